@@ -1,0 +1,2 @@
+//! The `mock-apiserver` binary.
+fn main() {}
