@@ -1,0 +1,111 @@
+//! Places in the user's files.
+
+use std::{
+    fmt,
+    ops::{Deref, Range},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// A file's name and its decoded text.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// A range of a file. It keeps the text, so a report shows what ran even if the file has changed since.
+#[derive(Clone)]
+pub struct Location {
+    source: Arc<Source>,
+    range: Range<usize>,
+}
+
+impl Location {
+    pub(crate) fn new(source: Arc<Source>, range: Range<usize>) -> Self {
+        let end = source.text.ceil_char_boundary(range.end);
+        let start = source.text.floor_char_boundary(range.start.min(end));
+        Self { source, range: start..end }
+    }
+
+    /// The start of a file whose text is not at hand.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self::new(Arc::new(Source { path: path.into(), text: String::new() }), 0..0)
+    }
+
+    /// The file, as the user named it.
+    pub fn path(&self) -> &Path {
+        &self.source.path
+    }
+
+    /// The first line, counted from 1.
+    pub fn line(&self) -> usize {
+        self.before().bytes().filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    /// The first column in characters, counted from 1.
+    pub fn column(&self) -> usize {
+        self.before().chars().rev().take_while(|&c| c != '\n').count() + 1
+    }
+
+    /// The text in this range.
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    /// The text of the whole file.
+    pub fn file_text(&self) -> &str {
+        &self.source.text
+    }
+
+    /// The range in bytes of [`file_text`](Self::file_text).
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// Another range of the same file.
+    pub(crate) fn with_range(&self, range: Range<usize>) -> Self {
+        Self::new(self.source.clone(), range)
+    }
+
+    fn before(&self) -> &str {
+        &self.source.text[..self.range.start]
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.path().display(), self.line(), self.column())
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl PartialEq for Location {
+    fn eq(&self, other: &Self) -> bool {
+        self.range == other.range && self.path() == other.path()
+    }
+}
+
+impl Eq for Location {}
+
+/// A value and where it was written.
+#[derive(Clone, Debug)]
+pub struct Located<T> {
+    /// What was written.
+    pub value: T,
+    /// Where.
+    pub at: Location,
+}
+
+impl<T> Deref for Located<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}

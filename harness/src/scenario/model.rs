@@ -1,0 +1,179 @@
+//! A scenario after loading: includes merged, manifest files read, kinds resolved.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Kind, Kinds, Located, Location, Step};
+
+/// The source of a CEL expression that is known to parse.
+pub type Cel = Located<String>;
+
+/// One scenario file with all that it includes.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// The file, as the user named it.
+    pub path: PathBuf,
+    /// The `description` key, for failures that belong to no step.
+    pub at: Location,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub namespace: String,
+    /// Names of further clusters.
+    pub clusters: Vec<String>,
+    /// The scenario's own CRDs, without the operator's.
+    pub crds: Vec<Located<Value>>,
+    /// Every kind that the scenario can name: built in, the operator's and its own.
+    pub kinds: Arc<Kinds>,
+    pub given: Vec<Given>,
+    /// An object; empty when the scenario has no settings.
+    pub settings: Value,
+    pub kubelet: Kubelet,
+    /// By service name. The first rule that matches and is not used up answers.
+    pub mocks: BTreeMap<String, Vec<Mock>>,
+    /// The starting state of stand-ins, by service name.
+    pub services: BTreeMap<String, Located<Value>>,
+    pub always: Vec<Cel>,
+    pub never: Vec<Requests>,
+    pub masks: Vec<Mask>,
+    pub explore: Explore,
+    /// The steps of included files, then the scenario's own.
+    pub steps: Vec<Step>,
+    /// Every file that was read, the scenario first.
+    pub files: Vec<PathBuf>,
+}
+
+/// An object to create, without the fields that a server sets (`uid`, `resourceVersion`, `managedFields`, ...).
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    /// At the object's own `apiVersion`.
+    pub kind: Kind,
+    /// Its namespace is as written, so it may be absent.
+    pub object: Value,
+    /// The `uid` that the file had, which owner references in other manifests may name.
+    pub former_uid: Option<String>,
+    pub at: Location,
+}
+
+/// An object that exists, with its status, before the operator starts.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub manifest: Manifest,
+    /// One of [`Scenario::clusters`]; `None` is the operator's own.
+    pub cluster: Option<String>,
+}
+
+/// What moves pods.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kubelet {
+    /// The stand-in schedules them and turns them ready.
+    #[default]
+    Auto,
+    /// Only `pod` steps.
+    Manual,
+    /// The cluster's own kubelet.
+    Real,
+}
+
+/// One object by name, or the objects of a kind.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub kind: Kind,
+    /// As written; `None` stands for the scenario's.
+    pub namespace: Option<String>,
+    /// `None` selects all objects of the kind that `selector` admits.
+    pub name: Option<String>,
+    /// A label selector in the API's syntax.
+    pub selector: Option<String>,
+    pub at: Location,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(namespace) = &self.namespace {
+            write!(f, "{namespace}/")?;
+        }
+        match (&self.name, &self.selector) {
+            (Some(name), _) => write!(f, "{}/{name}", self.kind.kind.to_lowercase()),
+            (None, Some(selector)) => write!(f, "{} with {selector}", self.kind.plural),
+            (None, None) => f.write_str(&self.kind.plural),
+        }
+    }
+}
+
+/// The requests that a `never` or a `when` is about. A part that is left out matches anything.
+#[derive(Clone, Debug)]
+pub struct Requests {
+    /// Any of these: RBAC verbs and `write`, or the names of a stand-in's calls.
+    pub verbs: Vec<String>,
+    /// Compare its `group` and `plural`.
+    pub resource: Option<Kind>,
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    /// `Some("")` matches only requests for the object itself.
+    pub subresource: Option<String>,
+    /// A mock or a stand-in. Without it, only Kubernetes requests match.
+    pub service: Option<String>,
+    /// Of a call to a service, in upper case.
+    pub method: Option<String>,
+    /// Of a call to a service, without the query.
+    pub path: Option<String>,
+    pub cel: Option<Cel>,
+    /// How many matching requests pass first.
+    pub skip: usize,
+    pub at: Location,
+}
+
+/// One rule of a mocked HTTP service.
+#[derive(Clone, Debug)]
+pub struct Mock {
+    /// In upper case.
+    pub method: Option<String>,
+    /// Without the query.
+    pub path: Option<String>,
+    /// Parameters that the request must have.
+    pub query: BTreeMap<String, String>,
+    pub reply: Reply,
+    /// How many requests it answers before it is used up.
+    pub times: Option<u64>,
+    /// How many requests it must have answered by the end.
+    pub calls: Option<Located<u64>>,
+    pub at: Location,
+}
+
+/// A mock's answer.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: BTreeMap<String, String>,
+    /// A string is sent as it is, anything else as JSON.
+    pub body: Option<Value>,
+    /// On the scenario's clock.
+    pub delay: Option<Duration>,
+}
+
+/// Text that snapshots replace by a numbered label.
+#[derive(Clone, Debug)]
+pub struct Mask {
+    /// If it has a group, only the first group is replaced.
+    pub pattern: Regex,
+    pub label: String,
+}
+
+/// The `explore` key.
+#[derive(Clone, Debug, Default)]
+pub struct Explore {
+    pub allow: Vec<Allow>,
+    pub recreate: Vec<Target>,
+}
+
+/// A legitimate difference from the end state of the run without faults.
+#[derive(Clone, Debug)]
+pub struct Allow {
+    pub target: Target,
+    /// A dotted field path such as `status.attempts`; `None` covers the whole object and its existence.
+    pub path: Option<String>,
+    pub reason: String,
+    pub at: Location,
+}

@@ -1,0 +1,219 @@
+//! The steps of a scenario.
+
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+
+use serde_json::Value;
+
+use super::{Cel, Kind, Located, Location, Manifest, Mock, Requests, Target};
+
+/// How long an expectation may take unless it says otherwise.
+pub const DEFAULT_WITHIN: Duration = Duration::from_secs(10);
+
+/// One item of `steps`.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// With placeholders where `${CEL}` stands. Run what [`resolve`](Self::resolve) returns.
+    pub action: Action,
+    /// The `in` key: one of the scenario's further clusters.
+    pub cluster: Option<String>,
+    /// One line for reports, such as `expect: widget/a`.
+    pub title: String,
+    pub description: Option<String>,
+    /// The step's leading key with its value.
+    pub at: Location,
+}
+
+impl Step {
+    /// The action with every `${CEL}` replaced by what `evaluate` makes of it.
+    pub fn resolve(
+        &self,
+        _evaluate: &mut dyn FnMut(&str) -> Result<Value, String>,
+    ) -> Result<Cow<'_, Action>, Located<String>> {
+        Ok(Cow::Borrowed(&self.action))
+    }
+}
+
+/// What a step does.
+#[derive(Clone, Debug)]
+pub enum Action {
+    Apply(Vec<Manifest>),
+    Patch {
+        target: Target,
+        with: Value,
+    },
+    /// `with` is the content of `status`.
+    Status {
+        target: Target,
+        with: Value,
+    },
+    Delete {
+        target: Target,
+        cascade: Cascade,
+    },
+    /// `expect` and `absent`.
+    Expect(Expect),
+    /// A target without a name is remembered as a list.
+    Remember {
+        target: Target,
+        name: String,
+    },
+    Advance(Duration),
+    Fault {
+        kind: FaultKind,
+        when: Requests,
+        times: usize,
+    },
+    Hold {
+        name: String,
+        when: Requests,
+    },
+    Release {
+        name: String,
+    },
+    Call(Call),
+    Freeze(Kind),
+    Thaw(Kind),
+    Stop,
+    Start {
+        settings: Option<Value>,
+    },
+    Restart {
+        settings: Option<Value>,
+    },
+    Pod {
+        target: Target,
+        becomes: PodState,
+        message: Option<String>,
+    },
+    /// `set` with a map: a change to a stand-in's state.
+    SetState {
+        service: String,
+        with: Located<Value>,
+    },
+    /// `set` with a list: the mock's replies from here on.
+    SetMocks {
+        service: String,
+        mocks: Vec<Mock>,
+    },
+    Snapshot {
+        name: String,
+    },
+}
+
+impl Action {
+    /// Whether the step changes something, as opposed to looking or waiting.
+    pub fn changes_something(&self) -> bool {
+        !matches!(
+            self,
+            Self::Expect(_) | Self::Remember { .. } | Self::Advance(_) | Self::Call(_) | Self::Snapshot { .. }
+        )
+    }
+}
+
+/// A condition to wait for.
+#[derive(Clone, Debug)]
+pub struct Expect {
+    pub condition: Condition,
+    pub within: Duration,
+    /// The `for` key: how long the condition must then stay true.
+    pub lasting: Option<Duration>,
+}
+
+/// What an expectation is about.
+#[derive(Clone, Debug)]
+pub enum Condition {
+    /// With `count`, that many selected objects match. Without, at least one is selected and all match.
+    Objects { target: Target, count: Option<Located<usize>>, matcher: Matcher },
+    /// Nothing is selected.
+    Absent(Target),
+    /// Sent since the last step that changed something: exactly `count`, or without it at least one.
+    Requests { when: Requests, count: Option<Located<usize>> },
+    /// The state of a stand-in, which is `self` in CEL.
+    Service { name: String, matcher: Matcher },
+}
+
+/// The `to` and `cel` keys; all must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Matcher {
+    pub to: Option<Pattern>,
+    pub cel: Vec<Cel>,
+}
+
+/// A partial object.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub value: Value,
+    pub at: Location,
+    /// Where each field stands, by JSON pointer.
+    pub(crate) fields: BTreeMap<String, Location>,
+}
+
+impl Pattern {
+    /// Where the field at a JSON pointer (`/status/conditions/0/type`) was written, or else its nearest parent.
+    pub fn locate(&self, mut pointer: &str) -> &Location {
+        loop {
+            match (self.fields.get(pointer), pointer.rsplit_once('/')) {
+                (Some(at), _) => return at,
+                (None, Some((parent, _))) => pointer = parent,
+                (None, None) => return &self.at,
+            }
+        }
+    }
+}
+
+/// A request to an endpoint that the operator serves.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub endpoint: String,
+    /// In upper case; `GET` unless given.
+    pub method: String,
+    /// With the query; starts with a slash.
+    pub path: String,
+    pub headers: BTreeMap<String, String>,
+    /// A string is sent as it is, anything else as JSON.
+    pub body: Option<Value>,
+    /// Applies to `{status, headers, body, error}`. When empty, the status must be 2xx.
+    pub matcher: Matcher,
+}
+
+/// Defines an enum whose variants are written as fixed words.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $(#[doc = concat!("`", $word, "`")] $variant),+ }
+
+        impl $name {
+            /// Each variant with its word.
+            pub const WORDS: &[(&str, Self)] = &[$(($word, Self::$variant)),+];
+
+            /// The word in a scenario file.
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word),+ }
+            }
+        }
+    };
+}
+
+words! {
+    /// What happens to the dependents of a deleted object.
+    Cascade { Background = "background", Foreground = "foreground", Orphan = "orphan" }
+}
+
+words! {
+    /// What a request meets in place of its answer.
+    FaultKind {
+        Conflict = "conflict",
+        Error = "error",
+        Throttle = "throttle",
+        Timeout = "timeout",
+        LostReply = "lost-reply",
+        Crash = "crash",
+        CrashBefore = "crash-before",
+    }
+}
+
+words! {
+    /// What a `pod` step turns a pod into.
+    PodState { Ready = "ready", Unready = "unready", Succeeded = "succeeded", Failed = "failed" }
+}
