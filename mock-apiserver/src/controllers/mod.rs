@@ -1,0 +1,111 @@
+//! The cluster's own controllers, and stand-ins for its scheduler, kubelet and volume provisioner.
+//!
+//! They do no I/O and read no clock. Whoever drives a cluster lends them an [`Api`] and the time, so the same
+//! code acts on the fake and on a real cluster, and outlives any crash of the operator under test.
+
+use bytes::Bytes;
+use jiff::Timestamp;
+
+/// The label on the Nodes that the scheduler stand-in makes for itself.
+pub const STAND_IN_LABEL: &str = "understudy.dev/stand-in";
+
+/// The cluster, as the controllers reach it.
+pub trait Api {
+    /// Answers a request as it would an administrator's. The `User-Agent` names the field manager.
+    fn send(&mut self, request: http::Request<Bytes>) -> http::Response<Bytes>;
+
+    /// The commits since the last call, oldest first. The first call also brings the objects that exist already.
+    fn changes(&mut self) -> Vec<Change>;
+}
+
+/// One commit.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// The plural name of the object's resource, such as `pods`.
+    pub plural: String,
+    /// The object, with its `apiVersion` and `kind`. The controllers keep these bytes, so share rather than copy them.
+    pub json: Bytes,
+    /// Whether the commit removed the object.
+    pub deleted: bool,
+}
+
+/// How much the scheduler, kubelet and provisioner stand-ins do unasked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kubelet {
+    /// Nothing.
+    #[default]
+    Off,
+    /// They let deleted pods go; only [`Controllers::set_pod`] starts one.
+    Manual,
+    /// Pods are scheduled, get their volumes and turn ready.
+    Auto,
+}
+
+/// Which parts of a cluster to play.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Roles {
+    /// What kube-controller-manager does.
+    pub control_plane: bool,
+    /// The scheduler, kubelet and provisioner.
+    pub kubelet: Kubelet,
+}
+
+/// A state to put a pod in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PodState {
+    /// Running and ready.
+    Ready,
+    /// Running, but failing its readiness checks.
+    Unready,
+    /// Every container exited with 0.
+    Succeeded,
+    /// A container exited with an error.
+    Failed,
+}
+
+/// An order to the kubelet stand-in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PodStep {
+    /// The state, which holds until the next step for the same pod.
+    pub becomes: PodState,
+    /// The termination message, or the reason given for not being ready.
+    pub message: Option<String>,
+    /// The container or init container that fails or is not ready. By default, the first container.
+    pub container: Option<String>,
+}
+
+/// All the controllers of one cluster.
+#[derive(Clone, Debug)]
+pub struct Controllers {
+    roles: Roles,
+}
+
+impl Controllers {
+    /// Controllers that have seen nothing yet.
+    pub fn new(roles: Roles) -> Self {
+        Self { roles }
+    }
+
+    /// Works until nothing is left to do at `now`. Returns whether anything was written.
+    pub fn run(&mut self, api: &mut dyn Api, _now: Timestamp) -> bool {
+        api.changes();
+        false
+    }
+
+    /// When [`run`](Self::run) next has work, should nothing else be written.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        None
+    }
+
+    /// Puts a pod in a state, first scheduling it and binding its claims if need be. The error says why it cannot.
+    pub fn set_pod(
+        &mut self,
+        _api: &mut dyn Api,
+        _now: Timestamp,
+        namespace: &str,
+        name: &str,
+        _step: &PodStep,
+    ) -> Result<(), String> {
+        Err(format!("no kubelet stand-in ({:?}) runs pod {namespace}/{name}", self.roles.kubelet))
+    }
+}
