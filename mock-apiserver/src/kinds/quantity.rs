@@ -287,7 +287,8 @@ mod tests {
     fn no_text_panics() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
-            let text: String = (0..random.usize(..24)).filter_map(|_| random.choice("09915.+-eEKim".chars())).collect();
+            let text: String =
+                (0..random.usize(..24)).filter_map(|_| random.choice(*b"09915.+-eEKim")).map(char::from).collect();
             if let Ok(quantity) = text.parse::<Quantity>() {
                 assert!(canonical(&(quantity + quantity - quantity).rounded_to_millis().to_string()).is_ok());
             }
