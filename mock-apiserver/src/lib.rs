@@ -1,4 +1,36 @@
-//! x
+//! A fake Kubernetes API server that is checked against the real one.
+#![allow(dead_code)]
 
+mod body;
+mod clock;
 #[doc(hidden)]
 pub mod controllers;
+#[doc(hidden)]
+pub mod error;
+#[doc(hidden)]
+pub mod kinds;
+#[doc(hidden)]
+pub mod resource;
+#[doc(hidden)]
+pub mod rules;
+mod server;
+#[doc(hidden)]
+pub mod store;
+mod user;
+
+pub use body::Body;
+pub use clock::Clock;
+#[doc(inline)]
+pub use error::Status;
+pub use jiff::Timestamp;
+pub use server::{ApiServer, Builder, Controllers};
+pub use user::User;
+
+/// What the harness needs and users do not. Not covered by semantic versioning.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::clock::format_time;
+    pub use crate::error::{FieldError, Qualified};
+    pub use crate::resource::{Resource, split_api_version};
+    pub use crate::store::{Change, Commit, Feed, Object};
+}

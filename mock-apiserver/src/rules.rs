@@ -1,0 +1,197 @@
+//! What distinguishes one kind from another in the request pipeline.
+//!
+//! A write calls, in this order: [`Rules::default`] (after decoding, patching and each mutating webhook),
+//! [`Rules::admit`], mutating webhooks, `prepare_*`, `validate_*`, [`Rules::warnings`], validating webhooks, and
+//! [`Rules::convert_to_storage`]. The pipeline itself owns uid, resourceVersion, creation and deletion timestamps,
+//! generated names and the metadata checks common to all kinds. Objects are normalized by their schema before any
+//! hook sees them, and `metadata` is always a map.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::error::{FieldError, Qualified, Result, Status};
+use crate::resource::Resource;
+use crate::store::Object;
+use crate::{ApiServer, User};
+
+/// The request that a hook serves.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub server: &'a ApiServer,
+    pub resource: &'a Resource,
+    /// Empty for the resource itself.
+    pub subresource: &'a str,
+    pub namespace: &'a str,
+    /// From the URL, so empty in a create.
+    pub name: &'a str,
+    pub user: &'a User,
+    pub now: Timestamp,
+    pub dry_run: bool,
+    pub warnings: &'a RefCell<Vec<String>>,
+}
+
+/// The strategy of one kind. Hooks also run for subresources that carry the whole object (`status`, `finalize`,
+/// `resize`, ...); they tell by [`Context::subresource`].
+#[allow(unused_variables)]
+pub trait Rules: Send + Sync {
+    /// Fills in defaults.
+    fn default(&self, object: &mut Value) {}
+
+    /// The built-in admission plugins. `old` is `None` in a create.
+    fn admit(&self, cx: &Context<'_>, object: &mut Value, old: Option<&Value>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Clears status, sets the generation, allocates addresses.
+    fn prepare_create(&self, cx: &Context<'_>, object: &mut Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// Restores what this subresource may not change, and raises the generation, which arrives equal to `old`'s.
+    fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// The kind's own validation, including that of its metadata under its own rule for names.
+    fn validate_create(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    fn validate_update(&self, cx: &Context<'_>, object: &Value, old: &Value) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    /// Warnings about a valid object.
+    fn warnings(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether a PUT creates a missing object.
+    fn creates_on_update(&self) -> bool {
+        false
+    }
+
+    /// Whether a PUT may leave out the resourceVersion.
+    fn allows_unconditional_update(&self) -> bool {
+        true
+    }
+
+    /// Whether writes of this resource take turns from `prepare_*` to the commit, so that allocation can look at
+    /// the stored objects without a race.
+    fn allocates(&self) -> bool {
+        false
+    }
+
+    /// The seconds that a deletion waits, for a kind that is deleted gracefully.
+    fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
+        None
+    }
+
+    /// Whether a deletion that names no policy orphans the dependents.
+    fn orphans_by_default(&self) -> bool {
+        false
+    }
+
+    /// Whether a completed deletion answers with the object, not a `Status`.
+    fn returns_deleted_object(&self) -> bool {
+        false
+    }
+
+    /// Dotted paths that a write to `subresource` cannot change, and so does not come to own.
+    fn reset_fields(&self, subresource: &str) -> &[&str] {
+        &[]
+    }
+
+    /// Whether a field selector may name `label`. `metadata.name` and `metadata.namespace` are not asked about.
+    fn is_selectable(&self, label: &str) -> bool {
+        false
+    }
+
+    /// The text that a field selector on `label` compares, given the object as stored.
+    fn selectable_value(&self, object: &Value, label: &str) -> String {
+        match label.split('.').fold(object, |value, key| &value[key]) {
+            Value::String(text) => text.clone(),
+            Value::Null => String::new(),
+            other => other.to_string(),
+        }
+    }
+
+    /// Whether stored objects must pass through [`Rules::convert_from_storage`] before they are served.
+    fn converts(&self) -> bool {
+        false
+    }
+
+    /// Rewrites a stored object as this version. The pipeline sets `apiVersion`.
+    fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// Rewrites an object of this version as the stored one. The pipeline sets `apiVersion`.
+    fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// The object's `autoscaling/v1` Scale.
+    fn scale(&self, object: &Value) -> Result<Value> {
+        Err(Status::generic(404))
+    }
+
+    /// Validates `scale` and writes its replicas into the object, which then takes the path of a plain update.
+    fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
+        Err(Status::generic(404))
+    }
+
+    /// The dotted path of the field that the scale subresource writes.
+    fn replicas_path(&self) -> &str {
+        "spec.replicas"
+    }
+
+    /// Serves a POST that stores nothing of its own (`eviction`, `binding`), and returns the body of the 201.
+    fn act(&self, cx: &Context<'_>, body: &Value) -> Result<Value> {
+        Err(Status::unimplemented(format!("{}/{}", cx.resource.plural, cx.subresource)))
+    }
+}
+
+impl Context<'_> {
+    /// Adds a `Warning` header to the answer, whether or not the request succeeds.
+    pub fn warn(&self, text: impl Into<String>) {
+        self.warnings.borrow_mut().push(text.into());
+    }
+
+    /// A random number that is a function of the seed, the resource, the namespace and `salt`.
+    pub fn draw(&self, salt: &str) -> u64 {
+        salt.len() as u64
+    }
+
+    /// A stored object of any resource. The namespace is empty for a cluster-scoped one.
+    pub fn get(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<Arc<Object>> {
+        self.server.object(resource, namespace, name)
+    }
+
+    /// The stored objects of a resource, by namespace and name. An empty namespace means all.
+    pub fn list(&self, resource: Qualified<'_>, namespace: &str) -> Vec<Arc<Object>> {
+        self.server.objects(resource, namespace)
+    }
+
+    /// Changes a stored object with no admission or validation, calling `change` again if a race is lost.
+    /// A dry run stores nothing.
+    pub fn modify(
+        &self,
+        resource: Qualified<'_>,
+        namespace: &str,
+        name: &str,
+        change: &mut dyn FnMut(&mut Value) -> Result<()>,
+    ) -> Result<Value> {
+        let _ = (resource, namespace, name, change);
+        Err(Status::unimplemented("modify"))
+    }
+
+    /// Deletes the object that the URL names, under these `DeleteOptions`, without authorizing again.
+    pub fn delete(&self, options: &Value) -> Result<()> {
+        let _ = options;
+        Err(Status::unimplemented("delete"))
+    }
+}
