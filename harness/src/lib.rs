@@ -1,3 +1,25 @@
-//! x
+//! Runs and explores YAML scenarios against a Kubernetes operator, on a fake API and on virtual time.
+#![allow(dead_code)]
 
+mod body;
+mod gate;
+mod harness;
+mod logs;
+mod rig;
+mod snapshot;
+mod stand_in;
+mod world;
+
+// What the `understudy` command needs. None of it is covered by the crate's version.
+#[doc(hidden)]
+pub mod options;
+#[doc(hidden)]
+pub mod outcome;
+#[doc(hidden)]
 pub mod scenario;
+
+pub use body::{Body, BoxError};
+pub use gate::Transport;
+pub use harness::{Exit, Harness};
+pub use stand_in::{Call, CallError, Change, Description, Service, StandIn, Trouble};
+pub use world::{Random, WallClock, World};

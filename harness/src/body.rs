@@ -1,0 +1,20 @@
+//! The HTTP body that the harness hands to operators, and its few constructors.
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
+
+/// Any error that a transport can give.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A streaming HTTP body.
+pub type Body = UnsyncBoxBody<Bytes, BoxError>;
+
+/// A body that holds exactly `bytes`.
+pub(crate) fn full(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(BoxError::from).boxed_unsync()
+}
+
+/// What a client sees when the other side goes away.
+pub(crate) fn connection_closed(why: &str) -> BoxError {
+    Box::new(std::io::Error::new(std::io::ErrorKind::ConnectionReset, why))
+}

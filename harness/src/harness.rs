@@ -1,0 +1,138 @@
+//! The wiring of one operator to the harness.
+
+use std::{collections::BTreeMap, fmt::Display, sync::Arc};
+
+use futures::FutureExt;
+use kube::CustomResourceExt;
+use regex::Regex;
+use serde_json::Value;
+
+use crate::{
+    Description, StandIn, World,
+    options::{Options, Search},
+    outcome::{Exploration, Failure, FailureKind, Outcome, Verdict},
+    rig::{Launch, Operator},
+    scenario::{Mask, Scenario},
+    stand_in::Registration,
+};
+
+/// An operator with its CRDs and stand-ins, ready to run scenarios.
+#[derive(Clone)]
+pub struct Harness {
+    pub(crate) operator: Operator,
+    pub(crate) crds: Vec<Value>,
+    pub(crate) role: Vec<Value>,
+    pub(crate) masks: Vec<Mask>,
+    pub(crate) stand_ins: BTreeMap<String, Registration>,
+    pub(crate) real_time: bool,
+}
+
+/// What an operator's future may end with: `()`, or a `Result` whose error fails the scenario.
+pub trait Exit {
+    /// The error as text, if there is one.
+    fn into_result(self) -> Result<(), String>;
+}
+
+impl Exit for () {
+    fn into_result(self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+impl<T, E: Display> Exit for Result<T, E> {
+    fn into_result(self) -> Result<(), String> {
+        self.map(drop).map_err(|error| format!("{error:#}"))
+    }
+}
+
+impl Harness {
+    /// A harness that calls `start` for each life of the operator, inside a runtime that a crash drops.
+    pub fn new<F>(start: impl Fn(World) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: Exit> + Send + 'static,
+    {
+        let launch: Launch = Arc::new(move |world| start(world).map(Exit::into_result).boxed());
+        Self { operator: Operator::InProcess(launch), ..Self::without_operator() }
+    }
+
+    /// A harness for scenarios about the cluster alone.
+    pub fn without_operator() -> Self {
+        Self {
+            operator: Operator::None,
+            crds: Vec::new(),
+            role: Vec::new(),
+            masks: Vec::new(),
+            stand_ins: BTreeMap::new(),
+            real_time: false,
+        }
+    }
+
+    /// A harness for an operator in another process, which the shell starts with `KUBECONFIG` set. Time is real.
+    pub fn command(command: impl Into<String>) -> Self {
+        Self { operator: Operator::Command(command.into()), ..Self::without_operator() }
+    }
+
+    /// Installs the CRD of a `#[derive(CustomResource)]` type.
+    #[must_use]
+    pub fn crd<K: CustomResourceExt>(self) -> Self {
+        self.crds([serde_json::json!(K::crd())])
+    }
+
+    /// Installs CustomResourceDefinitions. [`manifests`](crate::manifests) reads them from YAML.
+    #[must_use]
+    pub fn crds(mut self, crds: impl IntoIterator<Item = Value>) -> Self {
+        self.crds.extend(crds);
+        self
+    }
+
+    /// Lets the operator do only what the ClusterRoles and Roles among `objects` allow. Other kinds are ignored.
+    #[must_use]
+    pub fn role(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
+        let is_role = |object: &Value| object["kind"] == "ClusterRole" || object["kind"] == "Role";
+        self.role.extend(objects.into_iter().filter(is_role));
+        self
+    }
+
+    /// Makes snapshots show `<LABEL-n>` for text that the operator draws at random: for the first group of
+    /// `pattern`, or for the whole match if it has none.
+    ///
+    /// # Panics
+    /// If `pattern` is not a regular expression.
+    #[must_use]
+    pub fn mask(mut self, label: &str, pattern: &str) -> Self {
+        let pattern = Regex::new(pattern).unwrap_or_else(|error| panic!("the mask `{label}` is unusable: {error}"));
+        self.masks.push(Mask { pattern, label: label.to_owned() });
+        self
+    }
+
+    /// Registers a stand-in, which scenarios know as `name`.
+    #[must_use]
+    pub fn stand_in<S: StandIn>(mut self, name: &str) -> Self {
+        self.stand_ins.insert(name.to_owned(), Registration::of::<S>());
+        self
+    }
+
+    /// Runs the operator on real time, for one that uses sockets, threads or the system clock.
+    #[must_use]
+    pub fn real_time(self) -> Self {
+        Self { real_time: true, ..self }
+    }
+
+    /// The registered stand-ins by name.
+    pub fn stand_ins(&self) -> impl Iterator<Item = (&str, &Description)> {
+        self.stand_ins.iter().map(|(name, registration)| (name.as_str(), &registration.description))
+    }
+
+    /// Runs one scenario. Never panics, and may be called from any thread.
+    #[doc(hidden)]
+    pub fn run(&self, scenario: &Arc<Scenario>, _options: &Options) -> Outcome {
+        Verdict::Refused(Failure::new(FailureKind::Setup, &scenario.at, "the runner is not there yet")).into()
+    }
+
+    /// Runs one scenario without faults, then under each plan.
+    #[doc(hidden)]
+    pub fn search(&self, scenario: &Arc<Scenario>, options: &Options, _search: &Search) -> Exploration {
+        let baseline = self.run(scenario, options);
+        Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() }
+    }
+}

@@ -1,0 +1,225 @@
+//! What a run or an exploration found, for the suite and its reports. Nothing here holds a Secret's values.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use crate::scenario::Location;
+
+/// The result of one run of one scenario.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// Steps, writes, faults and restarts, in order.
+    pub timeline: Vec<Entry>,
+    /// The operator's last log lines, each with its time in the run.
+    pub logs: Vec<(Duration, String)>,
+    /// Kubernetes Events, oldest first, as `Warning Reason kind/name: message`.
+    pub events: Vec<String>,
+    /// JSON Lines; empty unless asked for. Each line names its scenario.
+    pub trace: String,
+    /// Things to tell the user that fail nothing.
+    pub notes: Vec<String>,
+    /// The snapshot files that were compared or written.
+    pub snapshots: Vec<PathBuf>,
+    /// On the run's clock.
+    pub elapsed: Duration,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            timeline: Vec::new(),
+            logs: Vec::new(),
+            events: Vec::new(),
+            trace: String::new(),
+            notes: Vec::new(),
+            snapshots: Vec::new(),
+            elapsed: Duration::ZERO,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Passed,
+    /// Exit code 1.
+    Failed(Box<Failure>),
+    /// With the reason.
+    Skipped(String),
+    /// Unusable input that only showed once the run began, such as a `given` that the cluster rejects. Exit code 2.
+    Refused(Box<Failure>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// One line.
+    pub message: String,
+    /// What to underline.
+    pub at: Location,
+    /// The index of the step that was running.
+    pub step: Option<usize>,
+    /// What was looked at, such as `widget/a`.
+    pub object: Option<String>,
+    /// True when nothing matched, and `object` is the one that came nearest.
+    pub nearest: bool,
+    pub mismatches: Vec<Mismatch>,
+    /// The object, state or answer that was looked at.
+    pub actual: Option<Value>,
+    /// A unified diff, of snapshots or of end states.
+    pub diff: Option<String>,
+    /// What to do about it.
+    pub help: Option<String>,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, at: &Location, message: impl Into<String>) -> Box<Self> {
+        Box::new(Self {
+            kind,
+            message: message.into(),
+            at: at.clone(),
+            step: None,
+            object: None,
+            nearest: false,
+            mismatches: Vec::new(),
+            actual: None,
+            diff: None,
+            help: None,
+        })
+    }
+
+    #[must_use]
+    pub fn with_help(mut self: Box<Self>, help: impl Into<String>) -> Box<Self> {
+        self.help = Some(help.into());
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FailureKind {
+    /// The cluster, the operator or a stand-in could not be set up.
+    Setup,
+    /// A step could not be carried out.
+    Step,
+    Expectation,
+    Always,
+    Never,
+    /// CEL could not be evaluated.
+    Cel,
+    /// A `fault` or a `hold` that nothing met.
+    Unfired,
+    /// Unmet `calls`, or a request that no mock answers.
+    Mock,
+    /// The operator panicked or exited.
+    Died,
+    /// A hot loop, or an operator that never comes to rest.
+    Restless,
+    Snapshot,
+    /// Two runs with one seed differed.
+    Randomness,
+    /// Under a plan: the end state differs from that of the run without faults.
+    EndState,
+    /// Under a plan: something was deleted that the run without faults left alone.
+    Deletion,
+}
+
+/// A field that is not as expected. Values are written as JSON, or as `unset`.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// Such as `status.conditions[0].type`; for CEL, the part of the expression.
+    pub path: String,
+    pub expected: String,
+    pub actual: String,
+    pub at: Option<Location>,
+}
+
+/// One thing that happened.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// On the run's clock.
+    pub at: Duration,
+    /// The index of the step that was running; `None` before the first.
+    pub step: Option<usize>,
+    pub actor: Actor,
+    pub kind: EntryKind,
+    /// One short line, such as `create configmap/a-config`.
+    pub text: String,
+    /// For a write that changed an object, the object before and after.
+    pub old: Option<Arc<Value>>,
+    pub new: Option<Arc<Value>>,
+}
+
+impl Entry {
+    /// What a write changed, as a unified diff of YAML. Empty when it changed no object.
+    pub fn diff(&self) -> String {
+        crate::snapshot::object_diff(self.old.as_deref(), self.new.as_deref())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Actor {
+    Scenario,
+    Operator,
+    /// The garbage collector, the kubelet and the cluster's other controllers.
+    Cluster,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// A step began.
+    Step,
+    /// A write to a cluster, also a refused one.
+    Write,
+    /// A call to a mock or a stand-in.
+    Call,
+    Fault,
+    /// The operator started or ended.
+    Life,
+}
+
+/// The result of exploring one scenario.
+#[derive(Clone, Debug)]
+pub struct Exploration {
+    /// The run without faults. Unless it passed, no plan ran.
+    pub baseline: Outcome,
+    /// How many plans ran.
+    pub plans: usize,
+    /// One for each cause.
+    pub findings: Vec<Finding>,
+    /// Each plan that missed an earlier expectation, in words, with that expectation.
+    pub inconclusive: Vec<(String, Box<Failure>)>,
+    /// One for each depth that was begun.
+    pub coverage: Vec<Coverage>,
+}
+
+impl Exploration {
+    /// The baseline's verdict, or else the failure of the first finding.
+    pub fn verdict(&self) -> &Verdict {
+        self.findings.first().map_or(&self.baseline.verdict, |finding| &finding.outcome.verdict)
+    }
+}
+
+/// A failing plan, shrunk to its fewest faults.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The faults and the writes that followed, a line each. The broken promise is the outcome's failure.
+    pub story: Vec<String>,
+    pub outcome: Outcome,
+    /// How many plans failed for this cause.
+    pub plans: usize,
+    /// The file for `run --replay`, or why it could not be written.
+    pub replay: Result<PathBuf, String>,
+}
+
+/// How much of one depth was searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub depth: usize,
+    pub run: usize,
+    /// Left out as equivalent to a plan that ran.
+    pub equivalent: usize,
+    /// Known, but not reached within the budget.
+    pub left: usize,
+}
