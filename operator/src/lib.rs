@@ -1,1 +1,24 @@
-//! x
+//! Five Kubernetes controllers that keep data safe under crashes and stale caches.
+//!
+//! The operator receives its client and everything outside the cluster from its caller:
+//!
+//! ```no_run
+//! use understudy_operator::{Operator, Services, Settings};
+//!
+//! # async fn run(client: kube::Client) {
+//! Operator::new(client, Settings::default(), Services::real()).run().await;
+//! # }
+//! ```
+
+mod kit;
+mod metrics;
+mod operator;
+pub mod outside;
+mod settings;
+
+pub use operator::{Operator, crds};
+pub use outside::Services;
+pub use settings::{ControllerName, Settings};
+
+/// The manifest of the role that the operator is deployed with.
+pub const ROLE: &str = include_str!("../deploy/rbac.yaml");

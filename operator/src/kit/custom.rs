@@ -1,0 +1,99 @@
+//! Custom resources that can always be read, so that one bad object never poisons a list or a watch.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+};
+use kube::Resource;
+use kube::api::ObjectMeta;
+use kube::core::object::{HasSpec, HasStatus};
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+
+/// A `K` whose spec may be undecodable.
+pub(crate) struct Custom<K: HasSpec + HasStatus> {
+    pub metadata: ObjectMeta,
+    /// The error names the field, as in `spec.size: invalid type: string "x", expected i32`.
+    pub spec: Result<K::Spec, String>,
+    /// The default if it is absent or undecodable.
+    pub status: K::Status,
+    /// The whole object, with the fields that `K` does not model.
+    pub raw: Arc<Value>,
+}
+
+impl<K: HasSpec<Spec: Clone> + HasStatus<Status: Clone>> Clone for Custom<K> {
+    fn clone(&self) -> Self {
+        let Self { metadata, spec, status, raw } = self;
+        Self { metadata: metadata.clone(), spec: spec.clone(), status: status.clone(), raw: raw.clone() }
+    }
+}
+
+impl<'de, K> Deserialize<'de> for Custom<K>
+where
+    K: HasSpec<Spec: DeserializeOwned> + HasStatus<Status: DeserializeOwned + Default>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Value::deserialize(deserializer)?;
+        let spec = serde_path_to_error::deserialize(raw.get("spec").cloned().unwrap_or_else(|| json!({})));
+        Ok(Self {
+            metadata: serde_json::from_value(raw["metadata"].clone()).map_err(D::Error::custom)?,
+            spec: spec.map_err(|error| match error.path().to_string().as_str() {
+                "." => format!("spec: {}", error.inner()),
+                path => format!("spec.{path}: {}", error.inner()),
+            }),
+            status: serde_json::from_value(raw["status"].clone()).unwrap_or_default(),
+            raw: Arc::new(raw),
+        })
+    }
+}
+
+impl<K: Resource<DynamicType = ()> + HasSpec + HasStatus> Resource for Custom<K> {
+    type DynamicType = ();
+    type Scope = K::Scope;
+
+    fn kind(_: &()) -> Cow<'_, str> {
+        K::kind(&())
+    }
+
+    fn group(_: &()) -> Cow<'_, str> {
+        K::group(&())
+    }
+
+    fn version(_: &()) -> Cow<'_, str> {
+        K::version(&())
+    }
+
+    fn plural(_: &()) -> Cow<'_, str> {
+        K::plural(&())
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+/// Opens every object under `spec` and `status`, so that the API server keeps the fields that we do not model.
+pub(crate) fn keep_unknown_fields(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
+    fn open(schema: &mut JSONSchemaProps) {
+        if schema.properties.is_some() {
+            schema.x_kubernetes_preserve_unknown_fields = Some(true);
+        }
+        open_fields(schema);
+        if let Some(JSONSchemaPropsOrArray::Schema(items)) = &mut schema.items {
+            open(items);
+        }
+    }
+    fn open_fields(schema: &mut JSONSchemaProps) {
+        schema.properties.iter_mut().flat_map(|fields| fields.values_mut()).for_each(open);
+    }
+    let roots = crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
+    roots.for_each(open_fields);
+    crd
+}

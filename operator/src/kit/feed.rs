@@ -1,0 +1,133 @@
+//! One list-and-watch, as a stream of changes to single objects.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::mem::take;
+
+use futures::stream::{self, BoxStream, StreamExt};
+use kube::api::{ApiResource, ObjectMeta};
+use kube::core::DynamicResourceScope;
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Resource};
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_json::Value;
+
+use super::{Context, Key};
+
+pub(super) enum Change {
+    /// The object's new form, or `None` if it is gone.
+    Set(Key, Option<Value>),
+    /// The first list is complete. Sent once.
+    Listed,
+}
+
+/// Watches one namespace, or all. A relist is delivered whole, with the deletions that the watch missed.
+pub(super) fn changes(
+    context: &Context,
+    controller: &'static str,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    config: watcher::Config,
+) -> BoxStream<'static, Vec<Change>> {
+    let client = context.kube.client.clone();
+    let api: Api<Raw> = match namespace {
+        Some(namespace) => Api::namespaced_with(client, namespace, resource),
+        None => Api::all_with(client, resource),
+    };
+    let (metrics, plural) = (context.metrics.clone(), resource.plural.clone());
+    let mut seen = Seen::default();
+    let events = watcher(api, config).default_backoff().flat_map(move |event| {
+        let changes = event.map(|event| seen.follow(event)).inspect_err(|error| {
+            metrics.record_watch_error(controller);
+            tracing::warn!(controller, resource = plural, %error, "the watch failed and will be retried");
+        });
+        stream::iter(changes.ok())
+    });
+    events.boxed()
+}
+
+#[derive(Default)]
+struct Seen {
+    present: BTreeSet<Key>,
+    relist: Vec<Raw>,
+    listed: bool,
+}
+
+impl Seen {
+    fn follow(&mut self, event: watcher::Event<Raw>) -> Vec<Change> {
+        match event {
+            watcher::Event::Apply(object) => return vec![self.set(Key::of(&object), Some(object.value))],
+            watcher::Event::Delete(object) => return vec![self.set(Key::of(&object), None)],
+            watcher::Event::InitDone => return self.finish_list(),
+            watcher::Event::Init => self.relist.clear(),
+            watcher::Event::InitApply(object) => self.relist.push(object),
+        }
+        Vec::new()
+    }
+
+    fn finish_list(&mut self) -> Vec<Change> {
+        let (before, objects) = (take(&mut self.present), take(&mut self.relist));
+        let mut changes: Vec<_> = objects.into_iter().map(|raw| self.set(Key::of(&raw), Some(raw.value))).collect();
+        changes.extend(before.difference(&self.present).map(|key| Change::Set(key.clone(), None)));
+        if !std::mem::replace(&mut self.listed, true) {
+            changes.push(Change::Listed);
+        }
+        changes
+    }
+
+    fn set(&mut self, key: Key, value: Option<Value>) -> Change {
+        match value {
+            Some(_) => self.present.insert(key.clone()),
+            None => self.present.remove(&key),
+        };
+        Change::Set(key, value)
+    }
+}
+
+/// Any object, with only what the watcher needs decoded.
+#[derive(Clone, Debug)]
+struct Raw {
+    meta: ObjectMeta,
+    value: Value,
+}
+
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut value = Value::deserialize(deserializer)?;
+        let meta = value.get_mut("metadata").and_then(Value::as_object_mut);
+        let meta = meta.ok_or_else(|| D::Error::missing_field("metadata"))?;
+        meta.remove("managedFields");
+        let text = |field: &str| meta.get(field).and_then(Value::as_str).map(String::from);
+        let (name, namespace, resource_version) = (text("name"), text("namespace"), text("resourceVersion"));
+        Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..Default::default() }, value })
+    }
+}
+
+impl Resource for Raw {
+    type DynamicType = ApiResource;
+    type Scope = DynamicResourceScope;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        Cow::from(&resource.kind)
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        Cow::from(&resource.group)
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        Cow::from(&resource.version)
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        Cow::from(&resource.plural)
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}

@@ -1,0 +1,48 @@
+//! Builds JSON merge patches that touch only our own fields.
+
+use kube::api::ObjectMeta;
+use serde_json::{Map, Value, json};
+
+/// The patch that turns `old` into `new`, or `None` if they are equal. A null and an absent field are the same.
+pub(crate) fn diff(old: &Value, new: &Value) -> Option<Value> {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else {
+        return (old != new).then(|| new.clone());
+    };
+    fn field<'a>(map: &'a Map<String, Value>, key: &str) -> &'a Value {
+        map.get(key).unwrap_or(&Value::Null)
+    }
+    let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
+    let patch: Map<_, _> =
+        keys.filter_map(|key| Some((key.clone(), diff(field(old, key), field(new, key))?))).collect();
+    (!patch.is_empty()).then_some(Value::Object(patch))
+}
+
+/// The patch that appends `finalizer`, or `None` if it is there.
+pub(crate) fn add_finalizer(meta: &ObjectMeta, finalizer: &str) -> Option<Value> {
+    let mut finalizers = meta.finalizers.clone().unwrap_or_default();
+    if finalizers.iter().any(|present| present == finalizer) {
+        return None;
+    }
+    finalizers.push(finalizer.into());
+    Some(json!({"metadata": {"finalizers": finalizers}}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diff_names_only_what_changed() {
+        let old = json!({"same": 1, "gone": 2, "deep": {"a": 1, "b": 2}, "list": [1]});
+        let new = json!({"same": 1, "deep": {"a": 1, "b": 3}, "list": [1, 2], "unset": null});
+        assert_eq!(diff(&old, &new), Some(json!({"gone": null, "deep": {"b": 3}, "list": [1, 2]})));
+        assert_eq!(diff(&new, &new), None);
+    }
+
+    #[test]
+    fn a_finalizer_is_appended_once() {
+        let meta = ObjectMeta { finalizers: Some(vec!["a".into()]), ..Default::default() };
+        assert_eq!(add_finalizer(&meta, "b"), Some(json!({"metadata": {"finalizers": ["a", "b"]}})));
+        assert_eq!(add_finalizer(&meta, "a"), None);
+    }
+}

@@ -1,0 +1,35 @@
+//! Whose an object is. Ownership goes by uid, never by name or labels alone.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::{Resource, ResourceExt};
+
+use super::{Key, Object};
+
+/// The reference that makes `owner` an object's controller.
+pub(crate) fn reference(owner: &impl Object) -> OwnerReference {
+    // `blockOwnerDeletion` is left unset: setting it needs a right to the owner's finalizers on some clusters.
+    owner.controller_owner_ref(&()).unwrap_or_default()
+}
+
+pub(crate) fn controller(object: &impl Resource) -> Option<&OwnerReference> {
+    object.owner_references().iter().find(|owner| owner.controller == Some(true))
+}
+
+pub(crate) fn is_controlled_by(object: &impl Resource, uid: &str) -> bool {
+    controller(object).is_some_and(|owner| owner.uid == uid)
+}
+
+pub(crate) fn is_deleting(object: &impl Resource) -> bool {
+    object.meta().deletion_timestamp.is_some()
+}
+
+/// For [`Watches::related`](super::Watches::related): the `O` that controls the object, by name.
+pub(crate) fn by_controller<O: Object, K: Resource>(object: &K) -> Vec<Key> {
+    let owner = controller(object).filter(|owner| owner.kind == O::kind(&()));
+    owner.map(|owner| Key::of(object).sibling(&owner.name)).into_iter().collect()
+}
+
+/// For [`Watches::related`](super::Watches::related): the work item that this label of the object names.
+pub(crate) fn by_label<K: Resource>(label: &'static str) -> impl Fn(&K) -> Vec<Key> {
+    move |object| object.labels().get(label).map(|name| Key::of(object).sibling(name)).into_iter().collect()
+}

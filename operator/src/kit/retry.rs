@@ -1,0 +1,97 @@
+//! When to look again. This is the only place that chooses a back-off.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Result;
+
+const FIRST_RETRY: Duration = Duration::from_millis(5);
+/// kube's timer wheel cannot hold much longer waits; an early pass finds nothing due and waits again.
+const LONGEST_WAIT: Duration = Duration::from_hours(30 * 24);
+
+/// What a pass that did not fail asks for. Any watched change brings a pass sooner.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Next {
+    Idle,
+    After(Duration),
+}
+
+impl Next {
+    /// A pass at `deadline`, or at once if that has passed.
+    pub(crate) fn at(deadline: Timestamp, now: Timestamp) -> Self {
+        Self::After(deadline.duration_since(now).try_into().unwrap_or_default())
+    }
+
+    /// The sooner of two wishes.
+    pub(crate) fn sooner(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::After(one), Self::After(other)) => Self::After(one.min(other)),
+            (Self::Idle, next) | (next, Self::Idle) => next,
+        }
+    }
+}
+
+/// A controller's pace.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Policy {
+    /// Retry n of a failed pass waits 5 ms × 2^(n-1), up to this.
+    pub longest_retry: Duration,
+    /// Every work item gets a pass at least this often, failing or not.
+    pub resync: Option<Duration>,
+    pub workers: u16,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { longest_retry: Duration::from_secs(1000), resync: None, workers: 20 }
+    }
+}
+
+impl Policy {
+    /// The wait after a pass that `failures` failed ones came before.
+    pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
+        let backoff = FIRST_RETRY.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry);
+        let wanted = *outcome.as_ref().unwrap_or(&Next::After(backoff));
+        match wanted.sooner(self.resync.map_or(Next::Idle, Next::After)) {
+            Next::After(wait) => Some(wait.min(LONGEST_WAIT)),
+            Next::Idle => None,
+        }
+    }
+}
+
+/// Repeats a read-and-write after each of `waits` (milliseconds) for as long as it meets a conflict.
+pub(crate) async fn retry_conflicts<T, F>(waits: &[u64], mut attempt: impl FnMut() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    for wait in waits {
+        match attempt().await {
+            Err(error) if error.is_conflict() => tokio::time::sleep(Duration::from_millis(*wait)).await,
+            done => return done,
+        }
+    }
+    attempt().await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kit::Error;
+
+    #[test]
+    fn retries_double_up_to_the_limit() {
+        let wait = |failures| Policy::default().wait(&Err(Error::new("no")), failures).unwrap().as_millis();
+        assert_eq!([0, 1, 14, 18, u32::MAX].map(wait), [5, 10, 81_920, 1_000_000, 1_000_000]);
+    }
+
+    #[test]
+    fn a_resync_caps_every_wait() {
+        let (second, minute) = (Duration::from_secs(1), Duration::from_secs(60));
+        let policy = Policy { resync: Some(minute), ..Policy::default() };
+        assert_eq!(policy.wait(&Ok(Next::Idle), 0), Some(minute));
+        assert_eq!(policy.wait(&Ok(Next::After(second)), 0), Some(second));
+        assert_eq!(policy.wait(&Err(Error::new("no")), 30), Some(minute));
+        assert_eq!(Policy::default().wait(&Ok(Next::Idle), 0), None);
+    }
+}

@@ -1,0 +1,196 @@
+//! Turns watches into passes, on kube's `Controller`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use futures::stream::{self, BoxStream, StreamExt};
+use kube::api::{ApiResource, DynamicObject};
+use kube::runtime::controller::{Action, Controller};
+use kube::runtime::reflector::{ObjectRef, store::Writer};
+use kube::runtime::watcher;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::Instant;
+
+use super::api::decode;
+use super::feed::{self, Change};
+use super::{Cache, Context, Error, Key, Next, Object, Policy, Result};
+
+/// One turn for one work item. Two never run at once for the same key.
+#[derive(Clone, Debug)]
+pub(crate) struct Pass {
+    pub key: Key,
+    /// How many passes in a row have failed since this process started.
+    pub failures: u32,
+}
+
+/// Which objects of a kind to watch. The default is all of them in the namespaces of the settings.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Where<'a> {
+    /// This namespace whatever the settings say; `Some("")` for a cluster-scoped kind.
+    pub namespace: Option<&'a str>,
+    pub labels: Option<&'a str>,
+    pub name: Option<&'a str>,
+}
+
+impl<'a> Where<'a> {
+    pub(crate) fn labelled(labels: &'a str) -> Self {
+        Self { labels: Some(labels), ..Self::default() }
+    }
+
+    /// One cluster-scoped object.
+    pub(crate) fn singleton(name: &'a str) -> Self {
+        Self { namespace: Some(""), labels: None, name: Some(name) }
+    }
+}
+
+enum Signal {
+    /// A work item now exists, or no longer does.
+    Exists(Key, bool),
+    Changed(Key),
+    Listed,
+}
+
+/// A controller's watches. No pass starts before each has its first list.
+pub(crate) struct Watches {
+    context: Context,
+    controller: &'static str,
+    signals: Vec<BoxStream<'static, Vec<Signal>>>,
+}
+
+impl Watches {
+    pub(crate) fn new(context: &Context, controller: &'static str) -> Self {
+        Self { context: context.clone(), controller, signals: Vec::new() }
+    }
+
+    /// Makes each `K` in the namespaces of the settings a work item, for as long as it exists.
+    pub(crate) fn items<K: Object>(&mut self) -> Cache<K> {
+        self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]))
+    }
+
+    /// Adds a work item that always exists, and gets a pass at the start.
+    pub(crate) fn item(&mut self, key: Key) {
+        self.signals.push(
+            stream::iter([vec![Signal::Exists(key.clone(), true), Signal::Changed(key), Signal::Listed]]).boxed(),
+        );
+    }
+
+    /// Watches `K`, and gives a pass to the work items that a changed object concerns, or did concern.
+    pub(crate) fn related<K: Object>(
+        &mut self,
+        place: Where<'_>,
+        concerns: impl Fn(&K) -> Vec<Key> + Send + Sync + 'static,
+    ) -> Cache<K> {
+        self.add(place, false, Arc::new(concerns))
+    }
+
+    fn add<K: Object>(&mut self, place: Where<'_>, are_items: bool, concerns: Concerns<K>) -> Cache<K> {
+        let cache = Cache::new();
+        for changes in self.feeds(&ApiResource::erase::<K>(&()), place) {
+            let (cache, concerns) = (cache.clone(), concerns.clone());
+            let apply = move |change| apply(&cache, &concerns, are_items, change);
+            self.signals.push(changes.map(move |batch| batch.into_iter().flat_map(&apply).collect()).boxed());
+        }
+        cache
+    }
+
+    fn feeds(&self, resource: &ApiResource, place: Where<'_>) -> Vec<BoxStream<'static, Vec<Change>>> {
+        let config = watcher::Config {
+            label_selector: place.labels.map(String::from),
+            field_selector: place.name.map(|name| format!("metadata.name={name}")),
+            ..Default::default()
+        };
+        let chosen = &self.context.settings.namespaces;
+        let namespaces = match place.namespace {
+            None if !chosen.is_empty() => chosen.iter().map(|namespace| Some(namespace.as_str())).collect(),
+            fixed => vec![fixed.filter(|namespace| !namespace.is_empty())],
+        };
+        let feed = |namespace| feed::changes(&self.context, self.controller, resource, namespace, config.clone());
+        namespaces.into_iter().map(feed).collect()
+    }
+
+    /// Runs `pass` for every change until the future is dropped.
+    pub(crate) async fn run<F>(self, policy: Policy, pass: impl Fn(Pass) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<Next>> + Send + 'static,
+    {
+        let worker = Worker {
+            context: self.context,
+            controller: self.controller,
+            policy,
+            pass: Box::new(move |item| Box::pin(pass(item))),
+            slots: Semaphore::new(policy.workers.max(1).into()),
+            unlisted: watch::Sender::new(self.signals.len()),
+            failures: Mutex::default(),
+        };
+        drive(Arc::new(worker), self.signals).await;
+    }
+}
+
+type Concerns<K> = Arc<dyn Fn(&K) -> Vec<Key> + Send + Sync>;
+
+fn apply<K: Object>(cache: &Cache<K>, concerns: &Concerns<K>, are_items: bool, change: Change) -> Vec<Signal> {
+    let Change::Set(key, value) = change else { return vec![Signal::Listed] };
+    let decoded = value.map(decode::<K>).transpose();
+    let object =
+        decoded.inspect_err(|error| tracing::warn!(object = %key, %error, "left out of the cache")).ok().flatten();
+    let exists = are_items.then(|| Signal::Exists(key.clone(), object.is_some()));
+    let entry = object.map(|object| {
+        let items = concerns(&object);
+        (object, items)
+    });
+    exists.into_iter().chain(cache.set(key, entry).into_iter().map(Signal::Changed)).collect()
+}
+
+struct Worker {
+    context: Context,
+    controller: &'static str,
+    policy: Policy,
+    pass: Box<dyn Fn(Pass) -> BoxFuture<'static, Result<Next>> + Send + Sync>,
+    /// First come, first served; kube's own limit picks waiting items in hash order.
+    slots: Semaphore,
+    unlisted: watch::Sender<usize>,
+    failures: Mutex<BTreeMap<Key, u32>>,
+}
+
+impl Worker {
+    async fn work(self: Arc<Self>, key: Key) -> Result<Action, Error> {
+        let _slot = self.slots.acquire().await;
+        _ = self.unlisted.subscribe().wait_for(|unlisted| *unlisted == 0).await;
+        let failures = self.failures.lock().remove(&key).unwrap_or(0);
+        let began = Instant::now();
+        let outcome = (self.pass)(Pass { key: key.clone(), failures }).await;
+        self.context.metrics.record_pass(self.controller, outcome.is_ok(), began.elapsed());
+        if let Err(error) = &outcome {
+            tracing::warn!(controller = self.controller, object = %key, %error, "the pass failed");
+            self.failures.lock().insert(key, failures.saturating_add(1));
+        }
+        Ok(self.policy.wait(&outcome, failures).map_or_else(Action::await_change, Action::requeue))
+    }
+}
+
+/// kube's controller serves the objects of a store, so each work item is given a bare one there.
+async fn drive(worker: Arc<Worker>, signals: Vec<BoxStream<'static, Vec<Signal>>>) {
+    let kind = ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk("", "v1", worker.controller));
+    let mut items = Writer::new(kind.clone());
+    items.apply_watcher_event(&watcher::Event::InitDone);
+    let controller = Controller::for_stream_with(stream::pending(), items.as_reader(), kind.clone());
+
+    let state = worker.clone();
+    let changed = stream::select_all(signals).flat_map(stream::iter).flat_map(move |signal| {
+        let bare = |key: &Key| DynamicObject::new(&key.name, &kind).within(&key.namespace);
+        match signal {
+            Signal::Changed(key) => return stream::iter(Some(ObjectRef::from_obj_with(&bare(&key), kind.clone()))),
+            Signal::Exists(key, true) => items.apply_watcher_event(&watcher::Event::Apply(bare(&key))),
+            Signal::Exists(key, false) => {
+                items.apply_watcher_event(&watcher::Event::Delete(bare(&key)));
+                state.failures.lock().remove(&key);
+            }
+            Signal::Listed => state.unlisted.send_modify(|unlisted| *unlisted -= 1),
+        }
+        stream::iter(None)
+    });
+    let work = |item: Arc<DynamicObject>, worker: Arc<Worker>| worker.work(Key::of(&*item));
+    controller.reconcile_on(changed).run(work, |_, _, _| Action::await_change(), worker).for_each(|_| async {}).await;
+}

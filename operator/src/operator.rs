@@ -1,0 +1,60 @@
+//! Starts the chosen controllers.
+
+use std::sync::Arc;
+
+use futures::future::{BoxFuture, join_all};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+
+use crate::kit::{Context, Kube};
+use crate::{ControllerName, Services, Settings};
+
+/// The operator, ready to run.
+#[derive(Clone)]
+pub struct Operator {
+    context: Context,
+}
+
+impl Operator {
+    /// Sends nothing until [`run`](Self::run) is polled.
+    pub fn new(client: kube::Client, settings: Settings, services: Services) -> Self {
+        let context = Context {
+            kube: Kube::new(client),
+            settings: Arc::new(settings),
+            services: Arc::new(services),
+            metrics: Arc::default(),
+        };
+        Self { context }
+    }
+
+    /// Runs the controllers until the future is dropped, which is safe at any point: progress is kept in the cluster.
+    pub async fn run(self) {
+        let chosen = self.context.settings.controllers.iter();
+        join_all(chosen.map(|name| start(*name, self.context.clone()))).await;
+    }
+
+    /// The controllers' metrics in the OpenMetrics text format.
+    pub fn metrics(&self) -> String {
+        self.context.metrics.render()
+    }
+}
+
+fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
+    match name {
+        ControllerName::Restore => Box::pin(async move { drop(context) }),
+
+        ControllerName::EtcdCluster => Box::pin(async move { drop(context) }),
+
+        ControllerName::UpgradeBackup => Box::pin(async move { drop(context) }),
+
+        ControllerName::MemberReplacement => Box::pin(async move { drop(context) }),
+
+        ControllerName::ClusterLifecycle => Box::pin(async move { drop(context) }),
+
+        ControllerName::Deletion => Box::pin(async move { drop(context) }),
+    }
+}
+
+/// The definitions of every custom resource that the controllers read or write.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![]
+}

@@ -1,0 +1,110 @@
+//! What a person can choose about the operator.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+/// One of the operator's controllers.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ControllerName {
+    /// Replaces an etcd cluster with one that starts from a backup.
+    Restore,
+    /// Grows and repairs etcd clusters.
+    EtcdCluster,
+    /// Backs up etcd before an OpenShift upgrade.
+    UpgradeBackup,
+    /// Builds Scylla racks, and prunes and replaces their members.
+    MemberReplacement,
+    /// Makes backup buckets, and removes them after a grace period.
+    Deletion,
+    /// Creates, updates, repairs and deletes Postgres clusters.
+    ClusterLifecycle,
+}
+
+impl ControllerName {
+    const ALL: [Self; 6] = [
+        Self::Restore,
+        Self::EtcdCluster,
+        Self::UpgradeBackup,
+        Self::MemberReplacement,
+        Self::Deletion,
+        Self::ClusterLifecycle,
+    ];
+}
+
+/// The operator's settings. They are read from JSON or YAML with camel-case keys; `docs/operator.md` lists them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Settings {
+    /// The controllers to run.
+    pub controllers: BTreeSet<ControllerName>,
+    /// The namespaces whose custom resources are served; all when empty.
+    pub namespaces: BTreeSet<String>,
+
+    // Restore, etcd clusters and upgrade backup.
+
+    // Member replacement and Postgres.
+
+    // Deletion.
+    #[serde(deserialize_with = "period")]
+    pub(crate) sync_period: Duration,
+    pub(crate) deletion_grace_period_days: i32,
+    pub(crate) concurrent_syncs: u16,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            controllers: ControllerName::ALL.into(),
+            namespaces: BTreeSet::new(),
+
+            // Restore, etcd clusters and upgrade backup.
+
+            // Member replacement and Postgres.
+
+            // Deletion.
+            sync_period: Duration::from_hours(24),
+            deletion_grace_period_days: 0,
+            concurrent_syncs: 20,
+        }
+    }
+}
+
+/// Reads a time such as `30s`, `1h30m` or `2d`. Zero would make a controller spin, and timers overflow past some years.
+fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    text.parse::<Span>()
+        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
+        .ok()
+        .filter(|period| period.is_positive() && *period <= SignedDuration::from_hours(365 * 24))
+        .map(SignedDuration::unsigned_abs)
+        .ok_or_else(|| D::Error::custom(format!("{text:?} is not a period of up to a year, such as 30s, 5m or 2d")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn periods_are_read_as_people_write_them() {
+        for (text, seconds) in [("30s", 30), ("1h30m", 5400), ("2d", 172_800)] {
+            let settings: Settings = serde_json::from_value(json!({"syncPeriod": text})).unwrap();
+            assert_eq!(settings.sync_period.as_secs(), seconds);
+        }
+    }
+
+    #[test]
+    fn an_unusable_period_is_refused() {
+        for text in ["0s", "-5m", "soon", "400d"] {
+            let error = serde_json::from_value::<Settings>(json!({"syncPeriod": text})).unwrap_err();
+            assert!(error.to_string().contains("is not a period"), "{error}");
+        }
+    }
+}
