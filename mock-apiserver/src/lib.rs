@@ -34,3 +34,5 @@ pub mod internal {
     pub use crate::resource::{Resource, split_api_version};
     pub use crate::store::{Change, Commit, Feed, Object};
 }
+#[doc(hidden)]
+pub mod yaml;
