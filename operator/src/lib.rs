@@ -10,6 +10,7 @@
 //! # }
 //! ```
 
+mod deletion;
 mod kit;
 mod metrics;
 mod operator;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use futures::future::{BoxFuture, join_all};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
-use crate::kit::{Context, Kube};
+use kube::CustomResourceExt;
+
+use crate::kit::{Context, Kube, keep_unknown_fields};
 use crate::{ControllerName, Services, Settings};
 
 /// The operator, ready to run.
@@ -50,11 +52,20 @@ fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
 
         ControllerName::ClusterLifecycle => Box::pin(async move { drop(context) }),
 
-        ControllerName::Deletion => Box::pin(async move { drop(context) }),
+        ControllerName::Deletion => Box::pin(crate::deletion::run(context)),
     }
 }
 
 /// The definitions of every custom resource that the controllers read or write.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![]
+    let crds = [
+        // Restore, etcd clusters and upgrade backup.
+
+        // Member replacement and Postgres.
+
+        // Deletion.
+        crate::deletion::BackupInfrastructure::crd(),
+        crate::deletion::Seed::crd(),
+    ];
+    crds.into_iter().map(keep_unknown_fields).collect()
 }

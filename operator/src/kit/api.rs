@@ -161,9 +161,8 @@ impl Kube {
 
     /// Removes `finalizer` alone, keeping the order of the rest. An object that is gone counts as done.
     pub(crate) async fn remove_finalizer<K: Object>(&self, object: &K, finalizer: &str) -> Result<()> {
-        let rest: Vec<_> = object.finalizers().iter().filter(|other| *other != finalizer).collect();
-        if rest.len() < object.finalizers().len() {
-            found(self.patch(object, json!({"metadata": {"finalizers": rest}})).await)?;
+        if let Some(patch) = merge::remove_finalizer(object.meta(), finalizer) {
+            found(self.patch(object, patch).await)?;
         }
         Ok(())
     }

@@ -27,6 +27,13 @@ pub(crate) fn add_finalizer(meta: &ObjectMeta, finalizer: &str) -> Option<Value>
     Some(json!({"metadata": {"finalizers": finalizers}}))
 }
 
+/// The patch that removes `finalizer` alone and keeps the order of the rest, or `None` if it is not there.
+pub(crate) fn remove_finalizer(meta: &ObjectMeta, finalizer: &str) -> Option<Value> {
+    let finalizers = meta.finalizers.as_ref()?;
+    let rest: Vec<_> = finalizers.iter().filter(|other| *other != finalizer).collect();
+    (rest.len() < finalizers.len()).then(|| json!({"metadata": {"finalizers": rest}}))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

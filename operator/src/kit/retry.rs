@@ -6,7 +6,6 @@ use jiff::Timestamp;
 
 use super::Result;
 
-const FIRST_RETRY: Duration = Duration::from_millis(5);
 /// kube's timer wheel cannot hold much longer waits; an early pass finds nothing due and waits again.
 const LONGEST_WAIT: Duration = Duration::from_hours(30 * 24);
 
@@ -35,7 +34,8 @@ impl Next {
 /// A controller's pace.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
-    /// Retry n of a failed pass waits 5 ms × 2^(n-1), up to this.
+    /// The wait after one failed pass. It doubles with each further one, up to `longest_retry`.
+    pub first_retry: Duration,
     pub longest_retry: Duration,
     /// Every work item gets a pass at least this often, failing or not.
     pub resync: Option<Duration>,
@@ -44,14 +44,19 @@ pub(crate) struct Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { longest_retry: Duration::from_secs(1000), resync: None, workers: 20 }
+        Self {
+            first_retry: Duration::from_millis(5),
+            longest_retry: Duration::from_secs(1000),
+            resync: None,
+            workers: 20,
+        }
     }
 }
 
 impl Policy {
     /// The wait after a pass that `failures` failed ones came before.
     pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
-        let backoff = FIRST_RETRY.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry);
+        let backoff = self.first_retry.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry);
         let wanted = *outcome.as_ref().unwrap_or(&Next::After(backoff));
         match wanted.sooner(self.resync.map_or(Next::Idle, Next::After)) {
             Next::After(wait) => Some(wait.min(LONGEST_WAIT)),

@@ -35,6 +35,7 @@ fn client() -> Client<HttpsConnector<HttpConnector>, Full<Bytes>> {
 }
 
 /// The start of every TLS client's configuration, which does not depend on a process-wide provider.
+#[allow(deprecated, reason = "kube uses ring too, and the other provider needs a C toolchain")]
 pub(super) fn tls_builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
     ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
         .with_safe_default_protocol_versions()

@@ -1,6 +1,7 @@
 //! Everything that the operator reaches besides its own cluster, as interfaces with their real implementations.
 
 mod http;
+pub(crate) mod store;
 
 use std::sync::Arc;
 

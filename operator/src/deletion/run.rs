@@ -1,0 +1,124 @@
+//! One run's hold on its object: every write goes to the uid that the run began with, or ends the run.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::decide::{self, status::Moment};
+use super::{
+    Infrastructure,
+    resource::{BOUND_TO, FINALIZER, LastError},
+};
+use crate::kit::{Context, Error, Event, Key, Next, Result, merge, owner, retry_conflicts};
+
+/// Five attempts, 10 ms apart.
+const CONFLICT_WAITS: [u64; 4] = [10; 4];
+
+/// Why a run stopped early.
+pub(super) enum Halt {
+    /// A step is to be tried again within its time limit.
+    Wait(Duration),
+    /// A step failed, which the status is to say.
+    Failed(LastError),
+    /// The object itself cannot be read or written.
+    Unrecorded(Error),
+    /// The object is gone, is another one, or has begun its deletion. The watch brings what comes next.
+    Abandoned,
+}
+
+impl From<LastError> for Halt {
+    fn from(failure: LastError) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// A write to the object, as an intent that can be applied to a newer copy after a conflict.
+pub(super) enum Change {
+    Status(Moment),
+    /// Sets or removes an annotation.
+    Annotate(&'static str, Option<&'static str>),
+    /// Stores the finalizer and `bound-to` together.
+    Bind(String),
+    Release,
+}
+
+pub(super) struct Run<'a> {
+    pub context: &'a Context,
+    /// As last read or written.
+    pub object: Infrastructure,
+    /// The generation that the run acts on, whatever a reread shows.
+    generation: Option<i64>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(context: &'a Context, object: Infrastructure) -> Self {
+        Self { context, generation: object.metadata.generation, object }
+    }
+
+    /// Reads the object live. Call it before making or destroying anything.
+    pub(super) async fn confirm(&self) -> Result<(), Halt> {
+        self.reread().await.map_err(Halt::Unrecorded)?.map(drop).ok_or(Halt::Abandoned)
+    }
+
+    pub(super) async fn report(&mut self, moment: Moment) -> Result<(), Halt> {
+        if moment.is_reached(&self.object) {
+            return Ok(());
+        }
+        self.write(Change::Status(moment)).await
+    }
+
+    pub(super) async fn fail(&mut self, failure: LastError) -> Result<Next> {
+        let reason = if owner::is_deleting(&self.object) { "DeleteError" } else { "ReconcileError" };
+        let event = Event::warning(reason, &failure.description);
+        let reported = self.report(Moment::Failed(failure)).await;
+        if matches!(reported, Err(Halt::Abandoned)) {
+            return Ok(Next::Idle);
+        }
+        self.context.event(&self.object, event).await;
+        match reported {
+            Err(Halt::Unrecorded(error)) => Err(error),
+            _ => Ok(Next::After(decide::RETRY)),
+        }
+    }
+
+    /// Waits for another try of the present step, or fails the run once the step has taken `limit`.
+    pub(super) fn retry_within(&self, limit: Duration, failure: LastError) -> Halt {
+        decide::next_try(&self.object, limit, self.context.now()).map_or(Halt::Failed(failure), Halt::Wait)
+    }
+
+    pub(super) async fn write(&mut self, change: Change) -> Result<(), Halt> {
+        let mut is_retry = false;
+        let written =
+            retry_conflicts(&CONFLICT_WAITS, || self.attempt(&change, std::mem::replace(&mut is_retry, true)));
+        self.object = match written.await {
+            Ok(Some(object)) => object,
+            Err(error) if !error.is_not_found() => return Err(Halt::Unrecorded(error)),
+            _ => return Err(Halt::Abandoned),
+        };
+        Ok(())
+    }
+
+    async fn attempt(&self, change: &Change, is_retry: bool) -> Result<Option<Infrastructure>> {
+        let object = if is_retry { self.reread().await? } else { Some(self.object.clone()) };
+        let Some(object) = object else { return Ok(None) };
+        let patch = match change {
+            Change::Status(moment) => {
+                let status = moment.status(&object, self.generation, self.context.now());
+                return self.context.kube.set_status(&object, &status).await.map(Some);
+            }
+            Change::Annotate(key, value) => json!({"metadata": {"annotations": {*key: value}}}),
+            Change::Bind(binding) => {
+                let mut patch = merge::add_finalizer(&object.metadata, FINALIZER).unwrap_or_default();
+                patch["metadata"]["annotations"] = json!({BOUND_TO: binding});
+                patch
+            }
+            Change::Release => merge::remove_finalizer(&object.metadata, FINALIZER).unwrap_or_default(),
+        };
+        self.context.kube.patch(&object, patch).await.map(Some)
+    }
+
+    async fn reread(&self) -> Result<Option<Infrastructure>> {
+        let fresh = self.context.kube.get(&Key::of(&self.object)).await?;
+        Ok(fresh.filter(|fresh| decide::may_continue(&self.object, fresh)))
+    }
+}

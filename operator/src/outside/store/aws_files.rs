@@ -1,0 +1,48 @@
+//! Reads the default profile from AWS's `credentials` and `config` files, kept in a Secret.
+
+use super::{Credentials, Keys};
+use crate::kit::Result;
+
+/// The credentials and the region.
+pub(super) fn read(keys: Keys<'_>) -> Result<(Credentials, String)> {
+    let files = [keys.required("credentials")?, keys.optional("config")?.unwrap_or_default()];
+    let setting = |name: &str| files.iter().find_map(|file| default_profile(file, name));
+    let required =
+        |name: &str| setting(name).ok_or_else(|| keys.fault("credentials", &format!("has no {name} under [default]")));
+    let (id, secret) = (required("aws_access_key_id")?, required("aws_secret_access_key")?);
+    let credentials = match setting("aws_session_token") {
+        Some(token) => Credentials::new_with_token(id, secret, token),
+        None => Credentials::new(id, secret),
+    };
+    Ok((credentials, setting("region").unwrap_or("us-east-1").into()))
+}
+
+fn default_profile<'a>(file: &'a str, name: &str) -> Option<&'a str> {
+    let lines = file.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let section =
+        lines.skip_while(|line| !line.starts_with("[default]") && !line.starts_with("[profile default]")).skip(1);
+    let mut settings = section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+    settings.find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?.1.split_whitespace().next()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::secret;
+    use super::*;
+
+    #[test]
+    fn only_the_default_profile_counts() {
+        let credentials = "[other]\r\naws_access_key_id=no\r\n[default]\r\n# note\r\naws_access_key_id = id ; mine\r\n\
+            aws_secret_access_key=a=b\r\n[last]\r\naws_session_token=no";
+        let files = secret(&[("credentials", credentials), ("config", "[default]\nregion = eu-west-1")]);
+        let (credentials, region) = read(Keys(&files)).unwrap();
+        assert_eq!((credentials.key(), credentials.secret(), credentials.token()), ("id", "a=b", None));
+        assert_eq!(region, "eu-west-1");
+    }
+
+    #[test]
+    fn a_missing_setting_is_named_and_no_value_is_quoted() {
+        let error = read(Keys(&secret(&[("credentials", "[default]\naws_access_key_id=id")]))).unwrap_err();
+        assert_eq!(error.to_string(), "key credentials of Secret n/s has no aws_secret_access_key under [default]");
+    }
+}
