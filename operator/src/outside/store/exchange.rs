@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::stream;
+use futures::{FutureExt, stream};
 use http::{Request, Response};
 use http_body_util::{BodyExt, Limited, StreamBody};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -55,7 +55,7 @@ impl From<http::Error> for StoreError {
 
 /// Returns a 2xx answer as soon as its headers have come.
 pub(super) async fn send(context: &Context, request: Request<Bytes>) -> Result<Response<Body>, StoreError> {
-    let answer = timeout(ANSWER_LIMIT, context.services.http.clone().oneshot(request)).await;
+    let answer = timeout(ANSWER_LIMIT, context.services.http.clone().oneshot(request).boxed()).await;
     let response = answer.map_err(|_| StoreError::local("the store did not answer"))?.map_err(unreachable)?;
     let status = response.status();
     if status.is_success() {
@@ -70,7 +70,7 @@ pub(super) async fn send(context: &Context, request: Request<Bytes>) -> Result<R
 
 pub(super) async fn text(response: Response<Body>) -> Result<String, StoreError> {
     let body = Limited::new(with_stall_limit(response.into_body()), LARGEST_DOCUMENT);
-    Ok(String::from_utf8_lossy(&body.collect().await.map_err(unreachable)?.to_bytes()).into_owned())
+    Ok(String::from_utf8_lossy(&body.collect().boxed().await.map_err(unreachable)?.to_bytes()).into_owned())
 }
 
 /// Ends `body` with an error if the store stops sending.
