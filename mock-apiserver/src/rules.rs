@@ -69,6 +69,16 @@ pub trait Rules: Send + Sync {
         Vec::new()
     }
 
+    /// The built-in admission plugins that judge a valid object. They run just before the validating webhooks.
+    fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The `columnDefinitions` and the rows (`{"cells": [...]}`) of a kind that declares its own columns.
+    fn table(&self, objects: &[Value], now: Timestamp) -> Option<(Value, Vec<Value>)> {
+        None
+    }
+
     /// Whether a PUT creates a missing object.
     fn creates_on_update(&self) -> bool {
         false

@@ -189,3 +189,15 @@ pub(crate) fn percent(text: &str) -> Vec<String> {
     let rule = "a valid percent string must be a numeric string followed by an ending '%'";
     vec![mismatch(rule, "[0-9]+%", &["1%", "93%"])]
 }
+
+/// The `reason` of a condition.
+pub(crate) fn condition_reason(text: &str) -> Vec<String> {
+    let word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    if is_bounded(text, word, b",:") && text.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return Vec::new();
+    }
+    let rule = "a condition reason must start with alphabetic character, optionally followed by a string of \
+                alphanumeric characters or '_,:', and must end with an alphanumeric character or '_'";
+    let examples = ["my_name", "MY_NAME", "MyName", "ReasonA,ReasonB", "ReasonA:ReasonB"];
+    vec![mismatch(rule, "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?", &examples)]
+}

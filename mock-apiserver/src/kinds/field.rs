@@ -1,0 +1,315 @@
+//! A cursor for validation: a value that knows its path, and reports errors under it.
+//!
+//! Paths are only spelled out when there is an error, so validating a good object allocates next to nothing.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::ops::Deref;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::json::{Json, NULL, is_zero, same};
+use super::names::Syntax;
+use crate::error::{FieldError, FieldErrorKind};
+
+pub(crate) const IMMUTABLE: &str = "field is immutable";
+pub(crate) const NON_NEGATIVE: &str = "must be greater than or equal to 0";
+
+#[derive(Default)]
+struct Findings {
+    errors: Vec<FieldError>,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Subscript<'a> {
+    None,
+    Index(usize),
+    Key(&'a str),
+}
+
+/// A value, null if it is absent. It dereferences to the value, for reading.
+#[derive(Clone, Copy)]
+pub(crate) struct Field<'a> {
+    pub value: &'a Value,
+    parent: Option<&'a Field<'a>>,
+    name: &'a str,
+    subscript: Subscript<'a>,
+    findings: &'a RefCell<Findings>,
+}
+
+fn inspect(object: &Value, check: impl FnOnce(Field<'_>)) -> Findings {
+    let findings = RefCell::default();
+    check(Field { value: object, parent: None, name: "", subscript: Subscript::None, findings: &findings });
+    findings.into_inner()
+}
+
+/// The errors that `check` finds in `object`.
+pub(crate) fn errors(object: &Value, check: impl FnOnce(Field<'_>)) -> Vec<FieldError> {
+    inspect(object, check).errors
+}
+
+/// The warnings that `check` gives about `object`.
+pub(crate) fn warnings(object: &Value, check: impl FnOnce(Field<'_>)) -> Vec<String> {
+    inspect(object, check).warnings
+}
+
+impl<'a> Field<'a> {
+    /// The field at a dotted path.
+    pub fn child(&'a self, path: &'a str) -> Field<'a> {
+        self.named(path, self.value.at(path))
+    }
+
+    /// The field at a dotted path, unless it is absent.
+    pub fn opt(&'a self, path: &'a str) -> Option<Field<'a>> {
+        Some(self.child(path)).filter(|field| !field.is_null())
+    }
+
+    /// The field at a dotted path, unless it is absent or zero.
+    pub fn filled(&'a self, path: &'a str) -> Option<Field<'a>> {
+        Some(self.child(path)).filter(|field| !field.is_zero())
+    }
+
+    /// `value` under the child path `name`, for where the real server's path is not the field's.
+    pub fn named(&'a self, name: &'a str, value: &'a Value) -> Field<'a> {
+        Field { value, parent: Some(self), name, subscript: Subscript::None, findings: self.findings }
+    }
+
+    /// Another value under this path.
+    pub fn holding(self, value: &'a Value) -> Field<'a> {
+        Field { value, ..self }
+    }
+
+    /// This value under a path that starts at the root.
+    pub fn rooted(self, name: &'a str) -> Field<'a> {
+        Field { parent: None, name, subscript: Subscript::None, ..self }
+    }
+
+    /// The items of the list at `path`.
+    pub fn each(&'a self, path: &'a str) -> impl Iterator<Item = Field<'a>> + Clone {
+        let items = self.value.list(path).iter().enumerate();
+        items.map(move |(index, item)| Field { subscript: Subscript::Index(index), ..self.named(path, item) })
+    }
+
+    pub fn item(&'a self, path: &'a str, index: usize) -> Field<'a> {
+        let item = self.value.list(path).get(index).unwrap_or(&NULL);
+        Field { subscript: Subscript::Index(index), ..self.named(path, item) }
+    }
+
+    /// The entry `key` of the map at `path`.
+    pub fn key(&'a self, path: &'a str, key: &'a str) -> Field<'a> {
+        Field { subscript: Subscript::Key(key), ..self.named(path, &self.value.at(path)[key]) }
+    }
+
+    /// The entries of the map at `path`, by key.
+    pub fn entries(&'a self, path: &'a str) -> impl Iterator<Item = (&'a str, Field<'a>)> {
+        let entries = self.value.sorted(path).into_iter();
+        entries.map(move |(key, value)| (key, Field { subscript: Subscript::Key(key), ..self.named(path, value) }))
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.value.as_str().unwrap_or_default()
+    }
+
+    pub fn number(&self) -> i64 {
+        self.value.as_i64().unwrap_or_default()
+    }
+
+    pub fn is_zero(&self) -> bool {
+        is_zero(self.value)
+    }
+
+    pub fn report(&self, error: FieldError) {
+        self.findings.borrow_mut().errors.push(error);
+    }
+
+    /// How many errors the whole object has so far.
+    pub fn error_count(&self) -> usize {
+        self.findings.borrow().errors.len()
+    }
+
+    /// Warns with the path in front.
+    pub fn warn(&self, text: impl Display) {
+        self.warn_plainly(format_args!("{self}: {text}"));
+    }
+
+    pub fn warn_plainly(&self, text: impl Display) {
+        self.findings.borrow_mut().warnings.push(text.to_string());
+    }
+
+    pub fn required(&self, detail: impl Display) {
+        self.report(FieldError::required(self, detail));
+    }
+
+    pub fn forbidden(&self, detail: impl Display) {
+        self.report(FieldError::forbidden(self, detail));
+    }
+
+    /// Shows the value, or `""` if it is absent.
+    pub fn invalid(&self, detail: impl Display) {
+        if self.is_null() { self.invalid_as("", detail) } else { self.invalid_as(self.value, detail) }
+    }
+
+    pub fn invalid_as(&self, value: impl Serialize, detail: impl Display) {
+        self.report(FieldError::invalid(self, value, detail));
+    }
+
+    /// Shows `text` verbatim as the value.
+    pub fn invalid_text(&self, text: String, detail: impl Display) {
+        self.report(FieldError::new(FieldErrorKind::Invalid, self, detail).with_text(text));
+    }
+
+    /// Shows no value.
+    pub fn invalid_unshown(&self, detail: impl Display) {
+        self.report(FieldError::new(FieldErrorKind::Invalid, self, detail));
+    }
+
+    pub fn duplicate(&self, value: impl Serialize) {
+        self.report(FieldError::duplicate(self, value));
+    }
+
+    pub fn not_found(&self) {
+        self.report(FieldError::not_found(self, self.text()));
+    }
+
+    /// Requires a value that is not zero, and tells whether there is one.
+    pub fn require(&self) -> bool {
+        if self.is_zero() {
+            self.required("");
+        }
+        !self.is_zero()
+    }
+
+    /// Requires each of these children.
+    pub fn require_all(&self, names: &[&str]) {
+        names.iter().for_each(|name| _ = self.child(name).require());
+    }
+
+    /// Forbids the child, if it is there.
+    pub fn forbid(&self, name: &str, detail: impl Display) {
+        if let Some(child) = self.opt(name) {
+            child.forbidden(detail);
+        }
+    }
+
+    pub fn syntax(&self, syntax: Syntax) {
+        self.syntax_of(self.text(), syntax);
+    }
+
+    /// Checks a text other than the value, such as its key.
+    pub fn syntax_of(&self, text: &str, syntax: Syntax) {
+        syntax(text).into_iter().for_each(|fault| self.invalid_as(text, fault));
+    }
+
+    pub fn optional_syntax(&self, syntax: Syntax) {
+        if !self.is_zero() {
+            self.syntax(syntax);
+        }
+    }
+
+    pub fn required_syntax(&self, syntax: Syntax) {
+        if self.require() {
+            self.syntax(syntax);
+        }
+    }
+
+    /// `supported` is in the order that the message lists.
+    pub fn one_of(&self, supported: &[&str]) -> bool {
+        let known = supported.contains(&self.text());
+        if !known {
+            self.report(FieldError::not_supported(self, self.text(), supported));
+        }
+        known
+    }
+
+    /// Like [`Self::one_of`], but the field may be absent.
+    pub fn optional_one_of(&self, supported: &[&str]) {
+        if !self.is_null() {
+            self.one_of(supported);
+        }
+    }
+
+    pub fn required_one_of(&self, supported: &[&str]) {
+        if self.require() {
+            self.one_of(supported);
+        }
+    }
+
+    pub fn non_negative(&self) {
+        self.at_least(0, NON_NEGATIVE);
+    }
+
+    /// An absent number counts as zero.
+    pub fn at_least(&self, least: i64, detail: &str) {
+        if self.number() < least {
+            self.invalid_as(self.number(), detail);
+        }
+    }
+
+    /// An absent number counts as zero.
+    pub fn between(&self, least: i64, most: i64) {
+        if !(least..=most).contains(&self.number()) {
+            self.invalid_as(self.number(), format_args!("must be between {least} and {most}, inclusive"));
+        }
+    }
+
+    pub fn at_most_bytes(&self, limit: usize) {
+        if self.text().len() > limit {
+            self.report(FieldError::too_long(self, limit));
+        }
+    }
+
+    /// Tells whether the list is within the limit.
+    pub fn at_most_items(&self, limit: usize) -> bool {
+        let count = self.list("").len();
+        if count > limit {
+            self.report(FieldError::too_many(self, count, limit));
+        }
+        count <= limit
+    }
+
+    /// Reports a text that is in `seen`, and adds it.
+    pub fn unique(&self, seen: &mut BTreeSet<String>) {
+        if !seen.insert(self.text().to_owned()) {
+            self.duplicate(self.text());
+        }
+    }
+
+    /// The child must be what it is in `old`, the earlier value of this field.
+    pub fn immutable(&self, name: &str, old: &Value) {
+        let child = self.child(name);
+        if !same(child.value, old.at(name)) {
+            child.invalid_as(child.value, IMMUTABLE);
+        }
+    }
+
+    /// Like [`Self::immutable`], for a text that is empty when absent.
+    pub fn immutable_text(&self, name: &str, old: &Value) {
+        if self.str(name) != old.str(name) {
+            self.child(name).invalid(IMMUTABLE);
+        }
+    }
+}
+
+impl Deref for Field<'_> {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.value
+    }
+}
+
+impl Display for Field<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parent = self.parent.map(ToString::to_string).unwrap_or_default();
+        let dot = if parent.is_empty() || self.name.is_empty() { "" } else { "." };
+        write!(out, "{parent}{dot}{}", self.name)?;
+        match self.subscript {
+            Subscript::None => Ok(()),
+            Subscript::Index(index) => write!(out, "[{index}]"),
+            Subscript::Key(key) => write!(out, "[{key}]"),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Reading and changing objects by dotted path, with Go's zero values for what is absent.
+
+use std::sync::LazyLock;
+
+use serde_json::{Map, Value};
+
+use super::quantity::Quantity;
+
+pub(crate) static NULL: Value = Value::Null;
+static NO_ENTRIES: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
+
+/// Paths are the rules' own literals: keys that may hold dots go through indexing instead. The empty path is the
+/// value itself.
+pub(crate) trait Json {
+    fn at(&self, path: &str) -> &Value;
+
+    /// The value, unless it is absent or null.
+    fn at_mut(&mut self, path: &str) -> Option<&mut Value>;
+
+    /// The place of a value, made with its parents if need be.
+    fn slot(&mut self, path: &str) -> &mut Value;
+
+    fn has(&self, path: &str) -> bool {
+        !self.at(path).is_null()
+    }
+
+    fn str(&self, path: &str) -> &str {
+        self.at(path).as_str().unwrap_or_default()
+    }
+
+    fn int(&self, path: &str) -> i64 {
+        self.at(path).as_i64().unwrap_or_default()
+    }
+
+    fn flag(&self, path: &str) -> bool {
+        self.at(path).as_bool().unwrap_or_default()
+    }
+
+    fn quantity(&self, path: &str) -> Quantity {
+        self.str(path).parse().unwrap_or_default()
+    }
+
+    fn list(&self, path: &str) -> &[Value] {
+        self.at(path).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn strs(&self, path: &str) -> Vec<&str> {
+        self.list(path).iter().map(|item| item.str("")).collect()
+    }
+
+    fn map(&self, path: &str) -> &Map<String, Value> {
+        self.at(path).as_object().unwrap_or(&NO_ENTRIES)
+    }
+
+    /// The entries of a map, by key.
+    fn sorted(&self, path: &str) -> Vec<(&str, &Value)> {
+        let mut entries: Vec<_> = self.map(path).iter().map(|(key, value)| (key.as_str(), value)).collect();
+        entries.sort_by_key(|(key, _)| *key);
+        entries
+    }
+
+    /// The first item of a list whose `key` is `wanted`, or null.
+    fn find(&self, path: &str, key: &str, wanted: &str) -> &Value {
+        self.list(path).iter().find(|item| item.str(key) == wanted).unwrap_or(&NULL)
+    }
+
+    fn list_mut(&mut self, path: &str) -> &mut [Value] {
+        self.at_mut(path).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+    }
+
+    /// Sets a value; null removes it.
+    fn put(&mut self, path: &str, value: impl Into<Value>) {
+        match value.into() {
+            Value::Null => _ = self.remove(path),
+            value => *self.slot(path) = value,
+        }
+    }
+
+    /// Sets a key, which may hold dots, of the map at `path`.
+    fn put_key(&mut self, path: &str, key: &str, value: impl Into<Value>) {
+        *entry(self.slot(path), key) = value.into();
+    }
+
+    fn remove(&mut self, path: &str) -> Value {
+        let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
+        self.at_mut(parent).and_then(Value::as_object_mut).and_then(|map| map.remove(key)).unwrap_or_default()
+    }
+
+    fn push(&mut self, path: &str, item: impl Into<Value>) {
+        match self.slot(path) {
+            Value::Array(items) => items.push(item.into()),
+            other => *other = Value::Array(vec![item.into()]),
+        }
+    }
+
+    /// The default of a pointer field: it applies only where the field is absent.
+    fn fill(&mut self, path: &str, value: impl Into<Value>) {
+        if !self.has(path) {
+            self.put(path, value);
+        }
+    }
+
+    /// The default of a plain field: it also replaces the zero value.
+    fn fill_zero(&mut self, path: &str, value: impl Into<Value>) {
+        if is_zero(self.at(path)) {
+            self.put(path, value);
+        }
+    }
+
+    /// Makes `path` what it is in `other`.
+    fn copy_from(&mut self, other: &Value, path: &str) {
+        if self.at(path) != other.at(path) {
+            self.put(path, other.at(path).clone());
+        }
+    }
+}
+
+impl Json for Value {
+    fn at(&self, path: &str) -> &Value {
+        let (mut value, mut rest) = (self, path);
+        while !rest.is_empty() {
+            let Value::Object(map) = value else { return &NULL };
+            let key;
+            (key, rest) = first_key(rest);
+            value = map.get(key).unwrap_or(&NULL);
+        }
+        value
+    }
+
+    fn at_mut(&mut self, path: &str) -> Option<&mut Value> {
+        if path.is_empty() {
+            return Some(self).filter(|value| !value.is_null());
+        }
+        let (key, rest) = first_key(path);
+        self.as_object_mut()?.get_mut(key)?.at_mut(rest)
+    }
+
+    fn slot(&mut self, path: &str) -> &mut Value {
+        if path.is_empty() {
+            return self;
+        }
+        let (key, rest) = first_key(path);
+        entry(self, key).slot(rest)
+    }
+}
+
+fn first_key(path: &str) -> (&str, &str) {
+    path.bytes().position(|byte| byte == b'.').map_or((path, ""), |dot| (&path[..dot], &path[dot + 1..]))
+}
+
+fn entry<'a>(value: &'a mut Value, key: &str) -> &'a mut Value {
+    if !value.is_object() {
+        *value = Value::Object(Map::new());
+    }
+    &mut value[key]
+}
+
+/// Whether `omitempty` would drop the value.
+pub(crate) fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_i64() == Some(0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(entries) => entries.is_empty(),
+    }
+}
+
+/// Kubernetes' semantic equality: quantities are equal by amount, and an empty list equals an absent one.
+pub(crate) fn same(left: &Value, right: &Value) -> bool {
+    left == right || equivalent(left, right, false)
+}
+
+fn equivalent(left: &Value, right: &Value, quantities: bool) -> bool {
+    match (left, right) {
+        (Value::Object(one), Value::Object(other)) => one.keys().chain(other.keys()).all(|key| {
+            let holds_quantities =
+                ["limits", "requests", "capacity", "overhead", "hard", "sizeLimit"].contains(&&**key);
+            equivalent(&left[key], &right[key], quantities || holds_quantities)
+        }),
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| equivalent(one, other, false))
+        }
+        (Value::Array(items), Value::Null) | (Value::Null, Value::Array(items)) => items.is_empty(),
+        (Value::String(one), Value::String(other)) if quantities && one != other => {
+            one.parse::<Quantity>().is_ok_and(|one| other.parse() == Ok(one))
+        }
+        _ => left == right,
+    }
+}

@@ -1,0 +1,276 @@
+//! The one implementation of [`Rules`] for built-in kinds, driven by a description of the kind.
+
+use serde_json::{Value, json};
+
+use super::field::{self, Field};
+use super::json::{Json, same};
+use super::metadata;
+use super::names::{self, Syntax};
+use crate::error::{FieldError, Qualified, Result, Status};
+use crate::rules::{Context, Rules};
+
+/// A step that may change the object. The last argument is the old object, absent in a create.
+pub(super) type Change = fn(&Context<'_>, &mut Value, Option<&Value>) -> Result<()>;
+/// Validates an object against the old one.
+pub(super) type CheckUpdate = fn(Field<'_>, &Value);
+
+/// What becomes of the `status` that a client sends to the resource itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SentStatus {
+    /// The kind has none.
+    Absent,
+    Ignored,
+    KeptOnCreate,
+}
+
+/// How a version differs from the stored one.
+pub(super) struct Conversion {
+    pub from_storage: fn(&mut Value),
+    pub to_storage: fn(&mut Value),
+}
+
+/// A kind, as far as it differs from [`Kind::PLAIN`].
+pub(super) struct Kind {
+    pub default: fn(&mut Value),
+    /// The mutating admission plugins.
+    pub admit: Change,
+    pub status: SentStatus,
+    /// What a write to `status` leaves as it was.
+    pub status_keeps: &'static [&'static str],
+    /// The paths whose change raises the generation; none if the kind has no generation.
+    pub generation: &'static [&'static str],
+    /// Runs for every subresource, after the status is settled and before the generation is.
+    pub prepare: Change,
+    pub name: Syntax,
+    /// Everything but the metadata.
+    pub validate: fn(Field<'_>),
+    /// Whether an update also goes through the checks of a create.
+    pub revalidates: bool,
+    pub validate_update: CheckUpdate,
+    pub validate_status: CheckUpdate,
+    /// Validates a write to the subresource of that name, other than `status`.
+    pub validate_subresource: &'static [(&'static str, CheckUpdate)],
+    pub warn: fn(Field<'_>, Option<&Value>),
+    pub warn_status: fn(Field<'_>),
+    /// The validating admission plugins.
+    pub review: fn(&Context<'_>, &Value, Option<&Value>) -> Result<()>,
+    pub creates_on_update: bool,
+    pub unconditional_update: bool,
+    pub allocates: bool,
+    pub orphans_by_default: bool,
+    pub returns_deleted_object: bool,
+    pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
+    /// Each field selector with the path that it reads from the stored object and its value where that is absent.
+    pub selectable: &'static [(&'static str, &'static str, &'static str)],
+    pub conversion: Option<Conversion>,
+    pub act: Option<fn(&Context<'_>, &Value) -> Result<Value>>,
+}
+
+impl Kind {
+    pub const PLAIN: Self = Self {
+        default: |_| {},
+        admit: |_, _, _| Ok(()),
+        status: SentStatus::Absent,
+        status_keeps: &["spec"],
+        generation: &[],
+        prepare: |_, _, _| Ok(()),
+        name: names::dns_subdomain,
+        validate: |_| {},
+        revalidates: true,
+        validate_update: |_, _| {},
+        validate_status: |_, _| {},
+        validate_subresource: &[],
+        warn: |_, _| {},
+        warn_status: |_| {},
+        review: |_, _, _| Ok(()),
+        creates_on_update: false,
+        unconditional_update: true,
+        allocates: false,
+        orphans_by_default: false,
+        returns_deleted_object: false,
+        grace_period: |_, _| None,
+        selectable: &[],
+        conversion: None,
+        act: None,
+    };
+
+    /// A kind with a `spec` that a controller acts on and a `status` that it reports in.
+    pub const CONTROLLED: Self = Self { status: SentStatus::Ignored, generation: &["spec"], ..Self::PLAIN };
+
+    /// Runs `look` on the object in its stored version, which is the one that the real server's texts speak of.
+    fn stored<T>(&self, object: &Value, look: impl FnOnce(&Value) -> T) -> T {
+        let Some(conversion) = &self.conversion else { return look(object) };
+        let mut object = object.clone();
+        (conversion.to_storage)(&mut object);
+        look(&object)
+    }
+
+    fn check(&self, object: Field<'_>) {
+        metadata::check(object, self.name);
+        (self.validate)(object);
+    }
+
+    fn check_update(&self, subresource: &str, object: Field<'_>, old: &Value) {
+        metadata::check_update(object, old);
+        if subresource == "status" {
+            (self.validate_status)(object, old);
+        } else if let Some((_, check)) = self.validate_subresource.iter().find(|(name, _)| *name == subresource) {
+            check(object, old);
+        } else {
+            if self.revalidates {
+                self.check(object);
+            }
+            (self.validate_update)(object, old);
+        }
+    }
+}
+
+impl Rules for &'static Kind {
+    fn default(&self, object: &mut Value) {
+        (self.default)(object);
+    }
+
+    fn admit(&self, cx: &Context<'_>, object: &mut Value, old: Option<&Value>) -> Result<()> {
+        (self.admit)(cx, object, old)
+    }
+
+    fn prepare_create(&self, cx: &Context<'_>, object: &mut Value) -> Result<()> {
+        if self.status == SentStatus::Ignored {
+            object.put("status", json!({}));
+        }
+        if !self.generation.is_empty() {
+            object.put("metadata.generation", 1);
+        }
+        (self.prepare)(cx, object, None)
+    }
+
+    fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
+        self.reset_fields(cx.subresource).iter().for_each(|path| object.copy_from(old, path));
+        (self.prepare)(cx, object, Some(old))?;
+        if cx.subresource != "status" && self.generation.iter().any(|path| !same(object.at(path), old.at(path))) {
+            object.put("metadata.generation", old.int("metadata.generation").saturating_add(1));
+        }
+        Ok(())
+    }
+
+    fn validate_create(&self, _: &Context<'_>, object: &Value) -> Vec<FieldError> {
+        self.stored(object, |object| field::errors(object, |object| self.check(object)))
+    }
+
+    fn validate_update(&self, cx: &Context<'_>, object: &Value, old: &Value) -> Vec<FieldError> {
+        self.stored(object, |object| {
+            self.stored(old, |old| field::errors(object, |object| self.check_update(cx.subresource, object, old)))
+        })
+    }
+
+    fn warnings(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Vec<String> {
+        field::warnings(object, |object| match cx.subresource {
+            "" => (self.warn)(object, old),
+            "status" => (self.warn_status)(object),
+            _ => {}
+        })
+    }
+
+    fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
+        (self.review)(cx, object, old)
+    }
+
+    fn creates_on_update(&self) -> bool {
+        self.creates_on_update
+    }
+
+    fn allows_unconditional_update(&self) -> bool {
+        self.unconditional_update
+    }
+
+    fn allocates(&self) -> bool {
+        self.allocates
+    }
+
+    fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
+        (self.grace_period)(object, requested)
+    }
+
+    fn orphans_by_default(&self) -> bool {
+        self.orphans_by_default
+    }
+
+    fn returns_deleted_object(&self) -> bool {
+        self.returns_deleted_object
+    }
+
+    fn reset_fields(&self, subresource: &str) -> &[&str] {
+        match (self.status, subresource) {
+            (SentStatus::Absent, _) => &[],
+            (_, "status" | "approval") => self.status_keeps,
+            _ => &["status"],
+        }
+    }
+
+    fn is_selectable(&self, label: &str) -> bool {
+        self.selectable.iter().any(|(known, ..)| *known == label)
+    }
+
+    fn selectable_value(&self, object: &Value, label: &str) -> String {
+        let Some((_, paths, absent)) = self.selectable.iter().find(|(known, ..)| *known == label) else {
+            return String::new();
+        };
+        match paths.split('|').map(|path| object.at(path)).find(|value| !value.is_null()) {
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+            None => (*absent).to_owned(),
+        }
+    }
+
+    fn converts(&self) -> bool {
+        self.conversion.is_some()
+    }
+
+    fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
+        self.conversion.iter().for_each(|conversion| (conversion.from_storage)(object));
+        Ok(())
+    }
+
+    fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
+        self.conversion.iter().for_each(|conversion| (conversion.to_storage)(object));
+        Ok(())
+    }
+
+    fn scale(&self, object: &Value) -> Result<Value> {
+        let mut scale = json!({
+            "kind": "Scale",
+            "apiVersion": "autoscaling/v1",
+            "spec": {},
+            "status": {"replicas": object.int("status.replicas")},
+        });
+        for name in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+            scale.slot("metadata").copy_from(&object["metadata"], name);
+        }
+        if object.int("spec.replicas") != 0 {
+            scale.copy_from(object, "spec.replicas");
+        }
+        let selector = match object.str("kind") {
+            "ReplicationController" => metadata::selector_text(&json!({"matchLabels": object.at("spec.selector")})),
+            _ => metadata::selector_text(object.at("spec.selector")),
+        };
+        scale.put("status.selector", Some(selector).filter(|selector| !selector.is_empty()));
+        Ok(scale)
+    }
+
+    fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
+        let errors = field::errors(scale, |scale| {
+            metadata::check(scale, names::dns_subdomain);
+            scale.child("spec.replicas").non_negative();
+        });
+        if !errors.is_empty() {
+            return Err(Status::invalid(Qualified::new("autoscaling", "Scale"), scale.str("metadata.name"), &errors));
+        }
+        object.put("spec.replicas", scale.int("spec.replicas"));
+        Ok(())
+    }
+
+    fn act(&self, cx: &Context<'_>, body: &Value) -> Result<Value> {
+        let unimplemented = || Status::unimplemented(format!("{}/{}", cx.resource.plural, cx.subresource));
+        self.act.ok_or_else(unimplemented)?(cx, body)
+    }
+}
