@@ -1,0 +1,107 @@
+//! Values as Go prints them in error messages.
+
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+/// `%q`.
+pub(crate) fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        let _ = match c {
+            '"' | '\\' => write!(quoted, "\\{c}"),
+            '\u{7}'..='\r' => write!(quoted, "\\{}", char::from(b"abtnvfr"[c as usize - 7])),
+            ..' ' | '\u{7f}' => write!(quoted, "\\x{:02x}", c as u32),
+            _ if c != ' ' && (c.is_control() || c.is_whitespace()) => write!(quoted, "\\u{:04x}", c as u32),
+            _ => write!(quoted, "{c}"),
+        };
+    }
+    quoted + "\""
+}
+
+/// `%v` of a `float64`.
+pub(crate) fn float(number: f64) -> String {
+    float_within(number, 21)
+}
+
+/// The shortest text of a number, with an exponent once that is below -4 or reaches `limit`.
+pub(crate) fn float_within(number: f64, limit: i32) -> String {
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+        Some((digits, power)) if power < -4 || power >= limit => format!("{digits}e{power:+03}"),
+        Some(_) => number.to_string(),
+        None if number.is_nan() => "NaN".into(),
+        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
+    }
+}
+
+/// `%v` of decoded JSON: `map[a:[1 2]]`.
+pub(crate) fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => "<nil>".into(),
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => float(number.as_f64().unwrap_or_default()),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+        Value::Array(items) => format!("[{}]", items.iter().map(plain).collect::<Vec<_>>().join(" ")),
+        Value::Object(map) => plain_map(map),
+    }
+}
+
+pub(crate) fn plain_map(map: &Map<String, Value>) -> String {
+    let entries: Vec<_> = sorted(map).into_iter().map(|(key, value)| format!("{key}:{}", plain(value))).collect();
+    format!("map[{}]", entries.join(" "))
+}
+
+/// `%T` of decoded JSON.
+pub(crate) fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "<nil>",
+        Value::Bool(_) => "bool",
+        Value::Number(number) if number.is_f64() => "float64",
+        Value::Number(_) => "int64",
+        Value::String(_) => "string",
+        Value::Array(_) => "[]interface {}",
+        Value::Object(_) => "map[string]interface {}",
+    }
+}
+
+/// What `encoding/json` calls a value in its errors.
+pub(crate) fn json_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "bool",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+/// A map's entries by key, whichever order `serde_json` was built to keep.
+pub(crate) fn sorted(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
+    let mut entries: Vec<_> = map.iter().collect();
+    entries.sort_by_key(|(key, _)| *key);
+    entries
+}
+
+/// One error, or several in brackets, as an aggregate prints them.
+pub(crate) fn aggregate(messages: &[String]) -> String {
+    match messages {
+        [only] => only.clone(),
+        _ => format!("[{}]", messages.join(", ")),
+    }
+}
+
+/// Makes integers of the floats that Go would write as integers, and floats of the integers it could not hold.
+pub(crate) fn normalize_numbers(value: &mut Value) {
+    match value {
+        Value::Number(number) if !number.is_i64() => {
+            let float = number.as_f64().unwrap_or_default();
+            let whole = float.fract() == 0.0 && float.abs() < i64::MAX as f64;
+            *value = if whole { Value::from(float as i64) } else { Value::from(float) };
+        }
+        Value::Array(items) => items.iter_mut().for_each(normalize_numbers),
+        Value::Object(map) => map.values_mut().for_each(normalize_numbers),
+        _ => {}
+    }
+}

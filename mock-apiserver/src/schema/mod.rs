@@ -1,0 +1,147 @@
+//! What each kind's objects look like, and reading objects as kube-apiserver reads them.
+//!
+//! Built-in kinds come from two generated tables, `resources.txt` and `types.txt`. A custom kind comes from
+//! its CRD. Either is compiled only when, and as far as, it is used.
+
+mod document;
+pub(crate) mod go;
+mod path;
+pub(crate) mod pattern;
+pub(crate) mod prune;
+mod resources;
+pub(crate) mod structural;
+mod table;
+pub(crate) mod time;
+pub(crate) mod typed;
+pub(crate) mod types;
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+pub use document::Document;
+pub use path::Segment;
+pub(crate) use path::Trail;
+pub use resources::{ResourceFacts, SubresourceFacts, resources};
+use structural::Node;
+use typed::Decoder;
+use types::{Named, Type};
+
+/// The fields of one version of one kind. Clones share their data.
+#[derive(Clone)]
+pub struct Schema(Source);
+
+#[derive(Clone)]
+enum Source {
+    Builtin(&'static Named),
+    Custom(Arc<Custom>),
+}
+
+struct Custom {
+    root: Node,
+    merging: OnceLock<Type>,
+}
+
+/// An object as the server would hold it.
+#[derive(Debug)]
+pub struct Decoded {
+    /// The object, without unknown fields.
+    pub object: Value,
+    /// What `fieldValidation` warns of or refuses: `unknown field "spec.x"`, `duplicate field "data.k"`.
+    pub strict: Vec<String>,
+}
+
+/// A field that the server would drop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownField {
+    /// From the root of the object to the field itself.
+    pub path: Vec<Segment>,
+    /// The names that would have been understood in its place.
+    pub known: Vec<String>,
+}
+
+impl UnknownField {
+    /// The path as the server prints it: `spec.containers[0].imag`.
+    pub fn dotted(&self) -> String {
+        path::dotted(&self.path)
+    }
+}
+
+impl Schema {
+    /// The schema of a built-in kind. `DeleteOptions` and `Status` are kinds of `v1`.
+    pub fn builtin(api_version: &str, kind: &str) -> Option<Schema> {
+        table::kind(api_version, kind).map(|named| Schema(Source::Builtin(named)))
+    }
+
+    /// The schema of a custom kind, from the `openAPIV3Schema` of one version of its CRD.
+    pub fn custom(open_api: &Value) -> Schema {
+        Schema(Source::Custom(Arc::new(Custom { root: Node::new(open_api), merging: OnceLock::new() })))
+    }
+
+    /// Reads a request body as a round trip through Go's types would, or prunes and defaults a custom resource.
+    ///
+    /// The error is Go's text for the first value of the wrong type.
+    pub fn decode(&self, mut document: Document) -> Result<Decoded, String> {
+        let mut object = std::mem::take(&mut document.value);
+        let strict = match &self.0 {
+            Source::Builtin(named) => Decoder::json().run(&named.reference, &mut object).verdict(&document)?,
+            Source::Custom(custom) => {
+                let unknown = prune::coerce(&custom.root, &mut object, false).verdict()?;
+                prune::apply_defaults(&custom.root, &mut object);
+                document.duplicate_messages().chain(unknown).collect()
+            }
+        };
+        Ok(Decoded { object, strict })
+    }
+
+    /// Gives a built-in object that the server itself changed the form that Go would write: no empty values
+    /// where they are omitted, and zero values where they are not.
+    pub fn normalize(&self, object: &mut Value) {
+        if let Source::Builtin(named) = &self.0 {
+            Decoder::json().run(&named.reference, object);
+        }
+    }
+
+    /// The fields of a whole or partial object that this kind does not have. Values are not judged.
+    pub fn unknown_fields(&self, object: &Value) -> Vec<UnknownField> {
+        let mut object = object.clone();
+        match &self.0 {
+            Source::Builtin(named) => Decoder::json().suggesting().run(&named.reference, &mut object).unknown,
+            Source::Custom(custom) => prune::coerce(&custom.root, &mut object, true).unknown,
+        }
+    }
+
+    /// Reads a body of type `application/vnd.kubernetes.protobuf`.
+    pub fn decode_protobuf(&self, _body: &[u8]) -> Result<Document, String> {
+        Err("protobuf bodies are not implemented".into())
+    }
+
+    /// Whether this is the schema of a custom resource.
+    pub fn is_custom(&self) -> bool {
+        self.structural().is_some()
+    }
+
+    pub(crate) fn structural(&self) -> Option<&Node> {
+        match &self.0 {
+            Source::Builtin(_) => None,
+            Source::Custom(custom) => Some(&custom.root),
+        }
+    }
+
+    /// How lists and maps merge, and for a built-in kind its Go types.
+    pub(crate) fn root(&self) -> &Type {
+        match &self.0 {
+            Source::Builtin(named) => &named.reference,
+            Source::Custom(custom) => custom.merging.get_or_init(|| custom.root.merging(true)),
+        }
+    }
+}
+
+impl std::fmt::Debug for Schema {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.0 {
+            Source::Builtin(named) => write!(f, "Schema({})", named.name),
+            Source::Custom(_) => f.write_str("Schema(custom)"),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! A CRD's `openAPIV3Schema`, read once.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::types::{Field, List, Object, Relation, Scalar, Type};
+
+/// One schema, with those nested in it.
+#[derive(Default)]
+pub(crate) struct Node {
+    /// `type`, or empty.
+    pub kind: String,
+    pub format: String,
+    pub nullable: bool,
+    pub default: Option<Value>,
+    pub properties: BTreeMap<String, Node>,
+    /// `additionalProperties`, where that is a schema.
+    pub values: Option<Box<Node>>,
+    /// `additionalProperties`, where that is a boolean.
+    pub allows_more: Option<bool>,
+    pub items: Option<Box<Node>>,
+    pub preserves_unknown: bool,
+    pub embedded: bool,
+    pub int_or_string: bool,
+    pub relation: Relation,
+    pub atomic_map: bool,
+    pub limits: Limits,
+    pub rules: Vec<Rule>,
+    /// Whether this schema or one below it has a default, and a rule.
+    pub has_defaults: bool,
+    pub has_rules: bool,
+}
+
+/// OpenAPI's constraints on a value.
+#[derive(Default)]
+pub(crate) struct Limits {
+    pub required: Vec<String>,
+    pub allowed: Vec<Value>,
+    pub minimum: Option<f64>,
+    pub maximum: Option<f64>,
+    pub exclusive_minimum: bool,
+    pub exclusive_maximum: bool,
+    pub multiple_of: Option<f64>,
+    pub length: Bounds,
+    pub items: Bounds,
+    pub properties: Bounds,
+    pub pattern: Option<Pattern>,
+    pub all_of: Vec<Node>,
+    pub any_of: Vec<Node>,
+    pub one_of: Vec<Node>,
+    pub not: Option<Box<Node>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Bounds {
+    pub min: Option<i64>,
+    pub max: Option<i64>,
+}
+
+pub(crate) struct Pattern {
+    pub source: String,
+    compiled: OnceLock<Result<Regex, String>>,
+}
+
+impl Pattern {
+    pub(crate) fn regex(&self) -> Result<&Regex, &String> {
+        self.compiled.get_or_init(|| super::pattern::compile(&self.source)).as_ref()
+    }
+}
+
+/// An item of `x-kubernetes-validations`.
+pub(crate) struct Rule {
+    pub rule: String,
+    pub message: String,
+    pub message_expression: String,
+    pub reason: Option<String>,
+    pub field_path: String,
+    pub optional_old_self: bool,
+}
+
+fn text(schema: &Value, key: &str) -> String {
+    schema[key].as_str().unwrap_or_default().to_owned()
+}
+
+fn list<T>(schema: &Value, key: &str, read: impl Fn(&Value) -> T) -> Vec<T> {
+    schema[key].as_array().into_iter().flatten().map(read).collect()
+}
+
+fn texts(schema: &Value, key: &str) -> Vec<String> {
+    list(schema, key, |item| item.as_str().unwrap_or_default().to_owned())
+}
+
+fn nested(schema: &Value, key: &str) -> Option<Box<Node>> {
+    schema[key].is_object().then(|| Box::new(Node::new(&schema[key])))
+}
+
+impl Node {
+    pub(crate) fn new(schema: &Value) -> Node {
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let mut node = Node {
+            kind: text(schema, "type"),
+            format: text(schema, "format"),
+            nullable: schema["nullable"] == true,
+            default: schema.get("default").filter(|default| !default.is_null()).cloned(),
+            properties: properties.map(|(name, property)| (name.clone(), Node::new(property))).collect(),
+            values: nested(schema, "additionalProperties"),
+            allows_more: schema["additionalProperties"].as_bool(),
+            items: nested(schema, "items"),
+            preserves_unknown: schema["x-kubernetes-preserve-unknown-fields"] == true,
+            embedded: schema["x-kubernetes-embedded-resource"] == true,
+            int_or_string: schema["x-kubernetes-int-or-string"] == true,
+            relation: match schema["x-kubernetes-list-type"].as_str() {
+                Some("set") => Relation::Set,
+                Some("map") => Relation::Keyed(texts(schema, "x-kubernetes-list-map-keys")),
+                _ => Relation::Atomic,
+            },
+            atomic_map: schema["x-kubernetes-map-type"] == "atomic",
+            limits: Limits::new(schema),
+            rules: list(schema, "x-kubernetes-validations", Rule::new),
+            has_defaults: false,
+            has_rules: false,
+        };
+        node.has_defaults = node.default.is_some() || node.children().any(|child| child.has_defaults);
+        node.has_rules = !node.rules.is_empty() || node.children().any(|child| child.has_rules);
+        node
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Node> {
+        self.properties.values().chain(self.values.as_deref()).chain(self.items.as_deref())
+    }
+
+    /// The schema of a property or of a map's value.
+    pub(crate) fn child(&self, name: &str) -> Option<&Node> {
+        self.properties.get(name).or(self.values.as_deref())
+    }
+
+    /// How server-side apply sees it. A `resource` has `apiVersion`, `kind` and `metadata` without saying so.
+    pub(super) fn merging(&self, resource: bool) -> Type {
+        self.merging_within(resource, false)
+    }
+
+    fn merging_within(&self, resource: bool, preserved: bool) -> Type {
+        let preserved = preserved || self.preserves_unknown;
+        let convert = |node: &Node| node.merging_within(node.embedded, preserved);
+        let scalar = match self.kind.as_str() {
+            "string" => Scalar::String,
+            "boolean" => Scalar::Bool,
+            "integer" | "number" => Scalar::Float,
+            "array" => {
+                let item = self.items.as_deref().map_or(Type::Deduced, convert);
+                return Type::List(Box::new(List { item, relation: self.relation.clone(), go_name: "" }));
+            }
+            _ if self.kind == "object" || resource || !self.properties.is_empty() => {
+                let implied = |name: &str| resource && matches!(name, "apiVersion" | "kind" | "metadata");
+                let declared = self.properties.iter().filter(|(name, _)| !implied(name));
+                let mut fields: Vec<_> =
+                    declared.map(|(name, node)| Field::custom(name, convert(node), node.default.clone())).collect();
+                if resource {
+                    fields.extend(["apiVersion", "kind"].map(|name| Field::custom(name, Type::Scalar(Scalar::String, ""), None)));
+                    fields.push(Field::custom("metadata", Type::object_meta(), None));
+                }
+                let open = self.allows_more.unwrap_or(preserved || fields.is_empty());
+                let values = self.values.as_deref().map(convert).or(open.then_some(Type::Deduced));
+                return Type::Object(Box::new(Object::new(fields, values, self.atomic_map)));
+            }
+            _ => return Type::Deduced,
+        };
+        Type::Scalar(scalar, "")
+    }
+}
+
+impl Limits {
+    fn new(schema: &Value) -> Limits {
+        let bounds = |min: &str, max: &str| Bounds { min: schema[min].as_i64(), max: schema[max].as_i64() };
+        let pattern = schema["pattern"].as_str().filter(|source| !source.is_empty());
+        Limits {
+            required: texts(schema, "required"),
+            allowed: list(schema, "enum", Value::clone),
+            minimum: schema["minimum"].as_f64(),
+            maximum: schema["maximum"].as_f64(),
+            exclusive_minimum: schema["exclusiveMinimum"] == true,
+            exclusive_maximum: schema["exclusiveMaximum"] == true,
+            multiple_of: schema["multipleOf"].as_f64(),
+            length: bounds("minLength", "maxLength"),
+            items: bounds("minItems", "maxItems"),
+            properties: bounds("minProperties", "maxProperties"),
+            pattern: pattern.map(|source| Pattern { source: source.into(), compiled: OnceLock::new() }),
+            all_of: list(schema, "allOf", Node::new),
+            any_of: list(schema, "anyOf", Node::new),
+            one_of: list(schema, "oneOf", Node::new),
+            not: nested(schema, "not"),
+        }
+    }
+}
+
+impl Rule {
+    fn new(rule: &Value) -> Rule {
+        Rule {
+            rule: text(rule, "rule"),
+            message: text(rule, "message"),
+            message_expression: text(rule, "messageExpression"),
+            reason: rule["reason"].as_str().map(str::to_owned),
+            field_path: text(rule, "fieldPath"),
+            optional_old_self: rule["optionalOldSelf"] == true,
+        }
+    }
+}

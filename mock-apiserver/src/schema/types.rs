@@ -1,0 +1,212 @@
+//! One model of fields for decoding, patching and field ownership.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use super::table::{self, Attributes};
+
+pub(crate) enum Type {
+    /// With the name of its Go type, where that is not the plain one.
+    Scalar(Scalar, &'static str),
+    List(Box<List>),
+    /// A struct, a map, or in a custom resource both at once.
+    Object(Box<Object>),
+    /// A struct of the table, by position.
+    Named(usize),
+    /// Anything: its maps merge by key, and its lists are replaced.
+    Deduced,
+}
+
+/// What is replaced whole, including the Go structs that write their own JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scalar {
+    Bool,
+    Int32,
+    Int64,
+    Float,
+    String,
+    Bytes,
+    Time,
+    MicroTime,
+    Quantity,
+    IntOrString,
+    Fields,
+    Raw,
+    Json,
+    SchemaOrSchemas,
+    SchemaOrBool,
+    SchemaOrStrings,
+}
+
+pub(crate) struct List {
+    pub item: Type,
+    pub relation: Relation,
+    pub go_name: &'static str,
+}
+
+/// `x-kubernetes-list-type`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Relation {
+    #[default]
+    Atomic,
+    Set,
+    Keyed(Vec<String>),
+}
+
+pub(crate) struct Object {
+    /// In Go's order.
+    pub fields: Vec<Field>,
+    /// The type of keys that are not fields.
+    pub values: Option<Type>,
+    pub atomic: bool,
+    pub go_name: &'static str,
+    /// Positions in `fields`, sorted by name.
+    pub(super) by_name: Vec<usize>,
+    /// Positions of the fields that Go writes even when they are unset.
+    pub(super) written: Vec<usize>,
+}
+
+pub(crate) struct Field {
+    pub name: Cow<'static, str>,
+    pub of: Type,
+    /// As published. It completes the key of a list item; built-in kinds are defaulted by their rules.
+    pub default: Option<Value>,
+    pub pointer: bool,
+    /// Without `omitempty`.
+    pub always: bool,
+    pub omit_zero: bool,
+    /// Its protobuf number, after those of the embedded structs that hold it.
+    pub proto: Vec<u64>,
+    pub attributes: Attributes,
+}
+
+/// A struct of the table.
+pub(crate) struct Named {
+    pub name: &'static str,
+    /// Its name in OpenAPI.
+    pub published: &'static str,
+    pub attributes: Attributes,
+    pub reference: Type,
+    pub(super) body: &'static str,
+    pub(super) object: OnceLock<Object>,
+}
+
+impl Named {
+    pub(crate) fn object(&self) -> &Object {
+        self.object.get_or_init(|| table::compile(self))
+    }
+
+    /// `Pod`.
+    pub(crate) fn go_name(&self) -> &'static str {
+        self.name.rsplit('.').next().unwrap_or(self.name)
+    }
+
+    /// `v1.Pod`.
+    pub(super) fn qualified_name(&self) -> &'static str {
+        self.name.split_once('.').map_or(self.name, |(_, rest)| rest)
+    }
+}
+
+impl Type {
+    /// A struct of the table that the server's own code relies on.
+    pub(crate) fn well_known(name: &str) -> Type {
+        match table::named(name).map(|named| &named.reference) {
+            Some(Type::Named(index)) => Type::Named(*index),
+            _ => panic!("types.txt has no type {name}"),
+        }
+    }
+
+    pub(crate) fn object_meta() -> Type {
+        Type::well_known("meta.v1.ObjectMeta")
+    }
+
+    pub(crate) fn json_schema() -> Type {
+        Type::well_known("apiextensions.v1.JSONSchemaProps")
+    }
+
+    pub(crate) fn object(&self) -> Option<&Object> {
+        match self {
+            Type::Object(object) => Some(object),
+            Type::Named(index) => Some(table::all()[*index].object()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn list(&self) -> Option<&List> {
+        match self {
+            Type::List(list) => Some(list),
+            _ => None,
+        }
+    }
+
+    /// As Go prints it in errors: `[]v1.Container`.
+    pub(crate) fn go_name(&self) -> String {
+        match (self, self.object()) {
+            (Type::Scalar(scalar, ""), _) => scalar.go_name().into(),
+            (Type::Scalar(_, name), _) => (*name).into(),
+            (Type::List(list), _) if list.go_name.is_empty() => format!("[]{}", list.item.go_name()),
+            (Type::List(list), _) => list.go_name.into(),
+            (_, Some(Object { go_name: "", values: Some(values), .. })) => format!("map[string]{}", values.go_name()),
+            (_, Some(object)) => object.go_name.into(),
+            (_, None) => "interface {}".into(),
+        }
+    }
+}
+
+impl Scalar {
+    /// The Go type that reads its JSON.
+    pub(crate) fn go_name(self) -> &'static str {
+        match self {
+            Scalar::Bool => "bool",
+            Scalar::Int32 | Scalar::IntOrString => "int32",
+            Scalar::Int64 => "int64",
+            Scalar::Float => "float64",
+            Scalar::Bytes => "[]uint8",
+            _ => "string",
+        }
+    }
+
+    /// Go's `omitempty` leaves out no struct.
+    fn is_struct(self) -> bool {
+        !matches!(self, Scalar::Bool | Scalar::Int32 | Scalar::Int64 | Scalar::Float | Scalar::String | Scalar::Bytes)
+    }
+}
+
+impl Object {
+    pub(crate) fn new(fields: Vec<Field>, values: Option<Type>, atomic: bool) -> Object {
+        let mut by_name: Vec<usize> = (0..fields.len()).collect();
+        by_name.sort_unstable_by_key(|&index| &*fields[index].name);
+        let written = (0..fields.len()).filter(|&index| fields[index].is_written_when_unset()).collect();
+        Object { fields, values, atomic, go_name: "", by_name, written }
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
+        let found = self.by_name.binary_search_by(|&index| (*self.fields[index].name).cmp(name));
+        found.ok().map(|position| &self.fields[self.by_name[position]])
+    }
+
+    /// The type of a field or of a map's value.
+    pub(crate) fn child(&self, name: &str) -> Option<&Type> {
+        self.field(name).map(|field| &field.of).or(self.values.as_ref())
+    }
+}
+
+impl Field {
+    /// A field of a custom resource.
+    pub(crate) fn custom(name: &str, of: Type, default: Option<Value>) -> Field {
+        let (name, attributes) = (name.to_owned().into(), Attributes::default());
+        Field { name, of, default, pointer: true, always: false, omit_zero: false, proto: Vec::new(), attributes }
+    }
+
+    pub(super) fn is_written_when_unset(&self) -> bool {
+        let is_struct = match &self.of {
+            Type::Scalar(scalar, _) => scalar.is_struct(),
+            Type::Object(object) => object.values.is_none(),
+            Type::Named(_) => true,
+            Type::List(_) | Type::Deduced => false,
+        };
+        self.always || (is_struct && !self.pointer && !self.omit_zero)
+    }
+}
