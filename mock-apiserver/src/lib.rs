@@ -13,6 +13,8 @@ pub mod kinds;
 pub mod resource;
 #[doc(hidden)]
 pub mod rules;
+#[doc(hidden)]
+pub mod schema;
 mod server;
 #[doc(hidden)]
 pub mod store;

@@ -59,7 +59,7 @@ impl Document {
 }
 
 pub(super) fn strict_message(adjective: &str, path: &[Segment]) -> String {
-    format!("{adjective} field {}", super::go::quote(&dotted(path)))
+    format!("{adjective} field {}", crate::error::quote(&dotted(path)))
 }
 
 struct Parser<'a> {
@@ -97,7 +97,7 @@ impl Parser<'_> {
             None => return "unexpected end of JSON input".into(),
             Some(b'\'') => r"\'".into(),
             Some(b'"') => "\"".into(),
-            Some(&byte) => super::go::quote(&char::from(byte).to_string()).trim_matches('"').to_owned(),
+            Some(&byte) => crate::error::quote(&char::from(byte).to_string()).trim_matches('"').to_owned(),
         };
         format!("invalid character '{shown}' {context}")
     }

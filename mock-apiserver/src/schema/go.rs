@@ -1,23 +1,6 @@
 //! Values as Go prints them in error messages.
 
-use std::fmt::Write;
-
 use serde_json::{Map, Value};
-
-/// `%q`.
-pub(crate) fn quote(text: &str) -> String {
-    let mut quoted = String::from('"');
-    for c in text.chars() {
-        let _ = match c {
-            '"' | '\\' => write!(quoted, "\\{c}"),
-            '\u{7}'..='\r' => write!(quoted, "\\{}", char::from(b"abtnvfr"[c as usize - 7])),
-            ..' ' | '\u{7f}' => write!(quoted, "\\x{:02x}", c as u32),
-            _ if c != ' ' && (c.is_control() || c.is_whitespace()) => write!(quoted, "\\u{:04x}", c as u32),
-            _ => write!(quoted, "{c}"),
-        };
-    }
-    quoted + "\""
-}
 
 /// `%v` of a `float64`.
 pub(crate) fn float(number: f64) -> String {
@@ -82,14 +65,6 @@ pub(crate) fn sorted(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
     let mut entries: Vec<_> = map.iter().collect();
     entries.sort_by_key(|(key, _)| *key);
     entries
-}
-
-/// One error, or several in brackets, as an aggregate prints them.
-pub(crate) fn aggregate(messages: &[String]) -> String {
-    match messages {
-        [only] => only.clone(),
-        _ => format!("[{}]", messages.join(", ")),
-    }
 }
 
 /// Makes integers of the floats that Go would write as integers, and floats of the integers it could not hold.
