@@ -6,9 +6,15 @@ mod clock;
 #[doc(hidden)]
 pub mod controllers;
 #[doc(hidden)]
+pub mod crd;
+#[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
+pub mod fields;
+#[doc(hidden)]
 pub mod kinds;
+#[doc(hidden)]
+pub mod patch;
 #[doc(hidden)]
 pub mod resource;
 #[doc(hidden)]

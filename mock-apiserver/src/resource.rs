@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::error::Qualified;
 use crate::rules::Rules;
+use crate::schema::Schema;
 
 /// The verbs of an ordinary stored resource.
 pub const ALL_VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
@@ -30,6 +31,7 @@ pub struct Resource {
     /// The warning that every request for a deprecated version gets.
     pub deprecation: Option<String>,
     pub rules: Arc<dyn Rules>,
+    pub schema: Schema,
 }
 
 /// A subresource, as discovery lists it.
@@ -65,6 +67,7 @@ impl Resource {
             storage_version: version.into(),
             deprecation: None,
             rules,
+            schema: Schema::builtin(&api_version(group, version), kind).unwrap_or_else(Schema::open),
         }
     }
 

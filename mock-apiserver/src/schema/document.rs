@@ -220,7 +220,9 @@ impl Parser<'_> {
         let literal = String::from_utf8_lossy(&self.text[start..self.at]);
         let number = literal.parse::<i64>().ok().map(Number::from);
         let number = number.or_else(|| literal.parse().ok().and_then(Number::from_f64));
-        number.map(Value::Number).ok_or_else(|| format!("json: cannot unmarshal number {literal} into Go value of type float64"))
+        number
+            .map(Value::Number)
+            .ok_or_else(|| format!("json: cannot unmarshal number {literal} into Go value of type float64"))
     }
 
     fn string(&mut self) -> Result<String, String> {

@@ -78,6 +78,11 @@ impl Schema {
         Schema(Source::Custom(Arc::new(Custom { root: Node::new(open_api), merging: OnceLock::new() })))
     }
 
+    /// The schema of a custom kind that keeps every field.
+    pub fn open() -> Schema {
+        Schema::custom(&serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}))
+    }
+
     /// Reads a request body as a round trip through Go's types would, or prunes and defaults a custom resource.
     ///
     /// The error is Go's text for the first value of the wrong type.

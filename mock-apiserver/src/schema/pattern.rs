@@ -14,9 +14,10 @@ pub(crate) fn compile(source: &str) -> Result<Regex, String> {
             "unclosed group" => failed("missing closing )", source),
             "unopened group" => failed("unexpected )", source),
             "unclosed character class" => failed("missing closing ]", &source[source.rfind('[').unwrap_or(0)..]),
-            "repetition operator missing expression" => {
-                failed("missing argument to repetition operator", source.matches(['*', '+', '?']).next().unwrap_or(source))
-            }
+            "repetition operator missing expression" => failed(
+                "missing argument to repetition operator",
+                source.matches(['*', '+', '?']).next().unwrap_or(source),
+            ),
             reason => failed(reason, source),
         }
     })
@@ -43,7 +44,8 @@ fn translate(source: &str) -> String {
             '-' if in_class && out.ends_with('-') && !out.ends_with("\\-") => out.push_str("\\-"),
             '[' => {
                 in_class = true;
-                length = ["[^]", "[]", "["].iter().find(|start| rest.starts_with(**start)).map_or(1, |start| start.len());
+                length =
+                    ["[^]", "[]", "["].iter().find(|start| rest.starts_with(**start)).map_or(1, |start| start.len());
                 out.push_str(&rest[..length].replace(']', "\\]"));
             }
             '{' if !in_class && !starts_count(rest) => out.push_str("\\{"),

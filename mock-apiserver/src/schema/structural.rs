@@ -159,7 +159,9 @@ impl Node {
                 let mut fields: Vec<_> =
                     declared.map(|(name, node)| Field::custom(name, convert(node), node.default.clone())).collect();
                 if resource {
-                    fields.extend(["apiVersion", "kind"].map(|name| Field::custom(name, Type::Scalar(Scalar::String, ""), None)));
+                    fields.extend(
+                        ["apiVersion", "kind"].map(|name| Field::custom(name, Type::Scalar(Scalar::String, ""), None)),
+                    );
                     fields.push(Field::custom("metadata", Type::object_meta(), None));
                 }
                 let open = self.allows_more.unwrap_or(preserved || fields.is_empty());

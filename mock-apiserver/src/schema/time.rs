@@ -114,7 +114,9 @@ impl Reader<'_> {
         let pair = |tens: u8, ones: u8| i32::from((tens - b'0') * 10 + ones - b'0');
         let (hours, minutes) = (pair(a, b), pair(c, d));
         if hours > 24 || minutes > 60 {
-            return Err(self.fault(&format!("time zone offset {} out of range", if hours > 24 { "hour" } else { "minute" })));
+            return Err(
+                self.fault(&format!("time zone offset {} out of range", if hours > 24 { "hour" } else { "minute" }))
+            );
         }
         self.rest = &self.rest[6..];
         Ok((hours * 60 + minutes) * if sign == b'-' { -1 } else { 1 })

@@ -71,9 +71,14 @@ impl Decoder {
             return Err(problem.message(spans.get(&problem.path).and_then(|span| document.excerpt(span))));
         }
         let read = document.duplicates.iter().filter(|path| !unknown().any(|skipped| path.starts_with(skipped)));
-        let mut strict: Vec<_> = unknown().map(|path| ("unknown", path)).chain(read.map(|path| ("duplicate", path))).collect();
+        let mut strict: Vec<_> =
+            unknown().map(|path| ("unknown", path)).chain(read.map(|path| ("duplicate", path))).collect();
         strict.sort_by_cached_key(|(_, path)| start(path));
-        Ok(strict.into_iter().take(MAX_STRICT_ERRORS).map(|(adjective, path)| strict_message(adjective, path)).collect())
+        Ok(strict
+            .into_iter()
+            .take(MAX_STRICT_ERRORS)
+            .map(|(adjective, path)| strict_message(adjective, path))
+            .collect())
     }
 
     fn value(&mut self, of: &Type, value: &mut Value, trail: &Trail) {
@@ -141,21 +146,28 @@ impl Decoder {
                 let lenient = self.unstructured || scalar == Scalar::Int64;
                 let whole = number.as_f64().filter(|float| self.unstructured && float.fract() == 0.0);
                 match number.as_i64().or(whole.map(|float| float as i64)) {
-                    Some(integer) if scalar == Scalar::Int64 || i32::try_from(integer).is_ok() => *value = integer.into(),
+                    Some(integer) if scalar == Scalar::Int64 || i32::try_from(integer).is_ok() => {
+                        *value = integer.into()
+                    }
                     Some(integer) if lenient && scalar == Scalar::Int32 => *value = (integer as i32).into(),
                     _ if self.unstructured && scalar != Scalar::IntOrString => return Err(self.mismatch(of, value)),
                     _ => return Err(Fault::Number(go::plain(value), of.go_name())),
                 }
             }
-            (Scalar::Float, Value::Number(_)) | (Scalar::Fields | Scalar::Raw | Scalar::Json, _) => go::normalize_numbers(value),
+            (Scalar::Float, Value::Number(_)) | (Scalar::Fields | Scalar::Raw | Scalar::Json, _) => {
+                go::normalize_numbers(value)
+            }
             (Scalar::Bytes, Value::String(text)) => match decode_base64(text) {
                 Ok(bytes) => *text = BASE64.encode(bytes),
-                Err(error) if self.unstructured => return Err(Fault::Noted(format!("error decoding from json: {error}"))),
+                Err(error) if self.unstructured => {
+                    return Err(Fault::Noted(format!("error decoding from json: {error}")));
+                }
                 Err(error) => return Err(Fault::Noted(error)),
             },
             (Scalar::Bytes, Value::Array(items)) => {
                 let byte = |item: &Value| item.as_u64().and_then(|number| u8::try_from(number).ok());
-                let bytes = items.iter().map(|item| byte(item).ok_or_else(|| Fault::Type(go::json_name(item), "uint8".into())));
+                let bytes =
+                    items.iter().map(|item| byte(item).ok_or_else(|| Fault::Type(go::json_name(item), "uint8".into())));
                 *value = BASE64.encode(bytes.collect::<Result<Vec<_>, _>>()?).into();
             }
             (Scalar::Time | Scalar::MicroTime, Value::String(text)) => {
@@ -168,7 +180,9 @@ impl Decoder {
                 };
                 *value = canonical.map_err(|error| Fault::Fatal(error.to_string()))?.into();
             }
-            (Scalar::SchemaOrSchemas | Scalar::SchemaOrBool | Scalar::SchemaOrStrings, _) => return nested_schema(scalar, value),
+            (Scalar::SchemaOrSchemas | Scalar::SchemaOrBool | Scalar::SchemaOrStrings, _) => {
+                return nested_schema(scalar, value);
+            }
             _ => return Err(self.mismatch(of, value)),
         }
         Ok(())
@@ -190,7 +204,8 @@ impl Decoder {
         };
         Fault::Noted(match (of, kind) {
             (Type::List(_) | Type::Scalar(Scalar::Bytes, _), _) => format!("cannot restore slice from {kind}"),
-            (Type::Scalar(Scalar::String, _), "int64") | (Type::Scalar(Scalar::Int32 | Scalar::Int64, _), "float64") => {
+            (Type::Scalar(Scalar::String, _), "int64")
+            | (Type::Scalar(Scalar::Int32 | Scalar::Int64, _), "float64") => {
                 format!("cannot convert {kind} to {}", of.go_name())
             }
             (Type::Scalar(scalar, _), _) => format!("unrecognized type: {}", scalar.go_name()),
@@ -216,7 +231,8 @@ impl Problem {
             Fault::Type(found, wanted) => ((*found).to_owned(), wanted),
             Fault::Number(number, wanted) => (format!("number {}", literal.unwrap_or(number)), wanted),
         };
-        let place = self.holder.map_or("value".into(), |holder| format!("struct field {holder}.{}", self.fields.join(".")));
+        let place =
+            self.holder.map_or("value".into(), |holder| format!("struct field {holder}.{}", self.fields.join(".")));
         format!("json: cannot unmarshal {found} into Go {place} of type {wanted}")
     }
 }
@@ -289,20 +305,22 @@ pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
 /// Go skips line breaks, and names the first byte that cannot be.
 pub(crate) fn decode_base64(text: &str) -> Result<Vec<u8>, String> {
     let significant = || text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b'\r' | b'\n'));
-    BASE64.decode(text).or_else(|_| BASE64.decode(significant().map(|(_, byte)| byte).collect::<Vec<_>>())).map_err(|_| {
-        let mut rest = significant().peekable();
-        let in_alphabet = |(_, byte): &(usize, u8)| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
-        let begun = std::iter::from_fn(|| rest.next_if(in_alphabet)).count() % 4;
-        let offset = match (rest.next(), begun) {
-            (None, _) => text.len() - begun,
-            (Some((_, b'=')), 2) => match rest.next() {
-                Some((_, b'=')) => rest.next().map_or(text.len(), |(offset, _)| offset),
-                Some((offset, _)) => offset - 1,
-                None => text.len(),
-            },
-            (Some((_, b'=')), 3) => rest.next().map_or(text.len(), |(offset, _)| offset),
-            (Some((offset, _)), _) => offset,
-        };
-        format!("illegal base64 data at input byte {offset}")
-    })
+    BASE64.decode(text).or_else(|_| BASE64.decode(significant().map(|(_, byte)| byte).collect::<Vec<_>>())).map_err(
+        |_| {
+            let mut rest = significant().peekable();
+            let in_alphabet = |(_, byte): &(usize, u8)| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+            let begun = std::iter::from_fn(|| rest.next_if(in_alphabet)).count() % 4;
+            let offset = match (rest.next(), begun) {
+                (None, _) => text.len() - begun,
+                (Some((_, b'=')), 2) => match rest.next() {
+                    Some((_, b'=')) => rest.next().map_or(text.len(), |(offset, _)| offset),
+                    Some((offset, _)) => offset - 1,
+                    None => text.len(),
+                },
+                (Some((_, b'=')), 3) => rest.next().map_or(text.len(), |(offset, _)| offset),
+                (Some((offset, _)), _) => offset,
+            };
+            format!("illegal base64 data at input byte {offset}")
+        },
+    )
 }
