@@ -2,6 +2,8 @@
 #![allow(dead_code)]
 
 mod body;
+#[doc(hidden)]
+pub mod cel;
 mod clock;
 #[doc(hidden)]
 pub mod controllers;
