@@ -1,0 +1,17 @@
+description: A generation that arrives during a run is not reported as handled by it.
+tags: [deletion, DH7]
+include: [_base.yaml]
+never:
+  - verb: patch
+    resource: backupinfrastructures
+    subresource: status
+    cel: request.body.status.?observedGeneration.orValue(0) == 2 && request.body.status.lastOperation.?progress.orValue(0) == 100
+steps:
+  - hold: parked
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 100"}
+  - apply: fixtures/shoot.yaml
+  - patch: backupinfrastructure/shoot
+    with: {spec: {seed: gcp}}
+  - release: parked
+  - expect: backupinfrastructure/shoot
+    to: {status: {lastOperation: {type: Reconcile, state: Error, progress: 1}, observedGeneration: 2}}
