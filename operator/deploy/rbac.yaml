@@ -14,8 +14,20 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
 
   # restore and etcd-cluster.
+  - {apiGroups: [etcd.database.coreos.com], resources: [etcdrestores], verbs: [get, list, watch, patch]}
+  - {apiGroups: [etcd.database.coreos.com], resources: [etcdclusters], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [etcd.database.coreos.com], resources: [etcdrestores/status, etcdclusters/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods, services, persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [secrets, namespaces], verbs: [get]}
 
   # upgrade-backup.
+  - {apiGroups: [config.openshift.io], resources: [clusterversions, clusteroperators], verbs: [get, list, watch]}
+  - {apiGroups: [config.openshift.io], resources: [clusteroperators/status], resourceNames: [etcd], verbs: [patch]}
+  - {apiGroups: [operator.openshift.io], resources: [etcds], verbs: [get, list, watch, patch]}
+  - {apiGroups: [operator.openshift.io], resources: [etcds/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [etcd-client], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [etcd-ca-bundle], verbs: [get]}
 
   # member-replacement.
 

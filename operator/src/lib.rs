@@ -11,14 +11,18 @@
 //! ```
 
 mod deletion;
+mod etcd_cluster;
 mod kit;
 mod metrics;
 mod operator;
 pub mod outside;
+mod restore;
 mod settings;
+mod upgrade_backup;
 
 pub use operator::{Operator, crds};
 pub use outside::Services;
+pub use restore::BackupEndpoint;
 pub use settings::{ControllerName, Settings};
 
 /// The manifest of the role that the operator is deployed with.

@@ -34,6 +34,11 @@ impl Operator {
         join_all(chosen.map(|name| start(*name, self.context.clone()))).await;
     }
 
+    /// The HTTP service from which seed pods fetch backups. The setting `backupEndpoint` tells them where it is.
+    pub fn backup_endpoint(&self) -> crate::BackupEndpoint {
+        crate::BackupEndpoint::new(self.context.clone())
+    }
+
     /// The controllers' metrics in the OpenMetrics text format.
     pub fn metrics(&self) -> String {
         self.context.metrics.render()
@@ -42,11 +47,11 @@ impl Operator {
 
 fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
     match name {
-        ControllerName::Restore => Box::pin(async move { drop(context) }),
+        ControllerName::Restore => Box::pin(crate::restore::run(context)),
 
-        ControllerName::EtcdCluster => Box::pin(async move { drop(context) }),
+        ControllerName::EtcdCluster => Box::pin(crate::etcd_cluster::run(context)),
 
-        ControllerName::UpgradeBackup => Box::pin(async move { drop(context) }),
+        ControllerName::UpgradeBackup => Box::pin(crate::upgrade_backup::run(context)),
 
         ControllerName::MemberReplacement => Box::pin(async move { drop(context) }),
 
@@ -60,6 +65,11 @@ fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
 pub fn crds() -> Vec<CustomResourceDefinition> {
     let crds = [
         // Restore, etcd clusters and upgrade backup.
+        crate::restore::EtcdRestore::crd(),
+        crate::etcd_cluster::EtcdCluster::crd(),
+        crate::upgrade_backup::ClusterVersion::crd(),
+        crate::upgrade_backup::ClusterOperator::crd(),
+        crate::upgrade_backup::Etcd::crd(),
 
         // Member replacement and Postgres.
 

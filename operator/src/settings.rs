@@ -47,6 +47,23 @@ pub struct Settings {
     pub namespaces: BTreeSet<String>,
 
     // Restore, etcd clusters and upgrade backup.
+    pub(crate) backup_endpoint: String,
+    pub(crate) curl_image: String,
+    pub(crate) restore_retries: u32,
+    #[serde(deserialize_with = "period")]
+    pub(crate) seed_retry_delay: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) etcd_sync_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) upgrade_sync_period: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) backup_pod_retry_delay: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) backup_pod_time_limit: Duration,
+    /// The image that runs the upgrade backup; `IMAGE` in the binary's environment.
+    pub etcd_image: String,
+    /// The image that checks the disk before an upgrade backup; `OPERATOR_IMAGE` in the binary's environment.
+    pub operator_image: String,
 
     // Member replacement and Postgres.
 
@@ -64,6 +81,16 @@ impl Default for Settings {
             namespaces: BTreeSet::new(),
 
             // Restore, etcd clusters and upgrade backup.
+            backup_endpoint: "http://understudy-operator.understudy-system.svc:19999".into(),
+            curl_image: "curlimages/curl:8.11.1".into(),
+            restore_retries: 15,
+            seed_retry_delay: Duration::from_secs(30),
+            etcd_sync_period: Duration::from_secs(8),
+            upgrade_sync_period: Duration::from_secs(60),
+            backup_pod_retry_delay: Duration::from_secs(30),
+            backup_pod_time_limit: Duration::from_mins(15),
+            etcd_image: "quay.io/openshift/origin-etcd:latest".into(),
+            operator_image: "quay.io/openshift/origin-cluster-etcd-operator:latest".into(),
 
             // Member replacement and Postgres.
 

@@ -13,7 +13,9 @@ mod events;
 mod feed;
 pub(crate) mod merge;
 pub(crate) mod owner;
+pub(crate) mod pods;
 mod retry;
+mod unmodelled;
 mod watches;
 
 use std::sync::Arc;
@@ -27,6 +29,7 @@ pub(crate) use self::custom::{Custom, keep_unknown_fields};
 pub(crate) use self::error::{Error, Result};
 pub(crate) use self::events::Event;
 pub(crate) use self::retry::{Next, Policy, retry_conflicts};
+pub(crate) use self::unmodelled::{Opaque, Unmodelled};
 pub(crate) use self::watches::{Pass, Watches, Where};
 use crate::metrics::Metrics;
 use crate::{Services, Settings};
@@ -43,6 +46,10 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn now(&self) -> Timestamp {
         (self.services.clock)()
+    }
+
+    pub(crate) fn etcd(&self) -> Arc<dyn crate::outside::etcd::Etcd> {
+        (self.services.etcd)(self.kube.client.clone())
     }
 }
 

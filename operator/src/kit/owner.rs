@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 
-use super::{Key, Object};
+use super::{Error, Key, Object, Result};
 
 /// The reference that makes `owner` an object's controller.
 pub(crate) fn reference(owner: &impl Object) -> OwnerReference {
@@ -17,6 +17,17 @@ pub(crate) fn controller(object: &impl Resource) -> Option<&OwnerReference> {
 
 pub(crate) fn is_controlled_by(object: &impl Resource, uid: &str) -> bool {
     controller(object).is_some_and(|owner| owner.uid == uid)
+}
+
+/// Whether any owner, the controller or another, has this uid.
+pub(crate) fn is_owned_by(object: &impl Resource, uid: &str) -> bool {
+    object.owner_references().iter().any(|owner| owner.uid == uid)
+}
+
+/// Fails unless `uid` owns the object.
+pub(crate) fn require<K: Object>(object: &K, uid: &str) -> Result<()> {
+    let foreign = || Error::new(format!("{} {} belongs to someone else", K::kind(&()), Key::of(object)));
+    is_owned_by(object, uid).then_some(()).ok_or_else(foreign)
 }
 
 pub(crate) fn is_deleting(object: &impl Resource) -> bool {

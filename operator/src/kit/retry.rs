@@ -54,9 +54,14 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// The wait after a failure that `failures` others came before.
+    pub(crate) fn backoff(&self, failures: u32) -> Duration {
+        self.first_retry.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry)
+    }
+
     /// The wait after a pass that `failures` failed ones came before.
     pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
-        let backoff = self.first_retry.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry);
+        let backoff = self.backoff(failures);
         let wanted = *outcome.as_ref().unwrap_or(&Next::After(backoff));
         match wanted.sooner(self.resync.map_or(Next::Idle, Next::After)) {
             Next::After(wait) => Some(wait.min(LONGEST_WAIT)),

@@ -1,5 +1,6 @@
 //! Everything that the operator reaches besides its own cluster, as interfaces with their real implementations.
 
+pub mod etcd;
 mod http;
 pub(crate) mod store;
 
@@ -19,6 +20,8 @@ pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 pub type Random = Arc<dyn Fn(&mut [u8]) + Send + Sync>;
 /// Makes a client for another cluster from a kubeconfig that names no plugin or file.
 pub type Connect = Arc<dyn Fn(Kubeconfig) -> BoxFuture<'static, Result<kube::Client, BoxError>> + Send + Sync>;
+/// Makes the etcd client, given the client that can read its certificates.
+pub type OpenEtcd = Arc<dyn Fn(kube::Client) -> Arc<dyn etcd::Etcd> + Send + Sync>;
 
 /// The operator's surroundings. Start from [`Services::real`] and replace what should be otherwise.
 #[non_exhaustive]
@@ -27,6 +30,8 @@ pub struct Services {
     pub clock: Clock,
     /// The source of passwords and names.
     pub random: Random,
+    /// The way to etcd clusters.
+    pub etcd: OpenEtcd,
     /// The transport to object stores.
     pub http: Http,
     /// The way to Seed clusters.
@@ -39,6 +44,7 @@ impl Services {
         Self {
             clock: Arc::new(Timestamp::now),
             random: Arc::new(|bytes| SystemRandom::new().fill(bytes).expect("the system has a random source")),
+            etcd: Arc::new(|client| Arc::new(etcd::Gateway::new(client))),
             http: http::real(),
             connect: Arc::new(|kubeconfig| {
                 Box::pin(async move {

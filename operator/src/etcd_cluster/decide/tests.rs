@@ -1,0 +1,201 @@
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use super::*;
+
+const GOING: &str = "1970-01-01T00:00:01Z";
+
+/// A running cluster `db` of size 3, with `changes` merged in.
+fn cluster(changes: Value) -> Cluster {
+    let mut cluster = json!({
+        "metadata": {"name": "db", "namespace": "ns", "uid": "uid"},
+        "spec": {"size": 3},
+        "status": {"phase": "Running"},
+    });
+    json_patch::merge(&mut cluster, &changes);
+    serde_json::from_value(cluster).unwrap()
+}
+
+/// `pods` is as `a:Ready b:Failed`, with `:going` for one being deleted. In `members`, `c?` has not started.
+fn observe<'a>(cluster: &'a Cluster, pods: &str, members: &str) -> Observed<'a> {
+    let pod = |text: &str| {
+        let parts: Vec<_> = text.split(':').collect();
+        let metadata = json!({"deletionTimestamp": parts.get(2).map(|_| GOING)});
+        Arc::new(pods::example(&format!("db-{}", parts[0]), parts[1], metadata))
+    };
+    let member = |(id, text): (u64, &str)| {
+        let name = format!("db-{}", text.trim_end_matches('?'));
+        let peer_urls = vec![format!("http://{name}.db.ns.svc:2380")];
+        Member { id, name: if text.ends_with('?') { String::new() } else { name }, peer_urls, client_urls: vec![] }
+    };
+    let mut observed = Observed {
+        cluster,
+        spec: cluster.spec.as_ref().unwrap(),
+        pods: pods.split_whitespace().map(pod).collect(),
+        claims: vec![],
+        missing_services: vec![],
+        members: None,
+        now: Timestamp::UNIX_EPOCH,
+        entropy: "abc".into(),
+    };
+    if !observed.whom_to_ask().is_empty() {
+        observed.members = Some((1..).zip(members.split_whitespace()).map(member).collect());
+    }
+    observed
+}
+
+fn actions(observed: &Observed<'_>) -> String {
+    let tell = |action: &Action| match action {
+        Action::CreateService(name) => format!("service {name}"),
+        Action::Add { peer, via } => format!("add {} via {}", peer.url, via.join(",")),
+        Action::Launch { name, start: Start::Join(peers) } => format!("{name} joins {}", peers.len()),
+        Action::Launch { name, .. } => format!("{name} founds"),
+        Action::Remove { id, name, dead, via } => format!("remove {name} #{id} dead={dead} via {}", via.join(",")),
+        Action::DeletePod(pod) => format!("delete {}", pod.name_any()),
+        Action::DeleteClaim(claim) => format!("delete claim {}", claim.name_any()),
+    };
+    decide(observed).actions.iter().map(tell).collect::<Vec<_>>().join("; ").replace("db-", "")
+}
+
+fn reasons(status: &Status) -> Vec<String> {
+    status.conditions.iter().map(|it| format!("{} {}", it.status, it.reason.as_deref().unwrap())).collect()
+}
+
+#[rstest]
+#[case::full("a:Ready b:Running c:Ready", "c a b", "", &["True Cluster available"])]
+#[case::short("00:Ready", "00", "add http://01ba7816bf.db.ns.svc:2380 via 00; 01ba7816bf joins 2", &["True Scaling up"])]
+#[case::over("a:Ready b:Ready c:Ready d:Ready e:Ready", "e a b c d", "remove e #1 dead=false via a,b,c,d; delete e", &["True Scaling down"])]
+#[case::pending("a:Ready b:Pending", "a", "", &[])]
+#[case::unknown("a:Ready b:Ready c:Unknown", "a b c", "", &[])]
+#[case::ended("a:Ready b:Failed c:Ready", "a b c", "remove b #2 dead=true via a,c; delete b", &[])]
+#[case::gone("a:Ready c:Ready", "a b c", "remove b #2 dead=true via a,c", &[])]
+#[case::going("a:Ready b:Pending:going c:Ready", "a b c", "remove b #2 dead=true via a,c", &[])]
+#[case::minority("a:Ready b:Failed x:Ready", "a b c", "", &["False Quorum lost"])]
+#[case::half("a:Ready b:Ready", "a b c d", "", &["False Quorum lost"])]
+#[case::bare_majority("a:Ready b:Ready c:Ready", "a b c d e", "remove d #4 dead=true via a,b,c", &[])]
+#[case::none_runs("a:Succeeded", "a", "", &["False Quorum lost"])]
+#[case::stray("a:Ready x:Ready y:Ready:going", "a", "delete x", &[])]
+#[case::never_started("a:Ready", "a b?", "b joins 2", &[])]
+#[case::never_started_and_ended("a:Ready b:Failed", "a b?", "delete b", &[])]
+#[case::never_started_and_going("a:Ready b:Failed:going", "a b?", "", &[])]
+#[case::starting("a:Ready b:Running", "a b?", "", &[])]
+fn one_pass(#[case] pods: &str, #[case] members: &str, #[case] expected: &str, #[case] conditions: &[&str]) {
+    let cluster = cluster(json!({}));
+    let observed = observe(&cluster, pods, members);
+    assert_eq!(actions(&observed), expected);
+    assert_eq!(reasons(&decide(&observed).status), conditions);
+}
+
+#[test]
+fn an_unstarted_member_that_is_not_named_like_ours_is_removed() {
+    let cluster = cluster(json!({}));
+    let mut observed = observe(&cluster, "a:Ready b:Ready", "a b c?");
+    observed.members.as_mut().unwrap()[2].peer_urls = vec!["http://elsewhere:2380".into()];
+    assert_eq!(actions(&observed), "remove elsewhere #3 dead=true via a,b");
+}
+
+#[rstest]
+#[case::new(json!({"status": null}), "", Phase::Creating, "FIRST founds")]
+#[case::has_its_pod(json!({"status": {"phase": "Creating"}}), "a:Pending", Phase::Running, "")]
+#[case::lost_its_pods(json!({}), "", Phase::Running, "")]
+#[case::restored(json!({"status": null, "metadata": {"annotations": {RESTORED_BY: "r"}}}), "", Phase::Running, "")]
+#[case::paused(json!({"status": null, "spec": {"paused": true}}), "", Phase::Creating, "")]
+fn only_a_new_cluster_gets_an_empty_member(#[case] changes: Value, #[case] pods: &str, #[case] phase: Phase, #[case] expected: &str) {
+    let cluster = cluster(changes);
+    let observed = observe(&cluster, pods, "");
+    let expected = expected.replace("FIRST", &names::first("db", "uid")[3..]);
+    assert_eq!((decide(&observed).status.phase, actions(&observed)), (Some(phase), expected));
+}
+
+#[test]
+fn a_full_cluster_reports_its_members_and_the_version_that_they_run() {
+    let scaling = json!([{"type": "Scaling", "status": "True", "reason": "Scaling up"}]);
+    let status = json!({"reason": "invalid", "controlPaused": true, "conditions": scaling});
+    let cluster = cluster(json!({"spec": {"version": "v3.5.0"}, "status": status}));
+    let mut observed = observe(&cluster, "a:Ready b:Running c:Ready", "c b a");
+    let epoch = "1970-01-01T00:00:00Z";
+    let expected = json!({
+        "phase": "Running", "size": 3, "serviceName": "db-client", "clientPort": 2379, "currentVersion": "3.5.0",
+        "members": {"ready": ["db-a", "db-c"], "unready": ["db-b"]},
+        "conditions": [{
+            "type": "Available", "status": "True", "reason": "Cluster available",
+            "lastUpdateTime": epoch, "lastTransitionTime": epoch,
+        }],
+    });
+    assert_eq!(decide(&observed).status, serde_json::from_value(expected).unwrap());
+
+    observed.pods[0] = Arc::new(pods::example("db-a", "Ready", json!({"annotations": {"etcd.version": "3.4.0"}})));
+    assert_eq!(decide(&observed).status.current_version.unwrap(), "3.4.0");
+}
+
+#[test]
+fn a_paused_cluster_gets_only_its_services() {
+    let cluster = cluster(json!({"spec": {"paused": true}}));
+    let mut observed = observe(&cluster, "a:Ready b:Failed c:Ready", "a b c");
+    observed.missing_services = vec!["db".into()];
+    assert_eq!((actions(&observed), decide(&observed).status.control_paused), ("service db".into(), Some(true)));
+    assert_eq!(observed.whom_to_ask(), [""; 0]);
+}
+
+#[test]
+fn nothing_is_concluded_when_etcd_does_not_answer() {
+    let cluster = cluster(json!({}));
+    let observed = Observed { members: None, ..observe(&cluster, "a:Ready b:Failed", "a b") };
+    let Decision { status, actions } = decide(&observed);
+    assert_eq!((status.members, status.conditions, actions), (None, vec![], vec![]));
+}
+
+#[test]
+fn a_cluster_that_regains_quorum_says_so_before_it_is_full() {
+    let lost = json!([{"type": "Available", "status": "False", "reason": "Quorum lost"}]);
+    let cluster = cluster(json!({"status": {"conditions": lost}}));
+    let status = decide(&observe(&cluster, "a:Ready", "a")).status;
+    assert_eq!(reasons(&status), ["True Cluster available", "True Scaling up"]);
+    assert_eq!(status.conditions[1].message.as_deref(), Some("Current cluster size: 1, desired cluster size: 3"));
+}
+
+#[test]
+fn a_claim_goes_with_its_member_or_for_want_of_one() {
+    let claim = |name, going: Option<&str>| {
+        Arc::new(serde_json::from_value(json!({"metadata": {"name": name, "deletionTimestamp": going}})).unwrap())
+    };
+    let cluster = cluster(json!({}));
+    let mut observed = observe(&cluster, "a:Ready b:Ready", "a b c");
+    observed.claims = vec![claim("db-a", None), claim("db-c", None), claim("db-y", Some(GOING))];
+    assert_eq!(actions(&observed), "remove c #3 dead=true via a,b; delete claim c");
+    observed.claims.push(claim("db-x", None));
+    assert_eq!(actions(&observed), "delete claim x");
+}
+
+#[test]
+fn a_failed_or_deleted_cluster_is_abandoned() {
+    let changes = [json!({}), json!({"status": {"phase": "Failed"}}), json!({"metadata": {"deletionTimestamp": GOING}})];
+    assert_eq!(changes.map(|changes| is_abandoned(&cluster(changes))), [false, true, true]);
+}
+
+#[rstest]
+#[case(json!({"spec": {"pod": {"labels": {"app": "x"}}}}), "spec: pod labels contains reserved label")]
+#[case(json!({"spec": {"pod": {"labels": {"etcd_x": "x"}}}}), "spec: pod labels contains reserved label")]
+#[case(json!({"spec": {"TLS": {"static": {"operatorSecret": "o"}}}}), "operator secret set but member serverSecret not set")]
+#[case(json!({"spec": {"TLS": {"static": {"member": {"serverSecret": "s"}}}}}), "member serverSecret set but operator secret not set")]
+#[case(json!({"metadata": {"name": "x".repeat(53)}}), "metadata.name must be no more than 52 characters")]
+#[case(json!({"spec": {"size": 0}}), "spec.size must be at least 1")]
+#[case(json!({"spec": {"size": null}}), "spec.size must be at least 1")]
+#[case(json!({"spec": {"pod": {"tolerations": [{"key": 1}]}}}), "spec.pod.tolerations[0].key: invalid type: integer `1`, expected a string")]
+#[case(json!({"metadata": {"name": "x".repeat(52)}, "spec": {"size": 1, "pod": {"labels": {"apple": "x"}}}}), "")]
+#[case(json!({"spec": {"TLS": {"static": {"operatorSecret": "o", "member": {"serverSecret": "s"}}}}}), "")]
+#[case(json!({"spec": {"TLS": {"static": {"operatorSecret": "", "member": {"peerSecret": "p"}}}}}), "")]
+fn validity(#[case] changes: Value, #[case] why: &str) {
+    assert_eq!(validate::valid(&cluster(changes)).err().unwrap_or_default(), why);
+}
+
+#[test]
+fn fields_without_effect_are_listed() {
+    let ignored = |changes| {
+        let cluster = cluster(changes);
+        validate::ignored(&cluster, cluster.spec.as_ref().unwrap()).join(", ")
+    };
+    assert_eq!(ignored(json!({"status": {"currentVersion": "3.2.13"}})), "");
+    assert_eq!(ignored(json!({"spec": {"a": 1, "TLS": {"b": 1}, "pod": {"c": 1}}})), "spec.a, spec.TLS.b, spec.pod.c");
+    assert_eq!(ignored(json!({"status": {"currentVersion": "3.1.0"}})), "spec.version (on members that already run)");
+}

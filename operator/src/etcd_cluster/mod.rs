@@ -1,0 +1,190 @@
+//! Grows an `EtcdCluster` to its size, and replaces members that die. See `docs/flows/restore.md`.
+//!
+//! A pass decides from the caches first. If that would write anything, it reads everything live and decides again,
+//! so a lagging cache can delay a repair but never cause one.
+
+mod children;
+mod decide;
+mod resource;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use kube::ResourceExt;
+
+pub(crate) use self::children::{Children, SELECTOR, Start};
+pub(crate) use self::decide::names::first as first_member_name;
+pub(crate) use self::decide::validate::valid;
+use self::decide::{Action, Decision, Observed, decide, is_abandoned, validate};
+pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
+use self::resource::Status;
+use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Policy, Result, Watches, Where, hex, owner};
+use crate::outside::etcd::{Etcd, within};
+
+const ETCD_TIME_LIMIT: Duration = Duration::from_secs(5);
+const POD_DELETION: Deletion = Deletion { grace_seconds: Some(5), orphan: false, unchanged: false };
+
+pub(crate) async fn run(context: Context) {
+    let mut watches = Watches::new(&context, "etcd-cluster");
+    let ours = Where::labelled(SELECTOR);
+    let policy = Policy { resync: Some(context.settings.etcd_sync_period), ..Policy::default() };
+    let controller = Arc::new(Controller {
+        clusters: watches.items(),
+        pods: watches.related(ours, owner::by_label("etcd_cluster")),
+        claims: watches.related(ours, owner::by_label("etcd_cluster")),
+        services: watches.related(ours, owner::by_label("etcd_cluster")),
+        etcd: context.etcd(),
+        context,
+    });
+    watches.run(policy, move |pass| controller.clone().pass(pass.key)).await;
+}
+
+struct Controller {
+    context: Context,
+    etcd: Arc<dyn Etcd>,
+    clusters: Cache<Cluster>,
+    pods: Cache<Pod>,
+    claims: Cache<PersistentVolumeClaim>,
+    services: Cache<Service>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    Cached,
+    Live,
+}
+
+impl Controller {
+    async fn pass(self: Arc<Self>, key: Key) -> Result<Next> {
+        let Some(cached) = self.clusters.get(&key) else { return Ok(Next::Idle) };
+        if self.plan(&cached, View::Cached).await?.is_none() {
+            return Ok(Next::Idle);
+        }
+        let Some(cluster) = self.context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
+        let Some(decision) = self.plan(&cluster, View::Live).await? else { return Ok(Next::Idle) };
+        let outcome = self.apply(&cluster, decision).await;
+        if let Some(refusal) = outcome.as_ref().err().filter(|error| matches!(error.code(), Some(403 | 422))) {
+            self.context.event_once(&cluster, Event::warning("WriteRefused", refusal.to_string())).await;
+        }
+        outcome
+    }
+
+    /// What there is to write, if anything.
+    async fn plan(&self, cluster: &Cluster, view: View) -> Result<Option<Decision>> {
+        if is_abandoned(cluster) {
+            return Ok(None);
+        }
+        let (decision, warning) = match valid(cluster) {
+            Ok(spec) => {
+                let observed = self.observe(cluster, spec, view).await?;
+                (decide(&observed), Event::ignored_fields(&validate::ignored(cluster, spec)))
+            }
+            Err(why) => {
+                let status = Status { reason: Some(why.clone()), ..cluster.status.clone() };
+                (Decision { status, actions: Vec::new() }, Some(Event::warning("InvalidSpec", why)))
+            }
+        };
+        if let Some(warning) = warning.filter(|_| view == View::Cached) {
+            self.context.event_once(cluster, warning).await;
+        }
+        Ok((decision.status != cluster.status || !decision.actions.is_empty()).then_some(decision))
+    }
+
+    async fn observe<'a>(&self, cluster: &'a Cluster, spec: &'a Spec, view: View) -> Result<Observed<'a>> {
+        let key = Key::of(cluster);
+        let mut missing_services = Vec::new();
+        for service in children::service_names(&key.name).map(|name| key.sibling(name)) {
+            let is_missing = self.services.get(&service).is_none()
+                && (view == View::Cached || self.context.kube.get::<Service>(&service).await?.is_none());
+            missing_services.extend(is_missing.then_some(service.name));
+        }
+        let wants_claims = spec.pod.as_ref().is_some_and(|pod| pod.persistent_volume_claim_spec.is_some());
+        let claims_view = if wants_claims { view } else { View::Cached };
+        let mut entropy = [0; 8];
+        (self.context.services.random)(&mut entropy);
+        let mut observed = Observed {
+            cluster,
+            spec,
+            pods: self.owned(cluster, &self.pods, view).await?,
+            claims: self.owned(cluster, &self.claims, claims_view).await?,
+            missing_services,
+            members: None,
+            now: self.context.now(),
+            entropy: hex(&entropy),
+        };
+        // etcd is asked after the pods were read: a member is added before its pod, so no new pod can seem a stray.
+        let running = observed.whom_to_ask();
+        if !running.is_empty() {
+            let answer = within(ETCD_TIME_LIMIT, self.etcd.members(&Children::new(cluster, spec).etcd(&running))).await;
+            observed.members = answer.inspect_err(|error| tracing::warn!(cluster = %key, %error, "no member list")).ok();
+        }
+        Ok(observed)
+    }
+
+    /// The `K`s that the cluster's uid owns, in name order.
+    async fn owned<K: Object>(&self, cluster: &Cluster, cache: &Cache<K>, view: View) -> Result<Vec<Arc<K>>> {
+        let (key, uid) = (Key::of(cluster), cluster.uid().unwrap_or_default());
+        let mut objects = match view {
+            View::Cached => cache.related(&key),
+            View::Live => {
+                let listed = self.context.kube.list(&key.namespace, &format!("{SELECTOR}={}", key.name)).await?;
+                listed.into_iter().map(Arc::new).collect()
+            }
+        };
+        objects.retain(|object| owner::is_owned_by(object.as_ref(), &uid));
+        Ok(objects)
+    }
+
+    async fn apply(&self, cluster: &Cluster, Decision { status, actions }: Decision) -> Result<Next> {
+        self.context.kube.set_status(cluster, &status).await?;
+        let Ok(spec) = valid(cluster) else { return Ok(Next::Idle) };
+        let children = Children::new(cluster, spec);
+        for action in &actions {
+            match self.perform(cluster, &children, action).await {
+                Ok(event) => {
+                    if let Some(event) = event {
+                        self.context.event(cluster, event).await;
+                    }
+                }
+                // etcd refuses changes for some seconds after each one, so hurrying would gain nothing.
+                Err(error) if matches!(action, Action::Add { .. } | Action::Remove { .. }) => {
+                    tracing::warn!(cluster = %Key::of(cluster), %error, "the membership did not change");
+                    return Ok(Next::Idle);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(if actions.is_empty() { Next::Idle } else { Next::After(Duration::ZERO) })
+    }
+
+    /// Returns the event that tells of the action, if it deserves one.
+    async fn perform(&self, cluster: &Cluster, children: &Children<'_>, action: &Action) -> Result<Option<Event>> {
+        let kube = &self.context.kube;
+        let etcd_error = |error: crate::outside::etcd::Error| Error::new(error.to_string());
+        match action {
+            Action::CreateService(name) => children.create_service(kube, name).await?,
+            Action::Add { peer, via } => {
+                let via = children.etcd(via);
+                within(ETCD_TIME_LIMIT, self.etcd.add_member(&via, &peer.url)).await.map_err(etcd_error)?;
+            }
+            Action::Launch { name, start } => {
+                let added = Event::normal("New Member Added", format!("New member {name} added to cluster"));
+                return Ok(children.launch(kube, name, start).await?.then_some(added));
+            }
+            Action::Remove { id, name, dead, via } => {
+                if *dead {
+                    let message = format!("The dead member {name} is being replaced");
+                    self.context.event_once(cluster, Event::normal("Replacing Dead Member", message)).await;
+                }
+                let via = children.etcd(via);
+                within(ETCD_TIME_LIMIT, self.etcd.remove_member(&via, *id)).await.map_err(etcd_error)?;
+                let message = format!("Existing member {name} removed from the cluster");
+                return Ok(Some(Event::normal("Member Removed", message)));
+            }
+            Action::DeletePod(pod) => _ = kube.delete(pod.as_ref(), POD_DELETION).await?,
+            Action::DeleteClaim(claim) => _ = kube.delete(claim.as_ref(), Deletion::default()).await?,
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,308 @@
+//! Backs up etcd when an OpenShift upgrade waits for that. See `docs/flows/upgrade-backup.md`.
+//!
+//! There is one work item and a pass needs four objects, so the watches only say when to look: every read is live.
+
+mod decide;
+mod pod;
+mod resource;
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::core::object::{HasSpec, HasStatus};
+use serde_json::json;
+
+use self::decide::{Action, Observed, RECENT_BACKUP, Request, decide};
+use self::pod::{NAME, NAMESPACE};
+pub(crate) use self::resource::{ClusterOperator, ClusterVersion, Etcd};
+use self::resource::{EtcdSpec, Report};
+use crate::kit::conditions::{self, Condition};
+use crate::kit::{Context, Custom, Deletion, Error, Event, Key, Next, Object, Policy, Result, Watches, Where};
+use crate::kit::{pods, retry_conflicts};
+use crate::outside::etcd::{self, within};
+
+const VERSION: &str = "version";
+const OPERATOR: &str = "etcd";
+const ETCD: &str = "cluster";
+const ETCD_PODS: &str = "app=etcd";
+const LAST_FAILED_NODE: &str = "understudy.dev/last-failed-backup-node";
+const ETCD_TIME_LIMIT: Duration = Duration::from_secs(15);
+const CONFLICT_WAITS: [u64; 3] = [10, 50, 250];
+
+pub(crate) async fn run(context: Context) {
+    fn item<K>(_: &K) -> Vec<Key> {
+        vec![Key::cluster(NAME)]
+    }
+    let mut watches = Watches::new(&context, "upgrade-backup");
+    watches.item(Key::cluster(NAME));
+    watches.related::<Custom<ClusterVersion>>(Where::singleton(VERSION), item);
+    watches.related::<Custom<ClusterOperator>>(Where::singleton(OPERATOR), item);
+    watches.related::<Custom<Etcd>>(Where::singleton(ETCD), item);
+    watches.related::<Pod>(Where { namespace: Some(NAMESPACE), ..Where::default() }, item);
+    let policy = Policy { resync: Some(context.settings.upgrade_sync_period), ..Policy::default() };
+    let members = context.etcd();
+    watches.run(policy, move |_| pass(context.clone(), members.clone())).await;
+}
+
+async fn pass(context: Context, members: Arc<dyn etcd::Etcd>) -> Result<Next> {
+    let etcd = context.kube.get(&Key::cluster(ETCD)).await;
+    let pass = Pass { context, members, etcd };
+    let operator = match pass.context.kube.get(&Key::cluster(OPERATOR)).await {
+        Ok(operator) => operator.ok_or_else(|| not_found::<ClusterOperator>(OPERATOR))?,
+        Err(error) => {
+            pass.event(Event::warning("StatusFailed", format!("cannot read the ClusterOperator: {error}"))).await;
+            return Err(error);
+        }
+    };
+    let outcome = pass.back_up(operator).await;
+    let cause = match &outcome {
+        Err(Setback::Degrading(error)) => Some(error),
+        _ => None,
+    };
+    let reported = pass.report_degraded(cause).await;
+    let next = outcome.map_err(|(Setback::Degrading(error) | Setback::Passing(error))| error)?;
+    reported.map(|()| next)
+}
+
+/// Why a pass must be repeated.
+enum Setback {
+    /// It could not do its work.
+    Degrading(Error),
+    /// What it saw is out of date, or `RecentBackup` tells of the trouble.
+    Passing(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Degrading(error)
+    }
+}
+
+struct Pass {
+    context: Context,
+    members: Arc<dyn etcd::Etcd>,
+    /// A failure to read it stops only the steps that need it.
+    etcd: Result<Option<Custom<Etcd>>>,
+}
+
+impl Pass {
+    async fn back_up(&self, mut operator: Custom<ClusterOperator>) -> Result<Next, Setback> {
+        let condition = recent_backup(&operator).cloned().unwrap_or_else(decide::started);
+        if recent_backup(&operator).is_none() {
+            operator = self.set_condition(operator, &condition, None).await?;
+        }
+        let pod = self.context.kube.get::<Pod>(&Key::new(NAMESPACE, NAME)).await?;
+        let request = self.request().await?;
+        let decision = decide(&Observed {
+            request: &request,
+            condition: &condition,
+            pod: pod.as_ref(),
+            last_failed_node: self.last_failed_node().unwrap_or_default(),
+            now: self.context.now(),
+            retry_delay: self.context.settings.backup_pod_retry_delay,
+            time_limit: self.context.settings.backup_pod_time_limit,
+        });
+        if let Some(wanted) = &decision.condition {
+            if wanted.status == "True" && pod.as_ref().and_then(pod::directory).is_none() {
+                tracing::warn!("the backup pod does not say where it wrote the backup");
+            }
+            operator = self.report(operator, wanted, &request).await?;
+        }
+        match decision.action {
+            Action::Wait(next) => return Ok(next),
+            Action::Create => self.create(operator, &request).await?,
+            Action::DeleteOutdated(pod) => {
+                self.confirm(&request).await?;
+                let deleted = self.context.kube.delete(pod, Deletion::default()).await;
+                deleted.map_err(|error| if error.is_conflict() { Setback::Passing(error) } else { undeleted(error).into() })?;
+            }
+            Action::DeleteFailed { pod, grace_seconds } => {
+                self.delete_failed(operator, &request, pod, Deletion { grace_seconds, ..Deletion::default() }).await?;
+            }
+        }
+        // Not left to the watch, which may lag.
+        Ok(Next::After(Duration::ZERO))
+    }
+
+    async fn request(&self) -> Result<Request> {
+        let version = self.context.kube.get(&Key::cluster(VERSION)).await?;
+        Request::of(&version.ok_or_else(|| not_found::<ClusterVersion>(VERSION))?).map_err(Error::new)
+    }
+
+    /// Reads the request again, right before acting on it.
+    async fn confirm(&self, request: &Request) -> Result<(), Setback> {
+        let is_same = self.request().await? == *request;
+        if is_same { Ok(()) } else { Err(Setback::Passing(request_changed())) }
+    }
+
+    fn last_failed_node(&self) -> Result<Option<&str>> {
+        let etcd = self.etcd.as_ref().map_err(Error::clone)?.as_ref();
+        Ok(etcd.and_then(|etcd| etcd.annotations().get(LAST_FAILED_NODE)).map(String::as_str))
+    }
+
+    async fn create(&self, operator: Custom<ClusterOperator>, request: &Request) -> Result<(), Setback> {
+        let node = self.healthy_node().await?;
+        self.confirm(request).await?;
+        let manifest = pod::build(&self.context.settings, &request.key, &node, self.context.now());
+        match self.context.kube.create::<Pod>(&manifest).await {
+            Ok(_) => {}
+            // Whichever pod holds the name, the next pass reports from that.
+            Err(error) if error.is_already_exists() || self.pod_exists().await => return Err(Setback::Passing(error)),
+            Err(error) => {
+                let error = error.during(format!("pod/{NAME}"));
+                self.event(Event::warning("PodCreateFailed", error.to_string())).await;
+                return Err(error.into());
+            }
+        }
+        self.event(Event::normal("PodCreated", format!("Created pod {NAMESPACE}/{NAME} on node {node}"))).await;
+        let created = decide::in_progress(&format!("Upgrade backup pod created on node {node}"));
+        self.report(operator, &created, request).await.map(drop)
+    }
+
+    /// Tells a create whose reply was lost from one that was refused.
+    async fn pod_exists(&self) -> bool {
+        matches!(self.context.kube.get::<Pod>(&Key::new(NAMESPACE, NAME)).await, Ok(Some(_)))
+    }
+
+    async fn healthy_node(&self) -> Result<String> {
+        let etcd_pods = self.context.kube.list(NAMESPACE, ETCD_PODS).await?;
+        let candidates = decide::candidates(etcd_pods, self.last_failed_node()?);
+        let cluster = etcd::Cluster {
+            namespace: NAMESPACE.into(),
+            name: None,
+            endpoints: candidates.iter().filter(|pod| pods::is_running(pod)).filter_map(client_url).collect(),
+            credentials: Some(etcd::Credentials::OpenShift),
+        };
+        let mut lookups = Vec::new();
+        for node in candidates.iter().map(pod::node) {
+            let health = async {
+                let member = within(ETCD_TIME_LIMIT, self.members.find_member(&cluster, node)).await?;
+                within(ETCD_TIME_LIMIT, self.members.is_healthy(&cluster, &member)).await
+            };
+            match health.await {
+                Ok(true) => return Ok(node.to_owned()),
+                Ok(false) => {}
+                Err(error) => lookups.push(format!("node {node}: {error}")),
+            }
+        }
+        Err(decide::no_node(&lookups))
+    }
+
+    async fn delete_failed(
+        &self,
+        operator: Custom<ClusterOperator>,
+        request: &Request,
+        pod: &Pod,
+        how: Deletion,
+    ) -> Result<(), Setback> {
+        // The node is recorded first: once the pod is gone, nothing else remembers it.
+        let deleted = match self.record_node(pod::node(pod)).await {
+            Ok(()) => {
+                self.confirm(request).await?;
+                self.context.kube.delete(pod, how).await
+            }
+            Err(error) => Err(error.during("cannot record its node")),
+        };
+        match deleted {
+            Ok(_) => {
+                let deleted = decide::deleted();
+                self.event(Event::normal(decide::FAILED, deleted.message.clone().unwrap_or_default())).await;
+                self.report(operator, &deleted, request).await.map(drop)
+            }
+            Err(error) if error.is_conflict() => Err(Setback::Passing(error)),
+            Err(error) => {
+                let error = undeleted(error);
+                self.report(operator, &decide::failure(&error.to_string()), request).await?;
+                Err(Setback::Passing(error))
+            }
+        }
+    }
+
+    async fn record_node(&self, node: &str) -> Result<()> {
+        if let (true, Ok(Some(etcd))) = (self.last_failed_node()? != Some(node), &self.etcd) {
+            self.context.kube.patch(etcd, json!({"metadata": {"annotations": {LAST_FAILED_NODE: node}}})).await?;
+        }
+        Ok(())
+    }
+
+    /// Sets `RecentBackup`. An approval is given or taken back only while `request` stands.
+    async fn report(
+        &self,
+        operator: Custom<ClusterOperator>,
+        wanted: &Condition,
+        request: &Request,
+    ) -> Result<Custom<ClusterOperator>, Setback> {
+        let is_approval = |condition: &Condition| condition.status == "True";
+        let guard = (is_approval(wanted) || recent_backup(&operator).is_some_and(is_approval)).then_some(request);
+        let written = self.set_condition(operator, wanted, guard).await;
+        written.map_err(|error| if error == request_changed() { Setback::Passing(error) } else { error.into() })
+    }
+
+    async fn report_degraded(&self, cause: Option<&Error>) -> Result<()> {
+        match self.etcd.clone()? {
+            Some(etcd) => self.set_condition(etcd, &decide::degraded(cause), None).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Changes our entry alone, on a fresh copy, and returns the object as it then is.
+    async fn set_condition<K>(&self, seen: Custom<K>, wanted: &Condition, guard: Option<&Request>) -> Result<Custom<K>>
+    where
+        K: HasSpec + HasStatus<Status = Report>,
+        Custom<K>: Object,
+    {
+        let with_ours = |object: &Custom<K>| {
+            let mut entries = object.status.conditions().to_vec();
+            conditions::set(&mut entries, wanted.clone(), self.context.now()).then_some(entries)
+        };
+        if with_ours(&seen).is_none() {
+            return Ok(seen);
+        }
+        let (kube, key) = (&self.context.kube, Key::of(&seen));
+        let attempt = || async {
+            let fresh = kube.get(&key).await?.ok_or_else(|| not_found::<Custom<K>>(&key.name))?;
+            let Some(entries) = with_ours(&fresh) else { return Ok(fresh) };
+            match guard {
+                Some(request) if self.request().await? != *request => Err(request_changed()),
+                _ => kube.patch_status(&fresh, json!({"conditions": entries})).await,
+            }
+        };
+        let written = retry_conflicts(&CONFLICT_WAITS, attempt).await;
+        if let Some(error) = written.as_ref().err().filter(|error| **error != request_changed()) {
+            let message = format!("cannot set the condition {}: {error}", wanted.r#type);
+            self.event(Event::warning("ClusterBackupControllerUpdatingStatus", message)).await;
+        }
+        written
+    }
+
+    async fn event(&self, event: Event) {
+        match &self.etcd {
+            Ok(Some(etcd)) => self.context.event(etcd, event).await,
+            _ => self.context.event(&Etcd::new(ETCD, EtcdSpec::default()), event).await,
+        }
+    }
+}
+
+fn recent_backup(operator: &Custom<ClusterOperator>) -> Option<&Condition> {
+    conditions::find(operator.status.conditions(), RECENT_BACKUP)
+}
+
+fn client_url(pod: &Pod) -> Option<String> {
+    let ip: IpAddr = pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?;
+    Some(format!("https://{}", SocketAddr::new(ip, 2379)))
+}
+
+fn not_found<K: Object>(name: &str) -> Error {
+    Error::new(format!("{}.{} {name:?} not found", K::plural(&()), K::group(&())))
+}
+
+fn request_changed() -> Error {
+    Error::new("the upgrade request changed during the pass")
+}
+
+fn undeleted(error: Error) -> Error {
+    error.during(format!("failed to delete pod {NAMESPACE}/{NAME}"))
+}
