@@ -70,7 +70,6 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         crate::upgrade_backup::ClusterVersion::crd(),
         crate::upgrade_backup::ClusterOperator::crd(),
         crate::upgrade_backup::Etcd::crd(),
-
         // Member replacement and Postgres.
 
         // Deletion.

@@ -1,10 +1,12 @@
 //! Gives the operator the harness's cluster, clock, randomness and stand-ins in place of the real ones.
 
+mod etcd;
 mod store;
 
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Context;
+use futures::FutureExt;
 use kube::config::Kubeconfig;
 use serde::Deserialize;
 use serde_json::json;
@@ -19,6 +21,10 @@ pub fn harness() -> Harness {
             .crds(understudy_operator::crds().iter().map(|crd| json!(crd)))
             // .role(manifests(ROLE).expect("the shipped role is valid YAML"))
             // Restore, etcd clusters and upgrade backup.
+            .mask("member", r"-[0-9][0-9a-z]([0-9a-f]{8})\b")
+            .mask("request", r"(?:^|\(request )([0-9a-f]{12})(?:$|\))")
+            .mask("started", r"upgrade-backup-(\d{4}-\d\d-\d\d_\d{6})")
+            .stand_in::<etcd::Etcd>("etcd")
             // Member replacement and Postgres.
             // Deletion.
             .mask("deadline", r"scheduled for ([\d :-]+ \+0000 UTC)")
@@ -30,6 +36,8 @@ pub fn harness() -> Harness {
 async fn run(world: World) -> anyhow::Result<()> {
     let settings = Settings::deserialize(world.settings()).context("settings")?;
     let operator = Operator::new(world.client(), settings, services(&world));
+    let backups = operator.backup_endpoint();
+    world.serve("backup", move |request| backups.clone().oneshot(request).map(|Ok(response)| response));
     operator.run().await;
     Ok(())
 }
@@ -40,6 +48,8 @@ fn services(world: &World) -> Services {
     let (clock, random, clusters) = (world.clock(), world.random(), world.clone());
     services.clock = Arc::new(move || clock.now());
     services.random = Arc::new(move |bytes| random.fill(bytes));
+    let etcd = Arc::new(etcd::Client::new(world.service("etcd")));
+    services.etcd = Arc::new(move |_| etcd.clone());
     services.http = BoxCloneSyncService::new(
         world.http().map_request(|request: http::Request<bytes::Bytes>| request.map(http_body_util::Full::new)),
     );

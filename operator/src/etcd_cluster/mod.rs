@@ -17,9 +17,11 @@ pub(crate) use self::children::{Children, SELECTOR, Start};
 pub(crate) use self::decide::names::first as first_member_name;
 pub(crate) use self::decide::validate::valid;
 use self::decide::{Action, Decision, Observed, decide, is_abandoned, validate};
-pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
 use self::resource::Status;
-use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Policy, Result, Watches, Where, hex, owner};
+pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
+use crate::kit::{
+    Cache, Context, Deletion, Error, Event, Key, Next, Object, Policy, Result, Watches, Where, hex, owner,
+};
 use crate::outside::etcd::{Etcd, within};
 
 const ETCD_TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -117,7 +119,8 @@ impl Controller {
         let running = observed.whom_to_ask();
         if !running.is_empty() {
             let answer = within(ETCD_TIME_LIMIT, self.etcd.members(&Children::new(cluster, spec).etcd(&running))).await;
-            observed.members = answer.inspect_err(|error| tracing::warn!(cluster = %key, %error, "no member list")).ok();
+            observed.members =
+                answer.inspect_err(|error| tracing::warn!(cluster = %key, %error, "no member list")).ok();
         }
         Ok(observed)
     }

@@ -106,7 +106,8 @@ impl Controller {
     }
 
     async fn save(&self, restore: &Restore, cluster: &Cluster) -> Result<()> {
-        if let Some(warning) = restore.spec.as_ref().ok().and_then(|spec| Event::ignored_fields(&admit::ignored(spec))) {
+        if let Some(warning) = restore.spec.as_ref().ok().and_then(|spec| Event::ignored_fields(&admit::ignored(spec)))
+        {
             self.context.event_once(restore, warning).await;
         }
         let restore = self.context.kube.add_finalizer(restore, FINALIZER).await?;

@@ -117,7 +117,9 @@ impl Pass {
             Action::DeleteOutdated(pod) => {
                 self.confirm(&request).await?;
                 let deleted = self.context.kube.delete(pod, Deletion::default()).await;
-                deleted.map_err(|error| if error.is_conflict() { Setback::Passing(error) } else { undeleted(error).into() })?;
+                deleted.map_err(
+                    |error| if error.is_conflict() { Setback::Passing(error) } else { undeleted(error).into() },
+                )?;
             }
             Action::DeleteFailed { pod, grace_seconds } => {
                 self.delete_failed(operator, &request, pod, Deletion { grace_seconds, ..Deletion::default() }).await?;

@@ -21,7 +21,8 @@ const HOST_PATHS: [(&str, &str, &str); 5] = [
     ("resources-dir", "/etc/kubernetes/static-pod-resources", "/etc/kubernetes/static-pod-resources"),
     ("cert-dir", "/etc/kubernetes/static-pod-resources/etcd-certs", "/etc/kubernetes/static-pod-certs"),
 ];
-const SCRIPT: &str = "#!/bin/sh\nset -exuo pipefail\n\n/usr/local/bin/cluster-backup.sh --force ${CLUSTER_BACKUP_PATH}\n";
+const SCRIPT: &str =
+    "#!/bin/sh\nset -exuo pipefail\n\n/usr/local/bin/cluster-backup.sh --force ${CLUSTER_BACKUP_PATH}\n";
 
 pub(super) fn build(settings: &Settings, key: &str, node: &str, now: Timestamp) -> Value {
     let mount = |name, path| json!({"name": name, "mountPath": path});

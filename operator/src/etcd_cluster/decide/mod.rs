@@ -44,10 +44,21 @@ pub(super) struct Decision {
 pub(super) enum Action {
     CreateService(String),
     /// Announce a member to etcd, through these members.
-    Add { peer: Peer, via: Vec<String> },
+    Add {
+        peer: Peer,
+        via: Vec<String>,
+    },
     /// Create a member's claim and pod.
-    Launch { name: String, start: Start },
-    Remove { id: u64, name: String, dead: bool, via: Vec<String> },
+    Launch {
+        name: String,
+        start: Start,
+    },
+    Remove {
+        id: u64,
+        name: String,
+        dead: bool,
+        via: Vec<String>,
+    },
     DeletePod(Arc<Pod>),
     DeleteClaim(Arc<PersistentVolumeClaim>),
 }

@@ -13,7 +13,8 @@ pub(crate) fn first(cluster: &str, source: &str) -> String {
 
 /// A name that sorts after those of `members`.
 pub(super) fn next<'a>(cluster: &str, members: impl Iterator<Item = &'a str>, entropy: &str) -> String {
-    let serial = |member: &str| usize::from_str_radix(member.strip_prefix(cluster)?.get(1..3)?, DIGITS.len() as u32).ok();
+    let serial =
+        |member: &str| usize::from_str_radix(member.strip_prefix(cluster)?.get(1..3)?, DIGITS.len() as u32).ok();
     name(cluster, members.filter_map(serial).max().map_or(0, |last| last + 1), entropy)
 }
 

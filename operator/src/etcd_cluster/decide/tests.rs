@@ -100,7 +100,12 @@ fn an_unstarted_member_that_is_not_named_like_ours_is_removed() {
 #[case::lost_its_pods(json!({}), "", Phase::Running, "")]
 #[case::restored(json!({"status": null, "metadata": {"annotations": {RESTORED_BY: "r"}}}), "", Phase::Running, "")]
 #[case::paused(json!({"status": null, "spec": {"paused": true}}), "", Phase::Creating, "")]
-fn only_a_new_cluster_gets_an_empty_member(#[case] changes: Value, #[case] pods: &str, #[case] phase: Phase, #[case] expected: &str) {
+fn only_a_new_cluster_gets_an_empty_member(
+    #[case] changes: Value,
+    #[case] pods: &str,
+    #[case] phase: Phase,
+    #[case] expected: &str,
+) {
     let cluster = cluster(changes);
     let observed = observe(&cluster, pods, "");
     let expected = expected.replace("FIRST", &names::first("db", "uid")[3..]);
@@ -169,7 +174,8 @@ fn a_claim_goes_with_its_member_or_for_want_of_one() {
 
 #[test]
 fn a_failed_or_deleted_cluster_is_abandoned() {
-    let changes = [json!({}), json!({"status": {"phase": "Failed"}}), json!({"metadata": {"deletionTimestamp": GOING}})];
+    let changes =
+        [json!({}), json!({"status": {"phase": "Failed"}}), json!({"metadata": {"deletionTimestamp": GOING}})];
     assert_eq!(changes.map(|changes| is_abandoned(&cluster(changes))), [false, true, true]);
 }
 

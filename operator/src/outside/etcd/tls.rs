@@ -22,7 +22,8 @@ pub(super) async fn config(client: &Client, cluster: &Cluster) -> Result<ClientC
         roots.add(root).map_err(Error::credentials)?;
     }
     // The parser's errors can quote their input, so they are not passed on.
-    let key = PrivateKeyDer::from_pem_slice(&key).map_err(|_| Error::credentials("the key is not a PEM private key"))?;
+    let key =
+        PrivateKeyDer::from_pem_slice(&key).map_err(|_| Error::credentials("the key is not a PEM private key"))?;
     let chain = certificates(&chain, "the certificate")?;
     builder.with_root_certificates(roots).with_client_auth_cert(chain, key).map_err(Error::credentials)
 }

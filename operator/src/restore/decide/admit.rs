@@ -85,8 +85,12 @@ fn object_path(path: &Option<String>, block: &str) -> Result<String, String> {
 /// The paths of the fields that are accepted but not acted on.
 pub(in crate::restore) fn ignored(spec: &Spec) -> Vec<String> {
     let chosen = given(&spec.backup_storage_type).unwrap_or_default().to_lowercase();
-    let blocks =
-        [("s3", spec.s3.is_some()), ("abs", spec.abs.is_some()), ("gcs", spec.gcs.is_some()), ("oss", spec.oss.is_some())];
+    let blocks = [
+        ("s3", spec.s3.is_some()),
+        ("abs", spec.abs.is_some()),
+        ("gcs", spec.gcs.is_some()),
+        ("oss", spec.oss.is_some()),
+    ];
     let unused = blocks.into_iter().filter(|&(block, present)| present && block != chosen);
     unused.map(|(block, _)| format!("spec.{block}")).chain(spec.other.paths("spec")).collect()
 }

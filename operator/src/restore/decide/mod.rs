@@ -42,7 +42,10 @@ pub(super) enum Step<'a> {
     SetStatus(Box<Status>),
     DeleteCluster,
     /// With no grace period.
-    Delete { pods: Vec<&'a Pod>, services: Vec<&'a Service> },
+    Delete {
+        pods: Vec<&'a Pod>,
+        services: Vec<&'a Service>,
+    },
     CreateCluster(Value),
     CreateSeed(String),
     Unpause,
@@ -121,7 +124,8 @@ impl Observed {
 
     fn retire(&self, old: &Cluster) -> Step<'_> {
         let wanted = replacing(old);
-        let has_changed = merge::diff(&json!(self.restore.status.saved_cluster), &json!(wanted.saved_cluster)).is_some();
+        let has_changed =
+            merge::diff(&json!(self.restore.status.saved_cluster), &json!(wanted.saved_cluster)).is_some();
         match (admit::validate(old), is_deleting(old)) {
             (Ok(()), _) if has_changed => Step::SetStatus(Box::new(wanted)),
             (_, true) => Step::Wait(Next::Idle),
@@ -209,7 +213,9 @@ impl Observed {
 
     /// The cluster that this restore made, unless it is gone or going.
     fn restored(&self) -> Option<&Cluster> {
-        self.cluster.as_ref().filter(|cluster| cluster.uid() == self.restore.status.restored_uid && !is_deleting(*cluster))
+        self.cluster
+            .as_ref()
+            .filter(|cluster| cluster.uid() == self.restore.status.restored_uid && !is_deleting(*cluster))
     }
 
     fn advance(&self, change: impl FnOnce(&mut Status)) -> Step<'_> {

@@ -55,7 +55,9 @@ fn observe(phase: &str, cluster: Option<Cluster>) -> Observed {
 fn tell(observed: &Observed) -> String {
     match decide(observed) {
         Step::SetStatus(status) => match (&status.reason, status.seed_attempt) {
-            (Some(reason), _) if status.succeeded == Some(false) && status.phase == Some(Phase::Failed) => reason.clone(),
+            (Some(reason), _) if status.succeeded == Some(false) && status.phase == Some(Phase::Failed) => {
+                reason.clone()
+            }
             (_, Some(attempt)) => format!("{:?} {attempt}", status.phase.unwrap()),
             _ => format!("{:?} {:?}", status.phase.unwrap(), status.succeeded),
         },
@@ -133,7 +135,8 @@ fn what_the_old_cluster_owned_goes_before_the_new_one_comes() {
     };
     let mut observed = observe("Replacing", None);
     observed.pods = vec![pod("theirs", "other", None), pod("cut", "old", Some(0)), pod("slow", "old", Some(30))];
-    observed.services = vec![service("x", "other", json!({})), service("held", "old", going()), service("db", "old", json!({}))];
+    observed.services =
+        vec![service("x", "other", json!({})), service("held", "old", going()), service("db", "old", json!({}))];
     assert_eq!(tell(&observed), "Delete slow db");
     observed.pods.pop();
     assert_eq!(tell(&observed), "Delete db");
@@ -176,7 +179,8 @@ fn only_our_own_seed_pods_are_believed_or_deleted() {
 
 #[test]
 fn the_last_words_are_those_of_the_container_that_failed() {
-    let ended = |name, code, message| json!({"name": name, "state": {"terminated": {"exitCode": code, "message": message}}});
+    let ended =
+        |name, code, message| json!({"name": name, "state": {"terminated": {"exitCode": code, "message": message}}});
     let words = |status| last_words(&serde_json::from_value(json!({"status": status})).unwrap());
     let init = [ended("check-dns", 0, "fine"), ended("fetch-backup", 1, "404\n")];
     assert_eq!(words(json!({"initContainerStatuses": init})), "fetch-backup: 404");
@@ -188,7 +192,8 @@ fn the_last_words_are_those_of_the_container_that_failed() {
 fn a_restore_is_under_way_between_its_checks_and_its_end() {
     let under_way = |status| is_under_way(&restore(json!({"status": status})).status);
     assert!(under_way(json!({"phase": "Seeded", "succeeded": false, "reason": ""})));
-    for status in [json!({}), json!({"phase": "Seeded", "succeeded": true}), json!({"phase": "Seeded", "reason": "x"})] {
+    for status in [json!({}), json!({"phase": "Seeded", "succeeded": true}), json!({"phase": "Seeded", "reason": "x"})]
+    {
         assert!(!under_way(status));
     }
 }
@@ -228,7 +233,8 @@ fn other_stores_and_unknown_fields_are_listed_as_ignored() {
 #[test]
 fn only_an_invalid_cluster_is_refused_for_good() {
     let judge = |read| admit::cluster(&Key::new("ns", "db"), read).err();
-    let for_now = |why| Some(Refusal::ForNow(format!("prepare seed failed: failed to get reference EtcdCluster(ns/db): {why}")));
+    let for_now =
+        |why| Some(Refusal::ForNow(format!("prepare seed failed: failed to get reference EtcdCluster(ns/db): {why}")));
     assert_eq!(judge(Ok(Some(cluster("old", json!({"status": {"phase": "Failed"}}))))), None);
     assert_eq!(judge(Ok(None)), for_now("not found"));
     assert_eq!(judge(Ok(Some(cluster("old", going())))), for_now("it is being deleted"));

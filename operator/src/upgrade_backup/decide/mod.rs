@@ -74,7 +74,10 @@ pub(super) enum Action<'a> {
     Create,
     /// The pod answers another request.
     DeleteOutdated(&'a Pod),
-    DeleteFailed { pod: &'a Pod, grace_seconds: Option<u32> },
+    DeleteFailed {
+        pod: &'a Pod,
+        grace_seconds: Option<u32>,
+    },
 }
 
 pub(super) fn decide<'a>(observed: &Observed<'a>) -> Decision<'a> {
@@ -146,7 +149,11 @@ pub(super) fn candidates(mut pods: Vec<Pod>, last_failed_node: Option<&str>) -> 
 
 /// Why no candidate was fit, given the lookups that failed.
 pub(super) fn no_node(lookups: &[String]) -> Error {
-    Error::new(if lookups.is_empty() { "no valid node found to schedule backup pod".into() } else { lookups.join("; ") })
+    Error::new(if lookups.is_empty() {
+        "no valid node found to schedule backup pod".into()
+    } else {
+        lookups.join("; ")
+    })
 }
 
 pub(super) fn started() -> Condition {

@@ -28,7 +28,12 @@ fn the_key_names_the_cluster_and_both_versions(#[case] changes: Value, #[case] h
 #[case("ReleaseAccepted", "True", "RecentBackup", false)]
 #[case("ReleaseAccepted", "Unknown", "RecentBackup", false)]
 #[case("Failing", "False", "RecentBackup", false)]
-fn one_condition_requires_a_backup(#[case] kind: &str, #[case] status: &str, #[case] message: &str, #[case] required: bool) {
+fn one_condition_requires_a_backup(
+    #[case] kind: &str,
+    #[case] status: &str,
+    #[case] message: &str,
+    #[case] required: bool,
+) {
     let conditions = [Condition::new(kind, status, "", message)];
     assert_eq!(request(json!({"status": {"conditions": conditions}})).is_required, required);
 }
@@ -40,11 +45,13 @@ fn tell(is_required: bool, condition: &Condition, pod: &str) -> String {
     let pod = words.first().map(|phase| {
         let deleted = words.contains(&"going").then_some("1970-01-01T00:00:00Z");
         let metadata = json!({"annotations": {pod::REQUEST: words[2]}, "deletionTimestamp": deleted});
-        let spec = json!({"nodeName": "a", "containers": [{"env": [{"name": "CLUSTER_BACKUP_PATH", "value": "/dir"}]}]});
+        let spec =
+            json!({"nodeName": "a", "containers": [{"env": [{"name": "CLUSTER_BACKUP_PATH", "value": "/dir"}]}]});
         Pod { spec: serde_json::from_value(spec).unwrap(), ..pods::example(NAME, phase, metadata) }
     });
+    let request = Request { is_required, from: "4.9".into(), key: "now".into() };
     let Decision { condition, action } = decide(&Observed {
-        request: &Request { is_required, from: "4.9".into(), key: "now".into() },
+        request: &request,
         condition,
         pod: pod.as_ref(),
         last_failed_node: Some(if words.contains(&"recorded") { "a" } else { "b" }),
@@ -82,7 +89,12 @@ const DELETED: &str = "False: Successful deletion of failed pod openshift-etcd/c
 #[case(started(), "Succeeded 9999 now", SUCCESS, SUCCESS)]
 #[case(started(), "Running 899 now", r#"Unknown: Backup pod phase: "Running" Wait(After(1s))"#, RUNNING)]
 #[case(started(), "Running 900 now", "DeleteFailed(Some(0))", RUNNING)]
-#[case(started(), "Failed 29 now", "False: pod failed within retry duration: delete skipped Wait(After(1s))", r#"False: Backup pod phase: "Failed""#)]
+#[case(
+    started(),
+    "Failed 29 now",
+    "False: pod failed within retry duration: delete skipped Wait(After(1s))",
+    r#"False: Backup pod phase: "Failed""#
+)]
 #[case(started(), "Failed 30 now", "DeleteFailed(None)", r#"False: Backup pod phase: "Failed""#)]
 #[case(in_progress(""), "Succeeded 0 now going recorded", "", "")]
 #[case(in_progress(""), "Failed 30 now going", "", "")]
@@ -107,9 +119,13 @@ fn nodes_are_tried_in_pod_order_after_the_last_that_failed(#[case] last: Option<
 
 #[test]
 fn degraded_carries_every_failed_lookup() {
-    let told = |condition: Condition| (condition.status, condition.reason.unwrap(), condition.message.unwrap_or_default());
+    let told =
+        |condition: Condition| (condition.status, condition.reason.unwrap(), condition.message.unwrap_or_default());
     let texts = |status: &str, reason: &str, message: &str| (status.to_owned(), reason.to_owned(), message.to_owned());
     assert_eq!(told(degraded(Some(&no_node(&["a".into(), "b".into()])))), texts("True", "Error", "a; b"));
-    assert_eq!(told(degraded(Some(&no_node(&[])))), texts("True", "Error", "no valid node found to schedule backup pod"));
+    assert_eq!(
+        told(degraded(Some(&no_node(&[])))),
+        texts("True", "Error", "no valid node found to schedule backup pod")
+    );
     assert_eq!(told(degraded(None)), texts("False", "AsExpected", ""));
 }
