@@ -3,11 +3,40 @@
 //! They do no I/O and read no clock. Whoever drives a cluster lends them an [`Api`] and the time, so the same
 //! code acts on the fake and on a real cluster, and outlives any crash of the operator under test.
 
-use bytes::Bytes;
-use jiff::Timestamp;
+mod cache;
+mod context;
+mod deployment;
+mod disruption;
+mod garbage;
+mod job;
+mod json;
+mod namespace;
+mod node;
+mod object;
+mod owning;
+mod protection;
+mod queue;
+mod replicaset;
+mod selector;
+mod statefulset;
+mod triggers;
 
-/// The label on the Nodes that the scheduler stand-in makes for itself.
+use bytes::Bytes;
+use jiff::{SignedDuration, Timestamp};
+
+use self::cache::Cache;
+use self::context::Context;
+use self::queue::Queue;
+
+/// A run that has written this often leaves the rest for a second later, so that a set with a billion replicas
+/// cannot hold up its caller.
+const WRITES_PER_RUN: usize = 10_000;
+
+/// The label on the Nodes and volumes that the stand-ins make for themselves.
 pub const STAND_IN_LABEL: &str = "understudy.dev/stand-in";
+
+/// How the names of the stand-in's Nodes begin.
+pub const NODE_PREFIX: &str = "understudy-node-";
 
 /// The cluster, as the controllers reach it.
 pub trait Api {
@@ -15,6 +44,7 @@ pub trait Api {
     fn send(&mut self, request: http::Request<Bytes>) -> http::Response<Bytes>;
 
     /// The commits since the last call, oldest first. The first call also brings the objects that exist already.
+    /// A write shows here as soon as [`send`](Self::send) has returned.
     fn changes(&mut self) -> Vec<Change>;
 }
 
@@ -78,34 +108,45 @@ pub struct PodStep {
 #[derive(Clone, Debug)]
 pub struct Controllers {
     roles: Roles,
+    cache: Cache,
+    queue: Queue,
+    job_failures: job::Failures,
 }
 
 impl Controllers {
     /// Controllers that have seen nothing yet.
     pub fn new(roles: Roles) -> Self {
-        Self { roles }
+        Self { roles, cache: Cache::default(), queue: Queue::default(), job_failures: job::Failures::default() }
     }
 
     /// Works until nothing is left to do at `now`. Returns whether anything was written.
-    pub fn run(&mut self, api: &mut dyn Api, _now: Timestamp) -> bool {
-        api.changes();
-        false
+    pub fn run(&mut self, api: &mut dyn Api, now: Timestamp) -> bool {
+        self.queue.wake(now);
+        let mut cx = Context::new(self, api, now);
+        while let Some((worker, key)) = cx.queue.pop() {
+            cx.work(worker, &key);
+            if cx.writes >= WRITES_PER_RUN {
+                cx.queue.put_off(cx.after(SignedDuration::from_secs(1)));
+            }
+        }
+        cx.writes > 0
     }
 
     /// When [`run`](Self::run) next has work, should nothing else be written.
     pub fn deadline(&self) -> Option<Timestamp> {
-        None
+        self.queue.deadline()
     }
 
     /// Puts a pod in a state, first scheduling it and binding its claims if need be. The error says why it cannot.
     pub fn set_pod(
         &mut self,
-        _api: &mut dyn Api,
-        _now: Timestamp,
+        api: &mut dyn Api,
+        now: Timestamp,
         namespace: &str,
         name: &str,
-        _step: &PodStep,
+        step: &PodStep,
     ) -> Result<(), String> {
-        Err(format!("no kubelet stand-in ({:?}) runs pod {namespace}/{name}", self.roles.kubelet))
+        node::kubelet::obey(&mut Context::new(self, api, now), namespace, name, step)
+            .map_err(|refusal| format!("pod {namespace}/{name}: {}", refusal.message))
     }
 }

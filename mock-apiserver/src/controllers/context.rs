@@ -1,0 +1,221 @@
+//! What a controller works with: the cache, the queue, the time, and requests.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Method;
+use http::header::{CONTENT_TYPE, USER_AGENT};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::cache::Cache;
+use super::json::{Json, equivalent, stamp};
+use super::node::{kubelet, scheduler, volumes};
+use super::object::{EVENT, Key, Kind, Object};
+use super::queue::{Queue, Worker};
+use super::{
+    Api, Controllers, Roles, deployment, disruption, garbage, job, namespace, owning, protection, replicaset,
+    statefulset, triggers,
+};
+
+/// Why a controller could not finish. It tries again later.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    pub code: u16,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn because(message: impl Into<String>) -> Self {
+        Self { code: 0, message: message.into() }
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        self.code == 409
+    }
+}
+
+pub(super) type Result<T = ()> = std::result::Result<T, Refusal>;
+
+/// After each write the cache holds its result.
+pub(super) struct Context<'a> {
+    pub roles: Roles,
+    pub cache: &'a mut Cache,
+    pub queue: &'a mut Queue,
+    pub job_failures: &'a mut job::Failures,
+    pub now: Timestamp,
+    pub writes: usize,
+    /// Who the server takes the writes to come from.
+    pub manager: &'static str,
+    api: &'a mut dyn Api,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(controllers: &'a mut Controllers, api: &'a mut dyn Api, now: Timestamp) -> Self {
+        let Controllers { roles, cache, queue, job_failures } = controllers;
+        let mut cx = Self { roles: *roles, cache, queue, job_failures, now, writes: 0, manager: "kubelet", api };
+        cx.catch_up();
+        cx
+    }
+
+    pub fn work(&mut self, worker: Worker, key: &Key) {
+        self.manager = match worker {
+            Worker::Scheduler => "kube-scheduler",
+            Worker::Kubelet => "kubelet",
+            _ => "kube-controller-manager",
+        };
+        let reconcile = match worker {
+            Worker::Collector => garbage::collect,
+            Worker::DeletedOwner => garbage::release_owner,
+            Worker::Namespace => namespace::sync,
+            Worker::Protection => protection::sync,
+            Worker::StatefulSet => statefulset::sync,
+            Worker::Deployment => deployment::sync,
+            Worker::ReplicaSet => replicaset::sync,
+            Worker::Job => job::sync,
+            Worker::JobPod => job::release_stray_pod,
+            Worker::Budget => disruption::sync,
+            Worker::Scheduler => scheduler::sync,
+            Worker::Kubelet => kubelet::sync,
+            Worker::Claim => volumes::sync_claim,
+            Worker::Volume => volumes::sync_volume,
+        };
+        match self.cache.at(key).map_or(Ok(()), |object| reconcile(self, &object)) {
+            Ok(()) => self.queue.succeeded(worker, key),
+            Err(_) => {
+                let delay = self.queue.failed(worker, key);
+                self.queue.add_at(worker, key, self.after(delay));
+            }
+        }
+    }
+
+    fn catch_up(&mut self) {
+        for change in self.api.changes() {
+            let deleted = change.deleted;
+            let Some(object) = Object::read(change).map(Arc::new) else { continue };
+            if deleted {
+                self.cache.remove(&object);
+                triggers::changed(self, Some(&object), None);
+            } else {
+                let old = self.cache.insert(object.clone());
+                triggers::changed(self, old.as_deref(), Some(&object));
+            }
+        }
+    }
+
+    pub fn after(&self, delay: SignedDuration) -> Timestamp {
+        self.now.saturating_add(delay).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Whether `seconds` have passed since `start`. If not, the worker is woken for `object` when they have.
+    pub fn waited(&mut self, start: Timestamp, seconds: i64, worker: Worker, object: &Object) -> bool {
+        let end = start.saturating_add(SignedDuration::from_secs(seconds)).unwrap_or(Timestamp::MAX);
+        if end > self.now {
+            self.queue.add_at(worker, &object.key, end);
+        }
+        end <= self.now
+    }
+
+    /// The present state of an object that may just have been written.
+    pub fn latest(&self, object: &Object) -> Result<Arc<Object>> {
+        let latest = self.cache.at(&object.key).filter(|latest| latest.meta.uid == object.meta.uid);
+        latest.ok_or_else(|| Refusal { code: 404, message: "it is gone".into() })
+    }
+
+    pub fn read(&mut self, path: &str) -> Result<Value> {
+        let body = self.send(Method::GET, path, Bytes::new())?;
+        serde_json::from_slice(&body).map_err(|error| Refusal::because(error.to_string()))
+    }
+
+    pub fn write(&mut self, method: Method, path: &str, body: &Value) -> Result {
+        let answer = self.send(method, path, serde_json::to_vec(body).unwrap_or_default().into());
+        self.writes += usize::from(answer.is_ok());
+        self.catch_up();
+        answer.map(drop)
+    }
+
+    fn send(&mut self, method: Method, path: &str, body: Bytes) -> Result<Bytes> {
+        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = http::Request::builder().method(method).uri(path);
+        let request = request.header(CONTENT_TYPE, content).header(USER_AGENT, self.manager).body(body);
+        let response = self.api.send(request.map_err(|error| Refusal::because(error.to_string()))?);
+        if response.status().is_success() {
+            return Ok(response.into_body());
+        }
+        let status: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        Err(Refusal { code: response.status().as_u16(), message: status["message"].text().to_owned() })
+    }
+
+    pub fn create(&mut self, kind: &Kind, namespace: &str, mut object: Value) -> Result {
+        object["apiVersion"] = kind.api_version.as_ref().into();
+        object["kind"] = kind.name.as_ref().into();
+        self.write(Method::POST, &kind.collection(namespace), &object)
+    }
+
+    /// Edits an object on the condition that it has not changed, and returns its new state.
+    pub fn update(&mut self, object: &Object, edit: impl FnOnce(&mut Value)) -> Result<Arc<Object>> {
+        let mut value = object.to_value();
+        edit(&mut value);
+        self.write(Method::PUT, &object.path(), &value)?;
+        self.latest(object)
+    }
+
+    /// Writes a status unless the object has it already.
+    pub fn set_status(&mut self, object: &Object, status: Value) -> Result {
+        let mut value = object.to_value();
+        if equivalent(&value["status"], &status) {
+            return Ok(());
+        }
+        value["status"] = status;
+        self.write(Method::PUT, &(object.path() + "/status"), &value)
+    }
+
+    /// Replaces one field of the metadata, on the condition that the object has not changed.
+    pub fn set_metadata(&mut self, object: &Object, field: &str, value: Value) -> Result {
+        let patch = json!({"metadata": {"resourceVersion": object.meta.resource_version, field: value}});
+        gone_is_fine(self.write(Method::PATCH, &object.path(), &patch))
+    }
+
+    pub fn set_finalizer(&mut self, object: &Object, finalizer: &str, present: bool) -> Result {
+        if object.has_finalizer(finalizer) == present {
+            return Ok(());
+        }
+        let others = object.meta.finalizers.iter().map(String::as_str).filter(|held| *held != finalizer);
+        self.set_metadata(object, "finalizers", others.chain(present.then_some(finalizer)).collect())
+    }
+
+    pub fn edit_owners(&mut self, object: &Object, edit: impl FnOnce(&mut Value)) -> Result {
+        let mut owners = object.to_value()["metadata"]["ownerReferences"].take();
+        edit(&mut owners);
+        self.set_metadata(object, "ownerReferences", if owners.items().is_empty() { Value::Null } else { owners })
+    }
+
+    pub fn delete(&mut self, object: &Object) -> Result {
+        self.delete_with(object, json!({}))
+    }
+
+    /// Deletes this very object, never a later one of its name.
+    pub fn delete_with(&mut self, object: &Object, mut options: Value) -> Result {
+        options["preconditions"] = json!({"uid": object.meta.uid});
+        gone_is_fine(self.write(Method::DELETE, &object.path(), &options))
+    }
+
+    /// Records a Warning event, once for each object and reason.
+    pub fn warn(&mut self, object: &Object, source: &str, reason: &str, message: &str) {
+        let name = format!("{}.{}", object.meta.name, owning::hash(&[&object.meta.uid, reason]));
+        if self.cache.get(&EVENT, &object.meta.namespace, &name).is_some() {
+            return;
+        }
+        let event = json!({
+            "metadata": {"name": name}, "involvedObject": object.reference(), "type": "Warning", "reason": reason,
+            "message": message, "source": {"component": source}, "reportingComponent": source, "count": 1,
+            "firstTimestamp": stamp(self.now), "lastTimestamp": stamp(self.now),
+        });
+        // Like the real controllers, carry on without an event that cannot be stored.
+        let _ = self.create(&EVENT, &object.meta.namespace, event);
+    }
+}
+
+fn gone_is_fine(result: Result) -> Result {
+    result.or_else(|refusal| if refusal.code == 404 { Ok(()) } else { Err(refusal) })
+}

@@ -1,0 +1,98 @@
+//! Empties a deleted namespace, reports what holds it, and lets it go.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::context::{Context, Result};
+use super::json::{Json, new_condition, set_condition};
+use super::object::{Object, POD};
+use super::queue::Worker;
+
+/// The real controller waits this long, so that every API server has heard of the deletion.
+const HEAD_START_SECONDS: i64 = 5;
+const FINALIZER: &str = "kubernetes";
+
+pub(super) fn sync(cx: &mut Context, namespace: &Arc<Object>) -> Result {
+    let Some(deleted) = namespace.meta.deletion_timestamp else { return Ok(()) };
+    let finalizers = namespace.spec()["finalizers"].items();
+    if finalizers.is_empty() || !cx.waited(deleted, HEAD_START_SECONDS, Worker::Namespace, namespace) {
+        return Ok(());
+    }
+    // Pods go first, so that none outlives the policies and credentials that it runs with.
+    let name = &namespace.meta.name;
+    let mut outcome = delete_all(cx, &cx.cache.list(&POD, name));
+    let mut remaining = cx.cache.list(&POD, name);
+    if remaining.is_empty() {
+        outcome = delete_all(cx, &cx.cache.contents(name));
+        remaining = cx.cache.contents(name);
+    }
+    let failure = outcome.as_ref().err().map(|refusal| refusal.message.as_str());
+    cx.set_status(namespace, report(cx, namespace.status().clone(), &remaining, failure))?;
+    outcome?;
+    if !remaining.is_empty() || !finalizers.iter().any(|finalizer| finalizer == FINALIZER) {
+        return Ok(());
+    }
+    let mut emptied = cx.latest(namespace)?.to_value();
+    emptied["spec"]["finalizers"].keep(|finalizer| finalizer != FINALIZER);
+    cx.write(Method::PUT, &(namespace.path() + "/finalize"), &emptied)
+}
+
+/// Carries on past a refusal, and returns the first.
+fn delete_all(cx: &mut Context, objects: &[Arc<Object>]) -> Result {
+    let standing = objects.iter().filter(|object| !object.terminating());
+    standing.map(|object| cx.delete_with(object, json!({"propagationPolicy": "Background"}))).fold(Ok(()), Result::and)
+}
+
+fn report(cx: &Context, mut status: Value, remaining: &[Arc<Object>], failure: Option<&str>) -> Value {
+    let resources = remaining.iter().map(|object| format!("{}.{}", object.kind.plural, object.kind.group()));
+    let resources = tally(resources, "has").map(|list| format!("Some resources are remaining: {list}"));
+    let finalizers = tally(remaining.iter().flat_map(|object| object.meta.finalizers.clone()), "in")
+        .map(|list| format!("Some content in the namespace has finalizers remaining: {list}"));
+    let failure = failure.map(|cause| format!("Failed to delete all resource types, 1 remaining: {cause}"));
+    let conditions = [
+        ("NamespaceDeletionDiscoveryFailure", "ResourcesDiscovered", "All resources successfully discovered", None),
+        (
+            "NamespaceDeletionGroupVersionParsingFailure",
+            "ParsedGroupVersions",
+            "All legacy kube types successfully parsed",
+            None,
+        ),
+        (
+            "NamespaceDeletionContentFailure",
+            "ContentDeleted",
+            "All content successfully deleted, may be waiting on finalization",
+            failure.map(|message| ("ContentDeletionFailed", message)),
+        ),
+        (
+            "NamespaceContentRemaining",
+            "ContentRemoved",
+            "All content successfully removed",
+            resources.map(|message| ("SomeResourcesRemain", message)),
+        ),
+        (
+            "NamespaceFinalizersRemaining",
+            "ContentHasNoFinalizers",
+            "All content-preserving finalizers finished",
+            finalizers.map(|message| ("SomeFinalizersRemain", message)),
+        ),
+    ];
+    for (kind, reason, message, trouble) in conditions {
+        let condition = match trouble {
+            Some((reason, message)) => new_condition(kind, "True", reason, &message, cx.now),
+            None => new_condition(kind, "False", reason, message, cx.now),
+        };
+        set_condition(&mut status, condition);
+    }
+    status
+}
+
+fn tally(names: impl Iterator<Item = String>, verb: &str) -> Option<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    let parts: Vec<_> =
+        counts.iter().map(|(name, count)| format!("{name} {verb} {count} resource instances")).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}

@@ -1,0 +1,80 @@
+//! The ControllerRevisions that record a StatefulSet's templates.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::controllers::context::{Context, Refusal, Result};
+use crate::controllers::json::{Json, go_json};
+use crate::controllers::object::{Object, REVISION};
+use crate::controllers::owning;
+
+pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
+const HASH_LABEL: &str = "controller.kubernetes.io/hash";
+const LONGEST_PREFIX: usize = 223;
+
+pub(super) struct History {
+    /// What the pods were made from before the update that is under way.
+    pub current: Arc<Object>,
+    /// The set's present template.
+    pub update: Arc<Object>,
+    pub collisions: i64,
+    /// Oldest first.
+    all: Vec<Arc<Object>>,
+}
+
+fn number(revision: &Object) -> i64 {
+    revision.body()["revision"].int()
+}
+
+impl History {
+    /// Reads the history, making the present template its newest revision.
+    pub fn of(cx: &mut Context, set: &Object) -> Result<Self> {
+        let mut all = owning::claim(cx, set, &REVISION, |_| true)?;
+        all.sort_by_key(|revision| (number(revision), revision.meta.creation_timestamp));
+        let next = all.last().map_or(1, |newest| number(newest).saturating_add(1));
+        let mut data = json!({"spec": {"template": set.spec()["template"]}});
+        data["spec"]["template"]["$patch"] = "replace".into();
+        let mut collisions = set.status()["collisionCount"].int();
+        let update = match all.iter().rposition(|revision| revision.body()["data"] == data) {
+            Some(index) if index + 1 == all.len() => all[index].clone(),
+            Some(index) => cx.update(&all[index], |revision| revision["revision"] = next.into())?,
+            None => record(cx, set, &data, next, &mut collisions)?,
+        };
+        let current = all.iter().find(|revision| set.status()["currentRevision"] == revision.meta.name);
+        Ok(Self { current: current.unwrap_or(&update).clone(), update, collisions, all })
+    }
+
+    /// Deletes the oldest unused revisions beyond the set's limit.
+    pub fn truncate<'a>(&self, cx: &mut Context, set: &Object, pods: impl Iterator<Item = &'a Arc<Object>>) -> Result {
+        let mut used: Vec<&str> = pods.filter_map(|pod| pod.label(REVISION_LABEL)).collect();
+        used.extend([self.current.meta.name.as_str(), self.update.meta.name.as_str()]);
+        let unused: Vec<_> = self.all.iter().filter(|revision| !used.contains(&revision.meta.name.as_str())).collect();
+        let limit = usize::try_from(set.spec()["revisionHistoryLimit"].int()).unwrap_or(usize::MAX);
+        let surplus = unused.iter().take(unused.len().saturating_sub(limit));
+        surplus.filter(|revision| !revision.terminating()).try_for_each(|revision| cx.delete(revision))
+    }
+}
+
+fn record(cx: &mut Context, set: &Object, data: &Value, number: i64, collisions: &mut i64) -> Result<Arc<Object>> {
+    let (namespace, text) = (&set.meta.namespace, go_json(data));
+    let prefix = set.meta.name.get(..LONGEST_PREFIX).unwrap_or(&set.meta.name);
+    loop {
+        let hash = owning::hash(&[&text, &collisions.to_string()]);
+        let name = format!("{prefix}-{hash}");
+        match cx.cache.get(&REVISION, namespace, &name) {
+            Some(taken) if taken.body()["data"] == *data => return Ok(taken),
+            Some(_) => *collisions += 1,
+            None => {
+                let mut labels = set.spec()["template"]["metadata"]["labels"].clone();
+                labels[HASH_LABEL] = hash.into();
+                let metadata = json!({
+                    "name": name, "labels": labels, "annotations": set.body()["metadata"]["annotations"],
+                    "ownerReferences": [set.as_controller()],
+                });
+                cx.create(&REVISION, namespace, json!({"metadata": metadata, "data": data, "revision": number}))?;
+                return cx.cache.get(&REVISION, namespace, &name).ok_or_else(|| Refusal::because("it is gone"));
+            }
+        }
+    }
+}

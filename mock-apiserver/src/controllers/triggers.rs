@@ -1,0 +1,159 @@
+//! Which controllers have to look at which objects after a commit.
+
+use super::Kubelet;
+use super::cache::{Index, is_selectable};
+use super::context::Context;
+use super::json::Json;
+use super::object::{
+    BUDGET, CLAIM, DEPLOYMENT, JOB, NAMESPACE, NODE, Object, POD, REPLICA_SET, STATEFUL_SET, STORAGE_CLASS, VOLUME,
+};
+use super::queue::Worker;
+use super::{garbage, job};
+
+pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Object>) {
+    if let (Some(old), Some(new)) = (old, new)
+        && old.meta.uid != new.meta.uid
+    {
+        changed(cx, Some(old), None);
+        return changed(cx, None, Some(new));
+    }
+    let Some(object) = new.or(old) else { return };
+    if cx.roles.control_plane {
+        for_the_collector(cx, old, new);
+        for_protection(cx, object, new.is_none());
+        for_workloads(cx, object, old, new);
+        if !object.meta.namespace.is_empty() && object.terminating() || new.is_none() {
+            let namespace = cx.cache.get(&NAMESPACE, "", &object.meta.namespace);
+            namespace.filter(|it| it.terminating()).inspect(|it| cx.queue.add(Worker::Namespace, &it.key));
+        }
+        if object.is(&NAMESPACE) && object.terminating() {
+            cx.queue.add(Worker::Namespace, &object.key);
+        }
+    }
+    if cx.roles.kubelet != Kubelet::Off {
+        for_stand_ins(cx, object, old, new);
+    }
+}
+
+fn wake(cx: &mut Context, worker: Worker, index: Index) {
+    for object in cx.cache.find(index) {
+        cx.queue.add(worker, &object.key);
+    }
+}
+
+fn for_the_collector(cx: &mut Context, old: Option<&Object>, new: Option<&Object>) {
+    let owners_before = old.map_or(&[][..], |old| &old.meta.owner_references);
+    let owners_now = new.map_or(&[][..], |new| &new.meta.owner_references);
+    if owners_before != owners_now {
+        for owner in owners_before.iter().filter_map(|owner| cx.cache.by_uid(&owner.uid)) {
+            if owner.terminating() {
+                cx.queue.add(Worker::DeletedOwner, &owner.key);
+            }
+        }
+    }
+    let Some(new) = new else {
+        old.inspect(|gone| wake(cx, Worker::Collector, Index::OwnedBy(&gone.meta.uid)));
+        return;
+    };
+    if owners_before != owners_now && !owners_now.is_empty() {
+        cx.queue.add(Worker::Collector, &new.key);
+    }
+    if garbage::waits_for_dependents(new) && !old.is_some_and(garbage::waits_for_dependents) {
+        wake(cx, Worker::Collector, Index::OwnedBy(&new.meta.uid));
+    }
+    if new.terminating() && !new.meta.finalizers.is_empty() {
+        cx.queue.add(Worker::DeletedOwner, &new.key);
+    }
+}
+
+fn for_protection(cx: &mut Context, object: &Object, gone: bool) {
+    if object.is(&CLAIM) || object.is(&VOLUME) {
+        cx.queue.add(Worker::Protection, &object.key);
+    }
+    if gone {
+        for claim in &object.pod.claims {
+            cx.queue.add(Worker::Protection, &CLAIM.key(&object.meta.namespace, claim).into());
+        }
+    }
+}
+
+fn worker_of(object: &Object) -> Option<Worker> {
+    let workers = [
+        (&STATEFUL_SET, Worker::StatefulSet),
+        (&DEPLOYMENT, Worker::Deployment),
+        (&REPLICA_SET, Worker::ReplicaSet),
+        (&JOB, Worker::Job),
+        (&BUDGET, Worker::Budget),
+    ];
+    workers.into_iter().find(|(kind, _)| object.is(kind)).map(|(_, worker)| worker)
+}
+
+fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
+    if let Some(worker) = worker_of(object) {
+        cx.queue.add(worker, &object.key);
+    }
+    if object.is(&JOB) && new.is_none() {
+        cx.job_failures.remove(&object.meta.uid);
+        wake(cx, Worker::JobPod, Index::OwnedBy(&object.meta.uid));
+    }
+    if object.is(&POD) && object.has_finalizer(job::TRACKING) {
+        cx.queue.add(Worker::JobPod, &object.key);
+    }
+    if object.is(&CLAIM) && new.is_none() {
+        for_sets_missing_a_claim(cx, object);
+    }
+    if !is_selectable(object) {
+        return;
+    }
+    for state in old.into_iter().chain(new) {
+        let controller = cx.cache.controller_of(state);
+        // A Deployment that recreates its pods waits for the last of them to go.
+        let above = controller.as_ref().filter(|_| !object.active() || new.is_none());
+        let above = above.and_then(|controller| cx.cache.controller_of(controller));
+        let interested = |selecting: &&std::sync::Arc<Object>| selecting.is(&BUDGET) || state.controller().is_none();
+        for concerned in cx.cache.selecting(state).filter(interested).chain(&controller).chain(&above) {
+            worker_of(concerned).inspect(|worker| cx.queue.add(*worker, &concerned.key));
+        }
+    }
+}
+
+fn for_sets_missing_a_claim(cx: &mut Context, claim: &Object) {
+    let pods = cx.cache.find(Index::Mounting(&claim.meta.namespace, &claim.meta.name));
+    for set in pods.filter_map(|pod| cx.cache.controller_of(pod)).filter(|owner| owner.is(&STATEFUL_SET)) {
+        cx.queue.add(Worker::StatefulSet, &set.key);
+    }
+    // A claim carries its set's selector as labels.
+    for set in cx.cache.selecting(claim).filter(|selecting| selecting.is(&STATEFUL_SET)) {
+        cx.queue.add(Worker::StatefulSet, &set.key);
+    }
+}
+
+fn for_stand_ins(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
+    let (namespace, name) = (object.meta.namespace.as_str(), object.meta.name.as_str());
+    let mut frees_the_waiting = object.is(&NODE) || object.is(&STORAGE_CLASS);
+    if object.is(&POD) {
+        let unplaced = object.pod.node.is_empty();
+        let edited = old.is_some_and(|old| old.meta.generation != object.meta.generation);
+        if unplaced {
+            cx.queue.add(Worker::Scheduler, &object.key);
+        } else if !object.pod.reported || object.terminating() || object.pod.gated || edited {
+            cx.queue.add(Worker::Kubelet, &object.key);
+        }
+        frees_the_waiting = !unplaced && (new.is_none() || old.is_none_or(|old| old.pod.node.is_empty()));
+    } else if object.is(&NODE) {
+        wake(cx, Worker::Kubelet, Index::OnNode(name));
+    } else if object.is(&CLAIM) {
+        cx.queue.add(Worker::Claim, &object.key);
+        wake(cx, Worker::Volume, Index::ReservedFor(namespace, name));
+        wake(cx, Worker::Scheduler, Index::Mounting(namespace, name));
+        wake(cx, Worker::Kubelet, Index::Mounting(namespace, name));
+    } else if object.is(&VOLUME) {
+        cx.queue.add(Worker::Volume, &object.key);
+        frees_the_waiting = object.spec()["claimRef"]["uid"].text().is_empty();
+    }
+    if frees_the_waiting {
+        for waiting in cx.cache.find(Index::Waiting).filter(|waiting| waiting.is(&POD) || !object.is(&POD)) {
+            cx.queue.add(if waiting.is(&POD) { Worker::Scheduler } else { Worker::Claim }, &waiting.key);
+        }
+    }
+}
