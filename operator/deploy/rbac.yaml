@@ -47,3 +47,21 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: understudy-operator}
 subjects:
   - {kind: ServiceAccount, name: understudy-operator, namespace: understudy-system}
+---
+# Leader election, in the operator's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: understudy-operator-election
+  namespace: understudy-system
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: understudy-operator-election
+  namespace: understudy-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: understudy-operator-election}
+subjects:
+  - {kind: ServiceAccount, name: understudy-operator, namespace: understudy-system}
