@@ -8,7 +8,7 @@ use serde_json::{Map, Number, Value};
 use super::path::{Segment, Trail, dotted};
 
 /// Go allows 10,000. Every later walk of an object is recursive, and this keeps them all within a thread's stack.
-const MAX_DEPTH: usize = 120;
+pub(crate) const MAX_DEPTH: usize = 120;
 /// Go reports no more strict errors than this.
 pub(super) const MAX_STRICT_ERRORS: usize = 100;
 

@@ -80,3 +80,38 @@ pub(crate) fn normalize_numbers(value: &mut Value) {
         _ => {}
     }
 }
+
+/// `json.Marshal` of decoded JSON: keys are sorted, and what HTML would misread is escaped.
+pub(crate) fn marshal(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(marshal).collect::<Vec<_>>().join(",")),
+        Value::Object(map) => {
+            marshal_entries(sorted(map).into_iter().map(|(key, value)| (key.as_str(), marshal(value))))
+        }
+        Value::String(text) if text.contains(['<', '>', '&']) => {
+            value.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
+        }
+        _ => value.to_string(),
+    }
+}
+
+/// An object, from keys and values that are marshalled already.
+pub(crate) fn marshal_entries<'a>(entries: impl Iterator<Item = (&'a str, String)>) -> String {
+    let entries: Vec<_> = entries.map(|(key, value)| format!("{}:{value}", marshal(&key.into()))).collect();
+    format!("{{{}}}", entries.join(","))
+}
+
+/// `%#v` of decoded JSON.
+pub(crate) fn syntax(value: &Value) -> String {
+    let parts = match value {
+        Value::Null => return "interface {}(nil)".into(),
+        Value::String(text) => return crate::error::quote(text),
+        Value::Bool(_) | Value::Number(_) => return plain(value),
+        Value::Array(items) => items.iter().map(syntax).collect::<Vec<_>>(),
+        Value::Object(map) => sorted(map)
+            .into_iter()
+            .map(|(key, value)| format!("{}:{}", crate::error::quote(key), syntax(value)))
+            .collect(),
+    };
+    format!("{}{{{}}}", type_name(value), parts.join(", "))
+}

@@ -20,6 +20,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 pub use document::Document;
+pub(crate) use document::MAX_DEPTH;
 pub use path::Segment;
 pub(crate) use path::Trail;
 pub use resources::{ResourceFacts, SubresourceFacts, resources};
@@ -86,10 +87,27 @@ impl Schema {
     /// Reads a request body as a round trip through Go's types would, or prunes and defaults a custom resource.
     ///
     /// The error is Go's text for the first value of the wrong type.
-    pub fn decode(&self, mut document: Document) -> Result<Decoded, String> {
+    pub fn decode(&self, document: Document) -> Result<Decoded, String> {
+        self.decode_with(Decoder::json(), document)
+    }
+
+    /// Reads the result of a strategic merge or an apply, which Go converts from maps rather than from text.
+    pub(crate) fn convert(&self, object: Value) -> Result<Decoded, String> {
+        self.decode_with(Decoder::unstructured(), object.into())
+    }
+
+    fn decode_with(&self, decoder: Decoder, mut document: Document) -> Result<Decoded, String> {
         let mut object = std::mem::take(&mut document.value);
         let strict = match &self.0 {
-            Source::Builtin(named) => Decoder::json().run(&named.reference, &mut object).verdict(&document)?,
+            Source::Builtin(named) => {
+                // The one empty list that means something: it asks for ownership to be forgotten.
+                let resets = object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty);
+                let strict = decoder.run(&named.reference, &mut object).verdict(&document)?;
+                if let Some(Value::Object(metadata)) = object.get_mut("metadata").filter(|_| resets) {
+                    metadata.insert("managedFields".into(), Value::Array(Vec::new()));
+                }
+                strict
+            }
             Source::Custom(custom) => {
                 let unknown = prune::coerce(&custom.root, &mut object, false).verdict()?;
                 prune::apply_defaults(&custom.root, &mut object);
