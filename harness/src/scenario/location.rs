@@ -68,6 +68,14 @@ impl Location {
         Self::new(self.source.clone(), range)
     }
 
+    /// Where `part` stands in this range, or else the whole range.
+    pub(crate) fn narrow(&self, part: &str) -> Self {
+        match self.text().find(part) {
+            Some(offset) => self.with_range(self.range.start + offset..self.range.start + offset + part.len()),
+            None => self.clone(),
+        }
+    }
+
     fn before(&self) -> &str {
         &self.source.text[..self.range.start]
     }

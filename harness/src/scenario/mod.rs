@@ -1,12 +1,27 @@
 //! Scenario files: their model, and the loader that refuses a faulty one before anything runs.
 #![allow(missing_docs, reason = "fields are named after the keys in docs/scenarios.md")]
 
+mod actions;
+mod check;
+mod context;
+mod duration;
+mod files;
+mod item;
 mod kinds;
+mod load;
 mod location;
 mod model;
+mod problem;
 mod step;
+mod template;
+mod traffic;
 
+pub use duration::parse_duration;
+pub(crate) use files::unreadable;
 pub use kinds::{Kind, Kinds};
+pub use load::{Loader, read_crds};
 pub use location::{Located, Location};
 pub use model::*;
+pub(crate) use problem::Parsed;
+pub use problem::{Problem, Problems, nearest};
 pub use step::*;

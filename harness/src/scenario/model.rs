@@ -171,9 +171,16 @@ pub struct Explore {
 /// A legitimate difference from the end state of the run without faults.
 #[derive(Clone, Debug)]
 pub struct Allow {
-    pub target: Target,
+    pub target: Subject,
     /// A dotted field path such as `status.attempts`; `None` covers the whole object and its existence.
     pub path: Option<String>,
     pub reason: String,
     pub at: Location,
+}
+
+/// Objects, or the state of a stand-in.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Objects(Box<Target>),
+    Service(String),
 }

@@ -1,10 +1,11 @@
 //! The steps of a scenario.
 
-use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde_json::Value;
+use understudy_apiserver::yaml::Node;
 
-use super::{Cel, Kind, Located, Location, Manifest, Mock, Requests, Target};
+use super::{Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item, template};
 
 /// How long an expectation may take unless it says otherwise.
 pub const DEFAULT_WITHIN: Duration = Duration::from_secs(10);
@@ -21,15 +22,30 @@ pub struct Step {
     pub description: Option<String>,
     /// The step's leading key with its value.
     pub at: Location,
+    /// The step as written, if it has a `${CEL}`.
+    pub(super) template: Option<Template>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Template {
+    pub node: Node,
+    pub expressions: Vec<Cel>,
+    pub context: Arc<Context>,
 }
 
 impl Step {
     /// The action with every `${CEL}` replaced by what `evaluate` makes of it.
     pub fn resolve(
         &self,
-        _evaluate: &mut dyn FnMut(&str) -> Result<Value, String>,
+        evaluate: &mut dyn FnMut(&str) -> Result<Value, String>,
     ) -> Result<Cow<'_, Action>, Located<String>> {
-        Ok(Cow::Borrowed(&self.action))
+        let Some(Template { node, context, .. }) = &self.template else { return Ok(Cow::Borrowed(&self.action)) };
+        let mut node = node.clone();
+        let mut evaluate = |cel: Cel| evaluate(&cel).map_err(|message| Problem::new(&cel.at, message));
+        template::fill(&mut node, &self.at, &mut evaluate)
+            .and_then(|()| context.action(Item { node: &node, file: &self.at }))
+            .map(Cow::Owned)
+            .map_err(|problem| Located { value: problem.message, at: problem.at })
     }
 }
 

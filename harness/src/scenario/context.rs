@@ -1,0 +1,256 @@
+//! What the parts of a scenario may refer to, and the readers of the parts that name objects.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde_json::Value;
+use understudy_apiserver::{
+    schema::Segment,
+    yaml::{self, Content, Node},
+};
+
+use super::{
+    Cel, Kind, Kinds, Located, Location, Manifest, Matcher, Parsed, Pattern, Problem, Subject, Target, files::Files,
+    item::Item, template::PENDING,
+};
+use crate::stand_in::Registration;
+
+pub(super) struct Context {
+    pub kinds: Arc<Kinds>,
+    pub stand_ins: Arc<BTreeMap<String, Registration>>,
+    pub mocks: BTreeSet<String>,
+    pub clusters: Vec<String>,
+    pub files: Arc<Files>,
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
+}
+
+impl Context {
+    pub fn kind(&self, name: &str, at: &Location) -> Parsed<Kind> {
+        if name.contains(PENDING) {
+            let any = || PENDING.to_string();
+            return Ok(Kind { group: any(), version: any(), kind: any(), plural: any(), namespaced: true });
+        }
+        self.kinds.resolve(name).cloned().ok_or_else(|| self.kinds.unknown(&at.narrow(name), name))
+    }
+
+    pub fn cluster(&self, name: &str, at: &Location) -> Parsed<String> {
+        if self.clusters.iter().any(|known| known == name) {
+            return Ok(name.into());
+        }
+        let known = self.clusters.iter().map(String::as_str);
+        Err(Problem::unknown(at, "cluster", name, known).help("further clusters are listed under `clusters`"))
+    }
+
+    pub fn stand_in(&self, name: &str, at: &Location) -> Parsed<&Registration> {
+        self.stand_ins.get(name).ok_or_else(|| {
+            Problem::unknown(at, "stand-in", name, self.stand_ins.keys().map(String::as_str))
+                .help("this operator has no stand-ins; an HTTP service can be played by `mocks`")
+        })
+    }
+
+    /// The name of a mock or a stand-in.
+    pub fn service(&self, item: Item<'_>) -> Parsed<String> {
+        let name = item.text()?;
+        if self.mocks.contains(&name) || self.stand_ins.contains_key(&name) || item.is_pending() {
+            return Ok(name);
+        }
+        let known = self.mocks.iter().chain(self.stand_ins.keys()).map(String::as_str);
+        Err(Problem::unknown(&item.at(), "service", &name, known).help("name it under `mocks` first"))
+    }
+
+    /// A target, with the `selector` and `namespace` of the map that it stands in.
+    pub fn target(&self, item: Item<'_>, owner: Item<'_>) -> Parsed<Target> {
+        let shape = || item.expected("`kind/name`, `namespace/kind/name` or a kind");
+        let text = item.text().map_err(|_| shape())?;
+        let parts: Vec<_> = text.split('/').collect();
+        if parts.iter().any(|part| part.is_empty() || part.contains(char::is_whitespace)) {
+            return Err(shape());
+        }
+        let selects = owner.get("selector").is_some();
+        let (namespace, kind, name) = match parts[..] {
+            [kind] => (None, kind, (item.is_pending() && !selects).then_some(kind)),
+            [namespace, kind] if selects && self.kinds.resolve(kind).is_some() => (Some(namespace), kind, None),
+            [kind, name] => (None, kind, Some(name)),
+            [namespace, kind, name] => (Some(namespace), kind, Some(name)),
+            _ => return Err(shape()),
+        };
+        let target = Target {
+            kind: self.kind(kind, &item.at())?,
+            namespace: namespace.map(Into::into).or(owner.optional("namespace", Item::text)?),
+            name: name.map(Into::into),
+            selector: owner.optional("selector", selector)?,
+            at: item.at(),
+        };
+        if target.name.is_some() && selects {
+            return Err(item.problem("a target has a name or a `selector`, not both"));
+        }
+        if target.namespace.is_some() && !target.kind.namespaced {
+            return Err(item.problem(format!("a {} is not in a namespace", target.kind.kind)));
+        }
+        Ok(target)
+    }
+
+    /// A stand-in by its bare name, or else a target.
+    pub fn subject(&self, item: Item<'_>, owner: Item<'_>) -> Parsed<Subject> {
+        let selects = ["selector", "count", "namespace"].iter().any(|key| owner.get(key).is_some());
+        match item.node.as_str() {
+            Some(name) if self.stand_ins.contains_key(name) && !selects => Ok(Subject::Service(name.into())),
+            _ => self.target(item, owner).map(|target| Subject::Objects(Box::new(target))),
+        }
+    }
+
+    /// The objects that an item holds or names.
+    pub fn manifests(&self, item: Item<'_>) -> Parsed<Vec<Manifest>> {
+        if item.is_pending() {
+            return Ok(Vec::new());
+        }
+        let files = self.files.objects(item)?;
+        files.iter().flat_map(|file| file.items()).map(|object| self.manifest(object)).collect()
+    }
+
+    fn manifest(&self, item: Item<'_>) -> Parsed<Manifest> {
+        let need = |key| item.get(key).ok_or_else(|| missing_from_object(item, key));
+        let (api_version, kind_item) = (need("apiVersion")?.text()?, need("kind")?);
+        let name = kind_item.text()?;
+        let kind = match self.kinds.find(&api_version, &name) {
+            Some(kind) => kind.clone(),
+            None if name.contains(PENDING) || api_version.contains(PENDING) => self.kind(&name, &kind_item.at())?,
+            None => return Err(self.kinds.unknown_object(&kind_item.at(), &api_version, &name)),
+        };
+        let mut object = item.json();
+        let former_uid = object["metadata"]["uid"].as_str().map(Into::into);
+        yaml::strip_server_fields(&mut object);
+        self.check_fields(&kind, &object, item, 0)?;
+        let metadata = need("metadata")?;
+        if metadata.get("name").or(metadata.get("generateName")).is_none() && !metadata.is_pending() {
+            return Err(metadata.problem("the object has no `metadata.name`"));
+        }
+        Ok(Manifest { kind, object, former_uid, at: item.at() })
+    }
+
+    /// Refuses a field that the kind does not have. `item` is what lies `depth` levels into `object`.
+    pub fn check_fields(&self, kind: &Kind, object: &Value, item: Item<'_>, depth: usize) -> Parsed<()> {
+        let unknown_fields = self.kinds.schema(kind).map(|schema| schema.unknown_fields(object)).unwrap_or_default();
+        for unknown in unknown_fields {
+            let Some(Segment::Field(name)) = unknown.path.last() else { continue };
+            if !name.contains(PENDING) {
+                let at = place(item, unknown.path.get(depth..).unwrap_or_default());
+                let mut problem = Problem::unknown(&at, "field", name, unknown.known.iter().map(String::as_str));
+                problem.message = format!("unknown field `{}` in a {}", dotted(&unknown.path), kind.kind);
+                return Err(problem);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn missing_from_object(item: Item<'_>, key: &str) -> Problem {
+    let Ok(entries) = item.entries() else { return item.expected("a Kubernetes object") };
+    let problem = item.problem(format!("the object has no `{key}`"));
+    match super::nearest(key, entries.map(|(entry, _)| entry.key.as_str())).filter(|slip| *slip != key) {
+        Some(slip) => problem.help(format!("did you mean `{key}` where it says `{slip}`?")),
+        None => problem,
+    }
+}
+
+/// Where the last key of a path was written.
+fn place(item: Item<'_>, path: &[Segment]) -> Location {
+    let (mut node, mut span) = (item.node, &item.node.span);
+    for segment in path {
+        let next = match segment {
+            Segment::Field(key) => node.entry(key).map(|entry| (&entry.value, &entry.key_span)),
+            Segment::Index(index) => node.items().get(*index).map(|node| (node, &node.span)),
+        };
+        let Some(next) = next else { break };
+        (node, span) = next;
+    }
+    item.file.with_range(span.clone())
+}
+
+fn dotted(path: &[Segment]) -> String {
+    let text = |segment: &Segment| match segment {
+        Segment::Field(key) => format!(".{key}"),
+        Segment::Index(index) => format!("[{index}]"),
+    };
+    path.iter().map(text).collect::<String>().trim_start_matches('.').into()
+}
+
+/// A label selector, written as kubectl's `-l`, as a map of labels, or as a `LabelSelector`.
+pub(super) fn selector(item: Item<'_>) -> Parsed<String> {
+    let equalities = |labels: Item<'_>| -> Parsed<Vec<String>> {
+        Ok(labels.texts()?.into_iter().map(|(key, value)| format!("{key}={value}")).collect())
+    };
+    let terms = if !item.is_map() {
+        vec![item.text()?]
+    } else if item.get("matchLabels").or(item.get("matchExpressions")).is_none() {
+        equalities(item)?
+    } else {
+        let labels = item.with_keys(&["matchLabels", "matchExpressions"])?.optional("matchLabels", equalities)?;
+        labels.into_iter().flatten().map(Ok).chain(item.list("matchExpressions").map(requirement)).collect::<Parsed<_>>()?
+    };
+    Ok(terms.join(","))
+}
+
+fn requirement(item: Item<'_>) -> Parsed<String> {
+    const OPERATORS: [(&str, (&str, &str)); 4] =
+        [("In", ("", "in")), ("NotIn", ("", "notin")), ("Exists", ("", "")), ("DoesNotExist", ("!", ""))];
+    let key = item.with_keys(&["key", "operator", "values"])?.need("key")?.text()?;
+    let values: Vec<_> = item.list("values").map(Item::text).collect::<Parsed<_>>()?;
+    Ok(match item.need("operator")?.word("operator", &OPERATORS)? {
+        (prefix, "") => format!("{prefix}{key}"),
+        (_, operator) => format!("{key} {operator} ({})", values.join(",")),
+    })
+}
+
+pub(super) fn cel(item: Item<'_>) -> Parsed<Cel> {
+    let source = item.text().map_err(|_| {
+        item.expected("a CEL expression").help("put it in quotes if it contains `: ` or starts with `{`, `[` or `!`")
+    })?;
+    if let Some(tag) = swallowed_negation(item) {
+        return Err(Problem::new(&tag, "YAML reads a leading `!` as a tag, so the expression would lose it")
+            .help("put the expression in quotes"));
+    }
+    Ok(item.located(source))
+}
+
+/// The tag before an unquoted value, as in `cel: !has(self.a) || b`.
+fn swallowed_negation(item: Item<'_>) -> Option<Location> {
+    let (text, span) = (item.file.file_text(), &item.node.span);
+    let before = text[..span.start].trim_end_matches(' ');
+    let word = before.rsplit([' ', '\n', '[']).next()?;
+    (word.starts_with('!') && word != "!!str").then(|| item.file.with_range(before.len() - word.len()..span.end))
+}
+
+/// The `to` and `cel` of a step.
+pub(super) fn matcher(step: Item<'_>) -> Parsed<Matcher> {
+    let pattern = |item: Item<'_>| {
+        let mut fields = BTreeMap::new();
+        locate_fields(item, item.node, "", &mut fields);
+        Ok(Pattern { value: item.object()?, at: item.at(), fields })
+    };
+    Ok(Matcher { to: step.optional("to", pattern)?, cel: step.list("cel").map(cel).collect::<Parsed<_>>()? })
+}
+
+fn locate_fields(file: Item<'_>, node: &Node, pointer: &str, fields: &mut BTreeMap<String, Location>) {
+    let indexed = node.items().iter().enumerate().map(|(index, item)| (index.to_string(), &item.span, item));
+    let keyed = node.entries().iter().map(|entry| (entry.key.replace('~', "~0").replace('/', "~1"), &entry.key_span, &entry.value));
+    for (token, key, child) in indexed.chain(keyed) {
+        let pointer = format!("{pointer}/{token}");
+        locate_fields(file, child, &pointer, fields);
+        let is_leaf = !matches!(child.content, Content::Map(_) | Content::List(_));
+        let end = if is_leaf { key.end.max(child.span.end) } else { key.end };
+        fields.insert(pointer, file.file.with_range(key.start..end));
+    }
+}
+
+/// The `count` of a step.
+pub(super) fn count(step: Item<'_>) -> Parsed<Option<Located<usize>>> {
+    step.optional("count", |item| Ok(item.located(item.count()?)))
+}

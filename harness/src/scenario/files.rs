@@ -1,0 +1,112 @@
+//! Reads the files of scenarios, each shared one only once.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use understudy_apiserver::yaml::{self, Node};
+
+use super::{Location, Parsed, Problem, item::Item, location::Source, nearest};
+
+/// The largest scenario or included file.
+const MAX_SCENARIO_BYTES: u64 = 2 << 20;
+
+/// A parsed file.
+#[derive(Debug)]
+pub(super) struct File {
+    pub start: Location,
+    /// Its documents; for manifests, with lists unwrapped.
+    nodes: Vec<Node>,
+}
+
+impl File {
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        self.nodes.iter().map(|node| Item { node, file: &self.start })
+    }
+
+    /// Reads a scenario. A file that cannot be opened is reported at `named_at`.
+    pub fn scenario(path: &Path, named_at: &Location) -> Parsed<Self> {
+        Self::read(path, MAX_SCENARIO_BYTES, named_at)
+    }
+
+    fn read(path: &Path, limit: u64, named_at: &Location) -> Parsed<Self> {
+        let text = yaml::read_text(path, limit).map_err(|error| unreadable(&error, named_at))?;
+        let start = Location::new(Arc::new(Source { path: path.into(), text }), 0..0);
+        match yaml::parse(start.file_text()) {
+            Ok(nodes) => Ok(Self { start, nodes }),
+            Err(error) => Err(Problem { message: error.message, at: start.with_range(error.span), help: error.help }),
+        }
+    }
+}
+
+/// The shared files that have been read.
+#[derive(Debug, Default)]
+pub(super) struct Files {
+    included: Cache,
+    manifests: Cache,
+}
+
+#[derive(Debug, Default)]
+struct Cache(Mutex<BTreeMap<PathBuf, Arc<File>>>);
+
+impl Cache {
+    fn get(&self, path: &Path, read: impl FnOnce() -> Parsed<File>) -> Parsed<Arc<File>> {
+        if let Some(file) = self.0.lock().get(path) {
+            return Ok(file.clone());
+        }
+        let file = Arc::new(read()?);
+        self.0.lock().insert(path.into(), file.clone());
+        Ok(file)
+    }
+}
+
+impl Files {
+    pub fn included(&self, item: Item<'_>) -> Parsed<Arc<File>> {
+        let path = item.path()?;
+        self.included.get(&path, || File::scenario(&path, &item.at()))
+    }
+
+    /// The objects that an item stands for: itself, its items, or those in the files that it names.
+    pub fn objects(&self, item: Item<'_>) -> Parsed<Vec<Arc<File>>> {
+        if item.is_map() {
+            let nodes = yaml::objects(vec![item.node.clone()]);
+            return Ok(vec![Arc::new(File { start: item.file.clone(), nodes })]);
+        }
+        let path = item.path().map_err(|_| item.expected("an object or the path of a manifest"))?;
+        let files = self.manifests(&path, &item.at())?;
+        if files.iter().all(|file| file.nodes.is_empty()) {
+            return Err(item.problem(format!("there is no object in {}", path.display())));
+        }
+        Ok(files)
+    }
+
+    /// A manifest file, or those of a folder.
+    pub fn manifests(&self, path: &Path, named_at: &Location) -> Parsed<Vec<Arc<File>>> {
+        let read = |path: &Path| {
+            let file = File::read(path, yaml::MAX_FILE_BYTES, named_at)?;
+            Ok(File { start: file.start, nodes: yaml::objects(file.nodes) })
+        };
+        let paths = yaml::manifest_files(path).map_err(|error| unreadable(&error, named_at))?;
+        paths.iter().map(|path| self.manifests.get(path, || read(path))).collect()
+    }
+}
+
+pub(crate) fn unreadable(error: &yaml::FileError, named_at: &Location) -> Problem {
+    let problem = Problem::new(named_at, format!("cannot read {}: {}", error.path.display(), error.message));
+    if error.path.exists() {
+        return problem;
+    }
+    let folder = error.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let siblings = folder.read_dir().into_iter().flatten().flatten();
+    let mut siblings: Vec<_> = siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    siblings.sort();
+    let name = error.path.file_name().unwrap_or_default().to_string_lossy();
+    match nearest(&name, siblings.iter().map(String::as_str)) {
+        Some(sibling) => problem.help(format!("did you mean `{sibling}`?")),
+        None if named_at.file_text().is_empty() => problem,
+        None => problem.help("a path is relative to the file that names it"),
+    }
+}

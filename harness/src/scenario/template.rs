@@ -1,0 +1,98 @@
+//! `${CEL}` in the strings of a step.
+
+use serde_json::Value;
+use understudy_apiserver::yaml::{Content, Node};
+
+use super::{Cel, Location, Parsed, Problem};
+
+/// What a `${CEL}` is replaced by while a step is checked, before its value is known.
+pub(super) const PENDING: char = '\u{e000}';
+
+pub(super) type Evaluate<'a> = dyn FnMut(Cel) -> Parsed<Value> + 'a;
+
+/// Whether any string or key has a `${`.
+pub(super) fn occurs(node: &Node) -> bool {
+    node.as_str().is_some_and(|text| text.contains("${"))
+        || node.items().iter().any(occurs)
+        || node.entries().iter().any(|entry| entry.key.contains("${") || occurs(&entry.value))
+}
+
+/// Replaces each `${CEL}`. A string that is nothing but one takes the value with its type.
+pub(super) fn fill(node: &mut Node, file: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<()> {
+    match &mut node.content {
+        Content::String(text) if text.contains("${") => {
+            let value = fill_text(text, &file.with_range(node.span.clone()), evaluate)?;
+            *node = Node::from_json(&value, &node.span);
+        }
+        Content::List(items) => items.iter_mut().try_for_each(|item| fill(item, file, evaluate))?,
+        Content::Map(entries) => {
+            for entry in entries {
+                entry.key = to_text(fill_text(&entry.key, &file.with_range(entry.key_span.clone()), evaluate)?);
+                fill(&mut entry.value, file, evaluate)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn fill_text(text: &str, at: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<Value> {
+    let (mut filled, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        filled.push_str(before);
+        if before.ends_with('$') {
+            filled.push('{');
+            rest = after;
+            continue;
+        }
+        let end = closing_brace(after)
+            .ok_or_else(|| Problem::new(at, "`${` is not closed").help("write `$${` for a literal `${`"))?;
+        let source = &after[..end];
+        let value = evaluate(Cel { value: source.into(), at: at.narrow(&format!("${{{source}}}")) })?;
+        if source.len() + "${}".len() == text.len() {
+            return Ok(value);
+        }
+        filled.push_str(&to_text(value));
+        rest = &after[end + 1..];
+    }
+    Ok(Value::String(filled + rest))
+}
+
+fn to_text(value: Value) -> String {
+    if let Value::String(text) = value { text } else { value.to_string() }
+}
+
+/// The offset of the `}` that ends an expression, past those of its maps and strings.
+fn closing_brace(source: &str) -> Option<usize> {
+    let (mut depth, mut quote) = (0, None);
+    let mut characters = source.char_indices();
+    while let Some((offset, character)) = characters.next() {
+        match (quote, character) {
+            (Some(_), '\\') => drop(characters.next()),
+            (Some(open), _) if open == character => quote = None,
+            (None, '\'' | '"') => quote = Some(character),
+            (None, '{') => depth += 1,
+            (None, '}') if depth == 0 => return Some(offset),
+            (None, '}') => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn expressions_are_found_and_typed() {
+        let filled = |text| fill_text(text, &Location::file("a"), &mut |cel| Ok(cel.len().into())).ok();
+        assert_eq!(filled("${abc}"), Some(json!(3)));
+        assert_eq!(filled("a${b}c${de}"), Some(json!("a1c2")));
+        assert_eq!(filled("${{'}': 1}}!"), Some(json!("8!")));
+        assert_eq!(filled("$${HOME} $x"), Some(json!("${HOME} $x")));
+        assert_eq!(filled("${open"), None);
+    }
+}

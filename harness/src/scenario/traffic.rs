@@ -1,0 +1,181 @@
+//! Reads the parts of a scenario that are about requests: `when`, `never`, `mocks` and `call`.
+
+use understudy_apiserver::schema;
+
+use super::{
+    Call, Location, Mock, Parsed, Problem, Reply, Requests,
+    context::{self, Context},
+    item::Item,
+};
+
+pub(super) const REQUEST_KEYS: &[&str] =
+    &["verb", "resource", "name", "namespace", "subresource", "service", "method", "path", "cel", "skip"];
+pub(super) const MOCK_KEYS: &[&str] = &["when", "reply", "times", "calls"];
+pub(super) const MOCK_WHEN_KEYS: &[&str] = &["method", "path", "query"];
+pub(super) const REPLY_KEYS: &[&str] = &["status", "headers", "body", "delay"];
+pub(super) const ANSWER_KEYS: &[&str] = &["status", "headers", "body", "broken"];
+
+const VERBS: [&str; 9] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "write"];
+const METHODS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
+
+impl Requests {
+    /// Every Kubernetes request.
+    fn any(at: Location) -> Self {
+        Self {
+            verbs: Vec::new(),
+            resource: None,
+            name: None,
+            namespace: None,
+            subresource: None,
+            service: None,
+            method: None,
+            path: None,
+            cel: None,
+            skip: 0,
+            at,
+        }
+    }
+}
+
+impl Context {
+    /// The `when` of a step.
+    pub fn when(&self, step: Item<'_>) -> Parsed<Requests> {
+        Ok(step.optional("when", |when| self.requests(when))?.unwrap_or_else(|| Requests::any(step.at())))
+    }
+
+    pub fn requests(&self, item: Item<'_>) -> Parsed<Requests> {
+        item.with_keys(REQUEST_KEYS)?;
+        let mut requests = Requests {
+            name: item.optional("name", Item::text)?,
+            namespace: item.optional("namespace", Item::text)?,
+            subresource: item.optional("subresource", |item| subresource(&item.text()?, item))?,
+            service: item.optional("service", |item| self.service(item))?,
+            method: item.optional("method", method)?,
+            path: item.optional("path", url_path)?,
+            cel: item.optional("cel", context::cel)?,
+            skip: item.optional("skip", Item::count)?.unwrap_or(0),
+            ..Requests::any(item.at())
+        };
+        item.optional("resource", |resource| self.resource(resource, &mut requests))?;
+        let misplaced = match requests.service {
+            Some(_) if requests.resource.is_some() => item.get("resource"),
+            Some(_) => item.get("subresource"),
+            None => item.get("method").or(item.get("path")),
+        };
+        if let Some(misplaced) = misplaced {
+            return Err(misplaced.problem("no request can match this").help(
+                "`method` and `path` go with `service`; `resource` and `subresource` are for Kubernetes requests",
+            ));
+        }
+        let verbs = item.list("verb").filter(|verb| verb.node.as_str() != Some("*"));
+        requests.verbs = verbs.map(|verb| self.verb(verb, requests.service.as_deref())).collect::<Parsed<_>>()?;
+        Ok(requests)
+    }
+
+    /// A kind, RBAC's `kind/subresource`, or the name of a service.
+    fn resource(&self, item: Item<'_>, requests: &mut Requests) -> Parsed<()> {
+        let text = item.text()?;
+        let (name, part) = text.split_once('/').map_or((text.as_str(), None), |(name, part)| (name, Some(part)));
+        match self.kind(name, &item.at()) {
+            Ok(kind) => requests.resource = Some(kind),
+            Err(_) if name == "*" => {}
+            Err(problem) => requests.service = Some(self.service(item).map_err(|_| problem)?),
+        }
+        if let Some(part) = part {
+            requests.subresource = Some(subresource(part, item)?);
+        }
+        Ok(())
+    }
+
+    fn verb(&self, item: Item<'_>, service: Option<&str>) -> Parsed<String> {
+        let calls = service.and_then(|name| self.stand_ins.get(name)).map(|known| &known.description.calls);
+        let known: Vec<_> = match service {
+            None => VERBS.into(),
+            Some(_) => calls.into_iter().flatten().map(|(verb, _)| verb.as_str()).chain(["write"]).chain(METHODS).collect(),
+        };
+        let verb = item.text()?;
+        let is_open = item.is_pending() || calls.is_some_and(Vec::is_empty);
+        if is_open || known.contains(&verb.as_str()) { Ok(verb) } else { Err(Problem::unknown(&item.at(), "verb", &verb, known)) }
+    }
+}
+
+fn subresource(name: &str, item: Item<'_>) -> Parsed<String> {
+    let known = || schema::resources().iter().flat_map(|facts| facts.subresources.iter().map(|part| part.name));
+    if name.is_empty() || item.is_pending() || known().any(|known| known == name) {
+        return Ok(name.into());
+    }
+    Err(Problem::unknown(&item.at(), "subresource", name, known()).help("the usual ones are `status` and `scale`"))
+}
+
+fn method(item: Item<'_>) -> Parsed<String> {
+    let text = item.text()?;
+    if item.is_pending() || METHODS.contains(&text.to_lowercase().as_str()) {
+        return Ok(text.to_uppercase());
+    }
+    Err(Problem::unknown(&item.at(), "method", &text, METHODS))
+}
+
+fn url_path(item: Item<'_>) -> Parsed<String> {
+    let path = item.text()?;
+    if path.starts_with('/') || item.is_pending() { Ok(path) } else { Err(item.expected("a path that starts with `/`")) }
+}
+
+fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>> {
+    for (entry, value) in item.entries()? {
+        if http::HeaderName::try_from(&entry.key).is_err() || http::HeaderValue::try_from(value.text()?).is_err() {
+            return Err(Problem::new(&item.key_at(entry), "this is not a valid HTTP header"));
+        }
+    }
+    item.texts()
+}
+
+/// The rules of one mock.
+pub(super) fn mocks(item: Item<'_>) -> Parsed<Vec<Mock>> {
+    item.items().filter(|rule| !rule.is_null()).map(mock).collect()
+}
+
+fn mock(item: Item<'_>) -> Parsed<Mock> {
+    let when = item.with_keys(MOCK_KEYS)?.optional("when", |when| when.with_keys(MOCK_WHEN_KEYS))?;
+    let when = |key| when.and_then(|when| when.get(key));
+    let mut query = when("query").map(Item::texts).transpose()?.unwrap_or_default();
+    let mut path = when("path").map(url_path).transpose()?;
+    if let Some((bare, parameters)) = path.clone().as_deref().and_then(|path| path.split_once('?')) {
+        query.extend(form_urlencoded::parse(parameters.as_bytes()).into_owned());
+        path = Some(bare.into());
+    }
+    Ok(Mock {
+        method: when("method").map(method).transpose()?,
+        path,
+        query,
+        reply: reply(item.optional("reply", |reply| reply.with_keys(REPLY_KEYS))?)?,
+        times: item.optional("times", Item::times)?,
+        calls: item.optional("calls", |calls| Ok(calls.located(calls.count()?)))?,
+        at: item.at(),
+    })
+}
+
+fn reply(item: Option<Item<'_>>) -> Parsed<Reply> {
+    let get = |key| item.and_then(|item| item.get(key));
+    let status = |item: Item<'_>| {
+        let status = item.count().ok().filter(|status| (200..600).contains(status) || item.is_pending());
+        status.ok_or_else(|| item.expected("an HTTP status from 200 to 599"))
+    };
+    Ok(Reply {
+        status: get("status").map(status).transpose()?.unwrap_or(200),
+        headers: get("headers").map(headers).transpose()?.unwrap_or_default(),
+        body: get("body").map(Item::json),
+        delay: get("delay").map(Item::duration).transpose()?,
+    })
+}
+
+pub(super) fn call(endpoint: Item<'_>, step: Item<'_>) -> Parsed<Call> {
+    step.get("to").filter(|to| !to.is_pending()).map(|to| to.with_keys(ANSWER_KEYS)).transpose()?;
+    Ok(Call {
+        endpoint: endpoint.text()?,
+        method: step.optional("method", method)?.unwrap_or_else(|| "GET".into()),
+        path: step.optional("path", url_path)?.unwrap_or_else(|| "/".into()),
+        headers: step.optional("headers", headers)?.unwrap_or_default(),
+        body: step.get("body").map(Item::json),
+        matcher: context::matcher(step)?,
+    })
+}
