@@ -94,17 +94,21 @@ impl Files {
     }
 }
 
-pub(crate) fn unreadable(error: &yaml::FileError, named_at: &Location) -> Problem {
-    let problem = Problem::new(named_at, format!("cannot read {}: {}", error.path.display(), error.message));
-    if error.path.exists() {
-        return problem;
+fn unreadable(error: &yaml::FileError, named_at: &Location) -> Problem {
+    if !error.path.exists() {
+        return missing(&error.path, named_at);
     }
-    let folder = error.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let siblings = folder.read_dir().into_iter().flatten().flatten();
+    Problem::new(named_at, format!("cannot read {}: {}", error.path.display(), error.message))
+}
+
+/// The problem with a path that leads nowhere.
+pub(crate) fn missing(path: &Path, named_at: &Location) -> Problem {
+    let problem = Problem::new(named_at, format!("cannot read {}: no such file or folder", path.display()));
+    let siblings = Path::new(".").join(path.parent().unwrap_or(path)).read_dir().into_iter().flatten().flatten();
     let mut siblings: Vec<_> = siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     siblings.sort();
-    let name = error.path.file_name().unwrap_or_default().to_string_lossy();
-    match nearest(&name, siblings.iter().map(String::as_str)) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match nearest(&name, siblings.iter().map(String::as_str)).filter(|sibling| *sibling != name) {
         Some(sibling) => problem.help(format!("did you mean `{sibling}`?")),
         None if named_at.file_text().is_empty() => problem,
         None => problem.help("a path is relative to the file that names it"),

@@ -1,0 +1,53 @@
+//! Workflow commands that make GitHub Actions mark the failing line of a pull request.
+
+use std::{env, path::Path};
+
+use super::printable;
+use crate::{scenario::Location, suite::Results};
+
+/// A line for each failure, problem and orphaned snapshot.
+pub fn annotations(results: &Results) -> String {
+    let problems = results.problems.iter().map(|problem| {
+        let message = problem.help.as_ref().map_or(problem.message.clone(), |help| format!("{}\n{help}", problem.message));
+        annotation("error", &problem.at, "Scenario refused", &message)
+    });
+    let failures = results.cases.iter().filter_map(|case| {
+        let failure = case.failure()?;
+        let fields = failure.mismatches.iter().map(|field| format!("\n{}: expected {}, found {}", field.path, field.expected, field.actual));
+        Some(annotation("error", &failure.at, &case.name(), &(failure.message.clone() + &fields.collect::<String>())))
+    });
+    let orphans = results.orphans.iter().map(|path| annotation("warning", &Location::file(path), "Orphaned snapshot", "no scenario owns this snapshot"));
+    problems.chain(failures).chain(orphans).collect()
+}
+
+fn annotation(level: &str, at: &Location, title: &str, message: &str) -> String {
+    let (file, title) = (property(&in_workspace(at.path())), property(title));
+    format!("::{level} file={file},line={},col={},title={title}::{}\n", at.line(), at.column(), data(message))
+}
+
+/// GitHub looks for a file from the root of the checkout, wherever the step ran.
+fn in_workspace(path: &Path) -> String {
+    let relative = || Some(path.canonicalize().ok()?.strip_prefix(env::var_os("GITHUB_WORKSPACE")?).ok()?.to_owned());
+    relative().as_deref().unwrap_or(path).to_string_lossy().into()
+}
+
+fn data(text: &str) -> String {
+    printable(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_a_property_or_start_a_command() {
+        assert_eq!(
+            annotation("error", &Location::file("a,b.yaml"), "t::", "100%\n::stop-commands::x"),
+            "::error file=a%2Cb.yaml,line=1,col=1,title=t%3A%3A::100%25%0A::stop-commands::x\n"
+        );
+    }
+}

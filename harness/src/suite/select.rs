@@ -1,0 +1,162 @@
+//! Which files are scenarios, and which of them are to run.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsStr,
+    fs, io,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    str::FromStr,
+    sync::Arc,
+};
+
+use understudy_apiserver::yaml;
+
+use super::{in_order, snapshot_path};
+use crate::{
+    Harness,
+    scenario::{Loader, Location, Problem, Project, Scenario, missing, nearest},
+};
+
+/// Whether a file is a scenario by its name: not one that starts with `_`, or that lies under `fixtures`.
+/// Folders above a `scenarios` folder do not count.
+pub fn is_scenario(path: &Path) -> bool {
+    let mut folders = path.iter().rev().skip(1).take_while(|name| *name != "scenarios" && *name != "..");
+    has_scenario_name(path.file_name().unwrap_or_default()) && !folders.any(|name| name == "fixtures")
+}
+
+fn has_scenario_name(name: &OsStr) -> bool {
+    !name.as_encoded_bytes().starts_with(b"_") && name != Project::FILE_NAME
+}
+
+/// The scenario files at some paths: in the order of the paths, sorted within a folder, each once.
+pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
+    let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
+    for path in paths {
+        if !path.exists() {
+            return Err(missing(path, &Location::file(path)));
+        }
+        if path.is_dir() || is_scenario(path) {
+            walk(path, &mut files, &mut seen)?;
+        }
+    }
+    Ok(files)
+}
+
+fn walk(path: &Path, files: &mut Vec<PathBuf>, seen: &mut BTreeSet<PathBuf>) -> Result<(), Problem> {
+    if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
+        return Ok(());
+    }
+    if !path.is_dir() {
+        files.push(path.strip_prefix(".").unwrap_or(path).into());
+        return Ok(());
+    }
+    let children: io::Result<BTreeSet<_>> = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let children = children.map_err(|error| Problem::new(&Location::file(path), format!("cannot read {}: {error}", path.display())))?;
+    for child in children {
+        let name = child.file_name().unwrap_or_default();
+        let is_wanted = if child.is_dir() {
+            name != "fixtures" && !child.join("CACHEDIR.TAG").exists()
+        } else {
+            yaml::is_yaml(&child) && has_scenario_name(name)
+        };
+        if is_wanted && !name.as_encoded_bytes().starts_with(b".") {
+            walk(&child, files, seen)?;
+        }
+    }
+    Ok(())
+}
+
+/// Every Nth scenario, starting with the Kth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    number: usize,
+    total: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(k, n)| Some((k.parse().ok()?, n.parse().ok()?)));
+        let numbers = numbers.filter(|(number, total)| (1..=*total).contains(number));
+        numbers.map(|(number, total)| Self { number, total }).ok_or("expected K/N, with K from 1 to N, as in 2/4")
+    }
+}
+
+/// What the user asked to run.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub paths: Vec<PathBuf>,
+    /// A scenario with any of these is chosen; without any, all are.
+    pub tags: Vec<String>,
+    pub shard: Option<Shard>,
+    /// Files that this command writes, such as a JSON report in a scenario folder.
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Selection {
+    /// Loads every scenario at the paths, and returns the chosen ones. It is a problem if there is none.
+    pub fn load(&self, harness: &Harness, jobs: NonZeroUsize) -> Result<Vec<Arc<Scenario>>, Vec<Problem>> {
+        let ignored: Vec<_> = self.ignored.iter().flat_map(|path| path.canonicalize()).collect();
+        let mut files = discover(&self.paths).map_err(|problem| vec![problem])?;
+        files.retain(|file| ignored.is_empty() || !file.canonicalize().is_ok_and(|file| ignored.contains(&file)));
+        let (loader, mut scenarios, mut problems) = (Loader::new(harness), Vec::new(), shared_snapshots(&files));
+        let done = |loaded: Result<_, crate::scenario::Problems>| match loaded {
+            Ok(scenario) => scenarios.push(scenario),
+            // A fault in a shared file is told once.
+            Err(found) => problems.extend(found.0.into_iter().filter(|problem| !problems.contains(problem)).collect::<Vec<_>>()),
+        };
+        in_order(&files, jobs.get(), |_, file| loader.load(file), done);
+        if problems.is_empty() { self.choose(&scenarios).map_err(|problem| vec![problem]) } else { Err(problems) }
+    }
+
+    fn choose(&self, scenarios: &[Arc<Scenario>]) -> Result<Vec<Arc<Scenario>>, Problem> {
+        let nothing = |message: String| Problem::new(&Location::file(self.paths.first().cloned().unwrap_or_default()), message);
+        if scenarios.is_empty() {
+            let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
+            return Err(nothing(format!("there is no scenario in {}", paths.join(", ")))
+                .help("a scenario is a .yaml, .yml or .json file that does not start with `_` or lie under `fixtures`"));
+        }
+        let is_wanted = |tag: &String| self.tags.iter().any(|wanted| wanted.eq_ignore_ascii_case(tag));
+        let tagged: Vec<_> = scenarios.iter().filter(|scenario| self.tags.is_empty() || scenario.tags.iter().any(is_wanted)).collect();
+        if let ([], [tag, ..]) = (&tagged[..], &self.tags[..]) {
+            let problem = nothing(format!("no scenario has the tag `{}`", self.tags.join("` or `")));
+            return Err(match nearest(tag, scenarios.iter().flat_map(|scenario| &scenario.tags).map(String::as_str)) {
+                Some(nearest) => problem.help(format!("did you mean `{nearest}`?")),
+                None => problem,
+            });
+        }
+        let Shard { number, total } = self.shard.unwrap_or(Shard { number: 1, total: 1 });
+        if number > tagged.len() {
+            return Err(nothing(format!("shard {number}/{total} is empty: only {} selected", tagged.len())));
+        }
+        Ok(tagged.into_iter().skip(number - 1).step_by(total).cloned().collect())
+    }
+}
+
+/// Finds files such as `a.yaml` and `a.yml`, which would overwrite each other's snapshot.
+fn shared_snapshots(files: &[PathBuf]) -> Vec<Problem> {
+    let mut owners = BTreeMap::new();
+    let clash = |file| {
+        let other: &PathBuf = owners.insert(snapshot_path(Path::new(file)), file)?;
+        let message = format!("{} and {} would share one snapshot", other.display(), Path::new(file).display());
+        Some(Problem::new(&Location::file(file), message).help("rename one of them"))
+    };
+    files.iter().filter_map(clash).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shared_files_are_not_scenarios() {
+        for path in ["a.yaml", "_dir/a.yaml", "tests/fixtures/scenarios/a.yaml", "fixtures/../a.yaml"] {
+            assert!(is_scenario(Path::new(path)), "{path}");
+        }
+        for path in ["_a.yaml", "scenarios/fixtures/deep/a.yaml", "fixtures/a.yaml", "understudy.yaml"] {
+            assert!(!is_scenario(Path::new(path)), "{path}");
+        }
+    }
+}

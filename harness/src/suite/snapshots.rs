@@ -1,0 +1,87 @@
+//! Where a scenario's snapshots are kept.
+
+use std::{
+    collections::BTreeSet,
+    env,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+use understudy_apiserver::yaml;
+
+use super::Case;
+use crate::outcome::Verdict;
+
+/// The final snapshot of a scenario. An extra one has `@NAME` before the `.snap`.
+pub fn snapshot_path(scenario: &Path) -> PathBuf {
+    let mut name = scenario.file_stem().unwrap_or_default().to_owned();
+    name.push(".snap");
+    snapshot_folder(scenario.parent().unwrap_or(Path::new(""))).join(name)
+}
+
+/// For a folder in a `scenarios` tree, its twin in the `snapshots` tree beside that. For any other, its own `snapshots`.
+fn snapshot_folder(folder: &Path) -> PathBuf {
+    let folder = Path::new(".").join(folder);
+    let folder = folder.canonicalize().or_else(|_| std::path::absolute(&folder)).unwrap_or(folder);
+    let twin = match folder.ancestors().find(|ancestor| ancestor.ends_with("scenarios")) {
+        Some(root) => root.with_file_name("snapshots").join(folder.strip_prefix(root).unwrap_or(Path::new(""))),
+        None => folder.join("snapshots"),
+    };
+    let here = env::current_dir().ok().filter(|here| here.parent().is_some());
+    here.and_then(|here| twin.strip_prefix(here).ok().map(Into::into)).unwrap_or(twin)
+}
+
+/// The snapshots for the folders among `paths` whose scenario is gone, and those that a passing scenario no longer takes.
+pub fn orphans(paths: &[PathBuf], cases: &[Case]) -> Vec<PathBuf> {
+    let mut found = BTreeSet::new();
+    for folder in paths.iter().filter(|path| path.is_dir()) {
+        without_scenario(folder, &snapshot_folder(folder), &mut found);
+    }
+    let passed = cases.iter().filter(|case| matches!(case.verdict(), Verdict::Passed) && !case.baseline().snapshots.is_empty());
+    let taken: BTreeSet<_> = passed.flat_map(|case| &case.baseline().snapshots).collect();
+    let folders: BTreeSet<_> = taken.iter().filter_map(|file| file.parent()).collect();
+    for file in folders.into_iter().flat_map(children).filter(|file| !taken.contains(file)) {
+        if owners(&file).any(|owner| taken.contains(&file.with_file_name(format!("{owner}.snap")))) && owners(&file).count() == 2 {
+            found.insert(file);
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn without_scenario(scenarios: &Path, snapshots: &Path, found: &mut BTreeSet<PathBuf>) {
+    let files = children(scenarios).filter(|file| yaml::is_yaml(file));
+    let stems: BTreeSet<_> = files.filter_map(|file| Some(file.file_stem()?.to_str()?.to_owned())).collect();
+    for path in children(snapshots) {
+        if path.is_dir() && !path.is_symlink() {
+            without_scenario(&scenarios.join(path.file_name().unwrap_or_default()), &path, found);
+        } else if owners(&path).count() > 0 && !owners(&path).any(|owner| stems.contains(owner)) {
+            found.insert(path);
+        }
+    }
+}
+
+/// The scenario names that a snapshot may belong to: `a@b` and `a` for `a@b.snap`.
+fn owners(snapshot: &Path) -> impl Iterator<Item = &str> {
+    let stem = snapshot.file_name().and_then(OsStr::to_str).and_then(|name| name.strip_suffix(".snap"));
+    stem.into_iter().chain(stem.and_then(|stem| Some(stem.rsplit_once('@')?.0)))
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn snapshots_mirror_a_scenarios_tree_or_lie_beside_the_file() {
+        for (scenario, snapshot) in [
+            ("/p/scenarios/restore/v1.2.yaml", "/p/snapshots/restore/v1.2.snap"),
+            ("/p/scenarios/a.json", "/p/snapshots/a.snap"),
+            ("/p/other/a.yml", "/p/other/snapshots/a.snap"),
+        ] {
+            assert_eq!(snapshot_path(Path::new(scenario)), Path::new(snapshot));
+        }
+    }
+}
