@@ -1,2 +1,10 @@
-//! The command line.
-fn main() {}
+//! The `understudy` command.
+
+mod cli;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -16,7 +16,11 @@ pub mod options;
 #[doc(hidden)]
 pub mod outcome;
 #[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
 pub mod scenario;
+#[doc(hidden)]
+pub mod suite;
 
 pub use body::{Body, BoxError};
 pub use gate::Transport;

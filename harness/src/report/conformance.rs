@@ -45,8 +45,17 @@ fn split_id(tag: &str) -> Option<(&str, u32)> {
 pub fn conformance(results: &Results) -> String {
     let mut table = String::from("| Flow | Id | Result | Scenarios |\n|---|---|---|---|\n");
     for row in rows(&results.cases) {
-        let names = row.cases.iter().map(|case| markdown(&case.scenario.path.file_stem().unwrap_or_default().to_string_lossy()));
-        table += &format!("| {} | {} | {} | {} |\n", markdown(&row.flow), row.id, row.status(), names.collect::<Vec<_>>().join(", "));
+        let names = row
+            .cases
+            .iter()
+            .map(|case| markdown(&case.scenario.path.file_stem().unwrap_or_default().to_string_lossy()));
+        table += &format!(
+            "| {} | {} | {} | {} |\n",
+            markdown(&row.flow),
+            row.id,
+            row.status(),
+            names.collect::<Vec<_>>().join(", ")
+        );
     }
     table
 }
@@ -62,7 +71,10 @@ mod tests {
 
     #[test]
     fn ids_are_capitals_and_a_number() {
-        assert_eq!(["R1", "RH12", "C3a", "SEC-4"].map(split_id), [("R", 1), ("RH", 12), ("C", 3), ("SEC", 4)].map(Some));
+        assert_eq!(
+            ["R1", "RH12", "C3a", "SEC-4"].map(split_id),
+            [("R", 1), ("RH", 12), ("C", 3), ("SEC", 4)].map(Some)
+        );
         assert_eq!(["restore", "s3", "TLS", "12"].map(split_id), [None; 4]);
     }
 }

@@ -8,15 +8,21 @@ use crate::{scenario::Location, suite::Results};
 /// A line for each failure, problem and orphaned snapshot.
 pub fn annotations(results: &Results) -> String {
     let problems = results.problems.iter().map(|problem| {
-        let message = problem.help.as_ref().map_or(problem.message.clone(), |help| format!("{}\n{help}", problem.message));
+        let message =
+            problem.help.as_ref().map_or(problem.message.clone(), |help| format!("{}\n{help}", problem.message));
         annotation("error", &problem.at, "Scenario refused", &message)
     });
     let failures = results.cases.iter().filter_map(|case| {
         let failure = case.failure()?;
-        let fields = failure.mismatches.iter().map(|field| format!("\n{}: expected {}, found {}", field.path, field.expected, field.actual));
+        let fields = failure
+            .mismatches
+            .iter()
+            .map(|field| format!("\n{}: expected {}, found {}", field.path, field.expected, field.actual));
         Some(annotation("error", &failure.at, &case.name(), &(failure.message.clone() + &fields.collect::<String>())))
     });
-    let orphans = results.orphans.iter().map(|path| annotation("warning", &Location::file(path), "Orphaned snapshot", "no scenario owns this snapshot"));
+    let orphans = results.orphans.iter().map(|path| {
+        annotation("warning", &Location::file(path), "Orphaned snapshot", "no scenario owns this snapshot")
+    });
     problems.chain(failures).chain(orphans).collect()
 }
 

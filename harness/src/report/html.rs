@@ -73,7 +73,10 @@ fn write_conformance(page: &mut String, cases: &[Case]) -> fmt::Result {
         write!(page, "<tr><th>{}<td class=dim>{passed}/{}<td>", Text(&flow[0].flow), flow.len())?;
         for row in flow {
             let (id, status, count) = (Text(row.id), row.status(), counted(row.cases.len(), "scenario"));
-            writeln!(page, "<button class=\"id {status}\" value=\"{id}\" title=\"{status}, {count}\" aria-pressed=false>{id}</button>")?;
+            writeln!(
+                page,
+                "<button class=\"id {status}\" value=\"{id}\" title=\"{status}, {count}\" aria-pressed=false>{id}</button>"
+            )?;
         }
     }
     writeln!(page, "</table>")
@@ -82,7 +85,10 @@ fn write_conformance(page: &mut String, cases: &[Case]) -> fmt::Result {
 fn write_case(page: &mut String, case: &Case, is_first: bool) -> fmt::Result {
     let status = if case.failure().is_some() { "failed" } else { case.verdict().word() };
     let open = if is_first && case.failure().is_some() { " open" } else { "" };
-    write!(page, "<details class=case data-status={status}{open}><summary><span class=\"badge {status}\">{status}</span>")?;
+    write!(
+        page,
+        "<details class=case data-status={status}{open}><summary><span class=\"badge {status}\">{status}</span>"
+    )?;
     write!(page, "<span class=about><span class=name>{}</span> ", Text(&case.name()))?;
     case.scenario.tags.iter().try_for_each(|tag| write!(page, "<span class=tag>{}</span> ", Text(tag)))?;
     write!(page, "<span class=description>{}</span></span>", Text(&case.scenario.description))?;
@@ -94,7 +100,12 @@ fn write_case(page: &mut String, case: &Case, is_first: bool) -> fmt::Result {
     case.baseline().notes.iter().try_for_each(|note| writeln!(page, "<p class=note>{}</p>", Text(note)))?;
     let explanation = plain(&super::terminal::brief(case));
     if !explanation.is_empty() {
-        writeln!(page, "<pre class={}>{}</pre>", if case.failure().is_some() { "failure" } else { "note" }, Text(explanation.trim_matches('\n')))?;
+        writeln!(
+            page,
+            "<pre class={}>{}</pre>",
+            if case.failure().is_some() { "failure" } else { "note" },
+            Text(explanation.trim_matches('\n'))
+        )?;
     }
     let findings = case.exploration().map_or(&[][..], |exploration| &exploration.findings);
     for (index, finding) in findings.iter().enumerate() {
@@ -115,7 +126,11 @@ fn write_run(page: &mut String, title: &str, outcome: &Outcome) -> fmt::Result {
     for (title, lines) in [("Events", &outcome.events), ("Operator log", &logs)] {
         if !lines.is_empty() {
             let (count, text) = (lines.len(), lines.join("\n"));
-            writeln!(page, "<details class=more><summary>{title} ({count})</summary><pre>{}</pre></details>", Text(&text))?;
+            writeln!(
+                page,
+                "<details class=more><summary>{title} ({count})</summary><pre>{}</pre></details>",
+                Text(&text)
+            )?;
         }
     }
     Ok(())
@@ -133,7 +148,11 @@ fn write_timeline(page: &mut String, outcome: &Outcome) -> fmt::Result {
             let is_failing = entry.kind == EntryKind::Step && failure.is_some_and(|failure| failure.step == entry.step);
             write_entry(page, entry, is_failing, shown_time.replace(entry.at) != Some(entry.at))?;
         } else if index == left_out.start {
-            writeln!(page, "<div class=\"row gap\"><span></span><span class=what>{} left out</span></div>", left_out.len())?;
+            writeln!(
+                page,
+                "<div class=\"row gap\"><span></span><span class=what>{} left out</span></div>",
+                left_out.len()
+            )?;
         }
     }
     if let Some(failure) = failure {

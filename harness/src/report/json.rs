@@ -12,7 +12,10 @@ use crate::{
 /// The results as JSON.
 pub fn json(results: &Results) -> String {
     let tally = results.tally();
-    let problems = results.problems.iter().map(|problem| located(&problem.at, json!({ "message": problem.message, "help": problem.help })));
+    let problems = results
+        .problems
+        .iter()
+        .map(|problem| located(&problem.at, json!({ "message": problem.message, "help": problem.help })));
     let rows = conformance::rows(&results.cases).into_iter().map(|row| {
         let scenarios: Vec<_> = row.cases.iter().map(|case| case.name()).collect();
         json!({ "flow": row.flow, "id": row.id, "status": row.status(), "scenarios": scenarios })
@@ -48,7 +51,10 @@ fn scenario(case: &Case) -> Value {
 }
 
 fn failure(failure: &Failure) -> Value {
-    let differences = failure.mismatches.iter().map(|field| json!({ "path": field.path, "expected": field.expected, "actual": field.actual }));
+    let differences = failure
+        .mismatches
+        .iter()
+        .map(|field| json!({ "path": field.path, "expected": field.expected, "actual": field.actual }));
     let details = json!({
         "kind": kind(failure.kind),
         "message": failure.message,
@@ -89,8 +95,11 @@ fn exploration(exploration: &Exploration) -> Value {
             "replay": finding.replay.as_ref().ok().map(|path| path.to_string_lossy()),
         })
     };
-    let inconclusive = exploration.inconclusive.iter().map(|(plan, missed)| json!({ "plan": plan, "missed": failure(missed) }));
-    let coverage = exploration.coverage.iter().map(|depth| json!({ "depth": depth.depth, "run": depth.run, "equivalent": depth.equivalent, "left": depth.left }));
+    let inconclusive =
+        exploration.inconclusive.iter().map(|(plan, missed)| json!({ "plan": plan, "missed": failure(missed) }));
+    let coverage = exploration.coverage.iter().map(
+        |depth| json!({ "depth": depth.depth, "run": depth.run, "equivalent": depth.equivalent, "left": depth.left }),
+    );
     json!({
         "plans": exploration.plans,
         "findings": exploration.findings.iter().map(finding).collect::<Value>(),

@@ -19,7 +19,7 @@ pub use html::html;
 pub use json::json;
 pub use junit::junit;
 pub use snippet::problem;
-pub use terminal::{details, line, summary, warning};
+pub use terminal::{details, line, notes, summary};
 
 use crate::outcome::Actor;
 
@@ -52,7 +52,11 @@ fn one_line(text: &str) -> String {
 /// A word that a POSIX shell reads as `text`.
 pub fn shell_word(text: &str) -> String {
     let is_safe = |c: char| c.is_alphanumeric() || "-_./:=,@+".contains(c);
-    if !text.is_empty() && text.chars().all(is_safe) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if !text.is_empty() && text.chars().all(is_safe) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 /// `40ms`, `1.5s`, `2m03s`, `1h00m`.

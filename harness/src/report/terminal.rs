@@ -1,6 +1,6 @@
 //! What the terminal shows of a scenario: one line, and for a failure its explanation.
 
-use std::fmt::Write;
+use std::{collections::BTreeMap, fmt::Write};
 
 use anstyle::{AnsiColor, Style};
 
@@ -38,7 +38,7 @@ pub fn line(case: &Case) -> String {
 }
 
 /// A line that fails nothing.
-pub fn warning(text: &str) -> String {
+fn warning(text: &str) -> String {
     let style = YELLOW.bold();
     format!("{style}warning{style:#}: {}", one_line(text))
 }
@@ -70,6 +70,23 @@ fn explain(case: &Case, mut text: Text) -> String {
     text.buffer
 }
 
+/// What fails nothing but is worth knowing. A note that many scenarios share is told once.
+pub fn notes(results: &Results) -> String {
+    let mut text = Text::default();
+    let mut notes: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
+    for case in &results.cases {
+        case.baseline().notes.iter().for_each(|note| notes.entry(note).or_default().push(case));
+    }
+    for (note, cases) in notes {
+        let whose = if let [case] = cases[..] { case.name() } else { counted(cases.len(), "scenario") };
+        text.line(format_args!("{BOLD}note{BOLD:#}: {}", one_line(&format!("{whose}: {note}"))));
+    }
+    for orphan in &results.orphans {
+        text.line(format_args!("{}", warning(&format!("no scenario owns the snapshot {}", orphan.display()))));
+    }
+    if text.buffer.is_empty() { text.buffer } else { format!("\n{}", text.buffer) }
+}
+
 /// The lines that end a run. The last is the tally.
 pub fn summary(results: &Results, explored: bool) -> String {
     let mut text = Text::default();
@@ -77,16 +94,22 @@ pub fn summary(results: &Results, explored: bool) -> String {
     let coverage = || explorations().flat_map(|exploration| &exploration.coverage);
     for depth in 1..=coverage().map(|coverage| coverage.depth).max().unwrap_or_default() {
         let at_depth = coverage().filter(|coverage| coverage.depth == depth);
-        let (run, equivalent, left) = at_depth.fold((0, 0, 0), |sum, one| (sum.0 + one.run, sum.1 + one.equivalent, sum.2 + one.left));
+        let (run, equivalent, left) =
+            at_depth.fold((0, 0, 0), |sum, one| (sum.0 + one.run, sum.1 + one.equivalent, sum.2 + one.left));
         if depth > 1 || left > 0 {
-            text.line(format_args!("depth {depth}: {run} run, {equivalent} equivalent to one that ran, {left} left at the budget"));
+            text.line(format_args!(
+                "depth {depth}: {run} run, {equivalent} equivalent to one that ran, {left} left at the budget"
+            ));
         }
     }
     if explored {
         let plans: usize = explorations().map(|exploration| exploration.plans).sum();
         let inconclusive: usize = explorations().map(|exploration| exploration.inconclusive.len()).sum();
         if inconclusive > 0 {
-            text.line(format_args!("{inconclusive} inconclusive ({:.1}%)", 100.0 * inconclusive as f64 / plans.max(1) as f64));
+            text.line(format_args!(
+                "{inconclusive} inconclusive ({:.1}%)",
+                100.0 * inconclusive as f64 / plans.max(1) as f64
+            ));
         }
         text.line(format_args!("{plans} plans"));
     }
@@ -130,7 +153,8 @@ impl Text {
         let object = failure.object.as_deref().unwrap_or("what was found");
         let object = if failure.nearest { format!("{object}, the nearest") } else { object.into() };
         let fields = failure.mismatches.iter().flat_map(|mismatch| {
-            let (expected, actual) = (format!("  expected: {}", mismatch.expected), format!("  actual:   {}", mismatch.actual));
+            let (expected, actual) =
+                (format!("  expected: {}", mismatch.expected), format!("  actual:   {}", mismatch.actual));
             [(PLAIN, mismatch.path.clone()), (GREEN, expected), (RED, actual)]
         });
         self.section(&format!("differences in {object}"), fields);
@@ -151,7 +175,10 @@ impl Text {
     }
 
     fn logs(&mut self, outcome: &Outcome) {
-        let lines = outcome.logs.iter().flat_map(|(at, text)| text.lines().map(|line| (PLAIN, format!("{:>7} {line}", duration(*at)))));
+        let lines = outcome
+            .logs
+            .iter()
+            .flat_map(|(at, text)| text.lines().map(|line| (PLAIN, format!("{:>7} {line}", duration(*at)))));
         let mut lines: Vec<_> = lines.collect();
         // A traceback needs room.
         self.section("operator log", lines.split_off(lines.len().saturating_sub(2 * LATEST)));
@@ -170,21 +197,29 @@ impl Text {
             self.logs(&finding.outcome);
         }
         match &finding.replay {
-            Ok(file) if case.command.is_some() => self.repeat(case, &format!("--replay {}", shell_word(&file.to_string_lossy()))),
+            Ok(file) if case.command.is_some() => {
+                self.repeat(case, &format!("--replay {}", shell_word(&file.to_string_lossy())))
+            }
             Ok(file) => self.line(format_args!("\n  {BOLD}saved as{BOLD:#} {}", one_line(&file.to_string_lossy()))),
             Err(error) => self.line(format_args!("\n{}", warning(&format!("the plan was not saved: {error}")))),
         }
     }
 
     fn inconclusive(&mut self, case: &Case, exploration: &Exploration) {
-        let lines = exploration.inconclusive.iter().map(|(plan, missed)| (PLAIN, format!("{plan}: misses line {}", missed.at.line())));
+        let lines = exploration
+            .inconclusive
+            .iter()
+            .map(|(plan, missed)| (PLAIN, format!("{plan}: misses line {}", missed.at.line())));
         let title = format!("{}: {}", case.name(), counted(exploration.inconclusive.len(), "inconclusive plan"));
         self.section(&title, first(lines, LATEST));
     }
 
     fn repeat(&mut self, case: &Case, argument: &str) {
         if let Some(command) = &case.command {
-            self.line(format_args!("\n  {BOLD}repeat with{BOLD:#} {}", super::printable(&format!("{command} {argument}"))));
+            self.line(format_args!(
+                "\n  {BOLD}repeat with{BOLD:#} {}",
+                super::printable(&format!("{command} {argument}"))
+            ));
         }
     }
 }

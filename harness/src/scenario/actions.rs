@@ -33,7 +33,7 @@ pub(super) const STEPS: &[(&str, &[&str])] = &[
     ("stop", &[]),
     ("start", &["with"]),
     ("restart", &["with"]),
-    ("pod", &["becomes", "message", "selector", "namespace", "in"]),
+    ("pod", &["becomes", "message", "container", "selector", "namespace", "in"]),
     ("set", &["with"]),
     ("snapshot", &[]),
 ];
@@ -69,7 +69,9 @@ impl Context {
         let value = step.child(&lead.value);
         let settings = || operator(value).and_then(|()| step.optional("with", Item::object));
         Ok(match lead.key.as_str() {
-            "apply" => Action::Apply(value.items().map(|item| self.manifests(item)).collect::<Parsed<Vec<_>>>()?.concat()),
+            "apply" => {
+                Action::Apply(value.items().map(|item| self.manifests(item)).collect::<Parsed<Vec<_>>>()?.concat())
+            }
             "patch" => {
                 let (target, with) = (self.changed(value, step)?, step.need("with")?);
                 self.check_fields(&target.kind, &with.json(), with, 0)?;
@@ -82,7 +84,9 @@ impl Context {
             }
             "delete" => Action::Delete {
                 target: self.changed(value, step)?,
-                cascade: step.optional("cascade", |item| item.word("cascade", Cascade::WORDS))?.unwrap_or(Cascade::Background),
+                cascade: step
+                    .optional("cascade", |item| item.word("cascade", Cascade::WORDS))?
+                    .unwrap_or(Cascade::Background),
             },
             "expect" => expectation(self.condition(value, step)?, step)?,
             "absent" => expectation(Condition::Absent(self.target(value, step)?), step)?,
@@ -105,6 +109,7 @@ impl Context {
                 target: self.pods(value, step)?,
                 becomes: step.need("becomes")?.word("pod state", PodState::WORDS)?,
                 message: step.optional("message", Item::text)?,
+                container: step.optional("container", Item::text)?,
             },
             "set" => self.set(value, step.need("with")?)?,
             _ => Action::Snapshot { name: value.name()? },
@@ -115,9 +120,9 @@ impl Context {
     fn changed(&self, item: Item<'_>, step: Item<'_>) -> Parsed<Target> {
         let target = self.target(item, step)?;
         if target.name.is_none() && target.selector.is_none() {
-            return Err(item.problem(format!("which {}?", target.kind.plural)).help(
-                "write `kind/name`, or add a `selector`; `selector: {}` selects them all",
-            ));
+            return Err(item
+                .problem(format!("which {}?", target.kind.plural))
+                .help("write `kind/name`, or add a `selector`; `selector: {}` selects them all"));
         }
         Ok(target)
     }
@@ -131,7 +136,9 @@ impl Context {
         refuse(step, &["when"], "`when` goes with `expect: requests`")?;
         let matcher = context::matcher(step)?;
         match subject {
-            Subject::Service(_) if matcher.cel.is_empty() && matcher.to.as_ref().is_none_or(|to| to.value == json!({})) => {
+            Subject::Service(_)
+                if matcher.cel.is_empty() && matcher.to.as_ref().is_none_or(|to| to.value == json!({})) =>
+            {
                 Err(item.problem("this check cannot fail").help("say in `to` or `cel` what the state must be"))
             }
             Subject::Service(name) => Ok(Condition::Service { name, matcher }),
@@ -197,7 +204,9 @@ fn leading_entry(step: Item<'_>) -> Parsed<&Entry> {
 
 fn refuse(step: Item<'_>, keys: &[&str], help: &str) -> Parsed<()> {
     match keys.iter().find_map(|key| step.node.entry(key)) {
-        Some(entry) => Err(Problem::new(&step.key_at(entry), format!("`{}` has no meaning here", entry.key)).help(help)),
+        Some(entry) => {
+            Err(Problem::new(&step.key_at(entry), format!("`{}` has no meaning here", entry.key)).help(help))
+        }
         None => Ok(()),
     }
 }

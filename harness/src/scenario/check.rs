@@ -1,13 +1,12 @@
 //! Checks that look at a scenario as a whole: names in CEL, steps that belong together, and checks that cannot fail.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::{BTreeMap, BTreeSet};
 
-use regex::Regex;
-use understudy_apiserver::cel::{Program, Scope, Val};
+use understudy_apiserver::cel::Program;
 
 use super::{
-    Action, Cel, Condition, Kubelet, Matcher, Parsed, Problem, Problems, Requests, Scenario, Step, context::Context,
-    template::PENDING,
+    Action, Cel, Condition, Kubelet, Location, Matcher, Parsed, Problem, Problems, Requests, Scenario, Step,
+    context::Context, template::PENDING,
 };
 
 /// What the runner adds to CEL's own functions.
@@ -28,7 +27,8 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
     }
     for (name, state) in &scenario.services {
         let started = context.stand_in(name, &state.at).and_then(|known| {
-            let unusable = |error| Problem::new(&state.at, format!("the stand-in `{name}` cannot start from this: {error}"));
+            let unusable =
+                |error| Problem::new(&state.at, format!("the stand-in `{name}` cannot start from this: {error}"));
             (known.start)(state).map_err(|error| unusable(error).help("`understudy stand-ins` describes its state"))
         });
         problems.keep(started);
@@ -107,7 +107,8 @@ impl<'a> Checker<'a> {
 
     /// An expression that must be true.
     fn condition(&self, cel: &Cel, variables: &[&str]) -> Parsed<()> {
-        let constant = self.compile(cel, variables)?.and_then(|program| program.eval(&Nothing).ok());
+        // What is true with no name defined is true in every world.
+        let constant = self.compile(cel, variables)?.and_then(|program| program.eval(&BTreeMap::new()).ok());
         if constant.and_then(|value| value.as_bool()) == Some(true) {
             return Err(Problem::new(&cel.at, "this check cannot fail").help("it is true whatever the cluster holds"));
         }
@@ -126,50 +127,35 @@ impl<'a> Checker<'a> {
             Problem::new(&at, format!("invalid CEL: {}", error.message))
         })?;
         let known: Vec<_> = variables.iter().chain(&self.remembered).copied().collect();
-        if let Some(name) = program.variables().into_iter().find(|name| !known.contains(&name.as_ref())) {
-            let problem = Problem::unknown(&cel.at.narrow(name.as_ref()), "name in CEL:", name.as_ref(), known);
+        if let Some(name) = program.variables().into_iter().find(|name| !known.contains(&name.as_str())) {
+            let problem = Problem::unknown(&cel.at.narrow(&name), "name in CEL:", &name, known);
             return Err(problem.help("`remember` with `as` makes a name for the steps after it"));
         }
-        if let Some(name) = program.undefined_functions().into_iter().find(|name| !FUNCTIONS.contains(&name.as_ref())) {
-            let common = ["size", "has", "all", "exists", "filter", "map", "contains", "startsWith", "endsWith", "matches"];
-            return Err(Problem::unknown(&cel.at.narrow(name.as_ref()), "function in CEL:", name.as_ref(), FUNCTIONS.into_iter().chain(common)));
+        if let Some(name) = program.undefined_functions().into_iter().find(|name| !FUNCTIONS.contains(&name.as_str())) {
+            let common =
+                ["size", "has", "all", "exists", "filter", "map", "contains", "startsWith", "endsWith", "matches"];
+            return Err(Problem::unknown(
+                &cel.at.narrow(&name),
+                "function in CEL:",
+                &name,
+                FUNCTIONS.into_iter().chain(common),
+            ));
         }
-        self.arguments(cel)?;
+        self.arguments(&program, &cel.at)?;
         Ok(Some(program))
     }
 
     /// Looks up the literal arguments of the runner's functions.
-    fn arguments(&self, cel: &Cel) -> Parsed<()> {
-        // The first two alternatives step over strings, so that a call is not found inside one.
-        static CALLS: LazyLock<Regex> = LazyLock::new(|| {
-            let call = r#"(?-u:\b)(objects|service|kubeconfig)\( *['"]([a-zA-Z0-9._-]*)['"] *[,)]"#;
-            Regex::new(&format!(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|{call}"#)).expect("the pattern is valid")
-        });
-        if !cel.contains(['\'', '"']) {
-            return Ok(());
+    fn arguments(&self, program: &Program, at: &Location) -> Parsed<()> {
+        for name in program.literal_arguments("objects") {
+            self.context.kind(&name, at)?;
         }
-        for call in CALLS.captures_iter(cel) {
-            let (Some(function), Some(name)) = (call.get(1), call.get(2)) else { continue };
-            let (name, at) = (name.as_str(), cel.at.narrow(&call[0]));
-            match function.as_str() {
-                "objects" => self.context.kind(name, &at).map(drop)?,
-                "service" => self.context.stand_in(name, &at).map(drop)?,
-                _ => self.context.cluster(name, &at).map(drop)?,
-            }
+        for name in program.literal_arguments("service") {
+            self.context.stand_in(&name, &at.narrow(&name))?;
+        }
+        for name in program.literal_arguments("kubeconfig") {
+            self.context.cluster(&name, &at.narrow(&name))?;
         }
         Ok(())
-    }
-}
-
-/// A scope with no names. What is true in it is true in every world.
-struct Nothing;
-
-impl Scope for Nothing {
-    fn variable(&self, _name: &str) -> Option<Val> {
-        None
-    }
-
-    fn call(&self, _name: &str, _arguments: &[Val]) -> Option<Result<Val, String>> {
-        None
     }
 }

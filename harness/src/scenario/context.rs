@@ -139,7 +139,7 @@ impl Context {
     pub fn check_fields(&self, kind: &Kind, object: &Value, item: Item<'_>, depth: usize) -> Parsed<()> {
         let unknown_fields = self.kinds.schema(kind).map(|schema| schema.unknown_fields(object)).unwrap_or_default();
         for unknown in unknown_fields {
-            let Some(Segment::Field(name)) = unknown.path.last() else { continue };
+            let Some(Segment::Key(name)) = unknown.path.last() else { continue };
             if !name.contains(PENDING) {
                 let at = place(item, unknown.path.get(depth..).unwrap_or_default());
                 let mut problem = Problem::unknown(&at, "field", name, unknown.known.iter().map(String::as_str));
@@ -165,7 +165,7 @@ fn place(item: Item<'_>, path: &[Segment]) -> Location {
     let (mut node, mut span) = (item.node, &item.node.span);
     for segment in path {
         let next = match segment {
-            Segment::Field(key) => node.entry(key).map(|entry| (&entry.value, &entry.key_span)),
+            Segment::Key(key) => node.entry(key).map(|entry| (&entry.value, &entry.key_span)),
             Segment::Index(index) => node.items().get(*index).map(|node| (node, &node.span)),
         };
         let Some(next) = next else { break };
@@ -176,7 +176,7 @@ fn place(item: Item<'_>, path: &[Segment]) -> Location {
 
 fn dotted(path: &[Segment]) -> String {
     let text = |segment: &Segment| match segment {
-        Segment::Field(key) => format!(".{key}"),
+        Segment::Key(key) => format!(".{key}"),
         Segment::Index(index) => format!("[{index}]"),
     };
     path.iter().map(text).collect::<String>().trim_start_matches('.').into()
@@ -193,7 +193,12 @@ pub(super) fn selector(item: Item<'_>) -> Parsed<String> {
         equalities(item)?
     } else {
         let labels = item.with_keys(&["matchLabels", "matchExpressions"])?.optional("matchLabels", equalities)?;
-        labels.into_iter().flatten().map(Ok).chain(item.list("matchExpressions").map(requirement)).collect::<Parsed<_>>()?
+        labels
+            .into_iter()
+            .flatten()
+            .map(Ok)
+            .chain(item.list("matchExpressions").map(requirement))
+            .collect::<Parsed<_>>()?
     };
     Ok(terms.join(","))
 }
@@ -240,7 +245,10 @@ pub(super) fn matcher(step: Item<'_>) -> Parsed<Matcher> {
 
 fn locate_fields(file: Item<'_>, node: &Node, pointer: &str, fields: &mut BTreeMap<String, Location>) {
     let indexed = node.items().iter().enumerate().map(|(index, item)| (index.to_string(), &item.span, item));
-    let keyed = node.entries().iter().map(|entry| (entry.key.replace('~', "~0").replace('/', "~1"), &entry.key_span, &entry.value));
+    let keyed = node
+        .entries()
+        .iter()
+        .map(|entry| (entry.key.replace('~', "~0").replace('/', "~1"), &entry.key_span, &entry.value));
     for (token, key, child) in indexed.chain(keyed) {
         let pointer = format!("{pointer}/{token}");
         locate_fields(file, child, &pointer, fields);

@@ -7,7 +7,9 @@ const LONGEST_DAYS: f64 = 3650.0;
 
 /// Reads `500ms`, `30s`, `1.5m`, `1h30m` or `2d`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let invalid = || format!("`{text}` is not a duration; write a number and a unit, as in `500ms`, `30s`, `5m`, `1h30m` or `2d`");
+    let invalid = || {
+        format!("`{text}` is not a duration; write a number and a unit, as in `500ms`, `30s`, `5m`, `1h30m` or `2d`")
+    };
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let (mut rest, mut seconds) = (text.trim(), 0.0);
     if rest == "0" {

@@ -75,7 +75,8 @@ impl Known {
             schema: OnceLock::new(),
         };
         let versions = spec["versions"].as_array().into_iter().flatten().enumerate();
-        let mut served: Vec<_> = versions.filter(|(_, version)| version["served"] != false).map(known).map(Arc::new).collect();
+        let mut served: Vec<_> =
+            versions.filter(|(_, version)| version["served"] != false).map(known).map(Arc::new).collect();
         served.sort_by_key(|known| Reverse(maturity(&known.kind.version)));
         served
     }

@@ -8,10 +8,9 @@ use std::{
 
 use regex::Regex;
 use serde_json::{Value, json};
-use understudy_apiserver::kinds::names;
 
 use super::{
-    Allow, Explore, Given, Kinds, Kubelet, Located, Location, Mask, Parsed, Problem, Problems, Scenario, check,
+    Action, Allow, Explore, Given, Kinds, Kubelet, Located, Location, Mask, Parsed, Problem, Problems, Scenario, check,
     context::{self, Context},
     files::{File, Files},
     item::Item,
@@ -21,13 +20,28 @@ use super::{
 use crate::{Harness, stand_in::Registration};
 
 pub(super) const KEYS: &[&str] = &[
-    "description", "tags", "namespace", "include", "clusters", "crds", "given", "settings", "kubelet", "mocks",
-    "services", "always", "never", "masks", "explore", "steps",
+    "description",
+    "tags",
+    "namespace",
+    "include",
+    "clusters",
+    "crds",
+    "given",
+    "settings",
+    "kubelet",
+    "mocks",
+    "services",
+    "always",
+    "never",
+    "masks",
+    "explore",
+    "steps",
 ];
 pub(super) const EXPLORE_KEYS: &[&str] = &["allow", "recreate"];
 pub(super) const ALLOW_KEYS: &[&str] = &["target", "selector", "path", "reason"];
 pub(super) const MASK_KEYS: &[&str] = &["pattern", "as"];
-pub(super) const KUBELETS: &[(&str, Kubelet)] = &[("auto", Kubelet::Auto), ("manual", Kubelet::Manual), ("real", Kubelet::Real)];
+pub(super) const KUBELETS: &[(&str, Kubelet)] =
+    &[("auto", Kubelet::Auto), ("manual", Kubelet::Manual), ("real", Kubelet::Real)];
 const MAX_INCLUDE_DEPTH: usize = 32;
 
 /// Loads scenarios for one operator. It reads a shared file once, so make a new one after files have changed.
@@ -54,7 +68,6 @@ impl Loader {
         problems.check()?;
         let parts: Vec<_> = files.iter().flat_map(|file| file.items()).collect();
         let mut scenario = headline(&file)?;
-        scenario.files = files.iter().rev().map(|file| file.start.path().into()).collect();
         let context = Arc::new(self.context(&parts, &mut scenario, &mut problems));
         problems.check()?;
         for &part in &parts {
@@ -65,11 +78,18 @@ impl Loader {
         drop_overridden(&mut scenario);
         check::scenario(&scenario, &context, &mut problems);
         problems.check()?;
+        scenario.files = files_read(&files, &scenario);
         Ok(Arc::new(scenario))
     }
 
     /// Adds what `file` includes to `files`, and then the file itself. A file counts once, however often it is named.
-    fn include(&self, file: Arc<File>, open: &mut Vec<PathBuf>, files: &mut Vec<Arc<File>>, problems: &mut Problems) -> Parsed<()> {
+    fn include(
+        &self,
+        file: Arc<File>,
+        open: &mut Vec<PathBuf>,
+        files: &mut Vec<Arc<File>>,
+        problems: &mut Problems,
+    ) -> Parsed<()> {
         let identity = |file: &File| file.start.path().canonicalize().unwrap_or_else(|_| file.start.path().into());
         let root = root(&file, problems)?;
         open.push(identity(&file));
@@ -95,14 +115,20 @@ impl Loader {
         let mut custom = Vec::new();
         for &part in parts {
             for item in part.list("crds") {
-                scenario.crds.extend(problems.keep(self.files.objects(item).and_then(|files| crds(&files, &item.at()))).into_iter().flatten());
+                scenario.crds.extend(
+                    problems
+                        .keep(self.files.objects(item).and_then(|files| crds(&files, &item.at())))
+                        .into_iter()
+                        .flatten(),
+                );
             }
             for name in part.list("clusters").filter_map(|item| problems.keep(label(item))) {
                 if !scenario.clusters.contains(&name) {
                     scenario.clusters.push(name);
                 }
             }
-            mocks.extend(part.get("mocks").iter().flat_map(|mocks| mocks.node.entries()).map(|entry| entry.key.clone()));
+            mocks
+                .extend(part.get("mocks").iter().flat_map(|mocks| mocks.node.entries()).map(|entry| entry.key.clone()));
             // What cannot be read here is reported when its key is read.
             let applied = part.list("steps").flat_map(|step| step.list("apply"));
             let given = part.list("given").flat_map(|item| item.list("given").chain([item]));
@@ -129,6 +155,17 @@ pub fn read_crds(path: &Path) -> Result<Vec<Value>, Problem> {
     Ok(crds(&Files::default().manifests(path, &at)?, &at)?.into_iter().map(|crd| crd.value).collect())
 }
 
+fn files_read(included: &[Arc<File>], scenario: &Scenario) -> BTreeSet<PathBuf> {
+    let applied = scenario
+        .steps
+        .iter()
+        .flat_map(|step| if let Action::Apply(manifests) = &step.action { &manifests[..] } else { &[] });
+    let manifests = scenario.given.iter().map(|given| &given.manifest).chain(applied).map(|manifest| &manifest.at);
+    let places =
+        included.iter().map(|file| &file.start).chain(scenario.crds.iter().map(|crd| &crd.at)).chain(manifests);
+    places.map(|at| at.path().into()).collect()
+}
+
 fn is_crd(item: Item<'_>) -> bool {
     item.get("kind").and_then(|kind| kind.node.as_str()) == Some("CustomResourceDefinition")
 }
@@ -137,14 +174,16 @@ fn crds(files: &[Arc<File>], named_at: &Location) -> Parsed<Vec<Located<Value>>>
     let crd = |item: Item<'_>| {
         let version = item.need("apiVersion")?;
         if version.node.as_str() != Some("apiextensions.k8s.io/v1") {
-            return Err(version.problem(format!("Kubernetes does not serve CRDs of `{}`", version.text()?))
+            return Err(version
+                .problem(format!("Kubernetes does not serve CRDs of `{}`", version.text()?))
                 .help("convert the CRD to `apiextensions.k8s.io/v1`"));
         }
         let mut object = item.json();
         understudy_apiserver::yaml::strip_server_fields(&mut object);
         Ok(item.located(object))
     };
-    let found: Vec<_> = files.iter().flat_map(|file| file.items()).filter(|item| is_crd(*item)).map(crd).collect::<Parsed<_>>()?;
+    let found: Vec<_> =
+        files.iter().flat_map(|file| file.items()).filter(|item| is_crd(*item)).map(crd).collect::<Parsed<_>>()?;
     if found.is_empty() { Err(Problem::new(named_at, "there is no CustomResourceDefinition here")) } else { Ok(found) }
 }
 
@@ -157,7 +196,8 @@ fn root<'a>(file: &'a File, problems: &mut Problems) -> Parsed<Item<'a>> {
             .help("name it under `given`, and keep it in a `fixtures` folder or start its name with `_`"));
     }
     if let Some(second) = documents.next() {
-        return Err(second.problem("a second document follows the scenario")
+        return Err(second
+            .problem("a second document follows the scenario")
             .help("a file holds one scenario; objects go under `given`"));
     }
     for (entry, _) in root.entries().map_err(|_| root.expected("a scenario, with `description` and `steps`"))? {
@@ -196,7 +236,7 @@ fn headline(file: &File) -> Parsed<Scenario> {
         masks: Vec::new(),
         explore: Explore::default(),
         steps: Vec::new(),
-        files: Vec::new(),
+        files: BTreeSet::new(),
     })
 }
 
@@ -251,7 +291,10 @@ fn drop_overridden(scenario: &mut Scenario) {
         let (kind, metadata) = (&given.manifest.kind, &given.manifest.object["metadata"]);
         let namespace = metadata["namespace"].as_str().unwrap_or(&scenario.namespace);
         let key = metadata["name"].as_str().map(|name| {
-            (given.cluster.clone(), format!("{}.{}/{}/{name}", kind.plural, kind.group, if kind.namespaced { namespace } else { "" }))
+            (
+                given.cluster.clone(),
+                format!("{}.{}/{}/{name}", kind.plural, kind.group, if kind.namespaced { namespace } else { "" }),
+            )
         });
         let end = scenario.given.len();
         match key.map_or(end, |key| *places.entry(key).or_insert(end)) {
@@ -276,8 +319,10 @@ fn read_services(services: Item<'_>, context: &Context, scenario: &mut Scenario)
 
 fn read_mocks(mocks: Item<'_>, scenario: &mut Scenario) -> Parsed<()> {
     for (entry, item) in mocks.entries()? {
-        if entry.key.is_empty() || !entry.key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')) {
-            return Err(Problem::new(&mocks.key_at(entry), "a mock's name becomes a host name").help("use letters, digits and `-`"));
+        if entry.key.is_empty() || !entry.key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+        {
+            return Err(Problem::new(&mocks.key_at(entry), "a mock's name becomes a host name")
+                .help("use letters, digits and `-`"));
         }
         scenario.mocks.entry(entry.key.clone()).or_default().splice(..0, traffic::mocks(item)?);
     }
@@ -298,14 +343,22 @@ fn overlay(base: &mut Value, top: Value) {
 /// The name of a namespace or a cluster.
 fn label(item: Item<'_>) -> Parsed<String> {
     let name = item.text()?;
-    if names::dns_label(&name).is_empty() { Ok(name) } else { Err(item.expected("a name of lower-case letters, digits and `-`")) }
+    let is_inner = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if (1..=63).contains(&name.len()) && name.chars().all(is_inner) && name.trim_matches('-') == name {
+        Ok(name)
+    } else {
+        Err(item.expected("a name of lower-case letters, digits and `-`"))
+    }
 }
 
 fn mask(item: Item<'_>) -> Parsed<Mask> {
     let pattern = item.with_keys(MASK_KEYS)?.need("pattern")?;
     let regex = Regex::new(&pattern.text()?).map_err(|error| {
         let error = error.to_string();
-        pattern.problem(format!("invalid regular expression: {}", error.lines().last().unwrap_or_default().trim_start_matches("error: ")))
+        pattern.problem(format!(
+            "invalid regular expression: {}",
+            error.lines().last().unwrap_or_default().trim_start_matches("error: ")
+        ))
     })?;
     if regex.is_match("") {
         return Err(pattern.problem("this pattern matches the empty text"));
@@ -319,7 +372,8 @@ fn allow(item: Item<'_>, context: &Context) -> Parsed<Allow> {
     Ok(Allow {
         target: context.subject(item.need("target")?, item)?,
         path: item.optional("path", Item::text)?,
-        reason: reason.ok_or_else(|| item.problem("`reason` is missing").help("say why the difference is legitimate"))?,
+        reason: reason
+            .ok_or_else(|| item.problem("`reason` is missing").help("say why the difference is legitimate"))?,
         at: item.at(),
     })
 }

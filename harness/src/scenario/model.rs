@@ -1,6 +1,12 @@
 //! A scenario after loading: includes merged, manifest files read, kinds resolved.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use regex::Regex;
 use serde_json::Value;
@@ -40,8 +46,8 @@ pub struct Scenario {
     pub explore: Explore,
     /// The steps of included files, then the scenario's own.
     pub steps: Vec<Step>,
-    /// Every file that was read, the scenario first.
-    pub files: Vec<PathBuf>,
+    /// Every file that was read, the scenario's own included.
+    pub files: BTreeSet<PathBuf>,
 }
 
 /// An object to create, without the fields that a server sets (`uid`, `resourceVersion`, `managedFields`, ...).

@@ -5,7 +5,9 @@ use std::{borrow::Cow, collections::BTreeMap, sync::Arc, time::Duration};
 use serde_json::Value;
 use understudy_apiserver::yaml::Node;
 
-use super::{Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item, template};
+use super::{
+    Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item, template,
+};
 
 /// How long an expectation may take unless it says otherwise.
 pub const DEFAULT_WITHIN: Duration = Duration::from_secs(10);
@@ -100,6 +102,8 @@ pub enum Action {
         target: Target,
         becomes: PodState,
         message: Option<String>,
+        /// The container that ends, which may be an init container.
+        container: Option<String>,
     },
     /// `set` with a map: a change to a stand-in's state.
     SetState {

@@ -91,11 +91,17 @@ impl Context {
         let calls = service.and_then(|name| self.stand_ins.get(name)).map(|known| &known.description.calls);
         let known: Vec<_> = match service {
             None => VERBS.into(),
-            Some(_) => calls.into_iter().flatten().map(|(verb, _)| verb.as_str()).chain(["write"]).chain(METHODS).collect(),
+            Some(_) => {
+                calls.into_iter().flatten().map(|(verb, _)| verb.as_str()).chain(["write"]).chain(METHODS).collect()
+            }
         };
         let verb = item.text()?;
         let is_open = item.is_pending() || calls.is_some_and(Vec::is_empty);
-        if is_open || known.contains(&verb.as_str()) { Ok(verb) } else { Err(Problem::unknown(&item.at(), "verb", &verb, known)) }
+        if is_open || known.contains(&verb.as_str()) {
+            Ok(verb)
+        } else {
+            Err(Problem::unknown(&item.at(), "verb", &verb, known))
+        }
     }
 }
 
@@ -117,7 +123,11 @@ fn method(item: Item<'_>) -> Parsed<String> {
 
 fn url_path(item: Item<'_>) -> Parsed<String> {
     let path = item.text()?;
-    if path.starts_with('/') || item.is_pending() { Ok(path) } else { Err(item.expected("a path that starts with `/`")) }
+    if path.starts_with('/') || item.is_pending() {
+        Ok(path)
+    } else {
+        Err(item.expected("a path that starts with `/`"))
+    }
 }
 
 fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>> {

@@ -62,7 +62,8 @@ impl Harness {
         let (loader, options, mut failures) = (Loader::new(self), Options::from_env()?, Vec::new());
         let here = env::current_dir().unwrap_or_default();
         for file in &files {
-            let scenario = loader.load(file.strip_prefix(&here).unwrap_or(file)).map_err(|problems| problems.to_string())?;
+            let scenario =
+                loader.load(file.strip_prefix(&here).unwrap_or(file)).map_err(|problems| problems.to_string())?;
             let case = Case::of(&scenario, || run(&scenario, &options));
             let text = report::plain(&report::details(&case));
             match case.verdict() {
@@ -92,7 +93,9 @@ impl Options {
     /// The options of a test, which has no flags.
     pub fn from_env() -> Result<Self, String> {
         let mut options = Self::default();
-        if let Some(seed) = variable("UNDERSTUDY_SEED", |text| text.parse().map_err(|_| "expected a whole number".into()))? {
+        if let Some(seed) =
+            variable("UNDERSTUDY_SEED", |text| text.parse().map_err(|_| "expected a whole number".into()))?
+        {
             options.seed = seed;
         }
         options.snapshots = variable("UNDERSTUDY_SNAPSHOTS", SnapshotMode::parse)?.unwrap_or(options.snapshots);

@@ -13,7 +13,12 @@ use std::{
 const STACK_BYTES: usize = 16 << 20;
 
 /// Does `work` for each item and its index on `jobs` threads, and hands the results to `done` in the items' order.
-pub fn in_order<T: Sync, R: Send>(items: &[T], jobs: usize, work: impl Fn(usize, &T) -> R + Sync, mut done: impl FnMut(R)) {
+pub fn in_order<T: Sync, R: Send>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(usize, &T) -> R + Sync,
+    mut done: impl FnMut(R),
+) {
     let (next, work) = (&AtomicUsize::new(0), &work);
     let (sender, receiver) = mpsc::channel();
     thread::scope(|scope| {

@@ -51,8 +51,10 @@ fn walk(path: &Path, files: &mut Vec<PathBuf>, seen: &mut BTreeSet<PathBuf>) -> 
         files.push(path.strip_prefix(".").unwrap_or(path).into());
         return Ok(());
     }
-    let children: io::Result<BTreeSet<_>> = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let children = children.map_err(|error| Problem::new(&Location::file(path), format!("cannot read {}: {error}", path.display())))?;
+    let children: io::Result<BTreeSet<_>> =
+        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let children = children
+        .map_err(|error| Problem::new(&Location::file(path), format!("cannot read {}: {error}", path.display())))?;
     for child in children {
         let name = child.file_name().unwrap_or_default();
         let is_wanted = if child.is_dir() {
@@ -105,21 +107,26 @@ impl Selection {
         let done = |loaded: Result<_, crate::scenario::Problems>| match loaded {
             Ok(scenario) => scenarios.push(scenario),
             // A fault in a shared file is told once.
-            Err(found) => problems.extend(found.0.into_iter().filter(|problem| !problems.contains(problem)).collect::<Vec<_>>()),
+            Err(found) => {
+                problems.extend(found.0.into_iter().filter(|problem| !problems.contains(problem)).collect::<Vec<_>>())
+            }
         };
         in_order(&files, jobs.get(), |_, file| loader.load(file), done);
         if problems.is_empty() { self.choose(&scenarios).map_err(|problem| vec![problem]) } else { Err(problems) }
     }
 
     fn choose(&self, scenarios: &[Arc<Scenario>]) -> Result<Vec<Arc<Scenario>>, Problem> {
-        let nothing = |message: String| Problem::new(&Location::file(self.paths.first().cloned().unwrap_or_default()), message);
+        let nothing =
+            |message: String| Problem::new(&Location::file(self.paths.first().cloned().unwrap_or_default()), message);
         if scenarios.is_empty() {
             let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
-            return Err(nothing(format!("there is no scenario in {}", paths.join(", ")))
-                .help("a scenario is a .yaml, .yml or .json file that does not start with `_` or lie under `fixtures`"));
+            return Err(nothing(format!("there is no scenario in {}", paths.join(", "))).help(
+                "a scenario is a .yaml, .yml or .json file that does not start with `_` or lie under `fixtures`",
+            ));
         }
         let is_wanted = |tag: &String| self.tags.iter().any(|wanted| wanted.eq_ignore_ascii_case(tag));
-        let tagged: Vec<_> = scenarios.iter().filter(|scenario| self.tags.is_empty() || scenario.tags.iter().any(is_wanted)).collect();
+        let tagged: Vec<_> =
+            scenarios.iter().filter(|scenario| self.tags.is_empty() || scenario.tags.iter().any(is_wanted)).collect();
         if let ([], [tag, ..]) = (&tagged[..], &self.tags[..]) {
             let problem = nothing(format!("no scenario has the tag `{}`", self.tags.join("` or `")));
             return Err(match nearest(tag, scenarios.iter().flat_map(|scenario| &scenario.tags).map(String::as_str)) {

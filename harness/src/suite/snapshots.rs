@@ -37,11 +37,14 @@ pub fn orphans(paths: &[PathBuf], cases: &[Case]) -> Vec<PathBuf> {
     for folder in paths.iter().filter(|path| path.is_dir()) {
         without_scenario(folder, &snapshot_folder(folder), &mut found);
     }
-    let passed = cases.iter().filter(|case| matches!(case.verdict(), Verdict::Passed) && !case.baseline().snapshots.is_empty());
+    let passed =
+        cases.iter().filter(|case| matches!(case.verdict(), Verdict::Passed) && !case.baseline().snapshots.is_empty());
     let taken: BTreeSet<_> = passed.flat_map(|case| &case.baseline().snapshots).collect();
     let folders: BTreeSet<_> = taken.iter().filter_map(|file| file.parent()).collect();
     for file in folders.into_iter().flat_map(children).filter(|file| !taken.contains(file)) {
-        if owners(&file).any(|owner| taken.contains(&file.with_file_name(format!("{owner}.snap")))) && owners(&file).count() == 2 {
+        if owners(&file).any(|owner| taken.contains(&file.with_file_name(format!("{owner}.snap"))))
+            && owners(&file).count() == 2
+        {
             found.insert(file);
         }
     }

@@ -1,0 +1,69 @@
+//! The command line: flags in, text, files and an exit code out.
+
+mod args;
+mod authoring;
+mod console;
+mod files;
+mod interrupt;
+mod run;
+mod setup;
+mod watch;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::{CommandFactory, Parser};
+use understudy_harness::{
+    report,
+    scenario::{Location, Problem},
+};
+
+/// Unusable input, or nothing ran.
+const UNUSABLE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(args) => run::main(&args, None),
+        Command::Explore { run, search } => run::main(&run, Some(&search)),
+        Command::Check(input) => authoring::check(&input),
+        Command::New { name } => authoring::new(&name),
+        Command::Schema => print(&format!("{:#}\n", understudy_harness::scenario::json_schema())),
+        Command::StandIns => print(&authoring::stand_ins(&understudy::harness())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "understudy", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+    };
+    ExitCode::from(result.unwrap_or_else(|problem| {
+        console::err(&report::problem(&problem));
+        UNUSABLE
+    }))
+}
+
+fn print(text: &str) -> Result<u8, Problem> {
+    console::out(text);
+    Ok(0)
+}
+
+/// A problem that has no place in a file.
+fn refusal(message: impl Into<String>) -> Problem {
+    Problem::new(&Location::file(""), message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_and_flag_is_documented() {
+        let (manual, command) = (include_str!("../../docs/cli.md"), Cli::command());
+        command.clone().debug_assert();
+        for command in command.get_subcommands() {
+            assert!(manual.contains(&format!("understudy {}", command.get_name())), "{}", command.get_name());
+            for flag in command.get_arguments().filter_map(|argument| argument.get_long()) {
+                assert!(manual.contains(&format!("`--{flag}")), "--{flag}");
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! `run` and `explore`.
+
+use std::{collections::BTreeSet, env, path::PathBuf, sync::Arc, time::Instant};
+
+use understudy_harness::{
+    options::{DEFAULT_SEED, Options, Search},
+    report::{self, shell_word},
+    scenario::{Problem, Scenario},
+    suite::{self, Case, Results, Run, pause},
+};
+
+use super::{
+    args::{RunArgs, SearchArgs},
+    console::{self, Progress},
+    files::{Output, ReportFiles},
+    interrupt, refusal,
+    setup::Setup,
+    watch,
+};
+
+pub fn main(args: &RunArgs, search: Option<&SearchArgs>) -> Result<u8, Problem> {
+    interrupt::install().map_err(|error| refusal(format!("cannot handle signals: {error}")))?;
+    let mut session = Session { args, search, options: None, watched: BTreeSet::new() };
+    let mut code = session.round(&BTreeSet::new())?;
+    while args.watch && interrupt::exit_code().is_none() {
+        let changed = watch::wait(&session.watched, &args.reports.paths().collect::<Vec<_>>());
+        if !changed.is_empty() {
+            code = session.round(&changed)?;
+        }
+    }
+    Ok(interrupt::exit_code().unwrap_or(code))
+}
+
+struct Session<'a> {
+    args: &'a RunArgs,
+    search: Option<&'a SearchArgs>,
+    /// Made when the first scenario is to run and then kept, since a kind cluster is slow to start.
+    options: Option<Options>,
+    /// The files and folders that results have depended on.
+    watched: BTreeSet<PathBuf>,
+}
+
+impl Session<'_> {
+    /// Runs the scenarios that read a changed file, or all if the change concerns all or none.
+    fn round(&mut self, changed: &BTreeSet<PathBuf>) -> Result<u8, Problem> {
+        let start = Instant::now();
+        let mut files = ReportFiles::create(&self.args.reports)?;
+        let mut results = Results { seed: self.args.seed, ..Results::default() };
+        if let Err(problems) = self.fill(&mut results, changed, files.trace.as_mut()) {
+            self.watched.extend(problems.iter().map(|problem| problem.at.path().into()));
+            results.problems = problems;
+        }
+        results.took = start.elapsed();
+        if let Some(code) = interrupt::exit_code() {
+            return Ok(code);
+        }
+        let written = files.write(&results);
+        self.print(&results);
+        written.map(|()| results.exit_code())
+    }
+
+    fn fill(
+        &mut self,
+        results: &mut Results,
+        changed: &BTreeSet<PathBuf>,
+        trace: Option<&mut Output>,
+    ) -> Result<(), Vec<Problem>> {
+        let mut setup = Setup::new(&self.args.input).map_err(|problem| vec![problem])?;
+        setup.selection.ignored.extend(self.args.reports.paths().cloned());
+        self.watched.extend(setup.files.iter().chain(&setup.selection.paths).cloned());
+        let mut scenarios = setup.selection.load(&setup.harness, setup.jobs)?;
+        self.watched.extend(scenarios.iter().flat_map(|scenario| scenario.files.iter().cloned()));
+        if changed.iter().all(|file| scenarios.iter().any(|scenario| scenario.files.contains(file))) {
+            scenarios.retain(|scenario| changed.is_empty() || !scenario.files.is_disjoint(changed));
+        }
+        let options = self.options(&setup).map_err(|problem| vec![problem])?;
+        let traced = self.run_all(&setup, &options, &scenarios, results, trace);
+        results.orphans = suite::orphans(&setup.selection.paths, &results.cases);
+        traced.map_err(|problem| vec![problem])
+    }
+
+    fn options(&mut self, setup: &Setup) -> Result<Options, Problem> {
+        if let Some(options) = &self.options {
+            return Ok(options.clone());
+        }
+        let (args, mut options) = (self.args, Options::default());
+        options.seed = args.seed;
+        options.snapshots = args.snapshots.unwrap_or_default();
+        options.trace = args.reports.trace.is_some();
+        options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
+        options.pause = args.pause.map(pause::at_terminal);
+        if args.cluster.cluster != "fake" || args.replay.is_some() {
+            return Err(refusal("real clusters and replays are not connected yet"));
+        }
+        Ok(self.options.insert(options).clone())
+    }
+
+    /// Fails only if the trace cannot be written.
+    fn run_all(
+        &self,
+        setup: &Setup,
+        options: &Options,
+        scenarios: &[Arc<Scenario>],
+        results: &mut Results,
+        mut trace: Option<&mut Output>,
+    ) -> Result<(), Problem> {
+        let jobs = if self.args.pause.is_some() { 1 } else { setup.jobs.get() };
+        let (start, mut traced) = (Instant::now(), Ok(()));
+        let run = |index: usize, scenario| match self.search {
+            Some(args) => Run::Explored(setup.harness.search(
+                scenario,
+                options,
+                &share(args, start, jobs, scenarios.len() - index),
+            )),
+            None => Run::Plain(setup.harness.run(scenario, options)),
+        };
+        Progress::during(scenarios.len(), self.args.pause.is_some(), |progress| {
+            let work = |index, scenario: &Arc<Scenario>| {
+                let case = || Case::of(scenario, || run(index, &scenarios[index]));
+                interrupt::exit_code().is_none().then(|| progress.track(&scenario.path.to_string_lossy(), case))
+            };
+            suite::in_order(scenarios, jobs, work, |case| {
+                let Some(mut case) = case.filter(|_| interrupt::exit_code().is_none()) else { return };
+                let lines = std::mem::take(&mut case.baseline_mut().trace);
+                if let (Some(trace), Ok(())) = (&mut trace, &traced) {
+                    traced = trace.write(&lines);
+                }
+                results.cases.push(self.finish(case, progress));
+            });
+        });
+        traced
+    }
+
+    /// Prints a case's line, and drops what no report will ask for.
+    fn finish(&self, mut case: Case, progress: &Progress) -> Case {
+        let is_dull = matches!(case.verdict(), understudy_harness::outcome::Verdict::Passed);
+        if !(is_dull && self.args.reports.quiet) {
+            progress.println(&report::line(&case));
+        }
+        if is_dull && self.args.reports.html.is_none() {
+            let outcome = case.baseline_mut();
+            (outcome.timeline, outcome.logs, outcome.events) = Default::default();
+        }
+        Case { command: Some(repeat_command(self.args)), ..case }
+    }
+
+    fn print(&self, results: &Results) {
+        let mut text: String = results.cases.iter().map(report::details).collect();
+        text += &report::notes(results);
+        if self.args.reports.github || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            text += &report::annotations(results);
+        }
+        console::out(&text);
+        results.problems.iter().for_each(|problem| console::err(&(report::problem(problem) + "\n")));
+        let gap = if results.cases.is_empty() { "" } else { "\n" };
+        console::out(&format!("{gap}{}", report::summary(results, self.search.is_some())));
+    }
+}
+
+/// One scenario's part of the threads and of the time that is left, with `waiting` scenarios yet to start.
+fn share(args: &SearchArgs, start: Instant, jobs: usize, waiting: usize) -> Search {
+    let part = (jobs as f64 / waiting as f64).min(1.0);
+    Search {
+        depth: args.depth.get(),
+        budget: args.budget.map(|budget| budget.saturating_sub(start.elapsed()).mul_f64(part)),
+        jobs: jobs.div_ceil(waiting),
+        replays: args.replays.clone(),
+    }
+}
+
+/// `understudy run` with the flags that bear on a verdict.
+fn repeat_command(args: &RunArgs) -> String {
+    let mut command = String::from("understudy run");
+    let mut flag = |name: &str, value: &str| command += &format!(" --{name} {}", shell_word(value));
+    let input = &args.input;
+    input.operator.iter().for_each(|operator| flag("operator", operator));
+    for (name, paths) in [("project", input.project.as_slice()), ("crds", &input.crds), ("role", &input.role)] {
+        paths.iter().for_each(|path| flag(name, &path.to_string_lossy()));
+    }
+    if args.cluster.cluster != "fake" {
+        flag("cluster", &args.cluster.cluster);
+    }
+    args.cluster.wait_limit.iter().for_each(|limit| flag("wait-limit", &format!("{}s", limit.as_secs_f64())));
+    if args.seed != DEFAULT_SEED {
+        flag("seed", &args.seed.to_string());
+    }
+    command
+}
