@@ -684,6 +684,385 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: scyllaclusters.scylla.scylladb.com
+spec:
+  group: scylla.scylladb.com
+  names:
+    kind: ScyllaCluster
+    plural: scyllaclusters
+    singular: scyllacluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.version
+      name: Version
+      type: string
+    - jsonPath: .spec.datacenter.name
+      name: Datacenter
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A Scylla cluster, whose members each have a Service and a disk of their own.
+        properties:
+          spec:
+            description: "A Scylla cluster: one datacenter of racks."
+            properties:
+              alternator:
+                description: The DynamoDB-compatible API.
+                nullable: true
+                properties:
+                  port:
+                    description: Served in place of Thrift, unless it is 0.
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              datacenter:
+                description: The cluster's one datacenter.
+                nullable: true
+                properties:
+                  name:
+                    description: Part of every member's name.
+                    nullable: true
+                    type: string
+                  racks:
+                    description: Each rack is one StatefulSet.
+                    items:
+                      properties:
+                        members:
+                          description: How many members it should have.
+                          format: int32
+                          maximum: 1000.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        name:
+                          description: Part of each member's name.
+                          nullable: true
+                          type: string
+                        placement:
+                          description: nodeAffinity, podAffinity, podAntiAffinity and tolerations, as in a pod.
+                          nullable: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        resources:
+                          description: The requests and limits of the container `scylla`.
+                          nullable: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        storage:
+                          description: Each member's disk. It cannot change once the rack exists.
+                          nullable: true
+                          properties:
+                            capacity:
+                              description: A quantity, such as 500Gi.
+                              nullable: true
+                              type: string
+                            storageClassName:
+                              description: The cluster's default class unless given.
+                              nullable: true
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        volumeMounts:
+                          description: Where the container `scylla` mounts them.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
+                        volumes:
+                          description: Further volumes, as in a pod.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              repository:
+                description: The image without its tag; docker.io/scylladb/scylla unless given.
+                nullable: true
+                type: string
+              version:
+                description: The image's tag.
+                nullable: true
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: What the operator last saw.
+            nullable: true
+            properties:
+              message:
+                description: What is wrong with the spec, if anything.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                format: int64
+                nullable: true
+                type: integer
+              racks:
+                additionalProperties:
+                  properties:
+                    conditions:
+                      description: Those of MemberDecommissioning, MemberLeaving and MemberReplacing that apply.
+                      items:
+                        properties:
+                          status:
+                            description: Always "True".
+                            type: string
+                          type:
+                            description: What is going on.
+                            type: string
+                        required:
+                        - status
+                        - type
+                        type: object
+                      type: array
+                    members:
+                      description: The StatefulSet's replicas.
+                      format: int32
+                      nullable: true
+                      type: integer
+                    readyMembers:
+                      description: How many of them are ready.
+                      format: int32
+                      nullable: true
+                      type: integer
+                    replace_address_first_boot:
+                      additionalProperties:
+                        type: string
+                      description: >-
+                        The old address of each member that is being replaced, by the name of its
+                        Service.
+                      type: object
+                    stale:
+                      description: Whether these counts predate the StatefulSet's latest spec.
+                      nullable: true
+                      type: boolean
+                    updatedMembers:
+                      description: How many of them run the current template.
+                      format: int32
+                      nullable: true
+                      type: integer
+                    version:
+                      description: The image tag of the first member's pod.
+                      nullable: true
+                      type: string
+                  type: object
+                description: The racks, by name.
+                type: object
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        title: ScyllaCluster
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: postgresqls.acid.zalan.do
+spec:
+  group: acid.zalan.do
+  names:
+    categories:
+    - all
+    kind: postgresql
+    plural: postgresqls
+    shortNames:
+    - pg
+    singular: postgresql
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.teamId
+      name: Team
+      type: string
+    - jsonPath: .spec.postgresql.version
+      name: Version
+      type: string
+    - jsonPath: .spec.numberOfInstances
+      name: Pods
+      type: integer
+    - jsonPath: .spec.volume.size
+      name: Volume
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.PostgresClusterStatus
+      name: Status
+      type: string
+    - jsonPath: .status.Message
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A Postgres cluster that Patroni runs, with its Services, credentials, roles and
+          databases.
+        properties:
+          spec:
+            description: A Postgres cluster.
+            properties:
+              allowedSourceRanges:
+                description: The CIDR ranges that may reach a load balancer; 127.0.0.1/32 if there are none.
+                x-kubernetes-preserve-unknown-fields: true
+              databases:
+                description: The databases to make, each with its owner.
+                x-kubernetes-preserve-unknown-fields: true
+              dockerImage:
+                description: A Spilo image.
+                x-kubernetes-preserve-unknown-fields: true
+              enableMasterLoadBalancer:
+                description: Whether the master's Service is a load balancer.
+                x-kubernetes-preserve-unknown-fields: true
+              enableReplicaLoadBalancer:
+                description: Whether the replicas' Service is a load balancer.
+                x-kubernetes-preserve-unknown-fields: true
+              maintenanceWindows:
+                description: A list of times such as Sat:01:00-06:00. They are checked, and have no effect.
+                x-kubernetes-preserve-unknown-fields: true
+              numberOfInstances:
+                description: How many pods to run.
+                minimum: 0.0
+                x-kubernetes-preserve-unknown-fields: true
+              patroni:
+                description: Patroni's configuration.
+                properties:
+                  initdb:
+                    description: Options of initdb, as strings; "true" for one that takes no value.
+                    x-kubernetes-preserve-unknown-fields: true
+                  loop_wait:
+                    description: How many seconds Patroni sleeps between rounds.
+                    minimum: 0.0
+                    x-kubernetes-preserve-unknown-fields: true
+                  maximum_lag_on_failover:
+                    description: By how many bytes a replica may lag and still be promoted.
+                    minimum: 0.0
+                    x-kubernetes-preserve-unknown-fields: true
+                  pg_hba:
+                    description: The lines of pg_hba.conf.
+                    x-kubernetes-preserve-unknown-fields: true
+                  retry_timeout:
+                    description: For how many seconds Patroni retries a call.
+                    minimum: 0.0
+                    x-kubernetes-preserve-unknown-fields: true
+                  ttl:
+                    description: How many seconds the leader's lock lasts.
+                    minimum: 0.0
+                    x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-preserve-unknown-fields: true
+              postgresql:
+                description: The server.
+                properties:
+                  parameters:
+                    description: Settings of postgresql.conf, as strings.
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: The major version, as a string. It cannot change once the cluster exists.
+                    x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-preserve-unknown-fields: true
+              replicaLoadBalancer:
+                description: The older name of enableReplicaLoadBalancer.
+                x-kubernetes-preserve-unknown-fields: true
+              resources:
+                description: What the container `postgres` may use.
+                properties:
+                  limits:
+                    description: cpu and memory; 1 and 500Mi unless given.
+                    x-kubernetes-preserve-unknown-fields: true
+                  requests:
+                    description: cpu and memory; 100m and 100Mi unless given.
+                    x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-preserve-unknown-fields: true
+              teamId:
+                description: The team that owns the cluster. The name must start with it and a hyphen.
+                x-kubernetes-preserve-unknown-fields: true
+              useLoadBalancer:
+                description: The older name of enableMasterLoadBalancer.
+                x-kubernetes-preserve-unknown-fields: true
+              users:
+                description: The roles to make, each with a list of flags such as createdb or nologin.
+                x-kubernetes-preserve-unknown-fields: true
+              volume:
+                description: Each pod's disk.
+                properties:
+                  size:
+                    description: A quantity, such as 10Gi. It can only grow.
+                    x-kubernetes-preserve-unknown-fields: true
+                  storageClass:
+                    description: The class of new claims; the cluster's default unless given.
+                    x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: What the operator last saw. Every value is a string, as upstream's CRD demands.
+            nullable: true
+            properties:
+              Message:
+                description: The current fault.
+                nullable: true
+                type: string
+              PodMissingSince:
+                description: Since when a pod of a cluster that has run is missing.
+                nullable: true
+                type: string
+              PostgresClusterStatus:
+                description: Creating, Running, Updating, CreateFailed, UpdateFailed, SyncFailed or Invalid.
+                nullable: true
+                type: string
+              PostgresVersion:
+                description: The major version that the data is in.
+                nullable: true
+                type: string
+              RollingUpdate:
+                description: "\"true\" between the two events of a rolling update. Which pods are due is read from the pods."
+                nullable: true
+                type: string
+              RunningGeneration:
+                description: The last generation to reach Running.
+                nullable: true
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        title: Postgresql
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: backupinfrastructures.garden.sapcloud.io
 spec:
   group: garden.sapcloud.io

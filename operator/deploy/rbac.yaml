@@ -30,8 +30,20 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [etcd-ca-bundle], verbs: [get]}
 
   # member-replacement.
+  - {apiGroups: [scylla.scylladb.com], resources: [scyllaclusters], verbs: [get, list, watch]}
+  - {apiGroups: [scylla.scylladb.com], resources: [scyllaclusters/status], verbs: [patch]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch, delete]}
 
   # cluster-lifecycle.
+  - {apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [get, list, watch, patch]}
+  - {apiGroups: [acid.zalan.do], resources: [postgresqls/status], verbs: [patch]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [endpoints, services, secrets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
 
   # deletion.
   - {apiGroups: [garden.sapcloud.io], resources: [backupinfrastructures], verbs: [get, list, watch, patch]}

@@ -16,7 +16,9 @@ mod kit;
 mod metrics;
 mod operator;
 pub mod outside;
+mod postgres;
 mod restore;
+mod scylla;
 mod settings;
 mod upgrade_backup;
 

@@ -53,9 +53,9 @@ fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
 
         ControllerName::UpgradeBackup => Box::pin(crate::upgrade_backup::run(context)),
 
-        ControllerName::MemberReplacement => Box::pin(async move { drop(context) }),
+        ControllerName::MemberReplacement => Box::pin(crate::scylla::run(context)),
 
-        ControllerName::ClusterLifecycle => Box::pin(async move { drop(context) }),
+        ControllerName::ClusterLifecycle => Box::pin(crate::postgres::run(context)),
 
         ControllerName::Deletion => Box::pin(crate::deletion::run(context)),
     }
@@ -71,7 +71,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         crate::upgrade_backup::ClusterOperator::crd(),
         crate::upgrade_backup::Etcd::crd(),
         // Member replacement and Postgres.
-
+        crate::scylla::ScyllaCluster::crd(),
+        crate::postgres::crd(),
         // Deletion.
         crate::deletion::BackupInfrastructure::crd(),
         crate::deletion::Seed::crd(),

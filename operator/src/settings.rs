@@ -6,6 +6,8 @@ use std::time::Duration;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer, de::Error as _};
 
+use crate::outside::sql::SslMode;
+
 /// One of the operator's controllers.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
@@ -66,6 +68,22 @@ pub struct Settings {
     pub operator_image: String,
 
     // Member replacement and Postgres.
+    #[serde(deserialize_with = "period")]
+    pub(crate) postgres_resync: Duration,
+    pub(crate) postgres_workers: u16,
+    #[serde(deserialize_with = "period")]
+    pub(crate) postgres_ready_check: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) postgres_ready_timeout: Duration,
+    pub(crate) postgres_hosted_zone: String,
+    pub(crate) postgres_database_access: bool,
+    #[serde(deserialize_with = "address")]
+    pub(crate) postgres_address: Option<(String, u16)>,
+    pub(crate) postgres_ssl_mode: SslMode,
+    #[serde(deserialize_with = "period")]
+    pub(crate) postgres_sql_timeout: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) postgres_sql_retry: Duration,
 
     // Deletion.
     #[serde(deserialize_with = "period")]
@@ -93,6 +111,16 @@ impl Default for Settings {
             operator_image: "quay.io/openshift/origin-cluster-etcd-operator:latest".into(),
 
             // Member replacement and Postgres.
+            postgres_resync: Duration::from_mins(5),
+            postgres_workers: 4,
+            postgres_ready_check: Duration::from_secs(3),
+            postgres_ready_timeout: Duration::from_mins(10),
+            postgres_hosted_zone: "db.example.com".into(),
+            postgres_database_access: true,
+            postgres_address: None,
+            postgres_ssl_mode: SslMode::Require,
+            postgres_sql_timeout: Duration::from_secs(15),
+            postgres_sql_retry: Duration::from_secs(15),
 
             // Deletion.
             sync_period: Duration::from_hours(24),
@@ -113,6 +141,16 @@ fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Err
         .ok_or_else(|| D::Error::custom(format!("{text:?} is not a period of up to a year, such as 30s, 5m or 2d")))
 }
 
+/// Reads `HOST:PORT`, with an IPv6 address in brackets.
+fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<(String, u16)>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let (host, port) = text.rsplit_once(':').unwrap_or_default();
+    match (host.trim_matches(['[', ']']), port.parse()) {
+        ("", _) | (_, Err(_)) => Err(D::Error::custom(format!("{text:?} is not HOST:PORT"))),
+        (host, Ok(port)) => Ok(Some((host.into(), port))),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -125,6 +163,13 @@ mod tests {
             let settings: Settings = serde_json::from_value(json!({"syncPeriod": text})).unwrap();
             assert_eq!(settings.sync_period.as_secs(), seconds);
         }
+    }
+
+    #[test]
+    fn an_address_needs_a_host_and_a_port() {
+        let read = |text| serde_json::from_value::<Settings>(json!({"postgresAddress": text})).ok()?.postgres_address;
+        assert_eq!(["db:1", "[::1]:2"].map(read), [Some(("db".into(), 1)), Some(("::1".into(), 2))]);
+        assert_eq!(["db", ":1", "db:x"].map(read), [None, None, None]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Gives the operator the harness's cluster, clock, randomness and stand-ins in place of the real ones.
 
 mod etcd;
+mod sql;
 mod store;
 
 use std::sync::{Arc, LazyLock};
@@ -26,6 +27,7 @@ pub fn harness() -> Harness {
             .mask("started", r"upgrade-backup-(\d{4}-\d\d-\d\d_\d{6})")
             .stand_in::<etcd::Etcd>("etcd")
             // Member replacement and Postgres.
+            .stand_in::<sql::Postgres>("sql")
             // Deletion.
             .mask("deadline", r"scheduled for ([\d :-]+ \+0000 UTC)")
             .stand_in::<store::Store>("s3")
@@ -50,6 +52,7 @@ fn services(world: &World) -> Services {
     services.random = Arc::new(move |bytes| random.fill(bytes));
     let etcd = Arc::new(etcd::Client::new(world.service("etcd")));
     services.etcd = Arc::new(move |_| etcd.clone());
+    services.sql = Arc::new(sql::Client::new(world));
     services.http = BoxCloneSyncService::new(
         world.http().map_request(|request: http::Request<bytes::Bytes>| request.map(http_body_util::Full::new)),
     );

@@ -2,6 +2,8 @@
 
 use std::error::Error as _;
 
+use super::Next;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure whose text is fit for a status or an event: it never quotes an object's contents.
@@ -11,16 +13,23 @@ pub(crate) struct Error {
     message: String,
     /// The API server's code and reason, if it answered.
     refusal: Option<(u16, String)>,
+    /// When the rest of the pass needs another turn, whatever the back-off.
+    pub(super) due: Next,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), refusal: None }
+        Self { message: message.into(), refusal: None, due: Next::Idle }
     }
 
     /// Names the step that failed, as `step: cause`.
     pub(crate) fn during(self, step: impl std::fmt::Display) -> Self {
         Self { message: format!("{step}: {}", self.message), ..self }
+    }
+
+    /// Keeps a long back-off from delaying other work of the same pass.
+    pub(crate) fn retry_by(self, due: Next) -> Self {
+        Self { due, ..self }
     }
 
     pub(crate) fn code(&self) -> Option<u16> {
@@ -44,7 +53,9 @@ impl Error {
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => Self { message: status.message, refusal: Some((status.code, status.reason)) },
+            kube::Error::Api(status) => {
+                Self { refusal: Some((status.code, status.reason)), ..Self::new(status.message) }
+            }
             other => Self::new(other.source().map_or_else(|| other.to_string(), ToString::to_string)),
         }
     }

@@ -1,6 +1,7 @@
 //! Builds JSON merge patches that touch only our own fields.
 
 use kube::api::ObjectMeta;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 /// The patch that turns `old` into `new`, or `None` if they are equal. A null and an absent field are the same.
@@ -15,6 +16,33 @@ pub(crate) fn diff(old: &Value, new: &Value) -> Option<Value> {
     let patch: Map<_, _> =
         keys.filter_map(|key| Some((key.clone(), diff(field(old, key), field(new, key))?))).collect();
     (!patch.is_empty()).then_some(Value::Object(patch))
+}
+
+/// The patch that does to `object` what `change` does to a copy of it, or `None` if that is nothing.
+pub(crate) fn edit<K: Clone + PartialEq + Serialize>(object: &K, change: impl FnOnce(&mut K)) -> Option<Value> {
+    let mut changed = object.clone();
+    change(&mut changed);
+    if changed == *object { None } else { diff(&json!(object), &json!(changed)) }
+}
+
+/// Whether `stored` is `wanted` as the API server might keep it: with defaults added, and empty values dropped.
+pub(crate) fn covers(stored: &Value, wanted: &Value) -> bool {
+    match (stored, wanted) {
+        (_, Value::Object(fields)) => fields.iter().all(|(key, wanted)| covers(&stored[key], wanted)),
+        (Value::Array(stored), Value::Array(wanted)) => {
+            stored.len() == wanted.len() && stored.iter().zip(wanted).all(|(stored, wanted)| covers(stored, wanted))
+        }
+        (Value::Null, _) => [json!(null), json!(false), json!(""), json!([])].contains(wanted),
+        _ => stored == wanted,
+    }
+}
+
+/// For a field in which the API server fills in nothing, but drops empty values.
+pub(crate) fn replace_unless_alike<T: Serialize>(field: &mut T, wanted: T) {
+    let (one, other) = (json!(field), json!(wanted));
+    if !(covers(&one, &other) && covers(&other, &one)) {
+        *field = wanted;
+    }
 }
 
 /// The patch that appends `finalizer`, or `None` if it is there.
@@ -44,6 +72,17 @@ mod tests {
         let new = json!({"same": 1, "deep": {"a": 1, "b": 3}, "list": [1, 2], "unset": null});
         assert_eq!(diff(&old, &new), Some(json!({"gone": null, "deep": {"b": 3}, "list": [1, 2]})));
         assert_eq!(diff(&new, &new), None);
+    }
+
+    #[test]
+    fn defaults_and_dropped_empty_values_still_cover() {
+        let wanted = json!([{"name": "a", "readOnly": false, "secret": {"items": []}}]);
+        assert!(covers(&json!([{"name": "a", "secret": {"defaultMode": 420}}]), &wanted));
+        for stored in
+            [json!(null), json!([{"name": "b"}]), json!([{"name": "a", "readOnly": true}]), json!([{"name": "a"}, {}])]
+        {
+            assert!(!covers(&stored, &wanted), "{stored}");
+        }
     }
 
     #[test]

@@ -14,9 +14,13 @@ mod feed;
 pub(crate) mod merge;
 pub(crate) mod owner;
 pub(crate) mod pods;
+pub(crate) mod quantity;
 mod retry;
+#[cfg(test)]
+pub(crate) mod testing;
 mod unmodelled;
 mod watches;
+pub(crate) mod workload;
 
 use std::sync::Arc;
 

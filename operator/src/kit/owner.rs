@@ -1,8 +1,10 @@
 //! Whose an object is. Ownership goes by uid, never by name or labels alone.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::api::ObjectMeta;
 use kube::{Resource, ResourceExt};
 
+use super::workload::Labels;
 use super::{Error, Key, Object, Result};
 
 /// The reference that makes `owner` an object's controller.
@@ -11,12 +13,28 @@ pub(crate) fn reference(owner: &impl Object) -> OwnerReference {
     owner.controller_owner_ref(&()).unwrap_or_default()
 }
 
+/// The metadata of an object that `controller` is about to make.
+pub(crate) fn child_metadata(key: &Key, labels: Labels, controller: &OwnerReference) -> ObjectMeta {
+    ObjectMeta {
+        namespace: Some(key.namespace.clone()),
+        name: Some(key.name.clone()),
+        labels: Some(labels),
+        owner_references: Some(vec![controller.clone()]),
+        ..Default::default()
+    }
+}
+
 pub(crate) fn controller(object: &impl Resource) -> Option<&OwnerReference> {
     object.owner_references().iter().find(|owner| owner.controller == Some(true))
 }
 
 pub(crate) fn is_controlled_by(object: &impl Resource, uid: &str) -> bool {
     controller(object).is_some_and(|owner| owner.uid == uid)
+}
+
+/// Whether something other than `parent` controls the object.
+pub(crate) fn belongs_elsewhere(object: &impl Resource, parent: &impl Resource) -> bool {
+    controller(object).is_some_and(|owner| Some(&owner.uid) != parent.meta().uid.as_ref())
 }
 
 /// Whether any owner, the controller or another, has this uid.

@@ -62,7 +62,7 @@ impl Policy {
     /// The wait after a pass that `failures` failed ones came before.
     pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
         let backoff = self.backoff(failures);
-        let wanted = *outcome.as_ref().unwrap_or(&Next::After(backoff));
+        let wanted = outcome.as_ref().map_or_else(|error| error.due.sooner(Next::After(backoff)), |next| *next);
         match wanted.sooner(self.resync.map_or(Next::Idle, Next::After)) {
             Next::After(wait) => Some(wait.min(LONGEST_WAIT)),
             Next::Idle => None,

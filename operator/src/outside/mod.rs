@@ -2,6 +2,7 @@
 
 pub mod etcd;
 mod http;
+pub mod sql;
 pub(crate) mod store;
 
 use std::sync::Arc;
@@ -32,6 +33,8 @@ pub struct Services {
     pub random: Random,
     /// The way to etcd clusters.
     pub etcd: OpenEtcd,
+    /// The way to Postgres servers.
+    pub sql: Arc<dyn sql::Sql>,
     /// The transport to object stores.
     pub http: Http,
     /// The way to Seed clusters.
@@ -45,6 +48,7 @@ impl Services {
             clock: Arc::new(Timestamp::now),
             random: Arc::new(|bytes| SystemRandom::new().fill(bytes).expect("the system has a random source")),
             etcd: Arc::new(|client| Arc::new(etcd::Gateway::new(client))),
+            sql: Arc::new(sql::Postgres),
             http: http::real(),
             connect: Arc::new(|kubeconfig| {
                 Box::pin(async move {

@@ -1,0 +1,117 @@
+//! Makes, adopts and corrects children.
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+
+use super::decide::children::{self, Child};
+use super::decide::ownership::{Standing, standing};
+use super::decide::pods;
+use super::decide::sql::Passwords;
+use super::decide::status::Kind;
+use super::resource::{secret_name, selector};
+use super::turn::{Halt, Turn};
+use crate::kit::{Cache, Error, Event, Key, Object};
+
+impl Turn<'_> {
+    pub(super) async fn apply_endpoints_and_services(&self) -> Result<(), Halt> {
+        self.apply_cached(&children::endpoints(self.desired), &self.caches.endpoints, Some("Endpoints")).await?;
+        for service in children::services(self.desired, &self.context.settings.postgres_hosted_zone) {
+            self.apply_cached(&service, &self.caches.services, Some("Services")).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn apply_budget(&self) -> Result<(), Halt> {
+        self.apply_cached(&children::budget(self.desired), &self.caches.budgets, None).await
+    }
+
+    /// The cache can only say that all is well. Anything else is decided from a live read.
+    async fn apply_cached<K: Child>(&self, wanted: &K, cache: &Cache<K>, reason: Option<&str>) -> Result<(), Halt> {
+        let cached =
+            cache.get(&Key::of(wanted)).filter(|child| standing(&**child, &self.desired.owner) == Standing::Ours);
+        if cached.is_none_or(|child| children::correction(&*child, wanted).is_some()) {
+            self.apply(wanted, self.read(&wanted.name_any()).await?, reason).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns every user's password as its Secret has it, or `None` if a system user's Secret is lost.
+    pub(super) async fn apply_secrets(&mut self) -> Result<Option<Passwords>, Halt> {
+        let (desired, key) = (self.desired, &self.desired.key);
+        let listed = self.context.kube.list::<Secret>(&key.namespace, &selector(&key.name)).await;
+        let listed = listed.map_err(|error| error.during("cannot list the Secrets"))?;
+        let (mut passwords, mut complete) = (Passwords::new(), true);
+        for user in desired.secret_holders() {
+            let name = secret_name(&key.name, user);
+            let current = match listed.iter().find(|secret| secret.name_any() == name) {
+                Some(secret) => Some(secret.clone()),
+                None => self.read(&name).await?,
+            };
+            if current.is_none() && !desired.users.contains_key(user) && self.has_run().await? {
+                self.faults
+                    .push(format!("Secret {name} is missing, and Postgres would not know a new password: restore it"));
+                complete = false;
+                continue;
+            }
+            let password = current.as_ref().and_then(children::stored_password);
+            let password = password.unwrap_or_else(|| children::draw_password(&*self.context.services.random));
+            let stored = self.apply(&children::secret(desired, user, &password), current, Some("Secrets")).await?;
+            let password =
+                children::stored_password(&stored).ok_or(Error::new(format!("Secret {name} has no password")))?;
+            passwords.insert(user.into(), password);
+        }
+        Ok(complete.then_some(passwords))
+    }
+
+    /// Whether the server has taken the system users' passwords.
+    async fn has_run(&self) -> Result<bool, Halt> {
+        let was_started = self.manifest.status.postgres_version.is_some();
+        Ok(self.kind() != Kind::Create || (was_started && pods::any_has_a_role(&self.list_pods().await?)))
+    }
+
+    pub(super) async fn read<K: Object>(&self, name: &str) -> Result<Option<K>, Halt> {
+        let read = self.context.kube.get(&self.desired.key.sibling(name)).await;
+        Ok(read.map_err(|error| error.during(format!("cannot read {} {name}", K::kind(&()))))?)
+    }
+
+    /// Creates `wanted` or corrects `current`, which was read live, and returns what is stored.
+    /// A creation is announced under `reason`.
+    pub(super) async fn apply<K: Child>(
+        &self,
+        wanted: &K,
+        current: Option<K>,
+        reason: Option<&str>,
+    ) -> Result<K, Halt> {
+        let (kube, subject) = (&self.context.kube, format!("{} {}", K::kind(&()), wanted.name_any()));
+        let current = match current {
+            Some(current) => current,
+            None => {
+                self.confirm_manifest().await?;
+                let created = kube.create_or_get::<K>(wanted).await;
+                let (stored, is_new) = created.map_err(|error| error.during(format!("cannot create {subject}")))?;
+                if let Some(reason) = reason.filter(|_| is_new) {
+                    self.tell(Event::normal(reason, format!("Created {subject}"))).await;
+                }
+                stored
+            }
+        };
+        self.require_ours(&current)?;
+        let Some(patch) = children::correction(&current, wanted) else { return Ok(current) };
+        Ok(kube.patch(&current, patch).await.map_err(|error| error.during(format!("cannot update {subject}")))?)
+    }
+
+    pub(super) fn require_ours<K: Object>(&self, child: &K) -> Result<(), Halt> {
+        let subject = format!("{} {}", K::kind(&()), child.name_any());
+        match standing(child, &self.desired.owner) {
+            Standing::Ours => Ok(()),
+            Standing::Departing => {
+                let since =
+                    child.meta().deletion_timestamp.as_ref().max(self.manifest.metadata.creation_timestamp.as_ref());
+                Err(self.wait_for(&format!("an earlier {subject} has not gone"), since.map(|time| time.0)))
+            }
+            Standing::Foreign => {
+                Err(Error::new(format!("{subject} exists and does not belong to this cluster")).into())
+            }
+        }
+    }
+}

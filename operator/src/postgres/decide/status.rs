@@ -1,0 +1,136 @@
+//! What the status says at the start and at the end of a pass.
+
+use crate::postgres::resource::{Manifest, Status};
+
+const RUNNING: &str = "Running";
+const INVALID: &str = "Invalid";
+
+/// It picks the status and the reason of a Warning. The work is the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::postgres) enum Kind {
+    Create,
+    Update,
+    Sync,
+}
+
+/// How a pass ended.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::postgres) enum Ending<'a> {
+    Done,
+    Waiting,
+    Failed(&'a str),
+    Invalid(&'a str),
+}
+
+impl Kind {
+    pub(in crate::postgres) fn of(manifest: &Manifest) -> Self {
+        match &manifest.status.running_generation {
+            None => Self::Create,
+            running if *running == generation(manifest) => Self::Sync,
+            Some(_) => Self::Update,
+        }
+    }
+
+    pub(in crate::postgres) fn reason(self) -> &'static str {
+        match self {
+            Self::Create => "Create",
+            Self::Update => "Update",
+            Self::Sync => "Sync",
+        }
+    }
+
+    fn failed(self) -> String {
+        format!("{}Failed", self.reason())
+    }
+}
+
+fn generation(manifest: &Manifest) -> Option<String> {
+    manifest.metadata.generation.map(|generation| generation.to_string())
+}
+
+fn says(manifest: &Manifest, phase: &str) -> bool {
+    manifest.status.postgres_cluster_status.as_deref() == Some(phase)
+}
+
+/// A failure stays in view until a pass gets past it, so that retries do not make the status flicker.
+pub(in crate::postgres) fn opening(manifest: &Manifest) -> Status {
+    if says(manifest, &Kind::of(manifest).failed()) {
+        manifest.status.clone()
+    } else {
+        closing(manifest, Ending::Waiting)
+    }
+}
+
+pub(in crate::postgres) fn closing(manifest: &Manifest, ending: Ending<'_>) -> Status {
+    let (kind, mut status) = (Kind::of(manifest), manifest.status.clone());
+    let (phase, message) = match (ending, kind) {
+        (Ending::Done, _) => {
+            status.running_generation = generation(manifest);
+            (RUNNING.into(), None)
+        }
+        (Ending::Waiting, Kind::Create) => ("Creating".into(), None),
+        (Ending::Waiting, Kind::Update) => ("Updating".into(), None),
+        (Ending::Waiting, Kind::Sync) => return status,
+        (Ending::Failed(fault), _) => (kind.failed(), Some(fault.into())),
+        (Ending::Invalid(fault), _) => (INVALID.into(), Some(fault.into())),
+    };
+    Status { postgres_cluster_status: Some(phase), message, ..status }
+}
+
+/// The text of the Warning that goes with a new status: one for each new fault, and one for turning invalid.
+pub(in crate::postgres) fn warning<'a>(manifest: &Manifest, next: &'a Status) -> Option<&'a str> {
+    let is_news = match next.postgres_cluster_status.as_deref()? {
+        INVALID => !says(manifest, INVALID),
+        phase => !says(manifest, phase) || manifest.status.message != next.message,
+    };
+    next.message.as_deref().filter(|_| is_news)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::testing::manifest;
+    use super::*;
+
+    /// A manifest at generation 2.
+    fn showing(phase: &str, running: Option<&str>) -> Manifest {
+        manifest(json!({"status": {"PostgresClusterStatus": phase, "RunningGeneration": running, "Message": "before"}}))
+    }
+
+    fn phase(status: &Status) -> (&str, Option<&str>) {
+        (status.postgres_cluster_status.as_deref().unwrap(), status.message.as_deref())
+    }
+
+    #[test]
+    fn the_running_generation_picks_the_kind_of_failure() {
+        for (running, failed) in [(None, "CreateFailed"), (Some("1"), "UpdateFailed"), (Some("2"), "SyncFailed")] {
+            let manifest = showing(failed, running);
+            assert_eq!(phase(&closing(&manifest, Ending::Failed("why"))), (failed, Some("why")));
+            assert_eq!(opening(&manifest), manifest.status);
+            let done = closing(&manifest, Ending::Done);
+            assert_eq!((phase(&done), done.running_generation.as_deref()), ((RUNNING, None), Some("2")));
+        }
+    }
+
+    #[test]
+    fn only_new_work_is_announced() {
+        assert_eq!(phase(&opening(&showing(INVALID, None))), ("Creating", None));
+        assert_eq!(phase(&opening(&showing("SyncFailed", Some("1")))), ("Updating", None));
+        assert_eq!(phase(&opening(&showing(RUNNING, Some("2")))).0, RUNNING);
+    }
+
+    #[test]
+    fn a_warning_goes_with_news_only() {
+        let warns = |before, ending| {
+            let manifest = showing(before, None);
+            warning(&manifest, &closing(&manifest, ending)).map(String::from)
+        };
+        assert_eq!(warns("Creating", Ending::Invalid("why")).unwrap(), "why");
+        assert_eq!(warns("Creating", Ending::Failed("before")).unwrap(), "before");
+        assert_eq!(warns("CreateFailed", Ending::Failed("why")).unwrap(), "why");
+        assert_eq!(warns("CreateFailed", Ending::Failed("before")), None);
+        assert_eq!(warns(INVALID, Ending::Invalid("why")), None);
+        assert_eq!(warns("CreateFailed", Ending::Done), None);
+    }
+}

@@ -1,0 +1,85 @@
+//! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql` manifest describes.
+//!
+//! Every pass does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live too,
+//! as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
+
+mod children;
+mod database;
+mod decide;
+mod removal;
+mod resource;
+mod turn;
+mod workload;
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{Endpoints, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSONSchemaProps};
+use kube::CustomResourceExt;
+use kube::core::PartialObjectMeta;
+
+use self::decide::spec::Desired;
+use self::decide::status::Ending;
+use self::resource::{CLUSTER_NAME, Manifest, Postgresql};
+use self::turn::Turn;
+use crate::kit::{Cache, Context, Next, Object, Pass, Policy, Result, Watches, Where, owner};
+
+/// The spec's fields have no types in the schema, so that a wrong one is reported in the status like any other fault.
+pub(crate) fn crd() -> CustomResourceDefinition {
+    fn accept_any_type(schema: &mut JSONSchemaProps) {
+        for field in schema.properties.iter_mut().flat_map(|fields| fields.values_mut()) {
+            accept_any_type(field);
+            *field = JSONSchemaProps {
+                description: field.description.take(),
+                minimum: field.minimum,
+                properties: field.properties.take(),
+                x_kubernetes_preserve_unknown_fields: Some(true),
+                ..Default::default()
+            };
+        }
+    }
+    let mut crd = Postgresql::crd();
+    let roots = crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
+    roots.filter_map(|root| root.properties.as_mut()?.get_mut("spec")).for_each(accept_any_type);
+    crd
+}
+
+#[derive(Clone)]
+struct Caches {
+    endpoints: Cache<Endpoints>,
+    services: Cache<Service>,
+    budgets: Cache<PodDisruptionBudget>,
+    claims: Cache<PersistentVolumeClaim>,
+}
+
+pub(crate) async fn run(context: Context) {
+    fn labelled<K: Object>(watches: &mut Watches) -> Cache<K> {
+        watches.related(Where::labelled("application=spilo"), owner::by_label(CLUSTER_NAME))
+    }
+    let mut watches = Watches::new(&context, "cluster-lifecycle");
+    watches.items::<PartialObjectMeta<Postgresql>>();
+    labelled::<PartialObjectMeta<StatefulSet>>(&mut watches);
+    labelled::<PartialObjectMeta<Pod>>(&mut watches);
+    labelled::<PartialObjectMeta<Secret>>(&mut watches);
+    let caches = Caches {
+        endpoints: labelled(&mut watches),
+        services: labelled(&mut watches),
+        budgets: labelled(&mut watches),
+        claims: labelled(&mut watches),
+    };
+    let settings = &context.settings;
+    let policy =
+        Policy { resync: Some(settings.postgres_resync), workers: settings.postgres_workers, ..Policy::default() };
+    watches.run(policy, move |item| pass(context.clone(), caches.clone(), item)).await;
+}
+
+async fn pass(context: Context, caches: Caches, item: Pass) -> Result<Next> {
+    let Some(manifest) = context.kube.get::<Manifest>(&item.key).await? else { return Ok(Next::Idle) };
+    if owner::is_deleting(&manifest) {
+        return removal::run(&context, &manifest).await;
+    }
+    match Desired::of(&manifest) {
+        Ok(desired) => Turn::new(&context, &caches, &desired, manifest).run(item.failures).await,
+        Err(fault) => turn::report(&context, &manifest, Ending::Invalid(&fault)).await.map(|()| Next::Idle),
+    }
+}

@@ -1,0 +1,157 @@
+//! One pass over one valid manifest, and the status that it ends in.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::Pod;
+
+use super::Caches;
+use super::decide::spec::Desired;
+use super::decide::status::{self, Ending, Kind};
+use super::resource::{FINALIZER, Manifest, Status, selector};
+use crate::kit::{Context, Error, Event, Next, Result, owner};
+
+/// A conflict only means that someone else wrote first, unless this many passes in a row have failed.
+const QUIET_CONFLICTS: u32 = 3;
+
+/// Why a pass stopped short.
+pub(super) enum Halt {
+    /// Something is under way. Look again after this long.
+    Wait(Duration),
+    /// A fault that hurried retries would not mend.
+    Stuck(String, Next),
+    /// Retried with back-off.
+    Failed(Error),
+    /// The manifest changed under the pass.
+    Superseded,
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub(super) struct Turn<'a> {
+    pub context: &'a Context,
+    pub caches: &'a Caches,
+    pub desired: &'a Desired,
+    pub manifest: Manifest,
+    /// Faults that let the rest of the pass go on.
+    pub faults: Vec<String>,
+}
+
+impl<'a> Turn<'a> {
+    pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
+        Self { context, caches, desired, manifest, faults: Vec::new() }
+    }
+
+    pub(super) async fn run(mut self, failures: u32) -> Result<Next> {
+        let (ending, next) = match self.work().await {
+            Ok(()) => (Ending::Done, Ok(Next::Idle)),
+            Err(Halt::Wait(wait)) => (Ending::Waiting, Ok(Next::After(wait))),
+            Err(Halt::Superseded) => return Ok(Next::After(Duration::ZERO)),
+            Err(Halt::Failed(error)) if error.is_conflict() && failures < QUIET_CONFLICTS => return Err(error),
+            Err(Halt::Failed(error)) => {
+                self.faults.push(error.to_string());
+                (Ending::Waiting, Err(error))
+            }
+            Err(Halt::Stuck(fault, next)) => {
+                self.faults.push(fault);
+                (Ending::Waiting, Ok(next))
+            }
+        };
+        let faults = self.faults.join("; ");
+        let ending = if faults.is_empty() { ending } else { Ending::Failed(&faults) };
+        report(self.context, &self.manifest, ending).await?;
+        next
+    }
+
+    async fn work(&mut self) -> Result<(), Halt> {
+        let added = self.context.kube.add_finalizer(&self.manifest, FINALIZER).await;
+        self.manifest = added.map_err(|error| error.during("cannot add the finalizer"))?;
+        self.open().await?;
+
+        self.apply_endpoints_and_services().await?;
+        let passwords = self.apply_secrets().await?;
+        self.apply_budget().await?;
+        let set = self.apply_stateful_set().await?;
+        // Without its system users' Secrets a restarted pod would not come back, and we could not log in.
+        let Some(passwords) = passwords else { return Ok(()) };
+        self.await_pods(&set).await?;
+        self.apply_sql(&passwords).await
+    }
+
+    async fn open(&mut self) -> Result<()> {
+        let (kind, opening) = (self.kind(), status::opening(&self.manifest));
+        if kind == Kind::Create && opening != self.manifest.status {
+            self.tell_once(Event::normal("Create", "Started creation of new cluster resources")).await;
+        }
+        if kind != Kind::Sync
+            && let Some(event) = Event::ignored_fields(&self.desired.spec.ignored())
+        {
+            self.tell_once(event).await;
+        }
+        self.record(|status| *status = opening).await
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        Kind::of(&self.manifest)
+    }
+
+    pub(super) async fn record(&mut self, change: impl FnOnce(&mut Status)) -> Result<()> {
+        let mut status = self.manifest.status.clone();
+        change(&mut status);
+        let written = self.context.kube.set_status(&self.manifest, &status).await;
+        self.manifest = written.map_err(|error| error.during("cannot write the status"))?;
+        Ok(())
+    }
+
+    pub(super) async fn tell(&self, event: Event) {
+        self.context.event(&self.manifest, event).await;
+    }
+
+    pub(super) async fn tell_once(&self, event: Event) {
+        self.context.event_once(&self.manifest, event).await;
+    }
+
+    /// Goes before every creation, so that no child is made for a manifest that is gone, going or edited.
+    pub(super) async fn confirm_manifest(&self) -> Result<(), Halt> {
+        let ours = &self.manifest.metadata;
+        let live = self.context.kube.get::<Manifest>(&self.desired.key).await?;
+        let same = live.filter(|live| live.metadata.uid == ours.uid && live.metadata.generation == ours.generation);
+        same.filter(|live| !owner::is_deleting(live)).map(drop).ok_or(Halt::Superseded)
+    }
+
+    pub(super) async fn list_pods(&self) -> Result<Vec<Pod>> {
+        let key = &self.desired.key;
+        let pods = self.context.kube.list(&key.namespace, &selector(&key.name)).await;
+        pods.map_err(|error| error.during("cannot list the pods"))
+    }
+
+    /// Waits for what began at `since`, and makes a fault of it once the time limit has passed.
+    pub(super) fn wait_for(&self, why: &str, since: Option<Timestamp>) -> Halt {
+        let (every, limit) = (self.context.settings.postgres_ready_check, self.context.settings.postgres_ready_timeout);
+        match self.time_left(since, limit) {
+            Some(left) => Halt::Wait(left.min(every)),
+            None => {
+                let limit = SignedDuration::try_from(limit).unwrap_or_default();
+                Halt::Stuck(format!("not ready after {limit:#}: {why}"), Next::Idle)
+            }
+        }
+    }
+
+    pub(super) fn time_left(&self, since: Option<Timestamp>, limit: Duration) -> Option<Duration> {
+        let waited = since.and_then(|since| self.context.now().duration_since(since).try_into().ok());
+        limit.checked_sub(waited.unwrap_or_default()).filter(|left| !left.is_zero())
+    }
+}
+
+/// Writes the status that a pass ends in. The Warning goes first, since it may be the status that cannot be written.
+pub(super) async fn report(context: &Context, manifest: &Manifest, ending: Ending<'_>) -> Result<()> {
+    let next = status::closing(manifest, ending);
+    if let Some(fault) = status::warning(manifest, &next) {
+        context.event(manifest, Event::warning(Kind::of(manifest).reason(), fault)).await;
+    }
+    context.kube.set_status(manifest, &next).await.map(drop)
+}

@@ -1,0 +1,71 @@
+//! Every decision about a Scylla cluster, as functions of what was observed.
+
+pub(super) mod prune;
+pub(super) mod racks;
+pub(super) mod replace;
+pub(super) mod services;
+pub(super) mod spec;
+pub(super) mod stateful_set;
+pub(super) mod status;
+#[cfg(test)]
+mod testing;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::Service;
+use kube::ResourceExt;
+
+use super::resource::{DECOMMISSIONED, OLD_CLAIM, REPLACE, Status};
+use crate::kit::{Object, owner, workload};
+
+/// The Services and StatefulSets that the cluster's uid controls, by name.
+#[derive(Clone, Default)]
+pub(super) struct Owned {
+    pub services: BTreeMap<String, Arc<Service>>,
+    pub sets: BTreeMap<String, Arc<StatefulSet>>,
+}
+
+impl Owned {
+    pub(super) fn among(uid: &str, services: Vec<Arc<Service>>, sets: Vec<Arc<StatefulSet>>) -> Self {
+        fn by_name<K: Object>(uid: &str, objects: Vec<Arc<K>>) -> BTreeMap<String, Arc<K>> {
+            let ours = objects.into_iter().filter(|object| owner::is_controlled_by(&**object, uid));
+            ours.map(|object| (object.name_any(), object)).collect()
+        }
+        Self { services: by_name(uid, services), sets: by_name(uid, sets) }
+    }
+
+    /// The Services of a StatefulSet's members, with their ordinals.
+    fn members(&self, set: &str) -> impl Iterator<Item = (i32, &Service)> {
+        self.services.iter().filter_map(move |(name, service)| Some((workload::ordinal(name, set)?, &**service)))
+    }
+
+    fn replicas(&self, set: &str) -> Option<i32> {
+        self.sets.get(set).map(|set| workload::replicas(set))
+    }
+}
+
+fn label<'a>(service: &'a Service, key: &str) -> Option<&'a str> {
+    service.labels().get(key).map(String::as_str)
+}
+
+/// Whether the member was asked to leave, whatever it has answered.
+fn is_leaving(service: &Service) -> bool {
+    label(service, DECOMMISSIONED).is_some()
+}
+
+fn is_decommissioning(service: &Service) -> bool {
+    label(service, DECOMMISSIONED) == Some("false")
+}
+
+fn has_left(service: &Service) -> bool {
+    label(service, DECOMMISSIONED) == Some("true")
+}
+
+/// Whether a replacement is past the user's request.
+fn is_being_replaced(service: &Service, status: &Status) -> bool {
+    service.annotations().contains_key(OLD_CLAIM)
+        || label(service, REPLACE).is_some_and(|address| !address.is_empty())
+        || status.old_address(&service.name_any()).is_some()
+}

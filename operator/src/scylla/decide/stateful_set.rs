@@ -1,0 +1,164 @@
+//! A rack's StatefulSet.
+
+use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetSpec, StatefulSetUpdateStrategy};
+use k8s_openapi::api::core::v1::{Affinity, Container, PodSpec, PodTemplateSpec, VolumeMount};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use serde_json::{Value, json};
+
+use super::spec::{Desired, Rack};
+use crate::kit::{merge, quantity, workload};
+use crate::scylla::resource::{CONTAINER, DATA, VERSION};
+
+/// `None` if the rack is invalid.
+pub(in crate::scylla) fn build(desired: &Desired, rack: &Rack, replicas: i32) -> Option<StatefulSet> {
+    let selector = desired.rack_labels(rack);
+    let mut labels = selector.clone();
+    labels.insert(VERSION.into(), desired.version.clone());
+    let mut claim = workload::claim_template(DATA, rack.capacity.as_ref()?, storage_class(rack));
+    claim.metadata.labels = Some(selector.clone());
+    let spec = StatefulSetSpec {
+        replicas: Some(replicas),
+        selector: LabelSelector { match_labels: Some(selector), match_expressions: None },
+        service_name: Some(desired.client_service()),
+        pod_management_policy: Some("OrderedReady".into()),
+        update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("RollingUpdate".into()), rolling_update: None }),
+        template: PodTemplateSpec {
+            metadata: Some(ObjectMeta { labels: Some(labels.clone()), ..Default::default() }),
+            spec: Some(pod(desired, rack)),
+        },
+        volume_claim_templates: Some(vec![claim]),
+        ..Default::default()
+    };
+    Some(StatefulSet { metadata: desired.metadata(&rack.set, labels), spec: Some(spec), status: None })
+}
+
+fn storage_class(rack: &Rack) -> Option<&str> {
+    rack.spec.storage.as_ref()?.storage_class_name.as_deref()
+}
+
+fn pod(desired: &Desired, rack: &Rack) -> PodSpec {
+    let placement = rack.spec.placement.clone().unwrap_or_default();
+    let affinity = Affinity {
+        node_affinity: placement.node_affinity,
+        pod_affinity: placement.pod_affinity,
+        pod_anti_affinity: placement.pod_anti_affinity,
+    };
+    let data = VolumeMount { name: DATA.into(), mount_path: "/var/lib/scylla".into(), ..Default::default() };
+    let container = Container {
+        name: CONTAINER.into(),
+        image: Some(desired.image.clone()),
+        resources: rack.spec.resources.clone(),
+        volume_mounts: Some([data].into_iter().chain(rack.spec.volume_mounts.iter().flatten().cloned()).collect()),
+        ..Default::default()
+    };
+    PodSpec {
+        service_account_name: Some(format!("{}-member", desired.key.name)),
+        affinity: Some(affinity).filter(|affinity| *affinity != Affinity::default()),
+        tolerations: placement.tolerations,
+        volumes: rack.spec.volumes.clone(),
+        containers: vec![container],
+        ..Default::default()
+    }
+}
+
+/// The patch that brings the labels and the pod template in line with the spec. Replicas are not its business, and
+/// other people's labels, annotations and containers stay.
+pub(super) fn correction(desired: &Desired, rack: &Rack, current: &StatefulSet) -> Option<Value> {
+    let wanted = build(desired, rack, 0)?;
+    merge::edit(current, |set| {
+        set.labels_mut().extend(wanted.labels().clone());
+        let template = &mut set.spec.get_or_insert_default().template;
+        template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(wanted.labels().clone());
+        correct_pod(template.spec.get_or_insert_default(), pod(desired, rack));
+    })
+}
+
+fn correct_pod(pod: &mut PodSpec, wanted: PodSpec) {
+    pod.service_account_name = wanted.service_account_name;
+    merge::replace_unless_alike(&mut pod.affinity, wanted.affinity);
+    merge::replace_unless_alike(&mut pod.tolerations, wanted.tolerations);
+    // The server fills in defaults inside volumes.
+    if !merge::covers(&json!(pod.volumes), &json!(wanted.volumes)) {
+        pod.volumes = wanted.volumes;
+    }
+    for wanted in wanted.containers {
+        let container = workload::find_or_add(&mut pod.containers, &wanted, |container| container.name == CONTAINER);
+        container.image = wanted.image;
+        merge::replace_unless_alike(&mut container.volume_mounts, wanted.volume_mounts);
+        if !quantity::same_resources(container.resources.as_ref(), wanted.resources.as_ref()) {
+            container.resources = wanted.resources;
+        }
+    }
+}
+
+/// Says so if the spec asks for other disks than the rack has, since claim templates cannot change.
+pub(super) fn storage_fault(rack: &Rack, current: &StatefulSet) -> Option<String> {
+    let claim = workload::find_claim_template(current, DATA)?;
+    let size = workload::requested_size(claim)?;
+    let same = quantity::thousandths(size) == quantity::thousandths(rack.capacity.as_ref()?)
+        && workload::storage_class(claim) == storage_class(rack);
+    (!same).then(|| format!("{}.storage: cannot change once rack {:?} exists", rack.path, rack.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{cluster, patched, rack};
+    use super::*;
+
+    fn with(patch: Value) -> Desired {
+        Desired::of(&cluster(&[patched(&rack("a", 2), patch)], json!({}))).unwrap()
+    }
+
+    fn built(desired: &Desired) -> StatefulSet {
+        build(desired, &desired.racks[0], 2).unwrap()
+    }
+
+    fn extras() -> Value {
+        json!({
+            "resources": {"limits": {"memory": "1024Mi"}},
+            "placement": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}, "tolerations": [{"key": "db", "value": ""}]},
+            "volumes": [{"name": "dumps", "hostPath": {"path": "/dumps"}}],
+            "volumeMounts": [{"name": "dumps", "mountPath": "/dumps", "readOnly": false}],
+        })
+    }
+
+    #[test]
+    fn what_the_server_respells_or_fills_in_is_no_difference() {
+        let desired = with(extras());
+        let mounts = json!([{"name": DATA, "mountPath": "/var/lib/scylla"}, {"name": "dumps", "mountPath": "/dumps"}]);
+        let pod = json!({
+            "tolerations": [{"key": "db"}],
+            "volumes": [{"name": "dumps", "hostPath": {"path": "/dumps", "type": "Directory"}}],
+            "containers": [
+                {"name": "theirs"},
+                {"name": CONTAINER, "image": desired.image, "resources": {"limits": {"memory": "1Gi"}}, "volumeMounts": mounts},
+            ],
+        });
+        let stored = patched(&built(&desired), json!({"spec": {"replicas": 9, "template": {"spec": pod}}}));
+        assert_eq!(correction(&desired, &desired.racks[0], &stored), None);
+    }
+
+    #[test]
+    fn additions_and_removals_both_reach_the_template() {
+        let (plain, mut rich) = (with(json!({})), with(extras()));
+        (rich.version, rich.image) = ("5".into(), "scylla:5".into());
+        for (from, to) in [(&plain, &rich), (&rich, &plain)] {
+            let patch = correction(to, &to.racks[0], &built(from)).unwrap();
+            assert_eq!(patched::<StatefulSet>(&built(from), patch), built(to));
+        }
+        let pod = built(&rich).spec.unwrap().template.spec.unwrap();
+        assert!(pod.affinity.is_some() && pod.tolerations.is_some() && pod.volumes.is_some());
+        assert!(pod.containers[0].resources.is_some());
+    }
+
+    #[test]
+    fn a_change_of_disks_is_reported() {
+        let current = built(&with(json!({})));
+        let fault = |storage| storage_fault(&with(json!({"storage": storage})).racks[0], &current);
+        assert_eq!(fault(json!({"capacity": "1024Mi"})), None);
+        assert!(fault(json!({"capacity": "2Gi"})).unwrap().starts_with("spec.datacenter.racks[0].storage:"));
+        assert!(fault(json!({"storageClassName": "fast"})).is_some());
+    }
+}

@@ -1,0 +1,132 @@
+//! The cluster's status. Entries are carried over from the last one; the rest is derived afresh.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{Pod, Service};
+use kube::ResourceExt;
+
+use super::spec::Desired;
+use super::{Owned, is_decommissioning, is_leaving, label, racks};
+use crate::kit::workload;
+use crate::scylla::resource::{CONTAINER, Cluster, Condition, RACK, REPLACE, RackStatus, Status};
+
+/// `last` is the stored status, with any change to its entries already made.
+pub(in crate::scylla) fn of(
+    generation: Option<i64>,
+    desired: &Desired,
+    owned: &Owned,
+    pods: &[Arc<Pod>],
+    last: &Status,
+) -> Status {
+    let kept = racks::dropped(desired, owned).filter_map(|set| Some((set.labels().get(RACK)?.clone(), set.name_any())));
+    let named = desired.racks.iter().map(|rack| (rack.name.clone(), rack.set.clone()));
+    let racks = kept.chain(named).map(|(name, set)| {
+        let status = rack(desired, owned, pods, &set, last.racks.get(&name).cloned().unwrap_or_default());
+        (name, status)
+    });
+    let faults = racks::faults(desired, owned);
+    Status {
+        observed_generation: generation,
+        message: (!faults.is_empty()).then(|| faults.join("; ")),
+        racks: racks.collect(),
+    }
+}
+
+/// The status of a cluster whose spec is unusable.
+pub(in crate::scylla) fn invalid(cluster: &Cluster, fault: &str) -> Status {
+    Status { observed_generation: cluster.metadata.generation, message: Some(fault.into()), ..cluster.status.clone() }
+}
+
+fn rack(desired: &Desired, owned: &Owned, pods: &[Arc<Pod>], name: &str, last: RackStatus) -> RackStatus {
+    let set = owned.sets.get(name);
+    let counts = set.and_then(|set| set.status.as_ref());
+    // While the StatefulSet is missing, this is the only record of how many members it had.
+    let members = owned.replicas(name).or(last.members).unwrap_or(0);
+    let first_pod = pods.iter().find(|pod| workload::ordinal(&pod.name_any(), name) == Some(0));
+    let version = if members == 0 { Some(desired.version.as_str()) } else { first_pod.and_then(|pod| image_tag(pod)) };
+
+    let any = |test: fn(&Service) -> bool| owned.members(name).any(|(_, service)| test(service));
+    let conditions = [
+        ("MemberDecommissioning", any(is_decommissioning)),
+        ("MemberLeaving", any(is_leaving)),
+        ("MemberReplacing", any(|service| label(service, REPLACE).is_some()) || !last.old_addresses.is_empty()),
+    ];
+    let applying = conditions.into_iter().filter(|(_, applies)| *applies);
+    RackStatus {
+        version: Some(version.unwrap_or_default().into()),
+        members: Some(members),
+        ready_members: Some(counts.and_then(|counts| counts.ready_replicas).unwrap_or(0)),
+        updated_members: Some(counts.and_then(|counts| counts.updated_replicas).unwrap_or(0)),
+        stale: Some(set.is_none_or(|set| workload::is_stale(set))),
+        conditions: applying.map(|(kind, _)| Condition { kind: kind.into(), status: "True".into() }).collect(),
+        old_addresses: last.old_addresses,
+    }
+}
+
+fn image_tag(pod: &Pod) -> Option<&str> {
+    let image = pod.spec.as_ref()?.containers.iter().find(|container| container.name == CONTAINER)?.image.as_deref()?;
+    let (_, tag) = image.split('@').next()?.rsplit('/').next()?.split_once(':')?;
+    Some(tag)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::super::testing::{cluster, desired, object, running};
+    use super::*;
+
+    fn pod(name: &str, image: &str) -> Arc<Pod> {
+        let containers = json!([{"name": "agent", "image": "agent:1"}, {"name": CONTAINER, "image": image}]);
+        Arc::new(object(json!({"metadata": {"name": name}, "spec": {"containers": containers}})))
+    }
+
+    fn racks(owned: &Owned, pods: &[Arc<Pod>], last: Value) -> Value {
+        json!(of(Some(7), &desired(&[("a", 2), ("b", 0)]), owned, pods, &object(last)).racks)
+    }
+
+    #[test]
+    fn the_version_is_the_first_pods_tag() {
+        let owned = running(&[("a", 2), ("b", 0)]);
+        for (image, version) in [("host:5000/db:4.1", "4.1"), ("db:4.1@sha256:00", "4.1"), ("host:5000/db", "")] {
+            let status = racks(&owned, &[pod("db-dc-a-1", "db:9"), pod("db-dc-a-0", image)], json!({}));
+            assert_eq!((&status["a"]["version"], &status["b"]["version"]), (&json!(version), &json!("4.4.2")));
+        }
+        assert_eq!(racks(&owned, &[], json!({}))["a"]["version"], "");
+    }
+
+    #[test]
+    fn conditions_stay_with_their_rack() {
+        let kinds = |owned: Owned, last| {
+            let status = racks(&owned, &[], last);
+            assert!(status["b"]["conditions"].is_null());
+            status["a"]["conditions"].as_array().into_iter().flatten().map(|c| c["type"].clone()).collect::<Vec<_>>()
+        };
+        let owned = || running(&[("a", 2), ("b", 0)]);
+        assert!(kinds(owned(), json!({})).is_empty());
+        assert_eq!(kinds(owned().says("a-1", "false"), json!({})), ["MemberDecommissioning", "MemberLeaving"]);
+        assert_eq!(kinds(owned().says("a-1", "true"), json!({})), ["MemberLeaving"]);
+        assert_eq!(
+            kinds(owned().edit("a-0", json!({"metadata": {"labels": {REPLACE: ""}}})), json!({})),
+            ["MemberReplacing"]
+        );
+        assert_eq!(
+            kinds(owned(), json!({"racks": {"a": {"replace_address_first_boot": {"x": "y"}}}})),
+            ["MemberReplacing"]
+        );
+    }
+
+    #[test]
+    fn a_missing_stateful_set_keeps_its_count_and_a_removed_rack_loses_its_status() {
+        let status = racks(&running(&[("kept", 1)]), &[], json!({"racks": {"a": {"members": 3}, "gone": {}}}));
+        assert_eq!(status.as_object().unwrap().keys().collect::<Vec<_>>(), ["a", "b", "kept"]);
+        assert_eq!((&status["a"]["members"], &status["a"]["stale"]), (&json!(3), &json!(true)));
+    }
+
+    #[test]
+    fn an_unusable_spec_keeps_the_racks() {
+        let cluster = cluster(&[], json!({"status": {"racks": {"a": {"members": 3}}}}));
+        let expected = json!({"observedGeneration": 7, "message": "why", "racks": {"a": {"members": 3}}});
+        assert_eq!(invalid(&cluster, "why"), object(expected));
+    }
+}

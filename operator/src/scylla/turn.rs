@@ -1,0 +1,132 @@
+//! One pass over one cluster: what it knows so far, and its writes, each with its event.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use serde_json::Value;
+
+use super::Caches;
+use super::decide::spec::Desired;
+use super::decide::{Owned, racks, status};
+use super::resource::{Cluster, Status};
+use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Result, owner};
+
+pub(super) struct Turn<'a> {
+    pub context: &'a Context,
+    pub caches: &'a Caches,
+    pub desired: &'a Desired,
+    pub cluster: Cluster,
+    /// From the caches or from live lists, with this pass's own writes on top.
+    pub owned: Owned,
+    is_live: bool,
+    next: Next,
+    /// The first failure. One member's trouble never holds up the others.
+    failure: Option<Error>,
+}
+
+impl<'a> Turn<'a> {
+    pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, cluster: Cluster) -> Self {
+        let (key, uid) = (&desired.key, &desired.owner.uid);
+        let owned = Owned::among(uid, caches.services.related(key), caches.sets.related(key));
+        Self { context, caches, desired, cluster, owned, is_live: false, next: Next::Idle, failure: None }
+    }
+
+    /// Replaces the cached Services and StatefulSets with live ones, once in a pass.
+    pub(super) async fn look_live(&mut self) -> Result<()> {
+        if !self.is_live {
+            let (kube, namespace) = (&self.context.kube, &self.desired.key.namespace);
+            let services = kube.list(namespace, "").await?.into_iter().map(Arc::new).collect();
+            let sets = kube.list(namespace, "").await?.into_iter().map(Arc::new).collect();
+            self.owned = Owned::among(&self.desired.owner.uid, services, sets);
+            self.is_live = true;
+        }
+        Ok(())
+    }
+
+    pub(super) fn note(&mut self, outcome: Result<()>) {
+        self.failure = self.failure.take().or(outcome.err());
+    }
+
+    pub(super) fn come_back(&mut self, next: Next) {
+        self.next = self.next.sooner(next);
+    }
+
+    pub(super) async fn finish(mut self) -> Result<Next> {
+        for fault in racks::faults(self.desired, &self.owned) {
+            self.context.event_once(&self.cluster, Event::warning("InvalidRack", fault)).await;
+        }
+        let written = self.write_status(self.cluster.status.clone()).await;
+        self.note(written);
+        self.failure.map_or(Ok(self.next), |error| Err(error.retry_by(self.next)))
+    }
+
+    /// Writes the status as it is now, with the entries of `last`.
+    pub(super) async fn write_status(&mut self, last: Status) -> Result<()> {
+        let pods = self.caches.pods.related(&self.desired.key);
+        let status = status::of(self.cluster.metadata.generation, self.desired, &self.owned, &pods, &last);
+        self.cluster = self.context.kube.set_status(&self.cluster, &status).await?;
+        Ok(())
+    }
+
+    /// Creates `wanted`. If that fails, an object of ours under the name is as good: the reply may have been lost.
+    pub(super) async fn create<K: Object + serde::Serialize>(&self, wanted: &K, cache: &Cache<K>) -> Result<Arc<K>> {
+        let (kube, key) = (&self.context.kube, Key::of(wanted));
+        let is_ours = |object: &K| owner::is_controlled_by(object, &self.desired.owner.uid);
+        if cache.get(&key).is_some_and(|holder| !is_ours(&holder))
+            && let Some(holder) = kube.get::<K>(&key).await?.filter(|holder| !is_ours(holder))
+        {
+            return Err(self.refuse(&holder).await);
+        }
+        let created = match kube.create(wanted).await {
+            Ok(created) => created,
+            Err(error) => match kube.get::<K>(&key).await {
+                Ok(Some(holder)) if !is_ours(&holder) => return Err(self.refuse(&holder).await),
+                Ok(Some(ours)) if error.is_already_exists() => return Ok(Arc::new(ours)),
+                Ok(Some(ours)) => ours,
+                _ => return Err(self.failed("Create", wanted, error).await),
+            },
+        };
+        self.done("Created", &created).await;
+        Ok(Arc::new(created))
+    }
+
+    async fn refuse(&self, holder: &impl Object) -> Error {
+        let cause = format!("it is not controlled by ScyllaCluster {}", self.desired.key.name);
+        self.failed("Update", holder, Error::new(cause)).await
+    }
+
+    pub(super) async fn update<K: Object>(&self, object: &K, patch: Value) -> Result<Arc<K>> {
+        match self.context.kube.patch(object, patch).await {
+            Ok(updated) => {
+                self.done("Updated", &updated).await;
+                Ok(Arc::new(updated))
+            }
+            Err(error) => Err(self.failed("Update", object, error).await),
+        }
+    }
+
+    pub(super) async fn delete(&self, object: &impl Object, how: Deletion) -> Result<()> {
+        match self.context.kube.delete(object, how).await {
+            Ok(true) => self.done("Deleted", object).await,
+            Ok(false) => {}
+            Err(error) => return Err(self.failed("Delete", object, error).await),
+        }
+        Ok(())
+    }
+
+    async fn done<K: Object>(&self, participle: &str, object: &K) {
+        let kind = K::kind(&());
+        let message = format!("{kind} {} {}", Key::of(object), participle.to_lowercase());
+        self.context.event(object, Event::normal(format!("{kind}{participle}"), message)).await;
+    }
+
+    /// A conflict gets no Warning: it only means that the next pass must decide afresh.
+    async fn failed<K: Object>(&self, verb: &str, object: &K, error: Error) -> Error {
+        let kind = K::kind(&());
+        let error = error.during(format!("cannot {} {kind} {}", verb.to_lowercase(), object.name_any()));
+        if !error.is_conflict() {
+            self.context.event(object, Event::warning(format!("{verb}{kind}Failed"), error.to_string())).await;
+        }
+        error
+    }
+}
