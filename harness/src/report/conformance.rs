@@ -35,6 +35,11 @@ pub(super) fn rows(cases: &[Case]) -> Vec<Row<'_>> {
     rows.into_values().collect()
 }
 
+/// Whether a tag is an id: capitals and a number.
+pub fn is_id(tag: &str) -> bool {
+    split_id(tag).is_some()
+}
+
 fn split_id(tag: &str) -> Option<(&str, u32)> {
     let (letters, rest) = tag.split_at(tag.find(|c: char| !c.is_ascii_uppercase()).filter(|end| *end > 0)?);
     let digits = rest.strip_prefix('-').unwrap_or(rest);

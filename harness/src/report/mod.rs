@@ -13,7 +13,7 @@ mod terminal;
 
 use std::{borrow::Cow, time::Duration};
 
-pub use conformance::conformance;
+pub use conformance::{conformance, is_id};
 pub use github::annotations;
 pub use html::html;
 pub use json::json;

@@ -1,0 +1,10 @@
+//! The `understudy` command, run as a user runs it, in a folder of its own.
+
+mod authoring;
+mod bad_input;
+mod folder;
+mod reports;
+mod running;
+mod saved_files;
+mod signals;
+mod tutorial;
