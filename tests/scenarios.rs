@@ -71,7 +71,8 @@ fn documented_ids_and_scenario_tags_agree() -> Result<(), Failed> {
     }
     for file in files(Path::new(FOLDER)) {
         let flow = file.iter().nth(1).unwrap_or_default().to_string_lossy();
-        tagged.extend(LOADER.load(&file)?.tags.iter().filter(|tag| report::is_id(tag)).map(|id| format!("{flow} {id}")));
+        tagged
+            .extend(LOADER.load(&file)?.tags.iter().filter(|tag| report::is_id(tag)).map(|id| format!("{flow} {id}")));
     }
     assert!(!documented.is_empty(), "no id was found in docs/flows");
     let untested: Vec<_> = documented.difference(&tagged).collect();

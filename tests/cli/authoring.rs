@@ -17,7 +17,9 @@ fn a_new_scenario_passes_with_any_operator_and_overwrites_nothing() {
 
 #[test]
 fn new_takes_names_and_paths() {
-    for (name, path) in [("flow/v1.2", "scenarios/flow/v1.2.yaml"), ("scenarios/a", "scenarios/a.yaml"), ("a.yml", "a.yml")] {
+    for (name, path) in
+        [("flow/v1.2", "scenarios/flow/v1.2.yaml"), ("scenarios/a", "scenarios/a.yaml"), ("a.yml", "a.yml")]
+    {
         let folder = Folder::new();
         folder.understudy(&format!("new {name}")).exits(0);
         assert!(folder.path(path).is_file(), "{path}");

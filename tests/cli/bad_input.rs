@@ -21,7 +21,11 @@ use crate::folder::{Folder, PASSING};
 #[case::subresource("never: [{resource: pods/stauts}]", "7:20", "did you mean `status`?")]
 #[case::path_without_service("never: [{path: /a}]", "7:16", "no request can match this")]
 #[case::field_in_to("  - {expect: pod/a, to: {status: {phse: null}}}", "7:35", "did you mean `phase`?")]
-#[case::field_in_list("  - {expect: pod/a, to: {spec: {containers: [{imag: a}]}}}", "7:47", "`spec.containers[0].imag`")]
+#[case::field_in_list(
+    "  - {expect: pod/a, to: {spec: {containers: [{imag: a}]}}}",
+    "7:47",
+    "`spec.containers[0].imag`"
+)]
 #[case::field_in_patch("  - {patch: cm/a, with: {dta: {}}}", "7:26", "did you mean `data`?")]
 #[case::field_in_status("  - {status: pod/a, with: {phse: Failed}}", "7:28", "unknown field `status.phse` in a Pod")]
 #[case::custom_field("  - {expect: etcd/a, to: {spec: {sise: 3}}}", "7:34", "did you mean `size`?")]

@@ -84,7 +84,9 @@ fn annotations_and_colour_follow_the_environment() {
         Ran::from(folder.command(BINARY).args(["run", "--operator", "none"]).envs(variables).output().unwrap())
     };
     with(&[]).never_says("::error").never_says("\x1b");
-    with(&["GITHUB_ACTIONS"]).says("\n::error file=scenarios/flow/b.yaml,line=").ends_with("1 passed, 1 failed, 1 skipped");
+    with(&["GITHUB_ACTIONS"])
+        .says("\n::error file=scenarios/flow/b.yaml,line=")
+        .ends_with("1 passed, 1 failed, 1 skipped");
     with(&["CLICOLOR_FORCE"]).says("\x1b[");
     with(&["CLICOLOR_FORCE", "NO_COLOR"]).never_says("\x1b");
 }

@@ -32,7 +32,8 @@ fn shared_hidden_and_repeated_files_do_not_count() {
 
 #[test]
 fn tags_choose_and_shards_divide() {
-    let folder = Folder::new().with("a.yaml", tagged("R1")).with("b.yaml", tagged("R10")).with("c.yaml", tagged("x, R1"));
+    let folder =
+        Folder::new().with("a.yaml", tagged("R1")).with("b.yaml", tagged("R10")).with("c.yaml", tagged("x, R1"));
     assert_eq!(passed(folder.run(". --tag R1")), ["a.yaml", "c.yaml"]);
     assert_eq!(passed(folder.run(". --tag x --tag R10")), ["b.yaml", "c.yaml"]);
     assert_eq!(passed(folder.run(". --shard 1/2")), ["a.yaml", "c.yaml"]);

@@ -26,9 +26,12 @@ impl Running {
     fn start(folder: &Folder, arguments: &[&str]) -> Self {
         let (reader, writer): (PipeReader, _) = pipe().unwrap();
         let mut command = folder.command(BINARY);
-        let child = command.args(arguments).stdin(Stdio::piped()).stdout(writer.try_clone().unwrap()).stderr(writer).spawn();
+        let child =
+            command.args(arguments).stdin(Stdio::piped()).stdout(writer.try_clone().unwrap()).stderr(writer).spawn();
         let (sender, lines) = mpsc::channel();
-        thread::spawn(move || BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        thread::spawn(move || {
+            BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
         Self { child: child.unwrap(), lines }
     }
 
@@ -94,7 +97,8 @@ fn an_interrupted_update_leaves_every_snapshot_whole(#[values(Signal::INT, Signa
     running.end(signal);
 
     assert_eq!(fs::read_dir(folder.path("snapshots")).unwrap().count(), names.len());
-    let body = |name: &String| folder.read(&format!("snapshots/{name}.snap")).splitn(3, "---\n").nth(2).map(String::from);
+    let body =
+        |name: &String| folder.read(&format!("snapshots/{name}.snap")).splitn(3, "---\n").nth(2).map(String::from);
     let new = body(&names[0]);
     assert!(new.as_ref().is_some_and(|new| new.contains("colour: red")));
     assert!(names.iter().map(body).all(|body| body == new || body.as_deref() == Some("old\n")));
@@ -103,11 +107,13 @@ fn an_interrupted_update_leaves_every_snapshot_whole(#[values(Signal::INT, Signa
 #[test]
 fn an_interrupt_ends_the_operators_processes() {
     let folder = Folder::new().with("a.yaml", PASSING);
-    let running = Running::start(&folder, &["run", "a.yaml", "--operator", "sleep 600 & echo $! > new; mv new pid; wait"]);
+    let running =
+        Running::start(&folder, &["run", "a.yaml", "--operator", "sleep 600 & echo $! > new; mv new pid; wait"]);
     eventually(|| folder.path("pid").exists());
     let pid = Pid::from_raw(folder.read("pid").trim().parse().unwrap()).unwrap();
     assert_eq!(running.end(Signal::INT), Some(130));
-    let is_zombie = || fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero())).is_ok_and(|stat| stat.contains(") Z"));
+    let is_zombie =
+        || fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero())).is_ok_and(|stat| stat.contains(") Z"));
     eventually(|| test_kill_process(pid).is_err() || is_zombie());
 }
 
