@@ -10,6 +10,8 @@
 //! # }
 //! ```
 
+#![allow(clippy::duplicated_attributes, reason = "it takes two printer columns of one type for a repeat")]
+
 mod deletion;
 mod etcd_cluster;
 mod kit;

@@ -62,10 +62,8 @@ pub struct Settings {
     pub(crate) backup_pod_retry_delay: Duration,
     #[serde(deserialize_with = "period")]
     pub(crate) backup_pod_time_limit: Duration,
-    /// The image that runs the upgrade backup; `IMAGE` in the binary's environment.
-    pub etcd_image: String,
-    /// The image that checks the disk before an upgrade backup; `OPERATOR_IMAGE` in the binary's environment.
-    pub operator_image: String,
+    pub(crate) etcd_image: String,
+    pub(crate) operator_image: String,
 
     // Member replacement and Postgres.
     #[serde(deserialize_with = "period")]
@@ -99,7 +97,7 @@ impl Default for Settings {
             namespaces: BTreeSet::new(),
 
             // Restore, etcd clusters and upgrade backup.
-            backup_endpoint: "http://understudy-operator.understudy-system.svc:19999".into(),
+            backup_endpoint: "http://etcd-restore-operator.understudy-system.svc:19999".into(),
             curl_image: "curlimages/curl:8.11.1".into(),
             restore_retries: 15,
             seed_retry_delay: Duration::from_secs(30),

@@ -1,5 +1,7 @@
 //! The operator's binary and its real clients, against real servers on loopback. `ci/backends` runs these.
 
 mod bucket;
+mod members;
 mod program;
+mod restore;
 mod support;

@@ -1,6 +1,7 @@
 //! Real servers and the operator as child processes, which end with the test.
 
 mod cluster;
+mod etcd;
 mod operator;
 mod s3;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub use self::cluster::Cluster;
+pub use self::etcd::Etcd;
 pub use self::operator::Operator;
 pub use self::s3::S3;
 

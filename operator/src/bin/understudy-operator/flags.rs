@@ -45,6 +45,12 @@ pub struct Flags {
     /// Where seed members fetch their backup
     #[arg(long, default_value = "127.0.0.1:19999", value_name = "ADDRESS")]
     pub backup_address: SocketAddr,
+    /// The image that takes the backup before an upgrade
+    #[arg(long, env = "IMAGE", value_name = "IMAGE")]
+    etcd_image: Option<String>,
+    /// The image that checks the disk before that backup
+    #[arg(long, env = "OPERATOR_IMAGE", value_name = "IMAGE")]
+    operator_image: Option<String>,
     /// How log lines are written
     #[arg(long, value_enum, default_value_t = LogFormat::Json)]
     pub log_format: LogFormat,
@@ -71,6 +77,9 @@ impl Flags {
             // Read as `Settings` first, for an error that has the line.
             serde_saphyr::from_str::<Option<Settings>>(&text).with_context(|| path.display().to_string())?;
             settings = serde_saphyr::from_str::<Option<_>>(&text)?.unwrap_or_default();
+        }
+        for (key, image) in [("etcdImage", &self.etcd_image), ("operatorImage", &self.operator_image)] {
+            settings.extend(image.as_ref().map(|image| (key.into(), json!(image))));
         }
         for pair in &self.set {
             let (key, value) = pair.split_once('=').with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;

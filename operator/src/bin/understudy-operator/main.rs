@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
-use understudy_operator::{Operator, Services, Settings};
+use understudy_operator::{ControllerName, Operator, Services, Settings};
 
 use self::election::Election;
 use self::flags::{Command, Flags, LogFormat};
@@ -67,7 +67,9 @@ async fn run(flags: &Flags, settings: Settings) -> Result<()> {
     let operator = Operator::new(client.clone(), settings.clone(), Services::real());
     let health = Arc::new(Health::new(operator.clone(), client.clone()));
     serve::start(flags.health_address, "health and metrics", health.clone().service()).await?;
-    // @backup-endpoint
+    if settings.controllers.contains(&ControllerName::Restore) {
+        serve::start(flags.backup_address, "backups", operator.backup_endpoint()).await?;
+    }
 
     let mut election = flags.leader_elect.then(|| Election::new(client, flags));
     let work = async {
