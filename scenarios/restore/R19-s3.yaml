@@ -1,0 +1,7 @@
+description: While the restore is seeding, the endpoint hands out the bytes of a backup in S3.
+tags: [restore, R19]
+include: [_seeding.yaml]
+steps:
+  - call: backup
+    path: /v1/backup/example?namespace=default&uid=${restore.metadata.uid}
+    to: {status: 200, headers: {content-length: "12"}, body: the snapshot}

@@ -1,0 +1,21 @@
+description: The backup is no longer served once the restore has ended, nor under the old uid to a restore made again.
+tags: [restore, RH10, R20]
+include: [_seeding.yaml]
+never:
+  - {service: s3, verb: get-object}
+steps:
+  - pod: ${objects('pods')[0].metadata.name}
+    becomes: ready
+  - expect: etcdrestore/example
+    to: {status: {succeeded: true}}
+  - call: backup
+    path: &path /v1/backup/example?namespace=default&uid=${restore.metadata.uid}
+    to: {status: 404, body: "the restore is not seeding\n"}
+  - delete: etcdrestore/example
+  - absent: etcdrestore/example
+  - apply: fixtures/restore.yaml
+  - expect: etcdrestore/example
+    to: {status: {phase: Seeding}}
+  - call: backup
+    path: *path
+    to: {status: 404}

@@ -1,0 +1,11 @@
+# The scenario gives a restore from some store. Its backup must come out of the endpoint.
+include: [_store.yaml]
+settings: {controllers: [restore]}
+kubelet: manual
+given: [fixtures/cluster.yaml]
+steps:
+  - expect: etcdrestore/example
+    to: {status: {phase: Seeding}}
+  - call: backup
+    path: /v1/backup/example?namespace=default&uid=${objects('etcdrestores')[0].metadata.uid}
+    to: {status: 200, body: the snapshot}

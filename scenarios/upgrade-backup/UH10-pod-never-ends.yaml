@@ -1,0 +1,12 @@
+description: A pod that has not ended after 15 minutes is deleted with no grace period, and the next node is tried.
+tags: [upgrade-backup, UH10]
+include: [_pending.yaml]
+never:
+  - verb: delete
+    cel: request.body.gracePeriodSeconds != 0 || old != null && now() - timestamp(old.metadata.creationTimestamp) < duration('15m')
+steps:
+  - pod: cluster-backup
+    becomes: ready
+  - expect: pod/cluster-backup
+    to: {spec: {nodeName: master-1}}
+    within: 15m5s
