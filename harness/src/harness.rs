@@ -6,13 +6,12 @@ use futures::FutureExt;
 use kube::CustomResourceExt;
 use regex::Regex;
 use serde_json::Value;
+use understudy_apiserver::yaml;
 
 use crate::{
     Description, StandIn, World,
-    options::{Options, Search},
-    outcome::{Exploration, Failure, FailureKind, Outcome, Verdict},
     rig::{Launch, Operator},
-    scenario::{Mask, Scenario},
+    scenario::Mask,
     stand_in::Registration,
 };
 
@@ -20,8 +19,10 @@ use crate::{
 #[derive(Clone)]
 pub struct Harness {
     pub(crate) operator: Operator,
-    pub(crate) crds: Vec<Value>,
-    pub(crate) role: Vec<Value>,
+    pub(crate) crds: Arc<Vec<Value>>,
+    pub(crate) role: Arc<Vec<Value>>,
+    /// The CRDs and the role as a fake starts with them. Fakes that start with the very same objects share the work.
+    pub(crate) preloaded: Vec<Arc<Value>>,
     pub(crate) masks: Vec<Mask>,
     pub(crate) stand_ins: BTreeMap<String, Registration>,
     pub(crate) real_time: bool,
@@ -59,8 +60,9 @@ impl Harness {
     pub fn without_operator() -> Self {
         Self {
             operator: Operator::None,
-            crds: Vec::new(),
-            role: Vec::new(),
+            crds: Arc::default(),
+            role: Arc::default(),
+            preloaded: Vec::new(),
             masks: Vec::new(),
             stand_ins: BTreeMap::new(),
             real_time: false,
@@ -81,7 +83,10 @@ impl Harness {
     /// Installs CustomResourceDefinitions. [`manifests`](crate::manifests) reads them from YAML.
     #[must_use]
     pub fn crds(mut self, crds: impl IntoIterator<Item = Value>) -> Self {
-        self.crds.extend(crds);
+        for crd in crds {
+            self.preloaded.push(Arc::new(crd.clone()));
+            Arc::make_mut(&mut self.crds).push(crd);
+        }
         self
     }
 
@@ -89,7 +94,10 @@ impl Harness {
     #[must_use]
     pub fn role(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
         let is_role = |object: &Value| object["kind"] == "ClusterRole" || object["kind"] == "Role";
-        self.role.extend(objects.into_iter().filter(is_role));
+        for role in objects.into_iter().filter(is_role) {
+            self.preloaded.extend(crate::simulated::grant(&role, None));
+            Arc::make_mut(&mut self.role).push(role);
+        }
         self
     }
 
@@ -122,17 +130,16 @@ impl Harness {
     pub fn stand_ins(&self) -> impl Iterator<Item = (&str, &Description)> {
         self.stand_ins.iter().map(|(name, registration)| (name.as_str(), &registration.description))
     }
+}
 
-    /// Runs one scenario. Never panics, and may be called from any thread.
-    #[doc(hidden)]
-    pub fn run(&self, scenario: &Arc<Scenario>, _options: &Options) -> Outcome {
-        Verdict::Refused(Failure::new(FailureKind::Setup, &scenario.at, "the runner is not there yet")).into()
-    }
-
-    /// Runs one scenario without faults, then under each plan.
-    #[doc(hidden)]
-    pub fn search(&self, scenario: &Arc<Scenario>, options: &Options, _search: &Search) -> Exploration {
-        let baseline = self.run(scenario, options);
-        Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() }
-    }
+/// The objects in YAML or JSON text, read as kubectl reads them. The error names the line and the cause.
+///
+/// ```
+/// let objects = understudy_harness::manifests("{kind: Role, metadata: {name: a}}\n---\n{kind: Role}")?;
+/// assert_eq!(objects[0]["metadata"]["name"], "a");
+/// # Ok::<(), String>(())
+/// ```
+pub fn manifests(text: &str) -> Result<Vec<Value>, String> {
+    let documents = yaml::parse(text).map_err(|error| error.to_string())?;
+    Ok(yaml::objects(documents).iter().map(yaml::Node::to_json).collect())
 }

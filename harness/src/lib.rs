@@ -2,10 +2,17 @@
 #![allow(dead_code)]
 
 mod body;
+mod explore;
 mod gate;
 mod harness;
+mod json;
 mod logs;
+mod panics;
 mod rig;
+mod run;
+mod secrets;
+mod services;
+mod simulated;
 mod snapshot;
 mod stand_in;
 mod world;
@@ -24,6 +31,6 @@ pub mod suite;
 
 pub use body::{Body, BoxError};
 pub use gate::Transport;
-pub use harness::{Exit, Harness};
+pub use harness::{Exit, Harness, manifests};
 pub use stand_in::{Call, CallError, Change, Description, Service, StandIn, Trouble};
 pub use world::{Random, WallClock, World};

@@ -10,11 +10,12 @@ use futures::future::BoxFuture;
 use http::{Request, Response};
 use jiff::Timestamp;
 use serde_json::Value;
+use understudy_apiserver::{ApiServer, controllers::PodStep};
 
 use crate::{
     Body, Change, WallClock, World,
     gate::Bell,
-    scenario::{PodState, Scenario},
+    scenario::Scenario,
 };
 
 /// Time, counted from the start of the run.
@@ -102,8 +103,12 @@ pub(crate) trait Cluster {
     fn run_controllers(&mut self) -> Option<Timestamp>;
 
     /// Carries out a `pod` step.
-    fn move_pod(&mut self, namespace: &str, name: &str, becomes: PodState, message: Option<&str>)
-    -> Result<(), String>;
+    fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String>;
+
+    /// The fake behind this cluster, if it is one.
+    fn fake(&self) -> Option<ApiServer> {
+        None
+    }
 }
 
 /// What a run needs of a cluster.

@@ -12,15 +12,15 @@ use kube::config::Kubeconfig;
 use serde::Deserialize;
 use serde_json::json;
 use tower::{BoxError, ServiceExt, util::BoxCloneSyncService};
-use understudy_harness::{Harness, World};
-use understudy_operator::{Operator, Services, Settings};
+use understudy_harness::{Harness, World, manifests};
+use understudy_operator::{Operator, ROLE, Services, Settings};
 
 /// The harness for the built-in operator, which runs under the role that it is deployed with.
 pub fn harness() -> Harness {
     static HARNESS: LazyLock<Harness> = LazyLock::new(|| {
         Harness::new(run)
             .crds(understudy_operator::crds().iter().map(|crd| json!(crd)))
-            // .role(manifests(ROLE).expect("the shipped role is valid YAML"))
+            .role(manifests(ROLE).expect("the shipped role is valid YAML"))
             // Restore, etcd clusters and upgrade backup.
             .mask("member", r"-[0-9][0-9a-z]([0-9a-f]{8})\b")
             .mask("request", r"(?:^|\(request )([0-9a-f]{12})(?:$|\))")

@@ -4,6 +4,9 @@
 //! happened to run is thereby forgotten, which is what makes a run repeat.
 
 mod bell;
+pub(crate) mod faults;
+mod summary;
+pub(crate) mod watch;
 
 use std::{
     any::Any,
@@ -12,6 +15,7 @@ use std::{
 };
 
 pub use bell::Bell;
+pub(crate) use summary::Summary;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::{Request, Response};
@@ -23,7 +27,7 @@ use crate::{Body, BoxError, Call, CallError, body::connection_closed};
 
 pub(crate) type Reply = oneshot::Sender<Result<Response<Body>, BoxError>>;
 pub(crate) type CallResult = Result<Box<dyn Any + Send>, CallError>;
-type Action = Box<dyn FnOnce(&mut dyn Any) -> CallResult + Send>;
+pub(crate) type Action = Box<dyn FnOnce(&mut dyn Any) -> CallResult + Send>;
 
 /// Something that the operator sent.
 pub(crate) enum Arrival {

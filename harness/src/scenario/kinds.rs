@@ -133,6 +133,11 @@ impl Kinds {
         exact_group.or_else(by_name).or_else(by_short_name).map(|known| &known.kind)
     }
 
+    /// Looks up the group and the plural in a request's path.
+    pub fn of_resource(&self, group: &str, plural: &str) -> Option<&Kind> {
+        self.all().map(|known| &known.kind).find(|known| known.plural == plural && known.group == group)
+    }
+
     /// Looks up the `apiVersion` and `kind` of an object.
     pub fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
         self.all().map(|known| &known.kind).find(|known| known.kind == kind && known.api_version() == api_version)

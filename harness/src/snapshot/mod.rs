@@ -1,7 +1,88 @@
-//! Snapshots.
+//! Snapshots: the operator's writes and the resulting objects, written for a reviewer.
+//!
+//! The objects part is canonical. Two runs give the same one whenever they differ only in random text, in times, and
+//! in what a server or a kubelet fills in. Exploration compares end states in the same form.
+
+mod clean;
+pub(crate) mod describe;
+mod file;
+mod mask;
+mod yaml;
 
 use serde_json::Value;
+use similar::TextDiff;
 
-pub(crate) fn object_diff(_old: Option<&Value>, _new: Option<&Value>) -> String {
-    String::new()
+pub(crate) use self::{
+    clean::is_bookkeeping,
+    file::{Taken, path, write_whole},
+    mask::{Drawn, Masker},
+};
+use crate::json::{self, meta};
+
+/// An object or a stand-in, cleaned but not yet masked.
+pub(crate) struct Document {
+    title: String,
+    /// Empty for a stand-in.
+    uid: String,
+    body: Value,
+}
+
+impl Document {
+    /// `cluster` is empty for the scenario's own, and `home` is its namespace.
+    pub fn of_object(cluster: &str, object: &Value, home: &str) -> Self {
+        let mut title = json::title(object, home);
+        if !cluster.is_empty() {
+            title = format!("{title} in {cluster}");
+        }
+        Self { title, uid: meta(object, "uid").to_owned(), body: clean::object(object) }
+    }
+
+    pub fn of_service(name: &str, state: Value) -> Self {
+        Self { title: format!("stand-in {name}"), uid: String::new(), body: state }
+    }
+
+    /// Takes out the fields at dotted paths. A `None` among them takes out the whole document.
+    pub fn without<'p>(mut self, paths: impl Iterator<Item = Option<&'p str>>) -> Option<Self> {
+        for path in paths {
+            clean::remove_path(&mut self.body, path?);
+        }
+        Some(self)
+    }
+}
+
+/// Masked documents, each with its title, in order.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct State(Vec<(String, Value)>);
+
+impl State {
+    pub fn to_yaml(&self) -> String {
+        self.0.iter().map(|(title, body)| yaml::entry(title, body)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Each field that differs: its document's title, its path (empty for the whole document), and both values.
+    pub fn differences(&self, other: &Self) -> Vec<(String, String, String, String)> {
+        let titles: std::collections::BTreeSet<_> = self.0.iter().chain(&other.0).map(|(title, _)| title).collect();
+        let mut found = Vec::new();
+        for title in titles {
+            let mut report = |path: &str, old, new| found.push((title.clone(), path.to_owned(), old, new));
+            match [self, other].map(|state| state.0.iter().find(|(known, _)| known == title)) {
+                [Some((_, old)), Some((_, new))] => {
+                    json::differences("", old, new, &mut |path, old, new| report(path, json::show(old), json::show(new)));
+                }
+                [None, _] => report("", "absent".into(), "present".into()),
+                [_, None] => report("", "present".into(), "absent".into()),
+            }
+        }
+        found
+    }
+}
+
+/// A unified diff, without a file header.
+pub(crate) fn diff(old: &str, new: &str) -> String {
+    TextDiff::from_lines(old, new).unified_diff().context_radius(3).to_string()
+}
+
+pub(crate) fn object_diff(old: Option<&Value>, new: Option<&Value>) -> String {
+    let [old, new] = [old, new].map(|object| object.map(yaml::document).unwrap_or_default());
+    diff(&old, &new)
 }

@@ -1,0 +1,138 @@
+//! Fault plans, and the files that repeat them.
+
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::snapshot::write_whole;
+
+/// The version of the replay format that this release writes. Later releases keep reading it.
+const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Kind {
+    // At a request.
+    CrashBefore,
+    Crash,
+    Error,
+    Throttle,
+    LostReply,
+    Timeout,
+    ConcurrentWrite,
+    Recreate,
+    Overtaken,
+    SlowCluster,
+    // At an event of a watch.
+    Delay,
+    Cut,
+    Merge,
+    // Between steps.
+    Rewind,
+}
+
+/// One fault. It names its place by content rather than by position, so it keeps its meaning when an earlier fault
+/// is taken out of the plan.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fault {
+    #[serde(rename = "fault")]
+    pub kind: Kind,
+    /// The request, or what the watch selects.
+    pub at: String,
+    /// Which such request, or which event of the watch, counted from 1.
+    pub nth: usize,
+    /// For `rewind`, how many steps have run. For `merge`, the step that it may last through, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<usize>,
+    /// For `recreate`, the target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
+}
+
+impl Fault {
+    pub fn new(kind: Kind, at: &str, nth: usize) -> Self {
+        Self { kind, at: at.to_owned(), nth, step: None, object: None }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, at, nth, step, object } = self;
+        let request = if *nth == 1 { format!("`{at}`") } else { format!("`{at}` number {nth}") };
+        let (step, object) = (step.unwrap_or_default(), object.as_deref().unwrap_or_default());
+        match kind {
+            Kind::CrashBefore => write!(f, "the operator crashes before {request}"),
+            Kind::Crash => write!(f, "the operator crashes after {request}"),
+            Kind::Error => write!(f, "{request} fails with 500"),
+            Kind::Throttle => write!(f, "{request} is throttled with 429"),
+            Kind::LostReply => write!(f, "{request} is applied, but its reply is lost"),
+            Kind::Timeout => write!(f, "{request} gets no answer"),
+            Kind::ConcurrentWrite => write!(f, "somebody else writes the object just before {request}"),
+            Kind::Recreate => write!(f, "{object} is deleted and made again just before {request}"),
+            Kind::Overtaken => write!(f, "all other work goes ahead of {request}"),
+            Kind::SlowCluster => write!(f, "the cluster's controllers are slow to act on {request}"),
+            Kind::Delay => write!(f, "the watch of {at} lags from its event {nth}"),
+            Kind::Cut => write!(f, "the watch of {at} is cut with 410 in place of its event {nth}"),
+            Kind::Merge => write!(f, "event {nth} of the watch of {at} is merged with the next for its object"),
+            Kind::Rewind => write!(f, "after step {step}, the watch of {at} restarts from before its event {nth}"),
+        }
+    }
+}
+
+pub(crate) fn words(plan: &[Fault]) -> String {
+    plan.iter().map(Fault::to_string).collect::<Vec<_>>().join("; then ")
+}
+
+/// What `run --replay` reads.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Replay {
+    version: u32,
+    pub scenario: PathBuf,
+    pub seed: u64,
+    /// For the reader of the file.
+    #[serde(default)]
+    failure: String,
+    pub faults: Vec<Fault>,
+}
+
+impl Replay {
+    pub fn new(scenario: &Path, seed: u64, failure: &str, faults: &[Fault]) -> Self {
+        let here = std::env::current_dir().unwrap_or_default();
+        let scenario = scenario.strip_prefix(here).unwrap_or(scenario).to_owned();
+        Self { version: VERSION, scenario, seed, failure: failure.to_owned(), faults: faults.to_vec() }
+    }
+
+    /// The file's name follows from the plan, so that finding it again adds no file.
+    pub fn save(&self, folder: &Path) -> Result<PathBuf, String> {
+        let digest = Sha256::digest(format!("{} {} {}", self.scenario.display(), self.seed, words(&self.faults)));
+        let id: String = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+        let path = folder.join(format!("{}-{id}.replay", self.scenario.file_stem().unwrap_or_default().to_string_lossy()));
+        let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
+        write_whole(&path, &(text + "\n")).map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok(path)
+    }
+
+    /// A relative scenario path is tried from the working folder, then from each folder above the file.
+    pub fn load(path: &Path) -> Result<Self, String> {
+        let unusable = |why: &dyn fmt::Display| format!("{}: {why}", path.display());
+        let text = fs::read_to_string(path).map_err(|error| unusable(&error))?;
+        let version = text.parse::<serde_json::Value>().ok().and_then(|file| file["version"].as_u64());
+        if let Some(version) = version.filter(|&version| version > VERSION.into()) {
+            return Err(unusable(&format!("its format {version} needs a later release; this one reads up to {VERSION}")));
+        }
+        let mut replay: Self = serde_json::from_str(&text).map_err(|error| unusable(&format!("not a replay file: {error}")))?;
+        if replay.faults.is_empty() {
+            return Err(unusable(&"it lists no faults"));
+        }
+        let whole = path.canonicalize().unwrap_or_default();
+        let folders = [Path::new("")].into_iter().chain(whole.ancestors().skip(1));
+        let found = folders.map(|folder| folder.join(&replay.scenario)).find(|scenario| scenario.is_file());
+        replay.scenario = found.ok_or_else(|| unusable(&format!("its scenario {} is missing", replay.scenario.display())))?;
+        Ok(replay)
+    }
+}

@@ -1,0 +1,107 @@
+//! The `call` step: a request to an endpoint that the operator serves.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderName, HeaderValue, Request, Response};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::{Flow, Run, expect::Unmet};
+use crate::{
+    Body, json,
+    outcome::{FailureKind, Verdict},
+    rig::Operator,
+    scenario::Call,
+    world::Endpoint,
+};
+
+/// How long an endpoint may take to answer.
+const LIMIT: Duration = Duration::from_secs(120);
+
+impl Run<'_> {
+    /// Calls once. Under a plan, whose fault may have met this very call, tries again for a while.
+    pub(super) fn call(&mut self, call: &Call) -> Flow {
+        let began = self.now;
+        loop {
+            let answer = self.ask_endpoint(call)?;
+            let Some(failure) = self.judge_answer(call, answer) else { return Ok(()) };
+            if self.now >= began + self.stretched(Duration::ZERO) {
+                return Err(failure.into());
+            }
+            self.pass_time(Duration::from_secs(1).max((self.now - began) / 2))?;
+        }
+    }
+
+    fn endpoint(&self, name: &str) -> Flow<Endpoint> {
+        if matches!(self.job.harness.operator, Operator::Command(_)) {
+            return Err(Verdict::Skipped("`call` needs an operator in process".to_owned()));
+        }
+        let endpoints = self.life.as_ref().map(|world| world.endpoints.lock().clone()).unwrap_or_default();
+        endpoints.get(name).cloned().ok_or_else(|| {
+            let known: Vec<_> = endpoints.keys().map(String::as_str).collect();
+            let failure = self.failure(FailureKind::Step, format!("the operator serves no endpoint `{name}`"));
+            failure.with_help(format!("it serves: [{}]", known.join(", "))).into()
+        })
+    }
+
+    fn ask_endpoint(&mut self, call: &Call) -> Flow<Value> {
+        let Endpoint { runtime, handler } = self.endpoint(&call.endpoint)?;
+        let request = Request::builder().method(call.method.as_str()).uri(&call.path);
+        let request = call.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        let request = request.body(json::body_bytes(call.body.as_ref()));
+        let request = request.map_err(|error| self.failure(FailureKind::Step, format!("unusable request: {error}")))?;
+        let slot = Arc::new(Mutex::new(None));
+        let (filled, bell) = (slot.clone(), self.bell.clone());
+        let task = runtime.spawn(async move {
+            let answer = read_answer(handler(request).await).await;
+            *filled.lock() = Some(answer);
+            bell.ring();
+        });
+        self.wait_for(LIMIT, &mut |_| Ok(slot.lock().is_some() || task.is_finished()))?;
+        let answer = slot.lock().take();
+        Ok(answer.unwrap_or_else(|| json!({"broken": true, "error": "no answer"})))
+    }
+
+    /// An answer that breaks off fails unless the step is about that, and one that nothing checks must be a 2xx.
+    fn judge_answer(&self, call: &Call, mut answer: Value) -> Unmet {
+        let pattern = call.matcher.to.as_ref().map_or(&Value::Null, |pattern| &pattern.value);
+        if pattern["body"].is_object() || pattern["body"].is_array() {
+            answer["body"] = json::body_value(json::text(&answer["body"]).as_bytes());
+        }
+        let title = || format!("the answer of `{}`", call.endpoint);
+        let unmet = self.compare(&call.matcher, &answer, title, 0, &mut Vec::new());
+        let foreseen = !call.matcher.cel.is_empty() || !pattern["error"].is_null() || pattern["broken"] == true;
+        let succeeded = answer["status"].as_u64().is_some_and(|status| (200..300).contains(&status));
+        let problem = match answer["error"].as_str() {
+            Some(error) if !foreseen => format!("{} broke off: {error}", title()),
+            None if pattern.is_null() && !foreseen && !succeeded => format!("{} is {}", title(), answer["status"]),
+            _ => return unmet,
+        };
+        let mut failure = self.failure(FailureKind::Expectation, problem);
+        failure.actual = Some(answer);
+        unmet.or(Some(failure))
+    }
+}
+
+/// `{status, headers, body, broken}`, with an `error` if the body broke off.
+async fn read_answer(response: Response<Body>) -> Value {
+    let (parts, mut body) = response.into_parts();
+    let header = |(name, value): (&HeaderName, &HeaderValue)| {
+        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
+    let headers: Value = parts.headers.iter().map(header).collect();
+    let mut answer = json!({"status": parts.status.as_u16(), "headers": headers, "broken": false});
+    let mut bytes = Vec::new();
+    while let Some(frame) = body.frame().await {
+        match frame {
+            Ok(frame) => bytes.extend_from_slice(&frame.into_data().unwrap_or_default()),
+            Err(error) => {
+                (answer["broken"], answer["error"]) = (true.into(), error.to_string().into());
+                break;
+            }
+        }
+    }
+    answer["body"] = String::from_utf8_lossy(&bytes).into();
+    answer
+}

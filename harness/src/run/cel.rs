@@ -1,0 +1,200 @@
+//! What a scenario's CEL can see.
+
+use std::{cell::RefCell, sync::Arc};
+
+use serde_json::{Value, json};
+use understudy_apiserver::cel::{Program, Scope, Val};
+
+use super::{Flow, Run};
+use crate::{
+    gate::Summary,
+    outcome::{Failure, FailureKind, Mismatch},
+    scenario::{Cel, Kind, Location, Requests},
+};
+
+/// Something that an expression looked at.
+#[derive(Clone, PartialEq)]
+pub(super) enum Source {
+    Objects(usize, Kind),
+    Service(String),
+    Requests,
+    Clock,
+}
+
+/// The variables and functions of one evaluation.
+pub(super) struct Env<'r, 'a> {
+    run: &'r Run<'a>,
+    /// The cluster of `objects()` with one argument.
+    site: usize,
+    locals: Vec<(&'static str, Val)>,
+    pub sources: RefCell<Vec<Source>>,
+}
+
+impl<'r, 'a> Env<'r, 'a> {
+    pub fn new(run: &'r Run<'a>, site: usize) -> Self {
+        Self { run, site, locals: Vec::new(), sources: RefCell::default() }
+    }
+
+    #[must_use]
+    pub fn with(mut self, name: &'static str, value: &Value) -> Self {
+        self.locals.push((name, Val::from(value)));
+        self
+    }
+
+    pub fn evaluate(&self, source: &str) -> Result<Val, String> {
+        Program::compile(source).map_err(|error| error.message)?.eval(self)
+    }
+
+    pub fn test(&self, cel: &Cel) -> Result<bool, Box<Failure>> {
+        let value = self.evaluate(cel).map_err(|why| unusable(&cel.at, &why))?;
+        value.as_bool().ok_or_else(|| unusable(&cel.at, &format!("it gives a {}, not true or false", value.type_name())))
+    }
+
+    /// For an expression that is false: its first false conjunct, and if that is a comparison, its left side.
+    pub fn explain(&self, cel: &Cel) -> Mismatch {
+        let simple = ["||", "?"].iter().all(|operator| split(cel, operator).len() == 1);
+        let is_false = |part: &&str| self.evaluate(part).is_ok_and(|value| value.as_bool() == Some(false));
+        let culprit = split(cel, "&&").into_iter().find(is_false).filter(|_| simple).unwrap_or(cel.trim());
+        let show = |source: &str| {
+            let mut value = self.evaluate(source).ok()?.to_json();
+            if source.contains(".data") {
+                self.run.history.secrets.hide_equal(&mut value);
+            }
+            self.run.history.secrets.redact(&mut value);
+            Some(value.to_string())
+        };
+        let comparison = ["==", "!=", "<=", ">=", "<", ">", " in "].iter().filter(|_| simple).find_map(|operator| {
+            let [left, right] = split(culprit, operator)[..] else { return None };
+            let relation = if *operator == "==" { String::new() } else { format!("{} ", operator.trim()) };
+            Some((left, format!("{relation}{}", show(right)?), show(left)?))
+        });
+        let (path, expected, actual) = comparison.unwrap_or_else(|| (culprit, "true".into(), "false".into()));
+        Mismatch { path: path.split_whitespace().collect::<Vec<_>>().join(" "), expected, actual, at: Some(cel.at.clone()) }
+    }
+
+    fn site_named(&self, name: &str) -> Result<usize, String> {
+        Some(self.run.site_index(Some(name))).filter(|&index| index > 0).ok_or(format!("`clusters` has no `{name}`"))
+    }
+
+    fn objects(&self, kind: &str, site: usize) -> Result<Val, String> {
+        let kind = self.run.scenario.kinds.resolve(kind).ok_or_else(|| format!("`{kind}` is not a known kind"))?;
+        self.reads(Source::Objects(site, kind.clone()));
+        self.run.sites[site].for_cel(kind)
+    }
+
+    fn kubeconfig(&self, name: &str) -> Result<Val, String> {
+        Ok(kubeconfig(name, &self.run.server_urls[self.site_named(name)? - 1], "default").to_string().into())
+    }
+
+    fn reads(&self, source: Source) {
+        let mut sources = self.sources.borrow_mut();
+        if !sources.contains(&source) {
+            sources.push(source);
+        }
+    }
+}
+
+impl Scope for Env<'_, '_> {
+    fn variable(&self, name: &str) -> Option<Val> {
+        let local = self.locals.iter().find(|(known, _)| *known == name).map(|(_, value)| value);
+        local.or_else(|| self.run.variables.get(name)).cloned()
+    }
+
+    fn call(&self, name: &str, arguments: &[Val]) -> Option<Result<Val, String>> {
+        if !matches!(name, "objects" | "service" | "kubeconfig" | "now") {
+            return None;
+        }
+        let strings: Option<Vec<&str>> = arguments.iter().map(Val::as_str).collect();
+        Some(match (name, strings.as_deref()) {
+            ("objects", Some([kind])) => self.objects(kind, self.site),
+            ("objects", Some([kind, cluster])) => self.site_named(cluster).and_then(|site| self.objects(kind, site)),
+            ("service", Some([service])) => {
+                self.reads(Source::Service((*service).to_owned()));
+                self.run.services.state(service).map(|state| Val::from(&state))
+            }
+            ("kubeconfig", Some([cluster])) => self.kubeconfig(cluster),
+            ("now", Some([])) => {
+                self.reads(Source::Clock);
+                Ok(Val::from(self.run.driver.wall().now()))
+            }
+            _ => Err(format!("wrong arguments for `{name}`")),
+        })
+    }
+}
+
+impl Run<'_> {
+    /// Whether a request is one of those that `when` describes, its `skip` aside.
+    pub(super) fn admits(&self, when: &Requests, request: &Summary, old: impl FnOnce() -> Option<Arc<Value>>) -> Flow<bool> {
+        match &when.cel {
+            Some(cel) if request.fits(when) => {
+                let env = Env::new(self, request.cluster).with("request", &request.to_json());
+                env.with("old", old().as_deref().unwrap_or(&Value::Null)).test(cel).map_err(|mut failure| {
+                    failure.object = Some(request.words(&self.scenario.namespace));
+                    failure.into()
+                })
+            }
+            _ => Ok(request.fits(when)),
+        }
+    }
+
+    /// A number that differs whenever what `sources` hold may differ.
+    pub(super) fn version_of(&self, sources: &[Source]) -> u128 {
+        let version = |source: &Source| match source {
+            Source::Objects(site, kind) => self.sites[*site].version(kind).into(),
+            Source::Service(name) => self.services.version(name).into(),
+            Source::Requests => self.traffic.sent.as_ref().map_or(0, Vec::len) as u128,
+            Source::Clock => self.now.as_nanos(),
+        };
+        sources.iter().map(version).sum()
+    }
+}
+
+/// A kubeconfig for a server that takes any token. JSON is YAML too.
+pub(super) fn kubeconfig(name: &str, server: &str, namespace: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "clusters": [{"cluster": {"server": server}, "name": name}],
+        "contexts": [{"context": {"cluster": name, "namespace": namespace, "user": name}, "name": name}],
+        "current-context": name,
+        "kind": "Config",
+        "users": [{"name": name, "user": {"token": "understudy"}}],
+    })
+}
+
+pub(super) fn unusable(at: &Location, why: &str) -> Box<Failure> {
+    let failure = Failure::new(FailureKind::Cel, at, format!("this CEL cannot be evaluated: {why}"));
+    if why.contains("no such key") { failure.with_help("guard a field that may be unset with `has(...)`") } else { failure }
+}
+
+/// Splits CEL at an operator, wherever that stands outside brackets and strings.
+fn split<'s>(source: &'s str, operator: &str) -> Vec<&'s str> {
+    let (mut parts, mut start, mut depth, mut quote, mut escaped) = (Vec::new(), 0, 0, None, false);
+    for (at, character) in source.char_indices() {
+        match (quote, character) {
+            (Some(_), _) if std::mem::take(&mut escaped) => {}
+            (Some(_), '\\') => escaped = true,
+            (Some(open), _) => quote = quote.filter(|_| character != open),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth -= 1,
+            _ if depth == 0 && at >= start && source[at..].starts_with(operator) && !source[..at].ends_with('.') => {
+                parts.push(source[start..at].trim());
+                start = at + operator.len();
+            }
+            _ => {}
+        }
+    }
+    parts.push(source[start..].trim());
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn operators_in_brackets_and_strings_do_not_split() {
+        assert_eq!(split(r"a.all(x, x && y) && b == '&&\'&&'", "&&"), ["a.all(x, x && y)", r"b == '&&\'&&'"]);
+        assert_eq!(split("a.?b.orValue(1) == 1", "?").len(), 1);
+    }
+}

@@ -1,0 +1,143 @@
+//! What has happened in a run, kept raw: it is put into words only for a report or a snapshot.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use super::{Flow, Run};
+use crate::{
+    Change,
+    gate::Summary,
+    json::{self, meta},
+    outcome::{Actor, EntryKind},
+    scenario::FaultKind,
+    secrets::Secrets,
+    snapshot::Drawn,
+};
+
+/// A request and what became of it.
+#[derive(Clone)]
+pub(crate) struct Exchange {
+    pub request: Arc<Summary>,
+    /// 0 when there was no answer.
+    pub code: u16,
+    pub fault: Option<FaultKind>,
+    /// What it did to the object that it names.
+    pub change: Option<Change>,
+}
+
+impl Exchange {
+    pub fn succeeded(&self) -> bool {
+        (200..300).contains(&self.code)
+    }
+
+    /// Writes, and the reads that went wrong in a way that explains a failure.
+    fn is_noteworthy(&self) -> bool {
+        let trouble = self.fault.is_some() || self.code == 403 || !(200..500).contains(&self.code);
+        trouble || (self.request.writes && !self.request.is_housekeeping())
+    }
+}
+
+pub(crate) enum What {
+    Note(EntryKind, String),
+    Exchange(Exchange),
+    /// A change that no single request of the scenario or the operator names.
+    Change(Change),
+}
+
+pub(crate) struct Happening {
+    pub at: Duration,
+    pub step: Option<usize>,
+    pub actor: Actor,
+    pub what: What,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub happenings: Vec<Happening>,
+    pub secrets: Secrets,
+    pub drawn: Drawn,
+    /// The uids of the objects that the scenario made.
+    pub made: BTreeSet<String>,
+    /// The last manifest of each object that the scenario made, by cluster and path.
+    pub manifests: BTreeMap<(usize, String), Value>,
+    /// The claims, Secrets and objects of the scenario that something other than the scenario deleted.
+    pub losses: Vec<Arc<Value>>,
+    /// The namespaces that are known to have existed, by cluster.
+    pub namespaces: BTreeSet<(usize, String)>,
+    /// The uids of the namespaces that the harness made because they were missing.
+    pub scaffolding: BTreeSet<String>,
+}
+
+impl History {
+    pub fn learn(&mut self, change: &Change, actor: Actor) {
+        if let Some(object) = &change.new {
+            self.drawn.learn(object);
+            if change.kind() == "Secret" {
+                self.secrets.learn(object);
+            }
+        }
+        let alive = |object: &&Arc<Value>| meta(object, "deletionTimestamp").is_empty();
+        let lost = change.old.as_ref().filter(alive).filter(|_| change.new.as_ref().filter(alive).is_none());
+        if let Some(object) = lost.filter(|_| actor != Actor::Scenario) {
+            let precious = json::group(object).is_empty() && matches!(change.kind(), "Secret" | "PersistentVolumeClaim");
+            if precious || self.made.contains(meta(object, "uid")) {
+                self.losses.push(object.clone());
+            }
+        }
+    }
+
+    /// The operator's writes, each with its step.
+    pub fn operator_writes(&self) -> impl Iterator<Item = (Option<usize>, &Exchange)> {
+        self.happenings.iter().filter_map(|happening| match &happening.what {
+            What::Exchange(exchange) if happening.actor == Actor::Operator && exchange.request.writes => {
+                Some((happening.step, exchange))
+            }
+            _ => None,
+        })
+    }
+}
+
+impl Run<'_> {
+    pub fn note(&mut self, actor: Actor, kind: EntryKind, text: impl Into<String>) {
+        self.history.happenings.push(self.happening(actor, What::Note(kind, text.into())));
+    }
+
+    pub(super) fn happening(&self, actor: Actor, what: What) -> Happening {
+        Happening { at: self.now, step: self.step, actor, what }
+    }
+
+    /// Takes in what a request changed, and writes it into the history and the trace.
+    pub(super) fn record(&mut self, actor: Actor, mut exchange: Exchange, answer: Option<Bytes>) -> Flow {
+        let request = exchange.request.clone();
+        let place = self.history.happenings.len();
+        let mut verdict = Ok(());
+        if request.service.is_some() {
+            self.version += u64::from(request.writes);
+            verdict = self.check_invariants(|| request.words(""));
+        } else if request.writes && exchange.succeeded() {
+            let kind = self.kind_of(&request).map(|kind| kind.kind.as_str());
+            let mut claim = |change: &Change| {
+                let named = exchange.change.is_none()
+                    && Some(change.kind()) == kind
+                    && (meta(change.object(), "name") == request.name || (request.name.is_empty() && change.old.is_none()));
+                exchange.change = exchange.change.take().or_else(|| named.then(|| change.clone()));
+                named
+            };
+            verdict = self.absorb_changes(request.cluster, actor, &mut claim);
+        }
+        self.trace(actor, &exchange, answer.as_deref());
+        if let Some(probe) = self.probe.as_mut().filter(|_| actor == Actor::Operator) {
+            probe.served(&exchange, self.now);
+        }
+        if exchange.is_noteworthy() {
+            self.history.happenings.insert(place, self.happening(actor, What::Exchange(exchange)));
+        }
+        verdict
+    }
+}

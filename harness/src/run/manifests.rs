@@ -1,0 +1,247 @@
+//! The scenario's own writes: `given`, `apply`, and the requests under the other steps.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use http::Method;
+use serde_json::{Map, Value, json};
+use understudy_apiserver::Status;
+
+use super::{Exchange, Flow, Run, path_of, site};
+use crate::{
+    gate::Summary,
+    json::{self, items, meta, text},
+    outcome::{Actor, Failure, FailureKind, Verdict},
+    rig::Caller,
+    scenario::{Given, Manifest},
+};
+
+/// A write that the cluster took or refused. The outer error is a broken invariant.
+pub(super) type Written = Flow<Result<Value, Status>>;
+
+impl Run<'_> {
+    /// Sends a write as the scenario, and records it.
+    pub fn write(&mut self, site: usize, method: Method, path: &str, body: &Value) -> Written {
+        let request = match site::request(method, path, Some(body)) {
+            Ok(request) => request,
+            Err(status) => return Ok(Err(status)),
+        };
+        let summary = Arc::new(Summary::of_api(site, &request));
+        let response = match self.sites[site].cluster().send(Caller::Scenario, request) {
+            Ok(response) => response,
+            Err(why) => return Ok(Err(Status::untyped(why))),
+        };
+        let (code, answer) = (response.status().as_u16(), json::parse(response.body()).unwrap_or_default());
+        let exchange = Exchange { request: summary, code, fault: None, change: None };
+        self.record(Actor::Scenario, exchange, Some(response.into_body()))?;
+        Ok(if code < 300 { Ok(answer) } else { Err(site::failure(code, &answer)) })
+    }
+
+    /// Merge-patches `status`, through the subresource if the kind has one.
+    pub(super) fn write_status(&mut self, site: usize, path: &str, status: &Value) -> Written {
+        let patch = json!({ "status": status });
+        match self.write(site, Method::PATCH, &format!("{path}/status"), &patch)? {
+            Err(refusal) if refusal.code == 404 => self.write(site, Method::PATCH, path, &patch),
+            written => Ok(written),
+        }
+    }
+
+    /// Makes the `given` objects, owners first. The cluster's controllers see none of them until all are there.
+    pub(super) fn load_given(&mut self) -> Flow {
+        let refuse = |verdict| match verdict {
+            Verdict::Failed(failure) => Verdict::Refused(Box::new(Failure { kind: FailureKind::Setup, ..*failure })),
+            other => other,
+        };
+        let (first, mut rest): (Vec<_>, Vec<_>) = self.scenario.given.iter().partition(|given| {
+            matches!(given.manifest.kind.plural.as_str(), "namespaces" | "customresourcedefinitions")
+        });
+        let mut uids = BTreeMap::new();
+        first.into_iter().try_for_each(|given| self.give(given, &mut uids)).map_err(refuse)?;
+        for site in 0..self.sites.len() {
+            self.ensure_namespace(site, &self.scenario.namespace).map_err(refuse)?;
+        }
+        for given in &rest {
+            let namespace = self.home_of(&given.manifest).to_owned();
+            self.ensure_namespace(self.site_index(given.cluster.as_deref()), &namespace).map_err(refuse)?;
+        }
+        self.catch_up()?;
+        while !rest.is_empty() {
+            let is_free = |given: &&Given| !rest.iter().any(|other| owns(&other.manifest, &given.manifest));
+            let next = rest.iter().position(is_free).unwrap_or(0);
+            self.give(rest.remove(next), &mut uids).map_err(refuse)?;
+        }
+        self.catch_up().map(drop)
+    }
+
+    /// `uids` maps the uids in the files to those that the objects got.
+    fn give(&mut self, given: &Given, uids: &mut BTreeMap<String, Value>) -> Flow {
+        let (manifest, site) = (&given.manifest, self.site_index(given.cluster.as_deref()));
+        let mut object = manifest.object.clone();
+        for owner in owner_references(&mut object) {
+            if let Some(uid) = uids.get(text(&owner["uid"])) {
+                owner["uid"] = uid.clone();
+            }
+        }
+        let deleting = object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("deletionTimestamp"));
+        let stored = self.put(manifest, object, site)?;
+        uids.extend(manifest.former_uid.clone().map(|former| (former, stored["metadata"]["uid"].clone())));
+        let path = path_of(&manifest.kind, meta(&stored, "namespace"), meta(&stored, "name"));
+        let status = &manifest.object["status"];
+        if !status.is_null() && !contains(&stored["status"], status) {
+            self.write_status(site, &path, status)?.map_err(|status| rejected(manifest, &status))?;
+        }
+        if deleting.is_some_and(|time| !time.is_null()) {
+            self.write(site, Method::DELETE, &path, &json!({}))?.map_err(|status| rejected(manifest, &status))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn apply(&mut self, manifest: &Manifest, site: usize) -> Flow {
+        let namespace = self.home_of(manifest).to_owned();
+        let made_namespace = self.ensure_namespace(site, &namespace)?;
+        if made_namespace {
+            self.let_clusters_act()?;
+        }
+        self.put(manifest, manifest.object.clone(), site)?;
+        if manifest.kind.plural == "namespaces" {
+            // Pods that follow in the same step need its default service account.
+            self.let_clusters_act()?;
+        }
+        Ok(())
+    }
+
+    /// Creates the object, or else updates it as `kubectl apply` would.
+    fn put(&mut self, manifest: &Manifest, mut object: Value, site: usize) -> Flow<Value> {
+        let (kind, namespace) = (&manifest.kind, self.home_of(manifest).to_owned());
+        if kind.namespaced {
+            object["metadata"]["namespace"] = namespace.as_str().into();
+        }
+        self.resolve_owners(manifest, &mut object, site)?;
+        let name = meta(&object, "name");
+        let path = path_of(kind, &namespace, name);
+        let live = if name.is_empty() { Ok(None) } else { self.sites[site].get(kind, &namespace, name) };
+        let written = match live.map_err(|status| rejected(manifest, &status))? {
+            None => self.write(site, Method::POST, &path_of(kind, &namespace, ""), &object)?,
+            Some(live) => {
+                let last = self.history.manifests.get(&(site, path.clone())).unwrap_or(&Value::Null);
+                let patch = three_way(last, &object, &live);
+                self.write(site, Method::PATCH, &path, &patch)?
+            }
+        };
+        let stored = written.map_err(|status| rejected(manifest, &status))?;
+        if kind.plural == "namespaces" {
+            self.history.namespaces.insert((site, name.to_owned()));
+        }
+        self.history.made.insert(meta(&stored, "uid").to_owned());
+        self.history.manifests.insert((site, path), object);
+        Ok(stored)
+    }
+
+    /// Gives each owner reference without a uid that of the object with its kind and name.
+    fn resolve_owners(&self, manifest: &Manifest, object: &mut Value, site: usize) -> Flow {
+        for owner in owner_references(object).filter(|owner| text(&owner["uid"]).is_empty()) {
+            let (kind, name) = (text(&owner["kind"]), text(&owner["name"]));
+            let kinds = &self.scenario.kinds;
+            let known = kinds.find(text(&owner["apiVersion"]), kind).or_else(|| kinds.resolve(kind));
+            let found = known.and_then(|kind| self.sites[site].get(kind, self.home_of(manifest), name).ok()?);
+            let missing = || Failure::new(FailureKind::Step, &manifest.at, format!("its owner {kind} `{name}` does not exist"));
+            let found = found.ok_or_else(missing)?;
+            owner["uid"] = found["metadata"]["uid"].clone();
+            if owner["apiVersion"].is_null() {
+                owner["apiVersion"] = found["apiVersion"].clone();
+            }
+        }
+        Ok(())
+    }
+
+    fn home_of<'m>(&'m self, manifest: &'m Manifest) -> &'m str {
+        match meta(&manifest.object, "namespace") {
+            _ if !manifest.kind.namespaced => "",
+            "" => &self.scenario.namespace,
+            named => named,
+        }
+    }
+
+    /// Makes a namespace that the scenario uses and has not made. Tells whether it had to.
+    fn ensure_namespace(&mut self, site: usize, name: &str) -> Flow<bool> {
+        if name.is_empty() || !self.history.namespaces.insert((site, name.to_owned())) {
+            return Ok(false);
+        }
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        match self.sites[site].send(Method::POST, "/api/v1/namespaces", Some(&namespace)) {
+            Ok(made) => Ok(self.history.scaffolding.insert(meta(&made, "uid").to_owned())),
+            Err(status) if status.code == 409 => Ok(false),
+            Err(status) => Err(self.refused(&status).into()),
+        }
+    }
+}
+
+fn rejected(manifest: &Manifest, status: &Status) -> Box<Failure> {
+    let message = format!("the cluster refused this object ({}): {}", status.code, status.message);
+    Failure::new(FailureKind::Step, &manifest.at, message)
+}
+
+fn owner_references(object: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let owners = object.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut);
+    owners.into_iter().flatten().filter(|owner| owner.is_object())
+}
+
+fn owns(owner: &Manifest, dependent: &Manifest) -> bool {
+    let names = |reference: &Value| reference["kind"] == owner.kind.kind && reference["name"] == meta(&owner.object, "name");
+    items(&dependent.object["metadata"]["ownerReferences"]).iter().any(names)
+}
+
+/// Whether `live` is `wanted`, but for fields that a server or a controller added.
+fn contains(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, field)| contains(&live[key], field)),
+        (Value::Array(have), Value::Array(want)) => {
+            let grown = have.len() > want.len() && want.first().is_some_and(Value::is_object);
+            (grown || have.len() == want.len()) && have.iter().zip(want).all(|(live, wanted)| contains(live, wanted))
+        }
+        _ => live == wanted,
+    }
+}
+
+/// The merge patch that sets what `wanted` says, and removes what only the `last` manifest said.
+fn three_way(last: &Value, wanted: &Value, live: &Value) -> Value {
+    let (Value::Object(fields), Value::Object(_)) = (wanted, live) else { return wanted.clone() };
+    let mut patch = Map::new();
+    for (key, field) in fields {
+        if !contains(&live[key], field) || !(last[key].is_null() || last[key] == *field) {
+            patch.insert(key.clone(), three_way(&last[key], field, &live[key]));
+        }
+    }
+    // The `status` of a `given` object was never part of what a user applies.
+    let dropped = last.as_object().into_iter().flat_map(Map::keys).filter(|key| !fields.contains_key(*key));
+    for key in dropped.filter(|key| *key != "status" || wanted["kind"].is_null()) {
+        patch.insert(key.clone(), removal(&last[key], &live[key]));
+    }
+    patch.into()
+}
+
+/// The merge patch that removes `last` from `live`, and keeps the keys that others added.
+fn removal(last: &Value, live: &Value) -> Value {
+    match (last, live) {
+        (Value::Object(ours), Value::Object(all)) if all.keys().any(|key| !ours.contains_key(key)) => {
+            ours.keys().map(|key| (key.clone(), Value::Null)).collect()
+        }
+        _ => Value::Null,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn applying_removes_only_what_the_last_manifest_set() {
+        let last = json!({"labels": {"mine": "1"}, "spec": {"size": 1, "paused": true, "ports": [{"port": 1}]}});
+        let wanted = json!({"spec": {"size": 2, "ports": [{"port": 1}]}});
+        let live = json!({
+            "labels": {"mine": "1", "theirs": "1"},
+            "spec": {"size": 1, "paused": true, "ports": [{"port": 1, "protocol": "TCP"}]},
+        });
+        let patch = json!({"labels": {"mine": null}, "spec": {"size": 2, "paused": null}});
+        assert_eq!(three_way(&last, &wanted, &live), patch);
+    }
+}

@@ -1,0 +1,52 @@
+//! Lets the user look at a run's cluster with kubectl while the world stands still.
+
+use std::io::Write;
+
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tower::ServiceExt;
+
+use super::{Run, cel::kubeconfig};
+use crate::{
+    BoxError,
+    options::{Pause, PauseAt, Paused},
+    outcome::Failure,
+};
+
+impl Run<'_> {
+    pub(super) fn pause_after(&mut self, step: usize) {
+        self.pause(PauseAt::Step(step), None);
+    }
+
+    pub(super) fn pause_at_failure(&mut self, failure: &Failure) {
+        self.pause(PauseAt::Failure, Some(failure));
+    }
+
+    fn pause(&mut self, at: PauseAt, failure: Option<&Failure>) {
+        let Some(pause) = self.job.options.pause.as_ref().filter(|pause| pause.at == at) else { return };
+        if let Err(error) = self.show_around(pause, failure) {
+            self.outcome.notes.push(format!("the run could not pause: {error}"));
+        }
+    }
+
+    fn show_around(&self, pause: &Pause, failure: Option<&Failure>) -> Result<(), BoxError> {
+        let Some(server) = self.sites[0].cluster().fake() else {
+            (pause.wait)(&Paused { kubeconfig: "the cluster's own kubeconfig".into(), failure });
+            return Ok(());
+        };
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
+        let url = format!("http://{}", listener.local_addr()?);
+        runtime.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                let server = server.clone();
+                let service = service_fn(move |request| server.clone().oneshot(request));
+                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+            }
+        });
+        let mut file = tempfile::Builder::new().prefix("understudy-").suffix(".kubeconfig").tempfile()?;
+        writeln!(file, "{:#}", kubeconfig("understudy", &url, &self.scenario.namespace))?;
+        (pause.wait)(&Paused { kubeconfig: file.path().to_owned(), failure });
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! Takes the operator's requests through the same layers, one at a time: a plan's faults, holds, `never`, faults.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, header};
+use serde_json::Value;
+
+use super::{
+    Exchange, Flow, Run,
+    traffic::{Pending, Trap},
+};
+use crate::{
+    explore::Interference,
+    gate::{Arrival, Destination, Invocation, Summary},
+    json,
+    outcome::{Actor, EntryKind, FailureKind},
+    scenario::{FaultKind, Kind},
+};
+
+/// Requests that follow one another more closely than this leave no rest between them.
+const VIRTUAL_REST: Duration = Duration::from_millis(10);
+const REAL_REST: Duration = Duration::from_millis(250);
+
+impl<'a> Run<'a> {
+    /// Serves the next request, and tells whether there was one.
+    pub(super) fn serve_next(&mut self) -> Flow<bool> {
+        let arrivals = self.life.as_ref().map(|world| world.gate.take()).unwrap_or_default();
+        let batch = arrivals.into_iter().map(|arrival| self.read(arrival)).collect();
+        self.traffic.admit(batch);
+        let (group, life) = (self.traffic.next(), self.lives);
+        let any = !group.is_empty();
+        for pending in group {
+            if self.lives == life {
+                self.serve(pending)?;
+            }
+        }
+        Ok(any)
+    }
+
+    fn read(&self, mut arrival: Arrival) -> Pending {
+        let request = match &mut arrival {
+            Arrival::Http { to: Destination::Cluster(index), request, .. } => {
+                ask_for_json(request);
+                Summary::of_api(*index, request)
+            }
+            Arrival::Http { request, .. } => {
+                let (service, call) = self.services.route(request);
+                Summary::of_call(service, call, Some(request))
+            }
+            Arrival::Call(Invocation { service, call, .. }) => {
+                Summary::of_call(service.clone(), std::mem::take(call), None)
+            }
+        };
+        let detail = match &arrival {
+            _ if request.is_event() && request.writes => json::event_gist(&request.body).to_string(),
+            Arrival::Http { request: raw, .. } => format!("{} {}", raw.uri(), String::from_utf8_lossy(raw.body())),
+            Arrival::Call(_) => request.body.to_string(),
+        };
+        let order = format!("{} {detail}", request.words(""));
+        Pending { request: Arc::new(request), arrival, order, waited: false }
+    }
+
+    fn serve(&mut self, mut pending: Pending) -> Flow {
+        let request = pending.request.clone();
+        if !std::mem::replace(&mut pending.waited, true) {
+            self.count_request(&request)?;
+            match self.probe_request(&request)? {
+                Interference::None => {}
+                Interference::Fault(kind) => return self.send_on(pending, Some(kind)),
+                Interference::Wait => {
+                    self.traffic.overtaken.push(pending);
+                    return Ok(());
+                }
+            }
+        }
+        let Some(index) = self.hold_for(&request)? else { return self.send_on(pending, None) };
+        self.note(Actor::Operator, EntryKind::Fault, format!("held: {}", request.words(&self.scenario.namespace)));
+        self.traffic.holds[index].parked = Some(pending);
+        Ok(())
+    }
+
+    /// The layers after the hold.
+    pub(super) fn send_on(&mut self, pending: Pending, planned: Option<FaultKind>) -> Flow {
+        let Pending { request, arrival, .. } = pending;
+        self.check_never(&request)?;
+        let old = self.traffic.sent.is_some().then(|| self.stored_for(&request)).flatten();
+        if let Some(sent) = &mut self.traffic.sent {
+            sent.push((request.clone(), old));
+        }
+        let fault = if planned.is_some() { planned } else { self.fault_for(&request)? };
+        let exchange = Exchange { request, code: 0, fault, change: None };
+        match arrival {
+            Arrival::Http { to: Destination::Cluster(_), request, reply } => self.answer_api(exchange, request, reply),
+            Arrival::Http { request, reply, .. } => self.answer_http(exchange, request, reply),
+            Arrival::Call(invocation) => self.answer_call(exchange, invocation),
+        }?;
+        if matches!(fault, Some(FaultKind::Crash | FaultKind::CrashBefore)) {
+            self.stop_operator(planned.is_some());
+            self.start_operator()?;
+        }
+        Ok(())
+    }
+
+    fn count_request(&mut self, request: &Summary) -> Flow {
+        if request.is_housekeeping() {
+            return Ok(());
+        }
+        self.driver.stirred();
+        let rest = if self.job.is_virtual() { VIRTUAL_REST } else { REAL_REST };
+        if self.now >= std::mem::replace(&mut self.traffic.last_request, self.now) + rest {
+            self.traffic.rested();
+        }
+        let home = &self.scenario.namespace;
+        let object = match request.service {
+            Some(_) => request.words(home),
+            None => request.selection(home).trim_end_matches("/status").to_owned(),
+        };
+        let Some(streak) = self.traffic.count(object) else { return Ok(()) };
+        let failure = self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {streak} without a rest"));
+        Err(failure.with_help("a write that changes its object wakes the controller again: write only what differs").into())
+    }
+
+    fn springs(&self, trap: &Trap, request: &Summary) -> Flow<bool> {
+        Ok(trap.site.is_none_or(|site| site == request.cluster)
+            && self.admits(&trap.when, request, || self.stored_for(request))?)
+    }
+
+    fn hold_for(&mut self, request: &Summary) -> Flow<Option<usize>> {
+        for index in 0..self.traffic.holds.len() {
+            if !self.traffic.holds[index].caught && self.springs(&self.traffic.holds[index].trap, request)? {
+                let hold = &mut self.traffic.holds[index];
+                hold.trap.seen += 1;
+                hold.caught = hold.trap.seen > hold.trap.when.skip;
+                if hold.caught {
+                    return Ok(Some(index));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The earliest armed fault that is due. Later ones count the request towards their `skip`.
+    fn fault_for(&mut self, request: &Summary) -> Flow<Option<FaultKind>> {
+        let mut fault = None;
+        for index in 0..self.traffic.faults.len() {
+            let armed = &self.traffic.faults[index];
+            if armed.fired < armed.times && self.springs(&armed.trap, request)? {
+                let armed = &mut self.traffic.faults[index];
+                armed.trap.seen += 1;
+                if fault.is_none() && armed.trap.seen > armed.trap.when.skip {
+                    armed.fired += 1;
+                    fault = Some(armed.kind);
+                }
+            }
+        }
+        Ok(fault)
+    }
+
+    pub fn kind_of(&self, request: &Summary) -> Option<&'a Kind> {
+        self.scenario.kinds.of_resource(&request.group, &request.resource)
+    }
+
+    /// The object that a request names, as it is stored.
+    pub fn stored_for(&self, request: &Summary) -> Option<Arc<Value>> {
+        self.sites[request.cluster].stored(self.kind_of(request)?, &request.namespace, &request.name).cloned()
+    }
+}
+
+/// The runner reads answers too, so they have to be plain JSON. Every client takes that.
+fn ask_for_json(request: &mut Request<Bytes>) {
+    request.headers_mut().remove(header::ACCEPT_ENCODING);
+    let accept = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let binary = |kind: &str| kind.contains("vnd.kubernetes.protobuf") || kind.contains("cbor");
+    if binary(accept) {
+        let kinds: Vec<_> = accept.split(',').filter(|kind| !binary(kind)).chain(["application/json"]).collect();
+        if let Ok(value) = HeaderValue::try_from(kinds.join(",")) {
+            request.headers_mut().insert(header::ACCEPT, value);
+        }
+    }
+}

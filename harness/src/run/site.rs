@@ -1,0 +1,160 @@
+//! A cluster, with the runner's copy of the objects that the run has made in it.
+
+use std::{
+    cell::{OnceCell, RefCell, RefMut},
+    collections::BTreeMap,
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use http::{Method, Request, header};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+use understudy_apiserver::{Status, cel::Val, controllers::STAND_IN_LABEL};
+
+use crate::{
+    Change,
+    json::{self, meta, text},
+    rig::{Caller, Cluster},
+    scenario::Kind,
+};
+
+struct Stored {
+    object: Arc<Value>,
+    unasked: bool,
+    for_cel: OnceCell<Val>,
+}
+
+/// The objects of one kind, by namespace and name.
+#[derive(Default)]
+struct Shelf {
+    version: u64,
+    objects: BTreeMap<(String, String), Stored>,
+}
+
+pub(crate) struct Site {
+    cluster: RefCell<Box<dyn Cluster>>,
+    /// By kind and group.
+    shelves: BTreeMap<(String, String), Shelf>,
+}
+
+impl Site {
+    pub fn new(cluster: Box<dyn Cluster>) -> Self {
+        Self { cluster: RefCell::new(cluster), shelves: BTreeMap::new() }
+    }
+
+    pub fn cluster(&self) -> RefMut<'_, Box<dyn Cluster>> {
+        self.cluster.borrow_mut()
+    }
+
+    /// Takes a change into the copy, and fills in the object as it was before.
+    pub fn apply(&mut self, change: &mut Change) {
+        let object = change.object();
+        let shelf = self.shelves.entry(shelf_key(change.kind(), json::group(object))).or_default();
+        let key = (meta(object, "namespace").to_owned(), meta(object, "name").to_owned());
+        shelf.version += 1;
+        let old = match change.new.clone() {
+            Some(object) => shelf.objects.insert(key, Stored { unasked: is_unasked(&object), object, for_cel: OnceCell::new() }),
+            None => shelf.objects.remove(&key),
+        };
+        change.old = old.map(|stored| stored.object).or(change.old.take());
+    }
+
+    fn shelf(&self, kind: &Kind) -> Option<&Shelf> {
+        self.shelves.get(&shelf_key(&kind.kind, &kind.group))
+    }
+
+    /// A number that rises whenever an object of the kind changes.
+    pub fn version(&self, kind: &Kind) -> u64 {
+        self.shelf(kind).map_or(0, |shelf| shelf.version)
+    }
+
+    pub fn stored(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Arc<Value>> {
+        Some(&self.shelf(kind)?.objects.get(&(namespace.to_owned(), name.to_owned()))?.object)
+    }
+
+    /// Everything that somebody asked for, by kind, namespace and name.
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Value>> {
+        let stored = self.shelves.values().flat_map(|shelf| shelf.objects.values());
+        stored.filter(|stored| !stored.unasked).map(|stored| &stored.object)
+    }
+
+    /// What CEL's `objects()` returns.
+    pub fn for_cel(&self, kind: &Kind) -> Result<Val, String> {
+        let stored = self.shelf(kind).into_iter().flat_map(|shelf| shelf.objects.values());
+        let stored: Vec<_> = stored.filter(|stored| !stored.unasked).collect();
+        if stored.first().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
+            return Ok(Val::list(self.list(kind, "", None).map_err(|status| status.message)?.iter().map(Val::from)));
+        }
+        Ok(Val::list(stored.iter().map(|stored| stored.for_cel.get_or_init(|| Val::from(&*stored.object)).clone())))
+    }
+
+    /// Reads an object through the API.
+    pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Value>, Status> {
+        match self.send(Method::GET, &path_of(kind, namespace, name), None) {
+            Err(status) if status.code == 404 => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Lists through the API, leaving out what the cluster made unasked.
+    pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Value>, Status> {
+        let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
+        let mut list = self.send(Method::GET, &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")), None)?;
+        let Value::Array(mut items) = list["items"].take() else { return Ok(Vec::new()) };
+        for item in &mut items {
+            (item["apiVersion"], item["kind"]) = (kind.api_version().into(), kind.kind.clone().into());
+        }
+        items.retain(|item| self.stored(kind, meta(item, "namespace"), meta(item, "name")).is_some() && !is_unasked(item));
+        Ok(items)
+    }
+
+    /// Sends a request as the scenario. A PATCH is a merge patch.
+    pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, Status> {
+        let response = self.cluster().send(Caller::Scenario, request(method, path, body)?).map_err(Status::untyped)?;
+        let answer = json::parse(response.body()).unwrap_or_default();
+        if response.status().is_success() { Ok(answer) } else { Err(failure(response.status().as_u16(), &answer)) }
+    }
+}
+
+pub(super) fn failure(code: u16, answer: &Value) -> Status {
+    if answer["kind"] == "Status" { Status::from_json(answer) } else { Status::generic(code) }
+}
+
+pub(super) fn request(method: Method, path: &str, body: Option<&Value>) -> Result<Request<Bytes>, Status> {
+    let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    let request = Request::builder().method(method).uri(path).header(header::USER_AGENT, "scenario");
+    let body = body.map(Value::to_string).unwrap_or_default();
+    request.header(header::CONTENT_TYPE, content_type).body(body.into()).map_err(Status::bad_request)
+}
+
+/// Both APIs for Events serve the same objects.
+fn shelf_key(kind: &str, group: &str) -> (String, String) {
+    (kind.to_owned(), if group == "events.k8s.io" { "" } else { group }.to_owned())
+}
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+
+/// The path of an object, or of a collection if `name` is empty. An empty namespace means all.
+pub(crate) fn path_of(kind: &Kind, namespace: &str, name: &str) -> String {
+    let root = if kind.group.is_empty() { "api" } else { "apis" };
+    let mut path = format!("/{root}/{}", kind.api_version());
+    if kind.namespaced && !namespace.is_empty() {
+        path = format!("{path}/namespaces/{}", utf8_percent_encode(namespace, ESCAPED));
+    }
+    let slash = if name.is_empty() { "" } else { "/" };
+    format!("{path}/{}{slash}{}", kind.plural, utf8_percent_encode(name, ESCAPED))
+}
+
+/// Whether a cluster makes this object without being asked.
+pub(crate) fn is_unasked(object: &Value) -> bool {
+    let labels = &object["metadata"]["labels"];
+    match text(&object["kind"]) {
+        "ConfigMap" => meta(object, "name") == "kube-root-ca.crt",
+        "ServiceAccount" => meta(object, "name") == "default",
+        "Endpoints" => labels["endpoints.kubernetes.io/managed-by"] == "endpoint-controller",
+        "EndpointSlice" => text(&labels["endpointslice.kubernetes.io/managed-by"]).ends_with("-controller.k8s.io"),
+        "IPAddress" => true,
+        _ => !labels[STAND_IN_LABEL].is_null(),
+    }
+}

@@ -1,0 +1,77 @@
+//! Gives each run a thread of its own, and watches it for an operator that never gives the thread back.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::Duration,
+};
+
+use super::{Job, Run};
+use crate::{
+    explore::Probe,
+    outcome::{Failure, FailureKind, Outcome, Verdict},
+    panics::Catcher,
+    scenario::Location,
+    simulated::Pulse,
+};
+
+/// How many seconds of real time the operator may run without a pause before it is interrupted.
+const PATIENCE: u32 = 10;
+
+/// The futures of an unoptimized operator are large.
+const STACK: usize = 8 << 20;
+
+/// Runs a job, under `probe` if it is given, and hands the probe back with what it saw.
+pub(crate) fn execute(job: &Arc<Job>, probe: Option<Probe>) -> (Outcome, Option<Probe>) {
+    let pulse = Arc::<Pulse>::default();
+    let (sender, receiver) = mpsc::channel();
+    let (shared_job, shared_pulse) = (job.clone(), pulse.clone());
+    let thread = std::thread::Builder::new().name("scenario".into()).stack_size(STACK);
+    let spawned = thread.spawn(move || sender.send(run_here(&shared_job, probe, shared_pulse)).is_ok());
+    let broken = |why: String| (Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)).into(), None);
+    if let Err(error) = spawned {
+        return broken(format!("no thread could be started for the run: {error}"));
+    }
+    let (mut last, mut stuck) = (None, 0);
+    loop {
+        match receiver.recv_timeout(Duration::from_secs(1)) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Disconnected) => return broken("the run's thread ended without a result".into()),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        let reading = pulse.reading();
+        stuck = if reading.is_some() && reading == last { stuck + 1 } else { 0 };
+        last = reading;
+        if stuck > PATIENCE + 1 {
+            // It does not even yield. A thread cannot be killed, so it is left behind.
+            return (Verdict::Failed(never_pauses(&job.scenario.at)).into(), None);
+        } else if stuck >= PATIENCE {
+            pulse.interrupt();
+        }
+    }
+}
+
+pub(super) fn never_pauses(at: &Location) -> Box<Failure> {
+    let message = format!("the operator never comes to rest: it ran for {PATIENCE}s without waiting for anything");
+    Failure::new(FailureKind::Restless, at, message)
+        .with_help("look for a loop that awaits nothing, or for a blocking call")
+}
+
+fn run_here(job: &Job, probe: Option<Probe>, pulse: Arc<Pulse>) -> (Outcome, Option<Probe>) {
+    let panics = Catcher::install();
+    let run = AssertUnwindSafe(|| match Run::open(job, pulse, panics.clone()) {
+        Ok(mut run) => {
+            run.probe = probe;
+            let (Ok(verdict) | Err(verdict)) = run.play();
+            (run.finish(verdict), run.probe.take())
+        }
+        Err(verdict) => (verdict.into(), probe),
+    });
+    catch_unwind(run).unwrap_or_else(|_| {
+        let message = format!("a stand-in or the harness {}", panics.take().unwrap_or_else(|| "panicked".into()));
+        (Verdict::Failed(Failure::new(FailureKind::Died, &job.scenario.at, message)).into(), None)
+    })
+}

@@ -1,0 +1,61 @@
+//! The trace: a line of JSON for each request and its answer.
+
+use serde_json::{Value, json};
+
+use super::{Exchange, Run};
+use crate::{
+    json::{body_value, event_gist},
+    outcome::Actor,
+    secrets::blank,
+};
+
+impl Run<'_> {
+    pub(super) fn trace(&mut self, actor: Actor, exchange: &Exchange, answer: Option<&[u8]>) {
+        if !self.job.options.trace {
+            return;
+        }
+        let request = &*exchange.request;
+        let mut bodies = [request.body.clone(), answer.map(body_value).unwrap_or_default()];
+        let (mut name, mut path) = (request.name.as_str(), request.path.as_str());
+        if request.is_event() && request.writes {
+            // Recorders take an Event's name and times from the system clock.
+            bodies = [event_gist(&request.body), Value::Null];
+            path = path.strip_suffix(name).unwrap_or(path).trim_end_matches('/');
+            name = "";
+        }
+        for body in &mut bodies {
+            if request.resource == "secrets" {
+                blank(body);
+            }
+            self.history.secrets.redact(body);
+            body.sort_all_objects();
+        }
+        let [sent, answered] = bodies;
+        let cluster = request.cluster.checked_sub(1).map(|index| &self.scenario.clusters[index]);
+        let fields = [
+            ("actor", json!(if actor == Actor::Operator { "operator" } else { "scenario" })),
+            ("cluster", json!(cluster)),
+            ("code", json!(exchange.code)),
+            ("fault", json!(exchange.fault.map(|fault| fault.word()))),
+            ("group", json!(request.group)),
+            ("method", json!(request.method)),
+            ("ms", json!(self.now.as_millis() as u64)),
+            ("name", json!(name)),
+            ("namespace", json!(request.namespace)),
+            ("path", json!(path)),
+            // A service's query can hold a signature.
+            ("query", json!(request.service.is_none().then_some(&request.query))),
+            ("request", sent),
+            ("resource", json!(request.resource)),
+            ("response", answered),
+            ("scenario", json!(self.scenario.path.to_string_lossy())),
+            ("service", json!(request.service)),
+            ("step", json!(self.step.map_or(0, |index| index + 1))),
+            ("subresource", json!(request.subresource)),
+            ("verb", json!(request.verb)),
+        ];
+        let line: Value = fields.into_iter().filter(|(_, value)| !value.is_null()).collect();
+        self.outcome.trace.push_str(&line.to_string());
+        self.outcome.trace.push('\n');
+    }
+}

@@ -1,0 +1,128 @@
+//! Keeps the values of Secrets out of everything that the harness writes.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use base64::prelude::*;
+use serde_json::Value;
+
+use crate::json::text;
+
+pub(crate) const MASK: &str = "<secret>";
+
+/// Shorter values occur in innocent text, so they are masked only where they stand in a Secret.
+const DISTINCTIVE: usize = 8;
+
+/// Keys whose values are names that other objects repeat in the open.
+const PUBLIC_KEYS: &[&str] =
+    &["cloud", "database", "dbname", "endpoint", "host", "name", "namespace", "port", "region", "user", "username"];
+
+/// The values of every Secret that a run has seen, plain and in base64.
+#[derive(Clone, Default)]
+pub(crate) struct Secrets {
+    all: BTreeSet<String>,
+    /// Longest first.
+    distinctive: Vec<String>,
+}
+
+impl Secrets {
+    pub fn learn(&mut self, secret: &Value) {
+        for (key, value) in secret["data"].as_object().into_iter().flatten() {
+            let plain = BASE64_STANDARD.decode(text(value)).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            self.add(key, plain.as_deref().unwrap_or_default(), text(value));
+        }
+        for (key, value) in secret["stringData"].as_object().into_iter().flatten() {
+            self.add(key, text(value), &BASE64_STANDARD.encode(text(value)));
+        }
+    }
+
+    fn add(&mut self, key: &str, plain: &str, encoded: &str) {
+        let plain = plain.trim();
+        let public = PUBLIC_KEYS.contains(&key) || (1..DISTINCTIVE).contains(&plain.len());
+        for value in [plain, encoded] {
+            if !value.is_empty() && self.all.insert(value.to_owned()) && !public && value.len() >= DISTINCTIVE {
+                let place = self.distinctive.partition_point(|known| known.len() >= value.len());
+                self.distinctive.insert(place, value.to_owned());
+            }
+        }
+    }
+
+    /// Masks values that were copied into other text.
+    pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for value in &self.distinctive {
+            if text.contains(value) {
+                text = text.replace(value, MASK).into();
+            }
+        }
+        text
+    }
+
+    /// Masks every string that is a Secret's value, however short.
+    pub fn hide_equal(&self, value: &mut Value) {
+        match value {
+            Value::String(text) if self.all.contains(text) => *text = MASK.into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_equal(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.hide_equal(item)),
+            _ => {}
+        }
+    }
+
+    /// Masks the values of the Secrets within `value`, and their copies elsewhere in it.
+    pub fn redact(&self, value: &mut Value) {
+        if value["kind"] == "Secret" {
+            blank(value);
+        } else if value["kind"] == "SecretList" {
+            value.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten().for_each(blank);
+        }
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(scrubbed) = self.scrub(text) {
+                    *text = scrubbed;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.redact(item)),
+            _ => {}
+        }
+    }
+}
+
+/// Masks the values in a Secret, or in a patch of one.
+pub(crate) fn blank(secret: &mut Value) {
+    if let Value::Array(operations) = secret {
+        operations.iter_mut().filter_map(|operation| operation.get_mut("value")).for_each(|value| *value = MASK.into());
+        return;
+    }
+    for field in ["data", "stringData"] {
+        let values = secret.get_mut(field).and_then(Value::as_object_mut).into_iter().flat_map(|map| map.values_mut());
+        values.filter(|value| !value.is_null()).for_each(|value| *value = MASK.into());
+    }
+    if let Some(copy) = secret.pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration") {
+        *copy = MASK.into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_copied_password_is_masked_and_a_user_name_is_not() {
+        let mut secrets = Secrets::default();
+        secrets.learn(&json!({"stringData": {"username": "postgres", "password": "correct horse", "pin": "12"}}));
+        assert_eq!(secrets.scrub("postgres:correct horse@db:12"), "postgres:<secret>@db:12");
+        assert_eq!(secrets.scrub("Y29ycmVjdCBob3JzZQ=="), MASK);
+    }
+
+    #[test]
+    fn lists_and_json_patches_are_masked() {
+        let mut list = json!({"kind": "SecretList", "items": [{"data": {"a": "eA=="}}]});
+        Secrets::default().redact(&mut list);
+        assert_eq!(list["items"][0]["data"]["a"], MASK);
+        let mut patch = json!([{"op": "add", "path": "/data/a", "value": "eA=="}]);
+        blank(&mut patch);
+        assert_eq!(patch[0]["value"], MASK);
+    }
+}

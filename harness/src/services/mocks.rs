@@ -1,0 +1,71 @@
+//! The rules of a mocked HTTP service.
+
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Request, Response, StatusCode, header};
+use percent_encoding::percent_decode_str;
+
+use crate::{
+    json,
+    outcome::{Failure, FailureKind},
+    scenario::{Mock, Reply},
+};
+
+/// Every rule that a service has had, each with how often it answered.
+#[derive(Default)]
+pub(super) struct Rules {
+    rules: Vec<(Mock, u64)>,
+    /// The rules before this one were replaced by a `set`, and are kept for their `calls`.
+    first_active: usize,
+}
+
+impl Rules {
+    pub fn replace(&mut self, mocks: &[Mock]) {
+        self.first_active = self.rules.len();
+        self.rules.extend(mocks.iter().map(|mock| (mock.clone(), 0)));
+    }
+
+    /// The reply of the first rule that matches and is not used up; with `reuse`, else of the last that matches.
+    pub fn take(&mut self, request: &Request<Bytes>, reuse: bool) -> Option<&Reply> {
+        let active = &mut self.rules[self.first_active..];
+        let fresh = active.iter().position(|(mock, used)| matches(mock, request) && mock.times.is_none_or(|n| *used < n));
+        let chosen = fresh.or_else(|| active.iter().rposition(|(mock, _)| reuse && matches(mock, request)))?;
+        let (mock, used) = &mut active[chosen];
+        *used += 1;
+        Some(&mock.reply)
+    }
+
+    pub fn check_calls(&self, service: &str) -> Result<(), Box<Failure>> {
+        for (mock, used) in &self.rules {
+            if let Some(calls) = mock.calls.as_ref().filter(|calls| calls.value != *used) {
+                let message = format!("the mock `{service}` expected {} calls here, and got {used}", calls.value);
+                return Err(Failure::new(FailureKind::Mock, &calls.at, message));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
+    let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
+    let has = |(key, value): (&String, &String)| {
+        form_urlencoded::parse(query.as_bytes()).any(|(name, given)| name == **key && given == **value)
+    };
+    mock.method.as_deref().is_none_or(|method| method == request.method())
+        && mock.path.as_deref().is_none_or(|wanted| wanted == path || wanted == percent_decode_str(path).decode_utf8_lossy())
+        && mock.query.iter().all(has)
+}
+
+pub(super) fn response(reply: &Reply) -> Response<Bytes> {
+    let mut response = Response::new(json::body_bytes(reply.body.as_ref()));
+    *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    if let Some(body) = &reply.body {
+        let content_type = if body.is_string() { "text/plain" } else { "application/json" };
+        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    }
+    for (name, value) in &reply.headers {
+        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+            response.headers_mut().insert(name, value);
+        }
+    }
+    response
+}

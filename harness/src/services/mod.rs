@@ -1,0 +1,148 @@
+//! The outside systems of one run: mocks and stand-ins.
+
+mod mocks;
+mod wire;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use self::mocks::Rules;
+use crate::{
+    Call, CallError, Change, Harness,
+    gate::{Action, CallResult},
+    outcome::{Failure, FailureKind},
+    scenario::{Mock, Scenario},
+    stand_in::Running,
+};
+
+const DOMAIN: &str = ".mock.test";
+
+struct Service {
+    /// Shared with the wiremock responder while a request is on the wire.
+    stand_in: Option<Arc<Mutex<Box<dyn Running>>>>,
+    /// The stand-in's snapshot when a scenario gives it no state.
+    blank: Value,
+    rules: Rules,
+    /// Rises whenever the state may have changed.
+    version: u64,
+}
+
+/// A service's answer, and how long it takes on the run's clock.
+pub(crate) type Answer = (Response<Bytes>, Duration);
+
+pub(crate) struct Services(BTreeMap<Arc<str>, Service>);
+
+impl Services {
+    pub fn start(harness: &Harness, scenario: &Scenario) -> Result<Self, Box<Failure>> {
+        let mut services = Self(BTreeMap::new());
+        for (name, registration) in &harness.stand_ins {
+            let given = scenario.services.get(name);
+            let refuse = |why| {
+                let at = given.map_or(&scenario.at, |state| &state.at);
+                Failure::new(FailureKind::Setup, at, format!("the stand-in `{name}` refuses its state: {why}"))
+            };
+            let empty = (registration.start)(&json!({}));
+            let blank = empty.as_ref().map(|stand_in| stand_in.get().snapshot()).unwrap_or_default();
+            let stand_in = given.map_or(empty, |state| (registration.start)(state)).map_err(refuse)?;
+            let service = services.entry(name);
+            (service.stand_in, service.blank) = (Some(Arc::new(Mutex::new(stand_in))), blank);
+        }
+        for (name, mocks) in &scenario.mocks {
+            services.set_mocks(name, mocks);
+        }
+        Ok(services)
+    }
+
+    fn entry(&mut self, name: &str) -> &mut Service {
+        let new = || Service { stand_in: None, blank: Value::Null, rules: Rules::default(), version: 0 };
+        self.0.entry(name.into()).or_insert_with(new)
+    }
+
+    pub fn names(&self) -> Arc<[String]> {
+        self.0.keys().map(ToString::to_string).collect()
+    }
+
+    pub fn set_mocks(&mut self, name: &str, mocks: &[Mock]) {
+        self.entry(name).rules.replace(mocks);
+    }
+
+    pub fn set_state(&mut self, name: &str, with: &Value) -> Result<(), String> {
+        self.touch(name).ok_or_else(|| no_stand_in(name))?.lock().change(with)
+    }
+
+    fn touch(&mut self, name: &str) -> Option<&Arc<Mutex<Box<dyn Running>>>> {
+        let service = self.0.get_mut(name)?;
+        service.version += 1;
+        service.stand_in.as_ref()
+    }
+
+    pub fn state(&self, name: &str) -> Result<Value, String> {
+        let stand_in = self.0.get(name).and_then(|service| service.stand_in.as_ref());
+        Ok(stand_in.ok_or_else(|| no_stand_in(name))?.lock().get().state())
+    }
+
+    pub fn version(&self, name: &str) -> u64 {
+        self.0.get(name).map_or(0, |service| service.version)
+    }
+
+    /// The snapshots of the stand-ins that hold anything.
+    pub fn snapshots(&self) -> Vec<(String, Value)> {
+        let snapshot = |(name, service): (&Arc<str>, &Service)| {
+            let state = service.stand_in.as_ref()?.lock().get().snapshot();
+            (state != service.blank).then(|| (name.to_string(), state))
+        };
+        self.0.iter().filter_map(snapshot).collect()
+    }
+
+    pub fn observe(&mut self, change: &Change) {
+        for service in self.0.values_mut() {
+            if let Some(stand_in) = &service.stand_in {
+                stand_in.lock().get_mut().observe(change);
+                service.version += 1;
+            }
+        }
+    }
+
+    /// The service that a request is for, and what that service calls it. An unknown host names itself.
+    pub fn route(&self, request: &Request<Bytes>) -> (Arc<str>, Call) {
+        let host = request.uri().host().unwrap_or_default();
+        let label = host.strip_suffix(DOMAIN).map(|rest| rest.rsplit('.').next().unwrap_or(rest));
+        let claims = |service: &Service| service.stand_in.as_ref().is_some_and(|one| one.lock().get().serves(host));
+        let named = self.0.iter().find(|(name, _)| label.is_some_and(|label| name.eq_ignore_ascii_case(label)));
+        match named.or_else(|| self.0.iter().find(|(_, service)| claims(service))) {
+            Some((name, Service { stand_in: Some(one), .. })) => (name.clone(), one.lock().get().name_call(request)),
+            Some((name, _)) => (name.clone(), Call::of_http(request)),
+            None => (label.unwrap_or(host).into(), Call::of_http(request)),
+        }
+    }
+
+    /// Answers through wiremock: by a mock's rule, or else by the stand-in. `None` means that nothing answers.
+    /// With `lenient`, a rule that is used up answers again rather than none.
+    pub fn answer(&mut self, name: &str, request: Request<Bytes>, lenient: bool) -> Result<Option<Answer>, String> {
+        let Some(service) = self.0.get_mut(name) else { return Ok(None) };
+        if let Some(reply) = service.rules.take(&request, lenient && service.stand_in.is_none()) {
+            let (response, delay) = (mocks::response(reply), reply.delay.unwrap_or_default());
+            return wire::exchange(request, move |_| response).map(|response| Some((response, delay)));
+        }
+        let Some(stand_in) = self.touch(name).cloned() else { return Ok(None) };
+        let response = wire::exchange(request, move |request| stand_in.lock().get_mut().respond(request))?;
+        Ok(Some((response, Duration::ZERO)))
+    }
+
+    pub fn invoke(&mut self, name: &str, action: Action) -> CallResult {
+        action(self.touch(name).ok_or_else(|| CallError::new(no_stand_in(name)))?.lock().get_mut())
+    }
+
+    /// Fails for the first rule whose `calls` was not met.
+    pub fn check_calls(&self) -> Result<(), Box<Failure>> {
+        self.0.iter().try_for_each(|(name, service)| service.rules.check_calls(name))
+    }
+}
+
+fn no_stand_in(name: &str) -> String {
+    format!("no stand-in is registered as `{name}`")
+}

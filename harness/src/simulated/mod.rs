@@ -1,0 +1,7 @@
+//! The virtual forms of the runner's interfaces: a paused clock, an in-process operator and the fake API.
+
+mod driver;
+mod fake;
+
+pub(crate) use driver::{Pulse, Simulation};
+pub(crate) use fake::{Fake, grant};

@@ -1,0 +1,286 @@
+//! Takes server defaults and bookkeeping out of an object, and what differs between a fake kubelet and a real one.
+
+use serde_json::{Value, json};
+
+use crate::json::{self, items, meta, text};
+
+/// Fields that are left out when they have the value that the server gives them, by the key that they stand under.
+const DEFAULTS: &[(&str, &[(&str, &str)])] = &[
+    ("spec", &[
+        // Pods
+        ("dnsPolicy", "ClusterFirst"),
+        ("enableServiceLinks", "true"),
+        ("preemptionPolicy", "PreemptLowerPriority"),
+        ("priority", "0"),
+        ("restartPolicy", "Always"),
+        ("schedulerName", "default-scheduler"),
+        ("serviceAccountName", "default"),
+        ("terminationGracePeriodSeconds", "30"),
+        // Services
+        ("externalTrafficPolicy", "Cluster"),
+        ("internalTrafficPolicy", "Cluster"),
+        ("allocateLoadBalancerNodePorts", "true"),
+        ("sessionAffinity", "None"),
+        ("type", "ClusterIP"),
+        // Workloads
+        ("backoffLimit", "6"),
+        ("completionMode", "NonIndexed"),
+        ("manualSelector", "false"),
+        ("podManagementPolicy", "OrderedReady"),
+        ("podReplacementPolicy", "TerminatingOrFailed"),
+        ("progressDeadlineSeconds", "600"),
+        ("revisionHistoryLimit", "10"),
+        ("suspend", "false"),
+        // Claims
+        ("volumeMode", "Filesystem"),
+    ]),
+    ("containers", CONTAINER),
+    ("initContainers", CONTAINER),
+    ("livenessProbe", PROBE),
+    ("readinessProbe", PROBE),
+    ("startupProbe", PROBE),
+    ("httpGet", &[("scheme", "HTTP")]),
+    ("ports", &[("protocol", "TCP")]),
+    ("fieldRef", &[("apiVersion", "v1")]),
+    ("hostPath", &[("type", "")]),
+    ("configMap", VOLUME),
+    ("downwardAPI", VOLUME),
+    ("projected", VOLUME),
+    ("secret", VOLUME),
+    ("persistentVolumeClaimRetentionPolicy", &[("whenDeleted", "Retain"), ("whenScaled", "Retain")]),
+    ("rollingUpdate", &[("partition", "0"), ("maxSurge", "25%"), ("maxUnavailable", "25%")]),
+    ("strategy", &[("type", "RollingUpdate")]),
+    ("updateStrategy", &[("type", "RollingUpdate")]),
+    ("volumeClaimTemplates", &[("apiVersion", "v1"), ("kind", "PersistentVolumeClaim")]),
+];
+const CONTAINER: &[(&str, &str)] = &[("terminationMessagePath", "/dev/termination-log"), ("terminationMessagePolicy", "File")];
+const PROBE: &[(&str, &str)] =
+    &[("failureThreshold", "3"), ("periodSeconds", "10"), ("successThreshold", "1"), ("timeoutSeconds", "1")];
+const VOLUME: &[(&str, &str)] = &[("defaultMode", "420")];
+
+/// Fields of built-in kinds that are left out whatever they hold.
+const FILLED_IN: &[(&str, &[&str])] = &[
+    ("spec", &["clusterIPs", "healthCheckNodePort", "ipFamilies", "ipFamilyPolicy", "serviceAccount"]),
+    ("ports", &["nodePort"]),
+    ("volumeClaimTemplates", &["status"]),
+];
+
+/// The labels, annotations and finalizers of the cluster's own controllers.
+const BOOKKEEPING: &[&str] = &[
+    "kubernetes.io/metadata.name",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kubernetes.io/pvc-protection",
+    "kubernetes.io/pv-protection",
+    "batch.kubernetes.io/job-tracking",
+    "deployment.kubernetes.io/",
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/storage-provisioner",
+    "endpoints.kubernetes.io/last-change-trigger-time",
+];
+
+/// Whether snapshots leave out such an object unless the scenario made it.
+pub(crate) fn is_bookkeeping(object: &Value) -> bool {
+    match (json::group(object), text(&object["kind"])) {
+        ("" | "events.k8s.io", "Event") | ("apps", "ControllerRevision") | ("coordination.k8s.io", "Lease") => true,
+        ("", "PersistentVolume") => meta(object, "name").starts_with("pvc-"),
+        ("discovery.k8s.io", "EndpointSlice") => items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Endpoints"),
+        _ => false,
+    }
+}
+
+/// The object without its type and name, which its title gives.
+pub(super) fn object(object: &Value) -> Value {
+    let fields = object.as_object().into_iter().flatten();
+    let fields = fields.filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
+    let mut body = Value::Object(fields.map(|(key, field)| (key.clone(), field.clone())).collect());
+    let group = json::group(object);
+    if !group.contains('.') || (group.ends_with(".k8s.io") && !group.ends_with("snapshot.storage.k8s.io")) {
+        built_in(text(&object["kind"]), &mut body);
+        strip_defaults("", &mut body);
+    }
+    if let Some(status) = body.get_mut("status") {
+        relate_generations(status, &object["metadata"]["generation"]);
+    }
+    let metadata = metadata(&object["metadata"]);
+    if !is_empty(&metadata) {
+        body["metadata"] = metadata;
+    }
+    body
+}
+
+fn metadata(metadata: &Value) -> Value {
+    let is_ours = |name: &str| !BOOKKEEPING.iter().any(|prefix| name.starts_with(prefix));
+    let map = |field: &str| {
+        let entries = metadata[field].as_object().into_iter().flatten().filter(|(key, _)| is_ours(key));
+        entries.map(|(key, value)| (key.as_str(), value.clone())).collect()
+    };
+    let owner = |owner: &Value| {
+        let role = if owner["controller"] == true { " (controller)" } else { "" };
+        Value::from(format!("{}{role}", text(&owner["uid"])))
+    };
+    let mut finalizers: Vec<_> = items(&metadata["finalizers"]).iter().map(text).filter(|name| is_ours(name)).collect();
+    // Their order means nothing, and depends on which controller came first.
+    finalizers.sort_unstable();
+    let fields = [
+        ("annotations", map("annotations")),
+        ("deletionTimestamp", metadata["deletionTimestamp"].clone()),
+        ("finalizers", finalizers.into()),
+        ("labels", map("labels")),
+        ("ownerReferences", items(&metadata["ownerReferences"]).iter().map(owner).collect()),
+    ];
+    fields.into_iter().filter(|(_, value)| !is_empty(value)).collect()
+}
+
+fn built_in(kind: &str, body: &mut Value) {
+    let status = &body["status"];
+    let keep = |fields: &[&str]| fields.iter().filter(|field| status[**field] != 0).map(|field| (*field, status[*field].clone())).collect();
+    body["status"] = match kind {
+        "Pod" => {
+            let ready = items(&status["conditions"]).iter().any(|one| one["type"] == "Ready" && one["status"] == "True");
+            json!({"phase": status["phase"], "ready": ready})
+        }
+        "Deployment" | "ReplicaSet" | "StatefulSet" => keep(&["replicas", "readyReplicas"]),
+        "Job" => keep(&["active", "failed", "succeeded"]),
+        "PersistentVolume" | "PersistentVolumeClaim" => keep(&["phase"]),
+        "CustomResourceDefinition" | "DaemonSet" | "Namespace" | "Node" | "PodDisruptionBudget" => Value::Null,
+        _ => status.clone(),
+    };
+    match kind {
+        "Pod" => admitted(&mut body["spec"]),
+        "PersistentVolumeClaim" if text(&body["spec"]["volumeName"]).starts_with("pvc-") => {
+            remove_path(body, "spec.volumeName");
+        }
+        "Namespace" => remove_path(body, "spec"),
+        "Secret" => {
+            crate::secrets::blank(body);
+            if body["type"] == "Opaque" {
+                remove_path(body, "type");
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Takes out what admission and the scheduler add to a pod.
+fn admitted(spec: &mut Value) {
+    let retain = |list: Option<&mut Value>, keep: &dyn Fn(&Value) -> bool| {
+        list.and_then(Value::as_array_mut).into_iter().for_each(|list| list.retain(keep));
+    };
+    let is_not_token = |item: &Value| !text(&item["name"]).starts_with("kube-api-access-");
+    retain(spec.get_mut("volumes"), &is_not_token);
+    retain(spec.get_mut("tolerations"), &|one| !(text(&one["key"]).starts_with("node.kubernetes.io/") && one["tolerationSeconds"] == 300));
+    for list in ["containers", "initContainers"] {
+        for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            retain(container.get_mut("volumeMounts"), &is_not_token);
+        }
+    }
+    if text(&spec["nodeName"]).starts_with(understudy_apiserver::controllers::NODE_PREFIX) {
+        remove_path(spec, "nodeName");
+    }
+}
+
+/// `parent` is the key that `value` stands under.
+fn strip_defaults(parent: &str, value: &mut Value) {
+    let map = match value {
+        Value::Object(map) if !matches!(parent, "data" | "labels" | "annotations") => map,
+        Value::Array(items) => return items.iter_mut().for_each(|item| strip_defaults(parent, item)),
+        _ => return,
+    };
+    let defaults = DEFAULTS.iter().find(|(key, _)| *key == parent).map_or(&[][..], |(_, defaults)| defaults);
+    let filled_in = FILLED_IN.iter().find(|(key, _)| *key == parent).map_or(&[][..], |(_, fields)| fields);
+    let pull_policy = map.get("image").map(|image| default_pull_policy(text(image)));
+    let port = map.get("port").filter(|_| parent == "ports").cloned();
+    map.retain(|key, field| {
+        strip_defaults(key, field);
+        let is_default = match key.as_str() {
+            "imagePullPolicy" => field.as_str() == pull_policy,
+            "targetPort" => port.as_ref() == Some(field),
+            // Empty, these say something.
+            "emptyDir" | "podSelector" | "namespaceSelector" => false,
+            _ => is_empty(field) || defaults.iter().any(|(name, default)| name == key && is_spelled(field, default)),
+        };
+        !is_default && !filled_in.contains(&key.as_str())
+    });
+}
+
+fn is_spelled(value: &Value, spelling: &str) -> bool {
+    value.as_str().map_or_else(|| spelling.parse::<Value>().is_ok_and(|parsed| parsed == *value), |text| text == spelling)
+}
+
+fn default_pull_policy(image: &str) -> &'static str {
+    let name = image.rsplit('/').next().unwrap_or(image);
+    if name.ends_with(":latest") || !name.contains(':') { "Always" } else { "IfNotPresent" }
+}
+
+/// A generation counts writes, which faults may add. What matters is whether the status has caught up.
+fn relate_generations(status: &mut Value, generation: &Value) {
+    match status {
+        Value::Array(items) => items.iter_mut().for_each(|item| relate_generations(item, generation)),
+        Value::Object(map) => map.iter_mut().for_each(|(key, field)| match key.as_str() {
+            "observedGeneration" if field.is_number() => {
+                *field = if field == generation { "<current>" } else { "<outdated>" }.into();
+            }
+            _ => relate_generations(field, generation),
+        }),
+        _ => {}
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(map) => map.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+/// Removes the field at a dotted path, and the maps that this leaves empty. A key may hold dots, `*` stands for any
+/// key, and in a list the path goes on in the item `[N]`, or else in every item.
+pub(super) fn remove_path(value: &mut Value, path: &str) {
+    match value {
+        Value::Object(map) => map.retain(|key, field| match path.strip_prefix(key.as_str()).or(path.strip_prefix('*')) {
+            Some("") => false,
+            Some(rest) if rest.starts_with(['.', '[']) => {
+                remove_path(field, rest.trim_start_matches('.'));
+                !is_empty(field)
+            }
+            _ => true,
+        }),
+        Value::Array(items) => {
+            let (index, rest) = path.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("*", path));
+            let mut at = 0..;
+            items.retain_mut(|item| {
+                let chosen = at.next() == index.parse().ok() || matches!(index, "*" | "");
+                if chosen {
+                    remove_path(item, rest.trim_start_matches('.'));
+                }
+                !(chosen && rest.is_empty())
+            });
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_is_not_the_default_stays() {
+        let container = json!({"image": "a:1", "imagePullPolicy": "Always", "terminationMessagePolicy": "File"});
+        let spec = json!({"containers": [container], "restartPolicy": "Never", "dnsPolicy": "ClusterFirst", "priority": 0});
+        let cleaned = object(&json!({"apiVersion": "v1", "kind": "Pod", "spec": spec}));
+        let container = json!({"image": "a:1", "imagePullPolicy": "Always"});
+        assert_eq!(cleaned["spec"], json!({"containers": [container], "restartPolicy": "Never"}));
+    }
+
+    #[test]
+    fn paths_reach_dotted_keys_and_list_items() {
+        let mut value = json!({"a": {"x.io/y": 1}, "list": [{"m": 1, "n": 1}, {"m": 2, "n": 2}], "ab": 1});
+        for path in ["a.x.io/y", "list.m", "list[1].n"] {
+            remove_path(&mut value, path);
+        }
+        assert_eq!(value, json!({"list": [{"n": 1}, {}], "ab": 1}));
+    }
+}

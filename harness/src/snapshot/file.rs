@@ -1,0 +1,121 @@
+//! Snapshot files, in insta's format, so that `cargo insta review` can show and accept a `.snap.new`.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    options::SnapshotMode,
+    outcome::{Failure, FailureKind},
+    scenario::{Location, Scenario},
+};
+
+const WRITES: &str = "# writes\n";
+const OBJECTS: &str = "# objects\n";
+
+/// The file of a scenario's last snapshot, or of the one that a step calls `name`.
+pub(crate) fn path(scenario: &Path, name: Option<&str>) -> PathBuf {
+    let path = crate::suite::snapshot_path(scenario);
+    let Some(name) = name else { return path };
+    let name = name.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "-");
+    path.with_file_name(format!("{}@{name}.snap", path.file_stem().unwrap_or_default().to_string_lossy()))
+}
+
+/// The two parts of a snapshot.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Taken {
+    /// `None` where a run does not repeat exactly.
+    pub writes: Option<String>,
+    pub objects: String,
+}
+
+impl Taken {
+    /// Compares with the file or updates it. May return a note for the user.
+    pub fn settle(mut self, path: &Path, scenario: &Scenario, mode: SnapshotMode, at: &Location) -> Result<Option<String>, Box<Failure>> {
+        let fail = |message: String| Failure::new(FailureKind::Snapshot, at, message);
+        let unusable = |error: io::Error| fail(format!("{}: {error}", path.display()));
+        let stored = match fs::read_to_string(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            text => Some(Self::parse(&text.map_err(unusable)?)),
+        };
+        match &stored {
+            Some(stored) if self.writes.is_none() => self.writes.clone_from(&stored.writes),
+            // A snapshot from a real cluster says nothing about the writes.
+            Some(Self { writes: None, .. }) if mode != SnapshotMode::Update => self.writes = None,
+            _ => {}
+        }
+        let (pending, body) = (path.with_extension("snap.new"), self.body());
+        let same = stored.as_ref().is_some_and(|stored| stored.body() == body);
+        if same || mode == SnapshotMode::Update {
+            if !same {
+                write_whole(path, &with_header(&body, &scenario.path)).map_err(unusable)?;
+            }
+            let _ = fs::remove_file(pending);
+            return Ok((!same).then(|| format!("wrote {}", path.display())));
+        }
+        let accept = "accept it with `--snapshots update` or `cargo insta review`";
+        if stored.is_none() && mode == SnapshotMode::CheckExisting {
+            return Ok(Some(format!("no snapshot yet: `--snapshots update` writes {}", path.display())));
+        }
+        // A folder that cannot be written to still gets its diff.
+        let _ = write_whole(&pending, &with_header(&body, &scenario.path));
+        let problem = if stored.is_some() { "differs from this run" } else { "does not exist" };
+        let mut failure = fail(format!("the snapshot {} {problem}", path.display()));
+        failure.diff = Some(super::diff(&stored.map(|stored| stored.body()).unwrap_or_default(), &body));
+        Err(failure.with_help(format!("if the run is right, {accept}")))
+    }
+
+    fn parse(file: &str) -> Self {
+        let file = file.trim_start_matches('\u{feff}').replace("\r\n", "\n") + "\n";
+        let body = file.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(&*file, |(_, body)| body);
+        let parts = body.strip_prefix(WRITES).and_then(|rest| rest.split_once(&format!("\n{OBJECTS}")));
+        match parts {
+            Some((writes, objects)) => Self { writes: Some(writes.to_owned()), objects: objects.to_owned() },
+            None => Self { writes: None, objects: body.strip_prefix(OBJECTS).unwrap_or(body).to_owned() },
+        }
+    }
+
+    pub fn body(&self) -> String {
+        let writes = self.writes.as_ref().map(|writes| format!("{WRITES}{writes}\n")).unwrap_or_default();
+        format!("{writes}{OBJECTS}{}", self.objects).trim_end().to_owned() + "\n"
+    }
+}
+
+/// The source is the scenario's path from its `scenarios` folder, so that it is the same wherever the run started.
+fn with_header(body: &str, scenario: &Path) -> String {
+    let parts: Vec<_> = scenario.iter().map(|part| part.to_string_lossy()).collect();
+    let first = parts.iter().rposition(|part| part == "scenarios").unwrap_or(parts.len().saturating_sub(1));
+    let source = parts[first..].join("/");
+    format!("---\n{}---\n{body}", super::yaml::entry("source", &source.into()))
+}
+
+/// Replaces a file in one step, so that an interruption leaves the old one or the new one.
+pub(crate) fn write_whole(path: &Path, text: &str) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn insta_reads_the_file_and_so_do_we_after_git_changed_its_line_ends() {
+        for (writes, objects) in [(Some("start\n  create pod/a\n"), "pod/a: {}\n"), (Some(""), ""), (None, "a: 1\n")] {
+            let taken = Taken { writes: writes.map(str::to_owned), objects: objects.to_owned() };
+            let text = with_header(&taken.body(), Path::new("/x/scenarios/é a.yaml"));
+            assert_eq!(Taken::parse(&text.replace('\n', "\r\n")).body(), taken.body());
+
+            let folder = tempfile::tempdir().unwrap();
+            write_whole(&folder.path().join("a.snap"), &text).unwrap();
+            let read = insta::Snapshot::from_file(&folder.path().join("a.snap")).unwrap();
+            assert_eq!(read.metadata().source(), Some("scenarios/é a.yaml"));
+            assert_eq!(read.as_text().unwrap().to_string(), taken.body().trim_end());
+        }
+    }
+}
