@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::error::{FieldError, Qualified, Result, Status};
 use crate::resource::Resource;
 use crate::store::Object;
-use crate::{ApiServer, User};
+use crate::{ApiServer, User, pipeline};
 
 /// The request that a hook serves.
 #[derive(Clone, Copy)]
@@ -149,6 +149,11 @@ pub trait Rules: Send + Sync {
         Err(Status::generic(404))
     }
 
+    /// The Scale that a write starts from, which unlike a read may not fail for want of a replica count.
+    fn scale_for_update(&self, object: &Value) -> Result<Value> {
+        self.scale(object)
+    }
+
     /// Validates `scale` and writes its replicas into the object, which then takes the path of a plain update.
     fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
         Err(Status::generic(404))
@@ -173,7 +178,7 @@ impl Context<'_> {
 
     /// A random number that is a function of the seed, the resource, the namespace and `salt`.
     pub fn draw(&self, salt: &str) -> u64 {
-        salt.len() as u64
+        self.server.shared.random.hash(&[&self.resource.plural, self.namespace, salt])
     }
 
     /// A stored object of any resource. The namespace is empty for a cluster-scoped one.
@@ -195,13 +200,11 @@ impl Context<'_> {
         name: &str,
         change: &mut dyn FnMut(&mut Value) -> Result<()>,
     ) -> Result<Value> {
-        let _ = (resource, namespace, name, change);
-        Err(Status::unimplemented("modify"))
+        pipeline::modify(&self.server.as_user(self.user.clone()), resource, (namespace, name), self.dry_run, change)
     }
 
     /// Deletes the object that the URL names, under these `DeleteOptions`, without authorizing again.
     pub fn delete(&self, options: &Value) -> Result<()> {
-        let _ = options;
-        Err(Status::unimplemented("delete"))
+        pipeline::delete(self, options)
     }
 }

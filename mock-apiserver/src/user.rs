@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
+use crate::json::without_empty;
+
 /// An authenticated identity. Cheap to clone.
 ///
 /// ```
@@ -24,6 +28,8 @@ pub(crate) struct Identity {
 
 pub(crate) const MASTERS: &str = "system:masters";
 pub(crate) const AUTHENTICATED: &str = "system:authenticated";
+pub(crate) const UNAUTHENTICATED: &str = "system:unauthenticated";
+pub(crate) const ANONYMOUS: &str = "system:anonymous";
 
 impl User {
     /// A user in these groups and in `system:authenticated`.
@@ -37,13 +43,24 @@ impl User {
 
     /// `admin`, who may do anything.
     pub fn admin() -> Self {
-        Self::new("admin", &[MASTERS])
+        let admin = Self::new("admin", &[MASTERS]);
+        Self(Arc::new(Identity { uid: "admin".into(), ..(*admin.0).clone() }))
     }
 
     /// A service account. It needs role bindings, but no ServiceAccount object.
     pub fn service_account(namespace: &str, name: &str) -> Self {
         let groups = ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
         Self::new(&format!("system:serviceaccount:{namespace}:{name}"), &groups)
+    }
+
+    pub(crate) fn anonymous() -> Self {
+        Self(Arc::new(Identity { name: ANONYMOUS.into(), groups: vec![UNAUTHENTICATED.into()], ..Identity::default() }))
+    }
+
+    /// The API's `UserInfo`.
+    pub(crate) fn to_json(&self) -> Value {
+        let Identity { name, uid, groups, extra } = &*self.0;
+        without_empty(json!({"username": name, "uid": uid, "groups": groups, "extra": (!extra.is_empty()).then_some(extra)}))
     }
 
     /// The user name.

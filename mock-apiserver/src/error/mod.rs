@@ -5,7 +5,7 @@ mod field;
 use std::fmt::{self, Display};
 
 pub use field::{FieldError, FieldErrorKind, aggregate, quote};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 /// The result of anything that the API may refuse.
 pub type Result<T, E = Status> = std::result::Result<T, E>;
@@ -22,6 +22,8 @@ pub struct Status {
     pub message: String,
     #[doc(hidden)]
     pub details: Option<Box<Details>>,
+    /// The continue token that a 410 for a page offers.
+    pub(crate) next_page: Option<Box<str>>,
 }
 
 /// What a [`Status`] is about.
@@ -44,7 +46,7 @@ pub struct Cause {
 }
 
 /// A group with a plural resource name or a kind. Displays as `deployments.apps`, or `pods` in the core group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Qualified<'a> {
     pub group: &'a str,
     pub name: &'a str,
@@ -65,7 +67,7 @@ impl Display for Qualified<'_> {
 #[doc(hidden)]
 impl Status {
     pub fn new(code: u16, reason: &str, message: impl Display) -> Self {
-        Self { code, reason: reason.to_owned(), message: message.to_string(), details: None }
+        Self { code, reason: reason.to_owned(), message: message.to_string(), details: None, next_page: None }
     }
 
     pub fn about(mut self, what: Qualified<'_>, name: &str) -> Self {
@@ -183,13 +185,14 @@ impl Status {
             reason: text(status, "reason"),
             message: text(status, "message"),
             details: details.map(Box::new),
+            next_page: status["metadata"]["continue"].as_str().map(Into::into),
         }
     }
 
     /// The `Status` object.
     pub fn to_json(&self) -> Value {
         let mut status = non_empty([("kind", "Status"), ("apiVersion", "v1"), ("status", "Failure")]);
-        status.insert("metadata".into(), json!({}));
+        status.insert("metadata".into(), non_empty([("continue", self.next_page.as_deref().unwrap_or_default())]).into());
         status.extend(non_empty([("message", &self.message), ("reason", &self.reason)]));
         if let Some(details) = &self.details {
             status.insert("details".into(), details.to_json());

@@ -1,7 +1,7 @@
 //! The rules of the built-in kinds: defaults, admission, validation, warnings and tables.
 
 mod field;
-mod json;
+pub(crate) mod json;
 mod kind;
 pub(crate) mod metadata;
 pub(crate) mod names;

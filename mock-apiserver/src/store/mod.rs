@@ -1,13 +1,22 @@
-//! The store.
+//! The objects of a cluster under one rising revision. Synchronous, with no I/O; writes are compare-and-swap.
 
+mod collection;
+mod feed;
 mod object;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+use std::task::Waker;
 
+pub(crate) use collection::Collection;
+pub(crate) use feed::Cursor;
+pub use feed::Feed;
 use jiff::Timestamp;
 pub use object::Object;
+pub(crate) use object::{Draft, key};
 
 use crate::User;
+use crate::error::Qualified;
 use crate::resource::Resource;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,18 +40,190 @@ pub struct Commit {
     pub time: Timestamp,
 }
 
-/// Every commit since the feed was opened, in order. It holds them until they are taken.
-pub struct Feed {}
+impl Commit {
+    /// The bytes that only the history keeps alive.
+    fn weight(&self) -> usize {
+        let replaced = self.old.as_ref().map_or(0, |old| old.json.len());
+        if self.change == Change::Deleted { 2 * replaced } else { replaced }
+    }
+}
 
-impl Feed {
-    pub fn take(&self) -> Vec<Arc<Commit>> {
-        Vec::new()
+/// A change, with the state that it expects to find.
+pub(crate) enum Swap<'a> {
+    Create(Draft),
+    Update(&'a Arc<Object>, Draft),
+    Delete(&'a Arc<Object>),
+}
+
+/// A map by group and plural name that is searched without allocating.
+#[derive(Clone, Debug)]
+pub(crate) struct ByResource<T>(BTreeMap<Arc<str>, BTreeMap<Arc<str>, T>>);
+
+impl<T> Default for ByResource<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T> ByResource<T> {
+    pub fn get(&self, resource: Qualified<'_>) -> Option<&T> {
+        self.0.get(resource.group)?.get(resource.name)
     }
 
-    pub fn is_empty(&self) -> bool {
-        true
+    pub fn get_mut(&mut self, resource: Qualified<'_>) -> Option<&mut T> {
+        self.0.get_mut(resource.group)?.get_mut(resource.name)
     }
 
-    /// Completes once there is something to take.
-    pub async fn ready(&self) {}
+    pub fn insert(&mut self, resource: Qualified<'_>, value: T) {
+        self.0.entry(resource.group.into()).or_default().insert(resource.name.into(), value);
+    }
+
+    pub fn remove(&mut self, resource: Qualified<'_>) -> Option<T> {
+        self.0.get_mut(resource.group)?.remove(resource.name)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.values().flat_map(BTreeMap::values)
+    }
+
+    pub fn in_group(&self, group: &str) -> impl Iterator<Item = &T> {
+        self.0.get(group).into_iter().flat_map(BTreeMap::values)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Store {
+    pub revision: u64,
+    /// No watch can start before this revision.
+    pub opened: u64,
+    compacted: u64,
+    /// Forks share a collection until one of them writes to it.
+    collections: ByResource<Arc<Collection>>,
+    /// By namespace; the empty one holds the watches of all.
+    cursors: ByResource<BTreeMap<String, Vec<Arc<Cursor>>>>,
+    feeds: Vec<Weak<feed::Queue>>,
+}
+
+impl Store {
+    /// A store with the same content, and nobody watching.
+    pub fn fork(&self) -> Self {
+        Self { collections: self.collections.clone(), cursors: ByResource::default(), feeds: Vec::new(), ..*self }
+    }
+
+    pub fn collection(&self, resource: Qualified<'_>) -> Option<&Collection> {
+        self.collections.get(resource).map(Arc::as_ref)
+    }
+
+    pub fn collections(&self) -> impl Iterator<Item = &Collection> {
+        self.collections.values().map(Arc::as_ref)
+    }
+
+    pub fn get(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<&Arc<Object>> {
+        self.collection(resource)?.get(&key(namespace, name))
+    }
+
+    pub fn range(&self, resource: Qualified<'_>, namespace: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
+        self.collection(resource).map(|collection| collection.range(namespace, "")).into_iter().flatten()
+    }
+
+    /// The oldest revision at which `resource` can still be read.
+    pub fn compacted(&self, resource: Qualified<'_>) -> u64 {
+        self.collection(resource).map_or(self.compacted, |collection| collection.compacted)
+    }
+
+    /// Commits `swap` unless another write came first. The caller wakes `wakers` once it has let go of the store.
+    pub fn commit(
+        &mut self,
+        resource: &Arc<Resource>,
+        swap: Swap<'_>,
+        (user, time): (&User, Timestamp),
+        wakers: &mut Vec<Waker>,
+    ) -> Option<Arc<Object>> {
+        let name = resource.qualified();
+        if self.collections.get(name).is_none() {
+            self.collections.insert(name, Arc::new(Collection::new(resource.clone(), self.compacted)));
+        }
+        let collection = self.collections.get_mut(name)?;
+        let (key, old) = match &swap {
+            Swap::Create(draft) => (draft.key(), None),
+            Swap::Update(old, _) | Swap::Delete(old) => (old.key(), Some(Arc::clone(old))),
+        };
+        if collection.get(&key).map(|stored| stored.revision) != old.as_ref().map(|old| old.revision) {
+            return None;
+        }
+        self.revision += 1;
+        let (change, object) = match swap {
+            Swap::Create(draft) => (Change::Added, draft.seal(self.revision)),
+            Swap::Update(_, draft) => (Change::Modified, draft.seal(self.revision)),
+            Swap::Delete(old) => (Change::Deleted, old.at(self.revision)),
+        };
+        let object = Arc::new(object);
+        let commit =
+            Arc::new(Commit { change, resource: resource.clone(), object: object.clone(), old, user: user.clone(), time });
+        let collection = Arc::make_mut(collection);
+        collection.resource = resource.clone();
+        collection.apply(&key, commit.clone());
+        self.announce(&commit, wakers);
+        Some(object)
+    }
+
+    fn announce(&mut self, commit: &Arc<Commit>, wakers: &mut Vec<Waker>) {
+        if let Some(cursors) = self.cursors.get(commit.resource.qualified()) {
+            for cursor in ["", &commit.object.namespace].into_iter().filter_map(|scope| cursors.get(scope)).flatten() {
+                if cursor.unread().is_none() {
+                    cursor.set_unread(Some(commit.object.revision));
+                    wakers.extend(cursor.waker.take());
+                }
+            }
+        }
+        self.feeds.retain(|feed| {
+            let Some(feed) = feed.upgrade() else { return false };
+            feed.commits.lock().push(commit.clone());
+            wakers.extend(feed.waker.take());
+            true
+        });
+    }
+
+    pub fn compact(&mut self) {
+        self.compacted = self.revision;
+        for collection in self.collections.0.values_mut().flat_map(BTreeMap::values_mut) {
+            Arc::make_mut(collection).compact(self.revision);
+        }
+    }
+
+    pub fn feed(&mut self) -> Feed {
+        let queue = Arc::default();
+        self.feeds.push(Arc::downgrade(&queue));
+        Feed(queue)
+    }
+
+    /// A cursor at the commits after `revision`.
+    pub fn subscribe(&mut self, resource: Qualified<'_>, namespace: &str, revision: u64) -> Arc<Cursor> {
+        let cursor = Arc::new(Cursor::default());
+        cursor.set_unread((revision < self.revision).then(|| revision + 1));
+        if self.cursors.get(resource).is_none() {
+            self.cursors.insert(resource, BTreeMap::new());
+        }
+        if let Some(cursors) = self.cursors.get_mut(resource) {
+            cursors.entry(namespace.into()).or_default().push(cursor.clone());
+        }
+        cursor
+    }
+
+    pub fn unsubscribe(&mut self, resource: Qualified<'_>, namespace: &str, cursor: &Arc<Cursor>) {
+        let Some(by_namespace) = self.cursors.get_mut(resource) else { return };
+        let Some(cursors) = by_namespace.get_mut(namespace) else { return };
+        cursors.retain(|other| !Arc::ptr_eq(other, cursor));
+        if cursors.is_empty() {
+            by_namespace.remove(namespace);
+        }
+    }
+
+    /// Ends the watches of a resource, each once it has read what was committed so far.
+    pub fn close_watches(&mut self, resource: Qualified<'_>, wakers: &mut Vec<Waker>) {
+        for cursor in self.cursors.remove(resource).into_iter().flat_map(BTreeMap::into_values).flatten() {
+            cursor.close();
+            wakers.extend(cursor.waker.take());
+        }
+    }
 }

@@ -1,0 +1,128 @@
+//! Who sends a request, and whether they may.
+
+mod escalation;
+mod rbac;
+mod reviews;
+mod tokens;
+
+pub(crate) use escalation::check_escalation;
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
+use percent_encoding::percent_decode_str;
+pub(crate) use reviews::review;
+pub(crate) use tokens::{Tokens, issue_token};
+
+use crate::error::{Qualified, Result, Status, quote};
+use crate::request::RequestInfo;
+use crate::rules::Context;
+use crate::user::{ANONYMOUS, AUTHENTICATED, Identity, UNAUTHENTICATED};
+use crate::{ApiServer, User};
+
+/// What RBAC judges. Without a resource it is about `path`.
+#[derive(Clone, Copy, Debug, Default)]
+struct Access<'a> {
+    verb: &'a str,
+    group: &'a str,
+    resource: &'a str,
+    subresource: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    path: Option<&'a str>,
+}
+
+/// The handle's user, unless the request brings a token, and then whom that user impersonates.
+pub(crate) fn identify(server: &ApiServer, headers: &HeaderMap) -> Result<User> {
+    let user = match headers.get(AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes())) {
+        None => server.user.clone(),
+        Some(credentials) => match credentials.trim().split_once(' ') {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                tokens::authenticate(server, token, &[]).map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?
+            }
+            _ => User::anonymous(),
+        },
+    };
+    if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) { impersonate(server, user, headers) } else { Ok(user) }
+}
+
+fn impersonate(server: &ApiServer, actor: User, headers: &HeaderMap) -> Result<User> {
+    let mut wanted = Identity::default();
+    for (header, value) in headers {
+        let value = String::from_utf8_lossy(value.as_bytes()).into_owned();
+        match header.as_str().strip_prefix("impersonate-") {
+            Some("user") if wanted.name.is_empty() => wanted.name = value,
+            Some("uid") => wanted.uid = value,
+            Some("group") => wanted.groups.push(value),
+            Some(other) if let Some(key) = other.strip_prefix("extra-") => {
+                wanted.extra.entry(percent_decode_str(key).decode_utf8_lossy().into()).or_default().push(value);
+            }
+            _ => {}
+        }
+    }
+    if wanted == Identity::default() {
+        return Ok(actor);
+    }
+    if wanted.name.is_empty() {
+        return Err(Status::bad_request("requested groups, extras or a uid without impersonating a user"));
+    }
+    authorize_impersonation(server, &actor, &wanted)?;
+    if let Some((namespace, _)) = service_account(&wanted.name).filter(|_| wanted.groups.is_empty()) {
+        wanted.groups = vec!["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
+    }
+    let standing = if wanted.name == ANONYMOUS { UNAUTHENTICATED } else { AUTHENTICATED };
+    if !wanted.groups.iter().any(|group| group == standing || group == UNAUTHENTICATED) {
+        wanted.groups.push(standing.into());
+    }
+    Ok(User(wanted.into()))
+}
+
+fn authorize_impersonation(server: &ApiServer, actor: &User, wanted: &Identity) -> Result<()> {
+    let base = Access { verb: "impersonate", ..Access::default() };
+    let extra = Access { group: "authentication.k8s.io", ..base };
+    let mut needed = vec![match service_account(&wanted.name) {
+        Some((namespace, name)) => Access { resource: "serviceaccounts", namespace, name, ..base },
+        None => Access { resource: "users", name: &wanted.name, ..base },
+    }];
+    needed.extend(wanted.groups.iter().map(|name| Access { resource: "groups", name, ..base }));
+    for (subresource, values) in &wanted.extra {
+        needed.extend(values.iter().map(|name| Access { resource: "userextras", subresource, name, ..extra }));
+    }
+    needed.extend((!wanted.uid.is_empty()).then_some(Access { resource: "uids", name: &wanted.uid, ..extra }));
+    needed.iter().try_for_each(|access| require(server, actor, access))
+}
+
+/// The namespace and name in a service account's user name.
+fn service_account(user: &str) -> Option<(&str, &str)> {
+    user.strip_prefix("system:serviceaccount:")?.split_once(':').filter(|(_, name)| !name.is_empty() && !name.contains(':'))
+}
+
+pub(crate) fn authorize(server: &ApiServer, user: &User, info: &RequestInfo) -> Result<()> {
+    let RequestInfo { verb, group, resource, subresource, namespace, name, path, .. } = info;
+    let path = resource.is_empty().then_some(path.as_str());
+    require(server, user, &Access { verb, group, resource, subresource, namespace, name, path })
+}
+
+/// The further right that a PUT or an apply needs when it creates its object.
+pub(crate) fn authorize_create(cx: &Context<'_>) -> Result<()> {
+    let (group, resource) = (&cx.resource.group, &cx.resource.plural);
+    let access = Access { verb: "create", group, resource, namespace: cx.namespace, name: cx.name, ..Access::default() };
+    require(cx.server, cx.user, &access)
+}
+
+fn require(server: &ApiServer, user: &User, access: &Access<'_>) -> Result<()> {
+    let Err(reason) = rbac::decide(&server.state().store, user, access) else { return Ok(()) };
+    let Access { verb, group, resource, subresource, namespace, name, path } = *access;
+    let what = match path {
+        Some(path) => format!("path {}", quote(path)),
+        None => {
+            let slash = if subresource.is_empty() { "" } else { "/" };
+            let scope = match namespace {
+                "" => "at the cluster scope".into(),
+                namespace => format!("in the namespace {}", quote(namespace)),
+            };
+            format!("resource {} in API group {} {scope}", quote(&[resource, slash, subresource].concat()), quote(group))
+        }
+    };
+    let colon = if reason.is_empty() { "" } else { ": " };
+    let why = format!("User {} cannot {verb} {what}{colon}{reason}", quote(user.name()));
+    Err(Status::forbidden(Qualified::new(group, resource), name, why))
+}

@@ -1,0 +1,122 @@
+//! The reviews: questions about identity and access that are asked with a POST.
+
+use serde_json::{Value, json};
+
+use super::{Access, rbac, tokens};
+use crate::User;
+use crate::clock::format_time;
+use crate::error::{FieldError, Qualified, Result, Status, aggregate};
+use crate::json::{meta, without_empty};
+use crate::kinds::json::Json;
+use crate::rules::Context;
+use crate::user::Identity;
+
+pub(crate) fn review(cx: &Context<'_>, mut body: Value) -> Result<Value> {
+    body["status"] = match cx.resource.kind.as_str() {
+        "SelfSubjectReview" => {
+            body["metadata"] = json!({"creationTimestamp": format_time(cx.now)});
+            json!({"userInfo": cx.user.to_json()})
+        }
+        "TokenReview" => review_token(cx, &body["spec"])?,
+        "SelfSubjectRulesReview" => {
+            let status = review_rules(cx, body.str("spec.namespace"))?;
+            (body["metadata"], body["spec"]) = (json!({}), json!({}));
+            status
+        }
+        _ => review_access(cx, &body)?,
+    };
+    Ok(body)
+}
+
+fn review_token(cx: &Context<'_>, spec: &Value) -> Result<Value> {
+    if spec.str("token").is_empty() {
+        return Err(Status::bad_request("token is required for TokenReview in authentication"));
+    }
+    let audiences = spec.strs("audiences");
+    Ok(match tokens::authenticate(cx.server, spec.str("token"), &audiences) {
+        Ok(user) => {
+            let audiences = if audiences.is_empty() { vec![tokens::ISSUER] } else { audiences };
+            json!({"authenticated": true, "user": user.to_json(), "audiences": audiences})
+        }
+        Err(why) => json!({"user": {}, "error": why}),
+    })
+}
+
+fn review_rules(cx: &Context<'_>, namespace: &str) -> Result<Value> {
+    if namespace.is_empty() {
+        return Err(Status::bad_request("no namespace on request"));
+    }
+    let store = &cx.server.state().store;
+    let (rules, missing) = rbac::held_rules(store, cx.user, namespace);
+    let about_resources = rules.iter().filter(|rule| !rule.resources.is_empty()).map(|rule| {
+        without_empty(json!({
+            "verbs": rule.verbs, "apiGroups": rule.api_groups, "resources": rule.resources, "resourceNames": rule.resource_names,
+        }))
+    });
+    let about_paths = rules.iter().filter(|rule| !rule.urls.is_empty());
+    let about_paths = about_paths.map(|rule| json!({"verbs": rule.verbs, "nonResourceURLs": rule.urls}));
+    let mut status = json!({
+        "resourceRules": Value::from_iter(about_resources),
+        "nonResourceRules": Value::from_iter(about_paths),
+        "incomplete": false,
+    });
+    if !missing.is_empty() {
+        status["evaluationError"] = aggregate(missing).into();
+    }
+    Ok(status)
+}
+
+fn review_access(cx: &Context<'_>, body: &Value) -> Result<Value> {
+    let errors = validate_access_review(cx, body);
+    if !errors.is_empty() {
+        return Err(Status::invalid(Qualified::default(), "", &errors));
+    }
+    let (spec, asked) = (&body["spec"], &body["spec"]["resourceAttributes"]);
+    let access = match &spec["nonResourceAttributes"] {
+        Value::Null => Access {
+            verb: asked.str("verb"),
+            group: asked.str("group"),
+            resource: asked.str("resource"),
+            subresource: asked.str("subresource"),
+            namespace: asked.str("namespace"),
+            name: asked.str("name"),
+            path: None,
+        },
+        asked => Access { verb: asked.str("verb"), path: Some(asked.str("path")), ..Access::default() },
+    };
+    let groups = spec.strs("groups").into_iter().map(str::to_owned).collect();
+    let subject = User(Identity { name: spec.str("user").into(), groups, ..Identity::default() }.into());
+    let subject = if cx.resource.kind.starts_with("Self") { cx.user } else { &subject };
+    Ok(without_empty(match rbac::decide(&cx.server.state().store, subject, &access) {
+        Ok(grant) => json!({"allowed": true, "reason": grant.map(|grant| format!("RBAC: allowed by {grant}"))}),
+        Err(reason) => json!({"allowed": false, "reason": reason}),
+    }))
+}
+
+fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
+    let (spec, mut errors) = (&body["spec"], Vec::new());
+    let (resource, other) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
+    if !resource.is_null() && !other.is_null() {
+        let why = "cannot be specified in combination with resourceAttributes";
+        errors.push(FieldError::invalid("spec.nonResourceAttributes", other, why));
+    } else if resource.is_null() && other.is_null() {
+        let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
+        errors.push(FieldError::invalid("spec.resourceAttributes", other, why));
+    }
+    if !cx.resource.kind.starts_with("Self") && spec.str("user").is_empty() && spec.list("groups").is_empty() {
+        errors.push(FieldError::invalid("spec.user", "", "at least one of user or group must be specified"));
+    }
+    let local = cx.resource.namespaced;
+    if body.map("metadata").keys().any(|key| key != "managedFields" && key != "namespace") {
+        let why = if local { "must be empty except for namespace" } else { "must be empty" };
+        errors.push(FieldError::invalid("metadata", &body["metadata"], why));
+    }
+    if local && !resource.is_null() && resource.str("namespace") != meta(body, "namespace") {
+        let why = "must match metadata.namespace";
+        errors.push(FieldError::invalid("spec.resourceAttributes.namespace", resource.str("namespace"), why));
+    }
+    if local && !other.is_null() {
+        errors.push(FieldError::invalid("spec.nonResourceAttributes", other, "disallowed on this kind of request"));
+    }
+    errors
+}

@@ -1,0 +1,31 @@
+//! The objects that a new API server makes for itself: namespaces, default roles, priority classes and the like.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::User;
+use crate::clock::format_time;
+use crate::json::{meta, set_meta};
+use crate::random::Random;
+use crate::resource::split_api_version;
+use crate::server::State;
+use crate::store::{Draft, Swap};
+
+/// One object on each line, as `generator/bootstrap.py` read them from the real server.
+const OBJECTS: &str = include_str!("objects.jsonl");
+
+pub(crate) fn fill(state: &mut State, now: Timestamp) {
+    let (user, random, time) = (User::new("system:apiserver", &[]), Random::new(0), format_time(now));
+    // etcd's first write is revision 2.
+    state.store.revision = 1;
+    for mut object in OBJECTS.lines().filter_map(|line| line.parse::<Value>().ok()) {
+        let (group, _) = split_api_version(object["apiVersion"].as_str().unwrap_or_default());
+        let Some(target) = state.registry.in_group(group).find(|target| object["kind"] == *target.resource.kind) else { continue };
+        let resource = target.storage.clone();
+        let uid = random.uid(&["bootstrap", &resource.plural, meta(&object, "namespace"), meta(&object, "name")]);
+        set_meta(&mut object, "uid", uid);
+        set_meta(&mut object, "creationTimestamp", time.as_str());
+        state.store.commit(&resource, Swap::Create(Draft::new(&mut object)), (&user, now), &mut Vec::new());
+    }
+    state.store.opened = state.store.revision;
+}

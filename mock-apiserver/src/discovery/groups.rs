@@ -1,0 +1,107 @@
+//! Discovery with one document for each group and version.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::json::without_empty;
+use crate::registry::{Registry, Target, version_rank};
+use crate::resource::{Resource, api_version};
+
+/// The named groups, the built-in ones first.
+pub(super) fn names(registry: &Registry) -> Vec<&str> {
+    let mut names: Vec<&str> = Vec::new();
+    for group in registry.all().map(|target| target.resource.group.as_str()) {
+        if !group.is_empty() && !names.contains(&group) {
+            names.push(group);
+        }
+    }
+    names
+}
+
+/// The versions of a group, the preferred one first.
+pub(super) fn versions<'a>(registry: &'a Registry, group: &str) -> Vec<&'a str> {
+    let mut versions: Vec<&str> = registry.in_group(group).map(|target| target.resource.version.as_str()).collect();
+    versions.sort_by_key(|version| version_rank(version));
+    versions.dedup();
+    versions
+}
+
+pub(super) fn resources<'a>(registry: &'a Registry, group: &str, version: &'a str) -> impl Iterator<Item = &'a Target> {
+    registry.in_group(group).filter(move |target| target.resource.version == version)
+}
+
+/// The verbs in the order in which the real server lists them.
+pub(super) fn verbs(target: &Target) -> &'static [&'static str] {
+    match (target.resource.custom, target.terminating) {
+        (false, _) => target.resource.verbs,
+        (true, false) => &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
+        (true, true) => &["delete", "deletecollection", "get", "list", "watch"],
+    }
+}
+
+pub(super) fn group_list(registry: &Registry) -> Value {
+    let groups: Vec<Value> = names(registry).into_iter().filter_map(|name| describe_group(registry, name)).collect();
+    json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups})
+}
+
+pub(super) fn group(registry: &Registry, name: &str) -> Option<Value> {
+    let mut group = describe_group(registry, name)?;
+    (group["kind"], group["apiVersion"]) = ("APIGroup".into(), "v1".into());
+    Some(group)
+}
+
+fn describe_group(registry: &Registry, name: &str) -> Option<Value> {
+    let describe = |version| json!({"groupVersion": api_version(name, version), "version": version});
+    let versions: Vec<Value> = versions(registry, name).into_iter().map(describe).collect();
+    Some(json!({"name": name, "versions": versions, "preferredVersion": versions.first()?}))
+}
+
+pub(super) fn resource_list(registry: &Registry, group: &str, version: &str) -> Option<Value> {
+    let mut entries = Vec::new();
+    for target in resources(registry, group, version) {
+        let resource = &target.resource;
+        let mut entry = without_empty(json!({
+            "name": resource.plural,
+            "namespaced": resource.namespaced,
+            "kind": resource.kind,
+            "verbs": verbs(target),
+            "shortNames": resource.short_names,
+            "categories": resource.categories,
+            "storageVersionHash": resource.verbs.contains(&"watch").then(|| storage_hash(&target.storage)),
+        }));
+        entry["singularName"] = resource.singular.as_str().into();
+        entries.push(entry);
+        entries.extend(subresources(resource));
+    }
+    (!entries.is_empty()).then(|| {
+        without_empty(json!({
+            "kind": "APIResourceList",
+            "apiVersion": (!group.is_empty()).then_some("v1"),
+            "groupVersion": api_version(group, version),
+            "resources": entries,
+        }))
+    })
+}
+
+fn subresources(resource: &Resource) -> impl Iterator<Item = Value> {
+    resource.subresources.iter().map(|subresource| {
+        let (group, version, kind) = subresource.body.unwrap_or(("", "", &resource.kind));
+        let foreign = group != resource.group;
+        let mut entry = without_empty(json!({
+            "name": format!("{}/{}", resource.plural, subresource.name),
+            "namespaced": resource.namespaced,
+            "group": foreign.then_some(group),
+            "version": foreign.then_some(version),
+            "kind": kind,
+            "verbs": subresource.verbs,
+        }));
+        entry["singularName"] = "".into();
+        entry
+    })
+}
+
+fn storage_hash(storage: &Resource) -> String {
+    BASE64_STANDARD.encode(&Sha256::digest(format!("{}/{}/{}", storage.group, storage.version, storage.kind))[..8])
+}

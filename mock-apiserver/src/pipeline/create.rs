@@ -1,0 +1,113 @@
+//! Creating objects, and the POSTs that act without storing anything.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Answer, Operation};
+use crate::clock::format_time;
+use crate::error::{FieldError, Qualified, Result, Status};
+use crate::json::{meta, set_meta};
+use crate::request::options::parse_revision;
+use crate::request::{Call, body};
+use crate::rules::Context;
+use crate::store::{Object, Swap};
+use crate::{auth, kinds};
+
+const NAME_ATTEMPTS: usize = 8;
+
+impl Operation<'_> {
+    pub(super) fn create(&self, call: &Call<'_>) -> Result<Answer> {
+        let mut object = body::object(call, self)?;
+        self.default(&mut object);
+        for key in ["creationTimestamp", "uid", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
+            set_meta(&mut object, key, Value::Null);
+        }
+        self.place(&mut object)?;
+        self.drop_repeated_owners(&mut object, "");
+        self.field_writer().track(None, &mut object);
+        self.admit(&mut object, None)?;
+        auth::check_escalation(&self.cx, &object, None)?;
+        if meta(&object, "name").is_empty() && !meta(&object, "generateName").is_empty() {
+            return self.insert_with_generated_name(&object).map(Answer::Stored);
+        }
+        let name = meta(&object, "name").to_owned();
+        self.insert(object, false)?.map(Answer::Stored).ok_or_else(|| self.already_exists(&name))
+    }
+
+    fn insert_with_generated_name(&self, template: &Value) -> Result<Arc<Object>> {
+        let mut name = String::new();
+        for _ in 0..NAME_ATTEMPTS {
+            let random = &self.cx.server.shared.random;
+            name = random.name(&self.cx.resource.plural, self.cx.namespace, meta(template, "generateName"));
+            let mut object = template.clone();
+            set_meta(&mut object, "name", name.as_str());
+            if let Some(stored) = self.insert(object, false)? {
+                return Ok(stored);
+            }
+        }
+        let mut status = Status::already_exists(self.qualified(), &name).retry_after(1);
+        status.message.push_str(", the server was not able to generate a unique name for the object");
+        Err(status)
+    }
+
+    fn already_exists(&self, name: &str) -> Status {
+        let mut status = Status::already_exists(self.qualified(), name);
+        if self.cx.get(self.qualified(), self.cx.namespace, name).is_some_and(|stored| stored.deleting) {
+            status.message.insert_str(0, "object is being deleted: ");
+        }
+        status
+    }
+
+    /// Prepares, validates and stores a new object. `None` if its name is taken.
+    pub(super) fn insert(&self, mut object: Value, by_update: bool) -> Result<Option<Arc<Object>>> {
+        let (cx, rules, storage) = (&self.cx, self.rules(), &self.target.storage);
+        let uid = cx.server.shared.random.uid(&[&storage.group, &storage.plural, cx.namespace, meta(&object, "name")]);
+        set_meta(&mut object, "uid", uid);
+        set_meta(&mut object, "creationTimestamp", format_time(cx.now));
+        self.place(&mut object)?;
+
+        let _turn = rules.allocates().then(|| cx.server.shared.allocating.lock());
+        rules.prepare_create(cx, &mut object)?;
+        cx.resource.schema.normalize(&mut object);
+        self.refuse(&object, rules.validate_create(cx, &object))?;
+        self.refuse(&object, kinds::metadata::validate(&object, cx.resource.namespaced))?;
+        let warnings = rules.warnings(cx, &object, None);
+        cx.warnings.borrow_mut().extend(warnings);
+        if by_update {
+            auth::authorize_create(cx)?;
+        }
+        self.review(&object, None)?;
+        if !by_update && !cx.dry_run && parse_revision(meta(&object, "resourceVersion")).is_ok_and(|given| given != 0) {
+            return Err(Status::untyped("resourceVersion should not be set on objects to be created"));
+        }
+        self.commit(Swap::Create(self.draft(object)?))
+    }
+
+    pub(super) fn refuse(&self, object: &Value, errors: Vec<FieldError>) -> Result<()> {
+        if errors.is_empty() {
+            return Ok(());
+        }
+        let resource = self.cx.resource;
+        let kind = object["kind"].as_str().filter(|_| resource.custom).unwrap_or(&resource.kind);
+        Err(Status::invalid(Qualified::new(&self.target.storage.group, kind), meta(object, "name"), &errors))
+    }
+
+    /// A review, a token request, an eviction or a binding.
+    pub(super) fn act(&self, call: &Call<'_>) -> Result<Value> {
+        let mut body = body::object(call, self)?;
+        self.place(&mut body)?;
+        if matches!(self.cx.resource.group.as_str(), "authorization.k8s.io" | "authentication.k8s.io") {
+            self.field_writer().track(None, &mut body);
+            return auth::review(&self.cx, body);
+        }
+        self.check_namespace(&body, true)?;
+        self.call_mutators(&mut body, None)?;
+        self.call_validators(&body, None)?;
+        match self.cx.subresource {
+            "token" => auth::issue_token(&self.cx, body),
+            "" => self.rules().act(&Context { name: meta(&body, "name"), ..self.cx }, &body),
+            _ => self.rules().act(&self.cx, &body),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Replacing an object: the common end of PUT, PATCH and the subresources.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Answer, Operation};
+use crate::error::{FieldError, Result, Status};
+use crate::json::{items, meta, set_meta};
+use crate::registry::NAMESPACES;
+use crate::request::options::parse_revision;
+use crate::request::{Call, body};
+use crate::store::{Object, Swap};
+use crate::{auth, fields, kinds};
+
+/// Makes the new object from the stored one, if there is one. It is called again when a race is lost.
+pub(super) type Produce<'a> = &'a mut dyn FnMut(Option<&Value>) -> Result<Value>;
+
+impl Operation<'_> {
+    pub(super) fn put(&self, call: &Call<'_>) -> Result<(u16, Answer)> {
+        let mut given = body::object(call, self)?;
+        self.default(&mut given);
+        self.place(&mut given)?;
+        self.check_name(&given)?;
+        self.drop_repeated_owners(&mut given, "");
+        self.update(meta(&given, "uid"), false, &mut |old| {
+            let mut object = given.clone();
+            self.field_writer().track(old, &mut object);
+            self.admit(&mut object, old)?;
+            auth::check_escalation(&self.cx, &object, old)?;
+            Ok(object)
+        })
+    }
+
+    /// `uid`, unless empty, is a precondition. `may_create` lets any kind be created.
+    pub(super) fn update(&self, uid: &str, may_create: bool, produce: Produce<'_>) -> Result<(u16, Answer)> {
+        let may_create = self.cx.subresource.is_empty() && (may_create || self.rules().creates_on_update());
+        loop {
+            let stored = self.stored();
+            let stored_uid = stored.as_ref().map_or("", |stored| &stored.uid);
+            if !uid.is_empty() && uid != stored_uid {
+                return Err(self.other_uid(uid, stored_uid));
+            }
+            let outcome = match &stored {
+                Some(stored) => self.replace(stored, produce)?.map(|answer| (200, answer)),
+                None if may_create => self.insert(produce(None)?, true)?.map(|stored| (201, Answer::Stored(stored))),
+                None => return Err(self.not_found()),
+            };
+            if let Some(outcome) = outcome {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// `None` if another write came first.
+    fn replace(&self, stored: &Arc<Object>, produce: Produce<'_>) -> Result<Option<Answer>> {
+        let (cx, rules) = (&self.cx, self.rules());
+        let old = self.target.read(stored)?;
+        let mut object = produce(Some(&old))?;
+        self.check_version(&mut object, stored)?;
+        self.place(&mut object)?;
+
+        let _turn = rules.allocates().then(|| cx.server.shared.allocating.lock());
+        set_meta(&mut object, "generation", old["metadata"]["generation"].clone());
+        rules.prepare_update(cx, &mut object, &old)?;
+        keep_server_metadata(&mut object, &old);
+        cx.resource.schema.normalize(&mut object);
+        let mut errors = kinds::metadata::validate(&object, cx.resource.namespaced);
+        errors.extend(kinds::metadata::validate_update(&object, &old));
+        errors.extend(rules.validate_update(cx, &object, &old));
+        self.refuse(&object, errors)?;
+        let warnings = rules.warnings(cx, &object, Some(&old));
+        cx.warnings.borrow_mut().extend(warnings);
+        fields::keep_times(&old, &mut object);
+        self.review(&object, Some(&old))?;
+
+        if stored.deleting && self.is_finalized(&object, &old) {
+            return Ok(self.commit(Swap::Delete(stored))?.map(|_| Answer::Value(object)));
+        }
+        Ok(self.commit(Swap::Update(stored, self.draft(object)?))?.map(Answer::Stored))
+    }
+
+    fn check_version(&self, object: &mut Value, stored: &Object) -> Result<()> {
+        match parse_revision(meta(object, "resourceVersion")).map_err(Status::untyped)? {
+            0 if self.rules().allows_unconditional_update() => {
+                set_meta(object, "resourceVersion", stored.revision.to_string());
+                Ok(())
+            }
+            0 => {
+                let error = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
+                Err(Status::invalid(self.qualified(), self.cx.name, &[error]))
+            }
+            given if given == stored.revision => Ok(()),
+            _ => Err(Status::modified(self.qualified(), self.cx.name)),
+        }
+    }
+
+    /// Whether nothing holds back an object that is being deleted.
+    fn is_finalized(&self, object: &Value, old: &Value) -> bool {
+        items(&object["metadata"]["finalizers"]).is_empty()
+            && old["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
+            && (self.qualified() != NAMESPACES || items(&object["spec"]["finalizers"]).is_empty())
+    }
+
+    fn other_uid(&self, wanted: &str, found: &str) -> Status {
+        let storage = &self.target.storage;
+        let folder = match (storage.group.as_str(), storage.plural.as_str()) {
+            ("", "services") => "services/specs".into(),
+            ("", "endpoints") => "services/endpoints".into(),
+            ("", "nodes") => "minions".into(),
+            ("", "replicationcontrollers") => "controllers".into(),
+            ("networking.k8s.io", "ingresses") => "ingress".into(),
+            (group, plural) if storage.custom || matches!(plural, "customresourcedefinitions" | "apiservices") => {
+                format!("{group}/{plural}")
+            }
+            (_, plural) => plural.to_owned(),
+        };
+        let key = crate::store::key(self.cx.namespace, self.cx.name);
+        let why = format!(
+            "StorageError: invalid object, Code: 4, Key: /registry/{folder}/{key}, ResourceVersion: 0, \
+             AdditionalErrorMsg: Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}"
+        );
+        Status::conflict(self.qualified(), self.cx.name, why)
+    }
+}
+
+fn keep_server_metadata(object: &mut Value, old: &Value) {
+    let fields = [("creationTimestamp", true), ("deletionTimestamp", true), ("uid", false), ("deletionGracePeriodSeconds", false)];
+    for (key, always) in fields {
+        let (before, after) = (&old["metadata"][key], &object["metadata"][key]);
+        if !before.is_null() && before != after && (always || after.is_null()) {
+            set_meta(object, key, before.clone());
+        }
+    }
+    set_meta(object, "selfLink", Value::Null);
+}

@@ -1,0 +1,86 @@
+//! What a request's method and URL ask for, in RBAC's terms.
+
+use http::{Method, Uri};
+use percent_encoding::percent_decode_str;
+
+use super::Query;
+use crate::error::Qualified;
+use crate::selector::FieldSelector;
+
+/// The attributes of a request. For a path that names no resource, `resource` is empty and the verb is the method.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RequestInfo {
+    pub path: String,
+    pub verb: String,
+    pub group: String,
+    pub version: String,
+    /// For a Namespace, its own name.
+    pub namespace: String,
+    pub resource: String,
+    /// From the path, or from the field selector of a list or watch.
+    pub name: String,
+    pub subresource: String,
+    /// How many segments the path has from the resource on.
+    pub(crate) depth: usize,
+    /// Whether the path has the old `/watch/` prefix.
+    pub(crate) watch_path: bool,
+}
+
+impl RequestInfo {
+    pub fn new(method: &Method, uri: &Uri) -> Self {
+        Self::with_query(method, uri, &Query::of(uri))
+    }
+
+    pub(crate) fn with_query(method: &Method, uri: &Uri, query: &Query<'_>) -> Self {
+        let path = percent_decode_str(uri.path()).decode_utf8_lossy();
+        let mut info = Self::default();
+        let segments: Vec<&str> = path.trim_matches('/').split('/').collect();
+        match segments[..] {
+            ["api", version, _, ..] => info.read_resource("", version, &segments[2..]),
+            ["apis", group, version, _, ..] => info.read_resource(group, version, &segments[3..]),
+            _ => {}
+        }
+        info.verb = if info.resource.is_empty() { method.as_str().to_lowercase() } else { info.verb(method, query).into() };
+        if info.depth == 1 && matches!(info.verb.as_str(), "list" | "watch") {
+            let selector = FieldSelector::parse(query.text("fieldSelector")).unwrap_or_default();
+            info.name = selector.required("metadata.name").unwrap_or_default().into();
+        }
+        info.path = path.into_owned();
+        info
+    }
+
+    fn read_resource(&mut self, group: &str, version: &str, mut segments: &[&str]) {
+        (self.group, self.version) = (group.into(), version.into());
+        if let ["watch", rest @ ..] = segments {
+            (self.watch_path, segments) = (true, rest);
+        }
+        if let ["namespaces", namespace, rest @ ..] = segments {
+            self.namespace = (*namespace).into();
+            if !matches!(rest, [] | ["status" | "finalize", ..]) {
+                segments = rest;
+            }
+        }
+        let segment = |index: usize| segments.get(index).copied().unwrap_or_default().to_owned();
+        (self.resource, self.name, self.subresource) = (segment(0), segment(1), segment(2));
+        self.depth = segments.len();
+    }
+
+    fn verb(&self, method: &Method, query: &Query<'_>) -> &'static str {
+        match (method.as_str(), self.name.is_empty()) {
+            _ if self.watch_path => "watch",
+            ("GET" | "HEAD", true) if query.flag("watch") == Some(true) => "watch",
+            ("GET" | "HEAD", true) => "list",
+            ("GET" | "HEAD", false) => "get",
+            ("POST", _) => "create",
+            ("PUT", _) => "update",
+            ("PATCH", _) => "patch",
+            ("DELETE", true) => "deletecollection",
+            ("DELETE", false) => "delete",
+            _ => "",
+        }
+    }
+
+    pub fn qualified(&self) -> Qualified<'_> {
+        Qualified::new(&self.group, &self.resource)
+    }
+}

@@ -1,0 +1,94 @@
+//! From a request to the code that answers it: authentication, authorization, then the path.
+
+use std::cell::RefCell;
+
+use bytes::Bytes;
+use http::{Method, Request, Response};
+
+use crate::error::{Result, Status};
+use crate::pipeline::Operation;
+use crate::registry::{Registry, Target};
+use crate::request::{Call, Query, RequestInfo, media};
+use crate::{ApiServer, Body, auth, discovery, respond};
+
+pub(crate) fn answer(server: &ApiServer, request: &Request<Bytes>) -> Response<Body> {
+    let user = match auth::identify(server, request.headers()) {
+        Ok(user) => user,
+        Err(status) => return respond::failure(&status),
+    };
+    let query = Query::of(request.uri());
+    let info = RequestInfo::with_query(request.method(), request.uri(), &query);
+    let warnings = RefCell::default();
+    let (method, headers, body) = (request.method(), request.headers(), request.body());
+    let call = Call { server, user: &user, method, info: &info, query: &query, headers, body, warnings: &warnings };
+    let mut response = route(&call).unwrap_or_else(|status| {
+        respond::failure_in(media::negotiate(&call, false).unwrap_or_default().0, &status)
+    });
+    respond::add_warnings(&mut response, warnings.into_inner());
+    response
+}
+
+fn route(call: &Call<'_>) -> Result<Response<Body>> {
+    let info = call.info;
+    auth::authorize(call.server, call.user, info)?;
+    if info.resource.is_empty() {
+        return discovery::answer(call);
+    }
+    let target = call.server.state().registry.find(info.qualified(), &info.version).cloned();
+    let Some(target) = target.filter(|target| in_scope(target, info)) else {
+        return if Registry::is_builtin_group(&info.group) { Err(Status::generic(404)) } else { Ok(respond::page_not_found()) };
+    };
+    if target.resource.custom { check_custom_verb(&target, info) } else { check_builtin_verb(&target, call) }?;
+    call.warnings.borrow_mut().extend(target.resource.deprecation.clone());
+    Operation::serve(call, &target)
+}
+
+/// Whether the path has a namespace exactly where the resource needs one.
+fn in_scope(target: &Target, info: &RequestInfo) -> bool {
+    let resource = &target.resource;
+    match (resource.namespaced, info.namespace.is_empty()) {
+        (true, true) if resource.custom => matches!(info.verb.as_str(), "list" | "watch"),
+        (true, true) => info.depth == 1,
+        (false, false) => resource.qualified() == crate::registry::NAMESPACES && info.namespace == info.name,
+        _ => true,
+    }
+}
+
+fn check_builtin_verb(target: &Target, call: &Call<'_>) -> Result<()> {
+    let (resource, info) = (&target.resource, call.info);
+    let verbs = match info.subresource.as_str() {
+        "" if info.depth > 1 && !resource.verbs.contains(&"get") => None,
+        "" => Some(resource.verbs),
+        name if info.watch_path || (info.depth > 3 && name != "proxy") => None,
+        name => resource.subresource(name).map(|subresource| subresource.verbs),
+    };
+    let verbs = verbs.ok_or_else(|| Status::generic(404))?;
+    let verb = if info.verb == "watch" && !info.watch_path { "list" } else { &info.verb };
+    let fits_path = match (verb, info.depth) {
+        ("list" | "watch", _) => true,
+        ("create" | "deletecollection", 1) => !resource.namespaced || !info.namespace.is_empty(),
+        ("create", 2) | (_, 1) => false,
+        _ => true,
+    };
+    let fits_method = call.method != Method::HEAD && (!info.watch_path || call.method == Method::GET);
+    if verbs.contains(&verb) && fits_path && fits_method { Ok(()) } else { Err(Status::generic(405)) }
+}
+
+fn check_custom_verb(target: &Target, info: &RequestInfo) -> Result<()> {
+    let resource = &target.resource;
+    let verbs = match info.subresource.as_str() {
+        "" => resource.verbs,
+        name => resource.subresource(name).ok_or_else(|| Status::not_found(resource.qualified(), &info.name))?.verbs,
+    };
+    if !verbs.contains(&info.verb.as_str()) {
+        return Err(Status::method_not_supported(resource.qualified(), &info.verb));
+    }
+    match info.verb.as_str() {
+        "create" if target.terminating => {
+            let why = "create not allowed while custom resource definition is terminating";
+            Err(Status::forbidden(resource.qualified(), &info.name, why))
+        }
+        "update" | "patch" if info.name.is_empty() => Err(Status::bad_request("name must be provided")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,187 @@
+//! Setting up a cluster.
+//!
+//! A cluster starts as a fork of a template that already holds the bootstrap objects and the definitions. Templates
+//! are kept for the life of the process, so only the first cluster of a test suite pays for them.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use parking_lot::{Mutex, ReentrantMutex, RwLock};
+use serde_json::Value;
+
+use super::drive::Driver;
+use super::{ApiServer, Shared, State};
+use crate::auth::Tokens;
+use crate::controllers::{Kubelet, Roles};
+use crate::error::Result;
+use crate::random::Random;
+use crate::registry::Registry;
+use crate::store::Store;
+use crate::webhook::ServiceMap;
+use crate::{Clock, User, bootstrap, clock};
+
+const TEMPLATES_KEPT: usize = 32;
+
+static TEMPLATES: Mutex<VecDeque<(Recipe, ApiServer)>> = Mutex::new(VecDeque::new());
+
+/// Which of a cluster's own controllers run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Controllers {
+    /// The control plane's, and stand-ins for the scheduler, kubelet and volume provisioner.
+    #[default]
+    All,
+    /// What kube-controller-manager does.
+    ControlPlane,
+    /// The API server alone.
+    None,
+}
+
+impl Controllers {
+    fn roles(self) -> Option<Roles> {
+        match self {
+            Self::All => Some(Roles { control_plane: true, kubelet: Kubelet::Auto }),
+            Self::ControlPlane => Some(Roles { control_plane: true, kubelet: Kubelet::Off }),
+            Self::None => None,
+        }
+    }
+}
+
+/// Sets up an [`ApiServer`].
+///
+/// ```
+/// use serde_json::json;
+/// use understudy_apiserver::{ApiServer, Controllers, Method};
+///
+/// let widgets = json!({
+///     "apiVersion": "apiextensions.k8s.io/v1",
+///     "kind": "CustomResourceDefinition",
+///     "metadata": {"name": "widgets.example.com"},
+///     "spec": {
+///         "group": "example.com",
+///         "scope": "Namespaced",
+///         "names": {"kind": "Widget", "plural": "widgets"},
+///         "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
+///     },
+/// });
+/// let server = ApiServer::builder().seed(7).controllers(Controllers::None).crd(widgets).build()?;
+/// assert_eq!(server.send(Method::GET, "/apis/example.com/v1/widgets", None)?["kind"], "WidgetList");
+/// # Ok::<(), understudy_apiserver::Status>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    seed: u64,
+    clock: Option<Arc<dyn Clock>>,
+    controllers: Controllers,
+    objects: Vec<Arc<Value>>,
+    tokens: Tokens,
+    services: ServiceMap,
+}
+
+/// All that a template depends on.
+#[derive(PartialEq, Eq)]
+struct Recipe {
+    /// `None` on the system's clock, where a template made earlier will do.
+    second: Option<i64>,
+    controllers: Controllers,
+    objects: Vec<Arc<Value>>,
+}
+
+impl Builder {
+    /// The seed of uids and generated names; 0 unless set.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The source of time; the system's unless set.
+    pub fn clock(self, clock: impl Clock) -> Self {
+        Self { clock: Some(Arc::new(clock)), ..self }
+    }
+
+    /// Which controllers run. They act before the request that gives them work is answered.
+    pub fn controllers(self, controllers: Controllers) -> Self {
+        Self { controllers, ..self }
+    }
+
+    /// Installs a CustomResourceDefinition.
+    pub fn crd(self, definition: impl Into<Arc<Value>>) -> Self {
+        self.object(definition)
+    }
+
+    /// Starts the cluster with an object, as [`ApiServer::load`] stores it. Objects and definitions are stored in the
+    /// order given, and once for all clusters that start alike, so their uids do not depend on the seed.
+    pub fn object(mut self, object: impl Into<Arc<Value>>) -> Self {
+        self.objects.push(object.into());
+        self
+    }
+
+    /// Accepts a bearer token as `user`.
+    pub fn token(mut self, token: &str, user: User) -> Self {
+        self.tokens.insert(token.into(), user);
+        self
+    }
+
+    /// Calls the admission webhooks that name this Service at `address`, which must be on loopback.
+    pub fn webhook_service(mut self, namespace: &str, name: &str, address: SocketAddr) -> Self {
+        self.services.insert((namespace.into(), name.into()), address);
+        self
+    }
+
+    /// Starts the server. Fails if a definition or an object is refused.
+    pub fn build(self) -> Result<ApiServer> {
+        let now = self.clock.as_ref().map_or_else(clock::system_time, |clock| clock.now());
+        let second = self.clock.is_some().then(|| now.as_second());
+        let template = template(Recipe { second, controllers: self.controllers, objects: self.objects }, now)?;
+        let source = template.state();
+        let mut state = State { store: source.store.fork(), registry: source.registry.clone() };
+        drop(source);
+        let driver = template.shared.driver.as_ref().map(|driver| driver.fork(&mut state.store));
+        let clock = self.clock.unwrap_or_else(|| Arc::new(clock::system_time));
+        let random = template.shared.random.fork(self.seed);
+        Ok(Shared { tokens: self.tokens.into(), services: self.services, ..Shared::new(state, clock, random, driver) }.into_server())
+    }
+}
+
+fn template(recipe: Recipe, now: Timestamp) -> Result<ApiServer> {
+    if let Some((_, template)) = TEMPLATES.lock().iter().find(|(known, _)| *known == recipe) {
+        return Ok(template.clone());
+    }
+    let mut state = State { store: Store::default(), registry: Registry::default() };
+    bootstrap::fill(&mut state, now);
+    let driver = recipe.controllers.roles().map(|roles| Driver::new(roles, &mut state.store));
+    let template = Shared::new(state, Arc::new(move || now), Random::new(0), driver).into_server();
+    for object in &recipe.objects {
+        template.load(object)?;
+    }
+    template.tick();
+    let mut templates = TEMPLATES.lock();
+    templates.truncate(TEMPLATES_KEPT - 1);
+    templates.push_front((recipe, template.clone()));
+    Ok(template)
+}
+
+impl Shared {
+    fn new(state: State, clock: Arc<dyn Clock>, random: Random, driver: Option<Driver>) -> Self {
+        Self {
+            state: RwLock::new(state),
+            clock,
+            random,
+            tokens: RwLock::default(),
+            secret: OnceLock::new(),
+            services: ServiceMap::new(),
+            allocating: ReentrantMutex::new(()),
+            defining: Mutex::new(()),
+            driver,
+        }
+    }
+
+    fn into_server(self) -> ApiServer {
+        ApiServer { shared: Arc::new(self), user: User::admin(), as_of: None }
+    }
+}
+
+

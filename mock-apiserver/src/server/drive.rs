@@ -1,0 +1,163 @@
+//! Running the cluster's own controllers on top of the API.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Request, Response};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{ApiServer, everything};
+use crate::controllers::{Api, Change, Controllers, Roles};
+use crate::resource::Resource;
+use crate::store::{self, Feed, Object, Store};
+use crate::{User, router};
+
+const NEVER: i64 = i64::MAX;
+
+pub(super) struct Driver {
+    /// With the objects that they have yet to be shown.
+    controllers: Mutex<(Controllers, Vec<Change>)>,
+    feed: Feed,
+    /// In milliseconds since the epoch.
+    deadline: AtomicI64,
+    rescheduled: Notify,
+}
+
+impl Driver {
+    pub fn new(roles: Roles, store: &mut Store) -> Self {
+        Self::with((Controllers::new(roles), existing(store)), NEVER, store)
+    }
+
+    /// The same controllers for a fork of their store, which must be at rest.
+    pub fn fork(&self, store: &mut Store) -> Self {
+        Self::with(self.controllers.lock().clone(), self.deadline.load(Ordering::SeqCst), store)
+    }
+
+    fn with(controllers: (Controllers, Vec<Change>), deadline: i64, store: &mut Store) -> Self {
+        let (controllers, feed) = (Mutex::new(controllers), store.feed());
+        Self { controllers, feed, deadline: deadline.into(), rescheduled: Notify::new() }
+    }
+
+    /// Whoever finds the controllers busy leaves the work to that thread, which looks again when it is done.
+    /// Waiting would deadlock with a webhook that a controller's request is calling.
+    fn run(&self, server: &ApiServer) {
+        while let Some(mut guard) = self.controllers.try_lock() {
+            let (controllers, backlog) = &mut *guard;
+            let server = ApiServer { shared: server.shared.clone(), user: User::admin(), as_of: None };
+            controllers.run(&mut Link { server: &server, feed: &self.feed, backlog }, server.now());
+            let deadline = controllers.deadline().map_or(NEVER, |deadline| deadline.as_millisecond() + 1);
+            if self.deadline.swap(deadline, Ordering::SeqCst) > deadline {
+                self.rescheduled.notify_one();
+            }
+            drop(guard);
+            if self.feed.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn deadline(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.deadline.load(Ordering::SeqCst)).ok()
+    }
+}
+
+impl ApiServer {
+    /// Lets the controllers do what is due, and returns when they next have work.
+    ///
+    /// Every request does this too, so call it only after moving the clock while nothing but watches is open.
+    pub fn tick(&self) -> Option<Timestamp> {
+        let driver = self.shared.driver.as_ref()?;
+        driver.run(self);
+        driver.deadline()
+    }
+
+    /// Calls [`tick`](Self::tick) whenever the controllers have timed work. Never completes.
+    pub(crate) async fn keep_ticking(&self) {
+        let Some(driver) = &self.shared.driver else { return std::future::pending().await };
+        loop {
+            let wait = driver.deadline().map_or(Duration::from_secs(3600), |deadline| {
+                Duration::try_from(deadline.duration_since(self.now())).unwrap_or(Duration::from_millis(1))
+            });
+            let rescheduled = std::pin::pin!(driver.rescheduled.notified());
+            futures::future::select(self.shared.clock.sleep(wait), rescheduled).await;
+            let server = self.clone();
+            super::service::off_thread(move || server.catch_up()).await;
+        }
+    }
+
+    pub(super) fn catch_up(&self) {
+        if let Some(driver) = &self.shared.driver
+            && driver.deadline().is_some_and(|deadline| deadline <= self.now())
+        {
+            driver.run(self);
+        }
+    }
+
+    pub(super) fn drive(&self) {
+        if let Some(driver) = self.shared.driver.as_ref().filter(|driver| !driver.feed.is_empty()) {
+            driver.run(self);
+        }
+    }
+
+    /// The cluster as controllers that the caller drives see it.
+    #[doc(hidden)]
+    pub fn controller_api(&self) -> ControllerApi {
+        let (feed, backlog) = self.change(|state, _| (state.store.feed(), existing(&state.store)));
+        ControllerApi { server: self.clone(), feed, backlog }
+    }
+}
+
+/// An [`Api`] over the fake, under the identity of the handle that made it.
+#[doc(hidden)]
+pub struct ControllerApi {
+    server: ApiServer,
+    feed: Feed,
+    backlog: Vec<Change>,
+}
+
+impl ControllerApi {
+    fn link(&mut self) -> Link<'_> {
+        Link { server: &self.server, feed: &self.feed, backlog: &mut self.backlog }
+    }
+}
+
+impl Api for ControllerApi {
+    fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
+        self.link().send(request)
+    }
+
+    fn changes(&mut self) -> Vec<Change> {
+        self.link().changes()
+    }
+}
+
+struct Link<'a> {
+    server: &'a ApiServer,
+    feed: &'a Feed,
+    backlog: &'a mut Vec<Change>,
+}
+
+impl Api for Link<'_> {
+    fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
+        router::answer(self.server, &request).map(|body| body.bytes().cloned().unwrap_or_default())
+    }
+
+    fn changes(&mut self) -> Vec<Change> {
+        let mut changes = std::mem::take(self.backlog);
+        for commit in self.feed.take() {
+            changes.push(change(&commit.resource, &commit.object, commit.change == store::Change::Deleted));
+        }
+        changes
+    }
+}
+
+fn existing(store: &Store) -> Vec<Change> {
+    everything(store).iter().map(|(resource, object)| change(resource, object, false)).collect()
+}
+
+fn change(resource: &Resource, object: &Object, deleted: bool) -> Change {
+    Change { plural: resource.plural.clone(), json: object.json.clone(), deleted }
+}

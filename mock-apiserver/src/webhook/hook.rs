@@ -1,0 +1,177 @@
+//! Whether a webhook is concerned with a request, and what it is shown.
+
+use serde_json::{Value, json};
+
+use super::Admission;
+use crate::cel::{Program, Scope, Val};
+use crate::error::{Result, Status, aggregate, quote};
+use crate::json::{meta, strings, without_empty};
+use crate::kinds::json::Json;
+use crate::kinds::metadata::selects;
+use crate::registry::{NAMESPACES, Target};
+
+/// A webhook that matches a request.
+pub(super) struct Hook<'a> {
+    pub config: &'a Value,
+    pub admission: &'a Admission<'a>,
+    /// The version that its rules name, which may not be the request's.
+    pub target: Target,
+}
+
+impl<'a> Hook<'a> {
+    pub fn matching(config: &'a Value, admission: &'a Admission<'a>, object: &Value) -> Result<Option<Self>> {
+        let Some(target) = matching_version(config, admission) else { return Ok(None) };
+        let hook = Self { config, admission, target };
+        let concerned = hook.selects_namespace(object) && hook.selects_object(object) && hook.conditions_hold(object)?;
+        Ok(concerned.then_some(hook))
+    }
+
+    pub fn name(&self) -> &str {
+        self.config.str("name")
+    }
+
+    fn ignores_failure(&self) -> bool {
+        self.config["failurePolicy"] == "Ignore"
+    }
+
+    /// Applies the failure policy.
+    pub fn failed(&self, why: &str) -> Result<()> {
+        if self.ignores_failure() {
+            return Ok(());
+        }
+        Err(Status::internal(format!("failed calling webhook {}: {why}", quote(self.name()))))
+    }
+
+    fn selects_namespace(&self, object: &Value) -> bool {
+        let (cx, selector) = (&self.admission.operation.cx, &self.config["namespaceSelector"]);
+        let namespace = match self.admission.old.filter(|_| object.is_null()).unwrap_or(object) {
+            _ if selector.map("").is_empty() => return true,
+            itself if cx.resource.qualified() == NAMESPACES => itself.clone(),
+            _ if cx.namespace.is_empty() => return true,
+            _ => cx.get(NAMESPACES, "", cx.namespace).map(|namespace| namespace.value()).unwrap_or_default(),
+        };
+        selects(selector, &namespace["metadata"]["labels"])
+    }
+
+    fn selects_object(&self, object: &Value) -> bool {
+        let selector = &self.config["objectSelector"];
+        let mut objects = [Some(object), self.admission.old].into_iter().flatten().filter(|object| !object.is_null());
+        selector.map("").is_empty() || objects.any(|object| selects(selector, &object["metadata"]["labels"]))
+    }
+
+    fn conditions_hold(&self, object: &Value) -> Result<bool> {
+        let conditions = self.config.list("matchConditions");
+        if conditions.is_empty() {
+            return Ok(true);
+        }
+        let variables = Variables(self.request(object)?);
+        let mut errors = Vec::new();
+        for expression in conditions.iter().map(|condition| condition.str("expression")) {
+            let program = Program::compile(expression).map_err(|error| error.to_string());
+            if program.as_ref().is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer")) {
+                return Err(Status::unimplemented("`authorizer` in a webhook's matchConditions"));
+            }
+            match program.and_then(|program| program.eval(&variables)) {
+                Ok(result) if result.as_bool() == Some(true) => {}
+                Ok(_) => return Ok(false),
+                Err(why) => errors.push(format!("expression '{expression}' resulted in error: {why}")),
+            }
+        }
+        if errors.is_empty() || self.ignores_failure() {
+            return Ok(errors.is_empty());
+        }
+        Err(Status::forbidden(self.target.resource.qualified(), self.subject(object), aggregate(errors)))
+    }
+
+    fn subject<'b>(&'b self, object: &'b Value) -> &'b str {
+        Some(self.admission.operation.cx.name).filter(|name| !name.is_empty()).unwrap_or_else(|| meta(object, "name"))
+    }
+
+    /// The group, version and kind of the body, where it is not the resource's own.
+    fn body_kind(&self) -> Option<(&'static str, &'static str, &'static str)> {
+        let cx = &self.admission.operation.cx;
+        cx.resource.subresource(cx.subresource)?.body
+    }
+
+    pub fn shows_resource(&self) -> bool {
+        self.body_kind().is_none()
+    }
+
+    /// An object of the request in the version that the webhook wants.
+    pub fn shown(&self, object: &Value) -> Result<Value> {
+        let mut object = object.clone();
+        if self.shows_resource() && !object.is_null() {
+            self.admission.operation.target.convert(&mut object, &self.target)?;
+        }
+        Ok(object)
+    }
+
+    /// The `request` of an AdmissionReview, but for its uid.
+    pub fn request(&self, object: &Value) -> Result<Value> {
+        let (admission, cx) = (self.admission, &self.admission.operation.cx);
+        let kind = |target: &Target| {
+            let resource = &target.resource;
+            let (group, version, kind) = self.body_kind().unwrap_or((&resource.group, &resource.version, &resource.kind));
+            json!({"group": group, "version": version, "kind": kind})
+        };
+        let resource = |Target { resource, .. }: &Target| {
+            json!({"group": resource.group, "version": resource.version, "resource": resource.plural})
+        };
+        let name = self.subject(object);
+        let mut request = without_empty(json!({
+            "kind": kind(&self.target),
+            "resource": resource(&self.target),
+            "subResource": cx.subresource,
+            "requestKind": kind(admission.operation.target),
+            "requestResource": resource(admission.operation.target),
+            "requestSubResource": cx.subresource,
+            "name": name,
+            "namespace": if cx.resource.qualified() == NAMESPACES { name } else { cx.namespace },
+            "operation": admission.verb,
+            "userInfo": cx.user.to_json(),
+            "dryRun": cx.dry_run,
+            "options": (admission.options)(),
+        }));
+        request["object"] = self.shown(object)?;
+        request["oldObject"] = self.shown(admission.old.unwrap_or(&Value::Null))?;
+        Ok(request)
+    }
+}
+
+/// The version of the resource that a rule names: the request's own, or an equivalent one.
+fn matching_version(config: &Value, admission: &Admission<'_>) -> Option<Target> {
+    let (cx, own) = (&admission.operation.cx, admission.operation.target);
+    let matches = |target: &&Target| config.list("rules").iter().any(|rule| rule_matches(rule, admission, target));
+    if matches(&own) || config["matchPolicy"] == "Exact" {
+        return Some(own).filter(matches).cloned();
+    }
+    let state = cx.server.state();
+    let stored_alike = |target: &&Target| target.storage.qualified() == own.storage.qualified();
+    state.registry.all().filter(stored_alike).find(matches).cloned()
+}
+
+fn rule_matches(rule: &Value, admission: &Admission<'_>, Target { resource, .. }: &Target) -> bool {
+    let fits = |pattern: &str, wanted: &str| pattern == "*" || pattern == wanted;
+    let lists = |key: &str, wanted: &str| strings(&rule[key]).any(|pattern| fits(pattern, wanted));
+    let names_resource = |pattern: &str| {
+        let (plural, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+        fits(plural, &resource.plural) && fits(subresource, admission.operation.cx.subresource)
+    };
+    rule["scope"] != if resource.namespaced { "Cluster" } else { "Namespaced" }
+        && lists("operations", admission.verb)
+        && lists("apiGroups", &resource.group)
+        && lists("apiVersions", &resource.version)
+        && strings(&rule["resources"]).any(names_resource)
+}
+
+struct Variables(Value);
+
+impl Scope for Variables {
+    fn variable(&self, name: &str) -> Option<Val> {
+        match name {
+            "request" => Some(Val::from(&self.0)),
+            "object" | "oldObject" => Some(Val::from(&self.0[name])),
+            _ => None,
+        }
+    }
+}
