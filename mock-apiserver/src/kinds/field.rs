@@ -170,6 +170,11 @@ impl<'a> Field<'a> {
         self.report(FieldError::duplicate(self, value));
     }
 
+    /// Shows `text` verbatim as the value.
+    pub fn duplicate_text(&self, text: String) {
+        self.report(FieldError::new(FieldErrorKind::Duplicate, self, "").with_text(text));
+    }
+
     pub fn not_found(&self) {
         self.report(FieldError::not_found(self, self.text()));
     }
@@ -282,6 +287,13 @@ impl<'a> Field<'a> {
         let child = self.child(name);
         if !same(child.value, old.at(name)) {
             child.invalid_as(child.value, IMMUTABLE);
+        }
+    }
+
+    /// Like [`Self::immutable`], for a number that is zero when absent.
+    pub fn immutable_number(&self, name: &str, old: &Value) {
+        if self.int(name) != old.int(name) {
+            self.child(name).invalid_as(self.int(name), IMMUTABLE);
         }
     }
 

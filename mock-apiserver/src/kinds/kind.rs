@@ -23,6 +23,15 @@ pub(super) enum SentStatus {
     KeptOnCreate,
 }
 
+/// Which checks a kind repeats on its metadata, after those of the pipeline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum MetadataRules {
+    None,
+    Common,
+    /// Also that finalizers have a domain.
+    Strict,
+}
+
 /// How a version differs from the stored one.
 pub(super) struct Conversion {
     pub from_storage: fn(&mut Value),
@@ -41,6 +50,7 @@ pub(super) struct Kind {
     pub generation: &'static [&'static str],
     /// Runs for every subresource, after the status is settled and before the generation is.
     pub prepare: Change,
+    pub metadata: MetadataRules,
     pub name: Syntax,
     /// Everything but the metadata.
     pub validate: fn(Field<'_>),
@@ -74,6 +84,7 @@ impl Kind {
         status_keeps: &["spec"],
         generation: &[],
         prepare: |_, _, _| Ok(()),
+        metadata: MetadataRules::Strict,
         name: names::dns_subdomain,
         validate: |_| {},
         revalidates: true,
@@ -106,12 +117,22 @@ impl Kind {
     }
 
     fn check(&self, object: Field<'_>) {
-        metadata::check(object, self.name);
+        match self.metadata {
+            MetadataRules::None => {}
+            MetadataRules::Common => {
+                metadata::common(object.child("metadata"), object.has("metadata.namespace"), self.name)
+            }
+            MetadataRules::Strict => metadata::check(object, self.name),
+        }
         (self.validate)(object);
     }
 
     fn check_update(&self, subresource: &str, object: Field<'_>, old: &Value) {
-        metadata::check_update(object, old);
+        match self.metadata {
+            MetadataRules::None => {}
+            MetadataRules::Common => metadata::common_update(object.child("metadata"), &old["metadata"]),
+            MetadataRules::Strict => metadata::check_update(object, old),
+        }
         if subresource == "status" {
             (self.validate_status)(object, old);
         } else if let Some((_, check)) = self.validate_subresource.iter().find(|(name, _)| *name == subresource) {
@@ -172,7 +193,8 @@ impl Rules for &'static Kind {
     }
 
     fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
-        (self.review)(cx, object, old)
+        (self.review)(cx, object, old)?;
+        super::admission::quota::charge(cx, object, old)
     }
 
     fn creates_on_update(&self) -> bool {

@@ -47,7 +47,7 @@ pub(super) fn finalizer_domain(finalizer: Field) {
 
 pub(super) fn common(metadata: Field, namespaced: bool, name: Syntax) {
     if let Some(prefix) = metadata.filled("generateName") {
-        prefix_faults(prefix.text(), name).into_iter().for_each(|fault| prefix.invalid(fault));
+        names::as_prefix(prefix.text(), name).into_iter().for_each(|fault| prefix.invalid(fault));
     }
     match metadata.filled("name") {
         Some(field) => field.syntax(name),
@@ -67,16 +67,6 @@ pub(super) fn common(metadata: Field, namespaced: bool, name: Syntax) {
         finalizers.invalid("finalizer orphan and foregroundDeletion cannot be both set");
     }
     managed_fields(metadata);
-}
-
-/// A prefix may end in a dash, and may be `.` or `..` where a path segment is asked for.
-fn prefix_faults(prefix: &str, name: Syntax) -> Vec<String> {
-    let mut faults = match prefix.strip_suffix('-') {
-        Some(stem) if !stem.is_empty() => name(&format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)])),
-        _ => name(prefix),
-    };
-    faults.retain(|fault| !fault.starts_with("may not be '"));
-    faults
 }
 
 pub(super) fn common_update(metadata: Field, old: &Value) {

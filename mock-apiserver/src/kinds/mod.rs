@@ -1,12 +1,34 @@
 //! The rules of the built-in kinds: defaults, admission, validation, warnings and tables.
+//!
+//! Each kind is a [`Kind`], which says how it differs from one that is merely stored. Rules read and write plain JSON
+//! as the schema leaves it, so a field that Go omits when empty is absent. Feature gates are as in a default 1.34 cluster.
 
+mod admission;
+mod apps;
+mod autoscaling;
+mod batch;
+mod budget;
+mod cluster;
+mod config;
+mod event;
 mod field;
+mod internal;
 pub(crate) mod json;
 mod kind;
+mod limits;
 pub(crate) mod metadata;
 pub(crate) mod names;
+mod net;
+mod network;
+mod other;
+mod pod;
 pub(crate) mod quantity;
+mod rbac;
+mod resources;
+mod service;
+mod storage;
 pub(crate) mod table;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -14,6 +36,64 @@ use self::kind::Kind;
 use crate::rules::Rules;
 
 /// The rules of a built-in resource.
-pub(crate) fn rules_for(_group: &str, _version: &str, _plural: &str) -> Arc<dyn Rules> {
-    Arc::new(&Kind::PLAIN)
+pub(crate) fn rules_for(group: &str, version: &str, plural: &str) -> Arc<dyn Rules> {
+    Arc::new(match plural {
+        "apiservices" => &other::API_SERVICE,
+        "bindings" => &pod::BINDING,
+        "certificatesigningrequests" => &other::SIGNING_REQUEST,
+        "clusterrolebindings" | "rolebindings" => &rbac::BINDING,
+        "clusterroles" | "roles" => &rbac::ROLE,
+        "configmaps" => &config::CONFIG_MAP,
+        "controllerrevisions" => &apps::REVISION,
+        "cronjobs" => &batch::CRON_JOB,
+        "csidrivers" => &storage::class::DRIVER,
+        "csinodes" => &storage::class::CSI_NODE,
+        "csistoragecapacities" => &storage::class::CAPACITY,
+        "daemonsets" => &apps::daemon_set::DAEMON_SET,
+        "deployments" => &apps::deployment::DEPLOYMENT,
+        "deviceclasses" => &other::DEVICE_CLASS,
+        "endpoints" => &service::endpoints::ENDPOINTS,
+        "endpointslices" => &service::endpoints::SLICE,
+        "events" if group.is_empty() => &event::CORE,
+        "events" => &event::GROUPED,
+        "flowschemas" => &other::FLOW_SCHEMA,
+        "horizontalpodautoscalers" if version == "v1" => &autoscaling::V1,
+        "horizontalpodautoscalers" => &autoscaling::V2,
+        "ingressclasses" => &network::ingress::CLASS,
+        "ingresses" => &network::ingress::INGRESS,
+        "ipaddresses" => &other::IP_ADDRESS,
+        "jobs" => &batch::JOB,
+        "leases" => &cluster::LEASE,
+        "limitranges" => &limits::RANGE,
+        "mutatingwebhookconfigurations" => &webhook::MUTATING,
+        "namespaces" => &cluster::NAMESPACE,
+        "networkpolicies" => &network::policy::POLICY,
+        "nodes" => &cluster::NODE,
+        "persistentvolumeclaims" => &storage::claim::CLAIM,
+        "persistentvolumes" => &storage::volume::VOLUME,
+        "poddisruptionbudgets" => &budget::BUDGET,
+        "pods" => &pod::POD,
+        "podtemplates" => &pod::TEMPLATE,
+        "priorityclasses" => &cluster::PRIORITY_CLASS,
+        "prioritylevelconfigurations" => &other::PRIORITY_LEVEL,
+        "replicasets" => &apps::replica_set::REPLICA_SET,
+        "replicationcontrollers" => &apps::replica_set::CONTROLLER,
+        "resourceclaims" => &other::RESOURCE_CLAIM,
+        "resourceclaimtemplates" => &other::RESOURCE_CLAIM_TEMPLATE,
+        "resourcequotas" => &limits::QUOTA,
+        "resourceslices" => &other::RESOURCE_SLICE,
+        "runtimeclasses" => &cluster::RUNTIME_CLASS,
+        "secrets" => &config::SECRET,
+        "serviceaccounts" => &cluster::SERVICE_ACCOUNT,
+        "servicecidrs" => &other::SERVICE_CIDR,
+        "services" => &service::SERVICE,
+        "statefulsets" => &apps::stateful_set::STATEFUL_SET,
+        "storageclasses" => &storage::class::CLASS,
+        "validatingadmissionpolicies" => &webhook::POLICY,
+        "validatingadmissionpolicybindings" => &webhook::POLICY_BINDING,
+        "validatingwebhookconfigurations" => &webhook::VALIDATING,
+        "volumeattachments" => &storage::class::ATTACHMENT,
+        "volumeattributesclasses" => &storage::class::ATTRIBUTES_CLASS,
+        _ => &Kind::PLAIN,
+    })
 }

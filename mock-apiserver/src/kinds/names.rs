@@ -201,3 +201,52 @@ pub(crate) fn condition_reason(text: &str) -> Vec<String> {
     let examples = ["my_name", "MY_NAME", "MyName", "ReasonA,ReasonB", "ReasonA:ReasonB"];
     vec![mismatch(rule, "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?", &examples)]
 }
+
+/// A subdomain whose labels may start with an underscore, as in a DNS search path.
+pub(crate) fn subdomain_with_underscores(text: &str) -> Vec<String> {
+    let mut faults = longer_than(253, text);
+    let label = |part: &str| is_bounded(part.strip_prefix('_').unwrap_or(part), is_lower_alphanumeric, b"-_");
+    if !text.split('.').all(label) {
+        let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '_', '-' or '.', \
+                    and must start and end with an alphanumeric character";
+        let label = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
+        faults.push(mismatch(rule, &format!(r"{label}(\.{label})*"), &["example.com"]));
+    }
+    faults
+}
+
+/// `syntax` for the start of a name, which may end in a dash, and may be `.` or `..` where a path segment may not.
+pub(crate) fn as_prefix(prefix: &str, syntax: Syntax) -> Vec<String> {
+    let mut faults = match prefix.strip_suffix('-') {
+        Some(stem) if !stem.is_empty() => syntax(&format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)])),
+        _ => syntax(prefix),
+    };
+    faults.retain(|fault| !fault.starts_with("may not be '"));
+    faults
+}
+
+/// A key such as `example.com/controller`, whose domain is not optional.
+pub(crate) fn domain_prefixed_path(text: &str) -> Vec<String> {
+    let Some((domain, path)) = text.split_once('/').filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
+    else {
+        return vec!["must be a domain-prefixed path (such as \"acme.io/foo\")".into()];
+    };
+    let mut faults = dns_subdomain(domain);
+    if !path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
+        faults.push(r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')".into());
+    }
+    faults
+}
+
+/// A domain name of at least two labels.
+pub(crate) fn fully_qualified(text: &str) -> Vec<String> {
+    let text = text.strip_suffix('.').unwrap_or(text);
+    let faults = dns_subdomain(text);
+    if !faults.is_empty() {
+        faults
+    } else if text.contains('.') {
+        text.split('.').flat_map(dns_label).collect()
+    } else {
+        vec!["should be a domain with at least two segments separated by dots".into()]
+    }
+}

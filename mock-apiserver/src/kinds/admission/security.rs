@@ -1,0 +1,85 @@
+//! The PodSecurity plugin: the standards that a namespace's labels ask of its pods.
+
+use serde_json::Value;
+
+use super::{forbid, standards};
+use crate::error::{Qualified, Result, Status};
+use crate::kinds::field;
+use crate::kinds::json::Json;
+use crate::rules::Context;
+
+const PREFIX: &str = "pod-security.kubernetes.io/";
+const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
+
+/// A level and a version, as in `restricted:latest`.
+struct Policy {
+    level: usize,
+    version: String,
+}
+
+impl Policy {
+    /// The enforced policy and the one to warn of, if the namespace asks for any.
+    fn of_namespace(cx: &Context<'_>) -> Option<[Self; 2]> {
+        let namespace = cx.get(Qualified::new("", "namespaces"), "", cx.namespace)?;
+        namespace.labels.iter().find(|(key, _)| key.starts_with(PREFIX))?;
+        let read = |mode: &str| {
+            let level = namespace.label(&format!("{PREFIX}{mode}"))?;
+            let version = namespace.label(&format!("{PREFIX}{mode}-version")).unwrap_or("latest");
+            Some(Self { level: LEVELS.iter().position(|known| *known == level)?, version: version.into() })
+        };
+        let open = || Self { level: 0, version: String::new() };
+        Some([read("enforce").unwrap_or_else(open), read("warn").or_else(|| read("enforce")).unwrap_or_else(open)])
+    }
+
+    fn breach(&self, pod: &Value) -> Option<String> {
+        let faults = if self.level == 0 { Vec::new() } else { standards::faults(pod, self.level == 2) };
+        (!faults.is_empty())
+            .then(|| format!("PodSecurity \"{}:{}\": {}", LEVELS[self.level], self.version, faults.join(", ")))
+    }
+}
+
+pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> Result<()> {
+    let images = |pod: &Value| standards::containers(&pod["spec"]).map(|one| one["image"].clone()).collect::<Vec<_>>();
+    if cx.subresource == "status" || old.is_some_and(|old| images(old) == images(pod)) {
+        return Ok(());
+    }
+    let Some([enforced, warned]) = Policy::of_namespace(cx) else { return Ok(()) };
+    if let Some(breach) = enforced.breach(pod) {
+        return Err(forbid(cx, pod, format_args!("violates {breach}")));
+    }
+    warned.breach(pod).into_iter().for_each(|breach| cx.warn(format!("would violate {breach}")));
+    Ok(())
+}
+
+/// The pods that a template would make are warned of, never refused.
+pub(in crate::kinds) fn review_template(cx: &Context<'_>, object: &Value, _: Option<&Value>) -> Result<()> {
+    let template =
+        ["spec.template", "spec.jobTemplate.spec.template", "template"].into_iter().find(|path| object.has(path));
+    if let Some((path, [_, warned])) = template.filter(|_| cx.subresource.is_empty()).zip(Policy::of_namespace(cx)) {
+        warned.breach(object.at(path)).into_iter().for_each(|breach| cx.warn(format!("would violate {breach}")));
+    }
+    Ok(())
+}
+
+pub(in crate::kinds) fn review_namespace(_: &Context<'_>, namespace: &Value, _: Option<&Value>) -> Result<()> {
+    let is_version =
+        |text: &str| text == "latest" || text.strip_prefix("v1.").is_some_and(|minor| minor.parse::<u32>().is_ok());
+    let errors = field::errors(namespace, |namespace| {
+        for mode in ["enforce", "audit", "warn"] {
+            let (level, version) = (format!("{PREFIX}{mode}"), format!("{PREFIX}{mode}-version"));
+            let (level, version) =
+                (namespace.key("metadata.labels", &level), namespace.key("metadata.labels", &version));
+            if !level.is_null() && !LEVELS.contains(&level.text()) {
+                level.invalid("must be one of privileged, baseline, restricted");
+            }
+            if !version.is_null() && !is_version(version.text()) {
+                version.invalid("must be \"latest\" or \"v1.x\"");
+            }
+        }
+    });
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(Status::invalid(Qualified::new("", "Namespace"), namespace.str("metadata.name"), &errors))
+    }
+}

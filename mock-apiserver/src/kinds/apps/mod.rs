@@ -1,0 +1,124 @@
+//! The kinds that keep a number of pods running.
+
+pub(super) mod daemon_set;
+pub(super) mod deployment;
+pub(super) mod replica_set;
+pub(super) mod stateful_set;
+
+use serde_json::Value;
+
+use super::field::{Field, NON_NEGATIVE};
+use super::json::Json;
+use super::kind::Kind;
+use super::{internal, metadata, names, pod};
+
+/// A kind whose spec has a pod template.
+pub(super) const WORKLOAD: Kind = Kind {
+    prepare: |_, object, _| {
+        pod::defaults::drop_gated(object.slot("spec.template.spec"));
+        Ok(())
+    },
+    revalidates: false,
+    warn: warn_of_template,
+    review: super::admission::security::review_template,
+    ..Kind::CONTROLLED
+};
+
+pub(super) fn warn_of_template(object: Field, old: Option<&Value>) {
+    if pod::is_new_generation(&object, old) {
+        pod::warnings::template(object.child("spec.template"));
+    }
+}
+
+pub(super) fn default_template(object: &mut Value) {
+    pod::defaults::spec(object.slot("spec.template.spec"));
+}
+
+/// Tells whether the selector can be used. `what` is the kind, in lower case.
+fn selector(spec: Field, what: &str) -> bool {
+    let selector = spec.child("selector");
+    if selector.is_null() {
+        selector.required("");
+        return true;
+    }
+    metadata::selector(selector);
+    let refuse = |detail: &str| selector.invalid_text(internal::dump("LabelSelector", &selector), detail);
+    if selector.is_zero() {
+        refuse(&format!("empty selector is invalid for {what}"));
+    }
+    let valid = metadata::is_valid_selector(&selector);
+    if !valid {
+        refuse(if what == "statefulset" { "" } else { "invalid label selector" });
+    }
+    valid
+}
+
+pub(super) fn template_matches(spec: Field, selector: &Value) {
+    let labels = spec.child("template.metadata.labels");
+    if !metadata::selects(selector, &labels) {
+        labels.invalid_as(labels.value, "`selector` does not match template `labels`");
+    }
+}
+
+/// Pods that are meant to stay must restart and have no deadline.
+fn runs_forever(spec: Field, kind: &str) {
+    let pod = spec.child("template.spec");
+    pod.child("restartPolicy").one_of(&["Always"]);
+    pod.forbid("activeDeadlineSeconds", format_args!("activeDeadlineSeconds in {kind} is not Supported"));
+}
+
+fn percentage(value: &Value) -> Option<i64> {
+    value
+        .as_str()
+        .filter(|text| names::percent(text).is_empty())
+        .map(|text| text.trim_end_matches('%').parse().unwrap_or(i64::MAX))
+}
+
+/// The number in a count or a percentage.
+fn magnitude(value: &Value) -> i64 {
+    percentage(value).unwrap_or(value.int(""))
+}
+
+pub(super) fn count_or_percentage(field: Field) {
+    if field.is_string() { field.syntax(names::percent) } else { field.non_negative() }
+}
+
+pub(super) fn at_most_all(field: Field) {
+    if percentage(&field).is_some_and(|percent| percent > 100) {
+        field.invalid("must not be greater than 100%");
+    }
+}
+
+/// Counters that may not be negative, and `(smaller, larger, how the larger is cited)` for those that have an order.
+fn counters(object: Field, names: &str, order: &[(&str, &str, &str)]) {
+    let status = object.child("status");
+    names.split_whitespace().for_each(|name| status.child(name).at_least(0, NON_NEGATIVE));
+    for (smaller, _, cited) in order.iter().filter(|(smaller, larger, _)| status.int(smaller) > status.int(larger)) {
+        status.child(smaller).invalid_as(status.int(smaller), format_args!("cannot be greater than {cited}"));
+    }
+}
+
+fn collisions_only_grow(object: Field, old: &Value) {
+    const PATH: &str = "status.collisionCount";
+    if old.has(PATH) && (!object.has(PATH) || object.int(PATH) < old.int(PATH)) {
+        object.child(PATH).invalid_as(object.int(PATH), "cannot be decremented");
+    }
+}
+
+fn selector_is_immutable(object: Field, old: &Value) {
+    internal::immutable(object, "spec.selector", old, "LabelSelector");
+}
+
+pub(super) static REVISION: Kind = Kind {
+    validate: |revision| {
+        let data = revision.child("data");
+        if data.is_null() {
+            data.required("data is mandatory");
+        } else if !data.is_object() {
+            data.required("data must be a valid JSON object");
+        }
+        revision.child("revision").non_negative();
+    },
+    validate_update: |revision, old| revision.immutable("data", old),
+    ..Kind::PLAIN
+};

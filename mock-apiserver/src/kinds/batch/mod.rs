@@ -1,0 +1,193 @@
+//! Jobs and CronJobs.
+
+mod schedule;
+mod spec;
+mod status;
+
+use serde_json::{Value, json};
+
+use super::apps::{self, WORKLOAD};
+use super::field::Field;
+use super::json::{Json, same};
+use super::kind::Kind;
+use super::{internal, metadata, names, pod};
+use crate::error::Result;
+use crate::rules::Context;
+
+const TEMPLATE_LABELS: &str = "spec.template.metadata.labels";
+const UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
+
+pub(super) static JOB: Kind = Kind {
+    default,
+    prepare,
+    validate,
+    validate_update: update,
+    validate_status: status::update,
+    warn: |job, old| {
+        if old.is_none() {
+            pod::warn_of_name(job, "Pod names and hostnames");
+        }
+        apps::warn_of_template(job, old);
+    },
+    orphans_by_default: true,
+    selectable: &[("status.successful", "status.succeeded", "0")],
+    ..WORKLOAD
+};
+
+pub(super) static CRON_JOB: Kind = Kind {
+    default: |cron| {
+        let spec = cron.slot("spec");
+        spec.fill_zero("concurrencyPolicy", "Allow");
+        spec.fill("suspend", false);
+        spec.fill("successfulJobsHistoryLimit", 3);
+        spec.fill("failedJobsHistoryLimit", 1);
+        default_nested(spec.slot("jobTemplate"));
+    },
+    prepare: |_, cron, _| {
+        pod::defaults::drop_gated(cron.slot("spec.jobTemplate.spec.template.spec"));
+        Ok(())
+    },
+    validate: |cron| {
+        cron_spec(cron.child("spec"));
+        if cron.str("metadata.name").len() > 52 {
+            cron.child("metadata.name").invalid("must be no more than 52 characters");
+        }
+    },
+    validate_update: |cron, _| cron_spec(cron.child("spec")),
+    warn: |cron, old| {
+        if old.is_none() {
+            pod::warn_of_name(cron, "Pod names and hostnames");
+        }
+        if pod::is_new_generation(&cron, old) {
+            pod::warnings::template(cron.child("spec.jobTemplate.spec.template"));
+        }
+    },
+    ..WORKLOAD
+};
+
+/// The defaults that a CronJob's template gets too.
+fn default_nested(job: &mut Value) {
+    apps::default_template(job);
+    for rule in job.list_mut("spec.podFailurePolicy.rules") {
+        rule.list_mut("onPodConditions").iter_mut().for_each(|pattern| pattern.fill_zero("status", "True"));
+    }
+}
+
+fn default(job: &mut Value) {
+    default_nested(job);
+    let spec = job.slot("spec");
+    if !spec.has("parallelism") {
+        spec.fill("completions", 1);
+    }
+    spec.fill("parallelism", 1);
+    spec.fill("backoffLimit", if spec.has("backoffLimitPerIndex") { i32::MAX } else { 6 });
+    spec.fill("completionMode", "NonIndexed");
+    spec.fill("suspend", false);
+    spec.fill("podReplacementPolicy", if spec.has("podFailurePolicy") { "Failed" } else { "TerminatingOrFailed" });
+    spec.fill("manualSelector", false);
+}
+
+fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
+    let (uid, name) = (job.str("metadata.uid"), job.str("metadata.name"));
+    [("controller-uid", uid), ("job-name", name), (UID_LABEL, uid), ("batch.kubernetes.io/job-name", name)]
+        .map(|(key, value)| (key, value.to_owned()))
+}
+
+fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
+    pod::defaults::drop_gated(job.slot("spec.template.spec"));
+    if old.is_none() && !job.flag("spec.manualSelector") {
+        for (key, value) in generated_labels(job) {
+            if key == UID_LABEL && job.at("spec.selector.matchLabels")[key].is_null() {
+                job.put_key("spec.selector.matchLabels", key, value.as_str());
+            }
+            if job.at(TEMPLATE_LABELS)[key].is_null() {
+                job.put_key(TEMPLATE_LABELS, key, value);
+            }
+        }
+    }
+    job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
+    Ok(())
+}
+
+fn validate(job: Field) {
+    let spec = job.child("spec");
+    if !spec.flag("manualSelector") {
+        let generated = generated_labels(&job);
+        for (key, value) in generated.iter().filter(|(key, value)| job.at(TEMPLATE_LABELS)[key] != *value) {
+            job.key(TEMPLATE_LABELS, key).invalid_as(job.at(TEMPLATE_LABELS), format_args!("must be '{value}'"));
+        }
+        let selector = spec.child("selector");
+        if metadata::is_valid_selector(&selector) && !metadata::selects(&selector, &Value::from_iter(generated)) {
+            selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` not auto-generated");
+        }
+    }
+    spec::with_selector(spec);
+    if spec["completionMode"] == "Indexed" && spec.int("completions") > 0 {
+        let last = format!("{}-{}", job.str("metadata.name"), spec.int("completions") - 1);
+        if !names::dns_label(&last).is_empty() {
+            job.child("metadata.name")
+                .invalid(format_args!("will not able to create pod with invalid DNS label: {last}"));
+        }
+    }
+}
+
+fn update(job: Field, old: &Value) {
+    let spec = job.child("spec");
+    // The real server checks the spec twice, and lists each fault twice.
+    spec::with_selector(spec);
+    spec::with_selector(spec);
+    let (started, old) = (old.has("status.startTime"), &old["spec"]);
+    let completions = spec.child("completions");
+    if spec["completionMode"] != "Indexed" {
+        spec.immutable("completions", old);
+    } else if !completions.is_null() && *completions != old["completions"] && *completions != spec["parallelism"] {
+        completions.invalid("can only be modified in tandem with spec.parallelism");
+    }
+    internal::immutable(spec, "selector", old, "LabelSelector");
+    template_update(spec.child("template"), &old["template"], old.flag("suspend") && !started);
+    spec.immutable("completionMode", old);
+    internal::immutable(spec, "podFailurePolicy", old, "PodFailurePolicy");
+    spec.immutable("backoffLimitPerIndex", old);
+    spec.immutable("managedBy", old);
+    internal::immutable(spec, "successPolicy", old, "SuccessPolicy");
+}
+
+/// A Job that has never run may still be told where to run.
+fn template_update(template: Field, old: &Value, movable: bool) {
+    let mut allowed = old.clone();
+    if movable {
+        let paths = "spec.affinity.nodeAffinity spec.nodeSelector spec.tolerations spec.schedulingGates metadata.annotations metadata.labels";
+        paths.split(' ').for_each(|path| allowed.copy_from(&template, path));
+        if allowed.at("spec.affinity") == &json!({}) {
+            allowed.put("spec.affinity", template.at("spec.affinity").as_object().map(|_| json!({})));
+        }
+    }
+    if !same(&template, &allowed) {
+        template.invalid_text(internal::dump("PodTemplateSpec", &template), super::field::IMMUTABLE);
+    }
+}
+
+fn cron_spec(spec: Field) {
+    let schedule = spec.child("schedule");
+    if schedule.require() {
+        schedule::fault(schedule.text()).into_iter().for_each(|why| schedule.invalid(why));
+        if schedule.text().contains("TZ") {
+            schedule.invalid("cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
+        }
+    }
+    spec.child("startingDeadlineSeconds").non_negative();
+    if let Some(zone) = spec.opt("timeZone") {
+        schedule::zone_fault(zone.text()).into_iter().for_each(|why| zone.invalid(why));
+    }
+    spec.child("concurrencyPolicy").one_of(&["Allow", "Forbid", "Replace"]);
+    let job = spec.child("jobTemplate.spec");
+    spec::without_selector(job);
+    if let Some(selector) = job.opt("selector") {
+        selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` will be auto-generated");
+    }
+    if let Some(manual) = job.filled("manualSelector") {
+        manual.report(crate::error::FieldError::not_supported(manual, true, &["nil", "false"]));
+    }
+    spec.child("successfulJobsHistoryLimit").non_negative();
+    spec.child("failedJobsHistoryLimit").non_negative();
+}

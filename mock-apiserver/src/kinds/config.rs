@@ -1,0 +1,123 @@
+//! ConfigMaps and Secrets.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::field::Field;
+use super::json::Json;
+use super::kind::Kind;
+use super::names;
+use crate::error::FieldError;
+
+const SIZE_LIMIT: usize = 1024 * 1024;
+
+pub(super) static CONFIG_MAP: Kind = Kind {
+    validate: config_map,
+    validate_update: |config_map, old| frozen(config_map, old, &["data", "binaryData"]),
+    ..Kind::PLAIN
+};
+
+pub(super) static SECRET: Kind = Kind {
+    default: |secret| {
+        secret.fill_zero("type", "Opaque");
+        for (key, text) in secret.remove("stringData").map("") {
+            secret.put_key("data", key, BASE64_STANDARD.encode(text.str("")));
+        }
+    },
+    validate: secret,
+    validate_update: |secret, old| {
+        secret.immutable_text("type", old);
+        frozen(secret, old, &["data"]);
+    },
+    warn: warn_of_key_pair,
+    selectable: &[("type", "type", "")],
+    ..Kind::PLAIN
+};
+
+fn decoded_length(encoded: &str) -> usize {
+    encoded.trim_end_matches('=').len() * 3 / 4
+}
+
+fn decoded(field: &Value) -> Vec<u8> {
+    BASE64_STANDARD.decode(field.str("")).unwrap_or_default()
+}
+
+fn config_map(config_map: Field) {
+    let mut size = 0;
+    for (key, entry) in config_map.entries("data") {
+        entry.syntax_of(key, names::config_key);
+        if config_map.map("binaryData").contains_key(key) {
+            entry.invalid_as(key, "duplicate of key present in binaryData");
+        }
+        size += entry.text().len();
+    }
+    for (key, entry) in config_map.entries("binaryData") {
+        entry.syntax_of(key, names::config_key);
+        size += decoded_length(entry.text());
+    }
+    if size > SIZE_LIMIT {
+        config_map.report(FieldError::too_long("[]", SIZE_LIMIT));
+    }
+}
+
+fn frozen(object: Field, old: &Value, maps: &[&str]) {
+    const DETAIL: &str = "field is immutable when `immutable` is set";
+    for name in ["immutable"].iter().chain(maps).filter(|name| old.flag("immutable") && object[name] != old[name]) {
+        object.child(name).forbidden(DETAIL);
+    }
+}
+
+fn secret(secret: Field) {
+    secret.entries("data").for_each(|(key, entry)| entry.syntax_of(key, names::config_key));
+    if secret.map("data").values().map(|value| decoded_length(value.str(""))).sum::<usize>() > SIZE_LIMIT {
+        secret.report(FieldError::too_long("data", SIZE_LIMIT));
+    }
+    let lacks = |key: &&str| !secret.map("data").contains_key(*key);
+    let require =
+        |keys: &[&str]| keys.iter().copied().filter(lacks).for_each(|key| secret.key("data", key).required(""));
+    let docker = |key: &str| {
+        require(&[key]);
+        let entry = secret.key("data", key);
+        if let Some(why) = json_object_fault(&decoded(&entry)).filter(|_| !lacks(&key)) {
+            entry.invalid_as("<secret contents redacted>", why);
+        }
+    };
+    match secret.str("type") {
+        "kubernetes.io/service-account-token" => {
+            secret.key("metadata.annotations", "kubernetes.io/service-account.name").require();
+        }
+        "kubernetes.io/dockercfg" => docker(".dockercfg"),
+        "kubernetes.io/dockerconfigjson" => docker(".dockerconfigjson"),
+        "kubernetes.io/basic-auth" if ["username", "password"].iter().all(lacks) => require(&["username", "password"]),
+        "kubernetes.io/ssh-auth" => _ = secret.key("data", "ssh-privatekey").require(),
+        "kubernetes.io/tls" => require(&["tls.crt", "tls.key"]),
+        _ => {}
+    }
+}
+
+fn json_object_fault(bytes: &[u8]) -> Option<String> {
+    let found = match crate::schema::Document::parse(bytes).map(|document| document.value) {
+        Err(why) => return Some(why),
+        Ok(Value::Object(_) | Value::Null) => return None,
+        Ok(Value::Array(_)) => "array",
+        Ok(Value::String(_)) => "string",
+        Ok(Value::Number(_)) => "number",
+        Ok(Value::Bool(_)) => "bool",
+    };
+    Some(format!("json: cannot unmarshal {found} into Go value of type map[string]interface {{}}"))
+}
+
+/// Looks for the PEM blocks, but not into them.
+fn warn_of_key_pair(secret: Field, _: Option<&Value>) {
+    if secret["type"] != "kubernetes.io/tls" {
+        return;
+    }
+    let lacks_pem = |key: &str| {
+        let text = String::from_utf8_lossy(&decoded(&secret["data"][key])).into_owned();
+        !text.contains("-----BEGIN ") || !text.contains("-----END ")
+    };
+    if let Some((_, input)) = [("tls.crt", "certificate"), ("tls.key", "key")].iter().find(|(key, _)| lacks_pem(key)) {
+        secret.warn_plainly(format_args!("tls: failed to find any PEM data in {input} input"));
+    }
+}

@@ -1,0 +1,129 @@
+//! IP addresses and networks, read as leniently as the real server reads them in its older fields.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use super::field::Field;
+use super::names;
+use crate::error::quote;
+
+pub(super) const PROTOCOLS: [&str; 3] = ["SCTP", "TCP", "UDP"];
+
+/// Accepts leading zeros, and reads an IPv4-mapped address as IPv4.
+pub(super) fn parse_ip(text: &str) -> Option<IpAddr> {
+    if let Ok(ip) = text.parse::<IpAddr>() {
+        return Some(ip.to_canonical());
+    }
+    let octet = |part: &str| part.parse::<u8>().ok().filter(|_| !part.starts_with('+'));
+    let octets: Vec<u8> = text.split('.').map(octet).collect::<Option<_>>()?;
+    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?).into())
+}
+
+/// An address and a prefix length.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Cidr {
+    pub ip: IpAddr,
+    pub prefix: u32,
+}
+
+impl Cidr {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (ip, prefix) = text.split_once('/').filter(|(_, prefix)| !prefix.starts_with('+'))?;
+        let (ip, prefix) = (parse_ip(ip)?, prefix.parse().ok()?);
+        (prefix <= if ip.is_ipv4() { 32 } else { 128 }).then_some(Self { ip, prefix })
+    }
+
+    fn mask(self, ip: IpAddr) -> IpAddr {
+        match ip {
+            IpAddr::V4(ip) => IpAddr::V4((ip.to_bits() & !u32::MAX.unbounded_shr(self.prefix)).into()),
+            IpAddr::V6(ip) => IpAddr::V6((ip.to_bits() & !u128::MAX.unbounded_shr(self.prefix)).into()),
+        }
+    }
+
+    pub fn network(self) -> IpAddr {
+        self.mask(self.ip)
+    }
+
+    pub fn contains(self, ip: IpAddr) -> bool {
+        self.mask(ip) == self.network()
+    }
+}
+
+pub(super) fn ip(text: &str) -> Vec<String> {
+    let fault = || "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)".into();
+    parse_ip(text).is_none().then(fault).into_iter().collect()
+}
+
+pub(super) fn cidr(text: &str) -> Vec<String> {
+    let fault = || "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)".into();
+    Cidr::parse(text).is_none().then(fault).into_iter().collect()
+}
+
+/// An address that traffic may be sent to.
+pub(super) fn routable_ip(field: Field) {
+    let Some(ip) = parse_ip(field.text()) else { return field.invalid("must be a valid IP address") };
+    let (link_local, link_local_multicast) = match ip {
+        IpAddr::V4(ip) => (ip.is_link_local(), ip.octets().starts_with(&[224, 0, 0])),
+        IpAddr::V6(ip) => (ip.is_unicast_link_local(), ip.segments()[0] & 0xff0f == 0xff02),
+    };
+    if ip.is_unspecified() {
+        field.invalid(format_args!("may not be unspecified ({})", field.text()));
+    }
+    if ip.is_loopback() {
+        field.invalid("may not be in the loopback range (127.0.0.0/8, ::1/128)");
+    }
+    if link_local {
+        field.invalid("may not be in the link-local range (169.254.0.0/16, fe80::/10)");
+    }
+    if link_local_multicast {
+        field.invalid("may not be in the link-local multicast range (224.0.0.0/24, ff02::/10)");
+    }
+}
+
+/// At most one address of each family. `texts` are addresses or networks.
+pub(super) fn is_dual_stack(texts: &[&str]) -> bool {
+    matches!(texts, [one, other] if one.contains(':') != other.contains(':'))
+}
+
+pub(super) fn port(field: Field) {
+    field.between(1, 65535);
+}
+
+pub(super) fn port_or_name(field: Field) {
+    if field.is_string() { field.syntax(names::port_name) } else { port(field) }
+}
+
+pub(super) fn warn_of_ip(field: Field) {
+    let text = field.text();
+    let Some(ip) = parse_ip(text) else { return };
+    let (given, proper) = (quote(text), quote(&ip.to_string()));
+    if ip.is_ipv4() && text.parse::<Ipv4Addr>().is_err() {
+        field.warn(format_args!(
+            "non-standard IP address {given} will be considered invalid in a future Kubernetes release: use {proper}"
+        ));
+    } else if given != proper {
+        field.warn(format_args!("IPv6 address {given} should be in RFC 5952 canonical format ({proper})"));
+    }
+}
+
+pub(super) fn warn_of_cidr(field: Field) {
+    let text = field.text().trim();
+    let Some(cidr) = Cidr::parse(text) else { return };
+    let (given, proper) = (quote(text), quote(&format!("{}/{}", cidr.network(), cidr.prefix)));
+    if cidr.ip != cidr.network() {
+        let single = quote(&format!("{}/{}", cidr.ip, if cidr.ip.is_ipv4() { 32 } else { 128 }));
+        field.warn(format_args!("CIDR value {given} is ambiguous in this context (should be {proper} or {single}?)"));
+    } else if given != proper && cidr.ip.is_ipv4() {
+        field.warn(format_args!(
+            "non-standard CIDR value {given} will be considered invalid in a future Kubernetes release: use {proper}"
+        ));
+    } else if given != proper {
+        field.warn(format_args!("IPv6 CIDR value {given} should be in RFC 5952 canonical format ({proper})"));
+    }
+}
+
+pub(super) fn host_name(field: Field) {
+    field.syntax(names::dns_subdomain);
+    if parse_ip(field.text()).is_some() {
+        field.invalid("must be a DNS name, not an IP address");
+    }
+}

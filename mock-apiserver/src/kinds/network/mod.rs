@@ -1,0 +1,4 @@
+//! Ingresses and NetworkPolicies.
+
+pub(super) mod ingress;
+pub(super) mod policy;

@@ -1,0 +1,171 @@
+//! The defaults of pods and pod templates.
+
+use serde_json::{Value, json};
+
+use crate::kinds::json::Json;
+use crate::kinds::{resources, storage};
+
+pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+
+/// What a pod gets beyond its template.
+pub(super) fn pod(pod: &mut Value) {
+    let spec = pod.slot("spec");
+    self::spec(spec);
+    spec.fill("enableServiceLinks", true);
+    if spec.int("terminationGracePeriodSeconds") < 0 {
+        spec.put("terminationGracePeriodSeconds", 1);
+    }
+    let host_network = spec.flag("hostNetwork");
+    for list in ["containers", "initContainers"] {
+        for container in spec.list_mut(list) {
+            request_limits(container.slot("resources"), |_| true);
+            for port in container.list_mut("ports").iter_mut().filter(|_| host_network) {
+                port.fill_zero("hostPort", port["containerPort"].clone());
+            }
+        }
+    }
+    if !spec.map("resources.limits").is_empty() {
+        for (name, total) in resources::total(spec, "requests") {
+            if matches!(&*name, "cpu" | "memory") && spec["resources"]["requests"][&name].is_null() {
+                spec.put_key("resources.requests", &name, total.to_string());
+            }
+        }
+        request_limits(spec.slot("resources"), resources::is_pod_level);
+    }
+    if let Some(status) = pod.at_mut("status") {
+        first_of_list(status, "podIP", "podIPs", |ip| json!({"ip": ip}), "ip");
+    }
+}
+
+/// Keeps a single field and the list that succeeded it in step. Where they disagree, the single field wins.
+pub(in crate::kinds) fn first_of_list(
+    holder: &mut Value,
+    single: &str,
+    list: &str,
+    item: fn(&str) -> Value,
+    key: &str,
+) {
+    let first = holder.list(list).first().map(|first| first.str(key).to_owned());
+    match holder.str(single) {
+        "" => holder.put(single, first),
+        text if Some(text) != first.as_deref() => holder.put(list, vec![item(text)]),
+        _ => {}
+    }
+}
+
+fn request_limits(resources: &mut Value, applies: fn(&str) -> bool) {
+    for (name, limit) in resources.map("limits").clone() {
+        if applies(&name) && resources["requests"][&name].is_null() {
+            resources.put_key("requests", &name, limit);
+        }
+    }
+}
+
+pub(in crate::kinds) fn spec(spec: &mut Value) {
+    if !spec.has("serviceAccountName") && spec.has("serviceAccount") {
+        spec.put("serviceAccountName", spec["serviceAccount"].clone());
+    }
+    spec.put("serviceAccount", spec.at("serviceAccountName").clone());
+    spec.fill_zero("dnsPolicy", "ClusterFirst");
+    spec.fill_zero("restartPolicy", "Always");
+    spec.fill_zero("schedulerName", "default-scheduler");
+    spec.fill("securityContext", json!({}));
+    spec.fill("terminationGracePeriodSeconds", 30);
+    resources::round(spec, &["overhead", "resources.limits", "resources.requests"]);
+    for list in CONTAINER_LISTS {
+        spec.list_mut(list).iter_mut().for_each(container);
+    }
+    spec.list_mut("volumes").iter_mut().for_each(volume);
+}
+
+fn container(container: &mut Value) {
+    if container.str("imagePullPolicy").is_empty() {
+        let policy = if is_latest(container.str("image")) { "Always" } else { "IfNotPresent" };
+        container.put("imagePullPolicy", policy);
+    }
+    container.fill_zero("terminationMessagePath", "/dev/termination-log");
+    container.fill_zero("terminationMessagePolicy", "File");
+    container.list_mut("ports").iter_mut().for_each(|port| port.fill_zero("protocol", "TCP"));
+    for variable in container.list_mut("env") {
+        variable.at_mut("valueFrom").into_iter().for_each(downward);
+    }
+    resources::round(container, &["resources.limits", "resources.requests"]);
+    for path in PROBES {
+        let Some(probe) = container.at_mut(path) else { continue };
+        for (name, value) in
+            [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)]
+        {
+            probe.fill_zero(name, value);
+        }
+        probe.at_mut("grpc").into_iter().for_each(|grpc| grpc.fill("service", ""));
+        handler(probe);
+    }
+    for path in ["lifecycle.postStart", "lifecycle.preStop"] {
+        container.at_mut(path).into_iter().for_each(handler);
+    }
+}
+
+/// Whether a well-formed image reference has the tag `latest`, or neither a tag nor a digest.
+fn is_latest(image: &str) -> bool {
+    let (named, digest) = image.split_once('@').map_or((image, false), |(named, _)| (named, true));
+    let (path, tag) = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unzip();
+    let path = path.unwrap_or(named);
+    let repository = match path.split_once('/') {
+        Some((host, rest)) if host.contains(['.', ':']) => rest,
+        _ => path,
+    };
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let component = |part: &str| {
+        part.starts_with(plain) && part.ends_with(plain) && part.chars().all(|c| plain(c) || "._-".contains(c))
+    };
+    tag.map_or(!digest, |tag| tag == "latest") && repository.split('/').all(component)
+}
+
+fn handler(handler: &mut Value) {
+    if let Some(request) = handler.at_mut("httpGet") {
+        request.fill_zero("path", "/");
+        request.fill_zero("scheme", "HTTP");
+    }
+}
+
+fn downward(source: &mut Value) {
+    source.at_mut("fieldRef").into_iter().for_each(|reference| reference.fill_zero("apiVersion", "v1"));
+}
+
+fn volume(volume: &mut Value) {
+    if volume.map("").keys().all(|key| key == "name") {
+        volume.put("emptyDir", json!({}));
+    }
+    for name in ["secret", "configMap", "downwardAPI", "projected"] {
+        volume.at_mut(name).into_iter().for_each(|source| source.fill("defaultMode", 0o644));
+    }
+    volume.list_mut("downwardAPI.items").iter_mut().for_each(downward);
+    for source in volume.list_mut("projected.sources") {
+        source.list_mut("downwardAPI.items").iter_mut().for_each(downward);
+        source.at_mut("serviceAccountToken").into_iter().for_each(|token| token.fill("expirationSeconds", 3600));
+    }
+    volume.at_mut("ephemeral.volumeClaimTemplate.spec").into_iter().for_each(storage::claim::default_spec);
+    storage::source::default(volume);
+}
+
+/// Removes the fields whose feature gates are off in a default cluster.
+pub(in crate::kinds) fn drop_gated(spec: &mut Value) {
+    spec.remove("hostnameOverride");
+    for list in CONTAINER_LISTS {
+        for container in spec.list_mut(list) {
+            container.remove("restartPolicyRules");
+            if !container.remove("lifecycle.stopSignal").is_null() && container.map("lifecycle").is_empty() {
+                container.remove("lifecycle");
+            }
+            container.list_mut("env").iter_mut().for_each(|variable| _ = variable.remove("valueFrom.fileKeyRef"));
+        }
+    }
+    for volume in spec.list_mut("volumes") {
+        volume.remove("image");
+        for source in volume.list_mut("projected.sources") {
+            source.remove("clusterTrustBundle");
+            source.remove("podCertificate");
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Allocation of a Service's IP families, cluster IP and node ports. The stored Services are the only record.
+
+use std::net::Ipv4Addr;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{has_cluster_ip, has_health_check, has_node_ports, is_balanced, node_ports, validate};
+use crate::error::{Qualified, Result, Status};
+use crate::kinds::field::{self, Field};
+use crate::kinds::json::Json;
+use crate::kinds::net;
+use crate::rules::Context;
+use crate::store::Object;
+
+const NETWORK: [u8; 2] = [10, 96];
+/// The low end of each range is left to those who choose a value themselves.
+const DRAWN_HOSTS: RangeInclusive<i64> = 257..=65534;
+const DRAWN_PORTS: RangeInclusive<i64> = 30086..=32767;
+const PORTS: RangeInclusive<i64> = 30000..=32767;
+
+pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result<()> {
+    let name = service.str("metadata.name").to_owned();
+    let old = old.unwrap_or(&Value::Null);
+    let mut pool = Pool { cx, name: &name, services: None, claimed: Vec::new() };
+    if has_cluster_ip(&service["spec"]) {
+        pool.families(service, old)?;
+        if !old.has("clusterIP") {
+            pool.cluster_ip(service)?;
+        }
+    }
+    if has_node_ports(&service["spec"]) {
+        pool.node_ports(service, old)?;
+    }
+    if has_health_check(&service["spec"]) && !has_health_check(old) {
+        let port = match service.int("spec.healthCheckNodePort") {
+            0 => pool.draw_port()?,
+            port => pool.claim_port(port).map_err(|why| {
+                Status::internal(format_args!("failed to allocate requested HealthCheck NodePort {port}: {why}"))
+            })?,
+        };
+        service.put("spec.healthCheckNodePort", port);
+    }
+    Ok(())
+}
+
+struct Pool<'a> {
+    cx: &'a Context<'a>,
+    name: &'a str,
+    services: Option<Vec<Arc<Object>>>,
+    /// The node ports that this request has taken.
+    claimed: Vec<i64>,
+}
+
+impl Pool<'_> {
+    fn refuse(&self, service: &Value, check: impl FnOnce(Field<'_>)) -> Result<()> {
+        let errors = field::errors(service, |service| check(service.child("spec")));
+        if errors.is_empty() { Ok(()) } else { Err(Status::invalid(Qualified::new("", "Service"), self.name, &errors)) }
+    }
+
+    /// Parses only the Services whose JSON has `text` in it.
+    fn is_held(&mut self, text: &str, holds: impl Fn(&Value) -> bool) -> bool {
+        let services = self.services.get_or_insert_with(|| self.cx.list(Qualified::new("", "services"), ""));
+        let mentions = |service: &&Arc<Object>| str::from_utf8(&service.json).is_ok_and(|json| json.contains(text));
+        services.iter().filter(mentions).any(|service| holds(&service.value()["spec"]))
+    }
+
+    /// The values of `range`, from a place that depends on the Service's name.
+    fn candidates(&self, range: RangeInclusive<i64>, salt: usize) -> impl Iterator<Item = i64> + use<> {
+        let (first, count) = (*range.start(), range.end() - range.start() + 1);
+        let start = (self.cx.draw(&format!("{}/{salt}", self.name)) % count as u64) as i64;
+        (0..count).map(move |step| first + (start + step) % count)
+    }
+
+    fn families(&self, service: &mut Value, old: &Value) -> Result<()> {
+        let spec = service.slot("spec");
+        let unmanaged = spec["clusterIP"] == "None" && !spec.has("selector");
+        let policy =
+            old["ipFamilyPolicy"].as_str().unwrap_or(if unmanaged { "RequireDualStack" } else { "SingleStack" });
+        spec.fill("ipFamilyPolicy", policy);
+        self.refuse(service, validate::cluster_ips)?;
+        let single = service.str("spec.ipFamilyPolicy") == "SingleStack";
+        if single && old.list("ipFamilies").len() > 1 && service["spec"]["ipFamilies"] == old["ipFamilies"] {
+            service.put("spec.ipFamilies", old.list("ipFamilies")[..1].to_vec());
+        }
+        self.refuse(service, |spec| {
+            for (list, what) in [("clusterIPs", "cluster IPs"), ("ipFamilies", "IP families")] {
+                if single && spec.list(list).len() == 2 {
+                    let detail = format_args!(
+                        "must be 'RequireDualStack' or 'PreferDualStack' when multiple {what} are specified"
+                    );
+                    spec.child("ipFamilyPolicy").invalid(detail);
+                }
+            }
+            for ip in spec.each("clusterIPs").skip(spec.list("ipFamilies").len()).filter(|ip| ip.text().contains(':')) {
+                ip.invalid_as(&spec["clusterIPs"], "IPv6 is not configured on this cluster");
+            }
+        })?;
+        if !unmanaged {
+            self.refuse(service, |spec| {
+                if spec["ipFamilyPolicy"] == "RequireDualStack" {
+                    spec.child("ipFamilyPolicy").invalid("this cluster is not configured for dual-stack services");
+                }
+                let missing = spec.each("ipFamilies").filter(|family| family.text() != "IPv4");
+                missing.for_each(|family| family.invalid("not configured on this cluster"));
+            })?;
+        }
+        service.fill("spec.ipFamilies", json!(["IPv4"]));
+        if let ([only], true) = (service.list("spec.ipFamilies"), unmanaged && !single) {
+            service.push("spec.ipFamilies", if only == "IPv4" { "IPv6" } else { "IPv4" });
+        }
+        Ok(())
+    }
+
+    fn holds_ip(&mut self, ip: &str) -> bool {
+        self.is_held(&format!("\"{ip}\""), |spec| spec["clusterIP"] == ip)
+    }
+
+    fn cluster_ip(&mut self, service: &mut Value) -> Result<()> {
+        let wanted = service.str("spec.clusterIP");
+        if wanted.is_empty() {
+            let address = |host: i64| Ipv4Addr::new(NETWORK[0], NETWORK[1], (host >> 8) as u8, host as u8).to_string();
+            let free = self.candidates(DRAWN_HOSTS, 0).map(address).find(|ip| !self.holds_ip(ip));
+            let ip = free.ok_or_else(|| Status::internal("failed to allocate a serviceIP: range is full"))?;
+            service.put("spec.clusterIPs", json!([ip]));
+            service.put("spec.clusterIP", ip);
+            return Ok(());
+        }
+        let Some(std::net::IpAddr::V4(ip)) = net::parse_ip(wanted) else { return Ok(()) };
+        let why = match ip.octets() {
+            [a, b, c, d] if [a, b] != NETWORK || [c, d] == [0, 0] || [c, d] == [255, 255] => {
+                "the provided network does not match the current range"
+            }
+            _ if self.holds_ip(&ip.to_string()) => "provided IP is already allocated",
+            _ => return Ok(()),
+        };
+        self.refuse(service, |spec| {
+            spec.child("clusterIPs").invalid(format_args!("failed to allocate IP {wanted}: {why}"))
+        })
+    }
+
+    fn claim_port(&mut self, port: i64) -> Result<i64, String> {
+        if !PORTS.contains(&port) {
+            let (first, last) = PORTS.into_inner();
+            return Err(format!("provided port is not in the valid range. The range of valid ports is {first}-{last}"));
+        }
+        let holds = |spec: &Value| node_ports(spec).contains(&port) || spec["healthCheckNodePort"] == port;
+        if self.claimed.contains(&port) || self.is_held(&format!("odePort\":{port}"), holds) {
+            return Err("provided port is already allocated".into());
+        }
+        self.claimed.push(port);
+        Ok(port)
+    }
+
+    fn draw_port(&mut self) -> Result<i64> {
+        let free = self.candidates(DRAWN_PORTS, self.claimed.len() + 1).find_map(|port| self.claim_port(port).ok());
+        free.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))
+    }
+
+    /// In a new Service, ports with one number (and so of different protocols) share a node port.
+    fn node_ports(&mut self, service: &mut Value, old: &Value) -> Result<()> {
+        let draws = !is_balanced(&service["spec"]) || service.flag("spec.allocateLoadBalancerNodePorts");
+        let held = node_ports(old);
+        for index in 0..service.list("spec.ports").len() {
+            let ports = service.list("spec.ports");
+            let twin = |other: &&Value| old.is_null() && other["port"] == ports[index]["port"] && other.has("nodePort");
+            let wanted = match ports[index].int("nodePort") {
+                0 if !draws => continue,
+                0 => ports.iter().find(twin).map_or(0, |twin| twin.int("nodePort")),
+                wanted => wanted,
+            };
+            let shared =
+                ports[..index].iter().any(|other| other["nodePort"] == wanted && (!old.is_null() || twin(&other)));
+            let port = if wanted == 0 { self.draw_port()? } else { wanted };
+            if wanted != 0
+                && !shared
+                && !held.contains(&wanted)
+                && let Err(why) = self.claim_port(wanted)
+            {
+                return self
+                    .refuse(service, |spec| spec.item("ports", index).child("nodePort").invalid_as(wanted, why));
+            }
+            service.list_mut("spec.ports")[index].put("nodePort", port);
+        }
+        Ok(())
+    }
+}

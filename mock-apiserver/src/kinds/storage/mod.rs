@@ -1,0 +1,48 @@
+//! Claims, volumes and storage classes.
+
+pub(super) mod claim;
+pub(super) mod class;
+pub(super) mod source;
+pub(super) mod volume;
+
+use serde_json::Value;
+
+use super::field::Field;
+use super::json::Json;
+
+const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
+
+fn access_modes(spec: Field) {
+    const MODES: [&str; 4] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
+    let known: Vec<_> =
+        spec.list("accessModes").iter().filter(|mode| spec.named("accessModes", mode).one_of(&MODES)).collect();
+    if known.iter().any(|mode| *mode == "ReadWriteOncePod") && known.iter().any(|mode| *mode != "ReadWriteOncePod") {
+        spec.child("accessModes").forbidden("may not use ReadWriteOncePod with other access modes");
+    }
+}
+
+fn positive(amount: Field) {
+    if amount.quantity("").millis() <= 0 {
+        amount.invalid("must be greater than zero");
+    }
+}
+
+fn add_finalizer(object: &mut Value, finalizer: &str) {
+    if !object.strs("metadata.finalizers").contains(&finalizer) {
+        object.push("metadata.finalizers", finalizer);
+    }
+}
+
+const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+
+/// The storage class of a claim or a volume. The old annotation wins over the field.
+pub(super) fn class_of(object: &Value) -> Option<&str> {
+    object.at("metadata.annotations")[CLASS_ANNOTATION].as_str().or(object.at("spec.storageClassName").as_str())
+}
+
+fn warn_of_class_annotation(object: Field) {
+    let annotation = object.key("metadata.annotations", CLASS_ANNOTATION);
+    if !annotation.is_null() {
+        annotation.warn("deprecated since v1.8; use \"storageClassName\" attribute instead");
+    }
+}

@@ -1,0 +1,152 @@
+//! PersistentVolumes.
+
+use serde_json::{Value, json};
+
+use super::{VOLUME_MODES, source};
+use crate::clock::format_time;
+use crate::error::Result;
+use crate::kinds::field::Field;
+use crate::kinds::json::{Json, same};
+use crate::kinds::kind::{Kind, SentStatus};
+use crate::kinds::pod::{scheduling, warnings};
+use crate::kinds::{internal, names, resources};
+use crate::rules::Context;
+
+const SOURCES: &str = "hostPath gcePersistentDisk awsElasticBlockStore glusterfs flocker nfs rbd quobyte cephfs iscsi \
+    cinder fc flexVolume azureFile vsphereVolume photonPersistentDisk portworxVolume azureDisk scaleIO local storageos csi";
+const SINCE: &str = "status.lastPhaseTransitionTime";
+
+pub(in crate::kinds) static VOLUME: Kind = Kind {
+    default: |volume| {
+        volume.fill_zero("status.phase", "Pending");
+        let spec = volume.slot("spec");
+        spec.fill_zero("persistentVolumeReclaimPolicy", "Retain");
+        spec.fill("volumeMode", "Filesystem");
+        resources::round(spec, &["capacity"]);
+        source::default(spec);
+    },
+    admit: |_, volume, old| {
+        if old.is_none() {
+            super::add_finalizer(volume, "kubernetes.io/pv-protection");
+        }
+        Ok(())
+    },
+    status: SentStatus::Ignored,
+    prepare,
+    validate: |volume| spec(volume.child("spec")),
+    validate_update: update,
+    warn,
+    returns_deleted_object: true,
+    ..Kind::PLAIN
+};
+
+fn prepare(cx: &Context<'_>, volume: &mut Value, old: Option<&Value>) -> Result<()> {
+    match old {
+        None => volume.put("status", json!({"phase": "Pending", "lastPhaseTransitionTime": format_time(cx.now)})),
+        Some(old) if volume.at("status.phase") == old.at("status.phase") => volume.fill(SINCE, old.at(SINCE).clone()),
+        Some(old) if !volume.has(SINCE) || volume.at(SINCE) == old.at(SINCE) => volume.put(SINCE, format_time(cx.now)),
+        Some(_) => {}
+    }
+    Ok(())
+}
+
+fn spec(spec: Field) {
+    spec.child("accessModes").require();
+    super::access_modes(spec);
+    let capacity = spec.child("capacity");
+    capacity.require();
+    if !capacity.has("storage") || capacity.map("").len() > 1 {
+        capacity.report(crate::error::FieldError::not_supported(capacity, capacity.value, &["storage"]));
+    }
+    for (_, amount) in capacity.entries("") {
+        if amount.quantity("").is_negative() {
+            amount.invalid("must be a valid resource quantity");
+        }
+        super::positive(amount);
+    }
+    let policy = spec.child("persistentVolumeReclaimPolicy");
+    policy.one_of(&["Delete", "Recycle", "Retain"]);
+    if let Some(affinity) = spec.opt("nodeAffinity") {
+        match affinity.opt("required") {
+            Some(required) => scheduling::node_selector(required),
+            None => affinity.child("required").required("must specify required node constraints"),
+        }
+    }
+    sources(spec);
+    if policy.text() == "Recycle" && spec.has("hostPath") && spec.str("hostPath.path").trim_matches('/').is_empty() {
+        policy.forbidden("may not be 'recycle' for a hostPath mount of '/'");
+    }
+    spec.child("storageClassName").optional_syntax(names::dns_subdomain);
+    spec.child("volumeMode").one_of(&VOLUME_MODES);
+    if let Some(class) = spec.opt("volumeAttributesClassName") {
+        if class.is_zero() {
+            class.required("an empty string is disallowed")
+        } else {
+            class.syntax(names::dns_subdomain)
+        }
+        if !spec.has("csi") {
+            spec.child("csi").required("has to be specified when using volumeAttributesClassName");
+        }
+    }
+}
+
+fn sources(spec: Field) {
+    let mut given = SOURCES.split(' ').filter_map(|name| Some((name, spec.opt(name)?)));
+    match given.next() {
+        None => spec.required("must specify a volume type"),
+        Some(("csi", csi)) => {
+            source::driver_name(csi.child("driver"));
+            csi.child("volumeHandle").require();
+            let secrets = [
+                "controllerPublishSecretRef",
+                "controllerExpandSecretRef",
+                "nodePublishSecretRef",
+                "nodeExpandSecretRef",
+            ];
+            for secret in secrets.into_iter().filter_map(|name| csi.opt(name)) {
+                secret.child("name").required_syntax(names::dns_subdomain);
+                secret.child("namespace").required_syntax(names::dns_label);
+            }
+        }
+        Some((name, field)) => {
+            source::check(name, field);
+            if name == "local" && !spec.has("nodeAffinity") {
+                spec.child("nodeAffinity").required("Local volume requires node affinity");
+            }
+        }
+    }
+    given.for_each(|(name, _)| spec.child(source::cited_as(name)).forbidden("may not specify more than 1 volume type"));
+}
+
+fn update(volume: Field, old: &Value) {
+    let (spec, old) = (volume.child("spec"), &old["spec"]);
+    let mut new = spec.value.clone();
+    if !old.has("csi.controllerExpandSecretRef") {
+        new.remove("csi.controllerExpandSecretRef");
+    }
+    if SOURCES.split(' ').any(|name| !same(&new[name], &old[name])) {
+        let diff = internal::diff("PersistentVolumeSource", old, &new);
+        let source = spec.child("persistentvolumesource");
+        source.forbidden(format_args!("{source} is immutable after creation\n{diff}"));
+    }
+    let top = volume.holding(&spec);
+    top.immutable("volumeMode", old);
+    if old.has("nodeAffinity") {
+        internal::immutable(top, "nodeAffinity", old, "VolumeNodeAffinity");
+    }
+    if old.has("volumeAttributesClassName") && !spec.has("volumeAttributesClassName") {
+        spec.child("volumeAttributesClassName").forbidden("update from non-nil value to nil is forbidden");
+    }
+}
+
+fn warn(volume: Field, _: Option<&Value>) {
+    let spec = volume.child("spec");
+    super::warn_of_class_annotation(volume);
+    if spec["persistentVolumeReclaimPolicy"] == "Recycle" {
+        spec.child("persistentVolumeReclaimPolicy").warn(
+            "The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.",
+        );
+    }
+    spec.each("nodeAffinity.required.nodeSelectorTerms").for_each(warnings::node_term);
+    source::warn(spec);
+}
