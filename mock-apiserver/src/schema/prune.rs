@@ -30,6 +30,13 @@ pub(crate) fn coerce(root: &Node, object: &mut Value, suggesting: bool) -> Prune
     pruner
 }
 
+/// Prunes an object whose own metadata is known to be tidy.
+pub(crate) fn fields(root: &Node, object: &mut Value) {
+    if let Value::Object(map) = object {
+        Pruner::default().object(root, map, true, root.preserves_unknown, &Trail::Root);
+    }
+}
+
 /// Whether pruning would leave a value of any schema as it is.
 pub(crate) fn is_pruned(node: &Node, value: &Value, resource: bool) -> bool {
     let mut pruner = Pruner::default();

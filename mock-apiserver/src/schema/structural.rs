@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::Trail;
 use super::types::{Field, List, Object, Relation, Scalar, Type};
+use crate::cel::Program;
 
 /// One schema, with those nested in it.
 #[derive(Default)]
@@ -79,6 +81,8 @@ pub(crate) struct Rule {
     pub reason: Option<String>,
     pub field_path: String,
     pub optional_old_self: bool,
+    /// With whether it reads `oldSelf`.
+    compiled: OnceLock<Option<(Program, bool)>>,
 }
 
 fn text(schema: &Value, key: &str) -> String {
@@ -135,6 +139,32 @@ impl Node {
     /// The schema of a property or of a map's value.
     pub(crate) fn child(&self, name: &str) -> Option<&Node> {
         self.properties.get(name).or(self.values.as_deref())
+    }
+
+    /// The way from `trail` to a property, or to a map's value.
+    pub(crate) fn step<'a>(&self, trail: &'a Trail<'a>, name: &'a str) -> Trail<'a> {
+        if self.values.is_some() { Trail::Key(trail, name) } else { Trail::Field(trail, name) }
+    }
+
+    /// Calls `visitor` for `value` and every list and map within it that has a schema.
+    pub(crate) fn visit(&self, value: &Value, trail: &Trail, visitor: &mut dyn FnMut(&Node, &Value, &Trail)) {
+        match (value, &self.items) {
+            (Value::Object(fields), _) => {
+                visitor(self, value, trail);
+                for (name, value) in fields {
+                    if let Some(child) = self.child(name) {
+                        child.visit(value, &self.step(trail, name), visitor);
+                    }
+                }
+            }
+            (Value::Array(items), Some(child)) => {
+                visitor(self, value, trail);
+                for (index, item) in items.iter().enumerate() {
+                    child.visit(item, &Trail::Index(trail, index), visitor);
+                }
+            }
+            _ => {}
+        }
     }
 
     /// How server-side apply sees it. A `resource` has `apiVersion`, `kind` and `metadata` without saying so.
@@ -207,6 +237,25 @@ impl Rule {
             reason: rule["reason"].as_str().map(str::to_owned),
             field_path: text(rule, "fieldPath"),
             optional_old_self: rule["optionalOldSelf"] == true,
+            compiled: OnceLock::new(),
         }
+    }
+
+    fn compiled(&self) -> Option<&(Program, bool)> {
+        let compile = || {
+            let program = Program::compile(&self.rule).ok()?;
+            let transition = program.variables().iter().any(|name| name == "oldSelf");
+            Some((program, transition))
+        };
+        self.compiled.get_or_init(compile).as_ref()
+    }
+
+    pub(crate) fn program(&self) -> Option<&Program> {
+        self.compiled().map(|(program, _)| program)
+    }
+
+    /// Whether it reads `oldSelf`.
+    pub(crate) fn is_transition(&self) -> bool {
+        self.compiled().is_some_and(|(_, transition)| *transition)
     }
 }

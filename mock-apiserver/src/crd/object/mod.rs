@@ -1,0 +1,293 @@
+//! The rules of a custom resource, which follow from one version of its definition.
+
+mod columns;
+pub(super) mod embedded;
+pub(super) mod formats;
+mod json_path;
+mod lists;
+mod old;
+pub(super) mod openapi;
+pub(super) mod rules;
+mod scale;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use self::old::Old;
+use self::scale::Scale;
+use crate::error::{FieldError, Result, Status, quote};
+use crate::kinds::json::Json;
+use crate::kinds::{metadata, names};
+use crate::resource::{ALL_VERBS, Resource, Subresource, api_version};
+use crate::rules::{Context, Rules};
+use crate::schema::structural::Node;
+use crate::schema::{Schema, Trail, prune};
+
+/// What the versions of one definition share.
+struct Family {
+    /// By `apiVersion`.
+    schemas: BTreeMap<String, Schema>,
+    stored_as: String,
+    converted_by_webhook: bool,
+}
+
+struct Custom {
+    family: Arc<Family>,
+    api_version: String,
+    schema: Schema,
+    has_status: bool,
+    scale: Option<Scale>,
+    selectable: Vec<String>,
+    columns: Vec<Value>,
+}
+
+/// Every version of an established definition, served or not.
+pub(crate) fn resources(definition: &Value) -> Vec<Resource> {
+    let (spec, accepted) = (&definition["spec"], definition.at("status.acceptedNames"));
+    let (group, versions) = (spec.str("group"), spec.list("versions"));
+    let storage = versions.iter().find(|version| version.flag("storage")).map_or("", |version| version.str("name"));
+    let schema = |version: &Value| {
+        (api_version(group, version.str("name")), Schema::custom(version.at("schema.openAPIV3Schema")))
+    };
+    let family = Arc::new(Family {
+        schemas: versions.iter().map(schema).collect(),
+        stored_as: api_version(group, storage),
+        converted_by_webhook: spec.str("conversion.strategy") == "Webhook",
+    });
+    let owned = |path: &str| accepted.strs(path).into_iter().map(str::to_owned).collect();
+    let resource = |version: &Value| {
+        let rules = Custom::new(&family, api_version(group, version.str("name")), version);
+        let subresources = [(rules.has_status, Subresource::STATUS), (rules.scale.is_some(), Subresource::SCALE)];
+        Resource {
+            group: group.into(),
+            version: version.str("name").into(),
+            kind: accepted.str("kind").into(),
+            list_kind: accepted.str("listKind").into(),
+            plural: accepted.str("plural").into(),
+            singular: accepted.str("singular").into(),
+            namespaced: spec.str("scope") == "Namespaced",
+            short_names: owned("shortNames"),
+            categories: owned("categories"),
+            verbs: ALL_VERBS,
+            subresources: subresources.into_iter().filter_map(|(served, which)| served.then_some(which)).collect(),
+            custom: true,
+            storage_version: storage.into(),
+            deprecation: deprecation(spec, version),
+            schema: rules.schema.clone(),
+            rules: Arc::new(rules),
+        }
+    };
+    versions.iter().map(resource).collect()
+}
+
+/// Unless it has a warning of its own, a deprecated version points to the best one that is not.
+fn deprecation(spec: &Value, version: &Value) -> Option<String> {
+    if !version.flag("deprecated") || version.has("deprecationWarning") {
+        return version["deprecationWarning"].as_str().map(str::to_owned);
+    }
+    let named = |version: &Value| format!("{}/{} {}", spec.str("group"), version.str("name"), spec.str("names.kind"));
+    let rank = |version: &&Value| crate::registry::version_rank(version.str("name"));
+    let current = spec.list("versions").iter().filter(|other| other.flag("served") && !other.flag("deprecated"));
+    let better = current.min_by_key(rank).filter(|best| rank(best) < rank(&version));
+    Some(format!(
+        "{} is deprecated{}",
+        named(version),
+        better.map_or("".into(), |best| format!("; use {}", named(best)))
+    ))
+}
+
+impl Family {
+    fn check_conversion(&self, from: &str, to: &str) -> Result<()> {
+        if self.converted_by_webhook && from != to {
+            return Err(Status::unimplemented(format!("calling a conversion webhook (from {from} to {to})")));
+        }
+        Ok(())
+    }
+
+    fn root(&self, api_version: &str) -> Option<&Node> {
+        self.schemas.get(api_version)?.structural()
+    }
+}
+
+impl Custom {
+    fn new(family: &Arc<Family>, api_version: String, version: &Value) -> Custom {
+        let selectable = version.list("selectableFields").iter();
+        Custom {
+            family: family.clone(),
+            schema: family.schemas[&api_version].clone(),
+            api_version,
+            has_status: version.has("subresources.status"),
+            scale: Scale::new(version.at("subresources.scale")),
+            selectable: selectable.map(|field| field.str("jsonPath").trim_start_matches('.').to_owned()).collect(),
+            columns: version.list("additionalPrinterColumns").to_vec(),
+        }
+    }
+
+    fn validate(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
+        let Some(root) = self.schema.structural() else { return Vec::new() };
+        let previous = old.map(|value| Old { node: root, value });
+        let mut errors = self.check_type(cx, object);
+        if errors.is_empty() {
+            errors = match old {
+                Some(old) => metadata::validate_update(object, old),
+                None => metadata::validate_named(object, cx.resource.namespaced, names::dns_subdomain),
+            };
+            if cx.subresource != "status" {
+                errors.extend(openapi::validate(root, object, previous, ""));
+                errors.extend(self.scale.iter().filter_map(|scale| scale.check_spec(object)));
+            } else if let Some((node, status)) = root.properties.get("status").zip(object.get("status")) {
+                errors.extend(openapi::validate(node, status, previous.and_then(|old| old.field("status")), "status"));
+            }
+            errors.extend(self.scale.iter().flat_map(|scale| scale.check_status(object)));
+        }
+        if cx.subresource != "status" {
+            embedded::validate(root, object, &Trail::Root, &mut errors);
+        }
+        // One repeated key in the old object excuses all.
+        let repeated = lists::validate(root, object);
+        if !repeated.is_empty() && old.is_none_or(|old| lists::validate(root, old).is_empty()) {
+            errors.extend(repeated);
+        }
+        if root.has_rules {
+            let excused = rules::validate_object(root, object, previous, &mut errors);
+            excused.iter().for_each(|error| cx.warn(error.to_string()));
+        }
+        errors
+    }
+
+    fn check_type(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
+        let wanted = [("kind", &cx.resource.kind), ("apiVersion", &self.api_version)];
+        let wrong = wanted.into_iter().filter(|(key, wanted)| object.str(key) != *wanted);
+        wrong.map(|(key, wanted)| FieldError::invalid(key, object.str(key), format!("must be {wanted}"))).collect()
+    }
+
+    fn scale_paths(&self) -> Result<&Scale> {
+        self.scale.as_ref().ok_or_else(|| Status::generic(404))
+    }
+}
+
+impl Rules for Custom {
+    fn prepare_create(&self, _: &Context<'_>, object: &mut Value) -> Result<()> {
+        if self.has_status {
+            object.remove("status");
+        }
+        object.put("metadata.generation", 1);
+        Ok(())
+    }
+
+    fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
+        if cx.subresource == "status" {
+            let mut given = std::mem::replace(object, old.clone());
+            object.put("metadata.managedFields", given.remove("metadata.managedFields"));
+            copy_status(object, &given);
+            return Ok(());
+        }
+        if self.has_status {
+            copy_status(object, old);
+        }
+        let mut keys = object.map("").keys().chain(old.map("").keys());
+        if keys.any(|key| key != "metadata" && object.get(key) != old.get(key)) {
+            object.put("metadata.generation", old.int("metadata.generation") + 1);
+        }
+        Ok(())
+    }
+
+    fn validate_create(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
+        self.validate(cx, object, None)
+    }
+
+    fn validate_update(&self, cx: &Context<'_>, object: &Value, old: &Value) -> Vec<FieldError> {
+        self.validate(cx, object, Some(old))
+    }
+
+    fn warnings(&self, _: &Context<'_>, object: &Value, old: Option<&Value>) -> Vec<String> {
+        let held = old.map(|old| old.strs("metadata.finalizers")).unwrap_or_default();
+        let unqualified =
+            |name: &&str| !name.contains('/') && !["kubernetes", "orphan", "foregroundDeletion"].contains(name);
+        let added = object.strs("metadata.finalizers").into_iter().filter(|name| !held.contains(name));
+        let warning = |name: &str| {
+            let path = if name.contains('.') { " including a path (/)" } else { "" };
+            format!(
+                "metadata.finalizers: {}: prefer a domain-qualified finalizer name{path} to avoid accidental conflicts \
+                 with other finalizer writers",
+                quote(name)
+            )
+        };
+        added.filter(unqualified).map(warning).collect()
+    }
+
+    fn table(&self, objects: &[Value], now: Timestamp) -> Option<(Value, Vec<Value>)> {
+        Some(columns::table(&self.columns, objects, now))
+    }
+
+    fn allows_unconditional_update(&self) -> bool {
+        false
+    }
+
+    fn reset_fields(&self, subresource: &str) -> &[&str] {
+        match subresource {
+            "status" => &["metadata", "spec"],
+            _ if self.has_status => &["status"],
+            _ => &[],
+        }
+    }
+
+    fn is_selectable(&self, label: &str) -> bool {
+        self.selectable.iter().any(|field| field == label)
+    }
+
+    fn converts(&self) -> bool {
+        true
+    }
+
+    /// An object is pruned and defaulted as the version that it was stored in, and then pruned as this one.
+    fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
+        let stored_as = object.str("apiVersion");
+        self.family.check_conversion(stored_as, &self.api_version)?;
+        let other = self.family.root(&self.api_version).filter(|_| stored_as != self.api_version);
+        if let Some(stored) = self.family.root(stored_as) {
+            prune::fields(stored, object);
+            prune::apply_defaults(stored, object);
+        }
+        if let Some(root) = other {
+            prune::fields(root, object);
+        }
+        Ok(())
+    }
+
+    fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
+        let stored_as = &self.family.stored_as;
+        self.family.check_conversion(&self.api_version, stored_as)?;
+        if let Some(root) = self.family.root(stored_as).filter(|_| *stored_as != self.api_version) {
+            prune::fields(root, object);
+        }
+        Ok(())
+    }
+
+    fn scale(&self, object: &Value) -> Result<Value> {
+        self.scale_paths()?.read(object)
+    }
+
+    fn scale_for_update(&self, object: &Value) -> Result<Value> {
+        self.scale_paths()?.read_for_update(object)
+    }
+
+    fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
+        self.scale_paths()?.write(object, scale)
+    }
+
+    fn replicas_path(&self) -> &str {
+        self.scale.as_ref().map_or("", Scale::replicas_path)
+    }
+}
+
+/// A null status is not an absent one.
+fn copy_status(object: &mut Value, from: &Value) {
+    match from.get("status") {
+        Some(status) => object["status"] = status.clone(),
+        None => _ = object.remove("status"),
+    }
+}
