@@ -1,4 +1,4 @@
-description: Fields that the operator does not act on are kept, and named in one warning.
+description: Fields that the operator does not act on are kept, and named in one event.
 tags: [restore, C7]
 include: [_running.yaml]
 never:
@@ -10,7 +10,7 @@ steps:
       spec: {version: 3.5.0, pod: {hostNetwork: true}}
   - expect: events
     to:
-      type: Warning
+      type: Normal
       reason: IgnoredFields
       count: 1
       message: >-

@@ -66,8 +66,8 @@ impl Controller {
         let Some(cluster) = self.context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
         let Some(decision) = self.plan(&cluster, View::Live).await? else { return Ok(Next::Idle) };
         let outcome = self.apply(&cluster, decision).await;
-        if let Some(refusal) = outcome.as_ref().err().filter(|error| matches!(error.code(), Some(403 | 422))) {
-            self.context.event_once(&cluster, Event::warning("WriteRefused", refusal.to_string())).await;
+        if let Some(warning) = outcome.as_ref().err().and_then(write_refused) {
+            self.context.event_once(&cluster, warning).await;
         }
         outcome
     }
@@ -130,10 +130,8 @@ impl Controller {
         let (key, uid) = (Key::of(cluster), cluster.uid().unwrap_or_default());
         let mut objects = match view {
             View::Cached => cache.related(&key),
-            View::Live => {
-                let listed = self.context.kube.list(&key.namespace, &format!("{SELECTOR}={}", key.name)).await?;
-                listed.into_iter().map(Arc::new).collect()
-            }
+            // With no selector, so that a pod that has lost its labels is not taken for gone.
+            View::Live => self.context.kube.list(&key.namespace, "").await?.into_iter().map(Arc::new).collect(),
         };
         objects.retain(|object| owner::is_owned_by(object.as_ref(), &uid));
         Ok(objects)
@@ -190,4 +188,9 @@ impl Controller {
         }
         Ok(None)
     }
+}
+
+/// The warning for a write that a quota, a policy or a bad value in the spec stops, which only a person can mend.
+pub(crate) fn write_refused(error: &Error) -> Option<Event> {
+    matches!(error.code(), Some(403 | 422)).then(|| Event::warning("WriteRefused", error.to_string()))
 }

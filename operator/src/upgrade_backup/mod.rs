@@ -3,34 +3,27 @@
 //! There is one work item and a pass needs four objects, so the watches only say when to look: every read is live.
 
 mod decide;
+mod nodes;
 mod pod;
+mod report;
 mod resource;
 
-use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::ResourceExt;
-use kube::core::object::{HasSpec, HasStatus};
-use serde_json::json;
 
-use self::decide::{Action, Observed, RECENT_BACKUP, Request, decide};
+use self::decide::{Action, Observed, Request, decide};
 use self::pod::{NAME, NAMESPACE};
+use self::report::recent_backup;
+use self::resource::EtcdSpec;
 pub(crate) use self::resource::{ClusterOperator, ClusterVersion, Etcd};
-use self::resource::{EtcdSpec, Report};
-use crate::kit::conditions::{self, Condition};
 use crate::kit::{Context, Custom, Deletion, Error, Event, Key, Next, Object, Policy, Result, Watches, Where};
-use crate::kit::{pods, retry_conflicts};
-use crate::outside::etcd::{self, within};
+use crate::outside::etcd;
 
 const VERSION: &str = "version";
 const OPERATOR: &str = "etcd";
 const ETCD: &str = "cluster";
-const ETCD_PODS: &str = "app=etcd";
-const LAST_FAILED_NODE: &str = "understudy.dev/last-failed-backup-node";
-const ETCD_TIME_LIMIT: Duration = Duration::from_secs(15);
-const CONFLICT_WAITS: [u64; 3] = [10, 50, 250];
 
 pub(crate) async fn run(context: Context) {
     fn item<K>(_: &K) -> Vec<Key> {
@@ -63,15 +56,15 @@ async fn pass(context: Context, members: Arc<dyn etcd::Etcd>) -> Result<Next> {
         _ => None,
     };
     let reported = pass.report_degraded(cause).await;
-    let next = outcome.map_err(|(Setback::Degrading(error) | Setback::Passing(error))| error)?;
-    reported.map(|()| next)
+    let outcome = outcome.and_then(|next| reported.map(|()| next));
+    outcome.map_err(|(Setback::Degrading(error) | Setback::Passing(error))| error)
 }
 
 /// Why a pass must be repeated.
 enum Setback {
     /// It could not do its work.
     Degrading(Error),
-    /// What it saw is out of date, or `RecentBackup` tells of the trouble.
+    /// What it saw is out of date, or `RecentBackup` or an event tells of the trouble.
     Passing(Error),
 }
 
@@ -89,13 +82,13 @@ struct Pass {
 }
 
 impl Pass {
-    async fn back_up(&self, mut operator: Custom<ClusterOperator>) -> Result<Next, Setback> {
+    async fn back_up(&self, operator: Custom<ClusterOperator>) -> Result<Next, Setback> {
         let condition = recent_backup(&operator).cloned().unwrap_or_else(decide::started);
-        if recent_backup(&operator).is_none() {
-            operator = self.set_condition(operator, &condition, None).await?;
-        }
+        let started = self.report_started(operator).await;
         let pod = self.context.kube.get::<Pod>(&Key::new(NAMESPACE, NAME)).await?;
         let request = self.request().await?;
+        // Only now, so that a refused write hides no cause of Degraded.
+        let mut operator = started?;
         let decision = decide(&Observed {
             request: &request,
             condition: &condition,
@@ -137,12 +130,7 @@ impl Pass {
     /// Reads the request again, right before acting on it.
     async fn confirm(&self, request: &Request) -> Result<(), Setback> {
         let is_same = self.request().await? == *request;
-        if is_same { Ok(()) } else { Err(Setback::Passing(request_changed())) }
-    }
-
-    fn last_failed_node(&self) -> Result<Option<&str>> {
-        let etcd = self.etcd.as_ref().map_err(Error::clone)?.as_ref();
-        Ok(etcd.and_then(|etcd| etcd.annotations().get(LAST_FAILED_NODE)).map(String::as_str))
+        if is_same { Ok(()) } else { Err(Setback::Passing(Error::new("the upgrade request changed during the pass"))) }
     }
 
     async fn create(&self, operator: Custom<ClusterOperator>, request: &Request) -> Result<(), Setback> {
@@ -167,30 +155,6 @@ impl Pass {
     /// Tells a create whose reply was lost from one that was refused.
     async fn pod_exists(&self) -> bool {
         matches!(self.context.kube.get::<Pod>(&Key::new(NAMESPACE, NAME)).await, Ok(Some(_)))
-    }
-
-    async fn healthy_node(&self) -> Result<String> {
-        let etcd_pods = self.context.kube.list(NAMESPACE, ETCD_PODS).await?;
-        let candidates = decide::candidates(etcd_pods, self.last_failed_node()?);
-        let cluster = etcd::Cluster {
-            namespace: NAMESPACE.into(),
-            name: None,
-            endpoints: candidates.iter().filter(|pod| pods::is_running(pod)).filter_map(client_url).collect(),
-            credentials: Some(etcd::Credentials::OpenShift),
-        };
-        let mut lookups = Vec::new();
-        for node in candidates.iter().map(pod::node) {
-            let health = async {
-                let member = within(ETCD_TIME_LIMIT, self.members.find_member(&cluster, node)).await?;
-                within(ETCD_TIME_LIMIT, self.members.is_healthy(&cluster, &member)).await
-            };
-            match health.await {
-                Ok(true) => return Ok(node.to_owned()),
-                Ok(false) => {}
-                Err(error) => lookups.push(format!("node {node}: {error}")),
-            }
-        }
-        Err(decide::no_node(&lookups))
     }
 
     async fn delete_failed(
@@ -223,63 +187,6 @@ impl Pass {
         }
     }
 
-    async fn record_node(&self, node: &str) -> Result<()> {
-        if let (true, Ok(Some(etcd))) = (self.last_failed_node()? != Some(node), &self.etcd) {
-            self.context.kube.patch(etcd, json!({"metadata": {"annotations": {LAST_FAILED_NODE: node}}})).await?;
-        }
-        Ok(())
-    }
-
-    /// Sets `RecentBackup`. An approval is given or taken back only while `request` stands.
-    async fn report(
-        &self,
-        operator: Custom<ClusterOperator>,
-        wanted: &Condition,
-        request: &Request,
-    ) -> Result<Custom<ClusterOperator>, Setback> {
-        let is_approval = |condition: &Condition| condition.status == "True";
-        let guard = (is_approval(wanted) || recent_backup(&operator).is_some_and(is_approval)).then_some(request);
-        let written = self.set_condition(operator, wanted, guard).await;
-        written.map_err(|error| if error == request_changed() { Setback::Passing(error) } else { error.into() })
-    }
-
-    async fn report_degraded(&self, cause: Option<&Error>) -> Result<()> {
-        match self.etcd.clone()? {
-            Some(etcd) => self.set_condition(etcd, &decide::degraded(cause), None).await.map(drop),
-            None => Ok(()),
-        }
-    }
-
-    /// Changes our entry alone, on a fresh copy, and returns the object as it then is.
-    async fn set_condition<K>(&self, seen: Custom<K>, wanted: &Condition, guard: Option<&Request>) -> Result<Custom<K>>
-    where
-        K: HasSpec + HasStatus<Status = Report>,
-        Custom<K>: Object,
-    {
-        let with_ours = |object: &Custom<K>| {
-            let mut entries = object.status.conditions().to_vec();
-            conditions::set(&mut entries, wanted.clone(), self.context.now()).then_some(entries)
-        };
-        if with_ours(&seen).is_none() {
-            return Ok(seen);
-        }
-        let (kube, key) = (&self.context.kube, Key::of(&seen));
-        let attempt = || async {
-            let fresh = kube.get(&key).await?.ok_or_else(|| not_found::<Custom<K>>(&key.name))?;
-            let Some(entries) = with_ours(&fresh) else { return Ok(fresh) };
-            match guard {
-                Some(request) if self.request().await? != *request => Err(request_changed()),
-                _ => kube.patch_status(&fresh, json!({"conditions": entries})).await,
-            }
-        };
-        let written = retry_conflicts(&CONFLICT_WAITS, attempt).await;
-        if let Some(error) = written.as_ref().err().filter(|error| **error != request_changed()) {
-            let message = format!("cannot set the condition {}: {error}", wanted.r#type);
-            self.event(Event::warning("ClusterBackupControllerUpdatingStatus", message)).await;
-        }
-        written
-    }
-
     async fn event(&self, event: Event) {
         match &self.etcd {
             Ok(Some(etcd)) => self.context.event(etcd, event).await,
@@ -288,21 +195,8 @@ impl Pass {
     }
 }
 
-fn recent_backup(operator: &Custom<ClusterOperator>) -> Option<&Condition> {
-    conditions::find(operator.status.conditions(), RECENT_BACKUP)
-}
-
-fn client_url(pod: &Pod) -> Option<String> {
-    let ip: IpAddr = pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?;
-    Some(format!("https://{}", SocketAddr::new(ip, 2379)))
-}
-
 fn not_found<K: Object>(name: &str) -> Error {
     Error::new(format!("{}.{} {name:?} not found", K::plural(&()), K::group(&())))
-}
-
-fn request_changed() -> Error {
-    Error::new("the upgrade request changed during the pass")
 }
 
 fn undeleted(error: Error) -> Error {

@@ -2,18 +2,18 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::kit::testing::patched;
 
 const GOING: &str = "1970-01-01T00:00:01Z";
 
 /// A running cluster `db` of size 3, with `changes` merged in.
 fn cluster(changes: Value) -> Cluster {
-    let mut cluster = json!({
+    let cluster = json!({
         "metadata": {"name": "db", "namespace": "ns", "uid": "uid"},
         "spec": {"size": 3},
         "status": {"phase": "Running"},
     });
-    json_patch::merge(&mut cluster, &changes);
-    serde_json::from_value(cluster).unwrap()
+    patched(&cluster, changes)
 }
 
 /// `pods` is as `a:Ready b:Failed`, with `:going` for one being deleted. In `members`, `c?` has not started.
@@ -143,6 +143,13 @@ fn a_paused_cluster_gets_only_its_services() {
 }
 
 #[test]
+fn while_a_pod_is_pending_the_pods_are_reported_as_the_members() {
+    let cluster = cluster(json!({}));
+    let members = decide(&observe(&cluster, "a:Ready b:Pending c:Ready:going", "")).status.members;
+    assert_eq!(members, Some(Members { ready: vec!["db-a".into()], unready: vec!["db-b".into()] }));
+}
+
+#[test]
 fn nothing_is_concluded_when_etcd_does_not_answer() {
     let cluster = cluster(json!({}));
     let observed = Observed { members: None, ..observe(&cluster, "a:Ready b:Failed", "a b") };
@@ -185,6 +192,7 @@ fn a_failed_or_deleted_cluster_is_abandoned() {
 #[case(json!({"spec": {"TLS": {"static": {"operatorSecret": "o"}}}}), "operator secret set but member serverSecret not set")]
 #[case(json!({"spec": {"TLS": {"static": {"member": {"serverSecret": "s"}}}}}), "member serverSecret set but operator secret not set")]
 #[case(json!({"metadata": {"name": "x".repeat(53)}}), "metadata.name must be no more than 52 characters")]
+#[case(json!({"metadata": {"name": "a.b"}}), "metadata.name must not contain dots, since it names a service")]
 #[case(json!({"spec": {"size": 0}}), "spec.size must be at least 1")]
 #[case(json!({"spec": {"size": null}}), "spec.size must be at least 1")]
 #[case(json!({"spec": {"pod": {"tolerations": [{"key": 1}]}}}), "spec.pod.tolerations[0].key: invalid type: integer `1`, expected a string")]
@@ -204,4 +212,9 @@ fn fields_without_effect_are_listed() {
     assert_eq!(ignored(json!({"status": {"currentVersion": "3.2.13"}})), "");
     assert_eq!(ignored(json!({"spec": {"a": 1, "TLS": {"b": 1}, "pod": {"c": 1}}})), "spec.a, spec.TLS.b, spec.pod.c");
     assert_eq!(ignored(json!({"status": {"currentVersion": "3.1.0"}})), "spec.version (on members that already run)");
+    let scope = "etcd.database.coreos.com/scope";
+    assert_eq!(
+        ignored(json!({"metadata": {"annotations": {scope: "clusterwide"}}})),
+        format!("the annotation {scope}")
+    );
 }

@@ -20,6 +20,8 @@ pub(crate) fn valid(cluster: &Cluster) -> Result<&Spec, String> {
         "member serverSecret set but operator secret not set"
     } else if cluster.name_any().len() > LONGEST_NAME {
         "metadata.name must be no more than 52 characters"
+    } else if cluster.name_any().contains('.') {
+        "metadata.name must not contain dots, since it names a service"
     } else if spec.size.unwrap_or(0) < 1 {
         "spec.size must be at least 1"
     } else {

@@ -1,17 +1,12 @@
 use rstest::rstest;
-use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::admit::{Refusal, Retries};
 use super::*;
+use crate::kit::testing::patched;
 use crate::kit::{Error, Key};
 
 const GOING: &str = "1970-01-01T00:00:01Z";
-
-fn merged<T: DeserializeOwned>(mut base: Value, changes: Value) -> T {
-    json_patch::merge(&mut base, &changes);
-    serde_json::from_value(base).unwrap()
-}
 
 fn restore(changes: Value) -> Restore {
     let base = json!({
@@ -19,13 +14,13 @@ fn restore(changes: Value) -> Restore {
         "spec": {"etcdCluster": {"name": "db"}, "backupStorageType": "S3", "s3": {"path": "b/k", "awsSecret": "aws"}},
         "status": {"savedCluster": {"uid": "old", "spec": {"size": 3}}, "restoredUID": "new"},
     });
-    merged(base, changes)
+    patched(&base, changes)
 }
 
 /// `old` is the saved cluster and `new` the restored one; any other uid is a stranger's.
 fn cluster(uid: &str, changes: Value) -> Cluster {
     let annotations = (uid == "new").then(|| json!({RESTORED_BY: "r"}));
-    merged(json!({"metadata": {"name": "db", "uid": uid, "annotations": annotations}, "spec": {"size": 3}}), changes)
+    patched(&json!({"metadata": {"name": "db", "uid": uid, "annotations": annotations}, "spec": {"size": 3}}), changes)
 }
 
 fn going() -> Value {
@@ -128,10 +123,10 @@ fn without_a_saved_spec_nothing_is_deleted() {
 #[test]
 fn what_the_old_cluster_owned_goes_before_the_new_one_comes() {
     let pod = |name, owner, grace: Option<u32>| {
-        pods::example(name, "Ready", merged(owned_by(owner), json!({"deletionGracePeriodSeconds": grace})))
+        pods::example(name, "Ready", patched(&owned_by(owner), json!({"deletionGracePeriodSeconds": grace})))
     };
     let service = |name, owner, changes| {
-        merged(json!({"metadata": merged::<Value>(owned_by(owner), json!({"name": name}))}), changes)
+        patched(&json!({"metadata": patched::<Value>(&owned_by(owner), json!({"name": name}))}), changes)
     };
     let mut observed = observe("Replacing", None);
     observed.pods = vec![pod("theirs", "other", None), pod("cut", "old", Some(0)), pod("slow", "old", Some(30))];
@@ -173,7 +168,7 @@ fn only_our_own_seed_pods_are_believed_or_deleted() {
     assert!(tell(&seeding(2, 1, "Failed", owned_by("new"))).starts_with("Delete db-00"));
     assert_eq!(tell(&seeding(2, 1, "Failed", owned_by("other"))), "CreateSeed");
     assert!(tell(&seeding(1, 1, "Ready", owned_by("other"))).ends_with("belongs to someone else"));
-    let leaving = merged(owned_by("new"), going()["metadata"].clone());
+    let leaving = patched(&owned_by("new"), going()["metadata"].clone());
     assert_eq!(tell(&seeding(1, 1, "Ready", leaving)), "Wait(Idle)");
 }
 
@@ -257,4 +252,39 @@ fn an_early_look_needs_a_reason_and_uses_up_no_retry() {
     let last = Retries::after(None, "a".into(), 1, now).unwrap();
     assert_eq!([last.rest("a", now), last.rest("b", now), last.rest("a", now + wait)], [Some(wait), None, None]);
     assert_eq!(Retries::after(Some(last.clone()), "b".into(), 1, now), Some(Retries { subject: "b".into(), ..last }));
+}
+
+#[test]
+fn the_wait_stops_growing_at_that_of_the_fifteenth_retry() {
+    assert_eq!(
+        [13, 14, 15, 99].map(|failures| policy().backoff(failures).as_millis()),
+        [40_960, 81_920, 81_920, 81_920]
+    );
+}
+
+#[test]
+fn a_failure_keeps_the_saved_cluster() {
+    let before = observe("Seeding", None).restore.status;
+    assert_eq!(failed(&before, "why".into()).saved_cluster, before.saved_cluster);
+}
+
+#[test]
+fn a_cluster_that_is_going_is_saved_again_only_if_it_is_valid() {
+    let going_with = |size| cluster("old", patched(&going(), json!({"spec": {"size": size}})));
+    assert_eq!(tell(&observe("Replacing", Some(going_with(5)))), "Replacing None");
+    assert_eq!(tell(&observe("Replacing", Some(going_with(0)))), "Wait(Idle)");
+}
+
+#[test]
+fn a_late_pod_of_the_old_cluster_goes_before_the_seed_comes() {
+    let mut observed = observe("Seeding", Some(cluster("new", paused())));
+    observed.pods = vec![pods::example("late", "Pending", owned_by("old"))];
+    assert_eq!(tell(&observed), "Delete late");
+}
+
+#[test]
+fn a_seed_is_named_by_its_restore_and_its_attempt() {
+    let mut observed = observe("Seeding", Some(cluster("new", paused())));
+    observed.restore.status.seed_attempt = Some(2);
+    assert_eq!(decide(&observed), Step::CreateSeed(first_member_name("db", "r/2")));
 }

@@ -2,16 +2,16 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::kit::testing::patched;
 
 fn request(changes: Value) -> Request {
     let history = [("Partial", "4.10.0"), ("Completed", "4.9.1"), ("Completed", "4.9.0")];
-    let mut version = json!({
+    let version = json!({
         "metadata": {"uid": "uid"},
         "spec": {"desiredUpdate": {"image": "image", "version": "4.10.0"}},
         "status": {"history": history.map(|(state, version)| json!({"state": state, "version": version}))},
     });
-    json_patch::merge(&mut version, &changes);
-    Request::of(&serde_json::from_value(version).unwrap()).unwrap()
+    Request::of(&patched(&version, changes)).unwrap()
 }
 
 #[rstest]
