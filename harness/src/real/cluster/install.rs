@@ -1,0 +1,151 @@
+//! What the runs of a suite share in a real cluster: CRDs and the operator's role.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use http::Method;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::{collection::Collection, ledger::Ledger, link::Link, mirror::Mirror};
+use crate::{
+    json::{items, meta, text},
+    real::io::poll,
+};
+
+pub(super) static CRDS: LazyLock<Collection> =
+    LazyLock::new(|| Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions"));
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const TAKING_EFFECT: Duration = Duration::from_secs(60);
+/// How often the garbage collector looks for new resources.
+const DISCOVERY_PERIOD: Duration = Duration::from_secs(30);
+
+pub(super) struct Installed {
+    /// The spec of each CRD that is ready for use, by name.
+    crds: BTreeMap<String, Value>,
+    /// The user that stands for each role.
+    users: Vec<(Vec<Value>, String)>,
+    /// When the garbage collector knows all those CRDs.
+    pub discovered: Instant,
+}
+
+/// A CRD's resource, at the version that it is stored in if that is served.
+pub(super) fn served_by(crd: &Value) -> Collection {
+    let spec = &crd["spec"];
+    let served = items(&spec["versions"]).iter().filter(|version| version["served"] == true);
+    let version = served.max_by_key(|version| version["storage"] == true).map_or("", |it| text(&it["name"]));
+    Collection::new(&format!("{}/{version}", text(&spec["group"])), text(&spec["names"]["plural"]))
+}
+
+/// The objects of a CRD that no run has made.
+pub(super) fn others_objects(link: &Link, crd: &Value) -> Vec<String> {
+    static OF_A_RUN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^us[0-9a-f]{6}\d+-").expect("it is valid"));
+    let list = link.get(&served_by(crd).path("", "")).unwrap_or_default();
+    let others = items(&list["items"]).iter().filter(|object| !OF_A_RUN.is_match(meta(object, "namespace")));
+    others.map(|it| format!("{}/{}", meta(it, "namespace"), meta(it, "name")).trim_start_matches('/').into()).collect()
+}
+
+impl Installed {
+    pub fn new() -> Self {
+        Self { crds: BTreeMap::new(), users: Vec::new(), discovered: Instant::now() }
+    }
+
+    /// A CRD that the cluster has already is used as it is. No run may be using another form of one of these.
+    pub fn crds(&mut self, ledger: &Ledger, mirror: &Mirror, crds: &[&Value], shared: bool) -> Result<(), String> {
+        let is_new = |crd: &&&Value| self.crds.get(meta(crd, "name")) != Some(&crd["spec"]);
+        let mut new = Vec::new();
+        for &crd in crds.iter().filter(is_new) {
+            let name = meta(crd, "name");
+            if let Some(other_form) = ledger.find(&CRDS, name) {
+                other_form.delete(&ledger.link);
+                other_form.see_off(&ledger.link, |_| {});
+                mirror.forget(name);
+            }
+            let present = ledger.link.get(&CRDS.path("", name)).ok();
+            if let Some(present) = present.as_ref().filter(|_| !shared) {
+                refuse_others(&ledger.link, present)?;
+            }
+            new.push((crd, present));
+        }
+        for (crd, present) in &mut new {
+            if present.is_none() {
+                let made = ledger.create(&CRDS, crd);
+                *present = Some(made.map_err(|it| format!("the CRD {} is refused: {}", meta(crd, "name"), it.message))?);
+            }
+        }
+        for (crd, present) in new {
+            let (name, present) = (meta(crd, "name"), present.unwrap_or_default());
+            if !poll(TAKING_EFFECT, || mirror.follow(&served_by(&present))) {
+                return Err(format!("the cluster does not come to serve {name}"));
+            }
+            if ledger.find(&CRDS, name).is_some() {
+                self.discovered = Instant::now() + DISCOVERY_PERIOD;
+            }
+            self.crds.insert(name.to_owned(), crd["spec"].clone());
+        }
+        Ok(())
+    }
+
+    /// The user that has this role, and no other rights. `None` is for an operator without limits.
+    pub fn user(&mut self, ledger: &Ledger, suite: &str, role: &[Value]) -> Result<Option<String>, String> {
+        if role.is_empty() {
+            return Ok(None);
+        }
+        if let Some((_, user)) = self.users.iter().find(|(known, _)| known == role) {
+            return Ok(Some(user.clone()));
+        }
+        let user = format!("understudy-{suite}-{}", self.users.len());
+        let rules: Vec<_> = role.iter().flat_map(|object| items(&object["rules"])).collect();
+        let binding = json!({
+            "metadata": {"name": user}, "roleRef": {"kind": "ClusterRole", "name": user},
+            "subjects": [{"kind": "User", "name": user}],
+        });
+        let role_object = json!({"metadata": {"name": user}, "rules": rules});
+        for (plural, object) in [("clusterroles", role_object), ("clusterrolebindings", binding)] {
+            let made = ledger.create(&Collection::new(RBAC, plural), &object);
+            made.map_err(|status| format!("the operator's role is refused: {}", status.message))?;
+        }
+        if let Some(rule) = rules.iter().find(|rule| rule["resources"].is_array()) {
+            poll(TAKING_EFFECT, || allows(&ledger.link, &user, rule));
+        }
+        self.users.push((role.to_vec(), user.clone()));
+        Ok(Some(user))
+    }
+}
+
+fn refuse_others(link: &Link, crd: &Value) -> Result<(), String> {
+    let others: BTreeSet<_> = others_objects(link, crd).into_iter().collect();
+    let Some(first) = others.first() else { return Ok(()) };
+    let more = if others.len() > 1 { format!(" and {} more", others.len() - 1) } else { String::new() };
+    Err(format!(
+        "the cluster holds {} that Understudy did not make ({first}{more}), so it may be in real use; \
+         to go on all the same, pass --shared-cluster or set UNDERSTUDY_SHARED_CLUSTER=1",
+        meta(crd, "name")
+    ))
+}
+
+/// Whether the server has come to apply a rule.
+fn allows(link: &Link, user: &str, rule: &Value) -> bool {
+    let resource = text(&rule["resources"][0]);
+    let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+    let attributes = json!({
+        "verb": rule["verbs"][0], "group": rule["apiGroups"][0], "resource": resource, "subresource": subresource,
+        "name": rule["resourceNames"][0],
+    });
+    let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
+    let answer = link.call(Method::POST, "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review);
+    answer.is_ok_and(|answer| answer["status"]["allowed"] == true)
+}
+
+/// Whether kube-controller-manager runs: if so, it collects an object whose owner never existed.
+pub(super) fn has_manager(ledger: &Ledger, suite: &str) -> Result<bool, String> {
+    let (roles, name) = (Collection::new(RBAC, "clusterroles"), format!("understudy-{suite}-probe"));
+    let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": name});
+    let probe = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
+    ledger.create(&roles, &probe).map_err(|status| status.message)?;
+    let collected = || ledger.link.is_gone(&roles.path("", &name));
+    Ok(poll(Duration::from_secs(20), || collected() || crate::real::undo::is_stopping()))
+}

@@ -1,0 +1,171 @@
+//! Watches a real cluster on behalf of all its runs, one watch for each resource that any of them uses.
+
+use std::{
+    collections::BTreeMap,
+    pin::Pin,
+    sync::{Arc, Weak},
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use bytes::{Bytes, BytesMut};
+use futures::{Stream, StreamExt};
+use http::Method;
+use http_body::Body as _;
+use parking_lot::{Condvar, Mutex};
+use serde_json::Value;
+
+use super::{
+    collection::Collection,
+    link::{Link, request},
+};
+use crate::{
+    Body, BoxError,
+    gate::Bell,
+    json::{self, meta},
+    real::io::Task,
+};
+
+/// The lines of a watch.
+pub(super) struct Lines(Body, BytesMut);
+
+impl Lines {
+    pub fn of(body: Body) -> Self {
+        Self(body, BytesMut::new())
+    }
+}
+
+impl Stream for Lines {
+    type Item = Result<Bytes, BoxError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        loop {
+            if let Some(end) = memchr::memchr(b'\n', &self.1) {
+                return Poll::Ready(Some(Ok(self.1.split_to(end + 1).freeze())));
+            }
+            match ready!(Pin::new(&mut self.0).poll_frame(context)) {
+                Some(Ok(frame)) => self.1.extend_from_slice(&frame.into_data().unwrap_or_default()),
+                Some(Err(error)) => return Poll::Ready(Some(Err(error))),
+                None => return Poll::Ready(None),
+            }
+        }
+    }
+}
+
+/// A commit, under its names in the cluster.
+#[derive(Clone)]
+pub(super) struct Event {
+    pub collection: Arc<Collection>,
+    pub version: u64,
+    pub deleted: bool,
+    pub object: Arc<Value>,
+}
+
+/// Holds a run's commits until it takes them.
+pub(super) struct Inbox {
+    /// Whether the run may care about the objects of a namespace.
+    wants: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    events: Mutex<Vec<Event>>,
+    arrived: Condvar,
+    bell: Bell,
+}
+
+impl Inbox {
+    /// In the order of the commits, though they came by different watches.
+    pub fn take(&self) -> Vec<Event> {
+        let mut events = std::mem::take(&mut *self.events.lock());
+        events.sort_by_key(|event| event.version);
+        events
+    }
+
+    pub fn wait(&self, limit: Duration) {
+        self.arrived.wait_while_for(&mut self.events.lock(), |events| events.is_empty(), limit);
+    }
+}
+
+pub(super) struct Mirror {
+    link: Link,
+    /// By resource. `None` is one that cannot be watched, such as a review.
+    watches: Mutex<BTreeMap<String, Option<Task>>>,
+    inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>,
+}
+
+pub(super) fn version_of(object: &Value) -> u64 {
+    meta(object, "resourceVersion").parse().unwrap_or_default()
+}
+
+impl Mirror {
+    pub fn new(link: Link) -> Self {
+        Self { link, watches: Mutex::default(), inboxes: Arc::default() }
+    }
+
+    pub fn subscribe(&self, bell: Bell, wants: impl Fn(&str) -> bool + Send + Sync + 'static) -> Arc<Inbox> {
+        let inbox = Arc::new(Inbox { wants: Box::new(wants), events: Mutex::default(), arrived: Condvar::new(), bell });
+        let mut inboxes = self.inboxes.lock();
+        inboxes.retain(|inbox| inbox.strong_count() > 0);
+        inboxes.push(Arc::downgrade(&inbox));
+        inbox
+    }
+
+    /// Makes sure that every commit from now on is seen. Returns whether the resource can be watched.
+    pub fn follow(&self, collection: &Collection) -> bool {
+        let mut watches = self.watches.lock();
+        match watches.get(&collection.id()) {
+            Some(None) => return false,
+            Some(Some(watch)) if !watch.is_finished() => return true,
+            _ => {}
+        }
+        let watch = match self.link.get(&(collection.path("", "") + "?limit=1")) {
+            Ok(list) if version_of(&list) > 0 => {
+                let (link, inboxes) = (self.link.clone(), self.inboxes.clone());
+                Some(Task::spawn(watch(link, Arc::new(collection.clone()), version_of(&list), inboxes)))
+            }
+            Err(status) if status.code != 405 => return false,
+            _ => None,
+        };
+        watches.entry(collection.id()).insert_entry(watch).get().is_some()
+    }
+
+    /// Stops following a resource whose CRD has been replaced.
+    pub fn forget(&self, id: &str) {
+        self.watches.lock().remove(id);
+    }
+}
+
+/// Ends when the resource does, or when the server can no longer say what happened since `version`.
+async fn watch(link: Link, collection: Arc<Collection>, mut version: u64, inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>) {
+    loop {
+        let query = format!("?watch=true&allowWatchBookmarks=true&resourceVersion={version}");
+        let Ok(request) = request(Method::GET, &(collection.path("", "") + &query), &Value::Null) else { return };
+        match link.clone().stream(request).await {
+            Ok(response) if response.status().is_success() => {
+                let mut lines = Lines::of(response.into_body());
+                while let Some(Ok(line)) = lines.next().await {
+                    let mut event = json::parse(&line).unwrap_or_default();
+                    let object = Arc::new(event["object"].take());
+                    version = version.max(version_of(&object));
+                    match json::text(&event["type"]) {
+                        "ERROR" if object["code"] == 410 => return,
+                        "ERROR" | "BOOKMARK" => {}
+                        kind => {
+                            let deleted = kind == "DELETED";
+                            deliver(&inboxes, &Event { collection: collection.clone(), version, deleted, object });
+                        }
+                    }
+                }
+            }
+            Ok(response) if matches!(response.status().as_u16(), 404 | 405 | 410) => return,
+            _ => {}
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+fn deliver(inboxes: &Mutex<Vec<Weak<Inbox>>>, event: &Event) {
+    let inboxes: Vec<_> = inboxes.lock().iter().filter_map(Weak::upgrade).collect();
+    for inbox in inboxes.iter().filter(|inbox| (inbox.wants)(meta(&event.object, "namespace"))) {
+        inbox.events.lock().push(event.clone());
+        inbox.arrived.notify_all();
+        inbox.bell.ring();
+    }
+}

@@ -1,0 +1,216 @@
+//! Scenarios on a real cluster.
+//!
+//! A run gets something shaped like the fake: a cluster that starts empty, has its CRDs and the operator's role, and
+//! reports its commits in order. Underneath, it shares the real one with other runs and perhaps with other people.
+
+mod clean_up;
+mod collection;
+mod install;
+mod ledger;
+mod link;
+mod mirror;
+mod names;
+mod policy;
+mod run;
+mod shadow;
+mod tenant;
+mod turns;
+mod view;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use kube::config::Kubeconfig;
+use parking_lot::Mutex;
+use serde_json::Value;
+use understudy_apiserver::controllers::{self, Controllers, Roles};
+
+use self::{
+    clean_up::Leaving,
+    collection::Collection,
+    install::{CRDS, Installed},
+    ledger::Ledger,
+    link::Link,
+    mirror::Mirror,
+    names::Names,
+    policy::Policy,
+    run::{Manager, Run},
+    tenant::{Tenant, thing},
+    turns::{Turns, Wants},
+    view::View,
+};
+use super::{
+    io::{Task, unique_name},
+    undo::{INTERRUPTED, Undo},
+};
+use crate::{
+    json::{items, meta},
+    rig::{Cluster, Needs, Provider, Refusal},
+    scenario::{Action, Kubelet, Manifest, Scenario},
+};
+
+pub(super) struct RealCluster {
+    /// Starts every name that this process makes.
+    suite: String,
+    runs: AtomicU64,
+    shared: bool,
+    survey: Survey,
+    ledger: Arc<Ledger>,
+    mirror: Arc<Mirror>,
+    turns: Arc<Turns>,
+    installed: Mutex<Installed>,
+    leaving: Leaving,
+    // Dropped in this order: the Lease is renewed until the clean-up is over.
+    _undo: Undo,
+    _lease: Task,
+}
+
+/// What the cluster does by itself.
+#[derive(Clone, Copy)]
+struct Survey {
+    has_manager: bool,
+    has_kubelet: bool,
+    makes_accounts: bool,
+}
+
+impl Survey {
+    fn of(ledger: &Ledger, suite: &str) -> Result<Self, String> {
+        let nodes = ledger.link.get("/api/v1/nodes").map_err(|status| status.message)?;
+        let runs_pods = |node: &Value| {
+            let status = &node["status"];
+            let ready = items(&status["conditions"]).iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
+            ready && status["nodeInfo"]["kubeletVersion"].as_str().is_some_and(|version| !version.is_empty())
+        };
+        Ok(Self {
+            has_manager: install::has_manager(ledger, suite)?,
+            has_kubelet: items(&nodes["items"]).iter().any(runs_pods),
+            makes_accounts: ledger.link.get("/api/v1/namespaces/default/serviceaccounts/default").is_ok(),
+        })
+    }
+}
+
+impl RealCluster {
+    /// A cluster that is thrown away by `disposal` needs no tidying at the end.
+    pub fn connect(kubeconfig: Kubeconfig, shared: bool, disposal: Option<Undo>) -> Result<Self, String> {
+        let link = Link::open(kubeconfig)?;
+        link.get("/version").map_err(|status| status.message)?;
+        let (suite, ledger, leaving) = (unique_name(), Arc::new(Ledger::new(link.clone())), Leaving::default());
+        let (made, left) = (ledger.clone(), leaving.clone());
+        let undo = disposal.map_or_else(|| Undo::new(move || clean_up::after_suite(&made, &left)), Ok)?;
+        let lease = turns::take_the_cluster(&ledger, &suite)?;
+        let (survey, mirror) = (Survey::of(&ledger, &suite)?, Arc::new(Mirror::new(link)));
+        for collection in collection::workloads().into_iter().chain([Collection::core("namespaces")]) {
+            if !mirror.follow(&collection) {
+                return Err(format!("{} cannot be listed", collection.plural));
+            }
+        }
+        let (runs, turns, installed) = (AtomicU64::new(1), Arc::default(), Mutex::new(Installed::new()));
+        Ok(Self { suite, runs, shared, survey, ledger, mirror, turns, installed, leaving, _undo: undo, _lease: lease })
+    }
+
+    fn names(&self, prefix: String, scenario: &Scenario) -> Result<Names, String> {
+        if scenario.kubelet != Kubelet::Real {
+            return Ok(Names::new(prefix, None));
+        }
+        let namespaces = self.ledger.link.get("/api/v1/namespaces").map_err(|status| status.message)?;
+        let taken: BTreeSet<_> = items(&namespaces["items"]).iter().map(|it| meta(it, "name").to_owned()).collect();
+        Ok(Names::new(prefix, Some(taken)))
+    }
+
+    fn prepare(&self, needs: &Needs<'_>) -> Result<Run, String> {
+        let (scenario, Survey { has_manager, has_kubelet, makes_accounts }) = (needs.scenario, self.survey);
+        let prefix = format!("{}{}-", self.suite, self.runs.fetch_add(1, Relaxed));
+        let crds = needs.crds.iter().chain(scenario.crds.iter().map(|crd| &crd.value));
+        let crds: Vec<_> = crds.map(|crd| (meta(crd, "name"), crd)).collect::<BTreeMap<_, _>>().into_values().collect();
+        let turn = self.turns.take(wants(scenario, &crds, &prefix), Duration::MAX).ok_or(INTERRUPTED)?;
+        let (operator, discovered) = {
+            let mut installed = self.installed.lock();
+            installed.crds(&self.ledger, &self.mirror, &crds, self.shared)?;
+            (installed.user(&self.ledger, &self.suite, needs.role)?, installed.discovered)
+        };
+
+        let tenant = Arc::new(Tenant {
+            names: self.names(prefix, scenario)?,
+            ledger: Ledger::new(self.ledger.link.clone()),
+            touched: Mutex::default(),
+            held: Mutex::new(vec![turn]),
+            turns: self.turns.clone(),
+            makes_accounts,
+        });
+        let (leaver, leaving, owner) = (tenant.clone(), self.leaving.clone(), tenant.clone());
+        let undo = Undo::new(move || clean_up::after_run(&leaver, has_manager, &leaving))?;
+        let inbox = self.mirror.subscribe(needs.bell.clone(), move |it| it.is_empty() || owner.owns_namespace(it));
+        let mut view = View::new(tenant.clone(), self.mirror.clone(), inbox);
+        tenant.provide("default")?;
+        view.await_present_state(&Collection::core("namespaces"), "", "default");
+
+        let kubelet = match scenario.kubelet {
+            Kubelet::Auto => Some(controllers::Kubelet::Auto),
+            Kubelet::Manual => Some(controllers::Kubelet::Manual),
+            Kubelet::Real => None,
+        };
+        let beside_real_nodes = has_kubelet && kubelet.is_some();
+        Ok(Run {
+            view,
+            operator,
+            controllers: kubelet.map(|kubelet| Controllers::new(Roles { control_plane: !has_manager, kubelet })),
+            manager: has_manager.then(|| Manager::new(discovered)),
+            heartbeats: beside_real_nodes.then(BTreeMap::new),
+            _scheduling: beside_real_nodes.then(|| Policy::hold_scheduler(&tenant)).flatten(),
+            setting_up: (has_manager && races_manager(scenario)).then(|| Policy::hold_controllers(&tenant)).flatten(),
+            _undo: undo,
+        })
+    }
+}
+
+impl Provider for RealCluster {
+    fn open(&self, needs: &Needs<'_>) -> Result<Box<dyn Cluster>, Refusal> {
+        if !needs.scenario.clusters.is_empty() {
+            return Err(Refusal::Skip("it needs a second cluster".into()));
+        }
+        if needs.scenario.kubelet == Kubelet::Real && !self.survey.has_kubelet {
+            return Err(Refusal::Skip("it needs a real kubelet, and the cluster has none".into()));
+        }
+        Ok(Box::new(self.prepare(needs).map_err(Refusal::Unusable)?))
+    }
+}
+
+/// Whether the scenario gives both a workload and what kube-controller-manager would hurry to make for it.
+fn races_manager(scenario: &Scenario) -> bool {
+    let given = |plurals: &[&str]| scenario.given.iter().any(|it| plurals.contains(&it.manifest.kind.plural.as_str()));
+    given(&["statefulsets", "deployments", "replicasets", "jobs"])
+        && given(&["pods", "persistentvolumeclaims", "replicasets", "controllerrevisions"])
+}
+
+/// The cluster-wide things that a run needs. `own` is a form that no other run wants.
+fn wants(scenario: &Scenario, crds: &[&Value], own: &str) -> Wants {
+    let applied = scenario.steps.iter().flat_map(|step| match &step.action {
+        Action::Apply(manifests) => manifests.as_slice(),
+        _ => &[],
+    });
+    let manifests = scenario.given.iter().map(|given| &given.manifest).chain(applied);
+    let (mut wants, mut alone) = (Wants::new(), scenario.kubelet == Kubelet::Real);
+    wants.extend(crds.iter().map(|crd| (thing(&CRDS, meta(crd, "name")), crd["spec"].to_string())));
+    for manifest in manifests.filter(|manifest| !manifest.kind.namespaced) {
+        let collection = Collection::new(&manifest.kind.api_version(), &manifest.kind.plural);
+        if !collection.is_core("namespaces") && !collection.is_core("nodes") {
+            wants.insert(thing(&collection, meta(&manifest.object, "name")), own.to_owned());
+        }
+        alone |= affects_everyone(manifest);
+    }
+    wants.insert("the cluster".into(), if alone { own } else { "shared" }.to_owned());
+    wants
+}
+
+fn affects_everyone(manifest: &Manifest) -> bool {
+    let mut annotations = manifest.object["metadata"]["annotations"].as_object().into_iter().flatten();
+    manifest.kind.group == "admissionregistration.k8s.io"
+        || manifest.object["globalDefault"] == true
+        || annotations.any(|(name, value)| name.ends_with("/is-default-class") && value == "true")
+}

@@ -1,0 +1,50 @@
+//! Tells whether the real kube-controller-manager still has work, by asking what the fake's would do in its place.
+//!
+//! Waiting for that, and not for a fixed time, makes a run on a slow cluster take the course of one on the fake.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+use http::{Method, Request, Response};
+use jiff::Timestamp;
+use understudy_apiserver::{
+    Status,
+    controllers::{Api, Change, Controllers, Kubelet, Roles},
+};
+
+use super::{link::Link, tenant::answer_with, view::View};
+
+/// The writes that are due, each as its method and path, and when more will be.
+pub(super) fn outstanding(view: &View) -> (BTreeSet<String>, Option<Timestamp>) {
+    let mut api = Listener { link: &view.tenant.ledger.link, objects: view.everything(), due: BTreeSet::new() };
+    let mut controllers = Controllers::new(Roles { control_plane: true, kubelet: Kubelet::Off });
+    controllers.run(&mut api, Timestamp::now());
+    let later = controllers.deadline().filter(|_| api.due.is_empty());
+    (api.due, later)
+}
+
+/// Notes writes and refuses them.
+struct Listener<'a> {
+    link: &'a Link,
+    objects: Vec<Change>,
+    due: BTreeSet<String>,
+}
+
+impl Api for Listener<'_> {
+    fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
+        let refusal = || answer_with(&Status::generic(503));
+        if request.method() == Method::GET {
+            return self.link.send(request).unwrap_or_else(|_| refusal());
+        }
+        // When a Job's next pod is due is known only to the controller that saw the last one fail.
+        let for_a_job = memchr::memmem::find(request.body(), b"batch.kubernetes.io/job-tracking").is_some();
+        if !(request.method() == Method::POST && (for_a_job || request.uri().path().ends_with("/events"))) {
+            self.due.insert(format!("{} {}", request.method(), request.uri()));
+        }
+        refusal()
+    }
+
+    fn changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.objects)
+    }
+}

@@ -1,0 +1,170 @@
+//! A run's objects as far as the watches have brought them, and writes that wait until they show there.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use jiff::Timestamp;
+use serde_json::Value;
+use understudy_apiserver::{Status, controllers};
+
+use super::{
+    collection::Collection,
+    mirror::{Event, Inbox, Mirror, version_of},
+    tenant::{Tenant, answer_with},
+};
+use crate::{
+    Change,
+    gate::Summary,
+    json::{self, items, meta, text},
+};
+
+/// How long a watch may take to bring a write.
+const ECHO: Duration = Duration::from_secs(20);
+
+/// The resource, namespace and name.
+type Key = (String, String, String);
+
+struct Known {
+    object: Arc<Value>,
+    commit: controllers::Change,
+}
+
+pub(super) struct View {
+    pub tenant: Arc<Tenant>,
+    mirror: Arc<Mirror>,
+    pub inbox: Arc<Inbox>,
+    objects: BTreeMap<Key, Known>,
+    /// By resource, the latest commit to one of the run's objects.
+    seen: BTreeMap<String, u64>,
+    pub for_runner: Vec<Change>,
+    for_controllers: Vec<controllers::Change>,
+    /// Counts the commits other than Events and Leases.
+    pub revision: u64,
+}
+
+impl View {
+    pub fn new(tenant: Arc<Tenant>, mirror: Arc<Mirror>, inbox: Arc<Inbox>) -> Self {
+        let (objects, seen, for_runner, for_controllers) = Default::default();
+        Self { tenant, mirror, inbox, objects, seen, for_runner, for_controllers, revision: 0 }
+    }
+
+    /// Every object, as the controllers take it.
+    pub fn everything(&self) -> Vec<controllers::Change> {
+        self.objects.values().map(|known| known.commit.clone()).collect()
+    }
+
+    pub fn catch_up(&mut self) {
+        for event in self.inbox.take() {
+            if self.tenant.owns(&event.object) {
+                self.record(&event);
+            }
+        }
+    }
+
+    fn record(&mut self, event: &Event) {
+        let json = self.tenant.names.restore(event.object.to_string().into());
+        let mut object = json::parse(&json).unwrap_or_default();
+        remove_injected_account(&mut object);
+        let (id, plural) = (event.collection.id(), event.collection.plural.clone());
+        self.revision += u64::from(plural != "events" && plural != "leases");
+        self.seen.insert(id.clone(), event.version);
+        let key = (id, meta(&object, "namespace").to_owned(), meta(&object, "name").to_owned());
+        let (object, commit) = (Arc::new(object), controllers::Change { plural, json, deleted: event.deleted });
+        self.for_controllers.push(commit.clone());
+        let new = (!event.deleted).then(|| object.clone());
+        let old = if event.deleted { self.objects.remove(&key) } else { self.objects.insert(key, Known { object, commit }) };
+        if old.is_some() || new.is_some() {
+            self.for_runner.push(Change::new(old.map(|old| old.object), new, Timestamp::now()));
+        }
+    }
+
+    pub fn wait_until(&mut self, done: impl Fn(&Self) -> bool) {
+        let start = Instant::now();
+        self.catch_up();
+        while !done(self) && start.elapsed() < ECHO {
+            self.inbox.wait(ECHO.saturating_sub(start.elapsed()));
+            self.catch_up();
+        }
+    }
+
+    pub fn request(&mut self, request: Request<Bytes>, user: Option<&str>) -> Result<Response<Bytes>, String> {
+        let asked = Summary::of_api(0, &request);
+        let collection = if asked.is_event() { Collection::core("events") } else { Collection::of(&asked) };
+        let followed = asked.writes && !asked.resource.is_empty() && self.mirror.follow(&collection);
+        let response = self.tenant.send(&asked, request, user)?;
+        if followed && response.status().is_success() && asked.parameter("dryRun").is_none() {
+            let answer = json::parse(response.body()).unwrap_or_default();
+            match asked.verb.as_str() {
+                "deletecollection" => {
+                    for deleted in items(&answer["items"]) {
+                        self.await_present_state(&collection, &asked.namespace, meta(deleted, "name"));
+                    }
+                }
+                // The answer to a deletion, or to the removal of a last finalizer, does not tell its commit.
+                verb if verb == "delete" || version_of(&answer) == 0 || is_terminating(&answer) => {
+                    self.await_present_state(&collection, &asked.namespace, &asked.name);
+                }
+                _ => self.await_version(&collection, version_of(&answer)),
+            }
+        }
+        Ok(response)
+    }
+
+    fn await_version(&mut self, collection: &Collection, version: u64) {
+        let id = collection.id();
+        self.wait_until(|view| view.seen.get(&id).is_some_and(|seen| *seen >= version));
+    }
+
+    pub fn await_present_state(&mut self, collection: &Collection, namespace: &str, name: &str) {
+        let key = (collection.id(), namespace.to_owned(), name.to_owned());
+        let uid = |view: &Self| view.objects.get(&key).map(|known| meta(&known.object, "uid").to_owned());
+        let (names, before) = (&self.tenant.names, uid(self));
+        match self.tenant.ledger.link.get(&collection.path(&names.namespace(namespace), &names.object(collection, name))) {
+            Ok(object) if self.tenant.owns(&object) => self.await_version(collection, version_of(&object)),
+            Err(status) if status.code == 404 && before.is_some() => self.wait_until(|view| uid(view) != before),
+            _ => {}
+        }
+    }
+}
+
+fn is_terminating(object: &Value) -> bool {
+    !meta(object, "deletionTimestamp").is_empty()
+}
+
+/// Takes out of a pod the token that a cluster with ServiceAccount admission gives it unasked.
+fn remove_injected_account(pod: &mut Value) {
+    if pod["kind"] != "Pod" || pod["apiVersion"] != "v1" {
+        return;
+    }
+    let drop_token = |holder: &mut Value, list: &str| {
+        let Some(fields) = holder.as_object_mut() else { return };
+        if let Some(Value::Array(entries)) = fields.get_mut(list) {
+            entries.retain(|entry| !text(&entry["name"]).starts_with("kube-api-access-"));
+            if entries.is_empty() {
+                fields.remove(list);
+            }
+        }
+    };
+    let spec = &mut pod["spec"];
+    drop_token(spec, "volumes");
+    for list in ["initContainers", "containers"] {
+        let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+        containers.for_each(|container| drop_token(container, "volumeMounts"));
+    }
+}
+
+impl controllers::Api for View {
+    fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
+        self.request(request, None).unwrap_or_else(|cause| answer_with(&Status::internal(cause)))
+    }
+
+    fn changes(&mut self) -> Vec<controllers::Change> {
+        self.catch_up();
+        std::mem::take(&mut self.for_controllers)
+    }
+}

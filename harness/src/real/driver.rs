@@ -1,0 +1,181 @@
+//! Real time, and rest as far as it can be told from outside.
+//!
+//! The operator is at rest when nothing but housekeeping has happened for a quiet period, and none of its threads
+//! has work. The second half keeps a busy machine from passing for a quiet operator.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::{
+    operator::{Life, Process, Proxy, Thread},
+    undo::{self, INTERRUPTED},
+};
+use crate::{
+    WallClock, World,
+    gate::Bell,
+    rig::{Clock, Driver, Lifetime, Operator, Settling},
+};
+
+/// How often a busy operator is looked at again.
+const GLANCE: Duration = Duration::from_millis(25);
+/// An operator that computes for this long without a request counts as at rest after all.
+const LONGEST_BUSY: Duration = Duration::from_secs(10);
+/// One that has made requests but opened no watch counts as started after this much silence.
+const WITHOUT_WATCH: Duration = Duration::from_secs(2);
+/// One that only asks for a Lease is waiting to lead, perhaps for its former life's Lease to expire.
+const ELECTION: Duration = Duration::from_secs(30);
+/// One that has not connected is given up on when it has done nothing for this long.
+const NEVER_CONNECTS: Duration = Duration::from_secs(5);
+/// While it works, as when `cargo run` compiles it, it gets this long.
+const LONGEST_START: Duration = Duration::from_secs(600);
+
+pub(crate) fn driver(operator: &Operator, bell: Bell, wait_limit: Duration) -> Box<dyn Driver> {
+    let now = Instant::now();
+    let quiet = Duration::from_millis(if matches!(operator, Operator::Command(_)) { 300 } else { 150 });
+    Box::new(RealTime {
+        operator: operator.clone(),
+        bell,
+        wait_limit,
+        quiet: duration_in("UNDERSTUDY_QUIET_MS").map_or(quiet, Duration::from_millis),
+        patience: duration_in("UNDERSTUDY_CONNECT_SECONDS").map_or(NEVER_CONNECTS, Duration::from_secs),
+        began: now,
+        stirred: now,
+        life: None,
+        start: None,
+        failure: None,
+        proxy: Proxy::default(),
+    })
+}
+
+fn duration_in(variable: &str) -> Option<u64> {
+    std::env::var(variable).ok()?.parse::<u32>().ok().map(u64::from)
+}
+
+/// A life that is not up yet.
+struct Start {
+    at: Instant,
+    last_busy: Instant,
+    spoke: bool,
+}
+
+struct RealTime {
+    operator: Operator,
+    bell: Bell,
+    wait_limit: Duration,
+    quiet: Duration,
+    patience: Duration,
+    began: Instant,
+    stirred: Instant,
+    life: Option<Box<dyn Life>>,
+    start: Option<Start>,
+    failure: Option<String>,
+    proxy: Proxy,
+}
+
+impl RealTime {
+    /// Whether the operator has got through its start. One that never will gets a failure.
+    fn is_up(&mut self, busy: bool) -> bool {
+        let (Some(start), Some(life)) = (&mut self.start, &self.life) else { return true };
+        if busy {
+            start.last_busy = Instant::now();
+        }
+        let (contact, idle) = (life.contact(), start.last_busy.elapsed());
+        let up = if contact.watches {
+            start.spoke
+        } else if contact.works {
+            self.stirred.elapsed() >= WITHOUT_WATCH
+        } else if contact.connected {
+            start.at.elapsed() >= ELECTION
+        } else if life.must_connect() {
+            if idle >= self.patience || start.at.elapsed() >= LONGEST_START {
+                let seconds = start.at.elapsed().as_secs();
+                self.failure = Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
+                self.bell.ring();
+            }
+            false
+        } else {
+            idle >= WITHOUT_WATCH || start.at.elapsed() >= LONGEST_BUSY
+        };
+        if up {
+            self.start = None;
+        }
+        up
+    }
+}
+
+impl Clock for RealTime {
+    fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    fn wall(&self) -> WallClock {
+        WallClock::new(Timestamp::now)
+    }
+
+    fn wait(&mut self, until: Duration) {
+        self.bell.wait(until.saturating_sub(self.elapsed()));
+    }
+
+    fn wait_limit(&self) -> Option<Duration> {
+        Some(self.wait_limit)
+    }
+}
+
+impl Settling for RealTime {
+    fn at_rest(&mut self) -> bool {
+        let mut pause = self.quiet.saturating_sub(self.stirred.elapsed());
+        loop {
+            if self.bell.wait(pause) {
+                return false;
+            }
+            let busy = self.life.as_mut().is_some_and(|life| life.is_busy());
+            if self.is_up(busy) && (!busy || self.stirred.elapsed() >= LONGEST_BUSY) {
+                // A request sent just before the operator went idle has rung by now.
+                return !self.bell.wait(Duration::ZERO);
+            }
+            pause = GLANCE;
+        }
+    }
+
+    fn stirred(&mut self) {
+        self.stirred = Instant::now();
+        if let Some(start) = &mut self.start {
+            start.spoke = true;
+        }
+    }
+}
+
+impl Lifetime for RealTime {
+    fn start(&mut self, world: World) -> Result<(), String> {
+        self.kill();
+        let bell = self.bell.clone();
+        self.life = Some(match &self.operator {
+            Operator::None => return Ok(()),
+            Operator::InProcess(launch) => Box::new(Thread::start(launch.clone(), world, bell)?),
+            Operator::Command(command) => Box::new(Process::start(command, &world, &mut self.proxy, bell)?),
+        });
+        self.stirred = Instant::now();
+        self.start = Some(Start { at: self.stirred, last_busy: self.stirred, spoke: false });
+        Ok(())
+    }
+
+    fn kill(&mut self) {
+        (self.life, self.start, self.failure) = (None, None, None);
+    }
+
+    fn died(&mut self) -> Option<String> {
+        if undo::is_stopping() {
+            return Some(format!("was stopped: {INTERRUPTED}"));
+        }
+        self.life.as_mut().and_then(|life| life.ended()).or_else(|| self.failure.take())
+    }
+
+    fn server_url(&mut self, cluster: &str) -> String {
+        match &self.operator {
+            // Should no port be free, the start fails and says so.
+            Operator::Command(_) => self.proxy.cluster_url(cluster).unwrap_or_default(),
+            _ => crate::world::server_url(cluster),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The real forms of the runner's interfaces: real time, an operator in a thread or a process, and real clusters.
+
+mod cluster;
+mod driver;
+mod io;
+#[cfg(feature = "kind")]
+mod kind;
+mod operator;
+mod undo;
+
+use std::{
+    path::Path,
+    sync::{Arc, Once, Weak},
+};
+
+pub(crate) use driver::driver;
+use kube::config::Kubeconfig;
+use parking_lot::Mutex;
+use tokio::signal::unix::{SignalKind, signal};
+pub(crate) use undo::shut_down;
+
+use self::cluster::RealCluster;
+use crate::rig::Provider;
+
+/// How to get and use a real cluster.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// The node image for kind.
+    pub image: Option<String>,
+    /// Go on although the cluster holds others' objects of the kinds under test.
+    pub shared: bool,
+}
+
+/// The cluster that `--cluster` names: `fake` (which is `None`), `kind`, or a kubeconfig file.
+/// Dropping it removes all that it made.
+pub(crate) fn connect(choice: &str, settings: &Settings) -> Result<Option<Arc<dyn Provider>>, String> {
+    let cluster = match choice {
+        "fake" => return Ok(None),
+        "kind" => start_kind(settings)?,
+        file => RealCluster::connect(read_kubeconfig(Path::new(file))?, settings.shared, None)
+            .map_err(|cause| format!("the cluster of {file} cannot be used: {cause}"))?,
+    };
+    Ok(Some(Arc::new(cluster)))
+}
+
+fn read_kubeconfig(path: &Path) -> Result<Kubeconfig, String> {
+    if !path.is_file() {
+        return Err(format!("{} is not a file; a cluster is `fake`, `kind` or a kubeconfig file", path.display()));
+    }
+    Kubeconfig::read_from(path).map_err(|error| format!("{} is not a kubeconfig: {}", path.display(), causes(&error)))
+}
+
+#[cfg(feature = "kind")]
+fn start_kind(settings: &Settings) -> Result<RealCluster, String> {
+    let (kubeconfig, container) = kind::start(settings.image.as_deref().unwrap_or(kind::DEFAULT_IMAGE))?;
+    RealCluster::connect(kubeconfig, false, Some(container)).map_err(|cause| format!("kind cannot be used: {cause}"))
+}
+
+#[cfg(not(feature = "kind"))]
+fn start_kind(_: &Settings) -> Result<RealCluster, String> {
+    Err("this build cannot start kind: enable the `kind` feature".into())
+}
+
+/// As [`connect`], for tests, which share one cluster and have no `main` to clean up in.
+///
+/// A kubeconfig's cluster is cleaned up whenever no test is using it. kind's container ends with the process.
+pub(crate) fn connect_for_tests(choice: &str) -> Result<Option<Arc<dyn Provider>>, String> {
+    static IN_USE: Mutex<Option<Weak<dyn Provider>>> = Mutex::new(None);
+    static KEPT: Mutex<Option<Result<Arc<dyn Provider>, String>>> = Mutex::new(None);
+    let mut in_use = IN_USE.lock();
+    if let Some(known) = in_use.as_ref().and_then(Weak::upgrade).map(Ok).or_else(|| KEPT.lock().clone()) {
+        return known.map(Some);
+    }
+    if choice != "fake" {
+        clean_up_on_signals();
+    }
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let shared = variable("UNDERSTUDY_SHARED_CLUSTER").is_some_and(|value| value != "0" && value != "false");
+    let cluster = connect(choice, &Settings { image: variable("UNDERSTUDY_KIND_IMAGE"), shared });
+    *in_use = cluster.iter().flatten().next().map(Arc::downgrade);
+    if choice == "kind" {
+        *KEPT.lock() = cluster.clone().transpose();
+    }
+    cluster
+}
+
+fn clean_up_on_signals() {
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(|| {
+        let _inside = io::runtime().enter();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let Ok(mut signals) = signal(kind) else { continue };
+            tokio::spawn(async move {
+                signals.recv().await;
+                let _ = tokio::task::spawn_blocking(shut_down).await;
+                std::process::exit(128 + kind.as_raw_value());
+            });
+        }
+    });
+}
+
+/// An error with those of its causes that it does not quote already.
+fn causes(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}

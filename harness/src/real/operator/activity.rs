@@ -1,0 +1,23 @@
+//! Whether the processes of a group have work, as Linux tells it. Elsewhere they always look idle.
+
+use std::{fs, path::Path};
+
+/// The fields of a `stat` file from the state on; the name before it may hold anything.
+fn stat(folder: &Path) -> Option<Vec<String>> {
+    let text = fs::read_to_string(folder.join("stat")).ok()?;
+    Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+}
+
+fn numbered(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit)).map(|it| it.path())
+}
+
+/// Whether a thread of the group is running, waiting for a core, or waiting for the disk.
+pub(super) fn is_working(group: i32) -> bool {
+    let group = group.to_string();
+    numbered(Path::new("/proc"))
+        .filter(|process| stat(process).is_some_and(|fields| fields.get(2) == Some(&group)))
+        .flat_map(|process| numbered(&process.join("task")))
+        .any(|thread| stat(&thread).is_some_and(|fields| fields[0] == "R" || fields[0] == "D"))
+}

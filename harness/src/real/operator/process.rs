@@ -1,0 +1,161 @@
+//! An operator in another process, started by the shell in a process group of its own.
+
+use std::{
+    io::{self, BufRead, BufReader, PipeReader, Read},
+    os::unix::process::{CommandExt, ExitStatusExt},
+    path::Path,
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{Life, Proxy, activity};
+use crate::{
+    World,
+    gate::{Bell, Contact, Gate},
+    logs::Logs,
+    real::undo::Undo,
+};
+
+/// Runs `$1` beside a guard that kills the group when its standard input closes, as it does however the harness ends.
+const GUARDED: &str = r#"exec 3<&0 </dev/null
+(trap '' INT TERM HUP; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
+exec sh -c "$1" 3<&-"#;
+
+const LONGEST_LINE: u64 = 8192;
+/// How long the last output may take to arrive. A process that left the group could hold the pipe for ever.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+pub(in crate::real) struct Process {
+    group: Pid,
+    /// Reaped only after the group is killed, so that its id cannot have passed to another by then.
+    child: Arc<Mutex<Option<Child>>>,
+    exited: mpsc::Receiver<()>,
+    output_ended: mpsc::Receiver<()>,
+    gate: Arc<Gate>,
+    _undo: Undo,
+}
+
+impl Process {
+    pub fn start(command: &str, world: &World, proxy: &mut Proxy, bell: Bell) -> Result<Self, String> {
+        Self::spawn(command, world, proxy, bell).map_err(|error| format!("`{command}` cannot be started: {error}"))
+    }
+
+    fn spawn(command: &str, world: &World, proxy: &mut Proxy, bell: Bell) -> io::Result<Self> {
+        let (folder, child) = (TempDir::with_prefix("understudy-")?, Arc::new(Mutex::new(None)));
+        let mut shell = environment(world, proxy, &folder.path().join("kubeconfig"))?;
+        let slot = child.clone();
+        let undo = Undo::new(move || {
+            end(&slot);
+            drop(folder);
+        });
+        let undo = undo.map_err(io::Error::other)?;
+
+        let (output, writer) = io::pipe()?;
+        shell.args(["-c", GUARDED, "sh", command]).process_group(0).stdin(Stdio::piped());
+        let group = Pid::from_child(child.lock().insert(shell.stdout(writer.try_clone()?).stderr(writer).spawn()?));
+        let ((exit, exited), (eof, output_ended)) = (mpsc::channel(), mpsc::channel());
+        let logs = world.logs.clone();
+        thread::Builder::new().spawn(move || {
+            copy_lines(output, &logs);
+            drop(eof);
+        })?;
+        thread::Builder::new().spawn(move || {
+            let wait = || waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            while matches!(wait(), Err(rustix::io::Errno::INTR)) {}
+            let _ = exit.send(());
+            bell.ring();
+        })?;
+        Ok(Self { group, child, exited, output_ended, gate: world.gate.clone(), _undo: undo })
+    }
+
+    fn finish(&self) -> Option<ExitStatus> {
+        let status = end(&self.child);
+        let _ = self.output_ended.recv_timeout(LAST_WORDS);
+        status
+    }
+}
+
+fn end(child: &Mutex<Option<Child>>) -> Option<ExitStatus> {
+    let mut slot = child.lock();
+    let mut child = slot.take()?;
+    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    child.wait().ok()
+}
+
+/// A shell whose only cluster and mocks are the scenario's.
+fn environment(world: &World, proxy: &mut Proxy, kubeconfig: &Path) -> io::Result<Command> {
+    let (server, mocks) = proxy.admit(world)?;
+    let config = json!({
+        "apiVersion": "v1", "kind": "Config", "current-context": "understudy",
+        "clusters": [{"name": "understudy", "cluster": {"server": server}}],
+        "users": [{"name": "operator", "user": {"token": "unused"}}],
+        "contexts": [{
+            "name": "understudy",
+            "context": {"cluster": "understudy", "user": "operator", "namespace": world.namespace},
+        }],
+    });
+    std::fs::write(kubeconfig, config.to_string())?;
+    let mut shell = Command::new("sh");
+    shell.env("KUBECONFIG", kubeconfig).env("UNDERSTUDY_SETTINGS", world.settings.to_string());
+    // Inside a pod, clients would prefer the cluster that these name.
+    shell.env_remove("KUBERNETES_SERVICE_HOST").env_remove("KUBERNETES_SERVICE_PORT");
+    // A killed Python loses what it has buffered.
+    shell.env("PYTHONUNBUFFERED", "1");
+    for variable in ["NO_PROXY", "no_proxy"] {
+        let direct = std::env::var(variable).unwrap_or_default();
+        if direct != "*" {
+            shell.env(variable, format!("127.0.0.1,{direct}").trim_end_matches(','));
+        }
+    }
+    for (name, url) in world.services.iter().zip(mocks) {
+        let name = name.to_ascii_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        shell.env(format!("UNDERSTUDY_MOCK_{name}"), url);
+    }
+    Ok(shell)
+}
+
+fn copy_lines(output: PipeReader, logs: &Logs) {
+    let (mut output, mut line) = (BufReader::new(output), Vec::new());
+    while (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        logs.push(String::from_utf8_lossy(&line).trim_end().to_owned());
+        line.clear();
+    }
+}
+
+impl Life for Process {
+    fn is_busy(&mut self) -> bool {
+        activity::is_working(self.group.as_raw_nonzero().get())
+    }
+
+    fn ended(&mut self) -> Option<String> {
+        self.exited.try_recv().ok()?;
+        let status = self.finish()?;
+        Some(match (status.code(), status.signal()) {
+            (Some(127), _) => "exited with status 127 (command not found)".into(),
+            (Some(126), _) => "exited with status 126 (command not executable)".into(),
+            (Some(code), _) => format!("exited with status {code}"),
+            (None, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
+        })
+    }
+
+    fn contact(&self) -> Contact {
+        self.gate.contact()
+    }
+
+    fn must_connect(&self) -> bool {
+        true
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}

@@ -1,0 +1,96 @@
+//! An in-process operator on a thread and a runtime of its own, with real timers and sockets.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc,
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{runtime::Builder, sync::oneshot};
+
+use super::Life;
+use crate::{
+    World,
+    gate::{Bell, Contact, Gate},
+    panics::Catcher,
+    rig::Launch,
+};
+
+/// How long a crash waits for the operator's sockets to close. A task that never yields is left behind.
+const UNWINDING: Duration = Duration::from_secs(2);
+
+pub(in crate::real) struct Thread {
+    gate: Arc<Gate>,
+    parked: Arc<AtomicBool>,
+    panics: Catcher,
+    error: Arc<Mutex<Option<String>>>,
+    stop: Option<oneshot::Sender<()>>,
+    stopped: mpsc::Receiver<()>,
+}
+
+impl Thread {
+    pub fn start(launch: Launch, world: World, bell: Bell) -> Result<Self, String> {
+        let (parked, panics, error) = <(Arc<AtomicBool>, Catcher, Arc<Mutex<Option<String>>>)>::default();
+        let (parking, waking, catcher, alarm) = (parked.clone(), parked.clone(), panics.clone(), bell.clone());
+        let for_blocking_threads = panics.clone();
+        let runtime = Builder::new_current_thread()
+            .enable_all()
+            .on_thread_start(move || for_blocking_threads.watch_this_thread())
+            .on_thread_park(move || {
+                parking.store(true, SeqCst);
+                if catcher.has_caught() {
+                    alarm.ring();
+                }
+            })
+            .on_thread_unpark(move || waking.store(false, SeqCst))
+            .build()
+            .map_err(|error| error.to_string())?;
+        let ((stop, told_to_stop), (done, stopped)) = (oneshot::channel(), mpsc::channel::<()>());
+        let (gate, catcher, outcome) = (world.gate.clone(), panics.clone(), error.clone());
+        let live = move || {
+            catcher.watch_this_thread();
+            let _logging = world.logs.capture();
+            runtime.spawn(async move {
+                if let Err(why) = launch(world).await {
+                    *outcome.lock() = Some(format!("ended with an error: {why}"));
+                    bell.ring();
+                }
+            });
+            let _ = runtime.block_on(told_to_stop);
+            runtime.shutdown_background();
+            drop(done);
+        };
+        let thread = std::thread::Builder::new().name("operator".into()).stack_size(16 << 20);
+        thread.spawn(live).map_err(|error| error.to_string())?;
+        Ok(Self { gate, parked, panics, error, stop: Some(stop), stopped })
+    }
+}
+
+impl Life for Thread {
+    fn is_busy(&mut self) -> bool {
+        !self.parked.load(SeqCst)
+    }
+
+    fn ended(&mut self) -> Option<String> {
+        self.panics.take().or_else(|| self.error.lock().take())
+    }
+
+    fn contact(&self) -> Contact {
+        self.gate.contact()
+    }
+
+    fn must_connect(&self) -> bool {
+        false
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        self.stop = None;
+        let _ = self.stopped.recv_timeout(UNWINDING);
+    }
+}
