@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     WallClock, World,
-    gate::Bell,
+    gate::{Bell, Summary},
     rig::{Clock, Driver, Lifetime, Operator, Settling},
 };
 
@@ -56,7 +56,16 @@ fn duration_in(variable: &str) -> Option<u64> {
 struct Start {
     at: Instant,
     last_busy: Instant,
-    spoke: bool,
+    contact: Contact,
+}
+
+/// The most telling thing that a life has asked for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Contact {
+    Nothing,
+    Lease,
+    Request,
+    Watch,
 }
 
 struct RealTime {
@@ -80,22 +89,20 @@ impl RealTime {
         if busy {
             start.last_busy = Instant::now();
         }
-        let (contact, idle) = (life.contact(), start.last_busy.elapsed());
-        let up = if contact.watches {
-            start.spoke
-        } else if contact.works {
-            self.stirred.elapsed() >= WITHOUT_WATCH
-        } else if contact.connected {
-            start.at.elapsed() >= ELECTION
-        } else if life.must_connect() {
-            if idle >= self.patience || start.at.elapsed() >= LONGEST_START {
-                let seconds = start.at.elapsed().as_secs();
-                self.failure = Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
-                self.bell.ring();
+        let (age, idle) = (start.at.elapsed(), start.last_busy.elapsed());
+        let up = match start.contact {
+            Contact::Watch => true,
+            Contact::Request => self.stirred.elapsed() >= WITHOUT_WATCH,
+            Contact::Lease => age >= ELECTION,
+            Contact::Nothing if life.must_connect() => {
+                if idle >= self.patience || age >= LONGEST_START {
+                    let seconds = age.as_secs();
+                    self.failure = Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
+                    self.bell.ring();
+                }
+                false
             }
-            false
-        } else {
-            idle >= WITHOUT_WATCH || start.at.elapsed() >= LONGEST_BUSY
+            Contact::Nothing => idle >= WITHOUT_WATCH || age >= LONGEST_BUSY,
         };
         if up {
             self.start = None;
@@ -140,8 +147,16 @@ impl Settling for RealTime {
 
     fn stirred(&mut self) {
         self.stirred = Instant::now();
+    }
+
+    fn heard(&mut self, request: &Summary) {
+        let contact = match request.verb.as_str() {
+            _ if request.is_housekeeping() => Contact::Lease,
+            "watch" => Contact::Watch,
+            _ => Contact::Request,
+        };
         if let Some(start) = &mut self.start {
-            start.spoke = true;
+            start.contact = start.contact.max(contact);
         }
     }
 }
@@ -156,7 +171,7 @@ impl Lifetime for RealTime {
             Operator::Command(command) => Box::new(Process::start(command, &world, &mut self.proxy, bell)?),
         });
         self.stirred = Instant::now();
-        self.start = Some(Start { at: self.stirred, last_busy: self.stirred, spoke: false });
+        self.start = Some(Start { at: self.stirred, last_busy: self.stirred, contact: Contact::Nothing });
         Ok(())
     }
 

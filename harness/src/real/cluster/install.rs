@@ -7,13 +7,14 @@ use std::{
 };
 
 use http::Method;
+use jiff::Timestamp;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{collection::Collection, ledger::Ledger, link::Link, mirror::Mirror};
 use crate::{
     json::{items, meta, text},
-    real::io::poll,
+    real::{io::poll, undo},
 };
 
 pub(super) static CRDS: LazyLock<Collection> =
@@ -22,6 +23,10 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TAKING_EFFECT: Duration = Duration::from_secs(60);
 /// How often the garbage collector looks for new resources.
 const DISCOVERY_PERIOD: Duration = Duration::from_secs(30);
+/// How long after a cluster's birth its kube-controller-manager may still be starting.
+const MANAGER_START: Duration = Duration::from_secs(20);
+/// How long one that runs may take to collect an object.
+const COLLECTION: Duration = Duration::from_secs(4);
 
 pub(super) struct Installed {
     /// The spec of each CRD that is ready for use, by name.
@@ -146,6 +151,9 @@ pub(super) fn has_manager(ledger: &Ledger, suite: &str) -> Result<bool, String> 
     let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": name});
     let probe = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
     ledger.create(&roles, &probe).map_err(|status| status.message)?;
-    let collected = || ledger.link.is_gone(&roles.path("", &name));
-    Ok(poll(Duration::from_secs(20), || collected() || crate::real::undo::is_stopping()))
+    let system = ledger.link.get("/api/v1/namespaces/kube-system").unwrap_or_default();
+    let born = meta(&system, "creationTimestamp").parse().unwrap_or_else(|_| Timestamp::now());
+    let age = Timestamp::now().duration_since(born).try_into().unwrap_or_default();
+    let patience = MANAGER_START.saturating_sub(age).max(COLLECTION);
+    Ok(poll(patience, || ledger.link.is_gone(&roles.path("", &name)) || undo::is_stopping()))
 }

@@ -87,10 +87,11 @@ impl Survey {
             let ready = items(&status["conditions"]).iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
             ready && status["nodeInfo"]["kubeletVersion"].as_str().is_some_and(|version| !version.is_empty())
         };
+        let makes_accounts = ledger.link.get("/api/v1/namespaces/default/serviceaccounts/default").is_ok();
         Ok(Self {
-            has_manager: install::has_manager(ledger, suite)?,
+            has_manager: makes_accounts || install::has_manager(ledger, suite)?,
             has_kubelet: items(&nodes["items"]).iter().any(runs_pods),
-            makes_accounts: ledger.link.get("/api/v1/namespaces/default/serviceaccounts/default").is_ok(),
+            makes_accounts,
         })
     }
 }

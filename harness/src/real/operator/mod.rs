@@ -9,17 +9,12 @@ pub(super) use process::Process;
 pub(super) use proxy::Proxy;
 pub(super) use thread::Thread;
 
-use crate::gate::Contact;
-
 pub(super) trait Life {
     /// Whether it has work to do now.
     fn is_busy(&mut self) -> bool;
 
     /// Why it ended by itself, if it has.
     fn ended(&mut self) -> Option<String>;
-
-    /// What it has asked of a cluster so far.
-    fn contact(&self) -> Contact;
 
     /// Whether silence means that it was started wrongly.
     fn must_connect(&self) -> bool;

@@ -18,7 +18,7 @@ use tempfile::TempDir;
 use super::{Life, Proxy, activity};
 use crate::{
     World,
-    gate::{Bell, Contact, Gate},
+    gate::Bell,
     logs::Logs,
     real::undo::Undo,
 };
@@ -38,7 +38,6 @@ pub(in crate::real) struct Process {
     child: Arc<Mutex<Option<Child>>>,
     exited: mpsc::Receiver<()>,
     output_ended: mpsc::Receiver<()>,
-    gate: Arc<Gate>,
     _undo: Undo,
 }
 
@@ -72,7 +71,7 @@ impl Process {
             let _ = exit.send(());
             bell.ring();
         })?;
-        Ok(Self { group, child, exited, output_ended, gate: world.gate.clone(), _undo: undo })
+        Ok(Self { group, child, exited, output_ended, _undo: undo })
     }
 
     fn finish(&self) -> Option<ExitStatus> {
@@ -143,10 +142,6 @@ impl Life for Process {
             (Some(code), _) => format!("exited with status {code}"),
             (None, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
         })
-    }
-
-    fn contact(&self) -> Contact {
-        self.gate.contact()
     }
 
     fn must_connect(&self) -> bool {

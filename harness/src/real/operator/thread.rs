@@ -15,7 +15,7 @@ use tokio::{runtime::Builder, sync::oneshot};
 use super::Life;
 use crate::{
     World,
-    gate::{Bell, Contact, Gate},
+    gate::Bell,
     panics::Catcher,
     rig::Launch,
 };
@@ -24,7 +24,6 @@ use crate::{
 const UNWINDING: Duration = Duration::from_secs(2);
 
 pub(in crate::real) struct Thread {
-    gate: Arc<Gate>,
     parked: Arc<AtomicBool>,
     panics: Catcher,
     error: Arc<Mutex<Option<String>>>,
@@ -50,7 +49,7 @@ impl Thread {
             .build()
             .map_err(|error| error.to_string())?;
         let ((stop, told_to_stop), (done, stopped)) = (oneshot::channel(), mpsc::channel::<()>());
-        let (gate, catcher, outcome) = (world.gate.clone(), panics.clone(), error.clone());
+        let (catcher, outcome) = (panics.clone(), error.clone());
         let live = move || {
             catcher.watch_this_thread();
             let _logging = world.logs.capture();
@@ -66,7 +65,7 @@ impl Thread {
         };
         let thread = std::thread::Builder::new().name("operator".into()).stack_size(16 << 20);
         thread.spawn(live).map_err(|error| error.to_string())?;
-        Ok(Self { gate, parked, panics, error, stop: Some(stop), stopped })
+        Ok(Self { parked, panics, error, stop: Some(stop), stopped })
     }
 }
 
@@ -77,10 +76,6 @@ impl Life for Thread {
 
     fn ended(&mut self) -> Option<String> {
         self.panics.take().or_else(|| self.error.lock().take())
-    }
-
-    fn contact(&self) -> Contact {
-        self.gate.contact()
     }
 
     fn must_connect(&self) -> bool {
