@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::context::{Context, Result};
@@ -23,12 +24,17 @@ pub(super) fn sync(cx: &mut Context, namespace: &Arc<Object>) -> Result {
     }
     // Pods go first, so that none outlives the policies and credentials that it runs with.
     let name = &namespace.meta.name;
-    let mut outcome = delete_all(cx, &cx.cache.list(&POD, name));
-    let mut remaining = cx.cache.list(&POD, name);
-    if remaining.is_empty() {
-        outcome = delete_all(cx, &cx.cache.contents(name));
-        remaining = cx.cache.contents(name);
+    let outcome = delete_all(cx, &cx.cache.list(&POD, name));
+    let pods = cx.cache.list(&POD, name);
+    if !pods.is_empty() {
+        // The real controller reports no remaining content at this stage, only pods that are overdue.
+        let overdue = are_overdue(cx, &pods, namespace, deleted)
+            .then(|| format!("unexpected items still remain in namespace: {name} for gvr: /v1, Resource=pods"));
+        let failure = outcome.as_ref().err().map(|refusal| refusal.message.clone()).or(overdue);
+        return cx.set_status(namespace, report(cx, namespace.status().clone(), &[], failure.as_deref())).and(outcome);
     }
+    let outcome = delete_all(cx, &cx.cache.contents(name));
+    let remaining = cx.cache.contents(name);
     let failure = outcome.as_ref().err().map(|refusal| refusal.message.as_str());
     cx.set_status(namespace, report(cx, namespace.status().clone(), &remaining, failure))?;
     outcome?;
@@ -38,6 +44,12 @@ pub(super) fn sync(cx: &mut Context, namespace: &Arc<Object>) -> Result {
     let mut emptied = cx.latest(namespace)?.to_value();
     emptied["spec"]["finalizers"].keep(|finalizer| finalizer != FINALIZER);
     cx.write(Method::PUT, &(namespace.path() + "/finalize"), &emptied)
+}
+
+/// Whether pods that no finalizer holds have had their grace periods since `deleted`.
+fn are_overdue(cx: &mut Context, pods: &[Arc<Object>], namespace: &Object, deleted: Timestamp) -> bool {
+    let grace = pods.iter().filter_map(|pod| pod.meta.deletion_grace_period_seconds).max().unwrap_or_default();
+    pods.iter().all(|pod| pod.meta.finalizers.is_empty()) && cx.waited(deleted, grace, Worker::Namespace, namespace)
 }
 
 /// Carries on past a refusal, and returns the first.

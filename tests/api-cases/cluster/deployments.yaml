@@ -158,7 +158,7 @@
 - name: deployment-adopts-a-matching-set
   why: A set with the Deployment's template is taken over, not replaced.
   steps:
-    - *set
+    - {<<: *set, set: {metadata.labels: {app: a}}}
     - {get: *rs, until: {status.replicas: 1}, quiet: true}
     - *deployment
     - *started

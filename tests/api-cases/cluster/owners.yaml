@@ -159,6 +159,22 @@
     - *kill
     - &namespace-gone {get: *namespace, until: {code: 404}}
 
+- name: pod-in-its-grace-period-is-not-reported
+  why: While a pod has time left to stop, the namespace's conditions tell of nothing that remains.
+  steps:
+    - {<<: *pod, set: {metadata.ownerReferences: []}}
+    - *delete-namespace
+    - {get: *namespace, until: *reported, pick: [status, spec]}
+
+- name: pod-with-a-finalizer-holds-the-namespace
+  why: A pod that a finalizer holds keeps the other objects from being deleted.
+  steps:
+    - *owner
+    - {<<: *pod, set: {metadata.ownerReferences: [], metadata.finalizers: [example.com/hold], spec.nodeName: ""}}
+    - *delete-namespace
+    - {get: *namespace, until: *reported, pick: [status, spec]}
+    - {get: *o, pick: *state}
+
 - name: namespace-reports-all-that-holds-it
   why: The conditions count the remaining objects by resource and by finalizer.
   steps:
