@@ -8,6 +8,7 @@ mod harness;
 mod json;
 mod logs;
 mod panics;
+mod real;
 mod rig;
 mod run;
 mod secrets;

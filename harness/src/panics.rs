@@ -36,6 +36,10 @@ impl Catcher {
         CATCHER.set(Some(self.clone()));
     }
 
+    pub fn has_caught(&self) -> bool {
+        self.0.lock().is_some()
+    }
+
     /// The panic, as `panicked at FILE:LINE: MESSAGE`.
     pub fn take(&self) -> Option<String> {
         self.0.lock().take()

@@ -14,7 +14,7 @@ use understudy_apiserver::{ApiServer, controllers::PodStep};
 
 use crate::{
     Body, Change, WallClock, World,
-    gate::Bell,
+    gate::{Bell, Summary},
     scenario::Scenario,
 };
 
@@ -42,6 +42,9 @@ pub(crate) trait Settling {
 
     /// Something happened that is more than housekeeping: a Lease renewal, for one, does not count.
     fn stirred(&mut self) {}
+
+    /// The operator sent this. On real time, that tells how far it has got with starting.
+    fn heard(&mut self, _request: &Summary) {}
 }
 
 /// Starting and killing the operator.

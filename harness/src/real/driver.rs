@@ -97,7 +97,8 @@ impl RealTime {
             Contact::Nothing if life.must_connect() => {
                 if idle >= self.patience || age >= LONGEST_START {
                     let seconds = age.as_secs();
-                    self.failure = Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
+                    self.failure =
+                        Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
                     self.bell.ring();
                 }
                 false

@@ -24,6 +24,12 @@ pub(super) fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send
     receiver.recv().expect("I/O tasks do not panic")
 }
 
+/// As [`wait_for`], for a future that cannot be sent to another thread.
+#[cfg(feature = "kind")]
+pub(super) fn wait_on_a_thread<T: Send>(work: impl AsyncFnOnce() -> T + Send) -> T {
+    thread::scope(|scope| scope.spawn(|| runtime().block_on(work())).join()).expect("I/O tasks do not panic")
+}
+
 /// A task that ends when this is dropped.
 pub(super) struct Task(AbortHandle);
 

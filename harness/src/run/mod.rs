@@ -41,6 +41,7 @@ use crate::{
     options::Options,
     outcome::{Actor, EntryKind, Failure, FailureKind, Outcome, Verdict},
     panics::Catcher,
+    real,
     rig::{Cluster, Driver, Needs, Operator, Refusal},
     scenario::{Action, Kubelet, Location, Scenario},
     services::Services,
@@ -136,7 +137,7 @@ impl<'a> Run<'a> {
         let bell = Bell::default();
         let simulation = |launch| Box::new(Simulation::new(launch, bell.clone(), pulse.clone(), panics));
         let mut driver: Box<dyn Driver> = match &harness.operator {
-            _ if !job.is_virtual() => return Err(Verdict::Skipped(format!("no real driver {:?}", options.wait_limit))),
+            _ if !job.is_virtual() => real::driver(&harness.operator, bell.clone(), options.wait_limit),
             Operator::InProcess(launch) => simulation(Some(launch.clone())),
             _ => simulation(None),
         };

@@ -103,6 +103,7 @@ impl<'a> Run<'a> {
     }
 
     fn count_request(&mut self, request: &Summary) -> Flow {
+        self.driver.heard(request);
         if request.is_housekeeping() {
             return Ok(());
         }

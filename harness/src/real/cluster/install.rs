@@ -78,7 +78,8 @@ impl Installed {
         for (crd, present) in &mut new {
             if present.is_none() {
                 let made = ledger.create(&CRDS, crd);
-                *present = Some(made.map_err(|it| format!("the CRD {} is refused: {}", meta(crd, "name"), it.message))?);
+                *present =
+                    Some(made.map_err(|it| format!("the CRD {} is refused: {}", meta(crd, "name"), it.message))?);
             }
         }
         for (crd, present) in new {

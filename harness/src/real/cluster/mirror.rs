@@ -40,7 +40,7 @@ impl Stream for Lines {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         loop {
-            if let Some(end) = memchr::memchr(b'\n', &self.1) {
+            if let Some(end) = self.1.iter().position(|byte| *byte == b'\n') {
                 return Poll::Ready(Some(Ok(self.1.split_to(end + 1).freeze())));
             }
             match ready!(Pin::new(&mut self.0).poll_frame(context)) {

@@ -25,7 +25,10 @@ impl Policy {
         let theirs = "has(object.metadata.managedFields) && \
                       object.metadata.managedFields.exists(m, m.manager == 'kube-controller-manager')";
         let allowed = format!("request.resource.resource in ['namespaces', 'serviceaccounts'] || !({theirs})");
-        let probe = ("configmaps?fieldManager=kube-controller-manager&", json!({"metadata": {"name": "probe"}, "data": {"a": ""}}));
+        let probe = (
+            "configmaps?fieldManager=kube-controller-manager&",
+            json!({"metadata": {"name": "probe"}, "data": {"a": ""}}),
+        );
         Self::impose(tenant, "controllers", rule, &allowed, probe)
     }
 
@@ -52,7 +55,8 @@ impl Policy {
         });
         let binding = json!({"policyName": name, "validationActions": ["Deny"]});
         let mut imposed = Self(tenant.clone(), Vec::new());
-        for (plural, spec) in [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)] {
+        for (plural, spec) in [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)]
+        {
             let collection = Collection::new("admissionregistration.k8s.io/v1", plural);
             ledger.create(&collection, &json!({"metadata": {"name": name}, "spec": spec})).ok()?;
             imposed.1.extend(ledger.find(&collection, &name));

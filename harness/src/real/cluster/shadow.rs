@@ -37,7 +37,7 @@ impl Api for Listener<'_> {
             return self.link.send(request).unwrap_or_else(|_| refusal());
         }
         // When a Job's next pod is due is known only to the controller that saw the last one fail.
-        let for_a_job = memchr::memmem::find(request.body(), b"batch.kubernetes.io/job-tracking").is_some();
+        let for_a_job = String::from_utf8_lossy(request.body()).contains("batch.kubernetes.io/job-tracking");
         if !(request.method() == Method::POST && (for_a_job || request.uri().path().ends_with("/events"))) {
             self.due.insert(format!("{} {}", request.method(), request.uri()));
         }

@@ -91,7 +91,12 @@ impl Tenant {
     }
 
     /// The request under the cluster's names, in JSON, without the caller's own credentials.
-    fn translate(&self, asked: &Summary, request: Request<Bytes>, user: Option<&str>) -> Result<Request<Bytes>, String> {
+    fn translate(
+        &self,
+        asked: &Summary,
+        request: Request<Bytes>,
+        user: Option<&str>,
+    ) -> Result<Request<Bytes>, String> {
         let (collection, (mut parts, mut body)) = (Collection::of(asked), request.into_parts());
         if !asked.resource.is_empty() {
             self.provide(if collection.is_core("namespaces") { &asked.name } else { &asked.namespace })?;
@@ -151,7 +156,12 @@ impl Tenant {
     }
 
     /// Sends a request as `user`, or else as the kubeconfig's own.
-    pub fn send(&self, asked: &Summary, request: Request<Bytes>, user: Option<&str>) -> Result<Response<Bytes>, String> {
+    pub fn send(
+        &self,
+        asked: &Summary,
+        request: Request<Bytes>,
+        user: Option<&str>,
+    ) -> Result<Response<Bytes>, String> {
         let (collection, request) = (Collection::of(asked), self.translate(asked, request, user)?);
         if let Some(refusal) = self.trespass(asked) {
             return Ok(answer_with(&refusal));

@@ -77,7 +77,8 @@ impl View {
         let (object, commit) = (Arc::new(object), controllers::Change { plural, json, deleted: event.deleted });
         self.for_controllers.push(commit.clone());
         let new = (!event.deleted).then(|| object.clone());
-        let old = if event.deleted { self.objects.remove(&key) } else { self.objects.insert(key, Known { object, commit }) };
+        let old =
+            if event.deleted { self.objects.remove(&key) } else { self.objects.insert(key, Known { object, commit }) };
         if old.is_some() || new.is_some() {
             self.for_runner.push(Change::new(old.map(|old| old.object), new, Timestamp::now()));
         }
@@ -124,7 +125,12 @@ impl View {
         let key = (collection.id(), namespace.to_owned(), name.to_owned());
         let uid = |view: &Self| view.objects.get(&key).map(|known| meta(&known.object, "uid").to_owned());
         let (names, before) = (&self.tenant.names, uid(self));
-        match self.tenant.ledger.link.get(&collection.path(&names.namespace(namespace), &names.object(collection, name))) {
+        match self
+            .tenant
+            .ledger
+            .link
+            .get(&collection.path(&names.namespace(namespace), &names.object(collection, name)))
+        {
             Ok(object) if self.tenant.owns(&object) => self.await_version(collection, version_of(&object)),
             Err(status) if status.code == 404 && before.is_some() => self.wait_until(|view| uid(view) != before),
             _ => {}

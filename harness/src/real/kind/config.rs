@@ -55,7 +55,8 @@ pub(super) fn network_manifest(template: &str, endpoint: &str) -> Result<Vec<Val
     let text = template.replace("{{ .PodSubnet }}", POD_SUBNET).replace("{{.PodSubnet}}", POD_SUBNET);
     let nodes = yaml::parse(&text).map_err(|error| format!("the image's network manifest is unreadable: {error}"))?;
     let mut objects: Vec<_> = nodes.iter().map(|node| node.to_json()).filter(Value::is_object).collect();
-    let patched = |object: &&mut Value| object["kind"] == "DaemonSet" && text.contains("would you kindly patch this file");
+    let patched =
+        |object: &&mut Value| object["kind"] == "DaemonSet" && text.contains("would you kindly patch this file");
     for set in objects.iter_mut().filter(patched) {
         if let Some(Value::Array(variables)) = set.pointer_mut("/spec/template/spec/containers/0/env") {
             variables.push(json!({"name": "CONTROL_PLANE_ENDPOINT", "value": endpoint}));

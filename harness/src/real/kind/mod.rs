@@ -23,7 +23,7 @@ use tokio::{sync::Mutex, time::Instant};
 use self::node::Node;
 use super::{
     causes,
-    io::{unique_name, wait_for},
+    io::{unique_name, wait_for, wait_on_a_thread},
     undo::{self, INTERRUPTED, Undo},
 };
 
@@ -50,9 +50,8 @@ pub(super) fn start(image: &str) -> Result<(Kubeconfig, Undo), String> {
     let (name, held) = (format!("understudy-{}", unique_name()), Arc::<Mutex<Held>>::default());
     let removal = remove(docker.clone(), name.clone(), held.clone());
     let undo = Undo::new(move || wait_for(removal))?;
-    let owned = image.to_owned();
-    let kubeconfig = wait_for(async move {
-        let node = launch(&docker, &owned, &name, &held).await?;
+    let kubeconfig = wait_on_a_thread(async || {
+        let node = launch(&docker, image, &name, &held).await?;
         node.await_boot(&docker).await?;
         let lifeline = attach_lifeline(&docker, &name).await.map_err(|error| causes(&error))?;
         held.lock().await.lifeline = Some(lifeline);
@@ -95,7 +94,8 @@ async fn launch(docker: &Docker, image: &str, name: &str, held: &Mutex<Held>) ->
     }
     let config = docker.inspect_image(image).await.map_err(|error| causes(&error))?.config;
     let has_kubelet = config.and_then(|config| config.labels?.remove(KUBELET_LABEL)).is_none_or(|it| it != "none");
-    let request = if has_kubelet { as_kind_runs_it(request) } else { request.with_host_config_modifier(configure_host) };
+    let request =
+        if has_kubelet { as_kind_runs_it(request) } else { request.with_host_config_modifier(configure_host) };
     // The removal waits for this lock, so it cannot come between the container's making and its start.
     let mut held = held.lock().await;
     if undo::is_stopping() {

@@ -70,7 +70,8 @@ impl Node {
         if self.has_kubelet {
             self.open_to_pods(&address).await?;
         }
-        self.run(&format!("{KUBECTL} wait --for=create --namespace=default serviceaccount/default {READINESS}"), "").await?;
+        self.run(&format!("{KUBECTL} wait --for=create --namespace=default serviceaccount/default {READINESS}"), "")
+            .await?;
 
         let admin = self.run("cat /etc/kubernetes/admin.conf", "").await?;
         let mut kubeconfig = Kubeconfig::from_yaml(&admin).map_err(|error| causes(&error))?;
@@ -84,7 +85,8 @@ impl Node {
     /// Untaints the Node, installs the image's network and storage, and waits until the Node is ready.
     async fn open_to_pods(&self, address: &str) -> Result<(), String> {
         self.run(&format!("{KUBECTL} taint nodes --all node-role.kubernetes.io/control-plane-"), "").await?;
-        self.run(&format!("{KUBECTL} label nodes --all node.kubernetes.io/exclude-from-external-load-balancers-"), "").await?;
+        self.run(&format!("{KUBECTL} label nodes --all node.kubernetes.io/exclude-from-external-load-balancers-"), "")
+            .await?;
         let network = self.run("cat /kind/manifests/default-cni.yaml", "").await?;
         let network = documents(&network_manifest(&network, &format!("{address}:{API_PORT}"))?);
         self.run(&format!(r#"printf %s "$1" | {KUBECTL} create -f -"#), &network).await?;

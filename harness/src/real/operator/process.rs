@@ -16,12 +16,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Life, Proxy, activity};
-use crate::{
-    World,
-    gate::Bell,
-    logs::Logs,
-    real::undo::Undo,
-};
+use crate::{World, gate::Bell, logs::Logs, real::undo::Undo};
 
 /// Runs `$1` beside a guard that kills the group when its standard input closes, as it does however the harness ends.
 const GUARDED: &str = r#"exec 3<&0 </dev/null

@@ -13,12 +13,7 @@ use parking_lot::Mutex;
 use tokio::{runtime::Builder, sync::oneshot};
 
 use super::Life;
-use crate::{
-    World,
-    gate::Bell,
-    panics::Catcher,
-    rig::Launch,
-};
+use crate::{World, gate::Bell, panics::Catcher, rig::Launch};
 
 /// How long a crash waits for the operator's sockets to close. A task that never yields is left behind.
 const UNWINDING: Duration = Duration::from_secs(2);
