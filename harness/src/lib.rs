@@ -1,5 +1,30 @@
 //! Runs and explores YAML scenarios against a Kubernetes operator, on a fake API and on virtual time.
-#![allow(dead_code)]
+//!
+//! A [`Harness`] starts your operator with a [`World`], which holds its client, clock and settings.
+//! [`assert`](Harness::assert) replays scenario files, and [`explore`](Harness::explore) replays them again under
+//! every crash, error and stale watch that they can meet.
+//!
+//! ```
+//! use k8s_openapi::api::core::v1::ConfigMap;
+//! use understudy_harness::Harness;
+//!
+//! /// An operator that makes sure of one ConfigMap.
+//! async fn run(client: kube::Client) {
+//!     let (configs, mut config) = (kube::Api::<ConfigMap>::default_namespaced(client), ConfigMap::default());
+//!     config.metadata.name = Some("a".into());
+//!     while configs.get("a").await.is_err() && configs.create(&Default::default(), &config).await.is_err() {
+//!         tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+//!     }
+//! }
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("config.yaml");
+//! std::fs::write(&path, "{description: The config is made., steps: [{expect: configmap/a}]}")?;
+//! Harness::new(|world| run(world.client())).explore(&path);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! A [`StandIn`] plays an outside system that keeps state. A [`Stage`] is for tests without YAML.
 
 mod body;
 mod explore;
@@ -15,6 +40,7 @@ mod secrets;
 mod services;
 mod simulated;
 mod snapshot;
+mod stage;
 mod stand_in;
 mod world;
 
@@ -33,5 +59,6 @@ pub mod suite;
 pub use body::{Body, BoxError};
 pub use gate::Transport;
 pub use harness::{Exit, Harness, manifests};
+pub use stage::{Fault, Stage};
 pub use stand_in::{Call, CallError, Change, Description, Service, StandIn, Trouble};
 pub use world::{Random, WallClock, World};

@@ -1,8 +1,9 @@
-//! Keeps the values of Secrets out of everything that the harness writes.
+//! Keeps the values of Secrets, and credentials, out of everything that the harness writes.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use base64::prelude::*;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::json::text;
@@ -15,6 +16,14 @@ const DISTINCTIVE: usize = 8;
 /// Keys whose values are names that other objects repeat in the open.
 const PUBLIC_KEYS: &[&str] =
     &["cloud", "database", "dbname", "endpoint", "host", "name", "namespace", "port", "region", "user", "username"];
+
+/// A signed URL's parameters, an `Authorization` header, and a service account's token. The group is what stays.
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    let parameter = r"(?:x-(?:amz|goog)-(?:signature|credential|security-token)|[?&](?:sig|signature|access_token))=";
+    let header = r#"(?:authorization|x-amz-security-token)\\?"?: ?\\?"?"#;
+    let pattern = format!(r#"(?i-u:({parameter}))[^&\s"'<\\]+|(?i-u:({header}))[^"\n<\\]+|eyJ[0-9A-Za-z_-]+\.eyJ[0-9A-Za-z_.-]+"#);
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 
 /// The values of every Secret that a run has seen, plain and in base64.
 #[derive(Clone, Default)]
@@ -46,9 +55,12 @@ impl Secrets {
         }
     }
 
-    /// Masks values that were copied into other text.
+    /// Masks credentials, and the values of Secrets that were copied into other text.
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut text = Cow::Borrowed(text);
+        if text.len() < DISTINCTIVE {
+            return text.into();
+        }
+        let mut text = CREDENTIAL.replace_all(text, "${1}${2}<secret>");
         for value in &self.distinctive {
             if text.contains(value) {
                 text = text.replace(value, MASK).into();
@@ -81,7 +93,10 @@ impl Secrets {
                 }
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
-            Value::Object(map) => map.values_mut().for_each(|item| self.redact(item)),
+            Value::Object(map) => map.iter_mut().for_each(|(key, field)| match field {
+                Value::String(text) if key.eq_ignore_ascii_case("authorization") => *text = MASK.into(),
+                _ => self.redact(field),
+            }),
             _ => {}
         }
     }
@@ -114,6 +129,20 @@ mod tests {
         secrets.learn(&json!({"stringData": {"username": "postgres", "password": "correct horse", "pin": "12"}}));
         assert_eq!(secrets.scrub("postgres:correct horse@db:12"), "postgres:<secret>@db:12");
         assert_eq!(secrets.scrub("Y29ycmVjdCBob3JzZQ=="), MASK);
+    }
+
+    #[test]
+    fn credentials_that_no_secret_holds_are_masked() {
+        for (text, masked) in [
+            ("/b?X-Amz-Credential=id%2F1&X-Amz-Signature=ab12 x", "/b?X-Amz-Credential=<secret>&X-Amz-Signature=<secret> x"),
+            ("/c?sv=1&sig=a%2Bb", "/c?sv=1&sig=<secret>"),
+            (r#"{"authorization": "Bearer a.b", "x": 1}"#, r#"{"authorization": "<secret>", "x": 1}"#),
+            ("Authorization: AWS4-HMAC-SHA256 Credential=a, Signature=b", "Authorization: <secret>"),
+            ("token eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.c2ln", "token <secret>"),
+            ("rbac.authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1"),
+        ] {
+            assert_eq!(Secrets::default().scrub(text), masked);
+        }
     }
 
     #[test]

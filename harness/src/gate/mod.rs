@@ -5,6 +5,7 @@
 
 mod bell;
 pub(crate) mod faults;
+mod streak;
 mod summary;
 pub(crate) mod watch;
 
@@ -15,6 +16,7 @@ use std::{
 };
 
 pub use bell::Bell;
+pub(crate) use streak::Streak;
 pub(crate) use summary::Summary;
 use bytes::Bytes;
 use futures::future::BoxFuture;

@@ -115,12 +115,15 @@ impl Summary {
                 || items(&self.body).iter().any(|operation| operation["path"] == "/metadata/resourceVersion"))
     }
 
+    pub fn has_verb(&self, verb: &str) -> bool {
+        verb == self.verb || (verb == "write" && self.writes)
+    }
+
     /// Whether the parts of `when` other than its `cel` admit this request.
     pub fn fits(&self, when: &Requests) -> bool {
         let same = |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| wanted == actual);
-        let verb = |verb: &String| *verb == self.verb || (verb == "write" && self.writes);
         when.service.as_deref() == self.service.as_deref()
-            && (when.verbs.is_empty() || when.verbs.iter().any(verb))
+            && (when.verbs.is_empty() || when.verbs.iter().any(|verb| self.has_verb(verb)))
             && when.resource.as_ref().is_none_or(|kind| {
                 kind.plural == self.resource && (kind.group == self.group || self.is_event())
             })

@@ -119,7 +119,7 @@ impl Run<'_> {
         let mut verdict = Ok(());
         if request.service.is_some() {
             self.version += u64::from(request.writes);
-            verdict = self.check_invariants(|| request.words(""));
+            verdict = self.check_invariants(|| format!("after `{}`", request.words("")));
         } else if request.writes && exchange.succeeded() {
             let kind = self.kind_of(&request).map(|kind| kind.kind.as_str());
             let mut claim = |change: &Change| {

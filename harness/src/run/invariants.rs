@@ -24,10 +24,9 @@ pub(super) struct Invariant {
 
 impl Run<'_> {
     /// Starts checking the invariants. Until now the `given` objects were still arriving.
-    pub(super) fn adopt_invariants(&mut self) -> Flow {
+    pub(super) fn adopt_invariants(&mut self) {
         let awake = self.scenario.always.iter().filter(|cel| !self.awaits_a_variable(cel));
         self.invariants = awake.map(|cel| Invariant { cel: cel.clone(), read: RefCell::default() }).collect();
-        self.check_invariants(|| "the scenario".to_owned())
     }
 
     /// An invariant that uses a remembered name sleeps until that name exists.
@@ -40,7 +39,7 @@ impl Run<'_> {
         })
     }
 
-    pub(super) fn check_invariants(&self, cause: impl FnOnce() -> String) -> Flow {
+    pub(super) fn check_invariants(&self, moment: impl FnOnce() -> String) -> Flow {
         if self.retraces_the_baseline() {
             return Ok(());
         }
@@ -50,7 +49,7 @@ impl Run<'_> {
             }
             let env = Env::new(self, 0);
             if !env.test(cel)? {
-                let message = format!("this invariant does not hold after a write ({})", cause());
+                let message = format!("this invariant does not hold {}", moment());
                 let mut failure = Failure::new(FailureKind::Always, &cel.at, message);
                 failure.mismatches.push(env.explain(cel));
                 return Err(failure.into());

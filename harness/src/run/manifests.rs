@@ -51,7 +51,7 @@ impl Run<'_> {
             Verdict::Failed(failure) => Verdict::Refused(Box::new(Failure { kind: FailureKind::Setup, ..*failure })),
             other => other,
         };
-        let (first, mut rest): (Vec<_>, Vec<_>) = self.scenario.given.iter().partition(|given| {
+        let (first, rest): (Vec<_>, Vec<_>) = self.scenario.given.iter().partition(|given| {
             matches!(given.manifest.kind.plural.as_str(), "namespaces" | "customresourcedefinitions")
         });
         let mut uids = BTreeMap::new();
@@ -64,11 +64,7 @@ impl Run<'_> {
             self.ensure_namespace(self.site_index(given.cluster.as_deref()), &namespace).map_err(refuse)?;
         }
         self.catch_up()?;
-        while !rest.is_empty() {
-            let is_free = |given: &&Given| !rest.iter().any(|other| owns(&other.manifest, &given.manifest));
-            let next = rest.iter().position(is_free).unwrap_or(0);
-            self.give(rest.remove(next), &mut uids).map_err(refuse)?;
-        }
+        owners_first(&rest).into_iter().try_for_each(|given| self.give(given, &mut uids)).map_err(refuse)?;
         self.catch_up().map(drop)
     }
 
@@ -185,9 +181,26 @@ fn owner_references(object: &mut Value) -> impl Iterator<Item = &mut Value> {
     owners.into_iter().flatten().filter(|owner| owner.is_object())
 }
 
-fn owns(owner: &Manifest, dependent: &Manifest) -> bool {
-    let names = |reference: &Value| reference["kind"] == owner.kind.kind && reference["name"] == meta(&owner.object, "name");
-    items(&dependent.object["metadata"]["ownerReferences"]).iter().any(names)
+/// The objects in their order, but each after its owners.
+fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
+    let mut by_name = BTreeMap::<_, Vec<usize>>::new();
+    for (index, Given { manifest, .. }) in given.iter().enumerate() {
+        by_name.entry((manifest.kind.kind.as_str(), meta(&manifest.object, "name"))).or_default().push(index);
+    }
+    let (mut ordered, mut met) = (Vec::new(), vec![false; given.len()]);
+    // Each with whether its owners are done.
+    let mut stack: Vec<_> = (0..given.len()).rev().map(|index| (index, false)).collect();
+    while let Some((index, is_free)) = stack.pop() {
+        if is_free {
+            ordered.push(given[index]);
+        } else if !std::mem::replace(&mut met[index], true) {
+            stack.push((index, true));
+            let references = items(&given[index].manifest.object["metadata"]["ownerReferences"]);
+            let owners = references.iter().filter_map(|owner| by_name.get(&(text(&owner["kind"]), text(&owner["name"]))));
+            stack.extend(owners.flatten().map(|&owner| (owner, false)));
+        }
+    }
+    ordered
 }
 
 /// Whether `live` is `wanted`, but for fields that a server or a controller added.

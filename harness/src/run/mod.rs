@@ -172,7 +172,10 @@ impl<'a> Run<'a> {
     fn play(&mut self) -> Flow<Verdict> {
         let _logs = self.logs.capture();
         self.load_given()?;
-        self.adopt_invariants()?;
+        self.adopt_invariants();
+        if !self.scenario.given.is_empty() {
+            self.check_invariants(|| "with the `given` objects".to_owned())?;
+        }
         self.start_operator()?;
         self.settle()?;
         self.pause_after(0);
@@ -187,6 +190,7 @@ impl<'a> Run<'a> {
             return self.conclude_exploring();
         }
         self.step = None;
+        self.check_invariants(|| "at the end".to_owned())?;
         self.traffic.check_all_fired()?;
         self.services.check_calls()?;
         self.snapshot(None);

@@ -110,14 +110,9 @@ impl<'a> Run<'a> {
         self.driver.stirred();
         let rest = if self.job.is_virtual() { VIRTUAL_REST } else { REAL_REST };
         if self.now >= std::mem::replace(&mut self.traffic.last_request, self.now) + rest {
-            self.traffic.rested();
+            self.traffic.streak = Default::default();
         }
-        let home = &self.scenario.namespace;
-        let object = match request.service {
-            Some(_) => request.words(home),
-            None => request.selection(home).trim_end_matches("/status").to_owned(),
-        };
-        let Some(streak) = self.traffic.count(object) else { return Ok(()) };
+        let Some(streak) = self.traffic.streak.count(request, &self.scenario.namespace, self.history.made.len()) else { return Ok(()) };
         let failure = self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {streak} without a rest"));
         Err(failure.with_help("a write that changes its object wakes the controller again: write only what differs").into())
     }

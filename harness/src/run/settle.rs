@@ -135,7 +135,7 @@ impl<'a> Run<'a> {
     /// Takes in a cluster's changes one by one, checking the invariants after each. Those that `claim` takes are
     /// by `actor`, and are its to record; the others are the cluster's own.
     pub(super) fn absorb_changes(&mut self, site: usize, actor: Actor, claim: &mut dyn FnMut(&Change) -> bool) -> Flow {
-        let changes = self.sites[site].cluster().changes();
+        let (changes, home) = (self.sites[site].cluster().changes(), &self.scenario.namespace);
         for mut change in changes {
             self.sites[site].apply(&mut change);
             let claimed = claim(&change);
@@ -147,7 +147,7 @@ impl<'a> Run<'a> {
                 self.driver.stirred();
             }
             self.version += 1;
-            let broken = self.check_invariants(|| json::title(change.object(), &self.scenario.namespace));
+            let broken = self.check_invariants(|| format!("after a write to {}", json::title(change.object(), home)));
             if !claimed {
                 self.history.happenings.push(self.happening(Actor::Cluster, What::Change(change)));
             }

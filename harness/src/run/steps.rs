@@ -26,7 +26,7 @@ impl Run<'_> {
         let action = step.resolve(&mut |source| Env::new(self, site).evaluate(source).map(|value| value.to_json()));
         let action = action.map_err(|problem| unusable(&problem.at, &problem.value))?;
         if self.starts_a_count(&action) {
-            self.traffic.rested();
+            self.traffic.streak = Default::default();
             self.traffic.sent.iter_mut().for_each(Vec::clear);
         }
         let trap = |when: &Requests| Trap { when: when.clone(), site: named_site, seen: 0, at: step.at.clone() };
@@ -114,7 +114,8 @@ self.move_pods(target, site, &step)?;
             None => self.select(target, site)?.into(),
         };
         self.variables.insert(name.to_owned(), Val::from(&value));
-        self.adopt_invariants()
+        self.adopt_invariants();
+        Ok(())
     }
 
     fn release(&mut self, name: &str) -> Flow {
@@ -163,7 +164,7 @@ self.move_pods(target, site, &step)?;
         let refused = |why| Failure::new(FailureKind::Step, &with.at, format!("the stand-in `{service}` refuses this: {why}"));
         self.services.set_state(service, with).map_err(refused)?;
         self.version += 1;
-        self.check_invariants(|| format!("set: {service}"))
+        self.check_invariants(|| format!("after `{service}` is set"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     any::Any,
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     sync::Arc,
     time::Duration,
 };
@@ -10,17 +10,11 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    gate::{Arrival, Summary},
+    gate::{Arrival, Streak, Summary},
     options::DEFAULT_SEED,
     outcome::{Failure, FailureKind},
     scenario::{Action, Condition, Expect, FaultKind, Location, Requests, Scenario},
 };
-
-/// This many requests for one object without a rest are a hot loop.
-const HOT_LOOP: u32 = 1000;
-
-/// So are this many of any kind, for a loop that keeps inventing names.
-const FLOOD: u32 = 50_000;
 
 /// A request that waits at the gate.
 pub(super) struct Pending {
@@ -77,8 +71,7 @@ pub(crate) struct Traffic {
     pub(super) sent: Option<Vec<Sent>>,
     /// How many requests matched each `never`.
     pub(super) forbidden: Vec<usize>,
-    /// Requests since the last rest, by object and in all.
-    streak: (BTreeMap<String, u32>, u32),
+    pub(super) streak: Streak,
     pub last_request: Duration,
 }
 
@@ -131,23 +124,6 @@ impl Traffic {
         self.hanging.clear();
         for hold in &mut self.holds {
             hold.caught &= hold.parked.take().is_none() || !rearm;
-        }
-    }
-
-    pub fn rested(&mut self) {
-        self.streak = Default::default();
-    }
-
-    /// Counts a request towards a hot loop, and says what loops once one does.
-    pub fn count(&mut self, object: String) -> Option<String> {
-        let (by_object, total) = &mut self.streak;
-        *total += 1;
-        let count = by_object.entry(object.clone()).or_default();
-        *count += 1;
-        match (*count >= HOT_LOOP, *total >= FLOOD) {
-            (true, _) => Some(format!("{HOT_LOOP} requests for {object}")),
-            (_, true) => Some(format!("{FLOOD} requests")),
-            _ => None,
         }
     }
 

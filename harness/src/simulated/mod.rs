@@ -3,5 +3,5 @@
 mod driver;
 mod fake;
 
-pub(crate) use driver::{Pulse, Simulation};
-pub(crate) use fake::{Fake, grant};
+pub(crate) use driver::{EPOCH, Pulse, Simulation};
+pub(crate) use fake::{Fake, change_of, grant};

@@ -34,9 +34,17 @@ static FIXED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{uid}|{time}{zone}|{node}[a-z0-9-]+")).expect("the pattern is valid")
 });
 
-/// The text that the cluster drew at random during a run: each with its label, and where its random part starts.
+/// The text that the cluster drew at random during a run, by its last word.
 #[derive(Clone, Default)]
-pub(crate) struct Drawn(BTreeMap<String, (&'static str, usize)>);
+pub(crate) struct Drawn(BTreeMap<String, Vec<Literal>>);
+
+#[derive(Clone)]
+struct Literal {
+    text: String,
+    label: &'static str,
+    /// Where its random part starts.
+    random_from: usize,
+}
 
 impl Drawn {
     pub fn learn(&mut self, object: &Value) {
@@ -61,10 +69,33 @@ impl Drawn {
     }
 
     fn add(&mut self, literal: &str, label: &'static str, random_from: usize) {
-        if literal.len() >= random_from + 5 && !self.0.contains_key(literal) {
-            self.0.insert(literal.to_owned(), (label, random_from));
+        let Some(last) = words(literal).last().filter(|_| literal.len() >= random_from + 5) else { return };
+        let known = self.0.entry(literal[last].to_owned()).or_default();
+        if known.iter().all(|known| known.text != literal) {
+            known.push(Literal { text: literal.to_owned(), label, random_from });
         }
     }
+
+    /// The random parts of the literals that stand in `text` as whole words, each with its label.
+    fn find_in(&self, text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)> {
+        words(text).filter_map(move |word| {
+            self.0.get(&text[word.clone()])?.iter().find_map(|literal| {
+                let before = text[..word.end].strip_suffix(&literal.text)?;
+                let is_whole = !before.ends_with(|c: char| c.is_ascii_alphanumeric());
+                is_whole.then(|| (before.len() + literal.random_from..word.end, literal.label))
+            })
+        })
+    }
+}
+
+/// Where the runs of letters and digits are.
+fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).filter_map(move |word| {
+        let range = start..start + word.len();
+        start = range.end + 1;
+        (!word.is_empty()).then_some(range)
+    })
 }
 
 struct Token {
@@ -106,7 +137,9 @@ impl<'m> Masker<'m> {
                 for token in tokens_in(text) {
                     let owned = self.tokens.get(token).and_then(|token| token.owner.as_deref());
                     let tokens: Vec<_> = owned.map_or_else(|| vec![token], |title| tokens_in(title).collect());
-                    tokens.into_iter().for_each(|token| drop(mentions.entry(token).or_default().insert(index)));
+                    for token in tokens {
+                        mentions.entry(token).or_default().insert(index);
+                    }
                 }
             };
             mention(&document.title);
@@ -141,13 +174,15 @@ impl<'m> Masker<'m> {
     /// the others apart.
     fn number(&mut self, documents: &[Document], mut mentions: BTreeMap<usize, BTreeSet<usize>>) {
         while !mentions.is_empty() {
+            let mut rivals = BTreeMap::<&str, usize>::new();
+            mentions.keys().for_each(|&token| *rivals.entry(&self.tokens[token].label).or_default() += 1);
             let rank = |(&token, mentioned): (&usize, &BTreeSet<usize>)| {
                 let reading = |&index: &usize| {
                     let (title, mut body) = self.render_document(&documents[index], Some(token));
                     body.sort_all_objects();
                     (!tokens_in(&documents[index].title).any(|named| named == token), title, body.to_string())
                 };
-                let alone = mentions.keys().filter(|&&other| self.tokens[other].label == self.tokens[token].label).count() == 1;
+                let alone = rivals[self.tokens[token].label.as_str()] == 1;
                 let mut readings: Vec<_> = mentioned.iter().filter(|_| !alone).map(reading).collect();
                 readings.sort();
                 (readings, token)
@@ -228,14 +263,8 @@ impl<'m> Masker<'m> {
             };
             add(found.range(), label);
         }
-        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_ascii_alphanumeric());
-        for (literal, (label, random_from)) in self.drawn.0.iter().filter(|(literal, _)| literal.len() <= text.len()) {
-            for (start, _) in text.match_indices(literal.as_str()) {
-                let end = start + literal.len();
-                if is_edge(text[..start].chars().next_back()) && is_edge(text[end..].chars().next()) {
-                    add(start + random_from..end, label);
-                }
-            }
+        if !self.drawn.0.is_empty() {
+            self.drawn.find_in(text).for_each(|(range, label)| add(range, label));
         }
         for mask in self.masks.iter().filter(|mask| mask.pattern.is_match(text)) {
             for captures in mask.pattern.captures_iter(text) {
