@@ -32,7 +32,8 @@ impl Harness {
     /// Does what [`assert`](Self::assert) does, then runs the scenario again under every plan of one fault.
     ///
     /// # Panics
-    /// If a plan fails, with its story as the message. The plan is saved for [`replay`](Self::replay).
+    /// If a plan fails, with its story as the message. The plan is saved in `replays/`, for
+    /// [`assert_replay`](Self::assert_replay).
     #[track_caller]
     pub fn explore(&self, path: impl AsRef<Path>) {
         self.explore_to(path, 1, None);
@@ -43,6 +44,19 @@ impl Harness {
     pub fn explore_to(&self, path: impl AsRef<Path>, depth: usize, budget: Option<std::time::Duration>) {
         let search = Search { depth, budget, ..Search::default() };
         self.assert_each(path.as_ref(), &|scenario, options| Run::Explored(self.search(scenario, options, &search)));
+    }
+
+    /// Runs the plan that an exploration saved.
+    ///
+    /// # Panics
+    /// If the plan fails, if it is inconclusive, or if its file or its scenario is unusable.
+    #[track_caller]
+    pub fn assert_replay(&self, file: impl AsRef<Path>) {
+        let replayed = Options::from_env().and_then(|options| self.replay(file.as_ref(), &options));
+        let (scenario, outcome) = replayed.unwrap_or_else(|refusal| panic!("\n{refusal}"));
+        let case = Case::of(&scenario, || Run::Plain(outcome));
+        let text = report::plain(&(report::line(&case) + "\n" + &report::details(&case)));
+        assert!(matches!(case.verdict(), Verdict::Passed), "\n{text}");
     }
 
     #[track_caller]
