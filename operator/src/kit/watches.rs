@@ -66,7 +66,7 @@ impl Watches {
 
     /// Makes each `K` in the namespaces of the settings a work item, for as long as it exists.
     pub(crate) fn items<K: Object>(&mut self) -> Cache<K> {
-        self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]))
+        self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
     }
 
     /// Adds a work item that always exists, and gets a pass at the start.
@@ -82,14 +82,30 @@ impl Watches {
         place: Where<'_>,
         concerns: impl Fn(&K) -> Vec<Key> + Send + Sync + 'static,
     ) -> Cache<K> {
-        self.add(place, false, Arc::new(concerns))
+        self.add(place, false, Arc::new(concerns), None)
     }
 
-    fn add<K: Object>(&mut self, place: Where<'_>, are_items: bool, concerns: Concerns<K>) -> Cache<K> {
+    /// As [`related`](Self::related), but a change whose two sides are `alike` gives no pass.
+    pub(crate) fn related_unless<K: Object>(
+        &mut self,
+        place: Where<'_>,
+        concerns: impl Fn(&K) -> Vec<Key> + Send + Sync + 'static,
+        alike: Alike<K>,
+    ) -> Cache<K> {
+        self.add(place, false, Arc::new(concerns), Some(alike))
+    }
+
+    fn add<K: Object>(
+        &mut self,
+        place: Where<'_>,
+        are_items: bool,
+        concerns: Concerns<K>,
+        alike: Option<Alike<K>>,
+    ) -> Cache<K> {
         let cache = Cache::new();
         for changes in self.feeds(&ApiResource::erase::<K>(&()), place) {
             let (cache, concerns) = (cache.clone(), concerns.clone());
-            let apply = move |change| apply(&cache, &concerns, are_items, change);
+            let apply = move |change| apply(&cache, &concerns, alike, are_items, change);
             self.signals.push(changes.map(move |batch| batch.into_iter().flat_map(&apply).collect()).boxed());
         }
         cache
@@ -129,18 +145,28 @@ impl Watches {
 }
 
 type Concerns<K> = Arc<dyn Fn(&K) -> Vec<Key> + Send + Sync>;
+type Alike<K> = fn(&K, &K) -> bool;
 
-fn apply<K: Object>(cache: &Cache<K>, concerns: &Concerns<K>, are_items: bool, change: Change) -> Vec<Signal> {
+fn apply<K: Object>(
+    cache: &Cache<K>,
+    concerns: &Concerns<K>,
+    alike: Option<Alike<K>>,
+    are_items: bool,
+    change: Change,
+) -> Vec<Signal> {
     let Change::Set(key, value) = change else { return vec![Signal::Listed] };
     let decoded = value.map(decode::<K>).transpose();
     let object =
         decoded.inspect_err(|error| tracing::warn!(object = %key, %error, "left out of the cache")).ok().flatten();
     let exists = are_items.then(|| Signal::Exists(key.clone(), object.is_some()));
+    let is_noise =
+        alike.zip(object.as_ref()).is_some_and(|(alike, new)| cache.get(&key).is_some_and(|old| alike(&old, new)));
     let entry = object.map(|object| {
         let items = concerns(&object);
         (object, items)
     });
-    exists.into_iter().chain(cache.set(key, entry).into_iter().map(Signal::Changed)).collect()
+    let concerned = cache.set(key, entry).into_iter().filter(|_| !is_noise);
+    exists.into_iter().chain(concerned.map(Signal::Changed)).collect()
 }
 
 struct Worker {

@@ -13,7 +13,7 @@ use super::turn::{Halt, Turn};
 use crate::kit::{Cache, Error, Event, Key, Object};
 
 impl Turn<'_> {
-    pub(super) async fn apply_endpoints_and_services(&self) -> Result<(), Halt> {
+    pub(super) async fn apply_endpoints_and_services(&mut self) -> Result<(), Halt> {
         self.apply_cached(&children::endpoints(self.desired), &self.caches.endpoints, Some("Endpoints")).await?;
         for service in children::services(self.desired, &self.context.settings.postgres_hosted_zone) {
             self.apply_cached(&service, &self.caches.services, Some("Services")).await?;
@@ -21,16 +21,23 @@ impl Turn<'_> {
         Ok(())
     }
 
-    pub(super) async fn apply_budget(&self) -> Result<(), Halt> {
+    pub(super) async fn apply_budget(&mut self) -> Result<(), Halt> {
         self.apply_cached(&children::budget(self.desired), &self.caches.budgets, None).await
     }
 
-    /// The cache can only say that all is well. Anything else is decided from a live read.
-    async fn apply_cached<K: Child>(&self, wanted: &K, cache: &Cache<K>, reason: Option<&str>) -> Result<(), Halt> {
-        let cached =
-            cache.get(&Key::of(wanted)).filter(|child| standing(&**child, &self.desired.owner) == Standing::Ours);
+    /// The cache can only say that all is well, and only in a sync: it may predate our last write, and so agree by
+    /// chance with a new generation. Anything else is decided from a live read.
+    async fn apply_cached<K: Child>(
+        &mut self,
+        wanted: &K,
+        cache: &Cache<K>,
+        reason: Option<&'static str>,
+    ) -> Result<(), Halt> {
+        let cached = cache.get(&Key::of(wanted)).filter(|_| self.kind() == Kind::Sync);
+        let cached = cached.filter(|child| standing(&**child, &self.desired.owner) == Standing::Ours);
         if cached.is_none_or(|child| children::correction(&*child, wanted).is_some()) {
-            self.apply(wanted, self.read(&wanted.name_any()).await?, reason).await?;
+            let current = self.read(&wanted.name_any()).await?;
+            self.apply(wanted, current, reason).await?;
         }
         Ok(())
     }
@@ -77,10 +84,10 @@ impl Turn<'_> {
     /// Creates `wanted` or corrects `current`, which was read live, and returns what is stored.
     /// A creation is announced under `reason`.
     pub(super) async fn apply<K: Child>(
-        &self,
+        &mut self,
         wanted: &K,
         current: Option<K>,
-        reason: Option<&str>,
+        reason: Option<&'static str>,
     ) -> Result<K, Halt> {
         let (kube, subject) = (&self.context.kube, format!("{} {}", K::kind(&()), wanted.name_any()));
         let current = match current {
@@ -90,7 +97,7 @@ impl Turn<'_> {
                 let created = kube.create_or_get::<K>(wanted).await;
                 let (stored, is_new) = created.map_err(|error| error.during(format!("cannot create {subject}")))?;
                 if let Some(reason) = reason.filter(|_| is_new) {
-                    self.tell(Event::normal(reason, format!("Created {subject}"))).await;
+                    self.created.push((reason, wanted.name_any()));
                 }
                 stored
             }
@@ -98,6 +105,14 @@ impl Turn<'_> {
         self.require_ours(&current)?;
         let Some(patch) = children::correction(&current, wanted) else { return Ok(current) };
         Ok(kube.patch(&current, patch).await.map_err(|error| error.during(format!("cannot update {subject}")))?)
+    }
+
+    /// One event for each kind of which this pass created something.
+    pub(super) async fn announce_creations(&self) {
+        for kind in self.created.chunk_by(|one, next| one.0 == next.0) {
+            let names: Vec<_> = kind.iter().map(|(_, name)| name.as_str()).collect();
+            self.tell(Event::normal(kind[0].0, format!("Created {}", names.join(", ")))).await;
+        }
     }
 
     pub(super) fn require_ours<K: Object>(&self, child: &K) -> Result<(), Halt> {

@@ -1,7 +1,7 @@
 //! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql` manifest describes.
 //!
 //! Every pass does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live too,
-//! as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
+//! as restarts and passwords follow from them; a sync takes the other children from caches.
 
 mod children;
 mod database;
@@ -18,11 +18,14 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomR
 use kube::CustomResourceExt;
 use kube::core::PartialObjectMeta;
 
+use self::decide::ownership;
 use self::decide::spec::Desired;
 use self::decide::status::Ending;
 use self::resource::{CLUSTER_NAME, Manifest, Postgresql};
 use self::turn::Turn;
 use crate::kit::{Cache, Context, Next, Object, Pass, Policy, Result, Watches, Where, owner};
+
+const SPILO: Where = Where { namespace: None, labels: Some("application=spilo"), name: None };
 
 /// The spec's fields have no types in the schema, so that a wrong one is reported in the status like any other fault.
 pub(crate) fn crd() -> CustomResourceDefinition {
@@ -54,15 +57,18 @@ struct Caches {
 
 pub(crate) async fn run(context: Context) {
     fn labelled<K: Object>(watches: &mut Watches) -> Cache<K> {
-        watches.related(Where::labelled("application=spilo"), owner::by_label(CLUSTER_NAME))
+        watches.related(SPILO, owner::by_label(CLUSTER_NAME))
+    }
+    fn annotated_by_patroni<K: Object>(watches: &mut Watches) -> Cache<K> {
+        watches.related_unless(SPILO, owner::by_label(CLUSTER_NAME), ownership::stands_alike)
     }
     let mut watches = Watches::new(&context, "cluster-lifecycle");
     watches.items::<PartialObjectMeta<Postgresql>>();
     labelled::<PartialObjectMeta<StatefulSet>>(&mut watches);
-    labelled::<PartialObjectMeta<Pod>>(&mut watches);
+    annotated_by_patroni::<PartialObjectMeta<Pod>>(&mut watches);
     labelled::<PartialObjectMeta<Secret>>(&mut watches);
     let caches = Caches {
-        endpoints: labelled(&mut watches),
+        endpoints: annotated_by_patroni(&mut watches),
         services: labelled(&mut watches),
         budgets: labelled(&mut watches),
         claims: labelled(&mut watches),

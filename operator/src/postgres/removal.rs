@@ -9,7 +9,7 @@ use kube::core::PartialObjectMeta;
 
 use super::decide::ownership::{Workload, is_ours};
 use super::resource::{FINALIZER, Manifest, selector};
-use crate::kit::{Context, Deletion, Event, Key, Next, Object, Result, owner};
+use crate::kit::{Context, Deletion, Event, Key, Next, Object, Result, owner, workload};
 
 /// The workload, the rest, and a look that finds nothing.
 const MOST_SWEEPS: usize = 3;
@@ -85,6 +85,10 @@ impl Sweep<'_> {
     }
 
     async fn list<K: Object>(&self) -> Result<Vec<K>> {
+        // The API server would refuse the selector, and nothing can have such a label.
+        if !workload::is_label_value(&self.key.name) {
+            return Ok(Vec::new());
+        }
         let listed = self.context.kube.list(&self.key.namespace, &selector(&self.key.name)).await;
         listed.map_err(|error| error.during(format!("cannot list the {}", K::plural(&()))))
     }

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 
 use super::Caches;
 use super::decide::spec::Desired;
+use super::decide::sql::Passwords;
 use super::decide::status::{self, Ending, Kind};
 use super::resource::{FINALIZER, Manifest, Status, selector};
 use crate::kit::{Context, Error, Event, Next, Result, owner};
@@ -39,11 +41,13 @@ pub(super) struct Turn<'a> {
     pub manifest: Manifest,
     /// Faults that let the rest of the pass go on.
     pub faults: Vec<String>,
+    /// The children that this pass created: the reason of their event, and their name.
+    pub created: Vec<(&'static str, String)>,
 }
 
 impl<'a> Turn<'a> {
     pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
-        Self { context, caches, desired, manifest, faults: Vec::new() }
+        Self { context, caches, desired, manifest, faults: Vec::new(), created: Vec::new() }
     }
 
     pub(super) async fn run(mut self, failures: u32) -> Result<Next> {
@@ -72,14 +76,20 @@ impl<'a> Turn<'a> {
         self.manifest = added.map_err(|error| error.during("cannot add the finalizer"))?;
         self.open().await?;
 
-        self.apply_endpoints_and_services().await?;
-        let passwords = self.apply_secrets().await?;
-        self.apply_budget().await?;
-        let set = self.apply_stateful_set().await?;
+        let applied = self.apply_children().await;
+        self.announce_creations().await;
+        let (passwords, set) = applied?;
         // Without its system users' Secrets a restarted pod would not come back, and we could not log in.
         let Some(passwords) = passwords else { return Ok(()) };
         self.await_pods(&set).await?;
         self.apply_sql(&passwords).await
+    }
+
+    async fn apply_children(&mut self) -> Result<(Option<Passwords>, StatefulSet), Halt> {
+        self.apply_endpoints_and_services().await?;
+        let passwords = self.apply_secrets().await?;
+        self.apply_budget().await?;
+        Ok((passwords, self.apply_stateful_set().await?))
     }
 
     async fn open(&mut self) -> Result<()> {

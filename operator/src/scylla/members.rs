@@ -113,9 +113,10 @@ impl Turn<'_> {
                 return Ok(false);
             }
             Step::Finish(patch) => {
-                let finished = self.update(&*service, patch).await?;
+                // The event goes first, as no later pass would know to send it.
                 let event = Event::normal("FinishedReplacingNode", format!("New pod {key} is ready."));
-                self.context.event(&*finished, event).await;
+                self.context.event_once(&*service, event).await;
+                let finished = self.update(&*service, patch).await?;
                 self.owned.services.insert(finished.name_any(), finished);
                 return Ok(false);
             }

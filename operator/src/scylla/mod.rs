@@ -32,8 +32,8 @@ pub(crate) async fn run(context: Context) {
     watches.related::<PartialObjectMeta<PersistentVolumeClaim>>(Where::labelled(CLUSTER), owner::by_label(CLUSTER));
     let caches = Caches {
         // Not by label: a Service that has lost its labels is still ours.
-        services: watches.related(Where::default(), owner::by_controller::<Cluster, _>),
-        sets: watches.related(Where::default(), owner::by_controller::<Cluster, _>),
+        services: watches.related(Where::default(), decide::concerned_clusters),
+        sets: watches.related(Where::default(), decide::concerned_clusters),
         pods: watches.related(Where::labelled(CLUSTER), owner::by_label(CLUSTER)),
     };
     watches.run(Policy::default(), move |item| pass(context.clone(), caches.clone(), item.key)).await;

@@ -1,5 +1,6 @@
 //! One pass over one cluster: what it knows so far, and its writes, each with its event.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use kube::ResourceExt;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::Caches;
 use super::decide::spec::Desired;
 use super::decide::{Owned, racks, status};
-use super::resource::{Cluster, Status};
+use super::resource::{CLUSTER, Cluster, Status};
 use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Result, owner};
 
 pub(super) struct Turn<'a> {
@@ -34,13 +35,23 @@ impl<'a> Turn<'a> {
     /// Replaces the cached Services and StatefulSets with live ones, once in a pass.
     pub(super) async fn look_live(&mut self) -> Result<()> {
         if !self.is_live {
-            let (kube, namespace) = (&self.context.kube, &self.desired.key.namespace);
-            let services = kube.list(namespace, "").await?.into_iter().map(Arc::new).collect();
-            let sets = kube.list(namespace, "").await?.into_iter().map(Arc::new).collect();
+            let services = self.read_live(&self.owned.services).await?;
+            let sets = self.read_live(&self.owned.sets).await?;
             self.owned = Owned::among(&self.desired.owner.uid, services, sets);
             self.is_live = true;
         }
         Ok(())
+    }
+
+    /// Lists by label, so that other clusters cost nothing, and reads by name those that may have lost the label.
+    async fn read_live<K: Object>(&self, known: &BTreeMap<String, Arc<K>>) -> Result<Vec<Arc<K>>> {
+        let (kube, key) = (&self.context.kube, &self.desired.key);
+        let mut live = kube.list::<K>(&key.namespace, &format!("{CLUSTER}={}", key.name)).await?;
+        let listed: BTreeSet<_> = live.iter().map(K::name_any).collect();
+        for name in known.keys().filter(|name| !listed.contains(*name)) {
+            live.extend(kube.get(&key.sibling(name)).await?);
+        }
+        Ok(live.into_iter().map(Arc::new).collect())
     }
 
     pub(super) fn note(&mut self, outcome: Result<()>) {

@@ -187,4 +187,35 @@ mod tests {
         assert_eq!(correction(&running, &stopped), Some(json!({"spec": {"minAvailable": 0}})));
         assert_eq!(correction(&stopped, &running), Some(json!({"spec": {"minAvailable": 1}})));
     }
+
+    #[test]
+    fn only_the_replicas_service_has_a_selector() {
+        let desired = desired(json!({}));
+        let [master, replica] = services(&desired, "zone");
+        let ports = json!([{"name": "postgresql", "port": 5432, "targetPort": 5432, "protocol": "TCP"}]);
+        let selector = json!({"application": "spilo", "cluster-name": "acid-db", "spilo-role": "replica"});
+        assert_eq!(json!(master.spec), json!({"type": "ClusterIP", "ports": ports}));
+        assert_eq!(json!(replica.spec), json!({"type": "ClusterIP", "ports": ports, "selector": selector}));
+        assert_eq!(json!(replica.labels()), patched::<Value>(&selector, json!({"team": "ACID"})));
+        assert_eq!((master.name_any(), replica.name_any()), ("acid-db".into(), "acid-db-repl".into()));
+        assert_eq!(endpoints(&desired), Endpoints { metadata: master.metadata, subsets: None });
+    }
+
+    #[test]
+    fn a_secret_is_named_after_its_user() {
+        let secret = secret(&desired(json!({})), "a_b", &Password::new("x"));
+        assert_eq!(secret.name_any(), "a-b.acid-db.credentials.postgresql.acid.zalan.do");
+        assert_eq!(
+            (json!(secret.type_), json!(secret.data)),
+            (json!("Opaque"), json!({"username": "YV9i", "password": "eA=="}))
+        );
+    }
+
+    #[test]
+    fn the_budget_guards_the_master() {
+        let budget = budget(&desired(json!({})));
+        let master = json!({"application": "spilo", "cluster-name": "acid-db", "spilo-role": "master"});
+        assert_eq!(budget.name_any(), "postgres-acid-db-pdb");
+        assert_eq!(json!(budget.spec), json!({"minAvailable": 1, "selector": {"matchLabels": master}}));
+    }
 }

@@ -39,6 +39,14 @@ pub(in crate::postgres) fn is_ours(object: &impl Resource, manifest: &OwnerRefer
     }
 }
 
+/// Whether two versions of a pod or of Endpoints call for the same decisions. Patroni rewrites their annotations every
+/// few seconds, and each pass costs a connection to Postgres.
+pub(in crate::postgres) fn stands_alike<K: Resource>(old: &K, new: &K) -> bool {
+    let [old, new] =
+        [old, new].map(K::meta).map(|meta| (&meta.uid, &meta.labels, &meta.owner_references, &meta.deletion_timestamp));
+    old == new
+}
+
 /// Whether a claim is one that the cluster's StatefulSet made.
 pub(super) fn is_data_claim(claim: &impl Resource, manifest: &OwnerReference) -> bool {
     workload::ordinal(&claim.name_any(), &format!("{DATA}-{}", manifest.name)).is_some() && is_ours(claim, manifest)
@@ -136,5 +144,19 @@ mod tests {
         assert!(!owns(Some(&selecting("acid-db")), &[]));
         assert!(!owns(None, &[labelled(stranger(mounting("pgdata-acid-db-0")))]));
         assert!(!Workload { manifest, set: None, pods: &[] }.owns_claim(&labelled::<Pod>(under("Other", "x", "x"))));
+    }
+
+    #[test]
+    fn only_identity_labels_owners_and_deletion_are_news() {
+        let alike = |metadata| stands_alike::<Pod>(&labelled(json!({})), &labelled(json!({"metadata": metadata})));
+        assert!(alike(json!({"annotations": {"status": "{}"}, "resourceVersion": "9"})));
+        for metadata in [
+            json!({"uid": "another"}),
+            json!({"labels": {"spilo-role": "master"}}),
+            json!({"ownerReferences": controlled_by("Other", "x", "x")}),
+            json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}),
+        ] {
+            assert!(!alike(metadata));
+        }
     }
 }

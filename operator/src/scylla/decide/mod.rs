@@ -17,8 +17,8 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Service;
 use kube::ResourceExt;
 
-use super::resource::{DECOMMISSIONED, OLD_CLAIM, REPLACE, Status};
-use crate::kit::{Object, owner, workload};
+use super::resource::{Cluster, DECOMMISSIONED, OLD_CLAIM, REPLACE, Status};
+use crate::kit::{Key, Object, owner, workload};
 
 /// The Services and StatefulSets that the cluster's uid controls, by name.
 #[derive(Clone, Default)]
@@ -46,6 +46,16 @@ impl Owned {
     }
 }
 
+/// The cluster that controls a Service or StatefulSet; if none does, every cluster that could be waiting for its name.
+pub(super) fn concerned_clusters<K: Object>(object: &K) -> Vec<Key> {
+    let controllers = owner::by_controller::<Cluster, _>(object);
+    if !controllers.is_empty() {
+        return controllers;
+    }
+    let key = Key::of(object);
+    key.name.match_indices('-').map(|(at, _)| key.sibling(&key.name[..at])).collect()
+}
+
 fn label<'a>(service: &'a Service, key: &str) -> Option<&'a str> {
     service.labels().get(key).map(String::as_str)
 }
@@ -68,4 +78,21 @@ fn is_being_replaced(service: &Service, status: &Status) -> bool {
     service.annotations().contains_key(OLD_CLAIM)
         || label(service, REPLACE).is_some_and(|address| !address.is_empty())
         || status.old_address(&service.name_any()).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::testing::{patched, running};
+    use super::*;
+
+    #[test]
+    fn a_strangers_object_concerns_every_cluster_that_could_need_its_name() {
+        let ours = &*running(&[("a", 1)]).services["db-dc-a-0"].clone();
+        assert_eq!(concerned_clusters(ours), [Key::new("ns", "db")]);
+        let theirs: Service = patched(ours, json!({"metadata": {"ownerReferences": null}}));
+        assert_eq!(concerned_clusters(&theirs), ["db", "db-dc", "db-dc-a"].map(|name| Key::new("ns", name)));
+        assert!(Owned::among("cluster", vec![Arc::new(theirs)], Vec::new()).services.is_empty());
+    }
 }

@@ -11,6 +11,15 @@ use crate::kit::workload::{self, service_port};
 use crate::scylla::resource::{EARLY_POD, MOST_MEMBERS, REPLACE, SEED};
 
 const SEEDS: i32 = 2;
+/// The ports of every member, besides that of Thrift or Alternator.
+pub(super) const PORTS: [(&str, i32); 6] = [
+    ("inter-node-communication", 7000),
+    ("ssl-inter-node-communication", 7001),
+    ("jmx-monitoring", 7199),
+    ("cql", 9042),
+    ("cql-ssl", 9142),
+    ("agent-api", 10001),
+];
 
 /// The client Service, and one for each member that the spec calls for or that still runs.
 pub(in crate::scylla) fn needed(desired: &Desired, owned: &Owned) -> Vec<Service> {
@@ -38,19 +47,11 @@ fn member(desired: &Desired, rack: &Rack, ordinal: i32) -> Service {
     if ordinal < SEEDS {
         labels.insert(SEED.into(), String::new());
     }
-    let ports = [
-        ("inter-node-communication", 7000),
-        ("ssl-inter-node-communication", 7001),
-        ("jmx-monitoring", 7199),
-        ("cql", 9042),
-        ("cql-ssl", 9142),
-        ("agent-api", 10001),
-        desired.alternator.map_or(("thrift", 9160), |port| ("alternator", port)),
-    ];
+    let ports = PORTS.into_iter().chain([desired.alternator.map_or(("thrift", 9160), |port| ("alternator", port))]);
     let spec = ServiceSpec {
         type_: Some("ClusterIP".into()),
         selector: Some(workload::labels([("statefulset.kubernetes.io/pod-name", &name)])),
-        ports: Some(ports.map(|(name, port)| service_port(name, port)).into()),
+        ports: Some(ports.map(|(name, port)| service_port(name, port)).collect()),
         publish_not_ready_addresses: Some(true),
         ..Default::default()
     };
@@ -125,5 +126,23 @@ mod tests {
         assert_eq!(json!(service.metadata), json!({"labels": {REPLACE: "10.0.0.9"}}));
         succeed(&mut service, "10.0.0.9", Some(&object(json!({"metadata": {"uid": "early"}}))));
         assert_eq!(service.annotations()[EARLY_POD], "early");
+    }
+
+    #[test]
+    fn a_members_service_selects_its_pod_even_before_it_is_ready() {
+        let service = json!(needed(&desired(&[("a", 1)]), &Owned::default())[1]);
+        let labels = json!({
+            "app": "scylla", "app.kubernetes.io/name": "scylla", "app.kubernetes.io/managed-by": "scylla-operator",
+            "scylla/cluster": "db", "scylla/datacenter": "dc", "scylla/rack": "a", "scylla/seed": "",
+        });
+        assert_eq!(service["metadata"]["labels"], labels);
+        let ports = PORTS.into_iter().chain([("thrift", 9160)]).map(|(name, port)| service_port(name, port));
+        let spec = json!({
+            "type": "ClusterIP",
+            "selector": {"statefulset.kubernetes.io/pod-name": "db-dc-a-0"},
+            "publishNotReadyAddresses": true,
+            "ports": ports.collect::<Vec<_>>(),
+        });
+        assert_eq!(service["spec"], spec);
     }
 }

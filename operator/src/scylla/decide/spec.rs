@@ -1,10 +1,12 @@
 //! Checks a spec, and works out what it calls for.
 
+use k8s_openapi::api::core::v1::ResourceRequirements;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 
+use super::services::PORTS;
 use crate::kit::workload::{self, Labels};
 use crate::kit::{Key, owner, quantity};
 use crate::scylla::resource::{CLUSTER, Cluster, DATACENTER, MOST_MEMBERS, RACK, RackSpec};
@@ -65,6 +67,10 @@ impl Desired {
         if !is_name_part(&desired.datacenter) {
             return Err(format!("spec.datacenter.name: {:?} {NAME_RULE}", desired.datacenter));
         }
+        let is_unusable = |port: &i32| u16::try_from(*port).is_err() || PORTS.iter().any(|(_, taken)| taken == port);
+        if let Some(port) = desired.alternator.filter(is_unusable) {
+            return Err(format!("spec.alternator.port: {port} is not a port that is free on a member"));
+        }
         for (index, rack) in datacenter.racks.into_iter().flatten().enumerate() {
             if let Err(fault) = desired.add(format!("spec.datacenter.racks[{index}]"), rack) {
                 desired.faults.push(fault);
@@ -92,6 +98,8 @@ impl Desired {
             Err(format!("{path}.members: {members} is not between 0 and {MOST_MEMBERS}, in rack {name:?}"))
         } else if quantity::thousandths(&capacity).unwrap_or(0) == 0 {
             Err(format!("{path}.storage.capacity: {:?} is not a quantity above zero, in rack {name:?}", capacity.0))
+        } else if let Some(fault) = spec.resources.as_ref().and_then(resources_fault) {
+            Err(format!("{path}.resources.{fault}, in rack {name:?}"))
         } else {
             Ok(capacity)
         };
@@ -133,6 +141,20 @@ impl Desired {
     }
 }
 
+/// What the API server would refuse in every pod, beginning with the field.
+fn resources_fault(resources: &ResourceRequirements) -> Option<String> {
+    let mut amounts = [("requests", &resources.requests), ("limits", &resources.limits)]
+        .into_iter()
+        .flat_map(|(part, amounts)| amounts.iter().flatten().map(move |(name, amount)| (part, name, amount)));
+    if let Some((part, name, amount)) = amounts.find(|(.., amount)| quantity::thousandths(amount).is_none()) {
+        return Some(format!("{part}.{name}: {:?} is not a quantity", amount.0));
+    }
+    let requested = |name| resources.requests.as_ref()?.get(name).and_then(quantity::thousandths);
+    let exceeded =
+        resources.limits.iter().flatten().find(|(name, limit)| requested(*name) > quantity::thousandths(limit));
+    exceeded.map(|(name, _)| format!("requests.{name}: is above its limit"))
+}
+
 const NAME_RULE: &str = "is not made of lower-case letters, digits and inner hyphens";
 
 fn is_name_part(text: &str) -> bool {
@@ -143,7 +165,7 @@ fn is_name_part(text: &str) -> bool {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::testing::{cluster, rack};
+    use super::super::testing::{cluster, object, rack};
     use super::*;
 
     fn with(patch: Value) -> Result<Desired, String> {
@@ -167,6 +189,8 @@ mod tests {
         for (patch, field) in [
             (json!({"metadata": {"name": "a.b"}}), "metadata.name"),
             (json!({"spec": {"version": null}}), "spec.version"),
+            (json!({"spec": {"alternator": {"port": 9042}}}), "spec.alternator.port"),
+            (json!({"spec": {"alternator": {"port": 65536}}}), "spec.alternator.port"),
             (json!({"spec": {"datacenter": {"name": "East"}}}), "spec.datacenter.name"),
             (
                 json!({"spec": {"datacenter": {"racks": [{"volumes": [{"name": 1}]}]}}}),
@@ -194,5 +218,15 @@ mod tests {
         assert_eq!(fields, ["[1].name", "[2].name", "[3].storage.capacity", "[4].members", "[5].name"]);
         let kept: Vec<_> = desired.racks.iter().map(|rack| (rack.members, rack.capacity.is_some())).collect();
         assert_eq!(kept, [(1, true), (2, false), (0, false), (1000, true)]);
+    }
+
+    #[test]
+    fn resources_are_quantities_within_their_limits() {
+        let fault = |request: Value, limit: Value| {
+            resources_fault(&object(json!({"requests": {"cpu": request}, "limits": {"cpu": limit, "memory": "1Gi"}})))
+        };
+        assert_eq!([json!("100m"), json!(1)].map(|request| fault(request, json!("1000m"))), [None, None]);
+        assert_eq!(fault(json!(2), json!(1)).unwrap(), "requests.cpu: is above its limit");
+        assert_eq!(fault(json!(1), json!("all")).unwrap(), "limits.cpu: \"all\" is not a quantity");
     }
 }

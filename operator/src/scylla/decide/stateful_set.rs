@@ -104,7 +104,7 @@ pub(super) fn storage_fault(rack: &Rack, current: &StatefulSet) -> Option<String
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::{cluster, patched, rack};
+    use super::super::testing::{cluster, object, patched, rack};
     use super::*;
 
     fn with(patch: Value) -> Desired {
@@ -160,5 +160,26 @@ mod tests {
         assert_eq!(fault(json!({"capacity": "1024Mi"})), None);
         assert!(fault(json!({"capacity": "2Gi"})).unwrap().starts_with("spec.datacenter.racks[0].storage:"));
         assert!(fault(json!({"storageClassName": "fast"})).is_some());
+    }
+
+    #[test]
+    fn a_rack_starts_its_members_in_order_each_on_its_own_disk() {
+        let desired = with(json!({"storage": {"storageClassName": "fast"}}));
+        let selector = json!(desired.rack_labels(&desired.racks[0]));
+        let labels: Value = patched(&selector, json!({"scylla/scylla-version": "4.4.2"}));
+        let mounts = json!([{"name": "data", "mountPath": "/var/lib/scylla"}]);
+        let container = json!({"name": "scylla", "image": "docker.io/scylladb/scylla:4.4.2", "volumeMounts": mounts});
+        let disk = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "fast", "resources": {"requests": {"storage": "1Gi"}}});
+        let expected = json!({
+            "replicas": 2,
+            "serviceName": "db-client",
+            "selector": {"matchLabels": selector},
+            "podManagementPolicy": "OrderedReady",
+            "updateStrategy": {"type": "RollingUpdate"},
+            "template": {"metadata": {"labels": labels}, "spec": {"serviceAccountName": "db-member", "containers": [container]}},
+            "volumeClaimTemplates": [{"metadata": {"name": "data", "labels": selector}, "spec": disk}],
+        });
+        assert_eq!(built(&desired).spec, Some(object(expected)));
+        assert_eq!(json!(built(&desired).labels()), labels);
     }
 }

@@ -129,4 +129,11 @@ mod tests {
         let expected = json!({"observedGeneration": 7, "message": "why", "racks": {"a": {"members": 3}}});
         assert_eq!(invalid(&cluster, "why"), object(expected));
     }
+
+    #[test]
+    fn there_is_a_message_only_while_there_is_a_fault() {
+        let message = |owned| of(None, &desired(&[("a", 1)]), &owned, &[], &Status::default()).message;
+        assert_eq!(message(running(&[("a", 1)])), None);
+        assert!(message(running(&[("a", 1), ("b", 1)])).unwrap().contains("rack \"b\" is missing"));
+    }
 }
