@@ -10,9 +10,9 @@ use crate::{
     scenario::{FaultKind, Scenario},
 };
 
-/// How many changed fields a line names, and how many characters of each value it shows.
-const FIELDS: usize = 5;
-const VALUE: usize = 48;
+/// How many characters a line spends on the changed fields, and on one value.
+const FIELDS: usize = 80;
+const VALUE: usize = 40;
 
 /// A run of lines that repeats is folded if it has no more lines than this.
 const LONGEST_CYCLE: usize = 6;
@@ -117,13 +117,26 @@ fn fields(change: &Change, mask: Mask<'_>) -> String {
     if change.kind() == "Secret" && old["data"] != new["data"] && found.is_empty() {
         found.push("data".to_owned());
     }
-    // Scalars near the top, such as a phase, say the most.
-    found.sort_by_key(|field| field.split('=').next().unwrap_or_default().contains('.'));
+    found.sort_by_key(|field| dullness(field));
+    let mut length = 0;
+    let fits = |field: &&String| {
+        length += field.len() + ", ".len();
+        length <= FIELDS
+    };
+    let shown = found.iter().take_while(fits).count().max(1);
     match found.len() {
         0 => "nothing that snapshots show".to_owned(),
-        1..=FIELDS => found.join(", "),
-        all => format!("{} and {} more", found[..FIELDS].join(", "), all - FIELDS),
+        all if all == shown => found.join(", "),
+        all => format!("{} (+{})", found[..shown].join(", "), all - shown),
     }
+}
+
+/// Words near the top, such as a phase, say the most. Times and sentences say the least.
+fn dullness(field: &str) -> (bool, bool, bool) {
+    let (path, value) = field.split_once('=').unwrap_or((field, ""));
+    let is_routine = matches!(value, "<time>" | "<current>");
+    let is_sentence = value.contains(' ') && !value.ends_with([')', ']', '>']);
+    (is_routine || is_sentence, path.contains('.'), !value.starts_with(char::is_uppercase))
 }
 
 /// Conditions as a map from type to `Status(Reason)`.
