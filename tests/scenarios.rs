@@ -53,6 +53,7 @@ fn run(path: &Path, options: &Options) -> Result<Completion, Failed> {
     case.command = Some(format!("cargo run -- run --seed {}", options.seed));
     match case.verdict() {
         Verdict::Passed => Ok(Completion::Completed),
+        Verdict::Failed(_) if case.awaits_review() => Ok(Completion::Completed),
         Verdict::Skipped(reason) => Ok(Completion::ignored_with(reason)),
         Verdict::Failed(_) | Verdict::Refused(_) => Err(report::plain(&report::details(&case)).into()),
     }

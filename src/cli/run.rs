@@ -1,9 +1,10 @@
 //! `run` and `explore`.
 
-use std::{collections::BTreeSet, env, path::PathBuf, sync::Arc, time::Instant};
+use std::{collections::BTreeSet, env, path::{Path, PathBuf}, sync::Arc, time::{Instant, SystemTime}};
 
 use understudy_harness::{
-    options::{DEFAULT_SEED, Options, Search},
+    options::{DEFAULT_SEED, Options, Search, SnapshotMode},
+    outcome::Verdict,
     report::{self, shell_word},
     scenario::{Problem, Scenario},
     suite::{self, Case, Results, Run, pause},
@@ -21,10 +22,12 @@ use super::{
 pub fn main(args: &RunArgs, search: Option<&SearchArgs>) -> Result<u8, Problem> {
     interrupt::install().map_err(|error| refusal(format!("cannot handle signals: {error}")))?;
     let mut session = Session { args, search, options: None, watched: BTreeSet::new() };
+    let mut began = SystemTime::now();
     let mut code = session.round(&BTreeSet::new())?;
     while args.watch && interrupt::exit_code().is_none() {
-        let changed = watch::wait(&session.watched, &args.reports.paths().collect::<Vec<_>>());
+        let changed = watch::wait(&session.watched, &args.reports.paths().collect::<Vec<_>>(), began);
         if !changed.is_empty() {
+            began = SystemTime::now();
             code = session.round(&changed)?;
         }
     }
@@ -68,6 +71,9 @@ impl Session<'_> {
         let mut setup = Setup::new(&self.args.input).map_err(|problem| vec![problem])?;
         setup.selection.ignored.extend(self.args.reports.paths().cloned());
         self.watched.extend(setup.files.iter().chain(&setup.selection.paths).cloned());
+        if let Some(file) = &self.args.replay {
+            return self.replay(&setup, file, results, trace).map_err(|problem| vec![problem]);
+        }
         let mut scenarios = setup.selection.load(&setup.harness, setup.jobs)?;
         self.watched.extend(scenarios.iter().flat_map(|scenario| scenario.files.iter().cloned()));
         if changed.iter().all(|file| scenarios.iter().any(|scenario| scenario.files.contains(file))) {
@@ -77,6 +83,24 @@ impl Session<'_> {
         let traced = self.run_all(&setup, &options, &scenarios, results, trace);
         results.orphans = suite::orphans(&setup.selection.paths, &results.cases);
         traced.map_err(|problem| vec![problem])
+    }
+
+    fn replay(
+        &mut self,
+        setup: &Setup,
+        file: &Path,
+        results: &mut Results,
+        trace: Option<&mut Output>,
+    ) -> Result<(), Problem> {
+        if self.search.is_some() {
+            return Err(refusal("`--replay` repeats one plan").help("use it with `run`"));
+        }
+        let (options, start) = (self.options(setup)?, Instant::now());
+        let (scenario, outcome) = setup.harness.replay(file, &options).map_err(refusal)?;
+        let traced = trace.map_or(Ok(()), |trace| trace.write(&outcome.trace));
+        let case = Case { scenario, run: Run::Plain(outcome), took: start.elapsed(), command: None };
+        results.cases.push(self.finish(case, |line| console::out(&format!("{line}\n"))));
+        traced
     }
 
     fn options(&mut self, setup: &Setup) -> Result<Options, Problem> {
@@ -89,8 +113,8 @@ impl Session<'_> {
         options.trace = args.reports.trace.is_some();
         options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
         options.pause = args.pause.map(pause::at_terminal);
-        if args.cluster.cluster != "fake" || args.replay.is_some() {
-            return Err(refusal("real clusters and replays are not connected yet"));
+        if args.cluster.cluster != "fake" {
+            return Err(refusal("real clusters are not connected yet"));
         }
         Ok(self.options.insert(options).clone())
     }
@@ -125,17 +149,17 @@ impl Session<'_> {
                 if let (Some(trace), Ok(())) = (&mut trace, &traced) {
                     traced = trace.write(&lines);
                 }
-                results.cases.push(self.finish(case, progress));
+                results.cases.push(self.finish(case, |line| progress.println(line)));
             });
         });
         traced
     }
 
     /// Prints a case's line, and drops what no report will ask for.
-    fn finish(&self, mut case: Case, progress: &Progress) -> Case {
-        let is_dull = matches!(case.verdict(), understudy_harness::outcome::Verdict::Passed);
+    fn finish(&self, mut case: Case, println: impl FnOnce(&str)) -> Case {
+        let is_dull = matches!(case.verdict(), Verdict::Passed);
         if !(is_dull && self.args.reports.quiet) {
-            progress.println(&report::line(&case));
+            println(&report::line(&case));
         }
         if is_dull && self.args.reports.html.is_none() {
             let outcome = case.baseline_mut();
@@ -184,5 +208,9 @@ fn repeat_command(args: &RunArgs) -> String {
     if args.seed != DEFAULT_SEED {
         flag("seed", &args.seed.to_string());
     }
+    if args.snapshots == Some(SnapshotMode::Check) {
+        flag("snapshots", "check");
+    }
+    args.replay.iter().for_each(|file| flag("replay", &file.to_string_lossy()));
     command
 }

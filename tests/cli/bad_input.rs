@@ -28,7 +28,7 @@ use crate::folder::{Folder, PASSING};
 )]
 #[case::field_in_patch("  - {patch: cm/a, with: {dta: {}}}", "7:26", "did you mean `data`?")]
 #[case::field_in_status("  - {status: pod/a, with: {phse: Failed}}", "7:28", "unknown field `status.phse` in a Pod")]
-#[case::custom_field("  - {expect: etcd/a, to: {spec: {sise: 3}}}", "7:34", "did you mean `size`?")]
+#[case::custom_field("  - {expect: etcdcluster/a, to: {spec: {sise: 3}}}", "7:41", "did you mean `size`?")]
 #[case::selector("  - {absent: pods, selector: 'a in b'}", "7:30", "invalid selector")]
 #[case::file("  - apply: god.yaml", "7:12", "did you mean `good.yaml`?")]
 #[case::include_cycle("include: [a.yaml]", "7:11", "cycle")]

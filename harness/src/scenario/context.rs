@@ -7,6 +7,7 @@ use std::{
 
 use serde_json::Value;
 use understudy_apiserver::{
+    internal::LabelSelector,
     schema::Segment,
     yaml::{self, Content, Node},
 };
@@ -74,9 +75,10 @@ impl Context {
             return Err(shape());
         }
         let selects = owner.get("selector").is_some();
+        let is_plural = selects || owner.get("count").is_some();
         let (namespace, kind, name) = match parts[..] {
             [kind] => (None, kind, (item.is_pending() && !selects).then_some(kind)),
-            [namespace, kind] if selects && self.kinds.resolve(kind).is_some() => (Some(namespace), kind, None),
+            [namespace, kind] if is_plural && self.kinds.resolve(kind).is_some() => (Some(namespace), kind, None),
             [kind, name] => (None, kind, Some(name)),
             [namespace, kind, name] => (Some(namespace), kind, Some(name)),
             _ => return Err(shape()),
@@ -200,7 +202,11 @@ pub(super) fn selector(item: Item<'_>) -> Parsed<String> {
             .chain(item.list("matchExpressions").map(requirement))
             .collect::<Parsed<_>>()?
     };
-    Ok(terms.join(","))
+    let text = terms.join(",");
+    match LabelSelector::parse(&text) {
+        Err(cause) if !text.contains(PENDING) => Err(item.problem(format!("invalid selector: {cause}"))),
+        _ => Ok(text),
+    }
 }
 
 fn requirement(item: Item<'_>) -> Parsed<String> {

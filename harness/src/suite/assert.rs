@@ -11,7 +11,7 @@ use super::{Case, Run, discover, is_scenario};
 use crate::{
     Harness,
     options::{Options, Search, SnapshotMode},
-    outcome::Verdict,
+    outcome::{FailureKind, Verdict},
     report,
     scenario::{Loader, Problems, Scenario},
 };
@@ -81,6 +81,7 @@ impl Harness {
             let case = Case::of(&scenario, || run(&scenario, &options));
             let text = report::plain(&report::details(&case));
             match case.verdict() {
+                Verdict::Failed(_) if case.awaits_review() => println!("{text}"),
                 Verdict::Failed(_) | Verdict::Refused(_) => failures.push(text),
                 // libtest cannot skip a running test, and would hide `eprintln!`.
                 Verdict::Skipped(_) => drop(writeln!(io::stderr(), "{}", report::plain(&report::line(&case)))),
@@ -88,6 +89,14 @@ impl Harness {
             }
         }
         Ok(failures)
+    }
+}
+
+impl Case {
+    /// Whether only a snapshot differs, under `cargo insta test`, which reviews it only if the tests pass.
+    pub fn awaits_review(&self) -> bool {
+        env::var_os("INSTA_FORCE_PASS").is_some_and(|value| value == "1")
+            && self.failure().is_some_and(|failure| failure.kind == FailureKind::Snapshot)
     }
 }
 

@@ -1,0 +1,5 @@
+description: Skipped on the fake.
+tags: [C3]
+kubelet: real
+steps:
+  - absent: pods

@@ -1,0 +1,11 @@
+description: After a fault, the last step expects a size that nobody asked for.
+tags: [C2]
+include: _cluster.yaml
+steps:
+  - fault: error
+    when: {verb: create, resource: pods}
+  - expect: pods
+    count: 2
+    within: 1m
+  - expect: etcdcluster/example
+    to: {status: {size: 5}}
