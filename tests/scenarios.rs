@@ -28,7 +28,9 @@ static LOADER: LazyLock<Loader> = LazyLock::new(|| Loader::new(&HARNESS));
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
-    let mut options = Options::from_env().unwrap_or_else(|error| panic!("{error}"));
+    // Listing the tests should not start a cluster.
+    let options = if arguments.list { Ok(Options::default()) } else { Options::from_env() };
+    let mut options = options.unwrap_or_else(|error| panic!("{error}"));
     if options.snapshots == SnapshotMode::CheckExisting {
         options.snapshots = SnapshotMode::Check;
     }

@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueHint, builder::FalseyValueParser};
 use understudy_harness::{
     options::{DEFAULT_SEED, PauseAt, SnapshotMode},
     scenario::parse_duration,
@@ -107,6 +107,12 @@ pub struct ClusterArgs {
     /// Where the scenarios run
     #[arg(long, value_name = "fake|kind|KUBECONFIG-FILE", default_value = "fake", value_hint = ValueHint::FilePath)]
     pub cluster: String,
+    /// The node image for `--cluster kind`
+    #[arg(long, value_name = "IMAGE", env = "UNDERSTUDY_KIND_IMAGE")]
+    pub kind_image: Option<String>,
+    /// Go on although the cluster holds others' objects of the kinds under test
+    #[arg(long, env = "UNDERSTUDY_SHARED_CLUSTER", value_parser = FalseyValueParser::new())]
+    pub shared_cluster: bool,
     /// On real time, skip a scenario that must wait longer than this [default: 60s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub wait_limit: Option<Duration>,

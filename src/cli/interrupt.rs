@@ -9,6 +9,7 @@ use std::{
 
 use futures::future::select_all;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use understudy_harness::suite;
 
 use super::console;
 
@@ -32,6 +33,7 @@ pub fn install() -> std::io::Result<()> {
         let (_, index, _) = runtime.block_on(select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))));
         SIGNAL.store(kinds[index].as_raw_value(), Ordering::SeqCst);
         console::err("\ninterrupted\n");
+        suite::shut_down();
         thread::sleep(GRACE);
         process::exit(exit_code().unwrap_or_default().into());
     });

@@ -1,6 +1,12 @@
 //! `run` and `explore`.
 
-use std::{collections::BTreeSet, env, path::{Path, PathBuf}, sync::Arc, time::{Instant, SystemTime}};
+use std::{
+    collections::BTreeSet,
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Instant, SystemTime},
+};
 
 use understudy_harness::{
     options::{DEFAULT_SEED, Options, Search, SnapshotMode},
@@ -11,7 +17,7 @@ use understudy_harness::{
 };
 
 use super::{
-    args::{RunArgs, SearchArgs},
+    args::{ClusterArgs, RunArgs, SearchArgs},
     console::{self, Progress},
     files::{Output, ReportFiles},
     interrupt, refusal,
@@ -113,9 +119,11 @@ impl Session<'_> {
         options.trace = args.reports.trace.is_some();
         options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
         options.pause = args.pause.map(pause::at_terminal);
-        if args.cluster.cluster != "fake" {
-            return Err(refusal("real clusters are not connected yet"));
+        let ClusterArgs { cluster, kind_image, shared_cluster, .. } = &args.cluster;
+        if cluster == "kind" {
+            console::err("starting a kind cluster\n");
         }
+        options.connect(cluster, kind_image.clone(), *shared_cluster).map_err(refusal)?;
         Ok(self.options.insert(options).clone())
     }
 
@@ -204,6 +212,7 @@ fn repeat_command(args: &RunArgs) -> String {
     if args.cluster.cluster != "fake" {
         flag("cluster", &args.cluster.cluster);
     }
+    args.cluster.kind_image.iter().for_each(|image| flag("kind-image", image));
     args.cluster.wait_limit.iter().for_each(|limit| flag("wait-limit", &format!("{}s", limit.as_secs_f64())));
     if args.seed != DEFAULT_SEED {
         flag("seed", &args.seed.to_string());
@@ -212,5 +221,5 @@ fn repeat_command(args: &RunArgs) -> String {
         flag("snapshots", "check");
     }
     args.replay.iter().for_each(|file| flag("replay", &file.to_string_lossy()));
-    command
+    command + if args.cluster.shared_cluster { " --shared-cluster" } else { "" }
 }

@@ -12,7 +12,7 @@ use crate::{
     Harness,
     options::{Options, Search, SnapshotMode},
     outcome::{FailureKind, Verdict},
-    report,
+    real, report,
     scenario::{Loader, Problems, Scenario},
 };
 
@@ -123,6 +123,7 @@ impl Options {
         }
         options.snapshots = variable("UNDERSTUDY_SNAPSHOTS", SnapshotMode::parse)?.unwrap_or(options.snapshots);
         options.pause = variable("UNDERSTUDY_PAUSE", super::pause::parse)?.map(super::pause::at_terminal);
+        options.cluster = variable("UNDERSTUDY_CLUSTER", real::connect_for_tests)?.flatten();
         Ok(options)
     }
 }

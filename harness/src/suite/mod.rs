@@ -2,6 +2,7 @@
 #![allow(missing_docs, reason = "the fields say what they are")]
 
 mod assert;
+mod cluster;
 mod jobs;
 pub mod pause;
 mod select;
@@ -9,6 +10,7 @@ mod snapshots;
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
+pub use cluster::shut_down;
 pub use jobs::in_order;
 pub use select::{Selection, Shard, discover, is_scenario};
 pub use snapshots::{orphans, snapshot_path};

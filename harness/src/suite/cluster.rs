@@ -1,0 +1,16 @@
+//! Choosing a real cluster, and leaving nothing behind on it.
+
+use crate::{options::Options, real};
+
+impl Options {
+    /// Uses the cluster that `--cluster` names. What was made there is removed when the last clone is dropped.
+    pub fn connect(&mut self, choice: &str, kind_image: Option<String>, shared: bool) -> Result<(), String> {
+        self.cluster = real::connect(choice, &real::Settings { image: kind_image, shared })?;
+        Ok(())
+    }
+}
+
+/// Kills operator processes and removes all that was made in real clusters. Runs under way then fail.
+pub fn shut_down() {
+    real::shut_down();
+}
