@@ -3,7 +3,7 @@
 //! The operator is at rest when nothing but housekeeping has happened for a quiet period, and none of its threads
 //! has work. The second half keeps a busy machine from passing for a quiet operator.
 
-use std::time::{Duration, Instant};
+use std::{sync::atomic::{AtomicBool, Ordering::Relaxed}, time::{Duration, Instant}};
 
 use jiff::Timestamp;
 
@@ -26,19 +26,25 @@ const WITHOUT_WATCH: Duration = Duration::from_secs(2);
 /// One that only asks for a Lease is waiting to lead, perhaps for its former life's Lease to expire.
 const ELECTION: Duration = Duration::from_secs(30);
 /// One that has not connected is given up on when it has done nothing for this long.
-const NEVER_CONNECTS: Duration = Duration::from_secs(5);
+const NEVER_CONNECTS: Duration = Duration::from_secs(8);
+/// The same once that has happened, so that a suite does not wait as long for each of its scenarios.
+const STILL_NEVER_CONNECTS: Duration = Duration::from_secs(1);
 /// While it works, as when `cargo run` compiles it, it gets this long.
 const LONGEST_START: Duration = Duration::from_secs(600);
+
+/// Whether an operator has been given up on, and none has connected since.
+static WAS_SILENT: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn driver(operator: &Operator, bell: Bell, wait_limit: Duration) -> Box<dyn Driver> {
     let now = Instant::now();
     let quiet = Duration::from_millis(if matches!(operator, Operator::Command(_)) { 300 } else { 150 });
+    let patience = if WAS_SILENT.load(Relaxed) { STILL_NEVER_CONNECTS } else { NEVER_CONNECTS };
     Box::new(RealTime {
         operator: operator.clone(),
         bell,
         wait_limit,
         quiet: duration_in("UNDERSTUDY_QUIET_MS").map_or(quiet, Duration::from_millis),
-        patience: duration_in("UNDERSTUDY_CONNECT_SECONDS").map_or(NEVER_CONNECTS, Duration::from_secs),
+        patience: duration_in("UNDERSTUDY_CONNECT_SECONDS").map_or(patience, Duration::from_secs),
         began: now,
         stirred: now,
         life: None,
@@ -99,6 +105,7 @@ impl RealTime {
                     let seconds = age.as_secs();
                     self.failure =
                         Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
+                    WAS_SILENT.store(true, Relaxed);
                     self.bell.ring();
                 }
                 false
@@ -157,6 +164,7 @@ impl Settling for RealTime {
             _ => Contact::Request,
         };
         if let Some(start) = &mut self.start {
+            WAS_SILENT.store(false, Relaxed);
             start.contact = start.contact.max(contact);
         }
     }

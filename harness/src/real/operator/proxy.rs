@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io, net::Ipv4Addr, sync::Arc, time::Duration};
 
-use http::{HeaderValue, Request, Response, header::HOST};
+use http::{HeaderValue, Request, Response, header::{AUTHORIZATION, HOST}};
 use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -94,6 +94,9 @@ fn forward(
             let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
             parts.uri = format!("http://{host}{target}").parse()?;
             parts.headers.insert(HOST, HeaderValue::try_from(host)?);
+        } else {
+            // The kubeconfig has a token only for clients that insist on one. The runner knows who is asking.
+            parts.headers.remove(AUTHORIZATION);
         }
         let body = body.collect().await?.to_bytes();
         transport.send(Request::from_parts(parts, body)).await
