@@ -6,6 +6,7 @@ mod body;
 mod bootstrap;
 mod discovery;
 mod json;
+mod openapi;
 mod pipeline;
 mod random;
 mod registry;

@@ -31,6 +31,7 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
             None if Registry::is_builtin_group(group) && group != "policy" => return Err(Status::generic(404)),
             list => list,
         },
+        ["openapi", ref path @ ..] => return crate::openapi::answer(call, registry, path),
         ["version"] => Some(version()),
         [""] => Some(paths(registry)),
         [probe @ ("healthz" | "livez" | "readyz"), ref check @ ..] => return Ok(health(call, probe, check)),

@@ -142,7 +142,7 @@ impl<'a> Place<'a> {
     }
 
     fn add(self, value: Value) -> Option<()> {
-        if self.depth + height(&value) > MAX_DEPTH {
+        if self.depth + go::height(&value) > MAX_DEPTH {
             return None;
         }
         let index = self.index(1);
@@ -166,13 +166,5 @@ impl<'a> Place<'a> {
             self.remove()?;
         }
         self.add(value)
-    }
-}
-
-fn height(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(height).max().unwrap_or(0),
-        Value::Object(map) => 1 + map.values().map(height).max().unwrap_or(0),
-        _ => 0,
     }
 }

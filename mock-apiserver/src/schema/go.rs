@@ -115,3 +115,12 @@ pub(crate) fn syntax(value: &Value) -> String {
     };
     format!("{}{{{}}}", type_name(value), parts.join(", "))
 }
+
+/// How many lists and maps deep a value is.
+pub(crate) fn height(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(height).max().unwrap_or(0),
+        Value::Object(map) => 1 + map.values().map(height).max().unwrap_or(0),
+        _ => 0,
+    }
+}

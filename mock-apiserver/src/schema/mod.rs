@@ -7,6 +7,7 @@ mod document;
 pub(crate) mod go;
 mod path;
 pub(crate) mod pattern;
+mod protobuf;
 pub(crate) mod prune;
 mod resources;
 pub(crate) mod structural;
@@ -135,8 +136,8 @@ impl Schema {
     }
 
     /// Reads a body of type `application/vnd.kubernetes.protobuf`.
-    pub fn decode_protobuf(&self, _body: &[u8]) -> Result<Document, String> {
-        Err("protobuf bodies are not implemented".into())
+    pub fn decode_protobuf(&self, body: &[u8]) -> Result<Document, String> {
+        protobuf::decode(self.root(), body).map(Document::from)
     }
 
     /// Whether this is the schema of a custom resource.

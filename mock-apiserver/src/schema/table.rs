@@ -127,7 +127,11 @@ fn expression(text: &'static str, has: Attributes) -> Type {
             // A field can override how its struct merges.
             return match (has.text("map"), &target.reference) {
                 ("", Type::Named(index)) => Type::Named(*index),
-                (relation, _) => Type::Object(Box::new(Object { atomic: relation == "atomic", ..compile(target) })),
+                (relation, _) => Type::Object(Box::new(Object {
+                    atomic: relation == "atomic",
+                    overrides: target.name,
+                    ..compile(target)
+                })),
             };
         }
     };

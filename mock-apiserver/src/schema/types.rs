@@ -62,6 +62,8 @@ pub(crate) struct Object {
     pub values: Option<Type>,
     pub atomic: bool,
     pub go_name: &'static str,
+    /// The short name of the struct that this one copies, or empty.
+    pub(super) overrides: &'static str,
     /// Positions in `fields`, sorted by name.
     pub(super) by_name: Vec<usize>,
     /// Positions of the fields that Go writes even when they are unset.
@@ -134,6 +136,15 @@ impl Type {
         }
     }
 
+    /// The struct of the table that this is, even where a field overrides how it merges.
+    pub(crate) fn named(&self) -> Option<&'static Named> {
+        match self {
+            Type::Named(index) => Some(&table::all()[*index]),
+            Type::Object(object) => table::named(object.overrides),
+            _ => None,
+        }
+    }
+
     pub(crate) fn list(&self) -> Option<&List> {
         match self {
             Type::List(list) => Some(list),
@@ -179,7 +190,7 @@ impl Object {
         let mut by_name: Vec<usize> = (0..fields.len()).collect();
         by_name.sort_unstable_by_key(|&index| &*fields[index].name);
         let written = (0..fields.len()).filter(|&index| fields[index].is_written_when_unset()).collect();
-        Object { fields, values, atomic, go_name: "", by_name, written }
+        Object { fields, values, atomic, go_name: "", overrides: "", by_name, written }
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Field> {

@@ -150,9 +150,6 @@ impl Validator<'_> {
 
     fn number(&mut self, node: &Node, value: &Value, trail: &Trail) {
         let (limits, number) = (&node.limits, value.as_f64().unwrap_or_default());
-        if node.kind == "integer" && value.is_f64() {
-            self.general(format_args!("Checked value must be of type integer (default format) in {}", trail.dotted()));
-        }
         // An integer is compared with the whole part of a bound.
         let bound = |bound: f64| if value.is_f64() { bound } else { bound.trunc() };
         if let Some(factor) = limits.multiple_of.map(bound) {
