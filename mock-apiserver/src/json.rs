@@ -30,6 +30,14 @@ pub(crate) fn strings(list: &Value) -> impl Iterator<Item = &str> {
     items(list).iter().filter_map(Value::as_str)
 }
 
+pub(crate) fn is_deeper_than(value: &Value, levels: usize) -> bool {
+    match value {
+        Value::Object(map) => levels == 0 || map.values().any(|value| is_deeper_than(value, levels - 1)),
+        Value::Array(list) => levels == 0 || list.iter().any(|value| is_deeper_than(value, levels - 1)),
+        _ => false,
+    }
+}
+
 pub(crate) fn without_nulls(mut map: Value) -> Value {
     if let Value::Object(fields) = &mut map {
         fields.retain(|_, value| !value.is_null());

@@ -5,19 +5,24 @@ use std::cell::RefCell;
 use bytes::Bytes;
 use http::{Method, Request, Response};
 
-use crate::error::{Result, Status};
+use crate::error::{Result, Status, escape_html, quote};
 use crate::pipeline::Operation;
-use crate::registry::{Registry, Target};
+use crate::registry::{NAMESPACES, Registry, Target};
 use crate::request::{Call, Query, RequestInfo, media};
-use crate::{ApiServer, Body, auth, discovery, respond};
+use crate::{ApiServer, Body, auth, discovery, respond, schema};
 
 pub(crate) fn answer(server: &ApiServer, request: &Request<Bytes>) -> Response<Body> {
-    let user = match auth::identify(server, request.headers()) {
-        Ok(user) => user,
-        Err(status) => return respond::failure(&status),
-    };
     let query = Query::of(request.uri());
     let info = RequestInfo::with_query(request.method(), request.uri(), &query);
+    let user = match check_timeout(&info, &query).and_then(|()| auth::identify(server, request.headers())) {
+        Ok(user) => user,
+        // The real server has no Status for a malformed impersonation.
+        Err(status) if status.code == 500 => {
+            let url = quote(&escape_html(&request.uri().to_string()));
+            return respond::text(500, format!("Internal Server Error: {url}: {status}\n"));
+        }
+        Err(status) => return respond::failure(&status),
+    };
     let warnings = RefCell::default();
     let (method, headers, body) = (request.method(), request.headers(), request.body());
     let call = Call { server, user: &user, method, info: &info, query: &query, headers, body, warnings: &warnings };
@@ -26,6 +31,16 @@ pub(crate) fn answer(server: &ApiServer, request: &Request<Bytes>) -> Response<B
     });
     respond::add_warnings(&mut response, warnings.into_inner());
     response
+}
+
+/// The fake answers at once, so a timeout has only to be well formed.
+fn check_timeout(info: &RequestInfo, query: &Query<'_>) -> Result<()> {
+    let timeout = query.text("timeout");
+    if timeout.is_empty() || info.verb == "watch" || schema::time::duration(timeout).is_some() {
+        return Ok(());
+    }
+    let why = if timeout.parse::<f64>().is_ok() { "missing unit in duration" } else { "invalid duration" };
+    Err(Status::bad_request(format!("invalid timeout specified in the request URL - time: {why} {}", quote(timeout))))
 }
 
 fn route(call: &Call<'_>) -> Result<Response<Body>> {
@@ -49,7 +64,7 @@ fn in_scope(target: &Target, info: &RequestInfo) -> bool {
     match (resource.namespaced, info.namespace.is_empty()) {
         (true, true) if resource.custom => matches!(info.verb.as_str(), "list" | "watch"),
         (true, true) => info.depth == 1,
-        (false, false) => resource.qualified() == crate::registry::NAMESPACES && info.namespace == info.name,
+        (false, false) => resource.qualified() == NAMESPACES && !info.nested,
         _ => true,
     }
 }
@@ -84,10 +99,6 @@ fn check_custom_verb(target: &Target, info: &RequestInfo) -> Result<()> {
         return Err(Status::method_not_supported(resource.qualified(), &info.verb));
     }
     match info.verb.as_str() {
-        "create" if target.terminating => {
-            let why = "create not allowed while custom resource definition is terminating";
-            Err(Status::forbidden(resource.qualified(), &info.name, why))
-        }
         "update" | "patch" if info.name.is_empty() => Err(Status::bad_request("name must be provided")),
         _ => Ok(()),
     }

@@ -14,6 +14,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, S
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, which a test server can do without")]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }

@@ -60,7 +60,7 @@ pub(crate) fn open(call: &Call<'_>, operation: &Operation<'_>, presenter: Presen
     }
     if syntax == Syntax::Yaml {
         return Err(media::not_acceptable(format!(
-            "only the following media types are accepted: {JSON}, {JSON};stream=watch, {0}, {0};stream=watch",
+            "only the following media types are accepted: {JSON};stream=watch, {};stream=watch",
             media::PROTOBUF
         )));
     }
@@ -100,7 +100,7 @@ impl Watch {
             }
             if let Some(collection) = store.collection(resource).filter(|_| initial) {
                 filter.visit(collection, start, "", &mut |object| {
-                    queue.push_back(Event::Object("ADDED", object.clone()));
+                    queue.extend(filter.selects(object).then(|| Event::Object("ADDED", object.clone())));
                     true
                 });
             }

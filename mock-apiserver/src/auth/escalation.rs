@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Access;
+use super::{Access, go_list};
 use super::rbac::{self, GROUP, Rule};
 use crate::error::{Result, Status, aggregate, quote};
 use crate::json::{items, meta, set_meta};
@@ -107,9 +107,4 @@ fn describe_lacking(granted: &[Rule], holds: &dyn Fn(&Access<'_>) -> bool) -> BT
     }
     lines.extend(verbs.iter().map(|(subject, verbs)| format!("{{{subject}, Verbs:{}}}", go_list(verbs))));
     lines
-}
-
-/// Go's `%q` of a slice.
-fn go_list(items: &[impl AsRef<str>]) -> String {
-    format!("[{}]", items.iter().map(|item| quote(item.as_ref())).collect::<Vec<_>>().join(" "))
 }

@@ -12,7 +12,8 @@ use percent_encoding::percent_decode_str;
 pub(crate) use reviews::review;
 pub(crate) use tokens::{Tokens, issue_token};
 
-use crate::error::{Qualified, Result, Status, quote};
+use crate::error::{Qualified, Result, Status, escape_html, quote};
+use crate::kinds::names;
 use crate::request::RequestInfo;
 use crate::rules::Context;
 use crate::user::{ANONYMOUS, AUTHENTICATED, Identity, UNAUTHENTICATED};
@@ -36,7 +37,7 @@ pub(crate) fn identify(server: &ApiServer, headers: &HeaderMap) -> Result<User> 
         None => server.user.clone(),
         Some(credentials) => match credentials.trim().split_once(' ') {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                tokens::authenticate(server, token, &[]).map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?
+                tokens::authenticate(server, token, &[]).map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?.0
             }
             _ => User::anonymous(),
         },
@@ -62,7 +63,7 @@ fn impersonate(server: &ApiServer, actor: User, headers: &HeaderMap) -> Result<U
         return Ok(actor);
     }
     if wanted.name.is_empty() {
-        return Err(Status::bad_request("requested groups, extras or a uid without impersonating a user"));
+        return Err(Status::untyped(format!("requested [{}] without impersonating a user", references(&wanted))));
     }
     authorize_impersonation(server, &actor, &wanted)?;
     if let Some((namespace, _)) = service_account(&wanted.name).filter(|_| wanted.groups.is_empty()) {
@@ -73,6 +74,17 @@ fn impersonate(server: &ApiServer, actor: User, headers: &HeaderMap) -> Result<U
         wanted.groups.push(standing.into());
     }
     Ok(User(wanted.into()))
+}
+
+/// Go's `%v` of the object references that stand for an identity's groups, extras and uid.
+fn references(identity: &Identity) -> String {
+    const VERSION: &str = "authentication.k8s.io/v1";
+    let mut all: Vec<String> = identity.groups.iter().map(|group| format!("{{Group  {group}    }}")).collect();
+    for (key, values) in &identity.extra {
+        all.extend(values.iter().map(|value| format!("{{UserExtra  {value}  {VERSION}  {key}}}")));
+    }
+    all.extend((!identity.uid.is_empty()).then(|| format!("{{UID  {}  {VERSION}  }}", identity.uid)));
+    all.join(" ")
 }
 
 fn authorize_impersonation(server: &ApiServer, actor: &User, wanted: &Identity) -> Result<()> {
@@ -92,7 +104,8 @@ fn authorize_impersonation(server: &ApiServer, actor: &User, wanted: &Identity) 
 
 /// The namespace and name in a service account's user name.
 fn service_account(user: &str) -> Option<(&str, &str)> {
-    user.strip_prefix("system:serviceaccount:")?.split_once(':').filter(|(_, name)| !name.is_empty() && !name.contains(':'))
+    let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+    (names::dns_label(namespace).is_empty() && names::dns_subdomain(name).is_empty()).then_some((namespace, name))
 }
 
 pub(crate) fn authorize(server: &ApiServer, user: &User, info: &RequestInfo) -> Result<()> {
@@ -109,6 +122,9 @@ pub(crate) fn authorize_create(cx: &Context<'_>) -> Result<()> {
 }
 
 fn require(server: &ApiServer, user: &User, access: &Access<'_>) -> Result<()> {
+    if rbac::is_master(user) {
+        return Ok(());
+    }
     let Err(reason) = rbac::decide(&server.state().store, user, access) else { return Ok(()) };
     let Access { verb, group, resource, subresource, namespace, name, path } = *access;
     let what = match path {
@@ -123,6 +139,11 @@ fn require(server: &ApiServer, user: &User, access: &Access<'_>) -> Result<()> {
         }
     };
     let colon = if reason.is_empty() { "" } else { ": " };
-    let why = format!("User {} cannot {verb} {what}{colon}{reason}", quote(user.name()));
-    Err(Status::forbidden(Qualified::new(group, resource), name, why))
+    let why = escape_html(&format!("User {} cannot {verb} {what}", quote(user.name())));
+    Err(Status::forbidden(Qualified::new(group, resource), name, format!("{why}{colon}{reason}")))
+}
+
+/// Go's `%q` of a slice.
+fn go_list(items: &[impl AsRef<str>]) -> String {
+    format!("[{}]", items.iter().map(|item| quote(item.as_ref())).collect::<Vec<_>>().join(" "))
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, service_account};
+use super::Access;
 use crate::User;
 use crate::error::{Qualified, Result, Status, aggregate, quote};
 use crate::store::{Object, Store};
@@ -79,7 +79,10 @@ impl Subject {
         match self.kind.as_str() {
             "User" => self.name == user.name(),
             "Group" => user.groups().contains(&self.name),
-            "ServiceAccount" => service_account(user.name()) == Some((self.home(binding_namespace), &self.name)),
+            "ServiceAccount" => {
+                let account = user.name().strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+                account == Some((self.home(binding_namespace), &self.name))
+            }
             _ => false,
         }
     }

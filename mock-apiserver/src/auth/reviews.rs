@@ -34,10 +34,7 @@ fn review_token(cx: &Context<'_>, spec: &Value) -> Result<Value> {
     }
     let audiences = spec.strs("audiences");
     Ok(match tokens::authenticate(cx.server, spec.str("token"), &audiences) {
-        Ok(user) => {
-            let audiences = if audiences.is_empty() { vec![tokens::ISSUER] } else { audiences };
-            json!({"authenticated": true, "user": user.to_json(), "audiences": audiences})
-        }
+        Ok((user, audiences)) => json!({"authenticated": true, "user": user.to_json(), "audiences": audiences}),
         Err(why) => json!({"user": {}, "error": why}),
     })
 }
@@ -69,7 +66,7 @@ fn review_rules(cx: &Context<'_>, namespace: &str) -> Result<Value> {
 fn review_access(cx: &Context<'_>, body: &Value) -> Result<Value> {
     let errors = validate_access_review(cx, body);
     if !errors.is_empty() {
-        return Err(Status::invalid(Qualified::default(), "", &errors));
+        return Err(Status::invalid(Qualified::new(&cx.resource.group, ""), "", &errors));
     }
     let (spec, asked) = (&body["spec"], &body["spec"]["resourceAttributes"]);
     let access = match &spec["nonResourceAttributes"] {
@@ -96,15 +93,19 @@ fn review_access(cx: &Context<'_>, body: &Value) -> Result<Value> {
 fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
     let (spec, mut errors) = (&body["spec"], Vec::new());
     let (resource, other) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
+    let shown = (!other.is_null()).then(|| json!({"Path": other.str("path"), "Verb": other.str("verb")}));
     if !resource.is_null() && !other.is_null() {
         let why = "cannot be specified in combination with resourceAttributes";
-        errors.push(FieldError::invalid("spec.nonResourceAttributes", other, why));
+        errors.push(FieldError::invalid("spec.nonResourceAttributes", &shown, why));
     } else if resource.is_null() && other.is_null() {
         let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
         errors.push(FieldError::invalid("spec.resourceAttributes", other, why));
     }
     if !cx.resource.kind.starts_with("Self") && spec.str("user").is_empty() && spec.list("groups").is_empty() {
         errors.push(FieldError::invalid("spec.user", "", "at least one of user or group must be specified"));
+    }
+    for name in ["fieldSelector", "labelSelector"].into_iter().filter(|name| !resource[name].is_null()) {
+        validate_selector(&format!("spec.resourceAttributes.{name}"), &resource[name], &mut errors);
     }
     let local = cx.resource.namespaced;
     if body.map("metadata").keys().any(|key| key != "managedFields" && key != "namespace") {
@@ -116,7 +117,32 @@ fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
         errors.push(FieldError::invalid("spec.resourceAttributes.namespace", resource.str("namespace"), why));
     }
     if local && !other.is_null() {
-        errors.push(FieldError::invalid("spec.nonResourceAttributes", other, "disallowed on this kind of request"));
+        errors.push(FieldError::invalid("spec.nonResourceAttributes", &shown, "disallowed on this kind of request"));
     }
     errors
+}
+
+/// RBAC does not look at a review's selectors, but they must be well formed.
+fn validate_selector(path: &str, selector: &Value, errors: &mut Vec<FieldError>) {
+    match (selector.str("rawSelector"), selector.list("requirements")) {
+        ("", []) => {
+            let why = format!("when {path} is specified, requirements or rawSelector is required");
+            errors.push(FieldError::required(format!("{path}.requirements"), why));
+        }
+        ("", _) | (_, []) => {}
+        (raw, _) => {
+            let why = "may not specified at the same time as requirements";
+            errors.push(FieldError::invalid(format!("{path}.rawSelector"), raw, why));
+        }
+    }
+    for (index, requirement) in selector.list("requirements").iter().enumerate() {
+        let values = format!("{path}.requirements[{index}].values");
+        errors.push(match (requirement.str("operator"), requirement.list("values")) {
+            ("In" | "NotIn", []) => FieldError::required(values, "must be specified when `operator` is 'In' or 'NotIn'"),
+            ("Exists" | "DoesNotExist", [_, ..]) => {
+                FieldError::forbidden(values, "may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
+            }
+            _ => continue,
+        });
+    }
 }

@@ -9,47 +9,62 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
+use super::go_list;
 use crate::clock::format_time;
-use crate::error::{FieldError, Qualified, Result, Status};
+use crate::error::{FieldError, Qualified, Result, Status, quote};
 use crate::json::{meta, set_meta};
 use crate::kinds::json::Json;
 use crate::rules::Context;
 use crate::user::Identity;
 use crate::{ApiServer, User};
 
-pub(super) const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
+const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 const ACCOUNTS: Qualified<'_> = Qualified::new("", "serviceaccounts");
 /// The kinds that a token can be bound to, with their claim and resource.
 const BINDABLE: [(&str, &str, &str); 3] = [("Pod", "pod", "pods"), ("Secret", "secret", "secrets"), ("Node", "node", "nodes")];
 
 pub(crate) type Tokens = BTreeMap<String, User>;
 
-/// Whose token this is. It must be meant for one of `audiences`, or if there are none for the API server.
-pub(super) fn authenticate(server: &ApiServer, token: &str, audiences: &[&str]) -> Result<User, &'static str> {
-    if let Some(user) = server.shared.tokens.read().get(token) {
-        return Ok(user.clone());
+/// Whose token this is, and which of `audiences` it is meant for. No audiences means the API server.
+pub(super) fn authenticate<'a>(server: &ApiServer, token: &str, audiences: &[&'a str]) -> Result<(User, Vec<&'a str>), String> {
+    let audiences = if audiences.is_empty() { &[ISSUER] } else { audiences };
+    if let Some(user) = server.shared.tokens.read().get(token).filter(|_| audiences.contains(&ISSUER)) {
+        return Ok((user.clone(), vec![ISSUER]));
     }
     let claims = verified_claims(server, token).ok_or("invalid bearer token")?;
+    let invalid = |why: &str| format!("[invalid bearer token, {why}]");
     if claims.int("exp") < server.now().as_second() {
-        return Err("[invalid bearer token, service account token has expired]");
+        return Err(invalid("service account token has expired"));
     }
-    let audiences = if audiences.is_empty() { &[ISSUER] } else { audiences };
-    if !claims.strs("aud").iter().any(|audience| audiences.contains(audience)) {
-        return Err("[invalid bearer token, token audiences are invalid for the target audiences]");
+    let meant = claims.strs("aud");
+    let common: Vec<&str> = audiences.iter().copied().filter(|audience| meant.contains(audience)).collect();
+    if common.is_empty() {
+        let (meant, wanted) = (go_list(&meant), go_list(audiences));
+        return Err(invalid(&format!("token audiences {meant} is invalid for the target audiences {wanted}")));
     }
+    let user = account_of(server, &claims).ok_or_else(|| invalid("service account token has been invalidated"))?;
+    Ok((user, common))
+}
+
+/// The user that the claims name, while the account and what the token is bound to exist.
+fn account_of(server: &ApiServer, claims: &Value) -> Option<User> {
     let private = &claims["kubernetes.io"];
     let namespace = private.str("namespace");
+    let mut extra = BTreeMap::new();
+    let mut note = |key: &str, value: String| extra.insert(format!("authentication.kubernetes.io/{key}"), vec![value]);
+    note("credential-id", format!("JTI={}", claims.str("jti")));
     let bound = BINDABLE.iter().map(|&(_, claim, plural)| (claim, plural)).chain([("serviceaccount", ACCOUNTS.name)]);
     for (claim, plural) in bound.filter(|(claim, _)| private.has(claim)) {
+        let (name, uid) = (private[claim].str("name"), private[claim].str("uid"));
         let home = if claim == "node" { "" } else { namespace };
-        let object = server.object(Qualified::new("", plural), home, private[claim].str("name"));
-        if object.is_none_or(|object| *object.uid != *private[claim].str("uid")) {
-            return Err("[invalid bearer token, service account token has been invalidated]");
+        server.object(Qualified::new("", plural), home, name).filter(|object| *object.uid == *uid)?;
+        if matches!(claim, "pod" | "node") {
+            note(&format!("{claim}-name"), name.into());
+            note(&format!("{claim}-uid"), uid.into());
         }
     }
     let account = User::service_account(namespace, private.str("serviceaccount.name"));
-    let extra = [("authentication.kubernetes.io/credential-id".into(), vec![format!("JTI={}", claims.str("jti"))])].into();
-    Ok(User(Identity { uid: private.str("serviceaccount.uid").into(), extra, ..(*account.0).clone() }.into()))
+    Some(User(Identity { uid: private.str("serviceaccount.uid").into(), extra, ..(*account.0).clone() }.into()))
 }
 
 fn verified_claims(server: &ApiServer, token: &str) -> Option<Value> {
@@ -91,6 +106,7 @@ pub(crate) fn issue_token(cx: &Context<'_>, mut request: Value) -> Result<Value>
     let expiry = format_time(Timestamp::from_second(now + seconds).unwrap_or(Timestamp::MAX));
     request["status"] = json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
     set_meta(&mut request, "name", cx.name);
+    set_meta(&mut request, "uid", &*account.uid);
     set_meta(&mut request, "creationTimestamp", format_time(cx.now));
     Ok(request)
 }
@@ -114,6 +130,11 @@ fn bound_object(cx: &Context<'_>, reference: &Value) -> Result<(&'static str, Va
     let resource = Qualified::new("", plural);
     let object = cx.get(resource, if kind == "Node" { "" } else { cx.namespace }, name);
     let object = object.ok_or_else(|| Status::not_found(resource, name))?;
+    if kind == "Pod" && object.value().str("spec.serviceAccountName") != cx.name {
+        let account = quote(cx.name);
+        let why = format!("cannot bind token for serviceaccount {account} to pod running with different serviceaccount name.");
+        return Err(Status::bad_request(why));
+    }
     if !uid.is_empty() && *uid != *object.uid {
         let why = format!(
             "the UID in the bound object reference ({uid}) does not match the UID in record. \

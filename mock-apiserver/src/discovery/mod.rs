@@ -12,7 +12,7 @@ use crate::registry::Registry;
 use crate::request::{Call, media};
 use crate::{Body, respond};
 
-const HEALTH_CHECKS: [&str; 3] = ["ping", "log", "etcd"];
+const HEALTH_CHECKS: [&str; 6] = ["ping", "log", "etcd", "etcd-readiness", "informer-sync", "shutdown"];
 
 pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
     let segments: Vec<&str> = call.info.path.trim_matches('/').split('/').collect();
@@ -28,7 +28,7 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
         ["apis"] => Some(groups::group_list(registry)),
         ["apis", group] => groups::group(registry, group),
         ["apis", group, version] => match groups::resource_list(registry, group, version) {
-            None if Registry::is_builtin_group(group) && group != "policy" => return Err(Status::generic(404)),
+            None if Registry::is_builtin_group(group) => return Err(Status::generic(404)),
             list => list,
         },
         ["openapi", ref path @ ..] => return crate::openapi::answer(call, registry, path),
@@ -39,7 +39,7 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
         _ => None,
     };
     let Some(document) = document else { return Ok(respond::page_not_found()) };
-    if call.method != Method::GET && segments != ["apis"] {
+    if call.method != Method::GET && !matches!(segments[..], ["apis"] | ["apis", _]) {
         return Err(Status::generic(405));
     }
     let (syntax, _) = media::negotiate(call, false)?;

@@ -155,6 +155,7 @@ impl Status {
             400 => ("BadRequest", "the server rejected our request for an unknown reason"),
             404 => ("NotFound", "the server could not find the requested resource"),
             405 => ("MethodNotAllowed", "the server does not allow this method on the requested resource"),
+            415 => ("UnsupportedMediaType", "415: Unsupported Media Type"),
             422 => ("Invalid", "the server rejected our request due to an error in our request"),
             503 => ("ServiceUnavailable", "the server is currently unable to handle the request"),
             _ => ("", "the server could not complete the request"),
@@ -215,6 +216,11 @@ impl Details {
         }
         details.into()
     }
+}
+
+/// As the real server guards the parts of a request that some of its refusals repeat.
+pub(crate) fn escape_html(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 fn non_empty<const N: usize>(fields: [(&str, &str); N]) -> Map<String, Value> {

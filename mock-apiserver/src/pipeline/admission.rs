@@ -16,6 +16,10 @@ const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"]
 impl Operation<'_> {
     /// The mutating phase. `old` is `None` in a create.
     pub(super) fn admit(&self, object: &mut Value, old: Option<&Value>) -> Result<()> {
+        if old.is_none() && self.target.terminating {
+            let why = "create not allowed while custom resource definition is terminating";
+            return Err(Status::forbidden(self.qualified(), self.subject(object), why));
+        }
         self.check_namespace(object, old.is_none())?;
         self.rules().admit(&self.cx, object, old)?;
         if self.call_mutators(object, old)? {
@@ -76,11 +80,16 @@ impl Operation<'_> {
         if !(deleting.ok_or_else(|| Status::not_found(NAMESPACES, name))? && creating) {
             return Ok(());
         }
-        let names = [self.cx.name, meta(object, "name"), meta(object, "generateName"), "Unknown"];
-        let subject = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
+        let subject = self.subject(object);
         let why = format!("unable to create new content in namespace {name} because it is being terminated");
         let cause = format!("namespace {name} is being terminated");
         Err(Status::forbidden(self.qualified(), subject, why).with_cause("NamespaceTerminating", cause, "metadata.namespace"))
+    }
+
+    /// How a refusal names an object, which may have no name yet.
+    fn subject<'b>(&'b self, object: &'b Value) -> &'b str {
+        let names = [self.cx.name, meta(object, "name"), meta(object, "generateName")];
+        names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown")
     }
 
     pub(super) fn drop_repeated_owners(&self, object: &mut Value, when: &str) {

@@ -20,7 +20,7 @@ impl Operation<'_> {
     pub(super) fn create(&self, call: &Call<'_>) -> Result<Answer> {
         let mut object = body::object(call, self)?;
         self.default(&mut object);
-        for key in ["creationTimestamp", "uid", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
+        for key in ["creationTimestamp", "uid", "deletionTimestamp", "deletionGracePeriodSeconds"] {
             set_meta(&mut object, key, Value::Null);
         }
         self.place(&mut object)?;
@@ -64,6 +64,7 @@ impl Operation<'_> {
         let (cx, rules, storage) = (&self.cx, self.rules(), &self.target.storage);
         let uid = cx.server.shared.random.uid(&[&storage.group, &storage.plural, cx.namespace, meta(&object, "name")]);
         set_meta(&mut object, "uid", uid);
+        set_meta(&mut object, "selfLink", Value::Null);
         set_meta(&mut object, "creationTimestamp", format_time(cx.now));
         self.place(&mut object)?;
 
@@ -78,10 +79,12 @@ impl Operation<'_> {
             auth::authorize_create(cx)?;
         }
         self.review(&object, None)?;
-        if !by_update && !cx.dry_run && parse_revision(meta(&object, "resourceVersion")).is_ok_and(|given| given != 0) {
+        let given = if by_update { 0 } else { parse_revision(meta(&object, "resourceVersion")).unwrap_or(0) };
+        if given != 0 && !cx.dry_run {
             return Err(Status::untyped("resourceVersion should not be set on objects to be created"));
         }
-        self.commit(Swap::Create(self.draft(object)?))
+        let stored = self.commit(Swap::Create(self.draft(object)?))?;
+        Ok(if given == 0 { stored } else { stored.map(|shown| Arc::new(shown.at(given))) })
     }
 
     pub(super) fn refuse(&self, object: &Value, errors: Vec<FieldError>) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::request::options::DeleteOptions;
 use crate::rules::Context;
 use crate::store::{Object, Swap};
 
+const JOBS: Qualified<'_> = Qualified::new("batch", "jobs");
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
 
@@ -30,6 +31,7 @@ enum Plan {
 
 impl Operation<'_> {
     pub(super) fn delete(&self, options: DeleteOptions) -> Result<(u16, Answer)> {
+        self.warn_of_orphans(&options);
         let operation = Operation { cx: Context { dry_run: options.dry_run, ..self.cx }, ..*self };
         let (gone, answer) = operation.delete_object(&options)?;
         Ok((if !gone && options.orphan_dependents == Some(false) { 202 } else { 200 }, answer))
@@ -38,6 +40,7 @@ impl Operation<'_> {
     pub(super) fn delete_collection(&self, call: &Call<'_>) -> Result<(u16, Answer)> {
         let page = self.list(call)?;
         let options = DeleteOptions::read(call)?;
+        self.warn_of_orphans(&options);
         for object in &page.objects {
             let cx = Context { name: &object.name, dry_run: options.dry_run, ..self.cx };
             match (Operation { cx, ..*self }).delete_object(&options) {
@@ -46,6 +49,15 @@ impl Operation<'_> {
             }
         }
         Ok((200, Answer::List(page)))
+    }
+
+    fn warn_of_orphans(&self, options: &DeleteOptions) {
+        if self.qualified() == JOBS && options.propagation.is_none() && options.orphan_dependents.is_none() {
+            self.cx.warn(
+                "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to \
+                 remove them or set propagationPolicy=Orphan to suppress this warning",
+            );
+        }
     }
 
     /// Returns whether the object is gone, and the answer.

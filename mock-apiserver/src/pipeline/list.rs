@@ -54,14 +54,15 @@ impl Filter {
             })
     }
 
-    /// Shows `visit` the selected objects from the key `start` on, as they were at `revision`, until it returns false.
+    /// Shows `visit` the objects that may be selected, from the key `start` on and as they were at `revision`, until
+    /// it returns false.
     pub fn visit(&self, collection: &Collection, revision: u64, start: &str, visit: &mut dyn FnMut(&Arc<Object>) -> bool) {
         match self.fields.required("metadata.name") {
             Some(name) if !self.resource.namespaced || !self.namespace.is_empty() => {
-                let object = collection.get_at(revision, &key(&self.namespace, name));
-                object.filter(|object| self.selects(object)).map(visit);
+                let key = key(&self.namespace, name);
+                collection.get_at(revision, &key).filter(|_| start <= key.as_str()).map(visit);
             }
-            _ => collection.visit_at(revision, &self.namespace, start, &mut |object| !self.selects(object) || visit(object)),
+            _ => collection.visit_at(revision, &self.namespace, start, visit),
         }
     }
 
@@ -74,13 +75,13 @@ fn is_selectable(resource: &Resource, label: &str) -> bool {
     match label {
         "metadata.name" => true,
         "metadata.namespace" => resource.namespaced || !has_own_fields(resource),
-        _ => resource.rules.is_selectable(label),
+        _ => has_own_fields(resource) && resource.rules.is_selectable(label),
     }
 }
 
 /// Whether the kind replaces the stock check of field labels with its own.
 fn has_own_fields(resource: &Resource) -> bool {
-    const KINDS: &str = "Pod Node ReplicationController Event Namespace Secret Service Job CronJob StatefulSet \
+    const KINDS: &str = "Pod Node ReplicationController Event Namespace Secret Service Job \
                          CertificateSigningRequest ResourceSlice";
     resource.custom || KINDS.split(' ').any(|kind| kind == resource.kind)
 }
@@ -90,7 +91,7 @@ fn unsupported_field(resource: &Resource, label: &str) -> String {
         _ if !has_own_fields(resource) => {
             format!(r#"{} is not a known field selector: only "metadata.name", "metadata.namespace""#, quote(label))
         }
-        kind @ ("Job" | "CronJob") if !resource.custom => format!("field label {} not supported for {kind}", quote(label)),
+        "Job" if !resource.custom => format!("field label {} not supported for Job", quote(label)),
         _ => format!("field label not supported: {label}"),
     }
 }
@@ -126,6 +127,7 @@ impl Token {
         match token.v.as_str() {
             TOKEN_VERSION if token.rv == 0 => Err(invalid(&"incorrect encoded start resourceVersion (version meta.k8s.io/v1)")),
             TOKEN_VERSION if token.start.is_empty() => Err(invalid(&"encoded start key empty (version meta.k8s.io/v1)")),
+            TOKEN_VERSION if token.start.split('/').any(|part| matches!(part, "." | "..")) => Err(invalid(&token.start)),
             TOKEN_VERSION => Ok(token),
             other => Err(invalid(&format_args!("server does not recognize this encoded version {other}"))),
         }
@@ -201,7 +203,7 @@ impl Operation<'_> {
         let mut beyond = 0;
         filter.visit(collection, revision, &key(&filter.namespace, &token.start), &mut |object| {
             if page.objects.len() < limit {
-                page.objects.push(object.clone());
+                page.objects.extend(filter.selects(object).then(|| object.clone()));
                 return true;
             }
             beyond += 1;
@@ -228,7 +230,8 @@ impl Operation<'_> {
             ),
         };
         match wanted {
-            wanted if wanted > store.revision => Err(too_new(wanted, store.revision)),
+            // Only the watch cache, which serves no exact list, suggests trying again.
+            wanted if wanted > store.revision => Err(too_new(wanted, store.revision).retry_after(u32::from(!exact))),
             1.. if exact => Ok(wanted),
             _ => Ok(self.present(store).max(wanted)),
         }

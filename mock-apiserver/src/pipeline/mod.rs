@@ -20,18 +20,21 @@ use http::Response;
 pub(crate) use list::{Filter, too_new};
 use serde_json::Value;
 
-use crate::error::{Qualified, Result, Status};
-use crate::json::{meta, set_meta};
+use crate::error::{Qualified, Result, Status, quote};
+use crate::json::{self, meta, set_meta};
+use crate::kinds::names;
 use crate::registry::Target;
 use crate::request::options::{DeleteOptions, WriteOptions};
 use crate::request::{BODY_LIMIT, Call, media};
 use crate::rules::{Context, Rules};
 use crate::store::{Draft, Object, Swap};
-use crate::{ApiServer, Body, auth, fields, respond, watch};
+use crate::{ApiServer, Body, fields, respond, watch};
 
 /// What etcd accepts in one write, and what its client is willing to send.
 const STORAGE_LIMIT: usize = 3 << 19;
 const MESSAGE_LIMIT: usize = 2 << 20;
+/// serde_json, here and in clients, reads 128 levels, and a list puts two around an object.
+const DEPTH_LIMIT: usize = 125;
 
 /// What a verb answers with, before it is shown in the form that the client accepts.
 pub(crate) enum Answer {
@@ -56,9 +59,16 @@ impl<'a> Operation<'a> {
         let (info, resource) = (call.info, &target.resource);
         let verb = info.verb.as_str();
         if matches!(info.subresource.as_str(), "log" | "exec" | "attach" | "portforward" | "proxy") {
-            return Err(Status::unimplemented(format!("{}/{}", resource.plural, info.subresource)));
+            let namespace = if resource.namespaced { &info.namespace } else { "" };
+            return Err(match call.server.object(resource.qualified(), namespace, &info.name) {
+                None if info.subresource != "proxy" => Status::not_found(resource.qualified(), &info.name),
+                _ => Status::unimplemented(format!("{}/{}", resource.plural, info.subresource)),
+            });
         }
         let (syntax, view) = media::negotiate(call, resource.custom)?;
+        if let faults @ [_, ..] = &names::path_segment(&info.name)[..] {
+            return Err(Status::bad_request(format!("Name parameter invalid: {}: {}", quote(&info.name), faults.join(";"))));
+        }
         if call.body.len() > BODY_LIMIT {
             return Err(Status::too_large(format!("limit is {BODY_LIMIT}")));
         }
@@ -171,6 +181,10 @@ impl<'a> Operation<'a> {
 
     /// Serializes an object for the store. One that is too large goes without its managedFields, if that is enough.
     fn draft(&self, mut object: Value) -> Result<Draft> {
+        if json::is_deeper_than(&object, DEPTH_LIMIT) {
+            let why = Status::unimplemented(format!("storing an object of more than {DEPTH_LIMIT} levels"));
+            return Err(Status::bad_request(why));
+        }
         self.target.enter_storage(&mut object)?;
         let draft = Draft::new(&mut object);
         if draft.size() <= STORAGE_LIMIT || self.cx.dry_run {

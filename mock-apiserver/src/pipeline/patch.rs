@@ -8,7 +8,7 @@ use crate::fields::Writer;
 use crate::json::meta;
 use crate::patch::{Patch, PatchKind};
 use crate::request::options::FieldValidation;
-use crate::request::{Call, media};
+use crate::request::{Call, body, media};
 use crate::resource::Resource;
 use crate::schema::{Document, go};
 use crate::{auth, yaml};
@@ -22,7 +22,11 @@ const APPLY: &str = "application/apply-patch+yaml";
 pub(super) fn is_apply(call: &Call<'_>, resource: &Resource) -> Result<bool> {
     let accepted: &[&str] = if resource.custom { &[JSON_PATCH, MERGE, APPLY] } else { &[JSON_PATCH, MERGE, STRATEGIC, APPLY] };
     let given = media::content_type(call);
-    if accepted.contains(&given) { Ok(given == APPLY) } else { Err(media::unsupported(accepted)) }
+    match (accepted.contains(&given), resource.custom) {
+        (true, _) => Ok(given == APPLY),
+        (false, true) => Err(media::unsupported(accepted)),
+        (false, false) => Err(Status::generic(415)),
+    }
 }
 
 impl Operation<'_> {
@@ -62,7 +66,11 @@ impl Operation<'_> {
         };
         let current = current.ok_or_else(|| self.not_found())?;
         let strict = self.options.validation == FieldValidation::Strict;
-        let mut decoded = Patch::parse(kind, call.body)?.apply(writer.schema, current, strict)?;
+        let patch = Patch::parse(kind, call.body)?;
+        let mut decoded = patch.apply(writer.schema, current, strict)?;
+        if kind != PatchKind::Strategic && !writer.schema.is_custom() {
+            body::check_patched(self, &decoded.object).map_err(|why| patch.refusal(writer.schema, current, &why))?;
+        }
         if self.options.validation == FieldValidation::Warn {
             self.cx.warnings.borrow_mut().extend(decoded.strict);
         }

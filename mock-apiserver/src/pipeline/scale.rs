@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Answer, Operation};
-use crate::error::{Result, Status};
+use crate::error::{Qualified, Result, Status};
 use crate::fields::{self, Writer};
 use crate::json::{meta, set_meta};
 use crate::request::{Call, body};
@@ -31,6 +31,15 @@ impl Operation<'_> {
         })
     }
 
+    fn check_scale_uid(&self, wanted: &str, found: &str) -> Result<()> {
+        let resource = self.cx.resource;
+        if wanted.is_empty() || wanted == found || resource.custom {
+            return Ok(());
+        }
+        let why = format!("Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}");
+        Err(Status::conflict(Qualified::new(&resource.group, &format!("{}/scale", resource.plural)), self.cx.name, why))
+    }
+
     fn rescale(&self, uid: &str, produce: &dyn Fn(&Writer<'_>, &Value) -> Result<Value>) -> Result<(u16, Answer)> {
         let (api_version, kind) = ("autoscaling/v1", "Scale");
         let schema = &Schema::builtin(api_version, kind).ok_or_else(|| Status::generic(404))?;
@@ -43,6 +52,7 @@ impl Operation<'_> {
             let mut current = rules.scale_for_update(old)?;
             fields::to_scale(old, path, &mut current);
             let mut scale = produce(&writer, &current)?;
+            self.check_scale_uid(meta(&scale, "uid"), meta(old, "uid"))?;
             self.call_mutators(&mut scale, Some(&current))?;
             let mut object = old.clone();
             rules.set_scale(&mut object, &scale)?;

@@ -34,11 +34,11 @@ impl Operation<'_> {
 
     /// `uid`, unless empty, is a precondition. `may_create` lets any kind be created.
     pub(super) fn update(&self, uid: &str, may_create: bool, produce: Produce<'_>) -> Result<(u16, Answer)> {
-        let may_create = self.cx.subresource.is_empty() && (may_create || self.rules().creates_on_update());
+        let may_create = (may_create && self.cx.subresource.is_empty()) || self.rules().creates_on_update();
         loop {
             let stored = self.stored();
             let stored_uid = stored.as_ref().map_or("", |stored| &stored.uid);
-            if !uid.is_empty() && uid != stored_uid {
+            if !uid.is_empty() && uid != stored_uid && (stored.is_some() || may_create) {
                 return Err(self.other_uid(uid, stored_uid));
             }
             let outcome = match &stored {

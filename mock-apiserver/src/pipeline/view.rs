@@ -40,7 +40,7 @@ impl Presenter {
             (View::Table(_), "Object") => Include::Whole,
             (View::Table(_), other) if !matches!(other, "" | "Metadata") => {
                 let error = FieldError::invalid("includeObject", other, "must be 'Metadata', 'Object', 'None', or empty");
-                return Err(Status::bad_request(format!("Unable to convert to Table as requested: [{error}]")));
+                return Err(Status::bad_request(format!("Unable to convert to Table as requested: {error}")));
             }
             _ => Include::Metadata,
         };

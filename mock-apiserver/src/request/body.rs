@@ -16,6 +16,7 @@ use crate::yaml;
 
 const TYPE_META: &str =
     r#"struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
+const OPTIONS_SCHEME: &str = "pkg/apis/meta/internalversion/scheme/register.go:27";
 const SCHEME: &str = "pkg/api/legacyscheme/scheme.go:30";
 
 /// The kind that a path takes as its body.
@@ -64,14 +65,22 @@ pub(crate) fn object(call: &Call<'_>, operation: &Operation<'_>) -> Result<Value
     Ok(decoded.object)
 }
 
+/// Whether a patch has left a built-in object the kind that the path takes.
+pub(crate) fn check_patched(operation: &Operation<'_>, object: &Value) -> Result<(), String> {
+    let expected = Expected::of(operation);
+    let (api_version, kind) = expected.identify(object, b"").map_err(|status| status.message)?;
+    expected.check_builtin(&api_version, &kind)
+}
+
+/// The real server makes no 400 of what goes wrong here.
 pub(crate) fn delete_options(call: &Call<'_>) -> Result<Value> {
     let schema = Schema::builtin("v1", "DeleteOptions").ok_or_else(|| Status::generic(404))?;
-    let (document, _) = parse(call, &schema)?.map_err(Status::bad_request)?;
+    let (document, _) = parse(call, &schema)?.map_err(Status::untyped)?;
     match document.value["kind"].as_str().unwrap_or_default() {
         _ if document.value.is_null() => Ok(Value::Null),
-        "" | "DeleteOptions" => Ok(schema.decode(document).map_err(Status::bad_request)?.object),
-        kind => Err(Status::bad_request(format!(
-            r#"no kind {} is registered for version {} in scheme "pkg/runtime/scheme.go:110""#,
+        "" | "DeleteOptions" => Ok(schema.decode(document).map_err(Status::untyped)?.object),
+        kind => Err(Status::untyped(format!(
+            r#"no kind {} is registered for version {} in scheme "{OPTIONS_SCHEME}""#,
             quote(kind),
             quote(document.value["apiVersion"].as_str().unwrap_or("meta.k8s.io/v1"))
         ))),

@@ -5,28 +5,38 @@ use percent_encoding::percent_decode_str;
 
 use super::Query;
 use crate::error::Qualified;
+use crate::kinds::names;
 use crate::selector::FieldSelector;
 
 /// The attributes of a request. For a path that names no resource, `resource` is empty and the verb is the method.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RequestInfo {
+    /// Percent-decoded, without the query.
     pub path: String,
+    /// `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
     pub verb: String,
+    /// Empty for the core group.
     pub group: String,
+    /// The version within the group.
     pub version: String,
     /// For a Namespace, its own name.
     pub namespace: String,
+    /// The plural name.
     pub resource: String,
     /// From the path, or from the field selector of a list or watch.
     pub name: String,
+    /// Empty for the resource itself.
     pub subresource: String,
     /// How many segments the path has from the resource on.
     pub(crate) depth: usize,
     /// Whether the path has the old `/watch/` prefix.
     pub(crate) watch_path: bool,
+    /// Whether the resource comes after `/namespaces/NAME/`.
+    pub(crate) nested: bool,
 }
 
 impl RequestInfo {
+    /// Reads a method and a URL.
     pub fn new(method: &Method, uri: &Uri) -> Self {
         Self::with_query(method, uri, &Query::of(uri))
     }
@@ -43,7 +53,8 @@ impl RequestInfo {
         info.verb = if info.resource.is_empty() { method.as_str().to_lowercase() } else { info.verb(method, query).into() };
         if info.depth == 1 && matches!(info.verb.as_str(), "list" | "watch") {
             let selector = FieldSelector::parse(query.text("fieldSelector")).unwrap_or_default();
-            info.name = selector.required("metadata.name").unwrap_or_default().into();
+            let name = selector.required("metadata.name").filter(|name| names::path_segment(name).is_empty());
+            info.name = name.unwrap_or_default().into();
         }
         info.path = path.into_owned();
         info
@@ -57,7 +68,7 @@ impl RequestInfo {
         if let ["namespaces", namespace, rest @ ..] = segments {
             self.namespace = (*namespace).into();
             if !matches!(rest, [] | ["status" | "finalize", ..]) {
-                segments = rest;
+                (self.nested, segments) = (true, rest);
             }
         }
         let segment = |index: usize| segments.get(index).copied().unwrap_or_default().to_owned();
@@ -80,6 +91,7 @@ impl RequestInfo {
         }
     }
 
+    /// The group and the resource.
     pub fn qualified(&self) -> Qualified<'_> {
         Qualified::new(&self.group, &self.resource)
     }

@@ -50,6 +50,7 @@ impl<'a> Clause<'a> {
 
     fn syntax(&self) -> Option<Syntax> {
         match self.media_type {
+            _ if !matches!(self.parameter("stream"), "" | "watch") => None,
             JSON | "application/*" | "*/*" | "*" if self.parameter("pretty") == "1" => Some(Syntax::PrettyJson),
             JSON | "application/*" | "*/*" | "*" => Some(Syntax::Json),
             YAML => Some(Syntax::Yaml),
@@ -86,18 +87,22 @@ pub(crate) fn accepted<'a>(call: &'a Call<'_>) -> Vec<Clause<'a>> {
 /// Chooses the form of the answer. Protobuf is never chosen: every client that asks for it also takes JSON.
 pub(crate) fn negotiate(call: &Call<'_>, custom: bool) -> Result<(Syntax, View)> {
     let clauses = accepted(call);
-    if let Some((syntax, view)) = clauses.iter().find_map(|clause| clause.syntax().zip(clause.view())) {
+    // Built-in paths sit behind a router that first looks for a type that it knows.
+    if !custom && !clauses.iter().any(|clause| matches!(clause.media_type, JSON | YAML | PROTOBUF | "*/*")) {
+        let streams = format!(", {JSON};stream=watch, {PROTOBUF};stream=watch");
+        let streams = if matches!(call.info.verb.as_str(), "list" | "watch") { &streams } else { "" };
+        let message = format!("406: Not Acceptable\n\nAvailable representations: {JSON}, {YAML}, {PROTOBUF}{streams}");
+        return Err(Status { details: Some(Box::default()), ..not_acceptable(message) });
+    }
+    let view = |clause: &Clause<'_>| clause.view().filter(|&view| view == View::Whole || !call.info.resource.is_empty());
+    if let Some((syntax, view)) = clauses.iter().find_map(|clause| clause.syntax().zip(view(clause))) {
         return Ok((if syntax == Syntax::Json && wants_pretty(call) { Syntax::PrettyJson } else { syntax }, view));
     }
-    let protobuf = |clause: &Clause<'_>| clause.media_type == PROTOBUF;
-    if clauses.iter().any(|clause| protobuf(clause) && clause.view().is_some_and(|view| !custom || view != View::Whole)) {
+    let mut protobuf = clauses.iter().filter(|clause| clause.media_type == PROTOBUF).filter_map(view);
+    if protobuf.any(|view| !custom || view != View::Whole) {
         return Err(not_acceptable(Status::unimplemented("answering in protobuf (accept application/json too)")));
     }
-    if custom || clauses.iter().any(|clause| clause.syntax().is_some() || protobuf(clause)) {
-        return Err(not_acceptable(format!("only the following media types are accepted: {JSON}, {YAML}, {PROTOBUF}")));
-    }
-    let message = format!("406: Not Acceptable\n\nAvailable representations: {JSON}, {YAML}, {PROTOBUF}");
-    Err(Status { details: Some(Box::default()), ..not_acceptable(message) })
+    Err(not_acceptable(format!("only the following media types are accepted: {JSON}, {YAML}, {PROTOBUF}")))
 }
 
 pub(crate) fn not_acceptable(message: impl std::fmt::Display) -> Status {

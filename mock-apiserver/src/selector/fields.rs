@@ -39,10 +39,12 @@ impl FieldSelector {
         Self(vec![Term { label: "metadata.name".into(), equal: true, value: name.into() }])
     }
 
+    /// Whether it selects everything.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The fields that it compares.
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|term| term.label.as_str())
     }

@@ -70,6 +70,7 @@ impl LabelSelector {
         Self(labels.chain(expressions).collect())
     }
 
+    /// Whether it selects everything.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

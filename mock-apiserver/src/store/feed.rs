@@ -44,6 +44,8 @@ impl Feed {
 /// Commits mark it under the store's write lock, and its watch reads under the read lock.
 #[derive(Debug, Default)]
 pub(crate) struct Cursor {
+    /// Unique in its store. Watches are woken in this order.
+    pub number: u64,
     /// The revision of the first commit not yet read, or 0.
     unread: AtomicU64,
     closed: AtomicBool,
@@ -51,6 +53,10 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
+    pub fn new(number: u64) -> Self {
+        Self { number, ..Self::default() }
+    }
+
     pub fn close(&self) {
         self.closed.store(true, Ordering::SeqCst);
     }

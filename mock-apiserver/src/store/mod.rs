@@ -100,7 +100,8 @@ pub(crate) struct Store {
     /// Forks share a collection until one of them writes to it.
     collections: ByResource<Arc<Collection>>,
     /// By namespace; the empty one holds the watches of all.
-    cursors: ByResource<BTreeMap<String, Vec<Arc<Cursor>>>>,
+    cursors: ByResource<BTreeMap<String, BTreeMap<u64, Arc<Cursor>>>>,
+    cursors_made: u64,
     feeds: Vec<Weak<feed::Queue>>,
 }
 
@@ -169,7 +170,8 @@ impl Store {
 
     fn announce(&mut self, commit: &Arc<Commit>, wakers: &mut Vec<Waker>) {
         if let Some(cursors) = self.cursors.get(commit.resource.qualified()) {
-            for cursor in ["", &commit.object.namespace].into_iter().filter_map(|scope| cursors.get(scope)).flatten() {
+            let scopes = ["", &commit.object.namespace].into_iter().filter_map(|scope| cursors.get(scope));
+            for cursor in scopes.flat_map(BTreeMap::values) {
                 if cursor.unread().is_none() {
                     cursor.set_unread(Some(commit.object.revision));
                     wakers.extend(cursor.waker.take());
@@ -199,21 +201,22 @@ impl Store {
 
     /// A cursor at the commits after `revision`.
     pub fn subscribe(&mut self, resource: Qualified<'_>, namespace: &str, revision: u64) -> Arc<Cursor> {
-        let cursor = Arc::new(Cursor::default());
+        self.cursors_made += 1;
+        let cursor = Arc::new(Cursor::new(self.cursors_made));
         cursor.set_unread((revision < self.revision).then(|| revision + 1));
         if self.cursors.get(resource).is_none() {
             self.cursors.insert(resource, BTreeMap::new());
         }
         if let Some(cursors) = self.cursors.get_mut(resource) {
-            cursors.entry(namespace.into()).or_default().push(cursor.clone());
+            cursors.entry(namespace.into()).or_default().insert(cursor.number, cursor.clone());
         }
         cursor
     }
 
-    pub fn unsubscribe(&mut self, resource: Qualified<'_>, namespace: &str, cursor: &Arc<Cursor>) {
+    pub fn unsubscribe(&mut self, resource: Qualified<'_>, namespace: &str, cursor: &Cursor) {
         let Some(by_namespace) = self.cursors.get_mut(resource) else { return };
         let Some(cursors) = by_namespace.get_mut(namespace) else { return };
-        cursors.retain(|other| !Arc::ptr_eq(other, cursor));
+        cursors.remove(&cursor.number);
         if cursors.is_empty() {
             by_namespace.remove(namespace);
         }
@@ -221,7 +224,8 @@ impl Store {
 
     /// Ends the watches of a resource, each once it has read what was committed so far.
     pub fn close_watches(&mut self, resource: Qualified<'_>, wakers: &mut Vec<Waker>) {
-        for cursor in self.cursors.remove(resource).into_iter().flat_map(BTreeMap::into_values).flatten() {
+        let scopes = self.cursors.remove(resource).into_iter().flat_map(BTreeMap::into_values);
+        for cursor in scopes.flat_map(BTreeMap::into_values) {
             cursor.close();
             wakers.extend(cursor.waker.take());
         }

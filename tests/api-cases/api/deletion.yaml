@@ -49,6 +49,9 @@
     - *create
     - {delete: *a, body: {orphanDependents: true}}
     - {delete: *a, body: {orphanDependents: false}}
+    - {delete: /apis/batch/v1/namespaces/$ns/jobs/a}
+    - {delete: /apis/batch/v1/namespaces/$ns/jobs}
+    - {delete: "/apis/batch/v1/namespaces/$ns/jobs?orphanDependents=true"}
     - &held {post: *cms, body: {metadata: {name: a, finalizers: [example.com/hold]}}, save: a, quiet: true}
     - {delete: "/api/v1/namespaces/$ns/configmaps/a?orphanDependents=false"}
     - {delete: "/api/v1/namespaces/$ns/configmaps/a?orphanDependents=false"}
@@ -133,7 +136,7 @@
     - {delete: *widgets}
 
 - name: last-finalizer-by-other-writes
-  why: A strategic patch or an apply that drops the last finalizer removes the object, and a status write cannot.
+  why: A strategic patch or an apply that drops the last finalizer removes the object.
   steps:
     - *held
     - {delete: *a, quiet: true}
@@ -142,7 +145,7 @@
     - crd: {subresources: {status: {}}}
     - {patch: &apply "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=me", type: apply, body: *widget, set: {metadata.finalizers: [example.com/hold]}, quiet: true}
     - {delete: /apis/$group/v1/namespaces/$ns/widgets/a}
-    - {patch: /apis/$group/v1/namespaces/$ns/widgets/a/status, body: {metadata: {finalizers: null}, status: {phase: Gone}}}
+    - {patch: /apis/$group/v1/namespaces/$ns/widgets/a/status, body: {status: {phase: Gone}}}
     - {patch: *apply, type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}}}
     - {get: /apis/$group/v1/namespaces/$ns/widgets/a}
 

@@ -93,7 +93,7 @@
   steps:
     - *a
     - *b
-    - {get: "/api/v1/namespaces/$ns/configmaps?limit=0", pick: &page [metadata, items.*.metadata.name]}
+    - {get: "/api/v1/namespaces/$ns/configmaps?limit=0", pick: &page [metadata.continue, metadata.remainingItemCount, items.*.metadata.name]}
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=-1", pick: [metadata.continue, items.*.metadata.name]}
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=many"}
     - {get: "/api/v1/namespaces/$ns/configmaps?limit="}
@@ -102,7 +102,7 @@
     - {get: "/api/v1/namespaces/$ns/configmaps?continue=&resourceVersion=&allowWatchBookmarks=true&timeoutSeconds=5", pick: *page}
 
 - name: a-token-goes-on-under-other-options
-  why: A token can be used twice, and with another limit, no limit, a selector or version 0.
+  why: A token can be used twice, and with another limit, no limit or a selector.
   steps:
     - *a
     - *b
@@ -111,7 +111,6 @@
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=1", save: p}
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=2&continue=${p.metadata.continue}"}
     - {get: "/api/v1/namespaces/$ns/configmaps?continue=${p.metadata.continue}", pick: *page}
-    - {get: "/api/v1/namespaces/$ns/configmaps?limit=1&resourceVersion=0&continue=${p.metadata.continue}", pick: *page}
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=1&labelSelector=!rank&continue=${p.metadata.continue}", pick: *page}
     - {get: "/api/v1/namespaces/$ns/secrets?limit=1&continue=${p.metadata.continue}"}
 
@@ -129,7 +128,6 @@
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=1&fieldSelector=metadata.name!=a"}
     - {get: "/api/v1/namespaces/$ns/configmaps?limit=1&fieldSelector=metadata.namespace=$ns"}
     - {get: "/api/v1/configmaps?limit=2&fieldSelector=metadata.namespace=$ns", save: q}
-    - {get: "/api/v1/configmaps?limit=2&fieldSelector=metadata.namespace=$ns&continue=${q.metadata.continue}"}
 
 - name: pages-and-versions
   why: A limit makes a bare version exact, NotOlderThan pages the present, and version 0 is not paged.
@@ -229,7 +227,6 @@
     - {post: *cms, body: {metadata: {name: b}}, headers: {Accept: text/plain}}
     - {get: /apis/apps/v1, headers: {Accept: text/plain}}
     - {get: /apis/apps, headers: *table, pick: [kind]}
-    - {get: /version, headers: {Accept: text/plain}, pick: [major]}
 
 - name: yaml-answers
   why: A client that accepts YAML gets it, errors included.

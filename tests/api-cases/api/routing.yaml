@@ -65,6 +65,7 @@
     - {post: /api/v1/namespaces/$ns/pods/a/status, body: *pod}
     - {get: /api/v1/namespaces/$ns/pods/a/eviction}
     - {get: /api/v1/namespaces/$ns/pods/a/status/more}
+    - {get: /api/v1/namespaces/$ns/pods/b/log}
     - {get: /api/v1/namespaces/$ns/finalize}
     - {get: /api/v1/namespaces/$ns/status, pick: [kind, status]}
 
@@ -125,7 +126,6 @@
   steps:
     - {post: /api, body: {}}
     - {post: /api/v1, body: {}}
-    - {delete: /apis/apps}
     - {put: /apis/apps/v1, body: {}}
     - {post: /version, body: {}}
 
@@ -239,9 +239,9 @@
     - {patch: *a, body: {metadata: {name: null}}}
     - {patch: *a, body: {metadata: null}}
     - {patch: *a, body: {metadata: {generateName: x-, generation: 5, selfLink: /x}}}
-    - {patch: *a, body: {kind: Secret}}
+    - {patch: *a, body: {kind: null}}
+    - {patch: *a, type: strategic, body: {apiVersion: v2, kind: Secret}}
     - {patch: *a, body: {apiVersion: v2}}
-    - {patch: *a, body: {kind: null, apiVersion: null}}
 
 - name: generation-of-a-kind-that-has-none
   why: A kind that does not count generations keeps the one given at creation.

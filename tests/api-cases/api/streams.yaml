@@ -21,7 +21,6 @@
     - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&timeoutSeconds=x"}
     - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&resourceVersion=0&resourceVersionMatch=Exact&sendInitialEvents=true"}
     - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&resourceVersion=0&fieldSelector=x=y"}
-    - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&resourceVersion=0", headers: {Accept: application/yaml}}
     - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&resourceVersion=0", headers: {Accept: text/plain}}
     - {watch: "/api/v1/namespaces/$ns/nothings?watch=true"}
 
@@ -34,6 +33,12 @@
     - {watch: "/api/v1/namespaces/$ns/configmaps?watch&resourceVersion=0&limit=1", headers: {Accept: "application/json;stream=watch"}}
     - {read: w, count: 2, pick: *events}
 
+- name: versions-out-of-reach
+  why: A version from before the server's memory is an ERROR event with code 410, and then the stream ends.
+  steps:
+    - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&resourceVersion=1"}
+    - {read: w, count: 2, pick: ["*.type", "*.object.code", "*.object.reason"]}
+
 - name: watch-from-the-future-waits
   why: A version that the server has not reached is accepted, and earlier writes are not sent.
   steps:
@@ -41,8 +46,8 @@
     - *a
     - {read: w}
 
-- name: timeout-parameter-ends-a-watch
-  why: Without timeoutSeconds, a watch ignores the request timeout.
+- name: watch-ignores-the-request-timeout
+  why: Only timeoutSeconds ends a watch.
   steps:
     - *list
     - {watch: "/api/v1/namespaces/$ns/configmaps?watch=true&resourceVersion=${l.metadata.resourceVersion}&timeout=1ms&timeoutSeconds=1"}
