@@ -2,6 +2,7 @@ description: A running cluster of three is replaced by one of the same name and 
 tags: [restore, R1]
 include: [_restore.yaml]
 settings: {controllers: [restore, etcd-cluster]}
+given: [fixtures/members.yaml]
 steps:
   - expect: etcd
     to: {clusters: {default/example: {data: empty}}}

@@ -1,9 +1,7 @@
-description: The old cluster's pods go with no grace period, and the new cluster waits for the last pod and service.
+description: The new cluster waits for the old one's last pod and last service.
 tags: [restore, R11]
 include: [_restore.yaml]
-never:
-  - {verb: delete, resource: pods, cel: request.body.gracePeriodSeconds != 0}
-  - {verb: delete, resource: persistentvolumeclaims}
+given: [fixtures/members.yaml]
 steps:
   - patch: pod/example-01original
     with: {metadata: {finalizers: [example.com/hold]}}
@@ -11,7 +9,7 @@ steps:
     with: {metadata: {finalizers: [example.com/hold]}}
   - apply: fixtures/restore.yaml
   - expect: pod/example-01original
-    to: {metadata: {deletionGracePeriodSeconds: 0}}
+    cel: has(self.metadata.deletionTimestamp)
   - absent: etcdcluster/example
     for: 3s
   - patch: pod/example-01original

@@ -1,6 +1,7 @@
 description: A restore that is deleted after the old cluster is gone first makes the new one, so the spec is not lost.
 tags: [restore, R21]
 include: [_restore.yaml]
+given: [fixtures/members.yaml]
 never:
   - {verb: create, resource: pods}
 steps:

@@ -1,6 +1,7 @@
 description: The finalizer and a copy of the cluster are stored before anything is deleted.
 tags: [restore, R9]
 include: [_restore.yaml]
+given: [fixtures/members.yaml]
 steps:
   - patch: etcdcluster/example
     with: {metadata: {labels: {team: a}, annotations: {note: b}}}

@@ -1,6 +1,7 @@
 description: The operator dies after each write of a restore, and the cluster still comes back with its spec.
 tags: [restore, RH2]
 include: [_restore.yaml]
+given: [fixtures/members.yaml]
 steps:
   - fault: crash
     when: {verb: write, resource: etcdrestores}

@@ -2,6 +2,7 @@ description: A pod named after the cluster, and one with its labels, survive a r
 tags: [restore, RH3, R11]
 include: [_restore.yaml]
 given:
+  - fixtures/members.yaml
   - {apiVersion: v1, kind: Pod, metadata: {name: example}, spec: &spec {containers: [{name: app, image: app}]}}
   - {apiVersion: v1, kind: Pod, metadata: {name: lookalike, labels: {app: etcd, etcd_cluster: example}}, spec: *spec}
   - {apiVersion: v1, kind: Service, metadata: {name: monitor, labels: {app: etcd, etcd_cluster: example}}, spec: {clusterIP: None}}

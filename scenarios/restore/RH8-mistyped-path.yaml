@@ -2,6 +2,7 @@ description: A typing mistake in the backup's path is found while the live data 
 tags: [restore, RH8, R7]
 include: [_untouched.yaml]
 settings: {restoreRetries: 3}
+given: [fixtures/members.yaml]
 steps:
   - apply:
       apiVersion: etcd.database.coreos.com/v1beta2

@@ -13,4 +13,5 @@ steps:
     to: {status: {conditions: [{type: UpgradeBackupControllerDegraded, status: "False"}]}}
   - expect: events
     namespace: default
+    count: 1
     to: {type: Warning, reason: ClusterBackupControllerUpdatingStatus}
