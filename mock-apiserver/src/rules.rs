@@ -95,6 +95,11 @@ pub trait Rules: Send + Sync {
         false
     }
 
+    /// For a kind that allocates: the values that this object holds. The store keeps an index of them.
+    fn allocated(&self, object: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The seconds that a deletion waits, for a kind that is deleted gracefully.
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
         None
@@ -189,6 +194,11 @@ impl Context<'_> {
     /// The stored objects of a resource, by namespace and name. An empty namespace means all.
     pub fn list(&self, resource: Qualified<'_>, namespace: &str) -> Vec<Arc<Object>> {
         self.server.objects(resource, namespace)
+    }
+
+    /// Whether a stored object of this resource holds one of [`Rules::allocated`]'s values.
+    pub fn is_allocated(&self, value: &str) -> bool {
+        self.server.state().store.collection(self.resource.qualified()).is_some_and(|stored| stored.holds(value))
     }
 
     /// Changes a stored object with no admission or validation, calling `change` again if a race is lost.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::{Kind, SentStatus};
+use super::kind::{Kind, Recheck, SentStatus};
 use super::pod::{self, scheduling};
 use super::{admission, internal, metadata, names, net, resources};
 use crate::error::Result;
@@ -25,10 +25,15 @@ pub(super) static NAMESPACE: Kind = Kind {
     status: SentStatus::Ignored,
     prepare: prepare_namespace,
     name: names::dns_label,
-    validate: namespace_finalizers,
-    revalidates: false,
+    validate: |namespace| {
+        for finalizer in namespace.list("spec.finalizers") {
+            namespace_finalizer(namespace.named("spec.finalizers", finalizer));
+        }
+    },
     validate_status: namespace_phase,
-    validate_subresource: &[("finalize", |namespace, _| namespace_finalizers(namespace))],
+    validate_subresource: &[("finalize", |namespace, _| {
+        namespace.each("spec.finalizers").for_each(namespace_finalizer)
+    })],
     review: admission::security::review_namespace,
     returns_deleted_object: true,
     selectable: &[("status.phase", "status.phase", "")],
@@ -56,12 +61,9 @@ fn prepare_namespace(cx: &Context<'_>, namespace: &mut Value, old: Option<&Value
     Ok(())
 }
 
-fn namespace_finalizers(namespace: Field) {
-    for finalizer in namespace.list("spec.finalizers") {
-        let finalizer = namespace.named("spec.finalizers", finalizer);
-        finalizer.syntax(names::qualified_name);
-        metadata::finalizer_domain(finalizer);
-    }
+fn namespace_finalizer(finalizer: Field) {
+    finalizer.syntax(names::qualified_name);
+    metadata::finalizer_domain(finalizer);
 }
 
 fn namespace_phase(namespace: Field, _: &Value) {
@@ -90,9 +92,11 @@ pub(super) static NODE: Kind = Kind {
     status: SentStatus::KeptOnCreate,
     prepare: |_, node, _| {
         node.remove("spec.configSource");
+        node.remove("status.config");
         Ok(())
     },
     validate: node,
+    recheck: Recheck::Twice,
     validate_update: node_update,
     validate_status: |status, old| {
         metadata::check(status, names::dns_subdomain);
@@ -172,7 +176,7 @@ pub(super) static LEASE: Kind = Kind {
         Ok(())
     },
     validate: lease,
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: |object, _| lease(object),
     creates_on_update: true,
     unconditional_update: false,
@@ -180,10 +184,7 @@ pub(super) static LEASE: Kind = Kind {
 };
 
 fn lease(lease: Field) {
-    lease
-        .opt("spec.leaseDurationSeconds")
-        .into_iter()
-        .for_each(|seconds| seconds.at_least(1, "must be greater than 0"));
+    lease.if_set("spec.leaseDurationSeconds", |seconds| seconds.at_least(1, "must be greater than 0"));
     lease.child("spec.leaseTransitions").non_negative();
 }
 
@@ -196,7 +197,7 @@ pub(super) static PRIORITY_CLASS: Kind = Kind {
         Ok(())
     },
     validate: priority_class,
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: |class, old| {
         if class["value"] != old["value"] {
             class.child("value").forbidden("may not be changed in an update.");
@@ -232,14 +233,16 @@ fn priority_class(class: Field) {
 pub(super) static RUNTIME_CLASS: Kind = Kind {
     validate: |class| {
         class.child("handler").syntax(names::dns_label);
-        class
-            .opt("overhead")
-            .into_iter()
-            .for_each(|overhead| resources::overhead(overhead.holding(&overhead["podFixed"])));
+        class.if_set("overhead", |overhead| resources::overhead(overhead.holding(&overhead["podFixed"])));
         metadata::labels(class.child("scheduling.nodeSelector"));
-        scheduling::tolerations(class.child("scheduling"));
+        let (scheduling, all) = (class.child("scheduling"), class.list("scheduling.tolerations"));
+        scheduling::tolerations(scheduling.named("tolerations", &scheduling));
+        for (index, toleration) in scheduling.each("tolerations").enumerate() {
+            if all[..index].contains(&toleration) {
+                toleration.duplicate_text(internal::dump("Toleration", &toleration));
+            }
+        }
     },
-    revalidates: false,
     validate_update: |class, old| class.immutable_text("handler", old),
     creates_on_update: true,
     unconditional_update: false,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::Kind;
+use super::kind::{Kind, Recheck};
 use super::names;
 use crate::error::FieldError;
 
@@ -14,6 +14,7 @@ const SIZE_LIMIT: usize = 1024 * 1024;
 
 pub(super) static CONFIG_MAP: Kind = Kind {
     validate: config_map,
+    recheck: Recheck::Last,
     validate_update: |config_map, old| frozen(config_map, old, &["data", "binaryData"]),
     ..Kind::PLAIN
 };
@@ -26,6 +27,7 @@ pub(super) static SECRET: Kind = Kind {
         }
     },
     validate: secret,
+    recheck: Recheck::Last,
     validate_update: |secret, old| {
         secret.immutable_text("type", old);
         frozen(secret, old, &["data"]);

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::{Conversion, Kind, MetadataRules};
+use super::kind::{Conversion, Kind, MetadataRules, Recheck};
 use super::{internal, metadata, names};
 
 /// Each field's name in `events.k8s.io`, and in the core group.
@@ -20,7 +20,7 @@ const RENAMED: [(&str, &str); 7] = [
 
 pub(super) static CORE: Kind = Kind {
     metadata: MetadataRules::None,
-    validate: lenient,
+    validate: |event| lenient(event, "reportingComponent"),
     creates_on_update: true,
     selectable: &[
         ("involvedObject.kind", "involvedObject.kind", ""),
@@ -41,7 +41,7 @@ pub(super) static CORE: Kind = Kind {
 pub(super) static GROUPED: Kind = Kind {
     metadata: MetadataRules::None,
     validate: strict,
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: strict_update,
     creates_on_update: true,
     selectable: &[
@@ -88,7 +88,8 @@ fn to_storage(event: &mut Value) {
     }
 }
 
-fn lenient(event: Field) {
+/// `controller` is what this API group calls the reporting component.
+fn lenient(event: Field, controller: &str) {
     let (own, about) = (event.str("metadata.namespace"), event.child("involvedObject.namespace"));
     let mismatch = || about.invalid("does not match event.namespace");
     if !event.has("eventTime") {
@@ -100,8 +101,9 @@ fn lenient(event: Field) {
     if about.is_zero() && !matches!(own, "default" | "kube-system") {
         mismatch();
     }
-    event.child("reportingComponent").require();
-    event.child("reportingComponent").syntax(names::qualified_name);
+    let controller = event.named(controller, &event["reportingComponent"]);
+    controller.require();
+    controller.syntax(names::qualified_name);
     for name in ["reportingInstance", "action", "reason"] {
         event.child(name).require();
         at_most(event.child(name), 128);
@@ -116,7 +118,7 @@ fn at_most(field: Field, limit: usize) {
 }
 
 fn strict(event: Field) {
-    lenient(event);
+    lenient(event, "reportingController");
     metadata::check(event, names::dns_subdomain);
     series(event);
     event.child("eventTime").require();
@@ -140,7 +142,7 @@ fn series(event: Field) {
 }
 
 fn strict_update(event: Field, old: &Value) {
-    lenient(event);
+    lenient(event, "reportingController");
     metadata::check_update(event, old);
     if event["series"] != old["series"] {
         series(event);

@@ -67,6 +67,20 @@ impl<'a> Field<'a> {
         Some(self.child(path)).filter(|field| !field.is_null())
     }
 
+    /// Checks the field at a dotted path, unless it is absent.
+    pub fn if_set(&'a self, path: &'a str, check: impl FnOnce(Field<'a>)) {
+        if let Some(field) = self.opt(path) {
+            check(field);
+        }
+    }
+
+    /// Checks the field at a dotted path, unless it is absent or zero.
+    pub fn if_filled(&'a self, path: &'a str, check: impl FnOnce(Field<'a>)) {
+        if let Some(field) = self.filled(path) {
+            check(field);
+        }
+    }
+
     /// The field at a dotted path, unless it is absent or zero.
     pub fn filled(&'a self, path: &'a str) -> Option<Field<'a>> {
         Some(self.child(path)).filter(|field| !field.is_zero())
@@ -150,6 +164,11 @@ impl<'a> Field<'a> {
     /// Shows the value, or `""` if it is absent.
     pub fn invalid(&self, detail: impl Display) {
         if self.is_null() { self.invalid_as("", detail) } else { self.invalid_as(self.value, detail) }
+    }
+
+    /// Reports each of the faults.
+    pub fn invalid_each(&self, faults: impl IntoIterator<Item = String>) {
+        faults.into_iter().for_each(|fault| self.invalid(fault));
     }
 
     pub fn invalid_as(&self, value: impl Serialize, detail: impl Display) {

@@ -57,11 +57,11 @@ impl Node {
                     nodes.extend(Self::fields(LAYOUTS.get(layout).unwrap_or(&""), inner));
                     continue;
                 }
+                (Some('='), Value::Null) => Self::Plain(layout.into()),
                 _ if name.is_empty() || name.starts_with(char::is_lowercase) && is_zero(value) => continue,
                 (None, Value::Null) => Self::Plain("\"\"".into()),
                 (Some('#'), Value::Null) => Self::Plain("0".into()),
                 (Some('!'), Value::Null) => Self::Plain("false".into()),
-                (Some('='), Value::Null) => Self::Plain(layout.into()),
                 (Some(':'), Value::Null) => Self::new(layout, &Value::Object(Default::default())),
                 _ => Self::new(layout, value),
             };

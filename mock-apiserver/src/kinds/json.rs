@@ -93,6 +93,19 @@ pub(crate) trait Json {
         }
     }
 
+    fn retain(&mut self, path: &str, keep: impl FnMut(&Value) -> bool) {
+        if let Some(Value::Array(items)) = self.at_mut(path) {
+            items.retain(keep);
+        }
+    }
+
+    /// Changes the value, unless it is absent.
+    fn edit(&mut self, path: &str, change: impl FnOnce(&mut Value)) {
+        if let Some(value) = self.at_mut(path) {
+            change(value);
+        }
+    }
+
     /// The default of a pointer field: it applies only where the field is absent.
     fn fill(&mut self, path: &str, value: impl Into<Value>) {
         if !self.has(path) {

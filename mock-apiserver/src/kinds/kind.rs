@@ -32,6 +32,15 @@ pub(super) enum MetadataRules {
     Strict,
 }
 
+/// When an update goes through the checks of a create, beside its own. Each pass lists its faults again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Recheck {
+    Never,
+    First,
+    Last,
+    Twice,
+}
+
 /// How a version differs from the stored one.
 pub(super) struct Conversion {
     pub from_storage: fn(&mut Value),
@@ -54,8 +63,7 @@ pub(super) struct Kind {
     pub name: Syntax,
     /// Everything but the metadata.
     pub validate: fn(Field<'_>),
-    /// Whether an update also goes through the checks of a create.
-    pub revalidates: bool,
+    pub recheck: Recheck,
     pub validate_update: CheckUpdate,
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.
@@ -66,7 +74,8 @@ pub(super) struct Kind {
     pub review: fn(&Context<'_>, &Value, Option<&Value>) -> Result<()>,
     pub creates_on_update: bool,
     pub unconditional_update: bool,
-    pub allocates: bool,
+    /// The values that an object holds, and no other may.
+    pub allocated: Option<fn(&Value) -> Vec<String>>,
     pub orphans_by_default: bool,
     pub returns_deleted_object: bool,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
@@ -87,7 +96,7 @@ impl Kind {
         metadata: MetadataRules::Strict,
         name: names::dns_subdomain,
         validate: |_| {},
-        revalidates: true,
+        recheck: Recheck::First,
         validate_update: |_, _| {},
         validate_status: |_, _| {},
         validate_subresource: &[],
@@ -96,7 +105,7 @@ impl Kind {
         review: |_, _, _| Ok(()),
         creates_on_update: false,
         unconditional_update: true,
-        allocates: false,
+        allocated: None,
         orphans_by_default: false,
         returns_deleted_object: false,
         grace_period: |_, _| None,
@@ -138,10 +147,13 @@ impl Kind {
         } else if let Some((_, check)) = self.validate_subresource.iter().find(|(name, _)| *name == subresource) {
             check(object, old);
         } else {
-            if self.revalidates {
+            if matches!(self.recheck, Recheck::First | Recheck::Twice) {
                 self.check(object);
             }
             (self.validate_update)(object, old);
+            if matches!(self.recheck, Recheck::Last | Recheck::Twice) {
+                self.check(object);
+            }
         }
     }
 }
@@ -206,7 +218,11 @@ impl Rules for &'static Kind {
     }
 
     fn allocates(&self) -> bool {
-        self.allocates
+        self.allocated.is_some()
+    }
+
+    fn allocated(&self, object: &Value) -> Vec<String> {
+        self.allocated.map(|allocated| allocated(object)).unwrap_or_default()
     }
 
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::{Kind, SentStatus};
+use super::kind::{Kind, Recheck, SentStatus};
 use super::quantity::Quantity;
 use super::{names, resources};
 
@@ -25,7 +25,7 @@ pub(super) static QUOTA: Kind = Kind {
     default: |quota| resources::round(quota, &["spec.hard", "status.hard", "status.used"]),
     status: SentStatus::Ignored,
     validate: |quota| quota_spec(quota.child("spec")),
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: |quota, old| {
         quota_spec(quota.child("spec"));
         if BTreeSet::from_iter(quota.strs("spec.scopes")) != BTreeSet::from_iter(old.strs("spec.scopes")) {
@@ -70,10 +70,10 @@ fn fits_scope(scope: &str, resource: &str) -> bool {
 
 fn quota_spec(spec: Field) {
     amounts(spec.child("hard"));
-    let check = |field: Field, shown: &dyn Fn(&str), scopes: Vec<&str>| {
+    let check = |field: Field, shown: &dyn Fn(&str), unknown: &dyn Fn(&str), scopes: Vec<&str>| {
         for scope in &scopes {
             if !SCOPES.contains(scope) {
-                field.invalid_as(&spec["scopes"], "unsupported scope");
+                unknown(scope);
             }
             let misfits = spec.map("hard").keys().filter(|resource| !fits_scope(scope, resource));
             misfits.for_each(|_| shown("unsupported scope applied to resource"));
@@ -83,11 +83,12 @@ fn quota_spec(spec: Field) {
         }
     };
     let scopes = spec.child("scopes");
-    check(scopes, &|detail| scopes.invalid(detail), spec.strs("scopes"));
+    check(scopes, &|detail| scopes.invalid(detail), &|_| scopes.invalid("unsupported scope"), spec.strs("scopes"));
     let Some(selector) = spec.opt("scopeSelector") else { return };
     let list = selector.child("matchExpressions");
     let shown = |detail: &str| list.invalid_text(super::internal::dump("ScopeSelector", &selector), detail);
-    check(list, &shown, list.list("").iter().map(|one| one.str("scopeName")).collect());
+    let unknown = |scope: &str| list.child("scopeName").invalid_as(scope, "unsupported scope");
+    check(list, &shown, &unknown, list.list("").iter().map(|one| one.str("scopeName")).collect());
     for requirement in list.list("").iter().map(|one| list.holding(one)) {
         let takes_values = matches!(requirement.str("scopeName"), "PriorityClass" | "VolumeAttributesClass");
         if SCOPES.contains(&requirement.str("scopeName")) && !takes_values && requirement["operator"] != "Exists" {

@@ -47,7 +47,7 @@ pub(super) fn finalizer_domain(finalizer: Field) {
 
 pub(super) fn common(metadata: Field, namespaced: bool, name: Syntax) {
     if let Some(prefix) = metadata.filled("generateName") {
-        names::as_prefix(prefix.text(), name).into_iter().for_each(|fault| prefix.invalid(fault));
+        prefix.invalid_each(names::as_prefix(prefix.text(), name));
     }
     match metadata.filled("name") {
         Some(field) => field.syntax(name),

@@ -38,7 +38,7 @@ fn prepare_signing_request(cx: &Context<'_>, request: &mut Value, old: Option<&V
 }
 
 pub(super) static API_SERVICE: Kind = Kind {
-    default: |service| service.at_mut("spec.service").into_iter().for_each(|reference| reference.fill("port", 443)),
+    default: |service| service.edit("spec.service", |reference| reference.fill("port", 443)),
     status: SentStatus::Ignored,
     name: names::path_segment,
     unconditional_update: false,

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::Kind;
+use super::kind::{Kind, Recheck};
 use super::{internal, metadata, names};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
-const RBAC: Kind = Kind { name: names::path_segment, creates_on_update: true, ..Kind::PLAIN };
+const RBAC: Kind = Kind { name: names::path_segment, recheck: Recheck::Twice, creates_on_update: true, ..Kind::PLAIN };
 
 pub(super) static ROLE: Kind = Kind { validate: role, ..RBAC };
 
@@ -36,7 +36,7 @@ fn role(role: Field) {
         for selector in aggregation.each("clusterRoleSelectors") {
             metadata::selector(selector);
             if !metadata::is_valid_selector(&selector) {
-                selector.invalid_text(internal::dump("LabelSelector", &selector), "invalid label selector.");
+                selector.invalid_as(Value::Null, "invalid label selector.");
             }
         }
     }

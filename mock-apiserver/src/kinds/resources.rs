@@ -164,7 +164,8 @@ fn claim_references(resources: Field, claims: &[Value]) {
             }
         }
         if !claims.iter().any(|known| known.str("name") == name) {
-            let known: BTreeSet<_> = claims.iter().map(|known| known.str("name")).collect();
+            let known: BTreeSet<_> =
+                claims.iter().map(|known| known.str("name")).filter(|name| !name.is_empty()).collect();
             let known = if known.is_empty() {
                 " which is empty".into()
             } else {
@@ -244,8 +245,7 @@ pub(super) fn total(spec: &Value, side: &str) -> Amounts {
 
 /// A pod's quality of service class.
 pub(super) fn qos_class(spec: &Value) -> &'static str {
-    let names_compute = |side: &str| spec["resources"].map(side).keys().any(|name| is_pod_level(name));
-    let sources: Vec<&Value> = if names_compute("requests") || names_compute("limits") {
+    let sources: Vec<&Value> = if spec.has("resources") {
         vec![&spec["resources"]]
     } else {
         spec.list("containers").iter().chain(spec.list("initContainers")).map(|one| &one["resources"]).collect()

@@ -36,7 +36,7 @@ pub(super) static MUTATING: Kind = Kind {
 pub(super) static POLICY: Kind = Kind {
     default: |policy| {
         policy.fill("spec.failurePolicy", "Fail");
-        policy.at_mut("spec.matchConstraints").into_iter().for_each(default_matching);
+        policy.edit("spec.matchConstraints", default_matching);
     },
     metadata: MetadataRules::Common,
     unconditional_update: false,
@@ -44,7 +44,7 @@ pub(super) static POLICY: Kind = Kind {
 };
 
 pub(super) static POLICY_BINDING: Kind = Kind {
-    default: |binding| binding.at_mut("spec.matchResources").into_iter().for_each(default_matching),
+    default: |binding| binding.edit("spec.matchResources", default_matching),
     generation: &["spec"],
     metadata: MetadataRules::Common,
     warn: |binding, _| binding.warn_plainly("this fake API server stores admission policies and does not enforce them"),
@@ -65,7 +65,7 @@ fn default(webhook: &mut Value) {
     default_matching(webhook);
     webhook.fill("failurePolicy", "Fail");
     webhook.fill("timeoutSeconds", 10);
-    webhook.at_mut("clientConfig.service").into_iter().for_each(|service| service.fill("port", 443));
+    webhook.edit("clientConfig.service", |service| service.fill("port", 443));
 }
 
 fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
@@ -96,7 +96,7 @@ fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
     for condition in webhook.each("matchConditions") {
         condition.child("expression").require();
         condition.child("name").required_syntax(names::qualified_name);
-        condition.filled("name").into_iter().for_each(|name| name.unique(&mut conditions));
+        condition.if_filled("name", |name| name.unique(&mut conditions));
     }
     review_versions(webhook.child("admissionReviewVersions"));
     if !name.is_zero() {
@@ -165,7 +165,9 @@ fn client(config: Field) {
     match (config.opt("url"), config.opt("service")) {
         (Some(address), None) => url(address),
         (None, Some(service)) => {
-            service.require_all(&["name", "namespace"]);
+            // The real server names each of these for the other.
+            service.named("name", &service["namespace"]).require();
+            service.named("namespace", &service["name"]).require();
             if !(1..=65535).contains(&service.int("port")) {
                 service.child("port").invalid("port is not valid: must be between 1 and 65535, inclusive");
             }

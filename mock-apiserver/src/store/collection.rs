@@ -1,6 +1,6 @@
 //! The objects of one resource, and its recent history.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub(crate) struct Collection {
     /// In its storage version.
     pub resource: Arc<Resource>,
     objects: BTreeMap<Arc<str>, Arc<Object>>,
+    /// The addresses and ports that the objects hold.
+    allocated: BTreeSet<String>,
     history: VecDeque<Arc<Commit>>,
     history_bytes: usize,
     /// Every commit after this revision is in the history.
@@ -25,11 +27,16 @@ pub(crate) struct Collection {
 
 impl Collection {
     pub fn new(resource: Arc<Resource>, compacted: u64) -> Self {
-        Self { resource, objects: BTreeMap::new(), history: VecDeque::new(), history_bytes: 0, compacted }
+        let (objects, allocated) = Default::default();
+        Self { resource, objects, allocated, history: VecDeque::new(), history_bytes: 0, compacted }
     }
 
     pub fn get(&self, key: &str) -> Option<&Arc<Object>> {
         self.objects.get(key)
+    }
+
+    pub fn holds(&self, value: &str) -> bool {
+        self.allocated.contains(value)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -87,6 +94,9 @@ impl Collection {
             (_, Some(stored)) => *stored = commit.object.clone(),
             (_, None) => _ = self.objects.insert(key.into(), commit.object.clone()),
         }
+        if self.resource.rules.allocates() {
+            self.reallocate(&commit);
+        }
         self.history_bytes += commit.weight();
         self.history.push_back(commit);
         while (self.history.len() > HISTORY_COMMITS || self.history_bytes > HISTORY_BYTES)
@@ -94,6 +104,16 @@ impl Collection {
         {
             self.history_bytes -= oldest.weight();
             self.compacted = oldest.object.revision;
+        }
+    }
+
+    fn reallocate(&mut self, commit: &Commit) {
+        let held = |object: &Arc<Object>| self.resource.rules.allocated(&object.value());
+        for value in commit.old.iter().flat_map(held) {
+            self.allocated.remove(&value);
+        }
+        if commit.change != Change::Deleted {
+            self.allocated.extend(held(&commit.object));
         }
     }
 

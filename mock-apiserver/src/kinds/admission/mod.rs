@@ -40,9 +40,7 @@ fn default_class(cx: &Context<'_>, resource: Qualified<'_>, annotations: &[&str]
 
 pub(super) fn default_storage_class(cx: &Context<'_>, claim: &mut Value) {
     if storage::class_of(claim).is_none() {
-        let annotations =
-            ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
-        claim.put("spec.storageClassName", default_class(cx, STORAGE_CLASSES, &annotations));
+        claim.put("spec.storageClassName", default_class(cx, STORAGE_CLASSES, &storage::DEFAULT_CLASS_ANNOTATIONS));
     }
 }
 

@@ -61,7 +61,10 @@ pub(in crate::kinds) fn review_template(cx: &Context<'_>, object: &Value, _: Opt
     Ok(())
 }
 
-pub(in crate::kinds) fn review_namespace(_: &Context<'_>, namespace: &Value, _: Option<&Value>) -> Result<()> {
+pub(in crate::kinds) fn review_namespace(cx: &Context<'_>, namespace: &Value, _: Option<&Value>) -> Result<()> {
+    if !cx.subresource.is_empty() {
+        return Ok(());
+    }
     let is_version =
         |text: &str| text == "latest" || text.strip_prefix("v1.").is_some_and(|minor| minor.parse::<u32>().is_ok());
     let errors = field::errors(namespace, |namespace| {

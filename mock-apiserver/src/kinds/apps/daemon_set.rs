@@ -17,8 +17,8 @@ pub(in crate::kinds) static DAEMON_SET: Kind = Kind {
     prepare,
     validate: spec,
     validate_update: |set, old| {
-        spec(set);
         super::selector_is_immutable(set, old);
+        spec(set);
     },
     validate_status: |set, old| {
         let names = "currentNumberScheduled numberMisscheduled desiredNumberScheduled numberReady observedGeneration \

@@ -13,6 +13,7 @@ pub(in crate::kinds) static DEPLOYMENT: Kind = Kind {
     default,
     status_keeps: &["spec", "metadata.labels"],
     generation: &["spec", "metadata.annotations"],
+    prepare: super::prepare_replicated,
     validate: spec,
     validate_update: |deployment, old| {
         spec(deployment);

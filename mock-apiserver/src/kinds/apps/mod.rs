@@ -9,8 +9,10 @@ use serde_json::Value;
 
 use super::field::{Field, NON_NEGATIVE};
 use super::json::Json;
-use super::kind::Kind;
+use super::kind::{Kind, Recheck};
 use super::{internal, metadata, names, pod};
+use crate::error::Result;
+use crate::rules::Context;
 
 /// A kind whose spec has a pod template.
 pub(super) const WORKLOAD: Kind = Kind {
@@ -18,11 +20,18 @@ pub(super) const WORKLOAD: Kind = Kind {
         pod::defaults::drop_gated(object.slot("spec.template.spec"));
         Ok(())
     },
-    revalidates: false,
+    recheck: Recheck::Never,
     warn: warn_of_template,
     review: super::admission::security::review_template,
     ..Kind::CONTROLLED
 };
+
+/// Deployments and ReplicaSets also have a status field whose feature gate is off.
+fn prepare_replicated(_: &Context<'_>, object: &mut Value, _: Option<&Value>) -> Result<()> {
+    pod::defaults::drop_gated(object.slot("spec.template.spec"));
+    object.remove("status.terminatingReplicas");
+    Ok(())
+}
 
 pub(super) fn warn_of_template(object: Field, old: Option<&Value>) {
     if pod::is_new_generation(&object, old) {

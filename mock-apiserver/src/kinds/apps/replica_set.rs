@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::WORKLOAD;
 use crate::kinds::field::Field;
 use crate::kinds::json::Json;
-use crate::kinds::kind::Kind;
+use crate::kinds::kind::{Kind, Recheck};
 use crate::kinds::pod;
 
 const SELECTABLE: &[(&str, &str, &str)] = &[("status.replicas", "status.replicas", "0")];
@@ -15,6 +15,7 @@ pub(in crate::kinds) static REPLICA_SET: Kind = Kind {
         set.fill("spec.replicas", 1);
         super::default_template(set);
     },
+    prepare: super::prepare_replicated,
     validate: spec,
     validate_update: |set, old| {
         spec(set);
@@ -32,13 +33,14 @@ pub(in crate::kinds) static CONTROLLER: Kind = Kind {
         controller.fill("spec.selector", labels.clone());
         controller.fill("metadata.labels", labels);
         controller.fill("spec.replicas", 1);
-        controller.at_mut("spec.template.spec").into_iter().for_each(pod::defaults::spec);
+        controller.edit("spec.template.spec", pod::defaults::spec);
     },
     prepare: |_, controller, _| {
-        controller.at_mut("spec.template.spec").into_iter().for_each(pod::defaults::drop_gated);
+        controller.edit("spec.template.spec", pod::defaults::drop_gated);
         Ok(())
     },
     validate: controller_spec,
+    recheck: Recheck::First,
     validate_update: |controller, _| controller_spec(controller),
     validate_status: status,
     warn,

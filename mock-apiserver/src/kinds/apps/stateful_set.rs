@@ -36,7 +36,7 @@ fn default(set: &mut Value) {
         spec.fill("updateStrategy.rollingUpdate", json!({}));
     }
     if spec.str("updateStrategy.type") == "RollingUpdate" {
-        spec.at_mut("updateStrategy.rollingUpdate").into_iter().for_each(|rolling| rolling.fill("partition", 0));
+        spec.edit("updateStrategy.rollingUpdate", |rolling| rolling.fill("partition", 0));
     }
     RETENTION.iter().for_each(|path| spec.fill_zero(path, "Retain"));
     spec.fill("replicas", 1);
@@ -64,6 +64,8 @@ fn spec(spec: Field, is_new: bool) {
     if super::selector(spec, "statefulset") {
         super::template_matches(spec, &spec["selector"]);
         pod::spec::template(spec.named("template", &with_claims(&spec)));
+        // The real server checks these a second time.
+        pod::spec::template_metadata(spec.child("template"));
     }
     super::runs_forever(spec, "StatefulSet");
 }

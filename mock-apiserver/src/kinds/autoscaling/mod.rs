@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::{Conversion, Kind, SentStatus};
+use super::kind::{Conversion, Kind, Recheck, SentStatus};
 use super::names;
 
 /// Each `type` of metric, and the field that holds it.
@@ -30,7 +30,7 @@ const AUTOSCALER: Kind = Kind {
     default,
     status: SentStatus::Ignored,
     validate: |scaler| spec(scaler.child("spec")),
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: |scaler, _| spec(scaler.child("spec")),
     validate_status: |scaler, _| {
         scaler.child("status.currentReplicas").non_negative();
@@ -62,7 +62,11 @@ fn spec(spec: Field) {
     spec.child("minReplicas").at_least(1, "must be greater than or equal to 1");
     spec.child("maxReplicas").at_least(1, "must be greater than 0");
     spec.child("maxReplicas").at_least(spec.int("minReplicas"), "must be greater than or equal to `minReplicas`");
-    reference(spec.child("scaleTargetRef"));
+    let target = spec.child("scaleTargetRef");
+    reference(target);
+    if !target.str("apiVersion").contains('/') && target["kind"] != "ReplicationController" {
+        target.child("apiVersion").invalid("apiVersion must specify API group");
+    }
     spec.each("metrics").for_each(metric);
     if spec["minReplicas"] == 0
         && !spec.list("metrics").iter().any(|metric| matches!(metric.str("type"), "Object" | "External"))
@@ -140,7 +144,7 @@ fn target(source: &str, target: Field) {
             amount.invalid("must be positive");
         }
     }
-    target.opt("averageUtilization").into_iter().for_each(|share| share.at_least(1, "must be greater than 0"));
+    target.if_set("averageUtilization", |share| share.at_least(1, "must be greater than 0"));
     let average = target.child("averageValue");
     match (source, target.has("value"), !average.is_null(), target.has("averageUtilization")) {
         ("object", false, false, _) => average.required("must set either a target value or averageValue"),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::apps::{self, WORKLOAD};
 use super::field::Field;
 use super::json::{Json, same};
-use super::kind::Kind;
+use super::kind::{Kind, Recheck};
 use super::{internal, metadata, names, pod};
 use crate::error::Result;
 use crate::rules::Context;
@@ -21,6 +21,7 @@ pub(super) static JOB: Kind = Kind {
     default,
     prepare,
     validate,
+    recheck: Recheck::First,
     validate_update: update,
     validate_status: status::update,
     warn: |job, old| {
@@ -95,6 +96,7 @@ fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
 
 fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(job.slot("spec.template.spec"));
+    let had_labels = job.has(TEMPLATE_LABELS);
     if old.is_none() && !job.flag("spec.manualSelector") {
         for (key, value) in generated_labels(job) {
             if key == UID_LABEL && job.at("spec.selector.matchLabels")[key].is_null() {
@@ -105,21 +107,17 @@ fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> 
             }
         }
     }
-    job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
+    // A job without labels takes its template's: the generated ones alone it takes only once it has been validated.
+    if had_labels || names::label_value(job.str("metadata.name")).is_empty() {
+        job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
+    }
     Ok(())
 }
 
 fn validate(job: Field) {
     let spec = job.child("spec");
-    if !spec.flag("manualSelector") {
-        let generated = generated_labels(&job);
-        for (key, value) in generated.iter().filter(|(key, value)| job.at(TEMPLATE_LABELS)[key] != *value) {
-            job.key(TEMPLATE_LABELS, key).invalid_as(job.at(TEMPLATE_LABELS), format_args!("must be '{value}'"));
-        }
-        let selector = spec.child("selector");
-        if metadata::is_valid_selector(&selector) && !metadata::selects(&selector, &Value::from_iter(generated)) {
-            selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` not auto-generated");
-        }
+    if !spec.flag("manualSelector") && spec.has("selector") {
+        generated_selector(job);
     }
     spec::with_selector(spec);
     if spec["completionMode"] == "Indexed" && spec.int("completions") > 0 {
@@ -131,10 +129,25 @@ fn validate(job: Field) {
     }
 }
 
+fn generated_selector(job: Field) {
+    let generated = generated_labels(&job);
+    for (key, value) in &generated {
+        let label = job.key(TEMPLATE_LABELS, key);
+        if label.is_null() {
+            label.required(format_args!("must be '{value}'"));
+        } else if label.text() != value {
+            label.invalid_as(job.at(TEMPLATE_LABELS), format_args!("must be '{value}'"));
+        }
+    }
+    let selector = job.child("spec.selector");
+    if metadata::is_valid_selector(&selector) && !metadata::selects(&selector, &Value::from_iter(generated)) {
+        selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` not auto-generated");
+    }
+}
+
 fn update(job: Field, old: &Value) {
     let spec = job.child("spec");
-    // The real server checks the spec twice, and lists each fault twice.
-    spec::with_selector(spec);
+
     spec::with_selector(spec);
     let (started, old) = (old.has("status.startTime"), &old["spec"]);
     let completions = spec.child("completions");
@@ -170,14 +183,14 @@ fn template_update(template: Field, old: &Value, movable: bool) {
 fn cron_spec(spec: Field) {
     let schedule = spec.child("schedule");
     if schedule.require() {
-        schedule::fault(schedule.text()).into_iter().for_each(|why| schedule.invalid(why));
+        schedule.invalid_each(schedule::fault(schedule.text()));
         if schedule.text().contains("TZ") {
             schedule.invalid("cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
         }
     }
     spec.child("startingDeadlineSeconds").non_negative();
     if let Some(zone) = spec.opt("timeZone") {
-        schedule::zone_fault(zone.text()).into_iter().for_each(|why| zone.invalid(why));
+        zone.invalid_each(schedule::zone_fault(zone.text()));
     }
     spec.child("concurrencyPolicy").one_of(&["Allow", "Forbid", "Replace"]);
     let job = spec.child("jobTemplate.spec");

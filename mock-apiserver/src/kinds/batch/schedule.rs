@@ -7,15 +7,18 @@ const DAYS: &str = "sun mon tue wed thu fri sat";
 /// Each field's least and greatest value, and the names that count from the least.
 const FIELDS: [(i64, i64, &str); 5] = [(0, 59, ""), (0, 23, ""), (1, 31, ""), (1, 12, MONTHS), (0, 6, DAYS)];
 const DESCRIPTORS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
-const AREAS: &str =
-    "Africa America Antarctica Arctic Asia Atlantic Australia Brazil Canada Chile Etc Europe Indian Mexico Pacific US";
-const PLAIN_ZONES: &str = "CET CST6CDT Cuba EET EST EST5EDT Egypt Eire GB GB-Eire GMT GMT+0 GMT-0 GMT0 Greenwich HST \
-    Hongkong Iceland Iran Israel Jamaica Japan Kwajalein Libya MET MST MST7MDT NZ NZ-CHAT Navajo PRC PST8PDT Poland \
-    Portugal ROC ROK Singapore Turkey UCT UTC Universal W-SU WET Zulu";
+/// The names in the IANA time zone database. They are built in, so that the fake answers alike on every machine.
+const ZONES: &str = include_str!("zones.txt");
 
 pub(super) fn fault(schedule: &str) -> Option<String> {
-    let zoned = schedule.starts_with("TZ=") || schedule.starts_with("CRON_TZ=");
-    let schedule = schedule.split_once(' ').filter(|_| zoned).map_or(schedule, |(_, rest)| rest.trim());
+    let zoned = schedule.strip_prefix("TZ=").or(schedule.strip_prefix("CRON_TZ="));
+    let schedule = match zoned.and_then(|rest| rest.split_once(' ')) {
+        Some((zone, _)) if !is_zone(zone) => {
+            return Some(format!("provided bad location {zone}: unknown time zone {zone}"));
+        }
+        Some((_, rest)) => rest.trim(),
+        None => schedule,
+    };
     if let Some(interval) = schedule.strip_prefix("@every ") {
         return duration_fault(interval).map(|why| format!("failed to parse duration {schedule}: time: {why}"));
     }
@@ -80,19 +83,13 @@ fn duration_fault(text: &str) -> Option<String> {
     }
 }
 
-/// Any capitalized place in a known area passes: the fake has no time zone database, so that it answers alike everywhere.
+fn is_zone(name: &str) -> bool {
+    ZONES.split_whitespace().any(|zone| zone == name)
+}
+
 pub(super) fn zone_fault(zone: &str) -> Option<String> {
-    let place = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_uppercase())
-            && part.len() <= 14
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "_+-".contains(c))
-    };
-    let known = match zone.split_once('/') {
-        Some((area, rest)) => AREAS.split(' ').any(|known| known == area) && rest.split('/').all(place),
-        None => PLAIN_ZONES.split(' ').any(|known| known == zone),
-    };
     match zone {
-        _ if known => None,
+        _ if is_zone(zone) => None,
         "" => Some("timeZone must be nil or non-empty string".into()),
         _ if zone.eq_ignore_ascii_case("local") => {
             Some("timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones".into())

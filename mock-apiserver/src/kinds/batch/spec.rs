@@ -37,7 +37,7 @@ pub(super) fn without_selector(spec: Field) {
         policy.child("rules").at_most_items(20);
         policy.each("rules").for_each(|rule| failure_rule(spec, rule));
     }
-    spec.opt("successPolicy").into_iter().for_each(|policy| success_policy(spec, policy));
+    spec.if_set("successPolicy", |policy| success_policy(spec, policy));
     let replacements = if spec.has("podFailurePolicy") { &["Failed"][..] } else { &["Failed", "TerminatingOrFailed"] };
     spec.child("podReplacementPolicy").optional_one_of(replacements);
     pod::spec::template(spec.child("template"));
@@ -82,7 +82,7 @@ fn failure_rule(spec: Field, rule: Field) {
         }
         _ => _ = action.one_of(&ACTIONS),
     }
-    rule.opt("onExitCodes").into_iter().for_each(|codes| exit_codes(spec, codes));
+    rule.if_set("onExitCodes", |codes| exit_codes(spec, codes));
     rule.child("onPodConditions").at_most_items(20);
     for pattern in rule.each("onPodConditions") {
         pattern.child("type").syntax(names::qualified_name);

@@ -124,7 +124,7 @@ fn consistent(job: Field) {
         finished(job, status);
     }
     indexes(status, &job["spec"]);
-    if status.int("ready") > status.int("active") {
+    if status.has("ready") && status.int("ready") > status.int("active") {
         status.child("ready").invalid("cannot set more ready pods than active");
     }
     refuse(met && failed, "SuccessCriteriaMet=True and Failed=true conditions");
@@ -153,21 +153,19 @@ fn finished(job: Field, status: Field) {
 
 fn indexes(status: Field, spec: &Value) {
     let (completed, failed) = (status.child("completedIndexes"), status.child("failedIndexes"));
+    let parse = |field: Field, name: &str| {
+        let parsed = Indexes::parse(field.text(), spec["completions"].as_i64()?);
+        parsed.map_err(|why| field.invalid(format_args!("error parsing {name}: {why}"))).ok()
+    };
+    let done = parse(completed, "completedIndexes");
+    let lost = if spec.has("backoffLimitPerIndex") { parse(failed, "failedIndexes") } else { None };
     if !completed.is_zero() && spec["completionMode"] != "Indexed" {
         completed.invalid("cannot set non-empty completedIndexes when non-indexed completion mode");
     }
     if !failed.is_null() && !spec.has("backoffLimitPerIndex") {
         failed.invalid("cannot set non-null failedIndexes when backoffLimitPerIndex is null");
     }
-    let Some(completions) = spec["completions"].as_i64() else { return };
-    let parse = |field: Field, name: &str| {
-        Indexes::parse(field.text(), completions)
-            .map_err(|why| field.invalid(format_args!("error parsing {name}: {why}")))
-            .ok()
-    };
-    if let (Some(one), Some(other)) = (parse(completed, "completedIndexes"), parse(failed, "failedIndexes"))
-        && let Some(index) = one.first_shared(&other)
-    {
+    if let Some(index) = done.zip(lost).and_then(|(done, lost)| done.first_shared(&lost)) {
         failed.invalid(format_args!("failedIndexes and completedIndexes overlap at index: {index}"));
     }
 }

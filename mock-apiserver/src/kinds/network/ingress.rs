@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::kinds::field::Field;
 use crate::kinds::json::Json;
-use crate::kinds::kind::Kind;
-use crate::kinds::{admission, internal, names, net};
+use crate::kinds::kind::{Kind, Recheck};
+use crate::kinds::{admission, names, net};
 
 pub(in crate::kinds) const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
@@ -22,12 +22,12 @@ pub(in crate::kinds) static INGRESS: Kind = Kind {
             field.invalid("must match `ingressClassName` when both are specified");
         }
     },
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: |ingress, _| spec(ingress.child("spec")),
     validate_status: |ingress, _| {
         for point in ingress.each("status.loadBalancer.ingress") {
             point.child("ip").optional_syntax(net::ip);
-            point.filled("hostname").into_iter().for_each(net::host_name);
+            point.if_filled("hostname", net::host_name);
         }
     },
     warn,
@@ -38,11 +38,10 @@ pub(in crate::kinds) static INGRESS: Kind = Kind {
 };
 
 pub(in crate::kinds) static CLASS: Kind = Kind {
-    default: |class| {
-        class.at_mut("spec.parameters").into_iter().for_each(|parameters| parameters.fill("scope", "Cluster"))
-    },
+    default: |class| class.edit("spec.parameters", |parameters| parameters.fill("scope", "Cluster")),
     generation: &["spec"],
     validate: class,
+    recheck: Recheck::Last,
     validate_update: |class, old| class.immutable_text("spec.controller", old),
     ..Kind::PLAIN
 };
@@ -66,7 +65,7 @@ fn spec(spec: Field) {
     if !spec.has("rules") && !spec.has("defaultBackend") {
         spec.invalid_as(Value::Null, "either `defaultBackend` or `rules` must be specified");
     }
-    spec.opt("defaultBackend").into_iter().for_each(backend);
+    spec.if_set("defaultBackend", backend);
     for rule in spec.each("rules") {
         if let Some(name) = rule.filled("host") {
             if net::parse_ip(name.text()).is_some() {
@@ -83,7 +82,7 @@ fn spec(spec: Field) {
         tls.each("hosts").for_each(host);
         tls.child("secretName").optional_syntax(names::dns_subdomain);
     }
-    spec.opt("ingressClassName").into_iter().for_each(|name| name.syntax(names::dns_subdomain));
+    spec.if_set("ingressClassName", |name| name.syntax(names::dns_subdomain));
 }
 
 fn path(route: Field) {
@@ -121,14 +120,12 @@ fn backend(backend: Field) {
                 (None, None) => backend.required("port name or number is required"),
             }
         }
-        (None, None) => {
-            backend.invalid_text(internal::dump("IngressBackend", &backend), "resource or service backend is required")
-        }
+        (None, None) => backend.invalid_as("", "resource or service backend is required"),
     }
 }
 
 fn reference(reference: Field) {
-    reference.opt("apiGroup").into_iter().for_each(|group| group.syntax(names::dns_subdomain));
+    reference.if_set("apiGroup", |group| group.syntax(names::dns_subdomain));
     reference.child("kind").required_syntax(names::path_segment);
     reference.child("name").required_syntax(names::path_segment);
 }

@@ -14,7 +14,7 @@ pub(in crate::kinds) static POLICY: Kind = Kind {
     default,
     generation: &["spec"],
     validate: spec,
-    revalidates: false,
+
     validate_update: |policy, _| spec(policy),
     warn: |policy, _| {
         for (rules, peers) in DIRECTIONS {
@@ -75,7 +75,7 @@ fn port(entry: Field) {
 fn peer(peer: Field) {
     metadata::selector(peer.child("podSelector"));
     metadata::selector(peer.child("namespaceSelector"));
-    peer.opt("ipBlock").into_iter().for_each(block);
+    peer.if_set("ipBlock", block);
     match peer.map("").len() {
         0 => peer.required("must specify a peer"),
         2.. if peer.has("ipBlock") => peer.forbidden("may not specify both ipBlock and another peer"),

@@ -30,7 +30,6 @@ pub(super) fn all(spec: Field, pod: &Pod) {
         common(container, pod);
         container.child("name").unique(&mut names);
         probes_and_hooks(container, pod);
-        container.forbid("restartPolicy", "may not be set for non-init containers");
     }
     host_port_conflicts(spec.each("containers"));
     for container in spec.each("initContainers") {
@@ -44,8 +43,8 @@ pub(super) fn all(spec: Field, pod: &Pod) {
 
 fn init(container: Field, pod: &Pod, names: &mut BTreeSet<String>) {
     common(container, pod);
-    container.child("restartPolicy").optional_one_of(&["Always"]);
-    container.filled("name").into_iter().for_each(|name| name.unique(names));
+
+    container.if_filled("name", |name| name.unique(names));
     host_port_conflicts([container].into_iter());
     if container.str("restartPolicy") == "Always" {
         return probes_and_hooks(container, pod);
@@ -66,9 +65,9 @@ fn ephemeral(container: Field, pod: &Pod, names: &mut BTreeSet<String>, targets:
     if let Some(target) = container.filled("targetContainerName").filter(|target| !targets.contains(target.text())) {
         target.not_found();
     }
-    let refused =
-        ["ports", "resources", "resizePolicy", "restartPolicy"].into_iter().chain(PROBES).chain(["lifecycle"]);
-    for field in refused.filter_map(|name| container.filled(name)) {
+    let lists = ["ports", "resources", "resizePolicy"].into_iter().filter_map(|name| container.filled(name));
+    let actions = PROBES.into_iter().chain(["lifecycle"]).filter_map(|name| container.opt(name));
+    for field in lists.chain(actions) {
         field.forbidden("cannot be set for an Ephemeral Container");
     }
     for mount in container.each("volumeMounts") {
@@ -112,7 +111,7 @@ fn ports(container: Field) {
         if port.child("containerPort").require() {
             net::port(port.child("containerPort"));
         }
-        port.filled("hostPort").into_iter().for_each(net::port);
+        port.if_filled("hostPort", net::port);
         port.child("protocol").one_of(&net::PROTOCOLS);
     }
 }
@@ -130,8 +129,8 @@ fn host_port_conflicts<'a>(containers: impl Iterator<Item = Field<'a>>) {
 fn variable(variable: Field) {
     variable.child("name").required_syntax(names::env_name);
     let Some(source) = variable.opt("valueFrom") else { return };
-    source.opt("fieldRef").into_iter().for_each(|reference| downward::field(reference, downward::ENV_FIELDS));
-    source.opt("resourceFieldRef").into_iter().for_each(|reference| downward::resource(reference, false));
+    source.if_set("fieldRef", |reference| downward::field(reference, downward::ENV_FIELDS));
+    source.if_set("resourceFieldRef", |reference| downward::resource(reference, false));
     for reference in ["configMapKeyRef", "secretKeyRef"].into_iter().filter_map(|name| source.opt(name)) {
         reference.child("name").syntax(names::dns_subdomain);
         reference.child("key").required_syntax(names::config_key);

@@ -88,7 +88,7 @@ fn container(container: &mut Value) {
     container.fill_zero("terminationMessagePolicy", "File");
     container.list_mut("ports").iter_mut().for_each(|port| port.fill_zero("protocol", "TCP"));
     for variable in container.list_mut("env") {
-        variable.at_mut("valueFrom").into_iter().for_each(downward);
+        variable.edit("valueFrom", downward);
     }
     resources::round(container, &["resources.limits", "resources.requests"]);
     for path in PROBES {
@@ -98,11 +98,11 @@ fn container(container: &mut Value) {
         {
             probe.fill_zero(name, value);
         }
-        probe.at_mut("grpc").into_iter().for_each(|grpc| grpc.fill("service", ""));
+        probe.edit("grpc", |grpc| grpc.fill("service", ""));
         handler(probe);
     }
     for path in ["lifecycle.postStart", "lifecycle.preStop"] {
-        container.at_mut(path).into_iter().for_each(handler);
+        container.edit(path, handler);
     }
 }
 
@@ -119,7 +119,7 @@ fn is_latest(image: &str) -> bool {
     let component = |part: &str| {
         part.starts_with(plain) && part.ends_with(plain) && part.chars().all(|c| plain(c) || "._-".contains(c))
     };
-    tag.map_or(!digest, |tag| tag == "latest") && repository.split('/').all(component)
+    tag.map_or(!digest, |tag| tag == "latest") && path.len() <= 255 && repository.split('/').all(component)
 }
 
 fn handler(handler: &mut Value) {
@@ -130,7 +130,7 @@ fn handler(handler: &mut Value) {
 }
 
 fn downward(source: &mut Value) {
-    source.at_mut("fieldRef").into_iter().for_each(|reference| reference.fill_zero("apiVersion", "v1"));
+    source.edit("fieldRef", |reference| reference.fill_zero("apiVersion", "v1"));
 }
 
 fn volume(volume: &mut Value) {
@@ -138,14 +138,14 @@ fn volume(volume: &mut Value) {
         volume.put("emptyDir", json!({}));
     }
     for name in ["secret", "configMap", "downwardAPI", "projected"] {
-        volume.at_mut(name).into_iter().for_each(|source| source.fill("defaultMode", 0o644));
+        volume.edit(name, |source| source.fill("defaultMode", 0o644));
     }
     volume.list_mut("downwardAPI.items").iter_mut().for_each(downward);
     for source in volume.list_mut("projected.sources") {
         source.list_mut("downwardAPI.items").iter_mut().for_each(downward);
-        source.at_mut("serviceAccountToken").into_iter().for_each(|token| token.fill("expirationSeconds", 3600));
+        source.edit("serviceAccountToken", |token| token.fill("expirationSeconds", 3600));
     }
-    volume.at_mut("ephemeral.volumeClaimTemplate.spec").into_iter().for_each(storage::claim::default_spec);
+    volume.edit("ephemeral.volumeClaimTemplate.spec", storage::claim::default_spec);
     storage::source::default(volume);
 }
 
@@ -155,17 +155,33 @@ pub(in crate::kinds) fn drop_gated(spec: &mut Value) {
     for list in CONTAINER_LISTS {
         for container in spec.list_mut(list) {
             container.remove("restartPolicyRules");
+            if list != "initContainers" || container.str("restartPolicy") != "Always" {
+                container.remove("restartPolicy");
+            }
             if !container.remove("lifecycle.stopSignal").is_null() && container.map("lifecycle").is_empty() {
                 container.remove("lifecycle");
             }
             container.list_mut("env").iter_mut().for_each(|variable| _ = variable.remove("valueFrom.fileKeyRef"));
         }
     }
+    drop_image_volumes(spec);
     for volume in spec.list_mut("volumes") {
-        volume.remove("image");
         for source in volume.list_mut("projected.sources") {
             source.remove("clusterTrustBundle");
             source.remove("podCertificate");
+        }
+    }
+}
+
+/// Their mounts go with them.
+fn drop_image_volumes(spec: &mut Value) {
+    let images = spec.list("volumes").iter().filter(|volume| volume.has("image"));
+    for name in Vec::from_iter(images.map(|volume| volume["name"].clone())) {
+        spec.retain("volumes", |volume| volume["name"] != name);
+        for list in CONTAINER_LISTS {
+            for container in spec.list_mut(list) {
+                container.retain("volumeMounts", |mount| mount["name"] != name);
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use self::scheduling::{PREFERRED, REQUIRED};
 use super::field::Field;
 use super::json::{Json, same};
-use super::kind::Kind;
+use super::kind::{Kind, Recheck};
 use super::{admission, names, net, resources};
 use crate::clock::format_time;
 use crate::error::{Qualified, Result};
@@ -31,7 +31,7 @@ pub(super) static POD: Kind = Kind {
     status_keeps: &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
     prepare,
     validate,
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: update::pod,
     validate_status: update::status,
     validate_subresource: &[("ephemeralcontainers", update::ephemeral_containers), ("resize", update::resize)],
@@ -75,7 +75,7 @@ pub(super) static TEMPLATE: Kind = Kind {
         Ok(())
     },
     validate: |object| spec::template(object.child("template")),
-    revalidates: false,
+    recheck: Recheck::Never,
     validate_update: |object, _| spec::template(object.child("template")),
     warn: |object, old| {
         if is_new_generation(&object, old) {
@@ -110,7 +110,7 @@ pub(super) fn containers<'a>(spec: &'a Field<'a>) -> impl Iterator<Item = Field<
 
 fn validate(pod: Field) {
     spec::pod(pod);
-    pod.forbid("spec.ephemeralContainers", "cannot be set on create; use the ephemeralcontainers updates instead");
+    pod.forbid("spec.ephemeralContainers", "cannot be set on create");
     if pod.has("spec.schedulingGates") {
         pod.forbid("spec.nodeName", "cannot be set until all schedulingGates have been cleared");
     }
@@ -202,6 +202,11 @@ fn prepare_status(status: &mut Value, old: &Value) {
     status.fill("qosClass", old["qosClass"].clone());
     status.fill("observedGeneration", old["observedGeneration"].clone());
     status.remove("extendedResourceClaimStatus");
+    for list in update::CONTAINER_STATUSES {
+        for container in status.list_mut(list) {
+            container.remove("allocatedResourcesStatus");
+        }
+    }
     for condition in status.list_mut("conditions") {
         let before = old.find("conditions", "type", condition.str("type"));
         condition.fill("observedGeneration", before["observedGeneration"].clone());

@@ -3,7 +3,7 @@
 use crate::error::FieldError;
 use crate::kinds::field::Field;
 use crate::kinds::json::Json;
-use crate::kinds::{internal, metadata, names};
+use crate::kinds::{metadata, names};
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(super) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -11,7 +11,7 @@ pub(in crate::kinds) const EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule
 
 pub(super) fn affinity(affinity: Field) {
     let node = affinity.child("nodeAffinity");
-    node.opt(REQUIRED).into_iter().for_each(node_selector);
+    node.if_set(REQUIRED, node_selector);
     for term in node.each(PREFERRED) {
         weight(term);
         node_term(term.child("preference"), false);
@@ -147,8 +147,7 @@ pub(in crate::kinds) fn tolerations(holder: Field) {
                 }
             }
             "Exists" if toleration.has("value") => {
-                let shown = internal::dump("Toleration", &toleration);
-                operator.invalid_text(shown, "value must be empty when `operator` is 'Exists'");
+                operator.invalid_as(toleration.str("value"), "value must be empty when `operator` is 'Exists'");
             }
             _ => _ = operator.one_of(&["Equal", "Exists"]),
         }

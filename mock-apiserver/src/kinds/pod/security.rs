@@ -10,7 +10,7 @@ use crate::kinds::{internal, names};
 
 const SYSCTL: &str = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
 
-fn id(field: Field) {
+pub(super) fn id(field: Field) {
     field.between(0, i32::MAX.into());
 }
 
@@ -21,7 +21,7 @@ pub(super) fn container(context: Field, host_users: bool) {
     if host_users && context.str("procMount") == "Unmasked" {
         context.child("procMount").invalid("`hostUsers` must be false to use `Unmasked`");
     }
-    context.opt("seccompProfile").into_iter().for_each(seccomp);
+    context.if_set("seccompProfile", seccomp);
     if context["allowPrivilegeEscalation"] == false {
         let refuse = |detail| context.invalid_text(internal::dump("SecurityContext", &context), detail);
         if context.flag("privileged") {
@@ -31,8 +31,8 @@ pub(super) fn container(context: Field, host_users: bool) {
             refuse("cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN");
         }
     }
-    context.opt("windowsOptions").into_iter().for_each(windows_options);
-    context.opt("appArmorProfile").into_iter().for_each(app_armor);
+    context.if_set("windowsOptions", windows_options);
+    context.if_set("appArmorProfile", app_armor);
 }
 
 pub(super) fn pod(spec: Field) {
@@ -45,9 +45,9 @@ pub(super) fn pod(spec: Field) {
     }
     sysctls(spec, context);
     context.child("fsGroupChangePolicy").optional_one_of(&["Always", "OnRootMismatch"]);
-    context.opt("seccompProfile").into_iter().for_each(seccomp);
-    context.opt("windowsOptions").into_iter().for_each(windows_options);
-    context.opt("appArmorProfile").into_iter().for_each(app_armor);
+    context.if_set("seccompProfile", seccomp);
+    context.if_set("windowsOptions", windows_options);
+    context.if_set("appArmorProfile", app_armor);
     context.child("supplementalGroupsPolicy").optional_one_of(&["Merge", "Strict"]);
     context.child("seLinuxChangePolicy").optional_one_of(&["Recursive"]);
 }
@@ -59,7 +59,7 @@ fn sysctls(spec: Field, context: Field) {
         let segment =
             |part: &str| names::dns_label(&part.replace('_', "-")).iter().all(|fault| fault.contains("no more"));
         if name.require() && (name.text().len() > 253 || !name.text().split(['.', '/']).all(segment)) {
-            name.invalid(format_args!("must have at most 253 characters and match regex {SYSCTL}"));
+            name.invalid(format_args!("must have at most 253 characters and match regex ^{SYSCTL}$"));
         } else if !name.is_zero() {
             name.unique(&mut seen);
         }
@@ -104,7 +104,7 @@ fn app_armor(profile: Field) {
 }
 
 fn windows_options(options: Field) {
-    options.opt("gmsaCredentialSpecName").into_iter().for_each(|name| name.syntax(names::dns_subdomain));
+    options.if_set("gmsaCredentialSpecName", |name| name.syntax(names::dns_subdomain));
     if options["gmsaCredentialSpec"] == "" {
         options.child("gmsaCredentialSpec").invalid("gmsaCredentialSpec cannot be an empty string");
     }

@@ -15,15 +15,19 @@ pub(super) const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubern
 
 /// A `PodTemplateSpec`.
 pub(in crate::kinds) fn template(template: Field) {
-    let annotations = template.named("annotations", template.at("metadata.annotations"));
-    metadata::labels(template.named("labels", template.at("metadata.labels")));
-    metadata::annotations(annotations);
+    template_metadata(template);
     let spec = template.child("spec");
-    pod_annotations(annotations, spec);
     self::spec(spec, "");
     if let Some(ephemeral) = spec.filled("ephemeralContainers") {
         ephemeral.forbidden("ephemeral containers not allowed in pod template");
     }
+}
+
+pub(in crate::kinds) fn template_metadata(template: Field) {
+    let annotations = template.named("annotations", template.at("metadata.annotations"));
+    metadata::labels(template.named("labels", template.at("metadata.labels")));
+    metadata::annotations(annotations);
+    pod_annotations(annotations, template.child("spec"));
 }
 
 /// What is checked of a pod both when it is made and when it is changed.
@@ -76,7 +80,7 @@ fn spec(spec: Field, pod_name: &str) {
     spec.child("dnsPolicy").one_of(&["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
     metadata::labels(spec.child("nodeSelector"));
     security::pod(spec);
-    spec.opt("affinity").into_iter().for_each(scheduling::affinity);
+    spec.if_set("affinity", scheduling::affinity);
     dns(spec);
     spec.each("readinessGates").for_each(|gate| gate.child("conditionType").syntax(names::qualified_name));
     let mut gates = BTreeSet::new();
@@ -89,7 +93,7 @@ fn spec(spec: Field, pod_name: &str) {
     security::host_users(spec);
     spec.child("serviceAccountName").optional_syntax(names::dns_subdomain);
     spec.child("nodeName").optional_syntax(names::dns_subdomain);
-    spec.opt("activeDeadlineSeconds").into_iter().for_each(|seconds| seconds.between(1, i32::MAX.into()));
+    spec.if_set("activeDeadlineSeconds", |seconds| seconds.between(1, i32::MAX.into()));
     spec.child("hostname").optional_syntax(names::dns_label);
     spec.child("subdomain").optional_syntax(names::dns_label);
     scheduling::tolerations(spec);
@@ -98,11 +102,9 @@ fn spec(spec: Field, pod_name: &str) {
         alias.each("hostnames").for_each(|name| name.syntax(names::dns_subdomain));
     }
     spec.child("priorityClassName").optional_syntax(names::dns_subdomain);
-    spec.opt("runtimeClassName").into_iter().for_each(|name| name.syntax(names::dns_subdomain));
-    spec.opt("preemptionPolicy")
-        .into_iter()
-        .for_each(|policy| policy.required_one_of(&["PreemptLowerPriority", "Never"]));
-    spec.opt("overhead").into_iter().for_each(resources::overhead);
+    spec.if_set("runtimeClassName", |name| name.syntax(names::dns_subdomain));
+    spec.if_set("preemptionPolicy", |policy| policy.required_one_of(&["PreemptLowerPriority", "Never"]));
+    spec.if_set("overhead", resources::overhead);
     security::operating_system(spec);
 }
 
@@ -110,7 +112,7 @@ fn resource_claims(spec: Field) {
     let mut seen = BTreeSet::new();
     for claim in spec.each("resourceClaims") {
         claim.child("name").required_syntax(names::dns_label);
-        claim.filled("name").into_iter().for_each(|name| name.unique(&mut seen));
+        claim.if_filled("name", |name| name.unique(&mut seen));
         let sources = ["resourceClaimName", "resourceClaimTemplateName"].into_iter().filter_map(|name| claim.opt(name));
         let refuse = |detail| claim.invalid_text(internal::dump("PodResourceClaim", &claim), detail);
         match sources.clone().count() {

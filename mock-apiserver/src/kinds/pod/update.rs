@@ -1,8 +1,11 @@
 //! Validation of changes to a pod, through the pod itself and through its subresources.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::scheduling::{self, REQUIRED};
+use super::security;
 use super::spec::{self, APP_ARMOR_PREFIX, MIRROR};
 use crate::error::quote;
 use crate::kinds::field::Field;
@@ -12,6 +15,9 @@ use crate::kinds::{internal, metadata, names, net, resources};
 const CHANGEABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,\
     `spec.tolerations` (only additions to existing tolerations),\
     `spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)";
+
+pub(super) const CONTAINER_STATUSES: [&str; 3] =
+    ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"];
 
 fn recheck(pod: Field) {
     metadata::check(pod, names::dns_subdomain);
@@ -154,11 +160,33 @@ pub(super) fn status(pod: Field, old: &Value) {
     stay_terminated(status, old, "containerStatuses", &restarts);
     stay_terminated(status, old, "initContainerStatuses", &|state| restarts(state) || sidecar(state));
     stay_terminated(status, old, "ephemeralContainerStatuses", &|_| false);
+    claim_statuses(status, spec);
     addresses(status, "podIPs", "PodIP");
     if status.list("hostIPs").first().is_some_and(|first| first.str("ip") != status.str("hostIP")) {
         status.item("hostIPs", 0).child("ip").invalid("must be equal to `hostIP`");
     }
     addresses(status, "hostIPs", "HostIP");
+    for container in CONTAINER_STATUSES.into_iter().flat_map(|list| status.each(list)) {
+        let user = container.child("user.linux");
+        [user.child("uid"), user.child("gid")]
+            .into_iter()
+            .chain(user.each("supplementalGroups"))
+            .for_each(security::id);
+    }
+}
+
+fn claim_statuses(status: Field, spec: &Value) {
+    let mut seen = BTreeSet::new();
+    for claim in status.each("resourceClaimStatuses") {
+        let name = claim.child("name");
+        if spec.find("resourceClaims", "name", name.text()).is_null() {
+            name.invalid("must match the name of an entry in `spec.resourceClaims`");
+        }
+        name.unique(&mut seen);
+        if let Some(generated) = claim["resourceClaimName"].as_str() {
+            name.syntax_of(generated, names::dns_subdomain);
+        }
+    }
 }
 
 fn stay_terminated(status: Field, old: &Value, list: &str, may_restart: &dyn Fn(&Value) -> bool) {
@@ -198,6 +226,9 @@ pub(super) fn ephemeral_containers(pod: Field, old: &Value) {
 }
 
 pub(super) fn resize(pod: Field, old: &Value) {
+    if old.has("spec.resources") {
+        return pod.rooted("[]").forbidden("pods with pod-level resources cannot be resized");
+    }
     recheck(pod);
     let spec = pod.child("spec");
     if old.str("status.qosClass") != resources::qos_class(&spec) {
@@ -210,12 +241,12 @@ pub(super) fn resize(pod: Field, old: &Value) {
     let old = &old["spec"];
     for list in ["containers", "initContainers"] {
         if spec.list(list).len() != old.list(list).len() {
-            spec.child(list).forbidden("containers may not be added or removed on resize");
+            spec.child(list).forbidden(format_args!("{list} may not be added or removed on resize"));
             continue;
         }
         for (container, old) in spec.each(list).zip(old.list(list)) {
             if container["name"] != old["name"] {
-                container.child("name").forbidden("containers may not be renamed or reordered on resize");
+                container.child("name").forbidden(format_args!("{list} may not be renamed or reordered on resize"));
             } else if list == "containers" || container.str("restartPolicy") == "Always" {
                 resize_container(spec, container, old);
             } else if !same(&container["resources"], &old["resources"]) {
@@ -236,7 +267,10 @@ fn resize_container(spec: Field, container: Field, old: &Value) {
             resources.put_key(side, "memory", "0");
         }
     }
+    // The real server loses the new claims before it compares, so a container that has any cannot be resized.
+    others[0].remove("claims");
     if !same(&others[0], &others[1]) {
-        spec.forbidden("only cpu and memory resources are mutable");
+        let whose = if container.has("restartPolicy") { " for sidecar containers" } else { "" };
+        spec.forbidden(format_args!("only cpu and memory resources{whose} are mutable"));
     }
 }

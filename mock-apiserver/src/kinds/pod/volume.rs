@@ -22,7 +22,7 @@ pub(super) fn all<'a>(spec: Field<'a>, pod_name: &str) -> Vec<&'a Value> {
     for (volume, value) in spec.each("volumes").zip(spec.value.list("volumes")) {
         let before = volume.error_count();
         source(volume);
-        if volume.has("ephemeral") && !pod_name.is_empty() && volume.has("name") {
+        if volume.has("ephemeral") && !pod_name.is_empty() && !volume.str("name").is_empty() {
             for fault in names::dns_subdomain(&generated(value)) {
                 volume.child("name").invalid(format_args!("PVC name {}: {fault}", quote(&generated(value))));
             }
@@ -68,7 +68,8 @@ fn source(volume: Field) {
         "csi" => {
             storage::source::driver_name(source.child("driver"));
             if let Some(secret) = source.opt("nodePublishSecretRef") {
-                secret.child("name").required_syntax(names::dns_subdomain);
+                secret.child("name").require();
+                source.named("name", &secret["name"]).optional_syntax(names::dns_subdomain);
             }
         }
         "ephemeral" => ephemeral(source),

@@ -1,8 +1,9 @@
 //! Allocation of a Service's IP families, cluster IP and node ports. The stored Services are the only record.
+//!
+//! As on the real server, a dry run gets placeholders, and is not told that an address is taken.
 
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -12,7 +13,6 @@ use crate::kinds::field::{self, Field};
 use crate::kinds::json::Json;
 use crate::kinds::net;
 use crate::rules::Context;
-use crate::store::Object;
 
 const NETWORK: [u8; 2] = [10, 96];
 /// The low end of each range is left to those who choose a value themselves.
@@ -20,10 +20,22 @@ const DRAWN_HOSTS: RangeInclusive<i64> = 257..=65534;
 const DRAWN_PORTS: RangeInclusive<i64> = 30086..=32767;
 const PORTS: RangeInclusive<i64> = 30000..=32767;
 
+/// Where a dry run's node ports start.
+const PLACEHOLDER_PORT: i64 = 32768;
+
+/// The cluster IP and the node ports of a Service.
+pub(super) fn held(service: &Value) -> Vec<String> {
+    let spec = &service["spec"];
+    let ports = node_ports(spec).into_iter().chain(spec["healthCheckNodePort"].as_i64());
+    let ip = net::parse_ip(spec.str("clusterIP"));
+    ports.map(|port| port.to_string()).chain(ip.map(|ip| ip.to_string())).collect()
+}
+
+/// `old` is the spec before an update.
 pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result<()> {
-    let name = service.str("metadata.name").to_owned();
+    let [name, uid] = ["metadata.name", "metadata.uid"].map(|path| service.str(path).to_owned());
     let old = old.unwrap_or(&Value::Null);
-    let mut pool = Pool { cx, name: &name, services: None, claimed: Vec::new() };
+    let mut pool = Pool { cx, name: &name, uid: &uid, claimed: Vec::new() };
     if has_cluster_ip(&service["spec"]) {
         pool.families(service, old)?;
         if !old.has("clusterIP") {
@@ -48,7 +60,7 @@ pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) ->
 struct Pool<'a> {
     cx: &'a Context<'a>,
     name: &'a str,
-    services: Option<Vec<Arc<Object>>>,
+    uid: &'a str,
     /// The node ports that this request has taken.
     claimed: Vec<i64>,
 }
@@ -59,17 +71,10 @@ impl Pool<'_> {
         if errors.is_empty() { Ok(()) } else { Err(Status::invalid(Qualified::new("", "Service"), self.name, &errors)) }
     }
 
-    /// Parses only the Services whose JSON has `text` in it.
-    fn is_held(&mut self, text: &str, holds: impl Fn(&Value) -> bool) -> bool {
-        let services = self.services.get_or_insert_with(|| self.cx.list(Qualified::new("", "services"), ""));
-        let mentions = |service: &&Arc<Object>| str::from_utf8(&service.json).is_ok_and(|json| json.contains(text));
-        services.iter().filter(mentions).any(|service| holds(&service.value()["spec"]))
-    }
-
-    /// The values of `range`, from a place that depends on the Service's name.
+    /// The values of `range`, from a place that depends on the uid: a Service that is made again gets new ones.
     fn candidates(&self, range: RangeInclusive<i64>, salt: usize) -> impl Iterator<Item = i64> + use<> {
         let (first, count) = (*range.start(), range.end() - range.start() + 1);
-        let start = (self.cx.draw(&format!("{}/{salt}", self.name)) % count as u64) as i64;
+        let start = (self.cx.draw(&format!("{}/{salt}", self.uid)) % count as u64) as i64;
         (0..count).map(move |step| first + (start + step) % count)
     }
 
@@ -81,6 +86,11 @@ impl Pool<'_> {
         spec.fill("ipFamilyPolicy", policy);
         self.refuse(service, validate::cluster_ips)?;
         let single = service.str("spec.ipFamilyPolicy") == "SingleStack";
+        self.refuse(service, |spec| {
+            if !single && old.list("ipFamilies").len() > 1 && spec.list("ipFamilies").len() == 1 {
+                spec.child("ipFamilyPolicy").invalid("must be 'SingleStack' to release the secondary IP family");
+            }
+        })?;
         if single && old.list("ipFamilies").len() > 1 && service["spec"]["ipFamilies"] == old["ipFamilies"] {
             service.put("spec.ipFamilies", old.list("ipFamilies")[..1].to_vec());
         }
@@ -113,27 +123,30 @@ impl Pool<'_> {
         Ok(())
     }
 
-    fn holds_ip(&mut self, ip: &str) -> bool {
-        self.is_held(&format!("\"{ip}\""), |spec| spec["clusterIP"] == ip)
-    }
-
-    fn cluster_ip(&mut self, service: &mut Value) -> Result<()> {
+    fn cluster_ip(&self, service: &mut Value) -> Result<()> {
         let wanted = service.str("spec.clusterIP");
         if wanted.is_empty() {
             let address = |host: i64| Ipv4Addr::new(NETWORK[0], NETWORK[1], (host >> 8) as u8, host as u8).to_string();
-            let free = self.candidates(DRAWN_HOSTS, 0).map(address).find(|ip| !self.holds_ip(ip));
+            let free = if self.cx.dry_run {
+                Some(address(0))
+            } else {
+                self.candidates(DRAWN_HOSTS, 0).map(address).find(|ip| !self.cx.is_allocated(ip))
+            };
             let ip = free.ok_or_else(|| Status::internal("failed to allocate a serviceIP: range is full"))?;
             service.put("spec.clusterIPs", json!([ip]));
             service.put("spec.clusterIP", ip);
             return Ok(());
         }
         let Some(std::net::IpAddr::V4(ip)) = net::parse_ip(wanted) else { return Ok(()) };
-        let why = match ip.octets() {
-            [a, b, c, d] if [a, b] != NETWORK || [c, d] == [0, 0] || [c, d] == [255, 255] => {
-                "the provided network does not match the current range"
+        let [a, b, c, d] = ip.octets();
+        let outside = [a, b] != NETWORK || [c, d] == [0, 0] || [c, d] == [255, 255];
+        let why = match (outside, self.cx.dry_run) {
+            (true, true) => {
+                format!("the provided IP ({ip}) is not in the valid range. The range of valid IPs is 10.96.0.0/16")
             }
-            _ if self.holds_ip(&ip.to_string()) => "provided IP is already allocated",
-            _ => return Ok(()),
+            (true, false) => "the provided network does not match the current range".into(),
+            (false, false) if self.cx.is_allocated(&ip.to_string()) => "provided IP is already allocated".into(),
+            (false, _) => return Ok(()),
         };
         self.refuse(service, |spec| {
             spec.child("clusterIPs").invalid(format_args!("failed to allocate IP {wanted}: {why}"))
@@ -141,12 +154,11 @@ impl Pool<'_> {
     }
 
     fn claim_port(&mut self, port: i64) -> Result<i64, String> {
-        if !PORTS.contains(&port) {
+        if !PORTS.contains(&port) && !self.cx.dry_run {
             let (first, last) = PORTS.into_inner();
             return Err(format!("provided port is not in the valid range. The range of valid ports is {first}-{last}"));
         }
-        let holds = |spec: &Value| node_ports(spec).contains(&port) || spec["healthCheckNodePort"] == port;
-        if self.claimed.contains(&port) || self.is_held(&format!("odePort\":{port}"), holds) {
+        if self.claimed.contains(&port) || self.cx.is_allocated(&port.to_string()) {
             return Err("provided port is already allocated".into());
         }
         self.claimed.push(port);
@@ -154,7 +166,12 @@ impl Pool<'_> {
     }
 
     fn draw_port(&mut self) -> Result<i64> {
-        let free = self.candidates(DRAWN_PORTS, self.claimed.len() + 1).find_map(|port| self.claim_port(port).ok());
+        let free = if self.cx.dry_run {
+            let first = self.claimed.last().copied().unwrap_or(PLACEHOLDER_PORT);
+            (first..first + 100).find_map(|port| self.claim_port(port).ok())
+        } else {
+            self.candidates(DRAWN_PORTS, self.claimed.len() + 1).find_map(|port| self.claim_port(port).ok())
+        };
         free.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))
     }
 
@@ -172,6 +189,12 @@ impl Pool<'_> {
             };
             let shared =
                 ports[..index].iter().any(|other| other["nodePort"] == wanted && (!old.is_null() || twin(&other)));
+            let protocol = ports[index].str("protocol");
+            if !old.is_null()
+                && ports[..index].iter().any(|other| other["nodePort"] == wanted && other["protocol"] == protocol)
+            {
+                return Err(Status::untyped(format!("duplicate nodePort: {{{protocol} {wanted}}}")));
+            }
             let port = if wanted == 0 { self.draw_port()? } else { wanted };
             if wanted != 0
                 && !shared

@@ -52,7 +52,7 @@ fn subset(subset: Field) {
     for address in subset.each("addresses").chain(subset.each("notReadyAddresses")) {
         address.child("ip").syntax(net::ip);
         address.child("hostname").optional_syntax(names::dns_label);
-        address.opt("nodeName").into_iter().for_each(|name| name.syntax(names::dns_subdomain));
+        address.if_set("nodeName", |name| name.syntax(names::dns_subdomain));
         net::routable_ip(address.child("ip"));
     }
     for port in subset.each("ports") {
@@ -66,7 +66,7 @@ fn subset(subset: Field) {
 
 fn protocols(port: Field) {
     port.child("protocol").one_of(&net::PROTOCOLS);
-    port.opt("appProtocol").into_iter().for_each(|protocol| protocol.syntax(names::qualified_name));
+    port.if_set("appProtocol", |protocol| protocol.syntax(names::qualified_name));
 }
 
 fn slice(slice: Field) {
@@ -101,9 +101,9 @@ fn endpoint(endpoint: Field, family: &str) {
             _ => {}
         }
     }
-    endpoint.opt("nodeName").into_iter().for_each(|name| name.syntax(names::dns_subdomain));
+    endpoint.if_set("nodeName", |name| name.syntax(names::dns_subdomain));
     metadata::labels(endpoint.child("deprecatedTopology"));
-    endpoint.opt("hostname").into_iter().for_each(|name| name.syntax(names::dns_label));
+    endpoint.if_set("hostname", |name| name.syntax(names::dns_label));
     for (list, syntax) in
         [("hints.forZones", names::label_value as names::Syntax), ("hints.forNodes", names::dns_subdomain)]
     {

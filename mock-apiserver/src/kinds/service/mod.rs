@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::field::Field;
 use super::json::Json;
-use super::kind::{Kind, SentStatus};
+use super::kind::{Kind, Recheck, SentStatus};
 use super::{names, net};
 use crate::error::Result;
 use crate::rules::Context;
@@ -19,6 +19,7 @@ pub(super) static SERVICE: Kind = Kind {
     prepare,
     name: names::dns_1035_label,
     validate: validate::service,
+    recheck: Recheck::Last,
     validate_update: validate::update,
     validate_status: validate::status,
     warn,
@@ -26,7 +27,7 @@ pub(super) static SERVICE: Kind = Kind {
         service.each("status.loadBalancer.ingress").for_each(|ingress| net::warn_of_ip(ingress.child("ip")))
     },
     creates_on_update: true,
-    allocates: true,
+    allocated: Some(allocate::held),
     returns_deleted_object: true,
     selectable: &[("spec.clusterIP", "spec.clusterIP", ""), ("spec.type", "spec.type", "")],
     ..Kind::PLAIN
@@ -104,6 +105,11 @@ fn prepare(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result
     allocate::all(cx, service, old)?;
     if let Some(old) = old {
         drop_for_type(service.slot("spec"), old);
+    }
+    if service.str("spec.type") == "ExternalName"
+        && matches!(service.str("spec.internalTrafficPolicy"), "Cluster" | "Local")
+    {
+        service.remove("spec.internalTrafficPolicy");
     }
     if !is_balanced(&service["spec"]) {
         service.put("status.loadBalancer", json!({}));

@@ -65,7 +65,7 @@ fn port(port: Field, needs_name: bool, seen: &mut BTreeSet<String>) {
     net::port(port.child("port"));
     port.child("protocol").one_of(&net::PROTOCOLS);
     net::port_or_name(port.child("targetPort"));
-    port.opt("appProtocol").into_iter().for_each(|protocol| protocol.syntax(names::qualified_name));
+    port.if_set("appProtocol", |protocol| protocol.syntax(names::qualified_name));
 }
 
 fn distinct_ports(spec: Field) {
@@ -143,10 +143,16 @@ fn balancer(service: Field, spec: Field) {
             annotation.syntax_of(range.trim(), net::cidr);
         }
     }
-    if balanced {
-        spec.opt("loadBalancerClass").into_iter().for_each(|class| class.syntax(names::qualified_name));
-    } else {
+    if !balanced {
         spec.forbid("allocateLoadBalancerNodePorts", BALANCER_ONLY);
+    }
+    balancer_class(spec);
+}
+
+fn balancer_class(spec: Field) {
+    if is_balanced(&spec) {
+        spec.if_set("loadBalancerClass", |class| class.syntax(names::qualified_name));
+    } else {
         spec.forbid("loadBalancerClass", BALANCER_ONLY);
     }
 }
@@ -161,6 +167,9 @@ fn traffic(spec: Field) {
     }
     if let Some(port) = spec.opt("healthCheckNodePort").filter(|_| !has_health_check(&spec)) {
         port.invalid("may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'");
+    }
+    if has_health_check(&spec) {
+        spec.if_set("healthCheckNodePort", net::port);
     }
     spec.child("internalTrafficPolicy").optional_one_of(&["Cluster", "Local"]);
     spec.child("trafficDistribution").optional_one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"]);
@@ -182,6 +191,7 @@ pub(super) fn update(service: Field, old: &Value) {
     if is_balanced(&spec) && is_balanced(old) && spec["loadBalancerClass"] != old["loadBalancerClass"] {
         spec.child("loadBalancerClass").invalid_as(&spec["loadBalancerClass"], SET_ONCE);
     }
+    balancer_class(spec);
     if has_health_check(&spec) && has_health_check(old) && spec["healthCheckNodePort"] != old["healthCheckNodePort"] {
         spec.child("healthCheckNodePort").forbidden(IMMUTABLE);
     }
@@ -199,6 +209,6 @@ pub(super) fn status(service: Field, _: &Value) {
         } else {
             ingress.forbid("ipMode", "may not be specified when `ip` is not set");
         }
-        ingress.filled("hostname").into_iter().for_each(net::host_name);
+        ingress.if_filled("hostname", net::host_name);
     }
 }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{CLASS_ANNOTATION, VOLUME_MODES};
-use crate::error::Result;
+use crate::error::{FieldError, Result};
 use crate::kinds::field::Field;
 use crate::kinds::json::{Json, same};
-use crate::kinds::kind::{Kind, SentStatus};
+use crate::kinds::kind::{Kind, Recheck, SentStatus};
 use crate::kinds::{admission, internal, metadata, names, resources};
 use crate::rules::Context;
 
@@ -22,6 +22,7 @@ pub(in crate::kinds) static CLAIM: Kind = Kind {
     status: SentStatus::Ignored,
     prepare,
     validate: |claim| check_spec(claim.child("spec")),
+    recheck: Recheck::Twice,
     validate_update: update,
     validate_status: status,
     warn: |claim, _| {
@@ -53,7 +54,7 @@ fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<(
         return Ok(());
     }
     let spec = claim.slot("spec");
-    if spec.has("dataSourceRef.namespace") {
+    if !spec.str("dataSourceRef.namespace").is_empty() {
         spec.remove("dataSourceRef");
     }
     let source = (spec.str("dataSource.apiGroup"), spec.str("dataSource.kind"));
@@ -62,7 +63,10 @@ fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<(
         spec.remove("dataSource");
     }
     spec.fill("dataSourceRef", spec.at("dataSource").clone());
-    spec.fill("dataSource", spec.at("dataSourceRef").clone());
+    if !spec.has("dataSource") {
+        spec.put("dataSource", spec.at("dataSourceRef").clone());
+        spec.remove("dataSource.namespace");
+    }
     Ok(())
 }
 
@@ -86,7 +90,7 @@ pub(in crate::kinds) fn check_spec(spec: Field) {
                 "must be 'PersistentVolumeClaim' when referencing the default apiGroup",
             );
         }
-        source.filled("apiGroup").into_iter().for_each(|group| group.syntax(names::dns_subdomain));
+        source.if_filled("apiGroup", |group| group.syntax(names::dns_subdomain));
     }
     let differs = |key: &&str| spec["dataSource"][key] != spec["dataSourceRef"][key];
     if spec.has("dataSource") && spec.has("dataSourceRef") && ["apiGroup", "kind", "name"].iter().any(differs) {
@@ -120,7 +124,9 @@ fn update(claim: Field, old: &Value) {
             .invalid("field is immutable");
     }
     if claim.str("status.phase") == "Bound" {
-        rest.copy_from(&before, SIZE);
+        if rest.has("resources.requests") {
+            rest.copy_from(&before, SIZE);
+        }
         rest.copy_from(&before, ATTRIBUTES);
     }
     if !same(&rest, &before) {
@@ -152,13 +158,23 @@ fn status(claim: Field, _: &Value) {
         "NodeResizeInfeasible",
         "NodeResizePending",
     ];
-    for (_, amount) in claim.entries("status.capacity").filter(|(_, amount)| amount.quantity("").is_negative()) {
-        amount.invalid("must be a valid resource quantity");
+    claim.entries("status.capacity").for_each(|(_, amount)| super::non_negative(amount));
+    let (amounts, states) = (claim.child("status.allocatedResources"), claim.child("status.allocatedResourceStatuses"));
+    for (name, amount) in amounts.entries("") {
+        resource_name(amounts, name);
+        super::non_negative(amount);
     }
-    claim.entries("status.allocatedResourceStatuses").for_each(|(_, state)| _ = state.one_of(&RESIZE_STATES));
-    for (_, amount) in
-        claim.entries("status.allocatedResources").filter(|(_, amount)| amount.quantity("").is_negative())
-    {
-        amount.invalid("must be a valid resource quantity");
+    for (name, state) in states.entries("") {
+        resource_name(states, name);
+        if !RESIZE_STATES.contains(&state.text()) {
+            states.report(FieldError::not_supported(states, name, &RESIZE_STATES));
+        }
+    }
+}
+
+fn resource_name(map: Field, name: &str) {
+    map.syntax_of(name, names::qualified_name);
+    if names::qualified_name(name).is_empty() && !name.contains('/') {
+        map.holding(&name.into()).one_of(&["storage"]);
     }
 }

@@ -110,7 +110,7 @@ const VERSIONED: Kind = Kind { unconditional_update: false, returns_deleted_obje
 
 fn provisioner(name: Field) {
     if name.require() {
-        names::qualified_name(&name.text().to_lowercase()).into_iter().for_each(|fault| name.invalid(fault));
+        name.syntax_of(&name.text().to_lowercase(), names::qualified_name);
     }
 }
 
@@ -123,7 +123,7 @@ fn parameters(parameters: Field) {
 fn class(class: Field) {
     provisioner(class.child("provisioner"));
     parameters(class.child("parameters"));
-    class.filled("reclaimPolicy").into_iter().for_each(|policy| _ = policy.one_of(&["Delete", "Retain"]));
+    class.if_filled("reclaimPolicy", |policy| _ = policy.one_of(&["Delete", "Retain"]));
     class.child("volumeBindingMode").one_of(&["Immediate", "WaitForFirstConsumer"]);
     let terms = class.list("allowedTopologies");
     for (index, term) in class.each("allowedTopologies").enumerate() {

@@ -27,12 +27,20 @@ fn positive(amount: Field) {
     }
 }
 
+fn non_negative(amount: Field) {
+    if amount.quantity("").is_negative() {
+        amount.invalid_as(amount.quantity("").units(), "must be a valid resource quantity");
+    }
+}
+
 fn add_finalizer(object: &mut Value, finalizer: &str) {
     if !object.strs("metadata.finalizers").contains(&finalizer) {
         object.push("metadata.finalizers", finalizer);
     }
 }
 
+pub(super) const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] =
+    ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 /// The storage class of a claim or a volume. The old annotation wins over the field.

@@ -21,7 +21,7 @@ pub(in crate::kinds) fn default(holder: &mut Value) {
     fill("rbd", &[("pool", "rbd"), ("user", "admin"), ("keyring", "/etc/ceph/keyring")]);
     fill("azureDisk", &[("cachingMode", "ReadWrite"), ("kind", "Shared"), ("fsType", "ext4")]);
     fill("scaleIO", &[("storageMode", "ThinProvisioned"), ("fsType", "xfs")]);
-    holder.at_mut("azureDisk").into_iter().for_each(|disk| disk.fill("readOnly", false));
+    holder.edit("azureDisk", |disk| disk.fill("readOnly", false));
 }
 
 /// The name under which the real server refuses a second source.
@@ -40,10 +40,9 @@ pub(in crate::kinds) fn no_backsteps(path: Field) {
 }
 
 pub(in crate::kinds) fn driver_name(name: Field) {
-    if name.require() {
-        name.at_most_bytes(63);
-        names::dns_subdomain(&name.text().to_lowercase()).into_iter().for_each(|fault| name.invalid(fault));
-    }
+    name.require();
+    name.at_most_bytes(63);
+    name.invalid_each(names::dns_subdomain(&name.text().to_lowercase()));
 }
 
 /// Of the in-tree plugins that no longer run, only the required fields are checked.

@@ -7,7 +7,7 @@ use crate::clock::format_time;
 use crate::error::Result;
 use crate::kinds::field::Field;
 use crate::kinds::json::{Json, same};
-use crate::kinds::kind::{Kind, SentStatus};
+use crate::kinds::kind::{Kind, Recheck, SentStatus};
 use crate::kinds::pod::{scheduling, warnings};
 use crate::kinds::{internal, names, resources};
 use crate::rules::Context;
@@ -34,6 +34,7 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
     status: SentStatus::Ignored,
     prepare,
     validate: |volume| spec(volume.child("spec")),
+    recheck: Recheck::Twice,
     validate_update: update,
     warn,
     returns_deleted_object: true,
@@ -59,9 +60,7 @@ fn spec(spec: Field) {
         capacity.report(crate::error::FieldError::not_supported(capacity, capacity.value, &["storage"]));
     }
     for (_, amount) in capacity.entries("") {
-        if amount.quantity("").is_negative() {
-            amount.invalid("must be a valid resource quantity");
-        }
+        super::non_negative(amount);
         super::positive(amount);
     }
     let policy = spec.child("persistentVolumeReclaimPolicy");
@@ -131,8 +130,9 @@ fn update(volume: Field, old: &Value) {
     }
     let top = volume.holding(&spec);
     top.immutable("volumeMode", old);
-    if old.has("nodeAffinity") {
-        internal::immutable(top, "nodeAffinity", old, "VolumeNodeAffinity");
+    if old.has("nodeAffinity") && !same(&spec["nodeAffinity"], &old["nodeAffinity"]) {
+        let shown = internal::dump("VolumeNodeAffinity", &spec["nodeAffinity"]);
+        top.child("nodeAffinity").invalid_text(shown, "field is immutable, except for updating from beta label to GA");
     }
     if old.has("volumeAttributesClassName") && !spec.has("volumeAttributesClassName") {
         spec.child("volumeAttributesClassName").forbidden("update from non-nil value to nil is forbidden");
