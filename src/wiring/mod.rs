@@ -1,6 +1,8 @@
 //! Gives the operator the harness's cluster, clock, randomness and stand-ins in place of the real ones.
 
 mod etcd;
+#[cfg(test)]
+mod scale;
 mod sql;
 mod store;
 

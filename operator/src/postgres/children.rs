@@ -25,15 +25,21 @@ impl Turn<'_> {
         self.apply_cached(&children::budget(self.desired), &self.caches.budgets, None).await
     }
 
-    /// The cache can only say that all is well, and only in a sync: it may predate our last write, and so agree by
-    /// chance with a new generation. Anything else is decided from a live read.
+    /// Goes before a generation is called `Running`: a cache may predate our last write, and agree with it by chance.
+    pub(super) async fn confirm_cached_children(&mut self) -> Result<(), Halt> {
+        self.trusts_caches = false;
+        self.apply_endpoints_and_services().await?;
+        self.apply_budget().await
+    }
+
+    /// The cache can only say that all is well. Anything else is decided from a live read.
     async fn apply_cached<K: Child>(
         &mut self,
         wanted: &K,
         cache: &Cache<K>,
         reason: Option<&'static str>,
     ) -> Result<(), Halt> {
-        let cached = cache.get(&Key::of(wanted)).filter(|_| self.kind() == Kind::Sync);
+        let cached = cache.get(&Key::of(wanted)).filter(|_| self.trusts_caches);
         let cached = cached.filter(|child| standing(&**child, &self.desired.owner) == Standing::Ours);
         if cached.is_none_or(|child| children::correction(&*child, wanted).is_some()) {
             let current = self.read(&wanted.name_any()).await?;
@@ -108,8 +114,8 @@ impl Turn<'_> {
     }
 
     /// One event for each kind of which this pass created something.
-    pub(super) async fn announce_creations(&self) {
-        for kind in self.created.chunk_by(|one, next| one.0 == next.0) {
+    pub(super) async fn announce_creations(&mut self) {
+        for kind in std::mem::take(&mut self.created).chunk_by(|one, next| one.0 == next.0) {
             let names: Vec<_> = kind.iter().map(|(_, name)| name.as_str()).collect();
             self.tell(Event::normal(kind[0].0, format!("Created {}", names.join(", ")))).await;
         }

@@ -1,7 +1,7 @@
 //! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql` manifest describes.
 //!
 //! Every pass does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live too,
-//! as restarts and passwords follow from them; a sync takes the other children from caches.
+//! as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
 
 mod children;
 mod database;

@@ -43,11 +43,12 @@ pub(super) struct Turn<'a> {
     pub faults: Vec<String>,
     /// The children that this pass created: the reason of their event, and their name.
     pub created: Vec<(&'static str, String)>,
+    pub trusts_caches: bool,
 }
 
 impl<'a> Turn<'a> {
     pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
-        Self { context, caches, desired, manifest, faults: Vec::new(), created: Vec::new() }
+        Self { context, caches, desired, manifest, faults: Vec::new(), created: Vec::new(), trusts_caches: true }
     }
 
     pub(super) async fn run(mut self, failures: u32) -> Result<Next> {
@@ -82,6 +83,10 @@ impl<'a> Turn<'a> {
         // Without its system users' Secrets a restarted pod would not come back, and we could not log in.
         let Some(passwords) = passwords else { return Ok(()) };
         self.await_pods(&set).await?;
+        if self.kind() != Kind::Sync {
+            self.confirm_cached_children().await?;
+            self.announce_creations().await;
+        }
         self.apply_sql(&passwords).await
     }
 
