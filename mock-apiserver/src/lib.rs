@@ -1,12 +1,16 @@
-//! A fake Kubernetes API server that is checked against the real one.
-#![allow(dead_code)]
+#![doc = include_str!("../README.md")]
 
 mod auth;
 mod body;
 mod bootstrap;
+mod clock;
+mod crd;
 mod discovery;
+mod fields;
 mod json;
+mod kinds;
 mod openapi;
+mod patch;
 mod pipeline;
 mod random;
 mod registry;
@@ -14,34 +18,29 @@ mod request;
 mod respond;
 mod router;
 mod selector;
+mod server;
 mod tls;
+mod user;
 mod watch;
 mod webhook;
+
+// For the harness, like `internal`.
 #[doc(hidden)]
 pub mod cel;
-mod clock;
 #[doc(hidden)]
 pub mod controllers;
 #[doc(hidden)]
-pub mod crd;
-#[doc(hidden)]
 pub mod error;
-#[doc(hidden)]
-pub mod fields;
-#[doc(hidden)]
-pub mod kinds;
-#[doc(hidden)]
-pub mod patch;
 #[doc(hidden)]
 pub mod resource;
 #[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
 pub mod schema;
-mod server;
 #[doc(hidden)]
 pub mod store;
-mod user;
+#[doc(hidden)]
+pub mod yaml;
 
 pub use body::Body;
 pub use clock::Clock;
@@ -63,5 +62,3 @@ pub mod internal {
     pub use crate::server::ControllerApi;
     pub use crate::store::{Change, Commit, Feed, Object};
 }
-#[doc(hidden)]
-pub mod yaml;

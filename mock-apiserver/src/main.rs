@@ -56,7 +56,10 @@ fn address(text: &str) -> std::result::Result<SocketAddr, String> {
     let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
     let on_loopback = port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
     let any_port = || text.parse().map(|ip: IpAddr| (ip, 0).into());
-    on_loopback.or_else(|_| any_port()).or_else(|_| text.parse()).map_err(|_| "expected an address such as 127.0.0.1:8080".into())
+    on_loopback
+        .or_else(|_| any_port())
+        .or_else(|_| text.parse())
+        .map_err(|_| "expected an address such as 127.0.0.1:8080".into())
 }
 
 fn token(text: &str) -> std::result::Result<(String, User), &'static str> {
@@ -70,7 +73,9 @@ fn token(text: &str) -> std::result::Result<(String, User), &'static str> {
 fn service(text: &str) -> std::result::Result<(String, String, SocketAddr), String> {
     let parts = text.split_once('=').and_then(|(service, target)| Some((service.split_once('/')?, target)));
     let ((namespace, name), target) = parts.ok_or("expected NAMESPACE/NAME=ADDRESS")?;
-    let target = Some(address(target)?).filter(|target| target.ip().is_loopback()).ok_or("webhooks are called on loopback only")?;
+    let target = Some(address(target)?)
+        .filter(|target| target.ip().is_loopback())
+        .ok_or("webhooks are called on loopback only")?;
     Ok((namespace.into(), name.into(), target))
 }
 
@@ -85,13 +90,17 @@ fn main() -> ExitCode {
 
 async fn run(arguments: Arguments) -> Result<ExitCode> {
     let server = start(&arguments)?;
-    let listener = if arguments.tls { server.listen_tls(arguments.listen).await } else { server.listen(arguments.listen).await };
+    let listener =
+        if arguments.tls { server.listen_tls(arguments.listen).await } else { server.listen(arguments.listen).await };
     let listener = listener.map_err(|error| format!("cannot listen on {}: {error}", arguments.listen))?;
     let mut signals = Signals::new()?;
 
-    let folder = arguments.kubeconfig.is_none().then(|| tempfile::TempDir::with_prefix("mock-apiserver-")).transpose()?;
-    let kubeconfig = arguments.kubeconfig.or(folder.as_ref().map(|folder| folder.path().join("kubeconfig"))).unwrap_or_default();
-    write_kubeconfig(&kubeconfig, &listener.kubeconfig()).map_err(|error| format!("{}: {error}", kubeconfig.display()))?;
+    let folder =
+        arguments.kubeconfig.is_none().then(|| tempfile::TempDir::with_prefix("mock-apiserver-")).transpose()?;
+    let kubeconfig =
+        arguments.kubeconfig.or(folder.as_ref().map(|folder| folder.path().join("kubeconfig"))).unwrap_or_default();
+    write_kubeconfig(&kubeconfig, &listener.kubeconfig())
+        .map_err(|error| format!("{}: {error}", kubeconfig.display()))?;
     let (kubeconfig, url) = (std::path::absolute(kubeconfig)?, listener.url());
     tokio::spawn(listener.serve());
 
@@ -177,7 +186,8 @@ fn write_kubeconfig(path: &Path, text: &str) -> Result<()> {
         return Ok(std::fs::write(path, text)?);
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let existing = yaml::parse_body(&std::fs::read(&path).unwrap_or_default()).map(|body| body.value).unwrap_or_default();
+    let existing =
+        yaml::parse_body(&std::fs::read(&path).unwrap_or_default()).map(|body| body.value).unwrap_or_default();
     if existing["clusters"].as_array().into_iter().flatten().any(|cluster| cluster["name"] != "mock-apiserver") {
         return Err("it holds other clusters, and would be replaced; name a file of its own".into());
     }

@@ -60,7 +60,7 @@ impl Random {
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every release.
-fn digest(key: &[&str]) -> u64 {
+pub(crate) fn digest(key: &[&str]) -> u64 {
     let bytes = key.iter().flat_map(|part| part.bytes().chain([0xff]));
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

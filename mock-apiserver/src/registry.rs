@@ -31,7 +31,8 @@ impl Target {
 
     /// Whether the stored JSON is what this version serves.
     pub fn serves_verbatim(&self, object: &Object) -> bool {
-        let current = if self.resource.custom { object.revision > self.defined } else { !self.resource.rules.converts() };
+        let current =
+            if self.resource.custom { object.revision > self.defined } else { !self.resource.rules.converts() };
         current && object.has_api_version(&self.api_version)
     }
 
@@ -107,8 +108,13 @@ fn builtin(facts: &'static schema::ResourceFacts) -> Resource {
     };
     let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
     let subresource = |sub: &'static schema::SubresourceFacts| {
-        let (group, version) = if sub.version.is_empty() { (facts.group, facts.version) } else { (sub.group, sub.version) };
-        Subresource { name: sub.name, body: (sub.kind != facts.kind).then_some((group, version, sub.kind)), verbs: &sub.verbs }
+        let (group, version) =
+            if sub.version.is_empty() { (facts.group, facts.version) } else { (sub.group, sub.version) };
+        Subresource {
+            name: sub.name,
+            body: (sub.kind != facts.kind).then_some((group, version, sub.kind)),
+            verbs: &sub.verbs,
+        }
     };
     Resource {
         singular: facts.singular.into(),

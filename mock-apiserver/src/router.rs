@@ -26,9 +26,8 @@ pub(crate) fn answer(server: &ApiServer, request: &Request<Bytes>) -> Response<B
     let warnings = RefCell::default();
     let (method, headers, body) = (request.method(), request.headers(), request.body());
     let call = Call { server, user: &user, method, info: &info, query: &query, headers, body, warnings: &warnings };
-    let mut response = route(&call).unwrap_or_else(|status| {
-        respond::failure_in(media::negotiate(&call, false).unwrap_or_default().0, &status)
-    });
+    let mut response = route(&call)
+        .unwrap_or_else(|status| respond::failure_in(media::negotiate(&call, false).unwrap_or_default().0, &status));
     respond::add_warnings(&mut response, warnings.into_inner());
     response
 }
@@ -51,7 +50,11 @@ fn route(call: &Call<'_>) -> Result<Response<Body>> {
     }
     let target = call.server.state().registry.find(info.qualified(), &info.version).cloned();
     let Some(target) = target.filter(|target| in_scope(target, info)) else {
-        return if Registry::is_builtin_group(&info.group) { Err(Status::generic(404)) } else { Ok(respond::page_not_found()) };
+        return if Registry::is_builtin_group(&info.group) {
+            Err(Status::generic(404))
+        } else {
+            Ok(respond::page_not_found())
+        };
     };
     if target.resource.custom { check_custom_verb(&target, info) } else { check_builtin_verb(&target, call) }?;
     call.warnings.borrow_mut().extend(target.resource.deprecation.clone());

@@ -57,7 +57,9 @@ pub(crate) fn client_config(bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure>
     }
     let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
     let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(builder.dangerous().with_custom_certificate_verifier(Arc::new(Bundle { listed, chains })).with_no_client_auth()))
+    Ok(Arc::new(
+        builder.dangerous().with_custom_certificate_verifier(Arc::new(Bundle { listed, chains })).with_no_client_auth(),
+    ))
 }
 
 /// Verifies as Go does, which also accepts an authority's own certificate from the server if the bundle lists it.

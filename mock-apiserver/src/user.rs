@@ -60,7 +60,9 @@ impl User {
     /// The API's `UserInfo`.
     pub(crate) fn to_json(&self) -> Value {
         let Identity { name, uid, groups, extra } = &*self.0;
-        without_empty(json!({"username": name, "uid": uid, "groups": groups, "extra": (!extra.is_empty()).then_some(extra)}))
+        without_empty(
+            json!({"username": name, "uid": uid, "groups": groups, "extra": (!extra.is_empty()).then_some(extra)}),
+        )
     }
 
     /// The user name.

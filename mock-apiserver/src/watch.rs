@@ -51,7 +51,12 @@ pub(crate) struct Watch {
     ended: bool,
 }
 
-pub(crate) fn open(call: &Call<'_>, operation: &Operation<'_>, presenter: Presenter, syntax: Syntax) -> Result<Response<Body>> {
+pub(crate) fn open(
+    call: &Call<'_>,
+    operation: &Operation<'_>,
+    presenter: Presenter,
+    syntax: Syntax,
+) -> Result<Response<Body>> {
     let options = ListOptions::read(call.query)?;
     let filter = Filter::new(operation, options.labels.clone(), fields(&options, operation.cx.name)?)?;
     let resource = operation.cx.resource;
@@ -84,7 +89,13 @@ fn fields(options: &ListOptions<'_>, name: &str) -> Result<FieldSelector> {
 }
 
 impl Watch {
-    fn new(operation: &Operation<'_>, presenter: Presenter, filter: Filter, options: &ListOptions<'_>, wanted: u64) -> Result<Self> {
+    fn new(
+        operation: &Operation<'_>,
+        presenter: Presenter,
+        filter: Filter,
+        options: &ListOptions<'_>,
+        wanted: u64,
+    ) -> Result<Self> {
         let (server, resource) = (operation.cx.server.clone(), operation.target.storage.qualified());
         let initial = options.send_initial_events.unwrap_or(wanted == 0);
         let mut queue = VecDeque::new();

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Access, go_list};
 use super::rbac::{self, GROUP, Rule};
+use super::{Access, go_list};
 use crate::error::{Result, Status, aggregate, quote};
 use crate::json::{items, meta, set_meta};
 use crate::kinds::json::Json;
@@ -78,7 +78,8 @@ fn confirm(cx: &Context<'_>, store: &Store, granted: &[Rule]) -> Result<(), Stri
     }
     let (user, groups) = (quote(cx.user.name()), go_list(cx.user.groups()));
     let lacking = Vec::from_iter(lacking).join("\n");
-    let mut why = format!("user {user} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{lacking}");
+    let mut why =
+        format!("user {user} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{lacking}");
     if !missing_roles.is_empty() {
         why += &format!("; resolution errors: [{}]", aggregate(missing_roles));
     }

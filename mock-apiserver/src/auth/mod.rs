@@ -37,12 +37,18 @@ pub(crate) fn identify(server: &ApiServer, headers: &HeaderMap) -> Result<User> 
         None => server.user.clone(),
         Some(credentials) => match credentials.trim().split_once(' ') {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                tokens::authenticate(server, token, &[]).map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?.0
+                tokens::authenticate(server, token, &[])
+                    .map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?
+                    .0
             }
             _ => User::anonymous(),
         },
     };
-    if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) { impersonate(server, user, headers) } else { Ok(user) }
+    if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
+        impersonate(server, user, headers)
+    } else {
+        Ok(user)
+    }
 }
 
 fn impersonate(server: &ApiServer, actor: User, headers: &HeaderMap) -> Result<User> {
@@ -117,7 +123,8 @@ pub(crate) fn authorize(server: &ApiServer, user: &User, info: &RequestInfo) -> 
 /// The further right that a PUT or an apply needs when it creates its object.
 pub(crate) fn authorize_create(cx: &Context<'_>) -> Result<()> {
     let (group, resource) = (&cx.resource.group, &cx.resource.plural);
-    let access = Access { verb: "create", group, resource, namespace: cx.namespace, name: cx.name, ..Access::default() };
+    let access =
+        Access { verb: "create", group, resource, namespace: cx.namespace, name: cx.name, ..Access::default() };
     require(cx.server, cx.user, &access)
 }
 
@@ -135,7 +142,11 @@ fn require(server: &ApiServer, user: &User, access: &Access<'_>) -> Result<()> {
                 "" => "at the cluster scope".into(),
                 namespace => format!("in the namespace {}", quote(namespace)),
             };
-            format!("resource {} in API group {} {scope}", quote(&[resource, slash, subresource].concat()), quote(group))
+            format!(
+                "resource {} in API group {} {scope}",
+                quote(&[resource, slash, subresource].concat()),
+                quote(group)
+            )
         }
     };
     let colon = if reason.is_empty() { "" } else { ": " };

@@ -60,12 +60,17 @@ impl Rule {
             return false;
         }
         if let Some(path) = access.path {
-            return self.urls.iter().any(|url| url == path || url.ends_with('*') && path.starts_with(url.trim_end_matches('*')));
+            return self
+                .urls
+                .iter()
+                .any(|url| url == path || url.ends_with('*') && path.starts_with(url.trim_end_matches('*')));
         }
         let names_resource = |item: &String| match item.split_once('/') {
             None => item == "*" || (item == access.resource && access.subresource.is_empty()),
             Some((resource, subresource)) => {
-                (resource == "*" || resource == access.resource) && subresource == access.subresource && !subresource.is_empty()
+                (resource == "*" || resource == access.resource)
+                    && subresource == access.subresource
+                    && !subresource.is_empty()
             }
         };
         lists(&self.api_groups, access.group)

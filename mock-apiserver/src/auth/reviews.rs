@@ -138,7 +138,9 @@ fn validate_selector(path: &str, selector: &Value, errors: &mut Vec<FieldError>)
     for (index, requirement) in selector.list("requirements").iter().enumerate() {
         let values = format!("{path}.requirements[{index}].values");
         errors.push(match (requirement.str("operator"), requirement.list("values")) {
-            ("In" | "NotIn", []) => FieldError::required(values, "must be specified when `operator` is 'In' or 'NotIn'"),
+            ("In" | "NotIn", []) => {
+                FieldError::required(values, "must be specified when `operator` is 'In' or 'NotIn'")
+            }
             ("Exists" | "DoesNotExist", [_, ..]) => {
                 FieldError::forbidden(values, "may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
             }

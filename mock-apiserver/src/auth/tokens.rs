@@ -21,12 +21,17 @@ use crate::{ApiServer, User};
 const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 const ACCOUNTS: Qualified<'_> = Qualified::new("", "serviceaccounts");
 /// The kinds that a token can be bound to, with their claim and resource.
-const BINDABLE: [(&str, &str, &str); 3] = [("Pod", "pod", "pods"), ("Secret", "secret", "secrets"), ("Node", "node", "nodes")];
+const BINDABLE: [(&str, &str, &str); 3] =
+    [("Pod", "pod", "pods"), ("Secret", "secret", "secrets"), ("Node", "node", "nodes")];
 
 pub(crate) type Tokens = BTreeMap<String, User>;
 
 /// Whose token this is, and which of `audiences` it is meant for. No audiences means the API server.
-pub(super) fn authenticate<'a>(server: &ApiServer, token: &str, audiences: &[&'a str]) -> Result<(User, Vec<&'a str>), String> {
+pub(super) fn authenticate<'a>(
+    server: &ApiServer,
+    token: &str,
+    audiences: &[&'a str],
+) -> Result<(User, Vec<&'a str>), String> {
     let audiences = if audiences.is_empty() { &[ISSUER] } else { audiences };
     if let Some(user) = server.shared.tokens.read().get(token).filter(|_| audiences.contains(&ISSUER)) {
         return Ok((user.clone(), vec![ISSUER]));
@@ -75,14 +80,19 @@ fn verified_claims(server: &ApiServer, token: &str) -> Option<Value> {
 
 /// The key follows from the seed, so that runs repeat, and from the listener's secret token, if there is one.
 fn mac(server: &ApiServer, text: &str) -> Option<Hmac<Sha256>> {
-    let key = format!("{}{}", server.shared.random.hash(&["tokens"]), server.shared.secret.get().map_or("", String::as_str));
+    let key =
+        format!("{}{}", server.shared.random.hash(&["tokens"]), server.shared.secret.get().map_or("", String::as_str));
     Some(Hmac::<Sha256>::new_from_slice(key.as_bytes()).ok()?.chain_update(text))
 }
 
 /// Answers a TokenRequest.
 pub(crate) fn issue_token(cx: &Context<'_>, mut request: Value) -> Result<Value> {
     if !matches!(meta(&request, "name"), name if name.is_empty() || name == cx.name) {
-        let error = FieldError::invalid("metadata.name", meta(&request, "name"), "must match the service account name if specified");
+        let error = FieldError::invalid(
+            "metadata.name",
+            meta(&request, "name"),
+            "must match the service account name if specified",
+        );
         return Err(Status::invalid(Qualified::new("authentication.k8s.io", "TokenRequest"), cx.name, &[error]));
     }
     let account = cx.get(ACCOUNTS, cx.namespace, cx.name).ok_or_else(|| Status::not_found(ACCOUNTS, cx.name))?;
@@ -104,7 +114,8 @@ pub(crate) fn issue_token(cx: &Context<'_>, mut request: Value) -> Result<Value>
     let signed = format!("{}.{}", BASE64.encode(r#"{"alg":"HS256"}"#), BASE64.encode(claims.to_string()));
     let signature = mac(cx.server, &signed).ok_or_else(|| Status::internal("no signing key"))?.finalize().into_bytes();
     let expiry = format_time(Timestamp::from_second(now + seconds).unwrap_or(Timestamp::MAX));
-    request["status"] = json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
+    request["status"] =
+        json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
     set_meta(&mut request, "name", cx.name);
     set_meta(&mut request, "uid", &*account.uid);
     set_meta(&mut request, "creationTimestamp", format_time(cx.now));
@@ -125,14 +136,19 @@ fn lifetime(spec: &Value) -> Result<i64> {
 fn bound_object(cx: &Context<'_>, reference: &Value) -> Result<(&'static str, Value)> {
     let (kind, name, uid) = (reference.str("kind"), reference.str("name"), reference.str("uid"));
     let Some(&(_, claim, plural)) = BINDABLE.iter().find(|(bindable, ..)| *bindable == kind) else {
-        return Err(Status::bad_request(format!("cannot bind token to object of type /{}, Kind={kind}", reference.str("apiVersion"))));
+        return Err(Status::bad_request(format!(
+            "cannot bind token to object of type /{}, Kind={kind}",
+            reference.str("apiVersion")
+        )));
     };
     let resource = Qualified::new("", plural);
     let object = cx.get(resource, if kind == "Node" { "" } else { cx.namespace }, name);
     let object = object.ok_or_else(|| Status::not_found(resource, name))?;
     if kind == "Pod" && object.value().str("spec.serviceAccountName") != cx.name {
         let account = quote(cx.name);
-        let why = format!("cannot bind token for serviceaccount {account} to pod running with different serviceaccount name.");
+        let why = format!(
+            "cannot bind token for serviceaccount {account} to pod running with different serviceaccount name."
+        );
         return Err(Status::bad_request(why));
     }
     if !uid.is_empty() && *uid != *object.uid {

@@ -20,7 +20,9 @@ pub(crate) fn fill(state: &mut State, now: Timestamp) {
     state.store.revision = 1;
     for mut object in OBJECTS.lines().filter_map(|line| line.parse::<Value>().ok()) {
         let (group, _) = split_api_version(object["apiVersion"].as_str().unwrap_or_default());
-        let Some(target) = state.registry.in_group(group).find(|target| object["kind"] == *target.resource.kind) else { continue };
+        let Some(target) = state.registry.in_group(group).find(|target| object["kind"] == *target.resource.kind) else {
+            continue;
+        };
         let resource = target.storage.clone();
         let uid = random.uid(&["bootstrap", &resource.plural, meta(&object, "namespace"), meta(&object, "name")]);
         set_meta(&mut object, "uid", uid);

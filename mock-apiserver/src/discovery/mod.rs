@@ -18,7 +18,9 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
     let segments: Vec<&str> = call.info.path.trim_matches('/').split('/').collect();
     let registry = &call.server.state().registry.clone();
     let document = match segments[..] {
-        ["api" | "apis"] if let Some(response) = aggregated::answer(call, registry, segments[0]) => return Ok(response),
+        ["api" | "apis"] if let Some(response) = aggregated::answer(call, registry, segments[0]) => {
+            return Ok(response);
+        }
         ["api"] => Some(json!({
             "kind": "APIVersions",
             "versions": ["v1"],
@@ -35,7 +37,9 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
         ["version"] => Some(version()),
         [""] => Some(paths(registry)),
         [probe @ ("healthz" | "livez" | "readyz"), ref check @ ..] => return Ok(health(call, probe, check)),
-        ["metrics" | "debug" | "logs" | "openid" | ".well-known", ..] => return Err(Status::unimplemented(&call.info.path)),
+        ["metrics" | "debug" | "logs" | "openid" | ".well-known", ..] => {
+            return Err(Status::unimplemented(&call.info.path));
+        }
         _ => None,
     };
     let Some(document) = document else { return Ok(respond::page_not_found()) };

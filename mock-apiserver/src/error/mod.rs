@@ -193,7 +193,8 @@ impl Status {
     /// The `Status` object.
     pub fn to_json(&self) -> Value {
         let mut status = non_empty([("kind", "Status"), ("apiVersion", "v1"), ("status", "Failure")]);
-        status.insert("metadata".into(), non_empty([("continue", self.next_page.as_deref().unwrap_or_default())]).into());
+        status
+            .insert("metadata".into(), non_empty([("continue", self.next_page.as_deref().unwrap_or_default())]).into());
         status.extend(non_empty([("message", &self.message), ("reason", &self.reason)]));
         if let Some(details) = &self.details {
             status.insert("details".into(), details.to_json());

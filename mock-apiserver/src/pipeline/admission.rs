@@ -41,7 +41,11 @@ impl Operation<'_> {
     }
 
     pub(super) fn call_validators(&self, object: &Value, old: Option<&Value>) -> Result<()> {
-        if self.webhooks { webhook::validate(&self.admission(old, &|| self.write_options(old)), object) } else { Ok(()) }
+        if self.webhooks {
+            webhook::validate(&self.admission(old, &|| self.write_options(old)), object)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn admit_deletion(&self, old: &Value, options: &DeleteOptions) -> Result<()> {
@@ -83,7 +87,11 @@ impl Operation<'_> {
         let subject = self.subject(object);
         let why = format!("unable to create new content in namespace {name} because it is being terminated");
         let cause = format!("namespace {name} is being terminated");
-        Err(Status::forbidden(self.qualified(), subject, why).with_cause("NamespaceTerminating", cause, "metadata.namespace"))
+        Err(Status::forbidden(self.qualified(), subject, why).with_cause(
+            "NamespaceTerminating",
+            cause,
+            "metadata.namespace",
+        ))
     }
 
     /// How a refusal names an object, which may have no name yet.
@@ -98,7 +106,8 @@ impl Operation<'_> {
             return;
         }
         let mut seen = BTreeSet::new();
-        let (kept, repeated): (Vec<&Value>, Vec<&Value>) = owners.iter().partition(|owner| seen.insert(owner.to_string()));
+        let (kept, repeated): (Vec<&Value>, Vec<&Value>) =
+            owners.iter().partition(|owner| seen.insert(owner.to_string()));
         if !repeated.is_empty() {
             let uids: Vec<&str> = repeated.iter().filter_map(|owner| owner["uid"].as_str()).collect();
             self.cx.warn(format!(

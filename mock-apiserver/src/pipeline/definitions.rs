@@ -55,7 +55,8 @@ fn defined_by(definition: &Object) -> Qualified<'_> {
 fn withdraw_missing(server: &ApiServer, concerned: &dyn Fn(Qualified<'_>) -> bool) {
     server.change(|state, wakers| {
         let served = state.registry.custom.values().map(|definition| &definition.storage.resource);
-        let missing = |name: Qualified<'_>| concerned(name) && state.store.get(DEFINITIONS, "", &name.to_string()).is_none();
+        let missing =
+            |name: Qualified<'_>| concerned(name) && state.store.get(DEFINITIONS, "", &name.to_string()).is_none();
         for resource in served.filter(|resource| missing(resource.qualified())).cloned().collect::<Vec<_>>() {
             state.registry.custom.remove(resource.qualified());
             state.store.close_watches(resource.qualified(), wakers);
@@ -86,7 +87,8 @@ fn establish(server: &ApiServer, stored: &Object) -> Result<()> {
 /// Changes a definition as the API server's own controllers do.
 fn write_status(server: &ApiServer, stored: &Object, change: &dyn Fn(&mut Value)) -> Result<Value> {
     internally(server, DEFINITIONS, ("", &stored.name), false, &mut |operation| {
-        let writer = Writer { manager: "kube-apiserver", subresource: "status", ignored: &[], ..operation.field_writer() };
+        let writer =
+            Writer { manager: "kube-apiserver", subresource: "status", ignored: &[], ..operation.field_writer() };
         let written = operation.modify(&mut |definition| {
             let old = definition.clone();
             change(definition);
@@ -111,7 +113,8 @@ fn compile(definition: &Value) -> Option<Definition> {
         terminating: !meta(definition, "deletionTimestamp").is_empty(),
         ..Target::new(resource.clone(), storage.clone())
     };
-    let is_served = |resource: &&Arc<Resource>| definition.find("spec.versions", "name", &resource.version).flag("served");
+    let is_served =
+        |resource: &&Arc<Resource>| definition.find("spec.versions", "name", &resource.version).flag("served");
     let mut served: Vec<Target> = resources.iter().filter(is_served).map(target).collect();
     served.sort_by_key(|target| version_rank(&target.resource.version));
     let (generation, names_accepted) = (definition.int("metadata.generation"), holds("NamesAccepted"));
@@ -132,7 +135,8 @@ pub(super) fn begin_termination(definition: &mut Value, now: Timestamp) {
 fn set_terminating(definition: &mut Value, (status, reason, message): (&str, &str, &str), now: Timestamp) {
     let mut conditions = items(&definition["status"]["conditions"]).to_vec();
     let previous = conditions.extract_if(.., |condition| condition["type"] == "Terminating").last();
-    let since = previous.filter(|previous| previous["status"] == status).map(|previous| previous["lastTransitionTime"].clone());
+    let since =
+        previous.filter(|previous| previous["status"] == status).map(|previous| previous["lastTransitionTime"].clone());
     let since = since.unwrap_or_else(|| format_time(now).into());
     conditions.push(
         json!({"type": "Terminating", "status": status, "reason": reason, "message": message, "lastTransitionTime": since}),
@@ -158,12 +162,14 @@ fn terminate(server: &ApiServer, stored: &Object) -> Result<bool> {
     }
     let removed = internally(server, DEFINITIONS, ("", &stored.name), false, &mut |operation| {
         let stored = operation.stored().ok_or_else(|| operation.not_found())?;
-        Ok(stored.value().strs("metadata.finalizers") == [CLEANUP] && operation.commit(Swap::Delete(&stored))?.is_some())
+        Ok(stored.value().strs("metadata.finalizers") == [CLEANUP]
+            && operation.commit(Swap::Delete(&stored))?.is_some())
     })?;
     if !removed {
         write_status(server, stored, &|definition| {
             set_terminating(definition, ("False", "InstanceDeletionCompleted", "removed all instances"), now);
-            let others: Value = strings(&definition["metadata"]["finalizers"]).filter(|&name| name != CLEANUP).collect();
+            let others: Value =
+                strings(&definition["metadata"]["finalizers"]).filter(|&name| name != CLEANUP).collect();
             set_meta(definition, "finalizers", others);
         })?;
     }

@@ -96,7 +96,8 @@ impl Operation<'_> {
         for (what, wanted, found, fate) in checks {
             let Some(wanted) = wanted.as_deref().filter(|&wanted| wanted != found) else { continue };
             return Err(if self.has_own_deletion() {
-                let why = format!("Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}");
+                let why =
+                    format!("Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}");
                 Status::conflict(self.qualified(), self.cx.name, why)
             } else {
                 let why = format!(
@@ -173,7 +174,8 @@ impl Operation<'_> {
     /// Leaves the one finalizer, or none, that tells the garbage collector what becomes of the dependents.
     fn set_propagation(&self, object: &mut Value, options: &DeleteOptions) {
         let finalizers = strings(&object["metadata"]["finalizers"]);
-        let (present, mut others): (Vec<&str>, Vec<&str>) = finalizers.partition(|name| [ORPHAN, FOREGROUND].contains(name));
+        let (present, mut others): (Vec<&str>, Vec<&str>) =
+            finalizers.partition(|name| [ORPHAN, FOREGROUND].contains(name));
         let wanted = match (options.orphan_dependents, options.propagation.as_deref()) {
             _ if self.target.storage.qualified() == Qualified::new("", "events") => None,
             (Some(true), _) | (None, Some("Orphan")) => Some(ORPHAN),
@@ -193,7 +195,8 @@ impl Operation<'_> {
             return Answer::Stored(object);
         }
         let (group, kind) = (self.cx.resource.group.clone(), self.cx.resource.plural.clone());
-        let details = Details { name: self.cx.name.into(), group, kind, uid: (*object.uid).into(), ..Details::default() };
+        let details =
+            Details { name: self.cx.name.into(), group, kind, uid: (*object.uid).into(), ..Details::default() };
         Answer::Value(json!({
             "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details.to_json(),
         }))
@@ -201,7 +204,8 @@ impl Operation<'_> {
 }
 
 fn mark(object: &mut Value, end: Timestamp, grace_period: i64) {
-    if let (Some(generation @ 1..), "") = (object["metadata"]["generation"].as_i64(), meta(object, "deletionTimestamp")) {
+    if let (Some(generation @ 1..), "") = (object["metadata"]["generation"].as_i64(), meta(object, "deletionTimestamp"))
+    {
         set_meta(object, "generation", generation.saturating_add(1));
     }
     set_meta(object, "deletionTimestamp", format_time(end));

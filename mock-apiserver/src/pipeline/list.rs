@@ -18,7 +18,8 @@ use crate::store::{Collection, Object, Store, key};
 
 const TOKEN_VERSION: &str = "meta.k8s.io/v1";
 /// Go's `base64.RawURLEncoding`, which ignores stray bits at the end.
-const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD.with_decode_allow_trailing_bits(true));
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD.with_decode_allow_trailing_bits(true));
 
 /// Which objects a list or watch is about.
 #[derive(Clone, Debug)]
@@ -50,13 +51,21 @@ impl Filter {
             && self.fields.matches(&mut |label, wanted| match label {
                 "metadata.name" => *object.name == *wanted,
                 "metadata.namespace" => *object.namespace == *wanted,
-                _ => self.resource.rules.selectable_value(parsed.get_or_insert_with(|| object.value()), label) == wanted,
+                _ => {
+                    self.resource.rules.selectable_value(parsed.get_or_insert_with(|| object.value()), label) == wanted
+                }
             })
     }
 
     /// Shows `visit` the objects that may be selected, from the key `start` on and as they were at `revision`, until
     /// it returns false.
-    pub fn visit(&self, collection: &Collection, revision: u64, start: &str, visit: &mut dyn FnMut(&Arc<Object>) -> bool) {
+    pub fn visit(
+        &self,
+        collection: &Collection,
+        revision: u64,
+        start: &str,
+        visit: &mut dyn FnMut(&Arc<Object>) -> bool,
+    ) {
         match self.fields.required("metadata.name") {
             Some(name) if !self.resource.namespaced || !self.namespace.is_empty() => {
                 let key = key(&self.namespace, name);
@@ -117,7 +126,9 @@ struct Token {
 
 impl Token {
     fn decode(text: &str) -> Result<Self> {
-        let invalid = |why: &dyn Display| Status::bad_request(format!("invalid continue token: continue key is not valid: {why}"));
+        let invalid = |why: &dyn Display| {
+            Status::bad_request(format!("invalid continue token: continue key is not valid: {why}"))
+        };
         let bytes = BASE64.decode(text).map_err(|_| {
             let stray = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
             invalid(&format_args!("illegal base64 data at input byte {}", stray.unwrap_or(text.len() - 1)))
@@ -125,9 +136,15 @@ impl Token {
         let document = Document::parse(&bytes).map_err(|why| invalid(&why))?;
         let token: Self = serde_json::from_value(document.value).map_err(|why| invalid(&why))?;
         match token.v.as_str() {
-            TOKEN_VERSION if token.rv == 0 => Err(invalid(&"incorrect encoded start resourceVersion (version meta.k8s.io/v1)")),
-            TOKEN_VERSION if token.start.is_empty() => Err(invalid(&"encoded start key empty (version meta.k8s.io/v1)")),
-            TOKEN_VERSION if token.start.split('/').any(|part| matches!(part, "." | "..")) => Err(invalid(&token.start)),
+            TOKEN_VERSION if token.rv == 0 => {
+                Err(invalid(&"incorrect encoded start resourceVersion (version meta.k8s.io/v1)"))
+            }
+            TOKEN_VERSION if token.start.is_empty() => {
+                Err(invalid(&"encoded start key empty (version meta.k8s.io/v1)"))
+            }
+            TOKEN_VERSION if token.start.split('/').any(|part| matches!(part, "." | "..")) => {
+                Err(invalid(&token.start))
+            }
             TOKEN_VERSION => Ok(token),
             other => Err(invalid(&format_args!("server does not recognize this encoded version {other}"))),
         }
@@ -199,6 +216,15 @@ impl Operation<'_> {
         // "Any version" is answered from the watch cache, which does not page.
         let unpaged = options.limit <= 0 || (options.resource_version == "0" && token.is_none());
         let limit = if unpaged { usize::MAX } else { options.limit as usize };
+        if token.is_none()
+            && let Some(mut objects) = collection.labelled(revision, &filter.namespace, &filter.labels.required())
+        {
+            objects.retain(|object| filter.selects(object));
+            // A full page needs to know what lies beyond it, selected or not.
+            if objects.len() < limit {
+                return Ok(Page { objects, ..page });
+            }
+        }
         let token = token.unwrap_or_default();
         let mut beyond = 0;
         filter.visit(collection, revision, &key(&filter.namespace, &token.start), &mut |object| {
@@ -212,7 +238,8 @@ impl Operation<'_> {
         if let Some(last) = page.objects.last().filter(|_| beyond > 0) {
             page.remaining = filter.is_empty().then(|| token.left.map_or(beyond, |left| left.saturating_sub(limit)));
             let start = if filter.namespace.is_empty() { last.key() } else { last.name.to_string() } + "\0";
-            page.next = Some(Token { v: TOKEN_VERSION.into(), rv: revision as i64, start, left: page.remaining }.encode());
+            page.next =
+                Some(Token { v: TOKEN_VERSION.into(), rv: revision as i64, start, left: page.remaining }.encode());
         }
         Ok(page)
     }

@@ -67,7 +67,11 @@ impl<'a> Operation<'a> {
         }
         let (syntax, view) = media::negotiate(call, resource.custom)?;
         if let faults @ [_, ..] = &names::path_segment(&info.name)[..] {
-            return Err(Status::bad_request(format!("Name parameter invalid: {}: {}", quote(&info.name), faults.join(";"))));
+            return Err(Status::bad_request(format!(
+                "Name parameter invalid: {}: {}",
+                quote(&info.name),
+                faults.join(";")
+            )));
         }
         if call.body.len() > BODY_LIMIT {
             return Err(Status::too_large(format!("limit is {BODY_LIMIT}")));
@@ -245,7 +249,8 @@ fn internally<T>(
 ) -> Result<T> {
     let target = server.state().registry.stored(resource).cloned().ok_or_else(|| Status::generic(404))?;
     let (user, now, warnings) = (&server.user, server.now(), &RefCell::default());
-    let cx = Context { server, resource: &target.resource, subresource: "", namespace, name, user, now, dry_run, warnings };
+    let cx =
+        Context { server, resource: &target.resource, subresource: "", namespace, name, user, now, dry_run, warnings };
     work(&Operation { cx, target: &target, options: &WriteOptions::default(), webhooks: false })
 }
 

@@ -20,7 +20,8 @@ const APPLY: &str = "application/apply-patch+yaml";
 
 /// Whether the patch is a server-side apply; an error if the resource takes no patch of its type.
 pub(super) fn is_apply(call: &Call<'_>, resource: &Resource) -> Result<bool> {
-    let accepted: &[&str] = if resource.custom { &[JSON_PATCH, MERGE, APPLY] } else { &[JSON_PATCH, MERGE, STRATEGIC, APPLY] };
+    let accepted: &[&str] =
+        if resource.custom { &[JSON_PATCH, MERGE, APPLY] } else { &[JSON_PATCH, MERGE, STRATEGIC, APPLY] };
     let given = media::content_type(call);
     match (accepted.contains(&given), resource.custom) {
         (true, _) => Ok(given == APPLY),
@@ -35,7 +36,8 @@ impl Operation<'_> {
             let mut object = self.patched(call, &self.field_writer(), old, &|object| self.default(object))?;
             let uid = meta(&object, "uid");
             if old.is_none() && !uid.is_empty() {
-                let why = format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
+                let why =
+                    format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
                 return Err(Status::conflict(self.qualified(), self.cx.name, why));
             }
             self.place(&mut object)?;
@@ -82,7 +84,9 @@ impl Operation<'_> {
     fn apply_configuration(&self, call: &Call<'_>) -> Result<Value> {
         // Most clients send JSON, which is read many times faster.
         let body = match Document::parse(call.body) {
-            Ok(document) if document.duplicates.is_empty() => yaml::Body { value: document.value, duplicates: Vec::new() },
+            Ok(document) if document.duplicates.is_empty() => {
+                yaml::Body { value: document.value, duplicates: Vec::new() }
+            }
             _ => yaml::parse_body(call.body).map_err(|error| {
                 Status::bad_request(format!("error decoding YAML: error converting YAML to JSON: yaml: {error}"))
             })?,

@@ -125,7 +125,12 @@ impl Operation<'_> {
 }
 
 fn keep_server_metadata(object: &mut Value, old: &Value) {
-    let fields = [("creationTimestamp", true), ("deletionTimestamp", true), ("uid", false), ("deletionGracePeriodSeconds", false)];
+    let fields = [
+        ("creationTimestamp", true),
+        ("deletionTimestamp", true),
+        ("uid", false),
+        ("deletionGracePeriodSeconds", false),
+    ];
     for (key, always) in fields {
         let (before, after) = (&old["metadata"][key], &object["metadata"][key]);
         if !before.is_null() && before != after && (always || after.is_null()) {

@@ -39,7 +39,8 @@ impl Presenter {
             (View::Table(_), "None") => Include::Nothing,
             (View::Table(_), "Object") => Include::Whole,
             (View::Table(_), other) if !matches!(other, "" | "Metadata") => {
-                let error = FieldError::invalid("includeObject", other, "must be 'Metadata', 'Object', 'None', or empty");
+                let error =
+                    FieldError::invalid("includeObject", other, "must be 'Metadata', 'Object', 'None', or empty");
                 return Err(Status::bad_request(format!("Unable to convert to Table as requested: {error}")));
             }
             _ => Include::Metadata,
@@ -104,7 +105,11 @@ impl Presenter {
             metadata["continue"] = page.next.as_deref().unwrap_or_default().into();
         }
         let mut json = Vec::with_capacity(page.objects.iter().map(|object| object.json.len() + 1).sum::<usize>() + 512);
-        _ = write!(json, r#"{{"kind":{},"apiVersion":"{api_version}","metadata":{metadata},"items":"#, Value::from(kind));
+        _ = write!(
+            json,
+            r#"{{"kind":{},"apiVersion":"{api_version}","metadata":{metadata},"items":"#,
+            Value::from(kind)
+        );
         if page.objects.is_empty() && self.view != View::Whole {
             json.extend(b"null}");
             return Ok(json.into());

@@ -29,11 +29,15 @@ struct Expected<'a> {
 /// The object in the body, decoded as the kind that the path takes.
 pub(crate) fn object(call: &Call<'_>, operation: &Operation<'_>) -> Result<Value> {
     let expected = Expected::of(operation);
-    let (mut document, mut faults) = parse(call, &expected.schema)?.map_err(|why| expected.unrecognized(&why, call.body))?;
+    let (mut document, mut faults) =
+        parse(call, &expected.schema)?.map_err(|why| expected.unrecognized(&why, call.body))?;
     let (given_version, given_kind) = expected.identify(&document.value, call.body)?;
     let cannot_handle = |why: &dyn Display| {
         let version = quote(split_api_version(&given_version).1);
-        Status::bad_request(format!("{given_kind} in version {version} cannot be handled as a {}: {why}", expected.kind))
+        Status::bad_request(format!(
+            "{given_kind} in version {version} cannot be handled as a {}: {why}",
+            expected.kind
+        ))
     };
     if !expected.schema.is_custom() {
         expected.check_builtin(&given_version, &given_kind).map_err(|why| cannot_handle(&why))?;
@@ -93,9 +97,9 @@ fn parse(call: &Call<'_>, schema: &Schema) -> Result<Result<(Document, Vec<Strin
     let unreadable = |why| format!("couldn't get version/kind; json parse error: {why}");
     let parsed = match media::content_type(call).to_ascii_lowercase().as_str() {
         "" | JSON => Document::parse(call.body).map(|document| (document, Vec::new())).map_err(unreadable),
-        YAML => {
-            yaml::parse_body(call.body).map(|body| (body.value.into(), body.duplicates)).map_err(|why| format!("yaml: {why}"))
-        }
+        YAML => yaml::parse_body(call.body)
+            .map(|body| (body.value.into(), body.duplicates))
+            .map_err(|why| format!("yaml: {why}")),
         PROTOBUF if !schema.is_custom() => schema.decode_protobuf(call.body).map(|document| (document, Vec::new())),
         _ if schema.is_custom() => return Err(media::unsupported(&[JSON, YAML])),
         _ => return Err(media::unsupported(&[JSON, YAML, PROTOBUF])),
@@ -108,9 +112,10 @@ fn check_type_meta(value: &Value) -> Result<(), String> {
         return Err(format!("json: cannot unmarshal {} into Go value of type {TYPE_META}", go::json_name(value)));
     }
     match ["apiVersion", "kind"].into_iter().find(|key| !value[key].is_string() && !value[key].is_null()) {
-        Some(key) => {
-            Err(format!("json: cannot unmarshal {} into Go struct field .{key} of type string", go::json_name(&value[key])))
-        }
+        Some(key) => Err(format!(
+            "json: cannot unmarshal {} into Go struct field .{key} of type string",
+            go::json_name(&value[key])
+        )),
         None => Ok(()),
     }
 }
@@ -140,7 +145,8 @@ impl<'a> Expected<'a> {
         }
         if self.schema.is_custom() {
             if text("kind").is_empty() {
-                return Err(self.unrecognized(&format!("Object 'Kind' is missing in '{}'", String::from_utf8_lossy(body)), body));
+                return Err(self
+                    .unrecognized(&format!("Object 'Kind' is missing in '{}'", String::from_utf8_lossy(body)), body));
             }
             return Ok((text("apiVersion").into(), text("kind").into()));
         }
@@ -159,7 +165,11 @@ impl<'a> Expected<'a> {
             return Ok(());
         }
         if Schema::builtin(api_version, kind).is_none() {
-            return Err(format!("no kind {} is registered for version {} in scheme \"{SCHEME}\"", quote(kind), quote(api_version)));
+            return Err(format!(
+                "no kind {} is registered for version {} in scheme \"{SCHEME}\"",
+                quote(kind),
+                quote(api_version)
+            ));
         }
         let package = match split_api_version(&self.api_version).0.split('.').next() {
             None | Some("" | "events") => "core",
@@ -168,7 +178,11 @@ impl<'a> Expected<'a> {
         if kind == self.kind {
             return Ok(());
         }
-        Err(format!("converting ({}.{kind}) to ({package}.{}): unknown conversion", split_api_version(api_version).1, self.kind))
+        Err(format!(
+            "converting ({}.{kind}) to ({package}.{}): unknown conversion",
+            split_api_version(api_version).1,
+            self.kind
+        ))
     }
 
     fn unrecognized(&self, why: &str, body: &[u8]) -> Status {
@@ -185,6 +199,9 @@ impl<'a> Expected<'a> {
         if body.len() > SHOWN {
             summary.push_str(" ...");
         }
-        Status::bad_request(format!("the object provided is unrecognized (must be of type {}): {why} ({summary})", self.kind))
+        Status::bad_request(format!(
+            "the object provided is unrecognized (must be of type {}): {why} ({summary})",
+            self.kind
+        ))
     }
 }

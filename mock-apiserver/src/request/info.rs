@@ -50,7 +50,8 @@ impl RequestInfo {
             ["apis", group, version, _, ..] => info.read_resource(group, version, &segments[3..]),
             _ => {}
         }
-        info.verb = if info.resource.is_empty() { method.as_str().to_lowercase() } else { info.verb(method, query).into() };
+        info.verb =
+            if info.resource.is_empty() { method.as_str().to_lowercase() } else { info.verb(method, query).into() };
         if info.depth == 1 && matches!(info.verb.as_str(), "list" | "watch") {
             let selector = FieldSelector::parse(query.text("fieldSelector")).unwrap_or_default();
             let name = selector.required("metadata.name").filter(|name| names::path_segment(name).is_empty());

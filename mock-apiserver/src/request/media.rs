@@ -78,7 +78,8 @@ impl<'a> Clause<'a> {
 pub(crate) fn accepted<'a>(call: &'a Call<'_>) -> Vec<Clause<'a>> {
     let header = Some(call.header(ACCEPT)).filter(|header| !header.is_empty()).unwrap_or(JSON);
     let split = header.split(',').map(|clause| clause.split_once(';').unwrap_or((clause, "")));
-    let mut clauses: Vec<_> = split.map(|(media, parameters)| Clause { media_type: media.trim(), parameters }).collect();
+    let mut clauses: Vec<_> =
+        split.map(|(media, parameters)| Clause { media_type: media.trim(), parameters }).collect();
     let wildcards = |clause: &Clause<'_>| clause.media_type.matches('*').count();
     clauses.sort_by(|a, b| b.quality().total_cmp(&a.quality()).then(wildcards(a).cmp(&wildcards(b))));
     clauses
@@ -94,7 +95,8 @@ pub(crate) fn negotiate(call: &Call<'_>, custom: bool) -> Result<(Syntax, View)>
         let message = format!("406: Not Acceptable\n\nAvailable representations: {JSON}, {YAML}, {PROTOBUF}{streams}");
         return Err(Status { details: Some(Box::default()), ..not_acceptable(message) });
     }
-    let view = |clause: &Clause<'_>| clause.view().filter(|&view| view == View::Whole || !call.info.resource.is_empty());
+    let view =
+        |clause: &Clause<'_>| clause.view().filter(|&view| view == View::Whole || !call.info.resource.is_empty());
     if let Some((syntax, view)) = clauses.iter().find_map(|clause| clause.syntax().zip(view(clause))) {
         return Ok((if syntax == Syntax::Json && wants_pretty(call) { Syntax::PrettyJson } else { syntax }, view));
     }

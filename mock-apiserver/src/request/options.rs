@@ -59,7 +59,8 @@ impl WriteOptions {
         };
         refuse(kind, &errors)?;
         let (given_manager, given_validation) = (!manager.is_empty(), !query.text("fieldValidation").is_empty());
-        let manager = if manager.is_empty() { agent_name(call.header(http::header::USER_AGENT)) } else { manager.into() };
+        let manager =
+            if manager.is_empty() { agent_name(call.header(http::header::USER_AGENT)) } else { manager.into() };
         Ok(Self { dry_run, manager, validation, force: force == Some(true), given_manager, given_validation })
     }
 }
@@ -113,7 +114,8 @@ impl DeleteOptions {
 
     pub fn from_json(options: &Value) -> Result<Self> {
         let text = |value: &Value| value.as_str().map(str::to_owned);
-        let (orphan_dependents, propagation) = (options["orphanDependents"].as_bool(), text(&options["propagationPolicy"]));
+        let (orphan_dependents, propagation) =
+            (options["orphanDependents"].as_bool(), text(&options["propagationPolicy"]));
         let mut errors = Vec::new();
         if let Some(policy) = &propagation {
             if orphan_dependents.is_some() {
@@ -140,7 +142,8 @@ impl DeleteOptions {
 
     /// As an admission webhook is shown them.
     pub fn to_json(&self) -> Value {
-        let preconditions = crate::json::without_nulls(json!({"uid": self.uid, "resourceVersion": self.resource_version}));
+        let preconditions =
+            crate::json::without_nulls(json!({"uid": self.uid, "resourceVersion": self.resource_version}));
         crate::json::without_nulls(json!({
             "kind": "DeleteOptions",
             "apiVersion": "meta.k8s.io/v1",
@@ -216,7 +219,9 @@ impl<'a> ListOptions<'a> {
         }
         if !self.version_match.is_empty() {
             if self.send_initial_events.is_none() {
-                errors.push(forbid_match("resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided"));
+                errors.push(forbid_match(
+                    "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided",
+                ));
             }
             if self.version_match != "NotOlderThan" {
                 errors.push(FieldError::not_supported("resourceVersionMatch", self.version_match, &["NotOlderThan"]));

@@ -75,7 +75,10 @@ fn unescape(text: &str) -> Result<String, String> {
             '\\' => match chars.next() {
                 Some(c @ ('\\' | ',' | '=')) => c,
                 other => {
-                    return Err(format!("invalid field selector: invalid escape sequence: \\{}", String::from_iter(other)));
+                    return Err(format!(
+                        "invalid field selector: invalid escape sequence: \\{}",
+                        String::from_iter(other)
+                    ));
                 }
             },
             ',' | '=' => return Err(format!("invalid field selector: unescaped character in value: {}", c as u32)),

@@ -75,6 +75,12 @@ impl LabelSelector {
         self.0.is_empty()
     }
 
+    /// The labels that every selected object has.
+    pub(crate) fn required(&self) -> Vec<(&str, &str)> {
+        let single = self.0.iter().filter(|needed| needed.operator == Operator::In && needed.values.len() == 1);
+        single.filter_map(|needed| Some((needed.key.as_str(), needed.values.first()?.as_str()))).collect()
+    }
+
     /// Whether the labels that `label` looks up are selected.
     pub fn matches<'a>(&self, label: &dyn Fn(&str) -> Option<&'a str>) -> bool {
         self.0.iter().all(|requirement| requirement.holds(label(&requirement.key)))
@@ -103,7 +109,11 @@ impl Requirement {
             }
             let faults = names::label_value(value);
             if !faults.is_empty() {
-                errors.push(FieldError::invalid(format_args!("values[{index}][{}]", self.key), value, faults.join("; ")));
+                errors.push(FieldError::invalid(
+                    format_args!("values[{index}][{}]", self.key),
+                    value,
+                    faults.join("; "),
+                ));
             }
         }
         if errors.is_empty() { Ok(self) } else { Err(aggregate(errors)) }

@@ -142,7 +142,8 @@ impl Builder {
         let driver = template.shared.driver.as_ref().map(|driver| driver.fork(&mut state.store));
         let clock = self.clock.unwrap_or_else(|| Arc::new(clock::system_time));
         let random = template.shared.random.fork(self.seed);
-        Ok(Shared { tokens: self.tokens.into(), services: self.services, ..Shared::new(state, clock, random, driver) }.into_server())
+        Ok(Shared { tokens: self.tokens.into(), services: self.services, ..Shared::new(state, clock, random, driver) }
+            .into_server())
     }
 }
 
@@ -183,5 +184,3 @@ impl Shared {
         ApiServer { shared: Arc::new(self), user: User::admin(), as_of: None }
     }
 }
-
-

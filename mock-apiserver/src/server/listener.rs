@@ -101,7 +101,11 @@ impl Listener {
             while tasks.try_join_next().is_some() {}
             match self.socket.accept().await {
                 Ok((stream, _)) => {
-                    tasks.spawn(connect(self.server.clone(), stream, self.tls.as_ref().map(|(acceptor, _)| acceptor.clone())));
+                    tasks.spawn(connect(
+                        self.server.clone(),
+                        stream,
+                        self.tls.as_ref().map(|(acceptor, _)| acceptor.clone()),
+                    ));
                 }
                 // Out of file descriptors, most likely: connections that end will free some.
                 Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,

@@ -43,11 +43,15 @@ impl ApiServer {
         let name = meta(&stored, "name").to_owned();
         let has_status = object["status"].as_object().is_some_and(|status| !status.is_empty());
         // A definition's status is the server's account of it, and manifests often carry a stale one.
-        if has_status && resource.subresource("status").is_some() && resource.qualified() != crate::registry::DEFINITIONS {
+        if has_status
+            && resource.subresource("status").is_some()
+            && resource.qualified() != crate::registry::DEFINITIONS
+        {
             let path = format!("{}/status", resource.path(namespace, &name));
             stored = self.send(Method::PATCH, &path, Some(&json!({"status": object["status"]})))?;
         }
-        let given = |key: &&str| !object["metadata"][key].is_null() && object["metadata"][key] != stored["metadata"][key];
+        let given =
+            |key: &&str| !object["metadata"][key].is_null() && object["metadata"][key] != stored["metadata"][key];
         let history: Vec<&str> = ["creationTimestamp", "generation"].into_iter().filter(given).collect();
         if !history.is_empty() {
             stored = pipeline::modify(self, resource.qualified(), (namespace, &name), false, &mut |stored| {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::{Change, Commit, Object};
+use super::labels::LabelIndex;
+use super::{Change, Commit, Object, key};
 use crate::resource::Resource;
 
 /// How many commits a resource remembers.
@@ -19,6 +20,7 @@ pub(crate) struct Collection {
     objects: BTreeMap<Arc<str>, Arc<Object>>,
     /// The addresses and ports that the objects hold.
     allocated: BTreeSet<String>,
+    labels: LabelIndex,
     history: VecDeque<Arc<Commit>>,
     history_bytes: usize,
     /// Every commit after this revision is in the history.
@@ -27,8 +29,8 @@ pub(crate) struct Collection {
 
 impl Collection {
     pub fn new(resource: Arc<Resource>, compacted: u64) -> Self {
-        let (objects, allocated) = Default::default();
-        Self { resource, objects, allocated, history: VecDeque::new(), history_bytes: 0, compacted }
+        let (objects, labels, allocated) = Default::default();
+        Self { resource, objects, labels, allocated, history: VecDeque::new(), history_bytes: 0, compacted }
     }
 
     pub fn get(&self, key: &str) -> Option<&Arc<Object>> {
@@ -46,6 +48,15 @@ impl Collection {
     /// The objects of a namespace (all, if it is empty) whose keys are not before `start`.
     pub fn range<'a>(&'a self, namespace: &str, start: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         within(&self.objects, namespace, start).map(|(_, object)| object)
+    }
+
+    /// Some of a namespace's objects, among them all that had every one of `labels` at `revision`. `None` if the
+    /// index cannot tell.
+    pub fn labelled(&self, revision: u64, namespace: &str, labels: &[(&str, &str)]) -> Option<Vec<Arc<Object>>> {
+        if self.since(revision).next().is_some() {
+            return None;
+        }
+        Some(self.labels.rarest(&key(namespace, ""), labels)?.filter_map(|key| self.get(key)).cloned().collect())
     }
 
     /// Shows `visit` what [`Self::range`] held at `revision`, until it returns false.
@@ -89,6 +100,8 @@ impl Collection {
     }
 
     pub fn apply(&mut self, key: &str, commit: Arc<Commit>) {
+        let remaining = Some(&*commit.object).filter(|_| commit.change != Change::Deleted);
+        self.labels.update(key, commit.old.as_deref(), remaining);
         match (commit.change, self.objects.get_mut(key)) {
             (Change::Deleted, _) => _ = self.objects.remove(key),
             (_, Some(stored)) => *stored = commit.object.clone(),

@@ -2,6 +2,7 @@
 
 mod collection;
 mod feed;
+mod labels;
 mod object;
 
 use std::collections::BTreeMap;
@@ -159,8 +160,14 @@ impl Store {
             Swap::Delete(old) => (Change::Deleted, old.at(self.revision)),
         };
         let object = Arc::new(object);
-        let commit =
-            Arc::new(Commit { change, resource: resource.clone(), object: object.clone(), old, user: user.clone(), time });
+        let commit = Arc::new(Commit {
+            change,
+            resource: resource.clone(),
+            object: object.clone(),
+            old,
+            user: user.clone(),
+            time,
+        });
         let collection = Arc::make_mut(collection);
         collection.resource = resource.clone();
         collection.apply(&key, commit.clone());

@@ -101,7 +101,18 @@ impl Draft {
     pub fn seal(self, revision: u64) -> Object {
         let (json, metadata_end) = splice(self.json.split_at(self.layout.version as usize), revision);
         let Self { namespace, name, uid, labels, deleting, layout, .. } = self;
-        Object { namespace, name, uid, revision, labels, deleting, json, layout, metadata_end, derived: OnceLock::new() }
+        Object {
+            namespace,
+            name,
+            uid,
+            revision,
+            labels,
+            deleting,
+            json,
+            layout,
+            metadata_end,
+            derived: OnceLock::new(),
+        }
     }
 }
 

@@ -48,7 +48,8 @@ pub(super) fn post(cx: &Context<'_>, hook: &Value, review: &Value) -> Result<Val
         runtime.block_on(exchange).unwrap_or_else(|_| Err("context deadline exceeded".into()))
     };
     // The caller may be inside a runtime, where no other can be started.
-    let answer = std::thread::scope(|scope| scope.spawn(call).join()).unwrap_or_else(|_| Err("the call panicked".into()));
+    let answer =
+        std::thread::scope(|scope| scope.spawn(call).join()).unwrap_or_else(|_| Err("the call panicked".into()));
     answer.map_err(|why| format!("failed to call webhook: Post \"{}\": {why}", endpoint.uri))
 }
 
@@ -57,7 +58,9 @@ fn endpoint(cx: &Context<'_>, config: &Value, seconds: u64) -> Result<Endpoint, 
     let (namespace, name) = (service.str("namespace"), service.str("name"));
     let url = match config["url"].as_str() {
         Some(url) => url.to_owned(),
-        None => format!("https://{name}.{namespace}.svc:{}{}", service["port"].as_u64().unwrap_or(443), service.str("path")),
+        None => {
+            format!("https://{name}.{namespace}.svc:{}{}", service["port"].as_u64().unwrap_or(443), service.str("path"))
+        }
     };
     let uri: Uri = format!("{url}?timeout={seconds}s").parse().map_err(|error| format!("{url}: {error}"))?;
     let secure = uri.scheme_str() != Some("http");
@@ -90,7 +93,8 @@ impl Endpoint {
         stream.set_nodelay(true)?;
         let Some(config) = &self.tls else { return self.exchange(Box::new(stream), body).await };
         let name = ServerName::try_from(host(&self.uri).to_owned())?;
-        self.exchange(Box::new(tokio_rustls::TlsConnector::from(config.clone()).connect(name, stream).await?), body).await
+        self.exchange(Box::new(tokio_rustls::TlsConnector::from(config.clone()).connect(name, stream).await?), body)
+            .await
     }
 
     async fn exchange(&self, stream: Box<dyn Stream>, body: Bytes) -> Result<Value, Failure> {

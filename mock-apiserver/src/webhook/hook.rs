@@ -1,16 +1,18 @@
 //! Whether a webhook is concerned with a request, and what it is shown.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::Admission;
-use crate::cel::{Program, Scope, Val};
+use crate::cel::{Program, Val};
 use crate::error::{Result, Status, aggregate, quote};
 use crate::json::{meta, strings, without_empty};
 use crate::kinds::json::Json;
 use crate::kinds::metadata::selects;
 use crate::registry::{NAMESPACES, Target};
 
-/// A webhook that matches a request.
+/// A webhook, or the resource rules of a policy or its binding, that matches a request.
 pub(super) struct Hook<'a> {
     pub config: &'a Value,
     pub admission: &'a Admission<'a>,
@@ -20,10 +22,30 @@ pub(super) struct Hook<'a> {
 
 impl<'a> Hook<'a> {
     pub fn matching(config: &'a Value, admission: &'a Admission<'a>, object: &Value) -> Result<Option<Self>> {
-        let Some(target) = matching_version(config, admission) else { return Ok(None) };
-        let hook = Self { config, admission, target };
-        let concerned = hook.selects_namespace(object) && hook.selects_object(object) && hook.conditions_hold(object)?;
-        Ok(concerned.then_some(hook))
+        let Some(hook) = Self::selecting(config, admission, object) else { return Ok(None) };
+        Ok(hook.conditions_hold(object)?.then_some(hook))
+    }
+
+    /// Matches by rules and selectors alone.
+    pub fn selecting(config: &'a Value, admission: &'a Admission<'a>, object: &Value) -> Option<Self> {
+        let name = subject(admission, object);
+        let find = |rules: &str| matching_version(config, config.list(rules), admission, name);
+        let target = match config.list("resourceRules") {
+            _ if find("excludeResourceRules").is_some() => return None,
+            // Only a webhook has a name. Rules narrow what a binding matches, but are all that a webhook matches.
+            _ if config.has("name") => find("rules")?,
+            [] => admission.operation.target.clone(),
+            _ => find("resourceRules")?,
+        };
+        Some(Self { config, admission, target })
+            .filter(|hook| hook.selects_namespace(object) && hook.selects_object(object))
+    }
+
+    /// What CEL sees of the request.
+    pub fn variables(&self, object: &Value) -> Result<BTreeMap<String, Val>> {
+        let mut request = self.request(object)?;
+        let objects = ["object", "oldObject"].map(|name| (name.to_owned(), Val::from(&request[name].take())));
+        Ok(objects.into_iter().chain([("request".to_owned(), Val::from(&request))]).collect())
     }
 
     pub fn name(&self) -> &str {
@@ -64,17 +86,13 @@ impl<'a> Hook<'a> {
         if conditions.is_empty() {
             return Ok(true);
         }
-        let variables = Variables(self.request(object)?);
+        let variables = self.variables(object)?;
         let mut errors = Vec::new();
-        for expression in conditions.iter().map(|condition| condition.str("expression")) {
-            let program = Program::compile(expression).map_err(|error| error.to_string());
-            if program.as_ref().is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer")) {
-                return Err(Status::unimplemented("`authorizer` in a webhook's matchConditions"));
-            }
-            match program.and_then(|program| program.eval(&variables)) {
-                Ok(result) if result.as_bool() == Some(true) => {}
+        for condition in conditions {
+            match evaluate(condition.str("expression"), &variables)? {
+                Ok(Val::Bool(true)) => {}
                 Ok(_) => return Ok(false),
-                Err(why) => errors.push(format!("expression '{expression}' resulted in error: {why}")),
+                Err(why) => errors.push(why),
             }
         }
         if errors.is_empty() || self.ignores_failure() {
@@ -83,8 +101,8 @@ impl<'a> Hook<'a> {
         Err(Status::forbidden(self.target.resource.qualified(), self.subject(object), aggregate(errors)))
     }
 
-    fn subject<'b>(&'b self, object: &'b Value) -> &'b str {
-        Some(self.admission.operation.cx.name).filter(|name| !name.is_empty()).unwrap_or_else(|| meta(object, "name"))
+    pub fn subject<'b>(&'b self, object: &'b Value) -> &'b str {
+        subject(self.admission, object)
     }
 
     /// The group, version and kind of the body, where it is not the resource's own.
@@ -111,12 +129,11 @@ impl<'a> Hook<'a> {
         let (admission, cx) = (self.admission, &self.admission.operation.cx);
         let kind = |target: &Target| {
             let resource = &target.resource;
-            let (group, version, kind) = self.body_kind().unwrap_or((&resource.group, &resource.version, &resource.kind));
+            let (group, version, kind) =
+                self.body_kind().unwrap_or((&resource.group, &resource.version, &resource.kind));
             json!({"group": group, "version": version, "kind": kind})
         };
-        let resource = |Target { resource, .. }: &Target| {
-            json!({"group": resource.group, "version": resource.version, "resource": resource.plural})
-        };
+        let resource = |Target { resource, .. }: &Target| json!({"group": resource.group, "version": resource.version, "resource": resource.plural});
         let name = self.subject(object);
         let mut request = without_empty(json!({
             "kind": kind(&self.target),
@@ -138,11 +155,16 @@ impl<'a> Hook<'a> {
     }
 }
 
+fn subject<'a>(admission: &Admission<'a>, object: &'a Value) -> &'a str {
+    Some(admission.operation.cx.name).filter(|name| !name.is_empty()).unwrap_or_else(|| meta(object, "name"))
+}
+
 /// The version of the resource that a rule names: the request's own, or an equivalent one.
-fn matching_version(config: &Value, admission: &Admission<'_>) -> Option<Target> {
+fn matching_version(config: &Value, rules: &[Value], admission: &Admission<'_>, name: &str) -> Option<Target> {
     let (cx, own) = (&admission.operation.cx, admission.operation.target);
-    let matches = |target: &&Target| config.list("rules").iter().any(|rule| rule_matches(rule, admission, target));
-    if matches(&own) || config["matchPolicy"] == "Exact" {
+    let named = |rule: &&Value| rule.list("resourceNames").is_empty() || rule.strs("resourceNames").contains(&name);
+    let matches = |target: &&Target| rules.iter().filter(named).any(|rule| rule_matches(rule, admission, target));
+    if rules.is_empty() || matches(&own) || config["matchPolicy"] == "Exact" {
         return Some(own).filter(matches).cloned();
     }
     let state = cx.server.state();
@@ -164,14 +186,12 @@ fn rule_matches(rule: &Value, admission: &Admission<'_>, Target { resource, .. }
         && strings(&rule["resources"]).any(names_resource)
 }
 
-struct Variables(Value);
-
-impl Scope for Variables {
-    fn variable(&self, name: &str) -> Option<Val> {
-        match name {
-            "request" => Some(Val::from(&self.0)),
-            "object" | "oldObject" => Some(Val::from(&self.0[name])),
-            _ => None,
-        }
+/// The outer error is for an expression that the fake cannot evaluate, the inner one for one that fails.
+pub(super) fn evaluate(expression: &str, variables: &BTreeMap<String, Val>) -> Result<Result<Val, String>> {
+    let program = Program::compile(expression).map_err(|error| error.to_string());
+    if program.as_ref().is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer")) {
+        return Err(Status::unimplemented("`authorizer` in the expressions of admission"));
     }
+    let result = program.and_then(|program| program.eval(variables));
+    Ok(result.map_err(|why| format!("expression '{expression}' resulted in error: {why}")))
 }

@@ -1,7 +1,8 @@
-//! Admission webhooks, called on loopback.
+//! Admission that users configure: webhooks, called on loopback, and validating policies.
 
 mod client;
 mod hook;
+mod policy;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -36,7 +37,8 @@ pub(crate) struct Admission<'a> {
 
 pub(crate) fn any_configured(server: &ApiServer) -> bool {
     let store = &server.state().store;
-    !(store.collection(MUTATING).is_none_or(Collection::is_empty) && store.collection(VALIDATING).is_none_or(Collection::is_empty))
+    !(store.collection(MUTATING).is_none_or(Collection::is_empty)
+        && store.collection(VALIDATING).is_none_or(Collection::is_empty))
 }
 
 #[derive(serde::Deserialize)]
@@ -77,6 +79,7 @@ pub(crate) fn mutate(admission: &Admission<'_>, object: &mut Value) -> Result<bo
 }
 
 pub(crate) fn validate(admission: &Admission<'_>, object: &Value) -> Result<()> {
+    policy::enforce(admission, object)?;
     with_hooks(admission, VALIDATING, |hooks| {
         let mut verdict = Ok(());
         for config in hooks {
@@ -96,7 +99,9 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
     }
     let patch: json_patch::Patch = match serde_json::from_slice(&patch) {
         Ok(patch) => patch,
-        Err(error) => return hook.failed(&format!("received undecodable patch in webhook response: {error}")).map(|()| false),
+        Err(error) => {
+            return hook.failed(&format!("received undecodable patch in webhook response: {error}")).map(|()| false);
+        }
     };
     if patch.is_empty() {
         return Ok(false);
@@ -133,7 +138,8 @@ fn consult(hook: &Hook<'_>, object: &Value, may_patch: bool) -> Result<Option<Va
     request["uid"] = uid.as_str().into();
     let versions = hook.config.strs("admissionReviewVersions");
     let version = versions.into_iter().find(|version| matches!(*version, "v1" | "v1beta1")).unwrap_or("v1");
-    let review = json!({"apiVersion": format!("admission.k8s.io/{version}"), "kind": "AdmissionReview", "request": request});
+    let review =
+        json!({"apiVersion": format!("admission.k8s.io/{version}"), "kind": "AdmissionReview", "request": request});
     let answer = client::post(cx, hook.config, &review).and_then(|answer| {
         check_answer(&answer, &review, may_patch).map_err(|why| format!("received invalid webhook response: {why}"))?;
         Ok(answer)
