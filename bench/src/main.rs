@@ -2,7 +2,7 @@
 
 mod in_process;
 mod over_http;
-#[path = "../../tests/support/mod.rs"]
+#[path = "../../mock-apiserver/tests/support/mod.rs"]
 mod support;
 
 use std::path::PathBuf;
@@ -42,13 +42,8 @@ enum Measurement {
 }
 
 fn main() -> Result {
-    let arguments: Vec<String> = std::env::args().filter(|argument| argument != "--bench").collect();
-    if arguments.len() == 1 {
-        println!("The benchmark needs servers to compare: run ci/bench.");
-        return Ok(());
-    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    println!("{}", runtime.block_on(measure(Measurement::parse_from(arguments)))?);
+    println!("{}", runtime.block_on(measure(Measurement::parse()))?);
     Ok(())
 }
 
