@@ -1,6 +1,7 @@
 //! What a failure looks like in each report, and that others' text stays text there.
 
 use quick_xml::{Reader, events::Event};
+use rstest::rstest;
 use serde_json::{Value, json};
 
 use crate::folder::{BINARY, Folder, PASSING, Ran, failing};
@@ -27,7 +28,56 @@ fn elements(xml: &str) -> Vec<String> {
 #[test]
 fn a_failure_explains_itself() {
     let ran = Folder::new().with("a.yaml", failing()).run("a.yaml --seed 3").exits(1);
-    insta::assert_snapshot!(ran.stdout.split_once("\n\n").unwrap().1, @"");
+    let assigned = ["uid:", "resourceVersion:"];
+    let lines = ran.stdout.lines().skip(2).filter(|line| !assigned.iter().any(|key| line.contains(key)));
+    insta::assert_snapshot!(lines.collect::<Vec<_>>().join("\n"), @r#"
+    ---- a.yaml ----
+    # A config map is there.
+
+    error: configmap/a does not match after 10s
+     --> a.yaml:5:5
+      |
+    5 |   - expect: configmap/a
+      |     ^^^^^^^^^^^^^^^^^^^
+    6 |     to: {data: {colour: blue}}
+      |                 ^^^^^^^^^^^^ found "red"
+      |
+      = note: step 1 of 1, expect: configmap/a
+
+      differences in configmap/a
+      | data.colour
+      |   expected: "blue"
+      |   actual:   "red"
+
+      configmap/a
+      | apiVersion: v1
+      | data:
+      |   colour: red
+      | kind: ConfigMap
+      | metadata:
+      |   creationTimestamp: "2026-01-01T00:00:00Z"
+      |   name: a
+      |   namespace: default
+
+      last writes
+      |     0ms scenario create configmap/a
+      |     0ms step 1   expect: configmap/a
+
+      repeat with understudy run --operator none --seed 3 a.yaml
+
+    0 passed, 1 failed, 0 skipped
+    "#);
+}
+
+#[rstest]
+#[case::name("{expect: cm/b}", "configmap/a, the nearest")]
+#[case::key("{expect: cm/a, to: {data: {color: red}}}", "did you mean `colour`?")]
+#[case::key_in_cel("{expect: cm/a, cel: self.data.color == 'red'}", "did you mean `colour`?")]
+#[case::quotes("{expect: pod/p, to: {status: {conditions: [{type: Ready, status: True}]}}}", "in quotes: \"True\"")]
+#[case::long_object("{expect: pod/p, to: {status: {phase: Failed}}}", "pod/p (in part)\n  | status:")]
+fn a_failure_points_at_the_slip(#[case] step: &str, #[case] hint: &str) {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: a}]}}";
+    Folder::new().with("a.yaml", format!("{PASSING}  - apply: {pod}\n  - {step}\n")).run("a.yaml").exits(1).says(hint);
 }
 
 #[test]
@@ -38,7 +88,7 @@ fn junit_has_a_case_for_each_scenario() {
     let mut elements = elements(&xml);
     elements.retain(|name| !name.starts_with("propert"));
     assert_eq!(elements.join(" "), "testsuites testsuite testcase testcase failure testsuite testcase skipped");
-    assert!(xml.contains("scenarios/flow/b.yaml:6:"), "{xml}");
+    assert!(xml.contains("scenarios/flow/b.yaml:5:"), "{xml}");
 }
 
 #[test]

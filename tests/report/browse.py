@@ -77,6 +77,7 @@ def main(report: Path, screenshots: Path) -> None:
         markup_stays_text(page)
         assert (requests, errors) == ([report.as_uri()], []), (requests, errors)
 
+        page.evaluate("scrollTo(0, 0)")
         page.screenshot(path=screenshots / "light.png", full_page=True)
         page.emulate_media(color_scheme="dark")
         page.set_viewport_size({"width": 480, "height": 900})

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use super::{conformance, counted, duration, plain, printable};
+use super::{conformance, counted, duration, printable};
 use crate::{
-    outcome::{Actor, Entry, EntryKind, Outcome, Verdict},
+    outcome::{Actor, Entry, EntryKind, Failure, Outcome, Verdict},
     suite::{Case, Results},
 };
 
@@ -28,6 +28,33 @@ impl fmt::Display for Text<'_> {
     }
 }
 
+/// The terminal's text, with a class for each of its styles.
+struct Styled<'a>(&'a str);
+
+impl fmt::Display for Styled<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut classes = Vec::new();
+        for (index, piece) in self.0.trim_matches('\n').split("\x1b[").enumerate() {
+            let (code, text) = piece.split_once('m').filter(|_| index > 0).unwrap_or(("0", piece));
+            match code {
+                "0" => classes.clear(),
+                "1" => classes.push("bold"),
+                "2" => classes.push("faint"),
+                "31" | "91" => classes.push("red"),
+                "32" | "92" => classes.push("green"),
+                "33" | "93" => classes.push("amber"),
+                _ => classes.push("blue"),
+            }
+            if classes.is_empty() || text.is_empty() {
+                write!(f, "{}", Text(text))?;
+            } else {
+                write!(f, "<span class=\"{}\">{}</span>", classes.join(" "), Text(text))?;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The results as a page.
 pub fn html(results: &Results) -> String {
     let mut page = String::new();
@@ -48,7 +75,7 @@ fn write_page(page: &mut String, results: &Results) -> fmt::Result {
     writeln!(page, "</nav><input type=search placeholder=\"Filter by name, tag or description\" aria-label=Filter>")?;
     writeln!(page, "<span class=dim>seed {} · {}</span></header><main>", results.seed, duration(results.took))?;
     for problem in &results.problems {
-        writeln!(page, "<pre class=failure>{}</pre>", Text(&plain(&super::problem(problem))))?;
+        writeln!(page, "<pre class=failure>{}</pre>", Styled(&super::problem(problem)))?;
     }
     for orphan in &results.orphans {
         writeln!(page, "<p class=note>No scenario owns the snapshot {}</p>", Text(&orphan.to_string_lossy()))?;
@@ -98,13 +125,13 @@ fn write_case(page: &mut String, case: &Case, is_first: bool) -> fmt::Result {
         writeln!(page, "<p class=note>Skipped: {}</p>", Text(reason))?;
     }
     case.baseline().notes.iter().try_for_each(|note| writeln!(page, "<p class=note>{}</p>", Text(note)))?;
-    let explanation = plain(&super::terminal::brief(case));
+    let explanation = super::terminal::brief(case);
     if !explanation.is_empty() {
         writeln!(
             page,
             "<pre class={}>{}</pre>",
             if case.failure().is_some() { "failure" } else { "note" },
-            Text(explanation.trim_matches('\n'))
+            Styled(&explanation)
         )?;
     }
     let findings = case.exploration().map_or(&[][..], |exploration| &exploration.findings);
@@ -118,6 +145,13 @@ fn write_case(page: &mut String, case: &Case, is_first: bool) -> fmt::Result {
 }
 
 fn write_run(page: &mut String, title: &str, outcome: &Outcome) -> fmt::Result {
+    if let Some(Failure { object, actual: Some(actual), .. }) = outcome.verdict.failure() {
+        write_folded(
+            page,
+            &format!("{} as it was found", object.as_deref().unwrap_or("The value")),
+            &super::yaml(actual),
+        )?;
+    }
     if !outcome.timeline.is_empty() {
         writeln!(page, "<h3>{title}</h3>")?;
         write_timeline(page, outcome)?;
@@ -125,15 +159,14 @@ fn write_run(page: &mut String, title: &str, outcome: &Outcome) -> fmt::Result {
     let logs: Vec<_> = outcome.logs.iter().map(|(at, line)| format!("{:>7} {line}", duration(*at))).collect();
     for (title, lines) in [("Events", &outcome.events), ("Operator log", &logs)] {
         if !lines.is_empty() {
-            let (count, text) = (lines.len(), lines.join("\n"));
-            writeln!(
-                page,
-                "<details class=more><summary>{title} ({count})</summary><pre>{}</pre></details>",
-                Text(&text)
-            )?;
+            write_folded(page, &format!("{title} ({})", lines.len()), &lines.join("\n"))?;
         }
     }
     Ok(())
+}
+
+fn write_folded(page: &mut String, title: &str, text: &str) -> fmt::Result {
+    writeln!(page, "<details class=more><summary>{}</summary><pre>{}</pre></details>", Text(title), Text(text))
 }
 
 fn write_timeline(page: &mut String, outcome: &Outcome) -> fmt::Result {
@@ -176,7 +209,8 @@ fn write_entry(page: &mut String, entry: &Entry, is_failing: bool, shows_time: b
         EntryKind::Write | EntryKind::Call => "write",
     };
     let time = if shows_time { duration(entry.at) } else { String::new() };
-    let cells = format!("<time>{time}</time><span class=what>{}</span>", Text(&entry.text));
+    let label = super::step_label(entry).map_or(String::new(), |label| format!("<span class=faint>{label}</span> "));
+    let cells = format!("<time>{time}</time><span class=what>{label}{}</span>", Text(&entry.text));
     let diff = entry.diff();
     if diff.is_empty() {
         return writeln!(page, "<div class=\"row {lane} {class}\">{cells}</div>");

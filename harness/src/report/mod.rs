@@ -5,6 +5,7 @@
 
 mod conformance;
 mod github;
+mod hints;
 mod html;
 mod json;
 mod junit;
@@ -21,7 +22,7 @@ pub use junit::junit;
 pub use snippet::problem;
 pub use terminal::{details, line, notes, summary};
 
-use crate::outcome::Actor;
+use crate::outcome::{Actor, Entry, EntryKind};
 
 /// Text without its styles.
 pub fn plain(styled: &str) -> String {
@@ -75,6 +76,11 @@ fn actor(actor: Actor) -> &'static str {
         Actor::Operator => "operator",
         Actor::Cluster => "cluster",
     }
+}
+
+/// `step 3`, for the entry with which that step began.
+fn step_label(entry: &Entry) -> Option<String> {
+    entry.step.filter(|_| entry.kind == EntryKind::Step).map(|index| format!("step {}", index + 1))
 }
 
 fn yaml(value: &serde_json::Value) -> String {

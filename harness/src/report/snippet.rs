@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{is_unprintable, one_line, printable};
+use super::{hints, is_unprintable, one_line, printable};
 use crate::{
     outcome::Failure,
     scenario::{Location, Problem, Scenario},
@@ -15,6 +15,11 @@ pub fn problem(problem: &Problem) -> String {
 
 /// Why a run failed, with each field that differs marked where the scenario names it.
 pub(super) fn failure(failure: &Failure, scenario: &Scenario) -> String {
+    let help = hints::hint(failure).or_else(|| failure.help.clone());
+    if failure.at == scenario.at {
+        // No line is to blame.
+        return render(&failure.message, &[], None, help.as_deref());
+    }
     let in_file = |at: &&Location| at.path() == failure.at.path();
     let fields = failure.mismatches.iter().filter_map(|mismatch| {
         let at = mismatch.at.as_ref().filter(in_file)?;
@@ -32,7 +37,7 @@ pub(super) fn failure(failure: &Failure, scenario: &Scenario) -> String {
         let description = step.description.as_ref().map_or(String::new(), |text| format!(" ({})", text.trim()));
         format!("step {number} of {}, {}{description}", scenario.steps.len(), step.title)
     });
-    render(&failure.message, &marks, note.as_deref(), failure.help.as_deref())
+    render(&failure.message, &marks, note.as_deref(), help.as_deref())
 }
 
 fn abridged(value: &str) -> String {

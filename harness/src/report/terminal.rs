@@ -48,7 +48,7 @@ pub fn details(case: &Case) -> String {
     explain(case, Text::default())
 }
 
-/// The [`details`] for a page that has the name, the timeline and the logs already.
+/// The [`details`] for a page that has the name, the object, the timeline and the logs already.
 pub(super) fn brief(case: &Case) -> String {
     explain(case, Text { is_brief: true, ..Text::default() })
 }
@@ -157,11 +157,32 @@ impl Text {
                 (format!("  expected: {}", mismatch.expected), format!("  actual:   {}", mismatch.actual));
             [(PLAIN, mismatch.path.clone()), (GREEN, expected), (RED, actual)]
         });
-        self.section(&format!("differences in {object}"), fields);
-        let actual = failure.actual.as_ref().map(super::yaml).unwrap_or_default();
-        self.section(&object, first(actual.lines().map(|line| (PLAIN, line.into())), LONGEST_OBJECT));
+        self.section(
+            &if failure.object.is_some() { format!("differences in {object}") } else { "differences".into() },
+            fields,
+        );
+        if !self.is_brief {
+            self.object(&object, failure);
+        }
         let diff = failure.diff.iter().flat_map(|diff| diff.lines()).map(|line| (diff_style(line), line.into()));
         self.section("diff (- expected, + actual)", first(diff, LONGEST_DIFF));
+    }
+
+    /// Of a long object, only the top-level fields that differ, or else its status.
+    fn object(&mut self, title: &str, failure: &Failure) {
+        let Some(actual) = &failure.actual else { return };
+        let (mut title, mut text) = (title.to_owned(), super::yaml(actual));
+        if let Some(fields) = actual.as_object().filter(|_| text.lines().count() > LONGEST_OBJECT) {
+            let is_named = |key: &str| failure.mismatches.iter().any(|mismatch| mismatch.path.contains(key));
+            let mut part = fields.clone();
+            part.retain(|key, _| {
+                is_named(key) || (failure.mismatches.is_empty() && (key == "metadata" || key == "status"))
+            });
+            if !part.is_empty() {
+                (title, text) = (title + " (in part)", super::yaml(&part.into()));
+            }
+        }
+        self.section(&title, first(text.lines().map(|line| (PLAIN, line.into())), LONGEST_OBJECT));
     }
 
     fn context(&mut self, outcome: &Outcome) {
@@ -231,7 +252,8 @@ fn entry(entry: &Entry) -> (Style, String) {
         (_, Actor::Cluster) => DIM,
         _ => PLAIN,
     };
-    (style, format!("{:>7} {:<8} {}", duration(entry.at), super::actor(entry.actor), entry.text))
+    let who = super::step_label(entry).unwrap_or_else(|| super::actor(entry.actor).into());
+    (style, format!("{:>7} {who:<8} {}", duration(entry.at), entry.text))
 }
 
 fn diff_style(line: &str) -> Style {
