@@ -26,7 +26,10 @@ pub struct Harness {
     pub(crate) masks: Vec<Mask>,
     pub(crate) stand_ins: BTreeMap<String, Registration>,
     pub(crate) real_time: bool,
+    pub(crate) check_settings: CheckSettings,
 }
+
+pub(crate) type CheckSettings = fn(&Value) -> Result<(), serde_json::Error>;
 
 /// What an operator's future may end with: `()`, or a `Result` whose error fails the scenario.
 pub trait Exit {
@@ -66,6 +69,7 @@ impl Harness {
             masks: Vec::new(),
             stand_ins: BTreeMap::new(),
             real_time: false,
+            check_settings: |_| Ok(()),
         }
     }
 
@@ -111,6 +115,12 @@ impl Harness {
         let pattern = Regex::new(pattern).unwrap_or_else(|error| panic!("the mask `{label}` is unusable: {error}"));
         self.masks.push(Mask { pattern, label: label.to_owned() });
         self
+    }
+
+    /// Refuses a scenario whose `settings` cannot be read as a `T`, with the line, before anything runs.
+    #[must_use]
+    pub fn settings<T: serde::de::DeserializeOwned>(self) -> Self {
+        Self { check_settings: |settings| T::deserialize(settings).map(drop), ..self }
     }
 
     /// Registers a stand-in, which scenarios know as `name`.

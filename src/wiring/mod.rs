@@ -23,6 +23,7 @@ pub fn harness() -> Harness {
         Harness::new(run)
             .crds(understudy_operator::crds().iter().map(|crd| json!(crd)))
             .role(manifests(ROLE).expect("the shipped role is valid YAML"))
+            .settings::<Settings>()
             // Restore, etcd clusters and upgrade backup.
             .mask("member", r"-[0-9][0-9a-z]([0-9a-f]{8})\b")
             .mask("request", r"(?:^|\(request )([0-9a-f]{12})(?:$|\))")

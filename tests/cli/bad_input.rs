@@ -28,7 +28,7 @@ use crate::folder::{Folder, PASSING};
 )]
 #[case::field_in_patch("  - {patch: cm/a, with: {dta: {}}}", "7:26", "did you mean `data`?")]
 #[case::field_in_status("  - {status: pod/a, with: {phse: Failed}}", "7:28", "unknown field `status.phse` in a Pod")]
-#[case::custom_field("  - {expect: etcdcluster/a, to: {spec: {sise: 3}}}", "7:41", "did you mean `size`?")]
+#[case::custom_field("  - {expect: etcdcluster/a, to: {spec: {sise: null}}}", "7:41", "did you mean `size`?")]
 #[case::selector("  - {absent: pods, selector: 'a in b'}", "7:30", "invalid selector")]
 #[case::file("  - apply: god.yaml", "7:12", "did you mean `good.yaml`?")]
 #[case::include_cycle("include: [a.yaml]", "7:11", "cycle")]
@@ -47,10 +47,13 @@ use crate::folder::{Folder, PASSING};
 #[case::thaw("  - thaw: pods", "7:5", "freezes pods")]
 #[case::cluster("  - {absent: pod/a, in: far}", "7:25", "unknown cluster `far`")]
 #[case::stand_in("services: {ectd: {}}", "7:12", "did you mean `etcd`?")]
-#[case::stand_in_state("services: {s3: {bukets: {}}}", "7:12", "cannot start from this")]
+#[case::stand_in_state("services: {s3: {bukets: {}}}", "7:17", "did you mean `buckets`?")]
+#[case::setting("settings: {controlers: []}", "7:12", "did you mean `controllers`?")]
+#[case::setting_value("  - {restart: operator, with: {controllers: [restor]}}", "7:46", "did you mean `restore`?")]
 #[case::snapshot_name("  - snapshot: ../a", "7:15", "expected a name")]
 #[case::reasonless("explore: {allow: [{target: cm/a}]}", "7:19", "`reason` is missing")]
 #[case::tab("\tcel: a", "7:1", "a tab is used for indentation")]
+#[case::no_break_space("    cel:\u{a0}a\n    for: 1s", "8:8", "no-break space")]
 #[case::duplicate("    to: {}", "7:5", "duplicate key `to`")]
 #[case::second_document("---\na: b", "8:1", "a second document")]
 fn a_slip_is_named_and_nothing_runs(#[case] addition: &str, #[case] place: &str, #[case] cause: &str) {
@@ -84,7 +87,17 @@ fn a_fault_in_a_shared_file_is_told_once_at_its_own_line() {
     folder.write("_shared.yaml", "given: [fixtures/pod.yaml]\n");
     folder.write("fixtures/pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nsepc: {}\n");
     let ran = folder.understudy("check .").exits(2).says("1 problem");
-    insta::assert_snapshot!(ran.text, @"");
+    insta::assert_snapshot!(ran.text, @r"
+    error: unknown field `sepc` in a Pod
+     --> fixtures/pod.yaml:4:1
+      |
+    4 | sepc: {}
+      | ^^^^
+      |
+      = help: did you mean `spec`?
+
+    1 problem
+    ");
 }
 
 #[rstest]

@@ -104,3 +104,17 @@ fn explore_counts_its_plans_before_the_last_line() {
     let ran = Folder::new().with("a.yaml", PASSING).understudy("explore a.yaml --operator none").exits(0);
     assert!(ran.stdout.ends_with("\n0 plans\n1 passed, 0 failed, 0 skipped\n"), "{}", ran.stdout);
 }
+
+#[test]
+fn a_failing_plan_is_repeated_by_the_command_that_is_printed() {
+    // A fault makes the operator try again, which this scenario wrongly forbids.
+    let scenario = "description: Each Service is made with one request.\n\
+                    settings: {controllers: [etcd-cluster]}\n\
+                    given: [{apiVersion: etcd.database.coreos.com/v1beta2, kind: EtcdCluster, metadata: {name: e}, spec: {size: 1}}]\n\
+                    never: [{verb: create, resource: services, skip: 2}]";
+    let folder = Folder::new().with("a.yaml", scenario);
+    folder.understudy("run a.yaml").exits(0);
+    let ran = folder.understudy("explore a.yaml").exits(1).says("how it came about");
+    let command = ran.stdout.split_once("repeat with understudy ").unwrap().1.lines().next().unwrap();
+    folder.understudy(command).exits(1).says("a.yaml:4:").ends_with("0 passed, 1 failed, 0 skipped");
+}

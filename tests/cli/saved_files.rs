@@ -75,3 +75,32 @@ fn a_scenario_may_be_json_or_use_anchors() {
     let anchors = format!("x-a: &a {{expect: configmap/a}}\n{}", SCENARIO.replace("expect: configmap/a", "<<: *a"));
     assert_eq!(snapshot("a.yaml", anchors, MANIFEST), clean());
 }
+
+#[test]
+fn what_another_cluster_assigned_is_assigned_again() {
+    let dump = "\
+apiVersion: v1
+kind: List
+items:
+- apiVersion: v1
+  kind: Service
+  metadata: {name: s, uid: u1, resourceVersion: '1'}
+  spec: {clusterIP: 172.20.0.9, clusterIPs: [172.20.0.9], ports: [{port: 80}]}
+- apiVersion: batch/v1
+  kind: Job
+  metadata: {name: j, uid: u2, resourceVersion: '2'}
+  spec:
+    selector: {matchLabels: &labels {batch.kubernetes.io/controller-uid: u2}}
+    template: {metadata: {labels: *labels}, spec: &pod {restartPolicy: Never, containers: [{name: c, image: a}]}}
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: j-abcde
+    labels: *labels
+    ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, uid: u2, controller: true}]
+  spec: *pod
+";
+    let scenario = "description: The Job keeps its pod.\ngiven: _dump.yaml\n\
+                    steps: [{expect: svc/s}, {expect: pods, count: 1}, {expect: job/j, to: {status: {active: 1}}}]";
+    Folder::new().with("a.yaml", scenario).with("_dump.yaml", dump).run("a.yaml").exits(0);
+}

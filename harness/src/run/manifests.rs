@@ -77,6 +77,13 @@ impl Run<'_> {
                 owner["uid"] = uid.clone();
             }
         }
+        // A Job selects its pods by its uid.
+        let labels = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut);
+        for label in labels.into_iter().flat_map(Map::values_mut) {
+            if let Some(uid) = uids.get(text(label)) {
+                *label = uid.clone();
+            }
+        }
         let deleting = object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("deletionTimestamp"));
         let stored = self.put(manifest, object, site)?;
         uids.extend(manifest.former_uid.clone().map(|former| (former, stored["metadata"]["uid"].clone())));

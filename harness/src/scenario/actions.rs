@@ -67,7 +67,7 @@ impl Context {
     pub fn action(&self, step: Item<'_>) -> Parsed<Action> {
         let lead = leading_entry(step)?;
         let value = step.child(&lead.value);
-        let settings = || operator(value).and_then(|()| step.optional("with", Item::object));
+        let settings = || operator(value).and_then(|()| step.optional("with", |with| self.settings(with)));
         Ok(match lead.key.as_str() {
             "apply" => {
                 Action::Apply(value.items().map(|item| self.manifests(item)).collect::<Parsed<Vec<_>>>()?.concat())
@@ -147,6 +147,9 @@ impl Context {
                     refuse(step, &["count"], "`count` goes with a kind, not with one object")?;
                 }
                 step.optional("to", |to| self.check_fields(&target.kind, &to.json(), to, 0))?;
+                if let (Some(to), Some(schema)) = (step.get("to"), self.kinds.declared(&target.kind)) {
+                    refuse_misspelt_null(to, schema)?;
+                }
                 Ok(Condition::Objects { target: *target, count: context::count(step)?, matcher })
             }
         }
@@ -209,6 +212,24 @@ fn refuse(step: Item<'_>, keys: &[&str], help: &str) -> Parsed<()> {
         }
         None => Ok(()),
     }
+}
+
+/// A schema that keeps unknown fields admits any name, but a misspelt one is always unset.
+fn refuse_misspelt_null(pattern: Item<'_>, schema: &Value) -> Parsed<()> {
+    if pattern.is_list() {
+        return pattern.items().try_for_each(|item| refuse_misspelt_null(item, &schema["items"]));
+    }
+    let (Ok(entries), Some(declared)) = (pattern.entries(), schema["properties"].as_object()) else { return Ok(()) };
+    for (entry, value) in entries {
+        let is_near = |name: &&String| name.len() > 3 && strsim::osa_distance(name, &entry.key) == 1;
+        if let Some(schema) = declared.get(&entry.key) {
+            refuse_misspelt_null(value, schema)?;
+        } else if let Some(meant) = declared.keys().find(is_near).filter(|_| value.is_null()) {
+            return Err(Problem::new(&pattern.key_at(entry), format!("unknown field `{}`", entry.key))
+                .help(format!("did you mean `{meant}`? For a field that the CRD leaves open, use `cel`")));
+        }
+    }
+    Ok(())
 }
 
 fn expectation(condition: Condition, step: Item<'_>) -> Parsed<Action> {

@@ -27,8 +27,7 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
     }
     for (name, state) in &scenario.services {
         let started = context.stand_in(name, &state.at).and_then(|known| {
-            let unusable =
-                |error| Problem::new(&state.at, format!("the stand-in `{name}` cannot start from this: {error}"));
+            let unusable = |error: String| Problem::unreadable(&state.at, &format!("the state of `{name}`"), &error);
             (known.start)(state).map_err(|error| unusable(error).help("`understudy stand-ins` describes its state"))
         });
         problems.keep(started);

@@ -16,11 +16,12 @@ use super::{
     Cel, Kind, Kinds, Located, Location, Manifest, Matcher, Parsed, Pattern, Problem, Subject, Target, files::Files,
     item::Item, template::PENDING,
 };
-use crate::stand_in::Registration;
+use crate::{harness::CheckSettings, stand_in::Registration};
 
 pub(super) struct Context {
     pub kinds: Arc<Kinds>,
     pub stand_ins: Arc<BTreeMap<String, Registration>>,
+    pub check_settings: CheckSettings,
     pub mocks: BTreeSet<String>,
     pub clusters: Vec<String>,
     pub files: Arc<Files>,
@@ -54,6 +55,19 @@ impl Context {
             Problem::unknown(at, "stand-in", name, self.stand_ins.keys().map(String::as_str))
                 .help("this operator has no stand-ins; an HTTP service can be played by `mocks`")
         })
+    }
+
+    /// Settings that the operator can read. They may be partial, since another file may hold the rest.
+    pub fn settings(&self, item: Item<'_>) -> Parsed<Value> {
+        let settings = item.object()?;
+        let fields = settings.as_object().into_iter().flatten();
+        let fixed = fields.filter(|(key, value)| !value.is_null() && !format!("{key}{value}").contains(PENDING));
+        match (self.check_settings)(&fixed.map(|(key, value)| (key.clone(), value.clone())).collect()) {
+            Err(error) if !error.to_string().starts_with("missing field") => {
+                Err(Problem::unreadable(&item.at(), "the operator's settings", &error.to_string()))
+            }
+            _ => Ok(settings),
+        }
     }
 
     /// The name of a mock or a stand-in.

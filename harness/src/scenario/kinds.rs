@@ -81,6 +81,11 @@ impl Known {
         served
     }
 
+    fn declared(&self) -> Option<&Value> {
+        let (crd, index) = self.definition.as_ref()?;
+        crd["spec"]["versions"][index]["schema"].get("openAPIV3Schema")
+    }
+
     fn is_named(&self, name: &str) -> bool {
         name == self.kind.plural || name == self.singular || name.eq_ignore_ascii_case(&self.kind.kind)
     }
@@ -146,10 +151,15 @@ impl Kinds {
     pub(super) fn schema(&self, kind: &Kind) -> Option<&Schema> {
         let known = self.all().find(|known| known.kind == *kind)?;
         let compile = || match &known.definition {
-            Some((crd, index)) => crd["spec"]["versions"][index]["schema"].get("openAPIV3Schema").map(Schema::custom),
+            Some(_) => known.declared().map(Schema::custom),
             None => Schema::builtin(&kind.api_version(), &kind.kind),
         };
         known.schema.get_or_init(compile).as_ref()
+    }
+
+    /// The `openAPIV3Schema` of a custom kind.
+    pub(super) fn declared(&self, kind: &Kind) -> Option<&Value> {
+        self.all().find(|known| known.kind == *kind)?.declared()
     }
 
     /// The problem with a name that [`resolve`](Self::resolve) does not know.

@@ -17,7 +17,7 @@ use super::{
     kinds::Known,
     traffic,
 };
-use crate::{Harness, stand_in::Registration};
+use crate::{Harness, harness::CheckSettings, stand_in::Registration};
 
 pub(super) const KEYS: &[&str] = &[
     "description",
@@ -48,6 +48,7 @@ const MAX_INCLUDE_DEPTH: usize = 32;
 pub struct Loader {
     kinds: Vec<Arc<Known>>,
     stand_ins: Arc<BTreeMap<String, Registration>>,
+    check_settings: CheckSettings,
     files: Arc<Files>,
 }
 
@@ -56,6 +57,7 @@ impl Loader {
         Self {
             kinds: harness.crds.iter().cloned().flat_map(Known::of_crd).collect(),
             stand_ins: Arc::new(harness.stand_ins.clone()),
+            check_settings: harness.check_settings,
             files: Arc::default(),
         }
     }
@@ -142,6 +144,7 @@ impl Loader {
         Context {
             kinds: scenario.kinds.clone(),
             stand_ins: self.stand_ins.clone(),
+            check_settings: self.check_settings,
             mocks,
             clusters: scenario.clusters.clone(),
             files: self.files.clone(),
@@ -253,7 +256,7 @@ fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, proble
     if let Some(kubelet) = problems.keep(part.optional("kubelet", |item| item.word("kubelet", KUBELETS))).flatten() {
         scenario.kubelet = kubelet;
     }
-    if let Some(settings) = problems.keep(part.optional("settings", Item::object)).flatten() {
+    if let Some(settings) = problems.keep(part.optional("settings", |item| context.settings(item))).flatten() {
         overlay(&mut scenario.settings, settings);
     }
     scenario.given.extend(part.list("given").filter_map(|item| problems.keep(given(item, context))).flatten());
@@ -306,13 +309,12 @@ fn drop_overridden(scenario: &mut Scenario) {
 
 fn read_services(services: Item<'_>, context: &Context, scenario: &mut Scenario) -> Parsed<()> {
     for (entry, item) in services.entries()? {
-        let at = services.key_at(entry);
-        context.stand_in(&entry.key, &at)?;
+        context.stand_in(&entry.key, &services.key_at(entry))?;
         let mut value = scenario.services.remove(&entry.key).map_or(json!({}), |state| state.value);
         if !item.is_null() {
             overlay(&mut value, item.json());
         }
-        scenario.services.insert(entry.key.clone(), Located { value, at });
+        scenario.services.insert(entry.key.clone(), item.located(value));
     }
     Ok(())
 }

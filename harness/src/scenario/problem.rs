@@ -29,13 +29,25 @@ impl Problem {
 
     /// A name that is none of `known`: suggests the nearest, or lists them if they are few.
     pub(crate) fn unknown<'a>(at: &Location, what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        const LISTED: usize = 24;
+        const LISTED: usize = 32;
         let known: Vec<_> = known.into_iter().collect();
         let problem = Self::new(at, format!("unknown {what} `{name}`"));
         match nearest(name, known.iter().copied()) {
             Some(nearest) => problem.help(format!("did you mean `{nearest}`?")),
             None if (1..=LISTED).contains(&known.len()) => problem.help(format!("expected {}", alternatives(&known))),
             None => problem,
+        }
+    }
+
+    /// The message with which serde refused `what`. One about an unknown name gets that name's place and a suggestion.
+    pub(crate) fn unreadable(at: &Location, what: &str, error: &str) -> Self {
+        let mut quoted = error.split('`').skip(1).step_by(2);
+        match quoted.next().filter(|_| error.starts_with("unknown field") || error.starts_with("unknown variant")) {
+            Some(name) => Self {
+                message: format!("unknown `{name}` in {what}"),
+                ..Self::unknown(&at.narrow(name), "name", name, quoted)
+            },
+            None => Self::new(at, format!("{what} cannot be read: {error}")),
         }
     }
 }

@@ -118,10 +118,13 @@ fn unwrap_list(document: Node) -> Vec<Node> {
     objects(items)
 }
 
-/// Removes what a server wrote into `metadata`, so that the output of `kubectl get -o yaml` can be created again.
+/// Removes what a server wrote into an object, so that the output of `kubectl get -o yaml` can be created again.
 pub fn strip_server_fields(object: &mut Value) {
     const FIELDS: [&str; 6] =
         ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+    if object["metadata"]["uid"].is_string() && object["metadata"]["resourceVersion"].is_string() {
+        strip_assigned_spec(object);
+    }
     let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
     metadata.retain(|key, _| !FIELDS.contains(&key.as_str()));
     if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut)
@@ -129,5 +132,23 @@ pub fn strip_server_fields(object: &mut Value) {
         && annotations.is_empty()
     {
         metadata.remove("annotations");
+    }
+}
+
+/// Removes the parts of a spec that fit only the cluster that assigned them.
+fn strip_assigned_spec(object: &mut Value) {
+    const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+    let is = |api_version: &str, kind: &str| object["apiVersion"] == api_version && object["kind"] == kind;
+    let assigned: &[(&str, &[&str])] = if is("v1", "Service") && object["spec"]["clusterIP"] != "None" {
+        &[("/spec", &["clusterIP", "clusterIPs"])]
+    } else if is("batch/v1", "Job") && object["spec"]["manualSelector"] != true {
+        &[("/spec", &["selector"]), ("/metadata/labels", &UID_LABELS), ("/spec/template/metadata/labels", &UID_LABELS)]
+    } else {
+        &[]
+    };
+    for (pointer, keys) in assigned {
+        if let Some(Value::Object(fields)) = object.pointer_mut(pointer) {
+            fields.retain(|key, _| !keys.contains(&key.as_str()));
+        }
     }
 }

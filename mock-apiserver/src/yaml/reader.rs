@@ -250,6 +250,11 @@ fn explain(text: &str, error: &ScanError) -> Error {
         | ErrorKind::TabInPlainScalar
         | ErrorKind::TabAtBlockScalarStart => tab(indenting_tab(text, line_start).unwrap_or(span)),
         _ if line.trim_start_matches(' ').starts_with('\t') => tab(indenting_tab(text, line_start).unwrap_or(span)),
+        _ if text[..line_start + line.len()].contains(":\u{a0}") => {
+            plain.help("a `:` here or above is followed by a no-break space; type a plain one")
+        }
+        _ if line.starts_with("```") => plain.help("remove the Markdown fence"),
+        _ if text.lines().any(|line| line.trim_start().starts_with("//")) => plain.help("a comment starts with `#`"),
         _ if line.contains("${") => plain.help("inside `{ }` or `[ ]`, put a string with `${…}` in quotes"),
         _ if line.contains("{{") => plain.help("if this is a Helm chart, render it first with `helm template`"),
         ErrorKind::MappingValueNotAllowed | ErrorKind::InvalidColonPlacement => {
