@@ -129,6 +129,10 @@ impl<'a> Run<'a> {
             }
             self.absorb_changes(index, Actor::Cluster, &mut |_| false)?;
         }
+        if self.version - version >= FLOOD && self.history.happenings.len() >= LONGEST_HISTORY {
+            let message = format!("the cluster's controllers never come to rest: they are still writing after {LONGEST_HISTORY} writes");
+            return Err(self.failure(FailureKind::Restless, message).with_help("look for a huge number of replicas").into());
+        }
         Ok(self.version != version)
     }
 
@@ -164,6 +168,10 @@ impl<'a> Run<'a> {
         any
     }
 }
+
+/// The cluster's controllers may make this many writes at a stretch only while a run's history is shorter than that.
+const FLOOD: u64 = 5_000;
+const LONGEST_HISTORY: usize = 50_000;
 
 /// On real time, an operator may be busy for this long, or for the wait limit if that is longer.
 const RESTLESS: Duration = Duration::from_secs(60);

@@ -14,8 +14,8 @@ use super::node::{kubelet, scheduler, volumes};
 use super::object::{EVENT, Key, Kind, Object};
 use super::queue::{Queue, Worker};
 use super::{
-    Api, Controllers, Roles, deployment, disruption, garbage, job, namespace, owning, protection, replicaset,
-    statefulset, triggers,
+    Api, COLLECTOR_AGENT, Controllers, Roles, deployment, disruption, garbage, job, namespace, owning, protection,
+    replicaset, statefulset, triggers,
 };
 
 /// Why a controller could not finish. It tries again later.
@@ -62,6 +62,7 @@ impl<'a> Context<'a> {
         self.manager = match worker {
             Worker::Scheduler => "kube-scheduler",
             Worker::Kubelet => "kubelet",
+            Worker::Collector | Worker::DeletedOwner => COLLECTOR_AGENT,
             _ => "kube-controller-manager",
         };
         let reconcile = match worker {

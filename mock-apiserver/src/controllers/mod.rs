@@ -38,6 +38,9 @@ pub const STAND_IN_LABEL: &str = "understudy.dev/stand-in";
 /// How the names of the stand-in's Nodes begin.
 pub const NODE_PREFIX: &str = "understudy-node-";
 
+/// The `User-Agent` of the garbage collector's requests.
+pub const COLLECTOR_AGENT: &str = "kube-controller-manager/generic-garbage-collector";
+
 /// The cluster, as the controllers reach it.
 pub trait Api {
     /// Answers a request as it would an administrator's. The `User-Agent` names the field manager.

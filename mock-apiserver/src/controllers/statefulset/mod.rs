@@ -38,11 +38,12 @@ struct Set<'a> {
 pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     let spec = object.spec();
     owning::claim(cx, object, &POD, |pod| ordinal(object, pod).is_some())?;
+    let Some(history) = History::of(cx, object)? else { return count_the_last_pods(cx, object) };
     let first = spec["ordinals"]["start"].int();
     let set = Set {
         object,
         spec,
-        history: History::of(cx, object)?,
+        history,
         ordinals: first..first + spec["replicas"].int(),
         ordered: spec["podManagementPolicy"] != "Parallel",
     };
@@ -52,6 +53,24 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     cx.set_status(object, status)?;
     outcome?;
     set.history.truncate(cx, object, pods.values())
+}
+
+/// The status of a set that is being deleted and has lost its revisions.
+fn count_the_last_pods(cx: &mut Context, set: &Object) -> Result {
+    let (pods, mut status) = (owning::controlled(cx, set, &POD), set.status().clone());
+    let (standing, ready) = (count(&pods, |pod| !pod.terminating()), count(&pods, |pod| is_ready(pod)));
+    let limits = [
+        ("currentReplicas", standing),
+        ("updatedReplicas", standing),
+        ("readyReplicas", ready),
+        ("availableReplicas", ready),
+    ];
+    for (field, most) in limits {
+        status[field] = status[field].int().min(most).into();
+    }
+    status["replicas"] = pods.len().into();
+    status["observedGeneration"] = set.meta.generation.into();
+    cx.set_status(set, status)
 }
 
 fn ordinal(set: &Object, pod: &Object) -> Option<i64> {

@@ -29,7 +29,9 @@ fn number(revision: &Object) -> i64 {
 
 impl History {
     /// Reads the history, making the present template its newest revision.
-    pub fn of(cx: &mut Context, set: &Object) -> Result<Self> {
+    ///
+    /// A set that is being deleted gets no new one, which the garbage collector would only delete again.
+    pub fn of(cx: &mut Context, set: &Object) -> Result<Option<Self>> {
         let mut all = owning::claim(cx, set, &REVISION, |_| true)?;
         all.sort_by_key(|revision| (number(revision), revision.meta.creation_timestamp));
         let next = all.last().map_or(1, |newest| number(newest).saturating_add(1));
@@ -39,10 +41,11 @@ impl History {
         let update = match all.iter().rposition(|revision| revision.body()["data"] == data) {
             Some(index) if index + 1 == all.len() => all[index].clone(),
             Some(index) => cx.update(&all[index], |revision| revision["revision"] = next.into())?,
+            None if set.terminating() => return Ok(None),
             None => record(cx, set, &data, next, &mut collisions)?,
         };
         let current = all.iter().find(|revision| set.status()["currentRevision"] == revision.meta.name);
-        Ok(Self { current: current.unwrap_or(&update).clone(), update, collisions, all })
+        Ok(Some(Self { current: current.unwrap_or(&update).clone(), update, collisions, all }))
     }
 
     /// Deletes the oldest unused revisions beyond the set's limit.
