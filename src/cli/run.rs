@@ -120,9 +120,6 @@ impl Session<'_> {
         options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
         options.pause = args.pause.map(pause::at_terminal);
         let ClusterArgs { cluster, kind_image, shared_cluster, .. } = &args.cluster;
-        if cluster == "kind" {
-            console::err("starting a kind cluster\n");
-        }
         options.connect(cluster, kind_image.clone(), *shared_cluster).map_err(refusal)?;
         Ok(self.options.insert(options).clone())
     }

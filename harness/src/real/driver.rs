@@ -3,7 +3,10 @@
 //! The operator is at rest when nothing but housekeeping has happened for a quiet period, and none of its threads
 //! has work. The second half keeps a busy machine from passing for a quiet operator.
 
-use std::{sync::atomic::{AtomicBool, Ordering::Relaxed}, time::{Duration, Instant}};
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 

@@ -21,8 +21,8 @@ pub(super) static CRDS: LazyLock<Collection> =
     LazyLock::new(|| Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions"));
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TAKING_EFFECT: Duration = Duration::from_secs(60);
-/// How often the garbage collector looks for new resources.
-const DISCOVERY_PERIOD: Duration = Duration::from_secs(30);
+/// The garbage collector looks for new resources every 30 s, and then has to list them.
+const DISCOVERY: Duration = Duration::from_secs(40);
 /// How long after a cluster's birth its kube-controller-manager may still be starting.
 const MANAGER_START: Duration = Duration::from_secs(20);
 /// How long one that runs may take to collect an object.
@@ -88,7 +88,7 @@ impl Installed {
                 return Err(format!("the cluster does not come to serve {name}"));
             }
             if ledger.find(&CRDS, name).is_some() {
-                self.discovered = Instant::now() + DISCOVERY_PERIOD;
+                self.discovered = Instant::now() + DISCOVERY;
             }
             self.crds.insert(name.to_owned(), crd["spec"].clone());
         }

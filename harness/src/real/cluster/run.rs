@@ -13,7 +13,7 @@ use understudy_apiserver::controllers::{Controllers, PodStep};
 
 use super::{
     policy::Policy,
-    shadow,
+    shadow::{self, Work},
     turns::{LEASES, keep_alive},
     view::View,
 };
@@ -29,6 +29,8 @@ use crate::{
 
 /// How long kube-controller-manager gets for a write before the run stops expecting it.
 const PATIENCE: Duration = Duration::from_secs(12);
+/// How often it is looked at meanwhile.
+const GLANCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Run {
     pub view: View,
@@ -60,15 +62,19 @@ impl Manager {
         Self { informed, idle: None, declined: BTreeSet::new() }
     }
 
-    fn is_idle(&mut self, view: &View, waiting_since: Instant) -> bool {
+    fn is_idle(&mut self, view: &mut View, waiting_since: Instant) -> bool {
         let unchanged = |(revision, next): (u64, Option<Timestamp>)| {
             revision == view.revision && next.is_none_or(|next| next > Timestamp::now())
         };
         if self.idle.is_some_and(unchanged) {
             return true;
         }
-        let (due, next) = shadow::outstanding(view);
-        if !due.is_subset(&self.declined) && waiting_since.max(self.informed).elapsed() < PATIENCE {
+        let Work { due, collections, next } = shadow::outstanding(view);
+        if !due.is_subset(&self.declined) && waiting_since.elapsed() < PATIENCE {
+            if Instant::now() < self.informed && waiting_since.elapsed() >= GLANCE {
+                // Waiting for the collector's next discovery would outlast the operator's timeouts.
+                collections.into_iter().for_each(|request| drop(view.request(request, None)));
+            }
             return false;
         }
         self.declined.extend(due);
@@ -121,10 +127,10 @@ impl Cluster for Run {
             } else {
                 self.view.catch_up();
             }
-            if self.manager.as_mut().is_none_or(|manager| manager.is_idle(&self.view, start)) {
+            if self.manager.as_mut().is_none_or(|manager| manager.is_idle(&mut self.view, start)) {
                 break;
             }
-            self.view.inbox.wait(Duration::from_millis(500));
+            self.view.inbox.wait(GLANCE);
         }
         self.controllers.as_ref()?.deadline()
     }

@@ -5,29 +5,37 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use http::{Method, Request, Response};
+use http::{Method, Request, Response, header::USER_AGENT};
 use jiff::Timestamp;
 use understudy_apiserver::{
     Status,
-    controllers::{Api, Change, Controllers, Kubelet, Roles},
+    controllers::{Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles},
 };
 
 use super::{link::Link, tenant::answer_with, view::View};
 
-/// The writes that are due, each as its method and path, and when more will be.
-pub(super) fn outstanding(view: &View) -> (BTreeSet<String>, Option<Timestamp>) {
-    let mut api = Listener { link: &view.tenant.ledger.link, objects: view.everything(), due: BTreeSet::new() };
+#[derive(Default)]
+pub(super) struct Work {
+    /// The writes that are due, each as its method and path.
+    pub due: BTreeSet<String>,
+    /// Those of them that are the garbage collector's.
+    pub collections: Vec<Request<Bytes>>,
+    /// If none is due, when one will be.
+    pub next: Option<Timestamp>,
+}
+
+pub(super) fn outstanding(view: &View) -> Work {
+    let mut api = Listener { link: &view.tenant.ledger.link, objects: view.everything(), work: Work::default() };
     let mut controllers = Controllers::new(Roles { control_plane: true, kubelet: Kubelet::Off });
     controllers.run(&mut api, Timestamp::now());
-    let later = controllers.deadline().filter(|_| api.due.is_empty());
-    (api.due, later)
+    Work { next: controllers.deadline().filter(|_| api.work.due.is_empty()), ..api.work }
 }
 
 /// Notes writes and refuses them.
 struct Listener<'a> {
     link: &'a Link,
     objects: Vec<Change>,
-    due: BTreeSet<String>,
+    work: Work,
 }
 
 impl Api for Listener<'_> {
@@ -39,7 +47,10 @@ impl Api for Listener<'_> {
         // When a Job's next pod is due is known only to the controller that saw the last one fail.
         let for_a_job = String::from_utf8_lossy(request.body()).contains("batch.kubernetes.io/job-tracking");
         if !(request.method() == Method::POST && (for_a_job || request.uri().path().ends_with("/events"))) {
-            self.due.insert(format!("{} {}", request.method(), request.uri()));
+            self.work.due.insert(format!("{} {}", request.method(), request.uri()));
+        }
+        if request.headers().get(USER_AGENT).is_some_and(|agent| agent == COLLECTOR_AGENT) {
+            self.work.collections.push(request);
         }
         refusal()
     }

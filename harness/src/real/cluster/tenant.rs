@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The namespaces that every cluster has, and so every run.
-const STANDARD_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+pub(super) const STANDARD_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 /// The groups whose cluster-wide objects make up the cluster itself. A run may read others' objects in these.
 const FURNITURE: [&str; 5] = [
     "apiextensions.k8s.io",
@@ -116,6 +116,9 @@ impl Tenant {
         if asked.body.is_object() || asked.body.is_array() {
             let mut value = asked.body.clone();
             let built_in = schema::resources().iter().any(|known| known.group == asked.group);
+            if asked.is_event() && asked.verb == "create" {
+                place_subject(&mut value, &asked.namespace);
+            }
             self.names.body(&collection, built_in, &mut value);
             body = value.to_string().into();
             if parts.method != Method::PATCH {
@@ -222,6 +225,19 @@ impl Tenant {
             ready(Ok(shown.then(|| Frame::data(self.names.restore(line)))))
         });
         Ok(Response::from_parts(parts, StreamBody::new(events).boxed_unsync()))
+    }
+}
+
+/// The server takes an Event about a cluster-wide object only in the true `default` or `kube-system`, which are
+/// not the run's. It does take one whose subject claims the Event's namespace.
+fn place_subject(event: &mut Value, namespace: &str) {
+    for field in ["involvedObject", "regarding"] {
+        if matches!(namespace, "default" | "kube-system")
+            && event[field].is_object()
+            && text(&event[field]["namespace"]).is_empty()
+        {
+            event[field]["namespace"] = namespace.into();
+        }
     }
 }
 

@@ -96,7 +96,7 @@ pub(super) fn take_the_cluster(ledger: &Ledger, holder: &str) -> Result<Task, St
             let unchanged = json!({"preconditions": {"resourceVersion": held["metadata"]["resourceVersion"]}});
             let _ = link.call(Method::DELETE, &path, &unchanged);
         } else if !std::mem::replace(&mut told, true) {
-            eprintln!("Waiting for another run to finish with the cluster (Lease {}/{}).", LEASE.0, LEASE.1);
+            eprintln!("waiting for another run to finish with the cluster (Lease {}/{})", LEASE.0, LEASE.1);
         }
         std::thread::sleep(Duration::from_millis(500));
     }

@@ -15,12 +15,12 @@ use understudy_apiserver::{Status, controllers};
 use super::{
     collection::Collection,
     mirror::{Event, Inbox, Mirror, version_of},
-    tenant::{Tenant, answer_with},
+    tenant::{STANDARD_NAMESPACES, Tenant, answer_with},
 };
 use crate::{
     Change,
     gate::Summary,
-    json::{self, items, meta, text},
+    json::{self, items, meta},
 };
 
 /// How long a watch may take to bring a write.
@@ -69,18 +69,33 @@ impl View {
     fn record(&mut self, event: &Event) {
         let json = self.tenant.names.restore(event.object.to_string().into());
         let mut object = json::parse(&json).unwrap_or_default();
-        remove_injected_account(&mut object);
+        self.remove_foreign_default_class(&mut object);
         let (id, plural) = (event.collection.id(), event.collection.plural.clone());
         self.revision += u64::from(plural != "events" && plural != "leases");
         self.seen.insert(id.clone(), event.version);
-        let key = (id, meta(&object, "namespace").to_owned(), meta(&object, "name").to_owned());
+        let name = meta(&object, "name").to_owned();
+        let key = (id, meta(&object, "namespace").to_owned(), name.clone());
         let (object, commit) = (Arc::new(object), controllers::Change { plural, json, deleted: event.deleted });
         self.for_controllers.push(commit.clone());
         let new = (!event.deleted).then(|| object.clone());
         let old =
             if event.deleted { self.objects.remove(&key) } else { self.objects.insert(key, Known { object, commit }) };
-        if old.is_some() || new.is_some() {
+        // As on the fake, the standard namespaces are there from the start.
+        let is_standard = event.collection.is_core("namespaces") && STANDARD_NAMESPACES.contains(&name.as_str());
+        if old.is_some() || new.is_some() && !is_standard {
             self.for_runner.push(Change::new(old.map(|old| old.object), new, Timestamp::now()));
+        }
+    }
+
+    /// Takes out of a claim the cluster's own default class, which no manager has asked for.
+    fn remove_foreign_default_class(&self, claim: &mut Value) {
+        let Some(class) = claim["spec"]["storageClassName"].as_str() else { return };
+        let asks_for_it = |manager: &Value| !manager["fieldsV1"]["f:spec"]["f:storageClassName"].is_null();
+        if claim["kind"] == "PersistentVolumeClaim"
+            && !items(&claim["metadata"]["managedFields"]).iter().any(asks_for_it)
+            && self.tenant.ledger.find(&Collection::new("storage.k8s.io/v1", "storageclasses"), class).is_none()
+        {
+            claim["spec"].as_object_mut().map(|spec| spec.remove("storageClassName"));
         }
     }
 
@@ -140,28 +155,6 @@ impl View {
 
 fn is_terminating(object: &Value) -> bool {
     !meta(object, "deletionTimestamp").is_empty()
-}
-
-/// Takes out of a pod the token that a cluster with ServiceAccount admission gives it unasked.
-fn remove_injected_account(pod: &mut Value) {
-    if pod["kind"] != "Pod" || pod["apiVersion"] != "v1" {
-        return;
-    }
-    let drop_token = |holder: &mut Value, list: &str| {
-        let Some(fields) = holder.as_object_mut() else { return };
-        if let Some(Value::Array(entries)) = fields.get_mut(list) {
-            entries.retain(|entry| !text(&entry["name"]).starts_with("kube-api-access-"));
-            if entries.is_empty() {
-                fields.remove(list);
-            }
-        }
-    };
-    let spec = &mut pod["spec"];
-    drop_token(spec, "volumes");
-    for list in ["initContainers", "containers"] {
-        let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-        containers.for_each(|container| drop_token(container, "volumeMounts"));
-    }
 }
 
 impl controllers::Api for View {

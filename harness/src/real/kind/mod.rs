@@ -47,6 +47,7 @@ struct Held {
 pub(super) fn start(image: &str) -> Result<(Kubeconfig, Undo), String> {
     let docker = wait_for(engine())
         .ok_or("a kind cluster needs Docker, and no Docker engine answers: start it, or set DOCKER_HOST")?;
+    eprintln!("starting a kind cluster from {image}");
     let (name, held) = (format!("understudy-{}", unique_name()), Arc::<Mutex<Held>>::default());
     let removal = remove(docker.clone(), name.clone(), held.clone());
     let undo = Undo::new(move || wait_for(removal))?;
@@ -89,7 +90,7 @@ async fn launch(docker: &Docker, image: &str, name: &str, held: &Mutex<Held>) ->
         .with_env_var("KUBECONFIG", "/etc/kubernetes/admin.conf");
     // Pulled before the lock is taken, so that Ctrl-C need not wait for it.
     if docker.inspect_image(image).await.is_err() {
-        eprintln!("Pulling {image}.");
+        eprintln!("pulling {image}");
         request = request.pull_image().await.map_err(|error| causes(&error))?;
     }
     let config = docker.inspect_image(image).await.map_err(|error| causes(&error))?.config;

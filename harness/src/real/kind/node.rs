@@ -63,12 +63,13 @@ impl Node {
     /// Returns the administrator's kubeconfig.
     pub async fn set_up(&self, name: &str) -> Result<Kubeconfig, String> {
         let version = self.run("cat /kind/version", "").await?;
-        let address = self.container.get_bridge_ip_address().await.map_err(|error| causes(&error))?.to_string();
-        let config = documents(&kubeadm_config(name, version.trim(), &address, self.has_kubelet));
+        let addresses = self.run("hostname -i", "").await?;
+        let address = addresses.split_whitespace().find(|it| it.contains('.')).ok_or("it has no IPv4 address")?;
+        let config = documents(&kubeadm_config(name, version.trim(), address, self.has_kubelet));
         self.run(r#"printf %s "$1" >/kind/kubeadm.conf"#, &config).await?;
         self.run("kubeadm init --config=/kind/kubeadm.conf --skip-token-print", "").await?;
         if self.has_kubelet {
-            self.open_to_pods(&address).await?;
+            self.open_to_pods(address).await?;
         }
         self.run(&format!("{KUBECTL} wait --for=create --namespace=default serviceaccount/default {READINESS}"), "")
             .await?;

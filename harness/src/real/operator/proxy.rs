@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, io, net::Ipv4Addr, sync::Arc, time::Duration};
 
-use http::{HeaderValue, Request, Response, header::{AUTHORIZATION, HOST}};
+use http::{
+    HeaderValue, Request, Response,
+    header::{AUTHORIZATION, HOST},
+};
 use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
