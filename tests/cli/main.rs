@@ -3,6 +3,9 @@
 mod authoring;
 mod bad_input;
 mod folder;
+mod given_cluster;
+mod node_stand_ins;
+mod outside_operator;
 mod reports;
 mod running;
 mod saved_files;

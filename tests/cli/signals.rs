@@ -17,13 +17,13 @@ use crate::folder::{BINARY, Folder, PASSING, failing};
 /// Only a hang reaches this.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-struct Running {
+pub struct Running {
     child: Child,
     lines: Receiver<String>,
 }
 
 impl Running {
-    fn start(folder: &Folder, arguments: &[&str]) -> Self {
+    pub fn start(folder: &Folder, arguments: &[&str]) -> Self {
         let (reader, writer): (PipeReader, _) = pipe().unwrap();
         let mut command = folder.command(BINARY);
         let child =
@@ -45,7 +45,7 @@ impl Running {
         text
     }
 
-    fn end(mut self, signal: Signal) -> Option<i32> {
+    pub fn end(mut self, signal: Signal) -> Option<i32> {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
         self.child.wait().unwrap().code()
     }
@@ -110,15 +110,17 @@ fn an_interrupt_ends_the_operators_processes() {
     let running =
         Running::start(&folder, &["run", "a.yaml", "--operator", "sleep 600 & echo $! > new; mv new pid; wait"]);
     eventually(|| folder.path("pid").exists());
-    let pid = Pid::from_raw(folder.read("pid").trim().parse().unwrap()).unwrap();
     assert_eq!(running.end(Signal::INT), Some(130));
-    let is_zombie =
-        || fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero())).is_ok_and(|stat| stat.contains(") Z"));
-    eventually(|| test_kill_process(pid).is_err() || is_zombie());
+    eventually(|| has_ended(&folder.read("pid")));
+}
+
+pub fn has_ended(pid: &str) -> bool {
+    let is_zombie = || fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| stat.contains(") Z"));
+    test_kill_process(Pid::from_raw(pid.trim().parse().unwrap()).unwrap()).is_err() || is_zombie()
 }
 
 #[track_caller]
-fn eventually(is_so: impl Fn() -> bool) {
+pub fn eventually(is_so: impl Fn() -> bool) {
     let start = std::time::Instant::now();
     while !is_so() {
         assert!(start.elapsed() < PATIENCE, "it never came to be");

@@ -1,0 +1,137 @@
+//! `--operator COMMAND`, with `copier.py` as the operator.
+
+use std::fs;
+
+use rstest::rstest;
+use rustix::process::Signal;
+
+use crate::{
+    folder::{BINARY, Folder, Ran},
+    signals::{Running, eventually, has_ended},
+};
+
+const COPIER: &str = "python3 -S copier.py";
+
+const COPIES: &str = "\
+description: A config map is copied once.
+always: size(objects('secrets')) <= 1
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {colour: red}}
+  - {expect: secrets, count: 1}
+";
+
+fn with_copier(scenario: &str) -> Folder {
+    Folder::new().with("copier.py", include_str!("copier.py")).with("scenarios/a.yaml", scenario)
+}
+
+fn understudy(folder: &Folder, arguments: &str, operator: &str) -> Ran {
+    folder.command(BINARY).args(arguments.split(' ')).args(["--operator", operator]).output().unwrap().into()
+}
+
+fn before_the_steps(step: &str) -> String {
+    COPIES.replace("steps:\n", &format!("steps:\n  - {step}\n"))
+}
+
+#[test]
+fn it_gets_its_namespace_settings_and_mocks() {
+    let keys = "namespace: shop\nsettings: {notify: true}\n\
+                mocks: {audit-log: [{when: {method: POST, path: /entries}, reply: {status: 201}, calls: 1}]}\n";
+    understudy(&with_copier(&format!("{keys}{COPIES}")), "run", COPIER).exits(0);
+}
+
+#[rstest]
+fn its_requests_meet_faults(#[values("error", "lost-reply", "crash-before")] fault: &str) {
+    let scenario = before_the_steps(&format!("{{fault: {fault}, when: {{verb: create}}}}"));
+    let twice = "  - {expect: requests, when: {verb: create, resource: secrets}, count: 2}\n";
+    understudy(&with_copier(&(scenario + twice)), "run", COPIER).exits(0);
+}
+
+#[test]
+fn a_crash_kills_its_whole_group_and_starts_it_again() {
+    let folder = with_copier(&before_the_steps("{fault: crash, when: {verb: create}}"));
+    // Each life refuses to start beside a child of the one before, which would still hold the lock.
+    let lock = "import fcntl, os, time\n\
+                fcntl.flock(file := open('lock', 'w'), fcntl.LOCK_EX)\n\
+                child = os.fork()\n\
+                print(child, file=open('children', 'a')) if child else time.sleep(600)\n";
+    folder.write("child.py", lock);
+    understudy(&folder, "run", &format!("python3 -S child.py && {COPIER}")).exits(0);
+    let children = folder.read("children");
+    assert_eq!(children.lines().count(), 2);
+    eventually(|| children.lines().all(has_ended));
+}
+
+#[test]
+fn it_does_not_outlive_a_harness_that_is_killed() {
+    let folder = with_copier(&before_the_steps("advance: 50s"));
+    let running = Running::start(&folder, &["run", "--operator", &format!("echo $$ > new; mv new pid; exec {COPIER}")]);
+    eventually(|| folder.path("pid").exists());
+    running.end(Signal::KILL);
+    eventually(|| has_ended(&folder.read("pid")));
+}
+
+#[test]
+fn the_steps_wait_until_it_is_up() {
+    let scenario = "description: It watches.\nsteps: [{expect: requests, when: {verb: watch}, within: 1ms}]";
+    understudy(&with_copier(scenario), "run", &format!("sleep 1; {COPIER}")).exits(0);
+}
+
+#[test]
+fn a_failure_shows_its_output() {
+    let scenario = format!("{COPIES}  - {{absent: secret/a, within: 1ms}}\n");
+    understudy(&with_copier(&scenario), "run", COPIER).exits(1).says("copied a");
+}
+
+#[test]
+fn a_project_file_holds_the_command_and_the_role() {
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, \
+                rules: [{apiGroups: [''], resources: [configmaps], verbs: [watch]}]}";
+    let folder = with_copier(COPIES).with("role.yaml", role);
+    folder.write("understudy.yaml", format!("operator: {COPIER}\n"));
+    let below = || Ran::from(folder.command(BINARY).current_dir(folder.path("scenarios")).arg("run").output().unwrap());
+    below().exits(0);
+    folder.write("understudy.yaml", format!("operator: {COPIER}\nrole: role.yaml\n"));
+    below().exits(1).says("403");
+}
+
+#[rstest]
+#[case::missing("no-such-operator", "status 127", "not found")]
+#[case::exits("echo no licence key >&2; exit 3", "exited with status 3", "no licence key")]
+#[case::ends_well("echo all done", "exited with status 0", "all done")]
+#[case::is_killed("echo going; kill -s KILL $$", "killed by signal 9", "going")]
+#[case::never_connects("echo asleep; sleep 600", "never connected", "asleep")]
+fn a_useless_command_gives_its_status_and_output(#[case] command: &str, #[case] status: &str, #[case] output: &str) {
+    let folder = with_copier(COPIES).with("operator.sh", command);
+    let mut run = folder.command(BINARY);
+    run.args(["run", "--operator", "exec sh operator.sh"]).env("UNDERSTUDY_CONNECT_SECONDS", "1");
+    Ran::from(run.output().unwrap()).exits(1).says(status).says(output);
+}
+
+#[test]
+fn a_wait_past_the_limit_is_skipped() {
+    let folder = with_copier(&before_the_steps("advance: 2m"));
+    understudy(&folder, "run", COPIER).exits(2).says("the limit is").ends_with("0 passed, 0 failed, 1 skipped");
+}
+
+#[test]
+fn lease_renewals_neither_prevent_rest_nor_yield_plans() {
+    let explore = |settings: &str| {
+        let folder = with_copier(&format!("settings: {settings}\n{COPIES}"));
+        let ran = understudy(&folder, "explore --jobs 4", COPIER).exits(0);
+        ran.stdout.lines().rfind(|line| line.contains(" plans")).unwrap().split(' ').next().unwrap().to_owned()
+    };
+    let (without, with) = std::thread::scope(|scope| {
+        let without = scope.spawn(|| explore("{}"));
+        (explore("{lease: true}"), without.join().unwrap())
+    });
+    assert_eq!(with, without);
+}
+
+#[test]
+fn explore_finds_a_crash_bug_and_saves_its_plan() {
+    let folder = with_copier(&format!("settings: {{flawed: true}}\n{COPIES}"));
+    understudy(&folder, "run", COPIER).exits(0);
+    understudy(&folder, "explore --jobs 4 --replays plans", COPIER).exits(1).says("crash");
+    let plan = fs::read_dir(folder.path("plans")).unwrap().next().unwrap().unwrap().file_name();
+    understudy(&folder, &format!("run --replay plans/{}", plan.display()), COPIER).exits(1).says("size(objects");
+}
