@@ -1,0 +1,3 @@
+operator: kopf run --standalone --all-namespaces repaired.py
+crds: crd.yaml
+role: role.yaml
