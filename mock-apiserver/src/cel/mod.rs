@@ -1,7 +1,8 @@
 //! The Common Expression Language, as Kubernetes has it, for CRD rules and for scenarios.
 //!
-//! The language is implemented here because the `cel` crate has no cost limit, no type checker and no fixed order
-//! of map keys. Kubernetes' function libraries come from `kube-cel`.
+//! The language is implemented here. The `cel` crate has no cost limit, no type checker and no fixed order of map
+//! keys, and `kube-cel`'s validator fails on rules that the real server accepts (`self.my_field`, `self.namespace`,
+//! `.?`). Only Kubernetes' function libraries, for strings, URLs, addresses and quantities, come from `kube-cel`.
 //!
 //! ```
 //! use std::collections::BTreeMap;
@@ -13,6 +14,8 @@
 //! ```
 
 mod ast;
+mod check;
+mod estimate;
 mod eval;
 mod extensions;
 mod lexer;
@@ -20,6 +23,7 @@ mod library;
 mod operators;
 mod parser;
 mod signatures;
+mod types;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +33,7 @@ use std::sync::Arc;
 use ast::{Expr, Kind};
 pub(crate) use eval::Failure;
 use parking_lot::Mutex;
+pub(crate) use types::Type;
 pub use value::Val;
 
 /// What an expression outside a CRD may spend: twenty times the limit of a rule.
@@ -95,6 +100,11 @@ impl Program {
     /// The result, and what it cost in CEL's units.
     pub(crate) fn eval_within(&self, scope: &dyn Scope, limit: u64) -> (Result<Val, Failure>, u64) {
         eval::run(&self.0.1, scope, limit)
+    }
+
+    /// Its type and greatest cost under the rules of a CRD, given the types of its variables.
+    pub(crate) fn check(&self, variables: &[(&str, Type)]) -> Result<check::Checked, Vec<SyntaxError>> {
+        check::check(&self.0.1, variables)
     }
 
     /// The names that it needs from its scope as variables, sorted.

@@ -93,6 +93,10 @@ impl Val {
 
     /// As `type()` names it.
     pub fn type_name(&self) -> &str {
+        if let Val::Opaque(opaque) = self { opaque.runtime_type_name() } else { self.plain_type_name() }
+    }
+
+    pub(super) fn plain_type_name(&self) -> &'static str {
         match self {
             Val::Null => "null_type",
             Val::Bool(_) => "bool",
@@ -107,7 +111,7 @@ impl Val {
             Val::Duration(_) => "google.protobuf.Duration",
             Val::Type(_) => "type",
             Val::Optional(_) => "optional_type",
-            Val::Opaque(opaque) => opaque.runtime_type_name(),
+            Val::Opaque(_) => "dyn",
         }
     }
 

@@ -80,7 +80,7 @@ pub(crate) struct Rule {
     pub message_expression: String,
     pub reason: Option<String>,
     pub field_path: String,
-    pub optional_old_self: bool,
+    pub optional_old_self: Option<bool>,
     /// With whether it reads `oldSelf`.
     compiled: OnceLock<Option<(Program, bool)>>,
 }
@@ -236,7 +236,7 @@ impl Rule {
             message_expression: text(rule, "messageExpression"),
             reason: rule["reason"].as_str().map(str::to_owned),
             field_path: text(rule, "fieldPath"),
-            optional_old_self: rule["optionalOldSelf"] == true,
+            optional_old_self: rule["optionalOldSelf"].as_bool(),
             compiled: OnceLock::new(),
         }
     }

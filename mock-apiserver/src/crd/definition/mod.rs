@@ -1,5 +1,6 @@
 //! The rules of the CustomResourceDefinition kind itself.
 
+mod declared;
 mod defaults;
 mod expressions;
 mod keywords;

@@ -137,10 +137,12 @@ impl Run {
         let old = place.old.filter(|old| !old.value.is_null() && rules.iter().any(Rule::is_transition));
         let plain = Variables { new: typed(place.node, place.value), old: old.map(|old| typed(place.node, old.value)) };
         let optional = Variables { new: plain.new.clone(), old: Some(Val::optional(plain.old.clone())) };
-        for rule in rules.iter().filter(|rule| old.is_some() || rule.optional_old_self || !rule.is_transition()) {
+        for rule in
+            rules.iter().filter(|rule| old.is_some() || rule.optional_old_self == Some(true) || !rule.is_transition())
+        {
             // A definition is stored only if its rules compile.
             let Some(program) = rule.program() else { continue };
-            let outcome = self.evaluate(program, if rule.optional_old_self { &optional } else { &plain });
+            let outcome = self.evaluate(program, if rule.optional_old_self == Some(true) { &optional } else { &plain });
             let name = if rule.message.is_empty() { rule.rule.trim() } else { rule.message.trim() };
             let (why, carry_on) = match outcome {
                 Some(Ok(Val::Bool(true))) => continue,
