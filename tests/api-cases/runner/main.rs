@@ -7,6 +7,8 @@
 //! | `API_CASES=record` | the same, and its answers replace the recorded ones |
 
 mod cases;
+mod fuzz;
+mod sequences;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -44,6 +46,10 @@ fn main() -> Result<ExitCode, String> {
         }
     }
     trials.push(Trial::test("a_changed_answer_is_noticed", a_changed_answer_is_noticed));
+    trials.extend(fuzz::trials());
+    trials.push(Trial::test("sequences/are_answered", sequences::the_fake_answers_every_sequence));
+    // Needs a real server: `ci/sequences` runs it.
+    trials.push(Trial::test("sequences/agree", sequences::sequences_agree_with_a_real_server).with_ignored_flag(true));
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
