@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write src/bootstrap/objects.jsonl: the objects that a new kube-apiserver makes for itself.
 
-    ci/control-plane --api-only -- mock-apiserver/generator/bootstrap.py
+ci/control-plane --api-only -- mock-apiserver/generator/bootstrap.py
 """
 
 import json
