@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use bytes::Bytes;
 use http::{Method, Request, Response};
 
-use crate::error::{Result, Status, escape_html, quote};
+use crate::error::{Qualified, Result, Status, escape_html, quote};
 use crate::pipeline::Operation;
 use crate::registry::{NAMESPACES, Registry, Target};
 use crate::request::{Call, Query, RequestInfo, media};
@@ -50,6 +50,9 @@ fn route(call: &Call<'_>) -> Result<Response<Body>> {
     }
     let target = call.server.state().registry.find(info.qualified(), &info.version).cloned();
     let Some(target) = target.filter(|target| in_scope(target, info)) else {
+        if is_aggregated(call) {
+            return Err(Status::unimplemented(format!("forwarding to the APIService {}.{}", info.version, info.group)));
+        }
         return if Registry::is_builtin_group(&info.group) {
             Err(Status::generic(404))
         } else {
@@ -59,6 +62,13 @@ fn route(call: &Call<'_>) -> Result<Response<Body>> {
     if target.resource.custom { check_custom_verb(&target, info) } else { check_builtin_verb(&target, call) }?;
     call.warnings.borrow_mut().extend(target.resource.deprecation.clone());
     Operation::serve(call, &target)
+}
+
+/// Whether an APIService gives the request's group and version to another server.
+fn is_aggregated(call: &Call<'_>) -> bool {
+    let name = format!("{}.{}", call.info.version, call.info.group);
+    let service = call.server.object(Qualified::new("apiregistration.k8s.io", "apiservices"), "", &name);
+    service.is_some_and(|service| service.value()["spec"]["service"].is_object())
 }
 
 /// Whether the path has a namespace exactly where the resource needs one.

@@ -20,7 +20,13 @@ fn what_is_not_implemented_says_so() {
     post(&server, "/api/v1/namespaces/default/pods", pod).unwrap();
     let paths = ["exec?command=ls", "attach", "portforward", "log", "proxy/index.html"];
     let paths = paths.map(|action| format!("/api/v1/namespaces/default/pods/a/{action}"));
-    let others = ["/api/v1/namespaces/default/services/a/proxy", "/api/v1/nodes/a/proxy/metrics", "/metrics"];
+    let service = json!({"namespace": "default", "name": "a", "port": 443});
+    let spec =
+        json!({"group": "a.b", "version": "v1", "service": service, "groupPriorityMinimum": 1, "versionPriority": 1});
+    post(&server, "/apis/apiregistration.k8s.io/v1/apiservices", json!({"metadata": {"name": "v1.a.b"}, "spec": spec}))
+        .unwrap();
+    let others =
+        ["/api/v1/namespaces/default/services/a/proxy", "/api/v1/nodes/a/proxy/x", "/metrics", "/apis/a.b/v1/pods"];
     for path in paths.iter().map(String::as_str).chain(others) {
         let refusal = get(&server, path).unwrap_err();
         assert_eq!(refusal.code, 501, "{path}");

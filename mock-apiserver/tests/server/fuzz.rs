@@ -91,7 +91,7 @@ fn request(random: &mut Rng) -> Request<Bytes> {
     Request::builder()
         .method(pick(random, "GET|GET|POST|POST|PUT|PATCH|PATCH|DELETE|HEAD|OPTIONS"))
         .uri(format!("/{}?{}", path.trim_start_matches('/'), query.join("&")))
-        .header(header, value)
+        .header(header, value.as_bytes())
         .header("content-type", pick(random, TYPES))
         .body(pick(random, BODIES).into())
         .unwrap()
