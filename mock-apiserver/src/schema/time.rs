@@ -11,6 +11,10 @@ const MICROSECONDS: &str = "2006-01-02T15:04:05.000000Z07:00";
 /// A `metav1.Time` or `MicroTime` as it would be written back. The zero time is `None`.
 pub(crate) fn canonical(text: &str, micro: bool) -> Result<Option<String>, String> {
     let time = parse(text, micro)?;
+    // Nearly every time is written back as it came.
+    if text.len() == "2006-01-02T15:04:05Z".len() && time.year() > 1 {
+        return Ok(Some(text.to_owned()));
+    }
     let date = time.date();
     let mut written = format!("{:04}-{:02}-{:02}T", date.year(), date.month(), date.day());
     written += &format!("{:02}:{:02}:{:02}", time.hour(), time.minute(), time.second());

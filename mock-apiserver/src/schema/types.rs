@@ -188,13 +188,13 @@ impl Scalar {
 impl Object {
     pub(crate) fn new(fields: Vec<Field>, values: Option<Type>, atomic: bool) -> Object {
         let mut by_name: Vec<usize> = (0..fields.len()).collect();
-        by_name.sort_unstable_by_key(|&index| &*fields[index].name);
+        by_name.sort_by_key(|&index| fields[index].search_key());
         let written = (0..fields.len()).filter(|&index| fields[index].is_written_when_unset()).collect();
         Object { fields, values, atomic, go_name: "", overrides: "", by_name, written }
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Field> {
-        let found = self.by_name.binary_search_by(|&index| (*self.fields[index].name).cmp(name));
+        let found = self.by_name.binary_search_by_key(&(name.len(), name), |&index| self.fields[index].search_key());
         found.ok().map(|position| &self.fields[self.by_name[position]])
     }
 
@@ -205,6 +205,11 @@ impl Object {
 }
 
 impl Field {
+    /// The length comes first, since that settles most comparisons without reading the name.
+    fn search_key(&self) -> (usize, &str) {
+        (self.name.len(), &self.name)
+    }
+
     /// A field of a custom resource.
     pub(crate) fn custom(name: &str, of: Type, default: Option<Value>) -> Field {
         let (name, attributes) = (name.to_owned().into(), Attributes::default());
