@@ -57,7 +57,7 @@ impl Node {
                     nodes.extend(Self::fields(LAYOUTS.get(layout).unwrap_or(&""), inner));
                     continue;
                 }
-                (Some('='), Value::Null) => Self::Plain(layout.into()),
+                (Some('='), _) if is_zero(value) => Self::Plain(layout.into()),
                 _ if name.is_empty() || name.starts_with(char::is_lowercase) && is_zero(value) => continue,
                 (None, Value::Null) => Self::Plain("\"\"".into()),
                 (Some('#'), Value::Null) => Self::Plain("0".into()),

@@ -1,4 +1,7 @@
 //! The one implementation of [`Rules`] for built-in kinds, driven by a description of the kind.
+//!
+//! The real server checks some things several times over and lists a cause for each time. Clients can see that, so a
+//! kind also says which checks it repeats.
 
 use serde_json::{Value, json};
 
@@ -60,6 +63,8 @@ pub(super) struct Kind {
     /// Runs for every subresource, after the status is settled and before the generation is.
     pub prepare: Change,
     pub metadata: MetadataRules,
+    /// The subresource, or `""`, whose updates leave the check of changed metadata to the pipeline alone.
+    pub plain_metadata_update: Option<&'static str>,
     pub name: Syntax,
     /// Everything but the metadata.
     pub validate: fn(Field<'_>),
@@ -94,6 +99,7 @@ impl Kind {
         generation: &[],
         prepare: |_, _, _| Ok(()),
         metadata: MetadataRules::Strict,
+        plain_metadata_update: None,
         name: names::dns_subdomain,
         validate: |_| {},
         recheck: Recheck::First,
@@ -138,6 +144,7 @@ impl Kind {
 
     fn check_update(&self, subresource: &str, object: Field<'_>, old: &Value) {
         match self.metadata {
+            _ if self.plain_metadata_update == Some(subresource) => {}
             MetadataRules::None => {}
             MetadataRules::Common => metadata::common_update(object.child("metadata"), &old["metadata"]),
             MetadataRules::Strict => metadata::check_update(object, old),

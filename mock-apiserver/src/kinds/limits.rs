@@ -40,6 +40,7 @@ pub(super) static QUOTA: Kind = Kind {
 
 pub(super) static RANGE: Kind = Kind {
     default: |range| range.list_mut("spec.limits").iter_mut().for_each(default_item),
+    plain_metadata_update: Some(""),
     validate: |range| {
         let mut types = BTreeSet::new();
         range.each("spec.limits").for_each(|one| item(one, &mut types));
@@ -173,8 +174,11 @@ fn ordered(item: Field, name: &str) {
     };
     let exceeds = |cited: &str, (low, low_name): (&str, &str), (high, high_name): (&str, &str)| {
         if let Some((low, high)) = amount(low).zip(amount(high)).filter(|(low, high)| low > high) {
-            item.key(cited, name)
-                .invalid(format_args!("{low_name} value {low} is greater than {high_name} value {high}"));
+            let shown = if cited == "default" && high_name == "max" { high } else { item[cited][name].quantity("") };
+            item.key(cited, name).invalid_as(
+                shown.to_string(),
+                format_args!("{low_name} value {low} is greater than {high_name} value {high}"),
+            );
         }
     };
     let (min, max, request) = (("min", "min"), ("max", "max"), ("defaultRequest", "default request"));

@@ -12,6 +12,7 @@ use super::{metadata, names};
 const CONFIGURATION: Kind = Kind {
     generation: &["webhooks"],
     metadata: MetadataRules::Common,
+    plain_metadata_update: Some(""),
     validate: |configuration| {
         let mut seen = BTreeSet::new();
         configuration.each("webhooks").for_each(|one| webhook(one, &mut seen));

@@ -67,9 +67,9 @@
     - {patch: /apis/apps/v1/namespaces/$ns/daemonsets/a, body: {spec: {selector: {matchLabels: {app: b}}}}}
 
 - name: controller-revision-data-is-fixed
-  why: The revision number may change and the data may not.
+  why: The revision number may change and the data may not. The real server compares the data's bytes, so it is sent without spaces.
   steps:
-    - {post: /apis/apps/v1/namespaces/$ns/controllerrevisions, body: {metadata: {name: a}, revision: 1, data: {a: b}}}
+    - {post: /apis/apps/v1/namespaces/$ns/controllerrevisions, raw: '{"metadata":{"name":"a"},"revision":1,"data":{"a":"b"}}'}
     - {patch: &revision /apis/apps/v1/namespaces/$ns/controllerrevisions/a, body: {revision: 2}, pick: [revision]}
     - {patch: *revision, body: {data: {a: c}}}
 

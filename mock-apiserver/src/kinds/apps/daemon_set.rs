@@ -31,6 +31,9 @@ pub(in crate::kinds) static DAEMON_SET: Kind = Kind {
 
 fn default(set: &mut Value) {
     super::default_template(set);
+    if set.at("metadata.annotations")[TEMPLATE_GENERATION].is_null() {
+        set.put_key("metadata.annotations", TEMPLATE_GENERATION, "0");
+    }
     let spec = set.slot("spec");
     spec.fill("revisionHistoryLimit", 10);
     spec.fill_zero("updateStrategy.type", "RollingUpdate");

@@ -8,8 +8,6 @@ use crate::kinds::json::Json;
 use crate::kinds::kind::{Kind, Recheck};
 use crate::kinds::pod;
 
-const SELECTABLE: &[(&str, &str, &str)] = &[("status.replicas", "status.replicas", "0")];
-
 pub(in crate::kinds) static REPLICA_SET: Kind = Kind {
     default: |set| {
         set.fill("spec.replicas", 1);
@@ -23,7 +21,6 @@ pub(in crate::kinds) static REPLICA_SET: Kind = Kind {
     },
     validate_status: status,
     warn,
-    selectable: SELECTABLE,
     ..WORKLOAD
 };
 
@@ -45,7 +42,7 @@ pub(in crate::kinds) static CONTROLLER: Kind = Kind {
     validate_status: status,
     warn,
     orphans_by_default: true,
-    selectable: SELECTABLE,
+    selectable: &[("status.replicas", "status.replicas", "0")],
     ..WORKLOAD
 };
 

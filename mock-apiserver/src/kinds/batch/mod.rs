@@ -48,6 +48,7 @@ pub(super) static CRON_JOB: Kind = Kind {
         pod::defaults::drop_gated(cron.slot("spec.jobTemplate.spec.template.spec"));
         Ok(())
     },
+    plain_metadata_update: Some("status"),
     validate: |cron| {
         cron_spec(cron.child("spec"));
         if cron.str("metadata.name").len() > 52 {

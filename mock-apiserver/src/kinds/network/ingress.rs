@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::kinds::field::Field;
 use crate::kinds::json::Json;
 use crate::kinds::kind::{Kind, Recheck};
-use crate::kinds::{admission, names, net};
+use crate::kinds::{admission, metadata, names, net};
 
 pub(in crate::kinds) const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
@@ -23,7 +23,10 @@ pub(in crate::kinds) static INGRESS: Kind = Kind {
         }
     },
     recheck: Recheck::Never,
-    validate_update: |ingress, _| spec(ingress.child("spec")),
+    validate_update: |ingress, _| {
+        metadata::check(ingress, names::dns_subdomain);
+        spec(ingress.child("spec"));
+    },
     validate_status: |ingress, _| {
         for point in ingress.each("status.loadBalancer.ingress") {
             point.child("ip").optional_syntax(net::ip);

@@ -215,7 +215,14 @@ fn prepare_status(status: &mut Value, old: &Value) {
 
 /// Undoes every change to the spec and to the metadata that clients write.
 fn restore(pod: &mut Value, old: &Value) {
-    for path in ["spec", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences"] {
+    for path in [
+        "spec",
+        "metadata.labels",
+        "metadata.annotations",
+        "metadata.finalizers",
+        "metadata.ownerReferences",
+        "metadata.deletionTimestamp",
+    ] {
         pod.copy_from(old, path);
     }
 }

@@ -25,10 +25,16 @@ fn recheck(pod: Field) {
 }
 
 pub(super) fn pod(pod: Field, old: &Value) {
+    // Most updates change only metadata, and the stored spec is known to be valid.
+    if pod["spec"] == old["spec"] {
+        metadata::check(pod, names::dns_subdomain);
+        spec::pod_annotations(pod.child("metadata.annotations"), pod.child("spec"));
+        return annotations(pod, old);
+    }
     recheck(pod);
     annotations(pod, old);
     let (spec, old) = (pod.child("spec"), &old["spec"]);
-    if spec.value == old || !images(spec, old, "containers") || !images(spec, old, "initContainers") {
+    if !images(spec, old, "containers") || !images(spec, old, "initContainers") {
         return;
     }
     if !deadline(spec.child("activeDeadlineSeconds"), old["activeDeadlineSeconds"].as_i64()) {

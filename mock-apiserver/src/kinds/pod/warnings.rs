@@ -206,8 +206,8 @@ fn overlapping_paths(volume: Field) {
             for earlier in paths[..index].iter().filter(|(_, path)| within(path, &later.1) || within(&later.1, path)) {
                 volume.warn_plainly(format_args!(
                     "volume {name} ({what}): overlapping paths: {} with {}",
-                    shown(earlier),
-                    shown(later)
+                    shown(later),
+                    shown(earlier)
                 ));
             }
         }

@@ -39,6 +39,7 @@ pub(in crate::kinds) static SLICE: Kind = Kind {
         slice.list_mut("endpoints").iter_mut().for_each(|endpoint| _ = endpoint.remove("deprecatedTopology"));
         Ok(())
     },
+    plain_metadata_update: Some(""),
     validate: slice,
     validate_update: |slice, old| slice.immutable_text("addressType", old),
     warn: warn_of_slice,
@@ -71,14 +72,15 @@ fn protocols(port: Field) {
 
 fn slice(slice: Field) {
     slice.child("addressType").required_one_of(&["FQDN", "IPv4", "IPv6"]);
-    if slice.child("endpoints").at_most_items(1000) {
-        slice.each("endpoints").for_each(|one| endpoint(one, slice.str("addressType")));
-    }
+
     let mut seen = BTreeSet::new();
     for port in slice.each("ports") {
         port.child("name").optional_syntax(names::dns_label);
         port.child("name").unique(&mut seen);
         protocols(port);
+    }
+    if slice.child("endpoints").at_most_items(1000) {
+        slice.each("endpoints").for_each(|one| endpoint(one, slice.str("addressType")));
     }
 }
 

@@ -19,8 +19,11 @@ pub(super) static SERVICE: Kind = Kind {
     prepare,
     name: names::dns_1035_label,
     validate: validate::service,
-    recheck: Recheck::Last,
-    validate_update: validate::update,
+    recheck: Recheck::Never,
+    validate_update: |service, old| {
+        validate::update(service, old);
+        validate::service(service);
+    },
     validate_status: validate::status,
     warn,
     warn_status: |service| {

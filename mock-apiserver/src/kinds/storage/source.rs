@@ -62,6 +62,10 @@ pub(in crate::kinds) fn check(name: &str, source: Field) {
             }
             return;
         }
+        "fc" if source.has("targetWWNs") == source.has("wwids") => {
+            return source.child("targetWWNs").required("must specify either targetWWNs or wwids, but not both");
+        }
+        "flocker" if source.is_zero() => return source.required("one of datasetName and datasetUUID is required"),
         "gcePersistentDisk" => "pdName",
         "awsElasticBlockStore" | "cinder" | "portworxVolume" => "volumeID",
         "iscsi" => "targetPortal iqn",

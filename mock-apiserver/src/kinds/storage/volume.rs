@@ -34,6 +34,7 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
     status: SentStatus::Ignored,
     prepare,
     validate: |volume| spec(volume.child("spec")),
+    plain_metadata_update: Some(""),
     recheck: Recheck::Twice,
     validate_update: update,
     warn,

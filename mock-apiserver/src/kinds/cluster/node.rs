@@ -1,0 +1,85 @@
+//! Nodes.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::kinds::field::Field;
+use crate::kinds::json::Json;
+use crate::kinds::kind::{Kind, SentStatus};
+use crate::kinds::pod::{self, scheduling};
+use crate::kinds::{internal, names, net, resources};
+
+const NOT_READY: &str = "node.kubernetes.io/not-ready";
+
+pub(in crate::kinds) static NODE: Kind = Kind {
+    default: |node| {
+        resources::round(node, &["status.capacity", "status.allocatable"]);
+        node.fill("status.allocatable", node.at("status.capacity").clone());
+        pod::defaults::first_of_list(node.slot("spec"), "podCIDR", "podCIDRs", |cidr| cidr.into(), "");
+    },
+    admit: |_, node, old| {
+        let tainted =
+            node.list("spec.taints").iter().any(|taint| taint["key"] == NOT_READY && taint["effect"] == "NoSchedule");
+        if old.is_none() && !tainted {
+            node.push("spec.taints", json!({"key": NOT_READY, "effect": "NoSchedule"}));
+        }
+        Ok(())
+    },
+    status: SentStatus::KeptOnCreate,
+    prepare: |_, node, _| {
+        node.remove("spec.configSource");
+        node.remove("status.config");
+        Ok(())
+    },
+    validate,
+    validate_update: update,
+    validate_status: update,
+    warn: |node, _| {
+        if node.has("spec.externalID") {
+            node.child("spec.externalID").warn("this field is deprecated, and is unused by Kubernetes");
+        }
+        node.each("spec.podCIDRs").for_each(net::warn_of_cidr);
+    },
+    selectable: &[("spec.unschedulable", "spec.unschedulable", "false")],
+    ..Kind::PLAIN
+};
+
+fn validate(node: Field) {
+    let mut seen = BTreeSet::new();
+    for taint in node.named("metadata", &node["spec"]).each("taints") {
+        taint.child("key").syntax(names::qualified_name);
+        let faults = names::label_value(taint.str("value"));
+        if !faults.is_empty() {
+            taint.child("value").invalid(faults.join(";"));
+        }
+        taint.child("effect").required_one_of(&scheduling::EFFECTS);
+        if !seen.insert((taint.str("key").to_owned(), taint.str("effect").to_owned())) {
+            taint.duplicate_text(internal::dump("Taint", &taint) + ": taints must be unique by key and effect pair");
+        }
+    }
+    for list in [node.child("status.capacity"), node.child("status.allocatable")] {
+        list.sorted("").into_iter().for_each(|(name, amount)| resources::amount(list.named(name, amount), name));
+    }
+    let cidrs = node.child("spec.podCIDRs");
+    cidrs.each("").for_each(|cidr| cidr.syntax(net::cidr));
+    if cidrs.list("").len() > 1 && !net::is_dual_stack(&cidrs.strs("")) {
+        cidrs.invalid("may specify no more than one CIDR for each IP family");
+    }
+}
+
+fn update(node: Field, old: &Value) {
+    validate(node);
+    let addresses = node.list("status.addresses");
+    for (_, address) in node.each("status.addresses").enumerate().filter(|(at, one)| addresses[..*at].contains(one)) {
+        address.duplicate_text(internal::dump("NodeAddress", &address));
+    }
+    for (path, name) in [("spec.podCIDRs", "podCIDR"), ("spec.providerID", "providerID")] {
+        if old.has(path) && old.at(path) != node.at(path) {
+            node.child(path).forbidden(format_args!("node updates may not change {name} except from \"\" to valid"));
+        }
+    }
+    if node.at("spec.externalID") != old.at("spec.externalID") {
+        node.child("spec.externalID").forbidden("may not be updated");
+    }
+}
