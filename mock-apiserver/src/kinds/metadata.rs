@@ -116,7 +116,9 @@ pub(super) fn labels(labels: Field) {
 pub(super) fn annotations(annotations: Field) {
     let mut size = 0;
     for (key, value) in annotations.sorted("") {
-        names::qualified_name(&key.to_lowercase()).into_iter().for_each(|fault| annotations.invalid_as(key, fault));
+        names::qualified_name(&key.to_ascii_lowercase())
+            .into_iter()
+            .for_each(|fault| annotations.invalid_as(key, fault));
         size += key.len() + value.str("").len();
     }
     if size > ANNOTATIONS_LIMIT {

@@ -48,7 +48,6 @@ pub(super) static POLICY_BINDING: Kind = Kind {
     default: |binding| binding.edit("spec.matchResources", default_matching),
     generation: &["spec"],
     metadata: MetadataRules::Common,
-    warn: |binding, _| binding.warn_plainly("this fake API server stores admission policies and does not enforce them"),
     unconditional_update: false,
     ..Kind::PLAIN
 };

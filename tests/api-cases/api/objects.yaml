@@ -87,3 +87,15 @@
         metadata: {name: $ns}
         webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: $ns}}, rules: [{apiGroups: [$group], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]}]
     - {post: *webhooks, body: {metadata: {name: $ns}, webhooks: [{name: a, timeoutSeconds: 31, clientConfig: {url: "http://localhost/a?b"}, rules: [{operations: ["*", GET]}]}]}}
+
+- name: each-kind-repeats-its-own-metadata-checks
+  why: A bad label is listed once for each pass over the metadata, and only some kinds want a domain in a finalizer.
+  steps:
+    - {post: /api/v1/namespaces/$ns/services, body: {metadata: {name: a}, spec: {clusterIP: None}}, quiet: true}
+    - {patch: /api/v1/namespaces/$ns/services/a, body: &bad {metadata: {labels: {a: "$repeat(a,64)"}, finalizers: [plain]}}}
+    - {post: /api/v1/nodes, body: {metadata: {name: $ns}}, quiet: true}
+    - {patch: /api/v1/nodes/$ns, body: *bad}
+    - {post: /apis/coordination.k8s.io/v1/namespaces/$ns/leases, body: {metadata: {name: a, finalizers: [plain]}}, quiet: true}
+    - {patch: /apis/coordination.k8s.io/v1/namespaces/$ns/leases/a, body: *bad}
+    - {post: /apis/rbac.authorization.k8s.io/v1/namespaces/$ns/roles, body: {metadata: {name: a}}, quiet: true}
+    - {patch: /apis/rbac.authorization.k8s.io/v1/namespaces/$ns/roles/a, body: *bad}

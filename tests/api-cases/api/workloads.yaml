@@ -82,6 +82,7 @@
     - {post: *jobs, body: *job, set: {metadata.name: b, spec.manualSelector: true, spec.selector: *selector, spec.template.metadata.labels: {app: a}}, pick: &labels [metadata.labels, spec.selector, spec.template.metadata]}
     - {post: *jobs, body: *job, set: {metadata.name: "$repeat(a,64)"}}
     - {post: *jobs, body: *job, set: {metadata.labels: {own: label}}, pick: *labels}
+    - {post: *jobs, body: *job, set: {metadata.name: c, spec.template.metadata.labels: {app: a}}, pick: *labels}
     - {put: &joba /apis/batch/v1/namespaces/$ns/jobs/a, body: *job}
     - {delete: *joba, pick: [kind, metadata.finalizers]}
 

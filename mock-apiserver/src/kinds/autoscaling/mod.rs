@@ -21,7 +21,7 @@ const SOURCES: [(&str, &str); 5] = [
 pub(super) static V2: Kind = AUTOSCALER;
 
 pub(super) static V1: Kind = Kind {
-    default: |scaler| scaler.fill("spec.minReplicas", 1),
+    default: v1::default,
     conversion: Some(Conversion { from_storage: v1::from_storage, to_storage: v1::to_storage }),
     ..AUTOSCALER
 };

@@ -36,6 +36,13 @@ const MOVES: [(&str, &str, &str); 24] = [
     ("pods", "current.value", "currentValue"),
 ];
 
+pub(super) fn default(scaler: &mut Value) {
+    scaler.fill("spec.minReplicas", 1);
+    if scaler.at("metadata.annotations")[format!("{PREFIX}metrics")].is_null() {
+        scaler.fill("spec.targetCPUUtilizationPercentage", 80);
+    }
+}
+
 fn convert_metric(metric: &Value, to_v1: bool) -> Value {
     let mut converted = json!({"type": metric["type"]});
     for (_, name) in SOURCES.iter().filter(|(_, name)| metric.has(name)) {

@@ -77,6 +77,7 @@ fn default_nested(job: &mut Value) {
 
 fn default(job: &mut Value) {
     default_nested(job);
+    job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
     let spec = job.slot("spec");
     if !spec.has("parallelism") {
         spec.fill("completions", 1);
@@ -97,7 +98,7 @@ fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
 
 fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(job.slot("spec.template.spec"));
-    let had_labels = job.has(TEMPLATE_LABELS);
+
     if old.is_none() && !job.flag("spec.manualSelector") {
         for (key, value) in generated_labels(job) {
             if key == UID_LABEL && job.at("spec.selector.matchLabels")[key].is_null() {
@@ -108,8 +109,8 @@ fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> 
             }
         }
     }
-    // A job without labels takes its template's: the generated ones alone it takes only once it has been validated.
-    if had_labels || names::label_value(job.str("metadata.name")).is_empty() {
+    // The real server applies the default again when it reads the job back, so validation never sees these labels.
+    if names::label_value(job.str("metadata.name")).is_empty() {
         job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
     }
     Ok(())

@@ -37,6 +37,9 @@ pub(super) fn container(context: Field, host_users: bool) {
 
 pub(super) fn pod(spec: Field) {
     let context = spec.child("securityContext");
+    if context.is_zero() && !spec.flag("hostPID") {
+        return;
+    }
     ["fsGroup", "runAsUser", "runAsGroup"].into_iter().for_each(|name| id(context.child(name)));
     context.each("supplementalGroups").for_each(id);
     if spec.flag("shareProcessNamespace") && spec.flag("hostPID") {

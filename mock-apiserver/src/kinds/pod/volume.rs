@@ -44,7 +44,8 @@ pub(super) fn all<'a>(spec: Field<'a>, pod_name: &str) -> Vec<&'a Value> {
 }
 
 fn source(volume: Field) {
-    let mut given = SOURCES.split(' ').filter_map(|name| Some((name, volume.opt(name)?)));
+    let count = volume.map("").keys().filter(|key| *key != "name").count();
+    let mut given = SOURCES.split(' ').filter_map(|name| Some((name, volume.opt(name)?))).take(count);
     let Some((name, source)) = given.next() else { return volume.required("must specify a volume type") };
     match name {
         "emptyDir" if source.quantity("sizeLimit").is_negative() => {
