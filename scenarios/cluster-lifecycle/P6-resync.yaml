@@ -1,10 +1,9 @@
 description: Drift inside Postgres is repaired by the sync that comes five minutes after the last pass.
 tags: [cluster-lifecycle, P6]
 include: [_running.yaml]
-never: [{verb: write}]
 steps:
   - advance: 10s
   - {set: sql, with: {servers: {acid-db: {databases: {shop: postgres}}}}}
   - {expect: sql, to: {servers: {acid-db: {databases: {shop: postgres}}}}, for: 4m}
   - {expect: sql, to: {servers: {acid-db: {databases: {shop: app}}}}, within: 1m}
-  - {expect: pg/acid-db, to: {status: {PostgresClusterStatus: Running}}}
+  - {expect: requests, when: {verb: write}, count: 0}

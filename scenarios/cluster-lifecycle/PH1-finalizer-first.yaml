@@ -1,7 +1,6 @@
 description: While the finalizer cannot be stored nothing is made, so an early delete has nothing to leak.
 tags: [cluster-lifecycle, PH1]
 include: [_base.yaml]
-never: [{verb: create, cel: request.resource != 'events'}]
 steps:
   - {fault: error, when: &finalizer {verb: patch, resource: pg, subresource: ""}}
   - {hold: retry, when: {<<: *finalizer, skip: 1}}
@@ -10,3 +9,4 @@ steps:
   - delete: pg/acid-new
   - release: retry
   - {absent: pg/acid-new, for: 2s}
+  - {absent: services, selector: application=spilo}

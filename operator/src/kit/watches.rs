@@ -69,6 +69,11 @@ impl Watches {
         self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
     }
 
+    /// As [`items`](Self::items), but a change whose two sides are `alike` gives no pass.
+    pub(crate) fn items_unless<K: Object>(&mut self, alike: Alike<K>) -> Cache<K> {
+        self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), Some(alike))
+    }
+
     /// Adds a work item that always exists, and gets a pass at the start.
     pub(crate) fn item(&mut self, key: Key) {
         self.signals.push(

@@ -20,7 +20,7 @@ use kube::core::PartialObjectMeta;
 
 use self::decide::ownership;
 use self::decide::spec::Desired;
-use self::decide::status::Ending;
+use self::decide::status::{self, Ending};
 use self::resource::{CLUSTER_NAME, Manifest, Postgresql};
 use self::turn::Turn;
 use crate::kit::{Cache, Context, Next, Object, Pass, Policy, Result, Watches, Where, owner};
@@ -63,7 +63,7 @@ pub(crate) async fn run(context: Context) {
         watches.related_unless(SPILO, owner::by_label(CLUSTER_NAME), ownership::stands_alike)
     }
     let mut watches = Watches::new(&context, "cluster-lifecycle");
-    watches.items::<PartialObjectMeta<Postgresql>>();
+    watches.items_unless::<PartialObjectMeta<Postgresql>>(status::is_all_that_changed);
     labelled::<PartialObjectMeta<StatefulSet>>(&mut watches);
     annotated_by_patroni::<PartialObjectMeta<Pod>>(&mut watches);
     labelled::<PartialObjectMeta<Secret>>(&mut watches);

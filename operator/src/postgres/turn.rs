@@ -74,6 +74,9 @@ impl<'a> Turn<'a> {
 
     async fn work(&mut self) -> Result<(), Halt> {
         let added = self.context.kube.add_finalizer(&self.manifest, FINALIZER).await;
+        if added.as_ref().is_err_and(Error::is_not_found) {
+            return Err(Halt::Superseded);
+        }
         self.manifest = added.map_err(|error| error.during("cannot add the finalizer"))?;
         self.open().await?;
 

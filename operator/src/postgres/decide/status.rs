@@ -1,5 +1,8 @@
 //! What the status says at the start and at the end of a pass.
 
+use kube::Resource;
+use kube::api::ObjectMeta;
+
 use crate::postgres::resource::{Manifest, Status};
 
 const RUNNING: &str = "Running";
@@ -86,6 +89,12 @@ pub(in crate::postgres) fn warning<'a>(manifest: &Manifest, next: &'a Status) ->
     next.message.as_deref().filter(|_| is_news)
 }
 
+/// Whether two versions of a manifest differ in their status alone. A failed status must not cut its own back-off short.
+pub(in crate::postgres) fn is_all_that_changed<K: Resource>(old: &K, new: &K) -> bool {
+    let unversioned = |manifest: &K| ObjectMeta { resource_version: None, ..manifest.meta().clone() };
+    unversioned(old) == unversioned(new)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -132,5 +141,12 @@ mod tests {
         assert_eq!(warns("CreateFailed", Ending::Failed("before")), None);
         assert_eq!(warns(INVALID, Ending::Invalid("why")), None);
         assert_eq!(warns("CreateFailed", Ending::Done), None);
+    }
+
+    #[test]
+    fn an_edit_is_more_than_a_change_of_status() {
+        let after = |metadata| is_all_that_changed(&showing(RUNNING, None), &manifest(json!({"metadata": metadata})));
+        assert!(after(json!({"resourceVersion": "9"})));
+        assert!(!after(json!({"generation": 3})) && !after(json!({"finalizers": ["x"]})));
     }
 }
