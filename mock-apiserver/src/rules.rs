@@ -79,6 +79,12 @@ pub trait Rules: Send + Sync {
         None
     }
 
+    /// Whether the real server stores a new object without a default that reading it adds. Its first update is then
+    /// a write even if it changes nothing.
+    fn is_stored_incomplete(&self, object: &Value) -> bool {
+        false
+    }
+
     /// Whether a PUT creates a missing object.
     fn creates_on_update(&self) -> bool {
         false

@@ -1,7 +1,7 @@
 //! Type checking and cost estimation, which decide whether a CRD's rule is accepted.
 
 use super::ast::{Access, Entry, Expr, Form, Kind, Macro};
-use super::types::{Bindings, Type};
+use super::types::{Bindings, Type, UNBOUNDED};
 use super::{SyntaxError, Val, estimate, operators, signatures};
 use crate::schema::{pattern, time};
 
@@ -54,6 +54,15 @@ impl<'a> Checker<'a> {
         Checked { of, cost: std::mem::replace(&mut self.cost, outer) }
     }
 
+    /// cel-go finds sizes by the path from a variable. A part of a computed value has a path of one step, which it
+    /// takes for the first variable itself.
+    fn part(&self, of: Type) -> Type {
+        match self.variables.first() {
+            Some((_, first)) if of.size == UNBOUNDED => of.within(first.size),
+            _ => of,
+        }
+    }
+
     fn expect(&mut self, wanted: &Type, found: &Type, offset: usize) -> Type {
         wanted.join(found).unwrap_or_else(|| self.fail(offset, format!("expected type '{wanted}' but found '{found}'")))
     }
@@ -65,7 +74,7 @@ impl<'a> Checker<'a> {
 
     fn expr(&mut self, expr: &'a Expr) -> Type {
         match &expr.kind {
-            Kind::Literal(Val::Null) => Type::named("null"),
+            Kind::Literal(Val::Null) => Type::named("null").within(1),
             Kind::Literal(value) => Type::named(value.plain_type_name()).within(value.length()),
             Kind::Ident(name) => self.variable(name, expr.offset),
             Kind::Select { operand, field, access } => self.select(operand, field, *access, expr.offset),
@@ -108,6 +117,7 @@ impl<'a> Checker<'a> {
         self.spend(u64::from(access == Access::Optional || (access == Access::Plain && !operand.is("dyn"))));
         let found = match (&holder.fields, holder.name) {
             (Some(fields), _) => match fields.get(&operators::unescape(field)) {
+                Some(of) if holder.size == UNBOUNDED => self.part(of.unbounded()),
                 Some(of) => of.clone(),
                 None => return self.fail(offset, format!("undefined field '{field}'")),
             },
@@ -140,7 +150,7 @@ impl<'a> Checker<'a> {
         let result = self.resolve(name, member, &types, offset);
         let (cost, result) = estimate::call(name, &types, result);
         self.spend(cost);
-        result
+        if name == "_[_]" { self.part(result) } else { result }
     }
 
     /// The result of the overloads that take these types; `dyn` if they disagree.
@@ -193,6 +203,7 @@ impl<'a> Checker<'a> {
                 (0, vec![self.fail(call.range.offset, format!("expression of type '{range}' {why}")); 2])
             }
         };
+        let bound: Vec<Type> = bound.into_iter().map(|of| self.part(of)).collect();
         let outer = self.variables.len();
         self.variables.extend(call.variables.iter().map(String::as_str).zip(bound.iter().cloned()));
         let filter = call.filter.as_ref().map_or(0, |filter| self.apart(filter).cost);

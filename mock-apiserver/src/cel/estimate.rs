@@ -20,7 +20,7 @@ pub(super) fn call(name: &str, arguments: &[Type], result: Type) -> (u64, Type) 
         "_+_" if on_text => return (scan(both), sized(both)),
         "_+_" if result.is("list") => return (1, result.within(both)),
         "bytes" if first.is("string") => return (scan(first.size), sized(first.size.saturating_mul(4))),
-        "string" if first.is("bytes") => return (scan(first.size), sized(first.size)),
+        "string" if first.is("bytes") || first.is("dyn") => return (scan(first.size), sized(first.size)),
         "lowerAscii" | "upperAscii" | "substring" | "trim" | "url" => return (scan(first.size), sized(first.size)),
         "find" | "findAll" => return (matching(second.size), sized(first.size)),
         "split" => return (scan(first.size.saturating_mul(2)), sized(first.size)),

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::eval::{Failure, Outcome, fail, no_overload, sorted};
 use super::{Val, extensions, operators, signatures};
+use crate::kinds::quantity;
 use crate::schema::{pattern, time};
 
 const CACHED_PATTERNS: usize = 256;
@@ -135,6 +136,7 @@ fn convert(name: &str, value: &Val) -> Option<Outcome> {
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false.into()),
             _ => parsed(None, name),
         },
+        ("quantity", Val::String(text)) => fail(quantity::canonical(text).err()?),
         ("bytes", Val::String(text)) => Ok(Val::Bytes(text.as_bytes().into())),
         ("string", Val::Bytes(bytes)) => {
             str::from_utf8(bytes).map(Val::from).or_else(|_| fail("invalid UTF-8 in bytes, cannot convert to string"))

@@ -53,7 +53,7 @@ impl Writer<'_> {
                 Some(old) => self.compare(old, new),
                 None => self.compare(&self.empty(), new),
             };
-            self.record_update(&mut entries, difference);
+            if difference.unkeyed { entries.clear() } else { self.record_update(&mut entries, difference) }
         }
         managers::write(entries, new);
     }
@@ -65,8 +65,8 @@ impl Writer<'_> {
         let mut live = live.cloned().unwrap_or_else(|| self.empty());
         let mut entries = self.read(&managers::detach(&mut live)).unwrap_or_default();
         if entries.is_empty() {
-            let before =
-                Entry { manager: "before-first-apply".into(), subresource: String::new(), ..self.entry(false) };
+            self.check_live(&live)?;
+            let before = Entry { manager: "before-first-apply".into(), ..self.entry(false) };
             entries.push(Entry { fields: self.compare(&self.empty(), &live).changed, ..before });
         }
         let of = self.schema.root();
@@ -155,6 +155,17 @@ impl Writer<'_> {
             _ => format!("errors:\n  {}", errors.join("\n  ")),
         };
         Err(Status::untyped(format!("failed to create typed patch object ({}): {why}", identify(applied, applied))))
+    }
+
+    /// An object that lost its owners to an item without keys cannot be applied to while it has that item.
+    fn check_live(&self, live: &Value) -> Result<()> {
+        let mut errors = Vec::new();
+        merge::check(self.schema.root(), live, &mut Vec::new(), &mut errors);
+        let Some(why) = errors.iter().find(|error| error.contains("omits all key fields")) else { return Ok(()) };
+        Err(Status::untyped(format!(
+            "failed to create manager for existing fields: failed to convert new object ({}) to smd typed: {why}",
+            identify(live, live)
+        )))
     }
 
     fn unconvertible(&self, live: &Value, applied: &Value, why: &str) -> Status {

@@ -103,12 +103,15 @@ pub(super) struct Difference {
     /// Added or modified.
     pub changed: Set,
     pub removed: Set,
+    /// Whether a changed list has an item without its keys, which no path can name.
+    pub unkeyed: bool,
 }
 
 impl Difference {
     fn put(&mut self, element: impl Fn() -> String, child: Difference) {
         self.changed.put(&element, child.changed);
         self.removed.put(&element, child.removed);
+        self.unkeyed |= child.unkeyed;
     }
 }
 
@@ -143,7 +146,9 @@ pub(super) fn compare(of: &Type, old: Option<&Value>, new: Option<&Value>) -> Di
 }
 
 fn compare_items(list: &List, old: &[Value], new: &[Value], difference: &mut Difference) {
+    let count = new.len();
     let (old, new) = (grouped(list, old), grouped(list, new));
+    difference.unkeyed = new.values().map(Vec::len).sum::<usize>() < count;
     for element in new.keys().chain(old.keys().filter(|element| !new.contains_key(*element))) {
         let [old, new] = [&old, &new].map(|groups| groups.get(element).map_or(&[][..], Vec::as_slice));
         // Repeated items count as one value without parts.

@@ -78,6 +78,7 @@ pub(super) struct Kind {
     /// The validating admission plugins.
     pub review: fn(&Context<'_>, &Value, Option<&Value>) -> Result<()>,
     pub creates_on_update: bool,
+    pub stored_incomplete: fn(&Value) -> bool,
     pub unconditional_update: bool,
     /// The values that an object holds, and no other may.
     pub allocated: Option<fn(&Value) -> Vec<String>>,
@@ -110,6 +111,7 @@ impl Kind {
         warn_status: |_| {},
         review: |_, _, _| Ok(()),
         creates_on_update: false,
+        stored_incomplete: |_| false,
         unconditional_update: true,
         allocated: None,
         orphans_by_default: false,
@@ -214,6 +216,10 @@ impl Rules for &'static Kind {
     fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
         (self.review)(cx, object, old)?;
         super::admission::quota::charge(cx, object, old)
+    }
+
+    fn is_stored_incomplete(&self, object: &Value) -> bool {
+        (self.stored_incomplete)(object)
     }
 
     fn creates_on_update(&self) -> bool {

@@ -83,7 +83,10 @@ impl Operation<'_> {
         if given != 0 && !cx.dry_run {
             return Err(Status::untyped("resourceVersion should not be set on objects to be created"));
         }
-        let stored = self.commit(Swap::Create(self.draft(object)?))?;
+        let incomplete = rules.is_stored_incomplete(&object);
+        let mut draft = self.draft(object)?;
+        draft.incomplete = incomplete;
+        let stored = self.commit(Swap::Create(draft))?;
         Ok(if given == 0 { stored } else { stored.map(|shown| Arc::new(shown.at(given))) })
     }
 

@@ -100,15 +100,7 @@ impl Schema {
     fn decode_with(&self, decoder: Decoder, mut document: Document) -> Result<Decoded, String> {
         let mut object = std::mem::take(&mut document.value);
         let strict = match &self.0 {
-            Source::Builtin(named) => {
-                // The one empty list that means something: it asks for ownership to be forgotten.
-                let resets = object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty);
-                let strict = decoder.run(&named.reference, &mut object).verdict(&document)?;
-                if let Some(Value::Object(metadata)) = object.get_mut("metadata").filter(|_| resets) {
-                    metadata.insert("managedFields".into(), Value::Array(Vec::new()));
-                }
-                strict
-            }
+            Source::Builtin(named) => round_trip(decoder, named, &mut object).verdict(&document)?,
             Source::Custom(custom) => {
                 let unknown = prune::coerce(&custom.root, &mut object, false).verdict()?;
                 prune::apply_defaults(&custom.root, &mut object);
@@ -122,7 +114,7 @@ impl Schema {
     /// where they are omitted, and zero values where they are not.
     pub fn normalize(&self, object: &mut Value) {
         if let Source::Builtin(named) = &self.0 {
-            Decoder::json().run(&named.reference, object);
+            round_trip(Decoder::json(), named, object);
         }
     }
 
@@ -159,6 +151,16 @@ impl Schema {
             Source::Custom(custom) => custom.merging.get_or_init(|| custom.root.merging(true)),
         }
     }
+}
+
+/// Keeps the one empty list that means something: it asks for the ownership of fields to be forgotten.
+fn round_trip(decoder: Decoder, named: &Named, object: &mut Value) -> Decoder {
+    let resets = object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty);
+    let decoder = decoder.run(&named.reference, object);
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata").filter(|_| resets) {
+        metadata.insert("managedFields".into(), Value::Array(Vec::new()));
+    }
+    decoder
 }
 
 impl std::fmt::Debug for Schema {

@@ -23,6 +23,7 @@ pub struct Object {
     pub deleting: bool,
     /// In the storage version, with `apiVersion` and `kind`.
     pub json: Bytes,
+    incomplete: bool,
     layout: Layout,
     metadata_end: u32,
     derived: OnceLock<Box<dyn Any + Send + Sync>>,
@@ -49,6 +50,8 @@ pub(crate) struct Draft {
     labels: Labels,
     deleting: bool,
     json: Vec<u8>,
+    /// No later draft repeats an incomplete object.
+    pub incomplete: bool,
     layout: Layout,
 }
 
@@ -80,6 +83,7 @@ impl Draft {
             labels: labels.map(|(key, value)| (key.as_str().into(), text(value))).collect(),
             deleting: metadata["deletionTimestamp"].is_string(),
             json,
+            incomplete: false,
             layout,
         }
     }
@@ -94,13 +98,13 @@ impl Draft {
 
     /// Whether storing this would change nothing but the resourceVersion.
     pub fn repeats(&self, stored: &Object) -> bool {
-        self.json.split_at(self.layout.version as usize) == stored.around_version()
+        !stored.incomplete && self.json.split_at(self.layout.version as usize) == stored.around_version()
     }
 
     /// The object under this resourceVersion; 0 leaves it without one.
     pub fn seal(self, revision: u64) -> Object {
         let (json, metadata_end) = splice(self.json.split_at(self.layout.version as usize), revision);
-        let Self { namespace, name, uid, labels, deleting, layout, .. } = self;
+        let Self { namespace, name, uid, labels, deleting, incomplete, layout, .. } = self;
         Object {
             namespace,
             name,
@@ -109,6 +113,7 @@ impl Draft {
             labels,
             deleting,
             json,
+            incomplete,
             layout,
             metadata_end,
             derived: OnceLock::new(),

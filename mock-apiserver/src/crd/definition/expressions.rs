@@ -100,21 +100,24 @@ impl Compiler<'_> {
         let old =
             if rule.optional_old_self == Some(true) { Type::of("optional", vec![of.clone()]) } else { of.clone() };
         let variables = [("self", of.clone()), ("oldSelf", old)];
-        match compile(&rule.rule, &variables) {
+        let fault = match compile(&rule.rule, &variables) {
             Ok((of, cost)) if of.is("bool") => {
-                self.charge(at("rule"), "rule", cost.saturating_mul(place.count.unwrap_or(1)))
+                self.charge(at("rule"), "rule", cost.saturating_mul(place.count.unwrap_or(1)));
+                None
             }
-            Ok(_) => return self.errors.push(invalid("rule", "cel expression must evaluate to a bool".into())),
-            Err(why) => return self.errors.push(invalid("rule", why)),
-        }
+            Ok(_) => Some("cel expression must evaluate to a bool".into()),
+            Err(why) => Some(why),
+        };
+        let compiles = fault.is_none();
+        self.errors.extend(fault.map(|why| invalid("rule", why)));
         let key = "messageExpression";
-        match (!rule.message_expression.is_empty()).then(|| compile(&rule.message_expression, &variables)) {
+        match (compiles && !rule.message_expression.is_empty()).then(|| compile(&rule.message_expression, &variables)) {
             Some(Ok((of, cost))) if of.is("string") => self.charge(at(key), key, cost),
             Some(Ok(_)) => self.errors.push(invalid(key, format!("{key} must evaluate to a string"))),
             Some(Err(why)) => self.errors.push(invalid(key, format!("{key} {why}"))),
             None => {}
         }
-        match (rule.is_transition(), place.unkeyed_list, rule.optional_old_self) {
+        match (compiles && rule.is_transition(), place.unkeyed_list, rule.optional_old_self) {
             (true, Some(list), _) => {
                 let why = format!("oldSelf cannot be used on the uncorrelatable portion of the schema within {list}");
                 self.errors.push(FieldError::invalid(at("rule"), &rule.rule, why));

@@ -223,6 +223,11 @@ impl Rules for Custom {
         Some(columns::table(&self.columns, objects, now))
     }
 
+    fn is_stored_incomplete(&self, _: &Value) -> bool {
+        let status = self.schema.structural().and_then(|root| root.properties.get("status"));
+        self.has_status && status.is_some_and(|status| status.default.is_some())
+    }
+
     fn allows_unconditional_update(&self) -> bool {
         false
     }

@@ -30,6 +30,8 @@ pub(super) static JOB: Kind = Kind {
         }
         apps::warn_of_template(job, old);
     },
+    // The labels that it took from its template after they were generated.
+    stored_incomplete: |job| job.map("metadata.labels").len() == 4 && job.at("metadata.labels") == job.at(TEMPLATE_LABELS),
     orphans_by_default: true,
     selectable: &[("status.successful", "status.succeeded", "0")],
     ..WORKLOAD

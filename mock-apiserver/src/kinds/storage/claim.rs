@@ -30,6 +30,8 @@ pub(in crate::kinds) static CLAIM: Kind = Kind {
         warn_of_spec(claim.child("spec"));
     },
     review: admission::review_claim,
+    // Its phase.
+    stored_incomplete: |_| true,
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
