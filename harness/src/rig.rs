@@ -58,6 +58,11 @@ pub(crate) trait Lifetime {
     /// Why the operator ended by itself, if it has: its panic, its error or its exit status.
     fn died(&mut self) -> Option<String>;
 
+    /// Whether the operator is a command that has never connected, so that its death says nothing of the scenario.
+    fn is_unusable(&self) -> bool {
+        false
+    }
+
     /// The API server's URL in `kubeconfig(NAME)`. May be asked before the first start, and holds for every life.
     fn server_url(&mut self, cluster: &str) -> String {
         crate::world::server_url(cluster)

@@ -104,7 +104,7 @@ fn a_useless_command_gives_its_status_and_output(#[case] command: &str, #[case] 
     let folder = with_copier(COPIES).with("operator.sh", command);
     let mut run = folder.command(BINARY);
     run.args(["run", "--operator", "exec sh operator.sh"]).env("UNDERSTUDY_CONNECT_SECONDS", "1");
-    Ran::from(run.output().unwrap()).exits(1).says(status).says(output);
+    Ran::from(run.output().unwrap()).exits(2).says(status).says(output);
 }
 
 #[test]

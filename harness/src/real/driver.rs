@@ -52,6 +52,7 @@ pub(crate) fn driver(operator: &Operator, bell: Bell, wait_limit: Duration) -> B
         stirred: now,
         life: None,
         start: None,
+        has_connected: false,
         failure: None,
         proxy: Proxy::default(),
     })
@@ -87,6 +88,8 @@ struct RealTime {
     stirred: Instant,
     life: Option<Box<dyn Life>>,
     start: Option<Start>,
+    /// In any of its lives.
+    has_connected: bool,
     failure: Option<String>,
     proxy: Proxy,
 }
@@ -168,6 +171,7 @@ impl Settling for RealTime {
         };
         if let Some(start) = &mut self.start {
             WAS_SILENT.store(false, Relaxed);
+            self.has_connected = true;
             start.contact = start.contact.max(contact);
         }
     }
@@ -196,6 +200,10 @@ impl Lifetime for RealTime {
             return Some(format!("was stopped: {INTERRUPTED}"));
         }
         self.life.as_mut().and_then(|life| life.ended()).or_else(|| self.failure.take())
+    }
+
+    fn is_unusable(&self) -> bool {
+        matches!(self.operator, Operator::Command(_)) && !self.has_connected
     }
 
     fn server_url(&mut self, cluster: &str) -> String {

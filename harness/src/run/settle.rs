@@ -106,6 +106,9 @@ impl<'a> Run<'a> {
         }
         let Some(why) = self.driver.died() else { return Ok(()) };
         let mut failure = self.failure(FailureKind::Died, format!("the operator {why}"));
+        if self.driver.is_unusable() {
+            return Err(Verdict::Refused(failure));
+        }
         if why.contains("IO is disabled") {
             failure = failure.with_help("an operator that opens sockets needs `Harness::real_time`");
         }
