@@ -156,14 +156,15 @@ impl RealCluster {
             Kubelet::Manual => Some(controllers::Kubelet::Manual),
             Kubelet::Real => None,
         };
-        let beside_real_nodes = has_kubelet && kubelet.is_some();
+        // A whole control plane, unlike a bare one, has a scheduler and a node controller.
+        let has_rivals = (has_kubelet || makes_accounts) && kubelet.is_some();
         Ok(Run {
             view,
             operator,
             controllers: kubelet.map(|kubelet| Controllers::new(Roles { control_plane: !has_manager, kubelet })),
             manager: has_manager.then(|| Manager::new(discovered)),
-            heartbeats: beside_real_nodes.then(BTreeMap::new),
-            _scheduling: beside_real_nodes.then(|| Policy::hold_scheduler(&tenant)).flatten(),
+            heartbeats: has_rivals.then(BTreeMap::new),
+            _scheduling: has_rivals.then(|| Policy::hold_scheduler(&tenant)).flatten(),
             setting_up: (has_manager && races_manager(scenario)).then(|| Policy::hold_controllers(&tenant)).flatten(),
             _undo: undo,
         })
