@@ -50,6 +50,7 @@ pub(crate) fn driver(operator: &Operator, bell: Bell, wait_limit: Duration) -> B
         patience: duration_in("UNDERSTUDY_CONNECT_SECONDS").map_or(patience, Duration::from_secs),
         began: now,
         stirred: now,
+        newly_stirred: false,
         life: None,
         start: None,
         has_connected: false,
@@ -85,7 +86,9 @@ struct RealTime {
     quiet: Duration,
     patience: Duration,
     began: Instant,
+    /// When the runner last finished with work that was more than housekeeping.
     stirred: Instant,
+    newly_stirred: bool,
     life: Option<Box<dyn Life>>,
     start: Option<Start>,
     /// In any of its lives.
@@ -145,13 +148,20 @@ impl Clock for RealTime {
 
 impl Settling for RealTime {
     fn at_rest(&mut self) -> bool {
-        let mut pause = self.quiet.saturating_sub(self.stirred.elapsed());
+        // A request that was slow to answer has not given the operator its quiet period.
+        if std::mem::take(&mut self.newly_stirred) {
+            self.stirred = Instant::now();
+        }
+        let mut pause = self.quiet.saturating_sub(self.stirred.elapsed() + GLANCE);
+        let mut was_idle = false;
         loop {
             if self.bell.wait(pause) {
                 return false;
             }
             let busy = self.life.as_mut().is_some_and(|life| life.is_busy());
-            if self.is_up(busy) && (!busy || self.stirred.elapsed() >= LONGEST_BUSY) {
+            // Idle once, it may only be between a watch event and the timer that starts its work.
+            let stays_idle = std::mem::replace(&mut was_idle, !busy) && !busy;
+            if self.is_up(busy) && (stays_idle || self.stirred.elapsed() >= LONGEST_BUSY) {
                 // A request sent just before the operator went idle has rung by now.
                 return !self.bell.wait(Duration::ZERO);
             }
@@ -160,7 +170,7 @@ impl Settling for RealTime {
     }
 
     fn stirred(&mut self) {
-        self.stirred = Instant::now();
+        self.newly_stirred = true;
     }
 
     fn heard(&mut self, request: &Summary) {

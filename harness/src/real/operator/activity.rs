@@ -1,6 +1,9 @@
-//! Whether the processes of a group have work, as Linux tells it. Elsewhere they always look idle.
+//! Whether threads have work, as Linux tells it. Elsewhere they always look idle.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 /// The fields of a `stat` file from the state on; the name before it may hold anything.
 fn stat(folder: &Path) -> Option<Vec<String>> {
@@ -8,7 +11,7 @@ fn stat(folder: &Path) -> Option<Vec<String>> {
     Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
 }
 
-fn numbered(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+fn numbered(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit)).map(|it| it.path())
 }
@@ -19,5 +22,15 @@ pub(super) fn is_working(group: i32) -> bool {
     numbered(Path::new("/proc"))
         .filter(|process| stat(process).is_some_and(|fields| fields.get(2) == Some(&group)))
         .flat_map(|process| numbered(&process.join("task")))
-        .any(|thread| stat(&thread).is_some_and(|fields| fields[0] == "R" || fields[0] == "D"))
+        .any(|thread| has_work(&thread))
+}
+
+/// The same for one thread, by its folder.
+pub(super) fn has_work(thread: &Path) -> bool {
+    stat(thread).is_some_and(|fields| fields[0] == "R" || fields[0] == "D")
+}
+
+/// The folder of the calling thread.
+pub(super) fn this_thread() -> Option<PathBuf> {
+    fs::canonicalize("/proc/thread-self").ok()
 }

@@ -1,8 +1,9 @@
 //! An in-process operator on a thread and a runtime of its own, with real timers and sockets.
 
 use std::{
+    path::PathBuf,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering::SeqCst},
         mpsc,
     },
@@ -12,7 +13,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::{runtime::Builder, sync::oneshot};
 
-use super::Life;
+use super::{Life, activity};
 use crate::{World, gate::Bell, panics::Catcher, rig::Launch};
 
 /// How long a crash waits for the operator's sockets to close. A task that never yields is left behind.
@@ -20,6 +21,8 @@ const UNWINDING: Duration = Duration::from_secs(2);
 
 pub(in crate::real) struct Thread {
     parked: Arc<AtomicBool>,
+    /// Where the system tells of a thread that has been woken and still waits for a core.
+    folder: Arc<OnceLock<Option<PathBuf>>>,
     panics: Catcher,
     error: Arc<Mutex<Option<String>>>,
     stop: Option<oneshot::Sender<()>>,
@@ -45,7 +48,10 @@ impl Thread {
             .map_err(|error| error.to_string())?;
         let ((stop, told_to_stop), (done, stopped)) = (oneshot::channel(), mpsc::channel::<()>());
         let (catcher, outcome) = (panics.clone(), error.clone());
+        let folder = Arc::new(OnceLock::new());
+        let own_folder = folder.clone();
         let live = move || {
+            own_folder.get_or_init(activity::this_thread);
             catcher.watch_this_thread();
             let _logging = world.logs.capture();
             runtime.spawn(async move {
@@ -60,13 +66,13 @@ impl Thread {
         };
         let thread = std::thread::Builder::new().name("operator".into()).stack_size(16 << 20);
         thread.spawn(live).map_err(|error| error.to_string())?;
-        Ok(Self { parked, panics, error, stop: Some(stop), stopped })
+        Ok(Self { parked, folder, panics, error, stop: Some(stop), stopped })
     }
 }
 
 impl Life for Thread {
     fn is_busy(&mut self) -> bool {
-        !self.parked.load(SeqCst)
+        self.folder.get().and_then(Option::as_deref).is_some_and(activity::has_work) || !self.parked.load(SeqCst)
     }
 
     fn ended(&mut self) -> Option<String> {
