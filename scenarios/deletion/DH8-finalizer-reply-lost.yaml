@@ -5,9 +5,8 @@ steps:
   - fault: lost-reply
     when: {verb: patch, resource: backupinfrastructures, cel: "has(request.body.metadata.finalizers)"}
   - delete: backupinfrastructure/shoot
+  - advance: 30s
   - absent: backupinfrastructure/shoot
-    within: 30s
-  - advance: 20s
   - expect: requests
     when: {verb: patch, resource: backupinfrastructures, cel: "has(request.body.metadata.finalizers)"}
     count: 1
