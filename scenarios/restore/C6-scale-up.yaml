@@ -10,6 +10,7 @@ steps:
   - expect: etcdcluster/example
     to:
       status:
+        size: 4
         conditions:
           - {type: Scaling, status: "True", reason: Scaling up, message: "Current cluster size: 3, desired cluster size: 5"}
   - expect: pods

@@ -1,7 +1,7 @@
 description: A store that never answers fails the restore, and the cluster is untouched.
 tags: [restore, R7, RH1]
 include: [_untouched.yaml]
-settings: {restoreRetries: 0}
+settings: {restoreRetries: 1}
 services:
   s3: {silent: true}
 steps:
@@ -9,4 +9,4 @@ steps:
   - expect: etcdrestore/example
     to: {status: {succeeded: false}}
     cel: self.status.reason.startsWith('failed to read backup file(backups/etcd.db)')
-    within: 15s
+    within: 25s

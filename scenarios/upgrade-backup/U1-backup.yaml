@@ -1,6 +1,6 @@
 description: The upgrade waits, one pod takes the backup, and the condition approves it for as long as that upgrade lasts.
 tags: [upgrade-backup, U1]
-include: [_idle.yaml]
+include: [_idle.yaml, _choice.yaml]
 steps:
   - status: clusterversion/version
     with: {conditions: [{type: ReleaseAccepted, status: "False", message: RecentBackup is needed}]}

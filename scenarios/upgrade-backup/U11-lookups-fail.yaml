@@ -1,6 +1,7 @@
 description: When no member is healthy, every failed lookup is in the Degraded message.
 tags: [upgrade-backup, U11]
 include: [_required.yaml]
+given: [fixtures/more-nodes.yaml]
 services:
   etcd: {controlPlane: {master-0: absent, master-1: unhealthy, master-2: absent}}
 steps:

@@ -11,9 +11,9 @@ steps:
       apiVersion: v1
       kind: Pod
       metadata: {name: cluster-backup, annotations: "${first.metadata.annotations}"}
-      spec: {nodeName: master-1, restartPolicy: Never, containers: [{name: cluster-backup, image: etcd}]}
+      spec: {nodeName: master-0, restartPolicy: Never, containers: [{name: cluster-backup, image: etcd}]}
   - pod: cluster-backup
     becomes: succeeded
   - start: operator
   - expect: clusteroperator/etcd
-    cel: self.status.conditions.exists(c, c.status == 'True' && c.?message.orValue('').contains('path  on node "master-1"'))
+    cel: self.status.conditions.exists(c, c.status == 'True' && c.?message.orValue('').contains('path  on node "master-0"'))

@@ -10,6 +10,7 @@ steps:
     to:
       status:
         conditions: [{status: "False", reason: UpgradeBackupFailed, message: "pod failed within retry duration: delete skipped"}]
+  - advance: 30s
   - expect: pod/cluster-backup
     cel: self.metadata.uid != first.metadata.uid
-    within: 33s
+    within: 3s

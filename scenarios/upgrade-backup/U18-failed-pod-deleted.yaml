@@ -5,17 +5,18 @@ settings: {backupPodRetryDelay: 1s}
 never:
   - {verb: delete, cel: "!objects('etcds')[0].metadata.?annotations.hasValue()"}
 steps:
-  - description: With no node left for another pod, the report of the deletion stays.
-    set: etcd
-    with: {controlPlane: {master-0: unhealthy, master-1: unhealthy, master-2: unhealthy}}
   - pod: cluster-backup
     becomes: failed
-  - absent: pod/cluster-backup
-  - expect: clusteroperator/etcd
-    to: {status: {conditions: [{status: "False", message: &deleted Successful deletion of failed pod openshift-etcd/cluster-backup}]}}
+  - expect: pod/cluster-backup
+    cel: self.metadata.uid != first.metadata.uid
+  - expect: requests
+    when:
+      resource: clusteroperators/status
+      cel: request.body.status.conditions.exists(c, c.status == 'False' && c.message.startsWith('Successful deletion'))
+    count: 1
   - expect: etcds/cluster
     to: {metadata: {annotations: {understudy.dev/last-failed-backup-node: master-0}}}
   - expect: events
     namespace: default
     count: 1
-    to: {type: Normal, reason: UpgradeBackupFailed, message: *deleted}
+    to: {type: Normal, reason: UpgradeBackupFailed, message: Successful deletion of failed pod openshift-etcd/cluster-backup}

@@ -4,6 +4,7 @@ include: [_required.yaml]
 services:
   etcd: {controlPlane: {master-0: unhealthy, master-1: absent, worker: healthy}}
 given:
+  - fixtures/more-nodes.yaml
   - {apiVersion: v1, kind: Node, metadata: {name: worker}}
   - {apiVersion: v1, kind: Pod, metadata: {name: etcd-a}, spec: &on-worker {nodeName: worker, containers: &app [{name: app, image: app}]}}
   - {apiVersion: v1, kind: Pod, metadata: {name: a-guard, labels: {app: etcd}}, spec: *on-worker}

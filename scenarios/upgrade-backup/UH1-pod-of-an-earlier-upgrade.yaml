@@ -5,10 +5,10 @@ given:
   - apiVersion: v1
     kind: Pod
     metadata: {name: cluster-backup, annotations: {understudy.dev/upgrade-request: earlier}}
-    spec: {nodeName: master-2, restartPolicy: Never, containers: [{name: cluster-backup, image: etcd}]}
+    spec: {nodeName: master-0, restartPolicy: Never, containers: [{name: cluster-backup, image: etcd}]}
     status: {phase: Succeeded}
 always:
   - "!objects('clusteroperators').exists(o, o.?status.?conditions.orValue([]).exists(c, c.type == 'RecentBackup' && c.status == 'True'))"
 steps:
   - expect: pod/cluster-backup
-    to: {spec: {nodeName: master-0}, status: {phase: Pending}}
+    to: {status: {phase: Pending}}

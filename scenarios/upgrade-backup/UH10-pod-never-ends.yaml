@@ -1,4 +1,4 @@
-description: A pod that has not ended after 15 minutes is deleted with no grace period, and the next node is tried.
+description: A pod that has not ended after 15 minutes is deleted with no grace period, and another is made.
 tags: [upgrade-backup, UH10]
 include: [_pending.yaml]
 never:
@@ -8,5 +8,5 @@ steps:
   - pod: cluster-backup
     becomes: ready
   - expect: pod/cluster-backup
-    to: {spec: {nodeName: master-1}}
+    cel: self.metadata.uid != first.metadata.uid
     within: 15m5s

@@ -15,9 +15,9 @@ steps:
       apiVersion: v1
       kind: Pod
       metadata: {name: cluster-backup, annotations: "${first.metadata.annotations}"}
-      spec: {nodeName: master-2, restartPolicy: Never, containers: [{name: cluster-backup, image: etcd}]}
+      spec: {nodeName: master-0, restartPolicy: Never, containers: [{name: cluster-backup, image: replacement}]}
   - release: deletion
   - expect: clusteroperator/etcd
     to: {status: {conditions: [{message: 'Backup pod phase: "Pending"'}]}}
   - expect: pod/cluster-backup
-    to: {metadata: {deletionTimestamp: null}, spec: {nodeName: master-2}}
+    to: {metadata: {deletionTimestamp: null}, spec: {containers: [{image: replacement}]}}

@@ -1,4 +1,4 @@
-# A control plane of three nodes that nobody is upgrading yet, and the flow's invariants.
+# A control plane of one node that nobody is upgrading yet, and the flow's invariants.
 namespace: openshift-etcd
 settings: {controllers: [upgrade-backup]}
 kubelet: manual
@@ -35,6 +35,14 @@ never:
       service('etcd').controlPlane[?request.body.spec.nodeName].orValue('healthy') != 'healthy'
       || !objects('clusterversions')[0].status.conditions.exists(c,
         c.type == 'ReleaseAccepted' && c.status == 'False' && c.message.contains('RecentBackup'))
+  # A current pod is deleted only if it failed or ran out of time. Ours is current until the target is edited.
+  - verb: delete
+    resource: pods
+    cel: >-
+      old != null && old.metadata.uid == request.body.?preconditions.?uid.orValue('')
+      && old.metadata.annotations['understudy.dev/upgrade-request'] != 'earlier'
+      && objects('clusterversions').all(v, v.metadata.generation == 1)
+      && old.status.phase != 'Failed' && now() - timestamp(old.metadata.creationTimestamp) < duration('15m')
   # Every delete names a uid. Only the backup pod is ever written.
   - {verb: delete, cel: "!request.body.?preconditions.?uid.hasValue()"}
   - {verb: write, resource: pods, cel: request.name != 'cluster-backup'}

@@ -31,13 +31,20 @@ pub(crate) async fn run(context: Context) {
     }
     let mut watches = Watches::new(&context, "upgrade-backup");
     watches.item(Key::cluster(NAME));
-    watches.related::<Custom<ClusterVersion>>(Where::singleton(VERSION), item);
-    watches.related::<Custom<ClusterOperator>>(Where::singleton(OPERATOR), item);
-    watches.related::<Custom<Etcd>>(Where::singleton(ETCD), item);
+    let versions = watches.related::<Custom<ClusterVersion>>(Where::singleton(VERSION), item);
+    let operators = watches.related::<Custom<ClusterOperator>>(Where::singleton(OPERATOR), item);
+    let etcds = watches.related::<Custom<Etcd>>(Where::singleton(ETCD), item);
     watches.related::<Pod>(Where { namespace: Some(NAMESPACE), ..Where::default() }, item);
     let policy = Policy { resync: Some(context.settings.upgrade_sync_period), ..Policy::default() };
     let members = context.etcd();
-    watches.run(policy, move |_| pass(context.clone(), members.clone())).await;
+    let turn = move |_| {
+        // With none of the three objects this is not OpenShift, and there is nothing to read or to warn of.
+        let key = Key::cluster(NAME);
+        let seen = versions.related(&key).len() + operators.related(&key).len() + etcds.related(&key).len();
+        let pass = pass(context.clone(), members.clone());
+        async move { if seen == 0 { Ok(Next::Idle) } else { pass.await } }
+    };
+    watches.run(policy, turn).await;
 }
 
 async fn pass(context: Context, members: Arc<dyn etcd::Etcd>) -> Result<Next> {

@@ -147,7 +147,9 @@ impl Plan<'_> {
             self.decision.actions.extend(actions);
         } else if observed.whom_to_ask().is_empty() {
             self.report_members(observed.live_pods().map(ResourceExt::name_any));
-            if !observed.has_pending_pod() {
+            if observed.has_pending_pod() {
+                self.decision.status.size = Some(observed.live_pods().count());
+            } else {
                 self.report_quorum_lost();
             }
         }

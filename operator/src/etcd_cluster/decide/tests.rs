@@ -145,7 +145,8 @@ fn a_paused_cluster_gets_only_its_services() {
 #[test]
 fn while_a_pod_is_pending_the_pods_are_reported_as_the_members() {
     let cluster = cluster(json!({}));
-    let members = decide(&observe(&cluster, "a:Ready b:Pending c:Ready:going", "")).status.members;
+    let Status { members, size, .. } = decide(&observe(&cluster, "a:Ready b:Pending c:Ready:going", "")).status;
+    assert_eq!(size, Some(2));
     assert_eq!(members, Some(Members { ready: vec!["db-a".into()], unready: vec!["db-b".into()] }));
 }
 
