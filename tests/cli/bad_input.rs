@@ -53,7 +53,7 @@ use crate::folder::{Folder, PASSING};
 #[case::snapshot_name("  - snapshot: ../a", "7:15", "expected a name")]
 #[case::reasonless("explore: {allow: [{target: cm/a}]}", "7:19", "`reason` is missing")]
 #[case::tab("\tcel: a", "7:1", "a tab is used for indentation")]
-#[case::no_break_space("    cel:\u{a0}a\n    for: 1s", "8:8", "no-break space")]
+#[case::no_break_space("    cel:\u{a0}a\n    for: 1s", "7:5", "no-break space")]
 #[case::duplicate("    to: {}", "7:5", "duplicate key `to`")]
 #[case::second_document("---\na: b", "8:1", "a second document")]
 fn a_slip_is_named_and_nothing_runs(#[case] addition: &str, #[case] place: &str, #[case] cause: &str) {

@@ -145,12 +145,8 @@ fn write_case(page: &mut String, case: &Case, is_first: bool) -> fmt::Result {
 }
 
 fn write_run(page: &mut String, title: &str, outcome: &Outcome) -> fmt::Result {
-    if let Some(Failure { object, actual: Some(actual), .. }) = outcome.verdict.failure() {
-        write_folded(
-            page,
-            &format!("{} as it was found", object.as_deref().unwrap_or("The value")),
-            &super::yaml(actual),
-        )?;
+    if let Some(failure @ Failure { actual: Some(actual), .. }) = outcome.verdict.failure() {
+        write_folded(page, &format!("In full: {}", super::subject(failure)), &super::yaml(actual))?;
     }
     if !outcome.timeline.is_empty() {
         writeln!(page, "<h3>{title}</h3>")?;

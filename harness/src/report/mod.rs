@@ -22,7 +22,7 @@ pub use junit::junit;
 pub use snippet::problem;
 pub use terminal::{details, line, notes, summary};
 
-use crate::outcome::{Actor, Entry, EntryKind};
+use crate::outcome::{Actor, Entry, EntryKind, Failure, FailureKind};
 
 /// Text without its styles.
 pub fn plain(styled: &str) -> String {
@@ -75,6 +75,16 @@ fn actor(actor: Actor) -> &'static str {
         Actor::Scenario => "scenario",
         Actor::Operator => "operator",
         Actor::Cluster => "cluster",
+    }
+}
+
+/// What a failure's `actual` is.
+fn subject(failure: &Failure) -> String {
+    match &failure.object {
+        Some(object) if failure.nearest => format!("{object}, the nearest"),
+        Some(object) => object.clone(),
+        None if failure.kind == FailureKind::Never => "the request's body".into(),
+        None => "what was found".into(),
     }
 }
 

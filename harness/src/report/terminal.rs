@@ -150,8 +150,7 @@ impl Text {
 
     fn failure(&mut self, case: &Case, failure: &Failure) {
         self.buffer += &snippet::failure(failure, &case.scenario);
-        let object = failure.object.as_deref().unwrap_or("what was found");
-        let object = if failure.nearest { format!("{object}, the nearest") } else { object.into() };
+        let object = super::subject(failure);
         let fields = failure.mismatches.iter().flat_map(|mismatch| {
             let (expected, actual) =
                 (format!("  expected: {}", mismatch.expected), format!("  actual:   {}", mismatch.actual));
