@@ -101,8 +101,9 @@ impl Session<'_> {
         if self.search.is_some() {
             return Err(refusal("`--replay` repeats one plan").help("use it with `run`"));
         }
+        let unusable = |cause| refusal(format!("the plan cannot be replayed\n{cause}"));
         let (options, start) = (self.options(setup)?, Instant::now());
-        let (scenario, outcome) = setup.harness.replay(file, &options).map_err(refusal)?;
+        let (scenario, outcome) = setup.harness.replay(file, &options).map_err(unusable)?;
         let traced = trace.map_or(Ok(()), |trace| trace.write(&outcome.trace));
         let case = Case { scenario, run: Run::Plain(outcome), took: start.elapsed(), command: None };
         results.cases.push(self.finish(case, |line| console::out(&format!("{line}\n"))));
