@@ -32,6 +32,7 @@ mod gate;
 mod harness;
 mod json;
 mod logs;
+mod memo;
 mod panics;
 mod real;
 mod rig;

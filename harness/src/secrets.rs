@@ -21,7 +21,9 @@ const PUBLIC_KEYS: &[&str] =
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let parameter = r"(?:x-(?:amz|goog)-(?:signature|credential|security-token)|[?&](?:sig|signature|access_token))=";
     let header = r#"(?:authorization|x-amz-security-token)\\?"?: ?\\?"?"#;
-    let pattern = format!(r#"(?i-u:({parameter}))[^&\s"'<\\]+|(?i-u:({header}))[^"\n<\\]+|eyJ[0-9A-Za-z_-]+\.eyJ[0-9A-Za-z_.-]+"#);
+    let pattern = format!(
+        r#"(?i-u:({parameter}))[^&\s"'<\\]+|(?i-u:({header}))[^"\n<\\]+|eyJ[0-9A-Za-z_-]+\.eyJ[0-9A-Za-z_.-]+"#
+    );
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
@@ -134,7 +136,10 @@ mod tests {
     #[test]
     fn credentials_that_no_secret_holds_are_masked() {
         for (text, masked) in [
-            ("/b?X-Amz-Credential=id%2F1&X-Amz-Signature=ab12 x", "/b?X-Amz-Credential=<secret>&X-Amz-Signature=<secret> x"),
+            (
+                "/b?X-Amz-Credential=id%2F1&X-Amz-Signature=ab12 x",
+                "/b?X-Amz-Credential=<secret>&X-Amz-Signature=<secret> x",
+            ),
             ("/c?sv=1&sig=a%2Bb", "/c?sv=1&sig=<secret>"),
             (r#"{"authorization": "Bearer a.b", "x": 1}"#, r#"{"authorization": "<secret>", "x": 1}"#),
             ("Authorization: AWS4-HMAC-SHA256 Credential=a, Signature=b", "Authorization: <secret>"),

@@ -14,6 +14,9 @@ use crate::{
 /// How much longer than the scenario allows an operator may take under a plan, on virtual time.
 const GRACE: Duration = Duration::from_secs(600);
 
+/// The same for an operator that sends nothing for that long. Its resync may come hourly, and waiting costs nothing.
+const LONG_GRACE: Duration = Duration::from_secs(2 * 3600);
+
 /// How long a step that no expectation guards waits for the state that it met without faults.
 const RESYNC: Duration = Duration::from_secs(60);
 
@@ -23,7 +26,10 @@ const AFTERMATH: [Duration; 2] = [Duration::from_secs(20), Duration::from_secs(2
 /// What the run without faults did.
 #[derive(Default)]
 pub(super) struct Reference {
-    pub requests: Vec<String>,
+    /// Each in its own words, and with the random text in them masked.
+    pub requests: Vec<(String, String)>,
+    /// Whether the operator went on for [`GRACE`] without a request.
+    is_quiet: bool,
     /// One for the start of each step, and one for the end.
     marks: Vec<Mark>,
     /// The state at the end, and those that follow if time goes on. A plan that fell behind may end in any of them.
@@ -73,7 +79,8 @@ pub(super) fn judge(scenario: &Scenario, verdict: &Verdict, probe: Option<&Probe
         (Verdict::Failed(_), None) => return Judgement::Failed,
         (Verdict::Failed(failure), Some(probe)) => (failure, probe),
     };
-    let is_final = || failure.step.is_some_and(|step| !scenario.steps[step..].iter().any(|step| moves_on(&step.action)));
+    let is_final =
+        || failure.step.is_some_and(|step| !scenario.steps[step..].iter().any(|step| moves_on(&step.action)));
     match failure.kind {
         FailureKind::Randomness => Judgement::Failed,
         _ if probe.fired.is_empty() => Judgement::Inconclusive(failure.clone()),
@@ -114,7 +121,11 @@ impl Probe {
 
 impl Run<'_> {
     pub(super) fn grace(&self) -> Duration {
-        if self.job.is_virtual() { GRACE } else { self.job.options.wait_limit / 3 }
+        match self.probe.as_ref().and_then(|probe| probe.reference.as_ref()) {
+            _ if !self.job.is_virtual() => self.job.options.wait_limit / 3,
+            Some(reference) if reference.is_quiet => LONG_GRACE,
+            _ => GRACE,
+        }
     }
 
     fn aftermath(&self) -> Duration {
@@ -136,7 +147,8 @@ impl Run<'_> {
 
     /// When the running step ended without faults, if this run is under a plan and times can be compared.
     fn due_end(&self) -> Option<Duration> {
-        let reference = self.probe.as_ref().filter(|_| self.is_disturbed() && self.job.is_virtual())?.reference.as_ref()?;
+        let reference =
+            self.probe.as_ref().filter(|_| self.is_disturbed() && self.job.is_virtual())?.reference.as_ref()?;
         Some(reference.marks.get(self.step? + 1)?.at)
     }
 
@@ -161,7 +173,12 @@ impl Run<'_> {
     /// A plan that is judged by the invariants alone goes on after a step that failed.
     pub fn reconsider(&self, verdict: Verdict) -> Flow {
         match &verdict {
-            Verdict::Failed(failure) if self.probe.as_ref().is_some_and(Probe::recreates) && !breaks_an_invariant(self.scenario, failure) => Ok(()),
+            Verdict::Failed(failure)
+                if self.probe.as_ref().is_some_and(Probe::recreates)
+                    && !breaks_an_invariant(self.scenario, failure) =>
+            {
+                Ok(())
+            }
             _ => Err(verdict),
         }
     }
@@ -184,7 +201,9 @@ impl Run<'_> {
             return Ok(());
         };
         match reference.marks.get(index) {
-            Some(mark) if self.is_disturbed() && !self.probe.as_ref().is_some_and(Probe::recreates) => self.reach(mark, action),
+            Some(mark) if self.is_disturbed() && !self.probe.as_ref().is_some_and(Probe::recreates) => {
+                self.reach(mark, action)
+            }
             _ => Ok(()),
         }
     }
@@ -193,9 +212,11 @@ impl Run<'_> {
     fn relies_on_settling(&self, index: usize) -> bool {
         let steps = &self.scenario.steps;
         let acts = |action: &Action| action.changes_something() || matches!(action, Action::Remember { .. });
-        let is_guarded = steps[..index].iter().rev().take_while(|step| !moves_on(&step.action)).any(|step| {
-            matches!(&step.action, Action::Expect(expect) if survives_faults(&expect.condition))
-        });
+        let is_guarded = steps[..index]
+            .iter()
+            .rev()
+            .take_while(|step| !moves_on(&step.action))
+            .any(|step| matches!(&step.action, Action::Expect(expect) if survives_faults(&expect.condition)));
         steps.get(index).is_some_and(|step| acts(&step.action)) && !is_guarded
     }
 
@@ -219,7 +240,9 @@ impl Run<'_> {
     /// Tells whether the state comes to be one of `wanted`.
     fn wait_for_state(&mut self, limit: Duration, wanted: &[State]) -> Flow<bool> {
         let mut looked_at = None;
-        self.wait_for(limit, &mut |run| Ok(looked_at.replace(run.version) != Some(run.version) && wanted.contains(&run.state())))
+        self.wait_for(limit, &mut |run| {
+            Ok(looked_at.replace(run.version) != Some(run.version) && wanted.contains(&run.state()))
+        })
     }
 
     pub fn conclude_exploring(&mut self) -> Flow<Verdict> {
@@ -239,16 +262,21 @@ impl Run<'_> {
     fn complete_the_reference(&mut self) {
         self.probe.iter_mut().for_each(|probe| probe.surveys = false);
         let (mut ends, mut version) = (vec![self.state()], self.version);
-        let horizon = if self.job.is_virtual() { GRACE * 2 } else { self.aftermath() * 2 };
-        let went_on = self.wait_for(horizon, &mut |run| {
-            if std::mem::replace(&mut version, run.version) != run.version {
-                ends.extend(Some(run.state()).filter(|state| !ends.contains(state)));
-            }
-            Ok(false)
-        });
+        let mut go_on = |run: &mut Self, time| {
+            run.wait_for(time, &mut |run| {
+                if std::mem::replace(&mut version, run.version) != run.version {
+                    ends.extend(Some(run.state()).filter(|state| !ends.contains(state)));
+                }
+                Ok(false)
+            })
+        };
+        let (ended, grace) = (self.now, if self.job.is_virtual() { GRACE } else { self.aftermath() });
+        let went_on = go_on(self, grace);
+        let is_quiet = self.job.is_virtual() && self.traffic.last_request <= ended;
+        let went_on = went_on.and_then(|_| go_on(self, if is_quiet { LONG_GRACE * 2 } else { grace }));
         let losses = self.losses();
         let Some(probe) = &mut self.probe else { return };
-        (probe.seen.ends, probe.seen.losses) = (ends, losses);
+        (probe.seen.ends, probe.seen.losses, probe.seen.is_quiet) = (ends, losses, is_quiet);
         if let Err(Verdict::Failed(failure)) = went_on {
             probe.seen.late_failure = Some(cause(&failure));
         }
@@ -276,11 +304,14 @@ impl Run<'_> {
 
     /// The state may be right for now, and go wrong when the operator tries again.
     fn let_the_last_fault_play_out(&mut self) -> Flow {
-        let Some((fault, at)) = self.probe.as_ref().and_then(|probe| Some((probe.fired.last()?.kind, probe.last_fired))) else {
+        let Some((fault, at)) =
+            self.probe.as_ref().and_then(|probe| Some((probe.fired.last()?.kind, probe.last_fired)))
+        else {
             return Ok(());
         };
         self.pass_time((at + self.aftermath()).saturating_sub(self.now))?;
-        let invites_a_retry = matches!(fault, Kind::Error | Kind::Throttle | Kind::LostReply | Kind::Timeout | Kind::ConcurrentWrite);
+        let invites_a_retry =
+            matches!(fault, Kind::Error | Kind::Throttle | Kind::LostReply | Kind::Timeout | Kind::ConcurrentWrite);
         if invites_a_retry && self.job.is_virtual() {
             self.wait_for(GRACE, &mut |run| Ok(run.traffic.last_request > at))?;
         }
@@ -290,12 +321,18 @@ impl Run<'_> {
     fn check_losses(&self, reference: &Reference) -> Flow {
         let allowed = |title: &str| {
             let mut whole = self.scenario.explore.allow.iter().filter(|allow| allow.path.is_none());
-            whole.any(|allow| self.history.losses.iter().any(|object| self.covers(allow, object) && self.masker().blank(&json::title(object, &self.scenario.namespace)) == title))
+            whole.any(|allow| {
+                self.history.losses.iter().any(|object| {
+                    self.covers(allow, object)
+                        && self.masker().blank(&json::title(object, &self.scenario.namespace)) == title
+                })
+            })
         };
         for (title, count) in self.losses() {
             let expected = reference.losses.get(&title).copied().unwrap_or_default();
             if count > expected && !allowed(&title) {
-                let mut failure = self.failure(FailureKind::Deletion, format!("{title} is deleted more often than without faults"));
+                let mut failure =
+                    self.failure(FailureKind::Deletion, format!("{title} is deleted more often than without faults"));
                 let (expected, actual) = (expected.to_string(), count.to_string());
                 failure.mismatches.push(Mismatch { path: format!("deletions of {title}"), expected, actual, at: None });
                 failure.object = Some(title);
@@ -307,10 +344,18 @@ impl Run<'_> {
 
     fn different_end(&self, reference: &Reference) -> Box<Failure> {
         let state = self.state();
-        let mut failure = self.failure(FailureKind::EndState, "the end state differs from that of the run without faults");
-        let Some(nearest) = reference.ends.iter().min_by_key(|end| end.differences(&state).len()) else { return failure };
+        let mut failure =
+            self.failure(FailureKind::EndState, "the end state differs from that of the run without faults");
+        let Some(nearest) = reference.ends.iter().min_by_key(|end| end.differences(&state).len()) else {
+            return failure;
+        };
         for (title, path, expected, actual) in nearest.differences(&state).into_iter().take(10) {
-            failure.mismatches.push(Mismatch { path: format!("{title} {path}").trim_end().to_owned(), expected, actual, at: None });
+            failure.mismatches.push(Mismatch {
+                path: format!("{title} {path}").trim_end().to_owned(),
+                expected,
+                actual,
+                at: None,
+            });
             failure.object.get_or_insert(title);
         }
         failure.diff = Some(snapshot::diff(&nearest.to_yaml(), &state.to_yaml()));

@@ -48,7 +48,8 @@ impl Harness {
         let deadline = search.budget.and_then(|budget| std::time::Instant::now().checked_add(budget));
         let job = self.job(scenario, options);
         let baseline = execute(&job, None).0;
-        let mut found = Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() };
+        let mut found =
+            Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() };
         if matches!(found.baseline.verdict, Verdict::Passed) {
             match Explorer::new(&job) {
                 Ok((explorer, candidates, note)) => {
@@ -67,7 +68,8 @@ impl Harness {
         let replay = Replay::load(file)?;
         let scenario = Loader::new(self).load(&replay.scenario).map_err(|problems| problems.to_string())?;
         let job = self.job(&scenario, &Options { seed: replay.seed, ..options.clone() });
-        let outcome = Explorer::new(&job).map_or_else(|outcome| *outcome, |(explorer, ..)| explorer.replay(&job, &replay.faults));
+        let outcome =
+            Explorer::new(&job).map_or_else(|outcome| *outcome, |(explorer, ..)| explorer.replay(&job, &replay.faults));
         Ok((scenario, outcome))
     }
 

@@ -111,7 +111,8 @@ impl Replay {
     pub fn save(&self, folder: &Path) -> Result<PathBuf, String> {
         let digest = Sha256::digest(format!("{} {} {}", self.scenario.display(), self.seed, words(&self.faults)));
         let id: String = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
-        let path = folder.join(format!("{}-{id}.replay", self.scenario.file_stem().unwrap_or_default().to_string_lossy()));
+        let path =
+            folder.join(format!("{}-{id}.replay", self.scenario.file_stem().unwrap_or_default().to_string_lossy()));
         let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
         write_whole(&path, &(text + "\n")).map_err(|error| format!("{}: {error}", path.display()))?;
         Ok(path)
@@ -123,16 +124,20 @@ impl Replay {
         let text = fs::read_to_string(path).map_err(|error| unusable(&error))?;
         let version = text.parse::<serde_json::Value>().ok().and_then(|file| file["version"].as_u64());
         if let Some(version) = version.filter(|&version| version > VERSION.into()) {
-            return Err(unusable(&format!("its format {version} needs a later release; this one reads up to {VERSION}")));
+            return Err(unusable(&format!(
+                "its format {version} needs a later release; this one reads up to {VERSION}"
+            )));
         }
-        let mut replay: Self = serde_json::from_str(&text).map_err(|error| unusable(&format!("not a replay file: {error}")))?;
+        let mut replay: Self =
+            serde_json::from_str(&text).map_err(|error| unusable(&format!("not a replay file: {error}")))?;
         if replay.faults.is_empty() {
             return Err(unusable(&"it lists no faults"));
         }
         let whole = path.canonicalize().unwrap_or_default();
         let folders = [Path::new("")].into_iter().chain(whole.ancestors().skip(1));
         let found = folders.map(|folder| folder.join(&replay.scenario)).find(|scenario| scenario.is_file());
-        replay.scenario = found.ok_or_else(|| unusable(&format!("its scenario {} is missing", replay.scenario.display())))?;
+        replay.scenario =
+            found.ok_or_else(|| unusable(&format!("its scenario {} is missing", replay.scenario.display())))?;
         Ok(replay)
     }
 }

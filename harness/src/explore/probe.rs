@@ -18,7 +18,7 @@ use super::{
 use crate::{
     gate::Summary,
     json::meta,
-    outcome::{Actor, EntryKind, Failure, Verdict},
+    outcome::{Actor, EntryKind, Failure},
     run::{Exchange, Flow, Run, path_of},
     scenario::{FaultKind, Target},
 };
@@ -60,7 +60,10 @@ pub(crate) struct Probe {
     pub(super) doubt: Option<Box<Failure>>,
     /// Whether a fault has fired since the last step that waited for the run to recover.
     pub(super) shaken: bool,
-    pub(super) always_reports: bool,
+    /// Whether the outcome is to have its timeline and logs.
+    pub reports: bool,
+    /// Whether another plan has shown the operator in a hot loop.
+    pub(super) knows_a_loop: bool,
     requests: usize,
     counts: BTreeMap<String, usize>,
     /// The reads that were surveyed, each with the version of the world and the step.
@@ -81,10 +84,6 @@ impl Probe {
 
     pub(super) fn offer(&mut self, fault: Fault) {
         self.candidates.push(Candidate { fault, redundant: false });
-    }
-
-    pub fn wants_report(&self, verdict: &Verdict) -> bool {
-        self.always_reports || !matches!(verdict, Verdict::Passed)
     }
 
     pub fn served(&mut self, exchange: &Exchange, now: Duration) {
@@ -114,7 +113,20 @@ impl Run<'_> {
 
     /// Whether the run is so far the very one that passed without faults.
     pub fn retraces_the_baseline(&self) -> bool {
-        self.probe.as_ref().is_some_and(|probe| probe.reference.is_some() && probe.fired.is_empty()) && self.job.is_virtual()
+        self.probe.as_ref().is_some_and(|probe| probe.reference.is_some() && probe.fired.is_empty())
+            && self.job.is_virtual()
+    }
+
+    /// Says what loops, if a streak of requests need not go on to prove that.
+    ///
+    /// Requests take no virtual time, so a loop that only lasts while a plan holds something back would never end.
+    pub fn judge_streak(&mut self) -> Option<String> {
+        let knows_a_loop = self.probe.as_ref().filter(|probe| !probe.fired.is_empty())?.knows_a_loop;
+        if self.traffic.streak.is_long() {
+            self.release_laggards();
+            self.end_lags();
+        }
+        (knows_a_loop && self.traffic.streak.is_suspect()).then(|| "many requests for one object".to_owned())
     }
 
     /// Takes the first waiting fault that `is_due`, and writes it into the history.
@@ -136,8 +148,7 @@ impl Run<'_> {
         if request.is_housekeeping() || !self.probe.as_ref().is_some_and(has_work) {
             return Ok(Interference::None);
         }
-        let at = self.masker().blank(&request.words(&self.scenario.namespace));
-        let nth = self.count_occurrence(&at)?;
+        let (at, nth) = self.place_of(request)?;
         self.survey_request(request, &at, nth);
         let is_at_a_request = |kind| !matches!(kind, Kind::Delay | Kind::Cut | Kind::Merge | Kind::Rewind);
         let Some(fault) = self.fire(|fault| fault.at == at && fault.nth == nth && is_at_a_request(fault.kind)) else {
@@ -157,23 +168,30 @@ impl Run<'_> {
         Ok(request_fault(fault.kind).map_or(Interference::None, Interference::Fault))
     }
 
-    /// Also checks that, until a fault fires, the operator sends what it sent without faults.
-    fn count_occurrence(&mut self, at: &str) -> Flow<usize> {
-        let retraces = self.retraces_the_baseline();
-        let Some(probe) = &mut self.probe else { return Ok(0) };
-        probe.requests += 1;
-        let position = probe.requests;
-        match probe.reference.as_ref().map(|reference| reference.requests.get(position - 1)) {
-            None => probe.seen.requests.push(at.to_owned()),
-            Some(Some(before)) if retraces && before != at => {
-                let difference = format!("its request {position} was `{before}` in one run and `{at}` in another");
-                return Err(super::own_randomness(self.scenario, &difference).into());
+    /// What plans call a request, and which such request it is. Also checks that, until a fault fires, the operator
+    /// sends what it sent without faults.
+    fn place_of(&mut self, request: &Summary) -> Flow<(String, usize)> {
+        let words = request.words(&self.scenario.namespace);
+        let probe = self.probe.as_ref().filter(|_| self.retraces_the_baseline());
+        let at = match probe.and_then(|probe| probe.reference.as_ref()?.requests.get(probe.requests)) {
+            Some((before, at)) if *before == words => at.clone(),
+            before => {
+                let at = self.masker().blank(&words);
+                if let Some((_, before)) = before.filter(|(_, before)| *before != at) {
+                    let difference = format!("it sent `{before}` in one run where it sent `{at}` in another");
+                    return Err(super::own_randomness(self.scenario, &difference).into());
+                }
+                at
             }
-            Some(_) => {}
+        };
+        let Some(probe) = &mut self.probe else { return Ok((at, 0)) };
+        probe.requests += 1;
+        if probe.reference.is_none() {
+            probe.seen.requests.push((words, at.clone()));
         }
-        let count = probe.counts.entry(at.to_owned()).or_default();
+        let count = probe.counts.entry(at.clone()).or_default();
         *count += 1;
-        Ok(*count)
+        Ok((at, *count))
     }
 
     fn survey_request(&mut self, request: &Summary, at: &str, nth: usize) {
@@ -227,7 +245,8 @@ impl Run<'_> {
             let (namespace, name) = (meta(&object, "namespace"), meta(&object, "name"));
             let path = path_of(&target.kind, namespace, name);
             let manifest = self.history.manifests.get(&(0, path.clone())).cloned().unwrap_or_else(|| {
-                let metadata = ["name", "labels", "annotations"].map(|field| (field, object["metadata"][field].clone()));
+                let metadata =
+                    ["name", "labels", "annotations"].map(|field| (field, object["metadata"][field].clone()));
                 let mut fresh = object.clone();
                 (fresh["metadata"], fresh["status"]) = (metadata.into_iter().collect(), Value::Null);
                 fresh

@@ -5,7 +5,7 @@ use std::{
     hash::Hasher,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Instant,
 };
@@ -57,6 +57,7 @@ struct Level {
 pub(super) struct Explorer {
     job: Arc<Job>,
     reference: Arc<Reference>,
+    knows_a_loop: AtomicBool,
 }
 
 impl Explorer {
@@ -71,7 +72,8 @@ impl Explorer {
         match &mut second.verdict {
             Verdict::Passed => {
                 let note = randomness_note(&first.trace, &second.trace);
-                return Ok((Self { job: quiet(job, false), reference }, probe.candidates, note));
+                let explorer = Self { job: quiet(job, false), reference, knows_a_loop: false.into() };
+                return Ok((explorer, probe.candidates, note));
             }
             Verdict::Failed(failure) if failure.kind == FailureKind::EndState => {
                 let told = own_randomness(&job.scenario, "two runs without faults end in different states");
@@ -84,16 +86,39 @@ impl Explorer {
     }
 
     fn run(&self, faults: &[Fault], surveys: bool) -> (Judgement, Outcome, Option<Probe>) {
-        let (outcome, probe) = execute(&self.job, Some(Probe::new(faults, Some(self.reference.clone()), surveys)));
+        let mut probe = Probe::new(faults, Some(self.reference.clone()), surveys);
+        // A run on virtual time can be repeated for its report.
+        (probe.reports, probe.knows_a_loop) = (!self.job.is_virtual(), self.knows_a_loop.load(Relaxed));
+        let (outcome, probe) = execute(&self.job, Some(probe));
+        if outcome.verdict.failure().is_some_and(|failure| failure.kind == FailureKind::Restless) {
+            self.knows_a_loop.store(true, Relaxed);
+        }
         (judge(&self.job.scenario, &outcome.verdict, probe.as_ref()), outcome, probe)
     }
 
-    pub fn search(&self, candidates: Vec<Candidate>, search: &Search, deadline: Option<Instant>, found: &mut Exploration) {
+    fn run_for_report(&self, job: &Arc<Job>, faults: &[Fault]) -> (Judgement, Outcome) {
+        let mut probe = Probe::new(faults, Some(self.reference.clone()), false);
+        probe.reports = true;
+        let (outcome, probe) = execute(job, Some(probe));
+        (judge(&job.scenario, &outcome.verdict, probe.as_ref()), outcome)
+    }
+
+    pub fn search(
+        &self,
+        candidates: Vec<Candidate>,
+        search: &Search,
+        deadline: Option<Instant>,
+        found: &mut Exploration,
+    ) {
         let root: Arc<[Fault]> = Arc::new([]);
         let mut plans: Vec<Plan> = candidates.into_iter().map(|candidate| (root.clone(), candidate.fault)).collect();
         let mut coverage = Coverage { depth: 1, ..Coverage::default() };
         let (mut causes, mut fingerprints) = (Vec::new(), BTreeSet::new());
         while coverage.depth <= search.depth {
+            if deadline.is_some() || coverage.depth > 1 {
+                // Whatever part of a depth the budget allows is then a fair sample of it.
+                fastrand::Rng::with_seed(self.job.options.seed).shuffle(&mut plans);
+            }
             let mut level = self.run_level(&plans, coverage.depth < search.depth, search.jobs, deadline);
             found.plans += level.run;
             found.coverage.push(Coverage { run: level.run, left: coverage.left + plans.len() - level.run, ..coverage });
@@ -110,8 +135,6 @@ impl Explorer {
             }
             coverage = Coverage { depth: coverage.depth + 1, left: level.dropped, ..Coverage::default() };
             plans = extend(&plans, level.passed, &mut fingerprints, &mut coverage);
-            // Whatever part of a depth the budget allows is then a fair sample of it.
-            fastrand::Rng::with_seed(self.job.options.seed).shuffle(&mut plans);
             if plans.is_empty() {
                 break;
             }
@@ -151,20 +174,26 @@ impl Explorer {
                 _ => index += 1,
             }
         }
+        if self.job.is_virtual()
+            && let (Judgement::Failed, told) = self.run_for_report(&self.job, &faults)
+        {
+            outcome = told;
+        }
         let message = if let Verdict::Failed(failure) = &outcome.verdict { failure.message.as_str() } else { "" };
-        let replay = Replay::new(&self.job.scenario.path, self.job.options.seed, message, &faults).save(&search.replays);
+        let replay =
+            Replay::new(&self.job.scenario.path, self.job.options.seed, message, &faults).save(&search.replays);
         Finding { story: story(&faults, &outcome), outcome, plans: 0, replay }
     }
 
     /// Runs one plan for the user to see. An inconclusive one counts as skipped.
     pub fn replay(&self, job: &Arc<Job>, faults: &[Fault]) -> Outcome {
-        let mut probe = Probe::new(faults, Some(self.reference.clone()), false);
-        probe.always_reports = true;
-        let (mut outcome, probe) = execute(job, Some(probe));
-        match judge(&job.scenario, &outcome.verdict, probe.as_ref()) {
+        let (judgement, mut outcome) = self.run_for_report(job, faults);
+        match judgement {
             Judgement::Failed => {}
             Judgement::Passed => outcome.verdict = Verdict::Passed,
-            Judgement::Inconclusive(why) => outcome.verdict = Verdict::Skipped(format!("inconclusive: {}", why.message)),
+            Judgement::Inconclusive(why) => {
+                outcome.verdict = Verdict::Skipped(format!("inconclusive: {}", why.message))
+            }
         }
         outcome.notes.push(format!("{PLANNED}{}", plan::words(faults)));
         outcome
@@ -223,7 +252,9 @@ fn story(faults: &[Fault], outcome: &Outcome) -> Vec<String> {
         (_, _, EntryKind::Step) => Some(format!("  step {}: {}", entry.step? + 1, entry.text)),
         _ => None,
     });
-    let mut lines: Vec<_> = told.collect();
+    let fold =
+        |same: &[String]| if let [line] = same { line.clone() } else { format!("{} ({} times)", same[0], same.len()) };
+    let mut lines: Vec<_> = told.collect::<Vec<_>>().chunk_by(String::eq).map(fold).collect();
     if lines.len() > STORY {
         let middle = STORY / 2..lines.len() - STORY / 2;
         let later_faults = lines[middle.clone()].iter().filter(|line| !line.starts_with(' ')).cloned();

@@ -73,11 +73,14 @@ impl Run<'_> {
             return;
         }
         let selection = watch.selection.clone();
-        let events: Vec<_> = watch.queue.range(watch.queue.len() - fresh..).filter_map(|line| Event::parse(line)).collect();
+        let events: Vec<_> =
+            watch.queue.range(watch.queue.len() - fresh..).filter_map(|line| Event::parse(line)).collect();
         for (place, event) in events.iter().enumerate() {
             let Some(nth) = self.note_event(&selection, event, place == 0) else { continue };
             let is_at_an_event = |kind| matches!(kind, Kind::Delay | Kind::Cut | Kind::Merge);
-            let Some(fault) = self.fire(|fault| fault.at == selection && fault.nth == nth && is_at_an_event(fault.kind)) else {
+            let Some(fault) =
+                self.fire(|fault| fault.at == selection && fault.nth == nth && is_at_an_event(fault.kind))
+            else {
                 continue;
             };
             let (from, merge) = (event.revision(), fault.step.map(|step| (event.key(), step)));
@@ -98,8 +101,10 @@ impl Run<'_> {
         if events.last().is_some_and(|last| last.revision >= seen.revision) {
             return None;
         }
-        let can_wait = |earlier: &Seen| earlier.surveyed && self.now < earlier.moment.0 + LAG && moment.1 <= earlier.moment.1 + 1;
-        let mergeable = events.iter().rposition(|earlier| earlier.object == seen.object).filter(|&at| can_wait(&events[at]));
+        let can_wait =
+            |earlier: &Seen| earlier.surveyed && self.now < earlier.moment.0 + LAG && moment.1 <= earlier.moment.1 + 1;
+        let mergeable =
+            events.iter().rposition(|earlier| earlier.object == seen.object).filter(|&at| can_wait(&events[at]));
         events.push(seen);
         let nth = events.len();
         if surveyed && leads {
@@ -121,6 +126,12 @@ impl Run<'_> {
         }
     }
 
+    pub(super) fn end_lags(&mut self) {
+        for watch in &mut self.watches.open {
+            watch.hindrance.take_if(|hindrance| matches!(hindrance, Hindrance::Lag { .. }));
+        }
+    }
+
     /// The older revision that this request is to see, if it is the relist of a watch that a plan rewinds.
     pub fn older_list(&mut self, request: &Summary) -> Option<u64> {
         let streams = &mut self.probe.as_mut().filter(|_| request.verb == "list")?.streams;
@@ -138,9 +149,7 @@ impl Run<'_> {
     pub(super) fn between_changes(&mut self, done: usize) -> Flow {
         let mut released = false;
         for watch in &mut self.watches.open {
-            let ends = |hindrance: &mut Hindrance| {
-                !matches!(hindrance, Hindrance::Lag { merge: Some((_, step)), .. } if *step == done + 1)
-            };
+            let ends = |hindrance: &mut Hindrance| !matches!(hindrance, Hindrance::Lag { merge: Some((_, step)), .. } if *step == done + 1);
             released |= watch.hindrance.take_if(ends).is_some();
         }
         if released {
@@ -164,7 +173,8 @@ impl Run<'_> {
             run.probe.iter().flat_map(|probe| probe.streams.by_selection.values()).any(|stream| stream.reconnecting > 0)
         };
         let lags = |run: &Self| {
-            let rewound = |hindrance: &Hindrance| matches!(hindrance, Hindrance::Lag { from: 0, until, .. } if *until > run.now);
+            let rewound =
+                |hindrance: &Hindrance| matches!(hindrance, Hindrance::Lag { from: 0, until, .. } if *until > run.now);
             run.watches.open.iter().filter_map(|watch| watch.hindrance.as_ref()).any(rewound)
         };
         if reconnects(self) || lags(self) {

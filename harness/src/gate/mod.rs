@@ -16,13 +16,13 @@ use std::{
 };
 
 pub use bell::Bell;
-pub(crate) use streak::Streak;
-pub(crate) use summary::Summary;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
+pub(crate) use streak::Streak;
+pub(crate) use summary::Summary;
 use tokio::sync::oneshot;
 
 use crate::{Body, BoxError, Call, CallError, body::connection_closed};

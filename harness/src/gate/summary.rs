@@ -18,6 +18,8 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Summary {
     pub cluster: usize,
+    /// Empty for the scenario's own cluster.
+    pub cluster_name: String,
     /// `None` for a request to a cluster.
     pub service: Option<Arc<str>>,
     pub verb: String,
@@ -124,9 +126,10 @@ impl Summary {
         let same = |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| wanted == actual);
         when.service.as_deref() == self.service.as_deref()
             && (when.verbs.is_empty() || when.verbs.iter().any(|verb| self.has_verb(verb)))
-            && when.resource.as_ref().is_none_or(|kind| {
-                kind.plural == self.resource && (kind.group == self.group || self.is_event())
-            })
+            && when
+                .resource
+                .as_ref()
+                .is_none_or(|kind| kind.plural == self.resource && (kind.group == self.group || self.is_event()))
             && same(&when.name, &self.name)
             && same(&when.namespace, &self.namespace)
             && same(&when.subresource, &self.subresource)
@@ -167,7 +170,7 @@ impl Summary {
             object = format!("{object}/{}", self.subresource);
         }
         if self.cluster > 0 {
-            object = format!("{object} in cluster {}", self.cluster);
+            object = format!("{object} in {}", self.cluster_name);
         }
         object
     }

@@ -56,7 +56,10 @@ impl Watch {
         let start = request.parameter("resourceVersion");
         let events = Events { receiver, timeout, timer: None, renewable, start, last: None, bookmark: None };
         let (queue, partial) = Default::default();
-        (Self { request, selection, queue, hindrance: None, upstream: Some(upstream), partial, sender }, events.boxed_unsync())
+        (
+            Self { request, selection, queue, hindrance: None, upstream: Some(upstream), partial, sender },
+            events.boxed_unsync(),
+        )
     }
 
     /// Takes what the cluster has sent. Returns how many events that added to the queue.
@@ -73,7 +76,9 @@ impl Watch {
     }
 
     fn split(&mut self, mut data: Bytes) {
-        while let Some(end) = std::io::BufRead::skip_until(&mut &data[..], b'\n').ok().filter(|&length| data[..length].ends_with(b"\n")) {
+        while let Some(end) =
+            std::io::BufRead::skip_until(&mut &data[..], b'\n').ok().filter(|&length| data[..length].ends_with(b"\n"))
+        {
             let line = data.split_to(end);
             if self.partial.is_empty() {
                 self.queue.push_back(line);

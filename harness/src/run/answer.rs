@@ -16,7 +16,7 @@ use crate::{
     outcome::{Actor, FailureKind},
     rig::Caller,
     scenario::FaultKind,
-    services::Answer,
+    services::{Answer, Way},
 };
 
 /// How long a service stays silent under the fault `timeout` before the connection closes.
@@ -25,7 +25,8 @@ const SILENCE: Duration = Duration::from_secs(60);
 impl Run<'_> {
     pub(super) fn answer_api(&mut self, mut exchange: Exchange, mut request: Request<Bytes>, reply: Reply) -> Flow {
         let summary = exchange.request.clone();
-        let unreachable = |run: &Self, why| run.failure(FailureKind::Setup, format!("the cluster did not answer: {why}"));
+        let unreachable =
+            |run: &Self, why| run.failure(FailureKind::Setup, format!("the cluster did not answer: {why}"));
         if summary.verb == "watch" && exchange.fault.is_none() {
             let response = self.open_watch(&summary, request).map_err(|why| unreachable(self, why))?;
             exchange.code = response.status().as_u16();
@@ -73,7 +74,8 @@ impl Run<'_> {
     fn ask_service(&mut self, summary: &Summary, request: Request<Bytes>) -> Flow<Answer> {
         let service = summary.service.as_deref().unwrap_or_default();
         let asked = format!("{} {}{}", summary.method, request.uri().host().unwrap_or_default(), summary.path);
-        let failure = match self.services.answer(service, request, self.is_disturbed()) {
+        let way = if self.probe.is_some() { Way::Direct } else { Way::Wiremock };
+        let failure = match self.services.answer(service, request, way, self.is_disturbed()) {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => self
                 .failure(FailureKind::Mock, format!("nothing answers the operator's request {asked}"))
@@ -94,7 +96,13 @@ impl Run<'_> {
             },
         };
         let hangs = result.as_ref().is_err_and(|error| error.hangs);
-        exchange.code = if result.is_ok() { 200 } else if hangs { 0 } else { code };
+        exchange.code = if result.is_ok() {
+            200
+        } else if hangs {
+            0
+        } else {
+            code
+        };
         let error = result.as_ref().err().map(|error| Bytes::from(error.to_string()));
         if fault == Some(FaultKind::LostReply) {
             result = Err(CallError::new("connection closed"));

@@ -8,6 +8,7 @@ use understudy_apiserver::cel::{Program, Scope, Val};
 use super::{Flow, Run};
 use crate::{
     gate::Summary,
+    memo,
     outcome::{Failure, FailureKind, Mismatch},
     scenario::{Cel, Kind, Location, Requests},
 };
@@ -36,8 +37,12 @@ impl<'r, 'a> Env<'r, 'a> {
     }
 
     #[must_use]
-    pub fn with(mut self, name: &'static str, value: &Value) -> Self {
-        self.locals.push((name, Val::from(value)));
+    pub fn with(self, name: &'static str, value: &Value) -> Self {
+        self.with_val(name, Val::from(value))
+    }
+
+    fn with_val(mut self, name: &'static str, value: Val) -> Self {
+        self.locals.push((name, value));
         self
     }
 
@@ -47,7 +52,9 @@ impl<'r, 'a> Env<'r, 'a> {
 
     pub fn test(&self, cel: &Cel) -> Result<bool, Box<Failure>> {
         let value = self.evaluate(cel).map_err(|why| unusable(&cel.at, &why))?;
-        value.as_bool().ok_or_else(|| unusable(&cel.at, &format!("it gives a {}, not true or false", value.type_name())))
+        value
+            .as_bool()
+            .ok_or_else(|| unusable(&cel.at, &format!("it gives a {}, not true or false", value.type_name())))
     }
 
     /// For an expression that is false: its first false conjunct, and if that is a comparison, its left side.
@@ -69,7 +76,12 @@ impl<'r, 'a> Env<'r, 'a> {
             Some((left, format!("{relation}{}", show(right)?), show(left)?))
         });
         let (path, expected, actual) = comparison.unwrap_or_else(|| (culprit, "true".into(), "false".into()));
-        Mismatch { path: path.split_whitespace().collect::<Vec<_>>().join(" "), expected, actual, at: Some(cel.at.clone()) }
+        Mismatch {
+            path: path.split_whitespace().collect::<Vec<_>>().join(" "),
+            expected,
+            actual,
+            at: Some(cel.at.clone()),
+        }
     }
 
     fn site_named(&self, name: &str) -> Result<usize, String> {
@@ -110,7 +122,7 @@ impl Scope for Env<'_, '_> {
             ("objects", Some([kind, cluster])) => self.site_named(cluster).and_then(|site| self.objects(kind, site)),
             ("service", Some([service])) => {
                 self.reads(Source::Service((*service).to_owned()));
-                self.run.services.state(service).map(|state| Val::from(&state))
+                self.run.services.for_cel(service)
             }
             ("kubeconfig", Some([cluster])) => self.kubeconfig(cluster),
             ("now", Some([])) => {
@@ -124,11 +136,16 @@ impl Scope for Env<'_, '_> {
 
 impl Run<'_> {
     /// Whether a request is one of those that `when` describes, its `skip` aside.
-    pub(super) fn admits(&self, when: &Requests, request: &Summary, old: impl FnOnce() -> Option<Arc<Value>>) -> Flow<bool> {
+    pub(super) fn admits(
+        &self,
+        when: &Requests,
+        request: &Summary,
+        old: impl FnOnce() -> Option<Arc<Value>>,
+    ) -> Flow<bool> {
         match &when.cel {
             Some(cel) if request.fits(when) => {
-                let env = Env::new(self, request.cluster).with("request", &request.to_json());
-                env.with("old", old().as_deref().unwrap_or(&Value::Null)).test(cel).map_err(|mut failure| {
+                let env = Env::new(self, 0).with("request", &request.to_json());
+                env.with_val("old", old().as_ref().map_or(Val::Null, memo::for_cel)).test(cel).map_err(|mut failure| {
                     failure.object = Some(request.words(&self.scenario.namespace));
                     failure.into()
                 })
@@ -163,7 +180,11 @@ pub(super) fn kubeconfig(name: &str, server: &str, namespace: &str) -> Value {
 
 pub(super) fn unusable(at: &Location, why: &str) -> Box<Failure> {
     let failure = Failure::new(FailureKind::Cel, at, format!("this CEL cannot be evaluated: {why}"));
-    if why.contains("no such key") { failure.with_help("guard a field that may be unset with `has(...)`") } else { failure }
+    if why.contains("no such key") {
+        failure.with_help("guard a field that may be unset with `has(...)`")
+    } else {
+        failure
+    }
 }
 
 /// Splits CEL at an operator, wherever that stands outside brackets and strings.

@@ -40,7 +40,9 @@ impl Observer<'_> {
 
     fn failure(self, when: &str) -> Flow {
         self.unmet.map_or(Ok(()), |mut failure| {
-            failure.message = format!("{} {when}", failure.message);
+            if failure.kind != FailureKind::Cel {
+                failure.message = format!("{} {when}", failure.message);
+            }
             Err(failure.into())
         })
     }
@@ -137,8 +139,12 @@ impl Run<'_> {
             None => nearest,
             Some(count) if count.value == matching => None,
             Some(count) => {
-                let message = format!("{matching} of {} {target} match, not {},", objects.len(), count.value);
+                let message = match objects.len() {
+                    all if all == matching => format!("the number of {target} is {all}, not {},", count.value),
+                    all => format!("{matching} of {all} {target} match, not {},", count.value),
+                };
                 let mut failure = Failure::new(FailureKind::Expectation, &count.at, message);
+                failure.actual = (!objects.is_empty()).then(|| objects.iter().map(title).collect());
                 if let Some(nearest) = nearest.filter(|_| matching < count.value) {
                     *failure = Failure { message: failure.message, at: failure.at, nearest: true, ..*nearest };
                 }

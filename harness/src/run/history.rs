@@ -85,7 +85,8 @@ impl History {
         let alive = |object: &&Arc<Value>| meta(object, "deletionTimestamp").is_empty();
         let lost = change.old.as_ref().filter(alive).filter(|_| change.new.as_ref().filter(alive).is_none());
         if let Some(object) = lost.filter(|_| actor != Actor::Scenario) {
-            let precious = json::group(object).is_empty() && matches!(change.kind(), "Secret" | "PersistentVolumeClaim");
+            let precious =
+                json::group(object).is_empty() && matches!(change.kind(), "Secret" | "PersistentVolumeClaim");
             if precious || self.made.contains(meta(object, "uid")) {
                 self.losses.push(object.clone());
             }
@@ -125,7 +126,8 @@ impl Run<'_> {
             let mut claim = |change: &Change| {
                 let named = exchange.change.is_none()
                     && Some(change.kind()) == kind
-                    && (meta(change.object(), "name") == request.name || (request.name.is_empty() && change.old.is_none()));
+                    && (meta(change.object(), "name") == request.name
+                        || (request.name.is_empty() && change.old.is_none()));
                 exchange.change = exchange.change.take().or_else(|| named.then(|| change.clone()));
                 named
             };

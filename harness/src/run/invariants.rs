@@ -64,6 +64,7 @@ impl Run<'_> {
     pub(super) fn check_never(&mut self, request: &Summary) -> Flow {
         for (index, never) in self.scenario.never.iter().enumerate() {
             if !request.fits(never)
+                || (never.skip == 0 && self.retraces_the_baseline())
                 || never.cel.as_ref().is_some_and(|cel| self.awaits_a_variable(cel))
                 || !self.admits(never, request, || self.stored_for(request))?
             {

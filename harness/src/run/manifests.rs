@@ -8,7 +8,6 @@ use understudy_apiserver::Status;
 
 use super::{Exchange, Flow, Run, path_of, site};
 use crate::{
-    gate::Summary,
     json::{self, items, meta, text},
     outcome::{Actor, Failure, FailureKind, Verdict},
     rig::Caller,
@@ -25,7 +24,7 @@ impl Run<'_> {
             Ok(request) => request,
             Err(status) => return Ok(Err(status)),
         };
-        let summary = Arc::new(Summary::of_api(site, &request));
+        let summary = Arc::new(self.summarize(site, &request));
         let response = match self.sites[site].cluster().send(Caller::Scenario, request) {
             Ok(response) => response,
             Err(why) => return Ok(Err(Status::untyped(why))),
@@ -146,7 +145,8 @@ impl Run<'_> {
             let kinds = &self.scenario.kinds;
             let known = kinds.find(text(&owner["apiVersion"]), kind).or_else(|| kinds.resolve(kind));
             let found = known.and_then(|kind| self.sites[site].get(kind, self.home_of(manifest), name).ok()?);
-            let missing = || Failure::new(FailureKind::Step, &manifest.at, format!("its owner {kind} `{name}` does not exist"));
+            let missing =
+                || Failure::new(FailureKind::Step, &manifest.at, format!("its owner {kind} `{name}` does not exist"));
             let found = found.ok_or_else(missing)?;
             owner["uid"] = found["metadata"]["uid"].clone();
             if owner["apiVersion"].is_null() {
@@ -179,7 +179,8 @@ impl Run<'_> {
 }
 
 fn rejected(manifest: &Manifest, status: &Status) -> Box<Failure> {
-    let message = format!("the cluster refused this object ({}): {}", status.code, status.message);
+    let message =
+        format!("the cluster refused {} ({}): {}", json::title(&manifest.object, ""), status.code, status.message);
     Failure::new(FailureKind::Step, &manifest.at, message)
 }
 
@@ -203,7 +204,8 @@ fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
         } else if !std::mem::replace(&mut met[index], true) {
             stack.push((index, true));
             let references = items(&given[index].manifest.object["metadata"]["ownerReferences"]);
-            let owners = references.iter().filter_map(|owner| by_name.get(&(text(&owner["kind"]), text(&owner["name"]))));
+            let owners =
+                references.iter().filter_map(|owner| by_name.get(&(text(&owner["kind"]), text(&owner["name"]))));
             stack.extend(owners.flatten().map(|&owner| (owner, false)));
         }
     }

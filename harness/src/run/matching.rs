@@ -19,7 +19,9 @@ pub(super) struct Miss<'v> {
 pub(super) fn matches(pattern: &Value, actual: &Value) -> bool {
     match (pattern, actual) {
         (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(key, field)| matches(field, &actual[key])),
-        (Value::Object(fields), Value::Null) => !fields.is_empty() && fields.values().all(|field| matches(field, actual)),
+        (Value::Object(fields), Value::Null) => {
+            !fields.is_empty() && fields.values().all(|field| matches(field, actual))
+        }
         (Value::Array(wanted), Value::Null) => wanted.is_empty(),
         (Value::Array(wanted), Value::Array(items)) if wanted.is_empty() => items.is_empty(),
         (Value::Array(wanted), Value::Array(items)) => {
@@ -48,10 +50,13 @@ fn misses_at<'v>(path: String, pointer: String, expected: &'v Value, actual: &'v
         (Value::Array(wanted), Value::Array(items)) if !wanted.is_empty() => {
             let item = |(index, wanted): (usize, &'v Value)| {
                 let pointer = format!("{pointer}/{index}");
-                let same = |item: &Value| ["type", "name"].iter().all(|key| wanted[key].is_null() || wanted[key] == item[key]);
+                let same =
+                    |item: &Value| ["type", "name"].iter().all(|key| wanted[key].is_null() || wanted[key] == item[key]);
                 let candidates = items.iter().enumerate().filter(|(_, item)| wanted.is_object() && same(item));
-                let tries = candidates.map(|(at, item)| misses_at(format!("{path}[{at}]"), pointer.clone(), wanted, item));
-                let none = || vec![Miss { path: format!("{path}[]"), pointer: pointer.clone(), expected: wanted, actual }];
+                let tries =
+                    candidates.map(|(at, item)| misses_at(format!("{path}[{at}]"), pointer.clone(), wanted, item));
+                let none =
+                    || vec![Miss { path: format!("{path}[]"), pointer: pointer.clone(), expected: wanted, actual }];
                 tries.min_by_key(Vec::len).unwrap_or_else(none)
             };
             let unmatched = wanted.iter().enumerate().filter(|(_, one)| !items.iter().any(|item| matches(one, item)));

@@ -68,7 +68,9 @@ pub(crate) struct Job {
 impl Job {
     /// Whether the run is a function of its scenario and its seed.
     pub fn is_virtual(&self) -> bool {
-        self.options.cluster.is_none() && !self.harness.real_time && !matches!(self.harness.operator, Operator::Command(_))
+        self.options.cluster.is_none()
+            && !self.harness.real_time
+            && !matches!(self.harness.operator, Operator::Command(_))
     }
 
     /// Why the scenario cannot run here, if it cannot.
@@ -237,6 +239,11 @@ impl<'a> Run<'a> {
 
     pub fn failure(&self, kind: FailureKind, message: impl Into<String>) -> Box<Failure> {
         Failure::new(kind, self.place(), message)
+    }
+
+    /// Empty for the scenario's own cluster.
+    fn site_name(&self, site: usize) -> &'a str {
+        site.checked_sub(1).map_or("", |index| &self.scenario.clusters[index])
     }
 
     /// The index among `sites` of a step's `in`.

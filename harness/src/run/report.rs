@@ -23,7 +23,7 @@ impl Run<'_> {
     pub fn picture(&self, allow: &[Allow]) -> (State, Masker<'_>) {
         let mut documents = Vec::new();
         for (index, site) in self.sites.iter().enumerate() {
-            let cluster = index.checked_sub(1).map_or("", |index| &self.scenario.clusters[index]);
+            let cluster = self.site_name(index);
             for object in site.objects().filter(|object| self.shows(object)) {
                 let about = allow.iter().filter(|allow| self.covers(allow, object));
                 let document = Document::of_object(cluster, object, &self.scenario.namespace);
@@ -47,7 +47,9 @@ impl Run<'_> {
     pub fn covers(&self, allow: &Allow, object: &Value) -> bool {
         let Subject::Objects(target) = &allow.target else { return false };
         let labels = &object["metadata"]["labels"];
-        let selects = |selector: &str| LabelSelector::parse(selector).is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()));
+        let selects = |selector: &str| {
+            LabelSelector::parse(selector).is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()))
+        };
         object["kind"] == target.kind.kind
             && meta(object, "namespace") == self.namespace_of(target)
             && target.name.as_deref().is_none_or(|name| name == meta(object, "name"))
@@ -90,13 +92,14 @@ impl Run<'_> {
         }
         let mut outcome = std::mem::replace(&mut self.outcome, Verdict::Passed.into());
         (outcome.verdict, outcome.elapsed) = (verdict, self.now);
-        if self.probe.as_ref().is_some_and(|probe| !probe.wants_report(&outcome.verdict)) {
+        if self.probe.as_ref().is_some_and(|probe| !probe.reports) {
             return outcome;
         }
         let secrets = &self.history.secrets;
         let start = self.driver.wall().now() - self.driver.elapsed().saturating_sub(self.origin);
         let since_start = |at| Duration::try_from(start.duration_until(at)).unwrap_or_default();
-        outcome.logs = self.logs.lines().iter().map(|(at, line)| (since_start(*at), secrets.scrub(line).into())).collect();
+        outcome.logs =
+            self.logs.lines().iter().map(|(at, line)| (since_start(*at), secrets.scrub(line).into())).collect();
         outcome.timeline = self.history.happenings.iter().filter_map(|happening| self.entry(happening)).collect();
         outcome.events = self.events();
         outcome
@@ -104,7 +107,8 @@ impl Run<'_> {
 
     fn hide_secrets(&self, failure: &mut Failure) {
         let secrets = &self.history.secrets;
-        let mismatches = failure.mismatches.iter_mut().flat_map(|one| [&mut one.path, &mut one.expected, &mut one.actual]);
+        let mismatches =
+            failure.mismatches.iter_mut().flat_map(|one| [&mut one.path, &mut one.expected, &mut one.actual]);
         for text in mismatches.chain([&mut failure.message]) {
             *text = secrets.scrub(text).into_owned();
         }

@@ -42,7 +42,7 @@ impl<'a> Run<'a> {
         let request = match &mut arrival {
             Arrival::Http { to: Destination::Cluster(index), request, .. } => {
                 ask_for_json(request);
-                Summary::of_api(*index, request)
+                self.summarize(*index, request)
             }
             Arrival::Http { request, .. } => {
                 let (service, call) = self.services.route(request);
@@ -59,6 +59,10 @@ impl<'a> Run<'a> {
         };
         let order = format!("{} {detail}", request.words(""));
         Pending { request: Arc::new(request), arrival, order, waited: false }
+    }
+
+    pub(super) fn summarize(&self, site: usize, request: &Request<Bytes>) -> Summary {
+        Summary { cluster_name: self.site_name(site).to_owned(), ..Summary::of_api(site, request) }
     }
 
     fn serve(&mut self, mut pending: Pending) -> Flow {
@@ -112,9 +116,13 @@ impl<'a> Run<'a> {
         if self.now >= std::mem::replace(&mut self.traffic.last_request, self.now) + rest {
             self.traffic.streak = Default::default();
         }
-        let Some(streak) = self.traffic.streak.count(request, &self.scenario.namespace, self.history.made.len()) else { return Ok(()) };
-        let failure = self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {streak} without a rest"));
-        Err(failure.with_help("a write that changes its object wakes the controller again: write only what differs").into())
+        let streak = self.traffic.streak.count(request, &self.scenario.namespace, self.history.made.len());
+        let Some(streak) = streak.or_else(|| self.judge_streak()) else { return Ok(()) };
+        let failure =
+            self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {streak} without a rest"));
+        Err(failure
+            .with_help("a write that changes its object wakes the controller again: write only what differs")
+            .into())
     }
 
     fn springs(&self, trap: &Trap, request: &Summary) -> Flow<bool> {

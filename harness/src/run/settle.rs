@@ -8,6 +8,13 @@ use crate::{
     outcome::{Actor, FailureKind, Verdict},
 };
 
+/// On real time, an operator may be busy for this long, or for the wait limit if that is longer.
+const RESTLESS: Duration = Duration::from_secs(60);
+
+/// The cluster's controllers may make this many writes at a stretch only while a run's history is shorter than that.
+const FLOOD: u64 = 5_000;
+const LONGEST_HISTORY: usize = 50_000;
+
 /// Something to look at between two pieces of work, or at a rest. `true` ends the wait.
 pub(crate) type Check<'c, 'a> = &'c mut dyn FnMut(&mut Run<'a>) -> Flow<bool>;
 
@@ -29,8 +36,11 @@ impl<'a> Run<'a> {
             } else if self.driver.at_rest() && !self.release_laggards() {
                 return Ok(false);
             }
-            if let Some(limit) = self.driver.wait_limit().filter(|&limit| self.driver.elapsed() - began > limit.max(RESTLESS)) {
-                let message = format!("the operator never comes to rest: it was still busy after {:?}", limit.max(RESTLESS));
+            if let Some(limit) =
+                self.driver.wait_limit().filter(|&limit| self.driver.elapsed() - began > limit.max(RESTLESS))
+            {
+                let message =
+                    format!("the operator never comes to rest: it was still busy after {:?}", limit.max(RESTLESS));
                 return Err(self.failure(FailureKind::Restless, message).into());
             }
         }
@@ -74,7 +84,8 @@ impl<'a> Run<'a> {
         }
         let wall = self.driver.wall().now();
         let controllers = self.sites.iter().filter_map(|site| site.cluster().run_controllers());
-        let controllers = controllers.map(|due| self.now + wall.duration_until(due).try_into().unwrap_or(Duration::ZERO));
+        let controllers =
+            controllers.map(|due| self.now + wall.duration_until(due).try_into().unwrap_or(Duration::ZERO));
         let answers = self.traffic.delayed.iter().map(|(due, _)| *due);
         let stalls = self.watches.open.iter().filter_map(|watch| watch.due()).filter(|due| *due > self.now);
         let next = controllers.chain(answers).chain(stalls).fold(until, Duration::min);
@@ -133,8 +144,13 @@ impl<'a> Run<'a> {
             self.absorb_changes(index, Actor::Cluster, &mut |_| false)?;
         }
         if self.version - version >= FLOOD && self.history.happenings.len() >= LONGEST_HISTORY {
-            let message = format!("the cluster's controllers never come to rest: they are still writing after {LONGEST_HISTORY} writes");
-            return Err(self.failure(FailureKind::Restless, message).with_help("look for a huge number of replicas").into());
+            let message = format!(
+                "the cluster's controllers never come to rest: they are still writing after {LONGEST_HISTORY} writes"
+            );
+            return Err(self
+                .failure(FailureKind::Restless, message)
+                .with_help("look for a huge number of replicas")
+                .into());
         }
         Ok(self.version != version)
     }
@@ -164,17 +180,10 @@ impl<'a> Run<'a> {
     }
 
     /// Lets go what a plan kept back until the world was at rest. Tells whether there was anything.
-    fn release_laggards(&mut self) -> bool {
+    pub fn release_laggards(&mut self) -> bool {
         let overtaken = std::mem::take(&mut self.traffic.overtaken);
         let any = std::mem::take(&mut self.traffic.cluster_is_slow) || !overtaken.is_empty();
         self.traffic.admit(overtaken);
         any
     }
 }
-
-/// The cluster's controllers may make this many writes at a stretch only while a run's history is shorter than that.
-const FLOOD: u64 = 5_000;
-const LONGEST_HISTORY: usize = 50_000;
-
-/// On real time, an operator may be busy for this long, or for the wait limit if that is longer.
-const RESTLESS: Duration = Duration::from_secs(60);

@@ -15,6 +15,7 @@ use understudy_apiserver::{Status, cel::Val, controllers::STAND_IN_LABEL};
 use crate::{
     Change,
     json::{self, meta, text},
+    memo,
     rig::{Caller, Cluster},
     scenario::Kind,
 };
@@ -54,7 +55,9 @@ impl Site {
         let key = (meta(object, "namespace").to_owned(), meta(object, "name").to_owned());
         shelf.version += 1;
         let old = match change.new.clone() {
-            Some(object) => shelf.objects.insert(key, Stored { unasked: is_unasked(&object), object, for_cel: OnceCell::new() }),
+            Some(object) => {
+                shelf.objects.insert(key, Stored { unasked: is_unasked(&object), object, for_cel: OnceCell::new() })
+            }
             None => shelf.objects.remove(&key),
         };
         change.old = old.map(|stored| stored.object).or(change.old.take());
@@ -86,7 +89,7 @@ impl Site {
         if stored.first().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
             return Ok(Val::list(self.list(kind, "", None).map_err(|status| status.message)?.iter().map(Val::from)));
         }
-        Ok(Val::list(stored.iter().map(|stored| stored.for_cel.get_or_init(|| Val::from(&*stored.object)).clone())))
+        Ok(Val::list(stored.iter().map(|stored| stored.for_cel.get_or_init(|| memo::for_cel(&stored.object)).clone())))
     }
 
     /// Reads an object through the API.
@@ -100,12 +103,15 @@ impl Site {
     /// Lists through the API, leaving out what the cluster made unasked.
     pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Value>, Status> {
         let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
-        let mut list = self.send(Method::GET, &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")), None)?;
+        let mut list =
+            self.send(Method::GET, &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")), None)?;
         let Value::Array(mut items) = list["items"].take() else { return Ok(Vec::new()) };
         for item in &mut items {
             (item["apiVersion"], item["kind"]) = (kind.api_version().into(), kind.kind.clone().into());
         }
-        items.retain(|item| self.stored(kind, meta(item, "namespace"), meta(item, "name")).is_some() && !is_unasked(item));
+        items.retain(|item| {
+            self.stored(kind, meta(item, "namespace"), meta(item, "name")).is_some() && !is_unasked(item)
+        });
         Ok(items)
     }
 

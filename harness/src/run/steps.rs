@@ -4,7 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use http::Method;
 use serde_json::{Value, json};
-use understudy_apiserver::{Status, cel::Val, controllers::{self, PodStep}};
+use understudy_apiserver::{
+    Status,
+    cel::Val,
+    controllers::{self, PodStep},
+};
 
 use super::{
     Flow, Run,
@@ -57,9 +61,10 @@ impl Run<'_> {
             Action::Stop => self.stop(),
             Action::Start { settings } | Action::Restart { settings } => self.restart(settings.as_ref())?,
             Action::Pod { target, becomes, message, container } => {
-let step = PodStep { becomes: pod_state(*becomes), message: message.clone(), container: container.clone() };
-self.move_pods(target, site, &step)?;
-}
+                let step =
+                    PodStep { becomes: pod_state(*becomes), message: message.clone(), container: container.clone() };
+                self.move_pods(target, site, &step)?;
+            }
             Action::SetState { service, with } => self.set_state(service, with)?,
             Action::SetMocks { service, mocks } => self.services.set_mocks(service, mocks),
             Action::Snapshot { name } => self.snapshot(Some(name)),
@@ -70,9 +75,9 @@ self.move_pods(target, site, &step)?;
     /// Whether `expect: requests` counts from this step on. An `advance` belongs to a change just before it.
     fn starts_a_count(&self, action: &Action) -> bool {
         let earlier = &self.scenario.steps[..self.step.unwrap_or(0)];
-        let follows_a_check = earlier.last().is_some_and(|step| {
-            !step.action.changes_something() && !matches!(step.action, Action::Advance(_))
-        });
+        let follows_a_check = earlier
+            .last()
+            .is_some_and(|step| !step.action.changes_something() && !matches!(step.action, Action::Advance(_)));
         action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
     }
 
@@ -161,7 +166,8 @@ self.move_pods(target, site, &step)?;
     }
 
     fn set_state(&mut self, service: &str, with: &Located<Value>) -> Flow {
-        let refused = |why| Failure::new(FailureKind::Step, &with.at, format!("the stand-in `{service}` refuses this: {why}"));
+        let refused =
+            |why| Failure::new(FailureKind::Step, &with.at, format!("the stand-in `{service}` refuses this: {why}"));
         self.services.set_state(service, with).map_err(refused)?;
         self.version += 1;
         self.check_invariants(|| format!("after `{service}` is set"))

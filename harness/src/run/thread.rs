@@ -1,10 +1,12 @@
-//! Gives each run a thread of its own, and watches it for an operator that never gives the thread back.
+//! Runs each job on another thread, and watches it for an operator that never gives the thread back.
 
 use std::{
+    cell::Cell,
+    io,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
-        mpsc::{self, RecvTimeoutError},
+        mpsc::{self, RecvTimeoutError, Sender},
     },
     time::Duration,
 };
@@ -24,21 +26,38 @@ const PATIENCE: u32 = 10;
 /// The futures of an unoptimized operator are large.
 const STACK: usize = 8 << 20;
 
+type Task = Box<dyn FnOnce() + Send>;
+
+thread_local! {
+    /// The thread that runs this one's jobs. It is kept for its warm stack and its [`memo`](crate::memo).
+    static WORKER: Cell<Option<Sender<Task>>> = const { Cell::new(None) };
+}
+
+fn start_worker() -> io::Result<Sender<Task>> {
+    let (sender, tasks) = mpsc::channel::<Task>();
+    let thread = std::thread::Builder::new().name("scenario".into()).stack_size(STACK);
+    thread.spawn(move || tasks.into_iter().for_each(|task| task()))?;
+    Ok(sender)
+}
+
 /// Runs a job, under `probe` if it is given, and hands the probe back with what it saw.
 pub(crate) fn execute(job: &Arc<Job>, probe: Option<Probe>) -> (Outcome, Option<Probe>) {
     let pulse = Arc::<Pulse>::default();
     let (sender, receiver) = mpsc::channel();
     let (shared_job, shared_pulse) = (job.clone(), pulse.clone());
-    let thread = std::thread::Builder::new().name("scenario".into()).stack_size(STACK);
-    let spawned = thread.spawn(move || sender.send(run_here(&shared_job, probe, shared_pulse)).is_ok());
     let broken = |why: String| (Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)).into(), None);
-    if let Err(error) = spawned {
-        return broken(format!("no thread could be started for the run: {error}"));
-    }
+    let worker = match WORKER.take().map_or_else(start_worker, Ok) {
+        Ok(worker) => worker,
+        Err(error) => return broken(format!("no thread could be started for the run: {error}")),
+    };
+    let _ = worker.send(Box::new(move || drop(sender.send(run_here(&shared_job, probe, shared_pulse)))));
     let (mut last, mut stuck) = (None, 0);
     loop {
         match receiver.recv_timeout(Duration::from_secs(1)) {
-            Ok(result) => return result,
+            Ok(result) => {
+                WORKER.set(Some(worker));
+                return result;
+            }
             Err(RecvTimeoutError::Disconnected) => return broken("the run's thread ended without a result".into()),
             Err(RecvTimeoutError::Timeout) => {}
         }

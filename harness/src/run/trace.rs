@@ -31,7 +31,7 @@ impl Run<'_> {
             body.sort_all_objects();
         }
         let [sent, answered] = bodies;
-        let cluster = request.cluster.checked_sub(1).map(|index| &self.scenario.clusters[index]);
+        let cluster = Some(&request.cluster_name).filter(|name| !name.is_empty());
         let fields = [
             ("actor", json!(if actor == Actor::Operator { "operator" } else { "scenario" })),
             ("cluster", json!(cluster)),

@@ -1,11 +1,6 @@
 //! The operator's requests between their arrival and their answer.
 
-use std::{
-    any::Any,
-    collections::VecDeque,
-    sync::Arc,
-    time::Duration,
-};
+use std::{any::Any, collections::VecDeque, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
@@ -71,15 +66,16 @@ pub(crate) struct Traffic {
     pub(super) sent: Option<Vec<Sent>>,
     /// How many requests matched each `never`.
     pub(super) forbidden: Vec<usize>,
-    pub(super) streak: Streak,
+    pub streak: Streak,
     pub last_request: Duration,
 }
 
 impl Traffic {
     pub fn new(scenario: &Scenario, seed: u64) -> Self {
-        let counts = scenario.steps.iter().any(|step| {
-            matches!(step.action, Action::Expect(Expect { condition: Condition::Requests { .. }, .. }))
-        });
+        let counts = scenario
+            .steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Expect(Expect { condition: Condition::Requests { .. }, .. })));
         Self {
             shuffle: (seed != DEFAULT_SEED).then(|| fastrand::Rng::with_seed(seed)),
             sent: counts.then(Vec::new),

@@ -25,7 +25,11 @@ pub(crate) struct Watches {
 impl Watches {
     pub fn set_frozen(&mut self, site: usize, kind: &Kind, frozen: bool) {
         let key = (site, kind.group.clone(), kind.plural.clone());
-        if frozen { self.frozen.insert(key) } else { self.frozen.remove(&key) };
+        if frozen {
+            self.frozen.insert(key)
+        } else {
+            self.frozen.remove(&key)
+        };
     }
 
     pub fn is_frozen(&self, watch: &Summary) -> bool {
@@ -37,7 +41,11 @@ impl Watches {
 }
 
 impl Run<'_> {
-    pub(super) fn open_watch(&mut self, summary: &Summary, mut request: Request<Bytes>) -> Result<Response<Body>, String> {
+    pub(super) fn open_watch(
+        &mut self,
+        summary: &Summary,
+        mut request: Request<Bytes>,
+    ) -> Result<Response<Body>, String> {
         let keeps_time = self.job.is_virtual();
         if keeps_time {
             replace_parameters(&mut request, &["timeoutSeconds", "timeout"], FOREVER);

@@ -27,7 +27,8 @@ impl Rules {
     /// The reply of the first rule that matches and is not used up; with `reuse`, else of the last that matches.
     pub fn take(&mut self, request: &Request<Bytes>, reuse: bool) -> Option<&Reply> {
         let active = &mut self.rules[self.first_active..];
-        let fresh = active.iter().position(|(mock, used)| matches(mock, request) && mock.times.is_none_or(|n| *used < n));
+        let fresh =
+            active.iter().position(|(mock, used)| matches(mock, request) && mock.times.is_none_or(|n| *used < n));
         let chosen = fresh.or_else(|| active.iter().rposition(|(mock, _)| reuse && matches(mock, request)))?;
         let (mock, used) = &mut active[chosen];
         *used += 1;
@@ -37,7 +38,8 @@ impl Rules {
     pub fn check_calls(&self, service: &str) -> Result<(), Box<Failure>> {
         for (mock, used) in &self.rules {
             if let Some(calls) = mock.calls.as_ref().filter(|calls| calls.value != *used) {
-                let message = format!("the mock `{service}` expected {} calls here, and got {used}", calls.value);
+                let message =
+                    format!("`calls` is {}, but this rule of the mock `{service}` answered {used}", calls.value);
                 return Err(Failure::new(FailureKind::Mock, &calls.at, message));
             }
         }
@@ -51,7 +53,10 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
         form_urlencoded::parse(query.as_bytes()).any(|(name, given)| name == **key && given == **value)
     };
     mock.method.as_deref().is_none_or(|method| method == request.method())
-        && mock.path.as_deref().is_none_or(|wanted| wanted == path || wanted == percent_decode_str(path).decode_utf8_lossy())
+        && mock
+            .path
+            .as_deref()
+            .is_none_or(|wanted| wanted == path || wanted == percent_decode_str(path).decode_utf8_lossy())
         && mock.query.iter().all(has)
 }
 

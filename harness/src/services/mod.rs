@@ -3,14 +3,16 @@
 mod mocks;
 mod wire;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use understudy_apiserver::cel::Val;
 
 use self::mocks::Rules;
+pub(crate) use self::wire::Way;
 use crate::{
     Call, CallError, Change, Harness,
     gate::{Action, CallResult},
@@ -27,7 +29,17 @@ struct Service {
     /// The stand-in's snapshot when a scenario gives it no state.
     blank: Value,
     rules: Rules,
-    /// Rises whenever the state may have changed.
+    seen: RefCell<Seen>,
+}
+
+/// A stand-in's state as it was last asked for.
+#[derive(Default)]
+struct Seen {
+    /// Whether nothing has touched the stand-in since.
+    is_current: bool,
+    state: Value,
+    for_cel: Option<Val>,
+    /// Rises whenever the state has changed.
     version: u64,
 }
 
@@ -58,7 +70,7 @@ impl Services {
     }
 
     fn entry(&mut self, name: &str) -> &mut Service {
-        let new = || Service { stand_in: None, blank: Value::Null, rules: Rules::default(), version: 0 };
+        let new = || Service { stand_in: None, blank: Value::Null, rules: Rules::default(), seen: RefCell::default() };
         self.0.entry(name.into()).or_insert_with(new)
     }
 
@@ -76,17 +88,34 @@ impl Services {
 
     fn touch(&mut self, name: &str) -> Option<&Arc<Mutex<Box<dyn Running>>>> {
         let service = self.0.get_mut(name)?;
-        service.version += 1;
+        service.seen.get_mut().is_current = false;
         service.stand_in.as_ref()
     }
 
+    fn look<T>(&self, name: &str, read: impl FnOnce(&mut Seen) -> T) -> Result<T, String> {
+        let Some(Service { stand_in: Some(stand_in), seen, .. }) = self.0.get(name) else {
+            return Err(no_stand_in(name));
+        };
+        let seen = &mut *seen.borrow_mut();
+        if !std::mem::replace(&mut seen.is_current, true) {
+            let state = stand_in.lock().get().state();
+            if state != seen.state {
+                (seen.state, seen.for_cel, seen.version) = (state, None, seen.version + 1);
+            }
+        }
+        Ok(read(seen))
+    }
+
     pub fn state(&self, name: &str) -> Result<Value, String> {
-        let stand_in = self.0.get(name).and_then(|service| service.stand_in.as_ref());
-        Ok(stand_in.ok_or_else(|| no_stand_in(name))?.lock().get().state())
+        self.look(name, |seen| seen.state.clone())
+    }
+
+    pub fn for_cel(&self, name: &str) -> Result<Val, String> {
+        self.look(name, |seen| seen.for_cel.get_or_insert_with(|| Val::from(&seen.state)).clone())
     }
 
     pub fn version(&self, name: &str) -> u64 {
-        self.0.get(name).map_or(0, |service| service.version)
+        self.look(name, |seen| seen.version).unwrap_or_default()
     }
 
     /// The snapshots of the stand-ins that hold anything.
@@ -102,7 +131,7 @@ impl Services {
         for service in self.0.values_mut() {
             if let Some(stand_in) = &service.stand_in {
                 stand_in.lock().get_mut().observe(change);
-                service.version += 1;
+                service.seen.get_mut().is_current = false;
             }
         }
     }
@@ -120,16 +149,22 @@ impl Services {
         }
     }
 
-    /// Answers through wiremock: by a mock's rule, or else by the stand-in. `None` means that nothing answers.
+    /// Answers by a mock's rule, or else by the stand-in. `None` means that nothing answers.
     /// With `lenient`, a rule that is used up answers again rather than none.
-    pub fn answer(&mut self, name: &str, request: Request<Bytes>, lenient: bool) -> Result<Option<Answer>, String> {
+    pub fn answer(
+        &mut self,
+        name: &str,
+        request: Request<Bytes>,
+        way: Way,
+        lenient: bool,
+    ) -> Result<Option<Answer>, String> {
         let Some(service) = self.0.get_mut(name) else { return Ok(None) };
         if let Some(reply) = service.rules.take(&request, lenient && service.stand_in.is_none()) {
             let (response, delay) = (mocks::response(reply), reply.delay.unwrap_or_default());
-            return wire::exchange(request, move |_| response).map(|response| Some((response, delay)));
+            return way.exchange(request, move |_| response).map(|response| Some((response, delay)));
         }
         let Some(stand_in) = self.touch(name).cloned() else { return Ok(None) };
-        let response = wire::exchange(request, move |request| stand_in.lock().get_mut().respond(request))?;
+        let response = way.exchange(request, move |request| stand_in.lock().get_mut().respond(request))?;
         Ok(Some((response, Duration::ZERO)))
     }
 

@@ -36,14 +36,46 @@ struct Wire {
 
 static IDLE: Mutex<Vec<Wire>> = Mutex::new(Vec::new());
 
-/// Sends `request` to a wiremock responder that answers with `handler`.
-pub(super) fn exchange(
-    request: Request<Bytes>,
-    handler: impl FnOnce(&Request<Bytes>) -> Response<Bytes> + Send + 'static,
-) -> Result<Response<Bytes>, String> {
+/// How a request reaches its handler.
+#[derive(Clone, Copy)]
+pub(crate) enum Way {
+    Wiremock,
+    /// For the many runs of an exploration, whose first run has been through wiremock.
+    Direct,
+}
+
+impl Way {
+    pub(super) fn exchange(
+        self,
+        request: Request<Bytes>,
+        handler: impl FnOnce(&Request<Bytes>) -> Response<Bytes> + Send + 'static,
+    ) -> Result<Response<Bytes>, String> {
+        match self {
+            Self::Wiremock => through_wiremock(request, Box::new(handler)),
+            Self::Direct => Ok(directly(request, handler)),
+        }
+    }
+}
+
+/// Does to both messages what HTTP does on the wire.
+fn directly(mut request: Request<Bytes>, handler: impl FnOnce(&Request<Bytes>) -> Response<Bytes>) -> Response<Bytes> {
+    let host = request.uri().authority().and_then(|authority| HeaderValue::from_str(authority.as_str()).ok());
+    let length = (!request.body().is_empty()).then(|| request.body().len().into());
+    for (name, value) in [(header::HOST, host), (header::CONTENT_LENGTH, length)] {
+        if let Some(value) = value {
+            request.headers_mut().entry(name).or_insert(value);
+        }
+    }
+    let (mut parts, body) = handler(&request).into_parts();
+    parts.headers.entry(header::CONTENT_LENGTH).or_insert(body.len().into());
+    let is_bare = request.method() == http::Method::HEAD || matches!(parts.status.as_u16(), 204 | 304);
+    Response::from_parts(parts, if is_bare { Bytes::new() } else { body })
+}
+
+fn through_wiremock(request: Request<Bytes>, handler: Handler) -> Result<Response<Bytes>, String> {
     let pooled = IDLE.lock().pop();
     let mut wire = pooled.map_or_else(Wire::open, Ok).map_err(|error| format!("wiremock did not start: {error}"))?;
-    *wire.slot.lock() = Slot { handler: Some((request.uri().clone(), Box::new(handler))), ..Slot::default() };
+    *wire.slot.lock() = Slot { handler: Some((request.uri().clone(), handler)), ..Slot::default() };
     let answer = wire.runtime.block_on(send(&mut wire.sender, request));
     let Slot { trouble, panic, .. } = std::mem::take(&mut *wire.slot.lock());
     let mut response = answer.map_err(|error| format!("its answer is not valid HTTP: {error}"))?;

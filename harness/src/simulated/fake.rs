@@ -16,6 +16,7 @@ use understudy_apiserver::{
 use crate::{
     Body, BoxError, Change, WallClock,
     json::{self, meta},
+    memo,
     rig::{Caller, Cluster, Needs},
     scenario::Kubelet,
 };
@@ -80,7 +81,7 @@ pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
 
 /// A commit as a change. The object before an update is left for the runner's copy to fill in.
 pub(crate) fn change_of(commit: &Commit) -> Change {
-    let object = json::parse(&commit.object.json).map(Arc::new);
+    let object = memo::parsed(&commit.object);
     match commit.change {
         internal::Change::Deleted => Change::new(object, None, commit.time),
         _ => Change::new(None, object, commit.time),

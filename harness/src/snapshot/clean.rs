@@ -6,34 +6,37 @@ use crate::json::{self, items, meta, text};
 
 /// Fields that are left out when they have the value that the server gives them, by the key that they stand under.
 const DEFAULTS: &[(&str, &[(&str, &str)])] = &[
-    ("spec", &[
-        // Pods
-        ("dnsPolicy", "ClusterFirst"),
-        ("enableServiceLinks", "true"),
-        ("preemptionPolicy", "PreemptLowerPriority"),
-        ("priority", "0"),
-        ("restartPolicy", "Always"),
-        ("schedulerName", "default-scheduler"),
-        ("serviceAccountName", "default"),
-        ("terminationGracePeriodSeconds", "30"),
-        // Services
-        ("externalTrafficPolicy", "Cluster"),
-        ("internalTrafficPolicy", "Cluster"),
-        ("allocateLoadBalancerNodePorts", "true"),
-        ("sessionAffinity", "None"),
-        ("type", "ClusterIP"),
-        // Workloads
-        ("backoffLimit", "6"),
-        ("completionMode", "NonIndexed"),
-        ("manualSelector", "false"),
-        ("podManagementPolicy", "OrderedReady"),
-        ("podReplacementPolicy", "TerminatingOrFailed"),
-        ("progressDeadlineSeconds", "600"),
-        ("revisionHistoryLimit", "10"),
-        ("suspend", "false"),
-        // Claims
-        ("volumeMode", "Filesystem"),
-    ]),
+    (
+        "spec",
+        &[
+            // Pods
+            ("dnsPolicy", "ClusterFirst"),
+            ("enableServiceLinks", "true"),
+            ("preemptionPolicy", "PreemptLowerPriority"),
+            ("priority", "0"),
+            ("restartPolicy", "Always"),
+            ("schedulerName", "default-scheduler"),
+            ("serviceAccountName", "default"),
+            ("terminationGracePeriodSeconds", "30"),
+            // Services
+            ("externalTrafficPolicy", "Cluster"),
+            ("internalTrafficPolicy", "Cluster"),
+            ("allocateLoadBalancerNodePorts", "true"),
+            ("sessionAffinity", "None"),
+            ("type", "ClusterIP"),
+            // Workloads
+            ("backoffLimit", "6"),
+            ("completionMode", "NonIndexed"),
+            ("manualSelector", "false"),
+            ("podManagementPolicy", "OrderedReady"),
+            ("podReplacementPolicy", "TerminatingOrFailed"),
+            ("progressDeadlineSeconds", "600"),
+            ("revisionHistoryLimit", "10"),
+            ("suspend", "false"),
+            // Claims
+            ("volumeMode", "Filesystem"),
+        ],
+    ),
     ("containers", CONTAINER),
     ("initContainers", CONTAINER),
     ("livenessProbe", PROBE),
@@ -53,7 +56,8 @@ const DEFAULTS: &[(&str, &[(&str, &str)])] = &[
     ("updateStrategy", &[("type", "RollingUpdate")]),
     ("volumeClaimTemplates", &[("apiVersion", "v1"), ("kind", "PersistentVolumeClaim")]),
 ];
-const CONTAINER: &[(&str, &str)] = &[("terminationMessagePath", "/dev/termination-log"), ("terminationMessagePolicy", "File")];
+const CONTAINER: &[(&str, &str)] =
+    &[("terminationMessagePath", "/dev/termination-log"), ("terminationMessagePolicy", "File")];
 const PROBE: &[(&str, &str)] =
     &[("failureThreshold", "3"), ("periodSeconds", "10"), ("successThreshold", "1"), ("timeoutSeconds", "1")];
 const VOLUME: &[(&str, &str)] = &[("defaultMode", "420")];
@@ -84,7 +88,9 @@ pub(crate) fn is_bookkeeping(object: &Value) -> bool {
     match (json::group(object), text(&object["kind"])) {
         ("" | "events.k8s.io", "Event") | ("apps", "ControllerRevision") | ("coordination.k8s.io", "Lease") => true,
         ("", "PersistentVolume") => meta(object, "name").starts_with("pvc-"),
-        ("discovery.k8s.io", "EndpointSlice") => items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Endpoints"),
+        ("discovery.k8s.io", "EndpointSlice") => {
+            items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Endpoints")
+        }
         _ => false,
     }
 }
@@ -134,10 +140,13 @@ fn metadata(metadata: &Value) -> Value {
 
 fn built_in(kind: &str, body: &mut Value) {
     let status = &body["status"];
-    let keep = |fields: &[&str]| fields.iter().filter(|field| status[**field] != 0).map(|field| (*field, status[*field].clone())).collect();
+    let keep = |fields: &[&str]| {
+        fields.iter().filter(|field| status[**field] != 0).map(|field| (*field, status[*field].clone())).collect()
+    };
     body["status"] = match kind {
         "Pod" => {
-            let ready = items(&status["conditions"]).iter().any(|one| one["type"] == "Ready" && one["status"] == "True");
+            let ready =
+                items(&status["conditions"]).iter().any(|one| one["type"] == "Ready" && one["status"] == "True");
             json!({"phase": status["phase"], "ready": ready})
         }
         "Deployment" | "ReplicaSet" | "StatefulSet" => keep(&["replicas", "readyReplicas"]),
@@ -169,7 +178,9 @@ fn admitted(spec: &mut Value) {
     };
     let is_not_token = |item: &Value| !text(&item["name"]).starts_with("kube-api-access-");
     retain(spec.get_mut("volumes"), &is_not_token);
-    retain(spec.get_mut("tolerations"), &|one| !(text(&one["key"]).starts_with("node.kubernetes.io/") && one["tolerationSeconds"] == 300));
+    retain(spec.get_mut("tolerations"), &|one| {
+        !(text(&one["key"]).starts_with("node.kubernetes.io/") && one["tolerationSeconds"] == 300)
+    });
     for list in ["containers", "initContainers"] {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
             retain(container.get_mut("volumeMounts"), &is_not_token);
@@ -205,7 +216,9 @@ fn strip_defaults(parent: &str, value: &mut Value) {
 }
 
 fn is_spelled(value: &Value, spelling: &str) -> bool {
-    value.as_str().map_or_else(|| spelling.parse::<Value>().is_ok_and(|parsed| parsed == *value), |text| text == spelling)
+    value
+        .as_str()
+        .map_or_else(|| spelling.parse::<Value>().is_ok_and(|parsed| parsed == *value), |text| text == spelling)
 }
 
 fn default_pull_policy(image: &str) -> &'static str {
@@ -239,14 +252,16 @@ fn is_empty(value: &Value) -> bool {
 /// key, and in a list the path goes on in the item `[N]`, or else in every item.
 pub(super) fn remove_path(value: &mut Value, path: &str) {
     match value {
-        Value::Object(map) => map.retain(|key, field| match path.strip_prefix(key.as_str()).or(path.strip_prefix('*')) {
-            Some("") => false,
-            Some(rest) if rest.starts_with(['.', '[']) => {
-                remove_path(field, rest.trim_start_matches('.'));
-                !is_empty(field)
-            }
-            _ => true,
-        }),
+        Value::Object(map) => {
+            map.retain(|key, field| match path.strip_prefix(key.as_str()).or(path.strip_prefix('*')) {
+                Some("") => false,
+                Some(rest) if rest.starts_with(['.', '[']) => {
+                    remove_path(field, rest.trim_start_matches('.'));
+                    !is_empty(field)
+                }
+                _ => true,
+            })
+        }
         Value::Array(items) => {
             let (index, rest) = path.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("*", path));
             let mut at = 0..;
@@ -269,7 +284,8 @@ mod tests {
     #[test]
     fn a_value_that_is_not_the_default_stays() {
         let container = json!({"image": "a:1", "imagePullPolicy": "Always", "terminationMessagePolicy": "File"});
-        let spec = json!({"containers": [container], "restartPolicy": "Never", "dnsPolicy": "ClusterFirst", "priority": 0});
+        let spec =
+            json!({"containers": [container], "restartPolicy": "Never", "dnsPolicy": "ClusterFirst", "priority": 0});
         let cleaned = object(&json!({"apiVersion": "v1", "kind": "Pod", "spec": spec}));
         let container = json!({"image": "a:1", "imagePullPolicy": "Always"});
         assert_eq!(cleaned["spec"], json!({"containers": [container], "restartPolicy": "Never"}));

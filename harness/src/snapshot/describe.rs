@@ -73,8 +73,12 @@ pub(crate) fn exchange(exchange: &Exchange, scenario: &Scenario, mask: Mask<'_>)
         }
         None => mask(&request.words(home)),
     };
-    if matches!(request.verb.as_str(), "patch" | "update") && kind.is_some() && !request.is_event() && exchange.succeeded() {
-        line += &format!(": {}", change.as_ref().map_or_else(|| "no change".to_owned(), |change| fields(change, mask)));
+    if matches!(request.verb.as_str(), "patch" | "update")
+        && kind.is_some()
+        && !request.is_event()
+        && exchange.succeeded()
+    {
+        line += &change.as_ref().map_or_else(|| ": no change".to_owned(), |change| fields(change, mask));
     }
     match (code, fault) {
         (0, Some(FaultKind::CrashBefore | FaultKind::Timeout)) | (200..300, _) => {}
@@ -90,14 +94,14 @@ pub(crate) fn change(change: &Change, home: &str, mask: Mask<'_>) -> String {
     one_line(&match (&change.old, &change.new) {
         (None, _) => format!("create {title}"),
         (_, None) => format!("delete {title}"),
-        _ => format!("update {title}: {}", fields(change, mask)),
+        _ => format!("update {title}{}", fields(change, mask)),
     })
 }
 
-/// The fields that a write changed, with their new values.
+/// A colon and the fields that a write changed, with their new values. Empty if snapshots show none of them.
 fn fields(change: &Change, mask: Mask<'_>) -> String {
     let (Some(old), Some(new)) = (&change.old, &change.new) else {
-        return if change.new.is_none() { "gone" } else { "created" }.to_owned();
+        return if change.new.is_none() { ": gone" } else { ": created" }.to_owned();
     };
     let [before, after] = [old, new].map(|object| {
         let mut body = clean::object(object);
@@ -108,14 +112,30 @@ fn fields(change: &Change, mask: Mask<'_>) -> String {
     });
     let mut found = Vec::new();
     json::differences("", &before, &after, &mut |path, old, new| {
-        let path = ["status.conditions.", "status.", "metadata."].iter().find_map(|top| path.strip_prefix(top)).unwrap_or(path);
+        let path = ["status.conditions.", "status.", "metadata."]
+            .iter()
+            .find_map(|top| path.strip_prefix(top))
+            .unwrap_or(path);
         let [old, new] = [old, new].map(|value| mask(&plain(value)));
         if old != new {
-            found.push(if new.is_empty() { format!("-{}", mask(path)) } else { format!("{}={}", mask(path), short(&new)) });
+            found.push(if new.is_empty() {
+                format!("-{}", mask(path))
+            } else {
+                format!("{}={}", mask(path), short(&new))
+            });
         }
     });
     if change.kind() == "Secret" && old["data"] != new["data"] && found.is_empty() {
         found.push("data".to_owned());
+    }
+    if found.is_empty() {
+        let earlier = items(&old["status"]["conditions"]);
+        let is_reworded =
+            |now: &&Value| earlier.iter().any(|was| was["type"] == now["type"] && was["message"] != now["message"]);
+        let reworded = items(&new["status"]["conditions"]).iter().filter(is_reworded);
+        found.extend(
+            reworded.map(|now| format!("{}.message={}", text(&now["type"]), short(&mask(text(&now["message"]))))),
+        );
     }
     found.sort_by_key(|field| dullness(field));
     let mut length = 0;
@@ -125,9 +145,9 @@ fn fields(change: &Change, mask: Mask<'_>) -> String {
     };
     let shown = found.iter().take_while(fits).count().max(1);
     match found.len() {
-        0 => "nothing that snapshots show".to_owned(),
-        all if all == shown => found.join(", "),
-        all => format!("{} (+{})", found[..shown].join(", "), all - shown),
+        0 => String::new(),
+        all if all == shown => format!(": {}", found.join(", ")),
+        all => format!(": {} (+{})", found[..shown].join(", "), all - shown),
     }
 }
 

@@ -33,7 +33,13 @@ pub(crate) struct Taken {
 
 impl Taken {
     /// Compares with the file or updates it. May return a note for the user.
-    pub fn settle(mut self, path: &Path, scenario: &Scenario, mode: SnapshotMode, at: &Location) -> Result<Option<String>, Box<Failure>> {
+    pub fn settle(
+        mut self,
+        path: &Path,
+        scenario: &Scenario,
+        mode: SnapshotMode,
+        at: &Location,
+    ) -> Result<Option<String>, Box<Failure>> {
         let fail = |message: String| Failure::new(FailureKind::Snapshot, at, message);
         let unusable = |error: io::Error| fail(format!("{}: {error}", path.display()));
         let stored = match fs::read_to_string(path) {
@@ -69,7 +75,8 @@ impl Taken {
 
     fn parse(file: &str) -> Self {
         let file = file.trim_start_matches('\u{feff}').replace("\r\n", "\n") + "\n";
-        let body = file.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(&*file, |(_, body)| body);
+        let body =
+            file.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(&*file, |(_, body)| body);
         let parts = body.strip_prefix(WRITES).and_then(|rest| rest.split_once(&format!("\n{OBJECTS}")));
         match parts {
             Some((writes, objects)) => Self { writes: Some(writes.to_owned()), objects: objects.to_owned() },

@@ -51,7 +51,10 @@ impl Drawn {
         let (kind, name) = (text(&object["kind"]), meta(object, "name"));
         let prefix = meta(object, "generateName");
         let stem = name.len().saturating_sub(5);
-        if !prefix.is_empty() && kind != "Event" && name.get(..stem).is_some_and(|stem| stem == prefix || (stem.len() > 50 && prefix.starts_with(stem))) {
+        if !prefix.is_empty()
+            && kind != "Event"
+            && name.get(..stem).is_some_and(|stem| stem == prefix || (stem.len() > 50 && prefix.starts_with(stem)))
+        {
             self.add(name, "name", stem);
         }
         let labels = &object["metadata"]["labels"];
@@ -220,7 +223,9 @@ impl<'m> Masker<'m> {
                 let may_be_random = |key: &String| !key.bytes().all(|byte| byte.is_ascii_alphabetic());
                 for key in map.keys().filter(|key| may_be_random(key)).cloned().collect::<Vec<_>>() {
                     let marked = self.mark(&key);
-                    if marked != key && let Some(field) = map.remove(&key) {
+                    if marked != key
+                        && let Some(field) = map.remove(&key)
+                    {
                         map.insert(marked, field);
                     }
                 }
@@ -251,7 +256,8 @@ impl<'m> Masker<'m> {
     fn spans(&self, text: &str) -> Vec<(Range<usize>, &'m str)> {
         let mut spans: Vec<(Range<usize>, &'m str)> = Vec::new();
         let mut add = |range: Range<usize>, label| {
-            if !range.is_empty() && spans.iter().all(|(taken, _)| taken.end <= range.start || range.end <= taken.start) {
+            if !range.is_empty() && spans.iter().all(|(taken, _)| taken.end <= range.start || range.end <= taken.start)
+            {
                 spans.push((range, label));
             }
         };
@@ -282,9 +288,11 @@ impl<'m> Masker<'m> {
 
     fn render_value(&self, key: &str, value: &Value, focus: Option<usize>) -> Value {
         match value {
-            Value::String(text) if text.contains(MARK) && text.contains(',') => {
-                text.split_inclusive(char::is_whitespace).map(|word| self.render_word(word, focus)).collect::<String>().into()
-            }
+            Value::String(text) if text.contains(MARK) && text.contains(',') => text
+                .split_inclusive(char::is_whitespace)
+                .map(|word| self.render_word(word, focus))
+                .collect::<String>()
+                .into(),
             Value::String(text) => self.render(text, focus).into(),
             Value::Array(items) => {
                 let mut rendered: Vec<_> = items.iter().map(|item| self.render_value("", item, focus)).collect();
@@ -294,7 +302,10 @@ impl<'m> Masker<'m> {
                 rendered.into()
             }
             Value::Object(map) => {
-                let mut fields: Vec<_> = map.iter().map(|(key, field)| (self.render(key, focus), self.render_value(key, field, focus))).collect();
+                let mut fields: Vec<_> = map
+                    .iter()
+                    .map(|(key, field)| (self.render(key, focus), self.render_value(key, field, focus)))
+                    .collect();
                 // Keys whose tokens have no numbers yet read the same, and must not replace one another.
                 if focus.is_some() && map.keys().any(|key| key.contains(MARK)) {
                     fields.sort_by_cached_key(|(key, field)| (key.clone(), field.to_string()));
@@ -374,8 +385,10 @@ mod tests {
         let mut objects: Vec<_> = names.iter().map(member).collect();
         let unready = names[2];
         names.sort_unstable();
-        let spec = json!({"all": names, "flag": format!("--peers={}", names.join(",")), "unready": unready, "token": uid});
-        objects.push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s", "uid": uid}, "spec": spec}));
+        let spec =
+            json!({"all": names, "flag": format!("--peers={}", names.join(",")), "unready": unready, "token": uid});
+        objects
+            .push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s", "uid": uid}, "spec": spec}));
         let mut drawn = Drawn::default();
         objects.iter().for_each(|object| drawn.learn(object));
         let documents = objects.iter().map(|object| Document::of_object("", object, "")).collect();
@@ -387,7 +400,10 @@ mod tests {
         let one = cluster(["m-aaaaa", "m-bbbbb", "m-ccccc"], "11111111-1111-1111-1111-111111111111");
         let other = cluster(["m-zzzzz", "m-xxxxx", "m-bcbcb"], "22222222-2222-2222-2222-222222222222");
         assert_eq!(one, other);
-        assert!(one.contains("--peers=m-<name-1>,m-<name-2>,m-<name-3>") && one.contains("token: <uid of set/s>"), "{one}");
+        assert!(
+            one.contains("--peers=m-<name-1>,m-<name-2>,m-<name-3>") && one.contains("token: <uid of set/s>"),
+            "{one}"
+        );
     }
 
     #[test]

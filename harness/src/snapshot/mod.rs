@@ -67,7 +67,9 @@ impl State {
             let mut report = |path: &str, old, new| found.push((title.clone(), path.to_owned(), old, new));
             match [self, other].map(|state| state.0.iter().find(|(known, _)| known == title)) {
                 [Some((_, old)), Some((_, new))] => {
-                    json::differences("", old, new, &mut |path, old, new| report(path, json::show(old), json::show(new)));
+                    json::differences("", old, new, &mut |path, old, new| {
+                        report(path, json::show(old), json::show(new))
+                    });
                 }
                 [None, _] => report("", "absent".into(), "present".into()),
                 [_, None] => report("", "present".into(), "absent".into()),

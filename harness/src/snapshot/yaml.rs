@@ -30,7 +30,11 @@ fn write(out: &mut String, value: &Value, depth: usize, in_list: bool) {
         (Value::String(text), _) if is_block(text) => {
             out.push_str(if text.ends_with('\n') { " |" } else { " |-" });
             text.lines().for_each(|line| {
-                if line.is_empty() { out.push('\n') } else { new_line(out, 1) }
+                if line.is_empty() {
+                    out.push('\n')
+                } else {
+                    new_line(out, 1)
+                }
                 out.push_str(line);
             });
         }
@@ -56,7 +60,8 @@ fn one_line(value: &Value, in_list: bool) -> Option<String> {
     let line = match value {
         Value::Array(items) => format!("[{}]", items.iter().map(scalar).collect::<Option<Vec<_>>>()?.join(", ")),
         Value::Object(map) if in_list || map.is_empty() => {
-            let fields = sorted(map).into_iter().map(|(key, field)| Some(format!("{}: {}", quoted(key), scalar(field)?)));
+            let fields =
+                sorted(map).into_iter().map(|(key, field)| Some(format!("{}: {}", quoted(key), scalar(field)?)));
             format!("{{{}}}", fields.collect::<Option<Vec<_>>>()?.join(", "))
         }
         _ => return scalar(value),
