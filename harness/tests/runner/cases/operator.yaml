@@ -1,0 +1,48 @@
+description: A stopped operator does nothing, and starts with the settings that it is given.
+settings: {stamp: first}
+steps:
+  - stop: operator
+  - apply: a.yaml
+  - {absent: cm/a-copy, for: 1h}
+  - start: operator
+  - {expect: cm/a-copy, to: {data: {stamp: first}}}
+  - {restart: operator, with: {stamp: second}}
+  - {expect: cm/a-copy, to: {data: {stamp: second}}}
+---
+description: An operator that ends with an error fails.
+x-fails: ["ended with an error: the settings say so"]
+settings: {broken: true}
+steps: [{absent: cm/a}]
+---
+description: A panic fails, with its place and its message.
+x-fails: [the operator panicked at, mirror.rs, as asked]
+given: [a.yaml]
+steps: [{patch: cm/a, with: {data: {do: panic}}}, {expect: cm/a}]
+---
+description: So does a panic in a task that nothing awaits.
+x-fails: [in a task of its own]
+given: [a.yaml]
+steps: [{patch: cm/a, with: {data: {do: panic-aside}}}, {expect: cm/a}]
+---
+description: A hot loop fails.
+x-fails: ["hot loop: 1000 requests for configmaps/a"]
+given: [a.yaml]
+steps: [{patch: cm/a, with: {data: {do: loop}}}, {expect: cm/a}]
+---
+description: A call reaches the operator's endpoint.
+steps:
+  - {call: echo, path: /}
+  - {call: echo, method: POST, body: {a: 1}, to: {status: 200, body: {a: 1}}}
+  - {call: echo, path: /other, to: {status: 404}}
+---
+description: A call's answer is checked.
+x-fails: ["expected: 200", "actual:   404"]
+steps: [{call: echo, path: /other, to: {status: 200}}]
+---
+description: A call that nothing checks must succeed.
+x-fails: [the answer of `echo` is 404]
+steps: [{call: echo, path: /other}]
+---
+description: A stopped operator serves nothing.
+x-fails: [serves no endpoint `echo`]
+steps: [{stop: operator}, {call: echo}]

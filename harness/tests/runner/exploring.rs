@@ -1,0 +1,176 @@
+//! Plans, verdicts, shrinking and replay files. The gallery in `examples/` shows what exploration catches.
+
+use std::{fs, time::Duration};
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::Api;
+use understudy_harness::{
+    Harness, World,
+    options::{Options, Search},
+    outcome::{Exploration, FailureKind},
+    suite::Run,
+};
+
+use crate::{Written, mirror, write};
+
+const EDITS: &str = "
+description: Two sources, of which one changes twice.
+explore: {recreate: [cm/a]}
+mocks: {web: [{reply: {body: hello}}]}
+steps:
+  - apply: [a.yaml, {apiVersion: v1, kind: ConfigMap, metadata: {name: b, labels: {source: x}}}]
+  - patch: cm/a
+    with: {data: {get: 'http://web.mock.test/'}}
+  - patch: cm/a
+    with: {data: {tally: word}}
+  - expect: cm/a-copy
+    to: {data: {get: hello, tally: word}}
+";
+
+fn explore(harness: &Harness, written: &Written, change: impl FnOnce(&mut Search)) -> Exploration {
+    let mut search = Search { replays: written.folder.path().join("replays"), ..Search::default() };
+    change(&mut search);
+    harness.search(&written.scenario, &Options::default(), &search)
+}
+
+fn passes(written: &Written, found: Exploration) {
+    assert!(found.plans > 0 && found.inconclusive.is_empty(), "{}", written.report(Run::Explored(found)));
+    assert_eq!(found.verdict().word(), "passed", "{}", written.report(Run::Explored(found.clone())));
+}
+
+#[test]
+fn a_sound_operator_raises_no_alarm() {
+    let harness = mirror::harness();
+    let written = write(&harness, EDITS);
+    passes(&written, explore(&harness, &written, |search| search.jobs = 2));
+}
+
+#[test]
+fn each_kind_of_fault_can_be_replayed_and_does_what_it_says() {
+    let harness = mirror::harness();
+    let written = write(&harness, EDITS);
+    let (create, update, watch) = ("create configmaps/a-copy", "update configmaps/a-copy", "configmaps (source)");
+    for (fault, at, more, shows) in [
+        ("crash-before", create, "", r#""code":0,"fault":"crash-before""#),
+        ("crash", create, "", r#""code":201,"fault":"crash""#),
+        ("error", create, "", r#""code":500"#),
+        ("throttle", create, "", r#""code":429"#),
+        ("lost-reply", create, "", r#""code":201,"fault":"lost-reply""#),
+        ("timeout", "web get /", "", r#""code":0,"fault":"timeout""#),
+        ("concurrent-write", update, "", r#""code":409"#),
+        ("recreate", update, r#", "object": "configmap/a""#, r#""verb":"delete""#),
+        ("overtaken", create, "", r#""name":"b-copy""#),
+        ("delay", watch, "", r#""name":"a-copy""#),
+        ("cut", watch, "", r#""step":1,"subresource":"","verb":"list""#),
+        ("rewind", watch, r#", "step": 4"#, r#""step":0,"subresource":"","verb":"watch""#),
+    ] {
+        let file = written.folder.path().join("plan.replay");
+        let faults = format!(r#"[{{"fault": "{fault}", "at": "{at}", "nth": 1{more}}}]"#);
+        fs::write(&file, format!(r#"{{"version": 1, "scenario": "case.yaml", "seed": 0, "faults": {faults}}}"#))
+            .unwrap();
+        let mut options = Options::default();
+        options.trace = true;
+        let (_, outcome) = harness.replay(&file, &options).unwrap();
+        assert!(outcome.trace.contains(shows), "{fault}: {}", outcome.trace);
+        assert_eq!(outcome.verdict.word(), "passed", "{fault}: {}", written.report(Run::Plain(outcome.clone())));
+    }
+}
+
+/// Makes `a`, `b` and `c` in turn, and gives up at the second error.
+async fn impatient(world: World) {
+    let (configs, mut errors) = (Api::<ConfigMap>::default_namespaced(world.client()), 0);
+    for name in ["a", "b", "c"] {
+        let mut config = ConfigMap::default();
+        config.metadata.name = Some(name.into());
+        while errors < 2
+            && configs.create(&Default::default(), &config).await.is_err()
+            && configs.get(name).await.is_err()
+        {
+            errors += 1;
+        }
+    }
+}
+
+#[test]
+fn a_flaw_that_takes_two_faults_is_found_at_depth_two_and_told_once() {
+    let harness = Harness::new(impatient);
+    let written = write(&harness, "{description: three, steps: [{expect: cm/c}]}");
+    passes(&written, explore(&harness, &written, |_| {}));
+
+    let found = explore(&harness, &written, |search| search.depth = 3);
+    let [finding] = &found.findings[..] else { panic!("{}", written.report(Run::Explored(found))) };
+    assert!(finding.plans > 1 && found.coverage[1].equivalent > 0, "{:?}", found.coverage);
+    let saved = fs::read_to_string(finding.replay.as_ref().unwrap()).unwrap();
+    assert_eq!(saved.matches(r#""fault":"#).count(), 2, "{saved}");
+}
+
+#[test]
+fn a_spent_budget_says_how_much_is_left() {
+    let harness = mirror::harness();
+    let found = explore(&harness, &write(&harness, EDITS), |search| search.budget = Some(Duration::ZERO));
+    assert!(found.plans == 0 && found.coverage[0].left > 20, "{:?}", found.coverage);
+}
+
+/// Makes `a`, and notes in it whether that took more than one try.
+async fn tells_its_tries(world: World) {
+    let configs = Api::<ConfigMap>::default_namespaced(world.client());
+    for tries in 1.. {
+        let mut config = ConfigMap { data: Some([("tries".into(), tries.to_string())].into()), ..ConfigMap::default() };
+        config.metadata.name = Some("a".into());
+        if configs.create(&Default::default(), &config).await.is_ok() || configs.get("a").await.is_ok() {
+            return;
+        }
+    }
+}
+
+#[test]
+fn an_allow_covers_its_path_and_no_other() {
+    let harness = Harness::new(tells_its_tries);
+    let allowing = |path| {
+        let allow = format!("{{target: cm/a, path: {path}, reason: it counts}}");
+        write(&harness, &format!("{{description: tries, explore: {{allow: [{allow}]}}, steps: [{{expect: cm/a}}]}}"))
+    };
+    let (right, wrong) = (allowing("data.tries"), allowing("data.other"));
+    passes(&right, explore(&harness, &right, |_| {}));
+    assert_eq!(explore(&harness, &wrong, |_| {}).verdict().failure().unwrap().kind, FailureKind::EndState);
+}
+
+#[test]
+fn a_plan_that_misses_an_earlier_expectation_is_inconclusive() {
+    let harness = Harness::new(tells_its_tries);
+    let steps = "[{expect: cm/a, to: {data: {tries: '1'}}}, {delete: cm/a}, {absent: cm/a}]";
+    let found = explore(&harness, &write(&harness, &format!("{{description: tries, steps: {steps}}}")), |_| {});
+    assert_eq!((found.verdict().word(), found.inconclusive.len()), ("passed", 2));
+}
+
+#[test]
+fn an_operator_with_its_own_randomness_needs_a_mask() {
+    let harness = mirror::harness();
+    let story =
+        "description: guess, given: [a.yaml], steps: [{patch: cm/a, with: {data: {do: guess}}}, {expect: cm/a}]";
+    let found = explore(&harness, &write(&harness, &format!("{{{story}}}")), |_| {});
+    assert_eq!(found.verdict().failure().unwrap().kind, FailureKind::Randomness);
+
+    let masked = write(&harness, &format!("{{{story}, masks: [{{pattern: 'guess([0-9]+)', as: guess}}]}}"));
+    passes(&masked, explore(&harness, &masked, |_| {}));
+}
+
+#[test]
+fn an_unusable_replay_file_is_refused_with_the_cause() {
+    let harness = mirror::harness();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let fault = r#"{"fault": "error", "at": "x", "nth": 1}"#;
+    for (text, cause) in [
+        ("steps: []".to_owned(), "not a replay file"),
+        (r#"{"version": 2}"#.to_owned(), "needs a later release"),
+        (r#"{"version": 1, "scenario": "a.yaml", "seed": 0, "faults": []}"#.to_owned(), "no faults"),
+        (
+            format!(r#"{{"version": 1, "scenario": "gone.yaml", "seed": 0, "faults": [{fault}]}}"#),
+            "gone.yaml is missing",
+        ),
+    ] {
+        fs::write(&file, text).unwrap();
+        let refusal = harness.replay(file.path(), &Options::default()).unwrap_err();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}

@@ -1,0 +1,51 @@
+//! Runs and explorations of a small operator, seen from outside the crate.
+
+mod exploring;
+mod format;
+mod mirror;
+mod repeating;
+mod snapshots;
+mod stage;
+
+use std::{fs, sync::Arc};
+
+use tempfile::TempDir;
+use understudy_harness::{
+    Harness,
+    options::Options,
+    outcome::Outcome,
+    report,
+    scenario::{Loader, Scenario},
+    suite::{Case, Run},
+};
+
+/// A scenario in a folder of its own, beside the files of `cases/fixtures`.
+struct Written {
+    folder: TempDir,
+    scenario: Arc<Scenario>,
+}
+
+fn write(harness: &Harness, text: &str) -> Written {
+    let folder = tempfile::tempdir().unwrap();
+    for fixture in fs::read_dir("tests/runner/cases/fixtures").unwrap().map(Result::unwrap) {
+        fs::copy(fixture.path(), folder.path().join(fixture.file_name())).unwrap();
+    }
+    let path = folder.path().join("case.yaml");
+    fs::write(&path, text).unwrap();
+    let scenario = Loader::new(harness).load(&path).unwrap_or_else(|problems| panic!("{problems}"));
+    Written { folder, scenario }
+}
+
+impl Written {
+    fn run(&self, harness: &Harness, change: impl FnOnce(&mut Options)) -> Outcome {
+        let mut options = Options::default();
+        change(&mut options);
+        harness.run(&self.scenario, &options)
+    }
+
+    /// What the terminal shows.
+    fn report(&self, run: Run) -> String {
+        let case = Case::of(&self.scenario, || run);
+        report::plain(&(report::line(&case) + &report::details(&case)))
+    }
+}

@@ -1,0 +1,87 @@
+//! What snapshots hold, when they are compared, and what must never reach them.
+
+use std::fs;
+
+use understudy_harness::{
+    Harness,
+    options::SnapshotMode::{self, Check, Update},
+    suite::Run,
+};
+
+use crate::{Written, mirror, write};
+
+const STORY: &str = "
+description: A story with all that snapshots mask or leave out.
+given:
+  - a.yaml
+  - {apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {pin: '12'}}
+  - {apiVersion: v1, kind: Pod, metadata: {generateName: web-}, spec: {containers: [{name: c, image: 'web:1'}]}}
+steps:
+  - snapshot: before
+  - fault: error
+    when: {verb: update}
+  - patch: cm/a
+    with: {data: {tick: '', tally: word}}
+  - expect: cm/a-copy
+    to: {data: {tally: word}}
+";
+
+fn run(written: &Written, harness: &Harness, mode: SnapshotMode, seed: u64) -> String {
+    written.report(Run::Plain(written.run(harness, |options| (options.snapshots, options.seed) = (mode, seed))))
+}
+
+#[test]
+fn a_snapshot_has_the_writes_and_the_masked_objects() {
+    let harness = mirror::harness();
+    let written = write(&harness, STORY);
+    run(&written, &harness, Update, 0);
+    let read = |name| fs::read_to_string(written.folder.path().join("snapshots").join(name)).unwrap();
+    assert!(!read("case@before.snap").contains("tally"));
+    insta::assert_snapshot!("story", read("case.snap"));
+}
+
+#[test]
+fn the_writes_are_compared_under_the_default_seed_alone() {
+    let harness = mirror::harness();
+    let written = write(&harness, STORY);
+    assert!(run(&written, &harness, Check, 0).contains("does not exist"));
+    run(&written, &harness, Update, 0);
+    let path = written.folder.path().join("snapshots/case.snap");
+    let accepted = fs::read_to_string(&path).unwrap();
+
+    fs::write(&path, accepted.replace("create configmap", "invent configmap")).unwrap();
+    assert!(run(&written, &harness, Check, 0).contains("-  invent configmap/a-copy"));
+    assert_eq!(fs::read_to_string(path.with_extension("snap.new")).unwrap(), accepted);
+    (1..6).for_each(|seed| assert!(run(&written, &harness, Check, seed).starts_with("PASS")));
+
+    fs::write(&path, accepted.replace("ready: true", "ready: false")).unwrap();
+    assert!(run(&written, &harness, Check, 1).contains("+    ready: true"));
+}
+
+#[test]
+fn no_secret_or_credential_reaches_a_snapshot_a_trace_or_a_report() {
+    let harness = mirror::harness();
+    let written = write(
+        &harness,
+        "
+description: The operator copies a password, logs it, and uses a signed URL.
+given: [a.yaml, secret.yaml, signed.yaml]
+mocks: {web: [{reply: {status: 403}}]}
+steps:
+  - patch: cm/a
+    with: {data: {leak: token}}
+  - snapshot: leaked
+  - expect: cm/a-copy
+    cel: self.data.leak == 'other'
+",
+    );
+    let outcome = written.run(&harness, |options| (options.snapshots, options.trace) = (Update, true));
+    let snapshot = fs::read_to_string(written.folder.path().join("snapshots/case@leaked.snap")).unwrap();
+    let diffs: String = outcome.timeline.iter().map(|entry| entry.diff()).collect();
+    for text in [snapshot, diffs, outcome.trace.clone(), written.report(Run::Plain(outcome))] {
+        assert!(text.contains("<secret>"), "{text}");
+        for secret in ["correct-horse", "Y29ycmVjdC1ob3JzZQ", "hunter2", "5ec2e7"] {
+            assert!(!text.contains(secret), "{secret} is in {text}");
+        }
+    }
+}
