@@ -1,0 +1,87 @@
+//! The same three claims about each exhibit.
+
+use std::{
+    fs,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::PathBuf,
+};
+
+use understudy_harness::Harness;
+
+use crate::kit::{App, Cluster, controller};
+
+/// Defines an exhibit's tests. `says` is a part of the report that names the broken promise.
+macro_rules! exhibit {
+    ($name:ident, says $says:literal) => {
+        exhibit!($name, says $says, controller(crate::$name::flawed));
+    };
+    ($name:ident, says $says:literal, $flawed:expr) => {
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn the_flaw_passes_its_scenario_and_is_caught_by_exploring() {
+                $flawed.assert(scenario(stringify!($name)));
+                // The panic prints the story.
+                let report = failure(|| $flawed.explore(scenario(stringify!($name))));
+                assert!(report.contains($says), "{report}");
+            }
+
+            #[test]
+            fn the_saved_plan_fails_again_and_passes_on_the_twin() {
+                replay(&$flawed, stringify!($name), $says, 2);
+                let twin = controller(crate::$name::repaired);
+                twin.assert_replay(saved_plan(stringify!($name)));
+            }
+
+            #[test]
+            #[ignore = "slow; ci/repeat runs it"]
+            fn the_saved_plan_fails_on_a_hundred_replays() {
+                replay(&$flawed, stringify!($name), $says, 100);
+            }
+
+            #[test]
+            fn the_twin_raises_no_alarm() {
+                controller(crate::$name::repaired).explore(scenario(stringify!($name)));
+            }
+        }
+    };
+}
+
+exhibit!(dropped_retry, says "app/a does not match");
+exhibit!(early_finalizer, says "configmap/a exists");
+exhibit!(early_status, says "configmap/a-config does not exist");
+exhibit!(hot_loop, says "the operator is in a hot loop");
+exhibit!(lost_spec, says "configmap/a does not exist");
+exhibit!(missed_deletion, says "configmap/a exists", watching());
+exhibit!(stale_claim, says "persistentvolumeclaim/a-data is deleted more often");
+exhibit!(stale_result, says "this invariant does not hold");
+exhibit!(twin_child, says "the number of configmaps is 2, not 1");
+exhibit!(wrong_object, says "this invariant does not hold");
+
+fn watching() -> Harness {
+    Harness::new(|world| crate::missed_deletion::flawed(Cluster::new(world.client()))).crd::<App>()
+}
+
+fn scenario(name: &str) -> String {
+    format!("scenarios/{}.yaml", name.replace('_', "-"))
+}
+
+/// These files were written by `explore`, and stay as they are: every later release must read them.
+fn saved_plan(name: &str) -> PathBuf {
+    let path = PathBuf::from(format!("plans/{}.replay", name.replace('_', "-")));
+    assert!(fs::exists(&path).unwrap(), "{} is missing", path.display());
+    path
+}
+
+fn replay(flawed: &Harness, name: &str, says: &str, times: usize) {
+    for _ in 0..times {
+        let report = failure(|| flawed.assert_replay(saved_plan(name)));
+        assert!(report.contains(says), "{report}");
+    }
+}
+
+/// The report of a test that must fail.
+fn failure(test: impl FnOnce()) -> String {
+    *catch_unwind(AssertUnwindSafe(test)).expect_err("no failure was found").downcast().unwrap()
+}
