@@ -92,7 +92,7 @@ fn secret(secret: Field) {
         "kubernetes.io/dockercfg" => docker(".dockercfg"),
         "kubernetes.io/dockerconfigjson" => docker(".dockerconfigjson"),
         "kubernetes.io/basic-auth" if ["username", "password"].iter().all(lacks) => require(&["username", "password"]),
-        "kubernetes.io/ssh-auth" => _ = secret.key("data", "ssh-privatekey").require(),
+        "kubernetes.io/ssh-auth" => secret.key("data", "ssh-privatekey").require(),
         "kubernetes.io/tls" => require(&["tls.crt", "tls.key"]),
         _ => {}
     }

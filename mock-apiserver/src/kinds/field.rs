@@ -198,8 +198,13 @@ impl<'a> Field<'a> {
         self.report(FieldError::not_found(self, self.text()));
     }
 
-    /// Requires a value that is not zero, and tells whether there is one.
-    pub fn require(&self) -> bool {
+    /// Requires a value that is not zero.
+    pub fn require(&self) {
+        self.check_present();
+    }
+
+    /// Like [`Self::require`], and tells whether it passed.
+    pub fn check_present(&self) -> bool {
         if self.is_zero() {
             self.required("");
         }
@@ -208,7 +213,7 @@ impl<'a> Field<'a> {
 
     /// Requires each of these children.
     pub fn require_all(&self, names: &[&str]) {
-        names.iter().for_each(|name| _ = self.child(name).require());
+        names.iter().for_each(|name| self.child(name).require());
     }
 
     /// Forbids the child, if it is there.
@@ -234,13 +239,18 @@ impl<'a> Field<'a> {
     }
 
     pub fn required_syntax(&self, syntax: Syntax) {
-        if self.require() {
+        if self.check_present() {
             self.syntax(syntax);
         }
     }
 
     /// `supported` is in the order that the message lists.
-    pub fn one_of(&self, supported: &[&str]) -> bool {
+    pub fn one_of(&self, supported: &[&str]) {
+        self.check_one_of(supported);
+    }
+
+    /// Like [`Self::one_of`], and tells whether it passed.
+    pub fn check_one_of(&self, supported: &[&str]) -> bool {
         let known = supported.contains(&self.text());
         if !known {
             self.report(FieldError::not_supported(self, self.text(), supported));
@@ -256,7 +266,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn required_one_of(&self, supported: &[&str]) {
-        if self.require() {
+        if self.check_present() {
             self.one_of(supported);
         }
     }

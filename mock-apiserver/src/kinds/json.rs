@@ -71,7 +71,7 @@ pub(crate) trait Json {
     /// Sets a value; null removes it.
     fn put(&mut self, path: &str, value: impl Into<Value>) {
         match value.into() {
-            Value::Null => _ = self.remove(path),
+            Value::Null => self.unset(path),
             value => *self.slot(path) = value,
         }
     }
@@ -79,6 +79,10 @@ pub(crate) trait Json {
     /// Sets a key, which may hold dots, of the map at `path`.
     fn put_key(&mut self, path: &str, key: &str, value: impl Into<Value>) {
         *entry(self.slot(path), key) = value.into();
+    }
+
+    fn unset(&mut self, path: &str) {
+        self.remove(path);
     }
 
     fn remove(&mut self, path: &str) -> Value {

@@ -8,7 +8,7 @@ use super::field::Field;
 use super::json::Json;
 use super::kind::{Kind, Recheck, SentStatus};
 use super::quantity::Quantity;
-use super::{names, resources};
+use super::{internal, names, resources};
 
 const SCOPES: [&str; 7] = [
     "Terminating",
@@ -19,6 +19,7 @@ const SCOPES: [&str; 7] = [
     "CrossNamespacePodAffinity",
     "VolumeAttributesClass",
 ];
+const MISFIT: &str = "unsupported scope applied to resource";
 const BOUNDS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
 
 pub(super) static QUOTA: Kind = Kind {
@@ -71,44 +72,57 @@ fn fits_scope(scope: &str, resource: &str) -> bool {
 
 fn quota_spec(spec: Field) {
     amounts(spec.child("hard"));
-    let check = |field: Field, shown: &dyn Fn(&str), unknown: &dyn Fn(&str), scopes: Vec<&str>| {
-        for scope in &scopes {
-            if !SCOPES.contains(scope) {
-                unknown(scope);
-            }
-            let misfits = spec.map("hard").keys().filter(|resource| !fits_scope(scope, resource));
-            misfits.for_each(|_| shown("unsupported scope applied to resource"));
-        }
-        for _ in SCOPES[..4].chunks(2).filter(|pair| pair.iter().all(|scope| scopes.contains(scope))) {
-            field.invalid_as(&spec["scopes"], "conflicting scopes");
-        }
-    };
+    let misfits = |scope: &str| spec.map("hard").keys().filter(|resource| !fits_scope(scope, resource)).count();
     let scopes = spec.child("scopes");
-    check(scopes, &|detail| scopes.invalid(detail), &|_| scopes.invalid("unsupported scope"), spec.strs("scopes"));
+    for scope in scopes.strs("") {
+        if !SCOPES.contains(&scope) {
+            scopes.invalid("unsupported scope");
+        }
+        (0..misfits(scope)).for_each(|_| scopes.invalid(MISFIT));
+    }
+    conflicts(scopes, &scopes.strs(""));
+
     let Some(selector) = spec.opt("scopeSelector") else { return };
     let list = selector.child("matchExpressions");
-    let shown = |detail: &str| list.invalid_text(super::internal::dump("ScopeSelector", &selector), detail);
-    let unknown = |scope: &str| list.child("scopeName").invalid_as(scope, "unsupported scope");
-    check(list, &shown, &unknown, list.list("").iter().map(|one| one.str("scopeName")).collect());
-    for requirement in list.list("").iter().map(|one| list.holding(one)) {
-        let takes_values = matches!(requirement.str("scopeName"), "PriorityClass" | "VolumeAttributesClass");
-        if SCOPES.contains(&requirement.str("scopeName")) && !takes_values && requirement["operator"] != "Exists" {
-            requirement.child("operator").invalid(
-                "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, \
-                 ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity",
-            );
+    let named: Vec<_> = list.list("").iter().map(|requirement| requirement.str("scopeName")).collect();
+    for (scope, requirement) in named.iter().zip(list.list("")) {
+        if !SCOPES.contains(scope) {
+            list.child("scopeName").invalid_as(scope, "unsupported scope");
         }
-        let values = requirement.child("values");
-        match requirement.str("operator") {
-            "In" | "NotIn" if values.is_zero() => {
-                values.required("must be at least one value when `operator` is 'In' or 'NotIn' for scope selector");
-            }
-            "Exists" | "DoesNotExist" if !values.is_zero() => {
-                values.invalid("must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector");
-            }
-            "In" | "NotIn" | "Exists" | "DoesNotExist" => {}
-            _ => requirement.child("operator").invalid("not a valid selector operator"),
+        (0..misfits(scope)).for_each(|_| list.invalid_text(internal::dump("ScopeSelector", &selector), MISFIT));
+        scope_requirement(list.holding(requirement));
+    }
+    conflicts(list.holding(&spec["scopes"]), &named);
+}
+
+fn conflicts(field: Field, scopes: &[&str]) {
+    for pair in [["BestEffort", "NotBestEffort"], ["Terminating", "NotTerminating"]] {
+        if pair.iter().all(|scope| scopes.contains(scope)) {
+            field.invalid_as(field.value, "conflicting scopes");
         }
+    }
+}
+
+fn scope_requirement(requirement: Field) {
+    let scope = requirement.str("scopeName");
+    let takes_values = matches!(scope, "PriorityClass" | "VolumeAttributesClass");
+    if SCOPES.contains(&scope) && !takes_values && requirement["operator"] != "Exists" {
+        requirement.child("operator").invalid(
+            "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, \
+             ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or \
+             ResourceQuotaScopeCrossNamespacePodAffinity",
+        );
+    }
+    let values = requirement.child("values");
+    match requirement.str("operator") {
+        "In" | "NotIn" if values.is_zero() => {
+            values.required("must be at least one value when `operator` is 'In' or 'NotIn' for scope selector");
+        }
+        "Exists" | "DoesNotExist" if !values.is_zero() => {
+            values.invalid("must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector");
+        }
+        "In" | "NotIn" | "Exists" | "DoesNotExist" => {}
+        _ => requirement.child("operator").invalid("not a valid selector operator"),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Validation of `metadata`, labels and label selectors.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::field::{Field, IMMUTABLE, errors};
@@ -241,7 +243,7 @@ pub(crate) fn selector_text(selector: &Value) -> String {
 
 /// A list of `metav1.Condition`s.
 pub(super) fn conditions(status: Field) {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     for condition in status.each("conditions") {
         condition.child("type").unique(&mut seen);
         condition.child("type").syntax(names::qualified_name);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::json::Json;
 use super::kind::{Kind, SentStatus};
 use super::{names, net};
+use crate::clock::format_time;
 use crate::error::Result;
 use crate::rules::Context;
 
@@ -31,8 +32,8 @@ fn prepare_signing_request(cx: &Context<'_>, request: &mut Value, old: Option<&V
         request.copy_from(old, "status.certificate");
     }
     for condition in request.list_mut("status.conditions") {
-        condition.fill("lastUpdateTime", crate::clock::format_time(cx.now));
-        condition.fill("lastTransitionTime", crate::clock::format_time(cx.now));
+        condition.fill("lastUpdateTime", format_time(cx.now));
+        condition.fill("lastTransitionTime", format_time(cx.now));
     }
     Ok(())
 }

@@ -84,7 +84,7 @@ fn binding(binding: Field) {
             if !namespaced {
                 subject.child("namespace").require();
             }
-        } else if subject.child("kind").one_of(&["ServiceAccount", "User", "Group"]) {
+        } else if subject.child("kind").check_one_of(&["ServiceAccount", "User", "Group"]) {
             subject.child("apiGroup").one_of(&[GROUP]);
         }
     }

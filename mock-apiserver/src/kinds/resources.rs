@@ -8,6 +8,7 @@ use super::field::{Field, NON_NEGATIVE};
 use super::json::Json;
 use super::names;
 use super::quantity::Quantity;
+use crate::error::FieldError;
 
 /// Amounts by resource name.
 pub(super) type Amounts = BTreeMap<String, Quantity>;
@@ -171,7 +172,7 @@ fn claim_references(resources: Field, claims: &[Value]) {
             } else {
                 format!(": {}", Vec::from_iter(known).join(", "))
             };
-            let mut error = crate::error::FieldError::not_found(claim, name);
+            let mut error = FieldError::not_found(claim, name);
             error.detail = format!("must be one of the names in pod.spec.resourceClaims{known}");
             claim.report(error);
         }

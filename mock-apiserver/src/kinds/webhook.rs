@@ -81,7 +81,7 @@ fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
     webhook.child("failurePolicy").one_of(&["Fail", "Ignore"]);
     webhook.child("matchPolicy").one_of(&["Equivalent", "Exact"]);
     match webhook.opt("sideEffects") {
-        Some(effects) => _ = effects.one_of(&["None", "NoneOnDryRun"]),
+        Some(effects) => effects.one_of(&["None", "NoneOnDryRun"]),
         None => webhook.child("sideEffects").required("must specify one of None, NoneOnDryRun"),
     }
     if !(1..=30).contains(&webhook.int("timeoutSeconds")) {
@@ -124,14 +124,12 @@ fn review_versions(versions: Field) {
 fn rule(rule: Field) {
     for (name, what) in [("operations", "operations"), ("apiGroups", "API groups"), ("apiVersions", "API versions")] {
         let list = rule.child(name);
-        if list.require() && list.list("").len() > 1 && list.strs("").contains(&"*") {
+        if list.check_present() && list.list("").len() > 1 && list.strs("").contains(&"*") {
             list.invalid(format_args!("if '*' is present, must not specify other {what}"));
         }
         match name {
-            "operations" => {
-                list.each("").for_each(|one| _ = one.one_of(&["*", "CONNECT", "CREATE", "DELETE", "UPDATE"]))
-            }
-            "apiVersions" => list.each("").for_each(|one| _ = one.require()),
+            "operations" => list.each("").for_each(|one| one.one_of(&["*", "CONNECT", "CREATE", "DELETE", "UPDATE"])),
+            "apiVersions" => list.each("").for_each(|one| one.require()),
             _ => {}
         }
     }
@@ -142,7 +140,7 @@ fn rule(rule: Field) {
 fn resources(resources: Field) {
     resources.require();
     let all = resources.strs("");
-    for (index, resource) in resources.each("").enumerate().filter(|(_, resource)| resource.require()) {
+    for (index, resource) in resources.each("").enumerate().filter(|(_, resource)| resource.check_present()) {
         let Some((parent, subresource)) = resource.text().split_once('/') else { continue };
         for wildcard in [format!("{parent}/*"), format!("*/{subresource}")]
             .iter()

@@ -31,6 +31,12 @@ impl Policy {
         Some([read("enforce").unwrap_or_else(open), read("warn").or_else(|| read("enforce")).unwrap_or_else(open)])
     }
 
+    fn warn(&self, cx: &Context<'_>, pod: &Value) {
+        if let Some(breach) = self.breach(pod) {
+            cx.warn(format!("would violate {breach}"));
+        }
+    }
+
     fn breach(&self, pod: &Value) -> Option<String> {
         let faults = if self.level == 0 { Vec::new() } else { standards::faults(pod, self.level == 2) };
         (!faults.is_empty())
@@ -47,7 +53,7 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> 
     if let Some(breach) = enforced.breach(pod) {
         return Err(forbid(cx, pod, format_args!("violates {breach}")));
     }
-    warned.breach(pod).into_iter().for_each(|breach| cx.warn(format!("would violate {breach}")));
+    warned.warn(cx, pod);
     Ok(())
 }
 
@@ -56,7 +62,7 @@ pub(in crate::kinds) fn review_template(cx: &Context<'_>, object: &Value, _: Opt
     let template =
         ["spec.template", "spec.jobTemplate.spec.template", "template"].into_iter().find(|path| object.has(path));
     if let Some((path, [_, warned])) = template.filter(|_| cx.subresource.is_empty()).zip(Policy::of_namespace(cx)) {
-        warned.breach(object.at(path)).into_iter().for_each(|breach| cx.warn(format!("would violate {breach}")));
+        warned.warn(cx, object.at(path));
     }
     Ok(())
 }

@@ -71,7 +71,8 @@ fn strategy(strategy: Field) {
 }
 
 fn status(deployment: Field, old: &Value) {
-    let names = "observedGeneration replicas updatedReplicas readyReplicas availableReplicas unavailableReplicas collisionCount";
+    let names = "observedGeneration replicas updatedReplicas readyReplicas availableReplicas \
+                 unavailableReplicas collisionCount";
     let order = [
         ("updatedReplicas", "replicas", "status.replicas"),
         ("readyReplicas", "replicas", "status.replicas"),

@@ -73,7 +73,7 @@ fn controller_spec(controller: Field) {
     spec.child("minReadySeconds").non_negative();
     spec.child("selector").require();
     spec.child("replicas").non_negative();
-    if spec.child("template").require() {
+    if spec.child("template").check_present() {
         super::template_matches(spec, &json!({"matchLabels": spec["selector"]}));
         pod::spec::template(spec.child("template"));
         super::runs_forever(spec, "ReplicationController");

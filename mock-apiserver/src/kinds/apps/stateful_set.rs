@@ -1,5 +1,7 @@
 //! StatefulSets.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::WORKLOAD;
@@ -53,7 +55,7 @@ fn spec(spec: Field, is_new: bool) {
         spec.child("podManagementPolicy").invalid("must be 'OrderedReady' or 'Parallel'");
     }
     strategy(spec.child("updateStrategy"));
-    RETENTION.iter().for_each(|path| _ = spec.child(path).one_of(&["Retain", "Delete"]));
+    RETENTION.iter().for_each(|path| spec.child(path).one_of(&["Retain", "Delete"]));
     if is_new {
         spec.each("volumeClaimTemplates").for_each(|template| claim::check_spec(template.child("spec")));
     }
@@ -73,8 +75,7 @@ fn spec(spec: Field, is_new: bool) {
 /// The pod template with the volumes that the controller will give it.
 fn with_claims(spec: &Value) -> Value {
     let claimed = |name: &str| !spec.find("volumeClaimTemplates", "metadata.name", name).is_null();
-    let names: std::collections::BTreeSet<_> =
-        spec.list("volumeClaimTemplates").iter().map(|claim| claim.str("metadata.name")).collect();
+    let names: BTreeSet<_> = spec.list("volumeClaimTemplates").iter().map(|claim| claim.str("metadata.name")).collect();
     let claims = names.into_iter().map(|name| json!({"name": name, "persistentVolumeClaim": {"claimName": name}}));
     let others = spec.list("template.spec.volumes").iter().filter(|volume| !claimed(volume.str("name"))).cloned();
     let mut template = spec["template"].clone();

@@ -40,7 +40,8 @@ const AUTOSCALER: Kind = Kind {
 };
 
 fn cpu_metric(utilization: i64) -> Value {
-    json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": utilization}}})
+    let target = json!({"type": "Utilization", "averageUtilization": utilization});
+    json!({"type": "Resource", "resource": {"name": "cpu", "target": target}})
 }
 
 fn default(scaler: &mut Value) {
@@ -93,14 +94,16 @@ fn metric(metric: Field) {
     }
     kind.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]);
     let given: Vec<_> = SOURCES.iter().filter_map(|(_, name)| Some((*name, metric.opt(name)?))).collect();
-    given.first().into_iter().for_each(|(name, field)| source(name, *field));
+    if let Some((name, field)) = given.first() {
+        source(name, *field);
+    }
     let expected = SOURCES.iter().find(|(known, _)| *known == kind.text()).map(|(_, name)| *name);
     match expected {
         Some(name) if !metric.has(name) => {
             metric.child(name).required("must populate information for the given metric source")
         }
         Some(_) => {}
-        None => _ = kind.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]),
+        None => kind.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]),
     }
     for (_, field) in given.iter().filter(|(name, _)| given.len() != 1 && Some(*name) != expected) {
         field.forbidden("must populate the given metric source only");

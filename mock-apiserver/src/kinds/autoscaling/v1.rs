@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{SOURCES, cpu_metric};
 use crate::kinds::internal;
-use crate::kinds::json::Json;
+use crate::kinds::json::{Json, is_zero};
 
 const PREFIX: &str = "autoscaling.alpha.kubernetes.io/";
 
@@ -82,7 +82,7 @@ pub(super) fn from_storage(scaler: &mut Value) {
         ("behavior", "Behavior", scaler.remove("spec.behavior")),
         ("conditions", "ScalerCondition", scaler.remove("status.conditions")),
     ];
-    for (name, layout, value) in annotations.iter().filter(|(.., value)| !crate::kinds::json::is_zero(value)) {
+    for (name, layout, value) in annotations.iter().filter(|(.., value)| !is_zero(value)) {
         scaler.put_key("metadata.annotations", &format!("{PREFIX}{name}"), internal::dump(layout, value));
     }
 }

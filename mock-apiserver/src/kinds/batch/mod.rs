@@ -11,7 +11,7 @@ use super::field::Field;
 use super::json::{Json, same};
 use super::kind::{Kind, Recheck};
 use super::{internal, metadata, names, pod};
-use crate::error::Result;
+use crate::error::{FieldError, Result};
 use crate::rules::Context;
 
 const TEMPLATE_LABELS: &str = "spec.template.metadata.labels";
@@ -173,8 +173,10 @@ fn update(job: Field, old: &Value) {
 fn template_update(template: Field, old: &Value, movable: bool) {
     let mut allowed = old.clone();
     if movable {
-        let paths = "spec.affinity.nodeAffinity spec.nodeSelector spec.tolerations spec.schedulingGates metadata.annotations metadata.labels";
-        paths.split(' ').for_each(|path| allowed.copy_from(&template, path));
+        let placement = ["spec.affinity.nodeAffinity", "spec.nodeSelector", "spec.tolerations", "spec.schedulingGates"];
+        for path in placement.into_iter().chain(["metadata.annotations", "metadata.labels"]) {
+            allowed.copy_from(&template, path);
+        }
         if allowed.at("spec.affinity") == &json!({}) {
             allowed.put("spec.affinity", template.at("spec.affinity").as_object().map(|_| json!({})));
         }
@@ -186,7 +188,7 @@ fn template_update(template: Field, old: &Value, movable: bool) {
 
 fn cron_spec(spec: Field) {
     let schedule = spec.child("schedule");
-    if schedule.require() {
+    if schedule.check_present() {
         schedule.invalid_each(schedule::fault(schedule.text()));
         if schedule.text().contains("TZ") {
             schedule.invalid("cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
@@ -203,7 +205,7 @@ fn cron_spec(spec: Field) {
         selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` will be auto-generated");
     }
     if let Some(manual) = job.filled("manualSelector") {
-        manual.report(crate::error::FieldError::not_supported(manual, true, &["nil", "false"]));
+        manual.report(FieldError::not_supported(manual, true, &["nil", "false"]));
     }
     spec.child("successfulJobsHistoryLimit").non_negative();
     spec.child("failedJobsHistoryLimit").non_negative();

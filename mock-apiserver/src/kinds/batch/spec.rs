@@ -22,7 +22,8 @@ pub(super) fn with_selector(spec: Field) {
 }
 
 pub(super) fn without_selector(spec: Field) {
-    let counts = "parallelism completions activeDeadlineSeconds backoffLimit ttlSecondsAfterFinished backoffLimitPerIndex maxFailedIndexes";
+    let counts = "parallelism completions activeDeadlineSeconds backoffLimit ttlSecondsAfterFinished \
+                  backoffLimitPerIndex maxFailedIndexes";
     counts.split(' ').for_each(|name| spec.child(name).non_negative());
     if spec.has("maxFailedIndexes") && !spec.has("backoffLimitPerIndex") {
         spec.child("backoffLimitPerIndex").required("when maxFailedIndexes is specified");
@@ -44,7 +45,8 @@ pub(super) fn without_selector(spec: Field) {
     let restart = spec.child("template.spec.restartPolicy");
     if restart.text() == "Always" {
         restart.required("valid values: \"OnFailure\", \"Never\"");
-    } else if restart.one_of(&["OnFailure", "Never"]) && spec.has("podFailurePolicy") && restart.text() != "Never" {
+    } else if restart.check_one_of(&["OnFailure", "Never"]) && spec.has("podFailurePolicy") && restart.text() != "Never"
+    {
         restart.invalid("only \"Never\" is supported when podFailurePolicy is specified");
     }
 }
@@ -80,7 +82,7 @@ fn failure_rule(spec: Field, rule: Field) {
         "FailIndex" if !spec.has("backoffLimitPerIndex") => {
             action.invalid("requires the backoffLimitPerIndex to be set")
         }
-        _ => _ = action.one_of(&ACTIONS),
+        _ => action.one_of(&ACTIONS),
     }
     rule.if_set("onExitCodes", |codes| exit_codes(spec, codes));
     rule.child("onPodConditions").at_most_items(20);
@@ -97,7 +99,7 @@ fn failure_rule(spec: Field, rule: Field) {
 
 fn exit_codes(spec: Field, codes: Field) {
     match codes.filled("operator") {
-        Some(operator) => _ = operator.one_of(&["In", "NotIn"]),
+        Some(operator) => operator.one_of(&["In", "NotIn"]),
         None => codes.child("operator").required(r#"valid values: ["In" "NotIn"]"#),
     }
     let known = |name: &Field| {

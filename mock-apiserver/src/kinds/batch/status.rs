@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::error::quote;
 use crate::kinds::field::{self, Field, IMMUTABLE};
+use crate::kinds::internal;
 use crate::kinds::json::Json;
 
 /// Rising, disjoint intervals, written `1,3-5`.
@@ -32,7 +33,8 @@ impl Indexes {
                 [first, last] => rising(index(first)?, index(last)?).and(Ok((index(first)?, index(last)?)))?,
                 _ => {
                     return Err(format!(
-                        "the fragment {} violates the requirement that an index interval can have at most two parts separated by '-'",
+                        "the fragment {} violates the requirement that an index interval \
+                         can have at most two parts separated by '-'",
                         quote(fragment)
                     ));
                 }
@@ -143,8 +145,7 @@ fn finished(job: Field, status: Field) {
         status.child("startTime").required("startTime is required for finished job");
     }
     if let Some(uncounted) = status.filled("uncountedTerminatedPods") {
-        uncounted
-            .invalid_text(crate::kinds::internal::dump("UncountedPods", &uncounted), "must be empty for finished job");
+        uncounted.invalid_text(internal::dump("UncountedPods", &uncounted), "must be empty for finished job");
     }
     if status.int("terminating") > 0 {
         status.child("terminating").invalid("terminating>0 is invalid for finished job");

@@ -11,7 +11,9 @@ use super::kind::{Kind, MetadataRules, Recheck};
 pub(super) static SERVICE_ACCOUNT: Kind = Kind {
     prepare: |_, account, _| {
         for secret in account.list_mut("secrets") {
-            secret.as_object_mut().into_iter().for_each(|reference| reference.retain(|key, _| key == "name"));
+            if let Some(reference) = secret.as_object_mut() {
+                reference.retain(|key, _| key == "name");
+            }
         }
         Ok(())
     },

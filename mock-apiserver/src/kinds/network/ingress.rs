@@ -94,7 +94,7 @@ fn path(route: Field) {
     };
     let path = route.child("path");
     let strict = matches!(kind.text(), "Exact" | "Prefix");
-    if kind.one_of(&["Exact", "ImplementationSpecific", "Prefix"])
+    if kind.check_one_of(&["Exact", "ImplementationSpecific", "Prefix"])
         && !path.text().starts_with('/')
         && (strict || !path.is_zero())
     {

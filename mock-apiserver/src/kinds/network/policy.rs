@@ -49,7 +49,7 @@ fn spec(policy: Field) {
     if types.list("").len() > 2 {
         return types.invalid("may not specify more than two policyTypes");
     }
-    types.each("").for_each(|kind| _ = kind.one_of(&["Ingress", "Egress"]));
+    types.each("").for_each(|kind| kind.one_of(&["Ingress", "Egress"]));
 }
 
 fn port(entry: Field) {

@@ -86,8 +86,8 @@ fn evict(cx: &Context<'_>, eviction: &Value) -> Result<()> {
         |name: &str| options["preconditions"][name].as_str().is_none_or(|wanted| wanted == pod["metadata"].str(name));
     if holds("uid") && holds("resourceVersion") {
         let marked = cx.modify(PODS, cx.namespace, cx.name, &mut |pod| {
-            let reason = "EvictionByEvictionAPI";
-            let condition = json!({"type": "DisruptionTarget", "status": "True", "reason": reason, "message": "Eviction API: evicting"});
+            let (reason, message) = ("EvictionByEvictionAPI", "Eviction API: evicting");
+            let condition = json!({"type": "DisruptionTarget", "status": "True", "reason": reason, "message": message});
             set_condition(pod, condition, cx.now);
             Ok(())
         })?;

@@ -108,7 +108,7 @@ fn ports(container: Field) {
                 name.unique(&mut names);
             }
         }
-        if port.child("containerPort").require() {
+        if port.child("containerPort").check_present() {
             net::port(port.child("containerPort"));
         }
         port.if_filled("hostPort", net::port);
@@ -270,7 +270,7 @@ fn handler(handler: Field, pod: &Pod) {
     let mut given = kinds.into_iter().filter_map(|name| Some((name, handler.opt(name)?)));
     let Some((name, action)) = given.next() else { return handler.required("must specify a handler type") };
     match name {
-        "exec" => _ = action.child("command").require(),
+        "exec" => action.child("command").require(),
         "httpGet" => {
             net::port_or_name(action.child("port"));
             action.child("scheme").one_of(&["HTTP", "HTTPS"]);

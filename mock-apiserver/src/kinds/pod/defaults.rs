@@ -161,7 +161,7 @@ pub(in crate::kinds) fn drop_gated(spec: &mut Value) {
             if !container.remove("lifecycle.stopSignal").is_null() && container.map("lifecycle").is_empty() {
                 container.remove("lifecycle");
             }
-            container.list_mut("env").iter_mut().for_each(|variable| _ = variable.remove("valueFrom.fileKeyRef"));
+            container.list_mut("env").iter_mut().for_each(|variable| variable.unset("valueFrom.fileKeyRef"));
         }
     }
     drop_image_volumes(spec);

@@ -32,7 +32,7 @@ const BYTE_DIVISORS: [&str; 13] = ["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki
 
 pub(super) fn field(reference: Field, supported: &[&str]) {
     let path = reference.child("fieldPath");
-    if !path.require() {
+    if !path.check_present() {
         return;
     }
     let refuse = |why: String| path.invalid(format_args!("error converting fieldPath: {why}"));

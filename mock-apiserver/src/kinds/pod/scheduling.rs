@@ -149,7 +149,7 @@ pub(in crate::kinds) fn tolerations(holder: Field) {
             "Exists" if toleration.has("value") => {
                 operator.invalid_as(toleration.str("value"), "value must be empty when `operator` is 'Exists'");
             }
-            _ => _ = operator.one_of(&["Equal", "Exists"]),
+            _ => operator.one_of(&["Equal", "Exists"]),
         }
         effect.optional_one_of(&EFFECTS);
     }

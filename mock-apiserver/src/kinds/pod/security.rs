@@ -61,7 +61,7 @@ fn sysctls(spec: Field, context: Field) {
         let name = sysctl.child("name");
         let segment =
             |part: &str| names::dns_label(&part.replace('_', "-")).iter().all(|fault| fault.contains("no more"));
-        if name.require() && (name.text().len() > 253 || !name.text().split(['.', '/']).all(segment)) {
+        if name.check_present() && (name.text().len() > 253 || !name.text().split(['.', '/']).all(segment)) {
             name.invalid(format_args!("must have at most 253 characters and match regex ^{SYSCTL}$"));
         } else if !name.is_zero() {
             name.unique(&mut seen);
@@ -79,7 +79,7 @@ fn sysctls(spec: Field, context: Field) {
 
 fn seccomp(profile: Field) {
     match profile.filled("type") {
-        Some(kind) => _ = kind.one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
+        Some(kind) => kind.one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
         None => profile.child("type").required("type is required when seccompProfile is set"),
     }
     let path = profile.child("localhostProfile");
@@ -102,7 +102,7 @@ fn app_armor(profile: Field) {
         "RuntimeDefault" | "Unconfined" if name.is_null() => {}
         "RuntimeDefault" | "Unconfined" => name.invalid("can only be set when AppArmor type is Localhost"),
         "" => profile.child("type").required("type is required when appArmorProfile is set"),
-        _ => _ = profile.child("type").one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
+        _ => profile.child("type").one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
     }
 }
 

@@ -60,7 +60,7 @@ fn source(volume: Field) {
             mode(source.child("defaultMode"));
             source.each("items").for_each(key_to_path);
         }
-        "persistentVolumeClaim" => _ = source.child("claimName").require(),
+        "persistentVolumeClaim" => source.child("claimName").require(),
         "downwardAPI" => {
             mode(source.child("defaultMode"));
             source.list("items").iter().for_each(|file| downward_file(source.holding(file)));

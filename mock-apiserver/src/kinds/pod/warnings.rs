@@ -10,7 +10,7 @@ use super::spec::{APP_ARMOR_PREFIX, POD_SECCOMP, SECCOMP_PREFIX};
 use crate::error::quote;
 use crate::kinds::field::Field;
 use crate::kinds::json::Json;
-use crate::kinds::{internal, net, resources, storage};
+use crate::kinds::{internal, names, net, resources, storage};
 
 const NO_SELECTOR: &str = "a null labelSelector results in matching no pod";
 const OLD_ANNOTATIONS: [(&str, &str); 3] = [
@@ -97,7 +97,9 @@ fn bytes(holder: Field, list: &str) {
 
 fn placement(spec: Field) {
     for (key, label) in spec.entries("nodeSelector") {
-        old_node_label(key).into_iter().for_each(|why| label.warn(why));
+        if let Some(why) = old_node_label(key) {
+            label.warn(why);
+        }
     }
     for constraint in spec.each("topologySpreadConstraints") {
         node_label_key(constraint.child("topologyKey"));
@@ -110,7 +112,7 @@ fn placement(spec: Field) {
         node_term(term.child("preference"));
         for requirement in term.each("preference.matchExpressions") {
             for value in requirement.each("values") {
-                for fault in crate::kinds::names::label_value(value.text()) {
+                for fault in names::label_value(value.text()) {
                     value.warn(format_args!("{} is invalid, {fault}", value.text()));
                 }
             }
@@ -169,7 +171,8 @@ fn ports(spec: Field) {
                 let alike = |key: &str| value[key] == other[key];
                 if port.has("name") && alike("name") {
                     port.warn(format_args!(
-                        "duplicate port name {} with {path}, services and probes that select ports by name will use {path}",
+                        "duplicate port name {} with {path}, \
+                         services and probes that select ports by name will use {path}",
                         quote(port.str("name"))
                     ));
                 }

@@ -36,7 +36,7 @@ pub(in crate::kinds) static SLICE: Kind = Kind {
     },
     generation: &["addressType", "endpoints", "ports", "metadata.labels"],
     prepare: |_, slice, _| {
-        slice.list_mut("endpoints").iter_mut().for_each(|endpoint| _ = endpoint.remove("deprecatedTopology"));
+        slice.list_mut("endpoints").iter_mut().for_each(|endpoint| endpoint.unset("deprecatedTopology"));
         Ok(())
     },
     plain_metadata_update: Some(""),

@@ -68,7 +68,7 @@ fn default(service: &mut Value) {
     let spec = service.slot("spec");
     spec.fill_zero("sessionAffinity", "None");
     match spec.str("sessionAffinity") {
-        "None" => _ = spec.remove("sessionAffinityConfig"),
+        "None" => spec.unset("sessionAffinityConfig"),
         "ClientIP" => spec.fill("sessionAffinityConfig.clientIP.timeoutSeconds", 10800),
         _ => {}
     }
@@ -155,7 +155,7 @@ fn follow_cluster_ip(spec: &mut Value, old: &Value) {
 fn drop_for_type(spec: &mut Value, old: &Value) {
     let mut clear = |applies: fn(&Value) -> bool, names: &[&str]| {
         if applies(old) && !applies(spec) && names.iter().all(|name| spec[name] == old[name]) {
-            names.iter().for_each(|name| _ = spec.remove(name));
+            names.iter().for_each(|name| spec.unset(name));
         }
     };
     clear(has_cluster_ip, &["clusterIP", "clusterIPs"]);
@@ -170,7 +170,7 @@ fn drop_for_type(spec: &mut Value, old: &Value) {
         && !has_node_ports(spec)
         && node_ports(spec).iter().all(|port| node_ports(old).contains(port))
     {
-        spec.list_mut("ports").iter_mut().for_each(|port| _ = port.remove("nodePort"));
+        spec.list_mut("ports").iter_mut().for_each(|port| port.unset("nodePort"));
     }
 }
 

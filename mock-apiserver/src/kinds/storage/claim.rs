@@ -79,7 +79,7 @@ pub(in crate::kinds) fn check_spec(spec: Field) {
     metadata::selector(spec.child("selector"));
     super::access_modes(spec);
     let size = spec.key("resources", "storage").holding(spec.value.at("resources.requests.storage"));
-    if size.require() {
+    if size.check_present() {
         super::positive(size);
     }
     spec.child("storageClassName").optional_syntax(names::dns_subdomain);

@@ -25,7 +25,9 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
     warn: |class, _| {
         for term in class.each("allowedTopologies") {
             for key in term.each("matchLabelExpressions") {
-                warnings::old_node_label(key.str("key")).into_iter().for_each(|why| key.child("key").warn(why));
+                if let Some(why) = warnings::old_node_label(key.str("key")) {
+                    key.child("key").warn(why);
+                }
             }
         }
     },
@@ -109,7 +111,7 @@ pub(in crate::kinds) static CAPACITY: Kind = Kind {
 const VERSIONED: Kind = Kind { unconditional_update: false, returns_deleted_object: true, ..Kind::PLAIN };
 
 fn provisioner(name: Field) {
-    if name.require() {
+    if name.check_present() {
         name.syntax_of(&name.text().to_lowercase(), names::qualified_name);
     }
 }
@@ -123,7 +125,7 @@ fn parameters(parameters: Field) {
 fn class(class: Field) {
     provisioner(class.child("provisioner"));
     parameters(class.child("parameters"));
-    class.if_filled("reclaimPolicy", |policy| _ = policy.one_of(&["Delete", "Retain"]));
+    class.if_filled("reclaimPolicy", |policy| policy.one_of(&["Delete", "Retain"]));
     class.child("volumeBindingMode").one_of(&["Immediate", "WaitForFirstConsumer"]);
     let terms = class.list("allowedTopologies");
     for (index, term) in class.each("allowedTopologies").enumerate() {

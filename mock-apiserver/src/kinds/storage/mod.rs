@@ -15,7 +15,7 @@ const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
 fn access_modes(spec: Field) {
     const MODES: [&str; 4] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
     let known: Vec<_> =
-        spec.list("accessModes").iter().filter(|mode| spec.named("accessModes", mode).one_of(&MODES)).collect();
+        spec.list("accessModes").iter().filter(|mode| spec.named("accessModes", mode).check_one_of(&MODES)).collect();
     if known.iter().any(|mode| *mode == "ReadWriteOncePod") && known.iter().any(|mode| *mode != "ReadWriteOncePod") {
         spec.child("accessModes").forbidden("may not use ReadWriteOncePod with other access modes");
     }

@@ -49,7 +49,7 @@ pub(in crate::kinds) fn driver_name(name: Field) {
 pub(in crate::kinds) fn check(name: &str, source: Field) {
     let required = match name {
         "hostPath" | "local" => {
-            if source.child("path").require() {
+            if source.child("path").check_present() {
                 no_backsteps(source.child("path"));
                 source.child("type").optional_one_of(&HOST_PATH_TYPES);
             }
@@ -82,7 +82,7 @@ pub(in crate::kinds) fn check(name: &str, source: Field) {
         "storageos" => "volumeName",
         _ => "",
     };
-    required.split_whitespace().for_each(|name| _ = source.child(name).require());
+    required.split_whitespace().for_each(|name| source.child(name).require());
 }
 
 pub(in crate::kinds) fn warn(holder: Field) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{VOLUME_MODES, source};
 use crate::clock::format_time;
-use crate::error::Result;
+use crate::error::{FieldError, Result};
 use crate::kinds::field::Field;
 use crate::kinds::json::{Json, same};
 use crate::kinds::kind::{Kind, Recheck, SentStatus};
@@ -58,7 +58,7 @@ fn spec(spec: Field) {
     let capacity = spec.child("capacity");
     capacity.require();
     if !capacity.has("storage") || capacity.map("").len() > 1 {
-        capacity.report(crate::error::FieldError::not_supported(capacity, capacity.value, &["storage"]));
+        capacity.report(FieldError::not_supported(capacity, capacity.value, &["storage"]));
     }
     for (_, amount) in capacity.entries("") {
         super::non_negative(amount);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::age;
 use crate::kinds::json::Json;
+use crate::kinds::metadata::selector_text;
 
 pub(super) const NONE: &str = "<none>";
 pub(super) const NAME: Column = Column { format: "name", ..text("Name", "metadata.name") };
@@ -114,7 +115,7 @@ pub(super) fn labels(labels: &Value) -> Value {
 }
 
 pub(super) fn selector(selector: &Value) -> Value {
-    let text = crate::kinds::metadata::selector_text(selector);
+    let text = selector_text(selector);
     if text.is_empty() { NONE.into() } else { text.into() }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::column::{AGE, Column, NAME, NONE, computed, flag, joined, or, text};
 use crate::kinds::json::Json;
-use crate::kinds::storage::class_of;
+use crate::kinds::storage::{DEFAULT_CLASS_ANNOTATIONS, class_of};
 
 const STATUS: Column = computed("Status", |object| {
     if object.has("metadata.deletionTimestamp") { "Terminating" } else { object.str("status.phase") }.into()
@@ -91,6 +91,6 @@ fn access_modes(holder: &Value) -> Value {
 
 fn class_name(class: &Value) -> Value {
     let marked = |key: &&str| class.at("metadata.annotations")[key] == "true";
-    let mark = if crate::kinds::storage::DEFAULT_CLASS_ANNOTATIONS.iter().any(marked) { " (default)" } else { "" };
+    let mark = if DEFAULT_CLASS_ANNOTATIONS.iter().any(marked) { " (default)" } else { "" };
     format!("{}{mark}", class.str("metadata.name")).into()
 }
