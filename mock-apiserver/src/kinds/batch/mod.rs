@@ -31,7 +31,9 @@ pub(super) static JOB: Kind = Kind {
         apps::warn_of_template(job, old);
     },
     // The labels that it took from its template after they were generated.
-    stored_incomplete: |job| job.map("metadata.labels").len() == 4 && job.at("metadata.labels") == job.at(TEMPLATE_LABELS),
+    stored_incomplete: |job| {
+        job.map("metadata.labels").len() == 4 && job.at("metadata.labels") == job.at(TEMPLATE_LABELS)
+    },
     orphans_by_default: true,
     selectable: &[("status.successful", "status.succeeded", "0")],
     ..WORKLOAD
@@ -79,7 +81,6 @@ fn default_nested(job: &mut Value) {
 
 fn default(job: &mut Value) {
     default_nested(job);
-    job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
     let spec = job.slot("spec");
     if !spec.has("parallelism") {
         spec.fill("completions", 1);
@@ -98,9 +99,15 @@ fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
         .map(|(key, value)| (key, value.to_owned()))
 }
 
+/// A job without labels takes its template's. Whether the generated ones are among them, and whether validation sees
+/// them, follows from when the real server copies the object.
 fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(job.slot("spec.template.spec"));
 
+    let had_labels = job.has(TEMPLATE_LABELS);
+    if job.has("metadata.generateName") {
+        job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
+    }
     if old.is_none() && !job.flag("spec.manualSelector") {
         for (key, value) in generated_labels(job) {
             if key == UID_LABEL && job.at("spec.selector.matchLabels")[key].is_null() {
@@ -111,8 +118,7 @@ fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> 
             }
         }
     }
-    // The real server applies the default again when it reads the job back, so validation never sees these labels.
-    if names::label_value(job.str("metadata.name")).is_empty() {
+    if had_labels || names::label_value(job.str("metadata.name")).is_empty() {
         job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
     }
     Ok(())
