@@ -164,7 +164,7 @@ impl RealCluster {
             controllers: kubelet.map(|kubelet| Controllers::new(Roles { control_plane: !has_manager, kubelet })),
             manager: has_manager.then(|| Manager::new(discovered)),
             heartbeats: has_rivals.then(BTreeMap::new),
-            _scheduling: has_rivals.then(|| Policy::hold_scheduler(&tenant)).flatten(),
+            _rivals: has_rivals.then(|| Policy::hold_rivals(&tenant)).flatten(),
             setting_up: (has_manager && races_manager(scenario)).then(|| Policy::hold_controllers(&tenant)).flatten(),
             _undo: undo,
         })

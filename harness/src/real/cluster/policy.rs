@@ -25,46 +25,59 @@ impl Policy {
         let theirs = "has(object.metadata.managedFields) && \
                       object.metadata.managedFields.exists(m, m.manager == 'kube-controller-manager')";
         let allowed = format!("request.resource.resource in ['namespaces', 'serviceaccounts'] || !({theirs})");
-        let probe = (
-            "configmaps?fieldManager=kube-controller-manager&",
-            json!({"metadata": {"name": "probe"}, "data": {"a": ""}}),
-        );
-        Self::impose(tenant, "controllers", rule, &allowed, probe)
+        let mut policy = Self(tenant.clone(), Vec::new());
+        policy.add("controllers", rule, &policy.in_its_namespaces(), &allowed)?;
+        let probe = json!({"metadata": {"name": "probe"}, "data": {"a": ""}});
+        policy.await_refusal("configmaps?fieldManager=kube-controller-manager&", &probe);
+        Some(policy)
     }
 
-    /// Stops a real scheduler from binding the run's pods to real Nodes.
-    pub fn hold_scheduler(tenant: &Arc<Tenant>) -> Option<Self> {
-        let rule = json!({
+    /// Stops a real scheduler from binding the run's pods, and the cluster's controllers from editing its Nodes.
+    pub fn hold_rivals(tenant: &Arc<Tenant>) -> Option<Self> {
+        let (prefix, mut policy) = (tenant.names.prefix(), Self(tenant.clone(), Vec::new()));
+        let nodes = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]});
+        let allowed = "!request.userInfo.username.matches(\
+                       '^system:(kube-controller-manager|serviceaccount:kube-system:(node|ttl)-controller)$')";
+        policy.add("nodes", nodes, &format!("request.name.startsWith('{prefix}')"), allowed)?;
+        let bindings = json!({
             "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
             "resources": ["pods/binding", "bindings"],
         });
-        let allowed = format!("object.target.name.startsWith('{}')", tenant.names.prefix());
-        let probe = ("bindings?", json!({"metadata": {"name": "probe"}, "target": {"name": "probe"}}));
-        Self::impose(tenant, "scheduler", rule, &allowed, probe)
+        let allowed = format!(
+            "request.userInfo.username != 'system:kube-scheduler' && object.target.name.startsWith('{prefix}')"
+        );
+        policy.add("scheduler", bindings, &policy.in_its_namespaces(), &allowed)?;
+        policy.await_refusal("bindings?", &json!({"metadata": {"name": "probe"}, "target": {"name": "probe"}}));
+        Some(policy)
     }
 
-    /// Returns once a dry run of `probe` is refused. A cluster from before Kubernetes 1.30 does without.
-    fn impose(tenant: &Arc<Tenant>, what: &str, rule: Value, allowed: &str, probe: (&str, Value)) -> Option<Self> {
-        let (prefix, ledger) = (tenant.names.prefix(), &tenant.ledger);
-        let name = format!("{prefix}{what}");
-        let ours = format!("has(request.namespace) && request.namespace.startsWith('{prefix}')");
+    fn in_its_namespaces(&self) -> String {
+        format!("has(request.namespace) && request.namespace.startsWith('{}')", self.0.names.prefix())
+    }
+
+    /// Refuses the requests of `rule` that are `ours` and not `allowed`. A cluster from before Kubernetes 1.30 cannot.
+    fn add(&mut self, what: &str, rule: Value, ours: &str, allowed: &str) -> Option<()> {
+        let (name, ledger) = (format!("{}{what}", self.0.names.prefix()), &self.0.ledger);
         let policy = json!({
             "failurePolicy": "Ignore", "matchConstraints": {"resourceRules": [rule]},
             "matchConditions": [{"name": "ours", "expression": ours}],
             "validations": [{"expression": allowed, "message": MARK}],
         });
         let binding = json!({"policyName": name, "validationActions": ["Deny"]});
-        let mut imposed = Self(tenant.clone(), Vec::new());
         for (plural, spec) in [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)]
         {
             let collection = Collection::new("admissionregistration.k8s.io/v1", plural);
             ledger.create(&collection, &json!({"metadata": {"name": name}, "spec": spec})).ok()?;
-            imposed.1.extend(ledger.find(&collection, &name));
+            self.1.extend(ledger.find(&collection, &name));
         }
-        let path = format!("/api/v1/namespaces/{}/{}dryRun=All", tenant.names.namespace("default"), probe.0);
-        let refused = || ledger.link.call(Method::POST, &path, &probe.1).is_err_and(|it| it.message.contains(MARK));
-        poll(TAKING_EFFECT, refused);
-        Some(imposed)
+        Some(())
+    }
+
+    /// Returns once a dry run of creating `probe` is refused. `target` is a resource and the start of a query.
+    fn await_refusal(&self, target: &str, probe: &Value) {
+        let path = format!("/api/v1/namespaces/{}/{target}dryRun=All", self.0.names.namespace("default"));
+        let link = &self.0.ledger.link;
+        poll(TAKING_EFFECT, || link.call(Method::POST, &path, probe).is_err_and(|it| it.message.contains(MARK)));
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) struct Run {
     pub setting_up: Option<Policy>,
     /// Where a node controller would take silent Nodes for dead: a heartbeat for each of the run's.
     pub heartbeats: Option<BTreeMap<String, Task>>,
-    pub _scheduling: Option<Policy>,
+    pub _rivals: Option<Policy>,
     pub _undo: Undo,
 }
 
