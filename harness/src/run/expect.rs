@@ -56,10 +56,16 @@ impl Run<'_> {
             self.wait_for(expect.within.min(self.driver.wait_limit().unwrap_or(expect.within)), &mut decided)?;
             return self.pass_time(expect.lasting.unwrap_or_default());
         }
-        let (within, began) = (self.stretched(expect.within), self.now);
+        let (mut within, began) = (self.stretched(expect.within), self.now);
         let limit = self.driver.wait_limit().filter(|&limit| limit < within);
-        let decided = self.wait_for(limit.unwrap_or(within), &mut decided)?;
-        if let Some(limit) = limit.filter(|_| !decided && !self.is_disturbed()) {
+        let mut is_decided = self.wait_for(limit.unwrap_or(within), &mut decided)?;
+        // A plan's fault may have fired only during the wait.
+        let recovery = self.stretched(expect.within).saturating_sub(within);
+        if !is_decided && !recovery.is_zero() {
+            within = within.saturating_add(recovery);
+            is_decided = self.wait_for(recovery, &mut decided)?;
+        }
+        if let Some(limit) = limit.filter(|_| !is_decided && !self.is_disturbed()) {
             return Err(Verdict::Skipped(format!("it waits longer than {limit:?} on real time")));
         }
         if observer.unmet.is_some() {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     explore::Interference,
-    gate::{Arrival, Destination, Invocation, Summary},
+    gate::{Arrival, Destination, Invocation, Summary, faults},
     json,
     outcome::{Actor, EntryKind, FailureKind},
     scenario::{FaultKind, Kind},
@@ -92,7 +92,14 @@ impl<'a> Run<'a> {
         if let Some(sent) = &mut self.traffic.sent {
             sent.push((request.clone(), old));
         }
-        let fault = if planned.is_some() { planned } else { self.fault_for(&request)? };
+        // A plan must not get a write through that the scenario refuses.
+        let is_refused = |scripted: Option<FaultKind>| scripted.is_some_and(|fault| !faults::is_applied(fault));
+        let fault = match planned {
+            None => self.fault_for(&request)?,
+            Some(FaultKind::Crash) if is_refused(self.fault_for(&request)?) => Some(FaultKind::CrashBefore),
+            Some(FaultKind::LostReply) if is_refused(self.fault_for(&request)?) => Some(FaultKind::Timeout),
+            Some(_) => planned,
+        };
         let exchange = Exchange { request, code: 0, fault, change: None };
         match arrival {
             Arrival::Http { to: Destination::Cluster(_), request, reply } => self.answer_api(exchange, request, reply),
