@@ -34,14 +34,12 @@ pub fn from_scale(scale: &Value, replicas_path: &str, parent: &mut Value) {
     let replicas = Set::path(replicas_path);
     let mut owners = owners(scale, REPLICAS, replicas_path, parent);
     for entry in &mut all {
-        match managers::take(&mut owners, entry) {
-            Some(owner) => {
-                entry.fields.add(owner.fields);
-                entry.time = owner.time;
-            }
-            None => entry.fields.subtract(&replicas),
+        // The real server recognizes only appliers. An updater's share comes back as an entry of its own.
+        if !entry.applies || managers::take(&mut owners, entry).is_none() {
+            entry.fields.subtract(&replicas);
         }
     }
+    owners.iter_mut().for_each(|owner| owner.time.clear());
     all.extend(owners);
     managers::write(all, parent);
 }

@@ -24,6 +24,7 @@ pub use document::Document;
 pub(crate) use document::MAX_DEPTH;
 pub use path::Segment;
 pub(crate) use path::Trail;
+use prune::Pruner;
 pub use resources::{ResourceFacts, SubresourceFacts, resources};
 use structural::Node;
 use typed::Decoder;
@@ -89,20 +90,20 @@ impl Schema {
     ///
     /// The error is Go's text for the first value of the wrong type.
     pub fn decode(&self, document: Document) -> Result<Decoded, String> {
-        self.decode_with(Decoder::json(), document)
+        self.decode_with(Decoder::json(), Pruner::default(), document)
     }
 
     /// Reads the result of a strategic merge or an apply, which Go converts from maps rather than from text.
     pub(crate) fn convert(&self, object: Value) -> Result<Decoded, String> {
-        self.decode_with(Decoder::unstructured(), object.into())
+        self.decode_with(Decoder::unstructured(), Pruner::keeping_nulls(), object.into())
     }
 
-    fn decode_with(&self, decoder: Decoder, mut document: Document) -> Result<Decoded, String> {
+    fn decode_with(&self, decoder: Decoder, pruner: Pruner, mut document: Document) -> Result<Decoded, String> {
         let mut object = std::mem::take(&mut document.value);
         let strict = match &self.0 {
             Source::Builtin(named) => round_trip(decoder, named, &mut object).verdict(&document)?,
             Source::Custom(custom) => {
-                let unknown = prune::coerce(&custom.root, &mut object, false).verdict()?;
+                let unknown = prune::coerce(&custom.root, &mut object, pruner).verdict()?;
                 prune::apply_defaults(&custom.root, &mut object);
                 document.duplicate_messages().chain(unknown).collect()
             }
@@ -123,7 +124,7 @@ impl Schema {
         let mut object = object.clone();
         match &self.0 {
             Source::Builtin(named) => Decoder::json().suggesting().run(&named.reference, &mut object).unknown,
-            Source::Custom(custom) => prune::coerce(&custom.root, &mut object, true).unknown,
+            Source::Custom(custom) => prune::coerce(&custom.root, &mut object, Pruner::suggesting()).unknown,
         }
     }
 

@@ -15,11 +15,11 @@ pub(crate) struct Pruner {
     pub unknown: Vec<UnknownField>,
     malformed: Option<String>,
     suggesting: bool,
+    keeps_nulls: bool,
 }
 
 /// Drops the fields that `root` does not declare, and the nulls that it does not allow.
-pub(crate) fn coerce(root: &Node, object: &mut Value, suggesting: bool) -> Pruner {
-    let mut pruner = Pruner { suggesting, ..Pruner::default() };
+pub(crate) fn coerce(root: &Node, object: &mut Value, mut pruner: Pruner) -> Pruner {
     go::normalize_numbers(object);
     if let Value::Object(map) = object {
         pruner.metadata(map, &Trail::Root);
@@ -48,6 +48,16 @@ pub(crate) fn is_pruned(node: &Node, value: &Value, resource: bool) -> bool {
 }
 
 impl Pruner {
+    /// Lists the known names beside each unknown one.
+    pub(crate) fn suggesting() -> Pruner {
+        Pruner { suggesting: true, ..Pruner::default() }
+    }
+
+    /// The result of an apply is not decoded again, so its nulls reach validation.
+    pub(crate) fn keeping_nulls() -> Pruner {
+        Pruner { keeps_nulls: true, ..Pruner::default() }
+    }
+
     pub(crate) fn verdict(self) -> Result<Vec<String>, String> {
         match self.malformed {
             Some(message) => Err(message),
@@ -81,7 +91,7 @@ impl Pruner {
             let trail = Trail::Field(trail, name);
             match node.child(name) {
                 _ if resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata") => {}
-                Some(child) if value.is_null() => return child.nullable || child.default.is_some(),
+                Some(child) if value.is_null() => return self.keeps_nulls || child.nullable || child.default.is_some(),
                 Some(child) => self.value(child, value, false, &trail),
                 None if node.allows_more.is_some() => self.value(&Node::default(), value, false, &trail),
                 None if preserved => {}

@@ -288,5 +288,5 @@
     - {get: &beta /apis/$group/v1beta1/namespaces/$ns/widgets/a}
     - {patch: *beta, body: {metadata: {labels: {k: v}}}}
     - {get: *a}
-    - {patch: "/apis/$group/v1beta1/namespaces/$ns/widgets/a?fieldManager=one", type: apply, body: {apiVersion: $group/v1beta1, kind: Widget, b: 5}}
+    - {patch: "/apis/$group/v1beta1/namespaces/$ns/widgets/a?fieldManager=one", type: apply, body: {apiVersion: $group/v1beta1, kind: Widget, metadata: {name: a}, b: 5}}
     - {get: /apis/$group}

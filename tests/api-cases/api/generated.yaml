@@ -43,3 +43,27 @@
     - {patch: '/api/v1/namespaces/$ns/serviceaccounts/a?fieldManager=one', type: apply, body: {apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}}
     - {patch: '/api/v1/namespaces/$ns/serviceaccounts/a?fieldManager=one', type: merge, body: {secrets: [{name: null}]}}
     - {patch: '/api/v1/namespaces/$ns/serviceaccounts/a?fieldManager=two', type: apply, body: {apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}}
+
+- name: applied-null-reaches-validation
+  why: Unlike any other write, an apply to a custom resource keeps its nulls, and so does a map that it empties.
+  steps:
+    - crd: {schema: {type: object, properties: {spec: {type: object, properties: {size: {type: integer}, tags: {type: array, items: {type: string}}}}}}}
+    - {patch: &widget "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=one", type: apply, body: &w {apiVersion: $group/v1, kind: Widget, metadata: {name: a}}, set: {spec.tags: null}}
+    - {patch: *widget, type: apply, body: *w, set: {spec.size: null}}
+    - {patch: *widget, type: apply, body: *w, set: {spec.size: 2}, pick: [spec]}
+    - {patch: *widget, type: apply, body: *w, set: {spec.size: null}, pick: [spec]}
+    - {patch: *widget, type: apply, body: *w, set: {spec: {}}, pick: [spec]}
+    - {patch: *widget, type: apply, body: *w, pick: [spec]}
+
+- name: scale-moves-the-ownership-of-replicas
+  why: A write to the scale splits an updater's share of the replicas into an entry without a time.
+  managedFields: true
+  steps:
+    - crd: {subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}}
+    - {post: "/apis/$group/v1/namespaces/$ns/widgets?fieldManager=one", body: *w, set: {metadata.name: a, spec.size: 1}, quiet: true}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a/scale?fieldManager=two", body: {spec: {replicas: 1}}}
+    - &owners {get: /apis/$group/v1/namespaces/$ns/widgets/a, pick: [metadata.managedFields, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a/scale?fieldManager=two", body: {spec: {replicas: 2}}}
+    - *owners
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a/scale?fieldManager=two", body: {spec: {replicas: 3}}}
+    - *owners

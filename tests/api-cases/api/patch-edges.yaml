@@ -73,19 +73,19 @@
   steps:
     - {post: "/api/v1/namespaces/$ns/configmaps?fieldManager=first", body: *map, quiet: true}
     - {patch: *a, type: json, body: [{op: replace, path: /metadata/managedFields/0/operation, value: Apply}, {op: replace, path: /metadata/managedFields/0/manager, value: one}], pick: &owners [metadata.managedFields, data]}
-    - {patch: *apply, type: apply, body: {apiVersion: v1, kind: ConfigMap, data: {other: v}}, pick: *owners}
+    - {patch: *apply, type: apply, body: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {other: v}}, pick: *owners}
     - {patch: *a, body: {metadata: {managedFields: [{manager: odd, operation: Other}]}}, pick: *owners}
     - {patch: *a, body: {metadata: {managedFields: []}}, pick: *owners}
     - {patch: *a, body: {metadata: {managedFields: [{}]}, data: {k: v}}, pick: *owners}
     - {patch: *a, body: {data: {k: w}}, pick: *owners}
-    - {patch: *apply, type: apply, body: {apiVersion: v1, kind: ConfigMap, data: {k: x}}}
+    - {patch: *apply, type: apply, body: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: x}}}
 
 - name: status-write-takes-metadata-from-its-applier
   why: A custom resource's status write ignores metadata, yet takes a field that it leaves out from the manager who applied it.
   managedFields: true
   steps:
     - crd: {subresources: {status: {}}}
-    - {patch: &widget "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=one", type: apply, body: &w {apiVersion: $group/v1, kind: Widget, spec: {a: 1}}, set: {metadata.finalizers: [a.io/a]}}
+    - {patch: &widget "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=one", type: apply, body: &w {apiVersion: $group/v1, kind: Widget, metadata: {name: a}, spec: {a: 1}}, set: {metadata.finalizers: [a.io/a]}}
     - {patch: /apis/$group/v1/namespaces/$ns/widgets/a/status, body: {metadata: {finalizers: null}, status: {a: 1}}}
     - {patch: *widget, type: apply, body: *w}
 
@@ -101,7 +101,7 @@
     - {patch: *widget, type: apply, body: *w}
     - {patch: *widget, type: apply, body: *w, set: {spec: {a: null, b: null}}}
     - {patch: *widget, type: apply, body: *w, set: {spec: {}}}
-    - {patch: *widget, type: apply, body: {apiVersion: $group/v1, kind: Widget}}
+    - {patch: *widget, type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}}}
 
 - name: protobuf-bodies-are-read
   why: A built-in kind can be sent as protobuf, and a damaged body is a bad request.

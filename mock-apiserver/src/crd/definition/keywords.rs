@@ -1,5 +1,8 @@
 //! Which OpenAPI keywords a definition may use, and how Kubernetes' own must fit together.
 
+use std::cell::LazyCell;
+use std::ops::Deref;
+
 use serde_json::Value;
 
 use super::structure::{self, EMBEDDED, PRESERVES, wrong_type};
@@ -121,8 +124,9 @@ impl Walk {
             self.invalid(path, PRESERVES, &schema[PRESERVES], "must be true or undefined");
         }
         self.topology(schema, path);
+        let node = LazyCell::new(|| Node::new(schema));
         for (index, rule) in schema.list(RULES).iter().enumerate() {
-            self.rule(rule, schema, &format!("{path}.{RULES}[{index}]"));
+            self.rule(rule, &node, &format!("{path}.{RULES}[{index}]"));
         }
     }
 
@@ -220,7 +224,7 @@ impl Walk {
     }
 
     /// All but the compilation of a rule.
-    fn rule(&mut self, rule: &Value, schema: &Value, path: &str) {
+    fn rule(&mut self, rule: &Value, node: &impl Deref<Target = Node>, path: &str) {
         let is_blank = |key: &str| rule.has(key) && rule.str(key).trim().is_empty();
         let has_breaks = |key: &str| rule.str(key).trim().contains(['\n', '\r']);
         if is_blank("rule") {
@@ -239,7 +243,7 @@ impl Walk {
         if is_blank("fieldPath") {
             self.invalid(path, "fieldPath", &rule["fieldPath"], "must be non-empty if specified");
         }
-        if rule.has("fieldPath") && field_path::resolve(&Node::new(schema), rule.str("fieldPath"), true).is_err() {
+        if rule.has("fieldPath") && field_path::resolve(node, rule.str("fieldPath"), true).is_err() {
             self.invalid(path, "fieldPath", &rule["fieldPath"], "must be a valid path");
         }
     }

@@ -12,6 +12,7 @@ use crate::crd::field_path;
 use crate::error::FieldError;
 use crate::kinds::json::Json;
 use crate::kinds::names::dns_subdomain;
+use crate::schema::MAX_DEPTH;
 use crate::schema::structural::Node;
 
 const COLUMN_TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
@@ -182,6 +183,10 @@ fn scale(scale: &Value, path: &str, errors: &mut Vec<FieldError>) {
             "" if key == "labelSelectorPath" => continue,
             "" => FieldError::required(path, ""),
             given if !given.starts_with('.') => FieldError::invalid(path, given, NOT_A_PATH),
+            given if given.matches('.').count() > MAX_DEPTH => FieldError::forbidden(
+                path,
+                format!("this fake API server stores nothing deeper than {MAX_DEPTH} levels"),
+            ),
             given if roots.iter().any(|root| given.starts_with(root)) => continue,
             given => FieldError::invalid(path, given, format!("should be a json path under {under}")),
         });
