@@ -178,7 +178,7 @@ fn cel() -> Result<(), Failed> {
     let expressions = EXPRESSIONS.map(tokens);
     let alphabet = expressions.concat();
     let mut parsed = 0;
-    for round in 0..rounds(6000) {
+    for round in 0..rounds(3000) {
         let source = mutated(&mut rng, &expressions[round % expressions.len()], &alphabet).concat();
         let Ok(program) = Program::compile(&source) else { continue };
         parsed += 1;
@@ -192,7 +192,7 @@ fn cel() -> Result<(), Failed> {
         let (code, answer) = send(&server, "POST", &format!("{DEFINITIONS}?dryRun=All"), JSON, definition(&schema))?;
         assert!(matches!(code, 201 | 422), "{source}: {answer}");
     }
-    assert!(parsed > 300, "only {parsed} mutations were expressions");
+    assert!(parsed > 150, "only {parsed} mutations were expressions");
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::mask::{Masks, regex};
 use super::server::{PATIENCE, Stream};
-use super::values::{dig, plain, set};
+use super::values::{dig, one_line, plain, set};
 use super::{Case, Server};
 
 const VERBS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
@@ -194,7 +194,7 @@ fn content(step: &Value) -> Result<Option<String>, String> {
     for (path, value) in step["set"].as_object().into_iter().flatten() {
         set(&mut body, path, value.clone()).ok_or_else(|| format!("the body has no place for {path}"))?;
     }
-    Ok(Some(body.to_string()))
+    Ok(Some(one_line(&body)))
 }
 
 fn content_type(verb: &str, patch_type: Option<&str>) -> Result<&'static str, String> {

@@ -37,7 +37,10 @@ impl Server {
 
     /// The server of the file that `KUBECONFIG` names. Cases leave objects behind, so `~/.kube/config` is never used.
     pub fn from_kubeconfig() -> Result<Self, Box<dyn std::error::Error>> {
-        let kubeconfig = Kubeconfig::from_env()?.ok_or("KUBECONFIG is not set")?;
+        Self::connect(Kubeconfig::from_env()?.ok_or("KUBECONFIG is not set")?)
+    }
+
+    pub fn connect(kubeconfig: Kubeconfig) -> Result<Self, Box<dyn std::error::Error>> {
         let runtime = runtime();
         let mut config = runtime.block_on(Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()))?;
         config.default_retry = false;

@@ -17,6 +17,16 @@ pub struct Vocabulary {
     /// Parts of an object of any kind.
     common: Vec<Value>,
     subjects: Vec<Subject>,
+    pub known: Vec<Known>,
+}
+
+/// A difference that `docs/fidelity.md` lists.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Known {
+    pub name: String,
+    /// Regular expressions, all of which the shrunk case and its differing places match.
+    pub patterns: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,8 +57,16 @@ pub fn sequence(vocabulary: &Vocabulary, seed: u64) -> Vec<Value> {
     } else {
         writer.apply("a")
     }
+    // The end of a watch takes a second, so few sequences have one.
+    let watched = writer.is_namespaced() && writer.chance(3);
+    if watched {
+        writer.steps.push(json!({"get": subject.path, "save": "start"}));
+    }
     for _ in 0..writer.rng.usize(2..8) {
         writer.step();
+    }
+    if watched {
+        writer.watch();
     }
     writer.steps
 }
@@ -188,7 +206,8 @@ impl Writer<'_> {
             return self.write("put", &self.url(name), None, object);
         }
         // What a controller does: read, change one part, and write all of it back.
-        let change = self.parts(json!({}), 0..2);
+        let base = &self.subject.base;
+        let change = self.parts(json!({"apiVersion": base["apiVersion"], "kind": base["kind"]}), 0..2);
         let nested = change.as_object().into_iter().flatten().flat_map(|(outer, value)| match value {
             Value::Object(fields) => {
                 fields.iter().map(|(key, value)| (format!("{outer}.{key}"), value.clone())).collect()
@@ -275,8 +294,20 @@ impl Writer<'_> {
     fn collection(&mut self) {
         let (labels, fields) = (self.pick(&LABEL_SELECTORS), self.pick(&FIELD_SELECTORS));
         let url = format!("{}?labelSelector={labels}&fieldSelector={fields}", self.subject.path);
-        let verb = if self.chance(25) { "delete" } else { "get" };
-        self.steps.push(json!({verb: url}));
+        match self.rng.u8(..4) {
+            0 => self.steps.push(json!({"delete": url})),
+            1 => self.steps.push(json!({"get": url + "&limit=1"})),
+            _ => self.steps.push(json!({"get": url})),
+        }
+    }
+
+    /// Reads all that happened since `start`.
+    fn watch(&mut self) {
+        let (path, labels) = (&self.subject.path, self.pick(&LABEL_SELECTORS[..3]));
+        let query = format!("watch=true&timeoutSeconds=1&labelSelector={labels}");
+        self.steps
+            .push(json!({"watch": format!("{path}?{query}&resourceVersion=${{start.metadata.resourceVersion}}")}));
+        self.steps.push(json!({"read": "w", "count": 99}));
     }
 }
 

@@ -3,6 +3,7 @@
 //! | Variable | Effect |
 //! |---|---|
 //! | `SEQUENCES` | the seeds to play: `500` for the first 500, or `500..600` |
+//! | `SEQUENCES_FAKE` | the kubeconfig of a running `mock-apiserver --controllers=none`, in place of one in process |
 //! | `SEQUENCES_TEXTS=1` | messages and warnings must be equal too, not only codes, reasons, causes and objects |
 //!
 //! Each disagreement is shrunk and recorded as a case, in a file that can be moved into `tests/api-cases/api`.
@@ -10,15 +11,17 @@
 mod compare;
 mod generate;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
+use kube::config::Kubeconfig;
 use libtest_mimic::Failed;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use regex::Regex;
+use serde_json::json;
 use understudy_apiserver::{Controllers, yaml};
 
 use self::compare::{Pair, case};
@@ -27,7 +30,7 @@ use crate::cases::{CaseFile, ROOT, Server, play};
 
 /// Serving a definition takes the real server far longer than a sequence, so all sequences share one.
 const GROUP: &str = "sequences.example.com";
-const WORKERS: usize = 3;
+const WORKERS: usize = 4;
 const SEEDS_WITHOUT_A_SERVER: u64 = 60;
 
 fn vocabulary() -> Result<Vocabulary, Failed> {
@@ -79,6 +82,8 @@ struct Findings {
     disagreeing: usize,
     /// Differed once and then agreed, as when the clock's second changes between two writes.
     unsteady: usize,
+    /// How often each documented difference was met.
+    known: BTreeMap<String, usize>,
     signatures: BTreeSet<String>,
     cases: String,
 }
@@ -88,7 +93,11 @@ pub fn sequences_agree_with_a_real_server() -> Result<(), Failed> {
     let (pending, findings) = (Mutex::new(seeds.clone()), Mutex::new(Findings::default()));
     let pair = || -> Result<Pair, Failed> {
         let real = with_definition(Server::from_kubeconfig()?, &vocabulary)?;
-        let fake = with_definition(Server::fake(Controllers::None), &vocabulary)?;
+        let fake = match std::env::var_os("SEQUENCES_FAKE") {
+            Some(file) => Server::connect(Kubeconfig::read_from(file)?)?,
+            None => Server::fake(Controllers::None),
+        };
+        let fake = with_definition(fake, &vocabulary)?;
         Ok(Pair { real, fake, texts: std::env::var_os("SEQUENCES_TEXTS").is_some_and(|value| value == "1") })
     };
     let pairs: Vec<Pair> = (0..WORKERS).map(|_| pair()).collect::<Result<_, _>>()?;
@@ -98,11 +107,12 @@ pub fn sequences_agree_with_a_real_server() -> Result<(), Failed> {
             scope.spawn(|| seeds.for_each(|seed| examine(pair, &vocabulary, seed, &findings)));
         }
     });
-    let Findings { requests, disagreeing, unsteady, cases, .. } = findings.into_inner();
+    let Findings { requests, disagreeing, unsteady, known, cases, .. } = findings.into_inner();
     println!(
         "{} sequences of {requests} requests: {disagreeing} disagree, {unsteady} agreed on a second play",
         seeds.count()
     );
+    known.iter().for_each(|(name, count)| println!("{count} met a documented difference: {name}"));
     if disagreeing == 0 {
         return Ok(());
     }
@@ -134,18 +144,26 @@ fn examine(pair: &Pair, vocabulary: &Vocabulary, seed: u64, findings: &Mutex<Fin
         findings.lock().unsteady += 1;
         return;
     };
-    findings.lock().disagreeing += 1;
     let signature = format!("{} {:?}", steps[0]["body"]["kind"], found.signature());
-    if !findings.lock().signatures.insert(signature.clone()) {
+    if findings.lock().signatures.contains(&signature) {
+        findings.lock().disagreeing += 1;
         return println!("seed {seed} is like an earlier one: {signature:.200}");
     }
-    let (mut steps, found) = pair.shrink(steps, found);
-    if Value::from(steps.as_slice()).to_string().contains(GROUP) {
-        steps.insert(0, json!({"crd": vocabulary.crd}));
-    }
+    let (steps, found) = pair.shrink(steps, found);
     let mut text = format!("- name: seed-{seed}\n  why: A generated sequence.\n  managedFields: true\n  steps:\n");
     steps.iter().for_each(|step| _ = writeln!(text, "    - {}", step.to_string().replace(GROUP, "$group")));
     found.places.iter().for_each(|(place, values)| _ = writeln!(text, "  # {place}: {values}"));
+    let matches = |pattern: &String| Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&text));
+    let mut findings = findings.lock();
+    if let Some(known) = vocabulary.known.iter().find(|known| known.patterns.iter().all(matches)) {
+        *findings.known.entry(known.name.clone()).or_default() += 1;
+        return;
+    }
     println!("{text}");
-    findings.lock().cases += &text;
+    if text.contains("$group") {
+        text = text.replacen("steps:\n", &format!("steps:\n    - {}\n", json!({"crd": vocabulary.crd})), 1);
+    }
+    findings.disagreeing += 1;
+    findings.signatures.insert(signature);
+    findings.cases += &text;
 }

@@ -1,5 +1,13 @@
 # What generated sequences are made of. A sequence picks one subject, and builds objects and patches from its parts.
 
+known:
+  - name: an empty list or map in the applied metadata of a custom resource
+    patterns: [widgets, '"metadata":\{.*("\w+":(\[\]|\{\}|null|"")).*"type":"apply"', '# \.body\.metadata\.resourceVersion']
+  - name: an apply to the scale of a custom resource whose replicas have no owner
+    patterns: ['request to convert CR to an invalid group/version: autoscaling/v1']
+  - name: a value of the wrong type in a part of a custom resource that the write ignores
+    patterns: [widgets, '"status":', '# \.body\.metadata\.managedFields: real null']
+
 common:
   - {metadata: {labels: {app: a}}}
   - {metadata: {labels: {app: b, tier: web}}}
