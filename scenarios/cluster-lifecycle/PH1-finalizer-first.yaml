@@ -6,6 +6,7 @@ steps:
   - {hold: retry, when: {<<: *finalizer, skip: 1}}
   - apply: fixtures/new.yaml
   - {expect: pg/acid-new, to: {metadata: {finalizers: null}, status: {PostgresClusterStatus: CreateFailed}}}
+  - advance: 100ms
   - delete: pg/acid-new
   - release: retry
   - {absent: pg/acid-new, for: 2s}

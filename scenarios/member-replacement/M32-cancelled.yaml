@@ -7,6 +7,7 @@ steps:
     with: {metadata: {labels: {scylla/replace: ""}}}
   - {expect: scyllacluster/db, cel: has(self.status.racks.a.replace_address_first_boot)}
   - stop: operator
+  - {expect: pvc/data-db-dc-a-1, to: {metadata: {uid: "${oldClaim.metadata.uid}", deletionTimestamp: null}}}
   - patch: service/db-dc-a-1
     with: {metadata: {labels: {scylla/replace: null}}}
   - start: operator
