@@ -162,6 +162,8 @@
   steps:
     - *set
     - *one
+    # Numbers the pod's uid first, so that it does not matter how soon the claim is back.
+    - {get: *db0, quiet: true}
     - {delete: &data0 /api/v1/namespaces/$ns/persistentvolumeclaims/data-db-0, quiet: true}
     - {get: *claims, until: {items.0.metadata.deletionTimestamp: null}, quiet: true}
     - {patch: *db0, body: {metadata: {annotations: {touched: "1"}}}, quiet: true}
