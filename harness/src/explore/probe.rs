@@ -149,7 +149,10 @@ impl Run<'_> {
             return Ok(Interference::None);
         }
         let (at, nth) = self.place_of(request)?;
-        self.survey_request(request, &at, nth);
+        // A plan that applied what the scenario holds back would tell another story.
+        if self.probe.as_ref().is_some_and(Probe::is_surveying) && !self.is_to_be_held(request)? {
+            self.survey_request(request, &at, nth);
+        }
         let is_at_a_request = |kind| !matches!(kind, Kind::Delay | Kind::Cut | Kind::Merge | Kind::Rewind);
         let Some(fault) = self.fire(|fault| fault.at == at && fault.nth == nth && is_at_a_request(fault.kind)) else {
             return Ok(Interference::None);
@@ -195,9 +198,6 @@ impl Run<'_> {
     }
 
     fn survey_request(&mut self, request: &Summary, at: &str, nth: usize) {
-        if !self.probe.as_ref().is_some_and(Probe::is_surveying) {
-            return;
-        }
         let can_conflict = request.carries_resource_version() && self.stored_for(request).is_some();
         let exists = |target: &&Target| self.select(target, 0).is_ok_and(|objects| !objects.is_empty());
         let targets = self.scenario.explore.recreate.iter().filter(|_| request.writes && !request.is_event());

@@ -137,6 +137,16 @@ impl<'a> Run<'a> {
             && self.admits(&trap.when, request, || self.stored_for(request))?)
     }
 
+    /// Whether one of the scenario's holds is about to take this request.
+    pub fn is_to_be_held(&self, request: &Summary) -> Flow<bool> {
+        for hold in self.traffic.holds.iter().filter(|hold| !hold.caught && hold.trap.seen >= hold.trap.when.skip) {
+            if self.springs(&hold.trap, request)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn hold_for(&mut self, request: &Summary) -> Flow<Option<usize>> {
         for index in 0..self.traffic.holds.len() {
             if !self.traffic.holds[index].caught && self.springs(&self.traffic.holds[index].trap, request)? {

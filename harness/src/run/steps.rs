@@ -81,9 +81,9 @@ impl Run<'_> {
         action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
     }
 
-    /// How long a step waits for what it acts on: not at all where the run is sure to have settled.
+    /// How long a step waits for what it acts on.
     fn patience(&self) -> Duration {
-        self.stretched(if self.job.is_virtual() { Duration::ZERO } else { DEFAULT_WITHIN })
+        self.stretched(DEFAULT_WITHIN)
     }
 
     /// The objects that a step acts on; there must be one.

@@ -93,7 +93,9 @@ impl Known {
     /// Whether `qualifier` is the start of this kind's group, or its version and group.
     fn is_in(&self, qualifier: &str) -> bool {
         let Kind { group, version, .. } = &self.kind;
-        group.starts_with(qualifier) || qualifier.split_once('.').unwrap_or((qualifier, "")) == (version, group)
+        qualifier.is_empty()
+            || group.starts_with(qualifier)
+            || qualifier.split_once('.').unwrap_or((qualifier, "")) == (version, group)
     }
 }
 

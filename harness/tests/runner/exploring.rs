@@ -124,6 +124,27 @@ async fn tells_its_tries(world: World) {
 }
 
 #[test]
+fn a_plan_leaves_the_scenarios_own_faults_and_holds_alone() {
+    let harness = mirror::harness();
+    for steps in [
+        "{fault: error, when: {verb: create}, times: 100000}, {apply: a.yaml}, {absent: cm/a-copy}",
+        "{hold: it, when: {verb: create}}, {apply: a.yaml}, {absent: cm/a-copy}, {release: it}, {expect: cm/a-copy}",
+    ] {
+        let written = write(&harness, &format!("{{description: own, steps: [{steps}]}}"));
+        passes(&written, explore(&harness, &written, |_| {}));
+    }
+}
+
+#[test]
+fn a_fault_that_fires_during_a_wait_stretches_it() {
+    let harness = mirror::harness();
+    let opening = "given: [a.yaml], mocks: {web: [{reply: {status: 503}, times: 1}, {reply: {body: late}}]}";
+    let steps = "{patch: cm/a, with: {data: {get: 'http://web.mock.test/'}}}, {expect: cm/a-copy, to: {data: {get: late}}, within: 6s}";
+    let written = write(&harness, &format!("{{description: late, {opening}, steps: [{steps}]}}"));
+    passes(&written, explore(&harness, &written, |_| {}));
+}
+
+#[test]
 fn an_allow_covers_its_path_and_no_other() {
     let harness = Harness::new(tells_its_tries);
     let allowing = |path| {

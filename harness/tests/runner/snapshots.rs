@@ -37,7 +37,7 @@ fn a_snapshot_has_the_writes_and_the_masked_objects() {
     run(&written, &harness, Update, 0);
     let read = |name| fs::read_to_string(written.folder.path().join("snapshots").join(name)).unwrap();
     assert!(!read("case@before.snap").contains("tally"));
-    insta::assert_snapshot!("story", read("case.snap"));
+    insta::assert_snapshot!("story", read("case.snap").strip_prefix("---\nsource: case.yaml\n---\n").unwrap());
 }
 
 #[test]
