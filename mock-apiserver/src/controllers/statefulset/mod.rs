@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use self::revisions::{History, REVISION_LABEL};
 use super::context::{Context, Result};
 use super::json::Json;
-use super::object::{Object, POD, Phase};
+use super::object::{Object, POD, Phase, REVISION};
 use super::owning::{self, BURST, count};
 use super::queue::Worker;
 
@@ -37,6 +37,10 @@ struct Set<'a> {
 
 pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     let spec = object.spec();
+    if object.terminating() && has_orphaned_revisions(cx, object) {
+        // The real controller fails to adopt them, and gets no further: the status stays as it is.
+        return Ok(());
+    }
     owning::claim(cx, object, &POD, |pod| ordinal(object, pod).is_some())?;
     let Some(history) = History::of(cx, object)? else { return count_the_last_pods(cx, object) };
     let first = spec["ordinals"]["start"].int();
@@ -53,6 +57,11 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     cx.set_status(object, status)?;
     outcome?;
     set.history.truncate(cx, object, pods.values())
+}
+
+fn has_orphaned_revisions(cx: &Context, set: &Object) -> bool {
+    let revisions = cx.cache.select(&REVISION, &set.meta.namespace, &set.spec()["selector"]);
+    revisions.iter().any(|revision| revision.controller().is_none())
 }
 
 /// The status of a set that is being deleted and has lost its revisions.
