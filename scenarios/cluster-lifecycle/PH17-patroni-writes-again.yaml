@@ -6,6 +6,7 @@ steps:
   - delete: pg/acid-db
   - {expect: pod/acid-db-0, cel: has(self.metadata.deletionTimestamp)}
   - {expect: endpoints/acid-db, for: 4s}
+  - apply: {apiVersion: v1, kind: Endpoints, metadata: {name: acid-db-config, labels: {application: spilo, cluster-name: acid-db}}}
   - {hold: last, when: {verb: delete, resource: endpoints}}
   - {patch: pod/acid-db-0, with: {metadata: {finalizers: null}}}
   - absent: service/acid-db-repl

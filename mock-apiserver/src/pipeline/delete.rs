@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Answer, Operation, definitions};
+use super::{Answer, Operation, definitions, internally};
 use crate::clock::format_time;
 use crate::error::{Details, Qualified, Result, Status};
 use crate::json::{items, meta, set_meta, strings};
@@ -16,6 +16,8 @@ use crate::rules::Context;
 use crate::store::{Object, Swap};
 
 const JOBS: Qualified<'_> = Qualified::new("batch", "jobs");
+const SERVICES: Qualified<'_> = Qualified::new("", "services");
+const ENDPOINTS: Qualified<'_> = Qualified::new("", "endpoints");
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
 
@@ -81,10 +83,21 @@ impl Operation<'_> {
                 options.resource_version = None;
                 stored = marked;
             }
-            if let Some(last) = self.commit(Swap::Delete(&stored))? {
+            if let Some(last) = self.remove(&stored)? {
                 return Ok((true, self.farewell(last)));
             }
         }
+    }
+
+    /// Takes an object out of the store. A Service takes the Endpoints of its name with it, whoever made them.
+    pub(super) fn remove(&self, stored: &Arc<Object>) -> Result<Option<Arc<Object>>> {
+        let last = self.commit(Swap::Delete(stored))?;
+        if last.is_some() && self.qualified() == SERVICES && !self.cx.dry_run {
+            let delete = &mut |endpoints: &Operation<'_>| endpoints.delete_object(&DeleteOptions::default());
+            // Most Services have none.
+            let _ = internally(self.cx.server, ENDPOINTS, (self.cx.namespace, self.cx.name), false, delete);
+        }
+        Ok(last)
     }
 
     fn check_preconditions(&self, options: &DeleteOptions, stored: &Object) -> Result<()> {

@@ -75,7 +75,7 @@ impl Operation<'_> {
         self.review(&object, Some(&old))?;
 
         if stored.deleting && self.is_finalized(&object, &old) {
-            return Ok(self.commit(Swap::Delete(stored))?.map(|_| Answer::Value(object)));
+            return Ok(self.remove(stored)?.map(|_| Answer::Value(object)));
         }
         Ok(self.commit(Swap::Update(stored, self.draft(object)?))?.map(Answer::Stored))
     }

@@ -203,3 +203,19 @@
     - {get: /api/v1/namespaces/$ns/pods, until: {items.*.status.phase: [Pending, Pending]}, quiet: true}
     - *delete-namespace
     - *namespace-gone
+
+- name: service-takes-its-endpoints
+  why: The Endpoints of a Service's name go when the Service does, with no owner reference, and not in a dry run.
+  steps:
+    - &service {post: /api/v1/namespaces/$ns/services, body: {metadata: {name: a}, spec: {ports: [{port: 80}]}}, quiet: true}
+    - &endpoints {post: /api/v1/namespaces/$ns/endpoints, body: {metadata: {name: a}}, quiet: true}
+    - {delete: "/api/v1/namespaces/$ns/services/a?dryRun=All", quiet: true}
+    - &look {get: /api/v1/namespaces/$ns/endpoints/a, pick: *state}
+    - &delete-service {delete: /api/v1/namespaces/$ns/services/a, quiet: true}
+    - *look
+    - {<<: *service, set: {metadata.finalizers: [example.com/hold]}}
+    - *endpoints
+    - *delete-service
+    - *look
+    - {patch: /api/v1/namespaces/$ns/services/a, body: {metadata: {finalizers: null}}, quiet: true}
+    - *look
