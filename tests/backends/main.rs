@@ -4,4 +4,5 @@ mod bucket;
 mod members;
 mod program;
 mod restore;
+mod roles;
 mod support;

@@ -3,6 +3,7 @@
 mod cluster;
 mod etcd;
 mod operator;
+mod postgres;
 mod s3;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use tempfile::TempDir;
 pub use self::cluster::Cluster;
 pub use self::etcd::Etcd;
 pub use self::operator::Operator;
+pub use self::postgres::Postgres;
 pub use self::s3::S3;
 
 /// A child process with a folder of its own. Dropping it kills the process, and shows its log if the test failed.
