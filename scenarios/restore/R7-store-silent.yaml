@@ -4,6 +4,8 @@ include: [_untouched.yaml]
 settings: {restoreRetries: 1}
 services:
   s3: {silent: true}
+explore:
+  allow: [{target: etcdrestore/example, path: status.reason, reason: It quotes the last answer of the store.}]
 steps:
   - apply: fixtures/restore.yaml
   - expect: etcdrestore/example

@@ -3,6 +3,8 @@ tags: [restore, RH8, R7]
 include: [_untouched.yaml]
 settings: {restoreRetries: 3}
 given: [fixtures/members.yaml]
+explore:
+  allow: [{target: etcdrestore/example, path: status.reason, reason: It quotes the last answer of the store.}]
 steps:
   - apply:
       apiVersion: etcd.database.coreos.com/v1beta2

@@ -27,7 +27,6 @@ pub fn harness() -> Harness {
             // Restore, etcd clusters and upgrade backup.
             .mask("member", r"-[0-9][0-9a-z]([0-9a-f]{8})\b")
             .mask("request", r"(?:^|\(request )([0-9a-f]{12})(?:$|\))")
-            .mask("started", r"upgrade-backup-(\d{4}-\d\d-\d\d_\d{6})")
             .stand_in::<etcd::Etcd>("etcd")
             // Member replacement and Postgres.
             .stand_in::<sql::Postgres>("sql")
