@@ -5,7 +5,7 @@ never: [{verb: write, cel: "!(request.resource in ['events', 'postgresqls'])"}, 
 steps:
   - {patch: pg/acid-db, with: {metadata: {labels: {env: test}, annotations: {note: hello}}}}
   - {patch: service/acid-db, with: {metadata: {labels: {env: test}, annotations: {note: hello}}}}
-  - {patch: sts/acid-db, with: {spec: {minReadySeconds: 1}}}
+  - {patch: sts/acid-db, with: {spec: {revisionHistoryLimit: 3}}}
   - restart: operator
   - {expect: requests, when: {service: sql, verb: read-catalogue}}
   - {expect: requests, when: {verb: write}, count: 0, for: 2s}

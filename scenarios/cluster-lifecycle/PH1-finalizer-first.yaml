@@ -5,8 +5,8 @@ steps:
   - {fault: error, when: &finalizer {verb: patch, resource: pg, subresource: ""}}
   - {hold: retry, when: {<<: *finalizer, skip: 1}}
   - apply: fixtures/new.yaml
-  - {expect: pg/acid-new, to: {metadata: {finalizers: null}, status: {PostgresClusterStatus: CreateFailed}}}
   - advance: 100ms
+  - {expect: pg/acid-new, to: {metadata: {finalizers: null}, status: {PostgresClusterStatus: CreateFailed}}}
   - delete: pg/acid-new
   - release: retry
   - {absent: pg/acid-new, for: 2s}
