@@ -3,6 +3,8 @@ description: >-
 tags: [all-controllers]
 namespace: openshift-etcd
 given:
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: small-member}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: postgres-pod}}
   - restore/fixtures/aws.yaml
   - restore/fixtures/cluster.yaml
   - restore/fixtures/members.yaml

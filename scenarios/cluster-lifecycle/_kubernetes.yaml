@@ -57,3 +57,6 @@ never:
     cel: >-
       [request.body.?message.orValue(null), request.body.?status.?Message.orValue(null)].exists(text, text != null
         && objects('secrets').exists(s, text.contains(string(base64.decode(s.data.password)))))
+given:
+  # A real cluster refuses pods whose account does not exist.
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: postgres-pod}}

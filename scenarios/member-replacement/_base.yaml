@@ -71,3 +71,6 @@ never:
           .exists(entries, entries == null || entries[?s.metadata.name].orValue('') == null)
         && !objects('pods').exists(p, p.metadata.name == s.metadata.name && !has(p.metadata.deletionTimestamp)
           && p.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')))
+given:
+  # A real cluster refuses pods whose account does not exist.
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: db-member}}
