@@ -8,6 +8,7 @@ steps:
     with: {conditions: [{type: ReleaseAccepted, status: "False", message: RecentBackup}]}
   - expect: requests
     when: {service: etcd, verb: find-member}
+  - absent: pod/cluster-backup
   - status: clusterversion/version
     with: {conditions: [{type: ReleaseAccepted, status: "True"}]}
   - release: health
