@@ -102,10 +102,10 @@
 - name: watch-of-a-namespace
   why: A cluster-scoped object is watched by name, and goes with a DELETED once it is finalized.
   steps:
-    - {get: /api/v1/namespaces/$ns, save: n, quiet: true}
-    - {watch: "/api/v1/namespaces?watch=true&fieldSelector=metadata.name=$ns&resourceVersion=${n.metadata.resourceVersion}"}
-    - {delete: /api/v1/namespaces/$ns, save: n, quiet: true}
-    - {put: /api/v1/namespaces/$ns/finalize, body: "${n}", set: {spec.finalizers: []}, quiet: true}
+    - {get: /api/v1/namespaces/$ns, save: space, quiet: true}
+    - {watch: "/api/v1/namespaces?watch=true&fieldSelector=metadata.name=$ns&resourceVersion=${space.metadata.resourceVersion}"}
+    - {delete: /api/v1/namespaces/$ns, save: space, quiet: true}
+    - {put: /api/v1/namespaces/$ns/finalize, body: "${space}", set: {spec.finalizers: []}, quiet: true}
     - {read: w, count: 2}
 
 - name: events-are-watched-in-both-groups

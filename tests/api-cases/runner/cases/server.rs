@@ -18,6 +18,8 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Server {
     client: Client,
+    /// For a request with an `Authorization` of its own, which `client` would overwrite.
+    anonymous: Client,
     runtime: Runtime,
 }
 
@@ -32,7 +34,8 @@ impl Server {
     pub fn fake(controllers: Controllers) -> Self {
         let fake = ApiServer::builder().controllers(controllers).build().expect("an empty cluster starts");
         let runtime = runtime();
-        Self { client: runtime.block_on(async { Client::new(fake, "default") }), runtime }
+        let client = runtime.block_on(async { Client::new(fake, "default") });
+        Self { anonymous: client.clone(), client, runtime }
     }
 
     /// The server of the file that `KUBECONFIG` names. Cases leave objects behind, so `~/.kube/config` is never used.
@@ -44,12 +47,15 @@ impl Server {
         let runtime = runtime();
         let mut config = runtime.block_on(Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()))?;
         config.default_retry = false;
-        Ok(Self { client: runtime.block_on(async { Client::try_from(config) })?, runtime })
+        let client = runtime.block_on(async { Client::try_from(config.clone()) })?;
+        config.auth_info = Default::default();
+        Ok(Self { client, anonymous: runtime.block_on(async { Client::try_from(config) })?, runtime })
     }
 
     /// Sends a request, and returns once the head of the answer is there.
     pub fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, String> {
-        self.wait(PATIENCE, self.client.send(request.map(Body::from)))?.map_err(|error| error.to_string())
+        let client = if request.headers().contains_key("authorization") { &self.anonymous } else { &self.client };
+        self.wait(PATIENCE, client.send(request.map(Body::from)))?.map_err(|error| error.to_string())
     }
 
     /// An answer as it is recorded: its `code`, its `body` or else its `text`, and any `warnings`.
