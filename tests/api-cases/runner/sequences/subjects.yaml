@@ -7,6 +7,12 @@ known:
     patterns: ['request to convert CR to an invalid group/version: autoscaling/v1']
   - name: a value of the wrong type in a part of a custom resource that the write ignores
     patterns: [widgets, '"status":', '# \.body\.metadata\.managedFields: real null']
+  - name: an explicit empty map sent to an immutable ConfigMap or Secret
+    patterns: ['"immutable":true', '"(data|binaryData|stringData)":\{\}', 'field is immutable when']
+  - name: an update that changes nothing, after a write that left a Job without labels
+    patterns: [/jobs/, '# \.body\.metadata\.resourceVersion']
+  - name: the answer to the deletion of a Service that became an ExternalName
+    patterns: ['"delete":', '# \.body\.spec\.internalTrafficPolicy']
 
 common:
   - {metadata: {labels: {app: a}}}
