@@ -13,6 +13,10 @@ known:
     patterns: [/jobs/, '# \.body\.metadata\.resourceVersion']
   - name: the answer to the deletion of a Service that became an ExternalName
     patterns: ['"delete":', '# \.body\.spec\.internalTrafficPolicy']
+  - name: a Service that gives up its address and asks again
+    patterns: [ExternalName, '# \.body\.spec\.clusterIP: real "<ip']
+  - name: an apply to an object that an earlier apply left with an item without keys
+    patterns: ['failed to create typed live object.*omits all key fields']
 
 common:
   - {metadata: {labels: {app: a}}}
