@@ -1,7 +1,6 @@
 description: Edits that arrive during a pass start no second one beside it, and the last of them wins.
 tags: [cluster-lifecycle, PH6]
 include: [_running.yaml]
-never: [{verb: patch, resource: services, cel: "request.body.spec.?loadBalancerSourceRanges.orValue([]) == ['10.2.0.0/16']"}]
 steps:
   - {hold: first, when: {verb: patch, resource: services}}
   - {patch: pg/acid-db, with: {spec: {enableMasterLoadBalancer: true, allowedSourceRanges: [10.1.0.0/16]}}}
@@ -11,3 +10,4 @@ steps:
   - release: first
   - {expect: pg/acid-db, to: {status: {PostgresClusterStatus: Running, RunningGeneration: "4"}}}
   - {expect: service/acid-db, cel: "self.spec.loadBalancerSourceRanges == ['10.3.0.0/16']"}
+  - {expect: requests, when: {verb: patch, resource: services}, count: 2}
