@@ -101,8 +101,9 @@ impl Controller {
                 && (view == View::Cached || self.context.kube.get::<Service>(&service).await?.is_none());
             missing_services.extend(is_missing.then_some(service.name));
         }
+        // Claims outlive the setting that made them, and one that only the cache still has must not be deleted again.
         let wants_claims = spec.pod.as_ref().is_some_and(|pod| pod.persistent_volume_claim_spec.is_some());
-        let claims_view = if wants_claims { view } else { View::Cached };
+        let claims_view = if wants_claims || !self.claims.related(&key).is_empty() { view } else { View::Cached };
         let mut entropy = [0; 8];
         (self.context.services.random)(&mut entropy);
         let mut observed = Observed {
