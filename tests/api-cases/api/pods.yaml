@@ -60,7 +60,7 @@
         metadata: {name: a}
         spec:
           containers:
-            - {name: a, image: app, resources: {requests: {cpu: 0.1, memory: 1e3, ephemeral-storage: 0.5Gi}}}
+            - {name: a, image: app, resources: {requests: {cpu: 0.1, memory: "1e3", ephemeral-storage: 0.5Gi}}}
             - {name: b, image: app, resources: {requests: {cpu: 100u, memory: "1e6", ephemeral-storage: 1000M}}}
             - {name: c, image: app, resources: {requests: {cpu: "2000m", memory: 1500Ki, ephemeral-storage: "+1k"}}}
             - {name: d, image: app, resources: {requests: {cpu: "0", memory: 100m, ephemeral-storage: 1048576}}}
