@@ -61,6 +61,9 @@ impl Run<'_> {
         let mut is_decided = self.wait_for(limit.unwrap_or(within), &mut decided)?;
         // A plan's fault may have fired only during the wait.
         let recovery = self.stretched(expect.within).saturating_sub(within);
+        if !self.is_judged(&expect.condition) {
+            return self.pass_time(expect.lasting.unwrap_or_default());
+        }
         if !is_decided && !recovery.is_zero() {
             within = within.saturating_add(recovery);
             is_decided = self.wait_for(recovery, &mut decided)?;
@@ -74,6 +77,9 @@ impl Run<'_> {
         let (Some(lasting), since) = (expect.lasting, self.now) else { return Ok(()) };
         if !self.pass_time_unless(lasting, &mut |run| Ok(!observer.holds(run)?))? {
             return Ok(());
+        }
+        if !self.is_judged(&expect.condition) {
+            return self.pass_time(lasting.saturating_sub(self.now - since));
         }
         let broken = observer.failure(&format!("{:?} into a `for` of {lasting:?}", self.now - since));
         self.excuse_if_late(broken)
