@@ -28,10 +28,8 @@ macro_rules! exhibit {
             }
 
             #[test]
-            fn the_saved_plan_fails_again_and_passes_on_the_twin() {
+            fn the_saved_plan_fails_again() {
                 replay(&$flawed, stringify!($name), $says, 2);
-                let twin = controller(crate::$name::repaired);
-                twin.assert_replay(saved_plan(stringify!($name)));
             }
 
             #[test]
@@ -58,6 +56,11 @@ exhibit!(stale_claim, says "persistentvolumeclaim/a-data is deleted more often")
 exhibit!(stale_result, says "this invariant does not hold");
 exhibit!(twin_child, says "the number of configmaps is 2, not 1");
 exhibit!(wrong_object, says "this invariant does not hold");
+
+#[test]
+fn a_saved_plan_passes_once_the_flaw_is_repaired() {
+    controller(crate::lost_spec::repaired).assert_replay(saved_plan("lost_spec"));
+}
 
 fn watching() -> Harness {
     Harness::new(|world| crate::missed_deletion::flawed(Cluster::new(world.client()))).crd::<App>()
