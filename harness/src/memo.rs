@@ -14,9 +14,11 @@ const CAPACITY: usize = 1024;
 /// A larger object, in bytes of JSON, is not kept.
 const LARGEST: usize = 32 << 10;
 
+/// An object's revision and length, which tell most objects apart more cheaply than a hash.
+type Stamp = (u64, usize);
+
 thread_local! {
-    /// By revision and length, which tell most objects apart more cheaply than a hash.
-    static PARSED: RefCell<BTreeMap<(u64, usize), (Bytes, Arc<Value>)>> = RefCell::default();
+    static PARSED: RefCell<BTreeMap<Stamp, (Bytes, Arc<Value>)>> = RefCell::default();
     /// By address, which stays taken for as long as the object is held here.
     static FOR_CEL: RefCell<BTreeMap<*const Value, (Arc<Value>, Val)>> = RefCell::default();
 }

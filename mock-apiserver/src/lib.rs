@@ -56,8 +56,8 @@ pub use user::User;
 pub mod internal {
     pub use crate::clock::format_time;
     pub use crate::error::{FieldError, Qualified};
-    pub use crate::resource::{Resource, split_api_version};
     pub use crate::request::RequestInfo;
+    pub use crate::resource::{Resource, split_api_version};
     pub use crate::selector::{FieldSelector, LabelSelector};
     pub use crate::server::ControllerApi;
     pub use crate::store::{Change, Commit, Feed, Object};

@@ -48,15 +48,10 @@ impl Operator {
 fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
     match name {
         ControllerName::Restore => Box::pin(crate::restore::run(context)),
-
         ControllerName::EtcdCluster => Box::pin(crate::etcd_cluster::run(context)),
-
         ControllerName::UpgradeBackup => Box::pin(crate::upgrade_backup::run(context)),
-
         ControllerName::MemberReplacement => Box::pin(crate::scylla::run(context)),
-
         ControllerName::ClusterLifecycle => Box::pin(crate::postgres::run(context)),
-
         ControllerName::Deletion => Box::pin(crate::deletion::run(context)),
     }
 }
@@ -64,16 +59,13 @@ fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
 /// The definitions of every custom resource that the controllers read or write.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     let crds = [
-        // Restore, etcd clusters and upgrade backup.
         crate::restore::EtcdRestore::crd(),
         crate::etcd_cluster::EtcdCluster::crd(),
         crate::upgrade_backup::ClusterVersion::crd(),
         crate::upgrade_backup::ClusterOperator::crd(),
         crate::upgrade_backup::Etcd::crd(),
-        // Member replacement and Postgres.
         crate::scylla::ScyllaCluster::crd(),
         crate::postgres::crd(),
-        // Deletion.
         crate::deletion::BackupInfrastructure::crd(),
         crate::deletion::Seed::crd(),
     ];

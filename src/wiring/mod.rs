@@ -24,13 +24,10 @@ pub fn harness() -> Harness {
             .crds(understudy_operator::crds().iter().map(|crd| json!(crd)))
             .role(manifests(ROLE).expect("the shipped role is valid YAML"))
             .settings::<Settings>()
-            // Restore, etcd clusters and upgrade backup.
             .mask("member", r"-[0-9][0-9a-z]([0-9a-f]{8})\b")
             .mask("request", r"(?:^|\(request )([0-9a-f]{12})(?:$|\))")
             .stand_in::<etcd::Etcd>("etcd")
-            // Member replacement and Postgres.
             .stand_in::<sql::Postgres>("sql")
-            // Deletion.
             .mask("deadline", r"scheduled for ([\d :-]+ \+0000 UTC)")
             .stand_in::<store::Store>("s3")
     });

@@ -100,10 +100,11 @@ fn holds(condition: &str, item: &Value) -> bool {
         (Value::Number(a), Some(Value::Number(b))) => a.as_f64().partial_cmp(&b.as_f64()),
         _ => None,
     };
-    match (operator, order) {
-        ("", _) => true,
-        ("==" | "<=" | ">=", Some(Ordering::Equal)) => true,
-        ("!=" | "<" | "<=", Some(Ordering::Less)) | ("!=" | ">" | ">=", Some(Ordering::Greater)) => true,
-        _ => false,
-    }
+    matches!(
+        (operator, order),
+        ("", _)
+            | ("==" | "<=" | ">=", Some(Ordering::Equal))
+            | ("!=" | "<" | "<=", Some(Ordering::Less))
+            | ("!=" | ">" | ">=", Some(Ordering::Greater))
+    )
 }

@@ -21,11 +21,14 @@ pub(super) fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
     ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(|list| spec.list(list))
 }
 
+/// Says how a pod breaks one rule, if it does.
+type Check = fn(&Value) -> Option<String>;
+
 /// Each broken rule as `reason (detail)`, in the real server's order.
 pub(super) fn faults(pod: &Value, restricted: bool) -> Vec<String> {
     let spec = &pod["spec"];
     let linux = spec.str("os.name") != "windows";
-    let checks: [(bool, fn(&Value) -> Option<String>); 16] = [
+    let checks: [(bool, Check); 16] = [
         (true, app_armor),
         (!restricted, added_capabilities),
         (true, host_namespaces),

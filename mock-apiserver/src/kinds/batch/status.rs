@@ -141,7 +141,8 @@ fn finished(job: Field, status: Field) {
     if status.int("active") > 0 {
         status.child("active").invalid("active>0 is invalid for finished job");
     }
-    if !status.has("startTime") && !(job.flag("spec.suspend") && job.at("spec.completions") == 0) {
+    let never_starts = job.flag("spec.suspend") && job.at("spec.completions") == 0;
+    if !status.has("startTime") && !never_starts {
         status.child("startTime").required("startTime is required for finished job");
     }
     if let Some(uncounted) = status.filled("uncountedTerminatedPods") {
