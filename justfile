@@ -12,7 +12,7 @@ test *args:
 
 # Search scenarios for crash and race bugs
 explore *args='scenarios':
-    cargo run --release -- explore {{args}}
+    cargo run -- explore {{args}}
 
 # Rewrite the snapshots; read the diff before you commit it
 snapshots:

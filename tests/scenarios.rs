@@ -21,6 +21,9 @@ use understudy_harness::{
     suite::{self, Case, Run},
 };
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const FOLDER: &str = "scenarios";
 
 static HARNESS: LazyLock<Harness> = LazyLock::new(understudy::harness);

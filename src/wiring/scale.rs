@@ -131,7 +131,7 @@ fn requests_grow_linearly_and_a_resync_writes_nothing() {
 }
 
 #[test]
-#[ignore = "a benchmark: cargo test --release -p understudy --lib thousand -- --ignored --nocapture"]
+#[ignore = "a benchmark: cargo test --lib thousand -- --ignored --nocapture"]
 fn a_thousand_clusters() {
     println!("| Kind | Clusters | Requests | Per cluster | Seconds of CPU |\n|---|---|---|---|---|");
     for fleet in fleets() {
