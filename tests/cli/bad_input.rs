@@ -39,6 +39,7 @@ use crate::folder::{Folder, PASSING};
 #[case::cel_lost_negation("    cel: ! has(self.data)", "7:10", "leading `!`")]
 #[case::shell_variable("  - delete: cm/${HOME}", "7:18", "write `$${`")]
 #[case::constant("always: [1 + 1 == 2]", "7:10", "this check cannot fail")]
+#[case::never_false("never: [{cel: 1 == 2}]", "7:15", "this check cannot fail")]
 #[case::never_fault("  - {fault: error, times: 0}", "7:27", "never happens")]
 #[case::fault("  - fault: lost-repy", "7:12", "did you mean `lost-reply`?")]
 #[case::duration("  - advance: 30", "7:14", "`30` is not a duration")]

@@ -1,7 +1,7 @@
 """An operator that needs only Python's standard library: it copies each ConfigMap into a Secret.
 
-Settings: `flawed` lets the server name the Secret, `lease` renews a Lease all the time, and `notify` tells the mock
-`audit-log` of each copy.
+Settings: `flawed` lets the server name the Secret, `lease` renews a Lease all the time, `notify` tells the mock
+`audit-log` of each copy, and `poll` lists ten times a second in place of watching.
 """
 
 import json
@@ -56,6 +56,10 @@ def renew_lease() -> None:
 
 if SETTINGS.get("lease"):
     threading.Thread(target=renew_lease, daemon=True).start()
+while SETTINGS.get("poll"):
+    for item in next(send("GET", f"{CORE}/configmaps"))["items"]:
+        copy(item)
+    time.sleep(0.1)
 while True:
     try:
         for event in send("GET", f"{CORE}/configmaps?watch=true"):

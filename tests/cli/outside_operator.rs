@@ -39,6 +39,11 @@ fn it_gets_its_namespace_settings_and_mocks() {
     understudy(&with_copier(&format!("{keys}{COPIES}")), "run", COPIER).exits(0);
 }
 
+#[test]
+fn one_that_polls_comes_to_rest() {
+    understudy(&with_copier(&format!("settings: {{poll: true}}\n{COPIES}")), "run", COPIER).exits(0);
+}
+
 #[rstest]
 fn its_requests_meet_faults(#[values("error", "lost-reply", "crash-before")] fault: &str) {
     let scenario = before_the_steps(&format!("{{fault: {fault}, when: {{verb: create}}}}"));

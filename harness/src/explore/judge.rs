@@ -170,17 +170,21 @@ impl Run<'_> {
         }
     }
 
-    /// A plan that is judged by the invariants alone goes on after a step that failed.
-    pub fn reconsider(&self, verdict: Verdict) -> Flow {
-        match &verdict {
-            Verdict::Failed(failure)
-                if self.probe.as_ref().is_some_and(Probe::recreates)
-                    && !breaks_an_invariant(self.scenario, failure) =>
-            {
-                Ok(())
-            }
-            _ => Err(verdict),
+    /// A plan goes on after a step that failed if the invariants alone judge it, or if only time follows that step,
+    /// so that the end state can still tell.
+    pub fn reconsider(&mut self, verdict: Verdict) -> Flow {
+        let (Verdict::Failed(failure), Some(probe)) = (&verdict, &mut self.probe) else { return Err(verdict) };
+        if probe.recreates() && !breaks_an_invariant(self.scenario, failure) {
+            return Ok(());
         }
+        let later = &self.scenario.steps[self.step.unwrap_or(0)..];
+        let only_time_follows = later.iter().any(|step| moves_on(&step.action))
+            && !later.iter().any(|step| step.action.changes_something());
+        if only_time_follows && failure.kind == FailureKind::Expectation && !probe.fired.is_empty() {
+            probe.doubt.get_or_insert_with(|| failure.clone());
+            return Ok(());
+        }
+        Err(verdict)
     }
 
     fn state(&self) -> State {

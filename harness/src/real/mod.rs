@@ -6,8 +6,6 @@ mod io;
 #[cfg(feature = "kind")]
 mod kind;
 mod operator;
-#[cfg(test)]
-mod tests;
 mod undo;
 
 use std::{

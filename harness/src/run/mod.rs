@@ -12,6 +12,7 @@ mod invariants;
 mod manifests;
 mod matching;
 mod pause;
+mod polls;
 mod report;
 mod serve;
 mod settle;

@@ -100,6 +100,9 @@ impl<'a> Run<'a> {
             Some(FaultKind::LostReply) if is_refused(self.fault_for(&request)?) => Some(FaultKind::Timeout),
             Some(_) => planned,
         };
+        if fault.is_some() {
+            self.traffic.polls.forget();
+        }
         let exchange = Exchange { request, code: 0, fault, change: None };
         match arrival {
             Arrival::Http { to: Destination::Cluster(_), request, reply } => self.answer_api(exchange, request, reply),
@@ -118,7 +121,9 @@ impl<'a> Run<'a> {
         if request.is_housekeeping() {
             return Ok(());
         }
-        self.driver.stirred();
+        if self.job.is_virtual() || !self.traffic.polls.repeats(request, (self.version, self.lives), self.now) {
+            self.driver.stirred();
+        }
         let rest = if self.job.is_virtual() { VIRTUAL_REST } else { REAL_REST };
         if self.now >= std::mem::replace(&mut self.traffic.last_request, self.now) + rest {
             self.traffic.streak = Default::default();

@@ -4,6 +4,7 @@ use std::{any::Any, collections::VecDeque, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
+use super::polls::Polls;
 use crate::{
     gate::{Arrival, Streak, Summary},
     options::DEFAULT_SEED,
@@ -68,6 +69,7 @@ pub(crate) struct Traffic {
     pub(super) forbidden: Vec<usize>,
     pub streak: Streak,
     pub last_request: Duration,
+    pub(super) polls: Polls,
 }
 
 impl Traffic {

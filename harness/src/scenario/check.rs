@@ -23,7 +23,7 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
         problems.keep(checker.condition(cel, &[]));
     }
     for requests in &scenario.never {
-        problems.keep(checker.requests(requests));
+        problems.keep(checker.requests(requests).and_then(|()| checker.can_match(requests)));
     }
     for (name, state) in &scenario.services {
         let started = context.stand_in(name, &state.at).and_then(|known| {
@@ -106,12 +106,24 @@ impl<'a> Checker<'a> {
 
     /// An expression that must be true.
     fn condition(&self, cel: &Cel, variables: &[&str]) -> Parsed<()> {
-        // What is true with no name defined is true in every world.
-        let constant = self.compile(cel, variables)?.and_then(|program| program.eval(&BTreeMap::new()).ok());
-        if constant.and_then(|value| value.as_bool()) == Some(true) {
+        if self.constant(cel, variables)? == Some(true) {
             return Err(Problem::new(&cel.at, "this check cannot fail").help("it is true whatever the cluster holds"));
         }
         Ok(())
+    }
+
+    fn can_match(&self, never: &Requests) -> Parsed<()> {
+        match &never.cel {
+            Some(cel) if self.constant(cel, ABOUT_A_REQUEST)? == Some(false) => {
+                Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every request"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What has a value with no name defined has that value in every world.
+    fn constant(&self, cel: &Cel, variables: &[&str]) -> Parsed<Option<bool>> {
+        Ok(self.compile(cel, variables)?.and_then(|program| program.eval(&BTreeMap::new()).ok()?.as_bool()))
     }
 
     /// `None` for an expression that is whole only when its step runs.

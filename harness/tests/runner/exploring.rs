@@ -195,3 +195,18 @@ fn an_unusable_replay_file_is_refused_with_the_cause() {
         assert!(refusal.contains(cause), "{refusal}");
     }
 }
+
+/// Makes `a`, and does not try again.
+async fn tries_once(world: World) {
+    let mut config = ConfigMap::default();
+    config.metadata.name = Some("a".into());
+    _ = Api::default_namespaced(world.client()).create(&Default::default(), &config).await;
+}
+
+#[test]
+fn a_miss_that_only_time_follows_is_judged_by_the_end_state() {
+    let harness = Harness::new(tries_once);
+    let written = write(&harness, "{description: once, steps: [{expect: cm/a}, {advance: 1s}, {absent: cm/b}]}");
+    let found = explore(&harness, &written, |_| {});
+    assert_eq!(found.verdict().word(), "failed", "{}", written.report(Run::Explored(found.clone())));
+}

@@ -3,6 +3,7 @@
 mod exploring;
 mod format;
 mod mirror;
+mod real_time;
 mod repeating;
 mod snapshots;
 mod stage;

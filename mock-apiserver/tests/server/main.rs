@@ -1,5 +1,6 @@
 //! What recorded cases cannot show: the binary, sockets, webhooks, time, load and bad input.
 
+mod admission;
 mod bad_input;
 #[cfg(unix)]
 mod binary;

@@ -4,8 +4,6 @@ mod limit_range;
 pub(super) mod quota;
 pub(super) mod security;
 mod standards;
-#[cfg(test)]
-mod tests;
 
 use serde_json::{Value, json};
 

@@ -1,8 +1,7 @@
 //! Default classes act on the whole cluster, so the recorded cases, which share one real server, cannot cover them.
 
 use serde_json::{Value, json};
-
-use crate::{ApiServer, Controllers, Method};
+use understudy_apiserver::{ApiServer, Controllers, Method};
 
 fn server() -> ApiServer {
     ApiServer::builder().controllers(Controllers::None).build().unwrap()

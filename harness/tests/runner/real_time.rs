@@ -16,8 +16,7 @@ use kube::{
 };
 use parking_lot::Mutex;
 use serde_json::json;
-
-use crate::{BoxError, Harness, World};
+use understudy_harness::{BoxError, Harness, World};
 
 const MARKED: &str = "\
 description: A config map is marked, though the operator crashes before its first try.
