@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Namespace;
+use kube::ResourceExt;
 use serde_json::json;
 
 use super::decide::is_forced;
 use super::decide::ownership::{self, Holdings, Owner};
 use super::decide::status::{Moment, failure};
-use super::resource::{OPERATION, OWNER, ROLE, ROLE_LABEL};
+use super::resource::{BUCKET_DELETED, OPERATION, OWNER, ROLE, ROLE_LABEL};
 use super::run::{Change, Halt, Run};
 use super::seed::{Found, Site};
 use crate::kit::{Error, Key, owner};
@@ -25,6 +26,10 @@ pub(super) async fn run(run: &mut Run<'_>) -> Result<(), Halt> {
 
     namespace(run, &site).await?;
     run.report(Moment::DeployingBucket).await?;
+    // A note that was copied from another object would let the deletion skip the bucket.
+    if run.object.annotations().contains_key(BUCKET_DELETED) {
+        run.write(Change::Annotate(BUCKET_DELETED, None)).await?;
+    }
     bucket(run, &site).await?;
     run.report(Moment::Reconciled).await?;
     // A request that came in the middle of the run is left for a run of its own.

@@ -43,10 +43,13 @@ pub(super) fn plan(object: &Infrastructure, settings: &Settings, now: Timestamp)
 
 fn plan_upkeep(object: &Infrastructure, sync_period: Duration, now: Timestamp) -> Plan {
     let bound = object.annotations().get(BOUND_TO);
-    if let Ok(binding) = ownership::Binding::of_spec(object)
-        && (bound.is_none() || !has_finalizer(object))
-    {
-        return Plan::Bind(bound.cloned().unwrap_or_else(|| binding.to_string()));
+    if let Ok(binding) = ownership::Binding::of_spec(object) {
+        // Nothing is made before the first status, so until then a note may be a copy of another object's.
+        let trusted = bound.filter(|_| object.status.last_operation.is_some());
+        let note = trusted.cloned().unwrap_or_else(|| binding.to_string());
+        if bound != Some(&note) || !has_finalizer(object) {
+            return Plan::Bind(note);
+        }
     }
     let is_edited = object.status.observed_generation.is_some_and(|seen| Some(seen) < object.metadata.generation);
     let is_asked = is_edited || is_forced(object) || ownership::check(object).is_err();

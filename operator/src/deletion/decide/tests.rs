@@ -49,9 +49,10 @@ fn a_generation_that_was_never_seen_gets_a_run(#[case] seen: i64, #[case] expect
 }
 
 #[rstest]
-#[case(json!({"metadata": {"finalizers": null}, "spec": {"seed": "edited"}}))]
+#[case(json!({"metadata": {"finalizers": null}, "spec": {"seed": "edited"}, "status": last("Create", "Succeeded")}))]
+#[case(json!({"metadata": {"annotations": {BOUND_TO: "copied/from-another"}}}))]
 #[case(json!({"metadata": {"annotations": null}}))]
-fn a_lost_finalizer_or_note_is_put_back_without_rebinding(#[case] changes: Value) {
+fn an_object_is_bound_to_the_spec_of_its_first_run(#[case] changes: Value) {
     assert_eq!(plan(&object(changes), &Settings::default(), at(0)), Plan::Bind("aws/s".into()));
 }
 

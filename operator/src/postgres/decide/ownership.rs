@@ -78,7 +78,10 @@ impl Workload<'_> {
         let volumes =
             self.pods.iter().filter(|pod| !self.owns_pod(pod)).filter_map(|pod| pod.spec.as_ref()?.volumes.as_ref());
         let mut mounted = volumes.flatten().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+        let templates = self.foreign_set().and_then(|set| set.spec.as_ref()?.volume_claim_templates.as_ref());
+        let mut stems = templates.into_iter().flatten().map(|it| format!("{}-{}", it.name_any(), self.manifest.name));
         is_ours(claim, self.manifest)
+            && !stems.any(|stem| workload::ordinal(&claim.name_any(), &stem).is_some())
             && selector.is_none_or(|selector| selector.get(CLUSTER_NAME) != Some(&self.manifest.name))
             && !mounted.any(|source| source.claim_name == claim.name_any())
     }

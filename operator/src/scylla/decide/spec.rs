@@ -94,7 +94,10 @@ impl Desired {
         let members = spec.members.unwrap_or(0);
         let in_range = (0..=MOST_MEMBERS).contains(&members);
         let capacity = Quantity(spec.storage.as_ref().and_then(|storage| storage.capacity.clone()).unwrap_or_default());
-        let capacity = if !in_range {
+        let capacity = if spec.members.is_none() {
+            // Taken as 0, a misspelt key would decommission the rack.
+            Err(format!("{path}.members: must be given, in rack {name:?}"))
+        } else if !in_range {
             Err(format!("{path}.members: {members} is not between 0 and {MOST_MEMBERS}, in rack {name:?}"))
         } else if quantity::thousandths(&capacity).unwrap_or(0) == 0 {
             Err(format!("{path}.storage.capacity: {:?} is not a quantity above zero, in rack {name:?}", capacity.0))

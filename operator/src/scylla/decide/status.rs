@@ -20,7 +20,10 @@ pub(in crate::scylla) fn of(
 ) -> Status {
     let kept = racks::dropped(desired, owned).filter_map(|set| Some((set.labels().get(RACK)?.clone(), set.name_any())));
     let named = desired.racks.iter().map(|rack| (rack.name.clone(), rack.set.clone()));
-    let racks = kept.chain(named).map(|(name, set)| {
+    // Without its StatefulSet, a dropped rack's status is the only record of its size and its entries.
+    let remembered = last.racks.keys().map(|name| (name.clone(), desired.set_name(name)));
+    let remembered = remembered.filter(|(_, set)| owned.members(set).next().is_some());
+    let racks = remembered.chain(kept).chain(named).map(|(name, set)| {
         let status = rack(desired, owned, pods, &set, last.racks.get(&name).cloned().unwrap_or_default());
         (name, status)
     });
