@@ -11,8 +11,22 @@ known:
     patterns: ['"immutable":true', '"(data|binaryData|stringData)":\{\}', 'field is immutable when']
   - name: an update that changes nothing, after a write that left a Job without labels
     patterns: [/jobs/, '# \.body\.metadata\.resourceVersion']
-  - name: the answer to the deletion of a Service that became an ExternalName
-    patterns: ['"delete":', '# \.body\.spec\.internalTrafficPolicy']
+  - name: the former traffic policy of a Service that became an ExternalName
+    patterns: [ExternalName, '# \.body\..*internalTrafficPolicy']
+  - name: a Service that gives up its node port and asks again
+    patterns: ['(?s)NodePort.*NodePort', '# \.body\.spec\.ports\.\*\.nodePort: real "<port\d+>", fake "<port']
+  - name: a Service that is made by a write to its status
+    patterns: ['"put":"[^"]*/services/\w+/status', '# \.body\.spec\.clusterIP: real null']
+  - name: a dry run of an update that creates, with a resourceVersion
+    patterns: ['"resourceVersion":.*"put":.*dryRun=All', '# \.body\.metadata\.resourceVersion: real "<rv\d+>", fake null']
+  - name: the labels that a Job takes from its template
+    patterns: [/jobs/, '# \.body\.metadata\..*controller-uid']
+  - name: the owner of a Role's empty rules
+    patterns: ['"rules":\[\]', '# \.body\.metadata\.managedFields.*f:rules']
+  - name: an apply of a null status to a custom resource
+    patterns: ['"status":null.*widgets/\w+/status.*"type":"apply"', '# code 422 for 200']
+  - name: a strategic patch whose merge key is a list
+    patterns: ['"name":\[\].*"type":"strategic"', '# code 422 for null']
   - name: a Service that gives up its address and asks again
     patterns: [ExternalName, '# \.body\.spec\.clusterIP: real "<ip']
   - name: an apply to an object that an earlier apply left with an item without keys
