@@ -1,6 +1,7 @@
 description: The claim of someone else's StatefulSet outlives the deletion, though it has the cluster's name and labels.
 tags: [cluster-lifecycle, PH4]
-include: [_base.yaml]
+# The shared invariants take every labelled claim for the cluster's own.
+settings: {controllers: [cluster-lifecycle]}
 x-labels: &labels {application: spilo, cluster-name: acid-new, app: theirs}
 x-claim: &claim {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 given:
