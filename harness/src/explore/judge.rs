@@ -41,6 +41,8 @@ pub(super) struct Reference {
 
 struct Mark {
     at: Duration,
+    /// Of the world, so that it shows whether anything happened between two marks.
+    version: u64,
     holds_caught: usize,
     /// Only for a step that relies on the world having settled.
     state: Option<State>,
@@ -170,21 +172,29 @@ impl Run<'_> {
         }
     }
 
-    /// A plan goes on after a step that failed if the invariants alone judge it, or if only time follows that step,
-    /// so that the end state can still tell.
+    /// A plan goes on after a step that failed if the invariants alone judge it, or if the step may have asked for
+    /// a passing state. The end state then tells whether the miss did harm.
     pub fn reconsider(&mut self, verdict: Verdict) -> Flow {
+        let is_passing = self.may_expect_a_passing_state();
         let (Verdict::Failed(failure), Some(probe)) = (&verdict, &mut self.probe) else { return Err(verdict) };
         if probe.recreates() && !breaks_an_invariant(self.scenario, failure) {
             return Ok(());
         }
-        let later = &self.scenario.steps[self.step.unwrap_or(0)..];
-        let only_time_follows = later.iter().any(|step| moves_on(&step.action))
-            && !later.iter().any(|step| step.action.changes_something());
-        if only_time_follows && failure.kind == FailureKind::Expectation && !probe.fired.is_empty() {
+        if is_passing && failure.kind == FailureKind::Expectation && !probe.fired.is_empty() {
             probe.doubt.get_or_insert_with(|| failure.clone());
             return Ok(());
         }
         Err(verdict)
+    }
+
+    /// Whether no later step changes anything, and yet time or the world went on after this one without faults.
+    fn may_expect_a_passing_state(&self) -> bool {
+        let reference = self.probe.as_ref().and_then(|probe| probe.reference.as_ref());
+        let (Some(step), Some(reference)) = (self.step, reference) else { return false };
+        let later = &self.scenario.steps[step..];
+        let [after, end] = [reference.marks.get(step + 1), reference.marks.last()].map(|mark| Some(mark?.version));
+        !later.iter().any(|step| step.action.changes_something())
+            && (after != end || later.iter().any(|step| moves_on(&step.action)))
     }
 
     fn state(&self) -> State {
@@ -200,7 +210,7 @@ impl Run<'_> {
         }
         let Some(reference) = reference else {
             let state = self.relies_on_settling(index).then(|| self.state());
-            let mark = Mark { at: self.now, holds_caught: self.traffic.caught(), state };
+            let mark = Mark { at: self.now, version: self.version, holds_caught: self.traffic.caught(), state };
             self.probe.iter_mut().zip([mark]).for_each(|(probe, mark)| probe.seen.marks.push(mark));
             return Ok(());
         };

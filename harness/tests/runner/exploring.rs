@@ -210,3 +210,24 @@ fn a_miss_that_only_time_follows_is_judged_by_the_end_state() {
     let found = explore(&harness, &written, |_| {});
     assert_eq!(found.verdict().word(), "failed", "{}", written.report(Run::Explored(found.clone())));
 }
+
+/// Tries once to make `a`, and a second later makes `b` for certain.
+async fn passes_through(world: World) {
+    let configs = Api::<ConfigMap>::default_namespaced(world.client());
+    let named = |name: &str| serde_json::from_value(serde_json::json!({"metadata": {"name": name}})).unwrap();
+    _ = configs.create(&Default::default(), &named("a")).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    while configs.get("b").await.is_err() {
+        _ = configs.create(&Default::default(), &named("b")).await;
+    }
+}
+
+#[test]
+fn a_missed_state_that_does_not_count_at_the_end_is_inconclusive() {
+    let harness = Harness::new(passes_through);
+    let allow = "explore: {allow: [{target: cm/a, reason: it is only a step on the way}]}";
+    let written =
+        write(&harness, &format!("{{description: brief, {allow}, steps: [{{expect: cm/a}}, {{expect: cm/b}}]}}"));
+    let found = explore(&harness, &written, |_| {});
+    assert!(found.findings.is_empty() && !found.inconclusive.is_empty(), "{}", written.report(Run::Explored(found)));
+}
