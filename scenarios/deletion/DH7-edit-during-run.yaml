@@ -6,6 +6,11 @@ never:
     resource: backupinfrastructures
     subresource: status
     cel: request.body.status.?observedGeneration.orValue(0) == 2 && request.body.status.lastOperation.?progress.orValue(0) == 100
+explore:
+  allow:
+    - target: backupinfrastructure/shoot
+      path: status.lastOperation.type
+      reason: if a fault ends the first run, the edit is seen before any creation has succeeded
 steps:
   - hold: parked
     when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 100"}
@@ -14,4 +19,4 @@ steps:
     with: {spec: {seed: gcp}}
   - release: parked
   - expect: backupinfrastructure/shoot
-    to: {status: {lastOperation: {type: Reconcile, state: Error, progress: 1}, observedGeneration: 2}}
+    to: {status: {lastOperation: {state: Error, progress: 1}, observedGeneration: 2}}

@@ -53,8 +53,8 @@ never:
     cel: >-
       objects('services').exists(s, request.name in [s.metadata.name, 'data-' + s.metadata.name]
         && s.metadata.?labels[?'scylla/replace'].orValue('no') == '' && !('scylla/decommissioned' in s.metadata.labels)
-        && !objects('scyllaclusters').exists(c,
-          c.?status.?racks[?s.metadata.labels['scylla/rack']].?replace_address_first_boot[?s.metadata.name].hasValue()))
+        && !objects('scyllaclusters').exists(c, c.?status.?racks.orValue({}).exists(rack,
+          c.status.racks[rack].?replace_address_first_boot[?s.metadata.name].hasValue())))
   # A member's Service is made with the address in its entry, and with none otherwise.
   - verb: create
     resource: services
