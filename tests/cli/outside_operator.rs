@@ -52,6 +52,32 @@ fn its_requests_meet_faults(#[values("error", "lost-reply", "crash-before")] fau
 }
 
 #[test]
+fn what_it_writes_in_protobuf_is_matched_like_json() {
+    let operator = r#"
+import json, os, urllib.request
+field = lambda number, data: bytes([number << 3 | 2, len(data)]) + data
+secret = field(1, field(1, b"s") + field(2, b"") + field(11, field(1, b"app") + field(2, b"x")))
+body = b"k8s\0" + field(1, field(1, b"v1") + field(2, b"Secret")) + field(2, secret)
+url = json.load(open(os.environ["KUBECONFIG"]))["clusters"][0]["cluster"]["server"] + "/api/v1/namespaces/default/secrets"
+urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/vnd.kubernetes.protobuf"}))
+urllib.request.urlopen(url + "?watch=true").read()
+"#;
+    let scenario = "\
+description: A request in protobuf has a name and a body.
+steps:
+  - {expect: secret/s, to: {metadata: {labels: {app: x}}}}
+  - expect: requests
+    when:
+      verb: create
+      name: s
+      cel: request.body.metadata.labels.app == 'x' && !has(request.body.metadata.generateName)
+    within: 1ms
+";
+    let folder = Folder::new().with("scenarios/a.yaml", scenario).with("writer.py", operator);
+    understudy(&folder, "run", "python3 -S writer.py").exits(0);
+}
+
+#[test]
 fn a_crash_kills_its_whole_group_and_starts_it_again() {
     let folder = with_copier(&before_the_steps("{fault: crash, when: {verb: create}}"));
     // Each life refuses to start beside a child of the one before, which would still hold the lock.

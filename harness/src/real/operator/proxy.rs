@@ -2,23 +2,27 @@
 
 use std::{collections::BTreeMap, io, net::Ipv4Addr, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::{
-    HeaderValue, Request, Response,
-    header::{AUTHORIZATION, HOST},
+    HeaderMap, HeaderValue, Request, Response,
+    header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST},
 };
 use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
+use understudy_apiserver::schema::Schema;
 
 use crate::{
     Body, BoxError, Transport, World,
     gate::Destination,
+    json::text,
     real::io::{Task, runtime},
 };
 
 const LARGEST_BODY: usize = 256 << 20;
+const PROTOBUF: &[u8] = b"application/vnd.kubernetes.protobuf";
 
 /// A run's ports. They stay the same from one life of the operator to the next.
 #[derive(Default)]
@@ -93,6 +97,7 @@ fn forward(
     let (mut parts, body) = request.into_parts();
     let body: Body = Limited::new(body, LARGEST_BODY).boxed_unsync();
     Box::pin(async move {
+        let mut body = body.collect().await?.to_bytes();
         if let Some(host) = host {
             let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
             parts.uri = format!("http://{host}{target}").parse()?;
@@ -100,8 +105,28 @@ fn forward(
         } else {
             // The kubeconfig has a token only for clients that insist on one. The runner knows who is asking.
             parts.headers.remove(AUTHORIZATION);
+            if let Some(json) = protobuf_as_json(&parts.headers, &body) {
+                parts.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+                parts.headers.remove(CONTENT_LENGTH);
+                body = json;
+            }
         }
-        let body = body.collect().await?.to_bytes();
         transport.send(Request::from_parts(parts, body)).await
     })
+}
+
+/// Go clients write built-in kinds in protobuf, and `when`, `never` and plans need to read what they send.
+/// A body that cannot be read stays as it is, for the server to refuse.
+fn protobuf_as_json(headers: &HeaderMap, body: &[u8]) -> Option<Bytes> {
+    if !headers.get(CONTENT_TYPE)?.as_bytes().starts_with(PROTOBUF) {
+        return None;
+    }
+    // These come under the version of the group that they delete from.
+    let options = Schema::builtin("v1", "DeleteOptions")?;
+    let document = options.decode_protobuf(body).ok()?;
+    let schema = match text(&document.value["kind"]) {
+        "DeleteOptions" => options,
+        kind => Schema::builtin(text(&document.value["apiVersion"]), kind)?,
+    };
+    Some(schema.decode(document).ok()?.object.to_string().into())
 }
