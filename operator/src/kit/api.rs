@@ -11,6 +11,7 @@ use kube::{Resource, ResourceExt};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use super::lean::{Lean, List};
 use super::{Custom, Error, Result, merge};
 
 /// The field manager of every write.
@@ -92,11 +93,8 @@ impl Kube {
     /// The objects of a namespace (all, if empty) that match a label selector (all, if empty), in name order.
     pub(crate) async fn list<K: Object>(&self, namespace: &str, labels: &str) -> Result<Vec<K>> {
         let params = ListParams { label_selector: (!labels.is_empty()).then(|| labels.into()), ..Default::default() };
-        let mut list = self.send(at::<K>(namespace).list(&params)?).await?;
-        match list.get_mut("items").map(Value::take) {
-            Some(Value::Array(items)) => items.into_iter().map(decode).collect(),
-            _ => Ok(Vec::new()),
-        }
+        let List { items } = self.send_for(at::<K>(namespace).list(&params)?).await?;
+        items.into_iter().flatten().map(|Lean(item)| decode(item)).collect()
     }
 
     /// Creates `object`, which may be a `K` or JSON, in the namespace that it names.
@@ -187,6 +185,10 @@ impl Kube {
     }
 
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
+        self.send_for(request).await.map(|Lean(answer)| answer)
+    }
+
+    async fn send_for<T: DeserializeOwned>(&self, request: http::Request<Vec<u8>>) -> Result<T> {
         let answer = tokio::time::timeout(TIME_LIMIT, self.client.request_text(request)).await;
         Ok(serde_json::from_str(&answer.map_err(|_| Error::new("the API server did not answer"))??)?)
     }

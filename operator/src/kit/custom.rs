@@ -37,14 +37,15 @@ where
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Value::deserialize(deserializer)?;
-        let spec = serde_path_to_error::deserialize(raw.get("spec").cloned().unwrap_or_else(|| json!({})));
+        let empty = json!({});
+        let spec = serde_path_to_error::deserialize(raw.get("spec").unwrap_or(&empty));
         Ok(Self {
-            metadata: serde_json::from_value(raw["metadata"].clone()).map_err(D::Error::custom)?,
+            metadata: ObjectMeta::deserialize(&raw["metadata"]).map_err(D::Error::custom)?,
             spec: spec.map_err(|error| match error.path().to_string().as_str() {
                 "." => format!("spec: {}", error.inner()),
                 path => format!("spec.{path}: {}", error.inner()),
             }),
-            status: serde_json::from_value(raw["status"].clone()).unwrap_or_default(),
+            status: K::Status::deserialize(&raw["status"]).unwrap_or_default(),
             raw: Arc::new(raw),
         })
     }

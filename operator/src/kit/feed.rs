@@ -12,6 +12,7 @@ use kube::{Api, Resource};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 
+use super::lean::Lean;
 use super::{Context, Key};
 
 pub(super) enum Change {
@@ -93,10 +94,8 @@ struct Raw {
 
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut value = Value::deserialize(deserializer)?;
-        let meta = value.get_mut("metadata").and_then(Value::as_object_mut);
-        let meta = meta.ok_or_else(|| D::Error::missing_field("metadata"))?;
-        meta.remove("managedFields");
+        let Lean(value) = Lean::deserialize(deserializer)?;
+        let meta = value.get("metadata").ok_or_else(|| D::Error::missing_field("metadata"))?;
         let text = |field: &str| meta.get(field).and_then(Value::as_str).map(String::from);
         let (name, namespace, resource_version) = (text("name"), text("namespace"), text("resourceVersion"));
         Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..Default::default() }, value })

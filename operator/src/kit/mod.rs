@@ -11,6 +11,7 @@ mod custom;
 mod error;
 mod events;
 mod feed;
+mod lean;
 pub(crate) mod merge;
 pub(crate) mod owner;
 pub(crate) mod pods;
