@@ -128,6 +128,7 @@ pub(crate) struct Needs<'a> {
     pub role: &'a [Value],
     pub seed: u64,
     pub clock: WallClock,
+    pub is_virtual: bool,
     pub bell: Bell,
 }
 

@@ -59,6 +59,6 @@ pub mod internal {
     pub use crate::request::RequestInfo;
     pub use crate::resource::{Resource, split_api_version};
     pub use crate::selector::{FieldSelector, LabelSelector};
-    pub use crate::server::ControllerApi;
+    pub use crate::server::{ControllerApi, Effects};
     pub use crate::store::{Change, Commit, Feed, Object};
 }

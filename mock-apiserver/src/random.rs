@@ -4,6 +4,7 @@
 //! fewer request does not rename everything after it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -11,9 +12,12 @@ use parking_lot::Mutex;
 const NAME_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 const NAME_PREFIX_LIMIT: usize = 58;
 
+/// How often each key was drawn for. Copies share their memory until one of them draws.
+pub(crate) type Uses = Arc<BTreeMap<u64, u32>>;
+
 pub(crate) struct Random {
     seed: u64,
-    uses: Mutex<BTreeMap<u64, u32>>,
+    pub uses: Mutex<Uses>,
 }
 
 impl Random {
@@ -34,7 +38,7 @@ impl Random {
     /// A new number at each call.
     fn next(&self, key: &[&str]) -> u64 {
         let mut uses = self.uses.lock();
-        let count = uses.entry(digest(key)).or_default();
+        let count = Arc::make_mut(&mut uses).entry(digest(key)).or_default();
         *count += 1;
         mix(self.hash(key).wrapping_add(u64::from(*count)))
     }

@@ -17,6 +17,7 @@ use crate::{
     rig::Operator,
     run::{Job, execute},
     scenario::{Loader, Scenario},
+    simulated::Past,
 };
 
 const ADVICE: &str = "take the time from `world.clock()` and random numbers from `world.random()`, \
@@ -74,7 +75,8 @@ impl Harness {
     }
 
     fn job(&self, scenario: &Arc<Scenario>, options: &Options) -> Arc<Job> {
-        Arc::new(Job { harness: self.clone(), scenario: scenario.clone(), options: options.clone() })
+        let (harness, scenario, options) = (self.clone(), scenario.clone(), options.clone());
+        Arc::new(Job { harness, scenario, options, origins: Vec::new() })
     }
 }
 
@@ -82,6 +84,12 @@ impl Harness {
 fn quiet(job: &Job, trace: bool) -> Arc<Job> {
     let options = Options { trace, snapshots: SnapshotMode::Skip, pause: None, ..job.options.clone() };
     Arc::new(Job { options, ..job.clone() })
+}
+
+/// The same job for many runs, which on virtual time share the fake's work.
+fn repeated(job: &Job) -> Arc<Job> {
+    let clusters = if job.is_virtual() { 1 + job.scenario.clusters.len() } else { 0 };
+    Arc::new(Job { origins: std::iter::repeat_with(Past::unique).take(clusters).collect(), ..job.clone() })
 }
 
 fn own_randomness(scenario: &Scenario, difference: &str) -> Box<Failure> {

@@ -18,7 +18,7 @@ use super::{
     own_randomness,
     plan::{self, Fault, Replay},
     probe::{Candidate, PLANNED},
-    quiet, randomness_note,
+    quiet, randomness_note, repeated,
 };
 use crate::{
     options::Search,
@@ -72,7 +72,7 @@ impl Explorer {
         match &mut second.verdict {
             Verdict::Passed => {
                 let note = randomness_note(&first.trace, &second.trace);
-                let explorer = Self { job: quiet(job, false), reference, knows_a_loop: false.into() };
+                let explorer = Self { job: repeated(&quiet(job, false)), reference, knows_a_loop: false.into() };
                 return Ok((explorer, probe.candidates, note));
             }
             Verdict::Failed(failure) if failure.kind == FailureKind::EndState => {
@@ -174,8 +174,9 @@ impl Explorer {
                 _ => index += 1,
             }
         }
+        let afresh = Arc::new(Job { origins: Vec::new(), ..Job::clone(&self.job) });
         if self.job.is_virtual()
-            && let (Judgement::Failed, told) = self.run_for_report(&self.job, &faults)
+            && let (Judgement::Failed, told) = self.run_for_report(&afresh, &faults)
         {
             outcome = told;
         }

@@ -46,7 +46,7 @@ use crate::{
     rig::{Cluster, Driver, Needs, Operator, Refusal},
     scenario::{Action, Kubelet, Location, Scenario},
     services::Services,
-    simulated::{Fake, Pulse, Simulation},
+    simulated::{Fake, Past, Pulse, Simulation},
 };
 
 /// The error is why a run ends early.
@@ -64,6 +64,8 @@ pub(crate) struct Job {
     pub harness: Harness,
     pub scenario: Arc<Scenario>,
     pub options: Options,
+    /// One for each cluster, if runs of this job may reuse what the fake did in earlier ones.
+    pub origins: Vec<Past>,
 }
 
 impl Job {
@@ -132,7 +134,7 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn open(job: &'a Job, pulse: Arc<Pulse>, panics: Catcher) -> Flow<Self> {
-        let Job { harness, scenario, options } = job;
+        let Job { harness, scenario, options, .. } = job;
         if let Some(reason) = job.obstacle() {
             return Err(Verdict::Skipped(reason));
         }
@@ -268,11 +270,14 @@ fn open_cluster(job: &Job, index: usize, driver: &dyn Driver, bell: &Bell) -> Fl
         role: if index == 0 { &job.harness.role } else { &[] },
         seed: job.options.seed.wrapping_add((index as u64) << 32),
         clock: driver.wall(),
+        is_virtual: job.is_virtual(),
         bell: bell.clone(),
     };
     let opened = match &job.options.cluster {
         Some(provider) => provider.open(&needs),
-        None => Fake::open(&needs, &job.harness.preloaded).map(|fake| Box::new(fake) as _).map_err(Refusal::Unusable),
+        None => Fake::open(&needs, &job.harness.preloaded, job.origins.get(index).copied())
+            .map(|fake| Box::new(fake) as _)
+            .map_err(Refusal::Unusable),
     };
     opened.map_err(|refusal| match refusal {
         Refusal::Skip(reason) => Verdict::Skipped(reason),

@@ -2,6 +2,8 @@
 
 mod driver;
 mod fake;
+mod recall;
 
 pub(crate) use driver::{EPOCH, Pulse, Simulation};
 pub(crate) use fake::{Fake, change_of, grant};
+pub(crate) use recall::Past;

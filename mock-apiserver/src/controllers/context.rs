@@ -14,8 +14,8 @@ use super::node::{kubelet, scheduler, volumes};
 use super::object::{EVENT, Key, Kind, Object};
 use super::queue::{Queue, Worker};
 use super::{
-    Api, COLLECTOR_AGENT, Controllers, Roles, deployment, disruption, garbage, job, namespace, owning, protection,
-    replicaset, statefulset, triggers,
+    Api, COLLECTOR_AGENT, Controllers, Roles, Sighting, deployment, disruption, garbage, job, namespace, owning,
+    protection, replicaset, statefulset, triggers,
 };
 
 /// Why a controller could not finish. It tries again later.
@@ -48,12 +48,14 @@ pub(super) struct Context<'a> {
     /// Who the server takes the writes to come from.
     pub manager: &'static str,
     api: &'a mut dyn Api,
+    seen: Option<&'a mut Vec<Sighting>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(controllers: &'a mut Controllers, api: &'a mut dyn Api, now: Timestamp) -> Self {
-        let Controllers { roles, cache, queue, job_failures } = controllers;
-        let mut cx = Self { roles: *roles, cache, queue, job_failures, now, writes: 0, manager: "kubelet", api };
+        let Controllers { roles, cache, queue, job_failures, seen } = controllers;
+        let (roles, seen) = (*roles, seen.as_mut());
+        let mut cx = Self { roles, cache, queue, job_failures, now, writes: 0, manager: "kubelet", api, seen };
         cx.catch_up();
         cx
     }
@@ -94,6 +96,9 @@ impl<'a> Context<'a> {
         for change in self.api.changes() {
             let deleted = change.deleted;
             let Some(object) = Object::read(change).map(Arc::new) else { continue };
+            if let Some(seen) = &mut self.seen {
+                seen.push((object.clone(), deleted));
+            }
             if deleted {
                 self.cache.remove(&object);
                 triggers::changed(self, Some(&object), None);

@@ -21,11 +21,14 @@ mod selector;
 mod statefulset;
 mod triggers;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 
 use self::cache::Cache;
 use self::context::Context;
+use self::object::Object;
 use self::queue::Queue;
 
 /// A run that has written this often leaves the rest for a second later, so that a set with a billion replicas
@@ -114,12 +117,42 @@ pub struct Controllers {
     cache: Cache,
     queue: Queue,
     job_failures: job::Failures,
+    /// Filled while they [`record`](Self::record).
+    seen: Option<Vec<Sighting>>,
+}
+
+/// An object, and whether it is gone.
+type Sighting = (Arc<Object>, bool);
+
+/// What controllers have learnt from some work, and what they were left to do.
+pub struct Lesson {
+    seen: Vec<Sighting>,
+    queue: Queue,
+    job_failures: job::Failures,
 }
 
 impl Controllers {
     /// Controllers that have seen nothing yet.
     pub fn new(roles: Roles) -> Self {
-        Self { roles, cache: Cache::default(), queue: Queue::default(), job_failures: job::Failures::default() }
+        let (cache, queue, job_failures) = Default::default();
+        Self { roles, cache, queue, job_failures, seen: None }
+    }
+
+    /// Does `work`, and notes what it changes in the controllers.
+    pub fn record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Lesson) {
+        self.seen = Some(Vec::new());
+        let result = work(self);
+        let seen = self.seen.take().unwrap_or_default();
+        (result, Lesson { seen, queue: self.queue.clone(), job_failures: self.job_failures.clone() })
+    }
+
+    /// Makes the same changes in controllers that have the history of those that recorded them.
+    pub fn repeat(&mut self, lesson: &Lesson) {
+        for (object, deleted) in &lesson.seen {
+            if *deleted { self.cache.remove(object) } else { drop(self.cache.insert(object.clone())) }
+        }
+        self.queue.clone_from(&lesson.queue);
+        self.job_failures.clone_from(&lesson.job_failures);
     }
 
     /// Works until nothing is left to do at `now`. Returns whether anything was written.
@@ -133,6 +166,11 @@ impl Controllers {
             }
         }
         cx.writes > 0
+    }
+
+    /// Whether [`run`](Self::run) has work at `now`, should nothing else be written.
+    pub fn have_work(&self, now: Timestamp) -> bool {
+        self.queue.has_work(now)
     }
 
     /// When [`run`](Self::run) next has work, should nothing else be written.

@@ -78,6 +78,10 @@ impl Queue {
         }
     }
 
+    pub fn has_work(&self, now: Timestamp) -> bool {
+        !self.ready.is_empty() || self.deadline().is_some_and(|deadline| deadline <= now)
+    }
+
     pub fn deadline(&self) -> Option<Timestamp> {
         self.timers.first().map(|(time, _)| *time)
     }

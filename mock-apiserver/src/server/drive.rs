@@ -119,6 +119,17 @@ pub struct ControllerApi {
 }
 
 impl ControllerApi {
+    /// Whether the controllers have changes to look at.
+    pub fn has_changes(&self) -> bool {
+        !self.backlog.is_empty() || !self.feed.is_empty()
+    }
+
+    /// Drops the changes, for controllers that have learnt of them in another way.
+    pub fn skip_changes(&mut self) {
+        self.backlog.clear();
+        self.feed.take();
+    }
+
     fn link(&mut self) -> Link<'_> {
         Link { server: &self.server, feed: &self.feed, backlog: &mut self.backlog }
     }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod drive;
+mod effects;
 mod listener;
 mod load;
 mod service;
@@ -12,6 +13,7 @@ use std::task::Waker;
 pub use builder::{Builder, Controllers};
 use bytes::Bytes;
 pub use drive::ControllerApi;
+pub use effects::Effects;
 use http::header::CONTENT_TYPE;
 use http::{Method, Request, Response};
 use jiff::Timestamp;

@@ -141,38 +141,39 @@ impl Store {
         (user, time): (&User, Timestamp),
         wakers: &mut Vec<Waker>,
     ) -> Option<Arc<Object>> {
-        let name = resource.qualified();
-        if self.collections.get(name).is_none() {
-            self.collections.insert(name, Arc::new(Collection::new(resource.clone(), self.compacted)));
-        }
-        let collection = self.collections.get_mut(name)?;
         let (key, old) = match &swap {
             Swap::Create(draft) => (draft.key(), None),
             Swap::Update(old, _) | Swap::Delete(old) => (old.key(), Some(Arc::clone(old))),
         };
-        if collection.get(&key).map(|stored| stored.revision) != old.as_ref().map(|old| old.revision) {
+        let stored = self.collection(resource.qualified()).and_then(|collection| collection.get(&key));
+        if stored.map(|stored| stored.revision) != old.as_ref().map(|old| old.revision) {
             return None;
         }
-        self.revision += 1;
+        let revision = self.revision + 1;
         let (change, object) = match swap {
-            Swap::Create(draft) => (Change::Added, draft.seal(self.revision)),
-            Swap::Update(_, draft) => (Change::Modified, draft.seal(self.revision)),
-            Swap::Delete(old) => (Change::Deleted, old.at(self.revision)),
+            Swap::Create(draft) => (Change::Added, draft.seal(revision)),
+            Swap::Update(_, draft) => (Change::Modified, draft.seal(revision)),
+            Swap::Delete(old) => (Change::Deleted, old.at(revision)),
         };
         let object = Arc::new(object);
-        let commit = Arc::new(Commit {
-            change,
-            resource: resource.clone(),
-            object: object.clone(),
-            old,
-            user: user.clone(),
-            time,
-        });
-        let collection = Arc::make_mut(collection);
-        collection.resource = resource.clone();
-        collection.apply(&key, commit.clone());
-        self.announce(&commit, wakers);
+        let commit =
+            Commit { change, resource: resource.clone(), object: object.clone(), old, user: user.clone(), time };
+        self.enter(&key, &Arc::new(commit), wakers);
         Some(object)
+    }
+
+    /// Takes in a commit that was made for exactly this state of the store.
+    pub fn enter(&mut self, key: &str, commit: &Arc<Commit>, wakers: &mut Vec<Waker>) {
+        let (resource, name) = (&commit.resource, commit.resource.qualified());
+        if self.collections.get(name).is_none() {
+            self.collections.insert(name, Arc::new(Collection::new(resource.clone(), self.compacted)));
+        }
+        if let Some(collection) = self.collections.get_mut(name).map(Arc::make_mut) {
+            collection.resource = resource.clone();
+            collection.apply(key, commit.clone());
+        }
+        self.revision = commit.object.revision;
+        self.announce(commit, wakers);
     }
 
     fn announce(&mut self, commit: &Arc<Commit>, wakers: &mut Vec<Waker>) {
