@@ -2,6 +2,7 @@
 
 use std::{
     cmp::Reverse,
+    collections::BTreeSet,
     sync::{Arc, LazyLock, OnceLock},
 };
 
@@ -114,6 +115,8 @@ fn maturity(version: &str) -> Option<(u8, u32, u32)> {
 #[derive(Default)]
 pub struct Kinds {
     pub(super) custom: Vec<Arc<Known>>,
+    /// The `apiVersion` of each object that the scenario gives or applies.
+    pub(super) used: BTreeSet<String>,
 }
 
 impl std::fmt::Debug for Kinds {
@@ -137,7 +140,19 @@ impl Kinds {
         let exact_group = candidates.clone().find(|known| known.kind.group == qualifier && known.is_named(name));
         let by_name = || candidates.clone().find(|known| known.is_named(name));
         let by_short_name = || candidates.clone().find(|known| known.short_names.iter().any(|short| short == name));
-        exact_group.or_else(by_name).or_else(by_short_name).map(|known| &known.kind)
+        let named = exact_group.or_else(by_name);
+        let found = match named {
+            // One CRD's name may be another's short name, and the scenario means the one that it has objects of.
+            Some(known) if known.definition.is_some() && !self.uses(known) => {
+                by_short_name().filter(|other| self.uses(other)).or(named)
+            }
+            _ => named.or_else(by_short_name),
+        };
+        found.map(|known| &known.kind)
+    }
+
+    fn uses(&self, known: &Known) -> bool {
+        self.used.contains(&known.kind.api_version())
     }
 
     /// Looks up the group and the plural in a request's path.

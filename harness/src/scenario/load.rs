@@ -115,6 +115,7 @@ impl Loader {
     fn context(&self, parts: &[Item<'_>], scenario: &mut Scenario, problems: &mut Problems) -> Context {
         let mut mocks = BTreeSet::new();
         let mut custom = Vec::new();
+        let mut used = BTreeSet::new();
         for &part in parts {
             for item in part.list("crds") {
                 scenario.crds.extend(
@@ -137,10 +138,12 @@ impl Loader {
             let files: Vec<_> = given.chain(applied).flat_map(|item| self.files.objects(item)).flatten().collect();
             let definitions = files.iter().flat_map(|file| file.items()).filter(|item| is_crd(*item));
             custom.splice(..0, definitions.flat_map(|item| Known::of_crd(item.json())));
+            let objects = files.iter().flat_map(|file| file.items());
+            used.extend(objects.filter_map(|item| item.get("apiVersion")?.text().ok()));
         }
         custom.extend(scenario.crds.iter().flat_map(|crd| Known::of_crd(crd.value.clone())));
         custom.extend(self.kinds.iter().cloned());
-        scenario.kinds = Arc::new(Kinds { custom });
+        scenario.kinds = Arc::new(Kinds { custom, used });
         Context {
             kinds: scenario.kinds.clone(),
             stand_ins: self.stand_ins.clone(),
