@@ -62,7 +62,7 @@ impl Bucket {
         let url = rusty_s3::signing::sign(
             &SystemTime::from(self.context.now()).try_into().map_err(StoreError::local)?,
             verb,
-            self.address.object_url(key),
+            locate(&self.address, key),
             self.credentials.key(),
             self.credentials.secret(),
             self.credentials.token(),
@@ -77,6 +77,16 @@ impl Bucket {
         }
         Ok(request.body(body.into())?)
     }
+}
+
+/// A bucket's own path is `/BUCKET`, with no slash after it, as AWS's command line sends it.
+fn locate(bucket: &rusty_s3::Bucket, key: &str) -> Url {
+    let mut url = bucket.object_url(key);
+    if key.is_empty() && url.path() != "/" {
+        let path = url.path().trim_end_matches('/').to_owned();
+        url.set_path(&path);
+    }
+    url
 }
 
 fn address(name: &str, region: &str, endpoint: Option<&str>, path_style: bool) -> Result<rusty_s3::Bucket> {
@@ -118,6 +128,15 @@ mod tests {
         #[case] url: &str,
     ) {
         assert_eq!(address(name, "eu-west-1", endpoint, path_style).unwrap().object_url("k ?").as_str(), url);
+    }
+
+    #[rstest]
+    #[case(true, "", "http://store.test/b")]
+    #[case(false, "", "http://b.store.test/")]
+    #[case(true, "k/", "http://store.test/b/k/")]
+    fn only_a_bucket_loses_its_last_slash(#[case] path_style: bool, #[case] key: &str, #[case] url: &str) {
+        let bucket = address("b", "eu-west-1", Some("http://store.test"), path_style).unwrap();
+        assert_eq!(locate(&bucket, key).as_str(), url);
     }
 
     #[test]
