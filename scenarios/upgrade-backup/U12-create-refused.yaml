@@ -14,6 +14,5 @@ steps:
       cel: "request.body.status.conditions.exists(c, c.status == 'True' && c.message.startsWith('pod/cluster-backup: '))"
     count: 1
   - expect: events
-    namespace: default
     count: 1
     to: {type: Warning, reason: PodCreateFailed, count: 3}

@@ -121,7 +121,18 @@ impl Run<'_> {
             None => site.list(&target.kind, namespace, target.selector.as_deref()),
         };
         let unreadable = |why| Failure::new(FailureKind::Step, &target.at, format!("{target} cannot be read: {why}"));
-        Ok(found.map_err(|status| unreadable(status.message))?)
+        let mut found = found.map_err(|status| unreadable(status.message))?;
+        // Events about cluster-scoped objects are kept in `default`, whatever the scenario's namespace.
+        let is_open = target.name.is_none() && target.namespace.is_none();
+        if target.kind.plural == "events" && is_open && namespace != "default" {
+            let events = site.list(&target.kind, "default", target.selector.as_deref()).unwrap_or_default();
+            let is_cluster_wide = |event: &Value| {
+                let about = event.get("involvedObject").or(event.get("regarding"));
+                about.is_some_and(|about| json::text(&about["namespace"]).is_empty())
+            };
+            found.extend(events.into_iter().filter(is_cluster_wide));
+        }
+        Ok(found)
     }
 
     pub fn namespace_of<'t>(&'t self, target: &'t Target) -> &'t str {

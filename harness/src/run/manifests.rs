@@ -76,18 +76,17 @@ impl Run<'_> {
                 owner["uid"] = uid.clone();
             }
         }
-        // A Job selects its pods by its uid.
-        let labels = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut);
-        for label in labels.into_iter().flat_map(Map::values_mut) {
-            if let Some(uid) = uids.get(text(label)) {
-                *label = uid.clone();
+        // A Job selects its pods by its uid, and operators note uids in annotations and in the status.
+        for pointer in ["/metadata/labels", "/metadata/annotations", "/status"] {
+            if let Some(part) = object.pointer_mut(pointer) {
+                renumber(part, uids);
             }
         }
+        let status = &object["status"].clone();
         let deleting = object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("deletionTimestamp"));
         let stored = self.put(manifest, object, site)?;
         uids.extend(manifest.former_uid.clone().map(|former| (former, stored["metadata"]["uid"].clone())));
         let path = path_of(&manifest.kind, meta(&stored, "namespace"), meta(&stored, "name"));
-        let status = &manifest.object["status"];
         if !status.is_null() && !contains(&stored["status"], status) {
             self.write_status(site, &path, status)?.map_err(|status| rejected(manifest, &status))?;
         }
@@ -182,6 +181,17 @@ fn rejected(manifest: &Manifest, status: &Status) -> Box<Failure> {
     let message =
         format!("the cluster refused {} ({}): {}", json::title(&manifest.object, ""), status.code, status.message);
     Failure::new(FailureKind::Step, &manifest.at, message)
+}
+
+/// Replaces each string that is a former uid.
+fn renumber(value: &mut Value, uids: &BTreeMap<String, Value>) {
+    if let Some(uid) = value.as_str().and_then(|former| uids.get(former)) {
+        *value = uid.clone();
+    } else if let Some(fields) = value.as_object_mut() {
+        fields.values_mut().for_each(|field| renumber(field, uids));
+    } else if let Some(list) = value.as_array_mut() {
+        list.iter_mut().for_each(|item| renumber(item, uids));
+    }
 }
 
 fn owner_references(object: &mut Value) -> impl Iterator<Item = &mut Value> {

@@ -78,7 +78,11 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        let Some(index) = self.hold_for(&request)? else { return self.send_on(pending, None) };
+        let hold = match self.traffic.holds.iter().position(|hold| hold.is_retried_by(&request)) {
+            None => self.hold_for(&request)?,
+            retried => retried,
+        };
+        let Some(index) = hold else { return self.send_on(pending, None) };
         self.note(Actor::Operator, EntryKind::Fault, format!("held: {}", request.words(&self.scenario.namespace)));
         self.traffic.holds[index].parked = Some(pending);
         Ok(())

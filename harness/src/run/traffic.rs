@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::polls::Polls;
 use crate::{
-    gate::{Arrival, Streak, Summary},
+    gate::{Arrival, Destination, Streak, Summary},
     options::DEFAULT_SEED,
     outcome::{Failure, FailureKind},
     scenario::{Action, Condition, Expect, FaultKind, Location, Requests, Scenario},
@@ -43,6 +43,16 @@ pub(super) struct Hold {
     pub name: String,
     pub caught: bool,
     pub parked: Option<Pending>,
+}
+
+impl Hold {
+    /// Whether the operator has given up on the parked API request, and `request` is its next try.
+    pub fn is_retried_by(&self, request: &Summary) -> bool {
+        let Some(Pending { request: held, arrival, .. }) = &self.parked else { return false };
+        matches!(arrival, Arrival::Http { to: Destination::Cluster(_), reply, .. } if reply.is_closed())
+            && (held.cluster, &held.verb, &held.path, &held.name)
+                == (request.cluster, &request.verb, &request.path, &request.name)
+    }
 }
 
 /// A request, with the stored object as it was when the request was sent.
