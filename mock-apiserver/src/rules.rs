@@ -85,6 +85,11 @@ pub trait Rules: Send + Sync {
         false
     }
 
+    /// The top-level fields in which an empty list or map, sent in place of none, raises the generation.
+    fn compared_exactly(&self) -> &[&str] {
+        &[]
+    }
+
     /// Whether a PUT creates a missing object.
     fn creates_on_update(&self) -> bool {
         false

@@ -60,6 +60,8 @@ pub(super) struct Kind {
     pub status_keeps: &'static [&'static str],
     /// The paths whose change raises the generation; none if the kind has no generation.
     pub generation: &'static [&'static str],
+    /// Whether an empty list or map in place of none is such a change.
+    pub exact_generation: bool,
     /// Runs for every subresource, after the status is settled and before the generation is.
     pub prepare: Change,
     pub metadata: MetadataRules,
@@ -98,6 +100,7 @@ impl Kind {
         status: SentStatus::Absent,
         status_keeps: &["spec"],
         generation: &[],
+        exact_generation: false,
         prepare: |_, _, _| Ok(()),
         metadata: MetadataRules::Strict,
         plain_metadata_update: None,
@@ -220,6 +223,10 @@ impl Rules for &'static Kind {
 
     fn is_stored_incomplete(&self, object: &Value) -> bool {
         (self.stored_incomplete)(object)
+    }
+
+    fn compared_exactly(&self) -> &[&str] {
+        if self.exact_generation { self.generation } else { &[] }
     }
 
     fn creates_on_update(&self) -> bool {

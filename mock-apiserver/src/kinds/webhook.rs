@@ -11,6 +11,7 @@ use super::{metadata, names};
 
 const CONFIGURATION: Kind = Kind {
     generation: &["webhooks"],
+    exact_generation: true,
     metadata: MetadataRules::Common,
     plain_metadata_update: Some(""),
     validate: |configuration| {

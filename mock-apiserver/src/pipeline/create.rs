@@ -83,7 +83,7 @@ impl Operation<'_> {
         if given != 0 && !cx.dry_run {
             return Err(Status::untyped("resourceVersion should not be set on objects to be created"));
         }
-        let incomplete = rules.is_stored_incomplete(&object);
+        let incomplete = rules.is_stored_incomplete(&object) || self.stores_empty_metadata(&object);
         let mut draft = self.draft(object)?;
         draft.incomplete = incomplete;
         let stored = self.commit(Swap::Create(draft))?;

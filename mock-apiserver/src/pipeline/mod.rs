@@ -10,6 +10,7 @@ mod delete;
 mod list;
 mod patch;
 mod scale;
+mod sent;
 mod update;
 pub(crate) mod view;
 
@@ -52,6 +53,7 @@ pub(crate) struct Operation<'a> {
     pub options: &'a WriteOptions,
     /// False for what the server does of its own accord.
     webhooks: bool,
+    sent: sent::Sent<'a>,
 }
 
 impl<'a> Operation<'a> {
@@ -94,7 +96,8 @@ impl<'a> Operation<'a> {
             warnings: call.warnings,
         };
         let presenter = view::Presenter::new(call, target, view)?;
-        let operation = Operation { cx, target, options: &options, webhooks: true };
+        let sent = sent::Sent { body: call.body, applies: verb == "patch" && patch::is_apply(call, resource)? };
+        let operation = Operation { cx, target, options: &options, webhooks: true, sent };
         let (code, answer) = match verb {
             "watch" => return watch::open(call, &operation, presenter, syntax),
             "get" => (200, operation.get(call)?),
@@ -251,7 +254,8 @@ fn internally<T>(
     let (user, now, warnings) = (&server.user, server.now(), &RefCell::default());
     let cx =
         Context { server, resource: &target.resource, subresource: "", namespace, name, user, now, dry_run, warnings };
-    work(&Operation { cx, target: &target, options: &WriteOptions::default(), webhooks: false })
+    let sent = sent::Sent::default();
+    work(&Operation { cx, target: &target, options: &WriteOptions::default(), webhooks: false, sent })
 }
 
 /// Changes a stored object with no admission or validation, calling `change` again if a race is lost.

@@ -65,6 +65,10 @@ impl Operation<'_> {
         rules.prepare_update(cx, &mut object, &old)?;
         keep_server_metadata(&mut object, &old);
         cx.resource.schema.normalize(&mut object);
+        if self.forces_generation(&object) {
+            let generation = old["metadata"]["generation"].as_i64().unwrap_or(0);
+            set_meta(&mut object, "generation", generation.saturating_add(1));
+        }
         let mut errors = kinds::metadata::validate(&object, cx.resource.namespaced);
         errors.extend(kinds::metadata::validate_update(&object, &old));
         errors.extend(rules.validate_update(cx, &object, &old));
@@ -77,7 +81,10 @@ impl Operation<'_> {
         if stored.deleting && self.is_finalized(&object, &old) {
             return Ok(self.remove(stored)?.map(|_| Answer::Value(object)));
         }
-        Ok(self.commit(Swap::Update(stored, self.draft(object)?))?.map(Answer::Stored))
+        let incomplete = self.stores_empty_metadata(&object);
+        let mut draft = self.draft(object)?;
+        draft.incomplete = incomplete;
+        Ok(self.commit(Swap::Update(stored, draft))?.map(Answer::Stored))
     }
 
     fn check_version(&self, object: &mut Value, stored: &Object) -> Result<()> {

@@ -50,7 +50,7 @@ pub(crate) struct Draft {
     labels: Labels,
     deleting: bool,
     json: Vec<u8>,
-    /// No later draft repeats an incomplete object.
+    /// Whether the real server would store other bytes than a read shows. It repeats nothing, and nothing repeats it.
     pub incomplete: bool,
     layout: Layout,
 }
@@ -98,7 +98,9 @@ impl Draft {
 
     /// Whether storing this would change nothing but the resourceVersion.
     pub fn repeats(&self, stored: &Object) -> bool {
-        !stored.incomplete && self.json.split_at(self.layout.version as usize) == stored.around_version()
+        !self.incomplete
+            && !stored.incomplete
+            && self.json.split_at(self.layout.version as usize) == stored.around_version()
     }
 
     /// The object under this resourceVersion; 0 leaves it without one.

@@ -13,8 +13,8 @@ const DIRECTIONS: [(&str, &str); 2] = [("spec.ingress", "from"), ("spec.egress",
 pub(in crate::kinds) static POLICY: Kind = Kind {
     default,
     generation: &["spec"],
+    exact_generation: true,
     validate: spec,
-
     validate_update: |policy, _| spec(policy),
     warn: |policy, _| {
         for (rules, peers) in DIRECTIONS {

@@ -1,0 +1,92 @@
+//! Writes that the real server takes for changes, though they store what it had.
+//!
+//! It compares Go values, in which `1.0` is not `1` and an empty list is not a missing one. Decoding here drops both
+//! differences, so they are looked for in the body. An operator that sends them can wake itself for ever.
+
+use serde_json::Value;
+
+use super::Operation;
+use crate::kinds::json::{Json, NULL};
+use crate::schema::Document;
+
+const METADATA_COLLECTIONS: [&str; 4] = ["labels", "annotations", "finalizers", "ownerReferences"];
+
+/// Compares a value as it was sent with what was kept of it.
+type Differs = fn(&Value, &Value) -> bool;
+
+/// The body of a write.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sent<'a> {
+    pub body: &'a [u8],
+    /// Whether it is a server-side apply.
+    pub applies: bool,
+}
+
+impl Sent<'_> {
+    /// Null unless it is JSON.
+    fn value(&self) -> Value {
+        Document::parse(self.body).map(|document| document.value).unwrap_or_default()
+    }
+
+    /// Whether anything differs under a top-level key that `counts`.
+    fn differs(&self, object: &Value, counts: &dyn Fn(&str) -> bool, differs: Differs) -> bool {
+        match self.value() {
+            Value::Object(map) => map.iter().any(|(key, sent)| counts(key) && anywhere(sent, &object[key], differs)),
+            Value::Array(operations) => operations.iter().any(|operation| {
+                let path = operation.str("path");
+                operation.str("op") != "test"
+                    && counts(path.split('/').nth(1).unwrap_or_default())
+                    && anywhere(&operation["value"], object.pointer(path).unwrap_or(&NULL), differs)
+            }),
+            _ => false,
+        }
+    }
+}
+
+fn anywhere(sent: &Value, kept: &Value, differs: Differs) -> bool {
+    match (sent, kept) {
+        (Value::Object(map), Value::Object(_)) => map.iter().any(|(key, sent)| anywhere(sent, &kept[key], differs)),
+        (Value::Array(items), Value::Array(others)) => {
+            items.iter().zip(others).any(|(sent, kept)| anywhere(sent, kept, differs))
+        }
+        _ => differs(sent, kept),
+    }
+}
+
+fn is_whole_float(sent: &Value, kept: &Value) -> bool {
+    sent.is_f64() && kept.is_i64()
+}
+
+fn is_dropped_empty(sent: &Value, kept: &Value) -> bool {
+    kept.is_null() && (sent.as_array().is_some_and(Vec::is_empty) || sent.as_object().is_some_and(|map| map.is_empty()))
+}
+
+impl Operation<'_> {
+    /// Whether an update raises the generation even if it leaves the spec as it was.
+    pub(super) fn forces_generation(&self, object: &Value) -> bool {
+        if !self.cx.subresource.is_empty() {
+            return false;
+        }
+        if !self.cx.resource.custom {
+            let exact = self.rules().compared_exactly();
+            return !exact.is_empty() && self.sent.differs(object, &|key: &str| exact.contains(&key), is_dropped_empty);
+        }
+        let ignored = self.rules().reset_fields("");
+        // The scan spares most bodies a second parse.
+        !self.sent.applies
+            && self.sent.body.windows(3).any(|bytes| matches!(bytes, [b'.', b'0', b',' | b'}' | b']' | b' ' | b'\n']))
+            && self.sent.differs(object, &|key: &str| key != "metadata" && !ignored.contains(&key), is_whole_float)
+    }
+
+    /// Whether an apply stores an empty list or map in a custom resource's metadata, which no read then shows.
+    pub(super) fn stores_empty_metadata(&self, object: &Value) -> bool {
+        if !(self.sent.applies && self.cx.resource.custom && self.cx.subresource.is_empty()) {
+            return false;
+        }
+        if !self.sent.body.windows(2).any(|bytes| matches!(bytes, [b'{', b'}'] | [b'[', b']'])) {
+            return false;
+        }
+        let sent = self.sent.value();
+        METADATA_COLLECTIONS.iter().any(|&key| is_dropped_empty(&sent["metadata"][key], &object["metadata"][key]))
+    }
+}
