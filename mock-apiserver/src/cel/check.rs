@@ -94,6 +94,8 @@ impl<'a> Checker<'a> {
             Kind::Map(entries) => {
                 Type::of("map", <[Type; 2]>::from(self.entries(entries, MAP_COST)).into()).within(entries.len() as u64)
             }
+            Kind::Macro(call) if call.form == Form::Bind => self.absent_macro("cel.bind", call, expr.offset),
+            Kind::Macro(call) if call.form == Form::SortBy => self.absent_macro("sortBy", call, expr.offset),
             Kind::Macro(call) => self.expand(call),
         }
     }
@@ -109,6 +111,23 @@ impl<'a> Checker<'a> {
 
     fn undeclared(&mut self, name: &str, offset: usize) -> Type {
         self.fail(offset, format!("undeclared reference to '{name}' (in container '')"))
+    }
+
+    /// Where `a.b()` is no function, it is read as a member of the variable `a`. `offset` is that of the parenthesis.
+    fn absent_function(&mut self, name: &str, offset: usize) -> Type {
+        let Some((namespace, function)) = name.split_once('.') else { return self.undeclared(name, offset) };
+        self.undeclared(namespace, offset.saturating_sub(name.len()));
+        self.undeclared(function, offset)
+    }
+
+    /// A macro that rules lack is read as a call, so it binds nothing.
+    fn absent_macro(&mut self, name: &str, call: &'a Macro, offset: usize) -> Type {
+        for variable in &call.variables {
+            self.variable(variable, offset + 1);
+        }
+        self.expr(&call.range);
+        self.expr(&call.body);
+        self.absent_function(name, offset)
     }
 
     fn select(&mut self, operand: &'a Expr, field: &str, access: Access, offset: usize) -> Type {
@@ -157,7 +176,7 @@ impl<'a> Checker<'a> {
     fn resolve(&mut self, name: &str, member: bool, types: &[Type], offset: usize) -> Type {
         let mut overloads = signatures::overloads(name).iter().filter(|overload| overload.in_rules).peekable();
         if overloads.peek().is_none() {
-            return self.undeclared(name, offset);
+            return self.absent_function(name, offset);
         }
         let results = overloads
             .filter(|overload| overload.member == member && overload.arguments.len() == types.len())
@@ -194,7 +213,6 @@ impl<'a> Checker<'a> {
     fn expand(&mut self, call: &'a Macro) -> Type {
         let range = self.expr(&call.range);
         let (rounds, bound) = match (call.form, range.name, call.variables.len()) {
-            (Form::Bind, ..) => (1, vec![range.clone()]),
             (Form::OptMap | Form::OptFlatMap, ..) => (1, vec![range.parameter(0)]),
             (_, "list", 2) => (range.size, vec![Type::named("int"), range.parameter(0)]),
             (_, "list" | "map" | "dyn", _) => (range.size, vec![range.parameter(0), range.parameter(1)]),
@@ -218,13 +236,13 @@ impl<'a> Checker<'a> {
             Form::All => (1, 3, Type::named("bool")),
             Form::Exists => (1, 4, Type::named("bool")),
             Form::ExistsOne => (2, 2, Type::named("bool")),
-            Form::Filter | Form::SortBy => (LIST_COST + 1, LIST_COST + 3, list(bound[0].clone())),
+            Form::Filter => (LIST_COST + 1, LIST_COST + 3, list(bound[0].clone())),
             Form::Map => (LIST_COST + 1, LIST_COST + 2, list(body.of)),
             Form::TransformMap => (MAP_COST + 1, 3, Type::of("map", vec![bound[0].clone(), body.of]).within(rounds)),
             Form::TransformMapEntry => (MAP_COST + 1, 2, body.of.within(rounds)),
             Form::OptMap => (4, 0, optional(body.of)),
             Form::OptFlatMap => (3, 0, body.of),
-            Form::Bind => (0, 0, body.of),
+            Form::Bind | Form::SortBy => (0, 0, body.of),
         };
         self.spend(rounds.saturating_mul(body.cost.saturating_add(filter).saturating_add(each)).saturating_add(once));
         result

@@ -34,11 +34,6 @@ pub(super) fn call(name: &str, arguments: &[Type], result: Type) -> (u64, Type) 
             let length = first.size.saturating_mul(first.parameter(0).size).saturating_add(separators);
             return (scan(length), sized(length));
         }
-        "lists.range" | "slice" | "reverse" | "flatten" | "sort" | "distinct" if first.is("list") => {
-            let squared = matches!(name, "sort" | "distinct");
-            let cost = if squared { first.size.saturating_mul(first.size).saturating_mul(2) } else { first.size };
-            return (cost.saturating_add(11), sized(first.size));
-        }
         "_==_" | "_!=_" if first.name.contains('.') => 1,
         "_==_" | "_!=_" => scan(first.size.min(second.size)),
         "_<_" | "_<=_" | "_>_" | "_>=_" if on_text => scan(first.size.min(second.size)),

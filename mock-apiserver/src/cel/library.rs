@@ -166,6 +166,10 @@ fn of_list(name: &str, items: &[Val], rest: &[Val]) -> Option<Outcome> {
         ("lastIndexOf", _, [wanted]) => position(items.iter().rposition(|item| item == wanted)),
         ("first", first, []) => Val::optional(first.cloned()),
         ("last", _, []) => Val::optional(items.last().cloned()),
+        ("optional.unwrap" | "unwrapOpt", _, []) => Val::list(items.iter().filter_map(|item| match item {
+            Val::Optional(Some(value)) => Some(Val::clone(value)),
+            _ => None,
+        })),
         ("reverse", _, []) => Val::list(items.iter().rev().cloned()),
         ("distinct", _, []) => Val::list(
             (0..).zip(items).filter(|(index, item)| !items[..*index].contains(item)).map(|(_, item)| item.clone()),
