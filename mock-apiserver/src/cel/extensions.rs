@@ -1,4 +1,4 @@
-//! Calls into `kube-cel`, for Kubernetes' strings, URLs, IPs, quantities, versions and formats.
+//! Calls into `kube-cel`, for Kubernetes' strings, IPs, quantities, versions and formats.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
 use super::eval::{Failure, Outcome, fail, no_overload, sorted};
-use super::{Val, extensions, operators, signatures};
+use super::{Val, extensions, operators, signatures, url};
 use crate::kinds::quantity;
 use crate::schema::{pattern, time};
 
@@ -48,7 +48,7 @@ pub(super) fn cost(name: &str, arguments: &[Val]) -> u64 {
 }
 
 pub(super) fn call(name: &str, member: bool, arguments: &[Val]) -> Outcome {
-    let own = core(name, arguments).or_else(|| match arguments {
+    let own = core(name, arguments).or_else(|| url::call(name, arguments)).or_else(|| match arguments {
         [Val::List(list), rest @ ..] => of_list(name, &list.items, rest),
         [Val::Timestamp(time), zone @ ..] if name.starts_with("get") => of_time(name, *time, zone),
         [Val::Duration(duration)] if name.starts_with("get") => of_duration(name, *duration).map(Ok),

@@ -2,7 +2,7 @@
 //!
 //! The language is implemented here. The `cel` crate has no cost limit, no type checker and no fixed order of map
 //! keys, and `kube-cel`'s validator fails on rules that the real server accepts (`self.my_field`, `self.namespace`,
-//! `.?`). Only Kubernetes' function libraries, for strings, URLs, addresses and quantities, come from `kube-cel`.
+//! `.?`). Only Kubernetes' function libraries, for strings, addresses and quantities, come from `kube-cel`.
 //!
 //! ```
 //! use std::collections::BTreeMap;
@@ -24,6 +24,7 @@ mod operators;
 mod parser;
 mod signatures;
 mod types;
+mod url;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
