@@ -36,7 +36,9 @@ mod webhook;
 
 use std::sync::Arc;
 
+pub(crate) use self::admission::quota::charge as charge_quotas;
 use self::kind::Kind;
+pub(crate) use self::webhook::client_errors;
 use crate::rules::Rules;
 
 /// The rules of a built-in resource.

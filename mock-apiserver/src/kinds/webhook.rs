@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::field::Field;
+use super::field::{self, Field};
 use super::json::Json;
 use super::kind::{Kind, MetadataRules};
 use super::{metadata, names};
+use crate::error::FieldError;
 
 const CONFIGURATION: Kind = Kind {
     generation: &["webhooks"],
@@ -158,6 +159,11 @@ fn resources(resources: Field) {
     {
         resources.invalid("if '*' is present, must not specify other resources without subresources");
     }
+}
+
+/// The faults of a webhook's address, reported under `path`.
+pub(crate) fn client_errors(config: &Value, path: &'static str) -> Vec<FieldError> {
+    field::errors(config, |config| client(config.rooted(path)))
 }
 
 fn client(config: Field) {

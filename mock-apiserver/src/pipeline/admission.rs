@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::Operation;
-use crate::error::{Result, Status};
+use crate::error::{Qualified, Result, Status};
 use crate::json::{items, meta, set_meta, without_nulls};
 use crate::registry::NAMESPACES;
 use crate::request::options::DeleteOptions;
 use crate::webhook::{self, Admission};
 
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
+const PRIORITY_CLASSES: Qualified<'_> = Qualified::new("scheduling.k8s.io", "priorityclasses");
+const SYSTEM_PRIORITIES: [&str; 2] = ["system-cluster-critical", "system-node-critical"];
 
 impl Operation<'_> {
     /// The mutating phase. `old` is `None` in a create.
@@ -51,6 +53,10 @@ impl Operation<'_> {
     pub(super) fn admit_deletion(&self, old: &Value, options: &DeleteOptions) -> Result<()> {
         if self.qualified() == NAMESPACES && IMMORTAL_NAMESPACES.contains(&self.cx.name) {
             return Err(Status::forbidden(NAMESPACES, self.cx.name, "this namespace may not be deleted"));
+        }
+        if self.qualified() == PRIORITY_CLASSES && SYSTEM_PRIORITIES.contains(&self.cx.name) {
+            let why = "this is a system priority class and cannot be deleted";
+            return Err(Status::forbidden(PRIORITY_CLASSES, self.cx.name, why));
         }
         if !self.webhooks {
             return Ok(());

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{keywords, names};
 use crate::crd::field_path;
 use crate::error::FieldError;
+use crate::kinds::client_errors;
 use crate::kinds::json::Json;
 use crate::kinds::names::dns_subdomain;
 use crate::schema::MAX_DEPTH;
@@ -259,12 +260,8 @@ fn conversion(spec: &Value, errors: &mut Vec<FieldError>) {
     }
     if client.is_null() {
         errors.push(FieldError::required(CLIENT, "required when strategy is set to Webhook"));
-    } else if client.has("url") == client.has("service") {
-        errors.push(FieldError::required(CLIENT, "exactly one of url or service is required"));
-    } else if client.has("url") && !client.str("url").starts_with("https://") {
-        let scheme = client.str("url").split_once("://").map_or("", |(scheme, _)| scheme);
-        let why = "'https' is the only allowed URL scheme; desired format: https://host[/path]";
-        errors.push(FieldError::invalid(format!("{CLIENT}.url"), scheme, why));
+    } else {
+        errors.extend(client_errors(client, CLIENT));
     }
     if versions.is_empty() {
         errors.push(FieldError::required(VERSIONS, ""));

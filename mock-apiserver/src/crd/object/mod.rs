@@ -20,7 +20,7 @@ use self::old::Old;
 use self::scale::Scale;
 use crate::error::{FieldError, Result, Status, quote};
 use crate::kinds::json::Json;
-use crate::kinds::{metadata, names};
+use crate::kinds::{charge_quotas, metadata, names};
 use crate::resource::{ALL_VERBS, Resource, Subresource, api_version};
 use crate::rules::{Context, Rules};
 use crate::schema::structural::Node;
@@ -217,6 +217,10 @@ impl Rules for Custom {
             )
         };
         added.filter(unqualified).map(warning).collect()
+    }
+
+    fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
+        if old.is_some() { Ok(()) } else { charge_quotas(cx, object, None) }
     }
 
     fn table(&self, objects: &[Value], now: Timestamp) -> Option<(Value, Vec<Value>)> {

@@ -1,9 +1,11 @@
 //! The PodSecurity plugin: the standards that a namespace's labels ask of its pods.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{forbid, standards};
-use crate::error::{Qualified, Result, Status};
+use crate::error::{Qualified, Result, Status, quote};
 use crate::kinds::field;
 use crate::kinds::json::Json;
 use crate::rules::Context;
@@ -29,6 +31,13 @@ impl Policy {
         };
         let open = || Self { level: 0, version: String::new() };
         Some([read("enforce").unwrap_or_else(open), read("warn").or_else(|| read("enforce")).unwrap_or_else(open)])
+    }
+
+    fn enforced_by(namespace: &Value) -> Self {
+        let labels = namespace.at("metadata.labels");
+        let level = labels[format!("{PREFIX}enforce")].as_str();
+        let version = labels[format!("{PREFIX}enforce-version")].as_str().unwrap_or("latest");
+        Self { level: LEVELS.iter().position(|known| level == Some(*known)).unwrap_or(0), version: version.into() }
     }
 
     fn warn(&self, cx: &Context<'_>, pod: &Value) {
@@ -67,7 +76,7 @@ pub(in crate::kinds) fn review_template(cx: &Context<'_>, object: &Value, _: Opt
     Ok(())
 }
 
-pub(in crate::kinds) fn review_namespace(cx: &Context<'_>, namespace: &Value, _: Option<&Value>) -> Result<()> {
+pub(in crate::kinds) fn review_namespace(cx: &Context<'_>, namespace: &Value, old: Option<&Value>) -> Result<()> {
     if !cx.subresource.is_empty() {
         return Ok(());
     }
@@ -86,9 +95,42 @@ pub(in crate::kinds) fn review_namespace(cx: &Context<'_>, namespace: &Value, _:
             }
         }
     });
-    if errors.is_empty() {
-        Ok(())
-    } else {
-        Err(Status::invalid(Qualified::new("", "Namespace"), namespace.str("metadata.name"), &errors))
+    if !errors.is_empty() {
+        return Err(Status::invalid(Qualified::new("", "Namespace"), namespace.str("metadata.name"), &errors));
+    }
+    if let Some(old) = old {
+        warn_of_existing_pods(cx, namespace, old);
+    }
+    Ok(())
+}
+
+/// Names the pods that a stricter policy would have refused, one for each set of reasons.
+fn warn_of_existing_pods(cx: &Context<'_>, namespace: &Value, old: &Value) {
+    let (policy, before) = (Policy::enforced_by(namespace), Policy::enforced_by(old));
+    if policy.level == 0 || (policy.level <= before.level && policy.version == before.version) {
+        return;
+    }
+    let name = namespace.str("metadata.name");
+    let mut offenders: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for pod in cx.list(Qualified::new("", "pods"), name) {
+        let faults = standards::faults(&pod.value(), policy.level == 2);
+        let reasons: Vec<&str> = faults.iter().filter_map(|fault| fault.split(" (").next()).collect();
+        if !reasons.is_empty() {
+            offenders.entry(reasons.join(", ")).or_default().push(pod.name.to_string());
+        }
+    }
+    if !offenders.is_empty() {
+        let (name, level, version) = (quote(name), LEVELS[policy.level], &policy.version);
+        cx.warn(format!(
+            "existing pods in namespace {name} violate the new PodSecurity enforce level \"{level}:{version}\""
+        ));
+    }
+    for (reasons, pods) in offenders {
+        let others = match pods.len() - 1 {
+            0 => String::new(),
+            1 => " (and 1 other pod)".to_owned(),
+            count => format!(" (and {count} other pods)"),
+        };
+        cx.warn(format!("{}{others}: {reasons}", pods[0]));
     }
 }
