@@ -1,23 +1,51 @@
 //! The kinds that operators seldom write. They get their lifecycle and main defaults, and little validation.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
+use super::field::Field;
 use super::json::Json;
 use super::kind::{Kind, SentStatus};
-use super::{names, net};
+use super::{internal, names, net};
 use crate::clock::format_time;
-use crate::error::Result;
+use crate::error::{Result, quote};
 use crate::rules::Context;
 
 pub(super) static SIGNING_REQUEST: Kind = Kind {
     status: SentStatus::Ignored,
     prepare: prepare_signing_request,
     name: |_| Vec::new(),
-    validate: |request| request.child("spec").require_all(&["usages", "signerName"]),
+    validate: |request| signing_spec(request.child("spec")),
     validate_subresource: &[("approval", |_, _| {})],
     selectable: &[("spec.signerName", "spec.signerName", "")],
     ..Kind::PLAIN
 };
+
+const KEY_USAGES: &str = "any,cert sign,client auth,code signing,content commitment,crl sign,data encipherment,\
+    decipher only,digital signature,email protection,encipher only,ipsec end system,ipsec tunnel,ipsec user,\
+    key agreement,key encipherment,microsoft sgc,netscape sgc,ocsp signing,s/mime,server auth,signing,timestamping";
+
+fn decoded(text: &str) -> Vec<u8> {
+    BASE64_STANDARD.decode(text).unwrap_or_default()
+}
+
+/// Looks for the request's PEM block, but not into it.
+fn signing_spec(spec: Field) {
+    if !String::from_utf8_lossy(&decoded(spec.str("request"))).contains("-----BEGIN CERTIFICATE REQUEST-----") {
+        spec.child("request").invalid("PEM block type must be CERTIFICATE REQUEST");
+    }
+    spec.child("usages").require();
+    let known: Vec<&str> = KEY_USAGES.split(',').collect();
+    spec.each("usages").for_each(|usage| usage.one_of(&known));
+    let signer = spec.child("signerName");
+    if signer.check_present() && signer.text().split('/').count() != 2 {
+        signer.invalid("must be a fully qualified domain and path of the form 'example.com/signer-name'");
+    }
+    if let Some(seconds) = spec.opt("expirationSeconds") {
+        seconds.at_least(600, "may not specify a duration less than 600 seconds (10 minutes)");
+    }
+}
 
 fn prepare_signing_request(cx: &Context<'_>, request: &mut Value, old: Option<&Value>) -> Result<()> {
     let Some(old) = old else {
@@ -41,10 +69,57 @@ fn prepare_signing_request(cx: &Context<'_>, request: &mut Value, old: Option<&V
 pub(super) static API_SERVICE: Kind = Kind {
     default: |service| service.edit("spec.service", |reference| reference.fill("port", 443)),
     status: SentStatus::Ignored,
+    prepare: prepare_api_service,
     name: names::path_segment,
+    validate: api_service,
     unconditional_update: false,
     ..Kind::PLAIN
 };
+
+fn prepare_api_service(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result<()> {
+    if old.is_none() && !service.has("spec.service") {
+        let available = json!({
+            "type": "Available",
+            "status": "True",
+            "lastTransitionTime": format_time(cx.now),
+            "reason": "Local",
+            "message": "Local APIServices are always available",
+        });
+        service.push("status.conditions", available);
+    }
+    Ok(())
+}
+
+fn api_service(object: Field) {
+    let spec = object.child("spec");
+    let wanted = format!("{}.{}", spec.str("version"), spec.str("group"));
+    if object.str("metadata.name") != wanted {
+        let why = format!("must be `spec.version+\".\"+spec.group`: {}", quote(&wanted));
+        object.child("metadata.name").invalid(why);
+    }
+    for (name, most) in [("groupPriorityMinimum", 20_000_i64), ("versionPriority", 1000)] {
+        if !(1..=most).contains(&spec.int(name)) {
+            spec.child(name).invalid_as(spec.int(name), format_args!("must be positive and less than {most}"));
+        }
+    }
+    let (bundle, insecure) = (decoded(spec.str("caBundle")).len(), spec.flag("insecureSkipTLSVerify"));
+    let Some(service) = spec.opt("service") else {
+        if bundle > 0 {
+            spec.child("caBundle").invalid_as(format!("{bundle} bytes"), "local APIServices may not have a caBundle");
+        }
+        if insecure {
+            spec.child("insecureSkipTLSVerify").invalid("local APIServices may not have insecureSkipTLSVerify");
+        }
+        return;
+    };
+    service.require_all(&["namespace", "name"]);
+    if !(1..=65535).contains(&service.int("port")) {
+        service.child("port").invalid("port is not valid: must be between 1 and 65535, inclusive");
+    }
+    if insecure && bundle > 0 {
+        spec.child("insecureSkipTLSVerify").invalid("may not be true if caBundle is present");
+    }
+}
 
 pub(super) static FLOW_SCHEMA: Kind =
     Kind { default: |schema| schema.fill_zero("spec.matchingPrecedence", 1000), ..Kind::CONTROLLED };
@@ -80,12 +155,14 @@ pub(super) static RESOURCE_SLICE: Kind = Kind {
 pub(super) static RESOURCE_CLAIM: Kind = Kind {
     default: |claim| default_requests(claim.slot("spec")),
     status: SentStatus::Ignored,
+    validate_update: |claim, old| internal::immutable(claim, "spec", old, "DeviceClaimSpec"),
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
 
 pub(super) static RESOURCE_CLAIM_TEMPLATE: Kind = Kind {
     default: |template| default_requests(template.slot("spec.spec")),
+    validate_update: |template, old| internal::immutable(template, "spec", old, "DeviceClaimTemplate"),
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
