@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
 use super::eval::{Failure, Outcome, fail, no_overload, sorted};
-use super::{Val, extensions, operators, signatures};
+use super::{Val, extensions, operators, signatures, url};
 use crate::kinds::quantity;
 use crate::schema::{pattern, time};
 
@@ -48,7 +48,7 @@ pub(super) fn cost(name: &str, arguments: &[Val]) -> u64 {
 }
 
 pub(super) fn call(name: &str, member: bool, arguments: &[Val]) -> Outcome {
-    let own = core(name, arguments).or_else(|| match arguments {
+    let own = core(name, arguments).or_else(|| url::call(name, arguments)).or_else(|| match arguments {
         [Val::List(list), rest @ ..] => of_list(name, &list.items, rest),
         [Val::Timestamp(time), zone @ ..] if name.starts_with("get") => of_time(name, *time, zone),
         [Val::Duration(duration)] if name.starts_with("get") => of_duration(name, *duration).map(Ok),
@@ -166,6 +166,10 @@ fn of_list(name: &str, items: &[Val], rest: &[Val]) -> Option<Outcome> {
         ("lastIndexOf", _, [wanted]) => position(items.iter().rposition(|item| item == wanted)),
         ("first", first, []) => Val::optional(first.cloned()),
         ("last", _, []) => Val::optional(items.last().cloned()),
+        ("optional.unwrap" | "unwrapOpt", _, []) => Val::list(items.iter().filter_map(|item| match item {
+            Val::Optional(Some(value)) => Some(Val::clone(value)),
+            _ => None,
+        })),
         ("reverse", _, []) => Val::list(items.iter().rev().cloned()),
         ("distinct", _, []) => Val::list(
             (0..).zip(items).filter(|(index, item)| !items[..*index].contains(item)).map(|(_, item)| item.clone()),
