@@ -1,58 +1,55 @@
-//! The forms of an object that are worth keeping between runs. The plans of a scenario mostly meet the same objects.
+//! What is worth working out only once. The plans of a scenario mostly meet the same objects and requests.
 
-use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc, thread::LocalKey};
 
 use bytes::Bytes;
+use http::Request;
 use serde_json::Value;
-use understudy_apiserver::{cel::Val, internal::Object};
+use understudy_apiserver::cel::Val;
 
-use crate::json;
+use crate::{gate::Summary, json};
 
-/// A memo starts afresh when it holds this many objects.
-const CAPACITY: usize = 1024;
+/// A memo starts afresh when it holds this many entries.
+const CAPACITY: usize = 2048;
 
-/// A larger object, in bytes of JSON, is not kept.
+/// Nothing is kept of a larger text, in bytes.
 const LARGEST: usize = 32 << 10;
 
-/// An object's revision and length, which tell most objects apart more cheaply than a hash.
-type Stamp = (u64, usize);
+type Memo<K, V> = RefCell<BTreeMap<K, V>>;
+
+/// A text after its length, which tells most texts apart without reading them.
+type Text = (usize, Bytes);
 
 thread_local! {
-    static PARSED: RefCell<BTreeMap<Stamp, (Bytes, Arc<Value>)>> = RefCell::default();
+    static PARSED: Memo<Text, Arc<Value>> = RefCell::default();
+    static SUMMARIES: Memo<(Text, String), Arc<Summary>> = RefCell::default();
     /// By address, which stays taken for as long as the object is held here.
-    static FOR_CEL: RefCell<BTreeMap<*const Value, (Arc<Value>, Val)>> = RefCell::default();
+    static FOR_CEL: Memo<*const Value, (Arc<Value>, Val)> = RefCell::default();
 }
 
-/// A stored object, parsed.
-pub(crate) fn parsed(object: &Object) -> Option<Arc<Value>> {
-    let key = (object.revision, object.json.len());
-    PARSED.with_borrow_mut(|memo| {
-        if let Some((_, value)) = memo.get(&key).filter(|(json, _)| *json == object.json) {
-            return Some(value.clone());
-        }
-        let value = Arc::new(json::parse(&object.json)?);
-        if object.json.len() <= LARGEST {
-            keep(memo, key, (object.json.clone(), value.clone()));
-        }
-        Some(value)
-    })
+/// Null if `json` is no JSON.
+pub(crate) fn parsed(json: &Bytes) -> Arc<Value> {
+    let parse = || Arc::new(json::parse(json).unwrap_or_default());
+    if json.len() > LARGEST { parse() } else { recall(&PARSED, (json.len(), json.clone()), parse) }
+}
+
+/// A request to the cluster with this index and name.
+pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> Arc<Summary> {
+    let read = || Arc::new(Summary { cluster_name: name.to_owned(), ..Summary::of_api(cluster, request) });
+    let (body, head) = (request.body(), format!("{cluster} {name} {} {}", request.method(), request.uri()));
+    if body.len() > LARGEST { read() } else { recall(&SUMMARIES, ((body.len(), body.clone()), head), read) }
 }
 
 /// An object as CEL sees it.
 pub(crate) fn for_cel(object: &Arc<Value>) -> Val {
-    FOR_CEL.with_borrow_mut(|memo| {
-        if let Some((_, value)) = memo.get(&Arc::as_ptr(object)) {
-            return value.clone();
-        }
-        let value = Val::from(&**object);
-        keep(memo, Arc::as_ptr(object), (object.clone(), value.clone()));
-        value
-    })
+    recall(&FOR_CEL, Arc::as_ptr(object), || (object.clone(), Val::from(&**object))).1
 }
 
-fn keep<K: Ord, V>(memo: &mut BTreeMap<K, V>, key: K, value: V) {
-    if memo.len() >= CAPACITY {
-        memo.clear();
-    }
-    memo.insert(key, value);
+fn recall<K: Ord, V: Clone>(memo: &'static LocalKey<Memo<K, V>>, key: K, work_out: impl FnOnce() -> V) -> V {
+    memo.with_borrow_mut(|memo| {
+        if memo.len() >= CAPACITY {
+            memo.clear();
+        }
+        memo.entry(key).or_insert_with(work_out).clone()
+    })
 }

@@ -247,7 +247,7 @@ impl Run<'_> {
             let manifest = self.history.manifests.get(&(0, path.clone())).cloned().unwrap_or_else(|| {
                 let metadata =
                     ["name", "labels", "annotations"].map(|field| (field, object["metadata"][field].clone()));
-                let mut fresh = object.clone();
+                let mut fresh = Value::clone(&object);
                 (fresh["metadata"], fresh["status"]) = (metadata.into_iter().collect(), Value::Null);
                 fresh
             });

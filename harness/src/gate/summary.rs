@@ -1,12 +1,12 @@
 //! What a request asks for, in the terms that scenarios match on.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use http::{Method, Request};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use understudy_apiserver::yaml;
+use understudy_apiserver::{cel::Val, yaml};
 
 use crate::{
     Call,
@@ -35,6 +35,7 @@ pub(crate) struct Summary {
     pub query: String,
     pub body: Value,
     pub writes: bool,
+    pub for_cel: OnceLock<Val>,
 }
 
 impl Summary {
@@ -138,7 +139,11 @@ impl Summary {
     }
 
     /// The request as CEL sees it.
-    pub fn to_json(&self) -> Value {
+    pub fn for_cel(&self) -> Val {
+        self.for_cel.get_or_init(|| Val::from(&self.to_json())).clone()
+    }
+
+    fn to_json(&self) -> Value {
         let query: serde_json::Map<_, _> =
             form_urlencoded::parse(self.query.as_bytes()).map(|(key, value)| (key.into(), value.into())).collect();
         json!({

@@ -70,7 +70,7 @@ impl Run<'_> {
             answer["body"] = json::body_value(json::text(&answer["body"]).as_bytes());
         }
         let title = || format!("the answer of `{}`", call.endpoint);
-        let unmet = self.compare(&call.matcher, &answer, title, 0, &mut Vec::new());
+        let unmet = self.compare(&call.matcher, &answer.clone().into(), title, 0, &mut Vec::new());
         let foreseen = !call.matcher.cel.is_empty() || !pattern["error"].is_null() || pattern["broken"] == true;
         let succeeded = answer["status"].as_u64().is_some_and(|status| (200..300).contains(&status));
         let problem = match answer["error"].as_str() {

@@ -37,11 +37,7 @@ impl<'r, 'a> Env<'r, 'a> {
     }
 
     #[must_use]
-    pub fn with(self, name: &'static str, value: &Value) -> Self {
-        self.with_val(name, Val::from(value))
-    }
-
-    fn with_val(mut self, name: &'static str, value: Val) -> Self {
+    pub fn with(mut self, name: &'static str, value: Val) -> Self {
         self.locals.push((name, value));
         self
     }
@@ -144,8 +140,8 @@ impl Run<'_> {
     ) -> Flow<bool> {
         match &when.cel {
             Some(cel) if request.fits(when) => {
-                let env = Env::new(self, 0).with("request", &request.to_json());
-                env.with_val("old", old().as_ref().map_or(Val::Null, memo::for_cel)).test(cel).map_err(|mut failure| {
+                let env = Env::new(self, 0).with("request", request.for_cel());
+                env.with("old", old().as_ref().map_or(Val::Null, memo::for_cel)).test(cel).map_err(|mut failure| {
                     failure.object = Some(request.words(&self.scenario.namespace));
                     failure.into()
                 })

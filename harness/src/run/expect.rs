@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     json::{self, meta, show},
+    memo,
     outcome::{Failure, FailureKind, Mismatch, Verdict},
     scenario::{Condition, Expect, Located, Matcher, Requests, Target},
     secrets::MASK,
@@ -97,7 +98,7 @@ impl Run<'_> {
                 Ok(self.select(target, index)?.into_iter().next().map(|object| {
                     let title = json::title(&object, &self.scenario.namespace);
                     let mut failure = self.failure(FailureKind::Expectation, format!("{title} exists"));
-                    (failure.object, failure.actual) = (Some(title), Some(object));
+                    (failure.object, failure.actual) = (Some(title), Some(Value::clone(&object)));
                     failure
                 }))
             }
@@ -108,13 +109,13 @@ impl Run<'_> {
             Condition::Service { name, matcher } => {
                 sources.push(Source::Service(name.clone()));
                 let state = self.services.state(name).map_err(|why| self.failure(FailureKind::Step, why))?;
-                Ok(self.compare(matcher, &state, || format!("the state of `{name}`"), 0, sources))
+                Ok(self.compare(matcher, &Arc::new(state), || format!("the state of `{name}`"), 0, sources))
             }
         }
     }
 
     /// The objects that a target names.
-    pub fn select(&self, target: &Target, site: usize) -> Flow<Vec<Value>> {
+    pub fn select(&self, target: &Target, site: usize) -> Flow<Vec<Arc<Value>>> {
         let (site, namespace) = (&self.sites[site], self.namespace_of(target));
         let found = match &target.name {
             Some(name) => site.get(&target.kind, namespace, name).map(Vec::from_iter),
@@ -126,7 +127,7 @@ impl Run<'_> {
         let is_open = target.name.is_none() && target.namespace.is_none();
         if target.kind.plural == "events" && is_open && namespace != "default" {
             let events = site.list(&target.kind, "default", target.selector.as_deref()).unwrap_or_default();
-            let is_cluster_wide = |event: &Value| {
+            let is_cluster_wide = |event: &Arc<Value>| {
                 let about = event.get("involvedObject").or(event.get("regarding"));
                 about.is_some_and(|about| json::text(&about["namespace"]).is_empty())
             };
@@ -148,7 +149,7 @@ impl Run<'_> {
         sources: &mut Vec<Source>,
     ) -> Flow<Unmet> {
         let objects = self.select(target, site)?;
-        let title = |object: &Value| json::title(object, &self.scenario.namespace);
+        let title = |object: &Arc<Value>| json::title(object, &self.scenario.namespace);
         let compare = |object| self.compare(matcher, object, || title(object), site, sources);
         let mut unmet: Vec<_> = objects.iter().filter_map(compare).collect();
         // An expression that fails on an object says nothing about it, so no count can rest on it.
@@ -199,7 +200,7 @@ impl Run<'_> {
     pub(super) fn compare(
         &self,
         matcher: &Matcher,
-        actual: &Value,
+        actual: &Arc<Value>,
         title: impl Fn() -> String,
         site: usize,
         sources: &mut Vec<Source>,
@@ -213,7 +214,7 @@ impl Run<'_> {
                 failure.mismatches.push(Mismatch { path: miss.path, expected, actual, at: Some(at.clone()) });
             }
         } else if !matcher.cel.is_empty() {
-            let env = Env::new(self, site).with("self", actual);
+            let env = Env::new(self, site).with("self", memo::for_cel(actual));
             for cel in &matcher.cel {
                 match env.test(cel) {
                     Ok(true) => continue,
@@ -228,7 +229,7 @@ impl Run<'_> {
             failure.mismatches.first()?;
             failure.message = format!("{} does not match", title());
         }
-        (failure.object, failure.actual) = (Some(title()), Some(actual.clone()));
+        (failure.object, failure.actual) = (Some(title()), Some(Value::clone(actual)));
         Some(failure)
     }
 

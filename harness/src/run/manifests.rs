@@ -9,13 +9,14 @@ use understudy_apiserver::Status;
 use super::{Exchange, Flow, Run, path_of, site};
 use crate::{
     json::{self, items, meta, text},
+    memo,
     outcome::{Actor, Failure, FailureKind, Verdict},
     rig::Caller,
     scenario::{Given, Manifest},
 };
 
 /// A write that the cluster took or refused. The outer error is a broken invariant.
-pub(super) type Written = Flow<Result<Value, Status>>;
+pub(super) type Written = Flow<Result<Arc<Value>, Status>>;
 
 impl Run<'_> {
     /// Sends a write as the scenario, and records it.
@@ -24,12 +25,12 @@ impl Run<'_> {
             Ok(request) => request,
             Err(status) => return Ok(Err(status)),
         };
-        let summary = Arc::new(self.summarize(site, &request));
+        let summary = self.summarize(site, &request);
         let response = match self.sites[site].cluster().send(Caller::Scenario, request) {
             Ok(response) => response,
             Err(why) => return Ok(Err(Status::untyped(why))),
         };
-        let (code, answer) = (response.status().as_u16(), json::parse(response.body()).unwrap_or_default());
+        let (code, answer) = (response.status().as_u16(), memo::parsed(response.body()));
         let exchange = Exchange { request: summary, code, fault: None, change: None };
         self.record(Actor::Scenario, exchange, Some(response.into_body()))?;
         Ok(if code < 300 { Ok(answer) } else { Err(site::failure(code, &answer)) })
@@ -111,7 +112,7 @@ impl Run<'_> {
     }
 
     /// Creates the object, or else updates it as `kubectl apply` would.
-    fn put(&mut self, manifest: &Manifest, mut object: Value, site: usize) -> Flow<Value> {
+    fn put(&mut self, manifest: &Manifest, mut object: Value, site: usize) -> Flow<Arc<Value>> {
         let (kind, namespace) = (&manifest.kind, self.home_of(manifest).to_owned());
         if kind.namespaced {
             object["metadata"]["namespace"] = namespace.as_str().into();

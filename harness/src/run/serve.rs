@@ -13,7 +13,7 @@ use super::{
 use crate::{
     explore::Interference,
     gate::{Arrival, Destination, Invocation, Summary, faults},
-    json,
+    json, memo,
     outcome::{Actor, EntryKind, FailureKind},
     scenario::{FaultKind, Kind},
 };
@@ -46,23 +46,26 @@ impl<'a> Run<'a> {
             }
             Arrival::Http { request, .. } => {
                 let (service, call) = self.services.route(request);
-                Summary::of_call(service, call, Some(request))
+                Summary::of_call(service, call, Some(request)).into()
             }
             Arrival::Call(Invocation { service, call, .. }) => {
-                Summary::of_call(service.clone(), std::mem::take(call), None)
+                Summary::of_call(service.clone(), std::mem::take(call), None).into()
             }
         };
         let detail = match &arrival {
             _ if request.is_event() && request.writes => json::event_gist(&request.body).to_string(),
-            Arrival::Http { request: raw, .. } => format!("{} {}", raw.uri(), String::from_utf8_lossy(raw.body())),
+            Arrival::Http { request: raw, .. } => match str::from_utf8(raw.body()) {
+                Ok(body) => format!("{} {body}", raw.uri()),
+                Err(_) => format!("{} {:?}", raw.uri(), raw.body()),
+            },
             Arrival::Call(_) => request.body.to_string(),
         };
         let order = format!("{} {detail}", request.words(""));
-        Pending { request: Arc::new(request), arrival, order, waited: false }
+        Pending { request, arrival, order, waited: false }
     }
 
-    pub(super) fn summarize(&self, site: usize, request: &Request<Bytes>) -> Summary {
-        Summary { cluster_name: self.site_name(site).to_owned(), ..Summary::of_api(site, request) }
+    pub(super) fn summarize(&self, site: usize, request: &Request<Bytes>) -> Arc<Summary> {
+        memo::summary(site, self.site_name(site), request)
     }
 
     fn serve(&mut self, mut pending: Pending) -> Flow {

@@ -87,13 +87,15 @@ impl Site {
         let stored = self.shelf(kind).into_iter().flat_map(|shelf| shelf.objects.values());
         let stored: Vec<_> = stored.filter(|stored| !stored.unasked).collect();
         if stored.first().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
-            return Ok(Val::list(self.list(kind, "", None).map_err(|status| status.message)?.iter().map(Val::from)));
+            return Ok(Val::list(
+                self.list(kind, "", None).map_err(|status| status.message)?.iter().map(memo::for_cel),
+            ));
         }
         Ok(Val::list(stored.iter().map(|stored| stored.for_cel.get_or_init(|| memo::for_cel(&stored.object)).clone())))
     }
 
     /// Reads an object through the API.
-    pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Value>, Status> {
+    pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Arc<Value>>, Status> {
         match self.send(Method::GET, &path_of(kind, namespace, name), None) {
             Err(status) if status.code == 404 => Ok(None),
             answer => answer.map(Some),
@@ -101,24 +103,27 @@ impl Site {
     }
 
     /// Lists through the API, leaving out what the cluster made unasked.
-    pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Value>, Status> {
+    pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Arc<Value>>, Status> {
         let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
-        let mut list =
+        let list =
             self.send(Method::GET, &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")), None)?;
-        let Value::Array(mut items) = list["items"].take() else { return Ok(Vec::new()) };
-        for item in &mut items {
-            (item["apiVersion"], item["kind"]) = (kind.api_version().into(), kind.kind.clone().into());
-        }
-        items.retain(|item| {
-            self.stored(kind, meta(item, "namespace"), meta(item, "name")).is_some() && !is_unasked(item)
-        });
-        Ok(items)
+        let api_version = kind.api_version();
+        let typed = |item: &Value| {
+            let stored = self.stored(kind, meta(item, "namespace"), meta(item, "name"))?;
+            if stored["apiVersion"] == api_version && meta(stored, "resourceVersion") == meta(item, "resourceVersion") {
+                return Some(stored.clone());
+            }
+            let mut item = item.clone();
+            (item["apiVersion"], item["kind"]) = (api_version.clone().into(), kind.kind.clone().into());
+            Some(Arc::new(item))
+        };
+        Ok(json::items(&list["items"]).iter().filter_map(typed).filter(|item| !is_unasked(item)).collect())
     }
 
     /// Sends a request as the scenario. A PATCH is a merge patch.
-    pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, Status> {
+    pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Arc<Value>, Status> {
         let response = self.cluster().send(Caller::Scenario, request(method, path, body)?).map_err(Status::untyped)?;
-        let answer = json::parse(response.body()).unwrap_or_default();
+        let answer = memo::parsed(response.body());
         if response.status().is_success() { Ok(answer) } else { Err(failure(response.status().as_u16(), &answer)) }
     }
 }

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     json::meta,
+    memo,
     outcome::{Actor, EntryKind, Failure, FailureKind},
     scenario::{Action, Cascade, DEFAULT_WITHIN, Located, PodState, Requests, Step, Target},
 };
@@ -87,7 +88,7 @@ impl Run<'_> {
     }
 
     /// The objects that a step acts on; there must be one.
-    fn existing(&mut self, target: &Target, site: usize) -> Flow<Vec<Value>> {
+    fn existing(&mut self, target: &Target, site: usize) -> Flow<Vec<Arc<Value>>> {
         let mut objects = self.select(target, site)?;
         if objects.is_empty() {
             self.wait_for(self.patience(), &mut |run| {
@@ -115,10 +116,10 @@ impl Run<'_> {
 
     fn remember(&mut self, target: &Target, site: usize, name: &str) -> Flow {
         let value = match target.name {
-            Some(_) => self.existing(target, site)?.swap_remove(0),
-            None => self.select(target, site)?.into(),
+            Some(_) => memo::for_cel(&self.existing(target, site)?[0]),
+            None => Val::list(self.select(target, site)?.iter().map(memo::for_cel)),
         };
-        self.variables.insert(name.to_owned(), Val::from(&value));
+        self.variables.insert(name.to_owned(), value);
         self.adopt_invariants();
         Ok(())
     }

@@ -151,7 +151,7 @@ pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
 
 /// A commit as a change. The object before an update is left for the runner's copy to fill in.
 pub(crate) fn change_of(commit: &Commit) -> Change {
-    let object = memo::parsed(&commit.object);
+    let object = Some(memo::parsed(&commit.object.json));
     match commit.change {
         internal::Change::Deleted => Change::new(object, None, commit.time),
         _ => Change::new(None, object, commit.time),

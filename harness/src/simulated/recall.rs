@@ -18,7 +18,7 @@ use understudy_apiserver::{controllers::Lesson, internal::Effects};
 use crate::{Change, rig::Caller};
 
 /// A thread starts afresh when it holds about this many bytes of requests, answers and objects.
-const CAPACITY: usize = 8 << 20;
+const CAPACITY: usize = 32 << 20;
 
 /// What a step costs besides those.
 const OVERHEAD: usize = 512;

@@ -48,8 +48,9 @@ impl Index<'_> {
     }
 }
 
+/// An object, and the terms that it is filed under.
 #[derive(Clone, Debug)]
-struct Entry {
+pub(super) struct Entry {
     object: Arc<Object>,
     /// Sorted.
     terms: Arc<[Arc<str>]>,
@@ -84,6 +85,27 @@ impl Cache {
         let terms = wanted.iter().map(|term| self.file(term, &object.key)).collect();
         self.entries.insert(object.key.clone(), Entry { object, terms });
         old
+    }
+
+    pub fn entry(&self, key: &str) -> Option<Entry> {
+        self.entries.get(key).cloned()
+    }
+
+    /// Stores an object as a cache with the same history did.
+    pub fn enter(&mut self, entry: &Entry) {
+        let key = &entry.object.key;
+        if let Some(old) = self.entries.get_mut(key).filter(|old| old.terms == entry.terms) {
+            return old.clone_from(entry);
+        }
+        self.unfile(key);
+        for term in entry.terms.iter() {
+            self.index.entry(term.clone()).or_default().insert(key.clone());
+        }
+        self.entries.insert(key.clone(), entry.clone());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     pub fn remove(&mut self, object: &Object) {

@@ -96,14 +96,17 @@ impl<'a> Context<'a> {
         for change in self.api.changes() {
             let deleted = change.deleted;
             let Some(object) = Object::read(change).map(Arc::new) else { continue };
-            if let Some(seen) = &mut self.seen {
-                seen.push((object.clone(), deleted));
-            }
             if deleted {
                 self.cache.remove(&object);
+                if let Some(seen) = &mut self.seen {
+                    seen.push(Sighting::Gone(object.clone()));
+                }
                 triggers::changed(self, Some(&object), None);
             } else {
                 let old = self.cache.insert(object.clone());
+                if let Some(seen) = &mut self.seen {
+                    seen.extend(self.cache.entry(&object.key).map(Sighting::Stored));
+                }
                 triggers::changed(self, old.as_deref(), Some(&object));
             }
         }

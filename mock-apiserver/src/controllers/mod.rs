@@ -121,8 +121,14 @@ pub struct Controllers {
     seen: Option<Vec<Sighting>>,
 }
 
-/// An object, and whether it is gone.
-type Sighting = (Arc<Object>, bool);
+/// A change to the cache.
+#[derive(Clone, Debug)]
+enum Sighting {
+    Stored(cache::Entry),
+    Gone(Arc<Object>),
+    /// Stands for all the changes to a cache that was empty.
+    Filled(Cache),
+}
 
 /// What controllers have learnt from some work, and what they were left to do.
 pub struct Lesson {
@@ -141,15 +147,20 @@ impl Controllers {
     /// Does `work`, and notes what it changes in the controllers.
     pub fn record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Lesson) {
         self.seen = Some(Vec::new());
-        let result = work(self);
-        let seen = self.seen.take().unwrap_or_default();
+        let (was_empty, result) = (self.cache.is_empty(), work(self));
+        let seen = self.seen.take().filter(|_| !was_empty);
+        let seen = seen.unwrap_or_else(|| vec![Sighting::Filled(self.cache.clone())]);
         (result, Lesson { seen, queue: self.queue.clone(), job_failures: self.job_failures.clone() })
     }
 
     /// Makes the same changes in controllers that have the history of those that recorded them.
     pub fn repeat(&mut self, lesson: &Lesson) {
-        for (object, deleted) in &lesson.seen {
-            if *deleted { self.cache.remove(object) } else { drop(self.cache.insert(object.clone())) }
+        for sighting in &lesson.seen {
+            match sighting {
+                Sighting::Stored(entry) => self.cache.enter(entry),
+                Sighting::Gone(object) => self.cache.remove(object),
+                Sighting::Filled(cache) => self.cache.clone_from(cache),
+            }
         }
         self.queue.clone_from(&lesson.queue);
         self.job_failures.clone_from(&lesson.job_failures);
