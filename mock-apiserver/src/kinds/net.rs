@@ -106,7 +106,7 @@ pub(super) fn warn_of_ip(field: Field) {
 }
 
 pub(super) fn warn_of_cidr(field: Field) {
-    let text = field.text().trim();
+    let text = field.text();
     let Some(cidr) = Cidr::parse(text) else { return };
     let (given, proper) = (quote(text), quote(&format!("{}/{}", cidr.network(), cidr.prefix)));
     if cidr.ip != cidr.network() {
