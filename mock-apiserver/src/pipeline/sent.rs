@@ -78,15 +78,21 @@ impl Operation<'_> {
             && self.sent.differs(object, &|key: &str| key != "metadata" && !ignored.contains(&key), is_whole_float)
     }
 
-    /// Whether an apply stores an empty list or map in a custom resource's metadata, which no read then shows.
+    /// Whether an apply stores an empty or null list or map in a custom resource's metadata, which no read then shows.
     pub(super) fn stores_empty_metadata(&self, object: &Value) -> bool {
         if !(self.sent.applies && self.cx.resource.custom && self.cx.subresource.is_empty()) {
             return false;
         }
-        if !self.sent.body.windows(2).any(|bytes| matches!(bytes, [b'{', b'}'] | [b'[', b']'])) {
+        if !self
+            .sent
+            .body
+            .windows(4)
+            .any(|bytes| matches!(bytes, [b'{', b'}', ..] | [b'[', b']', ..] | [b'n', b'u', b'l', b'l']))
+        {
             return false;
         }
         let sent = self.sent.value();
-        METADATA_COLLECTIONS.iter().any(|&key| is_dropped_empty(&sent["metadata"][key], &object["metadata"][key]))
+        let is_lost = |key: &str| sent["metadata"].get(key).is_some() && object["metadata"][key].is_null();
+        METADATA_COLLECTIONS.into_iter().any(is_lost)
     }
 }
