@@ -1,0 +1,58 @@
+# Writes that count as changes though they store what was there. A watch that times out lets the server's cache catch up.
+
+- name: whole-floats-raise-the-generation
+  why: Outside of an apply, 1.0 in a custom resource's spec differs from the stored 1.
+  steps:
+    - {crd: {subresources: {status: {}}}}
+    - {post: "/apis/$group/v1/namespaces/$ns/widgets", body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}, spec: {a: 1, l: [2]}}, save: x, quiet: true}
+    - {put: "/apis/$group/v1/namespaces/$ns/widgets/a", raw: '{"apiVersion":"$group/v1","kind":"Widget","metadata":{"name":"a","resourceVersion":"${x.metadata.resourceVersion}"},"spec":{"a":1,"l":[2.0]}}', pick: [metadata.generation, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a", raw: '{"spec":{"a":1.0}}', pick: [metadata.generation, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a", type: json, raw: '[{"op":"replace","path":"/spec/a","value":1.0}]', pick: [metadata.generation, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a", raw: '{"spec":{"a":1},"status":{"a":1.0}}', pick: [metadata.generation, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a/status", raw: '{"spec":{"a":1.0},"status":{"a":1.0}}', pick: [metadata.generation, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a/status", raw: '{"status":{"a":1.0}}', pick: [metadata.generation, metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, raw: '{"apiVersion":"$group/v1","kind":"Widget","metadata":{"name":"a"},"spec":{"a":1.0}}', pick: [metadata.generation]}
+
+- name: applied-empty-metadata-moves-the-version
+  why: An apply of empty metadata to a custom resource is always a write, and so is the next update.
+  steps:
+    - {crd: {}}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a, finalizers: []}}, pick: [metadata.resourceVersion]}
+    - {watch: "/api/v1/namespaces/$ns/limitranges?watch=true&resourceVersion=0&timeoutSeconds=1", as: w}
+    - {read: w, count: 1}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a, finalizers: []}}, pick: [metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a", body: {}, pick: [metadata.resourceVersion]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a", body: {}, pick: [metadata.resourceVersion]}
+
+- name: applied-null-metadata-moves-the-version
+  why: Null labels are stored like empty ones.
+  steps:
+    - {crd: {}}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a, labels: null}}, pick: [metadata.resourceVersion]}
+    - {watch: "/api/v1/namespaces/$ns/limitranges?watch=true&resourceVersion=0&timeoutSeconds=1", as: w}
+    - {read: w, count: 1}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a, labels: null}}, pick: [metadata.resourceVersion]}
+
+- name: empty-lists-raise-some-generations
+  why: NetworkPolicies and webhook configurations tell an empty list from none, and budgets do not.
+  steps:
+    - {post: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies", body: {metadata: {name: a}, spec: {podSelector: {}}}, quiet: true}
+    - {put: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a", body: {metadata: {name: a}, spec: {podSelector: {}}}, pick: [metadata.generation]}
+    - {put: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a", body: {metadata: {name: a}, spec: {podSelector: {matchLabels: {}}}}, pick: [metadata.generation]}
+    - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a", body: {spec: {ingress: []}}, pick: [metadata.generation]}
+    - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a", type: strategic, body: {spec: {egress: []}}, pick: [metadata.generation]}
+    - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a", body: {spec: {policyTypes: []}, metadata: {labels: {}}}, pick: [metadata.generation]}
+    - {post: "/apis/policy/v1/namespaces/$ns/poddisruptionbudgets", body: {metadata: {name: a}, spec: {selector: {}}}, quiet: true}
+    - {patch: "/apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a", body: {spec: {selector: {matchExpressions: []}}}, pick: [metadata.generation]}
+    - {post: "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", body: {metadata: {name: $ns}}, quiet: true}
+    - {patch: "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/$ns", body: {webhooks: []}, pick: [metadata.generation]}
+    - {delete: "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/$ns", quiet: true}
+
+- name: applied-empty-list-raises-a-policy-generation
+  why: Each apply of a NetworkPolicy with an empty list is a new generation.
+  managedFields: true
+  steps:
+    - {patch: "/apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a?fieldManager=m", type: apply, body: {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {minAvailable: 1, selector: {matchLabels: {app: a}}}}}
+    - {patch: "/apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a?fieldManager=m", type: apply, body: {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {maxUnavailable: 50%, selector: {}}}}
+    - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a?fieldManager=m", type: apply, body: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {podSelector: {}, ingress: [{}], egress: []}}}
+    - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a?fieldManager=m", type: apply, body: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {podSelector: {}, ingress: [{}], egress: []}}}
