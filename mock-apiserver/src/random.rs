@@ -36,7 +36,7 @@ impl Random {
     }
 
     /// A new number at each call.
-    fn next(&self, key: &[&str]) -> u64 {
+    pub fn next(&self, key: &[&str]) -> u64 {
         let mut uses = self.uses.lock();
         let count = Arc::make_mut(&mut uses).entry(digest(key)).or_default();
         *count += 1;

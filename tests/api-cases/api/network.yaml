@@ -127,3 +127,24 @@
     - {post: /apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies, body: {metadata: {name: a}, spec: {egress: [{ports: [{port: 53}]}]}}}
     - patch: /apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a
       body: {spec: {ingress: [{ports: [{port: 90, endPort: 80}], from: [{}, {ipBlock: {cidr: 10.0.0.0/16, except: [10.1.0.0/24]}}]}]}}
+
+- name: service-that-was-external-gets-a-new-address
+  why: A Service that turns ExternalName and back does not get its old cluster IP.
+  steps:
+    - {post: /api/v1/namespaces/$ns/services, body: {metadata: {name: a}, spec: {selector: {app: a}, ports: [{port: 80}]}}}
+    - {quiet: true, patch: /api/v1/namespaces/$ns/services/a, body: {spec: {type: ExternalName, externalName: a.b}}, type: merge}
+    - {patch: /api/v1/namespaces/$ns/services/a, body: {spec: {type: ClusterIP, externalName: null}}, type: merge}
+
+- name: service-that-asks-again-gets-a-new-node-port
+  why: A Service that turns ClusterIP and back does not get its old node port.
+  steps:
+    - {post: /api/v1/namespaces/$ns/services, body: {metadata: {name: a}, spec: {selector: {app: a}, ports: [{port: 80}]}}, set: {spec.type: NodePort}}
+    - {quiet: true, patch: /api/v1/namespaces/$ns/services/a, body: {spec: {type: ClusterIP}}, type: merge}
+    - {patch: /api/v1/namespaces/$ns/services/a, body: {spec: {type: NodePort}}, type: merge}
+
+- name: replaced-service-port-gets-a-new-node-port
+  why: Each port that replaces another gets a node port of its own.
+  steps:
+    - {post: /api/v1/namespaces/$ns/services, body: {metadata: {name: a}, spec: {selector: {app: a}, ports: [{port: 80}]}}, set: {spec.type: NodePort, spec.ports: [{name: a, port: 1}]}, pick: [spec.ports]}
+    - {patch: /api/v1/namespaces/$ns/services/a, body: {spec: {ports: [{name: b, port: 2}]}}, type: merge, pick: [spec.ports]}
+    - {patch: /api/v1/namespaces/$ns/services/a, body: {spec: {ports: [{name: c, port: 3}]}}, type: merge, pick: [spec.ports]}

@@ -35,7 +35,7 @@ pub(super) fn held(service: &Value) -> Vec<String> {
 pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result<()> {
     let [name, uid] = ["metadata.name", "metadata.uid"].map(|path| service.str(path).to_owned());
     let old = old.unwrap_or(&Value::Null);
-    let mut pool = Pool { cx, name: &name, uid: &uid, claimed: Vec::new() };
+    let mut pool = Pool { cx, name: &name, uid: &uid, updating: !old.is_null(), claimed: Vec::new() };
     if has_cluster_ip(&service["spec"]) {
         pool.families(service, old)?;
         if !old.has("clusterIP") {
@@ -61,6 +61,7 @@ struct Pool<'a> {
     cx: &'a Context<'a>,
     name: &'a str,
     uid: &'a str,
+    updating: bool,
     /// The node ports that this request has taken.
     claimed: Vec<i64>,
 }
@@ -72,9 +73,15 @@ impl Pool<'_> {
     }
 
     /// The values of `range`, from a place that depends on the uid: a Service that is made again gets new ones.
+    /// Each update starts at a new place, so a Service does not get back what it gave up.
     fn candidates(&self, range: RangeInclusive<i64>, salt: usize) -> impl Iterator<Item = i64> + use<> {
         let (first, count) = (*range.start(), range.end() - range.start() + 1);
-        let start = (self.cx.draw(&format!("{}/{salt}", self.uid)) % count as u64) as i64;
+        let draw = if self.updating {
+            self.cx.server.shared.random.next(&["allocation", self.cx.namespace, self.name])
+        } else {
+            self.cx.draw(&format!("{}/{salt}", self.uid))
+        };
+        let start = (draw % count as u64) as i64;
         (0..count).map(move |step| first + (start + step) % count)
     }
 

@@ -13,8 +13,6 @@ known:
     patterns: [/jobs/, '# \.body\.metadata\.resourceVersion']
   - name: the former traffic policy of a Service that became an ExternalName
     patterns: [ExternalName, '# \.body\..*internalTrafficPolicy']
-  - name: a Service that gives up its node port and asks again
-    patterns: ['(?s)NodePort.*NodePort', '# \.body\.spec\.ports\.\*\.nodePort: real "<port\d+>", fake "<port']
   - name: a Service that is made by a write to its status
     patterns: ['"put":"[^"]*/services/\w+/status', '# \.body\.spec\.clusterIP: real null']
   - name: a dry run of an update that creates, with a resourceVersion
@@ -27,8 +25,6 @@ known:
     patterns: ['"status":null.*widgets/\w+/status.*"type":"apply"', '# code 422 for 200']
   - name: a strategic patch whose merge key is a list
     patterns: ['"name":\[\].*"type":"strategic"', '# code 422 for null']
-  - name: a Service that gives up its address and asks again
-    patterns: [ExternalName, '# \.body\.spec\.clusterIP: real "<ip']
   - name: an apply to an object that an earlier apply left with an item without keys
     patterns: ['failed to create typed live object.*omits all key fields']
 
