@@ -148,3 +148,9 @@
     - {post: /api/v1/namespaces/$ns/services, body: {metadata: {name: a}, spec: {selector: {app: a}, ports: [{port: 80}]}}, set: {spec.type: NodePort, spec.ports: [{name: a, port: 1}]}, pick: [spec.ports]}
     - {patch: /api/v1/namespaces/$ns/services/a, body: {spec: {ports: [{name: b, port: 2}]}}, type: merge, pick: [spec.ports]}
     - {patch: /api/v1/namespaces/$ns/services/a, body: {spec: {ports: [{name: c, port: 3}]}}, type: merge, pick: [spec.ports]}
+
+- name: unchanged-endpoints-of-a-slice-are-not-checked-again
+  why: A change of addressType is refused without a word about the addresses that it leaves alone.
+  steps:
+    - {post: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices, body: {metadata: {name: a}}, set: {addressType: IPv4, endpoints: [{addresses: [10.1.1.1]}], ports: [{port: 1}]}}
+    - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/a, body: {addressType: IPv6}, type: merge}

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::kinds::field::Field;
 use crate::kinds::json::Json;
-use crate::kinds::kind::Kind;
+use crate::kinds::kind::{Kind, Recheck};
 use crate::kinds::{metadata, names, net};
 
 pub(in crate::kinds) static ENDPOINTS: Kind = Kind {
@@ -40,8 +40,13 @@ pub(in crate::kinds) static SLICE: Kind = Kind {
         Ok(())
     },
     plain_metadata_update: Some(""),
-    validate: slice,
-    validate_update: |slice, old| slice.immutable_text("addressType", old),
+    validate: |new| slice(new, true),
+    recheck: Recheck::Never,
+    validate_update: |new, old| {
+        metadata::check(new, names::dns_subdomain);
+        slice(new, new["endpoints"] != old["endpoints"]);
+        new.immutable_text("addressType", old);
+    },
     warn: warn_of_slice,
     ..Kind::PLAIN
 };
@@ -70,7 +75,7 @@ fn protocols(port: Field) {
     port.if_set("appProtocol", |protocol| protocol.syntax(names::qualified_name));
 }
 
-fn slice(slice: Field) {
+fn slice(slice: Field, new_endpoints: bool) {
     slice.child("addressType").required_one_of(&["FQDN", "IPv4", "IPv6"]);
 
     let mut seen = BTreeSet::new();
@@ -79,7 +84,7 @@ fn slice(slice: Field) {
         port.child("name").unique(&mut seen);
         protocols(port);
     }
-    if slice.child("endpoints").at_most_items(1000) {
+    if new_endpoints && slice.child("endpoints").at_most_items(1000) {
         slice.each("endpoints").for_each(|one| endpoint(one, slice.str("addressType")));
     }
 }
