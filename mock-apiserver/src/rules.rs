@@ -40,6 +40,11 @@ pub trait Rules: Send + Sync {
     /// Fills in defaults.
     fn default(&self, object: &mut Value) {}
 
+    /// The object with the defaults that wait for `prepare_*`, if it lacks any. The writer owns them like the others.
+    fn with_late_defaults(&self, object: &Value) -> Option<Value> {
+        None
+    }
+
     /// The built-in admission plugins. `old` is `None` in a create.
     fn admit(&self, cx: &Context<'_>, object: &mut Value, old: Option<&Value>) -> Result<()> {
         Ok(())

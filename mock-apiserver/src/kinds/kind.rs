@@ -53,6 +53,7 @@ pub(super) struct Conversion {
 /// A kind, as far as it differs from [`Kind::PLAIN`].
 pub(super) struct Kind {
     pub default: fn(&mut Value),
+    pub with_late_defaults: fn(&Value) -> Option<Value>,
     /// The mutating admission plugins.
     pub admit: Change,
     pub status: SentStatus,
@@ -96,6 +97,7 @@ pub(super) struct Kind {
 impl Kind {
     pub const PLAIN: Self = Self {
         default: |_| {},
+        with_late_defaults: |_| None,
         admit: |_, _, _| Ok(()),
         status: SentStatus::Absent,
         status_keeps: &["spec"],
@@ -173,6 +175,10 @@ impl Kind {
 impl Rules for &'static Kind {
     fn default(&self, object: &mut Value) {
         (self.default)(object);
+    }
+
+    fn with_late_defaults(&self, object: &Value) -> Option<Value> {
+        (self.with_late_defaults)(object)
     }
 
     fn admit(&self, cx: &Context<'_>, object: &mut Value, old: Option<&Value>) -> Result<()> {

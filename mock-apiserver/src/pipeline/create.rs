@@ -25,7 +25,7 @@ impl Operation<'_> {
         }
         self.place(&mut object)?;
         self.drop_repeated_owners(&mut object, "");
-        self.field_writer().track(None, &mut object);
+        self.track(&self.field_writer(), None, &mut object);
         self.admit(&mut object, None)?;
         auth::check_escalation(&self.cx, &object, None)?;
         if meta(&object, "name").is_empty() && !meta(&object, "generateName").is_empty() {

@@ -159,6 +159,17 @@ impl<'a> Operation<'a> {
         }
     }
 
+    /// Records who owns what a create, update or patch changes.
+    fn track(&self, writer: &fields::Writer<'_>, old: Option<&Value>, object: &mut Value) {
+        match self.rules().with_late_defaults(object) {
+            Some(mut complete) => {
+                writer.track(old, &mut complete);
+                set_meta(object, "managedFields", complete["metadata"]["managedFields"].clone());
+            }
+            None => writer.track(old, object),
+        }
+    }
+
     /// Fills in the namespace of the URL, and refuses any other.
     fn place(&self, object: &mut Value) -> Result<()> {
         match (self.cx.namespace, meta(object, "namespace")) {

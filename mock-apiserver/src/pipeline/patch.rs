@@ -77,7 +77,7 @@ impl Operation<'_> {
             self.cx.warnings.borrow_mut().extend(decoded.strict);
         }
         default(&mut decoded.object);
-        writer.track(Some(current), &mut decoded.object);
+        self.track(writer, Some(current), &mut decoded.object);
         Ok(decoded.object)
     }
 

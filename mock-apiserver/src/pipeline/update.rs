@@ -25,7 +25,7 @@ impl Operation<'_> {
         self.drop_repeated_owners(&mut given, "");
         self.update(meta(&given, "uid"), false, &mut |old| {
             let mut object = given.clone();
-            self.field_writer().track(old, &mut object);
+            self.track(&self.field_writer(), old, &mut object);
             self.admit(&mut object, old)?;
             auth::check_escalation(&self.cx, &object, old)?;
             Ok(object)

@@ -337,3 +337,15 @@
     - {get: "/api/v1/namespaces/$ns/pods?fieldSelector=status.phase!=Pending,spec.hostNetwork=false", pick: *names}
     - {get: "/api/v1/namespaces/$ns/pods?fieldSelector=spec.restartPolicy==Never,spec.schedulerName=default-scheduler", pick: *names}
     - {get: "/api/v1/namespaces/$ns/pods?fieldSelector=spec.priority=0"}
+
+- name: eviction-owns-what-it-writes-to-the-budget
+  why: The API server becomes the manager of the status fields that an eviction changes.
+  managedFields: true
+  steps:
+    - {quiet: true, post: /api/v1/namespaces/$ns/pods, body: {metadata: {name: a}, spec: {containers: [{name: c, image: 'app:1'}]}}, set: {metadata.labels.app: a, spec.nodeName: n1}}
+    - {quiet: true, patch: /api/v1/namespaces/$ns/pods/a/status, body: {status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}, type: merge}
+    - {quiet: true, post: /apis/policy/v1/namespaces/$ns/poddisruptionbudgets, body: {metadata: {name: a}, spec: {minAvailable: 1, selector: {matchLabels: {app: a}}}}}
+    - {quiet: true, patch: /apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a/status, body: {status: {observedGeneration: 1, disruptionsAllowed: 1}}, type: merge}
+    - {post: /api/v1/namespaces/$ns/pods/a/eviction, body: {apiVersion: policy/v1, kind: Eviction, metadata: {name: a}}}
+    - {get: /api/v1/namespaces/$ns/pods/a}
+    - {get: /apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a}

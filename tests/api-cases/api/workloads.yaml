@@ -155,3 +155,18 @@
       body: {spec: {behavior: {}, metrics: [{type: Pods, pods: {metric: {name: load}, target: {type: AverageValue, averageValue: 1k}}}]}}
     - {get: /apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/a}
     - {patch: *scaler, body: {spec: {minReplicas: 4, metrics: [{type: Resource}]}}}
+
+- name: job-labels-from-the-template-are-owned
+  why: The creator of a Job owns the labels that it takes from its template, but not the generated ones.
+  managedFields: true
+  steps:
+    - {post: /apis/batch/v1/namespaces/$ns/jobs, body: {metadata: {name: a}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: 'app:1'}]}}}}, set: {spec.template.metadata.labels: {app: a}}}
+    - {patch: /apis/batch/v1/namespaces/$ns/jobs/a, body: {spec: {suspend: true}}, type: merge}
+
+- name: job-labels-from-the-template-come-back
+  why: Removing a Job's default labels changes neither them nor their owner.
+  managedFields: true
+  steps:
+    - {quiet: true, post: /apis/batch/v1/namespaces/$ns/jobs, body: {metadata: {name: a}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: 'app:1'}]}}}}, set: {spec.template.metadata.labels: {app: a}}}
+    - {patch: /apis/batch/v1/namespaces/$ns/jobs/a, body: {metadata: {labels: null}}, type: merge}
+    - {patch: /apis/batch/v1/namespaces/$ns/jobs/a, body: {metadata: {}}, type: merge}

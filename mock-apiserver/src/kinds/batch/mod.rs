@@ -19,6 +19,7 @@ const UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
 
 pub(super) static JOB: Kind = Kind {
     default,
+    with_late_defaults: with_template_labels,
     prepare,
     validate,
     recheck: Recheck::First,
@@ -91,6 +92,15 @@ fn default(job: &mut Value) {
     spec.fill("suspend", false);
     spec.fill("podReplacementPolicy", if spec.has("podFailurePolicy") { "Failed" } else { "TerminatingOrFailed" });
     spec.fill("manualSelector", false);
+}
+
+fn with_template_labels(job: &Value) -> Option<Value> {
+    if job.has("metadata.labels") || !job.has(TEMPLATE_LABELS) {
+        return None;
+    }
+    let mut labelled = job.clone();
+    labelled.copy_from(job.at("spec.template"), "metadata.labels");
+    Some(labelled)
 }
 
 fn generated_labels(job: &Value) -> [(&'static str, String); 4] {

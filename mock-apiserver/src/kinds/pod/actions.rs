@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use super::{PODS, set_condition};
 use crate::clock::format_time;
 use crate::error::{Qualified, Result, Status, aggregate, quote};
+use crate::fields::Writer;
 use crate::kinds::json::Json;
 use crate::kinds::{field, metadata};
 use crate::rules::Context;
+use crate::schema::Schema;
 
 const BUDGETS: Qualified = Qualified::new("policy", "poddisruptionbudgets");
 const VIOLATES: &str = "Cannot evict pod as it would violate the pod's disruption budget.";
@@ -118,7 +120,17 @@ fn consult_budget(cx: &Context<'_>, pod: &Value) -> Result<()> {
     {
         return Ok(());
     }
-    cx.modify(BUDGETS, cx.namespace, budget.str("metadata.name"), &mut |budget| spend(cx, budget)).map(drop)
+    let (api_version, kind) = ("policy/v1", "PodDisruptionBudget");
+    let schema = Schema::builtin(api_version, kind).unwrap_or_else(Schema::open);
+    let (manager, subresource) = ("kube-apiserver", "status");
+    let writer = Writer { schema: &schema, api_version, kind, manager, subresource, now: cx.now, ignored: &[] };
+    let mut charge = |budget: &mut Value| -> Result<()> {
+        let old = budget.clone();
+        spend(cx, budget)?;
+        writer.track(Some(&old), budget);
+        Ok(())
+    };
+    cx.modify(BUDGETS, cx.namespace, budget.str("metadata.name"), &mut charge).map(drop)
 }
 
 fn spend(cx: &Context<'_>, budget: &mut Value) -> Result<()> {
