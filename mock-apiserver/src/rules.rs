@@ -95,6 +95,11 @@ pub trait Rules: Send + Sync {
         &[]
     }
 
+    /// A top-level map that may not change from `old`, not even from absent to empty, and the text that says so.
+    fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
     /// Whether a PUT creates a missing object.
     fn creates_on_update(&self) -> bool {
         false

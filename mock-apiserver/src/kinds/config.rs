@@ -11,11 +11,13 @@ use super::names;
 use crate::error::FieldError;
 
 const SIZE_LIMIT: usize = 1024 * 1024;
+const FROZEN: &str = "field is immutable when `immutable` is set";
 
 pub(super) static CONFIG_MAP: Kind = Kind {
     validate: config_map,
     recheck: Recheck::Last,
     validate_update: |config_map, old| frozen(config_map, old, &["data", "binaryData"]),
+    frozen_map: |old| old.flag("immutable").then_some(("binaryData", FROZEN)),
     ..Kind::PLAIN
 };
 
@@ -32,6 +34,7 @@ pub(super) static SECRET: Kind = Kind {
         secret.immutable_text("type", old);
         frozen(secret, old, &["data"]);
     },
+    frozen_map: |old| old.flag("immutable").then_some(("data", FROZEN)),
     warn: warn_of_key_pair,
     selectable: &[("type", "type", "")],
     ..Kind::PLAIN
@@ -64,9 +67,8 @@ fn config_map(config_map: Field) {
 }
 
 fn frozen(object: Field, old: &Value, maps: &[&str]) {
-    const DETAIL: &str = "field is immutable when `immutable` is set";
     for name in ["immutable"].iter().chain(maps).filter(|name| old.flag("immutable") && object[name] != old[name]) {
-        object.child(name).forbidden(DETAIL);
+        object.child(name).forbidden(FROZEN);
     }
 }
 

@@ -73,6 +73,7 @@ pub(super) struct Kind {
     pub validate: fn(Field<'_>),
     pub recheck: Recheck,
     pub validate_update: CheckUpdate,
+    pub frozen_map: fn(&Value) -> Option<(&'static str, &'static str)>,
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.
     pub validate_subresource: &'static [(&'static str, CheckUpdate)],
@@ -110,6 +111,7 @@ impl Kind {
         validate: |_| {},
         recheck: Recheck::First,
         validate_update: |_, _| {},
+        frozen_map: |_| None,
         validate_status: |_, _| {},
         validate_subresource: &[],
         warn: |_, _| {},
@@ -233,6 +235,10 @@ impl Rules for &'static Kind {
 
     fn compared_exactly(&self) -> &[&str] {
         if self.exact_generation { self.generation } else { &[] }
+    }
+
+    fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
+        (self.frozen_map)(old)
     }
 
     fn creates_on_update(&self) -> bool {

@@ -6,6 +6,7 @@
 use serde_json::Value;
 
 use super::Operation;
+use crate::error::FieldError;
 use crate::kinds::json::{Json, NULL};
 use crate::schema::Document;
 
@@ -76,6 +77,13 @@ impl Operation<'_> {
         !self.sent.applies
             && self.sent.body.windows(3).any(|bytes| matches!(bytes, [b'.', b'0', b',' | b'}' | b']' | b' ' | b'\n']))
             && self.sent.differs(object, &|key: &str| key != "metadata" && !ignored.contains(&key), is_whole_float)
+    }
+
+    /// The fault of an update that sends an empty map in place of an absent one that may not change.
+    pub(super) fn frozen_map_fault(&self, object: &Value, old: &Value) -> Option<FieldError> {
+        let (name, detail) = self.rules().frozen_map(old)?;
+        let emptied = old[name].is_null() && self.sent.differs(object, &|key: &str| key == name, is_dropped_empty);
+        emptied.then(|| FieldError::forbidden(name, detail))
     }
 
     /// Whether an apply stores an empty or null list or map in a custom resource's metadata, which no read then shows.

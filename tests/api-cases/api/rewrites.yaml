@@ -56,3 +56,31 @@
     - {patch: "/apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a?fieldManager=m", type: apply, body: {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {maxUnavailable: 50%, selector: {}}}}
     - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a?fieldManager=m", type: apply, body: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {podSelector: {}, ingress: [{}], egress: []}}}
     - {patch: "/apis/networking.k8s.io/v1/namespaces/$ns/networkpolicies/a?fieldManager=m", type: apply, body: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {podSelector: {}, ingress: [{}], egress: []}}}
+
+- name: empty-data-changes-an-immutable-secret
+  why: An empty map in place of none is refused in every sort of write, but empty stringData and null are not.
+  steps:
+    - {quiet: true, post: /api/v1/namespaces/$ns/secrets, body: {metadata: {name: a}}, set: {immutable: true}}
+    - {patch: /api/v1/namespaces/$ns/secrets/a, body: {data: {}}, type: merge}
+    - {patch: /api/v1/namespaces/$ns/secrets/a, body: {data: {}}, type: strategic}
+    - {put: /api/v1/namespaces/$ns/secrets/a, body: {metadata: {name: a}}, set: {immutable: true, data: {}}}
+    - {patch: '/api/v1/namespaces/$ns/secrets/a?fieldManager=m1', type: apply, body: {metadata: {name: a}, apiVersion: v1, kind: Secret}, set: {data: {}}}
+    - {patch: /api/v1/namespaces/$ns/secrets/a, body: [{op: add, path: /data, value: {}}], type: json}
+    - {patch: /api/v1/namespaces/$ns/secrets/a, body: {stringData: {}}, type: merge}
+    - {patch: /api/v1/namespaces/$ns/secrets/a, body: {data: null}, type: merge}
+
+- name: empty-binary-data-changes-an-immutable-configmap
+  why: Empty binaryData in place of none is refused, but empty data is not.
+  steps:
+    - {quiet: true, post: /api/v1/namespaces/$ns/configmaps, body: {metadata: {name: a}}, set: {immutable: true}}
+    - {patch: /api/v1/namespaces/$ns/configmaps/a, body: {binaryData: {}}, type: merge}
+    - {patch: /api/v1/namespaces/$ns/configmaps/a, body: {binaryData: {}}, type: strategic}
+    - {patch: '/api/v1/namespaces/$ns/configmaps/a?fieldManager=m1', type: apply, body: {metadata: {name: a}, apiVersion: v1, kind: ConfigMap}, set: {binaryData: {}}}
+    - {patch: '/api/v1/namespaces/$ns/configmaps/a?fieldManager=m1', type: apply, body: {metadata: {name: a}, apiVersion: v1, kind: ConfigMap}, set: {data: {}}}
+
+- name: empty-parameters-change-a-storage-class
+  why: A class that was created with empty parameters cannot be written with them again.
+  steps:
+    - {quiet: true, post: /apis/storage.k8s.io/v1/storageclasses, body: {metadata: {name: $ns}}, set: {provisioner: x.io/d, parameters: {}}}
+    - {put: /apis/storage.k8s.io/v1/storageclasses/$ns, body: {metadata: {name: $ns}}, set: {provisioner: x.io/d, parameters: {}}}
+    - {patch: /apis/storage.k8s.io/v1/storageclasses/$ns, body: {parameters: {}}, type: merge}

@@ -22,6 +22,7 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
         }
         class.immutable("volumeBindingMode", old);
     },
+    frozen_map: |_| Some(("parameters", "updates to parameters are forbidden.")),
     warn: |class, _| {
         for term in class.each("allowedTopologies") {
             for key in term.each("matchLabelExpressions") {
