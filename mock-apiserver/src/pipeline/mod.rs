@@ -4,6 +4,7 @@
 //! validating admission, commit. No lock is held before the commit, and a write that loses the race goes round again.
 
 mod admission;
+mod connect;
 mod create;
 mod definitions;
 mod delete;
@@ -61,11 +62,7 @@ impl<'a> Operation<'a> {
         let (info, resource) = (call.info, &target.resource);
         let verb = info.verb.as_str();
         if matches!(info.subresource.as_str(), "log" | "exec" | "attach" | "portforward" | "proxy") {
-            let namespace = if resource.namespaced { &info.namespace } else { "" };
-            return Err(match call.server.object(resource.qualified(), namespace, &info.name) {
-                None if info.subresource != "proxy" => Status::not_found(resource.qualified(), &info.name),
-                _ => Status::unimplemented(format!("{}/{}", resource.plural, info.subresource)),
-            });
+            return connect::answer(call, resource);
         }
         let (syntax, view) = media::negotiate(call, resource.custom)?;
         if let faults @ [_, ..] = &names::path_segment(&info.name)[..] {

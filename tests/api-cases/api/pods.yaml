@@ -349,3 +349,16 @@
     - {post: /api/v1/namespaces/$ns/pods/a/eviction, body: {apiVersion: policy/v1, kind: Eviction, metadata: {name: a}}}
     - {get: /api/v1/namespaces/$ns/pods/a}
     - {get: /apis/policy/v1/namespaces/$ns/poddisruptionbudgets/a}
+
+- name: log-of-an-unscheduled-pod-is-empty
+  why: A pod without a node has no log, and a request must still name one of its containers if it has several.
+  steps:
+    - {quiet: true, post: /api/v1/namespaces/$ns/pods, body: {metadata: {name: a}, spec: {containers: [{name: c, image: 'app:1'}]}}}
+    - {get: /api/v1/namespaces/$ns/pods/a/log}
+    - {get: '/api/v1/namespaces/$ns/pods/a/log?container=c'}
+    - {get: '/api/v1/namespaces/$ns/pods/a/log?container=x'}
+    - {quiet: true, post: /api/v1/namespaces/$ns/pods, body: {metadata: {name: a}, spec: {containers: [{name: c, image: 'app:1'}]}}, set: {metadata.name: b, spec.initContainers: [{name: i, image: x}]}}
+    - {get: /api/v1/namespaces/$ns/pods/b/log}
+    - {get: '/api/v1/namespaces/$ns/pods/b/log?container=i'}
+    - {quiet: true, post: /api/v1/namespaces/$ns/pods, body: {metadata: {name: a}, spec: {containers: [{name: c, image: 'app:1'}]}}, set: {metadata.name: c, spec.initContainers: [{name: i, image: x}], spec.containers: [{name: c, image: x}, {name: d, image: x}]}}
+    - {get: /api/v1/namespaces/$ns/pods/c/log}
