@@ -102,6 +102,12 @@ fn subresources(resource: &Resource) -> impl Iterator<Item = Value> {
     })
 }
 
+/// The real server stores a few kinds in a version that it does not serve.
 fn storage_hash(storage: &Resource) -> String {
-    BASE64_STANDARD.encode(&Sha256::digest(format!("{}/{}/{}", storage.group, storage.version, storage.kind))[..8])
+    let version = match (storage.group.as_str(), storage.kind.as_str()) {
+        ("apiextensions.k8s.io", _) | ("storage.k8s.io", "VolumeAttributesClass") => "v1beta1",
+        ("resource.k8s.io", _) => "v1beta2",
+        _ => storage.version.as_str(),
+    };
+    BASE64_STANDARD.encode(&Sha256::digest(format!("{}/{version}/{}", storage.group, storage.kind))[..8])
 }
