@@ -16,7 +16,8 @@ fn nested(levels: usize) -> String {
 #[test]
 fn what_is_not_implemented_says_so() {
     let server = api_only();
-    let pod = json!({"metadata": {"name": "a"}, "spec": {"containers": [{"name": "c", "image": "app"}]}});
+    let pod =
+        json!({"metadata": {"name": "a"}, "spec": {"nodeName": "n1", "containers": [{"name": "c", "image": "app"}]}});
     post(&server, "/api/v1/namespaces/default/pods", pod).unwrap();
     let paths = ["exec?command=ls", "attach", "portforward", "log", "proxy/index.html"];
     let paths = paths.map(|action| format!("/api/v1/namespaces/default/pods/a/{action}"));
