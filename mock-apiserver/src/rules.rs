@@ -40,6 +40,11 @@ pub trait Rules: Send + Sync {
     /// Fills in defaults.
     fn default(&self, object: &mut Value) {}
 
+    /// The object with the defaults that wait for `prepare_*`, if it lacks any. The writer owns them like the others.
+    fn with_late_defaults(&self, object: &Value) -> Option<Value> {
+        None
+    }
+
     /// The built-in admission plugins. `old` is `None` in a create.
     fn admit(&self, cx: &Context<'_>, object: &mut Value, old: Option<&Value>) -> Result<()> {
         Ok(())
@@ -88,6 +93,11 @@ pub trait Rules: Send + Sync {
     /// The top-level fields in which an empty list or map, sent in place of none, raises the generation.
     fn compared_exactly(&self) -> &[&str] {
         &[]
+    }
+
+    /// A top-level map that may not change from `old`, not even from absent to empty, and the text that says so.
+    fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
+        None
     }
 
     /// Whether a PUT creates a missing object.

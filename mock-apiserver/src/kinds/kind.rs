@@ -53,6 +53,7 @@ pub(super) struct Conversion {
 /// A kind, as far as it differs from [`Kind::PLAIN`].
 pub(super) struct Kind {
     pub default: fn(&mut Value),
+    pub with_late_defaults: fn(&Value) -> Option<Value>,
     /// The mutating admission plugins.
     pub admit: Change,
     pub status: SentStatus,
@@ -72,6 +73,7 @@ pub(super) struct Kind {
     pub validate: fn(Field<'_>),
     pub recheck: Recheck,
     pub validate_update: CheckUpdate,
+    pub frozen_map: fn(&Value) -> Option<(&'static str, &'static str)>,
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.
     pub validate_subresource: &'static [(&'static str, CheckUpdate)],
@@ -96,6 +98,7 @@ pub(super) struct Kind {
 impl Kind {
     pub const PLAIN: Self = Self {
         default: |_| {},
+        with_late_defaults: |_| None,
         admit: |_, _, _| Ok(()),
         status: SentStatus::Absent,
         status_keeps: &["spec"],
@@ -108,6 +111,7 @@ impl Kind {
         validate: |_| {},
         recheck: Recheck::First,
         validate_update: |_, _| {},
+        frozen_map: |_| None,
         validate_status: |_, _| {},
         validate_subresource: &[],
         warn: |_, _| {},
@@ -175,6 +179,10 @@ impl Rules for &'static Kind {
         (self.default)(object);
     }
 
+    fn with_late_defaults(&self, object: &Value) -> Option<Value> {
+        (self.with_late_defaults)(object)
+    }
+
     fn admit(&self, cx: &Context<'_>, object: &mut Value, old: Option<&Value>) -> Result<()> {
         (self.admit)(cx, object, old)
     }
@@ -227,6 +235,10 @@ impl Rules for &'static Kind {
 
     fn compared_exactly(&self) -> &[&str] {
         if self.exact_generation { self.generation } else { &[] }
+    }
+
+    fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
+        (self.frozen_map)(old)
     }
 
     fn creates_on_update(&self) -> bool {

@@ -25,7 +25,7 @@ impl Operation<'_> {
         self.drop_repeated_owners(&mut given, "");
         self.update(meta(&given, "uid"), false, &mut |old| {
             let mut object = given.clone();
-            self.field_writer().track(old, &mut object);
+            self.track(&self.field_writer(), old, &mut object);
             self.admit(&mut object, old)?;
             auth::check_escalation(&self.cx, &object, old)?;
             Ok(object)
@@ -72,6 +72,7 @@ impl Operation<'_> {
         let mut errors = kinds::metadata::validate(&object, cx.resource.namespaced);
         errors.extend(kinds::metadata::validate_update(&object, &old));
         errors.extend(rules.validate_update(cx, &object, &old));
+        errors.extend(self.frozen_map_fault(&object, &old));
         self.refuse(&object, errors)?;
         let warnings = rules.warnings(cx, &object, Some(&old));
         cx.warnings.borrow_mut().extend(warnings);
