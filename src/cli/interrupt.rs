@@ -1,7 +1,7 @@
 //! Ctrl-C and its kin: start nothing more, clean up, and leave.
 
 use std::{
-    process,
+    fs, process,
     sync::atomic::{AtomicI32, Ordering},
     thread,
     time::Duration,
@@ -23,12 +23,22 @@ pub fn exit_code() -> Option<u8> {
     Some(SIGNAL.load(Ordering::SeqCst)).filter(|number| *number != 0).map(|number| 128 + number as u8)
 }
 
-/// Takes over SIGINT, SIGTERM and SIGHUP.
+/// Whether SIGHUP is ignored, as under `nohup`. Only Linux tells.
+fn ignores_hangup() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & 1 == 1)
+}
+
+/// Takes over SIGINT, SIGTERM and, unless it is ignored, SIGHUP.
 pub fn install() -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+    if !ignores_hangup() {
+        kinds.push(SignalKind::hangup());
+    }
     let mut signals: Vec<Signal> =
-        runtime.block_on(async { kinds.into_iter().map(signal).collect::<Result<_, _>>() })?;
+        runtime.block_on(async { kinds.iter().copied().map(signal).collect::<Result<_, _>>() })?;
     thread::spawn(move || {
         let (_, index, _) = runtime.block_on(select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))));
         SIGNAL.store(kinds[index].as_raw_value(), Ordering::SeqCst);

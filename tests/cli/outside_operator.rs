@@ -166,3 +166,11 @@ fn explore_finds_a_crash_bug_and_saves_its_plan() {
     let plan = fs::read_dir(folder.path("plans")).unwrap().next().unwrap().unwrap().file_name();
     understudy(&folder, &format!("run --replay plans/{}", plan.display()), COPIER).exits(1).says("size(objects");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_under_nohup_outlives_a_hangup() {
+    let (folder, operator) = (with_copier(COPIES), format!("kill -s HUP $PPID; exec {COPIER}"));
+    Ran::from(folder.command("nohup").args([BINARY, "run", "--operator", operator.as_str()]).output().unwrap())
+        .exits(0);
+}
