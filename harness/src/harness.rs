@@ -10,6 +10,7 @@ use understudy_apiserver::yaml;
 
 use crate::{
     Description, StandIn, World,
+    json::meta,
     rig::{Launch, Operator},
     scenario::Mask,
     stand_in::Registration,
@@ -85,9 +86,13 @@ impl Harness {
     }
 
     /// Installs CustomResourceDefinitions. [`manifests`](crate::manifests) reads them from YAML.
+    /// One replaces an earlier one of its name.
     #[must_use]
     pub fn crds(mut self, crds: impl IntoIterator<Item = Value>) -> Self {
         for crd in crds {
+            let differs = |other: &Value| other["kind"] != crd["kind"] || meta(other, "name") != meta(&crd, "name");
+            self.preloaded.retain(|other| differs(other.as_ref()));
+            Arc::make_mut(&mut self.crds).retain(differs);
             self.preloaded.push(Arc::new(crd.clone()));
             Arc::make_mut(&mut self.crds).push(crd);
         }

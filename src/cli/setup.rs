@@ -36,7 +36,7 @@ impl Setup {
             None => (project.operator.as_deref().unwrap_or("builtin"), project.folder.as_path()),
         };
         let mut harness = harness(operator, folder)?;
-        let crds = [&input.crds[..], &project.crds].concat();
+        let crds = [&project.crds[..], &input.crds].concat();
         let roles = if input.role.is_empty() { &project.role } else { &input.role };
         for path in &crds {
             harness = harness.crds(read_crds(path)?);

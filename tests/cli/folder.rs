@@ -20,6 +20,18 @@ steps:
     to: {data: {colour: red}}
 ";
 
+/// The CRD of `Cat`, which has no fields.
+pub const CATS: &str = "\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: cats.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Cat, plural: cats}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+";
+
 /// [`PASSING`], but for the value that it expects on line 6.
 pub fn failing() -> String {
     PASSING.replace("to: {data: {colour: red}}", "to: {data: {colour: blue}}")

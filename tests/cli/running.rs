@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::folder::{BINARY, Folder, PASSING, Ran, failing};
+use crate::folder::{BINARY, CATS, Folder, PASSING, Ran, failing};
 
 fn tagged(tags: &str) -> String {
     format!("{PASSING}tags: [{tags}]\n")
@@ -87,16 +87,26 @@ fn a_snapshot_without_an_owner_is_reported() {
 
 #[test]
 fn the_project_file_stands_for_flags_in_any_folder_below_it() {
-    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: cats.example.com}\n\
-               spec: {group: example.com, scope: Namespaced, names: {kind: Cat, plural: cats}, versions: [\
-               {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}";
     let folder = Folder::new().with("understudy.yaml", "operator: none\ncrds: [crds]\nscenarios: [stories]\n");
-    folder.write("crds/cat.yaml", crd);
+    folder.write("crds/cat.yaml", CATS);
     folder.write("stories/a.yaml", "description: No cats.\nsteps: [{absent: cats}]");
     folder.understudy("run").exits(0).says("PASS stories/a.yaml");
     Ran::from(folder.command(BINARY).arg("run").current_dir(folder.path("crds")).output().unwrap()).exits(0);
     folder.write("understudy.yaml", "operater: none");
     folder.understudy("run").exits(2).says("understudy.yaml:1:1").says("did you mean `operator`?");
+}
+
+#[test]
+fn the_later_of_two_crds_of_one_name_counts() {
+    let scenario = "description: A cat has an age.\n\
+                    given: [{apiVersion: example.com/v1, kind: Cat, metadata: {name: a}, age: 3}]\n\
+                    steps: [{expect: cat/a, to: {age: 3}}]";
+    let folder = Folder::new().with("a.yaml", scenario).with("old.yaml", CATS);
+    folder.write("new.yaml", CATS.replace("type: object", "type: object, properties: {age: {type: integer}}"));
+    folder.run("a.yaml --crds old.yaml --crds new.yaml").exits(0);
+    folder.run("a.yaml --crds new.yaml --crds old.yaml").exits(2).says("unknown field `age`");
+    folder.write("understudy.yaml", "crds: old.yaml");
+    folder.run("a.yaml --crds new.yaml").exits(0);
 }
 
 #[test]
