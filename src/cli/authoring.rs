@@ -4,12 +4,14 @@ use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
+use understudy_apiserver::{ApiServer, Controllers};
 use understudy_harness::{
     Harness,
     report::{self, counted, printable, shell_word},
-    scenario::{Problem, Project},
+    scenario::{Located, Location, Problem, Project, Scenario, read_crds},
     suite,
 };
 
@@ -57,7 +59,8 @@ fn new_path(name: &Path) -> Result<PathBuf, Problem> {
 
 pub fn check(input: &Input) -> Result<u8, Problem> {
     let setup = Setup::new(input)?;
-    match setup.selection.load(&setup.harness, setup.jobs) {
+    let loaded = setup.selection.load(&setup.harness, setup.jobs);
+    match loaded.and_then(|scenarios| try_crds(&setup, &scenarios).map(|()| scenarios)) {
         Ok(scenarios) => {
             let orphans = suite::orphans(&setup.selection.paths, &[]);
             console::out(&report::notes(&suite::Results { orphans, ..Default::default() }));
@@ -70,6 +73,27 @@ pub fn check(input: &Input) -> Result<u8, Problem> {
             Ok(UNUSABLE)
         }
     }
+}
+
+/// Installs each CRD on a fake, as a run would.
+fn try_crds(setup: &Setup, scenarios: &[Arc<Scenario>]) -> Result<(), Vec<Problem>> {
+    let mut crds: Vec<Located<serde_json::Value>> = Vec::new();
+    for path in &setup.crds {
+        let values = read_crds(path).map_err(|problem| vec![problem])?;
+        crds.extend(values.into_iter().map(|value| Located { value, at: Location::file(path) }));
+    }
+    for crd in scenarios.iter().flat_map(|scenario| &scenario.crds) {
+        if !crds.iter().any(|known| known.value == crd.value) {
+            crds.push(Located { value: crd.value.clone(), at: crd.at.clone() });
+        }
+    }
+    let mut problems = Vec::new();
+    for Located { value, at } in crds {
+        if let Err(status) = ApiServer::builder().controllers(Controllers::None).crd(value).build() {
+            problems.push(Problem::new(&at, status.message));
+        }
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
 }
 
 pub fn stand_ins(harness: &Harness) -> String {

@@ -23,6 +23,8 @@ pub struct Setup {
     pub selection: Selection,
     pub project: Project,
     pub jobs: NonZeroUsize,
+    /// The files and folders of the operator's CRDs.
+    pub crds: Vec<PathBuf>,
     /// Files that every scenario depends on: CRDs, roles, and those that the operator's command names.
     pub files: Vec<PathBuf>,
 }
@@ -58,6 +60,7 @@ impl Setup {
             },
             jobs: input.jobs.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
             files: crds.iter().chain(roles).cloned().chain(project_file).chain(named).collect(),
+            crds,
             project,
         })
     }

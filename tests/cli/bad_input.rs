@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::folder::{Folder, PASSING};
+use crate::folder::{CATS, Folder, PASSING};
 
 /// Each case is added to a passing scenario of six lines.
 #[rstest]
@@ -125,4 +125,15 @@ fn an_unusable_flag_is_refused(#[case] flags: &str, #[case] cause: &str) {
 #[test]
 fn two_files_may_not_share_a_snapshot() {
     Folder::new().with("a.yaml", PASSING).with("a.yml", PASSING).run(".").exits(2).says("would share one snapshot");
+}
+
+#[test]
+fn check_refuses_a_crd_that_no_cluster_would_take() {
+    let folder = Folder::new().with("a.yaml", PASSING).with("b.yaml", format!("{PASSING}crds: [cat.yaml]\n"));
+    folder.write("cat.yaml", CATS);
+    folder.understudy("check a.yaml b.yaml --crds cat.yaml").exits(0);
+    folder.write("cat.yaml", CATS.replace("Namespaced", "namespaced"));
+    for arguments in ["check a.yaml --crds cat.yaml", "check b.yaml"] {
+        folder.understudy(arguments).exits(2).says("spec.scope").says("cat.yaml");
+    }
 }
