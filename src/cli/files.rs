@@ -1,11 +1,13 @@
 //! The files that a run writes.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
+use understudy_apiserver::yaml;
 use understudy_harness::{report, scenario::Problem, suite::Results};
 
 use super::{args::Reports, refusal};
@@ -41,10 +43,7 @@ pub struct ReportFiles {
 
 impl ReportFiles {
     pub fn create(flags: &Reports) -> Result<Self, Problem> {
-        if let Some(path) = flags.paths().find(|path| is_input(path)) {
-            return Err(refusal(format!("{} is not a report, and would be overwritten", path.display()))
-                .help("the flag takes the name of the file to write"));
-        }
+        check_paths(flags)?;
         let kinds: [(_, Render); 4] = [
             (&flags.junit, report::junit),
             (&flags.json, |results| Ok(report::json(results))),
@@ -65,9 +64,35 @@ impl ReportFiles {
     }
 }
 
-/// Catches `run --json a.yaml`, from someone who takes `--json` for a switch.
+fn check_paths(flags: &Reports) -> Result<(), Problem> {
+    let mut taken = BTreeSet::new();
+    for path in flags.paths() {
+        let is_device = path.exists() && !path.is_file();
+        let slip = if path.as_os_str() == "-" {
+            "is not a file, and standard output has the results"
+        } else if is_input(path) {
+            "is not a report, and would be overwritten"
+        } else if !is_device && !taken.insert(path.canonicalize().or_else(|_| std::path::absolute(path)).ok()) {
+            "is named for two reports"
+        } else {
+            continue;
+        };
+        return Err(refusal(format!("{} {slip}", path.display())).help("each flag takes the name of a file to write"));
+    }
+    Ok(())
+}
+
+/// Catches `run --json a.yaml`, from someone who takes `--json` for a switch. JSON and files without an extension
+/// are told by the keys of a scenario, a manifest or kubeconfig, and a plan.
 fn is_input(path: &Path) -> bool {
-    path.is_file() && path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+    if !path.is_file() {
+        return false;
+    } else if path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml") {
+        return true;
+    }
+    let text = yaml::read_text(path, 2 << 20).unwrap_or_default();
+    let documents = yaml::parse(&text).unwrap_or_default();
+    documents.iter().any(|root| ["description", "apiVersion", "faults"].iter().any(|key| root.get(key).is_some()))
 }
 
 impl Reports {

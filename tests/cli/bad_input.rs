@@ -114,10 +114,16 @@ fn a_fault_in_a_shared_file_is_told_once_at_its_own_line() {
 #[case::replay("--replay nowhere", "nowhere")]
 #[case::report("--junit scenarios/a.yaml/out.xml", "cannot write")]
 #[case::report_over_a_scenario("--json scenarios/a.yaml", "would be overwritten")]
+#[case::report_over_a_json_scenario("--json b.json", "would be overwritten")]
+#[case::report_over_a_kubeconfig("--trace config", "would be overwritten")]
+#[case::report_to_a_dash("--json -", "is not a file")]
+#[case::two_reports_in_one_file("--json out --junit ./out", "is named for two reports")]
 fn an_unusable_flag_is_refused(#[case] flags: &str, #[case] cause: &str) {
     let scenario = format!("{PASSING}tags: [fast]\n");
     let folder = Folder::new().with("scenarios/a.yaml", &scenario).with("scenarios/_b.yaml", "");
     folder.write("role.yaml", "{apiVersion: v1, kind: ServiceAccount}");
+    folder.write("b.json", r#"{"description": "No pods.", "steps": [{"absent": "pods"}]}"#);
+    folder.write("config", "apiVersion: v1\nkind: Config\n");
     folder.run(flags).exits(2).says(cause);
     assert_eq!(folder.read("scenarios/a.yaml"), scenario);
 }
