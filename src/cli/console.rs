@@ -13,11 +13,16 @@ use parking_lot::Mutex;
 use understudy_harness::report;
 
 pub fn out(styled: &str) {
-    let _ = anstream::stdout().write_all(styled.as_bytes());
+    let _ = anstream::stdout().write_all(inert(styled).as_bytes());
 }
 
 pub fn err(styled: &str) {
-    let _ = anstream::stderr().write_all(styled.as_bytes());
+    let _ = anstream::stderr().write_all(inert(styled).as_bytes());
+}
+
+/// GitHub Actions and Azure Pipelines read these as commands anywhere in a line.
+fn inert(text: &str) -> String {
+    text.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 
 /// What is running: a bar on a terminal, and otherwise a line now and then.

@@ -9,7 +9,10 @@ mod run;
 mod setup;
 mod watch;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
@@ -41,9 +44,15 @@ pub fn main() -> ExitCode {
     }))
 }
 
+/// For output that is saved or piped, and so must be exact and whole.
 fn print(text: &str) -> Result<u8, Problem> {
-    console::out(text);
-    Ok(0)
+    let mut stdout = io::stdout();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(refusal(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(0),
+    }
 }
 
 /// A problem that has no place in a file.

@@ -168,3 +168,10 @@ fn the_page_shows_each_write_with_its_diff_and_loads_nothing() {
     }
     assert!(["src=", "href=", "url(", "@import"].iter().all(|reference| !page.contains(reference)));
 }
+
+#[test]
+fn a_message_is_no_command_to_a_ci_system() {
+    let folder = Folder::new().with("a.yaml", format!("{PASSING}\"a\\n::warning::b ##[error]c ##vso[d]\": 1\n"));
+    let ran = folder.run("a.yaml").exits(2).says("unknown key").never_says("##[").never_says("##vso[");
+    assert!(!ran.text.lines().any(|line| line.trim_start().starts_with("::")), "{}", ran.text);
+}

@@ -50,6 +50,18 @@ fn one_line(text: &str) -> String {
     printable(&text[..end]).replace('\n', "\\n") + if end < text.len() { "…" } else { "" }
 }
 
+/// [`printable`] text in which no later line starts with `::`, as a command to GitHub Actions does.
+fn lines(text: &str) -> String {
+    let mut joined = String::new();
+    for (index, line) in printable(text).split('\n').enumerate() {
+        if index > 0 {
+            joined.push_str(if line.trim_start().starts_with("::") { "\\n" } else { "\n" });
+        }
+        joined.push_str(line);
+    }
+    joined
+}
+
 /// A word that a POSIX shell reads as `text`.
 pub fn shell_word(text: &str) -> String {
     let is_safe = |c: char| c.is_alphanumeric() || "-_./:=,@+".contains(c);
@@ -109,6 +121,7 @@ mod tests {
     #[test]
     fn text_cannot_steer_a_terminal_or_a_shell() {
         assert_eq!(one_line("é\x1b[2J\r\n\u{9b}\u{202e}x"), r"é\u{1b}[2J\u{d}\n\u{9b}\u{202e}x");
+        assert_eq!(lines("a\nb\n ::error::c"), "a\nb\\n ::error::c");
         assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
     }
 }

@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{hints, is_unprintable, one_line, printable};
+use super::{hints, is_unprintable, lines, one_line};
 use crate::{
     outcome::Failure,
     scenario::{Location, Problem, Scenario},
@@ -49,7 +49,7 @@ type Mark<'a> = (&'a Location, AnnotationKind, Option<String>);
 
 /// All marks are in one file.
 fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&str>) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(printable(message.trim_end())));
+    let mut group = Group::with_title(Level::ERROR.primary_title(lines(message.trim_end())));
     if let Some((first, ..)) = marks.first().filter(|(at, ..)| !at.file_text().is_empty()) {
         let annotations = marks.iter().map(|(at, kind, label)| kind.span(first_line(at)).label(label.clone()));
         let path = one_line(&first.path().to_string_lossy());
@@ -58,7 +58,7 @@ fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&s
         group = group.element(Level::NOTE.message(format!("in {}", one_line(&at.path().to_string_lossy()))));
     }
     group = group.elements(note.map(|note| Level::NOTE.message(one_line(note))));
-    group = group.elements(help.map(|help| Level::HELP.message(printable(help))));
+    group = group.elements(help.map(|help| Level::HELP.message(lines(help))));
     Renderer::styled().render(&[group]) + "\n"
 }
 

@@ -236,10 +236,7 @@ impl Text {
 
     fn repeat(&mut self, case: &Case, argument: &str) {
         if let Some(command) = &case.command {
-            self.line(format_args!(
-                "\n  {BOLD}repeat with{BOLD:#} {}",
-                super::printable(&format!("{command} {argument}"))
-            ));
+            self.line(format_args!("\n  {BOLD}repeat with{BOLD:#} {}", super::lines(&format!("{command} {argument}"))));
         }
     }
 }
