@@ -124,7 +124,9 @@ fn a_failing_plan_is_repeated_by_the_command_that_is_printed() {
                     never: [{verb: create, resource: services, skip: 2}]";
     let folder = Folder::new().with("a.yaml", scenario);
     folder.understudy("run a.yaml").exits(0);
-    let ran = folder.understudy("explore a.yaml").exits(1).says("how it came about");
+    let ran = folder.understudy("explore a.yaml --github").exits(1).says("how it came about");
+    let annotation = ran.stdout.lines().find(|line| line.starts_with("::error")).unwrap();
+    assert!(annotation.contains("%0A  "), "the story is not in {annotation}");
     let command = ran.stdout.split_once("repeat with understudy ").unwrap().1.lines().next().unwrap();
     folder.understudy(command).exits(1).says("a.yaml:4:").ends_with("0 passed, 1 failed, 0 skipped");
 }

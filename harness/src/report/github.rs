@@ -3,7 +3,11 @@
 use std::{env, path::Path};
 
 use super::printable;
-use crate::{scenario::Location, suite::Results};
+use crate::{
+    outcome::Failure,
+    scenario::Location,
+    suite::{Case, Results},
+};
 
 /// A line for each failure, problem and orphaned snapshot.
 pub fn annotations(results: &Results) -> String {
@@ -12,18 +16,34 @@ pub fn annotations(results: &Results) -> String {
             problem.help.as_ref().map_or(problem.message.clone(), |help| format!("{}\n{help}", problem.message));
         annotation("error", &problem.at, "Scenario refused", &message)
     });
-    let failures = results.cases.iter().filter_map(|case| {
-        let failure = case.failure()?;
-        let fields = failure
-            .mismatches
-            .iter()
-            .map(|field| format!("\n{}: expected {}, found {}", field.path, field.expected, field.actual));
-        Some(annotation("error", &failure.at, &case.name(), &(failure.message.clone() + &fields.collect::<String>())))
-    });
+    let failed = results.cases.iter().flat_map(failures);
     let orphans = results.orphans.iter().map(|path| {
         annotation("warning", &Location::file(path), "Orphaned snapshot", "no scenario owns this snapshot")
     });
-    problems.chain(failures).chain(orphans).collect()
+    problems.chain(failed).chain(orphans).collect()
+}
+
+/// One for the run without faults, and one for each finding, with its story.
+fn failures(case: &Case) -> Vec<String> {
+    let mut found = Vec::new();
+    if let Some(failure) = case.baseline().verdict.failure() {
+        found.push(failure_annotation(case, failure, &[]));
+    }
+    for finding in case.exploration().iter().flat_map(|exploration| &exploration.findings) {
+        found
+            .extend(finding.outcome.verdict.failure().map(|failure| failure_annotation(case, failure, &finding.story)));
+    }
+    found
+}
+
+fn failure_annotation(case: &Case, failure: &Failure, story: &[String]) -> String {
+    let fields = failure
+        .mismatches
+        .iter()
+        .map(|field| format!("{}: expected {}, found {}", field.path, field.expected, field.actual));
+    let mut lines = vec![failure.message.clone()];
+    lines.extend(fields.chain(story.iter().cloned()).chain(failure.help.clone()));
+    annotation("error", &failure.at, &case.name(), &lines.join("\n"))
 }
 
 fn annotation(level: &str, at: &Location, title: &str, message: &str) -> String {
