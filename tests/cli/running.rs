@@ -74,6 +74,12 @@ fn a_snapshot_is_written_only_on_request_and_then_compared() {
 }
 
 #[test]
+fn scenarios_without_snapshots_share_one_note() {
+    let folder = Folder::new().with("a.yaml", PASSING).with("b.yaml", format!("{PASSING}  - snapshot: late\n"));
+    folder.run(".").exits(0).says("note: 2 scenarios: no snapshot yet").never_says("note: a.yaml");
+}
+
+#[test]
 fn a_snapshot_without_an_owner_is_reported() {
     let folder = Folder::new().with("scenarios/a.yaml", format!("{PASSING}  - snapshot: late\n"));
     folder.write("scenarios/flow/b.yaml", PASSING);

@@ -1,6 +1,9 @@
 //! What the terminal shows of a scenario: one line, and for a failure its explanation.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
 
 use anstyle::{AnsiColor, Style};
 
@@ -75,7 +78,8 @@ pub fn notes(results: &Results) -> String {
     let mut text = Text::default();
     let mut notes: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
     for case in &results.cases {
-        case.baseline().notes.iter().for_each(|note| notes.entry(note).or_default().push(case));
+        let distinct: BTreeSet<&str> = case.baseline().notes.iter().map(String::as_str).collect();
+        distinct.into_iter().for_each(|note| notes.entry(note).or_default().push(case));
     }
     for (note, cases) in notes {
         let whose = if let [case] = cases[..] { case.name() } else { counted(cases.len(), "scenario") };

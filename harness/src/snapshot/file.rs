@@ -63,7 +63,7 @@ impl Taken {
         }
         let accept = "accept it with `--snapshots update` or `cargo insta review`";
         if stored.is_none() && mode == SnapshotMode::CheckExisting {
-            return Ok(Some(format!("no snapshot yet: `--snapshots update` writes {}", path.display())));
+            return Ok(Some("no snapshot yet: `--snapshots update` writes one".into()));
         }
         // A folder that cannot be written to still gets its diff.
         let _ = write_whole(&pending, &with_header(&body, &scenario.path));
