@@ -31,6 +31,8 @@ pub fn new(name: &Path) -> Result<u8, Problem> {
     if !suite::is_scenario(&path) {
         return Err(refusal(format!("{} would not be a scenario", path.display()))
             .help("a name that starts with `_`, and the folder `fixtures`, are for shared parts"));
+    } else if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+        return Err(refusal(format!("{} would be hidden, and so not be run", path.display())));
     } else if path.exists() {
         return Err(refusal(format!("{} exists already", path.display())));
     }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use understudy_harness::{
-    options::{DEFAULT_SEED, Options, Search, SnapshotMode},
+    options::{DEFAULT_SEED, Options, PauseAt, Search, SnapshotMode},
     outcome::Verdict,
     report::{self, shell_word},
     scenario::{Problem, Scenario},
@@ -84,6 +84,11 @@ impl Session<'_> {
         self.watched.extend(scenarios.iter().flat_map(|scenario| scenario.files.iter().cloned()));
         if changed.iter().all(|file| scenarios.iter().any(|scenario| scenario.files.contains(file))) {
             scenarios.retain(|scenario| changed.is_empty() || !scenario.files.is_disjoint(changed));
+        }
+        if let Some(PauseAt::Step(step)) = self.args.pause
+            && scenarios.iter().all(|scenario| scenario.steps.len() < step)
+        {
+            return Err(vec![refusal(format!("no scenario has a step {step} to pause after"))]);
         }
         let options = self.options(&setup).map_err(|problem| vec![problem])?;
         let traced = self.run_all(&setup, &options, &scenarios, results, trace);
@@ -215,8 +220,10 @@ fn repeat_command(args: &RunArgs) -> String {
     if args.seed != DEFAULT_SEED {
         flag("seed", &args.seed.to_string());
     }
-    if args.snapshots == Some(SnapshotMode::Check) {
-        flag("snapshots", "check");
+    match args.snapshots {
+        Some(SnapshotMode::Check) => flag("snapshots", "check"),
+        Some(SnapshotMode::Skip) => flag("snapshots", "skip"),
+        _ => {}
     }
     args.replay.iter().for_each(|file| flag("replay", &file.to_string_lossy()));
     command + if args.cluster.shared_cluster { " --shared-cluster" } else { "" }

@@ -1,6 +1,7 @@
 //! From flags and the project file to a harness and a selection.
 
 use std::{
+    env,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     thread,
@@ -31,6 +32,7 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(input: &Input) -> Result<Self, Problem> {
+        check_variables()?;
         let project_file = input.project.clone().or_else(Project::find);
         let project = project_file.as_deref().map(Project::read).transpose()?.unwrap_or_default();
         let (operator, folder) = match &input.operator {
@@ -64,6 +66,17 @@ impl Setup {
             project,
         })
     }
+}
+
+/// The harness would use its default in place of a value that it cannot read.
+fn check_variables() -> Result<(), Problem> {
+    for name in ["UNDERSTUDY_QUIET_MS", "UNDERSTUDY_CONNECT_SECONDS"] {
+        let value = env::var(name).unwrap_or_default();
+        if !value.is_empty() && value.parse::<u32>().is_err() {
+            return Err(refusal(format!("{name}={value}: expected a whole number")));
+        }
+    }
+    Ok(())
 }
 
 fn harness(operator: &str, folder: &Path) -> Result<Harness, Problem> {

@@ -7,6 +7,7 @@ use crate::folder::Folder;
 #[test]
 fn a_new_scenario_passes_with_any_operator_and_overwrites_nothing() {
     let folder = Folder::new();
+    folder.understudy("run").exits(2).says("understudy new NAME");
     folder.understudy("new first").exits(0).says("scenarios/first.yaml");
     folder.understudy("run").exits(0).ends_with("1 passed, 0 failed, 0 skipped");
     folder.run("").exits(0);
@@ -25,6 +26,7 @@ fn new_takes_names_and_paths() {
         assert!(folder.path(path).is_file(), "{path}");
     }
     Folder::new().understudy("new _shared").exits(2).says("would not be a scenario");
+    Folder::new().understudy("new .a").exits(2).says("would be hidden");
 }
 
 #[test]

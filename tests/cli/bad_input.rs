@@ -110,6 +110,7 @@ fn a_fault_in_a_shared_file_is_told_once_at_its_own_line() {
 #[case::jobs("--jobs 0", "--jobs")]
 #[case::crds("--crds nowhere", "cannot read nowhere")]
 #[case::role("--role role.yaml", "no Role or ClusterRole")]
+#[case::pause("--pause 2", "no scenario has a step 2")]
 #[case::kubeconfig("--cluster nowhere", "nowhere")]
 #[case::replay("--replay nowhere", "nowhere")]
 #[case::report("--junit scenarios/a.yaml/out.xml", "cannot write")]

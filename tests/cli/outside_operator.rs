@@ -174,3 +174,11 @@ fn a_run_under_nohup_outlives_a_hangup() {
     Ran::from(folder.command("nohup").args([BINARY, "run", "--operator", operator.as_str()]).output().unwrap())
         .exits(0);
 }
+
+#[test]
+fn a_setting_that_is_no_number_is_refused() {
+    let folder = with_copier(COPIES);
+    let mut run = folder.command(BINARY);
+    run.args(["run", "--operator", COPIER]).env("UNDERSTUDY_QUIET_MS", "1s");
+    Ran::from(run.output().unwrap()).exits(2).says("UNDERSTUDY_QUIET_MS=1s");
+}

@@ -175,3 +175,8 @@ fn a_message_is_no_command_to_a_ci_system() {
     let ran = folder.run("a.yaml").exits(2).says("unknown key").never_says("##[").never_says("##vso[");
     assert!(!ran.text.lines().any(|line| line.trim_start().starts_with("::")), "{}", ran.text);
 }
+
+#[test]
+fn the_repeat_skips_snapshots_if_the_run_did() {
+    Folder::new().with("a.yaml", failing()).run("a.yaml --snapshots skip").exits(1).says("--snapshots skip a.yaml");
+}

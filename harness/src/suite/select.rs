@@ -34,7 +34,13 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
     let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
     for path in paths {
         if !path.exists() {
-            return Err(missing(path, &Location::file(path)));
+            let problem = missing(path, &Location::file(path));
+            let is_default = path.ends_with("scenarios");
+            return Err(if is_default {
+                problem.help("`understudy new NAME` writes a first scenario")
+            } else {
+                problem
+            });
         }
         if path.is_dir() || is_scenario(path) {
             walk(path, &mut files, &mut seen)?;
