@@ -135,4 +135,8 @@ fn a_failing_plan_is_repeated_by_the_command_that_is_printed() {
     assert!(annotation.contains("%0A  "), "the story is not in {annotation}");
     let command = ran.stdout.split_once("repeat with understudy ").unwrap().1.lines().next().unwrap();
     folder.understudy(command).exits(1).says("a.yaml:4:").ends_with("0 passed, 1 failed, 0 skipped");
+
+    let plan = command.rsplit(' ').next().unwrap();
+    folder.write(plan, format!("\u{feff}{}", folder.read(plan).replace('\n', "\r\n")));
+    folder.understudy(command).exits(1).says("a.yaml:4:");
 }

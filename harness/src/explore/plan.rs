@@ -1,12 +1,13 @@
 //! Fault plans, and the files that repeat them.
 
 use std::{
-    fmt, fs,
+    fmt,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use understudy_apiserver::yaml;
 
 use crate::snapshot::write_whole;
 
@@ -121,7 +122,7 @@ impl Replay {
     /// A relative scenario path is tried from the working folder, then from each folder above the file.
     pub fn load(path: &Path) -> Result<Self, String> {
         let unusable = |why: &dyn fmt::Display| format!("{}: {why}", path.display());
-        let text = fs::read_to_string(path).map_err(|error| unusable(&error))?;
+        let text = yaml::read_text(path, 2 << 20).map_err(|error| error.to_string())?;
         let version = text.parse::<serde_json::Value>().ok().and_then(|file| file["version"].as_u64());
         if let Some(version) = version.filter(|&version| version > VERSION.into()) {
             return Err(unusable(&format!(
