@@ -4,12 +4,14 @@ use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
+use understudy_apiserver::{ApiServer, Controllers};
 use understudy_harness::{
     Harness,
     report::{self, counted, printable, shell_word},
-    scenario::{Problem, Project},
+    scenario::{Located, Location, Problem, Project, Scenario, read_crds},
     suite,
 };
 
@@ -29,6 +31,8 @@ pub fn new(name: &Path) -> Result<u8, Problem> {
     if !suite::is_scenario(&path) {
         return Err(refusal(format!("{} would not be a scenario", path.display()))
             .help("a name that starts with `_`, and the folder `fixtures`, are for shared parts"));
+    } else if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+        return Err(refusal(format!("{} would be hidden, and so not be run", path.display())));
     } else if path.exists() {
         return Err(refusal(format!("{} exists already", path.display())));
     }
@@ -57,7 +61,8 @@ fn new_path(name: &Path) -> Result<PathBuf, Problem> {
 
 pub fn check(input: &Input) -> Result<u8, Problem> {
     let setup = Setup::new(input)?;
-    match setup.selection.load(&setup.harness, setup.jobs) {
+    let loaded = setup.selection.load(&setup.harness, setup.jobs);
+    match loaded.and_then(|scenarios| try_crds(&setup, &scenarios).map(|()| scenarios)) {
         Ok(scenarios) => {
             let orphans = suite::orphans(&setup.selection.paths, &[]);
             console::out(&report::notes(&suite::Results { orphans, ..Default::default() }));
@@ -70,6 +75,27 @@ pub fn check(input: &Input) -> Result<u8, Problem> {
             Ok(UNUSABLE)
         }
     }
+}
+
+/// Installs each CRD on a fake, as a run would.
+fn try_crds(setup: &Setup, scenarios: &[Arc<Scenario>]) -> Result<(), Vec<Problem>> {
+    let mut crds: Vec<Located<serde_json::Value>> = Vec::new();
+    for path in &setup.crds {
+        let values = read_crds(path).map_err(|problem| vec![problem])?;
+        crds.extend(values.into_iter().map(|value| Located { value, at: Location::file(path) }));
+    }
+    for crd in scenarios.iter().flat_map(|scenario| &scenario.crds) {
+        if !crds.iter().any(|known| known.value == crd.value) {
+            crds.push(Located { value: crd.value.clone(), at: crd.at.clone() });
+        }
+    }
+    let mut problems = Vec::new();
+    for Located { value, at } in crds {
+        if let Err(status) = ApiServer::builder().controllers(Controllers::None).crd(value).build() {
+            problems.push(Problem::new(&at, status.message));
+        }
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
 }
 
 pub fn stand_ins(harness: &Harness) -> String {

@@ -1,6 +1,7 @@
 //! From flags and the project file to a harness and a selection.
 
 use std::{
+    env,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     thread,
@@ -23,12 +24,15 @@ pub struct Setup {
     pub selection: Selection,
     pub project: Project,
     pub jobs: NonZeroUsize,
+    /// The files and folders of the operator's CRDs.
+    pub crds: Vec<PathBuf>,
     /// Files that every scenario depends on: CRDs, roles, and those that the operator's command names.
     pub files: Vec<PathBuf>,
 }
 
 impl Setup {
     pub fn new(input: &Input) -> Result<Self, Problem> {
+        check_variables()?;
         let project_file = input.project.clone().or_else(Project::find);
         let project = project_file.as_deref().map(Project::read).transpose()?.unwrap_or_default();
         let (operator, folder) = match &input.operator {
@@ -36,7 +40,7 @@ impl Setup {
             None => (project.operator.as_deref().unwrap_or("builtin"), project.folder.as_path()),
         };
         let mut harness = harness(operator, folder)?;
-        let crds = [&input.crds[..], &project.crds].concat();
+        let crds = [&project.crds[..], &input.crds].concat();
         let roles = if input.role.is_empty() { &project.role } else { &input.role };
         for path in &crds {
             harness = harness.crds(read_crds(path)?);
@@ -58,9 +62,21 @@ impl Setup {
             },
             jobs: input.jobs.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
             files: crds.iter().chain(roles).cloned().chain(project_file).chain(named).collect(),
+            crds,
             project,
         })
     }
+}
+
+/// The harness would use its default in place of a value that it cannot read.
+fn check_variables() -> Result<(), Problem> {
+    for name in ["UNDERSTUDY_QUIET_MS", "UNDERSTUDY_CONNECT_SECONDS"] {
+        let value = env::var(name).unwrap_or_default();
+        if !value.is_empty() && value.parse::<u32>().is_err() {
+            return Err(refusal(format!("{name}={value}: expected a whole number")));
+        }
+    }
+    Ok(())
 }
 
 fn harness(operator: &str, folder: &Path) -> Result<Harness, Problem> {

@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::folder::{Folder, PASSING};
+use crate::folder::{CATS, Folder, PASSING};
 
 /// Each case is added to a passing scenario of six lines.
 #[rstest]
@@ -110,14 +110,21 @@ fn a_fault_in_a_shared_file_is_told_once_at_its_own_line() {
 #[case::jobs("--jobs 0", "--jobs")]
 #[case::crds("--crds nowhere", "cannot read nowhere")]
 #[case::role("--role role.yaml", "no Role or ClusterRole")]
+#[case::pause("--pause 2", "no scenario has a step 2")]
 #[case::kubeconfig("--cluster nowhere", "nowhere")]
 #[case::replay("--replay nowhere", "nowhere")]
 #[case::report("--junit scenarios/a.yaml/out.xml", "cannot write")]
 #[case::report_over_a_scenario("--json scenarios/a.yaml", "would be overwritten")]
+#[case::report_over_a_json_scenario("--json b.json", "would be overwritten")]
+#[case::report_over_a_kubeconfig("--trace config", "would be overwritten")]
+#[case::report_to_a_dash("--json -", "is not a file")]
+#[case::two_reports_in_one_file("--json out --junit ./out", "is named for two reports")]
 fn an_unusable_flag_is_refused(#[case] flags: &str, #[case] cause: &str) {
     let scenario = format!("{PASSING}tags: [fast]\n");
     let folder = Folder::new().with("scenarios/a.yaml", &scenario).with("scenarios/_b.yaml", "");
     folder.write("role.yaml", "{apiVersion: v1, kind: ServiceAccount}");
+    folder.write("b.json", r#"{"description": "No pods.", "steps": [{"absent": "pods"}]}"#);
+    folder.write("config", "apiVersion: v1\nkind: Config\n");
     folder.run(flags).exits(2).says(cause);
     assert_eq!(folder.read("scenarios/a.yaml"), scenario);
 }
@@ -125,4 +132,15 @@ fn an_unusable_flag_is_refused(#[case] flags: &str, #[case] cause: &str) {
 #[test]
 fn two_files_may_not_share_a_snapshot() {
     Folder::new().with("a.yaml", PASSING).with("a.yml", PASSING).run(".").exits(2).says("would share one snapshot");
+}
+
+#[test]
+fn check_refuses_a_crd_that_no_cluster_would_take() {
+    let folder = Folder::new().with("a.yaml", PASSING).with("b.yaml", format!("{PASSING}crds: [cat.yaml]\n"));
+    folder.write("cat.yaml", CATS);
+    folder.understudy("check a.yaml b.yaml --crds cat.yaml").exits(0);
+    folder.write("cat.yaml", CATS.replace("Namespaced", "namespaced"));
+    for arguments in ["check a.yaml --crds cat.yaml", "check b.yaml"] {
+        folder.understudy(arguments).exits(2).says("spec.scope").says("cat.yaml");
+    }
 }

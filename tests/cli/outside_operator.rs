@@ -166,3 +166,19 @@ fn explore_finds_a_crash_bug_and_saves_its_plan() {
     let plan = fs::read_dir(folder.path("plans")).unwrap().next().unwrap().unwrap().file_name();
     understudy(&folder, &format!("run --replay plans/{}", plan.display()), COPIER).exits(1).says("size(objects");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_under_nohup_outlives_a_hangup() {
+    let (folder, operator) = (with_copier(COPIES), format!("kill -s HUP $PPID; exec {COPIER}"));
+    Ran::from(folder.command("nohup").args([BINARY, "run", "--operator", operator.as_str()]).output().unwrap())
+        .exits(0);
+}
+
+#[test]
+fn a_setting_that_is_no_number_is_refused() {
+    let folder = with_copier(COPIES);
+    let mut run = folder.command(BINARY);
+    run.args(["run", "--operator", COPIER]).env("UNDERSTUDY_QUIET_MS", "1s");
+    Ran::from(run.output().unwrap()).exits(2).says("UNDERSTUDY_QUIET_MS=1s");
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::folder::{BINARY, Folder, PASSING, Ran, failing};
+use crate::folder::{BINARY, CATS, Folder, PASSING, Ran, failing};
 
 fn tagged(tags: &str) -> String {
     format!("{PASSING}tags: [{tags}]\n")
@@ -74,6 +74,12 @@ fn a_snapshot_is_written_only_on_request_and_then_compared() {
 }
 
 #[test]
+fn scenarios_without_snapshots_share_one_note() {
+    let folder = Folder::new().with("a.yaml", PASSING).with("b.yaml", format!("{PASSING}  - snapshot: late\n"));
+    folder.run(".").exits(0).says("note: 2 scenarios: no snapshot yet").never_says("note: a.yaml");
+}
+
+#[test]
 fn a_snapshot_without_an_owner_is_reported() {
     let folder = Folder::new().with("scenarios/a.yaml", format!("{PASSING}  - snapshot: late\n"));
     folder.write("scenarios/flow/b.yaml", PASSING);
@@ -87,16 +93,26 @@ fn a_snapshot_without_an_owner_is_reported() {
 
 #[test]
 fn the_project_file_stands_for_flags_in_any_folder_below_it() {
-    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: cats.example.com}\n\
-               spec: {group: example.com, scope: Namespaced, names: {kind: Cat, plural: cats}, versions: [\
-               {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}";
     let folder = Folder::new().with("understudy.yaml", "operator: none\ncrds: [crds]\nscenarios: [stories]\n");
-    folder.write("crds/cat.yaml", crd);
+    folder.write("crds/cat.yaml", CATS);
     folder.write("stories/a.yaml", "description: No cats.\nsteps: [{absent: cats}]");
     folder.understudy("run").exits(0).says("PASS stories/a.yaml");
     Ran::from(folder.command(BINARY).arg("run").current_dir(folder.path("crds")).output().unwrap()).exits(0);
     folder.write("understudy.yaml", "operater: none");
     folder.understudy("run").exits(2).says("understudy.yaml:1:1").says("did you mean `operator`?");
+}
+
+#[test]
+fn the_later_of_two_crds_of_one_name_counts() {
+    let scenario = "description: A cat has an age.\n\
+                    given: [{apiVersion: example.com/v1, kind: Cat, metadata: {name: a}, age: 3}]\n\
+                    steps: [{expect: cat/a, to: {age: 3}}]";
+    let folder = Folder::new().with("a.yaml", scenario).with("old.yaml", CATS);
+    folder.write("new.yaml", CATS.replace("type: object", "type: object, properties: {age: {type: integer}}"));
+    folder.run("a.yaml --crds old.yaml --crds new.yaml").exits(0);
+    folder.run("a.yaml --crds new.yaml --crds old.yaml").exits(2).says("unknown field `age`");
+    folder.write("understudy.yaml", "crds: old.yaml");
+    folder.run("a.yaml --crds new.yaml").exits(0);
 }
 
 #[test]
@@ -114,7 +130,13 @@ fn a_failing_plan_is_repeated_by_the_command_that_is_printed() {
                     never: [{verb: create, resource: services, skip: 2}]";
     let folder = Folder::new().with("a.yaml", scenario);
     folder.understudy("run a.yaml").exits(0);
-    let ran = folder.understudy("explore a.yaml").exits(1).says("how it came about");
+    let ran = folder.understudy("explore a.yaml --github").exits(1).says("how it came about");
+    let annotation = ran.stdout.lines().find(|line| line.starts_with("::error")).unwrap();
+    assert!(annotation.contains("%0A  "), "the story is not in {annotation}");
     let command = ran.stdout.split_once("repeat with understudy ").unwrap().1.lines().next().unwrap();
     folder.understudy(command).exits(1).says("a.yaml:4:").ends_with("0 passed, 1 failed, 0 skipped");
+
+    let plan = command.rsplit(' ').next().unwrap();
+    folder.write(plan, format!("\u{feff}{}", folder.read(plan).replace('\n', "\r\n")));
+    folder.understudy(command).exits(1).says("a.yaml:4:");
 }
