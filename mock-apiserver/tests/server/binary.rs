@@ -101,6 +101,7 @@ fn unusable_input_is_named_and_exits_with_2() -> Result {
         ("--load=invalid.yaml".into(), r#"invalid.yaml: ConfigMap "Bad""#),
         ("--crds=invalid.yaml".into(), "no CustomResourceDefinition"),
         ("--kubeconfig=theirs".into(), "it holds other clusters"),
+        ("--kubeconfig=invalid.yaml".into(), "it is a manifest"),
         ("--controllers=some".into(), "control-plane"),
         (format!("--listen={}", taken.local_addr()?), "cannot listen"),
     ];

@@ -78,6 +78,10 @@ fn write_kubeconfig(path: &Path, text: &str) -> Result<()> {
     if existing["clusters"].as_array().into_iter().flatten().any(|cluster| cluster["name"] != "mock-apiserver") {
         return Err("it holds other clusters, and would be replaced; name a file of its own".into());
     }
+    let documents = yaml::parse(&yaml::read_text(&path, yaml::MAX_FILE_BYTES).unwrap_or_default()).unwrap_or_default();
+    if documents.iter().filter_map(|root| root.get("kind")).any(|kind| kind.as_str() != Some("Config")) {
+        return Err("it is a manifest, and would be replaced; name a file of its own".into());
+    }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
