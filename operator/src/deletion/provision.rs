@@ -66,20 +66,21 @@ async fn namespace(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
 }
 
 async fn bucket(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
-    let mut found = site.find_bucket().await?;
+    let mut found = site.find_bucket_to_create().await?;
     if matches!(found, Found::Absent) {
         run.confirm().await?;
         site.bucket.create().await.map_err(site.refused("create"))?;
         // Creating also succeeds on a bucket that this account made a moment ago for another owner.
-        found = site.find_bucket().await?;
+        found = site.find_bucket_to_create().await?;
     }
-    let step = format!("create bucket {}", site.holdings.bucket);
-    match found {
-        Found::Absent => Err(failure(&step, "S3 does not show it yet").into()),
-        Found::Foreign(whose) => Err(failure(&step, whose).into()),
-        Found::Ours(tags) => match site.holdings.retag(&tags) {
-            Some(tags) => Ok(site.bucket.set_tags(&tags).await.map_err(site.refused("tag"))?),
-            None => Ok(()),
-        },
+    let tags = match found {
+        // A new bucket can take a moment to show. Tagging it fails if it is not there.
+        Found::Absent => Default::default(),
+        Found::Ours(tags) => tags,
+        Found::Foreign(whose) => return Err(failure(&format!("create bucket {}", site.holdings.bucket), whose).into()),
+    };
+    if let Some(tags) = site.holdings.retag(&tags) {
+        site.bucket.set_tags(&tags).await.map_err(site.refused("tag"))?;
     }
+    Ok(())
 }

@@ -32,7 +32,21 @@ impl Site {
     }
 
     pub(super) async fn find_bucket(&self) -> Result<Found, LastError> {
-        let Some(tags) = self.bucket.tags().await.map_err(self.refused("check"))? else { return Ok(Found::Absent) };
+        let tags = self.bucket.tags().await.map_err(self.refused("check"))?;
+        self.judge_bucket(tags).await
+    }
+
+    /// A 404 without S3's code is reason enough to create the bucket, though no proof that it was deleted.
+    pub(super) async fn find_bucket_to_create(&self) -> Result<Found, LastError> {
+        let tags = match self.bucket.tags().await {
+            Err(error) if error.code == "Not Found" => None,
+            answer => answer.map_err(self.refused("check"))?,
+        };
+        self.judge_bucket(tags).await
+    }
+
+    async fn judge_bucket(&self, tags: Option<Tags>) -> Result<Found, LastError> {
+        let Some(tags) = tags else { return Ok(Found::Absent) };
         Ok(match self.holdings.owner_of_bucket(&tags) {
             Owner::Ours => Found::Ours(tags),
             Owner::OursIfEmpty if self.bucket.is_empty().await.map_err(self.refused("list"))? => Found::Ours(tags),

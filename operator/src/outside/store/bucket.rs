@@ -97,17 +97,23 @@ fn ignoring<T>(code: &str, answer: Result<T>) -> Result<()> {
     answer.map(drop).or_else(|error| if error.code == code { Ok(()) } else { Err(error) })
 }
 
+/// Any of S3's documents will do, as some stores answer a request for tags with a listing. Another server's will not.
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    const MARKS: [&str; 5] = ["<Tagging", "<TagSet", "<ListBucket", "<IsTruncated", "<Delete"];
+    if !MARKS.iter().any(|mark| text.contains(*mark)) {
+        return Err(StoreError::local("the answer is not S3's"));
+    }
     quick_xml::de::from_str(text).map_err(|error| StoreError::local(format!("the answer is not S3's: {error}")))
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Tagging {
+    #[serde(default)]
     tag_set: TagSet,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct TagSet {
     #[serde(default)]
@@ -126,7 +132,7 @@ struct Entry {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Page {
-    // Required, so that some other server's document cannot pass for an empty listing.
+    #[serde(default)]
     is_truncated: bool,
     #[serde(default)]
     contents: Vec<Entry>,
@@ -162,6 +168,13 @@ mod tests {
         };
         assert_eq!(keys("<EncodingType>url</EncodingType>"), ["a +"]);
         assert_eq!(keys(""), ["a+%2B"]);
+    }
+
+    #[test]
+    fn a_bare_listing_has_no_keys_and_no_tags() {
+        let listing = "<ListBucketResult><Name>b</Name></ListBucketResult>";
+        assert!(parse::<Page>(listing).unwrap().contents.is_empty());
+        assert!(parse::<Tagging>(listing).unwrap().tag_set.tag.is_empty());
     }
 
     #[test]
