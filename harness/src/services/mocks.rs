@@ -52,12 +52,18 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
     let has = |(key, value): (&String, &String)| {
         form_urlencoded::parse(query.as_bytes()).any(|(name, given)| name == **key && given == **value)
     };
+    let is_path = |wanted: &str| wanted == path || wanted == percent_decode_str(path).decode_utf8_lossy();
     mock.method.as_deref().is_none_or(|method| method == request.method())
-        && mock
-            .path
-            .as_deref()
-            .is_none_or(|wanted| wanted == path || wanted == percent_decode_str(path).decode_utf8_lossy())
+        && mock.path.as_deref().is_none_or(|wanted| is_path(wanted) || after_host(wanted, request).is_some_and(is_path))
         && mock.query.iter().all(has)
+}
+
+/// The rest of `wanted`, if its first segment is in the request's host, where S3 clients put a bucket.
+fn after_host<'a>(wanted: &'a str, request: &Request<Bytes>) -> Option<&'a str> {
+    let (label, domain) = request.uri().host()?.split_once('.')?;
+    let rest = wanted.strip_prefix('/')?.strip_prefix(label)?;
+    let is_own_host = super::DOMAIN.strip_prefix('.') == Some(domain);
+    (!is_own_host).then_some(if rest.is_empty() { "/" } else { rest })
 }
 
 pub(super) fn response(reply: &Reply) -> Response<Bytes> {
