@@ -7,5 +7,6 @@ steps:
   - delete: pg/acid-db
   - {expect: events, to: {type: Warning, reason: Delete}, cel: self.message.contains('pgdata-acid-db-0'), count: 1, within: 20s}
   - {expect: pg/acid-db, to: {metadata: {finalizers: [postgres-operator.acid.zalan.do]}}}
+  - {expect: events, to: {type: Normal, reason: Delete}, count: 1}
   - release: retry
   - {absent: pg/acid-db, within: 20s}

@@ -18,6 +18,7 @@ pub(super) async fn run(context: &Context, manifest: &Manifest) -> Result<Next> 
     if !manifest.finalizers().iter().any(|finalizer| finalizer == FINALIZER) {
         return Ok(Next::Idle);
     }
+    context.event_once(manifest, Event::normal("Delete", "Started deletion of cluster resources")).await;
     let outcome = remove(context, manifest).await;
     if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_conflict()) {
         context.event(manifest, Event::warning("Delete", error.to_string())).await;
@@ -32,7 +33,6 @@ async fn remove(context: &Context, manifest: &Manifest) -> Result<Next> {
         sweep.everything().await?;
         match sweep.found {
             Found::Nothing => {
-                context.event_once(manifest, Event::normal("Delete", "Deleted the cluster's resources")).await;
                 let removed = context.kube.remove_finalizer(manifest, FINALIZER).await;
                 return removed.map(|()| Next::Idle).map_err(|error| error.during("cannot remove the finalizer"));
             }
