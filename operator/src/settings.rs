@@ -46,6 +46,7 @@ pub struct Settings {
     /// The controllers to run.
     pub controllers: BTreeSet<ControllerName>,
     /// The namespaces whose custom resources are served; all when empty.
+    #[serde(alias = "watchedNamespace", deserialize_with = "names")]
     pub namespaces: BTreeSet<String>,
 
     // Restore, etcd clusters and upgrade backup.
@@ -66,14 +67,17 @@ pub struct Settings {
     pub(crate) operator_image: String,
 
     // Member replacement and Postgres.
-    #[serde(deserialize_with = "period")]
+    #[serde(alias = "resync", deserialize_with = "period")]
     pub(crate) postgres_resync: Duration,
+    #[serde(alias = "workers")]
     pub(crate) postgres_workers: u16,
     #[serde(deserialize_with = "period")]
     pub(crate) postgres_ready_check: Duration,
     #[serde(deserialize_with = "period")]
     pub(crate) postgres_ready_timeout: Duration,
+    #[serde(alias = "hostedZone")]
     pub(crate) postgres_hosted_zone: String,
+    #[serde(alias = "databaseAccess")]
     pub(crate) postgres_database_access: bool,
     #[serde(deserialize_with = "address")]
     pub(crate) postgres_address: Option<(String, u16)>,
@@ -139,6 +143,14 @@ fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Err
         .ok_or_else(|| D::Error::custom(format!("{text:?} is not a period of up to a year, such as 30s, 5m or 2d")))
 }
 
+/// Reads a list of names, or one name. An empty one stands for none.
+fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<String>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::String(name) => Ok(std::iter::once(name).filter(|name| !name.is_empty()).collect()),
+        list => serde_json::from_value(list).map_err(D::Error::custom),
+    }
+}
+
 /// Reads `HOST:PORT`, with an IPv6 address in brackets.
 fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<(String, u16)>, D::Error> {
     let text = String::deserialize(deserializer)?;
@@ -161,6 +173,17 @@ mod tests {
             let settings: Settings = serde_json::from_value(json!({"syncPeriod": text})).unwrap();
             assert_eq!(settings.sync_period.as_secs(), seconds);
         }
+    }
+
+    #[test]
+    fn postgres_settings_have_short_names() {
+        let short = json!({
+            "watchedNamespace": "a", "resync": "1m", "workers": 2, "hostedZone": "z", "databaseAccess": false,
+        });
+        let settings: Settings = serde_json::from_value(short).unwrap();
+        assert_eq!(settings.namespaces, BTreeSet::from(["a".to_owned()]));
+        assert_eq!((settings.postgres_resync.as_secs(), settings.postgres_workers), (60, 2));
+        assert_eq!((settings.postgres_hosted_zone.as_str(), settings.postgres_database_access), ("z", false));
     }
 
     #[test]
