@@ -10,7 +10,7 @@ use super::{
     matching::{matches, misses},
 };
 use crate::{
-    json::{self, meta, show},
+    json::{self, meta, show, text},
     memo,
     outcome::{Failure, FailureKind, Mismatch, Verdict},
     scenario::{Condition, Expect, Located, Matcher, Requests, Target},
@@ -127,9 +127,15 @@ impl Run<'_> {
         let is_open = target.name.is_none() && target.namespace.is_none();
         if target.kind.plural == "events" && is_open && namespace != "default" {
             let events = site.list(&target.kind, "default", target.selector.as_deref()).unwrap_or_default();
+            let kinds = &self.scenario.kinds;
             let is_cluster_wide = |event: &Arc<Value>| {
                 let about = event.get("involvedObject").or(event.get("regarding"));
-                about.is_some_and(|about| json::text(&about["namespace"]).is_empty())
+                // The kind decides if it is known, because on a real cluster the namespace is filled in.
+                let is_namespaced = |about: &Value| match kinds.find(text(&about["apiVersion"]), text(&about["kind"])) {
+                    Some(kind) => kind.namespaced,
+                    None => !text(&about["namespace"]).is_empty(),
+                };
+                about.is_some_and(|about| !is_namespaced(about))
             };
             found.extend(events.into_iter().filter(is_cluster_wide));
         }
