@@ -73,6 +73,7 @@ pub(super) struct Kind {
     pub validate: fn(Field<'_>),
     pub recheck: Recheck,
     pub validate_update: CheckUpdate,
+    /// See [`Rules::frozen_map`].
     pub frozen_map: fn(&Value) -> Option<(&'static str, &'static str)>,
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.

@@ -58,8 +58,10 @@ fn is_whole_float(sent: &Value, kept: &Value) -> bool {
     sent.is_f64() && kept.is_i64()
 }
 
+/// A patch that only removes keys leaves an empty map too.
 fn is_dropped_empty(sent: &Value, kept: &Value) -> bool {
-    kept.is_null() && (sent.as_array().is_some_and(Vec::is_empty) || sent.as_object().is_some_and(|map| map.is_empty()))
+    let is_empty_map = sent.as_object().is_some_and(|map| map.values().all(Value::is_null));
+    kept.is_null() && (is_empty_map || sent.as_array().is_some_and(Vec::is_empty))
 }
 
 impl Operation<'_> {

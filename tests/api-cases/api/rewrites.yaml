@@ -84,3 +84,12 @@
     - {quiet: true, post: /apis/storage.k8s.io/v1/storageclasses, body: {metadata: {name: $ns}}, set: {provisioner: x.io/d, parameters: {}}}
     - {put: /apis/storage.k8s.io/v1/storageclasses/$ns, body: {metadata: {name: $ns}}, set: {provisioner: x.io/d, parameters: {}}}
     - {patch: /apis/storage.k8s.io/v1/storageclasses/$ns, body: {parameters: {}}, type: merge}
+
+- name: removing-a-key-leaves-an-empty-map
+  why: A patch that removes a key from an absent map makes the map, which an immutable object refuses.
+  steps:
+    - {post: /api/v1/namespaces/$ns/secrets, body: {metadata: {name: a}, immutable: true}}
+    - {patch: /api/v1/namespaces/$ns/secrets/a, type: merge, body: {data: {a: null}}}
+    - {post: /api/v1/namespaces/$ns/configmaps, body: {metadata: {name: a}, immutable: true}}
+    - {patch: /api/v1/namespaces/$ns/configmaps/a, type: strategic, body: {binaryData: {c: null}}}
+    - {patch: /api/v1/namespaces/$ns/configmaps/a, type: merge, body: {binaryData: {c: null}, data: {a: "1"}}}
