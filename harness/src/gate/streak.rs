@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Summary;
-use crate::json::event_gist;
+use crate::json::{event_gist, qualified, text};
 
 /// This many requests for one object without a rest are a hot loop.
 const HOT_LOOP: usize = 1000;
@@ -39,7 +39,11 @@ impl Streak {
     pub fn count(&mut self, request: &Summary, home: &str, objects: usize) -> Option<String> {
         let object = || match request.service {
             Some(_) => request.words(home),
-            None if request.is_event() => format!("events about {}", event_gist(&request.body)["object"]),
+            // Only a whole Event says what it is about. A read or a patch has just its name.
+            None if request.is_event() => match text(&event_gist(&request.body)["object"]) {
+                "" => qualified("events", &request.namespace, &request.name, home),
+                about => format!("events about {}", qualified(about, &request.namespace, "", home)),
+            },
             None => request.selection(home).trim_end_matches("/status").to_owned(),
         };
         let count = self.by_object.entry(object()).or_default();
@@ -51,5 +55,25 @@ impl Streak {
         } else {
             (self.total >= FLOOD + allowance).then(|| format!("{} requests", self.total))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What loops, after a read of the Event with each of these numbers.
+    fn read_events(mut numbers: impl Iterator<Item = usize>) -> Option<String> {
+        let mut streak = Streak::default();
+        numbers.find_map(|number| {
+            let request = http::Request::get(format!("/api/v1/namespaces/default/events/e{number}"));
+            streak.count(&Summary::of_api(0, &request.body(Default::default()).unwrap()), "default", 0)
+        })
+    }
+
+    #[test]
+    fn the_events_of_many_objects_are_no_loop() {
+        assert_eq!(read_events(0..2 * HOT_LOOP), None);
+        assert_eq!(read_events(std::iter::repeat_n(7, HOT_LOOP)).unwrap(), "1000 requests for events/e7");
     }
 }
