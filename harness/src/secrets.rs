@@ -1,6 +1,11 @@
 //! Keeps the values of Secrets, and credentials, out of everything that the harness writes.
 
-use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::LazyLock,
+};
 
 use base64::prelude::*;
 use regex::Regex;
@@ -31,8 +36,8 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
     all: BTreeSet<String>,
-    /// Longest first.
-    distinctive: Vec<String>,
+    /// By their first bytes, so that scrubbing costs no more for many Secrets than for one.
+    distinctive: BTreeMap<u64, Vec<String>>,
 }
 
 impl Secrets {
@@ -50,9 +55,9 @@ impl Secrets {
         let plain = plain.trim();
         let public = PUBLIC_KEYS.contains(&key) || (1..DISTINCTIVE).contains(&plain.len());
         for value in [plain, encoded] {
-            if !value.is_empty() && self.all.insert(value.to_owned()) && !public && value.len() >= DISTINCTIVE {
-                let place = self.distinctive.partition_point(|known| known.len() >= value.len());
-                self.distinctive.insert(place, value.to_owned());
+            let is_new = !value.is_empty() && self.all.insert(value.to_owned());
+            if let Some(start) = start_of(value.as_bytes()).filter(|_| is_new && !public) {
+                self.distinctive.entry(start).or_default().push(value.to_owned());
             }
         }
     }
@@ -63,12 +68,25 @@ impl Secrets {
             return text.into();
         }
         let mut text = CREDENTIAL.replace_all(text, "${1}${2}<secret>");
-        for value in &self.distinctive {
-            if text.contains(value) {
-                text = text.replace(value, MASK).into();
-            }
+        for range in self.find_in(text.as_bytes()).into_iter().rev() {
+            text.to_mut().replace_range(range, MASK);
         }
         text
+    }
+
+    /// Where the distinctive values stand, in order. Those that overlap count as one.
+    fn find_in(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        for at in (0..text.len()).take_while(|_| !self.distinctive.is_empty()) {
+            let candidates = start_of(&text[at..]).and_then(|start| self.distinctive.get(&start));
+            for value in candidates.into_iter().flatten().filter(|value| text[at..].starts_with(value.as_bytes())) {
+                match found.last_mut().filter(|last| last.end > at) {
+                    Some(last) => last.end = last.end.max(at + value.len()),
+                    None => found.push(at..at + value.len()),
+                }
+            }
+        }
+        found
     }
 
     /// Masks every string that is a Secret's value, however short.
@@ -104,6 +122,11 @@ impl Secrets {
     }
 }
 
+/// `None` for text that is too short to be distinctive.
+fn start_of(text: &[u8]) -> Option<u64> {
+    text.first_chunk::<DISTINCTIVE>().copied().map(u64::from_le_bytes)
+}
+
 /// Masks the values in a Secret, or in a patch of one.
 pub(crate) fn blank(secret: &mut Value) {
     if let Value::Array(operations) = secret {
@@ -131,6 +154,13 @@ mod tests {
         secrets.learn(&json!({"stringData": {"username": "postgres", "password": "correct horse", "pin": "12"}}));
         assert_eq!(secrets.scrub("postgres:correct horse@db:12"), "postgres:<secret>@db:12");
         assert_eq!(secrets.scrub("Y29ycmVjdCBob3JzZQ=="), MASK);
+    }
+
+    #[test]
+    fn nothing_is_left_of_values_that_overlap() {
+        let mut secrets = Secrets::default();
+        secrets.learn(&json!({"stringData": {"a": "première", "b": "première fois", "c": "fois de suite"}}));
+        assert_eq!(secrets.scrub("é première fois de suite, premièrepremière"), "é <secret>, <secret><secret>");
     }
 
     #[test]

@@ -11,7 +11,7 @@ const HOT_LOOP: usize = 1000;
 /// So are this many of any kind, for a loop that keeps inventing names.
 const FLOOD: usize = 20_000;
 
-/// Each object that the test made allows for this many more requests that name no object.
+/// Each object that the test made allows for this many more requests that name no object, and calls to a service.
 const PER_OBJECT: usize = 200;
 
 /// This many for one object take a real cluster longer than a plan may hold anything back.
@@ -50,7 +50,9 @@ impl Streak {
         *count += 1;
         (self.total, self.longest) = (self.total + 1, self.longest.max(*count));
         let allowance = objects * PER_OBJECT;
-        if *count >= HOT_LOOP + if request.name.is_empty() { allowance } else { 0 } {
+        // Calls to many servers read alike.
+        let is_for_one = !request.name.is_empty() && request.service.is_none();
+        if *count >= HOT_LOOP + if is_for_one { 0 } else { allowance } {
             Some(format!("{count} requests for {}", object()))
         } else {
             (self.total >= FLOOD + allowance).then(|| format!("{} requests", self.total))
@@ -69,6 +71,17 @@ mod tests {
             let request = http::Request::get(format!("/api/v1/namespaces/default/events/e{number}"));
             streak.count(&Summary::of_api(0, &request.body(Default::default()).unwrap()), "default", 0)
         })
+    }
+
+    #[test]
+    fn the_same_call_for_each_of_many_objects_is_no_loop() {
+        let call = Summary { service: Some("sql".into()), name: "app".into(), ..Summary::default() };
+        let calls_until_a_loop = |objects| {
+            let mut streak = Streak::default();
+            (1..).find(|_| streak.count(&call, "default", objects).is_some())
+        };
+        assert_eq!(calls_until_a_loop(0), Some(HOT_LOOP));
+        assert!(calls_until_a_loop(HOT_LOOP) > Some(10 * HOT_LOOP));
     }
 
     #[test]
