@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rstest::rstest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use understudy_harness::Harness;
@@ -130,20 +131,18 @@ fn requests_grow_linearly_and_a_resync_writes_nothing() {
     }
 }
 
-#[test]
-#[ignore = "a benchmark: cargo test --lib thousand -- --ignored --nocapture"]
-fn a_thousand_clusters() {
-    println!("| Kind | Clusters | Requests | Per cluster | Seconds of CPU |\n|---|---|---|---|---|");
-    for fleet in fleets() {
-        let [few, many] = [100, 1000].map(|count| {
-            let before = cpu_seconds();
-            let requests = fleet.requests(count);
-            let took = cpu_seconds() - before;
-            println!("| {} | {count} | {requests} | {} | {took:.2} |", fleet.kind, requests / count);
-            (count, requests)
-        });
-        assert_linear(fleet.kind, few, many);
-    }
+#[rstest]
+#[ignore = "a benchmark: cargo test --lib thousand -- --ignored --nocapture --test-threads=1"]
+fn a_thousand_clusters(#[values("postgresql", "ScyllaCluster", "EtcdCluster")] kind: &str) {
+    let fleet = fleets().into_iter().find(|fleet| fleet.kind == kind).unwrap();
+    let [few, many] = [100, 1000].map(|count| {
+        let before = cpu_seconds();
+        let requests = fleet.requests(count);
+        let took = cpu_seconds() - before;
+        println!("{count} of {kind}: {requests} requests, {} each, {took:.1} s of CPU", requests / count);
+        (count, requests)
+    });
+    assert_linear(kind, few, many);
 }
 
 /// Of this process, which holds the operator, the fake and the harness. Linux only.

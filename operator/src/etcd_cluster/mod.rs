@@ -16,7 +16,7 @@ use kube::ResourceExt;
 pub(crate) use self::children::{Children, SELECTOR, Start};
 pub(crate) use self::decide::names::first as first_member_name;
 pub(crate) use self::decide::validate::valid;
-use self::decide::{Action, Decision, Observed, decide, is_abandoned, validate};
+use self::decide::{Action, Decision, Observed, decide, is_abandoned, needs_the_unlabelled, validate};
 use self::resource::Status;
 pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
 use crate::kit::{
@@ -54,7 +54,10 @@ struct Controller {
 #[derive(Clone, Copy, PartialEq)]
 enum View {
     Cached,
-    Live,
+    /// Live, and only what has the cluster's labels.
+    Labelled,
+    /// Live, and also what has lost its labels. It costs as much as the namespace holds.
+    Namespace,
 }
 
 impl Controller {
@@ -64,7 +67,7 @@ impl Controller {
             return Ok(Next::Idle);
         }
         let Some(cluster) = self.context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
-        let Some(decision) = self.plan(&cluster, View::Live).await? else { return Ok(Next::Idle) };
+        let Some(decision) = self.plan(&cluster, View::Labelled).await? else { return Ok(Next::Idle) };
         let outcome = self.apply(&cluster, decision).await;
         if let Some(warning) = outcome.as_ref().err().and_then(write_refused) {
             self.context.event_once(&cluster, warning).await;
@@ -79,7 +82,10 @@ impl Controller {
         }
         let (decision, warning) = match valid(cluster) {
             Ok(spec) => {
-                let observed = self.observe(cluster, spec, view).await?;
+                let mut observed = self.observe(cluster, spec, view).await?;
+                if view == View::Labelled && needs_the_unlabelled(&observed) {
+                    observed = self.observe(cluster, spec, View::Namespace).await?;
+                }
                 (decide(&observed), Event::ignored_fields(&validate::ignored(cluster, spec)))
             }
             Err(why) => {
@@ -129,10 +135,13 @@ impl Controller {
     /// The `K`s that the cluster's uid owns, in name order.
     async fn owned<K: Object>(&self, cluster: &Cluster, cache: &Cache<K>, view: View) -> Result<Vec<Arc<K>>> {
         let (key, uid) = (Key::of(cluster), cluster.uid().unwrap_or_default());
+        let list = async |selector: &str| -> Result<Vec<_>> {
+            Ok(self.context.kube.list(&key.namespace, selector).await?.into_iter().map(Arc::new).collect())
+        };
         let mut objects = match view {
             View::Cached => cache.related(&key),
-            // With no selector, so that a pod that has lost its labels is not taken for gone.
-            View::Live => self.context.kube.list(&key.namespace, "").await?.into_iter().map(Arc::new).collect(),
+            View::Labelled => list(&format!("app=etcd,etcd_cluster={}", key.name)).await?,
+            View::Namespace => list("").await?,
         };
         objects.retain(|object| owner::is_owned_by(object.as_ref(), &uid));
         Ok(objects)

@@ -68,6 +68,18 @@ pub(super) fn is_abandoned(cluster: &Cluster) -> bool {
     is_deleting(cluster) || cluster.status.phase == Some(Phase::Failed)
 }
 
+/// Whether what was found by its labels is too little to act on. A pod that has lost its labels must not be taken for
+/// gone, and a member that leaves takes its claim along, labelled or not.
+pub(super) fn needs_the_unlabelled(observed: &Observed<'_>) -> bool {
+    let reported = observed.cluster.status.members.iter().flat_map(|it| it.ready.iter().chain(&it.unready));
+    let mut members = reported.map(String::as_str).chain(observed.members.iter().flatten().map(Member::host_label));
+    // The status and the Services are written before the first pod.
+    let is_new = observed.cluster.status.phase.is_none() && !observed.missing_services.is_empty();
+    (observed.pods.is_empty() && !is_new)
+        || members.any(|name| observed.pods.iter().all(|pod| pod.name_any() != name))
+        || decide(observed).actions.iter().any(|action| matches!(action, Action::Remove { .. }))
+}
+
 pub(super) fn decide(observed: &Observed<'_>) -> Decision {
     let [client_service, _] = service_names(&observed.cluster.name_any());
     let status = Status {

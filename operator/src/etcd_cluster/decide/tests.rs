@@ -86,6 +86,35 @@ fn one_pass(#[case] pods: &str, #[case] members: &str, #[case] expected: &str, #
     assert_eq!(reasons(&decide(&observed).status), conditions);
 }
 
+#[rstest]
+#[case::full("a:Ready b:Ready c:Ready", "a b c", json!({"ready": ["db-a"], "unready": ["db-b"]}), false)]
+#[case::growing("a:Ready", "a", json!(null), false)]
+#[case::starting("a:Ready b:Pending", "a b?", json!({"ready": ["db-a"]}), false)]
+#[case::no_pod("", "", json!(null), true)]
+#[case::known_to_etcd("a:Ready", "a b c", json!(null), true)]
+#[case::reported_ready("a:Pending", "", json!({"ready": ["db-b"]}), true)]
+#[case::reported_unready("a:Pending", "", json!({"unready": ["db-b"]}), true)]
+#[case::leaving("a:Ready b:Failed c:Ready", "a b c", json!(null), true)]
+fn labels_are_trusted_only_while_every_member_has_its_pod_and_stays(
+    #[case] pods: &str,
+    #[case] members: &str,
+    #[case] reported: Value,
+    #[case] expected: bool,
+) {
+    let cluster = cluster(json!({"status": {"members": reported}}));
+    assert_eq!(needs_the_unlabelled(&observe(&cluster, pods, members)), expected);
+}
+
+#[rstest]
+#[case::new(json!(null), &["db"], false)]
+#[case::begun(json!({"phase": "Creating"}), &["db"], true)]
+#[case::lost_its_status(json!(null), &[], true)]
+fn only_a_new_cluster_is_known_to_have_no_pod(#[case] status: Value, #[case] missing: &[&str], #[case] expected: bool) {
+    let cluster = cluster(json!({"status": status}));
+    let missing_services = missing.iter().map(ToString::to_string).collect();
+    assert_eq!(needs_the_unlabelled(&Observed { missing_services, ..observe(&cluster, "", "") }), expected);
+}
+
 #[test]
 fn an_unstarted_member_that_is_not_named_like_ours_is_removed() {
     let cluster = cluster(json!({}));
