@@ -50,7 +50,12 @@ pub(crate) fn execute(job: &Arc<Job>, probe: Option<Probe>) -> (Outcome, Option<
         Ok(worker) => worker,
         Err(error) => return broken(format!("no thread could be started for the run: {error}")),
     };
-    let _ = worker.send(Box::new(move || drop(sender.send(run_here(&shared_job, probe, shared_pulse)))));
+    let _ = worker.send(Box::new(move || {
+        let result = run_here(&shared_job, probe, shared_pulse);
+        // A real cluster is cleaned up when the last job goes, and the process does not wait for this thread.
+        drop(shared_job);
+        let _ = sender.send(result);
+    }));
     let (mut last, mut stuck) = (None, 0);
     loop {
         match receiver.recv_timeout(Duration::from_secs(1)) {
