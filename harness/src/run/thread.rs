@@ -99,3 +99,29 @@ fn run_here(job: &Job, probe: Option<Probe>, pulse: Arc<Pulse>) -> (Outcome, Opt
         (Verdict::Failed(Failure::new(FailureKind::Died, &job.scenario.at, message)).into(), None)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Harness,
+        options::{Options, SnapshotMode},
+        scenario::Loader,
+    };
+
+    #[test]
+    fn a_finished_job_belongs_to_its_caller_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("empty.yaml");
+        std::fs::write(&path, "{description: A namespace is there., steps: [{expect: namespace/default}]}").unwrap();
+        let harness = Harness::without_operator();
+        let scenario = Loader::new(&harness).load(&path).map_err(|problems| problems.to_string()).unwrap();
+        let options = Options { snapshots: SnapshotMode::Skip, ..Options::default() };
+        let job = Arc::new(Job { harness, scenario, options, origins: Vec::new() });
+        // The order of the two threads varies.
+        for _ in 0..500 {
+            execute(&job, None);
+            assert_eq!(Arc::strong_count(&job), 1);
+        }
+    }
+}
