@@ -39,9 +39,9 @@ fn it_gets_its_namespace_settings_and_mocks() {
     understudy(&with_copier(&format!("{keys}{COPIES}")), "run", COPIER).exits(0);
 }
 
-#[test]
-fn one_that_polls_comes_to_rest() {
-    understudy(&with_copier(&format!("settings: {{poll: true}}\n{COPIES}")), "run", COPIER).exits(0);
+#[rstest]
+fn one_that_polls_comes_to_rest(#[values(false, true)] lease: bool) {
+    understudy(&with_copier(&format!("settings: {{poll: true, lease: {lease}}}\n{COPIES}")), "run", COPIER).exits(0);
 }
 
 #[rstest]
@@ -151,7 +151,7 @@ fn lease_renewals_neither_prevent_rest_nor_yield_plans() {
         let ran = understudy(&folder, "explore --jobs 4", COPIER).exits(0);
         ran.stdout.lines().rfind(|line| line.contains(" plans")).unwrap().split(' ').next().unwrap().to_owned()
     };
-    let (without, with) = std::thread::scope(|scope| {
+    let (with, without) = std::thread::scope(|scope| {
         let without = scope.spawn(|| explore("{}"));
         (explore("{lease: true}"), without.join().unwrap())
     });

@@ -42,7 +42,7 @@ pub(super) struct Reference {
 struct Mark {
     at: Duration,
     /// Of the world, so that it shows whether anything happened between two marks.
-    version: u64,
+    news: u64,
     holds_caught: usize,
     /// Only for a step that relies on the world having settled.
     state: Option<State>,
@@ -192,7 +192,7 @@ impl Run<'_> {
         let reference = self.probe.as_ref().and_then(|probe| probe.reference.as_ref());
         let (Some(step), Some(reference)) = (self.step, reference) else { return false };
         let later = &self.scenario.steps[step..];
-        let [after, end] = [reference.marks.get(step + 1), reference.marks.last()].map(|mark| Some(mark?.version));
+        let [after, end] = [reference.marks.get(step + 1), reference.marks.last()].map(|mark| Some(mark?.news));
         !later.iter().any(|step| step.action.changes_something())
             && (after != end || later.iter().any(|step| moves_on(&step.action)))
     }
@@ -210,7 +210,7 @@ impl Run<'_> {
         }
         let Some(reference) = reference else {
             let state = self.relies_on_settling(index).then(|| self.state());
-            let mark = Mark { at: self.now, version: self.version, holds_caught: self.traffic.caught(), state };
+            let mark = Mark { at: self.now, news: self.news(), holds_caught: self.traffic.caught(), state };
             self.probe.iter_mut().zip([mark]).for_each(|(probe, mark)| probe.seen.marks.push(mark));
             return Ok(());
         };

@@ -202,7 +202,7 @@ impl Run<'_> {
         let exists = |target: &&Target| self.select(target, 0).is_ok_and(|objects| !objects.is_empty());
         let targets = self.scenario.explore.recreate.iter().filter(|_| request.writes && !request.is_event());
         let recreatable: Vec<_> = targets.filter(exists).map(Target::to_string).collect();
-        let (others_wait, moment) = (self.traffic.others_wait(), Some((self.now, self.step)));
+        let (others_wait, news, moment) = (self.traffic.others_wait(), self.news(), Some((self.now, self.step)));
         let Some(probe) = &mut self.probe else { return };
         let fault = |kind| Fault::new(kind, at, nth);
         if request.writes {
@@ -211,7 +211,7 @@ impl Run<'_> {
             probe.candidates.push(Candidate { fault: fault(Kind::Throttle), redundant: true });
             [Kind::Crash, Kind::Error, Kind::LostReply].into_iter().for_each(|kind| probe.offer(fault(kind)));
             probe.slow_cluster = Some(fault(Kind::SlowCluster));
-        } else if !probe.surveyed_reads.insert((at.to_owned(), self.version, self.step)) {
+        } else if !probe.surveyed_reads.insert((at.to_owned(), news, self.step)) {
             // Polling reads the same world again and again.
             return;
         } else if request.service.is_some() {

@@ -111,6 +111,8 @@ pub(crate) struct Run<'a> {
     pub step: Option<usize>,
     /// Rises with every change to an object or a stand-in.
     pub version: u64,
+    /// How many of those were changes to Leases.
+    renewals: u64,
     /// The scenario's own cluster, then its further ones.
     pub sites: Vec<Site>,
     /// What `kubeconfig(NAME)` names as the server, for each further cluster.
@@ -160,6 +162,7 @@ impl<'a> Run<'a> {
             now: Duration::ZERO,
             step: None,
             version: 0,
+            renewals: 0,
             services,
             life: None,
             lives: 0,

@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
         if request.is_housekeeping() {
             return Ok(());
         }
-        if self.job.is_virtual() || !self.traffic.polls.repeats(request, (self.version, self.lives), self.now) {
+        if self.job.is_virtual() || !self.traffic.polls.repeats(request, (self.news(), self.lives), self.now) {
             self.driver.stirred();
         }
         let rest = if self.job.is_virtual() { VIRTUAL_REST } else { REAL_REST };

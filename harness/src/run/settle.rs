@@ -166,7 +166,9 @@ impl<'a> Run<'a> {
             if site == 0 {
                 self.services.observe(&change);
             }
-            if change.kind() != "Lease" {
+            if change.kind() == "Lease" {
+                self.renewals += 1;
+            } else {
                 self.driver.stirred();
             }
             self.version += 1;
@@ -177,6 +179,11 @@ impl<'a> Run<'a> {
             broken?;
         }
         Ok(())
+    }
+
+    /// Rises with every change but those of leader election, which give an operator no reason to read again.
+    pub fn news(&self) -> u64 {
+        self.version - self.renewals
     }
 
     /// Lets go what a plan kept back until the world was at rest. Tells whether there was anything.

@@ -115,8 +115,9 @@ impl Traffic {
         group
     }
 
+    /// Whether a request waits that is more than housekeeping.
     pub fn others_wait(&self) -> bool {
-        !self.queue.is_empty()
+        self.queue.iter().any(|other| !other.request.is_housekeeping())
     }
 
     /// How many holds have caught their request.

@@ -2,7 +2,7 @@
 
 use std::{fs, time::Duration};
 
-use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
 use kube::Api;
 use understudy_harness::{
     Harness, World,
@@ -102,6 +102,24 @@ fn a_flaw_that_takes_two_faults_is_found_at_depth_two_and_told_once() {
     assert!(finding.plans > 1 && found.coverage[1].equivalent > 0, "{:?}", found.coverage);
     let saved = fs::read_to_string(finding.replay.as_ref().unwrap()).unwrap();
     assert_eq!(saved.matches(r#""fault":"#).count(), 2, "{saved}");
+}
+
+#[test]
+fn a_lease_request_beside_another_yields_no_plan() {
+    let plans = |leads: bool| {
+        let harness = Harness::new(move |world: World| async move {
+            let leases = Api::<Lease>::default_namespaced(world.client());
+            let lead = async {
+                if leads {
+                    leases.get_opt("leader").await.unwrap();
+                }
+            };
+            tokio::join!(impatient(world), lead);
+        });
+        explore(&harness, &write(&harness, "{description: three, steps: [{expect: cm/c}]}"), |_| {}).plans
+    };
+    assert_ne!(plans(false), 0);
+    assert_eq!(plans(true), plans(false));
 }
 
 #[test]
