@@ -3,6 +3,8 @@
 //!
 //! `UNDERSTUDY_CLUSTER=kind`, or the path of a kubeconfig, runs them on a real cluster.
 
+mod libtest;
+
 use std::{
     collections::BTreeSet,
     fs,
@@ -11,7 +13,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use libtest_mimic::{Completion, Failed, Trial};
 use understudy_harness::{
     Harness,
     options::{Options, SnapshotMode},
@@ -30,9 +32,9 @@ static HARNESS: LazyLock<Harness> = LazyLock::new(understudy::harness);
 static LOADER: LazyLock<Loader> = LazyLock::new(|| Loader::new(&HARNESS));
 
 fn main() -> ExitCode {
-    let arguments = Arguments::from_args();
+    let command_line = libtest::CommandLine::parse(std::env::args_os());
     // Listing the tests should not start a cluster.
-    let options = if arguments.list { Ok(Options::default()) } else { Options::from_env() };
+    let options = if command_line.arguments.list { Ok(Options::default()) } else { Options::from_env() };
     let mut options = options.unwrap_or_else(|error| panic!("{error}"));
     if options.snapshots == SnapshotMode::CheckExisting {
         options.snapshots = SnapshotMode::Check;
@@ -45,7 +47,7 @@ fn main() -> ExitCode {
     let mut trials: Vec<_> = files(Path::new(FOLDER)).into_iter().map(scenario).collect();
     trials.push(Trial::test("documented_ids_and_scenario_tags_agree", documented_ids_and_scenario_tags_agree));
     trials.push(Trial::test("every_snapshot_has_a_scenario", every_snapshot_has_a_scenario));
-    libtest_mimic::run(&arguments, trials).exit_code()
+    command_line.run(trials)
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {

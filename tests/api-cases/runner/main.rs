@@ -8,13 +8,15 @@
 
 mod cases;
 mod fuzz;
+#[path = "../../libtest/mod.rs"]
+mod libtest;
 mod sequences;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Failed, Trial};
 use understudy_apiserver::Controllers;
 
 use crate::cases::{Case, CaseFile, Server, first_difference, play};
@@ -50,7 +52,7 @@ fn main() -> Result<ExitCode, String> {
     trials.push(Trial::test("sequences/are_answered", sequences::the_fake_answers_every_sequence));
     // Needs a real server: `ci/sequences` runs it.
     trials.push(Trial::test("sequences/agree", sequences::sequences_agree_with_a_real_server).with_ignored_flag(true));
-    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+    Ok(libtest::CommandLine::parse(std::env::args_os()).run(trials))
 }
 
 fn run(mode: Mode, file: &CaseFile, case: &Case) -> Result<(), Failed> {
