@@ -26,6 +26,7 @@ use crate::rig::Provider;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     /// The node image for kind.
+    #[cfg_attr(not(feature = "kind"), allow(dead_code))]
     pub image: Option<String>,
     /// Go on although the cluster holds others' objects of the kinds under test.
     pub shared: bool,
