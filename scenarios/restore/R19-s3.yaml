@@ -4,4 +4,5 @@ include: [_seeding.yaml]
 steps:
   - call: backup
     path: /v1/backup/example?namespace=default&uid=${restore.metadata.uid}
-    to: {status: 200, headers: {content-length: "12"}, body: the snapshot}
+    to: {status: 200, headers: {content-length: "5152"}}
+    cel: self.body.contains('the snapshot')

@@ -8,4 +8,5 @@ steps:
     to: {status: {phase: Seeding}}
   - call: backup
     path: /v1/backup/example?namespace=default&uid=${objects('etcdrestores')[0].metadata.uid}
-    to: {status: 200, body: the snapshot}
+    to: {status: 200}
+    cel: self.body.contains('the snapshot')

@@ -1,5 +1,6 @@
 //! The stand-in `s3`: an object store that the operator's real clients talk to over HTTP.
 
+mod content;
 mod protocol;
 mod route;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use understudy_harness::{Call, Description, StandIn, Trouble};
 
+use self::content::Content;
 use self::route::Route;
 
 /// Each call, whether it changes something, and what it does.
@@ -47,7 +49,7 @@ struct Bucket {
     #[serde(skip_serializing_if = "Option::is_none")]
     region: Option<String>,
     tags: BTreeMap<String, String>,
-    objects: BTreeMap<String, String>,
+    objects: BTreeMap<String, Content>,
     #[serde(with = "filler", skip_serializing_if = "BTreeSet::is_empty")]
     filler: BTreeSet<String>,
 }
@@ -58,7 +60,7 @@ impl StandIn for Store {
             "An object store at http://s3.mock.test, which also answers for the public S3, Azure, GCS and OSS hosts. \
              It does not check signatures",
         )
-        .state("buckets.NAME.objects", "the text of each key")
+        .state("buckets.NAME.objects", "by key: text, for a sound etcd snapshot that holds it, or {base64: BYTES}")
         .state("buckets.NAME.filler", "a number of further, empty objects")
         .state("buckets.NAME.tags", "the bucket's tags")
         .state("buckets.NAME.region", "where it was made")

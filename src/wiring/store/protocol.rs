@@ -7,7 +7,7 @@ use http::{Response, StatusCode};
 use quick_xml::escape::escape;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Bucket, Route, Store};
+use super::{Bucket, Content, Route, Store};
 
 const PAGE: usize = 1000;
 
@@ -16,12 +16,19 @@ type Answer = Result<String, String>;
 
 pub(super) fn answer(store: &mut Store, route: &Route, body: &[u8]) -> Response<Bytes> {
     let (status, text) = match perform(store, route, body) {
+        Ok(_) if route.verb == "get-object" => return Response::new(content(store, route)),
         Ok(text) => (StatusCode::OK, text),
         Err(code) => (status_of(&code), format!("<Error>{}</Error>", refusal(&code))),
     };
     let mut response = Response::new(if route.verb == "head-object" { Bytes::new() } else { text.into() });
     *response.status_mut() = status;
     response
+}
+
+/// The bytes of an object that may be read. A filler has none.
+fn content(store: &Store, route: &Route) -> Bytes {
+    let object = store.buckets.get(&route.bucket).and_then(|bucket| bucket.objects.get(&route.key));
+    object.map(Content::bytes).unwrap_or_default()
 }
 
 fn perform(store: &mut Store, route: &Route, body: &[u8]) -> Answer {
@@ -45,7 +52,7 @@ fn perform(store: &mut Store, route: &Route, body: &[u8]) -> Answer {
     };
     match route.verb {
         "head-object" | "get-object" if bucket.filler.contains(&route.key) => Ok(String::new()),
-        "head-object" | "get-object" => bucket.objects.get(&route.key).cloned().ok_or("NoSuchKey".into()),
+        "head-object" | "get-object" => bucket.objects.get(&route.key).map(|_| String::new()).ok_or("NoSuchKey".into()),
         "get-tags" => tags(bucket),
         "put-tags" => {
             bucket.tags = parse::<Tagging>(body)?.tag_set.tag.into_iter().map(|tag| (tag.key, tag.value)).collect();
