@@ -56,6 +56,7 @@ pub use user::User;
 pub mod internal {
     pub use crate::clock::format_time;
     pub use crate::error::{FieldError, Qualified};
+    pub use crate::kinds::quantity::{Quantity, canonical as canonical_quantity};
     pub use crate::request::RequestInfo;
     pub use crate::resource::{Resource, split_api_version};
     pub use crate::selector::{FieldSelector, LabelSelector};

@@ -1,8 +1,9 @@
 //! Parsed expressions. Macros keep their own form rather than becoming folds.
+#![allow(missing_docs, reason = "the parts are named as in CEL's grammar")]
 
 use super::Val;
 
-pub(super) struct Expr {
+pub struct Expr {
     pub kind: Kind,
     /// Where errors point, in bytes.
     pub offset: usize,
@@ -10,7 +11,7 @@ pub(super) struct Expr {
     pub height: usize,
 }
 
-pub(super) enum Kind {
+pub enum Kind {
     Literal(Val),
     Ident(String),
     Select {
@@ -37,7 +38,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
+pub enum Access {
     /// `a.b`
     Plain,
     /// `a.?b`
@@ -47,14 +48,14 @@ pub(super) enum Access {
 }
 
 /// An item of a list or map literal.
-pub(super) struct Entry {
+pub struct Entry {
     pub key: Option<Expr>,
     pub value: Expr,
     /// Marked `?`: the value is an optional, and is left out if empty.
     pub optional: bool,
 }
 
-pub(super) struct Macro {
+pub struct Macro {
     pub form: Form,
     pub range: Expr,
     /// One name for items or keys; or two, for the index or key and the value.
@@ -64,7 +65,7 @@ pub(super) struct Macro {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub enum Form {
     All,
     Exists,
     ExistsOne,
@@ -79,7 +80,7 @@ pub(super) enum Form {
 }
 
 impl Kind {
-    pub(super) fn children(&self) -> Vec<&Expr> {
+    pub fn children(&self) -> Vec<&Expr> {
         match self {
             Kind::Literal(_) | Kind::Ident(_) => Vec::new(),
             Kind::Select { operand, .. } => vec![operand],

@@ -13,7 +13,7 @@
 //! assert_eq!(result.as_bool(), Some(true));
 //! ```
 
-mod ast;
+pub mod ast;
 mod check;
 mod estimate;
 mod eval;
@@ -33,7 +33,9 @@ use std::sync::Arc;
 
 use ast::{Expr, Kind};
 pub(crate) use eval::Failure;
+pub use operators::unescape;
 use parking_lot::Mutex;
+pub use signatures::result_type;
 pub(crate) use types::Type;
 pub use value::Val;
 
@@ -91,6 +93,11 @@ impl Program {
     /// The text that it was parsed from.
     pub fn source(&self) -> &str {
         &self.0.0
+    }
+
+    /// Its syntax tree.
+    pub fn tree(&self) -> &Expr {
+        &self.0.1
     }
 
     /// Evaluates it. Work is bounded, so a costly expression is an error.

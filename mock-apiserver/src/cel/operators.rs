@@ -132,7 +132,7 @@ pub(super) fn select(operand: &Val, field: &str, access: Access) -> Outcome {
 }
 
 /// Kubernetes spells `a-b` as `a__dash__b`, and the keyword `in` as `__in__`.
-pub(super) fn unescape(field: &str) -> String {
+pub fn unescape(field: &str) -> String {
     let escapes = [("__dot__", "."), ("__dash__", "-"), ("__slash__", "/"), ("__underscores__", "__")];
     let plain = escapes.iter().fold(field.to_owned(), |text, (escape, meaning)| text.replace(escape, meaning));
     match field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")) {

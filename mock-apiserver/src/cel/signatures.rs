@@ -57,6 +57,13 @@ fn shape(text: &'static str) -> Shape {
     Shape { name, parameters: inner.splitn(if name == "map" { 2 } else { 1 }, ',').map(shape).collect() }
 }
 
+/// The outermost type that every overload of a function gives, such as `string` or `list`.
+pub fn result_type(name: &str) -> Option<&'static str> {
+    let result = overloads(name).first()?.result.name;
+    let is_fixed = !matches!(result, "A" | "B" | "dyn");
+    (is_fixed && overloads(name).iter().all(|overload| overload.result.name == result)).then_some(result)
+}
+
 pub(super) fn is_defined(name: &str) -> bool {
     !overloads(name).is_empty()
 }

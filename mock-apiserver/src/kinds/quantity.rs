@@ -13,11 +13,14 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 
 /// Why a text is not a quantity, in the real server's words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum QuantityError {
+pub enum QuantityError {
+    /// It is not a number with a suffix.
     #[error("quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'")]
     Format,
+    /// Its number is malformed.
     #[error("unable to parse numeric part of quantity")]
     Numeric,
+    /// Its suffix is unknown.
     #[error("unable to parse quantity's suffix")]
     Suffix,
 }
@@ -34,7 +37,7 @@ enum Notation {
 ///
 /// Amounts beyond about 10²⁹ saturate.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Quantity {
+pub struct Quantity {
     nanos: i128,
     notation: Notation,
 }
@@ -42,7 +45,7 @@ pub(crate) struct Quantity {
 /// The text that the real server stores for `text`.
 ///
 /// That is the canonical form, except that a text which looks canonical is kept as it came (`+1`, `1.500`).
-pub(crate) fn canonical(text: &str) -> Result<String, QuantityError> {
+pub fn canonical(text: &str) -> Result<String, QuantityError> {
     let text = text.trim();
     let parts = Parts::split(text)?;
     let quantity = parts.quantity()?;

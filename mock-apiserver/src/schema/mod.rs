@@ -5,6 +5,7 @@
 
 mod document;
 pub(crate) mod go;
+mod outline;
 mod path;
 pub(crate) mod pattern;
 mod protobuf;
