@@ -108,19 +108,35 @@ pub struct Description {
     pub state: Vec<(String, String)>,
     /// The verbs of its calls, each with its meaning.
     pub calls: Vec<(String, String)>,
+    pub(crate) schema: Value,
+    pub(crate) speaks_http: bool,
 }
 
 impl Description {
     /// Starts a description with one sentence.
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), state: Vec::new(), calls: Vec::new() }
+        Self { summary: summary.into(), state: Vec::new(), calls: Vec::new(), schema: Value::Null, speaks_http: true }
     }
 
-    /// Describes a key of the state.
+    /// Describes a key of the state. In a path such as `zones.NAME.records`, a word in capitals stands for any key.
+    ///
+    /// A check for the absence of a key that is not described is refused as misspelt.
     #[must_use]
     pub fn state(mut self, key: impl Into<String>, meaning: impl Into<String>) -> Self {
         self.state.push((key.into(), meaning.into()));
         self
+    }
+
+    /// Gives the types of the state, as a CRD's `openAPIV3Schema` would, so that checks are judged against them.
+    #[must_use]
+    pub fn schema(self, schema: Value) -> Self {
+        Self { schema, ..self }
+    }
+
+    /// Says that the operator reaches it through [`Service::call`] alone, so that a rule about HTTP is refused.
+    #[must_use]
+    pub fn without_http(self) -> Self {
+        Self { speaks_http: false, ..self }
     }
 
     /// Describes a call.

@@ -11,7 +11,7 @@ use understudy_apiserver::{cel::Val, yaml};
 use crate::{
     Call,
     json::{self, items, meta},
-    scenario::Requests,
+    scenario::{Requests, name_matches},
 };
 
 /// A request to a cluster, or a call to a service.
@@ -119,23 +119,33 @@ impl Summary {
     }
 
     pub fn has_verb(&self, verb: &str) -> bool {
-        verb == self.verb || (verb == "write" && self.writes)
+        verb == self.verb
+            || (verb == "write" && self.writes)
+            || (self.service.is_some() && verb.eq_ignore_ascii_case(&self.method))
     }
 
     /// Whether the parts of `when` other than its `cel` admit this request.
     pub fn fits(&self, when: &Requests) -> bool {
         let same = |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| wanted == actual);
+        let alike =
+            |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| name_matches(wanted, actual));
         when.service.as_deref() == self.service.as_deref()
             && (when.verbs.is_empty() || when.verbs.iter().any(|verb| self.has_verb(verb)))
             && when
                 .resource
                 .as_ref()
                 .is_none_or(|kind| kind.plural == self.resource && (kind.group == self.group || self.is_event()))
-            && same(&when.name, &self.name)
-            && same(&when.namespace, &self.namespace)
+            && (alike(&when.name, &self.name) || self.name_to_be().is_some_and(|name| alike(&when.name, &name)))
+            && alike(&when.namespace, &self.namespace)
             && same(&when.subresource, &self.subresource)
             && same(&when.method, &self.method)
-            && same(&when.path, &self.path)
+            && alike(&when.path, &self.path)
+    }
+
+    /// For a create with `generateName`, the name with `?` for the part that the server draws.
+    fn name_to_be(&self) -> Option<String> {
+        let is_drawn = self.service.is_none() && self.verb == "create" && self.name.is_empty();
+        is_drawn.then(|| format!("{}?????", meta(&self.body, "generateName")))
     }
 
     /// The request as CEL sees it.

@@ -1,16 +1,14 @@
 //! What a scenario's CEL can see.
 
-use std::{cell::RefCell, sync::Arc};
+use std::cell::RefCell;
 
 use serde_json::{Value, json};
 use understudy_apiserver::cel::{Program, Scope, Val};
 
-use super::{Flow, Run};
+use super::Run;
 use crate::{
-    gate::Summary,
-    memo,
     outcome::{Failure, FailureKind, Mismatch},
-    scenario::{Cel, Kind, Location, Requests},
+    scenario::{Cel, Kind, Location},
 };
 
 /// Something that an expression looked at.
@@ -131,25 +129,6 @@ impl Scope for Env<'_, '_> {
 }
 
 impl Run<'_> {
-    /// Whether a request is one of those that `when` describes, its `skip` aside.
-    pub(super) fn admits(
-        &self,
-        when: &Requests,
-        request: &Summary,
-        old: impl FnOnce() -> Option<Arc<Value>>,
-    ) -> Flow<bool> {
-        match &when.cel {
-            Some(cel) if request.fits(when) => {
-                let env = Env::new(self, 0).with("request", request.for_cel());
-                env.with("old", old().as_ref().map_or(Val::Null, memo::for_cel)).test(cel).map_err(|mut failure| {
-                    failure.object = Some(request.words(&self.scenario.namespace));
-                    failure.into()
-                })
-            }
-            _ => Ok(request.fits(when)),
-        }
-    }
-
     /// A number that differs whenever what `sources` hold may differ.
     pub(super) fn version_of(&self, sources: &[Source]) -> u128 {
         let version = |source: &Source| match source {

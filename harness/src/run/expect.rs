@@ -8,12 +8,13 @@ use super::{
     Flow, Run,
     cel::{Env, Source},
     matching::{matches, misses},
+    rules::may_fit,
 };
 use crate::{
     json::{self, meta, show, text},
     memo,
     outcome::{Failure, FailureKind, Mismatch, Verdict},
-    scenario::{Condition, Expect, Located, Matcher, Requests, Target},
+    scenario::{Condition, Expect, Located, Matcher, Requests, Target, is_pattern},
     secrets::MASK,
 };
 
@@ -118,11 +119,17 @@ impl Run<'_> {
     pub fn select(&self, target: &Target, site: usize) -> Flow<Vec<Arc<Value>>> {
         let (site, namespace) = (&self.sites[site], self.namespace_of(target));
         let found = match &target.name {
-            Some(name) => site.get(&target.kind, namespace, name).map(Vec::from_iter),
-            None => site.list(&target.kind, namespace, target.selector.as_deref()),
+            Some(name) if target.is_one() => site.get(&target.kind, namespace, name).map(Vec::from_iter),
+            _ => {
+                site.list(&target.kind, if is_pattern(namespace) { "" } else { namespace }, target.selector.as_deref())
+            }
         };
         let unreadable = |why| Failure::new(FailureKind::Step, &target.at, format!("{target} cannot be read: {why}"));
         let mut found = found.map_err(|status| unreadable(status.message))?;
+        if target.name.iter().chain(&target.namespace).any(|name| is_pattern(name)) {
+            let home = &self.scenario.namespace;
+            found.retain(|object| target.names(meta(object, "namespace"), meta(object, "name"), home));
+        }
         // Events about cluster-scoped objects are kept in `default`, whatever the scenario's namespace.
         let is_open = target.name.is_none() && target.namespace.is_none();
         if target.kind.plural == "events" && is_open && namespace != "default" {
@@ -212,8 +219,8 @@ impl Run<'_> {
         sources: &mut Vec<Source>,
     ) -> Unmet {
         let mut failure = self.failure(FailureKind::Expectation, "");
-        if let Some(pattern) = matcher.to.as_ref().filter(|pattern| !matches(&pattern.value, actual)) {
-            for miss in misses(&pattern.value, actual) {
+        if let Some(pattern) = matcher.to.as_ref().filter(|pattern| !matches(&pattern.value, actual, &matcher.shape)) {
+            for miss in misses(&pattern.value, actual, &matcher.shape) {
                 let secret = actual["kind"] == "Secret" && miss.path.starts_with("data");
                 let show = |value: &Value| if secret && !value.is_null() { MASK.to_owned() } else { show(value) };
                 let (expected, actual, at) = (show(miss.expected), show(miss.actual), pattern.locate(&miss.pointer));
@@ -244,7 +251,7 @@ impl Run<'_> {
         for (request, old) in self.traffic.sent.iter().flatten() {
             let here = site.is_none_or(|site| site == request.cluster);
             let wanted = when.resource.is_some() || !request.is_housekeeping();
-            count += usize::from(here && wanted && self.admits(when, request, || old.clone())?);
+            count += usize::from(here && wanted && self.admits(when, request, || Ok(old.clone()))?);
         }
         Ok(count.saturating_sub(when.skip))
     }
@@ -262,7 +269,7 @@ impl Run<'_> {
         let wanted = count.map_or_else(|| "at least 1".to_owned(), |count| count.value.to_string());
         let message = format!("the operator sent {sent} such requests, not {wanted},");
         let mut failure = Failure::new(FailureKind::Expectation, count.map_or(&when.at, |count| &count.at), message);
-        let fitting = self.traffic.sent.iter().flatten().filter(|(request, _)| request.fits(when));
+        let fitting = self.traffic.sent.iter().flatten().filter(|(request, _)| may_fit(when, request));
         let words: Vec<_> = fitting.take(10).map(|(request, _)| request.words(&self.scenario.namespace)).collect();
         failure.actual = (!words.is_empty()).then(|| words.into());
         Ok(Some(failure))

@@ -7,6 +7,8 @@ use understudy_apiserver::cel::Program;
 use super::{
     Flow, Run,
     cel::{Env, Source},
+    reads::Fields,
+    rules::may_fit,
 };
 use crate::{
     gate::Summary,
@@ -18,18 +20,45 @@ use crate::{
 /// An `always`. It is evaluated again only when something that it read has changed.
 pub(super) struct Invariant {
     cel: Cel,
-    /// What the last evaluation read, and the version of that.
-    read: RefCell<Option<(Vec<Source>, u128)>>,
+    variables: Vec<String>,
+    fields: Fields,
+    /// What the last evaluation read, each with its version. `None` if it is due.
+    read: RefCell<Option<Vec<(Source, u128)>>>,
 }
 
 impl Run<'_> {
     /// Starts checking the invariants. Until now the `given` objects were still arriving.
     pub(super) fn adopt_invariants(&mut self) {
-        let awake = self.scenario.always.iter().filter(|cel| !self.awaits_a_variable(cel));
-        self.invariants = awake.map(|cel| Invariant { cel: cel.clone(), read: RefCell::default() }).collect();
+        let invariant = |cel: &Cel| {
+            let program = Program::compile(cel).expect("the loader has parsed it");
+            let fields = Fields::read_by(&program);
+            Invariant { cel: cel.clone(), variables: program.variables(), fields, read: RefCell::default() }
+        };
+        self.invariants = self.scenario.always.iter().map(invariant).collect();
     }
 
-    /// An invariant that uses a remembered name sleeps until that name exists.
+    /// Makes the invariants that use a remembered name due.
+    pub(super) fn reconsider_invariants(&self, name: &str) {
+        let users = self.invariants.iter().filter(|invariant| invariant.variables.iter().any(|used| used == name));
+        users.for_each(|invariant| drop(invariant.read.take()));
+    }
+
+    /// Whether the last evaluation of an invariant still stands. Notes the changes that do not concern it.
+    fn still_holds(&self, invariant: &Invariant) -> bool {
+        let is_unchanged = |(source, seen): &mut (Source, u128)| {
+            let version = self.version_of(std::slice::from_ref(source));
+            match (version.wrapping_sub(std::mem::replace(seen, version)), &*source) {
+                (0, _) => true,
+                (1, Source::Objects(site, kind)) => {
+                    self.sites[*site].last_change(kind).is_some_and(|change| !invariant.fields.differ(change, kind))
+                }
+                _ => false,
+            }
+        };
+        invariant.read.borrow_mut().as_mut().is_some_and(|read| read.iter_mut().all(is_unchanged))
+    }
+
+    /// A `never` that uses a remembered name sleeps until that name exists.
     fn awaits_a_variable(&self, cel: &Cel) -> bool {
         self.scenario.steps.iter().any(|step| match &step.action {
             Action::Remember { name, .. } if !self.variables.contains_key(name) && cel.contains(name) => {
@@ -43,10 +72,13 @@ impl Run<'_> {
         if self.retraces_the_baseline() {
             return Ok(());
         }
-        for Invariant { cel, read } in &self.invariants {
-            if read.borrow().as_ref().is_some_and(|(sources, seen)| self.version_of(sources) == *seen) {
+        for invariant in &self.invariants {
+            let Invariant { cel, variables, read, .. } = invariant;
+            // One that uses a remembered name sleeps until that name exists.
+            if !variables.iter().all(|name| self.variables.contains_key(name)) || self.still_holds(invariant) {
                 continue;
             }
+            read.take();
             let env = Env::new(self, 0);
             if !env.test(cel)? {
                 let message = format!("this invariant does not hold {}", moment());
@@ -54,19 +86,21 @@ impl Run<'_> {
                 failure.mismatches.push(env.explain(cel));
                 return Err(failure.into());
             }
-            let sources = env.sources.take();
-            let version = self.version_of(&sources);
-            read.replace(Some((sources, version)));
+            let with_version = |source| {
+                let version = self.version_of(std::slice::from_ref(&source));
+                (source, version)
+            };
+            read.replace(Some(env.sources.take().into_iter().map(with_version).collect()));
         }
         Ok(())
     }
 
     pub(super) fn check_never(&mut self, request: &Summary) -> Flow {
         for (index, never) in self.scenario.never.iter().enumerate() {
-            if !request.fits(never)
+            if !may_fit(never, request)
                 || (never.skip == 0 && self.retraces_the_baseline())
                 || never.cel.as_ref().is_some_and(|cel| self.awaits_a_variable(cel))
-                || !self.admits(never, request, || self.stored_for(request))?
+                || !self.admits(never, request, || self.touched_by(request))?
             {
                 continue;
             }

@@ -6,7 +6,7 @@ use http::Method;
 use serde_json::{Map, Value, json};
 use understudy_apiserver::Status;
 
-use super::{Exchange, Flow, Run, path_of, site};
+use super::{Exchange, Flow, Run, ignored::Write, path_of, site};
 use crate::{
     json::{self, items, meta, text},
     memo,
@@ -103,7 +103,23 @@ impl Run<'_> {
         if made_namespace {
             self.let_clusters_act()?;
         }
-        self.put(manifest, manifest.object.clone(), site)?;
+        let name = meta(&manifest.object, "name");
+        let before = self.sites[site].stored(&manifest.kind, &namespace, name).cloned().unwrap_or_default();
+        let last = self.history.manifests.get(&(site, path_of(&manifest.kind, &namespace, name)));
+        let repeats_status = last.is_some_and(|last| last["status"] == manifest.object["status"]);
+        let after = self.put(manifest, manifest.object.clone(), site)?;
+        // A file saved from a cluster holds what that cluster wrote, beside what its user asks for.
+        if manifest.former_uid.is_none() {
+            let mut asked = manifest.object.clone();
+            // An edit of a `given` manifest carries its status along, and does not ask for it again.
+            if repeats_status && meta(&before, "resourceVersion") != meta(&after, "resourceVersion") {
+                asked["status"] = json!({});
+            }
+            self.check_effect(
+                &Write { kind: &manifest.kind, site, asked: &asked, before: &before, after: &after },
+                &manifest.at,
+            )?;
+        }
         if manifest.kind.plural == "namespaces" {
             // Pods that follow in the same step need its default service account.
             self.let_clusters_act()?;

@@ -8,12 +8,16 @@ mod call;
 mod cel;
 mod expect;
 mod history;
+mod ignored;
 mod invariants;
 mod manifests;
 mod matching;
+mod namespaces;
 mod pause;
 mod polls;
+mod reads;
 mod report;
+mod rules;
 mod serve;
 mod settle;
 mod site;
@@ -200,6 +204,7 @@ impl<'a> Run<'a> {
         self.step = None;
         self.check_invariants(|| "at the end".to_owned())?;
         self.traffic.check_all_fired()?;
+        self.check_namespaces()?;
         self.services.check_calls()?;
         self.snapshot(None);
         Ok(self.outcome.verdict.clone())

@@ -51,8 +51,7 @@ impl Run<'_> {
             LabelSelector::parse(selector).is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()))
         };
         object["kind"] == target.kind.kind
-            && meta(object, "namespace") == self.namespace_of(target)
-            && target.name.as_deref().is_none_or(|name| name == meta(object, "name"))
+            && target.names(meta(object, "namespace"), meta(object, "name"), &self.scenario.namespace)
             && target.selector.as_deref().is_none_or(selects)
     }
 

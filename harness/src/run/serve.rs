@@ -95,7 +95,7 @@ impl<'a> Run<'a> {
     pub(super) fn send_on(&mut self, pending: Pending, planned: Option<FaultKind>) -> Flow {
         let Pending { request, arrival, .. } = pending;
         self.check_never(&request)?;
-        let old = self.traffic.sent.is_some().then(|| self.stored_for(&request)).flatten();
+        let old = if self.traffic.sent.is_some() { self.touched_by(&request)? } else { Vec::new() };
         if let Some(sent) = &mut self.traffic.sent {
             sent.push((request.clone(), old));
         }
@@ -146,7 +146,7 @@ impl<'a> Run<'a> {
 
     fn springs(&self, trap: &Trap, request: &Summary) -> Flow<bool> {
         Ok(trap.site.is_none_or(|site| site == request.cluster)
-            && self.admits(&trap.when, request, || self.stored_for(request))?)
+            && self.admits(&trap.when, request, || self.touched_by(request))?)
     }
 
     /// Whether one of the scenario's holds is about to take this request.

@@ -2,7 +2,7 @@
 
 use std::{
     cell::{OnceCell, RefCell, RefMut},
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
@@ -31,17 +31,22 @@ struct Stored {
 struct Shelf {
     version: u64,
     objects: BTreeMap<(String, String), Stored>,
+    /// The change that `version` last rose for.
+    last: Option<Change>,
+    for_cel: OnceCell<Val>,
 }
 
 pub(crate) struct Site {
     cluster: RefCell<Box<dyn Cluster>>,
     /// By kind and group.
     shelves: BTreeMap<(String, String), Shelf>,
+    /// Every namespace that has existed during the run, or has held an object.
+    pub namespaces: BTreeSet<String>,
 }
 
 impl Site {
     pub fn new(cluster: Box<dyn Cluster>) -> Self {
-        Self { cluster: RefCell::new(cluster), shelves: BTreeMap::new() }
+        Self { cluster: RefCell::new(cluster), shelves: BTreeMap::new(), namespaces: BTreeSet::new() }
     }
 
     pub fn cluster(&self) -> RefMut<'_, Box<dyn Cluster>> {
@@ -53,7 +58,12 @@ impl Site {
         let object = change.object();
         let shelf = self.shelves.entry(shelf_key(change.kind(), json::group(object))).or_default();
         let key = (meta(object, "namespace").to_owned(), meta(object, "name").to_owned());
+        let namespace = if change.kind() == "Namespace" { &key.1 } else { &key.0 };
+        if !self.namespaces.contains(namespace) {
+            self.namespaces.insert(namespace.clone());
+        }
         shelf.version += 1;
+        shelf.for_cel.take();
         let old = match change.new.clone() {
             Some(object) => {
                 shelf.objects.insert(key, Stored { unasked: is_unasked(&object), object, for_cel: OnceCell::new() })
@@ -61,6 +71,7 @@ impl Site {
             None => shelf.objects.remove(&key),
         };
         change.old = old.map(|stored| stored.object).or(change.old.take());
+        shelf.last = Some(change.clone());
     }
 
     fn shelf(&self, kind: &Kind) -> Option<&Shelf> {
@@ -70,6 +81,11 @@ impl Site {
     /// A number that rises whenever an object of the kind changes.
     pub fn version(&self, kind: &Kind) -> u64 {
         self.shelf(kind).map_or(0, |shelf| shelf.version)
+    }
+
+    /// The latest change to an object of the kind.
+    pub fn last_change(&self, kind: &Kind) -> Option<&Change> {
+        self.shelf(kind)?.last.as_ref()
     }
 
     pub fn stored(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Arc<Value>> {
@@ -84,14 +100,15 @@ impl Site {
 
     /// What CEL's `objects()` returns.
     pub fn for_cel(&self, kind: &Kind) -> Result<Val, String> {
-        let stored = self.shelf(kind).into_iter().flat_map(|shelf| shelf.objects.values());
-        let stored: Vec<_> = stored.filter(|stored| !stored.unasked).collect();
-        if stored.first().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
+        let Some(shelf) = self.shelf(kind) else { return Ok(Val::list([])) };
+        let stored = shelf.objects.values().filter(|stored| !stored.unasked);
+        if stored.clone().next().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
             return Ok(Val::list(
                 self.list(kind, "", None).map_err(|status| status.message)?.iter().map(memo::for_cel),
             ));
         }
-        Ok(Val::list(stored.iter().map(|stored| stored.for_cel.get_or_init(|| memo::for_cel(&stored.object)).clone())))
+        let items = stored.map(|stored| stored.for_cel.get_or_init(|| memo::for_cel(&stored.object)).clone());
+        Ok(shelf.for_cel.get_or_init(|| Val::list(items)).clone())
     }
 
     /// Reads an object through the API.

@@ -13,6 +13,7 @@ use understudy_apiserver::{
 use super::{
     Flow, Run,
     cel::{Env, unusable},
+    ignored::Write,
     manifests::Written,
     path_of,
     traffic::{Armed, Hold, Trap},
@@ -38,13 +39,16 @@ impl Run<'_> {
         match &*action {
             Action::Apply(manifests) => manifests.iter().try_for_each(|manifest| self.apply(manifest, site))?,
             Action::Patch { target, with } => {
-                self.write_each(target, site, |run, path| run.write(site, Method::PATCH, path, with))?;
+                self.write_each(target, site, with, |run, path| run.write(site, Method::PATCH, path, with))?;
             }
             Action::Status { target, with } => {
-                self.write_each(target, site, |run, path| run.write_status(site, path, with))?;
+                self.write_each(target, site, &json!({ "status": with }), |run, path| {
+                    run.write_status(site, path, with)
+                })?;
             }
             Action::Delete { target, cascade } => {
-                self.write_each(target, site, |run, path| run.write(site, Method::DELETE, path, &options(*cascade)))?;
+                let options = options(*cascade);
+                self.write_each(target, site, &json!({}), |run, path| run.write(site, Method::DELETE, path, &options))?;
             }
             Action::Expect(expect) => return self.expect(expect, named_site),
             Action::Remember { target, name } => return self.remember(target, site, name),
@@ -102,10 +106,21 @@ impl Run<'_> {
         Ok(objects)
     }
 
-    fn write_each(&mut self, target: &Target, site: usize, write: impl Fn(&mut Self, &str) -> Written) -> Flow {
+    /// Writes each object of a target. `asked` holds the fields that the write is to set.
+    fn write_each(
+        &mut self,
+        target: &Target,
+        site: usize,
+        asked: &Value,
+        write: impl Fn(&mut Self, &str) -> Written,
+    ) -> Flow {
         for object in self.existing(target, site)? {
             let path = path_of(&target.kind, meta(&object, "namespace"), meta(&object, "name"));
-            write(self, &path)?.map_err(|status| self.refused(&status))?;
+            let stored = write(self, &path)?.map_err(|status| self.refused(&status))?;
+            self.check_effect(
+                &Write { kind: &target.kind, site, asked, before: &object, after: &stored },
+                self.place(),
+            )?;
         }
         Ok(())
     }
@@ -115,12 +130,13 @@ impl Run<'_> {
     }
 
     fn remember(&mut self, target: &Target, site: usize, name: &str) -> Flow {
-        let value = match target.name {
-            Some(_) => memo::for_cel(&self.existing(target, site)?[0]),
-            None => Val::list(self.select(target, site)?.iter().map(memo::for_cel)),
+        let value = if target.is_one() {
+            memo::for_cel(&self.existing(target, site)?[0])
+        } else {
+            Val::list(self.select(target, site)?.iter().map(memo::for_cel))
         };
         self.variables.insert(name.to_owned(), value);
-        self.adopt_invariants();
+        self.reconsider_invariants(name);
         Ok(())
     }
 

@@ -55,8 +55,8 @@ impl Hold {
     }
 }
 
-/// A request, with the stored object as it was when the request was sent.
-pub(super) type Sent = (Arc<Summary>, Option<Arc<Value>>);
+/// A request, with the stored objects that it was for, as they were when it was sent.
+pub(super) type Sent = (Arc<Summary>, Vec<Arc<Value>>);
 
 #[derive(Default)]
 pub(crate) struct Traffic {

@@ -9,6 +9,8 @@ use super::{
     Action, Cascade, Condition, DEFAULT_WITHIN, Expect, FaultKind, Parsed, PodState, Problem, Step, Subject, Target,
     context::{self, Context},
     item::Item,
+    names,
+    shape::{Shape, Side},
     step::Template,
     template::{self, PENDING},
     traffic,
@@ -75,10 +77,12 @@ impl Context {
             "patch" => {
                 let (target, with) = (self.changed(value, step)?, step.need("with")?);
                 self.check_fields(&target.kind, &with.json(), with, 0)?;
+                self.refuse_status(&target, with)?;
                 Action::Patch { target, with: with.object()? }
             }
             "status" => {
                 let (target, with) = (self.changed(value, step)?, step.need("with")?);
+                self.refuse_whole_object(&target, with)?;
                 self.check_fields(&target.kind, &json!({ "status": with.json() }), with, 1)?;
                 Action::Status { target, with: with.object()? }
             }
@@ -99,7 +103,7 @@ impl Context {
             },
             "hold" => Action::Hold { name: value.text()?, when: self.when(step)? },
             "release" => Action::Release { name: value.text()? },
-            "call" => Action::Call(traffic::call(value, step)?),
+            "call" => Action::Call(self.call(value, step)?),
             "freeze" => Action::Freeze(self.kind(&value.text()?, &value.at())?),
             "thaw" => Action::Thaw(self.kind(&value.text()?, &value.at())?),
             "stop" => operator(value).map(|()| Action::Stop)?,
@@ -127,6 +131,39 @@ impl Context {
         Ok(target)
     }
 
+    /// The server drops `status` from a patch of an object that has the subresource.
+    fn refuse_status(&self, target: &Target, with: Item<'_>) -> Parsed<()> {
+        match with.node.entry("status").filter(|_| self.kinds.keeps_status_apart(&target.kind)) {
+            Some(entry) => {
+                let message = format!("the cluster ignores `status` in a patch of a {}", target.kind.kind);
+                Err(Problem::new(&with.key_at(entry), message).help("write it with a `status` step"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A status that keeps unknown fields would take `spec` for one of its own.
+    fn refuse_whole_object(&self, target: &Target, with: Item<'_>) -> Parsed<()> {
+        let shape = self.kinds.shape(&target.kind, Side::Stored);
+        let is_declared = |key: &str| {
+            shape.under("status").variants().iter().any(|status| match status {
+                Shape::Object(status) => status.fields.contains_key(key),
+                other => matches!(other, Shape::Map(..)),
+            })
+        };
+        let mut misplaced =
+            ["spec", "metadata"].into_iter().filter(|key| !is_declared(key)).filter_map(|key| with.node.entry(key));
+        let nested =
+            with.node.entry("status").filter(|entry| with.child(&entry.value).is_map() && !is_declared("status"));
+        match misplaced.next().or(nested) {
+            Some(entry) => {
+                Err(Problem::new(&with.key_at(entry), format!("a `status` step cannot write `{}`", entry.key))
+                    .help("its `with` is the content of `status`; a `patch` step writes the rest"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn condition(&self, item: Item<'_>, step: Item<'_>) -> Parsed<Condition> {
         if item.node.as_str() == Some("requests") {
             refuse(step, &["to", "cel", "selector", "namespace"], "`expect: requests` takes `when` and `count`")?;
@@ -134,7 +171,14 @@ impl Context {
         }
         let subject = self.subject(item, step)?;
         refuse(step, &["when"], "`when` goes with `expect: requests`")?;
-        let matcher = context::matcher(step)?;
+        let shape = match &subject {
+            Subject::Service(name) => self.state(name),
+            Subject::Objects(target) => self.kinds.shape(&target.kind, Side::Stored),
+        };
+        if let (Subject::Objects(target), Some(to)) = (&subject, step.get("to")) {
+            self.check_fields(&target.kind, &to.json(), to, 0)?;
+        }
+        let matcher = self.matcher(step, shape)?;
         match subject {
             Subject::Service(_)
                 if matcher.cel.is_empty() && matcher.to.as_ref().is_none_or(|to| to.value == json!({})) =>
@@ -143,12 +187,8 @@ impl Context {
             }
             Subject::Service(name) => Ok(Condition::Service { name, matcher }),
             Subject::Objects(target) => {
-                if target.name.is_some() && !item.is_pending() {
+                if target.is_one() && !item.is_pending() {
                     refuse(step, &["count"], "`count` goes with a kind, not with one object")?;
-                }
-                step.optional("to", |to| self.check_fields(&target.kind, &to.json(), to, 0))?;
-                if let (Some(to), Some(schema)) = (step.get("to"), self.kinds.declared(&target.kind)) {
-                    refuse_misspelt_null(to, schema)?;
                 }
                 Ok(Condition::Objects { target: *target, count: context::count(step)?, matcher })
             }
@@ -167,6 +207,7 @@ impl Context {
                 return if target.kind == pod { Ok(target) } else { Err(item.expected("the name of a pod")) };
             }
         };
+        names::check(&pod, namespace.as_deref(), Some(name), &item.at())?;
         Ok(Target { kind: pod, namespace, name: Some(name.into()), selector: None, at: item.at() })
     }
 
@@ -212,24 +253,6 @@ fn refuse(step: Item<'_>, keys: &[&str], help: &str) -> Parsed<()> {
         }
         None => Ok(()),
     }
-}
-
-/// A schema that keeps unknown fields admits any name, but a misspelt one is always unset.
-fn refuse_misspelt_null(pattern: Item<'_>, schema: &Value) -> Parsed<()> {
-    if pattern.is_list() {
-        return pattern.items().try_for_each(|item| refuse_misspelt_null(item, &schema["items"]));
-    }
-    let (Ok(entries), Some(declared)) = (pattern.entries(), schema["properties"].as_object()) else { return Ok(()) };
-    for (entry, value) in entries {
-        let is_near = |name: &&String| name.len() > 3 && strsim::osa_distance(name, &entry.key) == 1;
-        if let Some(schema) = declared.get(&entry.key) {
-            refuse_misspelt_null(value, schema)?;
-        } else if let Some(meant) = declared.keys().find(is_near).filter(|_| value.is_null()) {
-            return Err(Problem::new(&pattern.key_at(entry), format!("unknown field `{}`", entry.key))
-                .help(format!("did you mean `{meant}`? For a field that the CRD leaves open, use `cel`")));
-        }
-    }
-    Ok(())
 }
 
 fn expectation(condition: Condition, step: Item<'_>) -> Parsed<Action> {

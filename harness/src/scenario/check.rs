@@ -1,19 +1,24 @@
 //! Checks that look at a scenario as a whole: names in CEL, steps that belong together, and checks that cannot fail.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use understudy_apiserver::cel::Program;
 
 use super::{
-    Action, Cel, Condition, Kubelet, Location, Matcher, Parsed, Problem, Problems, Requests, Scenario, Step,
-    context::Context, template::PENDING,
+    Action, Cel, Condition, Kubelet, Located, Location, Matcher, NamedNamespace, Parsed, Problem, Problems, Requests,
+    Scenario, Step, Target, constant,
+    context::Context,
+    shape::{Shape, Side},
+    template::PENDING,
+    typing::Typing,
 };
 
 /// What the runner adds to CEL's own functions.
 const FUNCTIONS: [&str; 4] = ["objects", "service", "now", "kubeconfig"];
 const ABOUT_A_REQUEST: &[&str] = &["request", "old"];
 
-pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Problems) {
+/// Returns the namespaces that the run must see for the checks to mean anything.
+pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Problems) -> Vec<NamedNamespace> {
     let mut checker = Checker { scenario, context, remembered: BTreeSet::new(), open: BTreeSet::new() };
     for step in &scenario.steps {
         problems.keep(checker.expressions(step));
@@ -23,7 +28,7 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
         problems.keep(checker.condition(cel, &[]));
     }
     for requests in &scenario.never {
-        problems.keep(checker.requests(requests).and_then(|()| checker.can_match(requests)));
+        problems.keep(checker.requests(requests));
     }
     for (name, state) in &scenario.services {
         let started = context.stand_in(name, &state.at).and_then(|known| {
@@ -36,6 +41,76 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
         let problem = Problem::new(&scenario.at, "the scenario has no expectation, so it cannot fail");
         problems.push(problem.help("add an `expect` or `absent` step"));
     }
+    let compared = check_shapes(scenario, context, problems);
+    named_namespaces(scenario, context, compared)
+}
+
+/// Judges all CEL by the shapes of what it reads. Returns the texts that it compares with a namespace.
+fn check_shapes(scenario: &Scenario, context: &Context, problems: &mut Problems) -> Vec<Located<String>> {
+    if !problems.0.is_empty() {
+        return Vec::new();
+    }
+    let mut typing = Typing::new(context);
+    for step in &scenario.steps {
+        for cel in step.template.iter().flat_map(|template| &template.expressions) {
+            problems.keep(typing.value(cel, &[]));
+        }
+        problems.keep(typing.action(&step.action));
+        if let Action::Remember { target, name } = &step.action {
+            let shape = context.kinds.shape(&target.kind, Side::Stored);
+            let is_pending = target.name.iter().chain(&target.namespace).any(|name| name.contains(PENDING));
+            let shape = match (target.is_one(), is_pending) {
+                (true, true) => Shape::one_of([shape.clone(), Shape::list(shape)]),
+                (true, false) => shape,
+                (false, _) => Shape::list(shape),
+            };
+            typing.variables.push((name.clone(), shape));
+        }
+    }
+    // An invariant sees each value that a name takes during the run.
+    let remembered = std::mem::take(&mut typing.variables);
+    for (name, _) in &remembered {
+        let shapes = remembered.iter().filter(|(other, _)| other == name).map(|(_, shape)| shape.clone());
+        typing.variables.push((name.clone(), Shape::one_of(shapes)));
+    }
+    for cel in &scenario.always {
+        problems.keep(typing.condition(cel, &[]));
+    }
+    for rule in &scenario.never {
+        problems.keep(typing.rule(rule));
+    }
+    typing.namespaces
+}
+
+/// The namespaces of the checks that hold when nothing is found.
+fn named_namespaces(scenario: &Scenario, context: &Context, mut in_rules: Vec<Located<String>>) -> Vec<NamedNamespace> {
+    let located = |name: &String, at: &Location| Located { value: name.clone(), at: at.narrow(name) };
+    let of_target = |target: &Target, cluster: &Option<String>| {
+        let name = located(target.namespace.as_ref()?, &target.at);
+        Some(NamedNamespace { name, clusters: vec![cluster.clone()] })
+    };
+    let of_rule = |rule: &Requests| Some(located(rule.namespace.as_ref()?, &rule.at));
+    let mut named: Vec<_> = scenario.explore.recreate.iter().filter_map(|target| of_target(target, &None)).collect();
+    in_rules.extend(scenario.never.iter().filter_map(of_rule));
+    for step in &scenario.steps {
+        match &step.action {
+            Action::Remember { target, .. } => named.extend(of_target(target, &step.cluster)),
+            Action::Expect(expect) => match &expect.condition {
+                Condition::Objects { target, .. } | Condition::Absent(target) => {
+                    named.extend(of_target(target, &step.cluster));
+                }
+                Condition::Requests { when, count: Some(count) } if count.value == 0 => in_rules.extend(of_rule(when)),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    // An operator that is told of a namespace can send requests for it, though it does not exist.
+    let in_rules = in_rules.into_iter().filter(|name| !context.written.contains(&name.value));
+    let clusters: Vec<_> = scenario.clusters.iter().cloned().map(Some).chain([None]).collect();
+    named.extend(in_rules.map(|name| NamedNamespace { name, clusters: clusters.clone() }));
+    named.retain(|named| !named.name.is_empty() && !named.name.contains(PENDING));
+    named
 }
 
 fn has_expectation(scenario: &Scenario) -> bool {
@@ -64,6 +139,7 @@ impl<'a> Checker<'a> {
         let matcher = |matcher: &Matcher| matcher.cel.iter().try_for_each(|cel| self.condition(cel, &["self"]));
         match &step.action {
             Action::Expect(expect) => match &expect.condition {
+                Condition::Objects { matcher, count: Some(count), .. } if count.value == 0 => self.none_match(matcher),
                 Condition::Objects { matcher: to, .. } | Condition::Service { matcher: to, .. } => matcher(to),
                 Condition::Requests { when, .. } => self.requests(when),
                 Condition::Absent(_) => Ok(()),
@@ -101,7 +177,12 @@ impl<'a> Checker<'a> {
     }
 
     fn requests(&self, requests: &Requests) -> Parsed<()> {
-        requests.cel.iter().try_for_each(|cel| self.compile(cel, ABOUT_A_REQUEST).map(drop))
+        match &requests.cel {
+            Some(cel) if self.constant(cel, ABOUT_A_REQUEST)? == Some(false) => {
+                Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every request"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// An expression that must be true.
@@ -112,18 +193,16 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn can_match(&self, never: &Requests) -> Parsed<()> {
-        match &never.cel {
-            Some(cel) if self.constant(cel, ABOUT_A_REQUEST)? == Some(false) => {
-                Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every request"))
-            }
+    /// The `cel` of a step with `count: 0`, which must be able to hold.
+    fn none_match(&self, matcher: &Matcher) -> Parsed<()> {
+        matcher.cel.iter().try_for_each(|cel| match self.constant(cel, &["self"])? {
+            Some(false) => Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every object")),
             _ => Ok(()),
-        }
+        })
     }
 
-    /// What has a value with no name defined has that value in every world.
     fn constant(&self, cel: &Cel, variables: &[&str]) -> Parsed<Option<bool>> {
-        Ok(self.compile(cel, variables)?.and_then(|program| program.eval(&BTreeMap::new()).ok()?.as_bool()))
+        Ok(self.compile(cel, variables)?.and_then(|program| constant::value(&program)))
     }
 
     /// `None` for an expression that is whole only when its step runs.

@@ -6,15 +6,11 @@ use std::{
 };
 
 use serde_json::Value;
-use understudy_apiserver::{
-    internal::LabelSelector,
-    schema::Segment,
-    yaml::{self, Content, Node},
-};
+use understudy_apiserver::{internal::LabelSelector, schema::Segment, yaml};
 
 use super::{
-    Cel, Kind, Kinds, Located, Location, Manifest, Matcher, Parsed, Pattern, Problem, Subject, Target, files::Files,
-    item::Item, template::PENDING,
+    Cel, Kind, Kinds, Located, Location, Manifest, Parsed, Problem, Subject, Target, files::Files, item::Item, names,
+    shape::Shape, template::PENDING,
 };
 use crate::{harness::CheckSettings, stand_in::Registration};
 
@@ -25,6 +21,10 @@ pub(super) struct Context {
     pub mocks: BTreeSet<String>,
     pub clusters: Vec<String>,
     pub files: Arc<Files>,
+    /// The keys and short strings of all that the scenario writes. A check that names one has made no slip.
+    pub written: BTreeSet<String>,
+    /// The state that the scenario's files give each stand-in.
+    pub states: BTreeMap<String, Value>,
 }
 
 impl std::fmt::Debug for Context {
@@ -40,6 +40,22 @@ impl Context {
             return Ok(Kind { group: any(), version: any(), kind: any(), plural: any(), namespaced: true });
         }
         self.kinds.resolve(name).cloned().ok_or_else(|| self.kinds.unknown(&at.narrow(name), name))
+    }
+
+    /// A kind whose objects can be read.
+    pub fn stored_kind(&self, name: &str, at: &Location) -> Parsed<Kind> {
+        let kind = self.kind(name, at)?;
+        let endpoints = self.kinds.endpoints(Some(&kind));
+        if !endpoints.is_empty() && !endpoints.iter().any(|endpoint| endpoint.verbs.contains(&"get")) {
+            return Err(Problem::new(&at.narrow(name), format!("the cluster never stores a {}", kind.kind))
+                .help("check the requests for it, with `never` or `expect: requests`"));
+        }
+        Ok(kind)
+    }
+
+    /// What the state of a stand-in can hold.
+    pub fn state(&self, name: &str) -> Shape {
+        self.stand_ins.get(name).map_or(Shape::Any, |stand_in| Shape::of_stand_in(stand_in, self.states.get(name)))
     }
 
     pub fn cluster(&self, name: &str, at: &Location) -> Parsed<String> {
@@ -97,19 +113,27 @@ impl Context {
             [namespace, kind, name] => (Some(namespace), kind, Some(name)),
             _ => return Err(shape()),
         };
+        if let Some(second) =
+            owner.get("namespace").filter(|key| namespace.is_some_and(|first| key.node.as_str() != Some(first)))
+        {
+            return Err(second.problem("the target already names another namespace"));
+        }
         let target = Target {
-            kind: self.kind(kind, &item.at())?,
+            kind: self.stored_kind(kind, &item.at())?,
             namespace: namespace.map(Into::into).or(owner.optional("namespace", Item::text)?),
             name: name.map(Into::into),
             selector: owner.optional("selector", selector)?,
             at: item.at(),
         };
-        if target.name.is_some() && selects {
+        if target.is_one() && selects {
             return Err(item.problem("a target has a name or a `selector`, not both"));
         }
         if target.namespace.is_some() && !target.kind.namespaced {
             return Err(item.problem(format!("a {} is not in a namespace", target.kind.kind)));
         }
+        let namespace_at = owner.get("namespace").filter(|_| namespace.is_none()).unwrap_or(item).at();
+        names::check(&target.kind, target.namespace.as_deref(), None, &namespace_at)?;
+        names::check(&target.kind, None, name, &item.at())?;
         Ok(target)
     }
 
@@ -251,31 +275,6 @@ fn swallowed_negation(item: Item<'_>) -> Option<Location> {
     let before = text[..span.start].trim_end_matches(' ');
     let word = before.rsplit([' ', '\n', '[']).next()?;
     (word.starts_with('!') && word != "!!str").then(|| item.file.with_range(before.len() - word.len()..span.end))
-}
-
-/// The `to` and `cel` of a step.
-pub(super) fn matcher(step: Item<'_>) -> Parsed<Matcher> {
-    let pattern = |item: Item<'_>| {
-        let mut fields = BTreeMap::new();
-        locate_fields(item, item.node, "", &mut fields);
-        Ok(Pattern { value: item.object()?, at: item.at(), fields })
-    };
-    Ok(Matcher { to: step.optional("to", pattern)?, cel: step.list("cel").map(cel).collect::<Parsed<_>>()? })
-}
-
-fn locate_fields(file: Item<'_>, node: &Node, pointer: &str, fields: &mut BTreeMap<String, Location>) {
-    let indexed = node.items().iter().enumerate().map(|(index, item)| (index.to_string(), &item.span, item));
-    let keyed = node
-        .entries()
-        .iter()
-        .map(|entry| (entry.key.replace('~', "~0").replace('/', "~1"), &entry.key_span, &entry.value));
-    for (token, key, child) in indexed.chain(keyed) {
-        let pointer = format!("{pointer}/{token}");
-        locate_fields(file, child, &pointer, fields);
-        let is_leaf = !matches!(child.content, Content::Map(_) | Content::List(_));
-        let end = if is_leaf { key.end.max(child.span.end) } else { key.end };
-        fields.insert(pointer, file.file.with_range(key.start..end));
-    }
 }
 
 /// The `count` of a step.

@@ -9,7 +9,11 @@ use std::{
 use serde_json::Value;
 use understudy_apiserver::schema::{self, Schema};
 
-use super::{Location, Problem};
+use super::{
+    Location, Problem,
+    endpoints::{Endpoint, VERBS},
+    shape::{Shape, Side},
+};
 
 /// A resource at one version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,11 +40,15 @@ pub(super) struct Known {
     short_names: Vec<String>,
     /// For a custom kind, its CRD and the index of its version there.
     definition: Option<(Arc<Value>, usize)>,
+    /// For a built-in kind, what discovery says of it.
+    facts: Option<&'static schema::ResourceFacts>,
     schema: OnceLock<Option<Schema>>,
+    /// By [`Side`].
+    shapes: [OnceLock<Shape>; 2],
 }
 
 static BUILT_IN: LazyLock<Vec<Known>> = LazyLock::new(|| {
-    let known = |facts: &schema::ResourceFacts| Known {
+    let known = |facts: &'static schema::ResourceFacts| Known {
         kind: Kind {
             group: facts.group.into(),
             version: facts.version.into(),
@@ -51,6 +59,8 @@ static BUILT_IN: LazyLock<Vec<Known>> = LazyLock::new(|| {
         singular: facts.singular.into(),
         short_names: facts.short_names.iter().map(ToString::to_string).collect(),
         definition: None,
+        facts: Some(facts),
+        shapes: Default::default(),
         schema: OnceLock::new(),
     };
     schema::resources().iter().map(known).collect()
@@ -73,6 +83,8 @@ impl Known {
             singular: text(&names["singular"]),
             short_names: names["shortNames"].as_array().into_iter().flatten().map(text).collect(),
             definition: Some((crd.clone(), index)),
+            facts: None,
+            shapes: Default::default(),
             schema: OnceLock::new(),
         };
         let versions = spec["versions"].as_array().into_iter().flatten().enumerate();
@@ -85,6 +97,31 @@ impl Known {
     fn declared(&self) -> Option<&Value> {
         let (crd, index) = self.definition.as_ref()?;
         crd["spec"]["versions"][index]["schema"].get("openAPIV3Schema")
+    }
+
+    fn shape(&self, side: Side) -> Shape {
+        let read = || match self.declared() {
+            Some(declared) => Shape::of_kind(&self.kind, declared, side),
+            None => {
+                let schema = Schema::builtin(&self.kind.api_version(), &self.kind.kind);
+                Shape::of_kind(&self.kind, &schema.and_then(|schema| schema.outline()).unwrap_or_default(), side)
+            }
+        };
+        self.shapes[side as usize].get_or_init(read).clone()
+    }
+
+    fn endpoints(&self) -> Vec<Endpoint> {
+        if let Some(facts) = self.facts {
+            let parts = facts.subresources.iter().map(|part| Endpoint { subresource: part.name, verbs: &part.verbs });
+            return parts.chain([Endpoint { subresource: "", verbs: &facts.verbs }]).collect();
+        }
+        let is_declared = |name: &&str| {
+            let definition = self.definition.as_ref();
+            definition.is_some_and(|(crd, index)| crd["spec"]["versions"][index]["subresources"][name].is_object())
+        };
+        let parts = ["scale", "status"].into_iter().filter(is_declared);
+        let parts = parts.map(|subresource| Endpoint { subresource, verbs: &["get", "patch", "update"] });
+        parts.chain([Endpoint { subresource: "", verbs: &VERBS }]).collect()
     }
 
     fn is_named(&self, name: &str) -> bool {
@@ -117,6 +154,10 @@ pub struct Kinds {
     pub(super) custom: Vec<Arc<Known>>,
     /// The `apiVersion` of each object that the scenario gives or applies.
     pub(super) used: BTreeSet<String>,
+    /// The names of the CRDs that a step applies, which then have several definitions in one run.
+    pub(super) applied: BTreeSet<String>,
+    /// Whether a step patches a CRD, after which no custom kind's schema is known.
+    pub(super) is_patched: bool,
 }
 
 impl std::fmt::Debug for Kinds {
@@ -174,9 +215,65 @@ impl Kinds {
         known.schema.get_or_init(compile).as_ref()
     }
 
-    /// The `openAPIV3Schema` of a custom kind.
-    pub(super) fn declared(&self, kind: &Kind) -> Option<&Value> {
-        self.all().find(|known| known.kind == *kind)?.declared()
+    /// The definitions of a resource that are in force at some time of a run, in all their versions.
+    fn definitions(&self, kind: &Kind) -> Vec<&Known> {
+        let is_event = |kind: &Kind| kind.plural == "events" && matches!(kind.group.as_str(), "" | "events.k8s.io");
+        let is_same = |other: &Kind| other.plural == kind.plural && other.group == kind.group;
+        let same = self.all().filter(|known| is_same(&known.kind) || (is_event(kind) && is_event(&known.kind)));
+        let mut found: Vec<_> = same.collect();
+        if !self.applied.contains(&format!("{}.{}", kind.plural, kind.group)) {
+            let mut met = BTreeSet::new();
+            found.retain(|known| met.insert(&known.kind));
+        }
+        found
+    }
+
+    fn shape_of<'k>(&self, definitions: impl IntoIterator<Item = &'k Known>, side: Side) -> Shape {
+        let is_known = |known: &Known| known.facts.is_some() || !self.is_patched;
+        let shapes = definitions.into_iter().map(|known| if is_known(known) { known.shape(side) } else { Shape::Any });
+        Some(Shape::one_of(shapes)).filter(|shape| !shape.variants().is_empty()).unwrap_or_default()
+    }
+
+    /// What the objects of a kind can hold.
+    pub(crate) fn shape(&self, kind: &Kind, side: Side) -> Shape {
+        self.shape_of(self.definitions(kind).into_iter().filter(|known| known.kind == *kind), side)
+    }
+
+    /// What the objects of a resource can hold, in whichever version the operator uses.
+    pub(super) fn shape_in_any_version(&self, kind: &Kind, side: Side) -> Shape {
+        self.shape_of(self.definitions(kind), side)
+    }
+
+    /// The endpoints of a resource, or of all resources.
+    pub(super) fn endpoints(&self, kind: Option<&Kind>) -> Vec<Endpoint> {
+        match kind.map(|kind| self.definitions(kind)) {
+            Some(known) if !self.is_patched || known.iter().all(|known| known.facts.is_some()) => {
+                known.into_iter().flat_map(Known::endpoints).collect()
+            }
+            _ => self.all().flat_map(Known::endpoints).collect(),
+        }
+    }
+
+    pub(super) fn subresources(&self) -> BTreeSet<&'static str> {
+        self.endpoints(None).into_iter().map(|endpoint| endpoint.subresource).collect()
+    }
+
+    /// Whether the status of a kind is written through a subresource alone, all through the run.
+    pub(super) fn keeps_status_apart(&self, kind: &Kind) -> bool {
+        let keeps = |known: &Known| {
+            (known.facts.is_some() || !self.is_patched)
+                && known.endpoints().iter().any(|endpoint| endpoint.subresource == "status")
+        };
+        let definitions: Vec<_> = self.definitions(kind).into_iter().filter(|known| known.kind == *kind).collect();
+        !definitions.is_empty() && definitions.into_iter().all(keeps)
+    }
+
+    /// The plural of the kind that `name` spells or nearly spells.
+    pub(super) fn meant_plural(&self, name: &str) -> Option<&str> {
+        let plurals = self.all().map(|known| known.kind.plural.as_str());
+        let exact = plurals.clone().find(|plural| *plural == name);
+        let near = || plurals.clone().find(|plural| strsim::osa_distance(plural, name) == 1);
+        exact.or_else(|| Some(&self.resolve(name)?.plural)).or_else(near)
     }
 
     /// The problem with a name that [`resolve`](Self::resolve) does not know.

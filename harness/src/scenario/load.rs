@@ -8,9 +8,11 @@ use std::{
 
 use regex::Regex;
 use serde_json::{Value, json};
+use understudy_apiserver::yaml::Node;
 
 use super::{
-    Action, Allow, Explore, Given, Kinds, Kubelet, Located, Location, Mask, Parsed, Problem, Problems, Scenario, check,
+    Action, Allow, Explore, Given, Kinds, Kubelet, Located, Location, Mask, NameRule, Parsed, Problem, Problems,
+    Scenario, check,
     context::{self, Context},
     files::{File, Files},
     item::Item,
@@ -78,7 +80,7 @@ impl Loader {
         }
         problems.check()?;
         drop_overridden(&mut scenario);
-        check::scenario(&scenario, &context, &mut problems);
+        scenario.namespaces = check::scenario(&scenario, &context, &mut problems);
         problems.check()?;
         scenario.files = files_read(&files, &scenario);
         Ok(Arc::new(scenario))
@@ -116,6 +118,9 @@ impl Loader {
         let mut mocks = BTreeSet::new();
         let mut custom = Vec::new();
         let mut used = BTreeSet::new();
+        let mut applied_crds = BTreeSet::new();
+        let mut written = BTreeSet::new();
+        let mut states = BTreeMap::<String, Value>::new();
         for &part in parts {
             for item in part.list("crds") {
                 scenario.crds.extend(
@@ -134,8 +139,19 @@ impl Loader {
                 .extend(part.get("mocks").iter().flat_map(|mocks| mocks.node.entries()).map(|entry| entry.key.clone()));
             // What cannot be read here is reported when its key is read.
             let applied = part.list("steps").flat_map(|step| step.list("apply"));
+            let applied: Vec<_> = applied.flat_map(|item| self.files.objects(item)).flatten().collect();
+            let crds = applied.iter().flat_map(|file| file.items()).filter(|item| is_crd(*item));
+            applied_crds.extend(crds.filter_map(|crd| crd.get("metadata")?.get("name")?.text().ok()));
             let given = part.list("given").flat_map(|item| item.list("given").chain([item]));
-            let files: Vec<_> = given.chain(applied).flat_map(|item| self.files.objects(item)).flatten().collect();
+            let files: Vec<_> = given.flat_map(|item| self.files.objects(item)).flatten().chain(applied).collect();
+            let changes = part.list("steps").filter_map(|step| step.get("with"));
+            let objects = files.iter().flat_map(|file| file.items()).filter(|item| !is_crd(*item));
+            for item in objects.chain(changes).chain(part.get("settings")).chain(part.get("services")) {
+                gather_words(item.node, &mut written);
+            }
+            for entry in part.get("services").iter().flat_map(|services| services.node.entries()) {
+                overlay(states.entry(entry.key.clone()).or_default(), entry.value.to_json());
+            }
             let definitions = files.iter().flat_map(|file| file.items()).filter(|item| is_crd(*item));
             custom.splice(..0, definitions.flat_map(|item| Known::of_crd(item.json())));
             let objects = files.iter().flat_map(|file| file.items());
@@ -143,7 +159,14 @@ impl Loader {
         }
         custom.extend(scenario.crds.iter().flat_map(|crd| Known::of_crd(crd.value.clone())));
         custom.extend(self.kinds.iter().cloned());
-        scenario.kinds = Arc::new(Kinds { custom, used });
+        let mut kinds = Kinds { custom, used, applied: applied_crds, is_patched: false };
+        let mut patched =
+            parts.iter().flat_map(|part| part.list("steps")).filter_map(|step| step.get("patch")?.text().ok());
+        kinds.is_patched = patched.any(|target| {
+            let kind = kinds.resolve(target.split('/').next().unwrap_or_default());
+            kind.is_some_and(|kind| kind.kind == "CustomResourceDefinition")
+        });
+        scenario.kinds = Arc::new(kinds);
         Context {
             kinds: scenario.kinds.clone(),
             stand_ins: self.stand_ins.clone(),
@@ -151,8 +174,22 @@ impl Loader {
             mocks,
             clusters: scenario.clusters.clone(),
             files: self.files.clone(),
+            written,
+            states,
         }
     }
+}
+
+/// Adds the keys and the strings that are short enough to name a field or a namespace.
+fn gather_words(node: &Node, words: &mut BTreeSet<String>) {
+    let keys = node.entries().iter().map(|entry| entry.key.as_str());
+    for word in keys.chain(node.as_str()).filter(|word| word.len() <= 63) {
+        if !words.contains(word) {
+            words.insert(word.to_owned());
+        }
+    }
+    let values = node.entries().iter().map(|entry| &entry.value);
+    values.chain(node.items()).for_each(|child| gather_words(child, words));
 }
 
 /// The CustomResourceDefinitions in a file or folder, which must hold at least one.
@@ -242,6 +279,7 @@ fn headline(file: &File) -> Parsed<Scenario> {
         masks: Vec::new(),
         explore: Explore::default(),
         steps: Vec::new(),
+        namespaces: Vec::new(),
         files: BTreeSet::new(),
     })
 }
@@ -348,8 +386,7 @@ fn overlay(base: &mut Value, top: Value) {
 /// The name of a namespace or a cluster.
 fn label(item: Item<'_>) -> Parsed<String> {
     let name = item.text()?;
-    let is_inner = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    if (1..=63).contains(&name.len()) && name.chars().all(is_inner) && name.trim_matches('-') == name {
+    if NameRule::Label.admits(&name) {
         Ok(name)
     } else {
         Err(item.expected("a name of lower-case letters, digits and `-`"))

@@ -3,20 +3,26 @@
 
 mod actions;
 mod check;
+mod constant;
 mod context;
 mod duration;
+mod endpoints;
 mod files;
 mod item;
 mod kinds;
 mod load;
 mod location;
 mod model;
+mod names;
+mod pattern;
 mod problem;
 mod project;
 mod schema;
+pub(crate) mod shape;
 mod step;
 mod template;
 mod traffic;
+mod typing;
 
 pub use duration::parse_duration;
 pub(crate) use files::missing;
@@ -24,6 +30,7 @@ pub use kinds::{Kind, Kinds};
 pub use load::{Loader, read_crds};
 pub use location::{Located, Location};
 pub use model::*;
+pub(crate) use names::{NameRule, is_pattern, name_matches};
 pub(crate) use problem::Parsed;
 pub use problem::{Problem, Problems, nearest};
 pub use project::Project;

@@ -11,7 +11,7 @@ use std::{
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Kind, Kinds, Located, Location, Step};
+use super::{Kind, Kinds, Located, Location, Step, is_pattern, name_matches};
 
 /// The source of a CEL expression that is known to parse.
 pub type Cel = Located<String>;
@@ -46,8 +46,18 @@ pub struct Scenario {
     pub explore: Explore,
     /// The steps of included files, then the scenario's own.
     pub steps: Vec<Step>,
+    /// The namespaces that checks name. A check says nothing about one that never exists.
+    pub namespaces: Vec<NamedNamespace>,
     /// Every file that was read, the scenario's own included.
     pub files: BTreeSet<PathBuf>,
+}
+
+/// A namespace, or a pattern of them, that a check names.
+#[derive(Clone, Debug)]
+pub struct NamedNamespace {
+    pub name: Located<String>,
+    /// Where it must exist: in one of these. `None` is the operator's own cluster.
+    pub clusters: Vec<Option<String>>,
 }
 
 /// An object to create, without the fields that a server sets (`uid`, `resourceVersion`, `managedFields`, ...).
@@ -86,13 +96,26 @@ pub enum Kubelet {
 #[derive(Clone, Debug)]
 pub struct Target {
     pub kind: Kind,
-    /// As written; `None` stands for the scenario's.
+    /// A name or a pattern; `None` stands for the scenario's namespace.
     pub namespace: Option<String>,
-    /// `None` selects all objects of the kind that `selector` admits.
+    /// A name or a pattern; `None` selects all objects of the kind that `selector` admits.
     pub name: Option<String>,
     /// A label selector in the API's syntax.
     pub selector: Option<String>,
     pub at: Location,
+}
+
+impl Target {
+    /// Whether it names a single object.
+    pub fn is_one(&self) -> bool {
+        self.name.is_some() && !self.name.iter().chain(&self.namespace).any(|name| is_pattern(name))
+    }
+
+    /// Whether it admits an object of this name, its selector aside. `home` is the scenario's namespace.
+    pub fn names(&self, namespace: &str, name: &str, home: &str) -> bool {
+        (!self.kind.namespaced || name_matches(self.namespace.as_deref().unwrap_or(home), namespace))
+            && self.name.as_deref().is_none_or(|pattern| name_matches(pattern, name))
+    }
 }
 
 impl fmt::Display for Target {
@@ -115,6 +138,7 @@ pub struct Requests {
     pub verbs: Vec<String>,
     /// Compare its `group` and `plural`.
     pub resource: Option<Kind>,
+    /// In this, `namespace` and `path`, `*` stands for any text.
     pub name: Option<String>,
     pub namespace: Option<String>,
     /// `Some("")` matches only requests for the object itself.

@@ -6,7 +6,8 @@ use serde_json::Value;
 use understudy_apiserver::yaml::Node;
 
 use super::{
-    Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item, template,
+    Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item,
+    shape::Shape, template, typing::Typing,
 };
 
 /// How long an expectation may take unless it says otherwise.
@@ -46,6 +47,7 @@ impl Step {
         let mut evaluate = |cel: Cel| evaluate(&cel).map_err(|message| Problem::new(&cel.at, message));
         template::fill(&mut node, &self.at, &mut evaluate)
             .and_then(|()| context.action(Item { node: &node, file: &self.at }))
+            .and_then(|action| Typing::new(context).action(&action).map(|()| action))
             .map(Cow::Owned)
             .map_err(|problem| Located { value: problem.message, at: problem.at })
     }
@@ -70,7 +72,7 @@ pub enum Action {
     },
     /// `expect` and `absent`.
     Expect(Expect),
-    /// A target without a name is remembered as a list.
+    /// A target that can name several objects is remembered as a list.
     Remember {
         target: Target,
         name: String,
@@ -157,6 +159,8 @@ pub enum Condition {
 pub struct Matcher {
     pub to: Option<Pattern>,
     pub cel: Vec<Cel>,
+    /// What they are applied to.
+    pub(crate) shape: Shape,
 }
 
 /// A partial object.

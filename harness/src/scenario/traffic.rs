@@ -5,7 +5,10 @@ use understudy_apiserver::schema;
 use super::{
     Call, Location, Mock, Parsed, Problem, Reply, Requests,
     context::{self, Context},
+    endpoints::{VERBS, unless_any},
     item::Item,
+    shape::Shape,
+    template::PENDING,
 };
 
 pub(super) const REQUEST_KEYS: &[&str] =
@@ -15,7 +18,6 @@ pub(super) const MOCK_WHEN_KEYS: &[&str] = &["method", "path", "query"];
 pub(super) const REPLY_KEYS: &[&str] = &["status", "headers", "body", "delay"];
 pub(super) const ANSWER_KEYS: &[&str] = &["status", "headers", "body", "broken"];
 
-const VERBS: [&str; 9] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "write"];
 const METHODS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
 
 impl Requests {
@@ -46,8 +48,8 @@ impl Context {
     pub fn requests(&self, item: Item<'_>) -> Parsed<Requests> {
         item.with_keys(REQUEST_KEYS)?;
         let mut requests = Requests {
-            name: item.optional("name", Item::text)?,
-            namespace: item.optional("namespace", Item::text)?,
+            name: unless_any(item.optional("name", Item::text)?),
+            namespace: unless_any(item.optional("namespace", Item::text)?),
             subresource: item.optional("subresource", |item| subresource(&item.text()?, item))?,
             service: item.optional("service", |item| self.service(item))?,
             method: item.optional("method", method)?,
@@ -69,6 +71,15 @@ impl Context {
         }
         let verbs = item.list("verb").filter(|verb| verb.node.as_str() != Some("*"));
         requests.verbs = verbs.map(|verb| self.verb(verb, requests.service.as_deref())).collect::<Parsed<_>>()?;
+        if item.list("verb").any(|verb| verb.node.as_str() == Some("*")) {
+            requests.verbs.clear();
+        }
+        if let Some(path) = item.get("path").filter(|path| path.node.as_str().is_some_and(|path| path.contains('?'))) {
+            return Err(path
+                .problem("no request can match this")
+                .help("a path has no query; `cel` sees `request.query`"));
+        }
+        self.check_rule(&requests, item)?;
         Ok(requests)
     }
 
@@ -82,21 +93,46 @@ impl Context {
             Err(problem) => requests.service = Some(self.service(item).map_err(|_| problem)?),
         }
         if let Some(part) = part {
+            if requests.subresource.as_ref().is_some_and(|other| other != part) {
+                return Err(item.problem("no request can match this").help("`subresource` names another one"));
+            }
             requests.subresource = Some(subresource(part, item)?);
         }
         Ok(())
     }
 
+    /// Whether calls to a service can be HTTP requests.
+    pub fn speaks_http(&self, service: &str) -> bool {
+        self.mocks.contains(service) || self.stand_ins.get(service).is_none_or(|known| known.description.speaks_http)
+    }
+
+    /// The verbs that calls to a service can have; none if they are not known.
+    pub fn calls(&self, service: &str) -> Vec<&str> {
+        let described = self.stand_ins.get(service).map(|known| &known.description.calls);
+        if described.is_some_and(Vec::is_empty) || service.contains(PENDING) {
+            return Vec::new();
+        }
+        let methods = METHODS.into_iter().filter(|_| self.speaks_http(service));
+        described.into_iter().flatten().map(|(verb, _)| verb.as_str()).chain(methods).collect()
+    }
+
+    pub fn call(&self, endpoint: Item<'_>, step: Item<'_>) -> Parsed<Call> {
+        step.get("to").filter(|to| !to.is_pending()).map(|to| to.with_keys(ANSWER_KEYS)).transpose()?;
+        Ok(Call {
+            endpoint: endpoint.text()?,
+            method: step.optional("method", method)?.unwrap_or_else(|| "GET".into()),
+            path: step.optional("path", url_path)?.unwrap_or_else(|| "/".into()),
+            headers: step.optional("headers", headers)?.unwrap_or_default(),
+            body: step.get("body").map(Item::json),
+            matcher: self.matcher(step, Shape::of_answer())?,
+        })
+    }
+
     fn verb(&self, item: Item<'_>, service: Option<&str>) -> Parsed<String> {
-        let calls = service.and_then(|name| self.stand_ins.get(name)).map(|known| &known.description.calls);
-        let known: Vec<_> = match service {
-            None => VERBS.into(),
-            Some(_) => {
-                calls.into_iter().flatten().map(|(verb, _)| verb.as_str()).chain(["write"]).chain(METHODS).collect()
-            }
-        };
+        let mut known = service.map_or_else(|| VERBS.into(), |service| self.calls(service));
+        let is_open = item.is_pending() || known.is_empty();
+        known.push("write");
         let verb = item.text()?;
-        let is_open = item.is_pending() || calls.is_some_and(Vec::is_empty);
         if is_open || known.contains(&verb.as_str()) {
             Ok(verb)
         } else {
@@ -175,17 +211,5 @@ fn reply(item: Option<Item<'_>>) -> Parsed<Reply> {
         headers: get("headers").map(headers).transpose()?.unwrap_or_default(),
         body: get("body").map(Item::json),
         delay: get("delay").map(Item::duration).transpose()?,
-    })
-}
-
-pub(super) fn call(endpoint: Item<'_>, step: Item<'_>) -> Parsed<Call> {
-    step.get("to").filter(|to| !to.is_pending()).map(|to| to.with_keys(ANSWER_KEYS)).transpose()?;
-    Ok(Call {
-        endpoint: endpoint.text()?,
-        method: step.optional("method", method)?.unwrap_or_else(|| "GET".into()),
-        path: step.optional("path", url_path)?.unwrap_or_else(|| "/".into()),
-        headers: step.optional("headers", headers)?.unwrap_or_default(),
-        body: step.get("body").map(Item::json),
-        matcher: context::matcher(step)?,
     })
 }

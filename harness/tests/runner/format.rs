@@ -10,7 +10,8 @@ use crate::{mirror, write};
 
 #[rstest]
 fn each_case_ends_as_it_says(
-    #[values("given", "writes", "expectations", "invariants", "faults", "operator", "services", "pods")] topic: &str,
+    #[values("given", "writes", "matching", "expectations", "invariants", "faults", "operator", "services", "pods")]
+    topic: &str,
 ) {
     let (harness, mut wrong) = (mirror::harness(), Vec::new());
     for text in std::fs::read_to_string(format!("tests/runner/cases/{topic}.yaml")).unwrap().split("\n---\n") {

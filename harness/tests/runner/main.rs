@@ -4,6 +4,7 @@ mod exploring;
 mod format;
 mod mirror;
 mod real_time;
+mod refusing;
 mod repeating;
 mod snapshots;
 mod stage;

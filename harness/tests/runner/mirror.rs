@@ -81,6 +81,7 @@ async fn mirror(source: &ConfigMap, world: &World) -> Result<(), BoxError> {
             "needs" => configs.get(&value).await?.name_any(),
             "tick" => world.clock().now().to_string(),
             "leak" => leak(world, &value).await?,
+            "sweep" => sweep(world, value).await?,
             "do" => misbehave(&configs, source, &value).await?,
             _ => value,
         };
@@ -119,6 +120,13 @@ async fn add(world: &World, word: String) -> Result<String, BoxError> {
     let (tally, added) = (world.service::<Tally>("tally"), word.clone());
     tally.call(Call::write("add").name(&word), move |tally| Ok(tally.0.insert(added, true))).await?;
     Ok(word)
+}
+
+/// Deletes the Secrets that a selector admits, in one request.
+async fn sweep(world: &World, selector: String) -> Result<String, BoxError> {
+    let secrets = Api::<Secret>::default_namespaced(world.client());
+    secrets.delete_collection(&Default::default(), &kube::api::ListParams::default().labels(&selector)).await?;
+    Ok(selector)
 }
 
 async fn leak(world: &World, name: &str) -> Result<String, BoxError> {

@@ -56,12 +56,26 @@ pub(super) struct Etcd {
     announced: BTreeMap<String, String>,
 }
 
+/// The types of [`State`].
+fn schema() -> Value {
+    let names = json!({"type": "array", "items": {"type": "string"}});
+    let data = json!({"type": "string", "enum": ["empty", "backup"]});
+    let ensemble = json!({"type": "object", "properties": {"data": data, "members": names, "unstarted": names}});
+    json!({"type": "object", "properties": {
+        "clusters": {"type": "object", "additionalProperties": ensemble},
+        "controlPlane": {"type": "object", "additionalProperties": {"type": "string"}},
+        "outage": {"type": "string"},
+    }})
+}
+
 impl StandIn for Etcd {
     fn describe() -> Description {
         Description::new("The members of etcd clusters. A member runs while its pod is Running.")
             .state("clusters", "by NAMESPACE/NAME: `members`, those of them `unstarted`, and `data` (empty or backup)")
             .state("controlPlane", "by node: healthy, unhealthy, unstarted, silent or absent; else as its etcd pod is")
             .state("outage", "error: every call fails; silent: none is answered")
+            .schema(schema())
+            .without_http()
             .call("list-members", "lists the members of the cluster `name`")
             .call("add-member", "adds `request.body.member` to the cluster `name`; needs quorum")
             .call("remove-member", "removes `request.body.member` from the cluster `name`; needs quorum")

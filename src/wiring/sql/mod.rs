@@ -37,6 +37,21 @@ struct Credentials {
     password: String,
 }
 
+/// The types of the state that scenarios see.
+fn schema() -> Value {
+    let text = json!({"type": "string"});
+    let role = json!({"type": "object", "properties": {"flags": {"type": "array", "items": text}, "password": text}});
+    let server = json!({"type": "object", "properties": {
+        "databases": {"type": "object", "additionalProperties": text},
+        "roles": {"type": "object", "additionalProperties": role},
+        "trouble": text,
+    }});
+    json!({"type": "object", "properties": {
+        "servers": {"type": "object", "additionalProperties": server},
+        "strayPasswords": {"type": "integer"},
+    }})
+}
+
 impl StandIn for Postgres {
     fn describe() -> Description {
         Description::new(
@@ -55,6 +70,8 @@ impl StandIn for Postgres {
             "`down` refuses connections, `silent` never answers, `read-only` refuses changes",
         )
         .state("strayPasswords", "how many passwords the operator set that no Secret has held; cannot be set")
+        .schema(schema())
+        .without_http()
         .call("connect", "opens a session; the name is the server's")
         .call("read-catalogue", "reads the roles and databases; the name is the server's")
         .call("create-role", "the name is the role's; the body has server and flags")

@@ -54,6 +54,19 @@ struct Bucket {
     filler: BTreeSet<String>,
 }
 
+/// The types of [`Store`].
+fn schema() -> Value {
+    let texts = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let bucket = json!({"filler": {"type": "integer"}, "objects": texts, "region": {"type": "string"}, "tags": texts});
+    json!({"type": "object", "properties": {
+        "breakAfter": {"type": "integer"},
+        "buckets": {"type": "object", "additionalProperties": {"type": "object", "properties": bucket}},
+        "locked": {"type": "array", "items": {"type": "string"}},
+        "refuse": texts,
+        "silent": {"type": "boolean"},
+    }})
+}
+
 impl StandIn for Store {
     fn describe() -> Description {
         let store = Description::new(
@@ -68,7 +81,7 @@ impl StandIn for Store {
         .state("locked", "keys that a batch delete reports as failed in a 200 answer")
         .state("silent", "true: no call is answered")
         .state("breakAfter", "get-object breaks off after this many bytes");
-        CALLS.iter().fold(store, |store, (verb, _, meaning)| store.call(*verb, *meaning))
+        CALLS.iter().fold(store.schema(schema()), |store, (verb, _, meaning)| store.call(*verb, *meaning))
     }
 
     fn start(state: &Value) -> Result<Self, String> {

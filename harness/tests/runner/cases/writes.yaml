@@ -5,11 +5,32 @@ steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {source: x}}, data: {n2: two}}
   - {expect: cm/a, to: {data: {n1: null, n2: two, theirs: kept}}}
 ---
-description: Applying leaves a status alone, and a status step merges into it.
+description: A status in an apply is ignored by the cluster, which fails the step.
+x-fails: ["the cluster ignored `status.phase`"]
 crds: [crd.yaml]
 steps:
   - apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, status: {phase: Ignored}}
-  - {expect: widget/w, to: {status: null}}
+  - expect: widget/w
+---
+description: So does a field that the server keeps to itself.
+x-fails: ["the cluster ignored `metadata.generation`"]
+given: [web.yaml]
+steps: [{patch: deploy/web, with: {metadata: {generation: 7, labels: {new: x}}}}, {expect: deploy/web}]
+---
+description: A write that asks for what is there, in any spelling, is no error.
+given: [web.yaml, secret.yaml]
+steps:
+  - apply: [web.yaml, secret.yaml]
+  - {patch: deploy/web, with: {spec: {replicas: 2, paused: false, revisionHistoryLimit: null}}}
+  - {status: deploy/web, with: {replicas: 2}}
+  - apply: {apiVersion: v1, kind: Namespace, metadata: {name: n1}, status: {phase: Active}}
+  - apply: {apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 80}]}, status: {loadBalancer: {}}}
+  - expect: deploy/web
+---
+description: A status step merges into the status.
+crds: [crd.yaml]
+steps:
+  - apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}
   - {status: widget/w, with: {phase: Up, reason: Why}}
   - {status: widget/w, with: {reason: null}}
   - {expect: widget/w, to: {metadata: {generation: 1}, status: {phase: Up, reason: null}}}
