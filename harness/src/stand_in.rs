@@ -65,7 +65,14 @@ pub trait StandIn: Any + Send {
         self.state()
     }
 
-    /// Sees every change to an object of the first cluster, in order, the scenario's `given` included.
+    /// Whether [`observe`](Self::observe) is to see the objects of a kind, such as `Pod`.
+    ///
+    /// After each change that it sees, checks have to read its state again, so say no where you can.
+    fn follows(&self, _kind: &str) -> bool {
+        true
+    }
+
+    /// Sees every change to an object of the first cluster that it follows, in order, the scenario's `given` included.
     fn observe(&mut self, _change: &Change) {}
 
     /// Whether HTTP requests for `host` come here too, beside those for `NAME.mock.test`.

@@ -16,6 +16,10 @@ use crate::{
 const UNCOMPARED: [&str; 6] =
     ["apiVersion", "kind", "metadata.namespace", "metadata.resourceVersion", "metadata.managedFields", "stringData"];
 
+/// What the server keeps as it is, even when asked to remove it.
+const IRREMOVABLE: [&str; 4] =
+    ["metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.generation", "metadata.uid"];
+
 /// A write of the scenario that the cluster took.
 pub(super) struct Write<'a> {
     pub kind: &'a Kind,
@@ -31,7 +35,9 @@ impl Run<'_> {
     /// A write that asks for what is already there is fine.
     pub(super) fn check_effect(&self, write: &Write<'_>, at: &Location) -> Flow {
         let shape = self.scenario.kinds.shape(write.kind, Side::Stored);
-        let Some(path) = first_ignored("", write.asked, write.before, write.after, &shape) else { return Ok(()) };
+        let Some(path) = write.first_ignored("", [write.asked, write.before, write.after], &shape) else {
+            return Ok(());
+        };
         let is_status = is_in_status(&path);
         // Undoing what a user asks for is what mutating admission is there for.
         if !is_status && self.sites[write.site].objects().any(|object| text(&object["kind"]).starts_with("Mutating")) {
@@ -52,21 +58,32 @@ fn is_in_status(path: &str) -> bool {
     path.split('.').next() == Some("status")
 }
 
-/// The path of the first field that did not become what was asked.
-///
-/// The server may amend a value, so only a field that stays as it was counts, or the status that a new object gets.
-fn first_ignored(path: &str, asked: &Value, before: &Value, after: &Value, shape: &Shape) -> Option<String> {
-    if let Value::Object(fields) = asked {
-        return sorted(fields).into_iter().find_map(|(key, field)| {
-            let path = Some(join(path, key)).filter(|path| !UNCOMPARED.contains(&path.as_str()))?;
-            first_ignored(&path, field, &before[key], &after[key], shape.under(key))
-        });
+impl Write<'_> {
+    /// The path of the first field that did not become what was asked.
+    ///
+    /// The server may amend a value, so only a field that stays as it was counts, or the status that a new object gets.
+    fn first_ignored(&self, path: &str, [asked, before, after]: [&Value; 3], shape: &Shape) -> Option<String> {
+        if let Value::Object(fields) = asked {
+            return sorted(fields).into_iter().find_map(|(key, field)| {
+                let path = Some(join(path, key)).filter(|path| !UNCOMPARED.contains(&path.as_str()))?;
+                self.first_ignored(&path, [field, &before[key], &after[key]], shape.under(key))
+            });
+        }
+        let is_unmoved = before == after || (is_in_status(path) && before.is_null());
+        // An empty value mostly asks for the default, and generated manifests carry a status full of them.
+        let is_ignored = if is_empty(asked) {
+            let is_finalizing = self.kind.kind == "Namespace" && path == "spec.finalizers";
+            let is_meant = is_finalizing || IRREMOVABLE.contains(&path) || (is_in_status(path) && *asked == false);
+            is_meant && before == after && !is_empty(after)
+        } else {
+            is_unmoved && !is_kept(asked, after, shape)
+        };
+        is_ignored.then(|| path.to_owned())
     }
-    let asks_for_nothing = asked.is_null() || is_zero(asked) || asked.as_array().is_some_and(Vec::is_empty);
-    // An empty value asks for the default, and generated manifests carry a status full of them.
-    let is_unmoved = before == after || (is_in_status(path) && before.is_null());
-    let is_ignored = !asks_for_nothing && is_unmoved && !is_kept(asked, after, shape);
-    is_ignored.then(|| path.to_owned())
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || is_zero(value) || value.as_array().is_some_and(Vec::is_empty)
 }
 
 /// Whether `stored` is `asked`, in the server's spelling and with its defaults.

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use understudy_apiserver::cel::Program;
 
 use super::{
-    Action, Cel, Condition, Kubelet, Located, Location, Matcher, NamedNamespace, Parsed, Problem, Problems, Requests,
-    Scenario, Step, Target, constant,
+    Action, Cel, Condition, Expect, Kubelet, Located, Location, Matcher, NamedNamespace, Parsed, Problem, Problems,
+    Requests, Scenario, Step, Target, constant,
     context::Context,
+    is_pattern,
     shape::{Shape, Side},
     template::PENDING,
     typing::Typing,
@@ -23,6 +24,7 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
     for step in &scenario.steps {
         problems.keep(checker.expressions(step));
         problems.keep(checker.order(step));
+        problems.keep(checker.namespace(step));
     }
     for cel in &scenario.always {
         problems.keep(checker.condition(cel, &[]));
@@ -191,6 +193,29 @@ impl<'a> Checker<'a> {
             return Err(Problem::new(&cel.at, "this check cannot fail").help("it is true whatever the cluster holds"));
         }
         Ok(())
+    }
+
+    /// A `to` sees only the objects in its target's namespace.
+    fn namespace(&self, step: &Step) -> Parsed<()> {
+        let Action::Expect(Expect { condition: Condition::Objects { target, matcher, .. }, .. }) = &step.action else {
+            return Ok(());
+        };
+        let Some(to) = matcher.to.as_ref().filter(|_| target.kind.plural != "events") else { return Ok(()) };
+        let selected = target.namespace.as_ref().unwrap_or(&self.scenario.namespace);
+        let is_fixed = |name: &str| !is_pattern(name) && !name.contains(PENDING);
+        match to.value["metadata"]["namespace"].as_str() {
+            Some(wanted)
+                if wanted != selected
+                    && is_fixed(wanted)
+                    && is_fixed(selected)
+                    && !target.kind.kind.contains(PENDING) =>
+            {
+                let message = format!("this step looks only in the namespace `{selected}`");
+                Err(Problem::new(to.locate("/metadata/namespace"), message)
+                    .help("name another in the step's `namespace` key"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The `cel` of a step with `count: 0`, which must be able to hold.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use serde_json::Value;
@@ -23,8 +23,8 @@ pub(super) struct Context {
     pub files: Arc<Files>,
     /// The keys and short strings of all that the scenario writes. A check that names one has made no slip.
     pub written: BTreeSet<String>,
-    /// The state that the scenario's files give each stand-in.
-    pub states: BTreeMap<String, Value>,
+    /// For each stand-in, the state that the scenario's files give it, and the shape of its state.
+    pub states: BTreeMap<String, (Option<Value>, OnceLock<Shape>)>,
 }
 
 impl std::fmt::Debug for Context {
@@ -55,7 +55,10 @@ impl Context {
 
     /// What the state of a stand-in can hold.
     pub fn state(&self, name: &str) -> Shape {
-        self.stand_ins.get(name).map_or(Shape::Any, |stand_in| Shape::of_stand_in(stand_in, self.states.get(name)))
+        let Some((stand_in, (given, shape))) = self.stand_ins.get(name).zip(self.states.get(name)) else {
+            return Shape::Any;
+        };
+        shape.get_or_init(|| Shape::of_stand_in(stand_in, given.as_ref())).clone()
     }
 
     pub fn cluster(&self, name: &str, at: &Location) -> Parsed<String> {

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use regex::Regex;
@@ -175,7 +175,7 @@ impl Loader {
             clusters: scenario.clusters.clone(),
             files: self.files.clone(),
             written,
-            states,
+            states: self.stand_ins.keys().map(|name| (name.clone(), (states.remove(name), OnceLock::new()))).collect(),
         }
     }
 }

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use crate::{
     json,
     outcome::{Failure, FailureKind},
-    scenario::{Mock, Reply},
+    scenario::{Mock, Reply, name_matches},
 };
 
 /// Every rule that a service has had, each with how often it answered.
@@ -52,7 +52,9 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
     let has = |(key, value): (&String, &String)| {
         form_urlencoded::parse(query.as_bytes()).any(|(name, given)| name == **key && given == **value)
     };
-    let is_path = |wanted: &str| wanted == path || wanted == percent_decode_str(path).decode_utf8_lossy();
+    let is_path = |wanted: &str| {
+        name_matches(wanted, path) || name_matches(wanted, &percent_decode_str(path).decode_utf8_lossy())
+    };
     mock.method.as_deref().is_none_or(|method| method == request.method())
         && mock.path.as_deref().is_none_or(|wanted| is_path(wanted) || after_host(wanted, request).is_some_and(is_path))
         && mock.query.iter().all(has)

@@ -129,7 +129,7 @@ impl Services {
 
     pub fn observe(&mut self, change: &Change) {
         for service in self.0.values_mut() {
-            if let Some(stand_in) = &service.stand_in {
+            if let Some(stand_in) = service.stand_in.as_ref().filter(|one| one.lock().get().follows(change.kind())) {
                 stand_in.lock().get_mut().observe(change);
                 service.seen.get_mut().is_current = false;
             }

@@ -73,6 +73,7 @@ fn a_rule_must_be_able_to_match() {
         {resource: widgets/status, verb: write, name: "*-a", namespace: "*"}
         {resource: clusterroles, name: "system:Big"}
         {resource: pods, verb: create, cel: "has(request.body.deleteOptions)"}
+        {resource: pods, verb: patch, cel: "'$retainKeys' in request.body.spec"}
         {resource: secrets, cel: "has(request.body.stringData)"}
         {resource: pods, verb: patch, cel: "request.body.exists(o, o.op == 'remove')"}
         {resource: pods, verb: delete, cel: "request.body.?gracePeriodSeconds.orValue(1) == 0"}
@@ -101,6 +102,9 @@ fn a_step_must_fit_the_schema() {
         expect: pods, to: {spec: {overhead: {cpu: lots}}} => a quantity never equals
         expect: pods, to: {metadata: {name: pod/a}} => no name is
         expect: pods, to: {metadata: {labels: {a=b: null}}} => no key can be
+        expect: pods, to: {metadata: {labels: {app: web-*}}} => no label's value is
+        expect: pods, to: {metadata: {namespace: other}} => looks only in the namespace `default`
+        expect: events, to: {type: Error} => the value is never
         expect: pods, to: {kind: Service} => the value is never
         expect: secret/a, to: {stringData: {a: null}} => can only be written
         expect: secrets, to: {data: {a: "not base64"}} => always base64

@@ -107,6 +107,10 @@ impl StandIn for Etcd {
         if self.state.clusters.is_empty() { json!({}) } else { json!({"clusters": self.state.clusters}) }
     }
 
+    fn follows(&self, kind: &str) -> bool {
+        matches!(kind, "EtcdCluster" | "Pod")
+    }
+
     fn observe(&mut self, change: &Change) {
         let (object, exists) = (change.object(), change.new.is_some());
         let metadata = &object["metadata"];

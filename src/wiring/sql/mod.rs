@@ -102,10 +102,11 @@ impl StandIn for Postgres {
         if servers.is_empty() { json!({}) } else { json!({"servers": servers}) }
     }
 
+    fn follows(&self, kind: &str) -> bool {
+        kind == "Secret"
+    }
+
     fn observe(&mut self, change: &Change) {
-        if change.kind() != "Secret" {
-            return;
-        }
         let metadata = &change.object()["metadata"];
         let key = format!("{}/{}", metadata["namespace"], metadata["name"]);
         self.secrets.remove(&key);

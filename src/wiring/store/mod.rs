@@ -57,7 +57,9 @@ struct Bucket {
 /// The types of [`Store`].
 fn schema() -> Value {
     let texts = json!({"type": "object", "additionalProperties": {"type": "string"}});
-    let bucket = json!({"filler": {"type": "integer"}, "objects": texts, "region": {"type": "string"}, "tags": texts});
+    let objects = json!({"type": "object", "additionalProperties": true});
+    let bucket =
+        json!({"filler": {"type": "integer"}, "objects": objects, "region": {"type": "string"}, "tags": texts});
     json!({"type": "object", "properties": {
         "breakAfter": {"type": "integer"},
         "buckets": {"type": "object", "additionalProperties": {"type": "object", "properties": bucket}},
@@ -94,6 +96,10 @@ impl StandIn for Store {
 
     fn state(&self) -> Value {
         json!(self)
+    }
+
+    fn follows(&self, _kind: &str) -> bool {
+        false
     }
 
     fn serves(&self, host: &str) -> bool {

@@ -137,6 +137,12 @@ impl Scalar {
             Type::Time if text.parse::<jiff::Timestamp>().is_err() => {
                 Err(Misfit::new(format!("a time never equals {value}")).help("write it as `2030-01-31T12:00:00Z`"))
             }
+            Type::LabelValue
+                if text.len() > 63 || !text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) =>
+            {
+                Err(Misfit::new(format!("no label's value is {value}"))
+                    .help("it has up to 63 letters, digits, `-`, `_` and `.`"))
+            }
             Type::Name(rule) => name(rule),
             Type::Namespace => name(NameRule::Label),
             Type::Quantity | Type::CanonicalQuantity if quantity(value).is_none() => {

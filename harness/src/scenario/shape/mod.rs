@@ -55,6 +55,7 @@ pub(crate) enum Type {
     Time,
     Name(NameRule),
     Namespace,
+    LabelValue,
     /// The plural in a request's path.
     Resource,
     /// A number or a text, as somebody wrote it.
@@ -167,6 +168,8 @@ impl Shape {
     pub fn field(&self, name: &str, doubted: bool) -> Result<Self, Misfit> {
         self.part(|variant| match variant {
             Self::Any => Ok(Self::Any),
+            // The directives of a strategic merge patch.
+            Self::Map(..) | Self::Object(_) if name.starts_with('$') => Ok(Self::Any),
             Self::Map(keys, values) => keys.check(name).map(|()| Self::clone(values)),
             Self::Object(object) => object.field(name, doubted),
             other => Err(Misfit::new(format!("{} has no field `{name}`", other.noun()))),

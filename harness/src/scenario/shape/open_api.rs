@@ -67,31 +67,31 @@ impl Shape {
             root.others = Others::Kept;
         }
         let mut root = Self::Object(root.into());
-        let labels = Self::Map(Keys::Qualified, Arc::new(Type::Text.into()));
-        root.replace(&["metadata", "labels"], labels.clone());
-        root.replace(&["metadata", "annotations"], labels.clone());
+        let map = |values: Type| Self::Map(Keys::Qualified, Arc::new(values.into()));
+        root.replace(&["metadata", "labels"], map(Type::LabelValue));
+        root.replace(&["metadata", "annotations"], map(Type::Text));
         root.replace(&["metadata", "name"], Type::Name(NameRule::of(kind)).into());
         root.replace(&["metadata", "namespace"], Type::Namespace.into());
         root.replace(&["metadata", "ownerReferences", "name"], Type::Name(NameRule::PathSegment).into());
         if side == Side::Sent {
             return root;
         }
-        let allowed = [kind.kind.as_str().into()].into();
-        root.replace(&["kind"], Self::Scalar(Scalar { of: Type::Text, allowed, omits_zero: false }));
+        root.replace(&["kind"], Self::of_words([kind.kind.as_str()]));
         root.replace(&["metadata", "selfLink"], Self::Unset("the server no longer fills it in"));
         if !kind.namespaced {
             root.replace(&["metadata", "namespace"], Self::Unset("objects of this kind are not in a namespace"));
         }
         match (kind.group.as_str(), kind.kind.as_str()) {
-            ("", "ConfigMap") => root.replace(&["data"], labels),
+            ("", "ConfigMap") => root.replace(&["data"], map(Type::Text)),
             ("", "Secret") => {
-                root.replace(&["data"], Self::Map(Keys::Qualified, Arc::new(Type::Base64.into())));
+                root.replace(&["data"], map(Type::Base64));
                 root.replace(
                     &["stringData"],
                     Self::Unset("it can only be written; its values are in `data`, as base64"),
                 );
             }
             ("" | "events.k8s.io", "Event") => {
+                root.replace(&["type"], Self::of_words(["Normal", "Warning"]));
                 for about in ["involvedObject", "regarding"] {
                     root.replace(&[about, "name"], Type::Name(NameRule::PathSegment).into());
                     root.replace(&[about, "namespace"], Type::Name(NameRule::Label).into());

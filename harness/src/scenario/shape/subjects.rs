@@ -17,7 +17,7 @@ impl Shape {
         Self::Object(Object { fields, others: Others::None }.into())
     }
 
-    fn of_words<'w>(words: impl IntoIterator<Item = &'w str>) -> Self {
+    pub(super) fn of_words<'w>(words: impl IntoIterator<Item = &'w str>) -> Self {
         Self::Scalar(Scalar {
             of: Type::Text,
             allowed: words.into_iter().map(Value::from).collect(),
@@ -44,7 +44,7 @@ impl Shape {
         let methods = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
         Self::of_fields([
             ("body", rule.resource.as_ref().map_or(Self::Any, |kind| Self::of_body(rule, kind, kinds))),
-            ("group", text()),
+            ("group", Type::Name(NameRule::Subdomain).into()),
             ("method", if is_call { text() } else { Self::of_words(methods) }),
             ("name", if is_call { text() } else { Type::Name(name).into() }),
             ("namespace", Type::Namespace.into()),

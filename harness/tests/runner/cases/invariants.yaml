@@ -1,6 +1,6 @@
 description: Invariants that hold fail nothing.
 always: ["size(objects('configmaps')) <= 2"]
-never: [{verb: delete}, {resource: secrets}, {verb: write, namespace: other}, {verb: write, subresource: status}]
+never: [{verb: delete}, {resource: secrets}, {verb: write, namespace: kube-system}, {verb: write, subresource: status}]
 steps: [{apply: a.yaml}, {delete: cm/a}]
 ---
 description: An invariant is checked after every write, not only at rest.

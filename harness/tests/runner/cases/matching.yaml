@@ -141,3 +141,10 @@ steps:
         versions:
           - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
   - {expect: widget/w, cel: "!has(self.spec.weight)"}
+---
+description: A mock's path is a pattern.
+given: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {source: x}}, data: {get: "http://shop.mock.test/items/7"}}]
+mocks: {shop: [{when: {path: /items/*}, reply: {body: found}}]}
+steps:
+  - {expect: cm/a-copy, to: {data: {get: found}}}
+  - {expect: requests, when: {service: shop, path: /items/*}}

@@ -17,6 +17,13 @@ x-fails: ["the cluster ignored `metadata.generation`"]
 given: [web.yaml]
 steps: [{patch: deploy/web, with: {metadata: {generation: 7, labels: {new: x}}}}, {expect: deploy/web}]
 ---
+description: So does the removal of what the server keeps.
+x-fails: ["the cluster ignored `spec.finalizers`"]
+steps:
+  - apply: {apiVersion: v1, kind: Namespace, metadata: {name: n1}}
+  - {patch: namespace/n1, with: {spec: {finalizers: []}}}
+  - expect: namespace/n1
+---
 description: A write that asks for what is there, in any spelling, is no error.
 given: [web.yaml, secret.yaml]
 steps:
