@@ -168,7 +168,8 @@ fn url_path(item: Item<'_>) -> Parsed<String> {
 
 fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>> {
     for (entry, value) in item.entries()? {
-        if http::HeaderName::try_from(&entry.key).is_err() || http::HeaderValue::try_from(value.text()?).is_err() {
+        let is_valid = value.is_pending() || http::HeaderValue::try_from(value.text()?).is_ok();
+        if http::HeaderName::try_from(&entry.key).is_err() || !is_valid {
             return Err(Problem::new(&item.key_at(entry), "this is not a valid HTTP header"));
         }
     }
