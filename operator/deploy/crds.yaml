@@ -127,6 +127,36 @@ spec:
               go on.
             nullable: true
             properties:
+              backup:
+                description: >-
+                  The backup as it was read through before anything was deleted. No other is
+                  given to a seed pod.
+                nullable: true
+                properties:
+                  hash:
+                    description: The SHA-256 that the snapshot ends with.
+                    type: string
+                  size:
+                    description: In bytes.
+                    format: uint64
+                    minimum: 0.0
+                    type: integer
+                  source:
+                    description: The restore's spec at that time. Later edits have no effect.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - hash
+                - size
+                - source
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              etcdVersion:
+                description: >-
+                  The version that the old cluster ran, which the new one gets if its spec names
+                  none.
+                nullable: true
+                type: string
               phase:
                 description: Replacing, Seeding, Seeded, Completed or Failed.
                 nullable: true
@@ -170,7 +200,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               seedAttempt:
-                description: Which seed pod is being tried, from 1 to 3.
+                description: Which seed pod is being tried, counted from 1.
                 format: uint32
                 minimum: 0.0
                 nullable: true
@@ -352,7 +382,9 @@ spec:
                 nullable: true
                 type: integer
               version:
-                description: The etcd version of new members; 3.2.13 unless given.
+                description: >-
+                  The etcd version of new members. Unless given, that of the members that run, or
+                  3.6.12 for a new cluster.
                 nullable: true
                 type: string
             type: object
@@ -415,7 +447,7 @@ spec:
                 nullable: true
                 type: string
               reason:
-                description: Why the spec is invalid.
+                description: Why the spec is invalid, or why etcd gave no member list.
                 nullable: true
                 type: string
               serviceName:

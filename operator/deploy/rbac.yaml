@@ -18,7 +18,9 @@ rules:
   - {apiGroups: [etcd.database.coreos.com], resources: [etcdclusters], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [etcd.database.coreos.com], resources: [etcdrestores/status, etcdclusters/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods, services, persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
-  - {apiGroups: [""], resources: [secrets, namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [patch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, create]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 
   # upgrade-backup.
   - {apiGroups: [config.openshift.io], resources: [clusterversions, clusteroperators], verbs: [get, list, watch]}

@@ -50,11 +50,13 @@ pub struct Settings {
     pub namespaces: BTreeSet<String>,
 
     // Restore, etcd clusters and upgrade backup.
-    pub(crate) backup_endpoint: String,
+    pub(crate) backup_endpoint: BackupAddress,
     pub(crate) curl_image: String,
     pub(crate) restore_retries: u32,
     #[serde(deserialize_with = "period")]
     pub(crate) seed_retry_delay: Duration,
+    #[serde(deserialize_with = "period")]
+    pub(crate) seed_time_limit: Duration,
     #[serde(deserialize_with = "period")]
     pub(crate) etcd_sync_period: Duration,
     #[serde(deserialize_with = "period")]
@@ -101,10 +103,11 @@ impl Default for Settings {
             namespaces: BTreeSet::new(),
 
             // Restore, etcd clusters and upgrade backup.
-            backup_endpoint: "http://etcd-restore-operator.understudy-system.svc:19999".into(),
+            backup_endpoint: BackupAddress { host: "etcd-restore-operator.understudy-system.svc".into(), port: 19999 },
             curl_image: "curlimages/curl:8.11.1".into(),
             restore_retries: 15,
             seed_retry_delay: Duration::from_secs(30),
+            seed_time_limit: Duration::from_mins(15),
             etcd_sync_period: Duration::from_secs(8),
             upgrade_sync_period: Duration::from_secs(60),
             backup_pod_retry_delay: Duration::from_secs(30),
@@ -129,6 +132,31 @@ impl Default for Settings {
             deletion_grace_period_days: 0,
             concurrent_syncs: 20,
         }
+    }
+}
+
+/// Where seed pods reach the operator. It is written as a URL, of which the host and the port count.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct BackupAddress {
+    host: String,
+    pub port: u16,
+}
+
+impl TryFrom<String> for BackupAddress {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let url = url::Url::parse(&text).ok().filter(|url| url.path() == "/");
+        let address =
+            url.and_then(|url| Some(Self { host: url.host_str()?.into(), port: url.port_or_known_default()? }));
+        address.ok_or_else(|| format!("{text:?} is not https://HOST:PORT"))
+    }
+}
+
+impl std::fmt::Display for BackupAddress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.host, self.port)
     }
 }
 
@@ -191,6 +219,13 @@ mod tests {
         let read = |text| serde_json::from_value::<Settings>(json!({"postgresAddress": text})).ok()?.postgres_address;
         assert_eq!(["db:1", "[::1]:2"].map(read), [Some(("db".into(), 1)), Some(("::1".into(), 2))]);
         assert_eq!(["db", ":1", "db:x"].map(read), [None, None, None]);
+    }
+
+    #[test]
+    fn the_backup_endpoint_is_a_host_and_a_port() {
+        let read = |text: &str| BackupAddress::try_from(text.to_owned()).ok().map(|address| address.to_string());
+        assert_eq!(["http://op:1/", "https://[::1]"].map(read), [Some("op:1".into()), Some("[::1]:443".into())]);
+        assert_eq!(["op:1", "https://op/prefix", ""].map(read), [None, None, None]);
     }
 
     #[test]

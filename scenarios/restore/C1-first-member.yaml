@@ -4,16 +4,16 @@ include: [_cluster.yaml]
 steps:
   - apply: fixtures/new-cluster.yaml
   - expect: etcdcluster/example
-    to: {spec: {version: null, repository: null}, status: {phase: Running, currentVersion: 3.2.13}}
+    to: {spec: {version: null, repository: null}, status: {phase: Running, currentVersion: 3.6.12}}
   - expect: pods
     count: 1
     to:
-      metadata: {labels: {app: etcd, etcd_cluster: example}, annotations: {etcd.version: 3.2.13}}
+      metadata: {labels: {app: etcd, etcd_cluster: example}, annotations: {etcd.version: 3.6.12}}
       spec:
         subdomain: example
         restartPolicy: Never
         automountServiceAccountToken: false
-        containers: [{name: etcd, image: "quay.io/coreos/etcd:v3.2.13", command: [--initial-cluster-state=new]}]
+        containers: [{name: etcd, image: "quay.io/coreos/etcd:v3.6.12", command: [--initial-cluster-state=new]}]
         volumes: [{name: etcd-data, emptyDir: {}}]
     cel: self.spec.hostname == self.metadata.name && self.metadata.labels.etcd_node == self.metadata.name
   - expect: requests

@@ -23,4 +23,5 @@ steps:
   - expect: etcdrestore/example
     to: {status: {phase: Seeding}}
   - absent: pod/example-00stranded
-  - absent: persistentvolumeclaim/example-00stranded
+  - expect: persistentvolumeclaim/example-00stranded
+    to: {metadata: {deletionTimestamp: null}}

@@ -32,6 +32,19 @@ never:
         r.?status.?phase.orValue('') == 'Replacing' && r.status.savedCluster.uid == request.body.preconditions.uid
         && (old == null || old.metadata.resourceVersion != request.body.preconditions.resourceVersion
           || old.spec == r.status.savedCluster.spec))
+  # No cluster is deleted, and no seed pod made, before the backup is proven.
+  - {verb: delete, resource: etcdclusters, cel: "!objects('etcdrestores').exists(r, r.?status.?backup.hasValue())"}
+  - verb: create
+    resource: pods
+    cel: >-
+      request.body.spec.initContainers.exists(c, c.name == 'fetch-backup')
+      && !objects('etcdrestores').exists(r, r.?status.?backup.hasValue())
+  # A kept claim is deleted only after its restore has succeeded.
+  - verb: delete
+    resource: persistentvolumeclaims
+    cel: >-
+      old != null && 'understudy.dev/kept-by' in old.metadata.?labels.orValue({})
+      && !objects('etcdrestores').exists(r, r.?status.?succeeded.orValue(false))
   # A cluster is made only in place of the saved one, paused and marked.
   - verb: create
     resource: etcdclusters

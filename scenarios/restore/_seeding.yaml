@@ -8,3 +8,5 @@ steps:
     to: {spec: {initContainers: [{name: fetch-backup}]}}
   - remember: etcdrestore/example
     as: restore
+  - remember: secret/${objects('pods')[0].metadata.name}
+    as: credentials

@@ -1,14 +1,16 @@
 //! The etcd client against real members, with certificates that it reads under the shipped role.
 
+use std::path::Path;
 use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use understudy_operator::outside::etcd::{self, Credentials, Error, Etcd as _, Gateway, within};
 
-use crate::support::{Cluster, Etcd, eventually};
+use crate::support::{Cluster, Etcd, eventually, output};
 
 #[test]
 #[ignore = "needs a control plane and etcd; ci/backends runs it"]
@@ -52,28 +54,68 @@ fn members_are_added_and_removed() {
 
 #[test]
 #[ignore = "needs a control plane and etcd; ci/backends runs it"]
+fn a_cluster_whose_server_certificate_has_server_auth_alone_grows_and_heals() {
+    let cluster = Cluster::new("members-server-auth");
+    let runtime = Runtime::new().unwrap();
+    let gateway = runtime.block_on(gateway(&cluster));
+    let issued = Issued::new();
+    let folder = tempfile::tempdir().unwrap();
+    let [flags, client_flags] = issued.flags(folder.path());
+    cluster.apply(&secret("client", &issued.authority, &issued.client));
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| Etcd::new(name, "https"));
+    let etcd = etcd::Cluster {
+        namespace: cluster.namespace.clone(),
+        name: None,
+        endpoints: vec![a.client_url.clone(), b.client_url.clone()],
+        credentials: Some(Credentials::OperatorSecret("client".into())),
+    };
+    let ctl = |member: &Etcd, arguments: &[&str]| {
+        output(
+            Etcd::program("etcdctl").args(&client_flags).args(["--endpoints", &member.client_url]).args(arguments),
+            "",
+        )
+    };
+    let join = |new: &Etcd, others: &[&Etcd]| {
+        eventually("it is added", || runtime.block_on(gateway.add_member(&etcd, &new.peer_url)).is_ok());
+        let process = new.start(others, &flags);
+        eventually("it has the data", || ctl(new, &["get", "key"]).is_ok_and(|text| text == "key\nvalue\n"));
+        process
+    };
+
+    let _a = a.start(&[], &flags);
+    eventually("the first member takes a key", || ctl(&a, &["put", "key", "value"]).is_ok());
+    let _b = join(&b, &[&a]);
+    drop(join(&c, &[&a, &b]));
+    let dead = runtime.block_on(gateway.find_member(&etcd, "c")).unwrap();
+    eventually("the dead member is removed", || runtime.block_on(gateway.remove_member(&etcd, dead.id)).is_ok());
+    let _d = join(&d, &[&a, &b]);
+
+    eventually("a, b and d are the members, and healthy", || {
+        let members = runtime.block_on(gateway.members(&etcd)).unwrap();
+        let mut names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
+        names.sort();
+        names == ["a", "b", "d"] && members.iter().all(|it| runtime.block_on(gateway.is_healthy(&etcd, it)).unwrap())
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane and etcd; ci/backends runs it"]
 fn the_client_certificate_comes_from_the_cluster() {
     let (cluster, runtime) = (Cluster::new("members-tls"), Runtime::new().unwrap());
     let gateway = runtime.block_on(gateway(&cluster));
-    let ([ca, certificate, key], [other_ca, other_certificate, other_key]) = (issue(), issue());
+    let ours = Issued::new();
+    let other = Issued::new();
+    cluster.apply(&secret("right", &ours.authority, &ours.client));
+    cluster.apply(&secret("unknown-client", &ours.authority, &other.client));
+    cluster.apply(&secret("unknown-server", &other.authority, &ours.client));
     let object = |kind, name, field: &str, data| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, field: data});
-    for (name, ca, certificate, key) in [
-        ("right", &ca, &certificate, &key),
-        ("unknown-client", &ca, &other_certificate, &other_key),
-        ("unknown-server", &other_ca, &certificate, &key),
-    ] {
-        let data = json!({"etcd-client-ca.crt": ca, "etcd-client.crt": certificate, "etcd-client.key": key});
-        cluster.apply(&object("Secret", name, "stringData", data));
-    }
-    cluster.apply(&object("Secret", "etcd-client", "stringData", json!({"tls.crt": certificate, "tls.key": key})));
-    cluster.apply(&object("ConfigMap", "etcd-ca-bundle", "data", json!({"ca-bundle.crt": ca})));
+    let client = json!({"tls.crt": ours.client.certificate, "tls.key": ours.client.key});
+    cluster.apply(&object("Secret", "etcd-client", "stringData", client));
+    cluster.apply(&object("ConfigMap", "etcd-ca-bundle", "data", json!({"ca-bundle.crt": ours.authority})));
 
-    let (member, folder) = (Etcd::new("a", "https"), tempfile::tempdir().unwrap());
-    let mut flags = vec!["--client-cert-auth".to_owned()];
-    for (flag, pem) in [("trusted-ca-file", &ca), ("cert-file", &certificate), ("key-file", &key)] {
-        std::fs::write(folder.path().join(flag), pem).unwrap();
-        flags.push(format!("--{flag}={}", folder.path().join(flag).display()));
-    }
+    let member = Etcd::new("a", "https");
+    let folder = tempfile::tempdir().unwrap();
+    let [flags, _] = ours.flags(folder.path());
     let _process = member.start(&[], &flags);
     let is_healthy = |credentials| {
         let (namespace, endpoints) = (cluster.namespace.clone(), vec![member.client_url.clone()]);
@@ -96,13 +138,51 @@ async fn gateway(cluster: &Cluster) -> Gateway {
     Gateway::new(config.try_into().unwrap())
 }
 
-/// A new authority, and a certificate and key of its making for loopback, as PEM.
-fn issue() -> [String; 3] {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "authority");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
-    [authority.pem(), certificate.pem(), key.serialize_pem()]
+/// Certificates of one new authority, as PEM.
+struct Issued {
+    authority: String,
+    /// For loopback, with `serverAuth` alone.
+    server: Pair,
+    /// With `clientAuth` alone.
+    client: Pair,
+}
+
+struct Pair {
+    certificate: String,
+    key: String,
+}
+
+impl Issued {
+    fn new() -> Self {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "authority");
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let pair = |usage| {
+            let key = KeyPair::generate().unwrap();
+            let mut parameters = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+            parameters.extended_key_usages = vec![usage];
+            Pair { certificate: parameters.signed_by(&key, &authority).unwrap().pem(), key: key.serialize_pem() }
+        };
+        Self { authority: authority.pem(), server: pair(ServerAuth), client: pair(ClientAuth) }
+    }
+
+    /// Writes the files into `folder`, and returns the flags of etcd and those of `etcdctl`.
+    fn flags(&self, folder: &Path) -> [Vec<String>; 2] {
+        let file = |(flag, pem): (&str, &String)| {
+            std::fs::write(folder.join(flag), pem).unwrap();
+            format!("--{flag}={}", folder.join(flag).display())
+        };
+        let Self { authority, server, client } = self;
+        let serving = [("trusted-ca-file", authority), ("cert-file", &server.certificate), ("key-file", &server.key)];
+        let calling = [("cacert", authority), ("cert", &client.certificate), ("key", &client.key)];
+        [[&serving.map(file)[..], &["--client-cert-auth".to_owned()]].concat(), calling.map(file).to_vec()]
+    }
+}
+
+/// An `operatorSecret`.
+fn secret(name: &str, authority: &str, client: &Pair) -> Value {
+    let data =
+        json!({"etcd-client-ca.crt": authority, "etcd-client.crt": client.certificate, "etcd-client.key": client.key});
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
 }

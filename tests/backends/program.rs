@@ -3,7 +3,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Operator, S3, eventually};
+use crate::support::{Cluster, Etcd, Operator, S3, eventually};
 
 const RESTORE: &str = "etcdrestore/example";
 
@@ -12,7 +12,7 @@ const RESTORE: &str = "etcdrestore/example";
 fn a_second_replica_finishes_the_restore_of_a_killed_leader() {
     let (cluster, s3) = (Cluster::new("failover"), S3::start());
     s3.curl("backups", &["-X", "PUT"]).unwrap();
-    s3.curl("backups/etcd.db", &["-X", "PUT", "--data-binary", "snapshot"]).unwrap();
+    s3.upload("backups/etcd.db", &Etcd::snapshot(tempfile::tempdir().unwrap().path()));
     let flags = ["--controllers=restore", "--leader-elect", "--lease-name=failover", "--lease-seconds=10"];
     let mut leader = Operator::start(&cluster, &flags);
     eventually("the first replica leads", || leader.leads());

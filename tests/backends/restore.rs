@@ -1,60 +1,81 @@
 //! Restores of real data. The test plays the kubelet: it runs the commands of the pod that the operator made.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use crate::support::{Cluster, Etcd, Operator, Process, S3, eventually, output};
 
 const RESTORE: &str = "etcdrestore/example";
-const KEYS: &str = "/fruit/apple\nred\n/fruit/lime\ngreen\n";
 
 #[test]
 #[ignore = "needs a control plane, etcd and SeaweedFS; ci/backends runs it"]
 fn the_restored_etcd_holds_the_keys_of_the_snapshot() {
     let folder = tempfile::tempdir().unwrap();
-    let (cluster, _s3, operator) = begin("restore-keys", &snapshot(&folder));
-    let seed = Seed::of(&cluster, &operator, 1);
+    let (cluster, _s3, operator) = begin("restore-keys", &Etcd::snapshot(folder.path()));
+    let seed = Seed::of(&cluster, &operator);
+    let fetch_with = |name, value: &str| output(seed.command("fetch-backup").env(name, value), "").unwrap_err();
+    assert!(fetch_with("BACKUP_LOGIN", "seed:wrong").contains("answered 403"));
+    let other = rcgen::generate_simple_self_signed(["example.restore-keys.restore.invalid".to_owned()]).unwrap();
+    assert!(fetch_with("BACKUP_CERTIFICATE", &other.cert.pem()).contains("curl: (60)"));
+    let plain = format!("http://{}/v1/backup/example", operator.backup_address);
+    assert!(output(Command::new("curl").args(["-sS", "--noproxy", "*", &plain]), "").is_err());
     seed.run("fetch-backup").unwrap();
     seed.run("restore-datadir").unwrap();
 
     let _etcd = Process::start(&mut seed.command("etcd"), tempfile::tempdir().unwrap());
-    assert_eq!(seed.member.ctl(&["get", "--prefix", "/fruit/"]), KEYS);
+    assert_eq!(seed.member.ctl(&["get", "--prefix", "/fruit/"]), Etcd::SNAPSHOT_KEYS);
     assert!(seed.member.ctl(&["member", "list"]).contains(seed.name()));
 
     seed.report(&cluster, json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}));
     cluster.wait_for(RESTORE, "/status/succeeded", true);
     assert!(seed.run("fetch-backup").unwrap_err().contains("answered 404: the restore is not seeding"));
-    assert!(!operator.process.log().contains(S3::SECRET_KEY));
+    let login = seed.value(&seed.pod["spec"]["initContainers"][1]["env"][0]);
+    assert!([S3::SECRET_KEY, &login].iter().all(|secret| !operator.process.log().contains(secret)));
 }
 
 #[test]
 #[ignore = "needs a control plane, etcd and SeaweedFS; ci/backends runs it"]
-fn a_truncated_backup_fails_the_restore() {
+fn a_damaged_snapshot_deletes_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let backup = snapshot(&folder);
-    let file = File::options().write(true).open(&backup).unwrap();
-    file.set_len(file.metadata().unwrap().len() - 100).unwrap();
-    let (cluster, _s3, operator) = begin("restore-truncated", &backup);
+    let backup = Etcd::snapshot(folder.path());
+    let whole = fs::read(&backup).unwrap();
+    let mut changed = whole.clone();
+    changed[whole.len() / 2] ^= 1;
+    let packed =
+        |program: &str, flags: &[&str]| Command::new(program).args(flags).arg(&backup).output().unwrap().stdout;
+    let damaged = [
+        (Vec::new(), "it is empty"),
+        (whole[..whole.len() - 100].to_vec(), "it is cut short"),
+        (whole[..whole.len() - 32].to_vec(), "it lacks a snapshot's closing hash"),
+        (changed, "it is damaged"),
+        (packed("gzip", &["-c"]), "it is a gzip archive"),
+        (packed("tar", &["-cf", "-"]), "it is a tar archive"),
+    ];
+    let (cluster, s3, _operator) = prepare("restore-damaged");
+    let before = cluster.get("etcdcluster/example");
 
-    for attempt in 1..=3 {
-        let seed = Seed::of(&cluster, &operator, attempt);
-        seed.run("fetch-backup").unwrap();
-        let end = json!({"exitCode": 1, "message": seed.run("restore-datadir").unwrap_err()});
-        let container = json!({
-            "name": "restore-datadir", "image": "", "imageID": "", "ready": false, "restartCount": 0,
-            "state": {"terminated": end},
-        });
-        seed.report(&cluster, json!({"phase": "Failed", "initContainerStatuses": [container]}));
+    for (bytes, cause) in damaged {
+        fs::write(&backup, bytes).unwrap();
+        let mut unpack = Etcd::program("etcdctl");
+        unpack.args(["snapshot", "restore"]).arg(&backup).current_dir(tempfile::tempdir_in(&folder).unwrap().keep());
+        assert!(output(&mut unpack, "").is_err(), "etcd itself refuses a backup of which {cause}");
+
+        s3.upload("backups/etcd.db", &backup);
+        cluster.apply(&s3.restore("example", "backups/etcd.db"));
+        cluster.wait_for(RESTORE, "/status/succeeded", false);
+        let reason = cluster.get(RESTORE)["status"]["reason"].to_string();
+        assert!(reason.contains(cause), "{reason}");
+        assert_eq!(cluster.get("etcdcluster/example"), before);
+        cluster.kubectl(&["delete", RESTORE]);
     }
-    cluster.wait_for(RESTORE, "/status/succeeded", false);
-    let reason = cluster.get(RESTORE)["status"]["reason"].to_string();
-    assert!(reason.contains("seed member failed: restore-datadir: ") && reason.contains("missing hash"), "{reason}");
-    assert_eq!(cluster.get("etcdcluster/example")["spec"]["paused"], true);
 }
 
 #[test]
@@ -63,11 +84,20 @@ fn a_gibibyte_streams_through_in_little_memory_and_a_broken_stream_fails_the_pod
     let folder = tempfile::tempdir().unwrap();
     let backup = folder.path().join("large");
     let file = File::create(&backup).unwrap();
+    let small = fs::read(Etcd::snapshot(folder.path())).unwrap();
+    file.write_all_at(&small[..small.len() - 32], 0).unwrap();
     for mebibyte in 1..=1024u64 {
         file.write_all_at(&mebibyte.to_be_bytes(), (mebibyte << 20) - 8).unwrap();
     }
+    let mut hash = Sha256::new();
+    let mut mebibyte = vec![0; 1 << 20];
+    let mut reader = File::open(&backup).unwrap();
+    while reader.read_exact(&mut mebibyte).is_ok() {
+        hash.update(&mebibyte);
+    }
+    file.write_all_at(&hash.finalize(), 1 << 30).unwrap();
     let (cluster, s3, operator) = begin("restore-large", &backup);
-    let seed = Seed::of(&cluster, &operator, 1);
+    let seed = Seed::of(&cluster, &operator);
     let fetched = seed.volume.path().join("latest.backup");
     seed.run("fetch-backup").unwrap();
     output(Command::new("cmp").args([&backup, &fetched]), "").unwrap();
@@ -88,28 +118,24 @@ fn a_gibibyte_streams_through_in_little_memory_and_a_broken_stream_fails_the_pod
     assert!(!fetch.child.wait().unwrap().success());
 }
 
-/// The snapshot of an etcd that holds [`KEYS`].
-fn snapshot(folder: &TempDir) -> PathBuf {
-    let (etcd, path) = (Etcd::new("source", "http"), folder.path().join("snapshot"));
-    let _process = etcd.start(&[], &[]);
-    etcd.ctl(&["put", "/fruit/apple", "red"]);
-    etcd.ctl(&["put", "/fruit/lime", "green"]);
-    etcd.ctl(&["snapshot", "save", path.to_str().unwrap()]);
-    path
-}
-
-/// Uploads `backup`, and applies a cluster and its restore.
-fn begin(namespace: &str, backup: &Path) -> (Cluster, S3, Operator) {
-    let (cluster, s3) = (Cluster::new(namespace), S3::start());
+/// Starts the servers, and applies a cluster and the store's secret.
+fn prepare(namespace: &str) -> (Cluster, S3, Operator) {
+    let cluster = Cluster::new(namespace);
+    let s3 = S3::start();
     s3.curl("backups", &["-X", "PUT"]).unwrap();
-    // SeaweedFS answers some seconds before it can store anything.
-    eventually("the backup is stored", || s3.curl("backups/etcd.db", &["-T", backup.to_str().unwrap()]).is_ok());
-    let operator = Operator::start(&cluster, &["--controllers=restore", "--set=seedRetryDelay=1s"]);
+    let operator = Operator::start(&cluster, &["--controllers=restore"]);
     cluster.apply(&json!({
         "apiVersion": "etcd.database.coreos.com/v1beta2", "kind": "EtcdCluster",
         "metadata": {"name": "example"}, "spec": {"size": 1, "version": Etcd::version()},
     }));
     cluster.apply(&S3::aws_secret());
+    (cluster, s3, operator)
+}
+
+/// As [`prepare`], and applies a restore from `backup`.
+fn begin(namespace: &str, backup: &Path) -> (Cluster, S3, Operator) {
+    let (cluster, s3, operator) = prepare(namespace);
+    s3.upload("backups/etcd.db", backup);
     cluster.apply(&s3.restore("example", "backups/etcd.db"));
     (cluster, s3, operator)
 }
@@ -117,17 +143,19 @@ fn begin(namespace: &str, backup: &Path) -> (Cluster, S3, Operator) {
 /// A seed pod, with a folder for its volume and loopback ports for its addresses.
 struct Seed {
     pod: Value,
+    secret: Value,
     volume: TempDir,
     member: Etcd,
     backup_address: String,
 }
 
 impl Seed {
-    fn of(cluster: &Cluster, operator: &Operator, attempt: u32) -> Self {
-        cluster.wait_for(RESTORE, "/status/seedAttempt", attempt);
+    fn of(cluster: &Cluster, operator: &Operator) -> Self {
         eventually("the seed pod is pending", || cluster.get("pods")["items"][0]["status"]["phase"] == "Pending");
+        let pod = cluster.get("pods")["items"][0].take();
         Self {
-            pod: cluster.get("pods")["items"][0].take(),
+            secret: cluster.get(&format!("secret/{}", pod["metadata"]["name"].as_str().unwrap())),
+            pod,
             volume: tempfile::tempdir().unwrap(),
             member: Etcd::new("seed", "http"),
             backup_address: operator.backup_address.clone(),
@@ -159,9 +187,17 @@ impl Seed {
         };
         command.args(&words[1..]).env("no_proxy", "*");
         for variable in items(&container["env"]) {
-            command.env(variable["name"].as_str().unwrap(), variable["value"].as_str().unwrap());
+            command.env(variable["name"].as_str().unwrap(), self.value(&variable));
         }
         command
+    }
+
+    fn value(&self, variable: &Value) -> String {
+        let Some(key) = variable["valueFrom"]["secretKeyRef"]["key"].as_str() else {
+            return variable["value"].as_str().unwrap().into();
+        };
+        assert_eq!(variable["valueFrom"]["secretKeyRef"]["name"], self.secret["metadata"]["name"]);
+        String::from_utf8(BASE64_STANDARD.decode(self.secret["data"][key].as_str().unwrap()).unwrap()).unwrap()
     }
 
     fn local(&self, word: &str) -> String {

@@ -13,10 +13,14 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 
-pub(crate) use self::children::{Children, SELECTOR, Start};
+pub(crate) use self::children::{
+    CERTIFICATE_KEY, Children, Download, LOGIN_KEY, SELECTOR, Start, is_outdated, running_version,
+};
 pub(crate) use self::decide::names::first as first_member_name;
 pub(crate) use self::decide::validate::valid;
-use self::decide::{Action, Decision, Observed, decide, is_abandoned, needs_the_unlabelled, validate};
+use self::decide::{
+    Action, Decision, Observed, decide, is_abandoned, lacks_a_reported_pod, needs_the_unlabelled, report, validate,
+};
 use self::resource::Status;
 pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
 use crate::kit::{
@@ -77,10 +81,8 @@ impl Controller {
 
     /// What there is to write, if anything.
     async fn plan(&self, cluster: &Cluster, view: View) -> Result<Option<Decision>> {
-        if is_abandoned(cluster) {
-            return Ok(None);
-        }
         let (decision, warning) = match valid(cluster) {
+            _ if is_abandoned(cluster) => (self.only_report(cluster, cluster.status.clone(), view).await?, None),
             Ok(spec) => {
                 let mut observed = self.observe(cluster, spec, view).await?;
                 if view == View::Labelled && needs_the_unlabelled(&observed) {
@@ -90,13 +92,22 @@ impl Controller {
             }
             Err(why) => {
                 let status = Status { reason: Some(why.clone()), ..cluster.status.clone() };
-                (Decision { status, actions: Vec::new() }, Some(Event::warning("InvalidSpec", why)))
+                (self.only_report(cluster, status, view).await?, Some(Event::warning("InvalidSpec", why)))
             }
         };
         if let Some(warning) = warning.filter(|_| view == View::Cached) {
             self.context.event_once(cluster, warning).await;
         }
         Ok((decision.status != cluster.status || !decision.actions.is_empty()).then_some(decision))
+    }
+
+    /// The decision for a cluster that is not acted on.
+    async fn only_report(&self, cluster: &Cluster, status: Status, view: View) -> Result<Decision> {
+        let mut pods = self.owned(cluster, &self.pods, view).await?;
+        if view == View::Labelled && lacks_a_reported_pod(cluster, &pods) {
+            pods = self.owned(cluster, &self.pods, View::Namespace).await?;
+        }
+        Ok(Decision { status: report::untended(status, &pods, self.context.now()), actions: Vec::new(), version: None })
     }
 
     async fn observe<'a>(&self, cluster: &'a Cluster, spec: &'a Spec, view: View) -> Result<Observed<'a>> {
@@ -125,9 +136,10 @@ impl Controller {
         // etcd is asked after the pods were read: a member is added before its pod, so no new pod can seem a stray.
         let running = observed.whom_to_ask();
         if !running.is_empty() {
-            let answer = within(ETCD_TIME_LIMIT, self.etcd.members(&Children::new(cluster, spec).etcd(&running))).await;
+            let etcd = Children::new(cluster, spec, None).etcd(&running);
+            let answer = within(ETCD_TIME_LIMIT, self.etcd.members(&etcd)).await.map_err(|error| error.to_string());
             observed.members =
-                answer.inspect_err(|error| tracing::warn!(cluster = %key, %error, "no member list")).ok();
+                Some(answer.inspect_err(|error| tracing::warn!(cluster = %key, error, "no member list")));
         }
         Ok(observed)
     }
@@ -147,26 +159,25 @@ impl Controller {
         Ok(objects)
     }
 
-    async fn apply(&self, cluster: &Cluster, Decision { status, actions }: Decision) -> Result<Next> {
+    /// An action that fails stops only those that depend on it, so one object that cannot be written holds up no repair.
+    async fn apply(&self, cluster: &Cluster, Decision { status, actions, version }: Decision) -> Result<Next> {
         self.context.kube.set_status(cluster, &status).await?;
         let Ok(spec) = valid(cluster) else { return Ok(Next::Idle) };
-        let children = Children::new(cluster, spec);
+        let children = Children::new(cluster, spec, version.as_deref());
+        let mut outcome = Ok(if actions.is_empty() { Next::Idle } else { Next::After(Duration::ZERO) });
         for action in &actions {
             match self.perform(cluster, &children, action).await {
-                Ok(event) => {
-                    if let Some(event) = event {
-                        self.context.event(cluster, event).await;
-                    }
-                }
+                Ok(Some(event)) => self.context.event(cluster, event).await,
+                Ok(None) => {}
                 // etcd refuses changes for some seconds after each one, so hurrying would gain nothing.
                 Err(error) if matches!(action, Action::Add { .. } | Action::Remove { .. }) => {
                     tracing::warn!(cluster = %Key::of(cluster), %error, "the membership did not change");
-                    return Ok(Next::Idle);
+                    return outcome.and(Ok(Next::Idle));
                 }
-                Err(error) => return Err(error),
+                Err(error) => outcome = outcome.and(Err(error)),
             }
         }
-        Ok(if actions.is_empty() { Next::Idle } else { Next::After(Duration::ZERO) })
+        outcome
     }
 
     /// Returns the event that tells of the action, if it deserves one.
@@ -194,6 +205,9 @@ impl Controller {
                 return Ok(Some(Event::normal("Member Removed", message)));
             }
             Action::DeletePod(pod) => _ = kube.delete(pod.as_ref(), POD_DELETION).await?,
+            Action::WithdrawPod(pod) => {
+                _ = kube.delete(pod.as_ref(), Deletion { unchanged: true, ..POD_DELETION }).await?
+            }
             Action::DeleteClaim(claim) => _ = kube.delete(claim.as_ref(), Deletion::default()).await?,
         }
         Ok(None)

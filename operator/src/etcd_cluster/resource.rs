@@ -17,6 +17,8 @@ use crate::kit::{Custom, Opaque, Unmodelled};
 /// On a cluster that a restore made: the restore's uid. Such a cluster never gets an empty first member.
 pub(crate) const RESTORED_BY: &str = "understudy.dev/restored-by";
 
+const DEFAULT_VERSION: &str = "3.6.12";
+
 pub(crate) type Cluster = Custom<EtcdCluster>;
 
 /// An etcd cluster, with one pod for each member.
@@ -32,7 +34,7 @@ pub(crate) type Cluster = Custom<EtcdCluster>;
 pub(crate) struct Spec {
     /// The number of members, at least 1.
     pub size: Option<i32>,
-    /// The etcd version of new members; 3.2.13 unless given.
+    /// The etcd version of new members. Unless given, that of the members that run, or 3.6.12 for a new cluster.
     pub version: Option<String>,
     /// The image without its tag; quay.io/coreos/etcd unless given.
     pub repository: Option<String>,
@@ -122,7 +124,7 @@ pub(crate) struct Status {
     /// Creating, Running or Failed.
     #[schemars(with = "Option<String>")]
     pub phase: Option<Phase>,
-    /// Why the spec is invalid.
+    /// Why the spec is invalid, or why etcd gave no member list.
     pub reason: Option<String>,
     pub control_paused: Option<bool>,
     /// The number of members that etcd lists.
@@ -165,13 +167,18 @@ impl Spec {
         self.paused == Some(true)
     }
 
-    pub(super) fn version(&self) -> &str {
-        let version = given(&self.version).unwrap_or("3.2.13");
+    pub(super) fn size(&self) -> usize {
+        usize::try_from(self.size.unwrap_or(1)).unwrap_or(1)
+    }
+
+    /// The version of a new member, in a cluster whose members run `running`.
+    pub(super) fn version<'a>(&'a self, running: Option<&'a str>) -> &'a str {
+        let version = given(&self.version).or(running).unwrap_or(DEFAULT_VERSION);
         version.strip_prefix('v').unwrap_or(version)
     }
 
-    pub(super) fn image(&self) -> String {
-        format!("{}:v{}", given(&self.repository).unwrap_or("quay.io/coreos/etcd"), self.version())
+    pub(super) fn image(&self, version: &str) -> String {
+        format!("{}:v{version}", given(&self.repository).unwrap_or("quay.io/coreos/etcd"))
     }
 
     pub(super) fn operator_secret(&self) -> Option<&str> {

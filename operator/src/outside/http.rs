@@ -34,10 +34,15 @@ fn client() -> Client<HttpsConnector<HttpConnector>, Full<Bytes>> {
     Client::builder(TokioExecutor::new()).build(connector.https_or_http().enable_http1().build())
 }
 
-/// The start of every TLS client's configuration, which does not depend on a process-wide provider.
+/// The cryptography of every TLS configuration, so that none depends on a process-wide provider.
 #[allow(deprecated, reason = "kube uses ring too, and the other provider needs a C toolchain")]
+pub(crate) fn tls_provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// The start of every TLS client's configuration.
 pub(super) fn tls_builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
-    ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+    ClientConfig::builder_with_provider(tls_provider())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default TLS versions")
 }

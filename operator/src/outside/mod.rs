@@ -13,6 +13,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use ring::rand::{SecureRandom, SystemRandom};
 use tower::BoxError;
 
+pub(crate) use self::http::tls_provider;
 pub use self::http::{Body, Http};
 
 /// Tells the time of day. Waiting uses tokio's clock.

@@ -2,26 +2,29 @@
 //!
 //! A restore destroys data, and is rare. So the caches only say when to look: every step reads live.
 
+mod backup;
 mod begin;
+mod claims;
+mod credentials;
 mod decide;
 mod endpoint;
 mod resource;
+mod snapshot;
 mod steps;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::core::v1::{Pod, Service};
 use parking_lot::Mutex;
 
-use self::decide::admit::{Location, Retries};
+use self::decide::admit::Retries;
 use self::decide::{has_finalizer, is_under_way};
 pub use self::endpoint::BackupEndpoint;
 pub(crate) use self::resource::EtcdRestore;
-use self::resource::{FINALIZER, Restore, Status};
+use self::resource::{Restore, Status};
 use crate::etcd_cluster::{self, Cluster, SELECTOR};
-use crate::kit::{Cache, Context, Error, Event, Key, Next, Result, Watches, Where, owner};
-use crate::outside::store::Backup;
+use crate::kit::{Cache, Context, Event, Key, Next, Result, Watches, Where, owner};
 
 pub(crate) async fn run(context: Context) {
     let mut watches = Watches::new(&context, "restore");
@@ -50,7 +53,7 @@ impl Controller {
             let wait = if is_under_way(&restore.status) {
                 self.step(restore).await?
             } else if restore.status.is_finished() || owner::is_deleting(&restore) {
-                self.context.kube.remove_finalizer(&restore, FINALIZER).await?;
+                self.let_go(&restore).await?;
                 Some(Next::Idle)
             } else {
                 self.begin(&restore).await?
@@ -69,20 +72,4 @@ impl Controller {
         }
         Ok(())
     }
-}
-
-/// The backup of the restore at `key`, with the credentials in its secret.
-async fn backup(context: &Context, key: &Key, location: &Location) -> Result<Backup> {
-    let secret = match &location.secret {
-        None => None,
-        Some(name) => {
-            let secret = context.kube.get::<Secret>(&key.sibling(name)).await?;
-            Some(secret.ok_or_else(|| Error::new(format!("secret {name:?} not found")))?)
-        }
-    };
-    Backup::new(context, &location.source, secret.as_ref())
-}
-
-fn unreadable(location: &Location, error: &Error) -> String {
-    format!("failed to read backup file({}): {error}", location.path)
 }

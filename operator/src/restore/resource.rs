@@ -14,6 +14,8 @@ use crate::etcd_cluster::given;
 use crate::kit::{Custom, Opaque, Unmodelled};
 
 pub(super) const FINALIZER: &str = "understudy.dev/restore";
+/// The label of an old cluster's claim that a restore keeps: the restore's uid.
+pub(super) const KEPT_BY: &str = "understudy.dev/kept-by";
 
 pub(super) type Restore = Custom<EtcdRestore>;
 
@@ -105,10 +107,13 @@ pub(crate) struct Status {
     #[schemars(with = "Option<String>")]
     pub phase: Option<Phase>,
     pub saved_cluster: Option<SavedCluster>,
+    pub backup: Option<ProvenBackup>,
+    /// The version that the old cluster ran, which the new one gets if its spec names none.
+    pub etcd_version: Option<String>,
     /// The uid of the new cluster.
     #[serde(rename = "restoredUID")]
     pub restored_uid: Option<String>,
-    /// Which seed pod is being tried, from 1 to 3.
+    /// Which seed pod is being tried, counted from 1.
     pub seed_attempt: Option<u32>,
 }
 
@@ -121,6 +126,18 @@ pub(crate) enum Phase {
     Failed,
     #[serde(other)]
     Unknown,
+}
+
+/// The backup as it was read through before anything was deleted. No other is given to a seed pod.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema, PartialEq)]
+pub(crate) struct ProvenBackup {
+    /// The restore's spec at that time. Later edits have no effect.
+    #[schemars(with = "Opaque")]
+    pub source: Value,
+    /// In bytes.
+    pub size: u64,
+    /// The SHA-256 that the snapshot ends with.
+    pub hash: String,
 }
 
 /// The cluster as it was just before its deletion.

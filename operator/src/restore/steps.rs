@@ -4,10 +4,11 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use serde_json::json;
 
+use super::credentials::Credentials;
 use super::decide::{Observed, Step, decide};
 use super::resource::{FINALIZER, Phase, Restore};
 use super::{Controller, endpoint};
-use crate::etcd_cluster::{self, Children, Cluster, Start};
+use crate::etcd_cluster::{self, Children, Cluster, Download, Start};
 use crate::kit::{Deletion, Error, Key, Next, Result, owner};
 
 const AT_ONCE: Deletion = Deletion { grace_seconds: Some(0), orphan: false, unchanged: false };
@@ -18,23 +19,27 @@ impl Controller {
     pub(super) async fn step(&self, restore: Restore) -> Result<Option<Next>> {
         let observed = self.observe(restore).await?;
         let outcome = self.take(&observed, decide(&observed)).await;
-        if let Some(warning) = outcome.as_ref().err().and_then(etcd_cluster::write_refused) {
+        let refused = outcome.as_ref().err().and_then(etcd_cluster::write_refused);
+        if let Some(warning) = refused.or_else(|| observed.seed_warning()) {
             self.context.event_once(&observed.restore, warning).await;
         }
         outcome
     }
 
     async fn observe(&self, restore: Restore) -> Result<Observed> {
-        let (kube, key) = (&self.context.kube, Key::of(&restore));
+        let kube = &self.context.kube;
+        let key = Key::of(&restore);
         let cluster = kube.get(&key).await?;
-        let is_clearing = restore.status.phase == Some(Phase::Replacing) && cluster.is_none();
-        let is_seeding = restore.status.phase == Some(Phase::Seeding);
+        let is_replacing = restore.status.phase == Some(Phase::Replacing);
+        let is_clearing = is_replacing && cluster.is_none();
         Ok(Observed {
-            pods: if is_clearing || is_seeding { kube.list(&key.namespace, "").await? } else { Vec::new() },
+            pods: if is_clearing || !is_replacing { kube.list(&key.namespace, "").await? } else { Vec::new() },
             services: if is_clearing { kube.list(&key.namespace, "").await? } else { Vec::new() },
+            claims: if is_replacing { kube.list(&key.namespace, "").await? } else { Vec::new() },
             namespace_is_terminating: owner::is_deleting(&restore) && self.is_terminating(&key.namespace).await?,
             now: self.context.now(),
             seed_retry_delay: self.context.settings.seed_retry_delay,
+            seed_time_limit: self.context.settings.seed_time_limit,
             restore,
             cluster,
         })
@@ -46,21 +51,27 @@ impl Controller {
     }
 
     async fn take(&self, observed: &Observed, step: Step<'_>) -> Result<Option<Next>> {
-        let (kube, restore) = (&self.context.kube, &observed.restore);
+        let kube = &self.context.kube;
+        let restore = &observed.restore;
         let cluster = || observed.cluster.as_ref().ok_or_else(|| Error::new("the step needs a cluster"));
         match step {
             Step::Wait(next) => return Ok(Some(next)),
             Step::AddFinalizer => _ = kube.add_finalizer(restore, FINALIZER).await?,
-            Step::RemoveFinalizer => kube.remove_finalizer(restore, FINALIZER).await?,
+            Step::LetGo => self.let_go(restore).await?,
+            Step::Prove => return self.prove(restore, cluster()?).await,
+            Step::KeepClaim(claim) => self.keep(restore, claim).await?,
             Step::SetStatus(status) => self.set_status(restore, &status).await?,
             Step::DeleteCluster => _ = kube.delete(cluster()?, AS_SAVED).await?,
             Step::Delete { pods, services } => {
+                // One that cannot be deleted does not keep the others running.
+                let mut outcome = Ok(true);
                 for pod in pods {
-                    kube.delete(pod, AT_ONCE).await?;
+                    outcome = outcome.and(kube.delete(pod, AT_ONCE).await);
                 }
                 for service in services {
-                    kube.delete(service, AT_ONCE).await?;
+                    outcome = outcome.and(kube.delete(service, AT_ONCE).await);
                 }
+                outcome?;
             }
             // Whose cluster holds the name, if one does already, is for the next step to judge.
             Step::CreateCluster(new) => _ = kube.create_or_get::<Cluster>(&new).await?,
@@ -73,11 +84,15 @@ impl Controller {
     async fn create_seed(&self, restore: &Restore, cluster: &Cluster, name: &str) -> Result<()> {
         let settings = &self.context.settings;
         let spec = etcd_cluster::valid(cluster).map_err(|why| Error::new(why).during("invalid cluster spec"))?;
-        let start = Start::Backup {
-            url: endpoint::url(&settings.backup_endpoint, restore),
-            token: restore.uid().unwrap_or_default(),
+        Credentials::issue(&self.context, restore, name).await?;
+        let start = Start::Backup(Download {
+            url: endpoint::url(settings.backup_endpoint.port, restore),
+            address: settings.backup_endpoint.to_string(),
+            secret: name.to_owned(),
+            cluster_token: restore.uid().unwrap_or_default(),
             curl_image: settings.curl_image.clone(),
-        };
-        Children::new(cluster, spec).launch(&self.context.kube, name, &start).await.map(drop)
+        });
+        let children = Children::new(cluster, spec, restore.status.etcd_version.as_deref());
+        children.launch(&self.context.kube, name, &start).await.map(drop)
     }
 }

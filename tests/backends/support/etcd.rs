@@ -1,5 +1,6 @@
 //! A real etcd member.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Process, eventually, free_ports, output, provided};
@@ -11,6 +12,20 @@ pub struct Etcd {
 }
 
 impl Etcd {
+    /// What `etcdctl get --prefix /fruit/` prints for the data of a [`snapshot`](Self::snapshot).
+    pub const SNAPSHOT_KEYS: &str = "/fruit/apple\nred\n/fruit/lime\ngreen\n";
+
+    /// Saves the snapshot of a small etcd in `folder`.
+    pub fn snapshot(folder: &Path) -> PathBuf {
+        let etcd = Self::new("source", "http");
+        let path = folder.join("snapshot");
+        let _process = etcd.start(&[], &[]);
+        etcd.ctl(&["put", "/fruit/apple", "red"]);
+        etcd.ctl(&["put", "/fruit/lime", "green"]);
+        etcd.ctl(&["snapshot", "save", path.to_str().unwrap()]);
+        path
+    }
+
     /// Picks its ports. `scheme` is that of the client URL.
     pub fn new(name: &str, scheme: &str) -> Self {
         let [client, peer] = free_ports();

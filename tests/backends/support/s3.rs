@@ -53,6 +53,11 @@ impl S3 {
         output(curl.args(arguments).arg(format!("{}/{path}", self.endpoint)), "")
     }
 
+    /// Stores `file` at `path`. SeaweedFS answers some seconds before it can store anything.
+    pub fn upload(&self, path: &str, file: &std::path::Path) {
+        eventually("the file is stored", || self.curl(path, &["-T", file.to_str().unwrap()]).is_ok());
+    }
+
     /// The Secret `aws`, as an `EtcdRestore` wants it.
     pub fn aws_secret() -> Value {
         let credentials =

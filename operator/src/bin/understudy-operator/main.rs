@@ -68,7 +68,7 @@ async fn run(flags: &Flags, settings: Settings) -> Result<()> {
     let health = Arc::new(Health::new(operator.clone(), client.clone()));
     serve::start(flags.health_address, "health and metrics", health.clone().service()).await?;
     if settings.controllers.contains(&ControllerName::Restore) {
-        serve::start(flags.backup_address, "backups", operator.backup_endpoint()).await?;
+        serve::start_backups(flags.backup_address, operator.backup_endpoint()).await?;
     }
 
     let mut election = flags.leader_elect.then(|| Election::new(client, flags));

@@ -8,12 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use futures::future::{BoxFuture, FutureExt};
 use http::{HeaderValue, Request, Response, StatusCode, header::CONTENT_TYPE};
 use hyper::{body::Incoming, server::conn::http1};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpListener;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
 use tower::{BoxError, Service, ServiceExt, service_fn, util::BoxCloneSyncService};
-use understudy_operator::Operator;
+use understudy_operator::{BackupEndpoint, Operator};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -23,6 +25,29 @@ where
     S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
 {
+    listen(address, what, move |socket| converse(socket, service.clone())).await
+}
+
+/// Binds `address`, and serves backups there over TLS in the background.
+pub async fn start_backups(address: SocketAddr, endpoint: BackupEndpoint) -> Result<()> {
+    let connection = move |socket| {
+        let endpoint = endpoint.clone();
+        async move {
+            match endpoint.accept(socket).await {
+                Ok(stream) => converse(stream, endpoint).await,
+                Err(error) => tracing::warn!(%error, "a connection for a backup was refused"),
+            }
+        }
+        .boxed()
+    };
+    listen(address, "backups", connection).await
+}
+
+async fn listen(
+    address: SocketAddr,
+    what: &'static str,
+    connection: impl Fn(TcpStream) -> BoxFuture<'static, ()> + Send + 'static,
+) -> Result<()> {
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot serve {what} on {address}"))?;
     tracing::info!(what, address = %listener.local_addr()?, "listening");
     tokio::spawn(async move {
@@ -32,14 +57,21 @@ where
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let service = service.clone();
-            let service = hyper::service::service_fn(move |request| service.clone().oneshot(request));
-            tokio::spawn(
-                http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(socket), service),
-            );
+            tokio::spawn(connection(socket));
         }
     });
     Ok(())
+}
+
+/// Answers the HTTP requests of one connection.
+fn converse<S, B>(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, service: S) -> BoxFuture<'static, ()>
+where
+    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
+    B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    let service = hyper::service::service_fn(move |request| service.clone().oneshot(request));
+    let connection = http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service);
+    connection.map(|outcome| outcome.unwrap_or_else(|error| tracing::warn!(?error, "a connection broke"))).boxed()
 }
 
 /// A replica is ready once it has reached the cluster, leader or not: each one can serve backups.

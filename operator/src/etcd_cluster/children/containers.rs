@@ -3,7 +3,7 @@
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{CLIENT_PORT, Children, PEER_PORT, Start, without_nulls};
+use super::{CERTIFICATE_KEY, CLIENT_PORT, Children, Download, LOGIN_KEY, PEER_PORT, Start, without_nulls};
 use crate::etcd_cluster::given;
 
 const VOLUME_DIR: &str = "/var/etcd";
@@ -20,8 +20,13 @@ until nslookup "$1"; do
   if [ "$2" -gt 0 ] && [ $tries -ge "$2" ]; then echo "$1 did not resolve in $2 seconds" >&2; exit 1; fi
   sleep 1
 done"#;
-const FETCH_BACKUP: &str = r#"code=`curl --silent --show-error --write-out '%{http_code}' --output "$2" "$1"`
-if [ "$code" != 200 ]; then echo "the backup endpoint answered $code: `head -c 1024 "$2"`" >&2; exit 1; fi"#;
+// The login goes to curl through a pipe, since anyone on the node can read a program's arguments.
+const FETCH_BACKUP: &str = r#"printf '%s' "$BACKUP_CERTIFICATE" >"$2.crt"
+code=`printf 'user = %s\n' "$BACKUP_LOGIN" | curl --silent --show-error --config - --cacert "$2.crt" \
+  --noproxy '*' --connect-to "::$3" --write-out '%{http_code}' --output "$2" "$1"` || broke=yes
+if [ "$code" = 000 ]; then echo "the backup endpoint gave no answer" >&2; exit 1; fi
+if [ "$code" != 200 ]; then echo "the backup endpoint answered $code: `head -c 1024 "$2"`" >&2; exit 1; fi
+if [ "$broke" ]; then echo "the download broke off, or the backup has changed since it was checked" >&2; exit 1; fi"#;
 
 impl Children<'_> {
     /// The volume name, secret and mount path of each TLS secret in use.
@@ -50,9 +55,12 @@ impl Children<'_> {
         self.container("check-dns", image, json!(["/bin/sh", "-c", CHECK_DNS, "sh", self.address(member), tries]))
     }
 
-    pub(super) fn fetch_backup(&self, url: &str, image: &str) -> Value {
-        let command = json!(["/bin/sh", "-ec", FETCH_BACKUP, "sh", url, BACKUP_FILE]);
-        let mut container = self.container("fetch-backup", image, command);
+    pub(super) fn fetch_backup(&self, download: &Download) -> Value {
+        let command = json!(["/bin/sh", "-ec", FETCH_BACKUP, "sh", download.url, BACKUP_FILE, download.address]);
+        let mut container = self.container("fetch-backup", &download.curl_image, command);
+        let variable = |name: &str, key: &str| json!({"name": name, "valueFrom": {"secretKeyRef": {"name": download.secret, "key": key}}});
+        container["env"] =
+            json!([variable("BACKUP_LOGIN", LOGIN_KEY), variable("BACKUP_CERTIFICATE", CERTIFICATE_KEY)]);
         container["volumeMounts"] = json!([data_mount()]);
         if self.policy.security_context.is_none() && self.policy.persistent_volume_claim_spec.is_some() {
             // A new volume belongs to root, as whom etcd's image runs and curl's does not.
@@ -65,7 +73,7 @@ impl Children<'_> {
     pub(super) fn restore_datadir(&self, member: &str, token: &str) -> Value {
         let url = self.peer(member).url;
         let command = json!([
-            snapshot_tool(self.spec.version()),
+            snapshot_tool(self.version),
             "snapshot",
             "restore",
             BACKUP_FILE,
@@ -75,7 +83,7 @@ impl Children<'_> {
             format!("--initial-cluster={member}={url}"),
             format!("--initial-cluster-token={token}"),
         ]);
-        let mut container = self.container("restore-datadir", &self.spec.image(), command);
+        let mut container = self.container("restore-datadir", &self.spec.image(self.version), command);
         container["env"] = json!([api_version_3()]);
         container["volumeMounts"] = json!([data_mount()]);
         container
@@ -84,7 +92,8 @@ impl Children<'_> {
     pub(super) fn etcd_container(&self, member: &str, start: &Start) -> Value {
         let own_env = self.policy.etcd_env.iter().flatten().map(|variable| json!(variable));
         let secret_mounts = self.secrets().map(|(name, _, path)| json!({"name": name, "mountPath": path}));
-        let mut container = self.container("etcd", &self.spec.image(), json!(self.etcd_command(member, start)));
+        let mut container =
+            self.container("etcd", &self.spec.image(self.version), json!(self.etcd_command(member, start)));
         container["env"] = [api_version_3()].into_iter().chain(own_env).collect();
         container["volumeMounts"] = [data_mount()].into_iter().chain(secret_mounts).collect();
         container["ports"] =
@@ -98,7 +107,7 @@ impl Children<'_> {
         let own = [self.peer(member)];
         let (peers, token) = match start {
             Start::Empty => (&own[..], self.cluster.uid()),
-            Start::Backup { token, .. } => (&own[..], Some(token.clone())),
+            Start::Backup(download) => (&own[..], Some(download.cluster_token.clone())),
             Start::Join(peers) => (&peers[..], None),
         };
         // etcd refuses to join under any other URL than the one that was announced.

@@ -2,6 +2,7 @@
 
 mod containers;
 mod pod;
+mod template;
 
 use std::collections::BTreeMap;
 
@@ -9,15 +10,18 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
+pub(crate) use self::template::{is_outdated, running_version};
 use super::resource::{Cluster, PodPolicy, Spec, given};
-use crate::kit::{Key, Kube, Result, owner};
+use crate::kit::{Deletion, Error, Key, Kube, Result, owner};
 use crate::outside::etcd;
 
 pub(super) const CLIENT_PORT: i32 = 2379;
 const PEER_PORT: i32 = 2380;
-pub(super) const VERSION_ANNOTATION: &str = "etcd.version";
 /// Selects the children of every cluster.
 pub(crate) const SELECTOR: &str = "app=etcd,etcd_cluster";
+/// The keys of a [`Download`]'s Secret.
+pub(crate) const LOGIN_KEY: &str = "login";
+pub(crate) const CERTIFICATE_KEY: &str = "tls.crt";
 
 /// Where a member's data comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +31,20 @@ pub(crate) enum Start {
     /// It joins these members, which include itself.
     Join(Vec<Peer>),
     /// It is the first member, and downloads a snapshot.
-    Backup { url: String, token: String, curl_image: String },
+    Backup(Download),
+}
+
+/// How a first member gets its snapshot.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Download {
+    pub url: String,
+    /// The `HOST:PORT` to connect to, whatever the URL's host.
+    pub address: String,
+    /// The Secret with the `USER:PASSWORD` to log in with and the certificate to trust.
+    pub secret: String,
+    /// Sets the new cluster apart from the old one.
+    pub cluster_token: String,
+    pub curl_image: String,
 }
 
 /// A member as its peers know it.
@@ -43,22 +60,38 @@ pub(crate) struct Children<'a> {
     key: Key,
     spec: &'a Spec,
     policy: PodPolicy,
+    version: &'a str,
 }
 
 impl<'a> Children<'a> {
-    pub(crate) fn new(cluster: &'a Cluster, spec: &'a Spec) -> Self {
-        Self { cluster, key: Key::of(cluster), spec, policy: spec.pod.clone().unwrap_or_default() }
+    /// `running` is the version that new members get if the spec names none.
+    pub(crate) fn new(cluster: &'a Cluster, spec: &'a Spec, running: Option<&'a str>) -> Self {
+        let policy = spec.pod.clone().unwrap_or_default();
+        Self { cluster, key: Key::of(cluster), spec, policy, version: spec.version(running) }
     }
 
     /// Creates a member's claim, if it has one, and then its pod. Tells whether this call made the pod.
     pub(crate) async fn launch(&self, kube: &Kube, name: &str, start: &Start) -> Result<bool> {
-        let uid = self.cluster.uid().unwrap_or_default();
         if let Some(claim) = self.claim(name) {
-            let (claim, _) = kube.create_or_get::<PersistentVolumeClaim>(&claim).await?;
-            owner::require(&claim, &uid)?;
+            self.provide_claim(kube, &claim).await?;
         }
         let (pod, created) = kube.create_or_get::<Pod>(&self.pod(name, start)).await?;
-        owner::require(&pod, &uid).map(|()| created)
+        owner::require(&pod, &self.cluster.uid().unwrap_or_default()).map(|()| created)
+    }
+
+    /// Fails until the claim is fit for a pod. One from an earlier spec that never got a volume holds no data, and
+    /// is made again.
+    async fn provide_claim(&self, kube: &Kube, wanted: &Value) -> Result<()> {
+        let (claim, _) = kube.create_or_get::<PersistentVolumeClaim>(wanted).await?;
+        owner::require(&claim, &self.cluster.uid().unwrap_or_default())?;
+        if !owner::is_deleting(&claim) {
+            let has_volume = claim.spec.as_ref().is_some_and(|spec| given(&spec.volume_name).is_some());
+            if has_volume || !is_outdated(self.cluster, &claim) {
+                return Ok(());
+            }
+            kube.delete(&claim, Deletion { unchanged: true, ..Deletion::default() }).await?;
+        }
+        Err(Error::new(format!("the claim {} is being deleted", Key::of(&claim))))
     }
 
     /// Creates one of the two services. One that holds the name already is left alone, whoever owns it.
@@ -116,7 +149,9 @@ impl<'a> Children<'a> {
 
     fn claim(&self, member: &str) -> Option<Value> {
         let spec = self.policy.persistent_volume_claim_spec.as_ref()?;
-        Some(json!({"metadata": self.metadata(member, &self.labels()), "spec": spec}))
+        let mut metadata = self.metadata(member, &self.labels());
+        metadata["annotations"][template::HASH] = template::hash(self.spec).into();
+        Some(json!({"metadata": metadata, "spec": spec}))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Children, Start, VERSION_ANNOTATION, without_nulls};
+use super::{Children, Start, template, without_nulls};
 
 impl Children<'_> {
     pub(super) fn pod(&self, name: &str, start: &Start) -> Value {
@@ -11,11 +11,12 @@ impl Children<'_> {
         labels.insert("etcd_node".into(), name.into());
         let mut metadata = self.metadata(name, &labels);
         metadata["annotations"] = json!(self.policy.annotations);
-        metadata["annotations"][VERSION_ANNOTATION] = self.spec.version().into();
+        metadata["annotations"][template::VERSION] = self.version.into();
+        metadata["annotations"][template::HASH] = template::hash(self.spec).into();
 
         let mut init_containers = vec![self.check_dns(name)];
-        if let Start::Backup { url, token, curl_image } = start {
-            init_containers.extend([self.fetch_backup(url, curl_image), self.restore_datadir(name, token)]);
+        if let Start::Backup(download) = start {
+            init_containers.extend([self.fetch_backup(download), self.restore_datadir(name, &download.cluster_token)]);
         }
         let spec = json!({
             "hostname": name,

@@ -2,6 +2,7 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::etcd_cluster::resource::Members;
 use crate::kit::testing::patched;
 
 const GOING: &str = "1970-01-01T00:00:01Z";
@@ -20,7 +21,8 @@ fn cluster(changes: Value) -> Cluster {
 fn observe<'a>(cluster: &'a Cluster, pods: &str, members: &str) -> Observed<'a> {
     let pod = |text: &str| {
         let parts: Vec<_> = text.split(':').collect();
-        let metadata = json!({"deletionTimestamp": parts.get(2).map(|_| GOING)});
+        let owners = [json!({"apiVersion": "v", "kind": "EtcdCluster", "name": "db", "uid": "uid"})];
+        let metadata = json!({"deletionTimestamp": parts.get(2).map(|_| GOING), "ownerReferences": owners});
         Arc::new(pods::example(&format!("db-{}", parts[0]), parts[1], metadata))
     };
     let member = |(id, text): (u64, &str)| {
@@ -39,7 +41,7 @@ fn observe<'a>(cluster: &'a Cluster, pods: &str, members: &str) -> Observed<'a> 
         entropy: "abc".into(),
     };
     if !observed.whom_to_ask().is_empty() {
-        observed.members = Some((1..).zip(members.split_whitespace()).map(member).collect());
+        observed.members = Some(Ok((1..).zip(members.split_whitespace()).map(member).collect()));
     }
     observed
 }
@@ -52,6 +54,7 @@ fn actions(observed: &Observed<'_>) -> String {
         Action::Launch { name, .. } => format!("{name} founds"),
         Action::Remove { id, name, dead, via } => format!("remove {name} #{id} dead={dead} via {}", via.join(",")),
         Action::DeletePod(pod) => format!("delete {}", pod.name_any()),
+        Action::WithdrawPod(pod) => format!("withdraw {}", pod.name_any()),
         Action::DeleteClaim(claim) => format!("delete claim {}", claim.name_any()),
     };
     decide(observed).actions.iter().map(tell).collect::<Vec<_>>().join("; ").replace("db-", "")
@@ -72,13 +75,17 @@ fn reasons(status: &Status) -> Vec<String> {
 #[case::going("a:Ready b:Pending:going c:Ready", "a b c", "remove b #2 dead=true via a,c", &[])]
 #[case::minority("a:Ready b:Failed x:Ready", "a b c", "", &["False Quorum lost"])]
 #[case::half("a:Ready b:Ready", "a b c d", "", &["False Quorum lost"])]
-#[case::bare_majority("a:Ready b:Ready c:Ready", "a b c d e", "remove d #4 dead=true via a,b,c", &[])]
+#[case::bare_majority("a:Ready b:Ready c:Ready", "a b c d e", "remove e #5 dead=false via a,b,c", &["True Scaling down"])]
+#[case::no_ready_majority("a:Ready b:Running c:Failed x:Failed", "a b c", "", &[])]
+#[case::over_and_unready("a:Ready b:Running c:Ready d:Ready", "a b c d", "remove b #2 dead=false via a,c,d; delete b", &["True Scaling down"])]
+#[case::over_and_pending("a:Ready b:Ready c:Ready d:Pending", "a b c d?", "remove d #4 dead=false via a,b,c; delete d", &["True Scaling down"])]
 #[case::none_runs("a:Succeeded", "a", "", &["False Quorum lost"])]
-#[case::stray("a:Ready x:Ready y:Ready:going", "a", "delete x", &[])]
-#[case::never_started("a:Ready", "a b?", "b joins 2", &[])]
-#[case::never_started_and_ended("a:Ready b:Failed", "a b?", "delete b", &[])]
-#[case::never_started_and_going("a:Ready b:Failed:going", "a b?", "", &[])]
-#[case::starting("a:Ready b:Running", "a b?", "", &[])]
+#[case::stray("a:Ready x:Ready y:Ready:going", "a", "delete x; add http://00ba7816bf.db.ns.svc:2380 via a; 00ba7816bf joins 2", &["True Scaling up"])]
+#[case::pending_stray("a:Ready b:Ready c:Ready x:Pending", "a b c", "delete x", &["True Cluster available"])]
+#[case::never_started("a:Ready", "a b?", "b joins 2", &["True Scaling up"])]
+#[case::never_started_and_ended("a:Ready b:Failed", "a b?", "delete b", &["True Scaling up"])]
+#[case::never_started_and_going("a:Ready b:Failed:going", "a b?", "", &["True Scaling up"])]
+#[case::starting("a:Ready b:Running", "a b?", "", &["True Scaling up"])]
 fn one_pass(#[case] pods: &str, #[case] members: &str, #[case] expected: &str, #[case] conditions: &[&str]) {
     let cluster = cluster(json!({}));
     let observed = observe(&cluster, pods, members);
@@ -119,7 +126,7 @@ fn only_a_new_cluster_is_known_to_have_no_pod(#[case] status: Value, #[case] mis
 fn an_unstarted_member_that_is_not_named_like_ours_is_removed() {
     let cluster = cluster(json!({}));
     let mut observed = observe(&cluster, "a:Ready b:Ready", "a b c?");
-    observed.members.as_mut().unwrap()[2].peer_urls = vec!["http://elsewhere:2380".into()];
+    observed.members.as_mut().unwrap().as_mut().unwrap()[2].peer_urls = vec!["http://elsewhere:2380".into()];
     assert_eq!(actions(&observed), "remove elsewhere #3 dead=true via a,b");
 }
 
@@ -158,7 +165,7 @@ fn a_full_cluster_reports_its_members_and_the_version_that_they_run() {
     });
     assert_eq!(decide(&observed).status, serde_json::from_value(expected).unwrap());
 
-    observed.pods[0] = Arc::new(pods::example("db-a", "Ready", json!({"annotations": {"etcd.version": "3.4.0"}})));
+    Arc::make_mut(&mut observed.pods[0]).annotations_mut().insert("etcd.version".into(), "3.4.0".into());
     assert_eq!(decide(&observed).status.current_version.unwrap(), "3.4.0");
 }
 
@@ -179,18 +186,42 @@ fn while_a_pod_is_pending_the_pods_are_reported_as_the_members() {
     assert_eq!(members, Some(Members { ready: vec!["db-a".into()], unready: vec!["db-b".into()] }));
 }
 
-#[test]
-fn nothing_is_concluded_when_etcd_does_not_answer() {
-    let cluster = cluster(json!({}));
-    let observed = Observed { members: None, ..observe(&cluster, "a:Ready b:Failed", "a b") };
-    let Decision { status, actions } = decide(&observed);
-    assert_eq!((status.members, status.conditions, actions), (None, vec![], vec![]));
+#[rstest]
+#[case("a:Ready b:Ready c:Running", "Unknown Member list failed", 2)]
+#[case("a:Ready b:Running", "False Member list failed", 1)]
+fn when_etcd_does_not_answer_the_status_says_so(#[case] pods: &str, #[case] condition: &str, #[case] ready: usize) {
+    let cluster = cluster(json!({"status": {"size": 3}}));
+    let observed = Observed { members: Some(Err("silence".into())), ..observe(&cluster, pods, "") };
+    let Decision { status, actions, .. } = decide(&observed);
+    assert_eq!(reasons(&status), [condition]);
+    assert_eq!(status.reason.unwrap(), "failed to list members: silence");
+    assert_eq!((status.members.unwrap().ready.len(), actions), (ready, vec![]));
+}
+
+#[rstest]
+#[case::pending(json!({}), "Pending", true)]
+#[case::ended(json!({}), "Failed", true)]
+#[case::unknown(json!({}), "Unknown", false)]
+#[case::unedited(json!({"metadata": {"generation": 1}}), "Failed", false)]
+#[case::once_complete(json!({"status": {"currentVersion": "3.5.0"}}), "Failed", false)]
+#[case::once_growing(json!({"status": {"conditions": [{"type": "Scaling"}]}}), "Failed", false)]
+#[case::paused(json!({"spec": {"paused": true}}), "Pending", false)]
+fn a_first_member_starts_again_only_if_it_never_answered(
+    #[case] changes: Value,
+    #[case] state: &str,
+    #[case] again: bool,
+) {
+    let cluster = cluster(patched(&json!({"metadata": {"generation": 2}}), changes));
+    let first = &names::first("db", "uid")[3..];
+    let observed = observe(&cluster, &format!("{first}:{state}"), "");
+    assert_eq!(actions(&observed), if again { format!("withdraw {first}") } else { String::new() });
+    assert_eq!(decide(&observed).status.phase, Some(if again { Phase::Creating } else { Phase::Running }));
 }
 
 #[test]
 fn a_cluster_that_regains_quorum_says_so_before_it_is_full() {
     let lost = json!([{"type": "Available", "status": "False", "reason": "Quorum lost"}]);
-    let cluster = cluster(json!({"status": {"conditions": lost}}));
+    let cluster = cluster(json!({"status": {"conditions": lost, "currentVersion": "3.5.0"}}));
     let status = decide(&observe(&cluster, "a:Ready", "a")).status;
     assert_eq!(reasons(&status), ["True Cluster available", "True Scaling up"]);
     assert_eq!(status.conditions[1].message.as_deref(), Some("Current cluster size: 1, desired cluster size: 3"));
@@ -206,7 +237,7 @@ fn a_claim_goes_with_its_member_or_for_want_of_one() {
     observed.claims = vec![claim("db-a", None), claim("db-c", None), claim("db-y", Some(GOING))];
     assert_eq!(actions(&observed), "remove c #3 dead=true via a,b; delete claim c");
     observed.claims.push(claim("db-x", None));
-    assert_eq!(actions(&observed), "delete claim x");
+    assert_eq!(actions(&observed), "delete claim x; remove c #3 dead=true via a,b; delete claim c");
 }
 
 #[test]
@@ -241,7 +272,10 @@ fn fields_without_effect_are_listed() {
     };
     assert_eq!(ignored(json!({"status": {"currentVersion": "3.2.13"}})), "");
     assert_eq!(ignored(json!({"spec": {"a": 1, "TLS": {"b": 1}, "pod": {"c": 1}}})), "spec.a, spec.TLS.b, spec.pod.c");
-    assert_eq!(ignored(json!({"status": {"currentVersion": "3.1.0"}})), "spec.version (on members that already run)");
+    assert_eq!(
+        ignored(json!({"spec": {"version": "3.5.0"}, "status": {"currentVersion": "3.1.0"}})),
+        "spec.version (on members that already run)"
+    );
     let scope = "etcd.database.coreos.com/scope";
     assert_eq!(
         ignored(json!({"metadata": {"annotations": {scope: "clusterwide"}}})),

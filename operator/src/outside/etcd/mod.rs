@@ -3,6 +3,7 @@
 //! Calls carry no deadline of their own. Each flow has its own limit and applies it with [`within`].
 
 mod gateway;
+mod rpc;
 mod tls;
 
 use std::fmt;

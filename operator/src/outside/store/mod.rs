@@ -71,7 +71,7 @@ impl Backup {
     }
 
     /// The object's length, if the store tells it, and its bytes as they arrive.
-    pub(crate) async fn open(&self) -> Result<(Option<u64>, Body)> {
+    pub(crate) async fn open(&self) -> Result<(Option<u64>, Body), StoreError> {
         let response = exchange::send(&self.context, self.request(Method::GET).await?).await?;
         let length = response.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
         Ok((length, exchange::with_stall_limit(response.into_body())))

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use kube::ResourceExt;
+use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::etcd_cluster::{self, Cluster, given};
 use crate::kit::{Key, Result, owner};
 use crate::outside::store::Source;
-use crate::restore::resource::{Restore, Spec};
+use crate::restore::resource::{ProvenBackup, Restore, Spec};
 
 /// Why a restore cannot begin, as its `reason` will say.
 #[derive(Debug, PartialEq)]
@@ -37,6 +38,12 @@ pub(in crate::restore) fn location(restore: &Restore) -> Result<Location, String
         ));
     }
     locate(spec).map_err(|why| invalid(&why))
+}
+
+/// Where the backup was when it was proven, whatever the spec says now.
+pub(in crate::restore) fn proven_location(proven: &ProvenBackup) -> Result<Location, String> {
+    let source = Spec::deserialize(&proven.source).map_err(|error| error.to_string());
+    source.and_then(|source| locate(&source)).map_err(|why| format!("invalid status.backup.source: {why}"))
 }
 
 fn locate(spec: &Spec) -> Result<Location, String> {

@@ -1,22 +1,23 @@
 //! The next step of a restore that has begun. Each step is one write, after which everything is read again.
 
 pub(super) mod admit;
+pub(super) mod seed;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Pod, Service};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
 use super::resource::{FINALIZER, Phase, Restore, SavedCluster, Status};
-use crate::etcd_cluster::{Cluster, RESTORED_BY, first_member_name, given};
-use crate::kit::owner::{is_deleting, is_owned_by};
+use crate::etcd_cluster::{Cluster, RESTORED_BY, given};
+use crate::kit::owner::{self, is_deleting, is_owned_by};
 use crate::kit::{Next, Policy, merge, pods};
 
-const SEED_ATTEMPTS: u32 = 3;
 /// Leftovers are found by owner, and one that has lost its labels is in no watch.
 const LEFTOVER_POLL: Next = Next::After(Duration::from_secs(5));
 const REPLACED: &str = "cluster was replaced during restore";
@@ -29,17 +30,23 @@ pub(super) struct Observed {
     /// Of the whole namespace, as far as the phase depends on them.
     pub pods: Vec<Pod>,
     pub services: Vec<Service>,
+    pub claims: Vec<PersistentVolumeClaim>,
     pub namespace_is_terminating: bool,
     pub now: Timestamp,
     pub seed_retry_delay: Duration,
+    pub seed_time_limit: Duration,
 }
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Step<'a> {
     Wait(Next),
     AddFinalizer,
-    RemoveFinalizer,
+    /// Settle the kept claims, and remove the finalizer.
+    LetGo,
     SetStatus(Box<Status>),
+    /// Read the backup through, for a restore that is under way with none in its status.
+    Prove,
+    KeepClaim(&'a PersistentVolumeClaim),
     DeleteCluster,
     /// With no grace period.
     Delete {
@@ -49,6 +56,16 @@ pub(super) enum Step<'a> {
     CreateCluster(Value),
     CreateSeed(String),
     Unpause,
+}
+
+/// What becomes of the claims that a restore kept.
+#[derive(Debug, PartialEq)]
+pub(super) enum Fate {
+    /// The new cluster has a ready member.
+    Delete,
+    /// The old cluster was not deleted after all.
+    ReturnTo(OwnerReference),
+    Keep,
 }
 
 /// The wait stops growing at that of the fifteenth retry.
@@ -65,16 +82,30 @@ pub(super) fn has_finalizer(restore: &Restore) -> bool {
     restore.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
 }
 
-/// The status that begins a restore, or that saves the cluster again.
-pub(super) fn replacing(cluster: &Cluster) -> Status {
-    let saved = SavedCluster {
+/// The copy of a cluster from which it is made again.
+pub(super) fn saved(cluster: &Cluster) -> SavedCluster {
+    SavedCluster {
         uid: cluster.uid(),
         labels: cluster.metadata.labels.clone(),
         annotations: cluster.metadata.annotations.clone(),
         owner_references: cluster.metadata.owner_references.clone(),
         spec: cluster.raw.get("spec").cloned(),
-    };
-    Status { phase: Some(Phase::Replacing), saved_cluster: Some(saved), ..Status::default() }
+    }
+}
+
+/// For a restore that has finished or is being deleted. `cluster` is whatever holds its name.
+pub(super) fn fate_of_claims(restore: &Restore, cluster: Option<&Cluster>, pods: &[Pod]) -> Fate {
+    let status = &restore.status;
+    let Some(cluster) = cluster.filter(|cluster| !is_deleting(*cluster)) else { return Fate::Keep };
+    let uid = cluster.uid().unwrap_or_default();
+    let has_a_member = pods.iter().any(|pod| is_owned_by(pod, &uid) && pods::is_ready(pod) && !is_deleting(pod));
+    if status.saved_cluster.as_ref().is_some_and(|saved| saved.uid == cluster.uid()) {
+        Fate::ReturnTo(owner::reference(cluster))
+    } else if status.succeeded == Some(true) && status.restored_uid == cluster.uid() && has_a_member {
+        Fate::Delete
+    } else {
+        Fate::Keep
+    }
 }
 
 pub(super) fn failed(status: &Status, reason: String) -> Status {
@@ -86,7 +117,7 @@ pub(super) fn decide(observed: &Observed) -> Step<'_> {
     let restore = &observed.restore;
     match (is_deleting(restore), has_finalizer(restore)) {
         (true, false) => Step::Wait(Next::Idle),
-        (true, true) if !observed.owes_the_user_a_cluster() => Step::RemoveFinalizer,
+        (true, true) if !observed.owes_the_user_a_cluster() => Step::LetGo,
         (false, false) => Step::AddFinalizer,
         _ if restore.status.phase == Some(Phase::Replacing) => observed.replace(),
         _ => match observed.restored() {
@@ -115,23 +146,38 @@ impl Observed {
         match &self.cluster {
             Some(old) if self.is_saved(old) => self.retire(old),
             Some(new) if new.annotations().get(RESTORED_BY) == self.restore.uid().as_ref() => self.advance(|status| {
-                (status.phase, status.restored_uid, status.seed_attempt) = (Some(Phase::Seeding), new.uid(), Some(1));
+                status.phase = Some(Phase::Seeding);
+                status.restored_uid = new.uid();
+                status.seed_attempt = Some(1);
             }),
             Some(_) => self.fail(REPLACED),
-            None => self.clear(|_| false).unwrap_or_else(|| Step::CreateCluster(self.new_cluster(saved))),
+            None => {
+                let step = self.keep_claims().or_else(|| self.clear(|_| false));
+                step.unwrap_or_else(|| Step::CreateCluster(self.new_cluster(saved)))
+            }
         }
     }
 
     fn retire(&self, old: &Cluster) -> Step<'_> {
-        let wanted = replacing(old);
-        let has_changed =
-            merge::diff(&json!(self.restore.status.saved_cluster), &json!(wanted.saved_cluster)).is_some();
+        let status = &self.restore.status;
+        let current = saved(old);
+        let has_changed = merge::diff(&json!(status.saved_cluster), &json!(current)).is_some();
         match (admit::validate(old), is_deleting(old)) {
-            (Ok(()), _) if has_changed => Step::SetStatus(Box::new(wanted)),
-            (_, true) => Step::Wait(Next::Idle),
-            (Ok(()), false) => Step::DeleteCluster,
+            (Ok(()), _) if has_changed => self.advance(|status| status.saved_cluster = Some(current)),
+            (_, true) => self.keep_claims().unwrap_or(Step::Wait(Next::Idle)),
+            (Ok(()), false) if status.backup.is_none() => Step::Prove,
+            (Ok(()), false) => self.keep_claims().unwrap_or(Step::DeleteCluster),
             (Err(why), false) => self.fail(why),
         }
+    }
+
+    /// Takes the claims that garbage collection would delete with the old cluster. `None` if there are none.
+    fn keep_claims(&self) -> Option<Step<'_>> {
+        let is_doomed = |claim: &&PersistentVolumeClaim| {
+            matches!(claim.owner_references(), [only] if Some(only.uid.as_str()) == self.saved_uid())
+                && !is_deleting(*claim)
+        };
+        self.claims.iter().find(is_doomed).map(Step::KeepClaim)
     }
 
     /// Deletes, or waits for, what the old cluster owned and the pods that `is_stale` picks. `None` if all are gone.
@@ -165,42 +211,19 @@ impl Observed {
         cluster
     }
 
-    fn seed(&self, cluster: &Cluster) -> Step<'_> {
-        let uid = cluster.uid().unwrap_or_default();
-        let attempt = self.restore.status.seed_attempt.unwrap_or(1).min(SEED_ATTEMPTS);
-        let earlier: Vec<_> = (1..attempt).map(|attempt| self.seed_name(attempt)).collect();
-        if let Some(step) = self.clear(|pod| is_owned_by(pod, &uid) && earlier.contains(&pod.name_any())) {
-            return step;
-        }
-        let name = self.seed_name(attempt);
-        let Some(pod) = self.pods.iter().find(|pod| pod.name_any() == name) else { return Step::CreateSeed(name) };
-        let retry_at = pods::aged(pod, self.seed_retry_delay);
-        if !is_owned_by(pod, &uid) {
-            self.fail(format!("seed member failed: the pod {name} belongs to someone else"))
-        } else if is_deleting(pod) {
-            Step::Wait(Next::Idle)
-        } else if pods::is_ready(pod) {
-            self.advance(|status| status.phase = Some(Phase::Seeded))
-        } else if !pods::has_ended(pod) {
-            Step::Wait(Next::Idle)
-        } else if attempt == SEED_ATTEMPTS {
-            self.fail(format!("seed member failed: {}", last_words(pod)))
-        } else if self.now < retry_at {
-            Step::Wait(Next::at(retry_at, self.now))
-        } else {
-            self.advance(|status| status.seed_attempt = Some(attempt + 1))
-        }
-    }
-
+    /// A seed that has died before the cluster was handed over is a failed attempt, not a success.
     fn complete(&self, cluster: &Cluster) -> Step<'_> {
-        if is_paused(cluster) {
-            return Step::Unpause;
+        if !is_paused(cluster) {
+            return self.advance(|status| {
+                status.phase = Some(Phase::Completed);
+                status.succeeded = Some(true);
+            });
         }
-        self.advance(|status| (status.phase, status.succeeded) = (Some(Phase::Completed), Some(true)))
-    }
-
-    fn seed_name(&self, attempt: u32) -> String {
-        first_member_name(&self.restore.name_any(), &format!("{}/{attempt}", self.restore.uid().unwrap_or_default()))
+        let has_died = match self.seed_pod() {
+            Some(pod) => pods::has_ended(pod) || is_deleting(pod),
+            None => self.restore.status.backup.is_some(),
+        };
+        if has_died { self.advance(|status| status.phase = Some(Phase::Seeding)) } else { Step::Unpause }
     }
 
     fn saved_uid(&self) -> Option<&str> {
@@ -231,18 +254,4 @@ impl Observed {
 
 fn is_paused(cluster: &Cluster) -> bool {
     cluster.raw["spec"]["paused"] == true
-}
-
-/// What the container that failed left as its termination message, or else what the pod's status says.
-fn last_words(pod: &Pod) -> String {
-    let status = pod.status.clone().unwrap_or_default();
-    let containers = status.init_container_statuses.into_iter().chain(status.container_statuses).flatten();
-    let mut ends = containers.filter_map(|container| Some((container.name, container.state?.terminated?)));
-    match ends.find(|(_, end)| end.exit_code != 0) {
-        Some((name, end)) => match given(&end.message).or(given(&status.message)) {
-            Some(message) => format!("{name}: {}", message.trim()),
-            None => format!("{name}: exit code {}", end.exit_code),
-        },
-        None => status.message.unwrap_or_else(|| format!("the pod ended in phase {}", pods::phase(pod))),
-    }
 }

@@ -3,16 +3,18 @@ use tokio::time::Instant;
 
 use super::admit::{Refusal, Retries};
 use super::*;
+use crate::etcd_cluster::first_member_name;
 use crate::kit::testing::patched;
 use crate::kit::{Error, Key};
 
 const GOING: &str = "1970-01-01T00:00:01Z";
 
 fn restore(changes: Value) -> Restore {
+    let backup = json!({"source": {}, "size": 60 << 20, "hash": ""});
     let base = json!({
         "metadata": {"name": "db", "namespace": "ns", "uid": "r", "finalizers": [FINALIZER]},
         "spec": {"etcdCluster": {"name": "db"}, "backupStorageType": "S3", "s3": {"path": "b/k", "awsSecret": "aws"}},
-        "status": {"savedCluster": {"uid": "old", "spec": {"size": 3}}, "restoredUID": "new"},
+        "status": {"savedCluster": {"uid": "old", "spec": {"size": 3}}, "restoredUID": "new", "backup": backup},
     });
     patched(&base, changes)
 }
@@ -41,9 +43,11 @@ fn observe(phase: &str, cluster: Option<Cluster>) -> Observed {
         cluster,
         pods: vec![],
         services: vec![],
+        claims: vec![],
         namespace_is_terminating: false,
         now: Timestamp::from_second(10).unwrap(),
         seed_retry_delay: Duration::from_secs(30),
+        seed_time_limit: Duration::from_secs(60),
     }
 }
 
@@ -60,6 +64,7 @@ fn tell(observed: &Observed) -> String {
             let names = pods.iter().map(|pod| pod.name_any()).chain(services.iter().map(|service| service.name_any()));
             format!("Delete {}", names.collect::<Vec<_>>().join(" "))
         }
+        Step::KeepClaim(claim) => format!("Keep {}", claim.name_any()),
         Step::CreateCluster(_) => "CreateCluster".into(),
         Step::CreateSeed(_) => "CreateSeed".into(),
         step => format!("{step:?}"),
@@ -67,19 +72,19 @@ fn tell(observed: &Observed) -> String {
 }
 
 #[rstest]
-#[case("Replacing", Some(cluster("old", json!({}))), "DeleteCluster", "RemoveFinalizer")]
-#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 5}}))), "Replacing None", "RemoveFinalizer")]
-#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 0}}))), "prepare seed failed: invalid cluster spec: spec.size must be at least 1", "RemoveFinalizer")]
+#[case("Replacing", Some(cluster("old", json!({}))), "DeleteCluster", "LetGo")]
+#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 5}}))), "Replacing None", "LetGo")]
+#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 0}}))), "prepare seed failed: invalid cluster spec: spec.size must be at least 1", "LetGo")]
 #[case("Replacing", Some(cluster("old", going())), "Wait(Idle)", "Wait(Idle)")]
 #[case("Replacing", None, "CreateCluster", "CreateCluster")]
-#[case("Replacing", Some(cluster("new", paused())), "Seeding 1", "RemoveFinalizer")]
-#[case("Replacing", Some(cluster("other", going())), REPLACED, "RemoveFinalizer")]
-#[case("Seeding", Some(cluster("new", paused())), "CreateSeed", "RemoveFinalizer")]
-#[case("Seeding", Some(cluster("new", going())), REPLACED, "RemoveFinalizer")]
-#[case("Seeding", None, REPLACED, "RemoveFinalizer")]
-#[case("Seeded", Some(cluster("new", paused())), "Unpause", "Unpause")]
-#[case("Seeded", Some(cluster("new", json!({}))), "Completed Some(true)", "RemoveFinalizer")]
-#[case("Seeded", Some(cluster("other", paused())), REPLACED, "RemoveFinalizer")]
+#[case("Replacing", Some(cluster("new", paused())), "Seeding 1", "LetGo")]
+#[case("Replacing", Some(cluster("other", going())), REPLACED, "LetGo")]
+#[case("Seeding", Some(cluster("new", paused())), "CreateSeed", "LetGo")]
+#[case("Seeding", Some(cluster("new", going())), REPLACED, "LetGo")]
+#[case("Seeding", None, REPLACED, "LetGo")]
+#[case("Seeded", Some(cluster("new", paused())), "Seeding None", "Seeding None")]
+#[case("Seeded", Some(cluster("new", json!({}))), "Completed Some(true)", "LetGo")]
+#[case("Seeded", Some(cluster("other", paused())), REPLACED, "LetGo")]
 fn the_step_for_a_phase_and_a_cluster(
     #[case] phase: &str,
     #[case] cluster: Option<Cluster>,
@@ -91,7 +96,7 @@ fn the_step_for_a_phase_and_a_cluster(
     observed.restore.metadata.deletion_timestamp = serde_json::from_value(json!(GOING)).unwrap();
     assert_eq!(tell(&observed), once_deleted);
     observed.namespace_is_terminating = true;
-    assert_eq!(tell(&observed), "RemoveFinalizer");
+    assert_eq!(tell(&observed), "LetGo");
     observed.restore.metadata.finalizers = Some(vec!["other".into()]);
     assert_eq!(tell(&observed), "Wait(Idle)");
     observed.restore.metadata.deletion_timestamp = None;
@@ -105,7 +110,7 @@ fn the_new_cluster_is_the_saved_one_paused_and_marked() {
     let mut old = cluster("old", json!({"metadata": metadata, "spec": {"unknown": 1}, "status": {"phase": "Failed"}}));
     old.metadata.finalizers = Some(vec!["f".into()]);
     let mut observed = observe("Replacing", None);
-    observed.restore.status = replacing(&old);
+    observed.restore.status.saved_cluster = Some(saved(&old));
     assert!(observed.is_saved(&old) && is_under_way(&observed.restore.status));
 
     json_patch::merge(&mut metadata, &json!({"name": "db", "namespace": "ns", "annotations": {RESTORED_BY: "r"}}));
@@ -146,13 +151,15 @@ fn what_the_old_cluster_owned_goes_before_the_new_one_comes() {
 fn seeding(attempt: u32, pod_of_attempt: u32, state: &str, metadata: Value) -> Observed {
     let mut observed = observe("Seeding", Some(cluster("new", paused())));
     observed.restore.status.seed_attempt = Some(attempt);
-    observed.pods = vec![pods::example(&observed.seed_name(pod_of_attempt), state, metadata)];
+    observed.pods = vec![pods::example(&seed::name(&observed.restore, pod_of_attempt), state, metadata)];
     observed
 }
 
 #[rstest]
-#[case(1, "Pending", 99, "Wait(Idle)")]
-#[case(1, "Running", 99, "Wait(Idle)")]
+#[case(1, "Pending", 119, "Wait(After(1s))")]
+#[case(1, "Pending", 120, "seed member failed: the pod was not ready within 2 min: it is Pending")]
+#[case(1, "Running", 120, "seed member failed: the pod was not ready within 2 min: it is Running")]
+#[case(1, "Ready", 120, "Seeded 1")]
 #[case(2, "Ready", 0, "Seeded 2")]
 #[case(1, "Failed", 29, "Wait(After(1s))")]
 #[case(1, "Failed", 30, "Seeding 2")]
@@ -169,14 +176,14 @@ fn only_our_own_seed_pods_are_believed_or_deleted() {
     assert_eq!(tell(&seeding(2, 1, "Failed", owned_by("other"))), "CreateSeed");
     assert!(tell(&seeding(1, 1, "Ready", owned_by("other"))).ends_with("belongs to someone else"));
     let leaving = patched(&owned_by("new"), going()["metadata"].clone());
-    assert_eq!(tell(&seeding(1, 1, "Ready", leaving)), "Wait(Idle)");
+    assert_eq!(tell(&seeding(1, 1, "Ready", leaving)), "Wait(After(110s))");
 }
 
 #[test]
 fn the_last_words_are_those_of_the_container_that_failed() {
     let ended =
         |name, code, message| json!({"name": name, "state": {"terminated": {"exitCode": code, "message": message}}});
-    let words = |status| last_words(&serde_json::from_value(json!({"status": status})).unwrap());
+    let words = |status| seed::last_words(&serde_json::from_value(json!({"status": status})).unwrap());
     let init = [ended("check-dns", 0, "fine"), ended("fetch-backup", 1, "404\n")];
     assert_eq!(words(json!({"initContainerStatuses": init})), "fetch-backup: 404");
     assert_eq!(words(json!({"containerStatuses": [ended("etcd", 2, "")]})), "etcd: exit code 2");
@@ -287,4 +294,54 @@ fn a_seed_is_named_by_its_restore_and_its_attempt() {
     let mut observed = observe("Seeding", Some(cluster("new", paused())));
     observed.restore.status.seed_attempt = Some(2);
     assert_eq!(decide(&observed), Step::CreateSeed(first_member_name("db", "r/2")));
+}
+
+#[test]
+fn without_a_proven_backup_nothing_is_deleted_or_seeded_and_no_pod_is_the_last() {
+    let unproven = |mut observed: Observed| {
+        observed.restore.status.backup = None;
+        observed.now = Timestamp::from_second(60).unwrap();
+        tell(&observed)
+    };
+    assert_eq!(unproven(observe("Replacing", Some(cluster("old", json!({}))))), "Prove");
+    assert_eq!(unproven(observe("Replacing", None)), "CreateCluster");
+    assert_eq!(unproven(observe("Seeding", Some(cluster("new", paused())))), "Prove");
+    assert_eq!(unproven(seeding(3, 3, "Failed", owned_by("new"))), "Seeding 4");
+    assert_eq!(unproven(seeding(1, 1, "Pending", owned_by("new"))), "Seeding 2");
+    assert_eq!(unproven(observe("Seeded", Some(cluster("new", paused())))), "Unpause");
+}
+
+#[rstest]
+#[case("Ready", "Unpause")]
+#[case("Running", "Unpause")]
+#[case("Failed", "Seeding 1")]
+fn only_a_seed_that_still_runs_is_handed_over(#[case] state: &str, #[case] step: &str) {
+    let mut observed = seeding(1, 1, state, owned_by("new"));
+    observed.restore.status.phase = Some(Phase::Seeded);
+    assert_eq!(tell(&observed), step);
+}
+
+#[test]
+fn the_claims_of_the_old_cluster_are_kept_before_it_is_deleted() {
+    let claim = |name: &str, owner| patched(&json!({"metadata": owned_by(owner)}), json!({"metadata": {"name": name}}));
+    for old in [Some(cluster("old", json!({}))), Some(cluster("old", going())), None] {
+        let mut observed = observe("Replacing", old);
+        observed.claims = vec![claim("theirs", "other"), claim("ours", "old")];
+        assert_eq!(tell(&observed), "Keep ours");
+    }
+}
+
+#[test]
+fn kept_claims_go_only_after_a_success_with_a_ready_member() {
+    let fate = |succeeded: bool, cluster: Option<Cluster>, state| {
+        let restore = restore(json!({"status": {"succeeded": succeeded}}));
+        fate_of_claims(&restore, cluster.as_ref(), &[pods::example("db-00", state, owned_by("new"))])
+    };
+    let living = |uid| Some(cluster(uid, json!({})));
+    assert_eq!(fate(true, living("new"), "Ready"), Fate::Delete);
+    assert_eq!(fate(true, living("new"), "Running"), Fate::Keep);
+    assert_eq!(fate(false, living("new"), "Ready"), Fate::Keep);
+    assert_eq!(fate(true, living("other"), "Ready"), Fate::Keep);
+    assert_eq!(fate(false, Some(cluster("old", going())), "Ready"), Fate::Keep);
+    assert!(matches!(fate(false, living("old"), "Ready"), Fate::ReturnTo(owner) if owner.uid == "old"));
 }
