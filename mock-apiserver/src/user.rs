@@ -57,6 +57,10 @@ impl User {
         Self(Arc::new(Identity { name: ANONYMOUS.into(), groups: vec![UNAUTHENTICATED.into()], ..Identity::default() }))
     }
 
+    pub(crate) fn is_anonymous(&self) -> bool {
+        self.name() == ANONYMOUS
+    }
+
     /// The API's `UserInfo`.
     pub(crate) fn to_json(&self) -> Value {
         let Identity { name, uid, groups, extra } = &*self.0;

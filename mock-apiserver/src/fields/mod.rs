@@ -61,6 +61,10 @@ impl Writer<'_> {
     /// Merges an applied configuration into `live`. The result is decoded, but lacks the kind's defaults.
     pub fn apply(&self, live: Option<&Value>, mut applied: Value, force: bool) -> Result<Value> {
         go::normalize_numbers(&mut applied);
+        // Merging copies the defaults of list keys, long before the result is defaulted.
+        if let Some(root) = self.schema.structural() {
+            crate::schema::defaults::measure(root, &applied).map_err(Status::too_large)?;
+        }
         self.check(&applied)?;
         let mut live = live.cloned().unwrap_or_else(|| self.empty());
         let mut entries = self.read(&managers::detach(&mut live)).unwrap_or_default();

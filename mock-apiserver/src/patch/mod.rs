@@ -3,7 +3,7 @@
 //! The `json-patch` crate follows the RFCs, and kube-apiserver's library does not quite: it replaces and tests
 //! absent keys, counts negative indexes from the end, and drops nulls inside merged lists. Clients rely on that.
 
-mod operations;
+pub(crate) mod operations;
 mod strategic;
 
 use serde_json::{Map, Value};

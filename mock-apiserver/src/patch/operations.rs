@@ -9,7 +9,7 @@ const MAX_OPERATIONS: usize = 10_000;
 /// Without a limit, a few copies of the object into itself would fill the memory.
 const MAX_COPIED_BYTES: usize = 3 << 20;
 
-pub(super) struct Operation {
+pub(crate) struct Operation {
     op: String,
     path: Option<String>,
     from: Option<String>,
@@ -17,7 +17,7 @@ pub(super) struct Operation {
 }
 
 /// Reads the operations, and adds their unknown keys to `strict`.
-pub(super) fn read(patch: Value, strict: &mut Vec<String>) -> Result<Vec<Operation>, String> {
+pub(crate) fn read(patch: Value, strict: &mut Vec<String>) -> Result<Vec<Operation>, String> {
     let mismatch =
         |found: &Value, wanted: &str| format!("json: cannot unmarshal {} into Go {wanted}", go::json_name(found));
     let items = match patch {
@@ -46,15 +46,42 @@ pub(super) fn read(patch: Value, strict: &mut Vec<String>) -> Result<Vec<Operati
     items.into_iter().enumerate().map(read_one).collect()
 }
 
-pub(super) fn apply(operations: &[Operation], object: &mut Value) -> Result<()> {
+/// Why a JSON patch cannot be applied.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("The allowed maximum operations in a JSON patch is {MAX_OPERATIONS}, got {0}")]
+    TooManyOperations(usize),
+    #[error("the copies of a JSON patch add more than the limit of {MAX_COPIED_BYTES} bytes")]
+    TooMuchCopied,
+    #[error("the {op} operation does not apply at {path:?}")]
+    Inapplicable { op: String, path: String },
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::TooManyOperations(_) => Status::too_large(error),
+            _ => Status::generic(422),
+        }
+    }
+}
+
+pub(crate) fn apply(operations: &[Operation], object: &mut Value) -> Result<(), Error> {
     if operations.len() > MAX_OPERATIONS {
-        let count = operations.len();
-        return Err(Status::too_large(format!(
-            "The allowed maximum operations in a JSON patch is {MAX_OPERATIONS}, got {count}"
-        )));
+        return Err(Error::TooManyOperations(operations.len()));
     }
     let mut copied = 0;
-    operations.iter().try_for_each(|operation| operation.apply(object, &mut copied)).ok_or_else(|| Status::generic(422))
+    for operation in operations {
+        let applied = operation.apply(object, &mut copied);
+        if copied > MAX_COPIED_BYTES {
+            return Err(Error::TooMuchCopied);
+        }
+        if applied.is_none() {
+            let path = operation.path.clone().unwrap_or_default();
+            return Err(Error::Inapplicable { op: operation.op.clone(), path });
+        }
+    }
+    Ok(())
 }
 
 /// The maps that the operations reach into, as a tree.
@@ -91,7 +118,7 @@ impl Operation {
             ("copy", _) => {
                 let value = Place::find(object, self.from.as_deref()?)?.get()?.clone();
                 *copied += value.to_string().len();
-                Place::find(object, path).filter(|_| *copied <= MAX_COPIED_BYTES)?.add(value)
+                Place::find(object, path)?.add(value)
             }
             _ => None,
         }

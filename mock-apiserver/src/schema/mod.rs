@@ -3,6 +3,7 @@
 //! Built-in kinds come from two generated tables, `resources.txt` and `types.txt`. A custom kind comes from
 //! its CRD. Either is compiled only when, and as far as, it is used.
 
+pub(crate) mod defaults;
 mod document;
 pub(crate) mod go;
 mod outline;
@@ -105,7 +106,7 @@ impl Schema {
             Source::Builtin(named) => round_trip(decoder, named, &mut object).verdict(&document)?,
             Source::Custom(custom) => {
                 let unknown = prune::coerce(&custom.root, &mut object, pruner).verdict()?;
-                prune::apply_defaults(&custom.root, &mut object);
+                defaults::apply(&custom.root, &mut object).map_err(|error| error.to_string())?;
                 document.duplicate_messages().chain(unknown).collect()
             }
         };

@@ -1,4 +1,4 @@
-//! What decoding does to a custom resource: pruning, tidying its metadata, and defaulting.
+//! What decoding does to a custom resource: pruning it and tidying its metadata.
 
 use serde_json::{Map, Value};
 
@@ -133,35 +133,5 @@ impl Pruner {
                 None => error,
             });
         }
-    }
-}
-
-/// Sets absent fields, and nulls that are not allowed, to their defaults.
-pub(crate) fn apply_defaults(node: &Node, value: &mut Value) {
-    if !node.has_defaults {
-        return;
-    }
-    if let Some(default) = node.default.as_ref().filter(|_| value.is_null() && !node.nullable) {
-        value.clone_from(default);
-    }
-    match value {
-        Value::Object(map) => {
-            for (name, property) in &node.properties {
-                if let Some(default) = property.default.as_ref().filter(|_| !map.contains_key(name)) {
-                    map.insert(name.clone(), default.clone());
-                }
-            }
-            for (name, value) in map {
-                if let Some(child) = node.child(name) {
-                    apply_defaults(child, value);
-                }
-            }
-        }
-        Value::Array(items) => {
-            if let Some(item) = &node.items {
-                items.iter_mut().for_each(|value| apply_defaults(item, value));
-            }
-        }
-        _ => {}
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct Node {
     pub format: String,
     pub nullable: bool,
     pub default: Option<Value>,
+    /// The bytes of JSON that `default` expands to, with the defaults nested in it.
+    pub default_size: usize,
     pub properties: BTreeMap<String, Node>,
     /// `additionalProperties`, where that is a schema.
     pub values: Option<Box<Node>>,
@@ -124,10 +126,12 @@ impl Node {
             atomic_map: schema["x-kubernetes-map-type"] == "atomic",
             limits: Limits::new(schema),
             rules: list(schema, "x-kubernetes-validations", Rule::new),
+            default_size: 0,
             has_defaults: false,
             has_rules: false,
         };
         node.has_defaults = node.default.is_some() || node.children().any(|child| child.has_defaults);
+        node.default_size = super::defaults::expanded_size(&node);
         node.has_rules = !node.rules.is_empty() || node.children().any(|child| child.has_rules);
         node
     }

@@ -41,7 +41,8 @@ pub struct Listener {
 }
 
 impl ApiServer {
-    /// Binds plain HTTP to a loopback address. A request without a token comes from this handle's user.
+    /// Binds plain HTTP to a loopback address. A request without a token comes from this handle's user, and
+    /// one with a foreign `Host` or `Origin` gets 403.
     pub async fn listen(&self, address: SocketAddr) -> io::Result<Listener> {
         if !address.ip().is_loopback() {
             let why = "without TLS anyone who connects is an administrator, so only a loopback address is served";
@@ -74,7 +75,7 @@ impl Listener {
         format!("http{}://{}", if self.tls.is_some() { "s" } else { "" }, SocketAddr::new(ip, self.address.port()))
     }
 
-    /// The text of a kubeconfig for the server.
+    /// The text of a kubeconfig for the server. It holds a token, so a file of it should have mode 0600.
     pub fn kubeconfig(&self) -> String {
         const NAME: &str = "mock-apiserver";
         let mut cluster = json!({"server": self.url()});

@@ -5,6 +5,7 @@ mod drive;
 mod effects;
 mod listener;
 mod load;
+mod origin;
 mod service;
 
 use std::sync::{Arc, OnceLock};
@@ -28,7 +29,7 @@ use crate::registry::Registry;
 use crate::resource::{Resource, split_api_version};
 use crate::store::{Feed, Object, Store};
 use crate::webhook::ServiceMap;
-use crate::{Body, Clock, User, router};
+use crate::{Body, Clock, User, respond, router};
 
 /// A fake Kubernetes API server. Clones are cheap and share one cluster.
 ///
@@ -110,7 +111,15 @@ impl ApiServer {
     }
 
     /// Answers a request at once, with no runtime. It blocks only while an admission webhook is called.
+    ///
+    /// A request with no token acts as this handle's user. So unless that user is anonymous, a request gets 403 if its
+    /// `Host` is not loopback or its `Origin` is not the server itself, which keeps web pages out.
     pub fn handle(&self, request: Request<Bytes>) -> Response<Body> {
+        if !self.user.is_anonymous()
+            && let Err(status) = origin::check(&request)
+        {
+            return respond::failure(&status);
+        }
         self.catch_up();
         let response = router::answer(self, &request);
         if request.method() != Method::GET {

@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 use crate::ApiServer;
 use crate::error::{Qualified, Result, Status, quote};
 use crate::kinds::json::Json;
+use crate::patch::operations;
 use crate::pipeline::Operation;
-use crate::schema::Schema;
+use crate::schema::{Document, Schema};
 use crate::store::Collection;
 
 const GROUP: &str = "admissionregistration.k8s.io";
@@ -97,7 +98,7 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
     if patch.is_empty() {
         return Ok(false);
     }
-    let patch: json_patch::Patch = match serde_json::from_slice(&patch) {
+    let patch = match Document::parse(&patch).and_then(|patch| operations::read(patch.value, &mut Vec::new())) {
         Ok(patch) => patch,
         Err(error) => {
             return hook.failed(&format!("received undecodable patch in webhook response: {error}")).map(|()| false);
@@ -111,7 +112,7 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
         return Err(Status::internal(format!("admission webhook {} {why}", quote(hook.name()))));
     }
     let mut patched = hook.shown(object)?;
-    json_patch::patch(&mut patched, &patch).map_err(Status::internal)?;
+    operations::apply(&patch, &mut patched).map_err(Status::internal)?;
     let patched = decode(hook, patched, object)?;
     Ok(std::mem::replace(object, patched) != *object)
 }

@@ -106,16 +106,26 @@ fn unwrap_list(document: Node) -> Vec<Node> {
     if !matches!(items.content, Content::List(_) | Content::Null) {
         return vec![document];
     }
+    let api_version = document.entry("apiVersion").filter(|entry| entry.value.as_str().is_some_and(is_type_name));
+    if !is_type_name(item_kind) {
+        return vec![document];
+    }
     let mut items = items.items().to_vec();
     // The items of a typed list, as the API returns it, leave their type to the list.
     for item in items.iter_mut().filter(|item| !item_kind.is_empty() && item.get("kind").is_none()) {
         if let Content::Map(entries) = &mut item.content {
             let value = Node::from_json(&item_kind.into(), &item.span);
             entries.push(Entry { key: "kind".into(), key_span: item.span.clone(), value });
-            entries.extend(document.entry("apiVersion").cloned());
+            entries.extend(api_version.cloned());
         }
     }
     objects(items)
+}
+
+/// Whether a `kind` or `apiVersion` is short enough to be one: a DNS subdomain, a slash and a DNS label. Copying a longer
+/// text into every item of a list could fill the memory.
+fn is_type_name(text: &str) -> bool {
+    text.len() <= 253 + 1 + 63
 }
 
 /// Removes what a server wrote into an object, so that the output of `kubectl get -o yaml` can be created again.

@@ -14,7 +14,7 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Cont
             ("null", content @ Content::Null)
             | ("bool", content @ Content::Bool(_))
             | ("int" | "float", content @ Content::Number(_)) => Ok(content),
-            _ => Err(format!("`{text}` is not a !!{tag}")),
+            _ => Err(format!("the value is not a !!{tag}")),
         },
         _ => Ok(Content::String(text.into())),
     }

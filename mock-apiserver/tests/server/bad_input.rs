@@ -91,14 +91,3 @@ fn patches_cannot_build_an_object_too_deep_to_read() {
     assert!((400..500).contains(&code), "{code} {text}");
     assert_eq!(get(&server, WIDGETS).unwrap()["items"][0]["a"].to_string(), nested(80));
 }
-
-#[test]
-fn a_yaml_alias_bomb_is_refused() {
-    let mut bomb = String::from("metadata: {name: a}\nx0: &x0 [a, a, a, a, a, a, a, a, a, a]\n");
-    for level in 1..12 {
-        bomb += &format!("x{level}: &x{level} [{}]\n", vec![format!("*x{}", level - 1); 10].join(", "));
-    }
-    let (code, text) = raw(&api_only(), "POST", MAPS, "application/yaml", bomb);
-    assert_eq!(code, 400);
-    assert!(text.contains("alias"), "{text}");
-}

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -110,5 +111,51 @@ fn unusable_input_is_named_and_exits_with_2() -> Result {
         assert!(code == Some(2) && message.contains(cause), "{argument}: {code:?} {message}");
     }
     assert_eq!(fs::read_to_string(folder.path().join("theirs"))?, theirs);
+    Ok(())
+}
+
+#[test]
+fn the_kubeconfig_replaces_no_other_file_and_no_message_quotes_one() -> Result {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("file");
+    assert_eq!(run(folder.path(), &["--kubeconfig=file", "--", "true"]).0, Some(0));
+    let ours = fs::read_to_string(&path)?;
+    let mut with_another_user: serde_json::Value = ours.parse()?;
+    with_another_user["users"].as_array_mut().unwrap().push(json!({"name": "me", "user": {"token": "hunter2"}}));
+    let contents: [Vec<u8>; 9] = [
+        "users:\n- user: {token: hunter2}\n oops\n".into(),
+        "users: [{user: {token: !!int hunter2}}]".into(),
+        "kind: Config\nusers: [{name: me, user: {token: hunter2}}]".into(),
+        "hunter2".into(),
+        "{hunter2: 1}".into(),
+        b"\x7fELF\0\xff hunter2".into(),
+        with_another_user.to_string().into(),
+        ours.replace("127.0.0.1", "example.test").into(),
+        format!("{ours}---\nhunter2").into(),
+    ];
+    for content in contents {
+        fs::write(&path, &content)?;
+        for flag in ["--kubeconfig=file", "--load=file", "--crds=file"] {
+            let (code, message) = run(folder.path(), &[flag, "--", "true"]);
+            assert!(code == Some(2) && !message.contains("hunter2"), "{flag}: {code:?} {message}");
+            assert_eq!(fs::read(&path)?, content);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_kubeconfig_is_private_even_if_the_file_was_there() -> Result {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("file");
+    std::os::unix::fs::symlink("file", folder.path().join("link"))?;
+    fs::write(&path, "")?;
+    for flag in ["--kubeconfig=file", "--kubeconfig=file", "--kubeconfig=link"] {
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o666))?;
+        let before = fs::read(&path)?;
+        assert_eq!(run(folder.path(), &[flag, "--", "true"]).0, Some(0));
+        assert_eq!(path.metadata()?.permissions().mode() & 0o777, 0o600);
+        assert_ne!(fs::read(&path)?, before);
+    }
     Ok(())
 }

@@ -21,6 +21,8 @@ pub struct Endpoint {
     address: SocketAddr,
     tls: Option<TlsConnector>,
     pub token: Option<String>,
+    /// The `Host` header.
+    pub host: String,
 }
 
 impl Endpoint {
@@ -39,7 +41,7 @@ impl Endpoint {
             _ => None,
         };
         let token = config["users"][0]["user"]["token"].as_str().map(str::to_owned);
-        Ok(Self { address, tls: authority.as_deref().map(trusting).transpose()?, token })
+        Ok(Self { address, host: address.to_string(), tls: authority.as_deref().map(trusting).transpose()?, token })
     }
 
     pub async fn connect(&self) -> Result<Connection> {
@@ -50,7 +52,7 @@ impl Endpoint {
             None => Box::new(socket),
         };
         let login = self.token.as_ref().map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
-        let headers = format!("Host: {}\r\nUser-Agent: load\r\n{login}", self.address);
+        let headers = format!("Host: {}\r\nUser-Agent: load\r\n{login}", self.host);
         Ok(Connection {
             stream: BufReader::with_capacity(32 << 10, stream),
             headers,

@@ -2,17 +2,16 @@
 
 mod arguments;
 mod cluster;
+mod kubeconfig;
 mod signals;
 
 use std::error::Error;
 use std::io::Write;
-use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
 
 use arguments::Arguments;
 use clap::Parser;
 use signals::Signals;
-use understudy_apiserver::yaml;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,7 +38,7 @@ async fn run(arguments: Arguments) -> Result<ExitCode> {
         arguments.kubeconfig.is_none().then(|| tempfile::TempDir::with_prefix("mock-apiserver-")).transpose()?;
     let kubeconfig =
         arguments.kubeconfig.or(folder.as_ref().map(|folder| folder.path().join("kubeconfig"))).unwrap_or_default();
-    write_kubeconfig(&kubeconfig, &listener.kubeconfig())
+    kubeconfig::write(&kubeconfig, &listener.kubeconfig())
         .map_err(|error| format!("{}: {error}", kubeconfig.display()))?;
     let (kubeconfig, url) = (std::path::absolute(kubeconfig)?, listener.url());
     tokio::spawn(listener.serve());
@@ -64,30 +63,6 @@ async fn run(arguments: Arguments) -> Result<ExitCode> {
             signal = signals.next() => Signals::pass_on(signal, &mut child),
         }
     }
-}
-
-/// Writes the file whole or not at all, since its appearance tells others that the server is ready. A file that
-/// holds anyone else's clusters is left alone.
-fn write_kubeconfig(path: &Path, text: &str) -> Result<()> {
-    if path.metadata().is_ok_and(|file| !file.is_file()) {
-        return Ok(std::fs::write(path, text)?);
-    }
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let existing =
-        yaml::parse_body(&std::fs::read(&path).unwrap_or_default()).map(|body| body.value).unwrap_or_default();
-    if existing["clusters"].as_array().into_iter().flatten().any(|cluster| cluster["name"] != "mock-apiserver") {
-        return Err("it holds other clusters, and would be replaced; name a file of its own".into());
-    }
-    let documents = yaml::parse(&yaml::read_text(&path, yaml::MAX_FILE_BYTES).unwrap_or_default()).unwrap_or_default();
-    if documents.iter().filter_map(|root| root.get("kind")).any(|kind| kind.as_str() != Some("Config")) {
-        return Err("it is a manifest, and would be replaced; name a file of its own".into());
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(&path)?;
-    Ok(())
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::crd::object::{embedded, openapi, rules};
 use crate::error::{FieldError, aggregate};
 use crate::kinds::json::Json;
+use crate::schema::defaults::{MAX_GROWTH, TooLarge};
 use crate::schema::structural::Node;
 use crate::schema::{Trail, prune};
 
@@ -18,6 +19,9 @@ pub(super) fn validate(root: &Node, path: &str) -> Vec<FieldError> {
 fn walk(node: &Node, resource: bool, meta: Option<&[&str]>, path: &str, errors: &mut Vec<FieldError>) {
     if !node.has_defaults {
         return;
+    }
+    if node.default_size > MAX_GROWTH {
+        return errors.push(FieldError::forbidden(format!("{path}.default"), TooLarge));
     }
     if let Some(default) = &node.default {
         errors.extend(check(node, default, meta, &format!("{path}.default")));

@@ -24,7 +24,7 @@ use crate::kinds::{charge_quotas, metadata, names};
 use crate::resource::{ALL_VERBS, Resource, Subresource, api_version};
 use crate::rules::{Context, Rules};
 use crate::schema::structural::Node;
-use crate::schema::{Schema, Trail, prune};
+use crate::schema::{Schema, Trail, defaults, prune};
 
 /// What the versions of one definition share.
 struct Family {
@@ -259,7 +259,7 @@ impl Rules for Custom {
         let other = self.family.root(&self.api_version).filter(|_| stored_as != self.api_version);
         if let Some(stored) = self.family.root(stored_as) {
             prune::fields(stored, object);
-            prune::apply_defaults(stored, object);
+            defaults::apply(stored, object).map_err(Status::too_large)?;
         }
         if let Some(root) = other {
             prune::fields(root, object);

@@ -3,16 +3,18 @@
 use serde_json::{Value, json};
 
 use super::forbid;
-use crate::error::{Qualified, Result, aggregate};
+use crate::error::{Qualified, Result, Status, aggregate};
 use crate::kinds::json::Json;
 use crate::kinds::resources;
 use crate::rules::Context;
+use crate::schema::defaults::MAX_GROWTH;
 
 fn ranges(cx: &Context<'_>) -> impl Iterator<Item = Value> {
     cx.list(Qualified::new("", "limitranges"), cx.namespace).into_iter().map(|range| range.value())
 }
 
-pub(super) fn apply_defaults(cx: &Context<'_>, pod: &mut Value) {
+pub(super) fn apply_defaults(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
+    let mut added = 0;
     for range in ranges(cx) {
         let item = range.find("spec.limits", "type", "Container");
         let mut notes = Vec::new();
@@ -23,6 +25,11 @@ pub(super) fn apply_defaults(cx: &Context<'_>, pod: &mut Value) {
                 {
                     let mut missing = item.sorted(from);
                     missing.retain(|(name, _)| container.at(to)[name].is_null());
+                    added += missing.iter().map(|(name, amount)| name.len() + amount.to_string().len()).sum::<usize>();
+                    if added > MAX_GROWTH {
+                        let why = format!("a LimitRange's defaults expand past the size limit of {MAX_GROWTH} bytes");
+                        return Err(Status::too_large(why));
+                    }
                     missing.iter().for_each(|(name, amount)| container.put_key(to, name, (*amount).clone()));
                     if !missing.is_empty() {
                         let names: Vec<_> = missing.iter().map(|(name, _)| *name).collect();
@@ -39,6 +46,7 @@ pub(super) fn apply_defaults(cx: &Context<'_>, pod: &mut Value) {
             );
         }
     }
+    Ok(())
 }
 
 pub(super) fn review_pod(cx: &Context<'_>, pod: &Value) -> Result<()> {

@@ -61,7 +61,7 @@ pub(super) fn admit_pod(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) 
     }
     match old {
         None => {
-            limit_range::apply_defaults(cx, pod);
+            limit_range::apply_defaults(cx, pod)?;
             priority(cx, pod)?;
         }
         Some(old) => {
