@@ -26,7 +26,9 @@
 //!
 //! A [`StandIn`] plays an outside system that keeps state. A [`Stage`] is for tests without YAML.
 
+mod access;
 mod body;
+mod election;
 mod explore;
 mod gate;
 mod harness;

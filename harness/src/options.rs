@@ -73,6 +73,8 @@ pub struct Search {
     pub depth: usize,
     /// The real time for this scenario, after which no further plan starts.
     pub budget: Option<Duration>,
+    /// Whether `budget` is a share of one for many scenarios. A share always lasts until the first verdict.
+    pub is_share: bool,
     /// How many of this scenario's plans run at once.
     pub jobs: usize,
     /// The folder for the files of failing plans.
@@ -81,6 +83,6 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self { depth: 1, budget: None, jobs: 1, replays: PathBuf::from("replays") }
+        Self { depth: 1, budget: None, is_share: false, jobs: 1, replays: PathBuf::from("replays") }
     }
 }

@@ -123,6 +123,8 @@ pub enum FailureKind {
     EndState,
     /// Under a plan: something was deleted that the run without faults left alone.
     Deletion,
+    /// A search or a replay in which no plan came to a verdict.
+    Unexplored,
 }
 
 /// A field that is not as expected. Values are written as JSON, or as `unset`.
@@ -188,7 +190,7 @@ pub struct Exploration {
     pub plans: usize,
     /// One for each cause.
     pub findings: Vec<Finding>,
-    /// Each plan that missed an earlier expectation, in words, with that expectation.
+    /// Each plan without a verdict, in words, with the reason.
     pub inconclusive: Vec<(String, Box<Failure>)>,
     /// One for each depth that was begun.
     pub coverage: Vec<Coverage>,
@@ -209,6 +211,8 @@ pub struct Finding {
     pub outcome: Outcome,
     /// How many plans failed for this cause.
     pub plans: usize,
+    /// Whether a second run of the plan failed for the same cause.
+    pub is_confirmed: bool,
     /// The file for `run --replay`, or why it could not be written.
     pub replay: Result<PathBuf, String>,
 }

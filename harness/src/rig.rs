@@ -107,6 +107,11 @@ pub(crate) trait Cluster {
     /// They include the effect of each write that `send` has answered. Later ones ring the bell.
     fn changes(&mut self) -> Vec<Change>;
 
+    /// Why `changes` may have left some out, if it may. No verdict can rest on such a run.
+    fn lost_track(&self) -> Option<String> {
+        None
+    }
+
     /// Lets the controllers that the harness plays act. Returns when they next have something to do unprompted.
     fn run_controllers(&mut self) -> Option<Timestamp>;
 

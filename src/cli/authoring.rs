@@ -52,7 +52,7 @@ fn new_path(name: &Path) -> Result<PathBuf, Problem> {
         return Ok(name.into());
     }
     let file = name.with_added_extension("yaml");
-    let project = Project::find().as_deref().map(Project::read).transpose()?.unwrap_or_default();
+    let project = Project::find()?.as_deref().map(Project::read).transpose()?.unwrap_or_default();
     let folder = project.scenarios.iter().find(|path| path.is_dir()).cloned();
     let folder = folder.unwrap_or_else(|| project.folder.join(DEFAULT_FOLDER));
     let is_path = [folder.as_path(), Path::new("."), Path::new("..")].iter().any(|start| file.starts_with(start));

@@ -7,8 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use understudy_apiserver::yaml;
-use understudy_harness::{report, scenario::Problem, suite::Results};
+use understudy_harness::{
+    report::{self, Format},
+    scenario::Problem,
+    suite::Results,
+};
 
 use super::{args::Reports, refusal};
 
@@ -66,14 +69,14 @@ impl ReportFiles {
 
 fn check_paths(flags: &Reports) -> Result<(), Problem> {
     let mut taken = BTreeSet::new();
-    for path in flags.paths() {
+    for (path, format) in flags.files() {
         let is_device = path.exists() && !path.is_file();
         let slip = if path.as_os_str() == "-" {
             "is not a file, and standard output has the results"
-        } else if is_input(path) {
-            "is not a report, and would be overwritten"
         } else if !is_device && !taken.insert(path.canonicalize().or_else(|_| std::path::absolute(path)).ok()) {
             "is named for two reports"
+        } else if holds_something_else(path, format) {
+            "is not such a report, and would be overwritten"
         } else {
             continue;
         };
@@ -82,21 +85,25 @@ fn check_paths(flags: &Reports) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Catches `run --json a.yaml`, from someone who takes `--json` for a switch. JSON and files without an extension
-/// are told by the keys of a scenario, a manifest or kubeconfig, and a plan.
-fn is_input(path: &Path) -> bool {
-    if !path.is_file() {
-        return false;
-    } else if path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml") {
-        return true;
-    }
-    let text = yaml::read_text(path, 2 << 20).unwrap_or_default();
-    let documents = yaml::parse(&text).unwrap_or_default();
-    documents.iter().any(|root| ["description", "apiVersion", "faults"].iter().any(|key| root.get(key).is_some()))
+/// Catches `run --json a.yaml`, from someone who takes `--json` for a switch, and any other slip of the kind.
+fn holds_something_else(path: &Path, format: Format) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0)
+        && !File::open(path).is_ok_and(|file| format.recognizes(file))
 }
 
 impl Reports {
+    fn files(&self) -> impl Iterator<Item = (&PathBuf, Format)> {
+        let flags = [
+            (&self.junit, Format::Junit),
+            (&self.json, Format::Json),
+            (&self.html, Format::Html),
+            (&self.conformance, Format::Conformance),
+            (&self.trace, Format::Trace),
+        ];
+        flags.into_iter().filter_map(|(path, format)| Some((path.as_ref()?, format)))
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.junit, &self.json, &self.html, &self.conformance, &self.trace].into_iter().flatten()
+        self.files().map(|(path, _)| path)
     }
 }

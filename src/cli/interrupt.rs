@@ -8,10 +8,11 @@ use std::{
 };
 
 use futures::future::select_all;
+use parking_lot::Mutex;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use understudy_harness::suite;
+use understudy_harness::{report, suite};
 
-use super::console;
+use super::{console, refusal};
 
 /// How long scenarios in flight get to end by themselves, so that none stops halfway through writing a snapshot.
 const GRACE: Duration = Duration::from_secs(1);
@@ -40,12 +41,26 @@ pub fn install() -> std::io::Result<()> {
     let mut signals: Vec<Signal> =
         runtime.block_on(async { kinds.iter().copied().map(signal).collect::<Result<_, _>>() })?;
     thread::spawn(move || {
-        let (_, index, _) = runtime.block_on(select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))));
-        SIGNAL.store(kinds[index].as_raw_value(), Ordering::SeqCst);
-        console::err("\ninterrupted\n");
-        suite::shut_down();
-        thread::sleep(GRACE);
-        process::exit(exit_code().unwrap_or_default().into());
+        let mut next_signal = || runtime.block_on(select_all(signals.iter_mut().map(|it| Box::pin(it.recv())))).1;
+        SIGNAL.store(kinds[next_signal()].as_raw_value(), Ordering::SeqCst);
+        console::err("\ninterrupted; cleaning up, which a second interrupt ends\n");
+        thread::spawn(|| {
+            suite::shut_down();
+            thread::sleep(GRACE);
+            exit()
+        });
+        next_signal();
+        exit()
     });
     Ok(())
+}
+
+/// Ends the process after an interrupt, and names what is left in a real cluster.
+pub fn exit() -> ! {
+    static EXITING: Mutex<()> = Mutex::new(());
+    let _alone = EXITING.lock();
+    if let Some(message) = suite::take_leftovers() {
+        console::err(&(report::problem(&refusal(message)) + "\n"));
+    }
+    process::exit(exit_code().unwrap_or_default().into())
 }

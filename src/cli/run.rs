@@ -17,7 +17,7 @@ use understudy_harness::{
 };
 
 use super::{
-    args::{ClusterArgs, RunArgs, SearchArgs},
+    args::{ClusterArgs, Input, RunArgs, SearchArgs},
     console::{self, Progress},
     files::{Output, ReportFiles},
     interrupt, refusal,
@@ -37,7 +37,11 @@ pub fn main(args: &RunArgs, search: Option<&SearchArgs>) -> Result<u8, Problem> 
             code = session.round(&changed)?;
         }
     }
-    Ok(interrupt::exit_code().unwrap_or(code))
+    if interrupt::exit_code().is_some() {
+        suite::shut_down();
+        interrupt::exit();
+    }
+    Ok(code)
 }
 
 struct Session<'a> {
@@ -57,9 +61,15 @@ impl Session<'_> {
         let mut results = Results { seed: self.args.seed, ..Results::default() };
         if let Err(problems) = self.fill(&mut results, changed, files.trace.as_mut()) {
             self.watched.extend(problems.iter().map(|problem| problem.at.path().into()));
-            results.problems = problems;
+            results.problems.extend(problems);
         }
         results.took = start.elapsed();
+        if !self.args.watch {
+            suite::shut_down();
+            results
+                .problems
+                .extend(interrupt::exit_code().is_none().then(suite::take_leftovers).flatten().map(refusal));
+        }
         if let Some(code) = interrupt::exit_code() {
             return Ok(code);
         }
@@ -81,6 +91,8 @@ impl Session<'_> {
             return self.replay(&setup, file, results, trace).map_err(|problem| vec![problem]);
         }
         let mut scenarios = setup.selection.load(&setup.harness, setup.jobs)?;
+        let paths: Vec<_> = scenarios.iter().map(|scenario| &scenario.path).collect();
+        let snapshots = self.args.snapshots.unwrap_or_default().for_suite(&paths);
         self.watched.extend(scenarios.iter().flat_map(|scenario| scenario.files.iter().cloned()));
         if changed.iter().all(|file| scenarios.iter().any(|scenario| scenario.files.contains(file))) {
             scenarios.retain(|scenario| changed.is_empty() || !scenario.files.is_disjoint(changed));
@@ -90,7 +102,8 @@ impl Session<'_> {
         {
             return Err(vec![refusal(format!("no scenario has a step {step} to pause after"))]);
         }
-        let options = self.options(&setup).map_err(|problem| vec![problem])?;
+        let mut options = self.options(&setup).map_err(|problem| vec![problem])?;
+        options.snapshots = snapshots;
         let traced = self.run_all(&setup, &options, &scenarios, results, trace);
         results.orphans = suite::orphans(&setup.selection.paths, &results.cases);
         traced.map_err(|problem| vec![problem])
@@ -110,6 +123,7 @@ impl Session<'_> {
         let (options, start) = (self.options(setup)?, Instant::now());
         let (scenario, outcome) = setup.harness.replay(file, &options).map_err(unusable)?;
         let traced = trace.map_or(Ok(()), |trace| trace.write(&outcome.trace));
+        results.problems.extend(not_replayed(&self.args.input, &scenario));
         let case = Case { scenario, run: Run::Plain(outcome), took: start.elapsed(), command: None };
         results.cases.push(self.finish(case, |line| console::out(&format!("{line}\n"))));
         traced
@@ -121,7 +135,6 @@ impl Session<'_> {
         }
         let (args, mut options) = (self.args, Options::default());
         options.seed = args.seed;
-        options.snapshots = args.snapshots.unwrap_or_default();
         options.trace = args.reports.trace.is_some();
         options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
         options.pause = args.pause.map(pause::at_terminal);
@@ -145,7 +158,7 @@ impl Session<'_> {
             Some(args) => Run::Explored(setup.harness.search(
                 scenario,
                 options,
-                &share(args, start, jobs, scenarios.len() - index),
+                &Search { is_share: scenarios.len() > 1, ..share(args, start, jobs, scenarios.len() - index) },
             )),
             None => Run::Plain(setup.harness.run(scenario, options)),
         };
@@ -192,6 +205,15 @@ impl Session<'_> {
     }
 }
 
+/// A file or a tag that was asked for beside `--replay`, and that is not of the plan's scenario.
+fn not_replayed(input: &Input, scenario: &Scenario) -> Option<Problem> {
+    let replayed = scenario.path.canonicalize().unwrap_or_default();
+    let path = input.paths.iter().find(|path| !path.canonicalize().is_ok_and(|path| replayed.starts_with(path)));
+    let tag = input.tags.iter().find(|tag| !scenario.tags.iter().any(|known| known.eq_ignore_ascii_case(tag)));
+    let asked = path.map(|path| path.display().to_string()).or(tag.map(|tag| format!("the tag `{tag}`")))?;
+    Some(refusal(format!("{asked} was not run: the plan is for {}", scenario.path.display())))
+}
+
 /// One scenario's part of the threads and of the time that is left, with `waiting` scenarios yet to start.
 fn share(args: &SearchArgs, start: Instant, jobs: usize, waiting: usize) -> Search {
     let part = (jobs as f64 / waiting as f64).min(1.0);
@@ -200,6 +222,7 @@ fn share(args: &SearchArgs, start: Instant, jobs: usize, waiting: usize) -> Sear
         budget: args.budget.map(|budget| budget.saturating_sub(start.elapsed()).mul_f64(part)),
         jobs: jobs.div_ceil(waiting),
         replays: args.replays.clone(),
+        ..Search::default()
     }
 }
 

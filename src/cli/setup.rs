@@ -33,7 +33,7 @@ pub struct Setup {
 impl Setup {
     pub fn new(input: &Input) -> Result<Self, Problem> {
         check_variables()?;
-        let project_file = input.project.clone().or_else(Project::find);
+        let project_file = if input.project.is_some() { input.project.clone() } else { Project::find()? };
         let project = project_file.as_deref().map(Project::read).transpose()?.unwrap_or_default();
         let (operator, folder) = match &input.operator {
             Some(operator) => (operator.as_str(), Path::new("")),
@@ -58,7 +58,7 @@ impl Setup {
                 paths: paths(input, &project),
                 tags: input.tags.clone(),
                 shard: input.shard,
-                ignored: Vec::new(),
+                ignored: project_file.iter().cloned().collect(),
             },
             jobs: input.jobs.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
             files: crds.iter().chain(roles).cloned().chain(project_file).chain(named).collect(),

@@ -117,6 +117,11 @@ fn a_fault_in_a_shared_file_is_told_once_at_its_own_line() {
 #[case::report_over_a_scenario("--json scenarios/a.yaml", "would be overwritten")]
 #[case::report_over_a_json_scenario("--json b.json", "would be overwritten")]
 #[case::report_over_a_kubeconfig("--trace config", "would be overwritten")]
+#[case::report_over_other_json("--json package.json", "would be overwritten")]
+#[case::report_over_a_page("--conformance README.md", "would be overwritten")]
+#[case::report_over_other_html("--html index.html", "would be overwritten")]
+#[case::one_misspelt_tag("--tag fast --tag slwo", "no scenario has the tag `slwo`")]
+#[case::unused_shared_file("scenarios/a.yaml scenarios/_b.yaml", "no scenario uses it")]
 #[case::report_to_a_dash("--json -", "is not a file")]
 #[case::two_reports_in_one_file("--json out --junit ./out", "is named for two reports")]
 fn an_unusable_flag_is_refused(#[case] flags: &str, #[case] cause: &str) {
@@ -125,6 +130,9 @@ fn an_unusable_flag_is_refused(#[case] flags: &str, #[case] cause: &str) {
     folder.write("role.yaml", "{apiVersion: v1, kind: ServiceAccount}");
     folder.write("b.json", r#"{"description": "No pods.", "steps": [{"absent": "pods"}]}"#);
     folder.write("config", "apiVersion: v1\nkind: Config\n");
+    folder.write("package.json", r#"{"version": "1.0.0"}"#);
+    folder.write("README.md", "# Mine\n");
+    folder.write("index.html", "<!doctype html><title>Mine</title>");
     folder.run(flags).exits(2).says(cause);
     assert_eq!(folder.read("scenarios/a.yaml"), scenario);
 }

@@ -15,10 +15,10 @@ use crate::{
     signals::{Running, eventually},
 };
 
-const CATS: &str = "/apis/example.com/v1/namespaces/default/cats";
+pub const CATS: &str = "/apis/example.com/v1/namespaces/default/cats";
 
 /// Takes a name in `default`, a cluster-wide name, a Node, a volume and a CRD.
-const GREEDY: &str = "\
+pub const GREEDY: &str = "\
 description: A pod runs, beside a cat that nobody lets go.
 crds: ../cat-crd.json
 given:
@@ -37,7 +37,7 @@ steps:
   - {expect: cats, count: 1}
 ";
 
-fn cat_crd() -> Value {
+pub fn cat_crd() -> Value {
     let version =
         json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
     json!({

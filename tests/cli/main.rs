@@ -1,10 +1,13 @@
 //! The `understudy` command, run as a user runs it, in a folder of its own.
 
+mod access;
 mod authoring;
 mod bad_input;
+mod clean_up;
 mod folder;
 mod given_cluster;
 mod node_stand_ins;
+mod nothing_dropped;
 mod outside_operator;
 mod reports;
 mod running;

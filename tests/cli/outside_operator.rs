@@ -182,3 +182,23 @@ fn a_setting_that_is_no_number_is_refused() {
     run.args(["run", "--operator", COPIER]).env("UNDERSTUDY_QUIET_MS", "1s");
     Ran::from(run.output().unwrap()).exits(2).says("UNDERSTUDY_QUIET_MS=1s");
 }
+
+#[test]
+fn an_expectation_that_outlasts_the_wait_limit_fails() {
+    let folder = with_copier("{description: Never., steps: [{expect: cm/never-made, within: 2m}]}");
+    understudy(&folder, "run --wait-limit 1s", COPIER).exits(1).says("does not exist").says("--wait-limit");
+}
+
+#[test]
+fn a_call_step_is_skipped_before_the_command_starts() {
+    let folder = with_copier(&format!("{COPIES}  - call: echo\n"));
+    understudy(&folder, "run", "touch started").exits(2).says("needs an operator in process");
+    assert!(!folder.path("started").exists());
+}
+
+#[test]
+fn a_panic_that_the_framework_recovers_from_fails_the_scenario() {
+    let operator = format!("echo 'ERROR Observed a panic: nil map'; exec {COPIER}");
+    let ran = understudy(&with_copier(COPIES), "run", &operator).says("logged a panic: Observed a panic: nil map");
+    ran.exits(1);
+}

@@ -116,9 +116,9 @@ fn the_later_of_two_crds_of_one_name_counts() {
 }
 
 #[test]
-fn explore_counts_its_plans_before_the_last_line() {
-    let ran = Folder::new().with("a.yaml", PASSING).understudy("explore a.yaml --operator none").exits(0);
-    assert!(ran.stdout.ends_with("\n0 plans\n1 passed, 0 failed, 0 skipped\n"), "{}", ran.stdout);
+fn explore_counts_its_plans_before_the_last_line_and_does_not_pass_without_one() {
+    let ran = Folder::new().with("a.yaml", PASSING).understudy("explore a.yaml --operator none").exits(2);
+    assert!(ran.stdout.ends_with("\n0 plans\n0 passed, 1 failed, 0 skipped\n"), "{}", ran.stdout);
 }
 
 #[test]

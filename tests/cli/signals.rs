@@ -36,7 +36,7 @@ impl Running {
     }
 
     /// The output up to and including the next line with `part` in it.
-    fn until(&self, part: &str) -> String {
+    pub fn until(&self, part: &str) -> String {
         let mut text = String::new();
         while !text.contains(part) {
             text += &self.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("{part:?} is not in:\n{text}"));
@@ -45,8 +45,12 @@ impl Running {
         text
     }
 
-    pub fn end(mut self, signal: Signal) -> Option<i32> {
+    pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn end(mut self, signal: Signal) -> Option<i32> {
+        self.signal(signal);
         self.child.wait().unwrap().code()
     }
 }

@@ -2,17 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::{Probe, plan::Kind};
+use super::{Probe, end_state::EndState, misses::Miss, plan::Kind};
 use crate::{
     json,
     outcome::{Failure, FailureKind, Mismatch, Verdict},
     run::{Flow, Run},
     scenario::{Action, Condition, Scenario},
-    snapshot::{self, State},
 };
 
 /// How much longer than the scenario allows an operator may take under a plan, on virtual time.
-const GRACE: Duration = Duration::from_secs(600);
+pub(super) const GRACE: Duration = Duration::from_secs(600);
 
 /// The same for an operator that sends nothing for that long. Its resync may come hourly, and waiting costs nothing.
 const LONG_GRACE: Duration = Duration::from_secs(2 * 3600);
@@ -33,7 +32,7 @@ pub(super) struct Reference {
     /// One for the start of each step, and one for the end.
     marks: Vec<Mark>,
     /// The state at the end, and those that follow if time goes on. A plan that fell behind may end in any of them.
-    ends: Vec<State>,
+    ends: Vec<EndState>,
     losses: BTreeMap<String, usize>,
     /// What went wrong when time went on, which is no fault of a plan's.
     late_failure: Option<Cause>,
@@ -41,11 +40,9 @@ pub(super) struct Reference {
 
 struct Mark {
     at: Duration,
-    /// Of the world, so that it shows whether anything happened between two marks.
-    news: u64,
     holds_caught: usize,
     /// Only for a step that relies on the world having settled.
-    state: Option<State>,
+    state: Option<EndState>,
 }
 
 /// What failing plans are grouped by: the promise that broke, and where.
@@ -76,20 +73,19 @@ pub(super) fn judge(scenario: &Scenario, verdict: &Verdict, probe: Option<&Probe
         (Verdict::Refused(failure), _) => return Judgement::Inconclusive(failure.clone()),
         (Verdict::Passed, Some(probe)) if !probe.waiting.is_empty() => return doubt("the run never came to the fault"),
         (Verdict::Passed, probe) => {
-            return probe.and_then(|probe| probe.doubt.clone()).map_or(Judgement::Passed, Judgement::Inconclusive);
+            let doubt = probe.and_then(|probe| probe.doubt.as_ref().or(probe.skipped_state.as_ref()));
+            return doubt.cloned().map_or(Judgement::Passed, Judgement::Inconclusive);
         }
         (Verdict::Failed(_), None) => return Judgement::Failed,
         (Verdict::Failed(failure), Some(probe)) => (failure, probe),
     };
-    let is_final =
-        || failure.step.is_some_and(|step| !scenario.steps[step..].iter().any(|step| moves_on(&step.action)));
     match failure.kind {
         FailureKind::Randomness => Judgement::Failed,
-        _ if probe.fired.is_empty() => Judgement::Inconclusive(failure.clone()),
         _ if breaks_an_invariant(scenario, failure) => Judgement::Failed,
+        _ if probe.fired.is_empty() => Judgement::Inconclusive(failure.clone()),
         _ if probe.recreates() => Judgement::Passed,
         FailureKind::EndState | FailureKind::Deletion => Judgement::Failed,
-        FailureKind::Expectation | FailureKind::Cel if is_final() => Judgement::Failed,
+        _ if probe.miss == Some(Miss::Decisive) => Judgement::Failed,
         _ => Judgement::Inconclusive(failure.clone()),
     }
 }
@@ -99,7 +95,7 @@ fn moves_on(action: &Action) -> bool {
     action.changes_something() || matches!(action, Action::Advance(_))
 }
 
-fn breaks_an_invariant(scenario: &Scenario, failure: &Failure) -> bool {
+pub(super) fn breaks_an_invariant(scenario: &Scenario, failure: &Failure) -> bool {
     let mut invariants = scenario.always.iter().chain(scenario.never.iter().filter_map(|never| never.cel.as_ref()));
     matches!(failure.kind, FailureKind::Always | FailureKind::Never | FailureKind::Died | FailureKind::Restless)
         || invariants.any(|cel| cel.at == failure.at)
@@ -116,7 +112,7 @@ fn survives_faults(condition: &Condition) -> bool {
 
 impl Probe {
     /// Such a plan changes the story, so it is judged by the invariants alone.
-    fn recreates(&self) -> bool {
+    pub(super) fn recreates(&self) -> bool {
         self.fired.iter().any(|fault| fault.kind == Kind::Recreate)
     }
 }
@@ -172,45 +168,21 @@ impl Run<'_> {
         }
     }
 
-    /// A plan goes on after a step that failed if the invariants alone judge it, or if the step may have asked for
-    /// a passing state. The end state then tells whether the miss did harm.
-    pub fn reconsider(&mut self, verdict: Verdict) -> Flow {
-        let is_passing = self.may_expect_a_passing_state();
-        let (Verdict::Failed(failure), Some(probe)) = (&verdict, &mut self.probe) else { return Err(verdict) };
-        if probe.recreates() && !breaks_an_invariant(self.scenario, failure) {
-            return Ok(());
-        }
-        if is_passing && failure.kind == FailureKind::Expectation && !probe.fired.is_empty() {
-            probe.doubt.get_or_insert_with(|| failure.clone());
-            return Ok(());
-        }
-        Err(verdict)
-    }
-
-    /// Whether no later step changes anything, and yet time or the world went on after this one without faults.
-    fn may_expect_a_passing_state(&self) -> bool {
-        let reference = self.probe.as_ref().and_then(|probe| probe.reference.as_ref());
-        let (Some(step), Some(reference)) = (self.step, reference) else { return false };
-        let later = &self.scenario.steps[step..];
-        let [after, end] = [reference.marks.get(step + 1), reference.marks.last()].map(|mark| Some(mark?.news));
-        !later.iter().any(|step| step.action.changes_something())
-            && (after != end || later.iter().any(|step| moves_on(&step.action)))
-    }
-
-    fn state(&self) -> State {
-        self.picture(&self.scenario.explore.allow).0
-    }
-
     /// Called before each step, and with the number of steps at the end.
     pub fn prepare_for_step(&mut self, index: usize) -> Flow {
         let Some(reference) = self.probe.as_ref().map(|probe| probe.reference.clone()) else { return Ok(()) };
         let action = self.scenario.steps.get(index).map(|step| &step.action);
+        // A step that was written for a state that the plan skipped would tell another story.
+        let skipped = self.probe.as_ref().and_then(|probe| probe.skipped_state.clone());
+        if let Some(skipped) = skipped.filter(|_| action.is_some_and(Action::changes_something)) {
+            return Err(skipped.into());
+        }
         if action.is_none_or(Action::changes_something) {
             self.between_changes(index)?;
         }
         let Some(reference) = reference else {
-            let state = self.relies_on_settling(index).then(|| self.state());
-            let mark = Mark { at: self.now, news: self.news(), holds_caught: self.traffic.caught(), state };
+            let state = self.relies_on_settling(index).then(|| self.end_state());
+            let mark = Mark { at: self.now, holds_caught: self.traffic.caught(), state };
             self.probe.iter_mut().zip([mark]).for_each(|(probe, mark)| probe.seen.marks.push(mark));
             return Ok(());
         };
@@ -251,12 +223,31 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Tells whether the state comes to be one of `wanted`.
-    fn wait_for_state(&mut self, limit: Duration, wanted: &[State]) -> Flow<bool> {
+    /// Tells whether the state comes to be one that any of `wanted` admits.
+    pub(super) fn wait_for_state(&mut self, limit: Duration, wanted: &[EndState]) -> Flow<bool> {
         let mut looked_at = None;
         self.wait_for(limit, &mut |run| {
-            Ok(looked_at.replace(run.version) != Some(run.version) && wanted.contains(&run.state()))
+            let state = (looked_at.replace(run.version) != Some(run.version)).then(|| run.end_state());
+            Ok(state.is_some_and(|state| wanted.iter().any(|wanted| wanted.admits(&state))))
         })
+    }
+
+    /// Lets `time` pass. At each rest, adds the state to `states` if it is new, and calls `look`.
+    pub(super) fn collect_states(
+        &mut self,
+        time: Duration,
+        states: &mut Vec<EndState>,
+        look: &mut dyn FnMut(&Self),
+    ) -> Flow {
+        let mut version = self.version;
+        let waited = self.wait_for(time, &mut |run| {
+            if std::mem::replace(&mut version, run.version) != run.version {
+                states.extend(Some(run.end_state()).filter(|state| !states.contains(state)));
+            }
+            look(run);
+            Ok(false)
+        });
+        waited.map(drop)
     }
 
     pub fn conclude_exploring(&mut self) -> Flow<Verdict> {
@@ -275,19 +266,12 @@ impl Run<'_> {
     /// Lets time go on without faults, for as long as a plan's run might.
     fn complete_the_reference(&mut self) {
         self.probe.iter_mut().for_each(|probe| probe.surveys = false);
-        let (mut ends, mut version) = (vec![self.state()], self.version);
-        let mut go_on = |run: &mut Self, time| {
-            run.wait_for(time, &mut |run| {
-                if std::mem::replace(&mut version, run.version) != run.version {
-                    ends.extend(Some(run.state()).filter(|state| !ends.contains(state)));
-                }
-                Ok(false)
-            })
-        };
+        let mut ends = vec![self.end_state()];
+        let mut go_on = |run: &mut Self, time| run.collect_states(time, &mut ends, &mut |_| {});
         let (ended, grace) = (self.now, if self.job.is_virtual() { GRACE } else { self.aftermath() });
         let went_on = go_on(self, grace);
         let is_quiet = self.job.is_virtual() && self.traffic.last_request <= ended;
-        let went_on = went_on.and_then(|_| go_on(self, if is_quiet { LONG_GRACE * 2 } else { grace }));
+        let went_on = went_on.and_then(|()| go_on(self, if is_quiet { LONG_GRACE * 2 } else { grace }));
         let losses = self.losses();
         let Some(probe) = &mut self.probe else { return };
         (probe.seen.ends, probe.seen.losses, probe.seen.is_quiet) = (ends, losses, is_quiet);
@@ -357,22 +341,17 @@ impl Run<'_> {
     }
 
     fn different_end(&self, reference: &Reference) -> Box<Failure> {
-        let state = self.state();
+        let state = self.end_state();
         let mut failure =
             self.failure(FailureKind::EndState, "the end state differs from that of the run without faults");
         let Some(nearest) = reference.ends.iter().min_by_key(|end| end.differences(&state).len()) else {
             return failure;
         };
-        for (title, path, expected, actual) in nearest.differences(&state).into_iter().take(10) {
-            failure.mismatches.push(Mismatch {
-                path: format!("{title} {path}").trim_end().to_owned(),
-                expected,
-                actual,
-                at: None,
-            });
+        for (title, mismatch) in nearest.differences(&state).into_iter().take(10) {
+            failure.mismatches.push(mismatch);
             failure.object.get_or_insert(title);
         }
-        failure.diff = Some(snapshot::diff(&nearest.to_yaml(), &state.to_yaml()));
+        failure.diff = nearest.diff(&state);
         failure.with_help("if the difference is legitimate, name it under `explore: {allow: [{target, path, reason}]}`")
     }
 }

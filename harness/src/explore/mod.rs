@@ -1,12 +1,16 @@
 //! Exploration: runs a scenario under each fault plan that can be drawn from its run without faults.
 
+mod end_state;
 mod judge;
+mod misses;
 mod plan;
 mod probe;
 mod search;
 mod streams;
 
 use std::{path::Path, sync::Arc};
+
+use understudy_supervisor::OwnClusterHidden;
 
 pub(crate) use self::probe::{Interference, Probe};
 use self::{plan::Replay, search::Explorer};
@@ -27,6 +31,7 @@ impl Harness {
     /// Runs one scenario. Never panics, and may be called from any thread.
     #[doc(hidden)]
     pub fn run(&self, scenario: &Arc<Scenario>, options: &Options) -> Outcome {
+        let _hidden = self.hide_own_cluster();
         let job = self.job(scenario, options);
         let (mut outcome, _) = execute(&job, None);
         // These rest on the run being repeatable, so they are worth the check.
@@ -47,6 +52,7 @@ impl Harness {
     #[doc(hidden)]
     pub fn search(&self, scenario: &Arc<Scenario>, options: &Options, search: &Search) -> Exploration {
         let deadline = search.budget.and_then(|budget| std::time::Instant::now().checked_add(budget));
+        let _hidden = self.hide_own_cluster();
         let job = self.job(scenario, options);
         let baseline = execute(&job, None).0;
         let mut found =
@@ -56,6 +62,9 @@ impl Harness {
                 Ok((explorer, candidates, note)) => {
                     found.baseline.notes.extend(note);
                     explorer.search(candidates, search, deadline, &mut found);
+                    if let Some(failure) = unexplored(scenario, &found) {
+                        found.baseline.verdict = Verdict::Refused(failure);
+                    }
                 }
                 Err(outcome) => found.baseline.verdict = outcome.verdict,
             }
@@ -68,16 +77,36 @@ impl Harness {
     pub fn replay(&self, file: &Path, options: &Options) -> Result<(Arc<Scenario>, Outcome), String> {
         let replay = Replay::load(file)?;
         let scenario = Loader::new(self).load(&replay.scenario).map_err(|problems| problems.to_string())?;
+        let _hidden = self.hide_own_cluster();
         let job = self.job(&scenario, &Options { seed: replay.seed, ..options.clone() });
         let outcome =
             Explorer::new(&job).map_or_else(|outcome| *outcome, |(explorer, ..)| explorer.replay(&job, &replay.faults));
         Ok((scenario, outcome))
     }
 
+    /// An operator in process that looks for its default cluster must not find the developer's.
+    fn hide_own_cluster(&self) -> Option<OwnClusterHidden> {
+        matches!(self.operator, Operator::InProcess(_)).then(OwnClusterHidden::hide)
+    }
+
     fn job(&self, scenario: &Arc<Scenario>, options: &Options) -> Arc<Job> {
         let (harness, scenario, options) = (self.clone(), scenario.clone(), options.clone());
         Arc::new(Job { harness, scenario, options, origins: Vec::new() })
     }
+}
+
+/// Why a search shows nothing, if no plan of it came to a verdict.
+fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> {
+    let is_cut_short = found.coverage.iter().any(|depth| depth.left > 0);
+    let (message, help) = match found.plans {
+        plans if plans > found.inconclusive.len() => return None,
+        _ if is_cut_short => ("the budget ran out before any plan came to a verdict", "raise the budget"),
+        0 => {
+            ("there is no plan to run: the operator sent nothing that a fault can meet", "leave this scenario to `run`")
+        }
+        _ => ("every plan was inconclusive", "expect a state that lasts"),
+    };
+    Some(Failure::new(FailureKind::Unexplored, &scenario.at, message).with_help(help))
 }
 
 /// The same job with nothing for the user to see.

@@ -11,11 +11,14 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::{
+    end_state::SecretValues,
     judge::Reference,
+    misses::{Fates, Miss},
     plan::{Fault, Kind},
     streams::Streams,
 };
 use crate::{
+    election,
     gate::Summary,
     json::meta,
     outcome::{Actor, EntryKind, Failure},
@@ -62,8 +65,13 @@ pub(crate) struct Probe {
     pub(super) shaken: bool,
     /// Whether the outcome is to have its timeline and logs.
     pub reports: bool,
-    /// Whether another plan has shown the operator in a hot loop.
-    pub(super) knows_a_loop: bool,
+    /// The first state that the plan missed, though the run without faults only passed through it.
+    pub(super) skipped_state: Option<Box<Failure>>,
+    pub(super) miss: Option<Miss>,
+    pub(super) fates: Fates,
+    /// In a run without faults: the step at which it ends, to add that step's fate to `fates`.
+    pub(super) seeks_fate_of: Option<usize>,
+    pub secret_values: SecretValues,
     requests: usize,
     counts: BTreeMap<String, usize>,
     /// The reads that were surveyed, each with the version of the world and the step.
@@ -117,16 +125,14 @@ impl Run<'_> {
             && self.job.is_virtual()
     }
 
-    /// Says what loops, if a streak of requests need not go on to prove that.
+    /// Lets go what a plan holds back, once the operator has sent many requests without a rest.
     ///
     /// Requests take no virtual time, so a loop that only lasts while a plan holds something back would never end.
-    pub fn judge_streak(&mut self) -> Option<String> {
-        let knows_a_loop = self.probe.as_ref().filter(|probe| !probe.fired.is_empty())?.knows_a_loop;
-        if self.traffic.streak.is_long() {
+    pub fn relieve_streak(&mut self) {
+        if self.is_disturbed() && self.traffic.streak.is_long() {
             self.release_laggards();
             self.end_lags();
         }
-        (knows_a_loop && self.traffic.streak.is_suspect()).then(|| "many requests for one object".to_owned())
     }
 
     /// Takes the first waiting fault that `is_due`, and writes it into the history.
@@ -145,7 +151,7 @@ impl Run<'_> {
     /// Called once for each request, when it first comes to the head of the queue.
     pub fn probe_request(&mut self, request: &Summary) -> Flow<Interference> {
         let has_work = |probe: &Probe| probe.surveys || probe.fired.is_empty() || !probe.waiting.is_empty();
-        if request.is_housekeeping() || !self.probe.as_ref().is_some_and(has_work) {
+        if election::is_request(request) || !self.probe.as_ref().is_some_and(has_work) {
             return Ok(Interference::None);
         }
         let (at, nth) = self.place_of(request)?;

@@ -5,7 +5,7 @@ use std::{
     hash::Hasher,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicUsize, Ordering::Relaxed},
     },
     time::Instant,
 };
@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use super::{
     Probe,
     judge::{Cause, Judgement, Reference, cause, judge},
+    misses::{Fate, Fates, Miss},
     own_randomness,
     plan::{self, Fault, Replay},
     probe::{Candidate, PLANNED},
@@ -57,7 +58,7 @@ struct Level {
 pub(super) struct Explorer {
     job: Arc<Job>,
     reference: Arc<Reference>,
-    knows_a_loop: AtomicBool,
+    fates: Fates,
 }
 
 impl Explorer {
@@ -72,7 +73,7 @@ impl Explorer {
         match &mut second.verdict {
             Verdict::Passed => {
                 let note = randomness_note(&first.trace, &second.trace);
-                let explorer = Self { job: repeated(&quiet(job, false)), reference, knows_a_loop: false.into() };
+                let explorer = Self { job: repeated(&quiet(job, false)), reference, fates: Fates::default() };
                 return Ok((explorer, probe.candidates, note));
             }
             Verdict::Failed(failure) if failure.kind == FailureKind::EndState => {
@@ -86,21 +87,52 @@ impl Explorer {
     }
 
     fn run(&self, faults: &[Fault], surveys: bool) -> (Judgement, Outcome, Option<Probe>) {
-        let mut probe = Probe::new(faults, Some(self.reference.clone()), surveys);
         // A run on virtual time can be repeated for its report.
-        (probe.reports, probe.knows_a_loop) = (!self.job.is_virtual(), self.knows_a_loop.load(Relaxed));
-        let (outcome, probe) = execute(&self.job, Some(probe));
-        if outcome.verdict.failure().is_some_and(|failure| failure.kind == FailureKind::Restless) {
-            self.knows_a_loop.store(true, Relaxed);
-        }
-        (judge(&self.job.scenario, &outcome.verdict, probe.as_ref()), outcome, probe)
+        self.run_and_judge(&self.job, faults, surveys, !self.job.is_virtual())
     }
 
     fn run_for_report(&self, job: &Arc<Job>, faults: &[Fault]) -> (Judgement, Outcome) {
-        let mut probe = Probe::new(faults, Some(self.reference.clone()), false);
-        probe.reports = true;
-        let (outcome, probe) = execute(job, Some(probe));
-        (judge(&job.scenario, &outcome.verdict, probe.as_ref()), outcome)
+        let (judgement, outcome, _) = self.run_and_judge(job, faults, false, true);
+        (judgement, outcome)
+    }
+
+    /// A run that ends at a miss is taken up again once the missed state turns out to be a passing one.
+    fn run_and_judge(
+        &self,
+        job: &Arc<Job>,
+        faults: &[Fault],
+        surveys: bool,
+        reports: bool,
+    ) -> (Judgement, Outcome, Option<Probe>) {
+        loop {
+            let mut probe = self.probe(faults, surveys);
+            probe.reports = reports;
+            let (outcome, mut probe) = execute(job, Some(probe));
+            if let Some(probe) = &mut probe
+                && let Some(Miss::AwaitsFate(step)) = probe.miss
+            {
+                if !matches!(*self.fate_of(step), Fate::Kept) {
+                    continue;
+                }
+                probe.miss = Some(Miss::Decisive);
+            }
+            return (judge(&job.scenario, &outcome.verdict, probe.as_ref()), outcome, probe);
+        }
+    }
+
+    fn probe(&self, faults: &[Fault], surveys: bool) -> Probe {
+        let mut probe = Probe::new(faults, Some(self.reference.clone()), surveys);
+        probe.fates = self.fates.clone();
+        probe
+    }
+
+    fn fate_of(&self, step: usize) -> Arc<Fate> {
+        if !self.fates.lock().contains_key(&step) {
+            let mut probe = self.probe(&[], false);
+            probe.seeks_fate_of = Some(step);
+            execute(&self.job, Some(probe));
+        }
+        self.fates.lock().entry(step).or_insert_with(|| Fate::Unknown.into()).clone()
     }
 
     pub fn search(
@@ -119,7 +151,7 @@ impl Explorer {
                 // Whatever part of a depth the budget allows is then a fair sample of it.
                 fastrand::Rng::with_seed(self.job.options.seed).shuffle(&mut plans);
             }
-            let mut level = self.run_level(&plans, coverage.depth < search.depth, search.jobs, deadline);
+            let mut level = self.run_level(&plans, coverage.depth, search, deadline);
             found.plans += level.run;
             found.coverage.push(Coverage { run: level.run, left: coverage.left + plans.len() - level.run, ..coverage });
             let doubts = level.inconclusive.drain(..);
@@ -141,10 +173,12 @@ impl Explorer {
         }
     }
 
-    fn run_level(&self, plans: &[Plan], surveys: bool, jobs: usize, deadline: Option<Instant>) -> Level {
+    fn run_level(&self, plans: &[Plan], depth: usize, search: &Search, deadline: Option<Instant>) -> Level {
+        let surveys = depth < search.depth;
         let (next, level) = (AtomicUsize::new(0), Mutex::new(Level::default()));
+        let owes_a_verdict = || search.is_share && depth == 1 && !level.lock().has_verdict();
         let work = || {
-            while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            while deadline.is_none_or(|deadline| Instant::now() < deadline) || owes_a_verdict() {
                 let index = next.fetch_add(1, Relaxed);
                 let Some(plan) = plans.get(index) else { return };
                 let (judgement, outcome, probe) = self.run(&faults_of(plan), surveys);
@@ -152,7 +186,7 @@ impl Explorer {
             }
         };
         std::thread::scope(|scope| {
-            (1..jobs.min(plans.len())).for_each(|_| drop(scope.spawn(work)));
+            (1..search.jobs.min(plans.len())).for_each(|_| drop(scope.spawn(work)));
             work();
         });
         let mut level = level.into_inner();
@@ -162,7 +196,7 @@ impl Explorer {
         level
     }
 
-    /// Shrinks a failing plan to its fewest faults, and saves it.
+    /// Shrinks a failing plan to its fewest faults, runs it again without the commit cache, and saves it.
     fn report(&self, mut faults: Vec<Fault>, wanted: &Cause, mut outcome: Outcome, search: &Search) -> Finding {
         let mut index = 0;
         while index < faults.len() && faults.len() > 1 {
@@ -175,25 +209,28 @@ impl Explorer {
             }
         }
         let afresh = Arc::new(Job { origins: Vec::new(), ..Job::clone(&self.job) });
-        if self.job.is_virtual()
-            && let (Judgement::Failed, told) = self.run_for_report(&afresh, &faults)
-        {
-            outcome = told;
+        let (judgement, again) = self.run_for_report(&afresh, &faults);
+        let is_confirmed = matches!(judgement, Judgement::Failed) && cause_of(&again).as_ref() == Some(wanted);
+        if is_confirmed {
+            outcome = again;
+        } else if let Verdict::Failed(failure) = &mut outcome.verdict {
+            failure.message += " (a second run of the plan did not repeat this)";
         }
         let message = if let Verdict::Failed(failure) = &outcome.verdict { failure.message.as_str() } else { "" };
         let replay =
             Replay::new(&self.job.scenario.path, self.job.options.seed, message, &faults).save(&search.replays);
-        Finding { story: story(&faults, &outcome), outcome, plans: 0, replay }
+        Finding { story: story(&faults, &outcome), outcome, plans: 0, is_confirmed, replay }
     }
 
-    /// Runs one plan for the user to see. An inconclusive one counts as skipped.
+    /// Runs one plan for the user to see. An inconclusive one does not pass.
     pub fn replay(&self, job: &Arc<Job>, faults: &[Fault]) -> Outcome {
         let (judgement, mut outcome) = self.run_for_report(job, faults);
         match judgement {
             Judgement::Failed => {}
             Judgement::Passed => outcome.verdict = Verdict::Passed,
             Judgement::Inconclusive(why) => {
-                outcome.verdict = Verdict::Skipped(format!("inconclusive: {}", why.message))
+                let message = format!("the plan is inconclusive: {}", why.message);
+                outcome.verdict = Verdict::Refused(Failure { kind: FailureKind::Unexplored, message, ..*why }.into());
             }
         }
         outcome.notes.push(format!("{PLANNED}{}", plan::words(faults)));
@@ -202,6 +239,10 @@ impl Explorer {
 }
 
 impl Level {
+    fn has_verdict(&self) -> bool {
+        self.run > self.inconclusive.len()
+    }
+
     fn add(&mut self, index: usize, judgement: Judgement, outcome: Outcome, probe: Option<Probe>) {
         self.run += 1;
         match (judgement, probe) {

@@ -7,6 +7,7 @@ use super::{
     plan::{Fault, Kind},
 };
 use crate::{
+    election,
     gate::{
         Summary,
         watch::{Event, Hindrance},
@@ -69,7 +70,7 @@ impl Run<'_> {
     pub fn probe_events(&mut self, index: usize, fresh: usize) {
         let watch = &self.watches.open[index];
         let cares = |probe: &Probe| probe.surveys || probe.waiting.iter().any(|fault| fault.at == watch.selection);
-        if !self.probe.as_ref().is_some_and(cares) || watch.request.is_housekeeping() {
+        if !self.probe.as_ref().is_some_and(cares) || election::is_for_leases(&watch.request) {
             return;
         }
         let selection = watch.selection.clone();
@@ -194,7 +195,8 @@ impl Run<'_> {
         let mut faults = Vec::new();
         for (selection, stream) in &probe.streams.by_selection {
             let mut watches = self.watches.open.iter().filter(|watch| watch.selection == *selection);
-            if !watches.any(|watch| !self.watches.is_frozen(&watch.request) && !watch.request.is_housekeeping()) {
+            if !watches.any(|watch| !self.watches.is_frozen(&watch.request) && !election::is_for_leases(&watch.request))
+            {
                 continue;
             }
             let numbered = stream.events.iter().zip(1..).filter(|(event, _)| event.leads && stream.relist.is_some());

@@ -30,11 +30,6 @@ impl Streak {
         self.longest >= LONG
     }
 
-    /// Whether it is well on its way to a hot loop.
-    pub fn is_suspect(&self) -> bool {
-        self.longest >= 2 * LONG
-    }
-
     /// Counts a request, and says what loops once something does. `objects` is how many the test has made.
     pub fn count(&mut self, request: &Summary, home: &str, objects: usize) -> Option<String> {
         let object = || match request.service {

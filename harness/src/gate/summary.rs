@@ -105,11 +105,6 @@ impl Summary {
         self.resource == "events" && matches!(self.group.as_str(), "" | "events.k8s.io")
     }
 
-    /// Leader election goes on for ever, and says nothing about the operator's work.
-    pub fn is_housekeeping(&self) -> bool {
-        self.resource == "leases" && self.group == "coordination.k8s.io"
-    }
-
     /// Whether the write is to fail if the object has changed since it was read.
     pub fn carries_resource_version(&self) -> bool {
         self.verb != "create"

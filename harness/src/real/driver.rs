@@ -4,18 +4,19 @@
 //! has work. The second half keeps a busy machine from passing for a quiet operator.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    collections::BTreeMap,
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::{
-    operator::{Life, Process, Proxy, Thread},
+    operator::{Life, LoggedPanic, Process, Proxy, Thread},
     undo::{self, INTERRUPTED},
 };
 use crate::{
-    WallClock, World,
+    WallClock, World, election,
     gate::{Bell, Summary},
     rig::{Clock, Driver, Lifetime, Operator, Settling},
 };
@@ -35,13 +36,15 @@ const STILL_NEVER_CONNECTS: Duration = Duration::from_secs(1);
 /// While it works, as when `cargo run` compiles it, it gets this long.
 const LONGEST_START: Duration = Duration::from_secs(600);
 
-/// Whether an operator has been given up on, and none has connected since.
-static WAS_SILENT: AtomicBool = AtomicBool::new(false);
+/// For each command that has connected or been given up on, whether it ever connected. One that did always gets the
+/// full time, so that no run's verdict depends on an earlier run.
+static CONNECTS: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
 
 pub(crate) fn driver(operator: &Operator, bell: Bell, wait_limit: Duration) -> Box<dyn Driver> {
     let now = Instant::now();
     let quiet = Duration::from_millis(if matches!(operator, Operator::Command(_)) { 300 } else { 150 });
-    let patience = if WAS_SILENT.load(Relaxed) { STILL_NEVER_CONNECTS } else { NEVER_CONNECTS };
+    let was_silent = matches!(operator, Operator::Command(command) if CONNECTS.lock().get(command) == Some(&false));
+    let patience = if was_silent { STILL_NEVER_CONNECTS } else { NEVER_CONNECTS };
     Box::new(RealTime {
         operator: operator.clone(),
         bell,
@@ -55,6 +58,7 @@ pub(crate) fn driver(operator: &Operator, bell: Bell, wait_limit: Duration) -> B
         start: None,
         has_connected: false,
         failure: None,
+        panic: LoggedPanic::default(),
         proxy: Proxy::default(),
     })
 }
@@ -94,6 +98,7 @@ struct RealTime {
     /// In any of its lives.
     has_connected: bool,
     failure: Option<String>,
+    panic: LoggedPanic,
     proxy: Proxy,
 }
 
@@ -114,7 +119,9 @@ impl RealTime {
                     let seconds = age.as_secs();
                     self.failure =
                         Some(format!("was still running after {seconds}s, but never connected to $KUBECONFIG"));
-                    WAS_SILENT.store(true, Relaxed);
+                    if let Operator::Command(command) = &self.operator {
+                        CONNECTS.lock().entry(command.clone()).or_insert(false);
+                    }
                     self.bell.ring();
                 }
                 false
@@ -175,12 +182,14 @@ impl Settling for RealTime {
 
     fn heard(&mut self, request: &Summary) {
         let contact = match request.verb.as_str() {
-            _ if request.is_housekeeping() => Contact::Lease,
+            _ if election::is_for_leases(request) => Contact::Lease,
             "watch" => Contact::Watch,
             _ => Contact::Request,
         };
         if let Some(start) = &mut self.start {
-            WAS_SILENT.store(false, Relaxed);
+            if let Operator::Command(command) = &self.operator {
+                CONNECTS.lock().insert(command.clone(), true);
+            }
             self.has_connected = true;
             start.contact = start.contact.max(contact);
         }
@@ -194,7 +203,10 @@ impl Lifetime for RealTime {
         self.life = Some(match &self.operator {
             Operator::None => return Ok(()),
             Operator::InProcess(launch) => Box::new(Thread::start(launch.clone(), world, bell)?),
-            Operator::Command(command) => Box::new(Process::start(command, &world, &mut self.proxy, bell)?),
+            Operator::Command(command) => {
+                let started = Process::start(command, &world, &mut self.proxy, self.panic.clone(), bell);
+                Box::new(started.map_err(|error| format!("`{command}` cannot be started: {error}"))?)
+            }
         });
         self.stirred = Instant::now();
         self.start = Some(Start { at: self.stirred, last_busy: self.stirred, contact: Contact::Nothing });
@@ -209,11 +221,12 @@ impl Lifetime for RealTime {
         if undo::is_stopping() {
             return Some(format!("was stopped: {INTERRUPTED}"));
         }
-        self.life.as_mut().and_then(|life| life.ended()).or_else(|| self.failure.take())
+        let ended = self.life.as_mut().and_then(|life| life.ended()).or_else(|| self.failure.take());
+        ended.or_else(|| self.panic.get().map(|line| format!("logged a panic: {line}")))
     }
 
     fn is_unusable(&self) -> bool {
-        matches!(self.operator, Operator::Command(_)) && !self.has_connected
+        matches!(self.operator, Operator::Command(_)) && !self.has_connected && self.panic.get().is_none()
     }
 
     fn server_url(&mut self, cluster: &str) -> String {

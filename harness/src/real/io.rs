@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use regex::Regex;
 use tokio::{runtime::Runtime, task::AbortHandle};
 
 pub(super) fn runtime() -> &'static Runtime {
@@ -65,4 +66,11 @@ pub(super) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
 /// A name that no other process picks. It does not come from the seed, which they may share.
 pub(super) fn unique_name() -> String {
     format!("us{:06x}", RandomState::new().hash_one(std::process::id()) & 0xff_ffff)
+}
+
+/// Whether a name was made from a [`unique_name`], by this process or another.
+pub(super) fn is_unique_name(name: &str) -> bool {
+    static FORM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(understudy-)?us[0-9a-f]{6}\d*-").expect("the pattern is valid"));
+    FORM.is_match(name)
 }

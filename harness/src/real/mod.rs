@@ -5,10 +5,12 @@ mod driver;
 mod io;
 #[cfg(feature = "kind")]
 mod kind;
+pub(crate) mod leftovers;
 mod operator;
 mod undo;
 
 use std::{
+    io::Write,
     path::Path,
     sync::{Arc, Once, Weak},
 };
@@ -89,14 +91,26 @@ fn clean_up_on_signals() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let _inside = io::runtime().enter();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let Ok(mut signals) = signal(kind) else { continue };
-            tokio::spawn(async move {
-                signals.recv().await;
-                let _ = tokio::task::spawn_blocking(shut_down).await;
-                std::process::exit(128 + kind.as_raw_value());
-            });
-        }
+        let [Ok(mut interrupts), Ok(mut terminations)] = [SignalKind::interrupt(), SignalKind::terminate()].map(signal)
+        else {
+            return;
+        };
+        tokio::spawn(async move {
+            let mut next_signal = async || {
+                tokio::select! {
+                    _ = interrupts.recv() => SignalKind::interrupt(),
+                    _ = terminations.recv() => SignalKind::terminate(),
+                }
+            };
+            let first = next_signal().await;
+            tokio::select! {
+                _ = tokio::task::spawn_blocking(shut_down) => {}
+                _ = next_signal() => {}
+            }
+            // libtest would hide `eprintln!`.
+            leftovers::take_all().inspect(|message| drop(writeln!(std::io::stderr(), "error: {message}")));
+            std::process::exit(128 + first.as_raw_value());
+        });
     });
 }
 

@@ -46,9 +46,11 @@ fn split_id(tag: &str) -> Option<(&str, u32)> {
     Some((letters, digits.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or(digits).parse().ok()?))
 }
 
+pub(super) const HEADER: &str = "| Flow | Id | Result | Scenarios |";
+
 /// The table as Markdown.
 pub fn conformance(results: &Results) -> String {
-    let mut table = String::from("| Flow | Id | Result | Scenarios |\n|---|---|---|---|\n");
+    let mut table = format!("{HEADER}\n|---|---|---|---|\n");
     for row in rows(&results.cases) {
         let names = row
             .cases

@@ -83,6 +83,7 @@ fn kind(kind: FailureKind) -> &'static str {
         FailureKind::Randomness => "randomness",
         FailureKind::EndState => "end-state",
         FailureKind::Deletion => "deletion",
+        FailureKind::Unexplored => "unexplored",
     }
 }
 
@@ -92,6 +93,7 @@ fn exploration(exploration: &Exploration) -> Value {
             "story": finding.story,
             "failure": finding.outcome.verdict.failure().map(failure),
             "plans": finding.plans,
+            "confirmed": finding.is_confirmed,
             "replay": finding.replay.as_ref().ok().map(|path| path.to_string_lossy()),
         })
     };

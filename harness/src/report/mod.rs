@@ -4,6 +4,7 @@
 //! an operator reaches any report without passing through [`printable`].
 
 mod conformance;
+mod format;
 mod github;
 mod hints;
 mod html;
@@ -15,6 +16,7 @@ mod terminal;
 use std::{borrow::Cow, time::Duration};
 
 pub use conformance::{conformance, is_id};
+pub use format::Format;
 pub use github::annotations;
 pub use html::html;
 pub use json::json;

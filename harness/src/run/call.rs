@@ -8,13 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{Flow, Run, expect::Unmet};
-use crate::{
-    Body, json,
-    outcome::{FailureKind, Verdict},
-    rig::Operator,
-    scenario::Call,
-    world::Endpoint,
-};
+use crate::{Body, json, outcome::FailureKind, scenario::Call, world::Endpoint};
 
 /// How long an endpoint may take to answer.
 const LIMIT: Duration = Duration::from_secs(120);
@@ -34,9 +28,6 @@ impl Run<'_> {
     }
 
     fn endpoint(&self, name: &str) -> Flow<Endpoint> {
-        if matches!(self.job.harness.operator, Operator::Command(_)) {
-            return Err(Verdict::Skipped("`call` needs an operator in process".to_owned()));
-        }
         let endpoints = self.life.as_ref().map(|world| world.endpoints.lock().clone()).unwrap_or_default();
         endpoints.get(name).cloned().ok_or_else(|| {
             let known: Vec<_> = endpoints.keys().map(String::as_str).collect();

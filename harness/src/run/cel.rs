@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use understudy_apiserver::cel::{Program, Scope, Val};
 
 use super::Run;
 use crate::{
+    access,
     outcome::{Failure, FailureKind, Mismatch},
     scenario::{Cel, Kind, Location},
 };
@@ -89,7 +90,8 @@ impl<'r, 'a> Env<'r, 'a> {
     }
 
     fn kubeconfig(&self, name: &str) -> Result<Val, String> {
-        Ok(kubeconfig(name, &self.run.server_urls[self.site_named(name)? - 1], "default").to_string().into())
+        let server = &self.run.server_urls[self.site_named(name)? - 1];
+        Ok(access::kubeconfig(name, server, "default", "understudy").to_string().into())
     }
 
     fn reads(&self, source: Source) {
@@ -139,18 +141,6 @@ impl Run<'_> {
         };
         sources.iter().map(version).sum()
     }
-}
-
-/// A kubeconfig for a server that takes any token. JSON is YAML too.
-pub(super) fn kubeconfig(name: &str, server: &str, namespace: &str) -> Value {
-    json!({
-        "apiVersion": "v1",
-        "clusters": [{"cluster": {"server": server}, "name": name}],
-        "contexts": [{"context": {"cluster": name, "namespace": namespace, "user": name}, "name": name}],
-        "current-context": name,
-        "kind": "Config",
-        "users": [{"name": name, "user": {"token": "understudy"}}],
-    })
 }
 
 pub(super) fn unusable(at: &Location, why: &str) -> Box<Failure> {

@@ -11,9 +11,10 @@ use super::{
     rules::may_fit,
 };
 use crate::{
+    election,
     json::{self, meta, show, text},
     memo,
-    outcome::{Failure, FailureKind, Mismatch, Verdict},
+    outcome::{Failure, FailureKind, Mismatch},
     scenario::{Condition, Expect, Located, Matcher, Requests, Target, is_pattern},
     secrets::MASK,
 };
@@ -71,7 +72,9 @@ impl Run<'_> {
             is_decided = self.wait_for(recovery, &mut decided)?;
         }
         if let Some(limit) = limit.filter(|_| !is_decided && !self.is_disturbed()) {
-            return Err(Verdict::Skipped(format!("it waits longer than {limit:?} on real time")));
+            let help =
+                format!("on real time a wait ends after {limit:?}, before its `within`; `--wait-limit` raises that");
+            observer.unmet = observer.unmet.map(|unmet| unmet.with_help(help));
         }
         if observer.unmet.is_some() {
             return observer.failure(&format!("after {:?}", within.min(self.now - began)));
@@ -85,6 +88,11 @@ impl Run<'_> {
         }
         let broken = observer.failure(&format!("{:?} into a `for` of {lasting:?}", self.now - since));
         self.excuse_if_late(broken)
+    }
+
+    /// Whether a condition holds now.
+    pub fn holds(&self, condition: &Condition, site: Option<usize>) -> Flow<bool> {
+        Ok(self.look(condition, site, &mut Vec::new())?.is_none())
     }
 
     fn look(&self, condition: &Condition, site: Option<usize>, sources: &mut Vec<Source>) -> Flow<Unmet> {
@@ -133,7 +141,8 @@ impl Run<'_> {
         // Events about cluster-scoped objects are kept in `default`, whatever the scenario's namespace.
         let is_open = target.name.is_none() && target.namespace.is_none();
         if target.kind.plural == "events" && is_open && namespace != "default" {
-            let events = site.list(&target.kind, "default", target.selector.as_deref()).unwrap_or_default();
+            let events = site.list(&target.kind, "default", target.selector.as_deref());
+            let events = events.map_err(|status| unreadable(status.message))?;
             let kinds = &self.scenario.kinds;
             let is_cluster_wide = |event: &Arc<Value>| {
                 let about = event.get("involvedObject").or(event.get("regarding"));
@@ -250,7 +259,7 @@ impl Run<'_> {
         let mut count: usize = 0;
         for (request, old) in self.traffic.sent.iter().flatten() {
             let here = site.is_none_or(|site| site == request.cluster);
-            let wanted = when.resource.is_some() || !request.is_housekeeping();
+            let wanted = when.resource.is_some() || !election::is_request(request);
             count += usize::from(here && wanted && self.admits(when, request, || Ok(old.clone()))?);
         }
         Ok(count.saturating_sub(when.skip))

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Flow, Run};
 use crate::{
-    Change,
+    Change, election,
     gate::Summary,
     json::{self, meta},
     outcome::{Actor, EntryKind},
@@ -39,7 +39,7 @@ impl Exchange {
     /// Writes, and the reads that went wrong in a way that explains a failure.
     fn is_noteworthy(&self) -> bool {
         let trouble = self.fault.is_some() || self.code == 403 || !(200..500).contains(&self.code);
-        trouble || (self.request.writes && !self.request.is_housekeeping())
+        trouble || (self.request.writes && !election::is_request(&self.request))
     }
 }
 

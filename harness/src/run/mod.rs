@@ -80,7 +80,7 @@ impl Job {
             && !matches!(self.harness.operator, Operator::Command(_))
     }
 
-    /// Why the scenario cannot run here, if it cannot.
+    /// Why the scenario cannot run here, if it cannot. A scenario is skipped before it starts, or not at all.
     fn obstacle(&self) -> Option<String> {
         let (scenario, limit) = (&self.scenario, self.options.wait_limit);
         let waits = scenario.steps.iter().filter_map(|step| match &step.action {
@@ -93,6 +93,10 @@ impl Job {
             Some("it needs a real kubelet".to_owned())
         } else if self.options.cluster.is_some() && !scenario.clusters.is_empty() {
             Some("it needs a second cluster".to_owned())
+        } else if matches!(self.harness.operator, Operator::Command(_))
+            && scenario.steps.iter().any(|step| matches!(step.action, Action::Call(_)))
+        {
+            Some("`call` needs an operator in process".to_owned())
         } else if !self.is_virtual() && wait > limit {
             Some(format!("it waits {wait:?} on real time, and the limit is {limit:?}"))
         } else {
@@ -115,7 +119,7 @@ pub(crate) struct Run<'a> {
     pub step: Option<usize>,
     /// Rises with every change to an object or a stand-in.
     pub version: u64,
-    /// How many of those were changes to Leases.
+    /// How many of those were part of leader election.
     renewals: u64,
     /// The scenario's own cluster, then its further ones.
     pub sites: Vec<Site>,
@@ -194,8 +198,11 @@ impl<'a> Run<'a> {
         for (index, step) in self.scenario.steps.iter().enumerate() {
             self.prepare_for_step(index)?;
             self.step = Some(index);
+            if self.ends_to_find_fate(step)? {
+                return Ok(Verdict::Passed);
+            }
             self.note(Actor::Scenario, EntryKind::Step, &step.title);
-            self.run_step(step).or_else(|verdict| self.reconsider(verdict))?;
+            self.run_step(step).or_else(|verdict| self.reconsider(step, verdict))?;
             self.pause_after(index + 1);
         }
         if self.probe.is_some() {

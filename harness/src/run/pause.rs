@@ -1,14 +1,16 @@
 //! Lets the user look at a run's cluster with kubectl while the world stands still.
 
-use std::io::Write;
+use std::convert::Infallible;
 
+use http_body_util::BodyExt;
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tower::ServiceExt;
 
-use super::{Run, cel::kubeconfig};
+use super::Run;
 use crate::{
     BoxError,
+    access::{self, AccessKey},
     options::{Pause, PauseAt, Paused},
     outcome::Failure,
 };
@@ -36,16 +38,20 @@ impl Run<'_> {
         };
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
-        let url = format!("http://{}", listener.local_addr()?);
-        runtime.spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                let server = server.clone();
-                let service = service_fn(move |request| server.clone().oneshot(request));
-                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+        let key = AccessKey::new()?;
+        let file = key.write_kubeconfig(&key.url(listener.local_addr()?), &self.scenario.namespace)?;
+        let service = service_fn(move |mut request| {
+            let answer = key.admits(&mut request).then(|| server.clone().oneshot(request));
+            async move {
+                let Some(answer) = answer else { return Ok(access::refusal()) };
+                Ok::<_, Infallible>(answer.await?.map(|body| body.map_err(BoxError::from).boxed_unsync()))
             }
         });
-        let mut file = tempfile::Builder::new().prefix("understudy-").suffix(".kubeconfig").tempfile()?;
-        writeln!(file, "{:#}", kubeconfig("understudy", &url, &self.scenario.namespace))?;
+        runtime.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone()));
+            }
+        });
         (pause.wait)(&Paused { kubeconfig: file.path().to_owned(), failure });
         Ok(())
     }

@@ -10,23 +10,24 @@ use super::{
     history::{Happening, What},
 };
 use crate::{
-    Change,
+    Change, election,
     json::{self, meta, text},
     options::{DEFAULT_SEED, SnapshotMode},
     outcome::{Actor, Entry, EntryKind, Failure, Outcome, Verdict},
     scenario::{Allow, Subject},
-    snapshot::{self, Document, Masker, State, describe},
+    snapshot::{self, Document, Masker, describe},
 };
 
 impl Run<'_> {
-    /// The masked objects and stand-ins, without what `allow` covers, and the masker that has labelled them.
-    pub fn picture(&self, allow: &[Allow]) -> (State, Masker<'_>) {
+    /// The objects and stand-ins, without what `allow` covers. Each object's document passes through `prepare` first.
+    pub fn documents(&self, allow: &[Allow], prepare: &dyn Fn(&Value, &mut Document)) -> Vec<Document> {
         let mut documents = Vec::new();
         for (index, site) in self.sites.iter().enumerate() {
             let cluster = self.site_name(index);
             for object in site.objects().filter(|object| self.shows(object)) {
                 let about = allow.iter().filter(|allow| self.covers(allow, object));
-                let document = Document::of_object(cluster, object, &self.scenario.namespace);
+                let mut document = Document::of_object(cluster, object, &self.scenario.namespace);
+                prepare(object, &mut document);
                 documents.extend(document.without(about.map(|allow| allow.path.as_deref())));
             }
         }
@@ -34,8 +35,7 @@ impl Run<'_> {
             let about = allow.iter().filter(|allow| matches!(&allow.target, Subject::Service(named) if *named == name));
             documents.extend(Document::of_service(&name, state).without(about.map(|allow| allow.path.as_deref())));
         }
-        let mut masker = self.masker();
-        (masker.label(documents), masker)
+        documents
     }
 
     pub fn masker(&self) -> Masker<'_> {
@@ -67,7 +67,8 @@ impl Run<'_> {
         if self.probe.is_some() || options.snapshots == SnapshotMode::Skip {
             return;
         }
-        let (state, mut masker) = self.picture(&[]);
+        let mut masker = self.masker();
+        let state = masker.label(self.documents(&[], &|_, _| {}));
         let exact = self.job.is_virtual() && options.seed == DEFAULT_SEED;
         let writes = exact.then(|| describe::writes(self.scenario, self.history.operator_writes(), &mut masker));
         let taken = snapshot::Taken { writes, objects: state.to_yaml() };
@@ -130,7 +131,7 @@ impl Run<'_> {
         let mut scrub = |text: &str| self.history.secrets.scrub(text).into_owned();
         let (kind, text, change) = match &happening.what {
             What::Note(kind, text) => (*kind, scrub(text), None),
-            What::Change(change) if super::is_unasked(change.object()) || change.kind() == "Lease" => return None,
+            What::Change(change) if super::is_unasked(change.object()) || election::is_renewal(change) => return None,
             What::Change(change) => (EntryKind::Write, describe::change(change, home, &mut scrub), Some(change)),
             What::Exchange(exchange) => {
                 let kind = match (exchange.fault, &exchange.request.service) {

@@ -11,6 +11,7 @@ use super::{
     traffic::{Pending, Trap},
 };
 use crate::{
+    election,
     explore::Interference,
     gate::{Arrival, Destination, Invocation, Summary, faults},
     json, memo,
@@ -125,7 +126,7 @@ impl<'a> Run<'a> {
 
     fn count_request(&mut self, request: &Summary) -> Flow {
         self.driver.heard(request);
-        if request.is_housekeeping() {
+        if election::is_request(request) {
             return Ok(());
         }
         if self.job.is_virtual() || !self.traffic.polls.repeats(request, (self.news(), self.lives), self.now) {
@@ -136,7 +137,8 @@ impl<'a> Run<'a> {
             self.traffic.streak = Default::default();
         }
         let streak = self.traffic.streak.count(request, &self.scenario.namespace, self.history.made.len());
-        let Some(streak) = streak.or_else(|| self.judge_streak()) else { return Ok(()) };
+        self.relieve_streak();
+        let Some(streak) = streak else { return Ok(()) };
         let failure =
             self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {streak} without a rest"));
         Err(failure

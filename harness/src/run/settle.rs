@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Flow, Run, history::What, thread::never_pauses};
 use crate::{
-    Change, json,
+    Change, election, json,
     outcome::{Actor, FailureKind, Verdict},
 };
 
@@ -159,14 +159,20 @@ impl<'a> Run<'a> {
     /// by `actor`, and are its to record; the others are the cluster's own.
     pub(super) fn absorb_changes(&mut self, site: usize, actor: Actor, claim: &mut dyn FnMut(&Change) -> bool) -> Flow {
         let (changes, home) = (self.sites[site].cluster().changes(), &self.scenario.namespace);
+        if let Some(why) = self.sites[site].cluster().lost_track() {
+            return Err(self.failure(FailureKind::Setup, format!("the run lost track of the cluster: {why}")).into());
+        }
         for mut change in changes {
             self.sites[site].apply(&mut change);
             let claimed = claim(&change);
             self.history.learn(&change, if claimed { actor } else { Actor::Cluster });
+            if let Some(probe) = &mut self.probe {
+                probe.secret_values.observe(&change, claimed && actor == Actor::Scenario);
+            }
             if site == 0 {
                 self.services.observe(&change);
             }
-            if change.kind() == "Lease" {
+            if election::is_renewal(&change) && !(claimed && actor == Actor::Scenario) {
                 self.renewals += 1;
             } else {
                 self.driver.stirred();

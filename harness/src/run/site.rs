@@ -141,7 +141,10 @@ impl Site {
     pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Arc<Value>, Status> {
         let response = self.cluster().send(Caller::Scenario, request(method, path, body)?).map_err(Status::untyped)?;
         let answer = memo::parsed(response.body());
-        if response.status().is_success() { Ok(answer) } else { Err(failure(response.status().as_u16(), &answer)) }
+        if !response.status().is_success() {
+            return Err(failure(response.status().as_u16(), &answer));
+        }
+        if answer.is_object() { Ok(answer) } else { Err(Status::untyped("the answer is not a JSON object")) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Carries out a scenario's steps.
 
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use http::Method;
 use serde_json::{Value, json};
@@ -26,11 +26,25 @@ use crate::{
 };
 
 impl Run<'_> {
-    pub(super) fn run_step(&mut self, step: &Step) -> Flow {
-        let named_site = step.cluster.as_deref().map(|name| self.site_index(Some(name)));
+    /// The cluster that a step's `in` names.
+    pub fn site_of(&self, step: &Step) -> Option<usize> {
+        step.cluster.as_deref().map(|name| self.site_index(Some(name)))
+    }
+
+    /// What a step does, with the present values of its `${CEL}`.
+    pub fn resolve<'s>(&self, step: &'s Step) -> Flow<Cow<'s, Action>> {
+        let env = Env::new(self, self.site_of(step).unwrap_or(0));
+        let action = step.resolve(&mut |source| env.evaluate(source).map(|value| value.to_json()));
+        Ok(action.map_err(|problem| unusable(&problem.at, &problem.value))?)
+    }
+
+    pub fn run_step(&mut self, step: &Step) -> Flow {
+        let named_site = self.site_of(step);
         let site = named_site.unwrap_or(0);
-        let action = step.resolve(&mut |source| Env::new(self, site).evaluate(source).map(|value| value.to_json()));
-        let action = action.map_err(|problem| unusable(&problem.at, &problem.value))?;
+        if self.is_disturbed() && self.resolve(step).is_err() {
+            self.wait_for(self.patience(), &mut |run| Ok(run.resolve(step).is_ok()))?;
+        }
+        let action = self.resolve(step)?;
         if self.starts_a_count(&action) {
             self.traffic.streak = Default::default();
             self.traffic.sent.iter_mut().for_each(Vec::clear);
@@ -87,7 +101,7 @@ impl Run<'_> {
     }
 
     /// How long a step waits for what it acts on.
-    fn patience(&self) -> Duration {
+    pub fn patience(&self) -> Duration {
         self.stretched(DEFAULT_WITHIN)
     }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::polls::Polls;
 use crate::{
+    election,
     gate::{Arrival, Destination, Streak, Summary},
     options::DEFAULT_SEED,
     outcome::{Failure, FailureKind},
@@ -115,9 +116,9 @@ impl Traffic {
         group
     }
 
-    /// Whether a request waits that is more than housekeeping.
+    /// Whether a request waits that is no part of leader election.
     pub fn others_wait(&self) -> bool {
-        self.queue.iter().any(|other| !other.request.is_housekeeping())
+        self.queue.iter().any(|other| !election::is_request(&other.request))
     }
 
     /// How many holds have caught their request.

@@ -7,7 +7,7 @@ use http::{Request, Response, Uri};
 
 use super::Run;
 use crate::{
-    Body,
+    Body, election,
     gate::{Summary, watch::Watch},
     scenario::Kind,
 };
@@ -77,7 +77,7 @@ impl Run<'_> {
             self.probe_events(index, fresh);
             let watch = &mut self.watches.open[index];
             let any = watch.deliver(self.now);
-            if any && !watch.request.is_housekeeping() {
+            if any && !election::is_for_leases(&watch.request) {
                 self.driver.stirred();
             }
             delivered |= any;

@@ -206,7 +206,7 @@ impl Kinds {
         self.all().map(|known| &known.kind).find(|known| known.kind == kind && known.api_version() == api_version)
     }
 
-    pub(super) fn schema(&self, kind: &Kind) -> Option<&Schema> {
+    pub(crate) fn schema(&self, kind: &Kind) -> Option<&Schema> {
         let known = self.all().find(|known| known.kind == *kind)?;
         let compile = || match &known.definition {
             Some(_) => known.declared().map(Schema::custom),

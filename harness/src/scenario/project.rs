@@ -1,6 +1,7 @@
 //! The project file, which holds what would otherwise be flags.
 
 use std::{
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -20,20 +21,24 @@ pub struct Project {
 }
 
 impl Project {
-    pub const FILE_NAME: &str = "understudy.yaml";
+    pub const FILE_NAMES: [&str; 2] = ["understudy.yaml", "understudy.yml"];
 
     /// The project file in the current folder or the nearest above it, within the same Git repository.
-    pub fn find() -> Option<PathBuf> {
+    pub fn find() -> Result<Option<PathBuf>, Problem> {
         let mut relative = PathBuf::new();
-        for folder in std::env::current_dir().ok()?.ancestors() {
-            if folder.join(Self::FILE_NAME).is_file() {
-                return Some(relative.join(Self::FILE_NAME));
-            } else if folder.join(".git").exists() {
-                break;
+        for folder in std::env::current_dir().unwrap_or_default().ancestors() {
+            let present = Self::FILE_NAMES.iter().map(|name| relative.join(name));
+            match &present.filter(|path| path.symlink_metadata().is_ok()).collect::<Vec<_>>()[..] {
+                [] if folder.join(".git").exists() => break,
+                [] => relative.push(".."),
+                [path] => return check_owner(path).map(|()| Some(path.clone())),
+                [one, other, ..] => {
+                    let message = format!("both {} and {} are project files", one.display(), other.display());
+                    return Err(Problem::new(&Location::file(other), message).help("remove one of them"));
+                }
             }
-            relative.push("..");
         }
-        None
+        Ok(None)
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
@@ -51,6 +56,16 @@ impl Project {
             wait_limit: root.optional("wait-limit", Item::duration)?,
         })
     }
+}
+
+/// A project file names a command to run, and anybody can put one in a shared folder such as `/tmp`.
+fn check_owner(path: &Path) -> Result<(), Problem> {
+    let is_trusted = |owner: u32| owner == 0 || owner == rustix::process::geteuid().as_raw();
+    if [path.symlink_metadata(), path.metadata()].iter().flatten().all(|metadata| is_trusted(metadata.uid())) {
+        return Ok(());
+    }
+    Err(Problem::new(&Location::file(path), format!("the project file {} belongs to another user", path.display()))
+        .help("if you trust it, name it with `--project`"))
 }
 
 fn existing(item: Item<'_>) -> Parsed<PathBuf> {

@@ -123,6 +123,18 @@ pub enum Action {
 }
 
 impl Action {
+    /// The objects that the step acts on, which must exist.
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Patch { target, .. }
+            | Self::Status { target, .. }
+            | Self::Delete { target, .. }
+            | Self::Remember { target, .. }
+            | Self::Pod { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
     /// Whether the step changes something, as opposed to looking or waiting.
     pub fn changes_something(&self) -> bool {
         !matches!(

@@ -86,12 +86,12 @@ const BOOKKEEPING: &[&str] = &[
 /// Whether snapshots leave out such an object unless the scenario made it.
 pub(crate) fn is_bookkeeping(object: &Value) -> bool {
     match (json::group(object), text(&object["kind"])) {
-        ("" | "events.k8s.io", "Event") | ("apps", "ControllerRevision") | ("coordination.k8s.io", "Lease") => true,
+        ("" | "events.k8s.io", "Event") | ("apps", "ControllerRevision") => true,
         ("", "PersistentVolume") => meta(object, "name").starts_with("pvc-"),
         ("discovery.k8s.io", "EndpointSlice") => {
             items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Endpoints")
         }
-        _ => false,
+        _ => crate::election::is_lock(object),
     }
 }
 
@@ -250,7 +250,7 @@ fn is_empty(value: &Value) -> bool {
 
 /// Removes the field at a dotted path, and the maps that this leaves empty. A key may hold dots, `*` stands for any
 /// key, and in a list the path goes on in the item `[N]`, or else in every item.
-pub(super) fn remove_path(value: &mut Value, path: &str) {
+pub(crate) fn remove_path(value: &mut Value, path: &str) {
     match value {
         Value::Object(map) => {
             map.retain(|key, field| match path.strip_prefix(key.as_str()).or(path.strip_prefix('*')) {

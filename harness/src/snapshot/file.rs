@@ -23,6 +23,12 @@ pub(crate) fn path(scenario: &Path, name: Option<&str>) -> PathBuf {
     path.with_file_name(format!("{}@{name}.snap", path.file_stem().unwrap_or_default().to_string_lossy()))
 }
 
+/// Whether a file's header says that insta wrote it for a test in Rust.
+pub(crate) fn is_foreign(text: &str) -> bool {
+    let mut header = text.lines().skip(1).take_while(|line| *line != "---");
+    header.any(|line| line.starts_with("source: ") && line.ends_with(".rs"))
+}
+
 /// The two parts of a snapshot.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Taken {
@@ -44,6 +50,10 @@ impl Taken {
         let unusable = |error: io::Error| fail(format!("{}: {error}", path.display()));
         let stored = match fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Ok(text) if is_foreign(&text) => {
+                let failure = fail(format!("{} is the snapshot of another test", path.display()));
+                return Err(failure.with_help("rename the scenario"));
+            }
             text => Some(Self::parse(&text.map_err(unusable)?)),
         };
         match &stored {

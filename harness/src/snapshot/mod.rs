@@ -13,8 +13,8 @@ use serde_json::Value;
 use similar::TextDiff;
 
 pub(crate) use self::{
-    clean::is_bookkeeping,
-    file::{Taken, path, write_whole},
+    clean::{is_bookkeeping, remove_path},
+    file::{Taken, is_foreign, path, write_whole},
     mask::{Drawn, Masker},
 };
 use crate::json::{self, meta};
@@ -39,6 +39,11 @@ impl Document {
 
     pub fn of_service(name: &str, state: Value) -> Self {
         Self { title: format!("stand-in {name}"), uid: String::new(), body: state }
+    }
+
+    /// Puts the lists whose order means nothing into one order.
+    pub fn sort_keyed_lists(&mut self, schema: &understudy_apiserver::schema::Schema) {
+        schema.sort_keyed_lists(&mut self.body);
     }
 
     /// Takes out the fields at dotted paths. A `None` among them takes out the whole document.

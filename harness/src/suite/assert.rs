@@ -7,7 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{Case, Run, discover, is_scenario};
+use super::{
+    Case, Run, discover,
+    select::{not_run, reads},
+};
 use crate::{
     Harness,
     options::{Options, Search, SnapshotMode},
@@ -17,13 +20,13 @@ use crate::{
 };
 
 impl Harness {
-    /// Runs a scenario file, or all in a folder. A file of shared parts is passed over, so a glob may name it.
+    /// Runs a scenario file, or all in a folder. A glob may also name the parts that those scenarios share.
     ///
     /// These environment variables do what the command's flags of the same name do: `UNDERSTUDY_SEED`,
     /// `UNDERSTUDY_SNAPSHOTS`, `UNDERSTUDY_CLUSTER` and `UNDERSTUDY_PAUSE`.
     ///
     /// # Panics
-    /// If a scenario is refused or fails, with the whole report as the message.
+    /// If a scenario is refused or fails, if none ran, or if something is left in a real cluster, with the whole report as the message.
     #[track_caller]
     pub fn assert(&self, path: impl AsRef<Path>) {
         self.assert_each(path.as_ref(), &|scenario, options| Run::Plain(self.run(scenario, options)));
@@ -32,7 +35,7 @@ impl Harness {
     /// Does what [`assert`](Self::assert) does, then runs the scenario again under every plan of one fault.
     ///
     /// # Panics
-    /// If a plan fails, with its story as the message. The plan is saved in `replays/`, for
+    /// If no plan comes to a verdict, or if one fails, with its story as the message. That plan is saved in `replays/`, for
     /// [`assert_replay`](Self::assert_replay).
     #[track_caller]
     pub fn explore(&self, path: impl AsRef<Path>) {
@@ -56,25 +59,32 @@ impl Harness {
         let (scenario, outcome) = replayed.unwrap_or_else(|refusal| panic!("\n{refusal}"));
         let case = Case::of(&scenario, || Run::Plain(outcome));
         let text = report::plain(&(report::line(&case) + "\n" + &report::details(&case)));
-        assert!(matches!(case.verdict(), Verdict::Passed), "\n{text}");
+        let left = real::leftovers::take_abandoned().unwrap_or_default();
+        assert!(matches!(case.verdict(), Verdict::Passed) && left.is_empty(), "\n{text}{left}");
     }
 
     #[track_caller]
     fn assert_each(&self, path: &Path, run: &dyn Fn(&Arc<Scenario>, &Options) -> Run) {
-        let failures = match self.failures(path, run) {
-            Ok(failures) => failures,
-            Err(refusal) => panic!("\n{refusal}"),
-        };
+        let mut failures = self.failures(path, run).unwrap_or_else(|refusal| vec![refusal]);
+        failures.extend(real::leftovers::take_abandoned());
         assert!(failures.is_empty(), "\n{}", failures.join("\n"));
     }
 
     fn failures(&self, path: &Path, run: &dyn Fn(&Arc<Scenario>, &Options) -> Run) -> Result<Vec<String>, String> {
+        let loader = Loader::new(self);
         let files = discover(&[PathBuf::from(path)]).map_err(|problem| Problems::from(problem).to_string())?;
-        if files.is_empty() && (path.is_dir() || is_scenario(path)) {
-            return Err(format!("there is no scenario in {}", path.display()));
+        if files.is_empty() {
+            return match is_shared_part(path, &loader) {
+                true => Ok(Vec::new()),
+                false if path.is_dir() => Err(format!("there is no scenario in {}", path.display())),
+                false => Err(Problems::from(not_run(path)).to_string()),
+            };
         }
-        let (loader, options, mut failures) = (Loader::new(self), Options::from_env()?, Vec::new());
+        let mut options = Options::from_env()?;
+        options.snapshots = options.snapshots.for_suite(&files);
         let here = env::current_dir().unwrap_or_default();
+        let mut failures = Vec::new();
+        let mut skipped = Vec::new();
         for file in &files {
             let scenario =
                 loader.load(file.strip_prefix(&here).unwrap_or(file)).map_err(|problems| problems.to_string())?;
@@ -83,13 +93,28 @@ impl Harness {
             match case.verdict() {
                 Verdict::Failed(_) if case.awaits_review() => println!("{text}"),
                 Verdict::Failed(_) | Verdict::Refused(_) => failures.push(text),
-                // libtest cannot skip a running test, and would hide `eprintln!`.
-                Verdict::Skipped(_) => drop(writeln!(io::stderr(), "{}", report::plain(&report::line(&case)))),
+                Verdict::Skipped(_) => skipped.push(report::plain(&report::line(&case))),
                 Verdict::Passed => println!("{}\n{text}", report::plain(&report::line(&case))),
             }
         }
+        if skipped.len() == files.len() {
+            return Err(format!("nothing ran\n{}", skipped.join("\n")));
+        }
+        // libtest cannot skip a running test, and would hide `eprintln!`.
+        skipped.iter().for_each(|line| drop(writeln!(io::stderr(), "{line}")));
         Ok(failures)
     }
+}
+
+/// Whether a file is part of a scenario beside or above it, and so runs with that one.
+fn is_shared_part(path: &Path, loader: &Loader) -> bool {
+    let Some(path) = path.canonicalize().ok().filter(|path| path.is_file()) else { return false };
+    let folders = || path.ancestors().skip(1);
+    let tree = folders().find(|folder| folder.ends_with("scenarios"));
+    let above_fixtures = || folders().find(|folder| folder.ends_with("fixtures"))?.parent();
+    let root = tree.or_else(above_fixtures).or(path.parent()).map(PathBuf::from);
+    let files = discover(root.as_slice()).unwrap_or_default();
+    files.iter().flat_map(|file| loader.load(file)).any(|scenario| reads(&scenario, &path))
 }
 
 impl Case {

@@ -14,3 +14,8 @@ impl Options {
 pub fn shut_down() {
     real::shut_down();
 }
+
+/// A message that names what is not known to be gone from real clusters, if there is anything.
+pub fn take_leftovers() -> Option<String> {
+    real::leftovers::take_all()
+}

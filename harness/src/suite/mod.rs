@@ -10,7 +10,7 @@ mod snapshots;
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
-pub use cluster::shut_down;
+pub use cluster::{shut_down, take_leftovers};
 pub use jobs::in_order;
 pub use select::{Selection, Shard, discover, is_scenario};
 pub use snapshots::{orphans, snapshot_path};

@@ -26,7 +26,7 @@ pub fn is_scenario(path: &Path) -> bool {
 }
 
 fn has_scenario_name(name: &OsStr) -> bool {
-    !name.as_encoded_bytes().starts_with(b"_") && name != Project::FILE_NAME
+    !name.as_encoded_bytes().starts_with(b"_") && !Project::FILE_NAMES.iter().any(|project| name == *project)
 }
 
 /// The scenario files at some paths: in the order of the paths, sorted within a folder, each once.
@@ -99,7 +99,7 @@ pub struct Selection {
     /// A scenario with any of these is chosen; without any, all are.
     pub tags: Vec<String>,
     pub shard: Option<Shard>,
-    /// Files that this command writes, such as a JSON report in a scenario folder.
+    /// Files that this command uses otherwise, such as its project file, or a JSON report in a scenario folder.
     pub ignored: Vec<PathBuf>,
 }
 
@@ -118,6 +118,14 @@ impl Selection {
             }
         };
         in_order(&files, jobs.get(), |_, file| loader.load(file), done);
+        if problems.is_empty() && !scenarios.is_empty() {
+            let is_used = |path: &Path| {
+                let path = path.canonicalize().unwrap_or_default();
+                ignored.contains(&path) || scenarios.iter().any(|scenario| reads(scenario, &path))
+            };
+            let passed_over = self.paths.iter().filter(|path| !path.is_dir() && !is_scenario(path) && !is_used(path));
+            problems.extend(passed_over.map(|path| not_run(path)));
+        }
         if problems.is_empty() { self.choose(&scenarios).map_err(|problem| vec![problem]) } else { Err(problems) }
     }
 
@@ -133,9 +141,10 @@ impl Selection {
         let is_wanted = |tag: &String| self.tags.iter().any(|wanted| wanted.eq_ignore_ascii_case(tag));
         let tagged: Vec<_> =
             scenarios.iter().filter(|scenario| self.tags.is_empty() || scenario.tags.iter().any(is_wanted)).collect();
-        if let ([], [tag, ..]) = (&tagged[..], &self.tags[..]) {
-            let problem = nothing(format!("no scenario has the tag `{}`", self.tags.join("` or `")));
-            return Err(match nearest(tag, scenarios.iter().flat_map(|scenario| &scenario.tags).map(String::as_str)) {
+        let known = || scenarios.iter().flat_map(|scenario| &scenario.tags).map(String::as_str);
+        if let Some(tag) = self.tags.iter().find(|tag| !known().any(|known| known.eq_ignore_ascii_case(tag))) {
+            let problem = nothing(format!("no scenario has the tag `{tag}`"));
+            return Err(match nearest(tag, known()) {
                 Some(nearest) => problem.help(format!("did you mean `{nearest}`?")),
                 None => problem,
             });
@@ -146,6 +155,18 @@ impl Selection {
         }
         Ok(tagged.into_iter().skip(number - 1).step_by(total).cloned().collect())
     }
+}
+
+/// Whether a scenario includes or gives the file with this canonical path.
+pub(super) fn reads(scenario: &Scenario, path: &Path) -> bool {
+    let namesakes = scenario.files.iter().filter(|file| file.is_symlink() || file.file_name() == path.file_name());
+    namesakes.flat_map(|file| file.canonicalize()).any(|file| file == path)
+}
+
+/// The problem with a file that was named, but that is no scenario and no part of one.
+pub(super) fn not_run(path: &Path) -> Problem {
+    Problem::new(&Location::file(path), format!("{} is not a scenario, and no scenario uses it", path.display()))
+        .help("a name that starts with `_`, and the folder `fixtures`, are for shared parts")
 }
 
 /// Finds files such as `a.yaml` and `a.yml`, which would overwrite each other's snapshot.
@@ -168,7 +189,9 @@ mod tests {
         for path in ["a.yaml", "_dir/a.yaml", "tests/fixtures/scenarios/a.yaml", "fixtures/../a.yaml"] {
             assert!(is_scenario(Path::new(path)), "{path}");
         }
-        for path in ["_a.yaml", "scenarios/fixtures/deep/a.yaml", "fixtures/a.yaml", "understudy.yaml"] {
+        for path in
+            ["_a.yaml", "scenarios/fixtures/deep/a.yaml", "fixtures/a.yaml", "understudy.yaml", "understudy.yml"]
+        {
             assert!(!is_scenario(Path::new(path)), "{path}");
         }
     }

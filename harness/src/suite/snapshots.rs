@@ -4,13 +4,14 @@ use std::{
     collections::BTreeSet,
     env,
     ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
 };
 
 use understudy_apiserver::yaml;
 
 use super::Case;
-use crate::outcome::Verdict;
+use crate::{options::SnapshotMode, outcome::Verdict, snapshot};
 
 /// The final snapshot of a scenario. An extra one has `@NAME` before the `.snap`.
 pub fn snapshot_path(scenario: &Path) -> PathBuf {
@@ -29,6 +30,29 @@ fn snapshot_folder(folder: &Path) -> PathBuf {
     };
     let here = env::current_dir().ok().filter(|here| here.parent().is_some());
     here.and_then(|here| twin.strip_prefix(here).ok().map(Into::into)).unwrap_or(twin)
+}
+
+impl SnapshotMode {
+    /// The mode for a suite of scenario files. On CI, a suite that keeps snapshots needs one for every scenario.
+    #[must_use]
+    pub fn for_suite(self, scenarios: &[impl AsRef<Path>]) -> Self {
+        let is_ci = env::var_os("CI").is_some_and(|value| !matches!(value.to_str(), Some("" | "0" | "false")));
+        if self != Self::CheckExisting || !is_ci {
+            return self;
+        }
+        let folders: BTreeSet<_> = scenarios.iter().filter_map(|file| file.as_ref().parent()).collect();
+        let tree = |folder: PathBuf| folder.ancestors().find(|it| it.ends_with("snapshots")).map(PathBuf::from);
+        let trees: BTreeSet<_> = folders.into_iter().map(snapshot_folder).filter_map(tree).collect();
+        if trees.iter().any(|tree| holds_a_snapshot(tree)) { Self::Check } else { self }
+    }
+}
+
+/// The snapshots of other tests may lie in the same folder, and do not count.
+fn holds_a_snapshot(folder: &Path) -> bool {
+    children(folder).any(|path| match path.is_dir() {
+        true => !path.is_symlink() && holds_a_snapshot(&path),
+        false => owners(&path).count() > 0 && fs::read_to_string(&path).is_ok_and(|text| !snapshot::is_foreign(&text)),
+    })
 }
 
 /// The snapshots for the folders among `paths` whose scenario is gone, and those that a passing scenario no longer takes.

@@ -27,13 +27,13 @@ steps:
     to: {data: {get: hello, tally: word}}
 ";
 
-fn explore(harness: &Harness, written: &Written, change: impl FnOnce(&mut Search)) -> Exploration {
+pub fn explore(harness: &Harness, written: &Written, change: impl FnOnce(&mut Search)) -> Exploration {
     let mut search = Search { replays: written.folder.path().join("replays"), ..Search::default() };
     change(&mut search);
     harness.search(&written.scenario, &Options::default(), &search)
 }
 
-fn passes(written: &Written, found: Exploration) {
+pub fn passes(written: &Written, found: Exploration) {
     assert!(found.plans > 0 && found.inconclusive.is_empty(), "{}", written.report(Run::Explored(found)));
     assert_eq!(found.verdict().word(), "passed", "{}", written.report(Run::Explored(found.clone())));
 }
@@ -127,6 +127,18 @@ fn a_spent_budget_says_how_much_is_left() {
     let harness = mirror::harness();
     let found = explore(&harness, &write(&harness, EDITS), |search| search.budget = Some(Duration::ZERO));
     assert!(found.plans == 0 && found.coverage[0].left > 20, "{:?}", found.coverage);
+    assert_eq!(found.verdict().failure().unwrap().kind, FailureKind::Unexplored);
+}
+
+#[test]
+fn a_share_of_a_budget_lasts_until_the_first_verdict() {
+    let harness = mirror::harness();
+    let spent_share = |search: &mut Search| {
+        search.budget = Some(Duration::ZERO);
+        search.is_share = true;
+    };
+    let found = explore(&harness, &write(&harness, EDITS), spent_share);
+    assert_eq!((found.verdict().word(), found.plans), ("passed", 1));
 }
 
 /// Makes `a`, and notes in it whether that took more than one try.
@@ -175,14 +187,6 @@ fn an_allow_covers_its_path_and_no_other() {
 }
 
 #[test]
-fn a_plan_that_misses_an_earlier_expectation_is_inconclusive() {
-    let harness = Harness::new(tells_its_tries);
-    let steps = "[{expect: cm/a, to: {data: {tries: '1'}}}, {delete: cm/a}, {absent: cm/a}]";
-    let found = explore(&harness, &write(&harness, &format!("{{description: tries, steps: {steps}}}")), |_| {});
-    assert_eq!((found.verdict().word(), found.inconclusive.len()), ("passed", 2));
-}
-
-#[test]
 fn an_operator_with_its_own_randomness_needs_a_mask() {
     let harness = mirror::harness();
     let story =
@@ -212,40 +216,4 @@ fn an_unusable_replay_file_is_refused_with_the_cause() {
         let refusal = harness.replay(file.path(), &Options::default()).unwrap_err();
         assert!(refusal.contains(cause), "{refusal}");
     }
-}
-
-/// Makes `a`, and does not try again.
-async fn tries_once(world: World) {
-    let mut config = ConfigMap::default();
-    config.metadata.name = Some("a".into());
-    _ = Api::default_namespaced(world.client()).create(&Default::default(), &config).await;
-}
-
-#[test]
-fn a_miss_that_only_time_follows_is_judged_by_the_end_state() {
-    let harness = Harness::new(tries_once);
-    let written = write(&harness, "{description: once, steps: [{expect: cm/a}, {advance: 1s}, {absent: cm/b}]}");
-    let found = explore(&harness, &written, |_| {});
-    assert_eq!(found.verdict().word(), "failed", "{}", written.report(Run::Explored(found.clone())));
-}
-
-/// Tries once to make `a`, and a second later makes `b` for certain.
-async fn passes_through(world: World) {
-    let configs = Api::<ConfigMap>::default_namespaced(world.client());
-    let named = |name: &str| serde_json::from_value(serde_json::json!({"metadata": {"name": name}})).unwrap();
-    _ = configs.create(&Default::default(), &named("a")).await;
-    tokio::time::sleep(Duration::from_secs(1)).await;
-    while configs.get("b").await.is_err() {
-        _ = configs.create(&Default::default(), &named("b")).await;
-    }
-}
-
-#[test]
-fn a_missed_state_that_does_not_count_at_the_end_is_inconclusive() {
-    let harness = Harness::new(passes_through);
-    let allow = "explore: {allow: [{target: cm/a, reason: it is only a step on the way}]}";
-    let written =
-        write(&harness, &format!("{{description: brief, {allow}, steps: [{{expect: cm/a}}, {{expect: cm/b}}]}}"));
-    let found = explore(&harness, &written, |_| {});
-    assert!(found.findings.is_empty() && !found.inconclusive.is_empty(), "{}", written.report(Run::Explored(found)));
 }

@@ -3,11 +3,13 @@
 mod exploring;
 mod format;
 mod mirror;
+mod own_cluster;
 mod real_time;
 mod refusing;
 mod repeating;
 mod snapshots;
 mod stage;
+mod verdicts;
 
 use std::{fs, sync::Arc};
 

@@ -6,6 +6,7 @@
 pub(crate) mod defaults;
 mod document;
 pub(crate) mod go;
+mod order;
 mod outline;
 mod path;
 pub(crate) mod pattern;

@@ -8,13 +8,16 @@ use std::{
 
 use http::Method;
 use jiff::Timestamp;
-use regex::Regex;
 use serde_json::{Value, json};
+use understudy_apiserver::Status;
 
-use super::{collection::Collection, ledger::Ledger, link::Link, mirror::Mirror};
+use super::{clean_up::CleanUp, collection::Collection, ledger::Ledger, link::Link, mirror::Mirror};
 use crate::{
     json::{items, meta, text},
-    real::{io::poll, undo},
+    real::{
+        io::{is_unique_name, poll},
+        undo,
+    },
 };
 
 pub(super) static CRDS: LazyLock<Collection> =
@@ -46,11 +49,11 @@ pub(super) fn served_by(crd: &Value) -> Collection {
 }
 
 /// The objects of a CRD that no run has made.
-pub(super) fn others_objects(link: &Link, crd: &Value) -> Vec<String> {
-    static OF_A_RUN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^us[0-9a-f]{6}\d+-").expect("it is valid"));
-    let list = link.get(&served_by(crd).path("", "")).unwrap_or_default();
-    let others = items(&list["items"]).iter().filter(|object| !OF_A_RUN.is_match(meta(object, "namespace")));
-    others.map(|it| format!("{}/{}", meta(it, "namespace"), meta(it, "name")).trim_start_matches('/').into()).collect()
+pub(super) fn others_objects(link: &Link, crd: &Value) -> Result<Vec<String>, Status> {
+    let list = link.get(&served_by(crd).path("", ""))?;
+    let others = items(&list["items"]).iter().filter(|object| !is_unique_name(meta(object, "namespace")));
+    let title = |it| format!("{}/{}", meta(it, "namespace"), meta(it, "name")).trim_start_matches('/').to_owned();
+    Ok(others.map(title).collect())
 }
 
 impl Installed {
@@ -59,17 +62,26 @@ impl Installed {
     }
 
     /// A CRD that the cluster has already is used as it is. No run may be using another form of one of these.
-    pub fn crds(&mut self, ledger: &Ledger, mirror: &Mirror, crds: &[&Value], shared: bool) -> Result<(), String> {
+    pub fn crds(
+        &mut self,
+        ledger: &Ledger,
+        mirror: &Mirror,
+        clean_up: &CleanUp,
+        crds: &[&Value],
+        shared: bool,
+    ) -> Result<(), String> {
         let is_new = |crd: &&&Value| self.crds.get(meta(crd, "name")) != Some(&crd["spec"]);
         let mut new = Vec::new();
         for &crd in crds.iter().filter(is_new) {
             let name = meta(crd, "name");
             if let Some(other_form) = ledger.find(&CRDS, name) {
-                other_form.delete(&ledger.link);
-                other_form.see_off(&ledger.link, |_| {});
+                if !clean_up.remove(other_form) {
+                    return Err(format!("another form of the CRD {name} is in the cluster, and cannot be removed"));
+                }
                 mirror.forget(name);
             }
-            let present = ledger.link.get(&CRDS.path("", name)).ok();
+            let present = ledger.link.find(&CRDS.path("", name));
+            let present = present.map_err(|status| format!("the CRD {name} cannot be read: {}", status.message))?;
             if let Some(present) = present.as_ref().filter(|_| !shared) {
                 refuse_others(&ledger.link, present)?;
             }
@@ -84,7 +96,7 @@ impl Installed {
         }
         for (crd, present) in new {
             let (name, present) = (meta(crd, "name"), present.unwrap_or_default());
-            if !poll(TAKING_EFFECT, || mirror.follow(&served_by(&present))) {
+            if !poll(TAKING_EFFECT, || mirror.follow(&served_by(&present)) == Ok(true)) {
                 return Err(format!("the cluster does not come to serve {name}"));
             }
             if ledger.find(&CRDS, name).is_some() {
@@ -123,7 +135,8 @@ impl Installed {
 }
 
 fn refuse_others(link: &Link, crd: &Value) -> Result<(), String> {
-    let others: BTreeSet<_> = others_objects(link, crd).into_iter().collect();
+    let unreadable = |status: Status| format!("{} cannot be listed: {}", meta(crd, "name"), status.message);
+    let others: BTreeSet<_> = others_objects(link, crd).map_err(unreadable)?.into_iter().collect();
     let Some(first) = others.first() else { return Ok(()) };
     let more = if others.len() > 1 { format!(" and {} more", others.len() - 1) } else { String::new() };
     Err(format!(
@@ -152,9 +165,11 @@ pub(super) fn has_manager(ledger: &Ledger, suite: &str) -> Result<bool, String> 
     let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": name});
     let probe = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
     ledger.create(&roles, &probe).map_err(|status| status.message)?;
-    let system = ledger.link.get("/api/v1/namespaces/kube-system").unwrap_or_default();
+    let system = ledger.link.get("/api/v1/namespaces/kube-system").map_err(|status| status.message)?;
     let born = meta(&system, "creationTimestamp").parse().unwrap_or_else(|_| Timestamp::now());
     let age = Timestamp::now().duration_since(born).try_into().unwrap_or_default();
     let patience = MANAGER_START.saturating_sub(age).max(COLLECTION);
-    Ok(poll(patience, || ledger.link.is_gone(&roles.path("", &name)) || undo::is_stopping()))
+    let is_collected = || ledger.link.find(&roles.path("", &name)).map(|probe| probe.is_none());
+    poll(patience, || matches!(is_collected(), Ok(true)) || undo::is_stopping());
+    is_collected().map_err(|status| status.message)
 }

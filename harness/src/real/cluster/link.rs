@@ -58,7 +58,8 @@ impl Link {
         let response = response.map_err(|cause| Status::new(503, "ServiceUnavailable", cause))?;
         let answer = json::parse(response.body()).unwrap_or_default();
         match response.status() {
-            status if status.is_success() => Ok(answer),
+            status if status.is_success() && answer.is_object() => Ok(answer),
+            status if status.is_success() => Err(Status::untyped("the answer is not a JSON object")),
             _ if answer["kind"] == "Status" => Err(Status::from_json(&answer)),
             status => Err(Status::generic(status.as_u16())),
         }
@@ -68,8 +69,16 @@ impl Link {
         self.call(Method::GET, path, &Value::Null)
     }
 
-    pub fn is_gone(&self, path: &str) -> bool {
-        self.get(path).is_err_and(|status| status.code == 404)
+    /// As [`call`](Self::call), with `None` when the server says that there is no such thing.
+    pub fn call_if_present(&self, method: Method, path: &str, body: &Value) -> Result<Option<Value>, Status> {
+        match self.call(method, path, body) {
+            Err(status) if status.code == 404 => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    pub fn find(&self, path: &str) -> Result<Option<Value>, Status> {
+        self.call_if_present(Method::GET, path, &Value::Null)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     pin::Pin,
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak},
     task::{Context, Poll, ready},
     time::Duration,
 };
@@ -67,6 +67,8 @@ pub(super) struct Inbox {
     wants: Box<dyn Fn(&str) -> bool + Send + Sync>,
     events: Mutex<Vec<Event>>,
     arrived: Condvar,
+    /// Why commits may be missing.
+    pub gap: OnceLock<String>,
     bell: Bell,
 }
 
@@ -100,7 +102,13 @@ impl Mirror {
     }
 
     pub fn subscribe(&self, bell: Bell, wants: impl Fn(&str) -> bool + Send + Sync + 'static) -> Arc<Inbox> {
-        let inbox = Arc::new(Inbox { wants: Box::new(wants), events: Mutex::default(), arrived: Condvar::new(), bell });
+        let inbox = Arc::new(Inbox {
+            wants: Box::new(wants),
+            events: Mutex::default(),
+            arrived: Condvar::new(),
+            gap: OnceLock::new(),
+            bell,
+        });
         let mut inboxes = self.inboxes.lock();
         inboxes.retain(|inbox| inbox.strong_count() > 0);
         inboxes.push(Arc::downgrade(&inbox));
@@ -108,11 +116,11 @@ impl Mirror {
     }
 
     /// Makes sure that every commit from now on is seen. Returns whether the resource can be watched.
-    pub fn follow(&self, collection: &Collection) -> bool {
+    pub fn follow(&self, collection: &Collection) -> Result<bool, String> {
         let mut watches = self.watches.lock();
         match watches.get(&collection.id()) {
-            Some(None) => return false,
-            Some(Some(watch)) if !watch.is_finished() => return true,
+            Some(None) => return Ok(false),
+            Some(Some(watch)) if !watch.is_finished() => return Ok(true),
             _ => {}
         }
         let watch = match self.link.get(&(collection.path("", "") + "?limit=1")) {
@@ -120,10 +128,13 @@ impl Mirror {
                 let (link, inboxes) = (self.link.clone(), self.inboxes.clone());
                 Some(Task::spawn(watch(link, Arc::new(collection.clone()), version_of(&list), inboxes)))
             }
-            Err(status) if status.code != 405 => return false,
+            Err(status) if status.code == 404 => return Ok(false),
+            Err(status) if status.code != 405 => {
+                return Err(format!("{} cannot be listed: {}", collection.plural, status.message));
+            }
             _ => None,
         };
-        watches.entry(collection.id()).insert_entry(watch).get().is_some()
+        Ok(watches.entry(collection.id()).insert_entry(watch).get().is_some())
     }
 
     /// Stops following a resource whose CRD has been replaced.
@@ -145,7 +156,7 @@ async fn watch(link: Link, collection: Arc<Collection>, mut version: u64, inboxe
                     let object = Arc::new(event["object"].take());
                     version = version.max(version_of(&object));
                     match json::text(&event["type"]) {
-                        "ERROR" if object["code"] == 410 => return,
+                        "ERROR" if object["code"] == 410 => return lose_track(&inboxes, &collection),
                         "ERROR" | "BOOKMARK" => {}
                         kind => {
                             let deleted = kind == "DELETED";
@@ -154,10 +165,19 @@ async fn watch(link: Link, collection: Arc<Collection>, mut version: u64, inboxe
                     }
                 }
             }
-            Ok(response) if matches!(response.status().as_u16(), 404 | 405 | 410) => return,
+            Ok(response) if response.status() == 410 => return lose_track(&inboxes, &collection),
+            Ok(response) if matches!(response.status().as_u16(), 404 | 405) => return,
             _ => {}
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// Tells the runs under way that commits may be missing from their inboxes.
+fn lose_track(inboxes: &Mutex<Vec<Weak<Inbox>>>, collection: &Collection) {
+    for inbox in inboxes.lock().iter().filter_map(Weak::upgrade) {
+        inbox.gap.get_or_init(|| format!("its watch of {} fell too far behind", collection.plural));
+        inbox.bell.ring();
     }
 }
 

@@ -32,7 +32,7 @@ use serde_json::Value;
 use understudy_apiserver::controllers::{self, Controllers, Roles};
 
 use self::{
-    clean_up::Leaving,
+    clean_up::CleanUp,
     collection::Collection,
     install::{CRDS, Installed},
     ledger::Ledger,
@@ -65,7 +65,7 @@ pub(super) struct RealCluster {
     mirror: Arc<Mirror>,
     turns: Arc<Turns>,
     installed: Mutex<Installed>,
-    leaving: Leaving,
+    clean_up: Arc<CleanUp>,
     // Dropped in this order: the Lease is renewed until the clean-up is over.
     _undo: Undo,
     _lease: Task,
@@ -87,7 +87,8 @@ impl Survey {
             let ready = items(&status["conditions"]).iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
             ready && status["nodeInfo"]["kubeletVersion"].as_str().is_some_and(|version| !version.is_empty())
         };
-        let makes_accounts = ledger.link.get("/api/v1/namespaces/default/serviceaccounts/default").is_ok();
+        let makes_accounts = ledger.link.find("/api/v1/namespaces/default/serviceaccounts/default");
+        let makes_accounts = makes_accounts.map_err(|status| status.message)?.is_some();
         Ok(Self {
             has_manager: makes_accounts || install::has_manager(ledger, suite)?,
             has_kubelet: items(&nodes["items"]).iter().any(runs_pods),
@@ -101,18 +102,26 @@ impl RealCluster {
     pub fn connect(kubeconfig: Kubeconfig, shared: bool, disposal: Option<Undo>) -> Result<Self, String> {
         let link = Link::open(kubeconfig)?;
         link.get("/version").map_err(|status| status.message)?;
-        let (suite, ledger, leaving) = (unique_name(), Arc::new(Ledger::new(link.clone())), Leaving::default());
-        let (made, left) = (ledger.clone(), leaving.clone());
-        let undo = disposal.map_or_else(|| Undo::new(move || clean_up::after_suite(&made, &left)), Ok)?;
+        let suite = unique_name();
+        let ledger = Arc::new(Ledger::new(link.clone()));
+        let clean_up = Arc::new(CleanUp::new(link.clone()));
+        let undo = Undo::new({
+            let ledger = ledger.clone();
+            let clean_up = clean_up.clone();
+            move || match disposal {
+                Some(_) => clean_up.write_off(&ledger),
+                None => clean_up.after_suite(&ledger),
+            }
+        })?;
         let lease = turns::take_the_cluster(&ledger, &suite)?;
         let (survey, mirror) = (Survey::of(&ledger, &suite)?, Arc::new(Mirror::new(link)));
         for collection in collection::workloads().into_iter().chain([Collection::core("namespaces")]) {
-            if !mirror.follow(&collection) {
+            if !mirror.follow(&collection)? {
                 return Err(format!("{} cannot be listed", collection.plural));
             }
         }
         let (runs, turns, installed) = (AtomicU64::new(1), Arc::default(), Mutex::new(Installed::new()));
-        Ok(Self { suite, runs, shared, survey, ledger, mirror, turns, installed, leaving, _undo: undo, _lease: lease })
+        Ok(Self { suite, runs, shared, survey, ledger, mirror, turns, installed, clean_up, _undo: undo, _lease: lease })
     }
 
     fn names(&self, prefix: String, scenario: &Scenario) -> Result<Names, String> {
@@ -132,7 +141,7 @@ impl RealCluster {
         let turn = self.turns.take(wants(scenario, &crds, &prefix), Duration::MAX).ok_or(INTERRUPTED)?;
         let (operator, discovered) = {
             let mut installed = self.installed.lock();
-            installed.crds(&self.ledger, &self.mirror, &crds, self.shared)?;
+            installed.crds(&self.ledger, &self.mirror, &self.clean_up, &crds, self.shared)?;
             (installed.user(&self.ledger, &self.suite, needs.role)?, installed.discovered)
         };
 
@@ -144,12 +153,16 @@ impl RealCluster {
             turns: self.turns.clone(),
             makes_accounts,
         });
-        let (leaver, leaving, owner) = (tenant.clone(), self.leaving.clone(), tenant.clone());
-        let undo = Undo::new(move || clean_up::after_run(&leaver, has_manager, &leaving))?;
+        let undo = Undo::new({
+            let tenant = tenant.clone();
+            let clean_up = self.clean_up.clone();
+            move || clean_up.after_run(&tenant, has_manager)
+        })?;
+        let owner = tenant.clone();
         let inbox = self.mirror.subscribe(needs.bell.clone(), move |it| it.is_empty() || owner.owns_namespace(it));
         let mut view = View::new(tenant.clone(), self.mirror.clone(), inbox);
         tenant.provide("default")?;
-        view.await_present_state(&Collection::core("namespaces"), "", "default");
+        view.await_present_state(&Collection::core("namespaces"), "", "default")?;
 
         let kubelet = match scenario.kubelet {
             Kubelet::Auto => Some(controllers::Kubelet::Auto),
@@ -164,8 +177,10 @@ impl RealCluster {
             controllers: kubelet.map(|kubelet| Controllers::new(Roles { control_plane: !has_manager, kubelet })),
             manager: has_manager.then(|| Manager::new(discovered)),
             heartbeats: has_rivals.then(BTreeMap::new),
-            _rivals: has_rivals.then(|| Policy::hold_rivals(&tenant)).flatten(),
-            setting_up: (has_manager && races_manager(scenario)).then(|| Policy::hold_controllers(&tenant)).flatten(),
+            _rivals: has_rivals.then(|| Policy::hold_rivals(&tenant)).transpose()?,
+            setting_up: (has_manager && races_manager(scenario))
+                .then(|| Policy::hold_controllers(&tenant))
+                .transpose()?,
             _undo: undo,
         })
     }

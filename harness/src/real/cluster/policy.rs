@@ -17,7 +17,7 @@ pub(super) struct Policy(Arc<Tenant>, Vec<Made>);
 
 impl Policy {
     /// Stops kube-controller-manager from making the pods and claims that a scenario is about to give.
-    pub fn hold_controllers(tenant: &Arc<Tenant>) -> Option<Self> {
+    pub fn hold_controllers(tenant: &Arc<Tenant>) -> Result<Self, String> {
         let rule = json!({
             "apiGroups": ["", "apps", "batch", "policy"], "apiVersions": ["*"],
             "operations": ["CREATE", "UPDATE"], "resources": ["*/*"],
@@ -29,11 +29,11 @@ impl Policy {
         policy.add("controllers", rule, &policy.in_its_namespaces(), &allowed)?;
         let probe = json!({"metadata": {"name": "probe"}, "data": {"a": ""}});
         policy.await_refusal("configmaps?fieldManager=kube-controller-manager&", &probe);
-        Some(policy)
+        Ok(policy)
     }
 
     /// Stops a real scheduler from binding the run's pods, and the cluster's controllers from editing its Nodes.
-    pub fn hold_rivals(tenant: &Arc<Tenant>) -> Option<Self> {
+    pub fn hold_rivals(tenant: &Arc<Tenant>) -> Result<Self, String> {
         let (prefix, mut policy) = (tenant.names.prefix(), Self(tenant.clone(), Vec::new()));
         let nodes = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]});
         let allowed = "!request.userInfo.username.matches(\
@@ -48,7 +48,7 @@ impl Policy {
         );
         policy.add("scheduler", bindings, &policy.in_its_namespaces(), &allowed)?;
         policy.await_refusal("bindings?", &json!({"metadata": {"name": "probe"}, "target": {"name": "probe"}}));
-        Some(policy)
+        Ok(policy)
     }
 
     fn in_its_namespaces(&self) -> String {
@@ -56,7 +56,7 @@ impl Policy {
     }
 
     /// Refuses the requests of `rule` that are `ours` and not `allowed`. A cluster from before Kubernetes 1.30 cannot.
-    fn add(&mut self, what: &str, rule: Value, ours: &str, allowed: &str) -> Option<()> {
+    fn add(&mut self, what: &str, rule: Value, ours: &str, allowed: &str) -> Result<(), String> {
         let (name, ledger) = (format!("{}{what}", self.0.names.prefix()), &self.0.ledger);
         let policy = json!({
             "failurePolicy": "Ignore", "matchConstraints": {"resourceRules": [rule]},
@@ -67,22 +67,29 @@ impl Policy {
         for (plural, spec) in [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)]
         {
             let collection = Collection::new("admissionregistration.k8s.io/v1", plural);
-            ledger.create(&collection, &json!({"metadata": {"name": name}, "spec": spec})).ok()?;
-            self.1.extend(ledger.find(&collection, &name));
+            match ledger.create(&collection, &json!({"metadata": {"name": name}, "spec": spec})) {
+                Ok(_) => self.1.extend(ledger.find(&collection, &name)),
+                Err(status) if status.code == 404 => break,
+                Err(status) => return Err(format!("an admission policy cannot be made: {}", status.message)),
+            }
         }
-        Some(())
+        Ok(())
     }
 
     /// Returns once a dry run of creating `probe` is refused. `target` is a resource and the start of a query.
     fn await_refusal(&self, target: &str, probe: &Value) {
         let path = format!("/api/v1/namespaces/{}/{target}dryRun=All", self.0.names.namespace("default"));
         let link = &self.0.ledger.link;
-        poll(TAKING_EFFECT, || link.call(Method::POST, &path, probe).is_err_and(|it| it.message.contains(MARK)));
+        let is_refused = || link.call(Method::POST, &path, probe).is_err_and(|it| it.message.contains(MARK));
+        poll(TAKING_EFFECT, || self.1.is_empty() || is_refused());
     }
 }
 
 impl Drop for Policy {
+    /// What cannot be deleted now is still in the run's ledger, for its clean-up.
     fn drop(&mut self) {
-        self.1.iter().rev().for_each(|made| made.delete(&self.0.ledger.link));
+        for made in self.1.iter().rev() {
+            let _ = self.0.ledger.link.call(Method::DELETE, &made.path, &json!({"preconditions": {"uid": made.uid}}));
+        }
     }
 }

@@ -117,6 +117,10 @@ impl Cluster for Run {
         changes
     }
 
+    fn lost_track(&self) -> Option<String> {
+        self.view.inbox.gap.get().cloned()
+    }
+
     /// Returns only when the cluster's own controllers have caught up too, as the fake's have.
     fn run_controllers(&mut self) -> Option<Timestamp> {
         self.setting_up = None;

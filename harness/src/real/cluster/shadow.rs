@@ -12,7 +12,7 @@ use understudy_apiserver::{
     controllers::{Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles},
 };
 
-use super::{link::Link, tenant::answer_with, view::View};
+use super::{link::Link, view::View};
 
 #[derive(Default)]
 pub(super) struct Work {
@@ -40,7 +40,7 @@ struct Listener<'a> {
 
 impl Api for Listener<'_> {
     fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
-        let refusal = || answer_with(&Status::generic(503));
+        let refusal = || crate::body::of_status(&Status::generic(503));
         if request.method() == Method::GET {
             return self.link.send(request).unwrap_or_else(|_| refusal());
         }

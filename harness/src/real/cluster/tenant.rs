@@ -87,7 +87,7 @@ impl Tenant {
 
     fn await_account(&self, namespace: &str) {
         let path = Collection::core("serviceaccounts").path(namespace, "default");
-        poll(Duration::from_secs(10), || !self.makes_accounts || !self.ledger.link.is_gone(&path));
+        poll(Duration::from_secs(10), || !self.makes_accounts || self.ledger.link.get(&path).is_ok());
     }
 
     /// The request under the cluster's names, in JSON, without the caller's own credentials.
@@ -135,27 +135,28 @@ impl Tenant {
     }
 
     /// The answer to a write that would touch a cluster-wide object of somebody else's.
-    fn trespass(&self, asked: &Summary) -> Option<Status> {
+    fn trespass(&self, asked: &Summary) -> Result<Option<Status>, String> {
         let collection = Collection::of(asked);
         let name = self.names.object(&collection, &asked.name);
         let resource = Qualified::new(&asked.group, &asked.resource);
         if !asked.writes || !asked.namespace.is_empty() || asked.resource.is_empty() {
-            return None;
+            return Ok(None);
         }
         if asked.verb == "deletecollection" {
-            return Some(Status::unimplemented("deleting a cluster-wide collection on a real cluster"));
+            return Ok(Some(Status::unimplemented("deleting a cluster-wide collection on a real cluster")));
         }
         if name.is_empty() || self.ledger.find(&collection, &name).is_some() {
-            return None;
+            return Ok(None);
         }
         let wants = [(thing(&collection, &name), self.names.prefix().to_owned())];
         let turn = self.turns.take(wants.into(), UNANNOUNCED_TURN);
-        let free = turn.is_some() && self.ledger.link.is_gone(&collection.path("", &name));
+        let present = self.ledger.link.find(&collection.path("", &name)).map_err(|status| status.message)?;
+        let free = turn.is_some() && present.is_none();
         self.held.lock().extend(turn);
-        (!free).then(|| match asked.verb.as_str() {
+        Ok((!free).then(|| match asked.verb.as_str() {
             "create" => Status::already_exists(resource, &asked.name),
             _ => Status::forbidden(resource, &asked.name, "it is not this run's, so Understudy leaves it alone"),
-        })
+        }))
     }
 
     /// Sends a request as `user`, or else as the kubeconfig's own.
@@ -166,17 +167,22 @@ impl Tenant {
         user: Option<&str>,
     ) -> Result<Response<Bytes>, String> {
         let (collection, request) = (Collection::of(asked), self.translate(asked, request, user)?);
-        if let Some(refusal) = self.trespass(asked) {
-            return Ok(answer_with(&refusal));
+        if let Some(refusal) = self.trespass(asked)? {
+            return Ok(crate::body::of_status(&refusal));
         }
         let response = self.ledger.guard(|| {
-            let response = self.ledger.link.send(request)?;
+            let response = self.ledger.link.send(request);
+            let code = response.as_ref().map_or(StatusCode::BAD_GATEWAY, Response::status);
+            let is_real = asked.writes && asked.parameter("dryRun").is_none();
             if asked.writes && !asked.namespace.is_empty() {
                 self.touched.lock().insert(collection.clone());
-            } else if asked.writes && response.status() == StatusCode::CREATED && asked.parameter("dryRun").is_none() {
-                self.note(&collection, &json::parse(response.body()).unwrap_or_default());
+            } else if let Some(created) = response.as_ref().ok().filter(|_| is_real && code == StatusCode::CREATED) {
+                self.note(&collection, &json::parse(created.body()).unwrap_or_default());
+            } else if is_real && code.is_server_error() && !asked.name.is_empty() {
+                let name = self.names.object(&collection, &asked.name);
+                self.ledger.note(&collection, &json!({"metadata": {"name": name}}));
             }
-            Ok::<_, String>(response)
+            response
         })??;
         let (mut parts, mut body) = response.into_parts();
         parts.headers.remove(header::CONTENT_LENGTH);
@@ -185,7 +191,7 @@ impl Tenant {
         if reads_objects && let Some(mut found) = json::parse(&body) {
             if !self.conceal(&collection, &mut found) {
                 let resource = Qualified::new(&asked.group, &asked.resource);
-                return Ok(answer_with(&Status::not_found(resource, &asked.name)));
+                return Ok(crate::body::of_status(&Status::not_found(resource, &asked.name)));
             }
             body = found.to_string().into();
         }
@@ -243,11 +249,4 @@ fn place_subject(event: &mut Value, namespace: &str) {
 
 fn header_value(text: &str) -> Result<HeaderValue, String> {
     HeaderValue::from_str(text).map_err(|error| error.to_string())
-}
-
-pub(super) fn answer_with(status: &Status) -> Response<Bytes> {
-    let mut response = Response::new(status.to_json().to_string().into());
-    *response.status_mut() = StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
 }

@@ -90,7 +90,7 @@ pub(super) fn take_the_cluster(ledger: &Ledger, holder: &str) -> Result<Task, St
             Err(status) if status.code != 409 => return Err(status.message),
             Err(_) => {}
         }
-        let Ok(held) = link.get(&path) else { continue };
+        let Some(held) = link.find(&path).map_err(|status| status.message)? else { continue };
         let renewed = held["spec"]["renewTime"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
         if renewed.is_none_or(|renewed| Timestamp::now().duration_since(renewed) > LEASE_LIFE) {
             let unchanged = json!({"preconditions": {"resourceVersion": held["metadata"]["resourceVersion"]}});

@@ -15,10 +15,10 @@ use understudy_apiserver::{Status, controllers};
 use super::{
     collection::Collection,
     mirror::{Event, Inbox, Mirror, version_of},
-    tenant::{STANDARD_NAMESPACES, Tenant, answer_with},
+    tenant::{STANDARD_NAMESPACES, Tenant},
 };
 use crate::{
-    Change,
+    Change, election,
     gate::Summary,
     json::{self, items, meta},
 };
@@ -43,7 +43,7 @@ pub(super) struct View {
     seen: BTreeMap<String, u64>,
     pub for_runner: Vec<Change>,
     for_controllers: Vec<controllers::Change>,
-    /// Counts the commits other than Events and Leases.
+    /// Counts the commits other than Events and those of leader election.
     pub revision: u64,
 }
 
@@ -71,7 +71,7 @@ impl View {
         let mut object = json::parse(&json).unwrap_or_default();
         self.remove_foreign_default_class(&mut object);
         let (id, plural) = (event.collection.id(), event.collection.plural.clone());
-        self.revision += u64::from(plural != "events" && plural != "leases");
+        self.revision += u64::from(!event.collection.is_core("events") && !election::is_lock(&object));
         self.seen.insert(id.clone(), event.version);
         let name = meta(&object, "name").to_owned();
         let key = (id, meta(&object, "namespace").to_owned(), name.clone());
@@ -111,19 +111,19 @@ impl View {
     pub fn request(&mut self, request: Request<Bytes>, user: Option<&str>) -> Result<Response<Bytes>, String> {
         let asked = Summary::of_api(0, &request);
         let collection = if asked.is_event() { Collection::core("events") } else { Collection::of(&asked) };
-        let followed = asked.writes && !asked.resource.is_empty() && self.mirror.follow(&collection);
+        let followed = asked.writes && !asked.resource.is_empty() && self.mirror.follow(&collection)?;
         let response = self.tenant.send(&asked, request, user)?;
         if followed && response.status().is_success() && asked.parameter("dryRun").is_none() {
             let answer = json::parse(response.body()).unwrap_or_default();
             match asked.verb.as_str() {
                 "deletecollection" => {
                     for deleted in items(&answer["items"]) {
-                        self.await_present_state(&collection, &asked.namespace, meta(deleted, "name"));
+                        self.await_present_state(&collection, &asked.namespace, meta(deleted, "name"))?;
                     }
                 }
                 // The answer to a deletion, or to the removal of a last finalizer, does not tell its commit.
                 verb if verb == "delete" || version_of(&answer) == 0 || is_terminating(&answer) => {
-                    self.await_present_state(&collection, &asked.namespace, &asked.name);
+                    self.await_present_state(&collection, &asked.namespace, &asked.name)?;
                 }
                 _ => self.await_version(&collection, version_of(&answer)),
             }
@@ -136,7 +136,7 @@ impl View {
         self.wait_until(|view| view.seen.get(&id).is_some_and(|seen| *seen >= version));
     }
 
-    pub fn await_present_state(&mut self, collection: &Collection, namespace: &str, name: &str) {
+    pub fn await_present_state(&mut self, collection: &Collection, namespace: &str, name: &str) -> Result<(), String> {
         let key = (collection.id(), namespace.to_owned(), name.to_owned());
         let uid = |view: &Self| view.objects.get(&key).map(|known| meta(&known.object, "uid").to_owned());
         let (names, before) = (&self.tenant.names, uid(self));
@@ -148,8 +148,10 @@ impl View {
         {
             Ok(object) if self.tenant.owns(&object) => self.await_version(collection, version_of(&object)),
             Err(status) if status.code == 404 && before.is_some() => self.wait_until(|view| uid(view) != before),
+            Err(status) if !matches!(status.code, 404 | 405) => return Err(status.message),
             _ => {}
         }
+        Ok(())
     }
 }
 
@@ -159,7 +161,7 @@ fn is_terminating(object: &Value) -> bool {
 
 impl controllers::Api for View {
     fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
-        self.request(request, None).unwrap_or_else(|cause| answer_with(&Status::internal(cause)))
+        self.request(request, None).unwrap_or_else(|cause| crate::body::of_status(&Status::internal(cause)))
     }
 
     fn changes(&mut self) -> Vec<controllers::Change> {

@@ -24,6 +24,7 @@ use self::node::Node;
 use super::{
     causes,
     io::{unique_name, wait_for, wait_on_a_thread},
+    leftovers,
     undo::{self, INTERRUPTED, Undo},
 };
 
@@ -51,6 +52,7 @@ pub(super) fn start(image: &str) -> Result<(Kubeconfig, Undo), String> {
     let (name, held) = (format!("understudy-{}", unique_name()), Arc::<Mutex<Held>>::default());
     let removal = remove(docker.clone(), name.clone(), held.clone());
     let undo = Undo::new(move || wait_for(removal))?;
+    leftovers::add(&container_title(&name));
     let kubeconfig = wait_on_a_thread(async || {
         let node = launch(&docker, image, &name, &held).await?;
         node.await_boot(&docker).await?;
@@ -66,6 +68,10 @@ async fn engine() -> Option<Docker> {
     tokio::time::timeout(Duration::from_secs(10), docker.ping()).await.ok()?.ok().map(|_| docker)
 }
 
+fn container_title(name: &str) -> String {
+    format!("the Docker container {name}")
+}
+
 /// By name, since a container that was made but did not start has no handle.
 async fn remove(docker: Docker, name: String, held: Arc<Mutex<Held>>) {
     let mut held = held.lock().await;
@@ -73,8 +79,14 @@ async fn remove(docker: Docker, name: String, held: Arc<Mutex<Held>>) {
     let _ = docker.remove_container(&name, Some(options)).await;
     // The engine may be removing it by itself already.
     let deadline = Instant::now() + REMOVAL;
-    while docker.inspect_container(&name, None).await.is_ok() && Instant::now() < deadline {
-        tokio::time::sleep(Duration::from_millis(100)).await;
+    loop {
+        match docker.inspect_container(&name, None).await {
+            Err(DockerError::DockerResponseServerError { status_code: 404, .. }) => {
+                break leftovers::remove(&container_title(&name));
+            }
+            _ if Instant::now() >= deadline => break leftovers::abandon(&container_title(&name)),
+            _ => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
     }
     *held = Held::default();
 }

@@ -1,10 +1,12 @@
 //! One life of an operator on real time. Dropping it is the crash.
 
 mod activity;
+mod output;
 mod process;
 mod proxy;
 mod thread;
 
+pub(super) use output::LoggedPanic;
 pub(super) use process::Process;
 pub(super) use proxy::Proxy;
 pub(super) use thread::Thread;

@@ -1,7 +1,7 @@
 //! An operator in another process, started by the shell in a process group of its own.
 
 use std::{
-    io::{self, BufRead, BufReader, PipeReader, Read},
+    io,
     os::unix::process::{CommandExt, ExitStatusExt},
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
@@ -12,18 +12,15 @@ use std::{
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
-use serde_json::json;
-use tempfile::TempDir;
 
-use super::{Life, Proxy, activity};
-use crate::{World, gate::Bell, logs::Logs, real::undo::Undo};
+use super::{Life, LoggedPanic, Proxy, activity, output::Output};
+use crate::{World, gate::Bell, real::undo::Undo};
 
 /// Runs `$1` beside a guard that kills the group when its standard input closes, as it does however the harness ends.
 const GUARDED: &str = r#"exec 3<&0 </dev/null
 (trap '' INT TERM HUP; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
 exec sh -c "$1" 3<&-"#;
 
-const LONGEST_LINE: u64 = 8192;
 /// How long the last output may take to arrive. A process that left the group could hold the pipe for ever.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
@@ -37,27 +34,26 @@ pub(in crate::real) struct Process {
 }
 
 impl Process {
-    pub fn start(command: &str, world: &World, proxy: &mut Proxy, bell: Bell) -> Result<Self, String> {
-        Self::spawn(command, world, proxy, bell).map_err(|error| format!("`{command}` cannot be started: {error}"))
-    }
-
-    fn spawn(command: &str, world: &World, proxy: &mut Proxy, bell: Bell) -> io::Result<Self> {
-        let (folder, child) = (TempDir::with_prefix("understudy-")?, Arc::new(Mutex::new(None)));
-        let mut shell = environment(world, proxy, &folder.path().join("kubeconfig"))?;
+    pub fn start(command: &str, world: &World, proxy: &mut Proxy, panic: LoggedPanic, bell: Bell) -> io::Result<Self> {
+        let key = proxy.key()?;
+        let (server, mocks) = proxy.admit(world)?;
+        let kubeconfig = key.write_kubeconfig(&server, &world.namespace)?;
+        let mut shell = environment(world, kubeconfig.path(), mocks);
+        let child = Arc::new(Mutex::new(None));
         let slot = child.clone();
         let undo = Undo::new(move || {
             end(&slot);
-            drop(folder);
+            drop(kubeconfig);
         });
         let undo = undo.map_err(io::Error::other)?;
 
-        let (output, writer) = io::pipe()?;
+        let (reader, writer) = io::pipe()?;
         shell.args(["-c", GUARDED, "sh", command]).process_group(0).stdin(Stdio::piped());
         let group = Pid::from_child(child.lock().insert(shell.stdout(writer.try_clone()?).stderr(writer).spawn()?));
         let ((exit, exited), (eof, output_ended)) = (mpsc::channel(), mpsc::channel());
-        let logs = world.logs.clone();
+        let output = Output { logs: world.logs.clone(), key, panic, bell: bell.clone() };
         thread::Builder::new().spawn(move || {
-            copy_lines(output, &logs);
+            output.read(reader);
             drop(eof);
         })?;
         thread::Builder::new().spawn(move || {
@@ -84,18 +80,7 @@ fn end(child: &Mutex<Option<Child>>) -> Option<ExitStatus> {
 }
 
 /// A shell whose only cluster and mocks are the scenario's.
-fn environment(world: &World, proxy: &mut Proxy, kubeconfig: &Path) -> io::Result<Command> {
-    let (server, mocks) = proxy.admit(world)?;
-    let config = json!({
-        "apiVersion": "v1", "kind": "Config", "current-context": "understudy",
-        "clusters": [{"name": "understudy", "cluster": {"server": server}}],
-        "users": [{"name": "operator", "user": {"token": "unused"}}],
-        "contexts": [{
-            "name": "understudy",
-            "context": {"cluster": "understudy", "user": "operator", "namespace": world.namespace},
-        }],
-    });
-    std::fs::write(kubeconfig, config.to_string())?;
+fn environment(world: &World, kubeconfig: &Path, mocks: Vec<String>) -> Command {
     let mut shell = Command::new("sh");
     shell.env("KUBECONFIG", kubeconfig).env("UNDERSTUDY_SETTINGS", world.settings.to_string());
     // Inside a pod, clients would prefer the cluster that these name.
@@ -112,15 +97,7 @@ fn environment(world: &World, proxy: &mut Proxy, kubeconfig: &Path) -> io::Resul
         let name = name.to_ascii_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         shell.env(format!("UNDERSTUDY_MOCK_{name}"), url);
     }
-    Ok(shell)
-}
-
-fn copy_lines(output: PipeReader, logs: &Logs) {
-    let (mut output, mut line) = (BufReader::new(output), Vec::new());
-    while (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
-        logs.push(String::from_utf8_lossy(&line).trim_end().to_owned());
-        line.clear();
-    }
+    shell
 }
 
 impl Life for Process {

@@ -1,0 +1,161 @@
+//! The form in which exploration compares the world of one run with that of another.
+//!
+//! Objects and stand-ins are compared as a snapshot shows them, with keyed lists in one order. A snapshot hides the
+//! values of Secrets, and an operator may draw those at random, so they are compared by where they came from.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::{
+    Change,
+    json::{self, meta, text},
+    outcome::Mismatch,
+    run::Run,
+    snapshot::{self, State},
+};
+
+/// The world at one moment, without what the scenario's `allow` covers.
+#[derive(PartialEq)]
+pub(super) struct EndState {
+    objects: State,
+    /// By the Secret's title and the key. Secrets with generated names share a title.
+    secrets: BTreeMap<(String, String), Vec<SecretValue>>,
+}
+
+/// Never printed.
+#[derive(PartialEq)]
+struct SecretValue {
+    encoded: String,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Empty,
+    /// The scenario wrote it, as the value with this number.
+    Supplied(usize),
+    /// It is the first value that its key was given.
+    First,
+    /// It replaced another value.
+    Changed,
+}
+
+impl Origin {
+    fn words(self) -> String {
+        match self {
+            Self::Empty => "empty".into(),
+            Self::Supplied(number) => format!("secret value {number} of the scenario"),
+            Self::First => "the value that it was given".into(),
+            Self::Changed => "changed from the value that it was given".into(),
+        }
+    }
+}
+
+impl SecretValue {
+    /// Whether a plan may end with `other` where the run without faults ends with this.
+    fn admits(&self, other: &Self) -> bool {
+        self.encoded == other.encoded
+            || self.origin == other.origin
+            // A plan may skip a value on the way.
+            || (self.origin, other.origin) == (Origin::Changed, Origin::First)
+    }
+}
+
+/// Where the values of a run's Secrets came from.
+#[derive(Default)]
+pub(crate) struct SecretValues {
+    /// The values that the scenario wrote, each with its number.
+    supplied: BTreeMap<String, usize>,
+    /// The first value of each key, by the Secret's uid and the key.
+    first: BTreeMap<(String, String), String>,
+}
+
+impl SecretValues {
+    pub fn observe(&mut self, change: &Change, is_by_scenario: bool) {
+        let Some(secret) = change.new.as_deref().filter(|object| is_secret(object)) else { return };
+        for (key, value) in entries(secret).filter(|(_, value)| !value.is_empty()) {
+            let is_new = change.old.as_ref().is_none_or(|old| old["data"][key] != value);
+            if is_new && is_by_scenario {
+                let number = self.supplied.len() + 1;
+                self.supplied.entry(value.to_owned()).or_insert(number);
+            }
+            self.first.entry((meta(secret, "uid").to_owned(), key.to_owned())).or_insert_with(|| value.to_owned());
+        }
+    }
+
+    fn origin(&self, uid: &str, key: &str, value: &str) -> Origin {
+        match self.supplied.get(value) {
+            _ if value.is_empty() => Origin::Empty,
+            Some(&number) => Origin::Supplied(number),
+            None if self.first.get(&(uid.to_owned(), key.to_owned())).is_some_and(|first| first == value) => {
+                Origin::First
+            }
+            None => Origin::Changed,
+        }
+    }
+}
+
+fn is_secret(object: &Value) -> bool {
+    object["kind"] == "Secret" && json::group(object).is_empty()
+}
+
+fn entries(secret: &Value) -> impl Iterator<Item = (&str, &str)> {
+    secret["data"].as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), text(value)))
+}
+
+impl EndState {
+    /// Whether a plan may end in `other` where the run without faults ends in this.
+    pub fn admits(&self, other: &Self) -> bool {
+        self.objects == other.objects && self.secret_differences(other).next().is_none()
+    }
+
+    /// Each field of `other` that this state does not admit, with the title of its object.
+    pub fn differences(&self, other: &Self) -> Vec<(String, Mismatch)> {
+        let all = self.objects.differences(&other.objects).into_iter().chain(self.secret_differences(other));
+        let mismatch = |(title, path, expected, actual): (String, String, String, String)| {
+            let path = format!("{title} {path}").trim_end().to_owned();
+            (title, Mismatch { path, expected, actual, at: None })
+        };
+        all.map(mismatch).collect()
+    }
+
+    /// A unified diff of the objects, unless they read the same.
+    pub fn diff(&self, other: &Self) -> Option<String> {
+        (self.objects != other.objects).then(|| snapshot::diff(&self.objects.to_yaml(), &other.objects.to_yaml()))
+    }
+
+    /// A key that only one side has shows as a difference of the objects.
+    fn secret_differences(&self, other: &Self) -> impl Iterator<Item = (String, String, String, String)> {
+        other.secrets.iter().filter_map(|(place, values)| {
+            let wanted = self.secrets.get(place)?;
+            let odd = values.iter().find(|value| !wanted.iter().any(|wanted| wanted.admits(value)))?;
+            Some((place.0.clone(), format!("data.{}", place.1), wanted[0].origin.words(), odd.origin.words()))
+        })
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn end_state(&self) -> EndState {
+        let allow = &self.scenario.explore.allow;
+        let documents = self.documents(allow, &|object, document| {
+            let kinds = &self.scenario.kinds;
+            let kind = kinds.find(text(&object["apiVersion"]), text(&object["kind"]));
+            kind.and_then(|kind| kinds.schema(kind)).inspect(|schema| document.sort_keyed_lists(schema));
+        });
+        let mut secrets = BTreeMap::<_, Vec<_>>::new();
+        for secret in self.sites.iter().flat_map(|site| site.objects()).filter(|object| is_secret(object)) {
+            let mut compared = json!({"data": secret["data"]});
+            for allow in allow.iter().filter(|allow| self.covers(allow, secret)) {
+                snapshot::remove_path(&mut compared, allow.path.as_deref().unwrap_or("data"));
+            }
+            let title = self.masker().blank(&json::title(secret, &self.scenario.namespace));
+            for (probe, (key, value)) in self.probe.iter().cycle().zip(entries(&compared)) {
+                let origin = probe.secret_values.origin(meta(secret, "uid"), key, value);
+                let value = SecretValue { encoded: value.to_owned(), origin };
+                secrets.entry((title.clone(), key.to_owned())).or_default().push(value);
+            }
+        }
+        EndState { objects: self.masker().label(documents), secrets }
+    }
+}
