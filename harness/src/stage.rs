@@ -17,6 +17,7 @@ use tokio::{
 };
 use tower::ServiceExt;
 use understudy_apiserver::{ApiServer, internal::Feed};
+use understudy_supervisor::OwnClusterHidden;
 
 use crate::{
     Body, BoxError, WallClock,
@@ -68,6 +69,8 @@ pub struct Stage {
     shared: Arc<Shared>,
     objects: Mutex<Objects>,
     controllers: JoinHandle<()>,
+    /// Code under test that looks for its default cluster must not find the developer's.
+    _hidden: OwnClusterHidden,
 }
 
 /// What a request meets in place of its answer.
@@ -143,7 +146,12 @@ impl Stage {
         let (by_uid, drawn, secrets) = Default::default();
         let objects = Mutex::new(Objects { feed: server.feed(), by_uid, drawn, secrets });
         let shared = Arc::new(Shared { server, clock, written: Notify::new(), traffic: Mutex::default() });
-        Self { controllers: tokio::spawn(shared.clone().run_controllers()), shared, objects }
+        Self {
+            controllers: tokio::spawn(shared.clone().run_controllers()),
+            shared,
+            objects,
+            _hidden: OwnClusterHidden::hide(),
+        }
     }
 
     /// Installs the CRD of a `#[derive(CustomResource)]` type.

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 
-use serde_json::Value;
 use understudy_apiserver::cel::{Program, Scope, Val};
 
 use super::Run;
