@@ -73,7 +73,11 @@ fn a_failure_explains_itself() {
 #[case::name("{expect: cm/b}", "configmap/a, the nearest")]
 #[case::key("{expect: cm/a, to: {data: {color: red}}}", "did you mean `colour`?")]
 #[case::key_in_cel("{expect: cm/a, cel: self.data.color == 'red'}", "did you mean `colour`?")]
-#[case::quotes("{expect: pod/p, to: {status: {conditions: [{type: Ready, status: True}]}}}", "in quotes: \"True\"")]
+#[case::quotes_where_no_schema_tells(
+    "apply: {apiVersion: apps/v1, kind: ControllerRevision, metadata: {name: r}, revision: 1, data: {ready: 'True'}}
+  - {expect: controllerrevision/r, to: {data: {ready: True}}}",
+    "in quotes: \"True\""
+)]
 #[case::long_object("{expect: pod/p, to: {status: {phase: Failed}}}", "pod/p (in part)\n  | status:")]
 fn a_failure_points_at_the_slip(#[case] step: &str, #[case] hint: &str) {
     let pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: a}]}}";
