@@ -758,6 +758,10 @@ spec:
                     minimum: 0.0
                     nullable: true
                     type: integer
+                  writeIsolation:
+                    description: always, forbid_rmw, only_rmw_uses_lwt or unsafe_rmw; always unless given.
+                    nullable: true
+                    type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               datacenter:
@@ -842,7 +846,9 @@ spec:
             nullable: true
             properties:
               message:
-                description: What is wrong with the spec, if anything.
+                description: >-
+                  What is wrong with the spec, what the API server refuses, and what a
+                  replacement waits for.
                 nullable: true
                 type: string
               observedGeneration:
@@ -886,7 +892,9 @@ spec:
                         Service.
                       type: object
                     stale:
-                      description: Whether these counts predate the StatefulSet's latest spec.
+                      description: >-
+                        Whether these counts predate the latest spec, of the cluster or of the
+                        StatefulSet.
                       nullable: true
                       type: boolean
                     updatedMembers:
@@ -901,6 +909,12 @@ spec:
                   type: object
                 description: The racks, by name.
                 type: object
+              sidecar:
+                description: >-
+                  True if the members run under the sidecar, which joins them in one ring. Absent
+                  if they were made without it.
+                nullable: true
+                type: boolean
             type: object
             x-kubernetes-preserve-unknown-fields: true
         required:

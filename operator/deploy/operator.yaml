@@ -28,6 +28,9 @@ spec:
             - --leader-elect
             - --health-address=0.0.0.0:8080
             - --backup-address=0.0.0.0:19999
+          env:
+            # Scylla's pods copy their sidecar from the image of this container.
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
           ports:
             - {name: health, containerPort: 8080}
             - {name: backup, containerPort: 19999}

@@ -27,6 +27,7 @@ mod upgrade_backup;
 pub use operator::{Operator, crds};
 pub use outside::Services;
 pub use restore::BackupEndpoint;
+pub use scylla::sidecar;
 pub use settings::{ControllerName, Settings};
 
 /// The manifest of the role that the operator is deployed with.

@@ -68,6 +68,9 @@ pub struct Settings {
     pub(crate) etcd_image: String,
     pub(crate) operator_image: String,
 
+    /// The image that Scylla's pods copy the sidecar from; that of this release unless given.
+    pub sidecar_image: Option<String>,
+
     // Member replacement and Postgres.
     #[serde(alias = "resync", deserialize_with = "period")]
     pub(crate) postgres_resync: Duration,
@@ -114,6 +117,8 @@ impl Default for Settings {
             backup_pod_time_limit: Duration::from_mins(15),
             etcd_image: "quay.io/openshift/origin-etcd:latest".into(),
             operator_image: "quay.io/openshift/origin-cluster-etcd-operator:latest".into(),
+
+            sidecar_image: None,
 
             // Member replacement and Postgres.
             postgres_resync: Duration::from_mins(5),

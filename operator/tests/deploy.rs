@@ -1,4 +1,6 @@
-//! The shipped manifests match the code.
+//! The shipped manifests match the code, and the pods that the operator makes run.
+
+mod sidecar;
 
 use std::process::Command;
 

@@ -2,7 +2,6 @@ description: A Service that someone else controls is left alone, the rest is bui
 tags: [member-replacement, M5]
 include: [_base.yaml]
 given:
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: small-member}}
   - fixtures/stranger.yaml
   - apiVersion: v1
     kind: Service

@@ -1,8 +1,6 @@
 description: A StatefulSet whose create reply is lost, and which the watch does not show, is accepted with no error or delay.
 tags: [member-replacement, MH15]
 include: [_base.yaml]
-given:
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: small-member}}
 steps:
   - freeze: statefulsets
   - {fault: lost-reply, when: {verb: create, resource: statefulsets}}

@@ -1,5 +1,5 @@
 # The flow's invariants. A request whose preconditions no longer hold changes nothing, so some rules let it pass.
-settings: {controllers: [member-replacement]}
+settings: {controllers: [member-replacement], sidecarImage: "operator:1"}
 always:
   # One member of a cluster leaves at a time.
   - >-
@@ -19,6 +19,14 @@ never:
         || s.metadata.labels[?'scylla/decommissioned'].orValue('') == 'true'
           && objects('statefulsets').exists(set, s.metadata.name.startsWith(set.metadata.name + '-')
             && int(s.metadata.name.substring(size(set.metadata.name) + 1)) >= set.spec.replicas)))
+  # A replacement deletes a claim only while another member is ready, on a claim that is staying.
+  - verb: delete
+    resource: persistentvolumeclaims
+    cel: >-
+      objects('services').exists(s, 'data-' + s.metadata.name == request.name && !('scylla/decommissioned' in s.metadata.labels))
+      && !objects('pods').exists(p, 'data-' + p.metadata.name != request.name
+        && p.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')
+        && objects('pvc').exists(c, c.metadata.name == 'data-' + p.metadata.name && !has(c.metadata.deletionTimestamp)))
   # The noted uid never changes, so one replacement deletes one claim.
   - verb: patch
     resource: services
@@ -34,12 +42,12 @@ never:
       && !(request.body.spec.replicas == old.spec.replicas - 1 && objects('services').exists(s,
         s.metadata.name == request.name + '-' + string(request.body.spec.replicas)
         && s.metadata.labels[?'scylla/decommissioned'].orValue('') == 'true'))
-  # Leaving is one-way, and an address is put in the replace label only by a create.
+  # Leaving is one-way for all but the last member, and an address is put in the replace label only by a create.
   - verb: patch
     resource: services
     cel: >-
       'scylla/decommissioned' in request.body.metadata.?labels.orValue({})
-        && 'scylla/decommissioned' in old.metadata.?labels.orValue({})
+        && 'scylla/decommissioned' in old.metadata.?labels.orValue({}) && size(objects('pods')) > 1
       || !(request.body.metadata.?labels[?'scylla/replace'].orValue('') in ['', null])
   # A Service goes only when its member has left or is to be replaced, so a successor never does.
   - verb: delete
@@ -71,6 +79,3 @@ never:
           .exists(entries, entries == null || entries[?s.metadata.name].orValue('') == null)
         && !objects('pods').exists(p, p.metadata.name == s.metadata.name && !has(p.metadata.deletionTimestamp)
           && p.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')))
-given:
-  # A real cluster refuses pods whose account does not exist.
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: db-member}}

@@ -9,6 +9,7 @@ given:
       datacenter: {name: dc, racks: [{name: a, members: 2, storage: {capacity: 1Gi}}]}
     status:
       observedGeneration: 1
+      sidecar: true
       racks: {a: {version: 4.4.2, members: 2, readyMembers: 2, updatedMembers: 2, stale: false}}
   - apiVersion: v1
     kind: Service
@@ -21,6 +22,23 @@ given:
       clusterIP: None
       selector: *cluster
       ports: [{name: prometheus, port: 9180}, {name: agent-prometheus, port: 5090}]
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: db-member, labels: *cluster, ownerReferences: *owner}}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: &sidecar {name: db-sidecar, labels: *cluster, ownerReferences: *owner}
+    rules:
+      - {apiGroups: [""], resources: [pods], verbs: [list]}
+      - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+      - {apiGroups: [""], resources: [services], verbs: [patch], resourceNames: [db-client, db-dc-a-0, db-dc-a-1]}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: *sidecar
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: db-sidecar}
+    subjects: [{kind: ServiceAccount, name: db-member, namespace: default}]
+  - apiVersion: policy/v1
+    kind: PodDisruptionBudget
+    metadata: {name: db, labels: *cluster, ownerReferences: *owner}
+    spec: {maxUnavailable: 1, selector: {matchLabels: *cluster}}
   - apiVersion: apps/v1
     kind: StatefulSet
     metadata:
@@ -31,13 +49,29 @@ given:
       replicas: 2
       serviceName: db-client
       selector: {matchLabels: &rack {<<: *cluster, scylla/datacenter: dc, scylla/rack: a}}
-      updateStrategy: {type: RollingUpdate}
+      updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 0}}
       template:
         metadata: {labels: *versioned}
         spec:
           serviceAccountName: db-member
+          terminationGracePeriodSeconds: 900
+          volumes: [{name: understudy-sidecar, emptyDir: {}}]
+          initContainers:
+            - name: understudy-sidecar
+              image: "operator:1"
+              args: [install-sidecar, /mnt/understudy]
+              resources: {requests: &small {cpu: 100m, memory: 128Mi}, limits: *small}
+              volumeMounts: [&copy {name: understudy-sidecar, mountPath: /mnt/understudy}]
           containers:
-            - {name: scylla, image: "docker.io/scylladb/scylla:4.4.2", volumeMounts: [{name: data, mountPath: /var/lib/scylla}]}
+            - name: scylla
+              image: "docker.io/scylladb/scylla:4.4.2"
+              command: [/mnt/understudy/understudy-operator, sidecar]
+              args: [--cluster=db, --datacenter=dc, --rack=a, "--probe-address=0.0.0.0:9190", "--"]
+              env: [{name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
+              readinessProbe: {httpGet: {path: /readyz, port: 9190}, timeoutSeconds: 10}
+              livenessProbe: {httpGet: {path: /healthz, port: 9190}, timeoutSeconds: 10, failureThreshold: 30}
+              securityContext: {runAsUser: 0}
+              volumeMounts: [{name: data, mountPath: /var/lib/scylla}, *copy]
       volumeClaimTemplates:
         - metadata: {name: data, labels: *rack}
           spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}

@@ -1,13 +1,16 @@
-//! Prunes and replaces single members: the only code that deletes claims, pods and Services.
+//! Prunes and replaces single members: the only code that deletes claims and Services.
 
 use std::sync::Arc;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
+use serde_json::json;
 
+use super::decide::peers::{Peers, Ring};
 use super::decide::prune::{self, Recheck, Verdict};
 use super::decide::replace::{self, Member, Step};
+use super::marks::asks_for_replacement;
 use super::resource::claim_name;
 use super::turn::Turn;
 use crate::kit::{Deletion, Error, Event, Key, Next, Result, owner};
@@ -50,10 +53,22 @@ impl Turn<'_> {
         }
         // The Service goes last, as it is the reminder that the claim must go.
         if let Some(claim) = claim.filter(|claim| !owner::is_deleting(claim)) {
+            self.keep_volume(Some(&claim)).await?;
             self.delete(&claim, Deletion::default()).await?;
         }
         self.delete(&service, UNCHANGED).await?;
         self.owned.services.remove(&key.name);
+        Ok(())
+    }
+
+    /// A member without the sidecar may hold the only copy of its data, so its volume must outlive its claim.
+    async fn keep_volume(&self, claim: Option<&PersistentVolumeClaim>) -> Result<()> {
+        let name = claim.and_then(|claim| claim.spec.as_ref()?.volume_name.as_ref());
+        let Some(name) = name.filter(|_| self.desired.sidecar.is_none()) else { return Ok(()) };
+        let Some(volume) = self.context.kube.get::<PersistentVolume>(&Key::cluster(name)).await? else { return Ok(()) };
+        if volume.spec.as_ref().and_then(|spec| spec.persistent_volume_reclaim_policy.as_deref()) != Some("Retain") {
+            self.update(&volume, json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}})).await?;
+        }
         Ok(())
     }
 
@@ -75,8 +90,17 @@ impl Turn<'_> {
         Err(Error::new(format!("the replacement of {} does not come to rest", key.name)))
     }
 
+    async fn read_peers(&mut self, member: &str) -> Result<Peers> {
+        self.look_live().await?;
+        let pods = self.read_live::<Pod>(Vec::new()).await?;
+        let claims = self.read_live(pods.iter().map(|pod| claim_name(&pod.name_any())).collect()).await?;
+        Ok(Ring { owned: &self.owned, status: &self.cluster.status, pods: &pods, claims: &claims }.peers_of(member))
+    }
+
     /// Takes one step from fresh reads, and tells whether another may follow.
     async fn take_step(&mut self, key: &Key) -> Result<bool> {
+        let was_asked = self.owned.services.get(&key.name).is_some_and(|service| asks_for_replacement(service));
+        let peers = if was_asked { self.read_peers(&key.name).await? } else { Peers::default() };
         let kube = &self.context.kube;
         let pod = kube.get::<Pod>(key).await?;
         let claim = kube.get::<PersistentVolumeClaim>(&key.sibling(claim_name(&key.name))).await?;
@@ -86,6 +110,9 @@ impl Turn<'_> {
         };
         let service = Arc::new(service);
         self.owned.services.insert(key.name.clone(), service.clone());
+        if asks_for_replacement(&service) && !was_asked {
+            return Ok(true);
+        }
 
         let rack = self.desired.member(&key.name).map(|(rack, _)| rack);
         let set = rack.and_then(|rack| self.owned.sets.get(&rack.set)).cloned();
@@ -97,6 +124,7 @@ impl Turn<'_> {
             service: &service,
             set: set.as_deref(),
             old_address: old_address.as_deref(),
+            peers: &peers,
         };
         let now = self.context.now();
         match member.next(now) {
@@ -105,8 +133,14 @@ impl Turn<'_> {
                 status.set_old_address(rack.map(|rack| rack.name.as_str()), &key.name, address);
                 self.write_status(status).await?;
             }
-            Step::DeleteClaim(claim) => self.delete(claim, Deletion::default()).await?,
-            Step::DeletePod(pod) => self.delete(pod, Deletion::default()).await?,
+            Step::DeleteClaim(claim) => {
+                self.keep_volume(Some(claim)).await?;
+                self.delete(claim, Deletion::default()).await?;
+            }
+            Step::DeletePod(pod) => {
+                self.keep_volume(claim.as_ref().filter(|claim| owner::is_deleting(*claim))).await?;
+                self.delete(pod, Deletion::default()).await?;
+            }
             Step::DeleteService => {
                 self.delete(&*service, UNCHANGED).await?;
                 self.owned.services.remove(&key.name);
@@ -125,6 +159,7 @@ impl Turn<'_> {
                 return Ok(false);
             }
             Step::Blocked(cause) => {
+                self.report(cause.clone());
                 self.context.event_once(&*service, Event::warning("ReplaceBlocked", cause)).await;
                 return Ok(false);
             }

@@ -1,12 +1,12 @@
-//! Applies the Services and the StatefulSets.
+//! Applies the Services and the StatefulSets, and keeps their rolls moving.
 
-use k8s_openapi::api::core::v1::{Pod, Service};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 use serde_json::json;
 
 use super::decide::racks::{self, Move};
-use super::decide::services;
-use super::resource::DECOMMISSIONED;
+use super::decide::{roll, services};
+use super::resource::{DECOMMISSIONED, claim_name};
 use super::turn::Turn;
 use crate::kit::{Deletion, Key, Result, owner};
 
@@ -45,13 +45,14 @@ impl Turn<'_> {
     }
 
     pub(super) async fn apply_racks(&mut self) {
-        if racks::moves(self.desired, &self.owned, &self.cluster.status).is_empty() {
+        let pods = self.caches.pods.related(&self.desired.key);
+        if racks::moves(self.desired, &self.owned, &pods, &self.cluster.status).is_empty() {
             return;
         }
         if let Err(error) = self.look_live().await {
             return self.note(Err(error));
         }
-        for step in racks::moves(self.desired, &self.owned, &self.cluster.status) {
+        for step in racks::moves(self.desired, &self.owned, &pods, &self.cluster.status) {
             let made = self.make(step).await;
             self.note(made);
         }
@@ -72,9 +73,46 @@ impl Turn<'_> {
                 self.owned.sets.remove(&set.name_any());
             }
             Move::Dismiss(service) => {
-                let updated =
-                    self.update(&*service, json!({"metadata": {"labels": {DECOMMISSIONED: "false"}}})).await?;
-                self.owned.services.insert(service.name_any(), updated);
+                let has_left = self.desired.sidecar.is_some() && self.never_ran(&service).await?;
+                self.set_decommissioned(&service, Some(has_left)).await?;
+            }
+            Move::Recall(service) => self.set_decommissioned(&service, None).await?,
+        }
+        Ok(())
+    }
+
+    async fn never_ran(&self, service: &Service) -> Result<bool> {
+        let key = Key::of(service);
+        let pod = self.context.kube.get::<Pod>(&key).await?;
+        let claim = self.context.kube.get(&key.sibling(claim_name(&key.name))).await?;
+        Ok(racks::never_ran(service, pod.as_ref(), claim.as_ref()))
+    }
+
+    async fn set_decommissioned(&mut self, service: &Service, value: Option<bool>) -> Result<()> {
+        let labels = json!({DECOMMISSIONED: value.map(|value| value.to_string())});
+        let updated = self.update(service, json!({"metadata": {"labels": labels}})).await?;
+        self.owned.services.insert(service.name_any(), updated);
+        Ok(())
+    }
+
+    pub(super) async fn restart_stuck_pods(&mut self) {
+        let pods = self.caches.pods.related(&self.desired.key);
+        if self.owned.sets.values().any(|set| roll::stuck(set, &self.owned, &pods).is_some()) {
+            let restarted = self.restart_from_live_reads().await;
+            self.note(restarted);
+        }
+    }
+
+    async fn restart_from_live_reads(&mut self) -> Result<()> {
+        self.look_live().await?;
+        let pods = self.read_live::<Pod>(Vec::new()).await?;
+        for set in self.owned.sets.clone().into_values() {
+            let Some(pod) = roll::stuck(&set, &self.owned, &pods) else { continue };
+            // A pod is the last hold on a claim that is terminating, and only a replacement may let that go.
+            let claim = Key::of(pod).sibling(claim_name(&pod.name_any()));
+            if self.context.kube.get::<PersistentVolumeClaim>(&claim).await?.is_none_or(|c| !owner::is_deleting(&c)) {
+                let deleted = self.delete(pod, Deletion { unchanged: true, ..Deletion::default() }).await;
+                self.note(deleted);
             }
         }
         Ok(())

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{
-    NodeAffinity, PodAffinity, PodAntiAffinity, ResourceRequirements, Toleration, Volume, VolumeMount,
-};
+use k8s_openapi::api::core::v1::{NodeAffinity, PodAffinity, PodAntiAffinity, Toleration};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::kit::{Custom, Opaque, Unmodelled};
 
@@ -27,10 +26,34 @@ pub(super) const OLD_CLAIM: &str = "understudy.dev/old-claim-uid";
 pub(super) const OLD_POD: &str = "understudy.dev/old-pod-uid";
 /// On a successor: the pod that started before its Service was there, and so has read the wrong labels.
 pub(super) const EARLY_POD: &str = "understudy.dev/early-pod-uid";
+/// Set by a user who works on a member by hand: it is then not ready, and is not restarted.
+pub(super) const MAINTENANCE: &str = "scylla/node-maintenance";
+/// Set by the sidecar on its member's Service: `joining` before Scylla first starts, and `joined` once it is in the ring.
+pub(super) const RING_STATE: &str = "understudy.dev/ring-state";
+/// Set by the sidecar on its member's Service: the addresses that the member knows in the ring, with commas between.
+pub(super) const RING_ADDRESSES: &str = "understudy.dev/ring-addresses";
+/// Set by a sidecar on the client Service: the member that last took the turn to found or join the ring.
+pub(super) const JOINER: &str = "understudy.dev/joining-member";
 
 pub(super) const CONTAINER: &str = "scylla";
 pub(super) const DATA: &str = "data";
+pub(super) const DATA_DIR: &str = "/var/lib/scylla";
+/// The init container that copies the sidecar into a pod, and the volume that holds the copy.
+pub(super) const INSTALLER: &str = "understudy-sidecar";
 pub(super) const MOST_MEMBERS: i32 = 1000;
+
+/// The ports of every member, besides that of Thrift or Alternator.
+pub(super) const PORTS: [(&str, i32); 6] = [
+    ("inter-node-communication", 7000),
+    ("ssl-inter-node-communication", 7001),
+    ("jmx-monitoring", 7199),
+    ("cql", 9042),
+    ("cql-ssl", 9142),
+    ("agent-api", 10001),
+];
+pub(super) const PROBE_PORT: i32 = 9190;
+/// Ports that a member listens on and its Service does not list: metrics, probes, the REST API and shard-aware CQL.
+pub(super) const INNER_PORTS: [i32; 4] = [9180, PROBE_PORT, 10000, 19042];
 
 /// A Scylla cluster: one datacenter of racks.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -54,10 +77,13 @@ pub(crate) struct Spec {
 
 /// The DynamoDB-compatible API.
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Alternator {
     /// Served in place of Thrift, unless it is 0.
     #[schemars(range(min = 0, max = 65535))]
     pub port: Option<i32>,
+    /// always, forbid_rmw, only_rmw_uses_lwt or unsafe_rmw; always unless given.
+    pub write_isolation: Option<String>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub other: Unmodelled,
@@ -75,6 +101,7 @@ pub(crate) struct Datacenter {
     pub other: Unmodelled,
 }
 
+// The parts that the CRD does not check are decoded rack by rack, so that a bad one spoils only its own rack.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RackSpec {
@@ -86,16 +113,16 @@ pub(crate) struct RackSpec {
     pub storage: Option<Storage>,
     /// The requests and limits of the container `scylla`.
     #[schemars(with = "Option<Opaque>")]
-    pub resources: Option<ResourceRequirements>,
+    pub resources: Option<Value>,
     /// nodeAffinity, podAffinity, podAntiAffinity and tolerations, as in a pod.
     #[schemars(with = "Option<Opaque>")]
-    pub placement: Option<Placement>,
+    pub placement: Option<Value>,
     /// Further volumes, as in a pod.
     #[schemars(with = "Option<Vec<Opaque>>")]
-    pub volumes: Option<Vec<Volume>>,
+    pub volumes: Option<Value>,
     /// Where the container `scylla` mounts them.
     #[schemars(with = "Option<Vec<Opaque>>")]
-    pub volume_mounts: Option<Vec<VolumeMount>>,
+    pub volume_mounts: Option<Value>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub other: Unmodelled,
@@ -136,7 +163,8 @@ impl Spec {
                 ["", ".storage", ".placement"].map(|part| format!("spec.datacenter.racks[{index}]{part}"));
             paths.extend(rack.other.paths(&path));
             paths.extend(rack.storage.iter().flat_map(|part| part.other.paths(&storage)));
-            paths.extend(rack.placement.iter().flat_map(|part| part.other.paths(&placement)));
+            let decoded = rack.placement.as_ref().and_then(|part| Placement::deserialize(part).ok());
+            paths.extend(decoded.iter().flat_map(|part| part.other.paths(&placement)));
         }
         paths
     }
@@ -148,9 +176,12 @@ impl Spec {
 pub(crate) struct Status {
     /// The generation of the spec that this status is about.
     pub observed_generation: Option<i64>,
-    /// What is wrong with the spec, if anything.
+    /// What is wrong with the spec, what the API server refuses, and what a replacement waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// True if the members run under the sidecar, which joins them in one ring. Absent if they were made without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sidecar: Option<bool>,
     /// The racks, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub racks: BTreeMap<String, RackStatus>,
@@ -167,7 +198,7 @@ pub(crate) struct RackStatus {
     pub ready_members: Option<i32>,
     /// How many of them run the current template.
     pub updated_members: Option<i32>,
-    /// Whether these counts predate the StatefulSet's latest spec.
+    /// Whether these counts predate the latest spec, of the cluster or of the StatefulSet.
     pub stale: Option<bool>,
     /// Those of MemberDecommissioning, MemberLeaving and MemberReplacing that apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -199,6 +230,10 @@ impl Status {
             self.racks.entry(rack.into()).or_default().old_addresses.insert(service.into(), address.into());
         }
     }
+}
+
+pub(super) fn client_service(cluster: &str) -> String {
+    format!("{cluster}-client")
 }
 
 pub(super) fn claim_name(member: &str) -> String {

@@ -1,9 +1,10 @@
 //! One pass over one cluster: what it knows so far, and its writes, each with its event.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kube::ResourceExt;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Caches;
@@ -11,6 +12,9 @@ use super::decide::spec::Desired;
 use super::decide::{Owned, racks, status};
 use super::resource::{CLUSTER, Cluster, Status};
 use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Result, owner};
+
+/// A quota can refuse a thousand Services in one pass.
+const MOST_OBSTACLES: usize = 5;
 
 pub(super) struct Turn<'a> {
     pub context: &'a Context,
@@ -23,39 +27,58 @@ pub(super) struct Turn<'a> {
     next: Next,
     /// The first failure. One member's trouble never holds up the others.
     failure: Option<Error>,
+    obstacles: Mutex<Vec<String>>,
 }
 
 impl<'a> Turn<'a> {
-    pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, cluster: Cluster) -> Self {
-        let (key, uid) = (&desired.key, &desired.owner.uid);
-        let owned = Owned::among(uid, caches.services.related(key), caches.sets.related(key));
-        Self { context, caches, desired, cluster, owned, is_live: false, next: Next::Idle, failure: None }
+    pub(super) fn new(
+        context: &'a Context,
+        caches: &'a Caches,
+        desired: &'a Desired,
+        cluster: Cluster,
+        owned: Owned,
+    ) -> Self {
+        let obstacles = Mutex::default();
+        Self { context, caches, desired, cluster, owned, is_live: false, next: Next::Idle, failure: None, obstacles }
     }
 
     /// Replaces the cached Services and StatefulSets with live ones, once in a pass.
     pub(super) async fn look_live(&mut self) -> Result<()> {
         if !self.is_live {
-            let services = self.read_live(&self.owned.services).await?;
-            let sets = self.read_live(&self.owned.sets).await?;
+            let services = self.read_live(self.owned.services.keys().cloned().collect()).await?;
+            let sets = self.read_live(self.owned.sets.keys().cloned().collect()).await?;
             self.owned = Owned::among(&self.desired.owner.uid, services, sets);
             self.is_live = true;
         }
         Ok(())
     }
 
-    /// Lists by label, so that other clusters cost nothing, and reads by name those that may have lost the label.
-    async fn read_live<K: Object>(&self, known: &BTreeMap<String, Arc<K>>) -> Result<Vec<Arc<K>>> {
+    /// Lists by label, so that other clusters cost nothing, and reads by name those `known` that may lack the label.
+    pub(super) async fn read_live<K: Object>(&self, known: Vec<String>) -> Result<Vec<Arc<K>>> {
         let (kube, key) = (&self.context.kube, &self.desired.key);
         let mut live = kube.list::<K>(&key.namespace, &format!("{CLUSTER}={}", key.name)).await?;
         let listed: BTreeSet<_> = live.iter().map(K::name_any).collect();
-        for name in known.keys().filter(|name| !listed.contains(*name)) {
+        for name in known.into_iter().filter(|name| !listed.contains(name)) {
             live.extend(kube.get(&key.sibling(name)).await?);
         }
         Ok(live.into_iter().map(Arc::new).collect())
     }
 
     pub(super) fn note(&mut self, outcome: Result<()>) {
+        if let Err(error) = &outcome
+            && matches!(error.code(), Some(400 | 403 | 422))
+        {
+            self.report(error.to_string());
+        }
         self.failure = self.failure.take().or(outcome.err());
+    }
+
+    /// Puts something that a retry will not cure into the status's message.
+    pub(super) fn report(&self, obstacle: String) {
+        let mut obstacles = self.obstacles.lock();
+        if obstacles.len() < MOST_OBSTACLES {
+            obstacles.push(obstacle);
+        }
     }
 
     pub(super) fn come_back(&mut self, next: Next) {
@@ -74,7 +97,8 @@ impl<'a> Turn<'a> {
     /// Writes the status as it is now, with the entries of `last`.
     pub(super) async fn write_status(&mut self, last: Status) -> Result<()> {
         let pods = self.caches.pods.related(&self.desired.key);
-        let status = status::of(self.cluster.metadata.generation, self.desired, &self.owned, &pods, &last);
+        let obstacles = self.obstacles.lock().clone();
+        let status = status::of(self.cluster.metadata.generation, self.desired, &self.owned, &pods, &last, &obstacles);
         self.cluster = self.context.kube.set_status(&self.cluster, &status).await?;
         Ok(())
     }
@@ -101,9 +125,11 @@ impl<'a> Turn<'a> {
         Ok(Arc::new(created))
     }
 
-    async fn refuse(&self, holder: &impl Object) -> Error {
+    pub(super) async fn refuse(&self, holder: &impl Object) -> Error {
         let cause = format!("it is not controlled by ScyllaCluster {}", self.desired.key.name);
-        self.failed("Update", holder, Error::new(cause)).await
+        let error = self.failed("Update", holder, Error::new(cause)).await;
+        self.report(error.to_string());
+        error
     }
 
     pub(super) async fn update<K: Object>(&self, object: &K, patch: Value) -> Result<Arc<K>> {

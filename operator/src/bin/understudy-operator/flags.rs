@@ -60,6 +60,10 @@ pub struct Flags {
 pub enum Command {
     /// Prints the CustomResourceDefinitions
     Crds,
+    /// Runs Scylla as one member of a ring, inside Scylla's image
+    Sidecar(Box<crate::sidecar::Flags>),
+    /// Copies this program into a folder, from which a Scylla container runs it
+    InstallSidecar { folder: PathBuf },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

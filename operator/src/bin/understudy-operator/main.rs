@@ -3,6 +3,7 @@
 mod election;
 mod flags;
 mod serve;
+mod sidecar;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -29,7 +30,12 @@ async fn main() -> ExitCode {
         Err(error) => return unusable(error),
     };
     start_logging(flags.log_format);
-    if let Err(error) = run(&flags, settings).await {
+    let outcome = match &flags.command {
+        Some(Command::Sidecar(flags)) => sidecar::run(flags).await,
+        Some(Command::InstallSidecar { folder }) => sidecar::install(folder),
+        _ => run(&flags, settings).await,
+    };
+    if let Err(error) = outcome {
         tracing::error!(error = format!("{error:#}"), "stopped");
         return ExitCode::FAILURE;
     }
@@ -61,9 +67,12 @@ fn start_logging(format: LogFormat) {
     }
 }
 
-async fn run(flags: &Flags, settings: Settings) -> Result<()> {
+async fn run(flags: &Flags, mut settings: Settings) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let client = kube::Client::try_default().await.context("cannot find a cluster")?;
+    if settings.sidecar_image.is_none() && settings.controllers.contains(&ControllerName::MemberReplacement) {
+        settings.sidecar_image = sidecar::own_image(&client).await?;
+    }
     let operator = Operator::new(client.clone(), settings.clone(), Services::real());
     let health = Arc::new(Health::new(operator.clone(), client.clone()));
     serve::start(flags.health_address, "health and metrics", health.clone().service()).await?;

@@ -1,8 +1,12 @@
 //! Every decision about a Scylla cluster, as functions of what was observed.
 
+pub(super) mod access;
+pub(super) mod peers;
+mod pod;
 pub(super) mod prune;
 pub(super) mod racks;
 pub(super) mod replace;
+pub(super) mod roll;
 pub(super) mod services;
 pub(super) mod spec;
 pub(super) mod stateful_set;
@@ -17,7 +21,8 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Service;
 use kube::ResourceExt;
 
-use super::resource::{Cluster, DECOMMISSIONED, OLD_CLAIM, REPLACE, Status};
+use super::marks::predecessor;
+use super::resource::{Cluster, OLD_CLAIM, Status};
 use crate::kit::{Key, Object, owner, workload};
 
 /// The Services and StatefulSets that the cluster's uid controls, by name.
@@ -46,7 +51,7 @@ impl Owned {
     }
 }
 
-/// The cluster that controls a Service or StatefulSet; if none does, every cluster that could be waiting for its name.
+/// The cluster that controls an object; if none does, every cluster that could be waiting for its name.
 pub(super) fn concerned_clusters<K: Object>(object: &K) -> Vec<Key> {
     let controllers = owner::by_controller::<Cluster, _>(object);
     if !controllers.is_empty() {
@@ -56,27 +61,10 @@ pub(super) fn concerned_clusters<K: Object>(object: &K) -> Vec<Key> {
     key.name.match_indices('-').map(|(at, _)| key.sibling(&key.name[..at])).collect()
 }
 
-fn label<'a>(service: &'a Service, key: &str) -> Option<&'a str> {
-    service.labels().get(key).map(String::as_str)
-}
-
-/// Whether the member was asked to leave, whatever it has answered.
-fn is_leaving(service: &Service) -> bool {
-    label(service, DECOMMISSIONED).is_some()
-}
-
-fn is_decommissioning(service: &Service) -> bool {
-    label(service, DECOMMISSIONED) == Some("false")
-}
-
-fn has_left(service: &Service) -> bool {
-    label(service, DECOMMISSIONED) == Some("true")
-}
-
 /// Whether a replacement is past the user's request.
 fn is_being_replaced(service: &Service, status: &Status) -> bool {
     service.annotations().contains_key(OLD_CLAIM)
-        || label(service, REPLACE).is_some_and(|address| !address.is_empty())
+        || predecessor(service).is_some()
         || status.old_address(&service.name_any()).is_some()
 }
 

@@ -4,9 +4,10 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Service};
 use kube::ResourceExt;
 
+use super::Owned;
 use super::spec::Desired;
-use super::{Owned, has_left, label};
 use crate::kit::{owner, workload};
+use crate::scylla::marks::{has_left, label};
 use crate::scylla::resource::{DECOMMISSIONED, RACK};
 
 #[derive(Debug, PartialEq)]

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::Service;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::prune::{self, Verdict};
 use super::spec::{Desired, Rack};
-use super::{Owned, has_left, is_being_replaced, is_decommissioning, is_leaving, label, stateful_set};
-use crate::kit::{owner, workload};
-use crate::scylla::resource::{RACK, Status};
+use super::{Owned, is_being_replaced, roll, stateful_set};
+use crate::kit::{owner, pods, workload};
+use crate::scylla::marks::{annotation, has_left, is_decommissioning, is_leaving, label};
+use crate::scylla::resource::{RACK, RING_STATE, Status};
 
 #[derive(Debug, PartialEq)]
 pub(in crate::scylla) enum Move {
@@ -20,22 +20,29 @@ pub(in crate::scylla) enum Move {
     Remove(Arc<StatefulSet>),
     /// Ask this member to leave the ring.
     Dismiss(Arc<Service>),
+    /// Withdraw the request to leave.
+    Recall(Arc<Service>),
 }
 
 /// At most one move for each rack. Some cannot be undone, so make them only from live reads.
-pub(in crate::scylla) fn moves(desired: &Desired, owned: &Owned, status: &Status) -> Vec<Move> {
+pub(in crate::scylla) fn moves(desired: &Desired, owned: &Owned, pods: &[Arc<Pod>], status: &Status) -> Vec<Move> {
+    if let Some(service) = wanted_again(desired, owned) {
+        return vec![Move::Recall(service)];
+    }
     let frozen = owned.services.values().any(|service| is_decommissioning(service));
     let mut moves = Vec::new();
-    for rack in desired.racks.iter().filter(|rack| rack.capacity.is_some()) {
+    for rack in &desired.racks {
         match owned.sets.get(&rack.set) {
             None => {
                 let set = stateful_set::build(desired, rack, first_replicas(rack, owned, status));
                 moves.extend(set.map(|set| Move::Create(Box::new(set))));
             }
-            Some(set) if frozen || owner::is_deleting(&**set) => {}
+            Some(set) if owner::is_deleting(&**set) => {}
+            // A roll would interrupt the decommission, but a rack that is down may need the edit before that can end.
+            Some(set) if frozen && roll::first_unready(set, pods).is_none() => {}
             Some(set) => {
                 let mut patch = stateful_set::correction(desired, rack, set);
-                if let Some(replicas) = resize(rack, workload::replicas(set), owned) {
+                if let Some(replicas) = resize(rack, workload::replicas(set), owned).filter(|_| !frozen) {
                     patch.get_or_insert(json!({}))["spec"]["replicas"] = replicas.into();
                 }
                 moves.extend(patch.map(|patch| Move::Patch(set.clone(), patch)));
@@ -48,6 +55,27 @@ pub(in crate::scylla) fn moves(desired: &Desired, owned: &Owned, status: &Status
     let empty = dropped(desired, owned).filter(|set| is_empty(set, owned) && !owner::is_deleting(&***set));
     moves.extend(empty.cloned().map(Move::Remove));
     moves
+}
+
+/// The cluster's last member, if it was asked to leave and the spec calls for it again. Scylla refuses to
+/// decommission a ring's last node, so it is still whole.
+fn wanted_again(desired: &Desired, owned: &Owned) -> Option<Arc<Service>> {
+    let running: i32 = owned.sets.values().map(|set| workload::replicas(set)).sum();
+    let is_wanted = |rack: &&Rack| rack.capacity.is_some() && rack.members > 0 && owned.replicas(&rack.set) == Some(1);
+    let rack = desired.racks.iter().find(is_wanted).filter(|_| running == 1)?;
+    let is_whole = desired.racks.iter().all(|rack| owned.sets.contains_key(&rack.set) || rack.members == 0);
+    highest(rack, 1, owned).filter(|service| is_whole && is_decommissioning(service)).cloned()
+}
+
+/// Whether a member that is to leave has never run, so that it has nothing to hand over and no sidecar to say so.
+/// The sidecar marks the Service before it starts Scylla, so a write to the Service as it was read settles a race.
+pub(in crate::scylla) fn never_ran(
+    service: &Service,
+    pod: Option<&Pod>,
+    claim: Option<&PersistentVolumeClaim>,
+) -> bool {
+    let has_volume = claim.and_then(|claim| claim.spec.as_ref()?.volume_name.as_ref()).is_some();
+    annotation(service, RING_STATE).is_none() && !has_volume && pod.is_none_or(|pod| pods::phase(pod) == "Pending")
 }
 
 /// A StatefulSet that is made again must not shed the members that ran in it and have not left.
@@ -70,27 +98,27 @@ fn resize(rack: &Rack, replicas: i32, owned: &Owned) -> Option<i32> {
     // A new member must not start on the disk of one that has left and is not pruned yet.
     let added = replicas..rack.members;
     let in_the_way = owned.members(&rack.set).any(|(ordinal, service)| added.contains(&ordinal) && is_leaving(service));
-    (!added.is_empty() && !in_the_way).then_some(rack.members)
+    (rack.capacity.is_some() && !added.is_empty() && !in_the_way).then_some(rack.members)
 }
 
-/// The highest member of the first rack that is too large, once the last one to leave is wholly gone.
+/// The highest member of the first rack that is too large, once the last one to leave no longer runs.
 fn next_to_leave(desired: &Desired, owned: &Owned, status: &Status) -> Option<Arc<Service>> {
-    let sized = desired.racks.iter().filter(|rack| rack.capacity.is_some());
-    let sized: Vec<_> = sized.filter_map(|rack| Some((rack, owned.replicas(&rack.set)?))).collect();
+    let sized: Vec<_> = desired.racks.iter().filter_map(|rack| Some((rack, owned.replicas(&rack.set)?))).collect();
     let shrinking = |(rack, replicas): &(&Rack, i32)| highest(rack, *replicas, owned).is_some_and(|s| has_left(s));
-    let prunable = |service: &Arc<Service>| matches!(prune::verdict(desired, owned, service), Verdict::Prune { .. });
-    if sized.iter().any(shrinking) || owned.services.values().any(prunable) {
+    // A successor streams from the members that are there, and its own Service would forget a request to leave.
+    let replacing = owned.services.values().any(|service| is_being_replaced(service, status));
+    if replacing || sized.iter().any(shrinking) {
         return None;
     }
-    let (rack, replicas) = sized.into_iter().find(|(rack, replicas)| *replicas > rack.members)?;
-    // A replacement ends with its Service deleted, which would forget the request to leave.
-    let is_free = |service: &Service| !is_being_replaced(service, status) && !owner::is_deleting(service);
-    highest(rack, replicas, owned).filter(|service| is_free(service)).cloned()
+    let (rack, replicas) =
+        sized.into_iter().find(|(rack, replicas)| rack.capacity.is_some() && *replicas > rack.members)?;
+    highest(rack, replicas, owned).filter(|service| !owner::is_deleting(&***service)).cloned()
 }
 
 /// The StatefulSets of racks that the spec no longer names.
 pub(super) fn dropped<'a>(desired: &Desired, owned: &'a Owned) -> impl Iterator<Item = &'a Arc<StatefulSet>> {
-    owned.sets.iter().filter(|(name, _)| desired.racks.iter().all(|rack| rack.set != **name)).map(|(_, set)| set)
+    let is_named = |set: &str| desired.racks.iter().any(|rack| rack.set == set && !rack.is_dropped);
+    owned.sets.iter().filter(move |(name, _)| !is_named(name)).map(|(_, set)| set)
 }
 
 fn is_empty(set: &StatefulSet, owned: &Owned) -> bool {
@@ -112,7 +140,7 @@ pub(in crate::scylla) fn faults(desired: &Desired, owned: &Owned) -> Vec<String>
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::{desired, object, running};
+    use super::super::testing::{cluster, desired, member_pod, object, rack, running};
     use super::*;
     use crate::scylla::resource::{OLD_CLAIM, REPLACE};
 
@@ -122,8 +150,10 @@ mod tests {
             Move::Patch(set, patch) => format!("scale {} to {}", set.name_any(), patch["spec"]["replicas"]),
             Move::Remove(set) => format!("remove {}", set.name_any()),
             Move::Dismiss(service) => format!("dismiss {}", service.name_any()),
+            Move::Recall(service) => format!("recall {}", service.name_any()),
         };
-        moves(&desired(racks), owned, &object(status))
+        let racks: Vec<_> = racks.iter().map(|(name, members)| rack(name, *members)).collect();
+        moves(&Desired::of(&cluster(&racks, json!({})), owned, "operator:1"), owned, &[], &object(status))
             .into_iter()
             .map(|step| tell(step).replace("db-dc-", ""))
             .collect()
@@ -148,11 +178,48 @@ mod tests {
     }
 
     #[test]
-    fn a_member_that_left_is_shed_and_pruned_before_anything_follows() {
+    fn a_member_that_left_is_shed_before_anything_follows() {
         let left = running(&[("a", 3), ("b", 2)]).says("a-2", "true");
         assert_eq!(plan(&[("b", 1), ("a", 4)], &left), ["scale a to 2"]);
         let shed = left.scaled("a", 2);
-        assert!(plan(&[("b", 1), ("a", 4)], &shed).is_empty());
+        assert_eq!(plan(&[("b", 1), ("a", 4)], &shed), ["dismiss b-1"]);
+    }
+
+    #[test]
+    fn an_invalid_or_dropped_rack_still_sheds_a_member_that_left() {
+        let left = running(&[("a", 3)]).says("a-2", "true");
+        assert_eq!(plan(&[("a", -1)], &left), ["scale a to 2"]);
+        assert_eq!(plan(&[], &left), ["scale a to 2"]);
+    }
+
+    #[test]
+    fn only_the_clusters_last_member_is_recalled() {
+        let last = running(&[("a", 1)]).says("a-0", "false");
+        assert_eq!(plan(&[("a", 2)], &last), ["recall a-0"]);
+        assert!(plan(&[("a", 0)], &last).is_empty());
+        assert!(plan(&[("a", 1), ("b", 1)], &running(&[("a", 1), ("b", 1)]).says("a-0", "false")).is_empty());
+    }
+
+    #[test]
+    fn during_a_decommission_an_edit_reaches_only_a_rack_that_is_down() {
+        let owned = running(&[("a", 2)]).says("a-1", "false");
+        let edited = Desired { image: "scylla:5".into(), ..desired(&[("a", 1)]) };
+        let count = |state| {
+            moves(&edited, &owned, &[member_pod("a-0", "Ready"), member_pod("a-1", state)], &Status::default()).len()
+        };
+        assert_eq!(["Ready", "Running"].map(count), [0, 1]);
+    }
+
+    #[test]
+    fn any_trace_of_a_start_means_that_a_member_must_answer_for_itself() {
+        let plain = Service::default();
+        let unbound = PersistentVolumeClaim::default();
+        assert!(
+            never_ran(&plain, None, None) && never_ran(&plain, Some(&member_pod("a-0", "Pending")), Some(&unbound))
+        );
+        assert!(!never_ran(&plain, Some(&member_pod("a-0", "Running")), None));
+        assert!(!never_ran(&plain, None, Some(&object(json!({"spec": {"volumeName": "disk"}})))));
+        assert!(!never_ran(&object(json!({"metadata": {"annotations": {RING_STATE: "joining"}}})), None, None));
     }
 
     #[test]
@@ -163,7 +230,7 @@ mod tests {
     }
 
     #[test]
-    fn a_replacement_under_way_finishes_before_its_member_leaves() {
+    fn a_replacement_under_way_finishes_before_any_member_leaves() {
         let marked = |metadata| running(&[("a", 2)]).edit("a-1", json!({"metadata": metadata}));
         assert_eq!(plan(&[("a", 1)], &marked(json!({"labels": {REPLACE: ""}}))), ["dismiss a-1"]);
         for metadata in [
@@ -173,7 +240,7 @@ mod tests {
         ] {
             assert!(plan(&[("a", 1)], &marked(metadata)).is_empty());
         }
-        let entry = json!({"racks": {"a": {"replace_address_first_boot": {"db-dc-a-1": "10.0.0.9"}}}});
+        let entry = json!({"racks": {"a": {"replace_address_first_boot": {"db-dc-a-0": "10.0.0.9"}}}});
         assert!(told(&[("a", 1)], &running(&[("a", 2)]), entry).is_empty());
     }
 

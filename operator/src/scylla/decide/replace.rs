@@ -10,9 +10,10 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{has_left, is_leaving, label};
+use super::peers::Peers;
 use crate::kit::owner::belongs_elsewhere;
 use crate::kit::{Object, owner, pods, workload};
+use crate::scylla::marks::{address, annotation, has_left, is_leaving, label};
 use crate::scylla::resource::{EARLY_POD, OLD_CLAIM, OLD_POD, REPLACE, Status};
 
 /// The time that other controllers get to see a claim's deletion, or to make a pod's claim.
@@ -27,6 +28,7 @@ pub(in crate::scylla) struct Member<'a> {
     pub set: Option<&'a StatefulSet>,
     /// Its entry in the cluster's status.
     pub old_address: Option<&'a str>,
+    pub peers: &'a Peers,
 }
 
 #[derive(Debug, PartialEq)]
@@ -42,7 +44,7 @@ pub(in crate::scylla) enum Step<'a> {
     Finish(Value),
     /// Nothing to do before a change, or before this time.
     Wait(Option<Timestamp>),
-    /// A person has to act.
+    /// It cannot go on, for this reason.
     Blocked(String),
 }
 
@@ -76,7 +78,7 @@ impl<'a> Member<'a> {
     }
 
     fn annotation(&self, key: &str) -> Option<&'a str> {
-        self.service.annotations().get(key).map(String::as_str)
+        annotation(self.service, key)
     }
 
     /// The uids of the claim and the pod that may be deleted.
@@ -85,7 +87,7 @@ impl<'a> Member<'a> {
     }
 
     fn address(&self) -> Option<&'a str> {
-        self.service.spec.as_ref()?.cluster_ip.as_deref().filter(|address| *address != "None")
+        address(self.service)
     }
 
     /// Whether the entry is the address of an earlier Service, which a new pod has yet to take over.
@@ -113,6 +115,9 @@ impl<'a> Member<'a> {
 
     fn tear_down(&self, now: Timestamp) -> Step<'a> {
         let Some((claim_uid, pod_uid)) = self.notes() else {
+            if let Some(wait) = self.keep_disk().filter(|_| self.claim.is_some() && !self.peers.any_ready) {
+                return wait;
+            }
             let [claim, pod] =
                 [self.claim.and_then(|c| c.uid()), self.pod.and_then(Pod::uid)].map(Option::unwrap_or_default);
             return Step::Mark(marks(json!({"annotations": {OLD_CLAIM: claim, OLD_POD: pod}})));
@@ -120,12 +125,30 @@ impl<'a> Member<'a> {
         if self.old_address.is_none() {
             return Step::Entry(self.address());
         }
+        // A claim that is terminating keeps its data for as long as a pod uses it.
+        let in_use = self.pod.is_some_and(|pod| !owner::is_deleting(pod));
+        let has_disk = noted(self.claim, claim_uid).is_some_and(|claim| in_use || !owner::is_deleting(claim));
+        if let Some(wait) = self.keep_disk().filter(|_| has_disk) {
+            return wait;
+        }
         if let Some(claim) = untouched(self.claim, claim_uid) {
             return Step::DeleteClaim(claim);
         }
         let Some(pod) = untouched(self.pod, pod_uid) else { return Step::DeleteService };
         let terminating = noted(self.claim, claim_uid).and_then(|claim| claim.metadata.deletion_timestamp.as_ref());
         terminating.map_or(Step::DeletePod(pod), |since| delete_after_head_start(pod, since.0, now))
+    }
+
+    /// The wait for members that can refill the disk. A member that is down does not wait for another's successor,
+    /// which the StatefulSet may be holding back for its sake.
+    fn keep_disk(&self) -> Option<Step<'a>> {
+        let is_serving = self.pod.is_some_and(pods::is_ready) && self.claim.is_some_and(|c| !owner::is_deleting(c));
+        let cause = match &self.peers.refilling {
+            Some(other) if is_serving => format!("the replacement of {other} must finish first"),
+            _ if self.peers.any_source => return None,
+            _ => "no other member is ready to refill its disk".into(),
+        };
+        Some(Step::Blocked(format!("{} is not replaced yet: {cause}.", self.service.name_any())))
     }
 
     /// The user took the label away. That cancels the replacement only while nothing is lost.

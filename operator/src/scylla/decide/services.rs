@@ -8,21 +8,17 @@ use super::Owned;
 use super::spec::{Desired, Rack};
 use crate::kit::merge;
 use crate::kit::workload::{self, service_port};
-use crate::scylla::resource::{EARLY_POD, MOST_MEMBERS, REPLACE, SEED};
+use crate::scylla::resource::{EARLY_POD, MOST_MEMBERS, PORTS, REPLACE, SEED};
 
 const SEEDS: i32 = 2;
-/// The ports of every member, besides that of Thrift or Alternator.
-pub(super) const PORTS: [(&str, i32); 6] = [
-    ("inter-node-communication", 7000),
-    ("ssl-inter-node-communication", 7001),
-    ("jmx-monitoring", 7199),
-    ("cql", 9042),
-    ("cql-ssl", 9142),
-    ("agent-api", 10001),
-];
 
-/// The client Service, and one for each member that the spec calls for or that still runs.
+/// The client Service, and one for each member that the spec calls for or that still runs. A cluster whose faults
+/// leave it without a rack needs none.
 pub(in crate::scylla) fn needed(desired: &Desired, owned: &Owned) -> Vec<Service> {
+    let is_void = |rack: &Rack| rack.members == 0 && rack.capacity.is_none();
+    if !desired.faults.is_empty() && owned.sets.is_empty() && desired.racks.iter().all(is_void) {
+        return Vec::new();
+    }
     let members = desired.racks.iter().flat_map(|rack| {
         let count = rack.members.max(owned.replicas(&rack.set).unwrap_or(0)).min(MOST_MEMBERS);
         (0..count).map(move |ordinal| member(desired, rack, ordinal))

@@ -1,32 +1,35 @@
 //! A rack's StatefulSet.
 
-use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetSpec, StatefulSetUpdateStrategy};
-use k8s_openapi::api::core::v1::{Affinity, Container, PodSpec, PodTemplateSpec, VolumeMount};
+use k8s_openapi::api::apps::v1::{
+    RollingUpdateStatefulSetStrategy, StatefulSet, StatefulSetSpec, StatefulSetUpdateStrategy,
+};
+use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::pod;
 use super::spec::{Desired, Rack};
 use crate::kit::{merge, quantity, workload};
-use crate::scylla::resource::{CONTAINER, DATA, VERSION};
+use crate::scylla::resource::{DATA, VERSION};
 
 /// `None` if the rack is invalid.
 pub(in crate::scylla) fn build(desired: &Desired, rack: &Rack, replicas: i32) -> Option<StatefulSet> {
     let selector = desired.rack_labels(rack);
     let mut labels = selector.clone();
     labels.insert(VERSION.into(), desired.version.clone());
-    let mut claim = workload::claim_template(DATA, rack.capacity.as_ref()?, storage_class(rack));
+    let mut claim = workload::claim_template(DATA, rack.capacity.as_ref()?, rack.storage_class.as_deref());
     claim.metadata.labels = Some(selector.clone());
     let spec = StatefulSetSpec {
         replicas: Some(replicas),
         selector: LabelSelector { match_labels: Some(selector), match_expressions: None },
         service_name: Some(desired.client_service()),
         pod_management_policy: Some("OrderedReady".into()),
-        update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("RollingUpdate".into()), rolling_update: None }),
+        update_strategy: Some(update_strategy()),
         template: PodTemplateSpec {
             metadata: Some(ObjectMeta { labels: Some(labels.clone()), ..Default::default() }),
-            spec: Some(pod(desired, rack)),
+            spec: Some(pod::build(desired, rack)),
         },
         volume_claim_templates: Some(vec![claim]),
         ..Default::default()
@@ -34,33 +37,10 @@ pub(in crate::scylla) fn build(desired: &Desired, rack: &Rack, replicas: i32) ->
     Some(StatefulSet { metadata: desired.metadata(&rack.set, labels), spec: Some(spec), status: None })
 }
 
-fn storage_class(rack: &Rack) -> Option<&str> {
-    rack.spec.storage.as_ref()?.storage_class_name.as_deref()
-}
-
-fn pod(desired: &Desired, rack: &Rack) -> PodSpec {
-    let placement = rack.spec.placement.clone().unwrap_or_default();
-    let affinity = Affinity {
-        node_affinity: placement.node_affinity,
-        pod_affinity: placement.pod_affinity,
-        pod_anti_affinity: placement.pod_anti_affinity,
-    };
-    let data = VolumeMount { name: DATA.into(), mount_path: "/var/lib/scylla".into(), ..Default::default() };
-    let container = Container {
-        name: CONTAINER.into(),
-        image: Some(desired.image.clone()),
-        resources: rack.spec.resources.clone(),
-        volume_mounts: Some([data].into_iter().chain(rack.spec.volume_mounts.iter().flatten().cloned()).collect()),
-        ..Default::default()
-    };
-    PodSpec {
-        service_account_name: Some(format!("{}-member", desired.key.name)),
-        affinity: Some(affinity).filter(|affinity| *affinity != Affinity::default()),
-        tolerations: placement.tolerations,
-        volumes: rack.spec.volumes.clone(),
-        containers: vec![container],
-        ..Default::default()
-    }
+/// Without a partition, the StatefulSet controller makes a deleted pod again from the template that it had before.
+fn update_strategy() -> StatefulSetUpdateStrategy {
+    let rolling = RollingUpdateStatefulSetStrategy { partition: Some(0), max_unavailable: None };
+    StatefulSetUpdateStrategy { type_: Some("RollingUpdate".into()), rolling_update: Some(rolling) }
 }
 
 /// The patch that brings the labels and the pod template in line with the spec. Replicas are not its business, and
@@ -69,28 +49,18 @@ pub(super) fn correction(desired: &Desired, rack: &Rack, current: &StatefulSet) 
     let wanted = build(desired, rack, 0)?;
     merge::edit(current, |set| {
         set.labels_mut().extend(wanted.labels().clone());
-        let template = &mut set.spec.get_or_insert_default().template;
-        template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(wanted.labels().clone());
-        correct_pod(template.spec.get_or_insert_default(), pod(desired, rack));
-    })
-}
+        let spec = set.spec.get_or_insert_default();
+        let before = spec.template.clone();
+        spec.template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(wanted.labels().clone());
+        pod::correct(spec.template.spec.get_or_insert_default(), pod::build(desired, rack));
 
-fn correct_pod(pod: &mut PodSpec, wanted: PodSpec) {
-    pod.service_account_name = wanted.service_account_name;
-    merge::replace_unless_alike(&mut pod.affinity, wanted.affinity);
-    merge::replace_unless_alike(&mut pod.tolerations, wanted.tolerations);
-    // The server fills in defaults inside volumes.
-    if !merge::covers(&json!(pod.volumes), &json!(wanted.volumes)) {
-        pod.volumes = wanted.volumes;
-    }
-    for wanted in wanted.containers {
-        let container = workload::find_or_add(&mut pod.containers, &wanted, |container| container.name == CONTAINER);
-        container.image = wanted.image;
-        merge::replace_unless_alike(&mut container.volume_mounts, wanted.volume_mounts);
-        if !quantity::same_resources(container.resources.as_ref(), wanted.resources.as_ref()) {
-            container.resources = wanted.resources;
+        let status = current.status.as_ref();
+        let rolls = spec.template != before || status.is_some_and(|now| now.current_revision != now.update_revision);
+        let without_partition = StatefulSetUpdateStrategy { rolling_update: None, ..update_strategy() };
+        if rolls && spec.update_strategy == Some(without_partition) {
+            spec.update_strategy = Some(update_strategy());
         }
-    }
+    })
 }
 
 /// Says so if the spec asks for other disks than the rack has, since claim templates cannot change.
@@ -98,17 +68,25 @@ pub(super) fn storage_fault(rack: &Rack, current: &StatefulSet) -> Option<String
     let claim = workload::find_claim_template(current, DATA)?;
     let size = workload::requested_size(claim)?;
     let same = quantity::thousandths(size) == quantity::thousandths(rack.capacity.as_ref()?)
-        && workload::storage_class(claim) == storage_class(rack);
+        && workload::storage_class(claim) == rack.storage_class.as_deref();
     (!same).then(|| format!("{}.storage: cannot change once rack {:?} exists", rack.path, rack.name))
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
+    use super::super::Owned;
     use super::super::testing::{cluster, object, patched, rack};
     use super::*;
+    use crate::scylla::resource::CONTAINER;
+
+    fn under_sidecar(patch: Value) -> Desired {
+        Desired::of(&cluster(&[patched(&rack("a", 2), patch)], json!({})), &Owned::default(), "operator:1")
+    }
 
     fn with(patch: Value) -> Desired {
-        Desired::of(&cluster(&[patched(&rack("a", 2), patch)], json!({}))).unwrap()
+        Desired { sidecar: None, ..under_sidecar(patch) }
     }
 
     fn built(desired: &Desired) -> StatefulSet {
@@ -154,6 +132,29 @@ mod tests {
     }
 
     #[test]
+    fn a_sidecar_that_was_edited_out_is_put_back() {
+        let desired = under_sidecar(extras());
+        let patch = correction(&desired, &desired.racks[0], &built(&with(extras()))).unwrap();
+        assert_eq!(patched::<StatefulSet>(&built(&with(extras())), patch), built(&desired));
+    }
+
+    #[test]
+    fn a_missing_partition_is_added_only_for_a_roll() {
+        let desired = with(json!({}));
+        let bare: Value = patched(&built(&desired), json!({"spec": {"updateStrategy": {"rollingUpdate": null}}}));
+        let partition = |change| {
+            let patch = correction(&desired, &desired.racks[0], &patched(&bare, change))?;
+            patch["spec"]["updateStrategy"]["rollingUpdate"]["partition"].as_i64()
+        };
+        assert_eq!(partition(json!({})), None);
+        assert_eq!(partition(json!({"spec": {"template": {"spec": {"serviceAccountName": "x"}}}})), Some(0));
+        assert_eq!(
+            partition(json!({"status": {"replicas": 2, "currentRevision": "a", "updateRevision": "b"}})),
+            Some(0)
+        );
+    }
+
+    #[test]
     fn a_change_of_disks_is_reported() {
         let current = built(&with(json!({})));
         let fault = |storage| storage_fault(&with(json!({"storage": storage})).racks[0], &current);
@@ -175,7 +176,7 @@ mod tests {
             "serviceName": "db-client",
             "selector": {"matchLabels": selector},
             "podManagementPolicy": "OrderedReady",
-            "updateStrategy": {"type": "RollingUpdate"},
+            "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}},
             "template": {"metadata": {"labels": labels}, "spec": {"serviceAccountName": "db-member", "containers": [container]}},
             "volumeClaimTemplates": [{"metadata": {"name": "data", "labels": selector}, "spec": disk}],
         });

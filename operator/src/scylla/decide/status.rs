@@ -6,38 +6,38 @@ use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::ResourceExt;
 
 use super::spec::Desired;
-use super::{Owned, is_decommissioning, is_leaving, label, racks};
+use super::{Owned, racks, stateful_set};
 use crate::kit::workload;
-use crate::scylla::resource::{CONTAINER, Cluster, Condition, RACK, REPLACE, RackStatus, Status};
+use crate::scylla::marks::{is_decommissioning, is_leaving, label};
+use crate::scylla::resource::{CONTAINER, Condition, RACK, REPLACE, RackStatus, Status};
 
-/// `last` is the stored status, with any change to its entries already made.
+/// `last` is the stored status, with any change to its entries already made. `obstacles` are what else holds
+/// up the work, besides faults in the spec.
 pub(in crate::scylla) fn of(
     generation: Option<i64>,
     desired: &Desired,
     owned: &Owned,
     pods: &[Arc<Pod>],
     last: &Status,
+    obstacles: &[String],
 ) -> Status {
     let kept = racks::dropped(desired, owned).filter_map(|set| Some((set.labels().get(RACK)?.clone(), set.name_any())));
-    let named = desired.racks.iter().map(|rack| (rack.name.clone(), rack.set.clone()));
+    let named = desired.racks.iter().filter(|rack| !rack.is_dropped).map(|rack| (rack.name.clone(), rack.set.clone()));
     // Without its StatefulSet, a dropped rack's status is the only record of its size and its entries.
     let remembered = last.racks.keys().map(|name| (name.clone(), desired.set_name(name)));
-    let remembered = remembered.filter(|(_, set)| owned.members(set).next().is_some());
+    let is_unknown = desired.datacenter.is_empty();
+    let remembered = remembered.filter(|(_, set)| is_unknown || owned.members(set).next().is_some());
     let racks = remembered.chain(kept).chain(named).map(|(name, set)| {
         let status = rack(desired, owned, pods, &set, last.racks.get(&name).cloned().unwrap_or_default());
         (name, status)
     });
-    let faults = racks::faults(desired, owned);
+    let faults = [&racks::faults(desired, owned), obstacles].concat();
     Status {
         observed_generation: generation,
         message: (!faults.is_empty()).then(|| faults.join("; ")),
+        sidecar: desired.sidecar.is_some().then_some(true),
         racks: racks.collect(),
     }
-}
-
-/// The status of a cluster whose spec is unusable.
-pub(in crate::scylla) fn invalid(cluster: &Cluster, fault: &str) -> Status {
-    Status { observed_generation: cluster.metadata.generation, message: Some(fault.into()), ..cluster.status.clone() }
 }
 
 fn rack(desired: &Desired, owned: &Owned, pods: &[Arc<Pod>], name: &str, last: RackStatus) -> RackStatus {
@@ -55,12 +55,14 @@ fn rack(desired: &Desired, owned: &Owned, pods: &[Arc<Pod>], name: &str, last: R
         ("MemberReplacing", any(|service| label(service, REPLACE).is_some()) || !last.old_addresses.is_empty()),
     ];
     let applying = conditions.into_iter().filter(|(_, applies)| *applies);
+    let spec = desired.racks.iter().find(|rack| rack.set == name);
+    let is_behind = spec.zip(set).is_some_and(|(rack, set)| stateful_set::correction(desired, rack, set).is_some());
     RackStatus {
         version: Some(version.unwrap_or_default().into()),
         members: Some(members),
         ready_members: Some(counts.and_then(|counts| counts.ready_replicas).unwrap_or(0)),
         updated_members: Some(counts.and_then(|counts| counts.updated_replicas).unwrap_or(0)),
-        stale: Some(set.is_none_or(|set| workload::is_stale(set))),
+        stale: Some(is_behind || set.is_none_or(|set| workload::is_stale(set))),
         conditions: applying.map(|(kind, _)| Condition { kind: kind.into(), status: "True".into() }).collect(),
         old_addresses: last.old_addresses,
     }
@@ -76,7 +78,7 @@ fn image_tag(pod: &Pod) -> Option<&str> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::testing::{cluster, desired, object, running};
+    use super::super::testing::{desired, object, running};
     use super::*;
 
     fn pod(name: &str, image: &str) -> Arc<Pod> {
@@ -85,7 +87,7 @@ mod tests {
     }
 
     fn racks(owned: &Owned, pods: &[Arc<Pod>], last: Value) -> Value {
-        json!(of(Some(7), &desired(&[("a", 2), ("b", 0)]), owned, pods, &object(last)).racks)
+        json!(of(Some(7), &desired(&[("a", 2), ("b", 0)]), owned, pods, &object(last), &[]).racks)
     }
 
     #[test]
@@ -127,15 +129,16 @@ mod tests {
     }
 
     #[test]
-    fn an_unusable_spec_keeps_the_racks() {
-        let cluster = cluster(&[], json!({"status": {"racks": {"a": {"members": 3}}}}));
-        let expected = json!({"observedGeneration": 7, "message": "why", "racks": {"a": {"members": 3}}});
-        assert_eq!(invalid(&cluster, "why"), object(expected));
+    fn a_rack_is_stale_while_an_edit_has_not_reached_it() {
+        let owned = running(&[("a", 1)]);
+        let stale = |desired| of(None, &desired, &owned, &[], &Status::default(), &[]).racks["a"].stale;
+        assert_eq!(stale(desired(&[("a", 1)])), Some(false));
+        assert_eq!(stale(Desired { image: "scylla:5".into(), ..desired(&[("a", 1)]) }), Some(true));
     }
 
     #[test]
     fn there_is_a_message_only_while_there_is_a_fault() {
-        let message = |owned| of(None, &desired(&[("a", 1)]), &owned, &[], &Status::default()).message;
+        let message = |owned| of(None, &desired(&[("a", 1)]), &owned, &[], &Status::default(), &[]).message;
         assert_eq!(message(running(&[("a", 1)])), None);
         assert!(message(running(&[("a", 1), ("b", 1)])).unwrap().contains("rack \"b\" is missing"));
     }

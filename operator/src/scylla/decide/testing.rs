@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::Service;
+use k8s_openapi::api::core::v1::{Pod, Service};
 use serde_json::{Value, json};
 
 use super::spec::Desired;
@@ -25,7 +25,13 @@ pub(super) fn cluster(racks: &[Value], patch: Value) -> Cluster {
 
 pub(super) fn desired(racks: &[(&str, i32)]) -> Desired {
     let racks: Vec<_> = racks.iter().map(|(name, members)| rack(name, *members)).collect();
-    Desired::of(&cluster(&racks, json!({}))).unwrap()
+    Desired::of(&cluster(&racks, json!({})), &Owned::default(), "operator:1")
+}
+
+/// The pod of a member such as `a-0`. `state` is a phase, or `Ready`.
+pub(super) fn member_pod(member: &str, state: &str) -> Arc<Pod> {
+    let owner = json!({"ownerReferences": [{"uid": "set", "controller": true}]});
+    Arc::new(crate::kit::pods::example(&format!("db-dc-{member}"), state, owner))
 }
 
 /// Racks that run with these numbers of members.

@@ -52,7 +52,13 @@ fn check<const N: usize>(base: &Value, cases: [(Value, &str); N]) {
             (object(world["pod"].clone()), object(world["claim"].clone()));
         let (service, set): (Service, Option<StatefulSet>) =
             (object(world["service"].clone()), object(world["set"].clone()));
+        let peers = Peers {
+            any_ready: world["peers"] != "down",
+            any_source: world["peers"] != "down" && world["peers"] != "empty",
+            refilling: world["refilling"].as_str().map(String::from),
+        };
         let member = Member {
+            peers: &peers,
             pod: pod.as_ref(),
             claim: claim.as_ref(),
             service: &service,
@@ -101,6 +107,32 @@ fn only_the_noted_claim_and_pod_are_deleted_in_that_order() {
             (json!({"claim": another}), "delete pod"),
             (json!({"claim": dying(), "pod": dying()}), "delete service"),
             (json!({"claim": {"metadata": {"uid": "new"}}, "pod": {"metadata": {"uid": "new"}}}), "delete service"),
+        ],
+    );
+}
+
+#[test]
+fn a_disk_goes_only_while_another_member_can_refill_it() {
+    let down = json!({"status": {"conditions": null}});
+    check(
+        &asked(),
+        [
+            (json!({"peers": "down"}), "no other member is ready"),
+            (json!({"peers": "down", "claim": null}), "old-claim-uid:,"),
+            (json!({"peers": "empty"}), "old-claim-uid:claim"),
+        ],
+    );
+    check(
+        &recorded(),
+        [
+            (json!({"peers": "empty"}), "no other member is ready"),
+            (json!({"peers": "down", "pod": null}), "no other member is ready"),
+            (json!({"peers": "down", "claim": dying(), "seconds": 10}), "no other member is ready"),
+            (json!({"peers": "down", "claim": dying(), "pod": dying()}), "delete service"),
+            (json!({"peers": "down", "claim": null}), "delete pod"),
+            (json!({"refilling": "set-1"}), "set-1 must finish first"),
+            (json!({"refilling": "set-1", "pod": down}), "delete claim"),
+            (json!({"refilling": "set-1", "claim": dying(), "seconds": 10}), "delete pod"),
         ],
     );
 }
