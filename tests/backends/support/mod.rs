@@ -6,12 +6,14 @@ mod operator;
 mod postgres;
 mod s3;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 pub use self::cluster::Cluster;
@@ -54,9 +56,11 @@ impl Drop for Process {
     }
 }
 
+/// Ports that are free now. None is given out twice, since its server may be yet to start.
 pub fn free_ports<const N: usize>() -> [u16; N] {
-    let held = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    held.map(|listener| listener.local_addr().unwrap().port())
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let draw = || TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    [(); N].map(|()| std::iter::repeat_with(draw).find(|port| GIVEN.lock().insert(*port)).unwrap())
 }
 
 /// Runs a command with `input`, and returns its output, or its errors if it fails.
