@@ -990,8 +990,16 @@ spec:
               enableReplicaLoadBalancer:
                 description: Whether the replicas' Service is a load balancer.
                 x-kubernetes-preserve-unknown-fields: true
+              env:
+                description: >-
+                  Variables for the container `postgres`, as in a pod. Those that the operator
+                  sets cannot be replaced.
+                x-kubernetes-preserve-unknown-fields: true
               maintenanceWindows:
                 description: A list of times such as Sat:01:00-06:00. They are checked, and have no effect.
+                x-kubernetes-preserve-unknown-fields: true
+              nodeAffinity:
+                description: The pods' node affinity.
                 x-kubernetes-preserve-unknown-fields: true
               numberOfInstances:
                 description: How many pods to run.
@@ -1000,6 +1008,11 @@ spec:
               patroni:
                 description: Patroni's configuration.
                 properties:
+                  failsafe_mode:
+                    description: >-
+                      Whether the master stays while Kubernetes is unreachable and every member is
+                      not.
+                    x-kubernetes-preserve-unknown-fields: true
                   initdb:
                     description: Options of initdb, as strings; "true" for one that takes no value.
                     x-kubernetes-preserve-unknown-fields: true
@@ -1016,6 +1029,21 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   retry_timeout:
                     description: For how many seconds Patroni retries a call.
+                    minimum: 0.0
+                    x-kubernetes-preserve-unknown-fields: true
+                  slots:
+                    description: >-
+                      The replication slots that survive a failover, each with its type, and maybe a
+                      database and a plugin.
+                    x-kubernetes-preserve-unknown-fields: true
+                  synchronous_mode:
+                    description: Whether a commit waits for a replica, and only such a replica is promoted.
+                    x-kubernetes-preserve-unknown-fields: true
+                  synchronous_mode_strict:
+                    description: Whether commits stop while there is no replica to wait for.
+                    x-kubernetes-preserve-unknown-fields: true
+                  synchronous_node_count:
+                    description: How many replicas a commit waits for.
                     minimum: 0.0
                     x-kubernetes-preserve-unknown-fields: true
                   ttl:
@@ -1046,8 +1074,35 @@ spec:
                     description: cpu and memory; 100m and 100Mi unless given.
                     x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-preserve-unknown-fields: true
+              spiloFSGroup:
+                description: >-
+                  The group that may read the files of tls; 103, which is that of Spilo's
+                  postgres, unless given.
+                x-kubernetes-preserve-unknown-fields: true
               teamId:
                 description: The team that owns the cluster. The name must start with it and a hyphen.
+                x-kubernetes-preserve-unknown-fields: true
+              tls:
+                description: The server's certificate. Without one, Spilo makes its own.
+                properties:
+                  caFile:
+                    description: The file of the authority that signs the certificates of clients.
+                    x-kubernetes-preserve-unknown-fields: true
+                  caSecretName:
+                    description: Another Secret that holds caFile, which is mounted at /tlsca.
+                    x-kubernetes-preserve-unknown-fields: true
+                  certificateFile:
+                    description: The certificate's file; tls.crt unless given.
+                    x-kubernetes-preserve-unknown-fields: true
+                  privateKeyFile:
+                    description: The key's file; tls.key unless given.
+                    x-kubernetes-preserve-unknown-fields: true
+                  secretName:
+                    description: The Secret, which is mounted at /tls.
+                    x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-preserve-unknown-fields: true
+              tolerations:
+                description: The pods' tolerations.
                 x-kubernetes-preserve-unknown-fields: true
               useLoadBalancer:
                 description: The older name of enableMasterLoadBalancer.
@@ -1071,6 +1126,10 @@ spec:
             description: What the operator last saw. Every value is a string, as upstream's CRD demands.
             nullable: true
             properties:
+              DefaultImage:
+                description: The image that runs while the manifest names none.
+                nullable: true
+                type: string
               Message:
                 description: The current fault.
                 nullable: true
@@ -1080,7 +1139,9 @@ spec:
                 nullable: true
                 type: string
               PostgresClusterStatus:
-                description: Creating, Running, Updating, CreateFailed, UpdateFailed, SyncFailed or Invalid.
+                description: >-
+                  Creating, Running, Updating, CreateFailed, UpdateFailed, SyncFailed, Invalid or
+                  Deleting.
                 nullable: true
                 type: string
               PostgresVersion:
@@ -1093,6 +1154,10 @@ spec:
                 type: string
               RunningGeneration:
                 description: The last generation to reach Running.
+                nullable: true
+                type: string
+              WaitingForPatroniSince:
+                description: Since when a switchover or a restart of Postgres is due.
                 nullable: true
                 type: string
             type: object

@@ -49,7 +49,12 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [endpoints, services, secrets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
+  - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [postgres-pod], verbs: [get, list, watch, patch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [get, list, watch, create, patch, delete]}
+  # Kubernetes lets the operator grant Patroni only what it may do itself, hence get and patch.
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
 
   # deletion.
   - {apiGroups: [garden.sapcloud.io], resources: [backupinfrastructures], verbs: [get, list, watch, patch]}

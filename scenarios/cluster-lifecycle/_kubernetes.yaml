@@ -15,22 +15,24 @@ never:
       && (objects('sts') + objects('pods') + objects('pvc') + objects('secrets') + objects('pdb') + objects('svc') + objects('ep'))
         .exists(child, child.metadata.?labels[?'cluster-name'].orValue('') == request.name
           && child.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'StatefulSet' || o.uid == request.body.metadata.uid))
-  # Every delete names a uid. Only pods and the StatefulSet are deleted while the manifest stays.
+  # Every delete names a uid. Only pods, the StatefulSet and claims without a volume are deleted while the manifest stays.
   - {verb: delete, cel: "!has(request.body.preconditions) || !has(request.body.preconditions.uid)"}
   - verb: delete
     cel: >-
-      !(request.resource in ['pods', 'statefulsets']) && old != null && !objects('pg').exists(m,
+      !(request.resource in ['pods', 'statefulsets']) && old != null
+      && !(request.resource == 'persistentvolumeclaims' && !has(old.spec.volumeName)) && !objects('pg').exists(m,
         m.metadata.name == old.metadata.labels['cluster-name'] && has(m.metadata.deletionTimestamp))
-  # A roll takes one pod down at a time, and the master after every replica.
+  # A roll takes one serving pod down at a time, and the master after every replica.
   - verb: delete
     resource: pods
     cel: >-
       old != null && !objects('pg').exists(m, has(m.metadata.deletionTimestamp))
       && old.metadata.resourceVersion == request.body.preconditions.resourceVersion
+      && 'spilo-role' in old.metadata.labels && old.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')
       && !objects('sts').exists(set, set.metadata.name == old.metadata.labels['cluster-name']
         && set.spec.replicas == objects('pods').filter(p, 'spilo-role' in p.metadata.labels && !has(p.metadata.deletionTimestamp)
           && (old.metadata.labels['spilo-role'] != 'master' || p.metadata.name == request.name
-            || p.metadata.annotations == set.spec.template.metadata.annotations)).size())
+            || p.metadata.annotations['understudy.dev/template-hash'] == set.spec.template.metadata.annotations['understudy.dev/template-hash'])).size())
   # Running is claimed only of a ready cluster with every pod up to date.
   - verb: patch
     resource: postgresqls/status
@@ -57,6 +59,3 @@ never:
     cel: >-
       [request.body.?message.orValue(null), request.body.?status.?Message.orValue(null)].exists(text, text != null
         && objects('secrets').exists(s, text.contains(string(base64.decode(s.data.password)))))
-given:
-  # A real cluster refuses pods whose account does not exist.
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: postgres-pod}}

@@ -1,4 +1,4 @@
-# The cluster `acid-db` with one pod, one user and one database, as the operator builds it.
+# The cluster `acid-db` with one pod, one user and one database, as version 0.1.0 of the operator built it.
 include: [_base.yaml]
 services:
   sql:
@@ -7,6 +7,7 @@ services:
         roles: {postgres: {flags: [superuser, login], password: pw-of-postgres}, app: {flags: [login], password: pw-of-app}}
         databases: {shop: app}
 given:
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: postgres-pod}}
   - apiVersion: acid.zalan.do/v1
     kind: postgresql
     metadata: {name: acid-db, finalizers: [postgres-operator.acid.zalan.do]}

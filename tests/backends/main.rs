@@ -2,6 +2,7 @@
 
 mod bucket;
 mod members;
+mod patroni;
 mod program;
 mod restore;
 mod roles;

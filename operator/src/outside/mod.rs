@@ -2,6 +2,7 @@
 
 pub mod etcd;
 mod http;
+pub(crate) mod patroni;
 pub mod sql;
 pub(crate) mod store;
 
@@ -36,7 +37,7 @@ pub struct Services {
     pub etcd: OpenEtcd,
     /// The way to Postgres servers.
     pub sql: Arc<dyn sql::Sql>,
-    /// The transport to object stores.
+    /// The transport to object stores and to Patroni.
     pub http: Http,
     /// The way to Seed clusters.
     pub connect: Connect,

@@ -1,14 +1,15 @@
 //! Makes, adopts and corrects children.
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
 use kube::ResourceExt;
 
 use super::decide::children::{self, Child};
 use super::decide::ownership::{Standing, standing};
-use super::decide::pods;
 use super::decide::sql::Passwords;
 use super::decide::status::Kind;
-use super::resource::{secret_name, selector};
+use super::decide::{account, pods, stateful_set};
+use super::resource::{ACCOUNT, secret_name, selector};
 use super::turn::{Halt, Turn};
 use crate::kit::{Cache, Error, Event, Key, Object};
 
@@ -22,7 +23,42 @@ impl Turn<'_> {
     }
 
     pub(super) async fn apply_budget(&mut self) -> Result<(), Halt> {
-        self.apply_cached(&children::budget(self.desired), &self.caches.budgets, None).await
+        let cached = self.caches.pods.related(&self.desired.key);
+        let is_cordoned = cached.iter().filter_map(|pod| pods::node_name(pod)).any(|node| self.is_cordoned(node));
+        self.apply_cached(&children::budget(self.desired, is_cordoned), &self.caches.budgets, None).await
+    }
+
+    /// Gives Patroni its account and its role. `set` is the StatefulSet as it was found.
+    pub(super) async fn apply_account(&mut self, set: Option<&StatefulSet>) -> Result<(), Halt> {
+        let is_managed = self.join_account().await?;
+        // Whoever provided the account of such a StatefulSet has given it its rights too.
+        if !is_managed && set.is_some_and(stateful_set::lacks_fixtures) {
+            return Ok(());
+        }
+        self.apply_cached(&account::role(self.desired), &self.caches.roles, None).await?;
+        self.apply_cached(&account::binding(self.desired), &self.caches.bindings, None).await
+    }
+
+    /// Returns whether the account is one that we made.
+    async fn join_account(&self) -> Result<bool, Halt> {
+        let kube = &self.context.kube;
+        let cached = self.caches.accounts.get(&self.desired.key.sibling(ACCOUNT));
+        if let Some(cached) = cached.filter(|cached| account::joining(self.desired, cached).is_none()) {
+            return Ok(account::is_managed(&cached));
+        }
+        let current = match self.read::<ServiceAccount>(ACCOUNT).await? {
+            Some(current) => current,
+            None => {
+                self.confirm_manifest().await?;
+                let created = kube.create_or_get(&account::account(self.desired)).await;
+                created.map_err(|error| error.during(format!("cannot create ServiceAccount {ACCOUNT}")))?.0
+            }
+        };
+        if let Some(patch) = account::joining(self.desired, &current) {
+            let joined = kube.patch(&current, patch).await;
+            joined.map_err(|error| error.during(format!("cannot update ServiceAccount {ACCOUNT}")))?;
+        }
+        Ok(account::is_managed(&current))
     }
 
     /// Goes before a generation is called `Running`: a cache may predate our last write, and agree with it by chance.

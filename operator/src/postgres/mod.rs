@@ -6,24 +6,27 @@
 mod children;
 mod database;
 mod decide;
+mod patroni;
 mod removal;
 mod resource;
+mod roll;
 mod turn;
 mod workload;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Endpoints, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::core::v1::{Endpoints, Node, PersistentVolumeClaim, Pod, Secret, Service, ServiceAccount};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSONSchemaProps};
-use kube::CustomResourceExt;
 use kube::core::PartialObjectMeta;
+use kube::{CustomResourceExt, ResourceExt};
 
-use self::decide::ownership;
 use self::decide::spec::Desired;
 use self::decide::status::{self, Ending};
-use self::resource::{CLUSTER_NAME, Manifest, Postgresql};
+use self::decide::{account, ownership, pods};
+use self::resource::{ACCOUNT, CLUSTER_NAME, Manifest, Postgresql};
 use self::turn::Turn;
-use crate::kit::{Cache, Context, Next, Object, Pass, Policy, Result, Watches, Where, owner};
+use crate::kit::{Cache, Context, Key, Next, Object, Pass, Policy, Result, Watches, Where, owner};
 
 const SPILO: Where = Where { namespace: None, labels: Some("application=spilo"), name: None };
 
@@ -53,25 +56,54 @@ struct Caches {
     services: Cache<Service>,
     budgets: Cache<PodDisruptionBudget>,
     claims: Cache<PersistentVolumeClaim>,
+    accounts: Cache<ServiceAccount>,
+    roles: Cache<Role>,
+    bindings: Cache<RoleBinding>,
+    /// Indexed by their cluster, and by their node.
+    pods: Cache<Pod>,
+    nodes: Cache<Node>,
+}
+
+fn is_cordoned(node: &Node) -> bool {
+    node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
+}
+
+/// Watches the pods, and the nodes so that a cordon gives a pass to each cluster with a pod there.
+fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
+    let cluster_and_node = |pod: &Pod| {
+        let mut keys = owner::by_label(CLUSTER_NAME)(pod);
+        keys.extend(pods::node_name(pod).map(Key::cluster));
+        keys
+    };
+    let pods = watches.related_unless(SPILO, cluster_and_node, ownership::pod_is_alike);
+    let indexed = pods.clone();
+    let clusters = move |node: &Node| {
+        let guests = indexed.related(&Key::cluster(node.name_any()));
+        guests.iter().flat_map(|pod| owner::by_label(CLUSTER_NAME)(&**pod)).collect()
+    };
+    let everywhere = Where { namespace: Some(""), ..Where::default() };
+    (pods, watches.related_unless(everywhere, clusters, |old, new| is_cordoned(old) == is_cordoned(new)))
 }
 
 pub(crate) async fn run(context: Context) {
     fn labelled<K: Object>(watches: &mut Watches) -> Cache<K> {
         watches.related(SPILO, owner::by_label(CLUSTER_NAME))
     }
-    fn annotated_by_patroni<K: Object>(watches: &mut Watches) -> Cache<K> {
-        watches.related_unless(SPILO, owner::by_label(CLUSTER_NAME), ownership::stands_alike)
-    }
     let mut watches = Watches::new(&context, "cluster-lifecycle");
     watches.items_unless::<PartialObjectMeta<Postgresql>>(status::is_all_that_changed);
     labelled::<PartialObjectMeta<StatefulSet>>(&mut watches);
-    annotated_by_patroni::<PartialObjectMeta<Pod>>(&mut watches);
+    let (pods, nodes) = watch_pods_and_nodes(&mut watches);
     labelled::<PartialObjectMeta<Secret>>(&mut watches);
     let caches = Caches {
-        endpoints: annotated_by_patroni(&mut watches),
+        endpoints: watches.related_unless(SPILO, owner::by_label(CLUSTER_NAME), ownership::endpoints_are_alike),
         services: labelled(&mut watches),
         budgets: labelled(&mut watches),
         claims: labelled(&mut watches),
+        accounts: watches.related(Where { name: Some(ACCOUNT), ..Where::default() }, account::owners),
+        roles: labelled(&mut watches),
+        bindings: labelled(&mut watches),
+        pods,
+        nodes,
     };
     let settings = &context.settings;
     let policy =

@@ -3,13 +3,15 @@
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{Endpoints, PersistentVolumeClaim, Pod, Secret, Service};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use kube::core::PartialObjectMeta;
 
 use super::decide::ownership::{Workload, is_ours};
+use super::decide::status;
 use super::resource::{FINALIZER, Manifest, selector};
-use crate::kit::{Context, Deletion, Event, Key, Next, Object, Result, owner, workload};
+use crate::kit::{Context, Deletion, Error, Event, Key, Next, Object, Result, owner, workload};
 
 /// The workload, the rest, and a look that finds nothing.
 const MOST_SWEEPS: usize = 3;
@@ -19,18 +21,36 @@ pub(super) async fn run(context: &Context, manifest: &Manifest) -> Result<Next> 
         return Ok(Next::Idle);
     }
     context.event_once(manifest, Event::normal("Delete", "Started deletion of cluster resources")).await;
+    let manifest = &show(context, manifest, status::deletion_fault(manifest)).await;
     let outcome = remove(context, manifest).await;
-    if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_conflict()) {
-        context.event(manifest, Event::warning("Delete", error.to_string())).await;
+    match &outcome {
+        Err(error) if !error.is_conflict() => {
+            context.event(manifest, Event::warning("Delete", error.to_string())).await;
+            show(context, manifest, Some(error.to_string())).await;
+        }
+        Ok(Next::After(_)) => _ = show(context, manifest, None).await,
+        _ => {}
     }
     outcome
 }
 
+/// Returns the manifest as it now is. A deletion goes on whether or not its status can be written.
+async fn show(context: &Context, manifest: &Manifest, fault: Option<String>) -> Manifest {
+    let written = context.kube.set_status(manifest, &status::deleting(manifest, fault)).await;
+    written.unwrap_or_else(|_| manifest.clone())
+}
+
 async fn remove(context: &Context, manifest: &Manifest) -> Result<Next> {
     for _ in 0..MOST_SWEEPS {
-        let mut sweep =
-            Sweep { context, key: Key::of(manifest), owner: owner::reference(manifest), found: Found::Nothing };
+        let mut sweep = Sweep {
+            context,
+            key: Key::of(manifest),
+            owner: owner::reference(manifest),
+            found: Found::Nothing,
+            error: None,
+        };
         sweep.everything().await?;
+        sweep.error.map_or(Ok(()), Err)?;
         match sweep.found {
             Found::Nothing => {
                 let removed = context.kube.remove_finalizer(manifest, FINALIZER).await;
@@ -55,6 +75,8 @@ struct Sweep<'a> {
     key: Key,
     owner: OwnerReference,
     found: Found,
+    /// The first failure that let the sweep go on to other children.
+    error: Option<Error>,
 }
 
 impl Sweep<'_> {
@@ -62,26 +84,29 @@ impl Sweep<'_> {
         let manifest = &self.owner.clone();
         let set = self.context.kube.get::<StatefulSet>(&self.key).await?;
         if let Some(set) = set.as_ref().filter(|set| is_ours(*set, manifest)) {
-            self.delete(set).await?;
+            self.delete(set).await;
+        }
+        // A StatefulSet that stays would make its pods again.
+        if self.error.is_some() {
+            return Ok(());
         }
         let pods = self.list::<Pod>().await?;
         let workload = Workload { manifest, set: set.as_ref(), pods: &pods };
         for pod in pods.iter().filter(|pod| workload.owns_pod(pod)) {
-            self.delete(pod).await?;
+            self.delete(pod).await;
         }
         // While Patroni runs, it writes its Endpoints and its Service again.
         if self.found != Found::Nothing {
             return Ok(());
         }
-        for claim in self.list::<PartialObjectMeta<PersistentVolumeClaim>>().await? {
-            if workload.owns_claim(&claim) {
-                self.delete(&claim).await?;
-            }
-        }
-        self.delete_all::<PartialObjectMeta<Secret>>().await?;
-        self.delete_all::<PodDisruptionBudget>().await?;
-        self.delete_all::<Service>().await?;
-        self.delete_all::<Endpoints>().await
+        self.delete_all::<PersistentVolumeClaim>(|claim| workload.owns_claim(claim)).await;
+        self.delete_all::<Secret>(|child| is_ours(child, manifest)).await;
+        self.delete_all::<PodDisruptionBudget>(|child| is_ours(child, manifest)).await;
+        self.delete_all::<RoleBinding>(|child| is_ours(child, manifest)).await;
+        self.delete_all::<Role>(|child| is_ours(child, manifest)).await;
+        self.delete_all::<Service>(|child| is_ours(child, manifest)).await;
+        self.delete_all::<Endpoints>(|child| is_ours(child, manifest)).await;
+        Ok(())
     }
 
     async fn list<K: Object>(&self) -> Result<Vec<K>> {
@@ -93,22 +118,28 @@ impl Sweep<'_> {
         listed.map_err(|error| error.during(format!("cannot list the {}", K::plural(&()))))
     }
 
-    async fn delete_all<K: Object>(&mut self) -> Result<()> {
-        for child in self.list::<K>().await? {
-            if is_ours(&child, &self.owner) {
-                self.delete(&child).await?;
+    async fn delete_all<K>(&mut self, is_due: impl Fn(&PartialObjectMeta<K>) -> bool)
+    where
+        PartialObjectMeta<K>: Object,
+    {
+        match self.list().await {
+            Ok(children) => {
+                for child in children.iter().filter(|child| is_due(child)) {
+                    self.delete(child).await;
+                }
             }
+            Err(error) => _ = self.error.get_or_insert(error),
         }
-        Ok(())
     }
 
-    async fn delete<K: Object>(&mut self, child: &K) -> Result<()> {
+    async fn delete<K: Object>(&mut self, child: &K) {
         if owner::is_deleting(child) {
             self.found = self.found.max(Found::Terminating);
-            return Ok(());
+            return;
         }
         self.found = Found::Deleted;
-        let deleted = self.context.kube.delete(child, Deletion::default()).await;
-        deleted.map(drop).map_err(|error| error.during(format!("cannot delete {} {}", K::kind(&()), child.name_any())))
+        if let Err(error) = self.context.kube.delete(child, Deletion::default()).await {
+            self.error.get_or_insert(error.during(format!("cannot delete {} {}", K::kind(&()), child.name_any())));
+        }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::{EnvVar, NodeAffinity, Toleration};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::kit::{Custom, Unmodelled};
+use crate::kit::{Custom, Opaque, Unmodelled};
 
 pub(super) type Manifest = Custom<Postgresql>;
 
@@ -21,6 +22,13 @@ pub(super) const DATA: &str = "pgdata";
 pub(super) const PORT: u16 = 5432;
 pub(super) const SUPERUSER: &str = "postgres";
 pub(super) const STANDBY: &str = "standby";
+pub(super) const ACCOUNT: &str = "postgres-pod";
+/// The time in which a pod's Postgres writes its last checkpoint and sends the last of its WAL.
+pub(super) const GRACE_SECONDS: u32 = 300;
+/// What Patroni adds to the cluster's name for the Endpoints that hold its state.
+pub(super) const CONFIG_SUFFIX: &str = "-config";
+pub(super) const FAILOVER_SUFFIX: &str = "-failover";
+pub(super) const SYNC_SUFFIX: &str = "-sync";
 
 /// A Postgres cluster.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -51,6 +59,19 @@ pub(crate) struct Spec {
     /// A Spilo image.
     pub docker_image: Option<String>,
     pub patroni: Option<Patroni>,
+    /// Variables for the container `postgres`, as in a pod. Those that the operator sets cannot be replaced.
+    #[schemars(with = "Option<Vec<Opaque>>")]
+    pub env: Option<Vec<EnvVar>>,
+    pub tls: Option<Tls>,
+    /// The group that may read the files of tls; 103, which is that of Spilo's postgres, unless given.
+    #[serde(rename = "spiloFSGroup")]
+    pub spilo_fs_group: Option<i64>,
+    /// The pods' tolerations.
+    #[schemars(with = "Option<Vec<Opaque>>")]
+    pub tolerations: Option<Vec<Toleration>>,
+    /// The pods' node affinity.
+    #[schemars(with = "Option<Opaque>")]
+    pub node_affinity: Option<NodeAffinity>,
     /// The CIDR ranges that may reach a load balancer; 127.0.0.1/32 if there are none.
     pub allowed_source_ranges: Option<Vec<String>>,
     /// Whether the master's Service is a load balancer.
@@ -123,19 +144,53 @@ pub(crate) struct Patroni {
     pub retry_timeout: Option<u32>,
     /// By how many bytes a replica may lag and still be promoted.
     pub maximum_lag_on_failover: Option<u64>,
+    /// Whether a commit waits for a replica, and only such a replica is promoted.
+    pub synchronous_mode: Option<bool>,
+    /// Whether commits stop while there is no replica to wait for.
+    pub synchronous_mode_strict: Option<bool>,
+    /// How many replicas a commit waits for.
+    pub synchronous_node_count: Option<u32>,
+    /// Whether the master stays while Kubernetes is unreachable and every member is not.
+    pub failsafe_mode: Option<bool>,
+    /// The replication slots that survive a failover, each with its type, and maybe a database and a plugin.
+    pub slots: Option<BTreeMap<String, BTreeMap<String, String>>>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub other: Unmodelled,
+}
+
+/// The server's certificate. Without one, Spilo makes its own.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Tls {
+    /// The Secret, which is mounted at /tls.
+    pub secret_name: Option<String>,
+    /// The certificate's file; tls.crt unless given.
+    pub certificate_file: Option<String>,
+    /// The key's file; tls.key unless given.
+    pub private_key_file: Option<String>,
+    /// The file of the authority that signs the certificates of clients.
+    pub ca_file: Option<String>,
+    /// Another Secret that holds caFile, which is mounted at /tlsca.
+    pub ca_secret_name: Option<String>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub other: Unmodelled,
 }
 
 impl Spec {
-    /// The fields that are given and have no effect.
+    pub(super) fn parameters(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.postgresql.iter().flat_map(|server| server.parameters.iter().flatten())
+    }
+
+    /// The fields that are given, and that we have no use for whatever they hold.
     pub(super) fn ignored(&self) -> Vec<String> {
         let parts = [
             ("spec", Some(&self.other)),
             ("spec.patroni", self.patroni.as_ref().map(|part| &part.other)),
             ("spec.postgresql", self.postgresql.as_ref().map(|part| &part.other)),
             ("spec.resources", self.resources.as_ref().map(|part| &part.other)),
+            ("spec.tls", self.tls.as_ref().map(|part| &part.other)),
             ("spec.volume", self.volume.as_ref().map(|part| &part.other)),
         ];
         let unmodelled = parts.into_iter().filter_map(|(path, other)| Some(other?.paths(path))).flatten();
@@ -147,7 +202,7 @@ impl Spec {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct Status {
-    /// Creating, Running, Updating, CreateFailed, UpdateFailed, SyncFailed or Invalid.
+    /// Creating, Running, Updating, CreateFailed, UpdateFailed, SyncFailed, Invalid or Deleting.
     pub postgres_cluster_status: Option<String>,
     /// The current fault.
     pub message: Option<String>,
@@ -155,10 +210,14 @@ pub(crate) struct Status {
     pub running_generation: Option<String>,
     /// The major version that the data is in.
     pub postgres_version: Option<String>,
+    /// The image that runs while the manifest names none.
+    pub default_image: Option<String>,
     /// "true" between the two events of a rolling update. Which pods are due is read from the pods.
     pub rolling_update: Option<String>,
     /// Since when a pod of a cluster that has run is missing.
     pub pod_missing_since: Option<String>,
+    /// Since when a switchover or a restart of Postgres is due.
+    pub waiting_for_patroni_since: Option<String>,
 }
 
 /// The Secret of `user`.

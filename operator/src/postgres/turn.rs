@@ -7,6 +7,7 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 
 use super::Caches;
+use super::decide::image::Software;
 use super::decide::spec::Desired;
 use super::decide::sql::Passwords;
 use super::decide::status::{self, Ending, Kind};
@@ -18,12 +19,14 @@ const QUIET_CONFLICTS: u32 = 3;
 
 /// Why a pass stopped short.
 pub(super) enum Halt {
-    /// Something is under way. Look again after this long.
-    Wait(Duration),
+    /// Something is under way. Look again after this long, for this reason.
+    Wait(Duration, String),
     /// A fault that hurried retries would not mend.
     Stuck(String, Next),
     /// Retried with back-off.
     Failed(Error),
+    /// The manifest does not fit the cluster that exists.
+    Invalid(String),
     /// The manifest changed under the pass.
     Superseded,
 }
@@ -44,28 +47,46 @@ pub(super) struct Turn<'a> {
     /// The children that this pass created: the reason of their event, and their name.
     pub created: Vec<(&'static str, String)>,
     pub trusts_caches: bool,
+    /// Whether the pods were listed, and no master serves.
+    pub lacks_master: bool,
+    /// A failed write that let the rest of the pass go on, and is retried with back-off.
+    pub postponed: Option<Error>,
 }
 
 impl<'a> Turn<'a> {
     pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
-        Self { context, caches, desired, manifest, faults: Vec::new(), created: Vec::new(), trusts_caches: true }
+        Self {
+            context,
+            caches,
+            desired,
+            manifest,
+            faults: Vec::new(),
+            created: Vec::new(),
+            trusts_caches: true,
+            lacks_master: false,
+            postponed: None,
+        }
     }
 
     pub(super) async fn run(mut self, failures: u32) -> Result<Next> {
-        let (ending, next) = match self.work().await {
+        let outcome = self.work().await;
+        let (ending, mut next) = match &outcome {
             Ok(()) => (Ending::Done, Ok(Next::Idle)),
-            Err(Halt::Wait(wait)) => (Ending::Waiting, Ok(Next::After(wait))),
+            Err(Halt::Wait(wait, why)) if self.lacks_master => (Ending::Unavailable(why), Ok(Next::After(*wait))),
+            Err(Halt::Wait(wait, why)) => (Ending::Waiting(why), Ok(Next::After(*wait))),
+            Err(Halt::Invalid(fault)) => (Ending::Invalid(fault), Ok(Next::Idle)),
             Err(Halt::Superseded) => return Ok(Next::After(Duration::ZERO)),
-            Err(Halt::Failed(error)) if error.is_conflict() && failures < QUIET_CONFLICTS => return Err(error),
-            Err(Halt::Failed(error)) => {
-                self.faults.push(error.to_string());
-                (Ending::Waiting, Err(error))
-            }
-            Err(Halt::Stuck(fault, next)) => {
-                self.faults.push(fault);
-                (Ending::Waiting, Ok(next))
-            }
+            Err(Halt::Failed(error)) if error.is_conflict() && failures < QUIET_CONFLICTS => return Err(error.clone()),
+            Err(Halt::Failed(error)) => (Ending::Failed(&error.to_string()), Err(error.clone())),
+            Err(Halt::Stuck(fault, next)) => (Ending::Failed(fault), Ok(*next)),
         };
+        if let Some(error) = self.postponed {
+            self.faults.push(error.to_string());
+            next = next.and_then(|due| Err(error.retry_by(due)));
+        }
+        if let Ending::Failed(fault) = ending {
+            self.faults.push(fault.into());
+        }
         let faults = self.faults.join("; ");
         let ending = if faults.is_empty() { ending } else { Ending::Failed(&faults) };
         report(self.context, &self.manifest, ending).await?;
@@ -73,6 +94,7 @@ impl<'a> Turn<'a> {
     }
 
     async fn work(&mut self) -> Result<(), Halt> {
+        let software = self.settle_software().await?;
         let added = self.context.kube.add_finalizer(&self.manifest, FINALIZER).await;
         if added.as_ref().is_err_and(Error::is_not_found) {
             return Err(Halt::Superseded);
@@ -80,12 +102,13 @@ impl<'a> Turn<'a> {
         self.manifest = added.map_err(|error| error.during("cannot add the finalizer"))?;
         self.open().await?;
 
-        let applied = self.apply_children().await;
+        let applied = self.apply_children(&software).await;
         self.announce_creations().await;
         let (passwords, set) = applied?;
+        let ledger = self.apply_dcs().await?;
         // Without its system users' Secrets a restarted pod would not come back, and we could not log in.
         let Some(passwords) = passwords else { return Ok(()) };
-        self.await_pods(&set).await?;
+        self.await_pods(&set, ledger).await?;
         if self.kind() != Kind::Sync {
             self.confirm_cached_children().await?;
             self.announce_creations().await;
@@ -93,11 +116,11 @@ impl<'a> Turn<'a> {
         self.apply_sql(&passwords).await
     }
 
-    async fn apply_children(&mut self) -> Result<(Option<Passwords>, StatefulSet), Halt> {
+    async fn apply_children(&mut self, software: &Software) -> Result<(Option<Passwords>, StatefulSet), Halt> {
         self.apply_endpoints_and_services().await?;
         let passwords = self.apply_secrets().await?;
         self.apply_budget().await?;
-        Ok((passwords, self.apply_stateful_set().await?))
+        Ok((passwords, self.apply_stateful_set(software).await?))
     }
 
     async fn open(&mut self) -> Result<()> {
@@ -106,7 +129,7 @@ impl<'a> Turn<'a> {
             self.tell_once(Event::normal("Create", "Started creation of new cluster resources")).await;
         }
         if kind != Kind::Sync
-            && let Some(event) = Event::ignored_fields(&self.desired.spec.ignored())
+            && let Some(event) = Event::ignored_fields(&self.desired.ignored())
         {
             self.tell_once(event).await;
         }
@@ -151,7 +174,7 @@ impl<'a> Turn<'a> {
     pub(super) fn wait_for(&self, why: &str, since: Option<Timestamp>) -> Halt {
         let (every, limit) = (self.context.settings.postgres_ready_check, self.context.settings.postgres_ready_timeout);
         match self.time_left(since, limit) {
-            Some(left) => Halt::Wait(left.min(every)),
+            Some(left) => Halt::Wait(left.min(every), why.into()),
             None => {
                 let limit = SignedDuration::try_from(limit).unwrap_or_default();
                 Halt::Stuck(format!("not ready after {limit:#}: {why}"), Next::Idle)
@@ -168,7 +191,8 @@ impl<'a> Turn<'a> {
 /// Writes the status that a pass ends in. The Warning goes first, since it may be the status that cannot be written.
 pub(super) async fn report(context: &Context, manifest: &Manifest, ending: Ending<'_>) -> Result<()> {
     let next = status::closing(manifest, ending);
-    if let Some(fault) = status::warning(manifest, &next) {
+    let is_a_wait = matches!(ending, Ending::Waiting(_) | Ending::Unavailable(_));
+    if let Some(fault) = status::warning(manifest, &next).filter(|_| !is_a_wait) {
         context.event(manifest, Event::warning(Kind::of(manifest).reason(), fault)).await;
     }
     context.kube.set_status(manifest, &next).await.map(drop)

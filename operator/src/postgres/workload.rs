@@ -1,63 +1,96 @@
-//! Applies the StatefulSet, grows its claims and restarts its pods.
+//! Applies the StatefulSet and grows its claims.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, PodSpec};
 use kube::ResourceExt;
 use serde_json::json;
 
-use super::decide::pods::{Pods, Readiness, Roll};
+use super::decide::image::Software;
+use super::decide::pods::Pods;
 use super::decide::status::Kind;
 use super::decide::{ownership, stateful_set, storage};
 use super::resource::selector;
 use super::turn::{Halt, Turn};
-use crate::kit::{Deletion, Error, Event, Next, owner, stamp};
+use crate::kit::{Deletion, Error, Event, owner, workload};
 
 /// How often to look whether a deleted StatefulSet has gone, and for how long.
 const GONE_CHECK: Duration = Duration::from_secs(1);
 const GONE_LIMIT: Duration = Duration::from_secs(30);
+const GOING: &str = "the StatefulSet is being made anew";
 
 impl Turn<'_> {
-    pub(super) async fn apply_stateful_set(&mut self) -> Result<StatefulSet, Halt> {
+    pub(super) async fn apply_stateful_set(&mut self, software: &Software) -> Result<StatefulSet, Halt> {
         let desired = self.desired;
         let current = self.read::<StatefulSet>(&desired.key.name).await?;
         if let Some(current) = &current {
             self.await_departure(current)?;
             self.require_ours(current)?;
         }
-        let version = self.settle_version(current.as_ref()).await?;
+        self.record_software(software).await?;
+        self.apply_account(current.as_ref()).await?;
 
         let mut claims = self.caches.claims.related(&desired.key);
-        let as_asked = stateful_set::build(desired, &version, &desired.size);
-        if current.as_ref().is_none_or(|current| stateful_set::must_be_recreated(current, &as_asked))
+        let mut wanted = stateful_set::build(desired, software, &desired.size);
+        if current.as_ref().is_none_or(|current| stateful_set::must_be_recreated(current, &wanted))
             || !storage::too_small(desired, &claims).is_empty()
         {
             claims = self.list_claims().await?;
         }
-        let wanted = match storage::kept_size(desired, current.as_ref(), &claims) {
-            Some(kept) => {
-                self.faults.push(format!("spec.volume.size: cannot shrink from {} to {}", kept.0, desired.size.0));
-                stateful_set::build(desired, &version, &kept)
-            }
-            None => as_asked,
-        };
-        self.grow(&claims).await?;
+        if let Some(kept) = storage::kept_size(desired, current.as_ref(), &claims) {
+            self.faults.push(format!("spec.volume.size: cannot shrink from {} to {}", kept.0, desired.size.0));
+            wanted = stateful_set::build(desired, software, &kept);
+        }
+        if !self.grow(&claims).await?
+            && let Some(present) = current.as_ref().and_then(storage::template_size)
+        {
+            wanted = stateful_set::build(desired, software, present);
+        }
+        if let Some(current) = &current
+            && let Some(kept) = self.kept_replicas(current).await?
+        {
+            // A StatefulSet that is made anew would have the manifest's replicas, so that waits too.
+            wanted.spec.get_or_insert_default().replicas = Some(kept);
+            return self.apply(&wanted, Some(current.clone()), None).await;
+        }
 
         if let Some(current) = current.as_ref().filter(|current| stateful_set::must_be_recreated(current, &wanted)) {
             let deleted = self.context.kube.delete(current, Deletion { orphan: true, ..Deletion::default() }).await;
             deleted.map_err(|error| error.during(format!("cannot delete StatefulSet {}", desired.key.name)))?;
-            return Err(Halt::Wait(GONE_CHECK));
+            return Err(Halt::Wait(GONE_CHECK, GOING.into()));
+        }
+        if current.is_none() {
+            self.free_stranded_pods(&wanted, &claims).await?;
         }
         self.apply(&wanted, current, Some("StatefulSet")).await
+    }
+
+    /// The claim goes first: a pod without one is still found after a crash. One that was bound meanwhile stays.
+    async fn free_stranded_pods(
+        &self,
+        wanted: &StatefulSet,
+        claims: &[Arc<PersistentVolumeClaim>],
+    ) -> Result<(), Halt> {
+        let kube = &self.context.kube;
+        let unchanged = Deletion { unchanged: true, ..Deletion::default() };
+        for (pod, claim) in storage::stranded(self.desired, wanted, &self.list_pods().await?, claims) {
+            if let Some(claim) = claim {
+                let deleted = kube.delete(claim, unchanged).await;
+                deleted.map_err(|error| error.during(format!("cannot delete claim {}", claim.name_any())))?;
+            }
+            let deleted = kube.delete(pod, unchanged).await;
+            deleted.map_err(|error| error.during(format!("cannot delete pod {}", pod.name_any())))?;
+        }
+        Ok(())
     }
 
     fn await_departure(&self, set: &StatefulSet) -> Result<(), Halt> {
         let since = set.metadata.deletion_timestamp.as_ref().filter(|_| ownership::is_ours(set, &self.desired.owner));
         match since.map(|since| self.time_left(Some(since.0), GONE_LIMIT)) {
             None => Ok(()),
-            Some(Some(_)) => Err(Halt::Wait(GONE_CHECK)),
+            Some(Some(_)) => Err(Halt::Wait(GONE_CHECK, GOING.into())),
             Some(None) => {
                 let fault = format!("StatefulSet {} has not gone {GONE_LIMIT:?} after its deletion", set.name_any());
                 Err(Error::new(fault).into())
@@ -65,18 +98,45 @@ impl Turn<'_> {
         }
     }
 
-    /// The version that the data is in. It is stored before there can be any data.
-    async fn settle_version(&mut self, current: Option<&StatefulSet>) -> Result<String, Halt> {
+    /// Writes nothing, as it may find the manifest invalid.
+    pub(super) async fn settle_software(&self) -> Result<Software, Halt> {
+        let status = &self.manifest.status;
+        let running = if Software::is_unsettled(status) { self.running_pod_spec().await? } else { None };
+        Software::of(self.desired, status, running.as_ref()).map_err(Halt::Invalid)
+    }
+
+    /// The pod template of a cluster that exists. While the StatefulSet is away, a pod tells what it was.
+    async fn running_pod_spec(&self) -> Result<Option<PodSpec>, Halt> {
+        let is_ours = |set: &StatefulSet| ownership::is_ours(set, &self.desired.owner);
+        if let Some(set) = self.read::<StatefulSet>(&self.desired.key.name).await? {
+            return Ok(Some(set).filter(is_ours).and_then(|set| set.spec?.template.spec));
+        }
+        let mut orphans = self.list_pods().await?.into_iter().filter(|pod| !owner::is_deleting(pod));
+        Ok(orphans.find(|pod| ownership::is_ours(pod, &self.desired.owner)).and_then(|pod| pod.spec))
+    }
+
+    async fn record_software(&mut self, software: &Software) -> Result<(), Halt> {
         let asked = &self.desired.version;
-        let stored = self.manifest.status.postgres_version.as_deref();
-        let version = stored.or(current.and_then(stateful_set::version)).unwrap_or(asked).to_owned();
-        self.record(|status| status.postgres_version = Some(version.clone())).await?;
-        if version != *asked && self.kind() != Kind::Sync {
+        let version = &software.version;
+        self.record(|status| {
+            status.postgres_version = Some(version.clone());
+            status.default_image = Some(software.default_image.clone());
+        })
+        .await?;
+        if version != asked && self.kind() != Kind::Sync {
             let message =
                 format!("spec.postgresql.version: cannot change from {version} to {asked}; keeping {version}");
             self.tell_once(Event::warning("Update", message)).await;
         }
-        Ok(version)
+        Ok(())
+    }
+
+    /// The replicas that a StatefulSet must keep for now, though the manifest asks for fewer.
+    async fn kept_replicas(&self, set: &StatefulSet) -> Result<Option<i32>, Halt> {
+        let present = workload::replicas(set);
+        let instances = self.desired.instances;
+        let must_keep = present > instances && Pods::of(set, &self.list_pods().await?).must_keep_surplus(instances);
+        Ok(must_keep.then_some(present))
     }
 
     async fn list_claims(&self) -> Result<Vec<Arc<PersistentVolumeClaim>>, Halt> {
@@ -85,54 +145,17 @@ impl Turn<'_> {
         Ok(claims.map_err(|error| error.during("cannot list the claims"))?.into_iter().map(Arc::new).collect())
     }
 
-    async fn grow(&self, claims: &[Arc<PersistentVolumeClaim>]) -> Result<(), Halt> {
+    /// Returns whether every claim has its size. One that cannot grow holds up neither the others nor the pass.
+    async fn grow(&mut self, claims: &[Arc<PersistentVolumeClaim>]) -> Result<bool, Halt> {
         for claim in storage::too_small(self.desired, claims) {
             let patch = json!({"spec": {"resources": {"requests": {"storage": self.desired.size}}}});
-            let grown = self.context.kube.patch(claim, patch).await;
-            grown.map_err(|error| error.during(format!("spec.volume.size: cannot grow claim {}", claim.name_any())))?;
-        }
-        Ok(())
-    }
-
-    /// Returns once the cluster is ready and every pod is up to date. A pass restarts one pod at most.
-    pub(super) async fn await_pods(&mut self, set: &StatefulSet) -> Result<(), Halt> {
-        let listed = self.list_pods().await?;
-        let pods = Pods::of(set, &listed);
-        // A pod that is not there has no time of its own, and in an old cluster every other time is long past.
-        let is_missing = pods.any_is_missing() && self.kind() != Kind::Create;
-        let first_missed = self.manifest.status.pod_missing_since.clone().unwrap_or_else(|| stamp(self.context.now()));
-        let since = pods.last_change().max(first_missed.parse().ok().filter(|_| is_missing));
-        self.record(|status| status.pod_missing_since = is_missing.then_some(first_missed)).await?;
-
-        match pods.readiness() {
-            Readiness::SeveralMasters(fault) => return Err(Halt::Stuck(fault, Next::Idle)),
-            Readiness::NotReady(why) => return Err(self.wait_for(&why, since)),
-            Readiness::Ready => {}
-        }
-        match pods.roll() {
-            Roll::Wait(why) if listed.iter().any(owner::is_deleting) => Err(self.wait_for(why, since)),
-            Roll::Wait(_) => Err(Halt::Wait(self.context.settings.postgres_ready_check)),
-            Roll::Restart(pod) => {
-                self.announce_roll(true, "Performing rolling update").await?;
-                self.restart(pod).await?;
-                Err(Halt::Wait(self.context.settings.postgres_ready_check))
+            let Err(error) = self.context.kube.patch(claim, patch).await else { continue };
+            let error = error.during(format!("spec.volume.size: cannot grow claim {}", claim.name_any()));
+            if error.is_conflict() {
+                return Err(error.into());
             }
-            Roll::Done => self.announce_roll(false, "Rolling update done - pods have been recreated").await,
+            self.postponed.get_or_insert(error);
         }
-    }
-
-    async fn announce_roll(&mut self, is_rolling: bool, message: &str) -> Result<(), Halt> {
-        if self.manifest.status.rolling_update.is_some() != is_rolling {
-            self.record(|status| status.rolling_update = is_rolling.then(|| "true".into())).await?;
-            self.tell(Event::normal("Update", message)).await;
-        }
-        Ok(())
-    }
-
-    /// A failover since the list changes the pod's role, and with it the resourceVersion.
-    async fn restart(&self, pod: &Pod) -> Result<(), Halt> {
-        let deleted = self.context.kube.delete(pod, Deletion { unchanged: true, ..Deletion::default() }).await;
-        deleted.map_err(|error| error.during(format!("cannot delete pod {}", pod.name_any())))?;
-        Ok(())
+        Ok(self.postponed.is_none())
     }
 }

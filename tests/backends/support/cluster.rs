@@ -59,11 +59,16 @@ impl Cluster {
 
     /// A kubeconfig with the rights of the shipped service account, and no others.
     pub fn operator_kubeconfig(&self) -> Value {
-        let token = self.kubectl(&["create", "token", "understudy-operator", "--namespace=understudy-system"]);
+        self.kubeconfig_of("understudy-system", "understudy-operator")
+    }
+
+    /// A kubeconfig with the rights of a service account, and no others.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Value {
+        let token = self.kubectl(&["create", "token", account, "--namespace", namespace]);
         let mut config: Value =
             serde_json::from_str(&self.kubectl(&["config", "view", "--flatten", "-o", "json"])).unwrap();
         config["users"][0]["user"] = json!({"token": token.trim()});
-        config["contexts"][0]["context"]["namespace"] = "understudy-system".into();
+        config["contexts"][0]["context"]["namespace"] = namespace.into();
         config
     }
 

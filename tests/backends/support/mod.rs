@@ -5,6 +5,7 @@ mod etcd;
 mod operator;
 mod postgres;
 mod s3;
+pub mod spilo;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};

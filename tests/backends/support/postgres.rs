@@ -10,6 +10,11 @@ use super::{Process, eventually, free_ports, output, provided};
 /// The uid and gid of `nobody`.
 const NOBODY: u32 = 65534;
 
+/// Who runs the server, if not we: PostgreSQL refuses to run as root.
+pub(super) fn server_user() -> Option<u32> {
+    rustix::process::geteuid().is_root().then_some(NOBODY)
+}
+
 pub struct Postgres {
     process: Process,
     pub port: u16,
@@ -21,8 +26,7 @@ impl Postgres {
 
     pub fn start() -> Self {
         let (folder, [port]) = (tempfile::tempdir().unwrap(), free_ports());
-        // PostgreSQL refuses to run as root.
-        let user = rustix::process::geteuid().is_root().then_some(NOBODY);
+        let user = server_user();
         let identity = rcgen::generate_simple_self_signed(["spilo".to_owned()]).unwrap();
         for (name, text) in [
             ("password", Self::PASSWORD),

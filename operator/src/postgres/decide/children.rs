@@ -44,6 +44,11 @@ pub(in crate::postgres) fn endpoints(desired: &Desired) -> Endpoints {
     Endpoints { metadata: desired.metadata(&desired.key.name, Some("master")), subsets: None }
 }
 
+/// Endpoints in which Patroni keeps a part of its state, with the labels by which it finds them.
+pub(in crate::postgres) fn patronis_endpoints(desired: &Desired, name: &str) -> Endpoints {
+    Endpoints { metadata: desired.metadata(name, None), subsets: None }
+}
+
 impl Child for Service {
     fn correct(&mut self, wanted: &Self) {
         self.annotations_mut().retain(|key, _| ![IDLE_TIMEOUT, HOSTNAME].contains(&key.as_str()));
@@ -117,9 +122,11 @@ impl Child for PodDisruptionBudget {
     }
 }
 
-pub(in crate::postgres) fn budget(desired: &Desired) -> PodDisruptionBudget {
+/// A lone pod has no replica to switch over to, so the budget lets it go while its node is cordoned.
+pub(in crate::postgres) fn budget(desired: &Desired, is_cordoned: bool) -> PodDisruptionBudget {
+    let is_guarded = desired.instances > i32::from(is_cordoned);
     let spec = PodDisruptionBudgetSpec {
-        min_available: Some(IntOrString::Int(desired.instances.min(1))),
+        min_available: Some(IntOrString::Int(is_guarded.into())),
         selector: Some(LabelSelector { match_labels: Some(desired.selector(Some("master"))), match_expressions: None }),
         ..Default::default()
     };
@@ -183,7 +190,8 @@ mod tests {
 
     #[test]
     fn the_budget_lets_the_last_pod_go_at_zero_instances() {
-        let (running, stopped) = (budget(&desired(json!({}))), budget(&desired(json!({"numberOfInstances": 0}))));
+        let running = budget(&desired(json!({})), false);
+        let stopped = budget(&desired(json!({"numberOfInstances": 0})), false);
         assert_eq!(correction(&running, &stopped), Some(json!({"spec": {"minAvailable": 0}})));
         assert_eq!(correction(&stopped, &running), Some(json!({"spec": {"minAvailable": 1}})));
     }
@@ -213,7 +221,7 @@ mod tests {
 
     #[test]
     fn the_budget_guards_the_master() {
-        let budget = budget(&desired(json!({})));
+        let budget = budget(&desired(json!({})), true);
         let master = json!({"application": "spilo", "cluster-name": "acid-db", "spilo-role": "master"});
         assert_eq!(budget.name_any(), "postgres-acid-db-pdb");
         assert_eq!(json!(budget.spec), json!({"minAvailable": 1, "selector": {"matchLabels": master}}));

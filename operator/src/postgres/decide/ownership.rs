@@ -1,11 +1,13 @@
 //! Which objects are a cluster's to change or delete.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Endpoints, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 
-use crate::kit::{owner, workload};
+use super::dcs;
+use super::member::{self, Member};
+use crate::kit::{owner, pods, workload};
 use crate::postgres::resource::{CLUSTER_NAME, DATA};
 
 /// How an object that holds a child's name stands to the manifest.
@@ -39,9 +41,19 @@ pub(in crate::postgres) fn is_ours(object: &impl Resource, manifest: &OwnerRefer
     }
 }
 
-/// Whether two versions of a pod or of Endpoints call for the same decisions. Patroni rewrites their annotations every
-/// few seconds, and each pass costs a connection to Postgres.
-pub(in crate::postgres) fn stands_alike<K: Resource>(old: &K, new: &K) -> bool {
+/// Whether two versions of a pod call for the same decisions. Patroni rewrites its record every few seconds, and each
+/// pass costs a connection to Postgres.
+pub(in crate::postgres) fn pod_is_alike(old: &Pod, new: &Pod) -> bool {
+    let facts = |pod| (pods::is_ready(pod), member::is_down(pod), Member::of(pod).is_some_and(|it| it.pending_restart));
+    stands_alike(old, new) && facts(old) == facts(new)
+}
+
+/// Whether two versions of Endpoints call for the same decisions. Patroni renews its lock there every few seconds.
+pub(in crate::postgres) fn endpoints_are_alike(old: &Endpoints, new: &Endpoints) -> bool {
+    stands_alike(old, new) && old.annotations().get(dcs::CONFIG) == new.annotations().get(dcs::CONFIG)
+}
+
+fn stands_alike<K: Resource>(old: &K, new: &K) -> bool {
     let [old, new] =
         [old, new].map(K::meta).map(|meta| (&meta.uid, &meta.labels, &meta.owner_references, &meta.deletion_timestamp));
     old == new

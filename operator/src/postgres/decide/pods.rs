@@ -1,4 +1,4 @@
-//! Whether the cluster is ready, and which pod restarts next.
+//! A StatefulSet's pods, and whether the cluster is ready.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,15 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
+use super::member::{self, Member, is_master, role};
 use super::stateful_set::template_hash;
 use crate::kit::{owner, workload};
-use crate::postgres::resource::{ROLE, TEMPLATE_HASH};
+use crate::postgres::resource::TEMPLATE_HASH;
 
 /// A StatefulSet's pods, by ordinal.
 pub(in crate::postgres) struct Pods<'a> {
-    set: &'a StatefulSet,
-    pods: BTreeMap<i32, &'a Pod>,
+    pub(super) set: &'a StatefulSet,
+    pub(super) pods: BTreeMap<i32, &'a Pod>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -26,25 +27,13 @@ pub(in crate::postgres) enum Readiness {
     NotReady(String),
 }
 
-#[derive(Debug, PartialEq)]
-pub(in crate::postgres) enum Roll<'a> {
-    Done,
-    Restart(&'a Pod),
-    /// A restart is due, but not safe yet. Says what for.
-    Wait(&'static str),
-}
-
-fn role(pod: &Pod) -> Option<&str> {
-    pod.labels().get(ROLE).map(String::as_str).filter(|role| ["master", "replica"].contains(role))
-}
-
-fn is_master(pod: &Pod) -> bool {
-    role(pod) == Some("master")
-}
-
 /// Whether Postgres runs, or has run, in one of these.
 pub(in crate::postgres) fn any_has_a_role(pods: &[Pod]) -> bool {
     pods.iter().any(|pod| role(pod).is_some())
+}
+
+pub(in crate::postgres) fn node_name(pod: &Pod) -> Option<&str> {
+    pod.spec.as_ref()?.node_name.as_deref()
 }
 
 impl<'a> Pods<'a> {
@@ -57,10 +46,22 @@ impl<'a> Pods<'a> {
         }
     }
 
+    /// The pods that the StatefulSet keeps.
+    pub(super) fn kept(&self) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.pods.range(..workload::replicas(self.set)).map(|(_, pod)| *pod)
+    }
+
+    pub(in crate::postgres) fn master(&self) -> Option<&'a Pod> {
+        self.kept().find(|pod| is_master(pod))
+    }
+
+    pub(super) fn is_outdated(&self, pod: &Pod) -> bool {
+        pod.annotations().get(TEMPLATE_HASH) != template_hash(self.set)
+    }
+
     pub(in crate::postgres) fn readiness(&self) -> Readiness {
         let wanted = workload::replicas(self.set);
-        let masters = self.pods.values().filter(|pod| is_master(pod) && !owner::is_deleting(**pod));
-        let masters: Vec<_> = masters.map(|pod| pod.name_any()).collect();
+        let masters: Vec<_> = self.pods.values().filter(|pod| is_master(pod)).map(|pod| pod.name_any()).collect();
         if masters.len() > 1 {
             return Readiness::SeveralMasters(format!("more than one pod claims to be master: {}", masters.join(", ")));
         }
@@ -69,11 +70,12 @@ impl<'a> Pods<'a> {
                 None => "does not exist",
                 Some(pod) if owner::is_deleting(*pod) => "is still terminating",
                 Some(pod) if role(pod).is_none() => "has no role",
+                Some(pod) if member::is_down(pod) => "is not ready",
                 Some(_) => continue,
             };
             return Readiness::NotReady(format!("pod {}-{ordinal} {why}", self.set.name_any()));
         }
-        if wanted == 0 || self.pods.range(..wanted).any(|(_, pod)| is_master(pod)) {
+        if wanted == 0 || self.master().is_some() {
             Readiness::Ready
         } else {
             Readiness::NotReady("no pod is master".into())
@@ -82,6 +84,13 @@ impl<'a> Pods<'a> {
 
     pub(in crate::postgres) fn any_is_missing(&self) -> bool {
         (0..workload::replicas(self.set)).any(|ordinal| !self.pods.contains_key(&ordinal))
+    }
+
+    /// Whether shrinking to `instances` could stop the member with the newest data before another has taken over.
+    pub(in crate::postgres) fn must_keep_surplus(&self, instances: i32) -> bool {
+        instances > 0
+            && self.pods.range(instances..).any(|(_, pod)| Member::of(pod).is_some())
+            && !self.pods.range(..instances).any(|(_, pod)| is_master(pod))
     }
 
     /// When the StatefulSet or a pod was last made, or a pod last told to go.
@@ -94,52 +103,14 @@ impl<'a> Pods<'a> {
         });
         changes.flatten().max()
     }
-
-    /// For a cluster that is ready: replicas go by ordinal, and the master last.
-    pub(in crate::postgres) fn roll(&self) -> Roll<'a> {
-        let wanted = workload::replicas(self.set);
-        let old = self.pods.range(..wanted).map(|(_, pod)| *pod);
-        let old = old.filter(|pod| pod.annotations().get(TEMPLATE_HASH) != template_hash(self.set));
-        match old.min_by_key(|pod| is_master(pod)) {
-            None => Roll::Done,
-            Some(_) if self.pods.range(wanted..).next().is_some() => Roll::Wait("a surplus pod has not gone"),
-            // The pod would come back from the old template, and have to go again.
-            Some(_) if workload::is_stale(self.set) => Roll::Wait("the StatefulSet's new template is not observed yet"),
-            Some(pod) => Roll::Restart(pod),
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
-    use super::super::testing::{at, controlled_by, object, patched};
+    use super::super::testing::{at, patched, pods, set};
     use super::*;
-
-    fn set(replicas: i32) -> StatefulSet {
-        object(json!({
-            "metadata": {"name": "db", "uid": "set", "generation": 2, "creationTimestamp": at(100)},
-            "spec": {"replicas": replicas, "template": {"metadata": {"annotations": {TEMPLATE_HASH: "new"}}}},
-            "status": {"observedGeneration": 2},
-        }))
-    }
-
-    /// Each is a role, then maybe `old`, `dying` or `foreign`.
-    fn pods(descriptions: &[&str]) -> Vec<Pod> {
-        let pod = |(ordinal, text): (usize, &&str)| {
-            let when = |word, value: Value| if text.contains(word) { value } else { Value::Null };
-            object(json!({"metadata": {
-                "name": format!("db-{ordinal}"),
-                "labels": {ROLE: text.split(' ').next()},
-                "annotations": {TEMPLATE_HASH: if text.contains("old") { "old" } else { "new" }},
-                "deletionTimestamp": when("dying", json!(at(530))),
-                "deletionGracePeriodSeconds": when("dying", json!(30)),
-                "ownerReferences": when("foreign", controlled_by("StatefulSet", "db", "other")),
-            }}))
-        };
-        descriptions.iter().enumerate().map(pod).collect()
-    }
 
     #[test]
     fn ready_is_every_pod_with_a_role_and_one_master() {
@@ -152,6 +123,7 @@ mod tests {
             (2, &["master", "replica foreign"], not("pod db-1 does not exist")),
             (2, &["master", "replica dying"], not("pod db-1 is still terminating")),
             (2, &["master", "starting"], not("pod db-1 has no role")),
+            (2, &["master down", "master"], not("pod db-0 is not ready")),
             (1, &["replica", "master"], not("no pod is master")),
             (
                 3,
@@ -166,18 +138,11 @@ mod tests {
     }
 
     #[test]
-    fn replicas_restart_by_ordinal_and_the_master_last() {
-        let next = |set: &StatefulSet, described: &[&str]| match Pods::of(set, &pods(described)).roll() {
-            Roll::Done => "done".into(),
-            Roll::Restart(pod) => pod.name_any(),
-            Roll::Wait(_) => "wait".into(),
-        };
-        assert_eq!(next(&set(3), &["master old", "replica old", "replica old"]), "db-1");
-        assert_eq!(next(&set(3), &["master old", "replica", "replica old"]), "db-2");
-        assert_eq!(next(&set(3), &["master old", "replica", "replica"]), "db-0");
-        assert_eq!(next(&set(1), &["master", "replica old"]), "done");
-        assert_eq!(next(&set(1), &["master old", "replica dying"]), "wait");
-        assert_eq!(next(&patched(&set(1), json!({"metadata": {"generation": 3}})), &["master old"]), "wait");
+    fn surplus_members_stay_until_a_pod_that_remains_is_master() {
+        let keeps = |instances, described: &[&str]| Pods::of(&set(2), &pods(described)).must_keep_surplus(instances);
+        assert!(keeps(1, &["replica", "master"]) && keeps(1, &["replica", "stopping"]));
+        assert!(!keeps(1, &["master", "replica"]) && !keeps(0, &["replica", "master"]));
+        assert!(!keeps(1, &["starting", "starting unrecorded"]));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::ObjectMeta;
 
+use super::{dcs, template, unsupported};
 use crate::kit::quantity::thousandths;
 use crate::kit::workload::{self, Labels};
 use crate::kit::{Key, owner};
@@ -43,6 +44,7 @@ impl Desired {
         let (key, spec) = (Key::of(manifest), manifest.spec.clone()?);
         let team = spec.team_id.clone().unwrap_or_default();
         check_name(&key.name, &team)?;
+        unsupported::check(&manifest.raw["spec"])?;
         let instances = spec.number_of_instances.filter(|count| *count >= 0);
         let version = spec.postgresql.as_ref().and_then(|server| server.version.clone()).unwrap_or_default();
         if !version.split('.').all(|part| part.parse::<u16>().is_ok()) {
@@ -66,6 +68,12 @@ impl Desired {
             size,
             spec,
         })
+    }
+
+    /// The fields that are given and have no effect.
+    pub(in crate::postgres) fn ignored(&self) -> Vec<String> {
+        let refused = dcs::refused_parameters(&self.spec).map(|name| format!("spec.postgresql.parameters.{name}"));
+        self.spec.ignored().into_iter().chain(refused).chain(template::ignored(self)).collect()
     }
 
     /// What selects the cluster's pods, or those with one role.

@@ -6,6 +6,7 @@ use kube::api::ObjectMeta;
 use crate::postgres::resource::{Manifest, Status};
 
 const RUNNING: &str = "Running";
+const DELETING: &str = "Deleting";
 const INVALID: &str = "Invalid";
 
 /// It picks the status and the reason of a Warning. The work is the same.
@@ -20,7 +21,10 @@ pub(in crate::postgres) enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::postgres) enum Ending<'a> {
     Done,
-    Waiting,
+    /// For the reason given.
+    Waiting(&'a str),
+    /// As `Waiting`, while no master serves.
+    Unavailable(&'a str),
     Failed(&'a str),
     Invalid(&'a str),
 }
@@ -57,10 +61,11 @@ fn says(manifest: &Manifest, phase: &str) -> bool {
 
 /// A failure stays in view until a pass gets past it, so that retries do not make the status flicker.
 pub(in crate::postgres) fn opening(manifest: &Manifest) -> Status {
-    if says(manifest, &Kind::of(manifest).failed()) {
+    let kind = Kind::of(manifest);
+    if kind == Kind::Sync || says(manifest, &kind.failed()) {
         manifest.status.clone()
     } else {
-        closing(manifest, Ending::Waiting)
+        closing(manifest, Ending::Waiting(""))
     }
 }
 
@@ -71,13 +76,26 @@ pub(in crate::postgres) fn closing(manifest: &Manifest, ending: Ending<'_>) -> S
             status.running_generation = generation(manifest);
             (RUNNING.into(), None)
         }
-        (Ending::Waiting, Kind::Create) => ("Creating".into(), None),
-        (Ending::Waiting, Kind::Update) => ("Updating".into(), None),
-        (Ending::Waiting, Kind::Sync) => return status,
+        (Ending::Waiting(_) | Ending::Unavailable(_), Kind::Create) => ("Creating".into(), None),
+        (Ending::Waiting(_) | Ending::Unavailable(_), Kind::Update) => ("Updating".into(), None),
+        (Ending::Waiting(_), Kind::Sync) if says(manifest, RUNNING) => return status,
+        (Ending::Waiting(why) | Ending::Unavailable(why), Kind::Sync) => {
+            (kind.failed(), Some(format!("not ready: {why}")))
+        }
         (Ending::Failed(fault), _) => (kind.failed(), Some(fault.into())),
         (Ending::Invalid(fault), _) => (INVALID.into(), Some(fault.into())),
     };
     Status { postgres_cluster_status: Some(phase), message, ..status }
+}
+
+/// The status of a manifest that is being deleted, with what holds the deletion up.
+pub(in crate::postgres) fn deleting(manifest: &Manifest, fault: Option<String>) -> Status {
+    Status { postgres_cluster_status: Some(DELETING.into()), message: fault, ..manifest.status.clone() }
+}
+
+/// What held the deletion up in the last pass. It stays in view until a pass gets past it.
+pub(in crate::postgres) fn deletion_fault(manifest: &Manifest) -> Option<String> {
+    manifest.status.message.clone().filter(|_| says(manifest, DELETING))
 }
 
 /// The text of the Warning that goes with a new status: one for each new fault, and one for turning invalid.
@@ -127,6 +145,14 @@ mod tests {
         assert_eq!(phase(&opening(&showing(INVALID, None))), ("Creating", None));
         assert_eq!(phase(&opening(&showing("SyncFailed", Some("1")))), ("Updating", None));
         assert_eq!(phase(&opening(&showing(RUNNING, Some("2")))).0, RUNNING);
+    }
+
+    #[test]
+    fn a_sync_that_waits_says_running_only_with_a_master_and_keeps_no_mended_fault() {
+        let after = |before, ending| closing(&showing(before, Some("2")), ending);
+        assert_eq!(phase(&after(RUNNING, Ending::Waiting("why"))).0, RUNNING);
+        assert_eq!(phase(&after(RUNNING, Ending::Unavailable("why"))), ("SyncFailed", Some("not ready: why")));
+        assert_eq!(phase(&after("SyncFailed", Ending::Waiting("why"))), ("SyncFailed", Some("not ready: why")));
     }
 
     #[test]

@@ -31,6 +31,17 @@ fn a_fault_names_its_field() {
         (json!({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}), "resources.requests.cpu"),
         (json!({"allowedSourceRanges": ["10.0.0.0/32", "::/128", "10.0.0.0/33"]}), "allowedSourceRanges[2]"),
         (json!({"maintenanceWindows": ["soon"]}), "maintenanceWindows[0]"),
+        (json!({"standby": {}}), "standby"),
+        (json!({"clone": {"cluster": "acid-other"}}), "clone"),
+        (json!({"enableLogicalBackup": true}), "enableLogicalBackup"),
+        (json!({"envFrom": [{"secretRef": {"name": "wal"}}]}), "envFrom"),
+        (json!({"streams": [{}]}), "streams"),
+        (json!({"volume": {"subPath": "db"}}), "volume.subPath"),
+        (json!({"volume": {"selector": {"matchLabels": {"a": "b"}}}}), "volume.selector"),
+        (json!({"additionalVolumes": [{"volumeSource": {"emptyDir": {}}}, {}]}), "additionalVolumes[1]"),
+        (json!({"env": [{"value": "x"}]}), "env[0].name"),
+        (json!({"env": [{"name": "KUBERNETES_USE_CONFIGMAPS", "value": "true"}]}), "env[0]"),
+        (json!({"tolerations": "all"}), "tolerations"),
         (json!({"users": {"aBc": []}}), "users.aBc"),
         (json!({"users": {"_a": []}}), "users._a"),
         (json!({"users": {"a-.b": []}}), "users.a-.b"),
@@ -52,6 +63,13 @@ fn the_longest_and_oddest_valid_names_pass() {
     let long = "x".repeat(63);
     let spec =
         json!({"numberOfInstances": 0, "users": {&long: [], "1a_b-c.d": []}, "databases": {&long: "a", "_Shop9": "a"}});
+    assert_eq!(fault(json!({"spec": spec})), "");
+}
+
+#[test]
+fn an_unsupported_field_that_asks_for_nothing_passes() {
+    let spec =
+        json!({"clone": {"cluster": ""}, "enableLogicalBackup": false, "streams": [], "volume": {"subPath": ""}});
     assert_eq!(fault(json!({"spec": spec})), "");
 }
 
