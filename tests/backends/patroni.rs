@@ -94,11 +94,11 @@ impl Database {
     /// Runs the pods until `generation` is running, and both servers show `value` for `parameter`.
     #[track_caller]
     fn await_running(&mut self, generation: u32, parameter: &str, value: &str) {
-        // Each step of a roll gets the whole time limit.
+        // Each new pod and each change of role gets the whole time limit.
         let mut seen = String::new();
         let mut is_done = false;
         for step in 0.. {
-            assert!(step < 10, "pods keep being replaced");
+            assert!(step < 40, "the pods do not settle");
             eventually(&format!("generation {generation} runs, or there is progress from {seen}"), || {
                 let pods = self.cluster.get("pods");
                 self.nodes.iter_mut().for_each(|node| node.sync(&self.cluster, &pods));
@@ -106,8 +106,9 @@ impl Database {
                 is_done = status["PostgresClusterStatus"] == "Running"
                     && status["RunningGeneration"] == *generation.to_string()
                     && self.nodes.iter().all(|node| self.show(node, parameter).as_deref() == Some(value));
-                let uids = pods["items"].as_array().into_iter().flatten().map(|pod| pod["metadata"]["uid"].to_string());
-                let now: String = uids.collect();
+                let listed = pods["items"].as_array().into_iter().flatten().map(|pod| &pod["metadata"]);
+                let now: String =
+                    listed.map(|pod| format!("{} {} ", pod["uid"], pod["labels"]["spilo-role"])).collect();
                 is_done || std::mem::replace(&mut seen, now.clone()) != now
             });
             if is_done {
