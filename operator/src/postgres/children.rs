@@ -13,6 +13,9 @@ use super::resource::{ACCOUNT, secret_name, selector};
 use super::turn::{Halt, Turn};
 use crate::kit::{Cache, Error, Event, Key, Object};
 
+/// How often one pass tries to become an owner of the account. Clusters that are made together race for it.
+const MOST_JOINS: usize = 20;
+
 impl Turn<'_> {
     pub(super) async fn apply_endpoints_and_services(&mut self) -> Result<(), Halt> {
         self.apply_cached(&children::endpoints(self.desired), &self.caches.endpoints, Some("Endpoints")).await?;
@@ -41,11 +44,21 @@ impl Turn<'_> {
 
     /// Returns whether the account is one that we made.
     async fn join_account(&self) -> Result<bool, Halt> {
-        let kube = &self.context.kube;
         let cached = self.caches.accounts.get(&self.desired.key.sibling(ACCOUNT));
         if let Some(cached) = cached.filter(|cached| account::joining(self.desired, cached).is_none()) {
             return Ok(account::is_managed(&cached));
         }
+        for _ in 1..MOST_JOINS {
+            match self.join_live_account().await {
+                Err(Halt::Failed(error)) if error.is_conflict() => {}
+                joined => return joined,
+            }
+        }
+        self.join_live_account().await
+    }
+
+    async fn join_live_account(&self) -> Result<bool, Halt> {
+        let kube = &self.context.kube;
         let current = match self.read::<ServiceAccount>(ACCOUNT).await? {
             Some(current) => current,
             None => {

@@ -29,6 +29,7 @@ use self::turn::Turn;
 use crate::kit::{Cache, Context, Key, Next, Object, Pass, Policy, Result, Watches, Where, owner};
 
 const SPILO: Where = Where { namespace: None, labels: Some("application=spilo"), name: None };
+const POD_ACCOUNTS: Where = Where { namespace: None, labels: None, name: Some(ACCOUNT) };
 
 /// The spec's fields have no types in the schema, so that a wrong one is reported in the status like any other fault.
 pub(crate) fn crd() -> CustomResourceDefinition {
@@ -99,7 +100,7 @@ pub(crate) async fn run(context: Context) {
         services: labelled(&mut watches),
         budgets: labelled(&mut watches),
         claims: labelled(&mut watches),
-        accounts: watches.related(Where { name: Some(ACCOUNT), ..Where::default() }, account::owners),
+        accounts: watches.related_unless(POD_ACCOUNTS, account::owners, account::keeps_its_owners),
         roles: labelled(&mut watches),
         bindings: labelled(&mut watches),
         pods,

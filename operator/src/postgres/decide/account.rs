@@ -42,6 +42,11 @@ pub(in crate::postgres) fn owners(account: &ServiceAccount) -> Vec<Key> {
     account.owner_references().iter().map(|owner| Key::of(account).sibling(&owner.name)).collect()
 }
 
+/// Whether two versions of the account are alike to the clusters that owned the first.
+pub(in crate::postgres) fn keeps_its_owners(old: &ServiceAccount, new: &ServiceAccount) -> bool {
+    old.metadata.uid == new.metadata.uid && new.owner_references().starts_with(old.owner_references())
+}
+
 fn name(desired: &Desired) -> String {
     format!("postgres-{}-patroni", desired.key.name)
 }
