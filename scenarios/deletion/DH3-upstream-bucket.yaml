@@ -1,8 +1,8 @@
-description: A bucket with upstream's Name tag is adopted with its backups.
+description: A bucket with both of Gardener's tags is adopted with its backups.
 tags: [deletion, DH3]
 include: [_base.yaml]
 services:
-  s3: {buckets: {shoot: {tags: {Name: shoot}, objects: {full-1: snapshot}}}}
+  s3: {buckets: {shoot: {tags: {Name: shoot, kubernetes.io/cluster/shoot: "1"}, objects: {full-1: snapshot}}}}
 steps:
   - apply: fixtures/shoot.yaml
   - expect: backupinfrastructure/shoot

@@ -1,6 +1,7 @@
 //! Makes a `BackupInfrastructure`'s bucket and namespace, and removes them after a grace period.
 //! `docs/flows/deletion.md` states the behaviour.
 
+mod bucket;
 mod decide;
 mod provision;
 mod resource;

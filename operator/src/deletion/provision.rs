@@ -6,31 +6,64 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use serde_json::json;
 
+use super::bucket::{Found, find_to_create};
 use super::decide::is_forced;
 use super::decide::ownership::{self, Holdings, Owner};
 use super::decide::status::{Moment, failure};
-use super::resource::{BUCKET_DELETED, OPERATION, OWNER, ROLE, ROLE_LABEL};
+use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster, OPERATION, OWNER, ROLE, ROLE_LABEL};
 use super::run::{Change, Halt, Run};
-use super::seed::{Found, Site};
-use crate::kit::{Error, Key, owner};
+use super::seed::Account;
+use crate::kit::{Error, Key, Kube, owner};
+use crate::outside::store::Bucket;
 
 const NAMESPACE_LIMIT: Duration = Duration::from_secs(30);
 
-pub(super) async fn run(run: &mut Run<'_>) -> Result<(), Halt> {
-    let (binding, was_forced) = (ownership::check(&run.object), is_forced(&run.object));
-    run.report(Moment::Started).await?;
-    let invalid = |why| failure("validate the object", why);
-    let binding = binding.map_err(invalid)?;
-    let holdings = Holdings::of(&Key::of(&run.object), &binding).map_err(invalid)?;
-    let site = Site::open(run.context, &binding.seed, holdings).await?;
+/// Where an object's holdings are.
+struct Site {
+    holdings: Holdings,
+    bucket: Bucket,
+    cluster: Kube,
+    which_cluster: NamespaceCluster,
+}
 
+impl Site {
+    async fn open(run: &Run<'_>) -> Result<Self, LastError> {
+        let invalid = |why| failure("validate the object", why);
+        let binding = ownership::check(&run.object).map_err(invalid)?;
+        let holdings = Holdings::of(&Key::of(&run.object), &binding).map_err(invalid)?;
+        let account = Account::read(run.context, &binding.seed).await.map_err(|unread| unread.failure)?;
+        let bucket = account.bucket(run.context, &holdings.bucket)?;
+        let (which_cluster, cluster) = account.cluster(run.context).await?;
+        Ok(Self { holdings, bucket, cluster, which_cluster })
+    }
+}
+
+/// Each step reads before it reports, so that its status carries its claim. A failed read fails that step.
+pub(super) async fn run(run: &mut Run<'_>) -> Result<(), Halt> {
+    let was_forced = is_forced(&run.object);
+    let site = Site::open(run).await;
+    if let Ok(site) = &site {
+        run.claims.namespace = Some(site.which_cluster);
+    }
+    run.report(Moment::Started).await?;
+    let site = site?;
     namespace(run, &site).await?;
+
+    let was_claimed = run.claims.bucket == Some(true);
+    let found = find_to_create(&site.bucket, &site.holdings, run.claims).await;
+    if let Ok(found) = &found {
+        run.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
+    }
     run.report(Moment::DeployingBucket).await?;
     // A note that was copied from another object would let the deletion skip the bucket.
     if run.object.annotations().contains_key(BUCKET_DELETED) {
         run.write(Change::Annotate(BUCKET_DELETED, None)).await?;
     }
-    bucket(run, &site).await?;
+    let found = match found? {
+        Found::Absent => create_bucket(run, &site, was_claimed).await?,
+        found => found,
+    };
+    tag_bucket(&site, found).await?;
     run.report(Moment::Reconciled).await?;
     // A request that came in the middle of the run is left for a run of its own.
     if was_forced && is_forced(&run.object) {
@@ -42,7 +75,7 @@ pub(super) async fn run(run: &mut Run<'_>) -> Result<(), Halt> {
 async fn namespace(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
     let Holdings { namespace: name, mark, .. } = &site.holdings;
     let marks = json!({"metadata": {"name": name, "labels": {ROLE_LABEL: ROLE}, "annotations": {OWNER: mark}}});
-    let retry = |error: Error| run.retry_within(NAMESPACE_LIMIT, site.namespace_failure("create", error));
+    let retry = |error: Error| run.retry_within(NAMESPACE_LIMIT, site.holdings.namespace_failure("create", error));
 
     let namespace = match site.cluster.get::<Namespace>(&Key::cluster(name)).await {
         Ok(Some(namespace)) => namespace,
@@ -57,7 +90,7 @@ async fn namespace(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
         return Err(retry(Error::new("it is terminating")));
     }
     if let Owner::Other(whose) = site.holdings.owner_of_namespace(&namespace) {
-        return Err(site.namespace_failure("create", whose).into());
+        return Err(site.holdings.namespace_failure("create", whose).into());
     }
     if !site.holdings.is_marked(&namespace) {
         site.cluster.patch(&namespace, marks).await.map_err(retry)?;
@@ -65,14 +98,25 @@ async fn namespace(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
     Ok(())
 }
 
-async fn bucket(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
-    let mut found = site.find_bucket_to_create().await?;
-    if matches!(found, Found::Absent) {
-        run.confirm().await?;
-        site.bucket.create().await.map_err(site.refused("create"))?;
-        // Creating also succeeds on a bucket that this account made a moment ago for another owner.
-        found = site.find_bucket_to_create().await?;
-    }
+/// Returns what S3 says afterwards, since somebody else of this account may have made the bucket a moment sooner.
+/// `was_claimed` tells whether an earlier run may have made it.
+async fn create_bucket(run: &mut Run<'_>, site: &Site, was_claimed: bool) -> Result<Found, Halt> {
+    run.confirm().await?;
+    let created = site.bucket.create().await;
+    let may_be_ours = created.as_ref().map_or_else(|error| !error.made_no_bucket(), |is_new| *is_new);
+    run.claims.bucket = Some(was_claimed || may_be_ours);
+    created.map_err(site.holdings.refused("create"))?;
+    let found = match find_to_create(&site.bucket, &site.holdings, run.claims).await? {
+        Found::Absent if run.claims.bucket == Some(false) => {
+            Found::Foreign("it exists, and its tags cannot be read".into())
+        }
+        found => found,
+    };
+    run.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
+    Ok(found)
+}
+
+async fn tag_bucket(site: &Site, found: Found) -> Result<(), Halt> {
     let tags = match found {
         // A new bucket can take a moment to show. Tagging it fails if it is not there.
         Found::Absent => Default::default(),
@@ -80,7 +124,7 @@ async fn bucket(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
         Found::Foreign(whose) => return Err(failure(&format!("create bucket {}", site.holdings.bucket), whose).into()),
     };
     if let Some(tags) = site.holdings.retag(&tags) {
-        site.bucket.set_tags(&tags).await.map_err(site.refused("tag"))?;
+        site.bucket.set_tags(&tags).await.map_err(site.holdings.refused("tag"))?;
     }
     Ok(())
 }

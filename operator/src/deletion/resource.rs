@@ -45,6 +45,18 @@ pub(crate) struct Status {
     /// Present exactly when the last operation's state is `Error`.
     pub last_error: Option<LastError>,
     pub last_operation: Option<Operation>,
+    /// Whether the bucket's name was free, or the bucket ours, when S3 last answered. It is stored before the bucket is
+    /// made, and so proves that a bucket which has no tags yet is ours. Absent if that is not known.
+    pub bucket_claimed: Option<bool>,
+    /// The cluster of the backup namespace, stored before the namespace is made. Absent if that is not known.
+    pub namespace_cluster: Option<NamespaceCluster>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub(crate) enum NamespaceCluster {
+    None,
+    Garden,
+    Seed,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -90,7 +102,7 @@ pub(crate) enum State {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SeedSpec {
     pub cloud: Option<Cloud>,
-    /// Holds `accessKeyID` and `secretAccessKey`, and may hold `kubeconfig` and `endpoint`.
+    /// Holds `accessKeyID` and `secretAccessKey`, and may hold `sessionToken`, `kubeconfig` and `endpoint`.
     pub secret_ref: Option<SecretRef>,
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::decide::{self, status::Moment};
+use super::decide::{self, ownership::Claims, status::Moment};
 use super::{
     Infrastructure,
     resource::{BOUND_TO, FINALIZER, LastError},
@@ -46,13 +46,15 @@ pub(super) struct Run<'a> {
     pub context: &'a Context,
     /// As last read or written.
     pub object: Infrastructure,
+    /// What the next status will record. A claim must be reported before the thing is made.
+    pub claims: Claims,
     /// The generation that the run acts on, whatever a reread shows.
     generation: Option<i64>,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(context: &'a Context, object: Infrastructure) -> Self {
-        Self { context, generation: object.metadata.generation, object }
+        Self { context, claims: Claims::of(&object), generation: object.metadata.generation, object }
     }
 
     /// Reads the object live. Call it before making or destroying anything.
@@ -61,7 +63,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) async fn report(&mut self, moment: Moment) -> Result<(), Halt> {
-        if moment.is_reached(&self.object) {
+        if moment.is_reached(&self.object) && self.claims == Claims::recorded(&self.object) {
             return Ok(());
         }
         self.write(Change::Status(moment)).await
@@ -103,7 +105,7 @@ impl<'a> Run<'a> {
         let Some(object) = object else { return Ok(None) };
         let patch = match change {
             Change::Status(moment) => {
-                let status = moment.status(&object, self.generation, self.context.now());
+                let status = moment.status(&object, self.generation, self.claims, self.context.now());
                 return self.context.kube.set_status(&object, &status).await.map(Some);
             }
             Change::Annotate(key, value) => json!({"metadata": {"annotations": {*key: value}}}),

@@ -1,87 +1,89 @@
-//! From a Seed's name to its bucket and its cluster.
+//! From a Seed's name to its bucket and its cluster. Each needs only its own keys of the Seed's Secret.
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::config::Kubeconfig;
 
-use super::decide::ownership::{Holdings, Owner, UNMARKED};
-use super::decide::status::{failure, store_failure};
-use super::resource::{LastError, Seed};
+use super::decide::status::failure;
+use super::resource::{LastError, NamespaceCluster, Seed};
 use crate::kit::{Context, Error, Key, Kube, Result};
-use crate::outside::store::{Bucket, Credentials, Keys, StoreError, Tags};
+use crate::outside::store::{Bucket, Credentials, Keys};
 
-/// Where an object's holdings are.
-pub(super) struct Site {
-    pub holdings: Holdings,
-    pub bucket: Bucket,
-    pub cluster: Kube,
+/// Keys that ask for another identity than that of the access key, and how.
+const UNSUPPORTED: [(&str, &str); 3] = [
+    ("workloadIdentityTokenFile", "web identity"),
+    ("webIdentityTokenFile", "web identity"),
+    ("roleARN", "web identity or assuming a role"),
+];
+
+/// A Seed with its Secret.
+pub(super) struct Account {
+    seed: String,
+    region: Option<String>,
+    secret: Secret,
 }
 
-/// What S3 says of the bucket.
-pub(super) enum Found {
-    Absent,
-    Ours(Tags),
-    /// The text says whose it is.
-    Foreign(String),
+/// Why there is no [`Account`].
+pub(super) struct Unread {
+    pub failure: LastError,
+    /// The Seed or the Secret does not exist, as opposed to a read that failed.
+    pub is_missing: bool,
 }
 
-impl Site {
-    pub(super) async fn open(context: &Context, seed: &str, holdings: Holdings) -> Result<Self, LastError> {
-        let opened = connect(context, seed, &holdings.bucket).await;
-        let (bucket, cluster) = opened.map_err(|error| failure(&format!("use Seed {seed}"), error))?;
-        Ok(Self { holdings, bucket, cluster })
+impl Account {
+    pub(super) async fn read(context: &Context, name: &str) -> Result<Self, Unread> {
+        let failed = |error: Error| Unread { failure: unusable(name, &error), is_missing: false };
+        let missing = |why: &str| Unread { failure: unusable(name, &Error::new(why)), is_missing: true };
+        let seed: Option<Seed> = context.kube.get(&Key::cluster(name)).await.map_err(failed)?;
+        let spec = seed.ok_or_else(|| missing("it does not exist"))?.spec;
+        let reference = spec.secret_ref.ok_or_else(|| missing("spec.secretRef is missing"))?;
+        let key = Key::new(reference.namespace, reference.name);
+        let secret = context.kube.get(&key).await.map_err(failed)?;
+        let secret = secret.ok_or_else(|| missing(&format!("Secret {key} does not exist")))?;
+        Ok(Self { seed: name.into(), region: spec.cloud.and_then(|cloud| cloud.region), secret })
     }
 
-    pub(super) async fn find_bucket(&self) -> Result<Found, LastError> {
-        let tags = self.bucket.tags().await.map_err(self.refused("check"))?;
-        self.judge_bucket(tags).await
+    pub(super) fn bucket(&self, context: &Context, name: &str) -> Result<Bucket, LastError> {
+        self.address_bucket(context, name).map_err(|error| unusable(&self.seed, &error))
     }
 
-    /// A 404 without S3's code is reason enough to create the bucket, though no proof that it was deleted.
-    pub(super) async fn find_bucket_to_create(&self) -> Result<Found, LastError> {
-        let tags = match self.bucket.tags().await {
-            Err(error) if error.code == "Not Found" => None,
-            answer => answer.map_err(self.refused("check"))?,
+    /// The cluster that holds the backup namespace.
+    pub(super) async fn cluster(&self, context: &Context) -> Result<(NamespaceCluster, Kube), LastError> {
+        self.connect(context).await.map_err(|error| unusable(&self.seed, &error))
+    }
+
+    fn address_bucket(&self, context: &Context, name: &str) -> Result<Bucket> {
+        let region = self.region.as_ref().ok_or_else(|| Error::new("spec.cloud.region is missing"))?;
+        let keys = Keys(&self.secret);
+        for (key, way) in UNSUPPORTED {
+            if keys.optional(key)?.is_some() {
+                return Err(keys.unsupported(key, way));
+            }
+        }
+        let id = keys.required("accessKeyID")?;
+        let secret = keys.required("secretAccessKey")?;
+        let credentials = match keys.optional("sessionToken")? {
+            Some(token) => Credentials::new_with_token(id, secret, token),
+            None => Credentials::new(id, secret),
         };
-        self.judge_bucket(tags).await
+        let endpoint = keys.optional("endpoint")?;
+        Bucket::new(context, name, region, endpoint, endpoint.is_some(), credentials)
     }
 
-    async fn judge_bucket(&self, tags: Option<Tags>) -> Result<Found, LastError> {
-        let Some(tags) = tags else { return Ok(Found::Absent) };
-        Ok(match self.holdings.owner_of_bucket(&tags) {
-            Owner::Ours => Found::Ours(tags),
-            Owner::OursIfEmpty if self.bucket.is_empty().await.map_err(self.refused("list"))? => Found::Ours(tags),
-            Owner::OursIfEmpty => Found::Foreign(format!("{UNMARKED} and is not empty")),
-            Owner::Other(whose) => Found::Foreign(whose),
-        })
-    }
-
-    pub(super) fn refused(&self, verb: &'static str) -> impl Fn(StoreError) -> LastError {
-        move |error| store_failure(&format!("{verb} bucket {}", self.holdings.bucket), &error)
-    }
-
-    pub(super) fn namespace_failure(&self, verb: &str, cause: impl std::fmt::Display) -> LastError {
-        failure(&format!("{verb} namespace {}", self.holdings.namespace), cause)
+    async fn connect(&self, context: &Context) -> Result<(NamespaceCluster, Kube)> {
+        let keys = Keys(&self.secret);
+        let Some(text) = keys.optional("kubeconfig")? else {
+            return Ok((NamespaceCluster::Garden, context.kube.clone()));
+        };
+        let kubeconfig = self_contained(text).map_err(|why| keys.fault("kubeconfig", why))?;
+        // Errors in a kubeconfig can quote it, so their text is left out.
+        let client = (context.services.connect)(kubeconfig).await;
+        let client = client.map_err(|_| keys.fault("kubeconfig", "has no usable current context"))?;
+        Ok((NamespaceCluster::Seed, Kube::new(client)))
     }
 }
 
-async fn connect(context: &Context, seed: &str, bucket: &str) -> Result<(Bucket, Kube)> {
-    let seed: Seed = context.kube.get(&Key::cluster(seed)).await?.ok_or_else(|| Error::new("it does not exist"))?;
-    let region =
-        seed.spec.cloud.and_then(|cloud| cloud.region).ok_or_else(|| Error::new("spec.cloud.region is missing"))?;
-    let reference = seed.spec.secret_ref.ok_or_else(|| Error::new("spec.secretRef is missing"))?;
-    let key = Key::new(reference.namespace, reference.name);
-    let secret: Secret =
-        context.kube.get(&key).await?.ok_or_else(|| Error::new(format!("Secret {key} does not exist")))?;
-
-    let keys = Keys(&secret);
-    let credentials = Credentials::new(keys.required("accessKeyID")?, keys.required("secretAccessKey")?);
-    let endpoint = keys.optional("endpoint")?;
-    let bucket = Bucket::new(context, bucket, &region, endpoint, endpoint.is_some(), credentials)?;
-    let Some(text) = keys.optional("kubeconfig")? else { return Ok((bucket, context.kube.clone())) };
-    let kubeconfig = self_contained(text).map_err(|why| keys.fault("kubeconfig", why))?;
-    // Errors in a kubeconfig can quote it, so their text is left out.
-    let client = (context.services.connect)(kubeconfig).await;
-    Ok((bucket, Kube::new(client.map_err(|_| keys.fault("kubeconfig", "has no usable current context"))?)))
+pub(super) fn unusable(seed: &str, error: &Error) -> LastError {
+    failure(&format!("use Seed {seed}"), error)
 }
 
 /// Whoever writes the Secret must not get to run programs or read files as the operator.

@@ -1,5 +1,6 @@
 //! The stand-in `s3`: an object store that the operator's real clients talk to over HTTP.
 
+mod bucket;
 mod content;
 mod protocol;
 mod route;
@@ -12,22 +13,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use understudy_harness::{Call, Description, StandIn, Trouble};
 
+use self::bucket::Bucket;
 use self::content::Content;
 use self::route::Route;
 
 /// Each call, whether it changes something, and what it does.
-const CALLS: [(&str, bool, &str); 9] = [
+const CALLS: [(&str, bool, &str); 13] = [
     ("head-object", false, "checks that BUCKET/KEY exists"),
     ("get-object", false, "reads BUCKET/KEY"),
+    ("head-bucket", false, "asks for a bucket's region"),
     ("get-tags", false, "reads a bucket's tags, which also tells whether it exists"),
     ("put-tags", true, "replaces a bucket's tags"),
     ("create-bucket", true, "makes a bucket"),
     ("list-objects", false, "lists up to 1,000 keys"),
-    ("delete-objects", true, "deletes up to 1,000 keys"),
+    ("list-versions", false, "lists up to 1,000 versions and delete markers"),
+    ("list-uploads", false, "lists up to 1,000 unfinished uploads"),
+    ("delete-objects", true, "deletes up to 1,000 keys or versions"),
+    ("abort-upload", true, "drops an unfinished upload of BUCKET/KEY"),
     ("delete-bucket", true, "deletes an empty bucket"),
     ("get-token", false, "trades a Google service account's assertion for a token"),
 ];
-const MOST_FILLER: usize = 100_000;
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -41,30 +46,31 @@ pub(super) struct Store {
     silent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     break_after: Option<usize>,
-}
-
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
-struct Bucket {
     #[serde(skip_serializing_if = "Option::is_none")]
-    region: Option<String>,
-    tags: BTreeMap<String, String>,
-    objects: BTreeMap<String, Content>,
-    #[serde(with = "filler", skip_serializing_if = "BTreeSet::is_empty")]
-    filler: BTreeSet<String>,
+    session_token: Option<String>,
 }
 
 /// The types of [`Store`].
 fn schema() -> Value {
     let texts = json!({"type": "object", "additionalProperties": {"type": "string"}});
     let objects = json!({"type": "object", "additionalProperties": true});
-    let bucket =
-        json!({"filler": {"type": "integer"}, "objects": objects, "region": {"type": "string"}, "tags": texts});
+    let ids = json!({"type": "object", "additionalProperties": {"type": "array", "items": {"type": "string"}}});
+    let bucket = json!({
+        "deleteMarkers": ids,
+        "filler": {"type": "integer"},
+        "objects": objects,
+        "region": {"type": "string"},
+        "tags": texts,
+        "uploads": ids,
+        "versioned": {"type": "boolean"},
+        "versions": {"type": "object", "additionalProperties": objects},
+    });
     json!({"type": "object", "properties": {
         "breakAfter": {"type": "integer"},
         "buckets": {"type": "object", "additionalProperties": {"type": "object", "properties": bucket}},
         "locked": {"type": "array", "items": {"type": "string"}},
         "refuse": texts,
+        "sessionToken": {"type": "string"},
         "silent": {"type": "boolean"},
     }})
 }
@@ -77,10 +83,15 @@ impl StandIn for Store {
         )
         .state("buckets.NAME.objects", "by key: text, for a sound etcd snapshot that holds it, or {base64: BYTES}")
         .state("buckets.NAME.filler", "a number of further, empty objects")
+        .state("buckets.NAME.versioned", "true: deleting a key keeps its object as a version, under a delete marker")
+        .state("buckets.NAME.versions", "by key and version id: the objects that are not current")
+        .state("buckets.NAME.deleteMarkers", "by key: a list of their version ids")
+        .state("buckets.NAME.uploads", "by key: a list of the ids of unfinished uploads")
         .state("buckets.NAME.tags", "the bucket's tags")
-        .state("buckets.NAME.region", "where it was made")
+        .state("buckets.NAME.region", "where it is; an S3 request for another region is refused with this one's name")
+        .state("sessionToken", "the token that every S3 request must carry")
         .state("refuse", "by call, the S3 error code to answer with, as in {create-bucket: AccessDenied}")
-        .state("locked", "keys that a batch delete reports as failed in a 200 answer")
+        .state("locked", "keys that cannot be deleted, which a batch delete reports in a 200 answer")
         .state("silent", "true: no call is answered")
         .state("breakAfter", "get-object breaks off after this many bytes");
         CALLS.iter().fold(store.schema(schema()), |store, (verb, _, meaning)| store.call(*verb, *meaning))
@@ -125,23 +136,5 @@ impl StandIn for Store {
             response.extensions_mut().insert(Trouble::BreakAfter(length));
         }
         response
-    }
-}
-
-/// Generated keys, which scenarios and snapshots see as their number.
-mod filler {
-    use std::collections::BTreeSet;
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-
-    pub(super) fn serialize<S: Serializer>(keys: &BTreeSet<String>, serializer: S) -> Result<S::Ok, S::Error> {
-        keys.len().serialize(serializer)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<String>, D::Error> {
-        match usize::deserialize(deserializer)? {
-            count @ ..=super::MOST_FILLER => Ok((0..count).map(|n| format!("filler/{n:06}")).collect()),
-            _ => Err(D::Error::custom(format!("filler is at most {}", super::MOST_FILLER))),
-        }
     }
 }

@@ -16,6 +16,7 @@ pub(super) struct Route {
     pub verb: &'static str,
     pub bucket: String,
     pub key: String,
+    pub host: String,
     query: Vec<(String, String)>,
 }
 
@@ -27,7 +28,13 @@ impl Route {
         let hosted = host.split_once('.').filter(|(_, rest)| rest.starts_with("s3.") || rest.starts_with("oss-"));
         let (bucket, key) = hosted.map(|(bucket, _)| (bucket, path)).or(path.split_once('/')).unwrap_or((path, ""));
         let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        let mut route = Self { verb: "", bucket: bucket.into(), key: key.into(), query: query.into_owned().collect() };
+        let mut route = Self {
+            verb: "",
+            bucket: bucket.into(),
+            key: key.into(),
+            host: host.into(),
+            query: query.into_owned().collect(),
+        };
         route.verb = if host == TOKEN_HOST { "get-token" } else { route.verb(request.method()) };
         route
     }
@@ -36,15 +43,25 @@ impl Route {
         self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
+    /// The region that an S3 request is signed for.
+    pub(super) fn region(&self) -> Option<&str> {
+        self.parameter("X-Amz-Credential")?.rsplit('/').nth(2)
+    }
+
     fn verb(&self, method: &Method) -> &'static str {
         let has = |name| self.parameter(name).is_some();
         match (method.as_str(), self.key.is_empty()) {
             ("HEAD", false) => "head-object",
+            ("HEAD", true) => "head-bucket",
             ("GET", false) => "get-object",
             ("GET", true) if has("tagging") => "get-tags",
             ("PUT", true) if has("tagging") => "put-tags",
             ("GET", true) if has("list-type") => "list-objects",
+            ("GET", true) if has("versions") => "list-versions",
+            ("GET", true) if has("uploads") => "list-uploads",
             ("POST", true) if has("delete") => "delete-objects",
+            ("DELETE", false) if has("uploadId") => "abort-upload",
+            ("DELETE", false) => "delete-objects",
             ("PUT", true) => "create-bucket",
             ("DELETE", true) => "delete-bucket",
             _ => "unknown",

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 
 use crate::deletion::Infrastructure;
-use crate::deletion::resource::{BOUND_TO, OWNER, ROLE, ROLE_LABEL};
+use crate::deletion::resource::{BOUND_TO, Kind, NamespaceCluster, OWNER, ROLE, ROLE_LABEL};
 use crate::kit::Key;
 use crate::outside::store::Tags;
 
@@ -54,6 +54,33 @@ pub(crate) fn check(object: &Infrastructure) -> Result<Binding, String> {
     Ok(bound)
 }
 
+/// What runs may have made for an object, as its status records it. `None` means that it is not known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Claims {
+    pub bucket: Option<bool>,
+    pub namespace: Option<NamespaceCluster>,
+}
+
+impl Claims {
+    pub(crate) const NOTHING: Self = Self { bucket: Some(false), namespace: Some(NamespaceCluster::None) };
+
+    pub(crate) fn recorded(object: &Infrastructure) -> Self {
+        Self { bucket: object.status.bucket_claimed, namespace: object.status.namespace_cluster }
+    }
+
+    /// The record, or for a status that has none, what its last operation shows.
+    pub(crate) fn of(object: &Infrastructure) -> Self {
+        let recorded = Self::recorded(object);
+        match &object.status.last_operation {
+            None if object.metadata.deletion_timestamp.is_none() => Self::NOTHING,
+            Some(last) if last.r#type != Kind::Delete && last.progress >= Some(50) => {
+                Self { bucket: recorded.bucket.or(Some(true)), ..recorded }
+            }
+            _ => recorded,
+        }
+    }
+}
+
 /// The names and the owner mark of what an object stands for.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Holdings {
@@ -66,7 +93,7 @@ pub(crate) struct Holdings {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Owner {
     Ours,
-    /// A bucket with no mark: ours if it is empty, as after a crash between making and tagging it.
+    /// A claimed bucket with no tags: ours if it is empty, as after a crash between making and tagging it.
     OursIfEmpty,
     /// Somebody else's; the text says whose.
     Other(String),
@@ -102,21 +129,27 @@ impl Holdings {
         has_role(namespace) && namespace.annotations().contains_key(OWNER)
     }
 
-    pub(crate) fn owner_of_bucket(&self, tags: &Tags) -> Owner {
+    /// A bucket with no mark is ours if it has both of Gardener's tags. `Name` alone is a common convention.
+    pub(crate) fn owner_of_bucket(&self, tags: &Tags, claims: Claims) -> Owner {
         match tags.get(OWNER) {
             Some(mark) => self.owner(mark),
-            None if tags.get("Name") == Some(&self.bucket) => Owner::Ours,
-            None => Owner::OursIfEmpty,
+            None if self.gardener_tags().iter().all(|(key, value)| tags.get(key) == Some(value)) => Owner::Ours,
+            None if tags.is_empty() && claims.bucket == Some(true) => Owner::OursIfEmpty,
+            None => Owner::Other(UNMARKED.into()),
         }
     }
 
     /// `tags` with ours among them, or `None` if they are there.
     pub(crate) fn retag(&self, tags: &Tags) -> Option<Tags> {
         let mut wanted = tags.clone();
-        wanted.insert("Name".into(), self.bucket.clone());
-        wanted.insert(format!("kubernetes.io/cluster/{}", self.bucket), "1".into());
+        wanted.extend(self.gardener_tags());
         wanted.insert(OWNER.into(), self.mark.clone());
         (wanted != *tags).then_some(wanted)
+    }
+
+    /// The tags that Gardener's `aws-backup` Terraform chart gives a bucket.
+    fn gardener_tags(&self) -> [(String, String); 2] {
+        [("Name".into(), self.bucket.clone()), (format!("kubernetes.io/cluster/{}", self.bucket), "1".into())]
     }
 
     fn owner(&self, mark: &str) -> Owner {

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::ownership::{Claims, Holdings};
 use crate::deletion::Infrastructure;
 use crate::deletion::resource::{Kind, LastError, Operation, State, Status};
 use crate::kit::stamp;
@@ -58,7 +59,13 @@ impl Moment {
     }
 
     /// The status of `object` at this moment of a run that acts on `generation`.
-    pub(crate) fn status(&self, object: &Infrastructure, generation: Option<i64>, now: Timestamp) -> Status {
+    pub(crate) fn status(
+        &self,
+        object: &Infrastructure,
+        generation: Option<i64>,
+        claims: Claims,
+        now: Timestamp,
+    ) -> Status {
         let (state, progress, description) = self.facts(object.status.last_operation.as_ref());
         Status {
             observed_generation: generation,
@@ -70,6 +77,8 @@ impl Moment {
                 description: Some(description),
                 last_update_time: Some(stamp(now)),
             }),
+            bucket_claimed: claims.bucket,
+            namespace_cluster: claims.namespace,
         }
     }
 }
@@ -83,6 +92,16 @@ fn kind(object: &Infrastructure) -> Kind {
     }
 }
 
+impl Holdings {
+    pub(crate) fn refused(&self, verb: &'static str) -> impl Fn(StoreError) -> LastError {
+        move |error| store_failure(&format!("{verb} bucket {}", self.bucket), &error)
+    }
+
+    pub(crate) fn namespace_failure(&self, verb: &str, cause: impl std::fmt::Display) -> LastError {
+        failure(&format!("{verb} namespace {}", self.namespace), cause)
+    }
+}
+
 /// A failure that did not come from S3, and so has no code.
 pub(crate) fn failure(step: &str, cause: impl std::fmt::Display) -> LastError {
     LastError { description: format!("Failed to {step}: {}.", cause.to_string().trim_end_matches('.')), codes: None }
@@ -92,7 +111,14 @@ pub(crate) fn store_failure(step: &str, cause: &StoreError) -> LastError {
     const CLASSES: [(&str, &[&str]); 4] = [
         (
             "ERR_INFRA_UNAUTHORIZED",
-            &["unauthorized", "invalidclienttokenid", "signaturedoesnotmatch", "invalidaccesskeyid"],
+            &[
+                "unauthorized",
+                "invalidclienttokenid",
+                "signaturedoesnotmatch",
+                "invalidaccesskeyid",
+                "expiredtoken",
+                "invalidtoken",
+            ],
         ),
         ("ERR_INFRA_QUOTA_EXCEEDED", &["limitexceeded", "quota", "toomanybuckets"]),
         ("ERR_INFRA_INSUFFICIENT_PRIVILEGES", &["accessdenied", "forbidden"]),

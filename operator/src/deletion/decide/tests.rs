@@ -1,7 +1,7 @@
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use super::ownership::{Binding, Holdings};
+use super::ownership::{Binding, Claims, Holdings, Owner};
 use super::status::store_failure;
 use super::*;
 use crate::kit::Key;
@@ -102,10 +102,46 @@ fn a_name_must_suit_both_a_bucket_and_a_namespace(#[case] name: &str, #[case] va
 }
 
 #[rstest]
+#[case(json!({"understudy.dev/owner": "n/abc/s"}), false, "ours")]
+#[case(json!({"Name": "abc", "kubernetes.io/cluster/abc": "1", "team": "a"}), false, "ours")]
+#[case(json!({"Name": "abc", "kubernetes.io/cluster/abc": "1", "understudy.dev/owner": "m/abc/s"}), true, "other")]
+#[case(json!({"Name": "abc"}), true, "other")]
+#[case(json!({"kubernetes.io/cluster/abc": "1"}), true, "other")]
+#[case(json!({"Name": "abc", "kubernetes.io/cluster/abc": "owned"}), true, "other")]
+#[case(json!({"Name": "abc", "kubernetes.io/cluster/xyz": "1"}), true, "other")]
+#[case(json!({}), false, "other")]
+#[case(json!({}), true, "ours if empty")]
+fn a_bucket_is_ours_only_by_proof(#[case] tags: Value, #[case] is_claimed: bool, #[case] expected: &str) {
+    let holdings = Holdings::of(&Key::new("n", "abc"), &Binding::bound(&object(json!({}))).unwrap()).unwrap();
+    let claims = Claims { bucket: Some(is_claimed), ..Claims::NOTHING };
+    let owner = match holdings.owner_of_bucket(&serde_json::from_value(tags).unwrap(), claims) {
+        Owner::Ours => "ours",
+        Owner::OursIfEmpty => "ours if empty",
+        Owner::Other(_) => "other",
+    };
+    assert_eq!(owner, expected);
+}
+
+#[rstest]
+#[case(json!({}), Some(false))]
+#[case(json!({"metadata": {"deletionTimestamp": at(0)}}), None)]
+#[case(json!({"status": {"lastOperation": {"type": "Create", "state": "Error", "progress": 1}}}), None)]
+#[case(json!({"status": {"lastOperation": {"type": "Create", "state": "Error", "progress": 50}}}), Some(true))]
+#[case(json!({"status": {"lastOperation": {"type": "Delete", "state": "Error", "progress": 66}}}), None)]
+#[case(
+    json!({"status": {"bucketClaimed": false, "lastOperation": {"type": "Create", "state": "Error", "progress": 50}}}),
+    Some(false)
+)]
+fn a_status_without_a_claim_is_read_by_its_last_operation(#[case] changes: Value, #[case] claim: Option<bool>) {
+    assert_eq!(Claims::of(&object(changes)).bucket, claim);
+}
+
+#[rstest]
 #[case("SignatureDoesNotMatch", "", Some("ERR_INFRA_UNAUTHORIZED"))]
 #[case("AccessDenied", "over QUOTA", Some("ERR_INFRA_QUOTA_EXCEEDED"))]
 #[case("Forbidden", "status 403", Some("ERR_INFRA_INSUFFICIENT_PRIVILEGES"))]
 #[case("OptInRequired", "", Some("ERR_INFRA_DEPENDENCIES"))]
+#[case("ExpiredToken", "", Some("ERR_INFRA_UNAUTHORIZED"))]
 #[case("BucketNotEmpty", "", None)]
 fn the_first_matching_class_gives_the_code(#[case] code: &str, #[case] message: &str, #[case] class: Option<&str>) {
     let error =

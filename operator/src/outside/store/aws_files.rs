@@ -3,10 +3,29 @@
 use super::{Credentials, Keys};
 use crate::kit::Result;
 
+/// Settings that make AWS's own clients sign in some other way than with the profile's keys, and that way.
+const UNSUPPORTED: [(&str, &str); 4] = [
+    ("web_identity_token_file", "web identity"),
+    ("role_arn", "assuming a role"),
+    ("sso_session", "single sign-on"),
+    ("sso_start_url", "single sign-on"),
+];
+/// As [`UNSUPPORTED`], for the settings that those clients read only if the profile has no keys.
+const UNSUPPORTED_FALLBACKS: [(&str, &str); 2] =
+    [("credential_process", "a credential process"), ("credential_source", "the machine's own credentials")];
+
 /// The credentials and the region.
 pub(super) fn read(keys: Keys<'_>) -> Result<(Credentials, String)> {
-    let files = [keys.required("credentials")?, keys.optional("config")?.unwrap_or_default()];
-    let setting = |name: &str| files.iter().find_map(|file| default_profile(file, name));
+    let files = [("credentials", keys.optional("credentials")?), ("config", keys.optional("config")?)];
+    let find = |name: &str| files.iter().find_map(|(key, file)| Some((*key, default_profile((*file)?, name)?)));
+    let setting = |name: &str| find(name).map(|(_, value)| value);
+    let fallbacks = UNSUPPORTED_FALLBACKS.iter().filter(|_| setting("aws_access_key_id").is_none());
+    for (name, way) in UNSUPPORTED.iter().chain(fallbacks) {
+        if let Some((key, _)) = find(name) {
+            return Err(keys.unsupported(key, &format!("{way} ({name})")));
+        }
+    }
+    keys.required("credentials")?;
     let required =
         |name: &str| setting(name).ok_or_else(|| keys.fault("credentials", &format!("has no {name} under [default]")));
     let (id, secret) = (required("aws_access_key_id")?, required("aws_secret_access_key")?);
@@ -38,6 +57,16 @@ mod tests {
         let (credentials, region) = read(Keys(&files)).unwrap();
         assert_eq!((credentials.key(), credentials.secret(), credentials.token()), ("id", "a=b", None));
         assert_eq!(region, "eu-west-1");
+    }
+
+    #[rstest::rstest]
+    #[case("role_arn=a\nweb_identity_token_file=/t", "web identity (web_identity_token_file)")]
+    #[case("role_arn=a\naws_access_key_id=id\naws_secret_access_key=key", "assuming a role (role_arn)")]
+    #[case("sso_session=s", "single sign-on (sso_session)")]
+    #[case("credential_process=/bin/keys", "a credential process (credential_process)")]
+    fn other_ways_to_sign_in_are_refused_by_name(#[case] profile: &str, #[case] way: &str) {
+        let error = read(Keys(&secret(&[("config", &format!("[default]\n{profile}"))]))).unwrap_err();
+        assert_eq!(error.to_string(), format!("key config of Secret n/s asks for {way}, which is not supported"));
     }
 
     #[test]

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{FutureExt, stream};
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited, StreamBody};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::timeout;
 use tower::{BoxError, ServiceExt};
 
@@ -32,6 +32,21 @@ impl StoreError {
     pub(super) fn local(message: impl ToString) -> Self {
         Self { code: String::new(), message: message.to_string() }
     }
+
+    pub(super) fn is_no_such_bucket(&self) -> bool {
+        self.code == "NoSuchBucket"
+    }
+
+    /// Whether a request to make a bucket has surely made none. After a timeout or a server's error it may have.
+    pub(crate) fn made_no_bucket(&self) -> bool {
+        self.is_unavailable() || ["BucketAlreadyExists", "TooManyBuckets"].contains(&self.code.as_str())
+    }
+
+    /// Whether the store lacks the operation, or the account the right to it.
+    pub(super) fn is_unavailable(&self) -> bool {
+        let code = self.code.replace(' ', "");
+        ["AccessDenied", "Forbidden", "NotImplemented", "MethodNotAllowed"].contains(&code.as_str())
+    }
 }
 
 impl std::fmt::Display for StoreError {
@@ -53,19 +68,58 @@ impl From<http::Error> for StoreError {
     }
 }
 
+/// An answer that is no success.
+pub(super) struct Refusal {
+    pub status: StatusCode,
+    pub error: StoreError,
+    /// The bucket's region, if the store names it.
+    pub region: Option<String>,
+}
+
 /// Returns a 2xx answer as soon as its headers have come.
 pub(super) async fn send(context: &Context, request: Request<Bytes>) -> Result<Response<Body>, StoreError> {
+    ask(context, request).await?.map_err(|refusal| refusal.error)
+}
+
+/// As [`send`], but keeps a refusal apart from a failure to get an answer.
+pub(super) async fn ask(
+    context: &Context,
+    request: Request<Bytes>,
+) -> Result<Result<Response<Body>, Refusal>, StoreError> {
+    #[derive(Deserialize)]
+    struct Hint {
+        #[serde(rename = "Region")]
+        region: String,
+    }
     let answer = timeout(ANSWER_LIMIT, context.services.http.clone().oneshot(request).boxed()).await;
     let response = answer.map_err(|_| StoreError::local("the store did not answer"))?.map_err(unreachable)?;
     let status = response.status();
     if status.is_success() {
-        return Ok(response);
+        return Ok(Ok(response));
     }
-    let document = text(response).await.ok().and_then(|text| quick_xml::de::from_str::<StoreError>(&text).ok());
-    Err(document.filter(|error| !error.code.is_empty()).unwrap_or_else(|| StoreError {
+    let region = bucket_region(&response);
+    let text = text(response).await.unwrap_or_default();
+    let region = region.or_else(|| Some(quick_xml::de::from_str::<Hint>(&text).ok()?.region));
+    let document = quick_xml::de::from_str::<StoreError>(&text).ok();
+    let error = document.filter(|error| !error.code.is_empty()).unwrap_or_else(|| StoreError {
         code: status.canonical_reason().unwrap_or("Failed").into(),
         message: format!("status {}", status.as_u16()),
-    }))
+    });
+    Ok(Err(Refusal { status, error, region }))
+}
+
+pub(super) fn bucket_region(response: &Response<Body>) -> Option<String> {
+    Some(response.headers().get("x-amz-bucket-region")?.to_str().ok()?.to_owned())
+}
+
+/// Any of S3's documents will do, as some stores answer a request that they lack with a listing. Another server's will not.
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
+    const MARKS: [&str; 7] =
+        ["<Tagging", "<TagSet", "<ListBucket", "<ListVersions", "<ListMultipart", "<IsTruncated", "<Delete"];
+    if !MARKS.iter().any(|mark| text.contains(*mark)) {
+        return Err(StoreError::local("the answer is not S3's"));
+    }
+    quick_xml::de::from_str(text).map_err(|error| StoreError::local(format!("the answer is not S3's: {error}")))
 }
 
 pub(super) async fn text(response: Response<Body>) -> Result<String, StoreError> {

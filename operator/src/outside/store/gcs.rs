@@ -38,9 +38,7 @@ impl Bucket {
             None => Identity::Anonymous,
             Some(keys) => match keys.optional("access-token")? {
                 Some(token) => Identity::Token(token.into()),
-                None => Account::parse(keys.required("credentials.json")?)
-                    .map(|account| Identity::Account(Box::new(account)))
-                    .ok_or_else(|| keys.fault("credentials.json", "is not a service account's key"))?,
+                None => Identity::Account(Box::new(Account::read(keys)?)),
             },
         };
         Ok(Self { name: name.into(), identity })
@@ -66,8 +64,19 @@ impl Bucket {
 }
 
 impl Account {
-    fn parse(file: &str) -> Option<Self> {
-        let file: Value = serde_json::from_str(file).ok()?;
+    fn read(keys: Keys<'_>) -> Result<Self> {
+        const FILE: &str = "credentials.json";
+        let file: Value = serde_json::from_str(keys.required(FILE)?).unwrap_or_default();
+        let way = match file["type"].as_str() {
+            Some("external_account") => "workload identity federation (external_account)",
+            Some("authorized_user") => "a user's own sign-in (authorized_user)",
+            Some("impersonated_service_account") => "impersonation (impersonated_service_account)",
+            _ => return Self::parse(&file).ok_or_else(|| keys.fault(FILE, "is not a service account's key")),
+        };
+        Err(keys.unsupported(FILE, way))
+    }
+
+    fn parse(file: &Value) -> Option<Self> {
         let key = PrivatePkcs8KeyDer::from_pem_slice(file["private_key"].as_str()?.as_bytes()).ok()?;
         Some(Self {
             email: file["client_email"].as_str()?.into(),

@@ -6,11 +6,13 @@
 mod aws_files;
 mod azure;
 mod bucket;
+mod emptying;
 mod exchange;
 mod gcs;
+mod listing;
 mod s3;
 
-use http::{Method, Request, header::CONTENT_LENGTH};
+use http::{Method, Response, header::CONTENT_LENGTH};
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 
@@ -66,23 +68,24 @@ impl Backup {
 
     /// Succeeds if the object exists and may be read.
     pub(crate) async fn check(&self) -> Result<()> {
-        exchange::send(&self.context, self.request(Method::HEAD).await?).await?;
+        self.send(Method::HEAD).await?;
         Ok(())
     }
 
     /// The object's length, if the store tells it, and its bytes as they arrive.
     pub(crate) async fn open(&self) -> Result<(Option<u64>, Body), StoreError> {
-        let response = exchange::send(&self.context, self.request(Method::GET).await?).await?;
+        let response = self.send(Method::GET).await?;
         let length = response.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
         Ok((length, exchange::with_stall_limit(response.into_body())))
     }
 
-    async fn request(&self, method: Method) -> Result<Request<bytes::Bytes>, StoreError> {
-        match &self.store {
-            Store::S3(bucket) => bucket.request(method, &self.key, &[], String::new()),
-            Store::Azure(container) => container.request(method, &self.key, self.context.now()),
-            Store::Gcs(bucket) => bucket.request(&self.context, method, &self.key).await,
-        }
+    async fn send(&self, method: Method) -> Result<Response<Body>, StoreError> {
+        let request = match &self.store {
+            Store::S3(bucket) => return bucket.send(method, &self.key, &[], "").await,
+            Store::Azure(container) => container.request(method, &self.key, self.context.now())?,
+            Store::Gcs(bucket) => bucket.request(&self.context, method, &self.key).await?,
+        };
+        exchange::send(&self.context, request).await
     }
 }
 
@@ -99,6 +102,11 @@ impl<'a> Keys<'a> {
 
     pub(crate) fn required(self, key: &str) -> Result<&'a str> {
         self.optional(key)?.ok_or_else(|| self.fault(key, "is missing"))
+    }
+
+    /// The error for a way of signing in that is not implemented, which `key` asks for.
+    pub(crate) fn unsupported(self, key: &str, way: &str) -> Error {
+        self.fault(key, &format!("asks for {way}, which is not supported"))
     }
 
     pub(crate) fn fault(self, key: &str, what: &str) -> Error {

@@ -4,20 +4,26 @@ use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::{Method, Request};
+use http::{Method, Request, Response, StatusCode};
 use md5::{Digest, Md5};
+use parking_lot::Mutex;
 pub(crate) use rusty_s3::Credentials;
 use rusty_s3::UrlStyle;
 use url::Url;
 
+use super::exchange::{self, Refusal};
 use super::{Keys, StoreError};
 use crate::kit::{Context, Error, Result};
+use crate::outside::Body;
 
 const SIGNATURE_SECONDS: u64 = 900;
 
 pub(crate) struct Bucket {
-    pub(super) context: Context,
-    pub(super) address: rusty_s3::Bucket,
+    context: Context,
+    endpoint: Option<String>,
+    path_style: bool,
+    /// Changes when the store says that the bucket is in another region.
+    address: Mutex<rusty_s3::Bucket>,
     credentials: Credentials,
 }
 
@@ -31,7 +37,8 @@ impl Bucket {
         path_style: bool,
         credentials: Credentials,
     ) -> Result<Self> {
-        Ok(Self { context: context.clone(), address: address(name, region, endpoint, path_style)?, credentials })
+        let address = Mutex::new(address(name, region, endpoint, path_style)?);
+        Ok(Self { context: context.clone(), endpoint: endpoint.map(String::from), path_style, address, credentials })
     }
 
     /// Alibaba's OSS, through its S3-compatible interface.
@@ -42,31 +49,94 @@ impl Bucket {
         Self::new(context, name, region.trim_end_matches("-internal"), Some(endpoint), false, credentials)
     }
 
-    /// A request for `key`, or for the bucket if that is empty, signed with Signature V4. `query` must be sorted.
-    pub(super) fn request(
+    pub(super) fn region(&self) -> String {
+        self.address.lock().region().to_owned()
+    }
+
+    /// As [`send`](Self::send), for the text of the answer.
+    pub(super) async fn call(
         &self,
         method: Method,
         key: &str,
         query: &[(&str, &str)],
-        body: String,
+        body: &str,
+    ) -> Result<String, StoreError> {
+        exchange::text(self.send(method, key, query, body).await?).await
+    }
+
+    /// Sends a request for `key`, or for the bucket if that is empty. `query` must be sorted.
+    ///
+    /// A request that went to the wrong region is sent once more, to the right one. Only the region's name is taken
+    /// from the answer, so a redirect cannot lead signed requests to a host of its choosing.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        key: &str,
+        query: &[(&str, &str)],
+        body: &str,
+    ) -> Result<Response<Body>, StoreError> {
+        let refusal = match exchange::ask(&self.context, self.request(&method, key, query, body)?).await? {
+            Ok(response) => return Ok(response),
+            Err(refusal) => refusal,
+        };
+        match self.true_region(&method, &refusal).await {
+            Some(region) if self.move_to(&region) => {
+                exchange::send(&self.context, self.request(&method, key, query, body)?).await
+            }
+            _ => Err(refusal.error),
+        }
+    }
+
+    /// The bucket's region, if the refusal may be due to another one. Where the refusal names none, as that of a HEAD
+    /// may not, the bucket is asked. This follows botocore's `S3RegionRedirectorv2`.
+    async fn true_region(&self, method: &Method, refusal: &Refusal) -> Option<String> {
+        let is_redirect = refusal.status.is_redirection();
+        if !is_redirect && refusal.status != StatusCode::BAD_REQUEST {
+            return None;
+        }
+        if refusal.region.is_some() || !(is_redirect || method == Method::HEAD) {
+            return refusal.region.clone();
+        }
+        let answer = exchange::ask(&self.context, self.request(&Method::HEAD, "", &[], "").ok()?).await.ok()?;
+        answer.map_or_else(|refusal| refusal.region, |response| exchange::bucket_region(&response))
+    }
+
+    /// Addresses later requests to `region`, and tells whether that changes anything.
+    fn move_to(&self, region: &str) -> bool {
+        let mut present = self.address.lock();
+        let endpoint = self.endpoint.as_deref().filter(|endpoint| !is_public_aws(endpoint));
+        let Ok(moved) = address(present.name(), region, endpoint, self.path_style) else { return false };
+        let differs = moved.region() != present.region() || moved.base_url() != present.base_url();
+        *present = moved;
+        differs
+    }
+
+    /// Signs with Signature V4.
+    fn request(
+        &self,
+        method: &Method,
+        key: &str,
+        query: &[(&str, &str)],
+        body: &str,
     ) -> Result<Request<Bytes>, StoreError> {
-        let verb = match method {
+        let address = self.address.lock();
+        let verb = match *method {
             Method::HEAD => rusty_s3::Method::Head,
             Method::PUT => rusty_s3::Method::Put,
             Method::POST => rusty_s3::Method::Post,
             Method::DELETE => rusty_s3::Method::Delete,
             _ => rusty_s3::Method::Get,
         };
-        let digest = (!body.is_empty()).then(|| BASE64_STANDARD.encode(Md5::digest(&body)));
+        let digest = (!body.is_empty()).then(|| BASE64_STANDARD.encode(Md5::digest(body)));
         let headers = digest.as_deref().map(|digest| ("content-md5", digest));
         let url = rusty_s3::signing::sign(
             &SystemTime::from(self.context.now()).try_into().map_err(StoreError::local)?,
             verb,
-            locate(&self.address, key),
+            locate(&address, key),
             self.credentials.key(),
             self.credentials.secret(),
             self.credentials.token(),
-            self.address.region(),
+            address.region(),
             SIGNATURE_SECONDS,
             query.iter().copied(),
             headers.into_iter(),
@@ -75,7 +145,7 @@ impl Bucket {
         if let Some((name, value)) = headers {
             request = request.header(name, value);
         }
-        Ok(request.body(body.into())?)
+        Ok(request.body(body.to_owned().into())?)
     }
 }
 
@@ -87,6 +157,14 @@ fn locate(bucket: &rusty_s3::Bucket, key: &str) -> Url {
         url.set_path(&path);
     }
     url
+}
+
+/// Whether `endpoint` is `s3.amazonaws.com` or one region's form of it, which serves no other region's buckets.
+fn is_public_aws(endpoint: &str) -> bool {
+    let host = endpoint.split_once("://").map_or(endpoint, |(_, host)| host).trim_end_matches('/');
+    let service = host.trim_end_matches(".cn").strip_suffix(".amazonaws.com");
+    let region = service.and_then(|service| service.strip_prefix("s3"));
+    region.is_some_and(|region| !region.trim_start_matches('.').contains('.'))
 }
 
 fn address(name: &str, region: &str, endpoint: Option<&str>, path_style: bool) -> Result<rusty_s3::Bucket> {
@@ -137,6 +215,17 @@ mod tests {
     fn only_a_bucket_loses_its_last_slash(#[case] path_style: bool, #[case] key: &str, #[case] url: &str) {
         let bucket = address("b", "eu-west-1", Some("http://store.test"), path_style).unwrap();
         assert_eq!(locate(&bucket, key).as_str(), url);
+    }
+
+    #[rstest]
+    #[case("s3.amazonaws.com", true)]
+    #[case("https://s3.eu-west-1.amazonaws.com/", true)]
+    #[case("https://s3.cn-north-1.amazonaws.com.cn", true)]
+    #[case("https://s3-fips.us-east-1.amazonaws.com", false)]
+    #[case("https://bucket.vpce-1.s3.us-east-1.vpce.amazonaws.com", false)]
+    #[case("http://s3.store.test", false)]
+    fn only_a_public_endpoint_gives_way_to_another_regions(#[case] endpoint: &str, #[case] expected: bool) {
+        assert_eq!(is_public_aws(endpoint), expected);
     }
 
     #[test]

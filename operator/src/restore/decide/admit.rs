@@ -37,7 +37,13 @@ pub(in crate::restore) fn location(restore: &Restore) -> Result<Location, String
             "failed to handle restore CR: EtcdRestore CR name({name}) must be the same as EtcdCluster name({cluster})"
         ));
     }
-    locate(spec).map_err(|why| invalid(&why))
+    let location = locate(spec).map_err(|why| invalid(&why))?;
+    // A restore that has begun without a secret reads a public object, and must be able to finish.
+    if location.secret.is_none() && restore.status.phase.is_none() {
+        let why = "workload identity and the node's own account are not supported";
+        return Err(invalid(&format!("{}: {why}", missing("gcs.gcpSecret"))));
+    }
+    Ok(location)
 }
 
 /// Where the backup was when it was proven, whatever the spec says now.

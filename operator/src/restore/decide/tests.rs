@@ -202,7 +202,7 @@ fn a_restore_is_under_way_between_its_checks_and_its_end() {
 
 #[rstest]
 #[case(json!({}), "b/k Some(\"aws\")")]
-#[case(json!({"backupStorageType": "GCS", "gcs": {"path": "b/k/l"}}), "b/k/l None")]
+#[case(json!({"backupStorageType": "GCS", "gcs": {"path": "b/k/l", "gcpSecret": "gcp"}}), "b/k/l Some(\"gcp\")")]
 #[case(json!({"backupStorageType": "ABS", "abs": {"path": "b/k", "absSecret": "abs"}}), "b/k Some(\"abs\")")]
 #[case(json!({"backupStorageType": "OSS", "oss": {"path": "b/k", "ossSecret": "oss"}}), "b/k Some(\"oss\")")]
 #[case(json!({"backupStorageType": "s3"}), "spec.backupStorageType must be S3, ABS, GCS or OSS, not \"s3\"")]
