@@ -65,8 +65,8 @@ pub struct Settings {
     pub(crate) backup_pod_retry_delay: Duration,
     #[serde(deserialize_with = "period")]
     pub(crate) backup_pod_time_limit: Duration,
-    pub(crate) etcd_image: String,
-    pub(crate) operator_image: String,
+    pub(crate) etcd_image: Option<String>,
+    pub(crate) operator_image: Option<String>,
 
     /// The image that Scylla's pods copy the sidecar from; that of this release unless given.
     pub sidecar_image: Option<String>,
@@ -115,8 +115,8 @@ impl Default for Settings {
             upgrade_sync_period: Duration::from_secs(60),
             backup_pod_retry_delay: Duration::from_secs(30),
             backup_pod_time_limit: Duration::from_mins(15),
-            etcd_image: "quay.io/openshift/origin-etcd:latest".into(),
-            operator_image: "quay.io/openshift/origin-cluster-etcd-operator:latest".into(),
+            etcd_image: None,
+            operator_image: None,
 
             sidecar_image: None,
 

@@ -1,4 +1,4 @@
-//! Backs up etcd when an OpenShift upgrade waits for that. See `docs/flows/upgrade-backup.md`.
+//! Backs up etcd when an OpenShift upgrade needs that. See `docs/flows/upgrade-backup.md`.
 //!
 //! There is one work item and a pass needs four objects, so the watches only say when to look: every read is live.
 
@@ -12,9 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 
 use self::decide::{Action, Observed, Request, decide};
-use self::pod::{NAME, NAMESPACE};
+use self::pod::{NAME, NAMESPACE, SPARE_NAME};
 use self::report::recent_backup;
 use self::resource::EtcdSpec;
 pub(crate) use self::resource::{ClusterOperator, ClusterVersion, Etcd};
@@ -37,19 +38,19 @@ pub(crate) async fn run(context: Context) {
     watches.related::<Pod>(Where { namespace: Some(NAMESPACE), ..Where::default() }, item);
     let policy = Policy { resync: Some(context.settings.upgrade_sync_period), ..Policy::default() };
     let members = context.etcd();
-    let turn = move |_| {
+    let turn = move |turn: crate::kit::Pass| {
         // With none of the three objects this is not OpenShift, and there is nothing to read or to warn of.
         let key = Key::cluster(NAME);
         let seen = versions.related(&key).len() + operators.related(&key).len() + etcds.related(&key).len();
-        let pass = pass(context.clone(), members.clone());
+        let pass = pass(context.clone(), members.clone(), turn.failures);
         async move { if seen == 0 { Ok(Next::Idle) } else { pass.await } }
     };
     watches.run(policy, turn).await;
 }
 
-async fn pass(context: Context, members: Arc<dyn etcd::Etcd>) -> Result<Next> {
+async fn pass(context: Context, members: Arc<dyn etcd::Etcd>, failures: u32) -> Result<Next> {
     let etcd = context.kube.get(&Key::cluster(ETCD)).await;
-    let pass = Pass { context, members, etcd };
+    let pass = Pass { context, members, etcd, failures };
     let operator = match pass.context.kube.get(&Key::cluster(OPERATOR)).await {
         Ok(operator) => operator.ok_or_else(|| not_found::<ClusterOperator>(OPERATOR))?,
         Err(error) => {
@@ -63,8 +64,8 @@ async fn pass(context: Context, members: Arc<dyn etcd::Etcd>) -> Result<Next> {
         _ => None,
     };
     let reported = pass.report_degraded(cause).await;
-    let outcome = outcome.and_then(|next| reported.map(|()| next));
-    outcome.map_err(|(Setback::Degrading(error) | Setback::Passing(error))| error)
+    let next = outcome.map_err(Setback::into_error)?;
+    reported.map(|()| next).map_err(|setback| setback.into_error().retry_by(next))
 }
 
 /// Why a pass must be repeated.
@@ -73,6 +74,13 @@ enum Setback {
     Degrading(Error),
     /// What it saw is out of date, or `RecentBackup` or an event tells of the trouble.
     Passing(Error),
+}
+
+impl Setback {
+    fn into_error(self) -> Error {
+        let (Self::Degrading(error) | Self::Passing(error)) = self;
+        error
+    }
 }
 
 impl From<Error> for Setback {
@@ -86,14 +94,25 @@ struct Pass {
     members: Arc<dyn etcd::Etcd>,
     /// A failure to read it stops only the steps that need it.
     etcd: Result<Option<Custom<Etcd>>>,
+    /// How many passes in a row have failed before this one.
+    failures: u32,
 }
 
 impl Pass {
     async fn back_up(&self, operator: Custom<ClusterOperator>) -> Result<Next, Setback> {
         let condition = recent_backup(&operator).cloned().unwrap_or_else(decide::started);
         let started = self.report_started(operator).await;
-        let pod = self.context.kube.get::<Pod>(&Key::new(NAMESPACE, NAME)).await?;
         let request = self.request().await?;
+        let (name, pod) = match self.backup_pod(&request).await {
+            Ok(found) => found,
+            Err(error) => {
+                // An approval that outlived its request would let this upgrade go ahead without a backup.
+                if let (Ok(operator), Some(wanted)) = (started, decide::revocation(&request, &condition)) {
+                    _ = self.report(operator, &wanted, &request).await;
+                }
+                return Err(error.into());
+            }
+        };
         // Only now, so that a refused write hides no cause of Degraded.
         let mut operator = started?;
         let decision = decide(&Observed {
@@ -102,8 +121,7 @@ impl Pass {
             pod: pod.as_ref(),
             last_failed_node: self.last_failed_node().unwrap_or_default(),
             now: self.context.now(),
-            retry_delay: self.context.settings.backup_pod_retry_delay,
-            time_limit: self.context.settings.backup_pod_time_limit,
+            settings: &self.context.settings,
         });
         if let Some(wanted) = &decision.condition {
             if wanted.status == "True" && pod.as_ref().and_then(pod::directory).is_none() {
@@ -113,13 +131,18 @@ impl Pass {
         }
         match decision.action {
             Action::Wait(next) => return Ok(next),
-            Action::Create => self.create(operator, &request).await?,
-            Action::DeleteOutdated(pod) => {
+            Action::Create => self.create(operator, &request, name).await?,
+            Action::StandBy(pod) => {
+                let message = decide::not_ours(pod).message.unwrap_or_default();
+                self.event_once(Event::warning(decide::NOT_OURS, message)).await;
+                return Ok(Next::Idle);
+            }
+            Action::DeleteOutdated { pod, grace_seconds } => {
                 self.confirm(&request).await?;
-                let deleted = self.context.kube.delete(pod, Deletion::default()).await;
-                deleted.map_err(
-                    |error| if error.is_conflict() { Setback::Passing(error) } else { undeleted(error).into() },
-                )?;
+                let deleted = self.context.kube.delete(pod, Deletion { grace_seconds, ..Deletion::default() }).await;
+                deleted.map_err(|error| {
+                    if error.is_conflict() { Setback::Passing(error) } else { undeleted(pod, error).into() }
+                })?;
             }
             Action::DeleteFailed { pod, grace_seconds } => {
                 self.delete_failed(operator, &request, pod, Deletion { grace_seconds, ..Deletion::default() }).await?;
@@ -134,34 +157,60 @@ impl Pass {
         Request::of(&version.ok_or_else(|| not_found::<ClusterVersion>(VERSION))?).map_err(Error::new)
     }
 
+    /// The backup pod's name, and the pod that holds it. From 4.15, nothing removes a pod that OpenShift left under the
+    /// usual name, so ours takes the spare one.
+    async fn backup_pod(&self, request: &Request) -> Result<(&'static str, Option<Pod>)> {
+        let usual = self.pod(NAME).await?;
+        if request.has_own_controller {
+            return Ok((NAME, usual));
+        }
+        let spare = self.pod(SPARE_NAME).await?;
+        let is_taken = usual.as_ref().is_some_and(|pod| !pod::is_ours(pod));
+        Ok(if is_taken || spare.as_ref().is_some_and(pod::is_ours) { (SPARE_NAME, spare) } else { (NAME, usual) })
+    }
+
+    async fn pod(&self, name: &str) -> Result<Option<Pod>> {
+        self.context.kube.get(&Key::new(NAMESPACE, name)).await
+    }
+
     /// Reads the request again, right before acting on it.
     async fn confirm(&self, request: &Request) -> Result<(), Setback> {
         let is_same = self.request().await? == *request;
         if is_same { Ok(()) } else { Err(Setback::Passing(Error::new("the upgrade request changed during the pass"))) }
     }
 
-    async fn create(&self, operator: Custom<ClusterOperator>, request: &Request) -> Result<(), Setback> {
-        let node = self.healthy_node().await?;
+    async fn create(&self, operator: Custom<ClusterOperator>, request: &Request, name: &str) -> Result<(), Setback> {
+        if request.is_unheld {
+            let message = format!(
+                "The update from {} cannot be held until etcd is backed up: OpenShift waits for no backup from 4.15 on",
+                request.from
+            );
+            self.event_once(Event::warning("UpgradeNotHeld", message)).await;
+        }
+        let member = self.healthy_member().await?;
+        let node = pod::node(&member);
         self.confirm(request).await?;
-        let manifest = pod::build(&self.context.settings, &request.key, &node, self.context.now());
+        let manifest = pod::build(&self.context.settings, name, &request.key, &member, self.context.now());
         match self.context.kube.create::<Pod>(&manifest).await {
             Ok(_) => {}
             // Whichever pod holds the name, the next pass reports from that.
-            Err(error) if error.is_already_exists() || self.pod_exists().await => return Err(Setback::Passing(error)),
+            Err(error) if error.is_already_exists() || self.pod_exists(name).await => {
+                return Err(Setback::Passing(error));
+            }
             Err(error) => {
-                let error = error.during(format!("pod/{NAME}"));
+                let error = error.during(format!("pod/{name}"));
                 self.event(Event::warning("PodCreateFailed", error.to_string())).await;
                 return Err(error.into());
             }
         }
-        self.event(Event::normal("PodCreated", format!("Created pod {NAMESPACE}/{NAME} on node {node}"))).await;
+        self.event(Event::normal("PodCreated", format!("Created pod {NAMESPACE}/{name} on node {node}"))).await;
         let created = decide::in_progress(&format!("Upgrade backup pod created on node {node}"));
         self.report(operator, &created, request).await.map(drop)
     }
 
     /// Tells a create whose reply was lost from one that was refused.
-    async fn pod_exists(&self) -> bool {
-        matches!(self.context.kube.get::<Pod>(&Key::new(NAMESPACE, NAME)).await, Ok(Some(_)))
+    async fn pod_exists(&self, name: &str) -> bool {
+        matches!(self.pod(name).await, Ok(Some(_)))
     }
 
     async fn delete_failed(
@@ -172,7 +221,7 @@ impl Pass {
         how: Deletion,
     ) -> Result<(), Setback> {
         // The node is recorded first: once the pod is gone, nothing else remembers it.
-        let deleted = match self.record_node(pod::node(pod)).await {
+        let deleted = match self.unless_lasting(self.record_node(pod::node(pod)).await) {
             Ok(()) => {
                 self.confirm(request).await?;
                 self.context.kube.delete(pod, how).await
@@ -181,13 +230,13 @@ impl Pass {
         };
         match deleted {
             Ok(_) => {
-                let deleted = decide::deleted();
+                let deleted = decide::deleted(pod);
                 self.event(Event::normal(decide::FAILED, deleted.message.clone().unwrap_or_default())).await;
                 self.report(operator, &deleted, request).await.map(drop)
             }
             Err(error) if error.is_conflict() => Err(Setback::Passing(error)),
             Err(error) => {
-                let error = undeleted(error);
+                let error = undeleted(pod, error);
                 self.report(operator, &decide::failure(&error.to_string()), request).await?;
                 Err(Setback::Passing(error))
             }
@@ -200,12 +249,19 @@ impl Pass {
             _ => self.context.event(&Etcd::new(ETCD, EtcdSpec::default()), event).await,
         }
     }
+
+    async fn event_once(&self, event: Event) {
+        match &self.etcd {
+            Ok(Some(etcd)) => self.context.event_once(etcd, event).await,
+            _ => self.context.event_once(&Etcd::new(ETCD, EtcdSpec::default()), event).await,
+        }
+    }
 }
 
 fn not_found<K: Object>(name: &str) -> Error {
     Error::new(format!("{}.{} {name:?} not found", K::plural(&()), K::group(&())))
 }
 
-fn undeleted(error: Error) -> Error {
-    error.during(format!("failed to delete pod {NAMESPACE}/{NAME}"))
+fn undeleted(pod: &Pod, error: Error) -> Error {
+    error.during(format!("failed to delete pod {NAMESPACE}/{}", pod.name_any()))
 }

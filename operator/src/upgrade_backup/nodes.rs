@@ -14,12 +14,15 @@ use crate::outside::etcd::{self, within};
 
 const ETCD_PODS: &str = "app=etcd";
 const LAST_FAILED_NODE: &str = "understudy.dev/last-failed-backup-node";
+/// How many passes in a row may fail before the backup goes on without the record of the last failed node.
+const PATIENCE: u32 = 8;
 const ETCD_TIME_LIMIT: Duration = Duration::from_secs(15);
 
 impl Pass {
-    pub(super) async fn healthy_node(&self) -> Result<String> {
+    /// The etcd pod on the node that is to take the backup.
+    pub(super) async fn healthy_member(&self) -> Result<Pod> {
         let etcd_pods = self.context.kube.list(NAMESPACE, ETCD_PODS).await?;
-        let candidates = decide::candidates(etcd_pods, self.last_failed_node()?);
+        let candidates = decide::candidates(etcd_pods, self.unless_lasting(self.last_failed_node())?);
         let cluster = etcd::Cluster {
             namespace: NAMESPACE.into(),
             name: None,
@@ -27,18 +30,24 @@ impl Pass {
             credentials: Some(etcd::Credentials::OpenShift),
         };
         let mut lookups = Vec::new();
-        for node in candidates.iter().map(pod::node) {
+        for candidate in candidates {
+            let node = pod::node(&candidate);
             let health = async {
                 let member = within(ETCD_TIME_LIMIT, self.members.find_member(&cluster, node)).await?;
                 within(ETCD_TIME_LIMIT, self.members.is_healthy(&cluster, &member)).await
             };
             match health.await {
-                Ok(true) => return Ok(node.to_owned()),
+                Ok(true) => return Ok(candidate),
                 Ok(false) => {}
                 Err(error) => lookups.push(format!("node {node}: {error}")),
             }
         }
         Err(decide::no_node(&lookups))
+    }
+
+    /// The record only makes the nodes take turns, so a lasting failure to read or write it does not stop the backup.
+    pub(super) fn unless_lasting<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+        if self.failures < PATIENCE { outcome } else { Ok(outcome.unwrap_or_default()) }
     }
 
     pub(super) fn last_failed_node(&self) -> Result<Option<&str>> {

@@ -1,6 +1,6 @@
 //! OpenShift's three resources, as far as this controller reads them.
 //!
-//! OpenShift installs its own definitions. Ours serve clusters that lack them, and keep every other field.
+//! OpenShift installs its own definitions. Ours are for tests, are not installed with the operator, and keep every other field.
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -43,6 +43,7 @@ pub(crate) struct VersionStatus {
 pub(crate) struct Update {
     /// Partial or Completed.
     pub state: Option<String>,
+    pub image: Option<String>,
     pub version: Option<String>,
 }
 

@@ -2,7 +2,8 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::kit::testing::patched;
+use crate::kit::{sha256, testing::patched};
+use crate::upgrade_backup::pod::NAME;
 
 fn request(changes: Value) -> Request {
     let history = [("Partial", "4.10.0"), ("Completed", "4.9.1"), ("Completed", "4.9.0")];
@@ -38,30 +39,61 @@ fn one_condition_requires_a_backup(
     assert_eq!(request(json!({"status": {"conditions": conditions}})).is_required, required);
 }
 
+#[rstest]
+#[case("4.14.9", json!({"version": "4.15.0"}), false)]
+#[case("4.9.1", json!({"version": "4.15.0"}), false)]
+#[case("4.15.0", json!({"version": "4.15.1"}), true)]
+#[case("4.16.0-0.okd", json!({"image": "next"}), true)]
+#[case("5.0.0", json!({"version": "5.0.0", "image": "next"}), true)]
+#[case("4.15.0", json!({"version": "4.15.0"}), false)]
+#[case("4.15.0", json!({"image": "running"}), false)]
+#[case("4.15.0", json!({"architecture": "Multi"}), false)]
+#[case("4.15.0", json!(null), false)]
+fn from_4_15_asking_for_another_release_requires_a_backup(
+    #[case] from: &str,
+    #[case] update: Value,
+    #[case] required: bool,
+) {
+    let version = json!({
+        "metadata": {},
+        "spec": {"desiredUpdate": update},
+        "status": {"history": [{"state": "Completed", "version": from, "image": "running"}]},
+    });
+    let request = Request::of(&patched(&version, json!({}))).unwrap();
+    assert_eq!([request.is_required, request.is_unheld], [required; 2]);
+}
+
 /// `pod` is as `Failed 30 KEY`: its phase, age and request, then `going` if it is being deleted, and `recorded` if
-/// its node is the last that failed. The present request's key is `now`.
+/// its node is the last that failed. The present request's key is `now`, and another's pod has `none`.
 fn tell(is_required: bool, condition: &Condition, pod: &str) -> String {
     let words: Vec<_> = pod.split_whitespace().collect();
     let pod = words.first().map(|phase| {
         let deleted = words.contains(&"going").then_some("1970-01-01T00:00:00Z");
-        let metadata = json!({"annotations": {pod::REQUEST: words[2]}, "deletionTimestamp": deleted});
+        let metadata = json!({
+            "annotations": {pod::REQUEST: Some(words[2]).filter(|key| *key != "none")},
+            "deletionTimestamp": deleted,
+            "deletionGracePeriodSeconds": words.contains(&"gracefully").then_some(30),
+        });
         let spec =
             json!({"nodeName": "a", "containers": [{"env": [{"name": "CLUSTER_BACKUP_PATH", "value": "/dir"}]}]});
         Pod { spec: serde_json::from_value(spec).unwrap(), ..pods::example(NAME, phase, metadata) }
     });
-    let request = Request { is_required, from: "4.9".into(), key: "now".into() };
+    let request =
+        Request { is_required, is_unheld: false, has_own_controller: true, from: "4.9".into(), key: "now".into() };
+    let settings = Settings::default();
     let Decision { condition, action } = decide(&Observed {
         request: &request,
         condition,
         pod: pod.as_ref(),
         last_failed_node: Some(if words.contains(&"recorded") { "a" } else { "b" }),
         now: Timestamp::from_second(words.get(1).map_or(0, |age| age.parse().unwrap())).unwrap(),
-        retry_delay: Duration::from_secs(30),
-        time_limit: Duration::from_secs(900),
+        settings: &settings,
     });
     let action = match action {
         Action::Wait(Next::Idle) => String::new(),
-        Action::DeleteOutdated(_) => "DeleteOutdated".into(),
+        Action::StandBy(_) => "StandBy".into(),
+        Action::DeleteOutdated { grace_seconds: None, .. } => "DeleteOutdated".into(),
+        Action::DeleteOutdated { .. } => "DeleteAtOnce".into(),
         Action::DeleteFailed { grace_seconds, .. } => format!("DeleteFailed({grace_seconds:?})"),
         other => format!("{other:?}"),
     };
@@ -76,6 +108,8 @@ fn approved(key: &str) -> Condition {
 const SUCCESS: &str = r#"True: UpgradeBackup pre 4.9 located at path /dir on node "a" (request now)"#;
 const RUNNING: &str = r#"Unknown: Backup pod phase: "Running""#;
 const WITHDRAWN: &str = "Unknown: NoBackupRequested";
+const STANDING_BY: &str =
+    "Unknown: Pod openshift-etcd/cluster-backup is not this operator's, and is left alone StandBy";
 const DELETED: &str = "False: Successful deletion of failed pod openshift-etcd/cluster-backup";
 
 #[rstest]
@@ -100,6 +134,15 @@ const DELETED: &str = "False: Successful deletion of failed pod openshift-etcd/c
 #[case(in_progress(""), "Failed 30 now going", "", "")]
 #[case(in_progress(""), "Failed 30 now going recorded", DELETED, "")]
 #[case(approved("old"), "Succeeded 0 now going", "Unknown: UpgradeBackupInProgress", WITHDRAWN)]
+#[case(in_progress("Running"), "", "Unknown: UpgradeBackupInProgress Create", WITHDRAWN)]
+#[case(not_requested(), "", "Unknown: UpgradeBackupInProgress Create", WITHDRAWN)]
+#[case(started(), "Running 899 old going gracefully", "", "")]
+#[case(started(), "Running 900 old going gracefully", "DeleteAtOnce", "")]
+#[case(started(), "Running 900 old going", "", "")]
+#[case(started(), "Succeeded 0 none", STANDING_BY, "")]
+#[case(approved("old"), "Running 900 none going gracefully", STANDING_BY, WITHDRAWN)]
+#[case(in_progress("OpenShift's report"), "Running 900 none", "StandBy", "")]
+#[case(Condition::new(RECENT_BACKUP, "True", "Done", "OpenShift's report"), "Succeeded 0 none", "StandBy", "")]
 fn one_pass(#[case] condition: Condition, #[case] pod: &str, #[case] if_required: &str, #[case] if_not: &str) {
     assert_eq!([tell(true, &condition, pod), tell(false, &condition, pod)], [if_required, if_not]);
 }
