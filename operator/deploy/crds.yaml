@@ -477,245 +477,6 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: clusterversions.config.openshift.io
-spec:
-  group: config.openshift.io
-  names:
-    kind: ClusterVersion
-    plural: clusterversions
-    singular: clusterversion
-  scope: Cluster
-  versions:
-  - additionalPrinterColumns:
-    - jsonPath: .spec.desiredUpdate.version
-      name: Desired
-      type: string
-    - jsonPath: .status.conditions[?(@.type=="ReleaseAccepted")].status
-      name: Accepted
-      type: string
-    name: v1
-    schema:
-      openAPIV3Schema:
-        description: The release that an OpenShift cluster runs, and the one that it should.
-        properties:
-          spec:
-            description: The release that the cluster should run.
-            properties:
-              desiredUpdate:
-                description: A release, by its image or its version.
-                nullable: true
-                properties:
-                  image:
-                    nullable: true
-                    type: string
-                  version:
-                    nullable: true
-                    type: string
-                type: object
-                x-kubernetes-preserve-unknown-fields: true
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-          status:
-            description: What the cluster version operator reports.
-            nullable: true
-            properties:
-              conditions:
-                items:
-                  description: One aspect of an object's state.
-                  properties:
-                    lastTransitionTime:
-                      nullable: true
-                      type: string
-                    lastUpdateTime:
-                      nullable: true
-                      type: string
-                    message:
-                      nullable: true
-                      type: string
-                    reason:
-                      nullable: true
-                      type: string
-                    status:
-                      default: ""
-                      type: string
-                    type:
-                      default: ""
-                      type: string
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                nullable: true
-                type: array
-              history:
-                description: Newest first.
-                items:
-                  description: An upgrade that was begun.
-                  properties:
-                    state:
-                      description: Partial or Completed.
-                      nullable: true
-                      type: string
-                    version:
-                      nullable: true
-                      type: string
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                nullable: true
-                type: array
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-        required:
-        - spec
-        title: ClusterVersion
-        type: object
-    served: true
-    storage: true
-    subresources:
-      status: {}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: clusteroperators.config.openshift.io
-spec:
-  group: config.openshift.io
-  names:
-    kind: ClusterOperator
-    plural: clusteroperators
-    shortNames:
-    - co
-    singular: clusteroperator
-  scope: Cluster
-  versions:
-  - additionalPrinterColumns:
-    - jsonPath: .status.conditions[?(@.type=="RecentBackup")].status
-      name: RecentBackup
-      type: string
-    name: v1
-    schema:
-      openAPIV3Schema:
-        description: What one of OpenShift's operators reports to the cluster version operator.
-        properties:
-          spec:
-            description: Empty.
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-          status:
-            description: A status that many controllers share.
-            nullable: true
-            properties:
-              conditions:
-                items:
-                  description: One aspect of an object's state.
-                  properties:
-                    lastTransitionTime:
-                      nullable: true
-                      type: string
-                    lastUpdateTime:
-                      nullable: true
-                      type: string
-                    message:
-                      nullable: true
-                      type: string
-                    reason:
-                      nullable: true
-                      type: string
-                    status:
-                      default: ""
-                      type: string
-                    type:
-                      default: ""
-                      type: string
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                nullable: true
-                type: array
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-        required:
-        - spec
-        title: ClusterOperator
-        type: object
-    served: true
-    storage: true
-    subresources:
-      status: {}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: etcds.operator.openshift.io
-spec:
-  group: operator.openshift.io
-  names:
-    categories:
-    - coreoperators
-    kind: Etcd
-    plural: etcds
-    singular: etcd
-  scope: Cluster
-  versions:
-  - additionalPrinterColumns:
-    - jsonPath: .status.conditions[?(@.type=="UpgradeBackupControllerDegraded")].status
-      name: BackupDegraded
-      type: string
-    name: v1
-    schema:
-      openAPIV3Schema:
-        description: The settings and the state of OpenShift's etcd operator.
-        properties:
-          spec:
-            description: The settings of OpenShift's etcd operator.
-            properties:
-              managementState:
-                description: Not consulted by the upgrade backup.
-                nullable: true
-                type: string
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-          status:
-            description: A status that many controllers share.
-            nullable: true
-            properties:
-              conditions:
-                items:
-                  description: One aspect of an object's state.
-                  properties:
-                    lastTransitionTime:
-                      nullable: true
-                      type: string
-                    lastUpdateTime:
-                      nullable: true
-                      type: string
-                    message:
-                      nullable: true
-                      type: string
-                    reason:
-                      nullable: true
-                      type: string
-                    status:
-                      default: ""
-                      type: string
-                    type:
-                      default: ""
-                      type: string
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                nullable: true
-                type: array
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-        required:
-        - spec
-        title: Etcd
-        type: object
-    served: true
-    storage: true
-    subresources:
-      status: {}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
   name: scyllaclusters.scylla.scylladb.com
 spec:
   group: scylla.scylladb.com
@@ -1223,6 +984,12 @@ spec:
           status:
             nullable: true
             properties:
+              bucketClaimed:
+                description: |-
+                  Whether the bucket's name was free, or the bucket ours, when S3 last answered. It is stored before the bucket is
+                  made, and so proves that a bucket which has no tags yet is ours. Absent if that is not known.
+                nullable: true
+                type: boolean
               lastError:
                 description: Present exactly when the last operation's state is `Error`.
                 nullable: true
@@ -1273,6 +1040,17 @@ spec:
                 - type
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              namespaceCluster:
+                description: >-
+                  The cluster of the backup namespace, stored before the namespace is made.
+                  Absent if that is not known.
+                enum:
+                - None
+                - Garden
+                - Seed
+                - null
+                nullable: true
+                type: string
               observedGeneration:
                 description: The generation that the last operation acted on.
                 format: int64
@@ -1327,8 +1105,8 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               secretRef:
                 description: >-
-                  Holds `accessKeyID` and `secretAccessKey`, and may hold `kubeconfig` and
-                  `endpoint`.
+                  Holds `accessKeyID` and `secretAccessKey`, and may hold `sessionToken`,
+                  `kubeconfig` and `endpoint`.
                 nullable: true
                 properties:
                   name:

@@ -1,3 +1,5 @@
+# crds.yaml and namespace.yaml are applied first and apart. Deleting either deletes what users keep under it, and
+# `kubectl delete -k` of this folder must delete no data.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [crds.yaml, rbac.yaml, operator.yaml]
+resources: [rbac.yaml, operator.yaml]

@@ -1,9 +1,3 @@
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: understudy-system
-  labels: {pod-security.kubernetes.io/enforce: restricted}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -14,6 +14,7 @@
 
 mod deletion;
 mod etcd_cluster;
+mod installed;
 mod kit;
 mod metrics;
 mod operator;
@@ -24,7 +25,8 @@ mod scylla;
 mod settings;
 mod upgrade_backup;
 
-pub use operator::{Operator, crds};
+pub use installed::crds;
+pub use operator::Operator;
 pub use outside::Services;
 pub use restore::BackupEndpoint;
 pub use scylla::sidecar;

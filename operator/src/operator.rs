@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use futures::future::{BoxFuture, join_all};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
-use kube::CustomResourceExt;
-
-use crate::kit::{Context, Kube, keep_unknown_fields};
+use crate::installed::Installed;
+use crate::kit::{Context, Kube};
 use crate::{ControllerName, Services, Settings};
 
 /// The operator, ready to run.
@@ -34,6 +32,23 @@ impl Operator {
         join_all(chosen.map(|name| start(*name, self.context.clone()))).await;
     }
 
+    /// As [`run`](Self::run), but each controller runs only while the cluster has its CRDs.
+    pub async fn run_where_installed(self) {
+        let context = &self.context;
+        let follow = |name: ControllerName| async move {
+            let installed = Installed::new(name, context.kube.clone());
+            loop {
+                installed.becomes(true).await;
+                tracing::info!(controller = ?name, "starting, as its CRDs exist");
+                tokio::select! {
+                    () = start(name, context.clone()) => return,
+                    () = installed.becomes(false) => tracing::info!(controller = ?name, "stopped, as its CRDs are gone"),
+                }
+            }
+        };
+        join_all(context.settings.controllers.iter().copied().map(follow)).await;
+    }
+
     /// The HTTP service from which seed pods fetch backups. The setting `backupEndpoint` tells them where it is.
     pub fn backup_endpoint(&self) -> crate::BackupEndpoint {
         crate::BackupEndpoint::new(self.context.clone())
@@ -54,20 +69,4 @@ fn start(name: ControllerName, context: Context) -> BoxFuture<'static, ()> {
         ControllerName::ClusterLifecycle => Box::pin(crate::postgres::run(context)),
         ControllerName::Deletion => Box::pin(crate::deletion::run(context)),
     }
-}
-
-/// The definitions of every custom resource that the controllers read or write.
-pub fn crds() -> Vec<CustomResourceDefinition> {
-    let crds = [
-        crate::restore::EtcdRestore::crd(),
-        crate::etcd_cluster::EtcdCluster::crd(),
-        crate::upgrade_backup::ClusterVersion::crd(),
-        crate::upgrade_backup::ClusterOperator::crd(),
-        crate::upgrade_backup::Etcd::crd(),
-        crate::scylla::ScyllaCluster::crd(),
-        crate::postgres::crd(),
-        crate::deletion::BackupInfrastructure::crd(),
-        crate::deletion::Seed::crd(),
-    ];
-    crds.into_iter().map(keep_unknown_fields).collect()
 }

@@ -97,6 +97,13 @@ impl Kube {
         items.into_iter().flatten().map(|Lean(item)| decode(item)).collect()
     }
 
+    /// Whether discovery lists the resource `plural` in a named group's `api_version`.
+    pub(crate) async fn serves(&self, api_version: &str, plural: &str) -> Result<bool> {
+        let request = http::Request::get(format!("/apis/{api_version}")).body(Vec::new());
+        let list = found(self.send(request.map_err(|error| Error::new(error.to_string()))?).await)?.unwrap_or_default();
+        Ok(list["resources"].as_array().into_iter().flatten().any(|resource| resource["name"] == plural))
+    }
+
     /// Creates `object`, which may be a `K` or JSON, in the namespace that it names.
     pub(crate) async fn create<K: Object>(&self, object: &(impl Serialize + Sync)) -> Result<K> {
         let mut body = serde_json::to_value(object)?;

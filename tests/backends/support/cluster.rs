@@ -18,7 +18,11 @@ impl Cluster {
         let cluster = Self { namespace: namespace.into() };
         INSTALL.call_once_force(|_| {
             let system = Self { namespace: "understudy-system".into() };
-            system.kubectl(&["apply", "--server-side", "-k", concat!(env!("CARGO_MANIFEST_DIR"), "/operator/deploy")]);
+            let deploy = concat!(env!("CARGO_MANIFEST_DIR"), "/operator/deploy");
+            for file in ["crds.yaml", "namespace.yaml"] {
+                system.kubectl(&["apply", "--server-side", "-f", &format!("{deploy}/{file}")]);
+            }
+            system.kubectl(&["apply", "--server-side", "-k", deploy]);
             system.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]);
         });
         cluster.kubectl(&["create", "namespace", namespace]);

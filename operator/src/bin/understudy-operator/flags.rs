@@ -14,8 +14,8 @@ use understudy_operator::Settings;
 pub struct Flags {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// The controllers to run [default: all of restore, etcd-cluster, upgrade-backup, member-replacement, deletion,
-    /// cluster-lifecycle]
+    /// The controllers to run, of restore, etcd-cluster, upgrade-backup, member-replacement, deletion and
+    /// cluster-lifecycle [default: each one whose CRDs exist]
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     controllers: Vec<String>,
     /// The namespaces to serve [default: all]
@@ -45,10 +45,10 @@ pub struct Flags {
     /// Where seed members fetch their backup
     #[arg(long, default_value = "127.0.0.1:19999", value_name = "ADDRESS")]
     pub backup_address: SocketAddr,
-    /// The image that takes the backup before an upgrade
+    /// The image that takes the backup before an upgrade [default: that of the cluster's etcd]
     #[arg(long, env = "IMAGE", value_name = "IMAGE")]
     etcd_image: Option<String>,
-    /// The image that checks the disk before that backup
+    /// The image that checks the disk before that backup [default: that of the cluster's etcd operator]
     #[arg(long, env = "OPERATOR_IMAGE", value_name = "IMAGE")]
     operator_image: Option<String>,
     /// How log lines are written
@@ -58,8 +58,12 @@ pub struct Flags {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Prints the CustomResourceDefinitions
-    Crds,
+    /// Prints the CustomResourceDefinitions to install
+    Crds {
+        /// Print stand-ins for OpenShift's own instead, to try the upgrade backup on a cluster that is not OpenShift
+        #[arg(long)]
+        openshift: bool,
+    },
     /// Runs Scylla as one member of a ring, inside Scylla's image
     Sidecar(Box<crate::sidecar::Flags>),
     /// Copies this program into a folder, from which a Scylla container runs it
@@ -72,9 +76,16 @@ pub enum LogFormat {
     Text,
 }
 
+/// What the flags and the settings file ask for.
+pub struct Choice {
+    pub settings: Settings,
+    /// Whether the controllers were named. If not, each runs while its CRDs exist.
+    pub names_controllers: bool,
+}
+
 impl Flags {
     /// The file's settings under those of the flags.
-    pub fn settings(&self) -> Result<Settings> {
+    pub fn choice(&self) -> Result<Choice> {
         let mut settings = Map::new();
         if let Some(path) = &self.settings {
             let text = std::fs::read_to_string(path).with_context(|| path.display().to_string())?;
@@ -94,9 +105,10 @@ impl Flags {
                 settings.insert(key.into(), json!(names));
             }
         }
+        let names_controllers = settings.contains_key("controllers");
         let settings: Settings = serde_path_to_error::deserialize(Value::Object(settings))?;
         ensure!(!settings.controllers.is_empty(), "controllers: none is chosen");
-        Ok(settings)
+        Ok(Choice { settings, names_controllers })
     }
 }
 
@@ -107,7 +119,7 @@ mod tests {
     use super::*;
 
     fn settings(line: &str) -> Result<Settings> {
-        Flags::parse_from(line.split(' ')).settings()
+        Flags::parse_from(line.split(' ')).choice().map(|choice| choice.settings)
     }
 
     #[test]
@@ -115,6 +127,13 @@ mod tests {
         let settings = settings("op --controllers deletion,restore --namespaces a --set concurrentSyncs=3").unwrap();
         assert_eq!(settings.controllers, [ControllerName::Restore, ControllerName::Deletion].into());
         assert_eq!(settings.namespaces, ["a".to_owned()].into());
+    }
+
+    #[test]
+    fn controllers_count_as_named_only_if_a_flag_or_a_setting_names_them() {
+        let named = |line: &str| Flags::parse_from(line.split(' ')).choice().unwrap().names_controllers;
+        let lines = ["op", "op --controllers deletion", r#"op --set controllers=["deletion"]"#];
+        assert_eq!(lines.map(named), [false, true, true]);
     }
 
     #[test]
