@@ -9,7 +9,8 @@ use bytes::Bytes;
 use http::Request;
 use http_body::Body as _;
 use serde_json::{Value, json};
-use understudy_apiserver::{ApiServer, Body, Controllers, Method, yaml};
+use understudy_apiserver::{ApiServer, Body, Controllers, Method};
+use understudy_yaml as yaml;
 
 use crate::support::Result;
 use crate::support::load::MAPS;

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use kube::CustomResourceExt;
 use regex::Regex;
 use serde_json::Value;
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use crate::{
     Description, StandIn, World,

@@ -1,25 +1,11 @@
 //! Small helpers for objects held as JSON.
 
 use serde_json::Value;
+pub(crate) use understudy_apiserver::internal::json::{items, meta, text};
 
 /// Parses JSON. `FromStr` is compiled in `serde_json` itself, so this is fast in a debug build too.
 pub(crate) fn parse(bytes: &[u8]) -> Option<Value> {
     std::str::from_utf8(bytes).ok()?.parse().ok()
-}
-
-/// A string, or the empty one for anything else.
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A list's items, or none for anything else.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A string field of `metadata`.
-pub(crate) fn meta<'a>(object: &'a Value, field: &str) -> &'a str {
-    text(&object["metadata"][field])
 }
 
 /// An object's API group.

@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, sync::Arc, thread::LocalKey};
 use bytes::Bytes;
 use http::Request;
 use serde_json::Value;
-use understudy_apiserver::cel::Val;
+use understudy_cel::Val;
 
 use crate::{gate::Summary, json};
 

@@ -10,7 +10,8 @@ use futures::future::BoxFuture;
 use http::{Request, Response};
 use jiff::Timestamp;
 use serde_json::Value;
-use understudy_apiserver::{ApiServer, controllers::PodStep};
+use understudy_apiserver::ApiServer;
+use understudy_apiserver::internal::controllers::PodStep;
 
 use crate::{
     Body, Change, WallClock, World,

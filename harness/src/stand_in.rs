@@ -7,6 +7,7 @@ use http::{Method, Request, Response, StatusCode};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::oneshot;
+use understudy_apiserver::internal::merge_patch;
 
 use crate::gate::{Arrival, Gate, Invocation};
 
@@ -55,7 +56,7 @@ pub trait StandIn: Any + Send {
         Self: Sized,
     {
         let mut state = self.state();
-        json_patch::merge(&mut state, with);
+        merge_patch(&mut state, with);
         Self::start(&state).map(|changed| *self = changed)
     }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write src/bootstrap/objects.jsonl: the objects that a new kube-apiserver makes for itself.
+"""Write src/cluster/bootstrap/objects.jsonl: the objects that a new kube-apiserver makes for itself.
 
 ci/control-plane --api-only -- mock-apiserver/generator/bootstrap.py
 """
@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-TARGET = Path(__file__).parent.parent / "src/bootstrap/objects.jsonl"
+TARGET = Path(__file__).parent.parent / "src/cluster/bootstrap/objects.jsonl"
 RESOURCES = "namespaces,services,servicecidrs,priorityclasses,clusterroles,clusterrolebindings,roles,rolebindings"
 
 

@@ -1,65 +1,52 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports, reason = "`internal` is their only user"))]
 
-mod auth;
-mod body;
-mod bootstrap;
-mod clock;
-mod crd;
-mod discovery;
-mod fields;
-mod json;
+// The layers, from the bottom up. Each imports only those that are listed before it, and `ci/layers` finds any cycle.
+
+// Statuses, JSON, names, quantities, selectors, users and the clock.
+mod meta;
+
+// What each kind's objects look like: decoding, patches and field ownership.
+mod schema;
+
+// Stored objects and their history.
+mod store;
+
+// What a kind's rules are, and the view of the cluster that they get.
+mod strategy;
+
+// The rules of the built-in kinds.
 mod kinds;
-mod openapi;
-mod patch;
-mod pipeline;
-mod random;
-mod registry;
-mod request;
-mod respond;
-mod router;
-mod selector;
+
+// The rules of CustomResourceDefinitions and custom resources.
+mod crd;
+
+// The state of one cluster: its store, and the resources that it serves.
+mod cluster;
+
+// Authentication and RBAC.
+mod auth;
+
+// Webhooks and validating policies.
+mod admission;
+
+// From an HTTP request to its answer.
+mod endpoints;
+
+// The cluster's own controllers, and stand-ins for its nodes.
+mod controllers;
+
+// The public handle, its builder and its listener.
 mod server;
-mod tls;
-mod user;
-mod watch;
-mod webhook;
 
-// For the harness, like `internal`.
+#[cfg(feature = "internal")]
 #[doc(hidden)]
-pub mod cel;
-#[doc(hidden)]
-pub mod controllers;
-#[doc(hidden)]
-pub mod error;
-#[doc(hidden)]
-pub mod resource;
-#[doc(hidden)]
-pub mod rules;
-#[doc(hidden)]
-pub mod schema;
-#[doc(hidden)]
-pub mod store;
-#[doc(hidden)]
-pub mod yaml;
+pub mod internal;
 
-pub use body::Body;
-pub use clock::Clock;
-#[doc(inline)]
-pub use error::Status;
+pub use endpoints::body::Body;
 pub use http::Method;
 pub use jiff::Timestamp;
+pub use meta::clock::Clock;
+pub use meta::status::Status;
+pub use meta::user::User;
 pub use server::{ApiServer, Builder, Controllers, Listener};
-pub use user::User;
-
-/// What the harness needs and users do not. Not covered by semantic versioning.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::clock::format_time;
-    pub use crate::error::{FieldError, Qualified};
-    pub use crate::kinds::quantity::{Quantity, canonical as canonical_quantity};
-    pub use crate::request::RequestInfo;
-    pub use crate::resource::{Resource, split_api_version};
-    pub use crate::selector::{FieldSelector, LabelSelector};
-    pub use crate::server::{ControllerApi, Effects};
-    pub use crate::store::{Change, Commit, Feed, Object};
-}

@@ -7,13 +7,13 @@ use std::{
     thread,
 };
 
-use understudy_apiserver::yaml;
 use understudy_harness::{
     Harness,
     report::shell_word,
     scenario::{Problem, Project, read_crds},
     suite::Selection,
 };
+use understudy_yaml as yaml;
 
 use super::{args::Input, refusal};
 

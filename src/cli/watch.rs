@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use super::{console, interrupt};
 

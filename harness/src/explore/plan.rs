@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use crate::snapshot::write_whole;
 

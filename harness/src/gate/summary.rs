@@ -6,7 +6,8 @@ use bytes::Bytes;
 use http::{Method, Request};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use understudy_apiserver::{cel::Val, yaml};
+use understudy_cel::Val;
+use understudy_yaml as yaml;
 
 use crate::{
     Call,

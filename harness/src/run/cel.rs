@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use understudy_apiserver::cel::{Program, Scope, Val};
+use understudy_cel::{Program, Scope, Val};
 
 use super::Run;
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use understudy_apiserver::cel::Program;
+use understudy_cel::Program;
 
 use super::{
     Flow, Run,

@@ -30,7 +30,7 @@ mod watches;
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde_json::Value;
-use understudy_apiserver::cel::Val;
+use understudy_cel::Val;
 
 pub(crate) use self::{
     history::{Exchange, History},

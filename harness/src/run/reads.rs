@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use understudy_apiserver::cel::{
-    self, Program,
-    ast::{Access, Expr, Form, Kind as Syntax, Macro},
-};
+use understudy_cel as cel;
+use understudy_cel::Program;
+use understudy_cel::ast::{Access, Expr, Form, Kind as Syntax, Macro};
 
 use super::is_unasked;
 use crate::{Change, scenario::Kind};

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use http::Method;
 use serde_json::Value;
-use understudy_apiserver::cel::{Program, Val};
+use understudy_cel::{Program, Val};
 
 use super::{Flow, Run, cel::Env, path_of};
 use crate::{

@@ -10,7 +10,9 @@ use bytes::Bytes;
 use http::{Method, Request, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use understudy_apiserver::{Status, cel::Val, controllers::STAND_IN_LABEL};
+use understudy_apiserver::Status;
+use understudy_apiserver::internal::controllers::STAND_IN_LABEL;
+use understudy_cel::Val;
 
 use crate::{
     Change,

@@ -4,11 +4,9 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use http::Method;
 use serde_json::{Value, json};
-use understudy_apiserver::{
-    Status,
-    cel::Val,
-    controllers::{self, PodStep},
-};
+use understudy_apiserver::Status;
+use understudy_apiserver::internal::controllers::{self, PodStep};
+use understudy_cel::Val;
 
 use super::{
     Flow, Run,

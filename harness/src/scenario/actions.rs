@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use understudy_apiserver::yaml::Entry;
+use understudy_yaml::Entry;
 
 use super::{
     Action, Cascade, Condition, DEFAULT_WITHIN, Expect, FaultKind, Parsed, PodState, Problem, Step, Subject, Target,

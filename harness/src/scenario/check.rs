@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use understudy_apiserver::cel::Program;
+use understudy_cel::Program;
 
 use super::{
     Action, Cel, Condition, Expect, Kubelet, Located, Location, Matcher, NamedNamespace, Parsed, Problem, Problems,

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use understudy_apiserver::cel::{
-    Program, Val,
-    ast::{Expr, Form, Kind},
-};
+use understudy_cel::ast::{Expr, Form, Kind};
+use understudy_cel::{Program, Val};
 
 /// The value that a condition always has, if it can be told.
 pub(super) fn value(program: &Program) -> Option<bool> {

@@ -6,7 +6,9 @@ use std::{
 };
 
 use serde_json::Value;
-use understudy_apiserver::{internal::LabelSelector, schema::Segment, yaml};
+use understudy_apiserver::internal::LabelSelector;
+use understudy_apiserver::internal::schema::Segment;
+use understudy_yaml as yaml;
 
 use super::{
     Cel, Kind, Kinds, Located, Location, Manifest, Parsed, Problem, Subject, Target, files::Files, item::Item, names,

@@ -7,7 +7,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use understudy_apiserver::yaml::{self, Node};
+use understudy_yaml as yaml;
+use understudy_yaml::Node;
 
 use super::{Location, Parsed, Problem, item::Item, location::Source, nearest};
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::Value;
-use understudy_apiserver::yaml::{Content, Entry, Node};
+use understudy_yaml::{Content, Entry, Node};
 
 use super::{Located, Location, Parsed, Problem, parse_duration, template::PENDING};
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::Value;
-use understudy_apiserver::schema::{self, Schema};
+use understudy_apiserver::internal::schema::{self, Schema};
 
 use super::{
     Location, Problem,

@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 use serde_json::{Value, json};
-use understudy_apiserver::yaml::Node;
+use understudy_yaml::Node;
 
 use super::{
     Action, Allow, Explore, Given, Kinds, Kubelet, Located, Location, Mask, NameRule, Parsed, Problem, Problems,
@@ -222,7 +222,7 @@ fn crds(files: &[Arc<File>], named_at: &Location) -> Parsed<Vec<Located<Value>>>
                 .help("convert the CRD to `apiextensions.k8s.io/v1`"));
         }
         let mut object = item.json();
-        understudy_apiserver::yaml::strip_server_fields(&mut object);
+        understudy_yaml::strip_server_fields(&mut object);
         Ok(item.located(object))
     };
     let found: Vec<_> =

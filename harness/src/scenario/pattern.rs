@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use understudy_apiserver::yaml::{Content, Node};
+use understudy_yaml::{Content, Node};
 
 use super::{
     Location, Matcher, Parsed, Pattern, Problem,

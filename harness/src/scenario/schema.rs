@@ -1,7 +1,7 @@
 //! The JSON Schema of a scenario, for editors.
 
 use serde_json::Value;
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 /// The schema, in draft 7.
 pub fn json_schema() -> Value {

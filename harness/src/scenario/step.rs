@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde_json::Value;
-use understudy_apiserver::yaml::Node;
+use understudy_yaml::Node;
 
 use super::{
     Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item,

@@ -1,7 +1,7 @@
 //! `${CEL}` in the strings of a step.
 
 use serde_json::Value;
-use understudy_apiserver::yaml::{Content, Node};
+use understudy_yaml::{Content, Node};
 
 use super::{Cel, Location, Parsed, Problem};
 

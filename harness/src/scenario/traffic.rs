@@ -1,6 +1,6 @@
 //! Reads the parts of a scenario that are about requests: `when`, `never`, `mocks` and `call`.
 
-use understudy_apiserver::schema;
+use understudy_apiserver::internal::schema;
 
 use super::{
     Call, Location, Mock, Parsed, Problem, Reply, Requests,

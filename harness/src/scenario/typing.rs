@@ -3,10 +3,9 @@
 //! CEL itself answers a misspelt field in `has()` with false, and `1 != "1"` with true. Where a shape is not known,
 //! as behind `dyn()`, everything is allowed.
 
-use understudy_apiserver::cel::{
-    self, Program, Val,
-    ast::{Access, Entry, Expr, Form, Kind, Macro},
-};
+use understudy_cel as cel;
+use understudy_cel::ast::{Access, Entry, Expr, Form, Kind, Macro};
+use understudy_cel::{Program, Val};
 
 use super::{
     Action, Cel, Condition, Located, Matcher, Parsed, Problem, Requests,

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use understudy_apiserver::cel::Val;
+use understudy_cel::Val;
 
 use self::mocks::Rules;
 pub(crate) use self::wire::Way;

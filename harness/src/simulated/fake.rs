@@ -7,11 +7,9 @@ use http::{Request, Response};
 use http_body_util::BodyExt;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use serde_json::{Value, json};
-use understudy_apiserver::{
-    ApiServer, Builder, User,
-    controllers::{self, Controllers, PodStep, Roles},
-    internal::{self, Commit, ControllerApi, Feed},
-};
+use understudy_apiserver::internal::controllers::{self, Controllers, PodStep, Roles};
+use understudy_apiserver::internal::{self, Commit, ControllerApi, Feed};
+use understudy_apiserver::{ApiServer, Builder, User};
 
 use super::recall::{self, Act, Gain, Past, Step};
 use crate::{

@@ -13,7 +13,8 @@ use std::{
 use bytes::Bytes;
 use http::{Request, Response};
 use jiff::Timestamp;
-use understudy_apiserver::{controllers::Lesson, internal::Effects};
+use understudy_apiserver::internal::Effects;
+use understudy_apiserver::internal::controllers::ControllerDelta as Lesson;
 
 use crate::{Change, rig::Caller};
 

@@ -186,7 +186,7 @@ fn admitted(spec: &mut Value) {
             retain(container.get_mut("volumeMounts"), &is_not_token);
         }
     }
-    if text(&spec["nodeName"]).starts_with(understudy_apiserver::controllers::NODE_PREFIX) {
+    if text(&spec["nodeName"]).starts_with(understudy_apiserver::internal::controllers::NODE_PREFIX) {
         remove_path(spec, "nodeName");
     }
 }

@@ -30,7 +30,7 @@ static FIXED: LazyLock<Regex> = LazyLock::new(|| {
     let uid = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
     let time = "[0-9]{4}-[0-9]{2}-[0-9]{2}[T _][0-9]{2}:?[0-9]{2}:?[0-9]{2}(?:[.][0-9]+)?";
     let zone = "(?:Z|[+-][0-9]{2}:[0-9]{2}| [+-][0-9]{4} [A-Z]+)?";
-    let node = understudy_apiserver::controllers::NODE_PREFIX;
+    let node = understudy_apiserver::internal::controllers::NODE_PREFIX;
     Regex::new(&format!("{uid}|{time}{zone}|{node}[a-z0-9-]+")).expect("the pattern is valid")
 });
 

@@ -42,7 +42,7 @@ impl Document {
     }
 
     /// Puts the lists whose order means nothing into one order.
-    pub fn sort_keyed_lists(&mut self, schema: &understudy_apiserver::schema::Schema) {
+    pub fn sort_keyed_lists(&mut self, schema: &understudy_apiserver::internal::schema::Schema) {
         schema.sort_keyed_lists(&mut self.body);
     }
 

@@ -114,6 +114,6 @@ mod tests {
             "lists": [[], {}, [[1], {"a": {"b": 1}, "c": "x\ny"}], {"name": "a", "value": "b"}],
         });
         let text = document(&value);
-        assert_eq!(understudy_apiserver::yaml::parse_body(text.as_bytes()).unwrap().value, value, "{text}");
+        assert_eq!(understudy_yaml::parse_body(text.as_bytes()).unwrap().value, value, "{text}");
     }
 }

@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use super::{in_order, snapshot_path};
 use crate::{

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use super::Case;
 use crate::{options::SnapshotMode, outcome::Verdict, snapshot};

@@ -1,4 +1,7 @@
-//! Nobody grants what they do not hold.
+//! The check against escalation: nobody may grant a right that they do not hold.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/rbac/validation/rule.go` and
+//! `k8s.io/kubernetes/pkg/registry/rbac/escalation_check.go`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,28 +10,30 @@ use serde_json::Value;
 
 use super::rbac::{self, GROUP, Rule};
 use super::{Access, go_list};
-use crate::error::{Result, Status, aggregate, quote};
-use crate::json::{items, meta, set_meta};
-use crate::kinds::json::Json;
-use crate::rules::Context;
+use crate::cluster::Cluster;
+use crate::meta::json::{Json, meta, set_meta};
+use crate::meta::status::{Result, Status, aggregate, quote};
 use crate::store::Store;
+use crate::strategy::Context;
 
-/// A rule's lists multiply, so a small body can name more rights than could be checked.
+/// The most rights that one role may name. A rule's lists multiply, so a small body can name more rights than could be
+/// checked.
 const RIGHTS_LIMIT: usize = 200_000;
 
 /// Refuses a role or a binding that would give more than its writer has.
-pub(crate) fn check_escalation(cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
+pub(crate) fn check_escalation(cluster: &Cluster, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
     if cx.resource.group != GROUP || rbac::is_master(cx.user) || old.is_some_and(|old| only_collects(object, old)) {
         return Ok(());
     }
-    let store = &cx.server.state().store;
+    let store = &cluster.state().store;
     let allowed = |verb, resource, name| {
         let access = Access { verb, group: GROUP, resource, name, namespace: cx.namespace, ..Access::default() };
         rbac::decide(store, cx.user, &access).is_ok()
     };
     let forbidden = |why| Status::forbidden(cx.resource.qualified(), meta(object, "name"), why);
     if cx.resource.kind.ends_with("Binding") {
-        let (kind, name) = (object.str("roleRef.kind"), object.str("roleRef.name"));
+        let kind = object.str("roleRef.kind");
+        let name = object.str("roleRef.name");
         if allowed("bind", if kind == "Role" { "roles" } else { "clusterroles" }, name) {
             return Ok(());
         }
@@ -42,7 +47,7 @@ pub(crate) fn check_escalation(cx: &Context<'_>, object: &Value, old: Option<&Va
         return Ok(());
     }
     confirm(cx, store, &Vec::<Rule>::deserialize(&object["rules"]).unwrap_or_default()).map_err(forbidden)?;
-    let aggregates = |role: &Value| !items(&role["aggregationRule"]["clusterRoleSelectors"]).is_empty();
+    let aggregates = |role: &Value| !role.list("aggregationRule.clusterRoleSelectors").is_empty();
     if (aggregates(object) || old.is_some_and(aggregates)) && confirm(cx, store, &full_authority()).is_err() {
         return Err(forbidden("must have cluster-admin privileges to use the aggregationRule".into()));
     }
@@ -76,7 +81,8 @@ fn confirm(cx: &Context<'_>, store: &Store, granted: &[Rule]) -> Result<(), Stri
     if lacking.is_empty() {
         return Ok(());
     }
-    let (user, groups) = (quote(cx.user.name()), go_list(cx.user.groups()));
+    let user = quote(cx.user.name());
+    let groups = go_list(cx.user.groups());
     let lacking = Vec::from_iter(lacking).join("\n");
     let mut why =
         format!("user {user} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{lacking}");

@@ -1,8 +1,12 @@
 //! Who sends a request, and whether they may.
+//!
+//! Follows `k8s.io/apiserver/pkg/endpoints/filters/impersonation.go` and
+//! `k8s.io/apiserver/pkg/endpoints/filters/authorization.go`.
 
 mod escalation;
 mod rbac;
 mod reviews;
+pub(crate) mod tls;
 mod tokens;
 
 pub(crate) use escalation::check_escalation;
@@ -10,14 +14,14 @@ use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use percent_encoding::percent_decode_str;
 pub(crate) use reviews::review;
-pub(crate) use tokens::{Tokens, issue_token};
+pub(crate) use tokens::issue_token;
 
-use crate::error::{Qualified, Result, Status, escape_html, quote};
-use crate::kinds::names;
-use crate::request::RequestInfo;
-use crate::rules::Context;
-use crate::user::{ANONYMOUS, AUTHENTICATED, Identity, UNAUTHENTICATED};
-use crate::{ApiServer, User};
+use crate::cluster::Cluster;
+use crate::meta::names;
+use crate::meta::request_info::RequestInfo;
+use crate::meta::status::{Qualified, Result, Status, escape_html, quote};
+use crate::meta::user::{ANONYMOUS, AUTHENTICATED, Identity, UNAUTHENTICATED, User};
+use crate::strategy::Context;
 
 /// What RBAC judges. Without a resource it is about `path`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,13 +35,13 @@ struct Access<'a> {
     path: Option<&'a str>,
 }
 
-/// The handle's user, unless the request brings a token, and then whom that user impersonates.
-pub(crate) fn identify(server: &ApiServer, headers: &HeaderMap) -> Result<User> {
+/// Who a request comes from: the user of its token or else of the handle, or whom that user impersonates.
+pub(crate) fn identify(cluster: &Cluster, headers: &HeaderMap) -> Result<User> {
     let user = match headers.get(AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes())) {
-        None => server.user.clone(),
+        None => cluster.user.clone(),
         Some(credentials) => match credentials.trim().split_once(' ') {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                tokens::authenticate(server, token, &[])
+                tokens::authenticate(cluster, token, &[])
                     .map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?
                     .0
             }
@@ -45,13 +49,13 @@ pub(crate) fn identify(server: &ApiServer, headers: &HeaderMap) -> Result<User> 
         },
     };
     if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
-        impersonate(server, user, headers)
+        impersonate(cluster, user, headers)
     } else {
         Ok(user)
     }
 }
 
-fn impersonate(server: &ApiServer, actor: User, headers: &HeaderMap) -> Result<User> {
+fn impersonate(cluster: &Cluster, actor: User, headers: &HeaderMap) -> Result<User> {
     let mut wanted = Identity::default();
     for (header, value) in headers {
         let value = String::from_utf8_lossy(value.as_bytes()).into_owned();
@@ -71,7 +75,7 @@ fn impersonate(server: &ApiServer, actor: User, headers: &HeaderMap) -> Result<U
     if wanted.name.is_empty() {
         return Err(Status::untyped(format!("requested [{}] without impersonating a user", references(&wanted))));
     }
-    authorize_impersonation(server, &actor, &wanted)?;
+    authorize_impersonation(cluster, &actor, &wanted)?;
     if let Some((namespace, _)) = service_account(&wanted.name).filter(|_| wanted.groups.is_empty()) {
         wanted.groups = vec!["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
     }
@@ -93,7 +97,7 @@ fn references(identity: &Identity) -> String {
     all.join(" ")
 }
 
-fn authorize_impersonation(server: &ApiServer, actor: &User, wanted: &Identity) -> Result<()> {
+fn authorize_impersonation(cluster: &Cluster, actor: &User, wanted: &Identity) -> Result<()> {
     let base = Access { verb: "impersonate", ..Access::default() };
     let extra = Access { group: "authentication.k8s.io", ..base };
     let mut needed = vec![match service_account(&wanted.name) {
@@ -105,7 +109,7 @@ fn authorize_impersonation(server: &ApiServer, actor: &User, wanted: &Identity) 
         needed.extend(values.iter().map(|name| Access { resource: "userextras", subresource, name, ..extra }));
     }
     needed.extend((!wanted.uid.is_empty()).then_some(Access { resource: "uids", name: &wanted.uid, ..extra }));
-    needed.iter().try_for_each(|access| require(server, actor, access))
+    needed.iter().try_for_each(|access| require(cluster, actor, access))
 }
 
 /// The namespace and name in a service account's user name.
@@ -114,25 +118,26 @@ fn service_account(user: &str) -> Option<(&str, &str)> {
     (names::dns_label(namespace).is_empty() && names::dns_subdomain(name).is_empty()).then_some((namespace, name))
 }
 
-pub(crate) fn authorize(server: &ApiServer, user: &User, info: &RequestInfo) -> Result<()> {
+pub(crate) fn authorize(cluster: &Cluster, user: &User, info: &RequestInfo) -> Result<()> {
     let RequestInfo { verb, group, resource, subresource, namespace, name, path, .. } = info;
     let path = resource.is_empty().then_some(path.as_str());
-    require(server, user, &Access { verb, group, resource, subresource, namespace, name, path })
+    require(cluster, user, &Access { verb, group, resource, subresource, namespace, name, path })
 }
 
-/// The further right that a PUT or an apply needs when it creates its object.
-pub(crate) fn authorize_create(cx: &Context<'_>) -> Result<()> {
-    let (group, resource) = (&cx.resource.group, &cx.resource.plural);
+/// Checks the further right that a PUT or an apply needs when it creates its object.
+pub(crate) fn authorize_create(cluster: &Cluster, cx: &Context<'_>) -> Result<()> {
+    let group = &cx.resource.group;
+    let resource = &cx.resource.plural;
     let access =
         Access { verb: "create", group, resource, namespace: cx.namespace, name: cx.name, ..Access::default() };
-    require(cx.server, cx.user, &access)
+    require(cluster, cx.user, &access)
 }
 
-fn require(server: &ApiServer, user: &User, access: &Access<'_>) -> Result<()> {
+fn require(cluster: &Cluster, user: &User, access: &Access<'_>) -> Result<()> {
     if rbac::is_master(user) {
         return Ok(());
     }
-    let Err(reason) = rbac::decide(&server.state().store, user, access) else { return Ok(()) };
+    let Err(reason) = rbac::decide(&cluster.state().store, user, access) else { return Ok(()) };
     let Access { verb, group, resource, subresource, namespace, name, path } = *access;
     let what = match path {
         Some(path) => format!("path {}", quote(path)),

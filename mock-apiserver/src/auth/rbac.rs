@@ -1,4 +1,6 @@
 //! Role-based access control, read straight from the stored roles and bindings.
+//!
+//! Follows `k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/rbac.go`.
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -6,10 +8,9 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 
 use super::Access;
-use crate::User;
-use crate::error::{Qualified, Result, Status, aggregate, quote};
+use crate::meta::status::{Qualified, Result, Status, aggregate, quote};
+use crate::meta::user::{MASTERS, User};
 use crate::store::{Object, Store};
-use crate::user::MASTERS;
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 

@@ -1,49 +1,52 @@
 //! The reviews: questions about identity and access that are asked with a POST.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/authorization/validation/validation.go` and
+//! `k8s.io/kubernetes/pkg/registry/authentication/tokenreview/storage.go`.
 
 use serde_json::{Value, json};
 
 use super::{Access, rbac, tokens};
-use crate::User;
-use crate::clock::format_time;
-use crate::error::{FieldError, Qualified, Result, Status, aggregate};
-use crate::json::{meta, without_empty};
-use crate::kinds::json::Json;
-use crate::rules::Context;
-use crate::user::Identity;
+use crate::cluster::Cluster;
+use crate::meta::clock::format_time;
+use crate::meta::json::{Json, meta, without_empty};
+use crate::meta::status::{FieldError, Qualified, Result, Status, aggregate};
+use crate::meta::user::{Identity, User};
+use crate::strategy::Context;
 
-pub(crate) fn review(cx: &Context<'_>, mut body: Value) -> Result<Value> {
+pub(crate) fn review(cluster: &Cluster, cx: &Context<'_>, mut body: Value) -> Result<Value> {
     body["status"] = match cx.resource.kind.as_str() {
         "SelfSubjectReview" => {
             body["metadata"] = json!({"creationTimestamp": format_time(cx.now)});
             json!({"userInfo": cx.user.to_json()})
         }
-        "TokenReview" => review_token(cx, &body["spec"])?,
+        "TokenReview" => review_token(cluster, &body["spec"])?,
         "SelfSubjectRulesReview" => {
-            let status = review_rules(cx, body.str("spec.namespace"))?;
-            (body["metadata"], body["spec"]) = (json!({}), json!({}));
+            let status = review_rules(cluster, cx, body.str("spec.namespace"))?;
+            body["metadata"] = json!({});
+            body["spec"] = json!({});
             status
         }
-        _ => review_access(cx, &body)?,
+        _ => review_access(cluster, cx, &body)?,
     };
     Ok(body)
 }
 
-fn review_token(cx: &Context<'_>, spec: &Value) -> Result<Value> {
+fn review_token(cluster: &Cluster, spec: &Value) -> Result<Value> {
     if spec.str("token").is_empty() {
         return Err(Status::bad_request("token is required for TokenReview in authentication"));
     }
     let audiences = spec.strs("audiences");
-    Ok(match tokens::authenticate(cx.server, spec.str("token"), &audiences) {
+    Ok(match tokens::authenticate(cluster, spec.str("token"), &audiences) {
         Ok((user, audiences)) => json!({"authenticated": true, "user": user.to_json(), "audiences": audiences}),
         Err(why) => json!({"user": {}, "error": why}),
     })
 }
 
-fn review_rules(cx: &Context<'_>, namespace: &str) -> Result<Value> {
+fn review_rules(cluster: &Cluster, cx: &Context<'_>, namespace: &str) -> Result<Value> {
     if namespace.is_empty() {
         return Err(Status::bad_request("no namespace on request"));
     }
-    let store = &cx.server.state().store;
+    let store = &cluster.state().store;
     let (rules, missing) = rbac::held_rules(store, cx.user, namespace);
     let about_resources = rules.iter().filter(|rule| !rule.resources.is_empty()).map(|rule| {
         without_empty(json!({
@@ -63,12 +66,13 @@ fn review_rules(cx: &Context<'_>, namespace: &str) -> Result<Value> {
     Ok(status)
 }
 
-fn review_access(cx: &Context<'_>, body: &Value) -> Result<Value> {
+fn review_access(cluster: &Cluster, cx: &Context<'_>, body: &Value) -> Result<Value> {
     let errors = validate_access_review(cx, body);
     if !errors.is_empty() {
         return Err(Status::invalid(Qualified::new(&cx.resource.group, ""), "", &errors));
     }
-    let (spec, asked) = (&body["spec"], &body["spec"]["resourceAttributes"]);
+    let spec = &body["spec"];
+    let asked = &body["spec"]["resourceAttributes"];
     let access = match &spec["nonResourceAttributes"] {
         Value::Null => Access {
             verb: asked.str("verb"),
@@ -84,15 +88,17 @@ fn review_access(cx: &Context<'_>, body: &Value) -> Result<Value> {
     let groups = spec.strs("groups").into_iter().map(str::to_owned).collect();
     let subject = User(Identity { name: spec.str("user").into(), groups, ..Identity::default() }.into());
     let subject = if cx.resource.kind.starts_with("Self") { cx.user } else { &subject };
-    Ok(without_empty(match rbac::decide(&cx.server.state().store, subject, &access) {
+    Ok(without_empty(match rbac::decide(&cluster.state().store, subject, &access) {
         Ok(grant) => json!({"allowed": true, "reason": grant.map(|grant| format!("RBAC: allowed by {grant}"))}),
         Err(reason) => json!({"allowed": false, "reason": reason}),
     }))
 }
 
 fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
-    let (spec, mut errors) = (&body["spec"], Vec::new());
-    let (resource, other) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
+    let spec = &body["spec"];
+    let mut errors = Vec::new();
+    let resource = &spec["resourceAttributes"];
+    let other = &spec["nonResourceAttributes"];
     let shown = (!other.is_null()).then(|| json!({"Path": other.str("path"), "Verb": other.str("verb")}));
     if !resource.is_null() && !other.is_null() {
         let why = "cannot be specified in combination with resourceAttributes";
@@ -122,7 +128,7 @@ fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
     errors
 }
 
-/// RBAC does not look at a review's selectors, but they must be well formed.
+/// Validates a review's selector. RBAC does not look at it, but it must be well formed.
 fn validate_selector(path: &str, selector: &Value, errors: &mut Vec<FieldError>) {
     match (selector.str("rawSelector"), selector.list("requirements")) {
         ("", []) => {

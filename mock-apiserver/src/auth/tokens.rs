@@ -1,4 +1,7 @@
 //! Bearer tokens: fixed ones, and those that the server issues for service accounts.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/serviceaccount/storage/token.go` and
+//! `k8s.io/kubernetes/pkg/serviceaccount/claims.go`.
 
 use std::collections::BTreeMap;
 
@@ -10,13 +13,12 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::go_list;
-use crate::clock::format_time;
-use crate::error::{FieldError, Qualified, Result, Status, quote};
-use crate::json::{meta, set_meta};
-use crate::kinds::json::Json;
-use crate::rules::Context;
-use crate::user::Identity;
-use crate::{ApiServer, User};
+use crate::cluster::Cluster;
+use crate::meta::clock::format_time;
+use crate::meta::json::{Json, meta, set_meta};
+use crate::meta::status::{FieldError, Qualified, Result, Status, quote};
+use crate::meta::user::{Identity, User};
+use crate::strategy::Context;
 
 const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 const ACCOUNTS: Qualified<'_> = Qualified::new("", "serviceaccounts");
@@ -24,35 +26,34 @@ const ACCOUNTS: Qualified<'_> = Qualified::new("", "serviceaccounts");
 const BINDABLE: [(&str, &str, &str); 3] =
     [("Pod", "pod", "pods"), ("Secret", "secret", "secrets"), ("Node", "node", "nodes")];
 
-pub(crate) type Tokens = BTreeMap<String, User>;
-
 /// Whose token this is, and which of `audiences` it is meant for. No audiences means the API server.
 pub(super) fn authenticate<'a>(
-    server: &ApiServer,
+    cluster: &Cluster,
     token: &str,
     audiences: &[&'a str],
 ) -> Result<(User, Vec<&'a str>), String> {
     let audiences = if audiences.is_empty() { &[ISSUER] } else { audiences };
-    if let Some(user) = server.shared.tokens.read().get(token).filter(|_| audiences.contains(&ISSUER)) {
+    if let Some(user) = cluster.shared.tokens.read().get(token).filter(|_| audiences.contains(&ISSUER)) {
         return Ok((user.clone(), vec![ISSUER]));
     }
-    let claims = verified_claims(server, token).ok_or("invalid bearer token")?;
+    let claims = verified_claims(cluster, token).ok_or("invalid bearer token")?;
     let invalid = |why: &str| format!("[invalid bearer token, {why}]");
-    if claims.int("exp") < server.now().as_second() {
+    if claims.int("exp") < cluster.now().as_second() {
         return Err(invalid("service account token has expired"));
     }
     let meant = claims.strs("aud");
     let common: Vec<&str> = audiences.iter().copied().filter(|audience| meant.contains(audience)).collect();
     if common.is_empty() {
-        let (meant, wanted) = (go_list(&meant), go_list(audiences));
+        let meant = go_list(&meant);
+        let wanted = go_list(audiences);
         return Err(invalid(&format!("token audiences {meant} is invalid for the target audiences {wanted}")));
     }
-    let user = account_of(server, &claims).ok_or_else(|| invalid("service account token has been invalidated"))?;
+    let user = account_of(cluster, &claims).ok_or_else(|| invalid("service account token has been invalidated"))?;
     Ok((user, common))
 }
 
 /// The user that the claims name, while the account and what the token is bound to exist.
-fn account_of(server: &ApiServer, claims: &Value) -> Option<User> {
+fn account_of(cluster: &Cluster, claims: &Value) -> Option<User> {
     let private = &claims["kubernetes.io"];
     let namespace = private.str("namespace");
     let mut extra = BTreeMap::new();
@@ -60,9 +61,10 @@ fn account_of(server: &ApiServer, claims: &Value) -> Option<User> {
     note("credential-id", format!("JTI={}", claims.str("jti")));
     let bound = BINDABLE.iter().map(|&(_, claim, plural)| (claim, plural)).chain([("serviceaccount", ACCOUNTS.name)]);
     for (claim, plural) in bound.filter(|(claim, _)| private.has(claim)) {
-        let (name, uid) = (private[claim].str("name"), private[claim].str("uid"));
+        let name = private[claim].str("name");
+        let uid = private[claim].str("uid");
         let home = if claim == "node" { "" } else { namespace };
-        server.object(Qualified::new("", plural), home, name).filter(|object| *object.uid == *uid)?;
+        cluster.object(Qualified::new("", plural), home, name).filter(|object| *object.uid == *uid)?;
         if matches!(claim, "pod" | "node") {
             note(&format!("{claim}-name"), name.into());
             note(&format!("{claim}-uid"), uid.into());
@@ -72,21 +74,25 @@ fn account_of(server: &ApiServer, claims: &Value) -> Option<User> {
     Some(User(Identity { uid: private.str("serviceaccount.uid").into(), extra, ..(*account.0).clone() }.into()))
 }
 
-fn verified_claims(server: &ApiServer, token: &str) -> Option<Value> {
+fn verified_claims(cluster: &Cluster, token: &str) -> Option<Value> {
     let (signed, signature) = token.rsplit_once('.')?;
-    mac(server, signed)?.verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+    mac(cluster, signed)?.verify_slice(&BASE64.decode(signature).ok()?).ok()?;
     serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
 }
 
-/// The key follows from the seed, so that runs repeat, and from the listener's secret token, if there is one.
-fn mac(server: &ApiServer, text: &str) -> Option<Hmac<Sha256>> {
-    let key =
-        format!("{}{}", server.shared.random.hash(&["tokens"]), server.shared.secret.get().map_or("", String::as_str));
+/// The signature of a token. The key follows from the seed, so that runs repeat, and from the listener's secret token,
+/// if there is one.
+fn mac(cluster: &Cluster, text: &str) -> Option<Hmac<Sha256>> {
+    let key = format!(
+        "{}{}",
+        cluster.shared.random.hash(&["tokens"]),
+        cluster.shared.secret.get().map_or("", String::as_str)
+    );
     Some(Hmac::<Sha256>::new_from_slice(key.as_bytes()).ok()?.chain_update(text))
 }
 
 /// Answers a TokenRequest.
-pub(crate) fn issue_token(cx: &Context<'_>, mut request: Value) -> Result<Value> {
+pub(crate) fn issue_token(cluster: &Cluster, cx: &Context<'_>, mut request: Value) -> Result<Value> {
     if !matches!(meta(&request, "name"), name if name.is_empty() || name == cx.name) {
         let error = FieldError::invalid(
             "metadata.name",
@@ -106,13 +112,14 @@ pub(crate) fn issue_token(cx: &Context<'_>, mut request: Value) -> Result<Value>
         let (claim, object) = bound_object(cx, request.at("spec.boundObjectRef"))?;
         private[claim] = object;
     }
-    let (now, subject) = (cx.now.as_second(), User::service_account(cx.namespace, cx.name));
+    let now = cx.now.as_second();
+    let subject = User::service_account(cx.namespace, cx.name);
     let claims = json!({
         "iss": ISSUER, "sub": subject.name(), "aud": request["spec"]["audiences"], "kubernetes.io": private,
-        "iat": now, "nbf": now, "exp": now + seconds, "jti": cx.server.shared.random.uid(&["token", subject.name()]),
+        "iat": now, "nbf": now, "exp": now + seconds, "jti": cluster.shared.random.uid(&["token", subject.name()]),
     });
     let signed = format!("{}.{}", BASE64.encode(r#"{"alg":"HS256"}"#), BASE64.encode(claims.to_string()));
-    let signature = mac(cx.server, &signed).ok_or_else(|| Status::internal("no signing key"))?.finalize().into_bytes();
+    let signature = mac(cluster, &signed).ok_or_else(|| Status::internal("no signing key"))?.finalize().into_bytes();
     let expiry = format_time(Timestamp::from_second(now + seconds).unwrap_or(Timestamp::MAX));
     request["status"] =
         json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
@@ -134,7 +141,9 @@ fn lifetime(spec: &Value) -> Result<i64> {
 }
 
 fn bound_object(cx: &Context<'_>, reference: &Value) -> Result<(&'static str, Value)> {
-    let (kind, name, uid) = (reference.str("kind"), reference.str("name"), reference.str("uid"));
+    let kind = reference.str("kind");
+    let name = reference.str("name");
+    let uid = reference.str("uid");
     let Some(&(_, claim, plural)) = BINDABLE.iter().find(|(bindable, ..)| *bindable == kind) else {
         return Err(Status::bad_request(format!(
             "cannot bind token to object of type /{}, Kind={kind}",

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::json::Json;
 use super::object::{
     BUDGET, CLAIM, DEPLOYMENT, JOB, Key, Kind, Object, POD, REPLICA_SET, REVISION, STATEFUL_SET, VOLUME,
 };
 use super::selector::selects;
+use crate::meta::json::Json;
 
 /// A way to look objects up.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Index<'_> {
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     object: Arc<Object>,
-    /// Sorted.
+    /// The terms, sorted.
     terms: Arc<[Arc<str>]>,
 }
 
@@ -61,7 +61,7 @@ pub(super) struct Cache {
     entries: BTreeMap<Key, Entry>,
     index: BTreeMap<Arc<str>, BTreeSet<Key>>,
     /// The `OwnedBy` terms of owners that were seen to go, for as long as they have dependents.
-    bereaved: BTreeSet<Arc<str>>,
+    removed_owners: BTreeSet<Arc<str>>,
 }
 
 pub(super) fn is_selectable(object: &Object) -> bool {
@@ -111,13 +111,13 @@ impl Cache {
     pub fn remove(&mut self, object: &Object) {
         self.unfile(&object.key);
         if let Some((term, _)) = self.index.get_key_value(Index::OwnedBy(&object.meta.uid).term().as_str()) {
-            self.bereaved.insert(term.clone());
+            self.removed_owners.insert(term.clone());
         }
     }
 
     /// Whether an owner that still has dependents was once here.
     pub fn saw_removal(&self, uid: &str) -> bool {
-        self.bereaved.contains(Index::OwnedBy(uid).term().as_str())
+        self.removed_owners.contains(Index::OwnedBy(uid).term().as_str())
     }
 
     fn unfile(&mut self, key: &str) -> Option<Arc<Object>> {
@@ -125,7 +125,7 @@ impl Cache {
         for term in entry.terms.iter() {
             if self.index.get_mut(term).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
                 self.index.remove(term);
-                self.bereaved.remove(term);
+                self.removed_owners.remove(term);
             }
         }
         Some(entry.object)
@@ -138,7 +138,8 @@ impl Cache {
     }
 
     fn terms_of(&self, object: &Object) -> Vec<String> {
-        let (meta, pod) = (&object.meta, &object.pod);
+        let meta = &object.meta;
+        let pod = &object.pod;
         let namespace = meta.namespace.as_str();
         let mut indexes = vec![Index::Uid(&meta.uid)];
         indexes.extend(meta.owner_references.iter().map(|owner| Index::OwnedBy(&owner.uid)));
@@ -150,14 +151,14 @@ impl Cache {
         }
         if object.is(&VOLUME) {
             let claim = &object.spec()["claimRef"];
-            indexes.push(Index::ReservedFor(claim["namespace"].text(), claim["name"].text()));
+            indexes.push(Index::ReservedFor(claim.str("namespace"), claim.str("name")));
         }
         if is_selectable(object) {
             indexes.extend(meta.labels.iter().map(|(key, value)| Index::Labelled(namespace, key, value)));
         }
         if has_selector(object) {
-            let required = object.spec()["selector"]["matchLabels"].entries();
-            let rarest = self.rarest(required.map(|(key, value)| Index::Requiring(namespace, key, value.text())));
+            let required = object.spec().map("selector.matchLabels").iter();
+            let rarest = self.rarest(required.map(|(key, value)| Index::Requiring(namespace, key, value.str(""))));
             indexes.push(rarest.unwrap_or(Index::Requiring(namespace, "", "")));
         }
         let mut terms: Vec<String> = indexes.into_iter().map(Index::term).collect();
@@ -182,7 +183,7 @@ impl Cache {
         self.find(Index::Uid(uid)).next().cloned()
     }
 
-    /// In the order of their keys.
+    /// The objects that an index lists, in the order of their keys.
     pub fn find(&self, index: Index) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
         let keys = self.index.get(index.term().as_str()).into_iter().flatten();
         keys.filter_map(|key| self.entries.get(key)).map(|entry| &entry.object)
@@ -203,8 +204,8 @@ impl Cache {
 
     /// The objects of a selectable kind that a `LabelSelector` selects.
     pub fn select(&self, kind: &Kind, namespace: &str, selector: &Value) -> Vec<Arc<Object>> {
-        let required = selector["matchLabels"].entries();
-        let mut found = match self.rarest(required.map(|(key, value)| Index::Labelled(namespace, key, value.text()))) {
+        let required = selector.map("matchLabels").iter();
+        let mut found = match self.rarest(required.map(|(key, value)| Index::Labelled(namespace, key, value.str("")))) {
             Some(index) => self.find(index).filter(|object| object.is(kind)).cloned().collect(),
             None => self.list(kind, namespace),
         };

@@ -9,14 +9,15 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::cache::Cache;
-use super::json::{Json, equivalent, stamp};
+use super::conditions::{equivalent, stamp};
 use super::node::{kubelet, scheduler, volumes};
 use super::object::{EVENT, Key, Kind, Object};
 use super::queue::{Queue, Worker};
 use super::{
-    Api, COLLECTOR_AGENT, Controllers, Roles, Sighting, deployment, disruption, garbage, job, namespace, owning,
-    protection, replicaset, statefulset, triggers,
+    Api, COLLECTOR_AGENT, CacheChange, Controllers, Roles, deployment, disruption, garbage, job, namespace, protection,
+    replicaset, statefulset, triggers, workload,
 };
+use crate::meta::json::Json;
 
 /// Why a controller could not finish. It tries again later.
 #[derive(Debug)]
@@ -37,7 +38,7 @@ impl Refusal {
 
 pub(super) type Result<T = ()> = std::result::Result<T, Refusal>;
 
-/// After each write the cache holds its result.
+/// What a controller works with during one run. After each write the cache holds its result.
 pub(super) struct Context<'a> {
     pub roles: Roles,
     pub cache: &'a mut Cache,
@@ -45,17 +46,18 @@ pub(super) struct Context<'a> {
     pub job_failures: &'a mut job::Failures,
     pub now: Timestamp,
     pub writes: usize,
-    /// Who the server takes the writes to come from.
+    /// The field manager of the writes.
     pub manager: &'static str,
     api: &'a mut dyn Api,
-    seen: Option<&'a mut Vec<Sighting>>,
+    recorded: Option<&'a mut Vec<CacheChange>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(controllers: &'a mut Controllers, api: &'a mut dyn Api, now: Timestamp) -> Self {
-        let Controllers { roles, cache, queue, job_failures, seen } = controllers;
-        let (roles, seen) = (*roles, seen.as_mut());
-        let mut cx = Self { roles, cache, queue, job_failures, now, writes: 0, manager: "kubelet", api, seen };
+        let Controllers { roles, cache, queue, job_failures, recorded } = controllers;
+        let roles = *roles;
+        let recorded = recorded.as_mut();
+        let mut cx = Self { roles, cache, queue, job_failures, now, writes: 0, manager: "kubelet", api, recorded };
         cx.catch_up();
         cx
     }
@@ -98,14 +100,14 @@ impl<'a> Context<'a> {
             let Some(object) = Object::read(change).map(Arc::new) else { continue };
             if deleted {
                 self.cache.remove(&object);
-                if let Some(seen) = &mut self.seen {
-                    seen.push(Sighting::Gone(object.clone()));
+                if let Some(recorded) = &mut self.recorded {
+                    recorded.push(CacheChange::Gone(object.clone()));
                 }
                 triggers::changed(self, Some(&object), None);
             } else {
                 let old = self.cache.insert(object.clone());
-                if let Some(seen) = &mut self.seen {
-                    seen.extend(self.cache.entry(&object.key).map(Sighting::Stored));
+                if let Some(recorded) = &mut self.recorded {
+                    recorded.extend(self.cache.entry(&object.key).map(CacheChange::Stored));
                 }
                 triggers::changed(self, old.as_deref(), Some(&object));
             }
@@ -152,7 +154,7 @@ impl<'a> Context<'a> {
             return Ok(response.into_body());
         }
         let status: Value = serde_json::from_slice(response.body()).unwrap_or_default();
-        Err(Refusal { code: response.status().as_u16(), message: status["message"].text().to_owned() })
+        Err(Refusal { code: response.status().as_u16(), message: status.str("message").to_owned() })
     }
 
     pub fn create(&mut self, kind: &Kind, namespace: &str, mut object: Value) -> Result {
@@ -196,7 +198,7 @@ impl<'a> Context<'a> {
     pub fn edit_owners(&mut self, object: &Object, edit: impl FnOnce(&mut Value)) -> Result {
         let mut owners = object.to_value()["metadata"]["ownerReferences"].take();
         edit(&mut owners);
-        self.set_metadata(object, "ownerReferences", if owners.items().is_empty() { Value::Null } else { owners })
+        self.set_metadata(object, "ownerReferences", if owners.list("").is_empty() { Value::Null } else { owners })
     }
 
     pub fn delete(&mut self, object: &Object) -> Result {
@@ -211,7 +213,7 @@ impl<'a> Context<'a> {
 
     /// Records a Warning event, once for each object and reason.
     pub fn warn(&mut self, object: &Object, source: &str, reason: &str, message: &str) {
-        let name = format!("{}.{}", object.meta.name, owning::hash(&[&object.meta.uid, reason]));
+        let name = format!("{}.{}", object.meta.name, workload::hash(&[&object.meta.uid, reason]));
         if self.cache.get(&EVENT, &object.meta.namespace, &name).is_some() {
             return;
         }

@@ -1,16 +1,19 @@
 //! Works out how many disruptions a PodDisruptionBudget allows.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/disruption/disruption.go`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::conditions::{new_condition, scaled, set_condition, truth};
 use super::context::{Context, Refusal, Result};
 use super::garbage::discover;
-use super::json::{Json, new_condition, scaled, set_condition, truth};
 use super::object::{DEPLOYMENT, Object, POD, REPLICA_SET, STATEFUL_SET};
-use super::owning::count;
 use super::queue::Worker;
+use super::workload::count;
+use crate::meta::json::Json;
 
 const ALLOWED: &str = "DisruptionAllowed";
 /// How long an evicted pod that has not begun to terminate counts as disrupted.
@@ -35,7 +38,7 @@ fn measure(cx: &mut Context, budget: &Object, pods: &[Arc<Object>], expected: i6
     let mut disrupted = Map::new();
     for pod in pods.iter().filter(|pod| !pod.terminating()) {
         let evicted = &budget.status()["disruptedPods"][&pod.meta.name];
-        if evicted.time().is_some_and(|time| !cx.waited(time, EVICTION_SECONDS, Worker::Budget, budget)) {
+        if evicted.time("").is_some_and(|time| !cx.waited(time, EVICTION_SECONDS, Worker::Budget, budget)) {
             disrupted.insert(pod.meta.name.clone(), evicted.clone());
         }
     }
@@ -54,7 +57,7 @@ fn measure(cx: &mut Context, budget: &Object, pods: &[Arc<Object>], expected: i6
 fn expectations(cx: &mut Context, spec: &Value, pods: &[Arc<Object>]) -> Result<(i64, i64)> {
     Ok(match (&spec["maxUnavailable"], &spec["minAvailable"]) {
         (Value::Null, Value::Null) => (0, 0),
-        (Value::Null, least @ Value::Number(_)) => (pods.len() as i64, least.int()),
+        (Value::Null, least @ Value::Number(_)) => (pods.len() as i64, least.int("")),
         (Value::Null, share) => {
             let expected = total_scale(cx, pods)?;
             (expected, scaled(share, expected, true))
@@ -77,14 +80,14 @@ fn total_scale(cx: &mut Context, pods: &[Arc<Object>]) -> Result<i64> {
         let above = cx.cache.controller_of(&owner).filter(|above| owner.is(&REPLICA_SET) && above.is(&DEPLOYMENT));
         let owner = above.unwrap_or(owner);
         let replicas = if [&DEPLOYMENT, &REPLICA_SET, &STATEFUL_SET].iter().any(|kind| owner.is(kind)) {
-            owner.spec()["replicas"].int()
+            owner.spec().int("replicas")
         } else {
             let (kind, _) = discover(cx, reference)?;
             let scale = cx.read(&(kind.path(&pod.meta.namespace, &reference.name) + "/scale")).map_err(|_| {
                 let resource = format!("{}.{}", kind.plural, kind.group());
                 Refusal::because(format!("{} does not implement the scale subresource", resource.trim_end_matches('.')))
             })?;
-            scale["spec"]["replicas"].int()
+            scale.int("spec.replicas")
         };
         scales.insert(owner.meta.uid.clone(), replicas);
     }

@@ -1,4 +1,6 @@
 //! The garbage collector: background and foreground deletion, and orphaning.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/garbagecollector/garbagecollector.go`.
 
 use std::sync::Arc;
 
@@ -6,16 +8,16 @@ use serde_json::json;
 
 use super::cache::Index;
 use super::context::{Context, Refusal, Result};
-use super::json::Json;
 use super::object::{Kind, Object, Owner, api_root};
+use crate::meta::json::Json;
 
 const FOREGROUND: &str = "foregroundDeletion";
 const ORPHAN: &str = "orphan";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum OwnerState {
     Present,
-    /// Deleted in the foreground.
+    /// The owner is being deleted in the foreground.
     Waiting,
     Gone,
     /// A namespaced owner of a cluster-scoped object, which the collector never resolves.
@@ -32,16 +34,16 @@ pub(super) fn collect(cx: &mut Context, object: &Arc<Object>) -> Result {
     if object.terminating() || owners.is_empty() {
         return Ok(());
     }
-    let standings = owners.iter().map(|owner| standing(cx, object, owner)).collect::<Result<Vec<_>>>()?;
-    if standings.contains(&Standing::OutOfScope) || standings.iter().all(|it| *it == Standing::Present) {
+    let states = owners.iter().map(|owner| owner_state(cx, object, owner)).collect::<Result<Vec<_>>>()?;
+    if states.contains(&OwnerState::OutOfScope) || states.iter().all(|it| *it == OwnerState::Present) {
         return Ok(());
     }
-    if standings.contains(&Standing::Present) {
-        let mut standings = standings.iter();
-        return cx.edit_owners(object, |owners| owners.keep(|_| standings.next() == Some(&Standing::Present)));
+    if states.contains(&OwnerState::Present) {
+        let mut states = states.iter();
+        return cx.edit_owners(object, |owners| owners.retain("", |_| states.next() == Some(&OwnerState::Present)));
     }
     let dependents = dependents_of(cx, object);
-    let policy = if standings.contains(&Standing::Waiting) && !dependents.is_empty() {
+    let policy = if states.contains(&OwnerState::Waiting) && !dependents.is_empty() {
         if dependents.iter().any(|dependent| waits_for_dependents(dependent)) {
             unblock_owners(cx, object)?;
         }
@@ -70,7 +72,7 @@ pub(super) fn release_owner(cx: &mut Context, owner: &Arc<Object>) -> Result {
     let uid = &owner.meta.uid;
     if owner.terminating() && owner.has_finalizer(ORPHAN) {
         for dependent in dependents_of(cx, owner) {
-            cx.edit_owners(&dependent, |owners| owners.keep(|reference| reference["uid"] != *uid))?;
+            cx.edit_owners(&dependent, |owners| owners.retain("", |reference| reference["uid"] != *uid))?;
         }
         return cx.set_finalizer(owner, ORPHAN, false);
     }
@@ -87,33 +89,33 @@ fn dependents_of(cx: &Context, owner: &Object) -> Vec<Arc<Object>> {
     cx.cache.find(Index::OwnedBy(&owner.meta.uid)).cloned().collect()
 }
 
-fn standing(cx: &mut Context, dependent: &Object, reference: &Owner) -> Result<Standing> {
+fn owner_state(cx: &mut Context, dependent: &Object, reference: &Owner) -> Result<OwnerState> {
     let namespace = dependent.meta.namespace.as_str();
     let owner = cx.cache.by_uid(&reference.uid).filter(|owner| {
         let in_reach = owner.meta.namespace.is_empty() || owner.meta.namespace == namespace;
         reference.is(&owner.kind) && owner.meta.name == reference.name && in_reach
     });
     Ok(match owner {
-        Some(owner) if waits_for_dependents(&owner) => Standing::Waiting,
-        Some(_) => Standing::Present,
+        Some(owner) if waits_for_dependents(&owner) => OwnerState::Waiting,
+        Some(_) => OwnerState::Present,
         // An owner that is not served might still exist, unless it was seen to go.
-        None if cx.cache.saw_removal(&reference.uid) && !namespace.is_empty() => Standing::Gone,
-        None if discover(cx, reference)?.1 && namespace.is_empty() => Standing::OutOfScope,
-        None => Standing::Gone,
+        None if cx.cache.saw_removal(&reference.uid) && !namespace.is_empty() => OwnerState::Gone,
+        None if discover(cx, reference)?.1 && namespace.is_empty() => OwnerState::OutOfScope,
+        None => OwnerState::Gone,
     })
 }
 
 /// The resource that an owner reference names, and whether it is namespaced.
 pub(super) fn discover(cx: &mut Context, reference: &Owner) -> Result<(Kind, bool)> {
     let served = cx.read(&api_root(&reference.api_version))?;
-    let mut resources = served["resources"].items().iter();
+    let mut resources = served.list("resources").iter();
     let resource = resources
-        .find(|it| it["kind"].text().eq_ignore_ascii_case(&reference.kind) && !it["name"].text().contains('/'))
+        .find(|it| it.str("kind").eq_ignore_ascii_case(&reference.kind) && !it.str("name").contains('/'))
         .ok_or_else(|| Refusal::because(format!("{} has no kind {}", reference.api_version, reference.kind)))?;
     let kind = Kind {
         api_version: reference.api_version.clone().into(),
         name: reference.kind.clone().into(),
-        plural: resource["name"].text().to_owned().into(),
+        plural: resource.str("name").to_owned().into(),
     };
     Ok((kind, resource["namespaced"] == true))
 }

@@ -4,22 +4,22 @@
 //! code acts on the fake and on a real cluster, and outlives any crash of the operator under test.
 
 mod cache;
+mod conditions;
 mod context;
 mod deployment;
 mod disruption;
 mod garbage;
 mod job;
-mod json;
 mod namespace;
 mod node;
 mod object;
-mod owning;
 mod protection;
 mod queue;
 mod replicaset;
 mod selector;
 mod statefulset;
 mod triggers;
+mod workload;
 
 use std::sync::Arc;
 
@@ -68,10 +68,10 @@ pub struct Change {
 /// How much the scheduler, kubelet and provisioner stand-ins do unasked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kubelet {
-    /// Nothing.
+    /// The stand-ins do nothing.
     #[default]
     Off,
-    /// They let deleted pods go; only [`Controllers::set_pod`] starts one.
+    /// The stand-ins let deleted pods go; only [`Controllers::set_pod`] starts one.
     Manual,
     /// Pods are scheduled, get their volumes and turn ready.
     Auto,
@@ -80,18 +80,18 @@ pub enum Kubelet {
 /// Which parts of a cluster to play.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Roles {
-    /// What kube-controller-manager does.
+    /// Whether to do what kube-controller-manager does.
     pub control_plane: bool,
-    /// The scheduler, kubelet and provisioner.
+    /// How much the scheduler, kubelet and provisioner stand-ins do.
     pub kubelet: Kubelet,
 }
 
 /// A state to put a pod in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PodState {
-    /// Running and ready.
+    /// The pod is running and ready.
     Ready,
-    /// Running, but failing its readiness checks.
+    /// The pod is running, but fails its readiness checks.
     Unready,
     /// Every container exited with 0.
     Succeeded,
@@ -117,22 +117,22 @@ pub struct Controllers {
     cache: Cache,
     queue: Queue,
     job_failures: job::Failures,
-    /// Filled while they [`record`](Self::record).
-    seen: Option<Vec<Sighting>>,
+    /// The changes to the cache, kept only during [`record`](Self::record).
+    recorded: Option<Vec<CacheChange>>,
 }
 
 /// A change to the cache.
 #[derive(Clone, Debug)]
-enum Sighting {
+enum CacheChange {
     Stored(cache::Entry),
     Gone(Arc<Object>),
-    /// Stands for all the changes to a cache that was empty.
+    /// The whole cache, which stands for all the changes to one that was empty.
     Filled(Cache),
 }
 
-/// What controllers have learnt from some work, and what they were left to do.
-pub struct Lesson {
-    seen: Vec<Sighting>,
+/// What some work changed in the controllers: their cache, and what they have left to do.
+pub struct ControllerDelta {
+    recorded: Vec<CacheChange>,
     queue: Queue,
     job_failures: job::Failures,
 }
@@ -141,29 +141,30 @@ impl Controllers {
     /// Controllers that have seen nothing yet.
     pub fn new(roles: Roles) -> Self {
         let (cache, queue, job_failures) = Default::default();
-        Self { roles, cache, queue, job_failures, seen: None }
+        Self { roles, cache, queue, job_failures, recorded: None }
     }
 
     /// Does `work`, and notes what it changes in the controllers.
-    pub fn record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Lesson) {
-        self.seen = Some(Vec::new());
-        let (was_empty, result) = (self.cache.is_empty(), work(self));
-        let seen = self.seen.take().filter(|_| !was_empty);
-        let seen = seen.unwrap_or_else(|| vec![Sighting::Filled(self.cache.clone())]);
-        (result, Lesson { seen, queue: self.queue.clone(), job_failures: self.job_failures.clone() })
+    pub fn record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, ControllerDelta) {
+        self.recorded = Some(Vec::new());
+        let was_empty = self.cache.is_empty();
+        let result = work(self);
+        let recorded = self.recorded.take().filter(|_| !was_empty);
+        let recorded = recorded.unwrap_or_else(|| vec![CacheChange::Filled(self.cache.clone())]);
+        (result, ControllerDelta { recorded, queue: self.queue.clone(), job_failures: self.job_failures.clone() })
     }
 
     /// Makes the same changes in controllers that have the history of those that recorded them.
-    pub fn repeat(&mut self, lesson: &Lesson) {
-        for sighting in &lesson.seen {
-            match sighting {
-                Sighting::Stored(entry) => self.cache.enter(entry),
-                Sighting::Gone(object) => self.cache.remove(object),
-                Sighting::Filled(cache) => self.cache.clone_from(cache),
+    pub fn repeat(&mut self, delta: &ControllerDelta) {
+        for change in &delta.recorded {
+            match change {
+                CacheChange::Stored(entry) => self.cache.enter(entry),
+                CacheChange::Gone(object) => self.cache.remove(object),
+                CacheChange::Filled(cache) => self.cache.clone_from(cache),
             }
         }
-        self.queue.clone_from(&lesson.queue);
-        self.job_failures.clone_from(&lesson.job_failures);
+        self.queue.clone_from(&delta.queue);
+        self.job_failures.clone_from(&delta.job_failures);
     }
 
     /// Works until nothing is left to do at `now`. Returns whether anything was written.
@@ -198,7 +199,7 @@ impl Controllers {
         name: &str,
         step: &PodStep,
     ) -> Result<(), String> {
-        node::kubelet::obey(&mut Context::new(self, api, now), namespace, name, step)
+        node::kubelet::apply_step(&mut Context::new(self, api, now), namespace, name, step)
             .map_err(|refusal| format!("pod {namespace}/{name}: {}", refusal.message))
     }
 }

@@ -1,4 +1,6 @@
 //! Empties a deleted namespace, reports what holds it, and lets it go.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/namespace/deletion/namespaced_resources_deleter.go`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,18 +9,19 @@ use http::Method;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::conditions::{new_condition, set_condition};
 use super::context::{Context, Result};
-use super::json::{Json, new_condition, set_condition};
 use super::object::{Object, POD};
 use super::queue::Worker;
+use crate::meta::json::Json;
 
-/// The real controller waits this long, so that every API server has heard of the deletion.
+/// How long the real controller waits, so that every API server has heard of a namespace's deletion.
 const HEAD_START_SECONDS: i64 = 5;
 const FINALIZER: &str = "kubernetes";
 
 pub(super) fn sync(cx: &mut Context, namespace: &Arc<Object>) -> Result {
     let Some(deleted) = namespace.meta.deletion_timestamp else { return Ok(()) };
-    let finalizers = namespace.spec()["finalizers"].items();
+    let finalizers = namespace.spec().list("finalizers");
     if finalizers.is_empty() || !cx.waited(deleted, HEAD_START_SECONDS, Worker::Namespace, namespace) {
         return Ok(());
     }
@@ -42,7 +45,7 @@ pub(super) fn sync(cx: &mut Context, namespace: &Arc<Object>) -> Result {
         return Ok(());
     }
     let mut emptied = cx.latest(namespace)?.to_value();
-    emptied["spec"]["finalizers"].keep(|finalizer| finalizer != FINALIZER);
+    emptied.retain("spec.finalizers", |finalizer| finalizer != FINALIZER);
     cx.write(Method::PUT, &(namespace.path() + "/finalize"), &emptied)
 }
 
@@ -52,7 +55,7 @@ fn are_overdue(cx: &mut Context, pods: &[Arc<Object>], namespace: &Object, delet
     pods.iter().all(|pod| pod.meta.finalizers.is_empty()) && cx.waited(deleted, grace, Worker::Namespace, namespace)
 }
 
-/// Carries on past a refusal, and returns the first.
+/// Deletes the objects, carrying on past a refusal, and returns the first refusal.
 fn delete_all(cx: &mut Context, objects: &[Arc<Object>]) -> Result {
     let standing = objects.iter().filter(|object| !object.terminating());
     standing.map(|object| cx.delete_with(object, json!({"propagationPolicy": "Background"}))).fold(Ok(()), Result::and)
@@ -91,8 +94,8 @@ fn report(cx: &Context, mut status: Value, remaining: &[Arc<Object>], failure: O
             finalizers.map(|message| ("SomeFinalizersRemain", message)),
         ),
     ];
-    for (kind, reason, message, trouble) in conditions {
-        let condition = match trouble {
+    for (kind, reason, message, problem) in conditions {
+        let condition = match problem {
             Some((reason, message)) => new_condition(kind, "True", reason, &message, cx.now),
             None => new_condition(kind, "False", reason, message, cx.now),
         };

@@ -13,11 +13,11 @@ use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 
 use super::Change;
-use super::json::Json;
+use crate::meta::json::Json;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
-/// `namespace/plural.group/name`, so that a namespace, and a resource within it, is a range.
+/// An object's key, `namespace/plural.group/name`. A namespace, and a resource within it, is a range of keys.
 pub(super) type Key = Arc<str>;
 pub(super) type Labels = BTreeMap<String, String>;
 
@@ -59,7 +59,7 @@ impl Kind {
         group_of(&self.api_version)
     }
 
-    /// With an empty name, this is the prefix of every key of the kind in the namespace.
+    /// The key of an object. With an empty name, it is the prefix of every key of the kind in the namespace.
     pub fn key(&self, namespace: &str, name: &str) -> String {
         [namespace, "/", &self.plural, ".", self.group(), "/", name].concat()
     }
@@ -166,7 +166,7 @@ pub(super) struct PodFacts {
     pub phase: Phase,
     pub ready: bool,
     pub ready_changed: Option<Timestamp>,
-    /// Somebody has reported on its containers, so the kubelet stand-in does not start it.
+    /// Whether somebody has reported on the pod's containers, so that the kubelet stand-in does not start it.
     pub reported: bool,
     pub unschedulable: bool,
     pub gated: bool,
@@ -314,7 +314,7 @@ impl Object {
         self.meta.owner_references.iter().find(|owner| owner.controller)
     }
 
-    /// A pod that is neither finished nor on its way out.
+    /// Whether a pod is neither finished nor being deleted.
     pub fn active(&self) -> bool {
         !self.terminating() && !self.pod.finished()
     }

@@ -1,4 +1,7 @@
 //! Keeps a claim while a pod uses it, and a volume while it is bound.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/volume/pvcprotection/pvc_protection_controller.go` and
+//! `k8s.io/kubernetes/pkg/controller/volume/pvprotection/pv_protection_controller.go`.
 
 use std::sync::Arc;
 

@@ -9,8 +9,8 @@ use super::object::Key;
 const FIRST_RETRY: SignedDuration = SignedDuration::from_millis(5);
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_secs(1000);
 
-/// In order of precedence. Those who move single objects come before those who sum them up, so that an owner's
-/// status is written once for a burst of changes.
+/// The controllers, in order of precedence. Those that change single objects come before those that sum them up, so
+/// that an owner's status is written once for a burst of changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Worker {
     Collector,
@@ -44,7 +44,7 @@ impl Queue {
         self.ready.insert((worker, key.clone()));
     }
 
-    /// A task has one timer, the earliest.
+    /// Schedules a task. Of several times for one task, the earliest is kept.
     pub fn add_at(&mut self, worker: Worker, key: &Key, time: Timestamp) {
         let task = (worker, key.clone());
         if self.due.get(&task).is_none_or(|due| time < *due) {

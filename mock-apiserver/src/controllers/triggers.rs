@@ -1,14 +1,13 @@
 //! Which controllers have to look at which objects after a commit.
 
-use super::Kubelet;
 use super::cache::{Index, is_selectable};
 use super::context::Context;
-use super::json::Json;
 use super::object::{
     BUDGET, CLAIM, DEPLOYMENT, JOB, NAMESPACE, NODE, Object, POD, REPLICA_SET, STATEFUL_SET, STORAGE_CLASS, VOLUME,
 };
 use super::queue::Worker;
-use super::{garbage, job};
+use super::{Kubelet, garbage, job};
+use crate::meta::json::Json;
 
 pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Object>) {
     if let (Some(old), Some(new)) = (old, new)
@@ -129,7 +128,8 @@ fn for_sets_missing_a_claim(cx: &mut Context, claim: &Object) {
 }
 
 fn for_stand_ins(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
-    let (namespace, name) = (object.meta.namespace.as_str(), object.meta.name.as_str());
+    let namespace = object.meta.namespace.as_str();
+    let name = object.meta.name.as_str();
     let mut frees_the_waiting = object.is(&NODE) || object.is(&STORAGE_CLASS);
     if object.is(&POD) {
         let unplaced = object.pod.node.is_empty();
@@ -149,7 +149,7 @@ fn for_stand_ins(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
         wake(cx, Worker::Kubelet, Index::Mounting(namespace, name));
     } else if object.is(&VOLUME) {
         cx.queue.add(Worker::Volume, &object.key);
-        frees_the_waiting = object.spec()["claimRef"]["uid"].text().is_empty();
+        frees_the_waiting = object.spec().str("claimRef.uid").is_empty();
     }
     if frees_the_waiting {
         for waiting in cx.cache.find(Index::Waiting).filter(|waiting| waiting.is(&POD) || !object.is(&POD)) {

@@ -1,4 +1,6 @@
 //! The paths by which a rule's `fieldPath` and a selectable field point into a schema.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/validation.go`.
 
 use crate::schema::structural::Node;
 

@@ -1,21 +1,24 @@
 //! ConfigMaps and Secrets.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/secret/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Kind, Recheck};
-use super::names;
-use crate::error::FieldError;
+use super::kind::{Kind, Revalidation};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::FieldError;
 
 const SIZE_LIMIT: usize = 1024 * 1024;
 const FROZEN: &str = "field is immutable when `immutable` is set";
 
 pub(super) static CONFIG_MAP: Kind = Kind {
     validate: config_map,
-    recheck: Recheck::Last,
+    revalidation: Revalidation::Last,
     validate_update: |config_map, old| frozen(config_map, old, &["data", "binaryData"]),
     frozen_map: |old| old.flag("immutable").then_some(("binaryData", FROZEN)),
     ..Kind::PLAIN
@@ -29,7 +32,7 @@ pub(super) static SECRET: Kind = Kind {
         }
     },
     validate: secret,
-    recheck: Recheck::Last,
+    revalidation: Revalidation::Last,
     validate_update: |secret, old| {
         secret.immutable_text("type", old);
         frozen(secret, old, &["data"]);
@@ -112,7 +115,7 @@ fn json_object_fault(bytes: &[u8]) -> Option<String> {
     Some(format!("json: cannot unmarshal {found} into Go value of type map[string]interface {{}}"))
 }
 
-/// Looks for the PEM blocks, but not into them.
+/// Warns of a TLS Secret that lacks its PEM blocks. What they hold is not checked.
 fn warn_of_key_pair(secret: Field, _: Option<&Value>) {
     if secret["type"] != "kubernetes.io/tls" {
         return;

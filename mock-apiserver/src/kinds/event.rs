@@ -1,11 +1,14 @@
 //! Events, which the core group and `events.k8s.io` serve from one store.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/events.go`.
 
 use serde_json::Value;
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Conversion, Kind, MetadataRules, Recheck};
-use super::{internal, metadata, names};
+use super::kind::{Conversion, Kind, MetadataRules, Revalidation};
+use super::{internal_types, metadata};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 /// Each field's name in `events.k8s.io`, and in the core group.
 const RENAMED: [(&str, &str); 7] = [
@@ -41,7 +44,7 @@ pub(super) static CORE: Kind = Kind {
 pub(super) static GROUPED: Kind = Kind {
     metadata: MetadataRules::None,
     validate: strict,
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: strict_update,
     creates_on_update: true,
     selectable: &[
@@ -88,9 +91,10 @@ fn to_storage(event: &mut Value) {
     }
 }
 
-/// `controller` is what this API group calls the reporting component.
+/// Runs the lenient validation of an Event. `controller` is what this API group calls the reporting component.
 fn lenient(event: Field, controller: &str) {
-    let (own, about) = (event.str("metadata.namespace"), event.child("involvedObject.namespace"));
+    let own = event.str("metadata.namespace");
+    let about = event.child("involvedObject.namespace");
     let mismatch = || about.invalid("does not match event.namespace");
     if !event.has("eventTime") {
         if own != if about.is_zero() { "default" } else { about.text() } {
@@ -147,10 +151,10 @@ fn strict_update(event: Field, old: &Value) {
     if event["series"] != old["series"] {
         series(event);
     }
-    internal::immutable(event, "involvedObject", old, "ObjectReference");
+    internal_types::immutable(event, "involvedObject", old, "ObjectReference");
     event.immutable_text("reason", old);
     event.immutable_text("message", old);
-    internal::immutable(event, "source", old, "EventSource");
+    internal_types::immutable(event, "source", old, "EventSource");
     event.immutable("firstTimestamp", old);
     event.immutable("lastTimestamp", old);
     event.immutable_number("count", old);
@@ -158,7 +162,7 @@ fn strict_update(event: Field, old: &Value) {
     event.immutable_text("type", old);
     event.immutable("eventTime", old);
     event.immutable_text("action", old);
-    internal::immutable(event, "related", old, "ObjectReference");
+    internal_types::immutable(event, "related", old, "ObjectReference");
     if event["reportingComponent"] != old["reportingComponent"] {
         event.named("reportingController", &event["reportingComponent"]).invalid(super::field::IMMUTABLE);
     }

@@ -10,9 +10,9 @@ use std::ops::Deref;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::json::{Json, NULL, is_zero, same};
-use super::names::Syntax;
-use crate::error::{FieldError, FieldErrorKind};
+use crate::meta::json::{Json, NULL, is_zero, same};
+use crate::meta::names::Syntax;
+use crate::meta::status::{FieldError, FieldErrorKind};
 
 pub(crate) const IMMUTABLE: &str = "field is immutable";
 pub(crate) const NON_NEGATIVE: &str = "must be greater than or equal to 0";
@@ -30,7 +30,7 @@ enum Subscript<'a> {
     Key(&'a str),
 }
 
-/// A value, null if it is absent. It dereferences to the value, for reading.
+/// A value under validation, which knows its path and is null if absent. It dereferences to the value, for reading.
 #[derive(Clone, Copy)]
 pub(crate) struct Field<'a> {
     pub value: &'a Value,
@@ -144,7 +144,7 @@ impl<'a> Field<'a> {
         self.findings.borrow().errors.len()
     }
 
-    /// Warns with the path in front.
+    /// Adds a warning that starts with the field's path.
     pub fn warn(&self, text: impl Display) {
         self.warn_plainly(format_args!("{self}: {text}"));
     }
@@ -161,12 +161,12 @@ impl<'a> Field<'a> {
         self.report(FieldError::forbidden(self, detail));
     }
 
-    /// Shows the value, or `""` if it is absent.
+    /// Reports the field as invalid, showing its value, or `""` if it is absent.
     pub fn invalid(&self, detail: impl Display) {
         if self.is_null() { self.invalid_as("", detail) } else { self.invalid_as(self.value, detail) }
     }
 
-    /// Reports each of the faults.
+    /// Reports the field as invalid, once for each of the faults.
     pub fn invalid_each(&self, faults: impl IntoIterator<Item = String>) {
         faults.into_iter().for_each(|fault| self.invalid(fault));
     }
@@ -175,12 +175,12 @@ impl<'a> Field<'a> {
         self.report(FieldError::invalid(self, value, detail));
     }
 
-    /// Shows `text` verbatim as the value.
+    /// Reports the field as invalid, showing `text` verbatim as its value.
     pub fn invalid_text(&self, text: String, detail: impl Display) {
         self.report(FieldError::new(FieldErrorKind::Invalid, self, detail).with_text(text));
     }
 
-    /// Shows no value.
+    /// Reports the field as invalid, without showing its value.
     pub fn invalid_unshown(&self, detail: impl Display) {
         self.report(FieldError::new(FieldErrorKind::Invalid, self, detail));
     }
@@ -189,7 +189,7 @@ impl<'a> Field<'a> {
         self.report(FieldError::duplicate(self, value));
     }
 
-    /// Shows `text` verbatim as the value.
+    /// Reports the field as a duplicate, showing `text` verbatim as its value.
     pub fn duplicate_text(&self, text: String) {
         self.report(FieldError::new(FieldErrorKind::Duplicate, self, "").with_text(text));
     }
@@ -203,7 +203,7 @@ impl<'a> Field<'a> {
         self.check_present();
     }
 
-    /// Like [`Self::require`], and tells whether it passed.
+    /// Requires a value that is not zero, and tells whether there is one.
     pub fn check_present(&self) -> bool {
         if self.is_zero() {
             self.required("");
@@ -244,12 +244,12 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// `supported` is in the order that the message lists.
+    /// Requires one of the `supported` values, which the message lists in this order.
     pub fn one_of(&self, supported: &[&str]) {
         self.check_one_of(supported);
     }
 
-    /// Like [`Self::one_of`], and tells whether it passed.
+    /// Requires one of the `supported` values, and tells whether the field has one.
     pub fn check_one_of(&self, supported: &[&str]) -> bool {
         let known = supported.contains(&self.text());
         if !known {
@@ -258,7 +258,7 @@ impl<'a> Field<'a> {
         known
     }
 
-    /// Like [`Self::one_of`], but the field may be absent.
+    /// Requires one of the `supported` values, unless the field is absent.
     pub fn optional_one_of(&self, supported: &[&str]) {
         if !self.is_null() {
             self.one_of(supported);
@@ -275,14 +275,14 @@ impl<'a> Field<'a> {
         self.at_least(0, NON_NEGATIVE);
     }
 
-    /// An absent number counts as zero.
+    /// Requires a number of at least this size. An absent one counts as zero.
     pub fn at_least(&self, least: i64, detail: &str) {
         if self.number() < least {
             self.invalid_as(self.number(), detail);
         }
     }
 
-    /// An absent number counts as zero.
+    /// Requires a number within these bounds. An absent one counts as zero.
     pub fn between(&self, least: i64, most: i64) {
         if !(least..=most).contains(&self.number()) {
             self.invalid_as(self.number(), format_args!("must be between {least} and {most}, inclusive"));
@@ -295,7 +295,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Tells whether the list is within the limit.
+    /// Requires a list within the limit, and tells whether it is.
     pub fn at_most_items(&self, limit: usize) -> bool {
         let count = self.list("").len();
         if count > limit {
@@ -311,7 +311,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The child must be what it is in `old`, the earlier value of this field.
+    /// Requires the child to be what it is in `old`, the earlier value of this field.
     pub fn immutable(&self, name: &str, old: &Value) {
         let child = self.child(name);
         if !same(child.value, old.at(name)) {
@@ -319,14 +319,14 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Like [`Self::immutable`], for a number that is zero when absent.
+    /// Requires a number, which is zero when absent, to be what it is in `old`.
     pub fn immutable_number(&self, name: &str, old: &Value) {
         if self.int(name) != old.int(name) {
             self.child(name).invalid_as(self.int(name), IMMUTABLE);
         }
     }
 
-    /// Like [`Self::immutable`], for a text that is empty when absent.
+    /// Requires a text, which is empty when absent, to be what it is in `old`.
     pub fn immutable_text(&self, name: &str, old: &Value) {
         if self.str(name) != old.str(name) {
             self.child(name).invalid(IMMUTABLE);

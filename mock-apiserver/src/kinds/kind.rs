@@ -6,11 +6,12 @@
 use serde_json::{Value, json};
 
 use super::field::{self, Field};
-use super::json::{Json, same};
 use super::metadata;
-use super::names::{self, Syntax};
-use crate::error::{FieldError, Qualified, Result, Status};
-use crate::rules::{Context, Rules};
+use crate::meta::json::{Json, same};
+use crate::meta::names::{self, Syntax};
+use crate::meta::status::{FieldError, Qualified, Result, Status};
+use crate::store::resource::Allocated;
+use crate::strategy::{Context, Rules};
 
 /// A step that may change the object. The last argument is the old object, absent in a create.
 pub(super) type Change = fn(&Context<'_>, &mut Value, Option<&Value>) -> Result<()>;
@@ -20,7 +21,7 @@ pub(super) type CheckUpdate = fn(Field<'_>, &Value);
 /// What becomes of the `status` that a client sends to the resource itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SentStatus {
-    /// The kind has none.
+    /// The kind has no status.
     Absent,
     Ignored,
     KeptOnCreate,
@@ -31,13 +32,13 @@ pub(super) enum SentStatus {
 pub(super) enum MetadataRules {
     None,
     Common,
-    /// Also that finalizers have a domain.
+    /// The kind repeats them all, and also checks that finalizers have a domain.
     Strict,
 }
 
 /// When an update goes through the checks of a create, beside its own. Each pass lists its faults again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Recheck {
+pub(super) enum Revalidation {
     Never,
     First,
     Last,
@@ -61,19 +62,20 @@ pub(super) struct Kind {
     pub status_keeps: &'static [&'static str],
     /// The paths whose change raises the generation; none if the kind has no generation.
     pub generation: &'static [&'static str],
-    /// Whether an empty list or map in place of none is such a change.
+    /// Whether an empty list or map in place of none also raises the generation.
     pub exact_generation: bool,
-    /// Runs for every subresource, after the status is settled and before the generation is.
+    /// The kind's own changes to an object. They run for every subresource, after the status is settled and before the
+    /// generation is.
     pub prepare: Change,
     pub metadata: MetadataRules,
     /// The subresource, or `""`, whose updates leave the check of changed metadata to the pipeline alone.
     pub plain_metadata_update: Option<&'static str>,
     pub name: Syntax,
-    /// Everything but the metadata.
+    /// Validates everything but the metadata.
     pub validate: fn(Field<'_>),
-    pub recheck: Recheck,
+    pub revalidation: Revalidation,
     pub validate_update: CheckUpdate,
-    /// See [`Rules::frozen_map`].
+    /// The top-level map that may not change, as [`Rules::frozen_map`] gives it.
     pub frozen_map: fn(&Value) -> Option<(&'static str, &'static str)>,
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.
@@ -86,7 +88,7 @@ pub(super) struct Kind {
     pub stored_incomplete: fn(&Value) -> bool,
     pub unconditional_update: bool,
     /// The values that an object holds, and no other may.
-    pub allocated: Option<fn(&Value) -> Vec<String>>,
+    pub allocated: Option<Allocated>,
     pub orphans_by_default: bool,
     pub returns_deleted_object: bool,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
@@ -110,7 +112,7 @@ impl Kind {
         plain_metadata_update: None,
         name: names::dns_subdomain,
         validate: |_| {},
-        recheck: Recheck::First,
+        revalidation: Revalidation::First,
         validate_update: |_, _| {},
         frozen_map: |_| None,
         validate_status: |_, _| {},
@@ -164,11 +166,11 @@ impl Kind {
         } else if let Some((_, check)) = self.validate_subresource.iter().find(|(name, _)| *name == subresource) {
             check(object, old);
         } else {
-            if matches!(self.recheck, Recheck::First | Recheck::Twice) {
+            if matches!(self.revalidation, Revalidation::First | Revalidation::Twice) {
                 self.check(object);
             }
             (self.validate_update)(object, old);
-            if matches!(self.recheck, Recheck::Last | Recheck::Twice) {
+            if matches!(self.revalidation, Revalidation::Last | Revalidation::Twice) {
                 self.check(object);
             }
         }
@@ -250,12 +252,8 @@ impl Rules for &'static Kind {
         self.unconditional_update
     }
 
-    fn allocates(&self) -> bool {
-        self.allocated.is_some()
-    }
-
-    fn allocated(&self, object: &Value) -> Vec<String> {
-        self.allocated.map(|allocated| allocated(object)).unwrap_or_default()
+    fn allocated(&self) -> Option<Allocated> {
+        self.allocated
     }
 
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {

@@ -1,14 +1,17 @@
 //! ResourceQuotas and LimitRanges as objects. Their effect on other objects is in `admission`.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Kind, Recheck, SentStatus};
-use super::quantity::Quantity;
-use super::{internal, names, resources};
+use super::kind::{Kind, Revalidation, SentStatus};
+use super::{internal_types, resources};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::quantity::Quantity;
 
 const SCOPES: [&str; 7] = [
     "Terminating",
@@ -26,7 +29,7 @@ pub(super) static QUOTA: Kind = Kind {
     default: |quota| resources::round(quota, &["spec.hard", "status.hard", "status.used"]),
     status: SentStatus::Ignored,
     validate: |quota| quota_spec(quota.child("spec")),
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |quota, old| {
         quota_spec(quota.child("spec"));
         if BTreeSet::from_iter(quota.strs("spec.scopes")) != BTreeSet::from_iter(old.strs("spec.scopes")) {
@@ -89,7 +92,7 @@ fn quota_spec(spec: Field) {
         if !SCOPES.contains(scope) {
             list.child("scopeName").invalid_as(scope, "unsupported scope");
         }
-        (0..misfits(scope)).for_each(|_| list.invalid_text(internal::dump("ScopeSelector", &selector), MISFIT));
+        (0..misfits(scope)).for_each(|_| list.invalid_text(internal_types::dump("ScopeSelector", &selector), MISFIT));
         scope_requirement(list.holding(requirement));
     }
     conflicts(list.holding(&spec["scopes"]), &named);
@@ -129,10 +132,12 @@ fn scope_requirement(requirement: Field) {
 fn warn_of_quota(quota: Field, old: Option<&Value>) {
     let hard = quota.at("spec.hard");
     for name in ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter(|_| old.is_none()) {
-        let (prefixed, limit) = (format!("requests.{name}"), format!("limits.{name}"));
+        let prefixed = format!("requests.{name}");
+        let limit = format!("limits.{name}");
         let request = if hard[&prefixed].is_null() && matches!(name, "cpu" | "memory") { name } else { &prefixed };
         if !hard[&limit].is_null() && hard[request].quantity("") > hard[&limit].quantity("") {
-            let (more, less) = (hard[request].str(""), hard[&limit].str(""));
+            let more = hard[request].str("");
+            let less = hard[&limit].str("");
             quota.warn_plainly(format_args!("ResourceQuota {request} ({more}) should be less than {limit} ({less})"));
         }
     }
@@ -195,7 +200,9 @@ fn ordered(item: Field, name: &str) {
             );
         }
     };
-    let (min, max, request) = (("min", "min"), ("max", "max"), ("defaultRequest", "default request"));
+    let min = ("min", "min");
+    let max = ("max", "max");
+    let request = ("defaultRequest", "default request");
     exceeds("min", min, max);
     exceeds("defaultRequest", min, request);
     exceeds("defaultRequest", request, max);

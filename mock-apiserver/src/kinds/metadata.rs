@@ -1,13 +1,16 @@
 //! Validation of `metadata`, labels and label selectors.
+//!
+//! Follows `k8s.io/apimachinery/pkg/api/validation/objectmeta.go` and
+//! `k8s.io/apimachinery/pkg/apis/meta/v1/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::field::{Field, IMMUTABLE, errors};
-use super::json::Json;
-use super::names::{self, Syntax};
-use crate::error::{FieldError, quote};
+use crate::meta::json::Json;
+use crate::meta::names::{self, Syntax};
+use crate::meta::status::{FieldError, quote};
 
 const ANNOTATIONS_LIMIT: usize = 256 * 1024;
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
@@ -17,7 +20,7 @@ pub(crate) fn validate(object: &Value, namespaced: bool) -> Vec<FieldError> {
     validate_named(object, namespaced, names::path_segment)
 }
 
-/// Like [`validate`], under another rule for names.
+/// The checks that every object's metadata gets, with `syntax` as the rule for names.
 pub(crate) fn validate_named(object: &Value, namespaced: bool, name: Syntax) -> Vec<FieldError> {
     errors(object, |object| common(object.child("metadata"), namespaced, name))
 }
@@ -178,7 +181,7 @@ fn managed_fields(metadata: Field) {
     }
 }
 
-/// A `LabelSelector`, which may be absent.
+/// Validates a `LabelSelector`, which may be absent.
 pub(super) fn selector(selector: Field) {
     labels(selector.child("matchLabels"));
     for requirement in selector.each("matchExpressions") {
@@ -188,7 +191,7 @@ pub(super) fn selector(selector: Field) {
     }
 }
 
-/// Whether a requirement's operator and its number of values go together.
+/// Checks that a requirement's operator and its number of values go together.
 pub(super) fn requirement_values(requirement: Field, unknown_operator: &str) {
     let values = requirement.child("values");
     match requirement.str("operator") {
@@ -228,7 +231,8 @@ pub(crate) fn selector_text(selector: &Value) -> String {
     let equalities = selector.sorted("matchLabels").into_iter();
     let mut terms: Vec<_> = equalities.map(|(key, value)| (key, format!("{key}={}", value.str("")))).collect();
     for requirement in selector.list("matchExpressions") {
-        let (key, mut values) = (requirement.str("key"), requirement.strs("values"));
+        let key = requirement.str("key");
+        let mut values = requirement.strs("values");
         values.sort_unstable();
         terms.push(match requirement.str("operator") {
             "In" => (key, format!("{key} in ({})", values.join(","))),
@@ -241,7 +245,7 @@ pub(crate) fn selector_text(selector: &Value) -> String {
     terms.into_iter().map(|(_, term)| term).collect::<Vec<_>>().join(",")
 }
 
-/// A list of `metav1.Condition`s.
+/// Validates a list of `metav1.Condition`s.
 pub(super) fn conditions(status: Field) {
     let mut seen = BTreeSet::new();
     for condition in status.each("conditions") {

@@ -4,29 +4,26 @@
 //! as the schema leaves it, so a field that Go omits when empty is absent. Feature gates are as in a default 1.34
 //! cluster. Messages, field paths and their order are the real server's, oddities included.
 //!
-//! To read one kind, start at its `static` in [`rules_for`]. [`json::Json`] reads and changes objects by path, and
+//! To read one kind, start at its `static` in [`rules_for`]. [`Json`](crate::meta::json::Json) reads and changes objects by path, and
 //! [`field::Field`] reports faults under a path.
 
 mod admission;
 mod apps;
 mod autoscaling;
 mod batch;
-mod budget;
 mod cluster;
 mod config;
+mod disruption_budget;
 mod event;
 mod field;
-mod internal;
-pub(crate) mod json;
+mod internal_types;
 mod kind;
 mod limits;
 pub(crate) mod metadata;
-pub(crate) mod names;
+mod minor_kinds;
 mod net;
 mod network;
-mod other;
 mod pod;
-pub(crate) mod quantity;
 mod rbac;
 mod resources;
 mod service;
@@ -39,14 +36,14 @@ use std::sync::Arc;
 pub(crate) use self::admission::quota::charge as charge_quotas;
 use self::kind::Kind;
 pub(crate) use self::webhook::client_errors;
-use crate::rules::Rules;
+use crate::strategy::Rules;
 
 /// The rules of a built-in resource.
 pub(crate) fn rules_for(group: &str, version: &str, plural: &str) -> Arc<dyn Rules> {
     Arc::new(match plural {
-        "apiservices" => &other::API_SERVICE,
+        "apiservices" => &minor_kinds::API_SERVICE,
         "bindings" => &pod::BINDING,
-        "certificatesigningrequests" => &other::SIGNING_REQUEST,
+        "certificatesigningrequests" => &minor_kinds::SIGNING_REQUEST,
         "clusterrolebindings" | "rolebindings" => &rbac::BINDING,
         "clusterroles" | "roles" => &rbac::ROLE,
         "configmaps" => &config::CONFIG_MAP,
@@ -57,17 +54,17 @@ pub(crate) fn rules_for(group: &str, version: &str, plural: &str) -> Arc<dyn Rul
         "csistoragecapacities" => &storage::class::CAPACITY,
         "daemonsets" => &apps::daemon_set::DAEMON_SET,
         "deployments" => &apps::deployment::DEPLOYMENT,
-        "deviceclasses" => &other::DEVICE_CLASS,
+        "deviceclasses" => &minor_kinds::DEVICE_CLASS,
         "endpoints" => &service::endpoints::ENDPOINTS,
         "endpointslices" => &service::endpoints::SLICE,
         "events" if group.is_empty() => &event::CORE,
         "events" => &event::GROUPED,
-        "flowschemas" => &other::FLOW_SCHEMA,
+        "flowschemas" => &minor_kinds::FLOW_SCHEMA,
         "horizontalpodautoscalers" if version == "v1" => &autoscaling::V1,
         "horizontalpodautoscalers" => &autoscaling::V2,
         "ingressclasses" => &network::ingress::CLASS,
         "ingresses" => &network::ingress::INGRESS,
-        "ipaddresses" => &other::IP_ADDRESS,
+        "ipaddresses" => &minor_kinds::IP_ADDRESS,
         "jobs" => &batch::JOB,
         "leases" => &cluster::LEASE,
         "limitranges" => &limits::RANGE,
@@ -77,21 +74,21 @@ pub(crate) fn rules_for(group: &str, version: &str, plural: &str) -> Arc<dyn Rul
         "nodes" => &cluster::node::NODE,
         "persistentvolumeclaims" => &storage::claim::CLAIM,
         "persistentvolumes" => &storage::volume::VOLUME,
-        "poddisruptionbudgets" => &budget::BUDGET,
+        "poddisruptionbudgets" => &disruption_budget::BUDGET,
         "pods" => &pod::POD,
         "podtemplates" => &pod::TEMPLATE,
         "priorityclasses" => &cluster::classes::PRIORITY_CLASS,
-        "prioritylevelconfigurations" => &other::PRIORITY_LEVEL,
+        "prioritylevelconfigurations" => &minor_kinds::PRIORITY_LEVEL,
         "replicasets" => &apps::replica_set::REPLICA_SET,
         "replicationcontrollers" => &apps::replica_set::CONTROLLER,
-        "resourceclaims" => &other::RESOURCE_CLAIM,
-        "resourceclaimtemplates" => &other::RESOURCE_CLAIM_TEMPLATE,
+        "resourceclaims" => &minor_kinds::RESOURCE_CLAIM,
+        "resourceclaimtemplates" => &minor_kinds::RESOURCE_CLAIM_TEMPLATE,
         "resourcequotas" => &limits::QUOTA,
-        "resourceslices" => &other::RESOURCE_SLICE,
+        "resourceslices" => &minor_kinds::RESOURCE_SLICE,
         "runtimeclasses" => &cluster::classes::RUNTIME_CLASS,
         "secrets" => &config::SECRET,
         "serviceaccounts" => &cluster::SERVICE_ACCOUNT,
-        "servicecidrs" => &other::SERVICE_CIDR,
+        "servicecidrs" => &minor_kinds::SERVICE_CIDR,
         "services" => &service::SERVICE,
         "statefulsets" => &apps::stateful_set::STATEFUL_SET,
         "storageclasses" => &storage::class::CLASS,

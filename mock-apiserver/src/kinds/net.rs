@@ -1,52 +1,15 @@
 //! IP addresses and networks, read as leniently as the real server reads them in its older fields.
+//!
+//! Follows `k8s.io/apimachinery/pkg/util/validation/ip.go`.
 
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::field::Field;
-use super::names;
-use crate::error::quote;
+pub(super) use crate::meta::cidr::{Cidr, parse_ip};
+use crate::meta::names;
+use crate::meta::status::quote;
 
 pub(super) const PROTOCOLS: [&str; 3] = ["SCTP", "TCP", "UDP"];
-
-/// Accepts leading zeros, and reads an IPv4-mapped address as IPv4.
-pub(super) fn parse_ip(text: &str) -> Option<IpAddr> {
-    if let Ok(ip) = text.parse::<IpAddr>() {
-        return Some(ip.to_canonical());
-    }
-    let octet = |part: &str| part.parse::<u8>().ok().filter(|_| !part.starts_with('+'));
-    let octets: Vec<u8> = text.split('.').map(octet).collect::<Option<_>>()?;
-    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?).into())
-}
-
-/// An address and a prefix length.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Cidr {
-    pub ip: IpAddr,
-    pub prefix: u32,
-}
-
-impl Cidr {
-    pub fn parse(text: &str) -> Option<Self> {
-        let (ip, prefix) = text.split_once('/').filter(|(_, prefix)| !prefix.starts_with('+'))?;
-        let (ip, prefix) = (parse_ip(ip)?, prefix.parse().ok()?);
-        (prefix <= if ip.is_ipv4() { 32 } else { 128 }).then_some(Self { ip, prefix })
-    }
-
-    fn mask(self, ip: IpAddr) -> IpAddr {
-        match ip {
-            IpAddr::V4(ip) => IpAddr::V4((ip.to_bits() & !u32::MAX.unbounded_shr(self.prefix)).into()),
-            IpAddr::V6(ip) => IpAddr::V6((ip.to_bits() & !u128::MAX.unbounded_shr(self.prefix)).into()),
-        }
-    }
-
-    pub fn network(self) -> IpAddr {
-        self.mask(self.ip)
-    }
-
-    pub fn contains(self, ip: IpAddr) -> bool {
-        self.mask(ip) == self.network()
-    }
-}
 
 pub(super) fn ip(text: &str) -> Vec<String> {
     let fault = || "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)".into();
@@ -58,7 +21,7 @@ pub(super) fn cidr(text: &str) -> Vec<String> {
     Cidr::parse(text).is_none().then(fault).into_iter().collect()
 }
 
-/// An address that traffic may be sent to.
+/// Validates an address that traffic may be sent to.
 pub(super) fn routable_ip(field: Field) {
     let Some(ip) = parse_ip(field.text()) else { return field.invalid("must be a valid IP address") };
     let (link_local, link_local_multicast) = match ip {
@@ -79,7 +42,7 @@ pub(super) fn routable_ip(field: Field) {
     }
 }
 
-/// At most one address of each family. `texts` are addresses or networks.
+/// Whether these addresses or networks are one of each family.
 pub(super) fn is_dual_stack(texts: &[&str]) -> bool {
     matches!(texts, [one, other] if one.contains(':') != other.contains(':'))
 }
@@ -95,7 +58,8 @@ pub(super) fn port_or_name(field: Field) {
 pub(super) fn warn_of_ip(field: Field) {
     let text = field.text();
     let Some(ip) = parse_ip(text) else { return };
-    let (given, proper) = (quote(text), quote(&ip.to_string()));
+    let given = quote(text);
+    let proper = quote(&ip.to_string());
     if ip.is_ipv4() && text.parse::<Ipv4Addr>().is_err() {
         field.warn(format_args!(
             "non-standard IP address {given} will be considered invalid in a future Kubernetes release: use {proper}"
@@ -108,7 +72,8 @@ pub(super) fn warn_of_ip(field: Field) {
 pub(super) fn warn_of_cidr(field: Field) {
     let text = field.text();
     let Some(cidr) = Cidr::parse(text) else { return };
-    let (given, proper) = (quote(text), quote(&format!("{}/{}", cidr.network(), cidr.prefix)));
+    let given = quote(text);
+    let proper = quote(&format!("{}/{}", cidr.network(), cidr.prefix));
     if cidr.ip != cidr.network() {
         let single = quote(&format!("{}/{}", cidr.ip, if cidr.ip.is_ipv4() { 32 } else { 128 }));
         field.warn(format_args!("CIDR value {given} is ambiguous in this context (should be {proper} or {single}?)"));

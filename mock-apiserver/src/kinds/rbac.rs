@@ -1,14 +1,18 @@
 //! Roles and their bindings as objects. Authorization itself is the pipeline's.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/rbac/validation/validation.go`.
 
 use serde_json::Value;
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Kind, Recheck};
-use super::{internal, metadata, names};
+use super::kind::{Kind, Revalidation};
+use super::{internal_types, metadata};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
-const RBAC: Kind = Kind { name: names::path_segment, recheck: Recheck::Twice, creates_on_update: true, ..Kind::PLAIN };
+const RBAC: Kind =
+    Kind { name: names::path_segment, revalidation: Revalidation::Twice, creates_on_update: true, ..Kind::PLAIN };
 
 pub(super) static ROLE: Kind = Kind { validate: role, ..RBAC };
 
@@ -19,7 +23,7 @@ pub(super) static BINDING: Kind = Kind {
         if binding["roleRef"] != old["roleRef"] {
             binding
                 .child("roleRef")
-                .invalid_text(internal::dump("RoleRef", &binding["roleRef"]), "cannot change roleRef");
+                .invalid_text(internal_types::dump("RoleRef", &binding["roleRef"]), "cannot change roleRef");
         }
     },
     ..RBAC

@@ -1,14 +1,17 @@
 //! Compute resources: their names, requests and limits, and what a pod's add up to.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go` and
+//! `k8s.io/kubernetes/pkg/apis/core/helper/qos/qos.go`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::field::{Field, NON_NEGATIVE};
-use super::json::Json;
-use super::names;
-use super::quantity::Quantity;
-use crate::error::FieldError;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::quantity::Quantity;
+use crate::meta::status::FieldError;
 
 /// Amounts by resource name.
 pub(super) type Amounts = BTreeMap<String, Quantity>;
@@ -77,7 +80,7 @@ pub(super) fn is_standard_for_quota(name: &str) -> bool {
         || name == "requests.storage"
 }
 
-/// The name of any resource.
+/// Validates the name of any resource.
 pub(super) fn name(field: Field, name: &str) {
     field.syntax_of(name, names::qualified_name);
     let standard = is_standard_for_quota(name) || name == "storage";
@@ -115,7 +118,7 @@ fn huge_pages(field: Field, name: &str) {
     }
 }
 
-/// A `ResourceRequirements`. `claims` are the pod's.
+/// Validates a `ResourceRequirements`. `claims` are the pod's.
 pub(super) fn requirements(resources: Field, claims: &[Value], check_name: fn(Field, &str)) {
     let mut listed = Vec::new();
     for (name, limit) in resources.entries("limits") {
@@ -127,7 +130,8 @@ pub(super) fn requirements(resources: Field, claims: &[Value], check_name: fn(Fi
     for (name, request) in resources.entries("requests") {
         check_name(request, name);
         amount(request, name);
-        let (requests, limit) = (resources.child("requests"), &resources["limits"][name]);
+        let requests = resources.child("requests");
+        let limit = &resources["limits"][name];
         if limit.is_null() {
             if !can_overcommit(name) {
                 resources.child("limits").required("Limit must be set for non overcommitable resources");
@@ -150,7 +154,8 @@ pub(super) fn requirements(resources: Field, claims: &[Value], check_name: fn(Fi
 fn claim_references(resources: Field, claims: &[Value]) {
     let mut seen = BTreeSet::<String>::new();
     for claim in resources.each("claims") {
-        let (name, request) = (claim.str("name"), claim.str("request"));
+        let name = claim.str("name");
+        let request = claim.str("request");
         if name.is_empty() {
             claim.required("");
             continue;
@@ -179,7 +184,7 @@ fn claim_references(resources: Field, claims: &[Value]) {
     }
 }
 
-/// The pod-level `resources` of a pod's spec.
+/// Validates the pod-level `resources` of a pod's spec.
 pub(super) fn pod_level(spec: Field) {
     let Some(resources) = spec.opt("resources") else { return };
     if spec.str("os.name") == "windows" {
@@ -210,7 +215,7 @@ pub(super) fn pod_level(spec: Field) {
     }
 }
 
-/// A pod's or a runtime class's overhead.
+/// Validates a pod's or a runtime class's overhead.
 pub(super) fn overhead(overhead: Field) {
     requirements(overhead.holding(&serde_json::json!({"limits": overhead.value})), &[], container_name);
 }
@@ -225,7 +230,9 @@ pub(super) fn add(sum: &mut Amounts, more: &Amounts) {
 /// The `requests` or `limits` of a pod's containers: the most that run at one time.
 pub(super) fn total(spec: &Value, side: &str) -> Amounts {
     let of = |container: &Value| amounts(&container["resources"][side]);
-    let (mut running, mut sidecars, mut peaks) = (Amounts::new(), Amounts::new(), Vec::new());
+    let mut running = Amounts::new();
+    let mut sidecars = Amounts::new();
+    let mut peaks = Vec::new();
     spec.list("containers").iter().for_each(|container| add(&mut running, &of(container)));
     for container in spec.list("initContainers") {
         let mut peak = of(container);

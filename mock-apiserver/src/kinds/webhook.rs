@@ -1,14 +1,17 @@
 //! Webhook configurations and admission policies as objects.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/admissionregistration/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::field::{self, Field};
-use super::json::Json;
 use super::kind::{Kind, MetadataRules};
-use super::{metadata, names};
-use crate::error::FieldError;
+use super::metadata;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::FieldError;
 
 const CONFIGURATION: Kind = Kind {
     generation: &["webhooks"],
@@ -108,7 +111,7 @@ fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
     }
 }
 
-/// Expressions are not compiled here.
+/// Validates a policy's spec. Its expressions are not compiled here.
 fn policy_spec(spec: Field) {
     spec.child("failurePolicy").one_of(&["Fail", "Ignore"]);
     spec.if_set("paramKind", |kind| kind.require_all(&["apiVersion", "kind"]));

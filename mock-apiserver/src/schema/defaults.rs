@@ -2,6 +2,8 @@
 //!
 //! A default is itself defaulted, so a small schema can describe a huge object. The growth is therefore measured before
 //! anything is copied.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting/algorithm.go`.
 
 use serde_json::Value;
 

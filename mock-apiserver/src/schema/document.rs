@@ -1,24 +1,27 @@
 //! JSON as Go reads it: its syntax errors, its tolerance of bad Unicode, and repeated keys.
+//!
+//! Follows `sigs.k8s.io/json/internal/golang/encoding/json/scanner.go`.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use serde_json::{Map, Number, Value};
 
-use super::path::{Segment, Trail, dotted};
+use super::path::{FieldPath, Segment, dotted};
 
-/// Go allows 10,000. Every later walk of an object is recursive, and this keeps them all within a thread's stack.
+/// The deepest JSON that is read. Go allows 10,000. Every later walk of an object is recursive, and this keeps them all
+/// within a thread's stack.
 pub(crate) const MAX_DEPTH: usize = 120;
-/// Go reports no more strict errors than this.
+/// The most strict errors that Go reports.
 pub(super) const MAX_STRICT_ERRORS: usize = 100;
 
 /// A request body that has been parsed, but not yet read as any kind.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
-    /// Of a repeated key, it holds the last value.
+    /// The parsed value. Of a repeated key, it holds the last value.
     pub value: Value,
     pub(crate) duplicates: Vec<Vec<Segment>>,
-    /// Kept to report problems in the order, and numbers in the spelling, of the text.
+    /// The text, kept to report problems in its order and numbers in its spelling.
     source: Option<Bytes>,
 }
 
@@ -59,7 +62,7 @@ impl Document {
 }
 
 pub(super) fn strict_message(adjective: &str, path: &[Segment]) -> String {
-    format!("{adjective} field {}", crate::error::quote(&dotted(path)))
+    format!("{adjective} field {}", crate::meta::status::quote(&dotted(path)))
 }
 
 struct Parser<'a> {
@@ -71,7 +74,7 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn document(&mut self) -> Result<Value, String> {
-        let value = self.value(&Trail::Root, 0)?;
+        let value = self.value(&FieldPath::Root, 0)?;
         match self.peek() {
             None => Ok(value),
             Some(_) => Err(self.unexpected("after top-level value")),
@@ -97,17 +100,17 @@ impl Parser<'_> {
             None => return "unexpected end of JSON input".into(),
             Some(b'\'') => r"\'".into(),
             Some(b'"') => "\"".into(),
-            Some(&byte) => crate::error::quote(&char::from(byte).to_string()).trim_matches('"').to_owned(),
+            Some(&byte) => crate::meta::status::quote(&char::from(byte).to_string()).trim_matches('"').to_owned(),
         };
         format!("invalid character '{shown}' {context}")
     }
 
-    /// Within a word or number, Go meets the end of the text as a space.
+    /// The error for an unexpected byte within a word or number, where Go meets the end of the text as a space.
     fn unexpected_in_literal(&self, context: &str) -> String {
         if self.at < self.text.len() { self.unexpected(context) } else { format!("invalid character ' ' {context}") }
     }
 
-    fn value(&mut self, trail: &Trail, depth: usize) -> Result<Value, String> {
+    fn value(&mut self, trail: &FieldPath, depth: usize) -> Result<Value, String> {
         let first = self.peek();
         let start = self.at;
         let value = match first {
@@ -127,7 +130,7 @@ impl Parser<'_> {
         Ok(value)
     }
 
-    fn object(&mut self, trail: &Trail, depth: usize) -> Result<Value, String> {
+    fn object(&mut self, trail: &FieldPath, depth: usize) -> Result<Value, String> {
         let mut object = Map::new();
         self.at += 1;
         if self.take(b'}') {
@@ -141,11 +144,11 @@ impl Parser<'_> {
             if !self.take(b':') {
                 return Err(self.unexpected("after object key"));
             }
-            let value = self.value(&Trail::Key(trail, &key), depth)?;
+            let value = self.value(&FieldPath::Key(trail, &key), depth)?;
             match object.entry(key) {
                 serde_json::map::Entry::Vacant(entry) => drop(entry.insert(value)),
                 serde_json::map::Entry::Occupied(mut entry) => {
-                    self.note_duplicate(&Trail::Key(trail, entry.key()));
+                    self.note_duplicate(&FieldPath::Key(trail, entry.key()));
                     entry.insert(value);
                 }
             }
@@ -158,21 +161,21 @@ impl Parser<'_> {
         }
     }
 
-    fn note_duplicate(&mut self, trail: &Trail) {
+    fn note_duplicate(&mut self, trail: &FieldPath) {
         let path = trail.segments();
         if self.duplicates.len() < MAX_STRICT_ERRORS && !self.duplicates.contains(&path) {
             self.duplicates.push(path);
         }
     }
 
-    fn array(&mut self, trail: &Trail, depth: usize) -> Result<Value, String> {
+    fn array(&mut self, trail: &FieldPath, depth: usize) -> Result<Value, String> {
         let mut items = Vec::new();
         self.at += 1;
         if self.take(b']') {
             return Ok(Value::Array(items));
         }
         loop {
-            items.push(self.value(&Trail::Index(trail, items.len()), depth)?);
+            items.push(self.value(&FieldPath::Index(trail, items.len()), depth)?);
             if self.take(b']') {
                 return Ok(Value::Array(items));
             }
@@ -258,7 +261,7 @@ impl Parser<'_> {
         Ok(escaped)
     }
 
-    /// Half of a surrogate pair becomes U+FFFD.
+    /// Reads a Unicode escape. Half of a surrogate pair becomes U+FFFD.
     fn unicode(&mut self) -> Result<char, String> {
         let high = self.code_unit()?;
         let after = self.at;
@@ -272,7 +275,7 @@ impl Parser<'_> {
         Ok(char::from_u32(high.into()).unwrap_or(char::REPLACEMENT_CHARACTER))
     }
 
-    /// `uXXXX`.
+    /// Reads one `uXXXX` escape.
     fn code_unit(&mut self) -> Result<u16, String> {
         let mut unit = 0;
         for _ in 0..4 {

@@ -1,24 +1,14 @@
 //! Values as Go prints them in error messages.
 
 use serde_json::{Map, Value};
+use understudy_cel::scalars::go::float_within;
 
-/// `%v` of a `float64`.
+/// Go's `%v` of a `float64`.
 pub(crate) fn float(number: f64) -> String {
     float_within(number, 21)
 }
 
-/// The shortest text of a number, with an exponent once that is below -4 or reaches `limit`.
-pub(crate) fn float_within(number: f64, limit: i32) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
-        Some((digits, power)) if power < -4 || power >= limit => format!("{digits}e{power:+03}"),
-        Some(_) => number.to_string(),
-        None if number.is_nan() => "NaN".into(),
-        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
-    }
-}
-
-/// `%v` of decoded JSON: `map[a:[1 2]]`.
+/// Go's `%v` of decoded JSON: `map[a:[1 2]]`.
 pub(crate) fn plain(value: &Value) -> String {
     match value {
         Value::Null => "<nil>".into(),
@@ -35,7 +25,7 @@ pub(crate) fn plain_map(map: &Map<String, Value>) -> String {
     format!("map[{}]", entries.join(" "))
 }
 
-/// `%T` of decoded JSON.
+/// Go's `%T` of decoded JSON.
 pub(crate) fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "<nil>",
@@ -101,16 +91,16 @@ pub(crate) fn marshal_entries<'a>(entries: impl Iterator<Item = (&'a str, String
     format!("{{{}}}", entries.join(","))
 }
 
-/// `%#v` of decoded JSON.
+/// Go's `%#v` of decoded JSON.
 pub(crate) fn syntax(value: &Value) -> String {
     let parts = match value {
         Value::Null => return "interface {}(nil)".into(),
-        Value::String(text) => return crate::error::quote(text),
+        Value::String(text) => return crate::meta::status::quote(text),
         Value::Bool(_) | Value::Number(_) => return plain(value),
         Value::Array(items) => items.iter().map(syntax).collect::<Vec<_>>(),
         Value::Object(map) => sorted(map)
             .into_iter()
-            .map(|(key, value)| format!("{}:{}", crate::error::quote(key), syntax(value)))
+            .map(|(key, value)| format!("{}:{}", crate::meta::status::quote(key), syntax(value)))
             .collect(),
     };
     format!("{}{{{}}}", type_name(value), parts.join(", "))

@@ -6,16 +6,16 @@
 pub(crate) mod defaults;
 mod document;
 pub(crate) mod go;
+pub(crate) mod managed_fields;
 mod order;
 mod outline;
+pub(crate) mod patch;
 mod path;
-pub(crate) mod pattern;
 mod protobuf;
 pub(crate) mod prune;
 mod resources;
 pub(crate) mod structural;
 mod table;
-pub(crate) mod time;
 pub(crate) mod typed;
 pub(crate) mod types;
 
@@ -25,8 +25,8 @@ use serde_json::Value;
 
 pub use document::Document;
 pub(crate) use document::MAX_DEPTH;
+pub(crate) use path::FieldPath;
 pub use path::Segment;
-pub(crate) use path::Trail;
 use prune::Pruner;
 pub use resources::{ResourceFacts, SubresourceFacts, resources};
 use structural::Node;
@@ -60,7 +60,7 @@ pub struct Decoded {
 /// A field that the server would drop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnknownField {
-    /// From the root of the object to the field itself.
+    /// The path from the root of the object to the field itself.
     pub path: Vec<Segment>,
     /// The names that would have been understood in its place.
     pub known: Vec<String>,
@@ -157,7 +157,7 @@ impl Schema {
     }
 }
 
-/// Keeps the one empty list that means something: it asks for the ownership of fields to be forgotten.
+/// Passes an object through Go's types. An empty `managedFields` is kept, since it asks for ownership to be forgotten.
 fn round_trip(decoder: Decoder, named: &Named, object: &mut Value) -> Decoder {
     let resets = object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty);
     let decoder = decoder.run(&named.reference, object);

@@ -1,9 +1,10 @@
 //! One order for the lists whose order means nothing.
 
 use serde_json::Value;
+use understudy_cel::ListType;
 
 use super::Schema;
-use super::types::{Relation, Type};
+use super::types::Type;
 
 impl Schema {
     /// Sorts sets, and lists with merge keys by those keys. A list called `conditions` is sorted by `type`, since many
@@ -24,10 +25,10 @@ fn sort(field: &str, of: Option<&Type>, value: &mut Value) {
         Value::Array(items) => {
             let list = of.and_then(Type::list);
             items.iter_mut().for_each(|item| sort("", list.map(|list| &list.item), item));
-            match list.map(|list| &list.relation) {
+            match list.map(|list| &list.list_type) {
                 _ if items.len() < 2 => {}
-                Some(Relation::Set) => items.sort_by_cached_key(Value::to_string),
-                Some(Relation::Keyed(keys)) => {
+                Some(ListType::Set) => items.sort_by_cached_key(Value::to_string),
+                Some(ListType::Keyed(keys)) => {
                     items.sort_by_cached_key(|item| keys.iter().map(|key| item[key].to_string()).collect::<Vec<_>>());
                 }
                 _ if field == "conditions" => items.sort_by(|a, b| a["type"].as_str().cmp(&b["type"].as_str())),

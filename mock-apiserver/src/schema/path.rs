@@ -1,4 +1,4 @@
-//! Places within an object.
+//! Paths within an object.
 
 use std::fmt::Write;
 
@@ -25,38 +25,38 @@ pub(crate) fn dotted(path: &[Segment]) -> String {
 
 /// A path kept on the stack of a recursive walk, so that it costs nothing until it is reported.
 #[derive(Clone, Copy)]
-pub(crate) enum Trail<'a> {
+pub(crate) enum FieldPath<'a> {
     Root,
-    Field(&'a Trail<'a>, &'a str),
-    Key(&'a Trail<'a>, &'a str),
-    Index(&'a Trail<'a>, usize),
+    Field(&'a FieldPath<'a>, &'a str),
+    Key(&'a FieldPath<'a>, &'a str),
+    Index(&'a FieldPath<'a>, usize),
 }
 
-impl Trail<'_> {
+impl FieldPath<'_> {
     pub(crate) fn segments(&self) -> Vec<Segment> {
         let (parent, last) = match *self {
-            Trail::Root => return Vec::new(),
-            Trail::Field(parent, key) | Trail::Key(parent, key) => (parent, Segment::Key(key.to_owned())),
-            Trail::Index(parent, index) => (parent, Segment::Index(index)),
+            FieldPath::Root => return Vec::new(),
+            FieldPath::Field(parent, key) | FieldPath::Key(parent, key) => (parent, Segment::Key(key.to_owned())),
+            FieldPath::Index(parent, index) => (parent, Segment::Index(index)),
         };
         let mut segments = parent.segments();
         segments.push(last);
         segments
     }
 
-    /// `spec.map.key[0]`, as decoders and OpenAPI validation print it.
+    /// The path as decoders and OpenAPI validation print it: `spec.map.key[0]`.
     pub(crate) fn dotted(&self) -> String {
         dotted(&self.segments())
     }
 
-    /// `spec.map[key][0]`, as field errors print it.
+    /// The path as field errors print it: `spec.map[key][0]`.
     pub(crate) fn bracketed(&self) -> String {
         match *self {
-            Trail::Root => String::new(),
-            Trail::Field(Trail::Root, name) => name.to_owned(),
-            Trail::Field(parent, name) => format!("{}.{name}", parent.bracketed()),
-            Trail::Key(parent, key) => format!("{}[{key}]", parent.bracketed()),
-            Trail::Index(parent, index) => format!("{}[{index}]", parent.bracketed()),
+            FieldPath::Root => String::new(),
+            FieldPath::Field(FieldPath::Root, name) => name.to_owned(),
+            FieldPath::Field(parent, name) => format!("{}.{name}", parent.bracketed()),
+            FieldPath::Key(parent, key) => format!("{}[{key}]", parent.bracketed()),
+            FieldPath::Index(parent, index) => format!("{}[{index}]", parent.bracketed()),
         }
     }
 }

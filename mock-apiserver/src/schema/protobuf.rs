@@ -1,11 +1,14 @@
 //! Request bodies in Kubernetes' protobuf encoding, read as the JSON that means the same.
+//!
+//! Follows `k8s.io/apimachinery/pkg/runtime/serializer/protobuf/protobuf.go`.
 
 use base64::Engine;
 use serde_json::{Map, Value, json};
 
-use super::typed::{BASE64, zero};
+use super::typed::zero;
 use super::types::{List, Object, Scalar, Type};
 use super::{Document, MAX_DEPTH, go, table};
+use crate::meta::base64::BASE64;
 
 const MAGIC: &[u8] = b"k8s\0";
 const CUT_SHORT: &str = "unexpected EOF";
@@ -24,7 +27,8 @@ pub(super) fn decode(expected: &Type, body: &[u8]) -> Read<Value> {
         }
     };
     let type_meta = envelope.get(1)?.message()?;
-    let (api_version, kind) = (type_meta.get(1)?.text()?, type_meta.get(2)?.text()?);
+    let api_version = type_meta.get(1)?.text()?;
+    let kind = type_meta.get(2)?.text()?;
     let of = table::kind(&api_version, &kind).map_or(expected, |named| &named.reference);
     let mut object = Value::Null;
     merge(&mut object, of, envelope.get(2)?, 0)?;
@@ -59,7 +63,8 @@ fn merge(slot: &mut Value, of: &Type, wire: Wire<'_>, depth: usize) -> Read {
     Ok(())
 }
 
-/// `within` numbers the embedded structs that lead to `message`. JSON has their fields inline.
+/// Reads the fields of a message. `within` numbers the embedded structs that lead to `message`. JSON has their fields
+/// inline.
 fn fields(slot: &mut Value, object: &Object, within: &[u64], message: Message<'_>, depth: usize) -> Read {
     for found in message {
         let (number, wire) = found?;
@@ -96,7 +101,7 @@ fn single(of: &Type, wire: Wire<'_>, depth: usize) -> Read<Value> {
     Ok(value)
 }
 
-/// A map cannot hold a list, so it holds a message whose first field is one.
+/// Reads the value of a map's entry. A map cannot hold a list, so it holds a message whose first field is one.
 fn map_value(of: &Type, wire: Wire<'_>, depth: usize) -> Read<Value> {
     match of {
         Type::List(list) => wire.message()?.repeated(1, &list.item, depth + 1),
@@ -138,7 +143,7 @@ fn scalar(scalar: Scalar, wire: Wire<'_>, depth: usize) -> Read<Value> {
 /// One field's value.
 #[derive(Clone, Copy)]
 enum Wire<'a> {
-    /// Reads as the zero of any type.
+    /// A field that the message lacks, which reads as the zero of any type.
     Absent,
     Varint(u64),
     Fixed(&'a [u8]),

@@ -1,9 +1,12 @@
 //! What decoding does to a custom resource: pruning it and tidying its metadata.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning/algorithm.go` and
+//! `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta/algorithm.go`.
 
 use serde_json::{Map, Value};
 
 use super::document::{Document, strict_message};
-use super::path::{Segment, Trail};
+use super::path::{FieldPath, Segment};
 use super::structural::Node;
 use super::typed::Decoder;
 use super::types::Type;
@@ -22,9 +25,9 @@ pub(crate) struct Pruner {
 pub(crate) fn coerce(root: &Node, object: &mut Value, mut pruner: Pruner) -> Pruner {
     go::normalize_numbers(object);
     if let Value::Object(map) = object {
-        pruner.metadata(map, &Trail::Root);
+        pruner.metadata(map, &FieldPath::Root);
         let in_metadata = pruner.unknown.len();
-        pruner.object(root, map, true, root.preserves_unknown, &Trail::Root);
+        pruner.object(root, map, true, root.preserves_unknown, &FieldPath::Root);
         pruner.unknown[in_metadata..].sort_by_cached_key(UnknownField::dotted);
     }
     pruner
@@ -33,7 +36,7 @@ pub(crate) fn coerce(root: &Node, object: &mut Value, mut pruner: Pruner) -> Pru
 /// Prunes an object whose own metadata is known to be tidy.
 pub(crate) fn fields(root: &Node, object: &mut Value) {
     if let Value::Object(map) = object {
-        Pruner::default().object(root, map, true, root.preserves_unknown, &Trail::Root);
+        Pruner::default().object(root, map, true, root.preserves_unknown, &FieldPath::Root);
     }
 }
 
@@ -41,19 +44,19 @@ pub(crate) fn fields(root: &Node, object: &mut Value) {
 pub(crate) fn is_pruned(node: &Node, value: &Value, resource: bool) -> bool {
     let mut pruner = Pruner::default();
     match &mut value.clone() {
-        Value::Object(map) if resource => pruner.object(node, map, true, node.preserves_unknown, &Trail::Root),
-        value => pruner.value(node, value, false, &Trail::Root),
+        Value::Object(map) if resource => pruner.object(node, map, true, node.preserves_unknown, &FieldPath::Root),
+        value => pruner.value(node, value, false, &FieldPath::Root),
     }
     pruner.unknown.is_empty()
 }
 
 impl Pruner {
-    /// Lists the known names beside each unknown one.
+    /// A pruner that lists the known names beside each unknown one.
     pub(crate) fn suggesting() -> Pruner {
         Pruner { suggesting: true, ..Pruner::default() }
     }
 
-    /// The result of an apply is not decoded again, so its nulls reach validation.
+    /// A pruner for the result of an apply, which is not decoded again, so that its nulls reach validation.
     pub(crate) fn keeping_nulls() -> Pruner {
         Pruner { keeps_nulls: true, ..Pruner::default() }
     }
@@ -65,8 +68,8 @@ impl Pruner {
         }
     }
 
-    /// `preserved` carries `x-kubernetes-preserve-unknown-fields` from a list to its items.
-    fn value(&mut self, node: &Node, value: &mut Value, preserved: bool, trail: &Trail) {
+    /// Prunes a value. `preserved` carries `x-kubernetes-preserve-unknown-fields` from a list to its items.
+    fn value(&mut self, node: &Node, value: &mut Value, preserved: bool, trail: &FieldPath) {
         let preserved = preserved || node.preserves_unknown;
         match value {
             Value::Object(map) => {
@@ -79,16 +82,28 @@ impl Pruner {
             Value::Array(items) => {
                 let untyped = Node::default();
                 for (index, item) in items.iter_mut().enumerate() {
-                    self.value(node.items.as_deref().unwrap_or(&untyped), item, preserved, &Trail::Index(trail, index));
+                    self.value(
+                        node.items.as_deref().unwrap_or(&untyped),
+                        item,
+                        preserved,
+                        &FieldPath::Index(trail, index),
+                    );
                 }
             }
             _ => {}
         }
     }
 
-    fn object(&mut self, node: &Node, map: &mut Map<String, Value>, resource: bool, preserved: bool, trail: &Trail) {
+    fn object(
+        &mut self,
+        node: &Node,
+        map: &mut Map<String, Value>,
+        resource: bool,
+        preserved: bool,
+        trail: &FieldPath,
+    ) {
         map.retain(|name, value| {
-            let trail = Trail::Field(trail, name);
+            let trail = FieldPath::Field(trail, name);
             match node.child(name) {
                 _ if resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata") => {}
                 Some(child) if value.is_null() => return self.keeps_nulls || child.nullable || child.default.is_some(),
@@ -107,20 +122,20 @@ impl Pruner {
         });
     }
 
-    fn type_meta(&mut self, resource: &Map<String, Value>, trail: &Trail) {
+    fn type_meta(&mut self, resource: &Map<String, Value>, trail: &FieldPath) {
         for name in ["apiVersion", "kind"] {
             if let Some(value) = resource.get(name).filter(|value| !value.is_string()) {
-                let path = Trail::Field(trail, name).bracketed();
+                let path = FieldPath::Field(trail, name).bracketed();
                 self.malformed.get_or_insert(format!("{path}: Invalid value: {value}: must be a string"));
             }
         }
     }
 
-    fn metadata(&mut self, resource: &mut Map<String, Value>, trail: &Trail) {
+    fn metadata(&mut self, resource: &mut Map<String, Value>, trail: &FieldPath) {
         let Some(metadata) = resource.get_mut("metadata") else { return };
-        let embedded = !matches!(trail, Trail::Root);
+        let embedded = !matches!(trail, FieldPath::Root);
         let original = embedded.then(|| metadata.clone());
-        let trail = Trail::Field(trail, "metadata");
+        let trail = FieldPath::Field(trail, "metadata");
         let decoder = if self.suggesting { Decoder::json().suggesting() } else { Decoder::json() };
         let mut decoder = decoder.run(&Type::object_meta(), metadata);
         for field in std::mem::take(&mut decoder.unknown) {

@@ -7,42 +7,43 @@ use super::table::{Attributes, lines};
 /// A built-in resource.
 #[derive(Debug)]
 pub struct ResourceFacts {
-    /// Empty for the core group.
+    /// The API group, which is empty for the core group.
     pub group: &'static str,
-    /// The version that serves it.
+    /// The version that serves the resource.
     pub version: &'static str,
-    /// Its name in URLs.
+    /// The resource's name in URLs.
     pub plural: &'static str,
-    /// The singular of that name.
+    /// The singular of the resource's name.
     pub singular: &'static str,
-    /// The kind of its objects.
+    /// The kind of the resource's objects.
     pub kind: &'static str,
-    /// Whether its objects live in namespaces.
+    /// Whether the resource's objects live in namespaces.
     pub namespaced: bool,
-    /// What can be done with it.
+    /// The verbs that the resource serves.
     pub verbs: Vec<&'static str>,
     /// Abbreviations that kubectl accepts.
     pub short_names: Vec<&'static str>,
     /// Groupings such as `all`.
     pub categories: Vec<&'static str>,
-    /// Empty for a resource that is not stored.
+    /// The hash of the storage version, which is empty for a resource that is not stored.
     pub storage_version_hash: &'static str,
-    /// In discovery's order.
+    /// The subresources, in discovery's order.
     pub subresources: Vec<SubresourceFacts>,
 }
 
 /// A subresource of a built-in resource.
 #[derive(Debug)]
 pub struct SubresourceFacts {
-    /// Without the resource: `status`.
+    /// The name without the resource's, such as `status`.
     pub name: &'static str,
-    /// Empty unless `version` is given.
+    /// The group of the subresource's bodies, which is empty unless `version` is given.
     pub group: &'static str,
-    /// Empty unless `kind` belongs to another group or version than the resource.
+    /// The version of the subresource's bodies, which is empty unless `kind` belongs to another group or version than
+    /// the resource.
     pub version: &'static str,
-    /// The kind of its bodies.
+    /// The kind of the subresource's bodies.
     pub kind: &'static str,
-    /// What can be done with it.
+    /// The verbs that the subresource serves.
     pub verbs: Vec<&'static str>,
 }
 
@@ -54,7 +55,8 @@ pub fn resources() -> &'static [ResourceFacts] {
 
 fn read() -> Vec<ResourceFacts> {
     let mut resources: Vec<ResourceFacts> = Vec::new();
-    let (mut group, mut version) = ("", "");
+    let mut group = "";
+    let mut version = "";
     for line in lines(include_str!("resources.txt")) {
         if !line.starts_with(' ') {
             (group, version) = line.split_once('/').unwrap_or(("", line));

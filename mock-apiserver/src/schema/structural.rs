@@ -1,19 +1,21 @@
 //! A CRD's `openAPIV3Schema`, read once.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/convert.go`.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use regex::Regex;
 use serde_json::Value;
+use understudy_cel::{ListType, Program};
 
-use super::Trail;
-use super::types::{Field, List, Object, Relation, Scalar, Type};
-use crate::cel::Program;
+use super::FieldPath;
+use super::types::{Field, List, Object, Scalar, Type};
 
 /// One schema, with those nested in it.
 #[derive(Default)]
 pub(crate) struct Node {
-    /// `type`, or empty.
+    /// The schema's `type`, or empty.
     pub kind: String,
     pub format: String,
     pub nullable: bool,
@@ -29,7 +31,7 @@ pub(crate) struct Node {
     pub preserves_unknown: bool,
     pub embedded: bool,
     pub int_or_string: bool,
-    pub relation: Relation,
+    pub list_type: ListType,
     pub atomic_map: bool,
     pub limits: Limits,
     pub rules: Vec<Rule>,
@@ -71,7 +73,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(crate) fn regex(&self) -> Result<&Regex, &String> {
-        self.compiled.get_or_init(|| super::pattern::compile(&self.source)).as_ref()
+        self.compiled.get_or_init(|| crate::meta::pattern::compile(&self.source)).as_ref()
     }
 }
 
@@ -83,7 +85,7 @@ pub(crate) struct Rule {
     pub reason: Option<String>,
     pub field_path: String,
     pub optional_old_self: Option<bool>,
-    /// With whether it reads `oldSelf`.
+    /// The compiled rule, and whether it reads `oldSelf`.
     compiled: OnceLock<Option<(Program, bool)>>,
 }
 
@@ -118,10 +120,10 @@ impl Node {
             preserves_unknown: schema["x-kubernetes-preserve-unknown-fields"] == true,
             embedded: schema["x-kubernetes-embedded-resource"] == true,
             int_or_string: schema["x-kubernetes-int-or-string"] == true,
-            relation: match schema["x-kubernetes-list-type"].as_str() {
-                Some("set") => Relation::Set,
-                Some("map") => Relation::Keyed(texts(schema, "x-kubernetes-list-map-keys")),
-                _ => Relation::Atomic,
+            list_type: match schema["x-kubernetes-list-type"].as_str() {
+                Some("set") => ListType::Set,
+                Some("map") => ListType::Keyed(texts(schema, "x-kubernetes-list-map-keys")),
+                _ => ListType::Atomic,
             },
             atomic_map: schema["x-kubernetes-map-type"] == "atomic",
             limits: Limits::new(schema),
@@ -146,12 +148,12 @@ impl Node {
     }
 
     /// The way from `trail` to a property, or to a map's value.
-    pub(crate) fn step<'a>(&self, trail: &'a Trail<'a>, name: &'a str) -> Trail<'a> {
-        if self.values.is_some() { Trail::Key(trail, name) } else { Trail::Field(trail, name) }
+    pub(crate) fn step<'a>(&self, trail: &'a FieldPath<'a>, name: &'a str) -> FieldPath<'a> {
+        if self.values.is_some() { FieldPath::Key(trail, name) } else { FieldPath::Field(trail, name) }
     }
 
     /// Calls `visitor` for `value` and every list and map within it that has a schema.
-    pub(crate) fn visit(&self, value: &Value, trail: &Trail, visitor: &mut dyn FnMut(&Node, &Value, &Trail)) {
+    pub(crate) fn visit(&self, value: &Value, trail: &FieldPath, visitor: &mut dyn FnMut(&Node, &Value, &FieldPath)) {
         match (value, &self.items) {
             (Value::Object(fields), _) => {
                 visitor(self, value, trail);
@@ -164,14 +166,14 @@ impl Node {
             (Value::Array(items), Some(child)) => {
                 visitor(self, value, trail);
                 for (index, item) in items.iter().enumerate() {
-                    child.visit(item, &Trail::Index(trail, index), visitor);
+                    child.visit(item, &FieldPath::Index(trail, index), visitor);
                 }
             }
             _ => {}
         }
     }
 
-    /// How server-side apply sees it. A `resource` has `apiVersion`, `kind` and `metadata` without saying so.
+    /// The schema as server-side apply sees it. A `resource` has `apiVersion`, `kind` and `metadata` without saying so.
     pub(super) fn merging(&self, resource: bool) -> Type {
         self.merging_within(resource, false)
     }
@@ -185,7 +187,7 @@ impl Node {
             "integer" | "number" => Scalar::Float,
             "array" => {
                 let item = self.items.as_deref().map_or(Type::Deduced, convert);
-                return Type::List(Box::new(List { item, relation: self.relation.clone(), go_name: "" }));
+                return Type::List(Box::new(List { item, list_type: self.list_type.clone(), go_name: "" }));
             }
             _ if self.kind == "object" || resource || !self.properties.is_empty() => {
                 let implied = |name: &str| resource && matches!(name, "apiVersion" | "kind" | "metadata");
@@ -258,7 +260,7 @@ impl Rule {
         self.compiled().map(|(program, _)| program)
     }
 
-    /// Whether it reads `oldSelf`.
+    /// Whether the rule reads `oldSelf`.
     pub(crate) fn is_transition(&self) -> bool {
         self.compiled().is_some_and(|(_, transition)| *transition)
     }

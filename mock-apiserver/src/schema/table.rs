@@ -5,7 +5,9 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::types::{Field, List, Named, Object, Relation, Scalar, Type};
+use understudy_cel::ListType;
+
+use super::types::{Field, List, Named, Object, Scalar, Type};
 
 static TYPES: LazyLock<Vec<Named>> = LazyLock::new(|| {
     let text = include_str!("types.txt");
@@ -26,7 +28,7 @@ pub(super) fn all() -> &'static [Named] {
     &TYPES
 }
 
-/// By short name: `meta.v1.ObjectMeta`.
+/// The struct of a short name such as `meta.v1.ObjectMeta`.
 pub(super) fn named(name: &str) -> Option<&'static Named> {
     TYPES.binary_search_by_key(&name, |named| named.name).ok().map(|index| &TYPES[index])
 }
@@ -95,12 +97,12 @@ fn expression(text: &'static str, has: Attributes) -> Type {
     let inner = || expression(inner, Attributes::default());
     let scalar = match shape {
         "list" => {
-            let relation = match has.text("list") {
-                "set" => Relation::Set,
-                "map" => Relation::Keyed(has.list("keys").map(str::to_owned).collect()),
-                _ => Relation::Atomic,
+            let list_type = match has.text("list") {
+                "set" => ListType::Set,
+                "map" => ListType::Keyed(has.list("keys").map(str::to_owned).collect()),
+                _ => ListType::Atomic,
             };
-            return Type::List(Box::new(List { item: inner(), relation, go_name }));
+            return Type::List(Box::new(List { item: inner(), list_type, go_name }));
         }
         "map" => {
             let map = Object::new(Vec::new(), Some(inner()), has.text("map") == "atomic");
@@ -127,8 +129,8 @@ fn expression(text: &'static str, has: Attributes) -> Type {
             // A field can override how its struct merges.
             return match (has.text("map"), &target.reference) {
                 ("", Type::Named(index)) => Type::Named(*index),
-                (relation, _) => Type::Object(Box::new(Object {
-                    atomic: relation == "atomic",
+                (list_type, _) => Type::Object(Box::new(Object {
+                    atomic: list_type == "atomic",
                     overrides: target.name,
                     ..compile(target)
                 })),

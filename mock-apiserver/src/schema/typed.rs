@@ -1,21 +1,25 @@
 //! A round trip through Go's types, done in place: what a built-in object looks like once stored.
+//!
+//! Follows `sigs.k8s.io/json/internal/golang/encoding/json/decode.go` and
+//! `k8s.io/apimachinery/pkg/runtime/converter.go`.
 
 use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Map, Value};
 
 use super::document::{Document, MAX_STRICT_ERRORS, strict_message};
-use super::path::{Segment, Trail};
+use super::path::{FieldPath, Segment};
 use super::types::{Field, Object, Scalar, Type};
-use super::{UnknownField, go, time};
-use crate::kinds::quantity;
+use super::{UnknownField, go};
+use crate::meta::base64::{BASE64, decode_base64};
+use crate::meta::{quantity, time};
 
 /// Reads one value, and keeps what was wrong with it.
 #[derive(Default)]
 pub(crate) struct Decoder {
     pub unknown: Vec<UnknownField>,
     problems: Vec<Problem>,
-    /// Go's converter from generic maps, which patches use, is laxer about numbers and has other errors.
+    /// Whether to act as Go's converter from generic maps, which patches use. It is laxer about numbers and has other
+    /// errors.
     unstructured: bool,
     suggesting: bool,
 }
@@ -23,7 +27,7 @@ pub(crate) struct Decoder {
 struct Problem {
     path: Vec<Segment>,
     fault: Fault,
-    /// Where Go says that it was: `ServicePort.spec.ports.port`. Filled in on the way out.
+    /// The struct that Go names in the error, as in `ServicePort.spec.ports.port`. It is filled in on the way out.
     holder: Option<&'static str>,
     fields: Vec<String>,
 }
@@ -33,7 +37,7 @@ enum Fault {
     Type(&'static str, String),
     /// A number that does not fit the Go type.
     Number(String, String),
-    /// Go notes it, and reads on.
+    /// An error that Go notes before it reads on.
     Noted(String),
     /// A type's own parser failed, which hides every other problem.
     Fatal(String),
@@ -48,13 +52,13 @@ impl Decoder {
         Decoder { unstructured: true, ..Decoder::default() }
     }
 
-    /// Lists the known names beside each unknown one.
+    /// A decoder that lists the known names beside each unknown one.
     pub(crate) fn suggesting(self) -> Decoder {
         Decoder { suggesting: true, ..self }
     }
 
     pub(crate) fn run(mut self, of: &Type, value: &mut Value) -> Decoder {
-        self.value(of, value, &Trail::Root);
+        self.value(of, value, &FieldPath::Root);
         self
     }
 
@@ -81,7 +85,7 @@ impl Decoder {
             .collect())
     }
 
-    fn value(&mut self, of: &Type, value: &mut Value, trail: &Trail) {
+    fn value(&mut self, of: &Type, value: &mut Value, trail: &FieldPath) {
         if value.is_null() {
             *value = zero(of);
             return;
@@ -94,13 +98,13 @@ impl Decoder {
             },
             (Type::List(list), _, Value::Array(items)) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    self.value(&list.item, item, &Trail::Index(trail, index));
+                    self.value(&list.item, item, &FieldPath::Index(trail, index));
                 }
                 return;
             }
             (_, Some(Object { values: Some(values), .. }), Value::Object(map)) => {
                 for (key, entry) in map {
-                    self.value(values, entry, &Trail::Key(trail, key));
+                    self.value(values, entry, &FieldPath::Key(trail, key));
                 }
                 return;
             }
@@ -112,9 +116,9 @@ impl Decoder {
         }
     }
 
-    fn structure(&mut self, object: &Object, map: &mut Map<String, Value>, trail: &Trail) {
+    fn structure(&mut self, object: &Object, map: &mut Map<String, Value>, trail: &FieldPath) {
         map.retain(|name, value| {
-            let trail = Trail::Field(trail, name);
+            let trail = FieldPath::Field(trail, name);
             let Some(field) = object.field(name) else {
                 self.note_unknown(object, &trail);
                 return false;
@@ -132,7 +136,7 @@ impl Decoder {
         fill(object, map);
     }
 
-    fn note_unknown(&mut self, object: &Object, trail: &Trail) {
+    fn note_unknown(&mut self, object: &Object, trail: &FieldPath) {
         if self.suggesting || self.unknown.len() < MAX_STRICT_ERRORS {
             let names = object.fields.iter().filter(|_| self.suggesting).map(|field| field.name.to_string());
             self.unknown.push(UnknownField { path: trail.segments(), known: names.collect() });
@@ -194,7 +198,8 @@ impl Decoder {
             return Fault::Type(go::json_name(found), of.go_name());
         }
         if own_parser {
-            let (found, wanted) = (go::json_name(found), of.go_name());
+            let found = go::json_name(found);
+            let wanted = of.go_name();
             return Fault::Noted(format!("json: cannot unmarshal {found} into Go value of type {wanted}"));
         }
         let kind = match found {
@@ -237,7 +242,7 @@ impl Problem {
     }
 }
 
-/// The parts of a CRD's schema that parse themselves, and so report no unknown fields.
+/// Decodes the parts of a CRD's schema that parse themselves, and so report no unknown fields.
 fn nested_schema(scalar: Scalar, value: &mut Value) -> Result<(), Fault> {
     let read = |schema: &mut Value| {
         let verdict = Decoder::json().run(&Type::json_schema(), schema).verdict(&Document::default());
@@ -293,34 +298,4 @@ pub(crate) fn zero(of: &Type) -> Value {
         }
         _ => Value::Null,
     }
-}
-
-pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &base64::alphabet::STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::RequireCanonical),
-);
-
-/// Go skips line breaks, and names the first byte that cannot be.
-pub(crate) fn decode_base64(text: &str) -> Result<Vec<u8>, String> {
-    let significant = || text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b'\r' | b'\n'));
-    BASE64.decode(text).or_else(|_| BASE64.decode(significant().map(|(_, byte)| byte).collect::<Vec<_>>())).map_err(
-        |_| {
-            let mut rest = significant().peekable();
-            let in_alphabet = |(_, byte): &(usize, u8)| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
-            let begun = std::iter::from_fn(|| rest.next_if(in_alphabet)).count() % 4;
-            let offset = match (rest.next(), begun) {
-                (None, _) => text.len() - begun,
-                (Some((_, b'=')), 2) => match rest.next() {
-                    Some((_, b'=')) => rest.next().map_or(text.len(), |(offset, _)| offset),
-                    Some((offset, _)) => offset - 1,
-                    None => text.len(),
-                },
-                (Some((_, b'=')), 3) => rest.next().map_or(text.len(), |(offset, _)| offset),
-                (Some((offset, _)), _) => offset,
-            };
-            format!("illegal base64 data at input byte {offset}")
-        },
-    )
 }

@@ -4,18 +4,19 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use serde_json::Value;
+use understudy_cel::ListType;
 
 use super::table::{self, Attributes};
 
 pub(crate) enum Type {
-    /// With the name of its Go type, where that is not the plain one.
+    /// A scalar, with the name of its Go type where that is not the plain one.
     Scalar(Scalar, &'static str),
     List(Box<List>),
     /// A struct, a map, or in a custom resource both at once.
     Object(Box<Object>),
     /// A struct of the table, by position.
     Named(usize),
-    /// Anything: its maps merge by key, and its lists are replaced.
+    /// A value of any type: its maps merge by key, and its lists are replaced.
     Deduced,
 }
 
@@ -42,21 +43,12 @@ pub(crate) enum Scalar {
 
 pub(crate) struct List {
     pub item: Type,
-    pub relation: Relation,
+    pub list_type: ListType,
     pub go_name: &'static str,
 }
 
-/// `x-kubernetes-list-type`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Relation {
-    #[default]
-    Atomic,
-    Set,
-    Keyed(Vec<String>),
-}
-
 pub(crate) struct Object {
-    /// In Go's order.
+    /// The fields, in Go's order.
     pub fields: Vec<Field>,
     /// The type of keys that are not fields.
     pub values: Option<Type>,
@@ -73,13 +65,14 @@ pub(crate) struct Object {
 pub(crate) struct Field {
     pub name: Cow<'static, str>,
     pub of: Type,
-    /// As published. It completes the key of a list item; built-in kinds are defaulted by their rules.
+    /// The default that OpenAPI publishes. It completes the key of a list item; built-in kinds are defaulted by their
+    /// rules.
     pub default: Option<Value>,
     pub pointer: bool,
-    /// Without `omitempty`.
+    /// Whether Go always writes the field, which then has no `omitempty`.
     pub always: bool,
     pub omit_zero: bool,
-    /// Its protobuf number, after those of the embedded structs that hold it.
+    /// The field's protobuf number, after those of the embedded structs that hold it.
     pub proto: Vec<u64>,
     pub attributes: Attributes,
 }
@@ -87,7 +80,7 @@ pub(crate) struct Field {
 /// A struct of the table.
 pub(crate) struct Named {
     pub name: &'static str,
-    /// Its name in OpenAPI.
+    /// The struct's name in OpenAPI.
     pub published: &'static str,
     pub attributes: Attributes,
     pub reference: Type,
@@ -100,12 +93,12 @@ impl Named {
         self.object.get_or_init(|| table::compile(self))
     }
 
-    /// `Pod`.
+    /// The struct's name in Go, such as `Pod`.
     pub(crate) fn go_name(&self) -> &'static str {
         self.name.rsplit('.').next().unwrap_or(self.name)
     }
 
-    /// `v1.Pod`.
+    /// The struct's name with its Go package, such as `v1.Pod`.
     pub(super) fn qualified_name(&self) -> &'static str {
         self.name.split_once('.').map_or(self.name, |(_, rest)| rest)
     }
@@ -152,7 +145,7 @@ impl Type {
         }
     }
 
-    /// As Go prints it in errors: `[]v1.Container`.
+    /// The type as Go prints it in errors: `[]v1.Container`.
     pub(crate) fn go_name(&self) -> String {
         match (self, self.object()) {
             (Type::Scalar(scalar, ""), _) => scalar.go_name().into(),
@@ -167,7 +160,7 @@ impl Type {
 }
 
 impl Scalar {
-    /// The Go type that reads its JSON.
+    /// The Go type that reads the scalar's JSON.
     pub(crate) fn go_name(self) -> &'static str {
         match self {
             Scalar::Bool => "bool",
@@ -179,7 +172,7 @@ impl Scalar {
         }
     }
 
-    /// Go's `omitempty` leaves out no struct.
+    /// Whether the scalar is a struct in Go, which `omitempty` never leaves out.
     fn is_struct(self) -> bool {
         !matches!(self, Scalar::Bool | Scalar::Int32 | Scalar::Int64 | Scalar::Float | Scalar::String | Scalar::Bytes)
     }
@@ -205,14 +198,16 @@ impl Object {
 }
 
 impl Field {
-    /// The length comes first, since that settles most comparisons without reading the name.
+    /// The key by which fields are searched. The length comes first, since that settles most comparisons without
+    /// reading the name.
     fn search_key(&self) -> (usize, &str) {
         (self.name.len(), &self.name)
     }
 
     /// A field of a custom resource.
     pub(crate) fn custom(name: &str, of: Type, default: Option<Value>) -> Field {
-        let (name, attributes) = (name.to_owned().into(), Attributes::default());
+        let name = name.to_owned().into();
+        let attributes = Attributes::default();
         Field { name, of, default, pointer: true, always: false, omit_zero: false, proto: Vec::new(), attributes }
     }
 

@@ -5,33 +5,31 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use parking_lot::{Mutex, ReentrantMutex, RwLock};
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::drive::Driver;
-use super::{ApiServer, Shared, State};
-use crate::auth::Tokens;
+use super::ApiServer;
+use super::controller_loop::ControllerLoop;
+use crate::cluster::{Cluster, ServiceMap, State, Tokens};
 use crate::controllers::{Kubelet, Roles};
-use crate::error::Result;
-use crate::random::Random;
-use crate::registry::Registry;
-use crate::store::Store;
-use crate::webhook::ServiceMap;
-use crate::{Clock, User, bootstrap, clock};
+use crate::meta::clock::{self, Clock};
+use crate::meta::random::Random;
+use crate::meta::status::Result;
+use crate::meta::user::User;
 
 const TEMPLATES_KEPT: usize = 32;
 
-static TEMPLATES: Mutex<VecDeque<(Recipe, ApiServer)>> = Mutex::new(VecDeque::new());
+static TEMPLATES: Mutex<VecDeque<(TemplateKey, ApiServer)>> = Mutex::new(VecDeque::new());
 
 /// Which of a cluster's own controllers run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Controllers {
-    /// The control plane's, and stand-ins for the scheduler, kubelet and volume provisioner.
+    /// The control plane's controllers, and stand-ins for the scheduler, kubelet and volume provisioner.
     #[default]
     All,
     /// What kube-controller-manager does.
@@ -84,8 +82,8 @@ pub struct Builder {
 
 /// All that a template depends on.
 #[derive(PartialEq, Eq)]
-struct Recipe {
-    /// `None` on the system's clock, where a template made earlier will do.
+struct TemplateKey {
+    /// The time at which the cluster starts. `None` on the system's clock, where a template made earlier will do.
     second: Option<i64>,
     controllers: Controllers,
     objects: Vec<Arc<Value>>,
@@ -135,52 +133,29 @@ impl Builder {
     pub fn build(self) -> Result<ApiServer> {
         let now = self.clock.as_ref().map_or_else(clock::system_time, |clock| clock.now());
         let second = self.clock.is_some().then(|| now.as_second());
-        let template = template(Recipe { second, controllers: self.controllers, objects: self.objects }, now)?;
-        let source = template.state();
-        let mut state = State { store: source.store.fork(), registry: source.registry.clone() };
-        drop(source);
-        let driver = template.shared.driver.as_ref().map(|driver| driver.fork(&mut state.store));
+        let template = template(TemplateKey { second, controllers: self.controllers, objects: self.objects }, now)?;
+        let mut state = template.cluster.state().fork();
+        let driver = template.driver.as_ref().map(|driver| Arc::new(driver.fork(&mut state.store)));
         let clock = self.clock.unwrap_or_else(|| Arc::new(clock::system_time));
-        let random = template.shared.random.fork(self.seed);
-        Ok(Shared { tokens: self.tokens.into(), services: self.services, ..Shared::new(state, clock, random, driver) }
-            .into_server())
+        let random = template.cluster.shared.random.fork(self.seed);
+        Ok(ApiServer { cluster: Cluster::new(state, clock, random, self.tokens, self.services), driver })
     }
 }
 
-fn template(recipe: Recipe, now: Timestamp) -> Result<ApiServer> {
-    if let Some((_, template)) = TEMPLATES.lock().iter().find(|(known, _)| *known == recipe) {
+fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
+    if let Some((_, template)) = TEMPLATES.lock().iter().find(|(known, _)| *known == key) {
         return Ok(template.clone());
     }
-    let mut state = State { store: Store::default(), registry: Registry::default() };
-    bootstrap::fill(&mut state, now);
-    let driver = recipe.controllers.roles().map(|roles| Driver::new(roles, &mut state.store));
-    let template = Shared::new(state, Arc::new(move || now), Random::new(0), driver).into_server();
-    for object in &recipe.objects {
+    let mut state = State::bootstrapped(now);
+    let driver = key.controllers.roles().map(|roles| Arc::new(ControllerLoop::new(roles, &mut state.store)));
+    let cluster = Cluster::new(state, Arc::new(move || now), Random::new(0), Tokens::new(), ServiceMap::new());
+    let template = ApiServer { cluster, driver };
+    for object in &key.objects {
         template.load(object)?;
     }
     template.tick();
     let mut templates = TEMPLATES.lock();
     templates.truncate(TEMPLATES_KEPT - 1);
-    templates.push_front((recipe, template.clone()));
+    templates.push_front((key, template.clone()));
     Ok(template)
-}
-
-impl Shared {
-    fn new(state: State, clock: Arc<dyn Clock>, random: Random, driver: Option<Driver>) -> Self {
-        Self {
-            state: RwLock::new(state),
-            clock,
-            random,
-            tokens: RwLock::default(),
-            secret: OnceLock::new(),
-            services: ServiceMap::new(),
-            allocating: ReentrantMutex::new(()),
-            defining: Mutex::new(()),
-            driver,
-        }
-    }
-
-    fn into_server(self) -> ApiServer {
-        ApiServer { shared: Arc::new(self), user: User::admin(), as_of: None }
-    }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ApiServer;
-use crate::random::Uses;
+use crate::meta::random::DrawCounts;
 use crate::store::{Commit, Feed};
 
 /// What some work did to a cluster.
@@ -11,12 +11,12 @@ use crate::store::{Commit, Feed};
 pub struct Effects {
     pub commits: Vec<Arc<Commit>>,
     /// The random source afterwards, if it was drawn from.
-    uses: Option<Uses>,
+    draw_counts: Option<DrawCounts>,
 }
 
 impl Effects {
     pub fn is_empty(&self) -> bool {
-        self.commits.is_empty() && self.uses.is_none()
+        self.commits.is_empty() && self.draw_counts.is_none()
     }
 
     /// Whether the commits tell the whole story, now and later. A definition also changes what is served, and a
@@ -31,19 +31,19 @@ impl Effects {
 impl ApiServer {
     /// Does `work`, during which nobody else may write. The commits are taken from `feed`, which must be empty.
     pub fn record<T>(&self, feed: &Feed, work: impl FnOnce() -> T) -> (T, Effects) {
-        let before = self.shared.random.uses.lock().clone();
+        let before = self.cluster.shared.random.draw_counts.lock().clone();
         let result = work();
-        let after = self.shared.random.uses.lock().clone();
-        (result, Effects { commits: feed.take(), uses: (!Arc::ptr_eq(&before, &after)).then_some(after) })
+        let after = self.cluster.shared.random.draw_counts.lock().clone();
+        (result, Effects { commits: feed.take(), draw_counts: (!Arc::ptr_eq(&before, &after)).then_some(after) })
     }
 
     /// Repeats self-contained effects on a cluster that has the history of the one where they were recorded.
     pub fn repeat(&self, effects: &Effects) {
-        if let Some(uses) = &effects.uses {
-            self.shared.random.uses.lock().clone_from(uses);
+        if let Some(draw_counts) = &effects.draw_counts {
+            self.cluster.shared.random.draw_counts.lock().clone_from(draw_counts);
         }
         for commit in &effects.commits {
-            self.change(|state, wakers| state.store.enter(&commit.object.key(), commit, wakers));
+            self.cluster.change(|state, wakers| state.store.enter(&commit.object.key(), commit, wakers));
         }
     }
 }

@@ -16,7 +16,8 @@ use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
 use super::ApiServer;
-use crate::{User, tls};
+use crate::auth::tls;
+use crate::meta::user::User;
 
 /// An [`ApiServer`] bound to a socket.
 ///
@@ -36,7 +37,7 @@ pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     token: String,
-    /// With the PEM of the authority.
+    /// The TLS acceptor, with the PEM of the authority that signed its certificate.
     tls: Option<(TlsAcceptor, String)>,
 }
 
@@ -62,8 +63,8 @@ impl ApiServer {
     async fn bind(&self, address: SocketAddr) -> io::Result<Listener> {
         let socket = TcpListener::bind(address).await?;
         let token = tls::secret().map_err(io::Error::other)?;
-        self.shared.secret.get_or_init(|| token.clone());
-        self.shared.tokens.write().insert(token.clone(), self.user.clone());
+        self.cluster.shared.secret.get_or_init(|| token.clone());
+        self.cluster.shared.tokens.write().insert(token.clone(), self.cluster.user.clone());
         Ok(Listener { server: self.clone(), address: socket.local_addr()?, socket, token, tls: None })
     }
 }
@@ -124,16 +125,16 @@ impl std::fmt::Debug for Listener {
 async fn connect(server: ApiServer, stream: TcpStream, tls: Option<TlsAcceptor>) {
     _ = stream.set_nodelay(true);
     match tls {
-        None => converse(server, stream).await,
+        None => serve_http(server, stream).await,
         Some(acceptor) => {
             if let Ok(stream) = acceptor.accept(stream).await {
-                converse(server, stream).await;
+                serve_http(server, stream).await;
             }
         }
     }
 }
 
-async fn converse(server: ApiServer, stream: impl AsyncRead + AsyncWrite + Unpin) {
+async fn serve_http(server: ApiServer, stream: impl AsyncRead + AsyncWrite + Unpin) {
     let service = service_fn(|request| {
         let server = server.clone();
         async move { Ok::<_, Infallible>(server.answer(request).await) }

@@ -4,9 +4,9 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::ApiServer;
-use crate::error::{Result, Status};
-use crate::json::{meta, set_meta};
-use crate::pipeline;
+use crate::endpoints::pipeline;
+use crate::meta::json::{meta, set_meta};
+use crate::meta::status::{Result, Status};
 
 impl ApiServer {
     /// Stores an object with its `status`, replacing one of the same name, and returns what was stored.
@@ -24,8 +24,9 @@ impl ApiServer {
     /// ```
     pub fn load(&self, object: &Value) -> Result<Value> {
         let text = |key: &str| object[key].as_str().unwrap_or_default();
-        let (api_version, kind) = (text("apiVersion"), text("kind"));
-        let resource = self.resource_of(api_version, kind).ok_or_else(|| {
+        let api_version = text("apiVersion");
+        let kind = text("kind");
+        let resource = self.cluster.resource_of(api_version, kind).ok_or_else(|| {
             Status::new(404, "NotFound", format!("no matches for kind {kind:?} in version {api_version:?}"))
         })?;
         let namespace = match meta(object, "namespace") {
@@ -34,7 +35,7 @@ impl ApiServer {
             namespace => namespace,
         };
         let mut body = object.clone();
-        let existing = self.object(resource.qualified(), namespace, meta(object, "name"));
+        let existing = self.cluster.object(resource.qualified(), namespace, meta(object, "name"));
         set_meta(&mut body, "uid", Value::Null);
         set_meta(&mut body, "resourceVersion", existing.as_ref().map(|existing| existing.revision.to_string()));
         let (method, name) = existing.as_ref().map_or((Method::POST, ""), |existing| (Method::PUT, &existing.name));
@@ -45,7 +46,7 @@ impl ApiServer {
         // A definition's status is the server's account of it, and manifests often carry a stale one.
         if has_status
             && resource.subresource("status").is_some()
-            && resource.qualified() != crate::registry::DEFINITIONS
+            && resource.qualified() != crate::cluster::registry::DEFINITIONS
         {
             let path = format!("{}/status", resource.path(namespace, &name));
             stored = self.send(Method::PATCH, &path, Some(&json!({"status": object["status"]})))?;
@@ -54,7 +55,7 @@ impl ApiServer {
             |key: &&str| !object["metadata"][key].is_null() && object["metadata"][key] != stored["metadata"][key];
         let history: Vec<&str> = ["creationTimestamp", "generation"].into_iter().filter(given).collect();
         if !history.is_empty() {
-            stored = pipeline::modify(self, resource.qualified(), (namespace, &name), false, &mut |stored| {
+            stored = pipeline::modify(&self.cluster, resource.qualified(), (namespace, &name), false, &mut |stored| {
                 history.iter().for_each(|key| set_meta(stored, key, object["metadata"][key].clone()));
                 Ok(())
             })?;

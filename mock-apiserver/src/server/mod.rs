@@ -1,35 +1,35 @@
-//! The handle of a server, and the state that its clones share.
+//! The public handle of a server.
 
 mod builder;
-mod drive;
+mod controller_loop;
+#[cfg(feature = "internal")]
 mod effects;
+#[cfg(feature = "internal")]
+mod internal;
 mod listener;
 mod load;
 mod origin;
 mod service;
 
-use std::sync::{Arc, OnceLock};
-use std::task::Waker;
+use std::sync::Arc;
 
 pub use builder::{Builder, Controllers};
 use bytes::Bytes;
-pub use drive::ControllerApi;
+#[cfg(feature = "internal")]
+pub use controller_loop::ControllerApi;
+use controller_loop::ControllerLoop;
+#[cfg(feature = "internal")]
 pub use effects::Effects;
 use http::header::CONTENT_TYPE;
 use http::{Method, Request, Response};
-use jiff::Timestamp;
 pub use listener::Listener;
-use parking_lot::{Mutex, ReentrantMutex, RwLock, RwLockReadGuard};
 use serde_json::Value;
 
-use crate::auth::Tokens;
-use crate::error::{Qualified, Result, Status};
-use crate::random::Random;
-use crate::registry::Registry;
-use crate::resource::{Resource, split_api_version};
-use crate::store::{Feed, Object, Store};
-use crate::webhook::ServiceMap;
-use crate::{Body, Clock, User, respond, router};
+use crate::cluster::Cluster;
+use crate::endpoints::body::Body;
+use crate::endpoints::{respond, router};
+use crate::meta::status::{Result, Status};
+use crate::meta::user::User;
 
 /// A fake Kubernetes API server. Clones are cheap and share one cluster.
 ///
@@ -50,29 +50,9 @@ use crate::{Body, Clock, User, respond, router};
 /// ```
 #[derive(Clone)]
 pub struct ApiServer {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) user: User,
-    pub(crate) as_of: Option<u64>,
-}
-
-pub(crate) struct Shared {
-    state: RwLock<State>,
-    pub clock: Arc<dyn Clock>,
-    pub random: Random,
-    pub tokens: RwLock<Tokens>,
-    /// Part of the key that signs service account tokens, once the server is open to other processes.
-    pub secret: OnceLock<String>,
-    pub services: ServiceMap,
-    /// Held from allocation to commit by the kinds that allocate.
-    pub allocating: ReentrantMutex<()>,
-    /// Held while the registry is brought in line with the stored definitions.
-    pub defining: Mutex<()>,
-    driver: Option<drive::Driver>,
-}
-
-pub(crate) struct State {
-    pub store: Store,
-    pub registry: Registry,
+    cluster: Cluster,
+    /// The cluster's own controllers, if any run.
+    driver: Option<Arc<ControllerLoop>>,
 }
 
 impl Default for ApiServer {
@@ -83,7 +63,7 @@ impl Default for ApiServer {
 
 impl std::fmt::Debug for ApiServer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ApiServer").field("user", &self.user.name()).finish_non_exhaustive()
+        f.debug_struct("ApiServer").field("user", &self.cluster.user.name()).finish_non_exhaustive()
     }
 }
 
@@ -107,7 +87,7 @@ impl ApiServer {
     /// assert_eq!(operator.send(Method::GET, "/api/v1/secrets", None).unwrap_err().code, 403);
     /// ```
     pub fn as_user(&self, user: User) -> Self {
-        Self { shared: self.shared.clone(), user, as_of: self.as_of }
+        Self { cluster: self.cluster.as_user(user), driver: self.driver.clone() }
     }
 
     /// Answers a request at once, with no runtime. It blocks only while an admission webhook is called.
@@ -115,13 +95,13 @@ impl ApiServer {
     /// A request with no token acts as this handle's user. So unless that user is anonymous, a request gets 403 if its
     /// `Host` is not loopback or its `Origin` is not the server itself, which keeps web pages out.
     pub fn handle(&self, request: Request<Bytes>) -> Response<Body> {
-        if !self.user.is_anonymous()
+        if !self.cluster.user.is_anonymous()
             && let Err(status) = origin::check(&request)
         {
             return respond::failure(&status);
         }
         self.catch_up();
-        let response = router::answer(self, &request);
+        let response = router::answer(&self.cluster, &request);
         if request.method() != Method::GET {
             self.drive();
         }
@@ -145,12 +125,12 @@ impl ApiServer {
 
     /// The latest resourceVersion.
     pub fn revision(&self) -> u64 {
-        self.state().store.revision
+        self.cluster.state().store.revision
     }
 
     /// Forgets all history: a watch or a page from before now gets 410.
     pub fn compact(&self) {
-        self.change(|state, _| state.store.compact());
+        self.cluster.change(|state, _| state.store.compact());
     }
 
     /// A client that reaches this server in process. Call it inside a tokio runtime.
@@ -158,72 +138,4 @@ impl ApiServer {
     pub fn client(&self) -> kube::Client {
         kube::Client::new(self.clone(), "default")
     }
-
-    pub(crate) fn state(&self) -> RwLockReadGuard<'_, State> {
-        self.shared.state.read()
-    }
-
-    /// Changes the state, and wakes the collected watchers once the lock is free for them.
-    pub(crate) fn change<T>(&self, change: impl FnOnce(&mut State, &mut Vec<Waker>) -> T) -> T {
-        let mut wakers = Vec::new();
-        let result = change(&mut self.shared.state.write(), &mut wakers);
-        wakers.into_iter().for_each(Waker::wake);
-        result
-    }
-}
-
-#[doc(hidden)]
-impl ApiServer {
-    pub fn now(&self) -> Timestamp {
-        self.shared.clock.now()
-    }
-
-    /// A handle whose gets and lists see the cluster as it was at `revision`, and whose watches start there.
-    pub fn as_of(&self, revision: u64) -> Self {
-        Self { as_of: Some(revision), ..self.clone() }
-    }
-
-    /// Opens a feed of all later commits.
-    pub fn feed(&self) -> Feed {
-        self.change(|state, _| state.store.feed())
-    }
-
-    /// Every served resource, the preferred version of each first.
-    pub fn resources(&self) -> Vec<Arc<Resource>> {
-        self.state().registry.all().map(|target| target.resource.clone()).collect()
-    }
-
-    pub fn resource_of(&self, api_version: &str, kind: &str) -> Option<Arc<Resource>> {
-        let (group, version) = split_api_version(api_version);
-        let state = self.state();
-        let mut resources = state.registry.in_group(group).map(|target| &target.resource);
-        resources.find(|resource| resource.version == version && resource.kind == kind).cloned()
-    }
-
-    /// A stored object. The namespace is empty for a cluster-scoped one.
-    pub fn object(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<Arc<Object>> {
-        self.state().store.get(stored_as(resource), namespace, name).cloned()
-    }
-
-    /// The stored objects of a resource, by namespace and name. An empty namespace means all.
-    pub fn objects(&self, resource: Qualified<'_>, namespace: &str) -> Vec<Arc<Object>> {
-        self.state().store.range(stored_as(resource), namespace).cloned().collect()
-    }
-
-    /// Every stored object, with its resource in the storage version.
-    pub fn everything(&self) -> Vec<(Arc<Resource>, Arc<Object>)> {
-        everything(&self.state().store)
-    }
-}
-
-fn everything(store: &Store) -> Vec<(Arc<Resource>, Arc<Object>)> {
-    let mut all = Vec::new();
-    for collection in store.collections() {
-        all.extend(collection.range("", "").map(|object| (collection.resource.clone(), object.clone())));
-    }
-    all
-}
-
-fn stored_as(resource: Qualified<'_>) -> Qualified<'_> {
-    if resource.group == "events.k8s.io" { Qualified::new("", resource.name) } else { resource }
 }

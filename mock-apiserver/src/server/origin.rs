@@ -9,7 +9,7 @@ use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderValue, Request, Version};
 
-use crate::error::{Result, Status};
+use crate::meta::status::{Result, Status};
 
 /// Refuses a request that is addressed to anything but loopback, or that a page of another origin sent.
 ///

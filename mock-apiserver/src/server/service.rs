@@ -12,9 +12,11 @@ use http::{Method, Request, Response};
 use http_body_util::BodyExt;
 
 use super::ApiServer;
-use crate::error::{Result, Status};
-use crate::request::BODY_LIMIT;
-use crate::{Body, respond, webhook};
+use crate::admission;
+use crate::endpoints::body::Body;
+use crate::endpoints::respond;
+use crate::meta::BODY_LIMIT;
+use crate::meta::status::{Result, Status};
 
 /// How much of an oversize body is read and thrown away, so that a client that sends it all first gets the answer.
 const DRAIN_LIMIT: usize = 64 << 20;
@@ -50,7 +52,7 @@ impl ApiServer {
             Err(status) => return respond::failure(&status),
         };
         // A webhook may be served by the runtime that polls this future, so it must not be waited for here.
-        if request.method() == Method::GET || !webhook::any_configured(&self) {
+        if request.method() == Method::GET || !admission::any_configured(&self.cluster) {
             return self.handle(request);
         }
         let answer = off_thread(move || self.handle(request)).await;
@@ -65,7 +67,8 @@ where
     B::Error: Display,
 {
     let mut body = pin!(body);
-    let (mut chunks, mut size) = (Vec::new(), 0);
+    let mut chunks = Vec::new();
+    let mut size = 0;
     while size <= DRAIN_LIMIT {
         let Some(frame) = body.frame().await else { break };
         let frame = frame.map_err(|error| Status::bad_request(format!("the body cannot be read: {error}")))?;

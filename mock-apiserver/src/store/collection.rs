@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::labels::LabelIndex;
 use super::{Change, Commit, Object, key};
-use crate::resource::Resource;
+use crate::store::resource::{Allocated, Resource};
 
 /// How many commits a resource remembers.
 const HISTORY_COMMITS: usize = 10_000;
@@ -15,7 +15,7 @@ const HISTORY_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Collection {
-    /// In its storage version.
+    /// The resource, in its storage version.
     pub resource: Arc<Resource>,
     objects: BTreeMap<Arc<str>, Arc<Object>>,
     /// The addresses and ports that the objects hold.
@@ -23,7 +23,7 @@ pub(crate) struct Collection {
     labels: LabelIndex,
     history: VecDeque<Arc<Commit>>,
     history_bytes: usize,
-    /// Every commit after this revision is in the history.
+    /// The revision after which every commit is in the history.
     pub compacted: u64,
 }
 
@@ -107,8 +107,8 @@ impl Collection {
             (_, Some(stored)) => *stored = commit.object.clone(),
             (_, None) => _ = self.objects.insert(key.into(), commit.object.clone()),
         }
-        if self.resource.rules.allocates() {
-            self.reallocate(&commit);
+        if let Some(allocated) = self.resource.allocated {
+            self.reallocate(&commit, allocated);
         }
         self.history_bytes += commit.weight();
         self.history.push_back(commit);
@@ -120,8 +120,8 @@ impl Collection {
         }
     }
 
-    fn reallocate(&mut self, commit: &Commit) {
-        let held = |object: &Arc<Object>| self.resource.rules.allocated(&object.value());
+    fn reallocate(&mut self, commit: &Commit, allocated: Allocated) {
+        let held = |object: &Arc<Object>| allocated(&object.value());
         for value in commit.old.iter().flat_map(held) {
             self.allocated.remove(&value);
         }
@@ -131,7 +131,9 @@ impl Collection {
     }
 
     pub fn compact(&mut self, revision: u64) {
-        (self.history, self.history_bytes, self.compacted) = (VecDeque::new(), 0, revision);
+        self.history = VecDeque::new();
+        self.history_bytes = 0;
+        self.compacted = revision;
     }
 }
 
@@ -144,6 +146,7 @@ fn within<'a, T>(
         return map.range::<str, _>((Bound::Included(start), Bound::Unbounded));
     }
     // '0' is the character after '/'.
-    let (first, end) = ([namespace, "/"].concat(), [namespace, "0"].concat());
+    let first = [namespace, "/"].concat();
+    let end = [namespace, "0"].concat();
     map.range::<str, _>((Bound::Included(start.clamp(&first, &end)), Bound::Excluded(end.as_str())))
 }

@@ -1,4 +1,4 @@
-//! How commits reach those who wait for them.
+//! Feeds and cursors, which bring commits to controllers and watches.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -20,10 +20,12 @@ pub(super) struct Queue {
 }
 
 impl Feed {
+    /// Takes the commits that have come since the last call.
     pub fn take(&self) -> Vec<Arc<Commit>> {
         std::mem::take(&mut self.0.commits.lock())
     }
 
+    /// Whether there is no commit to take.
     pub fn is_empty(&self) -> bool {
         self.0.commits.lock().is_empty()
     }
@@ -44,7 +46,7 @@ impl Feed {
 /// Commits mark it under the store's write lock, and its watch reads under the read lock.
 #[derive(Debug, Default)]
 pub(crate) struct Cursor {
-    /// Unique in its store. Watches are woken in this order.
+    /// A number that is unique in the store. Watches are woken in its order.
     pub number: u64,
     /// The revision of the first commit not yet read, or 0.
     unread: AtomicU64,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Object;
-use crate::random::digest;
+use crate::meta::random::digest;
 
 /// The digest of each label, with the key of each object that has it. Digests may collide, so what is found must
 /// still be checked.
@@ -13,7 +13,8 @@ pub(super) struct LabelIndex(BTreeSet<(u64, Arc<str>)>);
 
 impl LabelIndex {
     pub fn update(&mut self, key: &str, old: Option<&Object>, new: Option<&Object>) {
-        let (old, new) = (old.map_or(&[][..], |old| &old.labels), new.map_or(&[][..], |new| &new.labels));
+        let old = old.map_or(&[][..], |old| &old.labels);
+        let new = new.map_or(&[][..], |new| &new.labels);
         if old == new {
             return;
         }

@@ -4,6 +4,7 @@ mod collection;
 mod feed;
 mod labels;
 mod object;
+pub(crate) mod resource;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -16,20 +17,25 @@ use jiff::Timestamp;
 pub use object::Object;
 pub(crate) use object::{Draft, key};
 
-use crate::User;
-use crate::error::Qualified;
-use crate::resource::Resource;
+use crate::meta::status::Qualified;
+use crate::meta::user::User;
+use crate::store::resource::Resource;
 
+/// What a commit does to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
+    /// The object is created.
     Added,
+    /// The object is replaced.
     Modified,
+    /// The object is removed.
     Deleted,
 }
 
 /// One change to the store.
 #[derive(Debug)]
 pub struct Commit {
+    /// What the commit does to the object.
     pub change: Change,
     /// The resource in its storage version.
     pub resource: Arc<Resource>,
@@ -37,7 +43,9 @@ pub struct Commit {
     pub object: Arc<Object>,
     /// The object before the change.
     pub old: Option<Arc<Object>>,
+    /// Who made the change.
     pub user: User,
+    /// When the change was made.
     pub time: Timestamp,
 }
 
@@ -50,7 +58,7 @@ impl Commit {
 }
 
 /// A change, with the state that it expects to find.
-pub(crate) enum Swap<'a> {
+pub(crate) enum Mutation<'a> {
     Create(Draft),
     Update(&'a Arc<Object>, Draft),
     Delete(&'a Arc<Object>),
@@ -95,12 +103,12 @@ impl<T> ByResource<T> {
 #[derive(Default)]
 pub(crate) struct Store {
     pub revision: u64,
-    /// No watch can start before this revision.
+    /// The first revision at which a watch can start.
     pub opened: u64,
     compacted: u64,
-    /// Forks share a collection until one of them writes to it.
+    /// The objects of each resource. Forks share a collection until one of them writes to it.
     collections: ByResource<Arc<Collection>>,
-    /// By namespace; the empty one holds the watches of all.
+    /// The cursors of each resource, by namespace; the empty one holds the watches of all.
     cursors: ByResource<BTreeMap<String, BTreeMap<u64, Arc<Cursor>>>>,
     cursors_made: u64,
     feeds: Vec<Weak<feed::Queue>>,
@@ -116,8 +124,13 @@ impl Store {
         self.collections.get(resource).map(Arc::as_ref)
     }
 
-    pub fn collections(&self) -> impl Iterator<Item = &Collection> {
-        self.collections.values().map(Arc::as_ref)
+    /// Every stored object, with its resource in the storage version.
+    pub fn everything(&self) -> Vec<(Arc<Resource>, Arc<Object>)> {
+        let mut all = Vec::new();
+        for collection in self.collections.values() {
+            all.extend(collection.range("", "").map(|object| (collection.resource.clone(), object.clone())));
+        }
+        all
     }
 
     pub fn get(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<&Arc<Object>> {
@@ -133,27 +146,27 @@ impl Store {
         self.collection(resource).map_or(self.compacted, |collection| collection.compacted)
     }
 
-    /// Commits `swap` unless another write came first. The caller wakes `wakers` once it has let go of the store.
+    /// Commits `mutation` unless another write came first. The caller wakes `wakers` once it has let go of the store.
     pub fn commit(
         &mut self,
         resource: &Arc<Resource>,
-        swap: Swap<'_>,
+        mutation: Mutation<'_>,
         (user, time): (&User, Timestamp),
         wakers: &mut Vec<Waker>,
     ) -> Option<Arc<Object>> {
-        let (key, old) = match &swap {
-            Swap::Create(draft) => (draft.key(), None),
-            Swap::Update(old, _) | Swap::Delete(old) => (old.key(), Some(Arc::clone(old))),
+        let (key, old) = match &mutation {
+            Mutation::Create(draft) => (draft.key(), None),
+            Mutation::Update(old, _) | Mutation::Delete(old) => (old.key(), Some(Arc::clone(old))),
         };
         let stored = self.collection(resource.qualified()).and_then(|collection| collection.get(&key));
         if stored.map(|stored| stored.revision) != old.as_ref().map(|old| old.revision) {
             return None;
         }
         let revision = self.revision + 1;
-        let (change, object) = match swap {
-            Swap::Create(draft) => (Change::Added, draft.seal(revision)),
-            Swap::Update(_, draft) => (Change::Modified, draft.seal(revision)),
-            Swap::Delete(old) => (Change::Deleted, old.at(revision)),
+        let (change, object) = match mutation {
+            Mutation::Create(draft) => (Change::Added, draft.into_object(revision)),
+            Mutation::Update(_, draft) => (Change::Modified, draft.into_object(revision)),
+            Mutation::Delete(old) => (Change::Deleted, old.at(revision)),
         };
         let object = Arc::new(object);
         let commit =
@@ -164,7 +177,8 @@ impl Store {
 
     /// Takes in a commit that was made for exactly this state of the store.
     pub fn enter(&mut self, key: &str, commit: &Arc<Commit>, wakers: &mut Vec<Waker>) {
-        let (resource, name) = (&commit.resource, commit.resource.qualified());
+        let resource = &commit.resource;
+        let name = commit.resource.qualified();
         if self.collections.get(name).is_none() {
             self.collections.insert(name, Arc::new(Collection::new(resource.clone(), self.compacted)));
         }

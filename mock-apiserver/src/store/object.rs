@@ -12,16 +12,19 @@ type Labels = Arc<[(Box<str>, Box<str>)]>;
 /// One version of one object.
 #[derive(Debug)]
 pub struct Object {
+    /// The namespace, which is empty for a cluster-scoped object.
     pub namespace: Box<str>,
+    /// The object's name.
     pub name: Box<str>,
+    /// The object's uid.
     pub uid: Box<str>,
     /// The resourceVersion.
     pub revision: u64,
-    /// Sorted by key.
+    /// The labels, sorted by key.
     pub labels: Labels,
-    /// Whether it has a deletionTimestamp.
+    /// Whether the object has a deletionTimestamp.
     pub deleting: bool,
-    /// In the storage version, with `apiVersion` and `kind`.
+    /// The object's JSON in the storage version, with `apiVersion` and `kind`.
     pub json: Bytes,
     incomplete: bool,
     layout: Layout,
@@ -50,7 +53,8 @@ pub(crate) struct Draft {
     labels: Labels,
     deleting: bool,
     json: Vec<u8>,
-    /// Whether the real server would store other bytes than a read shows. It repeats nothing, and nothing repeats it.
+    /// Whether the real server would store other bytes than a read shows. No write of or over such an object is a
+    /// no-op.
     pub incomplete: bool,
     layout: Layout,
 }
@@ -104,7 +108,7 @@ impl Draft {
     }
 
     /// The object under this resourceVersion; 0 leaves it without one.
-    pub fn seal(self, revision: u64) -> Object {
+    pub fn into_object(self, revision: u64) -> Object {
         let (json, metadata_end) = splice(self.json.split_at(self.layout.version as usize), revision);
         let Self { namespace, name, uid, labels, deleting, incomplete, layout, .. } = self;
         Object {
@@ -130,6 +134,7 @@ impl Object {
         str::from_utf8(&self.json).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
     }
 
+    /// The value of a label.
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
     }
@@ -225,7 +230,7 @@ mod tests {
 
     #[test]
     fn a_sealed_draft_is_the_object_under_the_new_version() {
-        let object = Draft::new(&mut sample()).seal(100);
+        let object = Draft::new(&mut sample()).into_object(100);
         let mut expected = sample();
         expected["metadata"]["resourceVersion"] = "100".into();
         assert_eq!(object.value(), expected);
@@ -236,7 +241,7 @@ mod tests {
 
     #[test]
     fn only_the_version_may_differ_in_a_repeat() {
-        let stored = Draft::new(&mut sample()).seal(9).at(10);
+        let stored = Draft::new(&mut sample()).into_object(9).at(10);
         assert!(Draft::new(&mut sample()).repeats(&stored));
         let mut changed = sample();
         changed["data"]["k"] = "other".into();

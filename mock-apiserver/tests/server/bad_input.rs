@@ -60,7 +60,8 @@ fn a_body_may_take_three_mebibytes_and_no_more() {
 fn deep_nesting_is_refused_in_every_sort_of_body() {
     let server = api_only();
     post(&server, MAPS, named("a")).unwrap();
-    let (before, one) = (server.revision(), format!("{MAPS}/a?fieldManager=me"));
+    let before = server.revision();
+    let one = format!("{MAPS}/a?fieldManager=me");
     let sorts = [
         ("POST", MAPS, JSON),
         ("POST", MAPS, "application/yaml"),

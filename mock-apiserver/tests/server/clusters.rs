@@ -9,7 +9,8 @@ use crate::{MAPS, Result, WIDGETS, get, named, post, widget, widgets};
 #[test]
 fn clusters_that_start_alike_share_nothing() {
     let start = || ApiServer::builder().crd(widgets()).build().unwrap();
-    let (one, other) = (start(), start());
+    let one = start();
+    let other = start();
     post(&one, WIDGETS, widget("a")).unwrap();
     one.send(Method::DELETE, "/apis/rbac.authorization.k8s.io/v1/clusterroles/view", None).unwrap();
     for server in [other, start()] {
@@ -68,7 +69,8 @@ async fn a_kube_client_acts_as_the_user_of_its_handle() -> Result {
     let rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/default";
     let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]);
     post(&server, &format!("{rbac}/roles"), json!({"metadata": {"name": "r"}, "rules": rules}))?;
-    let (role, subject) = (json!({"kind": "Role", "name": "r"}), json!({"kind": "ServiceAccount", "name": "operator"}));
+    let role = json!({"kind": "Role", "name": "r"});
+    let subject = json!({"kind": "ServiceAccount", "name": "operator"});
     post(
         &server,
         &format!("{rbac}/rolebindings"),

@@ -22,7 +22,8 @@ fn soup(random: &mut Rng, pieces: &str) -> String {
 
 #[test]
 fn selectors_of_any_text_are_read_or_refused() {
-    let (mut random, mut read) = (Rng::with_seed(1), 0);
+    let mut random = Rng::with_seed(1);
+    let mut read = 0;
     for _ in 0..20_000 {
         let text =
             soup(&mut random, "a|b|a/b|1|-|.|=|==|!=|!|<|>|(|)|,| | in | notin |\\|\t|\0|é|💥|9223372036854775808");
@@ -40,12 +41,14 @@ fn selectors_of_any_text_are_read_or_refused() {
 /// The index of labels and the selector's parser, against a plain model.
 #[test]
 fn a_list_by_labels_holds_exactly_the_objects_that_have_them() {
-    let (server, mut random) = (api_only(), Rng::with_seed(2));
+    let server = api_only();
+    let mut random = Rng::with_seed(2);
     let mut model: BTreeMap<String, Value> = BTreeMap::new();
     for _ in 0..400 {
         let name = pick(&mut random, "a|b|c|d|e|f").to_owned();
         let mut label = || Some(pick(&mut random, "1|2|")).filter(|value| !value.is_empty());
-        let (labels, path) = (json!({"x": label(), "y": label()}), format!("{MAPS}/{name}"));
+        let labels = json!({"x": label(), "y": label()});
+        let path = format!("{MAPS}/{name}");
         if random.u8(..5) == 0 {
             assert_eq!(server.send(Method::DELETE, &path, None).is_ok(), model.remove(&name).is_some());
         } else {
@@ -53,7 +56,9 @@ fn a_list_by_labels_holds_exactly_the_objects_that_have_them() {
             patch(&server, &path, json!({"metadata": {"labels": labels}})).unwrap();
             model.insert(name, labels);
         }
-        let (x, y, operator) = (pick(&mut random, "1|2"), pick(&mut random, "1|2"), pick(&mut random, "=|!="));
+        let x = pick(&mut random, "1|2");
+        let y = pick(&mut random, "1|2");
+        let operator = pick(&mut random, "=|!=");
         let selected = model.iter().filter(|(_, labels)| labels["x"] == x && (labels["y"] == y) == (operator == "="));
         let expected: Vec<&str> = selected.map(|(name, _)| name.as_str()).collect();
         let collection = if random.bool() { MAPS } else { "/api/v1/configmaps" };
@@ -99,12 +104,15 @@ fn request(random: &mut Rng) -> Request<Bytes> {
 
 #[test]
 fn any_request_gets_an_answer_and_a_refusal_changes_nothing() {
-    let (mut random, mut writes) = (Rng::with_seed(3), 0);
+    let mut random = Rng::with_seed(3);
+    let mut writes = 0;
     let server =
         ApiServer::builder().crd(widgets()).clock(|| understudy_apiserver::Timestamp::UNIX_EPOCH).build().unwrap();
     for _ in 0..20_000 {
-        let (request, before) = (request(&mut random), server.revision());
-        let (shown, deletes) = (format!("{request:?}"), request.method() == Method::DELETE);
+        let request = request(&mut random);
+        let before = server.revision();
+        let shown = format!("{request:?}");
+        let deletes = request.method() == Method::DELETE;
         let response = server.handle(request);
         let changed = server.revision() != before;
         // A deletion is done before it turns out that its answer cannot be shown as asked, here as on the real server.

@@ -35,7 +35,8 @@ async fn over_tls_the_token_says_who_is_calling() -> Result {
 
 #[tokio::test]
 async fn each_server_has_its_own_certificate() -> Result {
-    let (one, other) = (api_only().listen_tls(LOOPBACK).await?, api_only().listen_tls(LOOPBACK).await?);
+    let one = api_only().listen_tls(LOOPBACK).await?;
+    let other = api_only().listen_tls(LOOPBACK).await?;
     let mixed = Endpoint::new(&one.kubeconfig().replace(&one.url(), &other.url()))?;
     serve(other)?;
     assert!(mixed.connect().await.is_err_and(|error| error.to_string().contains("certificate")));
@@ -76,7 +77,8 @@ async fn watchers_that_come_and_go_see_each_event_once() -> Result {
 
 #[test]
 fn patches_that_race_are_all_applied() {
-    let (server, path) = (api_only(), format!("{MAPS}/a"));
+    let server = api_only();
+    let path = format!("{MAPS}/a");
     crate::post(&server, MAPS, crate::named("a")).unwrap();
     std::thread::scope(|scope| {
         for thread in 0..4 {

@@ -48,7 +48,8 @@ async fn a_streaming_list_marks_the_end_of_the_current_state() {
 
 #[tokio::test(start_paused = true)]
 async fn bookmarks_follow_other_writes_until_the_timeout() {
-    let (server, began) = (on_tokio_time(), Instant::now());
+    let server = on_tokio_time();
+    let began = Instant::now();
     let mut watch = watch(&server, "allowWatchBookmarks=true&timeoutSeconds=290");
     let secret = post(&server, "/api/v1/namespaces/default/secrets", named("a")).unwrap();
     for seconds in [60, 288] {

@@ -61,7 +61,7 @@ impl Webhook {
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
         });
-        json_patch::merge(&mut entry, &more);
+        extend(&mut entry, more);
         entry
     }
 
@@ -76,7 +76,7 @@ async fn serve(socket: TcpListener, tls: TlsAcceptor, decide: Decide) {
             serde_json::from_slice(&request.into_body().collect().await.unwrap().to_bytes()).unwrap();
         let request = review["request"].take();
         review["response"] = json!({"uid": request["uid"]});
-        json_patch::merge(&mut review["response"], &decide(&request));
+        extend(&mut review["response"], decide(&request));
         Ok::<_, Infallible>(http::Response::new(Full::new(Bytes::from(review.to_string()))))
     };
     while let Ok((stream, _)) = socket.accept().await {
@@ -110,7 +110,8 @@ fn a_validating_webhook_sees_each_operation_and_can_deny_it() {
     let hook = Webhook::start(
         |request| json!({"allowed": request["operation"] != "DELETE", "status": {"code": 403, "message": "it stays"}}),
     );
-    let (server, one) = (api_only(), format!("{MAPS}/a"));
+    let server = api_only();
+    let one = format!("{MAPS}/a");
     register(&server, "Validating", &[hook.entry("guard", json!({}))]);
     post(&server, MAPS, json!({"metadata": {"name": "a"}, "data": {"k": "old"}})).unwrap();
     patch(&server, &format!("{one}?dryRun=All"), json!({"data": {"k": "new"}})).unwrap();
@@ -131,7 +132,8 @@ fn a_mutation_is_validated_and_stored() {
     let mutator = Webhook::start(|request| {
         adding("/data", json!({request["name"].as_str().unwrap().replace('.', "/"): "added"}))
     });
-    let (server, validator) = (api_only(), Webhook::start(allow));
+    let server = api_only();
+    let validator = Webhook::start(allow);
     register(&server, "Mutating", &[mutator.entry("add", json!({}))]);
     register(&server, "Validating", &[validator.entry("check", json!({}))]);
     assert_eq!(post(&server, MAPS, named("good")).unwrap()["data"], json!({"good": "added"}));
@@ -141,7 +143,9 @@ fn a_mutation_is_validated_and_stored() {
 
 #[test]
 fn a_webhook_that_asks_is_called_again_after_a_later_mutation() {
-    let (server, again, once) = (api_only(), Webhook::start(allow), Webhook::start(allow));
+    let server = api_only();
+    let again = Webhook::start(allow);
+    let once = Webhook::start(allow);
     let last = Webhook::start(|_| adding("/data", json!({"k": "v"})));
     let first = again.entry("again", json!({"reinvocationPolicy": "IfNeeded"}));
     register(&server, "Mutating", &[first, once.entry("once", json!({})), last.entry("last", json!({}))]);
@@ -151,7 +155,8 @@ fn a_webhook_that_asks_is_called_again_after_a_later_mutation() {
 
 #[test]
 fn selectors_and_conditions_choose_what_a_webhook_sees() {
-    let (server, hook) = (api_only(), Webhook::start(allow));
+    let server = api_only();
+    let hook = Webhook::start(allow);
     let narrow = json!({
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "default"}},
         "objectSelector": {"matchLabels": {"checked": "yes"}},
@@ -173,8 +178,8 @@ fn a_service_is_called_where_it_is_mapped() {
     let service =
         json!({"clientConfig": {"url": null, "service": {"namespace": "system", "name": "hooks", "path": "/review"}}});
     let builder = ApiServer::builder().controllers(Controllers::None);
-    let (unmapped, mapped) =
-        (builder.clone().build().unwrap(), builder.webhook_service("system", "hooks", hook.address).build().unwrap());
+    let unmapped = builder.clone().build().unwrap();
+    let mapped = builder.webhook_service("system", "hooks", hook.address).build().unwrap();
     for server in [&unmapped, &mapped] {
         register(server, "Validating", &[hook.entry("service", service.clone())]);
     }
@@ -186,7 +191,8 @@ fn a_service_is_called_where_it_is_mapped() {
 
 #[test]
 fn a_call_that_fails_follows_the_failure_policy() {
-    let (confused, stranger) = (Webhook::start(|_| json!({"allowed": true, "uid": "other"})), Webhook::start(allow));
+    let confused = Webhook::start(|_| json!({"allowed": true, "uid": "other"}));
+    let stranger = Webhook::start(allow);
     let silent = std::net::TcpListener::bind(LOOPBACK).unwrap();
     let silent =
         json!({"timeoutSeconds": 1, "clientConfig": {"url": format!("https://{}", silent.local_addr().unwrap())}});
@@ -220,4 +226,12 @@ fn a_webhook_may_share_its_clients_runtime_and_call_back() {
     let request = http::Request::post(MAPS).body(Full::new(Bytes::from(named("a").to_string()))).unwrap();
     let response = hook.runtime.block_on(hook.runtime.spawn(tower::ServiceExt::oneshot(server, request)));
     assert_eq!(response.unwrap().unwrap().status(), 201);
+}
+
+/// Copies the fields of `more` into `target`, and those of its maps into the maps there.
+fn extend(target: &mut Value, more: Value) {
+    match more {
+        Value::Object(fields) => fields.into_iter().for_each(|(key, value)| extend(&mut target[key], value)),
+        other => *target = other,
+    }
 }

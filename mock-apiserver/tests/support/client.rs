@@ -126,7 +126,8 @@ impl Connection {
 
     async fn request(&mut self, method: &str, path: &str, body: &str) -> Result {
         let media_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let (headers, length) = (&self.headers, body.len());
+        let headers = &self.headers;
+        let length = body.len();
         let mut request = Vec::with_capacity(512 + length);
         write!(request, "{method} {path} HTTP/1.1\r\n{headers}")?;
         write!(request, "Content-Type: {media_type}\r\nContent-Length: {length}\r\n\r\n{body}")?;

@@ -24,8 +24,10 @@ pub async fn count(endpoint: &Endpoint, clients: u64, total: u64) -> Result<(u64
     let mut connection = endpoint.connect().await?;
     connection.ok("POST", MAPS, r#"{"metadata": {"name": "counter"}, "data": {"value": "0"}}"#).await?;
     let client = async |seed| -> Result<u64> {
-        let (mut connection, mut random) = (endpoint.connect().await?, Rng::with_seed(seed));
-        let (mut added, mut conflicts) = (0, 0);
+        let mut connection = endpoint.connect().await?;
+        let mut random = Rng::with_seed(seed);
+        let mut added = 0;
+        let mut conflicts = 0;
         while added < total / clients {
             let mut counter = connection.json("GET", path, "").await?;
             counter["data"]["value"] = (value(&counter)? + 1).to_string().into();
@@ -76,7 +78,9 @@ pub async fn resume(endpoint: &Endpoint, watchers: u64, writes: u64) -> Result<R
 }
 
 async fn churn(endpoint: &Endpoint, writes: u64, progress: &AtomicU64) -> Result {
-    let (mut connection, mut random, mut exists) = (endpoint.connect().await?, Rng::with_seed(0), [false; 50]);
+    let mut connection = endpoint.connect().await?;
+    let mut random = Rng::with_seed(0);
+    let mut exists = [false; 50];
     for write in 0..writes {
         let index = random.usize(..exists.len());
         let body =
@@ -95,7 +99,8 @@ async fn churn(endpoint: &Endpoint, writes: u64, progress: &AtomicU64) -> Result
 }
 
 async fn follow(endpoint: &Endpoint, seed: u64, end: u64, progress: &AtomicU64) -> Result<(Cache, Resumed)> {
-    let (mut random, mut resumed) = (Rng::with_seed(seed), Resumed::default());
+    let mut random = Rng::with_seed(seed);
+    let mut resumed = Resumed::default();
     let (mut cache, mut seen) = list(endpoint).await?;
     while seen < end {
         // Now and then it stays away for up to a quarter of the run, which at full size outlasts the history.

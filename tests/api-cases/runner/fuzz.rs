@@ -7,7 +7,7 @@ use http::Request;
 use libtest_mimic::{Failed, Trial};
 use serde_json::{Value, json};
 use understudy_apiserver::Controllers;
-use understudy_apiserver::cel::{Program, Val};
+use understudy_cel::{Program, Val};
 
 use crate::cases::Server;
 
@@ -110,7 +110,9 @@ fn definition(schema: &Value) -> String {
 }
 
 fn protobuf() -> Result<(), Failed> {
-    let (server, mut rng, valid) = (Server::fake(Controllers::None), Rng::with_seed(1), deployment());
+    let server = Server::fake(Controllers::None);
+    let mut rng = Rng::with_seed(1);
+    let valid = deployment();
     let url = format!("{DEPLOYMENTS}?dryRun=All");
     let (code, created) = send(&server, "POST", &url, PROTOBUF, valid.clone())?;
     assert_eq!((code, &created["spec"]["replicas"]), (201, &json!(3)), "{created}");
@@ -128,7 +130,8 @@ fn protobuf() -> Result<(), Failed> {
 }
 
 fn patches() -> Result<(), Failed> {
-    let (server, mut rng) = (Server::fake(Controllers::None), Rng::with_seed(2));
+    let server = Server::fake(Controllers::None);
+    let mut rng = Rng::with_seed(2);
     let (_, created) = send(&server, "POST", DEPLOYMENTS, PROTOBUF, deployment())?;
     let containers = "/spec/template/spec/containers";
     let pod =
@@ -172,7 +175,8 @@ fn patches() -> Result<(), Failed> {
 }
 
 fn cel() -> Result<(), Failed> {
-    let (server, mut rng) = (Server::fake(Controllers::None), Rng::with_seed(3));
+    let server = Server::fake(Controllers::None);
+    let mut rng = Rng::with_seed(3);
     let scope =
         BTreeMap::from([("self".to_owned(), Val::from(&json!({"list": [1, 3], "text": "abéc1", "map": {"k": "%s"}})))]);
     let expressions = EXPRESSIONS.map(tokens);

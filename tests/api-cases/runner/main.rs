@@ -42,7 +42,8 @@ fn main() -> Result<ExitCode, String> {
         let mode = real.unwrap_or(Mode::Fake(controllers));
         for file in CaseFile::all_in(&Path::new(cases::ROOT).join(folder))?.into_iter().map(Arc::new) {
             for (index, case) in file.cases.iter().enumerate() {
-                let (name, file) = (format!("{folder}/{}/{}", file.name(), case.name), file.clone());
+                let name = format!("{folder}/{}/{}", file.name(), case.name);
+                let file = file.clone();
                 trials.push(Trial::test(name, move || run(mode, &file, &file.cases[index])));
             }
         }
@@ -88,7 +89,8 @@ fn a_changed_answer_is_noticed() -> Result<(), Failed> {
         Case { steps, ..Case::default() }
     };
     let server = Server::fake(Controllers::None);
-    let (idle, changing) = (patching("same"), patching("other"));
+    let idle = patching("same");
+    let changing = patching("other");
     let expected = play(&server, &idle);
     assert_eq!(first_difference(&idle, &expected, &play(&server, &idle)), None);
     let difference = first_difference(&idle, &expected, &play(&server, &changing)).unwrap_or_default();

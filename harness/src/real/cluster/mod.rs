@@ -29,7 +29,7 @@ use std::{
 use kube::config::Kubeconfig;
 use parking_lot::Mutex;
 use serde_json::Value;
-use understudy_apiserver::controllers::{self, Controllers, Roles};
+use understudy_apiserver::internal::controllers::{self, Controllers, Roles};
 
 use self::{
     clean_up::CleanUp,

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use jiff::Timestamp;
 use serde_json::json;
-use understudy_apiserver::controllers::{Controllers, PodStep};
+use understudy_apiserver::internal::controllers::{Controllers, PodStep};
 
 use super::{
     policy::Policy,

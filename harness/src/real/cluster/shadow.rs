@@ -7,10 +7,8 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use http::{Method, Request, Response, header::USER_AGENT};
 use jiff::Timestamp;
-use understudy_apiserver::{
-    Status,
-    controllers::{Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles},
-};
+use understudy_apiserver::Status;
+use understudy_apiserver::internal::controllers::{Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles};
 
 use super::{link::Link, view::View};
 

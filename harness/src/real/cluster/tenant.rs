@@ -9,7 +9,8 @@ use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use understudy_apiserver::{Status, internal::Qualified, schema};
+use understudy_apiserver::Status;
+use understudy_apiserver::internal::{Qualified, schema};
 
 use super::{
     collection::Collection,

@@ -10,7 +10,8 @@ use bytes::Bytes;
 use http::{Request, Response};
 use jiff::Timestamp;
 use serde_json::Value;
-use understudy_apiserver::{Status, controllers};
+use understudy_apiserver::Status;
+use understudy_apiserver::internal::controllers;
 
 use super::{
     collection::Collection,

@@ -1,7 +1,7 @@
 //! What is handed to kubeadm and kubectl inside the node.
 
 use serde_json::{Value, json};
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use super::API_PORT;
 

@@ -18,7 +18,7 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
-use understudy_apiserver::schema::Schema;
+use understudy_apiserver::internal::schema::Schema;
 
 use crate::{
     Body, BoxError, Transport, World,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
-use understudy_apiserver::schema::Schema;
+use understudy_apiserver::internal::schema::Schema;
 
 use super::{Keys, Object, Others, Scalar, Shape, Type};
 use crate::{

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use understudy_apiserver::schema::Schema;
+use understudy_apiserver::internal::schema::Schema;
 
 use super::{Keys, Object, Others, Scalar, Shape, Side, Type};
 use crate::{

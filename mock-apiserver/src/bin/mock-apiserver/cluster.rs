@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use understudy_apiserver::{ApiServer, yaml};
+use understudy_apiserver::ApiServer;
+use understudy_yaml as yaml;
 
 use crate::Result;
 use crate::arguments::Arguments;
@@ -36,7 +37,8 @@ pub fn start(arguments: &Arguments) -> Result<ApiServer> {
         _ => 1,
     });
     for (file, object) in &objects {
-        let (kind, name) = (object["kind"].as_str().unwrap_or("object"), &object["metadata"]["name"]);
+        let kind = object["kind"].as_str().unwrap_or("object");
+        let name = &object["metadata"]["name"];
         load(&server, object).map_err(|error| format!("{}: {kind} {name}: {error}", file.display()))?;
     }
     Ok(server)

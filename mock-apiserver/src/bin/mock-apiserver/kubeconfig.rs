@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use crate::Result;
 

@@ -40,7 +40,8 @@ async fn run(arguments: Arguments) -> Result<ExitCode> {
         arguments.kubeconfig.or(folder.as_ref().map(|folder| folder.path().join("kubeconfig"))).unwrap_or_default();
     kubeconfig::write(&kubeconfig, &listener.kubeconfig())
         .map_err(|error| format!("{}: {error}", kubeconfig.display()))?;
-    let (kubeconfig, url) = (std::path::absolute(kubeconfig)?, listener.url());
+    let kubeconfig = std::path::absolute(kubeconfig)?;
+    let url = listener.url();
     tokio::spawn(listener.serve());
 
     let Some((program, rest)) = arguments.command.split_first() else {

@@ -1,4 +1,7 @@
 //! Deployments: a ReplicaSet for each template, and the rollout from one to the next.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/deployment/deployment_controller.go` and
+//! `k8s.io/kubernetes/pkg/controller/deployment/sync.go`.
 
 mod scaling;
 mod status;
@@ -8,10 +11,11 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::{Value, json};
 
+use super::conditions::{condition, equivalent, go_json};
 use super::context::{Context, Refusal, Result};
-use super::json::{Json, condition, equivalent, go_json};
 use super::object::{Object, REPLICA_SET};
-use super::owning;
+use super::workload;
+use crate::meta::json::Json;
 
 const HASH_LABEL: &str = "pod-template-hash";
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -28,27 +32,27 @@ const NOT_COPIED: [&str; 6] = [
 ];
 const LONGEST_NAME: usize = 253;
 
-/// One pass over a Deployment.
+/// One reconcile of a Deployment.
 struct Rollout<'a> {
     object: &'a Object,
     spec: &'a Value,
     replicas: i64,
     /// The status as it will be written.
     status: Value,
-    /// The set of the present template.
+    /// The ReplicaSet of the present template.
     new: Option<Arc<Object>>,
-    /// The others, oldest first.
+    /// The ReplicaSets of earlier templates, oldest first.
     old: Vec<Arc<Object>>,
 }
 
 pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     let spec = object.spec();
-    let mut old = owning::claim(cx, object, &REPLICA_SET, |_| true)?;
+    let mut old = workload::claim(cx, object, &REPLICA_SET, |_| true)?;
     old.sort_by_key(|set| (set.meta.creation_timestamp, revision_of(set)));
     let template = without_hash(&spec["template"]);
     let new = old.iter().position(|set| without_hash(&set.spec()["template"]) == template).map(|it| old.remove(it));
     let status = object.status().clone();
-    let mut rollout = Rollout { object, spec, replicas: spec["replicas"].int(), status, new, old };
+    let mut rollout = Rollout { object, spec, replicas: spec.int("replicas"), status, new, old };
     let outcome = rollout.advance(cx);
     rollout.save(cx).and(outcome)
 }
@@ -60,7 +64,7 @@ fn without_hash(template: &Value) -> Value {
 }
 
 fn annotation(set: &Object, name: &str) -> Option<i64> {
-    set.body()["metadata"]["annotations"][name].text().parse().ok()
+    set.body()["metadata"]["annotations"][name].str("").parse().ok()
 }
 
 fn revision_of(set: &Object) -> i64 {
@@ -92,17 +96,17 @@ impl Rollout<'_> {
 
     /// The new set's annotations: the Deployment's own, and the highest revision.
     fn annotate(&self, annotations: &mut Value) {
-        for (name, value) in self.object.body()["metadata"]["annotations"].entries() {
+        for (name, value) in self.object.body().map("metadata.annotations") {
             if !NOT_COPIED.contains(&name.as_str()) {
                 annotations[name] = value.clone();
             }
         }
         let next = self.old.iter().map(|set| revision_of(set)).max().unwrap_or_default().saturating_add(1);
-        let earlier = annotations[REVISION].text().parse::<i64>().ok();
+        let earlier = annotations[REVISION].str("").parse::<i64>().ok();
         if earlier.is_none_or(|earlier| earlier < next) {
             annotations[REVISION] = next.to_string().into();
             if let Some(earlier) = earlier {
-                let history = format!("{},{earlier}", annotations[REVISION_HISTORY].text());
+                let history = format!("{},{earlier}", annotations[REVISION_HISTORY].str(""));
                 annotations[REVISION_HISTORY] = history.trim_start_matches(',').into();
             }
         }
@@ -112,8 +116,8 @@ impl Rollout<'_> {
         let Some(set) = self.new.clone() else { return Ok(()) };
         let mut annotations = set.body()["metadata"]["annotations"].clone();
         self.annotate(&mut annotations);
-        let min_ready = self.spec["minReadySeconds"].int();
-        if annotations != set.body()["metadata"]["annotations"] || set.spec()["minReadySeconds"].int() != min_ready {
+        let min_ready = self.spec.int("minReadySeconds");
+        if annotations != set.body()["metadata"]["annotations"] || set.spec().int("minReadySeconds") != min_ready {
             self.new = Some(cx.update(&set, |set| {
                 set["metadata"]["annotations"] = annotations;
                 set["spec"]["minReadySeconds"] = min_ready.into();
@@ -130,10 +134,11 @@ impl Rollout<'_> {
         if let Some(set) = &self.new {
             return Ok(set.clone());
         }
-        let (namespace, template) = (&self.object.meta.namespace, go_json(&self.spec["template"]));
+        let namespace = &self.object.meta.namespace;
+        let template = go_json(&self.spec["template"]);
         let (name, hash) = loop {
-            let collisions = self.status["collisionCount"].int();
-            let hash = owning::hash(&[&template, &collisions.to_string()]);
+            let collisions = self.status.int("collisionCount");
+            let hash = workload::hash(&[&template, &collisions.to_string()]);
             let name = &self.object.meta.name;
             let name = format!("{}-{hash}", name.get(..LONGEST_NAME - 1 - hash.len()).unwrap_or(name));
             if cx.cache.get(&REPLICA_SET, namespace, &name).is_none() {
@@ -152,7 +157,8 @@ impl Rollout<'_> {
     }
 
     fn new_set(&self, name: &str, hash: &str) -> Value {
-        let (mut template, mut selector) = (self.spec["template"].clone(), self.spec["selector"].clone());
+        let mut template = self.spec["template"].clone();
+        let mut selector = self.spec["selector"].clone();
         template["metadata"]["labels"][HASH_LABEL] = hash.into();
         selector["matchLabels"][HASH_LABEL] = hash.into();
         let mut annotations = json!({});
@@ -164,7 +170,7 @@ impl Rollout<'_> {
                 "ownerReferences": [self.object.as_controller()],
             },
             "spec": {
-                "replicas": self.next_size(0), "minReadySeconds": self.spec["minReadySeconds"].int(),
+                "replicas": self.next_size(0), "minReadySeconds": self.spec.int("minReadySeconds"),
                 "selector": selector, "template": template,
             },
         })
@@ -174,15 +180,15 @@ impl Rollout<'_> {
     fn prune(&self, cx: &mut Context) -> Result {
         let mut old: Vec<_> = self.old.iter().filter(|set| !set.terminating()).collect();
         old.sort_by_key(|set| revision_of(set));
-        let limit = usize::try_from(self.spec["revisionHistoryLimit"].int()).unwrap_or(usize::MAX);
+        let limit = usize::try_from(self.spec.int("revisionHistoryLimit")).unwrap_or(usize::MAX);
         let is_empty = |set: &&&Arc<Object>| {
-            let seen = set.status()["observedGeneration"].int() >= set.meta.generation;
-            seen && set.spec()["replicas"].int() == 0 && set.status()["replicas"].int() == 0
+            let seen = set.status().int("observedGeneration") >= set.meta.generation;
+            seen && set.spec().int("replicas") == 0 && set.status().int("replicas") == 0
         };
         old.iter().take(old.len().saturating_sub(limit)).filter(is_empty).try_for_each(|set| cx.delete(set))
     }
 
-    /// The revision annotation travels with the status, so that it does not raise the generation.
+    /// Writes the status. The revision annotation travels with it, so that it does not raise the generation.
     fn save(self, cx: &mut Context) -> Result {
         let mut value = self.object.to_value();
         if let Some(set) = &self.new {

@@ -1,4 +1,7 @@
 //! How many replicas each of a Deployment's sets gets.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/deployment/rolling.go` and
+//! `k8s.io/kubernetes/pkg/controller/deployment/sync.go`.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -6,17 +9,18 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{DESIRED, MOST, Rollout, annotation};
+use crate::controllers::conditions::scaled;
 use crate::controllers::context::{Context, Result};
-use crate::controllers::json::{Json, scaled};
 use crate::controllers::object::{Object, POD};
-use crate::controllers::owning;
+use crate::controllers::workload;
+use crate::meta::json::Json;
 
 pub(super) fn size(set: &Object) -> i64 {
-    set.spec()["replicas"].int()
+    set.spec().int("replicas")
 }
 
 fn available(set: &Object) -> i64 {
-    set.status()["availableReplicas"].int()
+    set.status().int("availableReplicas")
 }
 
 impl Rollout<'_> {
@@ -94,11 +98,11 @@ impl Rollout<'_> {
         if saturated {
             return self.active_old().iter().try_for_each(|set| self.resize(cx, set, 0));
         }
-        if self.is_rolling() { self.share_out(cx, active) } else { Ok(()) }
+        if self.is_rolling() { self.scale_proportionally(cx, active) } else { Ok(()) }
     }
 
     /// Spreads a change of size over several sets in proportion. The largest takes what rounding leaves.
-    fn share_out(&mut self, cx: &mut Context, mut sets: Vec<Arc<Object>>) -> Result {
+    fn scale_proportionally(&mut self, cx: &mut Context, mut sets: Vec<Arc<Object>>) -> Result {
         let allowed = if self.replicas > 0 { self.replicas + self.surge() } else { 0 };
         let mut left = allowed - self.total_size();
         let growing = left > 0;
@@ -108,7 +112,7 @@ impl Rollout<'_> {
         sets.sort_by_key(|set| Reverse(size(set)));
         let mut sizes = Vec::new();
         for set in &sets {
-            let before = annotation(set, MOST).unwrap_or(self.status["replicas"].int()).max(1);
+            let before = annotation(set, MOST).unwrap_or(self.status.int("replicas")).max(1);
             let fair = (size(set) as f64 * allowed as f64 / before as f64).round() as i64 - size(set);
             let share = match left {
                 0 => 0,
@@ -126,7 +130,7 @@ impl Rollout<'_> {
         let standing = self.active_old();
         standing.iter().try_for_each(|set| self.resize(cx, set, 0))?;
         let has_pods = |set: &Arc<Object>| {
-            set.status()["replicas"].int() > 0 || owning::controlled(cx, set, &POD).iter().any(|it| !it.pod.finished())
+            set.status().int("replicas") > 0 || workload::controlled(cx, set, &POD).iter().any(|it| !it.pod.finished())
         };
         if !standing.is_empty() || self.old.iter().any(has_pods) {
             return Ok(());

@@ -1,12 +1,15 @@
 //! A Deployment's counts and conditions.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/deployment/progress.go`.
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Rollout;
+use crate::controllers::conditions::{condition, new_condition, remove_condition, stamp};
 use crate::controllers::context::Context;
-use crate::controllers::json::{Json, condition, new_condition, remove_condition, stamp};
 use crate::controllers::queue::Worker;
+use crate::meta::json::Json;
 
 pub(super) const PROGRESSING: &str = "Progressing";
 const FAILURE: &str = "ReplicaFailure";
@@ -17,7 +20,7 @@ const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 impl Rollout<'_> {
     /// Moves a condition to the end of the list, unless its status and reason are as they were.
     fn set_condition(&mut self, mut new: Value) {
-        let kind = new["type"].text().to_owned();
+        let kind = new.str("type").to_owned();
         if let Some(old) = condition(&self.status, &kind).filter(|old| old["status"] == new["status"]) {
             if old["reason"] == new["reason"] {
                 return;
@@ -25,7 +28,7 @@ impl Rollout<'_> {
             new["lastTransitionTime"] = old["lastTransitionTime"].clone();
         }
         remove_condition(&mut self.status, &kind);
-        self.status["conditions"].push(new);
+        self.status.push("conditions", new);
     }
 
     fn note(&mut self, kind: &str, status: &str, reason: &str, message: &str, now: Timestamp) {
@@ -34,7 +37,7 @@ impl Rollout<'_> {
         self.set_condition(new);
     }
 
-    /// The largest 32-bit number stands for no deadline.
+    /// The progress deadline, unless it is the largest 32-bit number, which stands for none.
     fn deadline(&self) -> Option<i64> {
         self.spec["progressDeadlineSeconds"].as_i64().filter(|seconds| *seconds != i64::from(i32::MAX))
     }
@@ -46,7 +49,7 @@ impl Rollout<'_> {
     }
 
     fn progress_reason(&self) -> &str {
-        condition(&self.status, PROGRESSING).map_or("", |progress| progress["reason"].text())
+        condition(&self.status, PROGRESSING).map_or("", |progress| progress.str("reason"))
     }
 
     pub(super) fn note_pause(&mut self, now: Timestamp) {
@@ -60,10 +63,10 @@ impl Rollout<'_> {
 
     pub(super) fn count(&mut self, now: Timestamp) {
         for field in ["replicas", "readyReplicas", "availableReplicas"] {
-            self.status[field] = self.sets().map(|set| set.status()[field].int()).sum::<i64>().into();
+            self.status[field] = self.sets().map(|set| set.status()[field].int("")).sum::<i64>().into();
         }
-        let available = self.status["availableReplicas"].int();
-        self.status["updatedReplicas"] = self.new.as_ref().map_or(0, |set| set.status()["replicas"].int()).into();
+        let available = self.status.int("availableReplicas");
+        self.status["updatedReplicas"] = self.new.as_ref().map_or(0, |set| set.status().int("replicas")).into();
         self.status["unavailableReplicas"] = (self.total_size() - available).max(0).into();
         self.status["observedGeneration"] = self.object.meta.generation.into();
         if available >= self.least_available() {
@@ -75,16 +78,17 @@ impl Rollout<'_> {
     }
 
     pub(super) fn is_complete(&self) -> bool {
-        ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|it| self.status[it].int() == self.replicas)
+        ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|it| self.status[it].int("") == self.replicas)
     }
 
     fn has_progressed(&self) -> bool {
-        let (before, now) = (self.object.status(), &self.status);
-        let outdated = |status: &Value| status["replicas"].int() - status["updatedReplicas"].int();
+        let before = self.object.status();
+        let now = &self.status;
+        let outdated = |status: &Value| status.int("replicas") - status.int("updatedReplicas");
         outdated(now) < outdated(before)
             || ["updatedReplicas", "readyReplicas", "availableReplicas"]
                 .iter()
-                .any(|it| now[it].int() > before[it].int())
+                .any(|it| now[it].int("") > before[it].int(""))
     }
 
     pub(super) fn report_progress(&mut self, cx: &mut Context) {
@@ -117,7 +121,7 @@ impl Rollout<'_> {
             conditions.filter(|it| it["type"] == PROGRESSING).for_each(|it| it.unset("reason"));
             self.set_progress("True", "ReplicaSetUpdated", &format!("{subject} is progressing."), cx.now);
         }
-        let moved = condition(&self.status, PROGRESSING).and_then(|progress| progress["lastUpdateTime"].time());
+        let moved = condition(&self.status, PROGRESSING).and_then(|progress| progress.time("lastUpdateTime"));
         if let Some(moved) = moved.filter(|_| ![DONE, TIMED_OUT].contains(&self.progress_reason()))
             && cx.waited(moved, deadline + 1, Worker::Deployment, self.object)
         {

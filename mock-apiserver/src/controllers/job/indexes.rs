@@ -1,8 +1,10 @@
 //! Sets of completion indexes, written as `1,3-5`.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/job/indexed_job_utils.go`.
 
 use std::collections::BTreeSet;
 
-/// No Job has more completions than this while it names single indexes.
+/// The most completions that a Job can have while it names single indexes.
 const MOST: i64 = 1_000_000;
 
 pub(super) fn parse(text: &str) -> BTreeSet<i64> {

@@ -2,6 +2,8 @@
 //!
 //! A finished pod is counted in three writes, as by the real controller: its uid goes into the status, its finalizer
 //! is removed, and the uid becomes a count. So no pod is counted twice or lost.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/job/job_controller.go`.
 
 mod indexes;
 mod pods;
@@ -14,10 +16,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::verdict::{Reaction, Verdict};
+use super::conditions::{condition, holds, new_condition, set_condition, stamp, truth};
 use super::context::{Context, Result};
-use super::json::{Json, condition, holds, new_condition, set_condition, stamp, truth};
 use super::object::{JOB, Object, POD, Phase};
-use super::owning::{self, count};
+use super::workload::{self, count};
+use crate::meta::json::Json;
 
 pub(super) const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const UNCOUNTED: &str = "uncountedTerminatedPods";
@@ -25,20 +28,20 @@ const UNCOUNTED: &str = "uncountedTerminatedPods";
 /// By the uid of a Job: how many of its pods have failed since one last succeeded, and when the last did.
 pub(super) type Failures = BTreeMap<String, (u32, Timestamp)>;
 
-/// One pass over a Job.
-struct Pass<'a> {
+/// One reconcile of a Job.
+struct Reconcile<'a> {
     job: &'a Object,
     spec: &'a Value,
     status: Value,
     pods: Vec<Arc<Object>>,
     completed: BTreeSet<i64>,
     given_up: BTreeSet<i64>,
-    /// Set by a pod that matched a `FailJob` rule.
+    /// Why the Job fails, once a pod has matched a `FailJob` rule.
     fatal: Option<String>,
 }
 
 fn is_ours(job: &Object) -> bool {
-    matches!(job.spec()["managedBy"].text(), "" | "kubernetes.io/job-controller")
+    matches!(job.spec().str("managedBy"), "" | "kubernetes.io/job-controller")
 }
 
 fn is_finished(job: &Object) -> bool {
@@ -59,20 +62,20 @@ pub(super) fn sync(cx: &mut Context, job: &Arc<Object>) -> Result {
     if !is_ours(job) || is_finished(job) {
         return Ok(());
     }
-    let mut pass = Pass {
+    let mut pass = Reconcile {
         job,
         spec: job.spec(),
         status: job.status().clone(),
         pods: claim_pods(cx, job)?,
-        completed: indexes::parse(job.status()["completedIndexes"].text()),
-        given_up: indexes::parse(job.status()["failedIndexes"].text()),
+        completed: indexes::parse(job.status().str("completedIndexes")),
+        given_up: indexes::parse(job.status().str("failedIndexes")),
         fatal: None,
     };
-    let mut countable = pass.take_count(cx);
+    let mut countable = pass.count_finished_pods(cx);
     pass.note_suspension(cx.now);
     let verdict = pass.verdict(cx);
     let outcome = match &verdict {
-        Some(verdict) => pass.wind_up(cx, verdict, &mut countable),
+        Some(verdict) => pass.stop_pods(cx, verdict, &mut countable),
         None if job.terminating() => {
             countable.clone_from(&pass.pods);
             Ok(())
@@ -87,16 +90,16 @@ pub(super) fn sync(cx: &mut Context, job: &Arc<Object>) -> Result {
     outcome
 }
 
-/// A pod that is adopted gets the tracking finalizer.
+/// Adopts and releases the Job's pods. One that is adopted gets the tracking finalizer.
 fn claim_pods(cx: &mut Context, job: &Object) -> Result<Vec<Arc<Object>>> {
-    let before: BTreeSet<_> = owning::controlled(cx, job, &POD).iter().map(|pod| pod.key.clone()).collect();
-    for adopted in owning::claim(cx, job, &POD, |_| true)?.iter().filter(|pod| !before.contains(&pod.key)) {
+    let before: BTreeSet<_> = workload::controlled(cx, job, &POD).iter().map(|pod| pod.key.clone()).collect();
+    for adopted in workload::claim(cx, job, &POD, |_| true)?.iter().filter(|pod| !before.contains(&pod.key)) {
         cx.set_finalizer(adopted, TRACKING, true)?;
     }
-    Ok(owning::controlled(cx, job, &POD))
+    Ok(workload::controlled(cx, job, &POD))
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     fn is_indexed(&self) -> bool {
         self.spec["completionMode"] == "Indexed"
     }
@@ -116,24 +119,24 @@ impl Pass<'_> {
     }
 
     fn total(&self, outcome: &str) -> i64 {
-        self.status[outcome].int() + self.status[UNCOUNTED][outcome].items().len() as i64
+        self.status[outcome].int("") + self.status[UNCOUNTED][outcome].list("").len() as i64
     }
 
     fn is_noted(&self, pod: &Object) -> bool {
-        ["succeeded", "failed"].iter().flat_map(|it| self.status[UNCOUNTED][it].items()).any(|it| *it == pod.meta.uid)
+        ["succeeded", "failed"].iter().flat_map(|it| self.status[UNCOUNTED][it].list("")).any(|it| *it == pod.meta.uid)
     }
 
     fn note(&mut self, outcome: &str, pod: &Object) {
-        self.status[UNCOUNTED][outcome].push(pod.meta.uid.as_str().into());
+        self.status[UNCOUNTED][outcome].push("", pod.meta.uid.as_str());
     }
 
     /// Turns the uids of released pods into counts, notes the pods that have finished since, and returns those.
-    fn take_count(&mut self, cx: &mut Context) -> Vec<Arc<Object>> {
+    fn count_finished_pods(&mut self, cx: &mut Context) -> Vec<Arc<Object>> {
         let tracked: Vec<_> = self.pods.iter().filter(|pod| pod.has_finalizer(TRACKING)).cloned().collect();
         for outcome in ["succeeded", "failed"] {
             let total = self.total(outcome);
-            self.status[UNCOUNTED][outcome].keep(|uid| tracked.iter().any(|pod| *uid == pod.meta.uid));
-            self.status[outcome] = (total - self.status[UNCOUNTED][outcome].items().len() as i64).into();
+            self.status[UNCOUNTED][outcome].retain("", |uid| tracked.iter().any(|pod| *uid == pod.meta.uid));
+            self.status[outcome] = (total - self.status[UNCOUNTED][outcome].list("").len() as i64).into();
         }
         let finished: Vec<_> =
             tracked.into_iter().filter(|pod| pod.pod.phase == Phase::Succeeded || self.has_failed(pod)).collect();
@@ -144,7 +147,7 @@ impl Pass<'_> {
             if pod.pod.phase == Phase::Succeeded { self.count_success(cx, pod) } else { self.count_failure(cx, pod) }
         }
         if self.is_indexed() {
-            let completions = self.spec["completions"].int();
+            let completions = self.spec.int("completions");
             self.completed.retain(|index| *index < completions);
             self.given_up.retain(|index| *index < completions && !self.completed.contains(index));
             self.status["succeeded"] = self.completed.len().into();
@@ -198,7 +201,7 @@ impl Pass<'_> {
     }
 
     /// Stops the pods of a Job whose end is certain. Those of a failing Job count as failed.
-    fn wind_up(&mut self, cx: &mut Context, verdict: &Verdict, countable: &mut Vec<Arc<Object>>) -> Result {
+    fn stop_pods(&mut self, cx: &mut Context, verdict: &Verdict, countable: &mut Vec<Arc<Object>>) -> Result {
         self.set_condition(verdict.interim(), true, &verdict.reason, &verdict.message, cx.now);
         for pod in self.pods.clone().into_iter().filter(|pod| !pod.pod.finished()) {
             if !pod.terminating() {
@@ -215,7 +218,7 @@ impl Pass<'_> {
     }
 
     fn report(&mut self, cx: &Context, verdict: Option<&Verdict>) {
-        let pods = owning::controlled(cx, self.job, &POD);
+        let pods = workload::controlled(cx, self.job, &POD);
         let unfinished = count(&pods, |pod| !pod.pod.finished());
         let active = count(&pods, |pod| pod.active());
         self.status["active"] = active.into();
@@ -227,7 +230,7 @@ impl Pass<'_> {
         if !self.spec["backoffLimitPerIndex"].is_null() {
             self.status["failedIndexes"] = indexes::print(&self.given_up).into();
         }
-        let all_counted = self.status[UNCOUNTED].entries().all(|(_, uids)| uids.items().is_empty());
+        let all_counted = self.status[UNCOUNTED].map("").iter().all(|(_, uids)| uids.list("").is_empty());
         if all_counted {
             self.status[UNCOUNTED] = json!({});
         }

@@ -1,4 +1,7 @@
 //! Which pods a running Job makes and removes.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/job/job_controller.go` and
+//! `k8s.io/kubernetes/pkg/controller/job/backoff_utils.go`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,12 +10,12 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::verdict::{self, Reaction};
-use super::{Pass, TRACKING};
+use super::{Reconcile, TRACKING};
 use crate::controllers::context::{Context, Result};
-use crate::controllers::json::Json;
 use crate::controllers::object::Object;
-use crate::controllers::owning::{self, BURST, count};
 use crate::controllers::queue::Worker;
+use crate::controllers::workload::{self, BURST, count};
+use crate::meta::json::Json;
 
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 const FAILURE_COUNT: &str = "batch.kubernetes.io/job-index-failure-count";
@@ -25,8 +28,8 @@ fn backoff_seconds(failures: i64) -> i64 {
 
 /// When a pod ended, by the best evidence that it carries.
 pub(super) fn finish_time(pod: &Object, body: &Value) -> Timestamp {
-    let statuses = body["status"]["containerStatuses"].items().iter();
-    let exited = statuses.filter_map(|status| status["state"]["terminated"]["finishedAt"].time()).max();
+    let statuses = body.list("status.containerStatuses").iter();
+    let exited = statuses.filter_map(|status| status.time("state.terminated.finishedAt")).max();
     let grace = jiff::SignedDuration::from_secs(pod.meta.deletion_grace_period_seconds.unwrap_or_default());
     exited
         .or(pod.pod.ready_changed.filter(|_| !pod.pod.ready))
@@ -37,18 +40,19 @@ pub(super) fn finish_time(pod: &Object, body: &Value) -> Timestamp {
 
 /// How many pods of the same index failed before this one: those counted, and those ignored.
 pub(super) fn earlier_failures(pod: &Value) -> (i64, i64) {
-    let read = |name: &str| pod["metadata"]["annotations"][name].text().parse::<i32>().map_or(0, i64::from);
+    let read = |name: &str| pod["metadata"]["annotations"][name].str("").parse::<i32>().map_or(0, i64::from);
     (read(FAILURE_COUNT), read(IGNORED_COUNT))
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     pub(super) fn index_of(&self, pod: &Object) -> Option<i64> {
         let index = pod.label(INDEX).filter(|_| self.is_indexed())?.parse().ok()?;
-        (0..self.spec["completions"].int()).contains(&index).then_some(index)
+        (0..self.spec.int("completions")).contains(&index).then_some(index)
     }
 
     fn wanted(&self, active: i64) -> i64 {
-        let (parallelism, succeeded) = (self.spec["parallelism"].int(), self.total("succeeded"));
+        let parallelism = self.spec.int("parallelism");
+        let succeeded = self.total("succeeded");
         match self.spec["completions"].as_i64() {
             _ if self.is_suspended() => 0,
             Some(completions) => (completions - succeeded).clamp(0, parallelism),
@@ -72,13 +76,13 @@ impl Pass<'_> {
             return Ok(());
         }
         if !self.is_indexed() {
-            return (0..missing).try_for_each(|_| owning::create_pod(cx, self.job, self.new_pod()));
+            return (0..missing).try_for_each(|_| workload::create_pod(cx, self.job, self.new_pod()));
         }
         let taken: BTreeSet<_> = self.pods.iter().filter(in_place).filter_map(|pod| self.index_of(pod)).collect();
         let is_open = |index: &i64| [&taken, &self.completed, &self.given_up].iter().all(|it| !it.contains(index));
-        for index in (0..self.spec["completions"].int()).filter(is_open).take(missing) {
+        for index in (0..self.spec.int("completions")).filter(is_open).take(missing) {
             if let Some(pod) = self.indexed_pod(cx, index) {
-                owning::create_pod(cx, self.job, pod)?;
+                workload::create_pod(cx, self.job, pod)?;
             }
         }
         Ok(())
@@ -93,7 +97,7 @@ impl Pass<'_> {
         }
         let extra = active.len().saturating_sub(usize::try_from(wanted).unwrap_or_default());
         if extra > 0 {
-            owning::sort_for_deletion(&mut active);
+            workload::sort_for_deletion(&mut active);
             surplus.extend(active.drain(..extra));
         }
         surplus
@@ -107,15 +111,16 @@ impl Pass<'_> {
     }
 
     fn new_pod(&self) -> Value {
-        let mut pod = owning::pod_from(&self.spec["template"], self.job);
-        pod["metadata"]["finalizers"].keep(|finalizer| finalizer != TRACKING);
-        pod["metadata"]["finalizers"].push(TRACKING.into());
+        let mut pod = workload::pod_from(&self.spec["template"], self.job);
+        pod.retain("metadata.finalizers", |finalizer| finalizer != TRACKING);
+        pod.push("metadata.finalizers", TRACKING);
         pod
     }
 
     /// The next pod of an index, unless that index is backing off.
     fn indexed_pod(&self, cx: &mut Context, index: i64) -> Option<Value> {
-        let (name, mut pod) = (&self.job.meta.name, self.new_pod());
+        let name = &self.job.meta.name;
+        let mut pod = self.new_pod();
         let suffix = format!("-{index}-");
         let prefix = name.get(..LONGEST_PREFIX - suffix.len()).unwrap_or(name);
         pod["metadata"]["generateName"] = format!("{prefix}{suffix}").into();
@@ -125,8 +130,8 @@ impl Pass<'_> {
         let source = json!({"fieldRef": {"fieldPath": format!("metadata.labels['{INDEX}']")}});
         for list in ["initContainers", "containers"] {
             for container in pod["spec"][list].as_array_mut().into_iter().flatten() {
-                if container["env"].items().iter().all(|variable| variable["name"] != "JOB_COMPLETION_INDEX") {
-                    container["env"].push(json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": source}));
+                if container.list("env").iter().all(|variable| variable["name"] != "JOB_COMPLETION_INDEX") {
+                    container.push("env", json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": source}));
                 }
             }
         }

@@ -1,12 +1,16 @@
 //! Whether a Job has succeeded or failed, by its limits and policies.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/job/pod_failure_policy.go` and
+//! `k8s.io/kubernetes/pkg/controller/job/success_policy.go`.
 
 use serde_json::Value;
 
-use super::{Pass, indexes};
+use super::{Reconcile, indexes};
+use crate::controllers::conditions::condition;
 use crate::controllers::context::Context;
-use crate::controllers::json::{Json, condition};
 use crate::controllers::object::Object;
 use crate::controllers::queue::Worker;
+use crate::meta::json::Json;
 
 pub(super) struct Verdict {
     pub success: bool,
@@ -19,7 +23,7 @@ impl Verdict {
         Self { success, reason: reason.to_owned(), message: message.to_owned() }
     }
 
-    /// The condition that announces the verdict.
+    /// The condition that announces how the Job ends.
     pub fn interim(&self) -> &'static str {
         if self.success { "SuccessCriteriaMet" } else { "FailureTarget" }
     }
@@ -40,17 +44,17 @@ pub(super) enum Reaction {
 }
 
 fn container_statuses(pod: &Value) -> impl Iterator<Item = &Value> {
-    pod["status"]["containerStatuses"].items().iter().chain(pod["status"]["initContainerStatuses"].items())
+    pod.list("status.containerStatuses").iter().chain(pod.list("status.initContainerStatuses"))
 }
 
 pub(super) fn react(policy: &Value, pod: &Object, body: &Value) -> Reaction {
     let name = format!("{}/{}", pod.meta.namespace, pod.meta.name);
-    let mut rules = policy["rules"].items().iter().enumerate();
+    let mut rules = policy.list("rules").iter().enumerate();
     let Some((index, rule, cause)) = rules.find_map(|(index, rule)| Some((index, rule, cause(rule, &name, body)?)))
     else {
         return Reaction::Count;
     };
-    match rule["action"].text() {
+    match rule.str("action") {
         "Ignore" => Reaction::Ignore,
         "FailIndex" => Reaction::FailIndex,
         "FailJob" => Reaction::FailJob(format!("{cause} matching FailJob rule at index {index}")),
@@ -64,24 +68,24 @@ fn cause(rule: &Value, name: &str, pod: &Value) -> Option<String> {
     let by_exit_code = container_statuses(pod).find_map(|status| {
         let code = status["state"]["terminated"]["exitCode"].as_i64().filter(|code| *code != 0 && !codes.is_null())?;
         let concerned = codes["containerName"].is_null() || codes["containerName"] == status["name"];
-        let listed = codes["values"].items().iter().any(|value| *value == code);
+        let listed = codes.list("values").iter().any(|value| *value == code);
         (concerned && listed == (codes["operator"] == "In"))
-            .then(|| format!("Container {} for pod {name} failed with exit code {code}", status["name"].text()))
+            .then(|| format!("Container {} for pod {name} failed with exit code {code}", status.str("name")))
     });
     by_exit_code.or_else(|| {
-        let mut patterns = rule["onPodConditions"].items().iter();
+        let mut patterns = rule.list("onPodConditions").iter();
         let met = patterns
-            .find(|it| condition(&pod["status"], it["type"].text()).is_some_and(|has| has["status"] == it["status"]))?;
-        Some(format!("Pod {name} has condition {}", met["type"].text()))
+            .find(|it| condition(&pod["status"], it.str("type")).is_some_and(|has| has["status"] == it["status"]))?;
+        Some(format!("Pod {name} has condition {}", met.str("type")))
     })
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     pub(super) fn verdict(&self, cx: &mut Context) -> Option<Verdict> {
         let announced =
             [("SuccessCriteriaMet", true), ("FailureTarget", false)].into_iter().find_map(|(kind, success)| {
                 let announced = condition(&self.status, kind).filter(|it| it["status"] == "True")?;
-                Some(Verdict::new(success, announced["reason"].text(), announced["message"].text()))
+                Some(Verdict::new(success, announced.str("reason"), announced.str("message")))
             });
         announced.or_else(|| self.failure(cx)).or_else(|| self.success())
     }
@@ -90,13 +94,13 @@ impl Pass<'_> {
         let given_up = self.given_up.len() as i64;
         let (reason, message) = if let Some(message) = &self.fatal {
             ("PodFailurePolicy", message.as_str())
-        } else if self.total("failed") > self.spec["backoffLimit"].int() || self.restarted_too_often() {
+        } else if self.total("failed") > self.spec.int("backoffLimit") || self.restarted_too_often() {
             ("BackoffLimitExceeded", "Job has reached the specified backoff limit")
         } else if self.is_overdue(cx) {
             ("DeadlineExceeded", "Job was active longer than specified deadline")
         } else if self.spec["maxFailedIndexes"].as_i64().is_some_and(|most| given_up > most) {
             ("MaxFailedIndexesExceeded", "Job has exceeded the specified maximal number of failed indexes")
-        } else if given_up > 0 && given_up + self.completed.len() as i64 >= self.spec["completions"].int() {
+        } else if given_up > 0 && given_up + self.completed.len() as i64 >= self.spec.int("completions") {
             ("FailedIndexes", "Job has failed indexes")
         } else {
             return None;
@@ -108,18 +112,18 @@ impl Pass<'_> {
         if self.spec["template"]["spec"]["restartPolicy"] != "OnFailure" {
             return false;
         }
-        let restarts_of = |pod: &Value| container_statuses(pod).map(|it| it["restartCount"].int()).sum::<i64>();
+        let restarts_of = |pod: &Value| container_statuses(pod).map(|it| it.int("restartCount")).sum::<i64>();
         let running = self.pods.iter().filter(|pod| !pod.pod.finished());
-        running.map(|pod| restarts_of(&pod.to_value())).sum::<i64>() >= self.spec["backoffLimit"].int().max(1)
+        running.map(|pod| restarts_of(&pod.to_value())).sum::<i64>() >= self.spec.int("backoffLimit").max(1)
     }
 
     fn is_overdue(&self, cx: &mut Context) -> bool {
-        let limit = self.status["startTime"].time().zip(self.spec["activeDeadlineSeconds"].as_i64());
+        let limit = self.status.time("startTime").zip(self.spec["activeDeadlineSeconds"].as_i64());
         !self.is_suspended() && limit.is_some_and(|(start, seconds)| cx.waited(start, seconds, Worker::Job, self.job))
     }
 
     fn success(&self) -> Option<Verdict> {
-        if let Some(index) = self.spec["successPolicy"]["rules"].items().iter().position(|rule| self.meets(rule)) {
+        if let Some(index) = self.spec.list("successPolicy.rules").iter().position(|rule| self.meets(rule)) {
             return Some(Verdict::new(true, "SuccessPolicy", &format!("Matched rules at index {index}")));
         }
         let enough = self.total("succeeded") >= self.spec["completions"].as_i64().unwrap_or(1);

@@ -11,10 +11,10 @@ use super::{is_down, scheduler, volumes};
 use crate::controllers::cache::Index;
 use crate::controllers::context::{Context, Refusal, Result};
 use crate::controllers::object::{CLAIM, NODE, Object, POD};
-use crate::controllers::owning::fnv;
+use crate::controllers::workload::fnv;
 use crate::controllers::{Kubelet, PodState, PodStep, job};
 
-/// Pods get addresses in 10.244.0.0/14.
+/// How many addresses pods can get, in 10.244.0.0/14.
 const ADDRESSES: u32 = 1 << 18;
 
 pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Result {
@@ -34,7 +34,7 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
     Ok(())
 }
 
-pub(in crate::controllers) fn obey(cx: &mut Context, namespace: &str, name: &str, step: &PodStep) -> Result {
+pub(in crate::controllers) fn apply_step(cx: &mut Context, namespace: &str, name: &str, step: &PodStep) -> Result {
     let mut pod = cx.cache.get(&POD, namespace, name).ok_or_else(|| Refusal::because("there is no such pod"))?;
     if pod.pod.node.is_empty() && !pod.terminating() {
         scheduler::force(cx, &pod)?;
@@ -73,7 +73,7 @@ fn report(cx: &mut Context, pod: &Object, step: &PodStep) -> Result {
     cx.set_status(pod, report.status().map_err(Refusal::because)?)
 }
 
-/// Drawn from the uid, so that one pod's address does not depend on when others were made.
+/// An unused address for a pod. It is drawn from the uid, so it does not depend on when other pods were made.
 fn free_address(cx: &Context, pod: &Object) -> String {
     let first = fnv(&[&pod.meta.uid]) % ADDRESSES;
     let mut addresses = (first..first + ADDRESSES)

@@ -5,12 +5,12 @@ mod pod_status;
 pub(super) mod scheduler;
 pub(super) mod volumes;
 
-use super::json::condition;
+use super::conditions::condition;
 use super::object::Object;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
-/// A Node counts as up unless its status says otherwise, since scenarios seldom give it one.
+/// Whether a Node's status says that it is down. Scenarios seldom give a Node a status, so one without is up.
 fn is_down(node: &Object) -> bool {
     condition(node.status(), "Ready").is_some_and(|ready| ready["status"] != "True")
 }

@@ -1,12 +1,15 @@
 //! The status that a kubelet would report for a pod in a given state.
+//!
+//! Follows `k8s.io/kubernetes/pkg/kubelet/status/generate.go`.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::controllers::json::{Json, condition, holds, new_condition, set_condition, stamp, truth};
+use crate::controllers::conditions::{condition, holds, new_condition, set_condition, stamp, truth};
 use crate::controllers::{PodState, PodStep};
+use crate::meta::json::Json;
 
-/// From the range kept for documentation, so that it is nobody's host.
+/// The address of every Node. It is from the range kept for documentation, so that it is nobody's host.
 const HOST_IP: &str = "192.0.2.1";
 
 pub(super) struct Report<'a> {
@@ -25,11 +28,12 @@ enum State {
 
 impl Report<'_> {
     pub fn status(&self) -> Result<Value, String> {
-        let (init, main) = (self.pod["spec"]["initContainers"].items(), self.pod["spec"]["containers"].items());
+        let init = self.pod.list("spec.initContainers");
+        let main = self.pod.list("spec.containers");
         let culprit = match &self.step.container {
             None => init.len(),
             Some(name) => init.iter().chain(main).position(|it| it["name"] == *name).ok_or_else(|| {
-                let names: Vec<_> = init.iter().chain(main).map(|container| container["name"].text()).collect();
+                let names: Vec<_> = init.iter().chain(main).map(|container| container.str("name")).collect();
                 format!("it has no container {name:?}, only {}", names.join(", "))
             })?,
         };
@@ -71,11 +75,12 @@ impl Report<'_> {
     }
 
     fn container_status(&self, container: &Value, state: State, is_init: bool, is_culprit: bool) -> Value {
-        let statuses = ["initContainerStatuses", "containerStatuses"].map(|list| self.pod["status"][list].items());
+        let statuses = ["initContainerStatuses", "containerStatuses"].map(|list| self.pod["status"][list].list(""));
         let before = statuses.into_iter().flatten().find(|status| status["name"] == container["name"]);
         let before = before.unwrap_or(&Value::Null);
-        let (running, ended) = (&before["state"]["running"], &before["state"]["terminated"]);
-        let started = stamp(running["startedAt"].time().or(ended["startedAt"].time()).unwrap_or(self.now));
+        let running = &before["state"]["running"];
+        let ended = &before["state"]["terminated"];
+        let started = stamp(running.time("startedAt").or(ended.time("startedAt")).unwrap_or(self.now));
         let (ready, detail) = match state {
             State::Waiting => (false, json!({"waiting": {"reason": "PodInitializing"}})),
             State::Running { ready } => (ready, json!({"running": {"startedAt": started}})),
@@ -83,21 +88,21 @@ impl Report<'_> {
                 let terminated = json!({
                     "exitCode": code, "reason": if code == 0 { "Completed" } else { "Error" },
                     "message": self.step.message.as_ref().filter(|_| is_culprit),
-                    "startedAt": started, "finishedAt": stamp(ended["finishedAt"].time().unwrap_or(self.now)),
+                    "startedAt": started, "finishedAt": stamp(ended.time("finishedAt").unwrap_or(self.now)),
                 });
                 (is_init && code == 0, json!({"terminated": terminated}))
             }
         };
         json!({
             "name": container["name"], "image": container["image"], "imageID": "", "ready": ready, "state": detail,
-            "started": matches!(state, State::Running { .. }), "restartCount": before["restartCount"].int(),
+            "started": matches!(state, State::Running { .. }), "restartCount": before.int("restartCount"),
         })
     }
 
     fn set_conditions(&self, status: &mut Value, stuck_in_init: bool) {
         let names_of = |list: &str| {
-            let unready = status[list].items().iter().filter(|container| container["ready"] != true);
-            unready.map(|container| container["name"].text()).collect::<Vec<_>>().join(" ")
+            let unready = status[list].list("").iter().filter(|container| container["ready"] != true);
+            unready.map(|container| container.str("name")).collect::<Vec<_>>().join(" ")
         };
         let unready = || format!("containers with unready status: [{}]", names_of("containerStatuses"));
         let (reason, message) = match self.step.becomes {
@@ -126,17 +131,17 @@ impl Report<'_> {
     }
 }
 
-/// A pod is ready when its containers are and its readiness gates are open.
+/// Sets a pod's readiness. It is ready when its containers are and its readiness gates are open.
 fn set_ready(spec: &Value, status: &mut Value, now: Timestamp) {
     let Some(containers) = condition(status, "ContainersReady") else { return };
-    let mut gates = spec["readinessGates"].items().iter().map(|gate| gate["conditionType"].text());
+    let mut gates = spec.list("readinessGates").iter().map(|gate| gate.str("conditionType"));
     let ready = match gates.find(|gate| !holds(status, gate)).filter(|_| containers["status"] == "True") {
         Some(gate) => {
             let message = format!("the status of pod readiness gate {gate:?} is not \"True\"");
             new_condition("Ready", "False", "ReadinessGatesNotReady", &message, now)
         }
         None => {
-            let [holds, reason, message] = ["status", "reason", "message"].map(|field| containers[field].text());
+            let [holds, reason, message] = ["status", "reason", "message"].map(|field| containers[field].str(""));
             new_condition("Ready", holds, reason, message, now)
         }
     };
@@ -147,15 +152,15 @@ fn set_ready(spec: &Value, status: &mut Value, now: Timestamp) {
 pub(super) fn follow(pod: &Value, now: Timestamp) -> Value {
     let mut status = pod["status"].clone();
     for container in status["containerStatuses"].as_array_mut().into_iter().flatten() {
-        let wanted = pod["spec"]["containers"].items().iter().find(|wanted| wanted["name"] == container["name"]);
+        let wanted = pod.list("spec.containers").iter().find(|wanted| wanted["name"] == container["name"]);
         if let Some(wanted) =
             wanted.filter(|it| it["image"] != container["image"] && pod["metadata"]["generation"] != 1)
         {
             container["image"] = wanted["image"].clone();
-            container["restartCount"] = (container["restartCount"].int() + 1).into();
+            container["restartCount"] = (container.int("restartCount") + 1).into();
         }
     }
-    if !pod["spec"]["readinessGates"].items().is_empty() {
+    if !pod.list("spec.readinessGates").is_empty() {
         set_ready(&pod["spec"], &mut status, now);
     }
     status

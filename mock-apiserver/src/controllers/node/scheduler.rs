@@ -9,14 +9,15 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::{HOSTNAME, is_down, volumes};
+use crate::controllers::conditions::{new_condition, set_condition, stamp};
 use crate::controllers::context::{Context, Refusal, Result};
-use crate::controllers::json::{Json, new_condition, set_condition, stamp};
 use crate::controllers::object::{CLAIM, Labels, NODE, Object, POD};
 use crate::controllers::selector::{admits_node, has_all, selects};
 use crate::controllers::{Kubelet, NODE_PREFIX, STAND_IN_LABEL};
+use crate::meta::json::Json;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-/// The server puts this on every new Node, and no node controller runs to take it off.
+/// The taint that the server puts on every new Node. No node controller runs to take it off.
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Result {
@@ -25,7 +26,7 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
     }
     let body = pod.to_value();
     let spec = &body["spec"];
-    if spec["schedulerName"] != "default-scheduler" || !spec["schedulingGates"].items().is_empty() {
+    if spec["schedulerName"] != "default-scheduler" || !spec.list("schedulingGates").is_empty() {
         return Ok(());
     }
     let obstacle = match unusable_claim(cx, pod) {
@@ -78,7 +79,7 @@ fn plain_labels(name: &str) -> Labels {
     labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
-/// The taint keeps a real scheduler from putting real workloads on the Node.
+/// Makes a Node of the stand-in's own. Its taint keeps a real scheduler from putting real workloads on it.
 fn add_node(cx: &mut Context, name: &str, labels: &Labels) -> Result {
     let mut ready = new_condition("Ready", "True", "KubeletReady", "the kubelet stand-in is ready", cx.now);
     ready["lastHeartbeatTime"] = stamp(cx.now);
@@ -103,7 +104,7 @@ impl Request<'_> {
         if !given.is_empty() {
             return Ok(self.choose(cx, &given));
         }
-        if let Some(node) = own.iter().find(|node| self.objection(cx, node).is_none()) {
+        if let Some(node) = own.iter().find(|node| self.placement_fault(cx, node).is_none()) {
             return Ok(Ok(node.meta.name.clone()));
         }
         let mut names = (1..).map(|number| format!("{NODE_PREFIX}{number}"));
@@ -116,10 +117,12 @@ impl Request<'_> {
         }
     }
 
-    /// The pods of a StatefulSet are dealt round the Nodes that fit; any other takes the first.
+    /// Chooses among the Nodes that fit. The pods of a StatefulSet are dealt round the Nodes that fit; any other takes
+    /// the first.
     fn choose(&self, cx: &Context, nodes: &[Arc<Object>]) -> std::result::Result<String, String> {
-        let mut objections: Vec<_> = nodes.iter().map(|node| self.objection(cx, node)).collect();
-        let fitting: Vec<_> = nodes.iter().zip(&objections).filter(|(_, objection)| objection.is_none()).collect();
+        let mut objections: Vec<_> = nodes.iter().map(|node| self.placement_fault(cx, node)).collect();
+        let fitting: Vec<_> =
+            nodes.iter().zip(&objections).filter(|(_, placement_fault)| placement_fault.is_none()).collect();
         let ordinal = self.pod.label("apps.kubernetes.io/pod-index").and_then(|index| index.parse::<usize>().ok());
         if let Some(turn) = ordinal.unwrap_or_default().checked_rem(fitting.len()) {
             return Ok(fitting[turn].0.meta.name.clone());
@@ -130,9 +133,9 @@ impl Request<'_> {
         Err(format!("0/{} nodes are available: {}.", nodes.len(), counted.join(", ")))
     }
 
-    fn objection(&self, cx: &Context, node: &Object) -> Option<&'static str> {
+    fn placement_fault(&self, cx: &Context, node: &Object) -> Option<&'static str> {
         let repels = |taint: &Value| {
-            ![NOT_READY, STAND_IN_LABEL].contains(&taint["key"].text())
+            ![NOT_READY, STAND_IN_LABEL].contains(&taint.str("key"))
                 && taint["effect"] != "PreferNoSchedule"
                 && !self.tolerates(taint)
         };
@@ -141,7 +144,7 @@ impl Request<'_> {
             Some("were unschedulable")
         } else if is_down(node) || node.terminating() {
             Some("were not ready")
-        } else if node.spec()["taints"].items().iter().any(repels) {
+        } else if node.spec().list("taints").iter().any(repels) {
             Some("had untolerated taint(s)")
         } else {
             self.mismatch(cx, &node.meta.name, &node.meta.labels)
@@ -149,21 +152,21 @@ impl Request<'_> {
     }
 
     fn tolerates(&self, taint: &Value) -> bool {
-        self.spec["tolerations"].items().iter().any(|toleration| {
-            let covers = |field: &str| toleration[field].text().is_empty() || toleration[field] == taint[field];
-            let value_fits = toleration["operator"] == "Exists" || toleration["value"].text() == taint["value"].text();
+        self.spec.list("tolerations").iter().any(|toleration| {
+            let covers = |field: &str| toleration[field].str("").is_empty() || toleration[field] == taint[field];
+            let value_fits = toleration["operator"] == "Exists" || toleration.str("value") == taint.str("value");
             covers("key") && covers("effect") && value_fits
         })
     }
 
     fn terms(&self, affinity: &str) -> &[Value] {
-        self.spec["affinity"][affinity][REQUIRED].items()
+        self.spec["affinity"][affinity][REQUIRED].list("")
     }
 
     fn mismatch(&self, cx: &Context, name: &str, labels: &Labels) -> Option<&'static str> {
         let shares_domain = |term: &Value| {
             let domains = self.domains(cx, term);
-            (labels.get(term["topologyKey"].text()).is_some_and(|domain| domains.contains(domain)), domains.is_empty())
+            (labels.get(term.str("topologyKey")).is_some_and(|domain| domains.contains(domain)), domains.is_empty())
         };
         let attracted = |term: &Value| match shares_domain(term) {
             (_, true) => selects(&term["labelSelector"], &self.pod.meta.labels),
@@ -179,19 +182,19 @@ impl Request<'_> {
         } else if self.terms("podAntiAffinity").iter().any(|term| shares_domain(term).0) {
             Some("didn't match pod anti-affinity rules")
         } else {
-            claims.find_map(|claim| volumes::objection(cx, &claim, (name, labels)))
+            claims.find_map(|claim| volumes::placement_fault(cx, &claim, (name, labels)))
         }
     }
 
     /// The values of a term's topology key on the Nodes that run the pods it selects.
     fn domains(&self, cx: &Context, term: &Value) -> Vec<String> {
-        let named = term["namespaces"].items().iter().map(Json::text);
-        let namespaces = named.chain(term["namespaces"].items().is_empty().then_some(self.pod.meta.namespace.as_str()));
+        let named = term.strs("namespaces").into_iter();
+        let namespaces = named.chain(term.list("namespaces").is_empty().then_some(self.pod.meta.namespace.as_str()));
         namespaces
             .flat_map(|namespace| cx.cache.select(&POD, namespace, &term["labelSelector"]))
             .filter(|pod| !pod.pod.finished())
             .filter_map(|pod| cx.cache.get(&NODE, "", &pod.pod.node))
-            .filter_map(|node| node.label(term["topologyKey"].text()).map(str::to_owned))
+            .filter_map(|node| node.label(term.str("topologyKey")).map(str::to_owned))
             .collect()
     }
 
@@ -199,21 +202,21 @@ impl Request<'_> {
     fn labels_to_fit(&self, name: &str) -> Labels {
         let mut labels = plain_labels(name);
         for term in self.terms("podAffinity").iter().chain(self.terms("podAntiAffinity")) {
-            labels.insert(term["topologyKey"].text().to_owned(), name.to_owned());
+            labels.insert(term.str("topologyKey").to_owned(), name.to_owned());
         }
         let term = &self.spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0];
-        for requirement in term["matchExpressions"].items() {
-            let first = requirement["values"][0].text();
+        for requirement in term.list("matchExpressions") {
+            let first = requirement["values"][0].str("");
             let bound = first.parse::<i64>().unwrap_or_default();
-            let value = match requirement["operator"].text() {
+            let value = match requirement.str("operator") {
                 "In" | "Exists" => first.to_owned(),
                 "Gt" => bound.saturating_add(1).to_string(),
                 "Lt" => bound.saturating_sub(1).to_string(),
                 _ => continue,
             };
-            labels.insert(requirement["key"].text().to_owned(), value);
+            labels.insert(requirement.str("key").to_owned(), value);
         }
-        labels.extend(self.spec["nodeSelector"].entries().map(|(key, value)| (key.clone(), value.text().to_owned())));
+        labels.extend(self.spec.map("nodeSelector").iter().map(|(key, value)| (key.clone(), value.str("").to_owned())));
         labels.insert(HOSTNAME.to_owned(), name.to_owned());
         labels
     }

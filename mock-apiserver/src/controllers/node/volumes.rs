@@ -1,6 +1,8 @@
 //! Binds claims to volumes, provisions and expands them, and reclaims those whose claim has gone.
 //!
 //! It provisions for any storage class, known or not, except one that says it has no provisioner.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/volume/persistentvolume/pv_controller.go`.
 
 use std::sync::Arc;
 
@@ -9,12 +11,12 @@ use serde_json::{Value, json};
 use super::HOSTNAME;
 use crate::controllers::cache::Index;
 use crate::controllers::context::{Context, Refusal, Result};
-use crate::controllers::json::Json;
 use crate::controllers::object::{CLAIM, Labels, NODE, Object, STORAGE_CLASS, VOLUME};
 use crate::controllers::queue::Worker;
 use crate::controllers::selector::{admits_node, selects};
 use crate::controllers::{Kubelet, STAND_IN_LABEL};
-use crate::kinds::quantity::Quantity;
+use crate::meta::json::Json;
+use crate::meta::quantity::Quantity;
 
 const DRIVER: &str = "stand-in.understudy.dev";
 
@@ -22,7 +24,7 @@ const DRIVER: &str = "stand-in.understudy.dev";
 type Place<'a> = (&'a str, &'a Labels);
 
 fn size(storage: &Value) -> Quantity {
-    storage["storage"].text().parse().unwrap_or_default()
+    storage.str("storage").parse().unwrap_or_default()
 }
 
 fn requested(claim: &Object) -> &Value {
@@ -34,7 +36,7 @@ fn is_bound(claim: &Object) -> bool {
 }
 
 fn class_of(cx: &Context, claim: &Object) -> Value {
-    let class = cx.cache.get(&STORAGE_CLASS, "", claim.spec()["storageClassName"].text());
+    let class = cx.cache.get(&STORAGE_CLASS, "", claim.spec().str("storageClassName"));
     class.map(|class| class.to_value()).unwrap_or_default()
 }
 
@@ -71,9 +73,9 @@ pub(in crate::controllers) fn sync_claim(cx: &mut Context, claim: &Arc<Object>) 
 }
 
 /// Why a claim keeps its pod off a Node.
-pub(super) fn objection(cx: &Context, claim: &Object, node: Place) -> Option<&'static str> {
+pub(super) fn placement_fault(cx: &Context, claim: &Object, node: Place) -> Option<&'static str> {
     if is_bound(claim) {
-        let volume = cx.cache.get(&VOLUME, "", claim.spec()["volumeName"].text())?;
+        let volume = cx.cache.get(&VOLUME, "", claim.spec().str("volumeName"))?;
         return (!reaches(&volume, node)).then_some("had volume node affinity conflict");
     }
     let possible = can_provision(cx, claim) || find_volume(cx, claim, Some(node)).is_some();
@@ -82,9 +84,10 @@ pub(super) fn objection(cx: &Context, claim: &Object, node: Place) -> Option<&'s
 
 /// The volume that a claim names or is reserved for it; else the smallest free one that will do.
 fn find_volume(cx: &Context, claim: &Object, node: Option<Place>) -> Option<Arc<Object>> {
-    let (meta, spec) = (&claim.meta, claim.spec());
+    let meta = &claim.meta;
+    let spec = claim.spec();
     let usable = |volume: &&Arc<Object>| {
-        let holder = volume.spec()["claimRef"]["uid"].text();
+        let holder = volume.spec().str("claimRef.uid");
         (holder.is_empty() || holder == meta.uid)
             && (spec["volumeName"].is_null() || spec["volumeName"] == volume.meta.name)
             && !volume.terminating()
@@ -93,9 +96,9 @@ fn find_volume(cx: &Context, claim: &Object, node: Option<Place>) -> Option<Arc<
     };
     let suits = |volume: &&Arc<Object>| {
         let offer = volume.spec();
-        offer["storageClassName"].text() == spec["storageClassName"].text()
+        offer.str("storageClassName") == spec.str("storageClassName")
             && offer["volumeMode"] == spec["volumeMode"]
-            && spec["accessModes"].items().iter().all(|mode| offer["accessModes"].items().contains(mode))
+            && spec.list("accessModes").iter().all(|mode| offer.list("accessModes").contains(mode))
             && (spec["selector"].is_null() || selects(&spec["selector"], &volume.meta.labels))
     };
     let free = cx.cache.find(Index::ReservedFor("", "")).filter(usable).filter(suits);
@@ -130,9 +133,11 @@ pub(super) fn bind(cx: &mut Context, claim: &Arc<Object>, node: Option<&str>) ->
     Ok(true)
 }
 
-/// The volume of a class that waits for a pod is local to that pod's Node.
+/// Makes a volume for a claim. The volume of a class that waits for a pod is local to that pod's Node.
 fn provision(cx: &mut Context, claim: &Object, node: Option<&Object>) -> Result<Arc<Object>> {
-    let (name, class, wanted) = (format!("pvc-{}", claim.meta.uid), class_of(cx, claim), claim.spec());
+    let name = format!("pvc-{}", claim.meta.uid);
+    let class = class_of(cx, claim);
+    let wanted = claim.spec();
     let mut spec = json!({
         "capacity": {"storage": requested(claim)["storage"]}, "accessModes": wanted["accessModes"],
         "volumeMode": wanted["volumeMode"], "storageClassName": wanted["storageClassName"],
@@ -159,7 +164,7 @@ fn expand(cx: &mut Context, claim: &Object) -> Result {
         return Ok(());
     }
     let storage = &requested(claim)["storage"];
-    if let Some(volume) = cx.cache.get(&VOLUME, "", claim.spec()["volumeName"].text()) {
+    if let Some(volume) = cx.cache.get(&VOLUME, "", claim.spec().str("volumeName")) {
         cx.update(&volume, |volume| volume["spec"]["capacity"]["storage"] = storage.clone())?;
     }
     let mut status = claim.status().clone();
@@ -169,10 +174,10 @@ fn expand(cx: &mut Context, claim: &Object) -> Result {
 
 pub(in crate::controllers) fn sync_volume(cx: &mut Context, volume: &Arc<Object>) -> Result {
     let holder = &volume.spec()["claimRef"];
-    let claim = cx.cache.get(&CLAIM, holder["namespace"].text(), holder["name"].text());
+    let claim = cx.cache.get(&CLAIM, holder.str("namespace"), holder.str("name"));
     if holder["uid"].is_null() {
         claim.inspect(|claim| cx.queue.add(Worker::Claim, &claim.key));
-        let unused = matches!(volume.status()["phase"].text(), "Pending" | "Released");
+        let unused = matches!(volume.status().str("phase"), "Pending" | "Released");
         return if unused { set_phase(cx, volume, "Available") } else { Ok(()) };
     }
     if claim.is_some_and(|claim| holder["uid"] == claim.meta.uid) {

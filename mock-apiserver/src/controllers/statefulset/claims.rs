@@ -1,4 +1,6 @@
 //! The claims that a StatefulSet makes from its templates, and who owns them under its retention policy.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/statefulset/stateful_pod_control.go`.
 
 use std::sync::Arc;
 
@@ -6,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::Set;
 use crate::controllers::context::{Context, Refusal, Result};
-use crate::controllers::json::Json;
 use crate::controllers::object::{CLAIM, Object, POD};
+use crate::meta::json::Json;
 
 /// Each template, with the name of its claim for this ordinal.
 fn templates<'a>(set: &Set<'a>, ordinal: i64) -> impl Iterator<Item = (&'a Value, String)> + use<'a> {
     let pod = set.pod_name(ordinal);
-    let templates = set.spec["volumeClaimTemplates"].items().iter();
-    templates.map(move |template| (template, format!("{}-{pod}", template["metadata"]["name"].text())))
+    let templates = set.spec.list("volumeClaimTemplates").iter();
+    templates.map(move |template| (template, format!("{}-{pod}", template.str("metadata.name"))))
 }
 
 fn existing(cx: &Context, set: &Set, ordinal: i64) -> Vec<Arc<Object>> {
@@ -44,7 +46,7 @@ pub(super) fn create_missing(cx: &mut Context, set: &Set, ordinal: i64) -> Resul
         let mut claim = template.clone();
         claim["metadata"]["name"] = name.into();
         claim["metadata"]["namespace"] = namespace.as_str().into();
-        for (key, value) in set.spec["selector"]["matchLabels"].entries() {
+        for (key, value) in set.spec.map("selector.matchLabels") {
             claim["metadata"]["labels"][key] = value.clone();
         }
         cx.create(&CLAIM, namespace, claim)?;
@@ -80,8 +82,8 @@ pub(super) fn apply_retention(cx: &mut Context, set: &Set, ordinal: i64, pod: &O
         let held = ours.iter().map(|owner| (&owner.uid, owner.controller));
         if !held.eq(heir.map(|heir| (&heir.meta.uid, true))) {
             cx.edit_owners(&claim, |owners| {
-                owners.keep(|owner| candidates.iter().all(|it| owner["uid"] != it.meta.uid));
-                heir.inspect(|heir| owners.push(heir.as_controller()));
+                owners.retain("", |owner| candidates.iter().all(|it| owner["uid"] != it.meta.uid));
+                heir.inspect(|heir| owners.push("", heir.as_controller()));
             })?;
         }
     }

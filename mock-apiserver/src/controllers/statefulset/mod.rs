@@ -1,4 +1,6 @@
 //! StatefulSets: pods by ordinal, ordered scaling, rolling updates and status.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/statefulset/stateful_set_control.go`.
 
 mod claims;
 mod revisions;
@@ -11,15 +13,15 @@ use serde_json::{Value, json};
 
 use self::revisions::{History, REVISION_LABEL};
 use super::context::{Context, Result};
-use super::json::Json;
 use super::object::{Object, POD, Phase, REVISION};
-use super::owning::{self, BURST, count};
 use super::queue::Worker;
+use super::workload::{self, BURST, count};
+use crate::meta::json::Json;
 
 const NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 const INDEX_LABEL: &str = "apps.kubernetes.io/pod-index";
 
-/// Whether a pass may go on to its next stage.
+/// Whether a reconcile may go on to its next stage.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flow {
     Go,
@@ -31,7 +33,7 @@ struct Set<'a> {
     spec: &'a Value,
     history: History,
     ordinals: Range<i64>,
-    /// One pod at a time, each once the one before is available.
+    /// Whether the set starts one pod at a time, each once the one before is available.
     ordered: bool,
 }
 
@@ -41,14 +43,14 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
         // The real controller fails to adopt them, and gets no further: the status stays as it is.
         return Ok(());
     }
-    owning::claim(cx, object, &POD, |pod| ordinal(object, pod).is_some())?;
-    let Some(history) = History::of(cx, object)? else { return count_the_last_pods(cx, object) };
-    let first = spec["ordinals"]["start"].int();
+    workload::claim(cx, object, &POD, |pod| ordinal(object, pod).is_some())?;
+    let Some(history) = History::of(cx, object)? else { return status_without_revisions(cx, object) };
+    let first = spec.int("ordinals.start");
     let set = Set {
         object,
         spec,
         history,
-        ordinals: first..first + spec["replicas"].int(),
+        ordinals: first..first + spec.int("replicas"),
         ordered: spec["podManagementPolicy"] != "Parallel",
     };
     let outcome = if object.terminating() { Ok(()) } else { set.converge(cx) };
@@ -65,9 +67,11 @@ fn has_orphaned_revisions(cx: &Context, set: &Object) -> bool {
 }
 
 /// The status of a set that is being deleted and has lost its revisions.
-fn count_the_last_pods(cx: &mut Context, set: &Object) -> Result {
-    let (pods, mut status) = (owning::controlled(cx, set, &POD), set.status().clone());
-    let (standing, ready) = (count(&pods, |pod| !pod.terminating()), count(&pods, |pod| is_ready(pod)));
+fn status_without_revisions(cx: &mut Context, set: &Object) -> Result {
+    let pods = workload::controlled(cx, set, &POD);
+    let mut status = set.status().clone();
+    let standing = count(&pods, |pod| !pod.terminating());
+    let ready = count(&pods, |pod| is_ready(pod));
     let limits = [
         ("currentReplicas", standing),
         ("updatedReplicas", standing),
@@ -75,7 +79,7 @@ fn count_the_last_pods(cx: &mut Context, set: &Object) -> Result {
         ("availableReplicas", ready),
     ];
     for (field, most) in limits {
-        status[field] = status[field].int().min(most).into();
+        status[field] = status[field].int("").min(most).into();
     }
     status["replicas"] = pods.len().into();
     status["observedGeneration"] = set.meta.generation.into();
@@ -93,12 +97,12 @@ fn is_ready(pod: &Object) -> bool {
 
 impl Set<'_> {
     fn pods(&self, cx: &Context) -> BTreeMap<i64, Arc<Object>> {
-        let pods = owning::controlled(cx, self.object, &POD).into_iter();
+        let pods = workload::controlled(cx, self.object, &POD).into_iter();
         pods.filter_map(|pod| Some((ordinal(self.object, &pod)?, pod))).collect()
     }
 
     fn is_available(&self, cx: &mut Context, pod: &Object) -> bool {
-        is_ready(pod) && owning::is_available(cx, pod, Worker::StatefulSet, self.object)
+        is_ready(pod) && workload::is_available(cx, pod, Worker::StatefulSet, self.object)
     }
 
     fn is_healthy(&self, cx: &mut Context, pod: &Object) -> bool {
@@ -111,7 +115,7 @@ impl Set<'_> {
         let mut outcome = Ok(());
         for ordinal in self.ordinals.clone() {
             let flow = match pods.get(&ordinal) {
-                Some(pod) => self.tend(cx, ordinal, pod),
+                Some(pod) => self.reconcile_pod(cx, ordinal, pod),
                 None => self.create(cx, ordinal).map(|()| Flow::Wait),
             };
             match flow {
@@ -135,10 +139,11 @@ impl Set<'_> {
             return Ok(());
         }
         let pod = self.new_pod(ordinal);
-        let name = pod["metadata"]["name"].text().to_owned();
+        let name = pod.str("metadata.name").to_owned();
         let made = claims::create_missing(cx, self, ordinal);
         made.and_then(|()| cx.create(&POD, &self.object.meta.namespace, pod)).inspect_err(|refusal| {
-            let (set, cause) = (&self.object.meta.name, &refusal.message);
+            let set = &self.object.meta.name;
+            let cause = &refusal.message;
             let message = format!("create Pod {name} in StatefulSet {set} failed error: {cause}");
             if !refusal.is_conflict() {
                 cx.warn(self.object, "statefulset-controller", "FailedCreate", &message);
@@ -146,8 +151,8 @@ impl Set<'_> {
         })
     }
 
-    /// Looks after a pod that the set wants.
-    fn tend(&self, cx: &mut Context, ordinal: i64, pod: &Object) -> Result<Flow> {
+    /// Reconciles one of the pods that the set wants.
+    fn reconcile_pod(&self, cx: &mut Context, ordinal: i64, pod: &Object) -> Result<Flow> {
         if pod.pod.finished() {
             return if pod.terminating() { Ok(()) } else { cx.delete(pod) }.map(|()| Flow::Wait);
         }
@@ -184,7 +189,7 @@ impl Set<'_> {
 
     /// Replaces the highest outdated pod, once those above it are available.
     fn roll(&self, cx: &mut Context, pods: &BTreeMap<i64, Arc<Object>>) -> Result {
-        let partition = self.spec["updateStrategy"]["rollingUpdate"]["partition"].int();
+        let partition = self.spec.int("updateStrategy.rollingUpdate.partition");
         for ordinal in (self.ordinals.start + partition..self.ordinals.end).rev() {
             let Some(pod) = pods.get(&ordinal).filter(|pod| pod.active()) else { break };
             if pod.label(REVISION_LABEL) != Some(&self.history.update.meta.name) {
@@ -204,13 +209,13 @@ impl Set<'_> {
     fn new_pod(&self, ordinal: i64) -> Value {
         let strategy = &self.spec["updateStrategy"];
         let held_back = match &strategy["rollingUpdate"] {
-            Value::Null if strategy["type"] == "RollingUpdate" => self.object.status()["currentReplicas"].int(),
-            rolling => rolling["partition"].int(),
+            Value::Null if strategy["type"] == "RollingUpdate" => self.object.status().int("currentReplicas"),
+            rolling => rolling.int("partition"),
         };
         let History { current, update, .. } = &self.history;
         let revision = if ordinal < self.ordinals.start + held_back { current } else { update };
         let name = self.pod_name(ordinal);
-        let mut pod = owning::pod_from(&revision.body()["data"]["spec"]["template"], self.object);
+        let mut pod = workload::pod_from(&revision.body()["data"]["spec"]["template"], self.object);
         pod["metadata"]["name"] = name.as_str().into();
         let labels = &mut pod["metadata"]["labels"];
         labels[NAME_LABEL] = name.as_str().into();
@@ -218,7 +223,7 @@ impl Set<'_> {
         labels[REVISION_LABEL] = revision.meta.name.as_str().into();
         pod["spec"]["hostname"] = name.into();
         pod["spec"]["subdomain"] = self.spec["serviceName"].clone();
-        pod["spec"]["volumes"] = claims::volumes(self, ordinal, pod["spec"]["volumes"].items());
+        pod["spec"]["volumes"] = claims::volumes(self, ordinal, pod.list("spec.volumes"));
         pod
     }
 
@@ -227,9 +232,10 @@ impl Set<'_> {
             count(pods.values(), |pod| !pod.terminating() && pod.label(REVISION_LABEL) == Some(&revision.meta.name))
         };
         let History { current, update, collisions, .. } = &self.history;
-        let (replicas, ready) = (pods.len() as i64, count(pods.values(), |pod| is_ready(pod)));
+        let replicas = pods.len() as i64;
+        let ready = count(pods.values(), |pod| is_ready(pod));
         let rolled_out = self.spec["updateStrategy"]["type"] == "RollingUpdate"
-            && [at(update), ready, replicas] == [self.spec["replicas"].int(); 3];
+            && [at(update), ready, replicas] == [self.spec.int("replicas"); 3];
         let current = if rolled_out { update } else { current };
         json!({
             "observedGeneration": self.object.meta.generation, "collisionCount": collisions,

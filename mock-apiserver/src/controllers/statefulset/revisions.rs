@@ -1,30 +1,33 @@
 //! The ControllerRevisions that record a StatefulSet's templates.
+//!
+//! Follows `k8s.io/kubernetes/pkg/controller/history/controller_history.go`.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::controllers::conditions::go_json;
 use crate::controllers::context::{Context, Refusal, Result};
-use crate::controllers::json::{Json, go_json};
 use crate::controllers::object::{Object, REVISION};
-use crate::controllers::owning;
+use crate::controllers::workload;
+use crate::meta::json::Json;
 
 pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
 const HASH_LABEL: &str = "controller.kubernetes.io/hash";
 const LONGEST_PREFIX: usize = 223;
 
 pub(super) struct History {
-    /// What the pods were made from before the update that is under way.
+    /// The revision that the pods were made from before the update that is under way.
     pub current: Arc<Object>,
-    /// The set's present template.
+    /// The revision of the set's present template.
     pub update: Arc<Object>,
     pub collisions: i64,
-    /// Oldest first.
+    /// All the set's revisions, oldest first.
     all: Vec<Arc<Object>>,
 }
 
 fn number(revision: &Object) -> i64 {
-    revision.body()["revision"].int()
+    revision.body().int("revision")
 }
 
 impl History {
@@ -32,12 +35,12 @@ impl History {
     ///
     /// A set that is being deleted gets no new one, which the garbage collector would only delete again.
     pub fn of(cx: &mut Context, set: &Object) -> Result<Option<Self>> {
-        let mut all = owning::claim(cx, set, &REVISION, |_| true)?;
+        let mut all = workload::claim(cx, set, &REVISION, |_| true)?;
         all.sort_by_key(|revision| (number(revision), revision.meta.creation_timestamp));
         let next = all.last().map_or(1, |newest| number(newest).saturating_add(1));
         let mut data = json!({"spec": {"template": set.spec()["template"]}});
         data["spec"]["template"]["$patch"] = "replace".into();
-        let mut collisions = set.status()["collisionCount"].int();
+        let mut collisions = set.status().int("collisionCount");
         let update = match all.iter().rposition(|revision| revision.body()["data"] == data) {
             Some(index) if index + 1 == all.len() => all[index].clone(),
             Some(index) => cx.update(&all[index], |revision| revision["revision"] = next.into())?,
@@ -53,17 +56,18 @@ impl History {
         let mut used: Vec<&str> = pods.filter_map(|pod| pod.label(REVISION_LABEL)).collect();
         used.extend([self.current.meta.name.as_str(), self.update.meta.name.as_str()]);
         let unused: Vec<_> = self.all.iter().filter(|revision| !used.contains(&revision.meta.name.as_str())).collect();
-        let limit = usize::try_from(set.spec()["revisionHistoryLimit"].int()).unwrap_or(usize::MAX);
+        let limit = usize::try_from(set.spec().int("revisionHistoryLimit")).unwrap_or(usize::MAX);
         let surplus = unused.iter().take(unused.len().saturating_sub(limit));
         surplus.filter(|revision| !revision.terminating()).try_for_each(|revision| cx.delete(revision))
     }
 }
 
 fn record(cx: &mut Context, set: &Object, data: &Value, number: i64, collisions: &mut i64) -> Result<Arc<Object>> {
-    let (namespace, text) = (&set.meta.namespace, go_json(data));
+    let namespace = &set.meta.namespace;
+    let text = go_json(data);
     let prefix = set.meta.name.get(..LONGEST_PREFIX).unwrap_or(&set.meta.name);
     loop {
-        let hash = owning::hash(&[&text, &collisions.to_string()]);
+        let hash = workload::hash(&[&text, &collisions.to_string()]);
         let name = format!("{prefix}-{hash}");
         match cx.cache.get(&REVISION, namespace, &name) {
             Some(taken) if taken.body()["data"] == *data => return Ok(taken),

@@ -1,16 +1,19 @@
 //! The CEL type of a schema. Where the schema sets no bound, the size of a request does.
+//!
+//! Follows `k8s.io/apiserver/pkg/cel/common/schemas.go`.
 
 use std::collections::BTreeMap;
 
-use crate::cel::Type;
-use crate::request::BODY_LIMIT;
+use understudy_cel::Type;
+
+use crate::meta::BODY_LIMIT;
 use crate::schema::structural::Node;
 
-/// Without the brackets or quotes around a value.
+/// The bytes that a request has for a value, without the brackets or quotes around it.
 const ROOM: u64 = BODY_LIMIT as u64 - 2;
 const LONGEST_TIME: u64 = 32;
 
-/// `None` for a value of no declared type, which rules cannot see.
+/// The CEL type of a schema. `None` for a value of no declared type, which rules cannot see.
 pub(super) fn of(node: &Node, resource: bool) -> Option<Type> {
     let limits = &node.limits;
     let bound = |max: Option<i64>| max.map(|max| max.max(0).unsigned_abs());
@@ -42,7 +45,7 @@ pub(super) fn of(node: &Node, resource: bool) -> Option<Type> {
     })
 }
 
-/// Of a resource's metadata, rules see only the names.
+/// The CEL type of an object. Of a resource's metadata, rules see only the names.
 fn object(node: &Node, resource: bool) -> Type {
     let typed = |(name, property): (&String, &Node)| Some((name.clone(), of(property, property.embedded)?));
     let mut fields: BTreeMap<String, Type> = node.properties.iter().filter_map(typed).collect();

@@ -1,13 +1,15 @@
-//! A schema's defaults must be values that it accepts.
+//! Validation of a schema's defaults, which must be values that it accepts.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting/validation.go`.
 
 use serde_json::{Value, json};
 
 use crate::crd::object::{embedded, openapi, rules};
-use crate::error::{FieldError, aggregate};
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
+use crate::meta::status::{FieldError, aggregate};
 use crate::schema::defaults::{MAX_GROWTH, TooLarge};
 use crate::schema::structural::Node;
-use crate::schema::{Trail, prune};
+use crate::schema::{FieldPath, prune};
 
 pub(super) fn validate(root: &Node, path: &str) -> Vec<FieldError> {
     let mut errors = Vec::new();
@@ -15,7 +17,8 @@ pub(super) fn validate(root: &Node, path: &str) -> Vec<FieldError> {
     errors
 }
 
-/// `meta` is the way from the nearest resource to `node`, if that leads through its type or metadata.
+/// Validates the defaults at and below `node`. `meta` is the way from the nearest resource to `node`, if that leads
+/// through its type or metadata.
 fn walk(node: &Node, resource: bool, meta: Option<&[&str]>, path: &str, errors: &mut Vec<FieldError>) {
     if !node.has_defaults {
         return;
@@ -37,7 +40,7 @@ fn walk(node: &Node, resource: bool, meta: Option<&[&str]>, path: &str, errors: 
 }
 
 fn check(node: &Node, default: &Value, meta: Option<&[&str]>, path: &str) -> Vec<FieldError> {
-    let trail = &Trail::Field(&Trail::Root, path);
+    let trail = &FieldPath::Field(&FieldPath::Root, path);
     let mut errors = Vec::new();
     if let Some(way) = meta {
         let mut resource = json!({"apiVersion": "validation/v1", "kind": "Validation"});

@@ -1,18 +1,22 @@
 //! Compiling a schema's CEL rules, and refusing those that could cost too much.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/compilation.go` and
+//! `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation/cel_validation.go`.
+
+use understudy_cel::{ListType, Program, SyntaxError, Type};
 
 use super::declared;
-use crate::cel::{Program, SyntaxError, Type};
-use crate::error::{FieldError, FieldErrorKind};
-use crate::request::BODY_LIMIT;
+use crate::meta::BODY_LIMIT;
+use crate::meta::status::{FieldError, FieldErrorKind};
 use crate::schema::go;
 use crate::schema::structural::{Node, Rule};
-use crate::schema::types::Relation;
 
 const EXPRESSION_LIMIT: u64 = 10_000_000;
 const SCHEMA_LIMIT: u64 = 100_000_000;
 const BLAMED_RULES: usize = 4;
 
-/// Rules are compiled only where the schema has no other `faults`. Those of an `unchanged` schema may be costly.
+/// Validates a schema's rules. Rules are compiled only where the schema has no other `faults`. Those of an `unchanged`
+/// schema may be costly.
 pub(super) fn validate(root: &Node, path: &str, faults: &[FieldError], unchanged: bool) -> Vec<FieldError> {
     let mut compiler = Compiler { faults, unchanged, errors: Vec::new(), costs: Vec::new() };
     compiler.walk(root, Place { path, resource: true, count: Some(1), unkeyed_list: None });
@@ -43,7 +47,7 @@ struct Compiler<'a> {
     faults: &'a [FieldError],
     unchanged: bool,
     errors: Vec<FieldError>,
-    /// Of each expression, with its path.
+    /// The cost of each expression, with its path.
     costs: Vec<(u64, String)>,
 }
 
@@ -74,7 +78,7 @@ impl Compiler<'_> {
             descend(property, &format!("properties[{name}]"), place.count, place.unkeyed_list);
         }
         if let Some(items) = &node.items {
-            let unkeyed = (!matches!(node.relation, Relation::Keyed(_))).then_some(place.path);
+            let unkeyed = (!matches!(node.list_type, ListType::Keyed(_))).then_some(place.path);
             descend(items, "items", times(node.limits.items.max), place.unkeyed_list.or(unkeyed));
         }
         if node.rules.is_empty() || self.faults.iter().any(|fault| fault.field.starts_with(place.path)) {
@@ -154,7 +158,8 @@ fn compile(source: &str, variables: &[(&str, Type)]) -> Result<(Type, u64), Stri
 fn located(error: &SyntaxError, source: &str) -> String {
     let before = &source[..source.floor_char_boundary(error.offset)];
     let start = before.rfind('\n').map_or(0, |at| at + 1);
-    let (number, column) = (before.matches('\n').count() + 1, before[start..].chars().count());
+    let number = before.matches('\n').count() + 1;
+    let column = before[start..].chars().count();
     let line = source[start..].lines().next().unwrap_or_default();
     format!("ERROR: <input>:{number}:{}: {error}\n | {line}\n | {}^", column + 1, ".".repeat(column))
 }

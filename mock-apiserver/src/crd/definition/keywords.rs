@@ -1,4 +1,6 @@
 //! Which OpenAPI keywords a definition may use, and how Kubernetes' own must fit together.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation/validation.go`.
 
 use std::cell::LazyCell;
 use std::ops::Deref;
@@ -8,14 +10,14 @@ use serde_json::Value;
 use super::structure::{self, EMBEDDED, PRESERVES, wrong_type};
 use super::{defaults, expressions};
 use crate::crd::field_path;
-use crate::error::FieldError;
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
+use crate::meta::status::FieldError;
 use crate::schema::structural::Node;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
 const UNSUPPORTED: [&str; 6] = ["id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref"];
-/// Those of the root's keywords that also hold for `status` alone.
+/// The keywords that a root may have beside a status subresource, since they also hold for `status` alone.
 const BESIDE_STATUS: &str = "Description Type Format Title Maximum ExclusiveMaximum Minimum ExclusiveMinimum MaxLength \
     MinLength Pattern MaxItems MinItems UniqueItems MultipleOf Required Items Properties ExternalDocs Example \
     XPreserveUnknownFields XValidations";
@@ -73,7 +75,7 @@ enum Within<'a> {
 
 struct Walk {
     errors: Vec<FieldError>,
-    /// False once a keyword is met that no structural schema can hold.
+    /// Whether the schema can be read as a structural one. It is false once a keyword is met that none can hold.
     readable: bool,
 }
 
@@ -158,7 +160,7 @@ impl Walk {
         }
     }
 
-    /// How maps and lists merge.
+    /// Checks the keywords that say how maps and lists merge.
     fn topology(&mut self, schema: &Value, path: &str) {
         for (key, wanted, supported) in
             [(MAP_TYPE, "object", &["atomic", "granular"][..]), (LIST_TYPE, "array", &["atomic", "set", "map"])]
@@ -168,7 +170,8 @@ impl Walk {
             }
             self.choice(schema, path, key, supported);
         }
-        let (list_type, items) = (schema.str(LIST_TYPE), &schema["items"]);
+        let list_type = schema.str(LIST_TYPE);
+        let items = &schema["items"];
         let why = "must be map if x-kubernetes-list-map-keys is non-empty";
         match (list_type, schema.has(LIST_KEYS)) {
             ("map", _) => self.keyed_list(schema, path),
@@ -191,7 +194,8 @@ impl Walk {
     }
 
     fn keyed_list(&mut self, schema: &Value, path: &str) {
-        let (keys, items) = (schema.strs(LIST_KEYS), &schema["items"]);
+        let keys = schema.strs(LIST_KEYS);
+        let items = &schema["items"];
         if keys.is_empty() {
             self.require(path, LIST_KEYS, "must not be empty if x-kubernetes-list-type is map");
         }
@@ -203,7 +207,8 @@ impl Walk {
             return self.invalid(path, "items.type", &items.str("type").into(), why);
         }
         for (index, &key) in keys.iter().enumerate() {
-            let (property, place) = (&items["properties"][key], &format!("{path}.items.properties[{key}]"));
+            let property = &items["properties"][key];
+            let place = &format!("{path}.items.properties[{key}]");
             if property.is_null() {
                 self.invalid(path, LIST_KEYS, &schema[LIST_KEYS], "entries must all be names of item properties");
             } else if matches!(property.str("type"), "array" | "object") {
@@ -223,7 +228,7 @@ impl Walk {
         }
     }
 
-    /// All but the compilation of a rule.
+    /// Checks a rule in all but its compilation.
     fn rule(&mut self, rule: &Value, node: &impl Deref<Target = Node>, path: &str) {
         let is_blank = |key: &str| rule.has(key) && rule.str(key).trim().is_empty();
         let has_breaks = |key: &str| rule.str(key).trim().contains(['\n', '\r']);

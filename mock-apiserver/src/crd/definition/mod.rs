@@ -1,4 +1,6 @@
 //! The rules of the CustomResourceDefinition kind itself.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition/strategy.go`.
 
 mod declared;
 mod defaults;
@@ -13,11 +15,11 @@ use std::sync::Arc;
 pub(crate) use names::establish;
 use serde_json::{Value, json};
 
-use super::object::formats;
-use crate::error::{FieldError, Result, quote};
-use crate::kinds::json::Json;
 use crate::kinds::metadata;
-use crate::rules::{Context, Rules};
+use crate::meta::formats;
+use crate::meta::json::Json;
+use crate::meta::status::{FieldError, Result, quote};
+use crate::strategy::{Context, Rules};
 
 struct Definitions;
 
@@ -62,7 +64,7 @@ impl Rules for Definitions {
     }
 
     fn validate_create(&self, _: &Context<'_>, definition: &Value) -> Vec<FieldError> {
-        let mut errors = metadata::validate_named(definition, false, crate::kinds::names::dns_subdomain);
+        let mut errors = metadata::validate_named(definition, false, crate::meta::names::dns_subdomain);
         let wanted = format!("{}.{}", definition.str("spec.names.plural"), definition.str("spec.group"));
         for path in ["metadata.generateName", "metadata.name"] {
             if definition.has(path) && definition.str(path) != wanted {

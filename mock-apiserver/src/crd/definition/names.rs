@@ -1,13 +1,15 @@
 //! A definition's names: their syntax, their acceptance within a group, and the approval of Kubernetes' own groups.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/controller/status/naming_controller.go`.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::clock::format_time;
 use crate::crd::object::embedded::kind_fault;
-use crate::error::{FieldError, aggregate, quote};
-use crate::kinds::json::Json;
-use crate::kinds::names::dns_1035_label;
+use crate::meta::clock::format_time;
+use crate::meta::json::Json;
+use crate::meta::names::dns_1035_label;
+use crate::meta::status::{FieldError, aggregate, quote};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 const APPROVAL_GUIDE: &str = "https://github.com/kubernetes/enhancements/pull/1111";
@@ -109,7 +111,8 @@ fn accept(wanted: &Value, accepted: &mut Value, others: &[Value]) -> Option<(&'s
     ] {
         let held =
             others.iter().flat_map(|other| rivals.iter().flat_map(|key| each(other.at("status.acceptedNames"), key)));
-        let (held, own): (Vec<Value>, _) = (held.collect(), each(accepted, key));
+        let held: Vec<Value> = held.collect();
+        let own = each(accepted, key);
         let taken = each(wanted, key).into_iter().filter(|name| held.contains(name) && !own.contains(name));
         match aggregate(taken.map(|name| format!("{name} is already in use"))) {
             message if message.is_empty() => accepted.copy_from(wanted, key),

@@ -2,6 +2,8 @@
 //!
 //! The real server validates its internal form, in which what all versions share has moved up into `spec`. Errors
 //! carry the paths of that form, such as `spec.validation.openAPIV3Schema`.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
@@ -9,10 +11,10 @@ use serde_json::{Value, json};
 
 use super::{keywords, names};
 use crate::crd::field_path;
-use crate::error::FieldError;
 use crate::kinds::client_errors;
-use crate::kinds::json::Json;
-use crate::kinds::names::dns_subdomain;
+use crate::meta::json::Json;
+use crate::meta::names::dns_subdomain;
+use crate::meta::status::FieldError;
 use crate::schema::MAX_DEPTH;
 use crate::schema::structural::Node;
 
@@ -143,7 +145,8 @@ struct Parts<'a> {
 
 impl Parts<'_> {
     fn validate(&self, is_here: &dyn Fn(&str) -> bool, errors: &mut Vec<FieldError>) {
-        let (version, path) = (self.version, self.path);
+        let version = self.version;
+        let path = self.path;
         let schema = version.at("schema.openAPIV3Schema");
         if is_here("schema") && schema.is_object() {
             let before = self.old.map(|old| old.find("spec.versions", "name", version.str("name")));
@@ -247,8 +250,10 @@ fn selectable_fields(fields: &[Value], root: &Node, path: &str, errors: &mut Vec
 fn conversion(spec: &Value, errors: &mut Vec<FieldError>) {
     const CLIENT: &str = "spec.conversion.webhookClientConfig";
     const VERSIONS: &str = "spec.conversion.conversionReviewVersions";
-    let (strategy, webhook) = (spec.str("conversion.strategy"), spec.at("conversion.webhook"));
-    let (client, versions) = (&webhook["clientConfig"], webhook.strs("conversionReviewVersions"));
+    let strategy = spec.str("conversion.strategy");
+    let webhook = spec.at("conversion.webhook");
+    let client = &webhook["clientConfig"];
+    let versions = webhook.strs("conversionReviewVersions");
     one_of("spec.conversion.strategy", strategy, &["None", "Webhook"], errors);
     if strategy != "Webhook" {
         let given =

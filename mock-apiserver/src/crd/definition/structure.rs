@@ -1,10 +1,12 @@
 //! Whether a schema is structural: every field has one type, given outside of `anyOf` and its like.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/validation.go`.
 
 use serde_json::{Value, json};
 
-use crate::error::FieldError;
-use crate::kinds::json::Json;
-use crate::schema::pattern;
+use crate::meta::json::Json;
+use crate::meta::pattern;
+use crate::meta::status::FieldError;
 
 pub(super) const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
 pub(super) const EMBEDDED: &str = "x-kubernetes-embedded-resource";
@@ -65,7 +67,8 @@ pub(super) fn wrong_type(schema: &Value, path: &str, why: &str) -> FieldError {
 }
 
 fn outer(schema: &Value, level: Level, path: &str, errors: &mut Vec<FieldError>) {
-    let (kind, at) = (schema.str("type"), |key: &str| format!("{path}.{key}"));
+    let kind = schema.str("type");
+    let at = |key: &str| format!("{path}.{key}");
     match schema.get("items") {
         Some(items) => outer(items, Level::Item, &at("items"), errors),
         None if kind == "array" => errors.push(FieldError::required(at("items"), "must be specified")),
@@ -133,7 +136,7 @@ fn resource(schema: &Value, root: bool, path: &str, errors: &mut Vec<FieldError>
     }
 }
 
-/// The alternatives and the pattern. `may_name_types` allows the two spellings of an integer or a string.
+/// Checks a schema's alternatives and its pattern. `may_name_types` allows the two spellings of an integer or a string.
 fn constraints(schema: &Value, path: &str, may_name_types: bool, errors: &mut Vec<FieldError>) {
     let names_types = |schema: &Value| {
         may_name_types && schema.has("anyOf") && schema["anyOf"] == json!([{"type": "integer"}, {"type": "string"}])
@@ -175,7 +178,7 @@ fn inner(schema: &Value, path: &str, errors: &mut Vec<FieldError>) {
     }
 }
 
-/// What an alternative of the root constrains, the root must declare.
+/// Checks that the root declares whatever one of its alternatives constrains.
 fn completeness(alternative: &Value, place: &str, schema: &Value, path: &str, errors: &mut Vec<FieldError>) {
     if schema.is_null() {
         return errors.push(FieldError::required(path, format!("because it is defined in {place}")));

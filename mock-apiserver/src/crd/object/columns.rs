@@ -1,12 +1,15 @@
 //! The Table of a custom resource, from its `additionalPrinterColumns`.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/registry/customresource/tableconvertor/tableconvertor.go`.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::json_path;
-use crate::kinds::json::Json;
 use crate::kinds::table::age;
-use crate::schema::{go, time};
+use crate::meta::json::Json;
+use crate::meta::time;
+use crate::schema::go;
 
 /// The column definitions and the rows.
 pub(super) fn table(columns: &[Value], objects: &[Value], now: Timestamp) -> (Value, Vec<Value>) {

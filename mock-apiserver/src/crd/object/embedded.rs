@@ -1,19 +1,22 @@
 //! The checks of a value marked `x-kubernetes-embedded-resource`.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta/validation.go`.
 
 use serde_json::{Value, json};
 
-use crate::error::FieldError;
-use crate::kinds::json::Json;
-use crate::kinds::{metadata, names};
-use crate::schema::Trail;
+use crate::kinds::metadata;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::FieldError;
+use crate::schema::FieldPath;
 use crate::schema::structural::Node;
 
 /// Checks every embedded resource within `value`.
-pub(in crate::crd) fn validate(node: &Node, value: &Value, trail: &Trail, errors: &mut Vec<FieldError>) {
+pub(in crate::crd) fn validate(node: &Node, value: &Value, trail: &FieldPath, errors: &mut Vec<FieldError>) {
     node.visit(value, trail, &mut |node, value, trail| {
         if node.embedded && value.is_object() {
             let place =
-                |error: FieldError| FieldError { field: Trail::Field(trail, &error.field).bracketed(), ..error };
+                |error: FieldError| FieldError { field: FieldPath::Field(trail, &error.field).bracketed(), ..error };
             errors.extend(resource(value).into_iter().map(place));
         }
     });
@@ -33,7 +36,7 @@ pub(in crate::crd) fn resource(resource: &Value) -> Vec<FieldError> {
     };
     let mut errors: Vec<FieldError> = ["apiVersion", "kind"].into_iter().filter_map(check).collect();
     if resource.has("metadata") {
-        // Unlike a stored object, it need not have a name.
+        // Unlike a stored object, an embedded one need not have a name.
         let mut named = json!({"metadata": resource["metadata"]});
         named.fill_zero("metadata.name", "name");
         errors.extend(metadata::validate(&named, named.has("metadata.namespace")));

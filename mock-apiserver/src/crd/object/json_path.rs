@@ -1,4 +1,6 @@
 //! kubectl's JSONPath, for printer columns: fields, wildcards, recursion, indexes, slices and filters.
+//!
+//! Follows `k8s.io/client-go/util/jsonpath/jsonpath.go`.
 
 use std::cmp::Ordering;
 
@@ -13,7 +15,8 @@ pub(super) fn find<'a>(path: &str, root: &'a Value) -> Option<Vec<&'a Value>> {
             // Finding the descendants of descendants again would only multiply them.
             let mut all = Vec::new();
             found.first().into_iter().for_each(|value| descendants(value, &mut all));
-            (found, rest) = (all, if after.starts_with('[') { after } else { &rest[1..] });
+            found = all;
+            rest = if after.starts_with('[') { after } else { &rest[1..] };
         } else if let Some(after) = rest.strip_prefix('.') {
             let length = name_length(after);
             found = field(found, &after[..length].replace('\\', ""));
@@ -67,7 +70,7 @@ fn field<'a>(values: Vec<&'a Value>, name: &str) -> Vec<&'a Value> {
     }
 }
 
-/// `*`, `1`, `-1` or `1:3`. Of a union such as `0,1`, a column shows only the first.
+/// Applies a subscript such as `*`, `1`, `-1` or `1:3`. Of a union such as `0,1`, a column shows only the first.
 fn slice<'a>(list: &'a Value, range: &str) -> Option<&'a [Value]> {
     let items = list.as_array()?;
     let index = |text: &str, otherwise: usize| match text.trim() {
@@ -86,7 +89,7 @@ fn slice<'a>(list: &'a Value, range: &str) -> Option<&'a [Value]> {
     items.get(start..end)
 }
 
-/// `@.a`, or `@.a` compared with a literal.
+/// Whether a filter holds. It is `@.a`, or `@.a` compared with a literal.
 fn holds(condition: &str, item: &Value) -> bool {
     let is_operator = |c: char| "!<>=".contains(c);
     let (left, rest) = condition.split_at(condition.find(is_operator).unwrap_or(condition.len()));

@@ -1,8 +1,10 @@
 //! The rules of a custom resource, which follow from one version of its definition.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/registry/customresource/strategy.go` and
+//! `k8s.io/apiextensions-apiserver/pkg/registry/customresource/validator.go`.
 
 mod columns;
 pub(super) mod embedded;
-pub(super) mod formats;
 mod json_path;
 mod lists;
 mod old;
@@ -18,24 +20,26 @@ use serde_json::Value;
 
 use self::old::Old;
 use self::scale::Scale;
-use crate::error::{FieldError, Result, Status, quote};
-use crate::kinds::json::Json;
-use crate::kinds::{charge_quotas, metadata, names};
-use crate::resource::{ALL_VERBS, Resource, Subresource, api_version};
-use crate::rules::{Context, Rules};
+use crate::kinds::{charge_quotas, metadata};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::{FieldError, Result, Status, quote};
+use crate::meta::version::api_version;
 use crate::schema::structural::Node;
-use crate::schema::{Schema, Trail, defaults, prune};
+use crate::schema::{FieldPath, Schema, defaults, prune};
+use crate::store::resource::{ALL_VERBS, Resource, Subresource};
+use crate::strategy::{Context, Rules, Strategy};
 
 /// What the versions of one definition share.
-struct Family {
-    /// By `apiVersion`.
+struct SharedByVersions {
+    /// The schema of each version, by `apiVersion`.
     schemas: BTreeMap<String, Schema>,
     stored_as: String,
     converted_by_webhook: bool,
 }
 
 struct Custom {
-    family: Arc<Family>,
+    shared: Arc<SharedByVersions>,
     api_version: String,
     schema: Schema,
     has_status: bool,
@@ -45,23 +49,25 @@ struct Custom {
 }
 
 /// Every version of an established definition, served or not.
-pub(crate) fn resources(definition: &Value) -> Vec<Resource> {
-    let (spec, accepted) = (&definition["spec"], definition.at("status.acceptedNames"));
-    let (group, versions) = (spec.str("group"), spec.list("versions"));
+pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
+    let spec = &definition["spec"];
+    let accepted = definition.at("status.acceptedNames");
+    let group = spec.str("group");
+    let versions = spec.list("versions");
     let storage = versions.iter().find(|version| version.flag("storage")).map_or("", |version| version.str("name"));
     let schema = |version: &Value| {
         (api_version(group, version.str("name")), Schema::custom(version.at("schema.openAPIV3Schema")))
     };
-    let family = Arc::new(Family {
+    let shared = Arc::new(SharedByVersions {
         schemas: versions.iter().map(schema).collect(),
         stored_as: api_version(group, storage),
         converted_by_webhook: spec.str("conversion.strategy") == "Webhook",
     });
     let owned = |path: &str| accepted.strs(path).into_iter().map(str::to_owned).collect();
     let resource = |version: &Value| {
-        let rules = Custom::new(&family, api_version(group, version.str("name")), version);
+        let rules = Custom::new(&shared, api_version(group, version.str("name")), version);
         let subresources = [(rules.has_status, Subresource::STATUS), (rules.scale.is_some(), Subresource::SCALE)];
-        Resource {
+        let resource = Resource {
             group: group.into(),
             version: version.str("name").into(),
             kind: accepted.str("kind").into(),
@@ -77,19 +83,21 @@ pub(crate) fn resources(definition: &Value) -> Vec<Resource> {
             storage_version: storage.into(),
             deprecation: deprecation(spec, version),
             schema: rules.schema.clone(),
-            rules: Arc::new(rules),
-        }
+            allocated: None,
+        };
+        Strategy::new(resource, Arc::new(rules))
     };
     versions.iter().map(resource).collect()
 }
 
-/// Unless it has a warning of its own, a deprecated version points to the best one that is not.
+/// The warning for a deprecated version. Unless it has a warning of its own, a deprecated version points to the best
+/// one that is not.
 fn deprecation(spec: &Value, version: &Value) -> Option<String> {
     if !version.flag("deprecated") || version.has("deprecationWarning") {
         return version["deprecationWarning"].as_str().map(str::to_owned);
     }
     let named = |version: &Value| format!("{}/{} {}", spec.str("group"), version.str("name"), spec.str("names.kind"));
-    let rank = |version: &&Value| crate::registry::version_rank(version.str("name"));
+    let rank = |version: &&Value| crate::meta::version::version_rank(version.str("name"));
     let current = spec.list("versions").iter().filter(|other| other.flag("served") && !other.flag("deprecated"));
     let better = current.min_by_key(rank).filter(|best| rank(best) < rank(&version));
     Some(format!(
@@ -99,7 +107,7 @@ fn deprecation(spec: &Value, version: &Value) -> Option<String> {
     ))
 }
 
-impl Family {
+impl SharedByVersions {
     fn check_conversion(&self, from: &str, to: &str) -> Result<()> {
         if self.converted_by_webhook && from != to {
             return Err(Status::unimplemented(format!("calling a conversion webhook (from {from} to {to})")));
@@ -113,11 +121,11 @@ impl Family {
 }
 
 impl Custom {
-    fn new(family: &Arc<Family>, api_version: String, version: &Value) -> Custom {
+    fn new(shared: &Arc<SharedByVersions>, api_version: String, version: &Value) -> Custom {
         let selectable = version.list("selectableFields").iter();
         Custom {
-            family: family.clone(),
-            schema: family.schemas[&api_version].clone(),
+            shared: shared.clone(),
+            schema: shared.schemas[&api_version].clone(),
             api_version,
             has_status: version.has("subresources.status"),
             scale: Scale::new(version.at("subresources.scale")),
@@ -144,7 +152,7 @@ impl Custom {
             errors.extend(self.scale.iter().flat_map(|scale| scale.check_status(object)));
         }
         if cx.subresource != "status" {
-            embedded::validate(root, object, &Trail::Root, &mut errors);
+            embedded::validate(root, object, &FieldPath::Root, &mut errors);
         }
         // One repeated key in the old object excuses all.
         let repeated = lists::validate(root, object);
@@ -255,9 +263,9 @@ impl Rules for Custom {
     /// An object is pruned and defaulted as the version that it was stored in, and then pruned as this one.
     fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
         let stored_as = object.str("apiVersion");
-        self.family.check_conversion(stored_as, &self.api_version)?;
-        let other = self.family.root(&self.api_version).filter(|_| stored_as != self.api_version);
-        if let Some(stored) = self.family.root(stored_as) {
+        self.shared.check_conversion(stored_as, &self.api_version)?;
+        let other = self.shared.root(&self.api_version).filter(|_| stored_as != self.api_version);
+        if let Some(stored) = self.shared.root(stored_as) {
             prune::fields(stored, object);
             defaults::apply(stored, object).map_err(Status::too_large)?;
         }
@@ -268,9 +276,9 @@ impl Rules for Custom {
     }
 
     fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
-        let stored_as = &self.family.stored_as;
-        self.family.check_conversion(&self.api_version, stored_as)?;
-        if let Some(root) = self.family.root(stored_as).filter(|_| *stored_as != self.api_version) {
+        let stored_as = &self.shared.stored_as;
+        self.shared.check_conversion(&self.api_version, stored_as)?;
+        if let Some(root) = self.shared.root(stored_as).filter(|_| *stored_as != self.api_version) {
             prune::fields(root, object);
         }
         Ok(())
@@ -293,7 +301,7 @@ impl Rules for Custom {
     }
 }
 
-/// A null status is not an absent one.
+/// Copies the status of one object to another. A null status is not an absent one.
 fn copy_status(object: &mut Value, from: &Value) {
     match from.get("status") {
         Some(status) => object["status"] = status.clone(),

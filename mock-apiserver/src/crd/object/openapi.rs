@@ -1,19 +1,22 @@
 //! Validation by OpenAPI's keywords, with kube-openapi's texts.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/validation/validation.go` and
+//! `k8s.io/kube-openapi/pkg/validation/validate/schema.go`.
 
 use std::fmt::Display;
 
 use serde_json::{Map, Value};
 
-use super::formats;
 use super::old::Old;
-use crate::error::{FieldError, quote};
+use crate::meta::formats;
+use crate::meta::status::{FieldError, quote};
 use crate::schema::structural::{Limits, Node};
-use crate::schema::{Trail, go};
+use crate::schema::{FieldPath, go};
 
 /// The faults of `value`, which lies at `base`. Those of a part that an update leaves unchanged are excused.
 pub(in crate::crd) fn validate(node: &Node, value: &Value, old: Option<Old<'_>>, base: &str) -> Vec<FieldError> {
     let mut validator = Validator { base, errors: Vec::new(), passed: 0 };
-    validator.value(node, value, old, &Trail::Root);
+    validator.value(node, value, old, &FieldPath::Root);
     let mut seen = std::collections::BTreeSet::new();
     validator.errors.retain(|error| seen.insert(error.to_string()));
     validator.errors
@@ -27,7 +30,7 @@ struct Validator<'a> {
 }
 
 impl Validator<'_> {
-    fn path(&self, trail: &Trail) -> String {
+    fn path(&self, trail: &FieldPath) -> String {
         match (self.base, trail.dotted()) {
             ("", path) if path.is_empty() => "<nil>".into(),
             ("", path) => path,
@@ -36,21 +39,21 @@ impl Validator<'_> {
         }
     }
 
-    fn invalid(&mut self, trail: &Trail, value: impl serde::Serialize, why: impl Display) {
+    fn invalid(&mut self, trail: &FieldPath, value: impl serde::Serialize, why: impl Display) {
         self.errors.push(FieldError::invalid(self.path(trail), value, format!("{} in body {why}", trail.dotted())));
     }
 
-    fn wrong_type(&mut self, trail: &Trail, wanted: &str, found: &str) {
+    fn wrong_type(&mut self, trail: &FieldPath, wanted: &str, found: &str) {
         let why = format!("{} in body must be of type {wanted}: {}", trail.dotted(), quote(found));
         self.errors.push(FieldError::type_invalid(self.path(trail), found, why));
     }
 
     /// An error that kube-openapi ties to no field.
     fn general(&mut self, why: impl Display) {
-        self.errors.push(FieldError::invalid(self.path(&Trail::Root), "", why));
+        self.errors.push(FieldError::invalid(self.path(&FieldPath::Root), "", why));
     }
 
-    fn value(&mut self, node: &Node, value: &Value, old: Option<Old<'_>>, trail: &Trail) {
+    fn value(&mut self, node: &Node, value: &Value, old: Option<Old<'_>>, trail: &FieldPath) {
         let before = self.errors.len();
         self.passed += 1;
         self.kind(node, value, trail);
@@ -72,7 +75,7 @@ impl Validator<'_> {
         }
     }
 
-    fn kind(&mut self, node: &Node, value: &Value, trail: &Trail) {
+    fn kind(&mut self, node: &Node, value: &Value, trail: &FieldPath) {
         let wanted = if node.int_or_string { "integer,string" } else { &node.kind };
         let (found, format) = match value {
             Value::Null if node.nullable => return,
@@ -96,7 +99,7 @@ impl Validator<'_> {
         }
     }
 
-    fn alternatives(&mut self, limits: &Limits, value: &Value, old: Option<Old<'_>>, trail: &Trail) {
+    fn alternatives(&mut self, limits: &Limits, value: &Value, old: Option<Old<'_>>, trail: &FieldPath) {
         let base = self.base;
         let attempt = |node: &Node| {
             let mut attempt = Validator { base, errors: Vec::new(), passed: 0 };
@@ -132,8 +135,9 @@ impl Validator<'_> {
         }
     }
 
-    fn string(&mut self, node: &Node, text: &str, trail: &Trail) {
-        let (limits, length) = (&node.limits, || text.chars().count() as i64);
+    fn string(&mut self, node: &Node, text: &str, trail: &FieldPath) {
+        let limits = &node.limits;
+        let length = || text.chars().count() as i64;
         if let Some(max) = limits.length.max.filter(|&max| length() > max) {
             self.errors.push(FieldError::too_long(self.path(trail), max.max(0) as usize));
         } else if let Some(min) = limits.length.min.filter(|&min| length() < min) {
@@ -148,8 +152,9 @@ impl Validator<'_> {
         }
     }
 
-    fn number(&mut self, node: &Node, value: &Value, trail: &Trail) {
-        let (limits, number) = (&node.limits, value.as_f64().unwrap_or_default());
+    fn number(&mut self, node: &Node, value: &Value, trail: &FieldPath) {
+        let limits = &node.limits;
+        let number = value.as_f64().unwrap_or_default();
         // An integer is compared with the whole part of a bound.
         let bound = |bound: f64| if value.is_f64() { bound } else { bound.trunc() };
         if let Some(factor) = limits.multiple_of.map(bound) {
@@ -174,17 +179,17 @@ impl Validator<'_> {
         }
     }
 
-    fn array(&mut self, node: &Node, items: &[Value], old: Option<Old<'_>>, trail: &Trail) {
+    fn array(&mut self, node: &Node, items: &[Value], old: Option<Old<'_>>, trail: &FieldPath) {
         if let Some(item_node) = &node.items {
             let old = old.map(|old| old.items(items)).unwrap_or_default();
             for (index, item) in items.iter().enumerate() {
-                self.value(item_node, item, old.get(index).copied().flatten(), &Trail::Index(trail, index));
+                self.value(item_node, item, old.get(index).copied().flatten(), &FieldPath::Index(trail, index));
             }
         }
         self.count(items.len(), node.limits.items.min, node.limits.items.max, "items", trail);
     }
 
-    fn count(&mut self, count: usize, min: Option<i64>, max: Option<i64>, of: &str, trail: &Trail) {
+    fn count(&mut self, count: usize, min: Option<i64>, max: Option<i64>, of: &str, trail: &FieldPath) {
         if let Some(min) = min.filter(|&min| (count as i64) < min) {
             self.invalid(trail, count, format_args!("should have at least {min} {of}"));
         }
@@ -193,7 +198,7 @@ impl Validator<'_> {
         }
     }
 
-    fn allowed(&mut self, allowed: &[Value], value: &Value, trail: &Trail) {
+    fn allowed(&mut self, allowed: &[Value], value: &Value, trail: &FieldPath) {
         if !allowed.is_empty() && !allowed.contains(value) {
             let text = |choice: &Value| choice.as_str().map_or_else(|| go::marshal(choice), str::to_owned);
             let choices: Vec<String> = allowed.iter().map(text).collect();
@@ -202,18 +207,18 @@ impl Validator<'_> {
         }
     }
 
-    fn object(&mut self, node: &Node, fields: &Map<String, Value>, old: Option<Old<'_>>, trail: &Trail) {
+    fn object(&mut self, node: &Node, fields: &Map<String, Value>, old: Option<Old<'_>>, trail: &FieldPath) {
         self.count(fields.len(), node.limits.properties.min, node.limits.properties.max, "properties", trail);
         for (name, value) in fields {
             if let Some(child) = node.child(name) {
-                self.value(child, value, old.and_then(|old| old.field(name)), &Trail::Field(trail, name));
+                self.value(child, value, old.and_then(|old| old.field(name)), &FieldPath::Field(trail, name));
             } else if node.allows_more == Some(false) {
                 let why = format!("{}.{name} in body is a forbidden property", trail.dotted());
                 self.errors.push(FieldError::invalid(self.path(trail), name, why));
             }
         }
         for name in node.limits.required.iter().filter(|&name| !fields.contains_key(name)) {
-            self.errors.push(FieldError::required(self.path(&Trail::Field(trail, name)), ""));
+            self.errors.push(FieldError::required(self.path(&FieldPath::Field(trail, name)), ""));
         }
     }
 }

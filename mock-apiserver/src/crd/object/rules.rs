@@ -1,15 +1,17 @@
 //! Running the CEL rules of `x-kubernetes-validations`.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/validation.go`.
 
 use serde_json::Value;
+use understudy_cel::{Failure, Program, Scope, Val};
 
-use super::formats;
 use super::old::Old;
-use crate::cel::{Failure, Program, Scope, Val};
 use crate::crd::field_path;
-use crate::error::{FieldError, FieldErrorKind, quote};
+use crate::meta::base64::decode_base64;
+use crate::meta::status::{FieldError, FieldErrorKind, quote};
+use crate::meta::{formats, time};
+use crate::schema::FieldPath;
 use crate::schema::structural::{Node, Rule};
-use crate::schema::typed::decode_base64;
-use crate::schema::{Trail, time};
 
 /// What one expression may cost, and all those of one write.
 const CALL_LIMIT: u64 = 1_000_000;
@@ -30,16 +32,22 @@ pub(super) fn validate_object(
         errors.push(FieldError::invalid("<nil>", Value::Null, why));
         return Vec::new();
     }
-    let mut run = Run { errors: Vec::new(), excused: Vec::new(), budget: BUDGET };
-    _ = run.walk(Place { node: root, value: object, old, nearest: old.map(|old| (old, object)), trail: &Trail::Root });
+    let mut run = Evaluation { errors: Vec::new(), excused: Vec::new(), budget: BUDGET };
+    _ = run.walk(Place {
+        node: root,
+        value: object,
+        old,
+        nearest: old.map(|old| (old, object)),
+        trail: &FieldPath::Root,
+    });
     errors.append(&mut run.errors);
     run.excused
 }
 
 /// The failures of a schema's default, as its own successor and as a new value.
-pub(in crate::crd) fn validate_default(node: &Node, value: &Value, trail: &Trail) -> Vec<FieldError> {
+pub(in crate::crd) fn validate_default(node: &Node, value: &Value, trail: &FieldPath) -> Vec<FieldError> {
     let failures = |old| {
-        let mut run = Run { errors: Vec::new(), excused: Vec::new(), budget: BUDGET };
+        let mut run = Evaluation { errors: Vec::new(), excused: Vec::new(), budget: BUDGET };
         _ = run.walk(Place { node, value, old, nearest: None, trail });
         run.errors
     };
@@ -47,14 +55,14 @@ pub(in crate::crd) fn validate_default(node: &Node, value: &Value, trail: &Trail
     if errors.is_empty() { failures(None) } else { errors }
 }
 
-struct Run {
+struct Evaluation {
     errors: Vec<FieldError>,
     excused: Vec<FieldError>,
     budget: u64,
 }
 
 /// The cost limit was reached, and no further rule runs.
-struct Spent;
+struct BudgetSpent;
 
 #[derive(Clone, Copy)]
 struct Place<'a> {
@@ -63,11 +71,11 @@ struct Place<'a> {
     old: Option<Old<'a>>,
     /// The old and the new value of the nearest place that has both.
     nearest: Option<(Old<'a>, &'a Value)>,
-    trail: &'a Trail<'a>,
+    trail: &'a FieldPath<'a>,
 }
 
 impl<'a> Place<'a> {
-    fn inner(self, node: &'a Node, value: &'a Value, old: Option<Old<'a>>, trail: &'a Trail<'a>) -> Place<'a> {
+    fn inner(self, node: &'a Node, value: &'a Value, old: Option<Old<'a>>, trail: &'a FieldPath<'a>) -> Place<'a> {
         Place { node, value, old, nearest: old.map(|old| (old, value)).or(self.nearest), trail }
     }
 
@@ -99,8 +107,8 @@ impl Scope for Variables {
     }
 }
 
-impl Run {
-    fn walk(&mut self, place: Place<'_>) -> Result<(), Spent> {
+impl Evaluation {
+    fn walk(&mut self, place: Place<'_>) -> Result<(), BudgetSpent> {
         let Place { node, value, old, trail, .. } = place;
         if !node.has_rules || value.is_null() {
             return Ok(());
@@ -123,7 +131,7 @@ impl Run {
                         child,
                         item,
                         old.get(index).copied().flatten(),
-                        &Trail::Index(trail, index),
+                        &FieldPath::Index(trail, index),
                     ))?;
                 }
             }
@@ -132,7 +140,7 @@ impl Run {
         Ok(())
     }
 
-    fn check(&mut self, place: Place<'_>) -> Result<(), Spent> {
+    fn check(&mut self, place: Place<'_>) -> Result<(), BudgetSpent> {
         let rules = &place.node.rules;
         let old = place.old.filter(|old| !old.value.is_null() && rules.iter().any(Rule::is_transition));
         let plain = Variables { new: typed(place.node, place.value), old: old.map(|old| typed(place.node, old.value)) };
@@ -153,11 +161,11 @@ impl Run {
                 None => {
                     let why =
                         "validation failed due to running out of cost budget, no further validation rules will be run";
-                    (why.into(), Err(Spent))
+                    (why.into(), Err(BudgetSpent))
                 }
                 Some(Err(error @ Failure::TooCostly)) => {
                     let why = "no further validation rules will be run due to call cost exceeds limit for rule";
-                    (format!("'{error}': {why}: {name}"), Err(Spent))
+                    (format!("'{error}': {why}: {name}"), Err(BudgetSpent))
                 }
                 Some(Err(Failure::NoOverload(_))) => {
                     let why = "call arguments did not match a supported operator, function or macro signature for rule";
@@ -178,9 +186,10 @@ impl Run {
         Some(outcome)
     }
 
-    fn report(&mut self, place: Place<'_>, rule: &Rule, variables: &Variables) -> Result<(), Spent> {
+    fn report(&mut self, place: Place<'_>, rule: &Rule, variables: &Variables) -> Result<(), BudgetSpent> {
         let within = field_path::resolve(place.node, &rule.field_path, true).map(|(path, _)| path).unwrap_or_default();
-        let (path, kind) = (place.path(&within), &place.node.kind);
+        let path = place.path(&within);
+        let kind = &place.node.kind;
         let message = self.message(rule, variables);
         let error = match (&message, rule.reason.as_deref()) {
             (Ok(message), Some("FieldValueForbidden")) => FieldError::forbidden(path, message),
@@ -190,7 +199,7 @@ impl Run {
         };
         let excused = !rule.is_transition() && place.nearest.is_some_and(|(old, new)| old.is_unchanged(new));
         if excused { &mut self.excused } else { &mut self.errors }.push(error);
-        message.map(drop).map_err(|_| Spent)
+        message.map(drop).map_err(|_| BudgetSpent)
     }
 
     /// A `messageExpression` that fails, other than by its cost, gives way to the fixed message.
@@ -224,10 +233,9 @@ fn typed(node: &Node, value: &Value) -> Val {
                 |name: &str, value: &Value| node.child(name).map_or_else(|| value.into(), |child| typed(child, value));
             Some(Val::map(present.map(|(name, value)| (name.as_str().into(), field(name, value)))))
         }
-        Value::Array(items) => node
-            .items
-            .as_ref()
-            .map(|child| Val::related(items.iter().map(|item| typed(child, item)).collect(), node.relation.clone())),
+        Value::Array(items) => node.items.as_ref().map(|child| {
+            Val::typed_list(items.iter().map(|item| typed(child, item)).collect(), node.list_type.clone())
+        }),
         Value::Number(number) if node.kind == "number" => number.as_f64().map(Val::Double),
         Value::String(text) if node.kind == "string" => match node.format.as_str() {
             "duration" => formats::duration(text).map(Val::Duration),

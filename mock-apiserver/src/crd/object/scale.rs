@@ -1,12 +1,14 @@
 //! The scale subresource of a custom resource.
+//!
+//! Follows `k8s.io/apiextensions-apiserver/pkg/registry/customresource/etcd.go`.
 
 use serde_json::{Value, json};
 
-use crate::error::{FieldError, Result, Status, quote};
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
+use crate::meta::status::{FieldError, Result, Status, quote};
 use crate::schema::go;
 
-/// Stands for a missing replica count until a write has had the chance to set one.
+/// The value that stands for a missing replica count until a write has had the chance to set one.
 const UNSET: i64 = i32::MIN as i64;
 
 /// Where a custom resource keeps the parts of a Scale. Each path starts with a dot.
@@ -97,7 +99,8 @@ fn nested<'a>(object: &'a Value, path: &str, of: &str) -> Result<Option<&'a Valu
             go::type_name(value)
         )
     };
-    let (mut value, mut read) = (object, 0);
+    let mut value = object;
+    let mut read = 0;
     for key in path[1..].split('.') {
         read += 1 + key.len();
         value = match value {

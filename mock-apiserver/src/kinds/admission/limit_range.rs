@@ -1,13 +1,15 @@
 //! The LimitRanger plugin: a namespace's default and permitted amounts of resources.
+//!
+//! Follows `k8s.io/kubernetes/plugin/pkg/admission/limitranger/admission.go`.
 
 use serde_json::{Value, json};
 
 use super::forbid;
-use crate::error::{Qualified, Result, Status, aggregate};
-use crate::kinds::json::Json;
 use crate::kinds::resources;
-use crate::rules::Context;
+use crate::meta::json::Json;
+use crate::meta::status::{Qualified, Result, Status, aggregate};
 use crate::schema::defaults::MAX_GROWTH;
+use crate::strategy::Context;
 
 fn ranges(cx: &Context<'_>) -> impl Iterator<Item = Value> {
     cx.list(Qualified::new("", "limitranges"), cx.namespace).into_iter().map(|range| range.value())
@@ -91,7 +93,9 @@ fn faults(item: &Value, resources: &Value) -> Vec<String> {
     for bound in ["min", "max", "maxLimitRequestRatio"] {
         for (name, enforced) in item.sorted(bound) {
             let amount = |side: &str| resources[side].get(name).map(|amount| amount.quantity(""));
-            let (request, limit, enforced) = (amount("requests"), amount("limits"), enforced.quantity(""));
+            let request = amount("requests");
+            let limit = amount("limits");
+            let enforced = enforced.quantity("");
             let needs_limit = kind != "PersistentVolumeClaim";
             let fault = match (bound, request, limit) {
                 ("min", None, _) => ".  No request is specified".into(),

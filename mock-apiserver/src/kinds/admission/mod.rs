@@ -1,4 +1,6 @@
 //! What the admission plugins of a default cluster do. ServiceAccount admission is off, as in envtest.
+//!
+//! Follows `k8s.io/kubernetes/pkg/kubeapiserver/options/plugins.go`.
 
 mod limit_range;
 pub(super) mod quota;
@@ -7,11 +9,11 @@ mod standards;
 
 use serde_json::{Value, json};
 
-use super::json::{Json, same};
 use super::network::ingress;
 use super::storage;
-use crate::error::{Qualified, Result, Status, quote};
-use crate::rules::Context;
+use crate::meta::json::{Json, same};
+use crate::meta::status::{Qualified, Result, Status, quote};
+use crate::strategy::Context;
 
 const PRIORITY_CLASSES: Qualified = Qualified::new("scheduling.k8s.io", "priorityclasses");
 const STORAGE_CLASSES: Qualified = Qualified::new("storage.k8s.io", "storageclasses");
@@ -95,7 +97,8 @@ fn priority(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
             cx.get(PRIORITY_CLASSES, "", name).ok_or_else(missing)?.value()
         }
     };
-    let (value, policy) = (class.int("value"), class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority"));
+    let value = class.int("value");
+    let policy = class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority");
     let computed = "must not be provided in pod spec; priority admission controller computed";
     if let Some(given) = pod.at("spec.priority").as_i64().filter(|given| *given != value) {
         let why = format_args!(
@@ -129,7 +132,8 @@ fn runtime_class(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
     }
     for (key, value) in class.sorted("scheduling.nodeSelector") {
         if let Some(own) = pod.at("spec.nodeSelector").get(key).filter(|own| *own != value) {
-            let (ours, theirs) = (value.str(""), own.str(""));
+            let ours = value.str("");
+            let theirs = own.str("");
             let why = format_args!(
                 "conflict: runtimeClass.scheduling.nodeSelector[{key}] = {ours}; pod.spec.nodeSelector[{key}] = {theirs}"
             );

@@ -1,14 +1,16 @@
 //! The ResourceQuota plugin. Like the real one it goes by a quota's `status`, which a controller or a test fills in.
+//!
+//! Follows `k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go`.
 
 use serde_json::Value;
 
 use super::forbid;
-use crate::error::{Qualified, Result};
-use crate::kinds::json::Json;
-use crate::kinds::quantity::Quantity;
 use crate::kinds::resources::{self, Amounts};
 use crate::kinds::storage;
-use crate::rules::Context;
+use crate::meta::json::Json;
+use crate::meta::quantity::Quantity;
+use crate::meta::status::{Qualified, Result};
+use crate::strategy::Context;
 
 const QUOTAS: Qualified = Qualified::new("", "resourcequotas");
 
@@ -41,7 +43,8 @@ pub(crate) fn charge(cx: &Context<'_>, object: &Value, old: Option<&Value>) -> R
 
 fn add(cx: &Context<'_>, object: &Value, quota: &mut Value, wanted: &Amounts) -> Result<()> {
     let name = quota.str("metadata.name").to_owned();
-    let (hard, used) = (resources::amounts(quota.at("status.hard")), resources::amounts(quota.at("status.used")));
+    let hard = resources::amounts(quota.at("status.hard"));
+    let used = resources::amounts(quota.at("status.used"));
     if let Some(unstated) = unstated(object, &hard) {
         return Err(forbid(cx, object, format_args!("failed quota: {name}: must specify {unstated}")));
     }
@@ -113,7 +116,9 @@ fn in_scope(quota: &Value, object: &Value) -> bool {
 }
 
 fn usage(cx: &Context<'_>, object: &Value) -> Amounts {
-    let (resource, spec, one) = (cx.resource.qualified(), &object["spec"], Quantity::from_units(1));
+    let resource = cx.resource.qualified();
+    let spec = &object["spec"];
+    let one = Quantity::from_units(1);
     let mut usage = Amounts::from([(format!("count/{resource}"), one)]);
     if !resource.group.is_empty() {
         return usage;

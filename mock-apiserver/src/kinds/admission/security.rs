@@ -1,14 +1,16 @@
 //! The PodSecurity plugin: the standards that a namespace's labels ask of its pods.
+//!
+//! Follows `k8s.io/pod-security-admission/admission/admission.go`.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::{forbid, standards};
-use crate::error::{Qualified, Result, Status, quote};
 use crate::kinds::field;
-use crate::kinds::json::Json;
-use crate::rules::Context;
+use crate::meta::json::Json;
+use crate::meta::status::{Qualified, Result, Status, quote};
+use crate::strategy::Context;
 
 const PREFIX: &str = "pod-security.kubernetes.io/";
 const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
@@ -66,7 +68,7 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> 
     Ok(())
 }
 
-/// The pods that a template would make are warned of, never refused.
+/// Reviews a pod template. The pods that it would make are warned of, never refused.
 pub(in crate::kinds) fn review_template(cx: &Context<'_>, object: &Value, _: Option<&Value>) -> Result<()> {
     let template =
         ["spec.template", "spec.jobTemplate.spec.template", "template"].into_iter().find(|path| object.has(path));
@@ -84,9 +86,10 @@ pub(in crate::kinds) fn review_namespace(cx: &Context<'_>, namespace: &Value, ol
         |text: &str| text == "latest" || text.strip_prefix("v1.").is_some_and(|minor| minor.parse::<u32>().is_ok());
     let errors = field::errors(namespace, |namespace| {
         for mode in ["enforce", "audit", "warn"] {
-            let (level, version) = (format!("{PREFIX}{mode}"), format!("{PREFIX}{mode}-version"));
-            let (level, version) =
-                (namespace.key("metadata.labels", &level), namespace.key("metadata.labels", &version));
+            let level = format!("{PREFIX}{mode}");
+            let version = format!("{PREFIX}{mode}-version");
+            let level = namespace.key("metadata.labels", &level);
+            let version = namespace.key("metadata.labels", &version);
             if !level.is_null() && !LEVELS.contains(&level.text()) {
                 level.invalid("must be one of privileged, baseline, restricted");
             }
@@ -106,7 +109,8 @@ pub(in crate::kinds) fn review_namespace(cx: &Context<'_>, namespace: &Value, ol
 
 /// Names the pods that a stricter policy would have refused, one for each set of reasons.
 fn warn_of_existing_pods(cx: &Context<'_>, namespace: &Value, old: &Value) {
-    let (policy, before) = (Policy::enforced_by(namespace), Policy::enforced_by(old));
+    let policy = Policy::enforced_by(namespace);
+    let before = Policy::enforced_by(old);
     if policy.level == 0 || (policy.level <= before.level && policy.version == before.version) {
         return;
     }
@@ -120,7 +124,9 @@ fn warn_of_existing_pods(cx: &Context<'_>, namespace: &Value, old: &Value) {
         }
     }
     if !offenders.is_empty() {
-        let (name, level, version) = (quote(name), LEVELS[policy.level], &policy.version);
+        let name = quote(name);
+        let level = LEVELS[policy.level];
+        let version = &policy.version;
         cx.warn(format!(
             "existing pods in namespace {name} violate the new PodSecurity enforce level \"{level}:{version}\""
         ));

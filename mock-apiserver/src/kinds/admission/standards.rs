@@ -1,11 +1,13 @@
 //! The Pod Security Standards, in their latest version.
+//!
+//! Follows `k8s.io/pod-security-admission/policy/registry.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::error::quote;
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
+use crate::meta::status::quote;
 
 const DEFAULT_CAPABILITIES: &str =
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT";
@@ -61,14 +63,14 @@ fn plural(count: usize, one: &'static str, many: &'static str) -> &'static str {
     if count == 1 { one } else { many }
 }
 
-/// `container "a"` or `containers "a", "b"`, and how many they are.
+/// The containers that break a rule, as `container "a"` or `containers "a", "b"`, and how many they are.
 fn offenders(spec: &Value, offends: impl Fn(&Value) -> bool) -> Option<(String, usize)> {
     let names: Vec<_> = containers(spec).filter(|one| offends(one)).map(|one| one.str("name")).collect();
     let count = names.len();
     (count > 0).then(|| (format!("{} {}", plural(count, "container", "containers"), quoted(names)), count))
 }
 
-/// Like [`offenders`], for a setting that the pod has too.
+/// The pod and the containers that make a forbidden setting, worded as [`offenders`] words containers alone.
 fn setters(spec: &Value, offends: impl Fn(&Value) -> bool) -> Option<String> {
     let pod = offends(spec).then(|| "pod".to_owned());
     let all: Vec<_> = pod.into_iter().chain(offenders(spec, offends).map(|(names, _)| names)).collect();
@@ -117,10 +119,12 @@ fn volume_types(spec: &Value) -> Option<String> {
     let foreign = |volume| Value::map(volume, "").keys().find(|key| !listed(PLAIN_VOLUMES, key)).map(String::as_str);
     let (names, types): (Vec<_>, BTreeSet<_>) =
         spec.list("volumes").iter().filter_map(|one| Some((one.str("name"), foreign(one)?))).unzip();
-    let (count, kinds) = (names.len(), types.len());
+    let count = names.len();
+    let kinds = types.len();
     (count > 0).then(|| {
-        let (volumes, uses, kind) =
-            (plural(count, "volume", "volumes"), plural(count, "uses", "use"), plural(kinds, "type", "types"));
+        let volumes = plural(count, "volume", "volumes");
+        let uses = plural(count, "uses", "use");
+        let kind = plural(kinds, "type", "types");
         format!(
             "restricted volume types ({volumes} {} {uses} restricted volume {kind} {})",
             quoted(names),
@@ -133,7 +137,8 @@ fn host_ports(spec: &Value) -> Option<String> {
     let (who, count) = offenders(spec, |one| one.list("ports").iter().any(|port| port.has("hostPort")))?;
     let ports = containers(spec).flat_map(|one| one.list("ports")).filter_map(|port| port.get("hostPort"));
     let ports = Vec::from_iter(ports.map(Value::to_string).collect::<BTreeSet<_>>());
-    let (uses, noun) = (plural(count, "uses", "use"), plural(ports.len(), "hostPort", "hostPorts"));
+    let uses = plural(count, "uses", "use");
+    let noun = plural(ports.len(), "hostPort", "hostPorts");
     Some(format!("hostPort ({who} {uses} {noun} {})", ports.join(", ")))
 }
 

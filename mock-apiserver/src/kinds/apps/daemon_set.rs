@@ -1,14 +1,17 @@
 //! DaemonSets.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/apps/daemonset/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/apps/validation/validation.go`.
 
 use serde_json::Value;
 
 use super::{WORKLOAD, magnitude};
-use crate::error::{FieldError, Result};
 use crate::kinds::field::Field;
-use crate::kinds::json::{Json, same};
 use crate::kinds::kind::Kind;
-use crate::kinds::{internal, metadata, pod};
-use crate::rules::Context;
+use crate::kinds::{internal_types, metadata, pod};
+use crate::meta::json::{Json, same};
+use crate::meta::status::{FieldError, Result};
+use crate::strategy::Context;
 
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
@@ -46,7 +49,7 @@ fn default(set: &mut Value) {
     }
 }
 
-/// An annotation counts the changes to the template.
+/// Prepares a DaemonSet, whose annotation counts the changes to its template.
 fn prepare(_: &Context<'_>, set: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(set.slot("spec.template.spec"));
     let count = |set: &Value| set.at("metadata.annotations")[TEMPLATE_GENERATION].str("").parse().unwrap_or(0_i64);
@@ -79,8 +82,8 @@ fn strategy(strategy: Field) {
     match strategy.str("type") {
         "OnDelete" => {}
         "RollingUpdate" => {
-            let (unavailable, surge) =
-                (strategy.child("rollingUpdate.maxUnavailable"), strategy.child("rollingUpdate.maxSurge"));
+            let unavailable = strategy.child("rollingUpdate.maxUnavailable");
+            let surge = strategy.child("rollingUpdate.maxSurge");
             [unavailable, surge].into_iter().for_each(super::count_or_percentage);
             [unavailable, surge].into_iter().for_each(super::at_most_all);
             match (magnitude(&unavailable), magnitude(&surge)) {
@@ -91,7 +94,7 @@ fn strategy(strategy: Field) {
         }
         _ => {
             let error = FieldError::not_supported(strategy, "", &["RollingUpdate", "OnDelete"]);
-            strategy.report(error.with_text(internal::dump("DeploymentStrategy", &strategy)));
+            strategy.report(error.with_text(internal_types::dump("DeploymentStrategy", &strategy)));
         }
     }
 }

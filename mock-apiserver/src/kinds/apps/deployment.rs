@@ -1,13 +1,16 @@
 //! Deployments.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/apps/deployment/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/apps/validation/validation.go`.
 
 use serde_json::Value;
 
 use super::{WORKLOAD, magnitude, replica_set};
-use crate::error::FieldError;
 use crate::kinds::field::Field;
-use crate::kinds::internal;
-use crate::kinds::json::Json;
+use crate::kinds::internal_types;
 use crate::kinds::kind::Kind;
+use crate::meta::json::Json;
+use crate::meta::status::FieldError;
 
 pub(in crate::kinds) static DEPLOYMENT: Kind = Kind {
     default,
@@ -54,8 +57,8 @@ fn strategy(strategy: Field) {
     match strategy.str("type") {
         "Recreate" => strategy.forbid("rollingUpdate", "may not be specified when strategy `type` is 'Recreate'"),
         "RollingUpdate" => {
-            let (unavailable, surge) =
-                (strategy.child("rollingUpdate.maxUnavailable"), strategy.child("rollingUpdate.maxSurge"));
+            let unavailable = strategy.child("rollingUpdate.maxUnavailable");
+            let surge = strategy.child("rollingUpdate.maxSurge");
             super::count_or_percentage(unavailable);
             super::count_or_percentage(surge);
             if magnitude(&unavailable) == 0 && magnitude(&surge) == 0 {
@@ -65,7 +68,7 @@ fn strategy(strategy: Field) {
         }
         _ => {
             let error = FieldError::not_supported(strategy, "", &["Recreate", "RollingUpdate"]);
-            strategy.report(error.with_text(internal::dump("DeploymentStrategy", &strategy)));
+            strategy.report(error.with_text(internal_types::dump("DeploymentStrategy", &strategy)));
         }
     }
 }

@@ -1,4 +1,6 @@
 //! The kinds that keep a number of pods running.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/apps/validation/validation.go`.
 
 pub(super) mod daemon_set;
 pub(super) mod deployment;
@@ -8,11 +10,12 @@ pub(super) mod stateful_set;
 use serde_json::Value;
 
 use super::field::{Field, NON_NEGATIVE};
-use super::json::Json;
-use super::kind::{Kind, Recheck};
-use super::{internal, metadata, names, pod};
-use crate::error::Result;
-use crate::rules::Context;
+use super::kind::{Kind, Revalidation};
+use super::{internal_types, metadata, pod};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::Result;
+use crate::strategy::Context;
 
 /// A kind whose spec has a pod template.
 pub(super) const WORKLOAD: Kind = Kind {
@@ -20,13 +23,13 @@ pub(super) const WORKLOAD: Kind = Kind {
         pod::defaults::drop_gated(object.slot("spec.template.spec"));
         Ok(())
     },
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     warn: warn_of_template,
     review: super::admission::security::review_template,
     ..Kind::CONTROLLED
 };
 
-/// Deployments and ReplicaSets also have a status field whose feature gate is off.
+/// Prepares a Deployment or ReplicaSet, dropping the status field whose feature gate is off.
 fn prepare_replicated(_: &Context<'_>, object: &mut Value, _: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(object.slot("spec.template.spec"));
     object.remove("status.terminatingReplicas");
@@ -43,7 +46,7 @@ pub(super) fn default_template(object: &mut Value) {
     pod::defaults::spec(object.slot("spec.template.spec"));
 }
 
-/// Tells whether the selector can be used. `what` is the kind, in lower case.
+/// Validates a workload's selector, and tells whether it can be used. `what` is the kind, in lower case.
 fn selector(spec: Field, what: &str) -> bool {
     let selector = spec.child("selector");
     if selector.is_null() {
@@ -51,7 +54,7 @@ fn selector(spec: Field, what: &str) -> bool {
         return true;
     }
     metadata::selector(selector);
-    let refuse = |detail: &str| selector.invalid_text(internal::dump("LabelSelector", &selector), detail);
+    let refuse = |detail: &str| selector.invalid_text(internal_types::dump("LabelSelector", &selector), detail);
     if selector.is_zero() {
         refuse(&format!("empty selector is invalid for {what}"));
     }
@@ -69,7 +72,7 @@ pub(super) fn template_matches(spec: Field, selector: &Value) {
     }
 }
 
-/// Pods that are meant to stay must restart and have no deadline.
+/// Checks that pods which are meant to stay restart and have no deadline.
 fn runs_forever(spec: Field, kind: &str) {
     let pod = spec.child("template.spec");
     pod.child("restartPolicy").one_of(&["Always"]);
@@ -98,7 +101,7 @@ pub(super) fn at_most_all(field: Field) {
     }
 }
 
-/// Counters that may not be negative, and `(smaller, larger, how the larger is cited)` for those that have an order.
+/// Checks that counters are not negative, and the order of those given as `(smaller, larger, how the larger is cited)`.
 fn counters(object: Field, names: &str, order: &[(&str, &str, &str)]) {
     let status = object.child("status");
     names.split_whitespace().for_each(|name| status.child(name).at_least(0, NON_NEGATIVE));
@@ -115,7 +118,7 @@ fn collisions_only_grow(object: Field, old: &Value) {
 }
 
 fn selector_is_immutable(object: Field, old: &Value) {
-    internal::immutable(object, "spec.selector", old, "LabelSelector");
+    internal_types::immutable(object, "spec.selector", old, "LabelSelector");
 }
 
 pub(super) static REVISION: Kind = Kind {

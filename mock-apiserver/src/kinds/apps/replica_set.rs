@@ -1,12 +1,15 @@
 //! ReplicaSets and ReplicationControllers.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/apps/replicaset/strategy.go` and
+//! `k8s.io/kubernetes/pkg/registry/core/replicationcontroller/strategy.go`.
 
 use serde_json::{Value, json};
 
 use super::WORKLOAD;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::kind::{Kind, Recheck};
+use crate::kinds::kind::{Kind, Revalidation};
 use crate::kinds::pod;
+use crate::meta::json::Json;
 
 pub(in crate::kinds) static REPLICA_SET: Kind = Kind {
     default: |set| {
@@ -37,7 +40,7 @@ pub(in crate::kinds) static CONTROLLER: Kind = Kind {
         Ok(())
     },
     validate: controller_spec,
-    recheck: Recheck::First,
+    revalidation: Revalidation::First,
     validate_update: |controller, _| controller_spec(controller),
     validate_status: status,
     warn,

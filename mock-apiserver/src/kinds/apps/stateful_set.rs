@@ -1,4 +1,7 @@
 //! StatefulSets.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/apps/statefulset/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/apps/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::WORKLOAD;
 use crate::kinds::field::Field;
-use crate::kinds::json::{Json, same};
 use crate::kinds::kind::Kind;
 use crate::kinds::storage::claim;
-use crate::kinds::{internal, names, pod};
+use crate::kinds::{internal_types, pod};
+use crate::meta::json::{Json, same};
+use crate::meta::names;
 
 const RETENTION: [&str; 2] =
     ["persistentVolumeClaimRetentionPolicy.whenDeleted", "persistentVolumeClaimRetentionPolicy.whenScaled"];
@@ -89,13 +93,15 @@ fn strategy(strategy: Field) {
     match (strategy.str("type"), strategy.opt("rollingUpdate")) {
         ("OnDelete", Some(rolling)) => {
             rolling.invalid_text(
-                internal::dump("RollingUpdateStatefulSet", &rolling),
+                internal_types::dump("RollingUpdateStatefulSet", &rolling),
                 "only allowed for updateStrategy 'RollingUpdate'",
             );
         }
         ("OnDelete" | "RollingUpdate", _) => strategy.child("rollingUpdate.partition").non_negative(),
-        _ => strategy
-            .invalid_text(internal::dump("StatefulSetStrategy", &strategy), "must be 'RollingUpdate' or 'OnDelete'"),
+        _ => strategy.invalid_text(
+            internal_types::dump("StatefulSetStrategy", &strategy),
+            "must be 'RollingUpdate' or 'OnDelete'",
+        ),
     }
 }
 

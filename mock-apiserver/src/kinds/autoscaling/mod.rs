@@ -1,13 +1,15 @@
 //! HorizontalPodAutoscalers, which are stored as `autoscaling/v2`.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/autoscaling/validation/validation.go`.
 
 mod v1;
 
 use serde_json::{Value, json};
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Conversion, Kind, Recheck, SentStatus};
-use super::names;
+use super::kind::{Conversion, Kind, Revalidation, SentStatus};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 /// Each `type` of metric, and the field that holds it.
 const SOURCES: [(&str, &str); 5] = [
@@ -30,7 +32,7 @@ const AUTOSCALER: Kind = Kind {
     default,
     status: SentStatus::Ignored,
     validate: |scaler| spec(scaler.child("spec")),
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |scaler, _| spec(scaler.child("spec")),
     validate_status: |scaler, _| {
         scaler.child("status.currentReplicas").non_negative();

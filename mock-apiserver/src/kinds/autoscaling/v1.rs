@@ -1,10 +1,12 @@
 //! Conversion to and from `autoscaling/v1`, which has fields for CPU use alone and keeps the rest in annotations.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/autoscaling/v1/conversion.go`.
 
 use serde_json::{Value, json};
 
 use super::{SOURCES, cpu_metric};
-use crate::kinds::internal;
-use crate::kinds::json::{Json, is_zero};
+use crate::kinds::internal_types;
+use crate::meta::json::{Json, is_zero};
 
 const PREFIX: &str = "autoscaling.alpha.kubernetes.io/";
 
@@ -65,7 +67,8 @@ fn cpu_use(metric: &Value, side: &str) -> Option<i64> {
 }
 
 pub(super) fn from_storage(scaler: &mut Value) {
-    let (metrics, current) = (scaler.remove("spec.metrics"), scaler.remove("status.currentMetrics"));
+    let metrics = scaler.remove("spec.metrics");
+    let current = scaler.remove("status.currentMetrics");
     scaler.put(
         "spec.targetCPUUtilizationPercentage",
         metrics.list("").iter().find_map(|metric| cpu_use(metric, "target")),
@@ -83,7 +86,7 @@ pub(super) fn from_storage(scaler: &mut Value) {
         ("conditions", "ScalerCondition", scaler.remove("status.conditions")),
     ];
     for (name, layout, value) in annotations.iter().filter(|(.., value)| !is_zero(value)) {
-        scaler.put_key("metadata.annotations", &format!("{PREFIX}{name}"), internal::dump(layout, value));
+        scaler.put_key("metadata.annotations", &format!("{PREFIX}{name}"), internal_types::dump(layout, value));
     }
 }
 
@@ -100,7 +103,8 @@ pub(super) fn to_storage(scaler: &mut Value) {
     }
     let convert =
         |metrics: &Value| -> Vec<_> { metrics.list("").iter().map(|metric| convert_metric(metric, false)).collect() };
-    let (mut metrics, mut current) = (convert(&metrics), convert(&current));
+    let mut metrics = convert(&metrics);
+    let mut current = convert(&current);
     metrics.extend(scaler.remove("spec.targetCPUUtilizationPercentage").as_i64().map(cpu_metric));
     if metrics.is_empty() {
         metrics.push(cpu_metric(80));
@@ -119,7 +123,8 @@ pub(super) fn to_storage(scaler: &mut Value) {
     }
 }
 
-/// The behavior annotation spells its keys as Go's fields, and lists the unset ones.
+/// Converts the keys of the behavior annotation. The behavior annotation spells its keys as Go's fields, and lists the
+/// unset ones.
 fn lower_keys(value: Value) -> Value {
     let lower = |key: &str| {
         key.chars().enumerate().map(|(at, c)| if at == 0 { c.to_ascii_lowercase() } else { c }).collect::<String>()

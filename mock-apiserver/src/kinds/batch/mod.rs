@@ -1,4 +1,7 @@
 //! Jobs and CronJobs.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/batch/job/strategy.go` and
+//! `k8s.io/kubernetes/pkg/registry/batch/cronjob/strategy.go`.
 
 mod schedule;
 mod spec;
@@ -8,11 +11,12 @@ use serde_json::{Value, json};
 
 use super::apps::{self, WORKLOAD};
 use super::field::Field;
-use super::json::{Json, same};
-use super::kind::{Kind, Recheck};
-use super::{internal, metadata, names, pod};
-use crate::error::{FieldError, Result};
-use crate::rules::Context;
+use super::kind::{Kind, Revalidation};
+use super::{internal_types, metadata, pod};
+use crate::meta::json::{Json, same};
+use crate::meta::names;
+use crate::meta::status::{FieldError, Result};
+use crate::strategy::Context;
 
 const TEMPLATE_LABELS: &str = "spec.template.metadata.labels";
 const UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
@@ -22,7 +26,7 @@ pub(super) static JOB: Kind = Kind {
     with_late_defaults: with_template_labels,
     prepare,
     validate,
-    recheck: Recheck::First,
+    revalidation: Revalidation::First,
     validate_update: update,
     validate_status: status::update,
     warn: |job, old| {
@@ -31,7 +35,7 @@ pub(super) static JOB: Kind = Kind {
         }
         apps::warn_of_template(job, old);
     },
-    // The labels that it took from its template after they were generated.
+    // A Job may lack the labels that it took from its template after they were generated.
     stored_incomplete: |job| {
         job.map("metadata.labels").len() == 4 && job.at("metadata.labels") == job.at(TEMPLATE_LABELS)
     },
@@ -72,7 +76,7 @@ pub(super) static CRON_JOB: Kind = Kind {
     ..WORKLOAD
 };
 
-/// The defaults that a CronJob's template gets too.
+/// Fills in the defaults of a Job that a CronJob's template gets too.
 fn default_nested(job: &mut Value) {
     apps::default_template(job);
     for rule in job.list_mut("spec.podFailurePolicy.rules") {
@@ -104,13 +108,14 @@ fn with_template_labels(job: &Value) -> Option<Value> {
 }
 
 fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
-    let (uid, name) = (job.str("metadata.uid"), job.str("metadata.name"));
+    let uid = job.str("metadata.uid");
+    let name = job.str("metadata.name");
     [("controller-uid", uid), ("job-name", name), (UID_LABEL, uid), ("batch.kubernetes.io/job-name", name)]
         .map(|(key, value)| (key, value.to_owned()))
 }
 
-/// A job without labels takes its template's. Whether the generated ones are among them, and whether validation sees
-/// them, follows from when the real server copies the object.
+/// Prepares a Job. A job without labels takes its template's. Whether the generated ones are among them, and whether
+/// validation sees them, follows from when the real server copies the object.
 fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(job.slot("spec.template.spec"));
 
@@ -161,7 +166,7 @@ fn generated_selector(job: Field) {
     }
     let selector = job.child("spec.selector");
     if metadata::is_valid_selector(&selector) && !metadata::selects(&selector, &Value::from_iter(generated)) {
-        selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` not auto-generated");
+        selector.invalid_text(internal_types::dump("LabelSelector", &selector), "`selector` not auto-generated");
     }
 }
 
@@ -169,23 +174,24 @@ fn update(job: Field, old: &Value) {
     let spec = job.child("spec");
 
     spec::with_selector(spec);
-    let (started, old) = (old.has("status.startTime"), &old["spec"]);
+    let started = old.has("status.startTime");
+    let old = &old["spec"];
     let completions = spec.child("completions");
     if spec["completionMode"] != "Indexed" {
         spec.immutable("completions", old);
     } else if !completions.is_null() && *completions != old["completions"] && *completions != spec["parallelism"] {
         completions.invalid("can only be modified in tandem with spec.parallelism");
     }
-    internal::immutable(spec, "selector", old, "LabelSelector");
+    internal_types::immutable(spec, "selector", old, "LabelSelector");
     template_update(spec.child("template"), &old["template"], old.flag("suspend") && !started);
     spec.immutable("completionMode", old);
-    internal::immutable(spec, "podFailurePolicy", old, "PodFailurePolicy");
+    internal_types::immutable(spec, "podFailurePolicy", old, "PodFailurePolicy");
     spec.immutable("backoffLimitPerIndex", old);
     spec.immutable("managedBy", old);
-    internal::immutable(spec, "successPolicy", old, "SuccessPolicy");
+    internal_types::immutable(spec, "successPolicy", old, "SuccessPolicy");
 }
 
-/// A Job that has never run may still be told where to run.
+/// Validates a change to a Job's template. One that has never run may still be told where to run.
 fn template_update(template: Field, old: &Value, movable: bool) {
     let mut allowed = old.clone();
     if movable {
@@ -198,7 +204,7 @@ fn template_update(template: Field, old: &Value, movable: bool) {
         }
     }
     if !same(&template, &allowed) {
-        template.invalid_text(internal::dump("PodTemplateSpec", &template), super::field::IMMUTABLE);
+        template.invalid_text(internal_types::dump("PodTemplateSpec", &template), super::field::IMMUTABLE);
     }
 }
 
@@ -218,7 +224,7 @@ fn cron_spec(spec: Field) {
     let job = spec.child("jobTemplate.spec");
     spec::without_selector(job);
     if let Some(selector) = job.opt("selector") {
-        selector.invalid_text(internal::dump("LabelSelector", &selector), "`selector` will be auto-generated");
+        selector.invalid_text(internal_types::dump("LabelSelector", &selector), "`selector` will be auto-generated");
     }
     if let Some(manual) = job.filled("manualSelector") {
         manual.report(FieldError::not_supported(manual, true, &["nil", "false"]));

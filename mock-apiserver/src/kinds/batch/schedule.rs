@@ -1,6 +1,8 @@
 //! The syntax of a CronJob's schedule and time zone.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/batch/validation/validation.go` and `github.com/robfig/cron/v3/parser.go`.
 
-use crate::error::quote;
+use crate::meta::status::quote;
 
 const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
 const DAYS: &str = "sun mon tue wed thu fri sat";

@@ -1,11 +1,14 @@
 //! Validation of a Job's spec.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/batch/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use super::status::Indexes;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{apps, internal, metadata, names, pod};
+use crate::kinds::{apps, internal_types, metadata, pod};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 const INDEXED_ONLY: &str = "requires indexed completion mode";
 
@@ -131,7 +134,7 @@ fn exit_codes(spec: Field, codes: Field) {
 
 fn success_policy(spec: Field, policy: Field) {
     if spec["completionMode"] != "Indexed" {
-        return policy.invalid_text(internal::dump("SuccessPolicy", &policy), INDEXED_ONLY);
+        return policy.invalid_text(internal_types::dump("SuccessPolicy", &policy), INDEXED_ONLY);
     }
     if !policy.has("rules") {
         policy.child("rules").required("at least one rules must be specified when the successPolicy is specified");

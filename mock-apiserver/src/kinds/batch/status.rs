@@ -1,13 +1,15 @@
 //! Validation of a Job's status.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/batch/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::error::quote;
 use crate::kinds::field::{self, Field, IMMUTABLE};
-use crate::kinds::internal;
-use crate::kinds::json::Json;
+use crate::kinds::internal_types;
+use crate::meta::json::Json;
+use crate::meta::status::quote;
 
 /// Rising, disjoint intervals, written `1,3-5`.
 pub(super) struct Indexes(Vec<(i64, i64)>);
@@ -67,7 +69,8 @@ pub(super) fn update(job: Field, old: &Value) {
         .into_iter()
         .filter(|error| !inherited.contains(error))
         .for_each(|error| job.report(error));
-    let (status, spec) = (job.child("status"), &job["spec"]);
+    let status = job.child("status");
+    let spec = &job["spec"];
     let conditions = status.child("conditions");
     for name in
         ["Failed", "Complete", "FailureTarget"].into_iter().filter(|name| holds(old, name) && !holds(&job, name))
@@ -104,14 +107,17 @@ fn consistent(job: Field) {
     for uid in status.each("uncountedTerminatedPods.succeeded").chain(status.each("uncountedTerminatedPods.failed")) {
         if uid.is_zero() { uid.invalid("must not be empty") } else { uid.unique(&mut seen) }
     }
-    let (complete, failed) = (holds(&job, "Complete"), holds(&job, "Failed"));
-    let (doomed, met) = (holds(&job, "FailureTarget"), holds(&job, "SuccessCriteriaMet"));
+    let complete = holds(&job, "Complete");
+    let failed = holds(&job, "Failed");
+    let doomed = holds(&job, "FailureTarget");
+    let met = holds(&job, "SuccessCriteriaMet");
     let refuse = |broken: bool, detail: &str| {
         broken.then(|| status.child("conditions").invalid_unshown(format_args!("cannot set {detail}")))
     };
     refuse(complete && failed, "Complete=True and Failed=true conditions");
     refuse(complete && doomed, "Complete=True and FailureTarget=true conditions");
-    let (start, end) = (status.child("startTime"), status.child("completionTime"));
+    let start = status.child("startTime");
+    let end = status.child("completionTime");
     match (complete, end.is_null()) {
         (false, false) => end.invalid("cannot set completionTime when there is no Complete=True condition"),
         (true, true) => end.required("completionTime is required for Complete jobs"),
@@ -146,7 +152,7 @@ fn finished(job: Field, status: Field) {
         status.child("startTime").required("startTime is required for finished job");
     }
     if let Some(uncounted) = status.filled("uncountedTerminatedPods") {
-        uncounted.invalid_text(internal::dump("UncountedPods", &uncounted), "must be empty for finished job");
+        uncounted.invalid_text(internal_types::dump("UncountedPods", &uncounted), "must be empty for finished job");
     }
     if status.int("terminating") > 0 {
         status.child("terminating").invalid("terminating>0 is invalid for finished job");
@@ -154,7 +160,8 @@ fn finished(job: Field, status: Field) {
 }
 
 fn indexes(status: Field, spec: &Value) {
-    let (completed, failed) = (status.child("completedIndexes"), status.child("failedIndexes"));
+    let completed = status.child("completedIndexes");
+    let failed = status.child("failedIndexes");
     let parse = |field: Field, name: &str| {
         let parsed = Indexes::parse(field.text(), spec["completions"].as_i64()?);
         parsed.map_err(|why| field.invalid(format_args!("error parsing {name}: {why}"))).ok()

@@ -1,10 +1,14 @@
 //! The classes of priority and runtime. Their effect on pods is in `admission`.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/scheduling/validation/validation.go` and
+//! `k8s.io/kubernetes/pkg/apis/node/validation/validation.go`.
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::kind::{Kind, MetadataRules, Recheck};
+use crate::kinds::kind::{Kind, MetadataRules, Revalidation};
 use crate::kinds::pod::scheduling;
-use crate::kinds::{admission, internal, metadata, names, resources};
+use crate::kinds::{admission, internal_types, metadata, resources};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 const SYSTEM_PRIORITIES: [(&str, i64); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
@@ -18,7 +22,7 @@ pub(in crate::kinds) static PRIORITY_CLASS: Kind = Kind {
         Ok(())
     },
     validate: priority_class,
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |class, old| {
         if class["value"] != old["value"] {
             class.child("value").forbidden("may not be changed in an update.");
@@ -57,11 +61,12 @@ pub(in crate::kinds) static RUNTIME_CLASS: Kind = Kind {
         class.child("handler").syntax(names::dns_label);
         class.if_set("overhead", |overhead| resources::overhead(overhead.holding(&overhead["podFixed"])));
         metadata::labels(class.child("scheduling.nodeSelector"));
-        let (scheduling, all) = (class.child("scheduling"), class.list("scheduling.tolerations"));
+        let scheduling = class.child("scheduling");
+        let all = class.list("scheduling.tolerations");
         scheduling::tolerations(scheduling.named("tolerations", &scheduling));
         for (index, toleration) in scheduling.each("tolerations").enumerate() {
             if all[..index].contains(&toleration) {
-                toleration.duplicate_text(internal::dump("Toleration", &toleration));
+                toleration.duplicate_text(internal_types::dump("Toleration", &toleration));
             }
         }
     },

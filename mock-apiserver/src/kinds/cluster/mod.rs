@@ -1,12 +1,15 @@
 //! Namespaces, Nodes, ServiceAccounts, Leases, and the classes of priority and runtime.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/serviceaccount/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/coordination/validation/validation.go`.
 
 pub(super) mod classes;
 pub(super) mod namespace;
 pub(super) mod node;
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Kind, MetadataRules, Recheck};
+use super::kind::{Kind, MetadataRules, Revalidation};
+use crate::meta::json::Json;
 
 pub(super) static SERVICE_ACCOUNT: Kind = Kind {
     prepare: |_, account, _| {
@@ -36,7 +39,7 @@ pub(super) static LEASE: Kind = Kind {
     },
     metadata: MetadataRules::Common,
     validate: lease,
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |object, _| lease(object),
     creates_on_update: true,
     unconditional_update: false,

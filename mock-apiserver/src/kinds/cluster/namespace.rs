@@ -1,13 +1,16 @@
 //! Namespaces.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/namespace/strategy.go`.
 
 use serde_json::Value;
 
-use crate::error::Result;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
 use crate::kinds::kind::{Kind, SentStatus};
-use crate::kinds::{admission, metadata, names};
-use crate::rules::Context;
+use crate::kinds::{admission, metadata};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::Result;
+use crate::strategy::Context;
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 

@@ -1,14 +1,17 @@
 //! Nodes.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/node/strategy.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
 use crate::kinds::kind::{Kind, SentStatus};
 use crate::kinds::pod::{self, scheduling};
-use crate::kinds::{internal, names, net, resources};
+use crate::kinds::{internal_types, net, resources};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
@@ -55,7 +58,9 @@ fn validate(node: Field) {
         }
         taint.child("effect").required_one_of(&scheduling::EFFECTS);
         if !seen.insert((taint.str("key").to_owned(), taint.str("effect").to_owned())) {
-            taint.duplicate_text(internal::dump("Taint", &taint) + ": taints must be unique by key and effect pair");
+            taint.duplicate_text(
+                internal_types::dump("Taint", &taint) + ": taints must be unique by key and effect pair",
+            );
         }
     }
     for list in [node.child("status.capacity"), node.child("status.allocatable")] {
@@ -72,7 +77,7 @@ fn update(node: Field, old: &Value) {
     validate(node);
     let addresses = node.list("status.addresses");
     for (_, address) in node.each("status.addresses").enumerate().filter(|(at, one)| addresses[..*at].contains(one)) {
-        address.duplicate_text(internal::dump("NodeAddress", &address));
+        address.duplicate_text(internal_types::dump("NodeAddress", &address));
     }
     for (path, name) in [("spec.podCIDRs", "podCIDR"), ("spec.providerID", "providerID")] {
         if old.has(path) && old.at(path) != node.at(path) {

@@ -1,11 +1,14 @@
 //! Ingresses and their classes.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/networking/validation/validation.go`.
 
 use serde_json::Value;
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::kind::{Kind, Recheck};
-use crate::kinds::{admission, metadata, names, net};
+use crate::kinds::kind::{Kind, Revalidation};
+use crate::kinds::{admission, metadata, net};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 pub(in crate::kinds) const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
@@ -22,7 +25,7 @@ pub(in crate::kinds) static INGRESS: Kind = Kind {
             field.invalid("must match `ingressClassName` when both are specified");
         }
     },
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |ingress, _| {
         metadata::check(ingress, names::dns_subdomain);
         spec(ingress.child("spec"));
@@ -44,7 +47,7 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
     default: |class| class.edit("spec.parameters", |parameters| parameters.fill("scope", "Cluster")),
     generation: &["spec"],
     validate: class,
-    recheck: Recheck::Last,
+    revalidation: Revalidation::Last,
     validate_update: |class, old| class.immutable_text("spec.controller", old),
     ..Kind::PLAIN
 };

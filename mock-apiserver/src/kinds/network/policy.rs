@@ -1,12 +1,14 @@
 //! NetworkPolicies.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/networking/validation/validation.go`.
 
 use serde_json::{Value, json};
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
 use crate::kinds::kind::Kind;
 use crate::kinds::metadata;
 use crate::kinds::net::{self, Cidr};
+use crate::meta::json::Json;
 
 const DIRECTIONS: [(&str, &str); 2] = [("spec.ingress", "from"), ("spec.egress", "to")];
 

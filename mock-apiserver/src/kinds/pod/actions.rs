@@ -1,15 +1,18 @@
 //! Binding a pod to a node, and evicting it.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/pod/storage/storage.go` and
+//! `k8s.io/kubernetes/pkg/registry/core/pod/storage/eviction.go`.
 
 use serde_json::{Value, json};
 
 use super::{PODS, set_condition};
-use crate::clock::format_time;
-use crate::error::{Qualified, Result, Status, aggregate, quote};
-use crate::fields::Writer;
-use crate::kinds::json::Json;
 use crate::kinds::{field, metadata};
-use crate::rules::Context;
+use crate::meta::clock::format_time;
+use crate::meta::json::Json;
+use crate::meta::status::{Qualified, Result, Status, aggregate, quote};
 use crate::schema::Schema;
+use crate::schema::managed_fields::Writer;
+use crate::strategy::Context;
 
 const BUDGETS: Qualified = Qualified::new("policy", "poddisruptionbudgets");
 const VIOLATES: &str = "Cannot evict pod as it would violate the pod's disruption budget.";
@@ -44,7 +47,8 @@ fn bind(cx: &Context<'_>, binding: &Value) -> Result<()> {
     let conflict = |why: String| Err(Status::conflict(Qualified::new("", "pods/binding"), name, why));
     let mut assign = |pod: &mut Value| {
         for (path, label) in [("metadata.uid", "UID"), ("metadata.resourceVersion", "ResourceVersion")] {
-            let (wanted, actual) = (binding.str(path), pod.str(path));
+            let wanted = binding.str(path);
+            let actual = pod.str(path);
             if !wanted.is_empty() && wanted != actual {
                 let why = format_args!(
                     "Precondition failed: {label} in precondition: {wanted}, {label} in object meta: {actual}"
@@ -88,7 +92,8 @@ fn evict(cx: &Context<'_>, eviction: &Value) -> Result<()> {
         |name: &str| options["preconditions"][name].as_str().is_none_or(|wanted| wanted == pod["metadata"].str(name));
     if holds("uid") && holds("resourceVersion") {
         let marked = cx.modify(PODS, cx.namespace, cx.name, &mut |pod| {
-            let (reason, message) = ("EvictionByEvictionAPI", "Eviction API: evicting");
+            let reason = "EvictionByEvictionAPI";
+            let message = "Eviction API: evicting";
             let condition = json!({"type": "DisruptionTarget", "status": "True", "reason": reason, "message": message});
             set_condition(pod, condition, cx.now);
             Ok(())
@@ -113,16 +118,19 @@ fn consult_budget(cx: &Context<'_>, pod: &Value) -> Result<()> {
             return Err(Status::untyped(why));
         }
     };
-    let (healthy, desired) = (budget.int("status.currentHealthy"), budget.int("status.desiredHealthy"));
+    let healthy = budget.int("status.currentHealthy");
+    let desired = budget.int("status.desiredHealthy");
     let always = budget.str("spec.unhealthyPodEvictionPolicy") == "AlwaysAllow";
     if pod.find("status.conditions", "type", "Ready")["status"] != "True"
         && (always || healthy >= desired && desired > 0)
     {
         return Ok(());
     }
-    let (api_version, kind) = ("policy/v1", "PodDisruptionBudget");
+    let api_version = "policy/v1";
+    let kind = "PodDisruptionBudget";
     let schema = Schema::builtin(api_version, kind).unwrap_or_else(Schema::open);
-    let (manager, subresource) = ("kube-apiserver", "status");
+    let manager = "kube-apiserver";
+    let subresource = "status";
     let writer = Writer { schema: &schema, api_version, kind, manager, subresource, now: cx.now, ignored: &[] };
     let mut charge = |budget: &mut Value| -> Result<()> {
         let old = budget.clone();
@@ -139,11 +147,13 @@ fn spend(cx: &Context<'_>, budget: &mut Value) -> Result<()> {
         let cause = format!("The disruption budget {name} {why}");
         Status::new(429, "TooManyRequests", VIOLATES).with_cause("DisruptionBudget", cause, "")
     };
-    let (observed, allowed) = (budget.int("status.observedGeneration"), budget.int("status.disruptionsAllowed"));
+    let observed = budget.int("status.observedGeneration");
+    let allowed = budget.int("status.disruptionsAllowed");
     if observed < budget.int("metadata.generation") {
         return Err(refusal("is still being processed by the server.".into()).retry_after(10));
     } else if allowed <= 0 {
-        let (healthy, desired) = (budget.int("status.currentHealthy"), budget.int("status.desiredHealthy"));
+        let healthy = budget.int("status.currentHealthy");
+        let desired = budget.int("status.desiredHealthy");
         return Err(refusal(format!("needs {desired} healthy pods and has {healthy} currently")));
     }
     let now = format_time(cx.now);

@@ -1,4 +1,6 @@
 //! Validation of containers.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +9,9 @@ use serde_json::Value;
 use super::defaults::PROBES;
 use super::{downward, security, volume};
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{names, net, resources};
+use crate::kinds::{net, resources};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 /// What containers are checked against.
 pub(super) struct Pod<'a> {
@@ -161,7 +164,8 @@ fn mounts(container: Field, pod: &Pod) {
     let mut paths = BTreeSet::new();
     let list = container.child("volumeMounts");
     for mount in container.each("volumeMounts") {
-        let (name, path) = (mount.child("name"), mount.child("mountPath"));
+        let name = mount.child("name");
+        let path = mount.child("mountPath");
         name.require();
         if pod.volume(name.text()).is_none() {
             name.not_found();
@@ -200,9 +204,11 @@ fn mounts(container: Field, pod: &Pod) {
 }
 
 fn devices(container: Field, pod: &Pod) {
-    let (mut names, mut paths) = (BTreeSet::new(), BTreeSet::new());
+    let mut names = BTreeSet::new();
+    let mut paths = BTreeSet::new();
     for device in container.each("volumeDevices") {
-        let (name, path) = (device.child("name"), device.child("devicePath"));
+        let name = device.child("name");
+        let path = device.child("devicePath");
         name.require();
         if !names.insert(device.value.str("name")) {
             name.invalid("must be unique");
@@ -279,7 +285,8 @@ fn handler(handler: Field, pod: &Pod) {
             }
         }
         "sleep" => {
-            let (seconds, grace) = (action.int("seconds"), pod.spec.int("terminationGracePeriodSeconds"));
+            let seconds = action.int("seconds");
+            let grace = pod.spec.int("terminationGracePeriodSeconds");
             if !(0..=grace).contains(&seconds) {
                 let detail = format_args!("must be non-negative and less than terminationGracePeriodSeconds ({grace})");
                 action.invalid_as(seconds, detail);

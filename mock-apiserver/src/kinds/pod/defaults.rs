@@ -1,14 +1,16 @@
 //! The defaults of pods and pod templates.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/v1/defaults.go`.
 
 use serde_json::{Value, json};
 
-use crate::kinds::json::Json;
 use crate::kinds::{resources, storage};
+use crate::meta::json::Json;
 
 pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
-/// What a pod gets beyond its template.
+/// Fills in the defaults that a pod gets beyond those of a template.
 pub(super) fn pod(pod: &mut Value) {
     let spec = pod.slot("spec");
     self::spec(spec);
@@ -173,7 +175,7 @@ pub(in crate::kinds) fn drop_gated(spec: &mut Value) {
     }
 }
 
-/// Their mounts go with them.
+/// Removes the image volumes, whose feature gate is off, and their mounts.
 fn drop_image_volumes(spec: &mut Value) {
     let images = spec.list("volumes").iter().filter(|volume| volume.has("image"));
     for name in Vec::from_iter(images.map(|volume| volume["name"].clone())) {

@@ -1,9 +1,11 @@
 //! Validation of references to a pod's own fields and resources.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
-use crate::error::FieldError;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::names;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::FieldError;
 
 pub(super) const ENV_FIELDS: &[&str] = &[
     "metadata.name",
@@ -66,7 +68,8 @@ pub(super) fn resource(reference: Field, in_volume: bool) {
     if reference.quantity("divisor").is_zero() {
         return;
     }
-    let (divisor, bytes) = (reference.quantity("divisor").to_string(), BYTE_DIVISORS.join(", "));
+    let divisor = reference.quantity("divisor").to_string();
+    let bytes = BYTE_DIVISORS.join(", ");
     let detail = match name {
         "cpu" if !["1m", "1"].contains(&&*divisor) => "1m and 1 are supported with the cpu resource".into(),
         _ if BYTE_DIVISORS.contains(&&*divisor) => return,

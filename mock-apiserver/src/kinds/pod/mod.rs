@@ -1,4 +1,6 @@
 //! Pods, and the pod templates of other kinds.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/pod/strategy.go`.
 
 mod actions;
 mod container;
@@ -16,12 +18,13 @@ use serde_json::{Value, json};
 
 use self::scheduling::{PREFERRED, REQUIRED};
 use super::field::Field;
-use super::json::{Json, same};
-use super::kind::{Kind, Recheck};
-use super::{admission, names, net, resources};
-use crate::clock::format_time;
-use crate::error::{Qualified, Result};
-use crate::rules::Context;
+use super::kind::{Kind, Revalidation};
+use super::{admission, net, resources};
+use crate::meta::clock::format_time;
+use crate::meta::json::{Json, same};
+use crate::meta::names;
+use crate::meta::status::{Qualified, Result};
+use crate::strategy::Context;
 
 pub(super) const PODS: Qualified = Qualified::new("", "pods");
 
@@ -31,7 +34,7 @@ pub(super) static POD: Kind = Kind {
     status_keeps: &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
     prepare,
     validate,
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: update::pod,
     validate_status: update::status,
     validate_subresource: &[("ephemeralcontainers", update::ephemeral_containers), ("resize", update::resize)],
@@ -75,7 +78,7 @@ pub(super) static TEMPLATE: Kind = Kind {
         Ok(())
     },
     validate: |object| spec::template(object.child("template")),
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |object, _| spec::template(object.child("template")),
     warn: |object, old| {
         if is_new_generation(&object, old) {
@@ -87,7 +90,7 @@ pub(super) static TEMPLATE: Kind = Kind {
     ..Kind::PLAIN
 };
 
-/// Templates are warned of only when they may have changed.
+/// Whether a write may have changed the template. Only then is that warned of.
 pub(super) fn is_new_generation(object: &Value, old: Option<&Value>) -> bool {
     old.is_none_or(|old| old.int("metadata.generation") != object.int("metadata.generation"))
 }
@@ -197,7 +200,8 @@ fn copy_app_armor_annotations(pod: &mut Value) {
     }
 }
 
-/// Older clients do not know the class and the observed generations, so leaving them out keeps them.
+/// Prepares a pod's status. Older clients do not know the class and the observed generations, so leaving them out keeps
+/// them.
 fn prepare_status(status: &mut Value, old: &Value) {
     status.fill("qosClass", old["qosClass"].clone());
     status.fill("observedGeneration", old["observedGeneration"].clone());

@@ -1,9 +1,12 @@
 //! Validation of where a pod may run: affinity, spread and tolerations.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
-use crate::error::FieldError;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{metadata, names};
+use crate::kinds::metadata;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::FieldError;
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(super) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -103,7 +106,8 @@ pub(super) fn spread(spec: Field) {
     let all = spec.list("topologySpreadConstraints");
     for (index, constraint) in spec.each("topologySpreadConstraints").enumerate() {
         constraint.child("maxSkew").at_least(1, "must be greater than zero");
-        let (key, action) = (constraint.str("topologyKey"), constraint.str("whenUnsatisfiable"));
+        let key = constraint.str("topologyKey");
+        let action = constraint.str("whenUnsatisfiable");
         if key.is_empty() {
             constraint.child("topologyKey").required("can not be empty");
         }
@@ -130,7 +134,8 @@ pub(super) fn spread(spec: Field) {
 
 pub(in crate::kinds) fn tolerations(holder: Field) {
     for toleration in holder.each("tolerations") {
-        let (operator, effect) = (toleration.child("operator"), toleration.child("effect"));
+        let operator = toleration.child("operator");
+        let effect = toleration.child("effect");
         toleration.child("key").optional_syntax(names::qualified_name);
         if !toleration.has("key") && operator.text() != "Exists" {
             operator

@@ -1,12 +1,15 @@
 //! Validation of security contexts and of what depends on a pod's operating system.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use super::{containers, volume};
-use crate::error::FieldError;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{internal, names};
+use crate::kinds::internal_types;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::FieldError;
 
 const SYSCTL: &str = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
 
@@ -23,7 +26,7 @@ pub(super) fn container(context: Field, host_users: bool) {
     }
     context.if_set("seccompProfile", seccomp);
     if context["allowPrivilegeEscalation"] == false {
-        let refuse = |detail| context.invalid_text(internal::dump("SecurityContext", &context), detail);
+        let refuse = |detail| context.invalid_text(internal_types::dump("SecurityContext", &context), detail);
         if context.flag("privileged") {
             refuse("cannot set `allowPrivilegeEscalation` to false and `privileged` to true");
         }
@@ -87,7 +90,10 @@ fn seccomp(profile: Field) {
         (true, true) => path.required("must be set when seccomp type is Localhost"),
         (true, false) => volume::descending_path(path),
         (false, false) => {
-            path.invalid_text(internal::dump("Profile", &profile), "can only be set when seccomp type is Localhost");
+            path.invalid_text(
+                internal_types::dump("Profile", &profile),
+                "can only be set when seccomp type is Localhost",
+            );
         }
         (false, true) => {}
     }
@@ -118,7 +124,8 @@ fn windows_options(options: Field) {
 
 pub(super) fn host_process(spec: Field) {
     const PATH: &str = "securityContext.windowsOptions.hostProcess";
-    let (mut all, mut hosted) = (0, 0);
+    let mut all = 0;
+    let mut hosted = 0;
     for container in containers(&spec) {
         if let Some(own) = container.opt(PATH).filter(|own| spec.has(PATH) && own.value != spec.at(PATH)) {
             let pods = spec.at(PATH);

@@ -1,19 +1,22 @@
 //! Validation of a pod's spec, in a pod or in a template.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use super::{container, containers, scheduling, security, volume};
-use crate::error::quote;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{internal, metadata, names, net, resources};
+use crate::kinds::{internal_types, metadata, net, resources};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::quote;
 
 pub(super) const MIRROR: &str = "kubernetes.io/config.mirror";
 pub(super) const APP_ARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
 pub(super) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub(super) const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
 
-/// A `PodTemplateSpec`.
+/// Validates a `PodTemplateSpec`.
 pub(in crate::kinds) fn template(template: Field) {
     template_metadata(template);
     let spec = template.child("spec");
@@ -30,7 +33,7 @@ pub(in crate::kinds) fn template_metadata(template: Field) {
     pod_annotations(annotations, template.child("spec"));
 }
 
-/// What is checked of a pod both when it is made and when it is changed.
+/// Validates what is checked of a pod both when it is made and when it is changed.
 pub(super) fn pod(pod: Field) {
     let spec = pod.child("spec");
     pod_annotations(pod.child("metadata.annotations"), spec);
@@ -114,7 +117,7 @@ fn resource_claims(spec: Field) {
         claim.child("name").required_syntax(names::dns_label);
         claim.if_filled("name", |name| name.unique(&mut seen));
         let sources = ["resourceClaimName", "resourceClaimTemplateName"].into_iter().filter_map(|name| claim.opt(name));
-        let refuse = |detail| claim.invalid_text(internal::dump("PodResourceClaim", &claim), detail);
+        let refuse = |detail| claim.invalid_text(internal_types::dump("PodResourceClaim", &claim), detail);
         match sources.clone().count() {
             0 => refuse("must specify one of: `resourceClaimName`, `resourceClaimTemplateName`"),
             1 => {}
@@ -137,7 +140,8 @@ fn host_network_ports(spec: Field, is_pod: bool) {
 
 fn dns(spec: Field) {
     let config = spec.child("dnsConfig");
-    let (servers, searches) = (config.child("nameservers"), config.child("searches"));
+    let servers = config.child("nameservers");
+    let searches = config.child("searches");
     if spec.str("dnsPolicy") == "None" {
         if config.is_null() {
             return config.required("must provide `dnsConfig` when `dnsPolicy` is None");

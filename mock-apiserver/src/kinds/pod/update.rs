@@ -1,4 +1,6 @@
 //! Validation of changes to a pod, through the pod itself and through its subresources.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +9,11 @@ use serde_json::Value;
 use super::scheduling::{self, REQUIRED};
 use super::security;
 use super::spec::{self, APP_ARMOR_PREFIX, MIRROR};
-use crate::error::quote;
 use crate::kinds::field::Field;
-use crate::kinds::json::{Json, same};
-use crate::kinds::{internal, metadata, names, net, resources};
+use crate::kinds::{internal_types, metadata, net, resources};
+use crate::meta::json::{Json, same};
+use crate::meta::names;
+use crate::meta::status::quote;
 
 const CHANGEABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,\
     `spec.tolerations` (only additions to existing tolerations),\
@@ -19,7 +22,7 @@ const CHANGEABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].ima
 pub(super) const CONTAINER_STATUSES: [&str; 3] =
     ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"];
 
-fn recheck(pod: Field) {
+fn revalidation(pod: Field) {
     metadata::check(pod, names::dns_subdomain);
     spec::pod(pod);
 }
@@ -31,9 +34,10 @@ pub(super) fn pod(pod: Field, old: &Value) {
         spec::pod_annotations(pod.child("metadata.annotations"), pod.child("spec"));
         return annotations(pod, old);
     }
-    recheck(pod);
+    revalidation(pod);
     annotations(pod, old);
-    let (spec, old) = (pod.child("spec"), &old["spec"]);
+    let spec = pod.child("spec");
+    let old = &old["spec"];
     if !images(spec, old, "containers") || !images(spec, old, "initContainers") {
         return;
     }
@@ -54,12 +58,12 @@ pub(super) fn pod(pod: Field, old: &Value) {
         narrow_placement(spec, old, &mut rest);
     }
     if !same(&rest, old) {
-        let diff = internal::diff("PodSpec", old, &rest);
+        let diff = internal_types::diff("PodSpec", old, &rest);
         spec.forbidden(format_args!("pod updates may not change fields other than {CHANGEABLE}\n{diff}"));
     }
 }
 
-/// Tells whether the list has kept its length.
+/// Validates a change of images, and tells whether the list of containers has kept its length.
 fn images(spec: Field, old: &Value, list: &str) -> bool {
     if spec.list(list).len() != old.list(list).len() {
         spec.child(list).forbidden("pod updates may not add or remove containers");
@@ -72,7 +76,7 @@ fn images(spec: Field, old: &Value, list: &str) -> bool {
     true
 }
 
-/// Tells whether validation goes on.
+/// Validates a change of `activeDeadlineSeconds`, and tells whether validation goes on.
 fn deadline(seconds: Field, old: Option<i64>) -> bool {
     let before = seconds.error_count();
     match (seconds.as_i64(), old) {
@@ -100,7 +104,7 @@ fn tolerations(spec: Field, old: &Value) {
     scheduling::tolerations(spec);
 }
 
-/// A pod behind a scheduling gate may be confined to fewer nodes.
+/// Validates a change of placement. A pod behind a scheduling gate may be confined to fewer nodes.
 fn narrow_placement(spec: Field, old: &Value, rest: &mut Value) {
     let selector = spec.child("nodeSelector");
     if old.map("nodeSelector").iter().any(|(key, value)| selector[key] != *value) {
@@ -110,16 +114,16 @@ fn narrow_placement(spec: Field, old: &Value, rest: &mut Value) {
     rest.copy_from(old, "nodeSelector");
     let affinity = spec.child("affinity.nodeAffinity");
     let required = affinity.child(REQUIRED);
-    let (terms, old_terms) =
-        (required.child("nodeSelectorTerms"), old.at("affinity.nodeAffinity")[REQUIRED].list("nodeSelectorTerms"));
+    let terms = required.child("nodeSelectorTerms");
+    let old_terms = old.at("affinity.nodeAffinity")[REQUIRED].list("nodeSelectorTerms");
     if !old_terms.is_empty() && terms.list("").len() != old_terms.len() {
         let detail = "no additions/deletions to non-empty NodeSelectorTerms list are allowed";
-        terms.invalid_text(internal::dump("NodeSelectorTerm", &terms), detail);
+        terms.invalid_text(internal_types::dump("NodeSelectorTerm", &terms), detail);
     } else {
         for (term, old) in terms.each("").zip(old_terms) {
             if !["matchExpressions", "matchFields"].iter().all(|list| term.list(list).starts_with(old.list(list))) {
                 let detail = "only additions are allowed (no mutations or deletions)";
-                term.invalid_text(internal::dump("NodeSelectorTerm", &term), detail);
+                term.invalid_text(internal_types::dump("NodeSelectorTerm", &term), detail);
             }
         }
     }
@@ -130,7 +134,8 @@ fn narrow_placement(spec: Field, old: &Value, rest: &mut Value) {
 }
 
 fn annotations(pod: Field, old: &Value) {
-    let (annotations, old) = (pod.child("metadata.annotations"), old.at("metadata.annotations"));
+    let annotations = pod.child("metadata.annotations");
+    let old = old.at("metadata.annotations");
     let refuse = |key: &str, action: &str| match key {
         MIRROR => annotations.key("", key).forbidden(format_args!("may not {action} mirror pod annotation")),
         _ if key.starts_with(APP_ARMOR_PREFIX) => {
@@ -148,7 +153,8 @@ fn annotations(pod: Field, old: &Value) {
 
 pub(super) fn status(pod: Field, old: &Value) {
     annotations(pod, old);
-    let (status, spec) = (pod.child("status"), &old["spec"]);
+    let status = pod.child("status");
+    let spec = &old["spec"];
     for condition in status.each("conditions") {
         if !matches!(condition.str("type"), "PodScheduled" | "Ready" | "Initialized") {
             condition.named("Type", &condition["type"]).syntax(names::qualified_name);
@@ -208,24 +214,25 @@ fn addresses(status: Field, list: &str, layout: &str) {
     status.each(list).for_each(|address| address.holding(&address["ip"]).syntax(net::ip));
     let ips: Vec<_> = status.list(list).iter().map(|address| address.str("ip")).collect();
     if ips.len() > 1 && !net::is_dual_stack(&ips) {
-        let shown = internal::dump(layout, &status[list]);
+        let shown = internal_types::dump(layout, &status[list]);
         status.child(list).invalid_text(shown, "may specify no more than one IP for each IP family");
     }
 }
 
 pub(super) fn ephemeral_containers(pod: Field, old: &Value) {
-    recheck(pod);
+    revalidation(pod);
     annotations(pod, old);
     let list = pod.child("spec.ephemeralContainers");
     if pod.map("metadata.annotations").contains_key(MIRROR) {
         return pod.child("").forbidden("static pods do not support ephemeral containers");
     }
     for old in old.list("spec.ephemeralContainers") {
-        let (name, new) = (quote(old.str("name")), list.find("", "name", old.str("name")));
+        let name = quote(old.str("name"));
+        let new = list.find("", "name", old.str("name"));
         if new.is_null() {
             list.forbidden(format_args!("existing ephemeral containers {name} may not be removed\n"));
         } else if !same(new, old) {
-            let diff = internal::diff("EphemeralContainer", old, new);
+            let diff = internal_types::diff("EphemeralContainer", old, new);
             list.forbidden(format_args!("existing ephemeral containers {name} may not be changed\n{diff}"));
         }
     }
@@ -235,7 +242,7 @@ pub(super) fn resize(pod: Field, old: &Value) {
     if old.has("spec.resources") {
         return pod.rooted("[]").forbidden("pods with pod-level resources cannot be resized");
     }
-    recheck(pod);
+    revalidation(pod);
     let spec = pod.child("spec");
     if old.str("status.qosClass") != resources::qos_class(&spec) {
         spec.invalid_as(pod.str("status.qosClass"), "Pod QOS Class may not change as a result of resizing");

@@ -1,21 +1,24 @@
 //! Validation of a pod's volumes.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::downward;
-use crate::error::quote;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{metadata, names, storage};
+use crate::kinds::{metadata, storage};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::quote;
 
-/// In the order in which the real server takes the first for the volume's type and refuses the others.
+/// The sources of a volume, in the order in which the real server takes the first for its type and refuses the others.
 const SOURCES: &str = "emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStore secret nfs iscsi glusterfs \
     flocker persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap azureFile \
     vsphereVolume photonPersistentDisk portworxVolume azureDisk storageos projected scaleIO csi ephemeral";
 
-/// Returns the valid volumes. `pod_name` is empty in a template.
+/// Validates a pod's volumes, and returns the valid ones. `pod_name` is empty in a template.
 pub(super) fn all<'a>(spec: Field<'a>, pod_name: &str) -> Vec<&'a Value> {
     let mut valid: Vec<&Value> = Vec::new();
     let generated = |volume: &Value| format!("{pod_name}-{}", volume.str("name"));
@@ -100,7 +103,7 @@ fn mode(mode: Field) {
     }
 }
 
-/// A relative path that stays inside its volume.
+/// Requires a relative path that stays inside its volume.
 pub(super) fn descending_path(path: Field) {
     if path.text().starts_with('/') {
         path.invalid("must be a relative path");

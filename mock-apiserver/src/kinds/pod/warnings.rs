@@ -1,4 +1,6 @@
 //! Warnings about pods and pod templates that are valid but unlikely to do what was meant.
+//!
+//! Follows `k8s.io/kubernetes/pkg/api/pod/warnings.go`.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +9,11 @@ use serde_json::Value;
 use super::containers;
 use super::scheduling::{PREFERRED, REQUIRED};
 use super::spec::{APP_ARMOR_PREFIX, POD_SECCOMP, SECCOMP_PREFIX};
-use crate::error::quote;
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::{internal, names, net, resources, storage};
+use crate::kinds::{internal_types, net, resources, storage};
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::quote;
 
 const NO_SELECTOR: &str = "a null labelSelector results in matching no pod";
 const OLD_ANNOTATIONS: [(&str, &str); 3] = [
@@ -51,7 +54,7 @@ pub(in crate::kinds) fn node_term(term: Field) {
     term.each("matchExpressions").for_each(|requirement| node_label_key(requirement.child("key")));
 }
 
-/// A pod or a pod template.
+/// Warns of a pod or a pod template.
 pub(in crate::kinds) fn template(pod: Field) {
     let spec = pod.child("spec");
     placement(spec);
@@ -149,7 +152,8 @@ fn annotations(pod: Field) {
 fn hidden_variables(container: Field) {
     let mut seen = BTreeSet::new();
     for variable in container.each("env").filter(|variable| !seen.insert(variable.value.str("name"))) {
-        let (name, value) = (variable.str("name"), variable.str("value"));
+        let name = variable.str("name");
+        let value = variable.str("value");
         let reference = format!("$({name})");
         if value == reference || !value.contains(&reference) {
             variable.warn(format_args!(
@@ -165,7 +169,7 @@ fn ports(spec: Field) {
     for container in containers(&spec) {
         for (port, value) in container.each("ports").zip(container.value.list("ports")) {
             if port.has("hostIP") && !port.has("hostPort") {
-                port.warn(format_args!("hostIP set without hostPort: {}", internal::port_text(value)));
+                port.warn(format_args!("hostIP set without hostPort: {}", internal_types::port_text(value)));
             }
             for (path, other) in &seen {
                 let alike = |key: &str| value[key] == other[key];
@@ -192,7 +196,7 @@ fn ports(spec: Field) {
     }
 }
 
-/// Files of one volume that would be written over each other.
+/// Warns of files of one volume that would be written over each other.
 fn overlapping_paths(volume: Field) {
     let name = quote(volume.str("name"));
     let paths =

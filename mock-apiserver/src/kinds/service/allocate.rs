@@ -1,6 +1,8 @@
 //! Allocation of a Service's IP families, cluster IP and node ports. The stored Services are the only record.
 //!
 //! As on the real server, a dry run gets placeholders, and is not told that an address is taken.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/service/storage/alloc.go`.
 
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
@@ -8,14 +10,14 @@ use std::ops::RangeInclusive;
 use serde_json::{Value, json};
 
 use super::{has_cluster_ip, has_health_check, has_node_ports, is_balanced, node_ports, validate};
-use crate::error::{Qualified, Result, Status};
 use crate::kinds::field::{self, Field};
-use crate::kinds::json::Json;
 use crate::kinds::net;
-use crate::rules::Context;
+use crate::meta::json::Json;
+use crate::meta::status::{Qualified, Result, Status};
+use crate::strategy::Context;
 
 const NETWORK: [u8; 2] = [10, 96];
-/// The low end of each range is left to those who choose a value themselves.
+/// The hosts from which cluster IPs are drawn. The low end of the range is left to those who choose one themselves.
 const DRAWN_HOSTS: RangeInclusive<i64> = 257..=65534;
 const DRAWN_PORTS: RangeInclusive<i64> = 30086..=32767;
 const PORTS: RangeInclusive<i64> = 30000..=32767;
@@ -31,7 +33,7 @@ pub(super) fn held(service: &Value) -> Vec<String> {
     ports.map(|port| port.to_string()).chain(ip.map(|ip| ip.to_string())).collect()
 }
 
-/// `old` is the spec before an update.
+/// Allocates all that a Service needs. `old` is its spec before an update.
 pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result<()> {
     let [name, uid] = ["metadata.name", "metadata.uid"].map(|path| service.str(path).to_owned());
     let old = old.unwrap_or(&Value::Null);
@@ -75,9 +77,10 @@ impl Pool<'_> {
     /// The values of `range`, from a place that depends on the uid: a Service that is made again gets new ones.
     /// Each update starts at a new place, so a Service does not get back what it gave up.
     fn candidates(&self, range: RangeInclusive<i64>, salt: usize) -> impl Iterator<Item = i64> + use<> {
-        let (first, count) = (*range.start(), range.end() - range.start() + 1);
+        let first = *range.start();
+        let count = range.end() - range.start() + 1;
         let draw = if self.updating {
-            self.cx.server.shared.random.next(&["allocation", self.cx.namespace, self.name])
+            self.cx.cluster.random().next(&["allocation", self.cx.namespace, self.name])
         } else {
             self.cx.draw(&format!("{}/{salt}", self.uid))
         };
@@ -182,7 +185,8 @@ impl Pool<'_> {
         free.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))
     }
 
-    /// In a new Service, ports with one number (and so of different protocols) share a node port.
+    /// Allocates a Service's node ports. In a new Service, ports with one number (and so of different protocols) share
+    /// a node port.
     fn node_ports(&mut self, service: &mut Value, old: &Value) -> Result<()> {
         let draws = !is_balanced(&service["spec"]) || service.flag("spec.allocateLoadBalancerNodePorts");
         let held = node_ports(old);

@@ -1,13 +1,17 @@
 //! Endpoints and EndpointSlices.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go` and
+//! `k8s.io/kubernetes/pkg/apis/discovery/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::kind::{Kind, Recheck};
-use crate::kinds::{metadata, names, net};
+use crate::kinds::kind::{Kind, Revalidation};
+use crate::kinds::{metadata, net};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 pub(in crate::kinds) static ENDPOINTS: Kind = Kind {
     default: |endpoints| {
@@ -41,7 +45,7 @@ pub(in crate::kinds) static SLICE: Kind = Kind {
     },
     plain_metadata_update: Some(""),
     validate: |new| slice(new, true),
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |new, old| {
         metadata::check(new, names::dns_subdomain);
         slice(new, new["endpoints"] != old["endpoints"]);

@@ -1,4 +1,7 @@
 //! Services, in a single-stack IPv4 cluster.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/service/strategy.go` and
+//! `k8s.io/kubernetes/pkg/registry/core/service/storage/storage.go`.
 
 mod allocate;
 pub(super) mod endpoints;
@@ -7,11 +10,12 @@ mod validate;
 use serde_json::{Value, json};
 
 use super::field::Field;
-use super::json::Json;
-use super::kind::{Kind, Recheck, SentStatus};
-use super::{names, net};
-use crate::error::Result;
-use crate::rules::Context;
+use super::kind::{Kind, Revalidation, SentStatus};
+use super::net;
+use crate::meta::json::Json;
+use crate::meta::names;
+use crate::meta::status::Result;
+use crate::strategy::Context;
 
 pub(super) static SERVICE: Kind = Kind {
     default,
@@ -19,7 +23,7 @@ pub(super) static SERVICE: Kind = Kind {
     prepare,
     name: names::dns_1035_label,
     validate: validate::service,
-    recheck: Recheck::Never,
+    revalidation: Revalidation::Never,
     validate_update: |service, old| {
         validate::update(service, old);
         validate::service(service);
@@ -120,7 +124,7 @@ fn prepare(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result
     Ok(())
 }
 
-/// An update that leaves out what the server allocated keeps it.
+/// Keeps what the server allocated, where an update leaves it out.
 fn keep_allocated(spec: &mut Value, old: &Value) {
     if has_cluster_ip(spec) && has_cluster_ip(old) {
         spec.fill("clusterIP", old["clusterIP"].clone());
@@ -142,7 +146,7 @@ fn keep_allocated(spec: &mut Value, old: &Value) {
     }
 }
 
-/// A client that knows only `clusterIP` changes `clusterIPs` with it.
+/// Changes `clusterIPs` along with `clusterIP`, for a client that knows only the latter.
 fn follow_cluster_ip(spec: &mut Value, old: &Value) {
     if spec["clusterIP"] == old["clusterIP"] {
         spec.fill("clusterIPs", old["clusterIPs"].clone());
@@ -151,7 +155,7 @@ fn follow_cluster_ip(spec: &mut Value, old: &Value) {
     }
 }
 
-/// A change of type clears the fields that the new type lacks, unless the same write changes them.
+/// Clears the fields that a Service's new type lacks, unless the same write changes them.
 fn drop_for_type(spec: &mut Value, old: &Value) {
     let mut clear = |applies: fn(&Value) -> bool, names: &[&str]| {
         if applies(old) && !applies(spec) && names.iter().all(|name| spec[name] == old[name]) {

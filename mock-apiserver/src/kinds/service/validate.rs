@@ -1,4 +1,6 @@
 //! Validation of Services.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +8,9 @@ use serde_json::Value;
 
 use super::{has_cluster_ip, has_health_check, is_balanced, is_external, is_headless};
 use crate::kinds::field::{Field, IMMUTABLE};
-use crate::kinds::json::Json;
-use crate::kinds::{internal, metadata, names, net};
+use crate::kinds::{internal_types, metadata, net};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const BALANCER_ONLY: &str = "may only be used when `type` is 'LoadBalancer'";
@@ -81,7 +84,7 @@ fn distinct_ports(spec: Field) {
     seen.clear();
     for port in spec.each("ports").filter(|port| !seen.insert((port.value.str("protocol"), port.int("port")))) {
         let key = serde_json::json!({"protocol": port["protocol"], "port": port["port"], "targetPort": 0});
-        port.duplicate_text(internal::dump("ServicePort", &key));
+        port.duplicate_text(internal_types::dump("ServicePort", &key));
     }
 }
 
@@ -89,7 +92,8 @@ pub(super) fn cluster_ips(spec: Field) {
     if !has_cluster_ip(&spec) {
         return;
     }
-    let (list, ips) = (spec.child("clusterIPs"), spec.strs("clusterIPs"));
+    let list = spec.child("clusterIPs");
+    let ips = spec.strs("clusterIPs");
     match (spec.str("clusterIP"), ips.first()) {
         ("", None) => {}
         ("", Some(_)) => list.invalid("must be empty when `clusterIP` is not specified"),
@@ -176,7 +180,8 @@ fn traffic(spec: Field) {
 }
 
 pub(super) fn update(service: Field, old: &Value) {
-    let (spec, old) = (service.child("spec"), &old["spec"]);
+    let spec = service.child("spec");
+    let old = &old["spec"];
     if has_cluster_ip(&spec) && has_cluster_ip(old) {
         let both_headless = is_headless(&spec) && is_headless(old);
         for list in ["clusterIPs", "ipFamilies"].into_iter().filter(|_| !both_headless) {

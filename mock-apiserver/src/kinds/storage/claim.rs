@@ -1,14 +1,18 @@
 //! PersistentVolumeClaims.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/persistentvolumeclaim/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use serde_json::{Value, json};
 
 use super::{CLASS_ANNOTATION, VOLUME_MODES};
-use crate::error::{FieldError, Result};
 use crate::kinds::field::Field;
-use crate::kinds::json::{Json, same};
-use crate::kinds::kind::{Kind, Recheck, SentStatus};
-use crate::kinds::{admission, internal, metadata, names, resources};
-use crate::rules::Context;
+use crate::kinds::kind::{Kind, Revalidation, SentStatus};
+use crate::kinds::{admission, internal_types, metadata, resources};
+use crate::meta::json::{Json, same};
+use crate::meta::names;
+use crate::meta::status::{FieldError, Result};
+use crate::strategy::Context;
 
 pub(in crate::kinds) static CLAIM: Kind = Kind {
     default,
@@ -22,7 +26,7 @@ pub(in crate::kinds) static CLAIM: Kind = Kind {
     status: SentStatus::Ignored,
     prepare,
     validate: |claim| check_spec(claim.child("spec")),
-    recheck: Recheck::Twice,
+    revalidation: Revalidation::Twice,
     validate_update: update,
     validate_status: status,
     warn: |claim, _| {
@@ -30,7 +34,7 @@ pub(in crate::kinds) static CLAIM: Kind = Kind {
         warn_of_spec(claim.child("spec"));
     },
     review: admission::review_claim,
-    // Its phase.
+    // The default that a stored claim lacks is its phase.
     stored_incomplete: |_| true,
     returns_deleted_object: true,
     ..Kind::PLAIN
@@ -111,7 +115,8 @@ fn update(claim: Field, old: &Value) {
     const SIZE: &str = "resources.requests.storage";
     const ATTRIBUTES: &str = "volumeAttributesClassName";
     let spec = claim.child("spec");
-    let (mut rest, mut before) = (spec.value.clone(), old["spec"].clone());
+    let mut rest = spec.value.clone();
+    let mut before = old["spec"].clone();
     before.fill("volumeName", spec["volumeName"].clone());
     let annotation = claim.key("metadata.annotations", CLASS_ANNOTATION);
     let old_annotation = &old.at("metadata.annotations")[CLASS_ANNOTATION];
@@ -134,7 +139,7 @@ fn update(claim: Field, old: &Value) {
     if !same(&rest, &before) {
         spec.forbidden(format_args!(
             "spec is immutable after creation except resources.requests and {ATTRIBUTES} for bound claims\n{}",
-            internal::diff("ClaimSpec", &before, &rest)
+            internal_types::diff("ClaimSpec", &before, &rest)
         ));
     }
     if spec.quantity(SIZE) < before.quantity(SIZE) && spec.quantity(SIZE) <= old.quantity("status.capacity.storage") {
@@ -161,7 +166,8 @@ fn status(claim: Field, _: &Value) {
         "NodeResizePending",
     ];
     claim.entries("status.capacity").for_each(|(_, amount)| super::non_negative(amount));
-    let (amounts, states) = (claim.child("status.allocatedResources"), claim.child("status.allocatedResourceStatuses"));
+    let amounts = claim.child("status.allocatedResources");
+    let states = claim.child("status.allocatedResourceStatuses");
     for (name, amount) in amounts.entries("") {
         resource_name(amounts, name);
         super::non_negative(amount);

@@ -1,14 +1,17 @@
 //! StorageClasses and the other kinds of `storage.k8s.io`.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/storage/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
+use crate::kinds::internal_types;
 use crate::kinds::kind::{Kind, SentStatus};
 use crate::kinds::pod::warnings;
-use crate::kinds::{internal, names};
+use crate::meta::json::Json;
+use crate::meta::names;
 
 pub(in crate::kinds) static CLASS: Kind = Kind {
     default: |class| {
@@ -96,7 +99,9 @@ pub(in crate::kinds) static ATTACHMENT: Kind = Kind {
         attachment.child("spec.attacher").require();
         attachment.child("spec.nodeName").syntax(names::dns_subdomain);
     },
-    validate_update: |attachment, old: &Value| internal::immutable(attachment, "spec", old, "VolumeAttachmentSpec"),
+    validate_update: |attachment, old: &Value| {
+        internal_types::immutable(attachment, "spec", old, "VolumeAttachmentSpec")
+    },
     ..VERSIONED
 };
 

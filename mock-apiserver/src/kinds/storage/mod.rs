@@ -1,4 +1,6 @@
 //! Claims, volumes and storage classes.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 pub(super) mod claim;
 pub(super) mod class;
@@ -8,7 +10,7 @@ pub(super) mod volume;
 use serde_json::Value;
 
 use super::field::Field;
-use super::json::Json;
+use crate::meta::json::Json;
 
 const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
 

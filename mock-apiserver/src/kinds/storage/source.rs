@@ -1,15 +1,17 @@
 //! The sources that a pod's volumes and PersistentVolumes have in common.
+//!
+//! Follows `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use serde_json::Value;
 
 use crate::kinds::field::Field;
-use crate::kinds::json::Json;
-use crate::kinds::names;
+use crate::meta::json::Json;
+use crate::meta::names;
 
 const HOST_PATH_TYPES: [&str; 8] =
     ["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
 
-/// `holder` has the sources as its fields.
+/// Fills in the defaults of the sources that `holder` has as its fields.
 pub(in crate::kinds) fn default(holder: &mut Value) {
     let mut fill = |source: &str, defaults: &[(&str, &str)]| {
         if let Some(source) = holder.at_mut(source) {
@@ -45,7 +47,7 @@ pub(in crate::kinds) fn driver_name(name: Field) {
     name.invalid_each(names::dns_subdomain(&name.text().to_lowercase()));
 }
 
-/// Of the in-tree plugins that no longer run, only the required fields are checked.
+/// Validates a volume's source. Of the in-tree plugins that no longer run, only the required fields are checked.
 pub(in crate::kinds) fn check(name: &str, source: Field) {
     let required = match name {
         "hostPath" | "local" => {

@@ -1,16 +1,20 @@
 //! PersistentVolumes.
+//!
+//! Follows `k8s.io/kubernetes/pkg/registry/core/persistentvolume/strategy.go` and
+//! `k8s.io/kubernetes/pkg/apis/core/validation/validation.go`.
 
 use serde_json::{Value, json};
 
 use super::{VOLUME_MODES, source};
-use crate::clock::format_time;
-use crate::error::{FieldError, Result};
 use crate::kinds::field::Field;
-use crate::kinds::json::{Json, same};
-use crate::kinds::kind::{Kind, Recheck, SentStatus};
+use crate::kinds::kind::{Kind, Revalidation, SentStatus};
 use crate::kinds::pod::{scheduling, warnings};
-use crate::kinds::{internal, names, resources};
-use crate::rules::Context;
+use crate::kinds::{internal_types, resources};
+use crate::meta::clock::format_time;
+use crate::meta::json::{Json, same};
+use crate::meta::names;
+use crate::meta::status::{FieldError, Result};
+use crate::strategy::Context;
 
 const SOURCES: &str = "hostPath gcePersistentDisk awsElasticBlockStore glusterfs flocker nfs rbd quobyte cephfs iscsi \
     cinder fc flexVolume azureFile vsphereVolume photonPersistentDisk portworxVolume azureDisk scaleIO local storageos csi";
@@ -35,7 +39,7 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
     prepare,
     validate: |volume| spec(volume.child("spec")),
     plain_metadata_update: Some(""),
-    recheck: Recheck::Twice,
+    revalidation: Revalidation::Twice,
     validate_update: update,
     warn,
     returns_deleted_object: true,
@@ -119,20 +123,21 @@ fn sources(spec: Field) {
 }
 
 fn update(volume: Field, old: &Value) {
-    let (spec, old) = (volume.child("spec"), &old["spec"]);
+    let spec = volume.child("spec");
+    let old = &old["spec"];
     let mut new = spec.value.clone();
     if !old.has("csi.controllerExpandSecretRef") {
         new.remove("csi.controllerExpandSecretRef");
     }
     if SOURCES.split(' ').any(|name| !same(&new[name], &old[name])) {
-        let diff = internal::diff("PersistentVolumeSource", old, &new);
+        let diff = internal_types::diff("PersistentVolumeSource", old, &new);
         let source = spec.child("persistentvolumesource");
         source.forbidden(format_args!("{source} is immutable after creation\n{diff}"));
     }
     let top = volume.holding(&spec);
     top.immutable("volumeMode", old);
     if old.has("nodeAffinity") && !same(&spec["nodeAffinity"], &old["nodeAffinity"]) {
-        let shown = internal::dump("VolumeNodeAffinity", &spec["nodeAffinity"]);
+        let shown = internal_types::dump("VolumeNodeAffinity", &spec["nodeAffinity"]);
         top.child("nodeAffinity").invalid_text(shown, "field is immutable, except for updating from beta label to GA");
     }
     if old.has("volumeAttributesClassName") && !spec.has("volumeAttributesClassName") {

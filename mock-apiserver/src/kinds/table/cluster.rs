@@ -1,4 +1,6 @@
 //! The columns of the kinds that configure the cluster and report on it.
+//!
+//! Follows `k8s.io/kubernetes/pkg/printers/internalversion/printers.go`.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +9,11 @@ use serde_json::Value;
 
 use super::column::{AGE, Column, NAME, NONE, computed, holds, joined, number, or, text, timed};
 use super::{age, duration};
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
 
 const UNKNOWN: &str = "<unknown>";
 
-/// For a kind that declares no columns.
+/// The columns of a kind that declares none.
 pub(super) const PLAIN: &[Column] = &[NAME, text("Created At", "metadata.creationTimestamp").declared("date")];
 
 pub(super) const NAME_AND_AGE: &[Column] = &[NAME, AGE];
@@ -214,6 +216,7 @@ fn subjects(binding: &Value, kind: &str) -> Value {
 
 fn signing_state(request: &Value) -> Value {
     let verdict = ["Denied", "Approved"].into_iter().find(|condition| holds(request, condition)).unwrap_or("Pending");
-    let (failed, issued) = (holds(request, "Failed"), request.has("status.certificate"));
+    let failed = holds(request, "Failed");
+    let issued = request.has("status.certificate");
     joined([Some(verdict), failed.then_some("Failed"), issued.then_some("Issued")].into_iter().flatten(), "")
 }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::age;
-use crate::kinds::json::Json;
 use crate::kinds::metadata::selector_text;
+use crate::meta::json::Json;
 
 pub(super) const NONE: &str = "<none>";
 pub(super) const NAME: Column = Column { format: "name", ..text("Name", "metadata.name") };
@@ -24,10 +24,10 @@ enum Cell {
 #[derive(Clone, Copy)]
 pub(super) struct Column {
     name: &'static str,
-    /// Often `string`, whatever the cells hold.
+    /// The type that the column declares. It is often `string`, whatever the cells hold.
     declared_type: &'static str,
     format: &'static str,
-    /// Above zero, kubectl shows the column only with `-o wide`.
+    /// The column's priority. Above zero, kubectl shows the column only with `-o wide`.
     priority: u8,
     cell: Cell,
 }
@@ -101,7 +101,7 @@ pub(super) fn joined<T: Into<String>>(texts: impl IntoIterator<Item = T>, empty:
     if texts.is_empty() { empty.into() } else { texts.join(",").into() }
 }
 
-/// Like [`joined`], with three texts at most and a count of the rest.
+/// At most three texts with commas between them and a count of the rest, or `empty` if there are none.
 pub(super) fn abridged(mut texts: Vec<String>, empty: &str) -> Value {
     match texts.split_off(texts.len().min(3)).len() {
         0 => joined(texts, empty),

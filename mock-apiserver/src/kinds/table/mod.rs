@@ -1,4 +1,6 @@
 //! The tables that kubectl shows.
+//!
+//! Follows `k8s.io/kubernetes/pkg/printers/internalversion/printers.go`.
 
 mod cluster;
 mod column;
@@ -13,14 +15,20 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::column::Column;
-use super::json::Json;
-use crate::error::Result;
-use crate::resource::Resource;
+use crate::meta::json::Json;
+use crate::meta::status::Result;
+use crate::store::resource::Resource;
+use crate::strategy::Rules;
 
 /// The `columnDefinitions` and the rows, without their `object`, of objects in the resource's version.
-pub(crate) fn render(resource: &Resource, objects: &[Value], now: Timestamp) -> Result<(Value, Vec<Value>)> {
+pub(crate) fn render(
+    resource: &Resource,
+    rules: &dyn Rules,
+    objects: &[Value],
+    now: Timestamp,
+) -> Result<(Value, Vec<Value>)> {
     let is_scale = matches!(objects, [object] if object["kind"] == "Scale" && object["apiVersion"] == "autoscaling/v1");
-    if !is_scale && let Some(table) = resource.rules.table(objects, now) {
+    if !is_scale && let Some(table) = rules.table(objects, now) {
         return Ok(table);
     }
     let columns = if is_scale { workloads::SCALES } else { columns(&resource.plural) };
@@ -28,8 +36,8 @@ pub(crate) fn render(resource: &Resource, objects: &[Value], now: Timestamp) -> 
     for object in objects {
         // The columns read the stored version.
         let mut object = Cow::Borrowed(object);
-        if !is_scale && resource.rules.converts() {
-            resource.rules.convert_to_storage(object.to_mut())?;
+        if !is_scale && rules.converts() {
+            rules.convert_to_storage(object.to_mut())?;
         }
         let mut row = json!({"cells": Value::from_iter(columns.iter().map(|column| column.cell(&object, now)))});
         if resource.kind == "Pod" {
@@ -105,7 +113,9 @@ fn duration(seconds: i64) -> String {
         0 => format!("{large}{large_unit}"),
         _ => format!("{large}{large_unit}{small}{small_unit}"),
     };
-    let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
+    let minutes = seconds / 60;
+    let hours = seconds / 3600;
+    let days = seconds / 86_400;
     match seconds {
         ..-1 => "<invalid>".into(),
         -1..120 => format!("{}s", seconds.max(0)),

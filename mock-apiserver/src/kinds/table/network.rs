@@ -1,11 +1,13 @@
 //! The columns of Services, Ingresses and the other kinds of the network.
+//!
+//! Follows `k8s.io/kubernetes/pkg/printers/internalversion/printers.go`.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::column::{AGE, Column, NAME, NONE, abridged, computed, joined, labels, or, plain, selector, text};
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
 
 pub(super) const SERVICES: &[Column] = &[
     NAME,

@@ -1,11 +1,13 @@
 //! The columns of pods, whose status is summed up from their containers.
+//!
+//! Follows `k8s.io/kubernetes/pkg/printers/internalversion/printers.go`.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::age;
 use super::column::{AGE, Column, NAME, NONE, computed, holds, or, timed};
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
 
 pub(super) const PODS: &[Column] = &[
     NAME,
@@ -105,8 +107,8 @@ impl<'a> Summary<'a> {
                 continue;
             }
             let progress = || format!("{index}/{}", pod.list("spec.initContainers").len());
-            let trouble = trouble(status).filter(|reason| reason != "PodInitializing");
-            self.reason = format!("Init:{}", trouble.unwrap_or_else(progress));
+            let container_reason = container_reason(status).filter(|reason| reason != "PodInitializing");
+            self.reason = format!("Init:{}", container_reason.unwrap_or_else(progress));
             if !holds(pod, "Initialized") {
                 return;
             }
@@ -117,10 +119,11 @@ impl<'a> Summary<'a> {
     }
 
     fn add_containers(&mut self, pod: &'a Value) {
-        let (mut any_running, mut failure) = (false, None);
+        let mut any_running = false;
+        let mut failure = None;
         for status in pod.list("status.containerStatuses").iter().rev() {
             self.restarts.add(status);
-            if let Some(reason) = trouble(status) {
+            if let Some(reason) = container_reason(status) {
                 if status.int("state.terminated.exitCode") != 0 {
                     failure = Some(reason.clone());
                 }
@@ -142,7 +145,7 @@ impl<'a> Summary<'a> {
 }
 
 /// Why a container waits, or how it ended.
-fn trouble(status: &Value) -> Option<String> {
+fn container_reason(status: &Value) -> Option<String> {
     let ended = status.at("state.terminated");
     match (status.str("state.waiting.reason"), ended.str("reason"), ended.int("signal")) {
         ("", ..) if ended.is_null() => None,

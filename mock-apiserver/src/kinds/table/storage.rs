@@ -1,10 +1,12 @@
 //! The columns of claims, volumes and the kinds of `storage.k8s.io`.
+//!
+//! Follows `k8s.io/kubernetes/pkg/printers/internalversion/printers.go`.
 
 use serde_json::Value;
 
 use super::column::{AGE, Column, NAME, NONE, computed, flag, joined, or, text};
-use crate::kinds::json::Json;
 use crate::kinds::storage::{DEFAULT_CLASS_ANNOTATIONS, class_of};
+use crate::meta::json::Json;
 
 const STATUS: Column = computed("Status", |object| {
     if object.has("metadata.deletionTimestamp") { "Terminating" } else { object.str("status.phase") }.into()

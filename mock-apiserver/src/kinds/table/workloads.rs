@@ -1,4 +1,6 @@
 //! The columns of the kinds that run pods, and of those that scale and protect them.
+//!
+//! Follows `k8s.io/kubernetes/pkg/printers/internalversion/printers.go`.
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -7,7 +9,7 @@ use super::column::{
     AGE, Column, NAME, NONE, computed, flag, holds, joined, labels, number, or, plain, selector, text, timed,
 };
 use super::{age, duration};
-use crate::kinds::json::Json;
+use crate::meta::json::Json;
 
 const CONTAINERS: Column = computed("Containers", |object| of_containers(object, "name"));
 const IMAGES: Column = computed("Images", |object| of_containers(object, "image"));
@@ -166,7 +168,8 @@ fn bound(bound: &Value) -> Value {
 }
 
 fn targets(scaler: &Value) -> Value {
-    let (metrics, current) = (scaler.list("spec.metrics"), scaler.at("status.currentMetrics"));
+    let metrics = scaler.list("spec.metrics");
+    let current = scaler.at("status.currentMetrics");
     let shown: Vec<_> = metrics.iter().take(2).enumerate().map(|(index, one)| target(one, &current[index])).collect();
     match metrics.len() {
         0 => NONE.into(),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use understudy_apiserver::yaml;
+use understudy_yaml as yaml;
 
 use super::values::one_line;
 

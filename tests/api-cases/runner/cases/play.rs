@@ -115,11 +115,13 @@ impl Player<'_> {
     fn define(&self, options: &Value) -> Result<Value, String> {
         let mut options = options.as_object().cloned().unwrap_or_default();
         let mut option = |name: &str, default: Value| options.remove(name).unwrap_or(default);
-        let (kind, scope) = (plain(&option("kind", "Widget".into())), option("scope", "Namespaced".into()));
+        let kind = plain(&option("kind", "Widget".into()));
+        let scope = option("scope", "Namespaced".into());
         let schema = option("schema", json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
         let mut version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
         options.into_iter().for_each(|(key, value)| version[key] = value);
-        let (plural, group) = (format!("{}s", kind.to_lowercase()), format!("{}.example.com", self.namespace));
+        let plural = format!("{}s", kind.to_lowercase());
+        let group = format!("{}.example.com", self.namespace);
         let definition = json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",

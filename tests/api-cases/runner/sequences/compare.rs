@@ -35,7 +35,8 @@ pub fn case(steps: &[Value]) -> Case {
 impl Pair {
     pub fn disagreement(&self, steps: &[Value]) -> Option<Disagreement> {
         let case = case(steps);
-        let (real, fake) = (play(&self.real, &case), play(&self.fake, &case));
+        let real = play(&self.real, &case);
+        let fake = play(&self.fake, &case);
         real.iter().zip(&fake).enumerate().find_map(|(step, (real, fake))| {
             let mut places = Vec::new();
             if real["code"] == fake["code"] {
@@ -88,7 +89,8 @@ impl Pair {
                 let Some(smaller) = without(&sequence, &pointer) else { continue };
                 let again = self.disagreement(smaller.as_array().map_or(&[], Vec::as_slice));
                 if let Some(again) = again.filter(|again| again.signature() == found.signature()) {
-                    (sequence, found) = (smaller, again);
+                    sequence = smaller;
+                    found = again;
                     pending.retain(|other| !other.starts_with(&format!("{pointer}/")));
                 }
             }

@@ -239,10 +239,8 @@ impl Writer<'_> {
             pointers(&sample).into_iter().filter(|place| !fixed.contains(&place.as_str())).collect();
         places.push("/metadata/labels".into());
         let operations = (0..self.rng.usize(1..3)).map(|_| {
-            let (op, path) = (
-                self.pick(&["add", "add", "replace", "replace", "remove", "test", "copy", "move"]),
-                self.pick(&places),
-            );
+            let op = self.pick(&["add", "add", "replace", "replace", "remove", "test", "copy", "move"]);
+            let path = self.pick(&places);
             match op {
                 "remove" => json!({"op": op, "path": path}),
                 "copy" | "move" => json!({"op": op, "path": path, "from": self.pick(&places)}),
@@ -292,7 +290,8 @@ impl Writer<'_> {
     }
 
     fn collection(&mut self) {
-        let (labels, fields) = (self.pick(&LABEL_SELECTORS), self.pick(&FIELD_SELECTORS));
+        let labels = self.pick(&LABEL_SELECTORS);
+        let fields = self.pick(&FIELD_SELECTORS);
         let url = format!("{}?labelSelector={labels}&fieldSelector={fields}", self.subject.path);
         match self.rng.u8(..4) {
             0 => self.steps.push(json!({"delete": url})),
@@ -303,7 +302,8 @@ impl Writer<'_> {
 
     /// Reads all that happened since `start`.
     fn watch(&mut self) {
-        let (path, labels) = (&self.subject.path, self.pick(&LABEL_SELECTORS[..3]));
+        let path = &self.subject.path;
+        let labels = self.pick(&LABEL_SELECTORS[..3]);
         let query = format!("watch=true&timeoutSeconds=1&labelSelector={labels}");
         self.steps
             .push(json!({"watch": format!("{path}?{query}&resourceVersion=${{start.metadata.resourceVersion}}")}));

@@ -22,7 +22,8 @@ use libtest_mimic::Failed;
 use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::json;
-use understudy_apiserver::{Controllers, yaml};
+use understudy_apiserver::Controllers;
+use understudy_yaml as yaml;
 
 use self::compare::{Pair, case};
 use self::generate::{Vocabulary, sequence};
@@ -65,11 +66,13 @@ fn with_definition(server: Server, vocabulary: &Vocabulary) -> Result<Server, Fa
 pub fn the_fake_answers_every_sequence() -> Result<(), Failed> {
     let vocabulary = vocabulary()?;
     let fake = with_definition(Server::fake(Controllers::None), &vocabulary)?;
-    let (mut accepted, mut all) = (0, 0);
+    let mut accepted = 0;
+    let mut all = 0;
     for seed in 0..SEEDS_WITHOUT_A_SERVER {
         for answer in play(&fake, &case(&sequence(&vocabulary, seed))) {
             let code = answer["code"].as_u64().ok_or_else(|| format!("seed {seed}: {answer}"))?;
-            (accepted, all) = (accepted + usize::from(code < 300), all + 1);
+            accepted += usize::from(code < 300);
+            all += 1;
         }
     }
     assert!(accepted * 3 > all && accepted < all, "{accepted} of {all} requests were accepted");
@@ -89,8 +92,10 @@ struct Findings {
 }
 
 pub fn sequences_agree_with_a_real_server() -> Result<(), Failed> {
-    let (vocabulary, seeds) = (vocabulary()?, seeds()?);
-    let (pending, findings) = (Mutex::new(seeds.clone()), Mutex::new(Findings::default()));
+    let vocabulary = vocabulary()?;
+    let seeds = seeds()?;
+    let pending = Mutex::new(seeds.clone());
+    let findings = Mutex::new(Findings::default());
     let pair = || -> Result<Pair, Failed> {
         let real = with_definition(Server::from_kubeconfig()?, &vocabulary)?;
         let fake = match std::env::var_os("SEQUENCES_FAKE") {

@@ -1,0 +1,43 @@
+//! The errors of parsing, checking and evaluation.
+
+use crate::value::Val;
+
+/// Why a text is not an expression.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct SyntaxError {
+    /// The cause.
+    pub message: String,
+    /// Where the error is, in bytes from the start of the text.
+    pub offset: usize,
+}
+
+/// Why an evaluation gave no value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// An ordinary error, such as a missing key.
+    #[error("{0}")]
+    Error(String),
+    /// No function takes these types. Holds the call as it was made.
+    #[error("no such overload: {0}")]
+    NoOverload(String),
+    /// The cost limit was passed. `||` and `&&` absorb any failure but this one.
+    #[error("operation cancelled: actual cost limit exceeded")]
+    TooCostly,
+}
+
+pub(super) type Outcome<T = Val> = Result<T, Failure>;
+
+pub(super) fn fail<T>(message: impl ToString) -> Outcome<T> {
+    Err(Failure::Error(message.to_string()))
+}
+
+pub(super) fn no_overload(name: &str, arguments: &[Val]) -> Failure {
+    let types: Vec<&str> = arguments.iter().map(Val::type_name).collect();
+    Failure::NoOverload(match types[..] {
+        [left, right] if name.ends_with('_') || name == "@in" => {
+            format!("{left} {} {right}", name.trim_matches(['_', '@']))
+        }
+        _ => format!("{name}({})", types.join(", ")),
+    })
+}

@@ -1,0 +1,76 @@
+//! Writing answers.
+//!
+//! Follows `k8s.io/apiserver/pkg/endpoints/handlers/responsewriters/writers.go` and
+//! `k8s.io/apiserver/pkg/endpoints/filters/warning.go`.
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, WARNING};
+use http::{Response, StatusCode};
+use serde_json::Value;
+
+use crate::endpoints::body::Body;
+use crate::endpoints::request::media::{JSON, Syntax, YAML};
+use crate::meta::status::Status;
+
+/// The most characters of warnings in one answer. Past it, each warning is cut short and the rest are left out.
+const WARNINGS_LIMIT: usize = 4096;
+const WARNING_CUT: usize = 256;
+
+pub(crate) fn with_type(code: u16, media_type: &'static str, body: Body) -> Response<Body> {
+    let mut response = Response::new(body);
+    *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}
+
+/// Answers with JSON text, rewritten if another syntax is wanted.
+pub(crate) fn encoded(code: u16, syntax: Syntax, json: Bytes) -> Response<Body> {
+    let value = || serde_json::from_slice::<Value>(&json).unwrap_or_default();
+    match syntax {
+        Syntax::Json => with_type(code, JSON, Body::whole(json)),
+        Syntax::PrettyJson => with_type(code, JSON, Body::whole(format!("{:#}\n", value()))),
+        Syntax::Yaml => match serde_saphyr::to_string(&value()) {
+            Ok(yaml) => with_type(code, YAML, Body::whole(yaml)),
+            Err(error) => failure(&Status::internal(error)),
+        },
+    }
+}
+
+pub(crate) fn text(code: u16, text: impl Into<Bytes>) -> Response<Body> {
+    with_type(code, "text/plain; charset=utf-8", Body::whole(text))
+}
+
+/// What Go's HTTP server says of a path that no API owns.
+pub(crate) fn page_not_found() -> Response<Body> {
+    text(404, "404 page not found\n")
+}
+
+pub(crate) fn failure(status: &Status) -> Response<Body> {
+    failure_in(Syntax::Json, status)
+}
+
+pub(crate) fn failure_in(syntax: Syntax, status: &Status) -> Response<Body> {
+    let mut response = encoded(status.code, syntax, format!("{}\n", status.to_json()).into());
+    if let Some(details) = status.details.as_ref().filter(|details| details.retry_after_seconds > 0) {
+        response.headers_mut().insert(RETRY_AFTER, details.retry_after_seconds.into());
+    }
+    response
+}
+
+pub(crate) fn add_warnings(response: &mut Response<Body>, mut warnings: Vec<String>) {
+    let mut seen = std::collections::BTreeSet::new();
+    warnings.retain(|warning| !warning.is_empty() && seen.insert(warning.clone()));
+    let cut = warnings.iter().map(|warning| warning.chars().count()).sum::<usize>() > WARNINGS_LIMIT;
+    let mut written = 0;
+    for warning in warnings {
+        let text: String = warning.chars().take(if cut { WARNING_CUT } else { WARNINGS_LIMIT }).collect();
+        let header = format!("299 - \"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+        // As on the real server, a text with control characters makes no header.
+        if written < WARNINGS_LIMIT
+            && let Ok(header) = HeaderValue::from_bytes(header.as_bytes())
+        {
+            response.headers_mut().append(WARNING, header);
+            written += text.chars().count();
+        }
+    }
+}
