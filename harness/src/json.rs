@@ -61,6 +61,9 @@ pub(crate) fn body_value(bytes: &[u8]) -> Value {
 pub(crate) fn differences(path: &str, old: &Value, new: &Value, found: &mut dyn FnMut(&str, &Value, &Value)) {
     match (old, new) {
         _ if old == new => {}
+        (Value::Object(map), Value::Null) | (Value::Null, Value::Object(map)) if map.is_empty() => {
+            found(path, old, new)
+        }
         (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
             let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(serde_json::Map::keys);
             for key in keys.collect::<std::collections::BTreeSet<_>>() {

@@ -41,10 +41,12 @@ mod rig;
 mod run;
 mod secrets;
 mod services;
+mod shapes;
 mod simulated;
 mod snapshot;
 mod stage;
 mod stand_in;
+mod supplied;
 mod world;
 
 // What the `understudy` command needs. None of it is covered by the crate's version.

@@ -28,7 +28,7 @@ use crate::{
     scenario::FaultKind,
     secrets::Secrets,
     simulated::{EPOCH, change_of},
-    snapshot::{Document, Drawn, Masker, is_bookkeeping},
+    snapshot::{Clocks, Document, Drawn, Masker, Purpose, is_bookkeeping},
 };
 
 const NAMESPACE: &str = "default";
@@ -111,6 +111,8 @@ struct Traffic {
 struct Objects {
     feed: Feed,
     by_uid: BTreeMap<String, Arc<Value>>,
+    /// When the stage was set up, on its own clock and on the system's.
+    began: [Timestamp; 2],
     drawn: Drawn,
     secrets: Secrets,
 }
@@ -144,7 +146,8 @@ impl Stage {
         let time = clock.clone();
         let server = ApiServer::builder().clock(move || time.now()).build().expect("there is no object to refuse");
         let (by_uid, drawn, secrets) = Default::default();
-        let objects = Mutex::new(Objects { feed: server.feed(), by_uid, drawn, secrets });
+        let objects =
+            Mutex::new(Objects { feed: server.feed(), by_uid, began: [clock.now(), Timestamp::now()], drawn, secrets });
         let shared = Arc::new(Shared { server, clock, written: Notify::new(), traffic: Mutex::default() });
         Self {
             controllers: tokio::spawn(shared.clone().run_controllers()),
@@ -174,6 +177,7 @@ impl Stage {
         if let Err(status) = self.shared.server.load(&object) {
             panic!("the cluster refused this object ({}): {}", status.code, status.message);
         }
+        Arc::make_mut(&mut self.objects.lock().drawn.supplied).add(&object);
         self.shared.written.notify_one();
     }
 
@@ -228,7 +232,7 @@ impl Stage {
 
     /// The objects, in the form of a scenario's snapshot. Hand it to `insta::assert_snapshot!`.
     pub fn snapshot(&self) -> String {
-        let Objects { feed, by_uid, drawn, secrets } = &mut *self.objects.lock();
+        let Objects { feed, by_uid, began, drawn, secrets } = &mut *self.objects.lock();
         for change in feed.take().iter().map(|commit| change_of(commit)) {
             drawn.learn(change.object());
             if change.kind() == "Secret" {
@@ -243,8 +247,9 @@ impl Stage {
         let shows = |object: &&Arc<Value>| {
             !is_unasked(object) && !is_bookkeeping(object) && object["kind"] != "CustomResourceDefinition"
         };
-        let documents = by_uid.values().filter(shows).map(|object| Document::of_object("", object, NAMESPACE));
-        Masker::new(Vec::new(), drawn, secrets).label(documents.collect()).to_yaml()
+        let documents = by_uid.values().filter(shows).map(|object| Document::of_object("", object, NAMESPACE, drawn));
+        let clocks = Clocks::new(began[0]..=self.shared.clock.now(), began[1]..=Timestamp::now());
+        Masker::new(Purpose::Snapshot(clocks), Vec::new(), drawn, secrets).label(documents.collect()).to_yaml()
     }
 }
 

@@ -5,6 +5,7 @@ mod driver;
 mod io;
 #[cfg(feature = "kind")]
 mod kind;
+mod kubeconfig;
 pub(crate) mod leftovers;
 mod operator;
 mod undo;
@@ -16,7 +17,6 @@ use std::{
 };
 
 pub(crate) use driver::driver;
-use kube::config::Kubeconfig;
 use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 pub(crate) use undo::shut_down;
@@ -40,17 +40,10 @@ pub(crate) fn connect(choice: &str, settings: &Settings) -> Result<Option<Arc<dy
     let cluster = match choice {
         "fake" => return Ok(None),
         "kind" => start_kind(settings)?,
-        file => RealCluster::connect(read_kubeconfig(Path::new(file))?, settings.shared, None)
+        file => RealCluster::connect(kubeconfig::read(Path::new(file))?, settings.shared, None)
             .map_err(|cause| format!("the cluster of {file} cannot be used: {cause}"))?,
     };
     Ok(Some(Arc::new(cluster)))
-}
-
-fn read_kubeconfig(path: &Path) -> Result<Kubeconfig, String> {
-    if !path.is_file() {
-        return Err(format!("{} is not a file; a cluster is `fake`, `kind` or a kubeconfig file", path.display()));
-    }
-    Kubeconfig::read_from(path).map_err(|error| format!("{} is not a kubeconfig: {}", path.display(), causes(&error)))
 }
 
 #[cfg(feature = "kind")]
@@ -115,7 +108,10 @@ fn clean_up_on_signals() {
 }
 
 /// An error with those of its causes that it does not quote already.
-fn causes(error: &dyn std::error::Error) -> String {
+fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    if let Some(failure) = kubeconfig::plugin_failure(error) {
+        return failure;
+    }
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
         if !text.contains(&cause) {

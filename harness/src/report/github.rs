@@ -11,7 +11,7 @@ use crate::{
 
 /// A line for each failure, problem and orphaned snapshot.
 pub fn annotations(results: &Results) -> String {
-    let problems = results.problems.iter().map(|problem| {
+    let problems = results.problems.iter().map(super::snippet::without_secrets).map(|problem| {
         let message =
             problem.help.as_ref().map_or(problem.message.clone(), |help| format!("{}\n{help}", problem.message));
         annotation("error", &problem.at, "Scenario refused", &message)

@@ -15,6 +15,7 @@ pub fn json(results: &Results) -> String {
     let problems = results
         .problems
         .iter()
+        .map(super::snippet::without_secrets)
         .map(|problem| located(&problem.at, json!({ "message": problem.message, "help": problem.help })));
     let rows = conformance::rows(&results.cases).into_iter().map(|row| {
         let scenarios: Vec<_> = row.cases.iter().map(|case| case.name()).collect();

@@ -52,7 +52,8 @@ fn test_case(case: &Case) -> TestCase {
 }
 
 fn refused(problem: &Problem) -> TestCase {
-    let status = unsuccessful(NonSuccessKind::Error, &problem.message, &super::problem(problem));
+    let message = super::snippet::without_secrets(problem).message;
+    let status = unsuccessful(NonSuccessKind::Error, &message, &super::problem(problem));
     let mut test = TestCase::new(one_line(&problem.at.to_string()), status);
     test.set_classname("refused");
     test

@@ -1,16 +1,28 @@
 //! A message over the underlined lines that it is about, as rustc prints it.
 
+use std::ops::Range;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{hints, is_unprintable, lines, one_line};
 use crate::{
     outcome::Failure,
     scenario::{Location, Problem, Scenario},
+    secrets::{self, MASK, Secrets, Source},
+    supplied::Supplied,
 };
 
 /// Why a file is refused.
 pub fn problem(problem: &Problem) -> String {
-    render(&problem.message, &[(&problem.at, AnnotationKind::Primary, None)], None, problem.help.as_deref())
+    let Problem { message, at, help } = without_secrets(problem);
+    render(&message, &[(&at, AnnotationKind::Primary, None)], None, help.as_deref(), Secrets::default())
+}
+
+/// The problem, with the values of its file's Secrets masked where its words quote them.
+pub(super) fn without_secrets(problem: &Problem) -> Problem {
+    let secrets = Source::read(problem.at.file_text(), Secrets::default()).secrets;
+    let scrub = |text: &String| secrets.scrub(text).into_owned();
+    Problem { message: scrub(&problem.message), at: problem.at.clone(), help: problem.help.as_ref().map(scrub) }
 }
 
 /// Why a run failed, with each field that differs marked where the scenario names it.
@@ -18,7 +30,7 @@ pub(super) fn failure(failure: &Failure, scenario: &Scenario) -> String {
     let help = hints::hint(failure).or_else(|| failure.help.clone());
     if failure.at == scenario.at {
         // No line is to blame.
-        return render(&failure.message, &[], None, help.as_deref());
+        return render(&failure.message, &[], None, help.as_deref(), Secrets::default());
     }
     let in_file = |at: &&Location| at.path() == failure.at.path();
     let fields = failure.mismatches.iter().filter_map(|mismatch| {
@@ -37,7 +49,9 @@ pub(super) fn failure(failure: &Failure, scenario: &Scenario) -> String {
         let description = step.description.as_ref().map_or(String::new(), |text| format!(" ({})", text.trim()));
         format!("step {number} of {}, {}{description}", scenario.steps.len(), step.title)
     });
-    render(&failure.message, &marks, note.as_deref(), help.as_deref())
+    let secrets = Supplied::of(scenario).secrets;
+    let note = note.map(|note| secrets.scrub(&note).into_owned());
+    render(&failure.message, &marks, note.as_deref(), help.as_deref(), secrets)
 }
 
 fn abridged(value: &str) -> String {
@@ -47,13 +61,16 @@ fn abridged(value: &str) -> String {
 
 type Mark<'a> = (&'a Location, AnnotationKind, Option<String>);
 
-/// All marks are in one file.
-fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&str>) -> String {
+/// All marks are in one file, which is quoted without its own Secrets' values and without `secrets`.
+fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&str>, secrets: Secrets) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(lines(message.trim_end())));
     if let Some((first, ..)) = marks.first().filter(|(at, ..)| !at.file_text().is_empty()) {
-        let annotations = marks.iter().map(|(at, kind, label)| kind.span(first_line(at)).label(label.clone()));
+        let hidden = Source::read(first.file_text(), secrets).hidden();
+        let annotations =
+            marks.iter().map(|(at, kind, label)| kind.span(shifted(first_line(at), &hidden)).label(label.clone()));
+        let text = defused(&secrets::replace(first.file_text(), hidden.clone(), |_| MASK.into())).into_owned();
         let path = one_line(&first.path().to_string_lossy());
-        group = group.element(Snippet::source(defused(first.file_text())).path(path).annotations(annotations));
+        group = group.element(Snippet::source(text).path(path).annotations(annotations));
     } else if let Some((at, ..)) = marks.first().filter(|(at, ..)| !message.contains(&*at.path().to_string_lossy())) {
         group = group.element(Level::NOTE.message(format!("in {}", one_line(&at.path().to_string_lossy()))));
     }
@@ -63,9 +80,21 @@ fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&s
 }
 
 /// A long value is underlined only on its first line.
-fn first_line(at: &Location) -> std::ops::Range<usize> {
+fn first_line(at: &Location) -> Range<usize> {
     let start = at.range().start;
     start..start + at.text().lines().next().map_or(0, str::len)
+}
+
+/// Where `range` is once each of `hidden` is replaced by the mask. It covers every mask that it touches.
+fn shifted(range: Range<usize>, hidden: &[Range<usize>]) -> Range<usize> {
+    let shift = |offset: usize| {
+        let before = hidden.iter().take_while(|piece| piece.end <= offset);
+        before.fold(offset, |offset, piece| offset + MASK.len() - piece.len())
+    };
+    let around = |offset: usize| hidden.iter().find(|piece| piece.start < offset && offset < piece.end);
+    let start = around(range.start).map_or(range.start, |piece| piece.start);
+    let end = around(range.end).map_or(range.end, |piece| piece.end);
+    shift(start)..shift(end)
 }
 
 /// The text with unprintable characters replaced, byte for byte, so that ranges stay true.

@@ -7,17 +7,19 @@ use std::{
 };
 
 use bytes::Bytes;
+use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Flow, Run};
+use super::{Flow, Run, trace::Traced};
 use crate::{
     Change, election,
     gate::Summary,
-    json::{self, meta},
+    json::{self, items, meta},
     outcome::{Actor, EntryKind},
-    scenario::FaultKind,
+    scenario::{FaultKind, Scenario},
     secrets::Secrets,
     snapshot::Drawn,
+    supplied::Supplied,
 };
 
 /// A request and what became of it.
@@ -60,6 +62,10 @@ pub(crate) struct Happening {
 #[derive(Default)]
 pub(crate) struct History {
     pub happenings: Vec<Happening>,
+    /// When the run began, on the system's clock.
+    pub began: Timestamp,
+    /// Every request and its answer, if a trace is asked for.
+    pub(super) traced: Vec<Traced>,
     pub secrets: Secrets,
     pub drawn: Drawn,
     /// The uids of the objects that the scenario made.
@@ -75,6 +81,35 @@ pub(crate) struct History {
 }
 
 impl History {
+    pub fn new(scenario: &Arc<Scenario>) -> Self {
+        let supplied = Supplied::shared(scenario);
+        Self {
+            began: Timestamp::now(),
+            secrets: supplied.secrets.clone(),
+            drawn: Drawn::new(supplied),
+            ..Self::default()
+        }
+    }
+
+    /// Learns from a request whether or not the cluster took it, and from the answer of a real cluster, which may
+    /// hold objects that the run does not follow.
+    fn learn_exchange(&mut self, request: &Summary, real_answer: Option<&[u8]>) {
+        let is_about_secrets = request.resource == "secrets";
+        if request.writes {
+            self.drawn.learn_request(&request.body);
+        }
+        if is_about_secrets {
+            self.secrets.learn(&request.body);
+        }
+        let Some(answer) = real_answer.and_then(json::parse) else { return };
+        for object in items(&answer["items"]).iter().chain([&answer]) {
+            self.drawn.learn_uid(object);
+            if is_about_secrets {
+                self.secrets.learn(object);
+            }
+        }
+    }
+
     pub fn learn(&mut self, change: &Change, actor: Actor) {
         if let Some(object) = &change.new {
             self.drawn.learn(object);
@@ -118,6 +153,8 @@ impl Run<'_> {
         let request = exchange.request.clone();
         let place = self.history.happenings.len();
         let mut verdict = Ok(());
+        let is_real = self.job.options.cluster.is_some() && request.service.is_none();
+        self.history.learn_exchange(&request, answer.as_deref().filter(|_| is_real));
         if request.service.is_some() {
             self.version += u64::from(request.writes);
             verdict = self.check_invariants(|| format!("after `{}`", request.words("")));
@@ -133,7 +170,7 @@ impl Run<'_> {
             };
             verdict = self.absorb_changes(request.cluster, actor, &mut claim);
         }
-        self.trace(actor, &exchange, answer.as_deref());
+        self.trace(actor, &exchange, answer);
         if let Some(probe) = self.probe.as_mut().filter(|_| actor == Actor::Operator) {
             probe.served(&exchange, self.now);
         }

@@ -179,7 +179,7 @@ impl<'a> Run<'a> {
             watches: Watches::default(),
             variables: BTreeMap::new(),
             invariants: Vec::new(),
-            history: History::default(),
+            history: History::new(scenario),
             probe: None,
             outcome: Verdict::Passed.into(),
         })

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use serde_json::Value;
 use understudy_apiserver::internal::LabelSelector;
 
@@ -13,9 +14,9 @@ use crate::{
     Change, election,
     json::{self, meta, text},
     options::{DEFAULT_SEED, SnapshotMode},
-    outcome::{Actor, Entry, EntryKind, Failure, Outcome, Verdict},
+    outcome::{Actor, Entry, EntryKind, Failure, Mismatch, Outcome, Verdict},
     scenario::{Allow, Subject},
-    snapshot::{self, Document, Masker, describe},
+    snapshot::{self, Clocks, Document, Masker, Purpose, describe},
 };
 
 impl Run<'_> {
@@ -26,7 +27,7 @@ impl Run<'_> {
             let cluster = self.site_name(index);
             for object in site.objects().filter(|object| self.shows(object)) {
                 let about = allow.iter().filter(|allow| self.covers(allow, object));
-                let mut document = Document::of_object(cluster, object, &self.scenario.namespace);
+                let mut document = Document::of_object(cluster, object, &self.scenario.namespace, &self.history.drawn);
                 prepare(object, &mut document);
                 documents.extend(document.without(about.map(|allow| allow.path.as_deref())));
             }
@@ -38,9 +39,14 @@ impl Run<'_> {
         documents
     }
 
+    /// A masker for what is compared between runs.
     pub fn masker(&self) -> Masker<'_> {
+        self.masker_for(Purpose::Comparison)
+    }
+
+    fn masker_for(&self, purpose: Purpose) -> Masker<'_> {
         let masks = self.job.harness.masks.iter().chain(&self.scenario.masks).collect();
-        Masker::new(masks, &self.history.drawn, &self.history.secrets)
+        Masker::new(purpose, masks, &self.history.drawn, &self.history.secrets)
     }
 
     /// Whether an `allow` is about this object, which need no longer exist.
@@ -67,10 +73,12 @@ impl Run<'_> {
         if self.probe.is_some() || options.snapshots == SnapshotMode::Skip {
             return;
         }
-        let mut masker = self.masker();
+        let clocks = Clocks::new(self.start_time()..=self.driver.wall().now(), self.history.began..=Timestamp::now());
+        let mut masker = self.masker_for(Purpose::Snapshot(clocks));
         let state = masker.label(self.documents(&[], &|_, _| {}));
         let exact = self.job.is_virtual() && options.seed == DEFAULT_SEED;
-        let writes = exact.then(|| describe::writes(self.scenario, self.history.operator_writes(), &mut masker));
+        let writes = exact
+            .then(|| describe::writes(self.scenario, self.history.operator_writes(), &self.history.drawn, &mut masker));
         let taken = snapshot::Taken { writes, objects: state.to_yaml() };
         let path = snapshot::path(&self.scenario.path, name);
         match taken.settle(&path, self.scenario, options.snapshots, self.place()) {
@@ -84,7 +92,15 @@ impl Run<'_> {
         self.outcome.snapshots.push(path);
     }
 
+    /// When the run began, on its own clock.
+    fn start_time(&self) -> Timestamp {
+        self.driver.wall().now() - self.driver.elapsed().saturating_sub(self.origin)
+    }
+
     pub(super) fn finish(&mut self, mut verdict: Verdict) -> Outcome {
+        if let Verdict::Skipped(reason) = &mut verdict {
+            *reason = self.history.secrets.scrub(reason).into_owned();
+        }
         if let Verdict::Failed(failure) | Verdict::Refused(failure) = &mut verdict {
             failure.step = failure.step.or(self.step);
             self.hide_secrets(failure);
@@ -96,20 +112,27 @@ impl Run<'_> {
             return outcome;
         }
         let secrets = &self.history.secrets;
-        let start = self.driver.wall().now() - self.driver.elapsed().saturating_sub(self.origin);
+        let start = self.start_time();
         let since_start = |at| Duration::try_from(start.duration_until(at)).unwrap_or_default();
         outcome.logs =
             self.logs.lines().iter().map(|(at, line)| (since_start(*at), secrets.scrub(line).into())).collect();
         outcome.timeline = self.history.happenings.iter().filter_map(|happening| self.entry(happening)).collect();
         outcome.events = self.events();
+        outcome.trace = self.written_trace();
+        outcome.notes.iter_mut().for_each(|note| *note = secrets.scrub(note).into_owned());
         outcome
     }
 
     fn hide_secrets(&self, failure: &mut Failure) {
         let secrets = &self.history.secrets;
-        let mismatches =
-            failure.mismatches.iter_mut().flat_map(|one| [&mut one.path, &mut one.expected, &mut one.actual]);
-        for text in mismatches.chain([&mut failure.message]) {
+        for Mismatch { path, expected, actual, .. } in &mut failure.mismatches {
+            for value in [expected, actual] {
+                *value = secrets.scrub_field(path, value).into_owned();
+            }
+            *path = secrets.scrub(path).into_owned();
+        }
+        let optional = [&mut failure.object, &mut failure.help, &mut failure.diff].into_iter().flatten();
+        for text in optional.chain([&mut failure.message]) {
             *text = secrets.scrub(text).into_owned();
         }
         if let Some(actual) = &mut failure.actual {
@@ -128,18 +151,19 @@ impl Run<'_> {
 
     fn entry(&self, happening: &Happening) -> Option<Entry> {
         let home = &self.scenario.namespace;
-        let mut scrub = |text: &str| self.history.secrets.scrub(text).into_owned();
+        let drawn = &self.history.drawn;
+        let mut scrub = |key: &str, text: &str| self.history.secrets.scrub_field(key, text).into_owned();
         let (kind, text, change) = match &happening.what {
-            What::Note(kind, text) => (*kind, scrub(text), None),
+            What::Note(kind, text) => (*kind, scrub("", text), None),
             What::Change(change) if super::is_unasked(change.object()) || election::is_renewal(change) => return None,
-            What::Change(change) => (EntryKind::Write, describe::change(change, home, &mut scrub), Some(change)),
+            What::Change(change) => (EntryKind::Write, describe::change(change, home, drawn, &mut scrub), Some(change)),
             What::Exchange(exchange) => {
                 let kind = match (exchange.fault, &exchange.request.service) {
                     (Some(_), _) => EntryKind::Fault,
                     (_, Some(_)) => EntryKind::Call,
                     _ => EntryKind::Write,
                 };
-                (kind, describe::exchange(exchange, self.scenario, &mut scrub), exchange.change.as_ref())
+                (kind, describe::exchange(exchange, self.scenario, drawn, &mut scrub), exchange.change.as_ref())
             }
         };
         let side = |pick: fn(&Change) -> &Option<Arc<Value>>| Some(Arc::new(self.presentable(pick(change?).as_ref()?)));

@@ -2,7 +2,35 @@
 
 use serde_json::{Value, json};
 
-use crate::json::{self, items, meta, text};
+use super::{
+    Drawn,
+    drawn::{TOKEN_VOLUME, has_owner, managers},
+    status,
+};
+use crate::{
+    json::{self, items, meta, text},
+    shapes::{self, Shape},
+};
+
+/// The API groups with a dot whose objects have Go types and server defaults. Other `k8s.io` groups come from CRDs.
+const BUILT_IN_GROUPS: &[&str] = &[
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
 
 /// Fields that are left out when they have the value that the server gives them, by the key that they stand under.
 const DEFAULTS: &[(&str, &[(&str, &str)])] = &[
@@ -63,11 +91,27 @@ const PROBE: &[(&str, &str)] =
 const VOLUME: &[(&str, &str)] = &[("defaultMode", "420")];
 
 /// Fields of built-in kinds that are left out whatever they hold.
-const FILLED_IN: &[(&str, &[&str])] = &[
-    ("spec", &["clusterIPs", "healthCheckNodePort", "ipFamilies", "ipFamilyPolicy", "serviceAccount"]),
-    ("ports", &["nodePort"]),
-    ("volumeClaimTemplates", &["status"]),
+const FILLED_IN: &[(&str, &[&str])] = &[("spec", &["serviceAccount"]), ("volumeClaimTemplates", &["status"])];
+
+/// Fields of built-in kinds that say something else when they are empty than when they are absent.
+const MEANT_WHEN_EMPTY: &[&str] = &[
+    "aggregationRule",
+    "clusterTrustBundle",
+    "downwardAPI",
+    "emptyDir",
+    "labelSelector",
+    "matchResources",
+    "namespaceSelector",
+    "nodeTopology",
+    "podSelector",
+    "projected",
+    "selector",
+    "serviceAccountToken",
+    "sleep",
 ];
+
+/// Fields of built-in kinds that hold what users wrote, and get no defaults.
+const FREE_FORM: &[&str] = &["annotations", "data", "labels", "openAPIV3Schema", "subresources"];
 
 /// The labels, annotations and finalizers of the cluster's own controllers.
 const BOOKKEEPING: &[&str] = &[
@@ -83,11 +127,20 @@ const BOOKKEEPING: &[&str] = &[
     "endpoints.kubernetes.io/last-change-trigger-time",
 ];
 
+/// Those of [`BOOKKEEPING`] that steer the cluster when a user sets them.
+const OPEN_TO_USERS: &[&str] =
+    &["pv.kubernetes.io/migrated-to", "pv.kubernetes.io/provisioned-by", "volume.kubernetes.io/selected-node"];
+
 /// Whether snapshots leave out such an object unless the scenario made it.
 pub(crate) fn is_bookkeeping(object: &Value) -> bool {
     match (json::group(object), text(&object["kind"])) {
-        ("" | "events.k8s.io", "Event") | ("apps", "ControllerRevision") => true,
-        ("", "PersistentVolume") => meta(object, "name").starts_with("pvc-"),
+        ("" | "events.k8s.io", "Event") => true,
+        ("apps", "ControllerRevision") => {
+            items(&object["metadata"]["ownerReferences"]).is_empty() || has_owner(object, &["DaemonSet", "StatefulSet"])
+        }
+        ("", "PersistentVolume") => meta(object, "name")
+            .strip_prefix("pvc-")
+            .is_some_and(|uid| shapes::find(uid).next() == Some((0..uid.len(), Shape::Uuid))),
         ("discovery.k8s.io", "EndpointSlice") => {
             items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Endpoints")
         }
@@ -96,33 +149,41 @@ pub(crate) fn is_bookkeeping(object: &Value) -> bool {
 }
 
 /// The object without its type and name, which its title gives.
-pub(super) fn object(object: &Value) -> Value {
+pub(super) fn object(object: &Value, drawn: &Drawn) -> Value {
     let fields = object.as_object().into_iter().flatten();
     let fields = fields.filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
     let mut body = Value::Object(fields.map(|(key, field)| (key.clone(), field.clone())).collect());
     let group = json::group(object);
-    if !group.contains('.') || (group.ends_with(".k8s.io") && !group.ends_with("snapshot.storage.k8s.io")) {
-        built_in(text(&object["kind"]), &mut body);
+    if !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| BUILT_IN_GROUPS.contains(&name)) {
+        built_in(object, &mut body, drawn);
         strip_defaults("", &mut body);
     }
     if let Some(status) = body.get_mut("status") {
         relate_generations(status, &object["metadata"]["generation"]);
     }
-    let metadata = metadata(&object["metadata"]);
+    let metadata = metadata(&object["metadata"], drawn);
     if !is_empty(&metadata) {
         body["metadata"] = metadata;
     }
     body
 }
 
-fn metadata(metadata: &Value) -> Value {
+fn metadata(metadata: &Value, drawn: &Drawn) -> Value {
     let is_ours = |name: &str| !BOOKKEEPING.iter().any(|prefix| name.starts_with(prefix));
     let map = |field: &str| {
-        let entries = metadata[field].as_object().into_iter().flatten().filter(|(key, _)| is_ours(key));
+        let entries = metadata[field].as_object().into_iter().flatten();
+        let entries = entries.filter(|(key, value)| {
+            is_ours(key) || (OPEN_TO_USERS.contains(&key.as_str()) && drawn.supplied.has_field(key, text(value)))
+        });
         entries.map(|(key, value)| (key.as_str(), value.clone())).collect()
     };
     let owner = |owner: &Value| {
-        let role = if owner["controller"] == true { " (controller)" } else { "" };
+        let role = match (owner["controller"] == true, owner["blockOwnerDeletion"].as_bool()) {
+            (true, Some(false)) => " (controller, not blocking)",
+            (true, _) => " (controller)",
+            (false, Some(true)) => " (blocking)",
+            (false, _) => "",
+        };
         Value::from(format!("{}{role}", text(&owner["uid"])))
     };
     let mut finalizers: Vec<_> = items(&metadata["finalizers"]).iter().map(text).filter(|name| is_ours(name)).collect();
@@ -138,29 +199,17 @@ fn metadata(metadata: &Value) -> Value {
     fields.into_iter().filter(|(_, value)| !is_empty(value)).collect()
 }
 
-fn built_in(kind: &str, body: &mut Value) {
-    let status = &body["status"];
-    let keep = |fields: &[&str]| {
-        fields.iter().filter(|field| status[**field] != 0).map(|field| (*field, status[*field].clone())).collect()
-    };
-    body["status"] = match kind {
-        "Pod" => {
-            let ready =
-                items(&status["conditions"]).iter().any(|one| one["type"] == "Ready" && one["status"] == "True");
-            json!({"phase": status["phase"], "ready": ready})
-        }
-        "Deployment" | "ReplicaSet" | "StatefulSet" => keep(&["replicas", "readyReplicas"]),
-        "Job" => keep(&["active", "failed", "succeeded"]),
-        "PersistentVolume" | "PersistentVolumeClaim" => keep(&["phase"]),
-        "CustomResourceDefinition" | "DaemonSet" | "Namespace" | "Node" | "PodDisruptionBudget" => Value::Null,
-        _ => status.clone(),
-    };
-    match kind {
-        "Pod" => admitted(&mut body["spec"]),
-        "PersistentVolumeClaim" if text(&body["spec"]["volumeName"]).starts_with("pvc-") => {
+fn built_in(object: &Value, body: &mut Value, drawn: &Drawn) {
+    body["status"] = status::of_built_in(object, &drawn.supplied);
+    match text(&object["kind"]) {
+        "Pod" => admitted(&mut body["spec"], drawn),
+        "Service" => allocated(object, &mut body["spec"], drawn),
+        "PersistentVolumeClaim"
+            if text(&body["spec"]["volumeName"]).strip_prefix("pvc-") == Some(meta(object, "uid")) =>
+        {
             remove_path(body, "spec.volumeName");
         }
-        "Namespace" => remove_path(body, "spec"),
+        "Namespace" => retain(body.pointer_mut("/spec/finalizers"), |finalizer| finalizer != "kubernetes"),
         "Secret" => {
             crate::secrets::blank(body);
             if body["type"] == "Opaque" {
@@ -171,30 +220,56 @@ fn built_in(kind: &str, body: &mut Value) {
     }
 }
 
+fn retain(list: Option<&mut Value>, keep: impl Fn(&Value) -> bool) {
+    list.and_then(Value::as_array_mut).into_iter().for_each(|list| list.retain(&keep));
+}
+
 /// Takes out what admission and the scheduler add to a pod.
-fn admitted(spec: &mut Value) {
-    let retain = |list: Option<&mut Value>, keep: &dyn Fn(&Value) -> bool| {
-        list.and_then(Value::as_array_mut).into_iter().for_each(|list| list.retain(keep));
+fn admitted(spec: &mut Value, drawn: &Drawn) {
+    let is_added = |item: &Value, key: &str, prefix: &str| {
+        text(&item[key]).starts_with(prefix) && !drawn.supplied.has_field(key, text(&item[key]))
     };
-    let is_not_token = |item: &Value| !text(&item["name"]).starts_with("kube-api-access-");
-    retain(spec.get_mut("volumes"), &is_not_token);
-    retain(spec.get_mut("tolerations"), &|one| {
-        !(text(&one["key"]).starts_with("node.kubernetes.io/") && one["tolerationSeconds"] == 300)
+    let is_not_token = |item: &Value| !is_added(item, "name", TOKEN_VOLUME);
+    retain(spec.get_mut("volumes"), is_not_token);
+    retain(spec.get_mut("tolerations"), |one| {
+        let is_default_key =
+            matches!(text(&one["key"]), "node.kubernetes.io/not-ready" | "node.kubernetes.io/unreachable");
+        !(is_default_key && one["operator"] == "Exists" && one["tolerationSeconds"] == 300)
     });
     for list in ["containers", "initContainers"] {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
-            retain(container.get_mut("volumeMounts"), &is_not_token);
+            retain(container.get_mut("volumeMounts"), is_not_token);
         }
     }
-    if text(&spec["nodeName"]).starts_with(understudy_apiserver::internal::controllers::NODE_PREFIX) {
+    if is_added(spec, "nodeName", understudy_apiserver::internal::controllers::NODE_PREFIX) {
         remove_path(spec, "nodeName");
     }
+}
+
+/// Takes out the ports, addresses and IP families that the server gave a Service.
+fn allocated(service: &Value, spec: &mut Value, drawn: &Drawn) {
+    for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+        if !drawn.is_chosen_port(&port["nodePort"]) {
+            remove_path(port, "nodePort");
+        }
+    }
+    let is_sent = |key| managers(service, &[key]).next().is_some();
+    let suits_any_family = spec["clusterIP"] == "None" && is_empty(&spec["selector"]);
+    let default_policy = if suits_any_family { "RequireDualStack" } else { "SingleStack" };
+    let has_usual_families = spec["ipFamilies"] == json!(["IPv4"]) || spec["ipFamilies"] == json!(["IPv4", "IPv6"]);
+    let shown = [
+        ("clusterIPs", is_sent("f:clusterIPs") && items(&spec["clusterIPs"]).len() > 1),
+        ("healthCheckNodePort", drawn.is_chosen_port(&spec["healthCheckNodePort"])),
+        ("ipFamilies", is_sent("f:ipFamilies") && !has_usual_families),
+        ("ipFamilyPolicy", spec["ipFamilyPolicy"] != default_policy),
+    ];
+    shown.iter().filter(|(_, shows)| !shows).for_each(|(key, _)| remove_path(spec, key));
 }
 
 /// `parent` is the key that `value` stands under.
 fn strip_defaults(parent: &str, value: &mut Value) {
     let map = match value {
-        Value::Object(map) if !matches!(parent, "data" | "labels" | "annotations") => map,
+        Value::Object(map) if !FREE_FORM.contains(&parent) => map,
         Value::Array(items) => return items.iter_mut().for_each(|item| strip_defaults(parent, item)),
         _ => return,
     };
@@ -207,8 +282,7 @@ fn strip_defaults(parent: &str, value: &mut Value) {
         let is_default = match key.as_str() {
             "imagePullPolicy" => field.as_str() == pull_policy,
             "targetPort" => port.as_ref() == Some(field),
-            // Empty, these say something.
-            "emptyDir" | "podSelector" | "namespaceSelector" => false,
+            key if field.is_object() && MEANT_WHEN_EMPTY.contains(&key) => false,
             _ => is_empty(field) || defaults.iter().any(|(name, default)| name == key && is_spelled(field, default)),
         };
         !is_default && !filled_in.contains(&key.as_str())
@@ -286,7 +360,7 @@ mod tests {
         let container = json!({"image": "a:1", "imagePullPolicy": "Always", "terminationMessagePolicy": "File"});
         let spec =
             json!({"containers": [container], "restartPolicy": "Never", "dnsPolicy": "ClusterFirst", "priority": 0});
-        let cleaned = object(&json!({"apiVersion": "v1", "kind": "Pod", "spec": spec}));
+        let cleaned = object(&json!({"apiVersion": "v1", "kind": "Pod", "spec": spec}), &Drawn::default());
         let container = json!({"image": "a:1", "imagePullPolicy": "Always"});
         assert_eq!(cleaned["spec"], json!({"containers": [container], "restartPolicy": "Never"}));
     }

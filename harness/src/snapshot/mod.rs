@@ -4,18 +4,26 @@
 //! in what a server or a kubelet fills in. Exploration compares end states in the same form.
 
 mod clean;
+mod clock;
 pub(crate) mod describe;
+mod diff;
+mod drawn;
 mod file;
 mod mask;
+mod status;
 mod yaml;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
-use similar::TextDiff;
 
 pub(crate) use self::{
     clean::{is_bookkeeping, remove_path},
+    clock::Clocks,
+    diff::diff,
+    drawn::Drawn,
     file::{Taken, is_foreign, path, write_whole},
-    mask::{Drawn, Masker},
+    mask::{Masker, Purpose},
 };
 use crate::json::{self, meta};
 
@@ -29,12 +37,12 @@ pub(crate) struct Document {
 
 impl Document {
     /// `cluster` is empty for the scenario's own, and `home` is its namespace.
-    pub fn of_object(cluster: &str, object: &Value, home: &str) -> Self {
+    pub fn of_object(cluster: &str, object: &Value, home: &str, drawn: &Drawn) -> Self {
         let mut title = json::title(object, home);
         if !cluster.is_empty() {
             title = format!("{title} in {cluster}");
         }
-        Self { title, uid: meta(object, "uid").to_owned(), body: clean::object(object) }
+        Self { title, uid: meta(object, "uid").to_owned(), body: clean::object(object, drawn) }
     }
 
     pub fn of_service(name: &str, state: Value) -> Self {
@@ -66,12 +74,14 @@ impl State {
 
     /// Each field that differs: its document's title, its path (empty for the whole document), and both values.
     pub fn differences(&self, other: &Self) -> Vec<(String, String, String, String)> {
-        let titles: std::collections::BTreeSet<_> = self.0.iter().chain(&other.0).map(|(title, _)| title).collect();
+        let sides = [self, other].map(|state| state.0.iter().rev().map(|(title, body)| (title, body)));
+        let sides = sides.map(BTreeMap::from_iter);
+        let titles: BTreeSet<_> = sides.iter().flat_map(BTreeMap::keys).copied().collect();
         let mut found = Vec::new();
         for title in titles {
             let mut report = |path: &str, old, new| found.push((title.clone(), path.to_owned(), old, new));
-            match [self, other].map(|state| state.0.iter().find(|(known, _)| known == title)) {
-                [Some((_, old)), Some((_, new))] => {
+            match sides.each_ref().map(|bodies| bodies.get(title)) {
+                [Some(old), Some(new)] => {
                     json::differences("", old, new, &mut |path, old, new| {
                         report(path, json::show(old), json::show(new))
                     });
@@ -82,11 +92,6 @@ impl State {
         }
         found
     }
-}
-
-/// A unified diff, without a file header.
-pub(crate) fn diff(old: &str, new: &str) -> String {
-    TextDiff::from_lines(old, new).unified_diff().context_radius(3).to_string()
 }
 
 pub(crate) fn object_diff(old: Option<&Value>, new: Option<&Value>) -> String {

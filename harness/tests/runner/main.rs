@@ -2,6 +2,7 @@
 
 mod exploring;
 mod format;
+mod meaning;
 mod mirror;
 mod own_cluster;
 mod real_time;

@@ -85,3 +85,33 @@ steps:
         }
     }
 }
+
+#[test]
+fn a_value_is_masked_in_the_trace_before_a_secret_holds_it() {
+    let harness = Harness::without_operator();
+    let written = write(
+        &harness,
+        "
+description: The copy is written first.
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: \"${'CANA' + 'RY-123'}\"}}
+  - apply: {apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: \"${'CANA' + 'RY-123'}\"}}
+  - expect: secret/a
+",
+    );
+    let trace = written.run(&harness, |options| options.trace = true).trace;
+    assert!(trace.contains("<secret>") && !trace.contains("CANARY"), "{trace}");
+}
+
+#[test]
+fn quoted_lines_hold_no_value_of_a_secret() {
+    let harness = Harness::without_operator();
+    for rest in [
+        "given: [{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: CANARY-1}}]\nsteps: [{absent: cm/a}]",
+        "given: [secret.yaml]\nsteps: [{expect: secret/token, cel: self.type == 'correct-horse'}]",
+    ] {
+        let written = write(&harness, &format!("description: It fails.\n{rest}"));
+        let report = written.report(Run::Plain(written.run(&harness, |_| {})));
+        assert!(report.contains("<secret>") && !report.contains("CANARY") && !report.contains("horse"), "{report}");
+    }
+}

@@ -1,104 +1,38 @@
-//! Replaces random text by labels that keep identity.
+//! Replaces what the cluster, a clock or a declared mask produced by labels that keep identity.
 //!
 //! Each random piece of text is a token. Tokens are numbered by what the documents say about them, never by their
 //! own text or by their age, and lists that an operator may have sorted by that text are sorted again afterwards.
 
+mod numbering;
+
 use std::{
+    borrow::Cow,
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     fmt::Write,
     ops::Range,
-    sync::LazyLock,
 };
 
-use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
-use super::{Document, State};
+use super::{Clocks, Document, Drawn, State, drawn::Origin};
 use crate::{
-    json::{items, meta, text},
+    json::text,
     scenario::Mask,
-    secrets::Secrets,
+    secrets::{self, MASK, Secrets},
+    shapes::{self, Shape},
 };
 
 /// In marked text, a token's index stands between two of these.
 const MARK: char = '\u{E000}';
 
-/// With more tokens than this, those that cannot be told apart are numbered in one go.
-const MANY: usize = 40;
-
-static FIXED: LazyLock<Regex> = LazyLock::new(|| {
-    let uid = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
-    let time = "[0-9]{4}-[0-9]{2}-[0-9]{2}[T _][0-9]{2}:?[0-9]{2}:?[0-9]{2}(?:[.][0-9]+)?";
-    let zone = "(?:Z|[+-][0-9]{2}:[0-9]{2}| [+-][0-9]{4} [A-Z]+)?";
-    let node = understudy_apiserver::internal::controllers::NODE_PREFIX;
-    Regex::new(&format!("{uid}|{time}{zone}|{node}[a-z0-9-]+")).expect("the pattern is valid")
-});
-
-/// The text that the cluster drew at random during a run, by its last word.
-#[derive(Clone, Default)]
-pub(crate) struct Drawn(BTreeMap<String, Vec<Literal>>);
-
-#[derive(Clone)]
-struct Literal {
-    text: String,
-    label: &'static str,
-    /// Where its random part starts.
-    random_from: usize,
-}
-
-impl Drawn {
-    pub fn learn(&mut self, object: &Value) {
-        let (kind, name) = (text(&object["kind"]), meta(object, "name"));
-        let prefix = meta(object, "generateName");
-        let stem = name.len().saturating_sub(5);
-        if !prefix.is_empty()
-            && kind != "Event"
-            && name.get(..stem).is_some_and(|stem| stem == prefix || (stem.len() > 50 && prefix.starts_with(stem)))
-        {
-            self.add(name, "name", stem);
-        }
-        let labels = &object["metadata"]["labels"];
-        self.add(text(&labels["pod-template-hash"]), "hash", 0);
-        let revision = if kind == "ControllerRevision" { name } else { text(&labels["controller-revision-hash"]) };
-        self.add(revision, "hash", revision.rfind('-').map_or(0, |dash| dash + 1));
-        let addresses = match kind {
-            "Service" => vec![&object["spec"]["clusterIP"]],
-            "Pod" => vec![&object["status"]["podIP"], &object["status"]["hostIP"]],
-            _ => Vec::new(),
-        };
-        addresses.into_iter().for_each(|address| self.add(text(address), "ip", 0));
-        let tokens = items(&object["spec"]["volumes"]).iter().map(|volume| text(&volume["name"]));
-        tokens.filter(|name| name.starts_with("kube-api-access-")).for_each(|name| self.add(name, "name", 16));
-    }
-
-    fn add(&mut self, literal: &str, label: &'static str, random_from: usize) {
-        let Some(last) = words(literal).last().filter(|_| literal.len() >= random_from + 5) else { return };
-        let known = self.0.entry(literal[last].to_owned()).or_default();
-        if known.iter().all(|known| known.text != literal) {
-            known.push(Literal { text: literal.to_owned(), label, random_from });
-        }
-    }
-
-    /// The random parts of the literals that stand in `text` as whole words, each with its label.
-    fn find_in(&self, text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)> {
-        words(text).filter_map(move |word| {
-            self.0.get(&text[word.clone()])?.iter().find_map(|literal| {
-                let before = text[..word.end].strip_suffix(&literal.text)?;
-                let is_whole = !before.ends_with(|c: char| c.is_ascii_alphanumeric());
-                is_whole.then(|| (before.len() + literal.random_from..word.end, literal.label))
-            })
-        })
-    }
-}
-
-/// Where the runs of letters and digits are.
-fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut start = 0;
-    text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).filter_map(move |word| {
-        let range = start..start + word.len();
-        start = range.end + 1;
-        (!word.is_empty()).then_some(range)
-    })
+/// What masked text is for, which decides about the times, UUIDs and hashes that an operator makes up.
+pub(crate) enum Purpose {
+    /// They show, unless they follow one of these clocks.
+    Snapshot(Clocks),
+    /// They are masked, since they may differ between the runs that are compared and mean the same.
+    Comparison,
 }
 
 struct Token {
@@ -109,6 +43,7 @@ struct Token {
 }
 
 pub(crate) struct Masker<'m> {
+    purpose: Purpose,
     masks: Vec<&'m Mask>,
     drawn: &'m Drawn,
     secrets: &'m Secrets,
@@ -120,14 +55,14 @@ pub(crate) struct Masker<'m> {
 }
 
 impl<'m> Masker<'m> {
-    pub fn new(masks: Vec<&'m Mask>, drawn: &'m Drawn, secrets: &'m Secrets) -> Self {
-        Self { masks, drawn, secrets, tokens: Vec::new(), index: BTreeMap::new(), numbers: BTreeMap::new() }
+    pub fn new(purpose: Purpose, masks: Vec<&'m Mask>, drawn: &'m Drawn, secrets: &'m Secrets) -> Self {
+        Self { purpose, masks, drawn, secrets, tokens: Vec::new(), index: BTreeMap::new(), numbers: BTreeMap::new() }
     }
 
     /// Masks the documents of one snapshot.
     pub fn label(&mut self, mut documents: Vec<Document>) -> State {
         for document in &mut documents {
-            document.title = self.mark(&document.title);
+            document.title = self.mark("", &document.title);
             if !document.uid.is_empty() {
                 let uid = self.token("uid", &document.uid);
                 self.tokens[uid].owner = Some(document.title.clone());
@@ -135,7 +70,7 @@ impl<'m> Masker<'m> {
         }
         let mut mentions = BTreeMap::<usize, BTreeSet<usize>>::new();
         for (index, document) in documents.iter_mut().enumerate() {
-            self.mark_value(&mut document.body);
+            self.mark_value("", &mut document.body);
             let mut mention = |text: &str| {
                 for token in tokens_in(text) {
                     let owned = self.tokens.get(token).and_then(|token| token.owner.as_deref());
@@ -155,9 +90,10 @@ impl<'m> Masker<'m> {
         State(masked)
     }
 
-    /// Masks a line of text. Tokens that no document mentions are numbered as they come.
-    pub fn line(&mut self, text: &str) -> String {
-        let marked = self.mark(text);
+    /// Masks the value of the field `key`, or with an empty key a line of text. Tokens that no document mentions are
+    /// numbered as they come.
+    pub fn line(&mut self, key: &str, text: &str) -> String {
+        let marked = self.mark(key, text);
         for token in tokens_in(&marked) {
             if self.tokens.get(token).is_some_and(|token| token.number.is_none() && token.owner.is_none()) {
                 self.give_number(token);
@@ -168,43 +104,8 @@ impl<'m> Masker<'m> {
 
     /// Masks a line of text without numbers. Use it on a masker that has given none.
     pub fn blank(&mut self, text: &str) -> String {
-        let marked = self.mark(text);
+        let marked = self.mark("", text);
         self.render(&marked, None)
-    }
-
-    /// Numbers the tokens, each of which comes with the documents that mention it. A token's rank is how those
-    /// documents read with it singled out. Equal ranks are settled one at a time, since each number given may tell
-    /// the others apart.
-    fn number(&mut self, documents: &[Document], mut mentions: BTreeMap<usize, BTreeSet<usize>>) {
-        while !mentions.is_empty() {
-            let mut rivals = BTreeMap::<&str, usize>::new();
-            mentions.keys().for_each(|&token| *rivals.entry(&self.tokens[token].label).or_default() += 1);
-            let rank = |(&token, mentioned): (&usize, &BTreeSet<usize>)| {
-                let reading = |&index: &usize| {
-                    let (title, mut body) = self.render_document(&documents[index], Some(token));
-                    body.sort_all_objects();
-                    (!tokens_in(&documents[index].title).any(|named| named == token), title, body.to_string())
-                };
-                let alone = rivals[self.tokens[token].label.as_str()] == 1;
-                let mut readings: Vec<_> = mentioned.iter().filter(|_| !alone).map(reading).collect();
-                readings.sort();
-                (readings, token)
-            };
-            let mut ranked: Vec<_> = mentions.iter().map(rank).collect();
-            ranked.sort();
-            let tie = ranked.windows(2).position(|pair| pair[0].0 == pair[1].0 && !pair[0].0.is_empty());
-            let count = tie.filter(|_| ranked.len() <= MANY).map_or(ranked.len(), |first| first + 1);
-            for (_, token) in &ranked[..count] {
-                self.give_number(*token);
-                mentions.remove(token);
-            }
-        }
-    }
-
-    fn give_number(&mut self, token: usize) {
-        let number = self.numbers.entry(self.tokens[token].label.clone()).or_default();
-        *number += 1;
-        self.tokens[token].number = Some(*number);
     }
 
     fn token(&mut self, label: &str, text: &str) -> usize {
@@ -214,34 +115,72 @@ impl<'m> Masker<'m> {
         })
     }
 
-    fn mark_value(&mut self, value: &mut Value) {
+    fn mark_value(&mut self, key: &str, value: &mut Value) {
+        let variable = secrets::variable_name(value);
         match value {
-            Value::String(text) => *text = self.mark(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mark_value(item)),
+            Value::String(text) => *text = self.mark(key, text),
+            Value::Number(number) if self.secrets.is_copied_number(key, number) => *value = MASK.into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mark_value(key, item)),
             Value::Object(map) => {
-                map.values_mut().for_each(|field| self.mark_value(field));
-                let may_be_random = |key: &String| !key.bytes().all(|byte| byte.is_ascii_alphabetic());
-                for key in map.keys().filter(|key| may_be_random(key)).cloned().collect::<Vec<_>>() {
-                    let marked = self.mark(&key);
-                    if marked != key
-                        && let Some(field) = map.remove(&key)
-                    {
-                        map.insert(marked, field);
-                    }
+                if let (Some(name), Some(Value::String(text))) = (variable, map.get_mut("value")) {
+                    *text = self.scrub(&name, text).into_owned();
                 }
+                map.iter_mut().for_each(|(key, field)| self.mark_value(key, field));
+                self.mark_keys(map);
             }
             _ => {}
         }
     }
 
-    /// Replaces each token by its mark, and times and secrets by their masks.
-    fn mark(&mut self, text: &str) -> String {
-        let mut text = self.secrets.scrub(text);
+    /// Keys that read alike once they are masked, such as two times, are told apart by a count.
+    fn mark_keys(&mut self, map: &mut Map<String, Value>) {
+        let mut changed = BTreeMap::new();
+        for key in map.keys() {
+            let marked = if key.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+                self.secrets.scrub_key(key)
+            } else {
+                self.mark("", key).into()
+            };
+            if marked != **key {
+                changed.insert(key.clone(), marked.into_owned());
+            }
+        }
+        if changed.is_empty() {
+            return;
+        }
+        let mut counts = BTreeMap::<&str, usize>::new();
+        let mut fields: Vec<_> = std::mem::take(map).into_iter().collect();
+        fields.sort_by(|a, b| a.0.cmp(&b.0));
+        for (key, field) in fields {
+            let key = changed.get(&key).map_or(key, |marked| {
+                let count = counts.entry(marked).and_modify(|count| *count += 1).or_insert(1);
+                if *count == 1 { marked.clone() } else { format!("{marked} ({count})") }
+            });
+            map.insert(key, field);
+        }
+    }
+
+    /// A credential that the scenario writes out gets a digest, so that a change to it shows.
+    fn scrub<'t>(&self, key: &str, text: &'t str) -> Cow<'t, str> {
+        secrets::replace(text, self.secrets.find(key, text), |range| {
+            let hidden = &text[range];
+            if !self.drawn.supplied.has_part(hidden) || !self.secrets.find_values(key, hidden).is_empty() {
+                return MASK.to_owned();
+            }
+            let digest = Sha256::digest(hidden);
+            format!("<credential {:02x}{:02x}{:02x}>", digest[0], digest[1], digest[2])
+        })
+    }
+
+    /// Replaces each token in the value of the field `key` by its mark, and times and secrets by their masks.
+    fn mark(&mut self, key: &str, text: &str) -> String {
+        let mut text = self.scrub(key, text);
         if text.contains(MARK) {
             text = text.replace(MARK, "\\u{E000}").into();
         }
-        let (mut marked, mut done) = (String::with_capacity(text.len()), 0);
-        for (range, label) in self.spans(&text) {
+        let mut marked = String::with_capacity(text.len());
+        let mut done = 0;
+        for (range, label) in self.spans(key, &text) {
             marked.push_str(&text[done..range.start]);
             done = range.end;
             let _ = match label {
@@ -253,24 +192,33 @@ impl<'m> Masker<'m> {
     }
 
     /// What to mask, in order. Where two overlap, the built-in mask wins.
-    fn spans(&self, text: &str) -> Vec<(Range<usize>, &'m str)> {
-        let mut spans: Vec<(Range<usize>, &'m str)> = Vec::new();
+    fn spans(&self, key: &str, text: &str) -> Vec<(Range<usize>, &'m str)> {
+        let mut by_start = BTreeMap::<usize, (Range<usize>, &'m str)>::new();
         let mut add = |range: Range<usize>, label| {
-            if !range.is_empty() && spans.iter().all(|(taken, _)| taken.end <= range.start || range.end <= taken.start)
-            {
-                spans.push((range, label));
+            let before = by_start.range(..range.end).next_back();
+            if !range.is_empty() && before.is_none_or(|(_, (taken, _))| taken.end <= range.start) {
+                by_start.insert(range.start, (range, label));
             }
         };
-        for found in FIXED.find_iter(text) {
-            let label = match found.as_str().as_bytes() {
-                [b'u', ..] => "node",
-                [_, _, _, _, b'-', ..] => "time",
-                _ => "uid",
-            };
-            add(found.range(), label);
+        let is_comparison = matches!(self.purpose, Purpose::Comparison);
+        let is_supplied = LazyCell::new(|| self.drawn.supplied.has_field(key, text));
+        for (range, shape) in shapes::find(text) {
+            let part = &text[range.clone()];
+            match shape {
+                Shape::Time if self.is_clock_time(key, part, *is_supplied) => add(range, "time"),
+                Shape::Node if !*is_supplied => add(range, "node"),
+                Shape::Uuid if self.drawn.is_uid(part) => add(range, "uid"),
+                // The uid of an object that the run does not follow, such as a real cluster's Node, is not known.
+                Shape::Uuid if (is_comparison || key == "uid") && !self.drawn.supplied.has_part(part) => {
+                    add(range, "uid")
+                }
+                _ => {}
+            }
         }
-        if !self.drawn.0.is_empty() {
-            self.drawn.find_in(text).for_each(|(range, label)| add(range, label));
+        for (range, literal) in self.drawn.find_in(text) {
+            if (is_comparison || literal.origin == Origin::Cluster) && !*is_supplied {
+                add(range, literal.label);
+            }
         }
         for mask in self.masks.iter().filter(|mask| mask.pattern.is_match(text)) {
             for captures in mask.pattern.captures_iter(text) {
@@ -278,8 +226,23 @@ impl<'m> Masker<'m> {
                 add(group.map(|found| found.range()).unwrap_or_default(), &mask.label);
             }
         }
-        spans.sort_by_key(|(range, _)| range.start);
-        spans
+        by_start.into_values().collect()
+    }
+
+    /// `is_supplied` tells whether the scenario gives a field `key` the text that holds this time.
+    fn is_clock_time(&self, key: &str, time: &str, is_supplied: bool) -> bool {
+        // A `given` object is deleted anew, whatever its `deletionTimestamp` says.
+        if key == "deletionTimestamp" {
+            return true;
+        }
+        let Some(time) = shapes::seconds(time) else { return false };
+        match &self.purpose {
+            // A fault may well renew a `lastTransitionTime` that the run without faults leaves as it was given.
+            Purpose::Comparison => !is_supplied || key.starts_with("last"),
+            Purpose::Snapshot(_) if is_supplied => false,
+            Purpose::Snapshot(clocks) if self.drawn.supplied.has_time(time) => clocks.have_read(time),
+            Purpose::Snapshot(clocks) => clocks.explain(time),
+        }
     }
 
     fn render_document(&self, document: &Document, focus: Option<usize>) -> (String, Value) {
@@ -391,13 +354,13 @@ mod tests {
             .push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s", "uid": uid}, "spec": spec}));
         let mut drawn = Drawn::default();
         objects.iter().for_each(|object| drawn.learn(object));
-        let documents = objects.iter().map(|object| Document::of_object("", object, "")).collect();
-        Masker::new(Vec::new(), &drawn, &Secrets::default()).label(documents).to_yaml()
+        let documents = objects.iter().map(|object| Document::of_object("", object, "", &drawn)).collect();
+        Masker::new(Purpose::Comparison, Vec::new(), &drawn, &Secrets::default()).label(documents).to_yaml()
     }
 
     #[test]
     fn labels_do_not_depend_on_the_random_text() {
-        let one = cluster(["m-aaaaa", "m-bbbbb", "m-ccccc"], "11111111-1111-1111-1111-111111111111");
+        let one = cluster(["m-bbbbb", "m-ccccc", "m-ddddd"], "11111111-1111-1111-1111-111111111111");
         let other = cluster(["m-zzzzz", "m-xxxxx", "m-bcbcb"], "22222222-2222-2222-2222-222222222222");
         assert_eq!(one, other);
         assert!(
@@ -407,9 +370,36 @@ mod tests {
     }
 
     #[test]
+    fn many_labels_do_not_depend_on_the_random_text_either() {
+        let snapshot = |seed| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut pods = BTreeMap::new();
+            while pods.len() < 500 {
+                let suffix: String =
+                    (0..5).map(|_| random.choice("bcdfghjklm".chars().collect::<Vec<_>>()).unwrap()).collect();
+                pods.insert(format!("p-{suffix}"), format!("10.0.{}.{}", pods.len(), random.u8(..)));
+            }
+            let pod = |(name, ip): (&String, &String)| json!({"kind": "Pod", "metadata": {"name": name, "generateName": "p-", "uid": name}, "status": {"podIP": ip}});
+            let mut objects: Vec<_> = pods.iter().map(pod).collect();
+            let members: Vec<_> = pods.iter().map(|(name, ip)| json!({"name": name, "ip": ip})).collect();
+            objects.push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s"}, "spec": members}));
+            let mut drawn = Drawn::default();
+            objects.iter().for_each(|object| drawn.learn(object));
+            let documents = objects.iter().map(|object| Document::of_object("", object, "", &drawn)).collect();
+            Masker::new(Purpose::Comparison, Vec::new(), &drawn, &Secrets::default()).label(documents).to_yaml()
+        };
+        let one = snapshot(1);
+        assert!(one.contains("<ip-500>") && one.contains("<name-500>"), "{one}");
+        assert_eq!(one, snapshot(2));
+    }
+
+    #[test]
     fn times_are_masked_inside_text() {
         let (drawn, secrets) = Default::default();
         let line = "at 2026-01-08 00:00:00 +0000 UTC, backup-2026-01-01_000000 of 2026-01-01T00:00:00.5Z";
-        assert_eq!(Masker::new(Vec::new(), &drawn, &secrets).line(line), "at <time>, backup-<time> of <time>");
+        assert_eq!(
+            Masker::new(Purpose::Comparison, Vec::new(), &drawn, &secrets).line("", line),
+            "at <time>, backup-<time> of <time>"
+        );
     }
 }
