@@ -15,7 +15,10 @@ pub struct SyntaxError {
 /// Why an evaluation gave no value.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
-    /// An ordinary error, such as a missing key.
+    /// A map or an object lacks this key.
+    #[error("no such key: {0}")]
+    MissingKey(String),
+    /// An ordinary error, such as a division by zero.
     #[error("{0}")]
     Error(String),
     /// No function takes these types. Holds the call as it was made.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::Val;
 use super::ast::Access;
-use super::failure::{Outcome, fail, no_overload};
+use super::failure::{Failure, Outcome, fail, no_overload};
 use super::value::{List, ListType};
 
 /// Applies an operator. `None` if `name` is not one.
@@ -96,23 +96,24 @@ fn concatenate(left: &List, right: &List) -> Val {
 }
 
 fn index(operand: &Val, key: &Val, optional: bool) -> Option<Outcome> {
-    let (found, missing) = match operand {
+    let found = match operand {
         Val::Optional(None) => return Some(Ok(operand.clone())),
         Val::Optional(Some(value)) => return index(value, key, true),
-        Val::Map(map) => (map.get(key), "no such key"),
+        Val::Map(map) => map.get(key),
         Val::List(list) => {
             let position = match key {
                 Val::Double(number) if number.fract() == 0.0 => *number as i128,
                 _ => key.integer()?,
             };
-            (usize::try_from(position).ok().and_then(|position| list.items.get(position)), "index out of bounds")
+            usize::try_from(position).ok().and_then(|position| list.items.get(position))
         }
         _ => return None,
     };
     Some(match found {
         _ if optional => Ok(Val::optional(found.cloned())),
         Some(value) => Ok(value.clone()),
-        None => fail(format!("{missing}: {key}")),
+        None if matches!(operand, Val::Map(_)) => Err(Failure::MissingKey(key.to_string())),
+        None => fail(format!("index out of bounds: {key}")),
     })
 }
 
@@ -127,7 +128,7 @@ pub(super) fn select(operand: &Val, field: &str, access: Access) -> Outcome {
     match access {
         Access::Test => Ok(found.is_some().into()),
         Access::Optional => Ok(Val::optional(found)),
-        Access::Plain => found.map_or_else(|| fail(format!("no such key: {field}")), Ok),
+        Access::Plain => found.ok_or_else(|| Failure::MissingKey(field.to_owned())),
     }
 }
 

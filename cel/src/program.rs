@@ -48,8 +48,8 @@ impl Program {
     }
 
     /// Evaluates the expression. Work is bounded, so a costly one is an error.
-    pub fn eval(&self, scope: &dyn Scope) -> Result<Val, String> {
-        self.eval_within(scope, DEFAULT_COST_LIMIT).0.map_err(|failure| failure.to_string())
+    pub fn eval(&self, scope: &dyn Scope) -> Result<Val, Failure> {
+        self.eval_within(scope, DEFAULT_COST_LIMIT).0
     }
 
     /// Evaluates the expression within a cost limit. Returns the result, and what it cost in cel-go's units.

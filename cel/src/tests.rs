@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{Program, Val};
 
 fn eval(source: &str) -> Result<Val, String> {
-    Program::compile(source).unwrap().eval(&BTreeMap::new())
+    Program::compile(source).unwrap().eval(&BTreeMap::new()).map_err(|failure| failure.to_string())
 }
 
 #[test]

@@ -25,45 +25,48 @@
 //! ```
 //!
 //! A [`StandIn`] plays an outside system that keeps state. A [`Stage`] is for tests without YAML.
+#![cfg_attr(
+    not(feature = "internal"),
+    allow(dead_code, unused_imports, reason = "some parts serve only the `understudy` command")
+)]
 
-mod access;
-mod body;
-mod election;
-mod explore;
-mod gate;
-mod harness;
-mod json;
-mod logs;
-mod memo;
-mod panics;
-mod real;
-mod rig;
-mod run;
-mod secrets;
-mod services;
-mod shapes;
-mod simulated;
+// Each module imports only those above it.
+mod model;
+
+mod scenario;
+
 mod snapshot;
-mod stage;
-mod stand_in;
-mod supplied;
-mod world;
 
-// What the `understudy` command needs. None of it is covered by the crate's version.
-#[doc(hidden)]
-pub mod options;
-#[doc(hidden)]
-pub mod outcome;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod scenario;
-#[doc(hidden)]
-pub mod suite;
+mod system;
 
-pub use body::{Body, BoxError};
-pub use gate::Transport;
-pub use harness::{Exit, Harness, manifests};
-pub use stage::{Fault, Stage};
-pub use stand_in::{Call, CallError, Change, Description, Service, StandIn, Trouble};
-pub use world::{Random, WallClock, World};
+mod operator;
+
+mod cluster;
+
+mod services;
+
+mod job;
+
+mod engine;
+
+mod play;
+
+mod explore;
+
+mod report;
+
+mod suite;
+
+mod api;
+
+#[cfg(feature = "internal")]
+pub mod internal;
+
+#[cfg(feature = "test-runner")]
+pub use api::TestRunner;
+pub use api::{Exit, Harness, Stage, manifests};
+pub use model::{
+    Body, BoxError, Change, Fault, WallClock,
+    stand_in::{Call, CallError, Description, StandIn, Trouble},
+};
+pub use operator::{Random, Service, Transport, World};

@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueHint, builder::FalseyValueParser};
-use understudy_harness::{
+use understudy_harness::internal::{
     options::{DEFAULT_SEED, PauseAt, SnapshotMode},
     scenario::parse_duration,
     suite::{Shard, pause},

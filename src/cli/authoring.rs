@@ -10,9 +10,11 @@ use std::{
 use understudy_apiserver::{ApiServer, Controllers};
 use understudy_harness::{
     Harness,
-    report::{self, counted, printable, shell_word},
-    scenario::{Located, Location, Problem, Project, Scenario, read_crds},
-    suite,
+    internal::{
+        report::{self, counted, printable, shell_word},
+        scenario::{Located, Location, Problem, Project, Scenario, read_crds},
+        suite,
+    },
 };
 
 use super::{
@@ -61,11 +63,11 @@ fn new_path(name: &Path) -> Result<PathBuf, Problem> {
 
 pub fn check(input: &Input) -> Result<u8, Problem> {
     let setup = Setup::new(input)?;
-    let loaded = setup.selection.load(&setup.harness, setup.jobs);
+    let loaded = setup.selection.load(&setup.harness.loader(), setup.jobs);
     match loaded.and_then(|scenarios| try_crds(&setup, &scenarios).map(|()| scenarios)) {
         Ok(scenarios) => {
             let orphans = suite::orphans(&setup.selection.paths, &[]);
-            console::out(&report::notes(&suite::Results { orphans, ..Default::default() }));
+            console::out(&report::notes(&report::Results { orphans, ..Default::default() }));
             console::out(&format!("{} checked, no problems\n", counted(scenarios.len(), "scenario")));
             Ok(0)
         }

@@ -10,7 +10,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
-use understudy_harness::report;
+use understudy_harness::internal::report;
 
 pub fn out(styled: &str) {
     let _ = anstream::stdout().write_all(inert(styled).as_bytes());

@@ -7,10 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use understudy_harness::{
-    report::{self, Format},
+use understudy_harness::internal::{
+    report::{self, Format, Results},
     scenario::Problem,
-    suite::Results,
 };
 
 use super::{args::Reports, refusal};

@@ -10,7 +10,7 @@ use std::{
 use futures::future::select_all;
 use parking_lot::Mutex;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use understudy_harness::{report, suite};
+use understudy_harness::internal::{report, suite};
 
 use super::{console, refusal};
 

@@ -16,7 +16,7 @@ use std::{
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use understudy_harness::{
+use understudy_harness::internal::{
     report,
     scenario::{Location, Problem},
 };
@@ -30,7 +30,7 @@ pub fn main() -> ExitCode {
         Command::Explore { run, search } => run::main(&run, Some(&search)),
         Command::Check(input) => authoring::check(&input),
         Command::New { name } => authoring::new(&name),
-        Command::Schema => print(&format!("{:#}\n", understudy_harness::scenario::json_schema())),
+        Command::Schema => print(&format!("{:#}\n", understudy_harness::internal::scenario::json_schema())),
         Command::StandIns => print(&authoring::stand_ins(&understudy::harness())),
         Command::Completions { shell } => {
             let mut script = Vec::new();

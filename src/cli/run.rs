@@ -8,12 +8,12 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use understudy_harness::{
+use understudy_harness::internal::{
     options::{DEFAULT_SEED, Options, PauseAt, Search, SnapshotMode},
     outcome::Verdict,
-    report::{self, shell_word},
+    report::{self, Case, CaseResult, Results, shell_word},
     scenario::{Problem, Scenario},
-    suite::{self, Case, Results, Run, pause},
+    suite::{self, pause},
 };
 
 use super::{
@@ -90,7 +90,7 @@ impl Session<'_> {
         if let Some(file) = &self.args.replay {
             return self.replay(&setup, file, results, trace).map_err(|problem| vec![problem]);
         }
-        let mut scenarios = setup.selection.load(&setup.harness, setup.jobs)?;
+        let mut scenarios = setup.selection.load(&setup.harness.loader(), setup.jobs)?;
         let paths: Vec<_> = scenarios.iter().map(|scenario| &scenario.path).collect();
         let snapshots = self.args.snapshots.unwrap_or_default().for_suite(&paths);
         self.watched.extend(scenarios.iter().flat_map(|scenario| scenario.files.iter().cloned()));
@@ -124,7 +124,7 @@ impl Session<'_> {
         let (scenario, outcome) = setup.harness.replay(file, &options).map_err(unusable)?;
         let traced = trace.map_or(Ok(()), |trace| trace.write(&outcome.trace));
         results.problems.extend(not_replayed(&self.args.input, &scenario));
-        let case = Case { scenario, run: Run::Plain(outcome), took: start.elapsed(), command: None };
+        let case = Case { scenario, result: CaseResult::Plain(outcome), took: start.elapsed(), command: None };
         results.cases.push(self.finish(case, |line| console::out(&format!("{line}\n"))));
         traced
     }
@@ -155,12 +155,12 @@ impl Session<'_> {
         let jobs = if self.args.pause.is_some() { 1 } else { setup.jobs.get() };
         let (start, mut traced) = (Instant::now(), Ok(()));
         let run = |index: usize, scenario| match self.search {
-            Some(args) => Run::Explored(setup.harness.search(
+            Some(args) => CaseResult::Explored(setup.harness.search(
                 scenario,
                 options,
                 &Search { is_share: scenarios.len() > 1, ..share(args, start, jobs, scenarios.len() - index) },
             )),
-            None => Run::Plain(setup.harness.run(scenario, options)),
+            None => CaseResult::Plain(setup.harness.run(scenario, options)),
         };
         Progress::during(scenarios.len(), self.args.pause.is_some(), |progress| {
             let work = |index, scenario: &Arc<Scenario>| {

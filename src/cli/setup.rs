@@ -9,9 +9,11 @@ use std::{
 
 use understudy_harness::{
     Harness,
-    report::shell_word,
-    scenario::{Problem, Project, read_crds},
-    suite::Selection,
+    internal::{
+        report::shell_word,
+        scenario::{Problem, Project, read_crds},
+        suite::Selection,
+    },
 };
 use understudy_yaml as yaml;
 

@@ -7,9 +7,8 @@ use rstest::rstest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use understudy_harness::Harness;
-use understudy_harness::options::{Options, SnapshotMode};
-use understudy_harness::outcome::Verdict;
-use understudy_harness::scenario::Loader;
+use understudy_harness::internal::options::{Options, SnapshotMode};
+use understudy_harness::internal::outcome::Verdict;
 use understudy_operator::{Operator, Settings};
 
 /// Clusters are applied this many to a step, which keeps a step under the harness's limit for a restless operator.
@@ -94,7 +93,7 @@ impl Fleet {
         std::fs::write(&path, self.scenario(count).to_string()).unwrap();
         let sent = Arc::new(AtomicUsize::new(0));
         let harness = counting_harness(sent.clone());
-        let scenario = Loader::new(&harness).load(&path).unwrap_or_else(|problems| panic!("{problems}"));
+        let scenario = harness.loader().load(&path).unwrap_or_else(|problems| panic!("{problems}"));
         let mut options = Options::default();
         options.snapshots = SnapshotMode::Skip;
         match harness.run(&scenario, &options).verdict {

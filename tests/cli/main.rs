@@ -4,6 +4,7 @@ mod access;
 mod authoring;
 mod bad_input;
 mod clean_up;
+mod documented_ids;
 mod folder;
 mod given_cluster;
 mod node_stand_ins;

@@ -8,10 +8,12 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::{
-    Change,
-    json::{self, meta, text},
-    outcome::Mismatch,
-    run::Run,
+    engine::Engine,
+    model::{
+        Change,
+        json::{self, meta, text},
+        outcome::Mismatch,
+    },
     snapshot::{self, State},
 };
 
@@ -64,7 +66,7 @@ impl SecretValue {
 
 /// Where the values of a run's Secrets came from.
 #[derive(Default)]
-pub(crate) struct SecretValues {
+pub(super) struct SecretValues {
     /// The values that the scenario wrote, each with its number.
     supplied: BTreeMap<String, usize>,
     /// The first value of each key, by the Secret's uid and the key.
@@ -105,6 +107,29 @@ fn entries(secret: &Value) -> impl Iterator<Item = (&str, &str)> {
 }
 
 impl EndState {
+    pub fn of(engine: &Engine<'_>, secret_values: &SecretValues) -> Self {
+        let allow = &engine.scenario.explore.allow;
+        let documents = engine.documents(allow, &|object, document| {
+            let kinds = &engine.scenario.kinds;
+            let kind = kinds.find(text(&object["apiVersion"]), text(&object["kind"]));
+            kind.and_then(|kind| kinds.schema(kind)).inspect(|schema| document.sort_keyed_lists(schema));
+        });
+        let mut secrets = BTreeMap::<_, Vec<_>>::new();
+        for secret in engine.clusters.iter().flat_map(|cluster| cluster.objects()).filter(|object| is_secret(object)) {
+            let mut compared = json!({"data": secret["data"]});
+            for allow in allow.iter().filter(|allow| engine.covers(allow, secret)) {
+                snapshot::remove_path(&mut compared, allow.path.as_deref().unwrap_or("data"));
+            }
+            let title = engine.masker().blank(&json::title(secret, &engine.scenario.namespace));
+            for (key, value) in entries(&compared) {
+                let origin = secret_values.origin(meta(secret, "uid"), key, value);
+                let value = SecretValue { encoded: value.to_owned(), origin };
+                secrets.entry((title.clone(), key.to_owned())).or_default().push(value);
+            }
+        }
+        Self { objects: engine.masker().label(documents), secrets }
+    }
+
     /// Whether a plan may end in `other` where the run without faults ends in this.
     pub fn admits(&self, other: &Self) -> bool {
         self.objects == other.objects && self.secret_differences(other).next().is_none()
@@ -132,30 +157,5 @@ impl EndState {
             let odd = values.iter().find(|value| !wanted.iter().any(|wanted| wanted.admits(value)))?;
             Some((place.0.clone(), format!("data.{}", place.1), wanted[0].origin.words(), odd.origin.words()))
         })
-    }
-}
-
-impl Run<'_> {
-    pub(super) fn end_state(&self) -> EndState {
-        let allow = &self.scenario.explore.allow;
-        let documents = self.documents(allow, &|object, document| {
-            let kinds = &self.scenario.kinds;
-            let kind = kinds.find(text(&object["apiVersion"]), text(&object["kind"]));
-            kind.and_then(|kind| kinds.schema(kind)).inspect(|schema| document.sort_keyed_lists(schema));
-        });
-        let mut secrets = BTreeMap::<_, Vec<_>>::new();
-        for secret in self.sites.iter().flat_map(|site| site.objects()).filter(|object| is_secret(object)) {
-            let mut compared = json!({"data": secret["data"]});
-            for allow in allow.iter().filter(|allow| self.covers(allow, secret)) {
-                snapshot::remove_path(&mut compared, allow.path.as_deref().unwrap_or("data"));
-            }
-            let title = self.masker().blank(&json::title(secret, &self.scenario.namespace));
-            for (probe, (key, value)) in self.probe.iter().cycle().zip(entries(&compared)) {
-                let origin = probe.secret_values.origin(meta(secret, "uid"), key, value);
-                let value = SecretValue { encoded: value.to_owned(), origin };
-                secrets.entry((title.clone(), key.to_owned())).or_default().push(value);
-            }
-        }
-        EndState { objects: self.masker().label(documents), secrets }
     }
 }

@@ -1,98 +1,121 @@
 //! Exploration: runs a scenario under each fault plan that can be drawn from its run without faults.
+//!
+//! `baseline` plays that run and keeps what it did. `injector` is the interceptor that fires a plan's faults and notes
+//! where further ones could go. `recovery` paces the run under a plan. `judge` turns what happened into a verdict, and
+//! `search` goes through the plans.
 
+mod baseline;
 mod end_state;
+mod fate;
+mod injector;
 mod judge;
-mod misses;
 mod plan;
-mod probe;
+mod randomness;
+mod recovery;
 mod search;
+mod story;
 mod streams;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use understudy_supervisor::OwnClusterHidden;
 
-pub(crate) use self::probe::{Interference, Probe};
 use self::{plan::Replay, search::Explorer};
 use crate::{
-    Harness,
-    options::{Options, Search, SnapshotMode},
-    outcome::{Exploration, Failure, FailureKind, Outcome, Verdict},
-    rig::Operator,
-    run::{Job, execute},
-    scenario::{Loader, Scenario},
-    simulated::Past,
+    job::{Job, Options, Wiring},
+    model::outcome::{Exploration, Failure, FailureKind, Outcome, Verdict},
+    operator::driver::Program,
+    play::play,
+    scenario::{Loader, Problems, Scenario},
+    snapshot::SnapshotMode,
 };
 
-const ADVICE: &str = "take the time from `world.clock()` and random numbers from `world.random()`, \
-    iterate no `HashMap` or `HashSet`, and make `tokio::select!` `biased`";
+/// How far to explore a scenario.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// The most faults in a plan.
+    pub depth: usize,
+    /// The real time for this scenario, after which no further plan starts.
+    pub budget: Option<Duration>,
+    /// Whether `budget` is a share of one for many scenarios. A share always lasts until the first verdict.
+    pub is_share: bool,
+    /// How many of this scenario's plans run at once.
+    pub jobs: usize,
+    /// The folder for the files of failing plans.
+    pub replays: PathBuf,
+}
 
-impl Harness {
-    /// Runs one scenario. Never panics, and may be called from any thread.
-    #[doc(hidden)]
-    pub fn run(&self, scenario: &Arc<Scenario>, options: &Options) -> Outcome {
-        let _hidden = self.hide_own_cluster();
-        let job = self.job(scenario, options);
-        let (mut outcome, _) = execute(&job, None);
-        // These rest on the run being repeatable, so they are worth the check.
-        let relies_on_repeating = match &outcome.verdict {
-            Verdict::Failed(failure) => failure.kind == FailureKind::Snapshot,
-            Verdict::Passed => options.trace || options.snapshots == SnapshotMode::Update,
-            _ => false,
-        };
-        if relies_on_repeating && job.is_virtual() && !matches!(self.operator, Operator::None) {
-            let quiet = quiet(&job, true);
-            let first = if options.trace { outcome.trace.clone() } else { execute(&quiet, None).0.trace };
-            outcome.notes.extend(randomness_note(&first, &execute(&quiet, None).0.trace));
-        }
-        outcome
+impl Default for Search {
+    fn default() -> Self {
+        Self { depth: 1, budget: None, is_share: false, jobs: 1, replays: PathBuf::from("replays") }
     }
+}
 
-    /// Runs one scenario without faults, then under each plan.
-    #[doc(hidden)]
-    pub fn search(&self, scenario: &Arc<Scenario>, options: &Options, search: &Search) -> Exploration {
-        let deadline = search.budget.and_then(|budget| std::time::Instant::now().checked_add(budget));
-        let _hidden = self.hide_own_cluster();
-        let job = self.job(scenario, options);
-        let baseline = execute(&job, None).0;
-        let mut found =
-            Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() };
-        if matches!(found.baseline.verdict, Verdict::Passed) {
-            match Explorer::new(&job) {
-                Ok((explorer, candidates, note)) => {
-                    found.baseline.notes.extend(note);
-                    explorer.search(candidates, search, deadline, &mut found);
-                    if let Some(failure) = unexplored(scenario, &found) {
-                        found.baseline.verdict = Verdict::Refused(failure);
-                    }
+/// Why a saved plan cannot be run.
+pub enum ReplayError {
+    File(String),
+    Scenario(Problems),
+}
+
+/// Runs one scenario. Never panics, and may be called from any thread.
+pub(crate) fn run(job: &Arc<Job>) -> Outcome {
+    let _hidden = hide_own_cluster(&job.wiring);
+    let options = &job.options;
+    let mut outcome = play(job);
+    // These rest on the run being repeatable, so they are worth the check.
+    let relies_on_repeating = match &outcome.verdict {
+        Verdict::Failed(failure) => failure.kind == FailureKind::Snapshot,
+        Verdict::Passed => options.trace || options.snapshots == SnapshotMode::Update,
+        _ => false,
+    };
+    if relies_on_repeating && job.timing().repeats && !matches!(job.wiring.program, Program::None) {
+        let quiet = quiet(job, true);
+        let first = if options.trace { outcome.trace.clone() } else { play(&quiet).trace };
+        outcome.notes.extend(randomness::note(&first, &play(&quiet).trace));
+    }
+    outcome
+}
+
+/// Runs one scenario without faults, then under each plan.
+pub(crate) fn search(job: &Arc<Job>, search: &Search) -> Exploration {
+    let _hidden = hide_own_cluster(&job.wiring);
+    let deadline = search.budget.and_then(|budget| Instant::now().checked_add(budget));
+    let baseline = play(job);
+    let mut found =
+        Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() };
+    if matches!(found.baseline.verdict, Verdict::Passed) {
+        match Explorer::new(job) {
+            Ok((explorer, candidates, note)) => {
+                found.baseline.notes.extend(note);
+                explorer.search(candidates, search, deadline, &mut found);
+                if let Some(failure) = unexplored(&job.scenario, &found) {
+                    found.baseline.verdict = Verdict::Refused(failure);
                 }
-                Err(outcome) => found.baseline.verdict = outcome.verdict,
             }
+            Err(outcome) => found.baseline.verdict = outcome.verdict,
         }
-        found
     }
+    found
+}
 
-    /// Runs the plan in a replay file. The error says why the file or its scenario is unusable.
-    #[doc(hidden)]
-    pub fn replay(&self, file: &Path, options: &Options) -> Result<(Arc<Scenario>, Outcome), String> {
-        let replay = Replay::load(file)?;
-        let scenario = Loader::new(self).load(&replay.scenario).map_err(|problems| problems.to_string())?;
-        let _hidden = self.hide_own_cluster();
-        let job = self.job(&scenario, &Options { seed: replay.seed, ..options.clone() });
-        let outcome =
-            Explorer::new(&job).map_or_else(|outcome| *outcome, |(explorer, ..)| explorer.replay(&job, &replay.faults));
-        Ok((scenario, outcome))
-    }
+/// Runs the plan in a replay file.
+pub(crate) fn replay(wiring: &Wiring, file: &Path, options: &Options) -> Result<(Arc<Scenario>, Outcome), ReplayError> {
+    let _hidden = hide_own_cluster(wiring);
+    let replay = Replay::load(file).map_err(ReplayError::File)?;
+    let scenario = Loader::new(&wiring.catalogue).load(&replay.scenario).map_err(ReplayError::Scenario)?;
+    let job = Job::new(wiring, &scenario, &Options { seed: replay.seed, ..options.clone() });
+    let outcome =
+        Explorer::new(&job).map_or_else(|outcome| *outcome, |(explorer, ..)| explorer.replay(&job, &replay.faults));
+    Ok((scenario, outcome))
+}
 
-    /// An operator in process that looks for its default cluster must not find the developer's.
-    fn hide_own_cluster(&self) -> Option<OwnClusterHidden> {
-        matches!(self.operator, Operator::InProcess(_)).then(OwnClusterHidden::hide)
-    }
-
-    fn job(&self, scenario: &Arc<Scenario>, options: &Options) -> Arc<Job> {
-        let (harness, scenario, options) = (self.clone(), scenario.clone(), options.clone());
-        Arc::new(Job { harness, scenario, options, origins: Vec::new() })
-    }
+/// An operator in process that looks for its default cluster must not find the developer's.
+fn hide_own_cluster(wiring: &Wiring) -> Option<OwnClusterHidden> {
+    matches!(wiring.program, Program::InProcess(_)).then(OwnClusterHidden::hide)
 }
 
 /// Why a search shows nothing, if no plan of it came to a verdict.
@@ -113,30 +136,4 @@ fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> 
 fn quiet(job: &Job, trace: bool) -> Arc<Job> {
     let options = Options { trace, snapshots: SnapshotMode::Skip, pause: None, ..job.options.clone() };
     Arc::new(Job { options, ..job.clone() })
-}
-
-/// The same job for many runs, which on virtual time share the fake's work.
-fn repeated(job: &Job) -> Arc<Job> {
-    let clusters = if job.is_virtual() { 1 + job.scenario.clusters.len() } else { 0 };
-    Arc::new(Job { origins: std::iter::repeat_with(Past::unique).take(clusters).collect(), ..job.clone() })
-}
-
-fn own_randomness(scenario: &Scenario, difference: &str) -> Box<Failure> {
-    let message = format!("the operator brings its own randomness: {difference}");
-    Failure::new(FailureKind::Randomness, &scenario.at, message).with_help(ADVICE)
-}
-
-/// Says where two traces of one seed first differ, if they do.
-fn randomness_note(one: &str, other: &str) -> Option<String> {
-    let (position, (one, other)) = one.lines().zip(other.lines()).enumerate().find(|(_, (one, other))| one != other)?;
-    let [one, other] = [one, other].map(|line| crate::json::parse(line.as_bytes()).unwrap_or_default());
-    let mut fields = Vec::new();
-    crate::json::differences("", &one, &other, &mut |path, _, _| fields.push(path.to_owned()));
-    let request = ["verb", "resource", "name"].map(|key| crate::json::text(&one[key])).join(" ");
-    Some(format!(
-        "the operator brings its own randomness: two runs with one seed differ at request {} (`{}`), in `{}`; {ADVICE}",
-        position + 1,
-        request.trim(),
-        fields.first()?,
-    ))
 }

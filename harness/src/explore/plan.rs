@@ -1,4 +1,4 @@
-//! Fault plans, and the files that repeat them.
+//! Injection plans, and the files that repeat them.
 
 use std::{
     fmt,
@@ -9,40 +9,17 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use understudy_yaml as yaml;
 
-use crate::snapshot::write_whole;
+use crate::{model::Fault, snapshot::write_whole};
 
 /// The version of the replay format that this release writes. Later releases keep reading it.
 const VERSION: u32 = 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Kind {
-    // At a request.
-    CrashBefore,
-    Crash,
-    Error,
-    Throttle,
-    LostReply,
-    Timeout,
-    ConcurrentWrite,
-    Recreate,
-    Overtaken,
-    SlowCluster,
-    // At an event of a watch.
-    Delay,
-    Cut,
-    Merge,
-    // Between steps.
-    Rewind,
-}
-
-/// One fault. It names its place by content rather than by position, so it keeps its meaning when an earlier fault
+/// One fault of a plan, and its place. It names its place by content rather than by position, so it keeps its meaning when an earlier fault
 /// is taken out of the plan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Fault {
-    #[serde(rename = "fault")]
-    pub kind: Kind,
+pub(crate) struct Injection {
+    pub fault: Fault,
     /// The request, or what the watch selects.
     pub at: String,
     /// Which such request, or which event of the watch, counted from 1.
@@ -55,38 +32,40 @@ pub(crate) struct Fault {
     pub object: Option<String>,
 }
 
-impl Fault {
-    pub fn new(kind: Kind, at: &str, nth: usize) -> Self {
-        Self { kind, at: at.to_owned(), nth, step: None, object: None }
+impl Injection {
+    pub fn new(fault: Fault, at: &str, nth: usize) -> Self {
+        Self { fault, at: at.to_owned(), nth, step: None, object: None }
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, at, nth, step, object } = self;
+        let Self { fault, at, nth, step, object } = self;
         let request = if *nth == 1 { format!("`{at}`") } else { format!("`{at}` number {nth}") };
-        let (step, object) = (step.unwrap_or_default(), object.as_deref().unwrap_or_default());
-        match kind {
-            Kind::CrashBefore => write!(f, "the operator crashes before {request}"),
-            Kind::Crash => write!(f, "the operator crashes after {request}"),
-            Kind::Error => write!(f, "{request} fails with 500"),
-            Kind::Throttle => write!(f, "{request} is throttled with 429"),
-            Kind::LostReply => write!(f, "{request} is applied, but its reply is lost"),
-            Kind::Timeout => write!(f, "{request} gets no answer"),
-            Kind::ConcurrentWrite => write!(f, "somebody else writes the object just before {request}"),
-            Kind::Recreate => write!(f, "{object} is deleted and made again just before {request}"),
-            Kind::Overtaken => write!(f, "all other work goes ahead of {request}"),
-            Kind::SlowCluster => write!(f, "the cluster's controllers are slow to act on {request}"),
-            Kind::Delay => write!(f, "the watch of {at} lags from its event {nth}"),
-            Kind::Cut => write!(f, "the watch of {at} is cut with 410 in place of its event {nth}"),
-            Kind::Merge => write!(f, "event {nth} of the watch of {at} is merged with the next for its object"),
-            Kind::Rewind => write!(f, "after step {step}, the watch of {at} restarts from before its event {nth}"),
+        let step = step.unwrap_or_default();
+        let object = object.as_deref().unwrap_or_default();
+        match fault {
+            Fault::Conflict => write!(f, "{request} fails with 409"),
+            Fault::CrashBefore => write!(f, "the operator crashes before {request}"),
+            Fault::Crash => write!(f, "the operator crashes after {request}"),
+            Fault::Error => write!(f, "{request} fails with 500"),
+            Fault::Throttle => write!(f, "{request} is throttled with 429"),
+            Fault::LostReply => write!(f, "{request} is applied, but its reply is lost"),
+            Fault::Timeout => write!(f, "{request} gets no answer"),
+            Fault::ConcurrentWrite => write!(f, "somebody else writes the object just before {request}"),
+            Fault::Recreate => write!(f, "{object} is deleted and made again just before {request}"),
+            Fault::Overtaken => write!(f, "all other work goes ahead of {request}"),
+            Fault::SlowCluster => write!(f, "the cluster's controllers are slow to act on {request}"),
+            Fault::Delay => write!(f, "the watch of {at} lags from its event {nth}"),
+            Fault::Cut => write!(f, "the watch of {at} is cut with 410 in place of its event {nth}"),
+            Fault::Merge => write!(f, "event {nth} of the watch of {at} is merged with the next for its object"),
+            Fault::Rewind => write!(f, "after step {step}, the watch of {at} restarts from before its event {nth}"),
         }
     }
 }
 
-pub(crate) fn words(plan: &[Fault]) -> String {
-    plan.iter().map(Fault::to_string).collect::<Vec<_>>().join("; then ")
+pub(crate) fn words(plan: &[Injection]) -> String {
+    plan.iter().map(Injection::to_string).collect::<Vec<_>>().join("; then ")
 }
 
 /// What `run --replay` reads.
@@ -98,11 +77,11 @@ pub(crate) struct Replay {
     /// For the reader of the file.
     #[serde(default)]
     failure: String,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Injection>,
 }
 
 impl Replay {
-    pub fn new(scenario: &Path, seed: u64, failure: &str, faults: &[Fault]) -> Self {
+    pub fn new(scenario: &Path, seed: u64, failure: &str, faults: &[Injection]) -> Self {
         let here = std::env::current_dir().unwrap_or_default();
         let scenario = scenario.strip_prefix(here).unwrap_or(scenario).to_owned();
         Self { version: VERSION, scenario, seed, failure: failure.to_owned(), faults: faults.to_vec() }

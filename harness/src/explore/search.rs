@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    hash::Hasher,
+    rc::Rc,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -13,30 +13,30 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Probe,
-    judge::{Cause, Judgement, Reference, cause, judge},
-    misses::{Fate, Fates, Miss},
-    own_randomness,
-    plan::{self, Fault, Replay},
-    probe::{Candidate, PLANNED},
-    quiet, randomness_note, repeated,
+    Search,
+    baseline::{self, Baseline},
+    fate::{self, Fate, Fates, Miss},
+    injector::{Candidate, Injector},
+    judge::{Judgement, Signature, judge},
+    plan::{self, Injection, Replay},
+    quiet, randomness,
+    recovery::Recovery,
+    story::story,
 };
 use crate::{
-    options::Search,
-    outcome::{Actor, Coverage, EntryKind, Exploration, Failure, FailureKind, Finding, Outcome, Verdict},
-    run::{Job, execute},
+    cluster::HistoryId,
+    job::Job,
+    model::outcome::{Coverage, Exploration, Failure, FailureKind, Finding, Outcome, Verdict},
+    play::execute,
 };
 
 /// The most plans that are kept for the next depth. Any more count as not reached.
 const FRONTIER: usize = 500_000;
 
-/// How many lines a story has before its middle is left out.
-const STORY: usize = 16;
-
 /// The faults of a plan that passed, and one more.
-type Plan = (Arc<[Fault]>, Fault);
+type Plan = (Arc<[Injection]>, Injection);
 
-fn faults_of((earlier, last): &Plan) -> Vec<Fault> {
+fn faults_of((earlier, last): &Plan) -> Vec<Injection> {
     earlier.iter().chain([last]).cloned().collect()
 }
 
@@ -45,9 +45,9 @@ fn faults_of((earlier, last): &Plan) -> Vec<Fault> {
 struct Level {
     run: usize,
     /// By the plan's index.
-    failed: Vec<(usize, Cause)>,
+    failed: Vec<(usize, Signature)>,
     /// The outcome of the first plan that failed for each cause.
-    examples: Vec<(usize, Cause, Outcome)>,
+    examples: Vec<(usize, Signature, Outcome)>,
     inconclusive: Vec<(usize, Box<Failure>)>,
     /// The plans that passed, each with its fingerprint and the faults that could follow it.
     passed: Vec<(usize, u64, Vec<Candidate>)>,
@@ -55,9 +55,17 @@ struct Level {
     dropped: usize,
 }
 
+/// A plan that has run.
+struct Tried {
+    judgement: Judgement,
+    outcome: Outcome,
+    /// The run's fingerprint, and the faults that could follow the plan.
+    sequel: Option<(u64, Vec<Candidate>)>,
+}
+
 pub(super) struct Explorer {
     job: Arc<Job>,
-    reference: Arc<Reference>,
+    baseline: Arc<Baseline>,
     fates: Fates,
 }
 
@@ -65,74 +73,64 @@ impl Explorer {
     /// Runs without faults twice: to draw the plans of depth 1, and to see that a run can be judged against another.
     /// May also give a note for the user.
     pub fn new(job: &Job) -> Result<(Self, Vec<Candidate>, Option<String>), Box<Outcome>> {
-        let traced = quiet(job, job.is_virtual());
-        let (first, probe) = execute(&traced, Some(Probe::new(&[], None, true)));
-        let (Verdict::Passed, Some(probe)) = (&first.verdict, probe) else { return Err(first.into()) };
-        let reference = Arc::new(probe.seen);
-        let (mut second, _) = execute(&traced, Some(Probe::new(&[], Some(reference.clone()), false)));
+        let traced = quiet(job, job.timing().repeats);
+        let (first, recorded) = baseline::record(&traced);
+        let Some((baseline, candidates)) = recorded else { return Err(first.into()) };
+        let clusters = if job.timing().repeats { 1 + job.scenario.clusters.len() } else { 0 };
+        let histories = std::iter::repeat_with(HistoryId::unique).take(clusters).collect();
+        let cached = Arc::new(Job { histories, ..Job::clone(&quiet(job, false)) });
+        let explorer = Self { job: cached, baseline: Arc::new(baseline), fates: Fates::default() };
+        let mut second = explorer.run_in(&traced, &[], false, true).outcome;
         match &mut second.verdict {
-            Verdict::Passed => {
-                let note = randomness_note(&first.trace, &second.trace);
-                let explorer = Self { job: repeated(&quiet(job, false)), reference, fates: Fates::default() };
-                return Ok((explorer, probe.candidates, note));
-            }
+            Verdict::Passed => return Ok((explorer, candidates, randomness::note(&first.trace, &second.trace))),
             Verdict::Failed(failure) if failure.kind == FailureKind::EndState => {
-                let told = own_randomness(&job.scenario, "two runs without faults end in different states");
-                let help = told.help.map(|advice| format!("declare `masks` for what it draws at random, or {advice}"));
-                (failure.kind, failure.message, failure.help) = (told.kind, told.message, help);
+                let told = randomness::failure(&job.scenario, "two runs without faults end in different states");
+                failure.kind = told.kind;
+                failure.message = told.message;
+                failure.help =
+                    told.help.map(|advice| format!("declare `masks` for what it draws at random, or {advice}"));
             }
             _ => {}
         }
         Err(second.into())
     }
 
-    fn run(&self, faults: &[Fault], surveys: bool) -> (Judgement, Outcome, Option<Probe>) {
-        // A run on virtual time can be repeated for its report.
-        self.run_and_judge(&self.job, faults, surveys, !self.job.is_virtual())
+    fn run(&self, faults: &[Injection], surveys: bool) -> Tried {
+        // A run that repeats can be made again for its report.
+        self.run_in(&self.job, faults, surveys, !self.job.timing().repeats)
     }
 
-    fn run_for_report(&self, job: &Arc<Job>, faults: &[Fault]) -> (Judgement, Outcome) {
-        let (judgement, outcome, _) = self.run_and_judge(job, faults, false, true);
-        (judgement, outcome)
-    }
-
-    /// A run that ends at a miss is taken up again once the missed state turns out to be a passing one.
-    fn run_and_judge(
-        &self,
-        job: &Arc<Job>,
-        faults: &[Fault],
-        surveys: bool,
-        reports: bool,
-    ) -> (Judgement, Outcome, Option<Probe>) {
+    /// Runs a plan and judges it. A run that ends at a miss is made again if the missed state is a passing one.
+    fn run_in(&self, job: &Arc<Job>, faults: &[Injection], surveys: bool, with_details: bool) -> Tried {
         loop {
-            let mut probe = self.probe(faults, surveys);
-            probe.reports = reports;
-            let (outcome, mut probe) = execute(job, Some(probe));
-            if let Some(probe) = &mut probe
-                && let Some(Miss::AwaitsFate(step)) = probe.miss
+            let plan = faults.to_vec();
+            let baseline = self.baseline.clone();
+            let fates = self.fates.clone();
+            let (outcome, rest) = execute(job, move |mut player| {
+                let injector = Injector::new(&mut player, plan, Some(baseline.clone()), surveys);
+                let recovery = Rc::new(Recovery::new(injector.clone(), baseline, fates));
+                let outcome = player.under(injector.clone(), recovery.clone()).play(with_details);
+                (outcome, (recovery.take_run(), (injector.fingerprint(), injector.take_candidates())))
+            });
+            let (mut run, sequel) = rest.unzip();
+            if let Some(run) = &mut run
+                && let Some(Miss::AwaitsFate(step)) = run.miss
             {
                 if !matches!(*self.fate_of(step), Fate::Kept) {
                     continue;
                 }
-                probe.miss = Some(Miss::Decisive);
+                run.miss = Some(Miss::Decisive);
             }
-            return (judge(&job.scenario, &outcome.verdict, probe.as_ref()), outcome, probe);
+            return Tried { judgement: judge(&job.scenario, &outcome.verdict, run.as_ref()), outcome, sequel };
         }
-    }
-
-    fn probe(&self, faults: &[Fault], surveys: bool) -> Probe {
-        let mut probe = Probe::new(faults, Some(self.reference.clone()), surveys);
-        probe.fates = self.fates.clone();
-        probe
     }
 
     fn fate_of(&self, step: usize) -> Arc<Fate> {
-        if !self.fates.lock().contains_key(&step) {
-            let mut probe = self.probe(&[], false);
-            probe.seeks_fate_of = Some(step);
-            execute(&self.job, Some(probe));
+        if let Some(known) = self.fates.lock().get(&step) {
+            return known.clone();
         }
-        self.fates.lock().entry(step).or_insert_with(|| Fate::Unknown.into()).clone()
+        let fate = fate::find(&self.job, self.baseline.clone(), step);
+        self.fates.lock().entry(step).or_insert(fate.into()).clone()
     }
 
     pub fn search(
@@ -142,8 +140,9 @@ impl Explorer {
         deadline: Option<Instant>,
         found: &mut Exploration,
     ) {
-        let root: Arc<[Fault]> = Arc::new([]);
-        let mut plans: Vec<Plan> = candidates.into_iter().map(|candidate| (root.clone(), candidate.fault)).collect();
+        let root: Arc<[Injection]> = Arc::new([]);
+        let mut plans: Vec<Plan> =
+            candidates.into_iter().map(|candidate| (root.clone(), candidate.injection)).collect();
         let mut coverage = Coverage { depth: 1, ..Coverage::default() };
         let (mut causes, mut fingerprints) = (Vec::new(), BTreeSet::new());
         while coverage.depth <= search.depth {
@@ -181,8 +180,8 @@ impl Explorer {
             while deadline.is_none_or(|deadline| Instant::now() < deadline) || owes_a_verdict() {
                 let index = next.fetch_add(1, Relaxed);
                 let Some(plan) = plans.get(index) else { return };
-                let (judgement, outcome, probe) = self.run(&faults_of(plan), surveys);
-                level.lock().add(index, judgement, outcome, probe);
+                let tried = self.run(&faults_of(plan), surveys);
+                level.lock().add(index, tried);
             }
         };
         std::thread::scope(|scope| {
@@ -197,20 +196,22 @@ impl Explorer {
     }
 
     /// Shrinks a failing plan to its fewest faults, runs it again without the commit cache, and saves it.
-    fn report(&self, mut faults: Vec<Fault>, wanted: &Cause, mut outcome: Outcome, search: &Search) -> Finding {
+    fn report(&self, mut faults: Vec<Injection>, wanted: &Signature, mut outcome: Outcome, search: &Search) -> Finding {
         let mut index = 0;
         while index < faults.len() && faults.len() > 1 {
             let fewer = [&faults[..index], &faults[index + 1..]].concat();
             match self.run(&fewer, false) {
-                (Judgement::Failed, shorter, _) if cause_of(&shorter).as_ref() == Some(wanted) => {
+                Tried { judgement: Judgement::Failed, outcome: shorter, .. }
+                    if signature_of(&shorter).as_ref() == Some(wanted) =>
+                {
                     (faults, outcome, index) = (fewer, shorter, 0);
                 }
                 _ => index += 1,
             }
         }
-        let afresh = Arc::new(Job { origins: Vec::new(), ..Job::clone(&self.job) });
-        let (judgement, again) = self.run_for_report(&afresh, &faults);
-        let is_confirmed = matches!(judgement, Judgement::Failed) && cause_of(&again).as_ref() == Some(wanted);
+        let afresh = Arc::new(Job { histories: Vec::new(), ..Job::clone(&self.job) });
+        let Tried { judgement, outcome: again, .. } = self.run_in(&afresh, &faults, false, true);
+        let is_confirmed = matches!(judgement, Judgement::Failed) && signature_of(&again).as_ref() == Some(wanted);
         if is_confirmed {
             outcome = again;
         } else if let Verdict::Failed(failure) = &mut outcome.verdict {
@@ -223,8 +224,8 @@ impl Explorer {
     }
 
     /// Runs one plan for the user to see. An inconclusive one does not pass.
-    pub fn replay(&self, job: &Arc<Job>, faults: &[Fault]) -> Outcome {
-        let (judgement, mut outcome) = self.run_for_report(job, faults);
+    pub fn replay(&self, job: &Arc<Job>, faults: &[Injection]) -> Outcome {
+        let Tried { judgement, mut outcome, .. } = self.run_in(job, faults, false, true);
         match judgement {
             Judgement::Failed => {}
             Judgement::Passed => outcome.verdict = Verdict::Passed,
@@ -233,7 +234,7 @@ impl Explorer {
                 outcome.verdict = Verdict::Refused(Failure { kind: FailureKind::Unexplored, message, ..*why }.into());
             }
         }
-        outcome.notes.push(format!("{PLANNED}{}", plan::words(faults)));
+        outcome.notes.push(format!("plan: {}", plan::words(faults)));
         outcome
     }
 }
@@ -243,23 +244,23 @@ impl Level {
         self.run > self.inconclusive.len()
     }
 
-    fn add(&mut self, index: usize, judgement: Judgement, outcome: Outcome, probe: Option<Probe>) {
+    fn add(&mut self, index: usize, Tried { judgement, outcome, sequel }: Tried) {
         self.run += 1;
-        match (judgement, probe) {
+        match (judgement, sequel) {
             (Judgement::Inconclusive(why), _) => self.inconclusive.push((index, why)),
             (Judgement::Failed, _) => {
-                let Some(cause) = cause_of(&outcome) else { return };
+                let Some(cause) = signature_of(&outcome) else { return };
                 self.failed.push((index, cause.clone()));
                 if !self.examples.iter().any(|(other, known, _)| *known == cause && *other < index) {
                     self.examples.retain(|(_, known, _)| *known != cause);
                     self.examples.push((index, cause, outcome));
                 }
             }
-            (Judgement::Passed, Some(probe)) if self.kept < FRONTIER => {
-                self.kept += probe.candidates.len();
-                self.passed.push((index, probe.fingerprint.finish(), probe.candidates));
+            (Judgement::Passed, Some((fingerprint, candidates))) if self.kept < FRONTIER => {
+                self.kept += candidates.len();
+                self.passed.push((index, fingerprint, candidates));
             }
-            (Judgement::Passed, probe) => self.dropped += probe.map_or(0, |probe| probe.candidates.len()),
+            (Judgement::Passed, sequel) => self.dropped += sequel.map_or(0, |(_, candidates)| candidates.len()),
         }
     }
 }
@@ -273,35 +274,15 @@ fn extend(
 ) -> Vec<Plan> {
     let mut next = Vec::new();
     for (index, fingerprint, candidates) in passed {
-        let (is_new, earlier): (_, Arc<[Fault]>) = (fingerprints.insert(fingerprint), faults_of(&plans[index]).into());
-        for Candidate { fault, redundant } in candidates {
-            if is_new && !redundant { next.push((earlier.clone(), fault)) } else { coverage.equivalent += 1 }
+        let (is_new, earlier): (_, Arc<[Injection]>) =
+            (fingerprints.insert(fingerprint), faults_of(&plans[index]).into());
+        for Candidate { injection, redundant } in candidates {
+            if is_new && !redundant { next.push((earlier.clone(), injection)) } else { coverage.equivalent += 1 }
         }
     }
     next
 }
 
-fn cause_of(outcome: &Outcome) -> Option<Cause> {
-    if let Verdict::Failed(failure) = &outcome.verdict { Some(cause(failure)) } else { None }
-}
-
-/// The faults, and what the operator and the scenario did from the first of them on.
-fn story(faults: &[Fault], outcome: &Outcome) -> Vec<String> {
-    let entries = outcome.timeline.iter().skip_while(|entry| !entry.text.starts_with(PLANNED));
-    let told = entries.filter_map(|entry| match (entry.text.strip_prefix(PLANNED), entry.actor, entry.kind) {
-        (Some(fault), ..) => Some(fault.to_owned()),
-        (_, Actor::Operator, _) => Some(format!("  {}", entry.text)),
-        (_, _, EntryKind::Step) => Some(format!("  step {}: {}", entry.step? + 1, entry.text)),
-        _ => None,
-    });
-    let fold =
-        |same: &[String]| if let [line] = same { line.clone() } else { format!("{} ({} times)", same[0], same.len()) };
-    let mut lines: Vec<_> = told.collect::<Vec<_>>().chunk_by(String::eq).map(fold).collect();
-    if lines.len() > STORY {
-        let middle = STORY / 2..lines.len() - STORY / 2;
-        let later_faults = lines[middle.clone()].iter().filter(|line| !line.starts_with(' ')).cloned();
-        let gap: Vec<_> = [format!("  ... {} lines left out", middle.len())].into_iter().chain(later_faults).collect();
-        lines.splice(middle, gap);
-    }
-    if lines.is_empty() { vec![plan::words(faults)] } else { lines }
+fn signature_of(outcome: &Outcome) -> Option<Signature> {
+    if let Verdict::Failed(failure) = &outcome.verdict { Some(Signature::of(failure)) } else { None }
 }

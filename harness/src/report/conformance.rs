@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::one_line;
-use crate::suite::{Case, Results, Tally};
+use super::{Case, Results, Tally, one_line};
 
 pub(super) struct Row<'a> {
     pub flow: String,

@@ -31,7 +31,9 @@ impl Format {
         match self {
             Self::Junit => start.starts_with("<?xml") && start.contains("<testsuites name=\"understudy\""),
             Self::Json => has_keys(reader, &["version", "scenarios", "orphanSnapshots"]),
-            Self::Html => start.starts_with("<!doctype html>") && start.contains("<title>Understudy: "),
+            Self::Html => {
+                start.to_ascii_lowercase().starts_with("<!doctype html>") && start.contains("<title>Understudy: ")
+            }
             Self::Conformance => start.starts_with(conformance::HEADER),
             Self::Trace => has_keys(reader, &["actor", "scenario", "verb"]),
         }

@@ -2,12 +2,8 @@
 
 use std::{env, path::Path};
 
-use super::printable;
-use crate::{
-    outcome::Failure,
-    scenario::Location,
-    suite::{Case, Results},
-};
+use super::{Case, Results, printable};
+use crate::model::{Location, outcome::Failure};
 
 /// A line for each failure, problem and orphaned snapshot.
 pub fn annotations(results: &Results) -> String {

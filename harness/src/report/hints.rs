@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    outcome::{Failure, Mismatch},
+    model::outcome::{Cause, Failure, Mismatch},
     scenario::nearest,
 };
 
@@ -20,7 +20,7 @@ fn lost_quotes(Mismatch { expected, actual, .. }: &Mismatch) -> Option<String> {
 
 /// A key that the object lacks, where it has one of nearly that name.
 fn misspelt_key(failure: &Failure) -> Option<String> {
-    let in_cel = failure.message.split_once("no such key: ").and_then(|(_, rest)| rest.split(' ').next());
+    let in_cel = if let Cause::MissingKey(key) = &failure.cause { Some(key.as_str()) } else { None };
     let unset = failure.mismatches.iter().filter(|mismatch| mismatch.actual == "unset");
     let mut keys = Vec::new();
     collect_keys(failure.actual.as_ref()?, &mut keys);

@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::conformance;
-use crate::{
+use super::{Case, Results, conformance};
+use crate::model::{
+    Location,
     outcome::{Exploration, Failure, FailureKind, Finding, Verdict},
-    scenario::Location,
-    suite::{Case, Results},
 };
 
 /// The results as JSON.

@@ -4,12 +4,8 @@ use std::collections::BTreeMap;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{details, one_line, plain, printable};
-use crate::{
-    outcome::Verdict,
-    scenario::Problem,
-    suite::{Case, Results},
-};
+use super::{Case, Results, details, one_line, plain, printable};
+use crate::{model::outcome::Verdict, scenario::Problem};
 
 /// The results as JUnit XML. A refused file is an `error`.
 pub fn junit(results: &Results) -> Result<String, String> {

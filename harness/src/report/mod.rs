@@ -2,6 +2,7 @@
 //!
 //! The terminal's text carries ANSI styles, which the caller strips or keeps. No text from a scenario, an object or
 //! an operator reaches any report without passing through [`printable`].
+#![allow(missing_docs, reason = "only the `internal` module exports these")]
 
 mod conformance;
 mod format;
@@ -10,10 +11,11 @@ mod hints;
 mod html;
 mod json;
 mod junit;
+mod results;
 mod snippet;
 mod terminal;
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, fmt, time::Duration};
 
 pub use conformance::{conformance, is_id};
 pub use format::Format;
@@ -21,10 +23,20 @@ pub use github::annotations;
 pub use html::html;
 pub use json::json;
 pub use junit::junit;
+pub use results::{Case, CaseResult, Results, Tally};
 pub use snippet::problem;
 pub use terminal::{details, line, notes, summary};
 
-use crate::outcome::{Actor, Entry, EntryKind, Failure, FailureKind};
+use crate::model::outcome::{Actor, Entry, EntryKind, Failure, FailureKind};
+use crate::scenario::Problems;
+
+impl fmt::Display for Problems {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|one| writeln!(f, "{}", plain(&problem(one))))
+    }
+}
+
+impl std::error::Error for Problems {}
 
 /// Text without its styles.
 pub fn plain(styled: &str) -> String {
@@ -105,6 +117,11 @@ fn subject(failure: &Failure) -> String {
 /// `step 3`, for the entry with which that step began.
 fn step_label(entry: &Entry) -> Option<String> {
     entry.step.filter(|_| entry.kind == EntryKind::Step).map(|index| format!("step {}", index + 1))
+}
+
+/// An entry's line in a timeline.
+fn entry_text(entry: &Entry) -> Cow<'_, str> {
+    if entry.kind == EntryKind::Planned { format!("plan: {}", entry.text).into() } else { (&entry.text).into() }
 }
 
 fn yaml(value: &serde_json::Value) -> String {

@@ -6,10 +6,13 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{hints, is_unprintable, lines, one_line};
 use crate::{
-    outcome::Failure,
-    scenario::{Location, Problem, Scenario},
-    secrets::{self, MASK, Secrets, Source},
-    supplied::Supplied,
+    model::{
+        Location,
+        outcome::Failure,
+        secrets::{self, MASK, Secrets, Source},
+    },
+    scenario::{Problem, Scenario},
+    snapshot::supplied::Supplied,
 };
 
 /// Why a file is refused.

@@ -7,11 +7,8 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 
-use super::{counted, duration, one_line, shell_word, snippet};
-use crate::{
-    outcome::{Actor, Entry, EntryKind, Exploration, Failure, Finding, Outcome, Verdict},
-    suite::{Case, Results},
-};
+use super::{Case, Results, counted, duration, one_line, shell_word, snippet};
+use crate::model::outcome::{Actor, Entry, EntryKind, Exploration, Failure, Finding, Outcome, Verdict};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -247,13 +244,13 @@ impl Text {
 
 fn entry(entry: &Entry) -> (Style, String) {
     let style = match (entry.kind, entry.actor) {
-        (EntryKind::Fault, _) => YELLOW,
+        (EntryKind::Fault | EntryKind::Planned, _) => YELLOW,
         (EntryKind::Step, _) => BOLD,
         (_, Actor::Cluster) => DIM,
         _ => PLAIN,
     };
     let who = super::step_label(entry).unwrap_or_else(|| super::actor(entry.actor).into());
-    (style, format!("{:>7} {who:<8} {}", duration(entry.at), entry.text))
+    (style, format!("{:>7} {who:<8} {}", duration(entry.at), super::entry_text(entry)))
 }
 
 fn diff_style(line: &str) -> Style {

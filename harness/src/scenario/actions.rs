@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use understudy_yaml::Entry;
 
 use super::{
-    Action, Cascade, Condition, DEFAULT_WITHIN, Expect, FaultKind, Parsed, PodState, Problem, Step, Subject, Target,
+    Action, Cascade, Condition, DEFAULT_WITHIN, Expect, Parsed, PodState, Problem, Step, Subject, Target,
     context::{self, Context},
     item::Item,
     names,
@@ -15,6 +15,7 @@ use super::{
     template::{self, PENDING},
     traffic,
 };
+use crate::model::Fault;
 
 /// Each step's leading key, with the keys that may follow it.
 pub(super) const STEPS: &[(&str, &[&str])] = &[
@@ -97,7 +98,7 @@ impl Context {
             "remember" => Action::Remember { target: self.target(value, step)?, name: variable(step.need("as")?)? },
             "advance" => Action::Advance(value.duration()?),
             "fault" => Action::Fault {
-                kind: value.word("fault", FaultKind::WORDS)?,
+                kind: value.word("fault", Fault::WORDS)?,
                 when: self.when(step)?,
                 times: step.optional("times", Item::times)?.unwrap_or(1),
             },

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use understudy_cel::Program;
 
 use super::{
-    Action, Cel, Condition, Expect, Kubelet, Located, Location, Matcher, NamedNamespace, Parsed, Problem, Problems,
-    Requests, Scenario, Step, Target, constant,
+    Action, Cel, Condition, Expect, Kubelet, Matcher, NamedNamespace, Parsed, Problem, Problems, Requests, Scenario,
+    Step, Target, constant,
     context::Context,
     is_pattern,
     shape::{Shape, Side},
     template::PENDING,
     typing::Typing,
 };
+use crate::model::{Located, Location};
 
 /// What the runner adds to CEL's own functions.
 const FUNCTIONS: [&str; 4] = ["objects", "service", "now", "kubeconfig"];

@@ -11,10 +11,10 @@ use understudy_apiserver::internal::schema::Segment;
 use understudy_yaml as yaml;
 
 use super::{
-    Cel, Kind, Kinds, Located, Location, Manifest, Parsed, Problem, Subject, Target, files::Files, item::Item, names,
+    Cel, CheckSettings, Kind, Kinds, Manifest, Parsed, Problem, Subject, Target, files::Files, item::Item, names,
     shape::Shape, template::PENDING,
 };
-use crate::{harness::CheckSettings, stand_in::Registration};
+use crate::model::{Located, Location, stand_in::Registration};
 
 pub(super) struct Context {
     pub kinds: Arc<Kinds>,

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use understudy_yaml as yaml;
 use understudy_yaml::Node;
 
-use super::{Location, Parsed, Problem, item::Item, location::Source, nearest};
+use super::{Parsed, Problem, item::Item, nearest};
+use crate::model::{Location, location::Source};
 
 /// The largest scenario or included file.
 const MAX_SCENARIO_BYTES: u64 = 2 << 20;

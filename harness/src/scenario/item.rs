@@ -9,7 +9,8 @@ use std::{
 use serde_json::Value;
 use understudy_yaml::{Content, Entry, Node};
 
-use super::{Located, Location, Parsed, Problem, parse_duration, template::PENDING};
+use super::{Parsed, Problem, parse_duration, template::PENDING};
+use crate::model::{Located, Location};
 
 /// A node of a file.
 #[derive(Clone, Copy)]

@@ -10,10 +10,11 @@ use serde_json::Value;
 use understudy_apiserver::internal::schema::{self, Schema};
 
 use super::{
-    Location, Problem,
+    Problem,
     endpoints::{Endpoint, VERBS},
     shape::{Shape, Side},
 };
+use crate::model::Location;
 
 /// A resource at one version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

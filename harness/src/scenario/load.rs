@@ -11,15 +11,14 @@ use serde_json::{Value, json};
 use understudy_yaml::Node;
 
 use super::{
-    Action, Allow, Explore, Given, Kinds, Kubelet, Located, Location, Mask, NameRule, Parsed, Problem, Problems,
-    Scenario, check,
+    Action, Allow, Explore, Given, Kinds, Kubelet, Mask, NameRule, Parsed, Problem, Problems, Scenario, check,
     context::{self, Context},
     files::{File, Files},
     item::Item,
     kinds::Known,
     traffic,
 };
-use crate::{Harness, harness::CheckSettings, stand_in::Registration};
+use crate::model::{Located, Location, stand_in::Registration};
 
 pub(super) const KEYS: &[&str] = &[
     "description",
@@ -46,6 +45,23 @@ pub(super) const KUBELETS: &[(&str, Kubelet)] =
     &[("auto", Kubelet::Auto), ("manual", Kubelet::Manual), ("real", Kubelet::Real)];
 const MAX_INCLUDE_DEPTH: usize = 32;
 
+/// Tells whether an operator can read a scenario's `settings`.
+pub(crate) type CheckSettings = fn(&Value) -> Result<(), serde_json::Error>;
+
+/// What a scenario may name beside the built-in kinds.
+#[derive(Clone)]
+pub(crate) struct Catalogue {
+    pub crds: Arc<Vec<Value>>,
+    pub stand_ins: Arc<BTreeMap<String, Registration>>,
+    pub check_settings: CheckSettings,
+}
+
+impl Default for Catalogue {
+    fn default() -> Self {
+        Self { crds: Arc::default(), stand_ins: Arc::default(), check_settings: |_| Ok(()) }
+    }
+}
+
 /// Loads scenarios for one operator. It reads a shared file once, so make a new one after files have changed.
 pub struct Loader {
     kinds: Vec<Arc<Known>>,
@@ -55,11 +71,11 @@ pub struct Loader {
 }
 
 impl Loader {
-    pub fn new(harness: &Harness) -> Self {
+    pub(crate) fn new(catalogue: &Catalogue) -> Self {
         Self {
-            kinds: harness.crds.iter().cloned().flat_map(Known::of_crd).collect(),
-            stand_ins: Arc::new(harness.stand_ins.clone()),
-            check_settings: harness.check_settings,
+            kinds: catalogue.crds.iter().cloned().flat_map(Known::of_crd).collect(),
+            stand_ins: catalogue.stand_ins.clone(),
+            check_settings: catalogue.check_settings,
             files: Arc::default(),
         }
     }

@@ -11,7 +11,8 @@ use std::{
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Kind, Kinds, Located, Location, Step, is_pattern, name_matches};
+use super::{Kind, Kinds, Step, is_pattern, name_matches};
+use crate::model::{Located, Location};
 
 /// The source of a CEL expression that is known to parse.
 pub type Cel = Located<String>;

@@ -1,6 +1,7 @@
 //! The names that objects can have, and patterns of names.
 
-use super::{Kind, Location, Parsed, Problem, template::PENDING};
+use super::{Kind, Parsed, Problem, template::PENDING};
+use crate::model::Location;
 
 /// Whether a name stands for many.
 pub(crate) fn is_pattern(name: &str) -> bool {

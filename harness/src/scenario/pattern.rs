@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use understudy_yaml::{Content, Node};
 
 use super::{
-    Location, Matcher, Parsed, Pattern, Problem,
+    Matcher, Parsed, Pattern, Problem,
     context::{self, Context},
     item::Item,
     shape::{Comparison, Misfit, Shape},
     template::PENDING,
 };
-use crate::json::join;
+use crate::model::{Location, json::join};
 
 impl Context {
     /// The `to` and `cel` of a step that looks at values of this shape.

@@ -1,8 +1,6 @@
 //! What is wrong with a file, and where.
 
-use std::fmt;
-
-use super::Location;
+use crate::model::Location;
 
 /// The result of reading one part of a scenario.
 pub(crate) type Parsed<T> = Result<T, Problem>;
@@ -99,11 +97,3 @@ impl From<Problem> for Problems {
         Self(vec![problem])
     }
 }
-
-impl fmt::Display for Problems {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|problem| writeln!(f, "{}", crate::report::plain(&crate::report::problem(problem))))
-    }
-}
-
-impl std::error::Error for Problems {}

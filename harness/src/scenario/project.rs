@@ -6,7 +6,8 @@ use std::{
     time::Duration,
 };
 
-use super::{Location, Parsed, Problem, files::File, item::Item};
+use super::{Parsed, Problem, files::File, item::Item};
+use crate::model::Location;
 
 /// The content of `understudy.yaml`. Its paths are ready to use from the current folder.
 #[derive(Clone, Debug, Default)]

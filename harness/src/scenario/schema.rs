@@ -13,7 +13,10 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::scenario::{Cascade, FaultKind, PodState, actions::STEPS, load, traffic};
+    use crate::{
+        model::Fault,
+        scenario::{Cascade, PodState, actions::STEPS, load, traffic},
+    };
 
     fn keys(schema: &Value) -> BTreeSet<&str> {
         assert_eq!(schema["additionalProperties"], false);
@@ -58,7 +61,7 @@ mod tests {
         let listed = |lead, key: &str| step(&schema, lead)["properties"][key]["anyOf"][0]["enum"].clone();
         assert_eq!(schema["properties"]["kubelet"]["enum"], words(load::KUBELETS));
         assert_eq!(listed("delete", "cascade"), words(Cascade::WORDS));
-        assert_eq!(listed("fault", "fault"), words(FaultKind::WORDS));
+        assert_eq!(listed("fault", "fault"), words(Fault::WORDS));
         assert_eq!(listed("pod", "becomes"), words(PodState::WORDS));
     }
 }

@@ -6,9 +6,11 @@ use serde_json::Value;
 use understudy_yaml::Node;
 
 use super::{
-    Cel, Kind, Located, Location, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item,
-    shape::Shape, template, typing::Typing,
+    Cel, Kind, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item, shape::Shape, template,
+    typing::Typing,
 };
+use crate::model::Fault;
+use crate::model::{Located, Location};
 
 /// How long an expectation may take unless it says otherwise.
 pub const DEFAULT_WITHIN: Duration = Duration::from_secs(10);
@@ -79,7 +81,7 @@ pub enum Action {
     },
     Advance(Duration),
     Fault {
-        kind: FaultKind,
+        kind: Fault,
         when: Requests,
         times: usize,
     },
@@ -234,19 +236,6 @@ macro_rules! words {
 words! {
     /// What happens to the dependents of a deleted object.
     Cascade { Background = "background", Foreground = "foreground", Orphan = "orphan" }
-}
-
-words! {
-    /// What a request meets in place of its answer.
-    FaultKind {
-        Conflict = "conflict",
-        Error = "error",
-        Throttle = "throttle",
-        Timeout = "timeout",
-        LostReply = "lost-reply",
-        Crash = "crash",
-        CrashBefore = "crash-before",
-    }
 }
 
 words! {

@@ -3,7 +3,8 @@
 use serde_json::Value;
 use understudy_yaml::{Content, Node};
 
-use super::{Cel, Location, Parsed, Problem};
+use super::{Cel, Parsed, Problem};
+use crate::model::Location;
 
 /// What a `${CEL}` is replaced by while a step is checked, before its value is known.
 pub(super) const PENDING: char = '\u{e000}';

@@ -3,13 +3,14 @@
 use understudy_apiserver::internal::schema;
 
 use super::{
-    Call, Location, Mock, Parsed, Problem, Reply, Requests,
+    Call, Mock, Parsed, Problem, Reply, Requests,
     context::{self, Context},
     endpoints::{VERBS, unless_any},
     item::Item,
     shape::Shape,
     template::PENDING,
 };
+use crate::model::Location;
 
 pub(super) const REQUEST_KEYS: &[&str] =
     &["verb", "resource", "name", "namespace", "subresource", "service", "method", "path", "cel", "skip"];

@@ -8,11 +8,12 @@ use understudy_cel::ast::{Access, Entry, Expr, Form, Kind, Macro};
 use understudy_cel::{Program, Val};
 
 use super::{
-    Action, Cel, Condition, Located, Matcher, Parsed, Problem, Requests,
+    Action, Cel, Condition, Matcher, Parsed, Problem, Requests,
     context::Context,
     shape::{Keys, Misfit, Shape, Side, Type},
     template::PENDING,
 };
+use crate::model::Located;
 
 /// Judges the expressions of one scenario.
 pub(super) struct Typing<'a> {

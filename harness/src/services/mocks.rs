@@ -5,8 +5,10 @@ use http::{HeaderName, HeaderValue, Request, Response, StatusCode, header};
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    json,
-    outcome::{Failure, FailureKind},
+    model::{
+        json,
+        outcome::{Failure, FailureKind},
+    },
     scenario::{Mock, Reply, name_matches},
 };
 

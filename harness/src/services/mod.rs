@@ -12,13 +12,16 @@ use serde_json::{Value, json};
 use understudy_cel::Val;
 
 use self::mocks::Rules;
-pub(crate) use self::wire::Way;
+pub(crate) use self::wire::Delivery;
 use crate::{
-    Call, CallError, Change, Harness,
-    gate::{Action, CallResult},
-    outcome::{Failure, FailureKind},
+    model::{
+        Change,
+        outcome::{Failure, FailureKind},
+        stand_in::{Call, CallError, Running},
+    },
+    operator::gate::{Action, CallResult},
+    scenario::Catalogue,
     scenario::{Mock, Scenario},
-    stand_in::Running,
 };
 
 const DOMAIN: &str = ".mock.test";
@@ -46,12 +49,17 @@ struct Seen {
 /// A service's answer, and how long it takes on the run's clock.
 pub(crate) type Answer = (Response<Bytes>, Duration);
 
-pub(crate) struct Services(BTreeMap<Arc<str>, Service>);
+pub(crate) struct Services {
+    by_name: BTreeMap<Arc<str>, Service>,
+    pub delivery: Delivery,
+    /// Whether a mock's rule that is used up answers again, when nothing else would.
+    pub reuses_rules: bool,
+}
 
 impl Services {
-    pub fn start(harness: &Harness, scenario: &Scenario) -> Result<Self, Box<Failure>> {
-        let mut services = Self(BTreeMap::new());
-        for (name, registration) in &harness.stand_ins {
+    pub fn start(catalogue: &Catalogue, scenario: &Scenario) -> Result<Self, Box<Failure>> {
+        let mut services = Self { by_name: BTreeMap::new(), delivery: Delivery::Wiremock, reuses_rules: false };
+        for (name, registration) in catalogue.stand_ins.iter() {
             let given = scenario.services.get(name);
             let refuse = |why| {
                 let at = given.map_or(&scenario.at, |state| &state.at);
@@ -71,11 +79,11 @@ impl Services {
 
     fn entry(&mut self, name: &str) -> &mut Service {
         let new = || Service { stand_in: None, blank: Value::Null, rules: Rules::default(), seen: RefCell::default() };
-        self.0.entry(name.into()).or_insert_with(new)
+        self.by_name.entry(name.into()).or_insert_with(new)
     }
 
     pub fn names(&self) -> Arc<[String]> {
-        self.0.keys().map(ToString::to_string).collect()
+        self.by_name.keys().map(ToString::to_string).collect()
     }
 
     pub fn set_mocks(&mut self, name: &str, mocks: &[Mock]) {
@@ -87,13 +95,13 @@ impl Services {
     }
 
     fn touch(&mut self, name: &str) -> Option<&Arc<Mutex<Box<dyn Running>>>> {
-        let service = self.0.get_mut(name)?;
+        let service = self.by_name.get_mut(name)?;
         service.seen.get_mut().is_current = false;
         service.stand_in.as_ref()
     }
 
     fn look<T>(&self, name: &str, read: impl FnOnce(&mut Seen) -> T) -> Result<T, String> {
-        let Some(Service { stand_in: Some(stand_in), seen, .. }) = self.0.get(name) else {
+        let Some(Service { stand_in: Some(stand_in), seen, .. }) = self.by_name.get(name) else {
             return Err(no_stand_in(name));
         };
         let seen = &mut *seen.borrow_mut();
@@ -124,11 +132,11 @@ impl Services {
             let state = service.stand_in.as_ref()?.lock().get().snapshot();
             (state != service.blank).then(|| (name.to_string(), state))
         };
-        self.0.iter().filter_map(snapshot).collect()
+        self.by_name.iter().filter_map(snapshot).collect()
     }
 
     pub fn observe(&mut self, change: &Change) {
-        for service in self.0.values_mut() {
+        for service in self.by_name.values_mut() {
             if let Some(stand_in) = service.stand_in.as_ref().filter(|one| one.lock().get().follows(change.kind())) {
                 stand_in.lock().get_mut().observe(change);
                 service.seen.get_mut().is_current = false;
@@ -141,8 +149,8 @@ impl Services {
         let host = request.uri().host().unwrap_or_default();
         let label = host.strip_suffix(DOMAIN).map(|rest| rest.rsplit('.').next().unwrap_or(rest));
         let claims = |service: &Service| service.stand_in.as_ref().is_some_and(|one| one.lock().get().serves(host));
-        let named = self.0.iter().find(|(name, _)| label.is_some_and(|label| name.eq_ignore_ascii_case(label)));
-        match named.or_else(|| self.0.iter().find(|(_, service)| claims(service))) {
+        let named = self.by_name.iter().find(|(name, _)| label.is_some_and(|label| name.eq_ignore_ascii_case(label)));
+        match named.or_else(|| self.by_name.iter().find(|(_, service)| claims(service))) {
             Some((name, Service { stand_in: Some(one), .. })) => (name.clone(), one.lock().get().name_call(request)),
             Some((name, _)) => (name.clone(), Call::of_http(request)),
             None => (label.unwrap_or(host).into(), Call::of_http(request)),
@@ -150,21 +158,14 @@ impl Services {
     }
 
     /// Answers by a mock's rule, or else by the stand-in. `None` means that nothing answers.
-    /// With `lenient`, a rule that is used up answers again rather than none.
-    pub fn answer(
-        &mut self,
-        name: &str,
-        request: Request<Bytes>,
-        way: Way,
-        lenient: bool,
-    ) -> Result<Option<Answer>, String> {
-        let Some(service) = self.0.get_mut(name) else { return Ok(None) };
-        if let Some(reply) = service.rules.take(&request, lenient && service.stand_in.is_none()) {
+    pub fn answer(&mut self, name: &str, request: Request<Bytes>) -> Result<Option<Answer>, String> {
+        let Some(service) = self.by_name.get_mut(name) else { return Ok(None) };
+        if let Some(reply) = service.rules.take(&request, self.reuses_rules && service.stand_in.is_none()) {
             let (response, delay) = (mocks::response(reply), reply.delay.unwrap_or_default());
-            return way.exchange(request, move |_| response).map(|response| Some((response, delay)));
+            return self.delivery.exchange(request, move |_| response).map(|response| Some((response, delay)));
         }
         let Some(stand_in) = self.touch(name).cloned() else { return Ok(None) };
-        let response = way.exchange(request, move |request| stand_in.lock().get_mut().respond(request))?;
+        let response = self.delivery.exchange(request, move |request| stand_in.lock().get_mut().respond(request))?;
         Ok(Some((response, Duration::ZERO)))
     }
 
@@ -174,7 +175,7 @@ impl Services {
 
     /// Fails for the first rule whose `calls` was not met.
     pub fn check_calls(&self) -> Result<(), Box<Failure>> {
-        self.0.iter().try_for_each(|(name, service)| service.rules.check_calls(name))
+        self.by_name.iter().try_for_each(|(name, service)| service.rules.check_calls(name))
     }
 }
 

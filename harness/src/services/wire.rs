@@ -14,7 +14,10 @@ use parking_lot::Mutex;
 use tokio::{net::TcpStream, runtime::Runtime};
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers::any};
 
-use crate::{BoxError, Trouble, panics::Catcher};
+use crate::{
+    model::{BoxError, stand_in::Trouble},
+    system::panics::Catcher,
+};
 
 type Handler = Box<dyn FnOnce(&Request<Bytes>) -> Response<Bytes> + Send>;
 
@@ -38,13 +41,13 @@ static IDLE: Mutex<Vec<Wire>> = Mutex::new(Vec::new());
 
 /// How a request reaches its handler.
 #[derive(Clone, Copy)]
-pub(crate) enum Way {
+pub(crate) enum Delivery {
     Wiremock,
     /// For the many runs of an exploration, whose first run has been through wiremock.
     Direct,
 }
 
-impl Way {
+impl Delivery {
     pub(super) fn exchange(
         self,
         request: Request<Bytes>,
@@ -131,7 +134,7 @@ fn respond(slot: &mut Slot, received: &wiremock::Request) -> ResponseTemplate {
     *request.headers_mut() = received.headers.clone();
     let panics = Catcher::install();
     let Ok(response) = std::panic::catch_unwind(AssertUnwindSafe(|| handler(&request))) else {
-        slot.panic = panics.take();
+        slot.panic = panics.take().map(|death| death.words);
         return ResponseTemplate::new(500);
     };
     let (parts, body) = response.into_parts();

@@ -7,7 +7,7 @@ use super::{
     drawn::{TOKEN_VOLUME, has_owner, managers},
     status,
 };
-use crate::{
+use crate::model::{
     json::{self, items, meta, text},
     shapes::{self, Shape},
 };
@@ -144,7 +144,7 @@ pub(crate) fn is_bookkeeping(object: &Value) -> bool {
         ("discovery.k8s.io", "EndpointSlice") => {
             items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Endpoints")
         }
-        _ => crate::election::is_lock(object),
+        _ => crate::model::election::is_lock(object),
     }
 }
 
@@ -211,7 +211,7 @@ fn built_in(object: &Value, body: &mut Value, drawn: &Drawn) {
         }
         "Namespace" => retain(body.pointer_mut("/spec/finalizers"), |finalizer| finalizer != "kubernetes"),
         "Secret" => {
-            crate::secrets::blank(body);
+            crate::model::secrets::blank(body);
             if body["type"] == "Opaque" {
                 remove_path(body, "type");
             }

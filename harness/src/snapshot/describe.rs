@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::{Drawn, Masker, clean};
 use crate::{
-    Change,
-    json::{self, items, meta, text},
-    run::Exchange,
-    scenario::{FaultKind, Scenario},
-    secrets::names_a_secret,
+    model::{
+        Change, Exchange, Fault,
+        json::{self, items, meta, text},
+        secrets::names_a_secret,
+    },
+    scenario::Scenario,
 };
 
 /// How many characters a line spends on the changed fields, and on one value.
@@ -86,7 +87,7 @@ pub(crate) fn exchange(exchange: &Exchange, scenario: &Scenario, drawn: &Drawn, 
         line += &change.as_ref().map_or_else(|| ": no change".to_owned(), |change| fields(change, drawn, mask));
     }
     match (code, fault) {
-        (0, Some(FaultKind::CrashBefore | FaultKind::Timeout)) | (200..300, _) => {}
+        (0, Some(Fault::CrashBefore | Fault::Timeout)) | (200..300, _) => {}
         (0, _) => line += " -> no answer",
         _ => line += &format!(" -> {code}"),
     }

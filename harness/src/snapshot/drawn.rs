@@ -10,10 +10,8 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{
-    json::{items, meta, text},
-    supplied::Supplied,
-};
+use super::supplied::Supplied;
+use crate::model::json::{items, meta, text};
 
 /// The characters of a generated name's suffix, from `k8s.io/apimachinery/pkg/util/rand`.
 const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";

@@ -3,30 +3,50 @@
 use std::{
     fs,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use crate::{
-    options::SnapshotMode,
-    outcome::{Failure, FailureKind},
-    scenario::{Location, Scenario},
+    model::{
+        Location,
+        outcome::{Failure, FailureKind},
+    },
+    scenario::Scenario,
 };
 
 const WRITES: &str = "# writes\n";
 const OBJECTS: &str = "# objects\n";
 
-/// The file of a scenario's last snapshot, or of the one that a step calls `name`.
-pub(crate) fn path(scenario: &Path, name: Option<&str>) -> PathBuf {
-    let path = crate::suite::snapshot_path(scenario);
-    let Some(name) = name else { return path };
-    let name = name.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "-");
-    path.with_file_name(format!("{}@{name}.snap", path.file_stem().unwrap_or_default().to_string_lossy()))
-}
-
 /// Whether a file's header says that insta wrote it for a test in Rust.
 pub(crate) fn is_foreign(text: &str) -> bool {
     let mut header = text.lines().skip(1).take_while(|line| *line != "---");
     header.any(|line| line.starts_with("source: ") && line.ends_with(".rs"))
+}
+
+/// What a run does with its snapshot files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SnapshotMode {
+    /// As `Check`, but a scenario that has no snapshot yet passes, with a note.
+    #[default]
+    CheckExisting,
+    /// A snapshot that differs or is missing fails, and is left as a `.snap.new` file for `cargo insta review`.
+    Check,
+    /// A snapshot that differs or is missing is written.
+    Update,
+    /// No snapshot is taken.
+    Skip,
+}
+
+impl SnapshotMode {
+    /// Reads the value of `--snapshots`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match text {
+            "check" => Ok(Self::Check),
+            "update" => Ok(Self::Update),
+            "skip" => Ok(Self::Skip),
+            _ => Err("expected check, update or skip".into()),
+        }
+    }
 }
 
 /// The two parts of a snapshot.

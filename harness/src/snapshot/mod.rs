@@ -10,22 +10,26 @@ mod diff;
 mod drawn;
 mod file;
 mod mask;
+mod paths;
 mod status;
+pub(crate) mod supplied;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+pub use self::file::SnapshotMode;
 pub(crate) use self::{
     clean::{is_bookkeeping, remove_path},
     clock::Clocks,
     diff::diff,
     drawn::Drawn,
-    file::{Taken, is_foreign, path, write_whole},
+    file::{Taken, is_foreign, write_whole},
     mask::{Masker, Purpose},
+    paths::{path, snapshot_folder, snapshot_path},
 };
-use crate::json::{self, meta};
+use crate::model::json::{self, meta};
 
 /// An object or a stand-in, cleaned but not yet masked.
 pub(crate) struct Document {

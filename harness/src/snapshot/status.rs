@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 use understudy_apiserver::internal::controllers::NODE_PREFIX;
 
-use crate::{
-    json::{items, meta, text},
-    supplied::Supplied,
-};
+use super::supplied::Supplied;
+use crate::model::json::{items, meta, text};
 
 /// The condition types that the cluster's own controllers and the kubelet set.
 const CLUSTER_CONDITIONS: &[&str] = &[

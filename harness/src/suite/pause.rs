@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    options::{Pause, PauseAt, Paused},
+    job::{Pause, PauseAt, Paused},
     report,
 };
 

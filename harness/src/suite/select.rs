@@ -12,10 +12,11 @@ use std::{
 
 use understudy_yaml as yaml;
 
-use super::{in_order, snapshot_path};
+use super::in_order;
 use crate::{
-    Harness,
-    scenario::{Loader, Location, Problem, Project, Scenario, missing, nearest},
+    model::Location,
+    scenario::{Loader, Problem, Project, Scenario, missing, nearest},
+    snapshot::snapshot_path,
 };
 
 /// Whether a file is a scenario by its name: not one that starts with `_`, or that lies under `fixtures`.
@@ -95,9 +96,11 @@ impl FromStr for Shard {
 /// What the user asked to run.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
+    /// Files and folders.
     pub paths: Vec<PathBuf>,
     /// A scenario with any of these is chosen; without any, all are.
     pub tags: Vec<String>,
+    /// The part of the chosen scenarios that is to run.
     pub shard: Option<Shard>,
     /// Files that this command uses otherwise, such as its project file, or a JSON report in a scenario folder.
     pub ignored: Vec<PathBuf>,
@@ -105,11 +108,12 @@ pub struct Selection {
 
 impl Selection {
     /// Loads every scenario at the paths, and returns the chosen ones. It is a problem if there is none.
-    pub fn load(&self, harness: &Harness, jobs: NonZeroUsize) -> Result<Vec<Arc<Scenario>>, Vec<Problem>> {
+    pub fn load(&self, loader: &Loader, jobs: NonZeroUsize) -> Result<Vec<Arc<Scenario>>, Vec<Problem>> {
         let ignored: Vec<_> = self.ignored.iter().flat_map(|path| path.canonicalize()).collect();
         let mut files = discover(&self.paths).map_err(|problem| vec![problem])?;
         files.retain(|file| ignored.is_empty() || !file.canonicalize().is_ok_and(|file| ignored.contains(&file)));
-        let (loader, mut scenarios, mut problems) = (Loader::new(harness), Vec::new(), shared_snapshots(&files));
+        let mut scenarios = Vec::new();
+        let mut problems = shared_snapshots(&files);
         let done = |loaded: Result<_, crate::scenario::Problems>| match loaded {
             Ok(scenario) => scenarios.push(scenario),
             // A fault in a shared file is told once.
@@ -158,13 +162,13 @@ impl Selection {
 }
 
 /// Whether a scenario includes or gives the file with this canonical path.
-pub(super) fn reads(scenario: &Scenario, path: &Path) -> bool {
+pub(crate) fn reads(scenario: &Scenario, path: &Path) -> bool {
     let namesakes = scenario.files.iter().filter(|file| file.is_symlink() || file.file_name() == path.file_name());
     namesakes.flat_map(|file| file.canonicalize()).any(|file| file == path)
 }
 
 /// The problem with a file that was named, but that is no scenario and no part of one.
-pub(super) fn not_run(path: &Path) -> Problem {
+pub(crate) fn not_run(path: &Path) -> Problem {
     Problem::new(&Location::file(path), format!("{} is not a scenario, and no scenario uses it", path.display()))
         .help("a name that starts with `_`, and the folder `fixtures`, are for shared parts")
 }

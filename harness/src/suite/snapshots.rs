@@ -10,27 +10,11 @@ use std::{
 
 use understudy_yaml as yaml;
 
-use super::Case;
-use crate::{options::SnapshotMode, outcome::Verdict, snapshot};
-
-/// The final snapshot of a scenario. An extra one has `@NAME` before the `.snap`.
-pub fn snapshot_path(scenario: &Path) -> PathBuf {
-    let mut name = scenario.file_stem().unwrap_or_default().to_owned();
-    name.push(".snap");
-    snapshot_folder(scenario.parent().unwrap_or(Path::new(""))).join(name)
-}
-
-/// For a folder in a `scenarios` tree, its twin in the `snapshots` tree beside that. For any other, its own `snapshots`.
-fn snapshot_folder(folder: &Path) -> PathBuf {
-    let folder = Path::new(".").join(folder);
-    let folder = folder.canonicalize().or_else(|_| std::path::absolute(&folder)).unwrap_or(folder);
-    let twin = match folder.ancestors().find(|ancestor| ancestor.ends_with("scenarios")) {
-        Some(root) => root.with_file_name("snapshots").join(folder.strip_prefix(root).unwrap_or(Path::new(""))),
-        None => folder.join("snapshots"),
-    };
-    let here = env::current_dir().ok().filter(|here| here.parent().is_some());
-    here.and_then(|here| twin.strip_prefix(here).ok().map(Into::into)).unwrap_or(twin)
-}
+use crate::{
+    model::outcome::Verdict,
+    report::Case,
+    snapshot::{self, SnapshotMode, snapshot_folder},
+};
 
 impl SnapshotMode {
     /// The mode for a suite of scenario files. On CI, a suite that keeps snapshots needs one for every scenario.
@@ -95,20 +79,4 @@ fn owners(snapshot: &Path) -> impl Iterator<Item = &str> {
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn snapshots_mirror_a_scenarios_tree_or_lie_beside_the_file() {
-        for (scenario, snapshot) in [
-            ("/p/scenarios/restore/v1.2.yaml", "/p/snapshots/restore/v1.2.snap"),
-            ("/p/scenarios/a.json", "/p/snapshots/a.snap"),
-            ("/p/other/a.yml", "/p/other/snapshots/a.snap"),
-        ] {
-            assert_eq!(snapshot_path(Path::new(scenario)), Path::new(snapshot));
-        }
-    }
 }

@@ -6,9 +6,11 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
 use kube::Api;
 use understudy_harness::{
     Harness, World,
-    options::{Options, Search},
-    outcome::{Exploration, FailureKind},
-    suite::Run,
+    internal::{
+        options::{Options, Search},
+        outcome::{Exploration, FailureKind},
+        report::CaseResult,
+    },
 };
 
 use crate::{Written, mirror, write};
@@ -34,8 +36,8 @@ pub fn explore(harness: &Harness, written: &Written, change: impl FnOnce(&mut Se
 }
 
 pub fn passes(written: &Written, found: Exploration) {
-    assert!(found.plans > 0 && found.inconclusive.is_empty(), "{}", written.report(Run::Explored(found)));
-    assert_eq!(found.verdict().word(), "passed", "{}", written.report(Run::Explored(found.clone())));
+    assert!(found.plans > 0 && found.inconclusive.is_empty(), "{}", written.report(CaseResult::Explored(found)));
+    assert_eq!(found.verdict().word(), "passed", "{}", written.report(CaseResult::Explored(found.clone())));
 }
 
 #[test]
@@ -72,7 +74,7 @@ fn each_kind_of_fault_can_be_replayed_and_does_what_it_says() {
         options.trace = true;
         let (_, outcome) = harness.replay(&file, &options).unwrap();
         assert!(outcome.trace.contains(shows), "{fault}: {}", outcome.trace);
-        assert_eq!(outcome.verdict.word(), "passed", "{fault}: {}", written.report(Run::Plain(outcome.clone())));
+        assert_eq!(outcome.verdict.word(), "passed", "{fault}: {}", written.report(CaseResult::Plain(outcome.clone())));
     }
 }
 
@@ -98,7 +100,7 @@ fn a_flaw_that_takes_two_faults_is_found_at_depth_two_and_told_once() {
     passes(&written, explore(&harness, &written, |_| {}));
 
     let found = explore(&harness, &written, |search| search.depth = 3);
-    let [finding] = &found.findings[..] else { panic!("{}", written.report(Run::Explored(found))) };
+    let [finding] = &found.findings[..] else { panic!("{}", written.report(CaseResult::Explored(found))) };
     assert!(finding.plans > 1 && found.coverage[1].equivalent > 0, "{:?}", found.coverage);
     let saved = fs::read_to_string(finding.replay.as_ref().unwrap()).unwrap();
     assert_eq!(saved.matches(r#""fault":"#).count(), 2, "{saved}");

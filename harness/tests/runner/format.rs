@@ -4,7 +4,7 @@
 //! or `x-skipped`: a list of texts that its report must hold.
 
 use rstest::rstest;
-use understudy_harness::{manifests, suite::Run};
+use understudy_harness::{internal::report::CaseResult, manifests};
 
 use crate::{mirror, write};
 
@@ -19,7 +19,7 @@ fn each_case_ends_as_it_says(
         let endings = [("x-fails", "failed"), ("x-refused", "refused"), ("x-skipped", "skipped")];
         let (key, ending) = endings.into_iter().find(|(key, _)| !keys[key].is_null()).unwrap_or(("", "passed"));
         let outcome = written.run(&harness, |_| {});
-        let (word, report) = (outcome.verdict.word(), written.report(Run::Plain(outcome)));
+        let (word, report) = (outcome.verdict.word(), written.report(CaseResult::Plain(outcome)));
         let texts = keys[key].as_array().into_iter().flatten().map(|text| text.as_str().unwrap());
         let missing: Vec<_> = texts.filter(|text| !report.contains(text)).collect();
         if word != ending || !missing.is_empty() {
@@ -36,6 +36,6 @@ fn an_operator_that_never_waits_fails() {
     let harness = mirror::harness();
     let steps = "[{patch: cm/a, with: {data: {do: spin}}}, {expect: cm/a}]";
     let written = write(&harness, &format!("{{description: spin, given: [a.yaml], steps: {steps}}}"));
-    let report = written.report(Run::Plain(written.run(&harness, |_| {})));
+    let report = written.report(CaseResult::Plain(written.run(&harness, |_| {})));
     assert!(report.contains("never comes to rest"), "{report}");
 }

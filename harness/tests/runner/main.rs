@@ -17,11 +17,12 @@ use std::{fs, sync::Arc};
 use tempfile::TempDir;
 use understudy_harness::{
     Harness,
-    options::Options,
-    outcome::Outcome,
-    report,
-    scenario::{Loader, Scenario},
-    suite::{Case, Run},
+    internal::{
+        options::Options,
+        outcome::Outcome,
+        report::{self, Case, CaseResult},
+        scenario::Scenario,
+    },
 };
 
 /// A scenario in a folder of its own, beside the files of `cases/fixtures`.
@@ -37,7 +38,7 @@ fn write(harness: &Harness, text: &str) -> Written {
     }
     let path = folder.path().join("case.yaml");
     fs::write(&path, text).unwrap();
-    let scenario = Loader::new(harness).load(&path).unwrap_or_else(|problems| panic!("{problems}"));
+    let scenario = harness.loader().load(&path).unwrap_or_else(|problems| panic!("{problems}"));
     Written { folder, scenario }
 }
 
@@ -49,7 +50,7 @@ impl Written {
     }
 
     /// What the terminal shows.
-    fn report(&self, run: Run) -> String {
+    fn report(&self, run: CaseResult) -> String {
         let case = Case::of(&self.scenario, || run);
         report::plain(&(report::line(&case) + &report::details(&case)))
     }

@@ -6,7 +6,10 @@ use k8s_openapi::api::core::v1::{ConfigMap, Service};
 use kube::Api;
 use rstest::rstest;
 use serde_json::{Value, json};
-use understudy_harness::{Harness, Stage, options::SnapshotMode::Update, outcome::Verdict};
+use understudy_harness::{
+    Harness, Stage,
+    internal::{options::SnapshotMode::Update, outcome::Verdict},
+};
 
 use crate::write;
 

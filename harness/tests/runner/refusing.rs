@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use understudy_harness::scenario::{Loader, Problem};
+use understudy_harness::internal::scenario::Problem;
 
 use crate::mirror;
 
@@ -14,7 +14,7 @@ fn problems(line: &str) -> Vec<Problem> {
     let path = folder.path().join("case.yaml");
     let text = format!("description: x\ncrds: {crds:?}\nmocks: {{billing: [{{calls: 0}}]}}\n{line}\n");
     fs::write(&path, text).unwrap();
-    Loader::new(&mirror::harness()).load(&path).err().unwrap_or_default().0
+    mirror::harness().loader().load(&path).err().unwrap_or_default().0
 }
 
 /// Each line of a table holds a part of a scenario, which takes the place of `@` in `frame`. After ` => ` follows what

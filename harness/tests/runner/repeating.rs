@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use understudy_harness::options::SnapshotMode;
+use understudy_harness::internal::options::SnapshotMode;
 
 use crate::{Written, mirror, write};
 

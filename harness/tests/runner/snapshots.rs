@@ -4,8 +4,10 @@ use std::fs;
 
 use understudy_harness::{
     Harness,
-    options::SnapshotMode::{self, Check, Update},
-    suite::Run,
+    internal::{
+        options::SnapshotMode::{self, Check, Update},
+        report::CaseResult,
+    },
 };
 
 use crate::{Written, mirror, write};
@@ -27,7 +29,7 @@ steps:
 ";
 
 fn run(written: &Written, harness: &Harness, mode: SnapshotMode, seed: u64) -> String {
-    written.report(Run::Plain(written.run(harness, |options| (options.snapshots, options.seed) = (mode, seed))))
+    written.report(CaseResult::Plain(written.run(harness, |options| (options.snapshots, options.seed) = (mode, seed))))
 }
 
 #[test]
@@ -78,7 +80,7 @@ steps:
     let outcome = written.run(&harness, |options| (options.snapshots, options.trace) = (Update, true));
     let snapshot = fs::read_to_string(written.folder.path().join("snapshots/case@leaked.snap")).unwrap();
     let diffs: String = outcome.timeline.iter().map(|entry| entry.diff()).collect();
-    for text in [snapshot, diffs, outcome.trace.clone(), written.report(Run::Plain(outcome))] {
+    for text in [snapshot, diffs, outcome.trace.clone(), written.report(CaseResult::Plain(outcome))] {
         assert!(text.contains("<secret>"), "{text}");
         for secret in ["correct-horse", "Y29ycmVjdC1ob3JzZQ", "hunter2", "5ec2e7"] {
             assert!(!text.contains(secret), "{secret} is in {text}");
@@ -111,7 +113,7 @@ fn quoted_lines_hold_no_value_of_a_secret() {
         "given: [secret.yaml]\nsteps: [{expect: secret/token, cel: self.type == 'correct-horse'}]",
     ] {
         let written = write(&harness, &format!("description: It fails.\n{rest}"));
-        let report = written.report(Run::Plain(written.run(&harness, |_| {})));
+        let report = written.report(CaseResult::Plain(written.run(&harness, |_| {})));
         assert!(report.contains("<secret>") && !report.contains("CANARY") && !report.contains("horse"), "{report}");
     }
 }

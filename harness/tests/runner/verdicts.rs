@@ -14,8 +14,10 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use understudy_harness::{
     Harness, World,
-    outcome::{Exploration, FailureKind},
-    suite::Run,
+    internal::{
+        outcome::{Exploration, FailureKind},
+        report::CaseResult,
+    },
 };
 
 use crate::{
@@ -54,7 +56,7 @@ impl Objects {
 fn search(harness: &Harness, keys: &str) -> (Exploration, String) {
     let written = write(harness, &format!("{{description: A., {keys}}}"));
     let found = explore(harness, &written, |_| {});
-    (found.clone(), written.report(Run::Explored(found)))
+    (found.clone(), written.report(CaseResult::Explored(found)))
 }
 
 #[track_caller]

@@ -196,6 +196,6 @@ pub(super) fn evaluate(expression: &str, variables: &BTreeMap<String, Val>) -> R
     if program.as_ref().is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer")) {
         return Err(Status::unimplemented("`authorizer` in the expressions of admission"));
     }
-    let result = program.and_then(|program| program.eval(variables));
+    let result = program.and_then(|program| program.eval(variables).map_err(|failure| failure.to_string()));
     Ok(result.map_err(|why| format!("expression '{expression}' resulted in error: {why}")))
 }

@@ -240,7 +240,7 @@ fn costly_cel_is_stopped() -> Result<(), Failed> {
     assert!(code == 422 && refusal.to_string().contains("cost limit exceeded"), "{refusal}");
 
     let doubling = format!("['{}']{}.size() > 0", "a".repeat(1000), ".map(s, s + s)".repeat(40));
-    let outcome = Program::compile(&doubling)?.eval(&BTreeMap::new());
+    let outcome = Program::compile(&doubling)?.eval(&BTreeMap::new()).map_err(|failure| failure.to_string());
     assert!(outcome.is_err_and(|why| why.contains("cost limit")));
     Ok(())
 }

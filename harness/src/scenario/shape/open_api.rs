@@ -7,7 +7,7 @@ use understudy_apiserver::internal::schema::Schema;
 
 use super::{Keys, Object, Others, Scalar, Shape, Type};
 use crate::{
-    json::{items, text},
+    model::json::{items, text},
     scenario::{Kind, NameRule},
 };
 

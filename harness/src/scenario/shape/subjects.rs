@@ -7,8 +7,8 @@ use understudy_apiserver::internal::schema::Schema;
 
 use super::{Keys, Object, Others, Scalar, Shape, Side, Type};
 use crate::{
+    model::stand_in::Registration,
     scenario::{Kind, Kinds, NameRule, Requests, endpoints::VERBS},
-    stand_in::Registration,
 };
 
 impl Shape {

@@ -18,10 +18,12 @@ use sha2::{Digest, Sha256};
 
 use super::{Clocks, Document, Drawn, State, drawn::Origin};
 use crate::{
-    json::text,
+    model::{
+        json::text,
+        secrets::{self, MASK, Secrets},
+        shapes::{self, Shape},
+    },
     scenario::Mask,
-    secrets::{self, MASK, Secrets},
-    shapes::{self, Shape},
 };
 
 /// In marked text, a token's index stands between two of these.

@@ -1,0 +1,152 @@
+//! The wiring of one operator to the harness.
+
+use std::{fmt::Display, sync::Arc};
+
+use futures::FutureExt;
+use kube::CustomResourceExt;
+use regex::Regex;
+use serde_json::Value;
+use understudy_yaml as yaml;
+
+use crate::{
+    job::Wiring,
+    model::{
+        json::meta,
+        stand_in::{Description, Registration, StandIn},
+    },
+    operator::{
+        World,
+        driver::{Launch, Program},
+    },
+    scenario::Mask,
+};
+
+/// An operator with its CRDs and stand-ins, ready to run scenarios.
+#[derive(Clone)]
+pub struct Harness {
+    pub(crate) wiring: Wiring,
+}
+
+/// What an operator's future may end with: `()`, or a `Result` whose error fails the scenario.
+pub trait Exit {
+    /// The error as text, if there is one.
+    fn into_result(self) -> Result<(), String>;
+}
+
+impl Exit for () {
+    fn into_result(self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+impl<T, E: Display> Exit for Result<T, E> {
+    fn into_result(self) -> Result<(), String> {
+        self.map(drop).map_err(|error| format!("{error:#}"))
+    }
+}
+
+impl Harness {
+    /// A harness that calls `start` for each life of the operator, inside a runtime that a crash drops.
+    pub fn new<F>(start: impl Fn(World) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: Exit> + Send + 'static,
+    {
+        let launch: Launch = Arc::new(move |world| start(world).map(Exit::into_result).boxed());
+        Self::of(Program::InProcess(launch))
+    }
+
+    /// A harness for scenarios about the cluster alone.
+    pub fn without_operator() -> Self {
+        Self::of(Program::None)
+    }
+
+    fn of(program: Program) -> Self {
+        Self { wiring: Wiring { program, ..Wiring::default() } }
+    }
+
+    /// A harness for an operator in another process, which the shell starts with `KUBECONFIG` set. Time is real.
+    pub fn command(command: impl Into<String>) -> Self {
+        Self::of(Program::Command(command.into()))
+    }
+
+    /// Installs the CRD of a `#[derive(CustomResource)]` type.
+    #[must_use]
+    pub fn crd<K: CustomResourceExt>(self) -> Self {
+        self.crds([serde_json::json!(K::crd())])
+    }
+
+    /// Installs CustomResourceDefinitions. [`manifests`](crate::manifests) reads them from YAML.
+    /// One replaces an earlier one of its name.
+    #[must_use]
+    pub fn crds(mut self, crds: impl IntoIterator<Item = Value>) -> Self {
+        for crd in crds {
+            let differs = |other: &Value| other["kind"] != crd["kind"] || meta(other, "name") != meta(&crd, "name");
+            self.wiring.preloaded.retain(|other| differs(other.as_ref()));
+            Arc::make_mut(&mut self.wiring.catalogue.crds).retain(differs);
+            self.wiring.preloaded.push(Arc::new(crd.clone()));
+            Arc::make_mut(&mut self.wiring.catalogue.crds).push(crd);
+        }
+        self
+    }
+
+    /// Lets the operator do only what the ClusterRoles and Roles among `objects` allow. Other kinds are ignored.
+    #[must_use]
+    pub fn role(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
+        let is_role = |object: &Value| object["kind"] == "ClusterRole" || object["kind"] == "Role";
+        for role in objects.into_iter().filter(is_role) {
+            self.wiring.preloaded.extend(crate::cluster::grant(&role, None));
+            Arc::make_mut(&mut self.wiring.role).push(role);
+        }
+        self
+    }
+
+    /// Makes snapshots show `<LABEL-n>` for text that the operator draws at random: for the first group of
+    /// `pattern`, or for the whole match if it has none.
+    ///
+    /// # Panics
+    /// If `pattern` is not a regular expression.
+    #[must_use]
+    pub fn mask(mut self, label: &str, pattern: &str) -> Self {
+        let pattern = Regex::new(pattern).unwrap_or_else(|error| panic!("the mask `{label}` is unusable: {error}"));
+        self.wiring.masks.push(Mask { pattern, label: label.to_owned() });
+        self
+    }
+
+    /// Refuses a scenario whose `settings` cannot be read as a `T`, with the line, before anything runs.
+    #[must_use]
+    pub fn settings<T: serde::de::DeserializeOwned>(mut self) -> Self {
+        self.wiring.catalogue.check_settings = |settings| T::deserialize(settings).map(drop);
+        self
+    }
+
+    /// Registers a stand-in, which scenarios know as `name`.
+    #[must_use]
+    pub fn stand_in<S: StandIn>(mut self, name: &str) -> Self {
+        Arc::make_mut(&mut self.wiring.catalogue.stand_ins).insert(name.to_owned(), Registration::of::<S>());
+        self
+    }
+
+    /// Runs the operator on real time, for one that uses sockets, threads or the system clock.
+    #[must_use]
+    pub fn real_time(mut self) -> Self {
+        self.wiring.needs_real_time = true;
+        self
+    }
+
+    /// The registered stand-ins by name.
+    pub fn stand_ins(&self) -> impl Iterator<Item = (&str, &Description)> {
+        self.wiring.catalogue.stand_ins.iter().map(|(name, registration)| (name.as_str(), &registration.description))
+    }
+}
+
+/// The objects in YAML or JSON text, read as kubectl reads them. The error names the line and the cause.
+///
+/// ```
+/// let objects = understudy_harness::manifests("{kind: Role, metadata: {name: a}}\n---\n{kind: Role}")?;
+/// assert_eq!(objects[0]["metadata"]["name"], "a");
+/// # Ok::<(), String>(())
+/// ```
+pub fn manifests(text: &str) -> Result<Vec<Value>, String> {
+    let documents = yaml::parse(text).map_err(|error| error.to_string())?;
+    Ok(yaml::objects(documents).iter().map(yaml::Node::to_json).collect())
+}

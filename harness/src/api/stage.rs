@@ -1,0 +1,322 @@
+//! The fake API inside a test's own runtime, for tests that are written in Rust alone.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use jiff::Timestamp;
+use kube::CustomResourceExt;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    sync::Notify,
+    task::JoinHandle,
+    time::{Instant, sleep, timeout},
+};
+use tower::ServiceExt;
+use understudy_apiserver::{ApiServer, internal::Feed};
+use understudy_supervisor::OwnClusterHidden;
+
+use crate::{
+    cluster::change_of,
+    engine::{HotLoopDetector, is_unasked},
+    model::{
+        Body, BoxError, Fault, RequestSummary, WallClock,
+        body::{connection_closed, full},
+        fault,
+        json::meta,
+        secrets::Secrets,
+    },
+    operator::driver::EPOCH,
+    snapshot::{Clocks, Document, Drawn, Masker, Purpose, is_bookkeeping},
+};
+
+const NAMESPACE: &str = "default";
+
+/// A fresh fake cluster in a `#[tokio::test]`, with faults, virtual time and snapshots, and no YAML.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use k8s_openapi::api::core::v1::ConfigMap;
+/// use understudy_harness::{Fault, Stage};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() {
+/// let stage = Stage::new();
+/// stage.fault(Fault::Error, "create", "configmaps");
+///
+/// // The code under test.
+/// let configs = kube::Api::<ConfigMap>::default_namespaced(stage.client());
+/// tokio::spawn(async move {
+///     let mut config = ConfigMap::default();
+///     config.metadata.name = Some("a".into());
+///     while configs.create(&Default::default(), &config).await.is_err() {
+///         tokio::time::sleep(Duration::from_secs(3600)).await;
+///     }
+/// });
+///
+/// stage.advance(Duration::from_secs(3600)).await;
+/// assert_eq!(stage.writes(), ["create configmaps/a (fault: error)", "create configmaps/a"]);
+/// assert_eq!(stage.snapshot(), "configmap/a: {}\n");
+/// # }
+/// ```
+///
+/// Crashes, one order for concurrent requests, and exploration need a [`Harness`](crate::api::Harness).
+///
+/// # Panics
+/// When it is dropped, if a fault never fired.
+pub struct Stage {
+    shared: Arc<Shared>,
+    objects: Mutex<Objects>,
+    controllers: JoinHandle<()>,
+    /// Code under test that looks for its default cluster must not find the developer's.
+    _hidden: OwnClusterHidden,
+}
+
+struct Shared {
+    server: ApiServer,
+    clock: WallClock,
+    /// Tells the cluster's controllers that their next deadline may have changed.
+    written: Notify,
+    traffic: Mutex<Traffic>,
+}
+
+#[derive(Default)]
+struct Traffic {
+    /// Each with its verb and its resource.
+    faults: Vec<(Fault, String, String)>,
+    writes: Vec<String>,
+    detector: HotLoopDetector,
+    last_request: Timestamp,
+    hot_loop: Option<String>,
+}
+
+/// What has been made since the start.
+struct Objects {
+    feed: Feed,
+    by_uid: BTreeMap<String, Arc<Value>>,
+    /// When the stage was set up, on its own clock and on the system's.
+    began: [Timestamp; 2],
+    drawn: Drawn,
+    secrets: Secrets,
+}
+
+impl Stage {
+    /// A cluster on virtual time. It pauses tokio's clock, so a `sleep` ends as soon as every task waits.
+    ///
+    /// # Panics
+    /// Outside a single-threaded runtime, which is what `#[tokio::test]` makes.
+    #[expect(clippy::new_without_default, reason = "it changes the runtime that it is called in")]
+    #[track_caller]
+    pub fn new() -> Self {
+        let single = Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread;
+        assert!(single, "virtual time needs a single-threaded runtime: use that, or `Stage::real_time`");
+        if !is_paused() {
+            tokio::time::pause();
+        }
+        let start = Instant::now();
+        Self::on(WallClock::new(move || EPOCH + start.elapsed()))
+    }
+
+    /// A cluster on the system's clock, for code that uses sockets or threads.
+    ///
+    /// # Panics
+    /// Outside a runtime.
+    pub fn real_time() -> Self {
+        Self::on(WallClock::new(Timestamp::now))
+    }
+
+    fn on(clock: WallClock) -> Self {
+        let time = clock.clone();
+        let server = ApiServer::builder().clock(move || time.now()).build().expect("there is no object to refuse");
+        let (by_uid, drawn, secrets) = Default::default();
+        let objects =
+            Mutex::new(Objects { feed: server.feed(), by_uid, began: [clock.now(), Timestamp::now()], drawn, secrets });
+        let shared = Arc::new(Shared { server, clock, written: Notify::new(), traffic: Mutex::default() });
+        Self {
+            controllers: tokio::spawn(shared.clone().run_controllers()),
+            shared,
+            objects,
+            _hidden: OwnClusterHidden::hide(),
+        }
+    }
+
+    /// Installs the CRD of a `#[derive(CustomResource)]` type.
+    ///
+    /// # Panics
+    /// If the cluster refuses it.
+    #[must_use]
+    #[track_caller]
+    pub fn crd<K: CustomResourceExt>(self) -> Self {
+        self.given(json!(K::crd()));
+        self
+    }
+
+    /// Stores an object with its `status`, as a scenario's `given` does. It meets no fault.
+    ///
+    /// # Panics
+    /// If the cluster refuses it.
+    #[track_caller]
+    pub fn given(&self, object: Value) {
+        if let Err(status) = self.shared.server.load(&object) {
+            panic!("the cluster refused this object ({}): {}", status.code, status.message);
+        }
+        Arc::make_mut(&mut self.objects.lock().drawn.supplied).add(&object);
+        self.shared.written.notify_one();
+    }
+
+    /// A client for the code under test. Its requests meet the faults, and its writes are recorded.
+    pub fn client(&self) -> kube::Client {
+        self.connect(true)
+    }
+
+    /// A client for the test itself, which meets no fault and is not recorded.
+    pub fn user_client(&self) -> kube::Client {
+        self.connect(false)
+    }
+
+    fn connect(&self, under_test: bool) -> kube::Client {
+        let shared = self.shared.clone();
+        kube::Client::new(tower::service_fn(move |request| shared.clone().answer(request, under_test)), NAMESPACE)
+    }
+
+    /// The time of day in the cluster, for code that takes its clock from its caller.
+    pub fn clock(&self) -> WallClock {
+        self.shared.clock.clone()
+    }
+
+    /// Makes the next such request meet a fault. `verb` is RBAC's, or `write` for any that changes something.
+    /// `resource` is a plural, such as `pods`, or `pods/status` for that subresource alone.
+    ///
+    /// # Panics
+    /// Unless the fault is `Conflict`, `Error`, `Throttle`, `Timeout` or `LostReply`. The others need a scenario.
+    #[track_caller]
+    pub fn fault(&self, fault: Fault, verb: &str, resource: &str) {
+        assert!(fault.replaces_the_answer() && !fault.is_crash(), "a stage cannot play the fault {fault:?}");
+        self.shared.traffic.lock().faults.push((fault, verb.to_owned(), resource.to_owned()));
+    }
+
+    /// Lets `duration` pass, and one more millisecond in which the tasks that are then due run.
+    ///
+    /// # Panics
+    /// If the code under test is in a hot loop.
+    pub async fn advance(&self, duration: Duration) {
+        sleep(duration.saturating_add(Duration::from_millis(1))).await;
+        if let Some(streak) = self.shared.traffic.lock().hot_loop.take() {
+            panic!("the code under test is in a hot loop: {streak} without a rest");
+        }
+    }
+
+    /// The writes of the code under test so far, such as `create configmaps/a -> 409`.
+    pub fn writes(&self) -> Vec<String> {
+        self.shared.traffic.lock().writes.clone()
+    }
+
+    /// The objects, in the form of a scenario's snapshot. Hand it to `insta::assert_snapshot!`.
+    pub fn snapshot(&self) -> String {
+        let Objects { feed, by_uid, began, drawn, secrets } = &mut *self.objects.lock();
+        for change in feed.take().iter().map(|commit| change_of(commit)) {
+            drawn.learn(change.object());
+            if change.kind() == "Secret" {
+                secrets.learn(change.object());
+            }
+            let uid = meta(change.object(), "uid").to_owned();
+            match change.new {
+                Some(object) => by_uid.insert(uid, object),
+                None => by_uid.remove(&uid),
+            };
+        }
+        let shows = |object: &&Arc<Value>| {
+            !is_unasked(object) && !is_bookkeeping(object) && object["kind"] != "CustomResourceDefinition"
+        };
+        let documents = by_uid.values().filter(shows).map(|object| Document::of_object("", object, NAMESPACE, drawn));
+        let clocks = Clocks::new(began[0]..=self.shared.clock.now(), began[1]..=Timestamp::now());
+        Masker::new(Purpose::Snapshot(clocks), Vec::new(), drawn, secrets).label(documents.collect()).to_yaml()
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        self.controllers.abort();
+        let unfired = self.shared.traffic.lock().faults.first().cloned();
+        if let Some((fault, verb, resource)) = unfired.filter(|_| !std::thread::panicking()) {
+            panic!("the fault `{}` never fired: no request was `{verb} {resource}`", fault.word());
+        }
+    }
+}
+
+impl Shared {
+    async fn run_controllers(self: Arc<Self>) {
+        loop {
+            match self.server.tick() {
+                Some(due) => {
+                    let left = self.clock.now().duration_until(due).unsigned_abs();
+                    let _ = timeout(left, self.written.notified()).await;
+                }
+                None => self.written.notified().await,
+            }
+        }
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        request: Request<kube::client::Body>,
+        under_test: bool,
+    ) -> Result<Response<Body>, BoxError> {
+        let (head, body) = request.into_parts();
+        let request = Request::from_parts(head, body.collect().await?.to_bytes());
+        let summary = RequestSummary::of_api(0, &request);
+        if under_test && self.traffic.lock().loops(&summary, self.clock.now()) {
+            // Time can pass, and the test can fail, only once the loop stands still.
+            return std::future::pending().await;
+        }
+        let fault = under_test.then(|| self.traffic.lock().take_fault(&summary)).flatten();
+        let response = match fault.and_then(|fault| fault::response(fault, &summary)) {
+            Some(refusal) => refusal.map(full),
+            None => self.send(request).await,
+        };
+        if under_test && summary.writes {
+            let ending = match fault {
+                Some(fault) => format!(" (fault: {})", fault.word()),
+                None if response.status().is_success() => String::new(),
+                None => format!(" -> {}", response.status().as_u16()),
+            };
+            self.traffic.lock().writes.push(summary.words(NAMESPACE) + &ending);
+        }
+        if fault == Some(Fault::LostReply) { Err(connection_closed("connection closed")) } else { Ok(response) }
+    }
+
+    async fn send(&self, request: Request<Bytes>) -> Response<Body> {
+        let Ok(response) = self.server.clone().oneshot(request.map(http_body_util::Full::new)).await;
+        self.written.notify_one();
+        response.map(|body| body.map_err(BoxError::from).boxed_unsync())
+    }
+}
+
+impl Traffic {
+    fn loops(&mut self, request: &RequestSummary, now: Timestamp) -> bool {
+        if std::mem::replace(&mut self.last_request, now) != now {
+            self.detector = HotLoopDetector::default();
+        }
+        let Some(streak) = self.detector.count(request, NAMESPACE, 0) else { return false };
+        self.hot_loop = Some(streak);
+        true
+    }
+
+    fn take_fault(&mut self, request: &RequestSummary) -> Option<Fault> {
+        let fits = |(_, verb, resource): &(Fault, String, String)| {
+            let (plural, part) = resource.split_once('/').unwrap_or((resource, &request.subresource));
+            request.has_verb(verb) && plural == request.resource && part == request.subresource
+        };
+        Some(self.faults.remove(self.faults.iter().position(fits)?).0)
+    }
+}
+
+/// tokio has no way to ask, and pausing twice panics.
+fn is_paused() -> bool {
+    let before = Instant::now();
+    std::thread::sleep(Duration::from_micros(1));
+    Instant::now() == before
+}

@@ -1,0 +1,301 @@
+//! The fake API as a run's cluster, with its controllers stepped by the runner.
+
+use std::{rc::Rc, sync::Arc};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use serde_json::{Value, json};
+use understudy_apiserver::internal::controllers::{self, Controllers, PodStep, Roles};
+use understudy_apiserver::internal::{self, Commit, ControllerApi, Feed};
+use understudy_apiserver::{ApiServer, Builder, User};
+
+use super::{
+    Caller, Cluster, Needs,
+    commit_cache::{self, CacheEntry, HistoryId, Input, Output},
+};
+use crate::{
+    model::{
+        Body, BoxError, Change, WallClock,
+        json::{self, meta},
+        memo,
+    },
+    scenario::Kubelet,
+};
+
+const OPERATOR: &str = "operator";
+
+pub(crate) struct Fake {
+    server: ApiServer,
+    as_operator: ApiServer,
+    feed: Feed,
+    controllers: Controllers,
+    api: ControllerApi,
+    clock: Ticks,
+    /// Known while earlier runs may stand in for the server.
+    history: Option<HistoryId>,
+    /// Changes that are no longer in the feed.
+    changes: Vec<Change>,
+}
+
+/// The cluster's time, rounded down to a unit.
+#[derive(Clone)]
+struct Ticks {
+    exact: WallClock,
+    unit: Unit,
+}
+
+impl Ticks {
+    fn now(&self) -> Timestamp {
+        self.round(self.exact.now(), RoundMode::Floor)
+    }
+
+    fn round(&self, time: Timestamp, mode: RoundMode) -> Timestamp {
+        time.round(TimestampRound::new().smallest(self.unit).mode(mode)).unwrap_or(time)
+    }
+}
+
+impl Fake {
+    /// `preloaded` is what the harness made of `needs.crds` and `needs.role`. Clusters that are given the same
+    /// `history` must have the same needs, and be written to through this value alone.
+    pub fn open(needs: &Needs<'_>, preloaded: &[Arc<Value>], history: Option<HistoryId>) -> Result<Self, String> {
+        let clock = Ticks { exact: needs.clock.clone(), unit: needs.tick };
+        let ticks = clock.clone();
+        let builder = ApiServer::builder().seed(needs.seed).clock(move || ticks.now());
+        let own_crds = needs.scenario.crds.iter().map(|crd| Arc::new(crd.value.clone()));
+        let homeless = needs.role.iter().filter(|role| role["kind"] == "Role" && meta(role, "namespace").is_empty());
+        let own_roles = homeless.flat_map(|role| grant(role, Some(&needs.scenario.namespace)));
+        let builder = preloaded.iter().cloned().chain(own_crds).chain(own_roles).fold(builder, Builder::object);
+        let server = builder.controllers(understudy_apiserver::Controllers::None).build();
+        let server = server.map_err(|status| format!("a CRD or the role was refused: {}", status.message))?;
+        let as_operator = if needs.role.is_empty() { server.clone() } else { server.as_user(User::new(OPERATOR, &[])) };
+        let kubelet = match needs.scenario.kubelet {
+            Kubelet::Manual => controllers::Kubelet::Manual,
+            _ => controllers::Kubelet::Auto,
+        };
+        let controllers = Controllers::new(Roles { control_plane: true, kubelet });
+        let (feed, api) = (server.feed(), server.controller_api());
+        let mut fake = Self { server, as_operator, feed, controllers, api, clock, history, changes: Vec::new() };
+        fake.run_controllers();
+        fake.changes();
+        Ok(fake)
+    }
+
+    /// Does `work`, or repeats what came of the same input after the same history.
+    fn step(&mut self, history: HistoryId, input: Input, work: impl FnOnce(Parts<'_>) -> Output) -> Rc<CacheEntry> {
+        let key = (history, self.clock.now(), input);
+        let step = if let Some(step) = commit_cache::find(&key) {
+            self.server.repeat(&step.effects);
+            self.feed.take();
+            if let Output::Lesson(lesson, _) = &step.output {
+                self.controllers.repeat(lesson);
+                self.api.skip_changes();
+            }
+            step
+        } else {
+            let parts = (&mut self.controllers, &mut self.api);
+            let (output, effects) = self.server.record(&self.feed, || work(parts));
+            let changes = effects.commits.iter().map(|commit| change_of(commit)).collect();
+            let leads_to =
+                if effects.is_empty() && matches!(output, Output::Answer(_)) { history } else { HistoryId::unique() };
+            let step = Rc::new(CacheEntry { output, effects, changes, leads_to });
+            if step.effects.are_self_contained() {
+                commit_cache::keep(key, step.clone());
+            }
+            step
+        };
+        self.history = step.effects.are_self_contained().then_some(step.leads_to);
+        self.changes.extend_from_slice(&step.changes);
+        step
+    }
+
+    /// Lets the controllers do `work`.
+    fn control(&mut self, input: Input, work: impl FnOnce(Parts<'_>) -> Result<(), String>) -> Result<(), String> {
+        let Some(history) = self.history else { return work((&mut self.controllers, &mut self.api)) };
+        let step = self.step(history, input, |(controllers, api)| {
+            let (result, lesson) = controllers.record(|controllers| work((controllers, api)));
+            Output::Lesson(lesson, result)
+        });
+        match &step.output {
+            Output::Lesson(_, result) => result.clone(),
+            Output::Answer(_) => unreachable!("only a request is answered"),
+        }
+    }
+}
+
+type Parts<'a> = (&'a mut Controllers, &'a mut ControllerApi);
+
+/// The objects that bind a ClusterRole or a Role to the operator. A Role that names no namespace needs a `home`.
+pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let (kind, name) = (json::text(&role["kind"]), format!("{OPERATOR}:{}", meta(role, "name")));
+    let (mut objects, mut metadata) = (Vec::new(), json!({"name": name}));
+    if kind == "Role" {
+        let Some(namespace) = Some(meta(role, "namespace")).filter(|name| !name.is_empty()).or(home) else {
+            return Vec::new();
+        };
+        objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
+        metadata["namespace"] = namespace.into();
+    }
+    let version = format!("{RBAC}/v1");
+    objects.push(json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": role["rules"]}));
+    objects.push(json!({
+        "apiVersion": version,
+        "kind": format!("{kind}Binding"),
+        "metadata": metadata,
+        "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
+        "subjects": [{"apiGroup": RBAC, "kind": "User", "name": OPERATOR}],
+    }));
+    objects.into_iter().map(Arc::new).collect()
+}
+
+/// A commit as a change. The object before an update is left for the runner's copy to fill in.
+pub(crate) fn change_of(commit: &Commit) -> Change {
+    let object = Some(memo::parsed(&commit.object.json));
+    match commit.change {
+        internal::Change::Deleted => Change::new(object, None, commit.time),
+        _ => Change::new(None, object, commit.time),
+    }
+}
+
+impl Cluster for Fake {
+    fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        let server = if caller == Caller::Operator { &self.as_operator } else { &self.server }.clone();
+        let serve = |request| server.handle(request).map(|body| body.bytes().cloned().unwrap_or_default());
+        let Some(history) = self.history else { return Ok(serve(request)) };
+        match &self.step(history, Input::send(caller, &request), |_| Output::Answer(serve(request))).output {
+            Output::Answer(answer) => Ok(answer.clone()),
+            Output::Lesson(..) => unreachable!("a request is always answered"),
+        }
+    }
+
+    fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String> {
+        Ok(self.as_operator.handle(request).map(|body| body.map_err(BoxError::from).boxed_unsync()))
+    }
+
+    fn changes(&mut self) -> Vec<Change> {
+        self.changes.extend(self.feed.take().iter().map(|commit| change_of(commit)));
+        if self.clock.unit == Unit::Second {
+            self.changes.iter_mut().for_each(|change| change.at = self.clock.exact.now());
+        }
+        std::mem::take(&mut self.changes)
+    }
+
+    fn run_controllers(&mut self) -> Option<Timestamp> {
+        let now = self.clock.now();
+        if self.api.has_changes() || self.controllers.have_work(now) {
+            let _ = self.control(Input::RunControllers, |(controllers, api)| {
+                controllers.run(api, now);
+                Ok(())
+            });
+        }
+        self.controllers.deadline().map(|deadline| self.clock.round(deadline, RoundMode::Ceil))
+    }
+
+    fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
+        let (now, input) = (self.clock.now(), Input::MovePod(format!("{:?}", (namespace, name, step))));
+        self.control(input, |(controllers, api)| controllers.set_pod(api, now, namespace, name, step))
+    }
+
+    fn fake(&self) -> Option<ApiServer> {
+        Some(self.server.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+    use super::*;
+    use crate::{operator::driver::EPOCH, scenario::Catalogue, scenario::Loader, system::WakeUp};
+
+    /// Does what `choices` pick to a fresh cluster, and returns every answer, change and deadline.
+    fn play(choices: &[u8], history: Option<HistoryId>) -> Vec<String> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.yaml");
+        std::fs::write(&path, "{description: A., steps: [{absent: pod/a}]}").unwrap();
+        let scenario = Loader::new(&Catalogue::default()).load(&path).unwrap();
+        let elapsed = Arc::new(AtomicI64::new(0));
+        let time = elapsed.clone();
+        let clock = WallClock::new(move || EPOCH + jiff::SignedDuration::from_millis(time.load(Relaxed)));
+        let needs = Needs {
+            scenario: &scenario,
+            crds: &[],
+            role: &[],
+            seed: 3,
+            clock,
+            tick: Unit::Second,
+            wake_up: WakeUp::default(),
+        };
+        let mut fake = Fake::open(&needs, &[], history).unwrap();
+
+        let (jobs, maps) = ("/apis/batch/v1/namespaces/default/jobs", "/api/v1/namespaces/default/configmaps");
+        let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "i"}]}});
+        let job = json!({"metadata": {"name": "j"}, "spec": {"template": pod}});
+        let names = json!({"kind": "Widget", "plural": "widgets"});
+        let version =
+            json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+        let crd = json!({
+            "metadata": {"name": "widgets.a.io"},
+            "spec": {"group": "a.io", "scope": "Cluster", "names": names, "versions": [version]},
+        });
+        let requests = [
+            ("POST", jobs, job),
+            ("DELETE", jobs, json!({"propagationPolicy": "Foreground"})),
+            ("POST", maps, json!({"metadata": {"name": "a"}})),
+            ("POST", maps, json!({"metadata": {"generateName": "a"}})),
+            ("DELETE", maps, json!({})),
+            ("GET", maps, Value::Null),
+            ("GET", "/apis/a.io/v1/widgets", Value::Null),
+            ("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd),
+        ];
+        let fails = PodStep { becomes: controllers::PodState::Failed, message: None, container: None };
+        let (mut seen, mut pod) = (Vec::new(), String::new());
+        for &choice in choices {
+            match requests.get(usize::from(choice)) {
+                Some((method, path, body)) => {
+                    let request =
+                        Request::builder().method(*method).uri(*path).header("content-type", "application/json");
+                    let answer = fake.send(Caller::Scenario, request.body(body.to_string().into()).unwrap());
+                    seen.push(format!("{answer:?}"));
+                }
+                None if choice == 8 => _ = elapsed.fetch_add(400, Relaxed),
+                None if choice == 9 => _ = elapsed.fetch_add(10_000, Relaxed),
+                None if choice == 10 => seen.push(format!("{:?}", fake.move_pod("default", &pod, &fails))),
+                None => seen.push(format!("{:?}", fake.run_controllers())),
+            }
+            for change in fake.changes() {
+                if change.kind() == "Pod" {
+                    pod = meta(change.object(), "name").to_owned();
+                }
+                seen.push(format!("{change:?}"));
+            }
+        }
+        seen
+    }
+
+    #[test]
+    fn a_cluster_that_recalls_earlier_runs_cannot_be_told_from_a_fresh_one() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..8 {
+            let (history, story): (_, Vec<_>) = (HistoryId::unique(), (0..40).map(|_| random.u8(..14)).collect());
+            for _ in 0..10 {
+                let mut variant = story.clone();
+                variant.insert(random.usize(..story.len()), random.u8(..14));
+                assert_eq!(play(&variant, Some(history)), play(&variant, None), "{variant:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_run_that_is_only_milliseconds_later_works_nothing_out_again() {
+        let history = Some(HistoryId::unique());
+        play(&[0, 11, 2], history);
+        let known = commit_cache::len();
+        play(&[0, 8, 11, 2], history);
+        assert_eq!((commit_cache::len(), known >= 4), (known, true));
+        play(&[0, 9, 11, 2], history);
+        assert!(commit_cache::len() > known);
+    }
+}

@@ -1,0 +1,91 @@
+//! The connection to a real API server.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::Value;
+use understudy_apiserver::Status;
+
+use crate::{
+    cluster::kubeconfig::causes,
+    model::{Body, BoxError, json},
+    system::io::wait_for,
+};
+
+/// A little more than the server allows itself.
+const TIMEOUT: Duration = Duration::from_secs(70);
+
+#[derive(Clone)]
+pub(super) struct Connection(kube::Client);
+
+impl Connection {
+    /// Uses the kubeconfig's current context, and nothing from the environment.
+    pub fn open(kubeconfig: Kubeconfig) -> Result<Self, String> {
+        let proxied = kubeconfig.clusters.iter().filter_map(|it| it.cluster.as_ref()).any(|it| it.proxy_url.is_some());
+        wait_for(async move {
+            let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+            let mut config = config.map_err(|error| causes(&error))?;
+            config.proxy_url = config.proxy_url.filter(|_| proxied);
+            // The operator must see each 429 and 503 for itself.
+            config.default_retry = false;
+            config.read_timeout = None;
+            config.connect_timeout = Some(Duration::from_secs(10));
+            kube::Client::try_from(config).map(Self).map_err(|error| causes(&error))
+        })
+    }
+
+    pub async fn stream(self, request: Request<Bytes>) -> Result<Response<Body>, String> {
+        let response = tokio::time::timeout(TIMEOUT, self.0.send(request.map(Into::into))).await;
+        let response = response.map_err(|_| "the API server did not answer")?.map_err(|error| causes(&error))?;
+        Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
+    }
+
+    pub async fn fetch(self, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        let (parts, body) = self.stream(request).await?.into_parts();
+        let body = tokio::time::timeout(TIMEOUT, body.collect()).await.map_err(|_| "the answer did not end")?;
+        Ok(Response::from_parts(parts, body.map_err(|error| causes(error.as_ref()))?.to_bytes()))
+    }
+
+    pub fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        wait_for(self.clone().fetch(request))
+    }
+
+    /// A request of the harness's own. A patch is a merge patch, and a failure to connect is a 503.
+    pub fn call(&self, method: Method, path: &str, body: &Value) -> Result<Value, Status> {
+        let response = request(method, path, body).and_then(|request| self.send(request));
+        let response = response.map_err(|cause| Status::new(503, "ServiceUnavailable", cause))?;
+        let answer = json::parse(response.body()).unwrap_or_default();
+        match response.status() {
+            status if status.is_success() && answer.is_object() => Ok(answer),
+            status if status.is_success() => Err(Status::untyped("the answer is not a JSON object")),
+            _ if answer["kind"] == "Status" => Err(Status::from_json(&answer)),
+            status => Err(Status::generic(status.as_u16())),
+        }
+    }
+
+    pub fn get(&self, path: &str) -> Result<Value, Status> {
+        self.call(Method::GET, path, &Value::Null)
+    }
+
+    /// As [`call`](Self::call), with `None` when the server says that there is no such thing.
+    pub fn call_if_present(&self, method: Method, path: &str, body: &Value) -> Result<Option<Value>, Status> {
+        match self.call(method, path, body) {
+            Err(status) if status.code == 404 => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    pub fn find(&self, path: &str) -> Result<Option<Value>, Status> {
+        self.call_if_present(Method::GET, path, &Value::Null)
+    }
+}
+
+pub(super) fn request(method: Method, path: &str, body: &Value) -> Result<Request<Bytes>, String> {
+    let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    let request = Request::builder().method(method).uri(path).header(header::USER_AGENT, "understudy");
+    let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
+    request.header(header::CONTENT_TYPE, content).body(body).map_err(|error| error.to_string())
+}

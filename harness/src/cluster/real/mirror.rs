@@ -1,0 +1,197 @@
+//! Watches a real cluster on behalf of all its runs, one watch for each resource that any of them uses.
+
+use std::{
+    collections::BTreeMap,
+    pin::Pin,
+    sync::{Arc, OnceLock, Weak},
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use bytes::{Bytes, BytesMut};
+use futures::{Stream, StreamExt};
+use http::Method;
+use http_body::Body as _;
+use parking_lot::{Condvar, Mutex};
+use serde_json::Value;
+
+use super::{
+    collection::Collection,
+    connection::{Connection, request},
+};
+use crate::{
+    model::{
+        Body, BoxError,
+        json::{self, meta},
+    },
+    system::{WakeUp, io::Task},
+};
+
+/// The lines of a watch.
+pub(super) struct Lines(Body, BytesMut);
+
+impl Lines {
+    pub fn of(body: Body) -> Self {
+        Self(body, BytesMut::new())
+    }
+}
+
+impl Stream for Lines {
+    type Item = Result<Bytes, BoxError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        loop {
+            if let Some(end) = self.1.iter().position(|byte| *byte == b'\n') {
+                return Poll::Ready(Some(Ok(self.1.split_to(end + 1).freeze())));
+            }
+            match ready!(Pin::new(&mut self.0).poll_frame(context)) {
+                Some(Ok(frame)) => self.1.extend_from_slice(&frame.into_data().unwrap_or_default()),
+                Some(Err(error)) => return Poll::Ready(Some(Err(error))),
+                None => return Poll::Ready(None),
+            }
+        }
+    }
+}
+
+/// A commit, under its names in the cluster.
+#[derive(Clone)]
+pub(super) struct Event {
+    pub collection: Arc<Collection>,
+    pub version: u64,
+    pub deleted: bool,
+    pub object: Arc<Value>,
+}
+
+/// Holds a run's commits until it takes them.
+pub(super) struct Inbox {
+    /// Whether the run may care about the objects of a namespace.
+    wants: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    events: Mutex<Vec<Event>>,
+    arrived: Condvar,
+    /// Why commits may be missing.
+    pub gap: OnceLock<String>,
+    wake_up: WakeUp,
+}
+
+impl Inbox {
+    /// In the order of the commits, though they came by different watches.
+    pub fn take(&self) -> Vec<Event> {
+        let mut events = std::mem::take(&mut *self.events.lock());
+        events.sort_by_key(|event| event.version);
+        events
+    }
+
+    pub fn wait(&self, limit: Duration) {
+        self.arrived.wait_while_for(&mut self.events.lock(), |events| events.is_empty(), limit);
+    }
+}
+
+pub(super) struct Mirror {
+    connection: Connection,
+    /// By resource. `None` is one that cannot be watched, such as a review.
+    watches: Mutex<BTreeMap<String, Option<Task>>>,
+    inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>,
+}
+
+pub(super) fn version_of(object: &Value) -> u64 {
+    meta(object, "resourceVersion").parse().unwrap_or_default()
+}
+
+impl Mirror {
+    pub fn new(connection: Connection) -> Self {
+        Self { connection, watches: Mutex::default(), inboxes: Arc::default() }
+    }
+
+    pub fn subscribe(&self, wake_up: WakeUp, wants: impl Fn(&str) -> bool + Send + Sync + 'static) -> Arc<Inbox> {
+        let inbox = Arc::new(Inbox {
+            wants: Box::new(wants),
+            events: Mutex::default(),
+            arrived: Condvar::new(),
+            gap: OnceLock::new(),
+            wake_up,
+        });
+        let mut inboxes = self.inboxes.lock();
+        inboxes.retain(|inbox| inbox.strong_count() > 0);
+        inboxes.push(Arc::downgrade(&inbox));
+        inbox
+    }
+
+    /// Makes sure that every commit from now on is seen. Returns whether the resource can be watched.
+    pub fn follow(&self, collection: &Collection) -> Result<bool, String> {
+        let mut watches = self.watches.lock();
+        match watches.get(&collection.id()) {
+            Some(None) => return Ok(false),
+            Some(Some(watch)) if !watch.is_finished() => return Ok(true),
+            _ => {}
+        }
+        let watch = match self.connection.get(&(collection.path("", "") + "?limit=1")) {
+            Ok(list) if version_of(&list) > 0 => {
+                let (connection, inboxes) = (self.connection.clone(), self.inboxes.clone());
+                Some(Task::spawn(watch(connection, Arc::new(collection.clone()), version_of(&list), inboxes)))
+            }
+            Err(status) if status.code == 404 => return Ok(false),
+            Err(status) if status.code != 405 => {
+                return Err(format!("{} cannot be listed: {}", collection.plural, status.message));
+            }
+            _ => None,
+        };
+        Ok(watches.entry(collection.id()).insert_entry(watch).get().is_some())
+    }
+
+    /// Stops following a resource whose CRD has been replaced.
+    pub fn forget(&self, id: &str) {
+        self.watches.lock().remove(id);
+    }
+}
+
+/// Ends when the resource does, or when the server can no longer say what happened since `version`.
+async fn watch(
+    connection: Connection,
+    collection: Arc<Collection>,
+    mut version: u64,
+    inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>,
+) {
+    loop {
+        let query = format!("?watch=true&allowWatchBookmarks=true&resourceVersion={version}");
+        let Ok(request) = request(Method::GET, &(collection.path("", "") + &query), &Value::Null) else { return };
+        match connection.clone().stream(request).await {
+            Ok(response) if response.status().is_success() => {
+                let mut lines = Lines::of(response.into_body());
+                while let Some(Ok(line)) = lines.next().await {
+                    let mut event = json::parse(&line).unwrap_or_default();
+                    let object = Arc::new(event["object"].take());
+                    version = version.max(version_of(&object));
+                    match json::text(&event["type"]) {
+                        "ERROR" if object["code"] == 410 => return lose_track(&inboxes, &collection),
+                        "ERROR" | "BOOKMARK" => {}
+                        kind => {
+                            let deleted = kind == "DELETED";
+                            deliver(&inboxes, &Event { collection: collection.clone(), version, deleted, object });
+                        }
+                    }
+                }
+            }
+            Ok(response) if response.status() == 410 => return lose_track(&inboxes, &collection),
+            Ok(response) if matches!(response.status().as_u16(), 404 | 405) => return,
+            _ => {}
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// Tells the runs under way that commits may be missing from their inboxes.
+fn lose_track(inboxes: &Mutex<Vec<Weak<Inbox>>>, collection: &Collection) {
+    for inbox in inboxes.lock().iter().filter_map(Weak::upgrade) {
+        inbox.gap.get_or_init(|| format!("its watch of {} fell too far behind", collection.plural));
+        inbox.wake_up.signal();
+    }
+}
+
+fn deliver(inboxes: &Mutex<Vec<Weak<Inbox>>>, event: &Event) {
+    let inboxes: Vec<_> = inboxes.lock().iter().filter_map(Weak::upgrade).collect();
+    for inbox in inboxes.iter().filter(|inbox| (inbox.wants)(meta(&event.object, "namespace"))) {
+        inbox.events.lock().push(event.clone());
+        inbox.arrived.notify_all();
+        inbox.wake_up.signal();
+    }
+}

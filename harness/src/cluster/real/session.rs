@@ -1,0 +1,145 @@
+//! A real cluster as one run has it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use jiff::Timestamp;
+use serde_json::json;
+use understudy_apiserver::internal::controllers::{Controllers, PodStep};
+
+use super::{
+    locks::{LEASES, keep_alive},
+    pending_work::{self, Work},
+    policy::Policy,
+    view::View,
+};
+use crate::{
+    cluster::{Caller, Cluster},
+    model::{Body, Change, json::meta},
+    system::{
+        io::Task,
+        undo::{self, Undo},
+    },
+};
+
+/// How long kube-controller-manager gets for a write before the run stops expecting it.
+const PATIENCE: Duration = Duration::from_secs(12);
+/// How often it is looked at meanwhile.
+const GLANCE: Duration = Duration::from_millis(500);
+
+pub(super) struct Session {
+    pub view: View,
+    /// Who the operator's requests come from, if it has a role.
+    pub operator: Option<String>,
+    /// Those that the harness plays. `None` where the cluster's own kubelet runs the pods.
+    pub controllers: Option<Controllers>,
+    pub manager: Option<Manager>,
+    /// In force until the given objects are all there.
+    pub setting_up: Option<Policy>,
+    /// Where a node controller would take silent Nodes for dead: a heartbeat for each of the run's.
+    pub heartbeats: Option<BTreeMap<String, Task>>,
+    pub _rivals: Option<Policy>,
+    pub _undo: Undo,
+}
+
+/// The cluster's own kube-controller-manager.
+pub(super) struct Manager {
+    /// Its garbage collector learns of new CRDs only now and then. By this time it knows the run's.
+    informed: Instant,
+    /// The view's revision when it was last found to be idle, and when it next has work.
+    idle: Option<(u64, Option<Timestamp>)>,
+    /// Writes that it would not or could not make.
+    declined: BTreeSet<String>,
+}
+
+impl Manager {
+    pub fn new(informed: Instant) -> Self {
+        Self { informed, idle: None, declined: BTreeSet::new() }
+    }
+
+    fn is_idle(&mut self, view: &mut View, waiting_since: Instant) -> bool {
+        let unchanged = |(revision, next): (u64, Option<Timestamp>)| {
+            revision == view.revision && next.is_none_or(|next| next > Timestamp::now())
+        };
+        if self.idle.is_some_and(unchanged) {
+            return true;
+        }
+        let Work { due, collections, next } = pending_work::outstanding(view);
+        if !due.is_subset(&self.declined) && waiting_since.elapsed() < PATIENCE {
+            if Instant::now() < self.informed && waiting_since.elapsed() >= GLANCE {
+                // Waiting for the collector's next discovery would outlast the operator's timeouts.
+                collections.into_iter().for_each(|request| drop(view.request(request, None)));
+            }
+            return false;
+        }
+        self.declined.extend(due);
+        self.idle = Some((view.revision, next));
+        true
+    }
+}
+
+impl Session {
+    fn beat_for(&mut self, change: &Change) {
+        let Some(heartbeats) = &mut self.heartbeats else { return };
+        let (node, tenant) = (change.object(), &self.view.tenant);
+        let name = tenant.names.node(meta(node, "name"));
+        if change.new.is_none() {
+            heartbeats.remove(&name);
+        } else if change.old.is_none() {
+            let lease = json!({"metadata": {"name": name, "namespace": "kube-node-lease"}});
+            let _ = tenant.created.create(&LEASES, &lease);
+            let beat = keep_alive(tenant.created.connection.clone(), LEASES.path("kube-node-lease", &name));
+            heartbeats.insert(name, beat);
+        }
+    }
+}
+
+impl Cluster for Session {
+    fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        self.view.request(request, self.operator.as_deref().filter(|_| caller == Caller::Operator))
+    }
+
+    fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String> {
+        self.view.tenant.clone().watch(request, self.operator.as_deref())
+    }
+
+    fn changes(&mut self) -> Vec<Change> {
+        self.view.catch_up();
+        let changes = std::mem::take(&mut self.view.for_runner);
+        for change in changes.iter().filter(|change| change.kind() == "Node" && change.object()["apiVersion"] == "v1") {
+            self.beat_for(change);
+        }
+        changes
+    }
+
+    fn lost_track(&self) -> Option<String> {
+        self.view.inbox.gap.get().cloned()
+    }
+
+    /// Returns only when the cluster's own controllers have caught up too, as the fake's have.
+    fn run_controllers(&mut self) -> Option<Timestamp> {
+        self.setting_up = None;
+        let start = Instant::now();
+        while !undo::is_stopping() {
+            if let Some(controllers) = &mut self.controllers {
+                controllers.run(&mut self.view, Timestamp::now());
+            } else {
+                self.view.catch_up();
+            }
+            if self.manager.as_mut().is_none_or(|manager| manager.is_idle(&mut self.view, start)) {
+                break;
+            }
+            self.view.inbox.wait(GLANCE);
+        }
+        self.controllers.as_ref()?.deadline()
+    }
+
+    fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
+        let controllers = self.controllers.as_mut().ok_or("with `kubelet: real`, only the kubelet moves pods")?;
+        controllers.set_pod(&mut self.view, Timestamp::now(), namespace, name, step)
+    }
+}

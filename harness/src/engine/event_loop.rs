@@ -1,0 +1,204 @@
+//! The main loop: let the operator run, serve what it sent, and let time pass only when nothing else can happen.
+
+use std::time::Duration;
+
+use super::{Engine, Flow, history::Event};
+use crate::{
+    model::{
+        Change, Location, election,
+        outcome::{Actor, Failure, FailureKind, Verdict},
+    },
+    operator::driver::Watchdog,
+};
+
+/// On real time, an operator may be busy for this long, or for the wait limit if that is longer.
+const RESTLESS: Duration = Duration::from_secs(60);
+
+/// The cluster's controllers may make this many writes at a stretch only while a run's history is shorter than that.
+const FLOOD: u64 = 5_000;
+const LONGEST_HISTORY: usize = 50_000;
+
+/// Something to look at between two pieces of work, or at a rest. `true` ends the wait.
+pub(crate) type Check<'c> = &'c mut dyn FnMut(&Engine<'_>) -> Flow<bool>;
+
+impl Engine<'_> {
+    /// Works until nothing can run without time passing.
+    pub fn settle(&mut self) -> Flow {
+        self.settle_unless(&mut |_| Ok(false)).map(drop)
+    }
+
+    /// As [`settle`](Self::settle), but stops as soon as `interrupt` holds, and tells whether it did.
+    fn settle_unless(&mut self, interrupt: Check<'_>) -> Flow<bool> {
+        let began = self.driver.elapsed();
+        loop {
+            self.driver.run_until_idle();
+            if self.work()? {
+                if interrupt(self)? {
+                    return Ok(true);
+                }
+            } else if self.driver.at_rest() && !self.release_laggards() {
+                return Ok(false);
+            }
+            if let Some(limit) =
+                self.timing.wait_limit.filter(|&limit| self.driver.elapsed() - began > limit.max(RESTLESS))
+            {
+                let message =
+                    format!("the operator never comes to rest: it was still busy after {:?}", limit.max(RESTLESS));
+                return Err(self.failure(FailureKind::Restless, message).into());
+            }
+        }
+    }
+
+    /// Lets up to `limit` pass until `done` holds at a rest, and tells whether it came to.
+    pub fn wait_for(&mut self, limit: Duration, done: Check<'_>) -> Flow<bool> {
+        let until = self.now.saturating_add(limit);
+        loop {
+            self.settle()?;
+            if done(self)? {
+                return Ok(true);
+            }
+            if !self.sleep(until) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Lets `duration` pass, unless `interrupt` holds after some piece of work. Tells whether it did.
+    pub fn pass_time_unless(&mut self, duration: Duration, interrupt: Check<'_>) -> Flow<bool> {
+        let until = self.now.saturating_add(duration);
+        loop {
+            if self.settle_unless(interrupt)? || interrupt(self)? {
+                return Ok(true);
+            }
+            if !self.sleep(until) {
+                return Ok(false);
+            }
+        }
+    }
+
+    pub fn pass_time(&mut self, duration: Duration) -> Flow {
+        self.pass_time_unless(duration, &mut |_| Ok(false)).map(drop)
+    }
+
+    /// Waits for the next thing to happen. Returns false if `until` has come.
+    fn sleep(&mut self, until: Duration) -> bool {
+        if self.now >= until {
+            return false;
+        }
+        let wall = self.driver.wall().now();
+        let controllers = self.clusters.iter().filter_map(|cluster| cluster.backend().run_controllers());
+        let controllers =
+            controllers.map(|due| self.now + wall.duration_until(due).try_into().unwrap_or(Duration::ZERO));
+        let answers = self.queue.delayed.iter().map(|(due, _)| *due);
+        let stalls = self.watches.open.iter().filter_map(|watch| watch.due()).filter(|due| *due > self.now);
+        let next = controllers.chain(answers).chain(stalls).fold(until, Duration::min);
+        self.driver.wait(self.origin.saturating_add(next.max(self.now + Duration::from_millis(1))));
+        true
+    }
+
+    /// Does one piece of work, and tells whether there was any.
+    fn work(&mut self) -> Flow<bool> {
+        self.wake_up.clear();
+        self.now = self.driver.elapsed().saturating_sub(self.origin);
+        self.check_operator()?;
+        let now = self.now;
+        let answers = self.queue.delayed.extract_if(.., |(due, _)| *due <= now).map(|(_, send)| send()).count();
+        // What reached the operator may make it send more, which has to be in the queue before one is chosen.
+        if self.catch_up()? || answers > 0 {
+            return Ok(true);
+        }
+        let served = self.serve_next()?;
+        if served {
+            self.catch_up()?;
+        }
+        Ok(served)
+    }
+
+    fn check_operator(&mut self) -> Flow {
+        if self.watchdog.is_interrupted() {
+            return Err(never_pauses(self.position.at).into());
+        }
+        let Some(death) = self.driver.died() else { return Ok(()) };
+        let failure = death.into_failure("the operator", self.position.at);
+        Err(if self.driver.is_unusable() { Verdict::Refused(failure) } else { Verdict::Failed(failure) })
+    }
+
+    /// Lets the clusters' controllers act, and brings the watches up to date. Tells whether anything happened.
+    pub fn catch_up(&mut self) -> Flow<bool> {
+        let changed = self.let_clusters_act()?;
+        self.interceptors.iter().for_each(|interceptor| interceptor.on_controllers_ran(changed));
+        Ok(self.pump_watches() || changed)
+    }
+
+    pub fn let_clusters_act(&mut self) -> Flow<bool> {
+        let version = self.history.version;
+        for index in 0..self.clusters.len() {
+            if !self.queue.cluster_is_slow {
+                self.clusters[index].backend().run_controllers();
+            }
+            self.absorb_changes(index, Actor::Cluster, &mut |_| false)?;
+        }
+        if self.history.version - version >= FLOOD && self.history.entries.len() >= LONGEST_HISTORY {
+            let message = format!(
+                "the cluster's controllers never come to rest: they are still writing after {LONGEST_HISTORY} writes"
+            );
+            return Err(self
+                .failure(FailureKind::Restless, message)
+                .with_help("look for a huge number of replicas")
+                .into());
+        }
+        Ok(self.history.version != version)
+    }
+
+    /// Takes in a cluster's changes one by one, and tells the interceptors of each. Those that `claim` takes are
+    /// by `actor`, and are its to record; the others are the cluster's own.
+    pub(super) fn absorb_changes(
+        &mut self,
+        cluster: usize,
+        actor: Actor,
+        claim: &mut dyn FnMut(&Change) -> bool,
+    ) -> Flow {
+        let changes = self.clusters[cluster].backend().changes();
+        if let Some(why) = self.clusters[cluster].backend().lost_track() {
+            return Err(self.failure(FailureKind::Setup, format!("the run lost track of the cluster: {why}")).into());
+        }
+        for mut change in changes {
+            self.clusters[cluster].apply(&mut change);
+            let claimed = claim(&change);
+            let author = if claimed { actor } else { Actor::Cluster };
+            self.history.learn(&change, author);
+            if cluster == 0 {
+                self.services.observe(&change);
+            }
+            if election::is_renewal(&change) && author != Actor::Scenario {
+                self.history.renewals += 1;
+            } else {
+                self.driver.note_activity();
+            }
+            self.history.version += 1;
+            let broken =
+                self.interceptors.iter().try_for_each(|interceptor| interceptor.on_change(self, author, &change));
+            if !claimed {
+                self.history.entries.push(self.entry(Actor::Cluster, Event::Change(change)));
+            }
+            broken?;
+        }
+        Ok(())
+    }
+
+    /// Lets go what a fault kept back until the run was at rest. Tells whether there was anything.
+    pub(super) fn release_laggards(&mut self) -> bool {
+        let overtaken = std::mem::take(&mut self.queue.overtaken);
+        let any = std::mem::take(&mut self.queue.cluster_is_slow) || !overtaken.is_empty();
+        self.queue.admit(overtaken);
+        any
+    }
+}
+
+/// The failure of an operator that keeps the engine's thread to itself.
+pub(crate) fn never_pauses(at: &Location) -> Box<Failure> {
+    let message =
+        format!("the operator never comes to rest: it ran for {}s without waiting for anything", Watchdog::PATIENCE);
+    Failure::new(FailureKind::Restless, at, message)
+        .with_help("look for a loop that awaits nothing, or for a blocking call")
+}

@@ -1,0 +1,89 @@
+//! Tells a hot loop from hard work.
+
+use std::collections::BTreeMap;
+
+use crate::model::{
+    RequestSummary,
+    json::{event_gist, qualified, text},
+};
+
+/// This many requests for one object without a rest are a hot loop.
+const HOT_LOOP: usize = 1000;
+
+/// So are this many of any kind, for a loop that keeps inventing names.
+const FLOOD: usize = 20_000;
+
+/// Each object that the test made allows for this many more requests that name no object, and calls to a service.
+const PER_OBJECT: usize = 200;
+
+/// This many for one object take a real cluster longer than a plan may hold anything back.
+const LONG: usize = 50;
+
+/// The requests since the last rest.
+#[derive(Default)]
+pub(crate) struct HotLoopDetector {
+    by_object: BTreeMap<String, usize>,
+    total: usize,
+    longest: usize,
+}
+
+impl HotLoopDetector {
+    pub fn is_long(&self) -> bool {
+        self.longest >= LONG
+    }
+
+    /// Counts a request, and says what loops once something does. `objects` is how many the test has made.
+    pub fn count(&mut self, request: &RequestSummary, home: &str, objects: usize) -> Option<String> {
+        let object = || match request.service {
+            Some(_) => request.words(home),
+            // Only a whole Event says what it is about. A read or a patch has just its name.
+            None if request.is_event() => match text(&event_gist(&request.body)["object"]) {
+                "" => qualified("events", &request.namespace, &request.name, home),
+                about => format!("events about {}", qualified(about, &request.namespace, "", home)),
+            },
+            None => request.selection(home).trim_end_matches("/status").to_owned(),
+        };
+        let count = self.by_object.entry(object()).or_default();
+        *count += 1;
+        (self.total, self.longest) = (self.total + 1, self.longest.max(*count));
+        let allowance = objects * PER_OBJECT;
+        // Calls to many servers read alike.
+        let is_for_one = !request.name.is_empty() && request.service.is_none();
+        if *count >= HOT_LOOP + if is_for_one { 0 } else { allowance } {
+            Some(format!("{count} requests for {}", object()))
+        } else {
+            (self.total >= FLOOD + allowance).then(|| format!("{} requests", self.total))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What loops, after a read of the Event with each of these numbers.
+    fn read_events(mut numbers: impl Iterator<Item = usize>) -> Option<String> {
+        let mut streak = HotLoopDetector::default();
+        numbers.find_map(|number| {
+            let request = http::Request::get(format!("/api/v1/namespaces/default/events/e{number}"));
+            streak.count(&RequestSummary::of_api(0, &request.body(Default::default()).unwrap()), "default", 0)
+        })
+    }
+
+    #[test]
+    fn the_same_call_for_each_of_many_objects_is_no_loop() {
+        let call = RequestSummary { service: Some("sql".into()), name: "app".into(), ..RequestSummary::default() };
+        let calls_until_a_loop = |objects| {
+            let mut streak = HotLoopDetector::default();
+            (1..).find(|_| streak.count(&call, "default", objects).is_some())
+        };
+        assert_eq!(calls_until_a_loop(0), Some(HOT_LOOP));
+        assert!(calls_until_a_loop(HOT_LOOP) > Some(10 * HOT_LOOP));
+    }
+
+    #[test]
+    fn the_events_of_many_objects_are_no_loop() {
+        assert_eq!(read_events(0..2 * HOT_LOOP), None);
+        assert_eq!(read_events(std::iter::repeat_n(7, HOT_LOOP)).unwrap(), "1000 requests for events/e7");
+    }
+}

@@ -1,0 +1,65 @@
+//! How a scenario's faults, holds and checks, and the faults of a plan, take part in a run.
+
+use std::sync::Arc;
+
+use super::{Engine, Flow, relay::Disruption};
+use crate::model::{Change, Exchange, Fault, RequestSummary, outcome::Actor};
+
+/// Names a held request, for [`Engine::release`]. The interceptor that holds the request chooses it.
+pub(crate) type HoldId = usize;
+
+/// What becomes of a request that has come to the head of the queue.
+pub(crate) enum Decision {
+    Pass,
+    /// A fault that replaces the answer ends the asking. After any other, the next interceptor is asked.
+    Fault(Fault),
+    /// The request waits unsent. It takes the place of one that is held under the same id.
+    Hold(HoldId),
+}
+
+/// Is asked about the requests and watch events of a run, and told of what they do. An error ends the run.
+///
+/// The engine may call an interceptor again from within a call that the interceptor makes to it, so the methods take
+/// `&self`, and must not keep their state borrowed across such a call.
+pub(crate) trait Interceptor {
+    /// Decides about a request. Each interceptor is asked at most once about each.
+    fn on_arrival(&self, _engine: &mut Engine<'_>, _request: &RequestSummary) -> Flow<Decision> {
+        Ok(Decision::Pass)
+    }
+
+    /// Sees a request that is about to be sent with `fault`, and returns the fault that it is to be sent with.
+    fn on_send(
+        &self,
+        _engine: &Engine<'_>,
+        _request: &Arc<RequestSummary>,
+        fault: Option<Fault>,
+    ) -> Flow<Option<Fault>> {
+        Ok(fault)
+    }
+
+    /// Returns the older revision that a list is to be served from, if any.
+    fn on_list(&self, _engine: &Engine<'_>, _request: &RequestSummary) -> Option<u64> {
+        None
+    }
+
+    /// Returns the disruption that a new watch of `selection` starts under, if any.
+    fn on_watch(&self, _engine: &Engine<'_>, _selection: &str) -> Option<Disruption> {
+        None
+    }
+
+    /// Sees the `fresh` events at the end of the queue of the watch with this index, before they are delivered.
+    fn on_events(&self, _engine: &mut Engine<'_>, _watch: usize, _fresh: usize) {}
+
+    /// Sees a request of the scenario or the operator that has had its answer and its effect.
+    fn on_exchange(&self, _engine: &Engine<'_>, _actor: Actor, _exchange: &Exchange) -> Flow {
+        Ok(())
+    }
+
+    /// Sees each change to an object, in order.
+    fn on_change(&self, _engine: &Engine<'_>, _actor: Actor, _change: &Change) -> Flow {
+        Ok(())
+    }
+
+    /// Learns whether the clusters' controllers changed anything when they last had the chance.
+    fn on_controllers_ran(&self, _changed: bool) {}
+}

@@ -1,0 +1,79 @@
+//! Starts and kills the operator.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Engine, Flow};
+use crate::{
+    model::outcome::{Actor, EntryKind, FailureKind, Verdict},
+    operator::{
+        Random, World,
+        driver::{Driver, Program},
+        gate::Gate,
+        logs::Logs,
+    },
+    scenario::Scenario,
+};
+
+/// The operator's present life, and what lasts from one life to the next.
+pub(crate) struct Lives {
+    /// `None` while the operator is stopped.
+    pub world: Option<World>,
+    /// How many lives have begun.
+    pub(super) count: u64,
+    /// What the next life gets as its settings.
+    pub settings: Arc<Value>,
+    pub logs: Logs,
+    /// The URL at which the operator reaches each further cluster.
+    pub server_urls: Vec<String>,
+}
+
+impl Lives {
+    pub(super) fn new(scenario: &Scenario, driver: &mut dyn Driver) -> Self {
+        Self {
+            world: None,
+            count: 0,
+            settings: Arc::new(scenario.settings.clone()),
+            logs: Logs::new(driver.wall()),
+            server_urls: scenario.clusters.iter().map(|name| driver.server_url(name)).collect(),
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// Starts a new life of the operator, with no memory of an earlier one.
+    pub fn start_operator(&mut self) -> Flow {
+        self.lives.count += 1;
+        let seed = self.job.options.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(self.lives.count);
+        // The backoff of kube's watcher draws its jitter from this thread's generator.
+        fastrand::seed(seed);
+        let world = World {
+            gate: Gate::new(self.wake_up.clone()),
+            namespace: self.scenario.namespace.clone(),
+            settings: self.lives.settings.clone(),
+            clock: self.driver.wall(),
+            random: Random::with_seed(!seed),
+            clusters: self.scenario.clusters.as_slice().into(),
+            services: self.services.names(),
+            endpoints: Arc::default(),
+            logs: self.lives.logs.clone(),
+        };
+        self.lives.world = Some(world.clone());
+        if !matches!(self.job.wiring.program, Program::None) {
+            self.note(Actor::Operator, EntryKind::Life, "the operator starts");
+        }
+        let started = self.driver.start(world);
+        started.map_err(|why| Verdict::Refused(self.failure(FailureKind::Setup, format!("the operator {why}"))))
+    }
+
+    /// Ends the operator's life, with the requests and watches that it had open.
+    pub fn kill_operator(&mut self) {
+        let Some(world) = self.lives.world.take() else { return };
+        self.driver.kill();
+        world.gate.close();
+        world.endpoints.lock().clear();
+        self.queue.forget_operator();
+        self.watches.open.clear();
+    }
+}

@@ -1,0 +1,97 @@
+//! The operator's requests between their arrival and their answer.
+
+use std::{
+    any::Any,
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use super::{HoldId, HotLoopDetector};
+use crate::{
+    job::DEFAULT_SEED,
+    model::{RequestSummary, election},
+    operator::gate::{Arrival, Destination},
+};
+
+/// A request that the engine has taken from the gate.
+pub(super) struct Pending {
+    pub request: Arc<RequestSummary>,
+    pub arrival: Arrival,
+    /// The queue's order. It is equal for requests that cannot be told apart.
+    pub order: String,
+    /// How many interceptors have been asked about it.
+    pub asked: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    waiting: VecDeque<Pending>,
+    /// Chooses among waiting requests. Under the default seed, the first goes first.
+    shuffle: Option<fastrand::Rng>,
+    pub(super) held: BTreeMap<HoldId, Pending>,
+    /// Requests that are kept back until everything else is at rest.
+    pub(super) overtaken: Vec<Pending>,
+    /// Whether the clusters' controllers are kept back until the operator is at rest.
+    pub(super) cluster_is_slow: bool,
+    /// Answers that are on their way, each with the time when it arrives.
+    pub(super) delayed: Vec<(Duration, Box<dyn FnOnce()>)>,
+    /// The reply channels of calls that never return.
+    pub(super) hanging: Vec<Box<dyn Any>>,
+    pub hot_loop: HotLoopDetector,
+    /// When the operator last sent a request that was no part of leader election.
+    pub last_request: Duration,
+}
+
+impl Queue {
+    pub(super) fn new(seed: u64) -> Self {
+        Self { shuffle: (seed != DEFAULT_SEED).then(|| fastrand::Rng::with_seed(seed)), ..Self::default() }
+    }
+
+    /// Queues requests that arrived together, in an order that does not depend on how they did.
+    pub(super) fn admit(&mut self, mut batch: Vec<Pending>) {
+        batch.sort_by(|a, b| a.order.cmp(&b.order));
+        self.waiting.extend(batch);
+    }
+
+    /// The next request, with any others just like it: serving one of those alone would depend on whose it is.
+    pub(super) fn next(&mut self) -> Vec<Pending> {
+        let index = match &mut self.shuffle {
+            Some(random) if self.waiting.len() > 1 => random.usize(..self.waiting.len()),
+            _ => 0,
+        };
+        let mut group: Vec<_> = self.waiting.remove(index).into_iter().collect();
+        while let Some(twin) = self.waiting.iter().position(|other| other.order == group[0].order) {
+            group.extend(self.waiting.remove(twin));
+        }
+        group
+    }
+
+    /// Whether a request waits that is no part of leader election.
+    pub fn others_wait(&self) -> bool {
+        self.waiting.iter().any(|other| !election::is_request(&other.request))
+    }
+
+    pub fn is_holding(&self, id: HoldId) -> bool {
+        self.held.contains_key(&id)
+    }
+
+    /// Whether the operator has given up on a held API request, and `request` is its next try.
+    pub fn is_retry_of(&self, id: HoldId, request: &RequestSummary) -> bool {
+        let Some(Pending { request: held, arrival, .. }) = self.held.get(&id) else { return false };
+        matches!(arrival, Arrival::Http { to: Destination::Cluster(_), reply, .. } if reply.is_closed())
+            && held.cluster == request.cluster
+            && held.verb == request.verb
+            && held.path == request.path
+            && held.name == request.name
+    }
+
+    /// Drops what a dead operator was waiting for.
+    pub(super) fn forget_operator(&mut self) {
+        self.waiting.clear();
+        self.held.clear();
+        self.overtaken.clear();
+        self.delayed.clear();
+        self.hanging.clear();
+    }
+}

@@ -1,0 +1,166 @@
+//! Takes the operator's requests past the interceptors, one at a time, and applies the faults that they decide on.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{HeaderValue, Method, Request, header};
+use serde_json::{Value, json};
+
+use super::{Decision, Engine, Flow, HoldId, path_of, queue::Pending};
+use crate::{
+    model::{
+        Exchange, Fault, RequestSummary, election, json, memo,
+        outcome::{Actor, EntryKind, FailureKind},
+    },
+    operator::gate::{Arrival, Destination, Invocation},
+};
+
+impl Engine<'_> {
+    /// Serves the next request, and tells whether there was one.
+    pub(super) fn serve_next(&mut self) -> Flow<bool> {
+        let arrivals = self.lives.world.as_ref().map(|world| world.gate.take()).unwrap_or_default();
+        let batch = arrivals.into_iter().map(|arrival| self.read(arrival)).collect();
+        self.queue.admit(batch);
+        let group = self.queue.next();
+        let life = self.lives.count;
+        let any = !group.is_empty();
+        for pending in group {
+            if self.lives.count == life {
+                self.serve(pending)?;
+            }
+        }
+        Ok(any)
+    }
+
+    fn read(&self, mut arrival: Arrival) -> Pending {
+        let request = match &mut arrival {
+            Arrival::Http { to: Destination::Cluster(index), request, .. } => {
+                ask_for_json(request);
+                self.summarize(*index, request)
+            }
+            Arrival::Http { request, .. } => {
+                let (service, call) = self.services.route(request);
+                RequestSummary::of_call(service, call, Some(request)).into()
+            }
+            Arrival::Call(Invocation { service, call, .. }) => {
+                RequestSummary::of_call(service.clone(), std::mem::take(call), None).into()
+            }
+        };
+        let detail = match &arrival {
+            _ if request.is_event() && request.writes => json::event_gist(&request.body).to_string(),
+            Arrival::Http { request: raw, .. } => match str::from_utf8(raw.body()) {
+                Ok(body) => format!("{} {body}", raw.uri()),
+                Err(_) => format!("{} {:?}", raw.uri(), raw.body()),
+            },
+            Arrival::Call(_) => request.body.to_string(),
+        };
+        let order = format!("{} {detail}", request.words(""));
+        Pending { request, arrival, order, asked: 0 }
+    }
+
+    pub(super) fn summarize(&self, cluster: usize, request: &Request<Bytes>) -> Arc<RequestSummary> {
+        memo::summary(cluster, self.cluster_name(cluster), request)
+    }
+
+    fn serve(&mut self, mut pending: Pending) -> Flow {
+        let request = pending.request.clone();
+        if pending.asked == 0 {
+            self.count_request(&request)?;
+        }
+        while let Some(interceptor) = self.interceptors.get(pending.asked).cloned() {
+            pending.asked += 1;
+            match interceptor.on_arrival(self, &request)? {
+                Decision::Fault(fault) if fault.replaces_the_answer() => return self.send(pending, Some(fault)),
+                Decision::Fault(Fault::Overtaken) => {
+                    self.queue.overtaken.push(pending);
+                    return Ok(());
+                }
+                Decision::Fault(Fault::SlowCluster) => self.queue.cluster_is_slow = true,
+                Decision::Fault(Fault::ConcurrentWrite) => self.write_concurrently(&request)?,
+                Decision::Fault(_) | Decision::Pass => {}
+                Decision::Hold(id) => {
+                    let words = request.words(&self.scenario.namespace);
+                    self.note(Actor::Operator, EntryKind::Fault, format!("held: {words}"));
+                    self.queue.held.insert(id, pending);
+                    return Ok(());
+                }
+            }
+        }
+        self.send(pending, None)
+    }
+
+    /// Sends a held request, unless the operator that sent it has died.
+    pub fn release(&mut self, id: HoldId) -> Flow {
+        let Some(pending) = self.queue.held.remove(&id) else { return Ok(()) };
+        self.send(pending, None)?;
+        self.catch_up().map(drop)
+    }
+
+    fn send(&mut self, pending: Pending, mut fault: Option<Fault>) -> Flow {
+        let Pending { request, arrival, .. } = pending;
+        for interceptor in self.interceptors.iter() {
+            fault = interceptor.on_send(self, &request, fault)?;
+        }
+        if fault.is_some() {
+            self.driver.note_fault();
+        }
+        let exchange = Exchange { request, code: 0, fault, change: None };
+        match arrival {
+            Arrival::Http { to: Destination::Cluster(_), request, reply } => self.answer_api(exchange, request, reply),
+            Arrival::Http { request, reply, .. } => self.answer_http(exchange, request, reply),
+            Arrival::Call(invocation) => self.answer_call(exchange, invocation),
+        }?;
+        if fault.is_some_and(Fault::is_crash) {
+            self.kill_operator();
+            self.start_operator()?;
+        }
+        Ok(())
+    }
+
+    /// Sets an annotation and takes it off again: the object gets a new resourceVersion, and ends up as it was.
+    fn write_concurrently(&mut self, request: &RequestSummary) -> Flow {
+        let Some(kind) = self.kind_of(request) else { return Ok(()) };
+        let path = path_of(kind, &request.namespace, &request.name);
+        for value in [json!("true"), Value::Null] {
+            let patch = json!({"metadata": {"annotations": {"understudy.dev/concurrent-write": value}}});
+            self.write(request.cluster, Method::PATCH, &path, &patch)?.map_err(|status| self.refused(&status))?;
+        }
+        Ok(())
+    }
+
+    /// Tells the driver of a request, and fails the run if the operator is in a hot loop.
+    fn count_request(&mut self, request: &RequestSummary) -> Flow {
+        self.driver.note_request(request, self.history.version_without_election());
+        if election::is_request(request) {
+            return Ok(());
+        }
+        if self.now >= std::mem::replace(&mut self.queue.last_request, self.now) + self.timing.shortest_rest {
+            self.queue.hot_loop = Default::default();
+        }
+        let looping = self.queue.hot_loop.count(request, &self.scenario.namespace, self.history.made.len());
+        // Requests take no virtual time, so a loop that lasts only while something is kept back would never end.
+        if self.queue.hot_loop.is_long() {
+            self.release_laggards();
+            self.watches.end_lags();
+        }
+        let Some(looping) = looping else { return Ok(()) };
+        let failure =
+            self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {looping} without a rest"));
+        Err(failure
+            .with_help("a write that changes its object wakes the controller again: write only what differs")
+            .into())
+    }
+}
+
+/// The runner reads answers too, so they have to be plain JSON. Every client takes that.
+fn ask_for_json(request: &mut Request<Bytes>) {
+    request.headers_mut().remove(header::ACCEPT_ENCODING);
+    let accept = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let binary = |kind: &str| kind.contains("vnd.kubernetes.protobuf") || kind.contains("cbor");
+    if binary(accept) {
+        let kinds: Vec<_> = accept.split(',').filter(|kind| !binary(kind)).chain(["application/json"]).collect();
+        if let Ok(value) = HeaderValue::try_from(kinds.join(",")) {
+            request.headers_mut().insert(header::ACCEPT, value);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! A cluster, with the runner's copy of the objects that the run has made in it.
+
+use std::{
+    cell::{OnceCell, RefCell, RefMut},
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use http::{Method, Request, header};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+use understudy_apiserver::Status;
+use understudy_apiserver::internal::controllers::STAND_IN_LABEL;
+use understudy_cel::Val;
+
+use crate::{
+    cluster::{Caller, Cluster},
+    model::{
+        Change,
+        json::{self, meta, text},
+        memo,
+    },
+    scenario::Kind,
+};
+
+struct Stored {
+    object: Arc<Value>,
+    unasked: bool,
+    for_cel: OnceCell<Val>,
+}
+
+/// The objects of one kind, by namespace and name.
+#[derive(Default)]
+struct KindIndex {
+    version: u64,
+    objects: BTreeMap<(String, String), Stored>,
+    /// The change that `version` last rose for.
+    last: Option<Change>,
+    for_cel: OnceCell<Val>,
+}
+
+pub(crate) struct TrackedCluster {
+    cluster: RefCell<Box<dyn Cluster>>,
+    /// By kind and group.
+    by_kind: BTreeMap<(String, String), KindIndex>,
+    /// Every namespace that has existed during the run, or has held an object.
+    pub namespaces: BTreeSet<String>,
+}
+
+impl TrackedCluster {
+    pub fn new(cluster: Box<dyn Cluster>) -> Self {
+        Self { cluster: RefCell::new(cluster), by_kind: BTreeMap::new(), namespaces: BTreeSet::new() }
+    }
+
+    pub fn backend(&self) -> RefMut<'_, Box<dyn Cluster>> {
+        self.cluster.borrow_mut()
+    }
+
+    /// Takes a change into the copy, and fills in the object as it was before.
+    pub fn apply(&mut self, change: &mut Change) {
+        let object = change.object();
+        let index = self.by_kind.entry(kind_key(change.kind(), json::group(object))).or_default();
+        let key = (meta(object, "namespace").to_owned(), meta(object, "name").to_owned());
+        let namespace = if change.kind() == "Namespace" { &key.1 } else { &key.0 };
+        if !self.namespaces.contains(namespace) {
+            self.namespaces.insert(namespace.clone());
+        }
+        index.version += 1;
+        index.for_cel.take();
+        let old = match change.new.clone() {
+            Some(object) => {
+                index.objects.insert(key, Stored { unasked: is_unasked(&object), object, for_cel: OnceCell::new() })
+            }
+            None => index.objects.remove(&key),
+        };
+        change.old = old.map(|stored| stored.object).or(change.old.take());
+        index.last = Some(change.clone());
+    }
+
+    fn index(&self, kind: &Kind) -> Option<&KindIndex> {
+        self.by_kind.get(&kind_key(&kind.kind, &kind.group))
+    }
+
+    /// A number that rises whenever an object of the kind changes.
+    pub fn version(&self, kind: &Kind) -> u64 {
+        self.index(kind).map_or(0, |index| index.version)
+    }
+
+    /// The latest change to an object of the kind.
+    pub fn last_change(&self, kind: &Kind) -> Option<&Change> {
+        self.index(kind)?.last.as_ref()
+    }
+
+    pub fn stored(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Arc<Value>> {
+        Some(&self.index(kind)?.objects.get(&(namespace.to_owned(), name.to_owned()))?.object)
+    }
+
+    /// Everything that somebody asked for, by kind, namespace and name.
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Value>> {
+        let stored = self.by_kind.values().flat_map(|index| index.objects.values());
+        stored.filter(|stored| !stored.unasked).map(|stored| &stored.object)
+    }
+
+    /// What CEL's `objects()` returns.
+    pub fn for_cel(&self, kind: &Kind) -> Result<Val, String> {
+        let Some(index) = self.index(kind) else { return Ok(Val::list([])) };
+        let stored = index.objects.values().filter(|stored| !stored.unasked);
+        if stored.clone().next().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
+            return Ok(Val::list(
+                self.list(kind, "", None).map_err(|status| status.message)?.iter().map(memo::for_cel),
+            ));
+        }
+        let items = stored.map(|stored| stored.for_cel.get_or_init(|| memo::for_cel(&stored.object)).clone());
+        Ok(index.for_cel.get_or_init(|| Val::list(items)).clone())
+    }
+
+    /// Reads an object through the API.
+    pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Arc<Value>>, Status> {
+        match self.send(Method::GET, &path_of(kind, namespace, name), None) {
+            Err(status) if status.code == 404 => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Lists through the API, leaving out what the cluster made unasked.
+    pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Arc<Value>>, Status> {
+        let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
+        let list =
+            self.send(Method::GET, &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")), None)?;
+        let api_version = kind.api_version();
+        let typed = |item: &Value| {
+            let stored = self.stored(kind, meta(item, "namespace"), meta(item, "name"))?;
+            if stored["apiVersion"] == api_version && meta(stored, "resourceVersion") == meta(item, "resourceVersion") {
+                return Some(stored.clone());
+            }
+            let mut item = item.clone();
+            (item["apiVersion"], item["kind"]) = (api_version.clone().into(), kind.kind.clone().into());
+            Some(Arc::new(item))
+        };
+        Ok(json::items(&list["items"]).iter().filter_map(typed).filter(|item| !is_unasked(item)).collect())
+    }
+
+    /// Sends a request as the scenario. A PATCH is a merge patch.
+    pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Arc<Value>, Status> {
+        let response = self.backend().send(Caller::Scenario, request(method, path, body)?).map_err(Status::untyped)?;
+        let answer = memo::parsed(response.body());
+        if !response.status().is_success() {
+            return Err(failure(response.status().as_u16(), &answer));
+        }
+        if answer.is_object() { Ok(answer) } else { Err(Status::untyped("the answer is not a JSON object")) }
+    }
+}
+
+pub(super) fn failure(code: u16, answer: &Value) -> Status {
+    if answer["kind"] == "Status" { Status::from_json(answer) } else { Status::generic(code) }
+}
+
+pub(super) fn request(method: Method, path: &str, body: Option<&Value>) -> Result<Request<Bytes>, Status> {
+    let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    let request = Request::builder().method(method).uri(path).header(header::USER_AGENT, "scenario");
+    let body = body.map(Value::to_string).unwrap_or_default();
+    request.header(header::CONTENT_TYPE, content_type).body(body.into()).map_err(Status::bad_request)
+}
+
+/// Both APIs for Events serve the same objects.
+fn kind_key(kind: &str, group: &str) -> (String, String) {
+    (kind.to_owned(), if group == "events.k8s.io" { "" } else { group }.to_owned())
+}
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+
+/// The path of an object, or of a collection if `name` is empty. An empty namespace means all.
+pub(crate) fn path_of(kind: &Kind, namespace: &str, name: &str) -> String {
+    let root = if kind.group.is_empty() { "api" } else { "apis" };
+    let mut path = format!("/{root}/{}", kind.api_version());
+    if kind.namespaced && !namespace.is_empty() {
+        path = format!("{path}/namespaces/{}", utf8_percent_encode(namespace, ESCAPED));
+    }
+    let slash = if name.is_empty() { "" } else { "/" };
+    format!("{path}/{}{slash}{}", kind.plural, utf8_percent_encode(name, ESCAPED))
+}
+
+/// Whether a cluster makes this object without being asked.
+pub(crate) fn is_unasked(object: &Value) -> bool {
+    let labels = &object["metadata"]["labels"];
+    match text(&object["kind"]) {
+        "ConfigMap" => meta(object, "name") == "kube-root-ca.crt",
+        "ServiceAccount" => meta(object, "name") == "default",
+        "Endpoints" => labels["endpoints.kubernetes.io/managed-by"] == "endpoint-controller",
+        "EndpointSlice" => text(&labels["endpointslice.kubernetes.io/managed-by"]).ends_with("-controller.k8s.io"),
+        "IPAddress" => true,
+        _ => !labels[STAND_IN_LABEL].is_null(),
+    }
+}

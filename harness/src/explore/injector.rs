@@ -1,0 +1,284 @@
+//! The interceptor of an exploration: it fires a plan's faults, and notes where further ones could go.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeMap, BTreeSet},
+    hash::{DefaultHasher, Hash, Hasher},
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{
+    baseline::Baseline,
+    end_state::{EndState, SecretValues},
+    plan::Injection,
+    randomness,
+    streams::Streams,
+};
+use crate::{
+    engine::{Decision, Engine, Flow, Interceptor, path_of, relay::Disruption},
+    model::{
+        Change, Exchange, Fault, RequestSummary, election,
+        json::meta,
+        outcome::{Actor, EntryKind},
+    },
+    play::{Inspector, Player, Script},
+    scenario::Target,
+    services::Delivery,
+};
+
+/// A fault that could follow a plan.
+pub(super) struct Candidate {
+    pub injection: Injection,
+    /// Whether another candidate of the same run is all but sure to have the same effect.
+    pub redundant: bool,
+}
+
+/// What plans call a request.
+pub(super) struct RequestName {
+    /// The request in its own words.
+    words: String,
+    /// Those words, with the random text in them masked.
+    masked: String,
+}
+
+/// The faults that could follow the plan, as they are found.
+#[derive(Default)]
+struct Survey {
+    candidates: Vec<Candidate>,
+    /// The reads that were surveyed, each with the version of the world and the step.
+    reads: BTreeSet<(String, u64, Option<usize>)>,
+    /// The time and the step of the last write.
+    last_write: Option<(Duration, Option<usize>)>,
+    /// Becomes a candidate if the cluster's controllers act on the write that was just served.
+    slow_cluster: Option<Injection>,
+}
+
+#[derive(Default)]
+pub(super) struct Injector {
+    script: Rc<Script>,
+    /// `None` in the run that records the baseline.
+    baseline: Option<Arc<Baseline>>,
+    /// The faults that have yet to fire.
+    pub waiting: RefCell<Vec<Injection>>,
+    /// The faults that have fired, each with its time.
+    pub fired: RefCell<Vec<(Fault, Duration)>>,
+    /// Whether to collect candidates once the plan has fired in full.
+    pub surveys: Cell<bool>,
+    survey: RefCell<Survey>,
+    /// The requests so far, in the run that records the baseline.
+    pub names: RefCell<Vec<RequestName>>,
+    request_count: Cell<usize>,
+    /// How many requests there were of each masked name.
+    counts: RefCell<BTreeMap<String, usize>>,
+    pub streams: RefCell<Streams>,
+    secret_values: RefCell<SecretValues>,
+    fingerprint: RefCell<DefaultHasher>,
+}
+
+impl Injector {
+    /// Prepares a player for a run of an exploration, and returns the injector that goes with it.
+    pub fn new(
+        player: &mut Player<'_>,
+        plan: Vec<Injection>,
+        baseline: Option<Arc<Baseline>>,
+        surveys: bool,
+    ) -> Rc<Self> {
+        player.engine.services.delivery = Delivery::Direct;
+        player.script.is_proven.set(baseline.is_some() && player.engine.timing.repeats);
+        let script = player.script.clone();
+        Rc::new(Self { script, baseline, waiting: plan.into(), surveys: surveys.into(), ..Self::default() })
+    }
+
+    pub fn has_fired(&self) -> bool {
+        !self.fired.borrow().is_empty()
+    }
+
+    /// Whether an object was made again. That changes the story, so the invariants alone judge the plan.
+    pub fn has_recreated(&self) -> bool {
+        self.fired.borrow().iter().any(|(fault, _)| *fault == Fault::Recreate)
+    }
+
+    pub fn is_surveying(&self) -> bool {
+        self.surveys.get() && self.waiting.borrow().is_empty()
+    }
+
+    pub fn offer(&self, injection: Injection) {
+        self.survey.borrow_mut().candidates.push(Candidate { injection, redundant: false });
+    }
+
+    pub fn take_candidates(&self) -> Vec<Candidate> {
+        self.survey.take().candidates
+    }
+
+    /// A number that is equal for two runs that wrote the same at the same times, and crashed at the same points.
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint.borrow().finish()
+    }
+
+    pub fn end_state(&self, engine: &Engine<'_>) -> EndState {
+        EndState::of(engine, &self.secret_values.borrow())
+    }
+
+    /// Takes the first waiting fault that `is_due`, and writes it into the history.
+    pub fn fire(&self, engine: &mut Engine<'_>, is_due: impl Fn(&Injection) -> bool) -> Option<Injection> {
+        let index = self.waiting.borrow().iter().position(is_due)?;
+        let injection = self.waiting.borrow_mut().remove(index);
+        if !injection.fault.replaces_the_answer() {
+            injection.hash(&mut *self.fingerprint.borrow_mut());
+        }
+        self.fired.borrow_mut().push((injection.fault, engine.now));
+        self.script.is_proven.set(false);
+        // A request that is tried again must not find the mock's answer used up.
+        engine.services.reuses_rules = true;
+        engine.note(Actor::Scenario, EntryKind::Planned, injection.to_string());
+        Some(injection)
+    }
+
+    /// What plans call a request, and which such request it is. Also checks that, until a fault fires, the operator
+    /// sends what it sent without faults.
+    fn name(&self, engine: &Engine<'_>, request: &RequestSummary) -> Flow<(String, usize)> {
+        let words = request.words(&engine.scenario.namespace);
+        let position = self.request_count.replace(self.request_count.get() + 1);
+        let retraced = self.baseline.as_ref().filter(|_| self.script.is_proven.get());
+        let masked = match retraced.and_then(|baseline| baseline.requests.get(position)) {
+            Some(before) if before.words == words => before.masked.clone(),
+            before => {
+                let masked = engine.masker().blank(&words);
+                if let Some(before) = before.filter(|before| before.masked != masked) {
+                    let difference =
+                        format!("it sent `{}` in one run where it sent `{masked}` in another", before.masked);
+                    return Err(randomness::failure(engine.scenario, &difference).into());
+                }
+                masked
+            }
+        };
+        if self.baseline.is_none() {
+            self.names.borrow_mut().push(RequestName { words, masked: masked.clone() });
+        }
+        let count = *self.counts.borrow_mut().entry(masked.clone()).and_modify(|count| *count += 1).or_insert(1);
+        Ok((masked, count))
+    }
+
+    fn survey_request(&self, engine: &Engine<'_>, request: &RequestSummary, at: &str, nth: usize) {
+        let survey = &mut *self.survey.borrow_mut();
+        let injection = |fault| Injection::new(fault, at, nth);
+        let mut offer = |injection, redundant| survey.candidates.push(Candidate { injection, redundant });
+        let step = engine.position.step;
+        if request.writes {
+            let follows_a_write = survey.last_write.replace((engine.now, step)) == Some((engine.now, step));
+            offer(injection(Fault::CrashBefore), follows_a_write);
+            offer(injection(Fault::Throttle), true);
+            for fault in [Fault::Crash, Fault::Error, Fault::LostReply] {
+                offer(injection(fault), false);
+            }
+            survey.slow_cluster = Some(injection(Fault::SlowCluster));
+        } else if !survey.reads.insert((at.to_owned(), engine.history.version_without_election(), step)) {
+            // Polling reads the same world again and again.
+            return;
+        } else if request.service.is_some() {
+            offer(injection(Fault::Error), false);
+        }
+        let extras = [
+            (Fault::Timeout, request.service.is_some()),
+            (Fault::ConcurrentWrite, request.carries_resource_version() && engine.stored_for(request).is_some()),
+            (Fault::Overtaken, engine.queue.others_wait()),
+        ];
+        for (fault, _) in extras.into_iter().filter(|(_, applies)| *applies) {
+            offer(injection(fault), false);
+        }
+        let exists = |target: &&Target| engine.select(target, 0).is_ok_and(|objects| !objects.is_empty());
+        let targets = engine.scenario.explore.recreate.iter().filter(|_| request.writes && !request.is_event());
+        for target in targets.filter(exists) {
+            offer(Injection { object: Some(target.to_string()), ..injection(Fault::Recreate) }, false);
+        }
+    }
+}
+
+impl Interceptor for Injector {
+    fn on_arrival(&self, engine: &mut Engine<'_>, request: &RequestSummary) -> Flow<Decision> {
+        let is_done = !self.surveys.get() && self.has_fired() && self.waiting.borrow().is_empty();
+        if is_done || election::is_request(request) {
+            return Ok(Decision::Pass);
+        }
+        let (at, nth) = self.name(engine, request)?;
+        // A plan that applied what the scenario holds back would tell another story.
+        if self.is_surveying() && !(Inspector { engine, script: &self.script }).is_to_be_held(request)? {
+            self.survey_request(engine, request, &at, nth);
+        }
+        let is_at_a_request = |fault: Fault| !fault.is_at_an_event() && fault != Fault::Rewind;
+        let is_due = |one: &Injection| one.at == at && one.nth == nth && is_at_a_request(one.fault);
+        let Some(injection) = self.fire(engine, is_due) else { return Ok(Decision::Pass) };
+        let mut targets = engine.scenario.explore.recreate.iter().filter(|_| injection.fault == Fault::Recreate);
+        if let Some(target) = targets.find(|target| Some(target.to_string()) == injection.object) {
+            recreate(engine, target)?;
+        }
+        Ok(Decision::Fault(injection.fault))
+    }
+
+    fn on_list(&self, engine: &Engine<'_>, request: &RequestSummary) -> Option<u64> {
+        self.streams.borrow_mut().listed(request.selection(&engine.scenario.namespace), &request.query)
+    }
+
+    fn on_watch(&self, engine: &Engine<'_>, selection: &str) -> Option<Disruption> {
+        self.streams.borrow_mut().watch_opened(selection, engine.now)
+    }
+
+    fn on_events(&self, engine: &mut Engine<'_>, watch: usize, fresh: usize) {
+        self.meet_events(engine, watch, fresh);
+    }
+
+    fn on_exchange(&self, engine: &Engine<'_>, actor: Actor, exchange: &Exchange) -> Flow {
+        let Exchange { request, fault, .. } = exchange;
+        let fingerprint = &mut *self.fingerprint.borrow_mut();
+        if actor == Actor::Operator && (request.writes || fault.is_some()) && *fault != Some(Fault::CrashBefore) {
+            let name = if request.is_event() { "" } else { &request.name };
+            let answered = exchange.succeeded() && *fault != Some(Fault::LostReply);
+            (&request.verb, &request.resource, name, exchange.succeeded(), answered, engine.now).hash(fingerprint);
+        }
+        if fault.is_some_and(Fault::is_crash) {
+            ("crash", engine.now).hash(fingerprint);
+        }
+        Ok(())
+    }
+
+    fn on_change(&self, _: &Engine<'_>, actor: Actor, change: &Change) -> Flow {
+        self.secret_values.borrow_mut().observe(change, actor == Actor::Scenario);
+        Ok(())
+    }
+
+    fn on_controllers_ran(&self, changed: bool) {
+        let slow_cluster = self.survey.borrow_mut().slow_cluster.take();
+        if let Some(injection) = slow_cluster.filter(|_| changed) {
+            self.offer(injection);
+        }
+    }
+}
+
+/// Removes the objects whatever their finalizers say, and makes them again from their manifests.
+fn recreate(engine: &mut Engine<'_>, target: &Target) -> Flow {
+    for object in engine.select(target, 0)? {
+        let (namespace, name) = (meta(&object, "namespace"), meta(&object, "name"));
+        let path = path_of(&target.kind, namespace, name);
+        let manifest = engine.history.manifests.get(&(0, path.clone())).cloned().unwrap_or_else(|| {
+            let metadata = ["name", "labels", "annotations"].map(|field| (field, object["metadata"][field].clone()));
+            let mut fresh = Value::clone(&object);
+            (fresh["metadata"], fresh["status"]) = (metadata.into_iter().collect(), Value::Null);
+            fresh
+        });
+        let now = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
+        engine.write(0, Method::DELETE, &path, &now)?.map_err(|status| engine.refused(&status))?;
+        if engine.clusters[0].stored(&target.kind, namespace, name).is_some() {
+            let patch = json!({"metadata": {"finalizers": null}});
+            engine.write(0, Method::PATCH, &path, &patch)?.map_err(|status| engine.refused(&status))?;
+        }
+        engine.let_clusters_act()?;
+        let collection = path_of(&target.kind, namespace, "");
+        engine.write(0, Method::POST, &collection, &manifest)?.map_err(|status| engine.refused(&status))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! What the `understudy` command needs, and users do not. None of it is covered by the crate's version.
+
+use std::{path::Path, sync::Arc};
+
+use crate::{
+    api::Harness,
+    explore,
+    job::Job,
+    scenario::{Loader, Scenario},
+};
+
+/// How to run a scenario.
+pub mod options {
+    pub use crate::{
+        explore::Search,
+        job::{DEFAULT_SEED, Options, PauseAt},
+        snapshot::SnapshotMode,
+    };
+}
+
+/// What a run or an exploration found.
+pub mod outcome {
+    pub use crate::model::outcome::{Exploration, FailureKind, Outcome, Verdict};
+}
+
+/// Results for people and for CI systems.
+pub mod report {
+    pub use crate::report::{
+        Case, CaseResult, Format, Results, annotations, conformance, counted, details, html, is_id, json, junit, line,
+        notes, plain, printable, problem, shell_word, summary,
+    };
+}
+
+/// Scenario files and project files.
+pub mod scenario {
+    pub use crate::{
+        model::{Located, Location},
+        scenario::{Loader, Problem, Project, Scenario, json_schema, parse_duration, read_crds},
+    };
+}
+
+/// Many scenarios at once.
+pub mod suite {
+    pub use crate::suite::{
+        Selection, Shard, discover, in_order, is_scenario, orphans, pause, shut_down, take_leftovers,
+    };
+}
+
+impl Harness {
+    /// A loader for this operator's scenarios.
+    #[doc(hidden)]
+    pub fn loader(&self) -> Loader {
+        Loader::new(&self.wiring.catalogue)
+    }
+
+    /// Runs one scenario. Never panics, and may be called from any thread.
+    #[doc(hidden)]
+    pub fn run(&self, scenario: &Arc<Scenario>, options: &options::Options) -> outcome::Outcome {
+        explore::run(&Job::new(&self.wiring, scenario, options))
+    }
+
+    /// Runs one scenario without faults, then under each plan.
+    #[doc(hidden)]
+    pub fn search(
+        &self,
+        scenario: &Arc<Scenario>,
+        options: &options::Options,
+        search: &options::Search,
+    ) -> outcome::Exploration {
+        explore::search(&Job::new(&self.wiring, scenario, options), search)
+    }
+
+    /// Runs the plan in a replay file. The error says why the file or its scenario is unusable.
+    #[doc(hidden)]
+    pub fn replay(&self, file: &Path, options: &options::Options) -> Result<(Arc<Scenario>, outcome::Outcome), String> {
+        self.replay_file(file, options)
+    }
+}

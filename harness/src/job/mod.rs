@@ -1,0 +1,57 @@
+//! What to run: an operator's wiring, a scenario, and the options of the run.
+
+mod options;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use self::options::{DEFAULT_SEED, Options, Pause, PauseAt, Paused};
+use crate::{
+    cluster::HistoryId,
+    operator::driver::{DriverKind, Program, Timing},
+    scenario::{Catalogue, Mask, Scenario},
+};
+
+/// An operator, with all that a [`Harness`](crate::Harness) was told about it.
+#[derive(Clone, Default)]
+pub(crate) struct Wiring {
+    pub program: Program,
+    pub catalogue: Catalogue,
+    pub role: Arc<Vec<Value>>,
+    /// The CRDs and the role as a fake starts with them. Fakes that start with the very same objects share the work.
+    pub preloaded: Vec<Arc<Value>>,
+    pub masks: Vec<Mask>,
+    /// Whether the operator uses sockets, threads or the system's clock.
+    pub needs_real_time: bool,
+}
+
+/// One scenario for one operator.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub wiring: Wiring,
+    pub scenario: Arc<Scenario>,
+    pub options: Options,
+    /// One for each cluster, if runs of this job may use the commit cache.
+    pub histories: Vec<HistoryId>,
+}
+
+impl Job {
+    pub fn new(wiring: &Wiring, scenario: &Arc<Scenario>, options: &Options) -> Arc<Self> {
+        Arc::new(Self {
+            wiring: wiring.clone(),
+            scenario: scenario.clone(),
+            options: options.clone(),
+            histories: Vec::new(),
+        })
+    }
+
+    pub fn driver(&self) -> DriverKind {
+        let needs_real_time = self.wiring.needs_real_time || self.options.cluster.is_some();
+        DriverKind::choose(&self.wiring.program, needs_real_time, self.options.wait_limit)
+    }
+
+    pub fn timing(&self) -> Timing {
+        self.driver().timing()
+    }
+}

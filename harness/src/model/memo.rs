@@ -1,0 +1,56 @@
+//! What is worth working out only once. The plans of a scenario mostly meet the same objects and requests.
+
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc, thread::LocalKey};
+
+use bytes::Bytes;
+use http::Request;
+use serde_json::Value;
+use understudy_cel::Val;
+
+use super::{RequestSummary, json};
+
+/// A memo starts afresh when it holds this many entries.
+const CAPACITY: usize = 2048;
+
+/// Nothing is kept of a larger text, in bytes.
+const LARGEST: usize = 32 << 10;
+
+type Memo<K, V> = RefCell<BTreeMap<K, V>>;
+
+/// A text after its length, which tells most texts apart without reading them.
+type Text = (usize, Bytes);
+
+thread_local! {
+    static PARSED: Memo<Text, Arc<Value>> = RefCell::default();
+    static SUMMARIES: Memo<(Text, String), Arc<RequestSummary>> = RefCell::default();
+    /// By address, which stays taken for as long as the object is held here.
+    static FOR_CEL: Memo<*const Value, (Arc<Value>, Val)> = RefCell::default();
+}
+
+/// Null if `json` is no JSON.
+pub(crate) fn parsed(json: &Bytes) -> Arc<Value> {
+    let parse = || Arc::new(json::parse(json).unwrap_or_default());
+    if json.len() > LARGEST { parse() } else { recall(&PARSED, (json.len(), json.clone()), parse) }
+}
+
+/// A request to the cluster with this index and name.
+pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> Arc<RequestSummary> {
+    let read =
+        || Arc::new(RequestSummary { cluster_name: name.to_owned(), ..RequestSummary::of_api(cluster, request) });
+    let (body, head) = (request.body(), format!("{cluster} {name} {} {}", request.method(), request.uri()));
+    if body.len() > LARGEST { read() } else { recall(&SUMMARIES, ((body.len(), body.clone()), head), read) }
+}
+
+/// An object as CEL sees it.
+pub(crate) fn for_cel(object: &Arc<Value>) -> Val {
+    recall(&FOR_CEL, Arc::as_ptr(object), || (object.clone(), Val::from(&**object))).1
+}
+
+fn recall<K: Ord, V: Clone>(memo: &'static LocalKey<Memo<K, V>>, key: K, work_out: impl FnOnce() -> V) -> V {
+    memo.with_borrow_mut(|memo| {
+        if memo.len() >= CAPACITY {
+            memo.clear();
+        }
+        memo.entry(key).or_insert_with(work_out).clone()
+    })
+}

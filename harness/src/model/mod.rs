@@ -1,0 +1,25 @@
+//! The terms that all other layers share: requests, faults, changes, outcomes and secrets. Nothing here does I/O.
+
+pub(crate) mod body;
+mod change;
+mod clock;
+pub(crate) mod election;
+mod exchange;
+pub(crate) mod fault;
+pub(crate) mod json;
+pub(crate) mod location;
+pub(crate) mod memo;
+pub mod outcome;
+mod request;
+pub(crate) mod secrets;
+pub(crate) mod shapes;
+pub(crate) mod stand_in;
+
+pub use self::{
+    body::{Body, BoxError},
+    change::Change,
+    clock::WallClock,
+    fault::Fault,
+    location::{Located, Location},
+};
+pub(crate) use self::{exchange::Exchange, request::RequestSummary};

@@ -1,0 +1,298 @@
+//! What a run or an exploration found, for the suite and its reports. Nothing here holds a Secret's values.
+#![allow(missing_docs, reason = "only the `internal` module exports these")]
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use super::Location;
+
+/// The result of one run of one scenario.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// Steps, writes, faults and restarts, in order.
+    pub timeline: Vec<Entry>,
+    /// The operator's last log lines, each with its time in the run.
+    pub logs: Vec<(Duration, String)>,
+    /// Kubernetes Events, oldest first, as `Warning Reason kind/name: message`.
+    pub events: Vec<String>,
+    /// JSON Lines; empty unless asked for. Each line names its scenario.
+    pub trace: String,
+    /// Things to tell the user that fail nothing.
+    pub notes: Vec<String>,
+    /// The snapshot files that were compared or written.
+    pub snapshots: Vec<PathBuf>,
+    /// On the run's clock.
+    pub elapsed: Duration,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            timeline: Vec::new(),
+            logs: Vec::new(),
+            events: Vec::new(),
+            trace: String::new(),
+            notes: Vec::new(),
+            snapshots: Vec::new(),
+            elapsed: Duration::ZERO,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Passed,
+    /// Exit code 1.
+    Failed(Box<Failure>),
+    /// With the reason.
+    Skipped(String),
+    /// Unusable input that only showed once the run began, such as a `given` that the cluster rejects. Exit code 2.
+    Refused(Box<Failure>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// One line.
+    pub message: String,
+    /// What to underline.
+    pub at: Location,
+    /// The index of the step that was running.
+    pub step: Option<usize>,
+    /// What was looked at, such as `widget/a`.
+    pub object: Option<String>,
+    /// True when nothing matched, and `object` is the one that came nearest.
+    pub nearest: bool,
+    pub mismatches: Vec<Mismatch>,
+    /// The object, state or answer that was looked at.
+    pub actual: Option<Value>,
+    /// A unified diff, of snapshots or of end states.
+    pub diff: Option<String>,
+    /// What to do about it.
+    pub help: Option<String>,
+    pub cause: Cause,
+}
+
+/// What lies behind a failure, as far as code needs to tell beyond its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    #[default]
+    Unspecified,
+    /// Rust code panicked at this place in its source.
+    Panic(String),
+    /// A process logged a panic and went on.
+    LoggedPanic,
+    /// The operator's future ended with an error.
+    Error,
+    /// The operator's process exited with this status.
+    Exit(i32),
+    /// The operator's process was killed by this signal.
+    Signal(i32),
+    /// CEL selected this key from a map that lacks it.
+    MissingKey(String),
+}
+
+/// How an operator or a stand-in ended by itself.
+pub(crate) struct Death {
+    pub cause: Cause,
+    /// Completes a sentence that starts with its subject, such as `exited with status 3`.
+    pub words: String,
+    pub help: Option<&'static str>,
+}
+
+impl Death {
+    pub fn new(cause: Cause, words: impl Into<String>) -> Self {
+        Self { cause, words: words.into(), help: None }
+    }
+
+    pub fn of_error(error: &str) -> Self {
+        Self::new(Cause::Error, format!("ended with an error: {error}"))
+    }
+
+    /// The failure that tells of it, with `subject` as the one that ended.
+    pub fn into_failure(self, subject: &str, at: &Location) -> Box<Failure> {
+        let mut failure = Failure::new(FailureKind::Died, at, format!("{subject} {}", self.words));
+        failure.cause = self.cause;
+        failure.help = self.help.map(str::to_owned);
+        failure
+    }
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, at: &Location, message: impl Into<String>) -> Box<Self> {
+        Box::new(Self {
+            kind,
+            message: message.into(),
+            at: at.clone(),
+            step: None,
+            object: None,
+            nearest: false,
+            mismatches: Vec::new(),
+            actual: None,
+            diff: None,
+            help: None,
+            cause: Cause::Unspecified,
+        })
+    }
+
+    #[must_use]
+    pub fn with_help(mut self: Box<Self>, help: impl Into<String>) -> Box<Self> {
+        self.help = Some(help.into());
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FailureKind {
+    /// The cluster, the operator or a stand-in could not be set up.
+    Setup,
+    /// A step could not be carried out.
+    Step,
+    Expectation,
+    Always,
+    Never,
+    /// CEL could not be evaluated.
+    Cel,
+    /// A `fault` or a `hold` that nothing met.
+    Unfired,
+    /// Unmet `calls`, or a request that no mock answers.
+    Mock,
+    /// The operator panicked or exited.
+    Died,
+    /// A hot loop, or an operator that never comes to rest.
+    Restless,
+    Snapshot,
+    /// Two runs with one seed differed.
+    Randomness,
+    /// Under a plan: the end state differs from that of the run without faults.
+    EndState,
+    /// Under a plan: something was deleted that the run without faults left alone.
+    Deletion,
+    /// A search or a replay in which no plan came to a verdict.
+    Unexplored,
+}
+
+/// A field that is not as expected. Values are written as JSON, or as `unset`.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// Such as `status.conditions[0].type`; for CEL, the part of the expression.
+    pub path: String,
+    pub expected: String,
+    pub actual: String,
+    pub at: Option<Location>,
+}
+
+/// One thing that happened.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// On the run's clock.
+    pub at: Duration,
+    /// The index of the step that was running; `None` before the first.
+    pub step: Option<usize>,
+    pub actor: Actor,
+    pub kind: EntryKind,
+    /// One short line, such as `create configmap/a-config`.
+    pub text: String,
+    /// For a write that changed an object, the object before and after.
+    pub old: Option<Arc<Value>>,
+    pub new: Option<Arc<Value>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Actor {
+    Scenario,
+    Operator,
+    /// The garbage collector, the kubelet and the cluster's other controllers.
+    Cluster,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// A step began.
+    Step,
+    /// A write to a cluster, also a refused one.
+    Write,
+    /// A call to a mock or a stand-in.
+    Call,
+    Fault,
+    /// A fault of a plan fired.
+    Planned,
+    /// The operator started or ended.
+    Life,
+}
+
+/// The result of exploring one scenario.
+#[derive(Clone, Debug)]
+pub struct Exploration {
+    /// The run without faults. Unless it passed, no plan ran.
+    pub baseline: Outcome,
+    /// How many plans ran.
+    pub plans: usize,
+    /// One for each cause.
+    pub findings: Vec<Finding>,
+    /// Each plan without a verdict, in words, with the reason.
+    pub inconclusive: Vec<(String, Box<Failure>)>,
+    /// One for each depth that was begun.
+    pub coverage: Vec<Coverage>,
+}
+
+impl Exploration {
+    /// The baseline's verdict, or else the failure of the first finding.
+    pub fn verdict(&self) -> &Verdict {
+        self.findings.first().map_or(&self.baseline.verdict, |finding| &finding.outcome.verdict)
+    }
+}
+
+/// A failing plan, shrunk to its fewest faults.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The faults and the writes that followed, a line each. The broken promise is the outcome's failure.
+    pub story: Vec<String>,
+    pub outcome: Outcome,
+    /// How many plans failed for this cause.
+    pub plans: usize,
+    /// Whether a second run of the plan failed for the same cause.
+    pub is_confirmed: bool,
+    /// The file for `run --replay`, or why it could not be written.
+    pub replay: Result<PathBuf, String>,
+}
+
+/// How much of one depth was searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub depth: usize,
+    pub run: usize,
+    /// Left out as equivalent to a plan that ran.
+    pub equivalent: usize,
+    /// Known, but not reached within the budget.
+    pub left: usize,
+}
+
+impl Verdict {
+    /// Why the scenario failed or was refused.
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Failed(failure) | Self::Refused(failure) => Some(failure),
+            Self::Passed | Self::Skipped(_) => None,
+        }
+    }
+
+    /// The word in reports.
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed(_) => "failed",
+            Self::Skipped(_) => "skipped",
+            Self::Refused(_) => "refused",
+        }
+    }
+}
+
+impl From<Box<Failure>> for Verdict {
+    fn from(failure: Box<Failure>) -> Self {
+        Self::Failed(failure)
+    }
+}

@@ -1,0 +1,215 @@
+//! What a request asks for, in the terms that scenarios match on.
+
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use http::{Method, Request};
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+use understudy_cel::Val;
+use understudy_yaml as yaml;
+
+use super::{
+    json::{self, items, meta},
+    stand_in::Call,
+};
+
+/// A request to a cluster, or a call to a service.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RequestSummary {
+    pub cluster: usize,
+    /// Empty for the scenario's own cluster.
+    pub cluster_name: String,
+    /// `None` for a request to a cluster.
+    pub service: Option<Arc<str>>,
+    pub verb: String,
+    pub group: String,
+    pub version: String,
+    /// Empty for discovery, and for services.
+    pub resource: String,
+    pub subresource: String,
+    pub namespace: String,
+    pub name: String,
+    pub method: String,
+    pub path: String,
+    pub query: String,
+    pub body: Value,
+    pub writes: bool,
+    pub for_cel: OnceLock<Val>,
+}
+
+impl RequestSummary {
+    pub fn of_api(cluster: usize, request: &Request<Bytes>) -> Self {
+        let mut summary = Self { cluster, ..Self::of_http(request) };
+        let path: Vec<_> = request.uri().path().split('/').filter(|segment| !segment.is_empty()).collect();
+        let (group, version, rest) = match path.as_slice() {
+            ["api", version, rest @ ..] => ("", *version, rest),
+            ["apis", group, version, rest @ ..] => (*group, *version, rest),
+            _ => ("", "", &[][..]),
+        };
+        let (namespace, rest) = match rest {
+            ["namespaces", _, "status" | "finalize"] => ("", rest),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
+            _ => ("", rest),
+        };
+        let segment = |index| rest.get(index).map(|text: &&str| percent_decode_str(text).decode_utf8_lossy().into());
+        (summary.group, summary.version, summary.namespace) = (group.into(), version.into(), namespace.into());
+        [summary.resource, summary.name, summary.subresource] = [0, 1, 2].map(|at| segment(at).unwrap_or_default());
+        summary.verb = summary.rbac_verb(request.method()).into();
+        summary.body = api_body(request);
+        if summary.name.is_empty() && summary.verb == "create" {
+            summary.name = meta(&summary.body, "name").into();
+        }
+        // A review is a question, though it is asked with POST.
+        summary.writes = request.method() != Method::GET && !summary.resource.ends_with("reviews");
+        summary
+    }
+
+    pub fn of_call(service: Arc<str>, call: Call, request: Option<&Request<Bytes>>) -> Self {
+        let body = match request {
+            Some(request) if call.body.is_null() => json::body_value(request.body()),
+            _ => call.body,
+        };
+        let http = request.map(Self::of_http).unwrap_or_default();
+        Self { service: Some(service), verb: call.verb, name: call.name, writes: call.writes, body, ..http }
+    }
+
+    fn of_http(request: &Request<Bytes>) -> Self {
+        Self {
+            method: request.method().as_str().into(),
+            path: request.uri().path().into(),
+            query: request.uri().query().unwrap_or_default().into(),
+            ..Self::default()
+        }
+    }
+
+    fn rbac_verb(&self, method: &Method) -> &'static str {
+        let collection = self.name.is_empty() && !self.resource.is_empty();
+        match *method {
+            Method::POST => "create",
+            Method::PUT => "update",
+            Method::PATCH => "patch",
+            Method::DELETE if collection => "deletecollection",
+            Method::DELETE => "delete",
+            _ if !collection => "get",
+            _ if self.parameter("watch").is_some_and(|on| on != "0" && !on.eq_ignore_ascii_case("false")) => "watch",
+            _ => "list",
+        }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        form_urlencoded::parse(self.query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value.into())
+    }
+
+    pub fn is_event(&self) -> bool {
+        self.resource == "events" && matches!(self.group.as_str(), "" | "events.k8s.io")
+    }
+
+    /// Whether the write is to fail if the object has changed since it was read.
+    pub fn carries_resource_version(&self) -> bool {
+        self.verb != "create"
+            && (!meta(&self.body, "resourceVersion").is_empty()
+                || self.body["preconditions"]["resourceVersion"].is_string()
+                || items(&self.body).iter().any(|operation| operation["path"] == "/metadata/resourceVersion"))
+    }
+
+    pub fn is_deletecollection(&self) -> bool {
+        self.service.is_none() && self.verb == "deletecollection"
+    }
+
+    pub fn has_verb(&self, verb: &str) -> bool {
+        verb == self.verb
+            || (verb == "write" && self.writes)
+            || (self.service.is_some() && verb.eq_ignore_ascii_case(&self.method))
+    }
+
+    /// The request as CEL sees it.
+    pub fn for_cel(&self) -> Val {
+        self.for_cel.get_or_init(|| Val::from(&self.to_json())).clone()
+    }
+
+    fn to_json(&self) -> Value {
+        let query: serde_json::Map<_, _> =
+            form_urlencoded::parse(self.query.as_bytes()).map(|(key, value)| (key.into(), value.into())).collect();
+        json!({
+            "body": if self.body.is_null() { json!({}) } else { self.body.clone() },
+            "group": self.group,
+            "method": self.method,
+            "name": self.name,
+            "namespace": self.namespace,
+            "path": self.path,
+            "query": query,
+            "resource": self.resource,
+            "service": self.service.as_deref().unwrap_or_default(),
+            "subresource": self.subresource,
+            "verb": self.verb,
+        })
+    }
+
+    /// What is asked for, without the verb: `configmaps/a`, `other/widgets/b/status`, `s3 bucket`.
+    pub fn object(&self, home: &str) -> String {
+        if self.service.is_some() {
+            return self.name.clone();
+        }
+        if self.resource.is_empty() {
+            return self.path.clone();
+        }
+        let name = if self.is_event() { "" } else { &self.name };
+        let mut object = json::qualified(&self.resource, &self.namespace, name, home);
+        if !self.subresource.is_empty() {
+            object = format!("{object}/{}", self.subresource);
+        }
+        if self.cluster > 0 {
+            object = format!("{object} in {}", self.cluster_name);
+        }
+        object
+    }
+
+    /// The request in a few words, such as `create configmaps/a` or `s3 put /bucket`.
+    pub fn words(&self, home: &str) -> String {
+        let words = format!("{} {} {}", self.service.as_deref().unwrap_or_default(), self.verb, self.object(home));
+        words.trim().to_owned()
+    }
+
+    /// What a list or a watch selects; equal for a watch and the list that it follows.
+    pub fn selection(&self, home: &str) -> String {
+        let selectors = ["labelSelector", "fieldSelector"].into_iter().filter_map(|name| self.parameter(name));
+        selectors.filter(|selector| !selector.is_empty()).fold(self.object(home), |all, one| format!("{all} ({one})"))
+    }
+}
+
+fn api_body(request: &Request<Bytes>) -> Value {
+    if request.body().is_empty() {
+        return Value::Null;
+    }
+    json::parse(request.body()).or_else(|| Some(yaml::parse_body(request.body()).ok()?.value)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn summary(method: &str, uri: &str, body: &'static str) -> RequestSummary {
+        RequestSummary::of_api(0, &Request::builder().method(method).uri(uri).body(Bytes::from(body)).unwrap())
+    }
+
+    #[test]
+    fn requests_get_the_verbs_of_rbac() {
+        for (method, uri, words) in [
+            ("GET", "/api/v1/pods?watch=true", "watch pods"),
+            ("GET", "/api/v1/namespaces/x/pods?watch=false", "list x/pods"),
+            ("GET", "/api/v1/namespaces/x", "get namespaces/x"),
+            ("PUT", "/api/v1/namespaces/x/finalize", "update namespaces/x/finalize"),
+            ("PATCH", "/apis/a.b/v1/namespaces/default/widgets/a%3Ab/status", "patch widgets/a:b/status"),
+            ("DELETE", "/api/v1/namespaces/default/pods", "deletecollection pods"),
+            ("GET", "/apis/apps/v1", "get /apis/apps/v1"),
+        ] {
+            assert_eq!(summary(method, uri, "").words("default"), words);
+        }
+    }
+
+    #[test]
+    fn a_create_is_named_by_its_body() {
+        assert_eq!(summary("POST", "/api/v1/namespaces/x/pods", r#"{"metadata":{"name":"p"}}"#).name, "p");
+    }
+}

@@ -1,0 +1,71 @@
+//! What an operator in another process prints.
+
+use std::{
+    io::{BufRead, BufReader, PipeReader, Read},
+    sync::{Arc, LazyLock, OnceLock},
+};
+
+use regex::Regex;
+
+use crate::{
+    operator::logs::Logs,
+    system::{WakeUp, access::AccessKey},
+};
+
+const LONGEST_LINE: u64 = 8192;
+
+/// How a panic is logged when the process outlives it: by controller-runtime and client-go, by controller-runtime
+/// again as the error of a reconcile, by Go's HTTP server, and by Rust for a task or a thread.
+static PANIC: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"Observed a panic|\bpanic: .* \[recovered\]|\bhttp2?: panic serving |^thread '.*panicked at ";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// The first line in which any life of the operator logged a panic.
+pub(in crate::operator::driver) type LoggedPanic = Arc<OnceLock<String>>;
+
+/// Where the lines of one life go.
+pub(super) struct Output {
+    pub logs: Logs,
+    pub key: AccessKey,
+    pub panic: LoggedPanic,
+    pub wake_up: WakeUp,
+}
+
+impl Output {
+    /// Reads until every writer has closed the pipe.
+    pub fn read(self, pipe: PipeReader) {
+        let mut reader = BufReader::new(pipe);
+        let mut bytes = Vec::new();
+        while (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
+            let line = self.key.hide_in(String::from_utf8_lossy(&bytes).trim_end());
+            self.logs.push(line.clone());
+            if let Some(found) = PANIC.find(&line) {
+                self.panic.get_or_init(|| line[found.start()..].to_owned());
+                self.wake_up.signal();
+            }
+            bytes.clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PANIC;
+
+    #[test]
+    fn the_panics_of_frameworks_are_told_from_talk_of_panics() {
+        for line in [
+            r#"{"level":"error","msg":"Observed a panic","controller":"widget","panic":"nil map"}"#,
+            r#"E0102 15:04:05.000000 1 runtime.go:79] Observed a panic: "invalid memory address""#,
+            r#"ERROR Reconciler error {"error": "panic: assignment to entry in nil map [recovered]"}"#,
+            "2026/01/02 15:04:05 http: panic serving 127.0.0.1:4242: nil map",
+            "thread 'tokio-runtime-worker' (42) panicked at src/main.rs:7:9:",
+        ] {
+            assert!(PANIC.is_match(line), "{line}");
+        }
+        for line in ["starting with recoverPanic=true", "pod db-0 says: kernel panic: not syncing", "do not panic"] {
+            assert!(!PANIC.is_match(line), "{line}");
+        }
+    }
+}

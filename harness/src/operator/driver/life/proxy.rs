@@ -1,0 +1,158 @@
+//! Loopback ports through which an operator in another process reaches the gate.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderValue, Request, Response,
+    header::{CONTENT_LENGTH, CONTENT_TYPE, HOST},
+};
+use http_body_util::{BodyExt, Limited};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use tokio::{net::TcpListener, task::JoinSet};
+use understudy_apiserver::internal::schema::Schema;
+
+use crate::{
+    model::{Body, BoxError, json::text},
+    operator::{Transport, World, gate::Destination},
+    system::{
+        access::{self, AccessKey},
+        io::{Task, runtime},
+    },
+};
+
+const LARGEST_BODY: usize = 256 << 20;
+const PROTOBUF: &[u8] = b"application/vnd.kubernetes.protobuf";
+
+/// A run's ports. They stay the same from one life of the operator to the next.
+#[derive(Default)]
+pub(in crate::operator::driver) struct Proxy {
+    /// What the clusters' ports ask for. Drawn when the first of them opens.
+    key: Option<AccessKey>,
+    /// By name; the scenario's own has the empty one.
+    clusters: BTreeMap<String, Port>,
+    services: BTreeMap<String, Port>,
+}
+
+impl Proxy {
+    pub(super) fn key(&mut self) -> io::Result<AccessKey> {
+        let key = self.key.take().map_or_else(AccessKey::new, Ok)?;
+        Ok(self.key.insert(key).clone())
+    }
+
+    pub fn cluster_url(&mut self, name: &str) -> io::Result<String> {
+        let key = self.key()?;
+        Ok(key.url(port(&mut self.clusters, name, Behind::Cluster(key.clone()))?.address))
+    }
+
+    /// Leads new connections to this life's gate. Returns the URLs of its own cluster and of each of its services.
+    pub(super) fn admit(&mut self, world: &World) -> io::Result<(String, Vec<String>)> {
+        let key = self.key()?;
+        for (index, name) in [""].into_iter().chain(world.clusters.iter().map(String::as_str)).enumerate() {
+            let port = port(&mut self.clusters, name, Behind::Cluster(key.clone()))?;
+            *port.way.lock() = Some(world.transport(Destination::Cluster(index)));
+        }
+        let mut urls = Vec::new();
+        for name in world.services.iter() {
+            let port = port(&mut self.services, name, Behind::Service(format!("{name}.mock.test")))?;
+            *port.way.lock() = Some(world.http());
+            urls.push(format!("http://{}", port.address));
+        }
+        Ok((self.cluster_url("")?, urls))
+    }
+}
+
+/// What a port leads to.
+#[derive(Clone)]
+enum Behind {
+    /// A cluster, for those who have this key.
+    Cluster(AccessKey),
+    /// The mock or stand-in with this host name.
+    Service(String),
+}
+
+struct Port {
+    address: SocketAddr,
+    way: Arc<Mutex<Option<Transport>>>,
+    _serving: Task,
+}
+
+fn port<'a>(ports: &'a mut BTreeMap<String, Port>, name: &str, behind: Behind) -> io::Result<&'a Port> {
+    if !ports.contains_key(name) {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let address = listener.local_addr()?;
+        let way = Arc::default();
+        let _inside = runtime().enter();
+        let serving = Task::spawn(serve(TcpListener::from_std(listener)?, Arc::clone(&way), behind));
+        ports.insert(name.to_owned(), Port { address, way, _serving: serving });
+    }
+    Ok(&ports[name])
+}
+
+/// A connection stays with the life that made it, so nothing that a dead operator sent reaches its successor's gate.
+async fn serve(listener: TcpListener, way: Arc<Mutex<Option<Transport>>>, behind: Behind) {
+    let mut connections = JoinSet::new();
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        while connections.try_join_next().is_some() {}
+        let Some(transport) = way.lock().clone() else { continue };
+        let _ = stream.set_nodelay(true);
+        let behind = behind.clone();
+        let service = service_fn(move |request| forward(transport.clone(), behind.clone(), request));
+        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+    }
+}
+
+/// An error closes the connection without an answer, which is what a lost reply looks like.
+fn forward(
+    transport: Transport,
+    behind: Behind,
+    mut request: Request<Incoming>,
+) -> futures::future::BoxFuture<'static, Result<Response<Body>, BoxError>> {
+    if matches!(&behind, Behind::Cluster(key) if !key.admits(&mut request)) {
+        return Box::pin(async { Ok(access::refusal()) });
+    }
+    let (mut parts, body) = request.into_parts();
+    let body: Body = Limited::new(body, LARGEST_BODY).boxed_unsync();
+    Box::pin(async move {
+        let mut body = body.collect().await?.to_bytes();
+        if let Behind::Service(host) = behind {
+            let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
+            parts.uri = format!("http://{host}{target}").parse()?;
+            parts.headers.insert(HOST, HeaderValue::try_from(host)?);
+        } else if let Some(json) = protobuf_as_json(&parts.headers, &body) {
+            parts.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            parts.headers.remove(CONTENT_LENGTH);
+            body = json;
+        }
+        transport.send(Request::from_parts(parts, body)).await
+    })
+}
+
+/// Go clients write built-in kinds in protobuf, and `when`, `never` and plans need to read what they send.
+/// A body that cannot be read stays as it is, for the server to refuse.
+fn protobuf_as_json(headers: &HeaderMap, body: &[u8]) -> Option<Bytes> {
+    if !headers.get(CONTENT_TYPE)?.as_bytes().starts_with(PROTOBUF) {
+        return None;
+    }
+    // These come under the version of the group that they delete from.
+    let options = Schema::builtin("v1", "DeleteOptions")?;
+    let document = options.decode_protobuf(body).ok()?;
+    let schema = match text(&document.value["kind"]) {
+        "DeleteOptions" => options,
+        kind => Schema::builtin(text(&document.value["apiVersion"]), kind)?,
+    };
+    Some(schema.decode(document).ok()?.object.to_string().into())
+}

@@ -1,0 +1,123 @@
+//! Drivers: the ways to run an operator.
+//!
+//! A driver starts and kills the operator, lets time pass, and knows when the operator is at rest. It alone knows
+//! whether that time is virtual; the other layers get what follows from it as a [`Timing`]. To add a way to run an
+//! operator, implement [`Driver`] and add a [`DriverKind`].
+
+mod life;
+mod polls;
+mod real_time;
+mod simulated;
+mod timing;
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::BoxFuture;
+
+use self::{real_time::RealTime, simulated::Simulation};
+pub(crate) use self::{
+    simulated::{EPOCH, Watchdog},
+    timing::Timing,
+};
+use super::{World, world};
+use crate::{
+    model::{RequestSummary, WallClock, outcome::Death},
+    system::{WakeUp, panics::Catcher},
+};
+
+/// Makes the future of one life. Call it inside the runtime that will poll that future.
+pub(crate) type Launch = Arc<dyn Fn(World) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+
+/// The operator under test.
+#[derive(Clone, Default)]
+pub(crate) enum Program {
+    #[default]
+    None,
+    InProcess(Launch),
+    /// A shell command.
+    Command(String),
+}
+
+/// The driver that a run gets.
+#[derive(Clone, Copy)]
+pub(crate) enum DriverKind {
+    /// A paused Tokio runtime, for an operator in process.
+    Simulated,
+    /// A thread or a process on the system's clock.
+    RealTime { wait_limit: Duration },
+}
+
+impl DriverKind {
+    /// The fastest driver for a program. `needs_real_time` says that something in the run keeps to the system's clock.
+    pub fn choose(program: &Program, needs_real_time: bool, wait_limit: Duration) -> Self {
+        if needs_real_time || matches!(program, Program::Command(_)) {
+            Self::RealTime { wait_limit }
+        } else {
+            Self::Simulated
+        }
+    }
+
+    pub fn timing(self) -> Timing {
+        match self {
+            Self::Simulated => Timing::SIMULATED,
+            Self::RealTime { wait_limit } => Timing::real(wait_limit),
+        }
+    }
+
+    /// Makes the driver of one run. `panics` must watch the calling thread.
+    pub fn open(self, program: &Program, wake_up: WakeUp, watchdog: Arc<Watchdog>, panics: Catcher) -> Box<dyn Driver> {
+        match (self, program) {
+            (Self::RealTime { .. }, _) => Box::new(RealTime::new(program, wake_up)),
+            (Self::Simulated, Program::InProcess(launch)) => {
+                Box::new(Simulation::new(Some(launch.clone()), wake_up, watchdog, panics))
+            }
+            (Self::Simulated, _) => Box::new(Simulation::new(None, wake_up, watchdog, panics)),
+        }
+    }
+}
+
+/// The operator of one run, with its clock. The engine calls it from a thread of its own, outside any runtime.
+pub(crate) trait Driver {
+    /// The time since the driver was made.
+    fn elapsed(&self) -> Duration;
+
+    /// The time of day, for the operator and for a fake cluster.
+    fn wall(&self) -> WallClock;
+
+    /// Lets time pass until `elapsed()` is `until`, or a wake-up comes.
+    fn wait(&mut self, until: Duration);
+
+    /// Lets the operator run until each of its tasks waits. Where that cannot be known, returns at once.
+    fn run_until_idle(&mut self) {}
+
+    /// Called when the engine has no work. Blocks until the run counts as at rest (true) or a wake-up comes (false).
+    fn at_rest(&mut self) -> bool;
+
+    /// Says that something happened which the operator may act on. Leader election does not count.
+    fn note_activity(&mut self) {}
+
+    /// Says that the operator sent a request. `version` rises whenever an answer may have changed.
+    fn note_request(&mut self, _request: &RequestSummary, _version: u64) {}
+
+    /// Says that a request met a fault, so that sending it again is work and not polling.
+    fn note_fault(&mut self) {}
+
+    /// Starts a life. Must not wait for the operator's first request to be answered: the engine does that.
+    fn start(&mut self, world: World) -> Result<(), String>;
+
+    /// Ends the life at once, with everything that it started. Does nothing when there is none.
+    fn kill(&mut self);
+
+    /// How the operator ended by itself, if it has.
+    fn died(&mut self) -> Option<Death>;
+
+    /// Whether the operator is a command that has never connected, so that its death says nothing of the scenario.
+    fn is_unusable(&self) -> bool {
+        false
+    }
+
+    /// The API server's URL in `kubeconfig(NAME)`. May be asked before the first start, and holds for every life.
+    fn server_url(&mut self, cluster: &str) -> String {
+        world::server_url(cluster)
+    }
+}

@@ -1,0 +1,192 @@
+//! An operator on virtual time.
+//!
+//! Each life has a paused single-threaded runtime of its own, which runs only while the runner lends it its thread.
+//! A crash drops that runtime, and with it every task that the operator spawned.
+
+use std::{
+    future::poll_fn,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    task::Poll,
+    time::Duration,
+};
+
+use futures::task::AtomicWaker;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::{
+    runtime::{Builder, Handle, Runtime},
+    time::Instant,
+};
+
+use super::{Driver, Launch};
+use crate::{
+    model::{WallClock, outcome::Death},
+    operator::World,
+    system::{WakeUp, panics::Catcher},
+};
+
+/// When every virtual run starts: 2026-01-01T00:00:00Z.
+pub(crate) const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
+
+/// Lets another thread see that the operator keeps the runner's thread, and ask for it back.
+#[derive(Default)]
+pub(crate) struct Watchdog {
+    /// Rises whenever all of the operator's tasks wait.
+    beats: AtomicU64,
+    in_operator: AtomicBool,
+    interrupted: AtomicBool,
+    runner: AtomicWaker,
+}
+
+impl Watchdog {
+    /// How many seconds of real time the operator may run without a pause before it is interrupted.
+    pub const PATIENCE: u32 = 10;
+
+    /// A number that stays the same while the operator runs without a pause; `None` while it does not run.
+    pub fn reading(&self) -> Option<u64> {
+        self.in_operator.load(Relaxed).then(|| self.beats.load(Relaxed))
+    }
+
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Relaxed);
+        self.runner.wake();
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+}
+
+/// The elapsed time: what earlier lives used, and what the present one's runtime has counted.
+#[derive(Default)]
+struct Time {
+    before: Duration,
+    life: Option<(Handle, Instant)>,
+}
+
+impl Time {
+    fn elapsed(&self) -> Duration {
+        let lived = self.life.as_ref().map(|(runtime, born)| {
+            let _inside = runtime.enter();
+            born.elapsed()
+        });
+        self.before + lived.unwrap_or_default()
+    }
+}
+
+pub(super) struct Simulation {
+    launch: Option<Launch>,
+    runtime: Option<Runtime>,
+    time: Arc<Mutex<Time>>,
+    wake_up: WakeUp,
+    watchdog: Arc<Watchdog>,
+    /// Set by the runner when it wants its thread back at the next pause, and cleared at that pause.
+    awaiting_idle: Arc<AtomicBool>,
+    panics: Catcher,
+    error: Arc<Mutex<Option<Death>>>,
+}
+
+impl Simulation {
+    pub fn new(launch: Option<Launch>, wake_up: WakeUp, watchdog: Arc<Watchdog>, panics: Catcher) -> Self {
+        let (time, awaiting_idle, error) = Default::default();
+        Self { launch, runtime: None, time, wake_up, watchdog, awaiting_idle, panics, error }
+    }
+
+    /// Runs the operator until `done` completes.
+    fn lend_thread(&self, runtime: &Runtime, done: impl Future<Output = ()>) {
+        let mut done = pin!(done);
+        self.watchdog.beats.fetch_add(1, Relaxed);
+        self.watchdog.in_operator.store(true, Relaxed);
+        runtime.block_on(poll_fn(|context| {
+            self.watchdog.runner.register(context.waker());
+            if self.watchdog.is_interrupted() { Poll::Ready(()) } else { done.as_mut().poll(context) }
+        }));
+        self.watchdog.in_operator.store(false, Relaxed);
+    }
+}
+
+impl Driver for Simulation {
+    fn elapsed(&self) -> Duration {
+        self.time.lock().elapsed()
+    }
+
+    fn wall(&self) -> WallClock {
+        let time = self.time.clone();
+        WallClock::new(move || EPOCH.checked_add(time.lock().elapsed()).unwrap_or(Timestamp::MAX))
+    }
+
+    fn wait(&mut self, until: Duration) {
+        let left = until.saturating_sub(self.elapsed());
+        let Some(runtime) = &self.runtime else {
+            self.time.lock().before += left;
+            return;
+        };
+        self.lend_thread(runtime, async {
+            let _ = tokio::time::timeout(left, poll_fn(|context| self.wake_up.poll_signalled(context))).await;
+        });
+    }
+
+    fn run_until_idle(&mut self) {
+        let Some(runtime) = &self.runtime else { return };
+        self.awaiting_idle.store(true, Relaxed);
+        let idle = poll_fn(|_| if self.awaiting_idle.load(Relaxed) { Poll::Pending } else { Poll::Ready(()) });
+        self.lend_thread(runtime, idle);
+    }
+
+    fn at_rest(&mut self) -> bool {
+        true
+    }
+
+    fn start(&mut self, world: World) -> Result<(), String> {
+        let Some(launch) = self.launch.clone() else { return Ok(()) };
+        let (watchdog, awaiting_idle) = (self.watchdog.clone(), self.awaiting_idle.clone());
+        let runtime = Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .on_thread_park(move || {
+                watchdog.beats.fetch_add(1, Relaxed);
+                if awaiting_idle.swap(false, Relaxed) {
+                    watchdog.runner.wake();
+                }
+            })
+            .build()
+            .map_err(|error| error.to_string())?;
+        let born = {
+            let _inside = runtime.enter();
+            Instant::now()
+        };
+        self.time.lock().life = Some((runtime.handle().clone(), born));
+        let (error, wake_up) = (self.error.clone(), self.wake_up.clone());
+        runtime.spawn(async move {
+            if let Err(why) = launch(world).await {
+                *error.lock() = Some(Death::of_error(&why));
+                wake_up.signal();
+            }
+        });
+        self.runtime = Some(runtime);
+        Ok(())
+    }
+
+    fn kill(&mut self) {
+        let before = self.elapsed();
+        *self.time.lock() = Time { before, life: None };
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+        // A real crash runs no destructors, so what they do here is no fault of the operator's.
+        self.panics.take();
+    }
+
+    fn died(&mut self) -> Option<Death> {
+        let mut death = self.panics.take().or_else(|| self.error.lock().take())?;
+        // Tokio says this when a runtime without I/O is asked for a socket.
+        if death.words.contains("IO is disabled") {
+            death.help = Some("an operator that opens sockets needs `Harness::real_time`");
+        }
+        Some(death)
+    }
+}

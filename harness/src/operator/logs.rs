@@ -1,0 +1,94 @@
+//! The operator's log lines, kept for the report of a failure.
+
+use std::{
+    cell::RefCell,
+    collections::VecDeque,
+    fmt::{self, Write},
+    sync::{Arc, LazyLock},
+};
+
+use parking_lot::Mutex;
+use tracing::{
+    Dispatch, Event, Level, Metadata, Subscriber,
+    dispatcher::DefaultGuard,
+    field::Field,
+    level_filters::LevelFilter,
+    span::{Attributes, Id, Record},
+};
+
+use crate::model::WallClock;
+
+const KEPT: usize = 500;
+
+/// The last lines that the operator logged or printed.
+#[derive(Clone)]
+pub(crate) struct Logs {
+    lines: Arc<Mutex<VecDeque<(jiff::Timestamp, String)>>>,
+    clock: WallClock,
+}
+
+impl Logs {
+    pub fn new(clock: WallClock) -> Self {
+        Self { lines: Arc::default(), clock }
+    }
+
+    pub fn push(&self, line: String) {
+        let at = self.clock.now();
+        let mut lines = self.lines.lock();
+        if lines.len() == KEPT {
+            lines.pop_front();
+        }
+        lines.push_back((at, line));
+    }
+
+    pub fn lines(&self) -> Vec<(jiff::Timestamp, String)> {
+        self.lines.lock().iter().cloned().collect()
+    }
+
+    /// Collects this thread's `tracing` events of level INFO and above, until the guard is dropped.
+    pub fn capture(&self) -> DefaultGuard {
+        // Making a dispatcher visits every call site in the process, so all threads share one.
+        static DISPATCH: LazyLock<Dispatch> = LazyLock::new(|| Dispatch::new(Collector));
+        SINK.set(Some(self.clone()));
+        tracing::dispatcher::set_default(&DISPATCH)
+    }
+}
+
+thread_local! {
+    static SINK: RefCell<Option<Logs>> = const { RefCell::new(None) };
+}
+
+struct Collector;
+
+impl Subscriber for Collector {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.is_event() && *metadata.level() <= Level::INFO
+    }
+
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        Some(LevelFilter::INFO)
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let mut line = format!("{} {}:", event.metadata().level(), event.metadata().target());
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            let _ = match field.name() {
+                "message" => write!(line, " {value:?}"),
+                name => write!(line, " {name}={value:?}"),
+            };
+        });
+        SINK.with_borrow(|sink| sink.as_ref().map(|logs| logs.push(line)));
+    }
+
+    fn new_span(&self, _: &Attributes<'_>) -> Id {
+        Id::from_u64(1)
+    }
+
+    fn record(&self, _: &Id, _: &Record<'_>) {}
+
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+
+    fn enter(&self, _: &Id) {}
+
+    fn exit(&self, _: &Id) {}
+}

@@ -1,0 +1,14 @@
+//! The program under test: the gate that its requests pass, the [`World`] that it is given, and a driver for each way
+//! to run it.
+
+pub(crate) mod driver;
+pub(crate) mod gate;
+pub(crate) mod logs;
+mod service;
+pub(crate) mod world;
+
+pub use self::{
+    gate::Transport,
+    service::Service,
+    world::{Random, World},
+};

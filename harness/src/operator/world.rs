@@ -1,0 +1,126 @@
+//! What the operator's wiring gets each time the operator starts.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bytes::Bytes;
+use futures::{FutureExt, future::BoxFuture};
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+use super::{
+    Service, Transport,
+    gate::{Destination, Gate},
+    logs::Logs,
+};
+use crate::model::{Body, BoxError, WallClock, stand_in::StandIn};
+
+type Handler = Arc<dyn Fn(Request<Bytes>) -> BoxFuture<'static, Response<Body>> + Send + Sync>;
+
+/// An endpoint of the operator, with the runtime that serves it.
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    pub runtime: Handle,
+    pub handler: Handler,
+}
+
+/// Everything outside the operator, for one of its lives. After a crash, the operator gets a new one.
+#[derive(Clone)]
+pub struct World {
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) namespace: String,
+    pub(crate) settings: Arc<Value>,
+    pub(crate) clock: WallClock,
+    pub(crate) random: Random,
+    /// The names of the scenario's further clusters. The first of them has index 1.
+    pub(crate) clusters: Arc<[String]>,
+    /// The names of the mocks and stand-ins.
+    pub(crate) services: Arc<[String]>,
+    pub(crate) endpoints: Arc<Mutex<BTreeMap<String, Endpoint>>>,
+    pub(crate) logs: Logs,
+}
+
+impl World {
+    /// A client for the cluster, whose default namespace is the scenario's.
+    pub fn client(&self) -> kube::Client {
+        kube::Client::new(self.transport(Destination::Cluster(0)), &self.namespace)
+    }
+
+    /// A client for the API server at `server`, a URL from one of CEL's `kubeconfig(NAME)`.
+    /// With any other URL, every request fails to connect.
+    pub fn client_for(&self, server: &str) -> kube::Client {
+        let known = self.clusters.iter().position(|name| server_url(name) == server.trim_end_matches('/'));
+        let to = known.map_or(Destination::Nowhere, |index| Destination::Cluster(index + 1));
+        kube::Client::new(self.transport(to), "default")
+    }
+
+    /// The scenario's `settings`, or the `with` of the step that started the operator. `{}` when there are none.
+    pub fn settings(&self) -> &Value {
+        &self.settings
+    }
+
+    /// The time of day, which follows virtual time.
+    pub fn clock(&self) -> WallClock {
+        self.clock.clone()
+    }
+
+    /// Random numbers that follow from the seed, and differ in each life of the operator.
+    pub fn random(&self) -> Random {
+        self.random.clone()
+    }
+
+    /// An HTTP transport to the mocks and stand-ins, each at `http://NAME.mock.test`.
+    pub fn http(&self) -> Transport {
+        self.transport(Destination::Outside)
+    }
+
+    /// The way to the stand-in that was registered under `name` with [`Harness::stand_in`](crate::api::Harness::stand_in).
+    pub fn service<S: StandIn>(&self, name: &str) -> Service<S> {
+        Service::new(name, self.gate.clone())
+    }
+
+    /// Offers an HTTP endpoint to `call: NAME` steps, for as long as this life of the operator lasts.
+    ///
+    /// # Panics
+    /// Outside the operator's runtime.
+    pub fn serve<F, B>(&self, name: &str, handler: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Response<B>> + Send + 'static,
+        B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    {
+        let boxed = |response: Response<B>| response.map(|body| body.map_err(Into::into).boxed_unsync());
+        let handler: Handler = Arc::new(move |request| handler(request).map(boxed).boxed());
+        self.endpoints.lock().insert(name.to_owned(), Endpoint { runtime: Handle::current(), handler });
+    }
+
+    pub(crate) fn transport(&self, to: Destination) -> Transport {
+        Transport { gate: self.gate.clone(), to }
+    }
+}
+
+/// Where an in-process operator finds a further cluster.
+pub(crate) fn server_url(cluster: &str) -> String {
+    format!("https://{cluster}.cluster.test")
+}
+
+/// A seeded source of random numbers. Its clones draw from one sequence.
+#[derive(Clone)]
+pub struct Random(Arc<Mutex<fastrand::Rng>>);
+
+impl Random {
+    pub(crate) fn with_seed(seed: u64) -> Self {
+        Self(Arc::new(Mutex::new(fastrand::Rng::with_seed(seed))))
+    }
+
+    /// The next number.
+    pub fn u64(&self) -> u64 {
+        self.0.lock().u64(..)
+    }
+
+    /// Fills `bytes` with the next numbers.
+    pub fn fill(&self, bytes: &mut [u8]) {
+        self.0.lock().fill(bytes);
+    }
+}

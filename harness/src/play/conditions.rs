@@ -1,0 +1,186 @@
+//! Whether the condition of an `expect` or an `absent` holds at this moment, and if not, why.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{
+    Inspector,
+    cel::{Env, Source},
+    matching::{matches, misses},
+    rules::may_fit,
+};
+use crate::{
+    engine::Flow,
+    model::{
+        Located, election,
+        json::{self, meta, show},
+        memo,
+        outcome::{Failure, FailureKind, Mismatch},
+        secrets::MASK,
+    },
+    scenario::{Condition, Matcher, Requests, Target},
+};
+
+/// Why a condition does not hold, or `None` if it does.
+pub(super) type Unmet = Option<Box<Failure>>;
+
+impl Inspector<'_> {
+    /// Whether a condition holds now.
+    pub fn holds(&self, condition: &Condition, cluster: Option<usize>) -> Flow<bool> {
+        Ok(self.look(condition, cluster, &mut Vec::new())?.is_none())
+    }
+
+    pub(super) fn look(&self, condition: &Condition, cluster: Option<usize>, sources: &mut Vec<Source>) -> Flow<Unmet> {
+        let index = cluster.unwrap_or(0);
+        match condition {
+            Condition::Objects { target, count, matcher } => {
+                sources.push(Source::Objects(index, target.kind.clone()));
+                self.look_at_objects(target, count.as_ref(), matcher, index, sources)
+            }
+            Condition::Absent(target) => {
+                sources.push(Source::Objects(index, target.kind.clone()));
+                Ok(self.engine.select(target, index)?.into_iter().next().map(|object| {
+                    let title = json::title(&object, &self.engine.scenario.namespace);
+                    let mut failure = self.engine.failure(FailureKind::Expectation, format!("{title} exists"));
+                    (failure.object, failure.actual) = (Some(title), Some(Value::clone(&object)));
+                    failure
+                }))
+            }
+            Condition::Requests { when, count } => {
+                sources.push(Source::Requests);
+                self.look_at_requests(when, count.as_ref(), cluster)
+            }
+            Condition::Service { name, matcher } => {
+                sources.push(Source::Service(name.clone()));
+                let state =
+                    self.engine.services.state(name).map_err(|why| self.engine.failure(FailureKind::Step, why))?;
+                Ok(self.compare(matcher, &Arc::new(state), || format!("the state of `{name}`"), 0, sources))
+            }
+        }
+    }
+
+    fn look_at_objects(
+        &self,
+        target: &Target,
+        count: Option<&Located<usize>>,
+        matcher: &Matcher,
+        cluster: usize,
+        sources: &mut Vec<Source>,
+    ) -> Flow<Unmet> {
+        let objects = self.engine.select(target, cluster)?;
+        let title = |object: &Arc<Value>| json::title(object, &self.engine.scenario.namespace);
+        let compare = |object| self.compare(matcher, object, || title(object), cluster, sources);
+        let mut unmet: Vec<_> = objects.iter().filter_map(compare).collect();
+        // An expression that fails on an object says nothing about it, so no count can rest on it.
+        if let Some(broken) = unmet.iter().position(|failure| failure.kind == FailureKind::Cel) {
+            return Ok(Some(unmet.swap_remove(broken)));
+        }
+        let matching = objects.len() - unmet.len();
+        let nearest = unmet.into_iter().min_by_key(|failure| failure.mismatches.len());
+        Ok(match count {
+            None if objects.is_empty() => Some(self.nothing_there(target, cluster)),
+            None => nearest,
+            Some(count) if count.value == matching => None,
+            Some(count) => {
+                let message = match objects.len() {
+                    all if all == matching => format!("the number of {target} is {all}, not {},", count.value),
+                    all => format!("{matching} of {all} {target} match, not {},", count.value),
+                };
+                let mut failure = Failure::new(FailureKind::Expectation, &count.at, message);
+                failure.actual = (!objects.is_empty()).then(|| objects.iter().map(title).collect());
+                if let Some(nearest) = nearest.filter(|_| matching < count.value) {
+                    *failure = Failure { message: failure.message, at: failure.at, nearest: true, ..*nearest };
+                }
+                Some(failure)
+            }
+        })
+    }
+
+    /// The failure for a target that selects nothing, with the object of its kind whose name comes nearest.
+    pub(super) fn nothing_there(&self, target: &Target, cluster: usize) -> Box<Failure> {
+        let message = match target.name {
+            Some(_) => format!("{target} does not exist"),
+            None => format!("there are no {target}"),
+        };
+        let mut failure = Failure::new(FailureKind::Expectation, &target.at, message);
+        let distance = |object: &&Arc<Value>| {
+            let name = strsim::levenshtein(meta(object, "name"), target.name.as_deref().unwrap_or_default());
+            (name, meta(object, "namespace") != self.engine.namespace_of(target))
+        };
+        let kin = self.engine.clusters[cluster].objects().filter(|object| object["kind"] == target.kind.kind);
+        if let Some(object) = kin.min_by_key(distance) {
+            failure.object = Some(json::title(object, &self.engine.scenario.namespace));
+            (failure.nearest, failure.actual) = (true, Some(Value::clone(object)));
+        }
+        failure
+    }
+
+    /// Checks `to` and then `cel`. CEL that cannot be evaluated may be about a field that is still to come.
+    pub(super) fn compare(
+        &self,
+        matcher: &Matcher,
+        actual: &Arc<Value>,
+        title: impl Fn() -> String,
+        cluster: usize,
+        sources: &mut Vec<Source>,
+    ) -> Unmet {
+        let mut failure = self.engine.failure(FailureKind::Expectation, "");
+        if let Some(pattern) = matcher.to.as_ref().filter(|pattern| !matches(&pattern.value, actual, &matcher.shape)) {
+            for miss in misses(&pattern.value, actual, &matcher.shape) {
+                let secret = actual["kind"] == "Secret" && miss.path.starts_with("data");
+                let show = |value: &Value| if secret && !value.is_null() { MASK.to_owned() } else { show(value) };
+                let (expected, actual, at) = (show(miss.expected), show(miss.actual), pattern.locate(&miss.pointer));
+                failure.mismatches.push(Mismatch { path: miss.path, expected, actual, at: Some(at.clone()) });
+            }
+        } else if !matcher.cel.is_empty() {
+            let env = Env::new(*self, cluster).with("self", memo::for_cel(actual));
+            for cel in &matcher.cel {
+                match env.test(cel) {
+                    Ok(true) => continue,
+                    Ok(false) => failure.mismatches.push(env.explain(cel)),
+                    Err(unusable) => failure = unusable,
+                }
+                break;
+            }
+            sources.extend(env.sources.take());
+        }
+        if failure.kind != FailureKind::Cel {
+            failure.mismatches.first()?;
+            failure.message = format!("{} does not match", title());
+        }
+        (failure.object, failure.actual) = (Some(title()), Some(Value::clone(actual)));
+        Some(failure)
+    }
+
+    fn count_sent(&self, when: &Requests, cluster: Option<usize>) -> Flow<usize> {
+        let mut count: usize = 0;
+        for (request, old) in self.script.sent().iter() {
+            let here = cluster.is_none_or(|cluster| cluster == request.cluster);
+            let wanted = when.resource.is_some() || !election::is_request(request);
+            count += usize::from(here && wanted && self.admits(when, request, || Ok(old.clone()))?);
+        }
+        Ok(count.saturating_sub(when.skip))
+    }
+
+    pub(super) fn has_sent_too_many(&self, condition: &Condition, cluster: Option<usize>) -> Flow<bool> {
+        let Condition::Requests { when, count: Some(count) } = condition else { return Ok(false) };
+        Ok(self.count_sent(when, cluster)? > count.value)
+    }
+
+    fn look_at_requests(&self, when: &Requests, count: Option<&Located<usize>>, cluster: Option<usize>) -> Flow<Unmet> {
+        let sent = self.count_sent(when, cluster)?;
+        if count.map_or(sent > 0, |count| count.value == sent) {
+            return Ok(None);
+        }
+        let wanted = count.map_or_else(|| "at least 1".to_owned(), |count| count.value.to_string());
+        let message = format!("the operator sent {sent} such requests, not {wanted},");
+        let mut failure = Failure::new(FailureKind::Expectation, count.map_or(&when.at, |count| &count.at), message);
+        let requests = self.script.sent();
+        let fitting = requests.iter().filter(|(request, _)| may_fit(when, request));
+        let words: Vec<_> =
+            fitting.take(10).map(|(request, _)| request.words(&self.engine.scenario.namespace)).collect();
+        failure.actual = (!words.is_empty()).then(|| words.into());
+        Ok(Some(failure))
+    }
+}

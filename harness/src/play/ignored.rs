@@ -1,0 +1,121 @@
+//! Fails a step whose write the cluster answers with success, and ignores in whole or in part.
+
+use serde_json::Value;
+
+use super::matching::is_same_scalar;
+use crate::{
+    engine::Flow,
+    model::{
+        Location,
+        json::{self, join, sorted, text},
+        outcome::{Failure, FailureKind},
+    },
+    play::Player,
+    scenario::{
+        Kind,
+        shape::{Shape, Side, Type, is_zero},
+    },
+};
+
+/// What says which object is meant, and what the server moves elsewhere.
+const UNCOMPARED: [&str; 6] =
+    ["apiVersion", "kind", "metadata.namespace", "metadata.resourceVersion", "metadata.managedFields", "stringData"];
+
+/// What the server keeps as it is, even when asked to remove it.
+const IRREMOVABLE: [&str; 4] =
+    ["metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.generation", "metadata.uid"];
+
+/// A write of the scenario that the cluster took.
+pub(super) struct Write<'a> {
+    pub kind: &'a Kind,
+    pub cluster: usize,
+    /// A merge patch, or a whole manifest.
+    pub asked: &'a Value,
+    /// Null for a create.
+    pub before: &'a Value,
+    pub after: &'a Value,
+}
+
+impl Player<'_> {
+    /// A write that asks for what is already there is fine.
+    pub(super) fn check_effect(&self, write: &Write<'_>, at: &Location) -> Flow {
+        let shape = self.engine.scenario.kinds.shape(write.kind, Side::Stored);
+        let Some(path) = write.first_ignored("", [write.asked, write.before, write.after], &shape) else {
+            return Ok(());
+        };
+        let is_status = is_in_status(&path);
+        // Undoing what a user asks for is what mutating admission is there for.
+        if !is_status
+            && self.engine.clusters[write.cluster].objects().any(|object| text(&object["kind"]).starts_with("Mutating"))
+        {
+            return Ok(());
+        }
+        let title = json::title(write.after, &self.engine.scenario.namespace);
+        let message = format!("the cluster ignored `{path}` in this write to {title}");
+        let help = if is_status {
+            "a status is written by a `status` step, or stands under `given`"
+        } else {
+            "the server sets or drops this field itself"
+        };
+        Err(Failure::new(FailureKind::Step, at, message).with_help(help).into())
+    }
+}
+
+fn is_in_status(path: &str) -> bool {
+    path.split('.').next() == Some("status")
+}
+
+impl Write<'_> {
+    /// The path of the first field that did not become what was asked.
+    ///
+    /// The server may amend a value, so only a field that stays as it was counts, or the status that a new object gets.
+    fn first_ignored(&self, path: &str, [asked, before, after]: [&Value; 3], shape: &Shape) -> Option<String> {
+        if let Value::Object(fields) = asked {
+            return sorted(fields).into_iter().find_map(|(key, field)| {
+                let path = Some(join(path, key)).filter(|path| !UNCOMPARED.contains(&path.as_str()))?;
+                self.first_ignored(&path, [field, &before[key], &after[key]], shape.under(key))
+            });
+        }
+        let is_unmoved = before == after || (is_in_status(path) && before.is_null());
+        // An empty value mostly asks for the default, and generated manifests carry a status full of them.
+        let is_ignored = if is_empty(asked) {
+            let is_finalizing = self.kind.kind == "Namespace" && path == "spec.finalizers";
+            let is_meant = is_finalizing || IRREMOVABLE.contains(&path) || (is_in_status(path) && *asked == false);
+            is_meant && before == after && !is_empty(after)
+        } else {
+            is_unmoved && !is_kept(asked, after, shape)
+        };
+        is_ignored.then(|| path.to_owned())
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || is_zero(value) || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Whether `stored` is `asked`, in the server's spelling and with its defaults.
+fn is_kept(asked: &Value, stored: &Value, shape: &Shape) -> bool {
+    match (asked, stored) {
+        (Value::Object(fields), _) => fields.iter().all(|(key, field)| is_kept(field, &stored[key], shape.under(key))),
+        (Value::Array(wanted), _) => {
+            let items = json::items(stored);
+            let may_grow = wanted.iter().all(Value::is_object);
+            let is_there =
+                |(at, wanted)| items.get(at).into_iter().chain(items).any(|item| is_kept(wanted, item, shape.inside()));
+            (may_grow || items.len() <= wanted.len()) && wanted.iter().enumerate().all(is_there)
+        }
+        _ if asked.is_null() || is_zero(asked) => true,
+        (Value::String(asked), Value::String(stored)) if asked != stored => {
+            match shape.scalar().map(|scalar| scalar.of) {
+                Some(Type::Time) => second(asked).is_some_and(|time| second(stored) == Some(time)),
+                Some(Type::Base64) => asked.replace(['\r', '\n'], "") == *stored,
+                _ => is_same_scalar(&asked.as_str().into(), &stored.as_str().into(), shape),
+            }
+        }
+        _ => is_same_scalar(asked, stored, shape),
+    }
+}
+
+fn second(time: &str) -> Option<i64> {
+    time.parse::<jiff::Timestamp>().ok().map(jiff::Timestamp::as_second)
+}

@@ -1,0 +1,193 @@
+//! What a scenario's steps have set up, and how that meets the operator's requests: holds, then `never`, then faults.
+
+use std::{
+    cell::{Cell, OnceCell, Ref, RefCell},
+    collections::BTreeMap,
+    sync::Arc,
+};
+
+use serde_json::Value;
+use understudy_cel::Val;
+
+use super::{Inspector, invariants::Invariant};
+use crate::{
+    engine::{Decision, Engine, Flow, HoldId, Interceptor},
+    model::{
+        Change, Exchange, Fault, Location, RequestSummary, json,
+        outcome::{Actor, Failure, FailureKind},
+    },
+    scenario::{Action, Condition, Expect, Requests, Scenario},
+};
+
+/// A step's `when`, waiting for requests.
+pub(super) struct Trigger {
+    pub when: Requests,
+    /// The step's `in`.
+    pub cluster: Option<usize>,
+    /// How many requests have matched.
+    pub seen: Cell<usize>,
+    pub at: Location,
+}
+
+/// What a `fault` step has set up.
+pub(super) struct ArmedFault {
+    pub trigger: Trigger,
+    pub fault: Fault,
+    pub times: usize,
+    pub fired: Cell<usize>,
+}
+
+/// What a `hold` step has set up.
+pub(super) struct Hold {
+    pub trigger: Trigger,
+    pub name: String,
+    pub id: HoldId,
+    pub has_caught: Cell<bool>,
+}
+
+/// A request, with the stored objects that it was for as they were when it was sent.
+pub(super) type Sent = (Arc<RequestSummary>, Vec<Arc<Value>>);
+
+#[derive(Default)]
+pub(crate) struct Script {
+    pub(super) faults: RefCell<Vec<ArmedFault>>,
+    pub(super) holds: RefCell<Vec<Hold>>,
+    /// Whether the scenario has an `expect: requests`, for which requests are kept in `sent`.
+    counts_requests: bool,
+    pub(super) sent: RefCell<Vec<Sent>>,
+    /// How many requests have matched each `never`.
+    pub(super) forbidden: Vec<Cell<usize>>,
+    /// What `remember` steps kept.
+    pub(super) variables: RefCell<BTreeMap<String, Val>>,
+    /// Unset while the `given` objects are still arriving.
+    pub(super) invariants: OnceCell<Vec<Invariant>>,
+    /// Whether the run is so far one that is known to keep its invariants, so that they need no check.
+    pub is_proven: Cell<bool>,
+}
+
+impl Script {
+    pub(super) fn new(scenario: &Scenario) -> Self {
+        let counts =
+            |action: &Action| matches!(action, Action::Expect(Expect { condition: Condition::Requests { .. }, .. }));
+        Self {
+            counts_requests: scenario.steps.iter().any(|step| counts(&step.action)),
+            forbidden: vec![Cell::new(0); scenario.never.len()],
+            ..Self::default()
+        }
+    }
+
+    /// The requests that `expect: requests` counts.
+    pub(super) fn sent(&self) -> Ref<'_, Vec<Sent>> {
+        self.sent.borrow()
+    }
+
+    /// How many holds have caught their request.
+    pub fn holds_caught(&self) -> usize {
+        self.holds.borrow().iter().filter(|hold| hold.has_caught.get()).count()
+    }
+
+    pub(super) fn check_all_fired(&self) -> Result<(), Box<Failure>> {
+        if let Some(armed) = self.faults.borrow().iter().find(|armed| armed.fired.get() == 0) {
+            return Err(armed.trigger.never_met("fault"));
+        }
+        let holds = self.holds.borrow();
+        holds.iter().find(|hold| !hold.has_caught.get()).map_or(Ok(()), |hold| Err(hold.trigger.never_met("hold")))
+    }
+}
+
+impl Interceptor for Script {
+    fn on_arrival(&self, engine: &mut Engine<'_>, request: &RequestSummary) -> Flow<Decision> {
+        let holds = self.holds.borrow();
+        if let Some(hold) = holds.iter().find(|hold| engine.queue.is_retry_of(hold.id, request)) {
+            return Ok(Decision::Hold(hold.id));
+        }
+        let inspector = Inspector { engine, script: self };
+        for hold in holds.iter().filter(|hold| !hold.has_caught.get()) {
+            if inspector.matches(&hold.trigger, request)? && hold.trigger.count() {
+                hold.has_caught.set(true);
+                return Ok(Decision::Hold(hold.id));
+            }
+        }
+        Ok(Decision::Pass)
+    }
+
+    fn on_send(&self, engine: &Engine<'_>, request: &Arc<RequestSummary>, fault: Option<Fault>) -> Flow<Option<Fault>> {
+        let inspector = Inspector { engine, script: self };
+        inspector.check_never(request)?;
+        if self.counts_requests {
+            let touched = engine.touched_by(request)?;
+            self.sent.borrow_mut().push((request.clone(), touched));
+        }
+        let Some(fault) = fault else { return inspector.scripted_fault(request) };
+        // The scenario did not ask for this crash, so a hold that loses its request to it catches another.
+        for hold in self.holds.borrow().iter().filter(|hold| fault.is_crash() && engine.queue.is_holding(hold.id)) {
+            hold.has_caught.set(false);
+        }
+        // Another interceptor's fault must not get a write through that the scenario refuses.
+        let is_refused = fault.is_applied() && inspector.scripted_fault(request)?.is_some_and(|own| !own.is_applied());
+        Ok(Some(match fault {
+            Fault::Crash if is_refused => Fault::CrashBefore,
+            Fault::LostReply if is_refused => Fault::Timeout,
+            _ => fault,
+        }))
+    }
+
+    fn on_exchange(&self, engine: &Engine<'_>, _: Actor, exchange: &Exchange) -> Flow {
+        if exchange.request.service.is_none() {
+            return Ok(());
+        }
+        Inspector { engine, script: self }.check_invariants(|| format!("after `{}`", exchange.request.words("")))
+    }
+
+    fn on_change(&self, engine: &Engine<'_>, _: Actor, change: &Change) -> Flow {
+        let moment = || format!("after a write to {}", json::title(change.object(), &engine.scenario.namespace));
+        Inspector { engine, script: self }.check_invariants(moment)
+    }
+}
+
+impl Inspector<'_> {
+    fn matches(&self, trigger: &Trigger, request: &RequestSummary) -> Flow<bool> {
+        Ok(trigger.cluster.is_none_or(|cluster| cluster == request.cluster)
+            && self.admits(&trigger.when, request, || self.engine.touched_by(request))?)
+    }
+
+    /// Whether one of the scenario's holds is about to take this request.
+    pub fn is_to_be_held(&self, request: &RequestSummary) -> Flow<bool> {
+        for Hold { trigger, has_caught, .. } in self.script.holds.borrow().iter() {
+            if !has_caught.get() && trigger.seen.get() >= trigger.when.skip && self.matches(trigger, request)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Fires the earliest armed fault that is due. Later ones count the request towards their `skip`.
+    fn scripted_fault(&self, request: &RequestSummary) -> Flow<Option<Fault>> {
+        let mut fault = None;
+        for armed in self.script.faults.borrow().iter().filter(|armed| armed.fired.get() < armed.times) {
+            if self.matches(&armed.trigger, request)? && armed.trigger.count() && fault.is_none() {
+                armed.fired.update(|fired| fired + 1);
+                fault = Some(armed.fault);
+            }
+        }
+        Ok(fault)
+    }
+}
+
+impl Trigger {
+    /// Counts a matching request, and tells whether it is past those that `skip` lets go.
+    fn count(&self) -> bool {
+        self.seen.update(|seen| seen + 1);
+        self.seen.get() > self.when.skip
+    }
+
+    pub fn never_met(&self, what: &str) -> Box<Failure> {
+        let why = match self.seen.get() {
+            0 => "no request of the operator matched its `when`".to_owned(),
+            seen if seen <= self.when.skip => format!("{seen} requests matched, and it skips {}", self.when.skip),
+            _ => "an earlier fault took every request that matched".to_owned(),
+        };
+        Failure::new(FailureKind::Unfired, &self.at, format!("this {what} never fired: {why}"))
+            .with_help("put it before the step that causes the request; `--trace FILE` lists what the operator sent")
+    }
+}

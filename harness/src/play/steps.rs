@@ -1,0 +1,239 @@
+//! Carries out a scenario's steps.
+
+use std::{borrow::Cow, cell::Cell, sync::Arc, time::Duration};
+
+use http::Method;
+use serde_json::{Value, json};
+use understudy_apiserver::internal::controllers::{self, PodStep};
+use understudy_cel::{Failure as CelFailure, Val};
+
+use super::{
+    Inspector, Player,
+    cel::{Env, unusable},
+    ignored::Write,
+    script::{ArmedFault, Hold, Trigger},
+};
+use crate::{
+    engine::{Flow, Written, path_of},
+    model::{
+        Located,
+        json::meta,
+        memo,
+        outcome::{Actor, EntryKind, Failure, FailureKind},
+    },
+    scenario::{Action, Cascade, DEFAULT_WITHIN, PodState, Requests, Step, Target},
+};
+
+impl Inspector<'_> {
+    /// The cluster that a step's `in` names.
+    pub fn cluster_of(&self, step: &Step) -> Option<usize> {
+        step.cluster.as_deref().map(|name| self.engine.cluster_index(Some(name)))
+    }
+
+    /// What a step does, with the present values of its `${CEL}`.
+    pub fn resolve<'s>(&self, step: &'s Step) -> Flow<Cow<'s, Action>> {
+        let env = Env::new(*self, self.cluster_of(step).unwrap_or(0));
+        let mut failure = None;
+        let mut evaluate = |source: &str| {
+            env.evaluate(source).map(|value| value.to_json()).map_err(|why| failure.insert(why).to_string())
+        };
+        let action = step.resolve(&mut evaluate);
+        Ok(action.map_err(|problem| unusable(&problem.at, &failure.unwrap_or(CelFailure::Error(problem.value))))?)
+    }
+}
+
+impl Player<'_> {
+    pub fn run_step(&mut self, step: &Step) -> Flow {
+        let named_cluster = self.inspect().cluster_of(step);
+        let cluster = named_cluster.unwrap_or(0);
+        if !self.pacing.extra_time(&self.engine).is_zero() && self.inspect().resolve(step).is_err() {
+            self.wait_for(self.patience(), &mut |inspector| Ok(inspector.resolve(step).is_ok()))?;
+        }
+        let action = self.inspect().resolve(step)?;
+        if self.starts_a_count(&action) {
+            self.engine.queue.hot_loop = Default::default();
+            self.script.sent.borrow_mut().clear();
+        }
+        let trigger = |when: &Requests| Trigger {
+            when: when.clone(),
+            cluster: named_cluster,
+            seen: Cell::new(0),
+            at: step.at.clone(),
+        };
+        match &*action {
+            Action::Apply(manifests) => manifests.iter().try_for_each(|manifest| self.apply(manifest, cluster))?,
+            Action::Patch { target, with } => {
+                self.write_each(target, cluster, with, |player, path| {
+                    player.engine.write(cluster, Method::PATCH, path, with)
+                })?;
+            }
+            Action::Status { target, with } => {
+                self.write_each(target, cluster, &json!({ "status": with }), |player, path| {
+                    player.write_status(cluster, path, with)
+                })?;
+            }
+            Action::Delete { target, cascade } => {
+                let options = options(*cascade);
+                self.write_each(target, cluster, &json!({}), |player, path| {
+                    player.engine.write(cluster, Method::DELETE, path, &options)
+                })?;
+            }
+            Action::Expect(expect) => return self.expect(expect, named_cluster),
+            Action::Remember { target, name } => return self.remember(target, cluster, name),
+            Action::Advance(duration) => return self.engine.pass_time(self.pacing.advance(&self.engine, *duration)),
+            Action::Fault { kind, when, times } => {
+                let armed = ArmedFault { trigger: trigger(when), fault: *kind, times: *times, fired: Cell::new(0) };
+                self.script.faults.borrow_mut().push(armed);
+            }
+            Action::Hold { name, when } => {
+                let id = self.engine.position.step.unwrap_or_default();
+                let hold = Hold { trigger: trigger(when), name: name.clone(), id, has_caught: Cell::new(false) };
+                self.script.holds.borrow_mut().push(hold);
+            }
+            Action::Release { name } => self.release(name)?,
+            Action::Call(call) => return self.call(call),
+            Action::Freeze(kind) => self.engine.watches.set_frozen(cluster, kind, true),
+            Action::Thaw(kind) => self.engine.watches.set_frozen(cluster, kind, false),
+            Action::Stop => self.stop(),
+            Action::Start { settings } | Action::Restart { settings } => self.restart(settings.as_ref())?,
+            Action::Pod { target, becomes, message, container } => {
+                let step =
+                    PodStep { becomes: pod_state(*becomes), message: message.clone(), container: container.clone() };
+                self.move_pods(target, cluster, &step)?;
+            }
+            Action::SetState { service, with } => self.set_state(service, with)?,
+            Action::SetMocks { service, mocks } => self.engine.services.set_mocks(service, mocks),
+            Action::Snapshot { name } => self.snapshot(Some(name)),
+        }
+        self.engine.settle()
+    }
+
+    /// Whether `expect: requests` counts from this step on. An `advance` belongs to a change just before it.
+    fn starts_a_count(&self, action: &Action) -> bool {
+        let earlier = &self.engine.scenario.steps[..self.engine.position.step.unwrap_or(0)];
+        let follows_a_check = earlier
+            .last()
+            .is_some_and(|step| !step.action.changes_something() && !matches!(step.action, Action::Advance(_)));
+        action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
+    }
+
+    /// How long a step waits for what it acts on.
+    pub fn patience(&self) -> Duration {
+        DEFAULT_WITHIN.saturating_add(self.pacing.extra_time(&self.engine))
+    }
+
+    /// The objects that a step acts on; there must be one.
+    fn existing(&mut self, target: &Target, cluster: usize) -> Flow<Vec<Arc<Value>>> {
+        let mut objects = self.engine.select(target, cluster)?;
+        if objects.is_empty() {
+            self.wait_for(self.patience(), &mut |inspector| {
+                objects = inspector.engine.select(target, cluster)?;
+                Ok(!objects.is_empty())
+            })?;
+        }
+        if objects.is_empty() {
+            return Err(Box::new(Failure {
+                kind: FailureKind::Step,
+                ..*self.inspect().nothing_there(target, cluster)
+            })
+            .into());
+        }
+        Ok(objects)
+    }
+
+    /// Writes each object of a target. `asked` holds the fields that the write is to set.
+    fn write_each(
+        &mut self,
+        target: &Target,
+        cluster: usize,
+        asked: &Value,
+        write: impl Fn(&mut Self, &str) -> Written,
+    ) -> Flow {
+        for object in self.existing(target, cluster)? {
+            let path = path_of(&target.kind, meta(&object, "namespace"), meta(&object, "name"));
+            let stored = write(self, &path)?.map_err(|status| self.engine.refused(&status))?;
+            self.check_effect(
+                &Write { kind: &target.kind, cluster, asked, before: &object, after: &stored },
+                self.engine.position.at,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, target: &Target, cluster: usize, name: &str) -> Flow {
+        let value = if target.is_one() {
+            memo::for_cel(&self.existing(target, cluster)?[0])
+        } else {
+            Val::list(self.engine.select(target, cluster)?.iter().map(memo::for_cel))
+        };
+        self.script.variables.borrow_mut().insert(name.to_owned(), value);
+        self.script.reconsider_invariants(name);
+        Ok(())
+    }
+
+    fn release(&mut self, name: &str) -> Flow {
+        let Some(index) = self.script.holds.borrow().iter().position(|hold| hold.name == name) else {
+            return Err(self.engine.failure(FailureKind::Step, format!("nothing is held as `{name}`")).into());
+        };
+        let has_caught = |inspector: Inspector<'_>| inspector.script.holds.borrow()[index].has_caught.get();
+        if !has_caught(self.inspect()) {
+            self.wait_for(self.patience(), &mut |inspector| Ok(has_caught(inspector)))?;
+        }
+        let hold = self.script.holds.borrow_mut().remove(index);
+        if !hold.has_caught.get() {
+            return Err(hold.trigger.never_met("hold").into());
+        }
+        self.engine.release(hold.id)
+    }
+
+    fn stop(&mut self) {
+        if self.engine.lives.world.is_some() {
+            self.engine.note(Actor::Operator, EntryKind::Life, "the operator stops");
+        }
+        self.engine.kill_operator();
+    }
+
+    fn restart(&mut self, settings: Option<&Value>) -> Flow {
+        self.stop();
+        if let Some(settings) = settings {
+            self.engine.lives.settings = Arc::new(settings.clone());
+        }
+        self.engine.start_operator()
+    }
+
+    fn move_pods(&mut self, target: &Target, cluster: usize, step: &PodStep) -> Flow {
+        for pod in self.existing(target, cluster)? {
+            let moved =
+                self.engine.clusters[cluster].backend().move_pod(meta(&pod, "namespace"), meta(&pod, "name"), step);
+            moved.map_err(|why| self.engine.failure(FailureKind::Step, why))?;
+        }
+        self.engine.driver.note_activity();
+        Ok(())
+    }
+
+    fn set_state(&mut self, service: &str, with: &Located<Value>) -> Flow {
+        let refused =
+            |why| Failure::new(FailureKind::Step, &with.at, format!("the stand-in `{service}` refuses this: {why}"));
+        self.engine.services.set_state(service, with).map_err(refused)?;
+        self.engine.history.version += 1;
+        self.inspect().check_invariants(|| format!("after `{service}` is set"))
+    }
+}
+
+fn pod_state(state: PodState) -> controllers::PodState {
+    match state {
+        PodState::Ready => controllers::PodState::Ready,
+        PodState::Unready => controllers::PodState::Unready,
+        PodState::Succeeded => controllers::PodState::Succeeded,
+        PodState::Failed => controllers::PodState::Failed,
+    }
+}
+
+fn options(cascade: Cascade) -> Value {
+    let policy = match cascade {
+        Cascade::Background => "Background",
+        Cascade::Foreground => "Foreground",
+        Cascade::Orphan => "Orphan",
+    };
+    json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": policy})
+}

@@ -1,0 +1,76 @@
+//! The one runtime that does all real I/O, and how synchronous code waits for it.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::{LazyLock, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use regex::Regex;
+use tokio::{runtime::Runtime, task::AbortHandle};
+
+pub(crate) fn runtime() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder.worker_threads(2).thread_name("understudy-io").enable_all().build().expect("threads can be started")
+    });
+    &RUNTIME
+}
+
+/// Runs a future on the I/O runtime. Unlike `block_on`, this may be called from within another runtime.
+pub(crate) fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    runtime().spawn(async move { sender.send(future.await) });
+    receiver.recv().expect("I/O tasks do not panic")
+}
+
+/// As [`wait_for`], for a future that cannot be sent to another thread.
+#[cfg(feature = "kind")]
+pub(crate) fn wait_on_a_thread<T: Send>(work: impl AsyncFnOnce() -> T + Send) -> T {
+    thread::scope(|scope| scope.spawn(|| runtime().block_on(work())).join()).expect("I/O tasks do not panic")
+}
+
+/// A task that ends when this is dropped.
+pub(crate) struct Task(AbortHandle);
+
+impl Task {
+    pub fn spawn(future: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(runtime().spawn(future).abort_handle())
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.0.is_finished()
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// Asks `done` ever less often until it says yes or `limit` has passed. Returns its last answer.
+pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let (start, mut pause) = (Instant::now(), Duration::from_millis(5));
+    while !done() {
+        if start.elapsed() >= limit {
+            return false;
+        }
+        thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(250));
+    }
+    true
+}
+
+/// A name that no other process picks. It does not come from the seed, which they may share.
+pub(crate) fn unique_name() -> String {
+    format!("us{:06x}", RandomState::new().hash_one(std::process::id()) & 0xff_ffff)
+}
+
+/// Whether a name was made from a [`unique_name`], by this process or another.
+pub(crate) fn is_unique_name(name: &str) -> bool {
+    static FORM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(understudy-)?us[0-9a-f]{6}\d*-").expect("the pattern is valid"));
+    FORM.is_match(name)
+}
