@@ -14,7 +14,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use jiff::Timestamp;
 use understudy_apiserver::internal::Effects;
-use understudy_apiserver::internal::controllers::ControllerDelta as Lesson;
+use understudy_apiserver::internal::controllers::ControllerDelta;
 
 use super::Caller;
 use crate::model::Change;
@@ -62,7 +62,7 @@ impl Input {
 /// What an act gives, beside its effects on the store.
 pub(super) enum Output {
     Answer(Response<Bytes>),
-    Lesson(Lesson, Result<(), String>),
+    Controllers(ControllerDelta, Result<(), String>),
 }
 
 /// All that came of an act.

@@ -88,8 +88,8 @@ impl Fake {
         let step = if let Some(step) = commit_cache::find(&key) {
             self.server.repeat(&step.effects);
             self.feed.take();
-            if let Output::Lesson(lesson, _) = &step.output {
-                self.controllers.repeat(lesson);
+            if let Output::Controllers(delta, _) = &step.output {
+                self.controllers.repeat(delta);
                 self.api.skip_changes();
             }
             step
@@ -114,11 +114,11 @@ impl Fake {
     fn control(&mut self, input: Input, work: impl FnOnce(Parts<'_>) -> Result<(), String>) -> Result<(), String> {
         let Some(history) = self.history else { return work((&mut self.controllers, &mut self.api)) };
         let step = self.step(history, input, |(controllers, api)| {
-            let (result, lesson) = controllers.record(|controllers| work((controllers, api)));
-            Output::Lesson(lesson, result)
+            let (result, delta) = controllers.record(|controllers| work((controllers, api)));
+            Output::Controllers(delta, result)
         });
         match &step.output {
-            Output::Lesson(_, result) => result.clone(),
+            Output::Controllers(_, result) => result.clone(),
             Output::Answer(_) => unreachable!("only a request is answered"),
         }
     }
@@ -166,7 +166,7 @@ impl Cluster for Fake {
         let Some(history) = self.history else { return Ok(serve(request)) };
         match &self.step(history, Input::send(caller, &request), |_| Output::Answer(serve(request))).output {
             Output::Answer(answer) => Ok(answer.clone()),
-            Output::Lesson(..) => unreachable!("a request is always answered"),
+            Output::Controllers(..) => unreachable!("a request is always answered"),
         }
     }
 

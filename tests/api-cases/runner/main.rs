@@ -8,7 +8,6 @@
 
 mod cases;
 mod fuzz;
-#[path = "../../libtest/mod.rs"]
 mod libtest;
 mod sequences;
 

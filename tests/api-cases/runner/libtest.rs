@@ -1,6 +1,6 @@
-//! The command line of the test programs that have their own `main`.
+//! The command line of this test program, which has its own `main`.
 //!
-//! `cargo test` hands the same arguments to every program, so these must take what Rust's own runner takes.
+//! `cargo test` hands the same arguments to every program, so it must take what Rust's own runner takes.
 //! libtest-mimic alone refuses a second filter, and `--no-capture`.
 
 use std::{ffi::OsString, process::ExitCode};
