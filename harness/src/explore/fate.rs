@@ -93,7 +93,7 @@ impl Finder {
         if is_call || matches!(step.action, Action::Expect(_)) {
             player.run_step(step)?;
         } else {
-            player.wait_for(player.patience(), &mut |inspector| Ok(finds_its_state(inspector, step)))?;
+            player.wait_for_step(&mut |inspector| Ok(finds_its_state(inspector, step)))?;
         }
         let mut states = vec![self.injector.end_state(&player.engine)];
         let mut has_ended = false;

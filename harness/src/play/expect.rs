@@ -60,8 +60,12 @@ impl Player<'_> {
     /// Waits for as long as `within` and the pacing allow. Fails if the condition is judged and does not come to hold.
     fn await_condition(&mut self, expect: &Expect, observer: &mut Observer<'_>) -> Flow {
         let cluster = observer.cluster;
+        let pacing = self.pacing.clone();
         let mut is_decided = |inspector: Inspector<'_>| {
-            Ok(observer.holds(inspector)? || inspector.has_sent_too_many(&expect.condition, cluster)?)
+            let has_too_many = || inspector.has_sent_too_many(&expect.condition, cluster);
+            let decided = observer.holds(inspector).and_then(|holds| Ok(holds || has_too_many()?));
+            // The CEL of a condition that is not judged may meet a request that it was not written for.
+            decided.or_else(|verdict| if pacing.judges(&expect.condition) { Err(verdict) } else { Ok(true) })
         };
         let began = self.engine.now;
         let granted = self.pacing.extra_time(&self.engine);

@@ -123,13 +123,22 @@ impl Interceptor for Script {
         for hold in self.holds.borrow().iter().filter(|hold| fault.is_crash() && engine.queue.is_holding(hold.id)) {
             hold.has_caught.set(false);
         }
-        // Another interceptor's fault must not get a write through that the scenario refuses.
-        let is_refused = fault.is_applied() && inspector.scripted_fault(request)?.is_some_and(|own| !own.is_applied());
-        Ok(Some(match fault {
-            Fault::Crash if is_refused => Fault::CrashBefore,
-            Fault::LostReply if is_refused => Fault::Timeout,
-            _ => fault,
-        }))
+        if !fault.is_applied() {
+            return Ok(Some(fault));
+        }
+        // Another interceptor's fault must not get a write through that the scenario refuses. The scenario's own fault
+        // then stays armed for the next try.
+        if inspector.is_to_be_refused(request)? {
+            return Ok(Some(if fault.is_crash() { Fault::CrashBefore } else { Fault::Timeout }));
+        }
+        // The write takes effect, so it counts towards each `skip`.
+        for hold in self.holds.borrow().iter().filter(|hold| !hold.trigger.is_due()) {
+            if inspector.matches(&hold.trigger, request)? {
+                hold.trigger.count();
+            }
+        }
+        inspector.scripted_fault(request)?;
+        Ok(Some(fault))
     }
 
     fn on_exchange(&self, engine: &Engine<'_>, _: Actor, exchange: &Exchange) -> Flow {
@@ -153,9 +162,20 @@ impl Inspector<'_> {
 
     /// Whether one of the scenario's holds is about to take this request.
     pub fn is_to_be_held(&self, request: &RequestSummary) -> Flow<bool> {
-        for Hold { trigger, has_caught, .. } in self.script.holds.borrow().iter() {
-            if !has_caught.get() && trigger.seen.get() >= trigger.when.skip && self.matches(trigger, request)? {
+        for Hold { trigger, has_caught, id, .. } in self.script.holds.borrow().iter() {
+            let is_waiting = !has_caught.get() && trigger.is_due();
+            if self.engine.queue.is_retry_of(*id, request) || (is_waiting && self.matches(trigger, request)?) {
                 return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the scenario's next fault for this request is one that keeps it from being applied.
+    fn is_to_be_refused(&self, request: &RequestSummary) -> Flow<bool> {
+        for armed in self.script.faults.borrow().iter().filter(|armed| armed.fired.get() < armed.times) {
+            if armed.trigger.is_due() && self.matches(&armed.trigger, request)? {
+                return Ok(!armed.fault.is_applied());
             }
         }
         Ok(false)
@@ -175,6 +195,11 @@ impl Inspector<'_> {
 }
 
 impl Trigger {
+    /// Whether `skip` lets no further request go.
+    fn is_due(&self) -> bool {
+        self.seen.get() >= self.when.skip
+    }
+
     /// Counts a matching request, and tells whether it is past those that `skip` lets go.
     fn count(&self) -> bool {
         self.seen.update(|seen| seen + 1);

@@ -1,6 +1,6 @@
 //! Carries out a scenario's steps.
 
-use std::{borrow::Cow, cell::Cell, sync::Arc, time::Duration};
+use std::{borrow::Cow, cell::Cell, sync::Arc};
 
 use http::Method;
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ impl Player<'_> {
         let named_cluster = self.inspect().cluster_of(step);
         let cluster = named_cluster.unwrap_or(0);
         if !self.pacing.extra_time(&self.engine).is_zero() && self.inspect().resolve(step).is_err() {
-            self.wait_for(self.patience(), &mut |inspector| Ok(inspector.resolve(step).is_ok()))?;
+            self.wait_for_step(&mut |inspector| Ok(inspector.resolve(step).is_ok()))?;
         }
         let action = self.inspect().resolve(step)?;
         if self.starts_a_count(&action) {
@@ -117,16 +117,22 @@ impl Player<'_> {
         action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
     }
 
-    /// How long a step waits for what it acts on.
-    pub fn patience(&self) -> Duration {
-        DEFAULT_WITHIN.saturating_add(self.pacing.extra_time(&self.engine))
+    /// Waits for what a step acts on.
+    pub fn wait_for_step(&mut self, done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>) -> Flow<bool> {
+        let granted = self.pacing.extra_time(&self.engine);
+        if self.wait_for(DEFAULT_WITHIN.saturating_add(granted), done)? {
+            return Ok(true);
+        }
+        // A plan's fault may have fired only during the wait.
+        let recovery = self.pacing.extra_time(&self.engine).saturating_sub(granted);
+        Ok(!recovery.is_zero() && self.wait_for(recovery, done)?)
     }
 
     /// The objects that a step acts on; there must be one.
     fn existing(&mut self, target: &Target, cluster: usize) -> Flow<Vec<Arc<Value>>> {
         let mut objects = self.engine.select(target, cluster)?;
         if objects.is_empty() {
-            self.wait_for(self.patience(), &mut |inspector| {
+            self.wait_for_step(&mut |inspector| {
                 objects = inspector.engine.select(target, cluster)?;
                 Ok(!objects.is_empty())
             })?;
@@ -177,7 +183,7 @@ impl Player<'_> {
         };
         let has_caught = |inspector: Inspector<'_>| inspector.script.holds.borrow()[index].has_caught.get();
         if !has_caught(self.inspect()) {
-            self.wait_for(self.patience(), &mut |inspector| Ok(has_caught(inspector)))?;
+            self.wait_for_step(&mut |inspector| Ok(has_caught(inspector)))?;
         }
         let hold = self.script.holds.borrow_mut().remove(index);
         if !hold.has_caught.get() {

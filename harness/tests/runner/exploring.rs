@@ -161,6 +161,11 @@ fn a_plan_leaves_the_scenarios_own_faults_and_holds_alone() {
     for steps in [
         "{fault: error, when: {verb: create}, times: 100000}, {apply: a.yaml}, {absent: cm/a-copy}",
         "{hold: it, when: {verb: create}}, {apply: a.yaml}, {absent: cm/a-copy}, {release: it}, {expect: cm/a-copy}",
+        "{fault: error, when: {verb: create}}, {hold: retry, when: {verb: create, skip: 1}}, {apply: a.yaml}, \
+         {absent: cm/a-copy, for: 20s}, {release: retry}, {expect: cm/a-copy}",
+        "{hold: second, when: {verb: write, skip: 1}}, {apply: a.yaml}, {expect: cm/a-copy}, \
+         {patch: cm/a, with: {data: {k: new}}}, {expect: cm/a-copy, cel: \"self.?data.k.orValue('') != 'new'\", for: 1s}, \
+         {release: second}, {expect: cm/a-copy, to: {data: {k: new}}}",
     ] {
         let written = write(&harness, &format!("{{description: own, steps: [{steps}]}}"));
         passes(&written, explore(&harness, &written, |_| {}));
