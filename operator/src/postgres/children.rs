@@ -11,7 +11,7 @@ use super::decide::status::Kind;
 use super::decide::{account, pods, stateful_set};
 use super::resource::{ACCOUNT, secret_name, selector};
 use super::turn::{Halt, Turn};
-use crate::kit::{Cache, Error, Event, Key, Object};
+use crate::kit::{Cache, Error, Event, Key, Object, owner};
 
 /// How often one pass tries to become an owner of the account. Clusters that are made together race for it.
 const MOST_JOINS: usize = 20;
@@ -159,6 +159,10 @@ impl Turn<'_> {
         };
         self.require_ours(&current)?;
         let Some(patch) = children::correction(&current, wanted) else { return Ok(current) };
+        // A child loses its owner when the manifest is deleted with orphan propagation, and must not get it back.
+        if owner::controller(&current).is_none() {
+            self.confirm_manifest().await?;
+        }
         Ok(kube.patch(&current, patch).await.map_err(|error| error.during(format!("cannot update {subject}")))?)
     }
 

@@ -41,6 +41,11 @@ async fn show(context: &Context, manifest: &Manifest, fault: Option<String>) -> 
 }
 
 async fn remove(context: &Context, manifest: &Manifest) -> Result<Next> {
+    if is_orphaning(context, manifest).await? {
+        let kept = "The manifest was deleted without its dependents, so the cluster and its data stay";
+        context.event_once(manifest, Event::normal("Orphaned", kept)).await;
+        return release(context, manifest).await;
+    }
     for _ in 0..MOST_SWEEPS {
         let mut sweep = Sweep {
             context,
@@ -52,15 +57,41 @@ async fn remove(context: &Context, manifest: &Manifest) -> Result<Next> {
         sweep.everything().await?;
         sweep.error.map_or(Ok(()), Err)?;
         match sweep.found {
-            Found::Nothing => {
-                let removed = context.kube.remove_finalizer(manifest, FINALIZER).await;
-                return removed.map(|()| Next::Idle).map_err(|error| error.during("cannot remove the finalizer"));
-            }
+            Found::Nothing => return release(context, manifest).await,
             Found::Terminating => break,
             Found::Deleted => {}
         }
     }
     Ok(Next::After(context.settings.postgres_ready_check))
+}
+
+async fn release(context: &Context, manifest: &Manifest) -> Result<Next> {
+    let removed = context.kube.remove_finalizer(manifest, FINALIZER).await;
+    removed.map(|()| Next::Idle).map_err(|error| error.during("cannot remove the finalizer"))
+}
+
+/// Whether the deletion asked for the children to stay. The garbage collector removes the finalizer `orphan` once it
+/// has removed their owner references, so after that the only sign is a built cluster whose children have no owner.
+async fn is_orphaning(context: &Context, manifest: &Manifest) -> Result<bool> {
+    if manifest.finalizers().iter().any(|finalizer| finalizer == "orphan") {
+        return Ok(true);
+    }
+    if manifest.status.postgres_version.is_none() {
+        return Ok(false);
+    }
+    let set = has_controller::<StatefulSet>(context, manifest).await?;
+    if set == Some(true) {
+        return Ok(false);
+    }
+    let service = has_controller::<Service>(context, manifest).await?;
+    Ok(service.or(set) == Some(false))
+}
+
+/// Whether the manifest controls the child that has its name. `None` if the cluster has no such child.
+async fn has_controller<K: Object>(context: &Context, manifest: &Manifest) -> Result<Option<bool>> {
+    let child = context.kube.get::<K>(&Key::of(manifest)).await?;
+    let child = child.filter(|child| is_ours(child, &owner::reference(manifest)) && !owner::is_deleting(child));
+    Ok(child.map(|child| owner::controller(&child).is_some()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

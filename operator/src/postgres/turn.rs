@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::Pod;
 
 use super::Caches;
 use super::decide::image::Software;
+use super::decide::pods;
 use super::decide::spec::Desired;
 use super::decide::sql::Passwords;
 use super::decide::status::{self, Ending, Kind};
@@ -27,7 +28,7 @@ pub(super) enum Halt {
     Failed(Error),
     /// The manifest does not fit the cluster that exists.
     Invalid(String),
-    /// The manifest changed under the pass.
+    /// What the pass began from has changed.
     Superseded,
 }
 
@@ -47,7 +48,7 @@ pub(super) struct Turn<'a> {
     /// The children that this pass created: the reason of their event, and their name.
     pub created: Vec<(&'static str, String)>,
     pub trusts_caches: bool,
-    /// Whether the pods were listed, and no master serves.
+    /// Whether no master serves: by the cache, until the pods are listed.
     pub lacks_master: bool,
     /// A failed write that let the rest of the pass go on, and is retried with back-off.
     pub postponed: Option<Error>,
@@ -63,7 +64,7 @@ impl<'a> Turn<'a> {
             faults: Vec::new(),
             created: Vec::new(),
             trusts_caches: true,
-            lacks_master: false,
+            lacks_master: desired.instances > 0 && !pods::any_is_master(&caches.pods.related(&desired.key)),
             postponed: None,
         }
     }
@@ -113,7 +114,7 @@ impl<'a> Turn<'a> {
             self.confirm_cached_children().await?;
             self.announce_creations().await;
         }
-        self.apply_sql(&passwords).await
+        self.apply_sql(&passwords, &software).await
     }
 
     async fn apply_children(&mut self, software: &Software) -> Result<(Option<Passwords>, StatefulSet), Halt> {

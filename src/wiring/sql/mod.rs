@@ -45,6 +45,7 @@ fn schema() -> Value {
         "databases": {"type": "object", "additionalProperties": text},
         "roles": {"type": "object", "additionalProperties": role},
         "trouble": text,
+        "version": text,
     }});
     json!({"type": "object", "properties": {
         "servers": {"type": "object", "additionalProperties": server},
@@ -69,6 +70,7 @@ impl StandIn for Postgres {
             "servers.NAME.trouble",
             "`down` refuses connections, `silent` never answers, `read-only` refuses changes",
         )
+        .state("servers.NAME.version", "the major version that it reports, as text; none unless given")
         .state("strayPasswords", "how many passwords the operator set that no Secret has held; cannot be set")
         .schema(schema())
         .without_http()

@@ -17,6 +17,8 @@ pub(super) struct Server {
     databases: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trouble: Option<Trouble>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
@@ -88,6 +90,7 @@ impl Server {
 
     pub(super) fn catalogue(&self) -> Catalogue {
         let mut catalogue = Catalogue {
+            version: self.version.clone(),
             roles: SYSTEM_ROLES.map(|name| (name.into(), sql::Role::default())).into(),
             databases: [("postgres".into(), "postgres".into())].into(),
         };
@@ -117,7 +120,7 @@ impl Server {
     }
 
     fn check(&self, statement: &Statement) -> Result<(), SqlError> {
-        let Catalogue { roles, databases } = self.catalogue();
+        let Catalogue { roles, databases, .. } = self.catalogue();
         let refusal = match statement {
             _ if self.trouble == Some(Trouble::ReadOnly) => "cannot execute this in a read-only transaction".into(),
             Statement::CreateRole { name, .. } if roles.contains_key(name) => return Err(SqlError::AlreadyExists),

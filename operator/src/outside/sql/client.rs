@@ -21,6 +21,7 @@ use crate::outside::http::tls_builder;
 const ROLES: &str = "SELECT rolsuper, rolcreatedb, rolcreaterole, rolinherit, rolcanlogin, rolreplication, \
     rolbypassrls, rolname, rolpassword FROM pg_catalog.pg_authid";
 const DATABASES: &str = "SELECT datname, pg_catalog.pg_get_userbyid(datdba) FROM pg_catalog.pg_database";
+const VERSION: &str = "SELECT pg_catalog.current_setting('server_version_num')::integer";
 /// How long a dropped connection may take to say goodbye.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -70,7 +71,9 @@ impl Session for Connection {
         Box::pin(async move {
             let roles = self.client.query(ROLES, &[]).await?;
             let databases = self.client.query(DATABASES, &[]).await?;
+            let version = self.client.query_one(VERSION, &[]).await?;
             Ok(Catalogue {
+                version: Some(major_version(version.try_get(0)?)),
                 roles: roles.iter().map(role).collect::<Result<_, _>>()?,
                 databases: databases.iter().map(database).collect::<Result<_, _>>()?,
             })
@@ -79,6 +82,14 @@ impl Session for Connection {
 
     fn execute<'a>(&'a mut self, statement: &'a Statement) -> BoxFuture<'a, Result<(), SqlError>> {
         Box::pin(async move { Ok(self.client.batch_execute(&statement.sql()).await?) })
+    }
+}
+
+/// Before 10, a major version has two numbers.
+fn major_version(number: i32) -> String {
+    match number / 10_000 {
+        first @ ..10 => format!("{first}.{}", number / 100 % 100),
+        major => major.to_string(),
     }
 }
 

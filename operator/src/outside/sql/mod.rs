@@ -63,6 +63,8 @@ pub struct Catalogue {
     pub roles: BTreeMap<String, Role>,
     /// The owner of each database.
     pub databases: BTreeMap<String, String>,
+    /// The major version of Postgres, such as `9.6` or `14`, if it is known.
+    pub version: Option<String>,
 }
 
 /// A row of `pg_authid`.

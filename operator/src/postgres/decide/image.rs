@@ -27,6 +27,11 @@ impl Software {
         stored.is_none_or(|(image, version)| fallback(image, version).is_some())
     }
 
+    /// Whether only the server can tell which version runs, as the image's name does not.
+    pub(in crate::postgres) fn is_unproven(&self) -> bool {
+        latest_version(&self.image).is_none()
+    }
+
     /// `running` is the pod template of a cluster that exists. The error says why the manifest is invalid.
     pub(in crate::postgres) fn of(
         desired: &Desired,
@@ -57,10 +62,15 @@ impl Software {
     }
 }
 
+/// The N of an image named `spilo-N`.
+fn latest_version(image: &str) -> Option<u16> {
+    let repository = image.rsplit('/').next()?.split([':', '@']).next()?;
+    repository.strip_prefix("spilo-")?.parse().ok()
+}
+
 /// The version that Spilo silently runs if `image` is known to lack `version` (`configure_spilo.py`).
 fn fallback(image: &str, version: &str) -> Option<u16> {
-    let repository = image.rsplit('/').next()?.split([':', '@']).next()?;
-    let latest: u16 = repository.strip_prefix("spilo-")?.parse().ok()?;
+    let latest = latest_version(image)?;
     let earliest = EARLIEST_VERSIONS.iter().find(|(of, _)| *of == latest).map_or(0, |(_, earliest)| *earliest);
     let major: u16 = version.split('.').next()?.parse().ok()?;
     // From 10 on a major version is one number, and Spilo has no folder for "14.2".

@@ -1,6 +1,7 @@
 //! A StatefulSet's pods, and whether the cluster is ready.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::apps::v1::StatefulSet;
@@ -30,6 +31,11 @@ pub(in crate::postgres) enum Readiness {
 /// Whether Postgres runs, or has run, in one of these.
 pub(in crate::postgres) fn any_has_a_role(pods: &[Pod]) -> bool {
     pods.iter().any(|pod| role(pod).is_some())
+}
+
+/// Whether one of these serves as master.
+pub(in crate::postgres) fn any_is_master(pods: &[Arc<Pod>]) -> bool {
+    pods.iter().any(|pod| is_master(pod))
 }
 
 pub(in crate::postgres) fn node_name(pod: &Pod) -> Option<&str> {

@@ -75,6 +75,7 @@ mod tests {
         let catalogue = Catalogue {
             roles: [("postgres".into(), Role::default())].into(),
             databases: ["kept", "moved", "unlisted"].map(|name| (name.into(), "postgres".into())).into(),
+            version: None,
         };
         let plan = plan(&desired, &[("app".into(), Password::new("x"))].into(), &catalogue);
         let said: Vec<_> = plan.statements.iter().map(|statement| statement.to_string().replace('"', "")).collect();
