@@ -592,6 +592,10 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              developerMode:
+                description: Whether Scylla skips its checks of the disk and the node.
+                nullable: true
+                type: boolean
               repository:
                 description: The image without its tag; docker.io/scylladb/scylla unless given.
                 nullable: true

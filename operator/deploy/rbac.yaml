@@ -37,6 +37,7 @@ rules:
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, patch]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch, create]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [get, list, watch, create, patch]}

@@ -66,10 +66,10 @@ given:
             - name: scylla
               image: "docker.io/scylladb/scylla:4.4.2"
               command: [/mnt/understudy/understudy-operator, sidecar]
-              args: [--cluster=db, --datacenter=dc, --rack=a, "--probe-address=0.0.0.0:9190", "--"]
+              args: [--cluster=db, --datacenter=dc, --rack=a, "--probe-address=0.0.0.0:9190", "--", --developer-mode=0]
               env: [{name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
               readinessProbe: {httpGet: {path: /readyz, port: 9190}, timeoutSeconds: 10}
-              livenessProbe: {httpGet: {path: /healthz, port: 9190}, timeoutSeconds: 10, failureThreshold: 30}
+              livenessProbe: {httpGet: {path: /healthz, port: 9190}, timeoutSeconds: 10, failureThreshold: 60}
               securityContext: {runAsUser: 0}
               volumeMounts: [{name: data, mountPath: /var/lib/scylla}, *copy]
       volumeClaimTemplates:

@@ -83,6 +83,7 @@ async fn pass(context: Context, caches: Caches, key: Key) -> Result<Next> {
     turn.apply_racks().await;
     turn.restart_stuck_pods().await;
     turn.replace_members().await;
+    turn.start_sources().await;
     turn.finish().await
 }
 

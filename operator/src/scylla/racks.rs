@@ -5,7 +5,7 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use super::decide::racks::{self, Move};
-use super::decide::{roll, services};
+use super::decide::{roll, services, sources};
 use super::resource::{DECOMMISSIONED, claim_name};
 use super::turn::Turn;
 use crate::kit::{Deletion, Key, Result, owner};
@@ -101,6 +101,31 @@ impl Turn<'_> {
             let restarted = self.restart_from_live_reads().await;
             self.note(restarted);
         }
+    }
+
+    pub(super) async fn start_sources(&mut self) {
+        let pods = self.caches.pods.related(&self.desired.key);
+        if self.owned.sets.values().any(|set| !sources::held_back(set, &self.owned, &pods).is_empty()) {
+            let started = self.start_from_live_reads().await;
+            self.note(started);
+        }
+    }
+
+    async fn start_from_live_reads(&mut self) -> Result<()> {
+        self.look_live().await?;
+        let pods = self.read_live::<Pod>(Vec::new()).await?;
+        let absent: Vec<_> =
+            self.owned.sets.values().flat_map(|set| sources::held_back(set, &self.owned, &pods)).collect();
+        for pod in absent {
+            let claim = self.context.kube.get(&Key::of(&pod).sibling(claim_name(&pod.name_any()))).await?;
+            if claim.is_some_and(|claim| sources::has_disk(&claim)) {
+                let created = self.context.kube.create_or_get::<Pod>(&pod).await;
+                self.note(
+                    created.map(drop).map_err(|error| error.during(format!("cannot create Pod {}", pod.name_any()))),
+                );
+            }
+        }
+        Ok(())
     }
 
     async fn restart_from_live_reads(&mut self) -> Result<()> {

@@ -63,11 +63,14 @@ pub(super) const INNER_PORTS: [i32; 4] = [9180, PROBE_PORT, 10000, 19042];
 #[kube(printcolumn = r#"{"name": "Datacenter", "type": "string", "jsonPath": ".spec.datacenter.name"}"#)]
 #[kube(printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1}"#)]
 #[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Spec {
     /// The image's tag.
     pub version: Option<String>,
     /// The image without its tag; docker.io/scylladb/scylla unless given.
     pub repository: Option<String>,
+    /// Whether Scylla skips its checks of the disk and the node.
+    pub developer_mode: Option<bool>,
     pub alternator: Option<Alternator>,
     pub datacenter: Option<Datacenter>,
     #[serde(flatten)]

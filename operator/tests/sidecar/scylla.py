@@ -41,7 +41,7 @@ def parse_flags() -> argparse.Namespace:
         parser.add_argument(f"--{flag}")
     for flag in ["listen", "broadcast", "broadcast-rpc"]:
         parser.add_argument(f"--{flag}-address")
-    for flag in ["smp", "alternator-port"]:
+    for flag in ["smp", "alternator-port", "developer-mode"]:
         parser.add_argument(f"--{flag}", type=int)
     return parser.parse_args()
 

@@ -8,6 +8,7 @@ pub(super) mod racks;
 pub(super) mod replace;
 pub(super) mod roll;
 pub(super) mod services;
+pub(super) mod sources;
 pub(super) mod spec;
 pub(super) mod stateful_set;
 pub(super) mod status;

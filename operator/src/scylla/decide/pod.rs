@@ -75,8 +75,8 @@ fn run_under_sidecar(scylla: &mut Container, desired: &Desired, rack: &Rack) {
     scylla.env = Some(vec![EnvVar { name: "POD_NAME".into(), value: None, value_from }]);
     scylla.volume_mounts.get_or_insert_default().push(mount(INSTALLER, SIDECAR_DIR));
     scylla.readiness_probe = Some(probe("/readyz", 3));
-    // Five minutes cover the image's set-up scripts, after which Scylla's REST API answers even while it streams.
-    scylla.liveness_probe = Some(probe("/healthz", 30));
+    // Ten minutes cover the image's scripts, which measure the disk. Then the REST API answers even while Scylla streams.
+    scylla.liveness_probe = Some(probe("/healthz", 60));
     // Newer images name an unprivileged user, who could not write to a fresh volume.
     scylla.security_context = Some(SecurityContext { run_as_user: Some(0), ..Default::default() });
 }
@@ -89,6 +89,8 @@ fn arguments(desired: &Desired, rack: &Rack) -> Vec<String> {
         format!("--rack={}", rack.name),
         format!("--probe-address=0.0.0.0:{PROBE_PORT}"),
         "--".into(),
+        // The image's own default is developer mode.
+        format!("--developer-mode={}", u8::from(desired.developer_mode)),
     ];
     // Scylla would otherwise start a shard for each core of the node.
     let cpu = rack.pod.resources.as_ref().and_then(|resources| resources.limits.as_ref()?.get("cpu"));

@@ -32,6 +32,7 @@ pub(in crate::scylla) struct Desired {
     pub image: String,
     /// The image that the sidecar is copied from. `None` for a cluster that was made without the sidecar.
     pub sidecar: Option<String>,
+    pub developer_mode: bool,
     pub alternator: Option<i32>,
     pub write_isolation: String,
     /// The racks with usable names, in spec order, and then those that only run.
@@ -109,6 +110,7 @@ impl Desired {
             datacenter: datacenter.name.unwrap_or_default(),
             image: format!("{repository}:{version}"),
             version,
+            developer_mode: spec.developer_mode == Some(true),
             alternator: spec.alternator.as_ref().and_then(|alternator| alternator.port).filter(|port| *port != 0),
             write_isolation: isolation.filter(|text| !text.is_empty()).unwrap_or("always").into(),
             ..Self::default()
