@@ -8,7 +8,7 @@ use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
-use understudy_operator::outside::etcd::{self, Credentials, Error, Etcd as _, Gateway, within};
+use understudy_operator::outside::etcd::{self, Credentials, Error, Etcd as _, Gateway, Member, within};
 
 use crate::support::{Cluster, Etcd, eventually, output};
 
@@ -25,31 +25,32 @@ fn members_are_added_and_removed() {
         names.sort();
         Some(names.join(","))
     };
-    // etcd refuses a change until its members have been connected for five seconds.
-    let add =
-        |new: &Etcd| eventually("it is added", || runtime.block_on(gateway.add_member(&etcd, &new.peer_url)).is_ok());
+    let add = |new: &Etcd| add(&runtime, &gateway, &etcd, new);
 
     let _a = a.start(&[], &[]);
     a.ctl(&["put", "key", "value"]);
     add(&b);
-    assert_eq!(names().unwrap(), ",a", "the list needs no quorum, and an unstarted member has no name");
+    eventually("the list, which needs no quorum, has a member with no name", || names().as_deref() == Some(",a"));
     let _b = b.start(&[&a], &[]);
     assert_eq!(b.ctl(&["get", "key"]), "key\nvalue\n");
     add(&c);
     let process_of_c = c.start(&[&a, &b], &[]);
-    eventually("all have started", || names().unwrap() == "a,b,c");
-    let repeated = runtime.block_on(gateway.add_member(&etcd, &c.peer_url));
-    assert!(matches!(repeated, Err(Error::Refused(_))), "{repeated:?}");
+    eventually("all have started", || names().as_deref() == Some("a,b,c"));
+    eventually("adding c again is refused", || {
+        matches!(runtime.block_on(gateway.add_member(&etcd, &c.peer_url)).unwrap_err(), Error::Refused(_))
+    });
 
-    let member = runtime.block_on(gateway.find_member(&etcd, "c")).unwrap();
+    let member = find(&runtime, &gateway, &etcd, "c");
     eventually("c is healthy", || runtime.block_on(gateway.is_healthy(&etcd, &member)).unwrap());
     drop(process_of_c);
     assert!(!runtime.block_on(gateway.is_healthy(&etcd, &member)).unwrap());
 
     eventually("c is removed", || runtime.block_on(gateway.remove_member(&etcd, member.id)).is_ok());
-    eventually("c is not listed", || names().unwrap() == "a,b");
-    runtime.block_on(gateway.remove_member(&etcd, member.id)).expect("already removed is fine");
-    assert!(matches!(runtime.block_on(gateway.find_member(&etcd, "c")), Err(Error::UnknownMember(_))));
+    eventually("c is not listed", || names().as_deref() == Some("a,b"));
+    eventually("removing c again is fine", || runtime.block_on(gateway.remove_member(&etcd, member.id)).is_ok());
+    eventually("c is unknown", || {
+        matches!(runtime.block_on(gateway.find_member(&etcd, "c")), Err(Error::UnknownMember(_)))
+    });
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn a_cluster_whose_server_certificate_has_server_auth_alone_grows_and_heals() {
         )
     };
     let join = |new: &Etcd, others: &[&Etcd]| {
-        eventually("it is added", || runtime.block_on(gateway.add_member(&etcd, &new.peer_url)).is_ok());
+        add(&runtime, &gateway, &etcd, new);
         let process = new.start(others, &flags);
         eventually("it has the data", || ctl(new, &["get", "key"]).is_ok_and(|text| text == "key\nvalue\n"));
         process
@@ -86,12 +87,12 @@ fn a_cluster_whose_server_certificate_has_server_auth_alone_grows_and_heals() {
     eventually("the first member takes a key", || ctl(&a, &["put", "key", "value"]).is_ok());
     let _b = join(&b, &[&a]);
     drop(join(&c, &[&a, &b]));
-    let dead = runtime.block_on(gateway.find_member(&etcd, "c")).unwrap();
+    let dead = find(&runtime, &gateway, &etcd, "c");
     eventually("the dead member is removed", || runtime.block_on(gateway.remove_member(&etcd, dead.id)).is_ok());
     let _d = join(&d, &[&a, &b]);
 
     eventually("a, b and d are the members, and healthy", || {
-        let members = runtime.block_on(gateway.members(&etcd)).unwrap();
+        let members = runtime.block_on(gateway.members(&etcd)).unwrap_or_default();
         let mut names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
         names.sort();
         names == ["a", "b", "d"] && members.iter().all(|it| runtime.block_on(gateway.is_healthy(&etcd, it)).unwrap())
@@ -126,10 +127,33 @@ fn the_client_certificate_comes_from_the_cluster() {
     let with_secret = |name: &str| is_healthy(Credentials::OperatorSecret(name.into()));
 
     eventually("etcd accepts the right certificate", || with_secret("right").is_ok_and(|healthy| healthy));
-    assert!(is_healthy(Credentials::OpenShift).unwrap());
+    eventually("etcd accepts OpenShift's", || is_healthy(Credentials::OpenShift).is_ok_and(|healthy| healthy));
     assert!(matches!(with_secret("unknown-client"), Err(Error::Unreachable(_))));
-    assert!(with_secret("unknown-server").unwrap_err().to_string().contains("invalid peer certificate"));
+    eventually("the server's certificate is refused", || {
+        with_secret("unknown-server").unwrap_err().to_string().contains("invalid peer certificate")
+    });
     assert!(with_secret("etcd-client").unwrap_err().to_string().ends_with("secret etcd-client has no etcd-client.crt"));
+}
+
+/// Adds a member. etcd refuses that until its members have been connected for five seconds, and on a busy machine it
+/// may carry out a call that timed out, so the list decides.
+fn add(runtime: &Runtime, gateway: &Gateway, etcd: &etcd::Cluster, new: &Etcd) {
+    eventually("it is added", || {
+        runtime.block_on(gateway.add_member(etcd, &new.peer_url)).is_ok()
+            || runtime
+                .block_on(gateway.members(etcd))
+                .is_ok_and(|members| members.iter().any(|member| member.peer_urls.contains(&new.peer_url)))
+    });
+}
+
+/// Waits for a started member to be listed: on a busy machine a list can time out, or come from a member that lags.
+fn find(runtime: &Runtime, gateway: &Gateway, etcd: &etcd::Cluster, name: &str) -> Member {
+    let mut found = None;
+    eventually("the member is listed", || {
+        found = runtime.block_on(gateway.find_member(etcd, name)).ok();
+        found.is_some()
+    });
+    found.unwrap()
 }
 
 async fn gateway(cluster: &Cluster) -> Gateway {
