@@ -2,7 +2,7 @@ description: The endpoint refuses a request with no name, an unknown restore or 
 tags: [restore, R20]
 include: [_seeding.yaml]
 never:
-  - {service: s3, cel: "objects('etcdrestores').exists(r, r.?status.?backup.hasValue())"}
+  - {service: s3, cel: "objects('etcdrestores').exists(r, r.?status.?phase.orValue('') == 'Seeding')"}
 x-unknown: &unknown {status: 404, body: "no restore has this name, namespace and uid\n"}
 steps:
   - call: backup

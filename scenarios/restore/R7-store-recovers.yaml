@@ -10,4 +10,4 @@ steps:
     to: {status: {succeeded: true}}
   - expect: requests
     when: {service: s3}
-    count: 10
+    count: 9

@@ -14,7 +14,8 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 
 pub(crate) use self::children::{
-    CERTIFICATE_KEY, Children, Download, LOGIN_KEY, SELECTOR, Start, is_outdated, running_version,
+    CERTIFICATE_KEY, Children, Download, LOGIN_KEY, SELECTOR, Start, awaits_another_curl_image, is_outdated,
+    running_version,
 };
 pub(crate) use self::decide::names::first as first_member_name;
 pub(crate) use self::decide::validate::valid;
@@ -24,11 +25,13 @@ use self::decide::{
 use self::resource::Status;
 pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
 use crate::kit::{
-    Cache, Context, Deletion, Error, Event, Key, Next, Object, Policy, Result, Watches, Where, hex, owner,
+    Cache, Context, Deletion, Error, Event, Key, Next, Object, Pass, Policy, Result, Watches, Where, hex, owner,
 };
 use crate::outside::etcd::{Etcd, within};
 
 const ETCD_TIME_LIMIT: Duration = Duration::from_secs(5);
+/// How many passes in a row may fail before the status is written from the caches.
+const PATIENCE: u32 = 3;
 const POD_DELETION: Deletion = Deletion { grace_seconds: Some(5), orphan: false, unchanged: false };
 
 pub(crate) async fn run(context: Context) {
@@ -43,7 +46,7 @@ pub(crate) async fn run(context: Context) {
         etcd: context.etcd(),
         context,
     });
-    watches.run(policy, move |pass| controller.clone().pass(pass.key)).await;
+    watches.run(policy, move |pass| controller.clone().pass(pass)).await;
 }
 
 struct Controller {
@@ -65,18 +68,25 @@ enum View {
 }
 
 impl Controller {
-    async fn pass(self: Arc<Self>, key: Key) -> Result<Next> {
-        let Some(cached) = self.clusters.get(&key) else { return Ok(Next::Idle) };
-        if self.plan(&cached, View::Cached).await?.is_none() {
-            return Ok(Next::Idle);
+    async fn pass(self: Arc<Self>, pass: Pass) -> Result<Next> {
+        let Some(cached) = self.clusters.get(&pass.key) else { return Ok(Next::Idle) };
+        let Some(guess) = self.plan(&cached, View::Cached).await? else { return Ok(Next::Idle) };
+        let planned = self.plan_live(&pass.key).await;
+        if planned.is_err() && pass.failures >= PATIENCE {
+            // The phase decides whether an empty member is made, so it never comes from a cache.
+            self.context.kube.set_status(&*cached, &Status { phase: cached.status.phase, ..guess.status }).await?;
         }
-        let Some(cluster) = self.context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
-        let Some(decision) = self.plan(&cluster, View::Labelled).await? else { return Ok(Next::Idle) };
+        let Some((cluster, decision)) = planned? else { return Ok(Next::Idle) };
         let outcome = self.apply(&cluster, decision).await;
         if let Some(warning) = outcome.as_ref().err().and_then(write_refused) {
             self.context.event_once(&cluster, warning).await;
         }
         outcome
+    }
+
+    async fn plan_live(&self, key: &Key) -> Result<Option<(Cluster, Decision)>> {
+        let Some(cluster) = self.context.kube.get::<Cluster>(key).await? else { return Ok(None) };
+        Ok(self.plan(&cluster, View::Labelled).await?.map(|decision| (cluster, decision)))
     }
 
     /// What there is to write, if anything.
@@ -114,8 +124,9 @@ impl Controller {
         let key = Key::of(cluster);
         let mut missing_services = Vec::new();
         for service in children::service_names(&key.name).map(|name| key.sibling(name)) {
+            // One that cannot be read counts as missing: making it twice is harmless, and the members must not wait.
             let is_missing = self.services.get(&service).is_none()
-                && (view == View::Cached || self.context.kube.get::<Service>(&service).await?.is_none());
+                && (view == View::Cached || !matches!(self.context.kube.get::<Service>(&service).await, Ok(Some(_))));
             missing_services.extend(is_missing.then_some(service.name));
         }
         // Claims outlive the setting that made them, and one that only the cache still has must not be deleted again.

@@ -1,4 +1,4 @@
-//! Reads a restore's backup: once to prove it, and again for each seed pod.
+//! Reads a restore's backup: to prove it before the cluster is deleted, and again for each seed pod.
 
 use bytes::Bytes;
 use futures::stream;
@@ -16,29 +16,50 @@ use crate::outside::store::{Backup, StoreError};
 
 /// What S3, OSS and Azure answer for an object that must be thawed first, which takes hours.
 const ARCHIVED: [&str; 3] = ["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"];
+/// How many tries check that the object exists first. The refusal of a HEAD has no body, so later tries go straight to
+/// the GET, whose refusal gives the restore's reason the store's own code.
+const TRIES_WITH_HEAD: u32 = 4;
 const CHANGED: &str = "it has changed since the restore checked it";
 
-/// Reads the backup at `location` through. Only a whole etcd snapshot passes.
-pub(super) async fn prove(context: &Context, restore: &Restore, location: &Location) -> Result<ProvenBackup, Refusal> {
-    let for_now = |error: Error| Refusal::ForNow(unreadable(location, error));
+/// Reads the backup at `location` through. Only a whole etcd snapshot passes. `failures` tries came before this one.
+pub(super) async fn prove(
+    context: &Context,
+    restore: &Restore,
+    location: &Location,
+    failures: u32,
+) -> Result<ProvenBackup, Refusal> {
+    let backup = find(context, restore, location).await.map_err(|error| for_now(location, error))?;
+    if failures < TRIES_WITH_HEAD {
+        backup.check().await.map_err(|error| for_now(location, error))?;
+    }
+    let Identity { size, hash } = identify(&backup, location).await?;
+    Ok(ProvenBackup { source: restore.raw["spec"].clone(), size, hash })
+}
+
+/// Reads a proven backup through again. Only the same snapshot passes.
+pub(super) async fn confirm(context: &Context, restore: &Restore, proven: &ProvenBackup) -> Result<(), Refusal> {
+    let location = admit::proven_location(proven).map_err(Refusal::Final)?;
+    let backup = find(context, restore, &location).await.map_err(|error| for_now(&location, error))?;
+    let found = identify(&backup, &location).await?;
+    if found.hash == proven.hash { Ok(()) } else { Err(Refusal::Final(unreadable(&location, CHANGED))) }
+}
+
+async fn identify(backup: &Backup, location: &Location) -> Result<Identity, Refusal> {
     let flawed = |flaw| Refusal::Final(unreadable(location, flaw));
     let refused = |error: StoreError| {
         if ARCHIVED.contains(&error.code.as_str()) {
             Refusal::Final(unreadable(location, format!("it is archived, and must be thawed first ({error})")))
         } else {
-            for_now(error.into())
+            for_now(location, error)
         }
     };
-    let backup = find(context, restore, location).await.map_err(for_now)?;
-    backup.check().await.map_err(for_now)?;
     let (_, mut body) = backup.open().await.map_err(refused)?;
     let mut scan = Scan::default();
     while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| for_now(Error::new(format!("the download was cut short: {error}"))))?;
+        let frame = frame.map_err(|error| for_now(location, format!("the download was cut short: {error}")))?;
         scan.feed(&frame.into_data().unwrap_or_default()).map_err(flawed)?;
     }
-    let Identity { size, hash } = scan.finish().map_err(flawed)?;
-    Ok(ProvenBackup { source: restore.raw["spec"].clone(), size, hash })
+    scan.finish().map_err(flawed)
 }
 
 /// The bytes that were proven. If the store gives others, the body ends with an error before its last chunk.
@@ -62,6 +83,10 @@ async fn find(context: &Context, restore: &Restore, location: &Location) -> Resu
         }
     };
     Backup::new(context, &location.source, secret.as_ref())
+}
+
+fn for_now(location: &Location, why: impl std::fmt::Display) -> Refusal {
+    Refusal::ForNow(unreadable(location, why))
 }
 
 fn unreadable(location: &Location, why: impl std::fmt::Display) -> String {

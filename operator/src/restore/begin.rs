@@ -19,12 +19,15 @@ impl Controller {
         self.try_check(restore, self.admit(restore)).await
     }
 
-    /// Proves the backup of a restore that is under way without one, or fails it. Returns as [`begin`](Self::begin).
+    /// Proves the backup of a restore that is under way, or fails it. Returns as [`begin`](Self::begin).
     pub(super) async fn prove(&self, restore: &Restore, cluster: &Cluster) -> Result<Option<Next>> {
         let check = async {
+            if let Some(proven) = &restore.status.backup {
+                return backup::confirm(&self.context, restore, proven).await.map(|()| restore.status.clone());
+            }
             let location = admit::location(restore).map_err(Refusal::Final)?;
             let version = self.running_version(cluster).await?.unwrap_or_else(|| FORMER_DEFAULT_VERSION.into());
-            let backup = backup::prove(&self.context, restore, &location).await?;
+            let backup = backup::prove(&self.context, restore, &location, self.failures(restore)).await?;
             Ok::<_, Refusal>(Status { backup: Some(backup), etcd_version: Some(version), ..restore.status.clone() })
         };
         self.try_check(restore, check).await
@@ -63,6 +66,10 @@ impl Controller {
         Ok(None)
     }
 
+    fn failures(&self, restore: &Restore) -> u32 {
+        self.retries.lock().get(&(Key::of(restore), restore.uid())).map_or(0, |retries| retries.failures)
+    }
+
     /// The status that begins `restore`.
     async fn admit(&self, restore: &Restore) -> Result<Status, Refusal> {
         let key = Key::of(restore);
@@ -72,7 +79,7 @@ impl Controller {
             phase: Some(Phase::Replacing),
             saved_cluster: Some(decide::saved(&cluster)),
             etcd_version: self.running_version(&cluster).await?,
-            backup: Some(backup::prove(&self.context, restore, &location).await?),
+            backup: Some(backup::prove(&self.context, restore, &location, self.failures(restore)).await?),
             ..Status::default()
         })
     }

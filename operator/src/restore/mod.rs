@@ -49,13 +49,15 @@ impl Controller {
         if self.restores.get(&key).is_none_or(|cached| cached.status.is_finished() && !has_finalizer(&cached)) {
             return Ok(Next::Idle);
         }
+        let mut has_read_backup = false;
         while let Some(restore) = self.context.kube.get::<Restore>(&key).await? {
             let wait = if is_under_way(&restore.status) {
-                self.step(restore).await?
+                self.step(restore, &mut has_read_backup).await?
             } else if restore.status.is_finished() || owner::is_deleting(&restore) {
                 self.let_go(&restore).await?;
                 Some(Next::Idle)
             } else {
+                has_read_backup = true;
                 self.begin(&restore).await?
             };
             if let Some(next) = wait {

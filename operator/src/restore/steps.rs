@@ -15,10 +15,13 @@ const AT_ONCE: Deletion = Deletion { grace_seconds: Some(0), orphan: false, unch
 const AS_SAVED: Deletion = Deletion { grace_seconds: None, orphan: false, unchanged: true };
 
 impl Controller {
-    /// Returns how long to wait, or `None` after a write.
-    pub(super) async fn step(&self, restore: Restore) -> Result<Option<Next>> {
-        let observed = self.observe(restore).await?;
-        let outcome = self.take(&observed, decide(&observed)).await;
+    /// Returns how long to wait, or `None` after a write. `has_read_backup` lasts for one pass, which a reading that
+    /// neither proves the backup nor fails the restore ends.
+    pub(super) async fn step(&self, restore: Restore, has_read_backup: &mut bool) -> Result<Option<Next>> {
+        let observed = self.observe(restore, *has_read_backup).await?;
+        let step = decide(&observed);
+        *has_read_backup |= step == Step::Prove;
+        let outcome = self.take(&observed, step).await;
         let refused = outcome.as_ref().err().and_then(etcd_cluster::write_refused);
         if let Some(warning) = refused.or_else(|| observed.seed_warning()) {
             self.context.event_once(&observed.restore, warning).await;
@@ -26,7 +29,7 @@ impl Controller {
         outcome
     }
 
-    async fn observe(&self, restore: Restore) -> Result<Observed> {
+    async fn observe(&self, restore: Restore, has_read_backup: bool) -> Result<Observed> {
         let kube = &self.context.kube;
         let key = Key::of(&restore);
         let cluster = kube.get(&key).await?;
@@ -40,6 +43,8 @@ impl Controller {
             now: self.context.now(),
             seed_retry_delay: self.context.settings.seed_retry_delay,
             seed_time_limit: self.context.settings.seed_time_limit,
+            curl_image: self.context.settings.curl_image.clone(),
+            has_read_backup,
             restore,
             cluster,
         })

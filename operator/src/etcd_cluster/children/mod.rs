@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-pub(crate) use self::template::{is_outdated, running_version};
+pub(crate) use self::template::{awaits_another_curl_image, is_outdated, running_version};
 use super::resource::{Cluster, PodPolicy, Spec, given};
 use crate::kit::{Deletion, Error, Key, Kube, Result, owner};
 use crate::outside::etcd;

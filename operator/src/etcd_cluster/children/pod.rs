@@ -16,6 +16,7 @@ impl Children<'_> {
 
         let mut init_containers = vec![self.check_dns(name)];
         if let Start::Backup(download) = start {
+            metadata["annotations"][template::CURL_IMAGE] = download.curl_image.as_str().into();
             init_containers.extend([self.fetch_backup(download), self.restore_datadir(name, &download.cluster_token)]);
         }
         let spec = json!({

@@ -5,12 +5,14 @@ use kube::{Resource, ResourceExt};
 use serde_json::json;
 
 use crate::etcd_cluster::{Cluster, Spec, given, valid};
-use crate::kit::{owner, sha256};
+use crate::kit::{owner, pods, sha256};
 
 /// The annotation with a pod's etcd version.
 pub(super) const VERSION: &str = "etcd.version";
 /// The annotation with the [`hash`] of the spec.
 pub(super) const HASH: &str = "understudy.dev/template";
+/// The annotation with the image that a seed pod was to fetch with. A webhook may have rewritten the container's.
+pub(super) const CURL_IMAGE: &str = "understudy.dev/curl-image";
 
 /// Changes with the fields that shape a member's pod and claim.
 pub(super) fn hash(spec: &Spec) -> String {
@@ -29,6 +31,11 @@ pub(crate) fn is_outdated(cluster: &Cluster, child: &impl Resource) -> bool {
         Some(made_from) => *made_from != hash(spec),
         None => cluster.metadata.generation > Some(1),
     })
+}
+
+/// Whether a seed pod has not started, and was made to fetch its backup with another image than `wanted`.
+pub(crate) fn awaits_another_curl_image(pod: &Pod, wanted: &str) -> bool {
+    pods::phase(pod) == "Pending" && pod.annotations().get(CURL_IMAGE).is_some_and(|image| image != wanted)
 }
 
 /// The version of the cluster's first pod among `pods`, or else the one that its status remembers.

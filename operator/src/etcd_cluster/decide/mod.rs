@@ -117,10 +117,12 @@ impl Observed<'_> {
     }
 
     /// A cluster is `Creating` until it has had a pod. From then on it may hold data, and never starts afresh, unless
-    /// that pod is a [false start](Self::false_start).
+    /// that pod is a [false start](Self::false_start) or was deleted before it ran.
     fn phase(&self) -> Phase {
         let has_begun = match self.cluster.status.phase {
-            Some(Phase::Running) => true,
+            Some(Phase::Running) => {
+                self.live_pods().next().is_some() || !report::awaits_only(&self.cluster.status, &self.first_name())
+            }
             Some(Phase::Creating) => self.live_pods().next().is_some(),
             _ => !self.pods.is_empty(),
         };

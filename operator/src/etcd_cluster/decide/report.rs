@@ -59,6 +59,14 @@ pub(super) fn has_answered(status: &Status) -> bool {
     status.current_version.is_some() || conditions::find(&status.conditions, SCALING).is_some()
 }
 
+/// Whether the one member `first` was pending when last seen, and never seen otherwise. A pod that runs or ends leaves
+/// a condition or a version in the status, whether or not etcd answers.
+pub(super) fn awaits_only(status: &Status, first: &str) -> bool {
+    status.conditions.is_empty()
+        && status.current_version.is_none()
+        && status.members.as_ref().is_some_and(|members| members.ready.is_empty() && members.unready == [first])
+}
+
 fn is_available(status: &Status) -> bool {
     conditions::find(&status.conditions, AVAILABLE).is_some_and(|condition| condition.status == "True")
 }

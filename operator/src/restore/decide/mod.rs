@@ -32,9 +32,12 @@ pub(super) struct Observed {
     pub services: Vec<Service>,
     pub claims: Vec<PersistentVolumeClaim>,
     pub namespace_is_terminating: bool,
+    /// Whether this pass has proven the backup. An earlier pass's proof may be of any age.
+    pub has_read_backup: bool,
     pub now: Timestamp,
     pub seed_retry_delay: Duration,
     pub seed_time_limit: Duration,
+    pub curl_image: String,
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,7 +47,7 @@ pub(super) enum Step<'a> {
     /// Settle the kept claims, and remove the finalizer.
     LetGo,
     SetStatus(Box<Status>),
-    /// Read the backup through, for a restore that is under way with none in its status.
+    /// Read the backup through, for a restore that has none in its status or is about to delete the cluster.
     Prove,
     KeepClaim(&'a PersistentVolumeClaim),
     DeleteCluster,
@@ -165,7 +168,7 @@ impl Observed {
         match (admit::validate(old), is_deleting(old)) {
             (Ok(()), _) if has_changed => self.advance(|status| status.saved_cluster = Some(current)),
             (_, true) => self.keep_claims().unwrap_or(Step::Wait(Next::Idle)),
-            (Ok(()), false) if status.backup.is_none() => Step::Prove,
+            (Ok(()), false) if status.backup.is_none() || !self.has_read_backup => Step::Prove,
             (Ok(()), false) => self.keep_claims().unwrap_or(Step::DeleteCluster),
             (Err(why), false) => self.fail(why),
         }

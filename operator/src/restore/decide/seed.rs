@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 use super::{Observed, Step, is_paused};
-use crate::etcd_cluster::{Cluster, first_member_name, given, is_outdated};
+use crate::etcd_cluster::{Cluster, awaits_another_curl_image, first_member_name, given, is_outdated};
 use crate::kit::owner::{is_deleting, is_owned_by};
 use crate::kit::{Event, Next, pods};
 use crate::restore::resource::{Phase, Restore};
@@ -68,7 +68,9 @@ impl Observed {
                 return self.fail(format!("seed member failed: {}", last_words(pod)));
             } else if pods::has_ended(pod) {
                 return if self.now < retry_at { Step::Wait(Next::at(retry_at, self.now)) } else { next_attempt() };
-            } else if is_outdated(cluster, pod) && (is_paused(cluster) || !pods::is_running(pod)) {
+            } else if awaits_another_curl_image(pod, &self.curl_image)
+                || (is_outdated(cluster, pod) && (is_paused(cluster) || !pods::is_running(pod)))
+            {
                 return Step::Delete { pods: vec![pod], services: Vec::new() };
             }
         }

@@ -45,9 +45,11 @@ fn observe(phase: &str, cluster: Option<Cluster>) -> Observed {
         services: vec![],
         claims: vec![],
         namespace_is_terminating: false,
+        has_read_backup: true,
         now: Timestamp::from_second(10).unwrap(),
         seed_retry_delay: Duration::from_secs(30),
         seed_time_limit: Duration::from_secs(60),
+        curl_image: "curl".into(),
     }
 }
 
@@ -294,6 +296,14 @@ fn a_seed_is_named_by_its_restore_and_its_attempt() {
     let mut observed = observe("Seeding", Some(cluster("new", paused())));
     observed.restore.status.seed_attempt = Some(2);
     assert_eq!(decide(&observed), Step::CreateSeed(first_member_name("db", "r/2")));
+}
+
+#[test]
+fn a_proof_of_an_earlier_pass_deletes_no_cluster() {
+    let later = |cluster| tell(&Observed { has_read_backup: false, ..observe("Replacing", cluster) });
+    assert_eq!(later(Some(cluster("old", json!({})))), "Prove");
+    assert_eq!(later(Some(cluster("old", going()))), "Wait(Idle)");
+    assert_eq!(later(None), "CreateCluster");
 }
 
 #[test]
