@@ -12,6 +12,7 @@ use http::{Method, Request, Response};
 use http_body_util::{Either, Empty};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
+use rstest::rstest;
 use rustix::process::Signal;
 use serde_json::json;
 use tokio::{net::TcpListener, runtime::Runtime};
@@ -34,6 +35,10 @@ struct Cluster {
 impl Cluster {
     /// A cluster that answers 503 to the requests that `refuses` picks.
     fn start(refuses: impl Fn(&Request<Incoming>) -> bool + Send + Sync + 'static) -> Self {
+        Self::refusing_with(503, refuses)
+    }
+
+    fn refusing_with(code: u16, refuses: impl Fn(&Request<Incoming>) -> bool + Send + Sync + 'static) -> Self {
         let server = ApiServer::builder().controllers(Controllers::ControlPlane).build().unwrap();
         let runtime = Runtime::new().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -50,7 +55,7 @@ impl Cluster {
             async move {
                 Ok::<_, Infallible>(match answer {
                     Some(answer) => answer.await?.map(Either::Left),
-                    None => Response::builder().status(503).body(Either::Right(Empty::new())).unwrap(),
+                    None => Response::builder().status(code).body(Either::Right(Empty::new())).unwrap(),
                 })
             }
         });
@@ -64,14 +69,14 @@ impl Cluster {
     }
 
     /// A cluster that is down from the first delete on, and a flag that tells when it is.
-    fn down_from_the_first_delete() -> (Self, Arc<AtomicBool>) {
+    fn down_from_the_first_delete(code: u16) -> (Self, Arc<AtomicBool>) {
         let is_down = Arc::new(AtomicBool::new(false));
         let flag = is_down.clone();
         let refuses = move |request: &Request<Incoming>| {
             flag.fetch_or(request.method() == Method::DELETE, SeqCst);
             flag.load(SeqCst)
         };
-        (Self::start(refuses), is_down)
+        (Self::refusing_with(code, refuses), is_down)
     }
 }
 
@@ -91,10 +96,12 @@ fn clean_up_tries_again() {
     assert_eq!(cluster.server.everything().len(), before);
 }
 
-#[test]
-fn what_clean_up_cannot_remove_is_named_and_fails_the_command() {
-    let (cluster, _) = Cluster::down_from_the_first_delete();
-    let ran = cluster.folder.run("--cluster config --json report.json").exits(2).says("PASS").says("503");
+#[rstest]
+#[case::the_server_is_down(503)]
+#[case::a_proxy_has_lost_its_route(404)]
+fn what_clean_up_cannot_remove_is_named_and_fails_the_command(#[case] code: u16) {
+    let (cluster, _) = Cluster::down_from_the_first_delete(code);
+    let ran = cluster.folder.run("--cluster config --json report.json").exits(2).says("PASS").says(&code.to_string());
     for text in [ran.text, cluster.folder.read("report.json")] {
         assert!(LEFT.iter().all(|thing| text.contains(thing)), "{text}");
     }
@@ -102,7 +109,7 @@ fn what_clean_up_cannot_remove_is_named_and_fails_the_command() {
 
 #[test]
 fn a_second_interrupt_ends_clean_up_with_the_list() {
-    let (cluster, is_down) = Cluster::down_from_the_first_delete();
+    let (cluster, is_down) = Cluster::down_from_the_first_delete(503);
     let running = Running::start(&cluster.folder, &["run", "--operator", "none", "--cluster", "config"]);
     eventually(|| is_down.load(SeqCst));
     running.signal(Signal::INT);
@@ -121,4 +128,35 @@ fn a_list_that_fails_is_not_taken_for_an_empty_one() {
     send("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", cat_crd());
     send(CATS, json!({"apiVersion": "example.com/v1", "kind": "Cat", "metadata": {"name": "felix"}}));
     cluster.folder.run("--cluster config").exits(2).says("cats.example.com cannot be listed");
+}
+
+/// A cluster that refuses the first watches of pods, with a scenario that wrongly expects there to be none.
+fn without_a_watch_of_pods(refusals: usize) -> Cluster {
+    let watches = AtomicUsize::new(0);
+    let cluster = Cluster::start(move |request| {
+        request.uri().to_string().starts_with("/api/v1/pods?watch") && watches.fetch_add(1, SeqCst) < refusals
+    });
+    cluster.folder.write("scenarios/a.yaml", NO_PODS);
+    cluster
+}
+
+const NO_PODS: &str = "\
+description: A Job has no pods.
+given:
+  - apiVersion: batch/v1
+    kind: Job
+    metadata: {name: a}
+    spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}
+steps:
+  - {expect: pods, count: 0, within: 1s}
+";
+
+#[test]
+fn a_watch_that_stays_down_is_not_taken_for_a_quiet_one() {
+    without_a_watch_of_pods(usize::MAX).folder.run("--cluster config").exits(1).says("its watch of pods failed");
+}
+
+#[test]
+fn a_run_waits_for_a_watch_that_comes_back() {
+    without_a_watch_of_pods(50).folder.run("--cluster config").exits(1).says("the number of pods is 1, not 0");
 }

@@ -43,7 +43,21 @@ impl Connection {
         Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }
 
+    /// A 404 in the answer is the API server's own, and so means that there is no such thing.
     pub async fn fetch(self, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        let response = self.clone().exchange(request).await?;
+        // The server answers for an unknown API group in plain text, and so does a proxy that has lost its way to it.
+        let is_plain = || json::parse(response.body()).is_none_or(|answer| answer["kind"] != "Status");
+        if response.status() == 404 && is_plain() {
+            let version = self.exchange(self::request(Method::GET, "/version", &Value::Null)?).await?;
+            if !version.status().is_success() {
+                return Err("something other than the API server answered 404".into());
+            }
+        }
+        Ok(response)
+    }
+
+    async fn exchange(self, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
         let (parts, body) = self.stream(request).await?.into_parts();
         let body = tokio::time::timeout(TIMEOUT, body.collect()).await.map_err(|_| "the answer did not end")?;
         Ok(Response::from_parts(parts, body.map_err(|error| causes(error.as_ref()))?.to_bytes()))

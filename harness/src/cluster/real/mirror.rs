@@ -5,15 +5,16 @@ use std::{
     pin::Pin,
     sync::{Arc, OnceLock, Weak},
     task::{Context, Poll, ready},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use bytes::{Bytes, BytesMut};
 use futures::{Stream, StreamExt};
-use http::Method;
+use http::{Method, Request, Response};
 use http_body::Body as _;
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
+use understudy_apiserver::Status;
 
 use super::{
     collection::Collection,
@@ -26,6 +27,9 @@ use crate::{
     },
     system::{WakeUp, io::Task},
 };
+
+/// How long a watch that was opened again gets to bring what it missed.
+const CATCHING_UP: Duration = Duration::from_millis(250);
 
 /// The lines of a watch.
 pub(super) struct Lines(Body, BytesMut);
@@ -86,10 +90,21 @@ impl Inbox {
     }
 }
 
+struct Watch {
+    task: Task,
+    outage: Arc<Mutex<Option<Outage>>>,
+}
+
+/// The latest time that a watch was not open.
+struct Outage {
+    cause: String,
+    reopened: Option<Instant>,
+}
+
 pub(super) struct Mirror {
     connection: Connection,
     /// By resource. `None` is one that cannot be watched, such as a review.
-    watches: Mutex<BTreeMap<String, Option<Task>>>,
+    watches: Mutex<BTreeMap<String, Option<Watch>>>,
     inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>,
 }
 
@@ -121,13 +136,19 @@ impl Mirror {
         let mut watches = self.watches.lock();
         match watches.get(&collection.id()) {
             Some(None) => return Ok(false),
-            Some(Some(watch)) if !watch.is_finished() => return Ok(true),
+            Some(Some(watch)) if !watch.task.is_finished() => return Ok(true),
             _ => {}
         }
         let watch = match self.connection.get(&(collection.path("", "") + "?limit=1")) {
             Ok(list) if version_of(&list) > 0 => {
-                let (connection, inboxes) = (self.connection.clone(), self.inboxes.clone());
-                Some(Task::spawn(watch(connection, Arc::new(collection.clone()), version_of(&list), inboxes)))
+                let watcher = Watcher {
+                    connection: self.connection.clone(),
+                    collection: Arc::new(collection.clone()),
+                    version: version_of(&list),
+                    inboxes: self.inboxes.clone(),
+                    outage: Arc::default(),
+                };
+                Some(Watch { outage: watcher.outage.clone(), task: Task::spawn(watcher.run()) })
             }
             Err(status) if status.code == 404 => return Ok(false),
             Err(status) if status.code != 405 => {
@@ -138,44 +159,85 @@ impl Mirror {
         Ok(watches.entry(collection.id()).insert_entry(watch).get().is_some())
     }
 
+    /// Why commits may be failing to arrive just now.
+    pub fn outage(&self) -> Option<String> {
+        self.watches.lock().iter().find_map(|(id, watch)| {
+            let outage = watch.as_ref().filter(|watch| !watch.task.is_finished())?.outage.lock();
+            let outage = outage.as_ref().filter(|it| it.reopened.is_none_or(|at| at.elapsed() < CATCHING_UP))?;
+            Some(format!("its watch of {} failed: {}", id.trim_end_matches('.'), outage.cause))
+        })
+    }
+
     /// Stops following a resource whose CRD has been replaced.
     pub fn forget(&self, id: &str) {
         self.watches.lock().remove(id);
     }
 }
 
-/// Ends when the resource does, or when the server can no longer say what happened since `version`.
-async fn watch(
+/// Keeps one watch open.
+struct Watcher {
     connection: Connection,
     collection: Arc<Collection>,
-    mut version: u64,
+    version: u64,
     inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>,
-) {
-    loop {
-        let query = format!("?watch=true&allowWatchBookmarks=true&resourceVersion={version}");
-        let Ok(request) = request(Method::GET, &(collection.path("", "") + &query), &Value::Null) else { return };
-        match connection.clone().stream(request).await {
-            Ok(response) if response.status().is_success() => {
-                let mut lines = Lines::of(response.into_body());
-                while let Some(Ok(line)) = lines.next().await {
-                    let mut event = json::parse(&line).unwrap_or_default();
-                    let object = Arc::new(event["object"].take());
-                    version = version.max(version_of(&object));
-                    match json::text(&event["type"]) {
-                        "ERROR" if object["code"] == 410 => return lose_track(&inboxes, &collection),
-                        "ERROR" | "BOOKMARK" => {}
-                        kind => {
-                            let deleted = kind == "DELETED";
-                            deliver(&inboxes, &Event { collection: collection.clone(), version, deleted, object });
-                        }
+    outage: Arc<Mutex<Option<Outage>>>,
+}
+
+impl Watcher {
+    /// Ends when the resource does.
+    async fn run(mut self) {
+        loop {
+            let ended = self.watch().await;
+            *self.outage.lock() = Some(Outage { cause: ended.message, reopened: None });
+            if matches!(ended.code, 404 | 405 | 410) {
+                match self.list().await {
+                    Ok(list) if matches!(list.status().as_u16(), 404 | 405) => return,
+                    // The server can no longer say what happened. Later runs need only what happens from now on.
+                    Ok(list) if ended.code == 410 => {
+                        self.version = self.version.max(version_of(&json::parse(list.body()).unwrap_or_default()));
+                        lose_track(&self.inboxes, &self.collection);
                     }
+                    _ => {}
                 }
             }
-            Ok(response) if response.status() == 410 => return lose_track(&inboxes, &collection),
-            Ok(response) if matches!(response.status().as_u16(), 404 | 405) => return,
-            _ => {}
+            tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+
+    async fn list(&self) -> Result<Response<Bytes>, String> {
+        self.connection.clone().fetch(self.request("limit=1")?).await
+    }
+
+    fn request(&self, query: &str) -> Result<Request<Bytes>, String> {
+        request(Method::GET, &format!("{}?{query}", self.collection.path("", "")), &Value::Null)
+    }
+
+    /// Delivers the commits of one request, and tells why it ended.
+    async fn watch(&mut self) -> Status {
+        let query = format!("watch=true&allowWatchBookmarks=true&resourceVersion={}", self.version);
+        let mut lines = match async { self.connection.clone().stream(self.request(&query)?).await }.await {
+            Ok(response) if response.status().is_success() => Lines::of(response.into_body()),
+            Ok(response) => return Status::generic(response.status().as_u16()),
+            Err(cause) => return Status::untyped(cause),
+        };
+        if let Some(outage) = &mut *self.outage.lock() {
+            outage.reopened = Some(Instant::now());
+        }
+        while let Some(Ok(line)) = lines.next().await {
+            let mut event = json::parse(&line).unwrap_or_default();
+            let object = Arc::new(event["object"].take());
+            self.version = self.version.max(version_of(&object));
+            match json::text(&event["type"]) {
+                "ERROR" => return Status::from_json(&object),
+                "BOOKMARK" => {}
+                kind => {
+                    let collection = self.collection.clone();
+                    let event = Event { collection, version: self.version, deleted: kind == "DELETED", object };
+                    deliver(&self.inboxes, &event);
+                }
+            }
+        }
+        Status::untyped("the connection closed")
     }
 }
 

@@ -108,6 +108,7 @@ impl Cluster for Session {
     }
 
     fn changes(&mut self) -> Vec<Change> {
+        self.view.await_watches();
         self.view.catch_up();
         let changes = std::mem::take(&mut self.view.for_runner);
         for change in changes.iter().filter(|change| change.kind() == "Node" && change.object()["apiVersion"] == "v1") {

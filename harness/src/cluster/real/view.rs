@@ -18,12 +18,15 @@ use super::{
     mirror::{Event, Inbox, Mirror, version_of},
     tenant::{STANDARD_NAMESPACES, Tenant},
 };
-use crate::model::{
-    Change, RequestSummary, election,
-    json::{self, items, meta},
+use crate::{
+    model::{
+        Change, RequestSummary, election,
+        json::{self, items, meta},
+    },
+    system::{io::poll, undo},
 };
 
-/// How long a watch may take to bring a write.
+/// How long a watch may take to bring a write, or to open again.
 const ECHO: Duration = Duration::from_secs(20);
 
 /// The resource, namespace and name.
@@ -56,6 +59,19 @@ impl View {
     /// Every object, as the controllers take it.
     pub fn everything(&self) -> Vec<controllers::Change> {
         self.objects.values().map(|known| known.commit.clone()).collect()
+    }
+
+    /// Waits for the watches that have failed, since their silence is no sign that nothing happened. One that stays
+    /// down leaves a gap.
+    pub fn await_watches(&self) {
+        let mut outage = None;
+        poll(ECHO, || {
+            outage = self.mirror.outage();
+            outage.is_none() || self.inbox.gap.get().is_some() || undo::is_stopping()
+        });
+        if let Some(why) = outage {
+            self.inbox.gap.get_or_init(|| why);
+        }
     }
 
     pub fn catch_up(&mut self) {
