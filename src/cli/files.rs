@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     fs::{self, File},
     io::{self, Write},
+    os::fd::AsFd,
     path::{Path, PathBuf},
 };
 
@@ -22,13 +23,24 @@ pub struct Output {
 
 impl Output {
     pub fn create(path: &Path) -> Result<Self, Problem> {
-        let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
+        let create = || path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
+        let file = standard_stream(path).unwrap_or_else(create);
         Ok(Self { path: path.into(), file: file.map_err(|error| unwritable(path, &error))? })
     }
 
     pub fn write(&mut self, text: &str) -> Result<(), Problem> {
         self.file.write_all(text.as_bytes()).map_err(|error| unwritable(&self.path, &error))
     }
+}
+
+/// The stream that a path such as `/dev/stdout` names. To open that path would empty a log that the stream goes to.
+fn standard_stream(path: &Path) -> Option<io::Result<File>> {
+    let stream = match path.to_str()? {
+        "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1" => io::stdout().as_fd().try_clone_to_owned(),
+        "/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2" => io::stderr().as_fd().try_clone_to_owned(),
+        _ => return None,
+    };
+    Some(stream.map(File::from))
 }
 
 pub fn unwritable(path: &Path, error: &io::Error) -> Problem {
@@ -69,12 +81,12 @@ impl ReportFiles {
 fn check_paths(flags: &Reports) -> Result<(), Problem> {
     let mut taken = BTreeSet::new();
     for (path, format) in flags.files() {
-        let is_device = path.exists() && !path.is_file();
+        let is_device = standard_stream(path).is_some() || path.exists() && !path.is_file();
         let slip = if path.as_os_str() == "-" {
             "is not a file, and standard output has the results"
         } else if !is_device && !taken.insert(path.canonicalize().or_else(|_| std::path::absolute(path)).ok()) {
             "is named for two reports"
-        } else if holds_something_else(path, format) {
+        } else if !is_device && holds_something_else(path, format) {
             "is not such a report, and would be overwritten"
         } else {
             continue;

@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::folder::{BINARY, Folder, PASSING, Ran};
+use crate::folder::{BINARY, Folder, PASSING, Ran, failing};
 
 const INSTA_SNAPSHOT: &str = "---\nsource: tests/parser.rs\nexpression: tree\n---\nmine\n";
 
@@ -20,6 +20,23 @@ fn a_project_file_may_end_in_yml() {
     folder.understudy("run .").exits(2).says("status 7").ends_with("0 passed, 1 failed, 0 skipped");
     folder.write("understudy.yaml", "operator: none");
     folder.understudy("run .").exits(2).says("both understudy.yaml and understudy.yml");
+}
+
+#[test]
+fn a_scenario_with_the_name_of_a_project_file_is_run() {
+    let folder = Folder::new().with("scenarios/a.yaml", PASSING).with("scenarios/b/understudy.yml", failing());
+    folder.write("scenarios/c/understudy.yml", "operator: none");
+    folder.run("").exits(1).ends_with("1 passed, 1 failed, 0 skipped");
+}
+
+#[test]
+fn a_named_folder_without_a_scenario_is_refused() {
+    let folder = Folder::new().with("a.yaml", format!("{PASSING}include: [parts/_part.yaml]\n"));
+    folder.write("parts/_part.yaml", "tags: [shared]");
+    folder.write("other/b.yaml.txt", PASSING);
+    folder.run("a.yaml --snapshots update").exits(0);
+    folder.run("a.yaml parts snapshots").exits(0);
+    folder.run("a.yaml other").exits(2).says("there is no scenario in other");
 }
 
 #[rstest]
@@ -56,6 +73,16 @@ fn a_report_replaces_only_one_of_its_own_kind() {
         folder.run(&format!("--{flag} {other}.out")).exits(2).says("would be overwritten");
         folder.run(&format!("--{flag} snapshots/a.snap")).exits(2).says("would be overwritten");
     }
+}
+
+#[test]
+fn a_report_to_standard_output_is_added_to_its_log() {
+    let folder = Folder::new().with("scenarios/a.yaml", PASSING).with("log", "earlier\n");
+    let log = std::fs::File::options().append(true).open(folder.path("log")).unwrap();
+    let arguments = ["run", "--operator", "none", "--junit", "/dev/stdout"];
+    Ran::from(folder.command(BINARY).args(arguments).stdout(log).output().unwrap()).exits(0);
+    let log = folder.read("log");
+    assert!(log.starts_with("earlier\n") && log.contains("<testsuite") && log.contains("1 passed"), "{log}");
 }
 
 #[test]

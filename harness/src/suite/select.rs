@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ffi::OsStr,
     fs, io,
     num::NonZeroUsize,
     path::{Path, PathBuf},
@@ -19,15 +18,26 @@ use crate::{
     snapshot::snapshot_path,
 };
 
-/// Whether a file is a scenario by its name: not one that starts with `_`, or that lies under `fixtures`.
+const WHAT_IS_A_SCENARIO: &str =
+    "a scenario is a .yaml, .yml or .json file that does not start with `_` or lie under `fixtures`";
+
+/// Whether a file is a scenario: not a project file, nor one that starts with `_` or lies under `fixtures`.
 /// Folders above a `scenarios` folder do not count.
 pub fn is_scenario(path: &Path) -> bool {
     let mut folders = path.iter().rev().skip(1).take_while(|name| *name != "scenarios" && *name != "..");
-    has_scenario_name(path.file_name().unwrap_or_default()) && !folders.any(|name| name == "fixtures")
+    may_be_scenario(path) && !folders.any(|name| name == "fixtures")
 }
 
-fn has_scenario_name(name: &OsStr) -> bool {
-    !name.as_encoded_bytes().starts_with(b"_") && !Project::FILE_NAMES.iter().any(|project| name == *project)
+fn may_be_scenario(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default();
+    let is_project = || Project::FILE_NAMES.iter().any(|project| name == *project) && !has_description(file);
+    !name.as_encoded_bytes().starts_with(b"_") && !is_project()
+}
+
+/// Every scenario has a `description`, and no project file has.
+fn has_description(file: &Path) -> bool {
+    let documents = yaml::read_text(file, yaml::MAX_FILE_BYTES).ok().and_then(|text| yaml::parse(&text).ok());
+    documents.iter().flatten().any(|document| document.get("description").is_some())
 }
 
 /// The scenario files at some paths: in the order of the paths, sorted within a folder, each once.
@@ -67,7 +77,7 @@ fn walk(path: &Path, files: &mut Vec<PathBuf>, seen: &mut BTreeSet<PathBuf>) -> 
         let is_wanted = if child.is_dir() {
             name != "fixtures" && !child.join("CACHEDIR.TAG").exists()
         } else {
-            yaml::is_yaml(&child) && has_scenario_name(name)
+            yaml::is_yaml(&child) && may_be_scenario(&child)
         };
         if is_wanted && !name.as_encoded_bytes().starts_with(b".") {
             walk(&child, files, seen)?;
@@ -129,8 +139,23 @@ impl Selection {
             };
             let passed_over = self.paths.iter().filter(|path| !path.is_dir() && !is_scenario(path) && !is_used(path));
             problems.extend(passed_over.map(|path| not_run(path)));
+            problems.extend(self.idle_folders(&scenarios, &ignored).into_iter().map(no_scenario_in));
         }
         if problems.is_empty() { self.choose(&scenarios).map_err(|problem| vec![problem]) } else { Err(problems) }
+    }
+
+    /// The named folders that hold nothing of this command's. A glob may name those that runs write to.
+    fn idle_folders(&self, scenarios: &[Arc<Scenario>], ignored: &[PathBuf]) -> Vec<&Path> {
+        let holds_something = |folder: &Path| {
+            let folder = folder.canonicalize().unwrap_or_default();
+            let own = scenarios.iter().map(|scenario| &scenario.path).chain(ignored);
+            let mut files = own.chain(scenarios.iter().flat_map(|scenario| &scenario.files));
+            files.any(|file| file.canonicalize().is_ok_and(|file| file.starts_with(&folder)))
+        };
+        let is_output = |folder: &Path| folder.ends_with("snapshots") || folder.ends_with("replays");
+        let is_empty = |folder: &Path| discover(&[folder.into()]).is_ok_and(|files| files.is_empty());
+        let folders = self.paths.iter().map(PathBuf::as_path).filter(|path| path.is_dir());
+        folders.filter(|folder| !is_output(folder) && is_empty(folder) && !holds_something(folder)).collect()
     }
 
     fn choose(&self, scenarios: &[Arc<Scenario>]) -> Result<Vec<Arc<Scenario>>, Problem> {
@@ -138,9 +163,7 @@ impl Selection {
             |message: String| Problem::new(&Location::file(self.paths.first().cloned().unwrap_or_default()), message);
         if scenarios.is_empty() {
             let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
-            return Err(nothing(format!("there is no scenario in {}", paths.join(", "))).help(
-                "a scenario is a .yaml, .yml or .json file that does not start with `_` or lie under `fixtures`",
-            ));
+            return Err(nothing(format!("there is no scenario in {}", paths.join(", "))).help(WHAT_IS_A_SCENARIO));
         }
         let is_wanted = |tag: &String| self.tags.iter().any(|wanted| wanted.eq_ignore_ascii_case(tag));
         let tagged: Vec<_> =
@@ -171,6 +194,11 @@ pub(crate) fn reads(scenario: &Scenario, path: &Path) -> bool {
 pub(crate) fn not_run(path: &Path) -> Problem {
     Problem::new(&Location::file(path), format!("{} is not a scenario, and no scenario uses it", path.display()))
         .help("a name that starts with `_`, and the folder `fixtures`, are for shared parts")
+}
+
+fn no_scenario_in(folder: &Path) -> Problem {
+    Problem::new(&Location::file(folder), format!("there is no scenario in {}", folder.display()))
+        .help(WHAT_IS_A_SCENARIO)
 }
 
 /// Finds files such as `a.yaml` and `a.yml`, which would overwrite each other's snapshot.
