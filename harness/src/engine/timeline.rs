@@ -29,8 +29,9 @@ impl Engine<'_> {
         let secrets = &self.history.secrets;
         let start = self.start_time();
         let since_start = |at| Duration::try_from(start.duration_until(at)).unwrap_or_default();
-        outcome.logs =
-            self.lives.logs.lines().iter().map(|(at, line)| (since_start(*at), secrets.scrub(line).into())).collect();
+        let logs = self.lives.logs.lines();
+        let lines = secrets.scrub_lines(&logs.iter().map(|(_, line)| line.as_str()).collect::<Vec<_>>());
+        outcome.logs = logs.iter().map(|(at, _)| since_start(*at)).zip(lines).collect();
         outcome.timeline = self.history.entries.iter().filter_map(|entry| self.timeline_entry(entry)).collect();
         outcome.events = self.events();
         outcome.trace = self.written_trace();

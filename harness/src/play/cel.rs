@@ -61,7 +61,7 @@ impl<'r> Env<'r> {
         let culprit = split(cel, "&&").into_iter().find(is_false).filter(|_| simple).unwrap_or(cel.trim());
         let show = |source: &str| {
             let mut value = self.evaluate(source).ok()?.to_json();
-            if source.contains(".data") {
+            if source.split(|c: char| !c.is_alphanumeric()).any(|word| word == "data") {
                 self.inspector.engine.history.secrets.hide_equal(&mut value);
             }
             self.inspector.engine.history.secrets.redact(&mut value);

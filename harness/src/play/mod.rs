@@ -21,7 +21,11 @@ mod script;
 mod steps;
 mod worker;
 
-use std::{rc::Rc, time::Duration};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    rc::Rc,
+    time::Duration,
+};
 
 pub(crate) use self::{
     pacing::Pacing,
@@ -65,8 +69,11 @@ impl<'a> Player<'a> {
     }
 
     /// Plays the scenario. Without `with_details`, the outcome has no timeline, logs, Events or trace.
+    ///
+    /// If a stand-in panics, the unwinding goes on with the run's secrets as its payload, to mask the message with.
     pub fn play(mut self, with_details: bool) -> Outcome {
-        if let Err(verdict) = self.play_steps() {
+        let played = catch_unwind(AssertUnwindSafe(|| self.play_steps()));
+        if let Err(verdict) = played.unwrap_or_else(|_| resume_unwind(Box::new(self.engine.history.secrets.clone()))) {
             self.outcome.verdict = verdict;
         }
         let mut verdict = std::mem::replace(&mut self.outcome.verdict, Verdict::Passed);

@@ -15,9 +15,13 @@ use super::Player;
 use crate::{
     engine::{Engine, never_pauses},
     job::Job,
-    model::outcome::{Cause, Death, Failure, FailureKind, Outcome, Verdict},
+    model::{
+        outcome::{Cause, Death, Failure, FailureKind, Outcome, Verdict},
+        secrets::Secrets,
+    },
     operator::driver::{Program, Watchdog},
     scenario::{Action, Kubelet},
+    snapshot::supplied::Supplied,
     system::panics::Catcher,
 };
 
@@ -101,8 +105,10 @@ fn run_here<T>(
         }
         Err(verdict) => (verdict.into(), None),
     });
-    catch_unwind(run).unwrap_or_else(|_| {
-        let death = panics.take().unwrap_or_else(|| Death::new(Cause::Unspecified, "panicked"));
+    catch_unwind(run).unwrap_or_else(|payload| {
+        let secrets = payload.downcast::<Secrets>().map_or_else(|_| Supplied::of(&job.scenario).secrets, |seen| *seen);
+        let mut death = panics.take().unwrap_or_else(|| Death::new(Cause::Unspecified, "panicked"));
+        death.words = secrets.scrub(&death.words).into_owned();
         (Verdict::Failed(death.into_failure("a stand-in or the harness", &job.scenario.at)).into(), None)
     })
 }

@@ -76,6 +76,8 @@ impl Secrets {
         let written = match value {
             Value::String(text) => Cow::Borrowed(text.as_str()),
             Value::Number(number) => number.to_string().into(),
+            // `{password:value}`, without a space, is a key that has no value.
+            Value::Null if key.contains([':', '=']) => key.split_once([':', '=']).unwrap_or_default().1.into(),
             _ => return,
         };
         let decoded = (field == "data").then(|| BASE64_STANDARD.decode(&*written).ok()).flatten();
@@ -109,6 +111,25 @@ impl Secrets {
     /// As [`scrub`](Self::scrub), for the value of the field `key`.
     pub fn scrub_field<'a>(&self, key: &str, text: &'a str) -> Cow<'a, str> {
         replace(text, self.find(key, text), |_| MASK.into())
+    }
+
+    /// As [`scrub`](Self::scrub), for the lines of a log. A copy may go on in the next line, where it was wrapped or cut.
+    pub fn scrub_lines(&self, lines: &[&str]) -> Vec<String> {
+        let mut found: Vec<_> = lines.iter().map(|line| self.find("", line)).collect();
+        for separator in ["", "\n"] {
+            let mut starts = vec![0];
+            lines.iter().for_each(|line| starts.push(starts[starts.len() - 1] + line.len() + separator.len()));
+            for copy in self.find_values("", &lines.join(separator)) {
+                let first = starts.partition_point(|&start| start <= copy.start) - 1;
+                let touched = first..starts.partition_point(|&start| start < copy.end);
+                for index in touched.clone().filter(|_| touched.len() > 1) {
+                    let part =
+                        copy.start.saturating_sub(starts[index])..lines[index].len().min(copy.end - starts[index]);
+                    found[index].extend(Some(part).filter(|part| !part.is_empty()));
+                }
+            }
+        }
+        lines.iter().zip(found).map(|(line, found)| replace(line, merged(found), |_| MASK.into()).into()).collect()
     }
 
     /// Where credentials and the values of Secrets stand, in order and without overlaps.

@@ -98,6 +98,7 @@ pub(super) fn of_value(key: &str, value: &[u8], open_words: &BTreeSet<String>) -
         text.lines().for_each(|line| needles.add_line(line.trim()));
     } else {
         text.split([' ', ';', '&']).filter_map(setting).for_each(|(key, value)| needles.add_setting(key, value));
+        needles.add_login(text);
     }
     needles.found
 }
@@ -120,6 +121,8 @@ impl Needles<'_> {
             return;
         } else if looks_random(value) {
             Reach::Anywhere
+        } else if is_no_word(key, value) {
+            if value.len() > 4 { Reach::Anywhere } else { Reach::Word }
         } else if value.len() < 4 || is_among(COMMON_WORDS) || self.open_words.contains(text) {
             Reach::PasswordPosition
         } else if names_a_secret(key.as_bytes()) && !value.iter().all(u8::is_ascii_hexdigit) {
@@ -146,18 +149,30 @@ impl Needles<'_> {
                     && is_telling(value)
             }
             // Shorter lines are keywords, such as `else` in a script.
-            None => line.len() > 4,
+            None => {
+                self.add_login(line);
+                line.len() > 4 || is_no_word("", line.as_bytes())
+            }
         };
         if counts && !is_structure {
             self.add("", line.as_bytes());
         }
     }
 
+    /// Adds the password that ends a line such as `user:password`, or one of a `.pgpass` file.
+    fn add_login(&mut self, line: &str) {
+        if let Some((_, password)) = line.rsplit_once(':').filter(|_| !line.contains("://")) {
+            self.add_setting("", password);
+        }
+    }
+
     fn add_setting(&mut self, key: &str, value: &str) {
-        let is_token = value.len() >= 12
-            && looks_random(value.as_bytes())
-            && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+=".contains(&byte));
-        if is_token || names_a_secret(key.as_bytes()) || (key == "auth" && value.len() >= LONG) {
+        // A registry's login, as Docker keeps it.
+        let login = (key == "auth").then(|| String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok()).flatten();
+        if let Some((_, password)) = login.as_deref().and_then(|login| login.split_once(':')) {
+            self.add_setting("password", password);
+        }
+        if is_token(key, value) || names_a_secret(key.as_bytes()) || (key == "auth" && value.len() >= LONG) {
             let whole = self.found.len();
             self.add(key, value.as_bytes());
             // A placeholder such as `token: example` must not garble the names that hold that word.
@@ -197,6 +212,31 @@ fn looks_random(value: &[u8]) -> bool {
         && value.iter().filter(|byte| byte.is_ascii_alphabetic()).count() >= 3
 }
 
+/// Whether a value that is too short to [look random](looks_random) is still no word, name, number or quantity.
+fn is_no_word(key: &str, value: &[u8]) -> bool {
+    let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
+    let has_capital = value.iter().any(u8::is_ascii_uppercase);
+    let has_digit = value.iter().any(u8::is_ascii_digit);
+    let has_sign = value.iter().any(|byte| b"!#$%&*?@^~".contains(byte));
+    // `1Gi`, `UTF8` and `HS256` have their digits at one end.
+    let has_inner_digit =
+        value.windows(2).skip(1).any(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic())
+            && value[0].is_ascii_alphabetic();
+    let is_mixed = has_digit && (has_inner_digit || letters >= 4 || names_a_secret(key.as_bytes()));
+    value.len() >= 3 && letters >= 2 && (has_sign || (has_capital && is_mixed))
+}
+
+/// Whether a part of a value looks like a key that was drawn at random, and unlike a host, a path or a version.
+fn is_token(key: &str, value: &str) -> bool {
+    let consists_of = |signs: &[u8]| value.bytes().all(|byte| byte.is_ascii_alphanumeric() || signs.contains(&byte));
+    // Under another key, such a value is more often a constant, as `SCRAM-SHA-256` is.
+    let may_be_a_key = key.is_empty() || ends_with_any(key.as_bytes(), &["key", "salt", "seed"]);
+    let has_capital = value.contains(|c: char| c.is_ascii_uppercase());
+    looks_random(value.as_bytes())
+        && ((value.len() >= 12 && consists_of(b"+="))
+            || (may_be_a_key && has_capital && !value.starts_with('/') && consists_of(b"+=/-_!#$%*@^")))
+}
+
 pub(super) fn is_short_word(text: &str) -> bool {
     text.len() < LONG && !looks_random(text.as_bytes())
 }
@@ -218,6 +258,11 @@ impl Needle {
     pub fn is_meant(&self, place: &Place<'_>, range: Range<usize>) -> bool {
         let before = &place.text[range.start.saturating_sub(LOOK_BACK)..range.start];
         let after = &place.text[range.end..];
+        // MySQL's clients take the password right after their flag.
+        let follows_flag = matches!(before, [b'-', b'p'] | [.., b' ' | b'"', b'-', b'p']);
+        if follows_flag && range.len() >= 3 && matches!(after, [] | [b' ' | b'"' | b'\n', ..]) {
+            return true;
+        }
         let is_word = ![before.last(), after.first()].into_iter().flatten().any(u8::is_ascii_alphanumeric);
         let joins = |sign: &u8, next: &u8| b"-_./".contains(sign) && next.is_ascii_alphanumeric();
         let is_lone = is_word

@@ -68,6 +68,11 @@ fn base64_is_masked_at_any_alignment() {
 #[case("code", "ab", r#"{"code": "ab", "b": "ab"}"#, r#"{"code": "<secret>", "b": "ab"}"#)]
 #[case("password", "secret", "create secret/a, a secret", "create secret/a, a secret")]
 #[case("tls", "true", "token: true", "token: true")]
+#[case("a", "CNRY2", "db-CNRY2x", "db-<secret>x")]
+#[case("a", "x7Q", "copy x7Q, ax7Q", "copy <secret>, ax7Q")]
+#[case("a", "p@ss", "u-p@ss", "u-<secret>")]
+#[case("a", "1Gi", "size 1Gi", "size 1Gi")]
+#[case("a", "sword", "mysql -psword -pswords", "mysql -p<secret> -pswords")]
 #[case("DB_PORT", "5432", "db:5432", "db:5432")]
 fn a_short_value_is_masked_unless_it_is_there_by_chance(
     #[case] key: &str,
@@ -91,6 +96,28 @@ fn the_lines_and_the_passwords_of_a_file_are_masked_and_its_structure_is_not() {
     }
     let open = "-----BEGIN KEY-----\n[default]\nregion = us-east-1\napiVersion: v1";
     assert_eq!(secrets.scrub(open), open);
+}
+
+#[rstest]
+#[case::login("admin:Hunter2x", "Hunter2x")]
+#[case::pgpass("db:5432:*:app:Hunter2x\ndb:5432:*:other:x", "Hunter2x")]
+#[case::registry(r#"{"auths": {"r": {"auth": "dTpIdW50ZXIyeA=="}}}"#, "Hunter2x")]
+#[case::key_with_signs("A=b\nSIGNING_KEY=sk-Ab3/x_9", "sk-Ab3/x_9")]
+fn a_password_within_a_value_is_masked(#[case] value: &str, #[case] part: &str) {
+    assert_eq!(holding(json!({ "file": value })).scrub(part), MASK);
+}
+
+#[test]
+fn a_copy_that_goes_on_in_the_next_line_of_a_log_is_masked() {
+    let secrets = holding(json!({"a": "cut-in-two", "b": "ab\ncd\nef\ngh"}));
+    let lines = secrets.scrub_lines(&["é cut-i", "n-two x", "", "is ab", "cd", "ef", "gh", "cd"]);
+    assert_eq!(lines, ["é <secret>", "<secret> x", "", "is <secret>", MASK, MASK, MASK, "cd"]);
+}
+
+#[test]
+fn a_value_that_a_missing_space_joins_to_its_key_is_masked() {
+    let secrets = holding(json!({"password:correct-horse": null}));
+    assert_eq!(secrets.scrub("data[password:correct-horse]"), "data[password:<secret>]");
 }
 
 #[test]
