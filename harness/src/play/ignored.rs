@@ -29,8 +29,9 @@ const IRREMOVABLE: [&str; 4] =
 pub(super) struct Write<'a> {
     pub kind: &'a Kind,
     pub cluster: usize,
-    /// A merge patch, or a whole manifest.
     pub asked: &'a Value,
+    /// Whether `asked` is a merge patch, and not a manifest.
+    pub is_patch: bool,
     /// Null for a create.
     pub before: &'a Value,
     pub after: &'a Value,
@@ -40,7 +41,7 @@ impl Player<'_> {
     /// A write that asks for what is already there is fine.
     pub(super) fn check_effect(&self, write: &Write<'_>, at: &Location) -> Flow {
         let shape = self.engine.scenario.kinds.shape(write.kind, Side::Stored);
-        let Some(path) = write.first_ignored("", [write.asked, write.before, write.after], &shape) else {
+        let Some((path, asked)) = write.first_ignored("", [write.asked, write.before, write.after], &shape) else {
             return Ok(());
         };
         let is_status = is_in_status(&path);
@@ -52,7 +53,9 @@ impl Player<'_> {
         }
         let title = json::title(write.after, &self.engine.scenario.namespace);
         let message = format!("the cluster ignored `{path}` in this write to {title}");
-        let help = if is_status {
+        let help = if asked.is_object() {
+            "an empty map in a merge patch changes nothing; `null` removes a field"
+        } else if is_status {
             "a status is written by a `status` step, or stands under `given`"
         } else {
             "the server sets or drops this field itself"
@@ -66,12 +69,23 @@ fn is_in_status(path: &str) -> bool {
 }
 
 impl Write<'_> {
-    /// The path of the first field that did not become what was asked.
+    /// The path of the first field that did not become what was asked, and what that was.
     ///
     /// The server may amend a value, so only a field that stays as it was counts, or the status that a new object gets.
-    fn first_ignored(&self, path: &str, [asked, before, after]: [&Value; 3], shape: &Shape) -> Option<String> {
+    fn first_ignored<'v>(
+        &self,
+        path: &str,
+        [asked, before, after]: [&'v Value; 3],
+        shape: &Shape,
+    ) -> Option<(String, &'v Value)> {
         if let Value::Object(fields) = asked {
-            return sorted(fields).into_iter().find_map(|(key, field)| {
+            let means_to_clear =
+                self.is_patch && fields.is_empty() && (path == "status" || matches!(shape, Shape::Map(..)));
+            if means_to_clear && after.as_object().is_some_and(|kept| !kept.is_empty()) {
+                return Some((path.to_owned(), asked));
+            }
+            let is_overridden = |key: &str| path == "data" && !self.asked["stringData"][key].is_null();
+            return sorted(fields).into_iter().filter(|(key, _)| !is_overridden(key)).find_map(|(key, field)| {
                 let path = Some(join(path, key)).filter(|path| !UNCOMPARED.contains(&path.as_str()))?;
                 self.first_ignored(&path, [field, &before[key], &after[key]], shape.under(key))
             });
@@ -85,8 +99,15 @@ impl Write<'_> {
         } else {
             is_unmoved && !is_kept(asked, after, shape)
         };
-        is_ignored.then(|| path.to_owned())
+        is_ignored.then(|| (path.to_owned(), asked))
     }
+}
+
+/// The fields of a manifest that the `last` one for its object did not ask for already.
+pub(super) fn newly_asked(manifest: &Value, last: &Value) -> Value {
+    let Value::Object(fields) = manifest else { return manifest.clone() };
+    let changed = fields.iter().filter(|(key, field)| last[key] != **field);
+    changed.map(|(key, field)| (key.as_str(), newly_asked(field, &last[key]))).collect()
 }
 
 fn is_empty(value: &Value) -> bool {

@@ -6,7 +6,10 @@ use http::Method;
 use serde_json::{Map, Value, json};
 use understudy_apiserver::Status;
 
-use super::{Player, ignored::Write};
+use super::{
+    Player,
+    ignored::{Write, newly_asked},
+};
 use crate::{
     engine::{Flow, Written, path_of},
     model::{
@@ -91,16 +94,27 @@ impl Player<'_> {
             self.engine.clusters[cluster].stored(&manifest.kind, &namespace, name).cloned().unwrap_or_default();
         let last = self.engine.history.manifests.get(&(cluster, path_of(&manifest.kind, &namespace, name)));
         let repeats_status = last.is_some_and(|last| last["status"] == manifest.object["status"]);
+        // The server may have amended what the last manifest asked for, and then it stays as it is.
+        let mut asked = newly_asked(&manifest.object, last.filter(|_| !before.is_null()).unwrap_or(&Value::Null));
         let after = self.put(manifest, manifest.object.clone(), cluster)?;
         // A file saved from a cluster holds what that cluster wrote, beside what its user asks for.
         if manifest.former_uid.is_none() {
-            let mut asked = manifest.object.clone();
+            for key in ["status", "stringData"] {
+                asked[key] = manifest.object[key].clone();
+            }
             // An edit of a `given` manifest carries its status along, and does not ask for it again.
             if repeats_status && meta(&before, "resourceVersion") != meta(&after, "resourceVersion") {
                 asked["status"] = json!({});
             }
             self.check_effect(
-                &Write { kind: &manifest.kind, cluster, asked: &asked, before: &before, after: &after },
+                &Write {
+                    kind: &manifest.kind,
+                    cluster,
+                    asked: &asked,
+                    is_patch: false,
+                    before: &before,
+                    after: &after,
+                },
                 &manifest.at,
             )?;
         }

@@ -159,7 +159,7 @@ impl Player<'_> {
             let path = path_of(&target.kind, meta(&object, "namespace"), meta(&object, "name"));
             let stored = write(self, &path)?.map_err(|status| self.engine.refused(&status))?;
             self.check_effect(
-                &Write { kind: &target.kind, cluster, asked, before: &object, after: &stored },
+                &Write { kind: &target.kind, cluster, asked, is_patch: true, before: &object, after: &stored },
                 self.engine.position.at,
             )?;
         }

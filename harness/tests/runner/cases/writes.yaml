@@ -34,6 +34,19 @@ steps:
   - apply: {apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 80}]}, status: {loadBalancer: {}}}
   - expect: deploy/web
 ---
+description: Nor is applying again what the server has amended, or `data` that `stringData` overrides.
+x-pod: &pod {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {terminationGracePeriodSeconds: -1, containers: [{name: c, image: i}]}}
+given: [secret.yaml]
+steps:
+  - apply: [*pod, *pod]
+  - apply: {apiVersion: v1, kind: Secret, metadata: {name: token}, data: {password: eA==}, stringData: {password: correct-horse}}
+  - {expect: pod/p, to: {spec: {terminationGracePeriodSeconds: 1}}}
+---
+description: An empty map in a patch clears nothing, which fails the step.
+x-fails: ["the cluster ignored `metadata.labels`", "`null` removes"]
+given: [web.yaml]
+steps: [{patch: deploy/web, with: {metadata: {labels: {}}}}, {expect: deploy/web}]
+---
 description: A status step merges into the status.
 crds: [crd.yaml]
 steps:
