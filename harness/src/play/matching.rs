@@ -68,14 +68,29 @@ fn matches_at(pattern: &Value, actual: &Value, place: Place<'_>) -> bool {
         (Value::Array(wanted), Value::Null) => wanted.is_empty(),
         (Value::Array(wanted), Value::Array(items)) if wanted.is_empty() => items.is_empty(),
         (Value::Array(wanted), Value::Array(items)) if place.keeps_order() => {
-            let mut rest = items.iter();
-            wanted.iter().all(|wanted| rest.any(|item| matches_at(wanted, item, place.inside())))
+            follow_in_order(wanted, items, place.inside())
         }
         (Value::Array(wanted), Value::Array(items)) => {
             wanted.len() <= items.len() && pair(wanted, items, place.inside()).iter().all(Option::is_some)
         }
         _ => is_same_scalar(pattern, actual, place.shape),
     }
+}
+
+/// Whether the arguments `wanted` stand among `items` in their order. A flag does not match one that has another value.
+fn follow_in_order(wanted: &[Value], items: &[Value], place: Place<'_>) -> bool {
+    fn value_of_flag(words: &[Value], at: usize) -> Option<&str> {
+        let flag = text(&words[at]);
+        let takes_value = flag.starts_with('-') && flag != "--" && !flag.contains('=');
+        words.get(at + 1)?.as_str().filter(|next| takes_value && !next.starts_with('-'))
+    }
+    let mut rest = 0..items.len();
+    (0..wanted.len()).all(|index| {
+        rest.any(|at| {
+            let values = value_of_flag(wanted, index).zip(value_of_flag(items, at));
+            matches_at(&wanted[index], &items[at], place) && values.is_none_or(|(wanted, actual)| wanted == actual)
+        })
+    })
 }
 
 pub(super) fn is_same_scalar(pattern: &Value, actual: &Value, shape: &Shape) -> bool {
@@ -172,6 +187,15 @@ mod tests {
         let items = json!([{"a": 1, "b": 1, "c": 1}, {"a": 1, "b": 1}, {"a": 1}]);
         assert!(matches(&json!([{"a": 1}, {"b": 1}, {"c": 1}]), &items));
         assert!(!matches(&json!([{"b": 1}, {"b": 1}, {"c": 1}]), &items));
+    }
+
+    #[test]
+    fn a_flag_does_not_borrow_the_value_of_a_later_one() {
+        let actual = json!({"args": ["-v", "--from", "a", "--to", "b", "--from", "c", "file"]});
+        assert!(!matches(&json!({"args": ["--from", "b"]}), &actual));
+        for args in [json!(["--from", "c"]), json!(["--from", "--to"]), json!(["-v", "file"]), json!(["a", "b"])] {
+            assert!(matches(&json!({ "args": args }), &actual), "{args}");
+        }
     }
 
     #[test]
