@@ -161,19 +161,22 @@ pub(super) fn object(object: &Value, drawn: &Drawn) -> Value {
     if let Some(status) = body.get_mut("status") {
         relate_generations(status, &object["metadata"]["generation"]);
     }
-    let metadata = metadata(&object["metadata"], drawn);
+    let metadata = metadata(object, drawn);
     if !is_empty(&metadata) {
         body["metadata"] = metadata;
     }
     body
 }
 
-fn metadata(metadata: &Value, drawn: &Drawn) -> Value {
+fn metadata(object: &Value, drawn: &Drawn) -> Value {
+    let metadata = &object["metadata"];
     let is_ours = |name: &str| !BOOKKEEPING.iter().any(|prefix| name.starts_with(prefix));
     let map = |field: &str| {
         let entries = metadata[field].as_object().into_iter().flatten();
         let entries = entries.filter(|(key, value)| {
-            is_ours(key) || (OPEN_TO_USERS.contains(&key.as_str()) && drawn.supplied.has_field(key, text(value)))
+            is_ours(key)
+                || drawn.supplied.written_to(object, field, key).any(|written| written == *value)
+                || (OPEN_TO_USERS.contains(&key.as_str()) && drawn.supplied.has_field(key, text(value)))
         });
         entries.map(|(key, value)| (key.as_str(), value.clone())).collect()
     };

@@ -44,6 +44,20 @@ const CLUSTER_CONDITIONS: &[&str] = &[
     "Terminating",
 ];
 
+/// Fields that show for as long as they hold what the scenario wrote.
+const SHOWN_IF_WRITTEN: &[&str] = &[
+    "capacity",
+    "containerStatuses",
+    "currentNumberScheduled",
+    "desiredNumberScheduled",
+    "initContainerStatuses",
+    "numberAvailable",
+    "numberMisscheduled",
+    "numberReady",
+    "numberUnavailable",
+    "updatedNumberScheduled",
+];
+
 pub(super) fn of_built_in(object: &Value, supplied: &Supplied) -> Value {
     let status = &object["status"];
     let keep = |fields: &[&str]| -> Value {
@@ -76,8 +90,25 @@ pub(super) fn of_built_in(object: &Value, supplied: &Supplied) -> Value {
         "CustomResourceDefinition" | "DaemonSet" | "Namespace" | "PodDisruptionBudget" => json!({}),
         _ => return status.clone(),
     };
+    for key in SHOWN_IF_WRITTEN.iter().filter(|key| !status[key].is_null()) {
+        let mut written = supplied.written_to(object, "status", key);
+        if let Some(value) = written.find(|value| **value != 0 && holds(&status[key], value)) {
+            shown[key] = value.clone();
+        }
+    }
     shown["conditions"] = conditions(status, |one| !CLUSTER_CONDITIONS.contains(&text(&one["type"])));
     shown
+}
+
+/// Whether `stored` is `written`, but for fields that the server added.
+fn holds(stored: &Value, written: &Value) -> bool {
+    match (stored, written) {
+        (_, Value::Object(fields)) => fields.iter().all(|(key, field)| holds(&stored[key], field)),
+        (Value::Array(stored), Value::Array(written)) => {
+            stored.len() == written.len() && stored.iter().zip(written).all(|(stored, written)| holds(stored, written))
+        }
+        _ => stored == written,
+    }
 }
 
 /// The conditions that `shows` admits, without their times, in the order of their types.

@@ -6,10 +6,11 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     model::{
+        json::{meta, text},
         secrets::{self, Secrets},
         shapes::{self, Shape},
     },
@@ -27,6 +28,8 @@ pub(crate) struct Supplied {
     parts: BTreeSet<String>,
     /// The times within those strings, in seconds since 1970.
     times: BTreeSet<i64>,
+    /// The statuses and annotations that it writes by hand, by kind and name. A step's are under the empty name.
+    written: BTreeMap<(String, String), Vec<Value>>,
     pub secrets: Secrets,
 }
 
@@ -66,11 +69,49 @@ impl Supplied {
             }
         }
         let mut supplied = Self::default();
-        supplied.add(&values.into());
+        supplied.add_values(&values.into());
+        supplied.note_writes(scenario);
         supplied
     }
 
-    pub fn add(&mut self, value: &Value) {
+    pub fn add(&mut self, object: &Value) {
+        self.add_values(object);
+        self.note_write(text(&object["kind"]), meta(object, "name"), object);
+    }
+
+    fn note_writes(&mut self, scenario: &Scenario) {
+        let mut manifests: Vec<_> = scenario.given.iter().map(|given| &given.manifest).collect();
+        for step in &scenario.steps {
+            match &step.action {
+                Action::Apply(applied) => manifests.extend(applied),
+                Action::Patch { target, with } => self.note_write(&target.kind.kind, "", with),
+                Action::Status { target, with } => self.note_write(&target.kind.kind, "", &json!({ "status": with })),
+                _ => {}
+            }
+        }
+        // A file saved from a cluster holds what that cluster wrote.
+        for manifest in manifests.into_iter().filter(|manifest| manifest.former_uid.is_none()) {
+            self.note_write(&manifest.kind.kind, meta(&manifest.object, "name"), &manifest.object);
+        }
+    }
+
+    fn note_write(&mut self, kind: &str, name: &str, object: &Value) {
+        let parts = json!({"annotations": object["metadata"]["annotations"], "status": object["status"]});
+        self.written.entry((kind.to_owned(), name.to_owned())).or_default().push(parts);
+    }
+
+    /// What the scenario writes by hand under `key` in an object's `part`, `annotations` or `status`, the latest first.
+    pub fn written_to<'s>(&'s self, object: &Value, part: &str, key: &str) -> impl Iterator<Item = &'s Value> {
+        let writes =
+            ["", meta(object, "name")].map(|name| self.written.get(&(text(&object["kind"]).into(), name.into())));
+        writes
+            .into_iter()
+            .flatten()
+            .flat_map(|writes| writes.iter().rev())
+            .filter_map(move |write| write[part].get(key))
+    }
+
+    fn add_values(&mut self, value: &Value) {
         let mut secrets = Vec::new();
         self.visit("", value, &mut secrets);
         // The open words have to be known by now.

@@ -7,7 +7,7 @@ use kube::Api;
 use rstest::rstest;
 use serde_json::{Value, json};
 use understudy_harness::{
-    Harness, Stage,
+    Description, Harness, Stage, StandIn,
     internal::{options::SnapshotMode::Update, outcome::Verdict},
 };
 
@@ -67,6 +67,16 @@ const POD_WITH: &str = "{apiVersion: v1, kind: Pod, spec: {containers: [{name: c
     "{apiVersion: v1, kind: Node, metadata: {name: a}, status: {conditions: [{type: Ready, status: '@'}]}}",
     "True",
     "False"
+)]
+#[case::container_status(
+    POD_WITH,
+    "metadata: {name: a}, status: {phase: Running, containerStatuses: [{name: c, restartCount: 7}]}",
+    "metadata: {name: a}, status: {phase: Running, containerStatuses: [{name: c, restartCount: 8}]}"
+)]
+#[case::annotation_of_a_controller(
+    POD_WITH,
+    "metadata: {name: a, annotations: {volume.kubernetes.io/storage-provisioner: a}}",
+    "metadata: {name: a, annotations: {volume.kubernetes.io/storage-provisioner: b}}"
 )]
 #[case::emptied_secret("{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: '@'}}", "hunter2", "")]
 fn a_change_to_a_given_object_shows(#[case] object: &str, #[case] one: &str, #[case] other: &str) {
@@ -137,4 +147,47 @@ async fn a_stage_shows_what_it_was_given() {
     stage.given(json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}));
     let shown = stage.snapshot();
     assert!(["10.96.0.7", "30080", "2026-01-02"].iter().all(|part| shown.contains(part)), "{shown}");
+}
+
+/// A stand-in that panics with the state that it is asked to take.
+struct Fragile;
+
+impl StandIn for Fragile {
+    fn describe() -> Description {
+        Description::new("It panics")
+    }
+
+    fn start(state: &Value) -> Result<Self, String> {
+        assert!(state["word"].is_null(), "cannot take {state}");
+        Ok(Self)
+    }
+
+    fn state(&self) -> Value {
+        json!({})
+    }
+}
+
+#[test]
+fn a_stand_ins_panic_shows_no_secret() {
+    let harness = Harness::without_operator().stand_in::<Fragile>("fragile");
+    let scenario = r#"
+description: The value is drawn during the run.
+given: [secret.yaml]
+steps:
+  - {patch: secret/token, with: {stringData: {password: "${'CAN' + 'ARY-123'}"}}}
+  - {set: fragile, with: {word: "${'CAN' + 'ARY-123'}"}}
+  - absent: cm/a"#;
+    let verdict = write(&harness, scenario).run(&harness, |_| {}).verdict;
+    let message = &verdict.failure().unwrap().message;
+    assert!(message.contains("cannot take") && !message.contains("CANARY"), "{message}");
+}
+
+#[rstest]
+fn failed_cel_shows_no_value_of_a_secret(#[values("self.?data.orValue({})", "self['data']")] data: &str) {
+    let harness = Harness::without_operator();
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {user: CANARY}}";
+    let scenario =
+        format!("{{description: A., given: [{secret}], steps: [{{expect: secret/a, cel: \"{data} == {{}}\"}}]}}");
+    let verdict = write(&harness, &scenario).run(&harness, |_| {}).verdict;
+    assert_eq!(verdict.failure().unwrap().mismatches[0].actual, r#"{"user":"<secret>"}"#);
 }
