@@ -6,13 +6,12 @@ use std::{
 };
 
 use serde_json::Value;
-use understudy_apiserver::internal::LabelSelector;
 use understudy_apiserver::internal::schema::Segment;
 use understudy_yaml as yaml;
 
 use super::{
     Cel, CheckSettings, Kind, Kinds, Manifest, Parsed, Problem, Subject, Target, files::Files, item::Item, names,
-    shape::Shape, template::PENDING,
+    selector::selector, shape::Shape, template::PENDING,
 };
 use crate::model::{Located, Location, stand_in::Registration};
 
@@ -25,6 +24,8 @@ pub(super) struct Context {
     pub files: Arc<Files>,
     /// The keys and short strings of all that the scenario writes. A check that names one has made no slip.
     pub written: BTreeSet<String>,
+    /// The values of the Secrets that the scenario writes, decoded.
+    pub secret_values: BTreeSet<Vec<u8>>,
     /// For each stand-in, the state that the scenario's files give it, and the shape of its state.
     pub states: BTreeMap<String, (Option<Value>, OnceLock<Shape>)>,
 }
@@ -225,42 +226,6 @@ fn dotted(path: &[Segment]) -> String {
         Segment::Index(index) => format!("[{index}]"),
     };
     path.iter().map(text).collect::<String>().trim_start_matches('.').into()
-}
-
-/// A label selector, written as kubectl's `-l`, as a map of labels, or as a `LabelSelector`.
-pub(super) fn selector(item: Item<'_>) -> Parsed<String> {
-    let equalities = |labels: Item<'_>| -> Parsed<Vec<String>> {
-        Ok(labels.texts()?.into_iter().map(|(key, value)| format!("{key}={value}")).collect())
-    };
-    let terms = if !item.is_map() {
-        vec![item.text()?]
-    } else if item.get("matchLabels").or(item.get("matchExpressions")).is_none() {
-        equalities(item)?
-    } else {
-        let labels = item.with_keys(&["matchLabels", "matchExpressions"])?.optional("matchLabels", equalities)?;
-        labels
-            .into_iter()
-            .flatten()
-            .map(Ok)
-            .chain(item.list("matchExpressions").map(requirement))
-            .collect::<Parsed<_>>()?
-    };
-    let text = terms.join(",");
-    match LabelSelector::parse(&text) {
-        Err(cause) if !text.contains(PENDING) => Err(item.problem(format!("invalid selector: {cause}"))),
-        _ => Ok(text),
-    }
-}
-
-fn requirement(item: Item<'_>) -> Parsed<String> {
-    const OPERATORS: [(&str, (&str, &str)); 4] =
-        [("In", ("", "in")), ("NotIn", ("", "notin")), ("Exists", ("", "")), ("DoesNotExist", ("!", ""))];
-    let key = item.with_keys(&["key", "operator", "values"])?.need("key")?.text()?;
-    let values: Vec<_> = item.list("values").map(Item::text).collect::<Parsed<_>>()?;
-    Ok(match item.need("operator")?.word("operator", &OPERATORS)? {
-        (prefix, "") => format!("{prefix}{key}"),
-        (_, operator) => format!("{key} {operator} ({})", values.join(",")),
-    })
 }
 
 pub(super) fn cel(item: Item<'_>) -> Parsed<Cel> {

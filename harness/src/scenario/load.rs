@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use base64::prelude::*;
 use regex::Regex;
 use serde_json::{Value, json};
 use understudy_yaml::Node;
@@ -136,6 +137,7 @@ impl Loader {
         let mut used = BTreeSet::new();
         let mut applied_crds = BTreeSet::new();
         let mut written = BTreeSet::new();
+        let mut secret_values = BTreeSet::new();
         let mut states = BTreeMap::<String, Value>::new();
         for &part in parts {
             for item in part.list("crds") {
@@ -164,6 +166,7 @@ impl Loader {
             let objects = files.iter().flat_map(|file| file.items()).filter(|item| !is_crd(*item));
             for item in objects.chain(changes).chain(part.get("settings")).chain(part.get("services")) {
                 gather_words(item.node, &mut written);
+                secret_values.extend(values_of_secret(item.node));
             }
             for entry in part.get("services").iter().flat_map(|services| services.node.entries()) {
                 overlay(states.entry(entry.key.clone()).or_default(), entry.value.to_json());
@@ -191,6 +194,7 @@ impl Loader {
             clusters: scenario.clusters.clone(),
             files: self.files.clone(),
             written,
+            secret_values,
             states: self.stand_ins.keys().map(|name| (name.clone(), (states.remove(name), OnceLock::new()))).collect(),
         }
     }
@@ -206,6 +210,14 @@ fn gather_words(node: &Node, words: &mut BTreeSet<String>) {
     }
     let values = node.entries().iter().map(|entry| &entry.value);
     values.chain(node.items()).for_each(|child| gather_words(child, words));
+}
+
+/// The decoded values of a Secret, or of a patch that has `stringData`.
+fn values_of_secret(object: &Node) -> impl Iterator<Item = Vec<u8>> {
+    let texts = |field| object.get(field).into_iter().flat_map(Node::entries).filter_map(|entry| entry.value.as_str());
+    let is_secret = object.get("kind").and_then(Node::as_str) == Some("Secret");
+    let decoded = texts("data").filter(move |_| is_secret).filter_map(|text| BASE64_STANDARD.decode(text).ok());
+    texts("stringData").map(Vec::from).chain(decoded)
 }
 
 /// The CustomResourceDefinitions in a file or folder, which must hold at least one.

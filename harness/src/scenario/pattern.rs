@@ -11,7 +11,10 @@ use super::{
     shape::{Comparison, Misfit, Shape},
     template::PENDING,
 };
-use crate::model::{Location, json::join};
+use crate::model::{
+    Location,
+    json::{join, text},
+};
 
 impl Context {
     /// The `to` and `cel` of a step that looks at values of this shape.
@@ -51,7 +54,12 @@ impl Context {
                 let mut listed = item.items().enumerate();
                 listed.try_for_each(|(at, one)| self.check_pattern(one, &items, &format!("{path}[{at}]"), wants_none))
             }
-            _ => shape.admits(&item.json(), Comparison::Matching).map_err(|misfit| problem(&item.at(), path, misfit)),
+            _ => {
+                let value = item.json();
+                let fits =
+                    shape.admits(&value, Comparison::Matching).and_then(|()| self.check_literal(shape, text(&value)));
+                fits.map_err(|misfit| problem(&item.at(), path, misfit))
+            }
         }
     }
 }

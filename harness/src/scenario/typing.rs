@@ -212,22 +212,10 @@ impl Walk<'_> {
                 Some(Type::Namespace) => {
                     self.namespaces.push(Located { value: text.clone(), at: self.cel.at.narrow(text) })
                 }
-                Some(Type::Resource) => self.check_plural(text)?,
-                _ => {}
+                _ => self.context.check_literal(field, text)?,
             }
         }
         Ok(())
-    }
-
-    /// A request may be for a resource that no cluster has, so only another spelling of a known one is refused.
-    fn check_plural(&self, text: &str) -> Result<(), Misfit> {
-        match self.context.kinds.meant_plural(text.split('/').next().unwrap_or(text)) {
-            Some(plural) if plural != text => Err(Misfit {
-                cause: format!("no request's resource is `{text}`"),
-                help: Some(format!("did you mean `{plural}`?")),
-            }),
-            _ => Ok(()),
-        }
     }
 
     /// `item in holder`. Each item of a list that is spelt out must be able to match.

@@ -117,6 +117,16 @@ fn a_step_must_fit_the_schema() {
         expect: pods, cel: "1 == 2", count: 0 => false for every object
         call: echo, to: {headers: {X-Id: null}} => lower case
         call: echo, to: {status: "200"} => an integer never equals a string
+        absent: pods, selector: "app=a,app=b" => no value of `app`
+        absent: pods, selector: "x,app in (a,b),app notin (b,a)" => no value of `app`
+        absent: pods, selector: "app=a,!app" => no value of `app`
+        absent: pods, selector: "app in (a,b),app!=a,tier,tier!=a,!x,y="
+        expect: gadgets, to: {spec: {model: "2"}}, count: 0 => it matches `^v[0-9]+$`
+        expect: gadgets, to: {spec: {model: v2}}, count: 0
+        expect: events, to: {involvedObject: {kind: pod}}, count: 0 => did you mean `Pod`?
+        expect: pods, to: {metadata: {ownerReferences: [{kind: widgets}]}}, count: 0 => did you mean `Widget`?
+        expect: pods, to: {metadata: {ownerReferences: [{kind: Widget}, {kind: postgresql}]}}
+        expect: pvc, to: {spec: {accessModes: [RWO]}}, count: 0 => the value is never
         absent: pod/Web => no Pod can have the name
         absent: Team/pod/a => no namespace can have the name
         absent: a/pod/a, namespace: b => another namespace
@@ -134,6 +144,18 @@ fn a_step_must_fit_the_schema() {
         expect: pods, to: {spec: {priority: "${1 + 1}"}}
         "#,
     );
+}
+
+#[test]
+fn a_secrets_value_must_be_compared_as_base64() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: changeme}, data: {b: deadbeef}}";
+    let table = r#"
+        to: {data: {a: changeme}}, count: 0 => in plain text
+        cel: self.data.a != 'changeme' => in plain text
+        cel: string(base64.decode(self.data.a)) != 'changeme'
+        to: {data: {a: Y2hhbmdlbWU=, b: deadbeef}}
+    "#;
+    judge(&format!("steps: [{{apply: {secret}}}, {{expect: secrets, @}}]"), table);
 }
 
 #[test]

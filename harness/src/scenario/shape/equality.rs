@@ -1,6 +1,7 @@
 //! Whether a value can equal one of a shape.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use regex::Regex;
 use serde_json::Value;
 use understudy_apiserver::internal::{Quantity, canonical_quantity};
 
@@ -143,6 +144,11 @@ impl Scalar {
                 Err(Misfit::new(format!("no label's value is {value}"))
                     .help("it has up to 63 letters, digits, `-`, `_` and `.`"))
             }
+            Type::Text => match self.pattern.as_deref().filter(|pattern| rules_out(pattern, text)) {
+                Some(pattern) => Err(Misfit::new(format!("the value is never {value}"))
+                    .help(format!("the schema says that it matches `{pattern}`"))),
+                None => Ok(()),
+            },
             Type::Name(rule) => name(rule),
             Type::Namespace => name(NameRule::Label),
             Type::Quantity | Type::CanonicalQuantity if quantity(value).is_none() => {
@@ -156,6 +162,14 @@ impl Scalar {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether a schema's pattern surely does not match. Go's patterns differ from Rust's beyond ASCII, and in classes
+/// that hold `[`, `&&`, `--` or `~~`.
+fn rules_out(pattern: &str, text: &str) -> bool {
+    let is_nested = pattern.split(']').any(|part| part.matches('[').count() > 1);
+    let reads_alike = !is_nested && !["&&", "--", "~~", r"\<", r"\>"].iter().any(|part| pattern.contains(part));
+    text.is_ascii() && reads_alike && Regex::new(pattern).is_ok_and(|regex| !regex.is_match(text))
 }
 
 fn is_same(a: &Value, b: &Value) -> bool {

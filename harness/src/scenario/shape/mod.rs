@@ -41,6 +41,8 @@ pub(crate) struct Scalar {
     pub of: Type,
     /// The schema's `enum`; empty if it has none.
     pub allowed: Arc<[Value]>,
+    /// The schema's `pattern`.
+    pub pattern: Option<Arc<str>>,
     /// Whether the server leaves the field out when it is `false`, `0` or `""`.
     pub omits_zero: bool,
 }
@@ -56,6 +58,8 @@ pub(crate) enum Type {
     Name(NameRule),
     Namespace,
     LabelValue,
+    /// The `kind` in a reference to an object.
+    Kind,
     /// The plural in a request's path.
     Resource,
     /// A number or a text, as somebody wrote it.
@@ -119,7 +123,7 @@ impl Misfit {
 
 impl From<Type> for Shape {
     fn from(of: Type) -> Self {
-        Self::Scalar(Scalar { of, allowed: Arc::default(), omits_zero: false })
+        Self::Scalar(Scalar { of, allowed: Arc::default(), pattern: None, omits_zero: false })
     }
 }
 

@@ -31,7 +31,9 @@ impl Shape {
     pub(super) fn of_schema(schema: &Value, side: Side) -> Self {
         let scalar = |of| {
             let allowed = items(&schema["enum"]).into();
-            Self::Scalar(Scalar { of, allowed, omits_zero: schema["x-omit-empty"] == true })
+            // An operator may send what the server will refuse.
+            let pattern = schema["pattern"].as_str().filter(|_| side == Side::Stored).map(Arc::from);
+            Self::Scalar(Scalar { of, allowed, pattern, omits_zero: schema["x-omit-empty"] == true })
         };
         match (text(&schema["type"]), text(&schema["format"])) {
             _ if schema["x-canonical-quantity"] == true => {
@@ -73,6 +75,7 @@ impl Shape {
         root.replace(&["metadata", "name"], Type::Name(NameRule::of(kind)).into());
         root.replace(&["metadata", "namespace"], Type::Namespace.into());
         root.replace(&["metadata", "ownerReferences", "name"], Type::Name(NameRule::PathSegment).into());
+        root.replace(&["metadata", "ownerReferences", "kind"], Type::Kind.into());
         if side == Side::Sent {
             return root;
         }
@@ -83,6 +86,10 @@ impl Shape {
         }
         match (kind.group.as_str(), kind.kind.as_str()) {
             ("", "ConfigMap") => root.replace(&["data"], map(Type::Text)),
+            ("", "PersistentVolume" | "PersistentVolumeClaim") => {
+                let modes = Self::of_words(["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"]);
+                root.replace(&["spec", "accessModes"], Self::list(modes));
+            }
             ("", "Secret") => {
                 root.replace(&["data"], map(Type::Base64));
                 root.replace(
@@ -93,6 +100,7 @@ impl Shape {
             ("" | "events.k8s.io", "Event") => {
                 root.replace(&["type"], Self::of_words(["Normal", "Warning"]));
                 for about in ["involvedObject", "regarding"] {
+                    root.replace(&[about, "kind"], Type::Kind.into());
                     root.replace(&[about, "name"], Type::Name(NameRule::PathSegment).into());
                     root.replace(&[about, "namespace"], Type::Name(NameRule::Label).into());
                 }

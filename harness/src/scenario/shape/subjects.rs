@@ -21,6 +21,7 @@ impl Shape {
         Self::Scalar(Scalar {
             of: Type::Text,
             allowed: words.into_iter().map(Value::from).collect(),
+            pattern: None,
             omits_zero: false,
         })
     }
