@@ -87,7 +87,9 @@ fn a_report_to_standard_output_is_added_to_its_log() {
 
 #[test]
 fn an_update_leaves_the_snapshot_of_another_test_alone() {
-    let folder = Folder::new().with("scenarios/a.yaml", PASSING).with("snapshots/a.snap", INSTA_SNAPSHOT);
-    folder.run("--snapshots update").exits(1).says("the snapshot of another test");
-    assert_eq!(folder.read("snapshots/a.snap"), INSTA_SNAPSHOT);
+    for other in [INSTA_SNAPSHOT, "exports[`renders`] = `<p/>`;\n"] {
+        let folder = Folder::new().with("scenarios/a.yaml", PASSING).with("snapshots/a.snap", other);
+        folder.run("--snapshots update").exits(1).says("the snapshot of another test");
+        assert_eq!(folder.read("snapshots/a.snap"), other);
+    }
 }

@@ -30,6 +30,8 @@ pub(super) struct EndState {
 struct SecretValue {
     encoded: String,
     origin: Origin,
+    /// The first value that its key was given.
+    first: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,8 +61,8 @@ impl SecretValue {
     fn admits(&self, other: &Self) -> bool {
         self.encoded == other.encoded
             || self.origin == other.origin
-            // A plan may skip a value on the way.
-            || (self.origin, other.origin) == (Origin::Changed, Origin::First)
+            // A plan may skip a value on the way, but may not stop at the one that was replaced.
+            || ((self.origin, other.origin) == (Origin::Changed, Origin::First) && self.first != other.first)
     }
 }
 
@@ -86,15 +88,15 @@ impl SecretValues {
         }
     }
 
-    fn origin(&self, uid: &str, key: &str, value: &str) -> Origin {
-        match self.supplied.get(value) {
+    fn value(&self, uid: &str, key: &str, value: &str) -> SecretValue {
+        let first = self.first.get(&(uid.to_owned(), key.to_owned())).cloned();
+        let origin = match self.supplied.get(value) {
             _ if value.is_empty() => Origin::Empty,
             Some(&number) => Origin::Supplied(number),
-            None if self.first.get(&(uid.to_owned(), key.to_owned())).is_some_and(|first| first == value) => {
-                Origin::First
-            }
+            None if first.as_deref() == Some(value) => Origin::First,
             None => Origin::Changed,
-        }
+        };
+        SecretValue { encoded: value.to_owned(), origin, first }
     }
 }
 
@@ -122,8 +124,7 @@ impl EndState {
             }
             let title = engine.masker().blank(&json::title(secret, &engine.scenario.namespace));
             for (key, value) in entries(&compared) {
-                let origin = secret_values.origin(meta(secret, "uid"), key, value);
-                let value = SecretValue { encoded: value.to_owned(), origin };
+                let value = secret_values.value(meta(secret, "uid"), key, value);
                 secrets.entry((title.clone(), key.to_owned())).or_default().push(value);
             }
         }

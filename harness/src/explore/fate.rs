@@ -76,6 +76,8 @@ impl Pacing for Finder {
         if index < self.index {
             return Ok(());
         }
+        // From here on the run leaves the path of the baseline.
+        player.script.is_proven.set(false);
         let step = &player.engine.scenario.steps[index];
         player.engine.position = Position { step: Some(index), at: &step.at };
         self.fate.set(Some(self.watch(player, step)?));

@@ -17,10 +17,12 @@ use crate::{
 const WRITES: &str = "# writes\n";
 const OBJECTS: &str = "# objects\n";
 
-/// Whether a file's header says that insta wrote it for a test in Rust.
+/// Whether a file is no scenario's snapshot: insta wrote it for a test in Rust, or it has no part of the format.
 pub(crate) fn is_foreign(text: &str) -> bool {
     let mut header = text.lines().skip(1).take_while(|line| *line != "---");
-    header.any(|line| line.starts_with("source: ") && line.ends_with(".rs"))
+    let has_no_format =
+        !text.trim().is_empty() && !text.lines().any(|line| line == "---" || line == OBJECTS.trim_end());
+    has_no_format || header.any(|line| line.starts_with("source: ") && line.ends_with(".rs"))
 }
 
 /// What a run does with its snapshot files.

@@ -183,12 +183,12 @@ fn a_password_that_is_drawn_once_is_no_difference() {
     raises_no_alarm(&harness, "steps: [{expect: secret/db}]");
 }
 
-#[test]
-fn a_password_that_a_crash_leaves_empty_is_a_difference() {
-    let harness = Harness::new(|world| async move {
+#[rstest]
+fn a_placeholder_that_a_crash_leaves_for_a_password_is_a_difference(#[values("", "changeme")] first: &'static str) {
+    let harness = Harness::new(move |world| async move {
         let secrets = Objects::of(&world, "Secret");
         if !secrets.exists("db").await {
-            secrets.ensure("db", json!({"stringData": {"password": ""}})).await;
+            secrets.ensure("db", json!({"stringData": {"password": first}})).await;
             secrets.patch_surely("db", password(&world)).await;
         }
     });
