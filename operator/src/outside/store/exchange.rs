@@ -15,6 +15,8 @@ use crate::kit::{Context, Error};
 use crate::outside::Body;
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+/// Added to the limit for each KiB of a request, since a store may delete a batch's keys one by one before it answers.
+const TIME_PER_KIB: Duration = Duration::from_secs(1);
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 /// A page of a thousand keys of the greatest length fits several times over.
 const LARGEST_DOCUMENT: usize = 8 << 20;
@@ -91,7 +93,8 @@ pub(super) async fn ask(
         #[serde(rename = "Region")]
         region: String,
     }
-    let answer = timeout(ANSWER_LIMIT, context.services.http.clone().oneshot(request).boxed()).await;
+    let limit = ANSWER_LIMIT + TIME_PER_KIB * u32::try_from(request.body().len() / 1024).unwrap_or(u32::MAX);
+    let answer = timeout(limit, context.services.http.clone().oneshot(request).boxed()).await;
     let response = answer.map_err(|_| StoreError::local("the store did not answer"))?.map_err(unreachable)?;
     let status = response.status();
     if status.is_success() {
