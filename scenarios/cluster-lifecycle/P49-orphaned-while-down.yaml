@@ -9,4 +9,4 @@ steps:
   - start: operator
   - absent: pg/acid-new
   - expect: pvc/pgdata-acid-new-0
-  - {expect: events, to: {reason: Orphaned}}
+  - {expect: events, to: {reason: Orphaned}, count: 1}
