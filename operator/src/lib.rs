@@ -23,6 +23,7 @@ mod postgres;
 mod restore;
 mod scylla;
 mod settings;
+mod store;
 mod upgrade_backup;
 
 pub use installed::crds;

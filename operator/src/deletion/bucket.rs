@@ -2,7 +2,7 @@
 
 use super::decide::ownership::{Claims, Holdings, Owner, UNMARKED};
 use super::resource::LastError;
-use crate::outside::store::{Bucket, Tags};
+use crate::store::{Bucket, Tags};
 
 /// What S3 says of the bucket.
 pub(super) enum Found {

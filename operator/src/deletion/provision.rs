@@ -14,7 +14,7 @@ use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster, OPERATION, OW
 use super::run::{Change, Halt, Run};
 use super::seed::Account;
 use crate::kit::{Error, Key, Kube, owner};
-use crate::outside::store::Bucket;
+use crate::store::Bucket;
 
 const NAMESPACE_LIMIT: Duration = Duration::from_secs(30);
 

@@ -6,7 +6,7 @@ use kube::config::Kubeconfig;
 use super::decide::status::failure;
 use super::resource::{LastError, NamespaceCluster, Seed};
 use crate::kit::{Context, Error, Key, Kube, Result};
-use crate::outside::store::{Bucket, Credentials, Keys};
+use crate::store::{Bucket, Credentials, Keys};
 
 /// Keys that ask for another identity than that of the access key, and how.
 const UNSUPPORTED: [(&str, &str); 3] = [

@@ -13,7 +13,7 @@ use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster};
 use super::run::{Change, Halt, Run};
 use super::seed::{self, Account};
 use crate::kit::{Deletion, Error, Event, Key, Kube, owner};
-use crate::outside::store::Bucket;
+use crate::store::Bucket;
 
 const DELETE_LIMIT: Duration = Duration::from_secs(30);
 const WAIT_LIMIT: Duration = Duration::from_secs(900);

@@ -4,7 +4,6 @@ pub mod etcd;
 mod http;
 pub(crate) mod patroni;
 pub mod sql;
-pub(crate) mod store;
 
 use std::sync::Arc;
 

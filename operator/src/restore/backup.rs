@@ -12,7 +12,7 @@ use super::resource::{ProvenBackup, Restore};
 use super::snapshot::{Identity, Scan};
 use crate::kit::{Context, Error, Key, Result};
 use crate::outside::Body;
-use crate::outside::store::{Backup, StoreError};
+use crate::store::{Backup, StoreError};
 
 /// What S3, OSS and Azure answer for an object that must be thawed first, which takes hours.
 const ARCHIVED: [&str; 3] = ["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"];

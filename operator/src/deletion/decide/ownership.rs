@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use crate::deletion::Infrastructure;
 use crate::deletion::resource::{BOUND_TO, Kind, NamespaceCluster, OWNER, ROLE, ROLE_LABEL};
 use crate::kit::Key;
-use crate::outside::store::Tags;
+use crate::store::Tags;
 
 /// The part of the spec that must not change.
 #[derive(Debug, PartialEq)]

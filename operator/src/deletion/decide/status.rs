@@ -6,7 +6,7 @@ use super::ownership::{Claims, Holdings};
 use crate::deletion::Infrastructure;
 use crate::deletion::resource::{Kind, LastError, Operation, State, Status};
 use crate::kit::stamp;
-use crate::outside::store::StoreError;
+use crate::store::StoreError;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Moment {

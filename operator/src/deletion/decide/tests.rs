@@ -5,7 +5,7 @@ use super::ownership::{Binding, Claims, Holdings, Owner};
 use super::status::store_failure;
 use super::*;
 use crate::kit::Key;
-use crate::outside::store::StoreError;
+use crate::store::StoreError;
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 use crate::etcd_cluster::{self, Cluster, given};
 use crate::kit::{Key, Result, owner};
-use crate::outside::store::Source;
 use crate::restore::resource::{ProvenBackup, Restore, Spec};
+use crate::store::Source;
 
 /// Why a restore cannot begin, as its `reason` will say.
 #[derive(Debug, PartialEq)]

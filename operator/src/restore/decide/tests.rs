@@ -224,7 +224,7 @@ fn the_location_of_a_backup(#[case] spec: Value, #[case] expected: &str) {
 fn s3_options_reach_the_store() {
     let restore = restore(json!({"spec": {"s3": {"endpoint": "http://s3", "forcePathStyle": true}}}));
     let (path, endpoint) = ("b/k".into(), Some("http://s3".into()));
-    let expected = crate::outside::store::Source::S3 { path, endpoint, force_path_style: true };
+    let expected = crate::store::Source::S3 { path, endpoint, force_path_style: true };
     assert_eq!(admit::location(&restore).unwrap().source, expected);
 }
 

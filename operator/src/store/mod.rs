@@ -19,8 +19,8 @@ use kube::ResourceExt;
 pub(crate) use self::bucket::Tags;
 pub(crate) use self::exchange::StoreError;
 pub(crate) use self::s3::{Bucket, Credentials};
-use super::Body;
 use crate::kit::{Context, Error, Result};
+use crate::outside::Body;
 
 /// Where a backup is. Each `path` is `<bucket>/<key>`.
 #[derive(Clone, Debug, PartialEq)]
