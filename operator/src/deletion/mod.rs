@@ -94,7 +94,8 @@ impl Controller {
     }
 
     fn pause(&self, object: &Infrastructure, wait: Duration) -> Next {
-        let (mut pauses, now) = (self.pauses.lock(), Instant::now());
+        let mut pauses = self.pauses.lock();
+        let now = Instant::now();
         pauses.retain(|_, (_, until)| now < *until);
         pauses.insert(Key::of(object), (object.resource_version(), now + wait));
         Next::After(wait)

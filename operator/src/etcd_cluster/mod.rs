@@ -157,7 +157,8 @@ impl Controller {
 
     /// The `K`s that the cluster's uid owns, in name order.
     async fn owned<K: Object>(&self, cluster: &Cluster, cache: &Cache<K>, view: View) -> Result<Vec<Arc<K>>> {
-        let (key, uid) = (Key::of(cluster), cluster.uid().unwrap_or_default());
+        let key = Key::of(cluster);
+        let uid = cluster.uid().unwrap_or_default();
         let list = async |selector: &str| -> Result<Vec<_>> {
             Ok(self.context.kube.list(&key.namespace, selector).await?.into_iter().map(Arc::new).collect())
         };

@@ -62,7 +62,10 @@ mod tests {
 
     #[test]
     fn an_object_that_changes_hands_concerns_both_owners_and_belongs_to_the_new() {
-        let (cache, pod, old, new) = (Cache::new(), Key::new("n", "pod"), Key::new("n", "a"), Key::new("n", "b"));
+        let cache = Cache::new();
+        let pod = Key::new("n", "pod");
+        let old = Key::new("n", "a");
+        let new = Key::new("n", "b");
         cache.set(pod.clone(), Some((1, vec![old.clone()])));
         assert_eq!(cache.set(pod.clone(), Some((2, vec![new.clone()]))), [old.clone(), new.clone()].into());
         assert_eq!((cache.related(&old), cache.related(&new)), (vec![], vec![Arc::new(2)]));

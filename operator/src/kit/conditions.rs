@@ -87,7 +87,8 @@ mod tests {
 
     #[test]
     fn repeats_of_our_type_are_dropped_and_other_types_stay() {
-        let (ours, theirs) = (Condition::new("A", "True", "", ""), Condition::new("B", "True", "", ""));
+        let ours = Condition::new("A", "True", "", "");
+        let theirs = Condition::new("B", "True", "", "");
         let mut list = vec![ours.clone(), theirs.clone(), ours.clone()];
         assert!(set(&mut list, ours.clone(), Timestamp::UNIX_EPOCH));
         assert_eq!(list, [ours, theirs]);

@@ -27,7 +27,8 @@ impl Event {
 
     /// The name derives from the subject and the text, so that a repeat is recognised with no memory.
     fn key(&self, about: &ObjectReference) -> Key {
-        let (name, uid) = (about.name.as_deref().unwrap_or_default(), about.uid.as_deref().unwrap_or_default());
+        let name = about.name.as_deref().unwrap_or_default();
+        let uid = about.uid.as_deref().unwrap_or_default();
         let hash = sha256(format!("{uid}/{}/{}/{}", self.warning, self.reason, self.message));
         let stem = name[..name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
         Key::new(about.namespace.as_deref().unwrap_or("default"), format!("{stem}.{}", &hash[..16]))
@@ -67,7 +68,8 @@ impl Context {
     }
 
     async fn try_record(&self, about: &ObjectReference, event: &Event, count_repeats: bool) -> Result<()> {
-        let (key, now) = (event.key(about), stamp(self.now()));
+        let key = event.key(about);
+        let now = stamp(self.now());
         match self.kube.get::<core::Event>(&key).await? {
             Some(_) if !count_repeats => return Ok(()),
             Some(first) => {

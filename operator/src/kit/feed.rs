@@ -35,7 +35,8 @@ pub(super) fn changes(
         Some(namespace) => Api::namespaced_with(client, namespace, resource),
         None => Api::all_with(client, resource),
     };
-    let (metrics, plural) = (context.metrics.clone(), resource.plural.clone());
+    let metrics = context.metrics.clone();
+    let plural = resource.plural.clone();
     let mut seen = Seen::default();
     let events = watcher(api, config).default_backoff().flat_map(move |event| {
         let changes = event.map(|event| seen.follow(event)).inspect_err(|error| {
@@ -67,7 +68,8 @@ impl Seen {
     }
 
     fn finish_list(&mut self) -> Vec<Change> {
-        let (before, objects) = (take(&mut self.present), take(&mut self.relist));
+        let before = take(&mut self.present);
+        let objects = take(&mut self.relist);
         let mut changes: Vec<_> = objects.into_iter().map(|raw| self.set(Key::of(&raw), Some(raw.value))).collect();
         changes.extend(before.difference(&self.present).map(|key| Change::Set(key.clone(), None)));
         if !std::mem::replace(&mut self.listed, true) {
@@ -97,7 +99,9 @@ impl<'de> Deserialize<'de> for Raw {
         let Lean(value) = Lean::deserialize(deserializer)?;
         let meta = value.get("metadata").ok_or_else(|| D::Error::missing_field("metadata"))?;
         let text = |field: &str| meta.get(field).and_then(Value::as_str).map(String::from);
-        let (name, namespace, resource_version) = (text("name"), text("namespace"), text("resourceVersion"));
+        let name = text("name");
+        let namespace = text("namespace");
+        let resource_version = text("resourceVersion");
         Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..Default::default() }, value })
     }
 }

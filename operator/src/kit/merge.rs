@@ -39,7 +39,8 @@ pub(crate) fn covers(stored: &Value, wanted: &Value) -> bool {
 
 /// For a field in which the API server fills in nothing, but drops empty values.
 pub(crate) fn replace_unless_alike<T: Serialize>(field: &mut T, wanted: T) {
-    let (one, other) = (json!(field), json!(wanted));
+    let one = json!(field);
+    let other = json!(wanted);
     if !(covers(&one, &other) && covers(&other, &one)) {
         *field = wanted;
     }

@@ -97,7 +97,8 @@ mod tests {
 
     #[test]
     fn a_resync_caps_every_wait() {
-        let (second, minute) = (Duration::from_secs(1), Duration::from_secs(60));
+        let second = Duration::from_secs(1);
+        let minute = Duration::from_secs(60);
         let policy = Policy { resync: Some(minute), ..Policy::default() };
         assert_eq!(policy.wait(&Ok(Next::Idle), 0), Some(minute));
         assert_eq!(policy.wait(&Ok(Next::After(second)), 0), Some(second));

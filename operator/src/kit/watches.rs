@@ -109,7 +109,8 @@ impl Watches {
     ) -> Cache<K> {
         let cache = Cache::new();
         for changes in self.feeds(&ApiResource::erase::<K>(&()), place) {
-            let (cache, concerns) = (cache.clone(), concerns.clone());
+            let cache = cache.clone();
+            let concerns = concerns.clone();
             let apply = move |change| apply(&cache, &concerns, alike, are_items, change);
             self.signals.push(changes.map(move |batch| batch.into_iter().flat_map(&apply).collect()).boxed());
         }

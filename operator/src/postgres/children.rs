@@ -99,10 +99,12 @@ impl Turn<'_> {
 
     /// Returns every user's password as its Secret has it, or `None` if a system user's Secret is lost.
     pub(super) async fn apply_secrets(&mut self) -> Result<Option<Passwords>, Halt> {
-        let (desired, key) = (self.desired, &self.desired.key);
+        let desired = self.desired;
+        let key = &self.desired.key;
         let listed = self.context.kube.list::<Secret>(&key.namespace, &selector(&key.name)).await;
         let listed = listed.map_err(|error| error.during("cannot list the Secrets"))?;
-        let (mut passwords, mut complete) = (Passwords::new(), true);
+        let mut passwords = Passwords::new();
+        let mut complete = true;
         for user in desired.secret_holders() {
             let name = secret_name(&key.name, user);
             let current = match listed.iter().find(|secret| secret.name_any() == name) {
@@ -144,7 +146,8 @@ impl Turn<'_> {
         current: Option<K>,
         reason: Option<&'static str>,
     ) -> Result<K, Halt> {
-        let (kube, subject) = (&self.context.kube, format!("{} {}", K::kind(&()), wanted.name_any()));
+        let kube = &self.context.kube;
+        let subject = format!("{} {}", K::kind(&()), wanted.name_any());
         let current = match current {
             Some(current) => current,
             None => {

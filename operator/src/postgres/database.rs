@@ -51,7 +51,8 @@ impl Turn<'_> {
     }
 
     fn login(&self, password: &Password) -> Login {
-        let (settings, key) = (&self.context.settings, &self.desired.key);
+        let settings = &self.context.settings;
+        let key = &self.desired.key;
         let service = || (format!("{}.{}.svc.cluster.local", key.name, key.namespace), PORT);
         let (host, port) = settings.postgres_address.clone().unwrap_or_else(service);
         Login { host, port, ssl_mode: settings.postgres_ssl_mode, user: SUPERUSER.into(), password: password.clone() }

@@ -125,7 +125,8 @@ impl<'a> Turn<'a> {
     }
 
     async fn open(&mut self) -> Result<()> {
-        let (kind, opening) = (self.kind(), status::opening(&self.manifest));
+        let kind = self.kind();
+        let opening = status::opening(&self.manifest);
         if kind == Kind::Create && opening != self.manifest.status {
             self.tell_once(Event::normal("Create", "Started creation of new cluster resources")).await;
         }
@@ -173,7 +174,8 @@ impl<'a> Turn<'a> {
 
     /// Waits for what began at `since`, and makes a fault of it once the time limit has passed.
     pub(super) fn wait_for(&self, why: &str, since: Option<Timestamp>) -> Halt {
-        let (every, limit) = (self.context.settings.postgres_ready_check, self.context.settings.postgres_ready_timeout);
+        let every = self.context.settings.postgres_ready_check;
+        let limit = self.context.settings.postgres_ready_timeout;
         match self.time_left(since, limit) {
             Some(left) => Halt::Wait(left.min(every), why.into()),
             None => {

@@ -39,7 +39,8 @@ impl Turn<'_> {
     }
 
     async fn prune_member(&mut self, judged: &Service, set: &str, ordinal: i32) -> Result<()> {
-        let (kube, key) = (&self.context.kube, Key::of(judged));
+        let kube = &self.context.kube;
+        let key = Key::of(judged);
         let claim = kube.get::<PersistentVolumeClaim>(&key.sibling(claim_name(&key.name))).await?;
         let Some(set) = kube.get::<StatefulSet>(&key.sibling(set)).await? else { return Ok(()) };
         let Some(service) = kube.get::<Service>(&key).await? else { return Ok(()) };

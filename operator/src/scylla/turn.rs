@@ -55,7 +55,8 @@ impl<'a> Turn<'a> {
 
     /// Lists by label, so that other clusters cost nothing, and reads by name those `known` that may lack the label.
     pub(super) async fn read_live<K: Object>(&self, known: Vec<String>) -> Result<Vec<Arc<K>>> {
-        let (kube, key) = (&self.context.kube, &self.desired.key);
+        let kube = &self.context.kube;
+        let key = &self.desired.key;
         let mut live = kube.list::<K>(&key.namespace, &format!("{CLUSTER}={}", key.name)).await?;
         let listed: BTreeSet<_> = live.iter().map(K::name_any).collect();
         for name in known.into_iter().filter(|name| !listed.contains(name)) {
@@ -105,7 +106,8 @@ impl<'a> Turn<'a> {
 
     /// Creates `wanted`. If that fails, an object of ours under the name is as good: the reply may have been lost.
     pub(super) async fn create<K: Object + serde::Serialize>(&self, wanted: &K, cache: &Cache<K>) -> Result<Arc<K>> {
-        let (kube, key) = (&self.context.kube, Key::of(wanted));
+        let kube = &self.context.kube;
+        let key = Key::of(wanted);
         let is_ours = |object: &K| owner::is_controlled_by(object, &self.desired.owner.uid);
         if cache.get(&key).is_some_and(|holder| !is_ours(&holder))
             && let Some(holder) = kube.get::<K>(&key).await?.filter(|holder| !is_ours(holder))

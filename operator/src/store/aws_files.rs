@@ -28,7 +28,8 @@ pub(super) fn read(keys: Keys<'_>) -> Result<(Credentials, String)> {
     keys.required("credentials")?;
     let required =
         |name: &str| setting(name).ok_or_else(|| keys.fault("credentials", &format!("has no {name} under [default]")));
-    let (id, secret) = (required("aws_access_key_id")?, required("aws_secret_access_key")?);
+    let id = required("aws_access_key_id")?;
+    let secret = required("aws_secret_access_key")?;
     let credentials = match setting("aws_session_token") {
         Some(token) => Credentials::new_with_token(id, secret, token),
         None => Credentials::new(id, secret),

@@ -38,8 +38,8 @@ impl Container {
 
     pub(super) fn request(&self, method: Method, blob: &str, now: Timestamp) -> Result<Request<Bytes>, StoreError> {
         let Self { name, account, domain, key } = self;
-        let (path, date) =
-            (encode_path(&format!("/{name}/{blob}")), now.strftime("%a, %d %b %Y %H:%M:%S GMT").to_string());
+        let path = encode_path(&format!("/{name}/{blob}"));
+        let date = now.strftime("%a, %d %b %Y %H:%M:%S GMT").to_string();
         // The eleven standard headers that the signature covers are all absent.
         let signed =
             format!("{method}{}x-ms-date:{date}\nx-ms-version:{API_VERSION}\n/{account}{path}", "\n".repeat(12));

@@ -64,7 +64,8 @@ impl Pass {
         if with_ours(&seen).is_none() {
             return Ok(seen);
         }
-        let (kube, key) = (&self.context.kube, Key::of(&seen));
+        let kube = &self.context.kube;
+        let key = Key::of(&seen);
         // The outer error is the write's, and the inner one the guard's.
         let attempt = || async {
             let fresh = kube.get(&key).await?.ok_or_else(|| not_found::<Custom<K>>(&key.name))?;

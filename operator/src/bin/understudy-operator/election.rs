@@ -50,7 +50,9 @@ impl Election {
     /// Renews the Lease, and returns once the work must stop.
     pub async fn hold(&mut self) -> anyhow::Error {
         loop {
-            let (deadline, pause, limit) = (self.renewed + self.share(3) * 2, self.share(8), self.share(4));
+            let deadline = self.renewed + self.share(3) * 2;
+            let pause = self.share(8);
+            let limit = self.share(4);
             let renewal = async {
                 sleep(pause).await;
                 timeout(limit, self.claim()).await

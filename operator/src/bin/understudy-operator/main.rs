@@ -71,7 +71,8 @@ fn start_logging(format: LogFormat) {
 
 async fn run(flags: &Flags, choice: Choice) -> Result<()> {
     let Choice { mut settings, names_controllers } = choice;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let client = kube::Client::try_default().await.context("cannot find a cluster")?;
     if settings.sidecar_image.is_none() && settings.controllers.contains(&ControllerName::MemberReplacement) {
         settings.sidecar_image = sidecar::own_image(&client).await?;

@@ -93,7 +93,8 @@ impl Health {
 
     pub fn service(self: Arc<Self>) -> BoxCloneSyncService<Request<Incoming>, Response<String>, Infallible> {
         BoxCloneSyncService::new(service_fn(move |request: Request<Incoming>| {
-            let (health, uri) = (self.clone(), request.uri().clone());
+            let health = self.clone();
+            let uri = request.uri().clone();
             async move { Ok(health.page(uri.path()).await) }
         }))
     }

@@ -44,7 +44,8 @@ impl fmt::Display for Binding {
 
 /// The object's binding, unless its spec is invalid or has left it.
 pub(crate) fn check(object: &Infrastructure) -> Result<Binding, String> {
-    let (spec, bound) = (Binding::of_spec(object)?, Binding::bound(object)?);
+    let spec = Binding::of_spec(object)?;
+    let bound = Binding::bound(object)?;
     if spec.seed != bound.seed {
         return Err(format!("spec.seed is immutable and must be {:?}", bound.seed));
     }
@@ -103,7 +104,8 @@ pub(crate) const UNMARKED: &str = "it has no owner mark";
 
 impl Holdings {
     pub(crate) fn of(key: &Key, binding: &Binding) -> Result<Self, String> {
-        let (bucket, namespace) = (key.name.clone(), format!("backup--{}", key.name));
+        let bucket = key.name.clone();
+        let namespace = format!("backup--{}", key.name);
         // An object's name is a DNS subdomain already, which leaves the length and dots to check.
         if namespace.len() > 63 || bucket.contains('.') {
             return Err(format!("metadata.name gives {namespace:?}, which is no valid namespace name"));

@@ -76,7 +76,8 @@ impl fmt::Debug for StoredPassword {
 /// Checks `ITERATIONS:SALT$STOREDKEY:SERVERKEY` (RFC 5803). `None` if it is malformed.
 fn verifies(verifier: &str, password: &Password) -> Option<bool> {
     let (parameters, keys) = verifier.split_once('$')?;
-    let ((iterations, salt), (stored_key, server_key)) = (parameters.split_once(':')?, keys.split_once(':')?);
+    let (iterations, salt) = parameters.split_once(':')?;
+    let (stored_key, server_key) = keys.split_once(':')?;
     let iterations = iterations.parse::<NonZeroU32>().ok().filter(|count| count.get() <= MOST_ITERATIONS)?;
     let salt = BASE64_STANDARD.decode(salt).ok()?;
 

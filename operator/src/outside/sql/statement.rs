@@ -110,7 +110,8 @@ mod tests {
 
     #[test]
     fn names_stay_names() {
-        let (name, owner) = ("Shop".to_owned(), r#"x"; DROP ROLE "y"#.to_owned());
+        let name = "Shop".to_owned();
+        let owner = r#"x"; DROP ROLE "y"#.to_owned();
         let statement = Statement::CreateDatabase { name: name.clone(), owner: owner.clone() };
         assert_eq!(statement.sql(), r#"CREATE DATABASE "Shop" OWNER "x""; DROP ROLE ""y""#);
         let statement = Statement::AlterDatabase { name, owner };

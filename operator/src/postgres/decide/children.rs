@@ -117,7 +117,8 @@ pub(in crate::postgres) fn draw_password(random: &dyn Fn(&mut [u8])) -> Password
 
 impl Child for PodDisruptionBudget {
     fn correct(&mut self, wanted: &Self) {
-        let (spec, wanted) = (self.spec.get_or_insert_default(), wanted.spec.clone().unwrap_or_default());
+        let spec = self.spec.get_or_insert_default();
+        let wanted = wanted.spec.clone().unwrap_or_default();
         (spec.min_available, spec.max_unavailable, spec.selector) = (wanted.min_available, None, wanted.selector);
     }
 }

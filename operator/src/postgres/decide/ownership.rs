@@ -133,7 +133,8 @@ mod tests {
     #[test]
     fn deletion_spares_the_pods_of_strangers() {
         let manifest = &desired(json!({})).owner;
-        let (ours, foreign) = (labelled(json!({})), labelled(under("Other", "x", "x")));
+        let ours = labelled(json!({}));
+        let foreign = labelled(under("Other", "x", "x"));
         let owns = |set, patch| Workload { manifest, set, pods: &[] }.owns_pod(&labelled(patch));
         assert!(owns(None, json!({})) && owns(Some(&foreign), under("postgresql", "acid-db", "manifest")));
         assert!(

@@ -41,7 +41,8 @@ pub(in crate::postgres) struct Desired {
 impl Desired {
     /// The error names the first invalid field.
     pub(in crate::postgres) fn of(manifest: &Manifest) -> Result<Self, String> {
-        let (key, spec) = (Key::of(manifest), manifest.spec.clone()?);
+        let key = Key::of(manifest);
+        let spec = manifest.spec.clone()?;
         let team = spec.team_id.clone().unwrap_or_default();
         check_name(&key.name, &team)?;
         unsupported::check(&manifest.raw["spec"])?;
@@ -147,14 +148,16 @@ fn check_range(range: &str) -> Result<(), &str> {
 
 /// A default gives way where it would put a request above its limit.
 fn resources(given: Resources) -> Result<ResourceRequirements, String> {
-    let (mut requests, mut limits) = (given.requests.unwrap_or_default(), given.limits.unwrap_or_default());
+    let mut requests = given.requests.unwrap_or_default();
+    let mut limits = given.limits.unwrap_or_default();
     for (part, amounts) in [("requests", &requests), ("limits", &limits)] {
         if let Some((name, amount)) = amounts.iter().find(|(_, amount)| thousandths(amount).is_none()) {
             return Err(format!("spec.resources.{part}.{name}: {:?} is not a quantity", amount.0));
         }
     }
     for (name, request, limit) in DEFAULT_RESOURCES {
-        let (request, limit) = (Quantity(request.into()), Quantity(limit.into()));
+        let request = Quantity(request.into());
+        let limit = Quantity(limit.into());
         let limit = limits.entry(name.into()).or_insert_with(|| match requests.get(name) {
             Some(given) => std::cmp::max_by_key(given.clone(), limit, thousandths),
             None => limit,
@@ -174,7 +177,8 @@ fn users(cluster: &str, spec: &Spec) -> Result<BTreeMap<String, Flags>, String> 
     let is_part = |part: &str| {
         part.starts_with(plain) && part.ends_with(plain) && part.chars().all(|c| plain(c) || "-_".contains(c))
     };
-    let (mut users, mut secrets) = (BTreeMap::new(), BTreeMap::new());
+    let mut users = BTreeMap::new();
+    let mut secrets = BTreeMap::new();
     for (name, keywords) in spec.users.iter().flatten().filter(|(name, _)| !RESERVED_USERS.contains(&name.as_str())) {
         let fault = |cause: String| format!("spec.users.{name}: {cause}");
         if name.len() > LONGEST_SQL_NAME || !name.split('.').all(is_part) {

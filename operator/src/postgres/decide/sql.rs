@@ -56,7 +56,8 @@ mod tests {
 
     #[test]
     fn a_role_is_altered_only_where_it_differs() {
-        let (listed, secret) = (Flags::from([(Flag::Login, true), (Flag::CreateDb, false)]), Password::new("secret"));
+        let listed = Flags::from([(Flag::Login, true), (Flag::CreateDb, false)]);
+        let secret = Password::new("secret");
         let against = |createdb, stored: Option<&str>| {
             let flags = [(Flag::Login, true), (Flag::CreateDb, createdb), (Flag::Superuser, true)].into();
             role("app", &listed, &secret, Some(&Role { flags, password: stored.map(StoredPassword::new) }))

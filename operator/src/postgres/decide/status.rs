@@ -70,7 +70,8 @@ pub(in crate::postgres) fn opening(manifest: &Manifest) -> Status {
 }
 
 pub(in crate::postgres) fn closing(manifest: &Manifest, ending: Ending<'_>) -> Status {
-    let (kind, mut status) = (Kind::of(manifest), manifest.status.clone());
+    let kind = Kind::of(manifest);
+    let mut status = manifest.status.clone();
     let (phase, message) = match (ending, kind) {
         (Ending::Done, _) => {
             status.running_generation = generation(manifest);

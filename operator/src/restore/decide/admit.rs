@@ -58,7 +58,8 @@ fn locate(spec: &Spec) -> Result<Location, String> {
     let (source, path, secret) = match given(&spec.backup_storage_type).unwrap_or_default() {
         "S3" => {
             let s3 = spec.s3.as_ref().ok_or_else(|| missing("s3"))?;
-            let (path, force_path_style) = (object_path(&s3.path, "s3")?, s3.force_path_style == Some(true));
+            let path = object_path(&s3.path, "s3")?;
+            let force_path_style = s3.force_path_style == Some(true);
             let source = Source::S3 { path: path.clone(), endpoint: optional(&s3.endpoint), force_path_style };
             (source, path, Some(required(&s3.aws_secret, "s3.awsSecret")?))
         }

@@ -223,7 +223,8 @@ fn the_location_of_a_backup(#[case] spec: Value, #[case] expected: &str) {
 #[test]
 fn s3_options_reach_the_store() {
     let restore = restore(json!({"spec": {"s3": {"endpoint": "http://s3", "forcePathStyle": true}}}));
-    let (path, endpoint) = ("b/k".into(), Some("http://s3".into()));
+    let path = "b/k".into();
+    let endpoint = Some("http://s3".into());
     let expected = crate::store::Source::S3 { path, endpoint, force_path_style: true };
     assert_eq!(admit::location(&restore).unwrap().source, expected);
 }
@@ -257,7 +258,8 @@ fn fifteen_retries_take_164_seconds() {
 
 #[test]
 fn an_early_look_needs_a_reason_and_uses_up_no_retry() {
-    let (now, wait) = (Instant::now(), Duration::from_millis(5));
+    let now = Instant::now();
+    let wait = Duration::from_millis(5);
     let last = Retries::after(None, "a".into(), 1, now).unwrap();
     assert_eq!([last.rest("a", now), last.rest("b", now), last.rest("a", now + wait)], [Some(wait), None, None]);
     assert_eq!(Retries::after(Some(last.clone()), "b".into(), 1, now), Some(Retries { subject: "b".into(), ..last }));

@@ -121,8 +121,10 @@ mod tests {
 
     #[test]
     fn any_change_found_by_the_recheck_stops_the_pruning() {
-        let (owned, desired) = (shed(), desired(&[("a", 2)]));
-        let (set, judged) = (&owned.sets["db-dc-a"], &owned.services["db-dc-a-2"]);
+        let owned = shed();
+        let desired = desired(&[("a", 2)]);
+        let set = &owned.sets["db-dc-a"];
+        let judged = &owned.services["db-dc-a-2"];
         let confirms = |of_set, of_service| {
             let service = patched(judged, json!({"metadata": of_service}));
             Recheck { claim: None, set: &patched(set, of_set), service: &service }.confirms(&desired, judged, 2)

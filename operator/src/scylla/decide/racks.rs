@@ -132,7 +132,8 @@ fn is_empty(set: &StatefulSet, owned: &Owned) -> bool {
 pub(in crate::scylla) fn faults(desired: &Desired, owned: &Owned) -> Vec<String> {
     let storage = desired.racks.iter().filter_map(|rack| stateful_set::storage_fault(rack, owned.sets.get(&rack.set)?));
     let kept = dropped(desired, owned).filter(|set| !is_empty(set, owned)).map(|set| {
-        let (name, rack) = (set.name_any(), set.labels().get(RACK).cloned().unwrap_or_default());
+        let name = set.name_any();
+        let rack = set.labels().get(RACK).cloned().unwrap_or_default();
         format!("spec.datacenter.racks: rack {rack:?} is missing, but {name} still has members; set them to 0 first")
     });
     desired.faults.iter().cloned().chain(storage).chain(kept).collect()

@@ -120,7 +120,8 @@ mod tests {
 
     #[test]
     fn additions_and_removals_both_reach_the_template() {
-        let (plain, mut rich) = (with(json!({})), with(extras()));
+        let plain = with(json!({}));
+        let mut rich = with(extras());
         (rich.version, rich.image) = ("5".into(), "scylla:5".into());
         for (from, to) in [(&plain, &rich), (&rich, &plain)] {
             let patch = correction(to, &to.racks[0], &built(from)).unwrap();

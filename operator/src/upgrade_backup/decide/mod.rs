@@ -149,8 +149,10 @@ impl<'a> Observed<'a> {
     }
 
     fn success(&self, pod: &Pod) -> Condition {
-        let (directory, node) = (pod::directory(pod).unwrap_or_default(), pod::node(pod));
-        let (from, tag) = (&self.request.from, self.request.tag());
+        let directory = pod::directory(pod).unwrap_or_default();
+        let node = pod::node(pod);
+        let from = &self.request.from;
+        let tag = self.request.tag();
         let caveat = if self.request.is_unheld { " (the update cannot be held, so it may have begun)" } else { "" };
         let message = format!("UpgradeBackup pre {from}{caveat} located at path {directory} on node {node:?} {tag}");
         Condition::new(RECENT_BACKUP, "True", "UpgradeBackupSuccessful", &message)

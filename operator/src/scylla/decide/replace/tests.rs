@@ -48,10 +48,10 @@ fn labelled(key: &str, value: Option<&str>) -> Value {
 fn check<const N: usize>(base: &Value, cases: [(Value, &str); N]) {
     for (change, expected) in cases {
         let world: Value = patched(base, change.clone());
-        let (pod, claim): (Option<Pod>, Option<PersistentVolumeClaim>) =
-            (object(world["pod"].clone()), object(world["claim"].clone()));
-        let (service, set): (Service, Option<StatefulSet>) =
-            (object(world["service"].clone()), object(world["set"].clone()));
+        let pod: Option<Pod> = object(world["pod"].clone());
+        let claim: Option<PersistentVolumeClaim> = object(world["claim"].clone());
+        let service: Service = object(world["service"].clone());
+        let set: Option<StatefulSet> = object(world["set"].clone());
         let peers = Peers {
             any_ready: world["peers"] != "down",
             any_source: world["peers"] != "down" && world["peers"] != "empty",
