@@ -1,4 +1,4 @@
-//! Gets a request its answer from a cluster, a mock or a stand-in, or what a fault puts in its place.
+//! Gets the answer to a request from a cluster, a mock or a stand-in, or the answer that a fault replaces it with.
 
 use std::time::Duration;
 
@@ -119,7 +119,7 @@ impl Engine<'_> {
         self.record(Actor::Operator, exchange, error)
     }
 
-    /// Sends the answer after `delay`, unless the fault loses it. Without one, the connection closes.
+    /// Sends `response` after `delay`. The connection closes instead if there is no response or the fault loses it.
     fn reply(&mut self, reply: Reply, fault: Option<Fault>, response: Option<Response<Body>>, delay: Duration) {
         let answer = response.filter(|_| fault != Some(Fault::LostReply));
         let answer = answer.ok_or_else(|| connection_closed("connection closed before message completed"));
@@ -128,7 +128,7 @@ impl Engine<'_> {
 
     fn send_later(&mut self, fault: Option<Fault>, delay: Duration, send: Box<dyn FnOnce()>) {
         match fault {
-            // Even a closed connection would tell an operator on another thread something before it dies.
+            // A crashing operator gets no reply: on another thread, it could act even on a closed connection.
             Some(Fault::Crash | Fault::CrashBefore) => self.queue.hanging.push(Box::new(send)),
             _ if delay.is_zero() => send(),
             _ => self.queue.delayed.push((self.now.saturating_add(delay), send)),

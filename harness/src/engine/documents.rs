@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Engine<'_> {
-    /// A snapshot of the run so far. It has the operator's writes only where their order repeats.
+    /// Takes a snapshot of the run so far. The operator's writes are included only if their order is repeatable.
     pub fn take_snapshot(&self) -> Taken {
         let clocks = Clocks::new(self.start_time()..=self.driver.wall().now(), self.history.began..=Timestamp::now());
         let mut masker = self.masker_for(Purpose::Snapshot(clocks));
@@ -43,7 +43,7 @@ impl Engine<'_> {
         documents
     }
 
-    /// A masker for what is compared between runs.
+    /// A masker for text that is compared between runs.
     pub fn masker(&self) -> Masker<'_> {
         self.masker_for(Purpose::Comparison)
     }

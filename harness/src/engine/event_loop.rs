@@ -11,23 +11,24 @@ use crate::{
     operator::driver::Watchdog,
 };
 
-/// On real time, an operator may be busy for this long, or for the wait limit if that is longer.
+/// On real time, an operator may stay busy for this long, or for the wait limit if that is longer.
 const RESTLESS: Duration = Duration::from_secs(60);
 
-/// The cluster's controllers may make this many writes at a stretch only while a run's history is shorter than that.
+/// A run fails if the cluster's controllers make this many writes at once and the history has reached
+/// [`LONGEST_HISTORY`].
 const FLOOD: u64 = 5_000;
 const LONGEST_HISTORY: usize = 50_000;
 
-/// Something to look at between two pieces of work, or at a rest. `true` ends the wait.
+/// A condition that the engine evaluates while it waits. `true` ends the wait.
 pub(crate) type Check<'c> = &'c mut dyn FnMut(&Engine<'_>) -> Flow<bool>;
 
 impl Engine<'_> {
-    /// Works until nothing can run without time passing.
+    /// Serves the operator until the run is at rest.
     pub fn settle(&mut self) -> Flow {
         self.settle_unless(&mut |_| Ok(false)).map(drop)
     }
 
-    /// As [`settle`](Self::settle), but stops as soon as `interrupt` holds, and tells whether it did.
+    /// Serves the operator until the run is at rest or `interrupt` holds. Returns whether it was interrupted.
     fn settle_unless(&mut self, interrupt: Check<'_>) -> Flow<bool> {
         let began = self.driver.elapsed();
         loop {
@@ -49,7 +50,7 @@ impl Engine<'_> {
         }
     }
 
-    /// Lets up to `limit` pass until `done` holds at a rest, and tells whether it came to.
+    /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came to hold.
     pub fn wait_for(&mut self, limit: Duration, done: Check<'_>) -> Flow<bool> {
         let until = self.now.saturating_add(limit);
         loop {
@@ -63,7 +64,7 @@ impl Engine<'_> {
         }
     }
 
-    /// Lets `duration` pass, unless `interrupt` holds after some piece of work. Tells whether it did.
+    /// Lets `duration` pass, unless `interrupt` holds after some piece of work. Returns whether it was interrupted.
     pub fn pass_time_unless(&mut self, duration: Duration, interrupt: Check<'_>) -> Flow<bool> {
         let until = self.now.saturating_add(duration);
         loop {
@@ -103,7 +104,7 @@ impl Engine<'_> {
         self.check_operator()?;
         let now = self.now;
         let answers = self.queue.delayed.extract_if(.., |(due, _)| *due <= now).map(|(_, send)| send()).count();
-        // What reached the operator may make it send more, which has to be in the queue before one is chosen.
+        // A delivered answer or event may make the operator send more, which must be queued before a request is chosen.
         if self.catch_up()? || answers > 0 {
             return Ok(true);
         }
@@ -123,7 +124,7 @@ impl Engine<'_> {
         Err(if self.driver.is_unusable() { Verdict::Refused(failure) } else { Verdict::Failed(failure) })
     }
 
-    /// Lets the clusters' controllers act, and brings the watches up to date. Tells whether anything happened.
+    /// Runs the clusters' controllers and brings the watches up to date. Returns whether anything happened.
     pub fn catch_up(&mut self) -> Flow<bool> {
         let changed = self.let_clusters_act()?;
         self.interceptors.iter().for_each(|interceptor| interceptor.on_controllers_ran(changed));
@@ -150,8 +151,10 @@ impl Engine<'_> {
         Ok(self.history.version != version)
     }
 
-    /// Takes in a cluster's changes one by one, and tells the interceptors of each. Those that `claim` takes are
-    /// by `actor`, and are its to record; the others are the cluster's own.
+    /// Applies a cluster's changes one by one, and tells the interceptors of each.
+    ///
+    /// A change for which `claim` returns true is attributed to `actor`, and the caller records it. The others are
+    /// recorded here as the cluster's own.
     pub(super) fn absorb_changes(
         &mut self,
         cluster: usize,
@@ -186,7 +189,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Lets go what a fault kept back until the run was at rest. Tells whether there was anything.
+    /// Releases the requests and controllers that a fault deferred until rest. Returns whether there were any.
     pub(super) fn release_laggards(&mut self) -> bool {
         let overtaken = std::mem::take(&mut self.queue.overtaken);
         let any = std::mem::take(&mut self.queue.cluster_is_slow) || !overtaken.is_empty();
@@ -195,7 +198,7 @@ impl Engine<'_> {
     }
 }
 
-/// The failure of an operator that keeps the engine's thread to itself.
+/// The failure for an operator that runs on the engine's thread without ever waiting.
 pub(crate) fn never_pauses(at: &Location) -> Box<Failure> {
     let message =
         format!("the operator never comes to rest: it ran for {}s without waiting for anything", Watchdog::PATIENCE);

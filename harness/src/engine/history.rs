@@ -1,4 +1,4 @@
-//! What has happened in a run, kept raw: it is put into words only for a report or a snapshot.
+//! What has happened in a run. It is kept unformatted until a report or a snapshot needs it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -39,9 +39,9 @@ pub(crate) struct HistoryEntry {
 #[derive(Default)]
 pub(crate) struct History {
     pub entries: Vec<HistoryEntry>,
-    /// Rises with every change to an object or a stand-in.
+    /// A counter that rises with every change to an object or a stand-in.
     pub version: u64,
-    /// How many of those changes were part of leader election.
+    /// How many of the changes in `version` were part of leader election.
     pub(super) renewals: u64,
     /// When the run began, on the system's clock.
     pub began: Timestamp,
@@ -72,8 +72,8 @@ impl History {
         }
     }
 
-    /// Learns from a request whether or not the cluster took it, and from the answer of a real cluster, which may
-    /// hold objects that the run does not follow.
+    /// Notes the secrets and generated values in a request, accepted or not, and in the answer of a real cluster, which
+    /// may hold objects that the run does not track.
     fn learn_exchange(&mut self, request: &RequestSummary, real_answer: Option<&[u8]>) {
         let is_about_secrets = request.resource == "secrets";
         if request.writes {
@@ -109,7 +109,7 @@ impl History {
         }
     }
 
-    /// Rises with every change but those of leader election, which give an operator no reason to read again.
+    /// A counter of all changes but those of leader election, which give an operator no reason to read again.
     pub fn version_without_election(&self) -> u64 {
         self.version - self.renewals
     }
@@ -134,7 +134,7 @@ impl Engine<'_> {
         HistoryEntry { at: self.now, step: self.position.step, actor, event }
     }
 
-    /// Takes in what a request changed, and writes it into the history and the trace.
+    /// Applies the changes that a request caused, and adds the exchange to the history and the trace.
     pub(super) fn record(&mut self, actor: Actor, mut exchange: Exchange, answer: Option<Bytes>) -> Flow {
         let request = exchange.request.clone();
         let place = self.history.entries.len();

@@ -1,4 +1,4 @@
-//! Tells a hot loop from hard work.
+//! Detects hot loops: an operator that sends requests without end while no time passes.
 
 use std::collections::BTreeMap;
 
@@ -10,16 +10,16 @@ use crate::model::{
 /// This many requests for one object without a rest are a hot loop.
 const HOT_LOOP: usize = 1000;
 
-/// So are this many of any kind, for a loop that keeps inventing names.
+/// This many requests in all without a rest are a hot loop too, which catches a loop that keeps inventing names.
 const FLOOD: usize = 20_000;
 
 /// Each object that the test made allows for this many more requests that name no object, and calls to a service.
 const PER_OBJECT: usize = 200;
 
-/// This many for one object take a real cluster longer than a plan may hold anything back.
+/// A burst of this many requests for one object would outlast, on a real cluster, any delay that a plan injects.
 const LONG: usize = 50;
 
-/// The requests since the last rest.
+/// Counts the operator's requests since the last rest.
 #[derive(Default)]
 pub(crate) struct HotLoopDetector {
     by_object: BTreeMap<String, usize>,
@@ -32,11 +32,11 @@ impl HotLoopDetector {
         self.longest >= LONG
     }
 
-    /// Counts a request, and says what loops once something does. `objects` is how many the test has made.
+    /// Counts a request, and describes the hot loop if there is one. `objects` is how many objects the test has made.
     pub fn count(&mut self, request: &RequestSummary, home: &str, objects: usize) -> Option<String> {
         let object = || match request.service {
             Some(_) => request.words(home),
-            // Only a whole Event says what it is about. A read or a patch has just its name.
+            // Only a whole Event names the object that it is about. A read or a patch has just the Event's name.
             None if request.is_event() => match text(&event_gist(&request.body)["object"]) {
                 "" => qualified("events", &request.namespace, &request.name, home),
                 about => format!("events about {}", qualified(about, &request.namespace, "", home)),
@@ -47,7 +47,7 @@ impl HotLoopDetector {
         *count += 1;
         (self.total, self.longest) = (self.total + 1, self.longest.max(*count));
         let allowance = objects * PER_OBJECT;
-        // Calls to many servers read alike.
+        // Calls to different servers of one service share a key, so they get the allowance too.
         let is_for_one = !request.name.is_empty() && request.service.is_none();
         if *count >= HOT_LOOP + if is_for_one { 0 } else { allowance } {
             Some(format!("{count} requests for {}", object()))
@@ -61,7 +61,7 @@ impl HotLoopDetector {
 mod tests {
     use super::*;
 
-    /// What loops, after a read of the Event with each of these numbers.
+    /// Reads the Event with each of these numbers, and returns the hot loop that is detected, if any.
     fn read_events(mut numbers: impl Iterator<Item = usize>) -> Option<String> {
         let mut streak = HotLoopDetector::default();
         numbers.find_map(|number| {

@@ -11,18 +11,18 @@ pub(crate) type HoldId = usize;
 /// What becomes of a request that has come to the head of the queue.
 pub(crate) enum Decision {
     Pass,
-    /// A fault that replaces the answer ends the asking. After any other, the next interceptor is asked.
+    /// The request meets this fault. Later interceptors are still asked, unless the fault replaces the answer.
     Fault(Fault),
-    /// The request waits unsent. It takes the place of one that is held under the same id.
+    /// The request waits unsent, and replaces any request that is held under the same id.
     Hold(HoldId),
 }
 
-/// Is asked about the requests and watch events of a run, and told of what they do. An error ends the run.
+/// Decides about the requests and watch events of a run, and observes their effects. An error ends the run.
 ///
 /// The engine may call an interceptor again from within a call that the interceptor makes to it, so the methods take
 /// `&self`, and must not keep their state borrowed across such a call.
 pub(crate) trait Interceptor {
-    /// Decides about a request. Each interceptor is asked at most once about each.
+    /// Decides about a request. An interceptor is asked at most once about each request.
     fn on_arrival(&self, _engine: &mut Engine<'_>, _request: &RequestSummary) -> Flow<Decision> {
         Ok(Decision::Pass)
     }
@@ -60,6 +60,6 @@ pub(crate) trait Interceptor {
         Ok(())
     }
 
-    /// Learns whether the clusters' controllers changed anything when they last had the chance.
+    /// Sees whether the clusters' controllers changed anything in the pass that has just ended.
     fn on_controllers_ran(&self, _changed: bool) {}
 }

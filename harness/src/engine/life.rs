@@ -18,7 +18,7 @@ use crate::{
 
 /// The operator's present life, and what lasts from one life to the next.
 pub(crate) struct Lives {
-    /// `None` while the operator is stopped.
+    /// The world of the present life, or `None` while the operator is stopped.
     pub world: Option<World>,
     /// How many lives have begun.
     pub(super) count: u64,

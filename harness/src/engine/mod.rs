@@ -43,7 +43,7 @@ use crate::{
     system::{WakeUp, panics::Catcher},
 };
 
-/// The error is why a run ends early.
+/// The result of a part of a run. The error is the verdict with which the run ends early.
 pub(crate) type Flow<T = ()> = Result<T, Verdict>;
 
 /// Where the engine's caller is in its scenario. The engine only copies it into the history and into failures.
@@ -73,7 +73,7 @@ pub(crate) struct Engine<'a> {
     pub queue: Queue,
     pub watches: Watches,
     pub history: History,
-    /// In the order in which they are asked.
+    /// The interceptors, in the order in which they are asked.
     interceptors: Rc<[Rc<dyn Interceptor>]>,
 }
 
@@ -128,7 +128,7 @@ impl<'a> Engine<'a> {
 }
 
 impl Drop for Engine<'_> {
-    /// The operator goes before its clusters do.
+    /// Kills the operator before its clusters are dropped.
     fn drop(&mut self) {
         self.kill_operator();
     }

@@ -18,7 +18,7 @@ use crate::{
     scenario::{Kind, Target, is_pattern},
 };
 
-/// A write that the cluster took or refused. The outer error is why an interceptor ends the run.
+/// The result of a write: the stored object or the cluster's refusal. The outer error is an interceptor's verdict.
 pub(crate) type Written = Flow<Result<Arc<Value>, Status>>;
 
 impl<'a> Engine<'a> {
@@ -108,7 +108,7 @@ impl<'a> Engine<'a> {
                 let stored = |item| cluster.stored(kind, meta(item, "namespace"), meta(item, "name")).cloned();
                 Ok(items(&list["items"]).iter().filter_map(stored).collect())
             }
-            // The cluster refuses the deletion for the same reason.
+            // The cluster refuses the deletion for the same reason as this list, so it touches nothing.
             Err(status) if matches!(status.code, 400 | 404 | 405) => Ok(Vec::new()),
             Err(status) => {
                 let message = format!("{} cannot be read: {}", kind.plural, status.message);

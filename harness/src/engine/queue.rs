@@ -18,9 +18,9 @@ use crate::{
 pub(super) struct Pending {
     pub request: Arc<RequestSummary>,
     pub arrival: Arrival,
-    /// The queue's order. It is equal for requests that cannot be told apart.
+    /// The key by which the queue is sorted. It is equal for requests that cannot be told apart.
     pub order: String,
-    /// How many interceptors have been asked about it.
+    /// How many interceptors have been asked about the request.
     pub asked: usize,
 }
 
@@ -48,13 +48,13 @@ impl Queue {
         Self { shuffle: (seed != DEFAULT_SEED).then(|| fastrand::Rng::with_seed(seed)), ..Self::default() }
     }
 
-    /// Queues requests that arrived together, in an order that does not depend on how they did.
+    /// Queues requests that arrived together, sorted by content so that their order of arrival does not matter.
     pub(super) fn admit(&mut self, mut batch: Vec<Pending>) {
         batch.sort_by(|a, b| a.order.cmp(&b.order));
         self.waiting.extend(batch);
     }
 
-    /// The next request, with any others just like it: serving one of those alone would depend on whose it is.
+    /// Takes the next request with all identical ones, since serving only one would depend on which task sent it.
     pub(super) fn next(&mut self) -> Vec<Pending> {
         let index = match &mut self.shuffle {
             Some(random) if self.waiting.len() > 1 => random.usize(..self.waiting.len()),
@@ -67,7 +67,7 @@ impl Queue {
         group
     }
 
-    /// Whether a request waits that is no part of leader election.
+    /// Whether any waiting request is not part of leader election.
     pub fn others_wait(&self) -> bool {
         self.waiting.iter().any(|other| !election::is_request(&other.request))
     }

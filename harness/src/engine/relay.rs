@@ -1,4 +1,4 @@
-//! A watch on its way from a cluster to the operator, so that the runner decides when events arrive.
+//! Relays a watch from a cluster to the operator, so that the engine decides when events arrive.
 
 use std::{
     collections::VecDeque,
@@ -20,22 +20,23 @@ use understudy_apiserver::Status;
 
 use crate::model::{Body, BoxError, RequestSummary, json};
 
-/// kube-rs asks for this timeout unless told otherwise.
+/// The watch timeout that kube-rs asks for by default.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(290);
 
 /// What a fault does to the events of a watch, from the revision `from` on.
 #[derive(Clone)]
 pub(crate) enum Disruption {
-    /// They wait. With `merge`, only until an object has a second event; the number is the step that may make it.
+    /// The events wait until `until`. `merge` names an object whose second event ends the wait, and the step that may
+    /// cause that event.
     Lag { from: u64, until: Duration, merge: Option<(String, usize)> },
-    /// They are lost, and the watch ends as it does when the server's history no longer reaches back.
+    /// The events are lost, and the watch ends with 410, as it does when the server's history has been compacted.
     Cut { from: u64 },
 }
 
-/// The runner's end of a watch.
+/// The engine's end of a watch.
 pub(crate) struct Watch {
     pub request: RequestSummary,
-    /// See [`RequestSummary::selection`].
+    /// What the watch selects, as [`RequestSummary::selection`] gives it.
     pub selection: String,
     /// Events that have come and are not yet delivered, a line each.
     pub queue: VecDeque<Bytes>,
@@ -46,7 +47,8 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    /// Also returns the operator's end. With `keeps_time`, that end applies the watch's timeout itself.
+    /// Returns the engine's and the operator's end of a watch. With `keeps_time`, the latter applies the watch's
+    /// timeout.
     pub fn open(request: RequestSummary, selection: String, upstream: Body, keeps_time: bool) -> (Self, Body) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let seconds = request.parameter("timeoutSeconds").and_then(|seconds| seconds.parse::<u32>().ok());
@@ -89,7 +91,7 @@ impl Watch {
         self.partial.extend_from_slice(&data);
     }
 
-    /// Hands the operator the events that nothing hinders. Tells whether there were any.
+    /// Sends the operator the events that no disruption holds back. Returns whether there were any.
     pub fn deliver(&mut self, now: Duration) -> bool {
         let before = |from: u64| {
             let hindered = |line: &Bytes| WatchEvent::parse(line).is_some_and(|event| event.revision() >= from);
@@ -134,7 +136,7 @@ impl Watch {
         true
     }
 
-    /// When events that lag are due.
+    /// When the delayed events are due, if the watch lags.
     pub fn due(&self) -> Option<Duration> {
         if let Some(Disruption::Lag { until, .. }) = &self.disruption { Some(*until) } else { None }
     }
@@ -170,7 +172,7 @@ pub(crate) struct EventMetadata {
 }
 
 impl WatchEvent {
-    /// `None` for a bookmark or an error.
+    /// Parses a line of a watch. Returns `None` for a bookmark or an error.
     pub fn parse(line: &[u8]) -> Option<Self> {
         serde_json::from_slice::<Self>(line).ok().filter(|event| !event.object.metadata.name.is_empty())
     }

@@ -1,4 +1,4 @@
-//! Takes the operator's requests past the interceptors, one at a time, and applies the faults that they decide on.
+//! Asks the interceptors about each request of the operator in turn, and applies the faults that they choose.
 
 use std::sync::Arc;
 
@@ -152,7 +152,7 @@ impl Engine<'_> {
     }
 }
 
-/// The runner reads answers too, so they have to be plain JSON. Every client takes that.
+/// Makes a request ask for uncompressed JSON, which the engine can read and every client accepts.
 fn ask_for_json(request: &mut Request<Bytes>) {
     request.headers_mut().remove(header::ACCEPT_ENCODING);
     let accept = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();

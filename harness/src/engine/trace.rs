@@ -13,7 +13,8 @@ use crate::model::{
     secrets::blank,
 };
 
-/// A line of the trace, kept raw until the run ends: a password may be sent before any Secret holds it.
+/// One line of the trace. It stays unmasked until the run ends, since a password may be sent before any Secret holds
+/// it.
 pub(super) struct Traced {
     at: Duration,
     step: Option<usize>,

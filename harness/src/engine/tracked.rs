@@ -1,4 +1,4 @@
-//! A cluster, with the runner's copy of the objects that the run has made in it.
+//! A cluster, with the engine's copy of the objects that the run has made in it.
 
 use std::{
     cell::{OnceCell, RefCell, RefMut},
@@ -42,7 +42,7 @@ struct KindIndex {
 
 pub(crate) struct TrackedCluster {
     cluster: RefCell<Box<dyn Cluster>>,
-    /// By kind and group.
+    /// The objects, by kind and group.
     by_kind: BTreeMap<(String, String), KindIndex>,
     /// Every namespace that has existed during the run, or has held an object.
     pub namespaces: BTreeSet<String>,
@@ -57,7 +57,7 @@ impl TrackedCluster {
         self.cluster.borrow_mut()
     }
 
-    /// Takes a change into the copy, and fills in the object as it was before.
+    /// Applies a change to the copy, and fills in `change.old`.
     pub fn apply(&mut self, change: &mut Change) {
         let object = change.object();
         let index = self.by_kind.entry(kind_key(change.kind(), json::group(object))).or_default();
@@ -96,13 +96,13 @@ impl TrackedCluster {
         Some(&self.index(kind)?.objects.get(&(namespace.to_owned(), name.to_owned()))?.object)
     }
 
-    /// Everything that somebody asked for, by kind, namespace and name.
+    /// The objects by kind, namespace and name, except those that a cluster makes by itself.
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Value>> {
         let stored = self.by_kind.values().flat_map(|index| index.objects.values());
         stored.filter(|stored| !stored.unasked).map(|stored| &stored.object)
     }
 
-    /// What CEL's `objects()` returns.
+    /// The value of CEL's `objects(kind)`.
     pub fn for_cel(&self, kind: &Kind) -> Result<Val, String> {
         let Some(index) = self.index(kind) else { return Ok(Val::list([])) };
         let stored = index.objects.values().filter(|stored| !stored.unasked);
@@ -123,7 +123,7 @@ impl TrackedCluster {
         }
     }
 
-    /// Lists through the API, leaving out what the cluster made unasked.
+    /// Lists objects through the API, except those that a cluster makes by itself.
     pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Arc<Value>>, Status> {
         let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
         let list =
@@ -163,7 +163,7 @@ pub(super) fn request(method: Method, path: &str, body: Option<&Value>) -> Resul
     request.header(header::CONTENT_TYPE, content_type).body(body.into()).map_err(Status::bad_request)
 }
 
-/// Both APIs for Events serve the same objects.
+/// The key of a kind's index. Both APIs for Events share one, since they serve the same objects.
 fn kind_key(kind: &str, group: &str) -> (String, String) {
     (kind.to_owned(), if group == "events.k8s.io" { "" } else { group }.to_owned())
 }
@@ -181,7 +181,7 @@ pub(crate) fn path_of(kind: &Kind, namespace: &str, name: &str) -> String {
     format!("{path}/{}{slash}{}", kind.plural, utf8_percent_encode(name, ESCAPED))
 }
 
-/// Whether a cluster makes this object without being asked.
+/// Whether a cluster makes this object by itself, as it does a namespace's default ServiceAccount.
 pub(crate) fn is_unasked(object: &Value) -> bool {
     let labels = &object["metadata"]["labels"];
     match text(&object["kind"]) {

@@ -14,13 +14,13 @@ use crate::{
     scenario::Kind,
 };
 
-/// Where the engine applies a watch's timeout, the server is asked for one that never comes.
+/// The timeout that the server is asked for when the engine applies a watch's real timeout itself.
 const FOREVER: &str = "timeoutSeconds=2000000000";
 
 #[derive(Default)]
 pub(crate) struct Watches {
     pub open: Vec<Watch>,
-    /// By cluster, group and plural.
+    /// The resources whose watches a `freeze` step has stopped, by cluster, group and plural.
     frozen: BTreeSet<(usize, String, String)>,
 }
 
@@ -79,7 +79,7 @@ impl Engine<'_> {
         }))
     }
 
-    /// Tells whether any event reached the operator.
+    /// Moves the events of every open watch along. Returns whether an event or the end of a watch reached the operator.
     pub(super) fn pump_watches(&mut self) -> bool {
         let waker = self.wake_up.waker();
         let mut delivered = false;

@@ -26,13 +26,13 @@ pub(super) struct Baseline {
     pub requests: Vec<RequestName>,
     /// How much longer than the scenario allows a plan may take.
     pub recovery: Duration,
-    /// One for the start of each step, and one for the end.
+    /// A mark for the start of each step, and one for the end.
     pub marks: Vec<Mark>,
     /// The state at the end, and those that follow if time goes on. A plan that fell behind may end in any of them.
     pub ends: Vec<EndState>,
-    /// How often each object that is worth keeping was deleted, by its title.
+    /// How often each claim, Secret or object of the scenario was deleted, by its title.
     pub losses: BTreeMap<String, usize>,
-    /// What went wrong when time went on, which is no fault of a plan's.
+    /// The failure that came when time went on after the last step. A plan is not blamed for the same one.
     pub late_failure: Option<Signature>,
 }
 
@@ -44,7 +44,7 @@ pub(super) struct Mark {
     pub state: Option<EndState>,
 }
 
-/// Plays a job without faults. If it passes, also returns what it did and the plans of depth 1.
+/// Plays a job without faults. If the run passes, also returns the baseline and the plans of depth 1.
 pub(super) fn record(job: &Arc<Job>) -> (Outcome, Option<(Baseline, Vec<Candidate>)>) {
     let (outcome, recorded) = execute(job, |mut player| {
         let injector = Injector::new(&mut player, Vec::new(), None, true);
@@ -123,7 +123,7 @@ pub(super) fn collect_states(
     waited.map(drop)
 }
 
-/// How often each object that is worth keeping has been deleted, by its title.
+/// How often each claim, Secret or object of the scenario has been deleted, by its title.
 pub(super) fn losses(engine: &Engine<'_>) -> BTreeMap<String, usize> {
     let mut losses = BTreeMap::new();
     for object in &engine.history.losses {
@@ -148,7 +148,7 @@ pub(super) fn survives_faults(condition: &Condition) -> bool {
 /// Whether a step acts on the world without an expectation before it that says what the world must be by then.
 fn relies_on_settling(steps: &[Step], index: usize) -> bool {
     let acts = |action: &Action| action.changes_something() || matches!(action, Action::Remember { .. });
-    // After such a step, an earlier expectation need no longer be true.
+    // After a step that changes something or lets time pass, an earlier expectation need no longer be true.
     let moves_on = |action: &Action| action.changes_something() || matches!(action, Action::Advance(_));
     let is_guarded = steps[..index]
         .iter()

@@ -21,11 +21,11 @@ use crate::{
 #[derive(PartialEq)]
 pub(super) struct EndState {
     objects: State,
-    /// By the Secret's title and the key. Secrets with generated names share a title.
+    /// The values of Secrets, by title and key. Secrets with generated names share a title.
     secrets: BTreeMap<(String, String), Vec<SecretValue>>,
 }
 
-/// Never printed.
+/// One value of a Secret. It is compared, and never printed.
 #[derive(PartialEq)]
 struct SecretValue {
     encoded: String,
@@ -37,11 +37,11 @@ struct SecretValue {
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Empty,
-    /// The scenario wrote it, as the value with this number.
+    /// The scenario wrote the value. The number tells the scenario's values apart.
     Supplied(usize),
-    /// It is the first value that its key was given.
+    /// The value is the first that its key was given.
     First,
-    /// It replaced another value.
+    /// The value replaced another.
     Changed,
 }
 
@@ -57,7 +57,7 @@ impl Origin {
 }
 
 impl SecretValue {
-    /// Whether a plan may end with `other` where the run without faults ends with this.
+    /// Whether a plan may end with `other` where the baseline ends with this value.
     fn admits(&self, other: &Self) -> bool {
         self.encoded == other.encoded
             || self.origin == other.origin
@@ -131,7 +131,7 @@ impl EndState {
         Self { objects: engine.masker().label(documents), secrets }
     }
 
-    /// Whether a plan may end in `other` where the run without faults ends in this.
+    /// Whether a plan may end in `other` where the baseline ends in this state.
     pub fn admits(&self, other: &Self) -> bool {
         self.objects == other.objects && self.secret_differences(other).next().is_none()
     }
@@ -151,7 +151,7 @@ impl EndState {
         (self.objects != other.objects).then(|| snapshot::diff(&self.objects.to_yaml(), &other.objects.to_yaml()))
     }
 
-    /// A key that only one side has shows as a difference of the objects.
+    /// The values of Secrets that differ. A key that only one side has shows as a difference of the objects instead.
     fn secret_differences(&self, other: &Self) -> impl Iterator<Item = (String, String, String, String)> {
         other.secrets.iter().filter_map(|(place, values)| {
             let wanted = self.secrets.get(place)?;

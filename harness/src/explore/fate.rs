@@ -1,8 +1,8 @@
 //! What it means when a plan never reaches a state that a step expects.
 //!
-//! The run without faults is played up to that step once more, and is then left alone. If it keeps the state, the plan
-//! fails. If it only passes through the state, the plan is inconclusive, provided that it has gone on to where that run
-//! goes.
+//! The baseline is played up to that step once more, and is then left alone. If it keeps the state, the plan fails. If
+//! it only passes through the state, the plan is inconclusive, provided that the plan reaches one of the baseline's
+//! later states.
 
 use std::{cell::Cell, collections::BTreeMap, rc::Rc, sync::Arc};
 
@@ -24,16 +24,16 @@ use crate::{
 /// What becomes of the state that a step expects, when the run without faults is left alone there.
 pub(super) enum Fate {
     Kept,
-    /// It ends by itself. These are the states that the world goes through.
+    /// The expected state ends by itself. The list holds the states that the baseline then goes through.
     PassedThrough(Vec<EndState>),
-    /// The run without faults did not come to the step this time, as can happen on real time.
+    /// The baseline did not reach the step this time, as can happen on real time.
     Unknown,
 }
 
 /// The fates that are known, by step. Each follows from the scenario alone, so all plans share them.
 pub(super) type Fates = Arc<Mutex<BTreeMap<usize, Arc<Fate>>>>;
 
-/// How a run under a plan ended at a state that it missed.
+/// What it means that a run under a plan ended without reaching an expected state.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Miss {
     /// The plan fails.
@@ -100,7 +100,7 @@ impl Finder {
         let mut states = vec![self.injector.end_state(&player.engine)];
         let mut has_ended = false;
         let mut look = |inspector: Inspector<'_>| has_ended |= !finds_its_state(inspector, step);
-        // A failure from here on, such as a mock that runs out, is about a story that the scenario does not tell.
+        // A failure from here on, such as a mock that runs out, lies beyond what the scenario describes.
         let _ = collect_states(player, &self.injector, player.engine.timing.recovery, &mut states, &mut look);
         if !has_ended && (!is_call || player.run_step(step).is_ok()) {
             return Ok(Fate::Kept);

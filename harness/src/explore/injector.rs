@@ -38,11 +38,11 @@ pub(super) struct Candidate {
     pub redundant: bool,
 }
 
-/// What plans call a request.
+/// The name by which plans refer to a request.
 pub(super) struct RequestName {
-    /// The request in its own words.
+    /// The request as [`RequestSummary::words`] describes it.
     words: String,
-    /// Those words, with the random text in them masked.
+    /// `words`, with its random text masked.
     masked: String,
 }
 
@@ -54,14 +54,14 @@ struct Survey {
     reads: BTreeSet<(String, u64, Option<usize>)>,
     /// The time and the step of the last write.
     last_write: Option<(Duration, Option<usize>)>,
-    /// Becomes a candidate if the cluster's controllers act on the write that was just served.
+    /// A fault that becomes a candidate if the cluster's controllers act on the write that was just served.
     slow_cluster: Option<Injection>,
 }
 
 #[derive(Default)]
 pub(super) struct Injector {
     script: Rc<Script>,
-    /// `None` in the run that records the baseline.
+    /// The baseline, or `None` in the run that records it.
     baseline: Option<Arc<Baseline>>,
     /// The faults that have yet to fire.
     pub waiting: RefCell<Vec<Injection>>,
@@ -98,7 +98,8 @@ impl Injector {
         !self.fired.borrow().is_empty()
     }
 
-    /// Whether an object was made again. That changes the story, so the invariants alone judge the plan.
+    /// Whether a `recreate` fault has fired. The scenario's expectations then no longer apply, and only its invariants
+    /// do.
     pub fn has_recreated(&self) -> bool {
         self.fired.borrow().iter().any(|(fault, _)| *fault == Fault::Recreate)
     }
@@ -139,8 +140,9 @@ impl Injector {
         Some(injection)
     }
 
-    /// What plans call a request, and which such request it is. Also checks that, until a fault fires, the operator
-    /// sends what it sent without faults.
+    /// Returns the masked name of a request, and its number among the requests of that name.
+    ///
+    /// Fails if, before any fault has fired, the operator sends something else than in the baseline.
     fn name(&self, engine: &Engine<'_>, request: &RequestSummary) -> Flow<(String, usize)> {
         let words = request.words(&engine.scenario.namespace);
         let position = self.request_count.replace(self.request_count.get() + 1);
@@ -178,7 +180,7 @@ impl Injector {
             }
             survey.slow_cluster = Some(injection(Fault::SlowCluster));
         } else if !survey.reads.insert((at.to_owned(), engine.history.version_without_election(), step)) {
-            // Polling reads the same world again and again.
+            // A repeated read of an unchanged world is polling, and gives no new candidate.
             return;
         } else if request.service.is_some() {
             offer(injection(Fault::Error), false);
@@ -206,7 +208,7 @@ impl Interceptor for Injector {
             return Ok(Decision::Pass);
         }
         let (at, nth) = self.name(engine, request)?;
-        // A plan that applied what the scenario holds back would tell another story.
+        // No fault is offered for a request that the scenario holds, since applying it would defeat the hold.
         if self.is_surveying() && !(Inspector { engine, script: &self.script }).is_to_be_held(request)? {
             self.survey_request(engine, request, &at, nth);
         }

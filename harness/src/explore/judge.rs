@@ -2,11 +2,13 @@
 //!
 //! # Contract
 //!
-//! - A plan **fails** if an invariant breaks, if the operator dies or never rests, if it misses a state that the run
-//!   without faults keeps, if it ends in another state, or if it deletes more.
+//! - A plan **fails** if an invariant breaks, if the operator dies or never rests, if it misses a state that the
+//!   baseline keeps, if it ends in another state, or if it deletes more. It also fails if the operator departs from the
+//!   baseline before any fault has fired.
 //! - A plan is **inconclusive** if its run says nothing about the operator: it never came to a fault, it skipped a
-//!   state that the run without faults only passed through, or the scenario could not go on for another reason.
-//! - A plan that makes an object again changes the story, so only the invariants judge it.
+//!   state that the baseline only passed through, or the scenario could not go on for another reason.
+//! - A plan that recreates an object is judged only by the invariants, and by whether the operator lives and rests.
+//! - Any other plan **passes**.
 //! - The verdict depends on the plan's own run and on runs without faults, never on another plan.
 
 use super::fate::Miss;
@@ -21,9 +23,9 @@ pub(super) struct PlanRun {
     pub has_fired: bool,
     pub has_unfired: bool,
     pub has_recreated: bool,
-    /// A miss that the run went on from. It keeps the plan from passing, and does not fail it.
+    /// A missed expectation after which the run went on. It makes a plan that would pass inconclusive.
     pub doubt: Option<Box<Failure>>,
-    /// Set if the run ended at a state that it missed.
+    /// What the miss means, if the run ended without reaching an expected state.
     pub miss: Option<Miss>,
 }
 
@@ -34,7 +36,7 @@ pub(super) enum Judgement {
     Inconclusive(Box<Failure>),
 }
 
-/// `run` is `None` if the run never began or did not end in order.
+/// Judges a plan by its run's verdict. `run` is `None` if the run never began or was aborted.
 pub(super) fn judge(scenario: &Scenario, verdict: &Verdict, run: Option<&PlanRun>) -> Judgement {
     let doubt = |why: &str| Judgement::Inconclusive(Failure::new(FailureKind::Unfired, &scenario.at, why));
     let (failure, run) = match (verdict, run) {
@@ -64,7 +66,7 @@ pub(super) fn breaks_an_invariant(scenario: &Scenario, failure: &Failure) -> boo
         || invariants.any(|cel| cel.at == failure.at)
 }
 
-/// What failing plans are grouped by: the promise that broke, and where.
+/// What failing plans are grouped by: the kind of failure, and where it occurred.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Signature {
     kind: FailureKind,

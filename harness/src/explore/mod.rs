@@ -41,7 +41,7 @@ pub struct Search {
     pub depth: usize,
     /// The real time for this scenario, after which no further plan starts.
     pub budget: Option<Duration>,
-    /// Whether `budget` is a share of one for many scenarios. A share always lasts until the first verdict.
+    /// Whether `budget` is a share of a budget for many scenarios. A share is extended until one plan has a verdict.
     pub is_share: bool,
     /// How many of this scenario's plans run at once.
     pub jobs: usize,
@@ -66,7 +66,7 @@ pub(crate) fn run(job: &Arc<Job>) -> Outcome {
     let _hidden = hide_own_cluster(&job.wiring);
     let options = &job.options;
     let mut outcome = play(job);
-    // These rest on the run being repeatable, so they are worth the check.
+    // Snapshots and traces rely on a repeatable run, so for them it is worth checking that the run repeats.
     let relies_on_repeating = match &outcome.verdict {
         Verdict::Failed(failure) => failure.kind == FailureKind::Snapshot,
         Verdict::Passed => options.trace || options.snapshots == SnapshotMode::Update,
@@ -113,12 +113,12 @@ pub(crate) fn replay(wiring: &Wiring, file: &Path, options: &Options) -> Result<
     Ok((scenario, outcome))
 }
 
-/// An operator in process that looks for its default cluster must not find the developer's.
+/// Hides the developer's own cluster from an operator in process, which might look for a default one.
 fn hide_own_cluster(wiring: &Wiring) -> Option<OwnClusterHidden> {
     matches!(wiring.program, Program::InProcess(_)).then(OwnClusterHidden::hide)
 }
 
-/// Why a search shows nothing, if no plan of it came to a verdict.
+/// The failure for a search in which no plan came to a verdict.
 fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> {
     let is_cut_short = found.coverage.iter().any(|depth| depth.left > 0);
     let (message, help) = match found.plans {
@@ -132,7 +132,7 @@ fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> 
     Some(Failure::new(FailureKind::Unexplored, &scenario.at, message).with_help(help))
 }
 
-/// The same job with nothing for the user to see.
+/// A copy of `job` that takes no snapshots and never pauses.
 fn quiet(job: &Job, trace: bool) -> Arc<Job> {
     let options = Options { trace, snapshots: SnapshotMode::Skip, pause: None, ..job.options.clone() };
     Arc::new(Job { options, ..job.clone() })

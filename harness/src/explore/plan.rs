@@ -14,8 +14,9 @@ use crate::{model::Fault, snapshot::write_whole};
 /// The version of the replay format that this release writes. Later releases keep reading it.
 const VERSION: u32 = 1;
 
-/// One fault of a plan, and its place. It names its place by content rather than by position, so it keeps its meaning when an earlier fault
-/// is taken out of the plan.
+/// One fault of a plan, with the request or event at which it fires.
+///
+/// The place is named by content and not by position, so it keeps its meaning when an earlier fault is removed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Injection {
@@ -68,13 +69,13 @@ pub(crate) fn words(plan: &[Injection]) -> String {
     plan.iter().map(Injection::to_string).collect::<Vec<_>>().join("; then ")
 }
 
-/// What `run --replay` reads.
+/// The content of a replay file, which `run --replay` reads.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Replay {
     version: u32,
     pub scenario: PathBuf,
     pub seed: u64,
-    /// For the reader of the file.
+    /// The message of the failure. It is only there for people who read the file.
     #[serde(default)]
     failure: String,
     pub faults: Vec<Injection>,
@@ -87,7 +88,7 @@ impl Replay {
         Self { version: VERSION, scenario, seed, failure: failure.to_owned(), faults: faults.to_vec() }
     }
 
-    /// The file's name follows from the plan, so that finding it again adds no file.
+    /// Writes the replay file into `folder`. Its name follows from the plan, so finding the plan again adds no file.
     pub fn save(&self, folder: &Path) -> Result<PathBuf, String> {
         let digest = Sha256::digest(format!("{} {} {}", self.scenario.display(), self.seed, words(&self.faults)));
         let id: String = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
@@ -98,7 +99,8 @@ impl Replay {
         Ok(path)
     }
 
-    /// A relative scenario path is tried from the working folder, then from each folder above the file.
+    /// Reads a replay file. A relative scenario path is tried from the working folder, then from each folder above the
+    /// file.
     pub fn load(path: &Path) -> Result<Self, String> {
         let unusable = |why: &dyn fmt::Display| format!("{}: {why}", path.display());
         let text = yaml::read_text(path, 2 << 20).map_err(|error| error.to_string())?;

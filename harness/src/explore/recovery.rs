@@ -24,7 +24,7 @@ use crate::{
     scenario::{Action, Condition, Step},
 };
 
-/// How long a step that no expectation guards waits for the state that it met without faults.
+/// How long a step without an expectation before it waits for the state that it met in the baseline.
 const RESYNC: Duration = Duration::from_secs(60);
 
 /// The pacing that gives an operator time to recover from a plan's faults.
@@ -34,9 +34,9 @@ pub(super) struct Recovery {
     fates: Fates,
     /// How many faults had fired when a step last waited for the run to recover.
     recovered_from: Cell<usize>,
-    /// The first `for` that broke later than the run without faults ever looked.
+    /// The failure of the first `for` that broke later than the baseline ever checked it.
     late_break: RefCell<Option<Box<Failure>>>,
-    /// The first state that the plan missed, and that the run without faults only passed through.
+    /// The failure for the first state that the plan missed and that the baseline only passed through.
     skipped_state: RefCell<Option<Box<Failure>>>,
     miss: Cell<Option<Miss>>,
 }
@@ -44,7 +44,7 @@ pub(super) struct Recovery {
 impl Pacing for Recovery {
     fn before_step(&self, player: &mut Player<'_>, index: usize) -> Flow {
         let action = player.engine.scenario.steps.get(index).map(|step| &step.action);
-        // A step that was written for a state that the plan skipped would tell another story.
+        // The step was written for a state that the plan skipped, so the run cannot go on.
         if action.is_some_and(Action::changes_something)
             && let Some(skipped) = self.skipped_state.take()
         {
@@ -75,12 +75,13 @@ impl Pacing for Recovery {
         !self.injector.has_fired() || survives_faults(condition)
     }
 
-    /// Leaves out the time that recovering has taken, so that the run passes no deadline that the scenario stops short of.
+    /// Shortens an `advance` by the time spent on recovery, so that the run passes no deadline that the baseline does
+    /// not.
     fn advance(&self, engine: &Engine<'_>, duration: Duration) -> Duration {
         self.due_end(engine).map_or(duration, |end| duration.min(end.saturating_sub(engine.now)))
     }
 
-    /// A `for` that breaks later than the run without faults ever looked proves nothing.
+    /// Fails the step, unless the `for` broke later than the baseline ever checked it, which proves nothing.
     fn on_broken_for(&self, engine: &Engine<'_>, failure: Box<Failure>) -> Flow {
         if self.due_end(engine).is_none_or(|end| engine.now <= end) {
             return Err(failure.into());
@@ -160,13 +161,13 @@ impl Recovery {
         }
     }
 
-    /// When the running step ended without faults, if a fault has fired and times can be compared.
+    /// When the present step ended in the baseline, if a fault has fired and times can be compared.
     fn due_end(&self, engine: &Engine<'_>) -> Option<Duration> {
         let step = engine.position.step.filter(|_| self.injector.has_fired() && engine.timing.repeats)?;
         Some(self.baseline.marks.get(step + 1)?.at)
     }
 
-    /// Waits for what the next step found in place without faults, and takes for granted.
+    /// Waits for the holds and the state that the next step found in the baseline, and relies on.
     fn reach(&self, player: &mut Player<'_>, mark: &Mark, action: Option<&Action>) -> Flow {
         let recovery = self.baseline.recovery;
         if action.is_some_and(Action::changes_something)
@@ -188,7 +189,7 @@ impl Recovery {
         Ok(())
     }
 
-    /// Tells whether the state comes to be one that any of `wanted` admits.
+    /// Waits up to `limit` for a state that one of `wanted` admits. Returns whether it came.
     fn await_state(&self, player: &mut Player<'_>, limit: Duration, wanted: &[EndState]) -> Flow<bool> {
         let mut looked_at = None;
         player.engine.wait_for(limit, &mut |engine| {
@@ -209,7 +210,7 @@ impl Recovery {
         if converged { Ok(()) } else { Err(self.different_end(&player.engine).into()) }
     }
 
-    /// The state may be right for now, and go wrong when the operator tries again.
+    /// Lets time pass after the last fault: the state may be right for now, and go wrong when the operator retries.
     fn let_the_last_fault_play_out(&self, engine: &mut Engine<'_>) -> Flow {
         let Some((fault, at)) = self.injector.fired.borrow().last().copied() else { return Ok(()) };
         engine.pass_time((at + engine.timing.aftermath).saturating_sub(engine.now))?;
@@ -220,7 +221,7 @@ impl Recovery {
         Ok(())
     }
 
-    /// Fails if an object that is worth keeping was deleted more often than without faults.
+    /// Fails if a claim, a Secret or an object of the scenario was deleted more often than in the baseline.
     fn check_losses(&self, engine: &Engine<'_>) -> Flow {
         let is_allowed = |title: &str| {
             let mut lost =

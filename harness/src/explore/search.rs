@@ -1,4 +1,4 @@
-//! The search through plans, depth by depth, and what is made of those that fail.
+//! The search through plans, depth by depth, and the shrinking and saving of those that fail.
 
 use std::{
     collections::BTreeSet,
@@ -40,11 +40,11 @@ fn faults_of((earlier, last): &Plan) -> Vec<Injection> {
     earlier.iter().chain([last]).cloned().collect()
 }
 
-/// What one depth has come to.
+/// The results of the plans of one depth.
 #[derive(Default)]
 struct Level {
     run: usize,
-    /// By the plan's index.
+    /// The plans that failed, each as its index and its signature.
     failed: Vec<(usize, Signature)>,
     /// The outcome of the first plan that failed for each cause.
     examples: Vec<(usize, Signature, Outcome)>,
@@ -71,7 +71,7 @@ pub(super) struct Explorer {
 
 impl Explorer {
     /// Runs without faults twice: to draw the plans of depth 1, and to see that a run can be judged against another.
-    /// May also give a note for the user.
+    /// Also returns those plans, and a note for the user if the two runs differ.
     pub fn new(job: &Job) -> Result<(Self, Vec<Candidate>, Option<String>), Box<Outcome>> {
         let traced = quiet(job, job.timing().repeats);
         let (first, recorded) = baseline::record(&traced);
@@ -96,11 +96,12 @@ impl Explorer {
     }
 
     fn run(&self, faults: &[Injection], surveys: bool) -> Tried {
-        // A run that repeats can be made again for its report.
+        // A repeatable run needs no details now, since it can be made again for its report.
         self.run_in(&self.job, faults, surveys, !self.job.timing().repeats)
     }
 
-    /// Runs a plan and judges it. A run that ends at a miss is made again if the missed state is a passing one.
+    /// Runs a plan and judges it. If the run ends at a miss whose fate is unknown, finds the fate, and runs the plan
+    /// again unless the baseline keeps that state.
     fn run_in(&self, job: &Arc<Job>, faults: &[Injection], surveys: bool, with_details: bool) -> Tried {
         loop {
             let plan = faults.to_vec();
@@ -147,7 +148,7 @@ impl Explorer {
         let (mut causes, mut fingerprints) = (Vec::new(), BTreeSet::new());
         while coverage.depth <= search.depth {
             if deadline.is_some() || coverage.depth > 1 {
-                // Whatever part of a depth the budget allows is then a fair sample of it.
+                // After shuffling, whatever part of a depth the budget allows is a fair sample of it.
                 fastrand::Rng::with_seed(self.job.options.seed).shuffle(&mut plans);
             }
             let mut level = self.run_level(&plans, coverage.depth, search, deadline);
@@ -223,7 +224,7 @@ impl Explorer {
         Finding { story: story(&faults, &outcome), outcome, plans: 0, is_confirmed, replay }
     }
 
-    /// Runs one plan for the user to see. An inconclusive one does not pass.
+    /// Runs one plan for `run --replay`. An inconclusive plan is refused.
     pub fn replay(&self, job: &Arc<Job>, faults: &[Injection]) -> Outcome {
         let Tried { judgement, mut outcome, .. } = self.run_in(job, faults, false, true);
         match judgement {

@@ -1,4 +1,4 @@
-//! Tells how a failing plan came about.
+//! The story of a finding: the lines of a report that say how a failing plan came about.
 
 use super::plan::{self, Injection};
 use crate::model::outcome::{Actor, EntryKind, Outcome};

@@ -11,7 +11,7 @@ use crate::{
     model::{Fault, election},
 };
 
-/// How long a watch lags. That outlasts an operator's quick retries, and none of its usual timers.
+/// How long a delayed watch lags: longer than an operator's quick retries, and shorter than its usual timers.
 const LAG: Duration = Duration::from_secs(1);
 
 /// How long an operator may take to open a watch again.
@@ -20,11 +20,11 @@ const RECONNECT: Duration = Duration::from_secs(60);
 /// An event that a stream has shown.
 struct Seen {
     revision: u64,
-    /// The namespace and the name.
+    /// The namespace and the name of the event's object.
     object: String,
-    /// Whether it was the first of the events that arrived together.
+    /// Whether the event was the first of those that arrived together.
     leads: bool,
-    /// When it came, and after how many steps that changed something.
+    /// When the event came, and after how many steps that changed something.
     moment: (Duration, usize),
     surveyed: bool,
 }
@@ -38,7 +38,7 @@ struct Stream {
     relist: Option<String>,
     /// How many watches were cut and are not open again.
     reconnecting: usize,
-    /// The revision that their relists get, and how many are still to come.
+    /// The older revision that the relists of a rewound watch get, and how many relists are still to come.
     stale: Option<(u64, usize)>,
 }
 
@@ -124,7 +124,7 @@ impl Injector {
         Some(nth)
     }
 
-    /// With `stale`, the relists after a cut see that revision.
+    /// Disrupts every watch of `selection`. With `stale`, the relists after a cut see that revision.
     fn disrupt(&self, engine: &mut Engine<'_>, selection: &str, disruption: &Disruption, stale: Option<u64>) {
         let count = engine.watches.disrupt(selection, disruption);
         if let Disruption::Cut { .. } = disruption
@@ -135,7 +135,8 @@ impl Injector {
         }
     }
 
-    /// Runs before each step that changes something and at the end, with the number of steps that have run.
+    /// Ends the disruptions of watches, and fires or surveys rewinds. Call it before each step that changes something
+    /// and at the end; `done` is the number of steps that have run.
     ///
     /// A scenario is written for an operator that has seen its earlier steps, so a watch catches up first. Only a
     /// merge lasts through a step: the one that makes the event that it waits for.
@@ -184,8 +185,8 @@ impl Injector {
         Ok(())
     }
 
-    /// At the end, a watch can go back to any state that it has shown, or just list again. Before a step, it can go
-    /// back to where the previous change began.
+    /// Offers the rewinds that could follow the plan. At the end of the scenario, a watch can go back to any state that
+    /// it has shown, or just list again. Before a step, it can go back to where the previous change began.
     fn survey_rewinds(&self, engine: &Engine<'_>, done: usize) {
         let streams = self.streams.borrow();
         let at_end = done == engine.scenario.steps.len();

@@ -9,11 +9,11 @@ use serde_json::Value;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Change {
-    /// The object before, unless it is new.
+    /// The object before the change, unless it is new.
     pub old: Option<Arc<Value>>,
-    /// The object after, unless it is gone.
+    /// The object after the change, unless it is gone.
     pub new: Option<Arc<Value>>,
-    /// When it happened, on the run's clock.
+    /// When the change happened, on the run's clock.
     pub at: Timestamp,
 }
 

@@ -50,12 +50,12 @@ pub(crate) fn is_lock(object: &Value) -> bool {
         && (records_a_leader(object) || meta(object, "namespace") == NODE_LEASES)
 }
 
-/// Whether a change makes or renews such a Lease. Its deletion is no part of an election.
+/// Whether a change makes or renews the Lease of an election or a heartbeat. A deletion is no part of an election.
 pub(crate) fn is_renewal(change: &Change) -> bool {
     change.new.as_deref().is_some_and(is_lock)
 }
 
-/// A Lease that a controller owns is one of that controller's children.
+/// Whether a Lease names a leader. One that a controller owns is that controller's child, and does not count.
 fn records_a_leader(lease: &Value) -> bool {
     let is_child = items(&lease["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);
     !is_child && RECORD.iter().any(|field| lease["spec"].get(field).is_some())

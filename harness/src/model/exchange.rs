@@ -8,10 +8,10 @@ use super::{Change, Fault, RequestSummary, election};
 #[derive(Clone)]
 pub(crate) struct Exchange {
     pub request: Arc<RequestSummary>,
-    /// 0 when there was no answer.
+    /// The HTTP status, or 0 if there was no answer.
     pub code: u16,
     pub fault: Option<Fault>,
-    /// What it did to the object that it names.
+    /// What the request did to the object that it names.
     pub change: Option<Change>,
 }
 
@@ -20,7 +20,7 @@ impl Exchange {
         (200..300).contains(&self.code)
     }
 
-    /// Whether the history keeps it: a write, or a read that went wrong in a way that explains a failure.
+    /// Whether the history keeps the exchange: a write, or a read that went wrong in a way that explains a failure.
     pub fn is_noteworthy(&self) -> bool {
         let trouble = self.fault.is_some() || self.code == 403 || !(200..500).contains(&self.code);
         trouble || (self.request.writes && !election::is_request(&self.request))

@@ -7,7 +7,7 @@ use understudy_apiserver::{Status, internal::Qualified};
 
 use super::RequestSummary;
 
-/// Something that goes wrong on cue. A scenario's `fault` step, a plan of an exploration and a
+/// Something that is made to go wrong. A scenario's `fault` step, a plan of an exploration and a
 /// [`Stage`](crate::Stage) all use these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -96,7 +96,7 @@ pub(crate) fn refusal(fault: Fault, request: &RequestSummary) -> Option<Status> 
     })
 }
 
-/// A refusal on the wire: a `Status` from a cluster, plain text from a service.
+/// The HTTP response for a fault's error: a `Status` from a cluster, plain text from a service.
 pub(crate) fn response(fault: Fault, request: &RequestSummary) -> Option<Response<Bytes>> {
     let status = refusal(fault, request)?;
     let (content_type, body) = match request.service {

@@ -39,7 +39,7 @@ pub(crate) fn join(path: &str, key: &str) -> String {
     if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
 }
 
-/// A string as it is, anything else as JSON.
+/// The bytes of a body: a string as it is, anything else as JSON.
 pub(crate) fn body_bytes(body: Option<&Value>) -> bytes::Bytes {
     match body {
         None => bytes::Bytes::new(),

@@ -106,7 +106,7 @@ impl Eq for Location {}
 pub struct Located<T> {
     /// What was written.
     pub value: T,
-    /// Where.
+    /// Where the value was written.
     pub at: Location,
 }
 

@@ -1,4 +1,4 @@
-//! What is worth working out only once. The plans of a scenario mostly meet the same objects and requests.
+//! Per-thread caches of parsed objects and requests, since the plans of a scenario mostly meet the same ones.
 
 use std::{cell::RefCell, collections::BTreeMap, sync::Arc, thread::LocalKey};
 
@@ -12,28 +12,28 @@ use super::{RequestSummary, json};
 /// A memo starts afresh when it holds this many entries.
 const CAPACITY: usize = 2048;
 
-/// Nothing is kept of a larger text, in bytes.
+/// The size in bytes of the largest text that is cached.
 const LARGEST: usize = 32 << 10;
 
 type Memo<K, V> = RefCell<BTreeMap<K, V>>;
 
-/// A text after its length, which tells most texts apart without reading them.
+/// A text as a key. Its length comes first, which tells most texts apart without reading them.
 type Text = (usize, Bytes);
 
 thread_local! {
     static PARSED: Memo<Text, Arc<Value>> = RefCell::default();
     static SUMMARIES: Memo<(Text, String), Arc<RequestSummary>> = RefCell::default();
-    /// By address, which stays taken for as long as the object is held here.
+    /// CEL values by the address of their object, which cannot be reused while the object is held here.
     static FOR_CEL: Memo<*const Value, (Arc<Value>, Val)> = RefCell::default();
 }
 
-/// Null if `json` is no JSON.
+/// The parsed value of `json`, or null if it is not JSON.
 pub(crate) fn parsed(json: &Bytes) -> Arc<Value> {
     let parse = || Arc::new(json::parse(json).unwrap_or_default());
     if json.len() > LARGEST { parse() } else { recall(&PARSED, (json.len(), json.clone()), parse) }
 }
 
-/// A request to the cluster with this index and name.
+/// The summary of a request to the cluster with this index and name.
 pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> Arc<RequestSummary> {
     let read =
         || Arc::new(RequestSummary { cluster_name: name.to_owned(), ..RequestSummary::of_api(cluster, request) });

@@ -1,4 +1,17 @@
 //! What a run or an exploration found, for the suite and its reports. Nothing here holds a Secret's values.
+//!
+//! # Verdicts
+//!
+//! A run ends with exactly one [`Verdict`]:
+//!
+//! - `Passed`: every step, invariant and final check held.
+//! - `Failed`: a step, a check or a snapshot failed, or the operator died or never came to rest.
+//! - `Skipped`: the scenario cannot run on this cluster or with this operator. That is decided before its first step.
+//! - `Refused`: the run says nothing about the operator, because its input proved unusable or no plan came to a
+//!   verdict.
+//!
+//! An exploration has the verdict of its first finding, or else that of its baseline. The contract for the plans
+//! themselves is in `explore/judge.rs`.
 #![allow(missing_docs, reason = "only the `internal` module exports these")]
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -17,13 +30,13 @@ pub struct Outcome {
     pub logs: Vec<(Duration, String)>,
     /// Kubernetes Events, oldest first, as `Warning Reason kind/name: message`.
     pub events: Vec<String>,
-    /// JSON Lines; empty unless asked for. Each line names its scenario.
+    /// The trace as JSON Lines, if it was asked for. Each line names its scenario.
     pub trace: String,
     /// Things to tell the user that fail nothing.
     pub notes: Vec<String>,
     /// The snapshot files that were compared or written.
     pub snapshots: Vec<PathBuf>,
-    /// On the run's clock.
+    /// How long the run took, on its own clock.
     pub elapsed: Duration,
 }
 
@@ -45,9 +58,9 @@ impl From<Verdict> for Outcome {
 #[derive(Clone, Debug)]
 pub enum Verdict {
     Passed,
-    /// Exit code 1.
+    /// A step or a check failed. The exit code is 1.
     Failed(Box<Failure>),
-    /// With the reason.
+    /// The scenario cannot run here, for this reason.
     Skipped(String),
     /// Unusable input that only showed once the run began, such as a `given` that the cluster rejects. Exit code 2.
     Refused(Box<Failure>),
@@ -56,22 +69,22 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub kind: FailureKind,
-    /// One line.
+    /// What went wrong, in one line.
     pub message: String,
-    /// What to underline.
+    /// The place that a report underlines.
     pub at: Location,
     /// The index of the step that was running.
     pub step: Option<usize>,
-    /// What was looked at, such as `widget/a`.
+    /// The title of what was checked, such as `widget/a`.
     pub object: Option<String>,
     /// True when nothing matched, and `object` is the one that came nearest.
     pub nearest: bool,
     pub mismatches: Vec<Mismatch>,
-    /// The object, state or answer that was looked at.
+    /// The object, state or answer that was checked.
     pub actual: Option<Value>,
     /// A unified diff, of snapshots or of end states.
     pub diff: Option<String>,
-    /// What to do about it.
+    /// Advice on how to fix the failure.
     pub help: Option<String>,
     pub cause: Cause,
 }
@@ -98,7 +111,7 @@ pub enum Cause {
 /// How an operator or a stand-in ended by itself.
 pub(crate) struct Death {
     pub cause: Cause,
-    /// Completes a sentence that starts with its subject, such as `exited with status 3`.
+    /// How it ended, as the rest of a sentence about the operator or stand-in, such as `exited with status 3`.
     pub words: String,
     pub help: Option<&'static str>,
 }
@@ -112,7 +125,7 @@ impl Death {
         Self::new(Cause::Error, format!("ended with an error: {error}"))
     }
 
-    /// The failure that tells of it, with `subject` as the one that ended.
+    /// The failure that reports this death. `subject` names what ended, such as `the operator`.
     pub fn into_failure(self, subject: &str, at: &Location) -> Box<Failure> {
         let mut failure = Failure::new(FailureKind::Died, at, format!("{subject} {}", self.words));
         failure.cause = self.cause;
@@ -178,17 +191,17 @@ pub enum FailureKind {
 /// A field that is not as expected. Values are written as JSON, or as `unset`.
 #[derive(Clone, Debug)]
 pub struct Mismatch {
-    /// Such as `status.conditions[0].type`; for CEL, the part of the expression.
+    /// The field's path, such as `status.conditions[0].type`. For CEL, the part of the expression.
     pub path: String,
     pub expected: String,
     pub actual: String,
     pub at: Option<Location>,
 }
 
-/// One thing that happened.
+/// One line of a run's timeline.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// On the run's clock.
+    /// When it happened, on the run's clock.
     pub at: Duration,
     /// The index of the step that was running; `None` before the first.
     pub step: Option<usize>,
@@ -231,11 +244,11 @@ pub struct Exploration {
     pub baseline: Outcome,
     /// How many plans ran.
     pub plans: usize,
-    /// One for each cause.
+    /// One finding for each cause of failure.
     pub findings: Vec<Finding>,
     /// Each plan without a verdict, in words, with the reason.
     pub inconclusive: Vec<(String, Box<Failure>)>,
-    /// One for each depth that was begun.
+    /// The coverage of each depth that was begun.
     pub coverage: Vec<Coverage>,
 }
 
@@ -249,7 +262,7 @@ impl Exploration {
 /// A failing plan, shrunk to its fewest faults.
 #[derive(Clone, Debug)]
 pub struct Finding {
-    /// The faults and the writes that followed, a line each. The broken promise is the outcome's failure.
+    /// The faults and the writes that followed, a line each. What finally failed is in `outcome`.
     pub story: Vec<String>,
     pub outcome: Outcome,
     /// How many plans failed for this cause.
@@ -265,9 +278,9 @@ pub struct Finding {
 pub struct Coverage {
     pub depth: usize,
     pub run: usize,
-    /// Left out as equivalent to a plan that ran.
+    /// How many plans were left out as equivalent to one that ran.
     pub equivalent: usize,
-    /// Known, but not reached within the budget.
+    /// How many known plans were not reached within the budget.
     pub left: usize,
 }
 
@@ -280,7 +293,7 @@ impl Verdict {
         }
     }
 
-    /// The word in reports.
+    /// The verdict as reports name it.
     pub fn word(&self) -> &'static str {
         match self {
             Self::Passed => "passed",

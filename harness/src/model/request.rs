@@ -18,14 +18,14 @@ use super::{
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RequestSummary {
     pub cluster: usize,
-    /// Empty for the scenario's own cluster.
+    /// The cluster's name, which is empty for the scenario's own.
     pub cluster_name: String,
-    /// `None` for a request to a cluster.
+    /// The mock or stand-in that is called, or `None` for a request to a cluster.
     pub service: Option<Arc<str>>,
     pub verb: String,
     pub group: String,
     pub version: String,
-    /// Empty for discovery, and for services.
+    /// The plural in the path, which is empty for discovery and for services.
     pub resource: String,
     pub subresource: String,
     pub namespace: String,
@@ -60,7 +60,7 @@ impl RequestSummary {
         if summary.name.is_empty() && summary.verb == "create" {
             summary.name = meta(&summary.body, "name").into();
         }
-        // A review is a question, though it is asked with POST.
+        // A review changes nothing, though it is sent with POST.
         summary.writes = request.method() != Method::GET && !summary.resource.ends_with("reviews");
         summary
     }

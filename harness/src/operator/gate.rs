@@ -66,7 +66,7 @@ pub(crate) enum Destination {
 
 /// The gate of one life of the operator.
 pub(crate) struct Gate {
-    /// `None` once the life has ended.
+    /// The requests that the engine has not taken yet, or `None` once the life has ended.
     waiting: Mutex<Option<Vec<Arrival>>>,
     wake_up: WakeUp,
 }
@@ -87,7 +87,7 @@ impl Gate {
         self.waiting.lock().as_mut().map(std::mem::take).unwrap_or_default()
     }
 
-    /// Nothing that a dead operator sent gets through.
+    /// Drops the waiting requests and all later ones, so that nothing that a dead operator sent takes effect.
     pub fn close(&self) {
         let unanswered = self.waiting.lock().take();
         drop(unanswered);

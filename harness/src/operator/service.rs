@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use super::gate::{Arrival, Gate, Invocation};
 use crate::model::stand_in::{Call, CallError, StandIn};
 
-/// The operator's way to a stand-in of type `S`. Implement the operator's client trait on top of it.
+/// The operator's handle to a stand-in of type `S`. Implement the operator's client trait on top of it.
 pub struct Service<S> {
     name: Arc<str>,
     gate: Arc<Gate>,

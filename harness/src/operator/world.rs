@@ -76,7 +76,8 @@ impl World {
         self.transport(Destination::Outside)
     }
 
-    /// The way to the stand-in that was registered under `name` with [`Harness::stand_in`](crate::api::Harness::stand_in).
+    /// A handle to the stand-in that was registered under `name` with
+    /// [`Harness::stand_in`](crate::api::Harness::stand_in).
     pub fn service<S: StandIn>(&self, name: &str) -> Service<S> {
         Service::new(name, self.gate.clone())
     }

@@ -19,7 +19,7 @@ use crate::{
 const LIMIT: Duration = Duration::from_secs(120);
 
 impl Player<'_> {
-    /// Calls once. Under a plan, whose fault may have met this very call, tries again for a while.
+    /// Carries out a `call` step. Under a plan, whose fault may have met this very call, it retries for a while.
     pub(super) fn call(&mut self, call: &Call) -> Flow {
         let began = self.engine.now;
         loop {
@@ -61,7 +61,8 @@ impl Player<'_> {
         Ok(answer.unwrap_or_else(|| json!({"broken": true, "error": "no answer"})))
     }
 
-    /// An answer that breaks off fails unless the step is about that, and one that nothing checks must be a 2xx.
+    /// Checks an endpoint's answer. A broken answer fails unless the step expects it, and an unchecked one must be a
+    /// 2xx.
     fn judge_answer(&self, call: &Call, mut answer: Value) -> Unmet {
         let pattern = call.matcher.to.as_ref().map_or(&Value::Null, |pattern| &pattern.value);
         if pattern["body"].is_object() || pattern["body"].is_array() {
@@ -82,7 +83,7 @@ impl Player<'_> {
     }
 }
 
-/// `{status, headers, body, broken}`, with an `error` if the body broke off.
+/// Reads a response as `{status, headers, body, broken}`, with an `error` if the body broke off.
 async fn read_answer(response: Response<Body>) -> Value {
     let (parts, mut body) = response.into_parts();
     let header = |(name, value): (&HeaderName, &HeaderValue)| {

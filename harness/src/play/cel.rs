@@ -54,7 +54,8 @@ impl<'r> Env<'r> {
         })
     }
 
-    /// For an expression that is false: its first false conjunct, and if that is a comparison, its left side.
+    /// Explains a false expression by its first false conjunct, and if that is a comparison, by the value of its left
+    /// side.
     pub fn explain(&self, cel: &Cel) -> Mismatch {
         let simple = ["||", "?"].iter().all(|operator| split(cel, operator).len() == 1);
         let is_false = |part: &&str| self.evaluate(part).is_ok_and(|value| value.as_bool() == Some(false));

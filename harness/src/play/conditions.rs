@@ -116,7 +116,8 @@ impl Inspector<'_> {
         failure
     }
 
-    /// Checks `to` and then `cel`. CEL that cannot be evaluated may be about a field that is still to come.
+    /// Checks `to` and then `cel`. CEL that cannot be evaluated only leaves the condition unmet, since a field may be
+    /// set later.
     pub(super) fn compare(
         &self,
         matcher: &Matcher,

@@ -7,7 +7,7 @@ use crate::{
     scenario::{Condition, Expect},
 };
 
-/// Looks at one condition again and again, and skips the work while nothing that it read has changed.
+/// Evaluates one condition repeatedly, and skips the work while nothing that it read has changed.
 struct Observer<'e> {
     condition: &'e Condition,
     cluster: Option<usize>,

@@ -17,11 +17,11 @@ use crate::{
     },
 };
 
-/// What says which object is meant, and what the server moves elsewhere.
+/// The fields that identify an object, or that the server moves elsewhere.
 const UNCOMPARED: [&str; 6] =
     ["apiVersion", "kind", "metadata.namespace", "metadata.resourceVersion", "metadata.managedFields", "stringData"];
 
-/// What the server keeps as it is, even when asked to remove it.
+/// The fields that the server keeps even when it is asked to remove them.
 const IRREMOVABLE: [&str; 4] =
     ["metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.generation", "metadata.uid"];
 
@@ -32,20 +32,20 @@ pub(super) struct Write<'a> {
     pub asked: &'a Value,
     /// Whether `asked` is a merge patch, and not a manifest.
     pub is_patch: bool,
-    /// Null for a create.
+    /// The object before the write; null for a create.
     pub before: &'a Value,
     pub after: &'a Value,
 }
 
 impl Player<'_> {
-    /// A write that asks for what is already there is fine.
+    /// Fails if the cluster ignored a field of a write. A write that asks for what is already there passes.
     pub(super) fn check_effect(&self, write: &Write<'_>, at: &Location) -> Flow {
         let shape = self.engine.scenario.kinds.shape(write.kind, Side::Stored);
         let Some((path, asked)) = write.first_ignored("", [write.asked, write.before, write.after], &shape) else {
             return Ok(());
         };
         let is_status = is_in_status(&path);
-        // Undoing what a user asks for is what mutating admission is there for.
+        // A mutating webhook or policy may undo on purpose what a user asks for.
         if !is_status
             && self.engine.clusters[write.cluster].objects().any(|object| text(&object["kind"]).starts_with("Mutating"))
         {

@@ -1,4 +1,4 @@
-//! `always` and `never`.
+//! Checks a scenario's `always` and `never`.
 
 use std::cell::RefCell;
 
@@ -40,7 +40,7 @@ impl Script {
         self.invariants.get_or_init(|| scenario.always.iter().map(invariant).collect());
     }
 
-    /// Makes the invariants that use a remembered name due.
+    /// Marks the invariants that use the remembered `name` for evaluation.
     pub(super) fn reconsider_invariants(&self, name: &str) {
         let users = self
             .invariants
@@ -68,7 +68,7 @@ impl Inspector<'_> {
         invariant.read.borrow_mut().as_mut().is_some_and(|read| read.iter_mut().all(is_unchanged))
     }
 
-    /// A `never` that uses a remembered name sleeps until that name exists.
+    /// Whether `cel` uses a name that a later step remembers. A `never` is not checked until then.
     fn awaits_a_variable(&self, cel: &Cel) -> bool {
         self.engine.scenario.steps.iter().any(|step| match &step.action {
             Action::Remember { name, .. }
@@ -86,7 +86,7 @@ impl Inspector<'_> {
         }
         for invariant in self.script.invariants.get().into_iter().flatten() {
             let Invariant { cel, variables, read, .. } = invariant;
-            // One that uses a remembered name sleeps until that name exists.
+            // An invariant that uses a remembered name is not checked until that name exists.
             if !variables.iter().all(|name| self.script.variables.borrow().contains_key(name))
                 || self.still_holds(invariant)
             {

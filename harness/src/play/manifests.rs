@@ -52,7 +52,7 @@ impl Player<'_> {
         self.engine.catch_up().map(drop)
     }
 
-    /// `uids` maps the uids in the files to those that the objects got.
+    /// Creates one `given` object with its status. `uids` maps the uids in the files to those that the objects got.
     fn give(&mut self, given: &Given, uids: &mut BTreeMap<String, Value>) -> Flow {
         let (manifest, cluster) = (&given.manifest, self.engine.cluster_index(given.cluster.as_deref()));
         let mut object = manifest.object.clone();
@@ -222,7 +222,7 @@ fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
         by_name.entry((manifest.kind.kind.as_str(), meta(&manifest.object, "name"))).or_default().push(index);
     }
     let (mut ordered, mut met) = (Vec::new(), vec![false; given.len()]);
-    // Each with whether its owners are done.
+    // Each entry is an object's index, and whether its owners have been placed.
     let mut stack: Vec<_> = (0..given.len()).rev().map(|index| (index, false)).collect();
     while let Some((index, is_free)) = stack.pop() {
         if is_free {

@@ -15,9 +15,9 @@ use crate::{
 /// A field of the pattern that the value does not satisfy.
 #[derive(Debug, PartialEq)]
 pub(super) struct Miss<'v> {
-    /// Where in the value, such as `status.conditions[2].reason`.
+    /// The field's path in the value, such as `status.conditions[2].reason`.
     pub path: String,
-    /// Where in the pattern, as a JSON pointer.
+    /// The field's place in the pattern, as a JSON pointer.
     pub pointer: String,
     pub expected: &'v Value,
     pub actual: &'v Value,
@@ -44,7 +44,7 @@ impl<'a> Place<'a> {
         matches!(self.key, "command" | "args")
     }
 
-    /// Whether its keys are the user's, so that `{}` asks for none. Elsewhere `{}` asks for the field to be there.
+    /// Whether the keys here are the user's, so that `{}` asks for none. Elsewhere `{}` asks for the field to be there.
     fn is_a_map(self) -> bool {
         match self.shape {
             Shape::Any => matches!(self.key, "labels" | "matchLabels" | "annotations" | "data"),

@@ -43,11 +43,11 @@ pub(crate) struct Player<'a> {
     pub engine: Engine<'a>,
     pub script: Rc<Script>,
     pacing: Rc<dyn Pacing>,
-    /// Filled as the run goes.
+    /// The outcome, which is filled in as the run goes.
     outcome: Outcome,
 }
 
-/// Looks at a run without changing it.
+/// Read-only access to a run, for evaluating checks.
 #[derive(Clone, Copy)]
 pub(crate) struct Inspector<'r> {
     pub engine: &'r Engine<'r>,
@@ -112,7 +112,7 @@ impl<'a> Player<'a> {
         pacing.conclude(self)
     }
 
-    /// The checks that need the whole run.
+    /// Makes the checks that need the whole run, and takes the last snapshot.
     fn check_the_end(&mut self) -> Flow {
         self.inspect().check_invariants(|| "at the end".to_owned())?;
         self.script.check_all_fired()?;
@@ -126,13 +126,13 @@ impl<'a> Player<'a> {
         Inspector { engine: &self.engine, script: &self.script }
     }
 
-    /// Lets up to `limit` pass until `done` holds at a rest, and tells whether it came to.
+    /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came to hold.
     pub fn wait_for(&mut self, limit: Duration, done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>) -> Flow<bool> {
         let script = &*self.script;
         self.engine.wait_for(limit, &mut |engine| done(Inspector { engine, script }))
     }
 
-    /// A snapshot that differs fails the run at its end, so that one run brings up all of them.
+    /// Takes and compares a snapshot. A difference fails the run only at its end, so that one run reports all of them.
     fn snapshot(&mut self, name: Option<&str>) {
         let Engine { job, scenario, position, .. } = &self.engine;
         if !self.pacing.takes_snapshots() || job.options.snapshots == SnapshotMode::Skip {

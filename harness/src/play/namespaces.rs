@@ -10,7 +10,7 @@ use crate::{
 const IN_EVERY_CLUSTER: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 impl Player<'_> {
-    /// Runs after the last step, since a namespace may be made after a check has named it.
+    /// Checks that each named namespace has existed. Call it after the last step, since a namespace may be made late.
     pub(super) fn check_namespaces(&self) -> Flow {
         for NamedNamespace { name, clusters } in &self.engine.scenario.namespaces {
             let clusters: Vec<_> =

@@ -1,4 +1,4 @@
-//! How long a player waits, and what it makes of a miss.
+//! How long a player waits, and what a missed expectation means.
 
 use std::time::Duration;
 
@@ -9,19 +9,19 @@ use crate::{
     scenario::{Condition, Step},
 };
 
-/// Is asked by the player between and during its steps. The defaults play a scenario as it is written.
+/// The player's hooks between and during its steps. The defaults play a scenario as it is written.
 pub(crate) trait Pacing {
     /// Runs before the step with this index, while the position is still that of the step before.
     fn before_step(&self, _player: &mut Player<'_>, _index: usize) -> Flow {
         Ok(())
     }
 
-    /// How much longer than the scenario says a step may wait. It can grow during the wait.
+    /// How much longer than the scenario says a step may wait. The answer can grow during the wait.
     fn extra_time(&self, _engine: &Engine<'_>) -> Duration {
         Duration::ZERO
     }
 
-    /// Whether a condition has to hold. The player spends the time of one that does not, and goes on.
+    /// Whether a condition has to hold. If not, the player only lets its time pass, and goes on.
     fn judges(&self, _condition: &Condition) -> bool {
         true
     }
@@ -45,7 +45,7 @@ pub(crate) trait Pacing {
         true
     }
 
-    /// Runs after the last step.
+    /// Makes the final checks, after the last step.
     fn conclude(&self, player: &mut Player<'_>) -> Flow {
         player.check_the_end()
     }

@@ -1,4 +1,4 @@
-//! Lets the user look at a run's cluster with kubectl while the world stands still.
+//! Pauses a run, so that the user can look at its cluster with kubectl.
 
 use std::convert::Infallible;
 

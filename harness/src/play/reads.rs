@@ -12,7 +12,7 @@ use crate::{engine::is_unasked, model::Change, scenario::Kind};
 /// Paths from the root of an object, of whichever kind. Everything below a path counts as read.
 pub(super) struct Fields(BTreeSet<Vec<String>>);
 
-/// What a part of an expression gives.
+/// Where the value of a subexpression comes from.
 #[derive(Clone)]
 enum Origin {
     /// A list of whole objects.
@@ -44,7 +44,8 @@ impl Fields {
     }
 }
 
-/// Whether the values at a path differ, or the way there does: a missing parent is an error where a missing leaf is not.
+/// Whether the values at a path differ, or their parents do: in CEL a missing parent is an error, and a missing leaf is
+/// not.
 fn differ_at(path: &[String], old: &Value, new: &Value) -> bool {
     let ([key, rest @ ..], Value::Object(_), Value::Object(_)) = (path, old, new) else { return old != new };
     match (old.get(key), new.get(key)) {

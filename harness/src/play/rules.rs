@@ -78,7 +78,7 @@ impl Inspector<'_> {
                 }
             }
         }
-        // A collection has no `old`, so CEL about that has had its say with the objects.
+        // A collection has no `old`, so CEL that uses `old` is evaluated only for the single objects above.
         let is_about_old = |cel: &str| Program::compile(cel).is_ok_and(|cel| cel.variables().contains(&"old".into()));
         Ok(fits(rule, request)
             && !rule.cel.iter().any(|cel| is_about_old(cel))

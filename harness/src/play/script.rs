@@ -1,4 +1,4 @@
-//! What a scenario's steps have set up, and how that meets the operator's requests: holds, then `never`, then faults.
+//! The holds and faults that a scenario's steps have set up. A request meets holds first, then `never`, then faults.
 
 use std::{
     cell::{Cell, OnceCell, Ref, RefCell},
@@ -59,9 +59,9 @@ pub(crate) struct Script {
     pub(super) forbidden: Vec<Cell<usize>>,
     /// What `remember` steps kept.
     pub(super) variables: RefCell<BTreeMap<String, Val>>,
-    /// Unset while the `given` objects are still arriving.
+    /// The `always` expressions. They are unset until all `given` objects exist.
     pub(super) invariants: OnceCell<Vec<Invariant>>,
-    /// Whether the run is so far one that is known to keep its invariants, so that they need no check.
+    /// Whether the run still repeats the baseline, which kept its invariants, so that they need no check.
     pub is_proven: Cell<bool>,
 }
 
@@ -195,12 +195,12 @@ impl Inspector<'_> {
 }
 
 impl Trigger {
-    /// Whether `skip` lets no further request go.
+    /// Whether `skip` is used up, so that the next matching request triggers.
     fn is_due(&self) -> bool {
         self.seen.get() >= self.when.skip
     }
 
-    /// Counts a matching request, and tells whether it is past those that `skip` lets go.
+    /// Counts a matching request, and returns whether it comes after those that `skip` lets pass.
     fn count(&self) -> bool {
         self.seen.update(|seen| seen + 1);
         self.seen.get() > self.when.skip

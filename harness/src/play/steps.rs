@@ -117,7 +117,8 @@ impl Player<'_> {
         action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
     }
 
-    /// Waits for what a step acts on.
+    /// Waits until `done` holds, for the default `within` plus the pacing's extra time. Returns whether it came to
+    /// hold.
     pub fn wait_for_step(&mut self, done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>) -> Flow<bool> {
         let granted = self.pacing.extra_time(&self.engine);
         if self.wait_for(DEFAULT_WITHIN.saturating_add(granted), done)? {

@@ -1,4 +1,4 @@
-//! Runs each job on another thread, and watches it for an operator that never gives the thread back.
+//! Runs each job on a worker thread, and fails it if the operator blocks that thread for ever.
 
 use std::{
     cell::Cell,
@@ -25,13 +25,13 @@ use crate::{
     system::panics::Catcher,
 };
 
-/// The futures of an unoptimized operator are large.
+/// The stack size of a worker thread. The futures of an unoptimized operator are large.
 const STACK: usize = 8 << 20;
 
 type Task = Box<dyn FnOnce() + Send>;
 
 thread_local! {
-    /// The thread that runs this one's jobs. It is kept for its warm stack and its [`memo`](crate::model::memo).
+    /// The worker that runs this thread's jobs. It is reused for its warm stack and its [`memo`](crate::model::memo).
     static WORKER: Cell<Option<Sender<Task>>> = const { Cell::new(None) };
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn play(job: &Arc<Job>) -> Outcome {
 }
 
 /// Opens a job, and hands its player to `play`. What `play` returns beside the outcome is missing if the run never
-/// began or did not end in order.
+/// began or was aborted.
 pub(crate) fn execute<T: Send + 'static>(
     job: &Arc<Job>,
     play: impl FnOnce(Player<'_>) -> (Outcome, T) + Send + 'static,
@@ -84,7 +84,7 @@ pub(crate) fn execute<T: Send + 'static>(
         stuck = if reading.is_some() && reading == last { stuck + 1 } else { 0 };
         last = reading;
         if stuck > Watchdog::PATIENCE + 1 {
-            // It does not even yield. A thread cannot be killed, so it is left behind.
+            // The operator ignores the interrupt, so it never yields. A thread cannot be killed, and is left behind.
             return (Verdict::Failed(never_pauses(&job.scenario.at)).into(), None);
         } else if stuck >= Watchdog::PATIENCE {
             watchdog.interrupt();

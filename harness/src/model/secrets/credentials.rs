@@ -62,7 +62,7 @@ fn is_word_or_variable(value: &str) -> bool {
     value.len() <= 3 || (value.len() <= 12 && value.bytes().all(|byte| byte.is_ascii_lowercase())) || is_variable(value)
 }
 
-/// Such as `$(TOKEN)` or `{{ .token }}`.
+/// Whether a word is a placeholder such as `$(TOKEN)` or `{{ .token }}`.
 fn is_variable(word: &str) -> bool {
     word.starts_with(['$', '{'])
 }

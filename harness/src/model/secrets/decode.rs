@@ -5,14 +5,14 @@ use std::ops::Range;
 
 /// One way to read a text.
 pub(super) struct Decoding {
-    /// Gives `None` for a text that holds nothing in this encoding.
+    /// Decodes a text, or gives `None` if the text holds nothing in this encoding.
     pub decode: fn(&[u8]) -> Option<Decoded>,
-    /// Whether it decodes runs of digits into arbitrary bytes, and leaves out the text between them.
+    /// Whether the decoding turns runs of digits into arbitrary bytes, and leaves out the text between them.
     pub is_binary: bool,
 }
 
 impl Decoding {
-    /// Most of what a binary decoding gives is noise, which is not worth decoding twice more.
+    /// How much of the nesting limit this decoding uses. A binary one gives mostly noise, and so costs more.
     pub fn cost(&self) -> usize {
         if self.is_binary { 2 } else { 1 }
     }
@@ -49,7 +49,7 @@ impl Decoded {
         self.sources.push(source);
     }
 
-    /// Keeps a match from spanning two runs.
+    /// Adds a zero byte after a decoded run, so that no match spans two runs.
     fn end_run(&mut self) {
         if let Some(last) = self.sources.last().cloned() {
             self.push(0, last);

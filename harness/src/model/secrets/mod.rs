@@ -34,7 +34,8 @@ pub(crate) struct Secrets {
     /// Each whole value, plain and in base64.
     values: BTreeSet<String>,
     known: BTreeSet<(Vec<u8>, Reach)>,
-    /// Each is more than twice as large as the next, so that a new value rebuilds little and a search has few to try.
+    /// The needles in batches. Each batch is more than twice as large as the next, so that a new value rebuilds little
+    /// and a search has few to try.
     batches: Vec<Arc<Batch>>,
     /// The short words that the scenario writes outside Secrets.
     open_words: Arc<BTreeSet<String>>,
@@ -108,12 +109,12 @@ impl Secrets {
         self.scrub_field("", text)
     }
 
-    /// As [`scrub`](Self::scrub), for the value of the field `key`.
+    /// Masks credentials and the values of Secrets in the value of the field `key`.
     pub fn scrub_field<'a>(&self, key: &str, text: &'a str) -> Cow<'a, str> {
         replace(text, self.find(key, text), |_| MASK.into())
     }
 
-    /// As [`scrub`](Self::scrub), for the lines of a log. A copy may go on in the next line, where it was wrapped or cut.
+    /// Masks credentials and the values of Secrets in a log, where a copy may be wrapped or cut across lines.
     pub fn scrub_lines(&self, lines: &[&str]) -> Vec<String> {
         let mut found: Vec<_> = lines.iter().map(|line| self.find("", line)).collect();
         for separator in ["", "\n"] {
@@ -230,7 +231,7 @@ impl Secrets {
 impl Batch {
     fn automaton(&self) -> &AhoCorasick {
         self.automaton.get_or_init(|| {
-            // Of the kinds, this one is the quickest to build, and most runs search little.
+            // This kind of automaton is the quickest to build, and most runs search little.
             let mut builder = AhoCorasick::builder();
             builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).dense_depth(1);
             builder.build(self.needles.iter().map(|needle| &needle.bytes)).expect("Secrets hold less than 2 GiB")

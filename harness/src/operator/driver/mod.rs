@@ -25,7 +25,7 @@ use crate::{
     system::{WakeUp, panics::Catcher},
 };
 
-/// Makes the future of one life. Call it inside the runtime that will poll that future.
+/// Makes the future of one life of the operator. Call it inside the runtime that will poll that future.
 pub(crate) type Launch = Arc<dyn Fn(World) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// The operator under test.
@@ -90,7 +90,8 @@ pub(crate) trait Driver {
     /// Lets the operator run until each of its tasks waits. Where that cannot be known, returns at once.
     fn run_until_idle(&mut self) {}
 
-    /// Called when the engine has no work. Blocks until the run counts as at rest (true) or a wake-up comes (false).
+    /// Blocks until the run counts as at rest (true) or a wake-up comes (false). The engine calls it when it has no
+    /// work.
     fn at_rest(&mut self) -> bool;
 
     /// Says that something happened which the operator may act on. Leader election does not count.

@@ -7,7 +7,7 @@ use crate::model::RequestSummary;
 /// A request that comes again sooner than this is a loop, not a poll.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(20);
 
-/// What has been asked since the world last changed, and when.
+/// The requests that the operator has sent since the world last changed, each with its time.
 #[derive(Default)]
 pub(super) struct Polls {
     version: u64,
@@ -24,7 +24,7 @@ impl Polls {
         self.asked.insert(key, now).is_some_and(|last| now >= last + SHORTEST_PERIOD)
     }
 
-    /// After a fault, asking again is work.
+    /// Forgets the requests so far, so that a retry after a fault counts as work.
     pub fn forget(&mut self) {
         self.asked.clear();
     }

@@ -1,7 +1,7 @@
-//! Real time, and rest as far as it can be told from outside.
+//! The driver for real time, which has to tell from outside when the operator is at rest.
 //!
-//! The operator is at rest when nothing but housekeeping has happened for a quiet period, and none of its threads
-//! has work. The second half keeps a busy machine from passing for a quiet operator.
+//! The operator is at rest when nothing but polling and leader election has happened for a quiet period, and none of
+//! its threads has work. The second condition keeps an operator that waits for a core from counting as quiet.
 
 use std::{
     collections::BTreeMap,
@@ -28,19 +28,20 @@ use crate::{
     },
 };
 
-/// How often a busy operator is looked at again.
+/// How often the driver checks whether the operator is still busy.
 const GLANCE: Duration = Duration::from_millis(25);
 /// An operator that computes for this long without a request counts as at rest after all.
 const LONGEST_BUSY: Duration = Duration::from_secs(10);
-/// One that has made requests but opened no watch counts as started after this much silence.
+/// An operator that has made requests but opened no watch counts as started after this much silence.
 const WITHOUT_WATCH: Duration = Duration::from_secs(2);
-/// One that only asks for a Lease is waiting to lead, perhaps for its former life's Lease to expire.
+/// How long an operator that only asks for a Lease may wait to lead. The Lease of its former life may have to expire.
 const ELECTION: Duration = Duration::from_secs(30);
-/// One that has not connected is given up on when it has done nothing for this long.
+/// An operator that has not connected is given up on when it has been idle for this long.
 const NEVER_CONNECTS: Duration = Duration::from_secs(8);
-/// The same once that has happened, so that a suite does not wait as long for each of its scenarios.
+/// Replaces [`NEVER_CONNECTS`] for a command that was given up on before, so that a suite does not wait for each
+/// scenario.
 const STILL_NEVER_CONNECTS: Duration = Duration::from_secs(1);
-/// While it works, as when `cargo run` compiles it, it gets this long.
+/// How long a busy operator may take to connect, as when `cargo run` compiles it.
 const LONGEST_START: Duration = Duration::from_secs(600);
 
 /// For each command that has connected or been given up on, whether it ever connected. One that did always gets the
@@ -51,14 +52,14 @@ fn duration_in(variable: &str) -> Option<u64> {
     std::env::var(variable).ok()?.parse::<u32>().ok().map(u64::from)
 }
 
-/// A life that is not up yet.
+/// The progress of a life that is still starting.
 struct Start {
     at: Instant,
     last_busy: Instant,
     contact: Contact,
 }
 
-/// The most telling thing that a life has asked for.
+/// The furthest that a starting operator has come, judged by its requests.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Contact {
     Nothing,
@@ -74,12 +75,12 @@ pub(super) struct RealTime {
     quiet: Duration,
     patience: Duration,
     began: Instant,
-    /// When the runner last finished with work that was more than housekeeping.
+    /// When the engine last finished work other than polling and leader election.
     last_active: Instant,
     is_newly_active: bool,
     life: Option<Box<dyn Life>>,
     start: Option<Start>,
-    /// In any of its lives.
+    /// Whether the operator has connected in any of its lives.
     has_connected: bool,
     failure: Option<Death>,
     panic: LoggedPanic,
@@ -110,7 +111,7 @@ impl RealTime {
         }
     }
 
-    /// Whether the operator has got through its start. One that never will gets a failure.
+    /// Whether the operator has finished starting. Sets `failure` if it never will.
     fn is_up(&mut self, busy: bool) -> bool {
         let (Some(start), Some(life)) = (&mut self.start, &self.life) else { return true };
         if busy {
@@ -169,10 +170,10 @@ impl Driver for RealTime {
                 return false;
             }
             let busy = self.life.as_mut().is_some_and(|life| life.is_busy());
-            // Idle once, it may only be between a watch event and the timer that starts its work.
+            // An operator that is idle only once may be between a watch event and the timer that starts its work.
             let stays_idle = std::mem::replace(&mut was_idle, !busy) && !busy;
             if self.is_up(busy) && (stays_idle || self.last_active.elapsed() >= LONGEST_BUSY) {
-                // A request sent just before the operator went idle has rung by now.
+                // A request sent just before the operator went idle has signalled the wake-up by now.
                 return !self.wake_up.wait(Duration::ZERO);
             }
             pause = GLANCE;

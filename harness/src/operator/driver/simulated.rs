@@ -1,6 +1,6 @@
 //! An operator on virtual time.
 //!
-//! Each life has a paused single-threaded runtime of its own, which runs only while the runner lends it its thread.
+//! Each life has a paused single-threaded runtime of its own, which runs only when the engine calls the driver.
 //! A crash drops that runtime, and with it every task that the operator spawned.
 
 use std::{
@@ -32,10 +32,10 @@ use crate::{
 /// When every virtual run starts: 2026-01-01T00:00:00Z.
 pub(crate) const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
 
-/// Lets another thread see that the operator keeps the runner's thread, and ask for it back.
+/// Lets another thread see that the operator blocks the engine's thread, and interrupt it.
 #[derive(Default)]
 pub(crate) struct Watchdog {
-    /// Rises whenever all of the operator's tasks wait.
+    /// A counter that rises whenever all of the operator's tasks wait.
     beats: AtomicU64,
     in_operator: AtomicBool,
     interrupted: AtomicBool,
@@ -84,7 +84,7 @@ pub(super) struct Simulation {
     time: Arc<Mutex<Time>>,
     wake_up: WakeUp,
     watchdog: Arc<Watchdog>,
-    /// Set by the runner when it wants its thread back at the next pause, and cleared at that pause.
+    /// Set when the engine wants control back as soon as all tasks wait, and cleared when they do.
     awaiting_idle: Arc<AtomicBool>,
     panics: Catcher,
     error: Arc<Mutex<Option<Death>>>,
@@ -177,13 +177,13 @@ impl Driver for Simulation {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
-        // A real crash runs no destructors, so what they do here is no fault of the operator's.
+        // A real crash runs no destructors, so a panic in one is not the operator's failure.
         self.panics.take();
     }
 
     fn died(&mut self) -> Option<Death> {
         let mut death = self.panics.take().or_else(|| self.error.lock().take())?;
-        // Tokio says this when a runtime without I/O is asked for a socket.
+        // Tokio panics with this text when a runtime without I/O is asked for a socket.
         if death.words.contains("IO is disabled") {
             death.help = Some("an operator that opens sockets needs `Harness::real_time`");
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Unit;
 
-/// The limits and promises that come with a driver.
+/// The limits and guarantees that come with a driver.
 #[derive(Clone, Copy)]
 pub(crate) struct Timing {
     /// Whether a run is a function of its scenario and its seed, down to the time of each request.
@@ -31,7 +31,7 @@ pub(crate) struct Timing {
 }
 
 impl Timing {
-    /// Waiting costs nothing, so every wait is generous.
+    /// The timing of virtual time, where waiting costs nothing and so every wait is generous.
     pub(super) const SIMULATED: Self = Self {
         repeats: true,
         wait_limit: None,

@@ -1,4 +1,4 @@
-//! Whether threads have work, as Linux tells it. Elsewhere they always look idle.
+//! Asks Linux's `/proc` whether threads have work. On other systems they always look idle.
 
 use std::{
     fs,
@@ -25,12 +25,12 @@ pub(super) fn is_working(group: i32) -> bool {
         .any(|thread| has_work(&thread))
 }
 
-/// The same for one thread, by its folder.
+/// Whether the thread with this `/proc` folder is running, waiting for a core, or waiting for the disk.
 pub(super) fn has_work(thread: &Path) -> bool {
     stat(thread).is_some_and(|fields| fields[0] == "R" || fields[0] == "D")
 }
 
-/// The folder of the calling thread.
+/// The `/proc` folder of the calling thread.
 pub(super) fn this_thread() -> Option<PathBuf> {
     fs::canonicalize("/proc/thread-self").ok()
 }

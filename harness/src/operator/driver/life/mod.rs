@@ -1,4 +1,4 @@
-//! One life of an operator on real time. Dropping it is the crash.
+//! One life of an operator on real time. Dropping a [`Life`] kills the operator.
 
 mod activity;
 mod output;
@@ -14,12 +14,12 @@ pub(super) use thread::Thread;
 use crate::model::outcome::Death;
 
 pub(super) trait Life {
-    /// Whether it has work to do now.
+    /// Whether the operator has work to do now.
     fn is_busy(&mut self) -> bool;
 
-    /// Why it ended by itself, if it has.
+    /// Why the operator ended by itself, if it has.
     fn ended(&mut self) -> Option<Death>;
 
-    /// Whether silence means that it was started wrongly.
+    /// Whether an operator that sends no request must have been started wrongly.
     fn must_connect(&self) -> bool;
 }

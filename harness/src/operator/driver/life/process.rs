@@ -30,7 +30,7 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 
 pub(in crate::operator::driver) struct Process {
     group: Pid,
-    /// Reaped only after the group is killed, so that its id cannot have passed to another by then.
+    /// The shell. It is reaped only after the group is killed, so that its id cannot have been reused by then.
     child: Arc<Mutex<Option<Child>>>,
     exited: mpsc::Receiver<()>,
     output_ended: mpsc::Receiver<()>,

@@ -35,9 +35,9 @@ const PROTOBUF: &[u8] = b"application/vnd.kubernetes.protobuf";
 /// A run's ports. They stay the same from one life of the operator to the next.
 #[derive(Default)]
 pub(in crate::operator::driver) struct Proxy {
-    /// What the clusters' ports ask for. Drawn when the first of them opens.
+    /// The key that the clusters' ports require. It is drawn when the first of them opens.
     key: Option<AccessKey>,
-    /// By name; the scenario's own has the empty one.
+    /// The clusters' ports, by name. The scenario's own cluster has the empty name.
     clusters: BTreeMap<String, Port>,
     services: BTreeMap<String, Port>,
 }
@@ -53,7 +53,7 @@ impl Proxy {
         Ok(key.url(port(&mut self.clusters, name, Behind::Cluster(key.clone()))?.address))
     }
 
-    /// Leads new connections to this life's gate. Returns the URLs of its own cluster and of each of its services.
+    /// Routes new connections to this life's gate. Returns the URLs of the scenario's cluster and of each service.
     pub(super) fn admit(&mut self, world: &World) -> io::Result<(String, Vec<String>)> {
         let key = self.key()?;
         for (index, name) in [""].into_iter().chain(world.clusters.iter().map(String::as_str)).enumerate() {
@@ -73,7 +73,7 @@ impl Proxy {
 /// What a port leads to.
 #[derive(Clone)]
 enum Behind {
-    /// A cluster, for those who have this key.
+    /// A cluster, for requests that carry this key.
     Cluster(AccessKey),
     /// The mock or stand-in with this host name.
     Service(String),
@@ -98,7 +98,8 @@ fn port<'a>(ports: &'a mut BTreeMap<String, Port>, name: &str, behind: Behind) -
     Ok(&ports[name])
 }
 
-/// A connection stays with the life that made it, so nothing that a dead operator sent reaches its successor's gate.
+/// Accepts connections. Each stays with the life that made it, so nothing that a dead operator sent reaches the next
+/// life.
 async fn serve(listener: TcpListener, way: Arc<Mutex<Option<Transport>>>, behind: Behind) {
     let mut connections = JoinSet::new();
     loop {
@@ -115,7 +116,7 @@ async fn serve(listener: TcpListener, way: Arc<Mutex<Option<Transport>>>, behind
     }
 }
 
-/// An error closes the connection without an answer, which is what a lost reply looks like.
+/// Passes a request to the gate. An error closes the connection without an answer, as a lost reply does.
 fn forward(
     transport: Transport,
     behind: Behind,
@@ -141,13 +142,13 @@ fn forward(
     })
 }
 
-/// Go clients write built-in kinds in protobuf, and `when`, `never` and plans need to read what they send.
+/// Converts a protobuf body, which Go clients send for built-in kinds, so that `when`, `never` and plans can read it.
 /// A body that cannot be read stays as it is, for the server to refuse.
 fn protobuf_as_json(headers: &HeaderMap, body: &[u8]) -> Option<Bytes> {
     if !headers.get(CONTENT_TYPE)?.as_bytes().starts_with(PROTOBUF) {
         return None;
     }
-    // These come under the version of the group that they delete from.
+    // `DeleteOptions` carry the `apiVersion` of the group that they delete from, so they are known by kind alone.
     let options = Schema::builtin("v1", "DeleteOptions")?;
     let document = options.decode_protobuf(body).ok()?;
     let schema = match text(&document.value["kind"]) {

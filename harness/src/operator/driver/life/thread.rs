@@ -25,7 +25,7 @@ const UNWINDING: Duration = Duration::from_secs(2);
 
 pub(in crate::operator::driver) struct Thread {
     parked: Arc<AtomicBool>,
-    /// Where the system tells of a thread that has been woken and still waits for a core.
+    /// The thread's `/proc` folder, which shows whether it has been woken and still waits for a core.
     folder: Arc<OnceLock<Option<PathBuf>>>,
     panics: Catcher,
     error: Arc<Mutex<Option<Death>>>,
