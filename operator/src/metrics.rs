@@ -1,4 +1,4 @@
-//! Prometheus metrics of the controllers' passes.
+//! Prometheus metrics of the controllers' reconciles.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use prometheus_client::registry::Registry;
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub(crate) struct Metrics {
-    passes: Family<Labels<2>, Counter>,
+    reconciles: Family<Labels<2>, Counter>,
     seconds: Family<Labels<1>, Histogram, fn() -> Histogram>,
     watch_errors: Family<Labels<1>, Counter>,
 }
@@ -17,7 +17,7 @@ pub(crate) struct Metrics {
 impl Default for Metrics {
     fn default() -> Self {
         Self {
-            passes: Family::default(),
+            reconciles: Family::default(),
             seconds: Family::new_with_constructor(|| Histogram::new([0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0])),
             watch_errors: Family::default(),
         }
@@ -25,9 +25,9 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn record_pass(&self, controller: &'static str, succeeded: bool, took: Duration) {
+    pub(crate) fn record_reconcile(&self, controller: &'static str, succeeded: bool, took: Duration) {
         let result = if succeeded { "success" } else { "error" };
-        self.passes.get_or_create(&[("controller", controller), ("result", result)]).inc();
+        self.reconciles.get_or_create(&[("controller", controller), ("result", result)]).inc();
         self.seconds.get_or_create(&[("controller", controller)]).observe(took.as_secs_f64());
     }
 
@@ -37,7 +37,7 @@ impl Metrics {
 
     pub(crate) fn render(&self) -> String {
         let mut registry = Registry::with_prefix("understudy");
-        registry.register("passes", "Finished reconcile passes", self.passes.clone());
+        registry.register("passes", "Finished reconcile passes", self.reconciles.clone());
         registry.register("pass_duration_seconds", "How long a pass took", self.seconds.clone());
         registry.register("watch_errors", "Failed lists and watches", self.watch_errors.clone());
         let mut text = String::new();

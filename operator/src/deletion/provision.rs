@@ -10,8 +10,8 @@ use super::bucket::{Found, find_to_create};
 use super::decide::is_forced;
 use super::decide::ownership::{self, Holdings, Owner};
 use super::decide::status::{Moment, failure};
+use super::reconcile::{Change, Halt, Reconcile};
 use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster, OPERATION, OWNER, ROLE, ROLE_LABEL};
-use super::run::{Change, Halt, Run};
 use super::seed::Account;
 use crate::kit::{Error, Key, Kube, owner};
 use crate::store::Bucket;
@@ -27,60 +27,61 @@ struct Site {
 }
 
 impl Site {
-    async fn open(run: &Run<'_>) -> Result<Self, LastError> {
+    async fn open(reconcile: &Reconcile<'_>) -> Result<Self, LastError> {
         let invalid = |why| failure("validate the object", why);
-        let binding = ownership::check(&run.object).map_err(invalid)?;
-        let holdings = Holdings::of(&Key::of(&run.object), &binding).map_err(invalid)?;
-        let account = Account::read(run.context, &binding.seed).await.map_err(|unread| unread.failure)?;
-        let bucket = account.bucket(run.context, &holdings.bucket)?;
-        let (which_cluster, cluster) = account.cluster(run.context).await?;
+        let binding = ownership::check(&reconcile.object).map_err(invalid)?;
+        let holdings = Holdings::of(&Key::of(&reconcile.object), &binding).map_err(invalid)?;
+        let account = Account::read(reconcile.context, &binding.seed).await.map_err(|unread| unread.failure)?;
+        let bucket = account.bucket(reconcile.context, &holdings.bucket)?;
+        let (which_cluster, cluster) = account.cluster(reconcile.context).await?;
         Ok(Self { holdings, bucket, cluster, which_cluster })
     }
 }
 
 /// Each step reads before it reports, so that its status carries its claim. A failed read fails that step.
-pub(super) async fn run(run: &mut Run<'_>) -> Result<(), Halt> {
-    let was_forced = is_forced(&run.object);
-    let site = Site::open(run).await;
+pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
+    let was_forced = is_forced(&reconcile.object);
+    let site = Site::open(reconcile).await;
     if let Ok(site) = &site {
-        run.claims.namespace = Some(site.which_cluster);
+        reconcile.claims.namespace = Some(site.which_cluster);
     }
-    run.report(Moment::Started).await?;
+    reconcile.report(Moment::Started).await?;
     let site = site?;
-    namespace(run, &site).await?;
+    namespace(reconcile, &site).await?;
 
-    let was_claimed = run.claims.bucket == Some(true);
-    let found = find_to_create(&site.bucket, &site.holdings, run.claims).await;
+    let was_claimed = reconcile.claims.bucket == Some(true);
+    let found = find_to_create(&site.bucket, &site.holdings, reconcile.claims).await;
     if let Ok(found) = &found {
-        run.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
+        reconcile.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
     }
-    run.report(Moment::DeployingBucket).await?;
+    reconcile.report(Moment::DeployingBucket).await?;
     // A note that was copied from another object would let the deletion skip the bucket.
-    if run.object.annotations().contains_key(BUCKET_DELETED) {
-        run.write(Change::Annotate(BUCKET_DELETED, None)).await?;
+    if reconcile.object.annotations().contains_key(BUCKET_DELETED) {
+        reconcile.write(Change::Annotate(BUCKET_DELETED, None)).await?;
     }
     let found = match found? {
-        Found::Absent => create_bucket(run, &site, was_claimed).await?,
+        Found::Absent => create_bucket(reconcile, &site, was_claimed).await?,
         found => found,
     };
     tag_bucket(&site, found).await?;
-    run.report(Moment::Reconciled).await?;
+    reconcile.report(Moment::Reconciled).await?;
     // A request that came in the middle of the run is left for a run of its own.
-    if was_forced && is_forced(&run.object) {
-        run.write(Change::Annotate(OPERATION, None)).await?;
+    if was_forced && is_forced(&reconcile.object) {
+        reconcile.write(Change::Annotate(OPERATION, None)).await?;
     }
     Ok(())
 }
 
-async fn namespace(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
+async fn namespace(reconcile: &Reconcile<'_>, site: &Site) -> Result<(), Halt> {
     let Holdings { namespace: name, mark, .. } = &site.holdings;
     let marks = json!({"metadata": {"name": name, "labels": {ROLE_LABEL: ROLE}, "annotations": {OWNER: mark}}});
-    let retry = |error: Error| run.retry_within(NAMESPACE_LIMIT, site.holdings.namespace_failure("create", error));
+    let retry =
+        |error: Error| reconcile.retry_within(NAMESPACE_LIMIT, site.holdings.namespace_failure("create", error));
 
     let namespace = match site.cluster.get::<Namespace>(&Key::cluster(name)).await {
         Ok(Some(namespace)) => namespace,
         Ok(None) => {
-            run.confirm().await?;
+            reconcile.confirm().await?;
             site.cluster.create_or_get(&marks).await.map_err(retry)?.0
         }
         Err(error) if error.code().is_none() => return Err(failure("reach the Seed cluster", error).into()),
@@ -100,19 +101,19 @@ async fn namespace(run: &Run<'_>, site: &Site) -> Result<(), Halt> {
 
 /// Returns what S3 says afterwards, since somebody else of this account may have made the bucket a moment sooner.
 /// `was_claimed` tells whether an earlier run may have made it.
-async fn create_bucket(run: &mut Run<'_>, site: &Site, was_claimed: bool) -> Result<Found, Halt> {
-    run.confirm().await?;
+async fn create_bucket(reconcile: &mut Reconcile<'_>, site: &Site, was_claimed: bool) -> Result<Found, Halt> {
+    reconcile.confirm().await?;
     let created = site.bucket.create().await;
     let may_be_ours = created.as_ref().map_or_else(|error| !error.made_no_bucket(), |is_new| *is_new);
-    run.claims.bucket = Some(was_claimed || may_be_ours);
+    reconcile.claims.bucket = Some(was_claimed || may_be_ours);
     created.map_err(site.holdings.refused("create"))?;
-    let found = match find_to_create(&site.bucket, &site.holdings, run.claims).await? {
-        Found::Absent if run.claims.bucket == Some(false) => {
+    let found = match find_to_create(&site.bucket, &site.holdings, reconcile.claims).await? {
+        Found::Absent if reconcile.claims.bucket == Some(false) => {
             Found::Foreign("it exists, and its tags cannot be read".into())
         }
         found => found,
     };
-    run.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
+    reconcile.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
     Ok(found)
 }
 

@@ -1,4 +1,4 @@
-//! Why a pass failed.
+//! Why a reconcile failed.
 
 use std::error::Error as _;
 
@@ -13,7 +13,7 @@ pub(crate) struct Error {
     message: String,
     /// The API server's code and reason, if it answered.
     refusal: Option<(u16, String)>,
-    /// When the rest of the pass needs another turn, whatever the back-off.
+    /// When the rest of the reconcile needs another turn, whatever the back-off.
     pub(super) due: Next,
 }
 
@@ -27,7 +27,7 @@ impl Error {
         Self { message: format!("{step}: {}", self.message), ..self }
     }
 
-    /// Keeps a long back-off from delaying other work of the same pass.
+    /// Keeps a long back-off from delaying other work of the same reconcile.
     pub(crate) fn retry_by(self, due: Next) -> Self {
         Self { due, ..self }
     }

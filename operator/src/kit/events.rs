@@ -1,4 +1,4 @@
-//! Events, on the injected clock. They are best effort: a pass never fails for want of one.
+//! Events, on the injected clock. They are best effort: a reconcile never fails for want of one.
 
 use k8s_openapi::api::core::v1::{self as core, ObjectReference};
 use serde_json::{Value, json};
@@ -56,7 +56,7 @@ impl Context {
         self.record(&about.object_ref(&()), &event, true).await;
     }
 
-    /// Records an event about a lasting state, unless it is on record: a pass may call this every time and write nothing.
+    /// Records an event about a lasting state, unless it is on record: a reconcile may call this every time and write nothing.
     pub(crate) async fn event_once(&self, about: &impl Object, event: Event) {
         self.record(&about.object_ref(&()), &event, false).await;
     }

@@ -1,8 +1,8 @@
 //! What all controllers share.
 //!
-//! A controller declares its [`Watches`] and gives them a pass: a function that observes (from a [`Cache`], or live
+//! A controller declares its [`Watches`] and gives them a reconcile: a function that observes (from a [`Cache`], or live
 //! through [`Kube`] before anything that cannot be undone), decides in a pure function, and writes through [`Kube`],
-//! whose every write carries preconditions. A pass keeps nothing in memory and never sleeps: it returns [`Next`].
+//! whose every write carries preconditions. A reconcile keeps nothing in memory and never sleeps: it returns [`Next`].
 
 mod api;
 mod cache;
@@ -35,11 +35,11 @@ pub(crate) use self::error::{Error, Result};
 pub(crate) use self::events::Event;
 pub(crate) use self::retry::{Next, Policy, retry_conflicts};
 pub(crate) use self::unmodelled::{Opaque, Unmodelled};
-pub(crate) use self::watches::{Pass, Watches, Where};
+pub(crate) use self::watches::{ReconcileRequest, Watches, Where};
 use crate::metrics::Metrics;
 use crate::{Services, Settings};
 
-/// What every pass can reach.
+/// What every reconcile can reach.
 #[derive(Clone)]
 pub(crate) struct Context {
     pub kube: Kube,

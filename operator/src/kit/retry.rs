@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::Result;
 
-/// kube's timer wheel cannot hold much longer waits; an early pass finds nothing due and waits again.
+/// kube's timer wheel cannot hold much longer waits; an early reconcile finds nothing due and waits again.
 const LONGEST_WAIT: Duration = Duration::from_hours(30 * 24);
 
-/// What a pass that did not fail asks for. Any watched change brings a pass sooner.
+/// What a reconcile that did not fail asks for. Any watched change brings a reconcile sooner.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Next {
     Idle,
@@ -17,7 +17,7 @@ pub(crate) enum Next {
 }
 
 impl Next {
-    /// A pass at `deadline`, or at once if that has passed.
+    /// A reconcile at `deadline`, or at once if that has passed.
     pub(crate) fn at(deadline: Timestamp, now: Timestamp) -> Self {
         Self::After(deadline.duration_since(now).try_into().unwrap_or_default())
     }
@@ -34,10 +34,10 @@ impl Next {
 /// A controller's pace.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
-    /// The wait after one failed pass. It doubles with each further one, up to `longest_retry`.
+    /// The wait after one failed reconcile. It doubles with each further one, up to `longest_retry`.
     pub first_retry: Duration,
     pub longest_retry: Duration,
-    /// Every work item gets a pass at least this often, failing or not.
+    /// Every work item gets a reconcile at least this often, failing or not.
     pub resync: Option<Duration>,
     pub workers: u16,
 }
@@ -59,7 +59,7 @@ impl Policy {
         self.first_retry.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry)
     }
 
-    /// The wait after a pass that `failures` failed ones came before.
+    /// The wait after a reconcile that `failures` failed ones came before.
     pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
         let backoff = self.backoff(failures);
         let wanted = outcome.as_ref().map_or_else(|error| error.due.sooner(Next::After(backoff)), |next| *next);

@@ -1,4 +1,4 @@
-//! Turns watches into passes, on kube's `Controller`.
+//! Turns watches into reconciles, on kube's `Controller`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,9 +19,9 @@ use super::{Cache, Context, Error, Key, Next, Object, Policy, Result};
 
 /// One turn for one work item. Two never run at once for the same key.
 #[derive(Clone, Debug)]
-pub(crate) struct Pass {
+pub(crate) struct ReconcileRequest {
     pub key: Key,
-    /// How many passes in a row have failed since this process started.
+    /// How many reconciles in a row have failed since this process started.
     pub failures: u32,
 }
 
@@ -52,7 +52,7 @@ enum Signal {
     Listed,
 }
 
-/// A controller's watches. No pass starts before each has its first list.
+/// A controller's watches. No reconcile starts before each has its first list.
 pub(crate) struct Watches {
     context: Context,
     controller: &'static str,
@@ -69,19 +69,19 @@ impl Watches {
         self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
     }
 
-    /// As [`items`](Self::items), but a change whose two sides are `alike` gives no pass.
+    /// As [`items`](Self::items), but a change whose two sides are `alike` gives no reconcile.
     pub(crate) fn items_unless<K: Object>(&mut self, alike: Alike<K>) -> Cache<K> {
         self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), Some(alike))
     }
 
-    /// Adds a work item that always exists, and gets a pass at the start.
+    /// Adds a work item that always exists, and gets a reconcile at the start.
     pub(crate) fn item(&mut self, key: Key) {
         self.signals.push(
             stream::iter([vec![Signal::Exists(key.clone(), true), Signal::Changed(key), Signal::Listed]]).boxed(),
         );
     }
 
-    /// Watches `K`, and gives a pass to the work items that a changed object concerns, or did concern.
+    /// Watches `K`, and gives a reconcile to the work items that a changed object concerns, or did concern.
     pub(crate) fn related<K: Object>(
         &mut self,
         place: Where<'_>,
@@ -90,7 +90,7 @@ impl Watches {
         self.add(place, false, Arc::new(concerns), None)
     }
 
-    /// As [`related`](Self::related), but a change whose two sides are `alike` gives no pass.
+    /// As [`related`](Self::related), but a change whose two sides are `alike` gives no reconcile.
     pub(crate) fn related_unless<K: Object>(
         &mut self,
         place: Where<'_>,
@@ -132,8 +132,8 @@ impl Watches {
         namespaces.into_iter().map(feed).collect()
     }
 
-    /// Runs `pass` for every change until the future is dropped.
-    pub(crate) async fn run<F>(self, policy: Policy, pass: impl Fn(Pass) -> F + Send + Sync + 'static)
+    /// Runs `reconcile` for every change until the future is dropped.
+    pub(crate) async fn run<F>(self, policy: Policy, reconcile: impl Fn(ReconcileRequest) -> F + Send + Sync + 'static)
     where
         F: Future<Output = Result<Next>> + Send + 'static,
     {
@@ -141,7 +141,7 @@ impl Watches {
             context: self.context,
             controller: self.controller,
             policy,
-            pass: Box::new(move |item| Box::pin(pass(item))),
+            reconcile: Box::new(move |request| Box::pin(reconcile(request))),
             slots: Semaphore::new(policy.workers.max(1).into()),
             unlisted: watch::Sender::new(self.signals.len()),
             failures: Mutex::default(),
@@ -179,7 +179,7 @@ struct Worker {
     context: Context,
     controller: &'static str,
     policy: Policy,
-    pass: Box<dyn Fn(Pass) -> BoxFuture<'static, Result<Next>> + Send + Sync>,
+    reconcile: Box<dyn Fn(ReconcileRequest) -> BoxFuture<'static, Result<Next>> + Send + Sync>,
     /// First come, first served; kube's own limit picks waiting items in hash order.
     slots: Semaphore,
     unlisted: watch::Sender<usize>,
@@ -192,10 +192,10 @@ impl Worker {
         _ = self.unlisted.subscribe().wait_for(|unlisted| *unlisted == 0).await;
         let failures = self.failures.lock().remove(&key).unwrap_or(0);
         let began = Instant::now();
-        let outcome = (self.pass)(Pass { key: key.clone(), failures }).await;
-        self.context.metrics.record_pass(self.controller, outcome.is_ok(), began.elapsed());
+        let outcome = (self.reconcile)(ReconcileRequest { key: key.clone(), failures }).await;
+        self.context.metrics.record_reconcile(self.controller, outcome.is_ok(), began.elapsed());
         if let Err(error) = &outcome {
-            tracing::warn!(controller = self.controller, object = %key, %error, "the pass failed");
+            tracing::warn!(controller = self.controller, object = %key, %error, "the reconcile failed");
             self.failures.lock().insert(key, failures.saturating_add(1));
         }
         Ok(self.policy.wait(&outcome, failures).map_or_else(Action::await_change, Action::requeue))

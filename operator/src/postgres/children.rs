@@ -9,14 +9,14 @@ use super::decide::ownership::{Standing, standing};
 use super::decide::sql::Passwords;
 use super::decide::status::Kind;
 use super::decide::{account, pods, stateful_set};
+use super::reconcile::{Halt, Reconcile};
 use super::resource::{ACCOUNT, secret_name, selector};
-use super::turn::{Halt, Turn};
 use crate::kit::{Cache, Error, Event, Key, Object, owner};
 
-/// How often one pass tries to become an owner of the account. Clusters that are made together race for it.
+/// How often one reconcile tries to become an owner of the account. Clusters that are made together race for it.
 const MOST_JOINS: usize = 20;
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     pub(super) async fn apply_endpoints_and_services(&mut self) -> Result<(), Halt> {
         self.apply_cached(&children::endpoints(self.desired), &self.caches.endpoints, Some("Endpoints")).await?;
         for service in children::services(self.desired, &self.context.settings.postgres_hosted_zone) {
@@ -169,7 +169,7 @@ impl Turn<'_> {
         Ok(kube.patch(&current, patch).await.map_err(|error| error.during(format!("cannot update {subject}")))?)
     }
 
-    /// One event for each kind of which this pass created something.
+    /// One event for each kind of which this reconcile created something.
     pub(super) async fn announce_creations(&mut self) {
         for kind in std::mem::take(&mut self.created).chunk_by(|one, next| one.0 == next.0) {
             let names: Vec<_> = kind.iter().map(|(_, name)| name.as_str()).collect();

@@ -2,15 +2,15 @@
 
 use super::decide::image::Software;
 use super::decide::sql::{self, Passwords};
+use super::reconcile::{Halt, Reconcile};
 use super::resource::{PORT, SUPERUSER};
-use super::turn::{Halt, Turn};
 use crate::kit::Next;
 use crate::outside::sql::{Catalogue, Login, Password, Session, SqlError};
 
-/// How often to read the catalogue in one pass, when others keep creating what it lacked.
+/// How often to read the catalogue in one reconcile, when others keep creating what it lacked.
 const MOST_READS: usize = 3;
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     pub(super) async fn apply_sql(&mut self, passwords: &Passwords, software: &Software) -> Result<(), Halt> {
         let settings = &self.context.settings;
         if !settings.postgres_database_access || self.desired.instances == 0 {

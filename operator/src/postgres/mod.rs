@@ -1,16 +1,16 @@
 //! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql` manifest describes.
 //!
-//! Every pass does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live too,
+//! Every reconcile does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live too,
 //! as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
 
 mod children;
 mod database;
 mod decide;
 mod patroni;
+mod reconcile;
 mod removal;
 mod resource;
 mod roll;
-mod turn;
 mod workload;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
@@ -21,12 +21,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomR
 use kube::core::PartialObjectMeta;
 use kube::{CustomResourceExt, ResourceExt};
 
-use self::decide::spec::Desired;
-use self::decide::status::{self, Ending};
-use self::decide::{account, ownership, pods};
-use self::resource::{ACCOUNT, CLUSTER_NAME, Manifest, Postgresql};
-use self::turn::Turn;
-use crate::kit::{Cache, Context, Key, Next, Object, Pass, Policy, Result, Watches, Where, owner};
+use self::decide::{account, ownership, pods, status};
+use self::reconcile::reconcile;
+use self::resource::{ACCOUNT, CLUSTER_NAME, Postgresql};
+use crate::kit::{Cache, Context, Key, Object, Policy, Watches, Where, owner};
 
 const SPILO: Where = Where { namespace: None, labels: Some("application=spilo"), name: None };
 const POD_ACCOUNTS: Where = Where { namespace: None, labels: None, name: Some(ACCOUNT) };
@@ -51,6 +49,7 @@ pub(crate) fn crd() -> CustomResourceDefinition {
     crd
 }
 
+/// The watched objects that all reconciles of this controller share.
 #[derive(Clone)]
 struct Caches {
     endpoints: Cache<Endpoints>,
@@ -69,7 +68,7 @@ fn is_cordoned(node: &Node) -> bool {
     node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
 }
 
-/// Watches the pods, and the nodes so that a cordon gives a pass to each cluster with a pod there.
+/// Watches the pods, and the nodes so that a cordon gives a reconcile to each cluster with a pod there.
 fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
     let cluster_and_node = |pod: &Pod| {
         let mut keys = owner::by_label(CLUSTER_NAME)(pod);
@@ -109,16 +108,5 @@ pub(crate) async fn run(context: Context) {
     let settings = &context.settings;
     let policy =
         Policy { resync: Some(settings.postgres_resync), workers: settings.postgres_workers, ..Policy::default() };
-    watches.run(policy, move |item| pass(context.clone(), caches.clone(), item)).await;
-}
-
-async fn pass(context: Context, caches: Caches, item: Pass) -> Result<Next> {
-    let Some(manifest) = context.kube.get::<Manifest>(&item.key).await? else { return Ok(Next::Idle) };
-    if owner::is_deleting(&manifest) {
-        return removal::run(&context, &manifest).await;
-    }
-    match Desired::of(&manifest) {
-        Ok(desired) => Turn::new(&context, &caches, &desired, manifest).run(item.failures).await,
-        Err(fault) => turn::report(&context, &manifest, Ending::Invalid(&fault)).await.map(|()| Next::Idle),
-    }
+    watches.run(policy, move |request| reconcile(context.clone(), caches.clone(), request)).await;
 }

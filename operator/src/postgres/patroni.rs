@@ -8,12 +8,12 @@ use super::decide::dcs::{self, Ledger};
 use super::decide::member::Member;
 use super::decide::status::Kind;
 use super::decide::{children, ownership};
+use super::reconcile::{Halt, Reconcile};
 use super::resource::{CONFIG_SUFFIX, FAILOVER_SUFFIX};
-use super::turn::{Halt, Turn};
 use crate::kit::{Event, Next};
 use crate::outside::patroni;
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     /// Gives Patroni the settings that it takes from its store alone.
     pub(super) async fn apply_dcs(&self) -> Result<Ledger, Halt> {
         let desired = self.desired;

@@ -11,15 +11,15 @@ use super::decide::dcs::Ledger;
 use super::decide::pods::{Pods, node_name};
 use super::decide::roll::{Roll, Step};
 use super::decide::status::Kind;
+use super::reconcile::{Halt, Reconcile};
 use super::resource::{GRACE_SECONDS, SYNC_SUFFIX};
-use super::turn::{Halt, Turn};
 use crate::kit::{Deletion, Event, Key, Next, stamp};
 
-/// How often to look at Patroni's records once the time limit has passed. Their changes start no pass.
+/// How often to look at Patroni's records once the time limit has passed. Their changes start no reconcile.
 const OVERDUE_CHECK: Duration = Duration::from_secs(30);
 
-impl Turn<'_> {
-    /// A pass takes one step at most.
+impl Reconcile<'_> {
+    /// A reconcile takes one step at most.
     pub(super) async fn await_pods(&mut self, set: &StatefulSet, ledger: Ledger) -> Result<(), Halt> {
         let listed = self.list_pods().await?;
         let pods = Pods::of(set, &listed);

@@ -12,8 +12,8 @@ use super::decide::image::Software;
 use super::decide::pods::Pods;
 use super::decide::status::Kind;
 use super::decide::{ownership, stateful_set, storage};
+use super::reconcile::{Halt, Reconcile};
 use super::resource::selector;
-use super::turn::{Halt, Turn};
 use crate::kit::{Deletion, Error, Event, owner, workload};
 
 /// How often to look whether a deleted StatefulSet has gone, and for how long.
@@ -21,7 +21,7 @@ const GONE_CHECK: Duration = Duration::from_secs(1);
 const GONE_LIMIT: Duration = Duration::from_secs(30);
 const GOING: &str = "the StatefulSet is being made anew";
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     pub(super) async fn apply_stateful_set(&mut self, software: &Software) -> Result<StatefulSet, Halt> {
         let desired = self.desired;
         let current = self.read::<StatefulSet>(&desired.key.name).await?;
@@ -145,7 +145,7 @@ impl Turn<'_> {
         Ok(claims.map_err(|error| error.during("cannot list the claims"))?.into_iter().map(Arc::new).collect())
     }
 
-    /// Returns whether every claim has its size. One that cannot grow holds up neither the others nor the pass.
+    /// Returns whether every claim has its size. One that cannot grow holds up neither the others nor the reconcile.
     async fn grow(&mut self, claims: &[Arc<PersistentVolumeClaim>]) -> Result<bool, Halt> {
         for claim in storage::too_small(self.desired, claims) {
             let patch = json!({"spec": {"resources": {"requests": {"storage": self.desired.size}}}});

@@ -6,14 +6,14 @@ use tokio::time::Instant;
 
 use super::decide::admit::{self, Refusal, Retries};
 use super::resource::{FINALIZER, Phase, Restore, Status};
-use super::{Controller, backup, decide};
+use super::{Reconciler, backup, decide};
 use crate::etcd_cluster::{Cluster, SELECTOR, running_version};
 use crate::kit::{Event, Key, Next, Result};
 
 /// The default version of the operator that began restores without proving their backups.
 const FORMER_DEFAULT_VERSION: &str = "3.2.13";
 
-impl Controller {
+impl Reconciler {
     /// Checks a new restore, and saves its cluster or fails it. Returns how long to wait if it did neither.
     pub(super) async fn begin(&self, restore: &Restore) -> Result<Option<Next>> {
         self.try_check(restore, self.admit(restore)).await

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use serde_json::json;
 
-use super::Controller;
+use super::Reconciler;
 use super::decide::{Fate, fate_of_claims, has_finalizer};
 use super::resource::{FINALIZER, KEPT_BY, Restore};
 use crate::etcd_cluster::{self, Cluster};
@@ -14,7 +14,7 @@ use crate::kit::{Deletion, Event, Key, Result, owner};
 
 const UNCHANGED: Deletion = Deletion { grace_seconds: None, orphan: false, unchanged: true };
 
-impl Controller {
+impl Reconciler {
     pub(super) async fn keep(&self, restore: &Restore, claim: &PersistentVolumeClaim) -> Result<()> {
         let metadata = json!({"ownerReferences": null, "labels": {KEPT_BY: restore.uid()}});
         self.context.kube.patch(claim, json!({"metadata": metadata})).await.map(drop)

@@ -7,10 +7,10 @@ use kube::ResourceExt;
 use serde::Serialize;
 
 use super::decide::{access, services};
-use super::turn::Turn;
+use super::reconcile::Reconcile;
 use crate::kit::{Cache, Key, Object, Result, merge, owner};
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     pub(super) async fn apply_access(&mut self) {
         let desired = self.desired;
         let caches = self.caches;

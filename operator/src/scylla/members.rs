@@ -11,8 +11,8 @@ use super::decide::peers::{Peers, Ring};
 use super::decide::prune::{self, Recheck, Verdict};
 use super::decide::replace::{self, Member, Step};
 use super::marks::asks_for_replacement;
+use super::reconcile::Reconcile;
 use super::resource::claim_name;
-use super::turn::Turn;
 use crate::kit::{Deletion, Error, Event, Key, Next, Result, owner};
 
 /// The member's answer, or the user's change of mind, may land between the last read and the delete.
@@ -20,7 +20,7 @@ const UNCHANGED: Deletion = Deletion { grace_seconds: None, orphan: false, uncha
 /// More than a whole replacement takes, so that only someone who undoes our writes gets that far.
 const MOST_STEPS: usize = 8;
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     pub(super) async fn prune(&mut self) {
         for service in self.owned.services.clone().into_values() {
             match prune::verdict(self.desired, &self.owned, &service) {
@@ -148,7 +148,7 @@ impl Turn<'_> {
                 return Ok(false);
             }
             Step::Finish(patch) => {
-                // The event goes first, as no later pass would know to send it.
+                // The event goes first, as no later reconcile would know to send it.
                 let event = Event::normal("FinishedReplacingNode", format!("New pod {key} is ready."));
                 self.context.event_once(&*service, event).await;
                 let finished = self.update(&*service, patch).await?;

@@ -8,9 +8,9 @@ mod decide;
 mod marks;
 mod members;
 mod racks;
+mod reconcile;
 mod resource;
 pub mod sidecar;
-mod turn;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service, ServiceAccount};
@@ -18,15 +18,12 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::core::PartialObjectMeta;
 
-use self::decide::Owned;
-use self::decide::spec::Desired;
+use self::reconcile::reconcile;
+use self::resource::CLUSTER;
 pub(crate) use self::resource::ScyllaCluster;
-use self::resource::{CLUSTER, Cluster};
-use self::turn::Turn;
-use crate::kit::{Cache, Context, Event, Key, Next, Policy, Result, Watches, Where, owner};
+use crate::kit::{Cache, Context, Policy, Watches, Where, owner};
 
-const SIDECAR_IMAGE: &str = concat!("understudy-operator:", env!("CARGO_PKG_VERSION"));
-
+/// The watched objects that all reconciles of this controller share.
 #[derive(Clone)]
 struct Caches {
     services: Cache<Service>,
@@ -56,44 +53,5 @@ pub(crate) async fn run(context: Context) {
             old.spec == new.spec && old.metadata.labels == new.metadata.labels && old.metadata.uid == new.metadata.uid
         }),
     };
-    watches.run(Policy::default(), move |item| pass(context.clone(), caches.clone(), item.key)).await;
-}
-
-async fn pass(context: Context, caches: Caches, key: Key) -> Result<Next> {
-    // Live, because a copy that predates an entry would start a successor as a brand-new node.
-    let Some(cluster) = context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
-    let uid = cluster.metadata.uid.as_deref().unwrap_or_default();
-    let owned = Owned::among(uid, caches.services.related(&key), caches.sets.related(&key));
-    let desired = Desired::of(&cluster, &owned, context.settings.sidecar_image.as_deref().unwrap_or(SIDECAR_IMAGE));
-    let mut turn = Turn::new(&context, &caches, &desired, cluster, owned);
-    if owner::is_deleting(&turn.cluster) {
-        return match turn.write_status(turn.cluster.status.clone()).await {
-            Err(error) if !error.is_not_found() => Err(error),
-            _ => Ok(Next::Idle),
-        };
-    }
-    if turn.cluster.status.observed_generation != turn.cluster.metadata.generation {
-        remark_on_spec(&context, &turn.cluster, &desired).await;
-    }
-
-    // Pruning comes first, so that a quota on Services cannot block it.
-    turn.prune().await;
-    turn.apply_services().await;
-    turn.apply_access().await;
-    turn.apply_racks().await;
-    turn.restart_stuck_pods().await;
-    turn.replace_members().await;
-    turn.start_sources().await;
-    turn.finish().await
-}
-
-async fn remark_on_spec(context: &Context, cluster: &Cluster, desired: &Desired) {
-    if let Some(event) = cluster.spec.as_ref().ok().and_then(|spec| Event::ignored_fields(&spec.ignored())) {
-        context.event_once(cluster, event).await;
-    }
-    if desired.sidecar.is_none() {
-        let text = "The members were made without the sidecar, so they are separate databases unless their image joins \
-                    them. Copy their data to a new ScyllaCluster to get one ring.";
-        context.event_once(cluster, Event::warning("NoSidecar", text)).await;
-    }
+    watches.run(Policy::default(), move |request| reconcile(context.clone(), caches.clone(), request.key)).await;
 }

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::decide::racks::{self, Move};
 use super::decide::{roll, services, sources};
+use super::reconcile::Reconcile;
 use super::resource::{DECOMMISSIONED, claim_name};
-use super::turn::Turn;
 use crate::kit::{Deletion, Key, Result, owner};
 
-impl Turn<'_> {
+impl Reconcile<'_> {
     pub(super) async fn apply_services(&mut self) {
         // A stale replica count would bring back the Service of a member that was pruned.
         let needed = services::needed(self.desired, &self.owned);

@@ -7,18 +7,19 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use serde_json::json;
 
+use super::decide;
 use super::pod::{self, NAMESPACE};
-use super::{Pass, decide};
+use super::reconcile::Reconcile;
 use crate::kit::{Error, Result, pods};
 use crate::outside::etcd::{self, within};
 
 const ETCD_PODS: &str = "app=etcd";
 const LAST_FAILED_NODE: &str = "understudy.dev/last-failed-backup-node";
-/// How many passes in a row may fail before the backup goes on without the record of the last failed node.
+/// How many reconciles in a row may fail before the backup goes on without the record of the last failed node.
 const PATIENCE: u32 = 8;
 const ETCD_TIME_LIMIT: Duration = Duration::from_secs(15);
 
-impl Pass {
+impl Reconcile {
     /// The etcd pod on the node that is to take the backup.
     pub(super) async fn healthy_member(&self) -> Result<Pod> {
         let etcd_pods = self.context.kube.list(NAMESPACE, ETCD_PODS).await?;

@@ -4,8 +4,8 @@ use kube::core::object::{HasSpec, HasStatus};
 use serde_json::json;
 
 use super::decide::{self, RECENT_BACKUP, Request};
+use super::reconcile::{Reconcile, Setback, not_found};
 use super::resource::{ClusterOperator, Report};
-use super::{Pass, Setback, not_found};
 use crate::kit::conditions::{self, Condition};
 use crate::kit::{Custom, Error, Event, Key, Object, retry_conflicts};
 
@@ -18,7 +18,7 @@ pub(super) fn recent_backup(operator: &Operator) -> Option<&Condition> {
     conditions::find(operator.status.conditions(), RECENT_BACKUP)
 }
 
-impl Pass {
+impl Reconcile {
     /// Adds `RecentBackup` if it is absent.
     pub(super) async fn report_started(&self, operator: Operator) -> Result<Operator, Setback> {
         match recent_backup(&operator) {
@@ -82,7 +82,7 @@ impl Pass {
             Err(error) => {
                 let message = format!("cannot set the condition {}: {error}", wanted.r#type);
                 self.event(Event::warning("ClusterBackupControllerUpdatingStatus", message)).await;
-                Err(Setback::Passing(error))
+                Err(Setback::NotDegrading(error))
             }
         }
     }

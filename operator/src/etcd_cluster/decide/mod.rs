@@ -1,4 +1,4 @@
-//! What one pass over a cluster does: a status, and at most one change of membership.
+//! What one reconcile of a cluster does: a status, and at most one change of membership.
 
 pub(super) mod names;
 pub(super) mod report;

@@ -86,7 +86,7 @@ fn reasons(status: &Status) -> Vec<String> {
 #[case::never_started_and_ended("a:Ready b:Failed", "a b?", "delete b", &["True Scaling up"])]
 #[case::never_started_and_going("a:Ready b:Failed:going", "a b?", "", &["True Scaling up"])]
 #[case::starting("a:Ready b:Running", "a b?", "", &["True Scaling up"])]
-fn one_pass(#[case] pods: &str, #[case] members: &str, #[case] expected: &str, #[case] conditions: &[&str]) {
+fn one_reconcile(#[case] pods: &str, #[case] members: &str, #[case] expected: &str, #[case] conditions: &[&str]) {
     let cluster = cluster(json!({}));
     let observed = observe(&cluster, pods, members);
     assert_eq!(actions(&observed), expected);

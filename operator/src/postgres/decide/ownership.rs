@@ -42,7 +42,7 @@ pub(in crate::postgres) fn is_ours(object: &impl Resource, manifest: &OwnerRefer
 }
 
 /// Whether two versions of a pod call for the same decisions. Patroni rewrites its record every few seconds, and each
-/// pass costs a connection to Postgres.
+/// reconcile costs a connection to Postgres.
 pub(in crate::postgres) fn pod_is_alike(old: &Pod, new: &Pod) -> bool {
     let facts = |pod| (pods::is_ready(pod), member::is_down(pod), Member::of(pod).is_some_and(|it| it.pending_restart));
     stands_alike(old, new) && facts(old) == facts(new)

@@ -28,7 +28,7 @@ pub(in crate::postgres) enum Step<'a> {
     Fail(String),
     /// Wait for pods, for the reason given.
     Wait(String),
-    /// Wait for the StatefulSet controller or for the next pass's write to the StatefulSet.
+    /// Wait for the StatefulSet controller or for the next reconcile's write to the StatefulSet.
     AwaitStatefulSet,
     /// Delete an outdated pod.
     Replace(&'a Pod),
@@ -50,7 +50,7 @@ pub(in crate::postgres) struct Roll<'a> {
     pub now: Timestamp,
     /// Whether the time limit of the present wait has passed.
     pub is_overdue: bool,
-    /// Whether an earlier pass has found a switchover or a restart due.
+    /// Whether an earlier reconcile has found a switchover or a restart due.
     pub has_asked: bool,
 }
 
@@ -149,12 +149,12 @@ impl<'a> Roll<'a> {
         let pending = members.filter(|(_, member)| member.needs_restart(&self.ledger));
         // Someone else may have lowered a limit, which an older Patroni does not tell.
         let is_in_vain = self.has_asked && self.is_overdue;
-        let turn = |(pod, member): &(&Pod, Member)| match is_master(pod) {
+        let order = |(pod, member): &(&Pod, Member)| match is_master(pod) {
             false if !member.waits_for_master(&self.ledger) && !is_in_vain => 0,
             true => 1,
             false => 2,
         };
-        pending.min_by_key(turn).map(|(pod, _)| pod)
+        pending.min_by_key(order).map(|(pod, _)| pod)
     }
 }
 

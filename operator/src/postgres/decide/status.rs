@@ -1,4 +1,4 @@
-//! What the status says at the start and at the end of a pass.
+//! What the status says at the start and at the end of a reconcile.
 
 use kube::Resource;
 use kube::api::ObjectMeta;
@@ -17,7 +17,7 @@ pub(in crate::postgres) enum Kind {
     Sync,
 }
 
-/// How a pass ended.
+/// How a reconcile ended.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::postgres) enum Ending<'a> {
     Done,
@@ -59,7 +59,7 @@ fn says(manifest: &Manifest, phase: &str) -> bool {
     manifest.status.postgres_cluster_status.as_deref() == Some(phase)
 }
 
-/// A failure stays in view until a pass gets past it, so that retries do not make the status flicker.
+/// A failure stays in view until a reconcile gets past it, so that retries do not make the status flicker.
 pub(in crate::postgres) fn opening(manifest: &Manifest) -> Status {
     let kind = Kind::of(manifest);
     if kind == Kind::Sync || says(manifest, &kind.failed()) {
@@ -94,7 +94,7 @@ pub(in crate::postgres) fn deleting(manifest: &Manifest, fault: Option<String>) 
     Status { postgres_cluster_status: Some(DELETING.into()), message: fault, ..manifest.status.clone() }
 }
 
-/// What held the deletion up in the last pass. It stays in view until a pass gets past it.
+/// What held the deletion up in the last reconcile. It stays in view until a reconcile gets past it.
 pub(in crate::postgres) fn deletion_fault(manifest: &Manifest) -> Option<String> {
     manifest.status.message.clone().filter(|_| says(manifest, DELETING))
 }

@@ -124,7 +124,7 @@ pub(super) fn validate(cluster: &Cluster) -> Result<(), String> {
     etcd_cluster::valid(cluster).map(drop).map_err(|why| format!("prepare seed failed: invalid cluster spec: {why}"))
 }
 
-/// One restore's failed checks so far. Passes that watches bring early use up no retry.
+/// One restore's failed checks so far. Reconciles that watches bring early use up no retry.
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::restore) struct Retries {
     /// What was checked; a change to it is worth an early look.

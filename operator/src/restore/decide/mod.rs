@@ -32,7 +32,7 @@ pub(super) struct Observed {
     pub services: Vec<Service>,
     pub claims: Vec<PersistentVolumeClaim>,
     pub namespace_is_terminating: bool,
-    /// Whether this pass has proven the backup. An earlier pass's proof may be of any age.
+    /// Whether this reconcile has proven the backup. An earlier reconcile's proof may be of any age.
     pub has_read_backup: bool,
     pub now: Timestamp,
     pub seed_retry_delay: Duration,

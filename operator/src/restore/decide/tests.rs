@@ -301,7 +301,7 @@ fn a_seed_is_named_by_its_restore_and_its_attempt() {
 }
 
 #[test]
-fn a_proof_of_an_earlier_pass_deletes_no_cluster() {
+fn a_proof_of_an_earlier_reconcile_deletes_no_cluster() {
     let later = |cluster| tell(&Observed { has_read_backup: false, ..observe("Replacing", cluster) });
     assert_eq!(later(Some(cluster("old", json!({})))), "Prove");
     assert_eq!(later(Some(cluster("old", going()))), "Wait(Idle)");

@@ -143,7 +143,7 @@ const DELETED: &str = "False: Successful deletion of failed pod openshift-etcd/c
 #[case(approved("old"), "Running 900 none going gracefully", STANDING_BY, WITHDRAWN)]
 #[case(in_progress("OpenShift's report"), "Running 900 none", "StandBy", "")]
 #[case(Condition::new(RECENT_BACKUP, "True", "Done", "OpenShift's report"), "Succeeded 0 none", "StandBy", "")]
-fn one_pass(#[case] condition: Condition, #[case] pod: &str, #[case] if_required: &str, #[case] if_not: &str) {
+fn one_reconcile(#[case] condition: Condition, #[case] pod: &str, #[case] if_required: &str, #[case] if_not: &str) {
     assert_eq!([tell(true, &condition, pod), tell(false, &condition, pod)], [if_required, if_not]);
 }
 

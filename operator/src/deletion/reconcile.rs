@@ -1,20 +1,86 @@
-//! One run's hold on its object: every write goes to the uid that the run began with, or ends the run.
+//! One reconcile of a `BackupInfrastructure`. Every write goes to the uid that it began with, or ends it.
+//!
+//! A run is one attempt to provision or tear down. It spans several reconciles if a step has to wait.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use kube::ResourceExt;
 use serde_json::json;
+use tokio::time::Instant;
 
-use super::decide::{self, ownership::Claims, status::Moment};
-use super::{
-    Infrastructure,
-    resource::{BOUND_TO, FINALIZER, LastError},
-};
+use super::decide::{self, Plan, ownership::Claims, status::Moment};
+use super::resource::{BOUND_TO, FINALIZER, LastError};
+use super::{Infrastructure, Reconciler, provision, teardown};
 use crate::kit::{Context, Error, Event, Key, Next, Result, merge, owner, retry_conflicts};
 
 /// Five attempts, 10 ms apart.
 const CONFLICT_WAITS: [u64; 4] = [10; 4];
 
-/// Why a run stopped early.
+impl Reconciler {
+    pub(super) async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
+        let Some(cached) = self.cache.get(&key) else { return Ok(Next::Idle) };
+        if let Plan::Rest(next) = self.plan(&cached) {
+            return Ok(next);
+        }
+        let Some(object) = self.context.kube.get::<Infrastructure>(&key).await? else { return Ok(Next::Idle) };
+        if let Some(left) = self.pause_left(&object) {
+            return Ok(Next::After(left));
+        }
+        let mut reconcile = Reconcile::new(&self.context, object);
+        match self.carry_out(&mut reconcile).await {
+            Ok(next) => Ok(next),
+            Err(Halt::Abandoned) => Ok(Next::Idle),
+            Err(Halt::Wait(wait)) => Ok(self.pause(&reconcile.object, wait)),
+            Err(Halt::Failed(failure)) => {
+                reconcile.fail(failure).await.inspect_err(|_| _ = self.pause(&reconcile.object, decide::RETRY))
+            }
+            Err(Halt::Unrecorded(error)) => {
+                self.pause(&reconcile.object, decide::RETRY);
+                Err(error)
+            }
+        }
+    }
+
+    fn plan(&self, object: &Infrastructure) -> Plan {
+        decide::plan(object, &self.context.settings, self.context.now())
+    }
+
+    async fn carry_out(&self, reconcile: &mut Reconcile<'_>) -> Result<Next, Halt> {
+        loop {
+            match self.plan(&reconcile.object) {
+                Plan::Rest(next) => return Ok(next),
+                Plan::Bind(binding) => reconcile.write(Change::Bind(binding)).await?,
+                Plan::Schedule(deadline) => reconcile.report(Moment::Scheduled(deadline)).await?,
+                Plan::Provision => {
+                    provision::run(reconcile).await?;
+                    // The echo of the closing write brings the reconcile that sets the exact timer.
+                    return Ok(Next::After(self.context.settings.sync_period));
+                }
+                Plan::TearDown => teardown::run(reconcile).await?,
+                Plan::Release => {
+                    reconcile.write(Change::Release).await?;
+                    return Ok(Next::Idle);
+                }
+            }
+        }
+    }
+
+    fn pause(&self, object: &Infrastructure, wait: Duration) -> Next {
+        let mut pauses = self.pauses.lock();
+        let now = Instant::now();
+        pauses.retain(|_, (_, until)| now < *until);
+        pauses.insert(Key::of(object), (object.resource_version(), now + wait));
+        Next::After(wait)
+    }
+
+    fn pause_left(&self, object: &Infrastructure) -> Option<Duration> {
+        let (version, until) = self.pauses.lock().get(&Key::of(object))?.clone();
+        Some(until - Instant::now()).filter(|left| version == object.resource_version() && !left.is_zero())
+    }
+}
+
+/// Why a reconcile stopped early.
 pub(super) enum Halt {
     /// A step is to be tried again within its time limit.
     Wait(Duration),
@@ -42,7 +108,8 @@ pub(super) enum Change {
     Release,
 }
 
-pub(super) struct Run<'a> {
+/// The state of one reconcile.
+pub(super) struct Reconcile<'a> {
     pub context: &'a Context,
     /// As last read or written.
     pub object: Infrastructure,
@@ -52,8 +119,8 @@ pub(super) struct Run<'a> {
     generation: Option<i64>,
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn new(context: &'a Context, object: Infrastructure) -> Self {
+impl<'a> Reconcile<'a> {
+    fn new(context: &'a Context, object: Infrastructure) -> Self {
         Self { context, claims: Claims::of(&object), generation: object.metadata.generation, object }
     }
 
@@ -69,7 +136,7 @@ impl<'a> Run<'a> {
         self.write(Change::Status(moment)).await
     }
 
-    pub(super) async fn fail(&mut self, failure: LastError) -> Result<Next> {
+    async fn fail(&mut self, failure: LastError) -> Result<Next> {
         let reason = if owner::is_deleting(&self.object) { "DeleteError" } else { "ReconcileError" };
         let event = Event::warning(reason, &failure.description);
         let reported = self.report(Moment::Failed(failure)).await;

@@ -1,4 +1,4 @@
-//! One pass over one cluster: what it knows so far, and its writes, each with its event.
+//! One reconcile of a cluster: what it knows so far, and its writes, each with its event.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,15 +13,57 @@ use super::decide::{Owned, racks, status};
 use super::resource::{CLUSTER, Cluster, Status};
 use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Result, owner};
 
-/// A quota can refuse a thousand Services in one pass.
+const SIDECAR_IMAGE: &str = concat!("understudy-operator:", env!("CARGO_PKG_VERSION"));
+/// A quota can refuse a thousand Services in one reconcile.
 const MOST_OBSTACLES: usize = 5;
 
-pub(super) struct Turn<'a> {
+/// Brings the children of the cluster at `key` in line with its spec, and writes its status.
+pub(super) async fn reconcile(context: Context, caches: Caches, key: Key) -> Result<Next> {
+    // Live, because a copy that predates an entry would start a successor as a brand-new node.
+    let Some(cluster) = context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
+    let uid = cluster.metadata.uid.as_deref().unwrap_or_default();
+    let owned = Owned::among(uid, caches.services.related(&key), caches.sets.related(&key));
+    let desired = Desired::of(&cluster, &owned, context.settings.sidecar_image.as_deref().unwrap_or(SIDECAR_IMAGE));
+    let mut reconcile = Reconcile::new(&context, &caches, &desired, cluster, owned);
+    if owner::is_deleting(&reconcile.cluster) {
+        return match reconcile.write_status(reconcile.cluster.status.clone()).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(Next::Idle),
+        };
+    }
+    if reconcile.cluster.status.observed_generation != reconcile.cluster.metadata.generation {
+        remark_on_spec(&context, &reconcile.cluster, &desired).await;
+    }
+
+    // Pruning comes first, so that a quota on Services cannot block it.
+    reconcile.prune().await;
+    reconcile.apply_services().await;
+    reconcile.apply_access().await;
+    reconcile.apply_racks().await;
+    reconcile.restart_stuck_pods().await;
+    reconcile.replace_members().await;
+    reconcile.start_sources().await;
+    reconcile.finish().await
+}
+
+async fn remark_on_spec(context: &Context, cluster: &Cluster, desired: &Desired) {
+    if let Some(event) = cluster.spec.as_ref().ok().and_then(|spec| Event::ignored_fields(&spec.ignored())) {
+        context.event_once(cluster, event).await;
+    }
+    if desired.sidecar.is_none() {
+        let text = "The members were made without the sidecar, so they are separate databases unless their image joins \
+                    them. Copy their data to a new ScyllaCluster to get one ring.";
+        context.event_once(cluster, Event::warning("NoSidecar", text)).await;
+    }
+}
+
+/// The state of one reconcile of a cluster.
+pub(super) struct Reconcile<'a> {
     pub context: &'a Context,
     pub caches: &'a Caches,
     pub desired: &'a Desired,
     pub cluster: Cluster,
-    /// From the caches or from live lists, with this pass's own writes on top.
+    /// From the caches or from live lists, with this reconcile's own writes on top.
     pub owned: Owned,
     is_live: bool,
     next: Next,
@@ -30,19 +72,13 @@ pub(super) struct Turn<'a> {
     obstacles: Mutex<Vec<String>>,
 }
 
-impl<'a> Turn<'a> {
-    pub(super) fn new(
-        context: &'a Context,
-        caches: &'a Caches,
-        desired: &'a Desired,
-        cluster: Cluster,
-        owned: Owned,
-    ) -> Self {
+impl<'a> Reconcile<'a> {
+    fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, cluster: Cluster, owned: Owned) -> Self {
         let obstacles = Mutex::default();
         Self { context, caches, desired, cluster, owned, is_live: false, next: Next::Idle, failure: None, obstacles }
     }
 
-    /// Replaces the cached Services and StatefulSets with live ones, once in a pass.
+    /// Replaces the cached Services and StatefulSets with live ones, once in a reconcile.
     pub(super) async fn look_live(&mut self) -> Result<()> {
         if !self.is_live {
             let services = self.read_live(self.owned.services.keys().cloned().collect()).await?;
@@ -86,7 +122,7 @@ impl<'a> Turn<'a> {
         self.next = self.next.sooner(next);
     }
 
-    pub(super) async fn finish(mut self) -> Result<Next> {
+    async fn finish(mut self) -> Result<Next> {
         for fault in racks::faults(self.desired, &self.owned) {
             self.context.event_once(&self.cluster, Event::warning("InvalidRack", fault)).await;
         }
@@ -159,7 +195,7 @@ impl<'a> Turn<'a> {
         self.context.event(object, Event::normal(format!("{kind}{participle}"), message)).await;
     }
 
-    /// A conflict gets no Warning: it only means that the next pass must decide afresh.
+    /// A conflict gets no Warning: it only means that the next reconcile must decide afresh.
     async fn failed<K: Object>(&self, verb: &str, object: &K, error: Error) -> Error {
         let kind = K::kind(&());
         let error = error.during(format!("cannot {} {kind} {}", verb.to_lowercase(), object.name_any()));

@@ -1,4 +1,4 @@
-//! One pass over one valid manifest, and the status that it ends in.
+//! One reconcile of a manifest, and the status that it ends in.
 
 use std::time::Duration;
 
@@ -6,19 +6,31 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 
-use super::Caches;
 use super::decide::image::Software;
 use super::decide::pods;
 use super::decide::spec::Desired;
 use super::decide::sql::Passwords;
 use super::decide::status::{self, Ending, Kind};
 use super::resource::{FINALIZER, Manifest, Status, selector};
-use crate::kit::{Context, Error, Event, Next, Result, owner};
+use super::{Caches, removal};
+use crate::kit::{Context, Error, Event, Next, ReconcileRequest, Result, owner};
 
-/// A conflict only means that someone else wrote first, unless this many passes in a row have failed.
+/// A conflict only means that someone else wrote first, unless this many reconciles in a row have failed.
 const QUIET_CONFLICTS: u32 = 3;
 
-/// Why a pass stopped short.
+/// Removes, rejects or applies the manifest that `request` names.
+pub(super) async fn reconcile(context: Context, caches: Caches, request: ReconcileRequest) -> Result<Next> {
+    let Some(manifest) = context.kube.get::<Manifest>(&request.key).await? else { return Ok(Next::Idle) };
+    if owner::is_deleting(&manifest) {
+        return removal::run(&context, &manifest).await;
+    }
+    match Desired::of(&manifest) {
+        Ok(desired) => Reconcile::new(&context, &caches, &desired, manifest).run(request.failures).await,
+        Err(fault) => report(&context, &manifest, Ending::Invalid(&fault)).await.map(|()| Next::Idle),
+    }
+}
+
+/// Why a reconcile stopped short.
 pub(super) enum Halt {
     /// Something is under way. Look again after this long, for this reason.
     Wait(Duration, String),
@@ -28,7 +40,7 @@ pub(super) enum Halt {
     Failed(Error),
     /// The manifest does not fit the cluster that exists.
     Invalid(String),
-    /// What the pass began from has changed.
+    /// What the reconcile began from has changed.
     Superseded,
 }
 
@@ -38,24 +50,25 @@ impl From<Error> for Halt {
     }
 }
 
-pub(super) struct Turn<'a> {
+/// The state of one reconcile of a valid manifest.
+pub(super) struct Reconcile<'a> {
     pub context: &'a Context,
     pub caches: &'a Caches,
     pub desired: &'a Desired,
     pub manifest: Manifest,
-    /// Faults that let the rest of the pass go on.
+    /// Faults that let the rest of the reconcile go on.
     pub faults: Vec<String>,
-    /// The children that this pass created: the reason of their event, and their name.
+    /// The children that this reconcile created: the reason of their event, and their name.
     pub created: Vec<(&'static str, String)>,
     pub trusts_caches: bool,
     /// Whether no master serves: by the cache, until the pods are listed.
     pub lacks_master: bool,
-    /// A failed write that let the rest of the pass go on, and is retried with back-off.
+    /// A failed write that let the rest of the reconcile go on, and is retried with back-off.
     pub postponed: Option<Error>,
 }
 
-impl<'a> Turn<'a> {
-    pub(super) fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
+impl<'a> Reconcile<'a> {
+    fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
         Self {
             context,
             caches,
@@ -69,7 +82,7 @@ impl<'a> Turn<'a> {
         }
     }
 
-    pub(super) async fn run(mut self, failures: u32) -> Result<Next> {
+    async fn run(mut self, failures: u32) -> Result<Next> {
         let outcome = self.work().await;
         let (ending, mut next) = match &outcome {
             Ok(()) => (Ending::Done, Ok(Next::Idle)),
@@ -191,8 +204,8 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// Writes the status that a pass ends in. The Warning goes first, since it may be the status that cannot be written.
-pub(super) async fn report(context: &Context, manifest: &Manifest, ending: Ending<'_>) -> Result<()> {
+/// Writes the status that a reconcile ends in. The Warning goes first, since it may be the status that cannot be written.
+async fn report(context: &Context, manifest: &Manifest, ending: Ending<'_>) -> Result<()> {
     let next = status::closing(manifest, ending);
     let is_a_wait = matches!(ending, Ending::Waiting(_) | Ending::Unavailable(_));
     if let Some(fault) = status::warning(manifest, &next).filter(|_| !is_a_wait) {

@@ -1,23 +1,55 @@
-//! A restore that is under way: one live look, one decision, one write.
+//! One reconcile of a restore. It repeats a step until it must wait: one live read, one decision, one write.
+
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use serde_json::json;
 
 use super::credentials::Credentials;
-use super::decide::{Observed, Step, decide};
-use super::resource::{FINALIZER, Phase, Restore};
-use super::{Controller, endpoint};
+use super::decide::{Observed, Step, decide, has_finalizer, is_under_way};
+use super::resource::{FINALIZER, Phase, Restore, Status};
+use super::{Reconciler, endpoint};
 use crate::etcd_cluster::{self, Children, Cluster, Download, Start};
-use crate::kit::{Deletion, Error, Key, Next, Result, owner};
+use crate::kit::{Deletion, Error, Event, Key, Next, Result, owner};
 
 const AT_ONCE: Deletion = Deletion { grace_seconds: Some(0), orphan: false, unchanged: false };
 const AS_SAVED: Deletion = Deletion { grace_seconds: None, orphan: false, unchanged: true };
 
-impl Controller {
-    /// Returns how long to wait, or `None` after a write. `has_read_backup` lasts for one pass, which a reading that
+impl Reconciler {
+    pub(super) async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
+        if self.restores.get(&key).is_none_or(|cached| cached.status.is_finished() && !has_finalizer(&cached)) {
+            return Ok(Next::Idle);
+        }
+        let mut has_read_backup = false;
+        while let Some(restore) = self.context.kube.get::<Restore>(&key).await? {
+            let wait = if is_under_way(&restore.status) {
+                self.step(restore, &mut has_read_backup).await?
+            } else if restore.status.is_finished() || owner::is_deleting(&restore) {
+                self.let_go(&restore).await?;
+                Some(Next::Idle)
+            } else {
+                has_read_backup = true;
+                self.begin(&restore).await?
+            };
+            if let Some(next) = wait {
+                return Ok(next);
+            }
+        }
+        Ok(Next::Idle)
+    }
+
+    pub(super) async fn set_status(&self, restore: &Restore, status: &Status) -> Result<()> {
+        self.context.kube.set_status(restore, status).await?;
+        if let Some(reason) = etcd_cluster::given(&status.reason) {
+            self.context.event(restore, Event::warning("RestoreFailed", reason)).await;
+        }
+        Ok(())
+    }
+
+    /// Returns how long to wait, or `None` after a write. `has_read_backup` lasts for one reconcile, which a reading that
     /// neither proves the backup nor fails the restore ends.
-    pub(super) async fn step(&self, restore: Restore, has_read_backup: &mut bool) -> Result<Option<Next>> {
+    async fn step(&self, restore: Restore, has_read_backup: &mut bool) -> Result<Option<Next>> {
         let observed = self.observe(restore, *has_read_backup).await?;
         let step = decide(&observed);
         *has_read_backup |= step == Step::Prove;
