@@ -9,7 +9,7 @@ use serde_json::json;
 use super::bucket::{Found, find_to_create};
 use super::decide::is_forced;
 use super::decide::ownership::{self, Holdings, Owner};
-use super::decide::status::{Moment, failure};
+use super::decide::status::{Stage, failure};
 use super::reconcile::{Change, Halt, Reconcile};
 use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster, OPERATION, OWNER, ROLE, ROLE_LABEL};
 use super::seed::Account;
@@ -19,14 +19,14 @@ use crate::store::Bucket;
 const NAMESPACE_LIMIT: Duration = Duration::from_secs(30);
 
 /// Where an object's holdings are.
-struct Site {
+struct Target {
     holdings: Holdings,
     bucket: Bucket,
     cluster: Kube,
     which_cluster: NamespaceCluster,
 }
 
-impl Site {
+impl Target {
     async fn open(reconcile: &Reconcile<'_>) -> Result<Self, LastError> {
         let invalid = |why| failure("validate the object", why);
         let binding = ownership::check(&reconcile.object).map_err(invalid)?;
@@ -41,30 +41,30 @@ impl Site {
 /// Each step reads before it reports, so that its status carries its claim. A failed read fails that step.
 pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
     let was_forced = is_forced(&reconcile.object);
-    let site = Site::open(reconcile).await;
-    if let Ok(site) = &site {
-        reconcile.claims.namespace = Some(site.which_cluster);
+    let target = Target::open(reconcile).await;
+    if let Ok(target) = &target {
+        reconcile.claims.namespace = Some(target.which_cluster);
     }
-    reconcile.report(Moment::Started).await?;
-    let site = site?;
-    namespace(reconcile, &site).await?;
+    reconcile.report(Stage::Started).await?;
+    let target = target?;
+    namespace(reconcile, &target).await?;
 
     let was_claimed = reconcile.claims.bucket == Some(true);
-    let found = find_to_create(&site.bucket, &site.holdings, reconcile.claims).await;
+    let found = find_to_create(&target.bucket, &target.holdings, reconcile.claims).await;
     if let Ok(found) = &found {
         reconcile.claims.bucket = Some(!matches!(found, Found::Foreign(_)));
     }
-    reconcile.report(Moment::DeployingBucket).await?;
+    reconcile.report(Stage::DeployingBucket).await?;
     // A note that was copied from another object would let the deletion skip the bucket.
     if reconcile.object.annotations().contains_key(BUCKET_DELETED) {
         reconcile.write(Change::Annotate(BUCKET_DELETED, None)).await?;
     }
     let found = match found? {
-        Found::Absent => create_bucket(reconcile, &site, was_claimed).await?,
+        Found::Absent => create_bucket(reconcile, &target, was_claimed).await?,
         found => found,
     };
-    tag_bucket(&site, found).await?;
-    reconcile.report(Moment::Reconciled).await?;
+    tag_bucket(&target, found).await?;
+    reconcile.report(Stage::Reconciled).await?;
     // A request that came in the middle of the run is left for a run of its own.
     if was_forced && is_forced(&reconcile.object) {
         reconcile.write(Change::Annotate(OPERATION, None)).await?;
@@ -72,17 +72,17 @@ pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
     Ok(())
 }
 
-async fn namespace(reconcile: &Reconcile<'_>, site: &Site) -> Result<(), Halt> {
-    let Holdings { namespace: name, mark, .. } = &site.holdings;
+async fn namespace(reconcile: &Reconcile<'_>, target: &Target) -> Result<(), Halt> {
+    let Holdings { namespace: name, mark, .. } = &target.holdings;
     let marks = json!({"metadata": {"name": name, "labels": {ROLE_LABEL: ROLE}, "annotations": {OWNER: mark}}});
     let retry =
-        |error: Error| reconcile.retry_within(NAMESPACE_LIMIT, site.holdings.namespace_failure("create", error));
+        |error: Error| reconcile.retry_within(NAMESPACE_LIMIT, target.holdings.namespace_failure("create", error));
 
-    let namespace = match site.cluster.get::<Namespace>(&Key::cluster(name)).await {
+    let namespace = match target.cluster.get::<Namespace>(&Key::cluster(name)).await {
         Ok(Some(namespace)) => namespace,
         Ok(None) => {
             reconcile.confirm().await?;
-            site.cluster.create_or_get(&marks).await.map_err(retry)?.0
+            target.cluster.create_or_get(&marks).await.map_err(retry)?.0
         }
         Err(error) if error.code().is_none() => return Err(failure("reach the Seed cluster", error).into()),
         Err(error) => return Err(retry(error)),
@@ -90,24 +90,24 @@ async fn namespace(reconcile: &Reconcile<'_>, site: &Site) -> Result<(), Halt> {
     if owner::is_deleting(&namespace) {
         return Err(retry(Error::new("it is terminating")));
     }
-    if let Owner::Other(whose) = site.holdings.owner_of_namespace(&namespace) {
-        return Err(site.holdings.namespace_failure("create", whose).into());
+    if let Owner::Other(whose) = target.holdings.owner_of_namespace(&namespace) {
+        return Err(target.holdings.namespace_failure("create", whose).into());
     }
-    if !site.holdings.is_marked(&namespace) {
-        site.cluster.patch(&namespace, marks).await.map_err(retry)?;
+    if !target.holdings.is_marked(&namespace) {
+        target.cluster.patch(&namespace, marks).await.map_err(retry)?;
     }
     Ok(())
 }
 
 /// Returns what S3 says afterwards, since somebody else of this account may have made the bucket a moment sooner.
 /// `was_claimed` tells whether an earlier run may have made it.
-async fn create_bucket(reconcile: &mut Reconcile<'_>, site: &Site, was_claimed: bool) -> Result<Found, Halt> {
+async fn create_bucket(reconcile: &mut Reconcile<'_>, target: &Target, was_claimed: bool) -> Result<Found, Halt> {
     reconcile.confirm().await?;
-    let created = site.bucket.create().await;
+    let created = target.bucket.create().await;
     let may_be_ours = created.as_ref().map_or_else(|error| !error.made_no_bucket(), |is_new| *is_new);
     reconcile.claims.bucket = Some(was_claimed || may_be_ours);
-    created.map_err(site.holdings.refused("create"))?;
-    let found = match find_to_create(&site.bucket, &site.holdings, reconcile.claims).await? {
+    created.map_err(target.holdings.refused("create"))?;
+    let found = match find_to_create(&target.bucket, &target.holdings, reconcile.claims).await? {
         Found::Absent if reconcile.claims.bucket == Some(false) => {
             Found::Foreign("it exists, and its tags cannot be read".into())
         }
@@ -117,15 +117,17 @@ async fn create_bucket(reconcile: &mut Reconcile<'_>, site: &Site, was_claimed: 
     Ok(found)
 }
 
-async fn tag_bucket(site: &Site, found: Found) -> Result<(), Halt> {
+async fn tag_bucket(target: &Target, found: Found) -> Result<(), Halt> {
     let tags = match found {
         // A new bucket can take a moment to show. Tagging it fails if it is not there.
         Found::Absent => Default::default(),
         Found::Ours(tags) => tags,
-        Found::Foreign(whose) => return Err(failure(&format!("create bucket {}", site.holdings.bucket), whose).into()),
+        Found::Foreign(whose) => {
+            return Err(failure(&format!("create bucket {}", target.holdings.bucket), whose).into());
+        }
     };
-    if let Some(tags) = site.holdings.retag(&tags) {
-        site.bucket.set_tags(&tags).await.map_err(site.holdings.refused("tag"))?;
+    if let Some(tags) = target.holdings.retag(&tags) {
+        target.bucket.set_tags(&tags).await.map_err(target.holdings.refused("tag"))?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::decide::{self, Plan, ownership::Claims, status::Moment};
+use super::decide::{self, Plan, ownership::Claims, status::Stage};
 use super::resource::{BOUND_TO, FINALIZER, LastError};
 use super::{Infrastructure, Reconciler, provision, teardown};
 use crate::kit::{Context, Error, Event, Key, Next, Result, merge, owner, retry_conflicts};
@@ -51,7 +51,7 @@ impl Reconciler {
             match self.plan(&reconcile.object) {
                 Plan::Rest(next) => return Ok(next),
                 Plan::Bind(binding) => reconcile.write(Change::Bind(binding)).await?,
-                Plan::Schedule(deadline) => reconcile.report(Moment::Scheduled(deadline)).await?,
+                Plan::Schedule(deadline) => reconcile.report(Stage::Scheduled(deadline)).await?,
                 Plan::Provision => {
                     provision::run(reconcile).await?;
                     // The echo of the closing write brings the reconcile that sets the exact timer.
@@ -100,7 +100,7 @@ impl From<LastError> for Halt {
 
 /// A write to the object, as an intent that can be applied to a newer copy after a conflict.
 pub(super) enum Change {
-    Status(Moment),
+    Status(Stage),
     /// Sets or removes an annotation.
     Annotate(&'static str, Option<&'static str>),
     /// Stores the finalizer and `bound-to` together.
@@ -129,17 +129,17 @@ impl<'a> Reconcile<'a> {
         self.reread().await.map_err(Halt::Unrecorded)?.map(drop).ok_or(Halt::Abandoned)
     }
 
-    pub(super) async fn report(&mut self, moment: Moment) -> Result<(), Halt> {
-        if moment.is_reached(&self.object) && self.claims == Claims::recorded(&self.object) {
+    pub(super) async fn report(&mut self, stage: Stage) -> Result<(), Halt> {
+        if stage.is_reached(&self.object) && self.claims == Claims::recorded(&self.object) {
             return Ok(());
         }
-        self.write(Change::Status(moment)).await
+        self.write(Change::Status(stage)).await
     }
 
     async fn fail(&mut self, failure: LastError) -> Result<Next> {
         let reason = if owner::is_deleting(&self.object) { "DeleteError" } else { "ReconcileError" };
         let event = Event::warning(reason, &failure.description);
-        let reported = self.report(Moment::Failed(failure)).await;
+        let reported = self.report(Stage::Failed(failure)).await;
         if matches!(reported, Err(Halt::Abandoned)) {
             return Ok(Next::Idle);
         }
@@ -171,8 +171,8 @@ impl<'a> Reconcile<'a> {
         let object = if is_retry { self.reread().await? } else { Some(self.object.clone()) };
         let Some(object) = object else { return Ok(None) };
         let patch = match change {
-            Change::Status(moment) => {
-                let status = moment.status(&object, self.generation, self.claims, self.context.now());
+            Change::Status(stage) => {
+                let status = stage.status(&object, self.generation, self.claims, self.context.now());
                 return self.context.kube.set_status(&object, &status).await.map(Some);
             }
             Change::Annotate(key, value) => json!({"metadata": {"annotations": {*key: value}}}),

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 
 use super::bucket::{Found, find};
 use super::decide::ownership::{Binding, Claims, Holdings, Owner};
-use super::decide::status::{Moment, failure};
+use super::decide::status::{Stage, failure};
 use super::reconcile::{Change, Halt, Reconcile};
 use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster};
 use super::seed::{self, Account};
@@ -19,20 +19,20 @@ const DELETE_LIMIT: Duration = Duration::from_secs(30);
 const WAIT_LIMIT: Duration = Duration::from_secs(900);
 
 pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
-    reconcile.report(Moment::DeletionStarted).await?;
+    reconcile.report(Stage::DeletionStarted).await?;
     match Binding::bound(&reconcile.object) {
         Ok(binding) => {
             // Nothing was ever made under a name that is invalid.
             if let Ok(holdings) = Holdings::of(&Key::of(&reconcile.object), &binding) {
                 bucket(reconcile, &binding.seed, &holdings).await?;
-                reconcile.report(Moment::DeletingNamespace).await?;
+                reconcile.report(Stage::DeletingNamespace).await?;
                 namespace(reconcile, &binding.seed, &holdings).await?;
             }
         }
         Err(_) if reconcile.claims == Claims::NOTHING => {}
         Err(why) => return Err(failure("validate the object", why).into()),
     }
-    reconcile.report(Moment::Deleted).await
+    reconcile.report(Stage::Deleted).await
 }
 
 async fn bucket(reconcile: &mut Reconcile<'_>, seed: &str, holdings: &Holdings) -> Result<(), Halt> {
@@ -81,7 +81,7 @@ async fn namespace(reconcile: &mut Reconcile<'_>, seed: &str, holdings: &Holding
     let Some(namespace) = read_namespace(&cluster, holdings).await? else { return Ok(()) };
     if let Owner::Other(whose) = holdings.owner_of_namespace(&namespace) {
         // During the wait, another owner's namespace only shows that ours is gone.
-        if !Moment::AwaitingNamespace.is_reached(&reconcile.object) {
+        if !Stage::AwaitingNamespace.is_reached(&reconcile.object) {
             leave(reconcile, holdings, &whose).await;
         }
         return Ok(());
@@ -91,7 +91,7 @@ async fn namespace(reconcile: &mut Reconcile<'_>, seed: &str, holdings: &Holding
         let deleted = cluster.delete(&namespace, Deletion { unchanged: true, ..Deletion::default() }).await;
         deleted.map_err(|error| reconcile.retry_within(DELETE_LIMIT, holdings.namespace_failure("delete", error)))?;
     }
-    reconcile.report(Moment::AwaitingNamespace).await?;
+    reconcile.report(Stage::AwaitingNamespace).await?;
     Err(reconcile.retry_within(WAIT_LIMIT, holdings.namespace_failure("delete", "it is still terminating")))
 }
 

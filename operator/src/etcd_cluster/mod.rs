@@ -20,12 +20,12 @@ pub(crate) use self::decide::names::first as first_member_name;
 pub(crate) use self::decide::validate::valid;
 pub(crate) use self::reconcile::write_refused;
 pub(crate) use self::resource::{Cluster, EtcdCluster, RESTORED_BY, Spec, given};
-use crate::kit::{Cache, Context, Policy, Watches, Where, owner};
+use crate::kit::{Cache, Context, Policy, Scope, Watches, owner};
 use crate::outside::etcd::Etcd;
 
 pub(crate) async fn run(context: Context) {
     let mut watches = Watches::new(&context, "etcd-cluster");
-    let ours = Where::labelled(SELECTOR);
+    let ours = Scope::labelled(SELECTOR);
     let policy = Policy { resync: Some(context.settings.etcd_sync_period), ..Policy::default() };
     let reconciler = Arc::new(Reconciler {
         clusters: watches.items(),

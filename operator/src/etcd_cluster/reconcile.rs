@@ -18,7 +18,7 @@ use crate::outside::etcd::within;
 
 const ETCD_TIME_LIMIT: Duration = Duration::from_secs(5);
 /// How many reconciles in a row may fail before the status is written from the caches.
-const PATIENCE: u32 = 3;
+const MOST_FAILURES: u32 = 3;
 const POD_DELETION: Deletion = Deletion { grace_seconds: Some(5), orphan: false, unchanged: false };
 
 /// Where a reconcile reads a cluster's children from.
@@ -36,7 +36,7 @@ impl Reconciler {
         let Some(cached) = self.clusters.get(&request.key) else { return Ok(Next::Idle) };
         let Some(guess) = self.plan(&cached, View::Cached).await? else { return Ok(Next::Idle) };
         let planned = self.plan_live(&request.key).await;
-        if planned.is_err() && request.failures >= PATIENCE {
+        if planned.is_err() && request.failures >= MOST_FAILURES {
             // The phase decides whether an empty member is made, so it never comes from a cache.
             self.context.kube.set_status(&*cached, &Status { phase: cached.status.phase, ..guess.status }).await?;
         }
@@ -81,7 +81,11 @@ impl Reconciler {
         if view == View::Labelled && lacks_a_reported_pod(cluster, &pods) {
             pods = self.owned(cluster, &self.pods, View::Namespace).await?;
         }
-        Ok(Decision { status: report::untended(status, &pods, self.context.now()), actions: Vec::new(), version: None })
+        Ok(Decision {
+            status: report::from_pods(status, &pods, self.context.now()),
+            actions: Vec::new(),
+            version: None,
+        })
     }
 
     async fn observe<'a>(&self, cluster: &'a Cluster, spec: &'a Spec, view: View) -> Result<Observed<'a>> {

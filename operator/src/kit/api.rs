@@ -11,7 +11,7 @@ use kube::{Resource, ResourceExt};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::lean::{Lean, List};
+use super::managed_fields::{List, WithoutManagedFields};
 use super::{Custom, Error, Result, merge};
 
 /// The field manager of every write.
@@ -94,7 +94,7 @@ impl Kube {
     pub(crate) async fn list<K: Object>(&self, namespace: &str, labels: &str) -> Result<Vec<K>> {
         let params = ListParams { label_selector: (!labels.is_empty()).then(|| labels.into()), ..Default::default() };
         let List { items } = self.send_for(at::<K>(namespace).list(&params)?).await?;
-        items.into_iter().flatten().map(|Lean(item)| decode(item)).collect()
+        items.into_iter().flatten().map(|WithoutManagedFields(item)| decode(item)).collect()
     }
 
     /// Whether discovery lists the resource `plural` in a named group's `api_version`.
@@ -192,7 +192,7 @@ impl Kube {
     }
 
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
-        self.send_for(request).await.map(|Lean(answer)| answer)
+        self.send_for(request).await.map(|WithoutManagedFields(answer)| answer)
     }
 
     async fn send_for<T: DeserializeOwned>(&self, request: http::Request<Vec<u8>>) -> Result<T> {

@@ -12,7 +12,7 @@ use kube::{Api, Resource};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 
-use super::lean::Lean;
+use super::managed_fields::WithoutManagedFields;
 use super::{Context, Key};
 
 pub(super) enum Change {
@@ -96,7 +96,7 @@ struct Raw {
 
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Lean(value) = Lean::deserialize(deserializer)?;
+        let WithoutManagedFields(value) = WithoutManagedFields::deserialize(deserializer)?;
         let meta = value.get("metadata").ok_or_else(|| D::Error::missing_field("metadata"))?;
         let text = |field: &str| meta.get(field).and_then(Value::as_str).map(String::from);
         let name = text("name");

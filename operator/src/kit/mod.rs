@@ -11,7 +11,7 @@ mod custom;
 mod error;
 mod events;
 mod feed;
-mod lean;
+mod managed_fields;
 pub(crate) mod merge;
 pub(crate) mod owner;
 pub(crate) mod pods;
@@ -35,7 +35,7 @@ pub(crate) use self::error::{Error, Result};
 pub(crate) use self::events::Event;
 pub(crate) use self::retry::{Next, Policy, retry_conflicts};
 pub(crate) use self::unmodelled::{Opaque, Unmodelled};
-pub(crate) use self::watches::{ReconcileRequest, Watches, Where};
+pub(crate) use self::watches::{ReconcileRequest, Scope, Watches};
 use crate::metrics::Metrics;
 use crate::{Services, Settings};
 

@@ -27,14 +27,14 @@ pub(crate) struct ReconcileRequest {
 
 /// Which objects of a kind to watch. The default is all of them in the namespaces of the settings.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Where<'a> {
+pub(crate) struct Scope<'a> {
     /// This namespace whatever the settings say; `Some("")` for a cluster-scoped kind.
     pub namespace: Option<&'a str>,
     pub labels: Option<&'a str>,
     pub name: Option<&'a str>,
 }
 
-impl<'a> Where<'a> {
+impl<'a> Scope<'a> {
     pub(crate) fn labelled(labels: &'a str) -> Self {
         Self { labels: Some(labels), ..Self::default() }
     }
@@ -66,12 +66,12 @@ impl Watches {
 
     /// Makes each `K` in the namespaces of the settings a work item, for as long as it exists.
     pub(crate) fn items<K: Object>(&mut self) -> Cache<K> {
-        self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
+        self.add(Scope::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
     }
 
     /// As [`items`](Self::items), but a change whose two sides are `alike` gives no reconcile.
     pub(crate) fn items_unless<K: Object>(&mut self, alike: Alike<K>) -> Cache<K> {
-        self.add(Where::default(), true, Arc::new(|object| vec![Key::of(object)]), Some(alike))
+        self.add(Scope::default(), true, Arc::new(|object| vec![Key::of(object)]), Some(alike))
     }
 
     /// Adds a work item that always exists, and gets a reconcile at the start.
@@ -84,31 +84,31 @@ impl Watches {
     /// Watches `K`, and gives a reconcile to the work items that a changed object concerns, or did concern.
     pub(crate) fn related<K: Object>(
         &mut self,
-        place: Where<'_>,
+        scope: Scope<'_>,
         concerns: impl Fn(&K) -> Vec<Key> + Send + Sync + 'static,
     ) -> Cache<K> {
-        self.add(place, false, Arc::new(concerns), None)
+        self.add(scope, false, Arc::new(concerns), None)
     }
 
     /// As [`related`](Self::related), but a change whose two sides are `alike` gives no reconcile.
     pub(crate) fn related_unless<K: Object>(
         &mut self,
-        place: Where<'_>,
+        scope: Scope<'_>,
         concerns: impl Fn(&K) -> Vec<Key> + Send + Sync + 'static,
         alike: Alike<K>,
     ) -> Cache<K> {
-        self.add(place, false, Arc::new(concerns), Some(alike))
+        self.add(scope, false, Arc::new(concerns), Some(alike))
     }
 
     fn add<K: Object>(
         &mut self,
-        place: Where<'_>,
+        scope: Scope<'_>,
         are_items: bool,
         concerns: Concerns<K>,
         alike: Option<Alike<K>>,
     ) -> Cache<K> {
         let cache = Cache::new();
-        for changes in self.feeds(&ApiResource::erase::<K>(&()), place) {
+        for changes in self.feeds(&ApiResource::erase::<K>(&()), scope) {
             let cache = cache.clone();
             let concerns = concerns.clone();
             let apply = move |change| apply(&cache, &concerns, alike, are_items, change);
@@ -117,14 +117,14 @@ impl Watches {
         cache
     }
 
-    fn feeds(&self, resource: &ApiResource, place: Where<'_>) -> Vec<BoxStream<'static, Vec<Change>>> {
+    fn feeds(&self, resource: &ApiResource, scope: Scope<'_>) -> Vec<BoxStream<'static, Vec<Change>>> {
         let config = watcher::Config {
-            label_selector: place.labels.map(String::from),
-            field_selector: place.name.map(|name| format!("metadata.name={name}")),
+            label_selector: scope.labels.map(String::from),
+            field_selector: scope.name.map(|name| format!("metadata.name={name}")),
             ..Default::default()
         };
         let chosen = &self.context.settings.namespaces;
-        let namespaces = match place.namespace {
+        let namespaces = match scope.namespace {
             None if !chosen.is_empty() => chosen.iter().map(|namespace| Some(namespace.as_str())).collect(),
             fixed => vec![fixed.filter(|namespace| !namespace.is_empty())],
         };
@@ -142,7 +142,7 @@ impl Watches {
             controller: self.controller,
             policy,
             reconcile: Box::new(move |request| Box::pin(reconcile(request))),
-            slots: Semaphore::new(policy.workers.max(1).into()),
+            permits: Semaphore::new(policy.workers.max(1).into()),
             unlisted: watch::Sender::new(self.signals.len()),
             failures: Mutex::default(),
         };
@@ -181,14 +181,14 @@ struct Worker {
     policy: Policy,
     reconcile: Box<dyn Fn(ReconcileRequest) -> BoxFuture<'static, Result<Next>> + Send + Sync>,
     /// First come, first served; kube's own limit picks waiting items in hash order.
-    slots: Semaphore,
+    permits: Semaphore,
     unlisted: watch::Sender<usize>,
     failures: Mutex<BTreeMap<Key, u32>>,
 }
 
 impl Worker {
     async fn work(self: Arc<Self>, key: Key) -> Result<Action, Error> {
-        let _slot = self.slots.acquire().await;
+        let _permit = self.permits.acquire().await;
         _ = self.unlisted.subscribe().wait_for(|unlisted| *unlisted == 0).await;
         let failures = self.failures.lock().remove(&key).unwrap_or(0);
         let began = Instant::now();
@@ -211,12 +211,14 @@ async fn drive(worker: Arc<Worker>, signals: Vec<BoxStream<'static, Vec<Signal>>
 
     let state = worker.clone();
     let changed = stream::select_all(signals).flat_map(stream::iter).flat_map(move |signal| {
-        let bare = |key: &Key| DynamicObject::new(&key.name, &kind).within(&key.namespace);
+        let placeholder = |key: &Key| DynamicObject::new(&key.name, &kind).within(&key.namespace);
         match signal {
-            Signal::Changed(key) => return stream::iter(Some(ObjectRef::from_obj_with(&bare(&key), kind.clone()))),
-            Signal::Exists(key, true) => items.apply_watcher_event(&watcher::Event::Apply(bare(&key))),
+            Signal::Changed(key) => {
+                return stream::iter(Some(ObjectRef::from_obj_with(&placeholder(&key), kind.clone())));
+            }
+            Signal::Exists(key, true) => items.apply_watcher_event(&watcher::Event::Apply(placeholder(&key))),
             Signal::Exists(key, false) => {
-                items.apply_watcher_event(&watcher::Event::Delete(bare(&key)));
+                items.apply_watcher_event(&watcher::Event::Delete(placeholder(&key)));
                 state.failures.lock().remove(&key);
             }
             Signal::Listed => state.unlisted.send_modify(|unlisted| *unlisted -= 1),

@@ -35,7 +35,7 @@ impl Reconcile<'_> {
     pub(super) async fn apply_account(&mut self, set: Option<&StatefulSet>) -> Result<(), Halt> {
         let is_managed = self.join_account().await?;
         // Whoever provided the account of such a StatefulSet has given it its rights too.
-        if !is_managed && set.is_some_and(stateful_set::lacks_fixtures) {
+        if !is_managed && set.is_some_and(stateful_set::lacks_defaults) {
             return Ok(());
         }
         self.apply_cached(&account::role(self.desired), &self.caches.roles, None).await?;
@@ -173,7 +173,7 @@ impl Reconcile<'_> {
     pub(super) async fn announce_creations(&mut self) {
         for kind in std::mem::take(&mut self.created).chunk_by(|one, next| one.0 == next.0) {
             let names: Vec<_> = kind.iter().map(|(_, name)| name.as_str()).collect();
-            self.tell(Event::normal(kind[0].0, format!("Created {}", names.join(", ")))).await;
+            self.event(Event::normal(kind[0].0, format!("Created {}", names.join(", ")))).await;
         }
     }
 

@@ -27,7 +27,7 @@ impl Reconcile<'_> {
             if let Some(running) = catalogue.version.as_ref().filter(|_| software.is_unproven()) {
                 self.check_version(software, running).await?;
             }
-            match self.mend_catalogue(&mut *session, passwords, &catalogue).await {
+            match self.correct_catalogue(&mut *session, passwords, &catalogue).await {
                 Some(faults) if faults.is_empty() => return Ok(()),
                 Some(faults) => return Err(stuck(faults.join("; "))),
                 None => {}
@@ -59,7 +59,7 @@ impl Reconcile<'_> {
     }
 
     /// Returns what could not be done, or `None` if the catalogue turned out to be out of date.
-    async fn mend_catalogue(
+    async fn correct_catalogue(
         &self,
         session: &mut dyn Session,
         passwords: &Passwords,

@@ -24,10 +24,10 @@ use kube::{CustomResourceExt, ResourceExt};
 use self::decide::{account, ownership, pods, status};
 use self::reconcile::reconcile;
 use self::resource::{ACCOUNT, CLUSTER_NAME, Postgresql};
-use crate::kit::{Cache, Context, Key, Object, Policy, Watches, Where, owner};
+use crate::kit::{Cache, Context, Key, Object, Policy, Scope, Watches, owner};
 
-const SPILO: Where = Where { namespace: None, labels: Some("application=spilo"), name: None };
-const POD_ACCOUNTS: Where = Where { namespace: None, labels: None, name: Some(ACCOUNT) };
+const SPILO: Scope = Scope { namespace: None, labels: Some("application=spilo"), name: None };
+const POD_ACCOUNTS: Scope = Scope { namespace: None, labels: None, name: Some(ACCOUNT) };
 
 /// The spec's fields have no types in the schema, so that a wrong one is reported in the status like any other fault.
 pub(crate) fn crd() -> CustomResourceDefinition {
@@ -81,7 +81,7 @@ fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
         let guests = indexed.related(&Key::cluster(node.name_any()));
         guests.iter().flat_map(|pod| owner::by_label(CLUSTER_NAME)(&**pod)).collect()
     };
-    let everywhere = Where { namespace: Some(""), ..Where::default() };
+    let everywhere = Scope { namespace: Some(""), ..Scope::default() };
     (pods, watches.related_unless(everywhere, clusters, |old, new| is_cordoned(old) == is_cordoned(new)))
 }
 

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{Endpoints, Pod};
 use kube::ResourceExt;
 use serde_json::json;
 
-use super::decide::dcs::{self, Ledger};
+use super::decide::dcs::{self, ManagedConfig};
 use super::decide::member::Member;
 use super::decide::status::Kind;
 use super::decide::{children, ownership};
@@ -15,20 +15,20 @@ use crate::outside::patroni;
 
 impl Reconcile<'_> {
     /// Gives Patroni the settings that it takes from its store alone.
-    pub(super) async fn apply_dcs(&self) -> Result<Ledger, Halt> {
+    pub(super) async fn apply_dcs(&self) -> Result<ManagedConfig, Halt> {
         let desired = self.desired;
         let name = format!("{}{CONFIG_SUFFIX}", desired.key.name);
         let cached = self.caches.endpoints.get(&desired.key.sibling(&name));
         if self.kind() == Kind::Sync && cached.as_ref().is_none_or(|it| dcs::correction(&desired.spec, it).is_none()) {
-            return Ok(cached.map(|store| Ledger::of(&store)).unwrap_or_default());
+            return Ok(cached.map(|store| ManagedConfig::of(&store)).unwrap_or_default());
         }
         let store = self.read::<Endpoints>(&name).await?;
         let Some(store) = store.filter(|store| ownership::is_ours(store, &desired.owner)) else {
-            return Ok(Ledger::default());
+            return Ok(ManagedConfig::default());
         };
-        let Some(patch) = dcs::correction(&desired.spec, &store) else { return Ok(Ledger::of(&store)) };
+        let Some(patch) = dcs::correction(&desired.spec, &store) else { return Ok(ManagedConfig::of(&store)) };
         let patched = self.context.kube.patch(&store, patch).await;
-        Ok(Ledger::of(&patched.map_err(|error| error.during(format!("cannot update Endpoints {name}")))?))
+        Ok(ManagedConfig::of(&patched.map_err(|error| error.during(format!("cannot update Endpoints {name}")))?))
     }
 
     /// Patroni acts on the request only while `master` leads and `successor` is fit, and clears it either way.
@@ -45,7 +45,7 @@ impl Reconcile<'_> {
         let request = json!({"metadata": {"annotations": {"leader": from, "member": to, "scheduled_at": null}}});
         let asked = self.context.kube.patch(&store, request).await;
         asked.map_err(|error| error.during(format!("cannot update Endpoints {name}")))?;
-        self.tell(Event::normal("Switchover", format!("Switching over from {from} to {to}"))).await;
+        self.event(Event::normal("Switchover", format!("Switching over from {from} to {to}"))).await;
         Ok(())
     }
 
@@ -59,7 +59,7 @@ impl Reconcile<'_> {
             let fault = format!("cannot restart Postgres in pod {name}: {error}");
             return Err(Halt::Stuck(fault, Next::After(settings.postgres_sql_retry)));
         }
-        self.tell(Event::normal("Update", format!("Restarting Postgres in pod {name} for its parameters"))).await;
+        self.event(Event::normal("Update", format!("Restarting Postgres in pod {name} for its parameters"))).await;
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use super::decide::image::Software;
 use super::decide::pods;
 use super::decide::spec::Desired;
 use super::decide::sql::Passwords;
-use super::decide::status::{self, Ending, Kind};
+use super::decide::status::{self, Kind, Outcome};
 use super::resource::{FINALIZER, Manifest, Status, selector};
 use super::{Caches, removal};
 use crate::kit::{Context, Error, Event, Next, ReconcileRequest, Result, owner};
@@ -26,7 +26,7 @@ pub(super) async fn reconcile(context: Context, caches: Caches, request: Reconci
     }
     match Desired::of(&manifest) {
         Ok(desired) => Reconcile::new(&context, &caches, &desired, manifest).run(request.failures).await,
-        Err(fault) => report(&context, &manifest, Ending::Invalid(&fault)).await.map(|()| Next::Idle),
+        Err(fault) => report(&context, &manifest, Outcome::Invalid(&fault)).await.map(|()| Next::Idle),
     }
 }
 
@@ -85,24 +85,24 @@ impl<'a> Reconcile<'a> {
     async fn run(mut self, failures: u32) -> Result<Next> {
         let outcome = self.work().await;
         let (ending, mut next) = match &outcome {
-            Ok(()) => (Ending::Done, Ok(Next::Idle)),
-            Err(Halt::Wait(wait, why)) if self.lacks_master => (Ending::Unavailable(why), Ok(Next::After(*wait))),
-            Err(Halt::Wait(wait, why)) => (Ending::Waiting(why), Ok(Next::After(*wait))),
-            Err(Halt::Invalid(fault)) => (Ending::Invalid(fault), Ok(Next::Idle)),
+            Ok(()) => (Outcome::Done, Ok(Next::Idle)),
+            Err(Halt::Wait(wait, why)) if self.lacks_master => (Outcome::Unavailable(why), Ok(Next::After(*wait))),
+            Err(Halt::Wait(wait, why)) => (Outcome::Waiting(why), Ok(Next::After(*wait))),
+            Err(Halt::Invalid(fault)) => (Outcome::Invalid(fault), Ok(Next::Idle)),
             Err(Halt::Superseded) => return Ok(Next::After(Duration::ZERO)),
             Err(Halt::Failed(error)) if error.is_conflict() && failures < QUIET_CONFLICTS => return Err(error.clone()),
-            Err(Halt::Failed(error)) => (Ending::Failed(&error.to_string()), Err(error.clone())),
-            Err(Halt::Stuck(fault, next)) => (Ending::Failed(fault), Ok(*next)),
+            Err(Halt::Failed(error)) => (Outcome::Failed(&error.to_string()), Err(error.clone())),
+            Err(Halt::Stuck(fault, next)) => (Outcome::Failed(fault), Ok(*next)),
         };
         if let Some(error) = self.postponed {
             self.faults.push(error.to_string());
             next = next.and_then(|due| Err(error.retry_by(due)));
         }
-        if let Ending::Failed(fault) = ending {
+        if let Outcome::Failed(fault) = ending {
             self.faults.push(fault.into());
         }
         let faults = self.faults.join("; ");
-        let ending = if faults.is_empty() { ending } else { Ending::Failed(&faults) };
+        let ending = if faults.is_empty() { ending } else { Outcome::Failed(&faults) };
         report(self.context, &self.manifest, ending).await?;
         next
     }
@@ -119,10 +119,10 @@ impl<'a> Reconcile<'a> {
         let applied = self.apply_children(&software).await;
         self.announce_creations().await;
         let (passwords, set) = applied?;
-        let ledger = self.apply_dcs().await?;
+        let managed_config = self.apply_dcs().await?;
         // Without its system users' Secrets a restarted pod would not come back, and we could not log in.
         let Some(passwords) = passwords else { return Ok(()) };
-        self.await_pods(&set, ledger).await?;
+        self.await_pods(&set, managed_config).await?;
         if self.kind() != Kind::Sync {
             self.confirm_cached_children().await?;
             self.announce_creations().await;
@@ -139,16 +139,16 @@ impl<'a> Reconcile<'a> {
 
     async fn open(&mut self) -> Result<()> {
         let kind = self.kind();
-        let opening = status::opening(&self.manifest);
-        if kind == Kind::Create && opening != self.manifest.status {
-            self.tell_once(Event::normal("Create", "Started creation of new cluster resources")).await;
+        let at_start = status::at_start(&self.manifest);
+        if kind == Kind::Create && at_start != self.manifest.status {
+            self.event_once(Event::normal("Create", "Started creation of new cluster resources")).await;
         }
         if kind != Kind::Sync
             && let Some(event) = Event::ignored_fields(&self.desired.ignored())
         {
-            self.tell_once(event).await;
+            self.event_once(event).await;
         }
-        self.record(|status| *status = opening).await
+        self.record(|status| *status = at_start).await
     }
 
     pub(super) fn kind(&self) -> Kind {
@@ -163,11 +163,11 @@ impl<'a> Reconcile<'a> {
         Ok(())
     }
 
-    pub(super) async fn tell(&self, event: Event) {
+    pub(super) async fn event(&self, event: Event) {
         self.context.event(&self.manifest, event).await;
     }
 
-    pub(super) async fn tell_once(&self, event: Event) {
+    pub(super) async fn event_once(&self, event: Event) {
         self.context.event_once(&self.manifest, event).await;
     }
 
@@ -205,9 +205,9 @@ impl<'a> Reconcile<'a> {
 }
 
 /// Writes the status that a reconcile ends in. The Warning goes first, since it may be the status that cannot be written.
-async fn report(context: &Context, manifest: &Manifest, ending: Ending<'_>) -> Result<()> {
-    let next = status::closing(manifest, ending);
-    let is_a_wait = matches!(ending, Ending::Waiting(_) | Ending::Unavailable(_));
+async fn report(context: &Context, manifest: &Manifest, ending: Outcome<'_>) -> Result<()> {
+    let next = status::at_end(manifest, ending);
+    let is_a_wait = matches!(ending, Outcome::Waiting(_) | Outcome::Unavailable(_));
     if let Some(fault) = status::warning(manifest, &next).filter(|_| !is_a_wait) {
         context.event(manifest, Event::warning(Kind::of(manifest).reason(), fault)).await;
     }

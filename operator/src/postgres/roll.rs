@@ -7,7 +7,7 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
-use super::decide::dcs::Ledger;
+use super::decide::dcs::ManagedConfig;
 use super::decide::pods::{Pods, node_name};
 use super::decide::roll::{Roll, Step};
 use super::decide::status::Kind;
@@ -20,7 +20,7 @@ const OVERDUE_CHECK: Duration = Duration::from_secs(30);
 
 impl Reconcile<'_> {
     /// A reconcile takes one step at most.
-    pub(super) async fn await_pods(&mut self, set: &StatefulSet, ledger: Ledger) -> Result<(), Halt> {
+    pub(super) async fn await_pods(&mut self, set: &StatefulSet, managed_config: ManagedConfig) -> Result<(), Halt> {
         let listed = self.list_pods().await?;
         let pods = Pods::of(set, &listed);
         self.lacks_master = self.desired.instances > 0 && pods.master().is_none();
@@ -29,7 +29,7 @@ impl Reconcile<'_> {
             desired: self.desired,
             pods: &pods,
             cordoned: listed.iter().filter_map(node_name).filter(|node| self.is_cordoned(node)).collect(),
-            ledger,
+            managed_config,
             now: self.context.now(),
             is_overdue: self.time_left(since, self.context.settings.postgres_ready_timeout).is_none(),
             has_asked: self.manifest.status.waiting_for_patroni_since.is_some(),
@@ -99,7 +99,7 @@ impl Reconcile<'_> {
     async fn announce_roll(&mut self, is_rolling: bool, message: &str) -> Result<(), Halt> {
         if self.manifest.status.rolling_update.is_some() != is_rolling {
             self.record(|status| status.rolling_update = is_rolling.then(|| "true".into())).await?;
-            self.tell(Event::normal("Update", message)).await;
+            self.event(Event::normal("Update", message)).await;
         }
         Ok(())
     }

@@ -126,7 +126,7 @@ impl Reconcile<'_> {
         if version != asked && self.kind() != Kind::Sync {
             let message =
                 format!("spec.postgresql.version: cannot change from {version} to {asked}; keeping {version}");
-            self.tell_once(Event::warning("Update", message)).await;
+            self.event_once(Event::warning("Update", message)).await;
         }
         Ok(())
     }

@@ -86,7 +86,7 @@ async fn find(context: &Context, restore: &Restore, location: &Location) -> Resu
 }
 
 fn for_now(location: &Location, why: impl std::fmt::Display) -> Refusal {
-    Refusal::ForNow(unreadable(location, why))
+    Refusal::Temporary(unreadable(location, why))
 }
 
 fn unreadable(location: &Location, why: impl std::fmt::Display) -> String {

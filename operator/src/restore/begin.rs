@@ -49,7 +49,7 @@ impl Reconciler {
         match check.await {
             Ok(status) => self.save(restore, &status).await?,
             Err(Refusal::Final(reason)) => self.set_status(restore, &decide::failed(&restore.status, reason)).await?,
-            Err(Refusal::ForNow(reason)) => {
+            Err(Refusal::Temporary(reason)) => {
                 let now = Instant::now();
                 if let Some(retries) = Retries::after(last, subject, self.context.settings.restore_retries, now) {
                     tracing::warn!(restore = %slot.0, reason, "the restore cannot begin yet");
@@ -86,7 +86,8 @@ impl Reconciler {
 
     async fn running_version(&self, cluster: &Cluster) -> Result<Option<String>, Refusal> {
         let pods = self.context.kube.list::<Pod>(&Key::of(cluster).namespace, SELECTOR).await;
-        let pods = pods.map_err(|error| Refusal::ForNow(format!("prepare seed failed: cannot list pods: {error}")))?;
+        let pods =
+            pods.map_err(|error| Refusal::Temporary(format!("prepare seed failed: cannot list pods: {error}")))?;
         Ok(running_version(cluster, &pods).map(String::from))
     }
 

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use super::Reconciler;
-use super::decide::{Fate, fate_of_claims, has_finalizer};
+use super::decide::{ClaimDisposal, claim_disposal, has_finalizer};
 use super::resource::{FINALIZER, KEPT_BY, Restore};
 use crate::etcd_cluster::{self, Cluster};
 use crate::kit::{Deletion, Event, Key, Result, owner};
@@ -21,7 +21,7 @@ impl Reconciler {
     }
 
     /// Settles the claims that a finished or deleted restore kept, and then removes its finalizer.
-    pub(super) async fn let_go(&self, restore: &Restore) -> Result<()> {
+    pub(super) async fn release(&self, restore: &Restore) -> Result<()> {
         if !has_finalizer(restore) {
             return Ok(());
         }
@@ -41,23 +41,23 @@ impl Reconciler {
         let key = Key::of(restore);
         let cluster = kube.get::<Cluster>(&key).await?;
         let pods = kube.list::<Pod>(&key.namespace, "").await?;
-        let fate = fate_of_claims(restore, cluster.as_ref(), &pods);
+        let disposal = claim_disposal(restore, cluster.as_ref(), &pods);
         let mut outcome = Ok(());
         for claim in claims {
-            let written = match &fate {
-                Fate::Delete => kube.delete(claim, UNCHANGED).await.map(drop),
-                Fate::ReturnTo(owner) => {
+            let written = match &disposal {
+                ClaimDisposal::Delete => kube.delete(claim, UNCHANGED).await.map(drop),
+                ClaimDisposal::ReturnTo(owner) => {
                     let metadata = json!({"ownerReferences": [owner], "labels": {KEPT_BY: null}});
                     kube.patch(claim, json!({"metadata": metadata})).await.map(drop)
                 }
-                Fate::Keep => Ok(()),
+                ClaimDisposal::Keep => Ok(()),
             };
             match written.as_ref().err().and_then(etcd_cluster::write_refused) {
                 Some(warning) => self.context.event_once(restore, warning).await,
                 None => outcome = outcome.and(written),
             }
         }
-        if fate == Fate::Keep {
+        if disposal == ClaimDisposal::Keep {
             let message = format!("The old cluster's claims are kept, with the label {selector}");
             self.context.event_once(restore, Event::normal("ClaimsKept", message)).await;
         }

@@ -23,14 +23,14 @@ pub use self::endpoint::BackupEndpoint;
 pub(crate) use self::resource::EtcdRestore;
 use self::resource::Restore;
 use crate::etcd_cluster::{Cluster, SELECTOR};
-use crate::kit::{Cache, Context, Key, Watches, Where, owner};
+use crate::kit::{Cache, Context, Key, Scope, Watches, owner};
 
 pub(crate) async fn run(context: Context) {
     let mut watches = Watches::new(&context, "restore");
     let restores = watches.items();
-    let clusters = watches.related(Where::default(), |cluster: &Cluster| vec![Key::of(cluster)]);
-    watches.related::<Pod>(Where::labelled(SELECTOR), owner::by_label("etcd_cluster"));
-    watches.related::<Service>(Where::labelled(SELECTOR), owner::by_label("etcd_cluster"));
+    let clusters = watches.related(Scope::default(), |cluster: &Cluster| vec![Key::of(cluster)]);
+    watches.related::<Pod>(Scope::labelled(SELECTOR), owner::by_label("etcd_cluster"));
+    watches.related::<Service>(Scope::labelled(SELECTOR), owner::by_label("etcd_cluster"));
     let reconciler = Arc::new(Reconciler { context, restores, clusters, retries: Mutex::default() });
     watches.run(decide::policy(), move |request| reconciler.clone().reconcile(request.key)).await;
 }

@@ -26,7 +26,7 @@ impl Reconciler {
             let wait = if is_under_way(&restore.status) {
                 self.step(restore, &mut has_read_backup).await?
             } else if restore.status.is_finished() || owner::is_deleting(&restore) {
-                self.let_go(&restore).await?;
+                self.release(&restore).await?;
                 Some(Next::Idle)
             } else {
                 has_read_backup = true;
@@ -94,7 +94,7 @@ impl Reconciler {
         match step {
             Step::Wait(next) => return Ok(Some(next)),
             Step::AddFinalizer => _ = kube.add_finalizer(restore, FINALIZER).await?,
-            Step::LetGo => self.let_go(restore).await?,
+            Step::Release => self.release(restore).await?,
             Step::Prove => return self.prove(restore, cluster()?).await,
             Step::KeepClaim(claim) => self.keep(restore, claim).await?,
             Step::SetStatus(status) => self.set_status(restore, &status).await?,

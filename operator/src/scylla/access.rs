@@ -19,17 +19,17 @@ impl Reconcile<'_> {
             return;
         }
         let account = self.apply_account().await;
-        self.note(account);
+        self.record_outcome(account);
         let role = access::role(desired, services);
         let role = self.apply(&role, &caches.roles, |stored| stored.rules.clone_from(&role.rules)).await;
-        self.note(role);
+        self.record_outcome(role);
         let binding = access::binding(desired);
         let binding =
             self.apply(&binding, &caches.bindings, |stored| stored.subjects.clone_from(&binding.subjects)).await;
-        self.note(binding);
+        self.record_outcome(binding);
         let budget = access::budget(desired);
         let budget = self.apply(&budget, &caches.budgets, |stored| stored.spec.clone_from(&budget.spec)).await;
-        self.note(budget);
+        self.record_outcome(budget);
     }
 
     /// An account that the user made, for its pull secrets for example, is used as it is.

@@ -28,7 +28,7 @@ impl Reconcile<'_> {
                 Verdict::Refuse(cause) => self.refuse_to_prune(&service, cause).await,
                 Verdict::Prune { set, ordinal } => {
                     let pruned = self.prune_member(&service, &set, ordinal).await;
-                    self.note(pruned);
+                    self.record_outcome(pruned);
                 }
             }
         }
@@ -77,7 +77,7 @@ impl Reconcile<'_> {
         for service in self.owned.services.clone().into_values() {
             if replace::concerns(&service, &self.cluster.status) {
                 let advanced = self.replace_member(&Key::of(&*service)).await;
-                self.note(advanced);
+                self.record_outcome(advanced);
             }
         }
     }
@@ -92,7 +92,7 @@ impl Reconcile<'_> {
     }
 
     async fn read_peers(&mut self, member: &str) -> Result<Peers> {
-        self.look_live().await?;
+        self.read_owned_live().await?;
         let pods = self.read_live::<Pod>(Vec::new()).await?;
         let claims = self.read_live(pods.iter().map(|pod| claim_name(&pod.name_any())).collect()).await?;
         Ok(Ring { owned: &self.owned, status: &self.cluster.status, pods: &pods, claims: &claims }.peers_of(member))
@@ -156,7 +156,7 @@ impl Reconcile<'_> {
                 return Ok(false);
             }
             Step::Wait(due) => {
-                self.come_back(due.map_or(Next::Idle, |due| Next::at(due, now)));
+                self.requeue(due.map_or(Next::Idle, |due| Next::at(due, now)));
                 return Ok(false);
             }
             Step::Blocked(cause) => {

@@ -21,7 +21,7 @@ use kube::core::PartialObjectMeta;
 use self::reconcile::reconcile;
 use self::resource::CLUSTER;
 pub(crate) use self::resource::ScyllaCluster;
-use crate::kit::{Cache, Context, Policy, Watches, Where, owner};
+use crate::kit::{Cache, Context, Policy, Scope, Watches, owner};
 
 /// The watched objects that all reconciles of this controller share.
 #[derive(Clone)]
@@ -38,14 +38,14 @@ struct Caches {
 pub(crate) async fn run(context: Context) {
     let mut watches = Watches::new(&context, "member-replacement");
     watches.items::<PartialObjectMeta<ScyllaCluster>>();
-    let labelled = Where::labelled(CLUSTER);
+    let labelled = Scope::labelled(CLUSTER);
     watches.related::<PartialObjectMeta<PersistentVolumeClaim>>(labelled, owner::by_label(CLUSTER));
     let caches = Caches {
         // Not by label: a Service that has lost its labels is still ours.
-        services: watches.related(Where::default(), decide::concerned_clusters),
-        sets: watches.related(Where::default(), decide::concerned_clusters),
+        services: watches.related(Scope::default(), decide::concerned_clusters),
+        sets: watches.related(Scope::default(), decide::concerned_clusters),
         pods: watches.related(labelled, owner::by_label(CLUSTER)),
-        accounts: watches.related(Where::default(), decide::concerned_clusters),
+        accounts: watches.related(Scope::default(), decide::concerned_clusters),
         roles: watches.related(labelled, owner::by_label(CLUSTER)),
         bindings: watches.related(labelled, owner::by_label(CLUSTER)),
         // The counts in a budget's status follow the pods, which are watched already.

@@ -15,13 +15,13 @@ impl Reconcile<'_> {
         // A stale replica count would bring back the Service of a member that was pruned.
         let needed = services::needed(self.desired, &self.owned);
         if needed.iter().any(|service| !self.owned.services.contains_key(&service.name_any()))
-            && let Err(error) = self.look_live().await
+            && let Err(error) = self.read_owned_live().await
         {
-            return self.note(Err(error));
+            return self.record_outcome(Err(error));
         }
         for wanted in services::needed(self.desired, &self.owned) {
             let applied = self.apply_service(wanted).await;
-            self.note(applied);
+            self.record_outcome(applied);
         }
     }
 
@@ -49,12 +49,12 @@ impl Reconcile<'_> {
         if racks::moves(self.desired, &self.owned, &pods, &self.cluster.status).is_empty() {
             return;
         }
-        if let Err(error) = self.look_live().await {
-            return self.note(Err(error));
+        if let Err(error) = self.read_owned_live().await {
+            return self.record_outcome(Err(error));
         }
         for step in racks::moves(self.desired, &self.owned, &pods, &self.cluster.status) {
             let made = self.make(step).await;
-            self.note(made);
+            self.record_outcome(made);
         }
     }
 
@@ -72,11 +72,11 @@ impl Reconcile<'_> {
                 self.delete(&*set, Deletion { unchanged: true, ..Deletion::default() }).await?;
                 self.owned.sets.remove(&set.name_any());
             }
-            Move::Dismiss(service) => {
+            Move::Decommission(service) => {
                 let has_left = self.desired.sidecar.is_some() && self.never_ran(&service).await?;
                 self.set_decommissioned(&service, Some(has_left)).await?;
             }
-            Move::Recall(service) => self.set_decommissioned(&service, None).await?,
+            Move::CancelDecommission(service) => self.set_decommissioned(&service, None).await?,
         }
         Ok(())
     }
@@ -99,7 +99,7 @@ impl Reconcile<'_> {
         let pods = self.caches.pods.related(&self.desired.key);
         if self.owned.sets.values().any(|set| roll::stuck(set, &self.owned, &pods).is_some()) {
             let restarted = self.restart_from_live_reads().await;
-            self.note(restarted);
+            self.record_outcome(restarted);
         }
     }
 
@@ -107,12 +107,12 @@ impl Reconcile<'_> {
         let pods = self.caches.pods.related(&self.desired.key);
         if self.owned.sets.values().any(|set| !sources::held_back(set, &self.owned, &pods).is_empty()) {
             let started = self.start_from_live_reads().await;
-            self.note(started);
+            self.record_outcome(started);
         }
     }
 
     async fn start_from_live_reads(&mut self) -> Result<()> {
-        self.look_live().await?;
+        self.read_owned_live().await?;
         let pods = self.read_live::<Pod>(Vec::new()).await?;
         let absent: Vec<_> =
             self.owned.sets.values().flat_map(|set| sources::held_back(set, &self.owned, &pods)).collect();
@@ -120,7 +120,7 @@ impl Reconcile<'_> {
             let claim = self.context.kube.get(&Key::of(&pod).sibling(claim_name(&pod.name_any()))).await?;
             if claim.is_some_and(|claim| sources::has_disk(&claim)) {
                 let created = self.context.kube.create_or_get::<Pod>(&pod).await;
-                self.note(
+                self.record_outcome(
                     created.map(drop).map_err(|error| error.during(format!("cannot create Pod {}", pod.name_any()))),
                 );
             }
@@ -129,7 +129,7 @@ impl Reconcile<'_> {
     }
 
     async fn restart_from_live_reads(&mut self) -> Result<()> {
-        self.look_live().await?;
+        self.read_owned_live().await?;
         let pods = self.read_live::<Pod>(Vec::new()).await?;
         for set in self.owned.sets.clone().into_values() {
             let Some(pod) = roll::stuck(&set, &self.owned, &pods) else { continue };
@@ -137,7 +137,7 @@ impl Reconcile<'_> {
             let claim = Key::of(pod).sibling(claim_name(&pod.name_any()));
             if self.context.kube.get::<PersistentVolumeClaim>(&claim).await?.is_none_or(|c| !owner::is_deleting(&c)) {
                 let deleted = self.delete(pod, Deletion { unchanged: true, ..Deletion::default() }).await;
-                self.note(deleted);
+                self.record_outcome(deleted);
             }
         }
         Ok(())

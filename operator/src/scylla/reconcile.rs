@@ -32,7 +32,7 @@ pub(super) async fn reconcile(context: Context, caches: Caches, key: Key) -> Res
         };
     }
     if reconcile.cluster.status.observed_generation != reconcile.cluster.metadata.generation {
-        remark_on_spec(&context, &reconcile.cluster, &desired).await;
+        warn_about_spec(&context, &reconcile.cluster, &desired).await;
     }
 
     // Pruning comes first, so that a quota on Services cannot block it.
@@ -46,7 +46,7 @@ pub(super) async fn reconcile(context: Context, caches: Caches, key: Key) -> Res
     reconcile.finish().await
 }
 
-async fn remark_on_spec(context: &Context, cluster: &Cluster, desired: &Desired) {
+async fn warn_about_spec(context: &Context, cluster: &Cluster, desired: &Desired) {
     if let Some(event) = cluster.spec.as_ref().ok().and_then(|spec| Event::ignored_fields(&spec.ignored())) {
         context.event_once(cluster, event).await;
     }
@@ -79,7 +79,7 @@ impl<'a> Reconcile<'a> {
     }
 
     /// Replaces the cached Services and StatefulSets with live ones, once in a reconcile.
-    pub(super) async fn look_live(&mut self) -> Result<()> {
+    pub(super) async fn read_owned_live(&mut self) -> Result<()> {
         if !self.is_live {
             let services = self.read_live(self.owned.services.keys().cloned().collect()).await?;
             let sets = self.read_live(self.owned.sets.keys().cloned().collect()).await?;
@@ -101,7 +101,7 @@ impl<'a> Reconcile<'a> {
         Ok(live.into_iter().map(Arc::new).collect())
     }
 
-    pub(super) fn note(&mut self, outcome: Result<()>) {
+    pub(super) fn record_outcome(&mut self, outcome: Result<()>) {
         if let Err(error) = &outcome
             && matches!(error.code(), Some(400 | 403 | 422))
         {
@@ -118,7 +118,7 @@ impl<'a> Reconcile<'a> {
         }
     }
 
-    pub(super) fn come_back(&mut self, next: Next) {
+    pub(super) fn requeue(&mut self, next: Next) {
         self.next = self.next.sooner(next);
     }
 
@@ -127,7 +127,7 @@ impl<'a> Reconcile<'a> {
             self.context.event_once(&self.cluster, Event::warning("InvalidRack", fault)).await;
         }
         let written = self.write_status(self.cluster.status.clone()).await;
-        self.note(written);
+        self.record_outcome(written);
         self.failure.map_or(Ok(self.next), |error| Err(error.retry_by(self.next)))
     }
 

@@ -14,7 +14,7 @@ use k8s_openapi::api::core::v1::Pod;
 use self::pod::{NAME, NAMESPACE};
 use self::reconcile::{ETCD, OPERATOR, VERSION, reconcile};
 pub(crate) use self::resource::{ClusterOperator, ClusterVersion, Etcd};
-use crate::kit::{Context, Custom, Key, Next, Policy, ReconcileRequest, Watches, Where};
+use crate::kit::{Context, Custom, Key, Next, Policy, ReconcileRequest, Scope, Watches};
 
 pub(crate) async fn run(context: Context) {
     fn item<K>(_: &K) -> Vec<Key> {
@@ -22,10 +22,10 @@ pub(crate) async fn run(context: Context) {
     }
     let mut watches = Watches::new(&context, "upgrade-backup");
     watches.item(Key::cluster(NAME));
-    let versions = watches.related::<Custom<ClusterVersion>>(Where::singleton(VERSION), item);
-    let operators = watches.related::<Custom<ClusterOperator>>(Where::singleton(OPERATOR), item);
-    let etcds = watches.related::<Custom<Etcd>>(Where::singleton(ETCD), item);
-    watches.related::<Pod>(Where { namespace: Some(NAMESPACE), ..Where::default() }, item);
+    let versions = watches.related::<Custom<ClusterVersion>>(Scope::singleton(VERSION), item);
+    let operators = watches.related::<Custom<ClusterOperator>>(Scope::singleton(OPERATOR), item);
+    let etcds = watches.related::<Custom<Etcd>>(Scope::singleton(ETCD), item);
+    watches.related::<Pod>(Scope { namespace: Some(NAMESPACE), ..Scope::default() }, item);
     let policy = Policy { resync: Some(context.settings.upgrade_sync_period), ..Policy::default() };
     let members = context.etcd();
     let reconcile_on_openshift = move |request: ReconcileRequest| {

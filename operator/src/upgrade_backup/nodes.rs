@@ -16,7 +16,7 @@ use crate::outside::etcd::{self, within};
 const ETCD_PODS: &str = "app=etcd";
 const LAST_FAILED_NODE: &str = "understudy.dev/last-failed-backup-node";
 /// How many reconciles in a row may fail before the backup goes on without the record of the last failed node.
-const PATIENCE: u32 = 8;
+const MOST_FAILURES: u32 = 8;
 const ETCD_TIME_LIMIT: Duration = Duration::from_secs(15);
 
 impl Reconcile {
@@ -48,7 +48,7 @@ impl Reconcile {
 
     /// The record only makes the nodes take turns, so a lasting failure to read or write it does not stop the backup.
     pub(super) fn unless_lasting<T: Default>(&self, outcome: Result<T>) -> Result<T> {
-        if self.failures < PATIENCE { outcome } else { Ok(outcome.unwrap_or_default()) }
+        if self.failures < MOST_FAILURES { outcome } else { Ok(outcome.unwrap_or_default()) }
     }
 
     pub(super) fn last_failed_node(&self) -> Result<Option<&str>> {

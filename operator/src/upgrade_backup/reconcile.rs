@@ -153,7 +153,7 @@ impl Reconcile {
         if is_same {
             Ok(())
         } else {
-            Err(Setback::NotDegrading(Error::new("the upgrade request changed during the pass")))
+            Err(Setback::NotDegrading(Error::new("the upgrade request changed during the reconcile")))
         }
     }
 

@@ -25,7 +25,7 @@ where
     S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
 {
-    listen(address, what, move |socket| converse(socket, service.clone())).await
+    listen(address, what, move |socket| serve_connection(socket, service.clone())).await
 }
 
 /// Binds `address`, and serves backups there over TLS in the background.
@@ -34,7 +34,7 @@ pub async fn start_backups(address: SocketAddr, endpoint: BackupEndpoint) -> Res
         let endpoint = endpoint.clone();
         async move {
             match endpoint.accept(socket).await {
-                Ok(stream) => converse(stream, endpoint).await,
+                Ok(stream) => serve_connection(stream, endpoint).await,
                 Err(error) => tracing::warn!(%error, "a connection for a backup was refused"),
             }
         }
@@ -64,7 +64,10 @@ async fn listen(
 }
 
 /// Answers the HTTP requests of one connection.
-fn converse<S, B>(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, service: S) -> BoxFuture<'static, ()>
+fn serve_connection<S, B>(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    service: S,
+) -> BoxFuture<'static, ()>
 where
     S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use self::status::Moment;
+use self::status::Stage;
 use super::Infrastructure;
 use super::resource::{BOUND_TO, FINALIZER, Kind, OPERATION, Operation, State};
 use crate::Settings;
@@ -64,7 +64,7 @@ fn plan_deletion(object: &Infrastructure, deadline: Timestamp, now: Timestamp) -
     let last = object.status.last_operation.as_ref().filter(|last| last.r#type == Kind::Delete);
     match last {
         Some(last) if last.state == State::Succeeded => Plan::Release,
-        _ if now < deadline && Moment::Scheduled(deadline).is_told(last) => Plan::Rest(Next::at(deadline, now)),
+        _ if now < deadline && Stage::Scheduled(deadline).is_told(last) => Plan::Rest(Next::at(deadline, now)),
         _ if now < deadline => Plan::Schedule(deadline),
         Some(last) if last.state == State::Error => when_due(last, RETRY, now, Plan::TearDown),
         _ => Plan::TearDown,

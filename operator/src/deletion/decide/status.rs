@@ -1,4 +1,4 @@
-//! What the status says at each moment of a run.
+//! What the status says at each stage of a run.
 
 use jiff::Timestamp;
 
@@ -9,7 +9,7 @@ use crate::kit::stamp;
 use crate::store::StoreError;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Moment {
+pub(crate) enum Stage {
     Started,
     DeployingBucket,
     Reconciled,
@@ -21,7 +21,7 @@ pub(crate) enum Moment {
     Failed(LastError),
 }
 
-impl Moment {
+impl Stage {
     /// State, progress and description. A failure keeps the progress of `last`.
     fn facts(&self, last: Option<&Operation>) -> (State, i32, String) {
         let processing = |progress, text: &str| (State::Processing, progress, text.to_owned());
@@ -58,7 +58,7 @@ impl Moment {
         state == State::Processing && last.is_some_and(|last| last.state == state && last.progress >= Some(progress))
     }
 
-    /// The status of `object` at this moment of a run that acts on `generation`.
+    /// The status of `object` at this stage of a run that acts on `generation`.
     pub(crate) fn status(
         &self,
         object: &Infrastructure,

@@ -31,7 +31,7 @@ pub(super) fn status(observed: &Observed<'_>) -> Status {
     };
     if observed.spec.is_paused() {
         // A pause also quiets the status, for as long as the cluster stays available.
-        let fresh = untended(status.clone(), &observed.pods, observed.now);
+        let fresh = from_pods(status.clone(), &observed.pods, observed.now);
         return if is_available(&status) && is_available(&fresh) { status } else { fresh };
     }
     let mut report = Report::new(status, &observed.pods, observed.now);
@@ -45,7 +45,7 @@ pub(super) fn status(observed: &Observed<'_>) -> Status {
 }
 
 /// Brings the members and the availability in `status` up to date, for a cluster whose etcd is not asked.
-pub(in crate::etcd_cluster) fn untended(status: Status, pods: &[Arc<Pod>], now: Timestamp) -> Status {
+pub(in crate::etcd_cluster) fn from_pods(status: Status, pods: &[Arc<Pod>], now: Timestamp) -> Status {
     let mut report = Report::new(status, pods, now);
     if report.status.members.is_some() || is_available(&report.status) {
         let count = report.count_pods();

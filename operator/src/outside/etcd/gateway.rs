@@ -11,7 +11,7 @@ use super::rpc::{Change, Session};
 use super::{Cluster, Error, Etcd, Member, tls, within};
 
 /// How long one silent member may delay a list that others can answer.
-const LIST_PATIENCE: Duration = Duration::from_secs(2);
+const LIST_TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// The operator's way to real etcd clusters, over gRPC with or without TLS.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl Etcd for Gateway {
             let session = self.session(cluster).await?;
             let session = &session;
             let ask = |index: usize| async move {
-                (index, within(LIST_PATIENCE, session.members(&cluster.endpoints[index])).await)
+                (index, within(LIST_TIME_LIMIT, session.members(&cluster.endpoints[index])).await)
             };
             let mut pending: FuturesUnordered<_> = (0..cluster.endpoints.len()).map(ask).collect();
             let mut answers = Vec::new();

@@ -13,8 +13,8 @@ use crate::postgres::resource::Spec;
 
 /// Patroni's annotation.
 pub(super) const CONFIG: &str = "config";
-/// Our annotation, a [`Ledger`].
-const LEDGER: &str = "understudy.dev/managed-config";
+/// Our annotation, a [`ManagedConfig`].
+const MANAGED_CONFIG: &str = "understudy.dev/managed-config";
 const PARAMETERS: [&str; 2] = ["postgresql", "parameters"];
 
 /// What Patroni accepts for a parameter. It replaces any other value with its default.
@@ -123,7 +123,7 @@ pub(super) fn bootstrap(spec: &Spec) -> Value {
 /// What we have done to the configuration, stored beside it and in the same write.
 #[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
-pub(in crate::postgres) struct Ledger {
+pub(in crate::postgres) struct ManagedConfig {
     /// The settings that came from the manifest, which go when they leave it.
     paths: Vec<Path>,
     /// Whether we have ever changed a parameter, and so may be the cause of a pending restart.
@@ -132,9 +132,9 @@ pub(in crate::postgres) struct Ledger {
     pub lowered: bool,
 }
 
-impl Ledger {
+impl ManagedConfig {
     pub(in crate::postgres) fn of(store: &Endpoints) -> Self {
-        store.annotations().get(LEDGER).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        store.annotations().get(MANAGED_CONFIG).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 }
 
@@ -142,7 +142,7 @@ impl Ledger {
 /// written a configuration: it would take ours for the whole, and never add Spilo's.
 pub(in crate::postgres) fn correction(spec: &Spec, store: &Endpoints) -> Option<Value> {
     let before: Value = serde_json::from_str(store.annotations().get(CONFIG)?).ok().filter(Value::is_object)?;
-    let recorded = Ledger::of(store);
+    let recorded = ManagedConfig::of(store);
     let wanted = settings(spec);
     let mut after = before.clone();
     recorded.paths.iter().filter(|path| !wanted.contains_key(*path)).for_each(|path| set(&mut after, path, None));
@@ -150,7 +150,7 @@ pub(in crate::postgres) fn correction(spec: &Spec, store: &Endpoints) -> Option<
 
     let [old, new] = [&before, &after].map(|config| &config[PARAMETERS[0]][PARAMETERS[1]]);
     let [old_limits, new_limits] = [old, new].map(limits);
-    let ledger = Ledger {
+    let managed_config = ManagedConfig {
         paths: wanted.into_keys().collect(),
         changed: recorded.changed || old != new,
         lowered: match old_limits == new_limits {
@@ -158,8 +158,8 @@ pub(in crate::postgres) fn correction(spec: &Spec, store: &Endpoints) -> Option<
             false => old_limits.iter().zip(&new_limits).any(|(old, new)| new < old),
         },
     };
-    let annotations = json!({CONFIG: after.to_string(), LEDGER: json!(ledger).to_string()});
-    (after != before || ledger != recorded).then(|| json!({"metadata": {"annotations": annotations}}))
+    let annotations = json!({CONFIG: after.to_string(), MANAGED_CONFIG: json!(managed_config).to_string()});
+    (after != before || managed_config != recorded).then(|| json!({"metadata": {"annotations": annotations}}))
 }
 
 fn limits(parameters: &Value) -> Vec<i64> {
@@ -216,13 +216,13 @@ mod tests {
     }
 
     #[test]
-    fn the_ledger_tells_a_lowered_limit_from_a_raised_one() {
+    fn the_managed_config_tells_a_lowered_limit_from_a_raised_one() {
         let before = store(parameters(json!({"max_connections": 200})));
-        let after = |given| Ledger::of(&corrected(&before, parameters(given)));
+        let after = |given| ManagedConfig::of(&corrected(&before, parameters(given)));
         assert!(after(json!({"max_connections": "150"})).lowered && after(json!({"max_wal_senders": "5"})).lowered);
         let raised = after(json!({"max_connections": "300"}));
         assert!(raised.changed && !raised.lowered);
-        assert!(!Ledger::of(&corrected(&before, json!({"patroni": {"ttl": 40}}))).changed);
+        assert!(!ManagedConfig::of(&corrected(&before, json!({"patroni": {"ttl": 40}}))).changed);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::dcs::{self, Ledger};
+use super::dcs::{self, ManagedConfig};
 use crate::kit::{owner, pods};
 use crate::postgres::resource::ROLE;
 
@@ -86,17 +86,17 @@ impl Member {
     }
 
     /// Whether a parameter that we changed in the DCS waits for a restart.
-    pub(super) fn needs_restart(&self, ledger: &Ledger) -> bool {
+    pub(super) fn needs_restart(&self, managed_config: &ManagedConfig) -> bool {
         let reasons = &self.pending_restart_reason;
         let is_ours = reasons.is_empty() || reasons.keys().any(|name| dcs::is_dcs_parameter(name));
-        self.pending_restart && ledger.changed && is_ours
+        self.pending_restart && managed_config.changed && is_ours
     }
 
     /// Whether a restart of this replica would leave its restart pending. Patroni starts a replica with no lower
     /// limits than the master runs with.
-    pub(super) fn waits_for_master(&self, ledger: &Ledger) -> bool {
+    pub(super) fn waits_for_master(&self, managed_config: &ManagedConfig) -> bool {
         if self.pending_restart_reason.is_empty() {
-            return ledger.lowered;
+            return managed_config.lowered;
         }
         self.pending_restart_reason.iter().all(|(name, change)| {
             dcs::is_limit(name) && change.new_value.parse::<i64>().ok() < change.old_value.parse().ok()

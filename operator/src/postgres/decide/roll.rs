@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Endpoints, Pod};
 use kube::ResourceExt;
 
-use super::dcs::Ledger;
+use super::dcs::ManagedConfig;
 use super::member::{self, Member, is_master, serves};
 use super::pods::{Pods, Readiness, node_name};
 use super::spec::Desired;
@@ -46,7 +46,7 @@ pub(in crate::postgres) struct Roll<'a> {
     pub pods: &'a Pods<'a>,
     /// The pods' nodes that are cordoned.
     pub cordoned: BTreeSet<&'a str>,
-    pub ledger: Ledger,
+    pub managed_config: ManagedConfig,
     pub now: Timestamp,
     /// Whether the time limit of the present wait has passed.
     pub is_overdue: bool,
@@ -146,11 +146,11 @@ impl<'a> Roll<'a> {
     /// The next pod whose Postgres must restart for a parameter: replicas first, but the master for a lowered limit.
     fn pending(&self) -> Option<&'a Pod> {
         let members = self.pods.kept().filter_map(|pod| Some((pod, Member::of(pod)?)));
-        let pending = members.filter(|(_, member)| member.needs_restart(&self.ledger));
+        let pending = members.filter(|(_, member)| member.needs_restart(&self.managed_config));
         // Someone else may have lowered a limit, which an older Patroni does not tell.
         let is_in_vain = self.has_asked && self.is_overdue;
         let order = |(pod, member): &(&Pod, Member)| match is_master(pod) {
-            false if !member.waits_for_master(&self.ledger) && !is_in_vain => 0,
+            false if !member.waits_for_master(&self.managed_config) && !is_in_vain => 0,
             true => 1,
             false => 2,
         };

@@ -38,9 +38,9 @@ pub(in crate::postgres) fn build(desired: &Desired, software: &Software, size: &
     StatefulSet { metadata: desired.metadata(&desired.key.name, None), spec: Some(spec), status: None }
 }
 
-/// Whether the template has neither of the fixtures that no manifest asks for: `/dev/shm` and the long grace period.
+/// Whether the template has neither of the defaults that no manifest asks for: `/dev/shm` and the long grace period.
 /// They are worth no restart and no write of their own, so such a template gets them with its next change.
-pub(in crate::postgres) fn lacks_fixtures(set: &StatefulSet) -> bool {
+pub(in crate::postgres) fn lacks_defaults(set: &StatefulSet) -> bool {
     set.spec.as_ref().and_then(|spec| spec.template.spec.as_ref()).is_some_and(|pod| {
         pod.termination_grace_period_seconds.is_none_or(|grace| grace == DEFAULT_GRACE_SECONDS)
             && !pod.volumes.iter().flatten().any(|volume| volume.name == SHARED_MEMORY)
@@ -50,9 +50,9 @@ pub(in crate::postgres) fn lacks_fixtures(set: &StatefulSet) -> bool {
 /// Other people's containers, variables, volumes, mounts, labels and annotations stay.
 impl Child for StatefulSet {
     fn correct(&mut self, wanted: &Self) {
-        if lacks_fixtures(self) {
+        if lacks_defaults(self) {
             let mut trial = self.clone();
-            overlay(&mut trial, &without_fixtures(wanted.clone()));
+            overlay(&mut trial, &without_defaults(wanted.clone()));
             if trial == *self {
                 return;
             }
@@ -61,7 +61,7 @@ impl Child for StatefulSet {
     }
 }
 
-fn without_fixtures(mut set: StatefulSet) -> StatefulSet {
+fn without_defaults(mut set: StatefulSet) -> StatefulSet {
     if let Some(pod) = set.spec.as_mut().and_then(|spec| spec.template.spec.as_mut()) {
         pod.termination_grace_period_seconds = None;
         remove_volume(pod, SHARED_MEMORY);

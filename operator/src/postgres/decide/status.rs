@@ -19,7 +19,7 @@ pub(in crate::postgres) enum Kind {
 
 /// How a reconcile ended.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::postgres) enum Ending<'a> {
+pub(in crate::postgres) enum Outcome<'a> {
     Done,
     /// For the reason given.
     Waiting(&'a str),
@@ -60,31 +60,31 @@ fn says(manifest: &Manifest, phase: &str) -> bool {
 }
 
 /// A failure stays in view until a reconcile gets past it, so that retries do not make the status flicker.
-pub(in crate::postgres) fn opening(manifest: &Manifest) -> Status {
+pub(in crate::postgres) fn at_start(manifest: &Manifest) -> Status {
     let kind = Kind::of(manifest);
     if kind == Kind::Sync || says(manifest, &kind.failed()) {
         manifest.status.clone()
     } else {
-        closing(manifest, Ending::Waiting(""))
+        at_end(manifest, Outcome::Waiting(""))
     }
 }
 
-pub(in crate::postgres) fn closing(manifest: &Manifest, ending: Ending<'_>) -> Status {
+pub(in crate::postgres) fn at_end(manifest: &Manifest, ending: Outcome<'_>) -> Status {
     let kind = Kind::of(manifest);
     let mut status = manifest.status.clone();
     let (phase, message) = match (ending, kind) {
-        (Ending::Done, _) => {
+        (Outcome::Done, _) => {
             status.running_generation = generation(manifest);
             (RUNNING.into(), None)
         }
-        (Ending::Waiting(_) | Ending::Unavailable(_), Kind::Create) => ("Creating".into(), None),
-        (Ending::Waiting(_) | Ending::Unavailable(_), Kind::Update) => ("Updating".into(), None),
-        (Ending::Waiting(_), Kind::Sync) if says(manifest, RUNNING) => return status,
-        (Ending::Waiting(why) | Ending::Unavailable(why), Kind::Sync) => {
+        (Outcome::Waiting(_) | Outcome::Unavailable(_), Kind::Create) => ("Creating".into(), None),
+        (Outcome::Waiting(_) | Outcome::Unavailable(_), Kind::Update) => ("Updating".into(), None),
+        (Outcome::Waiting(_), Kind::Sync) if says(manifest, RUNNING) => return status,
+        (Outcome::Waiting(why) | Outcome::Unavailable(why), Kind::Sync) => {
             (kind.failed(), Some(format!("not ready: {why}")))
         }
-        (Ending::Failed(fault), _) => (kind.failed(), Some(fault.into())),
-        (Ending::Invalid(fault), _) => (INVALID.into(), Some(fault.into())),
+        (Outcome::Failed(fault), _) => (kind.failed(), Some(fault.into())),
+        (Outcome::Invalid(fault), _) => (INVALID.into(), Some(fault.into())),
     };
     Status { postgres_cluster_status: Some(phase), message, ..status }
 }
@@ -134,40 +134,40 @@ mod tests {
     fn the_running_generation_picks_the_kind_of_failure() {
         for (running, failed) in [(None, "CreateFailed"), (Some("1"), "UpdateFailed"), (Some("2"), "SyncFailed")] {
             let manifest = showing(failed, running);
-            assert_eq!(phase(&closing(&manifest, Ending::Failed("why"))), (failed, Some("why")));
-            assert_eq!(opening(&manifest), manifest.status);
-            let done = closing(&manifest, Ending::Done);
+            assert_eq!(phase(&at_end(&manifest, Outcome::Failed("why"))), (failed, Some("why")));
+            assert_eq!(at_start(&manifest), manifest.status);
+            let done = at_end(&manifest, Outcome::Done);
             assert_eq!((phase(&done), done.running_generation.as_deref()), ((RUNNING, None), Some("2")));
         }
     }
 
     #[test]
     fn only_new_work_is_announced() {
-        assert_eq!(phase(&opening(&showing(INVALID, None))), ("Creating", None));
-        assert_eq!(phase(&opening(&showing("SyncFailed", Some("1")))), ("Updating", None));
-        assert_eq!(phase(&opening(&showing(RUNNING, Some("2")))).0, RUNNING);
+        assert_eq!(phase(&at_start(&showing(INVALID, None))), ("Creating", None));
+        assert_eq!(phase(&at_start(&showing("SyncFailed", Some("1")))), ("Updating", None));
+        assert_eq!(phase(&at_start(&showing(RUNNING, Some("2")))).0, RUNNING);
     }
 
     #[test]
     fn a_sync_that_waits_says_running_only_with_a_master_and_keeps_no_mended_fault() {
-        let after = |before, ending| closing(&showing(before, Some("2")), ending);
-        assert_eq!(phase(&after(RUNNING, Ending::Waiting("why"))).0, RUNNING);
-        assert_eq!(phase(&after(RUNNING, Ending::Unavailable("why"))), ("SyncFailed", Some("not ready: why")));
-        assert_eq!(phase(&after("SyncFailed", Ending::Waiting("why"))), ("SyncFailed", Some("not ready: why")));
+        let after = |before, ending| at_end(&showing(before, Some("2")), ending);
+        assert_eq!(phase(&after(RUNNING, Outcome::Waiting("why"))).0, RUNNING);
+        assert_eq!(phase(&after(RUNNING, Outcome::Unavailable("why"))), ("SyncFailed", Some("not ready: why")));
+        assert_eq!(phase(&after("SyncFailed", Outcome::Waiting("why"))), ("SyncFailed", Some("not ready: why")));
     }
 
     #[test]
     fn a_warning_goes_with_news_only() {
         let warns = |before, ending| {
             let manifest = showing(before, None);
-            warning(&manifest, &closing(&manifest, ending)).map(String::from)
+            warning(&manifest, &at_end(&manifest, ending)).map(String::from)
         };
-        assert_eq!(warns("Creating", Ending::Invalid("why")).unwrap(), "why");
-        assert_eq!(warns("Creating", Ending::Failed("before")).unwrap(), "before");
-        assert_eq!(warns("CreateFailed", Ending::Failed("why")).unwrap(), "why");
-        assert_eq!(warns("CreateFailed", Ending::Failed("before")), None);
-        assert_eq!(warns(INVALID, Ending::Invalid("why")), None);
-        assert_eq!(warns("CreateFailed", Ending::Done), None);
+        assert_eq!(warns("Creating", Outcome::Invalid("why")).unwrap(), "why");
+        assert_eq!(warns("Creating", Outcome::Failed("before")).unwrap(), "before");
+        assert_eq!(warns("CreateFailed", Outcome::Failed("why")).unwrap(), "why");
+        assert_eq!(warns("CreateFailed", Outcome::Failed("before")), None);
+        assert_eq!(warns(INVALID, Outcome::Invalid("why")), None);
+        assert_eq!(warns("CreateFailed", Outcome::Done), None);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::store::Source;
 pub(in crate::restore) enum Refusal {
     Final(String),
     /// It may clear by itself.
-    ForNow(String),
+    Temporary(String),
 }
 
 /// Where a backup is.
@@ -117,7 +117,7 @@ pub(in crate::restore) fn cluster(key: &Key, read: Result<Option<Cluster>>) -> R
         Ok(None) => "not found".to_owned(),
         Err(error) => error.to_string(),
     };
-    Err(Refusal::ForNow(format!("prepare seed failed: failed to get reference EtcdCluster({key}): {why}")))
+    Err(Refusal::Temporary(format!("prepare seed failed: failed to get reference EtcdCluster({key}): {why}")))
 }
 
 pub(super) fn validate(cluster: &Cluster) -> Result<(), String> {

@@ -45,7 +45,7 @@ pub(super) enum Step<'a> {
     Wait(Next),
     AddFinalizer,
     /// Settle the kept claims, and remove the finalizer.
-    LetGo,
+    Release,
     SetStatus(Box<Status>),
     /// Read the backup through, for a restore that has none in its status or is about to delete the cluster.
     Prove,
@@ -63,7 +63,7 @@ pub(super) enum Step<'a> {
 
 /// What becomes of the claims that a restore kept.
 #[derive(Debug, PartialEq)]
-pub(super) enum Fate {
+pub(super) enum ClaimDisposal {
     /// The new cluster has a ready member.
     Delete,
     /// The old cluster was not deleted after all.
@@ -97,17 +97,17 @@ pub(super) fn saved(cluster: &Cluster) -> SavedCluster {
 }
 
 /// For a restore that has finished or is being deleted. `cluster` is whatever holds its name.
-pub(super) fn fate_of_claims(restore: &Restore, cluster: Option<&Cluster>, pods: &[Pod]) -> Fate {
+pub(super) fn claim_disposal(restore: &Restore, cluster: Option<&Cluster>, pods: &[Pod]) -> ClaimDisposal {
     let status = &restore.status;
-    let Some(cluster) = cluster.filter(|cluster| !is_deleting(*cluster)) else { return Fate::Keep };
+    let Some(cluster) = cluster.filter(|cluster| !is_deleting(*cluster)) else { return ClaimDisposal::Keep };
     let uid = cluster.uid().unwrap_or_default();
     let has_a_member = pods.iter().any(|pod| is_owned_by(pod, &uid) && pods::is_ready(pod) && !is_deleting(pod));
     if status.saved_cluster.as_ref().is_some_and(|saved| saved.uid == cluster.uid()) {
-        Fate::ReturnTo(owner::reference(cluster))
+        ClaimDisposal::ReturnTo(owner::reference(cluster))
     } else if status.succeeded == Some(true) && status.restored_uid == cluster.uid() && has_a_member {
-        Fate::Delete
+        ClaimDisposal::Delete
     } else {
-        Fate::Keep
+        ClaimDisposal::Keep
     }
 }
 
@@ -120,7 +120,7 @@ pub(super) fn decide(observed: &Observed) -> Step<'_> {
     let restore = &observed.restore;
     match (is_deleting(restore), has_finalizer(restore)) {
         (true, false) => Step::Wait(Next::Idle),
-        (true, true) if !observed.owes_the_user_a_cluster() => Step::LetGo,
+        (true, true) if !observed.owes_the_user_a_cluster() => Step::Release,
         (false, false) => Step::AddFinalizer,
         _ if restore.status.phase == Some(Phase::Replacing) => observed.replace(),
         _ => match observed.restored() {

@@ -65,7 +65,7 @@ impl Observed {
             if pods::is_ready(pod) {
                 return self.advance(|status| status.phase = Some(Phase::Seeded));
             } else if pods::has_ended(pod) && attempt >= ATTEMPTS && backup.is_some() {
-                return self.fail(format!("seed member failed: {}", last_words(pod)));
+                return self.fail(format!("seed member failed: {}", termination_message(pod)));
             } else if pods::has_ended(pod) {
                 return if self.now < retry_at { Step::Wait(Next::at(retry_at, self.now)) } else { next_attempt() };
             } else if awaits_another_curl_image(pod, &self.curl_image)
@@ -80,7 +80,7 @@ impl Observed {
             next_attempt()
         } else {
             let minutes = limit.as_secs().div_ceil(60);
-            self.fail(format!("seed member failed: the pod was not ready within {minutes} min: {}", hold_up(pod)))
+            self.fail(format!("seed member failed: the pod was not ready within {minutes} min: {}", why_not_ready(pod)))
         }
     }
 }
@@ -100,7 +100,7 @@ fn obstacle(pod: &Pod) -> Option<String> {
 }
 
 /// Where a pod that has neither ended nor turned ready stands.
-fn hold_up(pod: &Pod) -> String {
+fn why_not_ready(pod: &Pod) -> String {
     let mut init = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
     let running = init.find(|container| container.state.as_ref().is_some_and(|state| state.running.is_some()));
     obstacle(pod).unwrap_or_else(|| match running {
@@ -111,7 +111,7 @@ fn hold_up(pod: &Pod) -> String {
 }
 
 /// What the container that failed left as its termination message, or else what the pod's status says.
-pub(super) fn last_words(pod: &Pod) -> String {
+pub(super) fn termination_message(pod: &Pod) -> String {
     let status = pod.status.clone().unwrap_or_default();
     let containers = status.init_container_statuses.into_iter().chain(status.container_statuses).flatten();
     let mut ends = containers.filter_map(|container| Some((container.name, container.state?.terminated?)));

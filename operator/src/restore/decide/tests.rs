@@ -74,19 +74,19 @@ fn tell(observed: &Observed) -> String {
 }
 
 #[rstest]
-#[case("Replacing", Some(cluster("old", json!({}))), "DeleteCluster", "LetGo")]
-#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 5}}))), "Replacing None", "LetGo")]
-#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 0}}))), "prepare seed failed: invalid cluster spec: spec.size must be at least 1", "LetGo")]
+#[case("Replacing", Some(cluster("old", json!({}))), "DeleteCluster", "Release")]
+#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 5}}))), "Replacing None", "Release")]
+#[case("Replacing", Some(cluster("old", json!({"spec": {"size": 0}}))), "prepare seed failed: invalid cluster spec: spec.size must be at least 1", "Release")]
 #[case("Replacing", Some(cluster("old", going())), "Wait(Idle)", "Wait(Idle)")]
 #[case("Replacing", None, "CreateCluster", "CreateCluster")]
-#[case("Replacing", Some(cluster("new", paused())), "Seeding 1", "LetGo")]
-#[case("Replacing", Some(cluster("other", going())), REPLACED, "LetGo")]
-#[case("Seeding", Some(cluster("new", paused())), "CreateSeed", "LetGo")]
-#[case("Seeding", Some(cluster("new", going())), REPLACED, "LetGo")]
-#[case("Seeding", None, REPLACED, "LetGo")]
+#[case("Replacing", Some(cluster("new", paused())), "Seeding 1", "Release")]
+#[case("Replacing", Some(cluster("other", going())), REPLACED, "Release")]
+#[case("Seeding", Some(cluster("new", paused())), "CreateSeed", "Release")]
+#[case("Seeding", Some(cluster("new", going())), REPLACED, "Release")]
+#[case("Seeding", None, REPLACED, "Release")]
 #[case("Seeded", Some(cluster("new", paused())), "Seeding None", "Seeding None")]
-#[case("Seeded", Some(cluster("new", json!({}))), "Completed Some(true)", "LetGo")]
-#[case("Seeded", Some(cluster("other", paused())), REPLACED, "LetGo")]
+#[case("Seeded", Some(cluster("new", json!({}))), "Completed Some(true)", "Release")]
+#[case("Seeded", Some(cluster("other", paused())), REPLACED, "Release")]
 fn the_step_for_a_phase_and_a_cluster(
     #[case] phase: &str,
     #[case] cluster: Option<Cluster>,
@@ -98,7 +98,7 @@ fn the_step_for_a_phase_and_a_cluster(
     observed.restore.metadata.deletion_timestamp = serde_json::from_value(json!(GOING)).unwrap();
     assert_eq!(tell(&observed), once_deleted);
     observed.namespace_is_terminating = true;
-    assert_eq!(tell(&observed), "LetGo");
+    assert_eq!(tell(&observed), "Release");
     observed.restore.metadata.finalizers = Some(vec!["other".into()]);
     assert_eq!(tell(&observed), "Wait(Idle)");
     observed.restore.metadata.deletion_timestamp = None;
@@ -185,7 +185,7 @@ fn only_our_own_seed_pods_are_believed_or_deleted() {
 fn the_last_words_are_those_of_the_container_that_failed() {
     let ended =
         |name, code, message| json!({"name": name, "state": {"terminated": {"exitCode": code, "message": message}}});
-    let words = |status| seed::last_words(&serde_json::from_value(json!({"status": status})).unwrap());
+    let words = |status| seed::termination_message(&serde_json::from_value(json!({"status": status})).unwrap());
     let init = [ended("check-dns", 0, "fine"), ended("fetch-backup", 1, "404\n")];
     assert_eq!(words(json!({"initContainerStatuses": init})), "fetch-backup: 404");
     assert_eq!(words(json!({"containerStatuses": [ended("etcd", 2, "")]})), "etcd: exit code 2");
@@ -238,8 +238,9 @@ fn other_stores_and_unknown_fields_are_listed_as_ignored() {
 #[test]
 fn only_an_invalid_cluster_is_refused_for_good() {
     let judge = |read| admit::cluster(&Key::new("ns", "db"), read).err();
-    let for_now =
-        |why| Some(Refusal::ForNow(format!("prepare seed failed: failed to get reference EtcdCluster(ns/db): {why}")));
+    let for_now = |why| {
+        Some(Refusal::Temporary(format!("prepare seed failed: failed to get reference EtcdCluster(ns/db): {why}")))
+    };
     assert_eq!(judge(Ok(Some(cluster("old", json!({"status": {"phase": "Failed"}}))))), None);
     assert_eq!(judge(Ok(None)), for_now("not found"));
     assert_eq!(judge(Ok(Some(cluster("old", going())))), for_now("it is being deleted"));
@@ -345,15 +346,15 @@ fn the_claims_of_the_old_cluster_are_kept_before_it_is_deleted() {
 
 #[test]
 fn kept_claims_go_only_after_a_success_with_a_ready_member() {
-    let fate = |succeeded: bool, cluster: Option<Cluster>, state| {
+    let disposal = |succeeded: bool, cluster: Option<Cluster>, state| {
         let restore = restore(json!({"status": {"succeeded": succeeded}}));
-        fate_of_claims(&restore, cluster.as_ref(), &[pods::example("db-00", state, owned_by("new"))])
+        claim_disposal(&restore, cluster.as_ref(), &[pods::example("db-00", state, owned_by("new"))])
     };
     let living = |uid| Some(cluster(uid, json!({})));
-    assert_eq!(fate(true, living("new"), "Ready"), Fate::Delete);
-    assert_eq!(fate(true, living("new"), "Running"), Fate::Keep);
-    assert_eq!(fate(false, living("new"), "Ready"), Fate::Keep);
-    assert_eq!(fate(true, living("other"), "Ready"), Fate::Keep);
-    assert_eq!(fate(false, Some(cluster("old", going())), "Ready"), Fate::Keep);
-    assert!(matches!(fate(false, living("old"), "Ready"), Fate::ReturnTo(owner) if owner.uid == "old"));
+    assert_eq!(disposal(true, living("new"), "Ready"), ClaimDisposal::Delete);
+    assert_eq!(disposal(true, living("new"), "Running"), ClaimDisposal::Keep);
+    assert_eq!(disposal(false, living("new"), "Ready"), ClaimDisposal::Keep);
+    assert_eq!(disposal(true, living("other"), "Ready"), ClaimDisposal::Keep);
+    assert_eq!(disposal(false, Some(cluster("old", going())), "Ready"), ClaimDisposal::Keep);
+    assert!(matches!(disposal(false, living("old"), "Ready"), ClaimDisposal::ReturnTo(owner) if owner.uid == "old"));
 }

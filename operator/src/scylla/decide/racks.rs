@@ -19,15 +19,15 @@ pub(in crate::scylla) enum Move {
     Patch(Arc<StatefulSet>, Value),
     Remove(Arc<StatefulSet>),
     /// Ask this member to leave the ring.
-    Dismiss(Arc<Service>),
+    Decommission(Arc<Service>),
     /// Withdraw the request to leave.
-    Recall(Arc<Service>),
+    CancelDecommission(Arc<Service>),
 }
 
 /// At most one move for each rack. Some cannot be undone, so make them only from live reads.
 pub(in crate::scylla) fn moves(desired: &Desired, owned: &Owned, pods: &[Arc<Pod>], status: &Status) -> Vec<Move> {
     if let Some(service) = wanted_again(desired, owned) {
-        return vec![Move::Recall(service)];
+        return vec![Move::CancelDecommission(service)];
     }
     let frozen = owned.services.values().any(|service| is_decommissioning(service));
     let mut moves = Vec::new();
@@ -50,7 +50,7 @@ pub(in crate::scylla) fn moves(desired: &Desired, owned: &Owned, pods: &[Arc<Pod
         }
     }
     if !frozen {
-        moves.extend(next_to_leave(desired, owned, status).map(Move::Dismiss));
+        moves.extend(next_to_leave(desired, owned, status).map(Move::Decommission));
     }
     let empty = dropped(desired, owned).filter(|set| is_empty(set, owned) && !owner::is_deleting(&***set));
     moves.extend(empty.cloned().map(Move::Remove));
@@ -150,8 +150,8 @@ mod tests {
             Move::Create(set) => format!("create {} at {}", set.name_any(), workload::replicas(&set)),
             Move::Patch(set, patch) => format!("scale {} to {}", set.name_any(), patch["spec"]["replicas"]),
             Move::Remove(set) => format!("remove {}", set.name_any()),
-            Move::Dismiss(service) => format!("dismiss {}", service.name_any()),
-            Move::Recall(service) => format!("recall {}", service.name_any()),
+            Move::Decommission(service) => format!("dismiss {}", service.name_any()),
+            Move::CancelDecommission(service) => format!("recall {}", service.name_any()),
         };
         let racks: Vec<_> = racks.iter().map(|(name, members)| rack(name, *members)).collect();
         moves(&Desired::of(&cluster(&racks, json!({})), owned, "operator:1"), owned, &[], &object(status))

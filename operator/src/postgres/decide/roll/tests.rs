@@ -10,7 +10,7 @@ struct Case {
     set: StatefulSet,
     pods: Vec<Pod>,
     sync: Option<Endpoints>,
-    ledger: Value,
+    managed_config: Value,
     now: i64,
     is_overdue: bool,
 }
@@ -21,7 +21,7 @@ fn case(described: &[&str]) -> Case {
         set: set(described.len().try_into().unwrap()),
         pods: pods(described),
         sync: None,
-        ledger: json!({"changed": true}),
+        managed_config: json!({"changed": true}),
         now: 3600,
         is_overdue: false,
     }
@@ -33,7 +33,7 @@ impl Case {
             desired: &desired(self.spec),
             pods: &Pods::of(&self.set, &self.pods),
             cordoned: ["cordoned"].into(),
-            ledger: object(self.ledger),
+            managed_config: object(self.managed_config),
             now: at(self.now),
             is_overdue: self.is_overdue,
             has_asked: true,
@@ -145,12 +145,12 @@ fn replicas_restart_first_unless_a_limit_is_lowered() {
     assert_eq!(step(&["replica lowered", "master"]), "restart db-0");
     assert_eq!(step(&["master pending", "replica pending"]), "restart db-1");
     assert_eq!(Case { is_overdue: true, ..case(&["master pending", "replica pending"]) }.step(), "restart db-0");
-    let ledger = json!({"changed": true, "lowered": true});
-    assert_eq!(Case { ledger, ..case(&["master pending", "replica pending"]) }.step(), "restart db-0");
+    let managed_config = json!({"changed": true, "lowered": true});
+    assert_eq!(Case { managed_config, ..case(&["master pending", "replica pending"]) }.step(), "restart db-0");
 }
 
 #[test]
 fn a_restart_that_someone_else_made_pending_is_left_to_them() {
     assert_eq!(step(&["master tuned"]), "done");
-    assert_eq!(Case { ledger: json!({}), ..case(&["master raised"]) }.step(), "done");
+    assert_eq!(Case { managed_config: json!({}), ..case(&["master raised"]) }.step(), "done");
 }

@@ -77,8 +77,8 @@ fn optional_parts_come_and_go_and_other_peoples_stay() {
 #[test]
 fn the_fixtures_come_only_with_another_change() {
     let wanted = built(json!({}));
-    let earlier = without_fixtures(wanted.clone());
-    assert!(lacks_fixtures(&earlier) && !lacks_fixtures(&wanted));
+    let earlier = without_defaults(wanted.clone());
+    assert!(lacks_defaults(&earlier) && !lacks_defaults(&wanted));
     assert_eq!(correction(&earlier, &wanted), None);
     let larger = built(json!({"numberOfInstances": 3}));
     assert_eq!(corrected(&earlier, &larger), larger);

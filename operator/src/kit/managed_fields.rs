@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
 /// Any object.
-pub(super) struct Lean(pub Value);
+pub(super) struct WithoutManagedFields(pub Value);
 
 struct Metadata(Value);
 
@@ -15,7 +15,7 @@ struct Fields {
     of_metadata: bool,
 }
 
-impl<'de> Deserialize<'de> for Lean {
+impl<'de> Deserialize<'de> for WithoutManagedFields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Fields { of_metadata: false }).map(Self)
     }
@@ -30,7 +30,7 @@ impl<'de> Deserialize<'de> for Metadata {
 /// The answer to a list request.
 #[derive(serde::Deserialize)]
 pub(super) struct List {
-    pub items: Option<Vec<Lean>>,
+    pub items: Option<Vec<WithoutManagedFields>>,
 }
 
 impl<'de> Visitor<'de> for Fields {
@@ -67,7 +67,7 @@ mod tests {
     fn only_the_objects_own_field_owners_are_left_out() {
         let spec = json!({"metadata": {"managedFields": 1}, "managedFields": 2});
         let object = json!({"metadata": {"name": "a", "managedFields": [{}]}, "spec": spec});
-        let Lean(read) = serde_json::from_str(&object.to_string()).unwrap();
+        let WithoutManagedFields(read) = serde_json::from_str(&object.to_string()).unwrap();
         assert_eq!(read, json!({"metadata": {"name": "a"}, "spec": spec}));
     }
 }
