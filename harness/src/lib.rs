@@ -10,7 +10,8 @@
 //!
 //! /// An operator that makes sure of one ConfigMap.
 //! async fn run(client: kube::Client) {
-//!     let (configs, mut config) = (kube::Api::<ConfigMap>::default_namespaced(client), ConfigMap::default());
+//!     let configs = kube::Api::<ConfigMap>::default_namespaced(client);
+//!     let mut config = ConfigMap::default();
 //!     config.metadata.name = Some("a".into());
 //!     while configs.get("a").await.is_err() && configs.create(&Default::default(), &config).await.is_err() {
 //!         tokio::time::sleep(std::time::Duration::from_secs(5)).await;

@@ -66,7 +66,8 @@ mod tests {
 
     #[test]
     fn every_command_and_flag_is_documented() {
-        let (manual, command) = (include_str!("../../docs/cli.md"), Cli::command());
+        let manual = include_str!("../../docs/cli.md");
+        let command = Cli::command();
         command.clone().debug_assert();
         for command in command.get_subcommands() {
             assert!(manual.contains(&format!("understudy {}", command.get_name())), "{}", command.get_name());

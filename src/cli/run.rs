@@ -120,7 +120,8 @@ impl Session<'_> {
             return Err(refusal("`--replay` repeats one plan").help("use it with `run`"));
         }
         let unusable = |cause| refusal(format!("the plan cannot be replayed\n{cause}"));
-        let (options, start) = (self.options(setup)?, Instant::now());
+        let options = self.options(setup)?;
+        let start = Instant::now();
         let (scenario, outcome) = setup.harness.replay(file, &options).map_err(unusable)?;
         let traced = trace.map_or(Ok(()), |trace| trace.write(&outcome.trace));
         results.problems.extend(not_replayed(&self.args.input, &scenario));
@@ -133,7 +134,8 @@ impl Session<'_> {
         if let Some(options) = &self.options {
             return Ok(options.clone());
         }
-        let (args, mut options) = (self.args, Options::default());
+        let args = self.args;
+        let mut options = Options::default();
         options.seed = args.seed;
         options.trace = args.reports.trace.is_some();
         options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
@@ -153,7 +155,8 @@ impl Session<'_> {
         mut trace: Option<&mut Output>,
     ) -> Result<(), Problem> {
         let jobs = if self.args.pause.is_some() { 1 } else { setup.jobs.get() };
-        let (start, mut traced) = (Instant::now(), Ok(()));
+        let start = Instant::now();
+        let mut traced = Ok(());
         let run = |index: usize, scenario| match self.search {
             Some(args) => CaseResult::Explored(setup.harness.search(
                 scenario,
@@ -187,7 +190,9 @@ impl Session<'_> {
         }
         if is_dull && self.args.reports.html.is_none() {
             let outcome = case.baseline_mut();
-            (outcome.timeline, outcome.logs, outcome.events) = Default::default();
+            outcome.timeline = Vec::new();
+            outcome.logs = Vec::new();
+            outcome.events = Vec::new();
         }
         Case { command: Some(repeat_command(self.args)), ..case }
     }

@@ -17,7 +17,8 @@ type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
 
 /// The files at or below `paths` that have changed `since`, once they have stopped changing. None after an interrupt.
 pub fn wait(paths: &BTreeSet<PathBuf>, ignored: &[&PathBuf], since: SystemTime) -> BTreeSet<PathBuf> {
-    let (mut before, last_run) = (stamps(paths, ignored), since..SystemTime::now());
+    let mut before = stamps(paths, ignored);
+    let last_run = since..SystemTime::now();
     before.retain(|_, (modified, _)| !modified.is_some_and(|time| last_run.contains(&time)));
     console::err("\nwaiting for changes (Ctrl-C to stop)\n");
     let mut last = before.clone();

@@ -46,7 +46,9 @@ async fn run(world: World) -> anyhow::Result<()> {
 /// Every field is replaced, so that no scenario can reach a network.
 fn services(world: &World) -> Services {
     let mut services = Services::real();
-    let (clock, random, clusters) = (world.clock(), world.random(), world.clone());
+    let clock = world.clock();
+    let random = world.random();
+    let clusters = world.clone();
     services.clock = Arc::new(move || clock.now());
     services.random = Arc::new(move |bytes| random.fill(bytes));
     let etcd = Arc::new(etcd::Client::new(world.service("etcd")));

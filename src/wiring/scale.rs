@@ -105,7 +105,8 @@ impl Fleet {
 
 fn counting_harness(sent: Arc<AtomicUsize>) -> Harness {
     let harness = Harness::new(move |world| {
-        let (api, sent) = (world.client(), sent.clone());
+        let api = world.client();
+        let sent = sent.clone();
         let counted = tower::service_fn(move |request| {
             sent.fetch_add(1, Ordering::Relaxed);
             let api = api.clone();

@@ -131,9 +131,13 @@ impl Stage {
     fn on(clock: WallClock) -> Self {
         let time = clock.clone();
         let server = ApiServer::builder().clock(move || time.now()).build().expect("there is no object to refuse");
-        let (by_uid, drawn, secrets) = Default::default();
-        let objects =
-            Mutex::new(Objects { feed: server.feed(), by_uid, began: [clock.now(), Timestamp::now()], drawn, secrets });
+        let objects = Mutex::new(Objects {
+            feed: server.feed(),
+            by_uid: BTreeMap::new(),
+            began: [clock.now(), Timestamp::now()],
+            drawn: Drawn::default(),
+            secrets: Secrets::default(),
+        });
         let shared = Arc::new(Shared { server, clock, written: Notify::new(), traffic: Mutex::default() });
         Self {
             controllers: tokio::spawn(shared.clone().run_controllers()),

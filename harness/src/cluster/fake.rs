@@ -75,7 +75,8 @@ impl Fake {
             _ => controllers::Kubelet::Auto,
         };
         let controllers = Controllers::new(Roles { control_plane: true, kubelet });
-        let (feed, api) = (server.feed(), server.controller_api());
+        let feed = server.feed();
+        let api = server.controller_api();
         let mut fake = Self { server, as_operator, feed, controllers, api, clock, history, changes: Vec::new() };
         fake.run_controllers();
         fake.changes();
@@ -129,8 +130,10 @@ type Parts<'a> = (&'a mut Controllers, &'a mut ControllerApi);
 /// The objects that bind a ClusterRole or a Role to the operator. A Role that names no namespace needs a `home`.
 pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
     const RBAC: &str = "rbac.authorization.k8s.io";
-    let (kind, name) = (json::text(&role["kind"]), format!("{OPERATOR}:{}", meta(role, "name")));
-    let (mut objects, mut metadata) = (Vec::new(), json!({"name": name}));
+    let kind = json::text(&role["kind"]);
+    let name = format!("{OPERATOR}:{}", meta(role, "name"));
+    let mut objects = Vec::new();
+    let mut metadata = json!({"name": name});
     if kind == "Role" {
         let Some(namespace) = Some(meta(role, "namespace")).filter(|name| !name.is_empty()).or(home) else {
             return Vec::new();
@@ -194,7 +197,8 @@ impl Cluster for Fake {
     }
 
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
-        let (now, input) = (self.clock.now(), Input::MovePod(format!("{:?}", (namespace, name, step))));
+        let now = self.clock.now();
+        let input = Input::MovePod(format!("{:?}", (namespace, name, step)));
         self.control(input, |(controllers, api)| controllers.set_pod(api, now, namespace, name, step))
     }
 
@@ -230,7 +234,8 @@ mod tests {
         };
         let mut fake = Fake::open(&needs, &[], history).unwrap();
 
-        let (jobs, maps) = ("/apis/batch/v1/namespaces/default/jobs", "/api/v1/namespaces/default/configmaps");
+        let jobs = "/apis/batch/v1/namespaces/default/jobs";
+        let maps = "/api/v1/namespaces/default/configmaps";
         let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "i"}]}});
         let job = json!({"metadata": {"name": "j"}, "spec": {"template": pod}});
         let names = json!({"kind": "Widget", "plural": "widgets"});
@@ -251,7 +256,8 @@ mod tests {
             ("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd),
         ];
         let fails = PodStep { becomes: controllers::PodState::Failed, message: None, container: None };
-        let (mut seen, mut pod) = (Vec::new(), String::new());
+        let mut seen = Vec::new();
+        let mut pod = String::new();
         for &choice in choices {
             match requests.get(usize::from(choice)) {
                 Some((method, path, body)) => {
@@ -279,7 +285,8 @@ mod tests {
     fn a_cluster_that_recalls_earlier_runs_cannot_be_told_from_a_fresh_one() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..8 {
-            let (history, story): (_, Vec<_>) = (HistoryId::unique(), (0..40).map(|_| random.u8(..14)).collect());
+            let history = HistoryId::unique();
+            let story: Vec<_> = (0..40).map(|_| random.u8(..14)).collect();
             for _ in 0..10 {
                 let mut variant = story.clone();
                 variant.insert(random.usize(..story.len()), random.u8(..14));

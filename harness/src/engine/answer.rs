@@ -55,7 +55,8 @@ impl Engine<'_> {
     }
 
     pub(super) fn answer_http(&mut self, mut exchange: Exchange, request: Request<Bytes>, reply: Reply) -> Flow {
-        let (summary, fault) = (exchange.request.clone(), exchange.fault);
+        let summary = exchange.request.clone();
+        let fault = exchange.fault;
         let (response, delay) = match fault {
             Some(Fault::Timeout) => (None, SILENCE),
             Some(fault) if !fault.is_applied() => (fault::response(fault, &summary), Duration::ZERO),

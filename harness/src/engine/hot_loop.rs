@@ -45,7 +45,8 @@ impl HotLoopDetector {
         };
         let count = self.by_object.entry(object()).or_default();
         *count += 1;
-        (self.total, self.longest) = (self.total + 1, self.longest.max(*count));
+        self.total = self.total + 1;
+        self.longest = self.longest.max(*count);
         let allowance = objects * PER_OBJECT;
         // Calls to different servers of one service share a key, so they get the allowance too.
         let is_for_one = !request.name.is_empty() && request.service.is_none();

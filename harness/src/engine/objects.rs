@@ -33,7 +33,8 @@ impl<'a> Engine<'a> {
             Ok(response) => response,
             Err(why) => return Ok(Err(Status::untyped(why))),
         };
-        let (code, answer) = (response.status().as_u16(), memo::parsed(response.body()));
+        let code = response.status().as_u16();
+        let answer = memo::parsed(response.body());
         let exchange = Exchange { request: summary, code, fault: None, change: None };
         self.record(Actor::Scenario, exchange, Some(response.into_body()))?;
         Ok(if code < 300 { Ok(answer) } else { Err(tracked::failure(code, &answer)) })
@@ -46,7 +47,8 @@ impl<'a> Engine<'a> {
 
     /// The objects that a target names.
     pub fn select(&self, target: &Target, cluster: usize) -> Flow<Vec<Arc<Value>>> {
-        let (cluster, namespace) = (&self.clusters[cluster], self.namespace_of(target));
+        let cluster = &self.clusters[cluster];
+        let namespace = self.namespace_of(target);
         let found = match &target.name {
             Some(name) if target.is_one() => cluster.get(&target.kind, namespace, name).map(Vec::from_iter),
             _ => cluster.list(

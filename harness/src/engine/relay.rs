@@ -56,9 +56,16 @@ impl Watch {
         let renewable = timeout >= Some(USUAL_TIMEOUT) && request.parameter("allowWatchBookmarks").is_some();
         let start = request.parameter("resourceVersion");
         let events = Events { receiver, timeout, timer: None, renewable, start, last: None, bookmark: None };
-        let (queue, partial) = Default::default();
         (
-            Self { request, selection, queue, disruption: None, upstream: Some(upstream), partial, sender },
+            Self {
+                request,
+                selection,
+                queue: VecDeque::new(),
+                disruption: None,
+                upstream: Some(upstream),
+                partial: BytesMut::new(),
+                sender,
+            },
             events.boxed_unsync(),
         )
     }
@@ -108,7 +115,8 @@ impl Watch {
             Some(Disruption::Lag { from, until, merge }) if now < until => {
                 let free = before(from);
                 if !merge.as_ref().is_some_and(|(object, _)| self.merge(free, object)) {
-                    (count, self.disruption) = (free, Some(Disruption::Lag { from, until, merge }));
+                    count = free;
+                    self.disruption = Some(Disruption::Lag { from, until, merge });
                 }
             }
             _ => {}
@@ -220,7 +228,8 @@ impl http_body::Body for Events {
     fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         let this = self.get_mut();
         if let Poll::Ready(line) = this.receiver.poll_recv(context) {
-            (this.last, this.bookmark) = (line.clone(), None);
+            this.last = line.clone();
+            this.bookmark = None;
             return Poll::Ready(line.map(|line| Ok(Frame::data(line))));
         }
         let Some(timeout) = this.timeout else { return Poll::Pending };

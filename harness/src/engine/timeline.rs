@@ -88,7 +88,8 @@ impl Engine<'_> {
             }
         };
         let side = |pick: fn(&Change) -> &Option<Arc<Value>>| Some(Arc::new(self.presentable(pick(change?).as_ref()?)));
-        let (old, new) = (side(|change| &change.old), side(|change| &change.new));
+        let old = side(|change| &change.old);
+        let new = side(|change| &change.new);
         Some(Entry { at: entry.at, step: entry.step, actor: entry.actor, kind, text, old, new })
     }
 

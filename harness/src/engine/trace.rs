@@ -45,7 +45,8 @@ impl Engine<'_> {
         let secrets = &self.history.secrets;
         let request = &*exchange.request;
         let mut bodies = [request.body.clone(), answer.as_deref().map(body_value).unwrap_or_default()];
-        let (mut name, mut path) = (request.name.as_str(), request.path.as_str());
+        let mut name = request.name.as_str();
+        let mut path = request.path.as_str();
         if request.is_event() && request.writes {
             // Recorders take an Event's name and times from the system clock.
             bodies = [event_gist(&request.body), Value::Null];

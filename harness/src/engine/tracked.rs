@@ -135,7 +135,8 @@ impl TrackedCluster {
                 return Some(stored.clone());
             }
             let mut item = item.clone();
-            (item["apiVersion"], item["kind"]) = (api_version.clone().into(), kind.kind.clone().into());
+            item["apiVersion"] = api_version.clone().into();
+            item["kind"] = kind.kind.clone().into();
             Some(Arc::new(item))
         };
         Ok(json::items(&list["items"]).iter().filter_map(typed).filter(|item| !is_unasked(item)).collect())

@@ -264,12 +264,14 @@ impl Interceptor for Injector {
 /// Removes the objects whatever their finalizers say, and makes them again from their manifests.
 fn recreate(engine: &mut Engine<'_>, target: &Target) -> Flow {
     for object in engine.select(target, 0)? {
-        let (namespace, name) = (meta(&object, "namespace"), meta(&object, "name"));
+        let namespace = meta(&object, "namespace");
+        let name = meta(&object, "name");
         let path = path_of(&target.kind, namespace, name);
         let manifest = engine.history.manifests.get(&(0, path.clone())).cloned().unwrap_or_else(|| {
             let metadata = ["name", "labels", "annotations"].map(|field| (field, object["metadata"][field].clone()));
             let mut fresh = Value::clone(&object);
-            (fresh["metadata"], fresh["status"]) = (metadata.into_iter().collect(), Value::Null);
+            fresh["metadata"] = metadata.into_iter().collect();
+            fresh["status"] = Value::Null;
             fresh
         });
         let now = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});

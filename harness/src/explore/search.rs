@@ -145,7 +145,8 @@ impl Explorer {
         let mut plans: Vec<Plan> =
             candidates.into_iter().map(|candidate| (root.clone(), candidate.injection)).collect();
         let mut coverage = Coverage { depth: 1, ..Coverage::default() };
-        let (mut causes, mut fingerprints) = (Vec::new(), BTreeSet::new());
+        let mut causes = Vec::new();
+        let mut fingerprints = BTreeSet::new();
         while coverage.depth <= search.depth {
             if deadline.is_some() || coverage.depth > 1 {
                 // After shuffling, whatever part of a depth the budget allows is a fair sample of it.
@@ -175,7 +176,8 @@ impl Explorer {
 
     fn run_level(&self, plans: &[Plan], depth: usize, search: &Search, deadline: Option<Instant>) -> Level {
         let surveys = depth < search.depth;
-        let (next, level) = (AtomicUsize::new(0), Mutex::new(Level::default()));
+        let next = AtomicUsize::new(0);
+        let level = Mutex::new(Level::default());
         let owes_a_verdict = || search.is_share && depth == 1 && !level.lock().has_verdict();
         let work = || {
             while deadline.is_none_or(|deadline| Instant::now() < deadline) || owes_a_verdict() {
@@ -205,7 +207,9 @@ impl Explorer {
                 Tried { judgement: Judgement::Failed, outcome: shorter, .. }
                     if signature_of(&shorter).as_ref() == Some(wanted) =>
                 {
-                    (faults, outcome, index) = (fewer, shorter, 0);
+                    faults = fewer;
+                    outcome = shorter;
+                    index = 0;
                 }
                 _ => index += 1,
             }
@@ -275,8 +279,8 @@ fn extend(
 ) -> Vec<Plan> {
     let mut next = Vec::new();
     for (index, fingerprint, candidates) in passed {
-        let (is_new, earlier): (_, Arc<[Injection]>) =
-            (fingerprints.insert(fingerprint), faults_of(&plans[index]).into());
+        let is_new = fingerprints.insert(fingerprint);
+        let earlier: Arc<[Injection]> = faults_of(&plans[index]).into();
         for Candidate { injection, redundant } in candidates {
             if is_new && !redundant { next.push((earlier.clone(), injection)) } else { coverage.equivalent += 1 }
         }

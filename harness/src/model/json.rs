@@ -89,6 +89,7 @@ pub(crate) fn event_gist(event: &Value) -> Value {
     let either = |a: &str, b: &str| if event[a].is_null() { &event[b] } else { &event[a] };
     let about = either("regarding", "involvedObject");
     let object = qualified(&text(&about["kind"]).to_lowercase(), "", text(&about["name"]), "");
-    let (kind, reason) = (&event["type"], &event["reason"]);
+    let kind = &event["type"];
+    let reason = &event["reason"];
     serde_json::json!({"message": either("note", "message"), "object": object, "reason": reason, "type": kind})
 }

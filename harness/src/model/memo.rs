@@ -37,7 +37,8 @@ pub(crate) fn parsed(json: &Bytes) -> Arc<Value> {
 pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> Arc<RequestSummary> {
     let read =
         || Arc::new(RequestSummary { cluster_name: name.to_owned(), ..RequestSummary::of_api(cluster, request) });
-    let (body, head) = (request.body(), format!("{cluster} {name} {} {}", request.method(), request.uri()));
+    let body = request.body();
+    let head = format!("{cluster} {name} {} {}", request.method(), request.uri());
     if body.len() > LARGEST { read() } else { recall(&SUMMARIES, ((body.len(), body.clone()), head), read) }
 }
 

@@ -53,8 +53,12 @@ impl RequestSummary {
             _ => ("", rest),
         };
         let segment = |index| rest.get(index).map(|text: &&str| percent_decode_str(text).decode_utf8_lossy().into());
-        (summary.group, summary.version, summary.namespace) = (group.into(), version.into(), namespace.into());
-        [summary.resource, summary.name, summary.subresource] = [0, 1, 2].map(|at| segment(at).unwrap_or_default());
+        summary.group = group.into();
+        summary.version = version.into();
+        summary.namespace = namespace.into();
+        summary.resource = segment(0).unwrap_or_default();
+        summary.name = segment(1).unwrap_or_default();
+        summary.subresource = segment(2).unwrap_or_default();
         summary.verb = summary.rbac_verb(request.method()).into();
         summary.body = api_body(request);
         if summary.name.is_empty() && summary.verb == "create" {

@@ -50,7 +50,8 @@ impl Player<'_> {
         let request =
             request.map_err(|error| self.engine.failure(FailureKind::Step, format!("unusable request: {error}")))?;
         let slot = Arc::new(Mutex::new(None));
-        let (filled, wake_up) = (slot.clone(), self.engine.wake_up.clone());
+        let filled = slot.clone();
+        let wake_up = self.engine.wake_up.clone();
         let task = runtime.spawn(async move {
             let answer = read_answer(handler(request).await).await;
             *filled.lock() = Some(answer);
@@ -96,7 +97,8 @@ async fn read_answer(response: Response<Body>) -> Value {
         match frame {
             Ok(frame) => bytes.extend_from_slice(&frame.into_data().unwrap_or_default()),
             Err(error) => {
-                (answer["broken"], answer["error"]) = (true.into(), error.to_string().into());
+                answer["broken"] = true.into();
+                answer["error"] = error.to_string().into();
                 break;
             }
         }

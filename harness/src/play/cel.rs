@@ -168,7 +168,11 @@ pub(super) fn unusable(at: &Location, why: &CelFailure) -> Box<Failure> {
 
 /// Splits CEL at an operator, wherever that stands outside brackets and strings.
 fn split<'s>(source: &'s str, operator: &str) -> Vec<&'s str> {
-    let (mut parts, mut start, mut depth, mut quote, mut escaped) = (Vec::new(), 0, 0, None, false);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
+    let mut quote = None;
+    let mut escaped = false;
     for (at, character) in source.char_indices() {
         match (quote, character) {
             (Some(_), _) if std::mem::take(&mut escaped) => {}

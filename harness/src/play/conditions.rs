@@ -43,7 +43,8 @@ impl Inspector<'_> {
                 Ok(self.engine.select(target, index)?.into_iter().next().map(|object| {
                     let title = json::title(&object, &self.engine.scenario.namespace);
                     let mut failure = self.engine.failure(FailureKind::Expectation, format!("{title} exists"));
-                    (failure.object, failure.actual) = (Some(title), Some(Value::clone(&object)));
+                    failure.object = Some(title);
+                    failure.actual = Some(Value::clone(&object));
                     failure
                 }))
             }
@@ -111,7 +112,8 @@ impl Inspector<'_> {
         let kin = self.engine.clusters[cluster].objects().filter(|object| object["kind"] == target.kind.kind);
         if let Some(object) = kin.min_by_key(distance) {
             failure.object = Some(json::title(object, &self.engine.scenario.namespace));
-            (failure.nearest, failure.actual) = (true, Some(Value::clone(object)));
+            failure.nearest = true;
+            failure.actual = Some(Value::clone(object));
         }
         failure
     }
@@ -131,7 +133,9 @@ impl Inspector<'_> {
             for miss in misses(&pattern.value, actual, &matcher.shape) {
                 let secret = actual["kind"] == "Secret" && miss.path.starts_with("data");
                 let show = |value: &Value| if secret && !value.is_null() { MASK.to_owned() } else { show(value) };
-                let (expected, actual, at) = (show(miss.expected), show(miss.actual), pattern.locate(&miss.pointer));
+                let expected = show(miss.expected);
+                let actual = show(miss.actual);
+                let at = pattern.locate(&miss.pointer);
                 failure.mismatches.push(Mismatch { path: miss.path, expected, actual, at: Some(at.clone()) });
             }
         } else if !matcher.cel.is_empty() {
@@ -150,7 +154,8 @@ impl Inspector<'_> {
             failure.mismatches.first()?;
             failure.message = format!("{} does not match", title());
         }
-        (failure.object, failure.actual) = (Some(title()), Some(Value::clone(actual)));
+        failure.object = Some(title());
+        failure.actual = Some(Value::clone(actual));
         Some(failure)
     }
 

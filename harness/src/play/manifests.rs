@@ -54,7 +54,8 @@ impl Player<'_> {
 
     /// Creates one `given` object with its status. `uids` maps the uids in the files to those that the objects got.
     fn give(&mut self, given: &Given, uids: &mut BTreeMap<String, Value>) -> Flow {
-        let (manifest, cluster) = (&given.manifest, self.engine.cluster_index(given.cluster.as_deref()));
+        let manifest = &given.manifest;
+        let cluster = self.engine.cluster_index(given.cluster.as_deref());
         let mut object = manifest.object.clone();
         for owner in owner_references(&mut object) {
             if let Some(uid) = uids.get(text(&owner["uid"])) {
@@ -127,7 +128,8 @@ impl Player<'_> {
 
     /// Creates the object, or else updates it as `kubectl apply` would.
     fn put(&mut self, manifest: &Manifest, mut object: Value, cluster: usize) -> Flow<Arc<Value>> {
-        let (kind, namespace) = (&manifest.kind, self.home_of(manifest).to_owned());
+        let kind = &manifest.kind;
+        let namespace = self.home_of(manifest).to_owned();
         if kind.namespaced {
             object["metadata"]["namespace"] = namespace.as_str().into();
         }
@@ -155,7 +157,8 @@ impl Player<'_> {
     /// Gives each owner reference without a uid that of the object with its kind and name.
     fn resolve_owners(&self, manifest: &Manifest, object: &mut Value, cluster: usize) -> Flow {
         for owner in owner_references(object).filter(|owner| text(&owner["uid"]).is_empty()) {
-            let (kind, name) = (text(&owner["kind"]), text(&owner["name"]));
+            let kind = text(&owner["kind"]);
+            let name = text(&owner["name"]);
             let kinds = &self.engine.scenario.kinds;
             let known = kinds.find(text(&owner["apiVersion"]), kind).or_else(|| kinds.resolve(kind));
             let found =
@@ -221,7 +224,8 @@ fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
     for (index, Given { manifest, .. }) in given.iter().enumerate() {
         by_name.entry((manifest.kind.kind.as_str(), meta(&manifest.object, "name"))).or_default().push(index);
     }
-    let (mut ordered, mut met) = (Vec::new(), vec![false; given.len()]);
+    let mut ordered = Vec::new();
+    let mut met = vec![false; given.len()];
     // Each entry is an object's index, and whether its owners have been placed.
     let mut stack: Vec<_> = (0..given.len()).rev().map(|index| (index, false)).collect();
     while let Some((index, is_free)) = stack.pop() {

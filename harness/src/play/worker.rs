@@ -58,7 +58,8 @@ pub(crate) fn execute<T: Send + 'static>(
     }
     let watchdog = Arc::<Watchdog>::default();
     let (sender, receiver) = mpsc::channel();
-    let (shared_job, shared_pulse) = (job.clone(), watchdog.clone());
+    let shared_job = job.clone();
+    let shared_pulse = watchdog.clone();
     let broken = |why: String| (Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)).into(), None);
     let worker = match WORKER.take().map_or_else(start_worker, Ok) {
         Ok(worker) => worker,
@@ -70,7 +71,8 @@ pub(crate) fn execute<T: Send + 'static>(
         drop(shared_job);
         let _ = sender.send(result);
     }));
-    let (mut last, mut stuck) = (None, 0);
+    let mut last = None;
+    let mut stuck = 0;
     loop {
         match receiver.recv_timeout(Duration::from_secs(1)) {
             Ok(result) => {

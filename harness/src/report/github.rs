@@ -43,7 +43,8 @@ fn failure_annotation(case: &Case, failure: &Failure, story: &[String]) -> Strin
 }
 
 fn annotation(level: &str, at: &Location, title: &str, message: &str) -> String {
-    let (file, title) = (property(&in_workspace(at.path())), property(title));
+    let file = property(&in_workspace(at.path()));
+    let title = property(title);
     format!("::{level} file={file},line={},col={},title={title}::{}\n", at.line(), at.column(), data(message))
 }
 

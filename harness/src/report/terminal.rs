@@ -153,8 +153,8 @@ impl Text {
         self.buffer += &snippet::failure(failure, &case.scenario);
         let object = super::subject(failure);
         let fields = failure.mismatches.iter().flat_map(|mismatch| {
-            let (expected, actual) =
-                (format!("  expected: {}", mismatch.expected), format!("  actual:   {}", mismatch.actual));
+            let expected = format!("  expected: {}", mismatch.expected);
+            let actual = format!("  actual:   {}", mismatch.actual);
             [(PLAIN, mismatch.path.clone()), (GREEN, expected), (RED, actual)]
         });
         self.section(
@@ -171,7 +171,8 @@ impl Text {
     /// Of a long object, only the top-level fields that differ, or else its status.
     fn object(&mut self, title: &str, failure: &Failure) {
         let Some(actual) = &failure.actual else { return };
-        let (mut title, mut text) = (title.to_owned(), super::yaml(actual));
+        let mut title = title.to_owned();
+        let mut text = super::yaml(actual);
         if let Some(fields) = actual.as_object().filter(|_| text.lines().count() > LONGEST_OBJECT) {
             let is_named = |key: &str| failure.mismatches.iter().any(|mismatch| mismatch.path.contains(key));
             let mut part = fields.clone();
@@ -179,7 +180,8 @@ impl Text {
                 is_named(key) || (failure.mismatches.is_empty() && (key == "metadata" || key == "status"))
             });
             if !part.is_empty() {
-                (title, text) = (title + " (in part)", super::yaml(&part.into()));
+                title = title + " (in part)";
+                text = super::yaml(&part.into());
             }
         }
         self.section(&title, first(text.lines().map(|line| (PLAIN, line.into())), LONGEST_OBJECT));

@@ -45,7 +45,8 @@ impl Context {
     pub fn step(self: &Arc<Self>, item: Item<'_>) -> Parsed<Step> {
         let lead = leading_entry(item)?;
         let (action, template) = if template::occurs(item.node) {
-            let (mut node, mut expressions) = (item.node.clone(), Vec::new());
+            let mut node = item.node.clone();
+            let mut expressions = Vec::new();
             template::fill(&mut node, item.file, &mut |cel| {
                 expressions.push(cel);
                 Ok(PENDING.to_string().into())
@@ -76,13 +77,15 @@ impl Context {
                 Action::Apply(value.items().map(|item| self.manifests(item)).collect::<Parsed<Vec<_>>>()?.concat())
             }
             "patch" => {
-                let (target, with) = (self.changed(value, step)?, step.need("with")?);
+                let target = self.changed(value, step)?;
+                let with = step.need("with")?;
                 self.check_fields(&target.kind, &with.json(), with, 0)?;
                 self.refuse_status(&target, with)?;
                 Action::Patch { target, with: with.object()? }
             }
             "status" => {
-                let (target, with) = (self.changed(value, step)?, step.need("with")?);
+                let target = self.changed(value, step)?;
+                let with = step.need("with")?;
                 self.refuse_whole_object(&target, with)?;
                 self.check_fields(&target.kind, &json!({ "status": with.json() }), with, 1)?;
                 Action::Status { target, with: with.object()? }
@@ -198,7 +201,8 @@ impl Context {
 
     /// `NAME`, `NAMESPACE/NAME`, a target, or `pods` with a selector.
     fn pods(&self, item: Item<'_>, step: Item<'_>) -> Parsed<Target> {
-        let (text, pod) = (item.text()?, self.kind("pod", &item.at())?);
+        let text = item.text()?;
+        let pod = self.kind("pod", &item.at())?;
         let is_pod = |kind| self.kinds.resolve(kind) == Some(&pod);
         let (namespace, name) = match text.split('/').collect::<Vec<_>>()[..] {
             [name] if step.get("selector").is_none() => (step.optional("namespace", Item::text)?, name),

@@ -163,7 +163,8 @@ impl Context {
 
     fn manifest(&self, item: Item<'_>) -> Parsed<Manifest> {
         let need = |key| item.get(key).ok_or_else(|| missing_from_object(item, key));
-        let (api_version, kind_item) = (need("apiVersion")?.text()?, need("kind")?);
+        let api_version = need("apiVersion")?.text()?;
+        let kind_item = need("kind")?;
         let name = kind_item.text()?;
         let kind = match self.kinds.find(&api_version, &name) {
             Some(kind) => kind.clone(),
@@ -208,7 +209,8 @@ fn missing_from_object(item: Item<'_>, key: &str) -> Problem {
 
 /// Where the last key of a path was written.
 fn place(item: Item<'_>, path: &[Segment]) -> Location {
-    let (mut node, mut span) = (item.node, &item.node.span);
+    let mut node = item.node;
+    let mut span = &item.node.span;
     for segment in path {
         let next = match segment {
             Segment::Key(key) => node.entry(key).map(|entry| (&entry.value, &entry.key_span)),
@@ -241,7 +243,8 @@ pub(super) fn cel(item: Item<'_>) -> Parsed<Cel> {
 
 /// The tag before an unquoted value, as in `cel: !has(self.a) || b`.
 fn swallowed_negation(item: Item<'_>) -> Option<Location> {
-    let (text, span) = (item.file.file_text(), &item.node.span);
+    let text = item.file.file_text();
+    let span = &item.node.span;
     let before = text[..span.start].trim_end_matches(' ');
     let word = before.rsplit([' ', '\n', '[']).next()?;
     (word.starts_with('!') && word != "!!str").then(|| item.file.with_range(before.len() - word.len()..span.end))

@@ -11,7 +11,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         format!("`{text}` is not a duration; write a number and a unit, as in `500ms`, `30s`, `5m`, `1h30m` or `2d`")
     };
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut rest, mut seconds) = (text.trim(), 0.0);
+    let mut rest = text.trim();
+    let mut seconds = 0.0;
     if rest == "0" {
         return Ok(Duration::ZERO);
     }

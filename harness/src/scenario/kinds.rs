@@ -72,7 +72,8 @@ impl Known {
     pub fn of_crd(crd: Value) -> Vec<Arc<Self>> {
         let crd = Arc::new(crd);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let (spec, names) = (&crd["spec"], &crd["spec"]["names"]);
+        let spec = &crd["spec"];
+        let names = &spec["names"];
         let known = |(index, version): (usize, &Value)| Self {
             kind: Kind {
                 group: text(&spec["group"]),

@@ -83,7 +83,8 @@ impl Loader {
 
     /// Reads and checks a scenario.
     pub fn load(&self, path: &Path) -> Result<Arc<Scenario>, Problems> {
-        let (mut files, mut problems) = (Vec::new(), Problems::default());
+        let mut files = Vec::new();
+        let mut problems = Problems::default();
         let file = Arc::new(File::scenario(path, &Location::file(path))?);
         self.include(file.clone(), &mut Vec::new(), &mut files, &mut problems)?;
         problems.check()?;
@@ -360,7 +361,8 @@ fn given(item: Item<'_>, context: &Context) -> Parsed<Vec<Given>> {
 fn drop_overridden(scenario: &mut Scenario) {
     let mut places = BTreeMap::new();
     for given in std::mem::take(&mut scenario.given) {
-        let (kind, metadata) = (&given.manifest.kind, &given.manifest.object["metadata"]);
+        let kind = &given.manifest.kind;
+        let metadata = &given.manifest.object["metadata"];
         let namespace = metadata["namespace"].as_str().unwrap_or(&scenario.namespace);
         let key = metadata["name"].as_str().map(|name| {
             (

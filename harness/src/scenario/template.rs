@@ -38,7 +38,8 @@ pub(super) fn fill(node: &mut Node, file: &Location, evaluate: &mut Evaluate<'_>
 }
 
 fn fill_text(text: &str, at: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<Value> {
-    let (mut filled, mut rest) = (String::new(), text);
+    let mut filled = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
         filled.push_str(before);
         if before.ends_with('$') {
@@ -65,7 +66,8 @@ fn to_text(value: Value) -> String {
 
 /// The offset of the `}` that ends an expression, past those of its maps and strings.
 fn closing_brace(source: &str) -> Option<usize> {
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     let mut characters = source.char_indices();
     while let Some((offset, character)) = characters.next() {
         match (quote, character) {

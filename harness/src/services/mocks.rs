@@ -50,7 +50,8 @@ impl Rules {
 }
 
 fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
-    let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
+    let path = request.uri().path();
+    let query = request.uri().query().unwrap_or_default();
     let has = |(key, value): (&String, &String)| {
         form_urlencoded::parse(query.as_bytes()).any(|(name, given)| name == **key && given == **value)
     };

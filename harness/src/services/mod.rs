@@ -69,7 +69,8 @@ impl Services {
             let blank = empty.as_ref().map(|stand_in| stand_in.get().snapshot()).unwrap_or_default();
             let stand_in = given.map_or(empty, |state| (registration.start)(state)).map_err(refuse)?;
             let service = services.entry(name);
-            (service.stand_in, service.blank) = (Some(Arc::new(Mutex::new(stand_in))), blank);
+            service.stand_in = Some(Arc::new(Mutex::new(stand_in)));
+            service.blank = blank;
         }
         for (name, mocks) in &scenario.mocks {
             services.set_mocks(name, mocks);
@@ -108,7 +109,9 @@ impl Services {
         if !std::mem::replace(&mut seen.is_current, true) {
             let state = stand_in.lock().get().state();
             if state != seen.state {
-                (seen.state, seen.for_cel, seen.version) = (state, None, seen.version + 1);
+                seen.state = state;
+                seen.for_cel = None;
+                seen.version = seen.version + 1;
             }
         }
         Ok(read(seen))
@@ -161,7 +164,8 @@ impl Services {
     pub fn answer(&mut self, name: &str, request: Request<Bytes>) -> Result<Option<Answer>, String> {
         let Some(service) = self.by_name.get_mut(name) else { return Ok(None) };
         if let Some(reply) = service.rules.take(&request, self.reuses_rules && service.stand_in.is_none()) {
-            let (response, delay) = (mocks::response(reply), reply.delay.unwrap_or_default());
+            let response = mocks::response(reply);
+            let delay = reply.delay.unwrap_or_default();
             return self.delivery.exchange(request, move |_| response).map(|response| Some((response, delay)));
         }
         let Some(stand_in) = self.touch(name).cloned() else { return Ok(None) };

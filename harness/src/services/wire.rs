@@ -130,7 +130,8 @@ async fn send(sender: &mut SendRequest<Full<Bytes>>, request: Request<Bytes>) ->
 fn respond(slot: &mut Slot, received: &wiremock::Request) -> ResponseTemplate {
     let Some((uri, handler)) = slot.handler.take() else { return ResponseTemplate::new(404) };
     let mut request = Request::new(Bytes::from(received.body.clone()));
-    (*request.method_mut(), *request.uri_mut()) = (received.method.clone(), uri);
+    *request.method_mut() = received.method.clone();
+    *request.uri_mut() = uri;
     *request.headers_mut() = received.headers.clone();
     let panics = Catcher::install();
     let Ok(response) = std::panic::catch_unwind(AssertUnwindSafe(|| handler(&request))) else {

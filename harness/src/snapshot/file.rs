@@ -84,7 +84,8 @@ impl Taken {
             Some(Self { writes: None, .. }) if mode != SnapshotMode::Update => self.writes = None,
             _ => {}
         }
-        let (pending, body) = (path.with_extension("snap.new"), self.body());
+        let pending = path.with_extension("snap.new");
+        let body = self.body();
         let same = stored.as_ref().is_some_and(|stored| stored.body() == body);
         if same || mode == SnapshotMode::Update {
             if !same {

@@ -110,7 +110,7 @@ mod tests {
     fn what_is_written_reads_back_the_same() {
         let value = json!({
             "scalars": ["on", "1e3", "0644", "", "a: b", "# no", "x,y", "--flag=1", "3.2.13", "é", 1, true, null, "~"],
-            "text": {"block": "one\n\n  two\n", "bare": "one\ntwo", "padded": " one\ntwo \n", "wake_up": "\u{7}"},
+            "text": {"block": "one\n\n  two\n", "bare": "one\ntwo", "padded": " one\ntwo \n", "bell": "\u{7}"},
             "lists": [[], {}, [[1], {"a": {"b": 1}, "c": "x\ny"}], {"name": "a", "value": "b"}],
         });
         let text = document(&value);

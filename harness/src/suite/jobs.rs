@@ -19,7 +19,8 @@ pub fn in_order<T: Sync, R: Send>(
     work: impl Fn(usize, &T) -> R + Sync,
     mut done: impl FnMut(R),
 ) {
-    let (next, work) = (&AtomicUsize::new(0), &work);
+    let next = &AtomicUsize::new(0);
+    let work = &work;
     let (sender, receiver) = mpsc::channel();
     thread::scope(|scope| {
         for sender in vec![sender; jobs.clamp(1, items.len().max(1))] {
@@ -34,7 +35,8 @@ pub fn in_order<T: Sync, R: Send>(
             };
             thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).expect("a thread can start");
         }
-        let (mut waiting, mut due) = (BTreeMap::new(), 0);
+        let mut waiting = BTreeMap::new();
+        let mut due = 0;
         for (index, result) in receiver {
             waiting.insert(index, result);
             while let Some(result) = waiting.remove(&due) {
@@ -53,7 +55,8 @@ mod tests {
 
     #[test]
     fn results_keep_their_order_when_the_first_finishes_late() {
-        let (first_and_last, mut results) = (Barrier::new(2), Vec::new());
+        let first_and_last = Barrier::new(2);
+        let mut results = Vec::new();
         let work = |_, &item: &i32| {
             if item != 2 {
                 first_and_last.wait();

@@ -42,7 +42,8 @@ fn has_description(file: &Path) -> bool {
 
 /// The scenario files at some paths: in the order of the paths, sorted within a folder, each once.
 pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
-    let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut files = Vec::new();
+    let mut seen = BTreeSet::new();
     for path in paths {
         if !path.exists() {
             let problem = missing(path, &Location::file(path));

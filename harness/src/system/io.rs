@@ -52,7 +52,8 @@ impl Drop for Task {
 
 /// Asks `done` ever less often until it says yes or `limit` has passed. Returns its last answer.
 pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
-    let (start, mut pause) = (Instant::now(), Duration::from_millis(5));
+    let start = Instant::now();
+    let mut pause = Duration::from_millis(5);
     while !done() {
         if start.elapsed() >= limit {
             return false;

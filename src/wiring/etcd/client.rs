@@ -54,7 +54,9 @@ impl etcd::Etcd for Client {
     }
 
     fn add_member<'a>(&'a self, cluster: &'a Cluster, peer_url: &'a str) -> BoxFuture<'a, Result<(), Error>> {
-        let ((name, key), member, url) = (identify(cluster), host_label(peer_url).to_owned(), peer_url.to_owned());
+        let (name, key) = identify(cluster);
+        let member = host_label(peer_url).to_owned();
+        let url = peer_url.to_owned();
         self.call(Call::write("add-member").name(name).body(json!({"member": member, "peerURL": url})), move |etcd| {
             let (ensemble, pods) = etcd.reach(&key)?;
             ensemble.add(&member, &pods)?;
@@ -64,7 +66,8 @@ impl etcd::Etcd for Client {
     }
 
     fn remove_member<'a>(&'a self, cluster: &'a Cluster, id: u64) -> BoxFuture<'a, Result<(), Error>> {
-        let ((name, key), member) = (identify(cluster), self.names.lock().get(&id).cloned().unwrap_or_default());
+        let (name, key) = identify(cluster);
+        let member = self.names.lock().get(&id).cloned().unwrap_or_default();
         self.call(Call::write("remove-member").name(name).body(json!({"member": member})), move |etcd| {
             let (ensemble, pods) = etcd.reach(&key)?;
             ensemble.remove(&member, &pods)
@@ -101,7 +104,8 @@ fn member(name: &str, peer_url: String, has_started: bool) -> Member {
     let id = Sha256::digest(name).iter().fold(0, |id, byte| id << 8 | u64::from(*byte));
     let mut member = Member { id, peer_urls: vec![peer_url.clone()], ..Member::default() };
     if has_started {
-        (member.name, member.client_urls) = (name.into(), vec![peer_url.replace(":2380", ":2379")]);
+        member.name = name.into();
+        member.client_urls = vec![peer_url.replace(":2380", ":2379")];
     }
     member
 }

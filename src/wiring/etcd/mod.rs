@@ -112,7 +112,8 @@ impl StandIn for Etcd {
     }
 
     fn observe(&mut self, change: &Change) {
-        let (object, exists) = (change.object(), change.new.is_some());
+        let object = change.object();
+        let exists = change.new.is_some();
         let metadata = &object["metadata"];
         let key = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
         match change.kind() {

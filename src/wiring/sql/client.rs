@@ -23,7 +23,8 @@ impl Sql for Client {
     fn connect<'a>(&'a self, login: &'a Login) -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>> {
         let name = login.host.strip_suffix(".svc.cluster.local").unwrap_or(&login.host);
         let name = name.strip_suffix(&format!(".{}", self.namespace)).unwrap_or(name);
-        let (session, login) = (Connection { service: self.service.clone(), server: name.into() }, login.clone());
+        let session = Connection { service: self.service.clone(), server: name.into() };
+        let login = login.clone();
         Box::pin(async move {
             session.call(Call::read("connect").name(&session.server), None, move |server| server.admit(&login)).await?;
             Ok(Box::new(session) as Box<dyn Session>)
@@ -79,7 +80,8 @@ impl Session for Connection {
             Statement::AlterDatabase { name, owner } => ("alter-database", name, json!({"owner": owner}), None),
         };
         body["server"] = self.server.clone().into();
-        let (call, statement) = (Call::write(verb).name(name).body(body), statement.clone());
+        let call = Call::write(verb).name(name).body(body);
+        let statement = statement.clone();
         Box::pin(self.call(call, password.map(text), move |server| server.execute(statement)))
     }
 }

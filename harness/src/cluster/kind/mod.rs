@@ -49,7 +49,8 @@ pub(super) fn start(image: &str) -> Result<(Kubeconfig, Undo), String> {
     let docker = wait_for(engine())
         .ok_or("a kind cluster needs Docker, and no Docker engine answers: start it, or set DOCKER_HOST")?;
     eprintln!("starting a kind cluster from {image}");
-    let (name, held) = (format!("understudy-{}", unique_name()), Arc::<Mutex<Held>>::default());
+    let name = format!("understudy-{}", unique_name());
+    let held = Arc::<Mutex<Held>>::default();
     let removal = remove(docker.clone(), name.clone(), held.clone());
     let undo = Undo::new(move || wait_for(removal))?;
     leftovers::add(&container_title(&name));

@@ -48,7 +48,9 @@ impl Node {
     /// kind reads systemd's progress from a terminal, which testcontainers cannot attach. That containerd runs tells
     /// the same.
     pub async fn await_boot(&self, docker: &Docker) -> Result<(), String> {
-        let (container, deadline, mut log) = (&self.container, Instant::now() + BOOT, String::new());
+        let container = &self.container;
+        let deadline = Instant::now() + BOOT;
+        let mut log = String::new();
         while Instant::now() < deadline && container.is_running().await.unwrap_or_default() {
             let table = docker.top_processes(container.id(), None).await.ok().and_then(|top| top.processes);
             if !self.has_kubelet || table.iter().flatten().flatten().any(|cell| cell.ends_with("/containerd")) {

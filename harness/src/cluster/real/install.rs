@@ -97,7 +97,8 @@ impl Installed {
             }
         }
         for (crd, present) in new {
-            let (name, present) = (meta(crd, "name"), present.unwrap_or_default());
+            let name = meta(crd, "name");
+            let present = present.unwrap_or_default();
             if !poll(TAKING_EFFECT, || mirror.follow(&served_by(&present)) == Ok(true)) {
                 return Err(format!("the cluster does not come to serve {name}"));
             }
@@ -163,7 +164,8 @@ fn allows(connection: &Connection, user: &str, rule: &Value) -> bool {
 
 /// Whether kube-controller-manager runs: if so, it collects an object whose owner never existed.
 pub(super) fn has_manager(created: &CreatedObjects, suite: &str) -> Result<bool, String> {
-    let (roles, name) = (Collection::new(RBAC, "clusterroles"), format!("understudy-{suite}-probe"));
+    let roles = Collection::new(RBAC, "clusterroles");
+    let name = format!("understudy-{suite}-probe");
     let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": name});
     let probe = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
     created.create(&roles, &probe).map_err(|status| status.message)?;

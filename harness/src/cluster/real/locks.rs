@@ -36,7 +36,8 @@ pub(super) struct NameLock(Arc<NameLocks>, Wants);
 impl NameLocks {
     /// Takes all the things at once, or none.
     pub fn take(self: &Arc<Self>, wants: Wants, limit: Duration) -> Option<NameLock> {
-        let (start, mut held) = (Instant::now(), self.held.lock());
+        let start = Instant::now();
+        let mut held = self.held.lock();
         while wants.iter().any(|(thing, form)| held.get(thing).is_some_and(|(present, _)| present != form)) {
             if start.elapsed() >= limit || undo::is_stopping() {
                 return None;
@@ -80,7 +81,9 @@ pub(super) fn keep_alive(connection: Connection, path: String) -> Task {
 
 /// Waits until no other process runs scenarios on the cluster, since each removes its CRDs when it ends.
 pub(super) fn take_the_cluster(created: &CreatedObjects, holder: &str) -> Result<Task, String> {
-    let (connection, path, mut told) = (&created.connection, LEASES.path(LEASE.0, LEASE.1), false);
+    let connection = &created.connection;
+    let path = LEASES.path(LEASE.0, LEASE.1);
+    let mut told = false;
     while !undo::is_stopping() {
         let mut lease = renewal();
         lease["metadata"] = json!({"name": LEASE.1, "namespace": LEASE.0});
@@ -111,7 +114,8 @@ mod tests {
     fn runs_overlap_only_where_they_want_the_same_form() {
         let locks = Arc::<NameLocks>::default();
         let take = |form: &str| locks.take([("crd".into(), form.into())].into(), Duration::ZERO);
-        let (first, second) = (take("v1"), take("v1"));
+        let first = take("v1");
+        let second = take("v1");
         assert!(first.is_some() && second.is_some());
         drop(first);
         assert!(take("v2").is_none());

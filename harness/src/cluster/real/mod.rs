@@ -114,13 +114,16 @@ impl RealCluster {
             }
         })?;
         let lease = locks::take_the_cluster(&created, &suite)?;
-        let (survey, mirror) = (Survey::of(&created, &suite)?, Arc::new(Mirror::new(connection)));
+        let survey = Survey::of(&created, &suite)?;
+        let mirror = Arc::new(Mirror::new(connection));
         for collection in collection::workloads().into_iter().chain([Collection::core("namespaces")]) {
             if !mirror.follow(&collection)? {
                 return Err(format!("{} cannot be listed", collection.plural));
             }
         }
-        let (runs, locks, installed) = (AtomicU64::new(1), Arc::default(), Mutex::new(Installed::new()));
+        let runs = AtomicU64::new(1);
+        let locks = Arc::default();
+        let installed = Mutex::new(Installed::new());
         Ok(Self {
             suite,
             runs,
@@ -146,7 +149,8 @@ impl RealCluster {
     }
 
     fn prepare(&self, needs: &Needs<'_>) -> Result<Session, String> {
-        let (scenario, Survey { has_manager, has_kubelet, makes_accounts }) = (needs.scenario, self.survey);
+        let scenario = needs.scenario;
+        let Survey { has_manager, has_kubelet, makes_accounts } = self.survey;
         let prefix = format!("{}{}-", self.suite, self.runs.fetch_add(1, Relaxed));
         let crds = needs.crds.iter().chain(scenario.crds.iter().map(|crd| &crd.value));
         let crds: Vec<_> = crds.map(|crd| (meta(crd, "name"), crd)).collect::<BTreeMap<_, _>>().into_values().collect();
@@ -224,7 +228,8 @@ fn wants(scenario: &Scenario, crds: &[&Value], own: &str) -> Wants {
         _ => &[],
     });
     let manifests = scenario.given.iter().map(|given| &given.manifest).chain(applied);
-    let (mut wants, mut alone) = (Wants::new(), scenario.kubelet == Kubelet::Real);
+    let mut wants = Wants::new();
+    let mut alone = scenario.kubelet == Kubelet::Real;
     wants.extend(crds.iter().map(|crd| (thing(&CRDS, meta(crd, "name")), crd["spec"].to_string())));
     for manifest in manifests.filter(|manifest| !manifest.kind.namespaced) {
         let collection = Collection::new(&manifest.kind.api_version(), &manifest.kind.plural);

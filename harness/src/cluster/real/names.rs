@@ -195,7 +195,8 @@ mod tests {
 
     #[test]
     fn the_longest_namespace_fits_and_comes_back() {
-        let (names, long) = (names(), "n".repeat(LONGEST_NAMESPACE));
+        let names = names();
+        let long = "n".repeat(LONGEST_NAMESPACE);
         let alias = names.namespace(&long);
         assert!(alias.len() <= LONGEST_NAMESPACE);
         assert_eq!(names.restore(alias.into()), long);

@@ -34,7 +34,8 @@ impl Policy {
 
     /// Stops a real scheduler from binding the run's pods, and the cluster's controllers from editing its Nodes.
     pub fn hold_rivals(tenant: &Arc<Tenant>) -> Result<Self, String> {
-        let (prefix, mut policy) = (tenant.names.prefix(), Self(tenant.clone(), Vec::new()));
+        let prefix = tenant.names.prefix();
+        let mut policy = Self(tenant.clone(), Vec::new());
         let nodes = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]});
         let allowed = "!request.userInfo.username.matches(\
                        '^system:(kube-controller-manager|serviceaccount:kube-system:(node|ttl)-controller)$')";
@@ -57,7 +58,8 @@ impl Policy {
 
     /// Refuses the requests of `rule` that are `ours` and not `allowed`. A cluster from before Kubernetes 1.30 cannot.
     fn add(&mut self, what: &str, rule: Value, ours: &str, allowed: &str) -> Result<(), String> {
-        let (name, created) = (format!("{}{what}", self.0.names.prefix()), &self.0.created);
+        let name = format!("{}{what}", self.0.names.prefix());
+        let created = &self.0.created;
         let policy = json!({
             "failurePolicy": "Ignore", "matchConstraints": {"resourceRules": [rule]},
             "matchConditions": [{"name": "ours", "expression": ours}],

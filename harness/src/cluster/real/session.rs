@@ -85,7 +85,8 @@ impl Manager {
 impl Session {
     fn beat_for(&mut self, change: &Change) {
         let Some(heartbeats) = &mut self.heartbeats else { return };
-        let (node, tenant) = (change.object(), &self.view.tenant);
+        let node = change.object();
+        let tenant = &self.view.tenant;
         let name = tenant.names.node(meta(node, "name"));
         if change.new.is_none() {
             heartbeats.remove(&name);

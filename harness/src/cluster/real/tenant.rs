@@ -79,7 +79,8 @@ impl Tenant {
 
     /// Makes one of the standard namespaces, when it is first needed.
     pub fn provide(&self, namespace: &str) -> Result<(), String> {
-        let (namespaces, name) = (Collection::core("namespaces"), self.names.namespace(namespace));
+        let namespaces = Collection::core("namespaces");
+        let name = self.names.namespace(namespace);
         if STANDARD_NAMESPACES.contains(&namespace) && self.created.find(&namespaces, &name).is_none() {
             self.created.create(&namespaces, &json!({"metadata": {"name": name}})).map_err(|status| status.message)?;
             self.await_account(&name);
@@ -99,7 +100,8 @@ impl Tenant {
         request: Request<Bytes>,
         user: Option<&str>,
     ) -> Result<Request<Bytes>, String> {
-        let (collection, (mut parts, mut body)) = (Collection::of(asked), request.into_parts());
+        let collection = Collection::of(asked);
+        let (mut parts, mut body) = request.into_parts();
         if !asked.resource.is_empty() {
             self.provide(if collection.is_core("namespaces") { &asked.name } else { &asked.namespace })?;
             let in_path = if asked.verb == "create" && asked.subresource.is_empty() { "" } else { &asked.name };
@@ -168,7 +170,8 @@ impl Tenant {
         request: Request<Bytes>,
         user: Option<&str>,
     ) -> Result<Response<Bytes>, String> {
-        let (collection, request) = (Collection::of(asked), self.translate(asked, request, user)?);
+        let collection = Collection::of(asked);
+        let request = self.translate(asked, request, user)?;
         if let Some(refusal) = self.trespass(asked)? {
             return Ok(crate::model::body::of_status(&refusal));
         }
@@ -223,7 +226,8 @@ impl Tenant {
 
     pub fn watch(self: Arc<Self>, request: Request<Bytes>, user: Option<&str>) -> Result<Response<Body>, String> {
         let asked = RequestSummary::of_api(0, &request);
-        let (collection, request) = (Collection::of(&asked), self.translate(&asked, request, user)?);
+        let collection = Collection::of(&asked);
+        let request = self.translate(&asked, request, user)?;
         let (mut parts, body) = wait_for(self.created.connection.clone().stream(request))?.into_parts();
         parts.headers.remove(header::CONTENT_LENGTH);
         parts.headers.remove(header::TRANSFER_ENCODING);

@@ -52,8 +52,16 @@ pub(super) struct View {
 
 impl View {
     pub fn new(tenant: Arc<Tenant>, mirror: Arc<Mirror>, inbox: Arc<Inbox>) -> Self {
-        let (objects, seen, for_runner, for_controllers) = Default::default();
-        Self { tenant, mirror, inbox, objects, seen, for_runner, for_controllers, revision: 0 }
+        Self {
+            tenant,
+            mirror,
+            inbox,
+            objects: BTreeMap::new(),
+            seen: BTreeMap::new(),
+            for_runner: Vec::new(),
+            for_controllers: Vec::new(),
+            revision: 0,
+        }
     }
 
     /// Every object, as the controllers take it.
@@ -86,12 +94,14 @@ impl View {
         let json = self.tenant.names.restore(event.object.to_string().into());
         let mut object = json::parse(&json).unwrap_or_default();
         self.remove_foreign_default_class(&mut object);
-        let (id, plural) = (event.collection.id(), event.collection.plural.clone());
+        let id = event.collection.id();
+        let plural = event.collection.plural.clone();
         self.revision += u64::from(!event.collection.is_core("events") && !election::is_lock(&object));
         self.seen.insert(id.clone(), event.version);
         let name = meta(&object, "name").to_owned();
         let key = (id, meta(&object, "namespace").to_owned(), name.clone());
-        let (object, commit) = (Arc::new(object), controllers::Change { plural, json, deleted: event.deleted });
+        let object = Arc::new(object);
+        let commit = controllers::Change { plural, json, deleted: event.deleted };
         self.for_controllers.push(commit.clone());
         let new = (!event.deleted).then(|| object.clone());
         let old =
@@ -155,7 +165,8 @@ impl View {
     pub fn await_present_state(&mut self, collection: &Collection, namespace: &str, name: &str) -> Result<(), String> {
         let key = (collection.id(), namespace.to_owned(), name.to_owned());
         let uid = |view: &Self| view.objects.get(&key).map(|known| meta(&known.object, "uid").to_owned());
-        let (names, before) = (&self.tenant.names, uid(self));
+        let names = &self.tenant.names;
+        let before = uid(self);
         match self
             .tenant
             .created

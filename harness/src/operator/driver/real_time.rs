@@ -117,7 +117,8 @@ impl RealTime {
         if busy {
             start.last_busy = Instant::now();
         }
-        let (age, idle) = (start.at.elapsed(), start.last_busy.elapsed());
+        let age = start.at.elapsed();
+        let idle = start.last_busy.elapsed();
         let up = match start.contact {
             Contact::Watch => true,
             Contact::Request => self.last_active.elapsed() >= WITHOUT_WATCH,
@@ -224,7 +225,9 @@ impl Driver for RealTime {
     }
 
     fn kill(&mut self) {
-        (self.life, self.start, self.failure) = (None, None, None);
+        self.life = None;
+        self.start = None;
+        self.failure = None;
     }
 
     fn died(&mut self) -> Option<Death> {

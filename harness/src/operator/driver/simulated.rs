@@ -92,8 +92,16 @@ pub(super) struct Simulation {
 
 impl Simulation {
     pub fn new(launch: Option<Launch>, wake_up: WakeUp, watchdog: Arc<Watchdog>, panics: Catcher) -> Self {
-        let (time, awaiting_idle, error) = Default::default();
-        Self { launch, runtime: None, time, wake_up, watchdog, awaiting_idle, panics, error }
+        Self {
+            launch,
+            runtime: None,
+            time: Arc::default(),
+            wake_up,
+            watchdog,
+            awaiting_idle: Arc::default(),
+            panics,
+            error: Arc::default(),
+        }
     }
 
     /// Runs the operator until `done` completes.
@@ -143,7 +151,8 @@ impl Driver for Simulation {
 
     fn start(&mut self, world: World) -> Result<(), String> {
         let Some(launch) = self.launch.clone() else { return Ok(()) };
-        let (watchdog, awaiting_idle) = (self.watchdog.clone(), self.awaiting_idle.clone());
+        let watchdog = self.watchdog.clone();
+        let awaiting_idle = self.awaiting_idle.clone();
         let runtime = Builder::new_current_thread()
             .enable_time()
             .start_paused(true)
@@ -160,7 +169,8 @@ impl Driver for Simulation {
             Instant::now()
         };
         self.time.lock().life = Some((runtime.handle().clone(), born));
-        let (error, wake_up) = (self.error.clone(), self.wake_up.clone());
+        let error = self.error.clone();
+        let wake_up = self.wake_up.clone();
         runtime.spawn(async move {
             if let Err(why) = launch(world).await {
                 *error.lock() = Some(Death::of_error(&why));

@@ -397,7 +397,8 @@ mod tests {
 
     #[test]
     fn times_are_masked_inside_text() {
-        let (drawn, secrets) = Default::default();
+        let drawn = Drawn::default();
+        let secrets = Secrets::default();
         let line = "at 2026-01-08 00:00:00 +0000 UTC, backup-2026-01-01_000000 of 2026-01-01T00:00:00.5Z";
         assert_eq!(
             Masker::new(Purpose::Comparison, Vec::new(), &drawn, &secrets).line("", line),

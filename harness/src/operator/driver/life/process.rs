@@ -60,7 +60,8 @@ impl Process {
         let (reader, writer) = io::pipe()?;
         shell.args(["-c", GUARDED, "sh", command]).process_group(0).stdin(Stdio::piped());
         let group = Pid::from_child(child.lock().insert(shell.stdout(writer.try_clone()?).stderr(writer).spawn()?));
-        let ((exit, exited), (eof, output_ended)) = (mpsc::channel(), mpsc::channel());
+        let (exit, exited) = mpsc::channel();
+        let (eof, output_ended) = mpsc::channel();
         let output = Output { logs: world.logs.clone(), key, panic, wake_up: wake_up.clone() };
         thread::Builder::new().spawn(move || {
             output.read(reader);

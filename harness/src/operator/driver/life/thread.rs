@@ -35,8 +35,13 @@ pub(in crate::operator::driver) struct Thread {
 
 impl Thread {
     pub fn start(launch: Launch, world: World, wake_up: WakeUp) -> Result<Self, String> {
-        let (parked, panics, error) = <(Arc<AtomicBool>, Catcher, Arc<Mutex<Option<Death>>>)>::default();
-        let (parking, waking, catcher, alarm) = (parked.clone(), parked.clone(), panics.clone(), wake_up.clone());
+        let parked = Arc::<AtomicBool>::default();
+        let panics = Catcher::default();
+        let error = Arc::<Mutex<Option<Death>>>::default();
+        let parking = parked.clone();
+        let waking = parked.clone();
+        let catcher = panics.clone();
+        let alarm = wake_up.clone();
         let for_blocking_threads = panics.clone();
         let runtime = Builder::new_current_thread()
             .enable_all()
@@ -50,8 +55,10 @@ impl Thread {
             .on_thread_unpark(move || waking.store(false, SeqCst))
             .build()
             .map_err(|error| error.to_string())?;
-        let ((stop, told_to_stop), (done, stopped)) = (oneshot::channel(), mpsc::channel::<()>());
-        let (catcher, outcome) = (panics.clone(), error.clone());
+        let (stop, told_to_stop) = oneshot::channel();
+        let (done, stopped) = mpsc::channel::<()>();
+        let catcher = panics.clone();
+        let outcome = error.clone();
         let folder = Arc::new(OnceLock::new());
         let own_folder = folder.clone();
         let live = move || {
