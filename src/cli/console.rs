@@ -20,7 +20,7 @@ pub fn err(styled: &str) {
     let _ = anstream::stderr().write_all(inert(styled).as_bytes());
 }
 
-/// GitHub Actions and Azure Pipelines read these as commands anywhere in a line.
+/// Breaks up `##[` and `##vso[`, which GitHub Actions and Azure Pipelines read as commands anywhere in a line.
 fn inert(text: &str) -> String {
     text.replace("##[", "## [").replace("##vso[", "## vso[")
 }

@@ -96,7 +96,7 @@ fn check_paths(flags: &Reports) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Catches `run --json a.yaml`, from someone who takes `--json` for a switch, and any other slip of the kind.
+/// Whether a file holds something else than a report of this format, as in `run --json a.yaml`.
 fn holds_something_else(path: &Path, format: Format) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0)
         && !File::open(path).is_ok_and(|file| format.recognizes(file))

@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin: start nothing more, clean up, and leave.
+//! Handles Ctrl-C and other signals: starts nothing more, cleans up, and exits.
 
 use std::{
     fs, process,
@@ -24,7 +24,7 @@ pub fn exit_code() -> Option<u8> {
     Some(SIGNAL.load(Ordering::SeqCst)).filter(|number| *number != 0).map(|number| 128 + number as u8)
 }
 
-/// Whether SIGHUP is ignored, as under `nohup`. Only Linux tells.
+/// Whether SIGHUP is ignored, as under `nohup`. It can be found out only on Linux.
 fn ignores_hangup() -> bool {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());

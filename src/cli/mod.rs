@@ -21,7 +21,7 @@ use understudy_harness::internal::{
     scenario::{Location, Problem},
 };
 
-/// Unusable input, or nothing ran.
+/// The exit code for unusable input, or when nothing ran.
 const UNUSABLE: u8 = 2;
 
 pub fn main() -> ExitCode {
@@ -44,7 +44,7 @@ pub fn main() -> ExitCode {
     }))
 }
 
-/// For output that is saved or piped, and so must be exact and whole.
+/// Prints output that is saved or piped, and so must be exact and whole.
 fn print(text: &str) -> Result<u8, Problem> {
     let mut stdout = io::stdout();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

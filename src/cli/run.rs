@@ -47,7 +47,7 @@ pub fn main(args: &RunArgs, search: Option<&SearchArgs>) -> Result<u8, Problem> 
 struct Session<'a> {
     args: &'a RunArgs,
     search: Option<&'a SearchArgs>,
-    /// Made when the first scenario is to run and then kept, since a kind cluster is slow to start.
+    /// The options. They are made for the first run and then kept, since a kind cluster is slow to start.
     options: Option<Options>,
     /// The files and folders that results have depended on.
     watched: BTreeSet<PathBuf>,
@@ -145,7 +145,7 @@ impl Session<'_> {
         Ok(self.options.insert(options).clone())
     }
 
-    /// Fails only if the trace cannot be written.
+    /// Runs the scenarios side by side. Fails only if the trace cannot be written.
     fn run_all(
         &self,
         setup: &Setup,

@@ -70,7 +70,7 @@ impl Setup {
     }
 }
 
-/// The harness would use its default in place of a value that it cannot read.
+/// Refuses an environment variable that the harness could not read, and would silently replace by its default.
 fn check_variables() -> Result<(), Problem> {
     for name in ["UNDERSTUDY_QUIET_MS", "UNDERSTUDY_CONNECT_SECONDS"] {
         let value = env::var(name).unwrap_or_default();
@@ -99,7 +99,7 @@ fn paths(input: &Input, project: &Project) -> Vec<PathBuf> {
     given.cloned().unwrap_or_else(|| vec![project.folder.join(DEFAULT_FOLDER)])
 }
 
-/// A file without a role would leave the operator with no limits, which is the opposite of what was asked.
+/// Reads roles, and refuses a file without one, which would leave the operator with no limits.
 fn read_roles(path: &Path) -> Result<Vec<serde_json::Value>, Problem> {
     let objects = yaml::read_objects(path).map_err(|error| refusal(format!("cannot read {error}")))?;
     if !objects.iter().any(|object| object["kind"] == "Role" || object["kind"] == "ClusterRole") {

@@ -43,7 +43,7 @@ async fn run(world: World) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Every field is replaced, so that no scenario can reach a network.
+/// The operator's outside services. Every one is replaced, so that no scenario can reach a network.
 fn services(world: &World) -> Services {
     let mut services = Services::real();
     let clock = world.clock();

@@ -20,9 +20,9 @@ struct Fleet {
     api_version: &'static str,
     kind: &'static str,
     spec: Value,
-    /// The status of one that is ready.
+    /// The status of a cluster that is ready.
     ready: Value,
-    /// The steps that play its sidecar.
+    /// The steps that play a cluster's sidecar.
     sidecar: Vec<Value>,
 }
 
@@ -119,7 +119,7 @@ fn counting_harness(sent: Arc<AtomicUsize>) -> Harness {
     harness.crds(crds).stand_in::<super::etcd::Etcd>("etcd").stand_in::<super::sql::Postgres>("sql")
 }
 
-/// Clusters that wait for a worker have their changes merged, so the cost of each varies a little with their number.
+/// Asserts that requests grow linearly, with some slack: clusters that wait for a worker have their changes merged.
 fn assert_linear(kind: &str, (few, for_few): (usize, usize), (many, for_many): (usize, usize)) {
     assert!(for_many * few * 10 <= for_few * many * 12, "{kind}: {for_few} requests for {few}, {for_many} for {many}");
 }
@@ -145,7 +145,7 @@ fn a_thousand_clusters(#[values("postgresql", "ScyllaCluster", "EtcdCluster")] k
     assert_linear(kind, few, many);
 }
 
-/// Of this process, which holds the operator, the fake and the harness. Linux only.
+/// The processor time of this process, which holds the operator, the fake and the harness. It works only on Linux.
 fn cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let (_, after_the_name) = stat.rsplit_once(") ").unwrap();

@@ -34,7 +34,8 @@ impl Harness {
     /// Does what [`assert`](Self::assert) does, then runs the scenario again under every plan of one fault.
     ///
     /// # Panics
-    /// If no plan comes to a verdict, or if one fails, with its story as the message. That plan is saved in `replays/`, for
+    /// If no plan comes to a verdict, or if one fails, with its report as the message. That plan is saved in
+    /// `replays/`, for
     /// [`assert_replay`](Self::assert_replay).
     #[track_caller]
     pub fn explore(&self, path: impl AsRef<Path>) {

@@ -71,7 +71,7 @@ pub struct Stage {
     shared: Arc<Shared>,
     objects: Mutex<Objects>,
     controllers: JoinHandle<()>,
-    /// Code under test that looks for its default cluster must not find the developer's.
+    /// Hides the developer's own cluster from code under test that looks for a default one.
     _hidden: OwnClusterHidden,
 }
 
@@ -85,7 +85,7 @@ struct Shared {
 
 #[derive(Default)]
 struct Traffic {
-    /// Each with its verb and its resource.
+    /// The faults that have yet to fire, each with its verb and its resource.
     faults: Vec<(Fault, String, String)>,
     writes: Vec<String>,
     detector: HotLoopDetector,
@@ -273,7 +273,7 @@ impl Shared {
         let request = Request::from_parts(head, body.collect().await?.to_bytes());
         let summary = RequestSummary::of_api(0, &request);
         if under_test && self.traffic.lock().loops(&summary, self.clock.now()) {
-            // Time can pass, and the test can fail, only once the loop stands still.
+            // Blocking the request stops the loop, so that time can pass and the test can fail.
             return std::future::pending().await;
         }
         let fault = under_test.then(|| self.traffic.lock().take_fault(&summary)).flatten();
@@ -318,7 +318,7 @@ impl Traffic {
     }
 }
 
-/// tokio has no way to ask, and pausing twice panics.
+/// Whether tokio's clock is paused. tokio has no way to ask, and pausing twice panics.
 fn is_paused() -> bool {
     let before = Instant::now();
     std::thread::sleep(Duration::from_micros(1));

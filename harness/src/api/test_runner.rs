@@ -119,7 +119,7 @@ impl Shared {
     }
 }
 
-/// `cargo test` hands the same arguments to every test program, so this takes what Rust's own runner takes.
+/// The arguments that Rust's own test runner takes, since `cargo test` hands the same ones to every test program.
 /// libtest-mimic alone refuses a second filter, and `--no-capture`.
 struct CommandLine {
     arguments: Arguments,

@@ -1,7 +1,7 @@
-//! What the fake did in earlier runs of a scenario.
+//! The commit cache: what the fake did in earlier runs of a scenario.
 //!
 //! The fake is a function of what it is asked and when, and the plans of a scenario mostly ask the same. So each
-//! past gets a number, and what an act does after a given past is worked out once.
+//! history gets an id, and the result of an input after a given history is computed once.
 
 use std::{
     cell::RefCell,
@@ -19,18 +19,18 @@ use understudy_apiserver::internal::controllers::ControllerDelta;
 use super::Caller;
 use crate::model::Change;
 
-/// A thread starts afresh when it holds about this many bytes of requests, answers and objects.
+/// A thread's cache is emptied when it holds about this many bytes of requests, answers and objects.
 const CAPACITY: usize = 32 << 20;
 
-/// What a step costs besides those.
+/// The bytes that an entry is taken to cost beside its request, answer and objects.
 const OVERHEAD: usize = 512;
 
-/// Stands for a cluster's whole history: how it started, and each act that changed it.
+/// Identifies a cluster's whole history: how it started, and each input that changed it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct HistoryId(u64);
 
 impl HistoryId {
-    /// One that equals no other.
+    /// An id that equals no other.
     pub fn unique() -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         Self(MADE.fetch_add(1, Relaxed))
@@ -59,17 +59,17 @@ impl Input {
     }
 }
 
-/// What an act gives, beside its effects on the store.
+/// What the fake returns for an [`Input`], beside its effects on the store.
 pub(super) enum Output {
     Answer(Response<Bytes>),
     Controllers(ControllerDelta, Result<(), String>),
 }
 
-/// All that came of an act.
+/// The output and the effects of one [`Input`].
 pub(super) struct CacheEntry {
     pub output: Output,
     pub effects: Effects,
-    /// The commits, as the runner takes them.
+    /// The commits, as the engine takes them.
     pub changes: Vec<Change>,
     pub leads_to: HistoryId,
 }

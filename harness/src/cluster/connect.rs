@@ -18,7 +18,7 @@ pub(crate) struct Settings {
     /// The node image for kind.
     #[cfg_attr(not(feature = "kind"), allow(dead_code))]
     pub image: Option<String>,
-    /// Go on although the cluster holds others' objects of the kinds under test.
+    /// Whether to go on although the cluster holds others' objects of the kinds under test.
     pub shared: bool,
 }
 
@@ -45,7 +45,7 @@ fn start_kind(_: &Settings) -> Result<RealCluster, String> {
     Err("this build cannot start kind: enable the `kind` feature".into())
 }
 
-/// As [`connect`], for tests, which share one cluster and have no `main` to clean up in.
+/// Connects to a cluster for tests, which share one and have no `main` to clean up in.
 ///
 /// A kubeconfig's cluster is cleaned up whenever no test is using it. kind's container ends with the process.
 pub(crate) fn connect_for_tests(choice: &str) -> Result<Option<Arc<dyn Provider>>, String> {

@@ -1,4 +1,4 @@
-//! The fake API as a run's cluster, with its controllers stepped by the runner.
+//! The fake as a run's cluster, with its controllers stepped by the engine.
 
 use std::{rc::Rc, sync::Arc};
 
@@ -33,9 +33,9 @@ pub(crate) struct Fake {
     controllers: Controllers,
     api: ControllerApi,
     clock: Ticks,
-    /// Known while earlier runs may stand in for the server.
+    /// The cluster's history, for as long as the commit cache may answer in place of the server.
     history: Option<HistoryId>,
-    /// Changes that are no longer in the feed.
+    /// Changes that have been taken from the feed, and that the engine has not taken yet.
     changes: Vec<Change>,
 }
 
@@ -57,8 +57,9 @@ impl Ticks {
 }
 
 impl Fake {
-    /// `preloaded` is what the harness made of `needs.crds` and `needs.role`. Clusters that are given the same
-    /// `history` must have the same needs, and be written to through this value alone.
+    /// Starts a fake. `preloaded` holds the objects for `needs.crds` and `needs.role`.
+    ///
+    /// Clusters that are given the same `history` must have the same needs, and be written to through this value alone.
     pub fn open(needs: &Needs<'_>, preloaded: &[Arc<Value>], history: Option<HistoryId>) -> Result<Self, String> {
         let clock = Ticks { exact: needs.clock.clone(), unit: needs.tick };
         let ticks = clock.clone();
@@ -153,7 +154,7 @@ pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
     objects.into_iter().map(Arc::new).collect()
 }
 
-/// A commit as a change. The object before an update is left for the runner's copy to fill in.
+/// Converts a commit to a change. The object before an update is left for the engine's copy to fill in.
 pub(crate) fn change_of(commit: &Commit) -> Change {
     let object = Some(memo::parsed(&commit.object.json));
     match commit.change {

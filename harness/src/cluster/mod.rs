@@ -28,9 +28,9 @@ use crate::{
 /// On whose behalf a request is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Caller {
-    /// May do anything.
+    /// The scenario, which may do anything.
     Scenario,
-    /// Has the harness's role, if there is one.
+    /// The operator, which has the harness's role if there is one.
     Operator,
 }
 
@@ -39,19 +39,19 @@ pub(crate) trait Cluster {
     /// Sends a request with a relative URI, and blocks until the answer is whole.
     fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String>;
 
-    /// Opens a watch for the operator. The runner polls the body outside any runtime, with the wake_up as its waker.
+    /// Opens a watch for the operator. The engine polls the body outside any runtime, with its [`WakeUp`] as the waker.
     fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String>;
 
     /// The changes since the last call, in order, to objects of every kind that are this run's.
-    /// They include the effect of each write that `send` has answered. Later ones ring the wake_up.
+    /// They include the effect of each write that `send` has answered. A later change signals the [`WakeUp`].
     fn changes(&mut self) -> Vec<Change>;
 
-    /// Why `changes` may have left some out, if it may. No verdict can rest on such a run.
+    /// Why `changes` may be incomplete, if it may be. No verdict can rest on such a run.
     fn lost_track(&self) -> Option<String> {
         None
     }
 
-    /// Lets the controllers that the harness plays act. Returns when they next have something to do unprompted.
+    /// Runs the controllers that the harness plays. Returns when their next timer is due.
     fn run_controllers(&mut self) -> Option<Timestamp>;
 
     /// Carries out a `pod` step.

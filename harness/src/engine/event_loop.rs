@@ -97,7 +97,7 @@ impl Engine<'_> {
         true
     }
 
-    /// Does one piece of work, and tells whether there was any.
+    /// Does one piece of work, and returns whether there was any.
     fn work(&mut self) -> Flow<bool> {
         self.wake_up.clear();
         self.now = self.driver.elapsed().saturating_sub(self.origin);

@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Engine<'_> {
-    /// Serves the next request, and tells whether there was one.
+    /// Serves the next request, and returns whether there was one.
     pub(super) fn serve_next(&mut self) -> Flow<bool> {
         let arrivals = self.lives.world.as_ref().map(|world| world.gate.take()).unwrap_or_default();
         let batch = arrivals.into_iter().map(|arrival| self.read(arrival)).collect();

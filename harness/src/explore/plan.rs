@@ -1,4 +1,4 @@
-//! Injection plans, and the files that repeat them.
+//! Plans, and the replay files that hold them.
 
 use std::{
     fmt,

@@ -32,7 +32,7 @@ pub(crate) struct Job {
     pub wiring: Wiring,
     pub scenario: Arc<Scenario>,
     pub options: Options,
-    /// One for each cluster, if runs of this job may use the commit cache.
+    /// The starting history of each cluster, if runs of this job may use the commit cache. Otherwise it is empty.
     pub histories: Vec<HistoryId>,
 }
 

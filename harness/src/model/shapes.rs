@@ -1,4 +1,4 @@
-//! Finds what has the form of a UUID, of a time or of a stand-in node's name in a text.
+//! Finds UUIDs, times and the names of stand-in nodes in a text.
 
 use std::{ops::Range, sync::LazyLock};
 

@@ -35,7 +35,7 @@ use super::Change;
 /// }
 /// ```
 pub trait StandIn: Any + Send {
-    /// What the listing of stand-ins says about this one.
+    /// The stand-in's entry in the listing for scenario authors.
     fn describe() -> Description
     where
         Self: Sized;
@@ -66,7 +66,7 @@ pub trait StandIn: Any + Send {
 
     /// Whether [`observe`](Self::observe) is to see the objects of a kind, such as `Pod`.
     ///
-    /// After each change that it sees, checks have to read its state again, so say no where you can.
+    /// After each change that the stand-in sees, checks have to read its state again, so return false where you can.
     fn follows(&self, _kind: &str) -> bool {
         true
     }
@@ -108,7 +108,7 @@ pub enum Trouble {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Description {
-    /// What it stands in for.
+    /// What the stand-in stands in for.
     pub summary: String,
     /// The keys of its state, each with its meaning.
     pub state: Vec<(String, String)>,
@@ -139,7 +139,8 @@ impl Description {
         Self { schema, ..self }
     }
 
-    /// Says that the operator reaches it through [`Service::call`](crate::Service::call) alone, so that a rule about HTTP is refused.
+    /// Declares that the operator reaches the stand-in only through [`Service::call`](crate::Service::call), so that a
+    /// rule about HTTP is refused.
     #[must_use]
     pub fn without_http(self) -> Self {
         Self { speaks_http: false, ..self }
@@ -185,7 +186,7 @@ impl Call {
         Self { body, ..self }
     }
 
-    /// The method as the verb, the path as the name.
+    /// The call for an HTTP request: its method is the verb, and its path the name.
     pub(crate) fn of_http(request: &Request<Bytes>) -> Self {
         Self {
             verb: request.method().as_str().to_ascii_lowercase(),
@@ -223,7 +224,7 @@ impl fmt::Display for CallError {
 
 impl std::error::Error for CallError {}
 
-/// A stand-in with its type forgotten.
+/// A running stand-in as a trait object.
 pub(crate) trait Running: Send {
     fn get(&self) -> &dyn StandIn;
     fn get_mut(&mut self) -> &mut dyn StandIn;

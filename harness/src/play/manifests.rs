@@ -182,7 +182,7 @@ impl Player<'_> {
         }
     }
 
-    /// Makes a namespace that the scenario uses and has not made. Tells whether it had to.
+    /// Makes a namespace that the scenario uses and has not made. Returns whether it had to.
     fn ensure_namespace(&mut self, cluster: usize, name: &str) -> Flow<bool> {
         if name.is_empty() || !self.engine.history.namespaces.insert((cluster, name.to_owned())) {
             return Ok(false);

@@ -11,7 +11,7 @@ pub(super) struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// An id has passed only if all of its scenarios have.
+    /// The row's result. An id has passed only if all of its scenarios have.
     pub fn status(&self) -> &'static str {
         match Tally::of(self.cases.iter().copied()) {
             Tally { failed: 1.., .. } => "failed",
@@ -22,7 +22,7 @@ impl Row<'_> {
     }
 }
 
-/// Sorted by flow, then by the id's letters and number.
+/// The rows of the table, sorted by flow, then by the id's letters and number.
 pub(super) fn rows(cases: &[Case]) -> Vec<Row<'_>> {
     let mut rows = BTreeMap::new();
     for case in cases {

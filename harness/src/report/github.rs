@@ -19,7 +19,7 @@ pub fn annotations(results: &Results) -> String {
     problems.chain(failed).chain(orphans).collect()
 }
 
-/// One for the run without faults, and one for each finding, with its story.
+/// The annotations of a case: one if the baseline failed, and one for each finding.
 fn failures(case: &Case) -> Vec<String> {
     let mut found = Vec::new();
     if let Some(failure) = case.baseline().verdict.failure() {
@@ -48,7 +48,7 @@ fn annotation(level: &str, at: &Location, title: &str, message: &str) -> String 
     format!("::{level} file={file},line={},col={},title={title}::{}\n", at.line(), at.column(), data(message))
 }
 
-/// GitHub looks for a file from the root of the checkout, wherever the step ran.
+/// The path from the root of the checkout, which is where GitHub looks for a file wherever the step ran.
 fn in_workspace(path: &Path) -> String {
     let relative = || Some(path.canonicalize().ok()?.strip_prefix(env::var_os("GITHUB_WORKSPACE")?).ok()?.to_owned());
     relative().as_deref().unwrap_or(path).to_string_lossy().into()

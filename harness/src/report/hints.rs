@@ -1,4 +1,4 @@
-//! Guesses at the slip behind a failure.
+//! Suggests the typing mistake that may lie behind a failure.
 
 use serde_json::Value;
 
@@ -12,13 +12,13 @@ pub(super) fn hint(failure: &Failure) -> Option<String> {
     failure.mismatches.iter().find_map(lost_quotes).or_else(|| misspelt_key(failure))
 }
 
-/// `status: True` against `"True"`, or `version: 16` against `"16"`.
+/// The hint for a string that lost its quotes: `status: True` against `"True"`, or `version: 16` against `"16"`.
 fn lost_quotes(Mismatch { expected, actual, .. }: &Mismatch) -> Option<String> {
     let is_same_text = actual.strip_prefix('"')?.strip_suffix('"')?.eq_ignore_ascii_case(expected);
     is_same_text.then(|| format!("the field is a string, so write it in quotes: {actual}"))
 }
 
-/// A key that the object lacks, where it has one of nearly that name.
+/// The hint for a key that the object lacks, where it has one of nearly that name.
 fn misspelt_key(failure: &Failure) -> Option<String> {
     let in_cel = if let Cause::MissingKey(key) = &failure.cause { Some(key.as_str()) } else { None };
     let unset = failure.mismatches.iter().filter(|mismatch| mismatch.actual == "unset");

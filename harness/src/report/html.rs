@@ -1,4 +1,4 @@
-//! One page that needs no network, and no script except to filter.
+//! The HTML report: one page that needs no network, and no script except to filter.
 //!
 //! The templates escape all text. Text of a scenario or an operator also passes through [`printable`].
 
@@ -9,7 +9,7 @@ use crate::model::outcome::{Actor, Entry, EntryKind, Failure, Outcome, Verdict};
 
 const LANES: [&str; 4] = ["Scenario", "Operator", "Services", "Cluster"];
 
-/// A hot loop has thousands of entries, of which the first and the last tell the story.
+/// The most entries that a timeline shows. Of a hot loop's thousands, the first and the last are enough.
 const LONGEST_TIMELINE: usize = 600;
 
 /// The results as a page.

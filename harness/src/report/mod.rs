@@ -86,7 +86,7 @@ pub fn shell_word(text: &str) -> String {
     }
 }
 
-/// `40ms`, `1.5s`, `2m03s`, `1h00m`.
+/// Formats a duration as `40ms`, `1.5s`, `2m03s` or `1h00m`.
 fn duration(duration: Duration) -> String {
     match duration.as_secs() {
         0 => format!("{}ms", duration.as_millis()),
@@ -128,7 +128,7 @@ fn yaml(value: &serde_json::Value) -> String {
     serde_saphyr::to_string(value).unwrap_or_else(|_| value.to_string())
 }
 
-/// `1 plan`, `2 plans`.
+/// A count with its noun, such as `1 plan` or `2 plans`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -13,7 +13,7 @@ use crate::{
 pub struct Case {
     pub scenario: Arc<Scenario>,
     pub result: CaseResult,
-    /// In real time.
+    /// How long the case took, in real time.
     pub took: Duration,
     /// The command that repeats the run once it is given a path, such as `understudy run --seed 3`.
     pub command: Option<String>,
@@ -26,14 +26,14 @@ pub enum CaseResult {
 }
 
 impl Case {
-    /// Times `result`.
+    /// Makes a case by calling `result` and timing it.
     pub fn of(scenario: &Arc<Scenario>, result: impl FnOnce() -> CaseResult) -> Self {
         let start = std::time::Instant::now();
         let result = result();
         Self { scenario: scenario.clone(), result, took: start.elapsed(), command: None }
     }
 
-    /// The path, with forward slashes.
+    /// The scenario's path, with forward slashes.
     pub fn name(&self) -> String {
         self.scenario.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }

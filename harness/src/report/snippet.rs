@@ -15,7 +15,7 @@ use crate::{
     snapshot::supplied::Supplied,
 };
 
-/// Why a file is refused.
+/// Renders the reason why a file is refused.
 pub fn problem(problem: &Problem) -> String {
     let Problem { message, at, help } = without_secrets(problem);
     render(&message, &[(&at, AnnotationKind::Primary, None)], None, help.as_deref(), Secrets::default())
@@ -28,7 +28,7 @@ pub(super) fn without_secrets(problem: &Problem) -> Problem {
     Problem { message: scrub(&problem.message), at: problem.at.clone(), help: problem.help.as_ref().map(scrub) }
 }
 
-/// Why a run failed, with each field that differs marked where the scenario names it.
+/// Renders a failure, with each field that differs marked where the scenario names it.
 pub(super) fn failure(failure: &Failure, scenario: &Scenario) -> String {
     let help = hints::hint(failure).or_else(|| failure.help.clone());
     if failure.at == scenario.at {
@@ -64,7 +64,7 @@ fn abridged(value: &str) -> String {
 
 type Mark<'a> = (&'a Location, AnnotationKind, Option<String>);
 
-/// All marks are in one file, which is quoted without its own Secrets' values and without `secrets`.
+/// Renders a message over marked lines. All marks are in one file, whose Secrets' values and `secrets` are masked.
 fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&str>, secrets: Secrets) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(lines(message.trim_end())));
     if let Some((first, ..)) = marks.first().filter(|(at, ..)| !at.file_text().is_empty()) {
@@ -82,7 +82,7 @@ fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&s
     Renderer::styled().render(&[group]) + "\n"
 }
 
-/// A long value is underlined only on its first line.
+/// The range of a location's first line, since a long value is underlined only there.
 fn first_line(at: &Location) -> Range<usize> {
     let start = at.range().start;
     start..start + at.text().lines().next().map_or(0, str::len)

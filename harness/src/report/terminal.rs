@@ -22,7 +22,7 @@ const LATEST: usize = 15;
 const LONGEST_OBJECT: usize = 40;
 const LONGEST_DIFF: usize = 200;
 
-/// The verdict and the name.
+/// A case's line: its verdict and its name.
 pub fn line(case: &Case) -> String {
     let (style, word) = match case.verdict() {
         Verdict::Passed => (GREEN.bold(), "PASS"),
@@ -37,13 +37,13 @@ pub fn line(case: &Case) -> String {
     format!("{style}{word}{style:#} {} {DIM}({remark}){DIM:#}", one_line(&case.name()))
 }
 
-/// A line that fails nothing.
+/// A line that warns of something that fails nothing.
 fn warning(text: &str) -> String {
     let style = YELLOW.bold();
     format!("{style}warning{style:#}: {}", one_line(text))
 }
 
-/// All that there is to say beyond [`line`]; often nothing.
+/// The explanation of a case's failures and inconclusive plans. It is empty if there are none.
 pub fn details(case: &Case) -> String {
     explain(case, Text::default())
 }
@@ -70,7 +70,7 @@ fn explain(case: &Case, mut text: Text) -> String {
     text.buffer
 }
 
-/// What fails nothing but is worth knowing. A note that many scenarios share is told once.
+/// The notes and warnings of a suite. A note that many scenarios share is shown once.
 pub fn notes(results: &Results) -> String {
     let mut text = Text::default();
     let mut notes: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
@@ -130,7 +130,7 @@ impl Text {
         let _ = writeln!(self.buffer, "{line}");
     }
 
-    /// A title over lines of others' text. The bar keeps a CI system from reading such a line as a command.
+    /// Writes a title over quoted lines. The bar before each keeps a CI system from reading it as a command.
     fn section(&mut self, title: &str, lines: impl IntoIterator<Item = (Style, String)>) {
         let mut lines = lines.into_iter().peekable();
         if lines.peek().is_some() {
@@ -168,7 +168,8 @@ impl Text {
         self.section("diff (- expected, + actual)", first(diff, LONGEST_DIFF));
     }
 
-    /// Of a long object, only the top-level fields that differ, or else its status.
+    /// Writes the object of a failure. Of a long one, it writes only the top-level fields that differ, or else the
+    /// status.
     fn object(&mut self, title: &str, failure: &Failure) {
         let Some(actual) = &failure.actual else { return };
         let mut title = title.to_owned();
@@ -203,7 +204,7 @@ impl Text {
             .iter()
             .flat_map(|(at, text)| text.lines().map(|line| (PLAIN, format!("{:>7} {line}", duration(*at)))));
         let mut lines: Vec<_> = lines.collect();
-        // A traceback needs room.
+        // The log gets twice the lines of other sections, so that a traceback fits.
         self.section("operator log", lines.split_off(lines.len().saturating_sub(2 * LATEST)));
     }
 

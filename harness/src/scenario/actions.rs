@@ -135,7 +135,7 @@ impl Context {
         Ok(target)
     }
 
-    /// The server drops `status` from a patch of an object that has the subresource.
+    /// Refuses `status` in a patch of a kind that has the subresource, since the server would drop it.
     fn refuse_status(&self, target: &Target, with: Item<'_>) -> Parsed<()> {
         match with.node.entry("status").filter(|_| self.kinds.keeps_status_apart(&target.kind)) {
             Some(entry) => {
@@ -146,7 +146,8 @@ impl Context {
         }
     }
 
-    /// A status that keeps unknown fields would take `spec` for one of its own.
+    /// Refuses a whole object in a `status` step. A status that keeps unknown fields would take `spec` for one of its
+    /// own.
     fn refuse_whole_object(&self, target: &Target, with: Item<'_>) -> Parsed<()> {
         let shape = self.kinds.shape(&target.kind, Side::Stored);
         let is_declared = |key: &str| {
@@ -199,7 +200,7 @@ impl Context {
         }
     }
 
-    /// `NAME`, `NAMESPACE/NAME`, a target, or `pods` with a selector.
+    /// Reads the target of a `pod` step: `NAME`, `NAMESPACE/NAME`, a target, or `pods` with a selector.
     fn pods(&self, item: Item<'_>, step: Item<'_>) -> Parsed<Target> {
         let text = item.text()?;
         let pod = self.kind("pod", &item.at())?;

@@ -15,11 +15,11 @@ use super::{
 };
 use crate::model::{Located, Location};
 
-/// What the runner adds to CEL's own functions.
+/// The functions that the harness adds to CEL's own.
 const FUNCTIONS: [&str; 4] = ["objects", "service", "now", "kubeconfig"];
 const ABOUT_A_REQUEST: &[&str] = &["request", "old"];
 
-/// Returns the namespaces that the run must see for the checks to mean anything.
+/// Checks a scenario, and returns the namespaces that must exist in the run for its checks to mean anything.
 pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Problems) -> Vec<NamedNamespace> {
     let mut checker = Checker { scenario, context, remembered: BTreeSet::new(), open: BTreeSet::new() };
     for step in &scenario.steps {
@@ -188,7 +188,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// An expression that must be true.
+    /// Checks an expression that must be true, and refuses one that always is.
     fn condition(&self, cel: &Cel, variables: &[&str]) -> Parsed<()> {
         if self.constant(cel, variables)? == Some(true) {
             return Err(Problem::new(&cel.at, "this check cannot fail").help("it is true whatever the cluster holds"));
@@ -196,7 +196,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// A `to` sees only the objects in its target's namespace.
+    /// Refuses a `to` that names another namespace than its target, since the step sees only the target's.
     fn namespace(&self, step: &Step) -> Parsed<()> {
         let Action::Expect(Expect { condition: Condition::Objects { target, matcher, .. }, .. }) = &step.action else {
             return Ok(());
@@ -219,7 +219,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The `cel` of a step with `count: 0`, which must be able to hold.
+    /// Refuses a `cel` that is false for every object in a step with `count: 0`, which then could not fail.
     fn none_match(&self, matcher: &Matcher) -> Parsed<()> {
         matcher.cel.iter().try_for_each(|cel| match self.constant(cel, &["self"])? {
             Some(false) => Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every object")),
@@ -231,7 +231,8 @@ impl<'a> Checker<'a> {
         Ok(self.compile(cel, variables)?.and_then(|program| constant::value(&program)))
     }
 
-    /// `None` for an expression that is whole only when its step runs.
+    /// Compiles an expression and checks its names. Returns `None` if it holds a `${CEL}`, whose value is not known
+    /// yet.
     fn compile(&self, cel: &Cel, variables: &[&str]) -> Parsed<Option<Program>> {
         if cel.contains(PENDING) {
             return Ok(None);
@@ -261,7 +262,7 @@ impl<'a> Checker<'a> {
         Ok(Some(program))
     }
 
-    /// Looks up the literal arguments of the runner's functions.
+    /// Checks that the literal arguments of the harness's functions name known things.
     fn arguments(&self, program: &Program, at: &Location) -> Parsed<()> {
         for name in program.literal_arguments("objects") {
             self.context.kind(&name, at)?;

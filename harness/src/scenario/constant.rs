@@ -7,7 +7,7 @@ use understudy_cel::{Program, Val};
 
 /// The value that a condition always has, if it can be told.
 pub(super) fn value(program: &Program) -> Option<bool> {
-    // What has a value with no name defined has that value in every world.
+    // An expression that evaluates with no name defined has the same value in every cluster.
     program.eval(&BTreeMap::new()).ok().and_then(|value| value.as_bool()).or_else(|| by_form(program.tree()))
 }
 

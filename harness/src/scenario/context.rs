@@ -22,7 +22,7 @@ pub(super) struct Context {
     pub mocks: BTreeSet<String>,
     pub clusters: Vec<String>,
     pub files: Arc<Files>,
-    /// The keys and short strings of all that the scenario writes. A check that names one has made no slip.
+    /// The keys and short strings of all that the scenario writes. A name among them is not taken for a misspelling.
     pub written: BTreeSet<String>,
     /// The values of the Secrets that the scenario writes, decoded.
     pub secret_values: BTreeSet<Vec<u8>>,
@@ -79,7 +79,7 @@ impl Context {
         })
     }
 
-    /// Settings that the operator can read. They may be partial, since another file may hold the rest.
+    /// Reads settings that the operator accepts. They may be partial, since another file may hold the rest.
     pub fn settings(&self, item: Item<'_>) -> Parsed<Value> {
         let settings = item.object()?;
         let fields = settings.as_object().into_iter().flatten();

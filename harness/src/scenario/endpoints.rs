@@ -14,7 +14,7 @@ pub(super) const VERBS: [&str; 8] = ["get", "list", "watch", "create", "update",
 
 /// A resource, or one of its subresources.
 pub(super) struct Endpoint {
-    /// Empty for the resource itself.
+    /// The subresource's name, or empty for the resource itself.
     pub subresource: &'static str,
     pub verbs: &'static [&'static str],
 }
@@ -26,7 +26,7 @@ impl Endpoint {
 }
 
 impl Requests {
-    /// Whether its `verb` admits Kubernetes requests with this one.
+    /// Whether the rule's `verb` admits Kubernetes requests with this verb.
     pub(super) fn has_verb(&self, verb: &str) -> bool {
         let writes = !matches!(verb, "get" | "list" | "watch");
         let admits = |own: &String| own == verb || (own == "write" && writes) || own.contains(PENDING);

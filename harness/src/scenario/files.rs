@@ -20,7 +20,7 @@ const MAX_SCENARIO_BYTES: u64 = 2 << 20;
 #[derive(Debug)]
 pub(super) struct File {
     pub start: Location,
-    /// Its documents; for manifests, with lists unwrapped.
+    /// The file's documents. For manifests, lists are unwrapped.
     nodes: Vec<Node>,
 }
 
@@ -103,7 +103,7 @@ fn unreadable(error: &yaml::FileError, named_at: &Location) -> Problem {
     Problem::new(named_at, format!("cannot read {}: {}", error.path.display(), error.message))
 }
 
-/// The problem with a path that leads nowhere.
+/// The problem with a path that does not exist.
 pub(crate) fn missing(path: &Path, named_at: &Location) -> Problem {
     let problem = Problem::new(named_at, format!("cannot read {}: no such file or folder", path.display()));
     let siblings = Path::new(".").join(path.parent().unwrap_or(path)).read_dir().into_iter().flatten().flatten();

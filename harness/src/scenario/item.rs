@@ -106,7 +106,7 @@ impl<'a> Item<'a> {
         Ok(self.node.entries().iter().map(move |entry| (entry, self.child(&entry.value))))
     }
 
-    /// Insists on a map with no keys but these.
+    /// Refuses anything but a map whose keys are all `known`.
     pub fn with_keys(self, known: &[&str]) -> Parsed<Self> {
         match self.entries()?.find(|(entry, _)| !known.contains(&entry.key.as_str())) {
             Some((entry, _)) => Err(Problem::unknown(&self.key_at(entry), "key", &entry.key, known.iter().copied())),

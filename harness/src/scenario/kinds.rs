@@ -19,7 +19,7 @@ use crate::model::Location;
 /// A resource at one version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
-    /// Empty for the core group.
+    /// The API group, which is empty for the core group.
     pub group: String,
     pub version: String,
     pub kind: String,
@@ -28,7 +28,7 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// `v1`, `apps/v1`, ...
+    /// The kind's `apiVersion`, such as `v1` or `apps/v1`.
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
     }
@@ -44,7 +44,7 @@ pub(super) struct Known {
     /// For a built-in kind, what discovery says of it.
     facts: Option<&'static schema::ResourceFacts>,
     schema: OnceLock<Option<Schema>>,
-    /// By [`Side`].
+    /// The kind's shapes, indexed by [`Side`].
     shapes: [OnceLock<Shape>; 2],
 }
 

@@ -18,7 +18,7 @@ impl Context {
         }
     }
 
-    /// Some passwords, such as `changeme`, are valid base64 themselves.
+    /// Refuses a Secret's plain value where base64 is stored. Some passwords, such as `changeme`, are valid base64 too.
     fn check_encoded(&self, text: &str) -> Result<(), Misfit> {
         let is_held = |bytes: &[u8]| self.secret_values.contains(bytes);
         // A Secret may also hold text or a key in base64, for the operator to decode.
@@ -32,7 +32,7 @@ impl Context {
         })
     }
 
-    /// A reference may be to a kind that no cluster has, so only kubectl's spelling of a known one is refused.
+    /// Refuses kubectl's spelling of a known kind. An unknown one passes, since a reference may be to any kind.
     fn check_kind(&self, text: &str) -> Result<(), Misfit> {
         let is_doubtful = !text.contains(char::is_uppercase) && !self.written.contains(text);
         match self.kinds.resolve(text).filter(|known| is_doubtful && known.kind != text) {
@@ -44,7 +44,7 @@ impl Context {
         }
     }
 
-    /// A request may be for a resource that no cluster has, so only another spelling of a known one is refused.
+    /// Refuses another spelling of a known plural. An unknown one passes, since a request may be for any resource.
     fn check_plural(&self, text: &str) -> Result<(), Misfit> {
         match self.kinds.meant_plural(text.split('/').next().unwrap_or(text)) {
             Some(plural) if plural != text => Err(Misfit {

@@ -46,7 +46,7 @@ pub(super) const KUBELETS: &[(&str, Kubelet)] =
     &[("auto", Kubelet::Auto), ("manual", Kubelet::Manual), ("real", Kubelet::Real)];
 const MAX_INCLUDE_DEPTH: usize = 32;
 
-/// Tells whether an operator can read a scenario's `settings`.
+/// Returns whether an operator can read a scenario's `settings`.
 pub(crate) type CheckSettings = fn(&Value) -> Result<(), serde_json::Error>;
 
 /// What a scenario may name beside the built-in kinds.
@@ -313,7 +313,7 @@ fn headline(file: &File) -> Parsed<Scenario> {
     })
 }
 
-/// Reads what stands before the operator starts. A later part overrides an earlier one.
+/// Reads the keys that take effect before the operator starts. A later part overrides an earlier one.
 fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, problems: &mut Problems) {
     for tag in part.list("tags").filter_map(|item| problems.keep(item.text())) {
         if !scenario.tags.contains(&tag) {
@@ -335,7 +335,7 @@ fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, proble
     scenario.masks.extend(part.list("masks").filter_map(|item| problems.keep(mask(item))));
 }
 
-/// Reads what happens, and what must hold meanwhile.
+/// Reads the steps, the invariants and `explore`.
 fn read_story(part: Item<'_>, context: &Arc<Context>, scenario: &mut Scenario, problems: &mut Problems) {
     scenario.always.extend(part.list("always").filter_map(|item| problems.keep(context::cel(item))));
     scenario.never.extend(part.list("never").filter_map(|item| problems.keep(context.requests(item))));

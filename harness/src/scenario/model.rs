@@ -22,7 +22,7 @@ pub type Cel = Located<String>;
 pub struct Scenario {
     /// The file, as the user named it.
     pub path: PathBuf,
-    /// The `description` key, for failures that belong to no step.
+    /// The place of the `description` key, for failures that belong to no step.
     pub at: Location,
     pub description: String,
     pub tags: Vec<String>,
@@ -34,10 +34,10 @@ pub struct Scenario {
     /// Every kind that the scenario can name: built in, the operator's and its own.
     pub kinds: Arc<Kinds>,
     pub given: Vec<Given>,
-    /// An object; empty when the scenario has no settings.
+    /// The operator's settings, as a map that is empty if the scenario has none.
     pub settings: Value,
     pub kubelet: Kubelet,
-    /// By service name. The first rule that matches and is not used up answers.
+    /// The rules of each mock, by service name. The first rule that matches and is not used up answers.
     pub mocks: BTreeMap<String, Vec<Mock>>,
     /// The starting state of stand-ins, by service name.
     pub services: BTreeMap<String, Located<Value>>,
@@ -57,16 +57,16 @@ pub struct Scenario {
 #[derive(Clone, Debug)]
 pub struct NamedNamespace {
     pub name: Located<String>,
-    /// Where it must exist: in one of these. `None` is the operator's own cluster.
+    /// The clusters in one of which the namespace must exist. `None` is the operator's own.
     pub clusters: Vec<Option<String>>,
 }
 
 /// An object to create, without the fields that a server sets (`uid`, `resourceVersion`, `managedFields`, ...).
 #[derive(Clone, Debug)]
 pub struct Manifest {
-    /// At the object's own `apiVersion`.
+    /// The object's kind, at its own `apiVersion`.
     pub kind: Kind,
-    /// Its namespace is as written, so it may be absent.
+    /// The object. Its namespace is as written, so it may be absent.
     pub object: Value,
     /// The `uid` that the file had, which owner references in other manifests may name.
     pub former_uid: Option<String>,
@@ -84,10 +84,10 @@ pub struct Given {
 /// What moves pods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kubelet {
-    /// The stand-in schedules them and turns them ready.
+    /// The kubelet stand-in schedules pods and makes them ready.
     #[default]
     Auto,
-    /// Only `pod` steps.
+    /// Only `pod` steps move pods.
     Manual,
     /// The cluster's own kubelet.
     Real,
@@ -107,12 +107,12 @@ pub struct Target {
 }
 
 impl Target {
-    /// Whether it names a single object.
+    /// Whether the target names a single object.
     pub fn is_one(&self) -> bool {
         self.name.is_some() && !self.name.iter().chain(&self.namespace).any(|name| is_pattern(name))
     }
 
-    /// Whether it admits an object of this name, its selector aside. `home` is the scenario's namespace.
+    /// Whether the target admits an object of this name, its selector aside. `home` is the scenario's namespace.
     pub fn names(&self, namespace: &str, name: &str, home: &str) -> bool {
         (!self.kind.namespaced || name_matches(self.namespace.as_deref().unwrap_or(home), namespace))
             && self.name.as_deref().is_none_or(|pattern| name_matches(pattern, name))
@@ -135,20 +135,20 @@ impl fmt::Display for Target {
 /// The requests that a `never` or a `when` is about. A part that is left out matches anything.
 #[derive(Clone, Debug)]
 pub struct Requests {
-    /// Any of these: RBAC verbs and `write`, or the names of a stand-in's calls.
+    /// The verbs, any of which matches: RBAC verbs and `write`, or the names of a stand-in's calls.
     pub verbs: Vec<String>,
-    /// Compare its `group` and `plural`.
+    /// The resource, of which only `group` and `plural` are compared.
     pub resource: Option<Kind>,
-    /// In this, `namespace` and `path`, `*` stands for any text.
+    /// The object's name. Here and in `namespace` and `path`, `*` stands for any text.
     pub name: Option<String>,
     pub namespace: Option<String>,
-    /// `Some("")` matches only requests for the object itself.
+    /// The subresource. `Some("")` matches only requests for the object itself.
     pub subresource: Option<String>,
     /// A mock or a stand-in. Without it, only Kubernetes requests match.
     pub service: Option<String>,
-    /// Of a call to a service, in upper case.
+    /// The method of a call to a service, in upper case.
     pub method: Option<String>,
-    /// Of a call to a service, without the query.
+    /// The path of a call to a service, without the query.
     pub path: Option<String>,
     pub cel: Option<Cel>,
     /// How many matching requests pass first.
@@ -159,16 +159,16 @@ pub struct Requests {
 /// One rule of a mocked HTTP service.
 #[derive(Clone, Debug)]
 pub struct Mock {
-    /// In upper case.
+    /// The request's method, in upper case.
     pub method: Option<String>,
-    /// Without the query.
+    /// The request's path, without the query.
     pub path: Option<String>,
     /// Parameters that the request must have.
     pub query: BTreeMap<String, String>,
     pub reply: Reply,
-    /// How many requests it answers before it is used up.
+    /// How many requests the rule answers before it is used up.
     pub times: Option<u64>,
-    /// How many requests it must have answered by the end.
+    /// How many requests the rule must have answered by the end.
     pub calls: Option<Located<u64>>,
     pub at: Location,
 }
@@ -178,16 +178,16 @@ pub struct Mock {
 pub struct Reply {
     pub status: u16,
     pub headers: BTreeMap<String, String>,
-    /// A string is sent as it is, anything else as JSON.
+    /// The body. A string is sent as it is, anything else as JSON.
     pub body: Option<Value>,
-    /// On the scenario's clock.
+    /// How long the answer takes, on the run's clock.
     pub delay: Option<Duration>,
 }
 
 /// Text that snapshots replace by a numbered label.
 #[derive(Clone, Debug)]
 pub struct Mask {
-    /// If it has a group, only the first group is replaced.
+    /// The text to replace. If the pattern has a group, only the first group is replaced.
     pub pattern: Regex,
     pub label: String,
 }

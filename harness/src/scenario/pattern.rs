@@ -31,7 +31,7 @@ impl Context {
         Ok(Matcher { to, cel: step.list("cel").map(context::cel).collect::<Parsed<_>>()?, shape })
     }
 
-    /// With `wants_none`, the step passes if nothing matches the pattern.
+    /// Refuses a pattern that `shape` rules out. With `wants_none`, the step passes if nothing matches the pattern.
     fn check_pattern(&self, item: Item<'_>, shape: &Shape, path: &str, wants_none: bool) -> Parsed<()> {
         let can_be_a_map = |shape: &Shape| matches!(shape, Shape::Any | Shape::Map(..) | Shape::Object(_));
         let wrong = |written: &str| item.problem(format!("`{path}` is {}, not {written}", shape.noun()));

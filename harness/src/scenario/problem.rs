@@ -18,14 +18,14 @@ impl Problem {
         Self { message: message.into(), at: at.clone(), help: None }
     }
 
-    /// Says what to do, unless something has said so already.
+    /// Adds advice, unless the problem has some already.
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help.get_or_insert_with(|| help.into());
         self
     }
 
-    /// A name that is none of `known`: suggests the nearest, or lists them if they are few.
+    /// The problem with a name that is not `known`. It suggests the nearest name, or lists them if they are few.
     pub(crate) fn unknown<'a>(at: &Location, what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         const LISTED: usize = 32;
         let known: Vec<_> = known.into_iter().collect();
@@ -37,7 +37,7 @@ impl Problem {
         }
     }
 
-    /// The message with which serde refused `what`. One about an unknown name gets that name's place and a suggestion.
+    /// The problem for serde's refusal of `what`. An unknown name gets its own place and a suggestion.
     pub(crate) fn unreadable(at: &Location, what: &str, error: &str) -> Self {
         let mut quoted = error.split('`').skip(1).step_by(2);
         match quoted.next().filter(|_| error.starts_with("unknown field") || error.starts_with("unknown variant")) {
@@ -50,7 +50,7 @@ impl Problem {
     }
 }
 
-/// "`a`, `b` or `c`".
+/// Joins words as "`a`, `b` or `c`".
 pub(crate) fn alternatives(words: &[&str]) -> String {
     match words {
         [] => String::new(),
@@ -59,7 +59,7 @@ pub(crate) fn alternatives(words: &[&str]) -> String {
     }
 }
 
-/// The candidate that `word` is most likely a slip for, if any is close.
+/// The candidate that `word` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.to_lowercase().chars().take(128).collect();
     let limit = (word.chars().count() + 1) / 3;
@@ -72,7 +72,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub struct Problems(pub Vec<Problem>);
 
 impl Problems {
-    /// More would bury the first.
+    /// The most problems that are kept, since more would bury the first.
     const LIMIT: usize = 20;
 
     pub(crate) fn push(&mut self, problem: Problem) {
@@ -86,7 +86,7 @@ impl Problems {
         result.map_err(|problem| self.push(problem)).ok()
     }
 
-    /// Stops if there is any problem.
+    /// Returns the problems so far as an error, if there are any.
     pub(crate) fn check(&mut self) -> Result<(), Self> {
         if self.0.is_empty() { Ok(()) } else { Err(std::mem::take(self)) }
     }

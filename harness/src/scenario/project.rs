@@ -59,7 +59,7 @@ impl Project {
     }
 }
 
-/// A project file names a command to run, and anybody can put one in a shared folder such as `/tmp`.
+/// Refuses another user's project file: it names a command to run, and anybody can put one in a folder such as `/tmp`.
 fn check_owner(path: &Path) -> Result<(), Problem> {
     let is_trusted = |owner: u32| owner == 0 || owner == rustix::process::geteuid().as_raw();
     if [path.symlink_metadata(), path.metadata()].iter().flatten().all(|metadata| is_trusted(metadata.uid())) {

@@ -18,14 +18,14 @@ pub const DEFAULT_WITHIN: Duration = Duration::from_secs(10);
 /// One item of `steps`.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// With placeholders where `${CEL}` stands. Run what [`resolve`](Self::resolve) returns.
+    /// The action, with placeholders where `${CEL}` stands. Run what [`resolve`](Self::resolve) returns instead.
     pub action: Action,
     /// The `in` key: one of the scenario's further clusters.
     pub cluster: Option<String>,
     /// One line for reports, such as `expect: widget/a`.
     pub title: String,
     pub description: Option<String>,
-    /// The step's leading key with its value.
+    /// The place of the step's leading key and its value.
     pub at: Location,
     /// The step as written, if it has a `${CEL}`.
     pub(super) template: Option<Template>,
@@ -63,7 +63,7 @@ pub enum Action {
         target: Target,
         with: Value,
     },
-    /// `with` is the content of `status`.
+    /// A `status` step, whose `with` is the content of `status`.
     Status {
         target: Target,
         with: Value,
@@ -74,7 +74,7 @@ pub enum Action {
     },
     /// `expect` and `absent`.
     Expect(Expect),
-    /// A target that can name several objects is remembered as a list.
+    /// A `remember` step. A target that can name several objects is remembered as a list.
     Remember {
         target: Target,
         name: String,
@@ -162,7 +162,7 @@ pub enum Condition {
     Objects { target: Target, count: Option<Located<usize>>, matcher: Matcher },
     /// Nothing is selected.
     Absent(Target),
-    /// Sent since the last step that changed something: exactly `count`, or without it at least one.
+    /// The requests since the last step that changed something: exactly `count`, or without it at least one.
     Requests { when: Requests, count: Option<Located<usize>> },
     /// The state of a stand-in, which is `self` in CEL.
     Service { name: String, matcher: Matcher },
@@ -173,7 +173,7 @@ pub enum Condition {
 pub struct Matcher {
     pub to: Option<Pattern>,
     pub cel: Vec<Cel>,
-    /// What they are applied to.
+    /// The shape of the values that `to` and `cel` are applied to.
     pub(crate) shape: Shape,
 }
 
@@ -203,14 +203,14 @@ impl Pattern {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub endpoint: String,
-    /// In upper case; `GET` unless given.
+    /// The method in upper case, which is `GET` unless given.
     pub method: String,
-    /// With the query; starts with a slash.
+    /// The path, which starts with a slash, and the query.
     pub path: String,
     pub headers: BTreeMap<String, String>,
-    /// A string is sent as it is, anything else as JSON.
+    /// The body. A string is sent as it is, anything else as JSON.
     pub body: Option<Value>,
-    /// Applies to `{status, headers, body, error}`. When empty, the status must be 2xx.
+    /// The check of `{status, headers, body, error}`. If it is empty, the status must be 2xx.
     pub matcher: Matcher,
 }
 

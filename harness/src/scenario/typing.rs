@@ -18,7 +18,7 @@ use crate::model::Located;
 /// Judges the expressions of one scenario.
 pub(super) struct Typing<'a> {
     context: &'a Context,
-    /// Later ones hide earlier ones. A name that is not here can be anything.
+    /// The variables in scope, of which later ones hide earlier ones. A name that is not here can be anything.
     pub variables: Vec<(String, Shape)>,
     /// The texts that were compared with a namespace.
     pub namespaces: Vec<Located<String>>,
@@ -136,7 +136,7 @@ impl Walk<'_> {
         Ok(Shape::one_of(values))
     }
 
-    /// `holder.name`, or with `optional`, `holder.?name`.
+    /// The shape of `holder.name`, or with `optional`, of `holder.?name`.
     fn select(&self, holder: &Shape, name: &str, optional: bool) -> Result<Shape, Misfit> {
         let doubted = !self.context.written.contains(name);
         step_into(holder, optional, |holder, optional| holder.field(name, optional && doubted))
@@ -202,7 +202,7 @@ impl Walk<'_> {
         result.map_err(|misfit| self.problem(last, misfit))
     }
 
-    /// `a == b`.
+    /// Checks that `a == b` can hold.
     fn compare(&mut self, a: &Shape, b: &Shape) -> Result<(), Misfit> {
         a.can_equal(b)?;
         for (field, other) in [(a, b), (b, a)] {
@@ -218,7 +218,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// `item in holder`. Each item of a list that is spelt out must be able to match.
+    /// Checks that `item in holder` can hold. Each item of a list literal must be able to match.
     fn membership(&mut self, item: &Shape, holder: &Shape, arguments: &[Expr]) -> Parsed<()> {
         if let Kind::List(entries) = &arguments[1].kind {
             for entry in entries {

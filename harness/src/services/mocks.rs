@@ -16,7 +16,7 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Rules {
     rules: Vec<(Mock, u64)>,
-    /// The rules before this one were replaced by a `set`, and are kept for their `calls`.
+    /// The index of the first rule in force. Earlier ones were replaced by a `set`, and are kept for their `calls`.
     first_active: usize,
 }
 

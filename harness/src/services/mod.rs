@@ -27,7 +27,7 @@ use crate::{
 const DOMAIN: &str = ".mock.test";
 
 struct Service {
-    /// Shared with the wiremock responder while a request is on the wire.
+    /// The stand-in, which is shared with the wiremock responder while a request is on the wire.
     stand_in: Option<Arc<Mutex<Box<dyn Running>>>>,
     /// The stand-in's snapshot when a scenario gives it no state.
     blank: Value,
@@ -35,14 +35,14 @@ struct Service {
     seen: RefCell<Seen>,
 }
 
-/// A stand-in's state as it was last asked for.
+/// A stand-in's state, cached from the last time that it was read.
 #[derive(Default)]
 struct Seen {
-    /// Whether nothing has touched the stand-in since.
+    /// Whether nothing has touched the stand-in since `state` was read.
     is_current: bool,
     state: Value,
     for_cel: Option<Val>,
-    /// Rises whenever the state has changed.
+    /// A counter that rises whenever the state has changed.
     version: u64,
 }
 

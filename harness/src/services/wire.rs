@@ -1,6 +1,6 @@
 //! Carries a request through a wiremock server on loopback, so that mocks and stand-ins speak real HTTP.
 //!
-//! The runner's thread blocks meanwhile, so no virtual time passes. Servers and their connections are pooled,
+//! The engine's thread blocks meanwhile, so no virtual time passes. Servers and their connections are pooled,
 //! because a run is often shorter than starting one.
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
@@ -24,7 +24,7 @@ type Handler = Box<dyn FnOnce(&Request<Bytes>) -> Response<Bytes> + Send>;
 /// The one exchange that a server is busy with.
 #[derive(Default)]
 struct Slot {
-    /// With the URI as the operator wrote it.
+    /// The handler of the request, with the URI as the operator wrote it.
     handler: Option<(Uri, Handler)>,
     trouble: Option<Trouble>,
     panic: Option<String>,
@@ -43,7 +43,7 @@ static IDLE: Mutex<Vec<Wire>> = Mutex::new(Vec::new());
 #[derive(Clone, Copy)]
 pub(crate) enum Delivery {
     Wiremock,
-    /// For the many runs of an exploration, whose first run has been through wiremock.
+    /// A direct call, for the many runs of an exploration whose first run has been through wiremock.
     Direct,
 }
 
@@ -60,7 +60,7 @@ impl Delivery {
     }
 }
 
-/// Does to both messages what HTTP does on the wire.
+/// Calls `handler` without a server, and changes the request and the response as HTTP would on the wire.
 fn directly(mut request: Request<Bytes>, handler: impl FnOnce(&Request<Bytes>) -> Response<Bytes>) -> Response<Bytes> {
     let host = request.uri().authority().and_then(|authority| HeaderValue::from_str(authority.as_str()).ok());
     let length = (!request.body().is_empty()).then(|| request.body().len().into());

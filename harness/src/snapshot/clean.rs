@@ -127,7 +127,7 @@ const BOOKKEEPING: &[&str] = &[
     "endpoints.kubernetes.io/last-change-trigger-time",
 ];
 
-/// Those of [`BOOKKEEPING`] that steer the cluster when a user sets them.
+/// The keys in [`BOOKKEEPING`] that steer the cluster when a user sets them.
 const OPEN_TO_USERS: &[&str] =
     &["pv.kubernetes.io/migrated-to", "pv.kubernetes.io/provisioned-by", "volume.kubernetes.io/selected-node"];
 
@@ -190,7 +190,7 @@ fn metadata(object: &Value, drawn: &Drawn) -> Value {
         Value::from(format!("{}{role}", text(&owner["uid"])))
     };
     let mut finalizers: Vec<_> = items(&metadata["finalizers"]).iter().map(text).filter(|name| is_ours(name)).collect();
-    // Their order means nothing, and depends on which controller came first.
+    // The order of finalizers means nothing, and depends on which controller came first.
     finalizers.sort_unstable();
     let fields = [
         ("annotations", map("annotations")),
@@ -269,7 +269,7 @@ fn allocated(service: &Value, spec: &mut Value, drawn: &Drawn) {
     shown.iter().filter(|(_, shows)| !shows).for_each(|(key, _)| remove_path(spec, key));
 }
 
-/// `parent` is the key that `value` stands under.
+/// Removes the fields that are empty or have their default. `parent` is the key that `value` stands under.
 fn strip_defaults(parent: &str, value: &mut Value) {
     let map = match value {
         Value::Object(map) if !FREE_FORM.contains(&parent) => map,
@@ -303,7 +303,7 @@ fn default_pull_policy(image: &str) -> &'static str {
     if name.ends_with(":latest") || !name.contains(':') { "Always" } else { "IfNotPresent" }
 }
 
-/// A generation counts writes, which faults may add. What matters is whether the status has caught up.
+/// Replaces each `observedGeneration` by whether it is current, since faults may add writes and so change the number.
 fn relate_generations(status: &mut Value, generation: &Value) {
     match status {
         Value::Array(items) => items.iter_mut().for_each(|item| relate_generations(item, generation)),

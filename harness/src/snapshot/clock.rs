@@ -6,13 +6,13 @@ use jiff::Timestamp;
 
 const DAY: i64 = 24 * 3600;
 
-/// Deadlines, retention limits and the next run of a monthly schedule lie within this of the clock.
+/// A time within this many seconds of a clock counts as derived from it, as deadlines and monthly schedules are.
 const NEAR: i64 = 35 * DAY;
 
-/// Nothing is worked out further back than this.
+/// No time further in the past than this counts as derived from a clock.
 const FURTHEST_BACK: i64 = 400 * DAY;
 
-/// Allows for times that are rounded, or read just before the run.
+/// The tolerance in seconds for times that are rounded, or read just before the run.
 const SLACK: i64 = 5;
 
 /// What the run's clock and the system's have read during a run, in seconds since 1970. An operator may read either.
@@ -20,7 +20,7 @@ const SLACK: i64 = 5;
 pub(crate) struct Clocks([RangeInclusive<i64>; 2]);
 
 impl Clocks {
-    /// Each range goes from the start of the run to now.
+    /// Takes the readings of both clocks, each from the start of the run to now.
     pub fn new(run: RangeInclusive<Timestamp>, system: RangeInclusive<Timestamp>) -> Self {
         Self([run, system].map(|span| span.start().as_second() - SLACK..=span.end().as_second() + SLACK))
     }

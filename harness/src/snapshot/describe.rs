@@ -56,7 +56,7 @@ fn fold(mut lines: &[&str], out: &mut String) {
     }
 }
 
-/// Such as `patch widget/a status: phase=Ready`, or `create pod/b -> 500 (fault: error)`.
+/// The line for a request, such as `patch widget/a status: phase=Ready` or `create pod/b -> 500 (fault: error)`.
 pub(crate) fn exchange(exchange: &Exchange, scenario: &Scenario, drawn: &Drawn, mask: Mask<'_>) -> String {
     let Exchange { request, code, fault, change } = exchange;
     let home = &scenario.namespace;
@@ -94,7 +94,7 @@ pub(crate) fn exchange(exchange: &Exchange, scenario: &Scenario, drawn: &Drawn, 
     one_line(&(line + &fault.map(|fault| format!(" (fault: {})", fault.word())).unwrap_or_default()))
 }
 
-/// A change that the cluster made itself.
+/// The line for a change that the cluster made itself.
 pub(crate) fn change(change: &Change, home: &str, drawn: &Drawn, mask: Mask<'_>) -> String {
     let title = mask("", &json::title(change.object(), home));
     one_line(&match (&change.old, &change.new) {
@@ -163,7 +163,7 @@ fn fields(change: &Change, drawn: &Drawn, mask: Mask<'_>) -> String {
     }
 }
 
-/// Words near the top, such as a phase, say the most. Times and sentences say the least.
+/// The sort key of a changed field. Top-level words such as a phase come first, and times and sentences last.
 fn dullness(field: &str) -> (bool, bool, bool) {
     let (path, value) = field.split_once('=').unwrap_or((field, ""));
     let is_routine = matches!(value, "<time>" | "<current>");

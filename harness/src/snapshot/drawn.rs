@@ -1,4 +1,4 @@
-//! Which uids, names, hashes, addresses and ports the cluster drew, and which a client chose.
+//! Which uids, names, hashes, addresses and ports the cluster generated, and which a client chose.
 //!
 //! The first object to hold a value decides. So a value stays the cluster's when an operator copies it.
 
@@ -35,7 +35,7 @@ pub(crate) struct Drawn {
 pub(super) struct Literal {
     pub label: &'static str,
     pub origin: Origin,
-    /// Where its random part starts.
+    /// The offset at which the literal's random part starts.
     random_from: usize,
 }
 
@@ -50,7 +50,7 @@ impl Drawn {
         Self { supplied, ..Self::default() }
     }
 
-    /// Call it with the body of a write, before [`learn`](Self::learn) sees the result.
+    /// Notes the values that a write asks for. Call it before [`learn`](Self::learn) sees the result.
     pub fn learn_request(&mut self, body: &Value) {
         let name = meta(body, "name");
         if !name.is_empty() && !meta(body, "generateName").is_empty() {

@@ -54,13 +54,13 @@ impl SnapshotMode {
 /// The two parts of a snapshot.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Taken {
-    /// `None` where a run does not repeat exactly.
+    /// The operator's writes, or `None` where a run does not repeat exactly.
     pub writes: Option<String>,
     pub objects: String,
 }
 
 impl Taken {
-    /// Compares with the file or updates it. May return a note for the user.
+    /// Compares the snapshot with its file, or updates the file. May return a note for the user.
     pub fn settle(
         mut self,
         path: &Path,
@@ -123,7 +123,7 @@ impl Taken {
     }
 }
 
-/// The source is the scenario's path from its `scenarios` folder, so that it is the same wherever the run started.
+/// Adds insta's header. Its source is the path from the `scenarios` folder, which is the same wherever the run started.
 fn with_header(body: &str, scenario: &Path) -> String {
     let parts: Vec<_> = scenario.iter().map(|part| part.to_string_lossy()).collect();
     let first = parts.iter().rposition(|part| part == "scenarios").unwrap_or(parts.len().saturating_sub(1));

@@ -34,13 +34,13 @@ use crate::model::json::{self, meta};
 /// An object or a stand-in, cleaned but not yet masked.
 pub(crate) struct Document {
     title: String,
-    /// Empty for a stand-in.
+    /// The object's uid, or empty for a stand-in.
     uid: String,
     body: Value,
 }
 
 impl Document {
-    /// `cluster` is empty for the scenario's own, and `home` is its namespace.
+    /// The document of an object. `cluster` is empty for the scenario's own, and `home` is the scenario's namespace.
     pub fn of_object(cluster: &str, object: &Value, home: &str, drawn: &Drawn) -> Self {
         let mut title = json::title(object, home);
         if !cluster.is_empty() {

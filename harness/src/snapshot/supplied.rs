@@ -28,7 +28,8 @@ pub(crate) struct Supplied {
     parts: BTreeSet<String>,
     /// The times within those strings, in seconds since 1970.
     times: BTreeSet<i64>,
-    /// The statuses and annotations that it writes by hand, by kind and name. A step's are under the empty name.
+    /// The statuses and annotations that the scenario writes by hand, by kind and name. A step's are under the empty
+    /// name.
     written: BTreeMap<(String, String), Vec<Value>>,
     pub secrets: Secrets,
 }
@@ -114,7 +115,7 @@ impl Supplied {
     fn add_values(&mut self, value: &Value) {
         let mut secrets = Vec::new();
         self.visit("", value, &mut secrets);
-        // The open words have to be known by now.
+        // Secrets are learnt last, because that needs the words outside them.
         secrets.iter().for_each(|secret| self.secrets.learn(secret));
     }
 

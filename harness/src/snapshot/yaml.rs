@@ -1,4 +1,4 @@
-//! Writes YAML for snapshots. It is our own so that no upgrade of a library changes everybody's files.
+//! Writes YAML for snapshots. It uses no library, so that no upgrade changes users' files.
 
 use serde_json::Value;
 
@@ -77,7 +77,7 @@ fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-/// Several lines that a literal block keeps exactly, and that no editor would trim.
+/// Whether text has several lines that a literal block keeps exactly, and that no editor would trim.
 fn is_block(text: &str) -> bool {
     text.trim_end_matches('\n').contains('\n')
         && !text.starts_with([' ', '\n'])

@@ -5,7 +5,7 @@ use std::env;
 use crate::{cluster, job::Options, snapshot::SnapshotMode};
 
 impl Options {
-    /// The options of a test, which has no flags.
+    /// Reads the options from the `UNDERSTUDY_*` environment variables.
     pub fn from_env() -> Result<Self, String> {
         let mut options = Self::default();
         if let Some(seed) =

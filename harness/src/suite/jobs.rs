@@ -9,7 +9,7 @@ use std::{
     thread,
 };
 
-/// As much as a main thread has: an in-process operator's futures are large in a debug build.
+/// The stack size of each thread. The futures of an in-process operator are large in a debug build.
 const STACK_BYTES: usize = 16 << 20;
 
 /// Does `work` for each item and its index on `jobs` threads, and hands the results to `done` in the items' order.

@@ -1,4 +1,4 @@
-//! Holding a run still while the user looks around.
+//! Pausing a run at the terminal, for `--pause`.
 
 use std::{
     io::{self, Write},

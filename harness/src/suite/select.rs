@@ -34,7 +34,7 @@ fn may_be_scenario(file: &Path) -> bool {
     !name.as_encoded_bytes().starts_with(b"_") && !is_project()
 }
 
-/// Every scenario has a `description`, and no project file has.
+/// Whether a file has a `description`, as every scenario and no project file does.
 fn has_description(file: &Path) -> bool {
     let documents = yaml::read_text(file, yaml::MAX_FILE_BYTES).ok().and_then(|text| yaml::parse(&text).ok());
     documents.iter().flatten().any(|document| document.get("description").is_some())
@@ -107,9 +107,9 @@ impl FromStr for Shard {
 /// What the user asked to run.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Files and folders.
+    /// The files and folders to look for scenarios in.
     pub paths: Vec<PathBuf>,
-    /// A scenario with any of these is chosen; without any, all are.
+    /// The tags to choose by. A scenario with any of them is chosen; if there are none, all are.
     pub tags: Vec<String>,
     /// The part of the chosen scenarios that is to run.
     pub shard: Option<Shard>,
@@ -127,7 +127,7 @@ impl Selection {
         let mut problems = shared_snapshots(&files);
         let done = |loaded: Result<_, crate::scenario::Problems>| match loaded {
             Ok(scenario) => scenarios.push(scenario),
-            // A fault in a shared file is told once.
+            // A problem in a shared file is reported once.
             Err(found) => {
                 problems.extend(found.0.into_iter().filter(|problem| !problems.contains(problem)).collect::<Vec<_>>())
             }
@@ -145,7 +145,7 @@ impl Selection {
         if problems.is_empty() { self.choose(&scenarios).map_err(|problem| vec![problem]) } else { Err(problems) }
     }
 
-    /// The named folders that hold nothing of this command's. A glob may name those that runs write to.
+    /// The named folders that hold no file that this command uses. Output folders, which a glob may name, do not count.
     fn idle_folders(&self, scenarios: &[Arc<Scenario>], ignored: &[PathBuf]) -> Vec<&Path> {
         let holds_something = |folder: &Path| {
             let folder = folder.canonicalize().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Where a scenario's snapshots are kept.
+//! The snapshots of a whole suite: whether they are required, and which have no scenario.
 
 use std::{
     collections::BTreeSet,
@@ -31,7 +31,7 @@ impl SnapshotMode {
     }
 }
 
-/// The snapshots of other tests may lie in the same folder, and do not count.
+/// Whether a folder holds a scenario's snapshot. Those of other tests may lie there too, and do not count.
 fn holds_a_snapshot(folder: &Path) -> bool {
     children(folder).any(|path| match path.is_dir() {
         true => !path.is_symlink() && holds_a_snapshot(&path),

@@ -16,7 +16,7 @@ use understudy_apiserver::Status;
 
 use crate::model::{Body, body, secrets::MASK};
 
-/// The secret that a port of one run asks for.
+/// The secret that a run's ports require of every request.
 #[derive(Clone)]
 pub(crate) struct AccessKey(String);
 
@@ -33,7 +33,7 @@ impl AccessKey {
         format!("http://{address}/{}", self.0)
     }
 
-    /// Takes the key out of a request, and tells whether it was there.
+    /// Takes the key out of a request, and returns whether it was there.
     pub fn admits<B>(&self, request: &mut Request<B>) -> bool {
         let header = request.headers_mut().remove(AUTHORIZATION);
         let token = header.as_ref().and_then(|header| header.to_str().ok()?.split_once(' ')).map(|(_, token)| token);
@@ -45,7 +45,7 @@ impl AccessKey {
         format!("/{}", rest.trim_start_matches('/')).parse().map(|uri| *request.uri_mut() = uri).is_ok()
     }
 
-    /// Compares digests, so that the time taken tells nothing about the key.
+    /// Whether `guess` is the key. It compares digests, so that the time taken tells nothing about the key.
     fn is(&self, guess: &str) -> bool {
         Sha256::digest(guess) == Sha256::digest(&self.0)
     }

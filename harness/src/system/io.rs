@@ -25,7 +25,7 @@ pub(crate) fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send
     receiver.recv().expect("I/O tasks do not panic")
 }
 
-/// As [`wait_for`], for a future that cannot be sent to another thread.
+/// Runs a future that is not `Send` on a thread of its own, and waits for its result.
 #[cfg(feature = "kind")]
 pub(crate) fn wait_on_a_thread<T: Send>(work: impl AsyncFnOnce() -> T + Send) -> T {
     thread::scope(|scope| scope.spawn(|| runtime().block_on(work())).join()).expect("I/O tasks do not panic")
@@ -50,7 +50,7 @@ impl Drop for Task {
     }
 }
 
-/// Asks `done` ever less often until it says yes or `limit` has passed. Returns its last answer.
+/// Calls `done` at growing intervals until it returns true or `limit` has passed. Returns its last answer.
 pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     let mut pause = Duration::from_millis(5);

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 
 #[derive(Default)]
 struct Entry {
-    /// Why the last try to remove it failed.
+    /// Why the last attempt to remove the thing failed.
     cause: Option<String>,
-    /// Whether clean-up has ended without it.
+    /// Whether clean-up has given up on the thing.
     is_abandoned: bool,
 }
 

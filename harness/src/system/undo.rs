@@ -17,7 +17,8 @@ pub(crate) const INTERRUPTED: &str = "the run was interrupted";
 pub(crate) struct Undo(Arc<Action>);
 
 impl Undo {
-    /// Fails, without running `action`, once the process is stopping. So make this before what it undoes.
+    /// Registers `action`. Once the process is stopping, this fails without running it, so call it before making what
+    /// `action` undoes.
     pub fn new(action: impl FnOnce() + Send + 'static) -> Result<Self, String> {
         let mut pending = PENDING.lock();
         if is_stopping() {

@@ -9,7 +9,7 @@ use std::{
 use futures::task::AtomicWaker;
 use parking_lot::{Condvar, Mutex};
 
-/// Signalled by whoever has work for the engine: a request, a watch event, an object that changed, an exit.
+/// The signal that the engine has work: a request, a watch event, an object that changed, or an exit.
 #[derive(Clone, Default)]
 pub(crate) struct WakeUp(Arc<Inner>);
 
@@ -26,7 +26,7 @@ impl WakeUp {
         self.0.wake_by_ref();
     }
 
-    /// Blocks until a signal comes or `limit` has passed in real time. Tells whether one came, and clears it.
+    /// Blocks until a signal comes or `limit` has passed in real time. Returns whether one came, and clears it.
     pub fn wait(&self, limit: Duration) -> bool {
         let mut is_set = self.0.is_set.lock();
         self.0.thread.wait_while_for(&mut is_set, |is_set| !*is_set, limit);

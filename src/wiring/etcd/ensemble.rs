@@ -14,7 +14,7 @@ pub(super) struct Ensemble {
     data: Data,
     pub members: BTreeSet<String>,
     pub unstarted: BTreeSet<String>,
-    /// Until someone has asked for the members, or stated them, the pods that a scenario gives are taken as members.
+    /// Whether the members have been listed or set. Until then, the pods that a scenario gives are taken as members.
     #[serde(skip)]
     is_sealed: bool,
 }
@@ -32,13 +32,13 @@ enum Data {
 #[derive(Clone)]
 pub(super) struct MemberPod {
     pub name: String,
-    /// The owner's `namespace/name` and uid.
+    /// The owner's `namespace/name`. `owner` is its uid.
     pub cluster: String,
     pub owner: String,
     pub peer_url: Option<String>,
     is_running: bool,
     has_ended: bool,
-    /// What it starts a new cluster with, if it does.
+    /// The data that the pod starts a new cluster with, if it starts one.
     founds: Option<Data>,
 }
 

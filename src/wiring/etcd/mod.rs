@@ -33,7 +33,7 @@ enum Outage {
     Silent,
 }
 
-/// A control-plane node's member.
+/// The state of a control-plane node's member.
 #[derive(Clone, Copy, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 enum Health {
@@ -47,7 +47,7 @@ enum Health {
 #[derive(Default)]
 pub(super) struct Etcd {
     state: State,
-    /// By `namespace/name`, as are the next two.
+    /// The uid of each `EtcdCluster`. This map and the two of pods are keyed by `namespace/name`.
     cluster_uids: BTreeMap<String, String>,
     member_pods: BTreeMap<String, MemberPod>,
     /// The node of each control-plane pod, and the health that the pod suggests.
@@ -186,7 +186,8 @@ impl Etcd {
     }
 }
 
-/// A pod that no kubelet has moved yet counts as healthy, so that `kubelet: manual` needs no steps for these pods.
+/// The node and the health of a control-plane etcd pod. A pod that no kubelet has moved yet counts as healthy, so that
+/// `kubelet: manual` needs no steps for these pods.
 fn control_plane_member(pod: &Value) -> Option<(String, Health)> {
     let node = pod["spec"]["nodeName"].as_str()?;
     let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();

@@ -38,7 +38,7 @@ struct Connection {
 }
 
 impl Connection {
-    /// `password` is one that the call sets.
+    /// Runs `action` on the server. `password` is one that the call sets.
     async fn call<T: Send + 'static>(
         &self,
         call: Call,

@@ -26,7 +26,7 @@ pub(super) struct Postgres {
     setup: Setup,
     /// The credentials that Secrets hold now, by the Secret's namespace and name.
     secrets: BTreeMap<String, Credentials>,
-    /// Every password that a Secret has held, and every one that the operator has set.
+    /// Every password that a Secret has held. `sent` has every one that the operator has set.
     stored: BTreeSet<String>,
     sent: BTreeSet<String>,
 }
@@ -97,7 +97,7 @@ impl StandIn for Postgres {
         json!({"servers": self.shown(), "strayPasswords": self.sent.difference(&self.stored).count()})
     }
 
-    /// Whether a server was merely reached is a matter of timing.
+    /// The servers that hold anything. Whether an empty one was merely reached is a matter of timing.
     fn snapshot(&self) -> Value {
         let mut servers = self.shown();
         servers.retain(|_, server| *server != Server::default());

@@ -38,7 +38,7 @@ pub(super) struct Bucket {
 pub(super) struct Row<'a> {
     pub key: &'a str,
     pub id: &'a str,
-    /// The name of its XML element.
+    /// The name of the row's XML element.
     pub kind: &'static str,
 }
 
@@ -61,7 +61,8 @@ impl Bucket {
         rows(&self.uploads, "Upload")
     }
 
-    /// An unfinished upload counts, as it does in some stores, so that a scenario sees one that was overlooked.
+    /// Whether the bucket is empty. An unfinished upload counts as content, as in some stores, so that a scenario sees
+    /// one that was overlooked.
     pub(super) fn is_empty(&self) -> bool {
         self.versions().chain(self.uploads()).next().is_none()
     }
@@ -93,7 +94,7 @@ impl Bucket {
         remove(&mut self.delete_markers, key, id);
     }
 
-    /// Tells whether there was such an upload.
+    /// Drops an unfinished upload, and returns whether it existed.
     pub(super) fn abort_upload(&mut self, key: &str, id: &str) -> bool {
         remove(&mut self.uploads, key, id)
     }

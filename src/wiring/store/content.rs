@@ -12,7 +12,7 @@ const PAGE: usize = 1024;
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub(super) enum Content {
-    /// Stands for a sound etcd snapshot that contains the text. An empty text is an empty object.
+    /// A sound etcd snapshot that contains the text. An empty text is an empty object.
     Text(String),
     Exact(Bytes),
 }
@@ -75,8 +75,8 @@ fn snapshot(text: &str) -> Vec<u8> {
     file
 }
 
-/// The magic number, version, page size and flags; the root, its sequence, the free list, the page count and the
-/// transaction; and the FNV-1a hash of those.
+/// A bbolt meta page: the magic number, version, page size and flags; the root, its sequence, the free list, the page
+/// count and the transaction; and the FNV-1a hash of those.
 fn meta(pages: u64, transaction: u64) -> Vec<u8> {
     let mut meta = [0xED0C_DAED, 2, PAGE as u32, 0].map(u32::to_ne_bytes).concat();
     meta.extend([3, 0, 2, pages, transaction].map(u64::to_ne_bytes).concat());

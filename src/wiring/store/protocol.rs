@@ -116,9 +116,9 @@ fn tags(bucket: &Bucket) -> Answer {
 struct Listing {
     document: &'static str,
     size: &'static str,
-    /// The parameter that gives the last key of the page before, and the element that tells it.
+    /// The parameter that gives the last key of the previous page, and the element that reports it.
     key_marker: [&'static str; 2],
-    /// The same for that row's id, and then the element of each row's id.
+    /// The parameter and the element for the id of the previous page's last row, and then the element of each row's id.
     id_marker: Option<[&'static str; 3]>,
 }
 
@@ -141,7 +141,7 @@ const UPLOADS: Listing = Listing {
     id_marker: Some(["upload-id-marker", "NextUploadIdMarker", "UploadId"]),
 };
 
-/// Keys are URL-encoded, as the operator's client asks. A continuation token is opaque, and so stays encoded.
+/// One page of a listing. Keys are URL-encoded, as the operator's client asks; a continuation token stays encoded.
 fn list(listing: &Listing, mut rows: Vec<Row<'_>>, route: &Route) -> String {
     let Listing { document, key_marker: [key_parameter, next_key], id_marker, .. } = *listing;
     let size = route.parameter(listing.size).and_then(|size| size.parse().ok()).unwrap_or(PAGE).clamp(1, PAGE);

@@ -14,7 +14,7 @@ pub(super) fn documents(objects: &[Value]) -> String {
     objects.iter().map(|object| format!("---\n{object:#}\n")).collect()
 }
 
-/// For Kubernetes 1.31 and later.
+/// The documents of kubeadm's configuration, for Kubernetes 1.31 and later.
 pub(super) fn kubeadm_config(name: &str, version: &str, address: &str, has_kubelet: bool) -> [Value; 4] {
     // The preflight checks would pull images that the node has.
     let skipped: Vec<_> = ["preflight"].iter().chain(if has_kubelet { &[][..] } else { &KUBELET_PHASES }).collect();

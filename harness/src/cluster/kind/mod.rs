@@ -73,12 +73,12 @@ fn container_title(name: &str) -> String {
     format!("the Docker container {name}")
 }
 
-/// By name, since a container that was made but did not start has no handle.
+/// Removes the container by its name, since one that was made but did not start has no handle.
 async fn remove(docker: Docker, name: String, held: Arc<Mutex<Held>>) {
     let mut held = held.lock().await;
     let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
     let _ = docker.remove_container(&name, Some(options)).await;
-    // The engine may be removing it by itself already.
+    // Docker may already be removing the container by itself.
     let deadline = Instant::now() + REMOVAL;
     loop {
         match docker.inspect_container(&name, None).await {
@@ -101,7 +101,7 @@ async fn launch(docker: &Docker, image: &str, name: &str, held: &Mutex<Held>) ->
         .with_hostname(name)
         .with_label("understudy.dev/cluster", name)
         .with_env_var("KUBECONFIG", "/etc/kubernetes/admin.conf");
-    // Pulled before the lock is taken, so that Ctrl-C need not wait for it.
+    // The image is pulled before the lock is taken, so that Ctrl-C need not wait for it.
     if docker.inspect_image(image).await.is_err() {
         eprintln!("pulling {image}");
         request = request.pull_image().await.map_err(|error| causes(&error))?;
@@ -120,7 +120,7 @@ async fn launch(docker: &Docker, image: &str, name: &str, held: &Mutex<Held>) ->
     Ok(held.node.insert(Arc::new(Node { container, has_kubelet })).clone())
 }
 
-/// What systemd, containerd and a kubelet need of their container.
+/// Gives a container what systemd, containerd and a kubelet need.
 fn as_kind_runs_it(request: ContainerRequest<GenericImage>) -> ContainerRequest<GenericImage> {
     request
         .with_privileged(true)

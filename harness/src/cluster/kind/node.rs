@@ -43,7 +43,8 @@ impl Node {
         if status == 0 { Ok(output) } else { Err(format!("`{script}` exited with status {status}:\n{tail}")) }
     }
 
-    /// An `exec` before systemd has arranged its cgroups would break them, so this looks on from outside.
+    /// Waits until the node has booted, without an `exec`: one before systemd has arranged its cgroups would break
+    /// them.
     ///
     /// kind reads systemd's progress from a terminal, which testcontainers cannot attach. That containerd runs tells
     /// the same.
@@ -62,7 +63,7 @@ impl Node {
         Err(format!("it does not boot as a kind node does\n{log}").trim_end().to_owned())
     }
 
-    /// Returns the administrator's kubeconfig.
+    /// Runs `kubeadm init`, waits until the cluster is ready, and returns the administrator's kubeconfig.
     pub async fn set_up(&self, name: &str) -> Result<Kubeconfig, String> {
         let version = self.run("cat /kind/version", "").await?;
         let addresses = self.run("hostname -i", "").await?;

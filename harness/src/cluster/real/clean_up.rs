@@ -1,6 +1,7 @@
 //! Removes what a run, and then what the whole suite, has made.
 //!
-//! Removal goes in rounds: each reads an object and takes it a step nearer to its end. Only a 404, or another uid under
+//! Removal goes in rounds: each reads an object and takes the next step of its deletion. Only a 404, or another uid
+//! under
 //! the name, shows that it is gone. What outlasts the rounds stays on the list of [`leftovers`].
 
 use std::{
@@ -38,7 +39,7 @@ const EMPTYING: Duration = Duration::from_secs(3);
 enum Obstacle {
     /// A request failed, and may succeed next time.
     Failure(Status),
-    /// It is a CRD, and deleting it would delete somebody else's objects.
+    /// The object is a CRD, and deleting it would delete somebody else's objects.
     InUse,
 }
 
@@ -48,14 +49,14 @@ impl From<Status> for Obstacle {
     }
 }
 
-/// An object on its way out.
+/// An object that is being removed.
 struct Removal {
     made: Created,
     /// For a namespace, the resources that were used in it.
     contents: BTreeSet<Collection>,
     /// Whether kube-controller-manager finishes the deletion of a namespace.
     has_manager: bool,
-    /// When the last round for it succeeded.
+    /// When the last round for the object succeeded.
     advanced: Option<Instant>,
 }
 
@@ -64,7 +65,7 @@ impl Removal {
         Self { made, contents: BTreeSet::new(), has_manager: false, advanced: None }
     }
 
-    /// One round. Tells whether the object was found to be gone.
+    /// Makes one round of the removal. Returns whether the object is gone.
     fn advance(&mut self, connection: &Connection) -> Result<bool, Obstacle> {
         let Some(object) = self.made.find(connection)? else { return Ok(true) };
         if self.made.collection.is_core("namespaces") {
@@ -155,7 +156,7 @@ impl CleanUp {
         Self { connection, later: Mutex::default(), failing_since: Mutex::default() }
     }
 
-    /// Ends when the next run can take its turn. The run's namespaces may take a few seconds more.
+    /// Removes what a run made. Returns when the next run can start, though the namespaces may take a few seconds more.
     pub fn after_run(&self, tenant: &Tenant, has_manager: bool) {
         let (namespaces, others): (Vec<_>, Vec<_>) =
             tenant.created.close().into_iter().partition(|made| made.collection.is_core("namespaces"));
@@ -170,7 +171,7 @@ impl CleanUp {
         tenant.held.lock().clear();
     }
 
-    /// The Lease on the cluster is the oldest of what the suite made, and so goes last.
+    /// Removes all that the suite made. The Lease on the cluster is the oldest of that, and so goes last.
     pub fn after_suite(&self, created: &CreatedObjects) {
         let (crds, others): (Vec<_>, Vec<_>) =
             created.close().into_iter().map(Removal::of).partition(|removal| removal.made.collection == *CRDS);
@@ -180,13 +181,13 @@ impl CleanUp {
         }
     }
 
-    /// For a cluster that is thrown away whole: nothing in it will be left.
+    /// Takes everything off the list of leftovers, for a cluster that is thrown away whole.
     pub fn write_off(&self, created: &CreatedObjects) {
         let of_runs = std::mem::take(&mut *self.later.lock()).into_iter().map(|removal| removal.made);
         created.close().into_iter().chain(of_runs).for_each(|made| leftovers::remove(&made.title()));
     }
 
-    /// Removes one object now, and tells whether it is gone.
+    /// Removes one object now, and returns whether it is gone.
     pub fn remove(&self, made: Created) -> bool {
         self.remove_until(vec![Removal::of(made)], &|_| false).is_empty()
     }

@@ -27,7 +27,7 @@ impl Collection {
         Self { group: request.group.clone(), version: request.version.clone(), plural: request.resource.clone() }
     }
 
-    /// The same at every version.
+    /// `plural.group`, which names the resource at every version.
     pub fn id(&self) -> String {
         format!("{}.{}", self.plural, self.group)
     }
@@ -36,7 +36,7 @@ impl Collection {
         self.group.is_empty() && self.plural == plural
     }
 
-    /// Without a name, the path of the collection.
+    /// The path of an object, or of the collection if `name` is empty.
     pub fn path(&self, namespace: &str, name: &str) -> String {
         let root = if self.group.is_empty() { "/api".into() } else { format!("/apis/{}", self.group) };
         let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", escape(namespace)) };

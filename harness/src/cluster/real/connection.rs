@@ -15,14 +15,14 @@ use crate::{
     system::io::wait_for,
 };
 
-/// A little more than the server allows itself.
+/// The time limit of a request, which is a little more than the server's own.
 const TIMEOUT: Duration = Duration::from_secs(70);
 
 #[derive(Clone)]
 pub(super) struct Connection(kube::Client);
 
 impl Connection {
-    /// Uses the kubeconfig's current context, and nothing from the environment.
+    /// Connects with the kubeconfig's current context, and takes nothing from the environment.
     pub fn open(kubeconfig: Kubeconfig) -> Result<Self, String> {
         let proxied = kubeconfig.clusters.iter().filter_map(|it| it.cluster.as_ref()).any(|it| it.proxy_url.is_some());
         wait_for(async move {
@@ -43,7 +43,7 @@ impl Connection {
         Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }
 
-    /// A 404 in the answer is the API server's own, and so means that there is no such thing.
+    /// Sends a request and reads the whole answer. A 404 is passed on only if it is the API server's own.
     pub async fn fetch(self, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
         let response = self.clone().exchange(request).await?;
         // The server answers for an unknown API group in plain text, and so does a proxy that has lost its way to it.
@@ -67,7 +67,7 @@ impl Connection {
         wait_for(self.clone().fetch(request))
     }
 
-    /// A request of the harness's own. A patch is a merge patch, and a failure to connect is a 503.
+    /// Sends a request of the harness's own. A patch is a merge patch, and a failure to connect is a 503.
     pub fn call(&self, method: Method, path: &str, body: &Value) -> Result<Value, Status> {
         let response = request(method, path, body).and_then(|request| self.send(request));
         let response = response.map_err(|cause| Status::new(503, "ServiceUnavailable", cause))?;
@@ -84,7 +84,7 @@ impl Connection {
         self.call(Method::GET, path, &Value::Null)
     }
 
-    /// As [`call`](Self::call), with `None` when the server says that there is no such thing.
+    /// Does what [`call`](Self::call) does, but returns `None` for a 404.
     pub fn call_if_present(&self, method: Method, path: &str, body: &Value) -> Result<Option<Value>, Status> {
         match self.call(method, path, body) {
             Err(status) if status.code == 404 => Ok(None),

@@ -19,13 +19,13 @@ pub(super) struct Created {
     namespace: String,
     pub name: String,
     pub path: String,
-    /// Empty if the request that was to create it got no clear answer.
+    /// The object's uid, or empty if the request to create it got no clear answer.
     pub uid: String,
 }
 
 pub(super) struct CreatedObjects {
     pub connection: Connection,
-    /// Writers hold it shared, so that closing waits for those under way.
+    /// Whether clean-up has begun. Writers hold the lock shared, so that closing waits for those under way.
     closed: RwLock<bool>,
     made: Mutex<Vec<Created>>,
 }
@@ -91,14 +91,15 @@ impl CreatedObjects {
 }
 
 impl Created {
-    /// As the user is told of it, in words that kubectl takes.
+    /// The object's name in messages, in the form that kubectl takes.
     pub fn title(&self) -> String {
         let resource = self.collection.id();
         let scope = if self.namespace.is_empty() { String::new() } else { format!(" -n {}", self.namespace) };
         format!("{}/{}{scope}", resource.trim_end_matches('.'), self.name)
     }
 
-    /// The object, while it lasts. One whose creation got no answer is taken as made only if its name proves that.
+    /// Reads the object, if it still exists. One whose creation got no answer counts only if its name is of this
+    /// harness.
     pub fn find(&self, connection: &Connection) -> Result<Option<Value>, Status> {
         match connection.find(&self.path)? {
             Some(_) if self.uid.is_empty() && !is_unique_name(&self.name) => {

@@ -26,11 +26,11 @@ pub(super) static CRDS: LazyLock<Collection> =
     LazyLock::new(|| Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions"));
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TAKING_EFFECT: Duration = Duration::from_secs(60);
-/// The garbage collector looks for new resources every 30 s, and then has to list them.
+/// How long the garbage collector may take to learn of a CRD. It looks every 30 s, and then has to list the objects.
 const DISCOVERY: Duration = Duration::from_secs(40);
-/// How long after a cluster's birth its kube-controller-manager may still be starting.
+/// How long after a cluster's creation its kube-controller-manager may still be starting.
 const MANAGER_START: Duration = Duration::from_secs(20);
-/// How long one that runs may take to collect an object.
+/// How long a running kube-controller-manager may take to collect an object.
 const COLLECTION: Duration = Duration::from_secs(4);
 
 pub(super) struct Installed {
@@ -38,7 +38,7 @@ pub(super) struct Installed {
     crds: BTreeMap<String, Value>,
     /// The user that stands for each role.
     users: Vec<(Vec<Value>, String)>,
-    /// When the garbage collector knows all those CRDs.
+    /// When the garbage collector will know all of `crds`.
     pub discovered: Instant,
 }
 
@@ -63,7 +63,8 @@ impl Installed {
         Self { crds: BTreeMap::new(), users: Vec::new(), discovered: Instant::now() }
     }
 
-    /// A CRD that the cluster has already is used as it is. No run may be using another form of one of these.
+    /// Installs CRDs, and uses one that the cluster has already as it is. No run may be using another form of one of
+    /// them.
     pub fn crds(
         &mut self,
         created: &CreatedObjects,

@@ -1,4 +1,4 @@
-//! Makes runs that need the same cluster-wide thing take locks.
+//! Locks on cluster-wide names, so that runs which need the same one take turns.
 
 use std::{
     collections::BTreeMap,
@@ -21,12 +21,12 @@ use crate::system::{
     undo::{self, INTERRUPTED},
 };
 
-/// By the name of a thing, the form in which it is wanted. Runs that want the same form can overlap.
+/// The locks that a run needs: for each name, the form in which it is wanted. Runs that want the same form can overlap.
 pub(super) type Wants = BTreeMap<String, String>;
 
 #[derive(Default)]
 pub(super) struct NameLocks {
-    /// The form of each thing in use, and by how many.
+    /// For each name in use, its form and how many runs hold it.
     held: Mutex<BTreeMap<String, (String, usize)>>,
     freed: Condvar,
 }
@@ -34,7 +34,8 @@ pub(super) struct NameLocks {
 pub(super) struct NameLock(Arc<NameLocks>, Wants);
 
 impl NameLocks {
-    /// Takes all the things at once, or none.
+    /// Takes all the locks at once. Returns `None`, with none taken, if `limit` passes first or the process is
+    /// stopping.
     pub fn take(self: &Arc<Self>, wants: Wants, limit: Duration) -> Option<NameLock> {
         let start = Instant::now();
         let mut held = self.held.lock();

@@ -72,13 +72,13 @@ pub(super) struct Inbox {
     wants: Box<dyn Fn(&str) -> bool + Send + Sync>,
     events: Mutex<Vec<Event>>,
     arrived: Condvar,
-    /// Why commits may be missing.
+    /// Why commits may be missing from the inbox.
     pub gap: OnceLock<String>,
     wake_up: WakeUp,
 }
 
 impl Inbox {
-    /// In the order of the commits, though they came by different watches.
+    /// Takes the events, in the order of their commits even if they came by different watches.
     pub fn take(&self) -> Vec<Event> {
         let mut events = std::mem::take(&mut *self.events.lock());
         events.sort_by_key(|event| event.version);
@@ -95,7 +95,7 @@ struct Watch {
     outage: Arc<Mutex<Option<Outage>>>,
 }
 
-/// The latest time that a watch was not open.
+/// The latest period in which a watch was not open.
 struct Outage {
     cause: String,
     reopened: Option<Instant>,
@@ -103,7 +103,7 @@ struct Outage {
 
 pub(super) struct Mirror {
     connection: Connection,
-    /// By resource. `None` is one that cannot be watched, such as a review.
+    /// The watches, by resource. `None` is for a resource that cannot be watched, such as a review.
     watches: Mutex<BTreeMap<String, Option<Watch>>>,
     inboxes: Arc<Mutex<Vec<Weak<Inbox>>>>,
 }
@@ -184,7 +184,7 @@ struct Watcher {
 }
 
 impl Watcher {
-    /// Ends when the resource does.
+    /// Watches, and reconnects as needed, until the resource is no longer served.
     async fn run(mut self) {
         loop {
             let ended = self.watch().await;

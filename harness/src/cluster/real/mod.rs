@@ -56,7 +56,7 @@ use crate::{
 };
 
 pub(super) struct RealCluster {
-    /// Starts every name that this process makes.
+    /// The prefix of every name that this process makes.
     suite: String,
     runs: AtomicU64,
     shared: bool,
@@ -98,7 +98,8 @@ impl Survey {
 }
 
 impl RealCluster {
-    /// A cluster that is thrown away by `disposal` needs no tidying at the end.
+    /// Connects to a cluster, and waits for its Lease. With `disposal`, the cluster is thrown away instead of cleaned
+    /// up.
     pub fn connect(kubeconfig: Kubeconfig, shared: bool, disposal: Option<Undo>) -> Result<Self, String> {
         let connection = Connection::open(kubeconfig)?;
         connection.get("/version").map_err(|status| status.message)?;

@@ -34,9 +34,10 @@ const FREE_FORM: [&str; 11] = [
 
 pub(super) struct Names {
     prefix: String,
-    /// Set when real pods run, which need real DNS names and Nodes. Then only these namespaces are renamed.
+    /// The namespaces that the cluster has already, if real pods run. Those pods need real DNS names and Nodes, so only
+    /// these namespaces are renamed.
     taken: Option<BTreeSet<String>>,
-    /// The stand-ins for names that are too long to take the prefix, and those names.
+    /// The names that are too long to take the prefix, by the aliases that replace them.
     aliases: Mutex<BTreeMap<String, String>>,
 }
 
@@ -53,7 +54,7 @@ impl Names {
         self.taken.is_some()
     }
 
-    /// A name that is invalid stays so.
+    /// The name with the run's prefix. An invalid name stays invalid.
     fn prefixed(&self, name: &str) -> String {
         if name.is_empty() || name.starts_with(['-', '.']) {
             return name.to_owned();

@@ -1,4 +1,4 @@
-//! Tells whether the real kube-controller-manager still has work, by asking what the fake's would do in its place.
+//! Returns whether the real kube-controller-manager still has work, by asking what the fake's would do in its place.
 //!
 //! Waiting for that, and not for a fixed time, makes a run on a slow cluster take the course of one on the fake.
 
@@ -16,9 +16,9 @@ use super::{connection::Connection, view::View};
 pub(super) struct Work {
     /// The writes that are due, each as its method and path.
     pub due: BTreeSet<String>,
-    /// Those of them that are the garbage collector's.
+    /// The writes among `due` that are the garbage collector's.
     pub collections: Vec<Request<Bytes>>,
-    /// If none is due, when one will be.
+    /// When the next write will be due, if none is now.
     pub next: Option<Timestamp>,
 }
 
@@ -30,7 +30,7 @@ pub(super) fn outstanding(view: &View) -> Work {
     Work { next: controllers.deadline().filter(|_| api.work.due.is_empty()), ..api.work }
 }
 
-/// Notes writes and refuses them.
+/// An API for the fake's controllers that records their writes and refuses them.
 struct Listener<'a> {
     connection: &'a Connection,
     objects: Vec<Change>,

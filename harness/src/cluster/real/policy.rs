@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::{collection::Collection, created::Created, tenant::Tenant};
 use crate::system::io::poll;
 
-/// In the message of every refusal.
+/// The text by which the refusals of these policies are recognized.
 pub(super) const MARK: &str = "held back by Understudy";
 const TAKING_EFFECT: Duration = Duration::from_secs(20);
 
-/// In force until it is dropped.
+/// A set of admission policies that is in force until it is dropped.
 pub(super) struct Policy(Arc<Tenant>, Vec<Created>);
 
 impl Policy {
@@ -88,7 +88,7 @@ impl Policy {
 }
 
 impl Drop for Policy {
-    /// What cannot be deleted now is still in the run's created, for its clean-up.
+    /// Deletes the policies. Any that cannot be deleted now are left to the run's clean-up.
     fn drop(&mut self) {
         for made in self.1.iter().rev() {
             let _ = self.0.created.connection.call(

@@ -1,4 +1,4 @@
-//! A real cluster as one run has it.
+//! The [`Cluster`] that one run gets on a real cluster.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -28,19 +28,19 @@ use crate::{
 
 /// How long kube-controller-manager gets for a write before the run stops expecting it.
 const PATIENCE: Duration = Duration::from_secs(12);
-/// How often it is looked at meanwhile.
+/// How often a run checks whether kube-controller-manager has caught up.
 const GLANCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Session {
     pub view: View,
     /// Who the operator's requests come from, if it has a role.
     pub operator: Option<String>,
-    /// Those that the harness plays. `None` where the cluster's own kubelet runs the pods.
+    /// The controllers that the harness plays, or `None` where the cluster's own kubelet runs the pods.
     pub controllers: Option<Controllers>,
     pub manager: Option<Manager>,
-    /// In force until the given objects are all there.
+    /// The policy that holds back kube-controller-manager until all `given` objects exist.
     pub setting_up: Option<Policy>,
-    /// Where a node controller would take silent Nodes for dead: a heartbeat for each of the run's.
+    /// A heartbeat for each of the run's Nodes, on a cluster whose node controller would take silent Nodes for dead.
     pub heartbeats: Option<BTreeMap<String, Task>>,
     pub _rivals: Option<Policy>,
     pub _undo: Undo,
@@ -48,11 +48,11 @@ pub(super) struct Session {
 
 /// The cluster's own kube-controller-manager.
 pub(super) struct Manager {
-    /// Its garbage collector learns of new CRDs only now and then. By this time it knows the run's.
+    /// When the garbage collector, which looks for new CRDs only now and then, will know the run's.
     informed: Instant,
-    /// The view's revision when it was last found to be idle, and when it next has work.
+    /// The view's revision when the manager was last found idle, and when it next has work.
     idle: Option<(u64, Option<Timestamp>)>,
-    /// Writes that it would not or could not make.
+    /// Writes that were due, and that the manager would not or could not make.
     declined: BTreeSet<String>,
 }
 
@@ -122,7 +122,7 @@ impl Cluster for Session {
         self.view.inbox.gap.get().cloned()
     }
 
-    /// Returns only when the cluster's own controllers have caught up too, as the fake's have.
+    /// Runs the controllers, and returns only when the cluster's own have caught up too, as the fake's have.
     fn run_controllers(&mut self) -> Option<Timestamp> {
         self.setting_up = None;
         let start = Instant::now();

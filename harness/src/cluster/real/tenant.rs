@@ -37,7 +37,7 @@ const SHARED_GROUPS: [&str; 5] = [
     "rbac.authorization.k8s.io",
     "scheduling.k8s.io",
 ];
-/// How long a run waits for a cluster-wide name that its scenario did not announce.
+/// How long a run waits for the lock on a cluster-wide name that its scenario's manifests do not hold.
 const UNANNOUNCED_TURN: Duration = Duration::from_secs(120);
 
 pub(super) struct Tenant {
@@ -51,7 +51,7 @@ pub(super) struct Tenant {
     pub makes_accounts: bool,
 }
 
-/// The name by which runs take turns for a cluster-wide object.
+/// The name of the lock on a cluster-wide object.
 pub(super) fn thing(collection: &Collection, name: &str) -> String {
     format!("{}/{name}", collection.id())
 }
@@ -240,8 +240,8 @@ impl Tenant {
     }
 }
 
-/// The server takes an Event about a cluster-wide object only in the true `default` or `kube-system`, which are
-/// not the run's. It does take one whose subject claims the Event's namespace.
+/// Puts the cluster-wide subject of an Event into the Event's namespace. The server takes an Event about such a subject
+/// only in the true `default` or `kube-system`, which are not the run's.
 fn place_subject(event: &mut Value, namespace: &str) {
     for field in ["involvedObject", "regarding"] {
         if matches!(namespace, "default" | "kube-system")

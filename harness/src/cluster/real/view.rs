@@ -46,7 +46,7 @@ pub(super) struct View {
     seen: BTreeMap<String, u64>,
     pub for_runner: Vec<Change>,
     for_controllers: Vec<controllers::Change>,
-    /// Counts the commits other than Events and those of leader election.
+    /// The number of commits so far, without Events and leader election.
     pub revision: u64,
 }
 

@@ -1,4 +1,4 @@
-//! What to look for of a Secret's value, and where a match counts as a copy of it.
+//! The byte strings (needles) by which a Secret's value is searched for, and where a match counts as a copy of it.
 
 use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
 
@@ -50,9 +50,9 @@ const COMMON_WORDS: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
     Anywhere,
-    /// Between characters that are no letters or digits.
+    /// Only between characters that are not letters or digits.
     Word,
-    /// As a word that is no part of a name, a path or a date.
+    /// Only as a word that is not part of a name, a path or a date.
     LoneWord,
     /// Only where a password would stand, as in `password=1` or `://user:1@`.
     PasswordPosition,
@@ -62,7 +62,7 @@ pub(super) enum Reach {
 pub(super) struct Needle {
     pub bytes: Vec<u8>,
     pub reach: Reach,
-    /// The key that the Secret holds it under.
+    /// The key under which the Secret holds the value.
     key: String,
 }
 

@@ -11,11 +11,11 @@ use super::{Secrets, merged, needle::names_a_secret};
 /// The fields of a Secret that hold no values. Any other may be a misspelt `stringData`.
 const OPEN_FIELDS: &[&str] = &["apiVersion", "immutable", "kind", "metadata", "type"];
 
-/// What a file must not show.
+/// The text of a file, with the places in it that must not be shown.
 pub(crate) struct Source<'t> {
     text: &'t str,
     values: Vec<Range<usize>>,
-    /// Those of the file, and those that were known before.
+    /// The secret values of the file, and those that were known before.
     pub secrets: Secrets,
 }
 
@@ -86,8 +86,8 @@ impl<'t> Source<'t> {
         }
     }
 
-    /// For a file that does not parse: hides what follows a key that may lead to secrets, to the end of its line, and
-    /// the values on the lines that are indented under it.
+    /// Finds the values in a file that does not parse: what follows a key that may lead to secrets, to the end of its
+    /// line, and the values on the lines that are indented under it.
     fn scan(&mut self) {
         static KEY: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"([A-Za-z0-9_.-]+)["']?\s*:(?:\s|$|["{])"#).expect("the pattern is valid"));

@@ -14,9 +14,9 @@ const DEPTH: usize = 3;
 /// How a written value is compared with an actual one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Comparison {
-    /// As in `to`: a name is a pattern, and a quantity an amount.
+    /// The comparison of `to`, where a name is a pattern and a quantity an amount.
     Matching,
-    /// As by CEL's `==`.
+    /// The comparison of CEL's `==`.
     Exact,
 }
 

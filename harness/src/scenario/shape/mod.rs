@@ -30,7 +30,7 @@ pub(crate) enum Shape {
     Object(Arc<Object>),
     /// What CEL's `.?` gives.
     Optional(Arc<Shape>),
-    /// Without members, the shape of the items of `[]`.
+    /// A union of shapes. An empty one is the shape of the items of `[]`.
     OneOf(Arc<[Shape]>),
     /// A field that is declared and never set, with the reason.
     Unset(&'static str),
@@ -39,7 +39,7 @@ pub(crate) enum Shape {
 #[derive(Clone, Debug)]
 pub(crate) struct Scalar {
     pub of: Type,
-    /// The schema's `enum`; empty if it has none.
+    /// The schema's `enum`, or empty if it has none.
     pub allowed: Arc<[Value]>,
     /// The schema's `pattern`.
     pub pattern: Option<Arc<str>>,
@@ -74,7 +74,7 @@ pub(crate) enum Type {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Keys {
     Any,
-    /// Those of labels, annotations and data.
+    /// The keys of labels, annotations and data.
     Qualified,
     Headers,
 }
@@ -89,9 +89,9 @@ pub(crate) struct Object {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Others {
     None,
-    /// It should not, but only a stand-in's description says so.
+    /// Other fields are not expected, but only a stand-in's description says so.
     Undescribed,
-    /// Its CRD keeps unknown fields.
+    /// The object's CRD keeps unknown fields.
     Kept,
 }
 
@@ -212,7 +212,7 @@ impl Shape {
         self.variants().iter().find_map(|variant| if let Self::Scalar(scalar) = variant { Some(scalar) } else { None })
     }
 
-    /// What it is, for a message: `a list`.
+    /// The shape in a message, such as `a list`.
     pub fn noun(&self) -> String {
         match self {
             Self::Any => "anything".into(),
@@ -230,7 +230,7 @@ impl Shape {
         }
     }
 
-    /// The same, with each literal replaced by its type.
+    /// The shape with each literal replaced by its type.
     pub fn widened(&self) -> Self {
         Self::one_of(self.variants().iter().map(|variant| match variant {
             Self::Literal(Value::Bool(_)) => Type::Bool.into(),

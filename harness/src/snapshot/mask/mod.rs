@@ -31,9 +31,9 @@ const MARK: char = '\u{E000}';
 
 /// What masked text is for, which decides about the times, UUIDs and hashes that an operator makes up.
 pub(crate) enum Purpose {
-    /// They show, unless they follow one of these clocks.
+    /// A snapshot, which shows those values, except for times that follow one of these clocks.
     Snapshot(Clocks),
-    /// They are masked, since they may differ between the runs that are compared and mean the same.
+    /// A comparison of runs, which masks those values, since they may differ and mean the same.
     Comparison,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Masker<'m> {
     drawn: &'m Drawn,
     secrets: &'m Secrets,
     tokens: Vec<Token>,
-    /// Indices of `tokens`, by their text.
+    /// The indices into `tokens`, by the token's text.
     index: BTreeMap<String, usize>,
     /// The last number given, by label.
     numbers: BTreeMap<String, usize>,
@@ -134,7 +134,7 @@ impl<'m> Masker<'m> {
         }
     }
 
-    /// Keys that read alike once they are masked, such as two times, are told apart by a count.
+    /// Marks the keys of a map. Keys that then read alike, such as two times, are told apart by a count.
     fn mark_keys(&mut self, map: &mut Map<String, Value>) {
         let mut changed = BTreeMap::new();
         for key in map.keys() {
@@ -162,7 +162,7 @@ impl<'m> Masker<'m> {
         }
     }
 
-    /// A credential that the scenario writes out gets a digest, so that a change to it shows.
+    /// Masks secrets. A credential that the scenario writes out gets a digest, so that a change to it shows.
     fn scrub<'t>(&self, key: &str, text: &'t str) -> Cow<'t, str> {
         secrets::replace(text, self.secrets.find(key, text), |range| {
             let hidden = &text[range];
@@ -231,7 +231,7 @@ impl<'m> Masker<'m> {
         by_start.into_values().collect()
     }
 
-    /// `is_supplied` tells whether the scenario gives a field `key` the text that holds this time.
+    /// Whether a time is to be masked. `is_supplied` says that the scenario gives a field `key` the text that holds it.
     fn is_clock_time(&self, key: &str, time: &str, is_supplied: bool) -> bool {
         // A `given` object is deleted anew, whatever its `deletionTimestamp` says.
         if key == "deletionTimestamp" {

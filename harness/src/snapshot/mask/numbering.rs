@@ -10,7 +10,7 @@ use super::{Document, Masker, tokens_in};
 /// With more tokens than this, those that cannot be told apart are numbered in one go.
 const MANY: usize = 40;
 
-/// How many bytes of readings may be rendered for more than [`MANY`] tokens.
+/// How many bytes of documents may be rendered to rank more than [`MANY`] tokens one by one.
 const AFFORDABLE: usize = 2 << 20;
 
 /// A focus that singles out no token, and keeps apart the keys that read alike.
@@ -19,7 +19,7 @@ const NOBODY: Option<usize> = Some(usize::MAX);
 /// For each token, the indices of the documents that mention it.
 type Mentions = BTreeMap<usize, BTreeSet<usize>>;
 
-/// A digest of the way from a document's title to a place in it.
+/// A digest of the path from a document's root to a place in it.
 type Context = [u8; 32];
 
 impl Masker<'_> {
@@ -77,7 +77,7 @@ impl Masker<'_> {
         }
     }
 
-    /// An item is known by how it reads, since its position may follow from random text.
+    /// The context of a list item. It follows from the item's content, since its position may follow from random text.
     fn within_item(&self, context: Context, item: &Value) -> Context {
         let mut rendered = self.render_value("", item, NOBODY);
         rendered.sort_all_objects();
