@@ -8,7 +8,7 @@ use crate::store::{Bucket, Tags};
 pub(super) enum Found {
     Absent,
     Ours(Tags),
-    /// The text says whose it is.
+    /// The bucket is somebody else's, and the text says whose.
     Foreign(String),
 }
 
@@ -17,7 +17,8 @@ pub(super) async fn find(bucket: &Bucket, holdings: &Holdings, claims: Claims) -
     judge(bucket, holdings, claims, tags).await
 }
 
-/// A 404 without S3's code is reason enough to create the bucket, though no proof that it was deleted.
+/// Looks for the bucket before creating it. A 404 without S3's code is reason enough to create the bucket, though no
+/// proof that it was deleted.
 pub(super) async fn find_to_create(bucket: &Bucket, holdings: &Holdings, claims: Claims) -> Result<Found, LastError> {
     let tags = match bucket.tags().await {
         Err(error) if error.code == "Not Found" => None,

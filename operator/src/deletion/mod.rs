@@ -36,7 +36,7 @@ pub(crate) async fn run(context: Context) {
 struct Reconciler {
     context: Context,
     cache: Cache<Infrastructure>,
-    /// The resourceVersion at which a run stopped, and when to go on. The echo of our own write would otherwise
-    /// cut the wait short. Losing this costs one early try.
+    /// For each object, the resourceVersion at which a reconcile stopped, and when to go on. The echo of our own write
+    /// would otherwise cut the wait short. Losing an entry costs one early try.
     pauses: Mutex<BTreeMap<Key, (Option<String>, Instant)>>,
 }

@@ -38,7 +38,8 @@ impl Target {
     }
 }
 
-/// Each step reads before it reports, so that its status carries its claim. A failed read fails that step.
+/// Makes or repairs the namespace and the bucket. Each step reads before it reports, so that its status carries its
+/// claim. A failed read fails that step.
 pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
     let was_forced = is_forced(&reconcile.object);
     let target = Target::open(reconcile).await;
@@ -99,8 +100,8 @@ async fn namespace(reconcile: &Reconcile<'_>, target: &Target) -> Result<(), Hal
     Ok(())
 }
 
-/// Returns what S3 says afterwards, since somebody else of this account may have made the bucket a moment sooner.
-/// `was_claimed` tells whether an earlier run may have made it.
+/// Creates the bucket. Returns what S3 says afterwards, since somebody else of this account may have made the bucket a
+/// moment sooner. `was_claimed` tells whether an earlier run may have made it.
 async fn create_bucket(reconcile: &mut Reconcile<'_>, target: &Target, was_claimed: bool) -> Result<Found, Halt> {
     reconcile.confirm().await?;
     let created = target.bucket.create().await;

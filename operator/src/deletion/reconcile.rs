@@ -14,7 +14,7 @@ use super::resource::{BOUND_TO, FINALIZER, LastError};
 use super::{Infrastructure, Reconciler, provision, teardown};
 use crate::kit::{Context, Error, Event, Key, Next, Result, merge, owner, retry_conflicts};
 
-/// Five attempts, 10 ms apart.
+/// The waits between tries of a write that meets conflicts, in milliseconds.
 const CONFLICT_WAITS: [u64; 4] = [10; 4];
 
 impl Reconciler {
@@ -111,11 +111,11 @@ pub(super) enum Change {
 /// The state of one reconcile.
 pub(super) struct Reconcile<'a> {
     pub context: &'a Context,
-    /// As last read or written.
+    /// The object as last read or written.
     pub object: Infrastructure,
     /// What the next status will record. A claim must be reported before the thing is made.
     pub claims: Claims,
-    /// The generation that the run acts on, whatever a reread shows.
+    /// The generation that the reconcile acts on, whatever a reread shows.
     generation: Option<i64>,
 }
 

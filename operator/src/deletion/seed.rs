@@ -86,7 +86,8 @@ pub(super) fn unusable(seed: &str, error: &Error) -> LastError {
     failure(&format!("use Seed {seed}"), error)
 }
 
-/// Whoever writes the Secret must not get to run programs or read files as the operator.
+/// Parses a kubeconfig that names no program or file. Whoever writes the Secret must not get to run programs or read
+/// files as the operator.
 fn self_contained(text: &str) -> Result<Kubeconfig, &'static str> {
     let kubeconfig = Kubeconfig::from_yaml(text).map_err(|_| "is not a kubeconfig")?;
     let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());

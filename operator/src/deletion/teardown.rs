@@ -137,7 +137,8 @@ async fn read_namespace(cluster: &Kube, holdings: &Holdings) -> Result<Option<Na
     cluster.get(&Key::cluster(&holdings.namespace)).await.map_err(|error| holdings.namespace_failure("read", error))
 }
 
-/// The bucket and the namespace of one other owner give the same text, and so one event.
+/// Tells that another owner's holdings are left alone. The bucket and the namespace of one other owner give the same
+/// text, and so one event.
 async fn leave(reconcile: &Reconcile<'_>, holdings: &Holdings, whose: &str) {
     let message = format!("Left the bucket or namespace of {} in place: {whose}.", holdings.bucket);
     reconcile.context.event_once(&reconcile.object, Event::warning("DeleteError", message)).await;

@@ -25,9 +25,9 @@ const POD_DELETION: Deletion = Deletion { grace_seconds: Some(5), orphan: false,
 #[derive(Clone, Copy, PartialEq)]
 enum View {
     Cached,
-    /// Live, and only what has the cluster's labels.
+    /// Live reads of what has the cluster's labels.
     Labelled,
-    /// Live, and also what has lost its labels. It costs as much as the namespace holds.
+    /// Live reads of the whole namespace, to find what has lost its labels. It costs as much as the namespace holds.
     Namespace,
 }
 
@@ -53,7 +53,7 @@ impl Reconciler {
         Ok(self.plan(&cluster, View::Labelled).await?.map(|decision| (cluster, decision)))
     }
 
-    /// What there is to write, if anything.
+    /// Decides from `view`, and returns the decision if it calls for any write.
     async fn plan(&self, cluster: &Cluster, view: View) -> Result<Option<Decision>> {
         let (decision, warning) = match valid(cluster) {
             _ if is_abandoned(cluster) => (self.only_report(cluster, cluster.status.clone(), view).await?, None),
@@ -139,7 +139,8 @@ impl Reconciler {
         Ok(objects)
     }
 
-    /// An action that fails stops only those that depend on it, so one object that cannot be written holds up no repair.
+    /// Writes the status and performs the actions. An action that fails stops only those that depend on it, so one
+    /// object that cannot be written holds up no repair.
     async fn apply(&self, cluster: &Cluster, Decision { status, actions, version }: Decision) -> Result<Next> {
         self.context.kube.set_status(cluster, &status).await?;
         let Ok(spec) = valid(cluster) else { return Ok(Next::Idle) };
@@ -160,7 +161,7 @@ impl Reconciler {
         outcome
     }
 
-    /// Returns the event that tells of the action, if it deserves one.
+    /// Performs an action. Returns the event that tells of the action, if it deserves one.
     async fn perform(&self, cluster: &Cluster, children: &Children<'_>, action: &Action) -> Result<Option<Event>> {
         let kube = &self.context.kube;
         let etcd_error = |error: crate::outside::etcd::Error| Error::new(error.to_string());

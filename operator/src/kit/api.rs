@@ -16,7 +16,7 @@ use super::{Custom, Error, Result, merge};
 
 /// The field manager of every write.
 const MANAGER: &str = "understudy-operator";
-/// A silent connection must not hold a worker for ever.
+/// The time limit of a request. A silent connection must not hold a worker for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// A kind that the kit can read.
@@ -48,7 +48,8 @@ impl Key {
         Self::new(&self.namespace, name)
     }
 
-    /// Names come from manifests and go into a URL; one that is no plain path segment names no object.
+    /// Whether the key can go into a URL. Names come from manifests, and one that is no plain path segment names no
+    /// object.
     fn is_addressable(&self) -> bool {
         let plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:".contains(&byte));
         let dots = |text: &str| matches!(text, "." | "..");
@@ -67,7 +68,7 @@ impl fmt::Display for Key {
 pub(crate) struct Deletion {
     pub grace_seconds: Option<u32>,
     pub orphan: bool,
-    /// Also require the resourceVersion that was read.
+    /// Whether the resourceVersion that was read is a precondition too.
     pub unchanged: bool,
 }
 
@@ -114,8 +115,8 @@ impl Kube {
         decode(self.send(at::<K>(namespace).create(&params, serde_json::to_vec(&body)?)?).await?)
     }
 
-    /// Like [`create`](Self::create), but reads the object that holds the name already, as after a lost reply.
-    /// The flag tells whether this call made it; if not, the caller must check whose it is.
+    /// Creates `object`, or reads the object that holds the name already, as after a lost reply. The flag tells whether
+    /// this call made it; if not, the caller must check whose it is.
     pub(crate) async fn create_or_get<K: Object>(&self, object: &(impl Serialize + Sync)) -> Result<(K, bool)> {
         match self.create(object).await {
             Err(error) if error.is_already_exists() => {
@@ -135,7 +136,8 @@ impl Kube {
         decode(self.send(at::<K>(&key.namespace).patch(&key.name, &patch_params(), &patch)?).await?)
     }
 
-    /// As [`patch`](Self::patch), on the status subresource; `status` is the content of `status`.
+    /// Patches the status subresource, with the preconditions of [`patch`](Self::patch); `status` is the content of
+    /// `status`.
     pub(crate) async fn patch_status<K: Object>(&self, object: &K, status: Value) -> Result<K> {
         let key = Key::of(object);
         let patch = guarded(object, json!({"status": status}));
@@ -222,7 +224,7 @@ fn found<T>(answer: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Every kind is decoded from a `Value`, so that its large `Deserialize` is compiled once.
+/// Decodes an object. Every kind is decoded from a `Value`, so that its large `Deserialize` is compiled once.
 pub(super) fn decode<K: Object>(value: Value) -> Result<K> {
     serde_json::from_value(value).map_err(|error| Error::from(error).during(format!("cannot read a {}", K::kind(&()))))
 }

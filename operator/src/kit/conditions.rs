@@ -27,7 +27,7 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
-    /// An empty reason or message is left out.
+    /// Makes a condition. An empty reason or message is left out.
     pub(crate) fn new(kind: &str, status: &str, reason: &str, message: &str) -> Self {
         let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         Self {

@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 /// A `K` whose spec may be undecodable.
 pub(crate) struct Custom<K: HasSpec + HasStatus> {
     pub metadata: ObjectMeta,
-    /// The error names the field, as in `spec.size: invalid type: string "x", expected i32`.
+    /// The spec, or an error that names the field, as in `spec.size: invalid type: string "x", expected i32`.
     pub spec: Result<K::Spec, String>,
-    /// The default if it is absent or undecodable.
+    /// The status, or the default if it is absent or undecodable.
     pub status: K::Status,
     /// The whole object, with the fields that `K` does not model.
     pub raw: Arc<Value>,

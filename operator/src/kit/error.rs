@@ -13,7 +13,7 @@ pub(crate) struct Error {
     message: String,
     /// The API server's code and reason, if it answered.
     refusal: Option<(u16, String)>,
-    /// When the rest of the reconcile needs another turn, whatever the back-off.
+    /// When the reconcile's other work is due again, whatever the back-off.
     pub(super) due: Next,
 }
 

@@ -25,7 +25,7 @@ impl Event {
         Self { warning: true, ..Self::normal(reason, message) }
     }
 
-    /// The name derives from the subject and the text, so that a repeat is recognised with no memory.
+    /// The event's key. Its name derives from the subject and the text, so that a repeat is recognised with no memory.
     fn key(&self, about: &ObjectReference) -> Key {
         let name = about.name.as_deref().unwrap_or_default();
         let uid = about.uid.as_deref().unwrap_or_default();
@@ -56,7 +56,8 @@ impl Context {
         self.record(&about.object_ref(&()), &event, true).await;
     }
 
-    /// Records an event about a lasting state, unless it is on record: a reconcile may call this every time and write nothing.
+    /// Records an event about a lasting state, unless it is on record: a reconcile may call this every time and write
+    /// nothing.
     pub(crate) async fn event_once(&self, about: &impl Object, event: Event) {
         self.record(&about.object_ref(&()), &event, false).await;
     }

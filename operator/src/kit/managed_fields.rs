@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// Any object.
+/// Any object, read without its `managedFields`.
 pub(super) struct WithoutManagedFields(pub Value);
 
 struct Metadata(Value);

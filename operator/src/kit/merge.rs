@@ -37,7 +37,8 @@ pub(crate) fn covers(stored: &Value, wanted: &Value) -> bool {
     }
 }
 
-/// For a field in which the API server fills in nothing, but drops empty values.
+/// Sets `field` to `wanted` unless they are alike. It suits a field in which the API server fills in nothing, but drops
+/// empty values.
 pub(crate) fn replace_unless_alike<T: Serialize>(field: &mut T, wanted: T) {
     let one = json!(field);
     let other = json!(wanted);

@@ -15,7 +15,7 @@ pub(crate) fn has_ended(pod: &Pod) -> bool {
     matches!(phase(pod), "Succeeded" | "Failed")
 }
 
-/// Running and Ready.
+/// Whether the pod is Running and Ready.
 pub(crate) fn is_ready(pod: &Pod) -> bool {
     let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
     is_running(pod) && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")

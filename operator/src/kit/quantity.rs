@@ -27,7 +27,7 @@ pub(crate) fn thousandths(quantity: &Quantity) -> Option<u128> {
     if exponent < 0 { Some(value.div_ceil(scale)) } else { value.checked_mul(scale) }
 }
 
-/// Whether both ask for the same amounts.
+/// Whether two sets of resource requirements ask for the same amounts.
 pub(crate) fn same_resources(one: Option<&ResourceRequirements>, other: Option<&ResourceRequirements>) -> bool {
     fn values(amounts: Option<&BTreeMap<String, Quantity>>) -> Vec<(&String, Option<u128>)> {
         amounts.into_iter().flatten().map(|(name, amount)| (name, thousandths(amount))).collect()

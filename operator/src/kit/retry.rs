@@ -1,4 +1,4 @@
-//! When to look again. This is the only place that chooses a back-off.
+//! When to reconcile again. This is the only place that chooses a back-off.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ impl Next {
         Self::After(deadline.duration_since(now).try_into().unwrap_or_default())
     }
 
-    /// The sooner of two wishes.
+    /// The sooner of two requeues.
     pub(crate) fn sooner(self, other: Self) -> Self {
         match (self, other) {
             (Self::After(one), Self::After(other)) => Self::After(one.min(other)),
@@ -31,7 +31,7 @@ impl Next {
     }
 }
 
-/// A controller's pace.
+/// How often a controller retries and resyncs, and how many reconciles it runs at once.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
     /// The wait after one failed reconcile. It doubles with each further one, up to `longest_retry`.
@@ -54,12 +54,12 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// The wait after a failure that `failures` others came before.
+    /// The wait after a failure, given the number of `failures` in a row before it.
     pub(crate) fn backoff(&self, failures: u32) -> Duration {
         self.first_retry.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry)
     }
 
-    /// The wait after a reconcile that `failures` failed ones came before.
+    /// The wait after a reconcile, given the number of `failures` in a row before it.
     pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
         let backoff = self.backoff(failures);
         let wanted = outcome.as_ref().map_or_else(|error| error.due.sooner(Next::After(backoff)), |next| *next);

@@ -31,7 +31,7 @@ impl JsonSchema for Opaque {
 pub(crate) struct Unmodelled(BTreeMap<String, Value>);
 
 impl Unmodelled {
-    /// Their paths, given that of the struct.
+    /// The paths of the unmodelled fields, given the path of their struct.
     pub(crate) fn paths<'a>(&'a self, parent: &'a str) -> impl Iterator<Item = String> + 'a {
         self.0.keys().map(move |field| format!("{parent}.{field}"))
     }

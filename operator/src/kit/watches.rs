@@ -1,4 +1,17 @@
-//! Turns watches into reconciles, on kube's `Controller`.
+//! Turns watches into reconciles.
+//!
+//! kube's `Controller` is the work queue: it merges triggers, times requeues, and never runs two reconciles of one key
+//! at once. It is not built the usual way, with `Controller::new`, `owns` and `watches`, because controllers need what
+//! those do not give:
+//!
+//! - One undecodable object would fail a typed watcher's whole list. Here objects are decoded one by one.
+//! - A reconcile reads the caches of related kinds, so it waits for every watch's first list, not only the main one's.
+//! - kube's mappers see only the new version of an object. Here a change also triggers the work items of the old
+//!   version, and can be ignored by comparing the two.
+//! - Work items come from one watch for each chosen namespace, or from no object at all.
+//!
+//! So the `Controller` gets a store of placeholders, one for each work item, and all triggers through `reconcile_on`.
+//! Its error policy is unused: [`Policy`] chooses the wait after a failure and a success alike.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +30,7 @@ use super::api::decode;
 use super::feed::{self, Change};
 use super::{Cache, Context, Error, Key, Next, Object, Policy, Result};
 
-/// One turn for one work item. Two never run at once for the same key.
+/// A request to reconcile one work item. Two reconciles never run at once for the same key.
 #[derive(Clone, Debug)]
 pub(crate) struct ReconcileRequest {
     pub key: Key,
@@ -28,7 +41,7 @@ pub(crate) struct ReconcileRequest {
 /// Which objects of a kind to watch. The default is all of them in the namespaces of the settings.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Scope<'a> {
-    /// This namespace whatever the settings say; `Some("")` for a cluster-scoped kind.
+    /// The namespace to watch, whatever the settings say; `Some("")` for a cluster-scoped kind.
     pub namespace: Option<&'a str>,
     pub labels: Option<&'a str>,
     pub name: Option<&'a str>,
@@ -39,7 +52,7 @@ impl<'a> Scope<'a> {
         Self { labels: Some(labels), ..Self::default() }
     }
 
-    /// One cluster-scoped object.
+    /// The scope of one cluster-scoped object.
     pub(crate) fn singleton(name: &'a str) -> Self {
         Self { namespace: Some(""), labels: None, name: Some(name) }
     }
@@ -52,7 +65,7 @@ enum Signal {
     Listed,
 }
 
-/// A controller's watches. No reconcile starts before each has its first list.
+/// A controller's watches. No reconcile starts before every watch has its first list.
 pub(crate) struct Watches {
     context: Context,
     controller: &'static str,
@@ -69,19 +82,19 @@ impl Watches {
         self.add(Scope::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
     }
 
-    /// As [`items`](Self::items), but a change whose two sides are `alike` gives no reconcile.
+    /// Makes each `K` a work item, like [`items`](Self::items), but ignores a change whose two sides are `alike`.
     pub(crate) fn items_unless<K: Object>(&mut self, alike: Alike<K>) -> Cache<K> {
         self.add(Scope::default(), true, Arc::new(|object| vec![Key::of(object)]), Some(alike))
     }
 
-    /// Adds a work item that always exists, and gets a reconcile at the start.
+    /// Adds a work item that always exists, and is reconciled at the start.
     pub(crate) fn item(&mut self, key: Key) {
         self.signals.push(
             stream::iter([vec![Signal::Exists(key.clone(), true), Signal::Changed(key), Signal::Listed]]).boxed(),
         );
     }
 
-    /// Watches `K`, and gives a reconcile to the work items that a changed object concerns, or did concern.
+    /// Watches `K`, and reconciles the work items that a changed object concerns, or did concern.
     pub(crate) fn related<K: Object>(
         &mut self,
         scope: Scope<'_>,
@@ -90,7 +103,7 @@ impl Watches {
         self.add(scope, false, Arc::new(concerns), None)
     }
 
-    /// As [`related`](Self::related), but a change whose two sides are `alike` gives no reconcile.
+    /// Watches `K`, like [`related`](Self::related), but ignores a change whose two sides are `alike`.
     pub(crate) fn related_unless<K: Object>(
         &mut self,
         scope: Scope<'_>,
@@ -180,7 +193,7 @@ struct Worker {
     controller: &'static str,
     policy: Policy,
     reconcile: Box<dyn Fn(ReconcileRequest) -> BoxFuture<'static, Result<Next>> + Send + Sync>,
-    /// First come, first served; kube's own limit picks waiting items in hash order.
+    /// Limits how many reconciles run at once. Waiting ones start in the order in which they came.
     permits: Semaphore,
     unlisted: watch::Sender<usize>,
     failures: Mutex<BTreeMap<Key, u32>>,
@@ -202,7 +215,7 @@ impl Worker {
     }
 }
 
-/// kube's controller serves the objects of a store, so each work item is given a bare one there.
+/// Runs kube's `Controller`. It reconciles only objects of its store, so each work item gets a placeholder there.
 async fn drive(worker: Arc<Worker>, signals: Vec<BoxStream<'static, Vec<Signal>>>) {
     let kind = ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk("", "v1", worker.controller));
     let mut items = Writer::new(kind.clone());

@@ -74,14 +74,16 @@ impl Reconcile<'_> {
         Ok(account::is_managed(&current))
     }
 
-    /// Goes before a generation is called `Running`: a cache may predate our last write, and agree with it by chance.
+    /// Checks the cached children live, before a generation is called `Running`: a cache may predate our last write,
+    /// and agree with it by chance.
     pub(super) async fn confirm_cached_children(&mut self) -> Result<(), Halt> {
         self.trusts_caches = false;
         self.apply_endpoints_and_services().await?;
         self.apply_budget().await
     }
 
-    /// The cache can only say that all is well. Anything else is decided from a live read.
+    /// Applies a child that has a cache. The cache can only say that all is well. Anything else is decided from a live
+    /// read.
     async fn apply_cached<K: Child>(
         &mut self,
         wanted: &K,
@@ -169,7 +171,7 @@ impl Reconcile<'_> {
         Ok(kube.patch(&current, patch).await.map_err(|error| error.during(format!("cannot update {subject}")))?)
     }
 
-    /// One event for each kind of which this reconcile created something.
+    /// Records one event for each kind of which this reconcile created something.
     pub(super) async fn announce_creations(&mut self) {
         for kind in std::mem::take(&mut self.created).chunk_by(|one, next| one.0 == next.0) {
             let names: Vec<_> = kind.iter().map(|(_, name)| name.as_str()).collect();

@@ -36,7 +36,7 @@ impl Reconcile<'_> {
         Err(stuck("a role or database that the catalogue lacks is said to exist".into()))
     }
 
-    /// The stored version follows the server's once the manifest asks for that one.
+    /// Checks the version that runs. The stored version follows the server's once the manifest asks for that one.
     async fn check_version(&mut self, software: &Software, running: &str) -> Result<(), Halt> {
         if running == software.version {
             return Ok(());
@@ -58,7 +58,8 @@ impl Reconcile<'_> {
         Login { host, port, ssl_mode: settings.postgres_ssl_mode, user: SUPERUSER.into(), password: password.clone() }
     }
 
-    /// Returns what could not be done, or `None` if the catalogue turned out to be out of date.
+    /// Corrects the roles and databases. Returns what could not be done, or `None` if the catalogue turned out to be
+    /// out of date.
     async fn correct_catalogue(
         &self,
         session: &mut dyn Session,

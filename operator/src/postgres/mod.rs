@@ -1,7 +1,7 @@
 //! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql` manifest describes.
 //!
-//! Every reconcile does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live too,
-//! as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
+//! Every reconcile does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live
+//! too, as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
 
 mod children;
 mod database;
@@ -29,7 +29,8 @@ use crate::kit::{Cache, Context, Key, Object, Policy, Scope, Watches, owner};
 const SPILO: Scope = Scope { namespace: None, labels: Some("application=spilo"), name: None };
 const POD_ACCOUNTS: Scope = Scope { namespace: None, labels: None, name: Some(ACCOUNT) };
 
-/// The spec's fields have no types in the schema, so that a wrong one is reported in the status like any other fault.
+/// The `postgresql` CRD. The spec's fields have no types in the schema, so that a wrong one is reported in the status
+/// like any other fault.
 pub(crate) fn crd() -> CustomResourceDefinition {
     fn accept_any_type(schema: &mut JSONSchemaProps) {
         for field in schema.properties.iter_mut().flat_map(|fields| fields.values_mut()) {
@@ -59,7 +60,7 @@ struct Caches {
     accounts: Cache<ServiceAccount>,
     roles: Cache<Role>,
     bindings: Cache<RoleBinding>,
-    /// Indexed by their cluster, and by their node.
+    /// The pods, indexed by their cluster and by their node.
     pods: Cache<Pod>,
     nodes: Cache<Node>,
 }
@@ -68,7 +69,7 @@ fn is_cordoned(node: &Node) -> bool {
     node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
 }
 
-/// Watches the pods, and the nodes so that a cordon gives a reconcile to each cluster with a pod there.
+/// Watches the pods, and the nodes so that a cordon triggers a reconcile of each cluster with a pod there.
 fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
     let cluster_and_node = |pod: &Pod| {
         let mut keys = owner::by_label(CLUSTER_NAME)(pod);
@@ -78,8 +79,8 @@ fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
     let pods = watches.related_unless(SPILO, cluster_and_node, ownership::pod_is_alike);
     let indexed = pods.clone();
     let clusters = move |node: &Node| {
-        let guests = indexed.related(&Key::cluster(node.name_any()));
-        guests.iter().flat_map(|pod| owner::by_label(CLUSTER_NAME)(&**pod)).collect()
+        let on_node = indexed.related(&Key::cluster(node.name_any()));
+        on_node.iter().flat_map(|pod| owner::by_label(CLUSTER_NAME)(pod.as_ref())).collect()
     };
     let everywhere = Scope { namespace: Some(""), ..Scope::default() };
     (pods, watches.related_unless(everywhere, clusters, |old, new| is_cordoned(old) == is_cordoned(new)))

@@ -31,7 +31,8 @@ impl Reconcile<'_> {
         Ok(ManagedConfig::of(&patched.map_err(|error| error.during(format!("cannot update Endpoints {name}")))?))
     }
 
-    /// Patroni acts on the request only while `master` leads and `successor` is fit, and clears it either way.
+    /// Asks Patroni for a switchover. It acts on the request only while `master` leads and `successor` is fit, and
+    /// clears it either way.
     pub(super) async fn ask_for_switchover(&mut self, master: &Pod, successor: &Pod) -> Result<(), Halt> {
         let name = format!("{}{FAILOVER_SUFFIX}", self.desired.key.name);
         let current = self.read::<Endpoints>(&name).await?;

@@ -15,7 +15,8 @@ use super::resource::{FINALIZER, Manifest, Status, selector};
 use super::{Caches, removal};
 use crate::kit::{Context, Error, Event, Next, ReconcileRequest, Result, owner};
 
-/// A conflict only means that someone else wrote first, unless this many reconciles in a row have failed.
+/// How many reconciles in a row may fail before a conflict shows in the status. Until then it only means that someone
+/// else wrote first.
 const QUIET_CONFLICTS: u32 = 3;
 
 /// Removes, rejects or applies the manifest that `request` names.
@@ -83,8 +84,8 @@ impl<'a> Reconcile<'a> {
     }
 
     async fn run(mut self, failures: u32) -> Result<Next> {
-        let outcome = self.work().await;
-        let (ending, mut next) = match &outcome {
+        let result = self.work().await;
+        let (outcome, mut next) = match &result {
             Ok(()) => (Outcome::Done, Ok(Next::Idle)),
             Err(Halt::Wait(wait, why)) if self.lacks_master => (Outcome::Unavailable(why), Ok(Next::After(*wait))),
             Err(Halt::Wait(wait, why)) => (Outcome::Waiting(why), Ok(Next::After(*wait))),
@@ -98,12 +99,12 @@ impl<'a> Reconcile<'a> {
             self.faults.push(error.to_string());
             next = next.and_then(|due| Err(error.retry_by(due)));
         }
-        if let Outcome::Failed(fault) = ending {
+        if let Outcome::Failed(fault) = outcome {
             self.faults.push(fault.into());
         }
         let faults = self.faults.join("; ");
-        let ending = if faults.is_empty() { ending } else { Outcome::Failed(&faults) };
-        report(self.context, &self.manifest, ending).await?;
+        let outcome = if faults.is_empty() { outcome } else { Outcome::Failed(&faults) };
+        report(self.context, &self.manifest, outcome).await?;
         next
     }
 
@@ -171,7 +172,8 @@ impl<'a> Reconcile<'a> {
         self.context.event_once(&self.manifest, event).await;
     }
 
-    /// Goes before every creation, so that no child is made for a manifest that is gone, going or edited.
+    /// Checks the live manifest. Call it before every creation, so that no child is made for a manifest that is gone,
+    /// going or edited.
     pub(super) async fn confirm_manifest(&self) -> Result<(), Halt> {
         let ours = &self.manifest.metadata;
         let live = self.context.kube.get::<Manifest>(&self.desired.key).await?;
@@ -204,10 +206,11 @@ impl<'a> Reconcile<'a> {
     }
 }
 
-/// Writes the status that a reconcile ends in. The Warning goes first, since it may be the status that cannot be written.
-async fn report(context: &Context, manifest: &Manifest, ending: Outcome<'_>) -> Result<()> {
-    let next = status::at_end(manifest, ending);
-    let is_a_wait = matches!(ending, Outcome::Waiting(_) | Outcome::Unavailable(_));
+/// Writes the status that a reconcile ends in. The Warning goes first, since it may be the status that cannot be
+/// written.
+async fn report(context: &Context, manifest: &Manifest, outcome: Outcome<'_>) -> Result<()> {
+    let next = status::at_end(manifest, outcome);
+    let is_a_wait = matches!(outcome, Outcome::Waiting(_) | Outcome::Unavailable(_));
     if let Some(fault) = status::warning(manifest, &next).filter(|_| !is_a_wait) {
         context.event(manifest, Event::warning(Kind::of(manifest).reason(), fault)).await;
     }

@@ -13,7 +13,7 @@ use super::decide::status;
 use super::resource::{FINALIZER, Manifest, selector};
 use crate::kit::{Context, Deletion, Error, Event, Key, Next, Object, Result, owner, workload};
 
-/// The workload, the rest, and a look that finds nothing.
+/// How many sweeps a deletion takes: one for the workload, one for the rest, and one that finds nothing.
 const MOST_SWEEPS: usize = 3;
 
 pub(super) async fn run(context: &Context, manifest: &Manifest) -> Result<Next> {
@@ -34,7 +34,8 @@ pub(super) async fn run(context: &Context, manifest: &Manifest) -> Result<Next> 
     outcome
 }
 
-/// Returns the manifest as it now is. A deletion goes on whether or not its status can be written.
+/// Shows the deletion in the status, and returns the manifest as it now is. A deletion goes on whether or not its
+/// status can be written.
 async fn show(context: &Context, manifest: &Manifest, fault: Option<String>) -> Manifest {
     let written = context.kube.set_status(manifest, &status::deleting(manifest, fault)).await;
     written.unwrap_or_else(|_| manifest.clone())

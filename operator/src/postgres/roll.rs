@@ -19,7 +19,7 @@ use crate::kit::{Deletion, Event, Key, Next, stamp};
 const OVERDUE_CHECK: Duration = Duration::from_secs(30);
 
 impl Reconcile<'_> {
-    /// A reconcile takes one step at most.
+    /// Moves the pods towards being ready and up to date. A reconcile takes one step at most.
     pub(super) async fn await_pods(&mut self, set: &StatefulSet, managed_config: ManagedConfig) -> Result<(), Halt> {
         let listed = self.list_pods().await?;
         let pods = Pods::of(set, &listed);
@@ -82,7 +82,8 @@ impl Reconcile<'_> {
         Ok(recorded.filter_map(|time| time.parse().ok()).chain(pods.last_change()).max())
     }
 
-    /// A switchover or a restart takes a pod's role away for a while, and leaves no time on the pod.
+    /// When Patroni's switchover or restart began. Either takes a pod's role away for a while, and leaves no time on
+    /// the pod.
     async fn start_of_patronis_work(&mut self) -> Result<Option<Timestamp>, Halt> {
         let now = stamp(self.context.now());
         self.record(|status| _ = status.waiting_for_patroni_since.get_or_insert(now)).await?;
@@ -104,8 +105,8 @@ impl Reconcile<'_> {
         Ok(())
     }
 
-    /// Returns the wait that follows. A failover since the list changes the pod's role, and with it the
-    /// resourceVersion. The grace is given here too, as an outdated pod may have less.
+    /// Deletes a pod, and returns the wait that follows. A failover since the list changes the pod's role, and with it
+    /// the resourceVersion. The grace is given here too, as an outdated pod may have less.
     async fn delete_pod(&self, pod: &Pod) -> Result<Halt, Halt> {
         let how = Deletion { unchanged: true, grace_seconds: Some(GRACE_SECONDS), ..Deletion::default() };
         let deleted = self.context.kube.delete(pod, how).await;

@@ -67,7 +67,8 @@ impl Reconcile<'_> {
         self.apply(&wanted, current, Some("StatefulSet")).await
     }
 
-    /// The claim goes first: a pod without one is still found after a crash. One that was bound meanwhile stays.
+    /// Deletes the pods that wait for an outdated volume, with their claims. The claim goes first: a pod without one is
+    /// still found after a crash. One that was bound meanwhile stays.
     async fn free_stranded_pods(
         &self,
         wanted: &StatefulSet,
@@ -98,7 +99,7 @@ impl Reconcile<'_> {
         }
     }
 
-    /// Writes nothing, as it may find the manifest invalid.
+    /// Works out the image and the version to run. Writes nothing, as it may find the manifest invalid.
     pub(super) async fn settle_software(&self) -> Result<Software, Halt> {
         let status = &self.manifest.status;
         let running = if Software::is_unsettled(status) { self.running_pod_spec().await? } else { None };
@@ -145,7 +146,8 @@ impl Reconcile<'_> {
         Ok(claims.map_err(|error| error.during("cannot list the claims"))?.into_iter().map(Arc::new).collect())
     }
 
-    /// Returns whether every claim has its size. One that cannot grow holds up neither the others nor the reconcile.
+    /// Grows the claims, and returns whether every claim has its size. One that cannot grow holds up neither the others
+    /// nor the reconcile.
     async fn grow(&mut self, claims: &[Arc<PersistentVolumeClaim>]) -> Result<bool, Halt> {
         for claim in storage::too_small(self.desired, claims) {
             let patch = json!({"spec": {"resources": {"requests": {"storage": self.desired.size}}}});

@@ -19,7 +19,7 @@ impl Reconciler {
         self.try_check(restore, self.admit(restore)).await
     }
 
-    /// Proves the backup of a restore that is under way, or fails it. Returns as [`begin`](Self::begin).
+    /// Proves the backup of a restore that is under way, or fails it. Returns how long to wait if it did neither.
     pub(super) async fn prove(&self, restore: &Restore, cluster: &Cluster) -> Result<Option<Next>> {
         let check = async {
             if let Some(proven) = &restore.status.backup {

@@ -35,7 +35,8 @@ impl Reconciler {
         self.context.kube.remove_finalizer(restore, FINALIZER).await
     }
 
-    /// A claim that the API server refuses to change stays as it is, and holds up neither the others nor the restore.
+    /// Settles the kept claims. A claim that the API server refuses to change stays as it is, and holds up neither the
+    /// others nor the restore.
     async fn settle(&self, restore: &Restore, claims: &[PersistentVolumeClaim], selector: &str) -> Result<()> {
         let kube = &self.context.kube;
         let key = Key::of(restore);

@@ -40,6 +40,6 @@ struct Reconciler {
     context: Context,
     restores: Cache<Restore>,
     clusters: Cache<Cluster>,
-    /// By the restore's key and uid.
+    /// The failed checks of each restore, by its key and uid.
     retries: Mutex<BTreeMap<(Key, Option<String>), Retries>>,
 }

@@ -47,8 +47,9 @@ impl Reconciler {
         Ok(())
     }
 
-    /// Returns how long to wait, or `None` after a write. `has_read_backup` lasts for one reconcile, which a reading that
-    /// neither proves the backup nor fails the restore ends.
+    /// Takes one step of a restore that is under way. Returns how long to wait, or `None` after a write.
+    /// `has_read_backup` lasts for one reconcile, which a reading that neither proves the backup nor fails the restore
+    /// ends.
     async fn step(&self, restore: Restore, has_read_backup: &mut bool) -> Result<Option<Next>> {
         let observed = self.observe(restore, *has_read_backup).await?;
         let step = decide(&observed);

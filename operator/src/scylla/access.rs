@@ -32,7 +32,7 @@ impl Reconcile<'_> {
         self.record_outcome(budget);
     }
 
-    /// An account that the user made, for its pull secrets for example, is used as it is.
+    /// Applies the members' account. One that the user made, for its pull secrets for example, is used as it is.
     async fn apply_account(&self) -> Result<()> {
         let wanted = access::account(self.desired);
         let key = Key::of(&wanted);

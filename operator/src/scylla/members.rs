@@ -15,9 +15,11 @@ use super::reconcile::Reconcile;
 use super::resource::claim_name;
 use crate::kit::{Deletion, Error, Event, Key, Next, Result, owner};
 
-/// The member's answer, or the user's change of mind, may land between the last read and the delete.
+/// Deletes an object only if it is unchanged. The member's answer, or the user's change of mind, may land between the
+/// last read and the delete.
 const UNCHANGED: Deletion = Deletion { grace_seconds: None, orphan: false, unchanged: true };
-/// More than a whole replacement takes, so that only someone who undoes our writes gets that far.
+/// The most steps in one reconcile. It is more than a whole replacement takes, so that only someone who undoes our
+/// writes gets that far.
 const MOST_STEPS: usize = 8;
 
 impl Reconcile<'_> {
@@ -62,7 +64,7 @@ impl Reconcile<'_> {
         Ok(())
     }
 
-    /// A member without the sidecar may hold the only copy of its data, so its volume must outlive its claim.
+    /// Retains the volume of a member without the sidecar, which may hold the only copy of its data.
     async fn keep_volume(&self, claim: Option<&PersistentVolumeClaim>) -> Result<()> {
         let name = claim.and_then(|claim| claim.spec.as_ref()?.volume_name.as_ref());
         let Some(name) = name.filter(|_| self.desired.sidecar.is_none()) else { return Ok(()) };

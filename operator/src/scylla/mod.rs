@@ -41,7 +41,7 @@ pub(crate) async fn run(context: Context) {
     let labelled = Scope::labelled(CLUSTER);
     watches.related::<PartialObjectMeta<PersistentVolumeClaim>>(labelled, owner::by_label(CLUSTER));
     let caches = Caches {
-        // Not by label: a Service that has lost its labels is still ours.
+        // Services are not watched by label: a Service that has lost its labels is still ours.
         services: watches.related(Scope::default(), decide::concerned_clusters),
         sets: watches.related(Scope::default(), decide::concerned_clusters),
         pods: watches.related(labelled, owner::by_label(CLUSTER)),

@@ -14,12 +14,12 @@ use super::resource::{CLUSTER, Cluster, Status};
 use crate::kit::{Cache, Context, Deletion, Error, Event, Key, Next, Object, Result, owner};
 
 const SIDECAR_IMAGE: &str = concat!("understudy-operator:", env!("CARGO_PKG_VERSION"));
-/// A quota can refuse a thousand Services in one reconcile.
+/// How many obstacles the status names. A quota can refuse a thousand Services in one reconcile.
 const MOST_OBSTACLES: usize = 5;
 
 /// Brings the children of the cluster at `key` in line with its spec, and writes its status.
 pub(super) async fn reconcile(context: Context, caches: Caches, key: Key) -> Result<Next> {
-    // Live, because a copy that predates an entry would start a successor as a brand-new node.
+    // The cluster is read live, because a copy that predates an entry would start a successor as a brand-new node.
     let Some(cluster) = context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
     let uid = cluster.metadata.uid.as_deref().unwrap_or_default();
     let owned = Owned::among(uid, caches.services.related(&key), caches.sets.related(&key));
@@ -63,7 +63,8 @@ pub(super) struct Reconcile<'a> {
     pub caches: &'a Caches,
     pub desired: &'a Desired,
     pub cluster: Cluster,
-    /// From the caches or from live lists, with this reconcile's own writes on top.
+    /// The cluster's Services and StatefulSets, from the caches or from live lists, with this reconcile's own writes on
+    /// top.
     pub owned: Owned,
     is_live: bool,
     next: Next,
@@ -195,7 +196,8 @@ impl<'a> Reconcile<'a> {
         self.context.event(object, Event::normal(format!("{kind}{participle}"), message)).await;
     }
 
-    /// A conflict gets no Warning: it only means that the next reconcile must decide afresh.
+    /// Warns of a failed write, and returns its error. A conflict gets no Warning: it only means that the next
+    /// reconcile must decide afresh.
     async fn failed<K: Object>(&self, verb: &str, object: &K, error: Error) -> Error {
         let kind = K::kind(&());
         let error = error.during(format!("cannot {} {kind} {}", verb.to_lowercase(), object.name_any()));

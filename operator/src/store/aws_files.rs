@@ -10,7 +10,7 @@ const UNSUPPORTED: [(&str, &str); 4] = [
     ("sso_session", "single sign-on"),
     ("sso_start_url", "single sign-on"),
 ];
-/// As [`UNSUPPORTED`], for the settings that those clients read only if the profile has no keys.
+/// Unsupported ways of signing in, whose settings AWS's own clients read only if the profile has no keys.
 const UNSUPPORTED_FALLBACKS: [(&str, &str); 2] =
     [("credential_process", "a credential process"), ("credential_source", "the machine's own credentials")];
 

@@ -78,12 +78,12 @@ pub(super) struct Refusal {
     pub region: Option<String>,
 }
 
-/// Returns a 2xx answer as soon as its headers have come.
+/// Sends a request, and returns a 2xx answer as soon as its headers have come.
 pub(super) async fn send(context: &Context, request: Request<Bytes>) -> Result<Response<Body>, StoreError> {
     ask(context, request).await?.map_err(|refusal| refusal.error)
 }
 
-/// As [`send`], but keeps a refusal apart from a failure to get an answer.
+/// Sends a request like [`send`], but keeps a refusal apart from a failure to get an answer.
 pub(super) async fn ask(
     context: &Context,
     request: Request<Bytes>,
@@ -115,7 +115,8 @@ pub(super) fn bucket_region(response: &Response<Body>) -> Option<String> {
     Some(response.headers().get("x-amz-bucket-region")?.to_str().ok()?.to_owned())
 }
 
-/// Any of S3's documents will do, as some stores answer a request that they lack with a listing. Another server's will not.
+/// Parses an XML answer. Any of S3's documents will do, as some stores answer a request that they lack with a listing.
+/// Another server's will not.
 pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
     const MARKS: [&str; 7] =
         ["<Tagging", "<TagSet", "<ListBucket", "<ListVersions", "<ListMultipart", "<IsTruncated", "<Delete"];

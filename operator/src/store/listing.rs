@@ -31,7 +31,7 @@ pub(super) type Cursor = Vec<(&'static str, String)>;
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Page {
     pub entries: Vec<Entry>,
-    /// Empty on the last page.
+    /// The cursor of the next page, which is empty on the last.
     pub next: Cursor,
 }
 
@@ -49,7 +49,8 @@ impl Bucket {
     }
 }
 
-/// Versions and delete markers alternate freely in a listing, so its elements are read as one sequence.
+/// A listing's XML. Versions and delete markers alternate freely in a listing, so its elements are read as one
+/// sequence.
 #[derive(Deserialize)]
 struct Document {
     #[serde(default, rename = "$value")]

@@ -22,13 +22,13 @@ pub(crate) struct Bucket {
     context: Context,
     endpoint: Option<String>,
     path_style: bool,
-    /// Changes when the store says that the bucket is in another region.
+    /// The bucket's address. It changes when the store says that the bucket is in another region.
     address: Mutex<rusty_s3::Bucket>,
     credentials: Credentials,
 }
 
 impl Bucket {
-    /// Without an `endpoint`, the region's AWS endpoint is used.
+    /// Addresses an S3 bucket. Without an `endpoint`, the region's AWS endpoint is used.
     pub(crate) fn new(
         context: &Context,
         name: &str,
@@ -53,7 +53,7 @@ impl Bucket {
         self.address.lock().region().to_owned()
     }
 
-    /// As [`send`](Self::send), for the text of the answer.
+    /// Sends a request like [`send`](Self::send), and returns the text of the answer.
     pub(super) async fn call(
         &self,
         method: Method,
@@ -149,7 +149,8 @@ impl Bucket {
     }
 }
 
-/// A bucket's own path is `/BUCKET`, with no slash after it, as AWS's command line sends it.
+/// The URL of `key`, or of the bucket. A bucket's own path is `/BUCKET`, with no slash after it, as AWS's command line
+/// sends it.
 fn locate(bucket: &rusty_s3::Bucket, key: &str) -> Url {
     let mut url = bucket.object_url(key);
     if key.is_empty() && url.path() != "/" {

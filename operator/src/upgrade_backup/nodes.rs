@@ -46,7 +46,8 @@ impl Reconcile {
         Err(decide::no_node(&lookups))
     }
 
-    /// The record only makes the nodes take turns, so a lasting failure to read or write it does not stop the backup.
+    /// Ignores a lasting failure to read or write the record of the last failed node. The record only makes the nodes
+    /// take turns, so the backup can go on without it.
     pub(super) fn unless_lasting<T: Default>(&self, outcome: Result<T>) -> Result<T> {
         if self.failures < MOST_FAILURES { outcome } else { Ok(outcome.unwrap_or_default()) }
     }

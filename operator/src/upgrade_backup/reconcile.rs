@@ -43,9 +43,9 @@ pub(super) async fn reconcile(context: Context, members: Arc<dyn etcd::Etcd>, fa
 
 /// Why a reconcile must be repeated.
 pub(super) enum Setback {
-    /// It could not do its work.
+    /// The reconcile could not do its work.
     Degrading(Error),
-    /// What it saw is out of date, or `RecentBackup` or an event tells of the trouble.
+    /// What the reconcile saw is out of date, or `RecentBackup` or an event tells of the trouble.
     NotDegrading(Error),
 }
 
@@ -66,7 +66,7 @@ impl From<Error> for Setback {
 pub(super) struct Reconcile {
     pub context: Context,
     pub members: Arc<dyn etcd::Etcd>,
-    /// A failure to read it stops only the steps that need it.
+    /// The `Etcd` object. A failure to read it stops only the steps that need it.
     pub etcd: Result<Option<Custom<Etcd>>>,
     /// How many reconciles in a row have failed before this one.
     pub failures: u32,

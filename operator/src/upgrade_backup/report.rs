@@ -9,7 +9,7 @@ use super::resource::{ClusterOperator, Report};
 use crate::kit::conditions::{self, Condition};
 use crate::kit::{Custom, Error, Event, Key, Object, retry_conflicts};
 
-/// In milliseconds.
+/// The waits between tries of a status write that meets conflicts, in milliseconds.
 const CONFLICT_WAITS: [u64; 3] = [10, 50, 250];
 
 type Operator = Custom<ClusterOperator>;

@@ -77,7 +77,8 @@ where
     connection.map(|outcome| outcome.unwrap_or_else(|error| tracing::warn!(?error, "a connection broke"))).boxed()
 }
 
-/// A replica is ready once it has reached the cluster, leader or not: each one can serve backups.
+/// What the health and metrics pages answer from. A replica is ready once it has reached the cluster, leader or not:
+/// each one can serve backups.
 pub struct Health {
     operator: Operator,
     client: kube::Client,

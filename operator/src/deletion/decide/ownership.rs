@@ -69,7 +69,7 @@ impl Claims {
         Self { bucket: object.status.bucket_claimed, namespace: object.status.namespace_cluster }
     }
 
-    /// The record, or for a status that has none, what its last operation shows.
+    /// The claims that the status records, or for a status that has none, what its last operation shows.
     pub(crate) fn of(object: &Infrastructure) -> Self {
         let recorded = Self::recorded(object);
         match &object.status.last_operation {
@@ -118,7 +118,7 @@ impl Holdings {
         Ok(Self { bucket, namespace, mark: format!("{key}/{}", binding.shoot_uid) })
     }
 
-    /// A namespace with no mark is ours only if it has the label that upstream gives it.
+    /// Whose a namespace is. One with no mark is ours only if it has the label that upstream gives it.
     pub(crate) fn owner_of_namespace(&self, namespace: &Namespace) -> Owner {
         match namespace.annotations().get(OWNER) {
             Some(mark) => self.owner(mark),
@@ -131,7 +131,8 @@ impl Holdings {
         has_role(namespace) && namespace.annotations().contains_key(OWNER)
     }
 
-    /// A bucket with no mark is ours if it has both of Gardener's tags. `Name` alone is a common convention.
+    /// Whose a bucket is. One with no mark is ours if it has both of Gardener's tags. `Name` alone is a common
+    /// convention.
     pub(crate) fn owner_of_bucket(&self, tags: &Tags, claims: Claims) -> Owner {
         match tags.get(OWNER) {
             Some(mark) => self.owner(mark),

@@ -22,7 +22,7 @@ pub(crate) enum Stage {
 }
 
 impl Stage {
-    /// State, progress and description. A failure keeps the progress of `last`.
+    /// The state, progress and description of this stage. A failure keeps the progress of `last`.
     fn facts(&self, last: Option<&Operation>) -> (State, i32, String) {
         let processing = |progress, text: &str| (State::Processing, progress, text.to_owned());
         match self {
@@ -51,7 +51,8 @@ impl Stage {
         last.is_some_and(|last| last.state == state && last.description == Some(description))
     }
 
-    /// Whether a run under way has come this far. Each step's time limit counts from its status, so that is written once.
+    /// Whether a run under way has come this far. Each step's time limit counts from its status, so that is written
+    /// once.
     pub(crate) fn is_reached(&self, object: &Infrastructure) -> bool {
         let (state, progress, _) = self.facts(None);
         let last = object.status.last_operation.as_ref().filter(|last| last.r#type == kind(object));

@@ -69,7 +69,8 @@ impl Children<'_> {
         container
     }
 
-    /// No shell is used here or in the probes: newer etcd images have none.
+    /// The container that restores the data folder. No shell is used in it or in the probes: newer etcd images have
+    /// none.
     pub(super) fn restore_datadir(&self, member: &str, token: &str) -> Value {
         let url = self.peer(member).url;
         let command = json!([
@@ -167,12 +168,12 @@ fn data_mount() -> Value {
     json!({"name": "etcd-data", "mountPath": VOLUME_DIR})
 }
 
-/// Before 3.4, `etcdctl` speaks the old API unless told otherwise.
+/// The variable that selects API version 3. Before 3.4, `etcdctl` speaks the old API unless told otherwise.
 fn api_version_3() -> Value {
     json!({"name": "ETCDCTL_API", "value": "3"})
 }
 
-/// etcd 3.6 moved `snapshot restore` to another program.
+/// The program that restores a snapshot. etcd 3.6 moved `snapshot restore` to another program.
 fn snapshot_tool(version: &str) -> &'static str {
     let numbers: Vec<u32> = version.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
     if numbers[..] >= [3, 6][..] { "etcdutl" } else { "etcdctl" }

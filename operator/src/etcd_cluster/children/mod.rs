@@ -26,11 +26,11 @@ pub(crate) const CERTIFICATE_KEY: &str = "tls.crt";
 /// Where a member's data comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Start {
-    /// It is the first member, and has none.
+    /// The member is the first, and has no data.
     Empty,
-    /// It joins these members, which include itself.
+    /// The member joins these members, which include itself.
     Join(Vec<Peer>),
-    /// It is the first member, and downloads a snapshot.
+    /// The member is the first, and downloads a snapshot.
     Backup(Download),
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Download {
     pub address: String,
     /// The Secret with the `USER:PASSWORD` to log in with and the certificate to trust.
     pub secret: String,
-    /// Sets the new cluster apart from the old one.
+    /// The token that sets the new cluster apart from the old one.
     pub cluster_token: String,
     pub curl_image: String,
 }
@@ -64,7 +64,7 @@ pub(crate) struct Children<'a> {
 }
 
 impl<'a> Children<'a> {
-    /// `running` is the version that new members get if the spec names none.
+    /// Prepares to build a cluster's children. `running` is the version that new members get if the spec names none.
     pub(crate) fn new(cluster: &'a Cluster, spec: &'a Spec, running: Option<&'a str>) -> Self {
         let policy = spec.pod.clone().unwrap_or_default();
         Self { cluster, key: Key::of(cluster), spec, policy, version: spec.version(running) }

@@ -14,7 +14,7 @@ pub(super) const HASH: &str = "understudy.dev/template";
 /// The annotation with the image that a seed pod was to fetch with. A webhook may have rewritten the container's.
 pub(super) const CURL_IMAGE: &str = "understudy.dev/curl-image";
 
-/// Changes with the fields that shape a member's pod and claim.
+/// A hash of the fields that shape a member's pod and claim.
 pub(super) fn hash(spec: &Spec) -> String {
     let mut fields = json!({});
     // A merge leaves out unset fields, so a field that a later release adds does not change the hash.

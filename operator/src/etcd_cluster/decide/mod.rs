@@ -22,18 +22,18 @@ use crate::outside::etcd::Member;
 pub(super) struct Observed<'a> {
     pub cluster: &'a Cluster,
     pub spec: &'a Spec,
-    /// The pods that its uid owns, those being deleted included.
+    /// The pods that the cluster's uid owns, those being deleted included.
     pub pods: Vec<Arc<Pod>>,
     pub claims: Vec<Arc<PersistentVolumeClaim>>,
     pub missing_services: Vec<String>,
     /// etcd's answer, if [`Observed::whom_to_ask`] named anyone.
     pub members: Option<Result<Vec<Member>, String>>,
     pub now: Timestamp,
-    /// Makes a new member's name differ from every earlier one.
+    /// Random text that makes a new member's name differ from every earlier one.
     pub entropy: String,
 }
 
-/// The status is written first, so that it is never behind the actions.
+/// A status and the actions to perform. The status is written first, so that it is never behind the actions.
 #[derive(Debug, PartialEq)]
 pub(super) struct Decision {
     pub status: Status,
@@ -116,8 +116,8 @@ impl Observed<'_> {
         running_version(self.cluster, self.live_pods())
     }
 
-    /// A cluster is `Creating` until it has had a pod. From then on it may hold data, and never starts afresh, unless
-    /// that pod is a [false start](Self::false_start) or was deleted before it ran.
+    /// The cluster's phase. A cluster is `Creating` until it has had a pod. From then on it may hold data, and never
+    /// starts afresh, unless that pod is a [false start](Self::false_start) or was deleted before it ran.
     fn phase(&self) -> Phase {
         let has_begun = match self.cluster.status.phase {
             Some(Phase::Running) => {
@@ -154,7 +154,7 @@ impl Observed<'_> {
         self.pods.iter().map(Arc::as_ref).filter(|pod| !is_deleting(*pod))
     }
 
-    /// A pod in phase `Unknown` may still run, so it is waited for too.
+    /// Whether a pod neither runs nor has ended. One in phase `Unknown` may still run, so it is waited for too.
     fn has_pending_pod(&self) -> bool {
         self.live_pods().any(|pod| !pods::is_running(pod) && !pods::has_ended(pod))
     }
@@ -218,7 +218,8 @@ impl Observed<'_> {
         }
     }
 
-    /// Whether etcd can agree to remove `leaver`, and a ready majority of the rest holds the data once its disk is gone.
+    /// Whether etcd can agree to remove `leaver`, and a ready majority of the rest holds the data once its disk is
+    /// gone.
     fn can_spare(&self, leaver: &Member, members: &[&Member]) -> bool {
         let rest: Vec<_> = members.iter().copied().filter(|member| member.id != leaver.id).collect();
         is_majority(members, |member| self.runs(member)) && is_majority(&rest, |member| self.is_ready(member))

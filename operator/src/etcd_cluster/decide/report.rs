@@ -74,14 +74,14 @@ fn is_available(status: &Status) -> bool {
 #[derive(Clone, Copy)]
 struct Count {
     members: usize,
-    /// Those that run or may yet.
+    /// The members that run or may yet.
     alive: usize,
     ready: usize,
 }
 
 struct Report<'a> {
     status: Status,
-    /// Those that are not being deleted.
+    /// The pods that are not being deleted.
     pods: Vec<&'a Pod>,
     now: Timestamp,
 }
@@ -108,7 +108,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// The pods may all be ready while the operator cannot reach etcd, so availability is then unknown.
+    /// Reports that etcd gave no member list. The pods may all be ready while the operator cannot reach etcd, so
+    /// availability is then unknown.
     fn take_failure(&mut self, observed: &Observed<'_>, why: &str) {
         let count = self.count_pods();
         let available = if count.ready > count.members / 2 { "Unknown" } else { "False" };
@@ -152,7 +153,8 @@ impl<'a> Report<'a> {
         self.pod(name).is_some_and(|pod| !pods::has_ended(pod))
     }
 
-    /// A cluster that is still growing to its size for the first time is not called available.
+    /// Reports whether the cluster is available. One that is still growing to its size for the first time is not called
+    /// available.
     fn availability(&mut self, count: Count) {
         if count.alive <= count.members / 2 {
             self.set(AVAILABLE, "False", "Quorum lost", "Too few members run. Restore the cluster from a backup.");
@@ -165,7 +167,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Without a member list no scaling begins, but one that is reported follows the spec.
+    /// Updates the report of a scaling. Without a member list no scaling begins, but one that is reported follows the
+    /// spec.
     fn follow_scaling(&mut self, observed: &Observed<'_>, count: Count) {
         if conditions::find(&self.status.conditions, SCALING).is_some() {
             let pending = self.pods.iter().filter(|pod| pods::phase(pod) == "Pending").count();

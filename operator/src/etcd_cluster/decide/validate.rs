@@ -4,7 +4,7 @@ use kube::ResourceExt;
 
 use crate::etcd_cluster::resource::{Cluster, Spec};
 
-/// A member's name adds eleven characters, and must be a DNS label.
+/// The longest name of a cluster. A member's name adds eleven characters, and must be a DNS label.
 const LONGEST_NAME: usize = 52;
 const SCOPE: &str = "etcd.database.coreos.com/scope";
 

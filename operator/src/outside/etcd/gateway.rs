@@ -20,7 +20,7 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// `kube` reads the secrets that hold client certificates.
+    /// Makes the etcd client. `kube` reads the secrets that hold client certificates.
     pub fn new(kube: kube::Client) -> Self {
         Self { kube }
     }
@@ -102,7 +102,8 @@ fn votes(answers: &[Vec<Member>], answer: &[Member]) -> usize {
     answers.iter().filter(|other| *other == answer).count()
 }
 
-/// A tie goes to the longer list, because a pod that is missing from the list gets deleted.
+/// The most common member list. A tie goes to the longer list, because a pod that is missing from the list gets
+/// deleted.
 fn most_common(answers: &[Vec<Member>]) -> Option<&Vec<Member>> {
     answers.iter().max_by_key(|answer| (votes(answers, answer), answer.len()))
 }

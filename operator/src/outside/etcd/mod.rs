@@ -64,11 +64,11 @@ pub enum Credentials {
 pub struct Member {
     /// etcd's own identifier.
     pub id: u64,
-    /// Empty until the member first starts.
+    /// The member's name, which is empty until it first starts.
     pub name: String,
-    /// Where its peers reach it.
+    /// Where the member's peers reach it.
     pub peer_urls: Vec<String>,
-    /// Where clients reach it; empty until it first starts.
+    /// Where clients reach the member; empty until it first starts.
     pub client_urls: Vec<String>,
 }
 
@@ -78,7 +78,7 @@ impl Member {
         !self.name.is_empty()
     }
 
-    /// The first DNS label of its first peer URL, which names a member even before it starts.
+    /// The first DNS label of the member's first peer URL, which names a member even before it starts.
     pub fn host_label(&self) -> &str {
         self.peer_urls.first().map_or("", |url| host_label(url))
     }

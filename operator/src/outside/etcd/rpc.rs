@@ -21,9 +21,9 @@ use super::{Error, Member};
 /// A change of membership.
 #[derive(Clone, Copy)]
 pub(super) enum Change<'a> {
-    /// By peer URL.
+    /// Add the member with this peer URL.
     Add(&'a str),
-    /// By id.
+    /// Remove the member with this id.
     Remove(u64),
 }
 
@@ -71,7 +71,7 @@ impl Session {
     }
 }
 
-/// A status that etcd sent has no source, and one that stands for a failed connection has.
+/// The error for a gRPC status. A status that etcd sent has no source, and one that stands for a failed connection has.
 fn failure(endpoint: &str, status: &Status) -> Error {
     match std::iter::successors(status.source(), |&cause| cause.source()).last() {
         Some(cause) => Error::Unreachable(format!("{endpoint}: {cause}")),
@@ -116,7 +116,7 @@ struct Range {
 }
 
 impl MemberList {
-    /// `None` for a list without members, beside which every pod would seem a stray.
+    /// The listed members. `None` for a list without members, beside which every pod would seem a stray.
     fn into_members(self) -> Option<Vec<Member>> {
         let convert = |ListedMember { id, name, peer_urls, client_urls }| Member { id, name, peer_urls, client_urls };
         let mut members: Vec<_> = self.members.into_iter().map(convert).collect();

@@ -9,7 +9,7 @@ use rustls::{ClientConfig, RootCertStore};
 use super::{Cluster, Credentials, Error};
 use crate::outside::http::tls_builder;
 
-/// Without credentials nothing is trusted, so only `http` endpoints work.
+/// The TLS configuration for a cluster. Without credentials nothing is trusted, so only `http` endpoints work.
 pub(super) async fn config(client: &Client, cluster: &Cluster) -> Result<ClientConfig, Error> {
     let builder = tls_builder();
     let mut roots = RootCertStore::empty();

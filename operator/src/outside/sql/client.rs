@@ -17,7 +17,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::{Catalogue, Flag, Login, Role, Session, Sql, SqlError, SslMode, Statement, StoredPassword};
 use crate::outside::http::tls_builder;
 
-/// The flags come first, in the order of [`Flag::ALL`].
+/// The query for all roles. The flags come first, in the order of [`Flag::ALL`].
 const ROLES: &str = "SELECT rolsuper, rolcreatedb, rolcreaterole, rolinherit, rolcanlogin, rolreplication, \
     rolbypassrls, rolname, rolpassword FROM pg_catalog.pg_authid";
 const DATABASES: &str = "SELECT datname, pg_catalog.pg_get_userbyid(datdba) FROM pg_catalog.pg_database";

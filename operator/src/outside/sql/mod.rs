@@ -72,7 +72,7 @@ pub struct Catalogue {
 pub struct Role {
     /// The value of every flag.
     pub flags: Flags,
-    /// Its password, if it has one.
+    /// The role's password, if it has one.
     pub password: Option<StoredPassword>,
 }
 

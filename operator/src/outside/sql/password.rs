@@ -8,7 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use postgres_protocol::password::{md5, scram_sha_256};
 use ring::{digest, hmac, pbkdf2};
 
-/// Any role can store a verifier of its own making, and checking one costs us its iterations.
+/// The most iterations of a verifier that is checked. Any role can store a verifier of its own making, and checking one
+/// costs us its iterations.
 const MOST_ITERATIONS: u32 = 100_000;
 
 /// A password. `Debug` does not show it.

@@ -35,7 +35,7 @@ impl Flag {
         Self::BypassRls,
     ];
 
-    /// The keyword that gives it this value, in lower case: `login` or `nologin`.
+    /// The keyword that gives the flag this value, in lower case: `login` or `nologin`.
     pub fn keyword(self, on: bool) -> &'static str {
         let off = match self {
             Self::Superuser => "nosuperuser",

@@ -14,7 +14,8 @@ use crate::postgres::resource::{ACCOUNT, CONFIG_SUFFIX, FAILOVER_SUFFIX, SYNC_SU
 const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "understudy-operator");
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// The clusters of a namespace share the account. Each is an owner and none its controller, so it goes with the last.
+/// A cluster's owner reference on the account. The clusters of a namespace share the account. Each is an owner and none
+/// its controller, so it goes with the last.
 fn share(desired: &Desired) -> OwnerReference {
     OwnerReference { controller: None, ..desired.owner.clone() }
 }
@@ -57,7 +58,7 @@ impl Child for Role {
     }
 }
 
-/// The calls of Patroni's `dcs/kubernetes.py` with `use_endpoints`, less `patronictl remove`.
+/// The role that allows the calls of Patroni's `dcs/kubernetes.py` with `use_endpoints`, less `patronictl remove`.
 pub(in crate::postgres) fn role(desired: &Desired) -> Role {
     let rule = |resource: &str, verbs: &[&str]| PolicyRule {
         api_groups: Some(vec![String::new()]),

@@ -37,7 +37,7 @@ pub(in crate::postgres) fn correction<K: Child>(current: &K, wanted: &K) -> Opti
     })
 }
 
-/// Its addresses and annotations are Patroni's.
+/// The addresses and annotations of Endpoints are Patroni's.
 impl Child for Endpoints {}
 
 pub(in crate::postgres) fn endpoints(desired: &Desired) -> Endpoints {
@@ -87,7 +87,7 @@ pub(in crate::postgres) fn services(desired: &Desired, zone: &str) -> [Service; 
     })
 }
 
-/// Its data is never overwritten.
+/// A Secret's data is never overwritten.
 impl Child for Secret {}
 
 pub(in crate::postgres) fn secret(desired: &Desired, user: &str, password: &Password) -> Secret {
@@ -105,7 +105,7 @@ pub(in crate::postgres) fn stored_password(secret: &Secret) -> Option<Password> 
     (!password.is_empty()).then(|| Password::new(password.clone()))
 }
 
-/// Letters and digits, each as likely as any other.
+/// Draws a password of letters and digits, each as likely as any other.
 pub(in crate::postgres) fn draw_password(random: &dyn Fn(&mut [u8])) -> Password {
     let bytes = std::iter::repeat_with(|| {
         let mut bytes = [0; 512];
@@ -123,7 +123,8 @@ impl Child for PodDisruptionBudget {
     }
 }
 
-/// A lone pod has no replica to switch over to, so the budget lets it go while its node is cordoned.
+/// The disruption budget. A lone pod has no replica to switch over to, so the budget lets it go while its node is
+/// cordoned.
 pub(in crate::postgres) fn budget(desired: &Desired, is_cordoned: bool) -> PodDisruptionBudget {
     let is_guarded = desired.instances > i32::from(is_cordoned);
     let spec = PodDisruptionBudgetSpec {

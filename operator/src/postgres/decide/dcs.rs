@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use crate::postgres::resource::Spec;
 
-/// Patroni's annotation.
+/// The annotation in which Patroni keeps its configuration.
 pub(super) const CONFIG: &str = "config";
-/// Our annotation, a [`ManagedConfig`].
+/// The annotation that holds our [`ManagedConfig`].
 const MANAGED_CONFIG: &str = "understudy.dev/managed-config";
 const PARAMETERS: [&str; 2] = ["postgresql", "parameters"];
 
@@ -120,7 +120,7 @@ pub(super) fn bootstrap(spec: &Spec) -> Value {
     config
 }
 
-/// What we have done to the configuration, stored beside it and in the same write.
+/// What we have done to Patroni's configuration, stored beside it and in the same write.
 #[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub(in crate::postgres) struct ManagedConfig {

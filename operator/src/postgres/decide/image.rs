@@ -32,7 +32,8 @@ impl Software {
         latest_version(&self.image).is_none()
     }
 
-    /// `running` is the pod template of a cluster that exists. The error says why the manifest is invalid.
+    /// Chooses the image and the version. `running` is the pod template of a cluster that exists. The error says why
+    /// the manifest is invalid.
     pub(in crate::postgres) fn of(
         desired: &Desired,
         status: &Status,

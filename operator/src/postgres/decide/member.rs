@@ -35,7 +35,7 @@ pub(super) fn is_master(pod: &Pod) -> bool {
     serves(pod) && role(pod) == Some("master")
 }
 
-/// A member's record.
+/// What Patroni publishes about one member.
 #[derive(Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub(in crate::postgres) struct Member {
@@ -43,12 +43,12 @@ pub(in crate::postgres) struct Member {
     state: String,
     version: String,
     timeline: Option<u64>,
-    /// The end of the WAL that it has, in bytes.
+    /// The end of the WAL that the member has, in bytes.
     xlog_location: Option<u64>,
     replication_state: Option<String>,
     tags: BTreeMap<String, Value>,
     pub(super) pending_restart: bool,
-    /// By parameter. Older Patronis do not publish it.
+    /// Why a restart is pending, by parameter. Older Patronis do not publish it.
     pending_restart_reason: BTreeMap<String, Change>,
 }
 
@@ -60,12 +60,12 @@ struct Change {
 }
 
 impl Member {
-    /// A record that cannot be read counts as that of a member which is fit for nothing.
+    /// Reads a pod's record. One that cannot be read counts as that of a member which is fit for nothing.
     pub(in crate::postgres) fn of(pod: &Pod) -> Option<Self> {
         pod.annotations().get("status").map(|text| serde_json::from_str(text).unwrap_or_default())
     }
 
-    /// How many bytes it is behind `master`, or why it cannot take over.
+    /// How many bytes the member is behind `master`, or why it cannot take over.
     pub(super) fn lag(&self, master: &Self) -> Result<u64, &'static str> {
         let version: Vec<u32> = self.version.split('.').map_while(|part| part.parse().ok()).collect();
         let streams = match self.replication_state.as_deref() {

@@ -14,7 +14,7 @@ use crate::postgres::resource::{CLUSTER_NAME, DATA};
 #[derive(Debug, PartialEq)]
 pub(in crate::postgres) enum Standing {
     Ours,
-    /// It is terminating, or the garbage collector will take it after an earlier manifest of this name.
+    /// The object is terminating, or the garbage collector will take it after an earlier manifest of this name.
     Departing,
     Foreign,
 }
@@ -32,7 +32,7 @@ pub(in crate::postgres) fn standing(object: &impl Resource, manifest: &OwnerRefe
     }
 }
 
-/// Whether the manifest controls it, or may adopt it: nobody does, and it has the cluster's labels.
+/// Whether the manifest controls the object, or may adopt it: nobody does, and it has the cluster's labels.
 pub(in crate::postgres) fn is_ours(object: &impl Resource, manifest: &OwnerReference) -> bool {
     let has = |key: &str, value: &str| object.labels().get(key).is_some_and(|found| found == value);
     match owner::controller(object) {
@@ -76,7 +76,8 @@ impl Workload<'_> {
         self.set.filter(|set| !is_ours(*set, self.manifest))
     }
 
-    /// A pod outlives its StatefulSet for a while, so its owner can only be told by name.
+    /// Whether a pod is the cluster's. A pod outlives its StatefulSet for a while, so its owner can only be told by
+    /// name.
     pub(in crate::postgres) fn owns_pod(&self, pod: &Pod) -> bool {
         match owner::controller(pod) {
             Some(set) if set.kind == "StatefulSet" => set.name == self.manifest.name && self.foreign_set().is_none(),
@@ -84,7 +85,8 @@ impl Workload<'_> {
         }
     }
 
-    /// Claims have no owner, so one that a stranger's StatefulSet would have made, or that a stranger's pod mounts, stays.
+    /// Whether a claim is the cluster's. Claims have no owner, so one that a stranger's StatefulSet would have made, or
+    /// that a stranger's pod mounts, stays.
     pub(in crate::postgres) fn owns_claim(&self, claim: &impl Resource) -> bool {
         let selector = self.foreign_set().and_then(|set| set.spec.as_ref()?.selector.match_labels.as_ref());
         let volumes =

@@ -22,18 +22,18 @@ pub(in crate::postgres) struct Pods<'a> {
 #[derive(Debug, PartialEq)]
 pub(in crate::postgres) enum Readiness {
     Ready,
-    /// A fault at once, since a write could go to the wrong one.
+    /// Several pods say that they are master. That is a fault at once, since a write could go to the wrong one.
     SeveralMasters(String),
-    /// Why not.
+    /// The cluster is not ready, for the reason given.
     NotReady(String),
 }
 
-/// Whether Postgres runs, or has run, in one of these.
+/// Whether Postgres runs, or has run, in one of the pods.
 pub(in crate::postgres) fn any_has_a_role(pods: &[Pod]) -> bool {
     pods.iter().any(|pod| role(pod).is_some())
 }
 
-/// Whether one of these serves as master.
+/// Whether one of the pods serves as master.
 pub(in crate::postgres) fn any_is_master(pods: &[Arc<Pod>]) -> bool {
     pods.iter().any(|pod| is_master(pod))
 }
@@ -43,7 +43,8 @@ pub(in crate::postgres) fn node_name(pod: &Pod) -> Option<&str> {
 }
 
 impl<'a> Pods<'a> {
-    /// A pod with no controller counts: the StatefulSet is about to adopt it.
+    /// Picks the StatefulSet's pods from `labelled`. A pod with no controller counts: the StatefulSet is about to adopt
+    /// it.
     pub(in crate::postgres) fn of(set: &'a StatefulSet, labelled: &'a [Pod]) -> Self {
         let ours = labelled.iter().filter(|pod| !owner::belongs_elsewhere(*pod, set));
         Self {

@@ -24,7 +24,7 @@ const LARGEST_LAG: u64 = 32 << 20;
 #[derive(Debug, PartialEq)]
 pub(in crate::postgres) enum Step<'a> {
     Done,
-    /// A fault at once.
+    /// Report this fault at once.
     Fail(String),
     /// Wait for pods, for the reason given.
     Wait(String),
@@ -114,7 +114,8 @@ impl<'a> Roll<'a> {
         workload::ordinal(&pod.name_any(), &self.pods.set.name_any()) >= Some(self.desired.instances)
     }
 
-    /// A master on a cordoned node stays while every replica is on one too. A drain moves those first.
+    /// Whether the master must leave its node. A master on a cordoned node stays while every replica is on one too. A
+    /// drain moves those first.
     fn must_leave(&self, master: &Pod) -> bool {
         self.is_surplus(master) || self.is_cordoned(master) && self.replicas().any(|pod| !self.is_cordoned(pod))
     }

@@ -15,9 +15,9 @@ use crate::kit::{Key, owner};
 use crate::outside::sql::{Flag, Flags};
 use crate::postgres::resource::{CLUSTER_NAME, Manifest, ROLE, Resources, STANDBY, SUPERUSER, Spec, secret_name};
 
-/// Leaves room for `-repl` in a Service's name.
+/// The longest name of a cluster, which leaves room for `-repl` in a Service's name.
 const LONGEST_NAME: usize = 58;
-/// Postgres cuts longer names short, and we would never find them again.
+/// The longest name of a role or a database. Postgres cuts longer names short, and we would never find them again.
 const LONGEST_SQL_NAME: usize = 63;
 /// The roles that Spilo makes and manages.
 const RESERVED_USERS: [&str; 4] = [SUPERUSER, STANDBY, "admin", "cron_admin"];
@@ -32,14 +32,14 @@ pub(in crate::postgres) struct Desired {
     pub version: String,
     pub size: Quantity,
     pub resources: ResourceRequirements,
-    /// Without the reserved users.
+    /// The manifest's users, without the reserved ones.
     pub users: BTreeMap<String, Flags>,
     pub databases: BTreeMap<String, String>,
     pub spec: Spec,
 }
 
 impl Desired {
-    /// The error names the first invalid field.
+    /// Checks a manifest. The error names the first invalid field.
     pub(in crate::postgres) fn of(manifest: &Manifest) -> Result<Self, String> {
         let key = Key::of(manifest);
         let spec = manifest.spec.clone()?;
@@ -146,7 +146,7 @@ fn check_range(range: &str) -> Result<(), &str> {
     }
 }
 
-/// A default gives way where it would put a request above its limit.
+/// The container's resources, with defaults. A default gives way where it would put a request above its limit.
 fn resources(given: Resources) -> Result<ResourceRequirements, String> {
     let mut requests = given.requests.unwrap_or_default();
     let mut limits = given.limits.unwrap_or_default();

@@ -10,7 +10,7 @@ pub(in crate::postgres) type Passwords = BTreeMap<String, Password>;
 
 #[derive(Debug, Default, PartialEq)]
 pub(in crate::postgres) struct Plan {
-    /// Roles come first, as they own the databases.
+    /// The statements to run. Roles come first, as they own the databases.
     pub statements: Vec<Statement>,
     /// The databases that are skipped, and why.
     pub faults: Vec<String>,

@@ -19,7 +19,7 @@ use crate::postgres::resource::{CONTAINER, DATA, TEMPLATE_HASH};
 /// What the API server gives a pod that names no grace period.
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
-/// `size` is given apart, as the manifest's cannot always be followed.
+/// Builds the StatefulSet. The volume's `size` is given apart, as the manifest's cannot always be followed.
 pub(in crate::postgres) fn build(desired: &Desired, software: &Software, size: &Quantity) -> StatefulSet {
     let class = desired.spec.volume.as_ref().and_then(|volume| volume.storage_class.as_deref());
     let spec = StatefulSetSpec {

@@ -9,7 +9,7 @@ const RUNNING: &str = "Running";
 const DELETING: &str = "Deleting";
 const INVALID: &str = "Invalid";
 
-/// It picks the status and the reason of a Warning. The work is the same.
+/// The kind of a reconcile, which picks the status and the reason of a Warning. All kinds do the same work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::postgres) enum Kind {
     Create,
@@ -21,9 +21,9 @@ pub(in crate::postgres) enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::postgres) enum Outcome<'a> {
     Done,
-    /// For the reason given.
+    /// Something is under way, for the reason given.
     Waiting(&'a str),
-    /// As `Waiting`, while no master serves.
+    /// Something is under way, for the reason given, and no master serves.
     Unavailable(&'a str),
     Failed(&'a str),
     Invalid(&'a str),
@@ -59,7 +59,8 @@ fn says(manifest: &Manifest, phase: &str) -> bool {
     manifest.status.postgres_cluster_status.as_deref() == Some(phase)
 }
 
-/// A failure stays in view until a reconcile gets past it, so that retries do not make the status flicker.
+/// The status at the start of a reconcile. A failure stays in view until a reconcile gets past it, so that retries do
+/// not make the status flicker.
 pub(in crate::postgres) fn at_start(manifest: &Manifest) -> Status {
     let kind = Kind::of(manifest);
     if kind == Kind::Sync || says(manifest, &kind.failed()) {
@@ -69,10 +70,10 @@ pub(in crate::postgres) fn at_start(manifest: &Manifest) -> Status {
     }
 }
 
-pub(in crate::postgres) fn at_end(manifest: &Manifest, ending: Outcome<'_>) -> Status {
+pub(in crate::postgres) fn at_end(manifest: &Manifest, outcome: Outcome<'_>) -> Status {
     let kind = Kind::of(manifest);
     let mut status = manifest.status.clone();
-    let (phase, message) = match (ending, kind) {
+    let (phase, message) = match (outcome, kind) {
         (Outcome::Done, _) => {
             status.running_generation = generation(manifest);
             (RUNNING.into(), None)
@@ -108,7 +109,8 @@ pub(in crate::postgres) fn warning<'a>(manifest: &Manifest, next: &'a Status) ->
     next.message.as_deref().filter(|_| is_news)
 }
 
-/// Whether two versions of a manifest differ in their status alone. A failed status must not cut its own back-off short.
+/// Whether two versions of a manifest differ in their status alone. A failed status must not cut its own back-off
+/// short.
 pub(in crate::postgres) fn is_all_that_changed<K: Resource>(old: &K, new: &K) -> bool {
     let unversioned = |manifest: &K| ObjectMeta { resource_version: None, ..manifest.meta().clone() };
     unversioned(old) == unversioned(new)
@@ -150,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_sync_that_waits_says_running_only_with_a_master_and_keeps_no_mended_fault() {
-        let after = |before, ending| at_end(&showing(before, Some("2")), ending);
+        let after = |before, outcome| at_end(&showing(before, Some("2")), outcome);
         assert_eq!(phase(&after(RUNNING, Outcome::Waiting("why"))).0, RUNNING);
         assert_eq!(phase(&after(RUNNING, Outcome::Unavailable("why"))), ("SyncFailed", Some("not ready: why")));
         assert_eq!(phase(&after("SyncFailed", Outcome::Waiting("why"))), ("SyncFailed", Some("not ready: why")));
@@ -158,9 +160,9 @@ mod tests {
 
     #[test]
     fn a_warning_goes_with_news_only() {
-        let warns = |before, ending| {
+        let warns = |before, outcome| {
             let manifest = showing(before, None);
-            warning(&manifest, &at_end(&manifest, ending)).map(String::from)
+            warning(&manifest, &at_end(&manifest, outcome)).map(String::from)
         };
         assert_eq!(warns("Creating", Outcome::Invalid("why")).unwrap(), "why");
         assert_eq!(warns("Creating", Outcome::Failed("before")).unwrap(), "before");

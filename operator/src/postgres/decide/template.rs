@@ -79,8 +79,9 @@ fn optional_parts(desired: &Desired, pod: &PodSpec) -> BTreeMap<String, Value> {
     variables.chain(volumes).chain(others).collect()
 }
 
-/// Covers what a manifest can change and a running pod would not take up, with quantities by value, so that
-/// respelling one restarts nothing. A release that hashes the same manifest differently restarts every cluster's pods.
+/// The template's hash. It covers what a manifest can change and a running pod would not take up, with quantities by
+/// value, so that respelling one restarts nothing. A release that hashes the same manifest differently restarts every
+/// cluster's pods.
 fn fingerprint(desired: &Desired, software: &Software, optional: &BTreeMap<String, Value>) -> String {
     let patroni = desired.spec.patroni.clone().unwrap_or_default();
     let timing = given([
@@ -125,7 +126,8 @@ struct Certificates {
     variables: Vec<EnvVar>,
     volumes: Vec<Volume>,
     mounts: Vec<VolumeMount>,
-    /// The files belong to root, and Postgres takes such a key only if no one but its group can read it too.
+    /// The group that may read the files. They belong to root, and Postgres takes such a key only if no one but its
+    /// group can read it too.
     group: Option<i64>,
 }
 
@@ -229,7 +231,7 @@ fn configuration_with(desired: &Desired, dcs: Value, parameters: BTreeMap<&Strin
     json!({"bootstrap": {"dcs": dcs, "initdb": initdb.collect::<Vec<_>>()}, "postgresql": server})
 }
 
-/// What the manifest does not give is left out, so that Spilo's own defaults hold.
+/// An object of the fields that the manifest gives. The rest are left out, so that Spilo's own defaults hold.
 fn given<const N: usize>(fields: [(&str, Value); N]) -> Value {
     let is_given = |value: &Value| ![json!(null), json!([]), json!({})].contains(value);
     json!(fields.into_iter().filter(|(_, value)| is_given(value)).collect::<BTreeMap<_, _>>())

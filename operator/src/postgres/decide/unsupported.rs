@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// Each field under `spec`, and what ignoring it would come to.
+/// Each unsupported field under `spec`, and what ignoring it would come to.
 const FIELDS: [(&str, &str); 7] = [
     ("clone", "the database would start empty"),
     ("enableLogicalBackup", "no backup would be taken"),
@@ -16,7 +16,7 @@ const FIELDS: [(&str, &str); 7] = [
 const VARIABLES: [&str; 3] =
     ["KUBERNETES_FOLLOWER_LABEL_VALUE", "KUBERNETES_LEADER_LABEL_VALUE", "KUBERNETES_USE_CONFIGMAPS"];
 
-/// The error names the first such field of `spec` that asks for something.
+/// Fails with the name of the first unsupported field of `spec` that asks for something.
 pub(super) fn check(spec: &Value) -> Result<(), String> {
     let refuse = |field: &str, outcome: &str| Err(format!("spec.{field}: is not supported, and without it {outcome}"));
     for (field, outcome) in FIELDS {

@@ -15,7 +15,7 @@ use crate::store::Source;
 #[derive(Debug, PartialEq)]
 pub(in crate::restore) enum Refusal {
     Final(String),
-    /// It may clear by itself.
+    /// The cause may clear by itself.
     Temporary(String),
 }
 

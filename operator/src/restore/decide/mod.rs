@@ -18,16 +18,17 @@ use crate::etcd_cluster::{Cluster, RESTORED_BY, given};
 use crate::kit::owner::{self, is_deleting, is_owned_by};
 use crate::kit::{Next, Policy, merge, pods};
 
-/// Leftovers are found by owner, and one that has lost its labels is in no watch.
+/// How often to look for what the old cluster left. Leftovers are found by owner, and one that has lost its labels is
+/// in no watch.
 const LEFTOVER_POLL: Next = Next::After(Duration::from_secs(5));
 const REPLACED: &str = "cluster was replaced during restore";
 
-/// All of it read live.
+/// What a step follows from, all read live.
 pub(super) struct Observed {
     pub restore: Restore,
     /// Whatever holds the cluster's name.
     pub cluster: Option<Cluster>,
-    /// Of the whole namespace, as far as the phase depends on them.
+    /// The pods of the whole namespace, as far as the phase depends on them.
     pub pods: Vec<Pod>,
     pub services: Vec<Service>,
     pub claims: Vec<PersistentVolumeClaim>,
@@ -51,7 +52,7 @@ pub(super) enum Step<'a> {
     Prove,
     KeepClaim(&'a PersistentVolumeClaim),
     DeleteCluster,
-    /// With no grace period.
+    /// Delete these pods and Services with no grace period.
     Delete {
         pods: Vec<&'a Pod>,
         services: Vec<&'a Service>,
@@ -64,14 +65,14 @@ pub(super) enum Step<'a> {
 /// What becomes of the claims that a restore kept.
 #[derive(Debug, PartialEq)]
 pub(super) enum ClaimDisposal {
-    /// The new cluster has a ready member.
+    /// Delete the claims, as the new cluster has a ready member.
     Delete,
-    /// The old cluster was not deleted after all.
+    /// Give the claims back, as the old cluster was not deleted after all.
     ReturnTo(OwnerReference),
     Keep,
 }
 
-/// The wait stops growing at that of the fifteenth retry.
+/// The controller's retry policy. The wait stops growing at that of the fifteenth retry.
 pub(super) fn policy() -> Policy {
     Policy { longest_retry: Duration::from_millis(81_920), ..Policy::default() }
 }
@@ -96,7 +97,7 @@ pub(super) fn saved(cluster: &Cluster) -> SavedCluster {
     }
 }
 
-/// For a restore that has finished or is being deleted. `cluster` is whatever holds its name.
+/// What becomes of the claims of a restore that has finished or is being deleted. `cluster` is whatever holds its name.
 pub(super) fn claim_disposal(restore: &Restore, cluster: Option<&Cluster>, pods: &[Pod]) -> ClaimDisposal {
     let status = &restore.status;
     let Some(cluster) = cluster.filter(|cluster| !is_deleting(*cluster)) else { return ClaimDisposal::Keep };
@@ -115,7 +116,7 @@ pub(super) fn failed(status: &Status, reason: String) -> Status {
     Status { phase: Some(Phase::Failed), succeeded: Some(false), reason: Some(reason), ..status.clone() }
 }
 
-/// For a restore that [`is_under_way`].
+/// The next step of a restore that [`is_under_way`].
 pub(super) fn decide(observed: &Observed) -> Step<'_> {
     let restore = &observed.restore;
     match (is_deleting(restore), has_finalizer(restore)) {

@@ -16,7 +16,7 @@ fn role_name(desired: &Desired) -> String {
     format!("{}-sidecar", desired.key.name)
 }
 
-/// The sidecar may write to `services` alone. They must not be empty, which would mean all.
+/// The sidecar's role. It may write to `services` alone. They must not be empty, which would mean all.
 pub(in crate::scylla) fn role(desired: &Desired, services: Vec<String>) -> Role {
     let rule = |resource: &str, verbs: &[&str], resource_names| PolicyRule {
         api_groups: Some(vec![String::new()]),
@@ -47,7 +47,7 @@ pub(in crate::scylla) fn binding(desired: &Desired) -> RoleBinding {
     }
 }
 
-/// One budget for all racks, since a quorum spans them.
+/// The disruption budget. There is one for all racks, since a quorum spans them.
 pub(in crate::scylla) fn budget(desired: &Desired) -> PodDisruptionBudget {
     let spec = PodDisruptionBudgetSpec {
         max_unavailable: Some(IntOrString::Int(1)),

@@ -18,14 +18,14 @@ pub(in crate::scylla) struct Ring<'a> {
     pub claims: &'a [Arc<PersistentVolumeClaim>],
 }
 
-/// The members besides one.
+/// What the other members offer to one member.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::scylla) struct Peers {
-    /// Whether one is ready and is staying in the ring.
+    /// Whether another member is ready and is staying in the ring.
     pub any_ready: bool,
-    /// Whether such a one also has its own data, on a disk that is staying.
+    /// Whether a member that is ready and staying also has its own data, on a disk that is staying.
     pub any_source: bool,
-    /// One that a replacement has taken the disk from, and whose successor is not ready yet.
+    /// A member that a replacement has taken the disk from, and whose successor is not ready yet.
     pub refilling: Option<String>,
 }
 

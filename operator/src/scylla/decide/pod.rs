@@ -75,7 +75,8 @@ fn run_under_sidecar(scylla: &mut Container, desired: &Desired, rack: &Rack) {
     scylla.env = Some(vec![EnvVar { name: "POD_NAME".into(), value: None, value_from }]);
     scylla.volume_mounts.get_or_insert_default().push(mount(INSTALLER, SIDECAR_DIR));
     scylla.readiness_probe = Some(probe("/readyz", 3));
-    // Ten minutes cover the image's scripts, which measure the disk. Then the REST API answers even while Scylla streams.
+    // Ten minutes cover the image's scripts, which measure the disk. Then the REST API answers even while Scylla
+    // streams.
     scylla.liveness_probe = Some(probe("/healthz", 60));
     // Newer images name an unprivileged user, who could not write to a fresh volume.
     scylla.security_context = Some(SecurityContext { run_as_user: Some(0), ..Default::default() });

@@ -13,9 +13,9 @@ use crate::scylla::resource::{DECOMMISSIONED, RACK};
 #[derive(Debug, PartialEq)]
 pub(in crate::scylla) enum Verdict {
     Keep,
-    /// Keep it, and say why.
+    /// Keep the Service, and say why.
     Refuse(String),
-    /// It may go, if live reads agree.
+    /// The Service may go, if live reads agree.
     Prune {
         set: String,
         ordinal: i32,

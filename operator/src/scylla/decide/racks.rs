@@ -24,7 +24,7 @@ pub(in crate::scylla) enum Move {
     CancelDecommission(Arc<Service>),
 }
 
-/// At most one move for each rack. Some cannot be undone, so make them only from live reads.
+/// The next moves, at most one for each rack. Some cannot be undone, so make them only from live reads.
 pub(in crate::scylla) fn moves(desired: &Desired, owned: &Owned, pods: &[Arc<Pod>], status: &Status) -> Vec<Move> {
     if let Some(service) = wanted_again(desired, owned) {
         return vec![Move::CancelDecommission(service)];
@@ -78,7 +78,8 @@ pub(in crate::scylla) fn never_ran(
     annotation(service, RING_STATE).is_none() && !has_volume && pod.is_none_or(|pod| pods::phase(pod) == "Pending")
 }
 
-/// A StatefulSet that is made again must not shed the members that ran in it and have not left.
+/// The replicas of a new StatefulSet. One that is made again must not shed the members that ran in it and have not
+/// left.
 fn first_replicas(rack: &Rack, owned: &Owned, status: &Status) -> i32 {
     let before = status.racks.get(&rack.name).and_then(|rack| rack.members).unwrap_or(0);
     let in_ring = owned

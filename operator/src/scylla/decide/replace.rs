@@ -24,9 +24,9 @@ pub(in crate::scylla) struct Member<'a> {
     pub pod: Option<&'a Pod>,
     pub claim: Option<&'a PersistentVolumeClaim>,
     pub service: &'a Service,
-    /// The StatefulSet of its rack.
+    /// The StatefulSet of the member's rack.
     pub set: Option<&'a StatefulSet>,
-    /// Its entry in the cluster's status.
+    /// The member's entry in the cluster's status.
     pub old_address: Option<&'a str>,
     pub peers: &'a Peers,
 }
@@ -44,7 +44,7 @@ pub(in crate::scylla) enum Step<'a> {
     Finish(Value),
     /// Nothing to do before a change, or before this time.
     Wait(Option<Timestamp>),
-    /// It cannot go on, for this reason.
+    /// The replacement cannot go on, for this reason.
     Blocked(String),
 }
 
@@ -151,7 +151,7 @@ impl<'a> Member<'a> {
         Some(Step::Blocked(format!("{} is not replaced yet: {cause}.", self.service.name_any())))
     }
 
-    /// The user took the label away. That cancels the replacement only while nothing is lost.
+    /// The step after the user took the label away. That cancels the replacement only while nothing is lost.
     fn withdraw(&self) -> Step<'a> {
         let intact = match self.notes() {
             Some(("", "")) | None => true,
@@ -190,7 +190,7 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// The entry goes first: a label without an entry only finishes again, which is harmless.
+    /// Ends a replacement. The entry goes first: a label without an entry only finishes again, which is harmless.
     fn finish(&self) -> Step<'a> {
         match self.old_address {
             Some(_) => Step::Entry(None),

@@ -16,7 +16,7 @@ use crate::scylla::resource::{self, CLUSTER, Cluster, DATACENTER, MOST_MEMBERS, 
 use crate::scylla::resource::{INNER_PORTS, INSTALLER, PORTS, VERSION};
 
 const REPOSITORY: &str = "docker.io/scylladb/scylla";
-/// Pods are labelled with their StatefulSet's name and a hash, in 63 characters.
+/// The longest name of a StatefulSet. Pods are labelled with their StatefulSet's name and a hash, in 63 characters.
 const LONGEST_SET_NAME: usize = 52;
 /// The long spellings that Scylla's `alternator/executor.cc` accepts.
 const WRITE_ISOLATIONS: [&str; 7] =
@@ -44,16 +44,17 @@ pub(in crate::scylla) struct Desired {
 #[derive(Default)]
 pub(in crate::scylla) struct Rack {
     pub name: String,
-    /// The name of its StatefulSet.
+    /// The name of the rack's StatefulSet.
     pub set: String,
-    /// Its place in the spec, as a field path.
+    /// The rack's place in the spec, as a field path.
     pub path: String,
     pub members: i32,
-    /// `None` if the rack is invalid or dropped: its StatefulSet is then not made, and only sheds members that left.
+    /// The size of each disk. `None` if the rack is invalid or dropped: its StatefulSet is then not made, and only
+    /// sheds members that left.
     pub capacity: Option<Quantity>,
     pub storage_class: Option<String>,
     pub pod: PodParts,
-    /// Whether a usable spec no longer names it.
+    /// Whether a usable spec no longer names the rack.
     pub is_dropped: bool,
 }
 
@@ -97,7 +98,7 @@ impl Desired {
         }
     }
 
-    /// The error names the field that makes the whole spec unusable.
+    /// Reads the spec. The error names the field that makes the whole spec unusable.
     fn read(cluster: &Cluster) -> Result<Self, String> {
         let spec = cluster.spec.as_ref()?;
         let datacenter = spec.datacenter.clone().unwrap_or_default();
@@ -227,8 +228,9 @@ impl Desired {
     }
 }
 
-/// Members that were made without the sidecar are separate databases, whose disks record another cluster name and
-/// datacenter. They cannot be joined into one ring, so their cluster never gets it.
+/// Whether the cluster's members get the sidecar. Members that were made without the sidecar are separate databases,
+/// whose disks record another cluster name and datacenter. They cannot be joined into one ring, so their cluster never
+/// gets it.
 fn has_sidecar(status: &Status, owned: &Owned) -> bool {
     let installs = |set: &StatefulSet| {
         let containers = set.spec.as_ref().and_then(|spec| spec.template.spec.as_ref()?.init_containers.as_ref());

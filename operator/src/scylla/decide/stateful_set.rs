@@ -14,7 +14,7 @@ use super::spec::{Desired, Rack};
 use crate::kit::{merge, quantity, workload};
 use crate::scylla::resource::{DATA, VERSION};
 
-/// `None` if the rack is invalid.
+/// Builds a rack's StatefulSet, or `None` if the rack is invalid.
 pub(in crate::scylla) fn build(desired: &Desired, rack: &Rack, replicas: i32) -> Option<StatefulSet> {
     let selector = desired.rack_labels(rack);
     let mut labels = selector.clone();
@@ -37,7 +37,8 @@ pub(in crate::scylla) fn build(desired: &Desired, rack: &Rack, replicas: i32) ->
     Some(StatefulSet { metadata: desired.metadata(&rack.set, labels), spec: Some(spec), status: None })
 }
 
-/// Without a partition, the StatefulSet controller makes a deleted pod again from the template that it had before.
+/// The update strategy. Without a partition, the StatefulSet controller makes a deleted pod again from the template
+/// that it had before.
 fn update_strategy() -> StatefulSetUpdateStrategy {
     let rolling = RollingUpdateStatefulSetStrategy { partition: Some(0), max_unavailable: None };
     StatefulSetUpdateStrategy { type_: Some("RollingUpdate".into()), rolling_update: Some(rolling) }
@@ -63,7 +64,7 @@ pub(super) fn correction(desired: &Desired, rack: &Rack, current: &StatefulSet) 
     })
 }
 
-/// Says so if the spec asks for other disks than the rack has, since claim templates cannot change.
+/// The fault to report if the spec asks for other disks than the rack has, since claim templates cannot change.
 pub(super) fn storage_fault(rack: &Rack, current: &StatefulSet) -> Option<String> {
     let claim = workload::find_claim_template(current, DATA)?;
     let size = workload::requested_size(claim)?;

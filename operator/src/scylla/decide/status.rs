@@ -11,8 +11,8 @@ use crate::kit::workload;
 use crate::scylla::marks::{is_decommissioning, is_leaving, label};
 use crate::scylla::resource::{CONTAINER, Condition, RACK, REPLACE, RackStatus, Status};
 
-/// `last` is the stored status, with any change to its entries already made. `obstacles` are what else holds
-/// up the work, besides faults in the spec.
+/// The cluster's status. `last` is the stored status, with any change to its entries already made. `obstacles` are what
+/// else holds up the work, besides faults in the spec.
 pub(in crate::scylla) fn of(
     generation: Option<i64>,
     desired: &Desired,

@@ -2,7 +2,8 @@
 //!
 //! An empty node that is its own seed founds a ring, and one with other seeds joins theirs (`is_first_node` in Scylla's
 //! `service/storage_service.cc`). So exactly one member may ever be given its own address on an empty disk. Scylla also
-//! refuses to bootstrap two nodes at once. Both are settled by taking turns through an annotation on the client Service.
+//! refuses to bootstrap two nodes at once. Both are settled by taking turns through an annotation on the client
+//! Service.
 
 use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::ResourceExt;
@@ -101,7 +102,8 @@ impl<'a> Observed<'a> {
         ready.peek().is_some() && ready.all(|service| annotation(service, RING_ADDRESSES).is_some_and(lacks))
     }
 
-    /// `None` if it is this member's turn. A founder keeps its turn even without a pod, as its disk may hold a ring.
+    /// The step towards this member's turn to join, or `None` if it has the turn. A founder keeps its turn even without
+    /// a pod, as its disk may hold a ring.
     fn await_turn(&self, ring_exists: bool) -> Option<Step<'a>> {
         let Some(client) = self.service(&client_service(self.cluster)) else {
             return Some(wait("the cluster has no client Service"));

@@ -8,14 +8,15 @@ use anyhow::{Context, Result, bail};
 
 const FILE: &str = "understudy-ring-state";
 
-/// In the order in which a member passes through them.
+/// The states of a disk, in the order in which a member passes through them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum State {
-    /// Scylla has never run on it.
+    /// Scylla has never run on the disk.
     Empty,
     Joining,
     Joined,
-    /// Scylla refuses to start on such a disk, so only this record can answer a request to leave.
+    /// The member has left the ring. Scylla refuses to start on such a disk, so only this record can answer a request
+    /// to leave.
     Left,
 }
 

@@ -72,7 +72,7 @@ pub struct Sidecar {
 }
 
 impl Sidecar {
-    /// The member is looked for in the client's default namespace.
+    /// Makes a member's sidecar. The member is looked for in the client's default namespace.
     pub fn new(client: kube::Client, options: Options) -> Self {
         Self {
             kube: Kube::new(client.clone()),

@@ -73,13 +73,15 @@ fn page(status: StatusCode, text: &str) -> Response<String> {
     response
 }
 
-/// The image's supervisord outlives a Scylla that has died, so the container does not end by itself.
+/// Answers the liveness probe. The image's supervisord outlives a Scylla that has died, so the container does not end
+/// by itself.
 async fn liveness(facts: &Facts, rest: &Rest) -> Result<()> {
     ensure!(!facts.is_running || facts.in_maintenance || rest.answers().await, "Scylla does not answer");
     Ok(())
 }
 
-/// A member that is leaving still serves its ranges, and counts as ready until it has handed them over.
+/// Answers the readiness probe. A member that is leaving still serves its ranges, and counts as ready until it has
+/// handed them over.
 async fn readiness(facts: &Facts, rest: &Rest) -> Result<()> {
     if !facts.is_running {
         bail!("Scylla is not running: {}", facts.reason);

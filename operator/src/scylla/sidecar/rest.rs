@@ -12,9 +12,9 @@ use hyper_util::rt::TokioExecutor;
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::timeout;
 
-/// Two reads fit in a probe's time limit.
+/// The time limit of a read. Two reads fit in a probe's time limit.
 const READ_LIMIT: Duration = Duration::from_secs(4);
-/// Leaves Scylla some of the pod's grace period to end in.
+/// The time limit of a drain, which leaves Scylla some of the pod's grace period to end in.
 const DRAIN_LIMIT: Duration = Duration::from_mins(10);
 
 /// A node's operation mode.
@@ -41,7 +41,8 @@ impl Rest {
         Self { address, client: Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build_http() }
     }
 
-    /// Whether there is any answer. Early in Scylla's start, the routes of the storage service are not there yet.
+    /// Whether the REST API gives any answer. Early in Scylla's start, the routes of the storage service are not there
+    /// yet.
     pub(super) async fn answers(&self) -> bool {
         matches!(timeout(READ_LIMIT, self.send(Method::GET, "operation_mode")).await, Ok(Ok(_)))
     }
@@ -65,7 +66,7 @@ impl Rest {
         Ok(addresses)
     }
 
-    /// Returns when all data has been streamed away, which can take days.
+    /// Takes the node out of the ring. Returns when all data has been streamed away, which can take days.
     pub(super) async fn decommission(&self) -> Result<()> {
         self.call(Method::POST, "decommission").await.map(drop)
     }

@@ -27,7 +27,7 @@ pub(super) fn start(options: &Options, launch: &Launch) -> Result<Child> {
     started.with_context(|| format!("cannot run {}", options.entrypoint.display()))
 }
 
-/// Waits with no limit of its own: the kubelet ends the container when its grace period is over.
+/// Stops Scylla, and waits with no limit of its own: the kubelet ends the container when its grace period is over.
 pub(super) async fn stop(mut scylla: Child) -> Result<()> {
     if let Some(pid) = scylla.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
         kill_process(pid, Signal::TERM)?;

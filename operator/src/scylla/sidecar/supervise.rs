@@ -22,7 +22,8 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const DECOMMISSION_RETRY: Duration = Duration::from_secs(10);
 
 impl Sidecar {
-    /// Returns only with a reason to start again. `own_address` is the one that Scylla was started with.
+    /// Follows the running member, and returns only with a reason to start again. `own_address` is the one that Scylla
+    /// was started with.
     pub(super) async fn supervise(&self, mut service: Service, own_address: String) -> Error {
         let api = Api::<Service>::namespaced(self.client.clone(), &self.key.namespace);
         let config = watcher::Config::default().fields(&format!("metadata.name={}", self.key.name));
@@ -85,7 +86,7 @@ impl Sidecar {
         Ok(())
     }
 
-    /// Only the mode tells that the member has left, since the answer to this call can be lost.
+    /// Has Scylla leave the ring. Only the mode tells that it has left, since the answer to this call can be lost.
     async fn decommission(&self, service: Service) {
         let leave = async {
             // The watch may lag behind a withdrawn request. An empty patch succeeds only if the Service is unchanged.

@@ -23,7 +23,7 @@ const STARTED: &str = "ControllerStarted";
 const IN_PROGRESS: &str = "UpgradeBackupInProgress";
 const NOT_REQUESTED: &str = "NoBackupRequested";
 
-/// All of it read live.
+/// What a decision follows from, all read live.
 pub(super) struct Observed<'a> {
     pub request: &'a Request,
     pub condition: &'a Condition,
@@ -34,7 +34,7 @@ pub(super) struct Observed<'a> {
     pub settings: &'a Settings,
 }
 
-/// The condition, if it should be another, is written before the action.
+/// A condition and an action. The condition, if it should be another, is written before the action.
 #[derive(Debug, PartialEq)]
 pub(super) struct Decision<'a> {
     pub condition: Option<Condition>,

@@ -14,9 +14,9 @@ const FIRST_WITHOUT_BACKUP: (u32, u32) = (4, 15);
 /// The upgrade that the ClusterVersion describes.
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::upgrade_backup) struct Request {
-    /// Whether it needs a backup now.
+    /// Whether the upgrade needs a backup now.
     pub is_required: bool,
-    /// Whether it goes ahead without waiting for that backup.
+    /// Whether the upgrade goes ahead without waiting for its backup.
     pub is_unheld: bool,
     /// Whether the cluster's release has a backup controller of its own, which uses our pod's name and our condition.
     pub has_own_controller: bool,
@@ -60,7 +60,8 @@ fn minor_release(version: &str) -> Option<(u32, u32)> {
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
-/// `spec.desiredUpdate` stays set after an update, so only a release other than the running one asks for another.
+/// Whether `wanted` is another release than `running`. `spec.desiredUpdate` stays set after an update, so its
+/// presence alone asks for nothing.
 fn differs(wanted: &Release, running: &Update) -> bool {
     match (given(&wanted.image), given(&running.image), given(&wanted.version)) {
         (Some(wanted), Some(running), _) => wanted != running,
