@@ -13,15 +13,15 @@ use parking_lot::Mutex;
 use understudy_harness::internal::report;
 
 pub fn out(styled: &str) {
-    let _ = anstream::stdout().write_all(inert(styled).as_bytes());
+    let _ = anstream::stdout().write_all(without_ci_commands(styled).as_bytes());
 }
 
 pub fn err(styled: &str) {
-    let _ = anstream::stderr().write_all(inert(styled).as_bytes());
+    let _ = anstream::stderr().write_all(without_ci_commands(styled).as_bytes());
 }
 
 /// Breaks up `##[` and `##vso[`, which GitHub Actions and Azure Pipelines read as commands anywhere in a line.
-fn inert(text: &str) -> String {
+fn without_ci_commands(text: &str) -> String {
     text.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 

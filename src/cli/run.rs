@@ -184,11 +184,11 @@ impl Session<'_> {
 
     /// Prints a case's line, and drops what no report will ask for.
     fn finish(&self, mut case: Case, println: impl FnOnce(&str)) -> Case {
-        let is_dull = matches!(case.verdict(), Verdict::Passed);
-        if !(is_dull && self.args.reports.quiet) {
+        let has_passed = matches!(case.verdict(), Verdict::Passed);
+        if !(has_passed && self.args.reports.quiet) {
             println(&report::line(&case));
         }
-        if is_dull && self.args.reports.html.is_none() {
+        if has_passed && self.args.reports.html.is_none() {
             let outcome = case.baseline_mut();
             outcome.timeline = Vec::new();
             outcome.logs = Vec::new();

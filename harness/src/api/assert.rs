@@ -25,7 +25,8 @@ impl Harness {
     /// `UNDERSTUDY_SNAPSHOTS`, `UNDERSTUDY_CLUSTER` and `UNDERSTUDY_PAUSE`.
     ///
     /// # Panics
-    /// If a scenario is refused or fails, if none ran, or if something is left in a real cluster, with the whole report as the message.
+    /// If a scenario is refused or fails, if none ran, or if something is left in a real cluster, with the whole report
+    /// as the message.
     #[track_caller]
     pub fn assert(&self, path: impl AsRef<Path>) {
         self.assert_each(path.as_ref(), &|job| CaseResult::Plain(explore::run(job)));

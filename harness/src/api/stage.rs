@@ -21,7 +21,7 @@ use understudy_supervisor::OwnClusterHidden;
 
 use crate::{
     cluster::change_of,
-    engine::{HotLoopDetector, is_unasked},
+    engine::{HotLoopDetector, is_implicit},
     model::{
         Body, BoxError, Fault, RequestSummary, WallClock,
         body::{connection_closed, full},
@@ -208,8 +208,8 @@ impl Stage {
     /// If the code under test is in a hot loop.
     pub async fn advance(&self, duration: Duration) {
         sleep(duration.saturating_add(Duration::from_millis(1))).await;
-        if let Some(streak) = self.shared.traffic.lock().hot_loop.take() {
-            panic!("the code under test is in a hot loop: {streak} without a rest");
+        if let Some(looping) = self.shared.traffic.lock().hot_loop.take() {
+            panic!("the code under test is in a hot loop: {looping} without a rest");
         }
     }
 
@@ -233,7 +233,7 @@ impl Stage {
             };
         }
         let shows = |object: &&Arc<Value>| {
-            !is_unasked(object) && !is_bookkeeping(object) && object["kind"] != "CustomResourceDefinition"
+            !is_implicit(object) && !is_bookkeeping(object) && object["kind"] != "CustomResourceDefinition"
         };
         let documents = by_uid.values().filter(shows).map(|object| Document::of_object("", object, NAMESPACE, drawn));
         let clocks = Clocks::new(began[0]..=self.shared.clock.now(), began[1]..=Timestamp::now());
@@ -304,8 +304,8 @@ impl Traffic {
         if std::mem::replace(&mut self.last_request, now) != now {
             self.detector = HotLoopDetector::default();
         }
-        let Some(streak) = self.detector.count(request, NAMESPACE, 0) else { return false };
-        self.hot_loop = Some(streak);
+        let Some(looping) = self.detector.count(request, NAMESPACE, 0) else { return false };
+        self.hot_loop = Some(looping);
         true
     }
 

@@ -32,7 +32,7 @@ pub(crate) struct Fake {
     feed: Feed,
     controllers: Controllers,
     api: ControllerApi,
-    clock: Ticks,
+    clock: RoundedClock,
     /// The cluster's history, for as long as the commit cache may answer in place of the server.
     history: Option<HistoryId>,
     /// Changes that have been taken from the feed, and that the engine has not taken yet.
@@ -41,12 +41,12 @@ pub(crate) struct Fake {
 
 /// The cluster's time, rounded down to a unit.
 #[derive(Clone)]
-struct Ticks {
+struct RoundedClock {
     exact: WallClock,
     unit: Unit,
 }
 
-impl Ticks {
+impl RoundedClock {
     fn now(&self) -> Timestamp {
         self.round(self.exact.now(), RoundMode::Floor)
     }
@@ -61,7 +61,7 @@ impl Fake {
     ///
     /// Clusters that are given the same `history` must have the same needs, and be written to through this value alone.
     pub fn open(needs: &Needs<'_>, preloaded: &[Arc<Value>], history: Option<HistoryId>) -> Result<Self, String> {
-        let clock = Ticks { exact: needs.clock.clone(), unit: needs.tick };
+        let clock = RoundedClock { exact: needs.clock.clone(), unit: needs.tick };
         let ticks = clock.clone();
         let builder = ApiServer::builder().seed(needs.seed).clock(move || ticks.now());
         let own_crds = needs.scenario.crds.iter().map(|crd| Arc::new(crd.value.clone()));

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// How long a service stays silent under the fault `timeout` before the connection closes.
-const SILENCE: Duration = Duration::from_secs(60);
+const TIMEOUT_DELAY: Duration = Duration::from_secs(60);
 
 impl Engine<'_> {
     pub(super) fn answer_api(&mut self, mut exchange: Exchange, mut request: Request<Bytes>, reply: Reply) -> Flow {
@@ -58,7 +58,7 @@ impl Engine<'_> {
         let summary = exchange.request.clone();
         let fault = exchange.fault;
         let (response, delay) = match fault {
-            Some(Fault::Timeout) => (None, SILENCE),
+            Some(Fault::Timeout) => (None, TIMEOUT_DELAY),
             Some(fault) if !fault.is_applied() => (fault::response(fault, &summary), Duration::ZERO),
             _ => self.ask_service(&summary, request).map(|(response, delay)| (Some(response), delay))?,
         };
@@ -114,7 +114,7 @@ impl Engine<'_> {
         if hangs {
             self.queue.hanging.push(Box::new(reply));
         } else {
-            let delay = if fault == Some(Fault::Timeout) { SILENCE } else { Duration::ZERO };
+            let delay = if fault == Some(Fault::Timeout) { TIMEOUT_DELAY } else { Duration::ZERO };
             self.send_later(fault, delay, Box::new(move || drop(reply.send(result))));
         }
         self.record(Actor::Operator, exchange, error)

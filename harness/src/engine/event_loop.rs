@@ -12,11 +12,11 @@ use crate::{
 };
 
 /// On real time, an operator may stay busy for this long, or for the wait limit if that is longer.
-const RESTLESS: Duration = Duration::from_secs(60);
+const LONGEST_BUSY: Duration = Duration::from_secs(60);
 
 /// A run fails if the cluster's controllers make this many writes at once and the history has reached
 /// [`LONGEST_HISTORY`].
-const FLOOD: u64 = 5_000;
+const LONGEST_WRITE_BURST: u64 = 5_000;
 const LONGEST_HISTORY: usize = 50_000;
 
 /// A condition that the engine evaluates while it waits. `true` ends the wait.
@@ -37,14 +37,14 @@ impl Engine<'_> {
                 if interrupt(self)? {
                     return Ok(true);
                 }
-            } else if self.driver.at_rest() && !self.release_laggards() {
+            } else if self.driver.at_rest() && !self.release_deferred() {
                 return Ok(false);
             }
             if let Some(limit) =
-                self.timing.wait_limit.filter(|&limit| self.driver.elapsed() - began > limit.max(RESTLESS))
+                self.timing.wait_limit.filter(|&limit| self.driver.elapsed() - began > limit.max(LONGEST_BUSY))
             {
                 let message =
-                    format!("the operator never comes to rest: it was still busy after {:?}", limit.max(RESTLESS));
+                    format!("the operator never comes to rest: it was still busy after {:?}", limit.max(LONGEST_BUSY));
                 return Err(self.failure(FailureKind::Restless, message).into());
             }
         }
@@ -126,12 +126,12 @@ impl Engine<'_> {
 
     /// Runs the clusters' controllers and brings the watches up to date. Returns whether anything happened.
     pub fn catch_up(&mut self) -> Flow<bool> {
-        let changed = self.let_clusters_act()?;
+        let changed = self.run_cluster_controllers()?;
         self.interceptors.iter().for_each(|interceptor| interceptor.on_controllers_ran(changed));
         Ok(self.pump_watches() || changed)
     }
 
-    pub fn let_clusters_act(&mut self) -> Flow<bool> {
+    pub fn run_cluster_controllers(&mut self) -> Flow<bool> {
         let version = self.history.version;
         for index in 0..self.clusters.len() {
             if !self.queue.cluster_is_slow {
@@ -139,7 +139,7 @@ impl Engine<'_> {
             }
             self.absorb_changes(index, Actor::Cluster, &mut |_| false)?;
         }
-        if self.history.version - version >= FLOOD && self.history.entries.len() >= LONGEST_HISTORY {
+        if self.history.version - version >= LONGEST_WRITE_BURST && self.history.entries.len() >= LONGEST_HISTORY {
             let message = format!(
                 "the cluster's controllers never come to rest: they are still writing after {LONGEST_HISTORY} writes"
             );
@@ -190,7 +190,7 @@ impl Engine<'_> {
     }
 
     /// Releases the requests and controllers that a fault deferred until rest. Returns whether there were any.
-    pub(super) fn release_laggards(&mut self) -> bool {
+    pub(super) fn release_deferred(&mut self) -> bool {
         let overtaken = std::mem::take(&mut self.queue.overtaken);
         let any = std::mem::take(&mut self.queue.cluster_is_slow) || !overtaken.is_empty();
         self.queue.admit(overtaken);

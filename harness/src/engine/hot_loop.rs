@@ -8,16 +8,16 @@ use crate::model::{
 };
 
 /// This many requests for one object without a rest are a hot loop.
-const HOT_LOOP: usize = 1000;
+const OBJECT_LIMIT: usize = 1000;
 
 /// This many requests in all without a rest are a hot loop too, which catches a loop that keeps inventing names.
-const FLOOD: usize = 20_000;
+const TOTAL_LIMIT: usize = 20_000;
 
 /// Each object that the test made allows for this many more requests that name no object, and calls to a service.
 const PER_OBJECT: usize = 200;
 
 /// A burst of this many requests for one object would outlast, on a real cluster, any delay that a plan injects.
-const LONG: usize = 50;
+const LONG_BURST: usize = 50;
 
 /// Counts the operator's requests since the last rest.
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub(crate) struct HotLoopDetector {
 
 impl HotLoopDetector {
     pub fn is_long(&self) -> bool {
-        self.longest >= LONG
+        self.longest >= LONG_BURST
     }
 
     /// Counts a request, and describes the hot loop if there is one. `objects` is how many objects the test has made.
@@ -50,10 +50,10 @@ impl HotLoopDetector {
         let allowance = objects * PER_OBJECT;
         // Calls to different servers of one service share a key, so they get the allowance too.
         let is_for_one = !request.name.is_empty() && request.service.is_none();
-        if *count >= HOT_LOOP + if is_for_one { 0 } else { allowance } {
+        if *count >= OBJECT_LIMIT + if is_for_one { 0 } else { allowance } {
             Some(format!("{count} requests for {}", object()))
         } else {
-            (self.total >= FLOOD + allowance).then(|| format!("{} requests", self.total))
+            (self.total >= TOTAL_LIMIT + allowance).then(|| format!("{} requests", self.total))
         }
     }
 }
@@ -64,10 +64,10 @@ mod tests {
 
     /// Reads the Event with each of these numbers, and returns the hot loop that is detected, if any.
     fn read_events(mut numbers: impl Iterator<Item = usize>) -> Option<String> {
-        let mut streak = HotLoopDetector::default();
+        let mut detector = HotLoopDetector::default();
         numbers.find_map(|number| {
             let request = http::Request::get(format!("/api/v1/namespaces/default/events/e{number}"));
-            streak.count(&RequestSummary::of_api(0, &request.body(Default::default()).unwrap()), "default", 0)
+            detector.count(&RequestSummary::of_api(0, &request.body(Default::default()).unwrap()), "default", 0)
         })
     }
 
@@ -75,16 +75,16 @@ mod tests {
     fn the_same_call_for_each_of_many_objects_is_no_loop() {
         let call = RequestSummary { service: Some("sql".into()), name: "app".into(), ..RequestSummary::default() };
         let calls_until_a_loop = |objects| {
-            let mut streak = HotLoopDetector::default();
-            (1..).find(|_| streak.count(&call, "default", objects).is_some())
+            let mut detector = HotLoopDetector::default();
+            (1..).find(|_| detector.count(&call, "default", objects).is_some())
         };
-        assert_eq!(calls_until_a_loop(0), Some(HOT_LOOP));
-        assert!(calls_until_a_loop(HOT_LOOP) > Some(10 * HOT_LOOP));
+        assert_eq!(calls_until_a_loop(0), Some(OBJECT_LIMIT));
+        assert!(calls_until_a_loop(OBJECT_LIMIT) > Some(10 * OBJECT_LIMIT));
     }
 
     #[test]
     fn the_events_of_many_objects_are_no_loop() {
-        assert_eq!(read_events(0..2 * HOT_LOOP), None);
-        assert_eq!(read_events(std::iter::repeat_n(7, HOT_LOOP)).unwrap(), "1000 requests for events/e7");
+        assert_eq!(read_events(0..2 * OBJECT_LIMIT), None);
+        assert_eq!(read_events(std::iter::repeat_n(7, OBJECT_LIMIT)).unwrap(), "1000 requests for events/e7");
     }
 }

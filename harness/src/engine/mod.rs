@@ -27,7 +27,7 @@ pub(crate) use self::{
     hot_loop::HotLoopDetector,
     interceptor::{Decision, HoldId, Interceptor},
     objects::Written,
-    tracked::{is_unasked, path_of},
+    tracked::{is_implicit, path_of},
 };
 use self::{history::History, life::Lives, queue::Queue, tracked::TrackedCluster, watches::Watches};
 use crate::{

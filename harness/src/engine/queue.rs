@@ -68,7 +68,7 @@ impl Queue {
     }
 
     /// Whether any waiting request is not part of leader election.
-    pub fn others_wait(&self) -> bool {
+    pub fn has_waiting_work(&self) -> bool {
         self.waiting.iter().any(|other| !election::is_request(&other.request))
     }
 

@@ -19,7 +19,7 @@ impl Engine<'_> {
     /// Serves the next request, and returns whether there was one.
     pub(super) fn serve_next(&mut self) -> Flow<bool> {
         let arrivals = self.lives.world.as_ref().map(|world| world.gate.take()).unwrap_or_default();
-        let batch = arrivals.into_iter().map(|arrival| self.read(arrival)).collect();
+        let batch = arrivals.into_iter().map(|arrival| self.to_pending(arrival)).collect();
         self.queue.admit(batch);
         let group = self.queue.next();
         let life = self.lives.count;
@@ -32,7 +32,7 @@ impl Engine<'_> {
         Ok(any)
     }
 
-    fn read(&self, mut arrival: Arrival) -> Pending {
+    fn to_pending(&self, mut arrival: Arrival) -> Pending {
         let request = match &mut arrival {
             Arrival::Http { to: Destination::Cluster(index), request, .. } => {
                 ask_for_json(request);
@@ -140,7 +140,7 @@ impl Engine<'_> {
         let looping = self.queue.hot_loop.count(request, &self.scenario.namespace, self.history.made.len());
         // Requests take no virtual time, so a loop that lasts only while something is kept back would never end.
         if self.queue.hot_loop.is_long() {
-            self.release_laggards();
+            self.release_deferred();
             self.watches.end_lags();
         }
         let Some(looping) = looping else { return Ok(()) };

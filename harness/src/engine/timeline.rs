@@ -74,7 +74,9 @@ impl Engine<'_> {
         let mut scrub = |key: &str, text: &str| self.history.secrets.scrub_field(key, text).into_owned();
         let (kind, text, change) = match &entry.event {
             Event::Note(kind, text) => (*kind, scrub("", text), None),
-            Event::Change(change) if super::is_unasked(change.object()) || election::is_renewal(change) => return None,
+            Event::Change(change) if super::is_implicit(change.object()) || election::is_renewal(change) => {
+                return None;
+            }
             Event::Change(change) => {
                 (EntryKind::Write, describe::change(change, home, drawn, &mut scrub), Some(change))
             }

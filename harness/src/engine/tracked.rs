@@ -26,7 +26,7 @@ use crate::{
 
 struct Stored {
     object: Arc<Value>,
-    unasked: bool,
+    is_implicit: bool,
     for_cel: OnceCell<Val>,
 }
 
@@ -69,9 +69,9 @@ impl TrackedCluster {
         index.version += 1;
         index.for_cel.take();
         let old = match change.new.clone() {
-            Some(object) => {
-                index.objects.insert(key, Stored { unasked: is_unasked(&object), object, for_cel: OnceCell::new() })
-            }
+            Some(object) => index
+                .objects
+                .insert(key, Stored { is_implicit: is_implicit(&object), object, for_cel: OnceCell::new() }),
             None => index.objects.remove(&key),
         };
         change.old = old.map(|stored| stored.object).or(change.old.take());
@@ -99,13 +99,13 @@ impl TrackedCluster {
     /// The objects by kind, namespace and name, except those that a cluster makes by itself.
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Value>> {
         let stored = self.by_kind.values().flat_map(|index| index.objects.values());
-        stored.filter(|stored| !stored.unasked).map(|stored| &stored.object)
+        stored.filter(|stored| !stored.is_implicit).map(|stored| &stored.object)
     }
 
     /// The value of CEL's `objects(kind)`.
     pub fn for_cel(&self, kind: &Kind) -> Result<Val, String> {
         let Some(index) = self.index(kind) else { return Ok(Val::list([])) };
-        let stored = index.objects.values().filter(|stored| !stored.unasked);
+        let stored = index.objects.values().filter(|stored| !stored.is_implicit);
         if stored.clone().next().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
             return Ok(Val::list(
                 self.list(kind, "", None).map_err(|status| status.message)?.iter().map(memo::for_cel),
@@ -139,7 +139,7 @@ impl TrackedCluster {
             item["kind"] = kind.kind.clone().into();
             Some(Arc::new(item))
         };
-        Ok(json::items(&list["items"]).iter().filter_map(typed).filter(|item| !is_unasked(item)).collect())
+        Ok(json::items(&list["items"]).iter().filter_map(typed).filter(|item| !is_implicit(item)).collect())
     }
 
     /// Sends a request as the scenario. A PATCH is a merge patch.
@@ -183,7 +183,7 @@ pub(crate) fn path_of(kind: &Kind, namespace: &str, name: &str) -> String {
 }
 
 /// Whether a cluster makes this object by itself, as it does a namespace's default ServiceAccount.
-pub(crate) fn is_unasked(object: &Value) -> bool {
+pub(crate) fn is_implicit(object: &Value) -> bool {
     let labels = &object["metadata"]["labels"];
     match text(&object["kind"]) {
         "ConfigMap" => meta(object, "name") == "kube-root-ca.crt",

@@ -46,7 +46,7 @@ pub(super) enum Miss {
 pub(super) fn find(job: &Arc<Job>, baseline: Arc<Baseline>, index: usize) -> Fate {
     let (_, fate) = execute(job, move |mut player| {
         let injector = Injector::new(&mut player, Vec::new(), Some(baseline.clone()), false);
-        let finder = Rc::new(Finder { injector: injector.clone(), baseline, index, fate: Cell::new(None) });
+        let finder = Rc::new(FateFinder { injector: injector.clone(), baseline, index, fate: Cell::new(None) });
         (player.under(injector, finder.clone()).play(false), finder.fate.take())
     });
     fate.flatten().unwrap_or(Fate::Unknown)
@@ -64,20 +64,20 @@ pub(super) fn finds_its_state(inspector: Inspector<'_>, step: &Step) -> bool {
 }
 
 /// The pacing that ends a run at one step, to find its fate.
-struct Finder {
+struct FateFinder {
     injector: Rc<Injector>,
     baseline: Arc<Baseline>,
     index: usize,
     fate: Cell<Option<Fate>>,
 }
 
-impl Pacing for Finder {
+impl Pacing for FateFinder {
     fn before_step(&self, player: &mut Player<'_>, index: usize) -> Flow {
         if index < self.index {
             return Ok(());
         }
         // From here on the run leaves the path of the baseline.
-        player.script.is_proven.set(false);
+        player.script.repeats_baseline.set(false);
         let step = &player.engine.scenario.steps[index];
         player.engine.position = Position { step: Some(index), at: &step.at };
         self.fate.set(Some(self.watch(player, step)?));
@@ -89,7 +89,7 @@ impl Pacing for Finder {
     }
 }
 
-impl Finder {
+impl FateFinder {
     fn watch(&self, player: &mut Player<'_>, step: &Step) -> Flow<Fate> {
         let is_call = matches!(step.action, Action::Call(_));
         if is_call || matches!(step.action, Action::Expect(_)) {

@@ -89,7 +89,7 @@ impl Injector {
         surveys: bool,
     ) -> Rc<Self> {
         player.engine.services.delivery = Delivery::Direct;
-        player.script.is_proven.set(baseline.is_some() && player.engine.timing.repeats);
+        player.script.repeats_baseline.set(baseline.is_some() && player.engine.timing.repeats);
         let script = player.script.clone();
         Rc::new(Self { script, baseline, waiting: plan.into(), surveys: surveys.into(), ..Self::default() })
     }
@@ -133,7 +133,7 @@ impl Injector {
             injection.hash(&mut *self.fingerprint.borrow_mut());
         }
         self.fired.borrow_mut().push((injection.fault, engine.now));
-        self.script.is_proven.set(false);
+        self.script.repeats_baseline.set(false);
         // A request that is tried again must not find the mock's answer used up.
         engine.services.reuses_rules = true;
         engine.note(Actor::Scenario, EntryKind::Planned, injection.to_string());
@@ -146,7 +146,7 @@ impl Injector {
     fn name(&self, engine: &Engine<'_>, request: &RequestSummary) -> Flow<(String, usize)> {
         let words = request.words(&engine.scenario.namespace);
         let position = self.request_count.replace(self.request_count.get() + 1);
-        let retraced = self.baseline.as_ref().filter(|_| self.script.is_proven.get());
+        let retraced = self.baseline.as_ref().filter(|_| self.script.repeats_baseline.get());
         let masked = match retraced.and_then(|baseline| baseline.requests.get(position)) {
             Some(before) if before.words == words => before.masked.clone(),
             before => {
@@ -188,7 +188,7 @@ impl Injector {
         let extras = [
             (Fault::Timeout, request.service.is_some()),
             (Fault::ConcurrentWrite, request.carries_resource_version() && engine.stored_for(request).is_some()),
-            (Fault::Overtaken, engine.queue.others_wait()),
+            (Fault::Overtaken, engine.queue.has_waiting_work()),
         ];
         for (fault, _) in extras.into_iter().filter(|(_, applies)| *applies) {
             offer(injection(fault), false);
@@ -231,7 +231,7 @@ impl Interceptor for Injector {
     }
 
     fn on_events(&self, engine: &mut Engine<'_>, watch: usize, fresh: usize) {
-        self.meet_events(engine, watch, fresh);
+        self.handle_events(engine, watch, fresh);
     }
 
     fn on_exchange(&self, engine: &Engine<'_>, actor: Actor, exchange: &Exchange) -> Flow {
@@ -280,7 +280,7 @@ fn recreate(engine: &mut Engine<'_>, target: &Target) -> Flow {
             let patch = json!({"metadata": {"finalizers": null}});
             engine.write(0, Method::PATCH, &path, &patch)?.map_err(|status| engine.refused(&status))?;
         }
-        engine.let_clusters_act()?;
+        engine.run_cluster_controllers()?;
         let collection = path_of(&target.kind, namespace, "");
         engine.write(0, Method::POST, &collection, &manifest)?.map_err(|status| engine.refused(&status))?;
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use understudy_yaml as yaml;
 
-use crate::{model::Fault, snapshot::write_whole};
+use crate::{model::Fault, snapshot::write_atomically};
 
 /// The version of the replay format that this release writes. Later releases keep reading it.
 const VERSION: u32 = 1;
@@ -95,7 +95,7 @@ impl Replay {
         let path =
             folder.join(format!("{}-{id}.replay", self.scenario.file_stem().unwrap_or_default().to_string_lossy()));
         let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
-        write_whole(&path, &(text + "\n")).map_err(|error| format!("{}: {error}", path.display()))?;
+        write_atomically(&path, &(text + "\n")).map_err(|error| format!("{}: {error}", path.display()))?;
         Ok(path)
     }
 

@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// How long a step without an expectation before it waits for the state that it met in the baseline.
-const RESYNC: Duration = Duration::from_secs(60);
+const CATCH_UP_LIMIT: Duration = Duration::from_secs(60);
 
 /// The pacing that gives an operator time to recover from a plan's faults.
 pub(super) struct Recovery {
@@ -55,7 +55,7 @@ impl Pacing for Recovery {
         }
         match self.baseline.marks.get(index) {
             Some(mark) if self.injector.has_fired() && !self.injector.has_recreated() => {
-                self.reach(player, mark, action)
+                self.await_mark(player, mark, action)
             }
             _ => Ok(()),
         }
@@ -78,12 +78,12 @@ impl Pacing for Recovery {
     /// Shortens an `advance` by the time spent on recovery, so that the run passes no deadline that the baseline does
     /// not.
     fn advance(&self, engine: &Engine<'_>, duration: Duration) -> Duration {
-        self.due_end(engine).map_or(duration, |end| duration.min(end.saturating_sub(engine.now)))
+        self.baseline_step_end(engine).map_or(duration, |end| duration.min(end.saturating_sub(engine.now)))
     }
 
     /// Fails the step, unless the `for` broke later than the baseline ever checked it, which proves nothing.
     fn on_broken_for(&self, engine: &Engine<'_>, failure: Box<Failure>) -> Flow {
-        if self.due_end(engine).is_none_or(|end| engine.now <= end) {
+        if self.baseline_step_end(engine).is_none_or(|end| engine.now <= end) {
             return Err(failure.into());
         }
         self.late_break
@@ -162,13 +162,13 @@ impl Recovery {
     }
 
     /// When the present step ended in the baseline, if a fault has fired and times can be compared.
-    fn due_end(&self, engine: &Engine<'_>) -> Option<Duration> {
+    fn baseline_step_end(&self, engine: &Engine<'_>) -> Option<Duration> {
         let step = engine.position.step.filter(|_| self.injector.has_fired() && engine.timing.repeats)?;
         Some(self.baseline.marks.get(step + 1)?.at)
     }
 
     /// Waits for the holds and the state that the next step found in the baseline, and relies on.
-    fn reach(&self, player: &mut Player<'_>, mark: &Mark, action: Option<&Action>) -> Flow {
+    fn await_mark(&self, player: &mut Player<'_>, mark: &Mark, action: Option<&Action>) -> Flow {
         let recovery = self.baseline.recovery;
         if action.is_some_and(Action::changes_something)
             && player.script.holds_caught() < mark.holds_caught
@@ -184,7 +184,7 @@ impl Recovery {
         if let Some(state) = mark.state.as_ref().filter(|_| !merges)
             && self.recovered_from.replace(fired) < fired
         {
-            self.await_state(player, RESYNC.min(recovery / 4), std::slice::from_ref(state))?;
+            self.await_state(player, CATCH_UP_LIMIT.min(recovery / 4), std::slice::from_ref(state))?;
         }
         Ok(())
     }
@@ -200,7 +200,7 @@ impl Recovery {
     }
 
     fn compare_ends(&self, player: &mut Player<'_>) -> Flow {
-        self.let_the_last_fault_play_out(&mut player.engine)?;
+        self.await_last_fault_effects(&mut player.engine)?;
         self.injector.surveys.set(false);
         if self.injector.has_recreated() {
             return Ok(());
@@ -211,7 +211,7 @@ impl Recovery {
     }
 
     /// Lets time pass after the last fault: the state may be right for now, and go wrong when the operator retries.
-    fn let_the_last_fault_play_out(&self, engine: &mut Engine<'_>) -> Flow {
+    fn await_last_fault_effects(&self, engine: &mut Engine<'_>) -> Flow {
         let Some((fault, at)) = self.injector.fired.borrow().last().copied() else { return Ok(()) };
         engine.pass_time((at + engine.timing.aftermath).saturating_sub(engine.now))?;
         let invites_a_retry = (fault.replaces_the_answer() && !fault.is_crash()) || fault == Fault::ConcurrentWrite;

@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// The most plans that are kept for the next depth. Any more count as not reached.
-const FRONTIER: usize = 500_000;
+const MOST_KEPT_PLANS: usize = 500_000;
 
 /// The faults of a plan that passed, and one more.
 type Plan = (Arc<[Injection]>, Injection);
@@ -42,7 +42,7 @@ fn faults_of((earlier, last): &Plan) -> Vec<Injection> {
 
 /// The results of the plans of one depth.
 #[derive(Default)]
-struct Level {
+struct DepthResults {
     run: usize,
     /// The plans that failed, each as its index and its signature.
     failed: Vec<(usize, Signature)>,
@@ -60,7 +60,7 @@ struct Tried {
     judgement: Judgement,
     outcome: Outcome,
     /// The run's fingerprint, and the faults that could follow the plan.
-    sequel: Option<(u64, Vec<Candidate>)>,
+    follow_up: Option<(u64, Vec<Candidate>)>,
 }
 
 pub(super) struct Explorer {
@@ -113,7 +113,7 @@ impl Explorer {
                 let outcome = player.under(injector.clone(), recovery.clone()).play(with_details);
                 (outcome, (recovery.take_run(), (injector.fingerprint(), injector.take_candidates())))
             });
-            let (mut run, sequel) = rest.unzip();
+            let (mut run, follow_up) = rest.unzip();
             if let Some(run) = &mut run
                 && let Some(Miss::AwaitsFate(step)) = run.miss
             {
@@ -122,7 +122,7 @@ impl Explorer {
                 }
                 run.miss = Some(Miss::Decisive);
             }
-            return Tried { judgement: judge(&job.scenario, &outcome.verdict, run.as_ref()), outcome, sequel };
+            return Tried { judgement: judge(&job.scenario, &outcome.verdict, run.as_ref()), outcome, follow_up };
         }
     }
 
@@ -174,10 +174,10 @@ impl Explorer {
         }
     }
 
-    fn run_level(&self, plans: &[Plan], depth: usize, search: &Search, deadline: Option<Instant>) -> Level {
+    fn run_level(&self, plans: &[Plan], depth: usize, search: &Search, deadline: Option<Instant>) -> DepthResults {
         let surveys = depth < search.depth;
         let next = AtomicUsize::new(0);
-        let level = Mutex::new(Level::default());
+        let level = Mutex::new(DepthResults::default());
         let owes_a_verdict = || search.is_share && depth == 1 && !level.lock().has_verdict();
         let work = || {
             while deadline.is_none_or(|deadline| Instant::now() < deadline) || owes_a_verdict() {
@@ -244,14 +244,14 @@ impl Explorer {
     }
 }
 
-impl Level {
+impl DepthResults {
     fn has_verdict(&self) -> bool {
         self.run > self.inconclusive.len()
     }
 
-    fn add(&mut self, index: usize, Tried { judgement, outcome, sequel }: Tried) {
+    fn add(&mut self, index: usize, Tried { judgement, outcome, follow_up }: Tried) {
         self.run += 1;
-        match (judgement, sequel) {
+        match (judgement, follow_up) {
             (Judgement::Inconclusive(why), _) => self.inconclusive.push((index, why)),
             (Judgement::Failed, _) => {
                 let Some(cause) = signature_of(&outcome) else { return };
@@ -261,11 +261,11 @@ impl Level {
                     self.examples.push((index, cause, outcome));
                 }
             }
-            (Judgement::Passed, Some((fingerprint, candidates))) if self.kept < FRONTIER => {
+            (Judgement::Passed, Some((fingerprint, candidates))) if self.kept < MOST_KEPT_PLANS => {
                 self.kept += candidates.len();
                 self.passed.push((index, fingerprint, candidates));
             }
-            (Judgement::Passed, sequel) => self.dropped += sequel.map_or(0, |(_, candidates)| candidates.len()),
+            (Judgement::Passed, follow_up) => self.dropped += follow_up.map_or(0, |(_, candidates)| candidates.len()),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::plan::{self, Injection};
 use crate::model::outcome::{Actor, EntryKind, Outcome};
 
 /// How many lines a story has before its middle is left out.
-const STORY: usize = 16;
+const LONGEST_STORY: usize = 16;
 
 /// The faults, and what the operator and the scenario did from the first of them on.
 pub(super) fn story(faults: &[Injection], outcome: &Outcome) -> Vec<String> {
@@ -18,8 +18,8 @@ pub(super) fn story(faults: &[Injection], outcome: &Outcome) -> Vec<String> {
     let fold =
         |same: &[String]| if let [line] = same { line.clone() } else { format!("{} ({} times)", same[0], same.len()) };
     let mut lines: Vec<_> = told.collect::<Vec<_>>().chunk_by(String::eq).map(fold).collect();
-    if lines.len() > STORY {
-        let middle = STORY / 2..lines.len() - STORY / 2;
+    if lines.len() > LONGEST_STORY {
+        let middle = LONGEST_STORY / 2..lines.len() - LONGEST_STORY / 2;
         let later_faults = lines[middle.clone()].iter().filter(|line| !line.starts_with(' ')).cloned();
         let gap: Vec<_> = [format!("  ... {} lines left out", middle.len())].into_iter().chain(later_faults).collect();
         lines.splice(middle, gap);

@@ -18,7 +18,7 @@ const LAG: Duration = Duration::from_secs(1);
 const RECONNECT: Duration = Duration::from_secs(60);
 
 /// An event that a stream has shown.
-struct Seen {
+struct SeenEvent {
     revision: u64,
     /// The namespace and the name of the event's object.
     object: String,
@@ -31,7 +31,7 @@ struct Seen {
 
 #[derive(Default)]
 struct Stream {
-    events: Vec<Seen>,
+    events: Vec<SeenEvent>,
     /// The query of the last list.
     listed: Option<String>,
     /// The query of the list that the watch follows, which tells a relist from the operator's other lists.
@@ -73,7 +73,7 @@ impl Streams {
 
 impl Injector {
     /// Surveys the `fresh` events at the end of a watch's queue, and fires the faults that are due at them.
-    pub(super) fn meet_events(&self, engine: &mut Engine<'_>, index: usize, fresh: usize) {
+    pub(super) fn handle_events(&self, engine: &mut Engine<'_>, index: usize, fresh: usize) {
         let watch = &engine.watches.open[index];
         let cares = self.surveys.get() || self.waiting.borrow().iter().any(|injection| injection.at == watch.selection);
         if !cares || election::is_for_leases(&watch.request) {
@@ -102,11 +102,11 @@ impl Injector {
         let surveyed = self.is_surveying();
         let moment = (engine.now, streams.changes);
         let events = &mut streams.by_selection.get_mut(selection)?.events;
-        let seen = Seen { revision: event.revision(), object: event.key(), leads, moment, surveyed };
+        let seen = SeenEvent { revision: event.revision(), object: event.key(), leads, moment, surveyed };
         if events.last().is_some_and(|last| last.revision >= seen.revision) {
             return None;
         }
-        let can_wait = |earlier: &Seen| {
+        let can_wait = |earlier: &SeenEvent| {
             earlier.surveyed && engine.now < earlier.moment.0 + LAG && moment.1 <= earlier.moment.1 + 1
         };
         let mergeable =

@@ -12,7 +12,8 @@ use super::Change;
 /// An outside system that scenarios can set up, change, fault and check.
 ///
 /// One value lives for a whole run, so its state survives the operator's crashes. The operator reaches it over HTTP
-/// at `http://NAME.mock.test` (implement [`respond`](Self::respond)), or through [`Service::call`](crate::Service::call).
+/// at `http://NAME.mock.test` (implement [`respond`](Self::respond)), or through
+/// [`Service::call`](crate::Service::call).
 /// Runs repeat only if a stand-in uses no clock or randomness of its own.
 ///
 /// ```

@@ -81,7 +81,7 @@ impl Inspector<'_> {
     }
 
     pub(super) fn check_invariants(&self, moment: impl FnOnce() -> String) -> Flow {
-        if self.script.is_proven.get() {
+        if self.script.repeats_baseline.get() {
             return Ok(());
         }
         for invariant in self.script.invariants.get().into_iter().flatten() {
@@ -112,7 +112,7 @@ impl Inspector<'_> {
     pub(super) fn check_never(&self, request: &RequestSummary) -> Flow {
         for (index, never) in self.engine.scenario.never.iter().enumerate() {
             if !may_fit(never, request)
-                || (never.skip == 0 && self.script.is_proven.get())
+                || (never.skip == 0 && self.script.repeats_baseline.get())
                 || never.cel.as_ref().is_some_and(|cel| self.awaits_a_variable(cel))
                 || !self.admits(never, request, || self.engine.touched_by(request))?
             {

@@ -39,21 +39,21 @@ impl Player<'_> {
             matches!(given.manifest.kind.plural.as_str(), "namespaces" | "customresourcedefinitions")
         });
         let mut uids = BTreeMap::new();
-        first.into_iter().try_for_each(|given| self.give(given, &mut uids)).map_err(refuse)?;
+        first.into_iter().try_for_each(|given| self.create_given(given, &mut uids)).map_err(refuse)?;
         for cluster in 0..self.engine.clusters.len() {
             self.ensure_namespace(cluster, &self.engine.scenario.namespace).map_err(refuse)?;
         }
         for given in &rest {
-            let namespace = self.home_of(&given.manifest).to_owned();
+            let namespace = self.namespace_for(&given.manifest).to_owned();
             self.ensure_namespace(self.engine.cluster_index(given.cluster.as_deref()), &namespace).map_err(refuse)?;
         }
         self.engine.catch_up()?;
-        owners_first(&rest).into_iter().try_for_each(|given| self.give(given, &mut uids)).map_err(refuse)?;
+        owners_first(&rest).into_iter().try_for_each(|given| self.create_given(given, &mut uids)).map_err(refuse)?;
         self.engine.catch_up().map(drop)
     }
 
     /// Creates one `given` object with its status. `uids` maps the uids in the files to those that the objects got.
-    fn give(&mut self, given: &Given, uids: &mut BTreeMap<String, Value>) -> Flow {
+    fn create_given(&mut self, given: &Given, uids: &mut BTreeMap<String, Value>) -> Flow {
         let manifest = &given.manifest;
         let cluster = self.engine.cluster_index(given.cluster.as_deref());
         let mut object = manifest.object.clone();
@@ -65,7 +65,7 @@ impl Player<'_> {
         // A Job selects its pods by its uid, and operators note uids in annotations and in the status.
         for pointer in ["/metadata/labels", "/metadata/annotations", "/status"] {
             if let Some(part) = object.pointer_mut(pointer) {
-                renumber(part, uids);
+                replace_uids(part, uids);
             }
         }
         let status = &object["status"].clone();
@@ -85,10 +85,10 @@ impl Player<'_> {
     }
 
     pub(super) fn apply(&mut self, manifest: &Manifest, cluster: usize) -> Flow {
-        let namespace = self.home_of(manifest).to_owned();
+        let namespace = self.namespace_for(manifest).to_owned();
         let made_namespace = self.ensure_namespace(cluster, &namespace)?;
         if made_namespace {
-            self.engine.let_clusters_act()?;
+            self.engine.run_cluster_controllers()?;
         }
         let name = meta(&manifest.object, "name");
         let before =
@@ -121,7 +121,7 @@ impl Player<'_> {
         }
         if manifest.kind.plural == "namespaces" {
             // Pods that follow in the same step need its default service account.
-            self.engine.let_clusters_act()?;
+            self.engine.run_cluster_controllers()?;
         }
         Ok(())
     }
@@ -129,7 +129,7 @@ impl Player<'_> {
     /// Creates the object, or else updates it as `kubectl apply` would.
     fn put(&mut self, manifest: &Manifest, mut object: Value, cluster: usize) -> Flow<Arc<Value>> {
         let kind = &manifest.kind;
-        let namespace = self.home_of(manifest).to_owned();
+        let namespace = self.namespace_for(manifest).to_owned();
         if kind.namespaced {
             object["metadata"]["namespace"] = namespace.as_str().into();
         }
@@ -161,8 +161,8 @@ impl Player<'_> {
             let name = text(&owner["name"]);
             let kinds = &self.engine.scenario.kinds;
             let known = kinds.find(text(&owner["apiVersion"]), kind).or_else(|| kinds.resolve(kind));
-            let found =
-                known.and_then(|kind| self.engine.clusters[cluster].get(kind, self.home_of(manifest), name).ok()?);
+            let found = known
+                .and_then(|kind| self.engine.clusters[cluster].get(kind, self.namespace_for(manifest), name).ok()?);
             let missing =
                 || Failure::new(FailureKind::Step, &manifest.at, format!("its owner {kind} `{name}` does not exist"));
             let found = found.ok_or_else(missing)?;
@@ -174,7 +174,7 @@ impl Player<'_> {
         Ok(())
     }
 
-    fn home_of<'m>(&'m self, manifest: &'m Manifest) -> &'m str {
+    fn namespace_for<'m>(&'m self, manifest: &'m Manifest) -> &'m str {
         match meta(&manifest.object, "namespace") {
             _ if !manifest.kind.namespaced => "",
             "" => &self.engine.scenario.namespace,
@@ -203,13 +203,13 @@ fn rejected(manifest: &Manifest, status: &Status) -> Box<Failure> {
 }
 
 /// Replaces each string that is a former uid.
-fn renumber(value: &mut Value, uids: &BTreeMap<String, Value>) {
+fn replace_uids(value: &mut Value, uids: &BTreeMap<String, Value>) {
     if let Some(uid) = value.as_str().and_then(|former| uids.get(former)) {
         *value = uid.clone();
     } else if let Some(fields) = value.as_object_mut() {
-        fields.values_mut().for_each(|field| renumber(field, uids));
+        fields.values_mut().for_each(|field| replace_uids(field, uids));
     } else if let Some(list) = value.as_array_mut() {
-        list.iter_mut().for_each(|item| renumber(item, uids));
+        list.iter_mut().for_each(|item| replace_uids(item, uids));
     }
 }
 

@@ -1,8 +1,8 @@
 //! Plays a scenario on an engine: its `given` objects, its steps, its expectations and its invariants.
 //!
 //! A [`Player`] carries out the steps. The [`Script`] holds what they have set up, such as faults and holds, and is the
-//! engine's interceptor. An [`Inspector`] looks at both to evaluate a check. A [`Pacing`] says how long to wait and what
-//! a miss means.
+//! engine's interceptor. An [`Inspector`] looks at both to evaluate a check. A [`Pacing`] says how long to wait and
+//! what a miss means.
 
 mod call;
 mod cel;

@@ -25,12 +25,12 @@ impl Player<'_> {
 
     fn pause(&mut self, at: PauseAt, failure: Option<&Failure>) {
         let Some(pause) = self.engine.job.options.pause.as_ref().filter(|pause| pause.at == at) else { return };
-        if let Err(error) = self.show_around(pause, failure) {
+        if let Err(error) = self.serve_during_pause(pause, failure) {
             self.outcome.notes.push(format!("the run could not pause: {error}"));
         }
     }
 
-    fn show_around(&self, pause: &Pause, failure: Option<&Failure>) -> Result<(), BoxError> {
+    fn serve_during_pause(&self, pause: &Pause, failure: Option<&Failure>) -> Result<(), BoxError> {
         let Some(server) = self.engine.clusters[0].backend().fake() else {
             (pause.wait)(&Paused { kubeconfig: "the cluster's own kubeconfig".into(), failure });
             return Ok(());

@@ -7,7 +7,7 @@ use understudy_cel as cel;
 use understudy_cel::Program;
 use understudy_cel::ast::{Access, Expr, Form, Kind as Syntax, Macro};
 
-use crate::{engine::is_unasked, model::Change, scenario::Kind};
+use crate::{engine::is_implicit, model::Change, scenario::Kind};
 
 /// Paths from the root of an object, of whichever kind. Everything below a path counts as read.
 pub(super) struct Fields(BTreeSet<Vec<String>>);
@@ -32,7 +32,7 @@ impl Fields {
 
     /// Whether a change shows in these fields of `objects(kind)`.
     pub fn differ(&self, change: &Change, kind: &Kind) -> bool {
-        let listed = |object: &&Value| !is_unasked(object);
+        let listed = |object: &&Value| !is_implicit(object);
         match (change.old.as_deref().filter(listed), change.new.as_deref().filter(listed)) {
             (None, None) => false,
             // In another version, the fields have other paths.

@@ -30,7 +30,8 @@ fn fits(when: &Requests, request: &RequestSummary) -> bool {
             .resource
             .as_ref()
             .is_none_or(|kind| kind.plural == request.resource && (kind.group == request.group || request.is_event()))
-        && (alike(&when.name, &request.name) || name_to_be(request).is_some_and(|name| alike(&when.name, &name)))
+        && (alike(&when.name, &request.name)
+            || generated_name_pattern(request).is_some_and(|name| alike(&when.name, &name)))
         && alike(&when.namespace, &request.namespace)
         && same(&when.subresource, &request.subresource)
         && same(&when.method, &request.method)
@@ -38,7 +39,7 @@ fn fits(when: &Requests, request: &RequestSummary) -> bool {
 }
 
 /// For a create with `generateName`, the name with `?` for the part that the server draws.
-fn name_to_be(request: &RequestSummary) -> Option<String> {
+fn generated_name_pattern(request: &RequestSummary) -> Option<String> {
     let is_drawn = request.service.is_none() && request.verb == "create" && request.name.is_empty();
     is_drawn.then(|| format!("{}?????", meta(&request.body, "generateName")))
 }

@@ -62,7 +62,7 @@ pub(crate) struct Script {
     /// The `always` expressions. They are unset until all `given` objects exist.
     pub(super) invariants: OnceCell<Vec<Invariant>>,
     /// Whether the run still repeats the baseline, which kept its invariants, so that they need no check.
-    pub is_proven: Cell<bool>,
+    pub repeats_baseline: Cell<bool>,
 }
 
 impl Script {

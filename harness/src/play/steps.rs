@@ -50,7 +50,7 @@ impl Player<'_> {
             self.wait_for_step(&mut |inspector| Ok(inspector.resolve(step).is_ok()))?;
         }
         let action = self.inspect().resolve(step)?;
-        if self.starts_a_count(&action) {
+        if self.resets_request_count(&action) {
             self.engine.queue.hot_loop = Default::default();
             self.script.sent.borrow_mut().clear();
         }
@@ -109,7 +109,7 @@ impl Player<'_> {
     }
 
     /// Whether `expect: requests` counts from this step on. An `advance` belongs to a change just before it.
-    fn starts_a_count(&self, action: &Action) -> bool {
+    fn resets_request_count(&self, action: &Action) -> bool {
         let earlier = &self.engine.scenario.steps[..self.engine.position.step.unwrap_or(0)];
         let follows_a_check = earlier
             .last()

@@ -53,20 +53,20 @@ pub(crate) fn execute<T: Send + 'static>(
     job: &Arc<Job>,
     play: impl FnOnce(Player<'_>) -> (Outcome, T) + Send + 'static,
 ) -> (Outcome, Option<T>) {
-    if let Some(reason) = obstacle(job) {
+    if let Some(reason) = skip_reason(job) {
         return (Verdict::Skipped(reason).into(), None);
     }
     let watchdog = Arc::<Watchdog>::default();
     let (sender, receiver) = mpsc::channel();
     let shared_job = job.clone();
-    let shared_pulse = watchdog.clone();
+    let shared_watchdog = watchdog.clone();
     let broken = |why: String| (Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)).into(), None);
     let worker = match WORKER.take().map_or_else(start_worker, Ok) {
         Ok(worker) => worker,
         Err(error) => return broken(format!("no thread could be started for the run: {error}")),
     };
     let _ = worker.send(Box::new(move || {
-        let result = run_here(&shared_job, play, shared_pulse);
+        let result = run_here(&shared_job, play, shared_watchdog);
         // A real cluster is cleaned up when the last job goes, and the process does not wait for this thread.
         drop(shared_job);
         let _ = sender.send(result);
@@ -116,7 +116,7 @@ fn run_here<T>(
 }
 
 /// Why the scenario cannot run here, if it cannot. A scenario is skipped before it starts, or not at all.
-fn obstacle(job: &Job) -> Option<String> {
+fn skip_reason(job: &Job) -> Option<String> {
     let scenario = &job.scenario;
     let waits = scenario.steps.iter().filter_map(|step| match &step.action {
         Action::Advance(duration) => Some(*duration),

@@ -71,7 +71,8 @@ fn render(message: &str, marks: &[Mark<'_>], note: Option<&str>, help: Option<&s
         let hidden = Source::read(first.file_text(), secrets).hidden();
         let annotations =
             marks.iter().map(|(at, kind, label)| kind.span(shifted(first_line(at), &hidden)).label(label.clone()));
-        let text = defused(&secrets::replace(first.file_text(), hidden.clone(), |_| MASK.into())).into_owned();
+        let text =
+            without_unprintables(&secrets::replace(first.file_text(), hidden.clone(), |_| MASK.into())).into_owned();
         let path = one_line(&first.path().to_string_lossy());
         group = group.element(Snippet::source(text).path(path).annotations(annotations));
     } else if let Some((at, ..)) = marks.first().filter(|(at, ..)| !message.contains(&*at.path().to_string_lossy())) {
@@ -101,7 +102,7 @@ fn shifted(range: Range<usize>, hidden: &[Range<usize>]) -> Range<usize> {
 }
 
 /// The text with unprintable characters replaced, byte for byte, so that ranges stay true.
-fn defused(text: &str) -> std::borrow::Cow<'_, str> {
+fn without_unprintables(text: &str) -> std::borrow::Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
     }

@@ -94,7 +94,7 @@ impl Loader {
         problems.check()?;
         for &part in &parts {
             read_setup(part, &context, &mut scenario, &mut problems);
-            read_story(part, &context, &mut scenario, &mut problems);
+            read_steps_and_checks(part, &context, &mut scenario, &mut problems);
         }
         problems.check()?;
         drop_overridden(&mut scenario);
@@ -336,7 +336,7 @@ fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, proble
 }
 
 /// Reads the steps, the invariants and `explore`.
-fn read_story(part: Item<'_>, context: &Arc<Context>, scenario: &mut Scenario, problems: &mut Problems) {
+fn read_steps_and_checks(part: Item<'_>, context: &Arc<Context>, scenario: &mut Scenario, problems: &mut Problems) {
     scenario.always.extend(part.list("always").filter_map(|item| problems.keep(context::cel(item))));
     scenario.never.extend(part.list("never").filter_map(|item| problems.keep(context.requests(item))));
     scenario.steps.extend(part.list("steps").filter_map(|item| problems.keep(context.step(item))));

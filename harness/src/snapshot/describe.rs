@@ -149,7 +149,7 @@ fn fields(change: &Change, drawn: &Drawn, mask: Mask<'_>) -> String {
             }),
         );
     }
-    found.sort_by_key(|field| dullness(field));
+    found.sort_by_key(|field| rank(field));
     let mut length = 0;
     let fits = |field: &&String| {
         length += field.len() + ", ".len();
@@ -164,7 +164,7 @@ fn fields(change: &Change, drawn: &Drawn, mask: Mask<'_>) -> String {
 }
 
 /// The sort key of a changed field. Top-level words such as a phase come first, and times and sentences last.
-fn dullness(field: &str) -> (bool, bool, bool) {
+fn rank(field: &str) -> (bool, bool, bool) {
     let (path, value) = field.split_once('=').unwrap_or((field, ""));
     let is_routine = matches!(value, "<time>" | "<current>");
     let is_sentence = value.contains(' ') && !value.ends_with([')', ']', '>']);

@@ -89,7 +89,7 @@ impl Taken {
         let same = stored.as_ref().is_some_and(|stored| stored.body() == body);
         if same || mode == SnapshotMode::Update {
             if !same {
-                write_whole(path, &with_header(&body, &scenario.path)).map_err(unusable)?;
+                write_atomically(path, &with_header(&body, &scenario.path)).map_err(unusable)?;
             }
             let _ = fs::remove_file(pending);
             return Ok((!same).then(|| format!("wrote {}", path.display())));
@@ -99,7 +99,7 @@ impl Taken {
             return Ok(Some("no snapshot yet: `--snapshots update` writes one".into()));
         }
         // A folder that cannot be written to still gets its diff.
-        let _ = write_whole(&pending, &with_header(&body, &scenario.path));
+        let _ = write_atomically(&pending, &with_header(&body, &scenario.path));
         let problem = if stored.is_some() { "differs from this run" } else { "does not exist" };
         let mut failure = fail(format!("the snapshot {} {problem}", path.display()));
         failure.diff = Some(super::diff(&stored.map(|stored| stored.body()).unwrap_or_default(), &body));
@@ -132,7 +132,7 @@ fn with_header(body: &str, scenario: &Path) -> String {
 }
 
 /// Replaces a file in one step, so that an interruption leaves the old one or the new one.
-pub(crate) fn write_whole(path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
@@ -152,7 +152,7 @@ mod tests {
             assert_eq!(Taken::parse(&text.replace('\n', "\r\n")).body(), taken.body());
 
             let folder = tempfile::tempdir().unwrap();
-            write_whole(&folder.path().join("a.snap"), &text).unwrap();
+            write_atomically(&folder.path().join("a.snap"), &text).unwrap();
             let read = insta::Snapshot::from_file(&folder.path().join("a.snap")).unwrap();
             assert_eq!(read.metadata().source(), Some("scenarios/é a.yaml"));
             assert_eq!(read.as_text().unwrap().to_string(), taken.body().trim_end());

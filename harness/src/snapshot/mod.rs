@@ -25,7 +25,7 @@ pub(crate) use self::{
     clock::Clocks,
     diff::diff,
     drawn::Drawn,
-    file::{Taken, is_foreign, write_whole},
+    file::{Taken, is_foreign, write_atomically},
     mask::{Masker, Purpose},
     paths::{path, snapshot_folder, snapshot_path},
 };

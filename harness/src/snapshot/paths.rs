@@ -12,7 +12,8 @@ pub fn snapshot_path(scenario: &Path) -> PathBuf {
     snapshot_folder(scenario.parent().unwrap_or(Path::new(""))).join(name)
 }
 
-/// For a folder in a `scenarios` tree, its twin in the `snapshots` tree beside that. For any other, its own `snapshots`.
+/// For a folder in a `scenarios` tree, its twin in the `snapshots` tree beside that. For any other, its own
+/// `snapshots`.
 pub(crate) fn snapshot_folder(folder: &Path) -> PathBuf {
     let folder = Path::new(".").join(folder);
     let folder = folder.canonicalize().or_else(|_| std::path::absolute(&folder)).unwrap_or(folder);

@@ -39,7 +39,8 @@ fn holds_a_snapshot(folder: &Path) -> bool {
     })
 }
 
-/// The snapshots for the folders among `paths` whose scenario is gone, and those that a passing scenario no longer takes.
+/// The snapshots for the folders among `paths` whose scenario is gone, and those that a passing scenario no longer
+/// takes.
 pub fn orphans(paths: &[PathBuf], cases: &[Case]) -> Vec<PathBuf> {
     let mut found = BTreeSet::new();
     for folder in paths.iter().filter(|path| path.is_dir()) {

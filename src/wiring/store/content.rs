@@ -52,7 +52,8 @@ impl From<Content> for Value {
     }
 }
 
-/// An empty bbolt database with `text` in further pages, and its SHA-256 after it, as `etcdctl snapshot save` ends a file.
+/// An empty bbolt database with `text` in further pages, and its SHA-256 after it, as `etcdctl snapshot save` ends a
+/// file.
 fn snapshot(text: &str) -> Vec<u8> {
     const META: u16 = 0x04;
     const FREE_LIST: u16 = 0x10;

@@ -27,13 +27,13 @@ use crate::{
 };
 
 /// How long an object may take to go.
-const REMOVAL: Duration = Duration::from_secs(60);
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long clean-up goes on while none of its tries succeeds.
-const OUTAGE: Duration = Duration::from_secs(30);
+const LONGEST_OUTAGE: Duration = Duration::from_secs(30);
 
 /// A controller may slip in a last pod as a namespace closes, so one that lingers is emptied again this often.
-const EMPTYING: Duration = Duration::from_secs(3);
+const EMPTYING_PERIOD: Duration = Duration::from_secs(3);
 
 /// Why an object is still there after a round.
 enum Obstacle {
@@ -69,7 +69,7 @@ impl Removal {
     fn advance(&mut self, connection: &Connection) -> Result<bool, Obstacle> {
         let Some(object) = self.made.find(connection)? else { return Ok(true) };
         if self.made.collection.is_core("namespaces") {
-            if self.advanced.is_some_and(|advanced| advanced.elapsed() < EMPTYING) {
+            if self.advanced.is_some_and(|advanced| advanced.elapsed() < EMPTYING_PERIOD) {
                 return Ok(false);
             }
             self.close_namespace(connection, &object)?;
@@ -195,7 +195,7 @@ impl CleanUp {
     /// Makes rounds until each object is gone or has come far enough. Returns those that are not gone.
     fn remove_until(&self, mut pending: Vec<Removal>, is_enough: &dyn Fn(&Removal) -> bool) -> Vec<Removal> {
         let mut left = Vec::new();
-        poll(REMOVAL, || {
+        poll(REMOVAL_TIMEOUT, || {
             let mut has_failed = false;
             for mut removal in std::mem::take(&mut pending) {
                 let title = removal.made.title();
@@ -233,6 +233,6 @@ impl CleanUp {
     }
 
     fn is_down(&self) -> bool {
-        self.failing_since.lock().is_some_and(|since| since.elapsed() >= OUTAGE)
+        self.failing_since.lock().is_some_and(|since| since.elapsed() >= LONGEST_OUTAGE)
     }
 }

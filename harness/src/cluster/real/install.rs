@@ -27,11 +27,11 @@ pub(super) static CRDS: LazyLock<Collection> =
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TAKING_EFFECT: Duration = Duration::from_secs(60);
 /// How long the garbage collector may take to learn of a CRD. It looks every 30 s, and then has to list the objects.
-const DISCOVERY: Duration = Duration::from_secs(40);
+const DISCOVERY_DELAY: Duration = Duration::from_secs(40);
 /// How long after a cluster's creation its kube-controller-manager may still be starting.
 const MANAGER_START: Duration = Duration::from_secs(20);
 /// How long a running kube-controller-manager may take to collect an object.
-const COLLECTION: Duration = Duration::from_secs(4);
+const COLLECTION_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(super) struct Installed {
     /// The spec of each CRD that is ready for use, by name.
@@ -104,7 +104,7 @@ impl Installed {
                 return Err(format!("the cluster does not come to serve {name}"));
             }
             if created.find(&CRDS, name).is_some() {
-                self.discovered = Instant::now() + DISCOVERY;
+                self.discovered = Instant::now() + DISCOVERY_DELAY;
             }
             self.crds.insert(name.to_owned(), crd["spec"].clone());
         }
@@ -173,7 +173,7 @@ pub(super) fn has_manager(created: &CreatedObjects, suite: &str) -> Result<bool,
     let system = created.connection.get("/api/v1/namespaces/kube-system").map_err(|status| status.message)?;
     let born = meta(&system, "creationTimestamp").parse().unwrap_or_else(|_| Timestamp::now());
     let age = Timestamp::now().duration_since(born).try_into().unwrap_or_default();
-    let patience = MANAGER_START.saturating_sub(age).max(COLLECTION);
+    let patience = MANAGER_START.saturating_sub(age).max(COLLECTION_TIMEOUT);
     let is_collected = || created.connection.find(&roles.path("", &name)).map(|probe| probe.is_none());
     poll(patience, || matches!(is_collected(), Ok(true)) || undo::is_stopping());
     is_collected().map_err(|status| status.message)

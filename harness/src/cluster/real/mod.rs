@@ -42,7 +42,7 @@ use self::{
     names::Names,
     policy::Policy,
     session::{Manager, Session},
-    tenant::{Tenant, thing},
+    tenant::{Tenant, lock_name},
     view::View,
 };
 use super::{Cluster, Needs, Provider, Refusal};
@@ -60,7 +60,7 @@ pub(super) struct RealCluster {
     suite: String,
     runs: AtomicU64,
     shared: bool,
-    survey: Survey,
+    capabilities: Capabilities,
     created: Arc<CreatedObjects>,
     mirror: Arc<Mirror>,
     locks: Arc<NameLocks>,
@@ -73,13 +73,13 @@ pub(super) struct RealCluster {
 
 /// What the cluster does by itself.
 #[derive(Clone, Copy)]
-struct Survey {
+struct Capabilities {
     has_manager: bool,
     has_kubelet: bool,
     makes_accounts: bool,
 }
 
-impl Survey {
+impl Capabilities {
     fn of(created: &CreatedObjects, suite: &str) -> Result<Self, String> {
         let nodes = created.connection.get("/api/v1/nodes").map_err(|status| status.message)?;
         let runs_pods = |node: &Value| {
@@ -115,7 +115,7 @@ impl RealCluster {
             }
         })?;
         let lease = locks::take_the_cluster(&created, &suite)?;
-        let survey = Survey::of(&created, &suite)?;
+        let capabilities = Capabilities::of(&created, &suite)?;
         let mirror = Arc::new(Mirror::new(connection));
         for collection in collection::workloads().into_iter().chain([Collection::core("namespaces")]) {
             if !mirror.follow(&collection)? {
@@ -129,7 +129,7 @@ impl RealCluster {
             suite,
             runs,
             shared,
-            survey,
+            capabilities,
             created,
             mirror,
             locks,
@@ -151,7 +151,7 @@ impl RealCluster {
 
     fn prepare(&self, needs: &Needs<'_>) -> Result<Session, String> {
         let scenario = needs.scenario;
-        let Survey { has_manager, has_kubelet, makes_accounts } = self.survey;
+        let Capabilities { has_manager, has_kubelet, makes_accounts } = self.capabilities;
         let prefix = format!("{}{}-", self.suite, self.runs.fetch_add(1, Relaxed));
         let crds = needs.crds.iter().chain(scenario.crds.iter().map(|crd| &crd.value));
         let crds: Vec<_> = crds.map(|crd| (meta(crd, "name"), crd)).collect::<BTreeMap<_, _>>().into_values().collect();
@@ -187,14 +187,14 @@ impl RealCluster {
             Kubelet::Real => None,
         };
         // A whole control plane, unlike a bare one, has a scheduler and a node controller.
-        let has_rivals = (has_kubelet || makes_accounts) && kubelet.is_some();
+        let has_node_managers = (has_kubelet || makes_accounts) && kubelet.is_some();
         Ok(Session {
             view,
             operator,
             controllers: kubelet.map(|kubelet| Controllers::new(Roles { control_plane: !has_manager, kubelet })),
             manager: has_manager.then(|| Manager::new(discovered)),
-            heartbeats: has_rivals.then(BTreeMap::new),
-            _rivals: has_rivals.then(|| Policy::hold_rivals(&tenant)).transpose()?,
+            heartbeats: has_node_managers.then(BTreeMap::new),
+            _node_policy: has_node_managers.then(|| Policy::hold_node_managers(&tenant)).transpose()?,
             setting_up: (has_manager && races_manager(scenario))
                 .then(|| Policy::hold_controllers(&tenant))
                 .transpose()?,
@@ -208,7 +208,7 @@ impl Provider for RealCluster {
         if !needs.scenario.clusters.is_empty() {
             return Err(Refusal::Skip("it needs a second cluster".into()));
         }
-        if needs.scenario.kubelet == Kubelet::Real && !self.survey.has_kubelet {
+        if needs.scenario.kubelet == Kubelet::Real && !self.capabilities.has_kubelet {
             return Err(Refusal::Skip("it needs a real kubelet, and the cluster has none".into()));
         }
         Ok(Box::new(self.prepare(needs).map_err(Refusal::Unusable)?))
@@ -231,11 +231,11 @@ fn wants(scenario: &Scenario, crds: &[&Value], own: &str) -> Wants {
     let manifests = scenario.given.iter().map(|given| &given.manifest).chain(applied);
     let mut wants = Wants::new();
     let mut alone = scenario.kubelet == Kubelet::Real;
-    wants.extend(crds.iter().map(|crd| (thing(&CRDS, meta(crd, "name")), crd["spec"].to_string())));
+    wants.extend(crds.iter().map(|crd| (lock_name(&CRDS, meta(crd, "name")), crd["spec"].to_string())));
     for manifest in manifests.filter(|manifest| !manifest.kind.namespaced) {
         let collection = Collection::new(&manifest.kind.api_version(), &manifest.kind.plural);
         if !collection.is_core("namespaces") && !collection.is_core("nodes") {
-            wants.insert(thing(&collection, meta(&manifest.object, "name")), own.to_owned());
+            wants.insert(lock_name(&collection, meta(&manifest.object, "name")), own.to_owned());
         }
         alone |= affects_everyone(manifest);
     }

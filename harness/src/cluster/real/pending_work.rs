@@ -23,21 +23,24 @@ pub(super) struct Work {
 }
 
 pub(super) fn outstanding(view: &View) -> Work {
-    let mut api =
-        Listener { connection: &view.tenant.created.connection, objects: view.everything(), work: Work::default() };
+    let mut api = WriteRecorder {
+        connection: &view.tenant.created.connection,
+        objects: view.everything(),
+        work: Work::default(),
+    };
     let mut controllers = Controllers::new(Roles { control_plane: true, kubelet: Kubelet::Off });
     controllers.run(&mut api, Timestamp::now());
     Work { next: controllers.deadline().filter(|_| api.work.due.is_empty()), ..api.work }
 }
 
 /// An API for the fake's controllers that records their writes and refuses them.
-struct Listener<'a> {
+struct WriteRecorder<'a> {
     connection: &'a Connection,
     objects: Vec<Change>,
     work: Work,
 }
 
-impl Api for Listener<'_> {
+impl Api for WriteRecorder<'_> {
     fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
         let refusal = || crate::model::body::of_status(&Status::generic(503));
         if request.method() == Method::GET {

@@ -33,7 +33,7 @@ impl Policy {
     }
 
     /// Stops a real scheduler from binding the run's pods, and the cluster's controllers from editing its Nodes.
-    pub fn hold_rivals(tenant: &Arc<Tenant>) -> Result<Self, String> {
+    pub fn hold_node_managers(tenant: &Arc<Tenant>) -> Result<Self, String> {
         let prefix = tenant.names.prefix();
         let mut policy = Self(tenant.clone(), Vec::new());
         let nodes = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]});

@@ -29,7 +29,7 @@ use crate::{
 /// How long kube-controller-manager gets for a write before the run stops expecting it.
 const PATIENCE: Duration = Duration::from_secs(12);
 /// How often a run checks whether kube-controller-manager has caught up.
-const GLANCE: Duration = Duration::from_millis(500);
+const IDLE_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
 pub(super) struct Session {
     pub view: View,
@@ -42,7 +42,7 @@ pub(super) struct Session {
     pub setting_up: Option<Policy>,
     /// A heartbeat for each of the run's Nodes, on a cluster whose node controller would take silent Nodes for dead.
     pub heartbeats: Option<BTreeMap<String, Task>>,
-    pub _rivals: Option<Policy>,
+    pub _node_policy: Option<Policy>,
     pub _undo: Undo,
 }
 
@@ -70,7 +70,7 @@ impl Manager {
         }
         let Work { due, collections, next } = pending_work::outstanding(view);
         if !due.is_subset(&self.declined) && waiting_since.elapsed() < PATIENCE {
-            if Instant::now() < self.informed && waiting_since.elapsed() >= GLANCE {
+            if Instant::now() < self.informed && waiting_since.elapsed() >= IDLE_CHECK_PERIOD {
                 // Waiting for the collector's next discovery would outlast the operator's timeouts.
                 collections.into_iter().for_each(|request| drop(view.request(request, None)));
             }
@@ -83,7 +83,7 @@ impl Manager {
 }
 
 impl Session {
-    fn beat_for(&mut self, change: &Change) {
+    fn update_heartbeat(&mut self, change: &Change) {
         let Some(heartbeats) = &mut self.heartbeats else { return };
         let node = change.object();
         let tenant = &self.view.tenant;
@@ -111,9 +111,9 @@ impl Cluster for Session {
     fn changes(&mut self) -> Vec<Change> {
         self.view.await_watches();
         self.view.catch_up();
-        let changes = std::mem::take(&mut self.view.for_runner);
+        let changes = std::mem::take(&mut self.view.for_engine);
         for change in changes.iter().filter(|change| change.kind() == "Node" && change.object()["apiVersion"] == "v1") {
-            self.beat_for(change);
+            self.update_heartbeat(change);
         }
         changes
     }
@@ -135,7 +135,7 @@ impl Cluster for Session {
             if self.manager.as_mut().is_none_or(|manager| manager.is_idle(&mut self.view, start)) {
                 break;
             }
-            self.view.inbox.wait(GLANCE);
+            self.view.inbox.wait(IDLE_CHECK_PERIOD);
         }
         self.controllers.as_ref()?.deadline()
     }

@@ -38,7 +38,7 @@ const SHARED_GROUPS: [&str; 5] = [
     "scheduling.k8s.io",
 ];
 /// How long a run waits for the lock on a cluster-wide name that its scenario's manifests do not hold.
-const UNANNOUNCED_TURN: Duration = Duration::from_secs(120);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) struct Tenant {
     pub names: Names,
@@ -52,7 +52,7 @@ pub(super) struct Tenant {
 }
 
 /// The name of the lock on a cluster-wide object.
-pub(super) fn thing(collection: &Collection, name: &str) -> String {
+pub(super) fn lock_name(collection: &Collection, name: &str) -> String {
     format!("{}/{name}", collection.id())
 }
 
@@ -139,7 +139,7 @@ impl Tenant {
     }
 
     /// The answer to a write that would touch a cluster-wide object of somebody else's.
-    fn trespass(&self, asked: &RequestSummary) -> Result<Option<Status>, String> {
+    fn refuse_foreign_write(&self, asked: &RequestSummary) -> Result<Option<Status>, String> {
         let collection = Collection::of(asked);
         let name = self.names.object(&collection, &asked.name);
         let resource = Qualified::new(&asked.group, &asked.resource);
@@ -152,8 +152,8 @@ impl Tenant {
         if name.is_empty() || self.created.find(&collection, &name).is_some() {
             return Ok(None);
         }
-        let wants = [(thing(&collection, &name), self.names.prefix().to_owned())];
-        let turn = self.locks.take(wants.into(), UNANNOUNCED_TURN);
+        let wants = [(lock_name(&collection, &name), self.names.prefix().to_owned())];
+        let turn = self.locks.take(wants.into(), LOCK_TIMEOUT);
         let present = self.created.connection.find(&collection.path("", &name)).map_err(|status| status.message)?;
         let free = turn.is_some() && present.is_none();
         self.held.lock().extend(turn);
@@ -172,7 +172,7 @@ impl Tenant {
     ) -> Result<Response<Bytes>, String> {
         let collection = Collection::of(asked);
         let request = self.translate(asked, request, user)?;
-        if let Some(refusal) = self.trespass(asked)? {
+        if let Some(refusal) = self.refuse_foreign_write(asked)? {
             return Ok(crate::model::body::of_status(&refusal));
         }
         let response = self.created.guard(|| {
@@ -194,7 +194,7 @@ impl Tenant {
         parts.headers.remove(header::TRANSFER_ENCODING);
         let reads_objects = asked.method == "GET" && !asked.resource.is_empty() && parts.status.is_success();
         if reads_objects && let Some(mut found) = json::parse(&body) {
-            if !self.conceal(&collection, &mut found) {
+            if !self.hide_foreign(&collection, &mut found) {
                 let resource = Qualified::new(&asked.group, &asked.resource);
                 return Ok(crate::model::body::of_status(&Status::not_found(resource, &asked.name)));
             }
@@ -213,7 +213,7 @@ impl Tenant {
     }
 
     /// Takes others' objects out of a list or a table. Returns false for a single object of somebody else's.
-    fn conceal(&self, collection: &Collection, answer: &mut Value) -> bool {
+    fn hide_foreign(&self, collection: &Collection, answer: &mut Value) -> bool {
         let rows = if answer["kind"] == "Table" { "rows" } else { "items" };
         let is_list = meta(answer, "name").is_empty();
         let Some(objects) = answer.get_mut(rows).and_then(Value::as_array_mut).filter(|_| is_list) else {
@@ -233,7 +233,7 @@ impl Tenant {
         parts.headers.remove(header::TRANSFER_ENCODING);
         let events = Lines::of(body).try_filter_map(move |line| {
             let mut event = json::parse(&line).unwrap_or_default();
-            let shown = event.get_mut("object").is_none_or(|object| self.conceal(&collection, object));
+            let shown = event.get_mut("object").is_none_or(|object| self.hide_foreign(&collection, object));
             ready(Ok(shown.then(|| Frame::data(self.names.restore(line)))))
         });
         Ok(Response::from_parts(parts, StreamBody::new(events).boxed_unsync()))

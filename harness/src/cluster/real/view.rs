@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// How long a watch may take to bring a write, or to open again.
-const ECHO: Duration = Duration::from_secs(20);
+const WATCH_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The resource, namespace and name.
 type Key = (String, String, String);
@@ -44,7 +44,7 @@ pub(super) struct View {
     objects: BTreeMap<Key, Known>,
     /// By resource, the latest commit to one of the run's objects.
     seen: BTreeMap<String, u64>,
-    pub for_runner: Vec<Change>,
+    pub for_engine: Vec<Change>,
     for_controllers: Vec<controllers::Change>,
     /// The number of commits so far, without Events and leader election.
     pub revision: u64,
@@ -58,7 +58,7 @@ impl View {
             inbox,
             objects: BTreeMap::new(),
             seen: BTreeMap::new(),
-            for_runner: Vec::new(),
+            for_engine: Vec::new(),
             for_controllers: Vec::new(),
             revision: 0,
         }
@@ -73,7 +73,7 @@ impl View {
     /// down leaves a gap.
     pub fn await_watches(&self) {
         let mut outage = None;
-        poll(ECHO, || {
+        poll(WATCH_TIMEOUT, || {
             outage = self.mirror.outage();
             outage.is_none() || self.inbox.gap.get().is_some() || undo::is_stopping()
         });
@@ -109,7 +109,7 @@ impl View {
         // As on the fake, the standard namespaces are there from the start.
         let is_standard = event.collection.is_core("namespaces") && STANDARD_NAMESPACES.contains(&name.as_str());
         if old.is_some() || new.is_some() && !is_standard {
-            self.for_runner.push(Change::new(old.map(|old| old.object), new, Timestamp::now()));
+            self.for_engine.push(Change::new(old.map(|old| old.object), new, Timestamp::now()));
         }
     }
 
@@ -128,8 +128,8 @@ impl View {
     pub fn wait_until(&mut self, done: impl Fn(&Self) -> bool) {
         let start = Instant::now();
         self.catch_up();
-        while !done(self) && start.elapsed() < ECHO {
-            self.inbox.wait(ECHO.saturating_sub(start.elapsed()));
+        while !done(self) && start.elapsed() < WATCH_TIMEOUT {
+            self.inbox.wait(WATCH_TIMEOUT.saturating_sub(start.elapsed()));
             self.catch_up();
         }
     }

@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// How often the driver checks whether the operator is still busy.
-const GLANCE: Duration = Duration::from_millis(25);
+const BUSY_CHECK_PERIOD: Duration = Duration::from_millis(25);
 /// An operator that computes for this long without a request counts as at rest after all.
 const LONGEST_BUSY: Duration = Duration::from_secs(10);
 /// An operator that has made requests but opened no watch counts as started after this much silence.
@@ -164,7 +164,7 @@ impl Driver for RealTime {
         if std::mem::take(&mut self.is_newly_active) {
             self.last_active = Instant::now();
         }
-        let mut pause = self.quiet.saturating_sub(self.last_active.elapsed() + GLANCE);
+        let mut pause = self.quiet.saturating_sub(self.last_active.elapsed() + BUSY_CHECK_PERIOD);
         let mut was_idle = false;
         loop {
             if self.wake_up.wait(pause) {
@@ -177,7 +177,7 @@ impl Driver for RealTime {
                 // A request sent just before the operator went idle has signalled the wake-up by now.
                 return !self.wake_up.wait(Duration::ZERO);
             }
-            pause = GLANCE;
+            pause = BUSY_CHECK_PERIOD;
         }
     }
 

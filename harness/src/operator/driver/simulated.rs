@@ -39,7 +39,7 @@ pub(crate) struct Watchdog {
     beats: AtomicU64,
     in_operator: AtomicBool,
     interrupted: AtomicBool,
-    runner: AtomicWaker,
+    engine: AtomicWaker,
 }
 
 impl Watchdog {
@@ -53,7 +53,7 @@ impl Watchdog {
 
     pub fn interrupt(&self) {
         self.interrupted.store(true, Relaxed);
-        self.runner.wake();
+        self.engine.wake();
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -110,7 +110,7 @@ impl Simulation {
         self.watchdog.beats.fetch_add(1, Relaxed);
         self.watchdog.in_operator.store(true, Relaxed);
         runtime.block_on(poll_fn(|context| {
-            self.watchdog.runner.register(context.waker());
+            self.watchdog.engine.register(context.waker());
             if self.watchdog.is_interrupted() { Poll::Ready(()) } else { done.as_mut().poll(context) }
         }));
         self.watchdog.in_operator.store(false, Relaxed);
@@ -159,7 +159,7 @@ impl Driver for Simulation {
             .on_thread_park(move || {
                 watchdog.beats.fetch_add(1, Relaxed);
                 if awaiting_idle.swap(false, Relaxed) {
-                    watchdog.runner.wake();
+                    watchdog.engine.wake();
                 }
             })
             .build()

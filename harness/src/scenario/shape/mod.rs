@@ -168,7 +168,8 @@ impl Shape {
 
     /// The shape of a field or of a map's value.
     ///
-    /// With `doubted`, the check would hold if the field were missing, so a name that merely looks wrong is refused too.
+    /// With `doubted`, the check would hold if the field were missing, so a name that merely looks wrong is refused
+    /// too.
     pub fn field(&self, name: &str, doubted: bool) -> Result<Self, Misfit> {
         self.part(|variant| match variant {
             Self::Any => Ok(Self::Any),

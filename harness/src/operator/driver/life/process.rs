@@ -26,7 +26,7 @@ const GUARDED: &str = r#"exec 3<&0 </dev/null
 exec sh -c "$1" 3<&-"#;
 
 /// How long the last output may take to arrive. A process that left the group could hold the pipe for ever.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(in crate::operator::driver) struct Process {
     group: Pid,
@@ -78,7 +78,7 @@ impl Process {
 
     fn finish(&self) -> Option<ExitStatus> {
         let status = end(&self.child);
-        let _ = self.output_ended.recv_timeout(LAST_WORDS);
+        let _ = self.output_ended.recv_timeout(OUTPUT_TIMEOUT);
         status
     }
 }

@@ -50,20 +50,20 @@ impl Proxy {
 
     pub fn cluster_url(&mut self, name: &str) -> io::Result<String> {
         let key = self.key()?;
-        Ok(key.url(port(&mut self.clusters, name, Behind::Cluster(key.clone()))?.address))
+        Ok(key.url(port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?.address))
     }
 
     /// Routes new connections to this life's gate. Returns the URLs of the scenario's cluster and of each service.
     pub(super) fn admit(&mut self, world: &World) -> io::Result<(String, Vec<String>)> {
         let key = self.key()?;
         for (index, name) in [""].into_iter().chain(world.clusters.iter().map(String::as_str)).enumerate() {
-            let port = port(&mut self.clusters, name, Behind::Cluster(key.clone()))?;
-            *port.way.lock() = Some(world.transport(Destination::Cluster(index)));
+            let port = port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?;
+            *port.route.lock() = Some(world.transport(Destination::Cluster(index)));
         }
         let mut urls = Vec::new();
         for name in world.services.iter() {
-            let port = port(&mut self.services, name, Behind::Service(format!("{name}.mock.test")))?;
-            *port.way.lock() = Some(world.http());
+            let port = port(&mut self.services, name, Upstream::Service(format!("{name}.mock.test")))?;
+            *port.route.lock() = Some(world.http());
             urls.push(format!("http://{}", port.address));
         }
         Ok((self.cluster_url("")?, urls))
@@ -72,7 +72,7 @@ impl Proxy {
 
 /// What a port leads to.
 #[derive(Clone)]
-enum Behind {
+enum Upstream {
     /// A cluster, for requests that carry this key.
     Cluster(AccessKey),
     /// The mock or stand-in with this host name.
@@ -81,26 +81,26 @@ enum Behind {
 
 struct Port {
     address: SocketAddr,
-    way: Arc<Mutex<Option<Transport>>>,
+    route: Arc<Mutex<Option<Transport>>>,
     _serving: Task,
 }
 
-fn port<'a>(ports: &'a mut BTreeMap<String, Port>, name: &str, behind: Behind) -> io::Result<&'a Port> {
+fn port<'a>(ports: &'a mut BTreeMap<String, Port>, name: &str, upstream: Upstream) -> io::Result<&'a Port> {
     if !ports.contains_key(name) {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
-        let way = Arc::default();
+        let route = Arc::default();
         let _inside = runtime().enter();
-        let serving = Task::spawn(serve(TcpListener::from_std(listener)?, Arc::clone(&way), behind));
-        ports.insert(name.to_owned(), Port { address, way, _serving: serving });
+        let serving = Task::spawn(serve(TcpListener::from_std(listener)?, Arc::clone(&route), upstream));
+        ports.insert(name.to_owned(), Port { address, route, _serving: serving });
     }
     Ok(&ports[name])
 }
 
 /// Accepts connections. Each stays with the life that made it, so nothing that a dead operator sent reaches the next
 /// life.
-async fn serve(listener: TcpListener, way: Arc<Mutex<Option<Transport>>>, behind: Behind) {
+async fn serve(listener: TcpListener, route: Arc<Mutex<Option<Transport>>>, upstream: Upstream) {
     let mut connections = JoinSet::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -108,10 +108,10 @@ async fn serve(listener: TcpListener, way: Arc<Mutex<Option<Transport>>>, behind
             continue;
         };
         while connections.try_join_next().is_some() {}
-        let Some(transport) = way.lock().clone() else { continue };
+        let Some(transport) = route.lock().clone() else { continue };
         let _ = stream.set_nodelay(true);
-        let behind = behind.clone();
-        let service = service_fn(move |request| forward(transport.clone(), behind.clone(), request));
+        let upstream = upstream.clone();
+        let service = service_fn(move |request| forward(transport.clone(), upstream.clone(), request));
         connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
     }
 }
@@ -119,17 +119,17 @@ async fn serve(listener: TcpListener, way: Arc<Mutex<Option<Transport>>>, behind
 /// Passes a request to the gate. An error closes the connection without an answer, as a lost reply does.
 fn forward(
     transport: Transport,
-    behind: Behind,
+    upstream: Upstream,
     mut request: Request<Incoming>,
 ) -> futures::future::BoxFuture<'static, Result<Response<Body>, BoxError>> {
-    if matches!(&behind, Behind::Cluster(key) if !key.admits(&mut request)) {
+    if matches!(&upstream, Upstream::Cluster(key) if !key.admits(&mut request)) {
         return Box::pin(async { Ok(access::refusal()) });
     }
     let (mut parts, body) = request.into_parts();
     let body: Body = Limited::new(body, LARGEST_BODY).boxed_unsync();
     Box::pin(async move {
         let mut body = body.collect().await?.to_bytes();
-        if let Behind::Service(host) = behind {
+        if let Upstream::Service(host) = upstream {
             let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
             parts.uri = format!("http://{host}{target}").parse()?;
             parts.headers.insert(HOST, HeaderValue::try_from(host)?);

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// How long a crash waits for the operator's sockets to close. A task that never yields is left behind.
-const UNWINDING: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(in crate::operator::driver) struct Thread {
     parked: Arc<AtomicBool>,
@@ -98,6 +98,6 @@ impl Life for Thread {
 impl Drop for Thread {
     fn drop(&mut self) {
         self.stop = None;
-        let _ = self.stopped.recv_timeout(UNWINDING);
+        let _ = self.stopped.recv_timeout(SHUTDOWN_TIMEOUT);
     }
 }
