@@ -1,0 +1,74 @@
+//! Stands in for the tracer where there is none. Both constructors fail, so no other method can be reached.
+
+use std::{
+    net::SocketAddr,
+    process::{Command, ExitStatus},
+    sync::Arc,
+    task::Waker,
+    time::Duration,
+};
+
+use crate::{Caveat, Outcome, Patience, SpawnError, Tree, Unavailable};
+
+#[derive(Clone, Copy, Debug)]
+pub struct ThreadId;
+
+impl ThreadId {
+    pub fn current() -> Self {
+        Self
+    }
+}
+
+pub enum Page {}
+
+impl Page {
+    pub fn new(_: Duration) -> Result<Self, Unavailable> {
+        Err(Unavailable::Platform)
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        match *self {}
+    }
+}
+
+pub enum TracerThread {}
+
+impl TracerThread {
+    pub fn start(_: Arc<Page>) -> Result<Self, Unavailable> {
+        Err(Unavailable::Platform)
+    }
+
+    pub fn call<T>(&self, _: impl FnOnce(&mut Tracer) -> T) -> T {
+        match *self {}
+    }
+
+    pub fn waker(&self) -> Waker {
+        match *self {}
+    }
+}
+
+pub enum Tracer {}
+
+macro_rules! unreachable_methods {
+    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        impl Tracer {
+            $(pub fn $name(&mut self $(, _: $argument)*) $(-> $result)? { match *self {} })*
+        }
+    };
+}
+
+unreachable_methods! {
+    spawn(Command) -> Result<Tree, SpawnError>;
+    kill(Tree);
+    signal(Tree, i32);
+    exit_status(Tree) -> Option<ExitStatus>;
+    advance_to(Duration, Duration, Duration) -> Outcome;
+    jump_to(Duration);
+    next_deadline() -> Option<Duration>;
+    follow_real_time(bool);
+    declare_port(u16);
+    enlist(ThreadId);
+    set_patience(Patience);
+    caveats() -> Vec<Caveat>;
+    is_untraced_client(SocketAddr, SocketAddr) -> bool;
+}
