@@ -3,7 +3,11 @@
 //! Nagle's algorithm, delayed ACKs and deferred interrupts can each hold bytes while every thread sleeps, on the
 //! kernel's clock. Both sockets are on this machine, so what one has written is compared with what the other has got.
 
-use std::{collections::BTreeMap, net::TcpStream};
+use std::{
+    collections::BTreeMap,
+    net::{SocketAddr, TcpStream},
+    os::fd::OwnedFd,
+};
 
 use super::{
     diag::{self, Diag, Ends, Socket},
@@ -28,11 +32,18 @@ pub enum Traffic {
     InFlight,
 }
 
+struct Connection {
+    ends: Ends,
+    holder: Holder,
+    /// The holder of the other socket, if that is a tracee too.
+    far_holder: Option<Holder>,
+}
+
 #[derive(Default)]
 pub struct Connections {
     /// Sockets whose addresses have not been looked up yet.
     new: BTreeMap<Inode, Holder>,
-    known: BTreeMap<Inode, (Holder, Ends)>,
+    known: BTreeMap<Inode, Connection>,
 }
 
 impl Connections {
@@ -57,7 +68,7 @@ impl Connections {
                 }
             };
             let Some(ends) = ends else { continue };
-            self.known.insert(inode, (holder, ends));
+            self.known.insert(inode, Connection { ends, holder, far_holder: None });
             if holder.accepted {
                 accepted.push((inode, ends));
             }
@@ -65,9 +76,10 @@ impl Connections {
         accepted.retain(|&(inode, ends)| {
             let is_ours = |peer| proc::sockets(std::process::id() as Pid).any(|own| own == peer);
             let peer = diag.find(ends.reversed()).map(|peer| peer.inode);
-            if peer.is_some_and(|peer| self.known.contains_key(&peer)) {
+            if let Some(client) = peer.filter(|peer| self.known.contains_key(peer)) {
                 // The client's entry stands for both.
-                self.known.remove(&inode);
+                let far_holder = self.known.remove(&inode).map(|server| server.holder);
+                self.known.entry(client).and_modify(|client| client.far_holder = far_holder);
                 return false;
             }
             let is_outside = !peer.is_some_and(|peer| peer == 0 || is_ours(peer));
@@ -79,7 +91,7 @@ impl Connections {
     /// Looks at every connection, and forgets those that are over.
     pub fn traffic(&mut self, diag: &mut Diag) -> Traffic {
         let mut traffic = Traffic::Still;
-        self.known.retain(|&inode, &mut (holder, ends)| {
+        self.known.retain(|_, &mut Connection { ends, holder, far_holder }| {
             let Some(near) = diag.find(ends) else { return false };
             let far = diag.find(ends.reversed());
             if near.state == diag::SYN_SENT || far.is_some_and(|far| far.state == diag::SYN_RECEIVED) {
@@ -88,14 +100,15 @@ impl Connections {
                 }
                 return true;
             }
-            let outbound = far.is_some_and(|far| is_in_flight(&near, &far));
-            if outbound && near.unsent > 0 {
-                // Without this the bytes still leave, when the peer's delayed ACK does.
-                duplicate(inode, holder).into_iter().for_each(sys::flush);
-            }
-            if outbound || far.is_some_and(|far| is_in_flight(&far, &near)) {
-                traffic = Traffic::InFlight;
-                return true;
+            let directions = far.into_iter().flat_map(|far| [(near, far, Some(holder)), (far, near, far_holder)]);
+            for (sender, receiver, holder) in directions {
+                if is_in_flight(&sender, &receiver) {
+                    // Without a flush the bytes still leave, when the peer's delayed ACK does.
+                    let holder = holder.filter(|_| sender.unsent > 0);
+                    holder.and_then(|holder| duplicate(sender.inode, holder)).into_iter().for_each(sys::flush);
+                    traffic = Traffic::InFlight;
+                    return true;
+                }
             }
             near.inode != 0 || near.unsent > 0
         });
@@ -103,7 +116,7 @@ impl Connections {
     }
 }
 
-fn duplicate(inode: Inode, holder: Holder) -> Option<std::os::fd::OwnedFd> {
+fn duplicate(inode: Inode, holder: Holder) -> Option<OwnedFd> {
     (proc::socket(holder.pid, holder.fd)? == inode).then(|| sys::duplicate(holder.pid, holder.fd))?
 }
 
@@ -113,7 +126,7 @@ fn ends_of(socket: &TcpStream) -> Option<Ends> {
 }
 
 /// An IPv4 address in its own form, even if an IPv6 socket has it.
-pub fn canonical(address: std::net::SocketAddr) -> std::net::SocketAddr {
+pub fn canonical(address: SocketAddr) -> SocketAddr {
     (address.ip().to_canonical(), address.port()).into()
 }
 

@@ -10,7 +10,7 @@ use std::{
 use super::{
     arch,
     diag::{self, Diag},
-    proc::{self, Activity, Inode},
+    proc::{self, Activity, Inode, Probe},
     sys::{self, Call, Pid},
 };
 use crate::Patience;
@@ -147,7 +147,7 @@ impl Channel {
 
 /// Whether a thread is blocked on this socket alone, as a synchronous client is until its answer is whole.
 fn is_waiting_for(tid: Pid, inode: Inode) -> bool {
-    let Activity::Blocked(call) = proc::activity(tid, None) else { return false };
+    let Activity::Blocked(call) = Probe::new(tid).activity() else { return false };
     let fd = match call.number {
         arch::POLL | libc::SYS_ppoll if call.int(1) == 1 => sys::read_bytes(tid, call.args[0]).map(i32::from_ne_bytes),
         _ => Direction::of(&call).map(|_| call.int(0)),

@@ -52,33 +52,59 @@ pub enum Activity {
     Unknown,
 }
 
-/// Opens the file that tells a thread's [`activity`].
-pub fn activity_file(tid: Pid) -> Option<File> {
-    File::open(format!("/proc/{tid}/task/{tid}/syscall")).ok()
+/// Tells what one thread is doing.
+#[derive(Default)]
+pub struct Probe {
+    tid: Pid,
+    syscall: Option<File>,
+    stat: Option<File>,
 }
 
-/// Unlike the state in `stat`, this shows a thread as blocked only once it has left the processor.
-pub fn activity(tid: Pid, file: Option<&File>) -> Activity {
-    let mut buffer = [0; 256];
-    let length = match file {
-        Some(file) => file.read_at(&mut buffer, 0).ok(),
-        None => activity_file(tid).and_then(|file| file.read_at(&mut buffer, 0).ok()),
-    };
-    let mut words = str::from_utf8(&buffer[..length.unwrap_or(0)]).unwrap_or_default().split(' ');
-    match words.next().map(str::parse) {
-        Some(Ok(number)) => {
-            let mut argument = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
-            Activity::Blocked(Call { number, args: std::array::from_fn(|_| argument().unwrap_or(0)) })
+impl Probe {
+    /// A probe that holds no descriptors.
+    pub fn new(tid: Pid) -> Self {
+        Self { tid, syscall: None, stat: None }
+    }
+
+    /// A faster probe, which keeps its files open. They stay with the thread even if its id is given to another.
+    pub fn open(tid: Pid) -> Option<Self> {
+        Some(Self { tid, syscall: Some(open(tid, "syscall")?), stat: Some(open(tid, "stat")?) })
+    }
+
+    /// Unlike the state, this shows a thread as blocked only once it has left the processor.
+    pub fn activity(&self) -> Activity {
+        let mut buffer = [0; 256];
+        let text = self.read(self.syscall.as_ref(), "syscall", &mut buffer).unwrap_or_default();
+        let mut words = str::from_utf8(text).unwrap_or_default().split(' ');
+        match words.next().map(str::parse) {
+            Some(Ok(number)) => {
+                let mut argument = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
+                Activity::Blocked(Call { number, args: std::array::from_fn(|_| argument().unwrap_or(0)) })
+            }
+            _ if text.starts_with(b"running") => Activity::Running,
+            _ => Activity::Unknown,
         }
-        _ if buffer.starts_with(b"running") => Activity::Running,
-        _ => Activity::Unknown,
+    }
+
+    /// The thread's state, as the letter that `ps` shows.
+    pub fn state(&self) -> Option<u8> {
+        // The state follows the name, which may hold any character. Only numbers come after it.
+        let mut buffer = [0; 128];
+        let stat = self.read(self.stat.as_ref(), "stat", &mut buffer)?;
+        stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2).copied()
+    }
+
+    fn read<'a>(&self, file: Option<&File>, name: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+        let length = match file {
+            Some(file) => file.read_at(buffer, 0),
+            None => open(self.tid, name)?.read_at(buffer, 0),
+        };
+        buffer.get(..length.ok()?)
     }
 }
 
-/// A thread's state, as the letter that `ps` shows.
-pub fn state(tid: Pid) -> Option<u8> {
-    let stat = fs::read(format!("/proc/{tid}/task/{tid}/stat")).ok()?;
-    stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2).copied()
+fn open(tid: Pid, name: &str) -> Option<File> {
+    File::open(format!("/proc/{tid}/task/{tid}/{name}")).ok()
 }
 
 pub fn program(tid: Pid) -> PathBuf {

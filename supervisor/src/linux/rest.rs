@@ -4,18 +4,18 @@
 //! So processor time is summed before and after. If it is the same, no thread ran in between, and all were blocked
 //! at once. Connections are looked at before threads, so that bytes that arrive meanwhile show as a woken reader.
 
-use std::{fs::File, os::unix::fs::FileTypeExt, time::Duration};
+use std::{os::unix::fs::FileTypeExt, time::Duration};
 
 use libc::{
-    O_RDONLY, O_WRONLY, SYS_accept, SYS_accept4, SYS_clone, SYS_clone3, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_futex,
-    SYS_openat, SYS_ppoll, SYS_pselect6, SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_wait4, SYS_waitid,
+    O_RDONLY, O_WRONLY, SYS_accept, SYS_accept4, SYS_clone, SYS_clone3, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_openat,
+    SYS_ppoll, SYS_pselect6,
 };
 
 use super::{
     arch,
     connections::Traffic,
     outside::Direction,
-    proc::{self, Activity},
+    proc::{self, Activity, Probe},
     sys::{self, Call, Pid},
     tracees::{Thread, Tracees},
 };
@@ -34,23 +34,24 @@ impl ThreadId {
 /// A thread of this process that rest waits for.
 pub struct Enlisted {
     tid: Pid,
-    /// Stays with the thread, even if its id is given to another.
-    activity_file: File,
+    probe: Probe,
 }
 
 impl Enlisted {
     /// Fails if the thread has ended.
     pub fn new(ThreadId(tid): ThreadId) -> Option<Self> {
-        Some(Self { tid, activity_file: proc::activity_file(tid)? })
+        Some(Self { tid, probe: Probe::open(tid)? })
     }
 }
 
 /// Gives [`Outcome::Rest`] or [`Outcome::Outside`] if nothing runs. That holds only if no stop is waiting afterwards.
 pub fn look(tracees: &mut Tracees, enlisted: &mut Vec<Enlisted>) -> Option<Outcome> {
     // What is likeliest to be running comes first, to spare the full look.
-    let likeliest = tracees.last_active;
-    if let Some(thread) = tracees.threads.get(&likeliest) {
-        thread_rest(tracees, likeliest, thread)?;
+    while let Some(&tid) = tracees.active.last() {
+        if let Some(thread) = tracees.threads.get(&tid) {
+            thread_rest(tracees, tid, thread)?;
+        }
+        tracees.active.remove(&tid);
     }
     own_threads_rest(enlisted).then_some(())?;
     if tracees.sockets.is_stale() {
@@ -82,12 +83,12 @@ pub fn processor_time(tracees: &Tracees) -> Duration {
 fn own_threads_rest(enlisted: &mut Vec<Enlisted>) -> bool {
     let mut all_wait = true;
     enlisted.retain(|own| {
-        match proc::activity(own.tid, Some(&own.activity_file)) {
+        match own.probe.activity() {
             Activity::Unknown => return false,
             Activity::Running => all_wait = false,
             Activity::Blocked(call) => {
-                all_wait &= waits_for_descriptor(&call)
-                    || Direction::of(&call) == Some(Direction::Receive) && proc::state(own.tid) == Some(b'S');
+                let is_reading = Direction::of(&call) == Some(Direction::Receive);
+                all_wait &= (is_reading || waits_for_descriptor(&call)) && own.probe.state() == Some(b'S');
             }
         }
         true
@@ -100,7 +101,7 @@ fn threads_rest(tracees: &mut Tracees) -> Option<Option<String>> {
     let mut awaited = None;
     for (&tid, thread) in &tracees.threads {
         let Some(pipe) = thread_rest(tracees, tid, thread) else {
-            tracees.last_active = tid;
+            tracees.active.insert(tid);
             return None;
         };
         awaited = awaited.or(pipe);
@@ -109,13 +110,13 @@ fn threads_rest(tracees: &mut Tracees) -> Option<Option<String>> {
 }
 
 fn thread_rest(tracees: &Tracees, tid: Pid, thread: &Thread) -> Option<Option<String>> {
-    // A thread that waits for the disk is blocked too, but in another state.
-    let sleeps = || matches!(proc::state(tid), Some(b'S' | b'Z'));
-    match proc::activity(tid, thread.activity_file.as_ref()) {
+    // A thread is off the processor also while it is being woken, or waits for the disk or for a lock in the kernel.
+    // It then still shows the call that it slept in, even if it is exiting. Only its state tells.
+    let sleeps = || matches!(thread.probe.state(), Some(b'S' | b'Z'));
+    match thread.probe.activity() {
         Activity::Running => None,
         Activity::Unknown => sleeps().then_some(None),
-        Activity::Blocked(call) if waits_for_descriptor(&call) || only_waits(&call) => Some(None),
-        Activity::Blocked(call) if thread.is_suspended && is_suspended(tid, &call) => Some(None),
+        Activity::Blocked(call) if thread.is_suspended && is_suspended(thread, &call) => Some(None),
         Activity::Blocked(_) if !sleeps() => None,
         Activity::Blocked(Call { number: arch::OPEN | SYS_openat, .. }) => Some(Some("a named pipe".into())),
         Activity::Blocked(call) => {
@@ -141,16 +142,12 @@ fn thread_rest(tracees: &Tracees, tid: Pid, thread: &Thread) -> Option<Option<St
     }
 }
 
-fn is_suspended(tid: Pid, call: &Call) -> bool {
-    matches!(call.number, arch::VFORK | SYS_clone | SYS_clone3) || proc::state(tid) == Some(b't')
+fn is_suspended(thread: &Thread, call: &Call) -> bool {
+    matches!(call.number, arch::VFORK | SYS_clone | SYS_clone3) || thread.probe.state() == Some(b't')
 }
 
 fn waits_for_descriptor(call: &Call) -> bool {
     let epoll = [arch::EPOLL_WAIT, SYS_epoll_pwait, SYS_epoll_pwait2];
     let others = [arch::POLL, SYS_ppoll, arch::SELECT, SYS_pselect6, SYS_accept, SYS_accept4];
     epoll.contains(&call.number) || others.contains(&call.number)
-}
-
-fn only_waits(call: &Call) -> bool {
-    matches!(call.number, SYS_futex | arch::PAUSE | SYS_wait4 | SYS_waitid | SYS_rt_sigtimedwait | SYS_rt_sigsuspend)
 }

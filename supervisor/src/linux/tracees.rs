@@ -1,8 +1,7 @@
 //! The traced threads and processes, and the answer to each of their stops.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
-    fs::File,
+    collections::{BTreeMap, BTreeSet, VecDeque},
     os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::ExitStatus,
@@ -16,7 +15,7 @@ use super::{
     arch::Registers,
     outside::Direction,
     page::{END_OF_TIME, Page},
-    proc::{self, Fields},
+    proc::{self, Fields, Probe},
     sockets::Sockets,
     sys::{self, Call, Pid, failure},
     timerfd::Timerfds,
@@ -33,8 +32,8 @@ const RESTART_ALWAYS: i64 = -513;
 const RESTART_UNLESS_HANDLED: i64 = -514;
 const RESTART_FROM_SAVED_STATE: i64 = -516;
 
-/// So many threads have their file in `/proc` kept open. More would use up this process's descriptors.
-const OPEN_FILES: usize = 64;
+/// So many threads have their files in `/proc` kept open. More would use up this process's descriptors.
+const OPEN_PROBES: usize = 40;
 
 /// A command that was started.
 pub struct Root {
@@ -53,7 +52,7 @@ pub struct Process {
 #[derive(Default)]
 pub struct Thread {
     pub pid: Pid,
-    pub activity_file: Option<File>,
+    pub probe: Probe,
     /// Whether it is in a group stop, or waits for the child of a `vfork`. Neither shows as sleep.
     pub is_suspended: bool,
     task: Task,
@@ -94,8 +93,8 @@ pub struct Tracees {
     pub caveats: Vec<Caveat>,
     /// Trees whose command has ended, and of which the caller has not been told.
     pub exited: VecDeque<Tree>,
-    /// The thread that is likeliest to be running.
-    pub last_active: Pid,
+    /// The threads that are likeliest to be running: those that were resumed, and not seen blocked since.
+    pub active: BTreeSet<Pid>,
     timerfds: Timerfds,
     /// The tree of the process that died last. A new process whose parent is gone belongs to it.
     last_bereaved: Tree,
@@ -111,7 +110,7 @@ impl Tracees {
             sockets: Sockets::new()?,
             caveats: Vec::new(),
             exited: VecDeque::new(),
-            last_active: 0,
+            active: BTreeSet::new(),
             timerfds: Timerfds::default(),
             last_bereaved: Tree(0),
         })
@@ -134,7 +133,7 @@ impl Tracees {
             return self.on_death(tid, status);
         }
         self.adopt(tid, None);
-        self.last_active = tid;
+        self.active.insert(tid);
         let event = status >> 16;
         let signal = libc::WSTOPSIG(status);
         let is_group_stop = event == libc::PTRACE_EVENT_STOP && signal != libc::SIGTRAP;
@@ -203,12 +202,13 @@ impl Tracees {
     }
 
     fn add_thread(&mut self, tid: Pid, thread: Thread) {
-        let activity_file = (self.threads.len() < OPEN_FILES).then(|| proc::activity_file(tid)).flatten();
-        self.threads.insert(tid, Thread { activity_file, ..thread });
+        let probe = (self.threads.len() < OPEN_PROBES).then(|| Probe::open(tid)).flatten();
+        self.threads.insert(tid, Thread { probe: probe.unwrap_or(Probe::new(tid)), ..thread });
     }
 
     fn on_death(&mut self, tid: Pid, status: c_int) {
         self.threads.remove(&tid);
+        self.active.remove(&tid);
         // The leader's death is reported after all other threads'.
         let Some(Process { tree, .. }) = self.processes.remove(&tid) else { return };
         self.last_bereaved = tree;
@@ -358,7 +358,7 @@ impl Tracees {
                 && wait.deadline <= now
             {
                 *is_expired = true;
-                self.last_active = tid;
+                self.active.insert(tid);
                 sys::interrupt(tid);
             }
         }

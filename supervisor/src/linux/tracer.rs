@@ -65,7 +65,7 @@ pub struct Tracer {
 impl Tracer {
     /// Makes a tracer for the calling thread.
     pub(super) fn new(page: Arc<Page>) -> Result<Self, Unavailable> {
-        if proc::activity_file(sys::current_thread()).is_none() {
+        if proc::Probe::open(sys::current_thread()).is_none() {
             return Err(sys::refused("/proc/PID/task/TID/syscall"));
         }
         let signals = Arc::new(Signals { alarm: Alarm::new()?, woken: AtomicBool::new(false) });

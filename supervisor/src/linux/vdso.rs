@@ -9,12 +9,14 @@ use super::{
     sys::{self, Call, Pid},
 };
 
-/// One page that is an ELF shared object. Its symbols have no versions, so they match any that is asked for.
+/// One page that is an ELF shared object. Go crashes on one whose symbols have no version.
 pub fn image() -> Vec<u8> {
     const DYNAMIC: u64 = 0x100;
     const HASH: u64 = 0x200;
     const SYMBOLS: u64 = 0x300;
     const STRINGS: u64 = 0x400;
+    const SYMBOL_VERSIONS: u64 = 0x500;
+    const VERSIONS: u64 = 0x600;
     const GLOBAL_FUNCTION: u64 = 0x12;
     let page = PAGE_SIZE as u64;
 
@@ -29,9 +31,14 @@ pub fn image() -> Vec<u8> {
     put(52, [64_u16, 56, 2, 64].map(u16::to_le_bytes).as_flattened());
     let kind = |kind: u32, flags: u32| u64::from(kind) | u64::from(flags) << 32;
     put(64, &words(&[kind(libc::PT_LOAD, libc::PF_R | libc::PF_X), 0, 0, 0, page, page, page]));
-    put(120, &words(&[kind(libc::PT_DYNAMIC, libc::PF_R), DYNAMIC, DYNAMIC, DYNAMIC, 7 * 16, 7 * 16, 8]));
+    put(120, &words(&[kind(libc::PT_DYNAMIC, libc::PF_R), DYNAMIC, DYNAMIC, DYNAMIC, 10 * 16, 10 * 16, 8]));
 
-    let mut strings = b"\0linux-vdso.so.1\0".to_vec();
+    let mut strings = b"\0linux-vdso.so.1\0LINUX_2.6\0".to_vec();
+    // Version 1 is the file itself and version 2 is `LINUX_2.6`. Each has flags, an index, the hash of its name,
+    // the offsets of its name's entry and of the next version, and then that entry.
+    let file = [1 | 1 << 16, 1 | 1 << 16, 0x0dee_bfa1, 20, 28, 1, 0];
+    let linux = [1, 2 | 1 << 16, 0x03ae_75f6, 20, 0, 17, 0];
+    put(VERSIONS, [file, linux].map(|version| version.map(u32::to_le_bytes)).as_flattened().as_flattened());
     // The hash table has one bucket, whose chain runs from the last symbol down to the null symbol.
     let count = FUNCTIONS.len() as u32;
     let mut hash = vec![1, count + 1, count, 0];
@@ -39,12 +46,15 @@ pub fn image() -> Vec<u8> {
         let name_kind_and_section = strings.len() as u64 | GLOBAL_FUNCTION << 32 | 1 << 48;
         put(SYMBOLS + 24 * u64::from(index + 1), &words(&[name_kind_and_section, (CODE_OFFSET + offset) as u64, 0]));
         strings.extend(name.bytes().chain([0]));
+        put(SYMBOL_VERSIONS + 2 * u64::from(index + 1), &2_u16.to_le_bytes());
         hash.push(index);
     }
     put(HASH, &hash.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<u8>>());
     put(STRINGS, &strings);
     // DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SYMENT and DT_SONAME.
     put(DYNAMIC, &words(&[4, HASH, 5, STRINGS, 6, SYMBOLS, 10, strings.len() as u64, 11, 24, 14, 1]));
+    // DT_VERSYM, DT_VERDEF and DT_VERDEFNUM.
+    put(DYNAMIC + 6 * 16, &words(&[0x6fff_fff0, SYMBOL_VERSIONS, 0x6fff_fffc, VERSIONS, 0x6fff_fffd, 2]));
     put(CODE_OFFSET as u64, arch::vdso_code());
     image
 }

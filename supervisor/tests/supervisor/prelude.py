@@ -1,6 +1,7 @@
 """Comes before each test's program."""
 
 import ctypes, errno, os, select, signal, socket, struct, sys, threading, time
+from collections.abc import Callable
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -9,7 +10,7 @@ def words(*values: int) -> ctypes.Array:
     return (ctypes.c_long * len(values))(*values)
 
 
-def syscall(*args: object) -> int | str:
+def syscall(*args: object) -> "int | str":
     """Makes a system call, and returns its result or the name of its error."""
     result = libc.syscall(*(ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args))
     return errno.errorcode[ctypes.get_errno()] if result == -1 else result
@@ -24,7 +25,7 @@ def say(*values: object) -> None:
     os.write(1, " ".join(map(str, (round(time.monotonic() - began), *values))).encode() + b"\n")
 
 
-def in_thread(work, *args: object) -> threading.Thread:
+def in_thread(work: Callable[..., object], *args: object) -> threading.Thread:
     thread = threading.Thread(target=work, args=args, daemon=True)
     thread.start()
     return thread

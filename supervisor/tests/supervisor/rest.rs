@@ -25,6 +25,16 @@ prints! {
             os.read(pipes[80][0], 1)
         print(timeouts)
     " => "0";
+    time_stands_still_while_a_process_with_sleeping_threads_exits: "
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        timeouts = 0
+        for _ in range(100):
+            if os.fork() == 0:
+                in_thread(time.sleep, 50_000), time.sleep(0.001), os._exit(0)
+            timeouts += not signal.sigtimedwait([signal.SIGCHLD], 600)
+            os.wait()
+        print(timeouts)
+    " => "0";
     a_spin_on_the_clock_ends: "
         end = time.monotonic() + 0.01
         while time.monotonic() < end: pass

@@ -23,6 +23,10 @@ prints! {
         libc.getauxval.restype = ctypes.c_ulong
         say([line.split()[1] for line in open('/proc/self/maps') if line.startswith('%x-' % libc.getauxval(33))])
     " => "0 ['r-xs']";
+    the_stand_in_vdso_has_the_version_that_go_asks_for: "
+        vdso = ctypes.c_void_p(ctypes.CDLL('linux-vdso.so.1')._handle)
+        say([libc.dlvsym(vdso, b'__vdso_time', version) != 0 for version in (b'LINUX_2.6', b'LINUX_9')])
+    " => "0 [True, False]";
     sleeps_end_on_time: "
         say(syscall(35, words(600, 0), 0))
         say(syscall(230, 1, 0, words(600, 0), 0))
