@@ -8,5 +8,7 @@ use understudy_harness::TestRunner;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    TestRunner::new(understudy::harness(), "scenarios").require_snapshots().run()
+    TestRunner::new(understudy::harness(), "scenarios")
+        .require_snapshots()
+        .run()
 }

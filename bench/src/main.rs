@@ -1,4 +1,5 @@
-//! One measurement at a time, printed as JSON. `ci/bench` starts the servers, calls this and compares.
+//! One measurement at a time, printed as JSON. `ci/bench` starts the servers, calls this and
+//! compares.
 
 mod in_process;
 mod over_http;
@@ -42,7 +43,9 @@ enum Measurement {
 }
 
 fn main() -> Result {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     println!("{}", runtime.block_on(measure(Measurement::parse()))?);
     Ok(())
 }
@@ -94,6 +97,9 @@ fn percentile(mut times: Vec<Duration>, percent: usize) -> f64 {
 
 fn resident_bytes(pid: u32) -> Result<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).ok_or("the process has no VmRSS")?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:"))
+        .ok_or("the process has no VmRSS")?;
     Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
 }

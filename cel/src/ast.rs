@@ -7,7 +7,8 @@ pub struct Expr {
     pub kind: Kind,
     /// Where errors point, in bytes.
     pub offset: usize,
-    /// The depth of the tree below this expression. The parser bounds it, so that walks can recurse.
+    /// The depth of the tree below this expression. The parser bounds it, so that walks can
+    /// recurse.
     pub height: usize,
 }
 
@@ -19,7 +20,8 @@ pub enum Kind {
         field: String,
         access: Access,
     },
-    /// A function, or an operator under CEL's name for it (`_+_`). A member's receiver is the first argument.
+    /// A function, or an operator under CEL's name for it (`_+_`). A member's receiver is the first
+    /// argument.
     Call {
         name: String,
         member: bool,
@@ -58,7 +60,8 @@ pub struct Entry {
 pub struct Macro {
     pub form: Form,
     pub range: Expr,
-    /// The names that the macro binds: one for items or keys; or two, for the index or key and the value.
+    /// The names that the macro binds: one for items or keys; or two, for the index or key and the
+    /// value.
     pub variables: Vec<String>,
     pub filter: Option<Expr>,
     pub body: Expr,
@@ -84,19 +87,31 @@ impl Kind {
         match self {
             Kind::Literal(_) | Kind::Ident(_) => Vec::new(),
             Kind::Select { operand, .. } => vec![operand],
-            Kind::Call { arguments: terms, .. } | Kind::Logic { terms, .. } => terms.iter().collect(),
-            Kind::Conditional(parts) => parts.iter().collect(),
-            Kind::List(entries) | Kind::Map(entries) => {
-                entries.iter().flat_map(|entry| entry.key.iter().chain([&entry.value])).collect()
+            Kind::Call {
+                arguments: terms, ..
             }
-            Kind::Macro(call) => [&call.range].into_iter().chain(&call.filter).chain([&call.body]).collect(),
+            | Kind::Logic { terms, .. } => terms.iter().collect(),
+            Kind::Conditional(parts) => parts.iter().collect(),
+            Kind::List(entries) | Kind::Map(entries) => entries
+                .iter()
+                .flat_map(|entry| entry.key.iter().chain([&entry.value]))
+                .collect(),
+            Kind::Macro(call) => [&call.range]
+                .into_iter()
+                .chain(&call.filter)
+                .chain([&call.body])
+                .collect(),
         }
     }
 }
 
 impl Expr {
     /// Visits every expression, with the names that macros bind there.
-    pub(super) fn walk<'a>(&'a self, bound: &mut Vec<&'a str>, visit: &mut dyn FnMut(&Expr, &[&str])) {
+    pub(super) fn walk<'a>(
+        &'a self,
+        bound: &mut Vec<&'a str>,
+        visit: &mut dyn FnMut(&Expr, &[&str]),
+    ) {
         visit(self, bound);
         let outer = bound.len();
         for child in self.kind.children() {

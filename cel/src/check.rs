@@ -1,6 +1,7 @@
 //! Type checking and cost estimation, which decide whether a CRD's rule is accepted.
 //!
-//! Follows `github.com/google/cel-go/checker/checker.go` and `github.com/google/cel-go/checker/cost.go`.
+//! Follows `github.com/google/cel-go/checker/checker.go` and
+//! `github.com/google/cel-go/checker/cost.go`.
 
 use super::ast::{Access, Entry, Expr, Form, Kind, Macro};
 use super::types::{Bindings, Type, UNBOUNDED};
@@ -20,17 +21,30 @@ pub struct Checked {
 }
 
 pub(super) fn check(expr: &Expr, variables: &[(&str, Type)]) -> Result<Checked, Vec<SyntaxError>> {
-    let mut checker = Checker { variables: variables.to_vec(), errors: Vec::new(), cost: 0, formatting: false };
+    let mut checker = Checker {
+        variables: variables.to_vec(),
+        errors: Vec::new(),
+        cost: 0,
+        formatting: false,
+    };
     let of = checker.expr(expr);
     checker.errors.sort_by_key(|error| error.offset);
-    if checker.errors.is_empty() { Ok(Checked { of, cost: checker.cost }) } else { Err(checker.errors) }
+    if checker.errors.is_empty() {
+        Ok(Checked {
+            of,
+            cost: checker.cost,
+        })
+    } else {
+        Err(checker.errors)
+    }
 }
 
 struct Checker<'a> {
     variables: Vec<(&'a str, Type)>,
     errors: Vec<SyntaxError>,
     cost: u64,
-    /// Whether the checker is inside the arguments of `format`, which alone may be a list of several types.
+    /// Whether the checker is inside the arguments of `format`, which alone may be a list of
+    /// several types.
     formatting: bool,
 }
 
@@ -55,11 +69,15 @@ impl<'a> Checker<'a> {
     fn check_separately(&mut self, expr: &'a Expr) -> Checked {
         let outer = std::mem::take(&mut self.cost);
         let of = self.expr(expr);
-        Checked { of, cost: std::mem::replace(&mut self.cost, outer) }
+        Checked {
+            of,
+            cost: std::mem::replace(&mut self.cost, outer),
+        }
     }
 
-    /// The type of a part of a computed value, with the size that cel-go gives it. cel-go finds sizes by the path from
-    /// a variable. A part of a computed value has a path of one step, which it takes for the first variable itself.
+    /// The type of a part of a computed value, with the size that cel-go gives it. cel-go finds
+    /// sizes by the path from a variable. A part of a computed value has a path of one step, which
+    /// it takes for the first variable itself.
     fn part(&self, of: Type) -> Type {
         match self.variables.first() {
             Some((_, first)) if of.size == UNBOUNDED => of.within(first.size),
@@ -68,7 +86,12 @@ impl<'a> Checker<'a> {
     }
 
     fn expect(&mut self, wanted: &Type, found: &Type, offset: usize) -> Type {
-        wanted.join(found).unwrap_or_else(|| self.fail(offset, format!("expected type '{wanted}' but found '{found}'")))
+        wanted.join(found).unwrap_or_else(|| {
+            self.fail(
+                offset,
+                format!("expected type '{wanted}' but found '{found}'"),
+            )
+        })
     }
 
     fn condition(&mut self, expr: &'a Expr) {
@@ -81,8 +104,16 @@ impl<'a> Checker<'a> {
             Kind::Literal(Val::Null) => Type::named("null").within(1),
             Kind::Literal(value) => Type::named(value.plain_type_name()).within(value.length()),
             Kind::Ident(name) => self.variable(name, expr.offset),
-            Kind::Select { operand, field, access } => self.select(operand, field, *access, expr.offset),
-            Kind::Call { name, member, arguments } => self.call(name, *member, arguments, expr.offset),
+            Kind::Select {
+                operand,
+                field,
+                access,
+            } => self.select(operand, field, *access, expr.offset),
+            Kind::Call {
+                name,
+                member,
+                arguments,
+            } => self.call(name, *member, arguments, expr.offset),
             Kind::Logic { terms, .. } => {
                 terms.iter().for_each(|term| self.condition(term));
                 Type::named("bool")
@@ -94,21 +125,31 @@ impl<'a> Checker<'a> {
                 self.spend(then.cost.max(otherwise.cost));
                 self.resolve("_?_:_", false, &[test, then.of, otherwise.of], expr.offset)
             }
-            Kind::List(entries) => {
-                Type::of("list", vec![self.entries(entries, LIST_COST).1]).within(entries.len() as u64)
+            Kind::List(entries) => Type::of("list", vec![self.entries(entries, LIST_COST).1])
+                .within(entries.len() as u64),
+            Kind::Map(entries) => Type::of(
+                "map",
+                <[Type; 2]>::from(self.entries(entries, MAP_COST)).into(),
+            )
+            .within(entries.len() as u64),
+            Kind::Macro(call) if call.form == Form::Bind => {
+                self.absent_macro("cel.bind", call, expr.offset)
             }
-            Kind::Map(entries) => {
-                Type::of("map", <[Type; 2]>::from(self.entries(entries, MAP_COST)).into()).within(entries.len() as u64)
+            Kind::Macro(call) if call.form == Form::SortBy => {
+                self.absent_macro("sortBy", call, expr.offset)
             }
-            Kind::Macro(call) if call.form == Form::Bind => self.absent_macro("cel.bind", call, expr.offset),
-            Kind::Macro(call) if call.form == Form::SortBy => self.absent_macro("sortBy", call, expr.offset),
             Kind::Macro(call) => self.expand(call),
         }
     }
 
     fn variable(&mut self, name: &str, offset: usize) -> Type {
         self.spend(1);
-        match self.variables.iter().rev().find(|(bound, _)| *bound == name) {
+        match self
+            .variables
+            .iter()
+            .rev()
+            .find(|(bound, _)| *bound == name)
+        {
             Some((_, of)) => of.clone(),
             None if Val::type_named(name).is_some() => Type::named("type").within(1),
             None => self.undeclared(name, offset),
@@ -116,13 +157,18 @@ impl<'a> Checker<'a> {
     }
 
     fn undeclared(&mut self, name: &str, offset: usize) -> Type {
-        self.fail(offset, format!("undeclared reference to '{name}' (in container '')"))
+        self.fail(
+            offset,
+            format!("undeclared reference to '{name}' (in container '')"),
+        )
     }
 
-    /// Reports a call of a function that rules lack. Where `a.b()` is no function, it is read as a member of the
-    /// variable `a`. `offset` is that of the parenthesis.
+    /// Reports a call of a function that rules lack. Where `a.b()` is no function, it is read as a
+    /// member of the variable `a`. `offset` is that of the parenthesis.
     fn absent_function(&mut self, name: &str, offset: usize) -> Type {
-        let Some((namespace, function)) = name.split_once('.') else { return self.undeclared(name, offset) };
+        let Some((namespace, function)) = name.split_once('.') else {
+            return self.undeclared(name, offset);
+        };
         self.undeclared(namespace, offset.saturating_sub(name.len()));
         self.undeclared(function, offset)
     }
@@ -139,8 +185,14 @@ impl<'a> Checker<'a> {
 
     fn select(&mut self, operand: &'a Expr, field: &str, access: Access, offset: usize) -> Type {
         let operand = self.expr(operand);
-        let holder = if operand.is("optional") { operand.parameter(0) } else { operand.clone() };
-        self.spend(u64::from(access == Access::Optional || (access == Access::Plain && !operand.is("dyn"))));
+        let holder = if operand.is("optional") {
+            operand.parameter(0)
+        } else {
+            operand.clone()
+        };
+        self.spend(u64::from(
+            access == Access::Optional || (access == Access::Plain && !operand.is("dyn")),
+        ));
         let found = match (&holder.fields, holder.name) {
             (Some(fields), _) => match fields.get(&operators::unescape(field)) {
                 Some(of) if holder.size == UNBOUNDED => self.part(of.unbounded()),
@@ -148,7 +200,12 @@ impl<'a> Checker<'a> {
                 None => return self.fail(offset, format!("undefined field '{field}'")),
             },
             (_, "map" | "dyn" | "any") => holder.parameter(1).unbounded(),
-            _ => return self.fail(offset, format!("type '{holder}' does not support field selection")),
+            _ => {
+                return self.fail(
+                    offset,
+                    format!("type '{holder}' does not support field selection"),
+                );
+            }
         };
         match access {
             Access::Test => Type::named("bool"),
@@ -160,9 +217,17 @@ impl<'a> Checker<'a> {
     fn call(&mut self, name: &str, member: bool, arguments: &'a [Expr], offset: usize) -> Type {
         let outer = self.formatting;
         self.formatting |= name == "format";
-        let types: Vec<Type> = arguments.iter().map(|argument| self.expr(argument)).collect();
+        let types: Vec<Type> = arguments
+            .iter()
+            .map(|argument| self.expr(argument))
+            .collect();
         self.formatting = outer;
-        if let Some(Expr { kind: Kind::Literal(Val::String(text)), offset, .. }) = arguments.last() {
+        if let Some(Expr {
+            kind: Kind::Literal(Val::String(text)),
+            offset,
+            ..
+        }) = arguments.last()
+        {
             let malformed = match name {
                 "matches" => pattern::compile(text).is_err(),
                 "duration" => time::duration(text).is_none(),
@@ -176,12 +241,19 @@ impl<'a> Checker<'a> {
         let result = self.resolve(name, member, &types, offset);
         let (cost, result) = estimate::call(name, &types, result);
         self.spend(cost);
-        if name == "_[_]" { self.part(result) } else { result }
+        if name == "_[_]" {
+            self.part(result)
+        } else {
+            result
+        }
     }
 
     /// The result of the overloads that take these types; `dyn` if they disagree.
     fn resolve(&mut self, name: &str, member: bool, types: &[Type], offset: usize) -> Type {
-        let mut overloads = signatures::overloads(name).iter().filter(|overload| overload.in_rules).peekable();
+        let mut overloads = signatures::overloads(name)
+            .iter()
+            .filter(|overload| overload.in_rules)
+            .peekable();
         if overloads.peek().is_none() {
             return self.absent_function(name, offset);
         }
@@ -189,15 +261,29 @@ impl<'a> Checker<'a> {
             .filter(|overload| overload.member == member && overload.arguments.len() == types.len())
             .filter_map(|overload| {
                 let mut bindings = Bindings::new();
-                let fits = types.iter().zip(&overload.arguments).all(|(of, shape)| of.fits(shape, &mut bindings));
+                let fits = types
+                    .iter()
+                    .zip(&overload.arguments)
+                    .all(|(of, shape)| of.fits(shape, &mut bindings));
                 fits.then(|| Type::from_shape(&overload.result, &bindings))
             });
-        results.reduce(|one, other| one.join(&other).unwrap_or_else(|| Type::named("dyn"))).unwrap_or_else(|| {
-            let names: Vec<String> = types.iter().map(Type::to_string).collect();
-            let receiver = if member { format!("{}.", names[0]) } else { String::new() };
-            let given = names[usize::from(member)..].join(", ");
-            self.fail(offset, format!("found no matching overload for '{name}' applied to '{receiver}({given})'"))
-        })
+        results
+            .reduce(|one, other| one.join(&other).unwrap_or_else(|| Type::named("dyn")))
+            .unwrap_or_else(|| {
+                let names: Vec<String> = types.iter().map(Type::to_string).collect();
+                let receiver = if member {
+                    format!("{}.", names[0])
+                } else {
+                    String::new()
+                };
+                let given = names[usize::from(member)..].join(", ");
+                self.fail(
+                    offset,
+                    format!(
+                        "found no matching overload for '{name}' applied to '{receiver}({given})'"
+                    ),
+                )
+            })
     }
 
     /// The type of a literal's keys, and of its values.
@@ -212,7 +298,11 @@ impl<'a> Checker<'a> {
             }
             let of = self.expr(&entry.value);
             let of = if entry.optional { of.parameter(0) } else { of };
-            values = if self.formatting { Type::named("dyn") } else { self.expect(&values, &of, entry.value.offset) };
+            values = if self.formatting {
+                Type::named("dyn")
+            } else {
+                self.expect(&values, &of, entry.value.offset)
+            };
         }
         (keys, values)
     }
@@ -223,20 +313,42 @@ impl<'a> Checker<'a> {
         let (rounds, bound) = match (call.form, range.name, call.variables.len()) {
             (Form::OptMap | Form::OptFlatMap, ..) => (1, vec![range.parameter(0)]),
             (_, "list", 2) => (range.size, vec![Type::named("int"), range.parameter(0)]),
-            (_, "list" | "map" | "dyn", _) => (range.size, vec![range.parameter(0), range.parameter(1)]),
+            (_, "list" | "map" | "dyn", _) => {
+                (range.size, vec![range.parameter(0), range.parameter(1)])
+            }
             _ => {
                 let why = "cannot be range of a comprehension (must be list, map, or dynamic)";
-                (0, vec![self.fail(call.range.offset, format!("expression of type '{range}' {why}")); 2])
+                (
+                    0,
+                    vec![
+                        self.fail(
+                            call.range.offset,
+                            format!("expression of type '{range}' {why}")
+                        );
+                        2
+                    ],
+                )
             }
         };
         let bound: Vec<Type> = bound.into_iter().map(|of| self.part(of)).collect();
         let outer = self.variables.len();
-        self.variables.extend(call.variables.iter().map(String::as_str).zip(bound.iter().cloned()));
-        let filter = call.filter.as_ref().map_or(0, |filter| self.check_separately(filter).cost);
+        self.variables.extend(
+            call.variables
+                .iter()
+                .map(String::as_str)
+                .zip(bound.iter().cloned()),
+        );
+        let filter = call
+            .filter
+            .as_ref()
+            .map_or(0, |filter| self.check_separately(filter).cost);
         let body = self.check_separately(&call.body);
         self.variables.truncate(outer);
 
-        if matches!(call.form, Form::All | Form::Exists | Form::ExistsOne | Form::Filter) {
+        if matches!(
+            call.form,
+            Form::All | Form::Exists | Form::ExistsOne | Form::Filter
+        ) {
             self.expect(&Type::named("bool"), &body.of, call.body.offset);
         }
         let list = |item: Type| Type::of("list", vec![item]).within(rounds);
@@ -246,13 +358,21 @@ impl<'a> Checker<'a> {
             Form::ExistsOne => (2, 2, Type::named("bool")),
             Form::Filter => (LIST_COST + 1, LIST_COST + 3, list(bound[0].clone())),
             Form::Map => (LIST_COST + 1, LIST_COST + 2, list(body.of)),
-            Form::TransformMap => (MAP_COST + 1, 3, Type::of("map", vec![bound[0].clone(), body.of]).within(rounds)),
+            Form::TransformMap => (
+                MAP_COST + 1,
+                3,
+                Type::of("map", vec![bound[0].clone(), body.of]).within(rounds),
+            ),
             Form::TransformMapEntry => (MAP_COST + 1, 2, body.of.within(rounds)),
             Form::OptMap => (4, 0, optional(body.of)),
             Form::OptFlatMap => (3, 0, body.of),
             Form::Bind | Form::SortBy => (0, 0, body.of),
         };
-        self.spend(rounds.saturating_mul(body.cost.saturating_add(filter).saturating_add(each)).saturating_add(once));
+        self.spend(
+            rounds
+                .saturating_mul(body.cost.saturating_add(filter).saturating_add(each))
+                .saturating_add(once),
+        );
         result
     }
 }

@@ -12,7 +12,8 @@ use super::{Val, library, operators};
 
 const LIST_COST: u64 = 10;
 const MAP_COST: u64 = 30;
-/// The largest weight of any value. Sharing lets a short expression build a value that no one could visit.
+/// The largest weight of any value. Sharing lets a short expression build a value that no one could
+/// visit.
 const MAX_WEIGHT: u64 = 20_000_000;
 
 /// The variables and functions that a caller adds to the language.
@@ -20,7 +21,8 @@ pub trait Scope {
     /// The value of a variable.
     fn variable(&self, name: &str) -> Option<Val>;
 
-    /// The result of a function that is called without a receiver, or `None` if there is none of that name.
+    /// The result of a function that is called without a receiver, or `None` if there is none of
+    /// that name.
     fn call(&self, _name: &str, _arguments: &[Val]) -> Option<Result<Val, String>> {
         None
     }
@@ -33,7 +35,12 @@ impl Scope for BTreeMap<String, Val> {
 }
 
 pub(super) fn run(expr: &Expr, scope: &dyn Scope, limit: u64) -> (Outcome, u64) {
-    let mut evaluator = Evaluator { scope, bound: Vec::new(), cost: 0, limit };
+    let mut evaluator = Evaluator {
+        scope,
+        bound: Vec::new(),
+        cost: 0,
+        limit,
+    };
     (evaluator.eval(expr), evaluator.cost)
 }
 
@@ -67,39 +74,64 @@ impl LogicalFold {
 }
 
 fn truth(value: &Val) -> Outcome<bool> {
-    value.as_bool().ok_or_else(|| Failure::NoOverload(format!("expected bool, found {}", value.type_name())))
+    value
+        .as_bool()
+        .ok_or_else(|| Failure::NoOverload(format!("expected bool, found {}", value.type_name())))
 }
 
 impl<'a> Evaluator<'a> {
     fn spend(&mut self, cost: u64) -> Outcome<()> {
         self.cost = self.cost.saturating_add(cost);
-        if self.cost > self.limit { Err(Failure::TooCostly) } else { Ok(()) }
+        if self.cost > self.limit {
+            Err(Failure::TooCostly)
+        } else {
+            Ok(())
+        }
     }
 
     fn eval(&mut self, expr: &'a Expr) -> Outcome {
         let value = match &expr.kind {
             Kind::Literal(value) => Ok(value.clone()),
             Kind::Ident(name) => self.variable(name),
-            Kind::Select { operand, field, access } => self.select(operand, field, *access),
-            Kind::Call { name, member, arguments } => self.call(name, *member, arguments),
+            Kind::Select {
+                operand,
+                field,
+                access,
+            } => self.select(operand, field, *access),
+            Kind::Call {
+                name,
+                member,
+                arguments,
+            } => self.call(name, *member, arguments),
             Kind::Logic { decisive, terms } => self.logic(*decisive, terms),
             Kind::Conditional(parts) => {
                 let branch = if truth(&self.eval(&parts[0])?)? { 1 } else { 2 };
                 self.eval(&parts[branch])
             }
-            Kind::List(entries) => {
-                self.entries(LIST_COST, entries).map(|all| Val::list(all.into_iter().map(|(_, item)| item)))
-            }
+            Kind::List(entries) => self
+                .entries(LIST_COST, entries)
+                .map(|all| Val::list(all.into_iter().map(|(_, item)| item))),
             Kind::Map(entries) => self.entries(MAP_COST, entries).and_then(operators::map),
             Kind::Macro(call) => self.expand(call),
         }?;
-        if value.weight() > MAX_WEIGHT { Err(Failure::TooCostly) } else { Ok(value) }
+        if value.weight() > MAX_WEIGHT {
+            Err(Failure::TooCostly)
+        } else {
+            Ok(value)
+        }
     }
 
     fn variable(&mut self, name: &str) -> Outcome {
         self.spend(1)?;
-        let bound = self.bound.iter().rev().find(|(bound, _)| *bound == name).map(|(_, value)| value.clone());
-        let value = bound.or_else(|| self.scope.variable(name)).or_else(|| Val::type_named(name));
+        let bound = self
+            .bound
+            .iter()
+            .rev()
+            .find(|(bound, _)| *bound == name)
+            .map(|(_, value)| value.clone());
+        let value = bound
+            .or_else(|| self.scope.variable(name))
+            .or_else(|| Val::type_named(name));
         value.map_or_else(|| fail(format!("undeclared reference to '{name}'")), Ok)
     }
 
@@ -124,14 +156,21 @@ impl<'a> Evaluator<'a> {
         if let Some(result) = operators::apply(name, &values) {
             return result;
         }
-        match if member { None } else { self.scope.call(name, &values) } {
+        match if member {
+            None
+        } else {
+            self.scope.call(name, &values)
+        } {
             Some(result) => result.map_err(Failure::Error),
             None => library::call(name, member, &values),
         }
     }
 
     fn logic(&mut self, decisive: bool, terms: &'a [Expr]) -> Outcome {
-        let mut fold = LogicalFold { decisive, error: None };
+        let mut fold = LogicalFold {
+            decisive,
+            error: None,
+        };
         for term in terms {
             if fold.add(self.eval(term))? {
                 return Ok(Val::Bool(decisive));
@@ -144,10 +183,15 @@ impl<'a> Evaluator<'a> {
         self.spend(cost + entries.len() as u64 / 50)?;
         let mut values = Vec::with_capacity(entries.len());
         for entry in entries {
-            let key = entry.key.as_ref().map_or(Ok(Val::Null), |key| self.eval(key))?;
+            let key = entry
+                .key
+                .as_ref()
+                .map_or(Ok(Val::Null), |key| self.eval(key))?;
             match (self.eval(&entry.value)?, entry.optional) {
                 (value, false) => values.push((key, value)),
-                (Val::Optional(value), true) => values.extend(value.map(|value| (key, Val::clone(&value)))),
+                (Val::Optional(value), true) => {
+                    values.extend(value.map(|value| (key, Val::clone(&value))))
+                }
                 (other, true) => return Err(no_overload("?", &[other])),
             }
         }
@@ -157,15 +201,24 @@ impl<'a> Evaluator<'a> {
     /// The body's value with the macro's variables bound, or `None` where its filter says no.
     fn step(&mut self, call: &'a Macro, values: &[Val]) -> Outcome<Option<Val>> {
         let outer = self.bound.len();
-        self.bound.extend(call.variables.iter().map(String::as_str).zip(values.iter().cloned()));
-        let wanted = call.filter.as_ref().map_or(Ok(true), |filter| truth(&self.eval(filter)?));
+        self.bound.extend(
+            call.variables
+                .iter()
+                .map(String::as_str)
+                .zip(values.iter().cloned()),
+        );
+        let wanted = call
+            .filter
+            .as_ref()
+            .map_or(Ok(true), |filter| truth(&self.eval(filter)?));
         let result = wanted.and_then(|wanted| wanted.then(|| self.eval(&call.body)).transpose());
         self.bound.truncate(outer);
         result
     }
 
     fn once(&mut self, call: &'a Macro, values: &[Val]) -> Outcome {
-        self.step(call, values).map(|value| value.unwrap_or(Val::Null))
+        self.step(call, values)
+            .map(|value| value.unwrap_or(Val::Null))
     }
 
     fn expand(&mut self, call: &'a Macro) -> Outcome {
@@ -177,14 +230,29 @@ impl<'a> Evaluator<'a> {
             (Form::OptMap, Val::Optional(Some(value))) => {
                 return self.step(call, &[Val::clone(value)]).map(Val::optional);
             }
-            (Form::OptFlatMap, Val::Optional(Some(value))) => return self.once(call, &[Val::clone(value)]),
-            (Form::OptMap | Form::OptFlatMap, _) => return Err(no_overload("optMap", &[range])),
-            (_, Val::List(list)) if pair => {
-                Box::new((0..).zip(&list.items).map(|(index, item)| [Val::Int(index), item.clone()]))
+            (Form::OptFlatMap, Val::Optional(Some(value))) => {
+                return self.once(call, &[Val::clone(value)]);
             }
-            (_, Val::List(list)) => Box::new(list.items.iter().map(|item| [item.clone(), Val::Null])),
-            (_, Val::Map(map)) => Box::new(map.entries.iter().map(|(key, value)| [key.clone(), value.clone()])),
-            _ => return Err(Failure::NoOverload(format!("cannot iterate over {}", range.type_name()))),
+            (Form::OptMap | Form::OptFlatMap, _) => return Err(no_overload("optMap", &[range])),
+            (_, Val::List(list)) if pair => Box::new(
+                (0..)
+                    .zip(&list.items)
+                    .map(|(index, item)| [Val::Int(index), item.clone()]),
+            ),
+            (_, Val::List(list)) => {
+                Box::new(list.items.iter().map(|item| [item.clone(), Val::Null]))
+            }
+            (_, Val::Map(map)) => Box::new(
+                map.entries
+                    .iter()
+                    .map(|(key, value)| [key.clone(), value.clone()]),
+            ),
+            _ => {
+                return Err(Failure::NoOverload(format!(
+                    "cannot iterate over {}",
+                    range.type_name()
+                )));
+            }
         };
         if matches!(call.form, Form::All | Form::Exists) {
             self.quantify(call, rounds)
@@ -195,7 +263,10 @@ impl<'a> Evaluator<'a> {
 
     fn quantify(&mut self, call: &'a Macro, rounds: impl Iterator<Item = [Val; 2]>) -> Outcome {
         let decisive = call.form == Form::Exists;
-        let mut fold = LogicalFold { decisive, error: None };
+        let mut fold = LogicalFold {
+            decisive,
+            error: None,
+        };
         for values in rounds {
             self.spend(3 + u64::from(decisive))?;
             if fold.add(self.once(call, &values))? {
@@ -213,7 +284,11 @@ impl<'a> Evaluator<'a> {
             if let Some(result) = self.step(call, &values)?
                 && (!tests || truth(&result)?)
             {
-                self.spend(if call.form == Form::ExistsOne { 1 } else { LIST_COST + 1 })?;
+                self.spend(if call.form == Form::ExistsOne {
+                    1
+                } else {
+                    LIST_COST + 1
+                })?;
                 let [first, _] = values;
                 results.push((first, result));
             }

@@ -16,8 +16,8 @@ pub(super) enum Token<'a> {
 pub(super) type Spanned<'a> = (Token<'a>, std::ops::Range<usize>);
 
 const SYMBOLS: [&str; 25] = [
-    "==", "!=", "<=", ">=", "&&", "||", "<", ">", "(", ")", "[", "]", "{", "}", ".", ",", "?", ":", "+", "-", "*", "/",
-    "%", "!", "in",
+    "==", "!=", "<=", ">=", "&&", "||", "<", ">", "(", ")", "[", "]", "{", "}", ".", ",", "?", ":",
+    "+", "-", "*", "/", "%", "!", "in",
 ];
 
 /// The tokens of a text, ending with [`Token::End`].
@@ -45,15 +45,30 @@ fn unrecognized(text: &str) -> String {
 }
 
 fn token(rest: &str) -> Result<(Token<'_>, usize), String> {
-    if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
+    if rest
+        .strip_prefix('.')
+        .unwrap_or(rest)
+        .starts_with(|c: char| c.is_ascii_digit())
+    {
         return number(rest);
     }
-    let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())];
+    let word = &rest[..rest
+        .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .unwrap_or(rest.len())];
     let prefix = word.to_ascii_lowercase();
-    if matches!(prefix.as_str(), "" | "r" | "b" | "br") && rest[word.len()..].starts_with(['\'', '"']) {
-        let (bytes, length) = quoted(&rest[word.len()..], prefix.contains('r'), prefix.contains('b'))?;
-        let literal =
-            if prefix.contains('b') { Val::Bytes(bytes.into()) } else { Val::from(&*String::from_utf8_lossy(&bytes)) };
+    if matches!(prefix.as_str(), "" | "r" | "b" | "br")
+        && rest[word.len()..].starts_with(['\'', '"'])
+    {
+        let (bytes, length) = quoted(
+            &rest[word.len()..],
+            prefix.contains('r'),
+            prefix.contains('b'),
+        )?;
+        let literal = if prefix.contains('b') {
+            Val::Bytes(bytes.into())
+        } else {
+            Val::from(&*String::from_utf8_lossy(&bytes))
+        };
         return Ok((Token::Literal(literal), word.len() + length));
     }
     let token = match word {
@@ -61,8 +76,13 @@ fn token(rest: &str) -> Result<(Token<'_>, usize), String> {
         "null" => Token::Literal(Val::Null),
         "" | "in" => {
             let symbol = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol));
-            let shown = if rest.starts_with(['=', '&', '|']) { 2 } else { 1 };
-            let symbol = symbol.ok_or_else(|| unrecognized(&rest.chars().take(shown).collect::<String>()))?;
+            let shown = if rest.starts_with(['=', '&', '|']) {
+                2
+            } else {
+                1
+            };
+            let symbol = symbol
+                .ok_or_else(|| unrecognized(&rest.chars().take(shown).collect::<String>()))?;
             return Ok((Token::Symbol(symbol), symbol.len()));
         }
         _ => Token::Name(word),
@@ -71,9 +91,18 @@ fn token(rest: &str) -> Result<(Token<'_>, usize), String> {
 }
 
 fn number(rest: &str) -> Result<(Token<'static>, usize), String> {
-    let digits_from =
-        |start: usize, radix: u32| start + rest[start..].chars().take_while(|c| c.is_digit(radix)).count();
-    let (start, radix) = if rest.starts_with("0x") && digits_from(2, 16) > 2 { (2, 16) } else { (0, 10) };
+    let digits_from = |start: usize, radix: u32| {
+        start
+            + rest[start..]
+                .chars()
+                .take_while(|c| c.is_digit(radix))
+                .count()
+    };
+    let (start, radix) = if rest.starts_with("0x") && digits_from(2, 16) > 2 {
+        (2, 16)
+    } else {
+        (0, 10)
+    };
     let whole = digits_from(start, radix);
     let mut end = whole;
     if radix == 10 && rest[end..].starts_with('.') && digits_from(end + 1, 10) > end + 1 {
@@ -86,10 +115,17 @@ fn number(rest: &str) -> Result<(Token<'static>, usize), String> {
         }
     }
     if end > whole {
-        let double = rest[..end].parse().ok().filter(|double: &f64| double.is_finite());
-        return Ok((Token::Literal(Val::Double(double.ok_or("invalid double literal")?)), end));
+        let double = rest[..end]
+            .parse()
+            .ok()
+            .filter(|double: &f64| double.is_finite());
+        return Ok((
+            Token::Literal(Val::Double(double.ok_or("invalid double literal")?)),
+            end,
+        ));
     }
-    let integer = u64::from_str_radix(&rest[start..end], radix).map_err(|_| "invalid int literal")?;
+    let integer =
+        u64::from_str_radix(&rest[start..end], radix).map_err(|_| "invalid int literal")?;
     Ok(if rest[end..].starts_with(['u', 'U']) {
         (Token::Literal(Val::Uint(integer)), end + 1)
     } else {
@@ -99,11 +135,17 @@ fn number(rest: &str) -> Result<(Token<'static>, usize), String> {
 
 /// The content of the literal that starts `text`, and the literal's length.
 fn quoted(text: &str, raw: bool, bytes: bool) -> Result<(Vec<u8>, usize), String> {
-    let quote = ["\"\"\"", "'''"].into_iter().find(|quote| text.starts_with(quote)).unwrap_or(&text[..1]);
+    let quote = ["\"\"\"", "'''"]
+        .into_iter()
+        .find(|quote| text.starts_with(quote))
+        .unwrap_or(&text[..1]);
     let mut content = Vec::new();
     let mut at = quote.len();
     while !text[at..].starts_with(quote) {
-        let next = text[at..].chars().next().filter(|c| quote.len() == 3 || !matches!(c, '\n' | '\r'));
+        let next = text[at..]
+            .chars()
+            .next()
+            .filter(|c| quote.len() == 3 || !matches!(c, '\n' | '\r'));
         let mut c = next.ok_or_else(|| unrecognized(&text[..at]))?;
         at += c.len_utf8();
         if c == '\\' && !raw {
@@ -124,7 +166,9 @@ fn quoted(text: &str, raw: bool, bytes: bool) -> Result<(Vec<u8>, usize), String
 /// The code of the escape after a backslash, and its length.
 fn escape(text: &str) -> Option<(u32, usize)> {
     let digits = |range: std::ops::Range<usize>, radix| {
-        let digits = text.get(range.clone()).filter(|digits| !digits.starts_with('+'))?;
+        let digits = text
+            .get(range.clone())
+            .filter(|digits| !digits.starts_with('+'))?;
         Some((u32::from_str_radix(digits, radix).ok()?, range.end))
     };
     match text.chars().next()? {

@@ -1,7 +1,7 @@
 //! The Common Expression Language, as Kubernetes has it, for CRD rules and for scenarios.
 //!
-//! Beside evaluation it has what decides whether a cluster accepts a rule: cel-go's type checker and cost model. Maps
-//! are walked in the order of their keys, so an evaluation always repeats.
+//! Beside evaluation it has what decides whether a cluster accepts a rule: cel-go's type checker
+//! and cost model. Maps are walked in the order of their keys, so an evaluation always repeats.
 //!
 //! ```
 //! use std::collections::BTreeMap;

@@ -13,7 +13,9 @@ pub(super) fn apply(name: &str, arguments: &[Val]) -> Option<Outcome> {
     if !name.starts_with(['_', '@', '!', '-']) {
         return None;
     }
-    let compare = |a: &Val, b: &Val, holds: fn(Ordering) -> bool| a.order(b).map(|order| Ok(holds(order).into()));
+    let compare = |a: &Val, b: &Val, holds: fn(Ordering) -> bool| {
+        a.order(b).map(|order| Ok(holds(order).into()))
+    };
     let result = match (name, arguments) {
         ("_==_", [a, b]) => Some(Ok((a == b).into())),
         ("_!=_", [a, b]) => Some(Ok((a != b).into())),
@@ -27,7 +29,9 @@ pub(super) fn apply(name: &str, arguments: &[Val]) -> Option<Outcome> {
         ("!_", [Val::Bool(flag)]) => Some(Ok(Val::Bool(!flag))),
         ("-_", [Val::Int(number)]) => Some(checked(number.checked_neg().map(Val::Int))),
         ("-_", [Val::Double(number)]) => Some(Ok(Val::Double(-number))),
-        ("-_", [Val::Duration(duration)]) => Some(checked(duration.checked_neg().map(Val::Duration))),
+        ("-_", [Val::Duration(duration)]) => {
+            Some(checked(duration.checked_neg().map(Val::Duration)))
+        }
         (_, [a, b]) => arithmetic(name, a, b),
         _ => None,
     };
@@ -39,7 +43,11 @@ fn checked(result: Option<Val>) -> Outcome {
 }
 
 fn arithmetic(name: &str, a: &Val, b: &Val) -> Option<Outcome> {
-    let time = |result: Result<jiff::Timestamp, _>| result.map(Val::Timestamp).or_else(|_| fail("timestamp overflow"));
+    let time = |result: Result<jiff::Timestamp, _>| {
+        result
+            .map(Val::Timestamp)
+            .or_else(|_| fail("timestamp overflow"))
+    };
     Some(match (name, a, b) {
         (_, Val::Int(_), Val::Int(_)) | (_, Val::Uint(_), Val::Uint(_)) => {
             let x = a.integer()?;
@@ -55,9 +63,17 @@ fn arithmetic(name: &str, a: &Val, b: &Val) -> Option<Outcome> {
                 _ => return None,
             };
             match a {
-                Val::Int(_) => checked(result.and_then(|result| result.try_into().ok()).map(Val::Int)),
-                _ => checked(result.and_then(|result| result.try_into().ok()).map(Val::Uint))
-                    .or_else(|_| fail("unsigned integer overflow")),
+                Val::Int(_) => checked(
+                    result
+                        .and_then(|result| result.try_into().ok())
+                        .map(Val::Int),
+                ),
+                _ => checked(
+                    result
+                        .and_then(|result| result.try_into().ok())
+                        .map(Val::Uint),
+                )
+                .or_else(|_| fail("unsigned integer overflow")),
             }
         }
         ("_+_", Val::Double(x), Val::Double(y)) => Ok(Val::Double(x + y)),
@@ -67,11 +83,14 @@ fn arithmetic(name: &str, a: &Val, b: &Val) -> Option<Outcome> {
         ("_+_", Val::String(x), Val::String(y)) => Ok(format!("{x}{y}").into()),
         ("_+_", Val::Bytes(x), Val::Bytes(y)) => Ok(Val::Bytes([&**x, &**y].concat().into())),
         ("_+_", Val::List(x), Val::List(y)) => Ok(concatenate(x, y)),
-        ("_+_", Val::Duration(x), Val::Duration(y)) => checked(x.checked_add(*y).map(Val::Duration)),
-        ("_-_", Val::Duration(x), Val::Duration(y)) => checked(x.checked_sub(*y).map(Val::Duration)),
-        ("_+_", Val::Timestamp(x), Val::Duration(y)) | ("_+_", Val::Duration(y), Val::Timestamp(x)) => {
-            time(x.checked_add(*y))
+        ("_+_", Val::Duration(x), Val::Duration(y)) => {
+            checked(x.checked_add(*y).map(Val::Duration))
         }
+        ("_-_", Val::Duration(x), Val::Duration(y)) => {
+            checked(x.checked_sub(*y).map(Val::Duration))
+        }
+        ("_+_", Val::Timestamp(x), Val::Duration(y))
+        | ("_+_", Val::Duration(y), Val::Timestamp(x)) => time(x.checked_add(*y)),
         ("_-_", Val::Timestamp(x), Val::Duration(y)) => time(x.checked_sub(*y)),
         ("_-_", Val::Timestamp(x), Val::Timestamp(y)) => Ok(Val::Duration(x.duration_since(*y))),
         _ => return None,
@@ -84,7 +103,11 @@ fn concatenate(left: &List, right: &List) -> Val {
     if left.list_type == ListType::Atomic {
         items.extend_from_slice(&right.items);
     } else {
-        let mut places: BTreeMap<_, _> = items.iter().map(|item| left.identity(item)).zip(0..).collect();
+        let mut places: BTreeMap<_, _> = items
+            .iter()
+            .map(|item| left.identity(item))
+            .zip(0..)
+            .collect();
         for item in &right.items {
             match *places.entry(left.identity(item)).or_insert(items.len()) {
                 place if place < items.len() => items[place] = item.clone(),
@@ -105,7 +128,9 @@ fn index(operand: &Val, key: &Val, optional: bool) -> Option<Outcome> {
                 Val::Double(number) if number.fract() == 0.0 => *number as i128,
                 _ => key.integer()?,
             };
-            usize::try_from(position).ok().and_then(|position| list.items.get(position))
+            usize::try_from(position)
+                .ok()
+                .and_then(|position| list.items.get(position))
         }
         _ => return None,
     };
@@ -123,7 +148,12 @@ pub(super) fn select(operand: &Val, field: &str, access: Access) -> Outcome {
         (Val::Optional(value), _) => (value.as_deref(), Access::Optional),
         _ => (Some(operand), access),
     };
-    let escaped = |holder: &'_ Val| field.contains("__").then(|| holder.get(&unescape(field)).cloned()).flatten();
+    let escaped = |holder: &'_ Val| {
+        field
+            .contains("__")
+            .then(|| holder.get(&unescape(field)).cloned())
+            .flatten()
+    };
     let found = holder.and_then(|holder| holder.get(field).cloned().or_else(|| escaped(holder)));
     match access {
         Access::Test => Ok(found.is_some().into()),
@@ -132,12 +162,24 @@ pub(super) fn select(operand: &Val, field: &str, access: Access) -> Outcome {
     }
 }
 
-/// The name of the field that an identifier stands for. Kubernetes spells `a-b` as `a__dash__b`, and the keyword `in`
-/// as `__in__`.
+/// The name of the field that an identifier stands for. Kubernetes spells `a-b` as `a__dash__b`,
+/// and the keyword `in` as `__in__`.
 pub fn unescape(field: &str) -> String {
-    let escapes = [("__dot__", "."), ("__dash__", "-"), ("__slash__", "/"), ("__underscores__", "__")];
-    let plain = escapes.iter().fold(field.to_owned(), |text, (escape, meaning)| text.replace(escape, meaning));
-    match field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")) {
+    let escapes = [
+        ("__dot__", "."),
+        ("__dash__", "-"),
+        ("__slash__", "/"),
+        ("__underscores__", "__"),
+    ];
+    let plain = escapes
+        .iter()
+        .fold(field.to_owned(), |text, (escape, meaning)| {
+            text.replace(escape, meaning)
+        });
+    match field
+        .strip_prefix("__")
+        .and_then(|rest| rest.strip_suffix("__"))
+    {
         Some(keyword) if plain == field => keyword.to_owned(),
         _ => plain,
     }
@@ -145,12 +187,21 @@ pub fn unescape(field: &str) -> String {
 
 pub(super) fn map(entries: Vec<(Val, Val)>) -> Outcome {
     let count = entries.len() as u64;
-    let is_key = |key: &Val| matches!(key, Val::Bool(_) | Val::Int(_) | Val::Uint(_) | Val::String(_));
+    let is_key = |key: &Val| {
+        matches!(
+            key,
+            Val::Bool(_) | Val::Int(_) | Val::Uint(_) | Val::String(_)
+        )
+    };
     if let Some((key, _)) = entries.iter().find(|(key, _)| !is_key(key)) {
         return fail(format!("unsupported key type: {}", key.type_name()));
     }
     let map = Val::map(entries);
-    if map.length() == count { Ok(map) } else { fail("insert failed: key already exists") }
+    if map.length() == count {
+        Ok(map)
+    } else {
+        fail("insert failed: key already exists")
+    }
 }
 
 /// The items of `(item, key)` pairs, by key.

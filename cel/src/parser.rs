@@ -5,11 +5,16 @@ use super::lexer::{self, Spanned, Token};
 use super::{SyntaxError, Val, signatures};
 
 const MAX_LENGTH: usize = 100_000;
-/// The greatest depth of brackets, and of the finished tree. It keeps recursion within a small stack.
+/// The greatest depth of brackets, and of the finished tree. It keeps recursion within a small
+/// stack.
 const MAX_NESTING: usize = 48;
 const MAX_HEIGHT: usize = 128;
 /// The binary operators, from the loosest binding to the tightest.
-const BINARY: [&[&str]; 3] = [&["==", "!=", "<", "<=", ">", ">=", "in"], &["+", "-"], &["*", "/", "%"]];
+const BINARY: [&[&str]; 3] = [
+    &["==", "!=", "<", "<=", ">", ">=", "in"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
 const RESERVED: [&str; 17] = [
     "as",
     "break",
@@ -29,16 +34,23 @@ const RESERVED: [&str; 17] = [
     "void",
     "while",
 ];
-const OPERAND: &str =
-    "{'[', '{', '(', '.', '-', '!', 'true', 'false', 'null', NUM_FLOAT, NUM_INT, NUM_UINT, STRING, BYTES, IDENTIFIER}";
+const OPERAND: &str = "{'[', '{', '(', '.', '-', '!', 'true', 'false', 'null', NUM_FLOAT, NUM_INT, NUM_UINT, STRING, BYTES, IDENTIFIER}";
 
 type Parsed<T = Expr> = Result<T, SyntaxError>;
 
 pub(super) fn parse(source: &str) -> Parsed {
     if source.len() > MAX_LENGTH {
-        return Err(error(0, &format!("expression is longer than {MAX_LENGTH} bytes")));
+        return Err(error(
+            0,
+            &format!("expression is longer than {MAX_LENGTH} bytes"),
+        ));
     }
-    let mut parser = Parser { source, tokens: lexer::tokens(source)?, at: 0, nesting: 0 };
+    let mut parser = Parser {
+        source,
+        tokens: lexer::tokens(source)?,
+        at: 0,
+        nesting: 0,
+    };
     let expr = parser.expression()?;
     match parser.peek() {
         Token::End => Ok(expr),
@@ -47,20 +59,39 @@ pub(super) fn parse(source: &str) -> Parsed {
 }
 
 fn error(offset: usize, message: &str) -> SyntaxError {
-    SyntaxError { message: message.into(), offset }
+    SyntaxError {
+        message: message.into(),
+        offset,
+    }
 }
 
 fn node(offset: usize, kind: Kind) -> Parsed {
-    let height = 1 + kind.children().iter().map(|child| child.height).max().unwrap_or(0);
+    let height = 1 + kind
+        .children()
+        .iter()
+        .map(|child| child.height)
+        .max()
+        .unwrap_or(0);
     if height > MAX_HEIGHT {
         Err(error(offset, "max recursion depth exceeded"))
     } else {
-        Ok(Expr { kind, offset, height })
+        Ok(Expr {
+            kind,
+            offset,
+            height,
+        })
     }
 }
 
 fn operator(offset: usize, name: &str, arguments: Vec<Expr>) -> Parsed {
-    node(offset, Kind::Call { name: name.into(), member: false, arguments })
+    node(
+        offset,
+        Kind::Call {
+            name: name.into(),
+            member: false,
+            arguments,
+        },
+    )
 }
 
 struct Parser<'a> {
@@ -86,18 +117,31 @@ impl<'a> Parser<'a> {
     }
 
     fn found(&self) -> &str {
-        if matches!(self.peek(), Token::End) { "<EOF>" } else { &self.source[self.tokens[self.at].1.clone()] }
+        if matches!(self.peek(), Token::End) {
+            "<EOF>"
+        } else {
+            &self.source[self.tokens[self.at].1.clone()]
+        }
     }
 
     fn unexpected(&self, wanted: &str) -> SyntaxError {
-        error(self.offset(), &format!("Syntax error: mismatched input '{}' expecting {wanted}", self.found()))
+        error(
+            self.offset(),
+            &format!(
+                "Syntax error: mismatched input '{}' expecting {wanted}",
+                self.found()
+            ),
+        )
     }
 
     fn expect(&mut self, symbol: &str) -> Parsed<()> {
         if self.take(symbol) {
             return Ok(());
         }
-        Err(error(self.offset(), &format!("Syntax error: missing '{symbol}' at '{}'", self.found())))
+        Err(error(
+            self.offset(),
+            &format!("Syntax error: missing '{symbol}' at '{}'", self.found()),
+        ))
     }
 
     fn expression(&mut self) -> Parsed {
@@ -110,7 +154,10 @@ impl<'a> Parser<'a> {
         if self.take("?") {
             let then = self.logic(true)?;
             self.expect(":")?;
-            expr = node(offset, Kind::Conditional(Box::new([expr, then, self.expression()?])))?;
+            expr = node(
+                offset,
+                Kind::Conditional(Box::new([expr, then, self.expression()?])),
+            )?;
         }
         self.nesting -= 1;
         Ok(expr)
@@ -120,7 +167,11 @@ impl<'a> Parser<'a> {
         let mut terms = Vec::new();
         let mut offset = None;
         loop {
-            terms.push(if decisive { self.logic(false)? } else { self.binary(0)? });
+            terms.push(if decisive {
+                self.logic(false)?
+            } else {
+                self.binary(0)?
+            });
             let offset = *offset.get_or_insert(self.offset());
             if !self.take(if decisive { "||" } else { "&&" }) {
                 return if terms.len() == 1 {
@@ -135,11 +186,16 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, loosest: usize) -> Parsed {
         let mut left = self.unary()?;
         while let Token::Symbol(symbol) = *self.peek()
-            && let Some(level) = (loosest..BINARY.len()).find(|&level| BINARY[level].contains(&symbol))
+            && let Some(level) =
+                (loosest..BINARY.len()).find(|&level| BINARY[level].contains(&symbol))
         {
             let offset = self.offset();
             self.at += 1;
-            let name = if symbol == "in" { "@in".into() } else { format!("_{symbol}_") };
+            let name = if symbol == "in" {
+                "@in".into()
+            } else {
+                format!("_{symbol}_")
+            };
             left = operator(offset, &name, vec![left, self.binary(level + 1)?])?;
         }
         Ok(left)
@@ -147,7 +203,11 @@ impl<'a> Parser<'a> {
 
     fn unary(&mut self) -> Parsed {
         let offset = self.offset();
-        let symbol = if matches!(self.peek(), Token::Symbol("!")) { "!" } else { "-" };
+        let symbol = if matches!(self.peek(), Token::Symbol("!")) {
+            "!"
+        } else {
+            "-"
+        };
         let mut odd = std::iter::from_fn(|| self.take(symbol).then_some(())).count() % 2 == 1;
         let operand = match *self.peek() {
             Token::Integer(magnitude) if odd && symbol == "-" => {
@@ -158,7 +218,11 @@ impl<'a> Parser<'a> {
             _ => self.primary()?,
         };
         let operand = self.members(operand)?;
-        if odd { operator(offset, &format!("{symbol}_"), vec![operand]) } else { Ok(operand) }
+        if odd {
+            operator(offset, &format!("{symbol}_"), vec![operand])
+        } else {
+            Ok(operand)
+        }
     }
 
     fn members(&mut self, mut operand: Expr) -> Parsed {
@@ -178,14 +242,27 @@ impl<'a> Parser<'a> {
     }
 
     fn member(&mut self, offset: usize, operand: Expr) -> Parsed {
-        let access = if self.take("?") { Access::Optional } else { Access::Plain };
-        let Token::Name(name) = *self.peek() else { return Err(self.unexpected("IDENTIFIER")) };
+        let access = if self.take("?") {
+            Access::Optional
+        } else {
+            Access::Plain
+        };
+        let Token::Name(name) = *self.peek() else {
+            return Err(self.unexpected("IDENTIFIER"));
+        };
         self.at += 1;
         let open = self.offset();
         if access == Access::Plain && self.take("(") {
             return member_call(open, operand, name, self.arguments()?);
         }
-        node(offset, Kind::Select { operand: Box::new(operand), field: name.into(), access })
+        node(
+            offset,
+            Kind::Select {
+                operand: Box::new(operand),
+                field: name.into(),
+                access,
+            },
+        )
     }
 
     fn arguments(&mut self) -> Parsed<Vec<Expr>> {
@@ -204,7 +281,10 @@ impl<'a> Parser<'a> {
     fn primary(&mut self) -> Parsed {
         let token = self.peek().clone();
         let offset = self.offset();
-        if !matches!(token, Token::Name(_) | Token::Integer(_) | Token::Literal(_) | Token::Symbol("(" | "[" | "{")) {
+        if !matches!(
+            token,
+            Token::Name(_) | Token::Integer(_) | Token::Literal(_) | Token::Symbol("(" | "[" | "{")
+        ) {
             return Err(self.unexpected(OPERAND));
         }
         self.at += 1;
@@ -241,7 +321,11 @@ impl<'a> Parser<'a> {
                 self.expect(":")?;
                 key = Some(std::mem::replace(&mut value, self.expression()?));
             }
-            entries.push(Entry { key, value, optional });
+            entries.push(Entry {
+                key,
+                value,
+                optional,
+            });
             if !self.take(",") {
                 self.expect(close)?;
                 break;
@@ -252,7 +336,14 @@ impl<'a> Parser<'a> {
 }
 
 fn integer(offset: usize, value: i128) -> Parsed {
-    node(offset, Kind::Literal(Val::Int(value.try_into().map_err(|_| error(offset, "invalid int literal"))?)))
+    node(
+        offset,
+        Kind::Literal(Val::Int(
+            value
+                .try_into()
+                .map_err(|_| error(offset, "invalid int literal"))?,
+        )),
+    )
 }
 
 fn call(offset: usize, name: &str, mut arguments: Vec<Expr>) -> Parsed {
@@ -261,9 +352,18 @@ fn call(offset: usize, name: &str, mut arguments: Vec<Expr>) -> Parsed {
     }
     let argument = arguments.remove(0);
     match argument.kind {
-        Kind::Select { operand, field, access: Access::Plain } => {
-            node(offset, Kind::Select { operand, field, access: Access::Test })
-        }
+        Kind::Select {
+            operand,
+            field,
+            access: Access::Plain,
+        } => node(
+            offset,
+            Kind::Select {
+                operand,
+                field,
+                access: Access::Test,
+            },
+        ),
         _ => Err(error(argument.offset, "invalid argument to has() macro")),
     }
 }
@@ -292,19 +392,41 @@ fn member_call(offset: usize, receiver: Expr, name: &str, mut arguments: Vec<Exp
         ("optFlatMap", 2) => (Form::OptFlatMap, 1),
         _ => {
             arguments.insert(0, receiver);
-            return node(offset, Kind::Call { name: name.into(), member: true, arguments });
+            return node(
+                offset,
+                Kind::Call {
+                    name: name.into(),
+                    member: true,
+                    arguments,
+                },
+            );
         }
     };
     expand(offset, form, receiver, variables, arguments)
 }
 
 /// Makes a macro of a call whose `arguments` are `count` variables, perhaps a filter, and the body.
-fn expand(offset: usize, form: Form, range: Expr, count: usize, mut arguments: Vec<Expr>) -> Parsed {
+fn expand(
+    offset: usize,
+    form: Form,
+    range: Expr,
+    count: usize,
+    mut arguments: Vec<Expr>,
+) -> Parsed {
     let name = |argument: Expr| match argument.kind {
         Kind::Ident(name) => Ok(name),
         _ => Err(error(argument.offset, "argument must be a simple name")),
     };
     let variables = arguments.drain(..count).map(name).collect::<Parsed<_>>()?;
     let body = arguments.remove(arguments.len() - 1);
-    node(offset, Kind::Macro(Box::new(Macro { form, range, variables, filter: arguments.pop(), body })))
+    node(
+        offset,
+        Kind::Macro(Box::new(Macro {
+            form,
+            range,
+            variables,
+            filter: arguments.pop(),
+            body,
+        })),
+    )
 }

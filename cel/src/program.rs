@@ -52,12 +52,14 @@ impl Program {
         self.eval_within(scope, DEFAULT_COST_LIMIT).0
     }
 
-    /// Evaluates the expression within a cost limit. Returns the result, and what it cost in cel-go's units.
+    /// Evaluates the expression within a cost limit. Returns the result, and what it cost in
+    /// cel-go's units.
     pub fn eval_within(&self, scope: &dyn Scope, limit: u64) -> (Result<Val, Failure>, u64) {
         eval::run(&self.0.1, scope, limit)
     }
 
-    /// The expression's type and greatest cost as a rule of a CRD, given the types of its variables.
+    /// The expression's type and greatest cost as a rule of a CRD, given the types of its
+    /// variables.
     pub fn check(&self, variables: &[(&str, Type)]) -> Result<check::Checked, Vec<SyntaxError>> {
         check::check(&self.0.1, variables)
     }
@@ -65,7 +67,9 @@ impl Program {
     /// The names that the expression needs from its scope as variables, sorted.
     pub fn variables(&self) -> Vec<String> {
         self.collect(|expr, bound| match &expr.kind {
-            Kind::Ident(name) if !bound.contains(&name.as_str()) && Val::type_named(name).is_none() => {
+            Kind::Ident(name)
+                if !bound.contains(&name.as_str()) && Val::type_named(name).is_none() =>
+            {
                 Some(name.clone())
             }
             _ => None,
@@ -83,7 +87,11 @@ impl Program {
     /// The first argument of each call of `function`, where that is a string literal, sorted.
     pub fn literal_arguments(&self, function: &str) -> Vec<String> {
         self.collect(|expr, _| match &expr.kind {
-            Kind::Call { name, member: false, arguments } if name == function => match &arguments.first()?.kind {
+            Kind::Call {
+                name,
+                member: false,
+                arguments,
+            } if name == function => match &arguments.first()?.kind {
                 Kind::Literal(literal) => literal.as_str().map(str::to_owned),
                 _ => None,
             },
@@ -93,7 +101,9 @@ impl Program {
 
     fn collect(&self, pick: impl Fn(&Expr, &[&str]) -> Option<String>) -> Vec<String> {
         let mut found = BTreeSet::new();
-        self.0.1.walk(&mut Vec::new(), &mut |expr, bound| found.extend(pick(expr, bound)));
+        self.0.1.walk(&mut Vec::new(), &mut |expr, bound| {
+            found.extend(pick(expr, bound))
+        });
         found.into_iter().collect()
     }
 }

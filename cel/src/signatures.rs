@@ -23,7 +23,10 @@ pub(super) struct Overload {
 const TABLE: &str = include_str!("signatures.txt");
 
 fn lines() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let lines = TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' '));
+    let lines = TABLE
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(|line| line.split_once(' '));
     lines.flat_map(|(names, types)| names.split(',').map(move |name| (name, types)))
 }
 
@@ -31,7 +34,11 @@ fn lines() -> impl Iterator<Item = (&'static str, &'static str)> {
 fn marks(marked: &'static str) -> (&'static str, bool, bool) {
     let unmarked = marked.strip_prefix('!').filter(|rest| *rest != "_");
     let name = unmarked.unwrap_or(marked);
-    (name.trim_start_matches('.'), name.starts_with('.'), unmarked.is_none())
+    (
+        name.trim_start_matches('.'),
+        name.starts_with('.'),
+        unmarked.is_none(),
+    )
 }
 
 pub(super) fn overloads(name: &str) -> &'static [Overload] {
@@ -39,11 +46,27 @@ pub(super) fn overloads(name: &str) -> &'static [Overload] {
         let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (marked, types) in lines() {
             let (name, member, in_rules) = marks(marked);
-            for choice in types.split(' ').find(|text| text.contains('|')).unwrap_or_default().split('|') {
-                let chosen = types.split(' ').map(|text| if text == "T" || text.contains('|') { choice } else { text });
+            for choice in types
+                .split(' ')
+                .find(|text| text.contains('|'))
+                .unwrap_or_default()
+                .split('|')
+            {
+                let chosen = types.split(' ').map(|text| {
+                    if text == "T" || text.contains('|') {
+                        choice
+                    } else {
+                        text
+                    }
+                });
                 let mut arguments: Vec<TypePattern> = chosen.map(shape).collect();
                 let result = arguments.remove(arguments.len() - 1);
-                all.entry(name).or_default().push(Overload { member, in_rules, arguments, result });
+                all.entry(name).or_default().push(Overload {
+                    member,
+                    in_rules,
+                    arguments,
+                    result,
+                });
             }
         }
         all
@@ -52,16 +75,31 @@ pub(super) fn overloads(name: &str) -> &'static [Overload] {
 }
 
 fn shape(text: &'static str) -> TypePattern {
-    let Some((name, inner)) = text.split_once('<') else { return TypePattern { name: text, parameters: Vec::new() } };
+    let Some((name, inner)) = text.split_once('<') else {
+        return TypePattern {
+            name: text,
+            parameters: Vec::new(),
+        };
+    };
     let inner = &inner[..inner.len() - 1];
-    TypePattern { name, parameters: inner.splitn(if name == "map" { 2 } else { 1 }, ',').map(shape).collect() }
+    TypePattern {
+        name,
+        parameters: inner
+            .splitn(if name == "map" { 2 } else { 1 }, ',')
+            .map(shape)
+            .collect(),
+    }
 }
 
 /// The outermost type that every overload of a function gives, such as `string` or `list`.
 pub fn result_type(name: &str) -> Option<&'static str> {
     let result = overloads(name).first()?.result.name;
     let is_fixed = !matches!(result, "A" | "B" | "dyn");
-    (is_fixed && overloads(name).iter().all(|overload| overload.result.name == result)).then_some(result)
+    (is_fixed
+        && overloads(name)
+            .iter()
+            .all(|overload| overload.result.name == result))
+    .then_some(result)
 }
 
 pub(super) fn is_defined(name: &str) -> bool {

@@ -1,11 +1,15 @@
-//! The functions that a CRD's rules cannot reach. The recorded cases in `tests/api-cases` check the others.
+//! The functions that a CRD's rules cannot reach. The recorded cases in `tests/api-cases` check the
+//! others.
 
 use std::collections::BTreeMap;
 
 use crate::{Program, Val};
 
 fn eval(source: &str) -> Result<Val, String> {
-    Program::compile(source).unwrap().eval(&BTreeMap::new()).map_err(|failure| failure.to_string())
+    Program::compile(source)
+        .unwrap()
+        .eval(&BTreeMap::new())
+        .map_err(|failure| failure.to_string())
 }
 
 #[test]
@@ -34,8 +38,14 @@ fn unusable_arguments_are_errors() {
         ("lists.range(1000000000)", "cost limit"),
         ("[1].join()", "invalid input"),
         ("'%.999999999f'.format([1.0])", "precision"),
-        ("quantity('1').compareTo(semver('1.0.0'))", "no such overload"),
+        (
+            "quantity('1').compareTo(semver('1.0.0'))",
+            "no such overload",
+        ),
     ] {
-        assert!(eval(source).is_err_and(|error| error.contains(cause)), "{source}");
+        assert!(
+            eval(source).is_err_and(|error| error.contains(cause)),
+            "{source}"
+        );
     }
 }

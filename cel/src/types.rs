@@ -32,12 +32,25 @@ impl Type {
 
     /// A type with parameters, such as a `list` of `int`.
     pub fn of(name: &'static str, parameters: Vec<Type>) -> Type {
-        Type { name, parameters, fields: None, size: if SCALARS.contains(&name) { 1 } else { UNBOUNDED } }
+        Type {
+            name,
+            parameters,
+            fields: None,
+            size: if SCALARS.contains(&name) {
+                1
+            } else {
+                UNBOUNDED
+            },
+        }
     }
 
     /// The type of an object with these fields.
     pub fn object(fields: BTreeMap<String, Type>) -> Type {
-        Type { fields: Some(Arc::new(fields)), ..Type::named("object") }.within(0)
+        Type {
+            fields: Some(Arc::new(fields)),
+            ..Type::named("object")
+        }
+        .within(0)
     }
 
     /// This type, for values of at most `size` bytes, items or entries.
@@ -54,19 +67,28 @@ impl Type {
     pub(super) fn unbounded(&self) -> Type {
         Type {
             fields: self.fields.clone(),
-            ..Type::of(self.name, self.parameters.iter().map(Type::unbounded).collect())
+            ..Type::of(
+                self.name,
+                self.parameters.iter().map(Type::unbounded).collect(),
+            )
         }
     }
 
     pub(super) fn parameter(&self, index: usize) -> Type {
-        self.parameters.get(index).cloned().unwrap_or_else(|| Type::named("dyn"))
+        self.parameters
+            .get(index)
+            .cloned()
+            .unwrap_or_else(|| Type::named("dyn"))
     }
 
     /// The type that covers both, if there is one. `any` is that of the items of an empty literal.
     pub(super) fn join(&self, other: &Type) -> Option<Type> {
-        let is_nullable =
-            |of: &Type| matches!(of.name, "object" | "optional" | "timestamp" | "duration") || of.name.contains('.');
-        let same_fields = self.fields.as_ref().map(Arc::as_ptr) == other.fields.as_ref().map(Arc::as_ptr);
+        let is_nullable = |of: &Type| {
+            matches!(of.name, "object" | "optional" | "timestamp" | "duration")
+                || of.name.contains('.')
+        };
+        let same_fields =
+            self.fields.as_ref().map(Arc::as_ptr) == other.fields.as_ref().map(Arc::as_ptr);
         let joined = match (self.name, other.name) {
             ("any", _) => return Some(other.clone()),
             (_, "any") => return Some(self.clone()),
@@ -74,8 +96,15 @@ impl Type {
             ("null", _) if is_nullable(other) => other.clone(),
             (_, "null") if is_nullable(self) => self.clone(),
             (ours, theirs) if ours == theirs && same_fields => {
-                let parameters = self.parameters.iter().zip(&other.parameters).map(|(a, b)| a.join(b));
-                Type { parameters: parameters.collect::<Option<_>>()?, ..self.clone() }
+                let parameters = self
+                    .parameters
+                    .iter()
+                    .zip(&other.parameters)
+                    .map(|(a, b)| a.join(b));
+                Type {
+                    parameters: parameters.collect::<Option<_>>()?,
+                    ..self.clone()
+                }
             }
             _ => return None,
         };
@@ -86,21 +115,39 @@ impl Type {
     pub(super) fn fits(&self, shape: &TypePattern, bindings: &mut Bindings) -> bool {
         match (shape.name, self.name) {
             (variable @ ("A" | "B"), _) => {
-                let joined = bindings.get(variable).map_or(Some(self.clone()), |bound| bound.join(self));
-                joined.map(|joined| bindings.insert(variable, joined)).is_some()
+                let joined = bindings
+                    .get(variable)
+                    .map_or(Some(self.clone()), |bound| bound.join(self));
+                joined
+                    .map(|joined| bindings.insert(variable, joined))
+                    .is_some()
             }
             ("dyn", _) | (_, "dyn" | "any") => true,
             (wanted, given) => {
                 wanted == given
-                    && self.parameters.iter().zip(&shape.parameters).all(|(of, shape)| of.fits(shape, bindings))
+                    && self
+                        .parameters
+                        .iter()
+                        .zip(&shape.parameters)
+                        .all(|(of, shape)| of.fits(shape, bindings))
             }
         }
     }
 
     pub(super) fn from_shape(shape: &TypePattern, bindings: &Bindings) -> Type {
         match shape.name {
-            "A" | "B" => bindings.get(shape.name).cloned().unwrap_or_else(|| Type::named("dyn")),
-            name => Type::of(name, shape.parameters.iter().map(|shape| Type::from_shape(shape, bindings)).collect()),
+            "A" | "B" => bindings
+                .get(shape.name)
+                .cloned()
+                .unwrap_or_else(|| Type::named("dyn")),
+            name => Type::of(
+                name,
+                shape
+                    .parameters
+                    .iter()
+                    .map(|shape| Type::from_shape(shape, bindings))
+                    .collect(),
+            ),
         }
     }
 }

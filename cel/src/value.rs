@@ -11,8 +11,19 @@ use serde_json::Value;
 use crate::opaque::Opaque;
 use crate::scalars::base64::BASE64;
 
-const TYPES: [&str; 11] =
-    ["bool", "int", "uint", "double", "string", "bytes", "list", "map", "null_type", "type", "optional_type"];
+const TYPES: [&str; 11] = [
+    "bool",
+    "int",
+    "uint",
+    "double",
+    "string",
+    "bytes",
+    "list",
+    "map",
+    "null_type",
+    "type",
+    "optional_type",
+];
 
 /// A CEL value. Clones share their data.
 #[derive(Clone)]
@@ -51,7 +62,8 @@ pub enum ListType {
 pub struct List {
     /// The items, in order.
     pub items: Vec<Val>,
-    /// How the items are told apart. Sets and keyed lists of a custom resource compare without regard to order.
+    /// How the items are told apart. Sets and keyed lists of a custom resource compare without
+    /// regard to order.
     pub(super) list_type: ListType,
     weight: u64,
 }
@@ -72,7 +84,11 @@ impl Val {
     /// A list that compares and concatenates as its `x-kubernetes-list-type` says.
     pub fn typed_list(items: Vec<Val>, list_type: ListType) -> Val {
         let weight = items.iter().map(Val::weight).fold(1, u64::saturating_add);
-        Val::List(Arc::new(List { items, list_type, weight }))
+        Val::List(Arc::new(List {
+            items,
+            list_type,
+            weight,
+        }))
     }
 
     /// A map. Of a repeated key, it keeps the first value.
@@ -80,7 +96,10 @@ impl Val {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by(|(a, _), (b, _)| key_order(a, b));
         entries.dedup_by(|(a, _), (b, _)| a == b);
-        let weight = entries.iter().map(|(_, value)| value.weight()).fold(1, u64::saturating_add);
+        let weight = entries
+            .iter()
+            .map(|(_, value)| value.weight())
+            .fold(1, u64::saturating_add);
         Val::Map(Arc::new(Map { entries, weight }))
     }
 
@@ -95,24 +114,38 @@ impl Val {
 
     /// The value of a boolean.
     pub fn as_bool(&self) -> Option<bool> {
-        if let Val::Bool(flag) = self { Some(*flag) } else { None }
+        if let Val::Bool(flag) = self {
+            Some(*flag)
+        } else {
+            None
+        }
     }
 
     /// The text of a string.
     pub fn as_str(&self) -> Option<&str> {
-        if let Val::String(text) = self { Some(text) } else { None }
+        if let Val::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// A field, or the value of a string key.
     pub fn get(&self, name: &str) -> Option<&Val> {
         let Val::Map(map) = self else { return None };
-        let found = map.entries.binary_search_by(|(key, _)| key.as_str().map_or(Ordering::Less, |key| key.cmp(name)));
+        let found = map
+            .entries
+            .binary_search_by(|(key, _)| key.as_str().map_or(Ordering::Less, |key| key.cmp(name)));
         found.ok().map(|index| &map.entries[index].1)
     }
 
     /// The name of the value's type, as `type()` gives it.
     pub fn type_name(&self) -> &str {
-        if let Val::Opaque(opaque) = self { opaque.type_name() } else { self.plain_type_name() }
+        if let Val::Opaque(opaque) = self {
+            opaque.type_name()
+        } else {
+            self.plain_type_name()
+        }
     }
 
     pub(super) fn plain_type_name(&self) -> &'static str {
@@ -134,7 +167,8 @@ impl Val {
         }
     }
 
-    /// The value as JSON. Bytes become base64, times RFC 3339, durations seconds (`90s`), and an empty optional null.
+    /// The value as JSON. Bytes become base64, times RFC 3339, durations seconds (`90s`), and an
+    /// empty optional null.
     pub fn to_json(&self) -> Value {
         match self {
             Val::Null | Val::Optional(None) => Value::Null,
@@ -144,7 +178,11 @@ impl Val {
             Val::Double(number) => (*number).into(),
             Val::Bytes(bytes) => BASE64.encode(bytes).into(),
             Val::List(list) => list.items.iter().map(Val::to_json).collect(),
-            Val::Map(map) => map.entries.iter().map(|(key, value)| (key.to_string(), value.to_json())).collect(),
+            Val::Map(map) => map
+                .entries
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.to_json()))
+                .collect(),
             Val::Optional(Some(value)) => value.to_json(),
             _ => self.to_string().into(),
         }
@@ -200,12 +238,17 @@ impl Val {
 /// The order of a map's keys: booleans, then numbers, then strings.
 fn key_order(a: &Val, b: &Val) -> Ordering {
     let rank = |key: &Val| (key.as_str().is_some(), key.as_bool().is_none());
-    rank(a).cmp(&rank(b)).then_with(|| a.order(b).unwrap_or(Ordering::Less))
+    rank(a)
+        .cmp(&rank(b))
+        .then_with(|| a.order(b).unwrap_or(Ordering::Less))
 }
 
 impl Map {
     pub(super) fn get(&self, key: &Val) -> Option<&Val> {
-        self.entries.binary_search_by(|(other, _)| key_order(other, key)).ok().map(|index| &self.entries[index].1)
+        self.entries
+            .binary_search_by(|(other, _)| key_order(other, key))
+            .ok()
+            .map(|index| &self.entries[index].1)
     }
 }
 
@@ -213,7 +256,10 @@ impl List {
     /// A text that is equal for the items that a set or keyed list holds to be the same one.
     pub(super) fn identity(&self, item: &Val) -> String {
         match &self.list_type {
-            ListType::Keyed(keys) => keys.iter().map(|key| format!("{:?},", item.get(key))).collect(),
+            ListType::Keyed(keys) => keys
+                .iter()
+                .map(|key| format!("{:?},", item.get(key)))
+                .collect(),
             _ => format!("{item:?}"),
         }
     }
@@ -224,7 +270,8 @@ impl List {
             items.sort_by_cached_key(|item| self.identity(item));
             items
         };
-        self.items == other.items || (self.list_type != ListType::Atomic && sorted(self) == sorted(other))
+        self.items == other.items
+            || (self.list_type != ListType::Atomic && sorted(self) == sorted(other))
     }
 }
 
@@ -247,12 +294,16 @@ impl From<&Value> for Val {
         match value {
             Value::Null => Val::Null,
             Value::Bool(flag) => Val::Bool(*flag),
-            Value::Number(number) => {
-                number.as_i64().map_or_else(|| Val::Double(number.as_f64().unwrap_or_default()), Val::Int)
-            }
+            Value::Number(number) => number.as_i64().map_or_else(
+                || Val::Double(number.as_f64().unwrap_or_default()),
+                Val::Int,
+            ),
             Value::String(text) => text.as_str().into(),
             Value::Array(items) => Val::list(items.iter().map(Val::from)),
-            Value::Object(map) => Val::map(map.iter().map(|(key, value)| (key.as_str().into(), value.into()))),
+            Value::Object(map) => Val::map(
+                map.iter()
+                    .map(|(key, value)| (key.as_str().into(), value.into())),
+            ),
         }
     }
 }

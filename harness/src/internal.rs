@@ -1,4 +1,5 @@
-//! What the `understudy` command needs, and users do not. None of it is covered by the crate's version.
+//! What the `understudy` command needs, and users do not. None of it is covered by the crate's
+//! version.
 
 use std::{path::Path, sync::Arc};
 
@@ -26,8 +27,8 @@ pub mod outcome {
 /// Results for people and for CI systems.
 pub mod report {
     pub use crate::report::{
-        Case, CaseResult, Format, Results, annotations, conformance, counted, details, html, is_id, json, junit, line,
-        notes, plain, printable, problem, shell_word, summary,
+        Case, CaseResult, Format, Results, annotations, conformance, counted, details, html, is_id,
+        json, junit, line, notes, plain, printable, problem, shell_word, summary,
     };
 }
 
@@ -42,7 +43,8 @@ pub mod scenario {
 /// Many scenarios at once.
 pub mod suite {
     pub use crate::suite::{
-        Selection, Shard, discover, in_order, is_scenario, orphans, pause, shut_down, take_leftovers,
+        Selection, Shard, discover, in_order, is_scenario, orphans, pause, shut_down,
+        take_leftovers,
     };
 }
 
@@ -72,7 +74,11 @@ impl Harness {
 
     /// Runs the plan in a replay file. The error says why the file or its scenario is unusable.
     #[doc(hidden)]
-    pub fn replay(&self, file: &Path, options: &options::Options) -> Result<(Arc<Scenario>, outcome::Outcome), String> {
+    pub fn replay(
+        &self,
+        file: &Path,
+        options: &options::Options,
+    ) -> Result<(Arc<Scenario>, outcome::Outcome), String> {
         self.replay_file(file, options)
     }
 }

@@ -1,8 +1,9 @@
-//! Runs and explores YAML scenarios against a Kubernetes operator, on a fake API and on virtual time.
+//! Runs and explores YAML scenarios against a Kubernetes operator, on a fake API and on virtual
+//! time.
 //!
 //! A [`Harness`] starts your operator with a [`World`], which holds its client, clock and settings.
-//! [`assert`](Harness::assert) replays scenario files, and [`explore`](Harness::explore) replays them again under
-//! every crash, error and stale watch that they can meet.
+//! [`assert`](Harness::assert) replays scenario files, and [`explore`](Harness::explore) replays
+//! them again under every crash, error and stale watch that they can meet.
 //!
 //! ```
 //! use k8s_openapi::api::core::v1::ConfigMap;
@@ -28,7 +29,11 @@
 //! A [`StandIn`] plays an outside system that keeps state. A [`Stage`] is for tests without YAML.
 #![cfg_attr(
     not(feature = "internal"),
-    allow(dead_code, unused_imports, reason = "some parts serve only the `understudy` command")
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "some parts serve only the `understudy` command"
+    )
 )]
 
 // Each module imports only those above it.

@@ -1,6 +1,8 @@
-//! All that the other crates of Understudy use of the fake beyond its public API. It may change in any release.
+//! All that the other crates of Understudy use of the fake beyond its public API. It may change in
+//! any release.
 //!
-//! The feature `internal` also adds the methods in `server/internal.rs` to [`ApiServer`](crate::ApiServer).
+//! The feature `internal` also adds the methods in `server/internal.rs` to
+//! [`ApiServer`](crate::ApiServer).
 
 pub use crate::meta::clock::format_time;
 pub use crate::meta::quantity::{Quantity, canonical as canonical_quantity};
@@ -26,7 +28,7 @@ pub mod schema {
 /// The cluster's own controllers, for a caller that steps them itself.
 pub mod controllers {
     pub use crate::controllers::{
-        Api, COLLECTOR_AGENT, Change, ControllerDelta, Controllers, Kubelet, NODE_PREFIX, PodState, PodStep, Roles,
-        STAND_IN_LABEL,
+        Api, COLLECTOR_AGENT, Change, ControllerDelta, Controllers, Kubelet, NODE_PREFIX, PodState,
+        PodStep, Roles, STAND_IN_LABEL,
     };
 }

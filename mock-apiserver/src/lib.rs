@@ -1,7 +1,11 @@
 #![doc = include_str!("../README.md")]
-#![cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports, reason = "`internal` is their only user"))]
+#![cfg_attr(
+    not(feature = "internal"),
+    allow(dead_code, unused_imports, reason = "`internal` is their only user")
+)]
 
-// The layers, from the bottom up. Each imports only those that are listed before it, and `ci/layers` finds any cycle.
+// The layers, from the bottom up. Each imports only those that are listed before it, and
+// `ci/layers` finds any cycle.
 
 // Statuses, JSON, names, quantities, selectors, users and the clock.
 mod meta;

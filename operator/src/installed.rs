@@ -14,7 +14,10 @@ impl ControllerName {
     /// The definitions of the custom resources that this controller reads or writes.
     pub fn crds(self) -> Vec<CustomResourceDefinition> {
         let crds = match self {
-            Self::Restore => vec![restore::EtcdRestore::crd(), etcd_cluster::EtcdCluster::crd()],
+            Self::Restore => vec![
+                restore::EtcdRestore::crd(),
+                etcd_cluster::EtcdCluster::crd(),
+            ],
             Self::EtcdCluster => vec![etcd_cluster::EtcdCluster::crd()],
             Self::UpgradeBackup => vec![
                 upgrade_backup::ClusterVersion::crd(),
@@ -29,14 +32,21 @@ impl ControllerName {
     }
 }
 
-/// The definitions of every custom resource that the controllers read or write, OpenShift's among them.
+/// The definitions of every custom resource that the controllers read or write, OpenShift's among
+/// them.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     use ControllerName::{ClusterLifecycle, Deletion, MemberReplacement, Restore, UpgradeBackup};
     // The restore's definitions include those of `EtcdCluster`.
-    [Restore, UpgradeBackup, MemberReplacement, ClusterLifecycle, Deletion]
-        .into_iter()
-        .flat_map(ControllerName::crds)
-        .collect()
+    [
+        Restore,
+        UpgradeBackup,
+        MemberReplacement,
+        ClusterLifecycle,
+        Deletion,
+    ]
+    .into_iter()
+    .flat_map(ControllerName::crds)
+    .collect()
 }
 
 /// Asks discovery, which every account may read, whether a controller's resources are served.
@@ -49,12 +59,19 @@ pub(crate) struct Installed {
 impl Installed {
     pub(crate) fn new(controller: ControllerName, kube: Kube) -> Self {
         let resource = |crd: CustomResourceDefinition| {
-            (format!("{}/{}", crd.spec.group, crd.spec.versions[0].name), crd.spec.names.plural)
+            (
+                format!("{}/{}", crd.spec.group, crd.spec.versions[0].name),
+                crd.spec.names.plural,
+            )
         };
-        Self { kube, resources: controller.crds().into_iter().map(resource).collect() }
+        Self {
+            kube,
+            resources: controller.crds().into_iter().map(resource).collect(),
+        }
     }
 
-    /// Waits until all the resources are served, or until one is not. A failed look counts as neither.
+    /// Waits until all the resources are served, or until one is not. A failed look counts as
+    /// neither.
     pub(crate) async fn becomes(&self, wanted: bool) {
         loop {
             match self.is_served().await {

@@ -10,7 +10,10 @@
 //! # }
 //! ```
 
-#![allow(clippy::duplicated_attributes, reason = "it takes two printer columns of one type for a repeat")]
+#![allow(
+    clippy::duplicated_attributes,
+    reason = "it takes two printer columns of one type for a repeat"
+)]
 
 mod deletion;
 mod etcd_cluster;

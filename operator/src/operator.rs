@@ -26,7 +26,8 @@ impl Operator {
         Self { context }
     }
 
-    /// Runs the controllers until the future is dropped, which is safe at any point: progress is kept in the cluster.
+    /// Runs the controllers until the future is dropped, which is safe at any point: progress is
+    /// kept in the cluster.
     pub async fn run(self) {
         let chosen = self.context.settings.controllers.iter();
         join_all(chosen.map(|name| start(*name, self.context.clone()))).await;
@@ -49,7 +50,8 @@ impl Operator {
         join_all(context.settings.controllers.iter().copied().map(follow)).await;
     }
 
-    /// The HTTP service from which seed pods fetch backups. The setting `backupEndpoint` tells them where it is.
+    /// The HTTP service from which seed pods fetch backups. The setting `backupEndpoint` tells them
+    /// where it is.
     pub fn backup_endpoint(&self) -> crate::BackupEndpoint {
         crate::BackupEndpoint::new(self.context.clone())
     }

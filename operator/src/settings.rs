@@ -38,7 +38,8 @@ impl ControllerName {
     ];
 }
 
-/// The operator's settings. They are read from JSON or YAML with camel-case keys; `docs/operator.md` lists them.
+/// The operator's settings. They are read from JSON or YAML with camel-case keys;
+/// `docs/operator.md` lists them.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
@@ -106,7 +107,10 @@ impl Default for Settings {
             namespaces: BTreeSet::new(),
 
             // Restore, etcd clusters and upgrade backup.
-            backup_endpoint: BackupAddress { host: "etcd-restore-operator.understudy-system.svc".into(), port: 19999 },
+            backup_endpoint: BackupAddress {
+                host: "etcd-restore-operator.understudy-system.svc".into(),
+                port: 19999,
+            },
             curl_image: "curlimages/curl:8.11.1".into(),
             restore_retries: 15,
             seed_retry_delay: Duration::from_secs(30),
@@ -140,7 +144,8 @@ impl Default for Settings {
     }
 }
 
-/// Where seed pods reach the operator. It is written as a URL, of which the host and the port count.
+/// Where seed pods reach the operator. It is written as a URL, of which the host and the port
+/// count.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct BackupAddress {
@@ -153,8 +158,12 @@ impl TryFrom<String> for BackupAddress {
 
     fn try_from(text: String) -> Result<Self, String> {
         let url = url::Url::parse(&text).ok().filter(|url| url.path() == "/");
-        let address =
-            url.and_then(|url| Some(Self { host: url.host_str()?.into(), port: url.port_or_known_default()? }));
+        let address = url.and_then(|url| {
+            Some(Self {
+                host: url.host_str()?.into(),
+                port: url.port_or_known_default()?,
+            })
+        });
         address.ok_or_else(|| format!("{text:?} is not https://HOST:PORT"))
     }
 }
@@ -165,7 +174,8 @@ impl std::fmt::Display for BackupAddress {
     }
 }
 
-/// Reads a time such as `30s`, `1h30m` or `2d`. Zero would make a controller spin, and timers overflow past some years.
+/// Reads a time such as `30s`, `1h30m` or `2d`. Zero would make a controller spin, and timers
+/// overflow past some years.
 fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let text = String::deserialize(deserializer)?;
     text.parse::<Span>()
@@ -173,13 +183,19 @@ fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Err
         .ok()
         .filter(|period| period.is_positive() && *period <= SignedDuration::from_hours(365 * 24))
         .map(SignedDuration::unsigned_abs)
-        .ok_or_else(|| D::Error::custom(format!("{text:?} is not a period of up to a year, such as 30s, 5m or 2d")))
+        .ok_or_else(|| {
+            D::Error::custom(format!(
+                "{text:?} is not a period of up to a year, such as 30s, 5m or 2d"
+            ))
+        })
 }
 
 /// Reads a list of names, or one name. An empty one stands for none.
 fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<String>, D::Error> {
     match serde_json::Value::deserialize(deserializer)? {
-        serde_json::Value::String(name) => Ok(std::iter::once(name).filter(|name| !name.is_empty()).collect()),
+        serde_json::Value::String(name) => Ok(std::iter::once(name)
+            .filter(|name| !name.is_empty())
+            .collect()),
         list => serde_json::from_value(list).map_err(D::Error::custom),
     }
 }
@@ -215,28 +231,58 @@ mod tests {
         });
         let settings: Settings = serde_json::from_value(short).unwrap();
         assert_eq!(settings.namespaces, BTreeSet::from(["a".to_owned()]));
-        assert_eq!((settings.postgres_resync.as_secs(), settings.postgres_workers), (60, 2));
-        assert_eq!((settings.postgres_hosted_zone.as_str(), settings.postgres_database_access), ("z", false));
+        assert_eq!(
+            (
+                settings.postgres_resync.as_secs(),
+                settings.postgres_workers
+            ),
+            (60, 2)
+        );
+        assert_eq!(
+            (
+                settings.postgres_hosted_zone.as_str(),
+                settings.postgres_database_access
+            ),
+            ("z", false)
+        );
     }
 
     #[test]
     fn an_address_needs_a_host_and_a_port() {
-        let read = |text| serde_json::from_value::<Settings>(json!({"postgresAddress": text})).ok()?.postgres_address;
-        assert_eq!(["db:1", "[::1]:2"].map(read), [Some(("db".into(), 1)), Some(("::1".into(), 2))]);
+        let read = |text| {
+            serde_json::from_value::<Settings>(json!({"postgresAddress": text}))
+                .ok()?
+                .postgres_address
+        };
+        assert_eq!(
+            ["db:1", "[::1]:2"].map(read),
+            [Some(("db".into(), 1)), Some(("::1".into(), 2))]
+        );
         assert_eq!(["db", ":1", "db:x"].map(read), [None, None, None]);
     }
 
     #[test]
     fn the_backup_endpoint_is_a_host_and_a_port() {
-        let read = |text: &str| BackupAddress::try_from(text.to_owned()).ok().map(|address| address.to_string());
-        assert_eq!(["http://op:1/", "https://[::1]"].map(read), [Some("op:1".into()), Some("[::1]:443".into())]);
-        assert_eq!(["op:1", "https://op/prefix", ""].map(read), [None, None, None]);
+        let read = |text: &str| {
+            BackupAddress::try_from(text.to_owned())
+                .ok()
+                .map(|address| address.to_string())
+        };
+        assert_eq!(
+            ["http://op:1/", "https://[::1]"].map(read),
+            [Some("op:1".into()), Some("[::1]:443".into())]
+        );
+        assert_eq!(
+            ["op:1", "https://op/prefix", ""].map(read),
+            [None, None, None]
+        );
     }
 
     #[test]
     fn an_unusable_period_is_refused() {
         for text in ["0s", "-5m", "soon", "400d"] {
-            let error = serde_json::from_value::<Settings>(json!({"syncPeriod": text})).unwrap_err();
+            let error =
+                serde_json::from_value::<Settings>(json!({"syncPeriod": text})).unwrap_err();
             assert!(error.to_string().contains("is not a period"), "{error}");
         }
     }

@@ -6,8 +6,14 @@ use std::process::Command;
 
 #[test]
 fn the_shipped_crds_are_current() {
-    let generated = Command::new(env!("CARGO_BIN_EXE_understudy-operator")).arg("crds").output().unwrap();
+    let generated = Command::new(env!("CARGO_BIN_EXE_understudy-operator"))
+        .arg("crds")
+        .output()
+        .unwrap();
     assert!(generated.status.success());
     let is_current = generated.stdout == include_bytes!("../deploy/crds.yaml");
-    assert!(is_current, "operator/deploy/crds.yaml is out of date: run `just generate`");
+    assert!(
+        is_current,
+        "operator/deploy/crds.yaml is out of date: run `just generate`"
+    );
 }

@@ -9,7 +9,8 @@ use understudy_harness::internal::{
     suite::{Shard, pause},
 };
 
-/// Replays YAML scenarios against a Kubernetes operator on a fake API, and searches for crash and race bugs.
+/// Replays YAML scenarios against a Kubernetes operator on a fake API, and searches for crash and
+/// race bugs.
 #[derive(Parser)]
 #[command(
     name = "understudy",
@@ -59,7 +60,8 @@ pub struct Input {
     /// Only every Nth scenario, starting with the Kth
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
-    /// The operator under test; a command runs through the shell with KUBECONFIG set [default: builtin]
+    /// The operator under test; a command runs through the shell with KUBECONFIG set [default:
+    /// builtin]
     #[arg(long, value_name = "builtin|none|COMMAND", value_hint = ValueHint::CommandString)]
     pub operator: Option<String>,
     /// A file or folder of CRDs to install

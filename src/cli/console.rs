@@ -20,7 +20,8 @@ pub fn err(styled: &str) {
     let _ = anstream::stderr().write_all(without_ci_commands(styled).as_bytes());
 }
 
-/// Breaks up `##[` and `##vso[`, which GitHub Actions and Azure Pipelines read as commands anywhere in a line.
+/// Breaks up `##[` and `##vso[`, which GitHub Actions and Azure Pipelines read as commands anywhere
+/// in a line.
 fn without_ci_commands(text: &str) -> String {
     text.replace("##[", "## [").replace("##vso[", "## vso[")
 }
@@ -37,14 +38,25 @@ impl Progress {
     /// Shows the progress of `total` scenarios while `work` runs, unless `hidden`.
     pub fn during<T>(total: usize, hidden: bool, work: impl FnOnce(&Self) -> T) -> T {
         let on_terminal = std::io::stderr().is_terminal();
-        let bar = if hidden || !on_terminal { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        let bar = if hidden || !on_terminal {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::no_length()
+        };
         bar.set_length(total as u64);
         let style = ProgressStyle::with_template("{elapsed:>4} [{bar:24}] {pos}/{len} {wide_msg}");
         bar.set_style(style.expect("the template is valid").progress_chars("=> "));
-        let progress = &Self { bar, running: Mutex::default() };
+        let progress = &Self {
+            bar,
+            running: Mutex::default(),
+        };
         let (done, ticks) = mpsc::channel::<()>();
         thread::scope(|scope| {
-            let period = if on_terminal { Duration::from_millis(250) } else { Self::HEARTBEAT };
+            let period = if on_terminal {
+                Duration::from_millis(250)
+            } else {
+                Self::HEARTBEAT
+            };
             scope.spawn(move || {
                 while !hidden && ticks.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
                     progress.tick(on_terminal);

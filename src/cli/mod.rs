@@ -30,7 +30,10 @@ pub fn main() -> ExitCode {
         Command::Explore { run, search } => run::main(&run, Some(&search)),
         Command::Check(input) => authoring::check(&input),
         Command::New { name } => authoring::new(&name),
-        Command::Schema => print(&format!("{:#}\n", understudy_harness::internal::scenario::json_schema())),
+        Command::Schema => print(&format!(
+            "{:#}\n",
+            understudy_harness::internal::scenario::json_schema()
+        )),
         Command::StandIns => print(&authoring::stand_ins(&understudy::harness())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -47,7 +50,10 @@ pub fn main() -> ExitCode {
 /// Prints output that is saved or piped, and so must be exact and whole.
 fn print(text: &str) -> Result<u8, Problem> {
     let mut stdout = io::stdout();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(refusal(format!("cannot write the output: {error}")))
         }
@@ -70,8 +76,15 @@ mod tests {
         let command = Cli::command();
         command.clone().debug_assert();
         for command in command.get_subcommands() {
-            assert!(manual.contains(&format!("understudy {}", command.get_name())), "{}", command.get_name());
-            for flag in command.get_arguments().filter_map(|argument| argument.get_long()) {
+            assert!(
+                manual.contains(&format!("understudy {}", command.get_name())),
+                "{}",
+                command.get_name()
+            );
+            for flag in command
+                .get_arguments()
+                .filter_map(|argument| argument.get_long())
+            {
                 assert!(manual.contains(&format!("`--{flag}")), "--{flag}");
             }
         }

@@ -27,11 +27,20 @@ use super::{
 
 pub fn main(args: &RunArgs, search: Option<&SearchArgs>) -> Result<u8, Problem> {
     interrupt::install().map_err(|error| refusal(format!("cannot handle signals: {error}")))?;
-    let mut session = Session { args, search, options: None, watched: BTreeSet::new() };
+    let mut session = Session {
+        args,
+        search,
+        options: None,
+        watched: BTreeSet::new(),
+    };
     let mut began = SystemTime::now();
     let mut code = session.round(&BTreeSet::new())?;
     while args.watch && interrupt::exit_code().is_none() {
-        let changed = watch::wait(&session.watched, &args.reports.paths().collect::<Vec<_>>(), began);
+        let changed = watch::wait(
+            &session.watched,
+            &args.reports.paths().collect::<Vec<_>>(),
+            began,
+        );
         if !changed.is_empty() {
             began = SystemTime::now();
             code = session.round(&changed)?;
@@ -47,7 +56,8 @@ pub fn main(args: &RunArgs, search: Option<&SearchArgs>) -> Result<u8, Problem> 
 struct Session<'a> {
     args: &'a RunArgs,
     search: Option<&'a SearchArgs>,
-    /// The options. They are made for the first run and then kept, since a kind cluster is slow to start.
+    /// The options. They are made for the first run and then kept, since a kind cluster is slow to
+    /// start.
     options: Option<Options>,
     /// The files and folders that results have depended on.
     watched: BTreeSet<PathBuf>,
@@ -58,17 +68,25 @@ impl Session<'_> {
     fn round(&mut self, changed: &BTreeSet<PathBuf>) -> Result<u8, Problem> {
         let start = Instant::now();
         let mut files = ReportFiles::create(&self.args.reports)?;
-        let mut results = Results { seed: self.args.seed, ..Results::default() };
+        let mut results = Results {
+            seed: self.args.seed,
+            ..Results::default()
+        };
         if let Err(problems) = self.fill(&mut results, changed, files.trace.as_mut()) {
-            self.watched.extend(problems.iter().map(|problem| problem.at.path().into()));
+            self.watched
+                .extend(problems.iter().map(|problem| problem.at.path().into()));
             results.problems.extend(problems);
         }
         results.took = start.elapsed();
         if !self.args.watch {
             suite::shut_down();
-            results
-                .problems
-                .extend(interrupt::exit_code().is_none().then(suite::take_leftovers).flatten().map(refusal));
+            results.problems.extend(
+                interrupt::exit_code()
+                    .is_none()
+                    .then(suite::take_leftovers)
+                    .flatten()
+                    .map(refusal),
+            );
         }
         if let Some(code) = interrupt::exit_code() {
             return Ok(code);
@@ -85,22 +103,38 @@ impl Session<'_> {
         trace: Option<&mut Output>,
     ) -> Result<(), Vec<Problem>> {
         let mut setup = Setup::new(&self.args.input).map_err(|problem| vec![problem])?;
-        setup.selection.ignored.extend(self.args.reports.paths().cloned());
-        self.watched.extend(setup.files.iter().chain(&setup.selection.paths).cloned());
+        setup
+            .selection
+            .ignored
+            .extend(self.args.reports.paths().cloned());
+        self.watched
+            .extend(setup.files.iter().chain(&setup.selection.paths).cloned());
         if let Some(file) = &self.args.replay {
-            return self.replay(&setup, file, results, trace).map_err(|problem| vec![problem]);
+            return self
+                .replay(&setup, file, results, trace)
+                .map_err(|problem| vec![problem]);
         }
         let mut scenarios = setup.selection.load(&setup.harness.loader(), setup.jobs)?;
         let paths: Vec<_> = scenarios.iter().map(|scenario| &scenario.path).collect();
         let snapshots = self.args.snapshots.unwrap_or_default().for_suite(&paths);
-        self.watched.extend(scenarios.iter().flat_map(|scenario| scenario.files.iter().cloned()));
-        if changed.iter().all(|file| scenarios.iter().any(|scenario| scenario.files.contains(file))) {
+        self.watched.extend(
+            scenarios
+                .iter()
+                .flat_map(|scenario| scenario.files.iter().cloned()),
+        );
+        if changed.iter().all(|file| {
+            scenarios
+                .iter()
+                .any(|scenario| scenario.files.contains(file))
+        }) {
             scenarios.retain(|scenario| changed.is_empty() || !scenario.files.is_disjoint(changed));
         }
         if let Some(PauseAt::Step(step)) = self.args.pause
             && scenarios.iter().all(|scenario| scenario.steps.len() < step)
         {
-            return Err(vec![refusal(format!("no scenario has a step {step} to pause after"))]);
+            return Err(vec![refusal(format!(
+                "no scenario has a step {step} to pause after"
+            ))]);
         }
         let mut options = self.options(&setup).map_err(|problem| vec![problem])?;
         options.snapshots = snapshots;
@@ -124,9 +158,18 @@ impl Session<'_> {
         let start = Instant::now();
         let (scenario, outcome) = setup.harness.replay(file, &options).map_err(unusable)?;
         let traced = trace.map_or(Ok(()), |trace| trace.write(&outcome.trace));
-        results.problems.extend(not_replayed(&self.args.input, &scenario));
-        let case = Case { scenario, result: CaseResult::Plain(outcome), took: start.elapsed(), command: None };
-        results.cases.push(self.finish(case, |line| console::out(&format!("{line}\n"))));
+        results
+            .problems
+            .extend(not_replayed(&self.args.input, &scenario));
+        let case = Case {
+            scenario,
+            result: CaseResult::Plain(outcome),
+            took: start.elapsed(),
+            command: None,
+        };
+        results
+            .cases
+            .push(self.finish(case, |line| console::out(&format!("{line}\n"))));
         traced
     }
 
@@ -138,10 +181,21 @@ impl Session<'_> {
         let mut options = Options::default();
         options.seed = args.seed;
         options.trace = args.reports.trace.is_some();
-        options.wait_limit = args.cluster.wait_limit.or(setup.project.wait_limit).unwrap_or(options.wait_limit);
+        options.wait_limit = args
+            .cluster
+            .wait_limit
+            .or(setup.project.wait_limit)
+            .unwrap_or(options.wait_limit);
         options.pause = args.pause.map(pause::at_terminal);
-        let ClusterArgs { cluster, kind_image, shared_cluster, .. } = &args.cluster;
-        options.connect(cluster, kind_image.clone(), *shared_cluster).map_err(refusal)?;
+        let ClusterArgs {
+            cluster,
+            kind_image,
+            shared_cluster,
+            ..
+        } = &args.cluster;
+        options
+            .connect(cluster, kind_image.clone(), *shared_cluster)
+            .map_err(refusal)?;
         Ok(self.options.insert(options).clone())
     }
 
@@ -154,29 +208,42 @@ impl Session<'_> {
         results: &mut Results,
         mut trace: Option<&mut Output>,
     ) -> Result<(), Problem> {
-        let jobs = if self.args.pause.is_some() { 1 } else { setup.jobs.get() };
+        let jobs = if self.args.pause.is_some() {
+            1
+        } else {
+            setup.jobs.get()
+        };
         let start = Instant::now();
         let mut traced = Ok(());
         let run = |index: usize, scenario| match self.search {
             Some(args) => CaseResult::Explored(setup.harness.search(
                 scenario,
                 options,
-                &Search { is_share: scenarios.len() > 1, ..share(args, start, jobs, scenarios.len() - index) },
+                &Search {
+                    is_share: scenarios.len() > 1,
+                    ..share(args, start, jobs, scenarios.len() - index)
+                },
             )),
             None => CaseResult::Plain(setup.harness.run(scenario, options)),
         };
         Progress::during(scenarios.len(), self.args.pause.is_some(), |progress| {
             let work = |index, scenario: &Arc<Scenario>| {
                 let case = || Case::of(scenario, || run(index, &scenarios[index]));
-                interrupt::exit_code().is_none().then(|| progress.track(&scenario.path.to_string_lossy(), case))
+                interrupt::exit_code()
+                    .is_none()
+                    .then(|| progress.track(&scenario.path.to_string_lossy(), case))
             };
             suite::in_order(scenarios, jobs, work, |case| {
-                let Some(mut case) = case.filter(|_| interrupt::exit_code().is_none()) else { return };
+                let Some(mut case) = case.filter(|_| interrupt::exit_code().is_none()) else {
+                    return;
+                };
                 let lines = std::mem::take(&mut case.baseline_mut().trace);
                 if let (Some(trace), Ok(())) = (&mut trace, &traced) {
                     traced = trace.write(&lines);
                 }
-                results.cases.push(self.finish(case, |line| progress.println(line)));
+                results
+                    .cases
+                    .push(self.finish(case, |line| progress.println(line)));
             });
         });
         traced
@@ -194,37 +261,65 @@ impl Session<'_> {
             outcome.logs = Vec::new();
             outcome.events = Vec::new();
         }
-        Case { command: Some(repeat_command(self.args)), ..case }
+        Case {
+            command: Some(repeat_command(self.args)),
+            ..case
+        }
     }
 
     fn print(&self, results: &Results) {
         let mut text: String = results.cases.iter().map(report::details).collect();
         text += &report::notes(results);
-        if self.args.reports.github || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        if self.args.reports.github
+            || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+        {
             text += &report::annotations(results);
         }
         console::out(&text);
-        results.problems.iter().for_each(|problem| console::err(&(report::problem(problem) + "\n")));
+        results
+            .problems
+            .iter()
+            .for_each(|problem| console::err(&(report::problem(problem) + "\n")));
         let gap = if results.cases.is_empty() { "" } else { "\n" };
-        console::out(&format!("{gap}{}", report::summary(results, self.search.is_some())));
+        console::out(&format!(
+            "{gap}{}",
+            report::summary(results, self.search.is_some())
+        ));
     }
 }
 
 /// A file or a tag that was asked for beside `--replay`, and that is not of the plan's scenario.
 fn not_replayed(input: &Input, scenario: &Scenario) -> Option<Problem> {
     let replayed = scenario.path.canonicalize().unwrap_or_default();
-    let path = input.paths.iter().find(|path| !path.canonicalize().is_ok_and(|path| replayed.starts_with(path)));
-    let tag = input.tags.iter().find(|tag| !scenario.tags.iter().any(|known| known.eq_ignore_ascii_case(tag)));
-    let asked = path.map(|path| path.display().to_string()).or(tag.map(|tag| format!("the tag `{tag}`")))?;
-    Some(refusal(format!("{asked} was not run: the plan is for {}", scenario.path.display())))
+    let path = input.paths.iter().find(|path| {
+        !path
+            .canonicalize()
+            .is_ok_and(|path| replayed.starts_with(path))
+    });
+    let tag = input.tags.iter().find(|tag| {
+        !scenario
+            .tags
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(tag))
+    });
+    let asked = path
+        .map(|path| path.display().to_string())
+        .or(tag.map(|tag| format!("the tag `{tag}`")))?;
+    Some(refusal(format!(
+        "{asked} was not run: the plan is for {}",
+        scenario.path.display()
+    )))
 }
 
-/// One scenario's part of the threads and of the time that is left, with `waiting` scenarios yet to start.
+/// One scenario's part of the threads and of the time that is left, with `waiting` scenarios yet to
+/// start.
 fn share(args: &SearchArgs, start: Instant, jobs: usize, waiting: usize) -> Search {
     let part = (jobs as f64 / waiting as f64).min(1.0);
     Search {
         depth: args.depth.get(),
-        budget: args.budget.map(|budget| budget.saturating_sub(start.elapsed()).mul_f64(part)),
+        budget: args
+            .budget
+            .map(|budget| budget.saturating_sub(start.elapsed()).mul_f64(part)),
         jobs: jobs.div_ceil(waiting),
         replays: args.replays.clone(),
         ..Search::default()
@@ -236,15 +331,30 @@ fn repeat_command(args: &RunArgs) -> String {
     let mut command = String::from("understudy run");
     let mut flag = |name: &str, value: &str| command += &format!(" --{name} {}", shell_word(value));
     let input = &args.input;
-    input.operator.iter().for_each(|operator| flag("operator", operator));
-    for (name, paths) in [("project", input.project.as_slice()), ("crds", &input.crds), ("role", &input.role)] {
-        paths.iter().for_each(|path| flag(name, &path.to_string_lossy()));
+    input
+        .operator
+        .iter()
+        .for_each(|operator| flag("operator", operator));
+    for (name, paths) in [
+        ("project", input.project.as_slice()),
+        ("crds", &input.crds),
+        ("role", &input.role),
+    ] {
+        paths
+            .iter()
+            .for_each(|path| flag(name, &path.to_string_lossy()));
     }
     if args.cluster.cluster != "fake" {
         flag("cluster", &args.cluster.cluster);
     }
-    args.cluster.kind_image.iter().for_each(|image| flag("kind-image", image));
-    args.cluster.wait_limit.iter().for_each(|limit| flag("wait-limit", &format!("{}s", limit.as_secs_f64())));
+    args.cluster
+        .kind_image
+        .iter()
+        .for_each(|image| flag("kind-image", image));
+    args.cluster
+        .wait_limit
+        .iter()
+        .for_each(|limit| flag("wait-limit", &format!("{}s", limit.as_secs_f64())));
     if args.seed != DEFAULT_SEED {
         flag("seed", &args.seed.to_string());
     }
@@ -253,6 +363,13 @@ fn repeat_command(args: &RunArgs) -> String {
         Some(SnapshotMode::Skip) => flag("snapshots", "skip"),
         _ => {}
     }
-    args.replay.iter().for_each(|file| flag("replay", &file.to_string_lossy()));
-    command + if args.cluster.shared_cluster { " --shared-cluster" } else { "" }
+    args.replay
+        .iter()
+        .for_each(|file| flag("replay", &file.to_string_lossy()));
+    command
+        + if args.cluster.shared_cluster {
+            " --shared-cluster"
+        } else {
+            ""
+        }
 }

@@ -1,4 +1,5 @@
-//! Waiting for files to change. Polling their times works alike on every file system, mounted ones included.
+//! Waiting for files to change. Polling their times works alike on every file system, mounted ones
+//! included.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,8 +16,13 @@ const PERIOD: Duration = Duration::from_millis(100);
 
 type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
 
-/// The files at or below `paths` that have changed `since`, once they have stopped changing. None after an interrupt.
-pub fn wait(paths: &BTreeSet<PathBuf>, ignored: &[&PathBuf], since: SystemTime) -> BTreeSet<PathBuf> {
+/// The files at or below `paths` that have changed `since`, once they have stopped changing. None
+/// after an interrupt.
+pub fn wait(
+    paths: &BTreeSet<PathBuf>,
+    ignored: &[&PathBuf],
+    since: SystemTime,
+) -> BTreeSet<PathBuf> {
     let mut before = stamps(paths, ignored);
     let last_run = since..SystemTime::now();
     before.retain(|_, (modified, _)| !modified.is_some_and(|time| last_run.contains(&time)));
@@ -41,8 +47,17 @@ pub fn wait(paths: &BTreeSet<PathBuf>, ignored: &[&PathBuf], since: SystemTime) 
 fn stamps(paths: &BTreeSet<PathBuf>, ignored: &[&PathBuf]) -> Stamps {
     let stamp = |file: PathBuf| {
         let metadata = file.metadata().ok()?;
-        Some((file.strip_prefix(Path::new(".")).unwrap_or(&file).into(), (metadata.modified().ok(), metadata.len())))
+        Some((
+            file.strip_prefix(Path::new(".")).unwrap_or(&file).into(),
+            (metadata.modified().ok(), metadata.len()),
+        ))
     };
-    let files = paths.iter().flat_map(|path| yaml::manifest_files(path)).flatten();
-    files.filter(|file| !ignored.contains(&file)).filter_map(stamp).collect()
+    let files = paths
+        .iter()
+        .flat_map(|path| yaml::manifest_files(path))
+        .flatten();
+    files
+        .filter(|file| !ignored.contains(&file))
+        .filter_map(stamp)
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! Gives the operator the harness's cluster, clock, randomness and stand-ins in place of the real ones.
+//! Gives the operator the harness's cluster, clock, randomness and stand-ins in place of the real
+//! ones.
 
 mod etcd;
 #[cfg(test)]
@@ -38,7 +39,12 @@ async fn run(world: World) -> anyhow::Result<()> {
     let settings = Settings::deserialize(world.settings()).context("settings")?;
     let operator = Operator::new(world.client(), settings, services(&world));
     let backups = operator.backup_endpoint();
-    world.serve("backup", move |request| backups.clone().oneshot(request).map(|Ok(response)| response));
+    world.serve("backup", move |request| {
+        backups
+            .clone()
+            .oneshot(request)
+            .map(|Ok(response)| response)
+    });
     operator.run().await;
     Ok(())
 }
@@ -54,18 +60,30 @@ fn services(world: &World) -> Services {
     let etcd = Arc::new(etcd::Client::new(world.service("etcd")));
     services.etcd = Arc::new(move |_| etcd.clone());
     services.sql = Arc::new(sql::Client::new(world));
-    services.http = BoxCloneSyncService::new(
-        world.http().map_request(|request: http::Request<bytes::Bytes>| request.map(http_body_util::Full::new)),
-    );
+    services.http = BoxCloneSyncService::new(world.http().map_request(
+        |request: http::Request<bytes::Bytes>| request.map(http_body_util::Full::new),
+    ));
     services.connect = Arc::new(move |kubeconfig| {
-        Box::pin(std::future::ready(server(&kubeconfig).map(|server| clusters.client_for(server))))
+        Box::pin(std::future::ready(
+            server(&kubeconfig).map(|server| clusters.client_for(server)),
+        ))
     });
     services
 }
 
 fn server(kubeconfig: &Kubeconfig) -> Result<&str, BoxError> {
-    let context = kubeconfig.contexts.iter().find(|named| Some(&named.name) == kubeconfig.current_context.as_ref());
-    let name = context.and_then(|named| named.context.as_ref()).map(|context| &context.cluster);
-    let cluster = kubeconfig.clusters.iter().find(|named| Some(&named.name) == name);
-    cluster.and_then(|named| named.cluster.as_ref()?.server.as_deref()).ok_or_else(|| "no current cluster".into())
+    let context = kubeconfig
+        .contexts
+        .iter()
+        .find(|named| Some(&named.name) == kubeconfig.current_context.as_ref());
+    let name = context
+        .and_then(|named| named.context.as_ref())
+        .map(|context| &context.cluster);
+    let cluster = kubeconfig
+        .clusters
+        .iter()
+        .find(|named| Some(&named.name) == name);
+    cluster
+        .and_then(|named| named.cluster.as_ref()?.server.as_deref())
+        .ok_or_else(|| "no current cluster".into())
 }

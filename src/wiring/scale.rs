@@ -1,4 +1,5 @@
-//! What many clusters in one namespace cost the operator, and that a resync over them writes nothing.
+//! What many clusters in one namespace cost the operator, and that a resync over them writes
+//! nothing.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,7 +12,8 @@ use understudy_harness::internal::options::{Options, SnapshotMode};
 use understudy_harness::internal::outcome::Verdict;
 use understudy_operator::{Operator, Settings};
 
-/// Clusters are applied this many to a step, which keeps a step under the harness's limit for a restless operator.
+/// Clusters are applied this many to a step, which keeps a step under the harness's limit for a
+/// restless operator.
 const BATCH: usize = 250;
 
 /// One kind of cluster.
@@ -67,11 +69,21 @@ fn fleets() -> [Fleet; 3] {
 
 impl Fleet {
     fn scenario(&self, count: usize) -> Value {
-        let Self { controller, api_version, kind, spec, ready, sidecar } = self;
+        let Self {
+            controller,
+            api_version,
+            kind,
+            spec,
+            ready,
+            sidecar,
+        } = self;
         let name = |number| json!({"name": format!("acid-{number}")});
         let cluster = |number| json!({"apiVersion": api_version, "kind": kind, "metadata": name(number), "spec": spec});
         let clusters: Vec<_> = (0..count).map(cluster).collect();
-        let mut steps: Vec<_> = clusters.chunks(BATCH).map(|batch| json!({"apply": batch})).collect();
+        let mut steps: Vec<_> = clusters
+            .chunks(BATCH)
+            .map(|batch| json!({"apply": batch}))
+            .collect();
         steps.extend(sidecar.iter().cloned());
         steps.extend([
             json!({"expect": kind, "to": {"status": ready}, "count": count, "within": "1m"}),
@@ -93,7 +105,10 @@ impl Fleet {
         std::fs::write(&path, self.scenario(count).to_string()).unwrap();
         let sent = Arc::new(AtomicUsize::new(0));
         let harness = counting_harness(sent.clone());
-        let scenario = harness.loader().load(&path).unwrap_or_else(|problems| panic!("{problems}"));
+        let scenario = harness
+            .loader()
+            .load(&path)
+            .unwrap_or_else(|problems| panic!("{problems}"));
         let mut options = Options::default();
         options.snapshots = SnapshotMode::Skip;
         match harness.run(&scenario, &options).verdict {
@@ -113,15 +128,29 @@ fn counting_harness(sent: Arc<AtomicUsize>) -> Harness {
             async move { api.send(request).await }
         });
         let settings = Settings::deserialize(world.settings()).unwrap();
-        Operator::new(kube::Client::new(counted, "default"), settings, super::services(&world)).run()
+        Operator::new(
+            kube::Client::new(counted, "default"),
+            settings,
+            super::services(&world),
+        )
+        .run()
     });
-    let crds = understudy_operator::crds().into_iter().map(|crd| json!(crd));
-    harness.crds(crds).stand_in::<super::etcd::Etcd>("etcd").stand_in::<super::sql::Postgres>("sql")
+    let crds = understudy_operator::crds()
+        .into_iter()
+        .map(|crd| json!(crd));
+    harness
+        .crds(crds)
+        .stand_in::<super::etcd::Etcd>("etcd")
+        .stand_in::<super::sql::Postgres>("sql")
 }
 
-/// Asserts that requests grow linearly, with some slack: clusters that wait for a worker have their changes merged.
+/// Asserts that requests grow linearly, with some slack: clusters that wait for a worker have their
+/// changes merged.
 fn assert_linear(kind: &str, (few, for_few): (usize, usize), (many, for_many): (usize, usize)) {
-    assert!(for_many * few * 10 <= for_few * many * 12, "{kind}: {for_few} requests for {few}, {for_many} for {many}");
+    assert!(
+        for_many * few * 10 <= for_few * many * 12,
+        "{kind}: {for_few} requests for {few}, {for_many} for {many}"
+    );
 }
 
 #[test]
@@ -134,21 +163,30 @@ fn requests_grow_linearly_and_a_resync_writes_nothing() {
 #[rstest]
 #[ignore = "a benchmark: cargo test --lib thousand -- --ignored --nocapture --test-threads=1"]
 fn a_thousand_clusters(#[values("postgresql", "ScyllaCluster", "EtcdCluster")] kind: &str) {
-    let fleet = fleets().into_iter().find(|fleet| fleet.kind == kind).unwrap();
+    let fleet = fleets()
+        .into_iter()
+        .find(|fleet| fleet.kind == kind)
+        .unwrap();
     let [few, many] = [100, 1000].map(|count| {
         let before = cpu_seconds();
         let requests = fleet.requests(count);
         let took = cpu_seconds() - before;
-        println!("{count} of {kind}: {requests} requests, {} each, {took:.1} s of CPU", requests / count);
+        println!(
+            "{count} of {kind}: {requests} requests, {} each, {took:.1} s of CPU",
+            requests / count
+        );
         (count, requests)
     });
     assert_linear(kind, few, many);
 }
 
-/// The processor time of this process, which holds the operator, the fake and the harness. It works only on Linux.
+/// The processor time of this process, which holds the operator, the fake and the harness. It works
+/// only on Linux.
 fn cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let (_, after_the_name) = stat.rsplit_once(") ").unwrap();
     let user_and_system = after_the_name.split(' ').skip(11).take(2);
-    user_and_system.map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
+    user_and_system
+        .map(|ticks| ticks.parse::<f64>().unwrap() / 100.0)
+        .sum()
 }

@@ -31,9 +31,17 @@ impl fmt::Display for Unavailable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Platform => write!(f, "virtual time needs Linux on x86-64"),
-            Self::Debugger { tracer } => write!(f, "a debugger (process {tracer}) already traces the command"),
-            Self::Yama { scope } => write!(f, "kernel.yama.ptrace_scope is {scope}, which forbids tracing"),
-            Self::Refused { what, cause } => write!(f, "the kernel or a sandbox refuses {what}: {cause}"),
+            Self::Debugger { tracer } => write!(
+                f,
+                "a debugger (process {tracer}) already traces the command"
+            ),
+            Self::Yama { scope } => write!(
+                f,
+                "kernel.yama.ptrace_scope is {scope}, which forbids tracing"
+            ),
+            Self::Refused { what, cause } => {
+                write!(f, "the kernel or a sandbox refuses {what}: {cause}")
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Stands between an operator under test and the machine that it runs on.
 //!
-//! A [`Supervisor`] gives unmodified programs, in any language, a virtual [`Clock`], and knows exactly when they are
-//! at rest. It needs Linux 5.3 on x86-64, and no privilege. Elsewhere it fails with [`Unavailable`].
+//! A [`Supervisor`] gives unmodified programs, in any language, a virtual [`Clock`], and knows
+//! exactly when they are at rest. It needs Linux 5.3 on x86-64, and no privilege. Elsewhere it
+//! fails with [`Unavailable`].
 //!
 //! ```no_run
 //! use std::{process::Command, time::{Duration, SystemTime}};
@@ -20,36 +21,41 @@
 //!
 //! # Time
 //!
-//! Every clock but those of processor time is virtual, in all threads and children, and across `exec`. So is every
-//! timeout: of futexes, `epoll`, `poll`, `select`, sleeps, `sigtimedwait`, semaphores, message queues, asynchronous
-//! I/O and sockets, and timerfds, POSIX timers, `setitimer` and `alarm`. `io_uring` is refused, as by an old kernel.
-//! No timeout ends early.
+//! Every clock but those of processor time is virtual, in all threads and children, and across
+//! `exec`. So is every timeout: of futexes, `epoll`, `poll`, `select`, sleeps, `sigtimedwait`,
+//! semaphores, message queues, asynchronous I/O and sockets, and timerfds, POSIX timers,
+//! `setitimer` and `alarm`. `io_uring` is refused, as by an old kernel. No timeout ends early.
 //!
-//! The clock moves when the caller moves it, and by itself in two small ways. Each reading by a traced program adds
-//! 100 ns, so that a spin on the clock ends. Each 50 ms of processor time without rest adds 10 ms while the caller
-//! waits, so that a runtime can preempt a task that spins.
+//! The clock moves when the caller moves it, and by itself in two small ways. Each reading by a
+//! traced program adds 100 ns, so that a spin on the clock ends. Each 50 ms of processor time
+//! without rest adds 10 ms while the caller waits, so that a runtime can preempt a task that spins.
 //!
-//! The times of files, `/proc/uptime`, the processor's cycle counter and TCP's own timers stay real.
+//! The times of files, `/proc/uptime`, the processor's cycle counter and TCP's own timers stay
+//! real.
 //!
 //! # Rest
 //!
 //! [`Outcome::Rest`] means that all of this was true at one moment:
 //!
-//! - Every traced thread was blocked, and not on the disk or on a full pipe of the command's output.
+//! - Every traced thread was blocked, and not on the disk or on a full pipe of the command's
+//!   output.
 //! - Every [enlisted](Supervisor::enlist) thread was waiting for a descriptor.
 //! - No bytes were in flight, either way, on a TCP connection within the run.
 //! - No timer was due, the waker had not been woken, and no answer was expected from outside.
 //!
-//! So a server that runs on enlisted threads and [declared](Supervisor::declare_port) ports need count nothing: by
-//! the time of rest it has read each request and written each answer that it could.
+//! So a server that runs on enlisted threads and [declared](Supervisor::declare_port) ports need
+//! count nothing: by the time of rest it has read each request and written each answer that it
+//! could.
 //!
-//! Rest is not the end of work. Rate limiters and cache sync are timers, and so are a runtime's own short sleeps.
+//! Rest is not the end of work. Rate limiters and cache sync are timers, and so are a runtime's own
+//! short sleeps.
 //!
 //! # Peers outside the run
 //!
-//! A peer is outside unless it is a traced process, a declared port, or this process as a client. While one may
-//! answer, the outcome is [`Outcome::Outside`], and [`Supervisor::advance_to`] moves the clock no faster than the real
-//! one. The supervisor knows no protocols, so it goes by these rules, whose spans are in [`Patience`].
+//! A peer is outside unless it is a traced process, a declared port, or this process as a client.
+//! While one may answer, the outcome is [`Outcome::Outside`], and [`Supervisor::advance_to`] moves
+//! the clock no faster than the real one. The supervisor knows no protocols, so it goes by these
+//! rules, whose spans are in [`Patience`].
 //!
 //! | The last thing on a socket | An answer is expected |
 //! |---|---|
@@ -59,28 +65,36 @@
 //! | The tree received | For `more`; for `opening` from the start of TLS; and for `answer` while the thread that asked is blocked on that socket alone. |
 //! | Either side closed it | No longer. |
 //!
-//! An idle connection in a pool thus costs one second. The rules can be wrong in two ways: an answer takes longer than
-//! `answer`, or an asynchronous client gets one part of it and the next comes later than `more`. A named pipe counts
-//! while a thread is blocked in opening it, or in reading or writing it with the other end outside. Waits for a file
-//! to change or for a lock on one look like rest.
+//! An idle connection in a pool thus costs one second. The rules can be wrong in two ways: an
+//! answer takes longer than `answer`, or an asynchronous client gets one part of it and the next
+//! comes later than `more`. A named pipe counts while a thread is blocked in opening it, or in
+//! reading or writing it with the other end outside. Waits for a file to change or for a lock on
+//! one look like rest.
 //!
-//! While a socket to the outside or one with a timeout option is open, every system call stops, which is slower.
+//! While a socket to the outside or one with a timeout option is open, every system call stops,
+//! which is slower.
 //!
 //! # Processes
 //!
-//! Each supervisor has a thread that answers its tracees at all times, and reaps nothing else. Any number may run side
-//! by side. The kernel kills the tracees when that thread ends, however this process does. Signals and group stops
-//! pass as they would without it.
+//! Each supervisor has a thread that answers its tracees at all times, and reaps nothing else. Any
+//! number may run side by side. The kernel kills the tracees when that thread ends, however this
+//! process does. Signals and group stops pass as they would without it.
 //!
-//! This process must leave the signal `SIGRTMAX - 3` to the supervisors, and must not wait for "any child". A traced
-//! program cannot also be debugged, and gains no privilege from `sudo`. [`Supervisor::caveats`] tells when some of
-//! a command's work has escaped the clock.
+//! This process must leave the signal `SIGRTMAX - 3` to the supervisors, and must not wait for "any
+//! child". A traced program cannot also be debugged, and gains no privilege from `sudo`.
+//! [`Supervisor::caveats`] tells when some of a command's work has escaped the clock.
 
 mod clock;
 mod error;
 mod own_cluster;
-#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
-#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
+#[cfg_attr(
+    all(target_os = "linux", target_arch = "x86_64"),
+    path = "linux/mod.rs"
+)]
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    path = "unsupported.rs"
+)]
 mod platform;
 mod report;
 mod supervisor;

@@ -12,7 +12,8 @@ pub struct Tree(pub(crate) usize);
 pub enum Outcome {
     /// Nothing will run until the clock moves or the caller acts.
     Rest,
-    /// Nothing runs, but an answer may be on its way from the peer outside the run that is named here.
+    /// Nothing runs, but an answer may be on its way from the peer outside the run that is named
+    /// here.
     Outside(String),
     /// The waker was woken.
     Woken,
@@ -28,7 +29,8 @@ pub enum Outcome {
 pub enum Caveat {
     /// The tree connected to this socket of a daemon that starts programs, as `docker run` does.
     Daemon(PathBuf),
-    /// The tree ran this program, which is built for another processor mode and keeps the real clock.
+    /// The tree ran this program, which is built for another processor mode and keeps the real
+    /// clock.
     ForeignProgram(PathBuf),
     /// The tree set a timerfd that cannot be reached, as under Docker's default seccomp profile.
     Timerfd,
@@ -39,10 +41,23 @@ pub enum Caveat {
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Daemon(socket) => write!(f, "the command hands work to the daemon at {}", socket.display()),
-            Self::ForeignProgram(program) => write!(f, "{} is not a 64-bit program", program.display()),
-            Self::Timerfd => write!(f, "the command sets a timerfd, and the kernel or a sandbox refuses pidfd_getfd"),
-            Self::Unreadable(program) => write!(f, "{} does not let a tracer read its memory", program.display()),
+            Self::Daemon(socket) => write!(
+                f,
+                "the command hands work to the daemon at {}",
+                socket.display()
+            ),
+            Self::ForeignProgram(program) => {
+                write!(f, "{} is not a 64-bit program", program.display())
+            }
+            Self::Timerfd => write!(
+                f,
+                "the command sets a timerfd, and the kernel or a sandbox refuses pidfd_getfd"
+            ),
+            Self::Unreadable(program) => write!(
+                f,
+                "{} does not let a tracer read its memory",
+                program.display()
+            ),
         }
     }
 }
@@ -54,12 +69,17 @@ pub struct Patience {
     pub answer: Duration,
     /// After something has come back, in case more follows. One second by default.
     pub more: Duration,
-    /// After a datagram, a new connection or the start of TLS, none of which need be answered. Five seconds by default.
+    /// After a datagram, a new connection or the start of TLS, none of which need be answered. Five
+    /// seconds by default.
     pub opening: Duration,
 }
 
 impl Default for Patience {
     fn default() -> Self {
-        Self { answer: Duration::from_secs(300), more: Duration::from_secs(1), opening: Duration::from_secs(5) }
+        Self {
+            answer: Duration::from_secs(300),
+            more: Duration::from_secs(1),
+            opening: Duration::from_secs(5),
+        }
     }
 }

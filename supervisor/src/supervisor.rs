@@ -1,4 +1,5 @@
-//! The caller's side of a supervisor. Each method runs on the tracer's thread, and returns when it is done there.
+//! The caller's side of a supervisor. Each method runs on the tracer's thread, and returns when it
+//! is done there.
 
 use std::{
     net::SocketAddr,
@@ -20,9 +21,12 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// Makes a supervisor that moves `clock`. A clock may pass from one supervisor to the next, but has one at a time.
+    /// Makes a supervisor that moves `clock`. A clock may pass from one supervisor to the next, but
+    /// has one at a time.
     pub fn new(clock: &Clock) -> Result<Self, Unavailable> {
-        Ok(Self { tracer: TracerThread::start(clock.page.clone())? })
+        Ok(Self {
+            tracer: TracerThread::start(clock.page.clone())?,
+        })
     }
 
     /// Tells whether commands can be traced here, by tracing a shell that does nothing.
@@ -32,14 +36,17 @@ impl Supervisor {
         match Self::new(&Clock::starting_at(std::time::UNIX_EPOCH)?)?.spawn(shell) {
             Ok(_) => Ok(()),
             Err(SpawnError::Unavailable(why)) => Err(why),
-            Err(SpawnError::Command(cause)) => Err(Unavailable::Refused { what: "/bin/sh", cause }),
+            Err(SpawnError::Command(cause)) => Err(Unavailable::Refused {
+                what: "/bin/sh",
+                cause,
+            }),
         }
     }
 
     /// Starts a command, beside any that already run.
     ///
-    /// For its output, give it the writing end of [`std::io::pipe`] and read the other end on a thread.
-    /// `Stdio::piped` is of no use, since no `Child` is returned.
+    /// For its output, give it the writing end of [`std::io::pipe`] and read the other end on a
+    /// thread. `Stdio::piped` is of no use, since no `Child` is returned.
     pub fn spawn(&mut self, command: Command) -> Result<Tree, SpawnError> {
         self.tracer.call(move |tracer| tracer.spawn(command))
     }
@@ -59,8 +66,9 @@ impl Supervisor {
         self.tracer.call(move |tracer| tracer.exit_status(tree))
     }
 
-    /// A waker with which any thread makes the current or the next [`run_until_rest`](Self::run_until_rest) or
-    /// [`advance_to`](Self::advance_to) return [`Outcome::Woken`].
+    /// A waker with which any thread makes the current or the next
+    /// [`run_until_rest`](Self::run_until_rest) or [`advance_to`](Self::advance_to) return
+    /// [`Outcome::Woken`].
     pub fn waker(&self) -> Waker {
         self.tracer.waker()
     }
@@ -70,17 +78,19 @@ impl Supervisor {
         self.advance_to(Duration::ZERO, Duration::ZERO, limit)
     }
 
-    /// Moves the clock from deadline to deadline, each time at rest, until it shows `time` and nothing runs.
-    /// Takes at most `limit` of real time.
+    /// Moves the clock from deadline to deadline, each time at rest, until it shows `time` and
+    /// nothing runs. Takes at most `limit` of real time.
     ///
-    /// A timer fires up to `slack` late, together with those that are due by then, but never later than `time`.
-    /// While a peer outside the run may answer, the clock goes at the real one's speed. [`Outcome::Rest`] and
-    /// [`Outcome::Outside`] mean that `time` has come.
+    /// A timer fires up to `slack` late, together with those that are due by then, but never later
+    /// than `time`. While a peer outside the run may answer, the clock goes at the real one's
+    /// speed. [`Outcome::Rest`] and [`Outcome::Outside`] mean that `time` has come.
     pub fn advance_to(&mut self, time: Duration, slack: Duration, limit: Duration) -> Outcome {
-        self.tracer.call(move |tracer| tracer.advance_to(time, slack, limit))
+        self.tracer
+            .call(move |tracer| tracer.advance_to(time, slack, limit))
     }
 
-    /// Sets the clock to `time` at once, whatever the trees are doing or waiting for. The clock never goes back.
+    /// Sets the clock to `time` at once, whatever the trees are doing or waiting for. The clock
+    /// never goes back.
     pub fn jump_to(&mut self, time: Duration) {
         self.tracer.call(move |tracer| tracer.jump_to(time));
     }
@@ -90,8 +100,8 @@ impl Supervisor {
         self.tracer.call(|tracer| tracer.next_deadline())
     }
 
-    /// Lets the clock go at the real one's speed while `work` runs. For work that blocks on a tree, such as a call to
-    /// its webhook: a runtime may need a little time to pass before it answers.
+    /// Lets the clock go at the real one's speed while `work` runs. For work that blocks on a tree,
+    /// such as a call to its webhook: a runtime may need a little time to pass before it answers.
     pub fn on_real_time<T>(&mut self, work: impl FnOnce() -> T) -> T {
         self.tracer.call(|tracer| tracer.follow_real_time(true));
         let result = work();
@@ -107,16 +117,18 @@ impl Supervisor {
 
     /// Makes rest wait for a thread of this process, until that thread ends.
     ///
-    /// The thread is at rest only while it waits for a descriptor: in `epoll`, `poll`, `select`, `accept` or a read.
-    /// A single-threaded Tokio runtime with I/O enabled waits so. A lock, a channel or a sleep is not rest, because
-    /// it may end without the trees or the caller doing anything.
+    /// The thread is at rest only while it waits for a descriptor: in `epoll`, `poll`, `select`,
+    /// `accept` or a read. A single-threaded Tokio runtime with I/O enabled waits so. A lock, a
+    /// channel or a sleep is not rest, because it may end without the trees or the caller doing
+    /// anything.
     pub fn enlist(&mut self, thread: OwnThread) {
         self.tracer.call(move |tracer| tracer.enlist(thread.0));
     }
 
     /// Sets how long peers outside the run are waited for.
     pub fn set_patience(&mut self, patience: Patience) {
-        self.tracer.call(move |tracer| tracer.set_patience(patience));
+        self.tracer
+            .call(move |tracer| tracer.set_patience(patience));
     }
 
     /// The reasons found so far to doubt that everything is on virtual time.
@@ -124,10 +136,12 @@ impl Supervisor {
         self.tracer.call(|tracer| tracer.caveats())
     }
 
-    /// Whether the open TCP connection from `client` to `server` was made by a process that is not traced. On a port
-    /// that only the command was told of, that shows that it has handed its work to a daemon of any kind.
+    /// Whether the open TCP connection from `client` to `server` was made by a process that is not
+    /// traced. On a port that only the command was told of, that shows that it has handed its work
+    /// to a daemon of any kind.
     pub fn is_untraced_client(&mut self, client: SocketAddr, server: SocketAddr) -> bool {
-        self.tracer.call(move |tracer| tracer.is_untraced_client(client, server))
+        self.tracer
+            .call(move |tracer| tracer.is_untraced_client(client, server))
     }
 }
 

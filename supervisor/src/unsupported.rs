@@ -1,4 +1,5 @@
-//! Stands in for the tracer where there is none. Both constructors fail, so no other method can be reached.
+//! Stands in for the tracer where there is none. Both constructors fail, so no other method can be
+//! reached.
 
 use std::{
     net::SocketAddr,

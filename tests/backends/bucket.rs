@@ -23,20 +23,40 @@ fn a_bucket_is_made_filled_past_a_page_and_removed() {
         "apiVersion": "garden.sapcloud.io/v1beta1", "kind": "BackupInfrastructure", "metadata": {"name": "real-bucket"},
         "spec": {"seed": "local", "shootUID": "1"},
     }));
-    cluster.wait_for(OBJECT, "/status/lastError/codes/0", "ERR_INFRA_UNAUTHORIZED");
+    cluster.wait_for(
+        OBJECT,
+        "/status/lastError/codes/0",
+        "ERR_INFRA_UNAUTHORIZED",
+    );
 
-    cluster.patch("secret/seed", &json!({"stringData": {"secretAccessKey": S3::SECRET_KEY}}));
+    cluster.patch(
+        "secret/seed",
+        &json!({"stringData": {"secretAccessKey": S3::SECRET_KEY}}),
+    );
     cluster.wait_for(OBJECT, "/status/lastOperation/state", "Succeeded");
-    assert!(s3.curl("real-bucket?tagging=", &[]).unwrap().contains("bucket/real-bucket/1"));
+    assert!(
+        s3.curl("real-bucket?tagging=", &[])
+            .unwrap()
+            .contains("bucket/real-bucket/1")
+    );
 
     let upload = ["-X", "PUT", "--data-binary", "snapshot"];
     s3.curl("real-bucket/backup-[1-1100]", &upload).unwrap();
-    s3.curl("real-bucket/odd%20%2B%26%3C%C3%A9", &upload).unwrap();
-    assert!(s3.curl("real-bucket?list-type=2&max-keys=1000", &[]).unwrap().contains("<IsTruncated>true"));
+    s3.curl("real-bucket/odd%20%2B%26%3C%C3%A9", &upload)
+        .unwrap();
+    assert!(
+        s3.curl("real-bucket?list-type=2&max-keys=1000", &[])
+            .unwrap()
+            .contains("<IsTruncated>true")
+    );
 
     cluster.kubectl(&["delete", OBJECT, "--wait=false"]);
     eventually("the object is gone", || cluster.get(OBJECT).is_null());
-    assert!(s3.curl("real-bucket?tagging=", &[]).unwrap_err().contains("NoSuchBucket"));
+    assert!(
+        s3.curl("real-bucket?tagging=", &[])
+            .unwrap_err()
+            .contains("NoSuchBucket")
+    );
     assert!(cluster.get("namespace/backup--real-bucket").is_null());
 
     let told = operator.process.log() + &cluster.get("events").to_string();
@@ -46,7 +66,8 @@ fn a_bucket_is_made_filled_past_a_page_and_removed() {
     }
 }
 
-/// Makes a Seed with the cluster's name whose account is `s3`'s, and an object for each of `buckets`.
+/// Makes a Seed with the cluster's name whose account is `s3`'s, and an object for each of
+/// `buckets`.
 fn apply_objects(cluster: &Cluster, s3: &S3, buckets: &[&str]) {
     cluster.apply(&json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "seed"},
@@ -66,7 +87,14 @@ fn apply_objects(cluster: &Cluster, s3: &S3, buckets: &[&str]) {
 
 /// SeaweedFS answers some seconds before it can store anything.
 fn put(s3: &S3, path: &str, body: &str) {
-    let arguments = ["-X", "PUT", "-H", "content-type: application/xml", "--data-binary", body];
+    let arguments = [
+        "-X",
+        "PUT",
+        "-H",
+        "content-type: application/xml",
+        "--data-binary",
+        body,
+    ];
     eventually("it is stored", || s3.curl(path, &arguments).is_ok());
 }
 
@@ -81,23 +109,44 @@ fn a_versioned_bucket_is_removed_with_its_versions_markers_and_uploads() {
     cluster.wait_for(object, "/status/lastOperation/state", "Succeeded");
 
     put(&s3, "versioned/from-before", "snapshot");
-    put(&s3, "versioned?versioning=", "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>");
+    put(
+        &s3,
+        "versioned?versioning=",
+        "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>",
+    );
     for body in ["older", "newer"] {
         put(&s3, "versioned/backup-[1-350]", body);
         put(&s3, "versioned/odd%20%2B%26%3C%C3%A9", body);
     }
-    s3.curl("versioned/backup-[1-320]", &["-X", "DELETE"]).unwrap();
-    s3.curl("versioned/unfinished%20%2B?uploads=", &["-X", "POST"]).unwrap();
+    s3.curl("versioned/backup-[1-320]", &["-X", "DELETE"])
+        .unwrap();
+    s3.curl("versioned/unfinished%20%2B?uploads=", &["-X", "POST"])
+        .unwrap();
     let versions = s3.curl("versioned?max-keys=1000&versions=", &[]).unwrap();
     assert!(versions.contains("<DeleteMarker>") && versions.contains("<IsTruncated>true"));
-    assert!(s3.curl("versioned?uploads=", &[]).unwrap().contains("<UploadId>"));
-    assert!(s3.curl("versioned", &["-X", "DELETE"]).unwrap_err().contains("BucketNotEmpty"));
+    assert!(
+        s3.curl("versioned?uploads=", &[])
+            .unwrap()
+            .contains("<UploadId>")
+    );
+    assert!(
+        s3.curl("versioned", &["-X", "DELETE"])
+            .unwrap_err()
+            .contains("BucketNotEmpty")
+    );
 
     cluster.kubectl(&["delete", object, "--wait=false"]);
     eventually("the object is gone", || cluster.get(object).is_null());
-    assert!(s3.curl("versioned?tagging=", &[]).unwrap_err().contains("NoSuchBucket"));
+    assert!(
+        s3.curl("versioned?tagging=", &[])
+            .unwrap_err()
+            .contains("NoSuchBucket")
+    );
     let events = cluster.get("events").to_string();
-    assert!(!events.contains("DeleteError"), "the first run failed: {events}");
+    assert!(
+        !events.contains("DeleteError"),
+        "the first run failed: {events}"
+    );
 }
 
 #[test]
@@ -110,7 +159,11 @@ fn a_strangers_buckets_outlive_objects_of_their_names() {
     for name in buckets {
         s3.curl(name, &["-X", "PUT"]).unwrap();
     }
-    put(&s3, "named?tagging=", "<Tagging><TagSet><Tag><Key>Name</Key><Value>named</Value></Tag></TagSet></Tagging>");
+    put(
+        &s3,
+        "named?tagging=",
+        "<Tagging><TagSet><Tag><Key>Name</Key><Value>named</Value></Tag></TagSet></Tagging>",
+    );
     put(&s3, "named/invoices.csv", "precious");
 
     apply_objects(&cluster, &s3, &buckets);

@@ -1,4 +1,5 @@
-//! The operator's binary and its real clients, against real servers on loopback. `ci/backends` runs these.
+//! The operator's binary and its real clients, against real servers on loopback. `ci/backends` runs
+//! these.
 
 mod bucket;
 mod members;

@@ -1,4 +1,5 @@
-//! Restores of real data. The test plays the kubelet: it runs the commands of the pod that the operator made.
+//! Restores of real data. The test plays the kubelet: it runs the commands of the pod that the
+//! operator made.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -21,24 +22,47 @@ fn the_restored_etcd_holds_the_keys_of_the_snapshot() {
     let folder = tempfile::tempdir().unwrap();
     let (cluster, _s3, operator) = begin("restore-keys", &Etcd::snapshot(folder.path()));
     let seed = Seed::of(&cluster, &operator);
-    let fetch_with = |name, value: &str| output(seed.command("fetch-backup").env(name, value), "").unwrap_err();
+    let fetch_with =
+        |name, value: &str| output(seed.command("fetch-backup").env(name, value), "").unwrap_err();
     assert!(fetch_with("BACKUP_LOGIN", "seed:wrong").contains("answered 403"));
-    let other = rcgen::generate_simple_self_signed(["example.restore-keys.restore.invalid".to_owned()]).unwrap();
+    let other =
+        rcgen::generate_simple_self_signed(["example.restore-keys.restore.invalid".to_owned()])
+            .unwrap();
     assert!(fetch_with("BACKUP_CERTIFICATE", &other.cert.pem()).contains("curl: (60)"));
     let plain = format!("http://{}/v1/backup/example", operator.backup_address);
-    assert!(output(Command::new("curl").args(["-sS", "--noproxy", "*", &plain]), "").is_err());
+    assert!(
+        output(
+            Command::new("curl").args(["-sS", "--noproxy", "*", &plain]),
+            ""
+        )
+        .is_err()
+    );
     seed.run("fetch-backup").unwrap();
     seed.run("restore-datadir").unwrap();
 
     let _etcd = Process::start(&mut seed.command("etcd"), tempfile::tempdir().unwrap());
-    assert_eq!(seed.member.ctl(&["get", "--prefix", "/fruit/"]), Etcd::SNAPSHOT_KEYS);
+    assert_eq!(
+        seed.member.ctl(&["get", "--prefix", "/fruit/"]),
+        Etcd::SNAPSHOT_KEYS
+    );
     assert!(seed.member.ctl(&["member", "list"]).contains(seed.name()));
 
-    seed.report(&cluster, json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}));
+    seed.report(
+        &cluster,
+        json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}),
+    );
     cluster.wait_for(RESTORE, "/status/succeeded", true);
-    assert!(seed.run("fetch-backup").unwrap_err().contains("answered 404: the restore is not seeding"));
+    assert!(
+        seed.run("fetch-backup")
+            .unwrap_err()
+            .contains("answered 404: the restore is not seeding")
+    );
     let login = seed.value(&seed.pod["spec"]["initContainers"][1]["env"][0]);
-    assert!([S3::SECRET_KEY, &login].iter().all(|secret| !operator.process.log().contains(secret)));
+    assert!(
+        [S3::SECRET_KEY, &login]
+            .iter()
+            .all(|secret| !operator.process.log().contains(secret))
+    );
 }
 
 #[test]
@@ -49,12 +73,21 @@ fn a_damaged_snapshot_deletes_nothing() {
     let whole = fs::read(&backup).unwrap();
     let mut changed = whole.clone();
     changed[whole.len() / 2] ^= 1;
-    let packed =
-        |program: &str, flags: &[&str]| Command::new(program).args(flags).arg(&backup).output().unwrap().stdout;
+    let packed = |program: &str, flags: &[&str]| {
+        Command::new(program)
+            .args(flags)
+            .arg(&backup)
+            .output()
+            .unwrap()
+            .stdout
+    };
     let damaged = [
         (Vec::new(), "it is empty"),
         (whole[..whole.len() - 100].to_vec(), "it is cut short"),
-        (whole[..whole.len() - 32].to_vec(), "it lacks a snapshot's closing hash"),
+        (
+            whole[..whole.len() - 32].to_vec(),
+            "it lacks a snapshot's closing hash",
+        ),
         (changed, "it is damaged"),
         (packed("gzip", &["-c"]), "it is a gzip archive"),
         (packed("tar", &["-cf", "-"]), "it is a tar archive"),
@@ -65,8 +98,14 @@ fn a_damaged_snapshot_deletes_nothing() {
     for (bytes, cause) in damaged {
         fs::write(&backup, bytes).unwrap();
         let mut unpack = Etcd::program("etcdctl");
-        unpack.args(["snapshot", "restore"]).arg(&backup).current_dir(tempfile::tempdir_in(&folder).unwrap().keep());
-        assert!(output(&mut unpack, "").is_err(), "etcd itself refuses a backup of which {cause}");
+        unpack
+            .args(["snapshot", "restore"])
+            .arg(&backup)
+            .current_dir(tempfile::tempdir_in(&folder).unwrap().keep());
+        assert!(
+            output(&mut unpack, "").is_err(),
+            "etcd itself refuses a backup of which {cause}"
+        );
 
         s3.upload("backups/etcd.db", &backup);
         cluster.apply(&s3.restore("example", "backups/etcd.db"));
@@ -87,7 +126,8 @@ fn a_gibibyte_streams_through_in_little_memory_and_a_broken_stream_fails_the_pod
     let small = fs::read(Etcd::snapshot(folder.path())).unwrap();
     file.write_all_at(&small[..small.len() - 32], 0).unwrap();
     for mebibyte in 1..=1024u64 {
-        file.write_all_at(&mebibyte.to_be_bytes(), (mebibyte << 20) - 8).unwrap();
+        file.write_all_at(&mebibyte.to_be_bytes(), (mebibyte << 20) - 8)
+            .unwrap();
     }
     let mut hash = Sha256::new();
     let mut mebibyte = vec![0; 1 << 20];
@@ -102,8 +142,12 @@ fn a_gibibyte_streams_through_in_little_memory_and_a_broken_stream_fails_the_pod
     seed.run("fetch-backup").unwrap();
     output(Command::new("cmp").args([&backup, &fetched]), "").unwrap();
 
-    let status = fs::read_to_string(format!("/proc/{}/status", operator.process.child.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let status =
+        fs::read_to_string(format!("/proc/{}/status", operator.process.child.id())).unwrap();
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap();
     let peak = peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024;
     println!("the operator's peak memory: {peak} MiB");
     assert!(peak < 100, "{peak} MiB");
@@ -111,7 +155,10 @@ fn a_gibibyte_streams_through_in_little_memory_and_a_broken_stream_fails_the_pod
     // curl cannot finish while nothing reads the pipe, so the store dies in mid-stream.
     fs::remove_file(&fetched).unwrap();
     output(Command::new("mkfifo").arg(&fetched), "").unwrap();
-    let mut fetch = Process::start(&mut seed.command("fetch-backup"), tempfile::tempdir().unwrap());
+    let mut fetch = Process::start(
+        &mut seed.command("fetch-backup"),
+        tempfile::tempdir().unwrap(),
+    );
     let mut pipe = File::open(&fetched).unwrap();
     drop(s3);
     assert!(std::io::copy(&mut pipe, &mut std::io::sink()).unwrap() < 1 << 30);
@@ -151,10 +198,15 @@ struct Seed {
 
 impl Seed {
     fn of(cluster: &Cluster, operator: &Operator) -> Self {
-        eventually("the seed pod is pending", || cluster.get("pods")["items"][0]["status"]["phase"] == "Pending");
+        eventually("the seed pod is pending", || {
+            cluster.get("pods")["items"][0]["status"]["phase"] == "Pending"
+        });
         let pod = cluster.get("pods")["items"][0].take();
         Self {
-            secret: cluster.get(&format!("secret/{}", pod["metadata"]["name"].as_str().unwrap())),
+            secret: cluster.get(&format!(
+                "secret/{}",
+                pod["metadata"]["name"].as_str().unwrap()
+            )),
             pod,
             volume: tempfile::tempdir().unwrap(),
             member: Etcd::new("seed", "http"),
@@ -177,10 +229,19 @@ impl Seed {
     /// A container's command, with nothing changed but paths and addresses.
     fn command(&self, name: &str) -> Command {
         let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let containers = [items(&self.pod["spec"]["initContainers"]), items(&self.pod["spec"]["containers"])].concat();
-        let container = containers.iter().find(|container| container["name"] == name).unwrap();
-        let words: Vec<_> =
-            items(&container["command"]).iter().map(|word| self.local(word.as_str().unwrap())).collect();
+        let containers = [
+            items(&self.pod["spec"]["initContainers"]),
+            items(&self.pod["spec"]["containers"]),
+        ]
+        .concat();
+        let container = containers
+            .iter()
+            .find(|container| container["name"] == name)
+            .unwrap();
+        let words: Vec<_> = items(&container["command"])
+            .iter()
+            .map(|word| self.local(word.as_str().unwrap()))
+            .collect();
         let mut command = match words[0].trim_start_matches("/usr/local/bin/") {
             program if program.starts_with("etcd") => Etcd::program(program),
             program => Command::new(program),
@@ -196,19 +257,37 @@ impl Seed {
         let Some(key) = variable["valueFrom"]["secretKeyRef"]["key"].as_str() else {
             return variable["value"].as_str().unwrap().into();
         };
-        assert_eq!(variable["valueFrom"]["secretKeyRef"]["name"], self.secret["metadata"]["name"]);
-        String::from_utf8(BASE64_STANDARD.decode(self.secret["data"][key].as_str().unwrap()).unwrap()).unwrap()
+        assert_eq!(
+            variable["valueFrom"]["secretKeyRef"]["name"],
+            self.secret["metadata"]["name"]
+        );
+        String::from_utf8(
+            BASE64_STANDARD
+                .decode(self.secret["data"][key].as_str().unwrap())
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     fn local(&self, word: &str) -> String {
-        let address = format!("{}.example.{}.svc", self.name(), self.pod["metadata"]["namespace"].as_str().unwrap());
+        let address = format!(
+            "{}.example.{}.svc",
+            self.name(),
+            self.pod["metadata"]["namespace"].as_str().unwrap()
+        );
         let word = word
             .replace("/var/etcd", self.volume.path().to_str().unwrap())
-            .replace("etcd-restore-operator.understudy-system.svc:19999", &self.backup_address)
+            .replace(
+                "etcd-restore-operator.understudy-system.svc:19999",
+                &self.backup_address,
+            )
             .replace(&address, "0.0.0.0")
             .replace("http://0.0.0.0:2379", &self.member.client_url)
             .replace("http://0.0.0.0:2380", &self.member.peer_url);
-        assert!(!word.contains(".svc") && !word.contains("0.0.0.0"), "{word} would leave loopback");
+        assert!(
+            !word.contains(".svc") && !word.contains("0.0.0.0"),
+            "{word} would leave loopback"
+        );
         word
     }
 }

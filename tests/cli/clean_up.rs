@@ -1,4 +1,5 @@
-//! A real cluster whose API server fails. The fake stands for the cluster, behind a port that refuses on cue.
+//! A real cluster whose API server fails. The fake stands for the cluster, behind a port that
+//! refuses on cue.
 
 use std::{
     convert::Infallible,
@@ -38,8 +39,14 @@ impl Cluster {
         Self::refusing_with(503, refuses)
     }
 
-    fn refusing_with(code: u16, refuses: impl Fn(&Request<Incoming>) -> bool + Send + Sync + 'static) -> Self {
-        let server = ApiServer::builder().controllers(Controllers::ControlPlane).build().unwrap();
+    fn refusing_with(
+        code: u16,
+        refuses: impl Fn(&Request<Incoming>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let server = ApiServer::builder()
+            .controllers(Controllers::ControlPlane)
+            .build()
+            .unwrap();
         let runtime = Runtime::new().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let config = json!({
@@ -55,17 +62,28 @@ impl Cluster {
             async move {
                 Ok::<_, Infallible>(match answer {
                     Some(answer) => answer.await?.map(Either::Left),
-                    None => Response::builder().status(code).body(Either::Right(Empty::new())).unwrap(),
+                    None => Response::builder()
+                        .status(code)
+                        .body(Either::Right(Empty::new()))
+                        .unwrap(),
                 })
             }
         });
         runtime.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone()));
+                tokio::spawn(
+                    http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone()),
+                );
             }
         });
-        let folder = Folder::new().with("config", config.to_string()).with("cat-crd.json", cat_crd().to_string());
-        Self { server, folder: folder.with("scenarios/a.yaml", GREEDY), _serving: runtime }
+        let folder = Folder::new()
+            .with("config", config.to_string())
+            .with("cat-crd.json", cat_crd().to_string());
+        Self {
+            server,
+            folder: folder.with("scenarios/a.yaml", GREEDY),
+            _serving: runtime,
+        }
     }
 
     /// A cluster that is down from the first delete on, and a flag that tells when it is.
@@ -90,7 +108,9 @@ const LEFT: [&str; 4] = [
 #[test]
 fn clean_up_tries_again() {
     let deletes = AtomicUsize::new(0);
-    let cluster = Cluster::start(move |request| request.method() == Method::DELETE && deletes.fetch_add(1, SeqCst) < 5);
+    let cluster = Cluster::start(move |request| {
+        request.method() == Method::DELETE && deletes.fetch_add(1, SeqCst) < 5
+    });
     let before = cluster.server.everything().len();
     cluster.folder.run("--cluster config").exits(0);
     assert_eq!(cluster.server.everything().len(), before);
@@ -101,7 +121,12 @@ fn clean_up_tries_again() {
 #[case::a_proxy_has_lost_its_route(404)]
 fn what_clean_up_cannot_remove_is_named_and_fails_the_command(#[case] code: u16) {
     let (cluster, _) = Cluster::down_from_the_first_delete(code);
-    let ran = cluster.folder.run("--cluster config --json report.json").exits(2).says("PASS").says(&code.to_string());
+    let ran = cluster
+        .folder
+        .run("--cluster config --json report.json")
+        .exits(2)
+        .says("PASS")
+        .says(&code.to_string());
     for text in [ran.text, cluster.folder.read("report.json")] {
         assert!(LEFT.iter().all(|thing| text.contains(thing)), "{text}");
     }
@@ -110,7 +135,10 @@ fn what_clean_up_cannot_remove_is_named_and_fails_the_command(#[case] code: u16)
 #[test]
 fn a_second_interrupt_ends_clean_up_with_the_list() {
     let (cluster, is_down) = Cluster::down_from_the_first_delete(503);
-    let running = Running::start(&cluster.folder, &["run", "--operator", "none", "--cluster", "config"]);
+    let running = Running::start(
+        &cluster.folder,
+        &["run", "--operator", "none", "--cluster", "config"],
+    );
     eventually(|| is_down.load(SeqCst));
     running.signal(Signal::INT);
     running.until("interrupted");
@@ -124,17 +152,34 @@ fn a_second_interrupt_ends_clean_up_with_the_list() {
 #[test]
 fn a_list_that_fails_is_not_taken_for_an_empty_one() {
     let cluster = Cluster::start(|request| request.uri() == "/apis/example.com/v1/cats");
-    let send = |path, object| cluster.server.send(Method::POST, path, Some(&object)).unwrap();
-    send("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", cat_crd());
-    send(CATS, json!({"apiVersion": "example.com/v1", "kind": "Cat", "metadata": {"name": "felix"}}));
-    cluster.folder.run("--cluster config").exits(2).says("cats.example.com cannot be listed");
+    let send = |path, object| {
+        cluster
+            .server
+            .send(Method::POST, path, Some(&object))
+            .unwrap()
+    };
+    send(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+        cat_crd(),
+    );
+    send(
+        CATS,
+        json!({"apiVersion": "example.com/v1", "kind": "Cat", "metadata": {"name": "felix"}}),
+    );
+    cluster
+        .folder
+        .run("--cluster config")
+        .exits(2)
+        .says("cats.example.com cannot be listed");
 }
 
-/// A cluster that refuses the first watches of pods, with a scenario that wrongly expects there to be none.
+/// A cluster that refuses the first watches of pods, with a scenario that wrongly expects there to
+/// be none.
 fn without_a_watch_of_pods(refusals: usize) -> Cluster {
     let watches = AtomicUsize::new(0);
     let cluster = Cluster::start(move |request| {
-        request.uri().to_string().starts_with("/api/v1/pods?watch") && watches.fetch_add(1, SeqCst) < refusals
+        request.uri().to_string().starts_with("/api/v1/pods?watch")
+            && watches.fetch_add(1, SeqCst) < refusals
     });
     cluster.folder.write("scenarios/a.yaml", NO_PODS);
     cluster
@@ -153,10 +198,18 @@ steps:
 
 #[test]
 fn a_watch_that_stays_down_is_not_taken_for_a_quiet_one() {
-    without_a_watch_of_pods(usize::MAX).folder.run("--cluster config").exits(1).says("its watch of pods failed");
+    without_a_watch_of_pods(usize::MAX)
+        .folder
+        .run("--cluster config")
+        .exits(1)
+        .says("its watch of pods failed");
 }
 
 #[test]
 fn a_run_waits_for_a_watch_that_comes_back() {
-    without_a_watch_of_pods(50).folder.run("--cluster config").exits(1).says("the number of pods is 1, not 0");
+    without_a_watch_of_pods(50)
+        .folder
+        .run("--cluster config")
+        .exits(1)
+        .says("the number of pods is 1, not 0");
 }

@@ -62,17 +62,25 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
-    /// A program that starts here, with none of the variables that change what the command prints or writes.
+    /// A program that starts here, with none of the variables that change what the command prints
+    /// or writes.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
+        command
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env_clear();
         command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"));
         command
     }
 
     /// Runs `understudy` with arguments that are separated by spaces.
     pub fn understudy(&self, arguments: &str) -> Ran {
-        self.command(BINARY).args(arguments.split(' ')).output().unwrap().into()
+        self.command(BINARY)
+            .args(arguments.split(' '))
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// Runs the scenarios without an operator.
@@ -91,7 +99,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let stdout = String::from_utf8(output.stdout).unwrap();
-        Self { code: output.status.code(), text: stdout.clone() + &String::from_utf8(output.stderr).unwrap(), stdout }
+        Self {
+            code: output.status.code(),
+            text: stdout.clone() + &String::from_utf8(output.stderr).unwrap(),
+            stdout,
+        }
     }
 }
 
@@ -104,7 +116,11 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, part: &str) -> Self {
-        assert!(self.text.contains(part), "{part:?} is not in:\n{}", self.text);
+        assert!(
+            self.text.contains(part),
+            "{part:?} is not in:\n{}",
+            self.text
+        );
         self
     }
 

@@ -21,11 +21,19 @@ steps:
 ";
 
 fn with_copier(scenario: &str) -> Folder {
-    Folder::new().with("copier.py", include_str!("copier.py")).with("scenarios/a.yaml", scenario)
+    Folder::new()
+        .with("copier.py", include_str!("copier.py"))
+        .with("scenarios/a.yaml", scenario)
 }
 
 fn understudy(folder: &Folder, arguments: &str, operator: &str) -> Ran {
-    folder.command(BINARY).args(arguments.split(' ')).args(["--operator", operator]).output().unwrap().into()
+    folder
+        .command(BINARY)
+        .args(arguments.split(' '))
+        .args(["--operator", operator])
+        .output()
+        .unwrap()
+        .into()
 }
 
 fn before_the_steps(step: &str) -> String {
@@ -41,7 +49,14 @@ fn it_gets_its_namespace_settings_and_mocks() {
 
 #[rstest]
 fn one_that_polls_comes_to_rest(#[values(false, true)] lease: bool) {
-    understudy(&with_copier(&format!("settings: {{poll: true, lease: {lease}}}\n{COPIES}")), "run", COPIER).exits(0);
+    understudy(
+        &with_copier(&format!(
+            "settings: {{poll: true, lease: {lease}}}\n{COPIES}"
+        )),
+        "run",
+        COPIER,
+    )
+    .exits(0);
 }
 
 #[rstest]
@@ -73,7 +88,9 @@ steps:
       cel: request.body.metadata.labels.app == 'x' && !has(request.body.metadata.generateName)
     within: 1ms
 ";
-    let folder = Folder::new().with("scenarios/a.yaml", scenario).with("writer.py", operator);
+    let folder = Folder::new()
+        .with("scenarios/a.yaml", scenario)
+        .with("writer.py", operator);
     understudy(&folder, "run", "python3 -S writer.py").exits(0);
 }
 
@@ -95,7 +112,14 @@ fn a_crash_kills_its_whole_group_and_starts_it_again() {
 #[test]
 fn it_does_not_outlive_a_harness_that_is_killed() {
     let folder = with_copier(&before_the_steps("advance: 50s"));
-    let running = Running::start(&folder, &["run", "--operator", &format!("echo $$ > new; mv new pid; exec {COPIER}")]);
+    let running = Running::start(
+        &folder,
+        &[
+            "run",
+            "--operator",
+            &format!("echo $$ > new; mv new pid; exec {COPIER}"),
+        ],
+    );
     eventually(|| folder.path("pid").exists());
     running.end(Signal::KILL);
     eventually(|| has_ended(&folder.read("pid")));
@@ -103,14 +127,17 @@ fn it_does_not_outlive_a_harness_that_is_killed() {
 
 #[test]
 fn the_steps_wait_until_it_is_up() {
-    let scenario = "description: It watches.\nsteps: [{expect: requests, when: {verb: watch}, within: 1ms}]";
+    let scenario =
+        "description: It watches.\nsteps: [{expect: requests, when: {verb: watch}, within: 1ms}]";
     understudy(&with_copier(scenario), "run", &format!("sleep 1; {COPIER}")).exits(0);
 }
 
 #[test]
 fn a_failure_shows_its_output() {
     let scenario = format!("{COPIES}  - {{absent: secret/a, within: 1ms}}\n");
-    understudy(&with_copier(&scenario), "run", COPIER).exits(1).says("copied a");
+    understudy(&with_copier(&scenario), "run", COPIER)
+        .exits(1)
+        .says("copied a");
 }
 
 #[test]
@@ -119,29 +146,56 @@ fn a_project_file_holds_the_command_and_the_role() {
                 rules: [{apiGroups: [''], resources: [configmaps], verbs: [watch]}]}";
     let folder = with_copier(COPIES).with("role.yaml", role);
     folder.write("understudy.yaml", format!("operator: {COPIER}\n"));
-    let below = || Ran::from(folder.command(BINARY).current_dir(folder.path("scenarios")).arg("run").output().unwrap());
+    let below = || {
+        Ran::from(
+            folder
+                .command(BINARY)
+                .current_dir(folder.path("scenarios"))
+                .arg("run")
+                .output()
+                .unwrap(),
+        )
+    };
     below().exits(0);
-    folder.write("understudy.yaml", format!("operator: {COPIER}\nrole: role.yaml\n"));
+    folder.write(
+        "understudy.yaml",
+        format!("operator: {COPIER}\nrole: role.yaml\n"),
+    );
     below().exits(1).says("403");
 }
 
 #[rstest]
 #[case::missing("no-such-operator", "status 127", "not found")]
-#[case::exits("echo no licence key >&2; exit 3", "exited with status 3", "no licence key")]
+#[case::exits(
+    "echo no licence key >&2; exit 3",
+    "exited with status 3",
+    "no licence key"
+)]
 #[case::ends_well("echo all done", "exited with status 0", "all done")]
 #[case::is_killed("echo going; kill -s KILL $$", "killed by signal 9", "going")]
 #[case::never_connects("echo asleep; sleep 600", "never connected", "asleep")]
-fn a_useless_command_gives_its_status_and_output(#[case] command: &str, #[case] status: &str, #[case] output: &str) {
+fn a_useless_command_gives_its_status_and_output(
+    #[case] command: &str,
+    #[case] status: &str,
+    #[case] output: &str,
+) {
     let folder = with_copier(COPIES).with("operator.sh", command);
     let mut run = folder.command(BINARY);
-    run.args(["run", "--operator", "exec sh operator.sh"]).env("UNDERSTUDY_CONNECT_SECONDS", "1");
-    Ran::from(run.output().unwrap()).exits(2).says(status).says(output);
+    run.args(["run", "--operator", "exec sh operator.sh"])
+        .env("UNDERSTUDY_CONNECT_SECONDS", "1");
+    Ran::from(run.output().unwrap())
+        .exits(2)
+        .says(status)
+        .says(output);
 }
 
 #[test]
 fn a_wait_past_the_limit_is_skipped() {
     let folder = with_copier(&before_the_steps("advance: 2m"));
-    understudy(&folder, "run", COPIER).exits(2).says("the limit is").ends_with("0 passed, 0 failed, 1 skipped");
+    understudy(&folder, "run", COPIER)
+        .exits(2)
+        .says("the limit is")
+        .ends_with("0 passed, 0 failed, 1 skipped");
 }
 
 #[test]
@@ -149,7 +203,14 @@ fn lease_renewals_neither_prevent_rest_nor_yield_plans() {
     let explore = |settings: &str| {
         let folder = with_copier(&format!("settings: {settings}\n{COPIES}"));
         let ran = understudy(&folder, "explore --jobs 4", COPIER).exits(0);
-        ran.stdout.lines().rfind(|line| line.contains(" plans")).unwrap().split(' ').next().unwrap().to_owned()
+        ran.stdout
+            .lines()
+            .rfind(|line| line.contains(" plans"))
+            .unwrap()
+            .split(' ')
+            .next()
+            .unwrap()
+            .to_owned()
     };
     let (with, without) = std::thread::scope(|scope| {
         let without = scope.spawn(|| explore("{}"));
@@ -162,43 +223,74 @@ fn lease_renewals_neither_prevent_rest_nor_yield_plans() {
 fn explore_finds_a_crash_bug_and_saves_its_plan() {
     let folder = with_copier(&format!("settings: {{flawed: true}}\n{COPIES}"));
     understudy(&folder, "run", COPIER).exits(0);
-    understudy(&folder, "explore --jobs 4 --replays plans", COPIER).exits(1).says("crash");
-    let plan = fs::read_dir(folder.path("plans")).unwrap().next().unwrap().unwrap().file_name();
-    understudy(&folder, &format!("run --replay plans/{}", plan.display()), COPIER).exits(1).says("size(objects");
+    understudy(&folder, "explore --jobs 4 --replays plans", COPIER)
+        .exits(1)
+        .says("crash");
+    let plan = fs::read_dir(folder.path("plans"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .file_name();
+    understudy(
+        &folder,
+        &format!("run --replay plans/{}", plan.display()),
+        COPIER,
+    )
+    .exits(1)
+    .says("size(objects");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_run_under_nohup_outlives_a_hangup() {
-    let (folder, operator) = (with_copier(COPIES), format!("kill -s HUP $PPID; exec {COPIER}"));
-    Ran::from(folder.command("nohup").args([BINARY, "run", "--operator", operator.as_str()]).output().unwrap())
-        .exits(0);
+    let (folder, operator) = (
+        with_copier(COPIES),
+        format!("kill -s HUP $PPID; exec {COPIER}"),
+    );
+    Ran::from(
+        folder
+            .command("nohup")
+            .args([BINARY, "run", "--operator", operator.as_str()])
+            .output()
+            .unwrap(),
+    )
+    .exits(0);
 }
 
 #[test]
 fn a_setting_that_is_no_number_is_refused() {
     let folder = with_copier(COPIES);
     let mut run = folder.command(BINARY);
-    run.args(["run", "--operator", COPIER]).env("UNDERSTUDY_QUIET_MS", "1s");
-    Ran::from(run.output().unwrap()).exits(2).says("UNDERSTUDY_QUIET_MS=1s");
+    run.args(["run", "--operator", COPIER])
+        .env("UNDERSTUDY_QUIET_MS", "1s");
+    Ran::from(run.output().unwrap())
+        .exits(2)
+        .says("UNDERSTUDY_QUIET_MS=1s");
 }
 
 #[test]
 fn an_expectation_that_outlasts_the_wait_limit_fails() {
     let folder = with_copier("{description: Never., steps: [{expect: cm/never-made, within: 2m}]}");
-    understudy(&folder, "run --wait-limit 1s", COPIER).exits(1).says("does not exist").says("--wait-limit");
+    understudy(&folder, "run --wait-limit 1s", COPIER)
+        .exits(1)
+        .says("does not exist")
+        .says("--wait-limit");
 }
 
 #[test]
 fn a_call_step_is_skipped_before_the_command_starts() {
     let folder = with_copier(&format!("{COPIES}  - call: echo\n"));
-    understudy(&folder, "run", "touch started").exits(2).says("needs an operator in process");
+    understudy(&folder, "run", "touch started")
+        .exits(2)
+        .says("needs an operator in process");
     assert!(!folder.path("started").exists());
 }
 
 #[test]
 fn a_panic_that_the_framework_recovers_from_fails_the_scenario() {
     let operator = format!("echo 'ERROR Observed a panic: nil map'; exec {COPIER}");
-    let ran = understudy(&with_copier(COPIES), "run", &operator).says("logged a panic: Observed a panic: nil map");
+    let ran = understudy(&with_copier(COPIES), "run", &operator)
+        .says("logged a panic: Observed a panic: nil map");
     ran.exits(1);
 }

@@ -26,10 +26,19 @@ data:
 ";
 
 fn snapshot(name: &str, scenario: impl AsRef<[u8]>, manifest: impl AsRef<[u8]>) -> String {
-    let folder = Folder::new().with(name, scenario).with("fixtures/mes données.yaml", manifest);
-    folder.run(". --snapshots update").exits(0).ends_with("1 passed, 0 failed, 0 skipped");
+    let folder = Folder::new()
+        .with(name, scenario)
+        .with("fixtures/mes données.yaml", manifest);
+    folder
+        .run(". --snapshots update")
+        .exits(0)
+        .ends_with("1 passed, 0 failed, 0 skipped");
     let snapshot = folder.read("snapshots/a.snap");
-    snapshot.splitn(3, "---\n").nth(2).expect("an insta header").into()
+    snapshot
+        .splitn(3, "---\n")
+        .nth(2)
+        .expect("an insta header")
+        .into()
 }
 
 fn clean() -> String {
@@ -37,7 +46,10 @@ fn clean() -> String {
 }
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
+    format!("\u{feff}{}", text.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(bytes)
+        .collect()
 }
 
 #[rstest]
@@ -72,7 +84,10 @@ const SERVER_FIELDS: &str = r#"  name: a
 fn a_scenario_may_be_json_or_use_anchors() {
     let json = r#"{"$schema": "s.json", "description": "Crème brûlée.", "given": ["fixtures"], "steps": [{"expect": "cm/a"}]}"#;
     assert_eq!(snapshot("a.json", json, MANIFEST), clean());
-    let anchors = format!("x-a: &a {{expect: configmap/a}}\n{}", SCENARIO.replace("expect: configmap/a", "<<: *a"));
+    let anchors = format!(
+        "x-a: &a {{expect: configmap/a}}\n{}",
+        SCENARIO.replace("expect: configmap/a", "<<: *a")
+    );
     assert_eq!(snapshot("a.yaml", anchors, MANIFEST), clean());
 }
 
@@ -102,5 +117,9 @@ items:
 ";
     let scenario = "description: The Job keeps its pod.\ngiven: _dump.yaml\n\
                     steps: [{expect: svc/s}, {expect: pods, count: 1}, {expect: job/j, to: {status: {active: 1}}}]";
-    Folder::new().with("a.yaml", scenario).with("_dump.yaml", dump).run("a.yaml").exits(0);
+    Folder::new()
+        .with("a.yaml", scenario)
+        .with("_dump.yaml", dump)
+        .run("a.yaml")
+        .exits(0);
 }

@@ -13,8 +13,14 @@ pub fn parse(text: &str) -> Result<Vec<Node>, Error> {
     match stream.duplicates.into_iter().next() {
         Some(duplicate) => {
             let first = line_of(text, duplicate.first);
-            Err(Error::new(text, duplicate.span, format!("duplicate key `{}`", duplicate.key))
-                .help(format!("it is already set on line {first}; between two objects, a `---` may be missing")))
+            Err(Error::new(
+                text,
+                duplicate.span,
+                format!("duplicate key `{}`", duplicate.key),
+            )
+            .help(format!(
+                "it is already set on line {first}; between two objects, a `---` may be missing"
+            )))
         }
         None => Ok(stream.documents),
     }
@@ -35,10 +41,19 @@ pub fn parse_body(bytes: &[u8]) -> Result<Body, Error> {
     let text = decode(bytes).map_err(|message| Error::new("", 0..0, message))?;
     let stream = reader::read(&text)?;
     let describe = |duplicate: &reader::Duplicate| {
-        format!("line {}: key {:?} already set in map", line_of(&text, duplicate.span.start), duplicate.key)
+        format!(
+            "line {}: key {:?} already set in map",
+            line_of(&text, duplicate.span.start),
+            duplicate.key
+        )
     };
     Ok(Body {
         value: stream.documents.first().map_or(Value::Null, Node::to_json),
-        duplicates: stream.duplicates.iter().take(REPORTED).map(describe).collect(),
+        duplicates: stream
+            .duplicates
+            .iter()
+            .take(REPORTED)
+            .map(describe)
+            .collect(),
     })
 }

@@ -18,15 +18,27 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, line: line_of(text, span.start), span }
+        Self {
+            message: message.into(),
+            help: None,
+            line: line_of(text, span.start),
+            span,
+        }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 }
 
 /// The line that holds a byte of the text, counted from 1.
 pub(crate) fn line_of(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+    text.bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count()
+        + 1
 }

@@ -30,7 +30,11 @@ pub struct FileError {
 
 impl FileError {
     fn new(path: &Path, message: impl Into<String>) -> Self {
-        Self { path: path.into(), line: None, message: message.into() }
+        Self {
+            path: path.into(),
+            line: None,
+            message: message.into(),
+        }
     }
 
     fn io(path: &Path, error: &io::Error) -> Self {
@@ -48,18 +52,28 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| FileError::io(path, &error))?;
     if bytes.len() as u64 > limit {
-        return Err(FileError::new(path, format!("the file is larger than the size limit of {} MiB", limit >> 20)));
+        return Err(FileError::new(
+            path,
+            format!(
+                "the file is larger than the size limit of {} MiB",
+                limit >> 20
+            ),
+        ));
     }
     decode(&bytes).map_err(|message| FileError::new(path, message))
 }
 
 /// Whether a name ends in `.yaml`, `.yml` or `.json`.
 pub fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|known| found.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|found| {
+        ["yaml", "yml", "json"]
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+    })
 }
 
-/// The file itself, or the YAML and JSON files in and below a folder, sorted. Hidden files and kustomize's own are
-/// left out, and links to folders are not followed.
+/// The file itself, or the YAML and JSON files in and below a folder, sorted. Hidden files and
+/// kustomize's own are left out, and links to folders are not followed.
 pub fn manifest_files(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     let failed = |error| FileError::io(path, &error);
     if !fs::metadata(path).map_err(failed)?.is_dir() {
@@ -70,7 +84,10 @@ pub fn manifest_files(path: &Path) -> Result<Vec<PathBuf>, FileError> {
         let entry = entry.map_err(failed)?;
         let path = entry.path();
         let name = entry.file_name().to_string_lossy().to_lowercase();
-        if name.starts_with('.') || name.starts_with("kustomization.") || name.starts_with("kustomizeconfig.") {
+        if name.starts_with('.')
+            || name.starts_with("kustomization.")
+            || name.starts_with("kustomizeconfig.")
+        {
             continue;
         }
         if entry.file_type().map_err(failed)?.is_dir() {
@@ -88,11 +105,20 @@ pub fn read_objects(path: &Path) -> Result<Vec<Value>, FileError> {
     let mut found = Vec::new();
     for file in manifest_files(path)? {
         let text = read_text(&file, MAX_FILE_BYTES)?;
-        let fault = |line, message| FileError { path: file.clone(), line: Some(line), message };
+        let fault = |line, message| FileError {
+            path: file.clone(),
+            line: Some(line),
+            message,
+        };
         for node in objects(parse(&text).map_err(|error| fault(error.line, error.message))?) {
-            if let Some(key) = ["apiVersion", "kind"].iter().find(|key| node.get(key).and_then(Node::as_str).is_none())
+            if let Some(key) = ["apiVersion", "kind"]
+                .iter()
+                .find(|key| node.get(key).and_then(Node::as_str).is_none())
             {
-                return Err(fault(line_of(&text, node.span.start), format!("the object has no `{key}`")));
+                return Err(fault(
+                    line_of(&text, node.span.start),
+                    format!("the object has no `{key}`"),
+                ));
             }
             let mut object = node.to_json();
             strip_server_fields(&mut object);

@@ -1,7 +1,7 @@
 //! Reads YAML and JSON as kubectl does, and remembers where each value stood.
 //!
-//! Request bodies, manifest files and scenarios all come through here, so they share one set of scalars, encodings
-//! and limits.
+//! Request bodies, manifest files and scenarios all come through here, so they share one set of
+//! scalars, encodings and limits.
 
 mod documents;
 mod encoding;

@@ -49,10 +49,18 @@ impl Node {
             Value::Bool(value) => Content::Bool(*value),
             Value::Number(value) => Content::Number(value.clone()),
             Value::String(value) => Content::String(value.clone()),
-            Value::Array(items) => Content::List(items.iter().map(|item| Self::from_json(item, span)).collect()),
+            Value::Array(items) => Content::List(
+                items
+                    .iter()
+                    .map(|item| Self::from_json(item, span))
+                    .collect(),
+            ),
             Value::Object(fields) => Content::Map(fields.iter().map(entry).collect()),
         };
-        Self { content, span: span.clone() }
+        Self {
+            content,
+            span: span.clone(),
+        }
     }
 
     /// The value without its places.
@@ -63,20 +71,31 @@ impl Node {
             Content::Number(value) => Value::Number(value.clone()),
             Content::String(value) => Value::String(value.clone()),
             Content::List(items) => items.iter().map(Self::to_json).collect(),
-            Content::Map(entries) => {
-                Value::Object(entries.iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect())
-            }
+            Content::Map(entries) => Value::Object(
+                entries
+                    .iter()
+                    .map(|entry| (entry.key.clone(), entry.value.to_json()))
+                    .collect(),
+            ),
         }
     }
 
     /// The entries of a map; none for anything else.
     pub fn entries(&self) -> &[Entry] {
-        if let Content::Map(entries) = &self.content { entries } else { &[] }
+        if let Content::Map(entries) = &self.content {
+            entries
+        } else {
+            &[]
+        }
     }
 
     /// The items of a list; none for anything else.
     pub fn items(&self) -> &[Node] {
-        if let Content::List(items) = &self.content { items } else { &[] }
+        if let Content::List(items) = &self.content {
+            items
+        } else {
+            &[]
+        }
     }
 
     /// The entry under a key.
@@ -91,54 +110,86 @@ impl Node {
 
     /// The text of a string.
     pub fn as_str(&self) -> Option<&str> {
-        if let Content::String(text) = &self.content { Some(text) } else { None }
+        if let Content::String(text) = &self.content {
+            Some(text)
+        } else {
+            None
+        }
     }
 }
 
-/// The objects in some documents: each document, or the items of one that is a `List`, a `PodList` and so on.
+/// The objects in some documents: each document, or the items of one that is a `List`, a `PodList`
+/// and so on.
 pub fn objects(documents: Vec<Node>) -> Vec<Node> {
     documents.into_iter().flat_map(unwrap_list).collect()
 }
 
 fn unwrap_list(document: Node) -> Vec<Node> {
-    let item_kind = document.get("kind").and_then(Node::as_str).and_then(|kind| kind.strip_suffix("List"));
-    let (Some(item_kind), Some(items)) = (item_kind, document.get("items")) else { return vec![document] };
+    let item_kind = document
+        .get("kind")
+        .and_then(Node::as_str)
+        .and_then(|kind| kind.strip_suffix("List"));
+    let (Some(item_kind), Some(items)) = (item_kind, document.get("items")) else {
+        return vec![document];
+    };
     if !matches!(items.content, Content::List(_) | Content::Null) {
         return vec![document];
     }
-    let api_version = document.entry("apiVersion").filter(|entry| entry.value.as_str().is_some_and(is_type_name));
+    let api_version = document
+        .entry("apiVersion")
+        .filter(|entry| entry.value.as_str().is_some_and(is_type_name));
     if !is_type_name(item_kind) {
         return vec![document];
     }
     let mut items = items.items().to_vec();
     // The items of a typed list, as the API returns it, leave their type to the list.
-    for item in items.iter_mut().filter(|item| !item_kind.is_empty() && item.get("kind").is_none()) {
+    for item in items
+        .iter_mut()
+        .filter(|item| !item_kind.is_empty() && item.get("kind").is_none())
+    {
         if let Content::Map(entries) = &mut item.content {
             let value = Node::from_json(&item_kind.into(), &item.span);
-            entries.push(Entry { key: "kind".into(), key_span: item.span.clone(), value });
+            entries.push(Entry {
+                key: "kind".into(),
+                key_span: item.span.clone(),
+                value,
+            });
             entries.extend(api_version.cloned());
         }
     }
     objects(items)
 }
 
-/// Whether a `kind` or `apiVersion` is short enough to be one: a DNS subdomain, a slash and a DNS label. Copying a longer
-/// text into every item of a list could fill the memory.
+/// Whether a `kind` or `apiVersion` is short enough to be one: a DNS subdomain, a slash and a DNS
+/// label. Copying a longer text into every item of a list could fill the memory.
 fn is_type_name(text: &str) -> bool {
     text.len() <= 253 + 1 + 63
 }
 
-/// Removes what a server wrote into an object, so that the output of `kubectl get -o yaml` can be created again.
+/// Removes what a server wrote into an object, so that the output of `kubectl get -o yaml` can be
+/// created again.
 pub fn strip_server_fields(object: &mut Value) {
-    const FIELDS: [&str; 6] =
-        ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+    const FIELDS: [&str; 6] = [
+        "uid",
+        "resourceVersion",
+        "generation",
+        "creationTimestamp",
+        "managedFields",
+        "selfLink",
+    ];
     if object["metadata"]["uid"].is_string() && object["metadata"]["resourceVersion"].is_string() {
         strip_assigned_spec(object);
     }
-    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else {
+        return;
+    };
     metadata.retain(|key, _| !FIELDS.contains(&key.as_str()));
-    if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut)
-        && annotations.remove("kubectl.kubernetes.io/last-applied-configuration").is_some()
+    if let Some(annotations) = metadata
+        .get_mut("annotations")
+        .and_then(Value::as_object_mut)
+        && annotations
+            .remove("kubectl.kubernetes.io/last-applied-configuration")
+            .is_some()
         && annotations.is_empty()
     {
         metadata.remove("annotations");
@@ -148,14 +199,21 @@ pub fn strip_server_fields(object: &mut Value) {
 /// Removes the parts of a spec that fit only the cluster that assigned them.
 fn strip_assigned_spec(object: &mut Value) {
     const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-    let is = |api_version: &str, kind: &str| object["apiVersion"] == api_version && object["kind"] == kind;
-    let assigned: &[(&str, &[&str])] = if is("v1", "Service") && object["spec"]["clusterIP"] != "None" {
-        &[("/spec", &["clusterIP", "clusterIPs"])]
-    } else if is("batch/v1", "Job") && object["spec"]["manualSelector"] != true {
-        &[("/spec", &["selector"]), ("/metadata/labels", &UID_LABELS), ("/spec/template/metadata/labels", &UID_LABELS)]
-    } else {
-        &[]
+    let is = |api_version: &str, kind: &str| {
+        object["apiVersion"] == api_version && object["kind"] == kind
     };
+    let assigned: &[(&str, &[&str])] =
+        if is("v1", "Service") && object["spec"]["clusterIP"] != "None" {
+            &[("/spec", &["clusterIP", "clusterIPs"])]
+        } else if is("batch/v1", "Job") && object["spec"]["manualSelector"] != true {
+            &[
+                ("/spec", &["selector"]),
+                ("/metadata/labels", &UID_LABELS),
+                ("/spec/template/metadata/labels", &UID_LABELS),
+            ]
+        } else {
+            &[]
+        };
     for (pointer, keys) in assigned {
         if let Some(Value::Object(fields)) = object.pointer_mut(pointer) {
             fields.retain(|key, _| !keys.contains(&key.as_str()));

@@ -22,10 +22,14 @@ pub(super) fn format(template: &str, values: &[Val]) -> Outcome<String> {
             rest = after;
             continue;
         }
-        let Some(value) = values.get(used) else { return fail(format!("index {used} out of range")) };
+        let Some(value) = values.get(used) else {
+            return fail(format!("index {used} out of range"));
+        };
         let (precision, clause) = split_precision(clause)?;
         let mut chars = clause.chars();
-        let Some(verb) = chars.next() else { return fail("unexpected end of string") };
+        let Some(verb) = chars.next() else {
+            return fail("unexpected end of string");
+        };
         text.push_str(&format_one(verb, precision, value)?);
         rest = chars.as_str();
         used += 1;
@@ -34,14 +38,19 @@ pub(super) fn format(template: &str, values: &[Val]) -> Outcome<String> {
 }
 
 fn split_precision(clause: &str) -> Outcome<(usize, &str)> {
-    let Some(after) = clause.strip_prefix('.') else { return Ok((DEFAULT_PRECISION, clause)) };
-    let malformed =
-        |why: &str| fail(format!("could not parse formatting clause: error while parsing precision: {why}"));
+    let Some(after) = clause.strip_prefix('.') else {
+        return Ok((DEFAULT_PRECISION, clause));
+    };
+    let malformed = |why: &str| {
+        fail(format!(
+            "could not parse formatting clause: error while parsing precision: {why}"
+        ))
+    };
     match after.find(|c: char| !c.is_ascii_digit()) {
         None => malformed("could not find end of precision specifier"),
-        Some(0) => {
-            malformed(r#"error while converting precision to integer: strconv.Atoi: parsing "": invalid syntax"#)
-        }
+        Some(0) => malformed(
+            r#"error while converting precision to integer: strconv.Atoi: parsing "": invalid syntax"#,
+        ),
         Some(end) => match after[..end].parse::<usize>() {
             Ok(precision @ ..=MAX_PRECISION) => Ok((precision, &after[end..])),
             _ => malformed(&format!("the precision is more than {MAX_PRECISION}")),
@@ -52,39 +61,77 @@ fn split_precision(clause: &str) -> Outcome<(usize, &str)> {
 fn format_one(verb: char, precision: usize, value: &Val) -> Outcome<String> {
     let (text, rule) = match verb {
         's' => return plain(value),
-        'd' => (value.integer().map(|number| number.to_string()), "decimal clause can only be used on integers"),
-        'f' => (double(value).map(|number| fixed(number, precision)), "fixed-point clause can only be used on doubles"),
-        'e' => (double(value).map(scientific), "scientific clause can only be used on doubles"),
+        'd' => (
+            value.integer().map(|number| number.to_string()),
+            "decimal clause can only be used on integers",
+        ),
+        'f' => (
+            double(value).map(|number| fixed(number, precision)),
+            "fixed-point clause can only be used on doubles",
+        ),
+        'e' => (
+            double(value).map(scientific),
+            "scientific clause can only be used on doubles",
+        ),
         'b' => (
-            signed(value.integer().or(value.as_bool().map(i128::from)), |number| format!("{number:b}")),
+            signed(
+                value.integer().or(value.as_bool().map(i128::from)),
+                |number| format!("{number:b}"),
+            ),
             "only integers and bools can be formatted as binary",
         ),
-        'o' => (signed(value.integer(), |number| format!("{number:o}")), "octal clause can only be used on integers"),
+        'o' => (
+            signed(value.integer(), |number| format!("{number:o}")),
+            "octal clause can only be used on integers",
+        ),
         'x' | 'X' => (
-            hexadecimal(value).map(|text| if verb == 'X' { text.to_uppercase() } else { text }),
+            hexadecimal(value).map(|text| {
+                if verb == 'X' {
+                    text.to_uppercase()
+                } else {
+                    text
+                }
+            }),
             "only integers, byte buffers, and strings can be formatted as hex",
         ),
-        _ => return fail(format!("could not parse formatting clause: unrecognized formatting clause \"{verb}\"")),
+        _ => {
+            return fail(format!(
+                "could not parse formatting clause: unrecognized formatting clause \"{verb}\""
+            ));
+        }
     };
     text.ok_or_else(|| wrong_type(rule, value))
 }
 
 fn wrong_type(rule: &str, value: &Val) -> Failure {
-    Failure::Error(format!("error during formatting: {rule}, was given {}", value.type_name()))
+    Failure::Error(format!(
+        "error during formatting: {rule}, was given {}",
+        value.type_name()
+    ))
 }
 
 /// The text of `%s`.
 fn plain(value: &Val) -> Outcome<String> {
     match value {
         Val::List(list) => {
-            let items = list.items.iter().map(literal).collect::<Outcome<Vec<_>>>()?;
+            let items = list
+                .items
+                .iter()
+                .map(literal)
+                .collect::<Outcome<Vec<_>>>()?;
             Ok(format!("[{}]", items.join(", ")))
         }
         Val::Map(map) => {
-            let entries = map.entries.iter().map(|(key, value)| Ok((literal(key)?, literal(value)?)));
+            let entries = map
+                .entries
+                .iter()
+                .map(|(key, value)| Ok((literal(key)?, literal(value)?)));
             let mut entries = entries.collect::<Outcome<Vec<_>>>()?;
             entries.sort();
-            let entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key}:{value}")).collect();
+            let entries: Vec<_> = entries
+                .iter()
+                .map(|(key, value)| format!("{key}:{value}"))
+                .collect();
             Ok(format!("{{{}}}", entries.join(", ")))
         }
         Val::Optional(_) | Val::Opaque(_) => Err(wrong_type(
@@ -112,7 +159,9 @@ fn literal(value: &Val) -> Outcome<String> {
 fn double(value: &Val) -> Option<f64> {
     match value {
         Val::Double(number) => Some(*number),
-        Val::String(text) if matches!(&**text, "NaN" | "Infinity" | "-Infinity") => text.parse().ok(),
+        Val::String(text) if matches!(&**text, "NaN" | "Infinity" | "-Infinity") => {
+            text.parse().ok()
+        }
         _ => None,
     }
 }
@@ -121,7 +170,11 @@ fn double(value: &Val) -> Option<f64> {
 fn fixed(number: f64, precision: usize) -> String {
     let mut text = format!("{number:.precision$}").replace("inf", "∞");
     let first_digit = usize::from(text.starts_with('-'));
-    let mut end = if number.is_finite() { text.find('.').unwrap_or(text.len()) } else { 0 };
+    let mut end = if number.is_finite() {
+        text.find('.').unwrap_or(text.len())
+    } else {
+        0
+    };
     while end > first_digit + 3 {
         end -= 3;
         text.insert(end, ',');
@@ -129,19 +182,31 @@ fn fixed(number: f64, precision: usize) -> String {
     text
 }
 
-/// A number such as `1.230000×10⁻⁰³`. cel-go passes the clause's precision as a width, so it does not count.
+/// A number such as `1.230000×10⁻⁰³`. cel-go passes the clause's precision as a width, so it does
+/// not count.
 fn scientific(number: f64) -> String {
     let text = format!("{number:.DEFAULT_PRECISION$e}");
-    let Some((mantissa, exponent)) = text.split_once('e') else { return fixed(number, 0) };
+    let Some((mantissa, exponent)) = text.split_once('e') else {
+        return fixed(number, 0);
+    };
     let sign = if exponent.starts_with('-') { "⁻" } else { "" };
     let digits = format!("{:0>2}", exponent.trim_start_matches('-'));
-    let raised: String = digits.bytes().filter_map(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth((digit - b'0').into())).collect();
+    let raised: String = digits
+        .bytes()
+        .filter_map(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth((digit - b'0').into()))
+        .collect();
     format!("{mantissa}×10{sign}{raised}")
 }
 
 /// Writes a negative number with a sign, as Go does in every base.
 fn signed(number: Option<i128>, digits: fn(u128) -> String) -> Option<String> {
-    number.map(|number| format!("{}{}", if number < 0 { "-" } else { "" }, digits(number.unsigned_abs())))
+    number.map(|number| {
+        format!(
+            "{}{}",
+            if number < 0 { "-" } else { "" },
+            digits(number.unsigned_abs())
+        )
+    })
 }
 
 fn hexadecimal(value: &Val) -> Option<String> {

@@ -1,4 +1,5 @@
-//! The functions of the language. To add one, declare it in `signatures.txt` and implement it in one of these modules.
+//! The functions of the language. To add one, declare it in `signatures.txt` and implement it in
+//! one of these modules.
 
 mod format;
 mod named_formats;
@@ -19,8 +20,14 @@ use crate::value::Val;
 /// A group of functions, which gives `None` for a call that is not its own.
 type Library = fn(&str, &[Val]) -> Option<Outcome>;
 
-const EXTENSIONS: [Library; 6] =
-    [strings::call, network::call, quantity::call, semver::call, named_formats::call, scenario::call];
+const EXTENSIONS: [Library; 6] = [
+    strings::call,
+    network::call,
+    quantity::call,
+    semver::call,
+    named_formats::call,
+    scenario::call,
+];
 
 /// Calls a function. The receiver of a `member` call is its first argument.
 pub(super) fn call(name: &str, member: bool, arguments: &[Val]) -> Outcome {
@@ -30,8 +37,15 @@ pub(super) fn call(name: &str, member: bool, arguments: &[Val]) -> Outcome {
     if !signatures::is_defined(name) {
         return fail(format!("undeclared reference to '{name}'"));
     }
-    let libraries = if signatures::accepts(name, member, arguments) { &EXTENSIONS[..] } else { &[] };
-    libraries.iter().find_map(|call| call(name, arguments)).unwrap_or_else(|| Err(no_overload(name, arguments)))
+    let libraries = if signatures::accepts(name, member, arguments) {
+        &EXTENSIONS[..]
+    } else {
+        &[]
+    };
+    libraries
+        .iter()
+        .find_map(|call| call(name, arguments))
+        .unwrap_or_else(|| Err(no_overload(name, arguments)))
 }
 
 /// The result of one of the comparing functions that quantities and versions share.
@@ -44,7 +58,8 @@ fn compare(name: &str, order: Ordering) -> Option<Val> {
     }
 }
 
-/// What a call costs. To cel-go's figure it adds a little for deep comparisons, which Go leaves to a deadline.
+/// What a call costs. To cel-go's figure it adds a little for deep comparisons, which Go leaves to
+/// a deadline.
 pub(super) fn cost(name: &str, arguments: &[Val]) -> u64 {
     let length = |index: usize| arguments.get(index).map_or(1, Val::length);
     let weight = |index: usize| arguments.get(index).map_or(1, Val::weight);
@@ -64,14 +79,20 @@ pub(super) fn cost(name: &str, arguments: &[Val]) -> u64 {
         "replace" => scan(length(0).saturating_mul(2 + length(2) / length(1).max(1))),
         "join" => weight(0) + scan(length(0).saturating_mul(length(1))),
         "format" => scan(length(0)) + weight(1),
-        "sets.contains" | "sets.intersects" | "sets.equivalent" => 1 + weight(0).saturating_mul(length(1)),
+        "sets.contains" | "sets.intersects" | "sets.equivalent" => {
+            1 + weight(0).saturating_mul(length(1))
+        }
         "distinct" => weight(0).saturating_mul(length(0)),
-        "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "sort" | "flatten" | "reverse" | "slice"
+        "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "sort" | "flatten"
+        | "reverse" | "slice"
             if !on_text =>
         {
             weight(0)
         }
-        "lists.range" => arguments.first().and_then(Val::integer).map_or(1, |count| count.unsigned_abs() as u64),
+        "lists.range" => arguments
+            .first()
+            .and_then(Val::integer)
+            .map_or(1, |count| count.unsigned_abs() as u64),
         _ if on_text && !name.starts_with(['_', '@']) => scan(length(0)).max(1),
         _ => 1,
     }

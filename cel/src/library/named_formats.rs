@@ -15,9 +15,13 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
     Some(Ok(match (name, arguments) {
         ("format.named", [Val::String(name)]) => Val::optional(named(name)),
         (_, []) => named(name.strip_prefix("format.")?)?,
-        ("validate", [Val::Opaque(opaque), Val::String(text)]) if let Opaque::Format(name) = &**opaque => {
+        ("validate", [Val::Opaque(opaque), Val::String(text)])
+            if let Opaque::Format(name) = &**opaque =>
+        {
             let faults = syntax(name)?(text);
-            Val::optional((!faults.is_empty()).then(|| Val::list(faults.into_iter().map(Val::from))))
+            Val::optional(
+                (!faults.is_empty()).then(|| Val::list(faults.into_iter().map(Val::from))),
+            )
         }
         _ => return None,
     }))
@@ -33,7 +37,13 @@ fn syntax(name: &str) -> Option<Syntax> {
         "dns1123LabelPrefix" => |text| names::as_prefix(text, names::dns_label),
         "dns1123SubdomainPrefix" => |text| names::as_prefix(text, names::dns_subdomain),
         "dns1035LabelPrefix" => |text| names::as_prefix(text, names::dns_1035_label),
-        "uri" => |text| Vec::from_iter(url::parse(text).err().map(|why| format!("parse {}: {why}", quote(text)))),
+        "uri" => |text| {
+            Vec::from_iter(
+                url::parse(text)
+                    .err()
+                    .map(|why| format!("parse {}: {why}", quote(text))),
+            )
+        },
         "uuid" => |text| open_api("uuid", text, "does not match the UUID format"),
         "byte" => |text| open_api("byte", text, "invalid base64"),
         "date" => |text| open_api("date", text, "invalid date"),
@@ -44,5 +54,9 @@ fn syntax(name: &str) -> Option<Syntax> {
 
 /// Checks a text by one of the formats that a schema can ask for.
 fn open_api(format: &str, text: &str, complaint: &str) -> Vec<String> {
-    if formats::accepts(format, text) { Vec::new() } else { vec![complaint.into()] }
+    if formats::accepts(format, text) {
+        Vec::new()
+    } else {
+        vec![complaint.into()]
+    }
 }

@@ -11,9 +11,13 @@ use crate::value::Val;
 pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
     match (name, arguments) {
         ("isQuantity", [Val::String(text)]) => Some(Ok(ScaledQuantity::parse(text).is_ok().into())),
-        ("quantity", [Val::String(text)]) => Some(ScaledQuantity::parse(text).map(wrap).or_else(fail)),
+        ("quantity", [Val::String(text)]) => {
+            Some(ScaledQuantity::parse(text).map(wrap).or_else(fail))
+        }
         (_, [one @ Val::Opaque(_)]) => of_one(name, quantity(one)?),
-        (_, [one @ Val::Opaque(_), other]) => of_two(name, quantity(one)?, quantity(other)?).map(Ok),
+        (_, [one @ Val::Opaque(_), other]) => {
+            of_two(name, quantity(one)?, quantity(other)?).map(Ok)
+        }
         _ => None,
     }
 }
@@ -33,7 +37,10 @@ fn quantity(value: &Val) -> Option<ScaledQuantity> {
 fn of_one(name: &str, quantity: ScaledQuantity) -> Option<Outcome> {
     Some(match name {
         "isInteger" => Ok(quantity.as_integer().is_some().into()),
-        "asInteger" => quantity.as_integer().map(Val::Int).map_or_else(|| fail("cannot convert value to integer"), Ok),
+        "asInteger" => quantity
+            .as_integer()
+            .map(Val::Int)
+            .map_or_else(|| fail("cannot convert value to integer"), Ok),
         "asApproximateFloat" => Ok(Val::Double(quantity.amount.as_float())),
         "sign" => Ok(Val::Int(quantity.amount.units().signum() as i64)),
         _ => return None,

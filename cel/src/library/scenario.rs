@@ -14,7 +14,9 @@ use crate::value::Val;
 pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
     Some(match (name, arguments) {
         ("reverse", [Val::String(text)]) => Ok(text.chars().rev().collect::<String>().into()),
-        ("jsonpatch.escapeKey", [Val::String(key)]) => Ok(key.replace('~', "~0").replace('/', "~1").into()),
+        ("jsonpatch.escapeKey", [Val::String(key)]) => {
+            Ok(key.replace('~', "~0").replace('/', "~1").into())
+        }
         ("base64.encode", [Val::Bytes(bytes)]) => Ok(BASE64_STANDARD.encode(bytes).into()),
         ("base64.decode", [Val::String(text)]) => {
             let bytes = BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('='));
@@ -24,9 +26,10 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
         ("lists.range", [Val::Int(count)]) => Ok(Val::list((0..*count).map(Val::Int))),
         ("math.greatest" | "math.least", [Val::List(list)]) => extreme(name, &list.items),
         ("math.greatest" | "math.least", _) => extreme(name, arguments),
-        ("math.abs", [Val::Int(number)]) => {
-            number.checked_abs().map(Val::Int).map_or_else(|| fail("integer overflow"), Ok)
-        }
+        ("math.abs", [Val::Int(number)]) => number
+            .checked_abs()
+            .map(Val::Int)
+            .map_or_else(|| fail("integer overflow"), Ok),
         ("math.abs", [unsigned @ Val::Uint(_)]) => Ok(unsigned.clone()),
         ("math.sign", [Val::Int(number)]) => Ok(Val::Int(number.signum())),
         ("math.sign", [Val::Uint(number)]) => Ok(Val::Uint((*number > 0).into())),
@@ -51,8 +54,14 @@ fn of_double(name: &str, number: f64) -> Option<f64> {
 
 /// The greatest or least of some numbers, which may differ in type.
 fn extreme(name: &str, numbers: &[Val]) -> Outcome {
-    let Some(mut best) = numbers.first() else { return fail(format!("{name} called on empty list")) };
-    let wanted = if name == "math.greatest" { Ordering::Greater } else { Ordering::Less };
+    let Some(mut best) = numbers.first() else {
+        return fail(format!("{name} called on empty list"));
+    };
+    let wanted = if name == "math.greatest" {
+        Ordering::Greater
+    } else {
+        Ordering::Less
+    };
     for number in numbers {
         if number.order(&Val::Int(0)).is_none() {
             return Err(no_overload(name, std::slice::from_ref(number)));

@@ -12,9 +12,11 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
     let number = |value, index: usize| Some(Ok(Val::Int(version(value)?.numbers[index] as i64)));
     match (name, arguments) {
         ("isSemver", [Val::String(text), rest @ ..]) => Some(Ok(parse(text, rest).is_ok().into())),
-        ("semver", [Val::String(text), rest @ ..]) => {
-            Some(parse(text, rest).map(|version| Opaque::Semver(version).into()).or_else(fail))
-        }
+        ("semver", [Val::String(text), rest @ ..]) => Some(
+            parse(text, rest)
+                .map(|version| Opaque::Semver(version).into())
+                .or_else(fail),
+        ),
         ("major", [value]) => number(value, 0),
         ("minor", [value]) => number(value, 1),
         ("patch", [value]) => number(value, 2),
@@ -25,7 +27,11 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
 
 /// Parses a version, normalizing it first if the optional argument in `rest` is true.
 fn parse(text: &str, rest: &[Val]) -> Result<Version, String> {
-    if matches!(rest, [Val::Bool(true)]) { Version::parse_normalized(text) } else { Version::parse(text) }
+    if matches!(rest, [Val::Bool(true)]) {
+        Version::parse_normalized(text)
+    } else {
+        Version::parse(text)
+    }
 }
 
 fn version(value: &Val) -> Option<&Version> {

@@ -1,4 +1,5 @@
-//! The string extension, in the version that Kubernetes enables. Indexes count characters, not bytes.
+//! The string extension, in the version that Kubernetes enables. Indexes count characters, not
+//! bytes.
 //!
 //! Follows `github.com/google/cel-go/ext/strings.go`.
 
@@ -10,10 +11,11 @@ use crate::value::Val;
 pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
     use Val::{Int, List, String as Text};
     Some(match (name, arguments) {
-        ("charAt", [Text(text), Int(index)]) => {
-            byte_offset(text, *index).map(|start| text[start..].chars().take(1).collect::<String>().into())
+        ("charAt", [Text(text), Int(index)]) => byte_offset(text, *index)
+            .map(|start| text[start..].chars().take(1).collect::<String>().into()),
+        ("substring", [Text(text), Int(start)]) => {
+            byte_offset(text, *start).map(|start| text[start..].into())
         }
-        ("substring", [Text(text), Int(start)]) => byte_offset(text, *start).map(|start| text[start..].into()),
         ("substring", [Text(text), Int(start), Int(end)]) => substring(text, *start, *end),
         ("indexOf", [Text(text), Text(part)]) => Ok(position(text, text.find(&**part))),
         ("lastIndexOf", [Text(text), Text(part)]) => Ok(position(text, text.rfind(&**part))),
@@ -26,19 +28,28 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
         ("replace", [Text(text), Text(old), Text(new), rest @ ..]) => {
             Ok(text.replacen(&**old, new, limit(rest)).into())
         }
-        ("split", [Text(text), Text(separator), rest @ ..]) => Ok(split(text, separator, limit(rest))),
+        ("split", [Text(text), Text(separator), rest @ ..]) => {
+            Ok(split(text, separator, limit(rest)))
+        }
         ("join", [List(list)]) => join(&list.items, ""),
         ("join", [List(list), Text(separator)]) => join(&list.items, separator),
         ("strings.quote", [Text(text)]) => Ok(quote(text).into()),
-        ("format", [Text(template), List(values)]) => format(template, &values.items).map(Val::from),
+        ("format", [Text(template), List(values)]) => {
+            format(template, &values.items).map(Val::from)
+        }
         _ => return None,
     })
 }
 
 /// Where a character starts. The index just past the last character is in range.
 fn byte_offset(text: &str, index: i64) -> Outcome<usize> {
-    let mut starts = text.char_indices().map(|(start, _)| start).chain([text.len()]);
-    let start = usize::try_from(index).ok().and_then(|index| starts.nth(index));
+    let mut starts = text
+        .char_indices()
+        .map(|(start, _)| start)
+        .chain([text.len()]);
+    let start = usize::try_from(index)
+        .ok()
+        .and_then(|index| starts.nth(index));
     start.map_or_else(|| fail(format!("index out of range: {index}")), Ok)
 }
 
@@ -49,12 +60,15 @@ fn position(text: &str, offset: Option<usize>) -> Val {
 
 fn substring(text: &str, start: i64, end: i64) -> Outcome {
     if start > end {
-        return fail(format!("invalid substring range. start: {start}, end: {end}"));
+        return fail(format!(
+            "invalid substring range. start: {start}, end: {end}"
+        ));
     }
     Ok(text[byte_offset(text, start)?..byte_offset(text, end)?].into())
 }
 
-/// Finds the nearest `part` that starts at the index `from`, or after it if `forward` and else before it.
+/// Finds the nearest `part` that starts at the index `from`, or after it if `forward` and else
+/// before it.
 fn search(text: &str, part: &str, from: i64, forward: bool) -> Outcome {
     if part.is_empty() {
         return Ok(Val::Int(from));
@@ -73,24 +87,40 @@ fn search(text: &str, part: &str, from: i64, forward: bool) -> Outcome {
 
 /// The optional last argument of `replace` and `split`. A negative one means no limit.
 fn limit(rest: &[Val]) -> usize {
-    rest.first().and_then(Val::integer).and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+    rest.first()
+        .and_then(Val::integer)
+        .and_then(|limit| limit.try_into().ok())
+        .unwrap_or(usize::MAX)
 }
 
 fn split(text: &str, separator: &str, limit: usize) -> Val {
     if !separator.is_empty() {
         return Val::list(text.splitn(limit, separator).map(Val::from));
     }
-    let starts: Vec<usize> = text.char_indices().map(|(start, _)| start).take(limit).collect();
+    let starts: Vec<usize> = text
+        .char_indices()
+        .map(|(start, _)| start)
+        .take(limit)
+        .collect();
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
-    Val::list(starts.iter().zip(ends).map(|(&start, end)| text[start..end].into()))
+    Val::list(
+        starts
+            .iter()
+            .zip(ends)
+            .map(|(&start, end)| text[start..end].into()),
+    )
 }
 
 fn join(items: &[Val], separator: &str) -> Outcome {
-    let texts = items.iter().map(|item| item.as_str().map_or_else(|| fail(format!("join: invalid input: {item}")), Ok));
+    let texts = items.iter().map(|item| {
+        item.as_str()
+            .map_or_else(|| fail(format!("join: invalid input: {item}")), Ok)
+    });
     Ok(texts.collect::<Outcome<Vec<_>>>()?.join(separator).into())
 }
 
-/// A CEL string literal. Unlike Go's `%q`, it escapes only the characters that have a letter of their own.
+/// A CEL string literal. Unlike Go's `%q`, it escapes only the characters that have a letter of
+/// their own.
 fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for c in text.chars() {

@@ -24,7 +24,10 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
 fn convert(text: &str) -> Outcome {
     match parse(text).and_then(|_| parse(text.split('#').next().unwrap_or_default())) {
         Ok(url) => Ok(Opaque::Url(url).into()),
-        Err(why) => fail(format!("URL parse error during conversion from string: parse {}: {why}", quote(text))),
+        Err(why) => fail(format!(
+            "URL parse error during conversion from string: parse {}: {why}",
+            quote(text)
+        )),
     }
 }
 
@@ -39,9 +42,16 @@ fn part(name: &str, url: &Url) -> Option<Val> {
         "getQuery" => {
             let mut query: BTreeMap<String, Vec<Val>> = BTreeMap::new();
             for (key, value) in form_urlencoded::parse(url.query.as_bytes()) {
-                query.entry(key.into_owned()).or_default().push(Val::from(&*value));
+                query
+                    .entry(key.into_owned())
+                    .or_default()
+                    .push(Val::from(&*value));
             }
-            Val::map(query.into_iter().map(|(key, values)| (Val::from(key.as_str()), Val::list(values))))
+            Val::map(
+                query
+                    .into_iter()
+                    .map(|(key, values)| (Val::from(key.as_str()), Val::list(values))),
+            )
         }
         _ => return None,
     })

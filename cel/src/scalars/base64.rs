@@ -11,13 +11,22 @@ pub const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::RequireCanonical),
 );
 
-/// Decodes base64 as Go does: line breaks are skipped, and the error names the first byte that is wrong.
+/// Decodes base64 as Go does: line breaks are skipped, and the error names the first byte that is
+/// wrong.
 pub fn decode_base64(text: &str) -> Result<Vec<u8>, String> {
-    let significant = || text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b'\r' | b'\n'));
-    BASE64.decode(text).or_else(|_| BASE64.decode(significant().map(|(_, byte)| byte).collect::<Vec<_>>())).map_err(
-        |_| {
+    let significant = || {
+        text.bytes()
+            .enumerate()
+            .filter(|(_, byte)| !matches!(byte, b'\r' | b'\n'))
+    };
+    BASE64
+        .decode(text)
+        .or_else(|_| BASE64.decode(significant().map(|(_, byte)| byte).collect::<Vec<_>>()))
+        .map_err(|_| {
             let mut rest = significant().peekable();
-            let in_alphabet = |(_, byte): &(usize, u8)| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+            let in_alphabet = |(_, byte): &(usize, u8)| {
+                byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+            };
             let begun = std::iter::from_fn(|| rest.next_if(in_alphabet)).count() % 4;
             let offset = match (rest.next(), begun) {
                 (None, _) => text.len() - begun,
@@ -30,6 +39,5 @@ pub fn decode_base64(text: &str) -> Result<Vec<u8>, String> {
                 (Some((offset, _)), _) => offset,
             };
             format!("illegal base64 data at input byte {offset}")
-        },
-    )
+        })
 }

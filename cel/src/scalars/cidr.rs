@@ -2,7 +2,8 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-/// Parses an address as the API's older fields do: it accepts leading zeros, and reads an IPv4-mapped address as IPv4.
+/// Parses an address as the API's older fields do: it accepts leading zeros, and reads an
+/// IPv4-mapped address as IPv4.
 pub fn parse_ip(text: &str) -> Option<IpAddr> {
     if let Ok(ip) = text.parse::<IpAddr>() {
         return Some(ip.to_canonical());
@@ -24,7 +25,9 @@ pub struct Cidr {
 impl Cidr {
     /// Parses a network as leniently as [`parse_ip`] does an address.
     pub fn parse(text: &str) -> Option<Self> {
-        let (ip, prefix) = text.split_once('/').filter(|(_, prefix)| !prefix.starts_with('+'))?;
+        let (ip, prefix) = text
+            .split_once('/')
+            .filter(|(_, prefix)| !prefix.starts_with('+'))?;
         let ip = parse_ip(ip)?;
         let prefix = prefix.parse().ok()?;
         (prefix <= if ip.is_ipv4() { 32 } else { 128 }).then_some(Self { ip, prefix })
@@ -32,8 +35,12 @@ impl Cidr {
 
     fn mask(self, ip: IpAddr) -> IpAddr {
         match ip {
-            IpAddr::V4(ip) => IpAddr::V4((ip.to_bits() & !u32::MAX.unbounded_shr(self.prefix)).into()),
-            IpAddr::V6(ip) => IpAddr::V6((ip.to_bits() & !u128::MAX.unbounded_shr(self.prefix)).into()),
+            IpAddr::V4(ip) => {
+                IpAddr::V4((ip.to_bits() & !u32::MAX.unbounded_shr(self.prefix)).into())
+            }
+            IpAddr::V6(ip) => {
+                IpAddr::V6((ip.to_bits() & !u128::MAX.unbounded_shr(self.prefix)).into())
+            }
         }
     }
 

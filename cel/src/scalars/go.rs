@@ -18,7 +18,9 @@ pub fn quote(text: &str) -> String {
             '\t' => out.push_str("\\t"),
             '\u{b}' => out.push_str("\\v"),
             c if c.is_ascii_control() => _ = write!(out, "\\x{:02x}", c as u32),
-            c if c.is_control() || (c.is_whitespace() && c != ' ') => _ = write!(out, "\\u{:04x}", c as u32),
+            c if c.is_control() || (c.is_whitespace() && c != ' ') => {
+                _ = write!(out, "\\u{:04x}", c as u32)
+            }
             c => out.push(c),
         }
     }
@@ -29,7 +31,10 @@ pub fn quote(text: &str) -> String {
 /// The shortest text of a number, with an exponent once that is below -4 or reaches `limit`.
 pub fn float_within(number: f64, limit: i32) -> String {
     let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+    match scientific
+        .split_once('e')
+        .and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
+    {
         Some((digits, power)) if power < -4 || power >= limit => format!("{digits}e{power:+03}"),
         Some(_) => number.to_string(),
         None if number.is_nan() => "NaN".into(),

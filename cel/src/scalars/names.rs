@@ -1,4 +1,5 @@
-//! The syntax of names, label keys and the like. Each check returns the real server's complaints; none means valid.
+//! The syntax of names, label keys and the like. Each check returns the real server's complaints;
+//! none means valid.
 //!
 //! Follows `k8s.io/apimachinery/pkg/util/validation/validation.go`.
 
@@ -10,12 +11,22 @@ const DNS_SUBDOMAIN: &str = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]
 const NAME_PART: &str = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
 
 fn mismatch(rule: &str, pattern: &str, examples: &[&str]) -> String {
-    let examples: Vec<_> = examples.iter().map(|example| format!("'{example}', ")).collect();
-    format!("{rule} (e.g. {}regex used for validation is '{pattern}')", examples.join(" or "))
+    let examples: Vec<_> = examples
+        .iter()
+        .map(|example| format!("'{example}', "))
+        .collect();
+    format!(
+        "{rule} (e.g. {}regex used for validation is '{pattern}')",
+        examples.join(" or ")
+    )
 }
 
 fn longer_than(limit: usize, text: &str) -> Vec<String> {
-    if text.len() > limit { vec![format!("must be no more than {limit} characters")] } else { Vec::new() }
+    if text.len() > limit {
+        vec![format!("must be no more than {limit} characters")]
+    } else {
+        Vec::new()
+    }
 }
 
 fn is_lower_alphanumeric(byte: &u8) -> bool {
@@ -72,7 +83,11 @@ pub fn dns_1035_label(text: &str) -> Vec<String> {
     if !is_label(text) || text.starts_with(|c: char| c.is_ascii_digit()) {
         let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', \
                     start with an alphabetic character, and end with an alphanumeric character";
-        faults.push(mismatch(rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"]));
+        faults.push(mismatch(
+            rule,
+            "[a-z]([-a-z0-9]*[a-z0-9])?",
+            &["my-name", "abc-123"],
+        ));
     }
     faults
 }
@@ -83,7 +98,11 @@ pub fn wildcard_subdomain(text: &str) -> Vec<String> {
     if !text.strip_prefix("*.").is_some_and(is_subdomain) {
         let rule = "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must \
                     consist of lower case alphanumeric characters, '-' or '.' and end with an alphanumeric character";
-        faults.push(mismatch(rule, &format!(r"\*\.{DNS_SUBDOMAIN}"), &["*.example.com"]));
+        faults.push(mismatch(
+            rule,
+            &format!(r"\*\.{DNS_SUBDOMAIN}"),
+            &["*.example.com"],
+        ));
     }
     faults
 }
@@ -98,18 +117,27 @@ pub fn qualified_name(text: &str) -> Vec<String> {
     let (mut faults, name): (Vec<String>, _) = match text.split_once('/') {
         None => (Vec::new(), text),
         Some((_, name)) if name.contains('/') => {
-            let prefix = "with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')";
+            let prefix =
+                "with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')";
             return vec![format!("a qualified name {} {prefix}", explanation())];
         }
         Some(("", name)) => (vec!["prefix part must be non-empty".into()], name),
-        Some((prefix, name)) => {
-            (dns_subdomain(prefix).iter().map(|fault| format!("prefix part {fault}")).collect(), name)
-        }
+        Some((prefix, name)) => (
+            dns_subdomain(prefix)
+                .iter()
+                .map(|fault| format!("prefix part {fault}"))
+                .collect(),
+            name,
+        ),
     };
     if name.is_empty() {
         faults.push("name part must be non-empty".into());
     }
-    faults.extend(longer_than(63, name).iter().map(|fault| format!("name part {fault}")));
+    faults.extend(
+        longer_than(63, name)
+            .iter()
+            .map(|fault| format!("name part {fault}")),
+    );
     if !is_name_part(name) {
         faults.push(format!("name part {}", explanation()));
     }
@@ -122,7 +150,11 @@ pub fn label_value(text: &str) -> Vec<String> {
     if !text.is_empty() && !is_name_part(text) {
         let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', \
                     and must start and end with an alphanumeric character";
-        faults.push(mismatch(rule, &format!("({NAME_PART})?"), &["MyValue", "my_value", "12345"]));
+        faults.push(mismatch(
+            rule,
+            &format!("({NAME_PART})?"),
+            &["MyValue", "my_value", "12345"],
+        ));
     }
     faults
 }
@@ -132,15 +164,27 @@ pub fn path_segment(text: &str) -> Vec<String> {
     if matches!(text, "." | "..") {
         return vec![format!("may not be '{text}'")];
     }
-    ['/', '%'].iter().filter(|c| text.contains(**c)).map(|c| format!("may not contain '{c}'")).collect()
+    ['/', '%']
+        .iter()
+        .filter(|c| text.contains(**c))
+        .map(|c| format!("may not contain '{c}'"))
+        .collect()
 }
 
 /// Checks a key of a ConfigMap or Secret.
 pub fn config_key(text: &str) -> Vec<String> {
     let mut faults = longer_than(253, text);
-    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
+    if text.is_empty()
+        || !text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+    {
         let rule = "a valid config key must consist of alphanumeric characters, '-', '_' or '.'";
-        faults.push(mismatch(rule, "[-._a-zA-Z0-9]+", &["key.name", "KEY_NAME", "key-name"]));
+        faults.push(mismatch(
+            rule,
+            "[-._a-zA-Z0-9]+",
+            &["key.name", "KEY_NAME", "key-name"],
+        ));
     }
     if matches!(text, "." | "..") {
         faults.push(format!("must not be '{text}'"));
@@ -155,20 +199,38 @@ pub fn port_name(text: &str) -> Vec<String> {
     let mut faults = longer_than(15, text);
     let rules = [
         (
-            text.is_empty() || !text.bytes().all(|byte| is_lower_alphanumeric(&byte) || byte == b'-'),
+            text.is_empty()
+                || !text
+                    .bytes()
+                    .all(|byte| is_lower_alphanumeric(&byte) || byte == b'-'),
             "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",
         ),
-        (!text.bytes().any(|byte| byte.is_ascii_lowercase()), "must contain at least one letter (a-z)"),
+        (
+            !text.bytes().any(|byte| byte.is_ascii_lowercase()),
+            "must contain at least one letter (a-z)",
+        ),
         (text.contains("--"), "must not contain consecutive hyphens"),
-        (text.starts_with('-') || text.ends_with('-'), "must not begin or end with a hyphen"),
+        (
+            text.starts_with('-') || text.ends_with('-'),
+            "must not begin or end with a hyphen",
+        ),
     ];
-    faults.extend(rules.iter().filter(|(broken, _)| *broken).map(|(_, rule)| rule.to_string()));
+    faults.extend(
+        rules
+            .iter()
+            .filter(|(broken, _)| *broken)
+            .map(|(_, rule)| rule.to_string()),
+    );
     faults
 }
 
 /// Checks the name of an environment variable.
 pub fn env_name(text: &str) -> Vec<String> {
-    if !text.is_empty() && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=') {
+    if !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b' '..=b'~') && byte != b'=')
+    {
         return Vec::new();
     }
     vec!["a valid environment variable name must consist only of printable ASCII characters other than '='".into()]
@@ -176,7 +238,11 @@ pub fn env_name(text: &str) -> Vec<String> {
 
 /// Checks the name of an HTTP header.
 pub fn header_name(text: &str) -> Vec<String> {
-    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+    if !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    {
         return Vec::new();
     }
     let rule = "a valid HTTP header must consist of alphanumeric characters or '-'";
@@ -185,7 +251,10 @@ pub fn header_name(text: &str) -> Vec<String> {
 
 /// Checks a percentage, which is digits and a percent sign.
 pub fn percent(text: &str) -> Vec<String> {
-    if text.strip_suffix('%').is_some_and(|digits| is_bounded(digits, u8::is_ascii_digit, b"")) {
+    if text
+        .strip_suffix('%')
+        .is_some_and(|digits| is_bounded(digits, u8::is_ascii_digit, b""))
+    {
         return Vec::new();
     }
     let rule = "a valid percent string must be a numeric string followed by an ending '%'";
@@ -200,27 +269,51 @@ pub fn condition_reason(text: &str) -> Vec<String> {
     }
     let rule = "a condition reason must start with alphabetic character, optionally followed by a string of \
                 alphanumeric characters or '_,:', and must end with an alphanumeric character or '_'";
-    let examples = ["my_name", "MY_NAME", "MyName", "ReasonA,ReasonB", "ReasonA:ReasonB"];
-    vec![mismatch(rule, "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?", &examples)]
+    let examples = [
+        "my_name",
+        "MY_NAME",
+        "MyName",
+        "ReasonA,ReasonB",
+        "ReasonA:ReasonB",
+    ];
+    vec![mismatch(
+        rule,
+        "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?",
+        &examples,
+    )]
 }
 
 /// Checks a subdomain whose labels may start with an underscore, as in a DNS search path.
 pub fn subdomain_with_underscores(text: &str) -> Vec<String> {
     let mut faults = longer_than(253, text);
-    let label = |part: &str| is_bounded(part.strip_prefix('_').unwrap_or(part), is_lower_alphanumeric, b"-_");
+    let label = |part: &str| {
+        is_bounded(
+            part.strip_prefix('_').unwrap_or(part),
+            is_lower_alphanumeric,
+            b"-_",
+        )
+    };
     if !text.split('.').all(label) {
         let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '_', '-' or '.', \
                     and must start and end with an alphanumeric character";
         let label = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
-        faults.push(mismatch(rule, &format!(r"{label}(\.{label})*"), &["example.com"]));
+        faults.push(mismatch(
+            rule,
+            &format!(r"{label}(\.{label})*"),
+            &["example.com"],
+        ));
     }
     faults
 }
 
-/// Checks the start of a name by `syntax`. It may end in a dash, and may be `.` or `..` where a path segment may not.
+/// Checks the start of a name by `syntax`. It may end in a dash, and may be `.` or `..` where a
+/// path segment may not.
 pub fn as_prefix(prefix: &str, syntax: Syntax) -> Vec<String> {
     let mut faults = match prefix.strip_suffix('-') {
-        Some(stem) if !stem.is_empty() => syntax(&format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)])),
+        Some(stem) if !stem.is_empty() => syntax(&format!(
+            "{}a",
+            &stem[..stem.floor_char_boundary(stem.len() - 1)]
+        )),
         _ => syntax(prefix),
     };
     faults.retain(|fault| !fault.starts_with("may not be '"));
@@ -229,13 +322,20 @@ pub fn as_prefix(prefix: &str, syntax: Syntax) -> Vec<String> {
 
 /// Checks a key such as `example.com/controller`, whose domain is not optional.
 pub fn domain_prefixed_path(text: &str) -> Vec<String> {
-    let Some((domain, path)) = text.split_once('/').filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
+    let Some((domain, path)) = text
+        .split_once('/')
+        .filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
     else {
         return vec!["must be a domain-prefixed path (such as \"acme.io/foo\")".into()];
     };
     let mut faults = dns_subdomain(domain);
-    if !path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
-        faults.push(r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')".into());
+    if !path
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte))
+    {
+        faults.push(
+            r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')".into(),
+        );
     }
     faults
 }

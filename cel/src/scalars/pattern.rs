@@ -5,30 +5,45 @@ use regex::{Regex, RegexBuilder};
 /// Compiles RE2 syntax. The error reads like Go's.
 pub fn compile(source: &str) -> Result<Regex, String> {
     let failed = |what: &str, part: &str| format!("error parsing regexp: {what}: `{part}`");
-    if let Some(start) = ["(?=", "(?!"].into_iter().find(|start| has_unescaped(source, start)) {
+    if let Some(start) = ["(?=", "(?!"]
+        .into_iter()
+        .find(|start| has_unescaped(source, start))
+    {
         return Err(failed("invalid or unsupported Perl syntax", start));
     }
-    RegexBuilder::new(&translate(source)).size_limit(1 << 24).octal(source.contains("\\0")).build().map_err(|error| {
-        let text = error.to_string();
-        match text.rsplit_once("error: ").map_or(text.as_str(), |(_, reason)| reason) {
-            "unclosed group" => failed("missing closing )", source),
-            "unopened group" => failed("unexpected )", source),
-            "unclosed character class" => failed("missing closing ]", &source[source.rfind('[').unwrap_or(0)..]),
-            "repetition operator missing expression" => failed(
-                "missing argument to repetition operator",
-                source.matches(['*', '+', '?']).next().unwrap_or(source),
-            ),
-            reason => failed(reason, source),
-        }
-    })
+    RegexBuilder::new(&translate(source))
+        .size_limit(1 << 24)
+        .octal(source.contains("\\0"))
+        .build()
+        .map_err(|error| {
+            let text = error.to_string();
+            match text
+                .rsplit_once("error: ")
+                .map_or(text.as_str(), |(_, reason)| reason)
+            {
+                "unclosed group" => failed("missing closing )", source),
+                "unopened group" => failed("unexpected )", source),
+                "unclosed character class" => failed(
+                    "missing closing ]",
+                    &source[source.rfind('[').unwrap_or(0)..],
+                ),
+                "repetition operator missing expression" => failed(
+                    "missing argument to repetition operator",
+                    source.matches(['*', '+', '?']).next().unwrap_or(source),
+                ),
+                reason => failed(reason, source),
+            }
+        })
 }
 
 fn has_unescaped(source: &str, part: &str) -> bool {
-    source.match_indices(part).any(|(at, _)| !source[..at].ends_with('\\'))
+    source
+        .match_indices(part)
+        .any(|(at, _)| !source[..at].ends_with('\\'))
 }
 
-/// Rewrites RE2 syntax for the `regex` crate. RE2's Perl classes are ASCII, its classes do not nest, and a brace that
-/// starts no count is a literal.
+/// Rewrites RE2 syntax for the `regex` crate. RE2's Perl classes are ASCII, its classes do not
+/// nest, and a brace that starts no count is a literal.
 fn translate(source: &str) -> String {
     let mut out = String::new();
     let mut in_class = false;
@@ -45,8 +60,10 @@ fn translate(source: &str) -> String {
             '-' if in_class && out.ends_with('-') && !out.ends_with("\\-") => out.push_str("\\-"),
             '[' => {
                 in_class = true;
-                length =
-                    ["[^]", "[]", "["].iter().find(|start| rest.starts_with(**start)).map_or(1, |start| start.len());
+                length = ["[^]", "[]", "["]
+                    .iter()
+                    .find(|start| rest.starts_with(**start))
+                    .map_or(1, |start| start.len());
                 out.push_str(&rest[..length].replace(']', "\\]"));
             }
             '{' if !in_class && !starts_count(rest) => out.push_str("\\{"),

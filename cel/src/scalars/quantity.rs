@@ -17,7 +17,9 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum QuantityError {
     /// The text is not a number with a suffix.
-    #[error("quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'")]
+    #[error(
+        "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
+    )]
     Format,
     /// The number is malformed.
     #[error("unable to parse numeric part of quantity")]
@@ -35,7 +37,8 @@ enum Notation {
     Exponent,
 }
 
-/// An amount, rounded up to billionths, that remembers its notation. Comparison ignores the notation.
+/// An amount, rounded up to billionths, that remembers its notation. Comparison ignores the
+/// notation.
 ///
 /// Amounts beyond about 10²⁹ saturate.
 #[derive(Debug, Clone, Copy, Default)]
@@ -46,18 +49,26 @@ pub struct Quantity {
 
 /// The text that the real server stores for `text`.
 ///
-/// That is the canonical form, except that a text which looks canonical is kept as it came (`+1`, `1.500`).
+/// That is the canonical form, except that a text which looks canonical is kept as it came (`+1`,
+/// `1.500`).
 pub fn canonical(text: &str) -> Result<String, QuantityError> {
     let text = text.trim();
     let parts = Parts::split(text)?;
     let quantity = parts.quantity()?;
-    Ok(if parts.looks_canonical() { text.to_owned() } else { quantity.to_string() })
+    Ok(if parts.looks_canonical() {
+        text.to_owned()
+    } else {
+        quantity.to_string()
+    })
 }
 
 impl Quantity {
     /// A whole number of units.
     pub fn from_units(units: i64) -> Self {
-        Self { nanos: i128::from(units) * NANO, notation: Notation::Decimal }
+        Self {
+            nanos: i128::from(units) * NANO,
+            notation: Notation::Decimal,
+        }
     }
 
     /// The amount in thousandths, rounded away from zero.
@@ -72,7 +83,10 @@ impl Quantity {
 
     /// The quantity rounded up to thousandths, which is the precision of resource lists.
     pub fn rounded_to_millis(self) -> Self {
-        Self { nanos: self.millis().saturating_mul(1_000_000), ..self }
+        Self {
+            nanos: self.millis().saturating_mul(1_000_000),
+            ..self
+        }
     }
 
     /// The amount, as near as a float comes.
@@ -91,8 +105,8 @@ impl Quantity {
     }
 }
 
-/// A quantity that also remembers whether Go holds it as a 64-bit count of whole units. Only then does CEL take it for
-/// an integer, so `1k` is one and `1000m` is not.
+/// A quantity that also remembers whether Go holds it as a 64-bit count of whole units. Only then
+/// does CEL take it for an integer, so `1k` is one and `1000m` is not.
 #[derive(Debug, Clone, Copy)]
 pub struct ScaledQuantity {
     /// The amount, which alone decides equality.
@@ -105,23 +119,38 @@ impl ScaledQuantity {
     pub fn parse(text: &str) -> Result<Self, QuantityError> {
         let parts = Parts::split(text)?;
         let counts_units = parts.is_small() && parts.power >= parts.fraction.len() as i64;
-        Ok(Self { amount: parts.quantity()?, counts_units })
+        Ok(Self {
+            amount: parts.quantity()?,
+            counts_units,
+        })
     }
 
     /// A whole number of units.
     pub fn from_units(units: i64) -> Self {
-        Self { amount: Quantity::from_units(units), counts_units: true }
+        Self {
+            amount: Quantity::from_units(units),
+            counts_units: true,
+        }
     }
 
     /// The number of units, if Go's `AsInt64` gives it.
     pub fn as_integer(self) -> Option<i64> {
-        self.amount.units().try_into().ok().filter(|_| self.counts_units)
+        self.amount
+            .units()
+            .try_into()
+            .ok()
+            .filter(|_| self.counts_units)
     }
 
     /// The sum or difference, at the finer scale of the terms that are not zero.
     pub fn combine(self, other: Self, operation: fn(Quantity, Quantity) -> Quantity) -> Self {
-        let counts_units = [self, other].iter().all(|term| term.counts_units || term.amount.is_zero());
-        Self { amount: operation(self.amount, other.amount), counts_units }
+        let counts_units = [self, other]
+            .iter()
+            .all(|term| term.counts_units || term.amount.is_zero());
+        Self {
+            amount: operation(self.amount, other.amount),
+            counts_units,
+        }
     }
 }
 
@@ -155,23 +184,41 @@ impl<'a> Parts<'a> {
         let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), digits);
         let exponent = suffix.trim_start_matches(|c| "eEinumkKMGTP".contains(c));
-        if text.is_empty() || !digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent)).1.is_empty() {
+        if text.is_empty()
+            || !digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent))
+                .1
+                .is_empty()
+        {
             return Err(QuantityError::Format);
         }
-        let (notation, power) = if let Some(at) = DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {
-            (Notation::Decimal, at as i64 * 3 - 9)
-        } else if let Some(at) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
-            (Notation::Binary, at as i64 * 10)
-        } else {
-            let power = suffix.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i64>().ok());
-            (Notation::Exponent, i64::from(power.ok_or(QuantityError::Suffix)? as i32))
-        };
+        let (notation, power) =
+            if let Some(at) = DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {
+                (Notation::Decimal, at as i64 * 3 - 9)
+            } else if let Some(at) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
+                (Notation::Binary, at as i64 * 10)
+            } else {
+                let power = suffix
+                    .strip_prefix(['e', 'E'])
+                    .and_then(|power| power.parse::<i64>().ok());
+                (
+                    Notation::Exponent,
+                    i64::from(power.ok_or(QuantityError::Suffix)? as i32),
+                )
+            };
         let has_digits = !whole.is_empty() || !fraction.is_empty();
         let whole = whole.trim_start_matches('0');
-        Ok(Self { negative: text.starts_with('-'), has_digits, whole, fraction, notation, power })
+        Ok(Self {
+            negative: text.starts_with('-'),
+            has_digits,
+            whole,
+            fraction,
+            notation,
+            power,
+        })
     }
 
-    /// Whether the real parser computes this quantity in 64 bits; only then does it keep the text or accept no digits.
+    /// Whether the real parser computes this quantity in 64 bits; only then does it keep the text
+    /// or accept no digits.
     fn is_small(&self) -> bool {
         let digits = (self.whole.len().max(1) + self.fraction.len()) as i64;
         match self.notation {
@@ -196,16 +243,27 @@ impl<'a> Parts<'a> {
         if !self.has_digits && !self.is_small() {
             return Err(QuantityError::Numeric);
         }
-        let mut digits: Vec<u8> = self.whole.bytes().chain(self.fraction.bytes()).map(|digit| digit - b'0').collect();
+        let mut digits: Vec<u8> = self
+            .whole
+            .bytes()
+            .chain(self.fraction.bytes())
+            .map(|digit| digit - b'0')
+            .collect();
         let mut scale = 9 - self.fraction.len() as i64;
         match self.notation {
             Notation::Binary => multiply(&mut digits, 1 << self.power),
             _ => scale += self.power,
         }
-        let (kept, dropped) = digits.split_at(digits.len().saturating_sub(scale.min(0).unsigned_abs() as usize));
+        let (kept, dropped) = digits.split_at(
+            digits
+                .len()
+                .saturating_sub(scale.min(0).unsigned_abs() as usize),
+        );
         let mut nanos = kept
             .iter()
-            .fold(0_i128, |sum, digit| sum.saturating_mul(10).saturating_add(i128::from(*digit)))
+            .fold(0_i128, |sum, digit| {
+                sum.saturating_mul(10).saturating_add(i128::from(*digit))
+            })
             .saturating_mul(10_i128.saturating_pow(scale.clamp(0, 40) as u32))
             .saturating_add(i128::from(dropped.iter().any(|digit| *digit != 0)));
         let mut notation = self.notation;
@@ -215,7 +273,10 @@ impl<'a> Parts<'a> {
                 notation = Notation::Decimal;
             }
         }
-        Ok(Quantity { nanos: if self.negative { -nanos } else { nanos }, notation })
+        Ok(Quantity {
+            nanos: if self.negative { -nanos } else { nanos },
+            notation,
+        })
     }
 }
 
@@ -243,8 +304,14 @@ impl fmt::Display for Quantity {
         if self.nanos == 0 {
             return out.write_str("0");
         }
-        let binary = self.notation == Notation::Binary && self.nanos % NANO == 0 && (self.nanos / NANO).abs() >= 1024;
-        let (mut amount, base) = if binary { (self.nanos / NANO, 1024) } else { (self.nanos, 1000) };
+        let binary = self.notation == Notation::Binary
+            && self.nanos % NANO == 0
+            && (self.nanos / NANO).abs() >= 1024;
+        let (mut amount, base) = if binary {
+            (self.nanos / NANO, 1024)
+        } else {
+            (self.nanos, 1000)
+        };
         let mut steps = 0;
         while amount % base == 0 {
             amount /= base;
@@ -253,7 +320,11 @@ impl fmt::Display for Quantity {
         match self.notation {
             Notation::Exponent if steps != 3 => write!(out, "{amount}e{}", steps as i64 * 3 - 9),
             _ if binary => write!(out, "{amount}{}", BINARY_SUFFIXES.get(steps).unwrap_or(&"")),
-            _ => write!(out, "{amount}{}", DECIMAL_SUFFIXES.get(steps).unwrap_or(&"")),
+            _ => write!(
+                out,
+                "{amount}{}",
+                DECIMAL_SUFFIXES.get(steps).unwrap_or(&"")
+            ),
         }
     }
 }
@@ -283,8 +354,15 @@ impl Add for Quantity {
 
     /// The sum keeps the notation of the first term that is not zero.
     fn add(self, other: Self) -> Self {
-        let notation = if self.is_zero() { other.notation } else { self.notation };
-        Self { nanos: self.nanos.saturating_add(other.nanos).max(-i128::MAX), notation }
+        let notation = if self.is_zero() {
+            other.notation
+        } else {
+            self.notation
+        };
+        Self {
+            nanos: self.nanos.saturating_add(other.nanos).max(-i128::MAX),
+            notation,
+        }
     }
 }
 
@@ -292,7 +370,10 @@ impl Sub for Quantity {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self + Self { nanos: -other.nanos, ..other }
+        self + Self {
+            nanos: -other.nanos,
+            ..other
+        }
     }
 }
 
@@ -340,10 +421,19 @@ mod tests {
     fn no_text_panics() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
-            let text: String =
-                (0..random.usize(..24)).filter_map(|_| random.choice(*b"09915.+-eEKim")).map(char::from).collect();
+            let text: String = (0..random.usize(..24))
+                .filter_map(|_| random.choice(*b"09915.+-eEKim"))
+                .map(char::from)
+                .collect();
             if let Ok(quantity) = text.parse::<Quantity>() {
-                assert!(canonical(&(quantity + quantity - quantity).rounded_to_millis().to_string()).is_ok());
+                assert!(
+                    canonical(
+                        &(quantity + quantity - quantity)
+                            .rounded_to_millis()
+                            .to_string()
+                    )
+                    .is_ok()
+                );
             }
         }
     }

@@ -17,7 +17,12 @@ pub fn canonical(text: &str, micro: bool) -> Result<Option<String>, String> {
     }
     let date = time.date();
     let mut written = format!("{:04}-{:02}-{:02}T", date.year(), date.month(), date.day());
-    written += &format!("{:02}:{:02}:{:02}", time.hour(), time.minute(), time.second());
+    written += &format!(
+        "{:02}:{:02}:{:02}",
+        time.hour(),
+        time.minute(),
+        time.second()
+    );
     if micro {
         written += &format!(".{:06}", time.subsec_nanosecond() / 1000);
     }
@@ -26,12 +31,18 @@ pub fn canonical(text: &str, micro: bool) -> Result<Option<String>, String> {
 
 /// An RFC 3339 time.
 pub fn timestamp(text: &str) -> Result<Timestamp, String> {
-    jiff::tz::Offset::UTC.to_timestamp(parse(text, false)?).map_err(|error| error.to_string())
+    jiff::tz::Offset::UTC
+        .to_timestamp(parse(text, false)?)
+        .map_err(|error| error.to_string())
 }
 
 /// Parses an RFC 3339 time, and gives it in UTC.
 fn parse(text: &str, micro: bool) -> Result<DateTime, String> {
-    let mut reader = Reader { text, rest: text, layout: if micro { MICROSECONDS } else { SECONDS } };
+    let mut reader = Reader {
+        text,
+        rest: text,
+        layout: if micro { MICROSECONDS } else { SECONDS },
+    };
     let year = reader.number("2006", 4..=4, None)?;
     reader.literal("-")?;
     let month = reader.number("01", 2..=2, Some(("month", 1..=12)))?;
@@ -48,9 +59,19 @@ fn parse(text: &str, micro: bool) -> Result<DateTime, String> {
     if !reader.rest.is_empty() {
         return Err(reader.fault(&format!("extra text: {}", quote(reader.rest))));
     }
-    let local = DateTime::new(year as i16, month as i8, day as i8, hour as i8, minute as i8, second as i8, nanosecond);
+    let local = DateTime::new(
+        year as i16,
+        month as i8,
+        day as i8,
+        hour as i8,
+        minute as i8,
+        second as i8,
+        nanosecond,
+    );
     let local = local.map_err(|_| reader.fault("day out of range"))?;
-    local.checked_sub(SignedDuration::from_mins(offset.into())).map_err(|_| reader.fault("year out of range"))
+    local
+        .checked_sub(SignedDuration::from_mins(offset.into()))
+        .map_err(|_| reader.fault("year out of range"))
 }
 
 struct Reader<'a> {
@@ -65,7 +86,10 @@ impl Reader<'_> {
     fn mismatch(&self, part: &str) -> String {
         let text = quote(self.text);
         let rest = quote(self.rest);
-        format!("parsing time {text} as \"{}\": cannot parse {rest} as \"{part}\"", self.layout)
+        format!(
+            "parsing time {text} as \"{}\": cannot parse {rest} as \"{part}\"",
+            self.layout
+        )
     }
 
     fn fault(&self, what: &str) -> String {
@@ -73,12 +97,25 @@ impl Reader<'_> {
     }
 
     fn literal(&mut self, literal: &str) -> Result<(), String> {
-        self.rest = self.rest.strip_prefix(literal).ok_or_else(|| self.mismatch(literal))?;
+        self.rest = self
+            .rest
+            .strip_prefix(literal)
+            .ok_or_else(|| self.mismatch(literal))?;
         Ok(())
     }
 
-    fn number(&mut self, part: &str, width: Range, range: Option<(&str, Range)>) -> Result<i32, String> {
-        let length = self.rest.bytes().take(*width.end() as usize).take_while(u8::is_ascii_digit).count();
+    fn number(
+        &mut self,
+        part: &str,
+        width: Range,
+        range: Option<(&str, Range)>,
+    ) -> Result<i32, String> {
+        let length = self
+            .rest
+            .bytes()
+            .take(*width.end() as usize)
+            .take_while(u8::is_ascii_digit)
+            .count();
         if !width.contains(&(length as i32)) {
             return Err(self.mismatch(part));
         }
@@ -86,7 +123,9 @@ impl Reader<'_> {
         let number = digits.parse().unwrap_or_default();
         self.rest = rest;
         match range {
-            Some((name, range)) if !range.contains(&number) => Err(self.fault(&format!("{name} out of range"))),
+            Some((name, range)) if !range.contains(&number) => {
+                Err(self.fault(&format!("{name} out of range")))
+            }
             _ => Ok(number),
         }
     }
@@ -94,7 +133,11 @@ impl Reader<'_> {
     /// Reads the fraction of a second, in nanoseconds.
     fn fraction(&mut self, micro: bool) -> Result<i32, String> {
         let after = self.rest.strip_prefix(['.', ',']).unwrap_or_default();
-        let length = after.bytes().take(if micro { 6 } else { usize::MAX }).take_while(u8::is_ascii_digit).count();
+        let length = after
+            .bytes()
+            .take(if micro { 6 } else { usize::MAX })
+            .take_while(u8::is_ascii_digit)
+            .count();
         if micro && length != 6 {
             return Err(self.mismatch(".000000"));
         }
@@ -102,7 +145,9 @@ impl Reader<'_> {
             return Ok(0);
         }
         self.rest = &after[length..];
-        Ok(format!("{:0<9.9}", &after[..length]).parse().unwrap_or_default())
+        Ok(format!("{:0<9.9}", &after[..length])
+            .parse()
+            .unwrap_or_default())
     }
 
     /// Reads the offset from UTC, in minutes.
@@ -111,8 +156,15 @@ impl Reader<'_> {
             self.rest = rest;
             return Ok(0);
         }
-        let &[sign @ (b'+' | b'-'), a @ b'0'..=b'9', b @ b'0'..=b'9', b':', c @ b'0'..=b'9', d @ b'0'..=b'9', ..] =
-            self.rest.as_bytes()
+        let &[
+            sign @ (b'+' | b'-'),
+            a @ b'0'..=b'9',
+            b @ b'0'..=b'9',
+            b':',
+            c @ b'0'..=b'9',
+            d @ b'0'..=b'9',
+            ..,
+        ] = self.rest.as_bytes()
         else {
             return Err(self.mismatch("Z07:00"));
         };
@@ -120,9 +172,10 @@ impl Reader<'_> {
         let hours = pair(a, b);
         let minutes = pair(c, d);
         if hours > 24 || minutes > 60 {
-            return Err(
-                self.fault(&format!("time zone offset {} out of range", if hours > 24 { "hour" } else { "minute" }))
-            );
+            return Err(self.fault(&format!(
+                "time zone offset {} out of range",
+                if hours > 24 { "hour" } else { "minute" }
+            )));
         }
         self.rest = &self.rest[6..];
         Ok((hours * 60 + minutes) * if sign == b'-' { -1 } else { 1 })
@@ -151,13 +204,22 @@ pub fn duration(text: &str) -> Option<SignedDuration> {
         };
         number.parse::<f64>().ok()?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let whole: i64 = if whole.is_empty() { 0 } else { whole.parse().ok()? };
+        let whole: i64 = if whole.is_empty() {
+            0
+        } else {
+            whole.parse().ok()?
+        };
         let fraction: f64 = format!("0.{fraction}0").parse().ok()?;
-        total += i128::from(whole) * i128::from(nanoseconds) + (fraction * nanoseconds as f64).round() as i128;
+        total += i128::from(whole) * i128::from(nanoseconds)
+            + (fraction * nanoseconds as f64).round() as i128;
         let total = i64::try_from(total).ok()?;
         rest = after;
         if rest.is_empty() {
-            return Some(SignedDuration::from_nanos(if text.starts_with('-') { -total } else { total }));
+            return Some(SignedDuration::from_nanos(if text.starts_with('-') {
+                -total
+            } else {
+                total
+            }));
         }
     }
 }

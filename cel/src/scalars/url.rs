@@ -26,7 +26,10 @@ pub fn parse(text: &str) -> Result<Url, String> {
     if text.starts_with(':') {
         return Err("missing protocol scheme".into());
     }
-    let (scheme, rest) = text.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", text));
+    let (scheme, rest) = text
+        .split_once(':')
+        .filter(|(scheme, _)| is_scheme(scheme))
+        .unwrap_or(("", text));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (authority, path) = match rest.strip_prefix("//") {
         Some(rest) if !scheme.is_empty() => rest.split_at(rest.find('/').unwrap_or(rest.len())),
@@ -35,20 +38,31 @@ pub fn parse(text: &str) -> Result<Url, String> {
         // A URL such as `mailto:a` has neither host nor path.
         _ => ("", ""),
     };
-    let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
+    let host = authority
+        .rsplit_once('@')
+        .map_or(authority, |(_, host)| host);
     check_host(host)?;
     check_escapes(path)?;
-    Ok(Url { scheme: scheme.to_ascii_lowercase(), host: host.into(), path: path.into(), query: query.into() })
+    Ok(Url {
+        scheme: scheme.to_ascii_lowercase(),
+        host: host.into(),
+        path: path.into(),
+        query: query.into(),
+    })
 }
 
 fn is_scheme(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
 }
 
 /// The host name and the port, which may be empty.
 pub fn split_port(host: &str) -> (&str, &str) {
-    host.rsplit_once(':').filter(|(_, port)| !port.contains(']')).unwrap_or((host, ""))
+    host.rsplit_once(':')
+        .filter(|(_, port)| !port.contains(']'))
+        .unwrap_or((host, ""))
 }
 
 fn check_host(host: &str) -> Result<(), String> {
@@ -57,10 +71,16 @@ fn check_host(host: &str) -> Result<(), String> {
     }
     let (_, port) = split_port(host);
     if !port.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Err(format!("invalid port {} after host", quote(&format!(":{port}"))));
+        return Err(format!(
+            "invalid port {} after host",
+            quote(&format!(":{port}"))
+        ));
     }
     match host.chars().find(|&c| " #/?@\\^`{|}".contains(c)) {
-        Some(c) => Err(format!("invalid character {} in host name", quote(&c.to_string()))),
+        Some(c) => Err(format!(
+            "invalid character {} in host name",
+            quote(&c.to_string())
+        )),
         None => check_escapes(host),
     }
 }

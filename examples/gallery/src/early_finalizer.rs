@@ -1,6 +1,7 @@
 //! The finalizer is removed before its clean-up.
 //!
-//! Once the finalizer is gone so is the app, and nothing is left to say that its record must go too.
+//! Once the finalizer is gone so is the app, and nothing is left to say that its record must go
+//! too.
 
 use std::sync::Arc;
 
@@ -20,7 +21,9 @@ pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
 
 /// Cleans up, then lets the app go.
 pub async fn repaired(cached: Arc<App>, cluster: Cluster) -> Result {
-    let Some(app) = cluster.apps.get_opt(&cached.name_any()).await? else { return Ok(()) };
+    let Some(app) = cluster.apps.get_opt(&cached.name_any()).await? else {
+        return Ok(());
+    };
     if !app.is_deleting() {
         return register(&app, &cluster).await;
     }
@@ -31,5 +34,10 @@ pub async fn repaired(cached: Arc<App>, cluster: Cluster) -> Result {
 /// The record has no owner, like anything that lives outside the cluster.
 async fn register(app: &App, cluster: &Cluster) -> Result {
     cluster.set_finalizer(app, true).await?;
-    ensure(&cluster.configs, json!({"metadata": {"name": app.name_any()}})).await.map(drop)
+    ensure(
+        &cluster.configs,
+        json!({"metadata": {"name": app.name_any()}}),
+    )
+    .await
+    .map(drop)
 }

@@ -1,6 +1,7 @@
 //! A hot loop.
 //!
-//! Each failure is counted in the status, and each change of the status starts the next try at once.
+//! Each failure is counted in the status, and each change of the status starts the next try at
+//! once.
 
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use serde_json::json;
 pub use crate::early_status::repaired;
 use crate::kit::{App, Cluster, Result, create};
 
-/// Takes "already exists" for a failure. Its twin accepts that, and leaves real failures to a delayed retry.
+/// Takes "already exists" for a failure. Its twin accepts that, and leaves real failures to a
+/// delayed retry.
 pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
     if app.state().phase == "Ready" {
         return Ok(());

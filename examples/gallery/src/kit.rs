@@ -1,4 +1,5 @@
-//! What the gallery's controllers share: one custom resource, a few ways to write, and the controller loop.
+//! What the gallery's controllers share: one custom resource, a few ways to write, and the
+//! controller loop.
 
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
@@ -19,7 +20,13 @@ pub type Result<T = ()> = kube::Result<T>;
 
 /// What a user asks for.
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[kube(group = "gallery.example.com", version = "v1", kind = "App", namespaced, status = "AppStatus")]
+#[kube(
+    group = "gallery.example.com",
+    version = "v1",
+    kind = "App",
+    namespaced,
+    status = "AppStatus"
+)]
 #[kube(doc = "The resource of every controller in the gallery")]
 pub struct AppSpec {
     /// The version to run.
@@ -84,8 +91,11 @@ impl Cluster {
 
     /// Changes the status, unless the app has changed since it was read.
     pub async fn set_status(&self, app: &App, status: Value) -> Result<App> {
-        let patch = json!({"metadata": {"resourceVersion": app.resource_version()}, "status": status});
-        self.apps.patch_status(&app.name_any(), &Default::default(), &Patch::Merge(patch)).await
+        let patch =
+            json!({"metadata": {"resourceVersion": app.resource_version()}, "status": status});
+        self.apps
+            .patch_status(&app.name_any(), &Default::default(), &Patch::Merge(patch))
+            .await
     }
 
     /// Puts the finalizer on or takes it off, unless the app has changed since it was read.
@@ -93,7 +103,9 @@ impl Cluster {
         if app.finalizers().is_empty() == wanted {
             let finalizers = wanted.then_some(["gallery.example.com/clean-up"]);
             let patch = json!({"metadata": {"resourceVersion": app.resource_version(), "finalizers": finalizers}});
-            self.apps.patch(&app.name_any(), &Default::default(), &Patch::Merge(patch)).await?;
+            self.apps
+                .patch(&app.name_any(), &Default::default(), &Patch::Merge(patch))
+                .await?;
         }
         Ok(())
     }
@@ -106,12 +118,19 @@ impl<K: Resource + Clone + Debug + Serialize + DeserializeOwned> Object for K {}
 
 /// Creates an object that is written as JSON.
 pub async fn create<K: Object>(api: &Api<K>, object: Value) -> Result<K> {
-    api.create(&Default::default(), &serde_json::from_value(object).map_err(kube::Error::SerdeError)?).await
+    api.create(
+        &Default::default(),
+        &serde_json::from_value(object).map_err(kube::Error::SerdeError)?,
+    )
+    .await
 }
 
 /// Creates an object unless there is one of its name.
 pub async fn ensure<K: Object>(api: &Api<K>, object: Value) -> Result<K> {
-    match api.get_opt(object["metadata"]["name"].as_str().unwrap_or_default()).await? {
+    match api
+        .get_opt(object["metadata"]["name"].as_str().unwrap_or_default())
+        .await?
+    {
         Some(existing) => Ok(existing),
         None => create(api, object).await,
     }
@@ -120,8 +139,18 @@ pub async fn ensure<K: Object>(api: &Api<K>, object: Value) -> Result<K> {
 /// Deletes an object if it exists.
 pub async fn remove<K: Object>(api: &Api<K>, name: &str) -> Result {
     if let Some(object) = api.get_opt(name).await? {
-        let preconditions = Some(Preconditions { uid: object.uid(), resource_version: None });
-        api.delete(name, &DeleteParams { preconditions, ..Default::default() }).await?;
+        let preconditions = Some(Preconditions {
+            uid: object.uid(),
+            resource_version: None,
+        });
+        api.delete(
+            name,
+            &DeleteParams {
+                preconditions,
+                ..Default::default()
+            },
+        )
+        .await?;
     }
     Ok(())
 }
@@ -143,7 +172,11 @@ async fn run(cluster: Cluster, reconcile: Reconcile) {
     };
     Controller::new(cluster.apps.clone(), Default::default())
         .owns(cluster.pods.clone(), Default::default())
-        .run(once, |_, _, _| Action::requeue(Duration::from_secs(5)), Arc::new(cluster))
+        .run(
+            once,
+            |_, _, _| Action::requeue(Duration::from_secs(5)),
+            Arc::new(cluster),
+        )
         .for_each(|_| async {})
         .await;
 }

@@ -1,6 +1,7 @@
 //! Small controllers with one flaw each, and their repaired twins.
 //!
-//! Every flawed one passes its scenario in `scenarios/`. Exploration catches it, and raises no alarm on its twin.
+//! Every flawed one passes its scenario in `scenarios/`. Exploration catches it, and raises no
+//! alarm on its twin.
 
 pub mod dropped_retry;
 pub mod early_finalizer;

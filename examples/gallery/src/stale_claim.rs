@@ -1,6 +1,7 @@
 //! A claim is deleted by name, from a stale view.
 //!
-//! After a switch to a lagging API server, the cache shows the app as it was when it had no storage.
+//! After a switch to a lagging API server, the cache shows the app as it was when it had no
+//! storage.
 
 use std::sync::Arc;
 
@@ -13,7 +14,12 @@ use crate::kit::{App, Cluster, Result, ensure, remove};
 pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
     if app.spec.storage {
         let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-        ensure(&cluster.claims, json!({"metadata": app.child("data"), "spec": spec})).await.map(drop)
+        ensure(
+            &cluster.claims,
+            json!({"metadata": app.child("data"), "spec": spec}),
+        )
+        .await
+        .map(drop)
     } else {
         remove(&cluster.claims, &format!("{}-data", app.name_any())).await
     }

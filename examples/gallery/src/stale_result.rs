@@ -1,6 +1,7 @@
 //! The result of an earlier run is accepted.
 //!
-//! A pod must check each version before the app is ready. The last version's pod has succeeded already.
+//! A pod must check each version before the app is ready. The last version's pod has succeeded
+//! already.
 
 use std::sync::Arc;
 
@@ -14,7 +15,12 @@ pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
     if app.state().version == app.spec.version {
         return check(&app, &cluster, "check").await;
     }
-    cluster.set_status(&app, json!({"phase": "Checking", "version": app.spec.version})).await?;
+    cluster
+        .set_status(
+            &app,
+            json!({"phase": "Checking", "version": app.spec.version}),
+        )
+        .await?;
     remove(&cluster.pods, &format!("{}-check", app.name_any())).await
 }
 
@@ -23,7 +29,13 @@ pub async fn repaired(app: Arc<App>, cluster: Cluster) -> Result {
     if app.state().version == app.spec.version {
         return check(&app, &cluster, &format!("check-{}", app.spec.version)).await;
     }
-    cluster.set_status(&app, json!({"phase": "Checking", "version": app.spec.version})).await.map(drop)
+    cluster
+        .set_status(
+            &app,
+            json!({"phase": "Checking", "version": app.spec.version}),
+        )
+        .await
+        .map(drop)
 }
 
 async fn check(app: &App, cluster: &Cluster, suffix: &str) -> Result {
@@ -32,7 +44,8 @@ async fn check(app: &App, cluster: &Cluster, suffix: &str) -> Result {
     }
     let mut metadata = app.child(suffix);
     metadata["labels"] = json!({"version": app.spec.version});
-    let spec = json!({"restartPolicy": "Never", "containers": [{"name": "check", "image": "check:1"}]});
+    let spec =
+        json!({"restartPolicy": "Never", "containers": [{"name": "check", "image": "check:1"}]});
     let pod = ensure(&cluster.pods, json!({"metadata": metadata, "spec": spec})).await?;
     if pod.status.and_then(|status| status.phase).as_deref() == Some("Succeeded") {
         cluster.set_status(app, json!({"phase": "Ready"})).await?;

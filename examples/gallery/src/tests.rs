@@ -86,5 +86,8 @@ fn replay(flawed: &Harness, name: &str, says: &str, times: usize) {
 
 /// The report of a test that must fail.
 fn failure(test: impl FnOnce()) -> String {
-    *catch_unwind(AssertUnwindSafe(test)).expect_err("no failure was found").downcast().unwrap()
+    *catch_unwind(AssertUnwindSafe(test))
+        .expect_err("no failure was found")
+        .downcast()
+        .unwrap()
 }

@@ -1,6 +1,7 @@
 //! A child is made twice through `generateName`.
 //!
-//! If the name that the server drew never reaches the status, the next try cannot know that the child exists.
+//! If the name that the server drew never reaches the status, the next try cannot know that the
+//! child exists.
 
 use std::sync::Arc;
 
@@ -12,8 +13,14 @@ use crate::kit::{App, Cluster, Result, create, ensure};
 /// Lets the server name the child.
 pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
     if app.state().note.is_empty() {
-        let child = create(&cluster.configs, json!({"metadata": {"generateName": "child-"}})).await?;
-        cluster.set_status(&app, json!({"phase": "Ready", "note": child.name_any()})).await?;
+        let child = create(
+            &cluster.configs,
+            json!({"metadata": {"generateName": "child-"}}),
+        )
+        .await?;
+        cluster
+            .set_status(&app, json!({"phase": "Ready", "note": child.name_any()}))
+            .await?;
     }
     Ok(())
 }
@@ -22,7 +29,9 @@ pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
 pub async fn repaired(app: Arc<App>, cluster: Cluster) -> Result {
     if app.state().note.is_empty() {
         let child = ensure(&cluster.configs, json!({"metadata": app.child("child")})).await?;
-        cluster.set_status(&app, json!({"phase": "Ready", "note": child.name_any()})).await?;
+        cluster
+            .set_status(&app, json!({"phase": "Ready", "note": child.name_any()}))
+            .await?;
     }
     Ok(())
 }

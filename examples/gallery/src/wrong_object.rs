@@ -1,6 +1,7 @@
 //! A status lands on another object of the same name.
 //!
-//! The app was deleted and made again while the controller worked, and the new one is called ready with no config.
+//! The app was deleted and made again while the controller worked, and the new one is called ready
+//! with no config.
 
 use std::sync::Arc;
 
@@ -14,7 +15,10 @@ pub async fn flawed(app: Arc<App>, cluster: Cluster) -> Result {
     if app.state().phase != "Ready" {
         configure(&app, &cluster).await?;
         let patch = Patch::Merge(json!({"status": {"phase": "Ready"}}));
-        cluster.apps.patch_status(&app.name_any(), &Default::default(), &patch).await?;
+        cluster
+            .apps
+            .patch_status(&app.name_any(), &Default::default(), &patch)
+            .await?;
     }
     Ok(())
 }
@@ -29,5 +33,10 @@ pub async fn repaired(app: Arc<App>, cluster: Cluster) -> Result {
 }
 
 async fn configure(app: &App, cluster: &Cluster) -> Result {
-    ensure(&cluster.configs, json!({"metadata": app.child(&app.uid().unwrap_or_default())})).await.map(drop)
+    ensure(
+        &cluster.configs,
+        json!({"metadata": app.child(&app.uid().unwrap_or_default())}),
+    )
+    .await
+    .map(drop)
 }

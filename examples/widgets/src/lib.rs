@@ -1,4 +1,5 @@
-//! An operator that keeps a ConfigMap for each Widget. It knows nothing of the harness that tests it.
+//! An operator that keeps a ConfigMap for each Widget. It knows nothing of the harness that tests
+//! it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,7 +15,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[kube(group = "example.com", version = "v1", kind = "Widget", namespaced, status = "WidgetStatus")]
+#[kube(
+    group = "example.com",
+    version = "v1",
+    kind = "Widget",
+    namespaced,
+    status = "WidgetStatus"
+)]
 pub struct WidgetSpec {
     pub colour: String,
 }
@@ -28,7 +35,11 @@ pub struct WidgetStatus {
 pub async fn run(client: Client) {
     Controller::new(Api::<Widget>::all(client.clone()), Config::default())
         .owns(Api::<ConfigMap>::all(client.clone()), Config::default())
-        .run(reconcile, |_, _, _| Action::requeue(Duration::from_secs(30)), Arc::new(client))
+        .run(
+            reconcile,
+            |_, _, _| Action::requeue(Duration::from_secs(30)),
+            Arc::new(client),
+        )
         .for_each(|_| async {})
         .await;
 }
@@ -40,14 +51,26 @@ async fn reconcile(widget: Arc<Widget>, client: Arc<Client>) -> kube::Result<Act
     match configs.get_opt(&wanted.name_any()).await? {
         None => drop(configs.create(&PostParams::default(), &wanted).await?),
         Some(stored) if stored.data != wanted.data => {
-            configs.patch(&wanted.name_any(), &PatchParams::default(), &Patch::Merge(&wanted)).await?;
+            configs
+                .patch(
+                    &wanted.name_any(),
+                    &PatchParams::default(),
+                    &Patch::Merge(&wanted),
+                )
+                .await?;
         }
         Some(_) => {}
     }
     if widget.status.is_none() {
         let widgets = Api::<Widget>::namespaced(Client::clone(&client), &namespace);
         let ready = json!({"metadata": {"resourceVersion": widget.resource_version()}, "status": {"phase": "Ready"}});
-        widgets.patch_status(&widget.name_any(), &PatchParams::default(), &Patch::Merge(ready)).await?;
+        widgets
+            .patch_status(
+                &widget.name_any(),
+                &PatchParams::default(),
+                &Patch::Merge(ready),
+            )
+            .await?;
     }
     // A watch that is cut can miss the deletion of a config, so look again now and then.
     Ok(Action::requeue(Duration::from_secs(3600)))
@@ -77,10 +100,21 @@ mod tests {
         tokio::spawn(run(stage.client()));
         stage.fault(Fault::Error, "create", "configmaps");
 
-        let widget = Widget::new("a", WidgetSpec { colour: "red".into() });
-        Api::default_namespaced(stage.user_client()).create(&PostParams::default(), &widget).await.unwrap();
+        let widget = Widget::new(
+            "a",
+            WidgetSpec {
+                colour: "red".into(),
+            },
+        );
+        Api::default_namespaced(stage.user_client())
+            .create(&PostParams::default(), &widget)
+            .await
+            .unwrap();
         stage.advance(Duration::from_secs(29)).await;
-        assert_eq!(stage.writes(), ["create configmaps/a-config (fault: error)"]);
+        assert_eq!(
+            stage.writes(),
+            ["create configmaps/a-config (fault: error)"]
+        );
 
         stage.advance(Duration::from_secs(1)).await;
         insta::assert_snapshot!(stage.snapshot(), @r"

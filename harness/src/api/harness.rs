@@ -46,7 +46,8 @@ impl<T, E: Display> Exit for Result<T, E> {
 }
 
 impl Harness {
-    /// A harness that calls `start` for each life of the operator, inside a runtime that a crash drops.
+    /// A harness that calls `start` for each life of the operator, inside a runtime that a crash
+    /// drops.
     pub fn new<F>(start: impl Fn(World) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output: Exit> + Send + 'static,
@@ -61,10 +62,16 @@ impl Harness {
     }
 
     fn of(program: Program) -> Self {
-        Self { wiring: Wiring { program, ..Wiring::default() } }
+        Self {
+            wiring: Wiring {
+                program,
+                ..Wiring::default()
+            },
+        }
     }
 
-    /// A harness for an operator in another process, which the shell starts with `KUBECONFIG` set. Time is real.
+    /// A harness for an operator in another process, which the shell starts with `KUBECONFIG` set.
+    /// Time is real.
     pub fn command(command: impl Into<String>) -> Self {
         Self::of(Program::Command(command.into()))
     }
@@ -80,8 +87,12 @@ impl Harness {
     #[must_use]
     pub fn crds(mut self, crds: impl IntoIterator<Item = Value>) -> Self {
         for crd in crds {
-            let differs = |other: &Value| other["kind"] != crd["kind"] || meta(other, "name") != meta(&crd, "name");
-            self.wiring.preloaded.retain(|other| differs(other.as_ref()));
+            let differs = |other: &Value| {
+                other["kind"] != crd["kind"] || meta(other, "name") != meta(&crd, "name")
+            };
+            self.wiring
+                .preloaded
+                .retain(|other| differs(other.as_ref()));
             Arc::make_mut(&mut self.wiring.catalogue.crds).retain(differs);
             self.wiring.preloaded.push(Arc::new(crd.clone()));
             Arc::make_mut(&mut self.wiring.catalogue.crds).push(crd);
@@ -89,30 +100,38 @@ impl Harness {
         self
     }
 
-    /// Lets the operator do only what the ClusterRoles and Roles among `objects` allow. Other kinds are ignored.
+    /// Lets the operator do only what the ClusterRoles and Roles among `objects` allow. Other kinds
+    /// are ignored.
     #[must_use]
     pub fn role(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
         let is_role = |object: &Value| object["kind"] == "ClusterRole" || object["kind"] == "Role";
         for role in objects.into_iter().filter(is_role) {
-            self.wiring.preloaded.extend(crate::cluster::grant(&role, None));
+            self.wiring
+                .preloaded
+                .extend(crate::cluster::grant(&role, None));
             Arc::make_mut(&mut self.wiring.role).push(role);
         }
         self
     }
 
-    /// Makes snapshots show `<LABEL-n>` for text that the operator draws at random: for the first group of
-    /// `pattern`, or for the whole match if it has none.
+    /// Makes snapshots show `<LABEL-n>` for text that the operator draws at random: for the first
+    /// group of `pattern`, or for the whole match if it has none.
     ///
     /// # Panics
     /// If `pattern` is not a regular expression.
     #[must_use]
     pub fn mask(mut self, label: &str, pattern: &str) -> Self {
-        let pattern = Regex::new(pattern).unwrap_or_else(|error| panic!("the mask `{label}` is unusable: {error}"));
-        self.wiring.masks.push(Mask { pattern, label: label.to_owned() });
+        let pattern = Regex::new(pattern)
+            .unwrap_or_else(|error| panic!("the mask `{label}` is unusable: {error}"));
+        self.wiring.masks.push(Mask {
+            pattern,
+            label: label.to_owned(),
+        });
         self
     }
 
-    /// Refuses a scenario whose `settings` cannot be read as a `T`, with the line, before anything runs.
+    /// Refuses a scenario whose `settings` cannot be read as a `T`, with the line, before anything
+    /// runs.
     #[must_use]
     pub fn settings<T: serde::de::DeserializeOwned>(mut self) -> Self {
         self.wiring.catalogue.check_settings = |settings| T::deserialize(settings).map(drop);
@@ -122,7 +141,8 @@ impl Harness {
     /// Registers a stand-in, which scenarios know as `name`.
     #[must_use]
     pub fn stand_in<S: StandIn>(mut self, name: &str) -> Self {
-        Arc::make_mut(&mut self.wiring.catalogue.stand_ins).insert(name.to_owned(), Registration::of::<S>());
+        Arc::make_mut(&mut self.wiring.catalogue.stand_ins)
+            .insert(name.to_owned(), Registration::of::<S>());
         self
     }
 
@@ -135,11 +155,16 @@ impl Harness {
 
     /// The registered stand-ins by name.
     pub fn stand_ins(&self) -> impl Iterator<Item = (&str, &Description)> {
-        self.wiring.catalogue.stand_ins.iter().map(|(name, registration)| (name.as_str(), &registration.description))
+        self.wiring
+            .catalogue
+            .stand_ins
+            .iter()
+            .map(|(name, registration)| (name.as_str(), &registration.description))
     }
 }
 
-/// The objects in YAML or JSON text, read as kubectl reads them. The error names the line and the cause.
+/// The objects in YAML or JSON text, read as kubectl reads them. The error names the line and the
+/// cause.
 ///
 /// ```
 /// let objects = understudy_harness::manifests("{kind: Role, metadata: {name: a}}\n---\n{kind: Role}")?;
@@ -148,5 +173,8 @@ impl Harness {
 /// ```
 pub fn manifests(text: &str) -> Result<Vec<Value>, String> {
     let documents = yaml::parse(text).map_err(|error| error.to_string())?;
-    Ok(yaml::objects(documents).iter().map(yaml::Node::to_json).collect())
+    Ok(yaml::objects(documents)
+        .iter()
+        .map(yaml::Node::to_json)
+        .collect())
 }

@@ -1,4 +1,5 @@
-//! What users call: a [`Harness`] for scenarios, a runner for a test program, and a [`Stage`] for tests without YAML.
+//! What users call: a [`Harness`] for scenarios, a runner for a test program, and a [`Stage`] for
+//! tests without YAML.
 
 mod assert;
 mod harness;

@@ -35,7 +35,8 @@ use crate::{
 
 const NAMESPACE: &str = "default";
 
-/// A fresh fake cluster in a `#[tokio::test]`, with faults, virtual time and snapshots, and no YAML.
+/// A fresh fake cluster in a `#[tokio::test]`, with faults, virtual time and snapshots, and no
+/// YAML.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -63,7 +64,8 @@ const NAMESPACE: &str = "default";
 /// # }
 /// ```
 ///
-/// Crashes, one order for concurrent requests, and exploration need a [`Harness`](crate::api::Harness).
+/// Crashes, one order for concurrent requests, and exploration need a
+/// [`Harness`](crate::api::Harness).
 ///
 /// # Panics
 /// When it is dropped, if a fault never fired.
@@ -104,15 +106,22 @@ struct Objects {
 }
 
 impl Stage {
-    /// A cluster on virtual time. It pauses tokio's clock, so a `sleep` ends as soon as every task waits.
+    /// A cluster on virtual time. It pauses tokio's clock, so a `sleep` ends as soon as every task
+    /// waits.
     ///
     /// # Panics
     /// Outside a single-threaded runtime, which is what `#[tokio::test]` makes.
-    #[expect(clippy::new_without_default, reason = "it changes the runtime that it is called in")]
+    #[expect(
+        clippy::new_without_default,
+        reason = "it changes the runtime that it is called in"
+    )]
     #[track_caller]
     pub fn new() -> Self {
         let single = Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread;
-        assert!(single, "virtual time needs a single-threaded runtime: use that, or `Stage::real_time`");
+        assert!(
+            single,
+            "virtual time needs a single-threaded runtime: use that, or `Stage::real_time`"
+        );
         if !is_paused() {
             tokio::time::pause();
         }
@@ -130,7 +139,10 @@ impl Stage {
 
     fn on(clock: WallClock) -> Self {
         let time = clock.clone();
-        let server = ApiServer::builder().clock(move || time.now()).build().expect("there is no object to refuse");
+        let server = ApiServer::builder()
+            .clock(move || time.now())
+            .build()
+            .expect("there is no object to refuse");
         let objects = Mutex::new(Objects {
             feed: server.feed(),
             by_uid: BTreeMap::new(),
@@ -138,7 +150,12 @@ impl Stage {
             drawn: Drawn::default(),
             secrets: Secrets::default(),
         });
-        let shared = Arc::new(Shared { server, clock, written: Notify::new(), traffic: Mutex::default() });
+        let shared = Arc::new(Shared {
+            server,
+            clock,
+            written: Notify::new(),
+            traffic: Mutex::default(),
+        });
         Self {
             controllers: tokio::spawn(shared.clone().run_controllers()),
             shared,
@@ -165,7 +182,10 @@ impl Stage {
     #[track_caller]
     pub fn given(&self, object: Value) {
         if let Err(status) = self.shared.server.load(&object) {
-            panic!("the cluster refused this object ({}): {}", status.code, status.message);
+            panic!(
+                "the cluster refused this object ({}): {}",
+                status.code, status.message
+            );
         }
         Arc::make_mut(&mut self.objects.lock().drawn.supplied).add(&object);
         self.shared.written.notify_one();
@@ -183,7 +203,10 @@ impl Stage {
 
     fn connect(&self, under_test: bool) -> kube::Client {
         let shared = self.shared.clone();
-        kube::Client::new(tower::service_fn(move |request| shared.clone().answer(request, under_test)), NAMESPACE)
+        kube::Client::new(
+            tower::service_fn(move |request| shared.clone().answer(request, under_test)),
+            NAMESPACE,
+        )
     }
 
     /// The time of day in the cluster, for code that takes its clock from its caller.
@@ -191,15 +214,24 @@ impl Stage {
         self.shared.clock.clone()
     }
 
-    /// Makes the next such request meet a fault. `verb` is RBAC's, or `write` for any that changes something.
-    /// `resource` is a plural, such as `pods`, or `pods/status` for that subresource alone.
+    /// Makes the next such request meet a fault. `verb` is RBAC's, or `write` for any that changes
+    /// something. `resource` is a plural, such as `pods`, or `pods/status` for that subresource
+    /// alone.
     ///
     /// # Panics
-    /// Unless the fault is `Conflict`, `Error`, `Throttle`, `Timeout` or `LostReply`. The others need a scenario.
+    /// Unless the fault is `Conflict`, `Error`, `Throttle`, `Timeout` or `LostReply`. The others
+    /// need a scenario.
     #[track_caller]
     pub fn fault(&self, fault: Fault, verb: &str, resource: &str) {
-        assert!(fault.replaces_the_answer() && !fault.is_crash(), "a stage cannot play the fault {fault:?}");
-        self.shared.traffic.lock().faults.push((fault, verb.to_owned(), resource.to_owned()));
+        assert!(
+            fault.replaces_the_answer() && !fault.is_crash(),
+            "a stage cannot play the fault {fault:?}"
+        );
+        self.shared
+            .traffic
+            .lock()
+            .faults
+            .push((fault, verb.to_owned(), resource.to_owned()));
     }
 
     /// Lets `duration` pass, and one more millisecond in which the tasks that are then due run.
@@ -220,7 +252,13 @@ impl Stage {
 
     /// The objects, in the form of a scenario's snapshot. Hand it to `insta::assert_snapshot!`.
     pub fn snapshot(&self) -> String {
-        let Objects { feed, by_uid, began, drawn, secrets } = &mut *self.objects.lock();
+        let Objects {
+            feed,
+            by_uid,
+            began,
+            drawn,
+            secrets,
+        } = &mut *self.objects.lock();
         for change in feed.take().iter().map(|commit| change_of(commit)) {
             drawn.learn(change.object());
             if change.kind() == "Secret" {
@@ -233,11 +271,21 @@ impl Stage {
             };
         }
         let shows = |object: &&Arc<Value>| {
-            !is_implicit(object) && !is_bookkeeping(object) && object["kind"] != "CustomResourceDefinition"
+            !is_implicit(object)
+                && !is_bookkeeping(object)
+                && object["kind"] != "CustomResourceDefinition"
         };
-        let documents = by_uid.values().filter(shows).map(|object| Document::of_object("", object, NAMESPACE, drawn));
-        let clocks = Clocks::new(began[0]..=self.shared.clock.now(), began[1]..=Timestamp::now());
-        Masker::new(Purpose::Snapshot(clocks), Vec::new(), drawn, secrets).label(documents.collect()).to_yaml()
+        let documents = by_uid
+            .values()
+            .filter(shows)
+            .map(|object| Document::of_object("", object, NAMESPACE, drawn));
+        let clocks = Clocks::new(
+            began[0]..=self.shared.clock.now(),
+            began[1]..=Timestamp::now(),
+        );
+        Masker::new(Purpose::Snapshot(clocks), Vec::new(), drawn, secrets)
+            .label(documents.collect())
+            .to_yaml()
     }
 }
 
@@ -246,7 +294,10 @@ impl Drop for Stage {
         self.controllers.abort();
         let unfired = self.shared.traffic.lock().faults.first().cloned();
         if let Some((fault, verb, resource)) = unfired.filter(|_| !std::thread::panicking()) {
-            panic!("the fault `{}` never fired: no request was `{verb} {resource}`", fault.word());
+            panic!(
+                "the fault `{}` never fired: no request was `{verb} {resource}`",
+                fault.word()
+            );
         }
     }
 }
@@ -276,7 +327,9 @@ impl Shared {
             // Blocking the request stops the loop, so that time can pass and the test can fail.
             return std::future::pending().await;
         }
-        let fault = under_test.then(|| self.traffic.lock().take_fault(&summary)).flatten();
+        let fault = under_test
+            .then(|| self.traffic.lock().take_fault(&summary))
+            .flatten();
         let response = match fault.and_then(|fault| fault::response(fault, &summary)) {
             Some(refusal) => refusal.map(full),
             None => self.send(request).await,
@@ -287,13 +340,24 @@ impl Shared {
                 None if response.status().is_success() => String::new(),
                 None => format!(" -> {}", response.status().as_u16()),
             };
-            self.traffic.lock().writes.push(summary.words(NAMESPACE) + &ending);
+            self.traffic
+                .lock()
+                .writes
+                .push(summary.words(NAMESPACE) + &ending);
         }
-        if fault == Some(Fault::LostReply) { Err(connection_closed("connection closed")) } else { Ok(response) }
+        if fault == Some(Fault::LostReply) {
+            Err(connection_closed("connection closed"))
+        } else {
+            Ok(response)
+        }
     }
 
     async fn send(&self, request: Request<Bytes>) -> Response<Body> {
-        let Ok(response) = self.server.clone().oneshot(request.map(http_body_util::Full::new)).await;
+        let Ok(response) = self
+            .server
+            .clone()
+            .oneshot(request.map(http_body_util::Full::new))
+            .await;
         self.written.notify_one();
         response.map(|body| body.map_err(BoxError::from).boxed_unsync())
     }
@@ -304,14 +368,18 @@ impl Traffic {
         if std::mem::replace(&mut self.last_request, now) != now {
             self.detector = HotLoopDetector::default();
         }
-        let Some(looping) = self.detector.count(request, NAMESPACE, 0) else { return false };
+        let Some(looping) = self.detector.count(request, NAMESPACE, 0) else {
+            return false;
+        };
         self.hot_loop = Some(looping);
         true
     }
 
     fn take_fault(&mut self, request: &RequestSummary) -> Option<Fault> {
         let fits = |(_, verb, resource): &(Fault, String, String)| {
-            let (plural, part) = resource.split_once('/').unwrap_or((resource, &request.subresource));
+            let (plural, part) = resource
+                .split_once('/')
+                .unwrap_or((resource, &request.subresource));
             request.has_verb(verb) && plural == request.resource && part == request.subresource
         };
         Some(self.faults.remove(self.faults.iter().position(fits)?).0)

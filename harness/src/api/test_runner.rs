@@ -24,9 +24,10 @@ use crate::{
 
 /// Makes each scenario file in a folder a test of `cargo test`.
 ///
-/// The files are found when the tests start, so editing or adding one compiles nothing. A scenario that is skipped is
-/// reported as ignored, with its reason. The test needs `harness = false` in `Cargo.toml`, and this crate's feature
-/// `test-runner`. It reads the same environment variables as [`Harness::assert`].
+/// The files are found when the tests start, so editing or adding one compiles nothing. A scenario
+/// that is skipped is reported as ignored, with its reason. The test needs `harness = false` in
+/// `Cargo.toml`, and this crate's feature `test-runner`. It reads the same environment variables as
+/// [`Harness::assert`].
 ///
 /// ```no_run
 /// use understudy_harness::{Harness, TestRunner};
@@ -45,27 +46,44 @@ pub struct TestRunner {
 impl TestRunner {
     /// A runner for the scenarios in `folder` and below it.
     pub fn new(harness: Harness, folder: impl Into<PathBuf>) -> Self {
-        Self { harness, folder: folder.into(), requires_snapshots: false }
+        Self {
+            harness,
+            folder: folder.into(),
+            requires_snapshots: false,
+        }
     }
 
     /// Fails a scenario that has no snapshot, and adds a test that every snapshot has a scenario.
     pub fn require_snapshots(self) -> Self {
-        Self { requires_snapshots: true, ..self }
+        Self {
+            requires_snapshots: true,
+            ..self
+        }
     }
 
     /// Runs the tests that the command line selects, and returns the exit code for `main`.
     pub fn run(self) -> ExitCode {
         let command_line = CommandLine::parse(std::env::args_os());
         // Listing the tests should not start a cluster.
-        let options = if command_line.arguments.list { Ok(Options::default()) } else { Options::from_env() };
-        let concluded = options.and_then(|options| self.trials(options)).map(|mut trials| {
-            trials.retain(|trial| command_line.selects(trial.name()));
-            libtest_mimic::run(&command_line.arguments, trials).exit_code()
-        });
+        let options = if command_line.arguments.list {
+            Ok(Options::default())
+        } else {
+            Options::from_env()
+        };
+        let concluded = options
+            .and_then(|options| self.trials(options))
+            .map(|mut trials| {
+                trials.retain(|trial| command_line.selects(trial.name()));
+                libtest_mimic::run(&command_line.arguments, trials).exit_code()
+            });
         match (concluded, leftovers::take_all()) {
             (Ok(code), None) => code,
             (concluded, left) => {
-                concluded.err().iter().chain(&left).for_each(|message| eprintln!("error: {message}"));
+                concluded
+                    .err()
+                    .iter()
+                    .chain(&left)
+                    .for_each(|message| eprintln!("error: {message}"));
                 ExitCode::FAILURE
             }
         }
@@ -73,7 +91,8 @@ impl TestRunner {
 
     fn trials(self, mut options: Options) -> Result<Vec<Trial>, String> {
         let paths = [self.folder];
-        let files = suite::discover(&paths).map_err(|problem| Problems::from(problem).to_string())?;
+        let files =
+            suite::discover(&paths).map_err(|problem| Problems::from(problem).to_string())?;
         if files.is_empty() {
             return Err(format!("there is no scenario in {}", paths[0].display()));
         }
@@ -82,17 +101,24 @@ impl TestRunner {
             mode => mode.for_suite(&files),
         };
         let loader = Loader::new(&self.harness.wiring.catalogue);
-        let shared = Arc::new(Shared { harness: self.harness, loader, options });
+        let shared = Arc::new(Shared {
+            harness: self.harness,
+            loader,
+            options,
+        });
         let trial = |file: PathBuf| {
             let shared = shared.clone();
             Trial::ignorable_test(file.display().to_string(), move || shared.test(&file))
         };
         let mut trials: Vec<_> = files.into_iter().map(trial).collect();
         if self.requires_snapshots {
-            trials.push(Trial::test("every_snapshot_has_a_scenario", move || match &suite::orphans(&paths, &[])[..] {
-                [] => Ok(()),
-                orphans => Err(format!("no scenario owns {orphans:?}").into()),
-            }));
+            trials.push(Trial::test(
+                "every_snapshot_has_a_scenario",
+                move || match &suite::orphans(&paths, &[])[..] {
+                    [] => Ok(()),
+                    orphans => Err(format!("no scenario owns {orphans:?}").into()),
+                },
+            ));
         }
         Ok(trials)
     }
@@ -114,13 +140,15 @@ impl Shared {
             Verdict::Passed => Ok(Completion::Completed),
             Verdict::Failed(_) if case.awaits_review() => Ok(Completion::Completed),
             Verdict::Skipped(reason) => Ok(Completion::ignored_with(reason)),
-            Verdict::Failed(_) | Verdict::Refused(_) => Err(report::plain(&report::details(&case)).into()),
+            Verdict::Failed(_) | Verdict::Refused(_) => {
+                Err(report::plain(&report::details(&case)).into())
+            }
         }
     }
 }
 
-/// The arguments that Rust's own test runner takes, since `cargo test` hands the same ones to every test program.
-/// libtest-mimic alone refuses a second filter, and `--no-capture`.
+/// The arguments that Rust's own test runner takes, since `cargo test` hands the same ones to every
+/// test program. libtest-mimic alone refuses a second filter, and `--no-capture`.
 struct CommandLine {
     arguments: Arguments,
     filters: Vec<String>,
@@ -133,12 +161,29 @@ impl CommandLine {
             .mut_arg("nocapture", |flag| flag.alias("no-capture"))
             .get_matches_from(words);
         let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-        let filters = matches.get_many("filter").into_iter().flatten().cloned().collect();
-        Self { arguments: Arguments { filter: None, ..arguments }, filters }
+        let filters = matches
+            .get_many("filter")
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect();
+        Self {
+            arguments: Arguments {
+                filter: None,
+                ..arguments
+            },
+            filters,
+        }
     }
 
     fn selects(&self, name: &str) -> bool {
-        let matches = |filter: &String| if self.arguments.exact { name == filter } else { name.contains(filter) };
+        let matches = |filter: &String| {
+            if self.arguments.exact {
+                name == filter
+            } else {
+                name.contains(filter)
+            }
+        };
         self.filters.is_empty() || self.filters.iter().any(matches)
     }
 }
@@ -149,8 +194,9 @@ mod tests {
 
     #[test]
     fn any_of_several_filters_selects() {
-        let selected =
-            |line: &str| ["one", "two", "three"].map(|name| CommandLine::parse(line.split(' ')).selects(name));
+        let selected = |line: &str| {
+            ["one", "two", "three"].map(|name| CommandLine::parse(line.split(' ')).selects(name))
+        };
         assert_eq!(selected("test"), [true, true, true]);
         assert_eq!(selected("test on --no-capture thr"), [true, false, true]);
         assert_eq!(selected("test --exact on two"), [false, true, false]);

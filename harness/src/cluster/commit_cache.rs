@@ -1,7 +1,8 @@
 //! The commit cache: what the fake did in earlier runs of a scenario.
 //!
-//! The fake is a function of what it is asked and when, and the plans of a scenario mostly ask the same. So each
-//! history gets an id, and the result of an input after a given history is computed once.
+//! The fake is a function of what it is asked and when, and the plans of a scenario mostly ask the
+//! same. So each history gets an id, and the result of an input after a given history is computed
+//! once.
 
 use std::{
     cell::RefCell,
@@ -19,7 +20,8 @@ use understudy_apiserver::internal::controllers::ControllerDelta;
 use super::Caller;
 use crate::model::Change;
 
-/// A thread's cache is emptied when it holds about this many bytes of requests, answers and objects.
+/// A thread's cache is emptied when it holds about this many bytes of requests, answers and
+/// objects.
 const CAPACITY: usize = 32 << 20;
 
 /// The bytes that an entry is taken to cost beside its request, answer and objects.
@@ -49,13 +51,25 @@ impl Input {
     pub fn send(caller: Caller, request: &Request<Bytes>) -> Self {
         let mut head = Vec::with_capacity(256);
         head.push(caller as u8);
-        let target = request.uri().path_and_query().map_or("", |target| target.as_str());
-        let headers = request.headers().iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
-        for part in [request.method().as_str().as_bytes(), target.as_bytes()].into_iter().chain(headers) {
+        let target = request
+            .uri()
+            .path_and_query()
+            .map_or("", |target| target.as_str());
+        let headers = request
+            .headers()
+            .iter()
+            .flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        for part in [request.method().as_str().as_bytes(), target.as_bytes()]
+            .into_iter()
+            .chain(headers)
+        {
             head.extend_from_slice(part);
             head.push(b'\n');
         }
-        Self::Send { head, body: request.body().clone() }
+        Self::Send {
+            head,
+            body: request.body().clone(),
+        }
     }
 }
 
@@ -91,9 +105,22 @@ pub(super) fn find(key: &CacheKey) -> Option<Rc<CacheEntry>> {
 }
 
 pub(super) fn keep(key: CacheKey, step: Rc<CacheEntry>) {
-    let asked = if let Input::Send { body, .. } = &key.2 { body.len() } else { 0 };
-    let answered = if let Output::Answer(answer) = &step.output { answer.body().len() } else { 0 };
-    let stored: usize = step.effects.commits.iter().map(|commit| commit.object.json.len()).sum();
+    let asked = if let Input::Send { body, .. } = &key.2 {
+        body.len()
+    } else {
+        0
+    };
+    let answered = if let Output::Answer(answer) = &step.output {
+        answer.body().len()
+    } else {
+        0
+    };
+    let stored: usize = step
+        .effects
+        .commits
+        .iter()
+        .map(|commit| commit.object.json.len())
+        .sum();
     CACHE.with_borrow_mut(|cache| {
         if cache.bytes > CAPACITY {
             *cache = Cache::default();

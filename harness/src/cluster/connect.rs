@@ -24,7 +24,10 @@ pub(crate) struct Settings {
 
 /// The cluster that `--cluster` names: `fake` (which is `None`), `kind`, or a kubeconfig file.
 /// Dropping it removes all that it made.
-pub(crate) fn connect(choice: &str, settings: &Settings) -> Result<Option<Arc<dyn Provider>>, String> {
+pub(crate) fn connect(
+    choice: &str,
+    settings: &Settings,
+) -> Result<Option<Arc<dyn Provider>>, String> {
     let cluster = match choice {
         "fake" => return Ok(None),
         "kind" => start_kind(settings)?,
@@ -36,8 +39,14 @@ pub(crate) fn connect(choice: &str, settings: &Settings) -> Result<Option<Arc<dy
 
 #[cfg(feature = "kind")]
 fn start_kind(settings: &Settings) -> Result<RealCluster, String> {
-    let (kubeconfig, container) = super::kind::start(settings.image.as_deref().unwrap_or(super::kind::DEFAULT_IMAGE))?;
-    RealCluster::connect(kubeconfig, false, Some(container)).map_err(|cause| format!("kind cannot be used: {cause}"))
+    let (kubeconfig, container) = super::kind::start(
+        settings
+            .image
+            .as_deref()
+            .unwrap_or(super::kind::DEFAULT_IMAGE),
+    )?;
+    RealCluster::connect(kubeconfig, false, Some(container))
+        .map_err(|cause| format!("kind cannot be used: {cause}"))
 }
 
 #[cfg(not(feature = "kind"))]
@@ -47,20 +56,33 @@ fn start_kind(_: &Settings) -> Result<RealCluster, String> {
 
 /// Connects to a cluster for tests, which share one and have no `main` to clean up in.
 ///
-/// A kubeconfig's cluster is cleaned up whenever no test is using it. kind's container ends with the process.
+/// A kubeconfig's cluster is cleaned up whenever no test is using it. kind's container ends with
+/// the process.
 pub(crate) fn connect_for_tests(choice: &str) -> Result<Option<Arc<dyn Provider>>, String> {
     static IN_USE: Mutex<Option<Weak<dyn Provider>>> = Mutex::new(None);
     static KEPT: Mutex<Option<Result<Arc<dyn Provider>, String>>> = Mutex::new(None);
     let mut in_use = IN_USE.lock();
-    if let Some(known) = in_use.as_ref().and_then(Weak::upgrade).map(Ok).or_else(|| KEPT.lock().clone()) {
+    if let Some(known) = in_use
+        .as_ref()
+        .and_then(Weak::upgrade)
+        .map(Ok)
+        .or_else(|| KEPT.lock().clone())
+    {
         return known.map(Some);
     }
     if choice != "fake" {
         clean_up_on_signals();
     }
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let shared = variable("UNDERSTUDY_SHARED_CLUSTER").is_some_and(|value| value != "0" && value != "false");
-    let cluster = connect(choice, &Settings { image: variable("UNDERSTUDY_KIND_IMAGE"), shared });
+    let shared =
+        variable("UNDERSTUDY_SHARED_CLUSTER").is_some_and(|value| value != "0" && value != "false");
+    let cluster = connect(
+        choice,
+        &Settings {
+            image: variable("UNDERSTUDY_KIND_IMAGE"),
+            shared,
+        },
+    );
     *in_use = cluster.iter().flatten().next().map(Arc::downgrade);
     if choice == "kind" {
         *KEPT.lock() = cluster.clone().transpose();
@@ -72,7 +94,8 @@ fn clean_up_on_signals() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let _inside = io::runtime().enter();
-        let [Ok(mut interrupts), Ok(mut terminations)] = [SignalKind::interrupt(), SignalKind::terminate()].map(signal)
+        let [Ok(mut interrupts), Ok(mut terminations)] =
+            [SignalKind::interrupt(), SignalKind::terminate()].map(signal)
         else {
             return;
         };
@@ -89,7 +112,8 @@ fn clean_up_on_signals() {
                 _ = next_signal() => {}
             }
             // libtest would hide `eprintln!`.
-            leftovers::take_all().inspect(|message| drop(writeln!(std::io::stderr(), "error: {message}")));
+            leftovers::take_all()
+                .inspect(|message| drop(writeln!(std::io::stderr(), "error: {message}")));
             std::process::exit(128 + first.as_raw_value());
         });
     });

@@ -52,40 +52,87 @@ impl RoundedClock {
     }
 
     fn round(&self, time: Timestamp, mode: RoundMode) -> Timestamp {
-        time.round(TimestampRound::new().smallest(self.unit).mode(mode)).unwrap_or(time)
+        time.round(TimestampRound::new().smallest(self.unit).mode(mode))
+            .unwrap_or(time)
     }
 }
 
 impl Fake {
     /// Starts a fake. `preloaded` holds the objects for `needs.crds` and `needs.role`.
     ///
-    /// Clusters that are given the same `history` must have the same needs, and be written to through this value alone.
-    pub fn open(needs: &Needs<'_>, preloaded: &[Arc<Value>], history: Option<HistoryId>) -> Result<Self, String> {
-        let clock = RoundedClock { exact: needs.clock.clone(), unit: needs.tick };
+    /// Clusters that are given the same `history` must have the same needs, and be written to
+    /// through this value alone.
+    pub fn open(
+        needs: &Needs<'_>,
+        preloaded: &[Arc<Value>],
+        history: Option<HistoryId>,
+    ) -> Result<Self, String> {
+        let clock = RoundedClock {
+            exact: needs.clock.clone(),
+            unit: needs.tick,
+        };
         let ticks = clock.clone();
-        let builder = ApiServer::builder().seed(needs.seed).clock(move || ticks.now());
-        let own_crds = needs.scenario.crds.iter().map(|crd| Arc::new(crd.value.clone()));
-        let homeless = needs.role.iter().filter(|role| role["kind"] == "Role" && meta(role, "namespace").is_empty());
+        let builder = ApiServer::builder()
+            .seed(needs.seed)
+            .clock(move || ticks.now());
+        let own_crds = needs
+            .scenario
+            .crds
+            .iter()
+            .map(|crd| Arc::new(crd.value.clone()));
+        let homeless = needs
+            .role
+            .iter()
+            .filter(|role| role["kind"] == "Role" && meta(role, "namespace").is_empty());
         let own_roles = homeless.flat_map(|role| grant(role, Some(&needs.scenario.namespace)));
-        let builder = preloaded.iter().cloned().chain(own_crds).chain(own_roles).fold(builder, Builder::object);
-        let server = builder.controllers(understudy_apiserver::Controllers::None).build();
-        let server = server.map_err(|status| format!("a CRD or the role was refused: {}", status.message))?;
-        let as_operator = if needs.role.is_empty() { server.clone() } else { server.as_user(User::new(OPERATOR, &[])) };
+        let builder = preloaded
+            .iter()
+            .cloned()
+            .chain(own_crds)
+            .chain(own_roles)
+            .fold(builder, Builder::object);
+        let server = builder
+            .controllers(understudy_apiserver::Controllers::None)
+            .build();
+        let server = server
+            .map_err(|status| format!("a CRD or the role was refused: {}", status.message))?;
+        let as_operator = if needs.role.is_empty() {
+            server.clone()
+        } else {
+            server.as_user(User::new(OPERATOR, &[]))
+        };
         let kubelet = match needs.scenario.kubelet {
             Kubelet::Manual => controllers::Kubelet::Manual,
             _ => controllers::Kubelet::Auto,
         };
-        let controllers = Controllers::new(Roles { control_plane: true, kubelet });
+        let controllers = Controllers::new(Roles {
+            control_plane: true,
+            kubelet,
+        });
         let feed = server.feed();
         let api = server.controller_api();
-        let mut fake = Self { server, as_operator, feed, controllers, api, clock, history, changes: Vec::new() };
+        let mut fake = Self {
+            server,
+            as_operator,
+            feed,
+            controllers,
+            api,
+            clock,
+            history,
+            changes: Vec::new(),
+        };
         fake.run_controllers();
         fake.changes();
         Ok(fake)
     }
 
     /// Does `work`, or repeats what came of the same input after the same history.
-    fn step(&mut self, history: HistoryId, input: Input, work: impl FnOnce(Parts<'_>) -> Output) -> Rc<CacheEntry> {
+    fn step(
+        &mut self,
+        history: HistoryId,
+        input: Input,
+        work: impl FnOnce(Parts<'_>) -> Output,
+    ) -> Rc<CacheEntry> {
         let key = (history, self.clock.now(), input);
         let step = if let Some(step) = commit_cache::find(&key) {
             self.server.repeat(&step.effects);
@@ -98,10 +145,22 @@ impl Fake {
         } else {
             let parts = (&mut self.controllers, &mut self.api);
             let (output, effects) = self.server.record(&self.feed, || work(parts));
-            let changes = effects.commits.iter().map(|commit| change_of(commit)).collect();
-            let leads_to =
-                if effects.is_empty() && matches!(output, Output::Answer(_)) { history } else { HistoryId::unique() };
-            let step = Rc::new(CacheEntry { output, effects, changes, leads_to });
+            let changes = effects
+                .commits
+                .iter()
+                .map(|commit| change_of(commit))
+                .collect();
+            let leads_to = if effects.is_empty() && matches!(output, Output::Answer(_)) {
+                history
+            } else {
+                HistoryId::unique()
+            };
+            let step = Rc::new(CacheEntry {
+                output,
+                effects,
+                changes,
+                leads_to,
+            });
             if step.effects.are_self_contained() {
                 commit_cache::keep(key, step.clone());
             }
@@ -113,8 +172,14 @@ impl Fake {
     }
 
     /// Lets the controllers do `work`.
-    fn control(&mut self, input: Input, work: impl FnOnce(Parts<'_>) -> Result<(), String>) -> Result<(), String> {
-        let Some(history) = self.history else { return work((&mut self.controllers, &mut self.api)) };
+    fn control(
+        &mut self,
+        input: Input,
+        work: impl FnOnce(Parts<'_>) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let Some(history) = self.history else {
+            return work((&mut self.controllers, &mut self.api));
+        };
         let step = self.step(history, input, |(controllers, api)| {
             let (result, delta) = controllers.record(|controllers| work((controllers, api)));
             Output::Controllers(delta, result)
@@ -128,7 +193,8 @@ impl Fake {
 
 type Parts<'a> = (&'a mut Controllers, &'a mut ControllerApi);
 
-/// The objects that bind a ClusterRole or a Role to the operator. A Role that names no namespace needs a `home`.
+/// The objects that bind a ClusterRole or a Role to the operator. A Role that names no namespace
+/// needs a `home`.
 pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
     const RBAC: &str = "rbac.authorization.k8s.io";
     let kind = json::text(&role["kind"]);
@@ -136,14 +202,21 @@ pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
     let mut objects = Vec::new();
     let mut metadata = json!({"name": name});
     if kind == "Role" {
-        let Some(namespace) = Some(meta(role, "namespace")).filter(|name| !name.is_empty()).or(home) else {
+        let Some(namespace) = Some(meta(role, "namespace"))
+            .filter(|name| !name.is_empty())
+            .or(home)
+        else {
             return Vec::new();
         };
-        objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
+        objects.push(
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        );
         metadata["namespace"] = namespace.into();
     }
     let version = format!("{RBAC}/v1");
-    objects.push(json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": role["rules"]}));
+    objects.push(
+        json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": role["rules"]}),
+    );
     objects.push(json!({
         "apiVersion": version,
         "kind": format!("{kind}Binding"),
@@ -154,7 +227,8 @@ pub(crate) fn grant(role: &Value, home: Option<&str>) -> Vec<Arc<Value>> {
     objects.into_iter().map(Arc::new).collect()
 }
 
-/// Converts a commit to a change. The object before an update is left for the engine's copy to fill in.
+/// Converts a commit to a change. The object before an update is left for the engine's copy to fill
+/// in.
 pub(crate) fn change_of(commit: &Commit) -> Change {
     let object = Some(memo::parsed(&commit.object.json));
     match commit.change {
@@ -165,23 +239,45 @@ pub(crate) fn change_of(commit: &Commit) -> Change {
 
 impl Cluster for Fake {
     fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
-        let server = if caller == Caller::Operator { &self.as_operator } else { &self.server }.clone();
-        let serve = |request| server.handle(request).map(|body| body.bytes().cloned().unwrap_or_default());
-        let Some(history) = self.history else { return Ok(serve(request)) };
-        match &self.step(history, Input::send(caller, &request), |_| Output::Answer(serve(request))).output {
+        let server = if caller == Caller::Operator {
+            &self.as_operator
+        } else {
+            &self.server
+        }
+        .clone();
+        let serve = |request| {
+            server
+                .handle(request)
+                .map(|body| body.bytes().cloned().unwrap_or_default())
+        };
+        let Some(history) = self.history else {
+            return Ok(serve(request));
+        };
+        match &self
+            .step(history, Input::send(caller, &request), |_| {
+                Output::Answer(serve(request))
+            })
+            .output
+        {
             Output::Answer(answer) => Ok(answer.clone()),
             Output::Controllers(..) => unreachable!("a request is always answered"),
         }
     }
 
     fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String> {
-        Ok(self.as_operator.handle(request).map(|body| body.map_err(BoxError::from).boxed_unsync()))
+        Ok(self
+            .as_operator
+            .handle(request)
+            .map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }
 
     fn changes(&mut self) -> Vec<Change> {
-        self.changes.extend(self.feed.take().iter().map(|commit| change_of(commit)));
+        self.changes
+            .extend(self.feed.take().iter().map(|commit| change_of(commit)));
         if self.clock.unit == Unit::Second {
-            self.changes.iter_mut().for_each(|change| change.at = self.clock.exact.now());
+            self.changes
+                .iter_mut()
+                .for_each(|change| change.at = self.clock.exact.now());
         }
         std::mem::take(&mut self.changes)
     }
@@ -194,13 +290,17 @@ impl Cluster for Fake {
                 Ok(())
             });
         }
-        self.controllers.deadline().map(|deadline| self.clock.round(deadline, RoundMode::Ceil))
+        self.controllers
+            .deadline()
+            .map(|deadline| self.clock.round(deadline, RoundMode::Ceil))
     }
 
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
         let now = self.clock.now();
         let input = Input::MovePod(format!("{:?}", (namespace, name, step)));
-        self.control(input, |(controllers, api)| controllers.set_pod(api, now, namespace, name, step))
+        self.control(input, |(controllers, api)| {
+            controllers.set_pod(api, now, namespace, name, step)
+        })
     }
 
     fn fake(&self) -> Option<ApiServer> {
@@ -223,7 +323,8 @@ mod tests {
         let scenario = Loader::new(&Catalogue::default()).load(&path).unwrap();
         let elapsed = Arc::new(AtomicI64::new(0));
         let time = elapsed.clone();
-        let clock = WallClock::new(move || EPOCH + jiff::SignedDuration::from_millis(time.load(Relaxed)));
+        let clock =
+            WallClock::new(move || EPOCH + jiff::SignedDuration::from_millis(time.load(Relaxed)));
         let needs = Needs {
             scenario: &scenario,
             crds: &[],
@@ -240,8 +341,7 @@ mod tests {
         let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "i"}]}});
         let job = json!({"metadata": {"name": "j"}, "spec": {"template": pod}});
         let names = json!({"kind": "Widget", "plural": "widgets"});
-        let version =
-            json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+        let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
         let crd = json!({
             "metadata": {"name": "widgets.a.io"},
             "spec": {"group": "a.io", "scope": "Cluster", "names": names, "versions": [version]},
@@ -254,22 +354,37 @@ mod tests {
             ("DELETE", maps, json!({})),
             ("GET", maps, Value::Null),
             ("GET", "/apis/a.io/v1/widgets", Value::Null),
-            ("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd),
+            (
+                "POST",
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+                crd,
+            ),
         ];
-        let fails = PodStep { becomes: controllers::PodState::Failed, message: None, container: None };
+        let fails = PodStep {
+            becomes: controllers::PodState::Failed,
+            message: None,
+            container: None,
+        };
         let mut seen = Vec::new();
         let mut pod = String::new();
         for &choice in choices {
             match requests.get(usize::from(choice)) {
                 Some((method, path, body)) => {
-                    let request =
-                        Request::builder().method(*method).uri(*path).header("content-type", "application/json");
-                    let answer = fake.send(Caller::Scenario, request.body(body.to_string().into()).unwrap());
+                    let request = Request::builder()
+                        .method(*method)
+                        .uri(*path)
+                        .header("content-type", "application/json");
+                    let answer = fake.send(
+                        Caller::Scenario,
+                        request.body(body.to_string().into()).unwrap(),
+                    );
                     seen.push(format!("{answer:?}"));
                 }
                 None if choice == 8 => _ = elapsed.fetch_add(400, Relaxed),
                 None if choice == 9 => _ = elapsed.fetch_add(10_000, Relaxed),
-                None if choice == 10 => seen.push(format!("{:?}", fake.move_pod("default", &pod, &fails))),
+                None if choice == 10 => {
+                    seen.push(format!("{:?}", fake.move_pod("default", &pod, &fails)))
+                }
                 None => seen.push(format!("{:?}", fake.run_controllers())),
             }
             for change in fake.changes() {
@@ -291,7 +406,11 @@ mod tests {
             for _ in 0..10 {
                 let mut variant = story.clone();
                 variant.insert(random.usize(..story.len()), random.u8(..14));
-                assert_eq!(play(&variant, Some(history)), play(&variant, None), "{variant:?}");
+                assert_eq!(
+                    play(&variant, Some(history)),
+                    play(&variant, None),
+                    "{variant:?}"
+                );
             }
         }
     }

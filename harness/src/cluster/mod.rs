@@ -39,11 +39,13 @@ pub(crate) trait Cluster {
     /// Sends a request with a relative URI, and blocks until the answer is whole.
     fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String>;
 
-    /// Opens a watch for the operator. The engine polls the body outside any runtime, with its [`WakeUp`] as the waker.
+    /// Opens a watch for the operator. The engine polls the body outside any runtime, with its
+    /// [`WakeUp`] as the waker.
     fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String>;
 
     /// The changes since the last call, in order, to objects of every kind that are this run's.
-    /// They include the effect of each write that `send` has answered. A later change signals the [`WakeUp`].
+    /// They include the effect of each write that `send` has answered. A later change signals the
+    /// [`WakeUp`].
     fn changes(&mut self) -> Vec<Change>;
 
     /// Why `changes` may be incomplete, if it may be. No verdict can rest on such a run.

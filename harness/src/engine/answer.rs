@@ -1,4 +1,5 @@
-//! Gets the answer to a request from a cluster, a mock or a stand-in, or the answer that a fault replaces it with.
+//! Gets the answer to a request from a cluster, a mock or a stand-in, or the answer that a fault
+//! replaces it with.
 
 use std::time::Duration;
 
@@ -26,59 +27,112 @@ use crate::{
 const TIMEOUT_DELAY: Duration = Duration::from_secs(60);
 
 impl Engine<'_> {
-    pub(super) fn answer_api(&mut self, mut exchange: Exchange, mut request: Request<Bytes>, reply: Reply) -> Flow {
+    pub(super) fn answer_api(
+        &mut self,
+        mut exchange: Exchange,
+        mut request: Request<Bytes>,
+        reply: Reply,
+    ) -> Flow {
         let summary = exchange.request.clone();
-        let unreachable =
-            |run: &Self, why| run.failure(FailureKind::Setup, format!("the cluster did not answer: {why}"));
+        let unreachable = |run: &Self, why| {
+            run.failure(
+                FailureKind::Setup,
+                format!("the cluster did not answer: {why}"),
+            )
+        };
         if summary.verb == "watch" && exchange.fault.is_none() {
-            let response = self.open_watch(&summary, request).map_err(|why| unreachable(self, why))?;
+            let response = self
+                .open_watch(&summary, request)
+                .map_err(|why| unreachable(self, why))?;
             exchange.code = response.status().as_u16();
             let _ = reply.send(Ok(response));
             return self.record(Actor::Operator, exchange, None);
         }
         let asked = self.interceptors.iter().filter(|_| summary.verb == "list");
-        if let Some(revision) = asked.into_iter().find_map(|interceptor| interceptor.on_list(self, &summary)) {
+        if let Some(revision) = asked
+            .into_iter()
+            .find_map(|interceptor| interceptor.on_list(self, &summary))
+        {
             let exact = format!("resourceVersion={revision}&resourceVersionMatch=Exact");
-            replace_parameters(&mut request, &["resourceVersion", "resourceVersionMatch"], &exact);
+            replace_parameters(
+                &mut request,
+                &["resourceVersion", "resourceVersionMatch"],
+                &exact,
+            );
         }
         let response = match exchange.fault {
-            Some(fault) if !fault.is_applied() || summary.verb == "watch" => fault::response(fault, &summary),
+            Some(fault) if !fault.is_applied() || summary.verb == "watch" => {
+                fault::response(fault, &summary)
+            }
             _ => {
-                let answer = self.clusters[summary.cluster].backend().send(Caller::Operator, request);
+                let answer = self.clusters[summary.cluster]
+                    .backend()
+                    .send(Caller::Operator, request);
                 Some(answer.map_err(|why| unreachable(self, why))?)
             }
         };
-        exchange.code = response.as_ref().map_or(0, |response| response.status().as_u16());
+        exchange.code = response
+            .as_ref()
+            .map_or(0, |response| response.status().as_u16());
         let answer = response.as_ref().map(|response| response.body().clone());
-        self.reply(reply, exchange.fault, response.map(|response| response.map(full)), Duration::ZERO);
+        self.reply(
+            reply,
+            exchange.fault,
+            response.map(|response| response.map(full)),
+            Duration::ZERO,
+        );
         self.record(Actor::Operator, exchange, answer)
     }
 
-    pub(super) fn answer_http(&mut self, mut exchange: Exchange, request: Request<Bytes>, reply: Reply) -> Flow {
+    pub(super) fn answer_http(
+        &mut self,
+        mut exchange: Exchange,
+        request: Request<Bytes>,
+        reply: Reply,
+    ) -> Flow {
         let summary = exchange.request.clone();
         let fault = exchange.fault;
         let (response, delay) = match fault {
             Some(Fault::Timeout) => (None, TIMEOUT_DELAY),
-            Some(fault) if !fault.is_applied() => (fault::response(fault, &summary), Duration::ZERO),
-            _ => self.ask_service(&summary, request).map(|(response, delay)| (Some(response), delay))?,
+            Some(fault) if !fault.is_applied() => {
+                (fault::response(fault, &summary), Duration::ZERO)
+            }
+            _ => self
+                .ask_service(&summary, request)
+                .map(|(response, delay)| (Some(response), delay))?,
         };
-        let trouble = response.as_ref().and_then(|response| response.extensions().get::<Trouble>().copied());
-        let response = response.filter(|_| !matches!(trouble, Some(Trouble::Hang | Trouble::Close)));
-        exchange.code = response.as_ref().map_or(0, |response| response.status().as_u16());
+        let trouble = response
+            .as_ref()
+            .and_then(|response| response.extensions().get::<Trouble>().copied());
+        let response =
+            response.filter(|_| !matches!(trouble, Some(Trouble::Hang | Trouble::Close)));
+        exchange.code = response
+            .as_ref()
+            .map_or(0, |response| response.status().as_u16());
         let stream = |bytes| match trouble {
             Some(Trouble::BreakAfter(length)) => broken(&bytes, length),
             _ => full(bytes),
         };
         match trouble {
             Some(Trouble::Hang) => self.queue.hanging.push(Box::new(reply)),
-            _ => self.reply(reply, fault, response.map(|response| response.map(stream)), delay),
+            _ => self.reply(
+                reply,
+                fault,
+                response.map(|response| response.map(stream)),
+                delay,
+            ),
         }
         self.record(Actor::Operator, exchange, None)
     }
 
     fn ask_service(&mut self, summary: &RequestSummary, request: Request<Bytes>) -> Flow<Answer> {
         let service = summary.service.as_deref().unwrap_or_default();
-        let asked = format!("{} {}{}", summary.method, request.uri().host().unwrap_or_default(), summary.path);
+        let asked = format!(
+            "{} {}{}",
+            summary.method,
+            request.uri().host().unwrap_or_default(),
+            summary.path
+        );
         let failure = match self.services.answer(service, request) {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => self
@@ -90,7 +144,12 @@ impl Engine<'_> {
     }
 
     pub(super) fn answer_call(&mut self, mut exchange: Exchange, invocation: Invocation) -> Flow {
-        let Invocation { service, action, reply, .. } = invocation;
+        let Invocation {
+            service,
+            action,
+            reply,
+            ..
+        } = invocation;
         let fault = exchange.fault;
         let (mut result, code) = match fault.filter(|&fault| !fault.is_applied()) {
             None => (self.services.invoke(&service, action), 500),
@@ -107,32 +166,51 @@ impl Engine<'_> {
         } else {
             code
         };
-        let error = result.as_ref().err().map(|error| Bytes::from(error.to_string()));
+        let error = result
+            .as_ref()
+            .err()
+            .map(|error| Bytes::from(error.to_string()));
         if fault == Some(Fault::LostReply) {
             result = Err(CallError::new("connection closed"));
         }
         if hangs {
             self.queue.hanging.push(Box::new(reply));
         } else {
-            let delay = if fault == Some(Fault::Timeout) { TIMEOUT_DELAY } else { Duration::ZERO };
+            let delay = if fault == Some(Fault::Timeout) {
+                TIMEOUT_DELAY
+            } else {
+                Duration::ZERO
+            };
             self.send_later(fault, delay, Box::new(move || drop(reply.send(result))));
         }
         self.record(Actor::Operator, exchange, error)
     }
 
-    /// Sends `response` after `delay`. The connection closes instead if there is no response or the fault loses it.
-    fn reply(&mut self, reply: Reply, fault: Option<Fault>, response: Option<Response<Body>>, delay: Duration) {
+    /// Sends `response` after `delay`. The connection closes instead if there is no response or the
+    /// fault loses it.
+    fn reply(
+        &mut self,
+        reply: Reply,
+        fault: Option<Fault>,
+        response: Option<Response<Body>>,
+        delay: Duration,
+    ) {
         let answer = response.filter(|_| fault != Some(Fault::LostReply));
-        let answer = answer.ok_or_else(|| connection_closed("connection closed before message completed"));
+        let answer =
+            answer.ok_or_else(|| connection_closed("connection closed before message completed"));
         self.send_later(fault, delay, Box::new(move || drop(reply.send(answer))));
     }
 
     fn send_later(&mut self, fault: Option<Fault>, delay: Duration, send: Box<dyn FnOnce()>) {
         match fault {
-            // A crashing operator gets no reply: on another thread, it could act even on a closed connection.
+            // A crashing operator gets no reply: on another thread, it could act even on a closed
+            // connection.
             Some(Fault::Crash | Fault::CrashBefore) => self.queue.hanging.push(Box::new(send)),
             _ if delay.is_zero() => send(),
-            _ => self.queue.delayed.push((self.now.saturating_add(delay), send)),
+            _ => self
+                .queue
+                .delayed
+                .push((self.now.saturating_add(delay), send)),
         }
     }
 }
@@ -140,6 +218,9 @@ impl Engine<'_> {
 /// A body whose connection closes after `length` bytes.
 fn broken(bytes: &Bytes, length: usize) -> Body {
     let start = Frame::data(bytes.slice(..length.min(bytes.len())));
-    let frames: [Result<_, BoxError>; 2] = [Ok(start), Err(connection_closed("connection closed in mid-body"))];
+    let frames: [Result<_, BoxError>; 2] = [
+        Ok(start),
+        Err(connection_closed("connection closed in mid-body")),
+    ];
     StreamBody::new(stream::iter(frames)).boxed_unsync()
 }

@@ -13,32 +13,60 @@ use crate::{
 };
 
 impl Engine<'_> {
-    /// Takes a snapshot of the run so far. The operator's writes are included only if their order is repeatable.
+    /// Takes a snapshot of the run so far. The operator's writes are included only if their order
+    /// is repeatable.
     pub fn take_snapshot(&self) -> Taken {
-        let clocks = Clocks::new(self.start_time()..=self.driver.wall().now(), self.history.began..=Timestamp::now());
+        let clocks = Clocks::new(
+            self.start_time()..=self.driver.wall().now(),
+            self.history.began..=Timestamp::now(),
+        );
         let mut masker = self.masker_for(Purpose::Snapshot(clocks));
         let state = masker.label(self.documents(&[], &|_, _| {}));
         let exact = self.timing.repeats && self.job.options.seed == DEFAULT_SEED;
-        let writes = exact
-            .then(|| describe::writes(self.scenario, self.history.operator_writes(), &self.history.drawn, &mut masker));
-        Taken { writes, objects: state.to_yaml() }
+        let writes = exact.then(|| {
+            describe::writes(
+                self.scenario,
+                self.history.operator_writes(),
+                &self.history.drawn,
+                &mut masker,
+            )
+        });
+        Taken {
+            writes,
+            objects: state.to_yaml(),
+        }
     }
 
-    /// The objects and stand-ins, without what `allow` covers. Each object's document passes through `prepare` first.
-    pub fn documents(&self, allow: &[Allow], prepare: &dyn Fn(&Value, &mut Document)) -> Vec<Document> {
+    /// The objects and stand-ins, without what `allow` covers. Each object's document passes
+    /// through `prepare` first.
+    pub fn documents(
+        &self,
+        allow: &[Allow],
+        prepare: &dyn Fn(&Value, &mut Document),
+    ) -> Vec<Document> {
         let mut documents = Vec::new();
         for (index, tracked) in self.clusters.iter().enumerate() {
             let cluster = self.cluster_name(index);
             for object in tracked.objects().filter(|object| self.shows(object)) {
                 let about = allow.iter().filter(|allow| self.covers(allow, object));
-                let mut document = Document::of_object(cluster, object, &self.scenario.namespace, &self.history.drawn);
+                let mut document = Document::of_object(
+                    cluster,
+                    object,
+                    &self.scenario.namespace,
+                    &self.history.drawn,
+                );
                 prepare(object, &mut document);
                 documents.extend(document.without(about.map(|allow| allow.path.as_deref())));
             }
         }
         for (name, state) in self.services.snapshots() {
-            let about = allow.iter().filter(|allow| matches!(&allow.target, Subject::Service(named) if *named == name));
-            documents.extend(Document::of_service(&name, state).without(about.map(|allow| allow.path.as_deref())));
+            let about = allow
+                .iter()
+                .filter(|allow| matches!(&allow.target, Subject::Service(named) if *named == name));
+            documents.extend(
+                Document::of_service(&name, state)
+                    .without(about.map(|allow| allow.path.as_deref())),
+            );
         }
         documents
     }
@@ -49,19 +77,32 @@ impl Engine<'_> {
     }
 
     fn masker_for(&self, purpose: Purpose) -> Masker<'_> {
-        let masks = self.job.wiring.masks.iter().chain(&self.scenario.masks).collect();
+        let masks = self
+            .job
+            .wiring
+            .masks
+            .iter()
+            .chain(&self.scenario.masks)
+            .collect();
         Masker::new(purpose, masks, &self.history.drawn, &self.history.secrets)
     }
 
     /// Whether an `allow` is about this object, which need no longer exist.
     pub fn covers(&self, allow: &Allow, object: &Value) -> bool {
-        let Subject::Objects(target) = &allow.target else { return false };
+        let Subject::Objects(target) = &allow.target else {
+            return false;
+        };
         let labels = &object["metadata"]["labels"];
         let selects = |selector: &str| {
-            LabelSelector::parse(selector).is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()))
+            LabelSelector::parse(selector)
+                .is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()))
         };
         object["kind"] == target.kind.kind
-            && target.names(meta(object, "namespace"), meta(object, "name"), &self.scenario.namespace)
+            && target.names(
+                meta(object, "namespace"),
+                meta(object, "name"),
+                &self.scenario.namespace,
+            )
             && target.selector.as_deref().is_none_or(selects)
     }
 

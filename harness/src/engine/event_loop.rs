@@ -1,4 +1,5 @@
-//! The main loop: let the operator run, serve what it sent, and let time pass only when nothing else can happen.
+//! The main loop: let the operator run, serve what it sent, and let time pass only when nothing
+//! else can happen.
 
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ use crate::{
 /// On real time, an operator may stay busy for this long, or for the wait limit if that is longer.
 const LONGEST_BUSY: Duration = Duration::from_secs(60);
 
-/// A run fails if the cluster's controllers make this many writes at once and the history has reached
-/// [`LONGEST_HISTORY`].
+/// A run fails if the cluster's controllers make this many writes at once and the history has
+/// reached [`LONGEST_HISTORY`].
 const LONGEST_WRITE_BURST: u64 = 5_000;
 const LONGEST_HISTORY: usize = 50_000;
 
@@ -28,7 +29,8 @@ impl Engine<'_> {
         self.settle_unless(&mut |_| Ok(false)).map(drop)
     }
 
-    /// Serves the operator until the run is at rest or `interrupt` holds. Returns whether it was interrupted.
+    /// Serves the operator until the run is at rest or `interrupt` holds. Returns whether it was
+    /// interrupted.
     fn settle_unless(&mut self, interrupt: Check<'_>) -> Flow<bool> {
         let began = self.driver.elapsed();
         loop {
@@ -40,17 +42,22 @@ impl Engine<'_> {
             } else if self.driver.at_rest() && !self.release_deferred() {
                 return Ok(false);
             }
-            if let Some(limit) =
-                self.timing.wait_limit.filter(|&limit| self.driver.elapsed() - began > limit.max(LONGEST_BUSY))
+            if let Some(limit) = self
+                .timing
+                .wait_limit
+                .filter(|&limit| self.driver.elapsed() - began > limit.max(LONGEST_BUSY))
             {
-                let message =
-                    format!("the operator never comes to rest: it was still busy after {:?}", limit.max(LONGEST_BUSY));
+                let message = format!(
+                    "the operator never comes to rest: it was still busy after {:?}",
+                    limit.max(LONGEST_BUSY)
+                );
                 return Err(self.failure(FailureKind::Restless, message).into());
             }
         }
     }
 
-    /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came to hold.
+    /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came
+    /// to hold.
     pub fn wait_for(&mut self, limit: Duration, done: Check<'_>) -> Flow<bool> {
         let until = self.now.saturating_add(limit);
         loop {
@@ -64,7 +71,8 @@ impl Engine<'_> {
         }
     }
 
-    /// Lets `duration` pass, unless `interrupt` holds after some piece of work. Returns whether it was interrupted.
+    /// Lets `duration` pass, unless `interrupt` holds after some piece of work. Returns whether it
+    /// was interrupted.
     pub fn pass_time_unless(&mut self, duration: Duration, interrupt: Check<'_>) -> Flow<bool> {
         let until = self.now.saturating_add(duration);
         loop {
@@ -78,7 +86,8 @@ impl Engine<'_> {
     }
 
     pub fn pass_time(&mut self, duration: Duration) -> Flow {
-        self.pass_time_unless(duration, &mut |_| Ok(false)).map(drop)
+        self.pass_time_unless(duration, &mut |_| Ok(false))
+            .map(drop)
     }
 
     /// Waits for the next thing to happen. Returns false if `until` has come.
@@ -87,13 +96,32 @@ impl Engine<'_> {
             return false;
         }
         let wall = self.driver.wall().now();
-        let controllers = self.clusters.iter().filter_map(|cluster| cluster.backend().run_controllers());
-        let controllers =
-            controllers.map(|due| self.now + wall.duration_until(due).try_into().unwrap_or(Duration::ZERO));
+        let controllers = self
+            .clusters
+            .iter()
+            .filter_map(|cluster| cluster.backend().run_controllers());
+        let controllers = controllers.map(|due| {
+            self.now
+                + wall
+                    .duration_until(due)
+                    .try_into()
+                    .unwrap_or(Duration::ZERO)
+        });
         let answers = self.queue.delayed.iter().map(|(due, _)| *due);
-        let stalls = self.watches.open.iter().filter_map(|watch| watch.due()).filter(|due| *due > self.now);
-        let next = controllers.chain(answers).chain(stalls).fold(until, Duration::min);
-        self.driver.wait(self.origin.saturating_add(next.max(self.now + Duration::from_millis(1))));
+        let stalls = self
+            .watches
+            .open
+            .iter()
+            .filter_map(|watch| watch.due())
+            .filter(|due| *due > self.now);
+        let next = controllers
+            .chain(answers)
+            .chain(stalls)
+            .fold(until, Duration::min);
+        self.driver.wait(
+            self.origin
+                .saturating_add(next.max(self.now + Duration::from_millis(1))),
+        );
         true
     }
 
@@ -103,8 +131,14 @@ impl Engine<'_> {
         self.now = self.driver.elapsed().saturating_sub(self.origin);
         self.check_operator()?;
         let now = self.now;
-        let answers = self.queue.delayed.extract_if(.., |(due, _)| *due <= now).map(|(_, send)| send()).count();
-        // A delivered answer or event may make the operator send more, which must be queued before a request is chosen.
+        let answers = self
+            .queue
+            .delayed
+            .extract_if(.., |(due, _)| *due <= now)
+            .map(|(_, send)| send())
+            .count();
+        // A delivered answer or event may make the operator send more, which must be queued before
+        // a request is chosen.
         if self.catch_up()? || answers > 0 {
             return Ok(true);
         }
@@ -119,15 +153,24 @@ impl Engine<'_> {
         if self.watchdog.is_interrupted() {
             return Err(never_pauses(self.position.at).into());
         }
-        let Some(death) = self.driver.died() else { return Ok(()) };
+        let Some(death) = self.driver.died() else {
+            return Ok(());
+        };
         let failure = death.into_failure("the operator", self.position.at);
-        Err(if self.driver.is_unusable() { Verdict::Refused(failure) } else { Verdict::Failed(failure) })
+        Err(if self.driver.is_unusable() {
+            Verdict::Refused(failure)
+        } else {
+            Verdict::Failed(failure)
+        })
     }
 
-    /// Runs the clusters' controllers and brings the watches up to date. Returns whether anything happened.
+    /// Runs the clusters' controllers and brings the watches up to date. Returns whether anything
+    /// happened.
     pub fn catch_up(&mut self) -> Flow<bool> {
         let changed = self.run_cluster_controllers()?;
-        self.interceptors.iter().for_each(|interceptor| interceptor.on_controllers_ran(changed));
+        self.interceptors
+            .iter()
+            .for_each(|interceptor| interceptor.on_controllers_ran(changed));
         Ok(self.pump_watches() || changed)
     }
 
@@ -139,7 +182,9 @@ impl Engine<'_> {
             }
             self.absorb_changes(index, Actor::Cluster, &mut |_| false)?;
         }
-        if self.history.version - version >= LONGEST_WRITE_BURST && self.history.entries.len() >= LONGEST_HISTORY {
+        if self.history.version - version >= LONGEST_WRITE_BURST
+            && self.history.entries.len() >= LONGEST_HISTORY
+        {
             let message = format!(
                 "the cluster's controllers never come to rest: they are still writing after {LONGEST_HISTORY} writes"
             );
@@ -153,8 +198,8 @@ impl Engine<'_> {
 
     /// Applies a cluster's changes one by one, and tells the interceptors of each.
     ///
-    /// A change for which `claim` returns true is attributed to `actor`, and the caller records it. The others are
-    /// recorded here as the cluster's own.
+    /// A change for which `claim` returns true is attributed to `actor`, and the caller records it.
+    /// The others are recorded here as the cluster's own.
     pub(super) fn absorb_changes(
         &mut self,
         cluster: usize,
@@ -163,7 +208,12 @@ impl Engine<'_> {
     ) -> Flow {
         let changes = self.clusters[cluster].backend().changes();
         if let Some(why) = self.clusters[cluster].backend().lost_track() {
-            return Err(self.failure(FailureKind::Setup, format!("the run lost track of the cluster: {why}")).into());
+            return Err(self
+                .failure(
+                    FailureKind::Setup,
+                    format!("the run lost track of the cluster: {why}"),
+                )
+                .into());
         }
         for mut change in changes {
             self.clusters[cluster].apply(&mut change);
@@ -179,17 +229,22 @@ impl Engine<'_> {
                 self.driver.note_activity();
             }
             self.history.version += 1;
-            let broken =
-                self.interceptors.iter().try_for_each(|interceptor| interceptor.on_change(self, author, &change));
+            let broken = self
+                .interceptors
+                .iter()
+                .try_for_each(|interceptor| interceptor.on_change(self, author, &change));
             if !claimed {
-                self.history.entries.push(self.entry(Actor::Cluster, Event::Change(change)));
+                self.history
+                    .entries
+                    .push(self.entry(Actor::Cluster, Event::Change(change)));
             }
             broken?;
         }
         Ok(())
     }
 
-    /// Releases the requests and controllers that a fault deferred until rest. Returns whether there were any.
+    /// Releases the requests and controllers that a fault deferred until rest. Returns whether
+    /// there were any.
     pub(super) fn release_deferred(&mut self) -> bool {
         let overtaken = std::mem::take(&mut self.queue.overtaken);
         let any = std::mem::take(&mut self.queue.cluster_is_slow) || !overtaken.is_empty();
@@ -200,8 +255,10 @@ impl Engine<'_> {
 
 /// The failure for an operator that runs on the engine's thread without ever waiting.
 pub(crate) fn never_pauses(at: &Location) -> Box<Failure> {
-    let message =
-        format!("the operator never comes to rest: it ran for {}s without waiting for anything", Watchdog::PATIENCE);
+    let message = format!(
+        "the operator never comes to rest: it ran for {}s without waiting for anything",
+        Watchdog::PATIENCE
+    );
     Failure::new(FailureKind::Restless, at, message)
         .with_help("look for a loop that awaits nothing, or for a blocking call")
 }

@@ -53,7 +53,8 @@ pub(crate) struct History {
     pub made: BTreeSet<String>,
     /// The last manifest of each object that the scenario made, by cluster and path.
     pub manifests: BTreeMap<(usize, String), Value>,
-    /// The claims, Secrets and objects of the scenario that something other than the scenario deleted.
+    /// The claims, Secrets and objects of the scenario that something other than the scenario
+    /// deleted.
     pub losses: Vec<Arc<Value>>,
     /// The namespaces that are known to have existed, by cluster.
     pub namespaces: BTreeSet<(usize, String)>,
@@ -72,8 +73,8 @@ impl History {
         }
     }
 
-    /// Notes the secrets and generated values in a request, accepted or not, and in the answer of a real cluster, which
-    /// may hold objects that the run does not track.
+    /// Notes the secrets and generated values in a request, accepted or not, and in the answer of a
+    /// real cluster, which may hold objects that the run does not track.
     fn learn_exchange(&mut self, request: &RequestSummary, real_answer: Option<&[u8]>) {
         let is_about_secrets = request.resource == "secrets";
         if request.writes {
@@ -82,7 +83,9 @@ impl History {
         if is_about_secrets {
             self.secrets.learn(&request.body);
         }
-        let Some(answer) = real_answer.and_then(json::parse) else { return };
+        let Some(answer) = real_answer.and_then(json::parse) else {
+            return;
+        };
         for object in items(&answer["items"]).iter().chain([&answer]) {
             self.drawn.learn_uid(object);
             if is_about_secrets {
@@ -99,17 +102,22 @@ impl History {
             }
         }
         let alive = |object: &&Arc<Value>| meta(object, "deletionTimestamp").is_empty();
-        let lost = change.old.as_ref().filter(alive).filter(|_| change.new.as_ref().filter(alive).is_none());
+        let lost = change
+            .old
+            .as_ref()
+            .filter(alive)
+            .filter(|_| change.new.as_ref().filter(alive).is_none());
         if let Some(object) = lost.filter(|_| actor != Actor::Scenario) {
-            let precious =
-                json::group(object).is_empty() && matches!(change.kind(), "Secret" | "PersistentVolumeClaim");
+            let precious = json::group(object).is_empty()
+                && matches!(change.kind(), "Secret" | "PersistentVolumeClaim");
             if precious || self.made.contains(meta(object, "uid")) {
                 self.losses.push(object.clone());
             }
         }
     }
 
-    /// A counter of all changes but those of leader election, which give an operator no reason to read again.
+    /// A counter of all changes but those of leader election, which give an operator no reason to
+    /// read again.
     pub fn version_without_election(&self) -> u64 {
         self.version - self.renewals
     }
@@ -117,7 +125,9 @@ impl History {
     /// The operator's writes, each with its step.
     pub fn operator_writes(&self) -> impl Iterator<Item = (Option<usize>, &Exchange)> {
         self.entries.iter().filter_map(|entry| match &entry.event {
-            Event::Exchange(exchange) if entry.actor == Actor::Operator && exchange.request.writes => {
+            Event::Exchange(exchange)
+                if entry.actor == Actor::Operator && exchange.request.writes =>
+            {
                 Some((entry.step, exchange))
             }
             _ => None,
@@ -127,20 +137,34 @@ impl History {
 
 impl Engine<'_> {
     pub fn note(&mut self, actor: Actor, kind: EntryKind, text: impl Into<String>) {
-        self.history.entries.push(self.entry(actor, Event::Note(kind, text.into())));
+        self.history
+            .entries
+            .push(self.entry(actor, Event::Note(kind, text.into())));
     }
 
     pub(super) fn entry(&self, actor: Actor, event: Event) -> HistoryEntry {
-        HistoryEntry { at: self.now, step: self.position.step, actor, event }
+        HistoryEntry {
+            at: self.now,
+            step: self.position.step,
+            actor,
+            event,
+        }
     }
 
-    /// Applies the changes that a request caused, and adds the exchange to the history and the trace.
-    pub(super) fn record(&mut self, actor: Actor, mut exchange: Exchange, answer: Option<Bytes>) -> Flow {
+    /// Applies the changes that a request caused, and adds the exchange to the history and the
+    /// trace.
+    pub(super) fn record(
+        &mut self,
+        actor: Actor,
+        mut exchange: Exchange,
+        answer: Option<Bytes>,
+    ) -> Flow {
         let request = exchange.request.clone();
         let place = self.history.entries.len();
         let mut verdict = Ok(());
         let is_real = self.job.options.cluster.is_some() && request.service.is_none();
-        self.history.learn_exchange(&request, answer.as_deref().filter(|_| is_real));
+        self.history
+            .learn_exchange(&request, answer.as_deref().filter(|_| is_real));
         if request.service.is_some() {
             self.history.version += u64::from(request.writes);
         } else if request.writes && exchange.succeeded() {
@@ -150,7 +174,10 @@ impl Engine<'_> {
                     && Some(change.kind()) == kind
                     && (meta(change.object(), "name") == request.name
                         || (request.name.is_empty() && change.old.is_none()));
-                exchange.change = exchange.change.take().or_else(|| named.then(|| change.clone()));
+                exchange.change = exchange
+                    .change
+                    .take()
+                    .or_else(|| named.then(|| change.clone()));
                 named
             };
             verdict = self.absorb_changes(request.cluster, actor, &mut claim);
@@ -160,7 +187,9 @@ impl Engine<'_> {
             verdict = verdict.and(interceptor.on_exchange(self, actor, &exchange));
         }
         if exchange.is_noteworthy() {
-            self.history.entries.insert(place, self.entry(actor, Event::Exchange(exchange)));
+            self.history
+                .entries
+                .insert(place, self.entry(actor, Event::Exchange(exchange)));
         }
         verdict
     }

@@ -10,13 +10,16 @@ use crate::model::{
 /// This many requests for one object without a rest are a hot loop.
 const OBJECT_LIMIT: usize = 1000;
 
-/// This many requests in all without a rest are a hot loop too, which catches a loop that keeps inventing names.
+/// This many requests in all without a rest are a hot loop too, which catches a loop that keeps
+/// inventing names.
 const TOTAL_LIMIT: usize = 20_000;
 
-/// Each object that the test made allows for this many more requests that name no object, and calls to a service.
+/// Each object that the test made allows for this many more requests that name no object, and calls
+/// to a service.
 const PER_OBJECT: usize = 200;
 
-/// A burst of this many requests for one object would outlast, on a real cluster, any delay that a plan injects.
+/// A burst of this many requests for one object would outlast, on a real cluster, any delay that a
+/// plan injects.
 const LONG_BURST: usize = 50;
 
 /// Counts the operator's requests since the last rest.
@@ -32,16 +35,29 @@ impl HotLoopDetector {
         self.longest >= LONG_BURST
     }
 
-    /// Counts a request, and describes the hot loop if there is one. `objects` is how many objects the test has made.
-    pub fn count(&mut self, request: &RequestSummary, home: &str, objects: usize) -> Option<String> {
+    /// Counts a request, and describes the hot loop if there is one. `objects` is how many objects
+    /// the test has made.
+    pub fn count(
+        &mut self,
+        request: &RequestSummary,
+        home: &str,
+        objects: usize,
+    ) -> Option<String> {
         let object = || match request.service {
             Some(_) => request.words(home),
-            // Only a whole Event names the object that it is about. A read or a patch has just the Event's name.
+            // Only a whole Event names the object that it is about. A read or a patch has just the
+            // Event's name.
             None if request.is_event() => match text(&event_gist(&request.body)["object"]) {
                 "" => qualified("events", &request.namespace, &request.name, home),
-                about => format!("events about {}", qualified(about, &request.namespace, "", home)),
+                about => format!(
+                    "events about {}",
+                    qualified(about, &request.namespace, "", home)
+                ),
             },
-            None => request.selection(home).trim_end_matches("/status").to_owned(),
+            None => request
+                .selection(home)
+                .trim_end_matches("/status")
+                .to_owned(),
         };
         let count = self.by_object.entry(object()).or_default();
         *count += 1;
@@ -62,18 +78,28 @@ impl HotLoopDetector {
 mod tests {
     use super::*;
 
-    /// Reads the Event with each of these numbers, and returns the hot loop that is detected, if any.
+    /// Reads the Event with each of these numbers, and returns the hot loop that is detected, if
+    /// any.
     fn read_events(mut numbers: impl Iterator<Item = usize>) -> Option<String> {
         let mut detector = HotLoopDetector::default();
         numbers.find_map(|number| {
-            let request = http::Request::get(format!("/api/v1/namespaces/default/events/e{number}"));
-            detector.count(&RequestSummary::of_api(0, &request.body(Default::default()).unwrap()), "default", 0)
+            let request =
+                http::Request::get(format!("/api/v1/namespaces/default/events/e{number}"));
+            detector.count(
+                &RequestSummary::of_api(0, &request.body(Default::default()).unwrap()),
+                "default",
+                0,
+            )
         })
     }
 
     #[test]
     fn the_same_call_for_each_of_many_objects_is_no_loop() {
-        let call = RequestSummary { service: Some("sql".into()), name: "app".into(), ..RequestSummary::default() };
+        let call = RequestSummary {
+            service: Some("sql".into()),
+            name: "app".into(),
+            ..RequestSummary::default()
+        };
         let calls_until_a_loop = |objects| {
             let mut detector = HotLoopDetector::default();
             (1..).find(|_| detector.count(&call, "default", objects).is_some())
@@ -85,6 +111,9 @@ mod tests {
     #[test]
     fn the_events_of_many_objects_are_no_loop() {
         assert_eq!(read_events(0..2 * OBJECT_LIMIT), None);
-        assert_eq!(read_events(std::iter::repeat_n(7, OBJECT_LIMIT)).unwrap(), "1000 requests for events/e7");
+        assert_eq!(
+            read_events(std::iter::repeat_n(7, OBJECT_LIMIT)).unwrap(),
+            "1000 requests for events/e7"
+        );
     }
 }

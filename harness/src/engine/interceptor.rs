@@ -5,29 +5,33 @@ use std::sync::Arc;
 use super::{Engine, Flow, relay::Disruption};
 use crate::model::{Change, Exchange, Fault, RequestSummary, outcome::Actor};
 
-/// Names a held request, for [`Engine::release`]. The interceptor that holds the request chooses it.
+/// Names a held request, for [`Engine::release`]. The interceptor that holds the request chooses
+/// it.
 pub(crate) type HoldId = usize;
 
 /// What becomes of a request that has come to the head of the queue.
 pub(crate) enum Decision {
     Pass,
-    /// The request meets this fault. Later interceptors are still asked, unless the fault replaces the answer.
+    /// The request meets this fault. Later interceptors are still asked, unless the fault replaces
+    /// the answer.
     Fault(Fault),
     /// The request waits unsent, and replaces any request that is held under the same id.
     Hold(HoldId),
 }
 
-/// Decides about the requests and watch events of a run, and observes their effects. An error ends the run.
+/// Decides about the requests and watch events of a run, and observes their effects. An error ends
+/// the run.
 ///
-/// The engine may call an interceptor again from within a call that the interceptor makes to it, so the methods take
-/// `&self`, and must not keep their state borrowed across such a call.
+/// The engine may call an interceptor again from within a call that the interceptor makes to it, so
+/// the methods take `&self`, and must not keep their state borrowed across such a call.
 pub(crate) trait Interceptor {
     /// Decides about a request. An interceptor is asked at most once about each request.
     fn on_arrival(&self, _engine: &mut Engine<'_>, _request: &RequestSummary) -> Flow<Decision> {
         Ok(Decision::Pass)
     }
 
-    /// Sees a request that is about to be sent with `fault`, and returns the fault that it is to be sent with.
+    /// Sees a request that is about to be sent with `fault`, and returns the fault that it is to be
+    /// sent with.
     fn on_send(
         &self,
         _engine: &Engine<'_>,
@@ -47,7 +51,8 @@ pub(crate) trait Interceptor {
         None
     }
 
-    /// Sees the `fresh` events at the end of the queue of the watch with this index, before they are delivered.
+    /// Sees the `fresh` events at the end of the queue of the watch with this index, before they
+    /// are delivered.
     fn on_events(&self, _engine: &mut Engine<'_>, _watch: usize, _fresh: usize) {}
 
     /// Sees a request of the scenario or the operator that has had its answer and its effect.

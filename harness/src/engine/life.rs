@@ -36,7 +36,11 @@ impl Lives {
             count: 0,
             settings: Arc::new(scenario.settings.clone()),
             logs: Logs::new(driver.wall()),
-            server_urls: scenario.clusters.iter().map(|name| driver.server_url(name)).collect(),
+            server_urls: scenario
+                .clusters
+                .iter()
+                .map(|name| driver.server_url(name))
+                .collect(),
         }
     }
 }
@@ -45,7 +49,12 @@ impl Engine<'_> {
     /// Starts a new life of the operator, with no memory of an earlier one.
     pub fn start_operator(&mut self) -> Flow {
         self.lives.count += 1;
-        let seed = self.job.options.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(self.lives.count);
+        let seed = self
+            .job
+            .options
+            .seed
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .wrapping_add(self.lives.count);
         // The backoff of kube's watcher draws its jitter from this thread's generator.
         fastrand::seed(seed);
         let world = World {
@@ -64,12 +73,16 @@ impl Engine<'_> {
             self.note(Actor::Operator, EntryKind::Life, "the operator starts");
         }
         let started = self.driver.start(world);
-        started.map_err(|why| Verdict::Refused(self.failure(FailureKind::Setup, format!("the operator {why}"))))
+        started.map_err(|why| {
+            Verdict::Refused(self.failure(FailureKind::Setup, format!("the operator {why}")))
+        })
     }
 
     /// Ends the operator's life, with the requests and watches that it had open.
     pub fn kill_operator(&mut self) {
-        let Some(world) = self.lives.world.take() else { return };
+        let Some(world) = self.lives.world.take() else {
+            return;
+        };
         self.driver.kill();
         world.gate.close();
         world.endpoints.lock().clear();

@@ -1,8 +1,8 @@
-//! The loop of one run: it lets the operator work, serves its requests one at a time, relays watch events, lets time
-//! pass, and keeps the history.
+//! The loop of one run: it lets the operator work, serves its requests one at a time, relays watch
+//! events, lets time pass, and keeps the history.
 //!
-//! The engine knows no step and no plan. Those reach it in two ways: they call its methods, and they register an
-//! [`Interceptor`], which is asked about each request and told of each change.
+//! The engine knows no step and no plan. Those reach it in two ways: they call its methods, and
+//! they register an [`Interceptor`], which is asked about each request and told of each change.
 
 mod answer;
 mod documents;
@@ -29,7 +29,9 @@ pub(crate) use self::{
     objects::Written,
     tracked::{is_implicit, path_of},
 };
-use self::{history::History, life::Lives, queue::Queue, tracked::TrackedCluster, watches::Watches};
+use self::{
+    history::History, life::Lives, queue::Queue, tracked::TrackedCluster, watches::Watches,
+};
 use crate::{
     cluster::{Cluster, Fake, Needs, Refusal},
     job::Job,
@@ -46,7 +48,8 @@ use crate::{
 /// The result of a part of a run. The error is the verdict with which the run ends early.
 pub(crate) type Flow<T = ()> = Result<T, Verdict>;
 
-/// Where the engine's caller is in its scenario. The engine only copies it into the history and into failures.
+/// Where the engine's caller is in its scenario. The engine only copies it into the history and
+/// into failures.
 #[derive(Clone, Copy)]
 pub(crate) struct Position<'a> {
     pub step: Option<usize>,
@@ -81,16 +84,27 @@ impl<'a> Engine<'a> {
     /// Makes the clusters and services of a job. The operator does not start yet.
     pub fn open(job: &'a Job, watchdog: Arc<Watchdog>, panics: Catcher) -> Flow<Self> {
         let scenario = &*job.scenario;
-        let services = Services::start(&job.wiring.catalogue, scenario).map_err(Verdict::Refused)?;
+        let services =
+            Services::start(&job.wiring.catalogue, scenario).map_err(Verdict::Refused)?;
         let wake_up = WakeUp::default();
-        let mut driver = job.driver().open(&job.wiring.program, wake_up.clone(), watchdog.clone(), panics);
+        let mut driver = job.driver().open(
+            &job.wiring.program,
+            wake_up.clone(),
+            watchdog.clone(),
+            panics,
+        );
         let open = |index| open_cluster(job, index, &*driver, &wake_up).map(TrackedCluster::new);
-        let clusters = (0..=scenario.clusters.len()).map(open).collect::<Flow<_>>()?;
+        let clusters = (0..=scenario.clusters.len())
+            .map(open)
+            .collect::<Flow<_>>()?;
         Ok(Self {
             job,
             scenario,
             timing: job.timing(),
-            position: Position { step: None, at: &scenario.at },
+            position: Position {
+                step: None,
+                at: &scenario.at,
+            },
             lives: Lives::new(scenario, &mut *driver),
             origin: driver.elapsed(),
             driver,
@@ -108,7 +122,10 @@ impl<'a> Engine<'a> {
 
     /// Registers an interceptor, which is asked before those that were registered earlier.
     pub fn intercept(&mut self, interceptor: Rc<dyn Interceptor>) {
-        self.interceptors = [interceptor].into_iter().chain(self.interceptors.iter().cloned()).collect();
+        self.interceptors = [interceptor]
+            .into_iter()
+            .chain(self.interceptors.iter().cloned())
+            .collect();
     }
 
     /// A failure at the present position.
@@ -118,12 +135,18 @@ impl<'a> Engine<'a> {
 
     /// The name of the cluster with this index. It is empty for the scenario's own.
     pub fn cluster_name(&self, cluster: usize) -> &'a str {
-        cluster.checked_sub(1).map_or("", |index| &self.scenario.clusters[index])
+        cluster
+            .checked_sub(1)
+            .map_or("", |index| &self.scenario.clusters[index])
     }
 
     /// The index of the cluster with this name. `None` is the scenario's own.
     pub fn cluster_index(&self, name: Option<&str>) -> usize {
-        self.scenario.clusters.iter().position(|known| Some(known.as_str()) == name).map_or(0, |index| index + 1)
+        self.scenario
+            .clusters
+            .iter()
+            .position(|known| Some(known.as_str()) == name)
+            .map_or(0, |index| index + 1)
     }
 }
 
@@ -134,7 +157,12 @@ impl Drop for Engine<'_> {
     }
 }
 
-fn open_cluster(job: &Job, index: usize, driver: &dyn Driver, wake_up: &WakeUp) -> Flow<Box<dyn Cluster>> {
+fn open_cluster(
+    job: &Job,
+    index: usize,
+    driver: &dyn Driver,
+    wake_up: &WakeUp,
+) -> Flow<Box<dyn Cluster>> {
     let needs = Needs {
         scenario: &job.scenario,
         crds: &job.wiring.catalogue.crds,
@@ -147,12 +175,18 @@ fn open_cluster(job: &Job, index: usize, driver: &dyn Driver, wake_up: &WakeUp) 
     };
     let opened = match &job.options.cluster {
         Some(provider) => provider.open(&needs),
-        None => Fake::open(&needs, &job.wiring.preloaded, job.histories.get(index).copied())
-            .map(|fake| Box::new(fake) as _)
-            .map_err(Refusal::Unusable),
+        None => Fake::open(
+            &needs,
+            &job.wiring.preloaded,
+            job.histories.get(index).copied(),
+        )
+        .map(|fake| Box::new(fake) as _)
+        .map_err(Refusal::Unusable),
     };
     opened.map_err(|refusal| match refusal {
         Refusal::Skip(reason) => Verdict::Skipped(reason),
-        Refusal::Unusable(why) => Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)),
+        Refusal::Unusable(why) => {
+            Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why))
+        }
     })
 }

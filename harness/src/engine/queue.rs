@@ -45,23 +45,32 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(super) fn new(seed: u64) -> Self {
-        Self { shuffle: (seed != DEFAULT_SEED).then(|| fastrand::Rng::with_seed(seed)), ..Self::default() }
+        Self {
+            shuffle: (seed != DEFAULT_SEED).then(|| fastrand::Rng::with_seed(seed)),
+            ..Self::default()
+        }
     }
 
-    /// Queues requests that arrived together, sorted by content so that their order of arrival does not matter.
+    /// Queues requests that arrived together, sorted by content so that their order of arrival does
+    /// not matter.
     pub(super) fn admit(&mut self, mut batch: Vec<Pending>) {
         batch.sort_by(|a, b| a.order.cmp(&b.order));
         self.waiting.extend(batch);
     }
 
-    /// Takes the next request with all identical ones, since serving only one would depend on which task sent it.
+    /// Takes the next request with all identical ones, since serving only one would depend on which
+    /// task sent it.
     pub(super) fn next(&mut self) -> Vec<Pending> {
         let index = match &mut self.shuffle {
             Some(random) if self.waiting.len() > 1 => random.usize(..self.waiting.len()),
             _ => 0,
         };
         let mut group: Vec<_> = self.waiting.remove(index).into_iter().collect();
-        while let Some(twin) = self.waiting.iter().position(|other| other.order == group[0].order) {
+        while let Some(twin) = self
+            .waiting
+            .iter()
+            .position(|other| other.order == group[0].order)
+        {
             group.extend(self.waiting.remove(twin));
         }
         group
@@ -69,7 +78,9 @@ impl Queue {
 
     /// Whether any waiting request is not part of leader election.
     pub fn has_waiting_work(&self) -> bool {
-        self.waiting.iter().any(|other| !election::is_request(&other.request))
+        self.waiting
+            .iter()
+            .any(|other| !election::is_request(&other.request))
     }
 
     pub fn is_holding(&self, id: HoldId) -> bool {
@@ -78,7 +89,14 @@ impl Queue {
 
     /// Whether the operator has given up on a held API request, and `request` is its next try.
     pub fn is_retry_of(&self, id: HoldId, request: &RequestSummary) -> bool {
-        let Some(Pending { request: held, arrival, .. }) = self.held.get(&id) else { return false };
+        let Some(Pending {
+            request: held,
+            arrival,
+            ..
+        }) = self.held.get(&id)
+        else {
+            return false;
+        };
         matches!(arrival, Arrival::Http { to: Destination::Cluster(_), reply, .. } if reply.is_closed())
             && held.cluster == request.cluster
             && held.verb == request.verb

@@ -26,10 +26,15 @@ const USUAL_TIMEOUT: Duration = Duration::from_secs(290);
 /// What a fault does to the events of a watch, from the revision `from` on.
 #[derive(Clone)]
 pub(crate) enum Disruption {
-    /// The events wait until `until`. `merge` names an object whose second event ends the wait, and the step that may
-    /// cause that event.
-    Lag { from: u64, until: Duration, merge: Option<(String, usize)> },
-    /// The events are lost, and the watch ends with 410, as it does when the server's history has been compacted.
+    /// The events wait until `until`. `merge` names an object whose second event ends the wait, and
+    /// the step that may cause that event.
+    Lag {
+        from: u64,
+        until: Duration,
+        merge: Option<(String, usize)>,
+    },
+    /// The events are lost, and the watch ends with 410, as it does when the server's history has
+    /// been compacted.
     Cut { from: u64 },
 }
 
@@ -47,15 +52,33 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    /// Returns the engine's and the operator's end of a watch. With `keeps_time`, the latter applies the watch's
-    /// timeout.
-    pub fn open(request: RequestSummary, selection: String, upstream: Body, keeps_time: bool) -> (Self, Body) {
+    /// Returns the engine's and the operator's end of a watch. With `keeps_time`, the latter
+    /// applies the watch's timeout.
+    pub fn open(
+        request: RequestSummary,
+        selection: String,
+        upstream: Body,
+        keeps_time: bool,
+    ) -> (Self, Body) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        let seconds = request.parameter("timeoutSeconds").and_then(|seconds| seconds.parse::<u32>().ok());
-        let timeout = seconds.filter(|&seconds| keeps_time && seconds > 0).map(|s| Duration::from_secs(s.into()));
-        let renewable = timeout >= Some(USUAL_TIMEOUT) && request.parameter("allowWatchBookmarks").is_some();
+        let seconds = request
+            .parameter("timeoutSeconds")
+            .and_then(|seconds| seconds.parse::<u32>().ok());
+        let timeout = seconds
+            .filter(|&seconds| keeps_time && seconds > 0)
+            .map(|s| Duration::from_secs(s.into()));
+        let renewable =
+            timeout >= Some(USUAL_TIMEOUT) && request.parameter("allowWatchBookmarks").is_some();
         let start = request.parameter("resourceVersion");
-        let events = Events { receiver, timeout, timer: None, renewable, start, last: None, bookmark: None };
+        let events = Events {
+            receiver,
+            timeout,
+            timer: None,
+            renewable,
+            start,
+            last: None,
+            bookmark: None,
+        };
         (
             Self {
                 request,
@@ -84,8 +107,9 @@ impl Watch {
     }
 
     fn split(&mut self, mut data: Bytes) {
-        while let Some(end) =
-            std::io::BufRead::skip_until(&mut &data[..], b'\n').ok().filter(|&length| data[..length].ends_with(b"\n"))
+        while let Some(end) = std::io::BufRead::skip_until(&mut &data[..], b'\n')
+            .ok()
+            .filter(|&length| data[..length].ends_with(b"\n"))
         {
             let line = data.split_to(end);
             if self.partial.is_empty() {
@@ -101,20 +125,29 @@ impl Watch {
     /// Sends the operator the events that no disruption holds back. Returns whether there were any.
     pub fn deliver(&mut self, now: Duration) -> bool {
         let before = |from: u64| {
-            let hindered = |line: &Bytes| WatchEvent::parse(line).is_some_and(|event| event.revision() >= from);
-            self.queue.iter().position(hindered).unwrap_or(self.queue.len())
+            let hindered = |line: &Bytes| {
+                WatchEvent::parse(line).is_some_and(|event| event.revision() >= from)
+            };
+            self.queue
+                .iter()
+                .position(hindered)
+                .unwrap_or(self.queue.len())
         };
         let mut count = usize::MAX;
         match self.disruption.take() {
             Some(Disruption::Cut { from }) => {
                 self.queue.truncate(before(from));
                 let status = Status::expired("too old resource version").to_json();
-                self.queue.push_back(line(&json!({"type": "ERROR", "object": status})));
+                self.queue
+                    .push_back(line(&json!({"type": "ERROR", "object": status})));
                 self.upstream = None;
             }
             Some(Disruption::Lag { from, until, merge }) if now < until => {
                 let free = before(from);
-                if !merge.as_ref().is_some_and(|(object, _)| self.merge(free, object)) {
+                if !merge
+                    .as_ref()
+                    .is_some_and(|(object, _)| self.merge(free, object))
+                {
                     count = free;
                     self.disruption = Some(Disruption::Lag { from, until, merge });
                 }
@@ -122,15 +155,24 @@ impl Watch {
             _ => {}
         }
         let count = count.min(self.queue.len());
-        self.queue.drain(..count).for_each(|line| drop(self.sender.send(line)));
+        self.queue
+            .drain(..count)
+            .for_each(|line| drop(self.sender.send(line)));
         count > 0
     }
 
-    /// Replaces an object's events from `start` on by the one that a fresh list would imply, if there are several.
+    /// Replaces an object's events from `start` on by the one that a fresh list would imply, if
+    /// there are several.
     fn merge(&mut self, start: usize, object: &str) -> bool {
-        let about = |index: usize| WatchEvent::parse(&self.queue[index]).filter(|event| event.key() == object);
-        let events: Vec<_> = (start..self.queue.len()).filter_map(|index| Some((index, about(index)?.kind))).collect();
-        let [(_, first), .., (end, last)] = events.as_slice() else { return false };
+        let about = |index: usize| {
+            WatchEvent::parse(&self.queue[index]).filter(|event| event.key() == object)
+        };
+        let events: Vec<_> = (start..self.queue.len())
+            .filter_map(|index| Some((index, about(index)?.kind)))
+            .collect();
+        let [(_, first), .., (end, last)] = events.as_slice() else {
+            return false;
+        };
         let mut merged = json::parse(&self.queue[*end]).unwrap_or_default();
         merged["type"] = match (first == "ADDED", last == "DELETED") {
             (true, true) => Value::Null,
@@ -140,13 +182,21 @@ impl Watch {
         };
         self.queue[*end] = line(&merged);
         let kept = usize::from(!merged["type"].is_null());
-        events.iter().rev().skip(kept).for_each(|(index, _)| drop(self.queue.remove(*index)));
+        events
+            .iter()
+            .rev()
+            .skip(kept)
+            .for_each(|(index, _)| drop(self.queue.remove(*index)));
         true
     }
 
     /// When the delayed events are due, if the watch lags.
     pub fn due(&self) -> Option<Duration> {
-        if let Some(Disruption::Lag { until, .. }) = &self.disruption { Some(*until) } else { None }
+        if let Some(Disruption::Lag { until, .. }) = &self.disruption {
+            Some(*until)
+        } else {
+            None
+        }
     }
 
     pub fn is_over(&self) -> bool {
@@ -182,22 +232,32 @@ pub(crate) struct EventMetadata {
 impl WatchEvent {
     /// Parses a line of a watch. Returns `None` for a bookmark or an error.
     pub fn parse(line: &[u8]) -> Option<Self> {
-        serde_json::from_slice::<Self>(line).ok().filter(|event| !event.object.metadata.name.is_empty())
+        serde_json::from_slice::<Self>(line)
+            .ok()
+            .filter(|event| !event.object.metadata.name.is_empty())
     }
 
     pub fn revision(&self) -> u64 {
-        self.object.metadata.resource_version.parse().unwrap_or_default()
+        self.object
+            .metadata
+            .resource_version
+            .parse()
+            .unwrap_or_default()
     }
 
     pub fn key(&self) -> String {
-        format!("{}/{}", self.object.metadata.namespace, self.object.metadata.name)
+        format!(
+            "{}/{}",
+            self.object.metadata.namespace, self.object.metadata.name
+        )
     }
 }
 
 /// The operator's end of a watch.
 ///
-/// On virtual time, a watch with the usual timeout is kept open by a bookmark where a server would end it. Otherwise
-/// a scenario that lets a week pass would spend its time on two thousand reconnects for each watch.
+/// On virtual time, a watch with the usual timeout is kept open by a bookmark where a server would
+/// end it. Otherwise a scenario that lets a week pass would spend its time on two thousand
+/// reconnects for each watch.
 struct Events {
     receiver: mpsc::UnboundedReceiver<Bytes>,
     timeout: Option<Duration>,
@@ -212,8 +272,14 @@ struct Events {
 impl Events {
     fn bookmark(&mut self) -> Option<Bytes> {
         if self.bookmark.is_none() && self.renewable {
-            let last = self.last.as_deref().and_then(json::parse).unwrap_or_default();
-            let version = last["object"]["metadata"]["resourceVersion"].as_str().or(self.start.as_deref())?;
+            let last = self
+                .last
+                .as_deref()
+                .and_then(json::parse)
+                .unwrap_or_default();
+            let version = last["object"]["metadata"]["resourceVersion"]
+                .as_str()
+                .or(self.start.as_deref())?;
             let object = json!({"apiVersion": "v1", "kind": "Bookmark", "metadata": {"resourceVersion": version}});
             self.bookmark = Some(line(&json!({"type": "BOOKMARK", "object": object})));
         }
@@ -225,15 +291,22 @@ impl http_body::Body for Events {
     type Data = Bytes;
     type Error = BoxError;
 
-    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         let this = self.get_mut();
         if let Poll::Ready(line) = this.receiver.poll_recv(context) {
             this.last = line.clone();
             this.bookmark = None;
             return Poll::Ready(line.map(|line| Ok(Frame::data(line))));
         }
-        let Some(timeout) = this.timeout else { return Poll::Pending };
-        let timer = this.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(timeout)));
+        let Some(timeout) = this.timeout else {
+            return Poll::Pending;
+        };
+        let timer = this
+            .timer
+            .get_or_insert_with(|| Box::pin(tokio::time::sleep(timeout)));
         std::task::ready!(timer.as_mut().poll(context));
         timer.as_mut().reset(Instant::now() + timeout);
         Poll::Ready(this.bookmark().map(|line| Ok(Frame::data(line))))

@@ -1,4 +1,5 @@
-//! Asks the interceptors about each request of the operator in turn, and applies the faults that they choose.
+//! Asks the interceptors about each request of the operator in turn, and applies the faults that
+//! they choose.
 
 use std::sync::Arc;
 
@@ -18,8 +19,16 @@ use crate::{
 impl Engine<'_> {
     /// Serves the next request, and returns whether there was one.
     pub(super) fn serve_next(&mut self) -> Flow<bool> {
-        let arrivals = self.lives.world.as_ref().map(|world| world.gate.take()).unwrap_or_default();
-        let batch = arrivals.into_iter().map(|arrival| self.to_pending(arrival)).collect();
+        let arrivals = self
+            .lives
+            .world
+            .as_ref()
+            .map(|world| world.gate.take())
+            .unwrap_or_default();
+        let batch = arrivals
+            .into_iter()
+            .map(|arrival| self.to_pending(arrival))
+            .collect();
         self.queue.admit(batch);
         let group = self.queue.next();
         let life = self.lives.count;
@@ -34,7 +43,11 @@ impl Engine<'_> {
 
     fn to_pending(&self, mut arrival: Arrival) -> Pending {
         let request = match &mut arrival {
-            Arrival::Http { to: Destination::Cluster(index), request, .. } => {
+            Arrival::Http {
+                to: Destination::Cluster(index),
+                request,
+                ..
+            } => {
                 ask_for_json(request);
                 self.summarize(*index, request)
             }
@@ -47,7 +60,9 @@ impl Engine<'_> {
             }
         };
         let detail = match &arrival {
-            _ if request.is_event() && request.writes => json::event_gist(&request.body).to_string(),
+            _ if request.is_event() && request.writes => {
+                json::event_gist(&request.body).to_string()
+            }
             Arrival::Http { request: raw, .. } => match str::from_utf8(raw.body()) {
                 Ok(body) => format!("{} {body}", raw.uri()),
                 Err(_) => format!("{} {:?}", raw.uri(), raw.body()),
@@ -55,10 +70,19 @@ impl Engine<'_> {
             Arrival::Call(_) => request.body.to_string(),
         };
         let order = format!("{} {detail}", request.words(""));
-        Pending { request, arrival, order, asked: 0 }
+        Pending {
+            request,
+            arrival,
+            order,
+            asked: 0,
+        }
     }
 
-    pub(super) fn summarize(&self, cluster: usize, request: &Request<Bytes>) -> Arc<RequestSummary> {
+    pub(super) fn summarize(
+        &self,
+        cluster: usize,
+        request: &Request<Bytes>,
+    ) -> Arc<RequestSummary> {
         memo::summary(cluster, self.cluster_name(cluster), request)
     }
 
@@ -70,7 +94,9 @@ impl Engine<'_> {
         while let Some(interceptor) = self.interceptors.get(pending.asked).cloned() {
             pending.asked += 1;
             match interceptor.on_arrival(self, &request)? {
-                Decision::Fault(fault) if fault.replaces_the_answer() => return self.send(pending, Some(fault)),
+                Decision::Fault(fault) if fault.replaces_the_answer() => {
+                    return self.send(pending, Some(fault));
+                }
                 Decision::Fault(Fault::Overtaken) => {
                     self.queue.overtaken.push(pending);
                     return Ok(());
@@ -91,22 +117,35 @@ impl Engine<'_> {
 
     /// Sends a held request, unless the operator that sent it has died.
     pub fn release(&mut self, id: HoldId) -> Flow {
-        let Some(pending) = self.queue.held.remove(&id) else { return Ok(()) };
+        let Some(pending) = self.queue.held.remove(&id) else {
+            return Ok(());
+        };
         self.send(pending, None)?;
         self.catch_up().map(drop)
     }
 
     fn send(&mut self, pending: Pending, mut fault: Option<Fault>) -> Flow {
-        let Pending { request, arrival, .. } = pending;
+        let Pending {
+            request, arrival, ..
+        } = pending;
         for interceptor in self.interceptors.iter() {
             fault = interceptor.on_send(self, &request, fault)?;
         }
         if fault.is_some() {
             self.driver.note_fault();
         }
-        let exchange = Exchange { request, code: 0, fault, change: None };
+        let exchange = Exchange {
+            request,
+            code: 0,
+            fault,
+            change: None,
+        };
         match arrival {
-            Arrival::Http { to: Destination::Cluster(_), request, reply } => self.answer_api(exchange, request, reply),
+            Arrival::Http {
+                to: Destination::Cluster(_),
+                request,
+                reply,
+            } => self.answer_api(exchange, request, reply),
             Arrival::Http { request, reply, .. } => self.answer_http(exchange, request, reply),
             Arrival::Call(invocation) => self.answer_call(exchange, invocation),
         }?;
@@ -117,35 +156,51 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Sets an annotation and takes it off again: the object gets a new resourceVersion, and ends up as it was.
+    /// Sets an annotation and takes it off again: the object gets a new resourceVersion, and ends
+    /// up as it was.
     fn write_concurrently(&mut self, request: &RequestSummary) -> Flow {
-        let Some(kind) = self.kind_of(request) else { return Ok(()) };
+        let Some(kind) = self.kind_of(request) else {
+            return Ok(());
+        };
         let path = path_of(kind, &request.namespace, &request.name);
         for value in [json!("true"), Value::Null] {
-            let patch = json!({"metadata": {"annotations": {"understudy.dev/concurrent-write": value}}});
-            self.write(request.cluster, Method::PATCH, &path, &patch)?.map_err(|status| self.refused(&status))?;
+            let patch =
+                json!({"metadata": {"annotations": {"understudy.dev/concurrent-write": value}}});
+            self.write(request.cluster, Method::PATCH, &path, &patch)?
+                .map_err(|status| self.refused(&status))?;
         }
         Ok(())
     }
 
     /// Tells the driver of a request, and fails the run if the operator is in a hot loop.
     fn count_request(&mut self, request: &RequestSummary) -> Flow {
-        self.driver.note_request(request, self.history.version_without_election());
+        self.driver
+            .note_request(request, self.history.version_without_election());
         if election::is_request(request) {
             return Ok(());
         }
-        if self.now >= std::mem::replace(&mut self.queue.last_request, self.now) + self.timing.shortest_rest {
+        if self.now
+            >= std::mem::replace(&mut self.queue.last_request, self.now) + self.timing.shortest_rest
+        {
             self.queue.hot_loop = Default::default();
         }
-        let looping = self.queue.hot_loop.count(request, &self.scenario.namespace, self.history.made.len());
-        // Requests take no virtual time, so a loop that lasts only while something is kept back would never end.
+        let looping =
+            self.queue
+                .hot_loop
+                .count(request, &self.scenario.namespace, self.history.made.len());
+        // Requests take no virtual time, so a loop that lasts only while something is kept back
+        // would never end.
         if self.queue.hot_loop.is_long() {
             self.release_deferred();
             self.watches.end_lags();
         }
-        let Some(looping) = looping else { return Ok(()) };
-        let failure =
-            self.failure(FailureKind::Restless, format!("the operator is in a hot loop: {looping} without a rest"));
+        let Some(looping) = looping else {
+            return Ok(());
+        };
+        let failure = self.failure(
+            FailureKind::Restless,
+            format!("the operator is in a hot loop: {looping} without a rest"),
+        );
         Err(failure
             .with_help("a write that changes its object wakes the controller again: write only what differs")
             .into())
@@ -155,10 +210,18 @@ impl Engine<'_> {
 /// Makes a request ask for uncompressed JSON, which the engine can read and every client accepts.
 fn ask_for_json(request: &mut Request<Bytes>) {
     request.headers_mut().remove(header::ACCEPT_ENCODING);
-    let accept = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let accept = request
+        .headers()
+        .get(header::ACCEPT)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
     let binary = |kind: &str| kind.contains("vnd.kubernetes.protobuf") || kind.contains("cbor");
     if binary(accept) {
-        let kinds: Vec<_> = accept.split(',').filter(|kind| !binary(kind)).chain(["application/json"]).collect();
+        let kinds: Vec<_> = accept
+            .split(',')
+            .filter(|kind| !binary(kind))
+            .chain(["application/json"])
+            .collect();
         if let Ok(value) = HeaderValue::try_from(kinds.join(",")) {
             request.headers_mut().insert(header::ACCEPT, value);
         }

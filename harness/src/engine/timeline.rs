@@ -30,24 +30,49 @@ impl Engine<'_> {
         let start = self.start_time();
         let since_start = |at| Duration::try_from(start.duration_until(at)).unwrap_or_default();
         let logs = self.lives.logs.lines();
-        let lines = secrets.scrub_lines(&logs.iter().map(|(_, line)| line.as_str()).collect::<Vec<_>>());
-        outcome.logs = logs.iter().map(|(at, _)| since_start(*at)).zip(lines).collect();
-        outcome.timeline = self.history.entries.iter().filter_map(|entry| self.timeline_entry(entry)).collect();
+        let lines = secrets.scrub_lines(
+            &logs
+                .iter()
+                .map(|(_, line)| line.as_str())
+                .collect::<Vec<_>>(),
+        );
+        outcome.logs = logs
+            .iter()
+            .map(|(at, _)| since_start(*at))
+            .zip(lines)
+            .collect();
+        outcome.timeline = self
+            .history
+            .entries
+            .iter()
+            .filter_map(|entry| self.timeline_entry(entry))
+            .collect();
         outcome.events = self.events();
         outcome.trace = self.written_trace();
-        outcome.notes.iter_mut().for_each(|note| *note = secrets.scrub(note).into_owned());
+        outcome
+            .notes
+            .iter_mut()
+            .for_each(|note| *note = secrets.scrub(note).into_owned());
     }
 
     /// Masks the values of Secrets in all parts of a failure.
     pub fn hide_secrets(&self, failure: &mut Failure) {
         let secrets = &self.history.secrets;
-        for Mismatch { path, expected, actual, .. } in &mut failure.mismatches {
+        for Mismatch {
+            path,
+            expected,
+            actual,
+            ..
+        } in &mut failure.mismatches
+        {
             for value in [expected, actual] {
                 *value = secrets.scrub_field(path, value).into_owned();
             }
             *path = secrets.scrub(path).into_owned();
         }
-        let optional = [&mut failure.object, &mut failure.help, &mut failure.diff].into_iter().flatten();
+        let optional = [&mut failure.object, &mut failure.help, &mut failure.diff]
+            .into_iter()
+            .flatten();
         for text in optional.chain([&mut failure.message]) {
             *text = secrets.scrub(text).into_owned();
         }
@@ -71,41 +96,72 @@ impl Engine<'_> {
     fn timeline_entry(&self, entry: &HistoryEntry) -> Option<Entry> {
         let home = &self.scenario.namespace;
         let drawn = &self.history.drawn;
-        let mut scrub = |key: &str, text: &str| self.history.secrets.scrub_field(key, text).into_owned();
+        let mut scrub =
+            |key: &str, text: &str| self.history.secrets.scrub_field(key, text).into_owned();
         let (kind, text, change) = match &entry.event {
             Event::Note(kind, text) => (*kind, scrub("", text), None),
-            Event::Change(change) if super::is_implicit(change.object()) || election::is_renewal(change) => {
+            Event::Change(change)
+                if super::is_implicit(change.object()) || election::is_renewal(change) =>
+            {
                 return None;
             }
-            Event::Change(change) => {
-                (EntryKind::Write, describe::change(change, home, drawn, &mut scrub), Some(change))
-            }
+            Event::Change(change) => (
+                EntryKind::Write,
+                describe::change(change, home, drawn, &mut scrub),
+                Some(change),
+            ),
             Event::Exchange(exchange) => {
                 let kind = match (exchange.fault, &exchange.request.service) {
                     (Some(_), _) => EntryKind::Fault,
                     (_, Some(_)) => EntryKind::Call,
                     _ => EntryKind::Write,
                 };
-                (kind, describe::exchange(exchange, self.scenario, drawn, &mut scrub), exchange.change.as_ref())
+                (
+                    kind,
+                    describe::exchange(exchange, self.scenario, drawn, &mut scrub),
+                    exchange.change.as_ref(),
+                )
             }
         };
-        let side = |pick: fn(&Change) -> &Option<Arc<Value>>| Some(Arc::new(self.presentable(pick(change?).as_ref()?)));
+        let side = |pick: fn(&Change) -> &Option<Arc<Value>>| {
+            Some(Arc::new(self.presentable(pick(change?).as_ref()?)))
+        };
         let old = side(|change| &change.old);
         let new = side(|change| &change.new);
-        Some(Entry { at: entry.at, step: entry.step, actor: entry.actor, kind, text, old, new })
+        Some(Entry {
+            at: entry.at,
+            step: entry.step,
+            actor: entry.actor,
+            kind,
+            text,
+            old,
+            new,
+        })
     }
 
     fn events(&self) -> Vec<String> {
-        let made = self.history.entries.iter().filter_map(|entry| match &entry.event {
-            Event::Exchange(exchange) if entry.actor == Actor::Operator => exchange.change.as_ref(),
-            Event::Change(change) => Some(change),
-            _ => None,
-        });
+        let made = self
+            .history
+            .entries
+            .iter()
+            .filter_map(|entry| match &entry.event {
+                Event::Exchange(exchange) if entry.actor == Actor::Operator => {
+                    exchange.change.as_ref()
+                }
+                Event::Change(change) => Some(change),
+                _ => None,
+            });
         let line = |change: &Change| {
             let gist = json::event_gist(change.object());
-            let [kind, reason, object, message] = ["type", "reason", "object", "message"].map(|key| text(&gist[key]));
-            self.history.secrets.scrub(&format!("{kind} {reason} {object}: {message}")).into_owned()
+            let [kind, reason, object, message] =
+                ["type", "reason", "object", "message"].map(|key| text(&gist[key]));
+            self.history
+                .secrets
+                .scrub(&format!("{kind} {reason} {object}: {message}"))
+                .into_owned()
         };
-        made.filter(|change| change.kind() == "Event" && change.new.is_some()).map(line).collect()
+        made.filter(|change| change.kind() == "Event" && change.new.is_some())
+            .map(line)
+            .collect()
     }
 }

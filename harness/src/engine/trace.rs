@@ -13,8 +13,8 @@ use crate::model::{
     secrets::blank,
 };
 
-/// One line of the trace. It stays unmasked until the run ends, since a password may be sent before any Secret holds
-/// it.
+/// One line of the trace. It stays unmasked until the run ends, since a password may be sent before
+/// any Secret holds it.
 pub(super) struct Traced {
     at: Duration,
     step: Option<usize>,
@@ -37,20 +37,36 @@ impl Engine<'_> {
     }
 
     pub(super) fn written_trace(&self) -> String {
-        self.history.traced.iter().map(|traced| format!("{}\n", self.trace_line(traced))).collect()
+        self.history
+            .traced
+            .iter()
+            .map(|traced| format!("{}\n", self.trace_line(traced)))
+            .collect()
     }
 
     fn trace_line(&self, traced: &Traced) -> Value {
-        let Traced { at, step, actor, exchange, answer } = traced;
+        let Traced {
+            at,
+            step,
+            actor,
+            exchange,
+            answer,
+        } = traced;
         let secrets = &self.history.secrets;
         let request = &*exchange.request;
-        let mut bodies = [request.body.clone(), answer.as_deref().map(body_value).unwrap_or_default()];
+        let mut bodies = [
+            request.body.clone(),
+            answer.as_deref().map(body_value).unwrap_or_default(),
+        ];
         let mut name = request.name.as_str();
         let mut path = request.path.as_str();
         if request.is_event() && request.writes {
             // Recorders take an Event's name and times from the system clock.
             bodies = [event_gist(&request.body), Value::Null];
-            path = path.strip_suffix(name).unwrap_or(path).trim_end_matches('/');
+            path = path
+                .strip_suffix(name)
+                .unwrap_or(path)
+                .trim_end_matches('/');
             name = "";
         }
         for body in &mut bodies {
@@ -63,7 +79,14 @@ impl Engine<'_> {
         let [sent, answered] = bodies;
         let cluster = Some(&request.cluster_name).filter(|name| !name.is_empty());
         let fields = [
-            ("actor", json!(if *actor == Actor::Operator { "operator" } else { "scenario" })),
+            (
+                "actor",
+                json!(if *actor == Actor::Operator {
+                    "operator"
+                } else {
+                    "scenario"
+                }),
+            ),
             ("cluster", json!(cluster)),
             ("code", json!(exchange.code)),
             ("fault", json!(exchange.fault.map(|fault| fault.word()))),
@@ -74,7 +97,15 @@ impl Engine<'_> {
             ("namespace", json!(request.namespace)),
             ("path", json!(secrets.scrub(path))),
             // A service's query can hold a signature.
-            ("query", json!(request.service.is_none().then(|| secrets.scrub(&request.query)))),
+            (
+                "query",
+                json!(
+                    request
+                        .service
+                        .is_none()
+                        .then(|| secrets.scrub(&request.query))
+                ),
+            ),
             ("request", sent),
             ("resource", json!(request.resource)),
             ("response", answered),
@@ -84,6 +115,9 @@ impl Engine<'_> {
             ("subresource", json!(request.subresource)),
             ("verb", json!(request.verb)),
         ];
-        fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .collect()
     }
 }

@@ -50,7 +50,11 @@ pub(crate) struct TrackedCluster {
 
 impl TrackedCluster {
     pub fn new(cluster: Box<dyn Cluster>) -> Self {
-        Self { cluster: RefCell::new(cluster), by_kind: BTreeMap::new(), namespaces: BTreeSet::new() }
+        Self {
+            cluster: RefCell::new(cluster),
+            by_kind: BTreeMap::new(),
+            namespaces: BTreeSet::new(),
+        }
     }
 
     pub fn backend(&self) -> RefMut<'_, Box<dyn Cluster>> {
@@ -60,18 +64,33 @@ impl TrackedCluster {
     /// Applies a change to the copy, and fills in `change.old`.
     pub fn apply(&mut self, change: &mut Change) {
         let object = change.object();
-        let index = self.by_kind.entry(kind_key(change.kind(), json::group(object))).or_default();
-        let key = (meta(object, "namespace").to_owned(), meta(object, "name").to_owned());
-        let namespace = if change.kind() == "Namespace" { &key.1 } else { &key.0 };
+        let index = self
+            .by_kind
+            .entry(kind_key(change.kind(), json::group(object)))
+            .or_default();
+        let key = (
+            meta(object, "namespace").to_owned(),
+            meta(object, "name").to_owned(),
+        );
+        let namespace = if change.kind() == "Namespace" {
+            &key.1
+        } else {
+            &key.0
+        };
         if !self.namespaces.contains(namespace) {
             self.namespaces.insert(namespace.clone());
         }
         index.version += 1;
         index.for_cel.take();
         let old = match change.new.clone() {
-            Some(object) => index
-                .objects
-                .insert(key, Stored { is_implicit: is_implicit(&object), object, for_cel: OnceCell::new() }),
+            Some(object) => index.objects.insert(
+                key,
+                Stored {
+                    is_implicit: is_implicit(&object),
+                    object,
+                    for_cel: OnceCell::new(),
+                },
+            ),
             None => index.objects.remove(&key),
         };
         change.old = old.map(|stored| stored.object).or(change.old.take());
@@ -93,30 +112,60 @@ impl TrackedCluster {
     }
 
     pub fn stored(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Arc<Value>> {
-        Some(&self.index(kind)?.objects.get(&(namespace.to_owned(), name.to_owned()))?.object)
+        Some(
+            &self
+                .index(kind)?
+                .objects
+                .get(&(namespace.to_owned(), name.to_owned()))?
+                .object,
+        )
     }
 
     /// The objects by kind, namespace and name, except those that a cluster makes by itself.
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Value>> {
-        let stored = self.by_kind.values().flat_map(|index| index.objects.values());
-        stored.filter(|stored| !stored.is_implicit).map(|stored| &stored.object)
+        let stored = self
+            .by_kind
+            .values()
+            .flat_map(|index| index.objects.values());
+        stored
+            .filter(|stored| !stored.is_implicit)
+            .map(|stored| &stored.object)
     }
 
     /// The value of CEL's `objects(kind)`.
     pub fn for_cel(&self, kind: &Kind) -> Result<Val, String> {
-        let Some(index) = self.index(kind) else { return Ok(Val::list([])) };
+        let Some(index) = self.index(kind) else {
+            return Ok(Val::list([]));
+        };
         let stored = index.objects.values().filter(|stored| !stored.is_implicit);
-        if stored.clone().next().is_some_and(|stored| stored.object["apiVersion"] != kind.api_version()) {
+        if stored
+            .clone()
+            .next()
+            .is_some_and(|stored| stored.object["apiVersion"] != kind.api_version())
+        {
             return Ok(Val::list(
-                self.list(kind, "", None).map_err(|status| status.message)?.iter().map(memo::for_cel),
+                self.list(kind, "", None)
+                    .map_err(|status| status.message)?
+                    .iter()
+                    .map(memo::for_cel),
             ));
         }
-        let items = stored.map(|stored| stored.for_cel.get_or_init(|| memo::for_cel(&stored.object)).clone());
+        let items = stored.map(|stored| {
+            stored
+                .for_cel
+                .get_or_init(|| memo::for_cel(&stored.object))
+                .clone()
+        });
         Ok(index.for_cel.get_or_init(|| Val::list(items)).clone())
     }
 
     /// Reads an object through the API.
-    pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Arc<Value>>, Status> {
+    pub fn get(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Arc<Value>>, Status> {
         match self.send(Method::GET, &path_of(kind, namespace, name), None) {
             Err(status) if status.code == 404 => Ok(None),
             answer => answer.map(Some),
@@ -124,14 +173,24 @@ impl TrackedCluster {
     }
 
     /// Lists objects through the API, except those that a cluster makes by itself.
-    pub fn list(&self, kind: &Kind, namespace: &str, selector: Option<&str>) -> Result<Vec<Arc<Value>>, Status> {
+    pub fn list(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        selector: Option<&str>,
+    ) -> Result<Vec<Arc<Value>>, Status> {
         let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
-        let list =
-            self.send(Method::GET, &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")), None)?;
+        let list = self.send(
+            Method::GET,
+            &format!("{}?labelSelector={selector}", path_of(kind, namespace, "")),
+            None,
+        )?;
         let api_version = kind.api_version();
         let typed = |item: &Value| {
             let stored = self.stored(kind, meta(item, "namespace"), meta(item, "name"))?;
-            if stored["apiVersion"] == api_version && meta(stored, "resourceVersion") == meta(item, "resourceVersion") {
+            if stored["apiVersion"] == api_version
+                && meta(stored, "resourceVersion") == meta(item, "resourceVersion")
+            {
                 return Some(stored.clone());
             }
             let mut item = item.clone();
@@ -139,47 +198,95 @@ impl TrackedCluster {
             item["kind"] = kind.kind.clone().into();
             Some(Arc::new(item))
         };
-        Ok(json::items(&list["items"]).iter().filter_map(typed).filter(|item| !is_implicit(item)).collect())
+        Ok(json::items(&list["items"])
+            .iter()
+            .filter_map(typed)
+            .filter(|item| !is_implicit(item))
+            .collect())
     }
 
     /// Sends a request as the scenario. A PATCH is a merge patch.
-    pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Arc<Value>, Status> {
-        let response = self.backend().send(Caller::Scenario, request(method, path, body)?).map_err(Status::untyped)?;
+    pub fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Arc<Value>, Status> {
+        let response = self
+            .backend()
+            .send(Caller::Scenario, request(method, path, body)?)
+            .map_err(Status::untyped)?;
         let answer = memo::parsed(response.body());
         if !response.status().is_success() {
             return Err(failure(response.status().as_u16(), &answer));
         }
-        if answer.is_object() { Ok(answer) } else { Err(Status::untyped("the answer is not a JSON object")) }
+        if answer.is_object() {
+            Ok(answer)
+        } else {
+            Err(Status::untyped("the answer is not a JSON object"))
+        }
     }
 }
 
 pub(super) fn failure(code: u16, answer: &Value) -> Status {
-    if answer["kind"] == "Status" { Status::from_json(answer) } else { Status::generic(code) }
+    if answer["kind"] == "Status" {
+        Status::from_json(answer)
+    } else {
+        Status::generic(code)
+    }
 }
 
-pub(super) fn request(method: Method, path: &str, body: Option<&Value>) -> Result<Request<Bytes>, Status> {
-    let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-    let request = Request::builder().method(method).uri(path).header(header::USER_AGENT, "scenario");
+pub(super) fn request(
+    method: Method,
+    path: &str,
+    body: Option<&Value>,
+) -> Result<Request<Bytes>, Status> {
+    let content_type = if method == Method::PATCH {
+        "application/merge-patch+json"
+    } else {
+        "application/json"
+    };
+    let request = Request::builder()
+        .method(method)
+        .uri(path)
+        .header(header::USER_AGENT, "scenario");
     let body = body.map(Value::to_string).unwrap_or_default();
-    request.header(header::CONTENT_TYPE, content_type).body(body.into()).map_err(Status::bad_request)
+    request
+        .header(header::CONTENT_TYPE, content_type)
+        .body(body.into())
+        .map_err(Status::bad_request)
 }
 
 /// The key of a kind's index. Both APIs for Events share one, since they serve the same objects.
 fn kind_key(kind: &str, group: &str) -> (String, String) {
-    (kind.to_owned(), if group == "events.k8s.io" { "" } else { group }.to_owned())
+    (
+        kind.to_owned(),
+        if group == "events.k8s.io" { "" } else { group }.to_owned(),
+    )
 }
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b':');
 
 /// The path of an object, or of a collection if `name` is empty. An empty namespace means all.
 pub(crate) fn path_of(kind: &Kind, namespace: &str, name: &str) -> String {
     let root = if kind.group.is_empty() { "api" } else { "apis" };
     let mut path = format!("/{root}/{}", kind.api_version());
     if kind.namespaced && !namespace.is_empty() {
-        path = format!("{path}/namespaces/{}", utf8_percent_encode(namespace, ESCAPED));
+        path = format!(
+            "{path}/namespaces/{}",
+            utf8_percent_encode(namespace, ESCAPED)
+        );
     }
     let slash = if name.is_empty() { "" } else { "/" };
-    format!("{path}/{}{slash}{}", kind.plural, utf8_percent_encode(name, ESCAPED))
+    format!(
+        "{path}/{}{slash}{}",
+        kind.plural,
+        utf8_percent_encode(name, ESCAPED)
+    )
 }
 
 /// Whether a cluster makes this object by itself, as it does a namespace's default ServiceAccount.
@@ -189,7 +296,9 @@ pub(crate) fn is_implicit(object: &Value) -> bool {
         "ConfigMap" => meta(object, "name") == "kube-root-ca.crt",
         "ServiceAccount" => meta(object, "name") == "default",
         "Endpoints" => labels["endpoints.kubernetes.io/managed-by"] == "endpoint-controller",
-        "EndpointSlice" => text(&labels["endpointslice.kubernetes.io/managed-by"]).ends_with("-controller.k8s.io"),
+        "EndpointSlice" => {
+            text(&labels["endpointslice.kubernetes.io/managed-by"]).ends_with("-controller.k8s.io")
+        }
         "IPAddress" => true,
         _ => !labels[STAND_IN_LABEL].is_null(),
     }

@@ -36,14 +36,21 @@ impl Watches {
 
     /// Disrupts every watch of a selection, and returns how many there are.
     pub fn disrupt(&mut self, selection: &str, disruption: &Disruption) -> usize {
-        let watches = self.open.iter_mut().filter(|watch| watch.selection == selection);
-        watches.map(|watch| watch.disruption = Some(disruption.clone())).count()
+        let watches = self
+            .open
+            .iter_mut()
+            .filter(|watch| watch.selection == selection);
+        watches
+            .map(|watch| watch.disruption = Some(disruption.clone()))
+            .count()
     }
 
     /// Lets every watch that lags catch up.
     pub(super) fn end_lags(&mut self) {
         for watch in &mut self.open {
-            watch.disruption.take_if(|disruption| matches!(disruption, Disruption::Lag { .. }));
+            watch
+                .disruption
+                .take_if(|disruption| matches!(disruption, Disruption::Lag { .. }));
         }
     }
 
@@ -70,7 +77,10 @@ impl Engine<'_> {
             return Ok(response);
         }
         let selection = summary.selection(&self.scenario.namespace);
-        let disruption = self.interceptors.iter().find_map(|interceptor| interceptor.on_watch(self, &selection));
+        let disruption = self
+            .interceptors
+            .iter()
+            .find_map(|interceptor| interceptor.on_watch(self, &selection));
         Ok(response.map(|upstream| {
             let (mut watch, body) = Watch::open(summary.clone(), selection, upstream, keeps_time);
             watch.disruption = disruption;
@@ -79,17 +89,23 @@ impl Engine<'_> {
         }))
     }
 
-    /// Moves the events of every open watch along. Returns whether an event or the end of a watch reached the operator.
+    /// Moves the events of every open watch along. Returns whether an event or the end of a watch
+    /// reached the operator.
     pub(super) fn pump_watches(&mut self) -> bool {
         let waker = self.wake_up.waker();
         let mut delivered = false;
         for index in 0..self.watches.open.len() {
             let fresh = self.watches.open[index].receive(&waker);
             let watch = &self.watches.open[index];
-            if (watch.queue.is_empty() && watch.disruption.is_none()) || self.watches.is_frozen(&watch.request) {
+            if (watch.queue.is_empty() && watch.disruption.is_none())
+                || self.watches.is_frozen(&watch.request)
+            {
                 continue;
             }
-            self.interceptors.clone().iter().for_each(|interceptor| interceptor.on_events(self, index, fresh));
+            self.interceptors
+                .clone()
+                .iter()
+                .for_each(|interceptor| interceptor.on_events(self, index, fresh));
             let watch = &mut self.watches.open[index];
             let any = watch.deliver(self.now);
             if any && !election::is_for_leases(&watch.request) {
@@ -105,8 +121,15 @@ impl Engine<'_> {
 
 /// Takes the parameters called `names` out of a request's query, and appends `replacement`.
 pub(super) fn replace_parameters(request: &mut Request<Bytes>, names: &[&str], replacement: &str) {
-    let keep = |pair: &&str| !pair.is_empty() && !names.contains(&pair.split('=').next().unwrap_or_default());
-    let pairs = request.uri().query().unwrap_or_default().split('&').filter(keep);
+    let keep = |pair: &&str| {
+        !pair.is_empty() && !names.contains(&pair.split('=').next().unwrap_or_default())
+    };
+    let pairs = request
+        .uri()
+        .query()
+        .unwrap_or_default()
+        .split('&')
+        .filter(keep);
     let query: Vec<_> = pairs.chain([replacement]).collect();
     if let Ok(uri) = Uri::try_from(format!("{}?{}", request.uri().path(), query.join("&"))) {
         *request.uri_mut() = uri;

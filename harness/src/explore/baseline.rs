@@ -28,11 +28,13 @@ pub(super) struct Baseline {
     pub recovery: Duration,
     /// A mark for the start of each step, and one for the end.
     pub marks: Vec<Mark>,
-    /// The state at the end, and those that follow if time goes on. A plan that fell behind may end in any of them.
+    /// The state at the end, and those that follow if time goes on. A plan that fell behind may end
+    /// in any of them.
     pub ends: Vec<EndState>,
     /// How often each claim, Secret or object of the scenario was deleted, by its title.
     pub losses: BTreeMap<String, usize>,
-    /// The failure that came when time went on after the last step. A plan is not blamed for the same one.
+    /// The failure that came when time went on after the last step. A plan is not blamed for the
+    /// same one.
     pub late_failure: Option<Signature>,
 }
 
@@ -44,13 +46,20 @@ pub(super) struct Mark {
     pub state: Option<EndState>,
 }
 
-/// Plays a job without faults. If the run passes, also returns the baseline and the plans of depth 1.
+/// Plays a job without faults. If the run passes, also returns the baseline and the plans of
+/// depth 1.
 pub(super) fn record(job: &Arc<Job>) -> (Outcome, Option<(Baseline, Vec<Candidate>)>) {
     let (outcome, recorded) = execute(job, |mut player| {
         let injector = Injector::new(&mut player, Vec::new(), None, true);
-        let recorder = Rc::new(Recorder { injector: injector.clone(), baseline: RefCell::default() });
+        let recorder = Rc::new(Recorder {
+            injector: injector.clone(),
+            baseline: RefCell::default(),
+        });
         let outcome = player.under(injector.clone(), recorder.clone()).play(true);
-        let baseline = Baseline { requests: injector.names.take(), ..recorder.baseline.take() };
+        let baseline = Baseline {
+            requests: injector.names.take(),
+            ..recorder.baseline.take()
+        };
         (outcome, (baseline, injector.take_candidates()))
     });
     let passed = matches!(outcome.verdict, Verdict::Passed);
@@ -67,11 +76,18 @@ impl Pacing for Recorder {
     fn before_step(&self, player: &mut Player<'_>, index: usize) -> Flow {
         let engine = &mut player.engine;
         let steps = &engine.scenario.steps;
-        if steps.get(index).is_none_or(|step| step.action.changes_something()) {
+        if steps
+            .get(index)
+            .is_none_or(|step| step.action.changes_something())
+        {
             self.injector.between_changes(engine, index)?;
         }
         let state = relies_on_settling(steps, index).then(|| self.injector.end_state(engine));
-        let mark = Mark { at: engine.now, holds_caught: player.script.holds_caught(), state };
+        let mark = Mark {
+            at: engine.now,
+            holds_caught: player.script.holds_caught(),
+            state,
+        };
         self.baseline.borrow_mut().marks.push(mark);
         Ok(())
     }
@@ -87,11 +103,15 @@ impl Pacing for Recorder {
         let timing = player.engine.timing;
         let ended = player.engine.now;
         let mut ends = vec![self.injector.end_state(&player.engine)];
-        let mut go_on =
-            |player: &mut Player<'_>, time| collect_states(player, &self.injector, time, &mut ends, &mut |_| {});
+        let mut go_on = |player: &mut Player<'_>, time| {
+            collect_states(player, &self.injector, time, &mut ends, &mut |_| {})
+        };
         let went_on = go_on(player, timing.sequel);
-        let idle_recovery = timing.idle_recovery.filter(|_| player.engine.queue.last_request <= ended);
-        let went_on = went_on.and_then(|()| go_on(player, idle_recovery.map_or(timing.sequel, |time| time * 2)));
+        let idle_recovery = timing
+            .idle_recovery
+            .filter(|_| player.engine.queue.last_request <= ended);
+        let went_on = went_on
+            .and_then(|()| go_on(player, idle_recovery.map_or(timing.sequel, |time| time * 2)));
         let baseline = &mut *self.baseline.borrow_mut();
         baseline.ends = ends;
         baseline.losses = losses(&player.engine);
@@ -133,23 +153,32 @@ pub(super) fn losses(engine: &Engine<'_>) -> BTreeMap<String, usize> {
 }
 
 pub(super) fn masked_title(engine: &Engine<'_>, object: &Value) -> String {
-    engine.masker().blank(&json::title(object, &engine.scenario.namespace))
+    engine
+        .masker()
+        .blank(&json::title(object, &engine.scenario.namespace))
 }
 
-/// Whether a condition means the same under a plan. Events and request counts differ whenever something is tried again.
+/// Whether a condition means the same under a plan. Events and request counts differ whenever
+/// something is tried again.
 pub(super) fn survives_faults(condition: &Condition) -> bool {
     match condition {
         Condition::Requests { .. } => false,
-        Condition::Objects { target, .. } | Condition::Absent(target) => target.kind.kind != "Event",
+        Condition::Objects { target, .. } | Condition::Absent(target) => {
+            target.kind.kind != "Event"
+        }
         Condition::Service { .. } => true,
     }
 }
 
-/// Whether a step acts on the world without an expectation before it that says what the world must be by then.
+/// Whether a step acts on the world without an expectation before it that says what the world must
+/// be by then.
 fn relies_on_settling(steps: &[Step], index: usize) -> bool {
-    let acts = |action: &Action| action.changes_something() || matches!(action, Action::Remember { .. });
-    // After a step that changes something or lets time pass, an earlier expectation need no longer be true.
-    let moves_on = |action: &Action| action.changes_something() || matches!(action, Action::Advance(_));
+    let acts =
+        |action: &Action| action.changes_something() || matches!(action, Action::Remember { .. });
+    // After a step that changes something or lets time pass, an earlier expectation need no longer
+    // be true.
+    let moves_on =
+        |action: &Action| action.changes_something() || matches!(action, Action::Advance(_));
     let is_guarded = steps[..index]
         .iter()
         .rev()

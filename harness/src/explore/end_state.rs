@@ -1,7 +1,8 @@
 //! The form in which exploration compares the world of one run with that of another.
 //!
-//! Objects and stand-ins are compared as a snapshot shows them, with keyed lists in one order. A snapshot hides the
-//! values of Secrets, and an operator may draw those at random, so they are compared by where they came from.
+//! Objects and stand-ins are compared as a snapshot shows them, with keyed lists in one order. A
+//! snapshot hides the values of Secrets, and an operator may draw those at random, so they are
+//! compared by where they came from.
 
 use std::collections::BTreeMap;
 
@@ -77,14 +78,21 @@ pub(super) struct SecretValues {
 
 impl SecretValues {
     pub fn observe(&mut self, change: &Change, is_by_scenario: bool) {
-        let Some(secret) = change.new.as_deref().filter(|object| is_secret(object)) else { return };
+        let Some(secret) = change.new.as_deref().filter(|object| is_secret(object)) else {
+            return;
+        };
         for (key, value) in entries(secret).filter(|(_, value)| !value.is_empty()) {
-            let is_new = change.old.as_ref().is_none_or(|old| old["data"][key] != value);
+            let is_new = change
+                .old
+                .as_ref()
+                .is_none_or(|old| old["data"][key] != value);
             if is_new && is_by_scenario {
                 let number = self.supplied.len() + 1;
                 self.supplied.entry(value.to_owned()).or_insert(number);
             }
-            self.first.entry((meta(secret, "uid").to_owned(), key.to_owned())).or_insert_with(|| value.to_owned());
+            self.first
+                .entry((meta(secret, "uid").to_owned(), key.to_owned()))
+                .or_insert_with(|| value.to_owned());
         }
     }
 
@@ -96,7 +104,11 @@ impl SecretValues {
             None if first.as_deref() == Some(value) => Origin::First,
             None => Origin::Changed,
         };
-        SecretValue { encoded: value.to_owned(), origin, first }
+        SecretValue {
+            encoded: value.to_owned(),
+            origin,
+            first,
+        }
     }
 }
 
@@ -105,7 +117,11 @@ fn is_secret(object: &Value) -> bool {
 }
 
 fn entries(secret: &Value) -> impl Iterator<Item = (&str, &str)> {
-    secret["data"].as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), text(value)))
+    secret["data"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.as_str(), text(value)))
 }
 
 impl EndState {
@@ -114,21 +130,35 @@ impl EndState {
         let documents = engine.documents(allow, &|object, document| {
             let kinds = &engine.scenario.kinds;
             let kind = kinds.find(text(&object["apiVersion"]), text(&object["kind"]));
-            kind.and_then(|kind| kinds.schema(kind)).inspect(|schema| document.sort_keyed_lists(schema));
+            kind.and_then(|kind| kinds.schema(kind))
+                .inspect(|schema| document.sort_keyed_lists(schema));
         });
         let mut secrets = BTreeMap::<_, Vec<_>>::new();
-        for secret in engine.clusters.iter().flat_map(|cluster| cluster.objects()).filter(|object| is_secret(object)) {
+        for secret in engine
+            .clusters
+            .iter()
+            .flat_map(|cluster| cluster.objects())
+            .filter(|object| is_secret(object))
+        {
             let mut compared = json!({"data": secret["data"]});
             for allow in allow.iter().filter(|allow| engine.covers(allow, secret)) {
                 snapshot::remove_path(&mut compared, allow.path.as_deref().unwrap_or("data"));
             }
-            let title = engine.masker().blank(&json::title(secret, &engine.scenario.namespace));
+            let title = engine
+                .masker()
+                .blank(&json::title(secret, &engine.scenario.namespace));
             for (key, value) in entries(&compared) {
                 let value = secret_values.value(meta(secret, "uid"), key, value);
-                secrets.entry((title.clone(), key.to_owned())).or_default().push(value);
+                secrets
+                    .entry((title.clone(), key.to_owned()))
+                    .or_default()
+                    .push(value);
             }
         }
-        Self { objects: engine.masker().label(documents), secrets }
+        Self {
+            objects: engine.masker().label(documents),
+            secrets,
+        }
     }
 
     /// Whether a plan may end in `other` where the baseline ends in this state.
@@ -138,25 +168,49 @@ impl EndState {
 
     /// Each field of `other` that this state does not admit, with the title of its object.
     pub fn differences(&self, other: &Self) -> Vec<(String, Mismatch)> {
-        let all = self.objects.differences(&other.objects).into_iter().chain(self.secret_differences(other));
+        let all = self
+            .objects
+            .differences(&other.objects)
+            .into_iter()
+            .chain(self.secret_differences(other));
         let mismatch = |(title, path, expected, actual): (String, String, String, String)| {
             let path = format!("{title} {path}").trim_end().to_owned();
-            (title, Mismatch { path, expected, actual, at: None })
+            (
+                title,
+                Mismatch {
+                    path,
+                    expected,
+                    actual,
+                    at: None,
+                },
+            )
         };
         all.map(mismatch).collect()
     }
 
     /// A unified diff of the objects, unless they read the same.
     pub fn diff(&self, other: &Self) -> Option<String> {
-        (self.objects != other.objects).then(|| snapshot::diff(&self.objects.to_yaml(), &other.objects.to_yaml()))
+        (self.objects != other.objects)
+            .then(|| snapshot::diff(&self.objects.to_yaml(), &other.objects.to_yaml()))
     }
 
-    /// The values of Secrets that differ. A key that only one side has shows as a difference of the objects instead.
-    fn secret_differences(&self, other: &Self) -> impl Iterator<Item = (String, String, String, String)> {
+    /// The values of Secrets that differ. A key that only one side has shows as a difference of the
+    /// objects instead.
+    fn secret_differences(
+        &self,
+        other: &Self,
+    ) -> impl Iterator<Item = (String, String, String, String)> {
         other.secrets.iter().filter_map(|(place, values)| {
             let wanted = self.secrets.get(place)?;
-            let odd = values.iter().find(|value| !wanted.iter().any(|wanted| wanted.admits(value)))?;
-            Some((place.0.clone(), format!("data.{}", place.1), wanted[0].origin.words(), odd.origin.words()))
+            let odd = values
+                .iter()
+                .find(|value| !wanted.iter().any(|wanted| wanted.admits(value)))?;
+            Some((
+                place.0.clone(),
+                format!("data.{}", place.1),
+                wanted[0].origin.words(),
+                odd.origin.words(),
+            ))
         })
     }
 }

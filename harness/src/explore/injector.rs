@@ -1,4 +1,5 @@
-//! The interceptor of an exploration: it fires a plan's faults, and notes where further ones could go.
+//! The interceptor of an exploration: it fires a plan's faults, and notes where further ones could
+//! go.
 
 use std::{
     cell::{Cell, RefCell},
@@ -54,7 +55,8 @@ struct Survey {
     reads: BTreeSet<(String, u64, Option<usize>)>,
     /// The time and the step of the last write.
     last_write: Option<(Duration, Option<usize>)>,
-    /// A fault that becomes a candidate if the cluster's controllers act on the write that was just served.
+    /// A fault that becomes a candidate if the cluster's controllers act on the write that was just
+    /// served.
     slow_cluster: Option<Injection>,
 }
 
@@ -89,19 +91,31 @@ impl Injector {
         surveys: bool,
     ) -> Rc<Self> {
         player.engine.services.delivery = Delivery::Direct;
-        player.script.repeats_baseline.set(baseline.is_some() && player.engine.timing.repeats);
+        player
+            .script
+            .repeats_baseline
+            .set(baseline.is_some() && player.engine.timing.repeats);
         let script = player.script.clone();
-        Rc::new(Self { script, baseline, waiting: plan.into(), surveys: surveys.into(), ..Self::default() })
+        Rc::new(Self {
+            script,
+            baseline,
+            waiting: plan.into(),
+            surveys: surveys.into(),
+            ..Self::default()
+        })
     }
 
     pub fn has_fired(&self) -> bool {
         !self.fired.borrow().is_empty()
     }
 
-    /// Whether a `recreate` fault has fired. The scenario's expectations then no longer apply, and only its invariants
-    /// do.
+    /// Whether a `recreate` fault has fired. The scenario's expectations then no longer apply, and
+    /// only its invariants do.
     pub fn has_recreated(&self) -> bool {
-        self.fired.borrow().iter().any(|(fault, _)| *fault == Fault::Recreate)
+        self.fired
+            .borrow()
+            .iter()
+            .any(|(fault, _)| *fault == Fault::Recreate)
     }
 
     pub fn is_surveying(&self) -> bool {
@@ -109,14 +123,18 @@ impl Injector {
     }
 
     pub fn offer(&self, injection: Injection) {
-        self.survey.borrow_mut().candidates.push(Candidate { injection, redundant: false });
+        self.survey.borrow_mut().candidates.push(Candidate {
+            injection,
+            redundant: false,
+        });
     }
 
     pub fn take_candidates(&self) -> Vec<Candidate> {
         self.survey.take().candidates
     }
 
-    /// A number that is equal for two runs that wrote the same at the same times, and crashed at the same points.
+    /// A number that is equal for two runs that wrote the same at the same times, and crashed at
+    /// the same points.
     pub fn fingerprint(&self) -> u64 {
         self.fingerprint.borrow().finish()
     }
@@ -126,7 +144,11 @@ impl Injector {
     }
 
     /// Takes the first waiting fault that `is_due`, and writes it into the history.
-    pub fn fire(&self, engine: &mut Engine<'_>, is_due: impl Fn(&Injection) -> bool) -> Option<Injection> {
+    pub fn fire(
+        &self,
+        engine: &mut Engine<'_>,
+        is_due: impl Fn(&Injection) -> bool,
+    ) -> Option<Injection> {
         let index = self.waiting.borrow().iter().position(is_due)?;
         let injection = self.waiting.borrow_mut().remove(index);
         if !injection.fault.replaces_the_answer() {
@@ -142,44 +164,68 @@ impl Injector {
 
     /// Returns the masked name of a request, and its number among the requests of that name.
     ///
-    /// Fails if, before any fault has fired, the operator sends something else than in the baseline.
+    /// Fails if, before any fault has fired, the operator sends something else than in the
+    /// baseline.
     fn name(&self, engine: &Engine<'_>, request: &RequestSummary) -> Flow<(String, usize)> {
         let words = request.words(&engine.scenario.namespace);
         let position = self.request_count.replace(self.request_count.get() + 1);
-        let retraced = self.baseline.as_ref().filter(|_| self.script.repeats_baseline.get());
+        let retraced = self
+            .baseline
+            .as_ref()
+            .filter(|_| self.script.repeats_baseline.get());
         let masked = match retraced.and_then(|baseline| baseline.requests.get(position)) {
             Some(before) if before.words == words => before.masked.clone(),
             before => {
                 let masked = engine.masker().blank(&words);
                 if let Some(before) = before.filter(|before| before.masked != masked) {
-                    let difference =
-                        format!("it sent `{}` in one run where it sent `{masked}` in another", before.masked);
+                    let difference = format!(
+                        "it sent `{}` in one run where it sent `{masked}` in another",
+                        before.masked
+                    );
                     return Err(randomness::failure(engine.scenario, &difference).into());
                 }
                 masked
             }
         };
         if self.baseline.is_none() {
-            self.names.borrow_mut().push(RequestName { words, masked: masked.clone() });
+            self.names.borrow_mut().push(RequestName {
+                words,
+                masked: masked.clone(),
+            });
         }
-        let count = *self.counts.borrow_mut().entry(masked.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let count = *self
+            .counts
+            .borrow_mut()
+            .entry(masked.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
         Ok((masked, count))
     }
 
     fn survey_request(&self, engine: &Engine<'_>, request: &RequestSummary, at: &str, nth: usize) {
         let survey = &mut *self.survey.borrow_mut();
         let injection = |fault| Injection::new(fault, at, nth);
-        let mut offer = |injection, redundant| survey.candidates.push(Candidate { injection, redundant });
+        let mut offer = |injection, redundant| {
+            survey.candidates.push(Candidate {
+                injection,
+                redundant,
+            })
+        };
         let step = engine.position.step;
         if request.writes {
-            let follows_a_write = survey.last_write.replace((engine.now, step)) == Some((engine.now, step));
+            let follows_a_write =
+                survey.last_write.replace((engine.now, step)) == Some((engine.now, step));
             offer(injection(Fault::CrashBefore), follows_a_write);
             offer(injection(Fault::Throttle), true);
             for fault in [Fault::Crash, Fault::Error, Fault::LostReply] {
                 offer(injection(fault), false);
             }
             survey.slow_cluster = Some(injection(Fault::SlowCluster));
-        } else if !survey.reads.insert((at.to_owned(), engine.history.version_without_election(), step)) {
+        } else if !survey.reads.insert((
+            at.to_owned(),
+            engine.history.version_without_election(),
+            step,
+        )) {
             // A repeated read of an unchanged world is polling, and gives no new candidate.
             return;
         } else if request.service.is_some() {
@@ -187,16 +233,34 @@ impl Injector {
         }
         let extras = [
             (Fault::Timeout, request.service.is_some()),
-            (Fault::ConcurrentWrite, request.carries_resource_version() && engine.stored_for(request).is_some()),
+            (
+                Fault::ConcurrentWrite,
+                request.carries_resource_version() && engine.stored_for(request).is_some(),
+            ),
             (Fault::Overtaken, engine.queue.has_waiting_work()),
         ];
         for (fault, _) in extras.into_iter().filter(|(_, applies)| *applies) {
             offer(injection(fault), false);
         }
-        let exists = |target: &&Target| engine.select(target, 0).is_ok_and(|objects| !objects.is_empty());
-        let targets = engine.scenario.explore.recreate.iter().filter(|_| request.writes && !request.is_event());
+        let exists = |target: &&Target| {
+            engine
+                .select(target, 0)
+                .is_ok_and(|objects| !objects.is_empty())
+        };
+        let targets = engine
+            .scenario
+            .explore
+            .recreate
+            .iter()
+            .filter(|_| request.writes && !request.is_event());
         for target in targets.filter(exists) {
-            offer(Injection { object: Some(target.to_string()), ..injection(Fault::Recreate) }, false);
+            offer(
+                Injection {
+                    object: Some(target.to_string()),
+                    ..injection(Fault::Recreate)
+                },
+                false,
+            );
         }
     }
 }
@@ -208,14 +272,28 @@ impl Interceptor for Injector {
             return Ok(Decision::Pass);
         }
         let (at, nth) = self.name(engine, request)?;
-        // No fault is offered for a request that the scenario holds, since applying it would defeat the hold.
-        if self.is_surveying() && !(Inspector { engine, script: &self.script }).is_to_be_held(request)? {
+        // No fault is offered for a request that the scenario holds, since applying it would defeat
+        // the hold.
+        if self.is_surveying()
+            && !(Inspector {
+                engine,
+                script: &self.script,
+            })
+            .is_to_be_held(request)?
+        {
             self.survey_request(engine, request, &at, nth);
         }
         let is_at_a_request = |fault: Fault| !fault.is_at_an_event() && fault != Fault::Rewind;
         let is_due = |one: &Injection| one.at == at && one.nth == nth && is_at_a_request(one.fault);
-        let Some(injection) = self.fire(engine, is_due) else { return Ok(Decision::Pass) };
-        let mut targets = engine.scenario.explore.recreate.iter().filter(|_| injection.fault == Fault::Recreate);
+        let Some(injection) = self.fire(engine, is_due) else {
+            return Ok(Decision::Pass);
+        };
+        let mut targets = engine
+            .scenario
+            .explore
+            .recreate
+            .iter()
+            .filter(|_| injection.fault == Fault::Recreate);
         if let Some(target) = targets.find(|target| Some(target.to_string()) == injection.object) {
             recreate(engine, target)?;
         }
@@ -223,11 +301,16 @@ impl Interceptor for Injector {
     }
 
     fn on_list(&self, engine: &Engine<'_>, request: &RequestSummary) -> Option<u64> {
-        self.streams.borrow_mut().listed(request.selection(&engine.scenario.namespace), &request.query)
+        self.streams.borrow_mut().listed(
+            request.selection(&engine.scenario.namespace),
+            &request.query,
+        )
     }
 
     fn on_watch(&self, engine: &Engine<'_>, selection: &str) -> Option<Disruption> {
-        self.streams.borrow_mut().watch_opened(selection, engine.now)
+        self.streams
+            .borrow_mut()
+            .watch_opened(selection, engine.now)
     }
 
     fn on_events(&self, engine: &mut Engine<'_>, watch: usize, fresh: usize) {
@@ -237,10 +320,25 @@ impl Interceptor for Injector {
     fn on_exchange(&self, engine: &Engine<'_>, actor: Actor, exchange: &Exchange) -> Flow {
         let Exchange { request, fault, .. } = exchange;
         let fingerprint = &mut *self.fingerprint.borrow_mut();
-        if actor == Actor::Operator && (request.writes || fault.is_some()) && *fault != Some(Fault::CrashBefore) {
-            let name = if request.is_event() { "" } else { &request.name };
+        if actor == Actor::Operator
+            && (request.writes || fault.is_some())
+            && *fault != Some(Fault::CrashBefore)
+        {
+            let name = if request.is_event() {
+                ""
+            } else {
+                &request.name
+            };
             let answered = exchange.succeeded() && *fault != Some(Fault::LostReply);
-            (&request.verb, &request.resource, name, exchange.succeeded(), answered, engine.now).hash(fingerprint);
+            (
+                &request.verb,
+                &request.resource,
+                name,
+                exchange.succeeded(),
+                answered,
+                engine.now,
+            )
+                .hash(fingerprint);
         }
         if fault.is_some_and(Fault::is_crash) {
             ("crash", engine.now).hash(fingerprint);
@@ -249,7 +347,9 @@ impl Interceptor for Injector {
     }
 
     fn on_change(&self, _: &Engine<'_>, actor: Actor, change: &Change) -> Flow {
-        self.secret_values.borrow_mut().observe(change, actor == Actor::Scenario);
+        self.secret_values
+            .borrow_mut()
+            .observe(change, actor == Actor::Scenario);
         Ok(())
     }
 
@@ -267,22 +367,37 @@ fn recreate(engine: &mut Engine<'_>, target: &Target) -> Flow {
         let namespace = meta(&object, "namespace");
         let name = meta(&object, "name");
         let path = path_of(&target.kind, namespace, name);
-        let manifest = engine.history.manifests.get(&(0, path.clone())).cloned().unwrap_or_else(|| {
-            let metadata = ["name", "labels", "annotations"].map(|field| (field, object["metadata"][field].clone()));
-            let mut fresh = Value::clone(&object);
-            fresh["metadata"] = metadata.into_iter().collect();
-            fresh["status"] = Value::Null;
-            fresh
-        });
+        let manifest = engine
+            .history
+            .manifests
+            .get(&(0, path.clone()))
+            .cloned()
+            .unwrap_or_else(|| {
+                let metadata = ["name", "labels", "annotations"]
+                    .map(|field| (field, object["metadata"][field].clone()));
+                let mut fresh = Value::clone(&object);
+                fresh["metadata"] = metadata.into_iter().collect();
+                fresh["status"] = Value::Null;
+                fresh
+            });
         let now = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
-        engine.write(0, Method::DELETE, &path, &now)?.map_err(|status| engine.refused(&status))?;
-        if engine.clusters[0].stored(&target.kind, namespace, name).is_some() {
+        engine
+            .write(0, Method::DELETE, &path, &now)?
+            .map_err(|status| engine.refused(&status))?;
+        if engine.clusters[0]
+            .stored(&target.kind, namespace, name)
+            .is_some()
+        {
             let patch = json!({"metadata": {"finalizers": null}});
-            engine.write(0, Method::PATCH, &path, &patch)?.map_err(|status| engine.refused(&status))?;
+            engine
+                .write(0, Method::PATCH, &path, &patch)?
+                .map_err(|status| engine.refused(&status))?;
         }
         engine.run_cluster_controllers()?;
         let collection = path_of(&target.kind, namespace, "");
-        engine.write(0, Method::POST, &collection, &manifest)?.map_err(|status| engine.refused(&status))?;
+        engine
+            .write(0, Method::POST, &collection, &manifest)?
+            .map_err(|status| engine.refused(&status))?;
     }
     Ok(())
 }

@@ -2,12 +2,14 @@
 //!
 //! # Contract
 //!
-//! - A plan **fails** if an invariant breaks, if the operator dies or never rests, if it misses a state that the
-//!   baseline keeps, if it ends in another state, or if it deletes more. It also fails if the operator departs from the
-//!   baseline before any fault has fired.
-//! - A plan is **inconclusive** if its run says nothing about the operator: it never came to a fault, it skipped a
-//!   state that the baseline only passed through, or the scenario could not go on for another reason.
-//! - A plan that recreates an object is judged only by the invariants, and by whether the operator lives and rests.
+//! - A plan **fails** if an invariant breaks, if the operator dies or never rests, if it misses a
+//!   state that the baseline keeps, if it ends in another state, or if it deletes more. It also
+//!   fails if the operator departs from the baseline before any fault has fired.
+//! - A plan is **inconclusive** if its run says nothing about the operator: it never came to a
+//!   fault, it skipped a state that the baseline only passed through, or the scenario could not go
+//!   on for another reason.
+//! - A plan that recreates an object is judged only by the invariants, and by whether the operator
+//!   lives and rests.
 //! - Any other plan **passes**.
 //! - The verdict depends on the plan's own run and on runs without faults, never on another plan.
 
@@ -23,7 +25,8 @@ pub(super) struct PlanRun {
     pub has_fired: bool,
     pub has_unfired: bool,
     pub has_recreated: bool,
-    /// A missed expectation after which the run went on. It makes a plan that would pass inconclusive.
+    /// A missed expectation after which the run went on. It makes a plan that would pass
+    /// inconclusive.
     pub doubt: Option<Box<Failure>>,
     /// What the miss means, if the run ended without reaching an expected state.
     pub miss: Option<Miss>,
@@ -38,13 +41,18 @@ pub(super) enum Judgement {
 
 /// Judges a plan by its run's verdict. `run` is `None` if the run never began or was aborted.
 pub(super) fn judge(scenario: &Scenario, verdict: &Verdict, run: Option<&PlanRun>) -> Judgement {
-    let doubt = |why: &str| Judgement::Inconclusive(Failure::new(FailureKind::Unfired, &scenario.at, why));
+    let doubt =
+        |why: &str| Judgement::Inconclusive(Failure::new(FailureKind::Unfired, &scenario.at, why));
     let (failure, run) = match (verdict, run) {
         (Verdict::Skipped(reason), _) => return doubt(reason),
         (Verdict::Refused(failure), _) => return Judgement::Inconclusive(failure.clone()),
-        (Verdict::Passed, Some(run)) if run.has_unfired => return doubt("the run never came to the fault"),
+        (Verdict::Passed, Some(run)) if run.has_unfired => {
+            return doubt("the run never came to the fault");
+        }
         (Verdict::Passed, run) => {
-            return run.and_then(|run| run.doubt.clone()).map_or(Judgement::Passed, Judgement::Inconclusive);
+            return run
+                .and_then(|run| run.doubt.clone())
+                .map_or(Judgement::Passed, Judgement::Inconclusive);
         }
         (Verdict::Failed(_), None) => return Judgement::Failed,
         (Verdict::Failed(failure), Some(run)) => (failure, run),
@@ -61,9 +69,14 @@ pub(super) fn judge(scenario: &Scenario, verdict: &Verdict, run: Option<&PlanRun
 }
 
 pub(super) fn breaks_an_invariant(scenario: &Scenario, failure: &Failure) -> bool {
-    let mut invariants = scenario.always.iter().chain(scenario.never.iter().filter_map(|never| never.cel.as_ref()));
-    matches!(failure.kind, FailureKind::Always | FailureKind::Never | FailureKind::Died | FailureKind::Restless)
-        || invariants.any(|cel| cel.at == failure.at)
+    let mut invariants = scenario
+        .always
+        .iter()
+        .chain(scenario.never.iter().filter_map(|never| never.cel.as_ref()));
+    matches!(
+        failure.kind,
+        FailureKind::Always | FailureKind::Never | FailureKind::Died | FailureKind::Restless
+    ) || invariants.any(|cel| cel.at == failure.at)
 }
 
 /// What failing plans are grouped by: the kind of failure, and where it occurred.
@@ -83,8 +96,13 @@ impl Signature {
         let is_a_difference = matches!(kind, FailureKind::EndState | FailureKind::Deletion);
         Self {
             kind,
-            at: (!matches!(kind, FailureKind::Died | FailureKind::Restless)).then(|| failure.at.to_string()),
-            field: failure.mismatches.first().filter(|_| is_a_difference).map(|first| first.path.clone()),
+            at: (!matches!(kind, FailureKind::Died | FailureKind::Restless))
+                .then(|| failure.at.to_string()),
+            field: failure
+                .mismatches
+                .first()
+                .filter(|_| is_a_difference)
+                .map(|first| first.path.clone()),
             death: (kind == FailureKind::Died).then(|| failure.cause.clone()),
         }
     }

@@ -1,8 +1,9 @@
-//! Exploration: runs a scenario under each fault plan that can be drawn from its run without faults.
+//! Exploration: runs a scenario under each fault plan that can be drawn from its run without
+//! faults.
 //!
-//! `baseline` plays that run and keeps what it did. `injector` is the interceptor that fires a plan's faults and notes
-//! where further ones could go. `recovery` paces the run under a plan. `judge` turns what happened into a verdict, and
-//! `search` goes through the plans.
+//! `baseline` plays that run and keeps what it did. `injector` is the interceptor that fires a
+//! plan's faults and notes where further ones could go. `recovery` paces the run under a plan.
+//! `judge` turns what happened into a verdict, and `search` goes through the plans.
 
 mod baseline;
 mod end_state;
@@ -41,7 +42,8 @@ pub struct Search {
     pub depth: usize,
     /// The real time for this scenario, after which no further plan starts.
     pub budget: Option<Duration>,
-    /// Whether `budget` is a share of a budget for many scenarios. A share is extended until one plan has a verdict.
+    /// Whether `budget` is a share of a budget for many scenarios. A share is extended until one
+    /// plan has a verdict.
     pub is_share: bool,
     /// How many of this scenario's plans run at once.
     pub jobs: usize,
@@ -51,7 +53,13 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self { depth: 1, budget: None, is_share: false, jobs: 1, replays: PathBuf::from("replays") }
+        Self {
+            depth: 1,
+            budget: None,
+            is_share: false,
+            jobs: 1,
+            replays: PathBuf::from("replays"),
+        }
     }
 }
 
@@ -66,7 +74,8 @@ pub(crate) fn run(job: &Arc<Job>) -> Outcome {
     let _hidden = hide_own_cluster(&job.wiring);
     let options = &job.options;
     let mut outcome = play(job);
-    // Snapshots and traces rely on a repeatable run, so for them it is worth checking that the run repeats.
+    // Snapshots and traces rely on a repeatable run, so for them it is worth checking that the run
+    // repeats.
     let relies_on_repeating = match &outcome.verdict {
         Verdict::Failed(failure) => failure.kind == FailureKind::Snapshot,
         Verdict::Passed => options.trace || options.snapshots == SnapshotMode::Update,
@@ -74,8 +83,14 @@ pub(crate) fn run(job: &Arc<Job>) -> Outcome {
     };
     if relies_on_repeating && job.timing().repeats && !matches!(job.wiring.program, Program::None) {
         let quiet = quiet(job, true);
-        let first = if options.trace { outcome.trace.clone() } else { play(&quiet).trace };
-        outcome.notes.extend(randomness::note(&first, &play(&quiet).trace));
+        let first = if options.trace {
+            outcome.trace.clone()
+        } else {
+            play(&quiet).trace
+        };
+        outcome
+            .notes
+            .extend(randomness::note(&first, &play(&quiet).trace));
     }
     outcome
 }
@@ -83,10 +98,17 @@ pub(crate) fn run(job: &Arc<Job>) -> Outcome {
 /// Runs one scenario without faults, then under each plan.
 pub(crate) fn search(job: &Arc<Job>, search: &Search) -> Exploration {
     let _hidden = hide_own_cluster(&job.wiring);
-    let deadline = search.budget.and_then(|budget| Instant::now().checked_add(budget));
+    let deadline = search
+        .budget
+        .and_then(|budget| Instant::now().checked_add(budget));
     let baseline = play(job);
-    let mut found =
-        Exploration { baseline, plans: 0, findings: Vec::new(), inconclusive: Vec::new(), coverage: Vec::new() };
+    let mut found = Exploration {
+        baseline,
+        plans: 0,
+        findings: Vec::new(),
+        inconclusive: Vec::new(),
+        coverage: Vec::new(),
+    };
     if matches!(found.baseline.verdict, Verdict::Passed) {
         match Explorer::new(job) {
             Ok((explorer, candidates, note)) => {
@@ -103,17 +125,33 @@ pub(crate) fn search(job: &Arc<Job>, search: &Search) -> Exploration {
 }
 
 /// Runs the plan in a replay file.
-pub(crate) fn replay(wiring: &Wiring, file: &Path, options: &Options) -> Result<(Arc<Scenario>, Outcome), ReplayError> {
+pub(crate) fn replay(
+    wiring: &Wiring,
+    file: &Path,
+    options: &Options,
+) -> Result<(Arc<Scenario>, Outcome), ReplayError> {
     let _hidden = hide_own_cluster(wiring);
     let replay = Replay::load(file).map_err(ReplayError::File)?;
-    let scenario = Loader::new(&wiring.catalogue).load(&replay.scenario).map_err(ReplayError::Scenario)?;
-    let job = Job::new(wiring, &scenario, &Options { seed: replay.seed, ..options.clone() });
-    let outcome =
-        Explorer::new(&job).map_or_else(|outcome| *outcome, |(explorer, ..)| explorer.replay(&job, &replay.faults));
+    let scenario = Loader::new(&wiring.catalogue)
+        .load(&replay.scenario)
+        .map_err(ReplayError::Scenario)?;
+    let job = Job::new(
+        wiring,
+        &scenario,
+        &Options {
+            seed: replay.seed,
+            ..options.clone()
+        },
+    );
+    let outcome = Explorer::new(&job).map_or_else(
+        |outcome| *outcome,
+        |(explorer, ..)| explorer.replay(&job, &replay.faults),
+    );
     Ok((scenario, outcome))
 }
 
-/// Hides the developer's own cluster from an operator in process, which might look for a default one.
+/// Hides the developer's own cluster from an operator in process, which might look for a default
+/// one.
 fn hide_own_cluster(wiring: &Wiring) -> Option<OwnClusterHidden> {
     matches!(wiring.program, Program::InProcess(_)).then(OwnClusterHidden::hide)
 }
@@ -123,10 +161,14 @@ fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> 
     let is_cut_short = found.coverage.iter().any(|depth| depth.left > 0);
     let (message, help) = match found.plans {
         plans if plans > found.inconclusive.len() => return None,
-        _ if is_cut_short => ("the budget ran out before any plan came to a verdict", "raise the budget"),
-        0 => {
-            ("there is no plan to run: the operator sent nothing that a fault can meet", "leave this scenario to `run`")
-        }
+        _ if is_cut_short => (
+            "the budget ran out before any plan came to a verdict",
+            "raise the budget",
+        ),
+        0 => (
+            "there is no plan to run: the operator sent nothing that a fault can meet",
+            "leave this scenario to `run`",
+        ),
         _ => ("every plan was inconclusive", "expect a state that lasts"),
     };
     Some(Failure::new(FailureKind::Unexplored, &scenario.at, message).with_help(help))
@@ -134,6 +176,14 @@ fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> 
 
 /// A copy of `job` that takes no snapshots and never pauses.
 fn quiet(job: &Job, trace: bool) -> Arc<Job> {
-    let options = Options { trace, snapshots: SnapshotMode::Skip, pause: None, ..job.options.clone() };
-    Arc::new(Job { options, ..job.clone() })
+    let options = Options {
+        trace,
+        snapshots: SnapshotMode::Skip,
+        pause: None,
+        ..job.options.clone()
+    };
+    Arc::new(Job {
+        options,
+        ..job.clone()
+    })
 }

@@ -16,7 +16,8 @@ const VERSION: u32 = 1;
 
 /// One fault of a plan, with the request or event at which it fires.
 ///
-/// The place is named by content and not by position, so it keeps its meaning when an earlier fault is removed.
+/// The place is named by content and not by position, so it keeps its meaning when an earlier fault
+/// is removed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Injection {
@@ -25,7 +26,8 @@ pub(crate) struct Injection {
     pub at: String,
     /// Which such request, or which event of the watch, counted from 1.
     pub nth: usize,
-    /// For `rewind`, how many steps have run. For `merge`, the step that it may last through, counted from 1.
+    /// For `rewind`, how many steps have run. For `merge`, the step that it may last through,
+    /// counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
     /// For `recreate`, the target.
@@ -35,14 +37,30 @@ pub(crate) struct Injection {
 
 impl Injection {
     pub fn new(fault: Fault, at: &str, nth: usize) -> Self {
-        Self { fault, at: at.to_owned(), nth, step: None, object: None }
+        Self {
+            fault,
+            at: at.to_owned(),
+            nth,
+            step: None,
+            object: None,
+        }
     }
 }
 
 impl fmt::Display for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { fault, at, nth, step, object } = self;
-        let request = if *nth == 1 { format!("`{at}`") } else { format!("`{at}` number {nth}") };
+        let Self {
+            fault,
+            at,
+            nth,
+            step,
+            object,
+        } = self;
+        let request = if *nth == 1 {
+            format!("`{at}`")
+        } else {
+            format!("`{at}` number {nth}")
+        };
         let step = step.unwrap_or_default();
         let object = object.as_deref().unwrap_or_default();
         match fault {
@@ -53,20 +71,39 @@ impl fmt::Display for Injection {
             Fault::Throttle => write!(f, "{request} is throttled with 429"),
             Fault::LostReply => write!(f, "{request} is applied, but its reply is lost"),
             Fault::Timeout => write!(f, "{request} gets no answer"),
-            Fault::ConcurrentWrite => write!(f, "somebody else writes the object just before {request}"),
-            Fault::Recreate => write!(f, "{object} is deleted and made again just before {request}"),
+            Fault::ConcurrentWrite => {
+                write!(f, "somebody else writes the object just before {request}")
+            }
+            Fault::Recreate => write!(
+                f,
+                "{object} is deleted and made again just before {request}"
+            ),
             Fault::Overtaken => write!(f, "all other work goes ahead of {request}"),
-            Fault::SlowCluster => write!(f, "the cluster's controllers are slow to act on {request}"),
+            Fault::SlowCluster => {
+                write!(f, "the cluster's controllers are slow to act on {request}")
+            }
             Fault::Delay => write!(f, "the watch of {at} lags from its event {nth}"),
-            Fault::Cut => write!(f, "the watch of {at} is cut with 410 in place of its event {nth}"),
-            Fault::Merge => write!(f, "event {nth} of the watch of {at} is merged with the next for its object"),
-            Fault::Rewind => write!(f, "after step {step}, the watch of {at} restarts from before its event {nth}"),
+            Fault::Cut => write!(
+                f,
+                "the watch of {at} is cut with 410 in place of its event {nth}"
+            ),
+            Fault::Merge => write!(
+                f,
+                "event {nth} of the watch of {at} is merged with the next for its object"
+            ),
+            Fault::Rewind => write!(
+                f,
+                "after step {step}, the watch of {at} restarts from before its event {nth}"
+            ),
         }
     }
 }
 
 pub(crate) fn words(plan: &[Injection]) -> String {
-    plan.iter().map(Injection::to_string).collect::<Vec<_>>().join("; then ")
+    plan.iter()
+        .map(Injection::to_string)
+        .collect::<Vec<_>>()
+        .join("; then ")
 }
 
 /// The content of a replay file, which `run --replay` reads.
@@ -85,41 +122,72 @@ impl Replay {
     pub fn new(scenario: &Path, seed: u64, failure: &str, faults: &[Injection]) -> Self {
         let here = std::env::current_dir().unwrap_or_default();
         let scenario = scenario.strip_prefix(here).unwrap_or(scenario).to_owned();
-        Self { version: VERSION, scenario, seed, failure: failure.to_owned(), faults: faults.to_vec() }
+        Self {
+            version: VERSION,
+            scenario,
+            seed,
+            failure: failure.to_owned(),
+            faults: faults.to_vec(),
+        }
     }
 
-    /// Writes the replay file into `folder`. Its name follows from the plan, so finding the plan again adds no file.
+    /// Writes the replay file into `folder`. Its name follows from the plan, so finding the plan
+    /// again adds no file.
     pub fn save(&self, folder: &Path) -> Result<PathBuf, String> {
-        let digest = Sha256::digest(format!("{} {} {}", self.scenario.display(), self.seed, words(&self.faults)));
-        let id: String = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
-        let path =
-            folder.join(format!("{}-{id}.replay", self.scenario.file_stem().unwrap_or_default().to_string_lossy()));
+        let digest = Sha256::digest(format!(
+            "{} {} {}",
+            self.scenario.display(),
+            self.seed,
+            words(&self.faults)
+        ));
+        let id: String = digest
+            .iter()
+            .take(4)
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        let path = folder.join(format!(
+            "{}-{id}.replay",
+            self.scenario
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+        ));
         let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
-        write_atomically(&path, &(text + "\n")).map_err(|error| format!("{}: {error}", path.display()))?;
+        write_atomically(&path, &(text + "\n"))
+            .map_err(|error| format!("{}: {error}", path.display()))?;
         Ok(path)
     }
 
-    /// Reads a replay file. A relative scenario path is tried from the working folder, then from each folder above the
-    /// file.
+    /// Reads a replay file. A relative scenario path is tried from the working folder, then from
+    /// each folder above the file.
     pub fn load(path: &Path) -> Result<Self, String> {
         let unusable = |why: &dyn fmt::Display| format!("{}: {why}", path.display());
         let text = yaml::read_text(path, 2 << 20).map_err(|error| error.to_string())?;
-        let version = text.parse::<serde_json::Value>().ok().and_then(|file| file["version"].as_u64());
+        let version = text
+            .parse::<serde_json::Value>()
+            .ok()
+            .and_then(|file| file["version"].as_u64());
         if let Some(version) = version.filter(|&version| version > VERSION.into()) {
             return Err(unusable(&format!(
                 "its format {version} needs a later release; this one reads up to {VERSION}"
             )));
         }
-        let mut replay: Self =
-            serde_json::from_str(&text).map_err(|error| unusable(&format!("not a replay file: {error}")))?;
+        let mut replay: Self = serde_json::from_str(&text)
+            .map_err(|error| unusable(&format!("not a replay file: {error}")))?;
         if replay.faults.is_empty() {
             return Err(unusable(&"it lists no faults"));
         }
         let whole = path.canonicalize().unwrap_or_default();
         let folders = [Path::new("")].into_iter().chain(whole.ancestors().skip(1));
-        let found = folders.map(|folder| folder.join(&replay.scenario)).find(|scenario| scenario.is_file());
-        replay.scenario =
-            found.ok_or_else(|| unusable(&format!("its scenario {} is missing", replay.scenario.display())))?;
+        let found = folders
+            .map(|folder| folder.join(&replay.scenario))
+            .find(|scenario| scenario.is_file());
+        replay.scenario = found.ok_or_else(|| {
+            unusable(&format!(
+                "its scenario {} is missing",
+                replay.scenario.display()
+            ))
+        })?;
         Ok(replay)
     }
 }

@@ -1,4 +1,5 @@
-//! How a run under a plan keeps in step with its scenario, and how its end is compared with the run without faults.
+//! How a run under a plan keeps in step with its scenario, and how its end is compared with the run
+//! without faults.
 
 use std::{
     cell::{Cell, RefCell},
@@ -24,7 +25,8 @@ use crate::{
     scenario::{Action, Condition, Step},
 };
 
-/// How long a step without an expectation before it waits for the state that it met in the baseline.
+/// How long a step without an expectation before it waits for the state that it met in the
+/// baseline.
 const CATCH_UP_LIMIT: Duration = Duration::from_secs(60);
 
 /// The pacing that gives an operator time to recover from a plan's faults.
@@ -36,14 +38,20 @@ pub(super) struct Recovery {
     recovered_from: Cell<usize>,
     /// The failure of the first `for` that broke later than the baseline ever checked it.
     late_break: RefCell<Option<Box<Failure>>>,
-    /// The failure for the first state that the plan missed and that the baseline only passed through.
+    /// The failure for the first state that the plan missed and that the baseline only passed
+    /// through.
     skipped_state: RefCell<Option<Box<Failure>>>,
     miss: Cell<Option<Miss>>,
 }
 
 impl Pacing for Recovery {
     fn before_step(&self, player: &mut Player<'_>, index: usize) -> Flow {
-        let action = player.engine.scenario.steps.get(index).map(|step| &step.action);
+        let action = player
+            .engine
+            .scenario
+            .steps
+            .get(index)
+            .map(|step| &step.action);
         // The step was written for a state that the plan skipped, so the run cannot go on.
         if action.is_some_and(Action::changes_something)
             && let Some(skipped) = self.skipped_state.take()
@@ -75,24 +83,34 @@ impl Pacing for Recovery {
         !self.injector.has_fired() || survives_faults(condition)
     }
 
-    /// Shortens an `advance` by the time spent on recovery, so that the run passes no deadline that the baseline does
-    /// not.
+    /// Shortens an `advance` by the time spent on recovery, so that the run passes no deadline that
+    /// the baseline does not.
     fn advance(&self, engine: &Engine<'_>, duration: Duration) -> Duration {
-        self.baseline_step_end(engine).map_or(duration, |end| duration.min(end.saturating_sub(engine.now)))
+        self.baseline_step_end(engine)
+            .map_or(duration, |end| duration.min(end.saturating_sub(engine.now)))
     }
 
-    /// Fails the step, unless the `for` broke later than the baseline ever checked it, which proves nothing.
+    /// Fails the step, unless the `for` broke later than the baseline ever checked it, which proves
+    /// nothing.
     fn on_broken_for(&self, engine: &Engine<'_>, failure: Box<Failure>) -> Flow {
-        if self.baseline_step_end(engine).is_none_or(|end| engine.now <= end) {
+        if self
+            .baseline_step_end(engine)
+            .is_none_or(|end| engine.now <= end)
+        {
             return Err(failure.into());
         }
-        self.late_break
-            .replace_with(|earlier| earlier.take().or(Some(failure)).filter(|_| !self.injector.has_recreated()));
+        self.late_break.replace_with(|earlier| {
+            earlier
+                .take()
+                .or(Some(failure))
+                .filter(|_| !self.injector.has_recreated())
+        });
         Ok(())
     }
 
     fn on_failed_step(&self, player: &mut Player<'_>, step: &Step, verdict: Verdict) -> Flow {
-        let (Verdict::Failed(failure), Some(index)) = (&verdict, player.engine.position.step) else {
+        let (Verdict::Failed(failure), Some(index)) = (&verdict, player.engine.position.step)
+        else {
             return Err(verdict);
         };
         if !self.injector.has_fired() || breaks_an_invariant(player.engine.scenario, failure) {
@@ -112,15 +130,24 @@ impl Pacing for Recovery {
         let miss = match fate.as_deref() {
             None => Some(Miss::AwaitsFate(index)),
             Some(Fate::Unknown) => None,
-            Some(Fate::PassedThrough(later)) if self.await_state(player, self.baseline.recovery, later)? => None,
+            Some(Fate::PassedThrough(later))
+                if self.await_state(player, self.baseline.recovery, later)? =>
+            {
+                None
+            }
             Some(Fate::Kept | Fate::PassedThrough(_)) => Some(Miss::Decisive),
         };
         self.miss.set(miss);
-        if miss.is_some() || step.action.changes_something() || matches!(step.action, Action::Remember { .. }) {
+        if miss.is_some()
+            || step.action.changes_something()
+            || matches!(step.action, Action::Remember { .. })
+        {
             return Err(verdict);
         }
         // Later expectations and the end state can still fail the plan.
-        self.skipped_state.borrow_mut().get_or_insert_with(|| failure.clone());
+        self.skipped_state
+            .borrow_mut()
+            .get_or_insert_with(|| failure.clone());
         Ok(())
     }
 
@@ -131,7 +158,11 @@ impl Pacing for Recovery {
     fn conclude(&self, player: &mut Player<'_>) -> Flow {
         self.before_step(player, player.engine.scenario.steps.len())?;
         match self.compare_ends(player) {
-            Err(Verdict::Failed(failure)) if Some(Signature::of(&failure)) == self.baseline.late_failure => Ok(()),
+            Err(Verdict::Failed(failure))
+                if Some(Signature::of(&failure)) == self.baseline.late_failure =>
+            {
+                Ok(())
+            }
             compared => compared,
         }
     }
@@ -163,7 +194,10 @@ impl Recovery {
 
     /// When the present step ended in the baseline, if a fault has fired and times can be compared.
     fn baseline_step_end(&self, engine: &Engine<'_>) -> Option<Duration> {
-        let step = engine.position.step.filter(|_| self.injector.has_fired() && engine.timing.repeats)?;
+        let step = engine
+            .position
+            .step
+            .filter(|_| self.injector.has_fired() && engine.timing.repeats)?;
         Some(self.baseline.marks.get(step + 1)?.at)
     }
 
@@ -172,25 +206,44 @@ impl Recovery {
         let recovery = self.baseline.recovery;
         if action.is_some_and(Action::changes_something)
             && player.script.holds_caught() < mark.holds_caught
-            && !player.wait_for(recovery, &mut |inspector| Ok(inspector.script.holds_caught() >= mark.holds_caught))?
+            && !player.wait_for(recovery, &mut |inspector| {
+                Ok(inspector.script.holds_caught() >= mark.holds_caught)
+            })?
         {
             return Err(player
                 .engine
-                .failure(FailureKind::Unfired, "a `hold` has not caught its request by now")
+                .failure(
+                    FailureKind::Unfired,
+                    "a `hold` has not caught its request by now",
+                )
                 .into());
         }
-        let merges = player.engine.watches.open.iter().any(|watch| watch.disruption.is_some());
+        let merges = player
+            .engine
+            .watches
+            .open
+            .iter()
+            .any(|watch| watch.disruption.is_some());
         let fired = self.injector.fired.borrow().len();
         if let Some(state) = mark.state.as_ref().filter(|_| !merges)
             && self.recovered_from.replace(fired) < fired
         {
-            self.await_state(player, CATCH_UP_LIMIT.min(recovery / 4), std::slice::from_ref(state))?;
+            self.await_state(
+                player,
+                CATCH_UP_LIMIT.min(recovery / 4),
+                std::slice::from_ref(state),
+            )?;
         }
         Ok(())
     }
 
     /// Waits up to `limit` for a state that one of `wanted` admits. Returns whether it came.
-    fn await_state(&self, player: &mut Player<'_>, limit: Duration, wanted: &[EndState]) -> Flow<bool> {
+    fn await_state(
+        &self,
+        player: &mut Player<'_>,
+        limit: Duration,
+        wanted: &[EndState],
+    ) -> Flow<bool> {
         let mut looked_at = None;
         player.engine.wait_for(limit, &mut |engine| {
             let is_new = looked_at.replace(engine.history.version) != Some(engine.history.version);
@@ -205,32 +258,57 @@ impl Recovery {
         if self.injector.has_recreated() {
             return Ok(());
         }
-        let converged = self.await_state(player, self.extra_time(&player.engine), &self.baseline.ends)?;
+        let converged =
+            self.await_state(player, self.extra_time(&player.engine), &self.baseline.ends)?;
         self.check_losses(&player.engine)?;
-        if converged { Ok(()) } else { Err(self.different_end(&player.engine).into()) }
+        if converged {
+            Ok(())
+        } else {
+            Err(self.different_end(&player.engine).into())
+        }
     }
 
-    /// Lets time pass after the last fault: the state may be right for now, and go wrong when the operator retries.
+    /// Lets time pass after the last fault: the state may be right for now, and go wrong when the
+    /// operator retries.
     fn await_last_fault_effects(&self, engine: &mut Engine<'_>) -> Flow {
-        let Some((fault, at)) = self.injector.fired.borrow().last().copied() else { return Ok(()) };
+        let Some((fault, at)) = self.injector.fired.borrow().last().copied() else {
+            return Ok(());
+        };
         engine.pass_time((at + engine.timing.aftermath).saturating_sub(engine.now))?;
-        let invites_a_retry = (fault.replaces_the_answer() && !fault.is_crash()) || fault == Fault::ConcurrentWrite;
+        let invites_a_retry =
+            (fault.replaces_the_answer() && !fault.is_crash()) || fault == Fault::ConcurrentWrite;
         if let Some(limit) = engine.timing.retry.filter(|_| invites_a_retry) {
             engine.wait_for(limit, &mut |engine| Ok(engine.queue.last_request > at))?;
         }
         Ok(())
     }
 
-    /// Fails if a claim, a Secret or an object of the scenario was deleted more often than in the baseline.
+    /// Fails if a claim, a Secret or an object of the scenario was deleted more often than in the
+    /// baseline.
     fn check_losses(&self, engine: &Engine<'_>) -> Flow {
         let is_allowed = |title: &str| {
-            let mut lost =
-                engine.history.losses.iter().filter(|object| baseline::masked_title(engine, object) == title);
-            let whole = || engine.scenario.explore.allow.iter().filter(|allow| allow.path.is_none());
+            let mut lost = engine
+                .history
+                .losses
+                .iter()
+                .filter(|object| baseline::masked_title(engine, object) == title);
+            let whole = || {
+                engine
+                    .scenario
+                    .explore
+                    .allow
+                    .iter()
+                    .filter(|allow| allow.path.is_none())
+            };
             lost.any(|object| whole().any(|allow| engine.covers(allow, object)))
         };
         for (title, count) in baseline::losses(engine) {
-            let expected = self.baseline.losses.get(&title).copied().unwrap_or_default();
+            let expected = self
+                .baseline
+                .losses
+                .get(&title)
+                .copied()
+                .unwrap_or_default();
             if count > expected && !is_allowed(&title) {
                 let message = format!("{title} is deleted more often than without faults");
                 let mut failure = engine.failure(FailureKind::Deletion, message);
@@ -249,9 +327,16 @@ impl Recovery {
 
     fn different_end(&self, engine: &Engine<'_>) -> Box<Failure> {
         let state = self.injector.end_state(engine);
-        let mut failure =
-            engine.failure(FailureKind::EndState, "the end state differs from that of the run without faults");
-        let Some(nearest) = self.baseline.ends.iter().min_by_key(|end| end.differences(&state).len()) else {
+        let mut failure = engine.failure(
+            FailureKind::EndState,
+            "the end state differs from that of the run without faults",
+        );
+        let Some(nearest) = self
+            .baseline
+            .ends
+            .iter()
+            .min_by_key(|end| end.differences(&state).len())
+        else {
             return failure;
         };
         for (title, mismatch) in nearest.differences(&state).into_iter().take(10) {

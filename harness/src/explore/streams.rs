@@ -1,4 +1,5 @@
-//! A plan's faults on watches. Watches that select the same objects count as one stream, across restarts too.
+//! A plan's faults on watches. Watches that select the same objects count as one stream, across
+//! restarts too.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -11,7 +12,8 @@ use crate::{
     model::{Fault, election},
 };
 
-/// How long a delayed watch lags: longer than an operator's quick retries, and shorter than its usual timers.
+/// How long a delayed watch lags: longer than an operator's quick retries, and shorter than its
+/// usual timers.
 const LAG: Duration = Duration::from_secs(1);
 
 /// How long an operator may take to open a watch again.
@@ -34,11 +36,13 @@ struct Stream {
     events: Vec<SeenEvent>,
     /// The query of the last list.
     listed: Option<String>,
-    /// The query of the list that the watch follows, which tells a relist from the operator's other lists.
+    /// The query of the list that the watch follows, which tells a relist from the operator's other
+    /// lists.
     relist: Option<String>,
     /// How many watches were cut and are not open again.
     reconnecting: usize,
-    /// The older revision that the relists of a rewound watch get, and how many relists are still to come.
+    /// The older revision that the relists of a rewound watch get, and how many relists are still
+    /// to come.
     stale: Option<(u64, usize)>,
 }
 
@@ -57,25 +61,43 @@ impl Streams {
             stream.relist = stream.listed.clone();
         }
         stream.reconnecting = stream.reconnecting.checked_sub(1)?;
-        let stale = if stream.reconnecting == 0 { stream.stale.take() } else { stream.stale };
-        stale.map(|_| Disruption::Lag { from: 0, until: now + LAG, merge: None })
+        let stale = if stream.reconnecting == 0 {
+            stream.stale.take()
+        } else {
+            stream.stale
+        };
+        stale.map(|_| Disruption::Lag {
+            from: 0,
+            until: now + LAG,
+            merge: None,
+        })
     }
 
-    /// Notes a list, and returns the older revision that it is to see if it is the relist of a rewound watch.
+    /// Notes a list, and returns the older revision that it is to see if it is the relist of a
+    /// rewound watch.
     pub fn listed(&mut self, selection: String, query: &str) -> Option<u64> {
         let stream = self.by_selection.entry(selection).or_default();
         stream.listed = Some(query.to_owned());
-        let (revision, left) = stream.stale.as_mut().filter(|_| stream.listed == stream.relist)?;
+        let (revision, left) = stream
+            .stale
+            .as_mut()
+            .filter(|_| stream.listed == stream.relist)?;
         *left = left.checked_sub(1)?;
         Some(*revision)
     }
 }
 
 impl Injector {
-    /// Surveys the `fresh` events at the end of a watch's queue, and fires the faults that are due at them.
+    /// Surveys the `fresh` events at the end of a watch's queue, and fires the faults that are due
+    /// at them.
     pub(super) fn handle_events(&self, engine: &mut Engine<'_>, index: usize, fresh: usize) {
         let watch = &engine.watches.open[index];
-        let cares = self.surveys.get() || self.waiting.borrow().iter().any(|injection| injection.at == watch.selection);
+        let cares = self.surveys.get()
+            || self
+                .waiting
+                .borrow()
+                .iter()
+                .any(|injection| injection.at == watch.selection);
         if !cares || election::is_for_leases(&watch.request) {
             return;
         }
@@ -83,34 +105,64 @@ impl Injector {
         let lines = watch.queue.range(watch.queue.len() - fresh..);
         let events: Vec<_> = lines.filter_map(|line| WatchEvent::parse(line)).collect();
         for (place, event) in events.iter().enumerate() {
-            let Some(nth) = self.note_event(engine, &selection, event, place == 0) else { continue };
-            let is_due = |one: &Injection| one.at == selection && one.nth == nth && one.fault.is_at_an_event();
-            let Some(injection) = self.fire(engine, is_due) else { continue };
+            let Some(nth) = self.note_event(engine, &selection, event, place == 0) else {
+                continue;
+            };
+            let is_due = |one: &Injection| {
+                one.at == selection && one.nth == nth && one.fault.is_at_an_event()
+            };
+            let Some(injection) = self.fire(engine, is_due) else {
+                continue;
+            };
             let from = event.revision();
             let merge = injection.step.map(|step| (event.key(), step));
             let disruption = match injection.fault {
                 Fault::Cut => Disruption::Cut { from },
-                _ => Disruption::Lag { from, until: engine.now + LAG, merge },
+                _ => Disruption::Lag {
+                    from,
+                    until: engine.now + LAG,
+                    merge,
+                },
             };
             self.disrupt(engine, &selection, &disruption, None);
         }
     }
 
-    /// Returns the event's number in its stream, unless another watch or an earlier life has had it.
-    fn note_event(&self, engine: &Engine<'_>, selection: &str, event: &WatchEvent, leads: bool) -> Option<usize> {
+    /// Returns the event's number in its stream, unless another watch or an earlier life has had
+    /// it.
+    fn note_event(
+        &self,
+        engine: &Engine<'_>,
+        selection: &str,
+        event: &WatchEvent,
+        leads: bool,
+    ) -> Option<usize> {
         let streams = &mut *self.streams.borrow_mut();
         let surveyed = self.is_surveying();
         let moment = (engine.now, streams.changes);
         let events = &mut streams.by_selection.get_mut(selection)?.events;
-        let seen = SeenEvent { revision: event.revision(), object: event.key(), leads, moment, surveyed };
-        if events.last().is_some_and(|last| last.revision >= seen.revision) {
+        let seen = SeenEvent {
+            revision: event.revision(),
+            object: event.key(),
+            leads,
+            moment,
+            surveyed,
+        };
+        if events
+            .last()
+            .is_some_and(|last| last.revision >= seen.revision)
+        {
             return None;
         }
         let can_wait = |earlier: &SeenEvent| {
-            earlier.surveyed && engine.now < earlier.moment.0 + LAG && moment.1 <= earlier.moment.1 + 1
+            earlier.surveyed
+                && engine.now < earlier.moment.0 + LAG
+                && moment.1 <= earlier.moment.1 + 1
         };
-        let mergeable =
-            events.iter().rposition(|earlier| earlier.object == seen.object).filter(|&at| can_wait(&events[at]));
+        let mergeable = events
+            .iter()
+            .rposition(|earlier| earlier.object == seen.object)
+            .filter(|&at| can_wait(&events[at]));
         events.push(seen);
         let nth = events.len();
         if surveyed && leads {
@@ -118,14 +170,24 @@ impl Injector {
             self.offer(Injection::new(Fault::Cut, selection, nth));
             if let Some(earlier) = mergeable {
                 let step = Some(engine.position.step.map_or(0, |step| step + 1));
-                self.offer(Injection { step, ..Injection::new(Fault::Merge, selection, earlier + 1) });
+                self.offer(Injection {
+                    step,
+                    ..Injection::new(Fault::Merge, selection, earlier + 1)
+                });
             }
         }
         Some(nth)
     }
 
-    /// Disrupts every watch of `selection`. With `stale`, the relists after a cut see that revision.
-    fn disrupt(&self, engine: &mut Engine<'_>, selection: &str, disruption: &Disruption, stale: Option<u64>) {
+    /// Disrupts every watch of `selection`. With `stale`, the relists after a cut see that
+    /// revision.
+    fn disrupt(
+        &self,
+        engine: &mut Engine<'_>,
+        selection: &str,
+        disruption: &Disruption,
+        stale: Option<u64>,
+    ) {
         let count = engine.watches.disrupt(selection, disruption);
         if let Disruption::Cut { .. } = disruption
             && let Some(stream) = self.streams.borrow_mut().by_selection.get_mut(selection)
@@ -135,16 +197,19 @@ impl Injector {
         }
     }
 
-    /// Ends the disruptions of watches, and fires or surveys rewinds. Call it before each step that changes something
-    /// and at the end; `done` is the number of steps that have run.
+    /// Ends the disruptions of watches, and fires or surveys rewinds. Call it before each step that
+    /// changes something and at the end; `done` is the number of steps that have run.
     ///
-    /// A scenario is written for an operator that has seen its earlier steps, so a watch catches up first. Only a
-    /// merge lasts through a step: the one that makes the event that it waits for.
+    /// A scenario is written for an operator that has seen its earlier steps, so a watch catches up
+    /// first. Only a merge lasts through a step: the one that makes the event that it waits for.
     pub(super) fn between_changes(&self, engine: &mut Engine<'_>, done: usize) -> Flow {
         let mut released = false;
         for watch in &mut engine.watches.open {
             let ends = |disruption: &mut Disruption| match disruption {
-                Disruption::Lag { merge: Some((_, step)), .. } => *step != done + 1,
+                Disruption::Lag {
+                    merge: Some((_, step)),
+                    ..
+                } => *step != done + 1,
                 _ => true,
             };
             released |= watch.disruption.take_if(ends).is_some();
@@ -156,11 +221,21 @@ impl Injector {
         if self.is_surveying() {
             self.survey_rewinds(engine, done);
         }
-        if let Some(rewind) = self.fire(engine, |one| one.fault == Fault::Rewind && one.step == Some(done)) {
+        if let Some(rewind) = self.fire(engine, |one| {
+            one.fault == Fault::Rewind && one.step == Some(done)
+        }) {
             let revision_before = |stream: &Stream| {
-                stream.events.get(rewind.nth.wrapping_sub(1)).map(|event| event.revision.saturating_sub(1))
+                stream
+                    .events
+                    .get(rewind.nth.wrapping_sub(1))
+                    .map(|event| event.revision.saturating_sub(1))
             };
-            let stale = self.streams.borrow().by_selection.get(&rewind.at).and_then(revision_before);
+            let stale = self
+                .streams
+                .borrow()
+                .by_selection
+                .get(&rewind.at)
+                .and_then(revision_before);
             self.disrupt(engine, &rewind.at, &Disruption::Cut { from: 0 }, stale);
             self.await_watches(engine)?;
         }
@@ -172,11 +247,18 @@ impl Injector {
     fn await_watches(&self, engine: &mut Engine<'_>) -> Flow {
         let are_current = |engine: &Engine<'_>| {
             let lags = |watch: &Watch| matches!(watch.disruption, Some(Disruption::Lag { from: 0, until, .. }) if until > engine.now);
-            let reconnects = self.streams.borrow().by_selection.values().any(|stream| stream.reconnecting > 0);
+            let reconnects = self
+                .streams
+                .borrow()
+                .by_selection
+                .values()
+                .any(|stream| stream.reconnecting > 0);
             !reconnects && !engine.watches.open.iter().any(lags)
         };
         if !are_current(engine) {
-            engine.wait_for(RECONNECT.min(engine.timing.recovery), &mut |engine| Ok(are_current(engine)))?;
+            engine.wait_for(RECONNECT.min(engine.timing.recovery), &mut |engine| {
+                Ok(are_current(engine))
+            })?;
         }
         for stream in self.streams.borrow_mut().by_selection.values_mut() {
             stream.reconnecting = 0;
@@ -185,22 +267,38 @@ impl Injector {
         Ok(())
     }
 
-    /// Offers the rewinds that could follow the plan. At the end of the scenario, a watch can go back to any state that
-    /// it has shown, or just list again. Before a step, it can go back to where the previous change began.
+    /// Offers the rewinds that could follow the plan. At the end of the scenario, a watch can go
+    /// back to any state that it has shown, or just list again. Before a step, it can go back to
+    /// where the previous change began.
     fn survey_rewinds(&self, engine: &Engine<'_>, done: usize) {
         let streams = self.streams.borrow();
         let at_end = done == engine.scenario.steps.len();
-        let is_live =
-            |watch: &Watch| !engine.watches.is_frozen(&watch.request) && !election::is_for_leases(&watch.request);
+        let is_live = |watch: &Watch| {
+            !engine.watches.is_frozen(&watch.request) && !election::is_for_leases(&watch.request)
+        };
         for (selection, stream) in &streams.by_selection {
-            if !engine.watches.open.iter().any(|watch| watch.selection == *selection && is_live(watch)) {
+            if !engine
+                .watches
+                .open
+                .iter()
+                .any(|watch| watch.selection == *selection && is_live(watch))
+            {
                 continue;
             }
-            let numbered = stream.events.iter().zip(1..).filter(|(event, _)| event.leads && stream.relist.is_some());
+            let numbered = stream
+                .events
+                .iter()
+                .zip(1..)
+                .filter(|(event, _)| event.leads && stream.relist.is_some());
             let targets = numbered.filter(|(event, _)| at_end || event.moment.1 == streams.changes);
-            let targets = targets.map(|(_, nth)| nth).chain(at_end.then_some(stream.events.len() + 1));
+            let targets = targets
+                .map(|(_, nth)| nth)
+                .chain(at_end.then_some(stream.events.len() + 1));
             for nth in targets.take(if at_end { usize::MAX } else { 1 }) {
-                self.offer(Injection { step: Some(done), ..Injection::new(Fault::Rewind, selection, nth) });
+                self.offer(Injection {
+                    step: Some(done),
+                    ..Injection::new(Fault::Rewind, selection, nth)
+                });
             }
         }
     }

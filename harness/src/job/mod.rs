@@ -19,7 +19,8 @@ pub(crate) struct Wiring {
     pub program: Program,
     pub catalogue: Catalogue,
     pub role: Arc<Vec<Value>>,
-    /// The CRDs and the role as a fake starts with them. Fakes that start with the very same objects share the work.
+    /// The CRDs and the role as a fake starts with them. Fakes that start with the very same
+    /// objects share the work.
     pub preloaded: Vec<Arc<Value>>,
     pub masks: Vec<Mask>,
     /// Whether the operator uses sockets, threads or the system's clock.
@@ -32,7 +33,8 @@ pub(crate) struct Job {
     pub wiring: Wiring,
     pub scenario: Arc<Scenario>,
     pub options: Options,
-    /// The starting history of each cluster, if runs of this job may use the commit cache. Otherwise it is empty.
+    /// The starting history of each cluster, if runs of this job may use the commit cache.
+    /// Otherwise it is empty.
     pub histories: Vec<HistoryId>,
 }
 
@@ -48,7 +50,11 @@ impl Job {
 
     pub fn driver(&self) -> DriverKind {
         let needs_real_time = self.wiring.needs_real_time || self.options.cluster.is_some();
-        DriverKind::choose(&self.wiring.program, needs_real_time, self.options.wait_limit)
+        DriverKind::choose(
+            &self.wiring.program,
+            needs_real_time,
+            self.options.wait_limit,
+        )
     }
 
     pub fn timing(&self) -> Timing {

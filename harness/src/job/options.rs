@@ -39,7 +39,8 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Pause {
     pub at: PauseAt,
-    /// The function that waits for the user while the run is paused. The run goes on when it returns.
+    /// The function that waits for the user while the run is paused. The run goes on when it
+    /// returns.
     pub wait: Arc<dyn Fn(&Paused<'_>) + Send + Sync>,
 }
 

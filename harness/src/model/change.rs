@@ -25,7 +25,10 @@ impl Change {
 
     /// The object after the change, or before it if it is gone.
     pub fn object(&self) -> &Value {
-        self.new.as_deref().or(self.old.as_deref()).unwrap_or(&Value::Null)
+        self.new
+            .as_deref()
+            .or(self.old.as_deref())
+            .unwrap_or(&Value::Null)
     }
 
     /// The object's kind, such as `Pod`.

@@ -20,7 +20,8 @@ impl Exchange {
         (200..300).contains(&self.code)
     }
 
-    /// Whether the history keeps the exchange: a write, or a read that went wrong in a way that explains a failure.
+    /// Whether the history keeps the exchange: a write, or a read that went wrong in a way that
+    /// explains a failure.
     pub fn is_noteworthy(&self) -> bool {
         let trouble = self.fault.is_some() || self.code == 403 || !(200..500).contains(&self.code);
         trouble || (self.request.writes && !election::is_request(&self.request))

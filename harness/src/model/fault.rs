@@ -59,7 +59,10 @@ impl Fault {
 
     /// The word in a `fault` step, or the empty one for a fault that leaves the answer alone.
     pub(crate) fn word(self) -> &'static str {
-        Self::WORDS.iter().find(|(_, fault)| *fault == self).map_or("", |(word, _)| word)
+        Self::WORDS
+            .iter()
+            .find(|(_, fault)| *fault == self)
+            .map_or("", |(word, _)| word)
     }
 
     pub(crate) fn replaces_the_answer(self) -> bool {
@@ -83,15 +86,25 @@ impl Fault {
 /// The error that the server sends, for the faults that have one.
 pub(crate) fn refusal(fault: Fault, request: &RequestSummary) -> Option<Status> {
     Some(match fault {
-        Fault::Conflict if request.service.is_some() => Status::new(409, "Conflict", "injected conflict"),
-        Fault::Conflict => Status::modified(Qualified::new(&request.group, &request.resource), &request.name),
+        Fault::Conflict if request.service.is_some() => {
+            Status::new(409, "Conflict", "injected conflict")
+        }
+        Fault::Conflict => Status::modified(
+            Qualified::new(&request.group, &request.resource),
+            &request.name,
+        ),
         Fault::Error => Status::internal("injected fault"),
-        Fault::Throttle => {
-            Status::new(429, "TooManyRequests", "Too many requests, please try again later.").retry_after(1)
-        }
-        Fault::Timeout if request.service.is_none() => {
-            Status::new(504, "Timeout", "Timeout: request did not complete within the allotted timeout")
-        }
+        Fault::Throttle => Status::new(
+            429,
+            "TooManyRequests",
+            "Too many requests, please try again later.",
+        )
+        .retry_after(1),
+        Fault::Timeout if request.service.is_none() => Status::new(
+            504,
+            "Timeout",
+            "Timeout: request did not complete within the allotted timeout",
+        ),
         _ => return None,
     })
 }
@@ -104,10 +117,15 @@ pub(crate) fn response(fault: Fault, request: &RequestSummary) -> Option<Respons
         None => ("application/json", status.to_json().to_string()),
     };
     let mut response = Response::new(Bytes::from(body));
-    *response.status_mut() = StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    *response.status_mut() =
+        StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
     if status.code == 429 {
-        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        response
+            .headers_mut()
+            .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
     }
     Some(response)
 }

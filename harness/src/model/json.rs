@@ -10,12 +10,20 @@ pub(crate) fn parse(bytes: &[u8]) -> Option<Value> {
 
 /// An object's API group.
 pub(crate) fn group(object: &Value) -> &str {
-    text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group)
+    text(&object["apiVersion"])
+        .split_once('/')
+        .map_or("", |(group, _)| group)
 }
 
-/// An object as a scenario would name it: `kind/name`, with its namespace in front unless that is `home`.
+/// An object as a scenario would name it: `kind/name`, with its namespace in front unless that is
+/// `home`.
 pub(crate) fn title(object: &Value, home: &str) -> String {
-    qualified(&text(&object["kind"]).to_lowercase(), meta(object, "namespace"), meta(object, "name"), home)
+    qualified(
+        &text(&object["kind"]).to_lowercase(),
+        meta(object, "namespace"),
+        meta(object, "name"),
+        home,
+    )
 }
 
 pub(crate) fn qualified(kind: &str, namespace: &str, name: &str, home: &str) -> String {
@@ -36,7 +44,11 @@ pub(crate) fn sorted(map: &serde_json::Map<String, Value>) -> Vec<(&String, &Val
 
 /// Appends a key to a dotted path.
 pub(crate) fn join(path: &str, key: &str) -> String {
-    if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
+    if path.is_empty() {
+        key.to_owned()
+    } else {
+        format!("{path}.{key}")
+    }
 }
 
 /// The bytes of a body: a string as it is, anything else as JSON.
@@ -57,15 +69,24 @@ pub(crate) fn body_value(bytes: &[u8]) -> Value {
     }
 }
 
-/// Calls `found` with the path and both values of each field that differs. Lists of one length go item by item.
-pub(crate) fn differences(path: &str, old: &Value, new: &Value, found: &mut dyn FnMut(&str, &Value, &Value)) {
+/// Calls `found` with the path and both values of each field that differs. Lists of one length go
+/// item by item.
+pub(crate) fn differences(
+    path: &str,
+    old: &Value,
+    new: &Value,
+    found: &mut dyn FnMut(&str, &Value, &Value),
+) {
     match (old, new) {
         _ if old == new => {}
         (Value::Object(map), Value::Null) | (Value::Null, Value::Object(map)) if map.is_empty() => {
             found(path, old, new)
         }
         (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
-            let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(serde_json::Map::keys);
+            let keys = [old, new]
+                .into_iter()
+                .filter_map(Value::as_object)
+                .flat_map(serde_json::Map::keys);
             for key in keys.collect::<std::collections::BTreeSet<_>>() {
                 differences(&join(path, key), &old[key], &new[key], found);
             }
@@ -81,14 +102,29 @@ pub(crate) fn differences(path: &str, old: &Value, new: &Value, found: &mut dyn 
 
 /// A value for a message: JSON, or `unset`.
 pub(crate) fn show(value: &Value) -> String {
-    if value.is_null() { "unset".to_owned() } else { value.to_string() }
+    if value.is_null() {
+        "unset".to_owned()
+    } else {
+        value.to_string()
+    }
 }
 
 /// What an Event of either API says, without the parts that recorders take from the system clock.
 pub(crate) fn event_gist(event: &Value) -> Value {
-    let either = |a: &str, b: &str| if event[a].is_null() { &event[b] } else { &event[a] };
+    let either = |a: &str, b: &str| {
+        if event[a].is_null() {
+            &event[b]
+        } else {
+            &event[a]
+        }
+    };
     let about = either("regarding", "involvedObject");
-    let object = qualified(&text(&about["kind"]).to_lowercase(), "", text(&about["name"]), "");
+    let object = qualified(
+        &text(&about["kind"]).to_lowercase(),
+        "",
+        text(&about["name"]),
+        "",
+    );
     let kind = &event["type"];
     let reason = &event["reason"];
     serde_json::json!({"message": either("note", "message"), "object": object, "reason": reason, "type": kind})

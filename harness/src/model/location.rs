@@ -14,7 +14,8 @@ pub(crate) struct Source {
     pub text: String,
 }
 
-/// A range of a file. It keeps the text, so a report shows what ran even if the file has changed since.
+/// A range of a file. It keeps the text, so a report shows what ran even if the file has changed
+/// since.
 #[derive(Clone)]
 pub struct Location {
     source: Arc<Source>,
@@ -25,12 +26,21 @@ impl Location {
     pub(crate) fn new(source: Arc<Source>, range: Range<usize>) -> Self {
         let end = source.text.ceil_char_boundary(range.end);
         let start = source.text.floor_char_boundary(range.start.min(end));
-        Self { source, range: start..end }
+        Self {
+            source,
+            range: start..end,
+        }
     }
 
     /// The start of a file whose text is not at hand.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self::new(Arc::new(Source { path: path.into(), text: String::new() }), 0..0)
+        Self::new(
+            Arc::new(Source {
+                path: path.into(),
+                text: String::new(),
+            }),
+            0..0,
+        )
     }
 
     /// The file, as the user named it.
@@ -45,7 +55,12 @@ impl Location {
 
     /// The first column in characters, counted from 1.
     pub fn column(&self) -> usize {
-        self.before().chars().rev().take_while(|&c| c != '\n').count() + 1
+        self.before()
+            .chars()
+            .rev()
+            .take_while(|&c| c != '\n')
+            .count()
+            + 1
     }
 
     /// The text in this range.
@@ -71,7 +86,9 @@ impl Location {
     /// Where `part` stands in this range, or else the whole range.
     pub(crate) fn narrow(&self, part: &str) -> Self {
         match self.text().find(part) {
-            Some(offset) => self.with_range(self.range.start + offset..self.range.start + offset + part.len()),
+            Some(offset) => {
+                self.with_range(self.range.start + offset..self.range.start + offset + part.len())
+            }
             None => self.clone(),
         }
     }
@@ -83,7 +100,13 @@ impl Location {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.path().display(), self.line(), self.column())
+        write!(
+            f,
+            "{}:{}:{}",
+            self.path().display(),
+            self.line(),
+            self.column()
+        )
     }
 }
 

@@ -1,4 +1,5 @@
-//! The terms that all other layers share: requests, faults, changes, outcomes and secrets. Nothing here does I/O.
+//! The terms that all other layers share: requests, faults, changes, outcomes and secrets. Nothing
+//! here does I/O.
 
 pub(crate) mod body;
 mod change;

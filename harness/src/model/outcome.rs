@@ -1,4 +1,5 @@
-//! What a run or an exploration found, for the suite and its reports. Nothing here holds a Secret's values.
+//! What a run or an exploration found, for the suite and its reports. Nothing here holds a Secret's
+//! values.
 //!
 //! # Verdicts
 //!
@@ -6,12 +7,13 @@
 //!
 //! - `Passed`: every step, invariant and final check held.
 //! - `Failed`: a step, a check or a snapshot failed, or the operator died or never came to rest.
-//! - `Skipped`: the scenario cannot run on this cluster or with this operator. That is decided before its first step.
-//! - `Refused`: the run says nothing about the operator, because its input proved unusable or no plan came to a
-//!   verdict.
+//! - `Skipped`: the scenario cannot run on this cluster or with this operator. That is decided
+//!   before its first step.
+//! - `Refused`: the run says nothing about the operator, because its input proved unusable or no
+//!   plan came to a verdict.
 //!
-//! An exploration has the verdict of its first finding, or else that of its baseline. The contract for the plans
-//! themselves is in `explore/judge.rs`.
+//! An exploration has the verdict of its first finding, or else that of its baseline. The contract
+//! for the plans themselves is in `explore/judge.rs`.
 #![allow(missing_docs, reason = "only the `internal` module exports these")]
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -62,7 +64,8 @@ pub enum Verdict {
     Failed(Box<Failure>),
     /// The scenario cannot run here, for this reason.
     Skipped(String),
-    /// Unusable input that only showed once the run began, such as a `given` that the cluster rejects. Exit code 2.
+    /// Unusable input that only showed once the run began, such as a `given` that the cluster
+    /// rejects. Exit code 2.
     Refused(Box<Failure>),
 }
 
@@ -111,14 +114,19 @@ pub enum Cause {
 /// How an operator or a stand-in ended by itself.
 pub(crate) struct Death {
     pub cause: Cause,
-    /// How it ended, as the rest of a sentence about the operator or stand-in, such as `exited with status 3`.
+    /// How it ended, as the rest of a sentence about the operator or stand-in, such as
+    /// `exited with status 3`.
     pub words: String,
     pub help: Option<&'static str>,
 }
 
 impl Death {
     pub fn new(cause: Cause, words: impl Into<String>) -> Self {
-        Self { cause, words: words.into(), help: None }
+        Self {
+            cause,
+            words: words.into(),
+            help: None,
+        }
     }
 
     pub fn of_error(error: &str) -> Self {
@@ -255,7 +263,9 @@ pub struct Exploration {
 impl Exploration {
     /// The baseline's verdict, or else the failure of the first finding.
     pub fn verdict(&self) -> &Verdict {
-        self.findings.first().map_or(&self.baseline.verdict, |finding| &finding.outcome.verdict)
+        self.findings
+            .first()
+            .map_or(&self.baseline.verdict, |finding| &finding.outcome.verdict)
     }
 }
 

@@ -40,8 +40,16 @@ pub(crate) struct RequestSummary {
 
 impl RequestSummary {
     pub fn of_api(cluster: usize, request: &Request<Bytes>) -> Self {
-        let mut summary = Self { cluster, ..Self::of_http(request) };
-        let path: Vec<_> = request.uri().path().split('/').filter(|segment| !segment.is_empty()).collect();
+        let mut summary = Self {
+            cluster,
+            ..Self::of_http(request)
+        };
+        let path: Vec<_> = request
+            .uri()
+            .path()
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect();
         let (group, version, rest) = match path.as_slice() {
             ["api", version, rest @ ..] => ("", *version, rest),
             ["apis", group, version, rest @ ..] => (*group, *version, rest),
@@ -52,7 +60,10 @@ impl RequestSummary {
             ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
             _ => ("", rest),
         };
-        let segment = |index| rest.get(index).map(|text: &&str| percent_decode_str(text).decode_utf8_lossy().into());
+        let segment = |index| {
+            rest.get(index)
+                .map(|text: &&str| percent_decode_str(text).decode_utf8_lossy().into())
+        };
         summary.group = group.into();
         summary.version = version.into();
         summary.namespace = namespace.into();
@@ -75,7 +86,14 @@ impl RequestSummary {
             _ => call.body,
         };
         let http = request.map(Self::of_http).unwrap_or_default();
-        Self { service: Some(service), verb: call.verb, name: call.name, writes: call.writes, body, ..http }
+        Self {
+            service: Some(service),
+            verb: call.verb,
+            name: call.name,
+            writes: call.writes,
+            body,
+            ..http
+        }
     }
 
     fn of_http(request: &Request<Bytes>) -> Self {
@@ -96,13 +114,20 @@ impl RequestSummary {
             Method::DELETE if collection => "deletecollection",
             Method::DELETE => "delete",
             _ if !collection => "get",
-            _ if self.parameter("watch").is_some_and(|on| on != "0" && !on.eq_ignore_ascii_case("false")) => "watch",
+            _ if self
+                .parameter("watch")
+                .is_some_and(|on| on != "0" && !on.eq_ignore_ascii_case("false")) =>
+            {
+                "watch"
+            }
             _ => "list",
         }
     }
 
     pub fn parameter(&self, name: &str) -> Option<String> {
-        form_urlencoded::parse(self.query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value.into())
+        form_urlencoded::parse(self.query.as_bytes())
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.into())
     }
 
     pub fn is_event(&self) -> bool {
@@ -114,7 +139,9 @@ impl RequestSummary {
         self.verb != "create"
             && (!meta(&self.body, "resourceVersion").is_empty()
                 || self.body["preconditions"]["resourceVersion"].is_string()
-                || items(&self.body).iter().any(|operation| operation["path"] == "/metadata/resourceVersion"))
+                || items(&self.body)
+                    .iter()
+                    .any(|operation| operation["path"] == "/metadata/resourceVersion"))
     }
 
     pub fn is_deletecollection(&self) -> bool {
@@ -129,12 +156,15 @@ impl RequestSummary {
 
     /// The request as CEL sees it.
     pub fn for_cel(&self) -> Val {
-        self.for_cel.get_or_init(|| Val::from(&self.to_json())).clone()
+        self.for_cel
+            .get_or_init(|| Val::from(&self.to_json()))
+            .clone()
     }
 
     fn to_json(&self) -> Value {
-        let query: serde_json::Map<_, _> =
-            form_urlencoded::parse(self.query.as_bytes()).map(|(key, value)| (key.into(), value.into())).collect();
+        let query: serde_json::Map<_, _> = form_urlencoded::parse(self.query.as_bytes())
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
         json!({
             "body": if self.body.is_null() { json!({}) } else { self.body.clone() },
             "group": self.group,
@@ -171,14 +201,23 @@ impl RequestSummary {
 
     /// The request in a few words, such as `create configmaps/a` or `s3 put /bucket`.
     pub fn words(&self, home: &str) -> String {
-        let words = format!("{} {} {}", self.service.as_deref().unwrap_or_default(), self.verb, self.object(home));
+        let words = format!(
+            "{} {} {}",
+            self.service.as_deref().unwrap_or_default(),
+            self.verb,
+            self.object(home)
+        );
         words.trim().to_owned()
     }
 
     /// What a list or a watch selects; equal for a watch and the list that it follows.
     pub fn selection(&self, home: &str) -> String {
-        let selectors = ["labelSelector", "fieldSelector"].into_iter().filter_map(|name| self.parameter(name));
-        selectors.filter(|selector| !selector.is_empty()).fold(self.object(home), |all, one| format!("{all} ({one})"))
+        let selectors = ["labelSelector", "fieldSelector"]
+            .into_iter()
+            .filter_map(|name| self.parameter(name));
+        selectors
+            .filter(|selector| !selector.is_empty())
+            .fold(self.object(home), |all, one| format!("{all} ({one})"))
     }
 }
 
@@ -186,7 +225,9 @@ fn api_body(request: &Request<Bytes>) -> Value {
     if request.body().is_empty() {
         return Value::Null;
     }
-    json::parse(request.body()).or_else(|| Some(yaml::parse_body(request.body()).ok()?.value)).unwrap_or_default()
+    json::parse(request.body())
+        .or_else(|| Some(yaml::parse_body(request.body()).ok()?.value))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -194,18 +235,41 @@ mod tests {
     use super::*;
 
     fn summary(method: &str, uri: &str, body: &'static str) -> RequestSummary {
-        RequestSummary::of_api(0, &Request::builder().method(method).uri(uri).body(Bytes::from(body)).unwrap())
+        RequestSummary::of_api(
+            0,
+            &Request::builder()
+                .method(method)
+                .uri(uri)
+                .body(Bytes::from(body))
+                .unwrap(),
+        )
     }
 
     #[test]
     fn requests_get_the_verbs_of_rbac() {
         for (method, uri, words) in [
             ("GET", "/api/v1/pods?watch=true", "watch pods"),
-            ("GET", "/api/v1/namespaces/x/pods?watch=false", "list x/pods"),
+            (
+                "GET",
+                "/api/v1/namespaces/x/pods?watch=false",
+                "list x/pods",
+            ),
             ("GET", "/api/v1/namespaces/x", "get namespaces/x"),
-            ("PUT", "/api/v1/namespaces/x/finalize", "update namespaces/x/finalize"),
-            ("PATCH", "/apis/a.b/v1/namespaces/default/widgets/a%3Ab/status", "patch widgets/a:b/status"),
-            ("DELETE", "/api/v1/namespaces/default/pods", "deletecollection pods"),
+            (
+                "PUT",
+                "/api/v1/namespaces/x/finalize",
+                "update namespaces/x/finalize",
+            ),
+            (
+                "PATCH",
+                "/apis/a.b/v1/namespaces/default/widgets/a%3Ab/status",
+                "patch widgets/a:b/status",
+            ),
+            (
+                "DELETE",
+                "/api/v1/namespaces/default/pods",
+                "deletecollection pods",
+            ),
             ("GET", "/apis/apps/v1", "get /apis/apps/v1"),
         ] {
             assert_eq!(summary(method, uri, "").words("default"), words);
@@ -214,6 +278,14 @@ mod tests {
 
     #[test]
     fn a_create_is_named_by_its_body() {
-        assert_eq!(summary("POST", "/api/v1/namespaces/x/pods", r#"{"metadata":{"name":"p"}}"#).name, "p");
+        assert_eq!(
+            summary(
+                "POST",
+                "/api/v1/namespaces/x/pods",
+                r#"{"metadata":{"name":"p"}}"#
+            )
+            .name,
+            "p"
+        );
     }
 }

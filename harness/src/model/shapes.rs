@@ -31,16 +31,25 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Shape)> {
     })
 }
 
-/// The seconds since 1970 of a [`Shape::Time`], which is in UTC unless it has an offset. `None` if it is no real date.
+/// The seconds since 1970 of a [`Shape::Time`], which is in UTC unless it has an offset. `None` if
+/// it is no real date.
 pub(crate) fn seconds(time: &str) -> Option<i64> {
     let (date, rest) = time.split_at_checked(10)?;
     let (clock, zone) = rest.split_at(rest.find(['+', '-']).unwrap_or(rest.len()));
-    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    let digits = |text: &str| {
+        text.chars()
+            .filter(char::is_ascii_digit)
+            .collect::<String>()
+    };
     let civil: DateTime = format!("{date}T{}", digits(clock).get(..6)?).parse().ok()?;
     let hours_and_minutes: i64 = digits(zone).parse().unwrap_or(0);
     let offset = hours_and_minutes / 100 * 3600 + hours_and_minutes % 100 * 60;
     let local = Offset::UTC.to_timestamp(civil).ok()?.as_second();
-    Some(if zone.starts_with('-') { local + offset } else { local - offset })
+    Some(if zone.starts_with('-') {
+        local + offset
+    } else {
+        local - offset
+    })
 }
 
 #[cfg(test)]
@@ -49,9 +58,12 @@ mod tests {
 
     #[test]
     fn each_format_gives_the_same_instant() {
-        for time in
-            ["1970-01-01T01:00:00.5Z", "1970-01-01_010000", "1970-01-01T03:30:00+02:30", "1970-01-01 00:00:00 -0100 X"]
-        {
+        for time in [
+            "1970-01-01T01:00:00.5Z",
+            "1970-01-01_010000",
+            "1970-01-01T03:30:00+02:30",
+            "1970-01-01 00:00:00 -0100 X",
+        ] {
             assert_eq!(seconds(time), Some(3600), "{time}");
         }
         assert_eq!(seconds("2026-13-01T00:00:00Z"), None);

@@ -11,10 +11,10 @@ use super::Change;
 
 /// An outside system that scenarios can set up, change, fault and check.
 ///
-/// One value lives for a whole run, so its state survives the operator's crashes. The operator reaches it over HTTP
-/// at `http://NAME.mock.test` (implement [`respond`](Self::respond)), or through
-/// [`Service::call`](crate::Service::call).
-/// Runs repeat only if a stand-in uses no clock or randomness of its own.
+/// One value lives for a whole run, so its state survives the operator's crashes. The operator
+/// reaches it over HTTP at `http://NAME.mock.test` (implement [`respond`](Self::respond)), or
+/// through [`Service::call`](crate::Service::call). Runs repeat only if a stand-in uses no clock or
+/// randomness of its own.
 ///
 /// ```
 /// use serde_json::{Value, json};
@@ -41,7 +41,8 @@ pub trait StandIn: Any + Send {
     where
         Self: Sized;
 
-    /// Makes the stand-in from its entry in a scenario's `services`, which is `{}` when there is none.
+    /// Makes the stand-in from its entry in a scenario's `services`, which is `{}` when there is
+    /// none.
     fn start(state: &Value) -> Result<Self, String>
     where
         Self: Sized;
@@ -49,7 +50,8 @@ pub trait StandIn: Any + Send {
     /// What `expect: NAME` and `service(NAME)` see. It must hold no secret.
     fn state(&self) -> Value;
 
-    /// Carries out a `set` step. By default, starts afresh from the present state with `with` merge-patched into it.
+    /// Carries out a `set` step. By default, starts afresh from the present state with `with`
+    /// merge-patched into it.
     fn set(&mut self, with: &Value) -> Result<(), String>
     where
         Self: Sized,
@@ -67,12 +69,14 @@ pub trait StandIn: Any + Send {
 
     /// Whether [`observe`](Self::observe) is to see the objects of a kind, such as `Pod`.
     ///
-    /// After each change that the stand-in sees, checks have to read its state again, so return false where you can.
+    /// After each change that the stand-in sees, checks have to read its state again, so return
+    /// false where you can.
     fn follows(&self, _kind: &str) -> bool {
         true
     }
 
-    /// Sees every change to an object of the first cluster that it follows, in order, the scenario's `given` included.
+    /// Sees every change to an object of the first cluster that it follows, in order, the
+    /// scenario's `given` included.
     fn observe(&mut self, _change: &Change) {}
 
     /// Whether HTTP requests for `host` come here too, beside those for `NAME.mock.test`.
@@ -85,7 +89,8 @@ pub trait StandIn: Any + Send {
         Call::of_http(request)
     }
 
-    /// Answers an HTTP request, whose URI is absolute. The answer may carry [`Trouble`] as an extension.
+    /// Answers an HTTP request, whose URI is absolute. The answer may carry [`Trouble`] as an
+    /// extension.
     fn respond(&mut self, _request: &Request<Bytes>) -> Response<Bytes> {
         let mut response = Response::new(Bytes::from_static(b"this stand-in does not speak HTTP"));
         *response.status_mut() = StatusCode::NOT_IMPLEMENTED;
@@ -122,10 +127,17 @@ pub struct Description {
 impl Description {
     /// Starts a description with one sentence.
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), state: Vec::new(), calls: Vec::new(), schema: Value::Null, speaks_http: true }
+        Self {
+            summary: summary.into(),
+            state: Vec::new(),
+            calls: Vec::new(),
+            schema: Value::Null,
+            speaks_http: true,
+        }
     }
 
-    /// Describes a key of the state. In a path such as `zones.NAME.records`, a word in capitals stands for any key.
+    /// Describes a key of the state. In a path such as `zones.NAME.records`, a word in capitals
+    /// stands for any key.
     ///
     /// A check for the absence of a key that is not described is refused as misspelt.
     #[must_use]
@@ -134,17 +146,21 @@ impl Description {
         self
     }
 
-    /// Gives the types of the state, as a CRD's `openAPIV3Schema` would, so that checks are judged against them.
+    /// Gives the types of the state, as a CRD's `openAPIV3Schema` would, so that checks are judged
+    /// against them.
     #[must_use]
     pub fn schema(self, schema: Value) -> Self {
         Self { schema, ..self }
     }
 
-    /// Declares that the operator reaches the stand-in only through [`Service::call`](crate::Service::call), so that a
-    /// rule about HTTP is refused.
+    /// Declares that the operator reaches the stand-in only through
+    /// [`Service::call`](crate::Service::call), so that a rule about HTTP is refused.
     #[must_use]
     pub fn without_http(self) -> Self {
-        Self { speaks_http: false, ..self }
+        Self {
+            speaks_http: false,
+            ..self
+        }
     }
 
     /// Describes a call.
@@ -167,18 +183,27 @@ pub struct Call {
 impl Call {
     /// A call that changes nothing.
     pub fn read(verb: impl Into<String>) -> Self {
-        Self { verb: verb.into(), ..Self::default() }
+        Self {
+            verb: verb.into(),
+            ..Self::default()
+        }
     }
 
     /// A call that changes something: it matches the verb `write`, and shows in snapshots.
     pub fn write(verb: impl Into<String>) -> Self {
-        Self { writes: true, ..Self::read(verb) }
+        Self {
+            writes: true,
+            ..Self::read(verb)
+        }
     }
 
     /// Says what the call is about: a bucket, a role, a cluster.
     #[must_use]
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
+        Self {
+            name: name.into(),
+            ..self
+        }
     }
 
     /// Adds the arguments, which CEL sees as `request.body`.
@@ -208,12 +233,18 @@ pub struct CallError {
 impl CallError {
     /// The call fails with this message.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hangs: false }
+        Self {
+            message: message.into(),
+            hangs: false,
+        }
     }
 
     /// The call never returns, so that the operator's own time limit has to end it.
     pub fn hang() -> Self {
-        Self { message: "no answer".into(), hangs: true }
+        Self {
+            message: "no answer".into(),
+            hangs: true,
+        }
     }
 }
 
@@ -255,6 +286,9 @@ pub(crate) struct Registration {
 
 impl Registration {
     pub fn of<S: StandIn>() -> Self {
-        Self { description: S::describe(), start: |state| Ok(Box::new(S::start(state)?)) }
+        Self {
+            description: S::describe(),
+            start: |state| Ok(Box::new(S::start(state)?)),
+        }
     }
 }

@@ -2,17 +2,19 @@
 //!
 //! # Guarantees
 //!
-//! - Nothing that the operator sends through a [`Transport`] or a `Service` reaches a cluster, a mock or a stand-in by
-//!   another way. Faults therefore work alike on the fake, on a real cluster and for another process.
-//! - The engine takes all waiting requests at once, when the operator is idle, and sorts them by their content. The
-//!   order in which the operator's tasks happened to run is thereby forgotten, which is what makes a run repeat.
-//! - Each life of the operator has a gate of its own. Once that is closed, the requests of that life get no answer and
-//!   have no effect, whether they were waiting or arrive later.
+//! - Nothing that the operator sends through a [`Transport`] or a `Service` reaches a cluster, a
+//!   mock or a stand-in by another way. Faults therefore work alike on the fake, on a real cluster
+//!   and for another process.
+//! - The engine takes all waiting requests at once, when the operator is idle, and sorts them by
+//!   their content. The order in which the operator's tasks happened to run is thereby forgotten,
+//!   which is what makes a run repeat.
+//! - Each life of the operator has a gate of its own. Once that is closed, the requests of that
+//!   life get no answer and have no effect, whether they were waiting or arrive later.
 //!
 //! # Assumptions
 //!
-//! The driver can tell when the operator is idle. On real time it cannot, so requests are sorted only with those that
-//! happen to wait beside them, and runs need not repeat.
+//! The driver can tell when the operator is idle. On real time it cannot, so requests are sorted
+//! only with those that happen to wait beside them, and runs need not repeat.
 
 use std::{
     any::Any,
@@ -42,7 +44,11 @@ pub(crate) type Action = Box<dyn FnOnce(&mut dyn Any) -> CallResult + Send>;
 
 /// Something that the operator sent.
 pub(crate) enum Arrival {
-    Http { to: Destination, request: Request<Bytes>, reply: Reply },
+    Http {
+        to: Destination,
+        request: Request<Bytes>,
+        reply: Reply,
+    },
     Call(Invocation),
 }
 
@@ -73,7 +79,10 @@ pub(crate) struct Gate {
 
 impl Gate {
     pub fn new(wake_up: WakeUp) -> Arc<Self> {
-        Arc::new(Self { waiting: Mutex::new(Some(Vec::new())), wake_up })
+        Arc::new(Self {
+            waiting: Mutex::new(Some(Vec::new())),
+            wake_up,
+        })
     }
 
     pub fn arrive(&self, arrival: Arrival) {
@@ -84,17 +93,23 @@ impl Gate {
     }
 
     pub fn take(&self) -> Vec<Arrival> {
-        self.waiting.lock().as_mut().map(std::mem::take).unwrap_or_default()
+        self.waiting
+            .lock()
+            .as_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
     }
 
-    /// Drops the waiting requests and all later ones, so that nothing that a dead operator sent takes effect.
+    /// Drops the waiting requests and all later ones, so that nothing that a dead operator sent
+    /// takes effect.
     pub fn close(&self) {
         let unanswered = self.waiting.lock().take();
         drop(unanswered);
     }
 }
 
-/// A [`tower::Service`] whose requests pass the harness, where they are recorded and can meet faults.
+/// A [`tower::Service`] whose requests pass the harness, where they are recorded and can meet
+/// faults.
 ///
 /// It never opens a connection to the host that a request names.
 #[derive(Clone)]
@@ -107,11 +122,19 @@ impl Transport {
     /// Sends a request whose body is at hand.
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         if self.to == Destination::Nowhere {
-            return Err(Box::new(std::io::Error::from(std::io::ErrorKind::ConnectionRefused)));
+            return Err(Box::new(std::io::Error::from(
+                std::io::ErrorKind::ConnectionRefused,
+            )));
         }
         let (reply, answer) = oneshot::channel();
-        self.gate.arrive(Arrival::Http { to: self.to, request, reply });
-        answer.await.unwrap_or_else(|_| Err(connection_closed("connection closed")))
+        self.gate.arrive(Arrival::Http {
+            to: self.to,
+            request,
+            reply,
+        });
+        answer
+            .await
+            .unwrap_or_else(|_| Err(connection_closed("connection closed")))
     }
 }
 

@@ -29,7 +29,10 @@ pub(crate) struct Logs {
 
 impl Logs {
     pub fn new(clock: WallClock) -> Self {
-        Self { lines: Arc::default(), clock }
+        Self {
+            lines: Arc::default(),
+            clock,
+        }
     }
 
     pub fn push(&self, line: String) {
@@ -70,7 +73,11 @@ impl Subscriber for Collector {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut line = format!("{} {}:", event.metadata().level(), event.metadata().target());
+        let mut line = format!(
+            "{} {}:",
+            event.metadata().level(),
+            event.metadata().target()
+        );
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
             let _ = match field.name() {
                 "message" => write!(line, " {value:?}"),

@@ -1,5 +1,5 @@
-//! The program under test: the gate that its requests pass, the [`World`] that it is given, and a driver for each way
-//! to run it.
+//! The program under test: the gate that its requests pass, the [`World`] that it is given, and a
+//! driver for each way to run it.
 
 pub(crate) mod driver;
 pub(crate) mod gate;

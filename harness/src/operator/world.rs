@@ -26,7 +26,8 @@ pub(crate) struct Endpoint {
     pub handler: Handler,
 }
 
-/// Everything outside the operator, for one of its lives. After a crash, the operator gets a new one.
+/// Everything outside the operator, for one of its lives. After a crash, the operator gets a new
+/// one.
 #[derive(Clone)]
 pub struct World {
     pub(crate) gate: Arc<Gate>,
@@ -51,12 +52,18 @@ impl World {
     /// A client for the API server at `server`, a URL from one of CEL's `kubeconfig(NAME)`.
     /// With any other URL, every request fails to connect.
     pub fn client_for(&self, server: &str) -> kube::Client {
-        let known = self.clusters.iter().position(|name| server_url(name) == server.trim_end_matches('/'));
-        let to = known.map_or(Destination::Nowhere, |index| Destination::Cluster(index + 1));
+        let known = self
+            .clusters
+            .iter()
+            .position(|name| server_url(name) == server.trim_end_matches('/'));
+        let to = known.map_or(Destination::Nowhere, |index| {
+            Destination::Cluster(index + 1)
+        });
         kube::Client::new(self.transport(to), "default")
     }
 
-    /// The scenario's `settings`, or the `with` of the step that started the operator. `{}` when there are none.
+    /// The scenario's `settings`, or the `with` of the step that started the operator. `{}` when
+    /// there are none.
     pub fn settings(&self) -> &Value {
         &self.settings
     }
@@ -82,22 +89,36 @@ impl World {
         Service::new(name, self.gate.clone())
     }
 
-    /// Offers an HTTP endpoint to `call: NAME` steps, for as long as this life of the operator lasts.
+    /// Offers an HTTP endpoint to `call: NAME` steps, for as long as this life of the operator
+    /// lasts.
     ///
     /// # Panics
     /// Outside the operator's runtime.
-    pub fn serve<F, B>(&self, name: &str, handler: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static)
-    where
+    pub fn serve<F, B>(
+        &self,
+        name: &str,
+        handler: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static,
+    ) where
         F: Future<Output = Response<B>> + Send + 'static,
         B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
     {
-        let boxed = |response: Response<B>| response.map(|body| body.map_err(Into::into).boxed_unsync());
+        let boxed =
+            |response: Response<B>| response.map(|body| body.map_err(Into::into).boxed_unsync());
         let handler: Handler = Arc::new(move |request| handler(request).map(boxed).boxed());
-        self.endpoints.lock().insert(name.to_owned(), Endpoint { runtime: Handle::current(), handler });
+        self.endpoints.lock().insert(
+            name.to_owned(),
+            Endpoint {
+                runtime: Handle::current(),
+                handler,
+            },
+        );
     }
 
     pub(crate) fn transport(&self, to: Destination) -> Transport {
-        Transport { gate: self.gate.clone(), to }
+        Transport {
+            gate: self.gate.clone(),
+            to,
+        }
     }
 }
 

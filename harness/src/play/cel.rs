@@ -34,7 +34,12 @@ pub(super) struct Env<'r> {
 
 impl<'r> Env<'r> {
     pub fn new(inspector: Inspector<'r>, cluster: usize) -> Self {
-        Self { inspector, cluster, locals: Vec::new(), sources: RefCell::default() }
+        Self {
+            inspector,
+            cluster,
+            locals: Vec::new(),
+            sources: RefCell::default(),
+        }
     }
 
     #[must_use]
@@ -44,36 +49,66 @@ impl<'r> Env<'r> {
     }
 
     pub fn evaluate(&self, source: &str) -> Result<Val, CelFailure> {
-        Program::compile(source).map_err(|error| CelFailure::Error(error.message))?.eval(self)
+        Program::compile(source)
+            .map_err(|error| CelFailure::Error(error.message))?
+            .eval(self)
     }
 
     pub fn test(&self, cel: &Cel) -> Result<bool, Box<Failure>> {
         let value = self.evaluate(cel).map_err(|why| unusable(&cel.at, &why))?;
         value.as_bool().ok_or_else(|| {
-            unusable(&cel.at, &CelFailure::Error(format!("it gives a {}, not true or false", value.type_name())))
+            unusable(
+                &cel.at,
+                &CelFailure::Error(format!(
+                    "it gives a {}, not true or false",
+                    value.type_name()
+                )),
+            )
         })
     }
 
-    /// Explains a false expression by its first false conjunct, and if that is a comparison, by the value of its left
-    /// side.
+    /// Explains a false expression by its first false conjunct, and if that is a comparison, by the
+    /// value of its left side.
     pub fn explain(&self, cel: &Cel) -> Mismatch {
-        let simple = ["||", "?"].iter().all(|operator| split(cel, operator).len() == 1);
-        let is_false = |part: &&str| self.evaluate(part).is_ok_and(|value| value.as_bool() == Some(false));
-        let culprit = split(cel, "&&").into_iter().find(is_false).filter(|_| simple).unwrap_or(cel.trim());
+        let simple = ["||", "?"]
+            .iter()
+            .all(|operator| split(cel, operator).len() == 1);
+        let is_false = |part: &&str| {
+            self.evaluate(part)
+                .is_ok_and(|value| value.as_bool() == Some(false))
+        };
+        let culprit = split(cel, "&&")
+            .into_iter()
+            .find(is_false)
+            .filter(|_| simple)
+            .unwrap_or(cel.trim());
         let show = |source: &str| {
             let mut value = self.evaluate(source).ok()?.to_json();
-            if source.split(|c: char| !c.is_alphanumeric()).any(|word| word == "data") {
+            if source
+                .split(|c: char| !c.is_alphanumeric())
+                .any(|word| word == "data")
+            {
                 self.inspector.engine.history.secrets.hide_equal(&mut value);
             }
             self.inspector.engine.history.secrets.redact(&mut value);
             Some(value.to_string())
         };
-        let comparison = ["==", "!=", "<=", ">=", "<", ">", " in "].iter().filter(|_| simple).find_map(|operator| {
-            let [left, right] = split(culprit, operator)[..] else { return None };
-            let relation = if *operator == "==" { String::new() } else { format!("{} ", operator.trim()) };
-            Some((left, format!("{relation}{}", show(right)?), show(left)?))
-        });
-        let (path, expected, actual) = comparison.unwrap_or_else(|| (culprit, "true".into(), "false".into()));
+        let comparison = ["==", "!=", "<=", ">=", "<", ">", " in "]
+            .iter()
+            .filter(|_| simple)
+            .find_map(|operator| {
+                let [left, right] = split(culprit, operator)[..] else {
+                    return None;
+                };
+                let relation = if *operator == "==" {
+                    String::new()
+                } else {
+                    format!("{} ", operator.trim())
+                };
+                Some((left, format!("{relation}{}", show(right)?), show(left)?))
+            });
+        let (path, expected, actual) =
+            comparison.unwrap_or_else(|| (culprit, "true".into(), "false".into()));
         Mismatch {
             path: path.split_whitespace().collect::<Vec<_>>().join(" "),
             expected,
@@ -102,7 +137,9 @@ impl<'r> Env<'r> {
 
     fn kubeconfig(&self, name: &str) -> Result<Val, String> {
         let server = &self.inspector.engine.lives.server_urls[self.cluster_named(name)? - 1];
-        Ok(access::kubeconfig(name, server, "default", "understudy").to_string().into())
+        Ok(access::kubeconfig(name, server, "default", "understudy")
+            .to_string()
+            .into())
     }
 
     fn reads(&self, source: Source) {
@@ -115,8 +152,14 @@ impl<'r> Env<'r> {
 
 impl Scope for Env<'_> {
     fn variable(&self, name: &str) -> Option<Val> {
-        let local = self.locals.iter().find(|(known, _)| *known == name).map(|(_, value)| value);
-        local.cloned().or_else(|| self.inspector.script.variables.borrow().get(name).cloned())
+        let local = self
+            .locals
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| value);
+        local
+            .cloned()
+            .or_else(|| self.inspector.script.variables.borrow().get(name).cloned())
     }
 
     fn call(&self, name: &str, arguments: &[Val]) -> Option<Result<Val, String>> {
@@ -126,9 +169,9 @@ impl Scope for Env<'_> {
         let strings: Option<Vec<&str>> = arguments.iter().map(Val::as_str).collect();
         Some(match (name, strings.as_deref()) {
             ("objects", Some([kind])) => self.objects(kind, self.cluster),
-            ("objects", Some([kind, cluster])) => {
-                self.cluster_named(cluster).and_then(|cluster| self.objects(kind, cluster))
-            }
+            ("objects", Some([kind, cluster])) => self
+                .cluster_named(cluster)
+                .and_then(|cluster| self.objects(kind, cluster)),
             ("service", Some([service])) => {
                 self.reads(Source::Service((*service).to_owned()));
                 self.inspector.engine.services.for_cel(service)
@@ -158,7 +201,11 @@ impl Inspector<'_> {
 
 /// The failure for CEL that gave no value.
 pub(super) fn unusable(at: &Location, why: &CelFailure) -> Box<Failure> {
-    let mut failure = Failure::new(FailureKind::Cel, at, format!("this CEL cannot be evaluated: {why}"));
+    let mut failure = Failure::new(
+        FailureKind::Cel,
+        at,
+        format!("this CEL cannot be evaluated: {why}"),
+    );
     if let CelFailure::MissingKey(key) = why {
         failure.cause = Cause::MissingKey(key.clone());
         failure.help = Some("guard a field that may be unset with `has(...)`".into());
@@ -181,7 +228,11 @@ fn split<'s>(source: &'s str, operator: &str) -> Vec<&'s str> {
             (None, '"' | '\'') => quote = Some(character),
             (None, '(' | '[' | '{') => depth += 1,
             (None, ')' | ']' | '}') => depth -= 1,
-            _ if depth == 0 && at >= start && source[at..].starts_with(operator) && !source[..at].ends_with('.') => {
+            _ if depth == 0
+                && at >= start
+                && source[at..].starts_with(operator)
+                && !source[..at].ends_with('.') =>
+            {
                 parts.push(source[start..at].trim());
                 start = at + operator.len();
             }
@@ -198,7 +249,10 @@ mod tests {
 
     #[test]
     fn operators_in_brackets_and_strings_do_not_split() {
-        assert_eq!(split(r"a.all(x, x && y) && b == '&&\'&&'", "&&"), ["a.all(x, x && y)", r"b == '&&\'&&'"]);
+        assert_eq!(
+            split(r"a.all(x, x && y) && b == '&&\'&&'", "&&"),
+            ["a.all(x, x && y)", r"b == '&&\'&&'"]
+        );
         assert_eq!(split("a.?b.orValue(1) == 1", "?").len(), 1);
     }
 }

@@ -31,22 +31,38 @@ impl Inspector<'_> {
         Ok(self.look(condition, cluster, &mut Vec::new())?.is_none())
     }
 
-    pub(super) fn look(&self, condition: &Condition, cluster: Option<usize>, sources: &mut Vec<Source>) -> Flow<Unmet> {
+    pub(super) fn look(
+        &self,
+        condition: &Condition,
+        cluster: Option<usize>,
+        sources: &mut Vec<Source>,
+    ) -> Flow<Unmet> {
         let index = cluster.unwrap_or(0);
         match condition {
-            Condition::Objects { target, count, matcher } => {
+            Condition::Objects {
+                target,
+                count,
+                matcher,
+            } => {
                 sources.push(Source::Objects(index, target.kind.clone()));
                 self.look_at_objects(target, count.as_ref(), matcher, index, sources)
             }
             Condition::Absent(target) => {
                 sources.push(Source::Objects(index, target.kind.clone()));
-                Ok(self.engine.select(target, index)?.into_iter().next().map(|object| {
-                    let title = json::title(&object, &self.engine.scenario.namespace);
-                    let mut failure = self.engine.failure(FailureKind::Expectation, format!("{title} exists"));
-                    failure.object = Some(title);
-                    failure.actual = Some(Value::clone(&object));
-                    failure
-                }))
+                Ok(self
+                    .engine
+                    .select(target, index)?
+                    .into_iter()
+                    .next()
+                    .map(|object| {
+                        let title = json::title(&object, &self.engine.scenario.namespace);
+                        let mut failure = self
+                            .engine
+                            .failure(FailureKind::Expectation, format!("{title} exists"));
+                        failure.object = Some(title);
+                        failure.actual = Some(Value::clone(&object));
+                        failure
+                    }))
             }
             Condition::Requests { when, count } => {
                 sources.push(Source::Requests);
@@ -54,9 +70,18 @@ impl Inspector<'_> {
             }
             Condition::Service { name, matcher } => {
                 sources.push(Source::Service(name.clone()));
-                let state =
-                    self.engine.services.state(name).map_err(|why| self.engine.failure(FailureKind::Step, why))?;
-                Ok(self.compare(matcher, &Arc::new(state), || format!("the state of `{name}`"), 0, sources))
+                let state = self
+                    .engine
+                    .services
+                    .state(name)
+                    .map_err(|why| self.engine.failure(FailureKind::Step, why))?;
+                Ok(self.compare(
+                    matcher,
+                    &Arc::new(state),
+                    || format!("the state of `{name}`"),
+                    0,
+                    sources,
+                ))
             }
         }
     }
@@ -74,31 +99,44 @@ impl Inspector<'_> {
         let compare = |object| self.compare(matcher, object, || title(object), cluster, sources);
         let mut unmet: Vec<_> = objects.iter().filter_map(compare).collect();
         // An expression that fails on an object says nothing about it, so no count can rest on it.
-        if let Some(broken) = unmet.iter().position(|failure| failure.kind == FailureKind::Cel) {
+        if let Some(broken) = unmet
+            .iter()
+            .position(|failure| failure.kind == FailureKind::Cel)
+        {
             return Ok(Some(unmet.swap_remove(broken)));
         }
         let matching = objects.len() - unmet.len();
-        let nearest = unmet.into_iter().min_by_key(|failure| failure.mismatches.len());
+        let nearest = unmet
+            .into_iter()
+            .min_by_key(|failure| failure.mismatches.len());
         Ok(match count {
             None if objects.is_empty() => Some(self.nothing_there(target, cluster)),
             None => nearest,
             Some(count) if count.value == matching => None,
             Some(count) => {
                 let message = match objects.len() {
-                    all if all == matching => format!("the number of {target} is {all}, not {},", count.value),
+                    all if all == matching => {
+                        format!("the number of {target} is {all}, not {},", count.value)
+                    }
                     all => format!("{matching} of {all} {target} match, not {},", count.value),
                 };
                 let mut failure = Failure::new(FailureKind::Expectation, &count.at, message);
                 failure.actual = (!objects.is_empty()).then(|| objects.iter().map(title).collect());
                 if let Some(nearest) = nearest.filter(|_| matching < count.value) {
-                    *failure = Failure { message: failure.message, at: failure.at, nearest: true, ..*nearest };
+                    *failure = Failure {
+                        message: failure.message,
+                        at: failure.at,
+                        nearest: true,
+                        ..*nearest
+                    };
                 }
                 Some(failure)
             }
         })
     }
 
-    /// The failure for a target that selects nothing, with the object of its kind whose name comes nearest.
+    /// The failure for a target that selects nothing, with the object of its kind whose name comes
+    /// nearest.
     pub(super) fn nothing_there(&self, target: &Target, cluster: usize) -> Box<Failure> {
         let message = match target.name {
             Some(_) => format!("{target} does not exist"),
@@ -106,10 +144,18 @@ impl Inspector<'_> {
         };
         let mut failure = Failure::new(FailureKind::Expectation, &target.at, message);
         let distance = |object: &&Arc<Value>| {
-            let name = strsim::levenshtein(meta(object, "name"), target.name.as_deref().unwrap_or_default());
-            (name, meta(object, "namespace") != self.engine.namespace_of(target))
+            let name = strsim::levenshtein(
+                meta(object, "name"),
+                target.name.as_deref().unwrap_or_default(),
+            );
+            (
+                name,
+                meta(object, "namespace") != self.engine.namespace_of(target),
+            )
         };
-        let kin = self.engine.clusters[cluster].objects().filter(|object| object["kind"] == target.kind.kind);
+        let kin = self.engine.clusters[cluster]
+            .objects()
+            .filter(|object| object["kind"] == target.kind.kind);
         if let Some(object) = kin.min_by_key(distance) {
             failure.object = Some(json::title(object, &self.engine.scenario.namespace));
             failure.nearest = true;
@@ -118,8 +164,8 @@ impl Inspector<'_> {
         failure
     }
 
-    /// Checks `to` and then `cel`. CEL that cannot be evaluated only leaves the condition unmet, since a field may be
-    /// set later.
+    /// Checks `to` and then `cel`. CEL that cannot be evaluated only leaves the condition unmet,
+    /// since a field may be set later.
     pub(super) fn compare(
         &self,
         matcher: &Matcher,
@@ -129,14 +175,29 @@ impl Inspector<'_> {
         sources: &mut Vec<Source>,
     ) -> Unmet {
         let mut failure = self.engine.failure(FailureKind::Expectation, "");
-        if let Some(pattern) = matcher.to.as_ref().filter(|pattern| !matches(&pattern.value, actual, &matcher.shape)) {
+        if let Some(pattern) = matcher
+            .to
+            .as_ref()
+            .filter(|pattern| !matches(&pattern.value, actual, &matcher.shape))
+        {
             for miss in misses(&pattern.value, actual, &matcher.shape) {
                 let secret = actual["kind"] == "Secret" && miss.path.starts_with("data");
-                let show = |value: &Value| if secret && !value.is_null() { MASK.to_owned() } else { show(value) };
+                let show = |value: &Value| {
+                    if secret && !value.is_null() {
+                        MASK.to_owned()
+                    } else {
+                        show(value)
+                    }
+                };
                 let expected = show(miss.expected);
                 let actual = show(miss.actual);
                 let at = pattern.locate(&miss.pointer);
-                failure.mismatches.push(Mismatch { path: miss.path, expected, actual, at: Some(at.clone()) });
+                failure.mismatches.push(Mismatch {
+                    path: miss.path,
+                    expected,
+                    actual,
+                    at: Some(at.clone()),
+                });
             }
         } else if !matcher.cel.is_empty() {
             let env = Env::new(*self, cluster).with("self", memo::for_cel(actual));
@@ -169,23 +230,46 @@ impl Inspector<'_> {
         Ok(count.saturating_sub(when.skip))
     }
 
-    pub(super) fn has_sent_too_many(&self, condition: &Condition, cluster: Option<usize>) -> Flow<bool> {
-        let Condition::Requests { when, count: Some(count) } = condition else { return Ok(false) };
+    pub(super) fn has_sent_too_many(
+        &self,
+        condition: &Condition,
+        cluster: Option<usize>,
+    ) -> Flow<bool> {
+        let Condition::Requests {
+            when,
+            count: Some(count),
+        } = condition
+        else {
+            return Ok(false);
+        };
         Ok(self.count_sent(when, cluster)? > count.value)
     }
 
-    fn look_at_requests(&self, when: &Requests, count: Option<&Located<usize>>, cluster: Option<usize>) -> Flow<Unmet> {
+    fn look_at_requests(
+        &self,
+        when: &Requests,
+        count: Option<&Located<usize>>,
+        cluster: Option<usize>,
+    ) -> Flow<Unmet> {
         let sent = self.count_sent(when, cluster)?;
         if count.map_or(sent > 0, |count| count.value == sent) {
             return Ok(None);
         }
         let wanted = count.map_or_else(|| "at least 1".to_owned(), |count| count.value.to_string());
         let message = format!("the operator sent {sent} such requests, not {wanted},");
-        let mut failure = Failure::new(FailureKind::Expectation, count.map_or(&when.at, |count| &count.at), message);
+        let mut failure = Failure::new(
+            FailureKind::Expectation,
+            count.map_or(&when.at, |count| &count.at),
+            message,
+        );
         let requests = self.script.sent();
-        let fitting = requests.iter().filter(|(request, _)| may_fit(when, request));
-        let words: Vec<_> =
-            fitting.take(10).map(|(request, _)| request.words(&self.engine.scenario.namespace)).collect();
+        let fitting = requests
+            .iter()
+            .filter(|(request, _)| may_fit(when, request));
+        let words: Vec<_> = fitting
+            .take(10)
+            .map(|(request, _)| request.words(&self.engine.scenario.namespace))
+            .collect();
         failure.actual = (!words.is_empty()).then(|| words.into());
         Ok(Some(failure))
     }

@@ -18,12 +18,22 @@ use crate::{
 };
 
 /// The fields that identify an object, or that the server moves elsewhere.
-const UNCOMPARED: [&str; 6] =
-    ["apiVersion", "kind", "metadata.namespace", "metadata.resourceVersion", "metadata.managedFields", "stringData"];
+const UNCOMPARED: [&str; 6] = [
+    "apiVersion",
+    "kind",
+    "metadata.namespace",
+    "metadata.resourceVersion",
+    "metadata.managedFields",
+    "stringData",
+];
 
 /// The fields that the server keeps even when it is asked to remove them.
-const IRREMOVABLE: [&str; 4] =
-    ["metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.generation", "metadata.uid"];
+const IRREMOVABLE: [&str; 4] = [
+    "metadata.creationTimestamp",
+    "metadata.deletionTimestamp",
+    "metadata.generation",
+    "metadata.uid",
+];
 
 /// A write of the scenario that the cluster took.
 pub(super) struct Write<'a> {
@@ -38,16 +48,21 @@ pub(super) struct Write<'a> {
 }
 
 impl Player<'_> {
-    /// Fails if the cluster ignored a field of a write. A write that asks for what is already there passes.
+    /// Fails if the cluster ignored a field of a write. A write that asks for what is already there
+    /// passes.
     pub(super) fn check_effect(&self, write: &Write<'_>, at: &Location) -> Flow {
         let shape = self.engine.scenario.kinds.shape(write.kind, Side::Stored);
-        let Some((path, asked)) = write.first_ignored("", [write.asked, write.before, write.after], &shape) else {
+        let Some((path, asked)) =
+            write.first_ignored("", [write.asked, write.before, write.after], &shape)
+        else {
             return Ok(());
         };
         let is_status = is_in_status(&path);
         // A mutating webhook or policy may undo on purpose what a user asks for.
         if !is_status
-            && self.engine.clusters[write.cluster].objects().any(|object| text(&object["kind"]).starts_with("Mutating"))
+            && self.engine.clusters[write.cluster]
+                .objects()
+                .any(|object| text(&object["kind"]).starts_with("Mutating"))
         {
             return Ok(());
         }
@@ -60,7 +75,9 @@ impl Player<'_> {
         } else {
             "the server sets or drops this field itself"
         };
-        Err(Failure::new(FailureKind::Step, at, message).with_help(help).into())
+        Err(Failure::new(FailureKind::Step, at, message)
+            .with_help(help)
+            .into())
     }
 }
 
@@ -71,7 +88,8 @@ fn is_in_status(path: &str) -> bool {
 impl Write<'_> {
     /// The path of the first field that did not become what was asked, and what that was.
     ///
-    /// The server may amend a value, so only a field that stays as it was counts, or the status that a new object gets.
+    /// The server may amend a value, so only a field that stays as it was counts, or the status
+    /// that a new object gets.
     fn first_ignored<'v>(
         &self,
         path: &str,
@@ -79,22 +97,31 @@ impl Write<'_> {
         shape: &Shape,
     ) -> Option<(String, &'v Value)> {
         if let Value::Object(fields) = asked {
-            let means_to_clear =
-                self.is_patch && fields.is_empty() && (path == "status" || matches!(shape, Shape::Map(..)));
+            let means_to_clear = self.is_patch
+                && fields.is_empty()
+                && (path == "status" || matches!(shape, Shape::Map(..)));
             if means_to_clear && after.as_object().is_some_and(|kept| !kept.is_empty()) {
                 return Some((path.to_owned(), asked));
             }
-            let is_overridden = |key: &str| path == "data" && !self.asked["stringData"][key].is_null();
-            return sorted(fields).into_iter().filter(|(key, _)| !is_overridden(key)).find_map(|(key, field)| {
-                let path = Some(join(path, key)).filter(|path| !UNCOMPARED.contains(&path.as_str()))?;
-                self.first_ignored(&path, [field, &before[key], &after[key]], shape.under(key))
-            });
+            let is_overridden =
+                |key: &str| path == "data" && !self.asked["stringData"][key].is_null();
+            return sorted(fields)
+                .into_iter()
+                .filter(|(key, _)| !is_overridden(key))
+                .find_map(|(key, field)| {
+                    let path = Some(join(path, key))
+                        .filter(|path| !UNCOMPARED.contains(&path.as_str()))?;
+                    self.first_ignored(&path, [field, &before[key], &after[key]], shape.under(key))
+                });
         }
         let is_unmoved = before == after || (is_in_status(path) && before.is_null());
-        // An empty value mostly asks for the default, and generated manifests carry a status full of them.
+        // An empty value mostly asks for the default, and generated manifests carry a status full
+        // of them.
         let is_ignored = if is_empty(asked) {
             let is_finalizing = self.kind.kind == "Namespace" && path == "spec.finalizers";
-            let is_meant = is_finalizing || IRREMOVABLE.contains(&path) || (is_in_status(path) && *asked == false);
+            let is_meant = is_finalizing
+                || IRREMOVABLE.contains(&path)
+                || (is_in_status(path) && *asked == false);
             is_meant && before == after && !is_empty(after)
         } else {
             is_unmoved && !is_kept(asked, after, shape)
@@ -105,9 +132,13 @@ impl Write<'_> {
 
 /// The fields of a manifest that the `last` one for its object did not ask for already.
 pub(super) fn newly_asked(manifest: &Value, last: &Value) -> Value {
-    let Value::Object(fields) = manifest else { return manifest.clone() };
+    let Value::Object(fields) = manifest else {
+        return manifest.clone();
+    };
     let changed = fields.iter().filter(|(key, field)| last[key] != **field);
-    changed.map(|(key, field)| (key.as_str(), newly_asked(field, &last[key]))).collect()
+    changed
+        .map(|(key, field)| (key.as_str(), newly_asked(field, &last[key])))
+        .collect()
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -117,12 +148,19 @@ fn is_empty(value: &Value) -> bool {
 /// Whether `stored` is `asked`, in the server's spelling and with its defaults.
 fn is_kept(asked: &Value, stored: &Value, shape: &Shape) -> bool {
     match (asked, stored) {
-        (Value::Object(fields), _) => fields.iter().all(|(key, field)| is_kept(field, &stored[key], shape.under(key))),
+        (Value::Object(fields), _) => fields
+            .iter()
+            .all(|(key, field)| is_kept(field, &stored[key], shape.under(key))),
         (Value::Array(wanted), _) => {
             let items = json::items(stored);
             let may_grow = wanted.iter().all(Value::is_object);
-            let is_there =
-                |(at, wanted)| items.get(at).into_iter().chain(items).any(|item| is_kept(wanted, item, shape.inside()));
+            let is_there = |(at, wanted)| {
+                items
+                    .get(at)
+                    .into_iter()
+                    .chain(items)
+                    .any(|item| is_kept(wanted, item, shape.inside()))
+            };
             (may_grow || items.len() <= wanted.len()) && wanted.iter().enumerate().all(is_there)
         }
         _ if asked.is_null() || is_zero(asked) => true,
@@ -138,5 +176,7 @@ fn is_kept(asked: &Value, stored: &Value, shape: &Shape) -> bool {
 }
 
 fn second(time: &str) -> Option<i64> {
-    time.parse::<jiff::Timestamp>().ok().map(jiff::Timestamp::as_second)
+    time.parse::<jiff::Timestamp>()
+        .ok()
+        .map(jiff::Timestamp::as_second)
 }

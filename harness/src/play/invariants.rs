@@ -35,9 +35,15 @@ impl Script {
         let invariant = |cel: &Cel| {
             let program = Program::compile(cel).expect("the loader has parsed it");
             let fields = Fields::read_by(&program);
-            Invariant { cel: cel.clone(), variables: program.variables(), fields, read: RefCell::default() }
+            Invariant {
+                cel: cel.clone(),
+                variables: program.variables(),
+                fields,
+                read: RefCell::default(),
+            }
         };
-        self.invariants.get_or_init(|| scenario.always.iter().map(invariant).collect());
+        self.invariants
+            .get_or_init(|| scenario.always.iter().map(invariant).collect());
     }
 
     /// Marks the invariants that use the remembered `name` for evaluation.
@@ -53,11 +59,15 @@ impl Script {
 }
 
 impl Inspector<'_> {
-    /// Whether the last evaluation of an invariant still stands. Notes the changes that do not concern it.
+    /// Whether the last evaluation of an invariant still stands. Notes the changes that do not
+    /// concern it.
     fn still_holds(&self, invariant: &Invariant) -> bool {
         let is_unchanged = |(source, seen): &mut (Source, u128)| {
             let version = self.version_of(std::slice::from_ref(source));
-            match (version.wrapping_sub(std::mem::replace(seen, version)), &*source) {
+            match (
+                version.wrapping_sub(std::mem::replace(seen, version)),
+                &*source,
+            ) {
                 (0, _) => true,
                 (1, Source::Objects(cluster, kind)) => self.engine.clusters[*cluster]
                     .last_change(kind)
@@ -65,19 +75,27 @@ impl Inspector<'_> {
                 _ => false,
             }
         };
-        invariant.read.borrow_mut().as_mut().is_some_and(|read| read.iter_mut().all(is_unchanged))
+        invariant
+            .read
+            .borrow_mut()
+            .as_mut()
+            .is_some_and(|read| read.iter_mut().all(is_unchanged))
     }
 
     /// Whether `cel` uses a name that a later step remembers. A `never` is not checked until then.
     fn awaits_a_variable(&self, cel: &Cel) -> bool {
-        self.engine.scenario.steps.iter().any(|step| match &step.action {
-            Action::Remember { name, .. }
-                if !self.script.variables.borrow().contains_key(name) && cel.contains(name) =>
-            {
-                Program::compile(cel).is_ok_and(|program| program.variables().contains(name))
-            }
-            _ => false,
-        })
+        self.engine
+            .scenario
+            .steps
+            .iter()
+            .any(|step| match &step.action {
+                Action::Remember { name, .. }
+                    if !self.script.variables.borrow().contains_key(name) && cel.contains(name) =>
+                {
+                    Program::compile(cel).is_ok_and(|program| program.variables().contains(name))
+                }
+                _ => false,
+            })
     }
 
     pub(super) fn check_invariants(&self, moment: impl FnOnce() -> String) -> Flow {
@@ -85,9 +103,16 @@ impl Inspector<'_> {
             return Ok(());
         }
         for invariant in self.script.invariants.get().into_iter().flatten() {
-            let Invariant { cel, variables, read, .. } = invariant;
+            let Invariant {
+                cel,
+                variables,
+                read,
+                ..
+            } = invariant;
             // An invariant that uses a remembered name is not checked until that name exists.
-            if !variables.iter().all(|name| self.script.variables.borrow().contains_key(name))
+            if !variables
+                .iter()
+                .all(|name| self.script.variables.borrow().contains_key(name))
                 || self.still_holds(invariant)
             {
                 continue;
@@ -104,7 +129,9 @@ impl Inspector<'_> {
                 let version = self.version_of(std::slice::from_ref(&source));
                 (source, version)
             };
-            read.replace(Some(env.sources.take().into_iter().map(with_version).collect()));
+            read.replace(Some(
+                env.sources.take().into_iter().map(with_version).collect(),
+            ));
         }
         Ok(())
     }
@@ -113,7 +140,10 @@ impl Inspector<'_> {
         for (index, never) in self.engine.scenario.never.iter().enumerate() {
             if !may_fit(never, request)
                 || (never.skip == 0 && self.script.repeats_baseline.get())
-                || never.cel.as_ref().is_some_and(|cel| self.awaits_a_variable(cel))
+                || never
+                    .cel
+                    .as_ref()
+                    .is_some_and(|cel| self.awaits_a_variable(cel))
                 || !self.admits(never, request, || self.engine.touched_by(request))?
             {
                 continue;
@@ -124,7 +154,11 @@ impl Inspector<'_> {
                 let message = format!("the operator sent a request that it never may: {words}");
                 let mut failure = Failure::new(FailureKind::Never, &never.at, message);
                 failure.actual = Some(request.body.clone()).filter(|body| !body.is_null());
-                failure.actual.iter_mut().filter(|_| request.resource == "secrets").for_each(blank);
+                failure
+                    .actual
+                    .iter_mut()
+                    .filter(|_| request.resource == "secrets")
+                    .for_each(blank);
                 return Err(failure.into());
             }
         }

@@ -23,36 +23,61 @@ impl Player<'_> {
     /// Merge-patches `status`, through the subresource if the kind has one.
     pub(super) fn write_status(&mut self, cluster: usize, path: &str, status: &Value) -> Written {
         let patch = json!({ "status": status });
-        match self.engine.write(cluster, Method::PATCH, &format!("{path}/status"), &patch)? {
-            Err(refusal) if refusal.code == 404 => self.engine.write(cluster, Method::PATCH, path, &patch),
+        match self
+            .engine
+            .write(cluster, Method::PATCH, &format!("{path}/status"), &patch)?
+        {
+            Err(refusal) if refusal.code == 404 => {
+                self.engine.write(cluster, Method::PATCH, path, &patch)
+            }
             written => Ok(written),
         }
     }
 
-    /// Makes the `given` objects, owners first. The cluster's controllers see none of them until all are there.
+    /// Makes the `given` objects, owners first. The cluster's controllers see none of them until
+    /// all are there.
     pub(super) fn load_given(&mut self) -> Flow {
         let refuse = |verdict| match verdict {
-            Verdict::Failed(failure) => Verdict::Refused(Box::new(Failure { kind: FailureKind::Setup, ..*failure })),
+            Verdict::Failed(failure) => Verdict::Refused(Box::new(Failure {
+                kind: FailureKind::Setup,
+                ..*failure
+            })),
             other => other,
         };
-        let (first, rest): (Vec<_>, Vec<_>) = self.engine.scenario.given.iter().partition(|given| {
-            matches!(given.manifest.kind.plural.as_str(), "namespaces" | "customresourcedefinitions")
-        });
+        let (first, rest): (Vec<_>, Vec<_>) =
+            self.engine.scenario.given.iter().partition(|given| {
+                matches!(
+                    given.manifest.kind.plural.as_str(),
+                    "namespaces" | "customresourcedefinitions"
+                )
+            });
         let mut uids = BTreeMap::new();
-        first.into_iter().try_for_each(|given| self.create_given(given, &mut uids)).map_err(refuse)?;
+        first
+            .into_iter()
+            .try_for_each(|given| self.create_given(given, &mut uids))
+            .map_err(refuse)?;
         for cluster in 0..self.engine.clusters.len() {
-            self.ensure_namespace(cluster, &self.engine.scenario.namespace).map_err(refuse)?;
+            self.ensure_namespace(cluster, &self.engine.scenario.namespace)
+                .map_err(refuse)?;
         }
         for given in &rest {
             let namespace = self.namespace_for(&given.manifest).to_owned();
-            self.ensure_namespace(self.engine.cluster_index(given.cluster.as_deref()), &namespace).map_err(refuse)?;
+            self.ensure_namespace(
+                self.engine.cluster_index(given.cluster.as_deref()),
+                &namespace,
+            )
+            .map_err(refuse)?;
         }
         self.engine.catch_up()?;
-        owners_first(&rest).into_iter().try_for_each(|given| self.create_given(given, &mut uids)).map_err(refuse)?;
+        owners_first(&rest)
+            .into_iter()
+            .try_for_each(|given| self.create_given(given, &mut uids))
+            .map_err(refuse)?;
         self.engine.catch_up().map(drop)
     }
 
-    /// Creates one `given` object with its status. `uids` maps the uids in the files to those that the objects got.
+    /// Creates one `given` object with its status. `uids` maps the uids in the files to those that
+    /// the objects got.
     fn create_given(&mut self, given: &Given, uids: &mut BTreeMap<String, Value>) -> Flow {
         let manifest = &given.manifest;
         let cluster = self.engine.cluster_index(given.cluster.as_deref());
@@ -62,19 +87,32 @@ impl Player<'_> {
                 owner["uid"] = uid.clone();
             }
         }
-        // A Job selects its pods by its uid, and operators note uids in annotations and in the status.
+        // A Job selects its pods by its uid, and operators note uids in annotations and in the
+        // status.
         for pointer in ["/metadata/labels", "/metadata/annotations", "/status"] {
             if let Some(part) = object.pointer_mut(pointer) {
                 replace_uids(part, uids);
             }
         }
         let status = &object["status"].clone();
-        let deleting = object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("deletionTimestamp"));
+        let deleting = object["metadata"]
+            .as_object_mut()
+            .and_then(|metadata| metadata.remove("deletionTimestamp"));
         let stored = self.put(manifest, object, cluster)?;
-        uids.extend(manifest.former_uid.clone().map(|former| (former, stored["metadata"]["uid"].clone())));
-        let path = path_of(&manifest.kind, meta(&stored, "namespace"), meta(&stored, "name"));
+        uids.extend(
+            manifest
+                .former_uid
+                .clone()
+                .map(|former| (former, stored["metadata"]["uid"].clone())),
+        );
+        let path = path_of(
+            &manifest.kind,
+            meta(&stored, "namespace"),
+            meta(&stored, "name"),
+        );
         if !status.is_null() && !contains(&stored["status"], status) {
-            self.write_status(cluster, &path, status)?.map_err(|status| rejected(manifest, &status))?;
+            self.write_status(cluster, &path, status)?
+                .map_err(|status| rejected(manifest, &status))?;
         }
         if deleting.is_some_and(|time| !time.is_null()) {
             self.engine
@@ -91,20 +129,31 @@ impl Player<'_> {
             self.engine.run_cluster_controllers()?;
         }
         let name = meta(&manifest.object, "name");
-        let before =
-            self.engine.clusters[cluster].stored(&manifest.kind, &namespace, name).cloned().unwrap_or_default();
-        let last = self.engine.history.manifests.get(&(cluster, path_of(&manifest.kind, &namespace, name)));
+        let before = self.engine.clusters[cluster]
+            .stored(&manifest.kind, &namespace, name)
+            .cloned()
+            .unwrap_or_default();
+        let last = self
+            .engine
+            .history
+            .manifests
+            .get(&(cluster, path_of(&manifest.kind, &namespace, name)));
         let repeats_status = last.is_some_and(|last| last["status"] == manifest.object["status"]);
         // The server may have amended what the last manifest asked for, and then it stays as it is.
-        let mut asked = newly_asked(&manifest.object, last.filter(|_| !before.is_null()).unwrap_or(&Value::Null));
+        let mut asked = newly_asked(
+            &manifest.object,
+            last.filter(|_| !before.is_null()).unwrap_or(&Value::Null),
+        );
         let after = self.put(manifest, manifest.object.clone(), cluster)?;
         // A file saved from a cluster holds what that cluster wrote, beside what its user asks for.
         if manifest.former_uid.is_none() {
             for key in ["status", "stringData"] {
                 asked[key] = manifest.object[key].clone();
             }
-            // An edit of a `given` manifest carries its status along, and does not ask for it again.
-            if repeats_status && meta(&before, "resourceVersion") != meta(&after, "resourceVersion") {
+            // An edit of a `given` manifest carries its status along, and does not ask for it
+            // again.
+            if repeats_status && meta(&before, "resourceVersion") != meta(&after, "resourceVersion")
+            {
                 asked["status"] = json!({});
             }
             self.check_effect(
@@ -136,21 +185,44 @@ impl Player<'_> {
         self.resolve_owners(manifest, &mut object, cluster)?;
         let name = meta(&object, "name");
         let path = path_of(kind, &namespace, name);
-        let live = if name.is_empty() { Ok(None) } else { self.engine.clusters[cluster].get(kind, &namespace, name) };
+        let live = if name.is_empty() {
+            Ok(None)
+        } else {
+            self.engine.clusters[cluster].get(kind, &namespace, name)
+        };
         let written = match live.map_err(|status| rejected(manifest, &status))? {
-            None => self.engine.write(cluster, Method::POST, &path_of(kind, &namespace, ""), &object)?,
+            None => self.engine.write(
+                cluster,
+                Method::POST,
+                &path_of(kind, &namespace, ""),
+                &object,
+            )?,
             Some(live) => {
-                let last = self.engine.history.manifests.get(&(cluster, path.clone())).unwrap_or(&Value::Null);
+                let last = self
+                    .engine
+                    .history
+                    .manifests
+                    .get(&(cluster, path.clone()))
+                    .unwrap_or(&Value::Null);
                 let patch = three_way(last, &object, &live);
                 self.engine.write(cluster, Method::PATCH, &path, &patch)?
             }
         };
         let stored = written.map_err(|status| rejected(manifest, &status))?;
         if kind.plural == "namespaces" {
-            self.engine.history.namespaces.insert((cluster, name.to_owned()));
+            self.engine
+                .history
+                .namespaces
+                .insert((cluster, name.to_owned()));
         }
-        self.engine.history.made.insert(meta(&stored, "uid").to_owned());
-        self.engine.history.manifests.insert((cluster, path), object);
+        self.engine
+            .history
+            .made
+            .insert(meta(&stored, "uid").to_owned());
+        self.engine
+            .history
+            .manifests
+            .insert((cluster, path), object);
         Ok(stored)
     }
 
@@ -160,11 +232,21 @@ impl Player<'_> {
             let kind = text(&owner["kind"]);
             let name = text(&owner["name"]);
             let kinds = &self.engine.scenario.kinds;
-            let known = kinds.find(text(&owner["apiVersion"]), kind).or_else(|| kinds.resolve(kind));
-            let found = known
-                .and_then(|kind| self.engine.clusters[cluster].get(kind, self.namespace_for(manifest), name).ok()?);
-            let missing =
-                || Failure::new(FailureKind::Step, &manifest.at, format!("its owner {kind} `{name}` does not exist"));
+            let known = kinds
+                .find(text(&owner["apiVersion"]), kind)
+                .or_else(|| kinds.resolve(kind));
+            let found = known.and_then(|kind| {
+                self.engine.clusters[cluster]
+                    .get(kind, self.namespace_for(manifest), name)
+                    .ok()?
+            });
+            let missing = || {
+                Failure::new(
+                    FailureKind::Step,
+                    &manifest.at,
+                    format!("its owner {kind} `{name}` does not exist"),
+                )
+            };
             let found = found.ok_or_else(missing)?;
             owner["uid"] = found["metadata"]["uid"].clone();
             if owner["apiVersion"].is_null() {
@@ -184,12 +266,27 @@ impl Player<'_> {
 
     /// Makes a namespace that the scenario uses and has not made. Returns whether it had to.
     fn ensure_namespace(&mut self, cluster: usize, name: &str) -> Flow<bool> {
-        if name.is_empty() || !self.engine.history.namespaces.insert((cluster, name.to_owned())) {
+        if name.is_empty()
+            || !self
+                .engine
+                .history
+                .namespaces
+                .insert((cluster, name.to_owned()))
+        {
             return Ok(false);
         }
-        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-        match self.engine.clusters[cluster].send(Method::POST, "/api/v1/namespaces", Some(&namespace)) {
-            Ok(made) => Ok(self.engine.history.scaffolding.insert(meta(&made, "uid").to_owned())),
+        let namespace =
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        match self.engine.clusters[cluster].send(
+            Method::POST,
+            "/api/v1/namespaces",
+            Some(&namespace),
+        ) {
+            Ok(made) => Ok(self
+                .engine
+                .history
+                .scaffolding
+                .insert(meta(&made, "uid").to_owned())),
             Err(status) if status.code == 409 => Ok(false),
             Err(status) => Err(self.engine.refused(&status).into()),
         }
@@ -197,8 +294,12 @@ impl Player<'_> {
 }
 
 fn rejected(manifest: &Manifest, status: &Status) -> Box<Failure> {
-    let message =
-        format!("the cluster refused {} ({}): {}", json::title(&manifest.object, ""), status.code, status.message);
+    let message = format!(
+        "the cluster refused {} ({}): {}",
+        json::title(&manifest.object, ""),
+        status.code,
+        status.message
+    );
     Failure::new(FailureKind::Step, &manifest.at, message)
 }
 
@@ -207,22 +308,32 @@ fn replace_uids(value: &mut Value, uids: &BTreeMap<String, Value>) {
     if let Some(uid) = value.as_str().and_then(|former| uids.get(former)) {
         *value = uid.clone();
     } else if let Some(fields) = value.as_object_mut() {
-        fields.values_mut().for_each(|field| replace_uids(field, uids));
+        fields
+            .values_mut()
+            .for_each(|field| replace_uids(field, uids));
     } else if let Some(list) = value.as_array_mut() {
         list.iter_mut().for_each(|item| replace_uids(item, uids));
     }
 }
 
 fn owner_references(object: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let owners = object.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut);
-    owners.into_iter().flatten().filter(|owner| owner.is_object())
+    let owners = object
+        .pointer_mut("/metadata/ownerReferences")
+        .and_then(Value::as_array_mut);
+    owners
+        .into_iter()
+        .flatten()
+        .filter(|owner| owner.is_object())
 }
 
 /// The objects in their order, but each after its owners.
 fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
     let mut by_name = BTreeMap::<_, Vec<usize>>::new();
     for (index, Given { manifest, .. }) in given.iter().enumerate() {
-        by_name.entry((manifest.kind.kind.as_str(), meta(&manifest.object, "name"))).or_default().push(index);
+        by_name
+            .entry((manifest.kind.kind.as_str(), meta(&manifest.object, "name")))
+            .or_default()
+            .push(index);
     }
     let mut ordered = Vec::new();
     let mut met = vec![false; given.len()];
@@ -234,8 +345,9 @@ fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
         } else if !std::mem::replace(&mut met[index], true) {
             stack.push((index, true));
             let references = items(&given[index].manifest.object["metadata"]["ownerReferences"]);
-            let owners =
-                references.iter().filter_map(|owner| by_name.get(&(text(&owner["kind"]), text(&owner["name"]))));
+            let owners = references
+                .iter()
+                .filter_map(|owner| by_name.get(&(text(&owner["kind"]), text(&owner["name"]))));
             stack.extend(owners.flatten().map(|&owner| (owner, false)));
         }
     }
@@ -245,10 +357,16 @@ fn owners_first<'g>(given: &[&'g Given]) -> Vec<&'g Given> {
 /// Whether `live` is `wanted`, but for fields that a server or a controller added.
 fn contains(live: &Value, wanted: &Value) -> bool {
     match (live, wanted) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, field)| contains(&live[key], field)),
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
+            .all(|(key, field)| contains(&live[key], field)),
         (Value::Array(have), Value::Array(want)) => {
             let grown = have.len() > want.len() && want.first().is_some_and(Value::is_object);
-            (grown || have.len() == want.len()) && have.iter().zip(want).all(|(live, wanted)| contains(live, wanted))
+            (grown || have.len() == want.len())
+                && have
+                    .iter()
+                    .zip(want)
+                    .all(|(live, wanted)| contains(live, wanted))
         }
         _ => live == wanted,
     }
@@ -256,7 +374,9 @@ fn contains(live: &Value, wanted: &Value) -> bool {
 
 /// The merge patch that sets what `wanted` says, and removes what only the `last` manifest said.
 fn three_way(last: &Value, wanted: &Value, live: &Value) -> Value {
-    let (Value::Object(fields), Value::Object(_)) = (wanted, live) else { return wanted.clone() };
+    let (Value::Object(fields), Value::Object(_)) = (wanted, live) else {
+        return wanted.clone();
+    };
     let mut patch = Map::new();
     for (key, field) in fields {
         if !contains(&live[key], field) || !(last[key].is_null() || last[key] == *field) {
@@ -264,7 +384,11 @@ fn three_way(last: &Value, wanted: &Value, live: &Value) -> Value {
         }
     }
     // The `status` of a `given` object was never part of what a user applies.
-    let dropped = last.as_object().into_iter().flat_map(Map::keys).filter(|key| !fields.contains_key(*key));
+    let dropped = last
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys)
+        .filter(|key| !fields.contains_key(*key));
     for key in dropped.filter(|key| *key != "status" || wanted["kind"].is_null()) {
         patch.insert(key.clone(), removal(&last[key], &live[key]));
     }
@@ -274,7 +398,9 @@ fn three_way(last: &Value, wanted: &Value, live: &Value) -> Value {
 /// The merge patch that removes `last` from `live`, and keeps the keys that others added.
 fn removal(last: &Value, live: &Value) -> Value {
     match (last, live) {
-        (Value::Object(ours), Value::Object(all)) if all.keys().any(|key| !ours.contains_key(key)) => {
+        (Value::Object(ours), Value::Object(all))
+            if all.keys().any(|key| !ours.contains_key(key)) =>
+        {
             ours.keys().map(|key| (key.clone(), Value::Null)).collect()
         }
         _ => Value::Null,

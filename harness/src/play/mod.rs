@@ -1,8 +1,9 @@
-//! Plays a scenario on an engine: its `given` objects, its steps, its expectations and its invariants.
+//! Plays a scenario on an engine: its `given` objects, its steps, its expectations and its
+//! invariants.
 //!
-//! A [`Player`] carries out the steps. The [`Script`] holds what they have set up, such as faults and holds, and is the
-//! engine's interceptor. An [`Inspector`] looks at both to evaluate a check. A [`Pacing`] says how long to wait and
-//! what a miss means.
+//! A [`Player`] carries out the steps. The [`Script`] holds what they have set up, such as faults
+//! and holds, and is the engine's interceptor. An [`Inspector`] looks at both to evaluate a check.
+//! A [`Pacing`] says how long to wait and what a miss means.
 
 mod call;
 mod cel;
@@ -58,7 +59,12 @@ impl<'a> Player<'a> {
     fn new(mut engine: Engine<'a>) -> Self {
         let script = Rc::new(Script::new(engine.scenario));
         engine.intercept(script.clone());
-        Self { engine, script, pacing: Rc::new(pacing::AsWritten), outcome: Verdict::Passed.into() }
+        Self {
+            engine,
+            script,
+            pacing: Rc::new(pacing::AsWritten),
+            outcome: Verdict::Passed.into(),
+        }
     }
 
     /// Adds an interceptor that is asked before the script, and replaces the pacing.
@@ -68,12 +74,16 @@ impl<'a> Player<'a> {
         Self { pacing, ..self }
     }
 
-    /// Plays the scenario. Without `with_details`, the outcome has no timeline, logs, Events or trace.
+    /// Plays the scenario. Without `with_details`, the outcome has no timeline, logs, Events or
+    /// trace.
     ///
-    /// If a stand-in panics, the unwinding goes on with the run's secrets as its payload, to mask the message with.
+    /// If a stand-in panics, the unwinding goes on with the run's secrets as its payload, to mask
+    /// the message with.
     pub fn play(mut self, with_details: bool) -> Outcome {
         let played = catch_unwind(AssertUnwindSafe(|| self.play_steps()));
-        if let Err(verdict) = played.unwrap_or_else(|_| resume_unwind(Box::new(self.engine.history.secrets.clone()))) {
+        if let Err(verdict) =
+            played.unwrap_or_else(|_| resume_unwind(Box::new(self.engine.history.secrets.clone())))
+        {
             self.outcome.verdict = verdict;
         }
         let mut verdict = std::mem::replace(&mut self.outcome.verdict, Verdict::Passed);
@@ -82,7 +92,11 @@ impl<'a> Player<'a> {
             self.engine.hide_secrets(failure);
             self.pause_at_failure(failure);
         }
-        let mut outcome = Outcome { verdict, elapsed: self.engine.now, ..self.outcome };
+        let mut outcome = Outcome {
+            verdict,
+            elapsed: self.engine.now,
+            ..self.outcome
+        };
         if with_details {
             self.engine.describe(&mut outcome);
         }
@@ -96,25 +110,35 @@ impl<'a> Player<'a> {
         self.load_given()?;
         self.script.adopt_invariants(scenario);
         if !scenario.given.is_empty() {
-            self.inspect().check_invariants(|| "with the `given` objects".to_owned())?;
+            self.inspect()
+                .check_invariants(|| "with the `given` objects".to_owned())?;
         }
         self.engine.start_operator()?;
         self.engine.settle()?;
         self.pause_after(0);
         for (index, step) in scenario.steps.iter().enumerate() {
             pacing.before_step(self, index)?;
-            self.engine.position = Position { step: Some(index), at: &step.at };
-            self.engine.note(Actor::Scenario, EntryKind::Step, &step.title);
-            self.run_step(step).or_else(|verdict| pacing.on_failed_step(self, step, verdict))?;
+            self.engine.position = Position {
+                step: Some(index),
+                at: &step.at,
+            };
+            self.engine
+                .note(Actor::Scenario, EntryKind::Step, &step.title);
+            self.run_step(step)
+                .or_else(|verdict| pacing.on_failed_step(self, step, verdict))?;
             self.pause_after(index + 1);
         }
-        self.engine.position = Position { step: None, at: &scenario.at };
+        self.engine.position = Position {
+            step: None,
+            at: &scenario.at,
+        };
         pacing.conclude(self)
     }
 
     /// Makes the checks that need the whole run, and takes the last snapshot.
     fn check_the_end(&mut self) -> Flow {
-        self.inspect().check_invariants(|| "at the end".to_owned())?;
+        self.inspect()
+            .check_invariants(|| "at the end".to_owned())?;
         self.script.check_all_fired()?;
         self.check_namespaces()?;
         self.engine.services.check_calls()?;
@@ -123,23 +147,43 @@ impl<'a> Player<'a> {
     }
 
     pub fn inspect(&self) -> Inspector<'_> {
-        Inspector { engine: &self.engine, script: &self.script }
+        Inspector {
+            engine: &self.engine,
+            script: &self.script,
+        }
     }
 
-    /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came to hold.
-    pub fn wait_for(&mut self, limit: Duration, done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>) -> Flow<bool> {
+    /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came
+    /// to hold.
+    pub fn wait_for(
+        &mut self,
+        limit: Duration,
+        done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>,
+    ) -> Flow<bool> {
         let script = &*self.script;
-        self.engine.wait_for(limit, &mut |engine| done(Inspector { engine, script }))
+        self.engine
+            .wait_for(limit, &mut |engine| done(Inspector { engine, script }))
     }
 
-    /// Takes and compares a snapshot. A difference fails the run only at its end, so that one run reports all of them.
+    /// Takes and compares a snapshot. A difference fails the run only at its end, so that one run
+    /// reports all of them.
     fn snapshot(&mut self, name: Option<&str>) {
-        let Engine { job, scenario, position, .. } = &self.engine;
+        let Engine {
+            job,
+            scenario,
+            position,
+            ..
+        } = &self.engine;
         if !self.pacing.takes_snapshots() || job.options.snapshots == SnapshotMode::Skip {
             return;
         }
         let path = snapshot::path(&scenario.path, name);
-        match self.engine.take_snapshot().settle(&path, scenario, job.options.snapshots, position.at) {
+        match self.engine.take_snapshot().settle(
+            &path,
+            scenario,
+            job.options.snapshots,
+            position.at,
+        ) {
             Ok(note) => self.outcome.notes.extend(note),
             Err(mut failure) if matches!(self.outcome.verdict, Verdict::Passed) => {
                 failure.step = position.step;

@@ -1,4 +1,5 @@
-//! The fields of `objects(…)` that an expression can depend on. A change to any other field cannot alter its value.
+//! The fields of `objects(…)` that an expression can depend on. A change to any other field cannot
+//! alter its value.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +26,10 @@ enum Origin {
 
 impl Fields {
     pub fn read_by(program: &Program) -> Self {
-        let mut reader = Reader { paths: BTreeSet::new(), bound: Vec::new() };
+        let mut reader = Reader {
+            paths: BTreeSet::new(),
+            bound: Vec::new(),
+        };
         reader.consume(program.tree());
         Self(reader.paths)
     }
@@ -33,7 +37,10 @@ impl Fields {
     /// Whether a change shows in these fields of `objects(kind)`.
     pub fn differ(&self, change: &Change, kind: &Kind) -> bool {
         let listed = |object: &&Value| !is_implicit(object);
-        match (change.old.as_deref().filter(listed), change.new.as_deref().filter(listed)) {
+        match (
+            change.old.as_deref().filter(listed),
+            change.new.as_deref().filter(listed),
+        ) {
             (None, None) => false,
             // In another version, the fields have other paths.
             (Some(old), Some(new)) if new["apiVersion"] == kind.api_version() => {
@@ -44,10 +51,12 @@ impl Fields {
     }
 }
 
-/// Whether the values at a path differ, or their parents do: in CEL a missing parent is an error, and a missing leaf is
-/// not.
+/// Whether the values at a path differ, or their parents do: in CEL a missing parent is an error,
+/// and a missing leaf is not.
 fn differ_at(path: &[String], old: &Value, new: &Value) -> bool {
-    let ([key, rest @ ..], Value::Object(_), Value::Object(_)) = (path, old, new) else { return old != new };
+    let ([key, rest @ ..], Value::Object(_), Value::Object(_)) = (path, old, new) else {
+        return old != new;
+    };
     match (old.get(key), new.get(key)) {
         (Some(old), Some(new)) => differ_at(rest, old, new),
         (old, new) => old.is_some() != new.is_some(),
@@ -77,19 +86,38 @@ impl<'e> Reader<'e> {
 
     fn follow(&mut self, expr: &'e Expr) -> Origin {
         match &expr.kind {
-            Syntax::Ident(name) => {
-                self.bound.iter().rev().find(|(bound, _)| bound == name).map_or(Origin::Other, |(_, of)| of.clone())
-            }
-            Syntax::Select { operand, field, access } => {
+            Syntax::Ident(name) => self
+                .bound
+                .iter()
+                .rev()
+                .find(|(bound, _)| bound == name)
+                .map_or(Origin::Other, |(_, of)| of.clone()),
+            Syntax::Select {
+                operand,
+                field,
+                access,
+            } => {
                 let holder = self.follow(operand);
-                let found =
-                    if cel::unescape(field) == *field { self.descend(holder, field) } else { self.note(holder) };
-                if *access == Access::Test { self.note(found) } else { found }
+                let found = if cel::unescape(field) == *field {
+                    self.descend(holder, field)
+                } else {
+                    self.note(holder)
+                };
+                if *access == Access::Test {
+                    self.note(found)
+                } else {
+                    found
+                }
             }
-            Syntax::Call { name, arguments, .. } => self.call(name, arguments),
+            Syntax::Call {
+                name, arguments, ..
+            } => self.call(name, arguments),
             Syntax::Macro(call) => self.expand(call),
             other => {
-                other.children().into_iter().for_each(|child| self.consume(child));
+                other
+                    .children()
+                    .into_iter()
+                    .for_each(|child| self.consume(child));
                 Origin::Other
             }
         }
@@ -106,17 +134,31 @@ impl<'e> Reader<'e> {
     }
 
     fn call(&mut self, name: &str, arguments: &'e [Expr]) -> Origin {
-        let origins: Vec<_> = arguments.iter().map(|argument| self.follow(argument)).collect();
-        let key =
-            arguments.last().and_then(|last| if let Syntax::Literal(key) = &last.kind { key.as_str() } else { None });
+        let origins: Vec<_> = arguments
+            .iter()
+            .map(|argument| self.follow(argument))
+            .collect();
+        let key = arguments.last().and_then(|last| {
+            if let Syntax::Literal(key) = &last.kind {
+                key.as_str()
+            } else {
+                None
+            }
+        });
         match (name, &origins[..], key) {
             ("size", [Origin::Objects], _) => Origin::Other,
             ("_+_", [Origin::Objects, Origin::Objects], _) => Origin::Objects,
             ("_[_]" | "_[?_]", [Origin::Objects, Origin::Other], _) => Origin::Field(Vec::new()),
             ("_[_]" | "_[?_]", [holder, _], Some(key)) => self.descend(holder.clone(), key),
             _ => {
-                origins.into_iter().for_each(|origin| drop(self.note(origin)));
-                if name == "objects" { Origin::Objects } else { Origin::Other }
+                origins
+                    .into_iter()
+                    .for_each(|origin| drop(self.note(origin)));
+                if name == "objects" {
+                    Origin::Objects
+                } else {
+                    Origin::Other
+                }
             }
         }
     }
@@ -130,13 +172,24 @@ impl<'e> Reader<'e> {
             _ => self.note(range),
         };
         let outer = self.bound.len();
-        self.bound.extend(call.variables.iter().map(|name| (name.as_str(), Origin::Other)));
+        self.bound.extend(
+            call.variables
+                .iter()
+                .map(|name| (name.as_str(), Origin::Other)),
+        );
         if let Some((_, last)) = self.bound[outer..].last_mut() {
             *last = item;
         }
-        call.filter.iter().chain([&call.body]).for_each(|part| self.consume(part));
+        call.filter
+            .iter()
+            .chain([&call.body])
+            .for_each(|part| self.consume(part));
         self.bound.truncate(outer);
-        if is_objects && matches!(call.form, Form::Filter | Form::SortBy) { Origin::Objects } else { Origin::Other }
+        if is_objects && matches!(call.form, Form::Filter | Form::SortBy) {
+            Origin::Objects
+        } else {
+            Origin::Other
+        }
     }
 }
 
@@ -156,16 +209,30 @@ mod tests {
     #[case("objects('pods') == before", &[""])]
     #[case("objects('pods').map(p, p).all(p, p.spec.paused)", &[""])]
     #[case("cel.bind(all, objects('pods'), all.all(p, [p][0].spec.paused))", &[""])]
-    fn an_expression_reads_the_fields_that_reach_its_result(#[case] source: &str, #[case] expected: &[&str]) {
+    fn an_expression_reads_the_fields_that_reach_its_result(
+        #[case] source: &str,
+        #[case] expected: &[&str],
+    ) {
         let Fields(paths) = Fields::read_by(&Program::compile(source).unwrap());
-        assert_eq!(paths.iter().map(|path| path.join(".")).collect::<Vec<_>>(), expected);
+        assert_eq!(
+            paths.iter().map(|path| path.join(".")).collect::<Vec<_>>(),
+            expected
+        );
     }
 
     #[test]
     fn only_a_change_on_the_way_to_a_field_or_below_it_counts() {
         let path = ["status".to_owned(), "phase".to_owned()];
-        assert!(!differ_at(&path, &json!({"status": {"phase": "A"}}), &json!({"status": {"phase": "A", "b": 1}})));
-        assert!(differ_at(&path, &json!({"status": {"phase": "A"}}), &json!({"status": {"phase": "B"}})));
+        assert!(!differ_at(
+            &path,
+            &json!({"status": {"phase": "A"}}),
+            &json!({"status": {"phase": "A", "b": 1}})
+        ));
+        assert!(differ_at(
+            &path,
+            &json!({"status": {"phase": "A"}}),
+            &json!({"status": {"phase": "B"}})
+        ));
         assert!(differ_at(&path, &json!({"status": {}}), &json!({})));
     }
 }

@@ -14,22 +14,27 @@ use crate::{
     scenario::{Requests, name_matches},
 };
 
-/// Whether a rule can admit a request, as far as that can be told without its CEL and the stored objects.
+/// Whether a rule can admit a request, as far as that can be told without its CEL and the stored
+/// objects.
 pub(super) fn may_fit(rule: &Requests, request: &RequestSummary) -> bool {
     fits(rule, request) || (request.is_deletecollection() && fits(&for_a_collection(rule), request))
 }
 
 /// Whether the parts of `when` other than its `cel` admit a request.
 fn fits(when: &Requests, request: &RequestSummary) -> bool {
-    let same = |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| wanted == actual);
-    let alike =
-        |wanted: &Option<String>, actual: &str| wanted.as_deref().is_none_or(|wanted| name_matches(wanted, actual));
+    let same = |wanted: &Option<String>, actual: &str| {
+        wanted.as_deref().is_none_or(|wanted| wanted == actual)
+    };
+    let alike = |wanted: &Option<String>, actual: &str| {
+        wanted
+            .as_deref()
+            .is_none_or(|wanted| name_matches(wanted, actual))
+    };
     when.service.as_deref() == request.service.as_deref()
         && (when.verbs.is_empty() || when.verbs.iter().any(|verb| request.has_verb(verb)))
-        && when
-            .resource
-            .as_ref()
-            .is_none_or(|kind| kind.plural == request.resource && (kind.group == request.group || request.is_event()))
+        && when.resource.as_ref().is_none_or(|kind| {
+            kind.plural == request.resource && (kind.group == request.group || request.is_event())
+        })
         && (alike(&when.name, &request.name)
             || generated_name_pattern(request).is_some_and(|name| alike(&when.name, &name)))
         && alike(&when.namespace, &request.namespace)
@@ -46,14 +51,25 @@ fn generated_name_pattern(request: &RequestSummary) -> Option<String> {
 
 /// The rule without its name, and with `deletecollection` for `delete`.
 fn for_a_collection(rule: &Requests) -> Requests {
-    let verbs = rule.verbs.iter().map(|verb| if verb == "delete" { "deletecollection".into() } else { verb.clone() });
-    Requests { verbs: verbs.collect(), name: None, ..rule.clone() }
+    let verbs = rule.verbs.iter().map(|verb| {
+        if verb == "delete" {
+            "deletecollection".into()
+        } else {
+            verb.clone()
+        }
+    });
+    Requests {
+        verbs: verbs.collect(),
+        name: None,
+        ..rule.clone()
+    }
 }
 
 impl Inspector<'_> {
     /// Whether a request is one of those that a rule describes, its `skip` aside.
     ///
-    /// `touched` gives what [`touched_by`](crate::engine::Engine::touched_by) found when the request was sent.
+    /// `touched` gives what [`touched_by`](crate::engine::Engine::touched_by) found when the
+    /// request was sent.
     pub(super) fn admits(
         &self,
         rule: &Requests,
@@ -71,27 +87,46 @@ impl Inspector<'_> {
         }
         for object in touched()? {
             let name = meta(&object, "name").to_owned();
-            let named = RequestSummary { name, for_cel: OnceLock::new(), ..request.clone() };
-            let single = RequestSummary { verb: "delete".into(), ..named.clone() };
+            let named = RequestSummary {
+                name,
+                for_cel: OnceLock::new(),
+                ..request.clone()
+            };
+            let single = RequestSummary {
+                verb: "delete".into(),
+                ..named.clone()
+            };
             for view in [single, named] {
                 if fits(rule, &view) && self.holds_for(rule, &view, Some(&object))? {
                     return Ok(true);
                 }
             }
         }
-        // A collection has no `old`, so CEL that uses `old` is evaluated only for the single objects above.
-        let is_about_old = |cel: &str| Program::compile(cel).is_ok_and(|cel| cel.variables().contains(&"old".into()));
+        // A collection has no `old`, so CEL that uses `old` is evaluated only for the single
+        // objects above.
+        let is_about_old = |cel: &str| {
+            Program::compile(cel).is_ok_and(|cel| cel.variables().contains(&"old".into()))
+        };
         Ok(fits(rule, request)
             && !rule.cel.iter().any(|cel| is_about_old(cel))
             && self.holds_for(rule, request, None)?)
     }
 
-    fn holds_for(&self, rule: &Requests, request: &RequestSummary, old: Option<&Arc<Value>>) -> Flow<bool> {
-        let Some(cel) = &rule.cel else { return Ok(true) };
+    fn holds_for(
+        &self,
+        rule: &Requests,
+        request: &RequestSummary,
+        old: Option<&Arc<Value>>,
+    ) -> Flow<bool> {
+        let Some(cel) = &rule.cel else {
+            return Ok(true);
+        };
         let env = Env::new(*self, 0).with("request", request.for_cel());
-        env.with("old", old.map_or(Val::Null, memo::for_cel)).test(cel).map_err(|mut failure| {
-            failure.object = Some(request.words(&self.engine.scenario.namespace));
-            failure.into()
-        })
+        env.with("old", old.map_or(Val::Null, memo::for_cel))
+            .test(cel)
+            .map_err(|mut failure| {
+                failure.object = Some(request.words(&self.engine.scenario.namespace));
+                failure.into()
+            })
     }
 }

@@ -1,4 +1,5 @@
-//! The holds and faults that a scenario's steps have set up. A request meets holds first, then `never`, then faults.
+//! The holds and faults that a scenario's steps have set up. A request meets holds first, then
+//! `never`, then faults.
 
 use std::{
     cell::{Cell, OnceCell, Ref, RefCell},
@@ -61,14 +62,22 @@ pub(crate) struct Script {
     pub(super) variables: RefCell<BTreeMap<String, Val>>,
     /// The `always` expressions. They are unset until all `given` objects exist.
     pub(super) invariants: OnceCell<Vec<Invariant>>,
-    /// Whether the run still repeats the baseline, which kept its invariants, so that they need no check.
+    /// Whether the run still repeats the baseline, which kept its invariants, so that they need no
+    /// check.
     pub repeats_baseline: Cell<bool>,
 }
 
 impl Script {
     pub(super) fn new(scenario: &Scenario) -> Self {
-        let counts =
-            |action: &Action| matches!(action, Action::Expect(Expect { condition: Condition::Requests { .. }, .. }));
+        let counts = |action: &Action| {
+            matches!(
+                action,
+                Action::Expect(Expect {
+                    condition: Condition::Requests { .. },
+                    ..
+                })
+            )
+        };
         Self {
             counts_requests: scenario.steps.iter().any(|step| counts(&step.action)),
             forbidden: vec![Cell::new(0); scenario.never.len()],
@@ -83,25 +92,43 @@ impl Script {
 
     /// How many holds have caught their request.
     pub fn holds_caught(&self) -> usize {
-        self.holds.borrow().iter().filter(|hold| hold.has_caught.get()).count()
+        self.holds
+            .borrow()
+            .iter()
+            .filter(|hold| hold.has_caught.get())
+            .count()
     }
 
     pub(super) fn check_all_fired(&self) -> Result<(), Box<Failure>> {
-        if let Some(armed) = self.faults.borrow().iter().find(|armed| armed.fired.get() == 0) {
+        if let Some(armed) = self
+            .faults
+            .borrow()
+            .iter()
+            .find(|armed| armed.fired.get() == 0)
+        {
             return Err(armed.trigger.never_met("fault"));
         }
         let holds = self.holds.borrow();
-        holds.iter().find(|hold| !hold.has_caught.get()).map_or(Ok(()), |hold| Err(hold.trigger.never_met("hold")))
+        holds
+            .iter()
+            .find(|hold| !hold.has_caught.get())
+            .map_or(Ok(()), |hold| Err(hold.trigger.never_met("hold")))
     }
 }
 
 impl Interceptor for Script {
     fn on_arrival(&self, engine: &mut Engine<'_>, request: &RequestSummary) -> Flow<Decision> {
         let holds = self.holds.borrow();
-        if let Some(hold) = holds.iter().find(|hold| engine.queue.is_retry_of(hold.id, request)) {
+        if let Some(hold) = holds
+            .iter()
+            .find(|hold| engine.queue.is_retry_of(hold.id, request))
+        {
             return Ok(Decision::Hold(hold.id));
         }
-        let inspector = Inspector { engine, script: self };
+        let inspector = Inspector {
+            engine,
+            script: self,
+        };
         for hold in holds.iter().filter(|hold| !hold.has_caught.get()) {
             if inspector.matches(&hold.trigger, request)? && hold.trigger.count() {
                 hold.has_caught.set(true);
@@ -111,28 +138,53 @@ impl Interceptor for Script {
         Ok(Decision::Pass)
     }
 
-    fn on_send(&self, engine: &Engine<'_>, request: &Arc<RequestSummary>, fault: Option<Fault>) -> Flow<Option<Fault>> {
-        let inspector = Inspector { engine, script: self };
+    fn on_send(
+        &self,
+        engine: &Engine<'_>,
+        request: &Arc<RequestSummary>,
+        fault: Option<Fault>,
+    ) -> Flow<Option<Fault>> {
+        let inspector = Inspector {
+            engine,
+            script: self,
+        };
         inspector.check_never(request)?;
         if self.counts_requests {
             let touched = engine.touched_by(request)?;
             self.sent.borrow_mut().push((request.clone(), touched));
         }
-        let Some(fault) = fault else { return inspector.scripted_fault(request) };
-        // The scenario did not ask for this crash, so a hold that loses its request to it catches another.
-        for hold in self.holds.borrow().iter().filter(|hold| fault.is_crash() && engine.queue.is_holding(hold.id)) {
+        let Some(fault) = fault else {
+            return inspector.scripted_fault(request);
+        };
+        // The scenario did not ask for this crash, so a hold that loses its request to it catches
+        // another.
+        for hold in self
+            .holds
+            .borrow()
+            .iter()
+            .filter(|hold| fault.is_crash() && engine.queue.is_holding(hold.id))
+        {
             hold.has_caught.set(false);
         }
         if !fault.is_applied() {
             return Ok(Some(fault));
         }
-        // Another interceptor's fault must not get a write through that the scenario refuses. The scenario's own fault
-        // then stays armed for the next try.
+        // Another interceptor's fault must not get a write through that the scenario refuses. The
+        // scenario's own fault then stays armed for the next try.
         if inspector.is_to_be_refused(request)? {
-            return Ok(Some(if fault.is_crash() { Fault::CrashBefore } else { Fault::Timeout }));
+            return Ok(Some(if fault.is_crash() {
+                Fault::CrashBefore
+            } else {
+                Fault::Timeout
+            }));
         }
         // The write takes effect, so it counts towards each `skip`.
-        for hold in self.holds.borrow().iter().filter(|hold| !hold.trigger.is_due()) {
+        for hold in self
+            .holds
+            .borrow()
+            .iter()
+            .filter(|hold| !hold.trigger.is_due())
+        {
             if inspector.matches(&hold.trigger, request)? {
                 hold.trigger.count();
             }
@@ -145,26 +197,49 @@ impl Interceptor for Script {
         if exchange.request.service.is_none() {
             return Ok(());
         }
-        Inspector { engine, script: self }.check_invariants(|| format!("after `{}`", exchange.request.words("")))
+        Inspector {
+            engine,
+            script: self,
+        }
+        .check_invariants(|| format!("after `{}`", exchange.request.words("")))
     }
 
     fn on_change(&self, engine: &Engine<'_>, _: Actor, change: &Change) -> Flow {
-        let moment = || format!("after a write to {}", json::title(change.object(), &engine.scenario.namespace));
-        Inspector { engine, script: self }.check_invariants(moment)
+        let moment = || {
+            format!(
+                "after a write to {}",
+                json::title(change.object(), &engine.scenario.namespace)
+            )
+        };
+        Inspector {
+            engine,
+            script: self,
+        }
+        .check_invariants(moment)
     }
 }
 
 impl Inspector<'_> {
     fn matches(&self, trigger: &Trigger, request: &RequestSummary) -> Flow<bool> {
-        Ok(trigger.cluster.is_none_or(|cluster| cluster == request.cluster)
+        Ok(trigger
+            .cluster
+            .is_none_or(|cluster| cluster == request.cluster)
             && self.admits(&trigger.when, request, || self.engine.touched_by(request))?)
     }
 
     /// Whether one of the scenario's holds is about to take this request.
     pub fn is_to_be_held(&self, request: &RequestSummary) -> Flow<bool> {
-        for Hold { trigger, has_caught, id, .. } in self.script.holds.borrow().iter() {
+        for Hold {
+            trigger,
+            has_caught,
+            id,
+            ..
+        } in self.script.holds.borrow().iter()
+        {
             let is_waiting = !has_caught.get() && trigger.is_due();
-            if self.engine.queue.is_retry_of(*id, request) || (is_waiting && self.matches(trigger, request)?) {
+            if self.engine.queue.is_retry_of(*id, request)
+                || (is_waiting && self.matches(trigger, request)?)
+            {
                 return Ok(true);
             }
         }
@@ -173,7 +248,13 @@ impl Inspector<'_> {
 
     /// Whether the scenario's next fault for this request is one that keeps it from being applied.
     fn is_to_be_refused(&self, request: &RequestSummary) -> Flow<bool> {
-        for armed in self.script.faults.borrow().iter().filter(|armed| armed.fired.get() < armed.times) {
+        for armed in self
+            .script
+            .faults
+            .borrow()
+            .iter()
+            .filter(|armed| armed.fired.get() < armed.times)
+        {
             if armed.trigger.is_due() && self.matches(&armed.trigger, request)? {
                 return Ok(!armed.fault.is_applied());
             }
@@ -181,10 +262,17 @@ impl Inspector<'_> {
         Ok(false)
     }
 
-    /// Fires the earliest armed fault that is due. Later ones count the request towards their `skip`.
+    /// Fires the earliest armed fault that is due. Later ones count the request towards their
+    /// `skip`.
     fn scripted_fault(&self, request: &RequestSummary) -> Flow<Option<Fault>> {
         let mut fault = None;
-        for armed in self.script.faults.borrow().iter().filter(|armed| armed.fired.get() < armed.times) {
+        for armed in self
+            .script
+            .faults
+            .borrow()
+            .iter()
+            .filter(|armed| armed.fired.get() < armed.times)
+        {
             if self.matches(&armed.trigger, request)? && armed.trigger.count() && fault.is_none() {
                 armed.fired.update(|fired| fired + 1);
                 fault = Some(armed.fault);
@@ -209,7 +297,9 @@ impl Trigger {
     pub fn never_met(&self, what: &str) -> Box<Failure> {
         let why = match self.seen.get() {
             0 => "no request of the operator matched its `when`".to_owned(),
-            seen if seen <= self.when.skip => format!("{seen} requests matched, and it skips {}", self.when.skip),
+            seen if seen <= self.when.skip => {
+                format!("{seen} requests matched, and it skips {}", self.when.skip)
+            }
             _ => "an earlier fault took every request that matched".to_owned(),
         };
         Failure::new(FailureKind::Unfired, &self.at, format!("this {what} never fired: {why}"))

@@ -27,7 +27,9 @@ use crate::{
 impl Inspector<'_> {
     /// The cluster that a step's `in` names.
     pub fn cluster_of(&self, step: &Step) -> Option<usize> {
-        step.cluster.as_deref().map(|name| self.engine.cluster_index(Some(name)))
+        step.cluster
+            .as_deref()
+            .map(|name| self.engine.cluster_index(Some(name)))
     }
 
     /// What a step does, with the present values of its `${CEL}`.
@@ -35,10 +37,17 @@ impl Inspector<'_> {
         let env = Env::new(*self, self.cluster_of(step).unwrap_or(0));
         let mut failure = None;
         let mut evaluate = |source: &str| {
-            env.evaluate(source).map(|value| value.to_json()).map_err(|why| failure.insert(why).to_string())
+            env.evaluate(source)
+                .map(|value| value.to_json())
+                .map_err(|why| failure.insert(why).to_string())
         };
         let action = step.resolve(&mut evaluate);
-        Ok(action.map_err(|problem| unusable(&problem.at, &failure.unwrap_or(CelFailure::Error(problem.value))))?)
+        Ok(action.map_err(|problem| {
+            unusable(
+                &problem.at,
+                &failure.unwrap_or(CelFailure::Error(problem.value)),
+            )
+        })?)
     }
 }
 
@@ -46,7 +55,8 @@ impl Player<'_> {
     pub fn run_step(&mut self, step: &Step) -> Flow {
         let named_cluster = self.inspect().cluster_of(step);
         let cluster = named_cluster.unwrap_or(0);
-        if !self.pacing.extra_time(&self.engine).is_zero() && self.inspect().resolve(step).is_err() {
+        if !self.pacing.extra_time(&self.engine).is_zero() && self.inspect().resolve(step).is_err()
+        {
             self.wait_for_step(&mut |inspector| Ok(inspector.resolve(step).is_ok()))?;
         }
         let action = self.inspect().resolve(step)?;
@@ -61,16 +71,21 @@ impl Player<'_> {
             at: step.at.clone(),
         };
         match &*action {
-            Action::Apply(manifests) => manifests.iter().try_for_each(|manifest| self.apply(manifest, cluster))?,
+            Action::Apply(manifests) => manifests
+                .iter()
+                .try_for_each(|manifest| self.apply(manifest, cluster))?,
             Action::Patch { target, with } => {
                 self.write_each(target, cluster, with, |player, path| {
                     player.engine.write(cluster, Method::PATCH, path, with)
                 })?;
             }
             Action::Status { target, with } => {
-                self.write_each(target, cluster, &json!({ "status": with }), |player, path| {
-                    player.write_status(cluster, path, with)
-                })?;
+                self.write_each(
+                    target,
+                    cluster,
+                    &json!({ "status": with }),
+                    |player, path| player.write_status(cluster, path, with),
+                )?;
             }
             Action::Delete { target, cascade } => {
                 let options = options(*cascade);
@@ -80,14 +95,28 @@ impl Player<'_> {
             }
             Action::Expect(expect) => return self.expect(expect, named_cluster),
             Action::Remember { target, name } => return self.remember(target, cluster, name),
-            Action::Advance(duration) => return self.engine.pass_time(self.pacing.advance(&self.engine, *duration)),
+            Action::Advance(duration) => {
+                return self
+                    .engine
+                    .pass_time(self.pacing.advance(&self.engine, *duration));
+            }
             Action::Fault { kind, when, times } => {
-                let armed = ArmedFault { trigger: trigger(when), fault: *kind, times: *times, fired: Cell::new(0) };
+                let armed = ArmedFault {
+                    trigger: trigger(when),
+                    fault: *kind,
+                    times: *times,
+                    fired: Cell::new(0),
+                };
                 self.script.faults.borrow_mut().push(armed);
             }
             Action::Hold { name, when } => {
                 let id = self.engine.position.step.unwrap_or_default();
-                let hold = Hold { trigger: trigger(when), name: name.clone(), id, has_caught: Cell::new(false) };
+                let hold = Hold {
+                    trigger: trigger(when),
+                    name: name.clone(),
+                    id,
+                    has_caught: Cell::new(false),
+                };
                 self.script.holds.borrow_mut().push(hold);
             }
             Action::Release { name } => self.release(name)?,
@@ -95,10 +124,20 @@ impl Player<'_> {
             Action::Freeze(kind) => self.engine.watches.set_frozen(cluster, kind, true),
             Action::Thaw(kind) => self.engine.watches.set_frozen(cluster, kind, false),
             Action::Stop => self.stop(),
-            Action::Start { settings } | Action::Restart { settings } => self.restart(settings.as_ref())?,
-            Action::Pod { target, becomes, message, container } => {
-                let step =
-                    PodStep { becomes: pod_state(*becomes), message: message.clone(), container: container.clone() };
+            Action::Start { settings } | Action::Restart { settings } => {
+                self.restart(settings.as_ref())?
+            }
+            Action::Pod {
+                target,
+                becomes,
+                message,
+                container,
+            } => {
+                let step = PodStep {
+                    becomes: pod_state(*becomes),
+                    message: message.clone(),
+                    container: container.clone(),
+                };
                 self.move_pods(target, cluster, &step)?;
             }
             Action::SetState { service, with } => self.set_state(service, with)?,
@@ -108,18 +147,22 @@ impl Player<'_> {
         self.engine.settle()
     }
 
-    /// Whether `expect: requests` counts from this step on. An `advance` belongs to a change just before it.
+    /// Whether `expect: requests` counts from this step on. An `advance` belongs to a change just
+    /// before it.
     fn resets_request_count(&self, action: &Action) -> bool {
         let earlier = &self.engine.scenario.steps[..self.engine.position.step.unwrap_or(0)];
-        let follows_a_check = earlier
-            .last()
-            .is_some_and(|step| !step.action.changes_something() && !matches!(step.action, Action::Advance(_)));
+        let follows_a_check = earlier.last().is_some_and(|step| {
+            !step.action.changes_something() && !matches!(step.action, Action::Advance(_))
+        });
         action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
     }
 
-    /// Waits until `done` holds, for the default `within` plus the pacing's extra time. Returns whether it came to
-    /// hold.
-    pub fn wait_for_step(&mut self, done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>) -> Flow<bool> {
+    /// Waits until `done` holds, for the default `within` plus the pacing's extra time. Returns
+    /// whether it came to hold.
+    pub fn wait_for_step(
+        &mut self,
+        done: &mut dyn FnMut(Inspector<'_>) -> Flow<bool>,
+    ) -> Flow<bool> {
         let granted = self.pacing.extra_time(&self.engine);
         if self.wait_for(DEFAULT_WITHIN.saturating_add(granted), done)? {
             return Ok(true);
@@ -157,10 +200,21 @@ impl Player<'_> {
         write: impl Fn(&mut Self, &str) -> Written,
     ) -> Flow {
         for object in self.existing(target, cluster)? {
-            let path = path_of(&target.kind, meta(&object, "namespace"), meta(&object, "name"));
+            let path = path_of(
+                &target.kind,
+                meta(&object, "namespace"),
+                meta(&object, "name"),
+            );
             let stored = write(self, &path)?.map_err(|status| self.engine.refused(&status))?;
             self.check_effect(
-                &Write { kind: &target.kind, cluster, asked, is_patch: true, before: &object, after: &stored },
+                &Write {
+                    kind: &target.kind,
+                    cluster,
+                    asked,
+                    is_patch: true,
+                    before: &object,
+                    after: &stored,
+                },
                 self.engine.position.at,
             )?;
         }
@@ -171,18 +225,36 @@ impl Player<'_> {
         let value = if target.is_one() {
             memo::for_cel(&self.existing(target, cluster)?[0])
         } else {
-            Val::list(self.engine.select(target, cluster)?.iter().map(memo::for_cel))
+            Val::list(
+                self.engine
+                    .select(target, cluster)?
+                    .iter()
+                    .map(memo::for_cel),
+            )
         };
-        self.script.variables.borrow_mut().insert(name.to_owned(), value);
+        self.script
+            .variables
+            .borrow_mut()
+            .insert(name.to_owned(), value);
         self.script.reconsider_invariants(name);
         Ok(())
     }
 
     fn release(&mut self, name: &str) -> Flow {
-        let Some(index) = self.script.holds.borrow().iter().position(|hold| hold.name == name) else {
-            return Err(self.engine.failure(FailureKind::Step, format!("nothing is held as `{name}`")).into());
+        let Some(index) = self
+            .script
+            .holds
+            .borrow()
+            .iter()
+            .position(|hold| hold.name == name)
+        else {
+            return Err(self
+                .engine
+                .failure(FailureKind::Step, format!("nothing is held as `{name}`"))
+                .into());
         };
-        let has_caught = |inspector: Inspector<'_>| inspector.script.holds.borrow()[index].has_caught.get();
+        let has_caught =
+            |inspector: Inspector<'_>| inspector.script.holds.borrow()[index].has_caught.get();
         if !has_caught(self.inspect()) {
             self.wait_for_step(&mut |inspector| Ok(has_caught(inspector)))?;
         }
@@ -195,7 +267,8 @@ impl Player<'_> {
 
     fn stop(&mut self) {
         if self.engine.lives.world.is_some() {
-            self.engine.note(Actor::Operator, EntryKind::Life, "the operator stops");
+            self.engine
+                .note(Actor::Operator, EntryKind::Life, "the operator stops");
         }
         self.engine.kill_operator();
     }
@@ -210,8 +283,11 @@ impl Player<'_> {
 
     fn move_pods(&mut self, target: &Target, cluster: usize, step: &PodStep) -> Flow {
         for pod in self.existing(target, cluster)? {
-            let moved =
-                self.engine.clusters[cluster].backend().move_pod(meta(&pod, "namespace"), meta(&pod, "name"), step);
+            let moved = self.engine.clusters[cluster].backend().move_pod(
+                meta(&pod, "namespace"),
+                meta(&pod, "name"),
+                step,
+            );
             moved.map_err(|why| self.engine.failure(FailureKind::Step, why))?;
         }
         self.engine.driver.note_activity();
@@ -219,11 +295,20 @@ impl Player<'_> {
     }
 
     fn set_state(&mut self, service: &str, with: &Located<Value>) -> Flow {
-        let refused =
-            |why| Failure::new(FailureKind::Step, &with.at, format!("the stand-in `{service}` refuses this: {why}"));
-        self.engine.services.set_state(service, with).map_err(refused)?;
+        let refused = |why| {
+            Failure::new(
+                FailureKind::Step,
+                &with.at,
+                format!("the stand-in `{service}` refuses this: {why}"),
+            )
+        };
+        self.engine
+            .services
+            .set_state(service, with)
+            .map_err(refused)?;
         self.engine.history.version += 1;
-        self.inspect().check_invariants(|| format!("after `{service}` is set"))
+        self.inspect()
+            .check_invariants(|| format!("after `{service}` is set"))
     }
 }
 

@@ -31,13 +31,16 @@ const STACK: usize = 8 << 20;
 type Task = Box<dyn FnOnce() + Send>;
 
 thread_local! {
-    /// The worker that runs this thread's jobs. It is reused for its warm stack and its [`memo`](crate::model::memo).
+    /// The worker that runs this thread's jobs. It is reused for its warm stack and its
+    /// [`memo`](crate::model::memo).
     static WORKER: Cell<Option<Sender<Task>>> = const { Cell::new(None) };
 }
 
 fn start_worker() -> io::Result<Sender<Task>> {
     let (sender, tasks) = mpsc::channel::<Task>();
-    let thread = std::thread::Builder::new().name("scenario".into()).stack_size(STACK);
+    let thread = std::thread::Builder::new()
+        .name("scenario".into())
+        .stack_size(STACK);
     thread.spawn(move || tasks.into_iter().for_each(|task| task()))?;
     Ok(sender)
 }
@@ -47,8 +50,8 @@ pub(crate) fn play(job: &Arc<Job>) -> Outcome {
     execute(job, |player| (player.play(true), ())).0
 }
 
-/// Opens a job, and hands its player to `play`. What `play` returns beside the outcome is missing if the run never
-/// began or was aborted.
+/// Opens a job, and hands its player to `play`. What `play` returns beside the outcome is missing
+/// if the run never began or was aborted.
 pub(crate) fn execute<T: Send + 'static>(
     job: &Arc<Job>,
     play: impl FnOnce(Player<'_>) -> (Outcome, T) + Send + 'static,
@@ -60,14 +63,20 @@ pub(crate) fn execute<T: Send + 'static>(
     let (sender, receiver) = mpsc::channel();
     let shared_job = job.clone();
     let shared_watchdog = watchdog.clone();
-    let broken = |why: String| (Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)).into(), None);
+    let broken = |why: String| {
+        (
+            Verdict::Refused(Failure::new(FailureKind::Setup, &job.scenario.at, why)).into(),
+            None,
+        )
+    };
     let worker = match WORKER.take().map_or_else(start_worker, Ok) {
         Ok(worker) => worker,
         Err(error) => return broken(format!("no thread could be started for the run: {error}")),
     };
     let _ = worker.send(Box::new(move || {
         let result = run_here(&shared_job, play, shared_watchdog);
-        // A real cluster is cleaned up when the last job goes, and the process does not wait for this thread.
+        // A real cluster is cleaned up when the last job goes, and the process does not wait for
+        // this thread.
         drop(shared_job);
         let _ = sender.send(result);
     }));
@@ -79,14 +88,21 @@ pub(crate) fn execute<T: Send + 'static>(
                 WORKER.set(Some(worker));
                 return result;
             }
-            Err(RecvTimeoutError::Disconnected) => return broken("the run's thread ended without a result".into()),
+            Err(RecvTimeoutError::Disconnected) => {
+                return broken("the run's thread ended without a result".into());
+            }
             Err(RecvTimeoutError::Timeout) => {}
         }
         let reading = watchdog.reading();
-        stuck = if reading.is_some() && reading == last { stuck + 1 } else { 0 };
+        stuck = if reading.is_some() && reading == last {
+            stuck + 1
+        } else {
+            0
+        };
         last = reading;
         if stuck > Watchdog::PATIENCE + 1 {
-            // The operator ignores the interrupt, so it never yields. A thread cannot be killed, and is left behind.
+            // The operator ignores the interrupt, so it never yields. A thread cannot be killed,
+            // and is left behind.
             return (Verdict::Failed(never_pauses(&job.scenario.at)).into(), None);
         } else if stuck >= Watchdog::PATIENCE {
             watchdog.interrupt();
@@ -108,14 +124,23 @@ fn run_here<T>(
         Err(verdict) => (verdict.into(), None),
     });
     catch_unwind(run).unwrap_or_else(|payload| {
-        let secrets = payload.downcast::<Secrets>().map_or_else(|_| Supplied::of(&job.scenario).secrets, |seen| *seen);
-        let mut death = panics.take().unwrap_or_else(|| Death::new(Cause::Unspecified, "panicked"));
+        let secrets = payload
+            .downcast::<Secrets>()
+            .map_or_else(|_| Supplied::of(&job.scenario).secrets, |seen| *seen);
+        let mut death = panics
+            .take()
+            .unwrap_or_else(|| Death::new(Cause::Unspecified, "panicked"));
         death.words = secrets.scrub(&death.words).into_owned();
-        (Verdict::Failed(death.into_failure("a stand-in or the harness", &job.scenario.at)).into(), None)
+        (
+            Verdict::Failed(death.into_failure("a stand-in or the harness", &job.scenario.at))
+                .into(),
+            None,
+        )
     })
 }
 
-/// Why the scenario cannot run here, if it cannot. A scenario is skipped before it starts, or not at all.
+/// Why the scenario cannot run here, if it cannot. A scenario is skipped before it starts, or not
+/// at all.
 fn skip_reason(job: &Job) -> Option<String> {
     let scenario = &job.scenario;
     let waits = scenario.steps.iter().filter_map(|step| match &step.action {
@@ -129,11 +154,16 @@ fn skip_reason(job: &Job) -> Option<String> {
     } else if job.options.cluster.is_some() && !scenario.clusters.is_empty() {
         Some("it needs a second cluster".to_owned())
     } else if matches!(job.wiring.program, Program::Command(_))
-        && scenario.steps.iter().any(|step| matches!(step.action, Action::Call(_)))
+        && scenario
+            .steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Call(_)))
     {
         Some("`call` needs an operator in process".to_owned())
     } else if let Some(limit) = job.timing().wait_limit.filter(|&limit| wait > limit) {
-        Some(format!("it waits {wait:?} on real time, and the limit is {limit:?}"))
+        Some(format!(
+            "it waits {wait:?} on real time, and the limit is {limit:?}"
+        ))
     } else {
         None
     }
@@ -152,10 +182,20 @@ mod tests {
     fn a_finished_job_belongs_to_its_caller_alone() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("empty.yaml");
-        std::fs::write(&path, "{description: A namespace is there., steps: [{expect: namespace/default}]}").unwrap();
+        std::fs::write(
+            &path,
+            "{description: A namespace is there., steps: [{expect: namespace/default}]}",
+        )
+        .unwrap();
         let wiring = Wiring::default();
-        let scenario = Loader::new(&wiring.catalogue).load(&path).map_err(|problems| problems.to_string()).unwrap();
-        let options = Options { snapshots: SnapshotMode::Skip, ..Options::default() };
+        let scenario = Loader::new(&wiring.catalogue)
+            .load(&path)
+            .map_err(|problems| problems.to_string())
+            .unwrap();
+        let options = Options {
+            snapshots: SnapshotMode::Skip,
+            ..Options::default()
+        };
         let job = Job::new(&wiring, &scenario, &options);
         // The order of the two threads varies.
         for _ in 0..500 {

@@ -26,9 +26,21 @@ impl Row<'_> {
 pub(super) fn rows(cases: &[Case]) -> Vec<Row<'_>> {
     let mut rows = BTreeMap::new();
     for case in cases {
-        for (id, order) in case.scenario.tags.iter().filter_map(|tag| Some((tag, split_id(tag)?))) {
-            let row = || Row { flow: case.flow(), id, cases: Vec::new() };
-            rows.entry((case.flow(), order, id)).or_insert_with(row).cases.push(case);
+        for (id, order) in case
+            .scenario
+            .tags
+            .iter()
+            .filter_map(|tag| Some((tag, split_id(tag)?)))
+        {
+            let row = || Row {
+                flow: case.flow(),
+                id,
+                cases: Vec::new(),
+            };
+            rows.entry((case.flow(), order, id))
+                .or_insert_with(row)
+                .cases
+                .push(case);
         }
     }
     rows.into_values().collect()
@@ -40,9 +52,19 @@ pub fn is_id(tag: &str) -> bool {
 }
 
 fn split_id(tag: &str) -> Option<(&str, u32)> {
-    let (letters, rest) = tag.split_at(tag.find(|c: char| !c.is_ascii_uppercase()).filter(|end| *end > 0)?);
+    let (letters, rest) = tag.split_at(
+        tag.find(|c: char| !c.is_ascii_uppercase())
+            .filter(|end| *end > 0)?,
+    );
     let digits = rest.strip_prefix('-').unwrap_or(rest);
-    Some((letters, digits.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or(digits).parse().ok()?))
+    Some((
+        letters,
+        digits
+            .strip_suffix(|c: char| c.is_ascii_lowercase())
+            .unwrap_or(digits)
+            .parse()
+            .ok()?,
+    ))
 }
 
 pub(super) const HEADER: &str = "| Flow | Id | Result | Scenarios |";
@@ -51,10 +73,16 @@ pub(super) const HEADER: &str = "| Flow | Id | Result | Scenarios |";
 pub fn conformance(results: &Results) -> String {
     let mut table = format!("{HEADER}\n|---|---|---|---|\n");
     for row in rows(&results.cases) {
-        let names = row
-            .cases
-            .iter()
-            .map(|case| markdown(&case.scenario.path.file_stem().unwrap_or_default().to_string_lossy()));
+        let names = row.cases.iter().map(|case| {
+            markdown(
+                &case
+                    .scenario
+                    .path
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy(),
+            )
+        });
         table += &format!(
             "| {} | {} | {} | {} |\n",
             markdown(&row.flow),
@@ -67,7 +95,12 @@ pub fn conformance(results: &Results) -> String {
 }
 
 fn markdown(text: &str) -> String {
-    let escape = |c: char| (c.is_ascii_punctuation() && !matches!(c, '-' | '.')).then_some('\\').into_iter().chain([c]);
+    let escape = |c: char| {
+        (c.is_ascii_punctuation() && !matches!(c, '-' | '.'))
+            .then_some('\\')
+            .into_iter()
+            .chain([c])
+    };
     one_line(text).chars().flat_map(escape).collect()
 }
 

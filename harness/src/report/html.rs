@@ -1,6 +1,7 @@
 //! The HTML report: one page that needs no network, and no script except to filter.
 //!
-//! The templates escape all text. Text of a scenario or an operator also passes through [`printable`].
+//! The templates escape all text. Text of a scenario or an operator also passes through
+//! [`printable`].
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -9,7 +10,8 @@ use crate::model::outcome::{Actor, Entry, EntryKind, Failure, Outcome, Verdict};
 
 const LANES: [&str; 4] = ["Scenario", "Operator", "Services", "Cluster"];
 
-/// The most entries that a timeline shows. Of a hot loop's thousands, the first and the last are enough.
+/// The most entries that a timeline shows. Of a hot loop's thousands, the first and the last are
+/// enough.
 const LONGEST_TIMELINE: usize = 600;
 
 /// The results as a page.
@@ -46,7 +48,11 @@ pub fn html(results: &Results) -> String {
 
 fn header(results: &Results) -> Markup {
     let tally = results.tally();
-    let counts = [("failed", tally.failed), ("skipped", tally.skipped), ("passed", tally.passed)];
+    let counts = [
+        ("failed", tally.failed),
+        ("skipped", tally.skipped),
+        ("passed", tally.passed),
+    ];
     html! {
         header {
             h1 { "Understudy" }
@@ -92,9 +98,15 @@ fn conformance_table(cases: &[Case]) -> Markup {
 
 fn case(case: &Case, is_first: bool) -> Markup {
     let has_failed = case.failure().is_some();
-    let status = if has_failed { "failed" } else { case.verdict().word() };
+    let status = if has_failed {
+        "failed"
+    } else {
+        case.verdict().word()
+    };
     let explanation = super::terminal::brief(case);
-    let findings = case.exploration().map_or(&[][..], |exploration| &exploration.findings);
+    let findings = case
+        .exploration()
+        .map_or(&[][..], |exploration| &exploration.findings);
     html! {
         details.case data-status=(status) open[is_first && has_failed] {
             summary {
@@ -135,7 +147,11 @@ fn case(case: &Case, is_first: bool) -> Markup {
 }
 
 fn run(title: &str, outcome: &Outcome) -> Markup {
-    let logs: Vec<_> = outcome.logs.iter().map(|(at, line)| format!("{:>7} {line}", duration(*at))).collect();
+    let logs: Vec<_> = outcome
+        .logs
+        .iter()
+        .map(|(at, line)| format!("{:>7} {line}", duration(*at)))
+        .collect();
     html! {
         @if let Some(failure @ Failure { actual: Some(actual), .. }) = outcome.verdict.failure() {
             (folded(&format!("In full: {}", super::subject(failure)), &super::yaml(actual)))
@@ -163,9 +179,11 @@ fn folded(title: &str, text: &str) -> Markup {
 
 fn timeline(outcome: &Outcome) -> Markup {
     let failure = outcome.verdict.failure();
-    let is_failing =
-        |one: &Entry| one.kind == EntryKind::Step && failure.is_some_and(|failure| failure.step == one.step);
-    let left_out = LONGEST_TIMELINE / 2..outcome.timeline.len().saturating_sub(LONGEST_TIMELINE / 2);
+    let is_failing = |one: &Entry| {
+        one.kind == EntryKind::Step && failure.is_some_and(|failure| failure.step == one.step)
+    };
+    let left_out =
+        LONGEST_TIMELINE / 2..outcome.timeline.len().saturating_sub(LONGEST_TIMELINE / 2);
     let mut shown_time = None;
     html! {
         div.timeline {
@@ -195,7 +213,9 @@ fn timeline(outcome: &Outcome) -> Markup {
 fn entry(entry: &Entry, is_failing: bool, shows_time: bool) -> Markup {
     let lane = match (entry.kind, entry.actor) {
         (EntryKind::Call, _) => "services",
-        (EntryKind::Fault | EntryKind::Planned | EntryKind::Life, _) => super::actor(Actor::Operator),
+        (EntryKind::Fault | EntryKind::Planned | EntryKind::Life, _) => {
+            super::actor(Actor::Operator)
+        }
         (_, actor) => super::actor(actor),
     };
     let kind = match entry.kind {
@@ -250,7 +270,10 @@ fn styled(text: &str) -> Markup {
     let mut classes = Vec::new();
     let mut pieces = Vec::new();
     for (index, piece) in text.trim_matches('\n').split("\x1b[").enumerate() {
-        let (code, text) = piece.split_once('m').filter(|_| index > 0).unwrap_or(("0", piece));
+        let (code, text) = piece
+            .split_once('m')
+            .filter(|_| index > 0)
+            .unwrap_or(("0", piece));
         match code {
             "0" => classes.clear(),
             "1" => classes.push("bold"),

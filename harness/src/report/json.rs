@@ -15,7 +15,12 @@ pub fn json(results: &Results) -> String {
         .problems
         .iter()
         .map(super::snippet::without_secrets)
-        .map(|problem| located(&problem.at, json!({ "message": problem.message, "help": problem.help })));
+        .map(|problem| {
+            located(
+                &problem.at,
+                json!({ "message": problem.message, "help": problem.help }),
+            )
+        });
     let rows = conformance::rows(&results.cases).into_iter().map(|row| {
         let scenarios: Vec<_> = row.cases.iter().map(|case| case.name()).collect();
         json!({ "flow": row.flow, "id": row.id, "status": row.status(), "scenarios": scenarios })
@@ -51,10 +56,9 @@ fn scenario(case: &Case) -> Value {
 }
 
 fn failure(failure: &Failure) -> Value {
-    let differences = failure
-        .mismatches
-        .iter()
-        .map(|field| json!({ "path": field.path, "expected": field.expected, "actual": field.actual }));
+    let differences = failure.mismatches.iter().map(
+        |field| json!({ "path": field.path, "expected": field.expected, "actual": field.actual }),
+    );
     let details = json!({
         "kind": kind(failure.kind),
         "message": failure.message,
@@ -97,8 +101,10 @@ fn exploration(exploration: &Exploration) -> Value {
             "replay": finding.replay.as_ref().ok().map(|path| path.to_string_lossy()),
         })
     };
-    let inconclusive =
-        exploration.inconclusive.iter().map(|(plan, missed)| json!({ "plan": plan, "missed": failure(missed) }));
+    let inconclusive = exploration
+        .inconclusive
+        .iter()
+        .map(|(plan, missed)| json!({ "plan": plan, "missed": failure(missed) }));
     let coverage = exploration.coverage.iter().map(
         |depth| json!({ "depth": depth.depth, "run": depth.run, "equivalent": depth.equivalent, "left": depth.left }),
     );

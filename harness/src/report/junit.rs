@@ -14,13 +14,18 @@ pub fn junit(results: &Results) -> Result<String, String> {
         flows.entry(case.flow()).or_default().push(test_case(case));
     }
     for problem in &results.problems {
-        flows.entry("refused".into()).or_default().push(refused(problem));
+        flows
+            .entry("refused".into())
+            .or_default()
+            .push(refused(problem));
     }
     let mut report = Report::new("understudy");
     report.set_time(results.took);
     for (flow, cases) in flows {
         let mut suite = TestSuite::new(one_line(&flow));
-        suite.set_time(cases.iter().filter_map(|case| case.time).sum()).add_test_cases(cases);
+        suite
+            .set_time(cases.iter().filter_map(|case| case.time).sum())
+            .add_test_cases(cases);
         report.add_test_suite(suite);
     }
     report.to_string().map_err(|error| error.to_string())
@@ -39,7 +44,8 @@ fn test_case(case: &Case) -> TestCase {
         }
     };
     let mut test = TestCase::new(one_line(&case.name()), status);
-    test.set_classname(one_line(&case.flow())).set_time(case.took);
+    test.set_classname(one_line(&case.flow()))
+        .set_time(case.took);
     test.add_property(("description", &*printable(&case.scenario.description)));
     for tag in &case.scenario.tags {
         test.add_property(("tag", one_line(tag).as_str()));
@@ -57,6 +63,8 @@ fn refused(problem: &Problem) -> TestCase {
 
 fn unsuccessful(kind: NonSuccessKind, message: &str, styled: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(one_line(message)).set_description(plain(styled).trim());
+    status
+        .set_message(one_line(message))
+        .set_description(plain(styled).trim());
     status
 }

@@ -1,7 +1,7 @@
 //! Results for people and for CI systems.
 //!
-//! The terminal's text carries ANSI styles, which the caller strips or keeps. No text from a scenario, an object or
-//! an operator reaches any report without passing through [`printable`].
+//! The terminal's text carries ANSI styles, which the caller strips or keeps. No text from a
+//! scenario, an object or an operator reaches any report without passing through [`printable`].
 #![allow(missing_docs, reason = "only the `internal` module exports these")]
 
 mod conformance;
@@ -32,7 +32,9 @@ use crate::scenario::Problems;
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|one| writeln!(f, "{}", plain(&problem(one))))
+        self.0
+            .iter()
+            .try_for_each(|one| writeln!(f, "{}", plain(&problem(one))))
     }
 }
 
@@ -48,7 +50,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
     }
-    text.chars().map(|c| if is_unprintable(c) { c.escape_unicode().to_string() } else { c.into() }).collect()
+    text.chars()
+        .map(|c| {
+            if is_unprintable(c) {
+                c.escape_unicode().to_string()
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 fn is_unprintable(c: char) -> bool {
@@ -69,7 +79,11 @@ fn lines(text: &str) -> String {
     let mut joined = String::new();
     for (index, line) in printable(text).split('\n').enumerate() {
         if index > 0 {
-            joined.push_str(if line.trim_start().starts_with("::") { "\\n" } else { "\n" });
+            joined.push_str(if line.trim_start().starts_with("::") {
+                "\\n"
+            } else {
+                "\n"
+            });
         }
         joined.push_str(line);
     }
@@ -116,12 +130,19 @@ fn subject(failure: &Failure) -> String {
 
 /// `step 3`, for the entry with which that step began.
 fn step_label(entry: &Entry) -> Option<String> {
-    entry.step.filter(|_| entry.kind == EntryKind::Step).map(|index| format!("step {}", index + 1))
+    entry
+        .step
+        .filter(|_| entry.kind == EntryKind::Step)
+        .map(|index| format!("step {}", index + 1))
 }
 
 /// An entry's line in a timeline.
 fn entry_text(entry: &Entry) -> Cow<'_, str> {
-    if entry.kind == EntryKind::Planned { format!("plan: {}", entry.text).into() } else { (&entry.text).into() }
+    if entry.kind == EntryKind::Planned {
+        format!("plan: {}", entry.text).into()
+    } else {
+        (&entry.text).into()
+    }
 }
 
 fn yaml(value: &serde_json::Value) -> String {
@@ -139,7 +160,10 @@ mod tests {
 
     #[test]
     fn text_cannot_steer_a_terminal_or_a_shell() {
-        assert_eq!(one_line("é\x1b[2J\r\n\u{9b}\u{202e}x"), r"é\u{1b}[2J\u{d}\n\u{9b}\u{202e}x");
+        assert_eq!(
+            one_line("é\x1b[2J\r\n\u{9b}\u{202e}x"),
+            r"é\u{1b}[2J\u{d}\n\u{9b}\u{202e}x"
+        );
         assert_eq!(lines("a\nb\n ::error::c"), "a\nb\\n ::error::c");
         assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
     }

@@ -30,18 +30,30 @@ impl Case {
     pub fn of(scenario: &Arc<Scenario>, result: impl FnOnce() -> CaseResult) -> Self {
         let start = std::time::Instant::now();
         let result = result();
-        Self { scenario: scenario.clone(), result, took: start.elapsed(), command: None }
+        Self {
+            scenario: scenario.clone(),
+            result,
+            took: start.elapsed(),
+            command: None,
+        }
     }
 
     /// The scenario's path, with forward slashes.
     pub fn name(&self) -> String {
-        self.scenario.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        self.scenario
+            .path
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
     }
 
     /// The name of the scenario's folder.
     pub fn flow(&self) -> String {
         let path = std::path::absolute(&self.scenario.path).unwrap_or_default();
-        path.parent().and_then(|folder| folder.file_name()).unwrap_or_default().to_string_lossy().into()
+        path.parent()
+            .and_then(|folder| folder.file_name())
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into()
     }
 
     pub fn exploration(&self) -> Option<&Exploration> {
@@ -54,19 +66,27 @@ impl Case {
     /// The run without a fault plan.
     pub fn baseline(&self) -> &Outcome {
         match &self.result {
-            CaseResult::Plain(outcome) | CaseResult::Explored(Exploration { baseline: outcome, .. }) => outcome,
+            CaseResult::Plain(outcome)
+            | CaseResult::Explored(Exploration {
+                baseline: outcome, ..
+            }) => outcome,
         }
     }
 
     pub fn baseline_mut(&mut self) -> &mut Outcome {
         match &mut self.result {
-            CaseResult::Plain(outcome) | CaseResult::Explored(Exploration { baseline: outcome, .. }) => outcome,
+            CaseResult::Plain(outcome)
+            | CaseResult::Explored(Exploration {
+                baseline: outcome, ..
+            }) => outcome,
         }
     }
 
     /// The run that decides the verdict.
     pub fn outcome(&self) -> &Outcome {
-        self.exploration().and_then(|found| found.findings.first()).map_or(self.baseline(), |finding| &finding.outcome)
+        self.exploration()
+            .and_then(|found| found.findings.first())
+            .map_or(self.baseline(), |finding| &finding.outcome)
     }
 
     pub fn verdict(&self) -> &Verdict {
@@ -97,7 +117,10 @@ impl Results {
 
     /// 0 when all passed, 1 when a scenario failed, 2 for unusable input or when nothing ran.
     pub fn exit_code(&self) -> u8 {
-        let refused = self.cases.iter().any(|case| matches!(case.verdict(), Verdict::Refused(_)));
+        let refused = self
+            .cases
+            .iter()
+            .any(|case| matches!(case.verdict(), Verdict::Refused(_)));
         match self.tally() {
             _ if refused || !self.problems.is_empty() => 2,
             Tally { failed: 1.., .. } => 1,
@@ -131,12 +154,17 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} passed, {} failed, {} skipped", self.passed, self.failed, self.skipped)
+        write!(
+            f,
+            "{} passed, {} failed, {} skipped",
+            self.passed, self.failed, self.skipped
+        )
     }
 }
 
 impl Entry {
-    /// What a write changed, as a unified diff of YAML. It is empty when the write changed no object.
+    /// What a write changed, as a unified diff of YAML. It is empty when the write changed no
+    /// object.
     pub fn diff(&self) -> String {
         snapshot::object_diff(self.old.as_deref(), self.new.as_deref())
     }

@@ -8,7 +8,9 @@ use std::{
 use anstyle::{AnsiColor, Style};
 
 use super::{Case, Results, counted, duration, one_line, shell_word, snippet};
-use crate::model::outcome::{Actor, Entry, EntryKind, Exploration, Failure, Finding, Outcome, Verdict};
+use crate::model::outcome::{
+    Actor, Entry, EntryKind, Exploration, Failure, Finding, Outcome, Verdict,
+};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -31,10 +33,15 @@ pub fn line(case: &Case) -> String {
     };
     let remark = match (case.verdict(), case.exploration()) {
         (Verdict::Skipped(reason), _) => one_line(reason),
-        (_, Some(exploration)) => format!("explored {}, {}", exploration.plans, duration(case.took)),
+        (_, Some(exploration)) => {
+            format!("explored {}, {}", exploration.plans, duration(case.took))
+        }
         (_, None) => duration(case.took),
     };
-    format!("{style}{word}{style:#} {} {DIM}({remark}){DIM:#}", one_line(&case.name()))
+    format!(
+        "{style}{word}{style:#} {} {DIM}({remark}){DIM:#}",
+        one_line(&case.name())
+    )
 }
 
 /// A line that warns of something that fails nothing.
@@ -50,7 +57,13 @@ pub fn details(case: &Case) -> String {
 
 /// The [`details`] for a page that has the name, the object, the timeline and the logs already.
 pub(super) fn brief(case: &Case) -> String {
-    explain(case, Text { is_brief: true, ..Text::default() })
+    explain(
+        case,
+        Text {
+            is_brief: true,
+            ..Text::default()
+        },
+    )
 }
 
 fn explain(case: &Case, mut text: Text) -> String {
@@ -60,7 +73,11 @@ fn explain(case: &Case, mut text: Text) -> String {
         text.context(case.baseline());
         text.repeat(case, &shell_word(&case.name()));
     }
-    for finding in case.exploration().iter().flat_map(|exploration| &exploration.findings) {
+    for finding in case
+        .exploration()
+        .iter()
+        .flat_map(|exploration| &exploration.findings)
+    {
         text.heading(case);
         text.finding(case, finding);
     }
@@ -76,16 +93,35 @@ pub fn notes(results: &Results) -> String {
     let mut notes: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
     for case in &results.cases {
         let distinct: BTreeSet<&str> = case.baseline().notes.iter().map(String::as_str).collect();
-        distinct.into_iter().for_each(|note| notes.entry(note).or_default().push(case));
+        distinct
+            .into_iter()
+            .for_each(|note| notes.entry(note).or_default().push(case));
     }
     for (note, cases) in notes {
-        let whose = if let [case] = cases[..] { case.name() } else { counted(cases.len(), "scenario") };
-        text.line(format_args!("{BOLD}note{BOLD:#}: {}", one_line(&format!("{whose}: {note}"))));
+        let whose = if let [case] = cases[..] {
+            case.name()
+        } else {
+            counted(cases.len(), "scenario")
+        };
+        text.line(format_args!(
+            "{BOLD}note{BOLD:#}: {}",
+            one_line(&format!("{whose}: {note}"))
+        ));
     }
     for orphan in &results.orphans {
-        text.line(format_args!("{}", warning(&format!("no scenario owns the snapshot {}", orphan.display()))));
+        text.line(format_args!(
+            "{}",
+            warning(&format!(
+                "no scenario owns the snapshot {}",
+                orphan.display()
+            ))
+        ));
     }
-    if text.buffer.is_empty() { text.buffer } else { format!("\n{}", text.buffer) }
+    if text.buffer.is_empty() {
+        text.buffer
+    } else {
+        format!("\n{}", text.buffer)
+    }
 }
 
 /// The lines that end a run. The last is the tally.
@@ -93,10 +129,15 @@ pub fn summary(results: &Results, explored: bool) -> String {
     let mut text = Text::default();
     let explorations = || results.cases.iter().filter_map(Case::exploration);
     let coverage = || explorations().flat_map(|exploration| &exploration.coverage);
-    for depth in 1..=coverage().map(|coverage| coverage.depth).max().unwrap_or_default() {
+    for depth in 1..=coverage()
+        .map(|coverage| coverage.depth)
+        .max()
+        .unwrap_or_default()
+    {
         let at_depth = coverage().filter(|coverage| coverage.depth == depth);
-        let (run, equivalent, left) =
-            at_depth.fold((0, 0, 0), |sum, one| (sum.0 + one.run, sum.1 + one.equivalent, sum.2 + one.left));
+        let (run, equivalent, left) = at_depth.fold((0, 0, 0), |sum, one| {
+            (sum.0 + one.run, sum.1 + one.equivalent, sum.2 + one.left)
+        });
         if depth > 1 || left > 0 {
             text.line(format_args!(
                 "depth {depth}: {run} run, {equivalent} equivalent to one that ran, {left} left at the budget"
@@ -105,7 +146,9 @@ pub fn summary(results: &Results, explored: bool) -> String {
     }
     if explored {
         let plans: usize = explorations().map(|exploration| exploration.plans).sum();
-        let inconclusive: usize = explorations().map(|exploration| exploration.inconclusive.len()).sum();
+        let inconclusive: usize = explorations()
+            .map(|exploration| exploration.inconclusive.len())
+            .sum();
         if inconclusive > 0 {
             text.line(format_args!(
                 "{inconclusive} inconclusive ({:.1}%)",
@@ -130,14 +173,18 @@ impl Text {
         let _ = writeln!(self.buffer, "{line}");
     }
 
-    /// Writes a title over quoted lines. The bar before each keeps a CI system from reading it as a command.
+    /// Writes a title over quoted lines. The bar before each keeps a CI system from reading it as a
+    /// command.
     fn section(&mut self, title: &str, lines: impl IntoIterator<Item = (Style, String)>) {
         let mut lines = lines.into_iter().peekable();
         if lines.peek().is_some() {
             self.line(format_args!("\n  {BOLD}{}{BOLD:#}", one_line(title)));
         }
         for (style, line) in lines {
-            self.line(format_args!("  {DIM}|{DIM:#} {style}{}{style:#}", one_line(&line)));
+            self.line(format_args!(
+                "  {DIM}|{DIM:#} {style}{}{style:#}",
+                one_line(&line)
+            ));
         }
     }
 
@@ -145,8 +192,14 @@ impl Text {
         if self.is_brief {
             return self.buffer.push('\n');
         }
-        self.line(format_args!("\n{BOLD}---- {} ----{BOLD:#}", one_line(&case.name())));
-        self.line(format_args!("{DIM}# {}{DIM:#}\n", one_line(&case.scenario.description.replace('\n', " "))));
+        self.line(format_args!(
+            "\n{BOLD}---- {} ----{BOLD:#}",
+            one_line(&case.name())
+        ));
+        self.line(format_args!(
+            "{DIM}# {}{DIM:#}\n",
+            one_line(&case.scenario.description.replace('\n', " "))
+        ));
     }
 
     fn failure(&mut self, case: &Case, failure: &Failure) {
@@ -155,37 +208,66 @@ impl Text {
         let fields = failure.mismatches.iter().flat_map(|mismatch| {
             let expected = format!("  expected: {}", mismatch.expected);
             let actual = format!("  actual:   {}", mismatch.actual);
-            [(PLAIN, mismatch.path.clone()), (GREEN, expected), (RED, actual)]
+            [
+                (PLAIN, mismatch.path.clone()),
+                (GREEN, expected),
+                (RED, actual),
+            ]
         });
         self.section(
-            &if failure.object.is_some() { format!("differences in {object}") } else { "differences".into() },
+            &if failure.object.is_some() {
+                format!("differences in {object}")
+            } else {
+                "differences".into()
+            },
             fields,
         );
         if !self.is_brief {
             self.object(&object, failure);
         }
-        let diff = failure.diff.iter().flat_map(|diff| diff.lines()).map(|line| (diff_style(line), line.into()));
+        let diff = failure
+            .diff
+            .iter()
+            .flat_map(|diff| diff.lines())
+            .map(|line| (diff_style(line), line.into()));
         self.section("diff (- expected, + actual)", first(diff, LONGEST_DIFF));
     }
 
-    /// Writes the object of a failure. Of a long one, it writes only the top-level fields that differ, or else the
-    /// status.
+    /// Writes the object of a failure. Of a long one, it writes only the top-level fields that
+    /// differ, or else the status.
     fn object(&mut self, title: &str, failure: &Failure) {
-        let Some(actual) = &failure.actual else { return };
+        let Some(actual) = &failure.actual else {
+            return;
+        };
         let mut title = title.to_owned();
         let mut text = super::yaml(actual);
-        if let Some(fields) = actual.as_object().filter(|_| text.lines().count() > LONGEST_OBJECT) {
-            let is_named = |key: &str| failure.mismatches.iter().any(|mismatch| mismatch.path.contains(key));
+        if let Some(fields) = actual
+            .as_object()
+            .filter(|_| text.lines().count() > LONGEST_OBJECT)
+        {
+            let is_named = |key: &str| {
+                failure
+                    .mismatches
+                    .iter()
+                    .any(|mismatch| mismatch.path.contains(key))
+            };
             let mut part = fields.clone();
             part.retain(|key, _| {
-                is_named(key) || (failure.mismatches.is_empty() && (key == "metadata" || key == "status"))
+                is_named(key)
+                    || (failure.mismatches.is_empty() && (key == "metadata" || key == "status"))
             });
             if !part.is_empty() {
                 title = title + " (in part)";
                 text = super::yaml(&part.into());
             }
         }
-        self.section(&title, first(text.lines().map(|line| (PLAIN, line.into())), LONGEST_OBJECT));
+        self.section(
+            &title,
+            first(
+                text.lines().map(|line| (PLAIN, line.into())),
+                LONGEST_OBJECT,
+            ),
+        );
     }
 
     fn context(&mut self, outcome: &Outcome) {
@@ -194,18 +276,30 @@ impl Text {
         }
         let entries: Vec<_> = outcome.timeline.iter().map(entry).collect();
         self.section("last writes", latest(entries));
-        self.section("events", latest(outcome.events.iter().map(|event| (PLAIN, event.clone())).collect()));
+        self.section(
+            "events",
+            latest(
+                outcome
+                    .events
+                    .iter()
+                    .map(|event| (PLAIN, event.clone()))
+                    .collect(),
+            ),
+        );
         self.logs(outcome);
     }
 
     fn logs(&mut self, outcome: &Outcome) {
-        let lines = outcome
-            .logs
-            .iter()
-            .flat_map(|(at, text)| text.lines().map(|line| (PLAIN, format!("{:>7} {line}", duration(*at)))));
+        let lines = outcome.logs.iter().flat_map(|(at, text)| {
+            text.lines()
+                .map(|line| (PLAIN, format!("{:>7} {line}", duration(*at))))
+        });
         let mut lines: Vec<_> = lines.collect();
         // The log gets twice the lines of other sections, so that a traceback fits.
-        self.section("operator log", lines.split_off(lines.len().saturating_sub(2 * LATEST)));
+        self.section(
+            "operator log",
+            lines.split_off(lines.len().saturating_sub(2 * LATEST)),
+        );
     }
 
     fn finding(&mut self, case: &Case, finding: &Finding) {
@@ -214,18 +308,30 @@ impl Text {
         }
         let title = match finding.plans {
             1 => "how it came about".into(),
-            plans => format!("how it came about (the shortest of {plans} failing runs with this cause)"),
+            plans => {
+                format!("how it came about (the shortest of {plans} failing runs with this cause)")
+            }
         };
-        self.section(&title, finding.story.iter().map(|line| (PLAIN, line.clone())));
+        self.section(
+            &title,
+            finding.story.iter().map(|line| (PLAIN, line.clone())),
+        );
         if !self.is_brief {
             self.logs(&finding.outcome);
         }
         match &finding.replay {
-            Ok(file) if case.command.is_some() => {
-                self.repeat(case, &format!("--replay {}", shell_word(&file.to_string_lossy())))
-            }
-            Ok(file) => self.line(format_args!("\n  {BOLD}saved as{BOLD:#} {}", one_line(&file.to_string_lossy()))),
-            Err(error) => self.line(format_args!("\n{}", warning(&format!("the plan was not saved: {error}")))),
+            Ok(file) if case.command.is_some() => self.repeat(
+                case,
+                &format!("--replay {}", shell_word(&file.to_string_lossy())),
+            ),
+            Ok(file) => self.line(format_args!(
+                "\n  {BOLD}saved as{BOLD:#} {}",
+                one_line(&file.to_string_lossy())
+            )),
+            Err(error) => self.line(format_args!(
+                "\n{}",
+                warning(&format!("the plan was not saved: {error}"))
+            )),
         }
     }
 
@@ -234,13 +340,20 @@ impl Text {
             .inconclusive
             .iter()
             .map(|(plan, missed)| (PLAIN, format!("{plan}: misses line {}", missed.at.line())));
-        let title = format!("{}: {}", case.name(), counted(exploration.inconclusive.len(), "inconclusive plan"));
+        let title = format!(
+            "{}: {}",
+            case.name(),
+            counted(exploration.inconclusive.len(), "inconclusive plan")
+        );
         self.section(&title, first(lines, LATEST));
     }
 
     fn repeat(&mut self, case: &Case, argument: &str) {
         if let Some(command) = &case.command {
-            self.line(format_args!("\n  {BOLD}repeat with{BOLD:#} {}", super::lines(&format!("{command} {argument}"))));
+            self.line(format_args!(
+                "\n  {BOLD}repeat with{BOLD:#} {}",
+                super::lines(&format!("{command} {argument}"))
+            ));
         }
     }
 }
@@ -253,7 +366,14 @@ fn entry(entry: &Entry) -> (Style, String) {
         _ => PLAIN,
     };
     let who = super::step_label(entry).unwrap_or_else(|| super::actor(entry.actor).into());
-    (style, format!("{:>7} {who:<8} {}", duration(entry.at), super::entry_text(entry)))
+    (
+        style,
+        format!(
+            "{:>7} {who:<8} {}",
+            duration(entry.at),
+            super::entry_text(entry)
+        ),
+    )
 }
 
 fn diff_style(line: &str) -> Style {

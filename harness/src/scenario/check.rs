@@ -1,12 +1,13 @@
-//! Checks that look at a scenario as a whole: names in CEL, steps that belong together, and checks that cannot fail.
+//! Checks that look at a scenario as a whole: names in CEL, steps that belong together, and checks
+//! that cannot fail.
 
 use std::collections::BTreeSet;
 
 use understudy_cel::Program;
 
 use super::{
-    Action, Cel, Condition, Expect, Kubelet, Matcher, NamedNamespace, Parsed, Problem, Problems, Requests, Scenario,
-    Step, Target, constant,
+    Action, Cel, Condition, Expect, Kubelet, Matcher, NamedNamespace, Parsed, Problem, Problems,
+    Requests, Scenario, Step, Target, constant,
     context::Context,
     is_pattern,
     shape::{Shape, Side},
@@ -19,9 +20,19 @@ use crate::model::{Located, Location};
 const FUNCTIONS: [&str; 4] = ["objects", "service", "now", "kubeconfig"];
 const ABOUT_A_REQUEST: &[&str] = &["request", "old"];
 
-/// Checks a scenario, and returns the namespaces that must exist in the run for its checks to mean anything.
-pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Problems) -> Vec<NamedNamespace> {
-    let mut checker = Checker { scenario, context, remembered: BTreeSet::new(), open: BTreeSet::new() };
+/// Checks a scenario, and returns the namespaces that must exist in the run for its checks to mean
+/// anything.
+pub(super) fn scenario(
+    scenario: &Scenario,
+    context: &Context,
+    problems: &mut Problems,
+) -> Vec<NamedNamespace> {
+    let mut checker = Checker {
+        scenario,
+        context,
+        remembered: BTreeSet::new(),
+        open: BTreeSet::new(),
+    };
     for step in &scenario.steps {
         problems.keep(checker.expressions(step));
         problems.keep(checker.order(step));
@@ -35,33 +46,52 @@ pub(super) fn scenario(scenario: &Scenario, context: &Context, problems: &mut Pr
     }
     for (name, state) in &scenario.services {
         let started = context.stand_in(name, &state.at).and_then(|known| {
-            let unusable = |error: String| Problem::unreadable(&state.at, &format!("the state of `{name}`"), &error);
-            (known.start)(state).map_err(|error| unusable(error).help("`understudy stand-ins` describes its state"))
+            let unusable = |error: String| {
+                Problem::unreadable(&state.at, &format!("the state of `{name}`"), &error)
+            };
+            (known.start)(state)
+                .map_err(|error| unusable(error).help("`understudy stand-ins` describes its state"))
         });
         problems.keep(started);
     }
     if !has_expectation(scenario) {
-        let problem = Problem::new(&scenario.at, "the scenario has no expectation, so it cannot fail");
+        let problem = Problem::new(
+            &scenario.at,
+            "the scenario has no expectation, so it cannot fail",
+        );
         problems.push(problem.help("add an `expect` or `absent` step"));
     }
     let compared = check_shapes(scenario, context, problems);
     named_namespaces(scenario, context, compared)
 }
 
-/// Judges all CEL by the shapes of what it reads. Returns the texts that it compares with a namespace.
-fn check_shapes(scenario: &Scenario, context: &Context, problems: &mut Problems) -> Vec<Located<String>> {
+/// Judges all CEL by the shapes of what it reads. Returns the texts that it compares with a
+/// namespace.
+fn check_shapes(
+    scenario: &Scenario,
+    context: &Context,
+    problems: &mut Problems,
+) -> Vec<Located<String>> {
     if !problems.0.is_empty() {
         return Vec::new();
     }
     let mut typing = Typing::new(context);
     for step in &scenario.steps {
-        for cel in step.template.iter().flat_map(|template| &template.expressions) {
+        for cel in step
+            .template
+            .iter()
+            .flat_map(|template| &template.expressions)
+        {
             problems.keep(typing.value(cel, &[]));
         }
         problems.keep(typing.action(&step.action));
         if let Action::Remember { target, name } = &step.action {
             let shape = context.kinds.shape(&target.kind, Side::Stored);
-            let is_pending = target.name.iter().chain(&target.namespace).any(|name| name.contains(PENDING));
+            let is_pending = target
+                .name
+                .iter()
+                .chain(&target.namespace)
+                .any(|name| name.contains(PENDING));
             let shape = match (target.is_one(), is_pending) {
                 (true, true) => Shape::one_of([shape.clone(), Shape::list(shape)]),
                 (true, false) => shape,
@@ -73,7 +103,10 @@ fn check_shapes(scenario: &Scenario, context: &Context, problems: &mut Problems)
     // An invariant sees each value that a name takes during the run.
     let remembered = std::mem::take(&mut typing.variables);
     for (name, _) in &remembered {
-        let shapes = remembered.iter().filter(|(other, _)| other == name).map(|(_, shape)| shape.clone());
+        let shapes = remembered
+            .iter()
+            .filter(|(other, _)| other == name)
+            .map(|(_, shape)| shape.clone());
         typing.variables.push((name.clone(), Shape::one_of(shapes)));
     }
     for cel in &scenario.always {
@@ -86,14 +119,29 @@ fn check_shapes(scenario: &Scenario, context: &Context, problems: &mut Problems)
 }
 
 /// The namespaces of the checks that hold when nothing is found.
-fn named_namespaces(scenario: &Scenario, context: &Context, mut in_rules: Vec<Located<String>>) -> Vec<NamedNamespace> {
-    let located = |name: &String, at: &Location| Located { value: name.clone(), at: at.narrow(name) };
+fn named_namespaces(
+    scenario: &Scenario,
+    context: &Context,
+    mut in_rules: Vec<Located<String>>,
+) -> Vec<NamedNamespace> {
+    let located = |name: &String, at: &Location| Located {
+        value: name.clone(),
+        at: at.narrow(name),
+    };
     let of_target = |target: &Target, cluster: &Option<String>| {
         let name = located(target.namespace.as_ref()?, &target.at);
-        Some(NamedNamespace { name, clusters: vec![cluster.clone()] })
+        Some(NamedNamespace {
+            name,
+            clusters: vec![cluster.clone()],
+        })
     };
     let of_rule = |rule: &Requests| Some(located(rule.namespace.as_ref()?, &rule.at));
-    let mut named: Vec<_> = scenario.explore.recreate.iter().filter_map(|target| of_target(target, &None)).collect();
+    let mut named: Vec<_> = scenario
+        .explore
+        .recreate
+        .iter()
+        .filter_map(|target| of_target(target, &None))
+        .collect();
     in_rules.extend(scenario.never.iter().filter_map(of_rule));
     for step in &scenario.steps {
         match &step.action {
@@ -102,25 +150,46 @@ fn named_namespaces(scenario: &Scenario, context: &Context, mut in_rules: Vec<Lo
                 Condition::Objects { target, .. } | Condition::Absent(target) => {
                     named.extend(of_target(target, &step.cluster));
                 }
-                Condition::Requests { when, count: Some(count) } if count.value == 0 => in_rules.extend(of_rule(when)),
+                Condition::Requests {
+                    when,
+                    count: Some(count),
+                } if count.value == 0 => in_rules.extend(of_rule(when)),
                 _ => {}
             },
             _ => {}
         }
     }
     // An operator that is told of a namespace can send requests for it, though it does not exist.
-    let in_rules = in_rules.into_iter().filter(|name| !context.written.contains(&name.value));
-    let clusters: Vec<_> = scenario.clusters.iter().cloned().map(Some).chain([None]).collect();
-    named.extend(in_rules.map(|name| NamedNamespace { name, clusters: clusters.clone() }));
+    let in_rules = in_rules
+        .into_iter()
+        .filter(|name| !context.written.contains(&name.value));
+    let clusters: Vec<_> = scenario
+        .clusters
+        .iter()
+        .cloned()
+        .map(Some)
+        .chain([None])
+        .collect();
+    named.extend(in_rules.map(|name| NamedNamespace {
+        name,
+        clusters: clusters.clone(),
+    }));
     named.retain(|named| !named.name.is_empty() && !named.name.contains(PENDING));
     named
 }
 
 fn has_expectation(scenario: &Scenario) -> bool {
-    scenario.steps.iter().any(|step| matches!(step.action, Action::Expect(_) | Action::Call(_)))
+    scenario
+        .steps
+        .iter()
+        .any(|step| matches!(step.action, Action::Expect(_) | Action::Call(_)))
         || !scenario.always.is_empty()
         || !scenario.never.is_empty()
-        || scenario.mocks.values().flatten().any(|mock| mock.calls.is_some())
+        || scenario
+            .mocks
+            .values()
+            .flatten()
+            .any(|mock| mock.calls.is_some())
 }
 
 struct Checker<'a> {
@@ -133,17 +202,35 @@ struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     fn expressions(&self, step: &Step) -> Parsed<()> {
-        for cel in step.template.iter().flat_map(|template| &template.expressions) {
+        for cel in step
+            .template
+            .iter()
+            .flat_map(|template| &template.expressions)
+        {
             self.compile(cel, &[]).map_err(|mut problem| {
-                let advice = problem.help.take().map_or(String::new(), |help| help + "\n");
+                let advice = problem
+                    .help
+                    .take()
+                    .map_or(String::new(), |help| help + "\n");
                 problem.help(advice + "`${…}` in a step is CEL; write `$${` for a literal `${`")
             })?;
         }
-        let matcher = |matcher: &Matcher| matcher.cel.iter().try_for_each(|cel| self.condition(cel, &["self"]));
+        let matcher = |matcher: &Matcher| {
+            matcher
+                .cel
+                .iter()
+                .try_for_each(|cel| self.condition(cel, &["self"]))
+        };
         match &step.action {
             Action::Expect(expect) => match &expect.condition {
-                Condition::Objects { matcher, count: Some(count), .. } if count.value == 0 => self.none_match(matcher),
-                Condition::Objects { matcher: to, .. } | Condition::Service { matcher: to, .. } => matcher(to),
+                Condition::Objects {
+                    matcher,
+                    count: Some(count),
+                    ..
+                } if count.value == 0 => self.none_match(matcher),
+                Condition::Objects { matcher: to, .. } | Condition::Service { matcher: to, .. } => {
+                    matcher(to)
+                }
                 Condition::Requests { when, .. } => self.requests(when),
                 Condition::Absent(_) => Ok(()),
             },
@@ -161,14 +248,21 @@ impl<'a> Checker<'a> {
                 return refuse(format!("`{name}` is still held"));
             }
             Action::Release { name } if !self.open.remove(&("hold", name)) => {
-                let held = self.open.iter().filter(|(key, _)| *key == "hold").map(|(_, name)| *name);
-                return Err(Problem::unknown(&step.at, "hold", name, held).help("a `hold` of that name comes first"));
+                let held = self
+                    .open
+                    .iter()
+                    .filter(|(key, _)| *key == "hold")
+                    .map(|(_, name)| *name);
+                return Err(Problem::unknown(&step.at, "hold", name, held)
+                    .help("a `hold` of that name comes first"));
             }
             Action::Freeze(kind) => drop(self.open.insert(("freeze", &kind.plural))),
             Action::Thaw(kind) if !self.open.contains(&("freeze", &kind.plural)) => {
                 return refuse(format!("no step before this one freezes {}", kind.plural));
             }
-            Action::Snapshot { name } if !self.open.insert(("snapshot", name)) && !name.contains(PENDING) => {
+            Action::Snapshot { name }
+                if !self.open.insert(("snapshot", name)) && !name.contains(PENDING) =>
+            {
                 return refuse(format!("there is already a snapshot named `{name}`"));
             }
             Action::Pod { .. } if self.scenario.kubelet == Kubelet::Real => {
@@ -182,7 +276,8 @@ impl<'a> Checker<'a> {
     fn requests(&self, requests: &Requests) -> Parsed<()> {
         match &requests.cel {
             Some(cel) if self.constant(cel, ABOUT_A_REQUEST)? == Some(false) => {
-                Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every request"))
+                Err(Problem::new(&cel.at, "this check cannot fail")
+                    .help("it is false for every request"))
             }
             _ => Ok(()),
         }
@@ -191,18 +286,35 @@ impl<'a> Checker<'a> {
     /// Checks an expression that must be true, and refuses one that always is.
     fn condition(&self, cel: &Cel, variables: &[&str]) -> Parsed<()> {
         if self.constant(cel, variables)? == Some(true) {
-            return Err(Problem::new(&cel.at, "this check cannot fail").help("it is true whatever the cluster holds"));
+            return Err(Problem::new(&cel.at, "this check cannot fail")
+                .help("it is true whatever the cluster holds"));
         }
         Ok(())
     }
 
-    /// Refuses a `to` that names another namespace than its target, since the step sees only the target's.
+    /// Refuses a `to` that names another namespace than its target, since the step sees only the
+    /// target's.
     fn namespace(&self, step: &Step) -> Parsed<()> {
-        let Action::Expect(Expect { condition: Condition::Objects { target, matcher, .. }, .. }) = &step.action else {
+        let Action::Expect(Expect {
+            condition: Condition::Objects {
+                target, matcher, ..
+            },
+            ..
+        }) = &step.action
+        else {
             return Ok(());
         };
-        let Some(to) = matcher.to.as_ref().filter(|_| target.kind.plural != "events") else { return Ok(()) };
-        let selected = target.namespace.as_ref().unwrap_or(&self.scenario.namespace);
+        let Some(to) = matcher
+            .to
+            .as_ref()
+            .filter(|_| target.kind.plural != "events")
+        else {
+            return Ok(());
+        };
+        let selected = target
+            .namespace
+            .as_ref()
+            .unwrap_or(&self.scenario.namespace);
         let is_fixed = |name: &str| !is_pattern(name) && !name.contains(PENDING);
         match to.value["metadata"]["namespace"].as_str() {
             Some(wanted)
@@ -219,38 +331,68 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Refuses a `cel` that is false for every object in a step with `count: 0`, which then could not fail.
+    /// Refuses a `cel` that is false for every object in a step with `count: 0`, which then could
+    /// not fail.
     fn none_match(&self, matcher: &Matcher) -> Parsed<()> {
-        matcher.cel.iter().try_for_each(|cel| match self.constant(cel, &["self"])? {
-            Some(false) => Err(Problem::new(&cel.at, "this check cannot fail").help("it is false for every object")),
-            _ => Ok(()),
-        })
+        matcher
+            .cel
+            .iter()
+            .try_for_each(|cel| match self.constant(cel, &["self"])? {
+                Some(false) => Err(Problem::new(&cel.at, "this check cannot fail")
+                    .help("it is false for every object")),
+                _ => Ok(()),
+            })
     }
 
     fn constant(&self, cel: &Cel, variables: &[&str]) -> Parsed<Option<bool>> {
-        Ok(self.compile(cel, variables)?.and_then(|program| constant::value(&program)))
+        Ok(self
+            .compile(cel, variables)?
+            .and_then(|program| constant::value(&program)))
     }
 
-    /// Compiles an expression and checks its names. Returns `None` if it holds a `${CEL}`, whose value is not known
-    /// yet.
+    /// Compiles an expression and checks its names. Returns `None` if it holds a `${CEL}`, whose
+    /// value is not known yet.
     fn compile(&self, cel: &Cel, variables: &[&str]) -> Parsed<Option<Program>> {
         if cel.contains(PENDING) {
             return Ok(None);
         }
         let program = Program::compile(cel).map_err(|error| {
             let whole = cel.at.narrow(cel.trim_end());
-            let start = whole.range().start + error.offset.min(cel.trim_end().len().saturating_sub(1));
-            let at = if whole.text() == cel.trim_end() { whole.with_range(start..start + 1) } else { whole };
+            let start =
+                whole.range().start + error.offset.min(cel.trim_end().len().saturating_sub(1));
+            let at = if whole.text() == cel.trim_end() {
+                whole.with_range(start..start + 1)
+            } else {
+                whole
+            };
             Problem::new(&at, format!("invalid CEL: {}", error.message))
         })?;
         let known: Vec<_> = variables.iter().chain(&self.remembered).copied().collect();
-        if let Some(name) = program.variables().into_iter().find(|name| !known.contains(&name.as_str())) {
+        if let Some(name) = program
+            .variables()
+            .into_iter()
+            .find(|name| !known.contains(&name.as_str()))
+        {
             let problem = Problem::unknown(&cel.at.narrow(&name), "name in CEL:", &name, known);
             return Err(problem.help("`remember` with `as` makes a name for the steps after it"));
         }
-        if let Some(name) = program.undefined_functions().into_iter().find(|name| !FUNCTIONS.contains(&name.as_str())) {
-            let common =
-                ["size", "has", "all", "exists", "filter", "map", "contains", "startsWith", "endsWith", "matches"];
+        if let Some(name) = program
+            .undefined_functions()
+            .into_iter()
+            .find(|name| !FUNCTIONS.contains(&name.as_str()))
+        {
+            let common = [
+                "size",
+                "has",
+                "all",
+                "exists",
+                "filter",
+                "map",
+                "contains",
+                "startsWith",
+                "endsWith",
+                "matches",
+            ];
             return Err(Problem::unknown(
                 &cel.at.narrow(&name),
                 "function in CEL:",

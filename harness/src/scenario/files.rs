@@ -26,7 +26,10 @@ pub(super) struct File {
 
 impl File {
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.nodes.iter().map(|node| Item { node, file: &self.start })
+        self.nodes.iter().map(|node| Item {
+            node,
+            file: &self.start,
+        })
     }
 
     /// Reads a scenario. A file that cannot be opened is reported at `named_at`.
@@ -36,10 +39,20 @@ impl File {
 
     fn read(path: &Path, limit: u64, named_at: &Location) -> Parsed<Self> {
         let text = yaml::read_text(path, limit).map_err(|error| unreadable(&error, named_at))?;
-        let start = Location::new(Arc::new(Source { path: path.into(), text }), 0..0);
+        let start = Location::new(
+            Arc::new(Source {
+                path: path.into(),
+                text,
+            }),
+            0..0,
+        );
         match yaml::parse(start.file_text()) {
             Ok(nodes) => Ok(Self { start, nodes }),
-            Err(error) => Err(Problem { message: error.message, at: start.with_range(error.span), help: error.help }),
+            Err(error) => Err(Problem {
+                message: error.message,
+                at: start.with_range(error.span),
+                help: error.help,
+            }),
         }
     }
 }
@@ -68,16 +81,22 @@ impl Cache {
 impl Files {
     pub fn included(&self, item: Item<'_>) -> Parsed<Arc<File>> {
         let path = item.path()?;
-        self.included.get(&path, || File::scenario(&path, &item.at()))
+        self.included
+            .get(&path, || File::scenario(&path, &item.at()))
     }
 
     /// The objects that an item stands for: itself, its items, or those in the files that it names.
     pub fn objects(&self, item: Item<'_>) -> Parsed<Vec<Arc<File>>> {
         if item.is_map() {
             let nodes = yaml::objects(vec![item.node.clone()]);
-            return Ok(vec![Arc::new(File { start: item.file.clone(), nodes })]);
+            return Ok(vec![Arc::new(File {
+                start: item.file.clone(),
+                nodes,
+            })]);
         }
-        let path = item.path().map_err(|_| item.expected("an object or the path of a manifest"))?;
+        let path = item
+            .path()
+            .map_err(|_| item.expected("an object or the path of a manifest"))?;
         let files = self.manifests(&path, &item.at())?;
         if files.iter().all(|file| file.nodes.is_empty()) {
             return Err(item.problem(format!("there is no object in {}", path.display())));
@@ -89,10 +108,16 @@ impl Files {
     pub fn manifests(&self, path: &Path, named_at: &Location) -> Parsed<Vec<Arc<File>>> {
         let read = |path: &Path| {
             let file = File::read(path, yaml::MAX_FILE_BYTES, named_at)?;
-            Ok(File { start: file.start, nodes: yaml::objects(file.nodes) })
+            Ok(File {
+                start: file.start,
+                nodes: yaml::objects(file.nodes),
+            })
         };
         let paths = yaml::manifest_files(path).map_err(|error| unreadable(&error, named_at))?;
-        paths.iter().map(|path| self.manifests.get(path, || read(path))).collect()
+        paths
+            .iter()
+            .map(|path| self.manifests.get(path, || read(path)))
+            .collect()
     }
 }
 
@@ -100,14 +125,27 @@ fn unreadable(error: &yaml::FileError, named_at: &Location) -> Problem {
     if !error.path.exists() {
         return missing(&error.path, named_at);
     }
-    Problem::new(named_at, format!("cannot read {}: {}", error.path.display(), error.message))
+    Problem::new(
+        named_at,
+        format!("cannot read {}: {}", error.path.display(), error.message),
+    )
 }
 
 /// The problem with a path that does not exist.
 pub(crate) fn missing(path: &Path, named_at: &Location) -> Problem {
-    let problem = Problem::new(named_at, format!("cannot read {}: no such file or folder", path.display()));
-    let siblings = Path::new(".").join(path.parent().unwrap_or(path)).read_dir().into_iter().flatten().flatten();
-    let mut siblings: Vec<_> = siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let problem = Problem::new(
+        named_at,
+        format!("cannot read {}: no such file or folder", path.display()),
+    );
+    let siblings = Path::new(".")
+        .join(path.parent().unwrap_or(path))
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut siblings: Vec<_> = siblings
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
     siblings.sort();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     match nearest(&name, siblings.iter().map(String::as_str)).filter(|sibling| *sibling != name) {

@@ -38,7 +38,10 @@ impl<'a> Item<'a> {
     }
 
     pub fn located<T>(self, value: T) -> Located<T> {
-        Located { value, at: self.at() }
+        Located {
+            value,
+            at: self.at(),
+        }
     }
 
     pub fn problem(self, message: impl Into<String>) -> Problem {
@@ -70,16 +73,22 @@ impl<'a> Item<'a> {
 
     /// Whether the value depends on a `${CEL}`, so that it can be judged only when its step runs.
     pub fn is_pending(self) -> bool {
-        self.node.as_str().is_some_and(|text| text.contains(PENDING))
+        self.node
+            .as_str()
+            .is_some_and(|text| text.contains(PENDING))
     }
 
     /// The value under a key. A key with nothing after it counts as left out.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.node.get(key).map(|node| self.child(node)).filter(|item| !item.is_null())
+        self.node
+            .get(key)
+            .map(|node| self.child(node))
+            .filter(|item| !item.is_null())
     }
 
     pub fn need(self, key: &str) -> Parsed<Self> {
-        self.get(key).ok_or_else(|| self.problem(format!("`{key}` is missing")))
+        self.get(key)
+            .ok_or_else(|| self.problem(format!("`{key}` is missing")))
     }
 
     /// Reads the value under a key, if there is one.
@@ -89,7 +98,11 @@ impl<'a> Item<'a> {
 
     /// The items of a list. Anything else is a list of itself.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        let nodes = if self.is_list() { self.node.items() } else { std::slice::from_ref(self.node) };
+        let nodes = if self.is_list() {
+            self.node.items()
+        } else {
+            std::slice::from_ref(self.node)
+        };
         nodes.iter().map(move |node| self.child(node))
     }
 
@@ -103,13 +116,25 @@ impl<'a> Item<'a> {
         if !self.is_map() {
             return Err(self.expected("a map"));
         }
-        Ok(self.node.entries().iter().map(move |entry| (entry, self.child(&entry.value))))
+        Ok(self
+            .node
+            .entries()
+            .iter()
+            .map(move |entry| (entry, self.child(&entry.value))))
     }
 
     /// Refuses anything but a map whose keys are all `known`.
     pub fn with_keys(self, known: &[&str]) -> Parsed<Self> {
-        match self.entries()?.find(|(entry, _)| !known.contains(&entry.key.as_str())) {
-            Some((entry, _)) => Err(Problem::unknown(&self.key_at(entry), "key", &entry.key, known.iter().copied())),
+        match self
+            .entries()?
+            .find(|(entry, _)| !known.contains(&entry.key.as_str()))
+        {
+            Some((entry, _)) => Err(Problem::unknown(
+                &self.key_at(entry),
+                "key",
+                &entry.key,
+                known.iter().copied(),
+            )),
             None => Ok(self),
         }
     }
@@ -120,7 +145,11 @@ impl<'a> Item<'a> {
             Content::String(text) => Ok(text.clone()),
             Content::Bool(_) | Content::Number(_) => {
                 let at = self.at();
-                Ok(if at.text().contains("${") { self.json().to_string() } else { at.text().into() })
+                Ok(if at.text().contains("${") {
+                    self.json().to_string()
+                } else {
+                    at.text().into()
+                })
             }
             _ => Err(self.expected("text")),
         }
@@ -137,45 +166,74 @@ impl<'a> Item<'a> {
     }
 
     pub fn texts(self) -> Parsed<BTreeMap<String, String>> {
-        self.entries()?.map(|(entry, value)| Ok((entry.key.clone(), value.text()?))).collect()
+        self.entries()?
+            .map(|(entry, value)| Ok((entry.key.clone(), value.text()?)))
+            .collect()
     }
 
     /// A map as JSON.
     pub fn object(self) -> Parsed<Value> {
-        if self.is_map() || self.is_pending() { Ok(self.json()) } else { Err(self.expected("a map")) }
+        if self.is_map() || self.is_pending() {
+            Ok(self.json())
+        } else {
+            Err(self.expected("a map"))
+        }
     }
 
     pub fn count<T: TryFrom<u64>>(self) -> Parsed<T> {
-        let count = if self.is_pending() { Some(1) } else { self.json().as_u64() };
-        count.and_then(|count| count.try_into().ok()).ok_or_else(|| self.expected("a whole number, 0 or more"))
+        let count = if self.is_pending() {
+            Some(1)
+        } else {
+            self.json().as_u64()
+        };
+        count
+            .and_then(|count| count.try_into().ok())
+            .ok_or_else(|| self.expected("a whole number, 0 or more"))
     }
 
     /// The `times` of a fault or a mock.
     pub fn times<T: TryFrom<u64>>(self) -> Parsed<T> {
-        if self.json() == 0 { Err(self.problem("with `times: 0` this never happens")) } else { self.count() }
+        if self.json() == 0 {
+            Err(self.problem("with `times: 0` this never happens"))
+        } else {
+            self.count()
+        }
     }
 
     pub fn duration(self) -> Parsed<Duration> {
         if self.is_pending() {
             return Ok(Duration::ZERO);
         }
-        let text = self.text().map_err(|_| self.expected("a duration such as `30s`"))?;
+        let text = self
+            .text()
+            .map_err(|_| self.expected("a duration such as `30s`"))?;
         parse_duration(&text).map_err(|message| self.problem(message))
     }
 
     /// One of some fixed words.
     pub fn word<T: Copy>(self, what: &str, words: &[(&str, T)]) -> Parsed<T> {
         let text = self.text()?;
-        let found = words.iter().find(|(word, _)| *word == text || self.is_pending());
-        found
-            .map(|(_, value)| *value)
-            .ok_or_else(|| Problem::unknown(&self.at(), what, &text, words.iter().map(|(word, _)| *word)))
+        let found = words
+            .iter()
+            .find(|(word, _)| *word == text || self.is_pending());
+        found.map(|(_, value)| *value).ok_or_else(|| {
+            Problem::unknown(&self.at(), what, &text, words.iter().map(|(word, _)| *word))
+        })
     }
 
     /// A path, taken from the folder of the file that names it. Either kind of slash divides it.
     pub fn path(self) -> Parsed<PathBuf> {
-        let text = self.text().ok().filter(|text| !text.is_empty()).ok_or_else(|| self.expected("a path"))?;
-        let mut path = self.file.path().parent().unwrap_or(Path::new("")).to_owned();
+        let text = self
+            .text()
+            .ok()
+            .filter(|text| !text.is_empty())
+            .ok_or_else(|| self.expected("a path"))?;
+        let mut path = self
+            .file
+            .path()
+            .parent()
+            .unwrap_or(Path::new(""))
+            .to_owned();
         for component in Path::new(&text.replace('\\', "/")).components() {
             let is_plain_folder = || path.file_name().is_some() && !path.is_symlink();
             match component {
@@ -184,6 +242,10 @@ impl<'a> Item<'a> {
                 _ => path.push(component),
             }
         }
-        Ok(if path.as_os_str().is_empty() { ".".into() } else { path })
+        Ok(if path.as_os_str().is_empty() {
+            ".".into()
+        } else {
+            path
+        })
     }
 }

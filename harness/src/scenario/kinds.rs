@@ -30,7 +30,11 @@ pub struct Kind {
 impl Kind {
     /// The kind's `apiVersion`, such as `v1` or `apps/v1`.
     pub fn api_version(&self) -> String {
-        if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
+        if self.group.is_empty() {
+            self.version.clone()
+        } else {
+            format!("{}/{}", self.group, self.version)
+        }
     }
 }
 
@@ -83,15 +87,27 @@ impl Known {
                 namespaced: spec["scope"] != "Cluster",
             },
             singular: text(&names["singular"]),
-            short_names: names["shortNames"].as_array().into_iter().flatten().map(text).collect(),
+            short_names: names["shortNames"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(text)
+                .collect(),
             definition: Some((crd.clone(), index)),
             facts: None,
             shapes: Default::default(),
             schema: OnceLock::new(),
         };
-        let versions = spec["versions"].as_array().into_iter().flatten().enumerate();
-        let mut served: Vec<_> =
-            versions.filter(|(_, version)| version["served"] != false).map(known).map(Arc::new).collect();
+        let versions = spec["versions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate();
+        let mut served: Vec<_> = versions
+            .filter(|(_, version)| version["served"] != false)
+            .map(known)
+            .map(Arc::new)
+            .collect();
         served.sort_by_key(|known| Reverse(maturity(&known.kind.version)));
         served
     }
@@ -106,7 +122,13 @@ impl Known {
             Some(declared) => Shape::of_kind(&self.kind, declared, side),
             None => {
                 let schema = Schema::builtin(&self.kind.api_version(), &self.kind.kind);
-                Shape::of_kind(&self.kind, &schema.and_then(|schema| schema.outline()).unwrap_or_default(), side)
+                Shape::of_kind(
+                    &self.kind,
+                    &schema
+                        .and_then(|schema| schema.outline())
+                        .unwrap_or_default(),
+                    side,
+                )
             }
         };
         self.shapes[side as usize].get_or_init(read).clone()
@@ -114,20 +136,40 @@ impl Known {
 
     fn endpoints(&self) -> Vec<Endpoint> {
         if let Some(facts) = self.facts {
-            let parts = facts.subresources.iter().map(|part| Endpoint { subresource: part.name, verbs: &part.verbs });
-            return parts.chain([Endpoint { subresource: "", verbs: &facts.verbs }]).collect();
+            let parts = facts.subresources.iter().map(|part| Endpoint {
+                subresource: part.name,
+                verbs: &part.verbs,
+            });
+            return parts
+                .chain([Endpoint {
+                    subresource: "",
+                    verbs: &facts.verbs,
+                }])
+                .collect();
         }
         let is_declared = |name: &&str| {
             let definition = self.definition.as_ref();
-            definition.is_some_and(|(crd, index)| crd["spec"]["versions"][index]["subresources"][name].is_object())
+            definition.is_some_and(|(crd, index)| {
+                crd["spec"]["versions"][index]["subresources"][name].is_object()
+            })
         };
         let parts = ["scale", "status"].into_iter().filter(is_declared);
-        let parts = parts.map(|subresource| Endpoint { subresource, verbs: &["get", "patch", "update"] });
-        parts.chain([Endpoint { subresource: "", verbs: &VERBS }]).collect()
+        let parts = parts.map(|subresource| Endpoint {
+            subresource,
+            verbs: &["get", "patch", "update"],
+        });
+        parts
+            .chain([Endpoint {
+                subresource: "",
+                verbs: &VERBS,
+            }])
+            .collect()
     }
 
     fn is_named(&self, name: &str) -> bool {
-        name == self.kind.plural || name == self.singular || name.eq_ignore_ascii_case(&self.kind.kind)
+        name == self.kind.plural
+            || name == self.singular
+            || name.eq_ignore_ascii_case(&self.kind.kind)
     }
 
     /// Whether `qualifier` is the start of this kind's group, or its version and group.
@@ -164,7 +206,9 @@ pub struct Kinds {
 
 impl std::fmt::Debug for Kinds {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.custom.iter().map(|known| &known.kind)).finish_non_exhaustive()
+        f.debug_list()
+            .entries(self.custom.iter().map(|known| &known.kind))
+            .finish_non_exhaustive()
     }
 }
 
@@ -179,13 +223,22 @@ impl Kinds {
     pub fn resolve(&self, name: &str) -> Option<&Kind> {
         let name = name.to_lowercase();
         let (name, qualifier) = name.split_once('.').unwrap_or((&name, ""));
-        let candidates = self.all().filter(|known| !name.is_empty() && known.is_in(qualifier));
-        let exact_group = candidates.clone().find(|known| known.kind.group == qualifier && known.is_named(name));
+        let candidates = self
+            .all()
+            .filter(|known| !name.is_empty() && known.is_in(qualifier));
+        let exact_group = candidates
+            .clone()
+            .find(|known| known.kind.group == qualifier && known.is_named(name));
         let by_name = || candidates.clone().find(|known| known.is_named(name));
-        let by_short_name = || candidates.clone().find(|known| known.short_names.iter().any(|short| short == name));
+        let by_short_name = || {
+            candidates
+                .clone()
+                .find(|known| known.short_names.iter().any(|short| short == name))
+        };
         let named = exact_group.or_else(by_name);
         let found = match named {
-            // One CRD's name may be another's short name, and the scenario means the one that it has objects of.
+            // One CRD's name may be another's short name, and the scenario means the one that it
+            // has objects of.
             Some(known) if known.definition.is_some() && !self.uses(known) => {
                 by_short_name().filter(|other| self.uses(other)).or(named)
             }
@@ -200,12 +253,16 @@ impl Kinds {
 
     /// Looks up the group and the plural in a request's path.
     pub fn of_resource(&self, group: &str, plural: &str) -> Option<&Kind> {
-        self.all().map(|known| &known.kind).find(|known| known.plural == plural && known.group == group)
+        self.all()
+            .map(|known| &known.kind)
+            .find(|known| known.plural == plural && known.group == group)
     }
 
     /// Looks up the `apiVersion` and `kind` of an object.
     pub fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
-        self.all().map(|known| &known.kind).find(|known| known.kind == kind && known.api_version() == api_version)
+        self.all()
+            .map(|known| &known.kind)
+            .find(|known| known.kind == kind && known.api_version() == api_version)
     }
 
     pub(crate) fn schema(&self, kind: &Kind) -> Option<&Schema> {
@@ -217,13 +274,21 @@ impl Kinds {
         known.schema.get_or_init(compile).as_ref()
     }
 
-    /// The definitions of a resource that are in force at some time of a run, in all their versions.
+    /// The definitions of a resource that are in force at some time of a run, in all their
+    /// versions.
     fn definitions(&self, kind: &Kind) -> Vec<&Known> {
-        let is_event = |kind: &Kind| kind.plural == "events" && matches!(kind.group.as_str(), "" | "events.k8s.io");
+        let is_event = |kind: &Kind| {
+            kind.plural == "events" && matches!(kind.group.as_str(), "" | "events.k8s.io")
+        };
         let is_same = |other: &Kind| other.plural == kind.plural && other.group == kind.group;
-        let same = self.all().filter(|known| is_same(&known.kind) || (is_event(kind) && is_event(&known.kind)));
+        let same = self
+            .all()
+            .filter(|known| is_same(&known.kind) || (is_event(kind) && is_event(&known.kind)));
         let mut found: Vec<_> = same.collect();
-        if !self.applied.contains(&format!("{}.{}", kind.plural, kind.group)) {
+        if !self
+            .applied
+            .contains(&format!("{}.{}", kind.plural, kind.group))
+        {
             let mut met = BTreeSet::new();
             found.retain(|known| met.insert(&known.kind));
         }
@@ -232,13 +297,26 @@ impl Kinds {
 
     fn shape_of<'k>(&self, definitions: impl IntoIterator<Item = &'k Known>, side: Side) -> Shape {
         let is_known = |known: &Known| known.facts.is_some() || !self.is_patched;
-        let shapes = definitions.into_iter().map(|known| if is_known(known) { known.shape(side) } else { Shape::Any });
-        Some(Shape::one_of(shapes)).filter(|shape| !shape.variants().is_empty()).unwrap_or_default()
+        let shapes = definitions.into_iter().map(|known| {
+            if is_known(known) {
+                known.shape(side)
+            } else {
+                Shape::Any
+            }
+        });
+        Some(Shape::one_of(shapes))
+            .filter(|shape| !shape.variants().is_empty())
+            .unwrap_or_default()
     }
 
     /// What the objects of a kind can hold.
     pub(crate) fn shape(&self, kind: &Kind, side: Side) -> Shape {
-        self.shape_of(self.definitions(kind).into_iter().filter(|known| known.kind == *kind), side)
+        self.shape_of(
+            self.definitions(kind)
+                .into_iter()
+                .filter(|known| known.kind == *kind),
+            side,
+        )
     }
 
     /// What the objects of a resource can hold, in whichever version the operator uses.
@@ -257,16 +335,26 @@ impl Kinds {
     }
 
     pub(super) fn subresources(&self) -> BTreeSet<&'static str> {
-        self.endpoints(None).into_iter().map(|endpoint| endpoint.subresource).collect()
+        self.endpoints(None)
+            .into_iter()
+            .map(|endpoint| endpoint.subresource)
+            .collect()
     }
 
     /// Whether the status of a kind is written through a subresource alone, all through the run.
     pub(super) fn keeps_status_apart(&self, kind: &Kind) -> bool {
         let keeps = |known: &Known| {
             (known.facts.is_some() || !self.is_patched)
-                && known.endpoints().iter().any(|endpoint| endpoint.subresource == "status")
+                && known
+                    .endpoints()
+                    .iter()
+                    .any(|endpoint| endpoint.subresource == "status")
         };
-        let definitions: Vec<_> = self.definitions(kind).into_iter().filter(|known| known.kind == *kind).collect();
+        let definitions: Vec<_> = self
+            .definitions(kind)
+            .into_iter()
+            .filter(|known| known.kind == *kind)
+            .collect();
         !definitions.is_empty() && definitions.into_iter().all(keeps)
     }
 
@@ -274,13 +362,21 @@ impl Kinds {
     pub(super) fn meant_plural(&self, name: &str) -> Option<&str> {
         let plurals = self.all().map(|known| known.kind.plural.as_str());
         let exact = plurals.clone().find(|plural| *plural == name);
-        let near = || plurals.clone().find(|plural| strsim::osa_distance(plural, name) == 1);
-        exact.or_else(|| Some(&self.resolve(name)?.plural)).or_else(near)
+        let near = || {
+            plurals
+                .clone()
+                .find(|plural| strsim::osa_distance(plural, name) == 1)
+        };
+        exact
+            .or_else(|| Some(&self.resolve(name)?.plural))
+            .or_else(near)
     }
 
     /// The problem with a name that [`resolve`](Self::resolve) does not know.
     pub(super) fn unknown(&self, at: &Location, name: &str) -> Problem {
-        let spellings = self.all().flat_map(|known| [&known.singular, &known.kind.plural, &known.kind.kind]);
+        let spellings = self
+            .all()
+            .flat_map(|known| [&known.singular, &known.kind.plural, &known.kind.kind]);
         Problem::unknown(at, "kind", name, spellings.map(String::as_str)).help(CRD_HELP)
     }
 
@@ -288,8 +384,17 @@ impl Kinds {
     pub(super) fn unknown_object(&self, at: &Location, api_version: &str, kind: &str) -> Problem {
         match self.all().find(|known| known.kind.kind == kind) {
             Some(known) => Problem::new(at, format!("unknown kind `{kind}` in `{api_version}`"))
-                .help(format!("did you mean `apiVersion: {}`?", known.kind.api_version())),
-            None => Problem::unknown(at, "kind", kind, self.all().map(|known| known.kind.kind.as_str())).help(CRD_HELP),
+                .help(format!(
+                    "did you mean `apiVersion: {}`?",
+                    known.kind.api_version()
+                )),
+            None => Problem::unknown(
+                at,
+                "kind",
+                kind,
+                self.all().map(|known| known.kind.kind.as_str()),
+            )
+            .help(CRD_HELP),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Scenario files: their model, and the loader that refuses a faulty one before anything runs.
-#![allow(missing_docs, reason = "fields are named after the keys in docs/scenarios.md")]
+#![allow(
+    missing_docs,
+    reason = "fields are named after the keys in docs/scenarios.md"
+)]
 
 mod actions;
 mod check;

@@ -37,7 +37,8 @@ pub struct Scenario {
     /// The operator's settings, as a map that is empty if the scenario has none.
     pub settings: Value,
     pub kubelet: Kubelet,
-    /// The rules of each mock, by service name. The first rule that matches and is not used up answers.
+    /// The rules of each mock, by service name. The first rule that matches and is not used up
+    /// answers.
     pub mocks: BTreeMap<String, Vec<Mock>>,
     /// The starting state of stand-ins, by service name.
     pub services: BTreeMap<String, Located<Value>>,
@@ -61,7 +62,8 @@ pub struct NamedNamespace {
     pub clusters: Vec<Option<String>>,
 }
 
-/// An object to create, without the fields that a server sets (`uid`, `resourceVersion`, `managedFields`, ...).
+/// An object to create, without the fields that a server sets (`uid`, `resourceVersion`,
+/// `managedFields`, ...).
 #[derive(Clone, Debug)]
 pub struct Manifest {
     /// The object's kind, at its own `apiVersion`.
@@ -109,13 +111,23 @@ pub struct Target {
 impl Target {
     /// Whether the target names a single object.
     pub fn is_one(&self) -> bool {
-        self.name.is_some() && !self.name.iter().chain(&self.namespace).any(|name| is_pattern(name))
+        self.name.is_some()
+            && !self
+                .name
+                .iter()
+                .chain(&self.namespace)
+                .any(|name| is_pattern(name))
     }
 
-    /// Whether the target admits an object of this name, its selector aside. `home` is the scenario's namespace.
+    /// Whether the target admits an object of this name, its selector aside. `home` is the
+    /// scenario's namespace.
     pub fn names(&self, namespace: &str, name: &str, home: &str) -> bool {
-        (!self.kind.namespaced || name_matches(self.namespace.as_deref().unwrap_or(home), namespace))
-            && self.name.as_deref().is_none_or(|pattern| name_matches(pattern, name))
+        (!self.kind.namespaced
+            || name_matches(self.namespace.as_deref().unwrap_or(home), namespace))
+            && self
+                .name
+                .as_deref()
+                .is_none_or(|pattern| name_matches(pattern, name))
     }
 }
 
@@ -203,7 +215,8 @@ pub struct Explore {
 #[derive(Clone, Debug)]
 pub struct Allow {
     pub target: Subject,
-    /// A dotted field path such as `status.attempts`; `None` covers the whole object and its existence.
+    /// A dotted field path such as `status.attempts`; `None` covers the whole object and its
+    /// existence.
     pub path: Option<String>,
     pub reason: String,
     pub at: Location,

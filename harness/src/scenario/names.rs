@@ -10,9 +10,13 @@ pub(crate) fn is_pattern(name: &str) -> bool {
 
 /// Whether `name` is `pattern`, in which each `*` stands for any text, the empty one too.
 pub(crate) fn name_matches(pattern: &str, name: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let Some((first, rest)) = pattern.split_once('*') else {
+        return pattern == name;
+    };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    let between = name
+        .strip_prefix(first)
+        .and_then(|name| name.strip_suffix(last));
     let after = |text, part| str::split_once(text, part).map(|(_, after)| after);
     between.is_some_and(|between| middle.split('*').try_fold(between, after).is_some())
 }
@@ -29,7 +33,13 @@ impl NameRule {
     pub fn of(kind: &Kind) -> Self {
         match (kind.group.as_str(), kind.plural.as_str()) {
             ("", "namespaces" | "services") | ("apps", "statefulsets") => Self::Label,
-            ("rbac.authorization.k8s.io" | "certificates.k8s.io" | "apiregistration.k8s.io" | "policy", _)
+            (
+                "rbac.authorization.k8s.io"
+                | "certificates.k8s.io"
+                | "apiregistration.k8s.io"
+                | "policy",
+                _,
+            )
             | ("" | "events.k8s.io", "events")
             | ("networking.k8s.io", "ipaddresses")
             | ("storage.k8s.io", "csidrivers")
@@ -53,7 +63,9 @@ impl NameRule {
 
     /// Whether some name fits a pattern. A `${CEL}` may turn out to be anything.
     pub fn admits_pattern(self, pattern: &str) -> bool {
-        ["a", ""].iter().any(|filler| self.admits(&pattern.replace(['*', PENDING], filler)))
+        ["a", ""]
+            .iter()
+            .any(|filler| self.admits(&pattern.replace(['*', PENDING], filler)))
     }
 
     pub fn explanation(self) -> &'static str {
@@ -70,18 +82,35 @@ impl NameRule {
             return Ok(());
         }
         let shown = pattern.replace(PENDING, "${…}");
-        let problem = Problem::new(&at.narrow(pattern), format!("no {what} can have the name `{shown}`"));
+        let problem = Problem::new(
+            &at.narrow(pattern),
+            format!("no {what} can have the name `{shown}`"),
+        );
         Err(problem.help(match pattern.rsplit_once('/') {
             Some((_, name)) => format!("write the name alone: `{name}`"),
-            None => format!("such a name is {}; `*` stands for any text", self.explanation()),
+            None => format!(
+                "such a name is {}; `*` stands for any text",
+                self.explanation()
+            ),
         }))
     }
 }
 
 /// Refuses a namespace and a name that no object of the kind can have.
-pub(super) fn check(kind: &Kind, namespace: Option<&str>, name: Option<&str>, at: &Location) -> Parsed<()> {
-    namespace.map_or(Ok(()), |namespace| NameRule::Label.check(namespace, "namespace", at))?;
-    let what = if kind.kind.contains(PENDING) { "object" } else { &kind.kind };
+pub(super) fn check(
+    kind: &Kind,
+    namespace: Option<&str>,
+    name: Option<&str>,
+    at: &Location,
+) -> Parsed<()> {
+    namespace.map_or(Ok(()), |namespace| {
+        NameRule::Label.check(namespace, "namespace", at)
+    })?;
+    let what = if kind.kind.contains(PENDING) {
+        "object"
+    } else {
+        &kind.kind
+    };
     name.map_or(Ok(()), |name| NameRule::of(kind).check(name, what, at))
 }
 
@@ -91,10 +120,22 @@ mod tests {
 
     #[test]
     fn a_star_stands_for_any_text() {
-        for (pattern, name) in [("*", ""), ("web-*", "web-"), ("*-0", "a-0-0"), ("a*b*c", "abbc"), ("a**", "a")] {
+        for (pattern, name) in [
+            ("*", ""),
+            ("web-*", "web-"),
+            ("*-0", "a-0-0"),
+            ("a*b*c", "abbc"),
+            ("a**", "a"),
+        ] {
             assert!(name_matches(pattern, name), "{pattern} {name}");
         }
-        for (pattern, name) in [("web", "web-0"), ("a*a", "a"), ("*b*a*", "ab"), ("web-*", "a-web-0"), ("a.*", "ab")] {
+        for (pattern, name) in [
+            ("web", "web-0"),
+            ("a*a", "a"),
+            ("*b*a*", "ab"),
+            ("web-*", "a-web-0"),
+            ("a.*", "ab"),
+        ] {
             assert!(!name_matches(pattern, name), "{pattern} {name}");
         }
     }

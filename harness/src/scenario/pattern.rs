@@ -25,39 +25,69 @@ impl Context {
             self.check_pattern(item, &shape, "", wants_none)?;
             let mut fields = BTreeMap::new();
             locate_fields(item, item.node, "", &mut fields);
-            Ok(Pattern { value, at: item.at(), fields })
+            Ok(Pattern {
+                value,
+                at: item.at(),
+                fields,
+            })
         };
         let to = step.optional("to", pattern)?;
-        Ok(Matcher { to, cel: step.list("cel").map(context::cel).collect::<Parsed<_>>()?, shape })
+        Ok(Matcher {
+            to,
+            cel: step.list("cel").map(context::cel).collect::<Parsed<_>>()?,
+            shape,
+        })
     }
 
-    /// Refuses a pattern that `shape` rules out. With `wants_none`, the step passes if nothing matches the pattern.
-    fn check_pattern(&self, item: Item<'_>, shape: &Shape, path: &str, wants_none: bool) -> Parsed<()> {
-        let can_be_a_map = |shape: &Shape| matches!(shape, Shape::Any | Shape::Map(..) | Shape::Object(_));
-        let wrong = |written: &str| item.problem(format!("`{path}` is {}, not {written}", shape.noun()));
+    /// Refuses a pattern that `shape` rules out. With `wants_none`, the step passes if nothing
+    /// matches the pattern.
+    fn check_pattern(
+        &self,
+        item: Item<'_>,
+        shape: &Shape,
+        path: &str,
+        wants_none: bool,
+    ) -> Parsed<()> {
+        let can_be_a_map =
+            |shape: &Shape| matches!(shape, Shape::Any | Shape::Map(..) | Shape::Object(_));
+        let wrong =
+            |written: &str| item.problem(format!("`{path}` is {}, not {written}", shape.noun()));
         match &item.node.content {
             _ if item.is_null() || item.is_pending() => Ok(()),
             Content::Map(_) if !shape.variants().iter().any(can_be_a_map) => Err(match shape {
-                Shape::List(_) => wrong("a map").help("write each item after a `-`, or inside `[ ]`"),
+                Shape::List(_) => {
+                    wrong("a map").help("write each item after a `-`, or inside `[ ]`")
+                }
                 _ => wrong("a map"),
             }),
-            Content::Map(entries) => {
-                entries.iter().filter(|entry| !entry.key.contains(PENDING)).try_for_each(|entry| {
-                    let doubted = (wants_none || asks_for_nothing(&entry.value)) && !self.written.contains(&entry.key);
+            Content::Map(entries) => entries
+                .iter()
+                .filter(|entry| !entry.key.contains(PENDING))
+                .try_for_each(|entry| {
+                    let doubted = (wants_none || asks_for_nothing(&entry.value))
+                        && !self.written.contains(&entry.key);
                     let field = shape.field(&entry.key, doubted);
-                    let field = field.map_err(|misfit| problem(&item.key_at(entry), path, misfit))?;
-                    self.check_pattern(item.child(&entry.value), &field, &join(path, &entry.key), wants_none)
-                })
-            }
+                    let field =
+                        field.map_err(|misfit| problem(&item.key_at(entry), path, misfit))?;
+                    self.check_pattern(
+                        item.child(&entry.value),
+                        &field,
+                        &join(path, &entry.key),
+                        wants_none,
+                    )
+                }),
             Content::List(_) => {
                 let items = shape.items().map_err(|_| wrong("a list"))?;
                 let mut listed = item.items().enumerate();
-                listed.try_for_each(|(at, one)| self.check_pattern(one, &items, &format!("{path}[{at}]"), wants_none))
+                listed.try_for_each(|(at, one)| {
+                    self.check_pattern(one, &items, &format!("{path}[{at}]"), wants_none)
+                })
             }
             _ => {
                 let value = item.json();
-                let fits =
-                    shape.admits(&value, Comparison::Matching).and_then(|()| self.check_literal(shape, text(&value)));
+                let fits = shape
+                    .admits(&value, Comparison::Matching)
+                    .and_then(|()| self.check_literal(shape, text(&value)));
                 fits.map_err(|misfit| problem(&item.at(), path, misfit))
             }
         }
@@ -69,27 +99,53 @@ fn asks_for_nothing(pattern: &Node) -> bool {
     match &pattern.content {
         Content::Null => true,
         Content::List(items) => items.is_empty(),
-        Content::Map(entries) => !entries.is_empty() && entries.iter().all(|entry| asks_for_nothing(&entry.value)),
+        Content::Map(entries) => {
+            !entries.is_empty() && entries.iter().all(|entry| asks_for_nothing(&entry.value))
+        }
         _ => false,
     }
 }
 
 fn problem(at: &Location, path: &str, Misfit { cause, help }: Misfit) -> Problem {
-    let message = if path.is_empty() { cause } else { format!("in `{path}`: {cause}") };
-    Problem { message, at: at.clone(), help }
+    let message = if path.is_empty() {
+        cause
+    } else {
+        format!("in `{path}`: {cause}")
+    };
+    Problem {
+        message,
+        at: at.clone(),
+        help,
+    }
 }
 
-fn locate_fields(file: Item<'_>, node: &Node, pointer: &str, fields: &mut BTreeMap<String, Location>) {
-    let indexed = node.items().iter().enumerate().map(|(index, item)| (index.to_string(), &item.span, item));
-    let keyed = node
-        .entries()
+fn locate_fields(
+    file: Item<'_>,
+    node: &Node,
+    pointer: &str,
+    fields: &mut BTreeMap<String, Location>,
+) {
+    let indexed = node
+        .items()
         .iter()
-        .map(|entry| (entry.key.replace('~', "~0").replace('/', "~1"), &entry.key_span, &entry.value));
+        .enumerate()
+        .map(|(index, item)| (index.to_string(), &item.span, item));
+    let keyed = node.entries().iter().map(|entry| {
+        (
+            entry.key.replace('~', "~0").replace('/', "~1"),
+            &entry.key_span,
+            &entry.value,
+        )
+    });
     for (token, key, child) in indexed.chain(keyed) {
         let pointer = format!("{pointer}/{token}");
         locate_fields(file, child, &pointer, fields);
         let is_leaf = !matches!(child.content, Content::Map(_) | Content::List(_));
-        let end = if is_leaf { key.end.max(child.span.end) } else { key.end };
+        let end = if is_leaf {
+            key.end.max(child.span.end)
+        } else {
+            key.end
+        };
         fields.insert(pointer, file.file.with_range(key.start..end));
     }
 }

@@ -15,7 +15,11 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(at: &Location, message: impl Into<String>) -> Self {
-        Self { message: message.into(), at: at.clone(), help: None }
+        Self {
+            message: message.into(),
+            at: at.clone(),
+            help: None,
+        }
     }
 
     /// Adds advice, unless the problem has some already.
@@ -25,22 +29,34 @@ impl Problem {
         self
     }
 
-    /// The problem with a name that is not `known`. It suggests the nearest name, or lists them if they are few.
-    pub(crate) fn unknown<'a>(at: &Location, what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+    /// The problem with a name that is not `known`. It suggests the nearest name, or lists them if
+    /// they are few.
+    pub(crate) fn unknown<'a>(
+        at: &Location,
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         const LISTED: usize = 32;
         let known: Vec<_> = known.into_iter().collect();
         let problem = Self::new(at, format!("unknown {what} `{name}`"));
         match nearest(name, known.iter().copied()) {
             Some(nearest) => problem.help(format!("did you mean `{nearest}`?")),
-            None if (1..=LISTED).contains(&known.len()) => problem.help(format!("expected {}", alternatives(&known))),
+            None if (1..=LISTED).contains(&known.len()) => {
+                problem.help(format!("expected {}", alternatives(&known)))
+            }
             None => problem,
         }
     }
 
-    /// The problem for serde's refusal of `what`. An unknown name gets its own place and a suggestion.
+    /// The problem for serde's refusal of `what`. An unknown name gets its own place and a
+    /// suggestion.
     pub(crate) fn unreadable(at: &Location, what: &str, error: &str) -> Self {
         let mut quoted = error.split('`').skip(1).step_by(2);
-        match quoted.next().filter(|_| error.starts_with("unknown field") || error.starts_with("unknown variant")) {
+        match quoted
+            .next()
+            .filter(|_| error.starts_with("unknown field") || error.starts_with("unknown variant"))
+        {
             Some(name) => Self {
                 message: format!("unknown `{name}` in {what}"),
                 ..Self::unknown(&at.narrow(name), "name", name, quoted)
@@ -63,8 +79,13 @@ pub(crate) fn alternatives(words: &[&str]) -> String {
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.to_lowercase().chars().take(128).collect();
     let limit = (word.chars().count() + 1) / 3;
-    let distances = candidates.into_iter().map(|known| (strsim::osa_distance(&word, &known.to_lowercase()), known));
-    distances.filter(|(distance, _)| *distance <= limit).min_by_key(|(distance, _)| *distance).map(|(_, known)| known)
+    let distances = candidates
+        .into_iter()
+        .map(|known| (strsim::osa_distance(&word, &known.to_lowercase()), known));
+    distances
+        .filter(|(distance, _)| *distance <= limit)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, known)| known)
 }
 
 /// All the reasons to refuse a scenario.
@@ -88,7 +109,11 @@ impl Problems {
 
     /// Returns the problems so far as an error, if there are any.
     pub(crate) fn check(&mut self) -> Result<(), Self> {
-        if self.0.is_empty() { Ok(()) } else { Err(std::mem::take(self)) }
+        if self.0.is_empty() {
+            Ok(())
+        } else {
+            Err(std::mem::take(self))
+        }
     }
 }
 

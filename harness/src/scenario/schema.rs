@@ -20,13 +20,21 @@ mod tests {
 
     fn keys(schema: &Value) -> BTreeSet<&str> {
         assert_eq!(schema["additionalProperties"], false);
-        schema["properties"].as_object().unwrap().keys().map(String::as_str).collect()
+        schema["properties"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(String::as_str)
+            .collect()
     }
 
     fn step<'a>(schema: &'a Value, lead: &str) -> &'a Value {
         let steps = schema["definitions"]["step"]["oneOf"].as_array().unwrap();
         assert_eq!(steps.len(), STEPS.len());
-        steps.iter().find(|step| step["required"][0] == lead).unwrap()
+        steps
+            .iter()
+            .find(|step| step["required"][0] == lead)
+            .unwrap()
     }
 
     fn words<T>(words: &[(&str, T)]) -> Value {
@@ -44,22 +52,42 @@ mod tests {
             (&definitions["mask"], load::MASK_KEYS),
             (&definitions["requests"], traffic::REQUEST_KEYS),
             (&definitions["mock"], traffic::MOCK_KEYS),
-            (&definitions["mock"]["properties"]["when"], traffic::MOCK_WHEN_KEYS),
-            (&definitions["mock"]["properties"]["reply"], traffic::REPLY_KEYS),
-            (&step(&schema, "call")["properties"]["to"], traffic::ANSWER_KEYS),
+            (
+                &definitions["mock"]["properties"]["when"],
+                traffic::MOCK_WHEN_KEYS,
+            ),
+            (
+                &definitions["mock"]["properties"]["reply"],
+                traffic::REPLY_KEYS,
+            ),
+            (
+                &step(&schema, "call")["properties"]["to"],
+                traffic::ANSWER_KEYS,
+            ),
         ] {
             assert_eq!(keys(part), expected.iter().copied().collect());
         }
         for (lead, options) in STEPS {
-            assert_eq!(keys(step(&schema, lead)), options.iter().copied().chain([*lead, "description"]).collect());
+            assert_eq!(
+                keys(step(&schema, lead)),
+                options
+                    .iter()
+                    .copied()
+                    .chain([*lead, "description"])
+                    .collect()
+            );
         }
     }
 
     #[test]
     fn the_schema_has_the_loaders_words() {
         let schema = json_schema();
-        let listed = |lead, key: &str| step(&schema, lead)["properties"][key]["anyOf"][0]["enum"].clone();
-        assert_eq!(schema["properties"]["kubelet"]["enum"], words(load::KUBELETS));
+        let listed =
+            |lead, key: &str| step(&schema, lead)["properties"][key]["anyOf"][0]["enum"].clone();
+        assert_eq!(
+            schema["properties"]["kubelet"]["enum"],
+            words(load::KUBELETS)
+        );
         assert_eq!(listed("delete", "cascade"), words(Cascade::WORDS));
         assert_eq!(listed("fault", "fault"), words(Fault::WORDS));
         assert_eq!(listed("pod", "becomes"), words(PodState::WORDS));

@@ -6,8 +6,8 @@ use serde_json::Value;
 use understudy_yaml::Node;
 
 use super::{
-    Cel, Kind, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item, shape::Shape, template,
-    typing::Typing,
+    Cel, Kind, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item,
+    shape::Shape, template, typing::Typing,
 };
 use crate::model::Fault;
 use crate::model::{Located, Location};
@@ -18,7 +18,8 @@ pub const DEFAULT_WITHIN: Duration = Duration::from_secs(10);
 /// One item of `steps`.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// The action, with placeholders where `${CEL}` stands. Run what [`resolve`](Self::resolve) returns instead.
+    /// The action, with placeholders where `${CEL}` stands. Run what [`resolve`](Self::resolve)
+    /// returns instead.
     pub action: Action,
     /// The `in` key: one of the scenario's further clusters.
     pub cluster: Option<String>,
@@ -44,14 +45,25 @@ impl Step {
         &self,
         evaluate: &mut dyn FnMut(&str) -> Result<Value, String>,
     ) -> Result<Cow<'_, Action>, Located<String>> {
-        let Some(Template { node, context, .. }) = &self.template else { return Ok(Cow::Borrowed(&self.action)) };
+        let Some(Template { node, context, .. }) = &self.template else {
+            return Ok(Cow::Borrowed(&self.action));
+        };
         let mut node = node.clone();
-        let mut evaluate = |cel: Cel| evaluate(&cel).map_err(|message| Problem::new(&cel.at, message));
+        let mut evaluate =
+            |cel: Cel| evaluate(&cel).map_err(|message| Problem::new(&cel.at, message));
         template::fill(&mut node, &self.at, &mut evaluate)
-            .and_then(|()| context.action(Item { node: &node, file: &self.at }))
+            .and_then(|()| {
+                context.action(Item {
+                    node: &node,
+                    file: &self.at,
+                })
+            })
             .and_then(|action| Typing::new(context).action(&action).map(|()| action))
             .map(Cow::Owned)
-            .map_err(|problem| Located { value: problem.message, at: problem.at })
+            .map_err(|problem| Located {
+                value: problem.message,
+                at: problem.at,
+            })
     }
 }
 
@@ -141,7 +153,11 @@ impl Action {
     pub fn changes_something(&self) -> bool {
         !matches!(
             self,
-            Self::Expect(_) | Self::Remember { .. } | Self::Advance(_) | Self::Call(_) | Self::Snapshot { .. }
+            Self::Expect(_)
+                | Self::Remember { .. }
+                | Self::Advance(_)
+                | Self::Call(_)
+                | Self::Snapshot { .. }
         )
     }
 }
@@ -158,12 +174,21 @@ pub struct Expect {
 /// What an expectation is about.
 #[derive(Clone, Debug)]
 pub enum Condition {
-    /// With `count`, that many selected objects match. Without, at least one is selected and all match.
-    Objects { target: Target, count: Option<Located<usize>>, matcher: Matcher },
+    /// With `count`, that many selected objects match. Without, at least one is selected and all
+    /// match.
+    Objects {
+        target: Target,
+        count: Option<Located<usize>>,
+        matcher: Matcher,
+    },
     /// Nothing is selected.
     Absent(Target),
-    /// The requests since the last step that changed something: exactly `count`, or without it at least one.
-    Requests { when: Requests, count: Option<Located<usize>> },
+    /// The requests since the last step that changed something: exactly `count`, or without it at
+    /// least one.
+    Requests {
+        when: Requests,
+        count: Option<Located<usize>>,
+    },
     /// The state of a stand-in, which is `self` in CEL.
     Service { name: String, matcher: Matcher },
 }
@@ -187,7 +212,8 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// Where the field at a JSON pointer (`/status/conditions/0/type`) was written, or else its nearest parent.
+    /// Where the field at a JSON pointer (`/status/conditions/0/type`) was written, or else its
+    /// nearest parent.
     pub fn locate(&self, mut pointer: &str) -> &Location {
         loop {
             match (self.fields.get(pointer), pointer.rsplit_once('/')) {

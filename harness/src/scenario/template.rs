@@ -15,7 +15,10 @@ pub(super) type Evaluate<'a> = dyn FnMut(Cel) -> Parsed<Value> + 'a;
 pub(super) fn occurs(node: &Node) -> bool {
     node.as_str().is_some_and(|text| text.contains("${"))
         || node.items().iter().any(occurs)
-        || node.entries().iter().any(|entry| entry.key.contains("${") || occurs(&entry.value))
+        || node
+            .entries()
+            .iter()
+            .any(|entry| entry.key.contains("${") || occurs(&entry.value))
 }
 
 /// Replaces each `${CEL}`. A string that is nothing but one takes the value with its type.
@@ -25,10 +28,16 @@ pub(super) fn fill(node: &mut Node, file: &Location, evaluate: &mut Evaluate<'_>
             let value = fill_text(text, &file.with_range(node.span.clone()), evaluate)?;
             *node = Node::from_json(&value, &node.span);
         }
-        Content::List(items) => items.iter_mut().try_for_each(|item| fill(item, file, evaluate))?,
+        Content::List(items) => items
+            .iter_mut()
+            .try_for_each(|item| fill(item, file, evaluate))?,
         Content::Map(entries) => {
             for entry in entries {
-                entry.key = to_text(fill_text(&entry.key, &file.with_range(entry.key_span.clone()), evaluate)?);
+                entry.key = to_text(fill_text(
+                    &entry.key,
+                    &file.with_range(entry.key_span.clone()),
+                    evaluate,
+                )?);
                 fill(&mut entry.value, file, evaluate)?;
             }
         }
@@ -47,10 +56,14 @@ fn fill_text(text: &str, at: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<V
             rest = after;
             continue;
         }
-        let end = closing_brace(after)
-            .ok_or_else(|| Problem::new(at, "`${` is not closed").help("write `$${` for a literal `${`"))?;
+        let end = closing_brace(after).ok_or_else(|| {
+            Problem::new(at, "`${` is not closed").help("write `$${` for a literal `${`")
+        })?;
         let source = &after[..end];
-        let value = evaluate(Cel { value: source.into(), at: at.narrow(&format!("${{{source}}}")) })?;
+        let value = evaluate(Cel {
+            value: source.into(),
+            at: at.narrow(&format!("${{{source}}}")),
+        })?;
         if source.len() + "${}".len() == text.len() {
             return Ok(value);
         }
@@ -61,7 +74,11 @@ fn fill_text(text: &str, at: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<V
 }
 
 fn to_text(value: Value) -> String {
-    if let Value::String(text) = value { text } else { value.to_string() }
+    if let Value::String(text) = value {
+        text
+    } else {
+        value.to_string()
+    }
 }
 
 /// The offset of the `}` that ends an expression, past those of its maps and strings.
@@ -91,7 +108,8 @@ mod tests {
 
     #[test]
     fn expressions_are_found_and_typed() {
-        let filled = |text| fill_text(text, &Location::file("a"), &mut |cel| Ok(cel.len().into())).ok();
+        let filled =
+            |text| fill_text(text, &Location::file("a"), &mut |cel| Ok(cel.len().into())).ok();
         assert_eq!(filled("${abc}"), Some(json!(3)));
         assert_eq!(filled("a${b}c${de}"), Some(json!("a1c2")));
         assert_eq!(filled("${{'}': 1}}!"), Some(json!("8!")));

@@ -12,8 +12,18 @@ use super::{
 };
 use crate::model::Location;
 
-pub(super) const REQUEST_KEYS: &[&str] =
-    &["verb", "resource", "name", "namespace", "subresource", "service", "method", "path", "cel", "skip"];
+pub(super) const REQUEST_KEYS: &[&str] = &[
+    "verb",
+    "resource",
+    "name",
+    "namespace",
+    "subresource",
+    "service",
+    "method",
+    "path",
+    "cel",
+    "skip",
+];
 pub(super) const MOCK_KEYS: &[&str] = &["when", "reply", "times", "calls"];
 pub(super) const MOCK_WHEN_KEYS: &[&str] = &["method", "path", "query"];
 pub(super) const REPLY_KEYS: &[&str] = &["status", "headers", "body", "delay"];
@@ -43,7 +53,9 @@ impl Requests {
 impl Context {
     /// The `when` of a step.
     pub fn when(&self, step: Item<'_>) -> Parsed<Requests> {
-        Ok(step.optional("when", |when| self.requests(when))?.unwrap_or_else(|| Requests::any(step.at())))
+        Ok(step
+            .optional("when", |when| self.requests(when))?
+            .unwrap_or_else(|| Requests::any(step.at())))
     }
 
     pub fn requests(&self, item: Item<'_>) -> Parsed<Requests> {
@@ -59,7 +71,9 @@ impl Context {
             skip: item.optional("skip", Item::count)?.unwrap_or(0),
             ..Requests::any(item.at())
         };
-        item.optional("resource", |resource| self.resource(resource, &mut requests))?;
+        item.optional("resource", |resource| {
+            self.resource(resource, &mut requests)
+        })?;
         let misplaced = match requests.service {
             Some(_) if requests.resource.is_some() => item.get("resource"),
             Some(_) => item.get("subresource"),
@@ -70,12 +84,22 @@ impl Context {
                 "`method` and `path` go with `service`; `resource` and `subresource` are for Kubernetes requests",
             ));
         }
-        let verbs = item.list("verb").filter(|verb| verb.node.as_str() != Some("*"));
-        requests.verbs = verbs.map(|verb| self.verb(verb, requests.service.as_deref())).collect::<Parsed<_>>()?;
-        if item.list("verb").any(|verb| verb.node.as_str() == Some("*")) {
+        let verbs = item
+            .list("verb")
+            .filter(|verb| verb.node.as_str() != Some("*"));
+        requests.verbs = verbs
+            .map(|verb| self.verb(verb, requests.service.as_deref()))
+            .collect::<Parsed<_>>()?;
+        if item
+            .list("verb")
+            .any(|verb| verb.node.as_str() == Some("*"))
+        {
             requests.verbs.clear();
         }
-        if let Some(path) = item.get("path").filter(|path| path.node.as_str().is_some_and(|path| path.contains('?'))) {
+        if let Some(path) = item
+            .get("path")
+            .filter(|path| path.node.as_str().is_some_and(|path| path.contains('?')))
+        {
             return Err(path
                 .problem("no request can match this")
                 .help("a path has no query; `cel` sees `request.query`"));
@@ -87,15 +111,23 @@ impl Context {
     /// A kind, RBAC's `kind/subresource`, or the name of a service.
     fn resource(&self, item: Item<'_>, requests: &mut Requests) -> Parsed<()> {
         let text = item.text()?;
-        let (name, part) = text.split_once('/').map_or((text.as_str(), None), |(name, part)| (name, Some(part)));
+        let (name, part) = text
+            .split_once('/')
+            .map_or((text.as_str(), None), |(name, part)| (name, Some(part)));
         match self.kind(name, &item.at()) {
             Ok(kind) => requests.resource = Some(kind),
             Err(_) if name == "*" => {}
             Err(problem) => requests.service = Some(self.service(item).map_err(|_| problem)?),
         }
         if let Some(part) = part {
-            if requests.subresource.as_ref().is_some_and(|other| other != part) {
-                return Err(item.problem("no request can match this").help("`subresource` names another one"));
+            if requests
+                .subresource
+                .as_ref()
+                .is_some_and(|other| other != part)
+            {
+                return Err(item
+                    .problem("no request can match this")
+                    .help("`subresource` names another one"));
             }
             requests.subresource = Some(subresource(part, item)?);
         }
@@ -104,25 +136,44 @@ impl Context {
 
     /// Whether calls to a service can be HTTP requests.
     pub fn speaks_http(&self, service: &str) -> bool {
-        self.mocks.contains(service) || self.stand_ins.get(service).is_none_or(|known| known.description.speaks_http)
+        self.mocks.contains(service)
+            || self
+                .stand_ins
+                .get(service)
+                .is_none_or(|known| known.description.speaks_http)
     }
 
     /// The verbs that calls to a service can have; none if they are not known.
     pub fn calls(&self, service: &str) -> Vec<&str> {
-        let described = self.stand_ins.get(service).map(|known| &known.description.calls);
+        let described = self
+            .stand_ins
+            .get(service)
+            .map(|known| &known.description.calls);
         if described.is_some_and(Vec::is_empty) || service.contains(PENDING) {
             return Vec::new();
         }
         let methods = METHODS.into_iter().filter(|_| self.speaks_http(service));
-        described.into_iter().flatten().map(|(verb, _)| verb.as_str()).chain(methods).collect()
+        described
+            .into_iter()
+            .flatten()
+            .map(|(verb, _)| verb.as_str())
+            .chain(methods)
+            .collect()
     }
 
     pub fn call(&self, endpoint: Item<'_>, step: Item<'_>) -> Parsed<Call> {
-        step.get("to").filter(|to| !to.is_pending()).map(|to| to.with_keys(ANSWER_KEYS)).transpose()?;
+        step.get("to")
+            .filter(|to| !to.is_pending())
+            .map(|to| to.with_keys(ANSWER_KEYS))
+            .transpose()?;
         Ok(Call {
             endpoint: endpoint.text()?,
-            method: step.optional("method", method)?.unwrap_or_else(|| "GET".into()),
-            path: step.optional("path", url_path)?.unwrap_or_else(|| "/".into()),
+            method: step
+                .optional("method", method)?
+                .unwrap_or_else(|| "GET".into()),
+            path: step
+                .optional("path", url_path)?
+                .unwrap_or_else(|| "/".into()),
             headers: step.optional("headers", headers)?.unwrap_or_default(),
             body: step.get("body").map(Item::json),
             matcher: self.matcher(step, Shape::of_answer())?,
@@ -143,11 +194,16 @@ impl Context {
 }
 
 fn subresource(name: &str, item: Item<'_>) -> Parsed<String> {
-    let known = || schema::resources().iter().flat_map(|facts| facts.subresources.iter().map(|part| part.name));
+    let known = || {
+        schema::resources()
+            .iter()
+            .flat_map(|facts| facts.subresources.iter().map(|part| part.name))
+    };
     if name.is_empty() || item.is_pending() || known().any(|known| known == name) {
         return Ok(name.into());
     }
-    Err(Problem::unknown(&item.at(), "subresource", name, known()).help("the usual ones are `status` and `scale`"))
+    Err(Problem::unknown(&item.at(), "subresource", name, known())
+        .help("the usual ones are `status` and `scale`"))
 }
 
 fn method(item: Item<'_>) -> Parsed<String> {
@@ -171,7 +227,10 @@ fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>>
     for (entry, value) in item.entries()? {
         let is_valid = value.is_pending() || http::HeaderValue::try_from(value.text()?).is_ok();
         if http::HeaderName::try_from(&entry.key).is_err() || !is_valid {
-            return Err(Problem::new(&item.key_at(entry), "this is not a valid HTTP header"));
+            return Err(Problem::new(
+                &item.key_at(entry),
+                "this is not a valid HTTP header",
+            ));
         }
     }
     item.texts()
@@ -179,15 +238,27 @@ fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>>
 
 /// The rules of one mock.
 pub(super) fn mocks(item: Item<'_>) -> Parsed<Vec<Mock>> {
-    item.items().filter(|rule| !rule.is_null()).map(mock).collect()
+    item.items()
+        .filter(|rule| !rule.is_null())
+        .map(mock)
+        .collect()
 }
 
 fn mock(item: Item<'_>) -> Parsed<Mock> {
-    let when = item.with_keys(MOCK_KEYS)?.optional("when", |when| when.with_keys(MOCK_WHEN_KEYS))?;
+    let when = item
+        .with_keys(MOCK_KEYS)?
+        .optional("when", |when| when.with_keys(MOCK_WHEN_KEYS))?;
     let when = |key| when.and_then(|when| when.get(key));
-    let mut query = when("query").map(Item::texts).transpose()?.unwrap_or_default();
+    let mut query = when("query")
+        .map(Item::texts)
+        .transpose()?
+        .unwrap_or_default();
     let mut path = when("path").map(url_path).transpose()?;
-    if let Some((bare, parameters)) = path.clone().as_deref().and_then(|path| path.split_once('?')) {
+    if let Some((bare, parameters)) = path
+        .clone()
+        .as_deref()
+        .and_then(|path| path.split_once('?'))
+    {
         query.extend(form_urlencoded::parse(parameters.as_bytes()).into_owned());
         path = Some(bare.into());
     }
@@ -205,7 +276,10 @@ fn mock(item: Item<'_>) -> Parsed<Mock> {
 fn reply(item: Option<Item<'_>>) -> Parsed<Reply> {
     let get = |key| item.and_then(|item| item.get(key));
     let status = |item: Item<'_>| {
-        let status = item.count().ok().filter(|status| (200..600).contains(status) || item.is_pending());
+        let status = item
+            .count()
+            .ok()
+            .filter(|status| (200..600).contains(status) || item.is_pending());
         status.ok_or_else(|| item.expected("an HTTP status from 200 to 599"))
     };
     Ok(Reply {

@@ -16,22 +16,30 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Rules {
     rules: Vec<(Mock, u64)>,
-    /// The index of the first rule in force. Earlier ones were replaced by a `set`, and are kept for their `calls`.
+    /// The index of the first rule in force. Earlier ones were replaced by a `set`, and are kept
+    /// for their `calls`.
     first_active: usize,
 }
 
 impl Rules {
     pub fn replace(&mut self, mocks: &[Mock]) {
         self.first_active = self.rules.len();
-        self.rules.extend(mocks.iter().map(|mock| (mock.clone(), 0)));
+        self.rules
+            .extend(mocks.iter().map(|mock| (mock.clone(), 0)));
     }
 
-    /// The reply of the first rule that matches and is not used up; with `reuse`, else of the last that matches.
+    /// The reply of the first rule that matches and is not used up; with `reuse`, else of the last
+    /// that matches.
     pub fn take(&mut self, request: &Request<Bytes>, reuse: bool) -> Option<&Reply> {
         let active = &mut self.rules[self.first_active..];
-        let fresh =
-            active.iter().position(|(mock, used)| matches(mock, request) && mock.times.is_none_or(|n| *used < n));
-        let chosen = fresh.or_else(|| active.iter().rposition(|(mock, _)| reuse && matches(mock, request)))?;
+        let fresh = active.iter().position(|(mock, used)| {
+            matches(mock, request) && mock.times.is_none_or(|n| *used < n)
+        });
+        let chosen = fresh.or_else(|| {
+            active
+                .iter()
+                .rposition(|(mock, _)| reuse && matches(mock, request))
+        })?;
         let (mock, used) = &mut active[chosen];
         *used += 1;
         Some(&mock.reply)
@@ -40,8 +48,10 @@ impl Rules {
     pub fn check_calls(&self, service: &str) -> Result<(), Box<Failure>> {
         for (mock, used) in &self.rules {
             if let Some(calls) = mock.calls.as_ref().filter(|calls| calls.value != *used) {
-                let message =
-                    format!("`calls` is {}, but this rule of the mock `{service}` answered {used}", calls.value);
+                let message = format!(
+                    "`calls` is {}, but this rule of the mock `{service}` answered {used}",
+                    calls.value
+                );
                 return Err(Failure::new(FailureKind::Mock, &calls.at, message));
             }
         }
@@ -53,17 +63,24 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
     let path = request.uri().path();
     let query = request.uri().query().unwrap_or_default();
     let has = |(key, value): (&String, &String)| {
-        form_urlencoded::parse(query.as_bytes()).any(|(name, given)| name == **key && given == **value)
+        form_urlencoded::parse(query.as_bytes())
+            .any(|(name, given)| name == **key && given == **value)
     };
     let is_path = |wanted: &str| {
-        name_matches(wanted, path) || name_matches(wanted, &percent_decode_str(path).decode_utf8_lossy())
+        name_matches(wanted, path)
+            || name_matches(wanted, &percent_decode_str(path).decode_utf8_lossy())
     };
-    mock.method.as_deref().is_none_or(|method| method == request.method())
-        && mock.path.as_deref().is_none_or(|wanted| is_path(wanted) || after_host(wanted, request).is_some_and(is_path))
+    mock.method
+        .as_deref()
+        .is_none_or(|method| method == request.method())
+        && mock.path.as_deref().is_none_or(|wanted| {
+            is_path(wanted) || after_host(wanted, request).is_some_and(is_path)
+        })
         && mock.query.iter().all(has)
 }
 
-/// The rest of `wanted`, if its first segment is in the request's host, where S3 clients put a bucket.
+/// The rest of `wanted`, if its first segment is in the request's host, where S3 clients put a
+/// bucket.
 fn after_host<'a>(wanted: &'a str, request: &Request<Bytes>) -> Option<&'a str> {
     let (label, domain) = request.uri().host()?.split_once('.')?;
     let rest = wanted.strip_prefix('/')?.strip_prefix(label)?;
@@ -73,10 +90,17 @@ fn after_host<'a>(wanted: &'a str, request: &Request<Bytes>) -> Option<&'a str> 
 
 pub(super) fn response(reply: &Reply) -> Response<Bytes> {
     let mut response = Response::new(json::body_bytes(reply.body.as_ref()));
-    *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    *response.status_mut() =
+        StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     if let Some(body) = &reply.body {
-        let content_type = if body.is_string() { "text/plain" } else { "application/json" };
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+        let content_type = if body.is_string() {
+            "text/plain"
+        } else {
+            "application/json"
+        };
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
     }
     for (name, value) in &reply.headers {
         if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {

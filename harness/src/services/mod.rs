@@ -58,16 +58,29 @@ pub(crate) struct Services {
 
 impl Services {
     pub fn start(catalogue: &Catalogue, scenario: &Scenario) -> Result<Self, Box<Failure>> {
-        let mut services = Self { by_name: BTreeMap::new(), delivery: Delivery::Wiremock, reuses_rules: false };
+        let mut services = Self {
+            by_name: BTreeMap::new(),
+            delivery: Delivery::Wiremock,
+            reuses_rules: false,
+        };
         for (name, registration) in catalogue.stand_ins.iter() {
             let given = scenario.services.get(name);
             let refuse = |why| {
                 let at = given.map_or(&scenario.at, |state| &state.at);
-                Failure::new(FailureKind::Setup, at, format!("the stand-in `{name}` refuses its state: {why}"))
+                Failure::new(
+                    FailureKind::Setup,
+                    at,
+                    format!("the stand-in `{name}` refuses its state: {why}"),
+                )
             };
             let empty = (registration.start)(&json!({}));
-            let blank = empty.as_ref().map(|stand_in| stand_in.get().snapshot()).unwrap_or_default();
-            let stand_in = given.map_or(empty, |state| (registration.start)(state)).map_err(refuse)?;
+            let blank = empty
+                .as_ref()
+                .map(|stand_in| stand_in.get().snapshot())
+                .unwrap_or_default();
+            let stand_in = given
+                .map_or(empty, |state| (registration.start)(state))
+                .map_err(refuse)?;
             let service = services.entry(name);
             service.stand_in = Some(Arc::new(Mutex::new(stand_in)));
             service.blank = blank;
@@ -79,7 +92,12 @@ impl Services {
     }
 
     fn entry(&mut self, name: &str) -> &mut Service {
-        let new = || Service { stand_in: None, blank: Value::Null, rules: Rules::default(), seen: RefCell::default() };
+        let new = || Service {
+            stand_in: None,
+            blank: Value::Null,
+            rules: Rules::default(),
+            seen: RefCell::default(),
+        };
         self.by_name.entry(name.into()).or_insert_with(new)
     }
 
@@ -92,7 +110,10 @@ impl Services {
     }
 
     pub fn set_state(&mut self, name: &str, with: &Value) -> Result<(), String> {
-        self.touch(name).ok_or_else(|| no_stand_in(name))?.lock().change(with)
+        self.touch(name)
+            .ok_or_else(|| no_stand_in(name))?
+            .lock()
+            .change(with)
     }
 
     fn touch(&mut self, name: &str) -> Option<&Arc<Mutex<Box<dyn Running>>>> {
@@ -102,7 +123,12 @@ impl Services {
     }
 
     fn look<T>(&self, name: &str, read: impl FnOnce(&mut Seen) -> T) -> Result<T, String> {
-        let Some(Service { stand_in: Some(stand_in), seen, .. }) = self.by_name.get(name) else {
+        let Some(Service {
+            stand_in: Some(stand_in),
+            seen,
+            ..
+        }) = self.by_name.get(name)
+        else {
             return Err(no_stand_in(name));
         };
         let seen = &mut *seen.borrow_mut();
@@ -122,7 +148,11 @@ impl Services {
     }
 
     pub fn for_cel(&self, name: &str) -> Result<Val, String> {
-        self.look(name, |seen| seen.for_cel.get_or_insert_with(|| Val::from(&seen.state)).clone())
+        self.look(name, |seen| {
+            seen.for_cel
+                .get_or_insert_with(|| Val::from(&seen.state))
+                .clone()
+        })
     }
 
     pub fn version(&self, name: &str) -> u64 {
@@ -140,46 +170,90 @@ impl Services {
 
     pub fn observe(&mut self, change: &Change) {
         for service in self.by_name.values_mut() {
-            if let Some(stand_in) = service.stand_in.as_ref().filter(|one| one.lock().get().follows(change.kind())) {
+            if let Some(stand_in) = service
+                .stand_in
+                .as_ref()
+                .filter(|one| one.lock().get().follows(change.kind()))
+            {
                 stand_in.lock().get_mut().observe(change);
                 service.seen.get_mut().is_current = false;
             }
         }
     }
 
-    /// The service that a request is for, and what that service calls it. An unknown host names itself.
+    /// The service that a request is for, and what that service calls it. An unknown host names
+    /// itself.
     pub fn route(&self, request: &Request<Bytes>) -> (Arc<str>, Call) {
         let host = request.uri().host().unwrap_or_default();
-        let label = host.strip_suffix(DOMAIN).map(|rest| rest.rsplit('.').next().unwrap_or(rest));
-        let claims = |service: &Service| service.stand_in.as_ref().is_some_and(|one| one.lock().get().serves(host));
-        let named = self.by_name.iter().find(|(name, _)| label.is_some_and(|label| name.eq_ignore_ascii_case(label)));
+        let label = host
+            .strip_suffix(DOMAIN)
+            .map(|rest| rest.rsplit('.').next().unwrap_or(rest));
+        let claims = |service: &Service| {
+            service
+                .stand_in
+                .as_ref()
+                .is_some_and(|one| one.lock().get().serves(host))
+        };
+        let named = self
+            .by_name
+            .iter()
+            .find(|(name, _)| label.is_some_and(|label| name.eq_ignore_ascii_case(label)));
         match named.or_else(|| self.by_name.iter().find(|(_, service)| claims(service))) {
-            Some((name, Service { stand_in: Some(one), .. })) => (name.clone(), one.lock().get().name_call(request)),
+            Some((
+                name,
+                Service {
+                    stand_in: Some(one),
+                    ..
+                },
+            )) => (name.clone(), one.lock().get().name_call(request)),
             Some((name, _)) => (name.clone(), Call::of_http(request)),
             None => (label.unwrap_or(host).into(), Call::of_http(request)),
         }
     }
 
     /// Answers by a mock's rule, or else by the stand-in. `None` means that nothing answers.
-    pub fn answer(&mut self, name: &str, request: Request<Bytes>) -> Result<Option<Answer>, String> {
-        let Some(service) = self.by_name.get_mut(name) else { return Ok(None) };
-        if let Some(reply) = service.rules.take(&request, self.reuses_rules && service.stand_in.is_none()) {
+    pub fn answer(
+        &mut self,
+        name: &str,
+        request: Request<Bytes>,
+    ) -> Result<Option<Answer>, String> {
+        let Some(service) = self.by_name.get_mut(name) else {
+            return Ok(None);
+        };
+        if let Some(reply) = service
+            .rules
+            .take(&request, self.reuses_rules && service.stand_in.is_none())
+        {
             let response = mocks::response(reply);
             let delay = reply.delay.unwrap_or_default();
-            return self.delivery.exchange(request, move |_| response).map(|response| Some((response, delay)));
+            return self
+                .delivery
+                .exchange(request, move |_| response)
+                .map(|response| Some((response, delay)));
         }
-        let Some(stand_in) = self.touch(name).cloned() else { return Ok(None) };
-        let response = self.delivery.exchange(request, move |request| stand_in.lock().get_mut().respond(request))?;
+        let Some(stand_in) = self.touch(name).cloned() else {
+            return Ok(None);
+        };
+        let response = self.delivery.exchange(request, move |request| {
+            stand_in.lock().get_mut().respond(request)
+        })?;
         Ok(Some((response, Duration::ZERO)))
     }
 
     pub fn invoke(&mut self, name: &str, action: Action) -> CallResult {
-        action(self.touch(name).ok_or_else(|| CallError::new(no_stand_in(name)))?.lock().get_mut())
+        action(
+            self.touch(name)
+                .ok_or_else(|| CallError::new(no_stand_in(name)))?
+                .lock()
+                .get_mut(),
+        )
     }
 
     /// Fails for the first rule whose `calls` was not met.
     pub fn check_calls(&self) -> Result<(), Box<Failure>> {
-        self.by_name.iter().try_for_each(|(name, service)| service.rules.check_calls(name))
+        self.by_name
+            .iter()
+            .try_for_each(|(name, service)| service.rules.check_calls(name))
     }
 }
 

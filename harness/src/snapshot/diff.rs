@@ -1,7 +1,8 @@
 //! A unified diff whose cost grows with the length of the texts, not with its square.
 //!
-//! Myers' algorithm only ever sees a window of lines. In long texts, the lines that occur once on each side are
-//! matched first, as in a patience diff, and the windows slide over what lies between them.
+//! Myers' algorithm only ever sees a window of lines. In long texts, the lines that occur once on
+//! each side are matched first, as in a patience diff, and the windows slide over what lies between
+//! them.
 
 use std::{collections::HashMap, fmt::Write, ops::Range};
 
@@ -19,8 +20,15 @@ pub(crate) fn diff(old: &str, new: &str) -> String {
     let mut out = String::new();
     for hunk in similar::group_diff_ops(operations(&old, &new), CONTEXT) {
         let _ = writeln!(out, "{}", UnifiedHunkHeader::new(&hunk));
-        for change in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
-            let ending = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+        for change in hunk
+            .iter()
+            .flat_map(|operation| operation.iter_changes(&old, &new))
+        {
+            let ending = if change.value().ends_with('\n') {
+                ""
+            } else {
+                "\n\\ No newline at end of file\n"
+            };
             let _ = write!(out, "{}{}{ending}", change.tag(), change.value());
         }
     }
@@ -28,7 +36,11 @@ pub(crate) fn diff(old: &str, new: &str) -> String {
 }
 
 fn operations(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    let anchors = if old.len().max(new.len()) > WINDOW { anchors(old, new) } else { Vec::new() };
+    let anchors = if old.len().max(new.len()) > WINDOW {
+        anchors(old, new)
+    } else {
+        Vec::new()
+    };
     let mut script = Script::default();
     for (old_index, new_index) in anchors {
         script.compare(&old[..old_index], &new[..new_index]);
@@ -55,14 +67,26 @@ impl Script {
         while old_start < old.len() && new_start < new.len() {
             let old_end = old.len().min(old_start + WINDOW);
             let new_end = new.len().min(new_start + WINDOW);
-            let window =
-                similar::capture_diff_slices(Algorithm::Myers, &old[old_start..old_end], &new[new_start..new_end]);
+            let window = similar::capture_diff_slices(
+                Algorithm::Myers,
+                &old[old_start..old_end],
+                &new[new_start..new_end],
+            );
             for operation in window {
-                if let DiffOp::Equal { old_index, new_index, len } = operation {
-                    self.keep(old_start + old_index..old_start + old_index + len, new_start + new_index);
+                if let DiffOp::Equal {
+                    old_index,
+                    new_index,
+                    len,
+                } = operation
+                {
+                    self.keep(
+                        old_start + old_index..old_start + old_index + len,
+                        new_start + new_index,
+                    );
                 }
             }
-            // What follows the last match may match in the next window, as long as each window gets well ahead.
+            // What follows the last match may match in the next window, as long as each window gets
+            // well ahead.
             let got_ahead = self.old + self.new >= old_start + new_start + WINDOW;
             old_start = if got_ahead { self.old } else { old_end };
             new_start = if got_ahead { self.new } else { new_end };
@@ -73,7 +97,11 @@ impl Script {
         self.change_up_to(lines.start, new_index);
         match self.operations.last_mut() {
             Some(DiffOp::Equal { len, .. }) => *len += lines.len(),
-            _ => self.operations.push(DiffOp::Equal { old_index: lines.start, new_index, len: lines.len() }),
+            _ => self.operations.push(DiffOp::Equal {
+                old_index: lines.start,
+                new_index,
+                len: lines.len(),
+            }),
         }
         self.old = lines.end;
         self.new = new_index + lines.len();
@@ -83,7 +111,12 @@ impl Script {
         if old > self.old || new > self.new {
             let old_len = old - self.old;
             let new_len = new - self.new;
-            self.operations.push(DiffOp::Replace { old_index: self.old, old_len, new_index: self.new, new_len });
+            self.operations.push(DiffOp::Replace {
+                old_index: self.old,
+                old_len,
+                new_index: self.new,
+                new_len,
+            });
         }
     }
 }
@@ -92,7 +125,10 @@ impl Script {
 fn anchors(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     let in_old = single_lines(old);
     let in_new = single_lines(new);
-    let pairs: Vec<_> = old.iter().filter_map(|line| in_old[line].zip(*in_new.get(line)?)).collect();
+    let pairs: Vec<_> = old
+        .iter()
+        .filter_map(|line| in_old[line].zip(*in_new.get(line)?))
+        .collect();
     // The longest increasing subsequence: `tails[n]` is the pair that ends the best chain of n + 1.
     let mut tails: Vec<usize> = Vec::new();
     let mut previous = Vec::new();
@@ -114,7 +150,10 @@ fn anchors(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
 fn single_lines<'t>(lines: &[&'t str]) -> HashMap<&'t str, Option<usize>> {
     let mut indices = HashMap::new();
     for (index, line) in lines.iter().enumerate() {
-        indices.entry(*line).and_modify(|known| *known = None).or_insert(Some(index));
+        indices
+            .entry(*line)
+            .and_modify(|known| *known = None)
+            .or_insert(Some(index));
     }
     indices
 }
@@ -125,20 +164,36 @@ mod tests {
 
     #[test]
     fn a_short_diff_reads_as_that_of_myers() {
-        for (old, new) in [("a\nb\nc\n", "a\nx\nc\nd"), ("", "a\n"), ("a\n", ""), ("a\n", "a\n"), ("", "")] {
-            assert_eq!(diff(old, new), similar::TextDiff::from_lines(old, new).unified_diff().to_string());
+        for (old, new) in [
+            ("a\nb\nc\n", "a\nx\nc\nd"),
+            ("", "a\n"),
+            ("a\n", ""),
+            ("a\n", "a\n"),
+            ("", ""),
+        ] {
+            assert_eq!(
+                diff(old, new),
+                similar::TextDiff::from_lines(old, new)
+                    .unified_diff()
+                    .to_string()
+            );
         }
     }
 
     #[test]
     fn few_changes_in_a_long_text_give_a_short_diff() {
         for distinct in [3, 100_000] {
-            let old: Vec<_> = (0..5000).map(|index| format!("{}\n", index % distinct)).collect();
+            let old: Vec<_> = (0..5000)
+                .map(|index| format!("{}\n", index % distinct))
+                .collect();
             let mut new = old.clone();
             new[4000] = "changed\n".into();
             new.insert(10, "added\n".into());
             let diff = diff(&old.concat(), &new.concat());
-            assert!(diff.lines().count() < 40 && diff.contains("+added") && diff.contains("+changed"), "{diff}");
+            assert!(
+                diff.lines().count() < 40 && diff.contains("+added") && diff.contains("+changed"),
+                "{diff}"
+            );
         }
     }
 
@@ -147,11 +202,22 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let words: Vec<_> = (0..2000).map(|word| word.to_string()).collect();
         for distinct in [2, 30, 2000] {
-            let [old, new] =
-                [700, 900].map(|length| (0..length).map(|_| &*words[random.usize(..distinct)]).collect::<Vec<_>>());
-            let changes: Vec<_> = operations(&old, &new).iter().flat_map(|one| one.iter_changes(&old, &new)).collect();
-            let side =
-                |without| changes.iter().filter(|one| one.tag() != without).map(|one| one.value()).collect::<Vec<_>>();
+            let [old, new] = [700, 900].map(|length| {
+                (0..length)
+                    .map(|_| &*words[random.usize(..distinct)])
+                    .collect::<Vec<_>>()
+            });
+            let changes: Vec<_> = operations(&old, &new)
+                .iter()
+                .flat_map(|one| one.iter_changes(&old, &new))
+                .collect();
+            let side = |without| {
+                changes
+                    .iter()
+                    .filter(|one| one.tag() != without)
+                    .map(|one| one.value())
+                    .collect::<Vec<_>>()
+            };
             assert_eq!(side(similar::ChangeTag::Insert), old);
             assert_eq!(side(similar::ChangeTag::Delete), new);
         }

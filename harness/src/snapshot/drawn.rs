@@ -1,6 +1,7 @@
 //! Which uids, names, hashes, addresses and ports the cluster generated, and which a client chose.
 //!
-//! The first object to hold a value decides. So a value stays the cluster's when an operator copies it.
+//! The first object to hold a value decides. So a value stays the cluster's when an operator copies
+//! it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -47,19 +48,32 @@ pub(super) enum Origin {
 
 impl Drawn {
     pub fn new(supplied: Arc<Supplied>) -> Self {
-        Self { supplied, ..Self::default() }
+        Self {
+            supplied,
+            ..Self::default()
+        }
     }
 
-    /// Notes the values that a write asks for. Call it before [`learn`](Self::learn) sees the result.
+    /// Notes the values that a write asks for. Call it before [`learn`](Self::learn) sees the
+    /// result.
     pub fn learn_request(&mut self, body: &Value) {
         let name = meta(body, "name");
         if !name.is_empty() && !meta(body, "generateName").is_empty() {
             self.requested.insert(name.to_owned());
         }
         let spec = &body["spec"];
-        let ports = items(&spec["ports"]).iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
-        self.requested.extend(ports.filter_map(Value::as_u64).map(|port| port.to_string()));
-        self.requested.extend(items(&spec["clusterIPs"]).iter().chain(spec.get("clusterIP")).map(|ip| text(ip).into()));
+        let ports = items(&spec["ports"])
+            .iter()
+            .map(|port| &port["nodePort"])
+            .chain([&spec["healthCheckNodePort"]]);
+        self.requested
+            .extend(ports.filter_map(Value::as_u64).map(|port| port.to_string()));
+        self.requested.extend(
+            items(&spec["clusterIPs"])
+                .iter()
+                .chain(spec.get("clusterIP"))
+                .map(|ip| text(ip).into()),
+        );
     }
 
     pub fn learn_uid(&mut self, object: &Value) {
@@ -85,7 +99,9 @@ impl Drawn {
             }
             _ => {}
         }
-        let volumes = items(&object["spec"]["volumes"]).iter().map(|volume| text(&volume["name"]));
+        let volumes = items(&object["spec"]["volumes"])
+            .iter()
+            .map(|volume| text(&volume["name"]));
         for name in volumes.filter(|name| name.starts_with(TOKEN_VOLUME)) {
             self.add("name", name, "name", TOKEN_VOLUME.len(), Origin::Cluster);
         }
@@ -94,9 +110,12 @@ impl Drawn {
     fn learn_name(&mut self, object: &Value) {
         let name = meta(object, "name");
         let prefix = meta(object, "generateName");
-        let Some((stem, suffix)) = name.split_at_checked(name.len().saturating_sub(5)) else { return };
+        let Some((stem, suffix)) = name.split_at_checked(name.len().saturating_sub(5)) else {
+            return;
+        };
         if !prefix.is_empty() && (stem == prefix || (stem.len() > 50 && prefix.starts_with(stem))) {
-            let is_drawn = suffix.chars().all(|c| GENERATED.contains(c)) && !self.requested.contains(name);
+            let is_drawn =
+                suffix.chars().all(|c| GENERATED.contains(c)) && !self.requested.contains(name);
             self.add("name", name, "name", stem.len(), origin(is_drawn));
         }
     }
@@ -104,47 +123,103 @@ impl Drawn {
     fn learn_hashes(&mut self, object: &Value) {
         let labels = &object["metadata"]["labels"];
         let key = "pod-template-hash";
-        self.add(key, text(&labels[key]), "hash", 0, origin(has_owner(object, &["Deployment", "ReplicaSet"])));
-        let key = if object["kind"] == "ControllerRevision" { "name" } else { "controller-revision-hash" };
-        let revision = if key == "name" { meta(object, key) } else { text(&labels[key]) };
+        self.add(
+            key,
+            text(&labels[key]),
+            "hash",
+            0,
+            origin(has_owner(object, &["Deployment", "ReplicaSet"])),
+        );
+        let key = if object["kind"] == "ControllerRevision" {
+            "name"
+        } else {
+            "controller-revision-hash"
+        };
+        let revision = if key == "name" {
+            meta(object, key)
+        } else {
+            text(&labels[key])
+        };
         let random_from = revision.rfind('-').map_or(0, |dash| dash + 1);
-        self.add(key, revision, "hash", random_from, origin(has_owner(object, &["DaemonSet", "StatefulSet"])));
+        self.add(
+            key,
+            revision,
+            "hash",
+            random_from,
+            origin(has_owner(object, &["DaemonSet", "StatefulSet"])),
+        );
     }
 
     fn learn_service(&mut self, service: &Value) {
         let spec = &service["spec"];
-        // The server allocates after it has recorded the managers, so a field that has one was sent by a client. An
-        // apply may also own a field that it left empty.
+        // The server allocates after it has recorded the managers, so a field that has one was sent
+        // by a client. An apply may also own a field that it left empty.
         let is_chosen = |drawn: &Self, path: &[&str], value: &str| {
-            drawn.requested.contains(value) || managers(service, path).any(|manager| manager["operation"] == "Update")
+            drawn.requested.contains(value)
+                || managers(service, path).any(|manager| manager["operation"] == "Update")
         };
-        for address in items(&spec["clusterIPs"]).iter().chain([&spec["clusterIP"]]).map(text) {
-            let is_chosen = ["f:clusterIP", "f:clusterIPs"].iter().any(|key| is_chosen(self, &[key], address));
+        for address in items(&spec["clusterIPs"])
+            .iter()
+            .chain([&spec["clusterIP"]])
+            .map(text)
+        {
+            let is_chosen = ["f:clusterIP", "f:clusterIPs"]
+                .iter()
+                .any(|key| is_chosen(self, &[key], address));
             self.add("clusterIP", address, "ip", 0, origin(!is_chosen));
         }
         let mut learn_port = |port: &Value, path: &[&str]| {
-            if let Some(port) = port.as_u64().filter(|port| !self.node_ports.contains_key(port)) {
-                self.node_ports.insert(port, is_chosen(self, path, &port.to_string()));
+            if let Some(port) = port
+                .as_u64()
+                .filter(|port| !self.node_ports.contains_key(port))
+            {
+                self.node_ports
+                    .insert(port, is_chosen(self, path, &port.to_string()));
             }
         };
         learn_port(&spec["healthCheckNodePort"], &["f:healthCheckNodePort"]);
-        for port in items(&spec["ports"]).iter().filter(|port| port["nodePort"].is_number()) {
-            let key = format!(r#"k:{{"port":{},"protocol":{}}}"#, port["port"], port["protocol"]);
+        for port in items(&spec["ports"])
+            .iter()
+            .filter(|port| port["nodePort"].is_number())
+        {
+            let key = format!(
+                r#"k:{{"port":{},"protocol":{}}}"#,
+                port["port"], port["protocol"]
+            );
             learn_port(&port["nodePort"], &["f:ports", &key, "f:nodePort"]);
         }
     }
 
     /// Adds the value of a field `key`, unless the scenario wrote it.
-    fn add(&mut self, key: &str, literal: &str, label: &'static str, random_from: usize, origin: Origin) {
+    fn add(
+        &mut self,
+        key: &str,
+        literal: &str,
+        label: &'static str,
+        random_from: usize,
+        origin: Origin,
+    ) {
         if literal.len() < random_from + 5
             || self.literals.contains_key(literal)
             || self.supplied.has_field(key, literal)
         {
             return;
         }
-        let Some(last) = words(literal).last() else { return };
-        self.lengths.entry(literal[last].to_owned()).or_default().insert(literal.len());
-        self.literals.insert(literal.to_owned(), Literal { label, origin, random_from });
+        let Some(last) = words(literal).last() else {
+            return;
+        };
+        self.lengths
+            .entry(literal[last].to_owned())
+            .or_default()
+            .insert(literal.len());
+        self.literals.insert(
+            literal.to_owned(),
+            Literal {
+                label,
+                origin,
+                random_from,
+            },
+        );
     }
 
     pub(super) fn is_uid(&self, uuid: &str) -> bool {
@@ -152,44 +227,66 @@ impl Drawn {
     }
 
     pub(super) fn is_chosen_port(&self, port: &Value) -> bool {
-        port.as_u64().is_some_and(|port| self.node_ports.get(&port) == Some(&true))
+        port.as_u64()
+            .is_some_and(|port| self.node_ports.get(&port) == Some(&true))
     }
 
     /// The random parts of the literals that stand in `text` as whole words.
     pub(super) fn find_in(&self, text: &str) -> impl Iterator<Item = (Range<usize>, Literal)> {
-        words(text).take_while(|_| !self.literals.is_empty()).filter_map(move |word| {
-            self.lengths.get(&text[word.clone()])?.iter().rev().find_map(|&length| {
-                let (before, candidate) = text[..word.end].split_at_checked(word.end.checked_sub(length)?)?;
-                let literal = self.literals.get(candidate)?;
-                let is_whole = !before.ends_with(|c: char| c.is_ascii_alphanumeric());
-                is_whole.then(|| (before.len() + literal.random_from..word.end, *literal))
+        words(text)
+            .take_while(|_| !self.literals.is_empty())
+            .filter_map(move |word| {
+                self.lengths
+                    .get(&text[word.clone()])?
+                    .iter()
+                    .rev()
+                    .find_map(|&length| {
+                        let (before, candidate) =
+                            text[..word.end].split_at_checked(word.end.checked_sub(length)?)?;
+                        let literal = self.literals.get(candidate)?;
+                        let is_whole = !before.ends_with(|c: char| c.is_ascii_alphanumeric());
+                        is_whole.then(|| (before.len() + literal.random_from..word.end, *literal))
+                    })
             })
-        })
     }
 }
 
 fn origin(is_drawn: bool) -> Origin {
-    if is_drawn { Origin::Cluster } else { Origin::Operator }
+    if is_drawn {
+        Origin::Cluster
+    } else {
+        Origin::Operator
+    }
 }
 
 /// Whether one of these kinds of the `apps` group owns the object.
 pub(super) fn has_owner(object: &Value, kinds: &[&str]) -> bool {
     let owners = items(&object["metadata"]["ownerReferences"]);
-    owners.iter().any(|owner| owner["apiVersion"] == "apps/v1" && kinds.contains(&text(&owner["kind"])))
+    owners
+        .iter()
+        .any(|owner| owner["apiVersion"] == "apps/v1" && kinds.contains(&text(&owner["kind"])))
 }
 
 /// The entries of `managedFields` that own the field at `path` within `spec`.
 pub(super) fn managers<'o>(object: &'o Value, path: &[&str]) -> impl Iterator<Item = &'o Value> {
-    let owns = |manager: &&Value| path.iter().fold(&manager["fieldsV1"]["f:spec"], |set, key| &set[key]).is_object();
-    items(&object["metadata"]["managedFields"]).iter().filter(owns)
+    let owns = |manager: &&Value| {
+        path.iter()
+            .fold(&manager["fieldsV1"]["f:spec"], |set, key| &set[key])
+            .is_object()
+    };
+    items(&object["metadata"]["managedFields"])
+        .iter()
+        .filter(owns)
 }
 
 /// Where the runs of letters and digits are.
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
-    text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).filter_map(move |word| {
-        let range = start..start + word.len();
-        start = range.end + 1;
-        (!word.is_empty()).then_some(range)
-    })
+    text.as_bytes()
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .filter_map(move |word| {
+            let range = start..start + word.len();
+            start = range.end + 1;
+            (!word.is_empty()).then_some(range)
+        })
 }

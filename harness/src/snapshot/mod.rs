@@ -1,7 +1,8 @@
 //! Snapshots: the operator's writes and the resulting objects, written for a reviewer.
 //!
-//! The objects part is canonical. Two runs give the same one whenever they differ only in random text, in times, and
-//! in what a server or a kubelet fills in. Exploration compares end states in the same form.
+//! The objects part is canonical. Two runs give the same one whenever they differ only in random
+//! text, in times, and in what a server or a kubelet fills in. Exploration compares end states in
+//! the same form.
 
 mod clean;
 mod clock;
@@ -40,17 +41,26 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    /// The document of an object. `cluster` is empty for the scenario's own, and `home` is the scenario's namespace.
+    /// The document of an object. `cluster` is empty for the scenario's own, and `home` is the
+    /// scenario's namespace.
     pub fn of_object(cluster: &str, object: &Value, home: &str, drawn: &Drawn) -> Self {
         let mut title = json::title(object, home);
         if !cluster.is_empty() {
             title = format!("{title} in {cluster}");
         }
-        Self { title, uid: meta(object, "uid").to_owned(), body: clean::object(object, drawn) }
+        Self {
+            title,
+            uid: meta(object, "uid").to_owned(),
+            body: clean::object(object, drawn),
+        }
     }
 
     pub fn of_service(name: &str, state: Value) -> Self {
-        Self { title: format!("stand-in {name}"), uid: String::new(), body: state }
+        Self {
+            title: format!("stand-in {name}"),
+            uid: String::new(),
+            body: state,
+        }
     }
 
     /// Puts the lists whose order means nothing into one order.
@@ -73,17 +83,24 @@ pub(crate) struct State(Vec<(String, Value)>);
 
 impl State {
     pub fn to_yaml(&self) -> String {
-        self.0.iter().map(|(title, body)| yaml::entry(title, body)).collect::<Vec<_>>().join("\n")
+        self.0
+            .iter()
+            .map(|(title, body)| yaml::entry(title, body))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
-    /// Each field that differs: its document's title, its path (empty for the whole document), and both values.
+    /// Each field that differs: its document's title, its path (empty for the whole document), and
+    /// both values.
     pub fn differences(&self, other: &Self) -> Vec<(String, String, String, String)> {
-        let sides = [self, other].map(|state| state.0.iter().rev().map(|(title, body)| (title, body)));
+        let sides =
+            [self, other].map(|state| state.0.iter().rev().map(|(title, body)| (title, body)));
         let sides = sides.map(BTreeMap::from_iter);
         let titles: BTreeSet<_> = sides.iter().flat_map(BTreeMap::keys).copied().collect();
         let mut found = Vec::new();
         for title in titles {
-            let mut report = |path: &str, old, new| found.push((title.clone(), path.to_owned(), old, new));
+            let mut report =
+                |path: &str, old, new| found.push((title.clone(), path.to_owned(), old, new));
             match sides.each_ref().map(|bodies| bodies.get(title)) {
                 [Some(old), Some(new)] => {
                     json::differences("", old, new, &mut |path, old, new| {

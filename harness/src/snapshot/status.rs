@@ -1,4 +1,5 @@
-//! What snapshots show of the status of a built-in kind, most of which differs between the fake and a real cluster.
+//! What snapshots show of the status of a built-in kind, most of which differs between the fake and
+//! a real cluster.
 
 use serde_json::{Value, json};
 use understudy_apiserver::internal::controllers::NODE_PREFIX;
@@ -61,15 +62,23 @@ const SHOWN_IF_WRITTEN: &[&str] = &[
 pub(super) fn of_built_in(object: &Value, supplied: &Supplied) -> Value {
     let status = &object["status"];
     let keep = |fields: &[&str]| -> Value {
-        fields.iter().filter(|field| status[**field] != 0).map(|field| (*field, status[*field].clone())).collect()
+        fields
+            .iter()
+            .filter(|field| status[**field] != 0)
+            .map(|field| (*field, status[*field].clone()))
+            .collect()
     };
     let mut shown = match text(&object["kind"]) {
         "Pod" => {
-            let ready =
-                items(&status["conditions"]).iter().any(|one| one["type"] == "Ready" && one["status"] == "True");
+            let ready = items(&status["conditions"])
+                .iter()
+                .any(|one| one["type"] == "Ready" && one["status"] == "True");
             let mut shown = json!({"phase": status["phase"], "ready": ready});
             for key in ["hostIP", "message", "nominatedNodeName", "podIP", "reason"] {
-                if status[key].as_str().is_some_and(|value| supplied.has_field(key, value)) {
+                if status[key]
+                    .as_str()
+                    .is_some_and(|value| supplied.has_field(key, value))
+                {
                     shown[key] = status[key].clone();
                 }
             }
@@ -81,10 +90,18 @@ pub(super) fn of_built_in(object: &Value, supplied: &Supplied) -> Value {
         "Node" if meta(object, "name").starts_with(NODE_PREFIX) => return Value::Null,
         "Node" => {
             let mut shown = keep(&["addresses", "allocatable", "capacity"]);
-            let info = status["nodeInfo"].as_object().into_iter().flatten().filter(|(_, value)| *value != "");
-            shown["nodeInfo"] = info.map(|(key, value)| (key.as_str(), value.clone())).collect();
+            let info = status["nodeInfo"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| *value != "");
+            shown["nodeInfo"] = info
+                .map(|(key, value)| (key.as_str(), value.clone()))
+                .collect();
             // A real control plane adds these for a node that sends no heartbeat.
-            shown["conditions"] = conditions(status, |one| !text(&one["reason"]).starts_with("NodeStatus"));
+            shown["conditions"] = conditions(status, |one| {
+                !text(&one["reason"]).starts_with("NodeStatus")
+            });
             return shown;
         }
         "CustomResourceDefinition" | "DaemonSet" | "Namespace" | "PodDisruptionBudget" => json!({}),
@@ -96,7 +113,9 @@ pub(super) fn of_built_in(object: &Value, supplied: &Supplied) -> Value {
             shown[key] = value.clone();
         }
     }
-    shown["conditions"] = conditions(status, |one| !CLUSTER_CONDITIONS.contains(&text(&one["type"])));
+    shown["conditions"] = conditions(status, |one| {
+        !CLUSTER_CONDITIONS.contains(&text(&one["type"]))
+    });
     shown
 }
 
@@ -105,7 +124,11 @@ fn holds(stored: &Value, written: &Value) -> bool {
     match (stored, written) {
         (_, Value::Object(fields)) => fields.iter().all(|(key, field)| holds(&stored[key], field)),
         (Value::Array(stored), Value::Array(written)) => {
-            stored.len() == written.len() && stored.iter().zip(written).all(|(stored, written)| holds(stored, written))
+            stored.len() == written.len()
+                && stored
+                    .iter()
+                    .zip(written)
+                    .all(|(stored, written)| holds(stored, written))
         }
         _ => stored == written,
     }
@@ -113,9 +136,13 @@ fn holds(stored: &Value, written: &Value) -> bool {
 
 /// The conditions that `shows` admits, without their times, in the order of their types.
 fn conditions(status: &Value, shows: impl Fn(&Value) -> bool) -> Value {
-    let mut shown: Vec<_> = items(&status["conditions"]).iter().filter(|one| shows(one)).collect();
+    let mut shown: Vec<_> = items(&status["conditions"])
+        .iter()
+        .filter(|one| shows(one))
+        .collect();
     shown.sort_by_key(|one| text(&one["type"]));
-    let gist =
-        |one: &Value| Value::from_iter(["type", "status", "reason", "message"].map(|key| (key, one[key].clone())));
+    let gist = |one: &Value| {
+        Value::from_iter(["type", "status", "reason", "message"].map(|key| (key, one[key].clone())))
+    };
     shown.into_iter().map(gist).collect()
 }

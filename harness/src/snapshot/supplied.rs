@@ -1,4 +1,5 @@
-//! What a scenario writes out itself: in `given`, fixtures, steps, settings, mocks and the states of stand-ins.
+//! What a scenario writes out itself: in `given`, fixtures, steps, settings, mocks and the states
+//! of stand-ins.
 
 use std::{
     cell::RefCell,
@@ -28,14 +29,15 @@ pub(crate) struct Supplied {
     parts: BTreeSet<String>,
     /// The times within those strings, in seconds since 1970.
     times: BTreeSet<i64>,
-    /// The statuses and annotations that the scenario writes by hand, by kind and name. A step's are under the empty
-    /// name.
+    /// The statuses and annotations that the scenario writes by hand, by kind and name. A step's
+    /// are under the empty name.
     written: BTreeMap<(String, String), Vec<Value>>,
     pub secrets: Secrets,
 }
 
 impl Supplied {
-    /// Reads the scenario, unless it is the one that this thread read last, as it is for each plan of a search.
+    /// Reads the scenario, unless it is the one that this thread read last, as it is for each plan
+    /// of a search.
     pub fn shared(scenario: &Arc<Scenario>) -> Arc<Self> {
         thread_local! {
             static LAST: RefCell<(Weak<Scenario>, Arc<Supplied>)> = RefCell::default();
@@ -49,20 +51,42 @@ impl Supplied {
     }
 
     pub fn of(scenario: &Scenario) -> Self {
-        let replies = |mocks: &'_ [Mock]| mocks.iter().filter_map(|mock| mock.reply.body.clone()).collect::<Vec<_>>();
+        let replies = |mocks: &'_ [Mock]| {
+            mocks
+                .iter()
+                .filter_map(|mock| mock.reply.body.clone())
+                .collect::<Vec<_>>()
+        };
         let mut values = vec![scenario.settings.clone()];
-        values.extend(scenario.given.iter().map(|given| given.manifest.object.clone()));
+        values.extend(
+            scenario
+                .given
+                .iter()
+                .map(|given| given.manifest.object.clone()),
+        );
         values.extend(scenario.services.values().map(|state| state.value.clone()));
         values.extend(scenario.mocks.values().flat_map(|mocks| replies(mocks)));
         for step in &scenario.steps {
             match &step.action {
-                Action::Apply(manifests) => values.extend(manifests.iter().map(|manifest| manifest.object.clone())),
+                Action::Apply(manifests) => {
+                    values.extend(manifests.iter().map(|manifest| manifest.object.clone()))
+                }
                 Action::Patch { target, with } => {
-                    let fields = with.as_object().into_iter().flatten().map(|(key, field)| (&**key, field.clone()));
-                    values.push(fields.chain([("kind", target.kind.kind.as_str().into())]).collect());
+                    let fields = with
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .map(|(key, field)| (&**key, field.clone()));
+                    values.push(
+                        fields
+                            .chain([("kind", target.kind.kind.as_str().into())])
+                            .collect(),
+                    );
                 }
                 Action::Status { with, .. } => values.push(with.clone()),
-                Action::Start { settings } | Action::Restart { settings } => values.extend(settings.clone()),
+                Action::Start { settings } | Action::Restart { settings } => {
+                    values.extend(settings.clone())
+                }
                 Action::SetState { with, .. } => values.push(with.value.clone()),
                 Action::SetMocks { mocks, .. } => values.extend(replies(mocks)),
                 Action::Call(call) => values.extend(call.body.clone()),
@@ -86,25 +110,46 @@ impl Supplied {
             match &step.action {
                 Action::Apply(applied) => manifests.extend(applied),
                 Action::Patch { target, with } => self.note_write(&target.kind.kind, "", with),
-                Action::Status { target, with } => self.note_write(&target.kind.kind, "", &json!({ "status": with })),
+                Action::Status { target, with } => {
+                    self.note_write(&target.kind.kind, "", &json!({ "status": with }))
+                }
                 _ => {}
             }
         }
         // A file saved from a cluster holds what that cluster wrote.
-        for manifest in manifests.into_iter().filter(|manifest| manifest.former_uid.is_none()) {
-            self.note_write(&manifest.kind.kind, meta(&manifest.object, "name"), &manifest.object);
+        for manifest in manifests
+            .into_iter()
+            .filter(|manifest| manifest.former_uid.is_none())
+        {
+            self.note_write(
+                &manifest.kind.kind,
+                meta(&manifest.object, "name"),
+                &manifest.object,
+            );
         }
     }
 
     fn note_write(&mut self, kind: &str, name: &str, object: &Value) {
-        let parts = json!({"annotations": object["metadata"]["annotations"], "status": object["status"]});
-        self.written.entry((kind.to_owned(), name.to_owned())).or_default().push(parts);
+        let parts =
+            json!({"annotations": object["metadata"]["annotations"], "status": object["status"]});
+        self.written
+            .entry((kind.to_owned(), name.to_owned()))
+            .or_default()
+            .push(parts);
     }
 
-    /// What the scenario writes by hand under `key` in an object's `part`, `annotations` or `status`, the latest first.
-    pub fn written_to<'s>(&'s self, object: &Value, part: &str, key: &str) -> impl Iterator<Item = &'s Value> {
-        let writes =
-            ["", meta(object, "name")].map(|name| self.written.get(&(text(&object["kind"]).into(), name.into())));
+    /// What the scenario writes by hand under `key` in an object's `part`, `annotations` or
+    /// `status`, the latest first.
+    pub fn written_to<'s>(
+        &'s self,
+        object: &Value,
+        part: &str,
+        key: &str,
+    ) -> impl Iterator<Item = &'s Value> {
+        let writes = ["", meta(object, "name")].map(|name| {
+            self.written
+                .get(&(text(&object["kind"]).into(), name.into()))
+        });
         writes
             .into_iter()
             .flatten()
@@ -128,7 +173,11 @@ impl Supplied {
                     self.add_string("", key);
                     if key == "stringData" || (key == "data" && value["kind"] == "Secret") {
                         let mut entries = field.as_object().cloned().unwrap_or_default();
-                        entries.retain(|_, entry| !entry.as_str().is_some_and(|text| text.contains(PLACEHOLDER)));
+                        entries.retain(|_, entry| {
+                            !entry
+                                .as_str()
+                                .is_some_and(|text| text.contains(PLACEHOLDER))
+                        });
                         secrets.push(Value::from_iter([(key.as_str(), entries)]));
                     } else {
                         self.visit(key, field, secrets);
@@ -147,7 +196,11 @@ impl Supplied {
             return;
         }
         self.secrets.learn_open_words(text);
-        self.parts.extend(secrets::credentials(text).into_iter().map(|range| text[range].to_owned()));
+        self.parts.extend(
+            secrets::credentials(text)
+                .into_iter()
+                .map(|range| text[range].to_owned()),
+        );
         for (range, shape) in shapes::find(text) {
             match shape {
                 Shape::Time => self.times.extend(shapes::seconds(&text[range])),
@@ -158,7 +211,9 @@ impl Supplied {
 
     /// Whether the scenario gives some field `key` this value. The key of a map's key is empty.
     pub fn has_field(&self, key: &str, text: &str) -> bool {
-        self.strings.get(text).is_some_and(|keys| keys.contains(key))
+        self.strings
+            .get(text)
+            .is_some_and(|keys| keys.contains(key))
     }
 
     /// Whether the scenario holds this UUID, node name or credential.

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::model::json::sorted;
 
-/// A list of scalars, or a map of scalars in a list, goes on one line if that is no longer than this.
+/// A list of scalars, or a map of scalars in a list, goes on one line if that is no longer than
+/// this.
 const ONE_LINE: usize = 90;
 
 pub(super) fn document(value: &Value) -> String {
@@ -58,10 +59,18 @@ fn write(out: &mut String, value: &Value, depth: usize, in_list: bool) {
 
 fn one_line(value: &Value, in_list: bool) -> Option<String> {
     let line = match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(scalar).collect::<Option<Vec<_>>>()?.join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items
+                .iter()
+                .map(scalar)
+                .collect::<Option<Vec<_>>>()?
+                .join(", ")
+        ),
         Value::Object(map) if in_list || map.is_empty() => {
-            let fields =
-                sorted(map).into_iter().map(|(key, field)| Some(format!("{}: {}", quoted(key), scalar(field)?)));
+            let fields = sorted(map)
+                .into_iter()
+                .map(|(key, field)| Some(format!("{}: {}", quoted(key), scalar(field)?)));
             format!("{{{}}}", fields.collect::<Option<Vec<_>>>()?.join(", "))
         }
         _ => return scalar(value),
@@ -77,7 +86,8 @@ fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-/// Whether text has several lines that a literal block keeps exactly, and that no editor would trim.
+/// Whether text has several lines that a literal block keeps exactly, and that no editor would
+/// trim.
 fn is_block(text: &str) -> bool {
     text.trim_end_matches('\n').contains('\n')
         && !text.starts_with([' ', '\n'])
@@ -91,13 +101,21 @@ fn quoted(text: &str) -> String {
     const WORDS: &[&str] = &["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let is_safe = |c: char| c.is_alphanumeric() || " -_./:=<>()+@$;'".contains(c);
     let is_number = text.starts_with(|c: char| c.is_ascii_digit())
-        && (text.parse::<f64>().is_ok() || text.chars().all(|c| c.is_ascii_hexdigit() || "xo_:-".contains(c)));
-    let bare = (text.starts_with(|c: char| c.is_alphanumeric() || "</_".contains(c)) || text.starts_with("--"))
+        && (text.parse::<f64>().is_ok()
+            || text
+                .chars()
+                .all(|c| c.is_ascii_hexdigit() || "xo_:-".contains(c)));
+    let bare = (text.starts_with(|c: char| c.is_alphanumeric() || "</_".contains(c))
+        || text.starts_with("--"))
         && text.chars().all(is_safe)
         && !(text.ends_with([' ', ':']) || text.contains(": ") || text.starts_with("---"))
         && !is_number
         && !WORDS.iter().any(|word| text.eq_ignore_ascii_case(word));
-    if bare { text.to_owned() } else { Value::from(text).to_string() }
+    if bare {
+        text.to_owned()
+    } else {
+        Value::from(text).to_string()
+    }
 }
 
 #[cfg(test)]
@@ -114,6 +132,10 @@ mod tests {
             "lists": [[], {}, [[1], {"a": {"b": 1}, "c": "x\ny"}], {"name": "a", "value": "b"}],
         });
         let text = document(&value);
-        assert_eq!(understudy_yaml::parse_body(text.as_bytes()).unwrap().value, value, "{text}");
+        assert_eq!(
+            understudy_yaml::parse_body(text.as_bytes()).unwrap().value,
+            value,
+            "{text}"
+        );
     }
 }

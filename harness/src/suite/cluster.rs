@@ -7,14 +7,27 @@ use crate::{
 };
 
 impl Options {
-    /// Uses the cluster that `--cluster` names. What was made there is removed when the last clone is dropped.
-    pub fn connect(&mut self, choice: &str, kind_image: Option<String>, shared: bool) -> Result<(), String> {
-        self.cluster = cluster::connect(choice, &cluster::Settings { image: kind_image, shared })?;
+    /// Uses the cluster that `--cluster` names. What was made there is removed when the last clone
+    /// is dropped.
+    pub fn connect(
+        &mut self,
+        choice: &str,
+        kind_image: Option<String>,
+        shared: bool,
+    ) -> Result<(), String> {
+        self.cluster = cluster::connect(
+            choice,
+            &cluster::Settings {
+                image: kind_image,
+                shared,
+            },
+        )?;
         Ok(())
     }
 }
 
-/// Kills operator processes and removes all that was made in real clusters. Runs under way then fail.
+/// Kills operator processes and removes all that was made in real clusters. Runs under way then
+/// fail.
 pub fn shut_down() {
     undo::shut_down();
 }

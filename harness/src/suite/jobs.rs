@@ -12,7 +12,8 @@ use std::{
 /// The stack size of each thread. The futures of an in-process operator are large in a debug build.
 const STACK_BYTES: usize = 16 << 20;
 
-/// Does `work` for each item and its index on `jobs` threads, and hands the results to `done` in the items' order.
+/// Does `work` for each item and its index on `jobs` threads, and hands the results to `done` in
+/// the items' order.
 pub fn in_order<T: Sync, R: Send>(
     items: &[T],
     jobs: usize,
@@ -33,7 +34,10 @@ pub fn in_order<T: Sync, R: Send>(
                     }
                 }
             };
-            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).expect("a thread can start");
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, worker)
+                .expect("a thread can start");
         }
         let mut waiting = BTreeMap::new();
         let mut due = 0;

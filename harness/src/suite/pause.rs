@@ -14,7 +14,10 @@ use crate::{
 pub fn parse(text: &str) -> Result<PauseAt, String> {
     match text {
         "failure" => Ok(PauseAt::Failure),
-        _ => text.parse().map(PauseAt::Step).map_err(|_| "expected `failure` or the number of a step".into()),
+        _ => text
+            .parse()
+            .map(PauseAt::Step)
+            .map_err(|_| "expected `failure` or the number of a step".into()),
     }
 }
 
@@ -27,9 +30,13 @@ pub fn at_terminal(at: PauseAt) -> Pause {
             (None, PauseAt::Failure) => "at the failure".into(),
         };
         let kubeconfig = report::shell_word(&paused.kubeconfig.to_string_lossy());
-        let text = format!("paused {reason}\n  export KUBECONFIG={kubeconfig}\nPress Enter to go on.");
+        let text =
+            format!("paused {reason}\n  export KUBECONFIG={kubeconfig}\nPress Enter to go on.");
         let _ = writeln!(io::stderr(), "{}", report::printable(&text));
         let _ = io::stdin().read_line(&mut String::new());
     };
-    Pause { at, wait: Arc::new(wait) }
+    Pause {
+        at,
+        wait: Arc::new(wait),
+    }
 }

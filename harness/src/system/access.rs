@@ -1,7 +1,8 @@
-//! Keeps the other users of the machine, and web pages, away from a cluster that a run serves on loopback.
+//! Keeps the other users of the machine, and web pages, away from a cluster that a run serves on
+//! loopback.
 //!
-//! Go's clients send no token over plain HTTP, so the run's secret is also the first segment of the server's URL.
-//! A request may show it in either place.
+//! Go's clients send no token over plain HTTP, so the run's secret is also the first segment of the
+//! server's URL. A request may show it in either place.
 
 use std::{
     io::{self, Write},
@@ -36,16 +37,27 @@ impl AccessKey {
     /// Takes the key out of a request, and returns whether it was there.
     pub fn admits<B>(&self, request: &mut Request<B>) -> bool {
         let header = request.headers_mut().remove(AUTHORIZATION);
-        let token = header.as_ref().and_then(|header| header.to_str().ok()?.split_once(' ')).map(|(_, token)| token);
-        let target = request.uri().path_and_query().map_or("", |target| target.as_str()).trim_start_matches('/');
+        let token = header
+            .as_ref()
+            .and_then(|header| header.to_str().ok()?.split_once(' '))
+            .map(|(_, token)| token);
+        let target = request
+            .uri()
+            .path_and_query()
+            .map_or("", |target| target.as_str())
+            .trim_start_matches('/');
         let (first, rest) = target.split_at(target.find(['/', '?']).unwrap_or(target.len()));
         if !self.is(first) {
             return token.is_some_and(|token| self.is(token));
         }
-        format!("/{}", rest.trim_start_matches('/')).parse().map(|uri| *request.uri_mut() = uri).is_ok()
+        format!("/{}", rest.trim_start_matches('/'))
+            .parse()
+            .map(|uri| *request.uri_mut() = uri)
+            .is_ok()
     }
 
-    /// Whether `guess` is the key. It compares digests, so that the time taken tells nothing about the key.
+    /// Whether `guess` is the key. It compares digests, so that the time taken tells nothing about
+    /// the key.
     fn is(&self, guess: &str) -> bool {
         Sha256::digest(guess) == Sha256::digest(&self.0)
     }
@@ -57,15 +69,27 @@ impl AccessKey {
 
     /// Writes a kubeconfig that only this user can read. It is removed when it is dropped.
     pub fn write_kubeconfig(&self, server: &str, namespace: &str) -> io::Result<NamedTempFile> {
-        let mut file = tempfile::Builder::new().prefix("understudy-").suffix(".kubeconfig").tempfile()?;
-        file.write_all(kubeconfig("understudy", server, namespace, &self.0).to_string().as_bytes())?;
+        let mut file = tempfile::Builder::new()
+            .prefix("understudy-")
+            .suffix(".kubeconfig")
+            .tempfile()?;
+        file.write_all(
+            kubeconfig("understudy", server, namespace, &self.0)
+                .to_string()
+                .as_bytes(),
+        )?;
         Ok(file)
     }
 }
 
 /// The answer to a request without the key.
 pub(crate) fn refusal() -> Response<Body> {
-    body::of_status(&Status::new(401, "Unauthorized", "this port needs the kubeconfig of its run")).map(body::full)
+    body::of_status(&Status::new(
+        401,
+        "Unauthorized",
+        "this port needs the kubeconfig of its run",
+    ))
+    .map(body::full)
 }
 
 /// A kubeconfig with one cluster, user and context, all called `name`. JSON is YAML too.
@@ -95,10 +119,18 @@ mod tests {
 
     #[test]
     fn the_key_may_stand_in_the_path_or_in_the_token() {
-        assert_eq!(admitted("/key/api/v1/pods?watch=true", "").unwrap(), "/api/v1/pods?watch=true");
+        assert_eq!(
+            admitted("/key/api/v1/pods?watch=true", "").unwrap(),
+            "/api/v1/pods?watch=true"
+        );
         assert_eq!(admitted("/key?timeout=32s", "").unwrap(), "/?timeout=32s");
         assert_eq!(admitted("/api", "key").unwrap(), "/api");
-        for (target, token) in [("/api", ""), ("/api", "ke"), ("/keys/api", "unused"), ("/api/key", "")] {
+        for (target, token) in [
+            ("/api", ""),
+            ("/api", "ke"),
+            ("/keys/api", "unused"),
+            ("/api/key", ""),
+        ] {
             assert_eq!(admitted(target, token), None, "{target} {token}");
         }
     }

@@ -13,12 +13,18 @@ use tokio::{runtime::Runtime, task::AbortHandle};
 pub(crate) fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder.worker_threads(2).thread_name("understudy-io").enable_all().build().expect("threads can be started")
+        builder
+            .worker_threads(2)
+            .thread_name("understudy-io")
+            .enable_all()
+            .build()
+            .expect("threads can be started")
     });
     &RUNTIME
 }
 
-/// Runs a future on the I/O runtime. Unlike `block_on`, this may be called from within another runtime.
+/// Runs a future on the I/O runtime. Unlike `block_on`, this may be called from within another
+/// runtime.
 pub(crate) fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
     let (sender, receiver) = mpsc::sync_channel(1);
     runtime().spawn(async move { sender.send(future.await) });
@@ -28,7 +34,8 @@ pub(crate) fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send
 /// Runs a future that is not `Send` on a thread of its own, and waits for its result.
 #[cfg(feature = "kind")]
 pub(crate) fn wait_on_a_thread<T: Send>(work: impl AsyncFnOnce() -> T + Send) -> T {
-    thread::scope(|scope| scope.spawn(|| runtime().block_on(work())).join()).expect("I/O tasks do not panic")
+    thread::scope(|scope| scope.spawn(|| runtime().block_on(work())).join())
+        .expect("I/O tasks do not panic")
 }
 
 /// A task that ends when this is dropped.
@@ -50,7 +57,8 @@ impl Drop for Task {
     }
 }
 
-/// Calls `done` at growing intervals until it returns true or `limit` has passed. Returns its last answer.
+/// Calls `done` at growing intervals until it returns true or `limit` has passed. Returns its last
+/// answer.
 pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     let mut pause = Duration::from_millis(5);
@@ -66,12 +74,16 @@ pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
 
 /// A name that no other process picks. It does not come from the seed, which they may share.
 pub(crate) fn unique_name() -> String {
-    format!("us{:06x}", RandomState::new().hash_one(std::process::id()) & 0xff_ffff)
+    format!(
+        "us{:06x}",
+        RandomState::new().hash_one(std::process::id()) & 0xff_ffff
+    )
 }
 
 /// Whether a name was made from a [`unique_name`], by this process or another.
 pub(crate) fn is_unique_name(name: &str) -> bool {
-    static FORM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(understudy-)?us[0-9a-f]{6}\d*-").expect("the pattern is valid"));
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(understudy-)?us[0-9a-f]{6}\d*-").expect("the pattern is valid")
+    });
     FORM.is_match(name)
 }

@@ -1,7 +1,7 @@
 //! What this process has made outside itself and is not known to have removed.
 //!
-//! A thing is listed from the moment that it may exist until a server says that it is gone. A failed request says
-//! nothing, so the list is right whenever the process ends.
+//! A thing is listed from the moment that it may exist until a server says that it is gone. A
+//! failed request says nothing, so the list is right whenever the process ends.
 
 use std::collections::BTreeMap;
 
@@ -26,12 +26,18 @@ pub(crate) fn remove(thing: &str) {
 }
 
 pub(crate) fn explain(thing: &str, cause: String) {
-    LISTED.lock().entry(thing.to_owned()).and_modify(|entry| entry.cause = Some(cause));
+    LISTED
+        .lock()
+        .entry(thing.to_owned())
+        .and_modify(|entry| entry.cause = Some(cause));
 }
 
 /// Notes that no further try will be made.
 pub(crate) fn abandon(thing: &str) {
-    LISTED.lock().entry(thing.to_owned()).and_modify(|entry| entry.is_abandoned = true);
+    LISTED
+        .lock()
+        .entry(thing.to_owned())
+        .and_modify(|entry| entry.is_abandoned = true);
 }
 
 /// A message that names what clean-up gave up on, if there is anything. Each thing is named once.
@@ -49,6 +55,11 @@ fn take(is_wanted: fn(&Entry) -> bool) -> Option<String> {
         Some(cause) => format!("\n  {thing} ({cause})"),
         None => format!("\n  {thing}"),
     };
-    let lines: String = LISTED.lock().extract_if(.., |_, entry| is_wanted(entry)).map(line).collect();
-    (!lines.is_empty()).then(|| format!("clean-up did not finish, and these are left in the cluster:{lines}"))
+    let lines: String = LISTED
+        .lock()
+        .extract_if(.., |_, entry| is_wanted(entry))
+        .map(line)
+        .collect();
+    (!lines.is_empty())
+        .then(|| format!("clean-up did not finish, and these are left in the cluster:{lines}"))
 }

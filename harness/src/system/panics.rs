@@ -30,9 +30,13 @@ impl Catcher {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let previous = panic::take_hook();
-            panic::set_hook(Box::new(move |info| match CATCHER.try_with(|catcher| catcher.borrow().clone()) {
-                Ok(Some(catcher)) => drop(catcher.0.lock().get_or_insert_with(|| describe(info))),
-                _ => previous(info),
+            panic::set_hook(Box::new(move |info| {
+                match CATCHER.try_with(|catcher| catcher.borrow().clone()) {
+                    Ok(Some(catcher)) => {
+                        drop(catcher.0.lock().get_or_insert_with(|| describe(info)))
+                    }
+                    _ => previous(info),
+                }
             }));
         });
         CATCHER.set(Some(self.clone()));
@@ -49,7 +53,13 @@ impl Catcher {
 }
 
 fn describe(info: &PanicHookInfo<'_>) -> Death {
-    let place = info.location().map(|at| format!(" at {}:{}", at.file(), at.line())).unwrap_or_default();
-    let words = format!("panicked{place}: {}", info.payload_as_str().unwrap_or("no message"));
+    let place = info
+        .location()
+        .map(|at| format!(" at {}:{}", at.file(), at.line()))
+        .unwrap_or_default();
+    let words = format!(
+        "panicked{place}: {}",
+        info.payload_as_str().unwrap_or("no message")
+    );
     Death::new(Cause::Panic(place), words)
 }

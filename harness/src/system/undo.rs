@@ -1,4 +1,5 @@
-//! Clean-up that happens exactly once: when its owner is dropped, or when the process is told to stop.
+//! Clean-up that happens exactly once: when its owner is dropped, or when the process is told to
+//! stop.
 
 use std::sync::{
     Arc, Weak,
@@ -17,8 +18,8 @@ pub(crate) const INTERRUPTED: &str = "the run was interrupted";
 pub(crate) struct Undo(Arc<Action>);
 
 impl Undo {
-    /// Registers `action`. Once the process is stopping, this fails without running it, so call it before making what
-    /// `action` undoes.
+    /// Registers `action`. Once the process is stopping, this fails without running it, so call it
+    /// before making what `action` undoes.
     pub fn new(action: impl FnOnce() + Send + 'static) -> Result<Self, String> {
         let mut pending = PENDING.lock();
         if is_stopping() {
@@ -45,9 +46,15 @@ pub(crate) fn is_stopping() -> bool {
     STOPPING.load(SeqCst)
 }
 
-/// Kills operator processes and removes all that was made in real clusters, newest first. Runs under way then fail.
+/// Kills operator processes and removes all that was made in real clusters, newest first. Runs
+/// under way then fail.
 pub(crate) fn shut_down() {
     STOPPING.store(true, SeqCst);
     let pending = PENDING.lock().clone();
-    pending.iter().rev().filter_map(Weak::upgrade).map(Undo).for_each(drop);
+    pending
+        .iter()
+        .rev()
+        .filter_map(Weak::upgrade)
+        .map(Undo)
+        .for_each(drop);
 }

@@ -9,7 +9,8 @@ use std::{
 use futures::task::AtomicWaker;
 use parking_lot::{Condvar, Mutex};
 
-/// The signal that the engine has work: a request, a watch event, an object that changed, or an exit.
+/// The signal that the engine has work: a request, a watch event, an object that changed, or an
+/// exit.
 #[derive(Clone, Default)]
 pub(crate) struct WakeUp(Arc<Inner>);
 
@@ -26,10 +27,13 @@ impl WakeUp {
         self.0.wake_by_ref();
     }
 
-    /// Blocks until a signal comes or `limit` has passed in real time. Returns whether one came, and clears it.
+    /// Blocks until a signal comes or `limit` has passed in real time. Returns whether one came,
+    /// and clears it.
     pub fn wait(&self, limit: Duration) -> bool {
         let mut is_set = self.0.is_set.lock();
-        self.0.thread.wait_while_for(&mut is_set, |is_set| !*is_set, limit);
+        self.0
+            .thread
+            .wait_while_for(&mut is_set, |is_set| !*is_set, limit);
         std::mem::take(&mut *is_set)
     }
 
@@ -40,7 +44,11 @@ impl WakeUp {
 
     pub fn poll_signalled(&self, context: &Context<'_>) -> Poll<()> {
         self.0.task.register(context.waker());
-        if *self.0.is_set.lock() { Poll::Ready(()) } else { Poll::Pending }
+        if *self.0.is_set.lock() {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
     }
 
     /// A waker that gives the signal.

@@ -1,4 +1,5 @@
-//! Plans, verdicts, shrinking and replay files. The gallery in `examples/` shows what exploration catches.
+//! Plans, verdicts, shrinking and replay files. The gallery in `examples/` shows what exploration
+//! catches.
 
 use std::{fs, time::Duration};
 
@@ -29,52 +30,108 @@ steps:
     to: {data: {get: hello, tally: word}}
 ";
 
-pub fn explore(harness: &Harness, written: &Written, change: impl FnOnce(&mut Search)) -> Exploration {
-    let mut search = Search { replays: written.folder.path().join("replays"), ..Search::default() };
+pub fn explore(
+    harness: &Harness,
+    written: &Written,
+    change: impl FnOnce(&mut Search),
+) -> Exploration {
+    let mut search = Search {
+        replays: written.folder.path().join("replays"),
+        ..Search::default()
+    };
     change(&mut search);
     harness.search(&written.scenario, &Options::default(), &search)
 }
 
 pub fn passes(written: &Written, found: Exploration) {
-    assert!(found.plans > 0 && found.inconclusive.is_empty(), "{}", written.report(CaseResult::Explored(found)));
-    assert_eq!(found.verdict().word(), "passed", "{}", written.report(CaseResult::Explored(found.clone())));
+    assert!(
+        found.plans > 0 && found.inconclusive.is_empty(),
+        "{}",
+        written.report(CaseResult::Explored(found))
+    );
+    assert_eq!(
+        found.verdict().word(),
+        "passed",
+        "{}",
+        written.report(CaseResult::Explored(found.clone()))
+    );
 }
 
 #[test]
 fn a_sound_operator_raises_no_alarm() {
     let harness = mirror::harness();
     let written = write(&harness, EDITS);
-    passes(&written, explore(&harness, &written, |search| search.jobs = 2));
+    passes(
+        &written,
+        explore(&harness, &written, |search| search.jobs = 2),
+    );
 }
 
 #[test]
 fn each_kind_of_fault_can_be_replayed_and_does_what_it_says() {
     let harness = mirror::harness();
     let written = write(&harness, EDITS);
-    let (create, update, watch) = ("create configmaps/a-copy", "update configmaps/a-copy", "configmaps (source)");
+    let (create, update, watch) = (
+        "create configmaps/a-copy",
+        "update configmaps/a-copy",
+        "configmaps (source)",
+    );
     for (fault, at, more, shows) in [
-        ("crash-before", create, "", r#""code":0,"fault":"crash-before""#),
+        (
+            "crash-before",
+            create,
+            "",
+            r#""code":0,"fault":"crash-before""#,
+        ),
         ("crash", create, "", r#""code":201,"fault":"crash""#),
         ("error", create, "", r#""code":500"#),
         ("throttle", create, "", r#""code":429"#),
-        ("lost-reply", create, "", r#""code":201,"fault":"lost-reply""#),
+        (
+            "lost-reply",
+            create,
+            "",
+            r#""code":201,"fault":"lost-reply""#,
+        ),
         ("timeout", "web get /", "", r#""code":0,"fault":"timeout""#),
         ("concurrent-write", update, "", r#""code":409"#),
-        ("recreate", update, r#", "object": "configmap/a""#, r#""verb":"delete""#),
+        (
+            "recreate",
+            update,
+            r#", "object": "configmap/a""#,
+            r#""verb":"delete""#,
+        ),
         ("overtaken", create, "", r#""name":"b-copy""#),
         ("delay", watch, "", r#""name":"a-copy""#),
-        ("cut", watch, "", r#""step":1,"subresource":"","verb":"list""#),
-        ("rewind", watch, r#", "step": 4"#, r#""step":0,"subresource":"","verb":"watch""#),
+        (
+            "cut",
+            watch,
+            "",
+            r#""step":1,"subresource":"","verb":"list""#,
+        ),
+        (
+            "rewind",
+            watch,
+            r#", "step": 4"#,
+            r#""step":0,"subresource":"","verb":"watch""#,
+        ),
     ] {
         let file = written.folder.path().join("plan.replay");
         let faults = format!(r#"[{{"fault": "{fault}", "at": "{at}", "nth": 1{more}}}]"#);
-        fs::write(&file, format!(r#"{{"version": 1, "scenario": "case.yaml", "seed": 0, "faults": {faults}}}"#))
-            .unwrap();
+        fs::write(
+            &file,
+            format!(r#"{{"version": 1, "scenario": "case.yaml", "seed": 0, "faults": {faults}}}"#),
+        )
+        .unwrap();
         let mut options = Options::default();
         options.trace = true;
         let (_, outcome) = harness.replay(&file, &options).unwrap();
         assert!(outcome.trace.contains(shows), "{fault}: {}", outcome.trace);
-        assert_eq!(outcome.verdict.word(), "passed", "{fault}: {}", written.report(CaseResult::Plain(outcome.clone())));
+        assert_eq!(
+            outcome.verdict.word(),
+            "passed",
+            "{fault}: {}",
+            written.report(CaseResult::Plain(outcome.clone()))
+        );
     }
 }
 
@@ -100,8 +157,14 @@ fn a_flaw_that_takes_two_faults_is_found_at_depth_two_and_told_once() {
     passes(&written, explore(&harness, &written, |_| {}));
 
     let found = explore(&harness, &written, |search| search.depth = 3);
-    let [finding] = &found.findings[..] else { panic!("{}", written.report(CaseResult::Explored(found))) };
-    assert!(finding.plans > 1 && found.coverage[1].equivalent > 0, "{:?}", found.coverage);
+    let [finding] = &found.findings[..] else {
+        panic!("{}", written.report(CaseResult::Explored(found)))
+    };
+    assert!(
+        finding.plans > 1 && found.coverage[1].equivalent > 0,
+        "{:?}",
+        found.coverage
+    );
     let saved = fs::read_to_string(finding.replay.as_ref().unwrap()).unwrap();
     assert_eq!(saved.matches(r#""fault":"#).count(), 2, "{saved}");
 }
@@ -118,7 +181,12 @@ fn a_lease_request_beside_another_yields_no_plan() {
             };
             tokio::join!(impatient(world), lead);
         });
-        explore(&harness, &write(&harness, "{description: three, steps: [{expect: cm/c}]}"), |_| {}).plans
+        explore(
+            &harness,
+            &write(&harness, "{description: three, steps: [{expect: cm/c}]}"),
+            |_| {},
+        )
+        .plans
     };
     assert_ne!(plans(false), 0);
     assert_eq!(plans(true), plans(false));
@@ -127,9 +195,18 @@ fn a_lease_request_beside_another_yields_no_plan() {
 #[test]
 fn a_spent_budget_says_how_much_is_left() {
     let harness = mirror::harness();
-    let found = explore(&harness, &write(&harness, EDITS), |search| search.budget = Some(Duration::ZERO));
-    assert!(found.plans == 0 && found.coverage[0].left > 20, "{:?}", found.coverage);
-    assert_eq!(found.verdict().failure().unwrap().kind, FailureKind::Unexplored);
+    let found = explore(&harness, &write(&harness, EDITS), |search| {
+        search.budget = Some(Duration::ZERO)
+    });
+    assert!(
+        found.plans == 0 && found.coverage[0].left > 20,
+        "{:?}",
+        found.coverage
+    );
+    assert_eq!(
+        found.verdict().failure().unwrap().kind,
+        FailureKind::Unexplored
+    );
 }
 
 #[test]
@@ -147,9 +224,14 @@ fn a_share_of_a_budget_lasts_until_the_first_verdict() {
 async fn tells_its_tries(world: World) {
     let configs = Api::<ConfigMap>::default_namespaced(world.client());
     for tries in 1.. {
-        let mut config = ConfigMap { data: Some([("tries".into(), tries.to_string())].into()), ..ConfigMap::default() };
+        let mut config = ConfigMap {
+            data: Some([("tries".into(), tries.to_string())].into()),
+            ..ConfigMap::default()
+        };
         config.metadata.name = Some("a".into());
-        if configs.create(&Default::default(), &config).await.is_ok() || configs.get("a").await.is_ok() {
+        if configs.create(&Default::default(), &config).await.is_ok()
+            || configs.get("a").await.is_ok()
+        {
             return;
         }
     }
@@ -175,9 +257,13 @@ fn a_plan_leaves_the_scenarios_own_faults_and_holds_alone() {
 #[test]
 fn a_fault_that_fires_during_a_wait_stretches_it() {
     let harness = mirror::harness();
-    let opening = "given: [a.yaml], mocks: {web: [{reply: {status: 503}, times: 1}, {reply: {body: late}}]}";
+    let opening =
+        "given: [a.yaml], mocks: {web: [{reply: {status: 503}, times: 1}, {reply: {body: late}}]}";
     let steps = "{patch: cm/a, with: {data: {get: 'http://web.mock.test/'}}}, {expect: cm/a-copy, to: {data: {get: late}}, within: 6s}";
-    let written = write(&harness, &format!("{{description: late, {opening}, steps: [{steps}]}}"));
+    let written = write(
+        &harness,
+        &format!("{{description: late, {opening}, steps: [{steps}]}}"),
+    );
     passes(&written, explore(&harness, &written, |_| {}));
 }
 
@@ -186,22 +272,39 @@ fn an_allow_covers_its_path_and_no_other() {
     let harness = Harness::new(tells_its_tries);
     let allowing = |path| {
         let allow = format!("{{target: cm/a, path: {path}, reason: it counts}}");
-        write(&harness, &format!("{{description: tries, explore: {{allow: [{allow}]}}, steps: [{{expect: cm/a}}]}}"))
+        write(
+            &harness,
+            &format!(
+                "{{description: tries, explore: {{allow: [{allow}]}}, steps: [{{expect: cm/a}}]}}"
+            ),
+        )
     };
     let (right, wrong) = (allowing("data.tries"), allowing("data.other"));
     passes(&right, explore(&harness, &right, |_| {}));
-    assert_eq!(explore(&harness, &wrong, |_| {}).verdict().failure().unwrap().kind, FailureKind::EndState);
+    assert_eq!(
+        explore(&harness, &wrong, |_| {})
+            .verdict()
+            .failure()
+            .unwrap()
+            .kind,
+        FailureKind::EndState
+    );
 }
 
 #[test]
 fn an_operator_with_its_own_randomness_needs_a_mask() {
     let harness = mirror::harness();
-    let story =
-        "description: guess, given: [a.yaml], steps: [{patch: cm/a, with: {data: {do: guess}}}, {expect: cm/a}]";
+    let story = "description: guess, given: [a.yaml], steps: [{patch: cm/a, with: {data: {do: guess}}}, {expect: cm/a}]";
     let found = explore(&harness, &write(&harness, &format!("{{{story}}}")), |_| {});
-    assert_eq!(found.verdict().failure().unwrap().kind, FailureKind::Randomness);
+    assert_eq!(
+        found.verdict().failure().unwrap().kind,
+        FailureKind::Randomness
+    );
 
-    let masked = write(&harness, &format!("{{{story}, masks: [{{pattern: 'guess([0-9]+)', as: guess}}]}}"));
+    let masked = write(
+        &harness,
+        &format!("{{{story}, masks: [{{pattern: 'guess([0-9]+)', as: guess}}]}}"),
+    );
     passes(&masked, explore(&harness, &masked, |_| {}));
 }
 
@@ -213,14 +316,19 @@ fn an_unusable_replay_file_is_refused_with_the_cause() {
     for (text, cause) in [
         ("steps: []".to_owned(), "not a replay file"),
         (r#"{"version": 2}"#.to_owned(), "needs a later release"),
-        (r#"{"version": 1, "scenario": "a.yaml", "seed": 0, "faults": []}"#.to_owned(), "no faults"),
+        (
+            r#"{"version": 1, "scenario": "a.yaml", "seed": 0, "faults": []}"#.to_owned(),
+            "no faults",
+        ),
         (
             format!(r#"{{"version": 1, "scenario": "gone.yaml", "seed": 0, "faults": [{fault}]}}"#),
             "gone.yaml is missing",
         ),
     ] {
         fs::write(&file, text).unwrap();
-        let refusal = harness.replay(file.path(), &Options::default()).unwrap_err();
+        let refusal = harness
+            .replay(file.path(), &Options::default())
+            .unwrap_err();
         assert!(refusal.contains(cause), "{refusal}");
     }
 }

@@ -33,12 +33,18 @@ struct Written {
 
 fn write(harness: &Harness, text: &str) -> Written {
     let folder = tempfile::tempdir().unwrap();
-    for fixture in fs::read_dir("tests/runner/cases/fixtures").unwrap().map(Result::unwrap) {
+    for fixture in fs::read_dir("tests/runner/cases/fixtures")
+        .unwrap()
+        .map(Result::unwrap)
+    {
         fs::copy(fixture.path(), folder.path().join(fixture.file_name())).unwrap();
     }
     let path = folder.path().join("case.yaml");
     fs::write(&path, text).unwrap();
-    let scenario = harness.loader().load(&path).unwrap_or_else(|problems| panic!("{problems}"));
+    let scenario = harness
+        .loader()
+        .load(&path)
+        .unwrap_or_else(|problems| panic!("{problems}"));
     Written { folder, scenario }
 }
 

@@ -32,7 +32,8 @@ fn assert(harness: &Harness, scenario: &str) {
     harness.assert(folder.path());
 }
 
-/// Listens on the same port in every life, and marks each config map after a pause on the system clock.
+/// Listens on the same port in every life, and marks each config map after a pause on the system
+/// clock.
 async fn marker(world: World, address: Arc<Mutex<SocketAddr>>) -> Result<(), BoxError> {
     let wanted = *address.lock();
     let listener = tokio::net::TcpListener::bind(wanted).await?;
@@ -42,8 +43,14 @@ async fn marker(world: World, address: Arc<Mutex<SocketAddr>>) -> Result<(), Box
     while let Some(map) = maps.try_next().await? {
         let (start, pause) = (Instant::now(), Duration::from_millis(20));
         tokio::time::sleep(pause).await;
-        let patch = Patch::Merge(json!({"data": {"marked": (start.elapsed() >= pause).to_string()}}));
-        api.patch(&map.metadata.name.unwrap_or_default(), &PatchParams::default(), &patch).await?;
+        let patch =
+            Patch::Merge(json!({"data": {"marked": (start.elapsed() >= pause).to_string()}}));
+        api.patch(
+            &map.metadata.name.unwrap_or_default(),
+            &PatchParams::default(),
+            &patch,
+        )
+        .await?;
     }
     Ok(())
 }
@@ -52,7 +59,10 @@ async fn marker(world: World, address: Arc<Mutex<SocketAddr>>) -> Result<(), Box
 fn a_controller_has_sockets_and_the_system_clock_and_a_crash_closes_its_sockets() {
     let address = Arc::new(Mutex::new(SocketAddr::from((Ipv4Addr::LOCALHOST, 0))));
     let shared = address.clone();
-    assert(&Harness::new(move |world| marker(world, shared.clone())).real_time(), MARKED);
+    assert(
+        &Harness::new(move |world| marker(world, shared.clone())).real_time(),
+        MARKED,
+    );
     assert!(TcpListener::bind(*address.lock()).is_ok());
 }
 
@@ -62,6 +72,12 @@ fn a_panic_in_any_task_fails_the_scenario() {
         tokio::spawn(async { panic!("out of cheese") });
         std::future::pending::<()>().await;
     });
-    let failure = catch_unwind(AssertUnwindSafe(|| assert(&panics.real_time(), MARKED))).unwrap_err();
-    assert!(failure.downcast_ref::<String>().unwrap().contains("out of cheese"));
+    let failure =
+        catch_unwind(AssertUnwindSafe(|| assert(&panics.real_time(), MARKED))).unwrap_err();
+    assert!(
+        failure
+            .downcast_ref::<String>()
+            .unwrap()
+            .contains("out of cheese")
+    );
 }

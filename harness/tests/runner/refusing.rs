@@ -1,4 +1,5 @@
-//! Checks that cannot fail are refused as the scenario is read, and sound ones that look like them are not.
+//! Checks that cannot fail are refused as the scenario is read, and sound ones that look like them
+//! are not.
 
 use std::{fs, path::Path};
 
@@ -8,26 +9,40 @@ use crate::mirror;
 
 /// The problems of a scenario whose fourth line is `line`.
 fn problems(line: &str) -> Vec<Problem> {
-    let fixtures = Path::new("tests/runner/cases/fixtures").canonicalize().unwrap();
+    let fixtures = Path::new("tests/runner/cases/fixtures")
+        .canonicalize()
+        .unwrap();
     let crds = ["crd.yaml", "gadget-crd.yaml"].map(|name| fixtures.join(name));
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("case.yaml");
-    let text = format!("description: x\ncrds: {crds:?}\nmocks: {{billing: [{{calls: 0}}]}}\n{line}\n");
+    let text =
+        format!("description: x\ncrds: {crds:?}\nmocks: {{billing: [{{calls: 0}}]}}\n{line}\n");
     fs::write(&path, text).unwrap();
-    mirror::harness().loader().load(&path).err().unwrap_or_default().0
+    mirror::harness()
+        .loader()
+        .load(&path)
+        .err()
+        .unwrap_or_default()
+        .0
 }
 
-/// Each line of a table holds a part of a scenario, which takes the place of `@` in `frame`. After ` => ` follows what
-/// its refusal must say; a line without that is sound.
+/// Each line of a table holds a part of a scenario, which takes the place of `@` in `frame`. After
+/// ` => ` follows what its refusal must say; a line without that is sound.
 fn judge(frame: &str, table: &str) {
     let mut wrong = Vec::new();
     for row in table.lines().map(str::trim).filter(|row| !row.is_empty()) {
-        let (part, cause) = row.split_once(" => ").map_or((row, None), |(part, cause)| (part, Some(cause)));
+        let (part, cause) = row
+            .split_once(" => ")
+            .map_or((row, None), |(part, cause)| (part, Some(cause)));
         let found = problems(&frame.replace('@', part));
-        let says = |problem: &Problem, cause| format!("{} {:?}", problem.message, problem.help).contains(cause);
+        let says = |problem: &Problem, cause| {
+            format!("{} {:?}", problem.message, problem.help).contains(cause)
+        };
         let is_right = match cause {
             None => found.is_empty(),
-            Some(cause) => found.first().is_some_and(|problem| problem.at.line() == 4 && says(problem, cause)),
+            Some(cause) => found
+                .first()
+                .is_some_and(|problem| problem.at.line() == 4 && says(problem, cause)),
         };
         if !is_right {
             wrong.push(format!("{row}\n  {found:?}"));
@@ -155,7 +170,10 @@ fn a_secrets_value_must_be_compared_as_base64() {
         cel: string(base64.decode(self.data.a)) != 'changeme'
         to: {data: {a: Y2hhbmdlbWU=, b: deadbeef}}
     "#;
-    judge(&format!("steps: [{{apply: {secret}}}, {{expect: secrets, @}}]"), table);
+    judge(
+        &format!("steps: [{{apply: {secret}}}, {{expect: secrets, @}}]"),
+        table,
+    );
 }
 
 #[test]
@@ -211,6 +229,12 @@ fn cel_must_fit_the_schema() {
         self.metadata.__namespace__ == 'default' && 1 in {1: 'a'}
     "#;
     judge(r#"steps: [{expect: pod/a, cel: "@"}]"#, table);
-    judge(r#"steps: [{remember: pod/a, as: self_}, {expect: cm/a, cel: "@"}]"#, &table.replace("self", "self_"));
-    judge(r#"always: ["@"]"#, &table.replace("self", "objects('pods')[0]"));
+    judge(
+        r#"steps: [{remember: pod/a, as: self_}, {expect: cm/a, cel: "@"}]"#,
+        &table.replace("self", "self_"),
+    );
+    judge(
+        r#"always: ["@"]"#,
+        &table.replace("self", "objects('pods')[0]"),
+    );
 }

@@ -29,7 +29,9 @@ steps:
 ";
 
 fn run(written: &Written, harness: &Harness, mode: SnapshotMode, seed: u64) -> String {
-    written.report(CaseResult::Plain(written.run(harness, |options| (options.snapshots, options.seed) = (mode, seed))))
+    written.report(CaseResult::Plain(written.run(harness, |options| {
+        (options.snapshots, options.seed) = (mode, seed)
+    })))
 }
 
 #[test]
@@ -37,9 +39,15 @@ fn a_snapshot_has_the_writes_and_the_masked_objects() {
     let harness = mirror::harness();
     let written = write(&harness, STORY);
     run(&written, &harness, Update, 0);
-    let read = |name| fs::read_to_string(written.folder.path().join("snapshots").join(name)).unwrap();
+    let read =
+        |name| fs::read_to_string(written.folder.path().join("snapshots").join(name)).unwrap();
     assert!(!read("case@before.snap").contains("tally"));
-    insta::assert_snapshot!("story", read("case.snap").strip_prefix("---\nsource: case.yaml\n---\n").unwrap());
+    insta::assert_snapshot!(
+        "story",
+        read("case.snap")
+            .strip_prefix("---\nsource: case.yaml\n---\n")
+            .unwrap()
+    );
 }
 
 #[test]
@@ -51,9 +59,16 @@ fn the_writes_are_compared_under_the_default_seed_alone() {
     let path = written.folder.path().join("snapshots/case.snap");
     let accepted = fs::read_to_string(&path).unwrap();
 
-    fs::write(&path, accepted.replace("create configmap", "invent configmap")).unwrap();
+    fs::write(
+        &path,
+        accepted.replace("create configmap", "invent configmap"),
+    )
+    .unwrap();
     assert!(run(&written, &harness, Check, 0).contains("-  invent configmap/a-copy"));
-    assert_eq!(fs::read_to_string(path.with_extension("snap.new")).unwrap(), accepted);
+    assert_eq!(
+        fs::read_to_string(path.with_extension("snap.new")).unwrap(),
+        accepted
+    );
     (1..6).for_each(|seed| assert!(run(&written, &harness, Check, seed).starts_with("PASS")));
 
     fs::write(&path, accepted.replace("ready: true", "ready: false")).unwrap();
@@ -77,10 +92,18 @@ steps:
     cel: self.data.leak == 'other'
 ",
     );
-    let outcome = written.run(&harness, |options| (options.snapshots, options.trace) = (Update, true));
-    let snapshot = fs::read_to_string(written.folder.path().join("snapshots/case@leaked.snap")).unwrap();
+    let outcome = written.run(&harness, |options| {
+        (options.snapshots, options.trace) = (Update, true)
+    });
+    let snapshot =
+        fs::read_to_string(written.folder.path().join("snapshots/case@leaked.snap")).unwrap();
     let diffs: String = outcome.timeline.iter().map(|entry| entry.diff()).collect();
-    for text in [snapshot, diffs, outcome.trace.clone(), written.report(CaseResult::Plain(outcome))] {
+    for text in [
+        snapshot,
+        diffs,
+        outcome.trace.clone(),
+        written.report(CaseResult::Plain(outcome)),
+    ] {
         assert!(text.contains("<secret>"), "{text}");
         for secret in ["correct-horse", "Y29ycmVjdC1ob3JzZQ", "hunter2", "5ec2e7"] {
             assert!(!text.contains(secret), "{secret} is in {text}");
@@ -102,7 +125,10 @@ steps:
 ",
     );
     let trace = written.run(&harness, |options| options.trace = true).trace;
-    assert!(trace.contains("<secret>") && !trace.contains("CANARY"), "{trace}");
+    assert!(
+        trace.contains("<secret>") && !trace.contains("CANARY"),
+        "{trace}"
+    );
 }
 
 #[test]
@@ -114,6 +140,9 @@ fn quoted_lines_hold_no_value_of_a_secret() {
     ] {
         let written = write(&harness, &format!("description: It fails.\n{rest}"));
         let report = written.report(CaseResult::Plain(written.run(&harness, |_| {})));
-        assert!(report.contains("<secret>") && !report.contains("CANARY") && !report.contains("horse"), "{report}");
+        assert!(
+            report.contains("<secret>") && !report.contains("CANARY") && !report.contains("horse"),
+            "{report}"
+        );
     }
 }

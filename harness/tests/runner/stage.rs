@@ -15,23 +15,49 @@ fn config(name: &str) -> ConfigMap {
 async fn a_lost_reply_is_applied_and_the_user_meets_no_fault() {
     let stage = Stage::new();
     stage.fault(Fault::LostReply, "write", "configmaps");
-    Api::default_namespaced(stage.user_client()).create(&Default::default(), &config("a")).await.unwrap();
+    Api::default_namespaced(stage.user_client())
+        .create(&Default::default(), &config("a"))
+        .await
+        .unwrap();
     let configs = Api::default_namespaced(stage.client());
-    configs.create(&Default::default(), &config("b")).await.unwrap_err();
-    configs.create(&Default::default(), &config("b")).await.unwrap_err();
-    assert_eq!(stage.writes(), ["create configmaps/b (fault: lost-reply)", "create configmaps/b -> 409"]);
+    configs
+        .create(&Default::default(), &config("b"))
+        .await
+        .unwrap_err();
+    configs
+        .create(&Default::default(), &config("b"))
+        .await
+        .unwrap_err();
+    assert_eq!(
+        stage.writes(),
+        [
+            "create configmaps/b (fault: lost-reply)",
+            "create configmaps/b -> 409"
+        ]
+    );
 }
 
 #[tokio::test]
 async fn the_clusters_own_timers_follow_virtual_time() {
     let stage = Stage::new();
-    let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "c:1"}]}});
+    let pod =
+        json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "c:1"}]}});
     let spec = json!({"activeDeadlineSeconds": 600, "template": pod});
-    stage.given(json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": spec}));
+    stage.given(
+        json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": spec}),
+    );
     stage.advance(Duration::from_secs(590)).await;
-    assert!(stage.snapshot().contains("active: 1"), "{}", stage.snapshot());
+    assert!(
+        stage.snapshot().contains("active: 1"),
+        "{}",
+        stage.snapshot()
+    );
     stage.advance(Duration::from_secs(60)).await;
-    assert!(stage.snapshot().contains("failed: 1"), "{}", stage.snapshot());
+    assert!(
+        stage.snapshot().contains("failed: 1"),
+        "{}",
+        stage.snapshot()
+    );
 }
 
 #[tokio::test]
@@ -52,6 +78,9 @@ async fn a_fault_that_never_fires_fails_the_test() {
 #[tokio::test(flavor = "multi_thread")]
 async fn real_time_is_the_systems() {
     let (before, stage) = (jiff::Timestamp::now(), Stage::real_time());
-    let made = Api::default_namespaced(stage.client()).create(&Default::default(), &config("a")).await.unwrap();
+    let made = Api::default_namespaced(stage.client())
+        .create(&Default::default(), &config("a"))
+        .await
+        .unwrap();
     assert!(made.metadata.creation_timestamp.unwrap().0.as_second() >= before.as_second());
 }

@@ -38,21 +38,37 @@ struct Endpoint {
 }
 
 /// Sends a review, and blocks until the webhook answers or its timeout passes, in real time.
-pub(super) fn post(admission: &Admission<'_>, hook: &Value, review: &Value) -> Result<Value, String> {
+pub(super) fn post(
+    admission: &Admission<'_>,
+    hook: &Value,
+    review: &Value,
+) -> Result<Value, String> {
     let seconds = hook["timeoutSeconds"].as_u64().unwrap_or(10).min(30);
-    let endpoint = endpoint(&admission.cluster.shared.services, &hook["clientConfig"], seconds).inspect_err(|why| {
+    let endpoint = endpoint(
+        &admission.cluster.shared.services,
+        &hook["clientConfig"],
+        seconds,
+    )
+    .inspect_err(|why| {
         // Under `failurePolicy: Ignore` this is the only sign that a webhook was passed over.
-        admission.cx.warn(format!("webhook {} was not called: {why}", hook["name"]));
+        admission
+            .cx
+            .warn(format!("webhook {} was not called: {why}", hook["name"]));
     })?;
     let body = Bytes::from(review.to_string());
     let call = || -> Result<Value, Failure> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let exchange = async { tokio::time::timeout(Duration::from_secs(seconds), endpoint.post(body)).await };
-        runtime.block_on(exchange).unwrap_or_else(|_| Err("context deadline exceeded".into()))
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let exchange =
+            async { tokio::time::timeout(Duration::from_secs(seconds), endpoint.post(body)).await };
+        runtime
+            .block_on(exchange)
+            .unwrap_or_else(|_| Err("context deadline exceeded".into()))
     };
     // The caller may be inside a runtime, where no other can be started.
-    let answer =
-        std::thread::scope(|scope| scope.spawn(call).join()).unwrap_or_else(|_| Err("the call panicked".into()));
+    let answer = std::thread::scope(|scope| scope.spawn(call).join())
+        .unwrap_or_else(|_| Err("the call panicked".into()));
     answer.map_err(|why| format!("failed to call webhook: Post \"{}\": {why}", endpoint.uri))
 }
 
@@ -63,10 +79,16 @@ fn endpoint(services: &ServiceMap, config: &Value, seconds: u64) -> Result<Endpo
     let url = match config["url"].as_str() {
         Some(url) => url.to_owned(),
         None => {
-            format!("https://{name}.{namespace}.svc:{}{}", service["port"].as_u64().unwrap_or(443), service.str("path"))
+            format!(
+                "https://{name}.{namespace}.svc:{}{}",
+                service["port"].as_u64().unwrap_or(443),
+                service.str("path")
+            )
         }
     };
-    let uri: Uri = format!("{url}?timeout={seconds}s").parse().map_err(|error| format!("{url}: {error}"))?;
+    let uri: Uri = format!("{url}?timeout={seconds}s")
+        .parse()
+        .map_err(|error| format!("{url}: {error}"))?;
     let secure = uri.scheme_str() != Some("http");
     let port = uri.port_u16().unwrap_or(if secure { 443 } else { 80 });
     let addresses = match host(&uri) {
@@ -76,15 +98,31 @@ fn endpoint(services: &ServiceMap, config: &Value, seconds: u64) -> Result<Endpo
             })?;
             vec![*mapped]
         }
-        "localhost" => vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()],
-        host => host.parse::<IpAddr>().into_iter().map(|ip| (ip, port).into()).collect(),
+        "localhost" => vec![
+            (Ipv4Addr::LOCALHOST, port).into(),
+            (Ipv6Addr::LOCALHOST, port).into(),
+        ],
+        host => host
+            .parse::<IpAddr>()
+            .into_iter()
+            .map(|ip| (ip, port).into())
+            .collect(),
     };
     if addresses.is_empty() || !addresses.iter().all(|address| address.ip().is_loopback()) {
-        return Err(Status::unimplemented(format!("calling a webhook that is not on loopback ({url})")).message);
+        return Err(Status::unimplemented(format!(
+            "calling a webhook that is not on loopback ({url})"
+        ))
+        .message);
     }
-    let bundle = BASE64_STANDARD.decode(config.str("caBundle")).unwrap_or_default();
+    let bundle = BASE64_STANDARD
+        .decode(config.str("caBundle"))
+        .unwrap_or_default();
     let tls = secure.then(|| tls::client_config(&bundle)).transpose();
-    Ok(Endpoint { addresses, uri, tls: tls.map_err(|why| format!("unable to load root certificates: {why}"))? })
+    Ok(Endpoint {
+        addresses,
+        uri,
+        tls: tls.map_err(|why| format!("unable to load root certificates: {why}"))?,
+    })
 }
 
 fn host(uri: &Uri) -> &str {
@@ -95,17 +133,32 @@ impl Endpoint {
     async fn post(&self, body: Bytes) -> Result<Value, Failure> {
         let stream = TcpStream::connect(self.addresses.as_slice()).await?;
         stream.set_nodelay(true)?;
-        let Some(config) = &self.tls else { return self.exchange(Box::new(stream), body).await };
+        let Some(config) = &self.tls else {
+            return self.exchange(Box::new(stream), body).await;
+        };
         let name = ServerName::try_from(host(&self.uri).to_owned())?;
-        self.exchange(Box::new(tokio_rustls::TlsConnector::from(config.clone()).connect(name, stream).await?), body)
-            .await
+        self.exchange(
+            Box::new(
+                tokio_rustls::TlsConnector::from(config.clone())
+                    .connect(name, stream)
+                    .await?,
+            ),
+            body,
+        )
+        .await
     }
 
     async fn exchange(&self, stream: Box<dyn Stream>, body: Bytes) -> Result<Value, Failure> {
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+        let (mut sender, connection) =
+            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
         let request = Request::post(self.uri.path_and_query().map_or("/", |path| path.as_str()))
-            .header(HOST, self.uri.authority().map_or("", |authority| authority.as_str()))
+            .header(
+                HOST,
+                self.uri
+                    .authority()
+                    .map_or("", |authority| authority.as_str()),
+            )
             .header(CONTENT_TYPE, JSON)
             .header(ACCEPT, JSON)
             .header(USER_AGENT, "kube-apiserver-admission")

@@ -22,31 +22,51 @@ pub(super) struct Hook<'a> {
 }
 
 impl<'a> Hook<'a> {
-    pub fn matching(config: &'a Value, admission: &'a Admission<'a>, object: &Value) -> Result<Option<Self>> {
-        let Some(hook) = Self::selecting(config, admission, object) else { return Ok(None) };
+    pub fn matching(
+        config: &'a Value,
+        admission: &'a Admission<'a>,
+        object: &Value,
+    ) -> Result<Option<Self>> {
+        let Some(hook) = Self::selecting(config, admission, object) else {
+            return Ok(None);
+        };
         Ok(hook.conditions_hold(object)?.then_some(hook))
     }
 
-    /// The hook, if its rules and selectors match the request. Its `matchConditions` are not evaluated.
-    pub fn selecting(config: &'a Value, admission: &'a Admission<'a>, object: &Value) -> Option<Self> {
+    /// The hook, if its rules and selectors match the request. Its `matchConditions` are not
+    /// evaluated.
+    pub fn selecting(
+        config: &'a Value,
+        admission: &'a Admission<'a>,
+        object: &Value,
+    ) -> Option<Self> {
         let name = subject(admission, object);
         let find = |rules: &str| matching_version(config, config.list(rules), admission, name);
         let target = match config.list("resourceRules") {
             _ if find("excludeResourceRules").is_some() => return None,
-            // Only a webhook has a name. Rules narrow what a binding matches, but are all that a webhook matches.
+            // Only a webhook has a name. Rules narrow what a binding matches, but are all that a
+            // webhook matches.
             _ if config.has("name") => find("rules")?,
             [] => admission.target.clone(),
             _ => find("resourceRules")?,
         };
-        Some(Self { config, admission, target })
-            .filter(|hook| hook.selects_namespace(object) && hook.selects_object(object))
+        Some(Self {
+            config,
+            admission,
+            target,
+        })
+        .filter(|hook| hook.selects_namespace(object) && hook.selects_object(object))
     }
 
     /// What CEL sees of the request.
     pub fn variables(&self, object: &Value) -> Result<BTreeMap<String, Val>> {
         let mut request = self.request(object)?;
-        let objects = ["object", "oldObject"].map(|name| (name.to_owned(), Val::from(&request[name].take())));
-        Ok(objects.into_iter().chain([("request".to_owned(), Val::from(&request))]).collect())
+        let objects =
+            ["object", "oldObject"].map(|name| (name.to_owned(), Val::from(&request[name].take())));
+        Ok(objects
+            .into_iter()
+            .chain([("request".to_owned(), Val::from(&request))])
+            .collect())
     }
 
     pub fn name(&self) -> &str {
@@ -62,25 +82,40 @@ impl<'a> Hook<'a> {
         if self.ignores_failure() {
             return Ok(());
         }
-        Err(Status::internal(format!("failed calling webhook {}: {why}", quote(self.name()))))
+        Err(Status::internal(format!(
+            "failed calling webhook {}: {why}",
+            quote(self.name())
+        )))
     }
 
     fn selects_namespace(&self, object: &Value) -> bool {
         let cx = self.admission.cx;
         let selector = &self.config["namespaceSelector"];
-        let namespace = match self.admission.old.filter(|_| object.is_null()).unwrap_or(object) {
+        let namespace = match self
+            .admission
+            .old
+            .filter(|_| object.is_null())
+            .unwrap_or(object)
+        {
             _ if selector.map("").is_empty() => return true,
             itself if cx.resource.qualified() == NAMESPACES => itself.clone(),
             _ if cx.namespace.is_empty() => return true,
-            _ => cx.get(NAMESPACES, "", cx.namespace).map(|namespace| namespace.value()).unwrap_or_default(),
+            _ => cx
+                .get(NAMESPACES, "", cx.namespace)
+                .map(|namespace| namespace.value())
+                .unwrap_or_default(),
         };
         selects(selector, &namespace["metadata"]["labels"])
     }
 
     fn selects_object(&self, object: &Value) -> bool {
         let selector = &self.config["objectSelector"];
-        let mut objects = [Some(object), self.admission.old].into_iter().flatten().filter(|object| !object.is_null());
-        selector.map("").is_empty() || objects.any(|object| selects(selector, &object["metadata"]["labels"]))
+        let mut objects = [Some(object), self.admission.old]
+            .into_iter()
+            .flatten()
+            .filter(|object| !object.is_null());
+        selector.map("").is_empty()
+            || objects.any(|object| selects(selector, &object["metadata"]["labels"]))
     }
 
     fn conditions_hold(&self, object: &Value) -> Result<bool> {
@@ -100,7 +135,11 @@ impl<'a> Hook<'a> {
         if errors.is_empty() || self.ignores_failure() {
             return Ok(errors.is_empty());
         }
-        Err(Status::forbidden(self.target.resource.qualified(), self.subject(object), aggregate(errors)))
+        Err(Status::forbidden(
+            self.target.resource.qualified(),
+            self.subject(object),
+            aggregate(errors),
+        ))
     }
 
     pub fn subject<'b>(&'b self, object: &'b Value) -> &'b str {
@@ -133,7 +172,8 @@ impl<'a> Hook<'a> {
         let kind = |target: &Target| {
             let resource = &target.resource;
             let (group, version, kind) =
-                self.body_kind().unwrap_or((&resource.group, &resource.version, &resource.kind));
+                self.body_kind()
+                    .unwrap_or((&resource.group, &resource.version, &resource.kind));
             json!({"group": group, "version": version, "kind": kind})
         };
         let resource = |Target { resource, .. }: &Target| json!({"group": resource.group, "version": resource.version, "resource": resource.plural});
@@ -159,43 +199,83 @@ impl<'a> Hook<'a> {
 }
 
 fn subject<'a>(admission: &Admission<'a>, object: &'a Value) -> &'a str {
-    Some(admission.cx.name).filter(|name| !name.is_empty()).unwrap_or_else(|| meta(object, "name"))
+    Some(admission.cx.name)
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| meta(object, "name"))
 }
 
 /// The version of the resource that a rule names: the request's own, or an equivalent one.
-fn matching_version(config: &Value, rules: &[Value], admission: &Admission<'_>, name: &str) -> Option<Target> {
+fn matching_version(
+    config: &Value,
+    rules: &[Value],
+    admission: &Admission<'_>,
+    name: &str,
+) -> Option<Target> {
     let own = admission.target;
-    let named = |rule: &&Value| rule.list("resourceNames").is_empty() || rule.strs("resourceNames").contains(&name);
-    let matches = |target: &&Target| rules.iter().filter(named).any(|rule| rule_matches(rule, admission, target));
+    let named = |rule: &&Value| {
+        rule.list("resourceNames").is_empty() || rule.strs("resourceNames").contains(&name)
+    };
+    let matches = |target: &&Target| {
+        rules
+            .iter()
+            .filter(named)
+            .any(|rule| rule_matches(rule, admission, target))
+    };
     if rules.is_empty() || matches(&own) || config["matchPolicy"] == "Exact" {
         return Some(own).filter(matches).cloned();
     }
     let state = admission.cluster.state();
     let stored_alike = |target: &&Target| target.storage.qualified() == own.storage.qualified();
-    state.registry.all().filter(stored_alike).find(matches).cloned()
+    state
+        .registry
+        .all()
+        .filter(stored_alike)
+        .find(matches)
+        .cloned()
 }
 
 fn rule_matches(rule: &Value, admission: &Admission<'_>, Target { resource, .. }: &Target) -> bool {
     let fits = |pattern: &str, wanted: &str| pattern == "*" || pattern == wanted;
-    let lists = |key: &str, wanted: &str| rule.strs(key).into_iter().any(|pattern| fits(pattern, wanted));
+    let lists = |key: &str, wanted: &str| {
+        rule.strs(key)
+            .into_iter()
+            .any(|pattern| fits(pattern, wanted))
+    };
     let names_resource = |pattern: &str| {
         let (plural, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
         fits(plural, &resource.plural) && fits(subresource, admission.cx.subresource)
     };
-    rule["scope"] != if resource.namespaced { "Cluster" } else { "Namespaced" }
+    rule["scope"]
+        != if resource.namespaced {
+            "Cluster"
+        } else {
+            "Namespaced"
+        }
         && lists("operations", admission.verb)
         && lists("apiGroups", &resource.group)
         && lists("apiVersions", &resource.version)
         && rule.strs("resources").into_iter().any(names_resource)
 }
 
-/// Evaluates an expression. The outer error is for an expression that the fake cannot evaluate, the inner one for one
-/// that fails.
-pub(super) fn evaluate(expression: &str, variables: &BTreeMap<String, Val>) -> Result<Result<Val, String>> {
+/// Evaluates an expression. The outer error is for an expression that the fake cannot evaluate, the
+/// inner one for one that fails.
+pub(super) fn evaluate(
+    expression: &str,
+    variables: &BTreeMap<String, Val>,
+) -> Result<Result<Val, String>> {
     let program = Program::compile(expression).map_err(|error| error.to_string());
-    if program.as_ref().is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer")) {
-        return Err(Status::unimplemented("`authorizer` in the expressions of admission"));
+    if program
+        .as_ref()
+        .is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer"))
+    {
+        return Err(Status::unimplemented(
+            "`authorizer` in the expressions of admission",
+        ));
     }
-    let result = program.and_then(|program| program.eval(variables).map_err(|failure| failure.to_string()));
+    let result = program.and_then(|program| {
+        program
+            .eval(variables)
+            .map_err(|failure| failure.to_string())
+    });
     Ok(result.map_err(|why| format!("expression '{expression}' resulted in error: {why}")))
 }

@@ -25,7 +25,8 @@ const GROUP: &str = "admissionregistration.k8s.io";
 const MUTATING: Qualified<'_> = Qualified::new(GROUP, "mutatingwebhookconfigurations");
 const VALIDATING: Qualified<'_> = Qualified::new(GROUP, "validatingwebhookconfigurations");
 
-/// A request as webhooks are asked about it. Its object is passed beside it, and is null in a deletion.
+/// A request as webhooks are asked about it. Its object is passed beside it, and is null in a
+/// deletion.
 pub(crate) struct Admission<'a> {
     pub cluster: &'a Cluster,
     pub cx: &'a Context<'a>,
@@ -40,7 +41,9 @@ pub(crate) struct Admission<'a> {
 pub(crate) fn any_configured(cluster: &Cluster) -> bool {
     let store = &cluster.state().store;
     !(store.collection(MUTATING).is_none_or(Collection::is_empty)
-        && store.collection(VALIDATING).is_none_or(Collection::is_empty))
+        && store
+            .collection(VALIDATING)
+            .is_none_or(Collection::is_empty))
 }
 
 #[derive(serde::Deserialize)]
@@ -50,12 +53,26 @@ struct Configuration {
 }
 
 /// Calls `each` with the webhooks of one sort, in the order of their configurations' names.
-fn with_hooks<T>(admission: &Admission<'_>, sort: Qualified<'_>, each: impl FnOnce(&[&Value]) -> T) -> T {
+fn with_hooks<T>(
+    admission: &Admission<'_>,
+    sort: Qualified<'_>,
+    each: impl FnOnce(&[&Value]) -> T,
+) -> T {
     let cx = admission.cx;
     // No webhook can guard the objects that would remove it.
-    let configurations = if cx.resource.group == GROUP { Vec::new() } else { cx.list(sort, "") };
-    let parsed = configurations.iter().filter_map(|configuration| configuration.parsed::<Configuration>());
-    each(&parsed.flat_map(|configuration| &configuration.webhooks).collect::<Vec<_>>())
+    let configurations = if cx.resource.group == GROUP {
+        Vec::new()
+    } else {
+        cx.list(sort, "")
+    };
+    let parsed = configurations
+        .iter()
+        .filter_map(|configuration| configuration.parsed::<Configuration>());
+    each(
+        &parsed
+            .flat_map(|configuration| &configuration.webhooks)
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// Calls the mutating webhooks, and tells whether any changed the object.
@@ -70,7 +87,9 @@ pub(crate) fn mutate(admission: &Admission<'_>, object: &mut Value) -> Result<bo
                 if round == 1 && !again.contains(&index) {
                     continue;
                 }
-                let Some(hook) = Hook::matching(config, admission, object)? else { continue };
+                let Some(hook) = Hook::matching(config, admission, object)? else {
+                    continue;
+                };
                 if mutate_once(&hook, object)? {
                     changed = true;
                     again.append(&mut called);
@@ -96,15 +115,25 @@ pub(crate) fn validate(admission: &Admission<'_>, object: &Value) -> Result<()> 
 }
 
 fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
-    let Some(response) = call_webhook(hook, object, true)? else { return Ok(false) };
-    let patch = BASE64_STANDARD.decode(response.str("patch")).map_err(Status::internal)?;
+    let Some(response) = call_webhook(hook, object, true)? else {
+        return Ok(false);
+    };
+    let patch = BASE64_STANDARD
+        .decode(response.str("patch"))
+        .map_err(Status::internal)?;
     if patch.is_empty() {
         return Ok(false);
     }
-    let patch = match Document::parse(&patch).and_then(|patch| operations::read(patch.value, &mut Vec::new())) {
+    let patch = match Document::parse(&patch)
+        .and_then(|patch| operations::read(patch.value, &mut Vec::new()))
+    {
         Ok(patch) => patch,
         Err(error) => {
-            return hook.failed(&format!("received undecodable patch in webhook response: {error}")).map(|()| false);
+            return hook
+                .failed(&format!(
+                    "received undecodable patch in webhook response: {error}"
+                ))
+                .map(|()| false);
         }
     };
     if patch.is_empty() {
@@ -112,7 +141,10 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
     }
     if object.is_null() {
         let why = "attempted to modify the object, which is not supported for this operation";
-        return Err(Status::internal(format!("admission webhook {} {why}", quote(hook.name()))));
+        return Err(Status::internal(format!(
+            "admission webhook {} {why}",
+            quote(hook.name())
+        )));
     }
     let mut patched = hook.shown(object)?;
     operations::apply(&patch, &mut patched).map_err(Status::internal)?;
@@ -124,9 +156,18 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
 fn decode(hook: &Hook<'_>, patched: Value, before: &Value) -> Result<Value> {
     let target = hook.admission.target;
     let whole = hook.shows_resource();
-    let own_schema = || Schema::builtin(before.str("apiVersion"), before.str("kind")).unwrap_or_else(Schema::open);
-    let schema = if whole { hook.target.resource.schema.clone() } else { own_schema() };
-    let mut object = schema.decode(patched.into()).map_err(Status::internal)?.object;
+    let own_schema = || {
+        Schema::builtin(before.str("apiVersion"), before.str("kind")).unwrap_or_else(Schema::open)
+    };
+    let schema = if whole {
+        hook.target.resource.schema.clone()
+    } else {
+        own_schema()
+    };
+    let mut object = schema
+        .decode(patched.into())
+        .map_err(Status::internal)?
+        .object;
     if whole {
         hook.target.convert(&mut object, target)?;
         target.default(&mut object);
@@ -141,19 +182,29 @@ fn call_webhook(hook: &Hook<'_>, object: &Value, may_patch: bool) -> Result<Opti
     let mut request = hook.request(object)?;
     request["uid"] = uid.as_str().into();
     let versions = hook.config.strs("admissionReviewVersions");
-    let version = versions.into_iter().find(|version| matches!(*version, "v1" | "v1beta1")).unwrap_or("v1");
-    let review =
-        json!({"apiVersion": format!("admission.k8s.io/{version}"), "kind": "AdmissionReview", "request": request});
+    let version = versions
+        .into_iter()
+        .find(|version| matches!(*version, "v1" | "v1beta1"))
+        .unwrap_or("v1");
+    let review = json!({"apiVersion": format!("admission.k8s.io/{version}"), "kind": "AdmissionReview", "request": request});
     let answer = client::post(hook.admission, hook.config, &review).and_then(|answer| {
-        check_answer(&answer, &review, may_patch).map_err(|why| format!("received invalid webhook response: {why}"))?;
+        check_answer(&answer, &review, may_patch)
+            .map_err(|why| format!("received invalid webhook response: {why}"))?;
         Ok(answer)
     });
     let response = match answer {
         Ok(mut answer) => answer["response"].take(),
         Err(why) => return hook.failed(&why).map(|()| None),
     };
-    response.strs("warnings").into_iter().for_each(|warning| cx.warn(warning));
-    if response.flag("allowed") { Ok(Some(response)) } else { Err(denial(hook.name(), &response["status"])) }
+    response
+        .strs("warnings")
+        .into_iter()
+        .for_each(|warning| cx.warn(warning));
+    if response.flag("allowed") {
+        Ok(Some(response))
+    } else {
+        Err(denial(hook.name(), &response["status"]))
+    }
 }
 
 fn check_answer(answer: &Value, review: &Value, may_patch: bool) -> Result<(), String> {
@@ -165,20 +216,34 @@ fn check_answer(answer: &Value, review: &Value, may_patch: bool) -> Result<(), S
         return Ok(());
     }
     if response["uid"] != review["request"]["uid"] {
-        return Err(format!("expected response.uid={}, got {}", review["request"]["uid"], quote(response.str("uid"))));
+        return Err(format!(
+            "expected response.uid={}, got {}",
+            review["request"]["uid"],
+            quote(response.str("uid"))
+        ));
     }
     if answer["apiVersion"] != review["apiVersion"] || answer["kind"] != review["kind"] {
-        let version = Some(answer.str("apiVersion")).filter(|version| !version.is_empty()).unwrap_or("/");
+        let version = Some(answer.str("apiVersion"))
+            .filter(|version| !version.is_empty())
+            .unwrap_or("/");
         return Err(format!(
             "expected webhook response of admission.k8s.io/v1, Kind=AdmissionReview, got {version}, Kind={}",
             answer.str("kind")
         ));
     }
-    match (may_patch, !response.str("patch").is_empty(), response.has("patchType")) {
+    match (
+        may_patch,
+        !response.str("patch").is_empty(),
+        response.has("patchType"),
+    ) {
         (false, true, _) => Err("validating webhook may not return response.patch".into()),
         (false, _, true) => Err("validating webhook may not return response.patchType".into()),
-        (true, true, false) => Err("webhook returned response.patch but not response.patchType".into()),
-        (true, false, true) => Err("webhook returned response.patchType but not response.patch".into()),
+        (true, true, false) => {
+            Err("webhook returned response.patch but not response.patchType".into())
+        }
+        (true, false, true) => {
+            Err("webhook returned response.patchType but not response.patch".into())
+        }
         _ => Ok(()),
     }
 }
@@ -186,9 +251,16 @@ fn check_answer(answer: &Value, review: &Value, may_patch: bool) -> Result<(), S
 fn denial(hook: &str, status: &Value) -> Status {
     let status = Status::from_json(status);
     let denied = format!("admission webhook {} denied the request", quote(hook));
-    let message = match [&status.message, &status.reason].into_iter().find(|text| !text.is_empty()) {
+    let message = match [&status.message, &status.reason]
+        .into_iter()
+        .find(|text| !text.is_empty())
+    {
         Some(text) => format!("{denied}: {text}"),
         None => format!("{denied} without explanation"),
     };
-    Status { code: status.code.max(400), message, ..status }
+    Status {
+        code: status.code.max(400),
+        message,
+        ..status
+    }
 }

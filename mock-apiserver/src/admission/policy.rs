@@ -1,4 +1,5 @@
-//! ValidatingAdmissionPolicies: the checks of a validating webhook, written in CEL and run in the server.
+//! ValidatingAdmissionPolicies: the checks of a validating webhook, written in CEL and run in the
+//! server.
 //!
 //! Follows `k8s.io/apiserver/pkg/admission/plugin/policy/validating/dispatcher.go`.
 
@@ -31,18 +32,34 @@ pub(super) fn enforce(admission: &Admission<'_>, object: &Value) -> Result<()> {
     }
     let mut verdict = Ok(());
     for binding in cx.list(BINDINGS, "") {
-        let Some(bound) = binding.parsed::<Value>().map(|binding| &binding["spec"]) else { continue };
-        let Some(policy) = cx.get(POLICIES, "", bound.str("policyName")) else { continue };
-        let Some(spec) = policy.parsed::<Value>().map(|policy| &policy["spec"]) else { continue };
-        let Some(hook) = Hook::selecting(&spec["matchConstraints"], admission, object) else { continue };
-        if bound.has("matchResources") && Hook::selecting(&bound["matchResources"], admission, object).is_none() {
+        let Some(bound) = binding.parsed::<Value>().map(|binding| &binding["spec"]) else {
+            continue;
+        };
+        let Some(policy) = cx.get(POLICIES, "", bound.str("policyName")) else {
+            continue;
+        };
+        let Some(spec) = policy.parsed::<Value>().map(|policy| &policy["spec"]) else {
+            continue;
+        };
+        let Some(hook) = Hook::selecting(&spec["matchConstraints"], admission, object) else {
+            continue;
+        };
+        if bound.has("matchResources")
+            && Hook::selecting(&bound["matchResources"], admission, object).is_none()
+        {
             continue;
         }
-        let source = format!("ValidatingAdmissionPolicy '{}' with binding '{}'", policy.name, binding.name);
+        let source = format!(
+            "ValidatingAdmissionPolicy '{}' with binding '{}'",
+            policy.name, binding.name
+        );
         let actions = bound.strs("validationActions");
         for violation in violations(&hook, spec, bound, object)? {
             if actions.contains(&"Warn") {
-                cx.warn(format!("Validation failed for {source}: {}", violation.message));
+                cx.warn(format!(
+                    "Validation failed for {source}: {}",
+                    violation.message
+                ));
             }
             if actions.contains(&"Deny") {
                 verdict = verdict.and(Err(denial(&hook, object, &source, violation)));
@@ -52,15 +69,31 @@ pub(super) fn enforce(admission: &Admission<'_>, object: &Value) -> Result<()> {
     verdict
 }
 
-fn violations(hook: &Hook<'_>, policy: &Value, binding: &Value, object: &Value) -> Result<Vec<Violation>> {
+fn violations(
+    hook: &Hook<'_>,
+    policy: &Value,
+    binding: &Value,
+    object: &Value,
+) -> Result<Vec<Violation>> {
     let cx = hook.admission.cx;
     let all_parameters = match parameters(hook, policy, &binding["paramRef"]) {
         Ok(all) => all,
-        Err(why) => return Ok(failure(policy, format!("failed to configure binding: {why}")).into_iter().collect()),
+        Err(why) => {
+            return Ok(
+                failure(policy, format!("failed to configure binding: {why}"))
+                    .into_iter()
+                    .collect(),
+            );
+        }
     };
     let mut scope = hook.variables(object)?;
-    let namespace = cx.get(NAMESPACES, "", cx.namespace).map(|namespace| namespace.value());
-    scope.insert("namespaceObject".into(), Val::from(&namespace.unwrap_or_default()));
+    let namespace = cx
+        .get(NAMESPACES, "", cx.namespace)
+        .map(|namespace| namespace.value());
+    scope.insert(
+        "namespaceObject".into(),
+        Val::from(&namespace.unwrap_or_default()),
+    );
     let mut found = Vec::new();
     for parameters in all_parameters {
         scope.insert("params".into(), Val::from(&parameters));
@@ -69,7 +102,8 @@ fn violations(hook: &Hook<'_>, policy: &Value, binding: &Value, object: &Value) 
     Ok(found)
 }
 
-/// The objects that the policy is evaluated with, once each. A policy without parameters has the one null.
+/// The objects that the policy is evaluated with, once each. A policy without parameters has the
+/// one null.
 fn parameters(hook: &Hook<'_>, policy: &Value, reference: &Value) -> Result<Vec<Value>, String> {
     let cx = hook.admission.cx;
     if !policy.has("paramKind") || reference.is_null() {
@@ -78,8 +112,9 @@ fn parameters(hook: &Hook<'_>, policy: &Value, reference: &Value) -> Result<Vec<
     let api_version = policy.str("paramKind.apiVersion");
     let kind = policy.str("paramKind.kind");
     let resource = hook.admission.cluster.resource_of(api_version, kind);
-    let resource = resource
-        .ok_or_else(|| format!("failed to find resource referenced by paramKind: '{api_version}, Kind={kind}'"))?;
+    let resource = resource.ok_or_else(|| {
+        format!("failed to find resource referenced by paramKind: '{api_version}, Kind={kind}'")
+    })?;
     let namespace = match reference.str("namespace") {
         "" if resource.namespaced => cx.namespace,
         namespace => namespace,
@@ -91,10 +126,17 @@ fn parameters(hook: &Hook<'_>, policy: &Value, reference: &Value) -> Result<Vec<
         "" => cx.list(resource.qualified(), namespace),
         name => Vec::from_iter(cx.get(resource.qualified(), namespace, name)),
     };
-    let mut found: Vec<Value> = candidates.iter().map(|candidate| candidate.value()).collect();
-    found.retain(|found| !reference.has("selector") || selects(&reference["selector"], &found["metadata"]["labels"]));
+    let mut found: Vec<Value> = candidates
+        .iter()
+        .map(|candidate| candidate.value())
+        .collect();
+    found.retain(|found| {
+        !reference.has("selector") || selects(&reference["selector"], &found["metadata"]["labels"])
+    });
     if found.is_empty() && reference["parameterNotFoundAction"] == "Deny" {
-        return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
+        return Err(
+            "no params found for policy binding with `Deny` parameterNotFoundAction".into(),
+        );
     }
     Ok(found)
 }
@@ -111,7 +153,8 @@ fn check(policy: &Value, scope: &mut BTreeMap<String, Val>) -> Result<Vec<Violat
     if !errors.is_empty() {
         return Ok(failure(policy, aggregate(errors)).into_iter().collect());
     }
-    // A variable that cannot be evaluated is left out, and so fails only the expressions that use it.
+    // A variable that cannot be evaluated is left out, and so fails only the expressions that use
+    // it.
     let mut variables: Vec<(Val, Val)> = Vec::new();
     scope.insert("variables".into(), Val::from(&json!({})));
     for variable in policy.list("variables") {
@@ -124,9 +167,10 @@ fn check(policy: &Value, scope: &mut BTreeMap<String, Val>) -> Result<Vec<Violat
     for validation in policy.list("validations") {
         match evaluate(validation.str("expression"), scope)? {
             Ok(Val::Bool(true)) => {}
-            Ok(_) => {
-                found.push(Violation { message: message(validation, scope)?, reason: validation.str("reason").into() })
-            }
+            Ok(_) => found.push(Violation {
+                message: message(validation, scope)?,
+                reason: validation.str("reason").into(),
+            }),
             Err(why) => found.extend(failure(policy, why)),
         }
     }
@@ -138,14 +182,26 @@ fn message(validation: &Value, scope: &BTreeMap<String, Val>) -> Result<String> 
         "" => None,
         expression => evaluate(expression, scope)?.ok(),
     };
-    let texts = [computed.as_ref().and_then(Val::as_str).unwrap_or_default(), validation.str("message")];
-    let text = texts.into_iter().map(str::trim).find(|text| !text.is_empty() && !text.contains('\n'));
-    Ok(text.map_or_else(|| format!("failed expression: {}", validation.str("expression").trim()), str::to_owned))
+    let texts = [
+        computed.as_ref().and_then(Val::as_str).unwrap_or_default(),
+        validation.str("message"),
+    ];
+    let text = texts
+        .into_iter()
+        .map(str::trim)
+        .find(|text| !text.is_empty() && !text.contains('\n'));
+    Ok(text.map_or_else(
+        || format!("failed expression: {}", validation.str("expression").trim()),
+        str::to_owned,
+    ))
 }
 
 /// The violation that an error counts as, unless the policy's `failurePolicy` ignores it.
 fn failure(policy: &Value, message: String) -> Option<Violation> {
-    (policy["failurePolicy"] != "Ignore").then_some(Violation { message, reason: String::new() })
+    (policy["failurePolicy"] != "Ignore").then_some(Violation {
+        message,
+        reason: String::new(),
+    })
 }
 
 fn denial(hook: &Hook<'_>, object: &Value, source: &str, violation: Violation) -> Status {
@@ -156,6 +212,14 @@ fn denial(hook: &Hook<'_>, object: &Value, source: &str, violation: Violation) -
         _ => (422, "Invalid"),
     };
     let why = format!("{source} denied request: {}", violation.message);
-    let forbidden = Status::forbidden(hook.admission.cx.resource.qualified(), hook.subject(object), &why);
-    Status { code, reason: reason.into(), ..forbidden.with_cause("", why, "") }
+    let forbidden = Status::forbidden(
+        hook.admission.cx.resource.qualified(),
+        hook.subject(object),
+        &why,
+    );
+    Status {
+        code,
+        reason: reason.into(),
+        ..forbidden.with_cause("", why, "")
+    }
 }

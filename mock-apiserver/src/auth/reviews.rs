@@ -33,13 +33,19 @@ pub(crate) fn review(cluster: &Cluster, cx: &Context<'_>, mut body: Value) -> Re
 
 fn review_token(cluster: &Cluster, spec: &Value) -> Result<Value> {
     if spec.str("token").is_empty() {
-        return Err(Status::bad_request("token is required for TokenReview in authentication"));
+        return Err(Status::bad_request(
+            "token is required for TokenReview in authentication",
+        ));
     }
     let audiences = spec.strs("audiences");
-    Ok(match tokens::authenticate(cluster, spec.str("token"), &audiences) {
-        Ok((user, audiences)) => json!({"authenticated": true, "user": user.to_json(), "audiences": audiences}),
-        Err(why) => json!({"user": {}, "error": why}),
-    })
+    Ok(
+        match tokens::authenticate(cluster, spec.str("token"), &audiences) {
+            Ok((user, audiences)) => {
+                json!({"authenticated": true, "user": user.to_json(), "audiences": audiences})
+            }
+            Err(why) => json!({"user": {}, "error": why}),
+        },
+    )
 }
 
 fn review_rules(cluster: &Cluster, cx: &Context<'_>, namespace: &str) -> Result<Value> {
@@ -54,7 +60,8 @@ fn review_rules(cluster: &Cluster, cx: &Context<'_>, namespace: &str) -> Result<
         }))
     });
     let about_paths = rules.iter().filter(|rule| !rule.urls.is_empty());
-    let about_paths = about_paths.map(|rule| json!({"verbs": rule.verbs, "nonResourceURLs": rule.urls}));
+    let about_paths =
+        about_paths.map(|rule| json!({"verbs": rule.verbs, "nonResourceURLs": rule.urls}));
     let mut status = json!({
         "resourceRules": Value::from_iter(about_resources),
         "nonResourceRules": Value::from_iter(about_paths),
@@ -69,7 +76,11 @@ fn review_rules(cluster: &Cluster, cx: &Context<'_>, namespace: &str) -> Result<
 fn review_access(cluster: &Cluster, cx: &Context<'_>, body: &Value) -> Result<Value> {
     let errors = validate_access_review(cx, body);
     if !errors.is_empty() {
-        return Err(Status::invalid(Qualified::new(&cx.resource.group, ""), "", &errors));
+        return Err(Status::invalid(
+            Qualified::new(&cx.resource.group, ""),
+            "",
+            &errors,
+        ));
     }
     let spec = &body["spec"];
     let asked = &body["spec"]["resourceAttributes"];
@@ -83,15 +94,34 @@ fn review_access(cluster: &Cluster, cx: &Context<'_>, body: &Value) -> Result<Va
             name: asked.str("name"),
             path: None,
         },
-        asked => Access { verb: asked.str("verb"), path: Some(asked.str("path")), ..Access::default() },
+        asked => Access {
+            verb: asked.str("verb"),
+            path: Some(asked.str("path")),
+            ..Access::default()
+        },
     };
     let groups = spec.strs("groups").into_iter().map(str::to_owned).collect();
-    let subject = User(Identity { name: spec.str("user").into(), groups, ..Identity::default() }.into());
-    let subject = if cx.resource.kind.starts_with("Self") { cx.user } else { &subject };
-    Ok(without_empty(match rbac::decide(&cluster.state().store, subject, &access) {
-        Ok(grant) => json!({"allowed": true, "reason": grant.map(|grant| format!("RBAC: allowed by {grant}"))}),
-        Err(reason) => json!({"allowed": false, "reason": reason}),
-    }))
+    let subject = User(
+        Identity {
+            name: spec.str("user").into(),
+            groups,
+            ..Identity::default()
+        }
+        .into(),
+    );
+    let subject = if cx.resource.kind.starts_with("Self") {
+        cx.user
+    } else {
+        &subject
+    };
+    Ok(without_empty(
+        match rbac::decide(&cluster.state().store, subject, &access) {
+            Ok(grant) => {
+                json!({"allowed": true, "reason": grant.map(|grant| format!("RBAC: allowed by {grant}"))})
+            }
+            Err(reason) => json!({"allowed": false, "reason": reason}),
+        },
+    ))
 }
 
 fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
@@ -99,31 +129,66 @@ fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
     let mut errors = Vec::new();
     let resource = &spec["resourceAttributes"];
     let other = &spec["nonResourceAttributes"];
-    let shown = (!other.is_null()).then(|| json!({"Path": other.str("path"), "Verb": other.str("verb")}));
+    let shown =
+        (!other.is_null()).then(|| json!({"Path": other.str("path"), "Verb": other.str("verb")}));
     if !resource.is_null() && !other.is_null() {
         let why = "cannot be specified in combination with resourceAttributes";
-        errors.push(FieldError::invalid("spec.nonResourceAttributes", &shown, why));
+        errors.push(FieldError::invalid(
+            "spec.nonResourceAttributes",
+            &shown,
+            why,
+        ));
     } else if resource.is_null() && other.is_null() {
         let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
         errors.push(FieldError::invalid("spec.resourceAttributes", other, why));
     }
-    if !cx.resource.kind.starts_with("Self") && spec.str("user").is_empty() && spec.list("groups").is_empty() {
-        errors.push(FieldError::invalid("spec.user", "", "at least one of user or group must be specified"));
+    if !cx.resource.kind.starts_with("Self")
+        && spec.str("user").is_empty()
+        && spec.list("groups").is_empty()
+    {
+        errors.push(FieldError::invalid(
+            "spec.user",
+            "",
+            "at least one of user or group must be specified",
+        ));
     }
-    for name in ["fieldSelector", "labelSelector"].into_iter().filter(|name| !resource[name].is_null()) {
-        validate_selector(&format!("spec.resourceAttributes.{name}"), &resource[name], &mut errors);
+    for name in ["fieldSelector", "labelSelector"]
+        .into_iter()
+        .filter(|name| !resource[name].is_null())
+    {
+        validate_selector(
+            &format!("spec.resourceAttributes.{name}"),
+            &resource[name],
+            &mut errors,
+        );
     }
     let local = cx.resource.namespaced;
-    if body.map("metadata").keys().any(|key| key != "managedFields" && key != "namespace") {
-        let why = if local { "must be empty except for namespace" } else { "must be empty" };
+    if body
+        .map("metadata")
+        .keys()
+        .any(|key| key != "managedFields" && key != "namespace")
+    {
+        let why = if local {
+            "must be empty except for namespace"
+        } else {
+            "must be empty"
+        };
         errors.push(FieldError::invalid("metadata", &body["metadata"], why));
     }
     if local && !resource.is_null() && resource.str("namespace") != meta(body, "namespace") {
         let why = "must match metadata.namespace";
-        errors.push(FieldError::invalid("spec.resourceAttributes.namespace", resource.str("namespace"), why));
+        errors.push(FieldError::invalid(
+            "spec.resourceAttributes.namespace",
+            resource.str("namespace"),
+            why,
+        ));
     }
     if local && !other.is_null() {
-        errors.push(FieldError::invalid("spec.nonResourceAttributes", &shown, "disallowed on this kind of request"));
+        errors.push(FieldError::invalid(
+            "spec.nonResourceAttributes",
+            &shown,
+            "disallowed on this kind of request",
+        ));
     }
     errors
 }
@@ -143,14 +208,18 @@ fn validate_selector(path: &str, selector: &Value, errors: &mut Vec<FieldError>)
     }
     for (index, requirement) in selector.list("requirements").iter().enumerate() {
         let values = format!("{path}.requirements[{index}].values");
-        errors.push(match (requirement.str("operator"), requirement.list("values")) {
-            ("In" | "NotIn", []) => {
-                FieldError::required(values, "must be specified when `operator` is 'In' or 'NotIn'")
-            }
-            ("Exists" | "DoesNotExist", [_, ..]) => {
-                FieldError::forbidden(values, "may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
-            }
-            _ => continue,
-        });
+        errors.push(
+            match (requirement.str("operator"), requirement.list("values")) {
+                ("In" | "NotIn", []) => FieldError::required(
+                    values,
+                    "must be specified when `operator` is 'In' or 'NotIn'",
+                ),
+                ("Exists" | "DoesNotExist", [_, ..]) => FieldError::forbidden(
+                    values,
+                    "may not be specified when `operator` is 'Exists' or 'DoesNotExist'",
+                ),
+                _ => continue,
+            },
+        );
     }
 }

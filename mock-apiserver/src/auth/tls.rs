@@ -3,7 +3,10 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair,
+};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
@@ -14,7 +17,10 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, S
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, which a test server can do without")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, which a test server can do without"
+)]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -22,21 +28,38 @@ fn provider() -> Arc<CryptoProvider> {
 /// A token that nobody can guess.
 pub(crate) fn secret() -> Result<String, Failure> {
     let mut bytes = [0; 16];
-    provider().secure_random.fill(&mut bytes).map_err(rustls::Error::from)?;
+    provider()
+        .secure_random
+        .fill(&mut bytes)
+        .map_err(rustls::Error::from)?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
-/// A configuration with a new certificate for loopback and `ip`, and the PEM of the authority that signed it.
+/// A configuration with a new certificate for loopback and `ip`, and the PEM of the authority that
+/// signed it.
 pub(crate) fn server_config(ip: IpAddr) -> Result<(Arc<ServerConfig>, String), Failure> {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign, rcgen::KeyUsagePurpose::DigitalSignature];
-    params.distinguished_name.push(DnType::CommonName, "mock-apiserver-ca");
+    params.key_usages = vec![
+        rcgen::KeyUsagePurpose::KeyCertSign,
+        rcgen::KeyUsagePurpose::DigitalSignature,
+    ];
+    params
+        .distinguished_name
+        .push(DnType::CommonName, "mock-apiserver-ca");
     let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
 
-    let names = ["localhost", "127.0.0.1", "::1", "kubernetes.default.svc", &ip.to_string()];
+    let names = [
+        "localhost",
+        "127.0.0.1",
+        "::1",
+        "kubernetes.default.svc",
+        &ip.to_string(),
+    ];
     let mut params = CertificateParams::new(names.map(str::to_owned))?;
-    params.distinguished_name.push(DnType::CommonName, "mock-apiserver");
+    params
+        .distinguished_name
+        .push(DnType::CommonName, "mock-apiserver");
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
@@ -55,14 +78,20 @@ pub(crate) fn client_config(bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure>
     if roots.add_parsable_certificates(listed.iter().cloned()).0 == 0 {
         return Err("the caBundle holds no certificate".into());
     }
-    let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
-    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    let chains =
+        WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
+    let builder =
+        ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
     Ok(Arc::new(
-        builder.dangerous().with_custom_certificate_verifier(Arc::new(Bundle { listed, chains })).with_no_client_auth(),
+        builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Bundle { listed, chains }))
+            .with_no_client_auth(),
     ))
 }
 
-/// A verifier that, like Go's, also accepts an authority's own certificate from the server if the bundle lists it.
+/// A verifier that, like Go's, also accepts an authority's own certificate from the server if the
+/// bundle lists it.
 #[derive(Debug)]
 struct Bundle {
     listed: Vec<CertificateDer<'static>>,
@@ -79,7 +108,9 @@ impl ServerCertVerifier for Bundle {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if !self.listed.contains(certificate) {
-            return self.chains.verify_server_cert(certificate, intermediates, name, ocsp, now);
+            return self
+                .chains
+                .verify_server_cert(certificate, intermediates, name, ocsp, now);
         }
         rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
         Ok(ServerCertVerified::assertion())
@@ -91,7 +122,8 @@ impl ServerCertVerifier for Bundle {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls12_signature(message, certificate, signature)
+        self.chains
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -100,7 +132,8 @@ impl ServerCertVerifier for Bundle {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls13_signature(message, certificate, signature)
+        self.chains
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -23,17 +23,31 @@ use crate::strategy::Context;
 const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 const ACCOUNTS: Qualified<'_> = Qualified::new("", "serviceaccounts");
 /// The kinds that a token can be bound to, with their claim and resource.
-const BINDABLE: [(&str, &str, &str); 3] =
-    [("Pod", "pod", "pods"), ("Secret", "secret", "secrets"), ("Node", "node", "nodes")];
+const BINDABLE: [(&str, &str, &str); 3] = [
+    ("Pod", "pod", "pods"),
+    ("Secret", "secret", "secrets"),
+    ("Node", "node", "nodes"),
+];
 
-/// Whose token this is, and which of `audiences` it is meant for. No audiences means the API server.
+/// Whose token this is, and which of `audiences` it is meant for. No audiences means the API
+/// server.
 pub(super) fn authenticate<'a>(
     cluster: &Cluster,
     token: &str,
     audiences: &[&'a str],
 ) -> Result<(User, Vec<&'a str>), String> {
-    let audiences = if audiences.is_empty() { &[ISSUER] } else { audiences };
-    if let Some(user) = cluster.shared.tokens.read().get(token).filter(|_| audiences.contains(&ISSUER)) {
+    let audiences = if audiences.is_empty() {
+        &[ISSUER]
+    } else {
+        audiences
+    };
+    if let Some(user) = cluster
+        .shared
+        .tokens
+        .read()
+        .get(token)
+        .filter(|_| audiences.contains(&ISSUER))
+    {
         return Ok((user.clone(), vec![ISSUER]));
     }
     let claims = verified_claims(cluster, token).ok_or("invalid bearer token")?;
@@ -42,13 +56,20 @@ pub(super) fn authenticate<'a>(
         return Err(invalid("service account token has expired"));
     }
     let meant = claims.strs("aud");
-    let common: Vec<&str> = audiences.iter().copied().filter(|audience| meant.contains(audience)).collect();
+    let common: Vec<&str> = audiences
+        .iter()
+        .copied()
+        .filter(|audience| meant.contains(audience))
+        .collect();
     if common.is_empty() {
         let meant = go_list(&meant);
         let wanted = go_list(audiences);
-        return Err(invalid(&format!("token audiences {meant} is invalid for the target audiences {wanted}")));
+        return Err(invalid(&format!(
+            "token audiences {meant} is invalid for the target audiences {wanted}"
+        )));
     }
-    let user = account_of(cluster, &claims).ok_or_else(|| invalid("service account token has been invalidated"))?;
+    let user = account_of(cluster, &claims)
+        .ok_or_else(|| invalid("service account token has been invalidated"))?;
     Ok((user, common))
 }
 
@@ -57,57 +78,88 @@ fn account_of(cluster: &Cluster, claims: &Value) -> Option<User> {
     let private = &claims["kubernetes.io"];
     let namespace = private.str("namespace");
     let mut extra = BTreeMap::new();
-    let mut note = |key: &str, value: String| extra.insert(format!("authentication.kubernetes.io/{key}"), vec![value]);
+    let mut note = |key: &str, value: String| {
+        extra.insert(format!("authentication.kubernetes.io/{key}"), vec![value])
+    };
     note("credential-id", format!("JTI={}", claims.str("jti")));
-    let bound = BINDABLE.iter().map(|&(_, claim, plural)| (claim, plural)).chain([("serviceaccount", ACCOUNTS.name)]);
+    let bound = BINDABLE
+        .iter()
+        .map(|&(_, claim, plural)| (claim, plural))
+        .chain([("serviceaccount", ACCOUNTS.name)]);
     for (claim, plural) in bound.filter(|(claim, _)| private.has(claim)) {
         let name = private[claim].str("name");
         let uid = private[claim].str("uid");
         let home = if claim == "node" { "" } else { namespace };
-        cluster.object(Qualified::new("", plural), home, name).filter(|object| *object.uid == *uid)?;
+        cluster
+            .object(Qualified::new("", plural), home, name)
+            .filter(|object| *object.uid == *uid)?;
         if matches!(claim, "pod" | "node") {
             note(&format!("{claim}-name"), name.into());
             note(&format!("{claim}-uid"), uid.into());
         }
     }
     let account = User::service_account(namespace, private.str("serviceaccount.name"));
-    Some(User(Identity { uid: private.str("serviceaccount.uid").into(), extra, ..(*account.0).clone() }.into()))
+    Some(User(
+        Identity {
+            uid: private.str("serviceaccount.uid").into(),
+            extra,
+            ..(*account.0).clone()
+        }
+        .into(),
+    ))
 }
 
 fn verified_claims(cluster: &Cluster, token: &str) -> Option<Value> {
     let (signed, signature) = token.rsplit_once('.')?;
-    mac(cluster, signed)?.verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+    mac(cluster, signed)?
+        .verify_slice(&BASE64.decode(signature).ok()?)
+        .ok()?;
     serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
 }
 
-/// The signature of a token. The key follows from the seed, so that runs repeat, and from the listener's secret token,
-/// if there is one.
+/// The signature of a token. The key follows from the seed, so that runs repeat, and from the
+/// listener's secret token, if there is one.
 fn mac(cluster: &Cluster, text: &str) -> Option<Hmac<Sha256>> {
     let key = format!(
         "{}{}",
         cluster.shared.random.hash(&["tokens"]),
         cluster.shared.secret.get().map_or("", String::as_str)
     );
-    Some(Hmac::<Sha256>::new_from_slice(key.as_bytes()).ok()?.chain_update(text))
+    Some(
+        Hmac::<Sha256>::new_from_slice(key.as_bytes())
+            .ok()?
+            .chain_update(text),
+    )
 }
 
 /// Answers a TokenRequest.
-pub(crate) fn issue_token(cluster: &Cluster, cx: &Context<'_>, mut request: Value) -> Result<Value> {
+pub(crate) fn issue_token(
+    cluster: &Cluster,
+    cx: &Context<'_>,
+    mut request: Value,
+) -> Result<Value> {
     if !matches!(meta(&request, "name"), name if name.is_empty() || name == cx.name) {
         let error = FieldError::invalid(
             "metadata.name",
             meta(&request, "name"),
             "must match the service account name if specified",
         );
-        return Err(Status::invalid(Qualified::new("authentication.k8s.io", "TokenRequest"), cx.name, &[error]));
+        return Err(Status::invalid(
+            Qualified::new("authentication.k8s.io", "TokenRequest"),
+            cx.name,
+            &[error],
+        ));
     }
-    let account = cx.get(ACCOUNTS, cx.namespace, cx.name).ok_or_else(|| Status::not_found(ACCOUNTS, cx.name))?;
+    let account = cx
+        .get(ACCOUNTS, cx.namespace, cx.name)
+        .ok_or_else(|| Status::not_found(ACCOUNTS, cx.name))?;
     let seconds = lifetime(&request["spec"])?;
     request["spec"]["expirationSeconds"] = seconds.into();
     if request.list("spec.audiences").is_empty() {
         request["spec"]["audiences"] = json!([ISSUER]);
     }
-    let mut private = json!({"namespace": cx.namespace, "serviceaccount": {"name": cx.name, "uid": account.uid}});
+    let mut private =
+        json!({"namespace": cx.namespace, "serviceaccount": {"name": cx.name, "uid": account.uid}});
     if request.has("spec.boundObjectRef") {
         let (claim, object) = bound_object(cx, request.at("spec.boundObjectRef"))?;
         private[claim] = object;
@@ -118,11 +170,17 @@ pub(crate) fn issue_token(cluster: &Cluster, cx: &Context<'_>, mut request: Valu
         "iss": ISSUER, "sub": subject.name(), "aud": request["spec"]["audiences"], "kubernetes.io": private,
         "iat": now, "nbf": now, "exp": now + seconds, "jti": cluster.shared.random.uid(&["token", subject.name()]),
     });
-    let signed = format!("{}.{}", BASE64.encode(r#"{"alg":"HS256"}"#), BASE64.encode(claims.to_string()));
-    let signature = mac(cluster, &signed).ok_or_else(|| Status::internal("no signing key"))?.finalize().into_bytes();
+    let signed = format!(
+        "{}.{}",
+        BASE64.encode(r#"{"alg":"HS256"}"#),
+        BASE64.encode(claims.to_string())
+    );
+    let signature = mac(cluster, &signed)
+        .ok_or_else(|| Status::internal("no signing key"))?
+        .finalize()
+        .into_bytes();
     let expiry = format_time(Timestamp::from_second(now + seconds).unwrap_or(Timestamp::MAX));
-    request["status"] =
-        json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
+    request["status"] = json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
     set_meta(&mut request, "name", cx.name);
     set_meta(&mut request, "uid", &*account.uid);
     set_meta(&mut request, "creationTimestamp", format_time(cx.now));
@@ -137,7 +195,11 @@ fn lifetime(spec: &Value) -> Result<i64> {
         _ => "may not specify a duration larger than 2^32 seconds",
     };
     let error = FieldError::invalid("spec.expirationSeconds", seconds, why);
-    Err(Status::invalid(Qualified::new("authentication.k8s.io", "TokenRequest"), "", &[error]))
+    Err(Status::invalid(
+        Qualified::new("authentication.k8s.io", "TokenRequest"),
+        "",
+        &[error],
+    ))
 }
 
 fn bound_object(cx: &Context<'_>, reference: &Value) -> Result<(&'static str, Value)> {
@@ -151,7 +213,11 @@ fn bound_object(cx: &Context<'_>, reference: &Value) -> Result<(&'static str, Va
         )));
     };
     let resource = Qualified::new("", plural);
-    let object = cx.get(resource, if kind == "Node" { "" } else { cx.namespace }, name);
+    let object = cx.get(
+        resource,
+        if kind == "Node" { "" } else { cx.namespace },
+        name,
+    );
     let object = object.ok_or_else(|| Status::not_found(resource, name))?;
     if kind == "Pod" && object.value().str("spec.serviceAccountName") != cx.name {
         let account = quote(cx.name);

@@ -42,7 +42,8 @@ pub(crate) struct Shared {
     pub clock: Arc<dyn Clock>,
     pub random: Random,
     pub tokens: RwLock<Tokens>,
-    /// Part of the key that signs service account tokens, once the server is open to other processes.
+    /// Part of the key that signs service account tokens, once the server is open to other
+    /// processes.
     pub secret: OnceLock<String>,
     pub services: ServiceMap,
     /// The lock that a kind which allocates holds from allocation to commit.
@@ -68,13 +69,22 @@ impl State {
 
     /// A state with the same content, and nobody watching.
     pub fn fork(&self) -> Self {
-        Self { store: self.store.fork(), registry: self.registry.clone() }
+        Self {
+            store: self.store.fork(),
+            registry: self.registry.clone(),
+        }
     }
 }
 
 impl Cluster {
     /// The administrator's handle of a new cluster.
-    pub fn new(state: State, clock: Arc<dyn Clock>, random: Random, tokens: Tokens, services: ServiceMap) -> Self {
+    pub fn new(
+        state: State,
+        clock: Arc<dyn Clock>,
+        random: Random,
+        tokens: Tokens,
+        services: ServiceMap,
+    ) -> Self {
         let shared = Shared {
             state: RwLock::new(state),
             clock,
@@ -85,11 +95,19 @@ impl Cluster {
             allocating: ReentrantMutex::new(()),
             defining: Mutex::new(()),
         };
-        Self { shared: Arc::new(shared), user: User::admin(), as_of: None }
+        Self {
+            shared: Arc::new(shared),
+            user: User::admin(),
+            as_of: None,
+        }
     }
 
     pub fn as_user(&self, user: User) -> Self {
-        Self { shared: self.shared.clone(), user, as_of: self.as_of }
+        Self {
+            shared: self.shared.clone(),
+            user,
+            as_of: self.as_of,
+        }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -112,22 +130,44 @@ impl Cluster {
     pub fn resource_of(&self, api_version: &str, kind: &str) -> Option<Arc<Resource>> {
         let (group, version) = split_api_version(api_version);
         let state = self.state();
-        let mut resources = state.registry.in_group(group).map(|target| &target.resource);
-        resources.find(|resource| resource.version == version && resource.kind == kind).cloned()
+        let mut resources = state
+            .registry
+            .in_group(group)
+            .map(|target| &target.resource);
+        resources
+            .find(|resource| resource.version == version && resource.kind == kind)
+            .cloned()
     }
 
     /// A stored object. The namespace is empty for a cluster-scoped one.
-    pub fn object(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<Arc<Object>> {
-        self.state().store.get(stored_as(resource), namespace, name).cloned()
+    pub fn object(
+        &self,
+        resource: Qualified<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Option<Arc<Object>> {
+        self.state()
+            .store
+            .get(stored_as(resource), namespace, name)
+            .cloned()
     }
 
     /// The stored objects of a resource, by namespace and name. An empty namespace means all.
     pub fn objects(&self, resource: Qualified<'_>, namespace: &str) -> Vec<Arc<Object>> {
-        self.state().store.range(stored_as(resource), namespace).cloned().collect()
+        self.state()
+            .store
+            .range(stored_as(resource), namespace)
+            .cloned()
+            .collect()
     }
 }
 
-/// The resource whose collection holds the objects of `resource`. The Events of both groups share one.
+/// The resource whose collection holds the objects of `resource`. The Events of both groups share
+/// one.
 fn stored_as(resource: Qualified<'_>) -> Qualified<'_> {
-    if resource.group == "events.k8s.io" { Qualified::new("", resource.name) } else { resource }
+    if resource.group == "events.k8s.io" {
+        Qualified::new("", resource.name)
+    } else {
+        resource
+    }
 }

@@ -1,4 +1,5 @@
-//! Which resources are served: the built-in ones, and those of a cluster's CustomResourceDefinitions.
+//! Which resources are served: the built-in ones, and those of a cluster's
+//! CustomResourceDefinitions.
 
 use std::sync::{Arc, LazyLock};
 
@@ -10,7 +11,8 @@ use crate::store::{ByResource, Object};
 use crate::strategy::{Rules, Strategy};
 use crate::{crd, kinds, schema};
 
-pub(crate) const DEFINITIONS: Qualified<'_> = Qualified::new("apiextensions.k8s.io", "customresourcedefinitions");
+pub(crate) const DEFINITIONS: Qualified<'_> =
+    Qualified::new("apiextensions.k8s.io", "customresourcedefinitions");
 pub(crate) const NAMESPACES: Qualified<'_> = Qualified::new("", "namespaces");
 
 /// A resource as one request sees it.
@@ -22,7 +24,8 @@ pub(crate) struct Target {
     pub storage: Arc<Resource>,
     pub storage_rules: Arc<dyn Rules>,
     pub api_version: Arc<str>,
-    /// The revision of the resource's definition. What was stored earlier may lack that definition's defaults.
+    /// The revision of the resource's definition. What was stored earlier may lack that
+    /// definition's defaults.
     pub defined: u64,
     /// Whether the resource's definition is being deleted.
     pub terminating: bool,
@@ -49,7 +52,11 @@ impl Target {
 
     /// Whether the stored JSON is what this version serves.
     pub fn serves_verbatim(&self, object: &Object) -> bool {
-        let current = if self.resource.custom { object.revision > self.defined } else { !self.rules.converts() };
+        let current = if self.resource.custom {
+            object.revision > self.defined
+        } else {
+            !self.rules.converts()
+        };
         current && object.has_api_version(&self.api_version)
     }
 
@@ -87,7 +94,8 @@ impl Target {
         }
         object["apiVersion"] = self.storage.api_version().into();
         object["kind"] = self.storage.kind.as_str().into();
-        // A custom resource is defaulted when it is read. Doing that now lets reads serve the stored JSON.
+        // A custom resource is defaulted when it is read. Doing that now lets reads serve the
+        // stored JSON.
         if self.storage.custom && self.storage_rules.converts() {
             self.storage_rules.convert_from_storage(object)?;
         }
@@ -103,13 +111,22 @@ struct Builtins {
 
 static BUILTINS: LazyLock<Builtins> = LazyLock::new(|| {
     let strategies: Vec<Strategy> = schema::resources().iter().map(builtin).collect();
-    let mut builtins = Builtins { all: Vec::new(), versions: ByResource::default() };
+    let mut builtins = Builtins {
+        all: Vec::new(),
+        versions: ByResource::default(),
+    };
     for strategy in &strategies {
         let resource = &strategy.resource;
-        // Events of both groups are stored as core events; any other resource in its preferred version.
-        let group = if resource.group == "events.k8s.io" { "" } else { &resource.group };
-        let storage =
-            strategies.iter().find(|other| other.resource.group == group && other.resource.plural == resource.plural);
+        // Events of both groups are stored as core events; any other resource in its preferred
+        // version.
+        let group = if resource.group == "events.k8s.io" {
+            ""
+        } else {
+            &resource.group
+        };
+        let storage = strategies.iter().find(|other| {
+            other.resource.group == group && other.resource.plural == resource.plural
+        });
         let target = Target::new(strategy, storage.unwrap_or(strategy));
         builtins.all.push(target.clone());
         match builtins.versions.get_mut(resource.qualified()) {
@@ -127,8 +144,11 @@ fn builtin(facts: &'static schema::ResourceFacts) -> Strategy {
     };
     let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
     let subresource = |sub: &'static schema::SubresourceFacts| {
-        let (group, version) =
-            if sub.version.is_empty() { (facts.group, facts.version) } else { (sub.group, sub.version) };
+        let (group, version) = if sub.version.is_empty() {
+            (facts.group, facts.version)
+        } else {
+            (sub.group, sub.version)
+        };
         Subresource {
             name: sub.name,
             body: (sub.kind != facts.kind).then_some((group, version, sub.kind)),
@@ -150,7 +170,9 @@ fn builtin(facts: &'static schema::ResourceFacts) -> Strategy {
 
 fn deprecation(facts: &schema::ResourceFacts) -> Option<&'static str> {
     match (facts.group, facts.plural) {
-        ("", "endpoints") => Some("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice"),
+        ("", "endpoints") => {
+            Some("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice")
+        }
         ("", "componentstatuses") => Some("v1 ComponentStatus is deprecated in v1.19+"),
         _ => None,
     }
@@ -162,7 +184,8 @@ pub(crate) struct Definition {
     pub served: Vec<Target>,
     pub storage: Target,
     pub generation: i64,
-    /// Whether the definition has its names. It is false while one of them belongs to another definition.
+    /// Whether the definition has its names. It is false while one of them belongs to another
+    /// definition.
     pub names_accepted: bool,
 }
 
@@ -178,18 +201,36 @@ impl Registry {
 
     /// The served versions of a resource, the preferred one first.
     pub fn versions(&self, resource: Qualified<'_>) -> &[Target] {
-        let custom = || self.custom.get(resource).map(|definition| &definition.served);
-        BUILTINS.versions.get(resource).or_else(custom).map_or(&[], Vec::as_slice)
+        let custom = || {
+            self.custom
+                .get(resource)
+                .map(|definition| &definition.served)
+        };
+        BUILTINS
+            .versions
+            .get(resource)
+            .or_else(custom)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn find(&self, resource: Qualified<'_>, version: &str) -> Option<&Target> {
-        self.versions(resource).iter().find(|target| target.resource.version == version)
+        self.versions(resource)
+            .iter()
+            .find(|target| target.resource.version == version)
     }
 
     /// A resource in the version that is stored, served or not.
     pub fn stored(&self, resource: Qualified<'_>) -> Option<&Target> {
-        let custom = || self.custom.get(resource).map(|definition| &definition.storage);
-        BUILTINS.versions.get(resource).and_then(|versions| versions.first()).or_else(custom)
+        let custom = || {
+            self.custom
+                .get(resource)
+                .map(|definition| &definition.storage)
+        };
+        BUILTINS
+            .versions
+            .get(resource)
+            .and_then(|versions| versions.first())
+            .or_else(custom)
     }
 
     pub fn is_builtin_group(group: &str) -> bool {
@@ -198,11 +239,18 @@ impl Registry {
 
     /// Every version of every resource of a group.
     pub fn in_group(&self, group: &str) -> impl Iterator<Item = &Target> {
-        let custom = self.custom.in_group(group).flat_map(|definition| &definition.served);
+        let custom = self
+            .custom
+            .in_group(group)
+            .flat_map(|definition| &definition.served);
         BUILTINS.versions.in_group(group).flatten().chain(custom)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Target> {
-        BUILTINS.all.iter().chain(self.custom.values().flat_map(|definition| &definition.served))
+        BUILTINS.all.iter().chain(
+            self.custom
+                .values()
+                .flat_map(|definition| &definition.served),
+        )
     }
 }

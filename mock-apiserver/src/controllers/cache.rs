@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::object::{
-    BUDGET, CLAIM, DEPLOYMENT, JOB, Key, Kind, Object, POD, REPLICA_SET, REVISION, STATEFUL_SET, VOLUME,
+    BUDGET, CLAIM, DEPLOYMENT, JOB, Key, Kind, Object, POD, REPLICA_SET, REVISION, STATEFUL_SET,
+    VOLUME,
 };
 use super::selector::selects;
 use crate::meta::json::Json;
@@ -24,11 +25,13 @@ pub(super) enum Index<'a> {
     PodIp(&'a str),
     /// Pods that found no node, and claims that have no volume.
     Waiting,
-    /// The volumes that name this claim, by namespace and name; with both empty, those that name none.
+    /// The volumes that name this claim, by namespace and name; with both empty, those that name
+    /// none.
     ReservedFor(&'a str, &'a str),
     /// The selectable objects of a namespace that carry this label.
     Labelled(&'a str, &'a str, &'a str),
-    /// Some of the objects of a namespace whose selector requires this label. Each is filed under one label only.
+    /// Some of the objects of a namespace whose selector requires this label. Each is filed under
+    /// one label only.
     Requiring(&'a str, &'a str, &'a str),
 }
 
@@ -42,8 +45,12 @@ impl Index<'_> {
             Self::PodIp(ip) => ["i", ip].concat(),
             Self::Waiting => "w".to_owned(),
             Self::ReservedFor(namespace, claim) => ["v", namespace, "/", claim].concat(),
-            Self::Labelled(namespace, key, value) => ["l", namespace, "/", key, "=", value].concat(),
-            Self::Requiring(namespace, key, value) => ["r", namespace, "/", key, "=", value].concat(),
+            Self::Labelled(namespace, key, value) => {
+                ["l", namespace, "/", key, "=", value].concat()
+            }
+            Self::Requiring(namespace, key, value) => {
+                ["r", namespace, "/", key, "=", value].concat()
+            }
         }
     }
 }
@@ -65,11 +72,15 @@ pub(super) struct Cache {
 }
 
 pub(super) fn is_selectable(object: &Object) -> bool {
-    [&POD, &REPLICA_SET, &REVISION].iter().any(|kind| object.is(kind))
+    [&POD, &REPLICA_SET, &REVISION]
+        .iter()
+        .any(|kind| object.is(kind))
 }
 
 fn has_selector(object: &Object) -> bool {
-    [&STATEFUL_SET, &DEPLOYMENT, &REPLICA_SET, &JOB, &BUDGET].iter().any(|kind| object.is(kind))
+    [&STATEFUL_SET, &DEPLOYMENT, &REPLICA_SET, &JOB, &BUDGET]
+        .iter()
+        .any(|kind| object.is(kind))
 }
 
 impl Cache {
@@ -77,13 +88,21 @@ impl Cache {
     pub fn insert(&mut self, object: Arc<Object>) -> Option<Arc<Object>> {
         let wanted = self.terms_of(&object);
         if let Some(entry) = self.entries.get_mut(&object.key)
-            && entry.terms.iter().map(AsRef::as_ref).eq(wanted.iter().map(String::as_str))
+            && entry
+                .terms
+                .iter()
+                .map(AsRef::as_ref)
+                .eq(wanted.iter().map(String::as_str))
         {
             return Some(std::mem::replace(&mut entry.object, object));
         }
         let old = self.unfile(&object.key);
-        let terms = wanted.iter().map(|term| self.file(term, &object.key)).collect();
-        self.entries.insert(object.key.clone(), Entry { object, terms });
+        let terms = wanted
+            .iter()
+            .map(|term| self.file(term, &object.key))
+            .collect();
+        self.entries
+            .insert(object.key.clone(), Entry { object, terms });
         old
     }
 
@@ -94,12 +113,19 @@ impl Cache {
     /// Stores an object as a cache with the same history did.
     pub fn enter(&mut self, entry: &Entry) {
         let key = &entry.object.key;
-        if let Some(old) = self.entries.get_mut(key).filter(|old| old.terms == entry.terms) {
+        if let Some(old) = self
+            .entries
+            .get_mut(key)
+            .filter(|old| old.terms == entry.terms)
+        {
             return old.clone_from(entry);
         }
         self.unfile(key);
         for term in entry.terms.iter() {
-            self.index.entry(term.clone()).or_default().insert(key.clone());
+            self.index
+                .entry(term.clone())
+                .or_default()
+                .insert(key.clone());
         }
         self.entries.insert(key.clone(), entry.clone());
     }
@@ -110,20 +136,28 @@ impl Cache {
 
     pub fn remove(&mut self, object: &Object) {
         self.unfile(&object.key);
-        if let Some((term, _)) = self.index.get_key_value(Index::OwnedBy(&object.meta.uid).term().as_str()) {
+        if let Some((term, _)) = self
+            .index
+            .get_key_value(Index::OwnedBy(&object.meta.uid).term().as_str())
+        {
             self.removed_owners.insert(term.clone());
         }
     }
 
     /// Whether an owner that still has dependents was once here.
     pub fn saw_removal(&self, uid: &str) -> bool {
-        self.removed_owners.contains(Index::OwnedBy(uid).term().as_str())
+        self.removed_owners
+            .contains(Index::OwnedBy(uid).term().as_str())
     }
 
     fn unfile(&mut self, key: &str) -> Option<Arc<Object>> {
         let entry = self.entries.remove(key)?;
         for term in entry.terms.iter() {
-            if self.index.get_mut(term).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+            if self
+                .index
+                .get_mut(term)
+                .is_some_and(|keys| keys.remove(key) && keys.is_empty())
+            {
                 self.index.remove(term);
                 self.removed_owners.remove(term);
             }
@@ -132,8 +166,14 @@ impl Cache {
     }
 
     fn file(&mut self, term: &str, key: &Key) -> Arc<str> {
-        let term = self.index.get_key_value(term).map_or_else(|| term.into(), |(shared, _)| shared.clone());
-        self.index.entry(term.clone()).or_default().insert(key.clone());
+        let term = self
+            .index
+            .get_key_value(term)
+            .map_or_else(|| term.into(), |(shared, _)| shared.clone());
+        self.index
+            .entry(term.clone())
+            .or_default()
+            .insert(key.clone());
         term
     }
 
@@ -142,8 +182,16 @@ impl Cache {
         let pod = &object.pod;
         let namespace = meta.namespace.as_str();
         let mut indexes = vec![Index::Uid(&meta.uid)];
-        indexes.extend(meta.owner_references.iter().map(|owner| Index::OwnedBy(&owner.uid)));
-        indexes.extend(pod.claims.iter().map(|claim| Index::Mounting(namespace, claim)));
+        indexes.extend(
+            meta.owner_references
+                .iter()
+                .map(|owner| Index::OwnedBy(&owner.uid)),
+        );
+        indexes.extend(
+            pod.claims
+                .iter()
+                .map(|claim| Index::Mounting(namespace, claim)),
+        );
         indexes.extend((!pod.node.is_empty()).then_some(Index::OnNode(&pod.node)));
         indexes.extend((!pod.ip.is_empty()).then_some(Index::PodIp(&pod.ip)));
         if pod.unschedulable || object.is(&CLAIM) && object.spec()["volumeName"].is_null() {
@@ -151,14 +199,23 @@ impl Cache {
         }
         if object.is(&VOLUME) {
             let claim = &object.spec()["claimRef"];
-            indexes.push(Index::ReservedFor(claim.str("namespace"), claim.str("name")));
+            indexes.push(Index::ReservedFor(
+                claim.str("namespace"),
+                claim.str("name"),
+            ));
         }
         if is_selectable(object) {
-            indexes.extend(meta.labels.iter().map(|(key, value)| Index::Labelled(namespace, key, value)));
+            indexes.extend(
+                meta.labels
+                    .iter()
+                    .map(|(key, value)| Index::Labelled(namespace, key, value)),
+            );
         }
         if has_selector(object) {
             let required = object.spec().map("selector.matchLabels").iter();
-            let rarest = self.rarest(required.map(|(key, value)| Index::Requiring(namespace, key, value.str(""))));
+            let rarest = self.rarest(
+                required.map(|(key, value)| Index::Requiring(namespace, key, value.str(""))),
+            );
             indexes.push(rarest.unwrap_or(Index::Requiring(namespace, "", "")));
         }
         let mut terms: Vec<String> = indexes.into_iter().map(Index::term).collect();
@@ -168,7 +225,14 @@ impl Cache {
     }
 
     fn rarest<'a>(&self, indexes: impl Iterator<Item = Index<'a>>) -> Option<Index<'a>> {
-        indexes.min_by_key(|index| (self.index.get(index.term().as_str()).map_or(0, BTreeSet::len), index.term()))
+        indexes.min_by_key(|index| {
+            (
+                self.index
+                    .get(index.term().as_str())
+                    .map_or(0, BTreeSet::len),
+                index.term(),
+            )
+        })
     }
 
     pub fn at(&self, key: &str) -> Option<Arc<Object>> {
@@ -186,12 +250,16 @@ impl Cache {
     /// The objects that an index lists, in the order of their keys.
     pub fn find(&self, index: Index) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
         let keys = self.index.get(index.term().as_str()).into_iter().flatten();
-        keys.filter_map(|key| self.entries.get(key)).map(|entry| &entry.object)
+        keys.filter_map(|key| self.entries.get(key))
+            .map(|entry| &entry.object)
     }
 
     fn under(&self, prefix: String) -> impl Iterator<Item = &Arc<Object>> {
-        let from = self.entries.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from.take_while(move |(key, _)| key.starts_with(&prefix)).map(|(_, entry)| &entry.object)
+        let from = self
+            .entries
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.take_while(move |(key, _)| key.starts_with(&prefix))
+            .map(|(_, entry)| &entry.object)
     }
 
     pub fn list(&self, kind: &Kind, namespace: &str) -> Vec<Arc<Object>> {
@@ -205,8 +273,14 @@ impl Cache {
     /// The objects of a selectable kind that a `LabelSelector` selects.
     pub fn select(&self, kind: &Kind, namespace: &str, selector: &Value) -> Vec<Arc<Object>> {
         let required = selector.map("matchLabels").iter();
-        let mut found = match self.rarest(required.map(|(key, value)| Index::Labelled(namespace, key, value.str("")))) {
-            Some(index) => self.find(index).filter(|object| object.is(kind)).cloned().collect(),
+        let mut found = match self
+            .rarest(required.map(|(key, value)| Index::Labelled(namespace, key, value.str(""))))
+        {
+            Some(index) => self
+                .find(index)
+                .filter(|object| object.is(kind))
+                .cloned()
+                .collect(),
             None => self.list(kind, namespace),
         };
         found.retain(|object| selects(selector, &object.meta.labels));
@@ -215,16 +289,24 @@ impl Cache {
 
     /// The workloads and disruption budgets whose selector selects an object.
     pub fn selecting<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = &'a Arc<Object>> {
-        let labels = object.meta.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).chain([("", "")]);
+        let labels = object
+            .meta
+            .labels
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+            .chain([("", "")]);
         labels
-            .flat_map(|(key, value)| self.find(Index::Requiring(&object.meta.namespace, key, value)))
+            .flat_map(|(key, value)| {
+                self.find(Index::Requiring(&object.meta.namespace, key, value))
+            })
             .filter(|selecting| selects(&selecting.spec()["selector"], &object.meta.labels))
     }
 
     /// The object that controls this one.
     pub fn controller_of(&self, object: &Object) -> Option<Arc<Object>> {
         let reference = object.controller()?;
-        self.by_uid(&reference.uid)
-            .filter(|owner| reference.is(&owner.kind) && owner.meta.namespace == object.meta.namespace)
+        self.by_uid(&reference.uid).filter(|owner| {
+            reference.is(&owner.kind) && owner.meta.namespace == object.meta.namespace
+        })
     }
 }

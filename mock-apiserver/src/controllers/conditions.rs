@@ -14,11 +14,19 @@ pub(super) fn stamp(time: Timestamp) -> Value {
 pub(super) fn equivalent(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Object(fields), Value::Object(others)) => {
-            fields.iter().all(|(name, value)| equivalent(value, &right[name]))
-                && others.iter().all(|(name, value)| fields.contains_key(name) || is_zero(value))
+            fields
+                .iter()
+                .all(|(name, value)| equivalent(value, &right[name]))
+                && others
+                    .iter()
+                    .all(|(name, value)| fields.contains_key(name) || is_zero(value))
         }
         (Value::Array(items), Value::Array(others)) => {
-            items.len() == others.len() && items.iter().zip(others).all(|(item, other)| equivalent(item, other))
+            items.len() == others.len()
+                && items
+                    .iter()
+                    .zip(others)
+                    .all(|(item, other)| equivalent(item, other))
         }
         _ => left == right || is_zero(left) && is_zero(right),
     }
@@ -40,20 +48,34 @@ pub(super) fn truth(holds: bool) -> &'static str {
 }
 
 pub(super) fn condition<'a>(status: &'a Value, kind: &str) -> Option<&'a Value> {
-    status.list("conditions").iter().find(|condition| condition["type"] == kind)
+    status
+        .list("conditions")
+        .iter()
+        .find(|condition| condition["type"] == kind)
 }
 
 pub(super) fn holds(status: &Value, kind: &str) -> bool {
     condition(status, kind).is_some_and(|condition| condition["status"] == "True")
 }
 
-pub(super) fn new_condition(kind: &str, status: &str, reason: &str, message: &str, now: Timestamp) -> Value {
+pub(super) fn new_condition(
+    kind: &str,
+    status: &str,
+    reason: &str,
+    message: &str,
+    now: Timestamp,
+) -> Value {
     json!({"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": stamp(now)})
 }
 
-/// Replaces the condition of the same type where it stands, or appends it. The transition time moves with the status.
+/// Replaces the condition of the same type where it stands, or appends it. The transition time
+/// moves with the status.
 pub(super) fn set_condition(status: &mut Value, mut new: Value) {
-    match status.list("conditions").iter().position(|old| old["type"] == new["type"]) {
+    match status
+        .list("conditions")
+        .iter()
+        .position(|old| old["type"] == new["type"])
+    {
         Some(index) => {
             let old = &mut status["conditions"][index];
             if old["status"] == new["status"] {
@@ -71,8 +93,17 @@ pub(super) fn remove_condition(status: &mut Value, kind: &str) {
 
 /// A number, or a percentage of `total`.
 pub(super) fn scaled(amount: &Value, total: i64, round_up: bool) -> i64 {
-    match amount.str("").strip_suffix('%').and_then(|percent| percent.parse::<i64>().ok()) {
-        Some(percent) => percent.saturating_mul(total).saturating_add(if round_up { 99 } else { 0 }) / 100,
+    match amount
+        .str("")
+        .strip_suffix('%')
+        .and_then(|percent| percent.parse::<i64>().ok())
+    {
+        Some(percent) => {
+            percent
+                .saturating_mul(total)
+                .saturating_add(if round_up { 99 } else { 0 })
+                / 100
+        }
         None => amount.int(""),
     }
 }
@@ -83,7 +114,9 @@ pub(super) fn go_json(value: &Value) -> String {
     sorted.sort_all_objects();
     ['<', '>', '&', '\u{2028}', '\u{2029}']
         .iter()
-        .fold(sorted.to_string(), |text, &mark| text.replace(mark, &format!("\\u{:04x}", u32::from(mark))))
+        .fold(sorted.to_string(), |text, &mark| {
+            text.replace(mark, &format!("\\u{:04x}", u32::from(mark)))
+        })
 }
 
 #[cfg(test)]
@@ -92,7 +125,10 @@ mod tests {
 
     #[test]
     fn missing_and_zero_fields_are_equivalent() {
-        assert!(equivalent(&json!({"a": 0, "b": [], "c": 1}), &json!({"c": 1, "d": {"e": ""}})));
+        assert!(equivalent(
+            &json!({"a": 0, "b": [], "c": 1}),
+            &json!({"c": 1, "d": {"e": ""}})
+        ));
         assert!(!equivalent(&json!({"a": 1}), &json!({})));
         assert!(!equivalent(&json!({}), &json!({"a": [0]})));
     }

@@ -14,8 +14,8 @@ use super::node::{kubelet, scheduler, volumes};
 use super::object::{EVENT, Key, Kind, Object};
 use super::queue::{Queue, Worker};
 use super::{
-    Api, COLLECTOR_AGENT, CacheChange, Controllers, Roles, deployment, disruption, garbage, job, namespace, protection,
-    replicaset, statefulset, triggers, workload,
+    Api, COLLECTOR_AGENT, CacheChange, Controllers, Roles, deployment, disruption, garbage, job,
+    namespace, protection, replicaset, statefulset, triggers, workload,
 };
 use crate::meta::json::Json;
 
@@ -28,7 +28,10 @@ pub(super) struct Refusal {
 
 impl Refusal {
     pub fn because(message: impl Into<String>) -> Self {
-        Self { code: 0, message: message.into() }
+        Self {
+            code: 0,
+            message: message.into(),
+        }
     }
 
     pub fn is_conflict(&self) -> bool {
@@ -54,10 +57,26 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(controllers: &'a mut Controllers, api: &'a mut dyn Api, now: Timestamp) -> Self {
-        let Controllers { roles, cache, queue, job_failures, recorded } = controllers;
+        let Controllers {
+            roles,
+            cache,
+            queue,
+            job_failures,
+            recorded,
+        } = controllers;
         let roles = *roles;
         let recorded = recorded.as_mut();
-        let mut cx = Self { roles, cache, queue, job_failures, now, writes: 0, manager: "kubelet", api, recorded };
+        let mut cx = Self {
+            roles,
+            cache,
+            queue,
+            job_failures,
+            now,
+            writes: 0,
+            manager: "kubelet",
+            api,
+            recorded,
+        };
         cx.catch_up();
         cx
     }
@@ -85,7 +104,11 @@ impl<'a> Context<'a> {
             Worker::Claim => volumes::sync_claim,
             Worker::Volume => volumes::sync_volume,
         };
-        match self.cache.at(key).map_or(Ok(()), |object| reconcile(self, &object)) {
+        match self
+            .cache
+            .at(key)
+            .map_or(Ok(()), |object| reconcile(self, &object))
+        {
             Ok(()) => self.queue.succeeded(worker, key),
             Err(_) => {
                 let delay = self.queue.failed(worker, key);
@@ -97,7 +120,9 @@ impl<'a> Context<'a> {
     fn catch_up(&mut self) {
         for change in self.api.changes() {
             let deleted = change.deleted;
-            let Some(object) = Object::read(change).map(Arc::new) else { continue };
+            let Some(object) = Object::read(change).map(Arc::new) else {
+                continue;
+            };
             if deleted {
                 self.cache.remove(&object);
                 if let Some(recorded) = &mut self.recorded {
@@ -118,9 +143,18 @@ impl<'a> Context<'a> {
         self.now.saturating_add(delay).unwrap_or(Timestamp::MAX)
     }
 
-    /// Whether `seconds` have passed since `start`. If not, the worker is woken for `object` when they have.
-    pub fn waited(&mut self, start: Timestamp, seconds: i64, worker: Worker, object: &Object) -> bool {
-        let end = start.saturating_add(SignedDuration::from_secs(seconds)).unwrap_or(Timestamp::MAX);
+    /// Whether `seconds` have passed since `start`. If not, the worker is woken for `object` when
+    /// they have.
+    pub fn waited(
+        &mut self,
+        start: Timestamp,
+        seconds: i64,
+        worker: Worker,
+        object: &Object,
+    ) -> bool {
+        let end = start
+            .saturating_add(SignedDuration::from_secs(seconds))
+            .unwrap_or(Timestamp::MAX);
         if end > self.now {
             self.queue.add_at(worker, &object.key, end);
         }
@@ -129,8 +163,14 @@ impl<'a> Context<'a> {
 
     /// The present state of an object that may just have been written.
     pub fn latest(&self, object: &Object) -> Result<Arc<Object>> {
-        let latest = self.cache.at(&object.key).filter(|latest| latest.meta.uid == object.meta.uid);
-        latest.ok_or_else(|| Refusal { code: 404, message: "it is gone".into() })
+        let latest = self
+            .cache
+            .at(&object.key)
+            .filter(|latest| latest.meta.uid == object.meta.uid);
+        latest.ok_or_else(|| Refusal {
+            code: 404,
+            message: "it is gone".into(),
+        })
     }
 
     pub fn read(&mut self, path: &str) -> Result<Value> {
@@ -139,22 +179,38 @@ impl<'a> Context<'a> {
     }
 
     pub fn write(&mut self, method: Method, path: &str, body: &Value) -> Result {
-        let answer = self.send(method, path, serde_json::to_vec(body).unwrap_or_default().into());
+        let answer = self.send(
+            method,
+            path,
+            serde_json::to_vec(body).unwrap_or_default().into(),
+        );
         self.writes += usize::from(answer.is_ok());
         self.catch_up();
         answer.map(drop)
     }
 
     fn send(&mut self, method: Method, path: &str, body: Bytes) -> Result<Bytes> {
-        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let content = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
         let request = http::Request::builder().method(method).uri(path);
-        let request = request.header(CONTENT_TYPE, content).header(USER_AGENT, self.manager).body(body);
-        let response = self.api.send(request.map_err(|error| Refusal::because(error.to_string()))?);
+        let request = request
+            .header(CONTENT_TYPE, content)
+            .header(USER_AGENT, self.manager)
+            .body(body);
+        let response = self
+            .api
+            .send(request.map_err(|error| Refusal::because(error.to_string()))?);
         if response.status().is_success() {
             return Ok(response.into_body());
         }
         let status: Value = serde_json::from_slice(response.body()).unwrap_or_default();
-        Err(Refusal { code: response.status().as_u16(), message: status.str("message").to_owned() })
+        Err(Refusal {
+            code: response.status().as_u16(),
+            message: status.str("message").to_owned(),
+        })
     }
 
     pub fn create(&mut self, kind: &Kind, namespace: &str, mut object: Value) -> Result {
@@ -164,7 +220,11 @@ impl<'a> Context<'a> {
     }
 
     /// Edits an object on the condition that it has not changed, and returns its new state.
-    pub fn update(&mut self, object: &Object, edit: impl FnOnce(&mut Value)) -> Result<Arc<Object>> {
+    pub fn update(
+        &mut self,
+        object: &Object,
+        edit: impl FnOnce(&mut Value),
+    ) -> Result<Arc<Object>> {
         let mut value = object.to_value();
         edit(&mut value);
         self.write(Method::PUT, &object.path(), &value)?;
@@ -183,7 +243,8 @@ impl<'a> Context<'a> {
 
     /// Replaces one field of the metadata, on the condition that the object has not changed.
     pub fn set_metadata(&mut self, object: &Object, field: &str, value: Value) -> Result {
-        let patch = json!({"metadata": {"resourceVersion": object.meta.resource_version, field: value}});
+        let patch =
+            json!({"metadata": {"resourceVersion": object.meta.resource_version, field: value}});
         gone_is_fine(self.write(Method::PATCH, &object.path(), &patch))
     }
 
@@ -191,14 +252,31 @@ impl<'a> Context<'a> {
         if object.has_finalizer(finalizer) == present {
             return Ok(());
         }
-        let others = object.meta.finalizers.iter().map(String::as_str).filter(|held| *held != finalizer);
-        self.set_metadata(object, "finalizers", others.chain(present.then_some(finalizer)).collect())
+        let others = object
+            .meta
+            .finalizers
+            .iter()
+            .map(String::as_str)
+            .filter(|held| *held != finalizer);
+        self.set_metadata(
+            object,
+            "finalizers",
+            others.chain(present.then_some(finalizer)).collect(),
+        )
     }
 
     pub fn edit_owners(&mut self, object: &Object, edit: impl FnOnce(&mut Value)) -> Result {
         let mut owners = object.to_value()["metadata"]["ownerReferences"].take();
         edit(&mut owners);
-        self.set_metadata(object, "ownerReferences", if owners.list("").is_empty() { Value::Null } else { owners })
+        self.set_metadata(
+            object,
+            "ownerReferences",
+            if owners.list("").is_empty() {
+                Value::Null
+            } else {
+                owners
+            },
+        )
     }
 
     pub fn delete(&mut self, object: &Object) -> Result {
@@ -213,8 +291,16 @@ impl<'a> Context<'a> {
 
     /// Records a Warning event, once for each object and reason.
     pub fn warn(&mut self, object: &Object, source: &str, reason: &str, message: &str) {
-        let name = format!("{}.{}", object.meta.name, workload::hash(&[&object.meta.uid, reason]));
-        if self.cache.get(&EVENT, &object.meta.namespace, &name).is_some() {
+        let name = format!(
+            "{}.{}",
+            object.meta.name,
+            workload::hash(&[&object.meta.uid, reason])
+        );
+        if self
+            .cache
+            .get(&EVENT, &object.meta.namespace, &name)
+            .is_some()
+        {
             return;
         }
         let event = json!({
@@ -228,5 +314,11 @@ impl<'a> Context<'a> {
 }
 
 fn gone_is_fine(result: Result) -> Result {
-    result.or_else(|refusal| if refusal.code == 404 { Ok(()) } else { Err(refusal) })
+    result.or_else(|refusal| {
+        if refusal.code == 404 {
+            Ok(())
+        } else {
+            Err(refusal)
+        }
+    })
 }

@@ -20,13 +20,18 @@ const ALLOWED: &str = "DisruptionAllowed";
 const EVICTION_SECONDS: i64 = 120;
 
 pub(super) fn sync(cx: &mut Context, budget: &Arc<Object>) -> Result {
-    let pods = cx.cache.select(&POD, &budget.meta.namespace, &budget.spec()["selector"]);
+    let pods = cx
+        .cache
+        .select(&POD, &budget.meta.namespace, &budget.spec()["selector"]);
     let (mut status, mut condition) = match expectations(cx, budget.spec(), &pods) {
         Ok((expected, desired)) => measure(cx, budget, &pods, expected, desired),
         Err(refusal) => {
             let mut status = budget.status().clone();
             status["disruptionsAllowed"] = 0.into();
-            (status, new_condition(ALLOWED, "False", "SyncFailed", &refusal.message, cx.now))
+            (
+                status,
+                new_condition(ALLOWED, "False", "SyncFailed", &refusal.message, cx.now),
+            )
         }
     };
     condition["observedGeneration"] = status["observedGeneration"].clone();
@@ -34,23 +39,45 @@ pub(super) fn sync(cx: &mut Context, budget: &Arc<Object>) -> Result {
     cx.set_status(budget, status)
 }
 
-fn measure(cx: &mut Context, budget: &Object, pods: &[Arc<Object>], expected: i64, desired: i64) -> (Value, Value) {
+fn measure(
+    cx: &mut Context,
+    budget: &Object,
+    pods: &[Arc<Object>],
+    expected: i64,
+    desired: i64,
+) -> (Value, Value) {
     let mut disrupted = Map::new();
     for pod in pods.iter().filter(|pod| !pod.terminating()) {
         let evicted = &budget.status()["disruptedPods"][&pod.meta.name];
-        if evicted.time("").is_some_and(|time| !cx.waited(time, EVICTION_SECONDS, Worker::Budget, budget)) {
+        if evicted
+            .time("")
+            .is_some_and(|time| !cx.waited(time, EVICTION_SECONDS, Worker::Budget, budget))
+        {
             disrupted.insert(pod.meta.name.clone(), evicted.clone());
         }
     }
-    let healthy = count(pods, |pod| pod.pod.ready && !pod.terminating() && !disrupted.contains_key(&pod.meta.name));
-    let allowed = if expected > 0 { (healthy - desired).max(0) } else { 0 };
+    let healthy = count(pods, |pod| {
+        pod.pod.ready && !pod.terminating() && !disrupted.contains_key(&pod.meta.name)
+    });
+    let allowed = if expected > 0 {
+        (healthy - desired).max(0)
+    } else {
+        0
+    };
     let status = json!({
         "currentHealthy": healthy, "desiredHealthy": desired, "expectedPods": expected, "disruptionsAllowed": allowed,
         "disruptedPods": disrupted, "observedGeneration": budget.meta.generation,
         "conditions": budget.status()["conditions"],
     });
-    let reason = if allowed > 0 { "SufficientPods" } else { "InsufficientPods" };
-    (status, new_condition(ALLOWED, truth(allowed > 0), reason, "", cx.now))
+    let reason = if allowed > 0 {
+        "SufficientPods"
+    } else {
+        "InsufficientPods"
+    };
+    (
+        status,
+        new_condition(ALLOWED, truth(allowed > 0), reason, "", cx.now),
+    )
 }
 
 /// How many pods there should be, and how many of them must be healthy.
@@ -73,20 +100,36 @@ fn expectations(cx: &mut Context, spec: &Value, pods: &[Arc<Object>]) -> Result<
 fn total_scale(cx: &mut Context, pods: &[Arc<Object>]) -> Result<i64> {
     let mut scales = BTreeMap::new();
     for pod in pods {
-        let Some(reference) = pod.controller().filter(|it| !scales.contains_key(&it.uid)) else { continue };
-        let Some(owner) = cx.cache.controller_of(pod) else {
-            return Err(Refusal::because(format!("found no controllers for pod {:?}", pod.meta.name)));
+        let Some(reference) = pod.controller().filter(|it| !scales.contains_key(&it.uid)) else {
+            continue;
         };
-        let above = cx.cache.controller_of(&owner).filter(|above| owner.is(&REPLICA_SET) && above.is(&DEPLOYMENT));
+        let Some(owner) = cx.cache.controller_of(pod) else {
+            return Err(Refusal::because(format!(
+                "found no controllers for pod {:?}",
+                pod.meta.name
+            )));
+        };
+        let above = cx
+            .cache
+            .controller_of(&owner)
+            .filter(|above| owner.is(&REPLICA_SET) && above.is(&DEPLOYMENT));
         let owner = above.unwrap_or(owner);
-        let replicas = if [&DEPLOYMENT, &REPLICA_SET, &STATEFUL_SET].iter().any(|kind| owner.is(kind)) {
+        let replicas = if [&DEPLOYMENT, &REPLICA_SET, &STATEFUL_SET]
+            .iter()
+            .any(|kind| owner.is(kind))
+        {
             owner.spec().int("replicas")
         } else {
             let (kind, _) = discover(cx, reference)?;
-            let scale = cx.read(&(kind.path(&pod.meta.namespace, &reference.name) + "/scale")).map_err(|_| {
-                let resource = format!("{}.{}", kind.plural, kind.group());
-                Refusal::because(format!("{} does not implement the scale subresource", resource.trim_end_matches('.')))
-            })?;
+            let scale = cx
+                .read(&(kind.path(&pod.meta.namespace, &reference.name) + "/scale"))
+                .map_err(|_| {
+                    let resource = format!("{}.{}", kind.plural, kind.group());
+                    Refusal::because(format!(
+                        "{} does not implement the scale subresource",
+                        resource.trim_end_matches('.')
+                    ))
+                })?;
             scale.int("spec.replicas")
         };
         scales.insert(owner.meta.uid.clone(), replicas);

@@ -34,17 +34,27 @@ pub(super) fn collect(cx: &mut Context, object: &Arc<Object>) -> Result {
     if object.terminating() || owners.is_empty() {
         return Ok(());
     }
-    let states = owners.iter().map(|owner| owner_state(cx, object, owner)).collect::<Result<Vec<_>>>()?;
-    if states.contains(&OwnerState::OutOfScope) || states.iter().all(|it| *it == OwnerState::Present) {
+    let states = owners
+        .iter()
+        .map(|owner| owner_state(cx, object, owner))
+        .collect::<Result<Vec<_>>>()?;
+    if states.contains(&OwnerState::OutOfScope)
+        || states.iter().all(|it| *it == OwnerState::Present)
+    {
         return Ok(());
     }
     if states.contains(&OwnerState::Present) {
         let mut states = states.iter();
-        return cx.edit_owners(object, |owners| owners.retain("", |_| states.next() == Some(&OwnerState::Present)));
+        return cx.edit_owners(object, |owners| {
+            owners.retain("", |_| states.next() == Some(&OwnerState::Present))
+        });
     }
     let dependents = dependents_of(cx, object);
     let policy = if states.contains(&OwnerState::Waiting) && !dependents.is_empty() {
-        if dependents.iter().any(|dependent| waits_for_dependents(dependent)) {
+        if dependents
+            .iter()
+            .any(|dependent| waits_for_dependents(dependent))
+        {
             unblock_owners(cx, object)?;
         }
         "Foreground"
@@ -61,7 +71,12 @@ pub(super) fn collect(cx: &mut Context, object: &Arc<Object>) -> Result {
 /// Breaks a cycle of objects that wait for each other.
 fn unblock_owners(cx: &mut Context, object: &Object) -> Result {
     cx.edit_owners(object, |owners| {
-        for owner in owners.as_array_mut().into_iter().flatten().filter(|owner| owner["blockOwnerDeletion"] == true) {
+        for owner in owners
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter(|owner| owner["blockOwnerDeletion"] == true)
+        {
             owner["blockOwnerDeletion"] = false.into();
         }
     })
@@ -72,12 +87,18 @@ pub(super) fn release_owner(cx: &mut Context, owner: &Arc<Object>) -> Result {
     let uid = &owner.meta.uid;
     if owner.terminating() && owner.has_finalizer(ORPHAN) {
         for dependent in dependents_of(cx, owner) {
-            cx.edit_owners(&dependent, |owners| owners.retain("", |reference| reference["uid"] != *uid))?;
+            cx.edit_owners(&dependent, |owners| {
+                owners.retain("", |reference| reference["uid"] != *uid)
+            })?;
         }
         return cx.set_finalizer(owner, ORPHAN, false);
     }
     let blocks = |dependent: &Arc<Object>| {
-        dependent.meta.owner_references.iter().any(|reference| reference.uid == *uid && reference.block_owner_deletion)
+        dependent
+            .meta
+            .owner_references
+            .iter()
+            .any(|reference| reference.uid == *uid && reference.block_owner_deletion)
     };
     if waits_for_dependents(owner) && !cx.cache.find(Index::OwnedBy(uid)).any(blocks) {
         return cx.set_finalizer(owner, FOREGROUND, false);
@@ -86,7 +107,10 @@ pub(super) fn release_owner(cx: &mut Context, owner: &Arc<Object>) -> Result {
 }
 
 fn dependents_of(cx: &Context, owner: &Object) -> Vec<Arc<Object>> {
-    cx.cache.find(Index::OwnedBy(&owner.meta.uid)).cloned().collect()
+    cx.cache
+        .find(Index::OwnedBy(&owner.meta.uid))
+        .cloned()
+        .collect()
 }
 
 fn owner_state(cx: &mut Context, dependent: &Object, reference: &Owner) -> Result<OwnerState> {
@@ -110,8 +134,15 @@ pub(super) fn discover(cx: &mut Context, reference: &Owner) -> Result<(Kind, boo
     let served = cx.read(&api_root(&reference.api_version))?;
     let mut resources = served.list("resources").iter();
     let resource = resources
-        .find(|it| it.str("kind").eq_ignore_ascii_case(&reference.kind) && !it.str("name").contains('/'))
-        .ok_or_else(|| Refusal::because(format!("{} has no kind {}", reference.api_version, reference.kind)))?;
+        .find(|it| {
+            it.str("kind").eq_ignore_ascii_case(&reference.kind) && !it.str("name").contains('/')
+        })
+        .ok_or_else(|| {
+            Refusal::because(format!(
+                "{} has no kind {}",
+                reference.api_version, reference.kind
+            ))
+        })?;
     let kind = Kind {
         api_version: reference.api_version.clone().into(),
         name: reference.kind.clone().into(),

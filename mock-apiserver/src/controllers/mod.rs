@@ -1,7 +1,8 @@
 //! The cluster's own controllers, and stand-ins for its scheduler, kubelet and volume provisioner.
 //!
-//! They do no I/O and read no clock. Whoever drives a cluster lends them an [`Api`] and the time, so the same
-//! code acts on the fake and on a real cluster, and outlives any crash of the operator under test.
+//! They do no I/O and read no clock. Whoever drives a cluster lends them an [`Api`] and the time,
+//! so the same code acts on the fake and on a real cluster, and outlives any crash of the operator
+//! under test.
 
 mod cache;
 mod conditions;
@@ -31,8 +32,8 @@ use self::context::Context;
 use self::object::Object;
 use self::queue::Queue;
 
-/// A run that has written this often leaves the rest for a second later, so that a set with a billion replicas
-/// cannot hold up its caller.
+/// A run that has written this often leaves the rest for a second later, so that a set with a
+/// billion replicas cannot hold up its caller.
 const WRITES_PER_RUN: usize = 10_000;
 
 /// The label on the Nodes and volumes that the stand-ins make for themselves.
@@ -49,8 +50,8 @@ pub trait Api {
     /// Answers a request as it would an administrator's. The `User-Agent` names the field manager.
     fn send(&mut self, request: http::Request<Bytes>) -> http::Response<Bytes>;
 
-    /// The commits since the last call, oldest first. The first call also brings the objects that exist already.
-    /// A write shows here as soon as [`send`](Self::send) has returned.
+    /// The commits since the last call, oldest first. The first call also brings the objects that
+    /// exist already. A write shows here as soon as [`send`](Self::send) has returned.
     fn changes(&mut self) -> Vec<Change>;
 }
 
@@ -59,7 +60,8 @@ pub trait Api {
 pub struct Change {
     /// The plural name of the object's resource, such as `pods`.
     pub plural: String,
-    /// The object, with its `apiVersion` and `kind`. The controllers keep these bytes, so share rather than copy them.
+    /// The object, with its `apiVersion` and `kind`. The controllers keep these bytes, so share
+    /// rather than copy them.
     pub json: Bytes,
     /// Whether the commit removed the object.
     pub deleted: bool,
@@ -141,7 +143,13 @@ impl Controllers {
     /// Controllers that have seen nothing yet.
     pub fn new(roles: Roles) -> Self {
         let (cache, queue, job_failures) = Default::default();
-        Self { roles, cache, queue, job_failures, recorded: None }
+        Self {
+            roles,
+            cache,
+            queue,
+            job_failures,
+            recorded: None,
+        }
     }
 
     /// Does `work`, and notes what it changes in the controllers.
@@ -151,7 +159,14 @@ impl Controllers {
         let result = work(self);
         let recorded = self.recorded.take().filter(|_| !was_empty);
         let recorded = recorded.unwrap_or_else(|| vec![CacheChange::Filled(self.cache.clone())]);
-        (result, ControllerDelta { recorded, queue: self.queue.clone(), job_failures: self.job_failures.clone() })
+        (
+            result,
+            ControllerDelta {
+                recorded,
+                queue: self.queue.clone(),
+                job_failures: self.job_failures.clone(),
+            },
+        )
     }
 
     /// Makes the same changes in controllers that have the history of those that recorded them.
@@ -190,7 +205,8 @@ impl Controllers {
         self.queue.deadline()
     }
 
-    /// Puts a pod in a state, first scheduling it and binding its claims if need be. The error says why it cannot.
+    /// Puts a pod in a state, first scheduling it and binding its claims if need be. The error says
+    /// why it cannot.
     pub fn set_pod(
         &mut self,
         api: &mut dyn Api,

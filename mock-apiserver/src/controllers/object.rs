@@ -17,7 +17,8 @@ use crate::meta::json::Json;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
-/// An object's key, `namespace/plural.group/name`. A namespace, and a resource within it, is a range of keys.
+/// An object's key, `namespace/plural.group/name`. A namespace, and a resource within it, is a
+/// range of keys.
 pub(super) type Key = Arc<str>;
 pub(super) type Labels = BTreeMap<String, String>;
 
@@ -34,43 +35,72 @@ pub(super) static EVENT: Kind = Kind::of("v1", "Event", "events");
 pub(super) static NAMESPACE: Kind = Kind::of("v1", "Namespace", "namespaces");
 pub(super) static CLAIM: Kind = Kind::of("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub(super) static VOLUME: Kind = Kind::of("v1", "PersistentVolume", "persistentvolumes");
-pub(super) static STORAGE_CLASS: Kind = Kind::of("storage.k8s.io/v1", "StorageClass", "storageclasses");
+pub(super) static STORAGE_CLASS: Kind =
+    Kind::of("storage.k8s.io/v1", "StorageClass", "storageclasses");
 pub(super) static STATEFUL_SET: Kind = Kind::of("apps/v1", "StatefulSet", "statefulsets");
 pub(super) static REVISION: Kind = Kind::of("apps/v1", "ControllerRevision", "controllerrevisions");
 pub(super) static DEPLOYMENT: Kind = Kind::of("apps/v1", "Deployment", "deployments");
 pub(super) static REPLICA_SET: Kind = Kind::of("apps/v1", "ReplicaSet", "replicasets");
 pub(super) static JOB: Kind = Kind::of("batch/v1", "Job", "jobs");
-pub(super) static BUDGET: Kind = Kind::of("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+pub(super) static BUDGET: Kind =
+    Kind::of("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 
 pub(super) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 pub(super) fn api_root(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "/{}/{api_version}",
+        if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        }
+    )
 }
 
 impl Kind {
     const fn of(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
-        Self { api_version: Cow::Borrowed(api_version), name: Cow::Borrowed(name), plural: Cow::Borrowed(plural) }
+        Self {
+            api_version: Cow::Borrowed(api_version),
+            name: Cow::Borrowed(name),
+            plural: Cow::Borrowed(plural),
+        }
     }
 
     pub fn group(&self) -> &str {
         group_of(&self.api_version)
     }
 
-    /// The key of an object. With an empty name, it is the prefix of every key of the kind in the namespace.
+    /// The key of an object. With an empty name, it is the prefix of every key of the kind in the
+    /// namespace.
     pub fn key(&self, namespace: &str, name: &str) -> String {
         [namespace, "/", &self.plural, ".", self.group(), "/", name].concat()
     }
 
     pub fn collection(&self, namespace: &str) -> String {
-        let scope = if namespace.is_empty() { "" } else { "/namespaces/" };
-        [&api_root(&self.api_version), scope, namespace, "/", &self.plural].concat()
+        let scope = if namespace.is_empty() {
+            ""
+        } else {
+            "/namespaces/"
+        };
+        [
+            &api_root(&self.api_version),
+            scope,
+            namespace,
+            "/",
+            &self.plural,
+        ]
+        .concat()
     }
 
     pub fn path(&self, namespace: &str, name: &str) -> String {
-        format!("{}/{}", self.collection(namespace), utf8_percent_encode(name, ESCAPED_IN_PATHS))
+        format!(
+            "{}/{}",
+            self.collection(namespace),
+            utf8_percent_encode(name, ESCAPED_IN_PATHS)
+        )
     }
 }
 
@@ -166,7 +196,8 @@ pub(super) struct PodFacts {
     pub phase: Phase,
     pub ready: bool,
     pub ready_changed: Option<Timestamp>,
-    /// Whether somebody has reported on the pod's containers, so that the kubelet stand-in does not start it.
+    /// Whether somebody has reported on the pod's containers, so that the kubelet stand-in does not
+    /// start it.
     pub reported: bool,
     pub unschedulable: bool,
     pub gated: bool,
@@ -175,8 +206,16 @@ pub(super) struct PodFacts {
 
 impl PodFacts {
     fn new(spec: Spec, status: Status) -> Self {
-        let find = |kind: &str| status.conditions.iter().find(|condition| condition.r#type == kind);
-        let claims = spec.volumes.into_iter().filter_map(|volume| volume.persistent_volume_claim);
+        let find = |kind: &str| {
+            status
+                .conditions
+                .iter()
+                .find(|condition| condition.r#type == kind)
+        };
+        let claims = spec
+            .volumes
+            .into_iter()
+            .filter_map(|volume| volume.persistent_volume_claim);
         Self {
             node: spec.node_name,
             claims: claims.map(|source| source.claim_name).collect(),
@@ -188,7 +227,8 @@ impl PodFacts {
                 || find("Ready").is_some()
                 || !status.container_statuses.is_empty()
                 || !status.init_container_statuses.is_empty(),
-            unschedulable: find("PodScheduled").is_some_and(|scheduled| scheduled.status == "False"),
+            unschedulable: find("PodScheduled")
+                .is_some_and(|scheduled| scheduled.status == "False"),
             gated: !spec.readiness_gates.is_empty(),
             ip: status.pod_ip,
         }
@@ -199,7 +239,8 @@ impl PodFacts {
     }
 }
 
-/// Reads the top level of an object. It stops as soon as it has what it needs, since some objects are very large.
+/// Reads the top level of an object. It stops as soon as it has what it needs, since some objects
+/// are very large.
 #[derive(Default)]
 struct Head {
     is_pod: bool,
@@ -228,7 +269,11 @@ impl<'de> Visitor<'de> for &mut Head {
                 "status" if is_pod => self.status = fields.next_value()?,
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
-            if !is_pod && self.meta.is_some() && !self.kind.is_empty() && !self.api_version.is_empty() {
+            if !is_pod
+                && self.meta.is_some()
+                && !self.kind.is_empty()
+                && !self.api_version.is_empty()
+            {
                 return Err(de::Error::custom("enough was read"));
             }
         }
@@ -248,11 +293,19 @@ pub(super) struct Object {
 
 impl Object {
     pub fn read(change: Change) -> Option<Self> {
-        let mut head = Head { is_pod: change.plural == POD.plural, ..Head::default() };
-        // An error is how the visitor stops early; what it has gathered tells whether it was a real one.
+        let mut head = Head {
+            is_pod: change.plural == POD.plural,
+            ..Head::default()
+        };
+        // An error is how the visitor stops early; what it has gathered tells whether it was a real
+        // one.
         let _ = serde_json::Deserializer::from_slice(&change.json).deserialize_map(&mut head);
         let meta = head.meta?;
-        let kind = Kind { api_version: head.api_version.into(), name: head.kind.into(), plural: change.plural.into() };
+        let kind = Kind {
+            api_version: head.api_version.into(),
+            name: head.kind.into(),
+            plural: change.plural.into(),
+        };
         Some(Self {
             key: kind.key(&meta.namespace, &meta.name).into(),
             kind: if kind == POD { POD.clone() } else { kind },
@@ -267,7 +320,8 @@ impl Object {
         self.kind.plural == kind.plural && self.kind.group() == kind.group()
     }
 
-    /// A copy to edit and send back. It has no `managedFields`, which the server then keeps as they are.
+    /// A copy to edit and send back. It has no `managedFields`, which the server then keeps as they
+    /// are.
     pub fn to_value(&self) -> Value {
         if let Some(body) = self.body.get() {
             return body.clone();
@@ -277,7 +331,8 @@ impl Object {
         value
     }
 
-    /// The whole object, parsed once and kept. For pods, which are many, use [`to_value`](Self::to_value).
+    /// The whole object, parsed once and kept. For pods, which are many, use
+    /// [`to_value`](Self::to_value).
     pub fn body(&self) -> &Value {
         if let Some(body) = self.body.get() {
             return body;
@@ -311,7 +366,10 @@ impl Object {
     }
 
     pub fn controller(&self) -> Option<&Owner> {
-        self.meta.owner_references.iter().find(|owner| owner.controller)
+        self.meta
+            .owner_references
+            .iter()
+            .find(|owner| owner.controller)
     }
 
     /// Whether a pod is neither finished nor being deleted.

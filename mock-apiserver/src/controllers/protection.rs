@@ -11,10 +11,18 @@ use super::object::{CLAIM, Object};
 
 pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     let (finalizer, in_use) = if object.is(&CLAIM) {
-        let mut pods = cx.cache.find(Index::Mounting(&object.meta.namespace, &object.meta.name));
-        ("kubernetes.io/pvc-protection", pods.any(|pod| !pod.pod.node.is_empty()))
+        let mut pods = cx
+            .cache
+            .find(Index::Mounting(&object.meta.namespace, &object.meta.name));
+        (
+            "kubernetes.io/pvc-protection",
+            pods.any(|pod| !pod.pod.node.is_empty()),
+        )
     } else {
-        ("kubernetes.io/pv-protection", object.status()["phase"] == "Bound")
+        (
+            "kubernetes.io/pv-protection",
+            object.status()["phase"] == "Bound",
+        )
     };
     match (object.terminating(), in_use) {
         (true, true) => Ok(()),

@@ -9,8 +9,8 @@ use super::object::Key;
 const FIRST_RETRY: SignedDuration = SignedDuration::from_millis(5);
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_secs(1000);
 
-/// The controllers, in order of precedence. Those that change single objects come before those that sum them up, so
-/// that an owner's status is written once for a burst of changes.
+/// The controllers, in order of precedence. Those that change single objects come before those that
+/// sum them up, so that an owner's status is written once for a burst of changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Worker {
     Collector,

@@ -23,8 +23,16 @@ pub(super) fn sync(cx: &mut Context, set: &Arc<Object>) -> Result {
     let mut pods = workload::claim(cx, set, &POD, ours)?;
     pods.retain(|pod| pod.active());
     let wanted = usize::try_from(set.spec().int("replicas")).unwrap_or_default();
-    let failure = if pods.len() < wanted { "FailedCreate" } else { "FailedDelete" };
-    let outcome = if set.terminating() { Ok(()) } else { scale(cx, set, pods, wanted) };
+    let failure = if pods.len() < wanted {
+        "FailedCreate"
+    } else {
+        "FailedDelete"
+    };
+    let outcome = if set.terminating() {
+        Ok(())
+    } else {
+        scale(cx, set, pods, wanted)
+    };
 
     let mut pods = workload::controlled(cx, set, &POD);
     pods.retain(|pod| pod.active() && selects(selector, &pod.meta.labels));
@@ -40,7 +48,10 @@ pub(super) fn sync(cx: &mut Context, set: &Arc<Object>) -> Result {
     match &outcome {
         Ok(()) => remove_condition(&mut status, FAILURE),
         Err(refusal) if condition(&status, FAILURE).is_none() => {
-            status.push("conditions", new_condition(FAILURE, "True", failure, &refusal.message, cx.now));
+            status.push(
+                "conditions",
+                new_condition(FAILURE, "True", failure, &refusal.message, cx.now),
+            );
         }
         Err(_) => {}
     }
@@ -53,7 +64,9 @@ fn scale(cx: &mut Context, set: &Object, mut pods: Vec<Arc<Object>>, wanted: usi
     }
     if pods.len() > wanted {
         workload::sort_for_deletion(&mut pods);
-        pods.iter().take((pods.len() - wanted).min(BURST)).try_for_each(|pod| cx.delete(pod))?;
+        pods.iter()
+            .take((pods.len() - wanted).min(BURST))
+            .try_for_each(|pod| cx.delete(pod))?;
     }
     Ok(())
 }

@@ -7,13 +7,19 @@ use serde_json::Value;
 use super::object::Labels;
 use crate::meta::json::Json;
 
-/// Whether a `LabelSelector` selects these labels. A missing selector selects nothing, an empty one everything.
+/// Whether a `LabelSelector` selects these labels. A missing selector selects nothing, an empty one
+/// everything.
 pub(super) fn selects(selector: &Value, labels: &Labels) -> bool {
-    selector.is_object() && has_all(&selector["matchLabels"], labels) && meets(&selector["matchExpressions"], labels)
+    selector.is_object()
+        && has_all(&selector["matchLabels"], labels)
+        && meets(&selector["matchExpressions"], labels)
 }
 
 pub(super) fn has_all(wanted: &Value, labels: &Labels) -> bool {
-    wanted.map("").iter().all(|(key, value)| labels.get(key).is_some_and(|label| value == label))
+    wanted
+        .map("")
+        .iter()
+        .all(|(key, value)| labels.get(key).is_some_and(|label| value == label))
 }
 
 /// Whether a `NodeSelector` admits a node. A missing selector admits all.
@@ -24,18 +30,33 @@ pub(super) fn admits_node(selector: &Value, name: &str, labels: &Labels) -> bool
             let fields = term.list("matchFields");
             (!expressions.list("").is_empty() || !fields.is_empty())
                 && meets(expressions, labels)
-                && fields.iter().all(|requirement| is_met(requirement, Some(name)))
+                && fields
+                    .iter()
+                    .all(|requirement| is_met(requirement, Some(name)))
         })
 }
 
 fn meets(requirements: &Value, labels: &Labels) -> bool {
     let label = |requirement: &Value| labels.get(requirement.str("key")).map(String::as_str);
-    requirements.list("").iter().all(|requirement| is_met(requirement, label(requirement)))
+    requirements
+        .list("")
+        .iter()
+        .all(|requirement| is_met(requirement, label(requirement)))
 }
 
 fn is_met(requirement: &Value, label: Option<&str>) -> bool {
-    let listed = label.is_some_and(|label| requirement.list("values").iter().any(|value| value == label));
-    let numbers = || Some((label?.parse::<i64>().ok()?, requirement["values"][0].str("").parse::<i64>().ok()?));
+    let listed = label.is_some_and(|label| {
+        requirement
+            .list("values")
+            .iter()
+            .any(|value| value == label)
+    });
+    let numbers = || {
+        Some((
+            label?.parse::<i64>().ok()?,
+            requirement["values"][0].str("").parse::<i64>().ok()?,
+        ))
+    };
     match requirement.str("operator") {
         "In" => listed,
         "NotIn" => !listed,

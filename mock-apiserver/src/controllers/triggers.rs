@@ -3,7 +3,8 @@
 use super::cache::{Index, is_selectable};
 use super::context::Context;
 use super::object::{
-    BUDGET, CLAIM, DEPLOYMENT, JOB, NAMESPACE, NODE, Object, POD, REPLICA_SET, STATEFUL_SET, STORAGE_CLASS, VOLUME,
+    BUDGET, CLAIM, DEPLOYMENT, JOB, NAMESPACE, NODE, Object, POD, REPLICA_SET, STATEFUL_SET,
+    STORAGE_CLASS, VOLUME,
 };
 use super::queue::Worker;
 use super::{Kubelet, garbage, job};
@@ -23,7 +24,9 @@ pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Objec
         for_workloads(cx, object, old, new);
         if !object.meta.namespace.is_empty() && object.terminating() || new.is_none() {
             let namespace = cx.cache.get(&NAMESPACE, "", &object.meta.namespace);
-            namespace.filter(|it| it.terminating()).inspect(|it| cx.queue.add(Worker::Namespace, &it.key));
+            namespace
+                .filter(|it| it.terminating())
+                .inspect(|it| cx.queue.add(Worker::Namespace, &it.key));
         }
         if object.is(&NAMESPACE) && object.terminating() {
             cx.queue.add(Worker::Namespace, &object.key);
@@ -44,7 +47,10 @@ fn for_the_collector(cx: &mut Context, old: Option<&Object>, new: Option<&Object
     let owners_before = old.map_or(&[][..], |old| &old.meta.owner_references);
     let owners_now = new.map_or(&[][..], |new| &new.meta.owner_references);
     if owners_before != owners_now {
-        for owner in owners_before.iter().filter_map(|owner| cx.cache.by_uid(&owner.uid)) {
+        for owner in owners_before
+            .iter()
+            .filter_map(|owner| cx.cache.by_uid(&owner.uid))
+        {
             if owner.terminating() {
                 cx.queue.add(Worker::DeletedOwner, &owner.key);
             }
@@ -71,7 +77,10 @@ fn for_protection(cx: &mut Context, object: &Object, gone: bool) {
     }
     if gone {
         for claim in &object.pod.claims {
-            cx.queue.add(Worker::Protection, &CLAIM.key(&object.meta.namespace, claim).into());
+            cx.queue.add(
+                Worker::Protection,
+                &CLAIM.key(&object.meta.namespace, claim).into(),
+            );
         }
     }
 }
@@ -84,7 +93,10 @@ fn worker_of(object: &Object) -> Option<Worker> {
         (&JOB, Worker::Job),
         (&BUDGET, Worker::Budget),
     ];
-    workers.into_iter().find(|(kind, _)| object.is(kind)).map(|(_, worker)| worker)
+    workers
+        .into_iter()
+        .find(|(kind, _)| object.is(kind))
+        .map(|(_, worker)| worker)
 }
 
 fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
@@ -107,22 +119,41 @@ fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
     for state in old.into_iter().chain(new) {
         let controller = cx.cache.controller_of(state);
         // A Deployment that recreates its pods waits for the last of them to go.
-        let above = controller.as_ref().filter(|_| !object.active() || new.is_none());
+        let above = controller
+            .as_ref()
+            .filter(|_| !object.active() || new.is_none());
         let above = above.and_then(|controller| cx.cache.controller_of(controller));
-        let interested = |selecting: &&std::sync::Arc<Object>| selecting.is(&BUDGET) || state.controller().is_none();
-        for concerned in cx.cache.selecting(state).filter(interested).chain(&controller).chain(&above) {
+        let interested = |selecting: &&std::sync::Arc<Object>| {
+            selecting.is(&BUDGET) || state.controller().is_none()
+        };
+        for concerned in cx
+            .cache
+            .selecting(state)
+            .filter(interested)
+            .chain(&controller)
+            .chain(&above)
+        {
             worker_of(concerned).inspect(|worker| cx.queue.add(*worker, &concerned.key));
         }
     }
 }
 
 fn for_sets_missing_a_claim(cx: &mut Context, claim: &Object) {
-    let pods = cx.cache.find(Index::Mounting(&claim.meta.namespace, &claim.meta.name));
-    for set in pods.filter_map(|pod| cx.cache.controller_of(pod)).filter(|owner| owner.is(&STATEFUL_SET)) {
+    let pods = cx
+        .cache
+        .find(Index::Mounting(&claim.meta.namespace, &claim.meta.name));
+    for set in pods
+        .filter_map(|pod| cx.cache.controller_of(pod))
+        .filter(|owner| owner.is(&STATEFUL_SET))
+    {
         cx.queue.add(Worker::StatefulSet, &set.key);
     }
     // A claim carries its set's selector as labels.
-    for set in cx.cache.selecting(claim).filter(|selecting| selecting.is(&STATEFUL_SET)) {
+    for set in cx
+        .cache
+        .selecting(claim)
+        .filter(|selecting| selecting.is(&STATEFUL_SET))
+    {
         cx.queue.add(Worker::StatefulSet, &set.key);
     }
 }
@@ -139,7 +170,8 @@ fn for_stand_ins(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
         } else if !object.pod.reported || object.terminating() || object.pod.gated || edited {
             cx.queue.add(Worker::Kubelet, &object.key);
         }
-        frees_the_waiting = !unplaced && (new.is_none() || old.is_none_or(|old| old.pod.node.is_empty()));
+        frees_the_waiting =
+            !unplaced && (new.is_none() || old.is_none_or(|old| old.pod.node.is_empty()));
     } else if object.is(&NODE) {
         wake(cx, Worker::Kubelet, Index::OnNode(name));
     } else if object.is(&CLAIM) {
@@ -152,8 +184,19 @@ fn for_stand_ins(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
         frees_the_waiting = object.spec().str("claimRef.uid").is_empty();
     }
     if frees_the_waiting {
-        for waiting in cx.cache.find(Index::Waiting).filter(|waiting| waiting.is(&POD) || !object.is(&POD)) {
-            cx.queue.add(if waiting.is(&POD) { Worker::Scheduler } else { Worker::Claim }, &waiting.key);
+        for waiting in cx
+            .cache
+            .find(Index::Waiting)
+            .filter(|waiting| waiting.is(&POD) || !object.is(&POD))
+        {
+            cx.queue.add(
+                if waiting.is(&POD) {
+                    Worker::Scheduler
+                } else {
+                    Worker::Claim
+                },
+                &waiting.key,
+            );
         }
     }
 }

@@ -18,8 +18,8 @@ use crate::meta::json::Json;
 /// The most pods that one pass makes or deletes.
 pub(super) const BURST: usize = 500;
 
-/// Adopts the orphans that the owner's selector selects and `eligible` accepts, releases what no longer matches,
-/// and returns what the owner then controls.
+/// Adopts the orphans that the owner's selector selects and `eligible` accepts, releases what no
+/// longer matches, and returns what the owner then controls.
 pub(super) fn claim(
     cx: &mut Context,
     owner: &Object,
@@ -29,27 +29,44 @@ pub(super) fn claim(
     let selector = &owner.spec()["selector"];
     let matches = |object: &Object| selects(selector, &object.meta.labels) && eligible(object);
     if !owner.terminating() {
-        for stray in controlled(cx, owner, kind).iter().filter(|object| !matches(object)) {
-            cx.edit_owners(stray, |owners| owners.retain("", |reference| reference["uid"] != owner.meta.uid))?;
+        for stray in controlled(cx, owner, kind)
+            .iter()
+            .filter(|object| !matches(object))
+        {
+            cx.edit_owners(stray, |owners| {
+                owners.retain("", |reference| reference["uid"] != owner.meta.uid)
+            })?;
         }
         let selected = cx.cache.select(kind, &owner.meta.namespace, selector);
-        for orphan in selected.iter().filter(|it| it.controller().is_none() && !it.terminating() && eligible(it)) {
+        for orphan in selected
+            .iter()
+            .filter(|it| it.controller().is_none() && !it.terminating() && eligible(it))
+        {
             cx.edit_owners(orphan, |owners| {
                 owners.retain("", |reference| reference["uid"] != owner.meta.uid);
                 owners.push("", owner.as_controller());
             })?;
         }
     }
-    Ok(controlled(cx, owner, kind).into_iter().filter(|object| matches(object)).collect())
+    Ok(controlled(cx, owner, kind)
+        .into_iter()
+        .filter(|object| matches(object))
+        .collect())
 }
 
 pub(super) fn controlled(cx: &Context, owner: &Object, kind: &Kind) -> Vec<Arc<Object>> {
     let is_ours = |object: &&Arc<Object>| {
         object.is(kind)
             && object.meta.namespace == owner.meta.namespace
-            && object.controller().is_some_and(|controller| controller.uid == owner.meta.uid)
+            && object
+                .controller()
+                .is_some_and(|controller| controller.uid == owner.meta.uid)
     };
-    cx.cache.find(Index::OwnedBy(&owner.meta.uid)).filter(is_ours).cloned().collect()
+    cx.cache
+        .find(Index::OwnedBy(&owner.meta.uid))
+        .filter(is_ours)
+        .cloned()
+        .collect()
 }
 
 pub(super) fn pod_from(template: &Value, owner: &Object) -> Value {
@@ -65,16 +82,28 @@ pub(super) fn pod_from(template: &Value, owner: &Object) -> Value {
 
 /// Creates a pod, and tells of a refusal in an event on its owner.
 pub(super) fn create_pod(cx: &mut Context, owner: &Object, pod: Value) -> Result {
-    cx.create(&POD, &owner.meta.namespace, pod).inspect_err(|refusal| {
-        let source = format!("{}-controller", owner.kind.name.to_lowercase());
-        cx.warn(owner, &source, "FailedCreate", &format!("Error creating: {}", refusal.message));
-    })
+    cx.create(&POD, &owner.meta.namespace, pod)
+        .inspect_err(|refusal| {
+            let source = format!("{}-controller", owner.kind.name.to_lowercase());
+            cx.warn(
+                owner,
+                &source,
+                "FailedCreate",
+                &format!("Error creating: {}", refusal.message),
+            );
+        })
 }
 
-/// Whether a pod has been ready for the owner's `minReadySeconds`. If it will be, the owner is woken then.
+/// Whether a pod has been ready for the owner's `minReadySeconds`. If it will be, the owner is
+/// woken then.
 pub(super) fn is_available(cx: &mut Context, pod: &Object, worker: Worker, owner: &Object) -> bool {
     let seconds = owner.spec().int("minReadySeconds");
-    pod.pod.ready && (seconds == 0 || pod.pod.ready_changed.is_some_and(|it| cx.waited(it, seconds, worker, owner)))
+    pod.pod.ready
+        && (seconds == 0
+            || pod
+                .pod
+                .ready_changed
+                .is_some_and(|it| cx.waited(it, seconds, worker, owner)))
 }
 
 /// Puts the pods that are least missed first.
@@ -82,11 +111,18 @@ pub(super) fn sort_for_deletion(pods: &mut [Arc<Object>]) {
     pods.sort_by_cached_key(|pod| {
         let facts = &pod.pod;
         let body = pod.to_value();
-        let cost = body["metadata"]["annotations"]["controller.kubernetes.io/pod-deletion-cost"].str("");
-        let restarts = body.list("status.containerStatuses").iter().map(|it| it.int("restartCount")).max();
+        let cost =
+            body["metadata"]["annotations"]["controller.kubernetes.io/pod-deletion-cost"].str("");
+        let restarts = body
+            .list("status.containerStatuses")
+            .iter()
+            .map(|it| it.int("restartCount"))
+            .max();
         (
             !facts.node.is_empty(),
-            [Phase::Pending, Phase::Unknown, Phase::Running].iter().position(|phase| *phase == facts.phase),
+            [Phase::Pending, Phase::Unknown, Phase::Running]
+                .iter()
+                .position(|phase| *phase == facts.phase),
             facts.ready,
             cost.parse::<i32>().unwrap_or_default(),
             facts.ready_changed.filter(|_| facts.ready).map(Reverse),
@@ -99,12 +135,19 @@ pub(super) fn sort_for_deletion(pods: &mut [Arc<Object>]) {
 /// 32-bit FNV-1.
 pub(super) fn fnv(parts: &[&str]) -> u32 {
     let bytes = parts.iter().flat_map(|part| part.bytes());
-    bytes.fold(0x811c_9dc5, |hash: u32, byte| hash.wrapping_mul(0x0100_0193) ^ u32::from(byte))
+    bytes.fold(0x811c_9dc5, |hash: u32, byte| {
+        hash.wrapping_mul(0x0100_0193) ^ u32::from(byte)
+    })
 }
 
-/// A hash spelt as Kubernetes spells those in names: its decimal digits, each turned into a safe character.
+/// A hash spelt as Kubernetes spells those in names: its decimal digits, each turned into a safe
+/// character.
 pub(super) fn hash(parts: &[&str]) -> String {
-    fnv(parts).to_string().bytes().map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')])).collect()
+    fnv(parts)
+        .to_string()
+        .bytes()
+        .map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')]))
+        .collect()
 }
 
 pub(super) fn count<T>(items: impl IntoIterator<Item = T>, counts: impl FnMut(&T) -> bool) -> i64 {

@@ -7,8 +7,13 @@ use crate::schema::structural::Node;
 const NO_FIELD: &str = "does not refer to a valid field";
 const CUT_SHORT: &str = "unexpected end of JSON path";
 
-/// Follows `.a.b` or `.a['b.c']` from `node`. Returns the path as errors print it, and the schema that it ends at.
-pub(super) fn resolve<'a>(mut node: &'a Node, path: &str, brackets: bool) -> Result<(String, &'a Node), String> {
+/// Follows `.a.b` or `.a['b.c']` from `node`. Returns the path as errors print it, and the schema
+/// that it ends at.
+pub(super) fn resolve<'a>(
+    mut node: &'a Node,
+    path: &str,
+    brackets: bool,
+) -> Result<(String, &'a Node), String> {
     let mut printed = String::new();
     let mut rest = path;
     while let Some(opening) = token(&mut rest) {
@@ -23,7 +28,11 @@ pub(super) fn resolve<'a>(mut node: &'a Node, path: &str, brackets: bool) -> Res
             printed += &format!("[{name}]");
         } else {
             node = node.properties.get(&name).ok_or(NO_FIELD)?;
-            printed += &if printed.is_empty() { name } else { format!(".{name}") };
+            printed += &if printed.is_empty() {
+                name
+            } else {
+                format!(".{name}")
+            };
         }
     }
     Ok((printed, node))
@@ -31,7 +40,9 @@ pub(super) fn resolve<'a>(mut node: &'a Node, path: &str, brackets: bool) -> Res
 
 fn bracketed(rest: &mut &str) -> Result<String, String> {
     let quoted = token(rest).ok_or(CUT_SHORT)?;
-    let name = quoted.strip_prefix('\'').and_then(|inner| inner.strip_suffix('\''));
+    let name = quoted
+        .strip_prefix('\'')
+        .and_then(|inner| inner.strip_suffix('\''));
     let name = name.ok_or_else(|| format!("expected single quoted string but got {quoted}"))?;
     match token(rest).ok_or(CUT_SHORT)? {
         "]" => Ok(name.replace("\\'", "'").replace("\\\\", "\\")),
@@ -44,7 +55,9 @@ fn token<'a>(rest: &mut &'a str) -> Option<&'a str> {
     let bytes = rest.as_bytes();
     let length = match bytes.first()? {
         b'.' | b'[' | b']' => Some(1),
-        b'\'' => (1..bytes.len()).find(|&at| bytes[at] == b'\'' && bytes[at - 1] != b'\\').map(|at| at + 1),
+        b'\'' => (1..bytes.len())
+            .find(|&at| bytes[at] == b'\'' && bytes[at - 1] != b'\\')
+            .map(|at| at + 1),
         _ => rest.find(['.', '[', ']']),
     };
     let (token, after) = rest.split_at(length.unwrap_or(rest.len()));

@@ -12,14 +12,18 @@ use crate::endpoints::body::Body;
 use crate::endpoints::request::media::{JSON, Syntax, YAML};
 use crate::meta::status::Status;
 
-/// The most characters of warnings in one answer. Past it, each warning is cut short and the rest are left out.
+/// The most characters of warnings in one answer. Past it, each warning is cut short and the rest
+/// are left out.
 const WARNINGS_LIMIT: usize = 4096;
 const WARNING_CUT: usize = 256;
 
 pub(crate) fn with_type(code: u16, media_type: &'static str, body: Body) -> Response<Body> {
     let mut response = Response::new(body);
-    *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    *response.status_mut() =
+        StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
     response
 }
 
@@ -50,9 +54,19 @@ pub(crate) fn failure(status: &Status) -> Response<Body> {
 }
 
 pub(crate) fn failure_in(syntax: Syntax, status: &Status) -> Response<Body> {
-    let mut response = encoded(status.code, syntax, format!("{}\n", status.to_json()).into());
-    if let Some(details) = status.details.as_ref().filter(|details| details.retry_after_seconds > 0) {
-        response.headers_mut().insert(RETRY_AFTER, details.retry_after_seconds.into());
+    let mut response = encoded(
+        status.code,
+        syntax,
+        format!("{}\n", status.to_json()).into(),
+    );
+    if let Some(details) = status
+        .details
+        .as_ref()
+        .filter(|details| details.retry_after_seconds > 0)
+    {
+        response
+            .headers_mut()
+            .insert(RETRY_AFTER, details.retry_after_seconds.into());
     }
     response
 }
@@ -60,11 +74,21 @@ pub(crate) fn failure_in(syntax: Syntax, status: &Status) -> Response<Body> {
 pub(crate) fn add_warnings(response: &mut Response<Body>, mut warnings: Vec<String>) {
     let mut seen = std::collections::BTreeSet::new();
     warnings.retain(|warning| !warning.is_empty() && seen.insert(warning.clone()));
-    let cut = warnings.iter().map(|warning| warning.chars().count()).sum::<usize>() > WARNINGS_LIMIT;
+    let cut = warnings
+        .iter()
+        .map(|warning| warning.chars().count())
+        .sum::<usize>()
+        > WARNINGS_LIMIT;
     let mut written = 0;
     for warning in warnings {
-        let text: String = warning.chars().take(if cut { WARNING_CUT } else { WARNINGS_LIMIT }).collect();
-        let header = format!("299 - \"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+        let text: String = warning
+            .chars()
+            .take(if cut { WARNING_CUT } else { WARNINGS_LIMIT })
+            .collect();
+        let header = format!(
+            "299 - \"{}\"",
+            text.replace('\\', "\\\\").replace('"', "\\\"")
+        );
         // As on the real server, a text with control characters makes no header.
         if written < WARNINGS_LIMIT
             && let Ok(header) = HeaderValue::from_bytes(header.as_bytes())

@@ -1,6 +1,7 @@
 //! Watches.
 //!
-//! A watch is a cursor into its resource's history, moved on by whoever polls the response body. It needs no task.
+//! A watch is a cursor into its resource's history, moved on by whoever polls the response body. It
+//! needs no task.
 //!
 //! Follows `k8s.io/apiserver/pkg/endpoints/handlers/watch.go` and
 //! `k8s.io/apiserver/pkg/storage/cacher/cache_watcher.go`.
@@ -63,7 +64,11 @@ pub(crate) fn open(
     syntax: Syntax,
 ) -> Result<Response<Body>> {
     let options = ListOptions::read(call.query)?;
-    let filter = Filter::new(operation, options.labels.clone(), fields(&options, operation.cx.name)?)?;
+    let filter = Filter::new(
+        operation,
+        options.labels.clone(),
+        fields(&options, operation.cx.name)?,
+    )?;
     let resource = operation.cx.resource;
     if !resource.verbs.contains(&"watch") {
         return Err(Status::method_not_supported(resource.qualified(), "watch"));
@@ -89,7 +94,9 @@ fn fields(options: &ListOptions<'_>, name: &str) -> Result<FieldSelector> {
     } else if options.fields.is_empty() {
         Ok(FieldSelector::name(name))
     } else {
-        Err(Status::bad_request("fieldSelector metadata.name doesn't match requested name"))
+        Err(Status::bad_request(
+            "fieldSelector metadata.name doesn't match requested name",
+        ))
     }
 }
 
@@ -107,27 +114,50 @@ impl Watch {
         let mut queue = VecDeque::new();
         let (start, cursor) = cluster.change(|state, _| {
             let store = &mut state.store;
-            let start = if initial || wanted == 0 { operation.present(store).max(wanted) } else { wanted };
+            let start = if initial || wanted == 0 {
+                operation.present(store).max(wanted)
+            } else {
+                wanted
+            };
             let oldest = store.compacted(resource).max(store.opened);
             if start < oldest {
-                return Err(Status::expired(format!("too old resource version: {start} ({oldest})")));
+                return Err(Status::expired(format!(
+                    "too old resource version: {start} ({oldest})"
+                )));
             }
             if initial && start > store.revision {
                 return Err(too_new(start, store.revision));
             }
             if let Some(collection) = store.collection(resource).filter(|_| initial) {
                 filter.visit(collection, start, "", &mut |object| {
-                    queue.extend(filter.selects(object).then(|| Event::Object("ADDED", object.clone())));
+                    queue.extend(
+                        filter
+                            .selects(object)
+                            .then(|| Event::Object("ADDED", object.clone())),
+                    );
                     true
                 });
             }
             Ok((start, store.subscribe(resource, &filter.namespace, start)))
         })?;
         if initial && options.bookmarks && options.send_initial_events.is_some() {
-            queue.push_back(Event::Bookmark { revision: start, ends_initial: true });
+            queue.push_back(Event::Bookmark {
+                revision: start,
+                ends_initial: true,
+            });
         }
         let timer = Timer::new(operation.cx.now, options);
-        Ok(Self { cluster, presenter, filter, cursor, start, queue, told: start, timer, ended: false })
+        Ok(Self {
+            cluster,
+            presenter,
+            filter,
+            cursor,
+            start,
+            queue,
+            told: start,
+            timer,
+            ended: false,
+        })
     }
 
     pub fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
@@ -149,12 +179,19 @@ impl Watch {
                     self.ended = true;
                 }
                 Poll::Ready(Alarm::Bookmark { last }) => {
-                    if let Some(revision) = self.read().filter(|&revision| last || revision > self.told) {
-                        self.queue.push_back(Event::Bookmark { revision, ends_initial: false });
+                    if let Some(revision) =
+                        self.read().filter(|&revision| last || revision > self.told)
+                    {
+                        self.queue.push_back(Event::Bookmark {
+                            revision,
+                            ends_initial: false,
+                        });
                     }
                 }
                 Poll::Pending if self.cursor.unread().is_some() => _ = self.read(),
-                Poll::Pending if self.cursor.is_closed() => self.ended = self.cursor.unread().is_none(),
+                Poll::Pending if self.cursor.is_closed() => {
+                    self.ended = self.cursor.unread().is_none()
+                }
                 Poll::Pending => return Poll::Pending,
             }
         }
@@ -165,20 +202,28 @@ impl Watch {
         let state = self.cluster.state();
         let store = &state.store;
         let resource = self.presenter.target.storage.qualified();
-        let Some(unread) = self.cursor.unread() else { return Some(store.revision.max(self.start)) };
+        let Some(unread) = self.cursor.unread() else {
+            return Some(store.revision.max(self.start));
+        };
         if unread <= store.compacted(resource) {
             self.ended = true;
             return None;
         }
-        let mut history = store.collection(resource).into_iter().flat_map(|collection| collection.since(unread - 1));
+        let mut history = store
+            .collection(resource)
+            .into_iter()
+            .flat_map(|collection| collection.since(unread - 1));
         let commits: Vec<Arc<Commit>> = history.by_ref().take(BATCH).cloned().collect();
         let next = history.next().map(|commit| commit.object.revision);
         self.cursor.set_unread(next);
         let caught_up = next.is_none().then_some(store.revision.max(self.start));
         drop(history);
         drop(state);
-        let fresh = commits.iter().filter(|commit| commit.object.revision > self.start);
-        self.queue.extend(fresh.filter_map(|commit| event(&self.filter, commit)));
+        let fresh = commits
+            .iter()
+            .filter(|commit| commit.object.revision > self.start);
+        self.queue
+            .extend(fresh.filter_map(|commit| event(&self.filter, commit)));
         caught_up
     }
 
@@ -189,9 +234,16 @@ impl Watch {
                 self.told = self.told.max(object.revision);
                 (kind, self.presenter.object(&object, now)?)
             }
-            Event::Bookmark { revision, ends_initial } => {
+            Event::Bookmark {
+                revision,
+                ends_initial,
+            } => {
                 self.told = revision;
-                ("BOOKMARK", self.presenter.value(self.bookmark(revision, ends_initial), now)?)
+                (
+                    "BOOKMARK",
+                    self.presenter
+                        .value(self.bookmark(revision, ends_initial), now)?,
+                )
             }
         };
         self.presenter.columns = false;
@@ -215,11 +267,16 @@ impl Watch {
 impl Drop for Watch {
     fn drop(&mut self) {
         let resource = self.presenter.target.storage.qualified();
-        self.cluster.change(|state, _| state.store.unsubscribe(resource, &self.filter.namespace, &self.cursor));
+        self.cluster.change(|state, _| {
+            state
+                .store
+                .unsubscribe(resource, &self.filter.namespace, &self.cursor)
+        });
     }
 }
 
-/// What a commit means to a watch: an object that enters its selector is added, one that leaves it deleted.
+/// What a commit means to a watch: an object that enters its selector is added, one that leaves it
+/// deleted.
 fn event(filter: &Filter, commit: &Commit) -> Option<Event> {
     let before = commit.old.as_ref().filter(|old| filter.selects(old));
     let exists = commit.change != Change::Deleted;
@@ -227,13 +284,24 @@ fn event(filter: &Filter, commit: &Commit) -> Option<Event> {
         (None, false) => None,
         (None, true) => Some(Event::Object("ADDED", commit.object.clone())),
         (Some(_), true) => Some(Event::Object("MODIFIED", commit.object.clone())),
-        (Some(old), false) if exists => Some(Event::Object("DELETED", Arc::new(old.at(commit.object.revision)))),
+        (Some(old), false) if exists => Some(Event::Object(
+            "DELETED",
+            Arc::new(old.at(commit.object.revision)),
+        )),
         (Some(_), false) => Some(Event::Object("DELETED", commit.object.clone())),
     }
 }
 
 fn line(kind: &str, object: &[u8]) -> Bytes {
-    [br#"{"type":""#, kind.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into()
+    [
+        br#"{"type":""#,
+        kind.as_bytes(),
+        br#"","object":"#,
+        object,
+        b"}\n",
+    ]
+    .concat()
+    .into()
 }
 
 fn error_event(status: &Status) -> Bytes {
@@ -252,7 +320,8 @@ struct Timer {
     bookmarks: bool,
     /// When the last alarm was due.
     passed: Duration,
-    /// The wait for the next alarm. The first poll makes it, so that it belongs to the poller's runtime.
+    /// The wait for the next alarm. The first poll makes it, so that it belongs to the poller's
+    /// runtime.
     sleep: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
 
@@ -262,15 +331,26 @@ impl Timer {
             0 => DEFAULT_TIMEOUT,
             seconds => Duration::from_secs(seconds.clamp(0, i32::MAX.into()) as u64),
         };
-        Self { opened, timeout, bookmarks: options.bookmarks, passed: Duration::ZERO, sleep: None }
+        Self {
+            opened,
+            timeout,
+            bookmarks: options.bookmarks,
+            passed: Duration::ZERO,
+            sleep: None,
+        }
     }
 
     fn poll(&mut self, cluster: &Cluster, cx: &mut Context<'_>) -> Poll<Alarm> {
         let last_bookmark = self.timeout.saturating_sub(LAST_BOOKMARK);
         let bookmark = self.bookmarks && self.passed < last_bookmark;
-        let due = if bookmark { (self.passed + BOOKMARK_PERIOD).min(last_bookmark) } else { self.timeout };
+        let due = if bookmark {
+            (self.passed + BOOKMARK_PERIOD).min(last_bookmark)
+        } else {
+            self.timeout
+        };
         let sleep = self.sleep.get_or_insert_with(|| {
-            let elapsed = Duration::try_from(cluster.now().duration_since(self.opened)).unwrap_or_default();
+            let elapsed =
+                Duration::try_from(cluster.now().duration_since(self.opened)).unwrap_or_default();
             match due.saturating_sub(elapsed.max(self.passed)) {
                 Duration::ZERO => Box::pin(std::future::ready(())),
                 left => cluster.shared.clock.sleep(left),
@@ -279,6 +359,12 @@ impl Timer {
         std::task::ready!(sleep.as_mut().poll(cx));
         self.passed = due;
         self.sleep = None;
-        Poll::Ready(if bookmark { Alarm::Bookmark { last: due == last_bookmark } } else { Alarm::Timeout })
+        Poll::Ready(if bookmark {
+            Alarm::Bookmark {
+                last: due == last_bookmark,
+            }
+        } else {
+            Alarm::Timeout
+        })
     }
 }

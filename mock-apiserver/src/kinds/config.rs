@@ -70,19 +70,35 @@ fn config_map(config_map: Field) {
 }
 
 fn frozen(object: Field, old: &Value, maps: &[&str]) {
-    for name in ["immutable"].iter().chain(maps).filter(|name| old.flag("immutable") && object[name] != old[name]) {
+    for name in ["immutable"]
+        .iter()
+        .chain(maps)
+        .filter(|name| old.flag("immutable") && object[name] != old[name])
+    {
         object.child(name).forbidden(FROZEN);
     }
 }
 
 fn secret(secret: Field) {
-    secret.entries("data").for_each(|(key, entry)| entry.syntax_of(key, names::config_key));
-    if secret.map("data").values().map(|value| decoded_length(value.str(""))).sum::<usize>() > SIZE_LIMIT {
+    secret
+        .entries("data")
+        .for_each(|(key, entry)| entry.syntax_of(key, names::config_key));
+    if secret
+        .map("data")
+        .values()
+        .map(|value| decoded_length(value.str("")))
+        .sum::<usize>()
+        > SIZE_LIMIT
+    {
         secret.report(FieldError::too_long("data", SIZE_LIMIT));
     }
     let lacks = |key: &&str| !secret.map("data").contains_key(*key);
-    let require =
-        |keys: &[&str]| keys.iter().copied().filter(lacks).for_each(|key| secret.key("data", key).required(""));
+    let require = |keys: &[&str]| {
+        keys.iter()
+            .copied()
+            .filter(lacks)
+            .for_each(|key| secret.key("data", key).required(""))
+    };
     let docker = |key: &str| {
         require(&[key]);
         let entry = secret.key("data", key);
@@ -92,11 +108,15 @@ fn secret(secret: Field) {
     };
     match secret.str("type") {
         "kubernetes.io/service-account-token" => {
-            secret.key("metadata.annotations", "kubernetes.io/service-account.name").require();
+            secret
+                .key("metadata.annotations", "kubernetes.io/service-account.name")
+                .require();
         }
         "kubernetes.io/dockercfg" => docker(".dockercfg"),
         "kubernetes.io/dockerconfigjson" => docker(".dockerconfigjson"),
-        "kubernetes.io/basic-auth" if ["username", "password"].iter().all(lacks) => require(&["username", "password"]),
+        "kubernetes.io/basic-auth" if ["username", "password"].iter().all(lacks) => {
+            require(&["username", "password"])
+        }
         "kubernetes.io/ssh-auth" => secret.key("data", "ssh-privatekey").require(),
         "kubernetes.io/tls" => require(&["tls.crt", "tls.key"]),
         _ => {}
@@ -112,7 +132,9 @@ fn json_object_fault(bytes: &[u8]) -> Option<String> {
         Ok(Value::Number(_)) => "number",
         Ok(Value::Bool(_)) => "bool",
     };
-    Some(format!("json: cannot unmarshal {found} into Go value of type map[string]interface {{}}"))
+    Some(format!(
+        "json: cannot unmarshal {found} into Go value of type map[string]interface {{}}"
+    ))
 }
 
 /// Warns of a TLS Secret that lacks its PEM blocks. What they hold is not checked.
@@ -124,7 +146,12 @@ fn warn_of_key_pair(secret: Field, _: Option<&Value>) {
         let text = String::from_utf8_lossy(&decoded(&secret["data"][key])).into_owned();
         !text.contains("-----BEGIN ") || !text.contains("-----END ")
     };
-    if let Some((_, input)) = [("tls.crt", "certificate"), ("tls.key", "key")].iter().find(|(key, _)| lacks_pem(key)) {
-        secret.warn_plainly(format_args!("tls: failed to find any PEM data in {input} input"));
+    if let Some((_, input)) = [("tls.crt", "certificate"), ("tls.key", "key")]
+        .iter()
+        .find(|(key, _)| lacks_pem(key))
+    {
+        secret.warn_plainly(format_args!(
+            "tls: failed to find any PEM data in {input} input"
+        ));
     }
 }

@@ -13,7 +13,12 @@ pub(super) static BUDGET: Kind = Kind {
     validate_status: |budget, _| {
         let status = budget.child("status");
         metadata::conditions(status);
-        for name in ["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"] {
+        for name in [
+            "disruptionsAllowed",
+            "currentHealthy",
+            "desiredHealthy",
+            "expectedPods",
+        ] {
             status.child(name).non_negative();
         }
     },
@@ -33,5 +38,6 @@ fn spec(spec: Field) {
         apps::at_most_all(bound);
     }
     metadata::selector(spec.child("selector"));
-    spec.child("unhealthyPodEvictionPolicy").optional_one_of(&["AlwaysAllow", "IfHealthyBudget"]);
+    spec.child("unhealthyPodEvictionPolicy")
+        .optional_one_of(&["AlwaysAllow", "IfHealthyBudget"]);
 }

@@ -31,7 +31,11 @@ pub(super) static CORE: Kind = Kind {
         ("involvedObject.name", "involvedObject.name", ""),
         ("involvedObject.uid", "involvedObject.uid", ""),
         ("involvedObject.apiVersion", "involvedObject.apiVersion", ""),
-        ("involvedObject.resourceVersion", "involvedObject.resourceVersion", ""),
+        (
+            "involvedObject.resourceVersion",
+            "involvedObject.resourceVersion",
+            "",
+        ),
         ("involvedObject.fieldPath", "involvedObject.fieldPath", ""),
         ("reason", "reason", ""),
         ("reportingComponent", "reportingComponent", ""),
@@ -53,13 +57,20 @@ pub(super) static GROUPED: Kind = Kind {
         ("regarding.name", "involvedObject.name", ""),
         ("regarding.uid", "involvedObject.uid", ""),
         ("regarding.apiVersion", "involvedObject.apiVersion", ""),
-        ("regarding.resourceVersion", "involvedObject.resourceVersion", ""),
+        (
+            "regarding.resourceVersion",
+            "involvedObject.resourceVersion",
+            "",
+        ),
         ("regarding.fieldPath", "involvedObject.fieldPath", ""),
         ("reason", "reason", ""),
         ("reportingController", "reportingComponent", ""),
         ("type", "type", ""),
     ],
-    conversion: Some(Conversion { from_storage, to_storage }),
+    conversion: Some(Conversion {
+        from_storage,
+        to_storage,
+    }),
     ..Kind::PLAIN
 };
 
@@ -77,27 +88,38 @@ fn from_storage(event: &mut Value) {
             event.remove(name);
         }
     }
-    RENAMED.iter().for_each(|(grouped, core)| rename(event, core, grouped));
+    RENAMED
+        .iter()
+        .for_each(|(grouped, core)| rename(event, core, grouped));
     if let Some(series) = event.at_mut("series") {
         series.fill("count", 0);
     }
 }
 
 fn to_storage(event: &mut Value) {
-    RENAMED.iter().for_each(|(grouped, core)| rename(event, grouped, core));
+    RENAMED
+        .iter()
+        .for_each(|(grouped, core)| rename(event, grouped, core));
     ALWAYS_IN_CORE.iter().for_each(|name| event.fill(name, ""));
     if event.at("series.count") == 0 {
         event.remove("series.count");
     }
 }
 
-/// Runs the lenient validation of an Event. `controller` is what this API group calls the reporting component.
+/// Runs the lenient validation of an Event. `controller` is what this API group calls the reporting
+/// component.
 fn lenient(event: Field, controller: &str) {
     let own = event.str("metadata.namespace");
     let about = event.child("involvedObject.namespace");
     let mismatch = || about.invalid("does not match event.namespace");
     if !event.has("eventTime") {
-        if own != if about.is_zero() { "default" } else { about.text() } {
+        if own
+            != if about.is_zero() {
+                "default"
+            } else {
+                about.text()
+            }
+        {
             mismatch();
         }
         return;
@@ -127,10 +149,13 @@ fn strict(event: Field) {
     series(event);
     event.child("eventTime").require();
     if !matches!(event.str("type"), "Normal" | "Warning") {
-        event.child("type").invalid_as("", format_args!("has invalid value: {}", event.str("type")));
+        event
+            .child("type")
+            .invalid_as("", format_args!("has invalid value: {}", event.str("type")));
     }
-    for field in
-        ["firstTimestamp", "lastTimestamp", "count", "source"].into_iter().filter_map(|name| event.filled(name))
+    for field in ["firstTimestamp", "lastTimestamp", "count", "source"]
+        .into_iter()
+        .filter_map(|name| event.filled(name))
     {
         field.invalid_as("", "needs to be unset");
     }
@@ -164,7 +189,9 @@ fn strict_update(event: Field, old: &Value) {
     event.immutable_text("action", old);
     internal_types::immutable(event, "related", old, "ObjectReference");
     if event["reportingComponent"] != old["reportingComponent"] {
-        event.named("reportingController", &event["reportingComponent"]).invalid(super::field::IMMUTABLE);
+        event
+            .named("reportingController", &event["reportingComponent"])
+            .invalid(super::field::IMMUTABLE);
     }
     event.immutable_text("reportingInstance", old);
 }

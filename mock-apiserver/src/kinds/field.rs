@@ -1,6 +1,7 @@
 //! A cursor for validation: a value that knows its path, and reports errors under it.
 //!
-//! Paths are only spelled out when there is an error, so validating a good object allocates next to nothing.
+//! Paths are only spelled out when there is an error, so validating a good object allocates next to
+//! nothing.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -30,7 +31,8 @@ enum Subscript<'a> {
     Key(&'a str),
 }
 
-/// A value under validation, which knows its path and is null if absent. It dereferences to the value, for reading.
+/// A value under validation, which knows its path and is null if absent. It dereferences to the
+/// value, for reading.
 #[derive(Clone, Copy)]
 pub(crate) struct Field<'a> {
     pub value: &'a Value,
@@ -42,7 +44,13 @@ pub(crate) struct Field<'a> {
 
 fn inspect(object: &Value, check: impl FnOnce(Field<'_>)) -> Findings {
     let findings = RefCell::default();
-    check(Field { value: object, parent: None, name: "", subscript: Subscript::None, findings: &findings });
+    check(Field {
+        value: object,
+        parent: None,
+        name: "",
+        subscript: Subscript::None,
+        findings: &findings,
+    });
     findings.into_inner()
 }
 
@@ -88,7 +96,13 @@ impl<'a> Field<'a> {
 
     /// `value` under the child path `name`, for where the real server's path is not the field's.
     pub fn named(&'a self, name: &'a str, value: &'a Value) -> Field<'a> {
-        Field { value, parent: Some(self), name, subscript: Subscript::None, findings: self.findings }
+        Field {
+            value,
+            parent: Some(self),
+            name,
+            subscript: Subscript::None,
+            findings: self.findings,
+        }
     }
 
     /// Another value under this path.
@@ -98,29 +112,51 @@ impl<'a> Field<'a> {
 
     /// This value under a path that starts at the root.
     pub fn rooted(self, name: &'a str) -> Field<'a> {
-        Field { parent: None, name, subscript: Subscript::None, ..self }
+        Field {
+            parent: None,
+            name,
+            subscript: Subscript::None,
+            ..self
+        }
     }
 
     /// The items of the list at `path`.
     pub fn each(&'a self, path: &'a str) -> impl Iterator<Item = Field<'a>> + Clone {
         let items = self.value.list(path).iter().enumerate();
-        items.map(move |(index, item)| Field { subscript: Subscript::Index(index), ..self.named(path, item) })
+        items.map(move |(index, item)| Field {
+            subscript: Subscript::Index(index),
+            ..self.named(path, item)
+        })
     }
 
     pub fn item(&'a self, path: &'a str, index: usize) -> Field<'a> {
         let item = self.value.list(path).get(index).unwrap_or(&NULL);
-        Field { subscript: Subscript::Index(index), ..self.named(path, item) }
+        Field {
+            subscript: Subscript::Index(index),
+            ..self.named(path, item)
+        }
     }
 
     /// The entry `key` of the map at `path`.
     pub fn key(&'a self, path: &'a str, key: &'a str) -> Field<'a> {
-        Field { subscript: Subscript::Key(key), ..self.named(path, &self.value.at(path)[key]) }
+        Field {
+            subscript: Subscript::Key(key),
+            ..self.named(path, &self.value.at(path)[key])
+        }
     }
 
     /// The entries of the map at `path`, by key.
     pub fn entries(&'a self, path: &'a str) -> impl Iterator<Item = (&'a str, Field<'a>)> {
         let entries = self.value.sorted(path).into_iter();
-        entries.map(move |(key, value)| (key, Field { subscript: Subscript::Key(key), ..self.named(path, value) }))
+        entries.map(move |(key, value)| {
+            (
+                key,
+                Field {
+                    subscript: Subscript::Key(key),
+                    ..self.named(path, value)
+                },
+            )
+        })
     }
 
     pub fn text(&self) -> &'a str {
@@ -163,7 +199,11 @@ impl<'a> Field<'a> {
 
     /// Reports the field as invalid, showing its value, or `""` if it is absent.
     pub fn invalid(&self, detail: impl Display) {
-        if self.is_null() { self.invalid_as("", detail) } else { self.invalid_as(self.value, detail) }
+        if self.is_null() {
+            self.invalid_as("", detail)
+        } else {
+            self.invalid_as(self.value, detail)
+        }
     }
 
     /// Reports the field as invalid, once for each of the faults.
@@ -229,7 +269,9 @@ impl<'a> Field<'a> {
 
     /// Checks a text other than the value, such as its key.
     pub fn syntax_of(&self, text: &str, syntax: Syntax) {
-        syntax(text).into_iter().for_each(|fault| self.invalid_as(text, fault));
+        syntax(text)
+            .into_iter()
+            .for_each(|fault| self.invalid_as(text, fault));
     }
 
     pub fn optional_syntax(&self, syntax: Syntax) {
@@ -285,7 +327,10 @@ impl<'a> Field<'a> {
     /// Requires a number within these bounds. An absent one counts as zero.
     pub fn between(&self, least: i64, most: i64) {
         if !(least..=most).contains(&self.number()) {
-            self.invalid_as(self.number(), format_args!("must be between {least} and {most}, inclusive"));
+            self.invalid_as(
+                self.number(),
+                format_args!("must be between {least} and {most}, inclusive"),
+            );
         }
     }
 
@@ -345,7 +390,11 @@ impl Deref for Field<'_> {
 impl Display for Field<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parent = self.parent.map(ToString::to_string).unwrap_or_default();
-        let dot = if parent.is_empty() || self.name.is_empty() { "" } else { "." };
+        let dot = if parent.is_empty() || self.name.is_empty() {
+            ""
+        } else {
+            "."
+        };
         write!(out, "{parent}{dot}{}", self.name)?;
         match self.subscript {
             Subscript::None => Ok(()),

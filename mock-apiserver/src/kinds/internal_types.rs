@@ -1,4 +1,5 @@
-//! Values as the real server prints them in messages: as JSON of its internal Go types, alone or in a diff.
+//! Values as the real server prints them in messages: as JSON of its internal Go types, alone or in
+//! a diff.
 //!
 //! Follows `k8s.io/kubernetes/pkg/apis/core/types.go`.
 
@@ -21,7 +22,13 @@ static LAYOUTS: LazyLock<BTreeMap<&str, &str>> = LazyLock::new(|| {
 });
 
 /// The settings for a pod's host namespaces, which Go keeps in its security context.
-const HOST_SETTINGS: [&str; 5] = ["hostNetwork", "hostPID", "hostIPC", "shareProcessNamespace", "hostUsers"];
+const HOST_SETTINGS: [&str; 5] = [
+    "hostNetwork",
+    "hostPID",
+    "hostIPC",
+    "shareProcessNamespace",
+    "hostUsers",
+];
 
 /// JSON whose keys keep their order.
 enum Node {
@@ -33,25 +40,47 @@ enum Node {
 impl Node {
     fn new(layout: &str, value: &Value) -> Self {
         match (value, LAYOUTS.get(layout)) {
-            (Value::Array(items), _) => Self::List(items.iter().map(|item| Self::new(layout, item)).collect()),
+            (Value::Array(items), _) => {
+                Self::List(items.iter().map(|item| Self::new(layout, item)).collect())
+            }
             (Value::Object(_), Some(fields)) if layout == "PodSpec" => {
                 let mut spec = value.clone();
-                HOST_SETTINGS.iter().for_each(|name| spec.put_key("securityContext", name, value[name].clone()));
+                HOST_SETTINGS
+                    .iter()
+                    .for_each(|name| spec.put_key("securityContext", name, value[name].clone()));
                 Self::Map(Self::fields(fields, &spec))
             }
             (Value::Object(_), Some(fields)) => Self::Map(Self::fields(fields, value)),
-            (Value::Object(_), None) => {
-                Self::Map(value.sorted("").into_iter().map(|(key, value)| (key.into(), Self::new("", value))).collect())
-            }
-            _ => Self::Plain(value.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")),
+            (Value::Object(_), None) => Self::Map(
+                value
+                    .sorted("")
+                    .into_iter()
+                    .map(|(key, value)| (key.into(), Self::new("", value)))
+                    .collect(),
+            ),
+            _ => Self::Plain(
+                value
+                    .to_string()
+                    .replace('<', "\\u003c")
+                    .replace('>', "\\u003e")
+                    .replace('&', "\\u0026"),
+            ),
         }
     }
 
     fn fields(fields: &str, holder: &Value) -> Vec<(String, Self)> {
         let mut nodes = Vec::new();
         for field in fields.split(' ') {
-            let (name, shape) = field.split_at(field.find(['#', '!', '*', ':', '+', '=']).unwrap_or(field.len()));
-            let found = holder.map("").iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+            let (name, shape) = field.split_at(
+                field
+                    .find(['#', '!', '*', ':', '+', '='])
+                    .unwrap_or(field.len()),
+            );
+            let found = holder
+                .map("")
+                .iter()
+                .find(|(key, _)| key.eq_ignore_ascii_case(name))
+                .map(|(_, value)| value);
             let value = found.unwrap_or(&Value::Null);
             let layout = shape.get(1..).unwrap_or_default();
             let node = match (shape.chars().next(), value) {
@@ -61,7 +90,9 @@ impl Node {
                     continue;
                 }
                 (Some('='), _) if is_zero(value) => Self::Plain(layout.into()),
-                _ if name.is_empty() || name.starts_with(char::is_lowercase) && is_zero(value) => continue,
+                _ if name.is_empty() || name.starts_with(char::is_lowercase) && is_zero(value) => {
+                    continue;
+                }
                 (None, Value::Null) => Self::Plain("\"\"".into()),
                 (Some('#'), Value::Null) => Self::Plain("0".into()),
                 (Some('!'), Value::Null) => Self::Plain("false".into()),
@@ -79,20 +110,33 @@ impl Node {
         let colon = if depth.is_some() { ": " } else { ":" };
         let (open, close, items): (_, _, Vec<_>) = match self {
             Self::Plain(text) => return text.clone(),
-            Self::List(items) => ('[', ']', items.iter().map(|item| item.text(inner)).collect()),
+            Self::List(items) => (
+                '[',
+                ']',
+                items.iter().map(|item| item.text(inner)).collect(),
+            ),
             Self::Map(fields) => (
                 '{',
                 '}',
                 fields
                     .iter()
-                    .map(|(key, node)| format!("{}{colon}{}", Value::from(&**key), node.text(inner)))
+                    .map(|(key, node)| {
+                        format!("{}{colon}{}", Value::from(&**key), node.text(inner))
+                    })
                     .collect(),
             ),
         };
         let newline = |depth: Option<usize>| {
-            depth.filter(|_| !items.is_empty()).map_or(String::new(), |depth| format!("\n{:depth$}", ""))
+            depth
+                .filter(|_| !items.is_empty())
+                .map_or(String::new(), |depth| format!("\n{:depth$}", ""))
         };
-        format!("{open}{}{}{}{close}", newline(inner), items.join(&format!(",{}", newline(inner))), newline(depth))
+        format!(
+            "{open}{}{}{}{close}",
+            newline(inner),
+            items.join(&format!(",{}", newline(inner))),
+            newline(depth)
+        )
     }
 }
 
@@ -110,7 +154,9 @@ pub(super) fn diff(layout: &str, old: &Value, new: &Value) -> String {
 /// Requires a structure to be what it was, and shows it as the real server does if it is not.
 pub(super) fn immutable(holder: Field, name: &str, old: &Value, layout: &str) {
     if !same(holder.at(name), old.at(name)) {
-        holder.child(name).invalid_text(dump(layout, holder.at(name)), IMMUTABLE);
+        holder
+            .child(name)
+            .invalid_text(dump(layout, holder.at(name)), IMMUTABLE);
     }
 }
 

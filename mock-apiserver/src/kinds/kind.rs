@@ -1,7 +1,7 @@
 //! The one implementation of [`Rules`] for built-in kinds, driven by a description of the kind.
 //!
-//! The real server checks some things several times over and lists a cause for each time. Clients can see that, so a
-//! kind also says which checks it repeats.
+//! The real server checks some things several times over and lists a cause for each time. Clients
+//! can see that, so a kind also says which checks it repeats.
 
 use serde_json::{Value, json};
 
@@ -36,7 +36,8 @@ pub(super) enum MetadataRules {
     Strict,
 }
 
-/// When an update goes through the checks of a create, beside its own. Each pass lists its faults again.
+/// When an update goes through the checks of a create, beside its own. Each pass lists its faults
+/// again.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Revalidation {
     Never,
@@ -64,11 +65,12 @@ pub(super) struct Kind {
     pub generation: &'static [&'static str],
     /// Whether an empty list or map in place of none also raises the generation.
     pub exact_generation: bool,
-    /// The kind's own changes to an object. They run for every subresource, after the status is settled and before the
-    /// generation is.
+    /// The kind's own changes to an object. They run for every subresource, after the status is
+    /// settled and before the generation is.
     pub prepare: Change,
     pub metadata: MetadataRules,
-    /// The subresource, or `""`, whose updates leave the check of changed metadata to the pipeline alone.
+    /// The subresource, or `""`, whose updates leave the check of changed metadata to the pipeline
+    /// alone.
     pub plain_metadata_update: Option<&'static str>,
     pub name: Syntax,
     /// Validates everything but the metadata.
@@ -92,7 +94,8 @@ pub(super) struct Kind {
     pub orphans_by_default: bool,
     pub returns_deleted_object: bool,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
-    /// Each field selector with the path that it reads from the stored object and its value where that is absent.
+    /// Each field selector with the path that it reads from the stored object and its value where
+    /// that is absent.
     pub selectable: &'static [(&'static str, &'static str, &'static str)],
     pub conversion: Option<Conversion>,
     pub act: Option<fn(&Context<'_>, &Value) -> Result<Value>>,
@@ -133,11 +136,18 @@ impl Kind {
     };
 
     /// A kind with a `spec` that a controller acts on and a `status` that it reports in.
-    pub const CONTROLLED: Self = Self { status: SentStatus::Ignored, generation: &["spec"], ..Self::PLAIN };
+    pub const CONTROLLED: Self = Self {
+        status: SentStatus::Ignored,
+        generation: &["spec"],
+        ..Self::PLAIN
+    };
 
-    /// Runs `look` on the object in its stored version, which is the one that the real server's texts speak of.
+    /// Runs `look` on the object in its stored version, which is the one that the real server's
+    /// texts speak of.
     fn stored<T>(&self, object: &Value, look: impl FnOnce(&Value) -> T) -> T {
-        let Some(conversion) = &self.conversion else { return look(object) };
+        let Some(conversion) = &self.conversion else {
+            return look(object);
+        };
         let mut object = object.clone();
         (conversion.to_storage)(&mut object);
         look(&object)
@@ -146,9 +156,11 @@ impl Kind {
     fn check(&self, object: Field<'_>) {
         match self.metadata {
             MetadataRules::None => {}
-            MetadataRules::Common => {
-                metadata::common(object.child("metadata"), object.has("metadata.namespace"), self.name)
-            }
+            MetadataRules::Common => metadata::common(
+                object.child("metadata"),
+                object.has("metadata.namespace"),
+                self.name,
+            ),
             MetadataRules::Strict => metadata::check(object, self.name),
         }
         (self.validate)(object);
@@ -158,12 +170,18 @@ impl Kind {
         match self.metadata {
             _ if self.plain_metadata_update == Some(subresource) => {}
             MetadataRules::None => {}
-            MetadataRules::Common => metadata::common_update(object.child("metadata"), &old["metadata"]),
+            MetadataRules::Common => {
+                metadata::common_update(object.child("metadata"), &old["metadata"])
+            }
             MetadataRules::Strict => metadata::check_update(object, old),
         }
         if subresource == "status" {
             (self.validate_status)(object, old);
-        } else if let Some((_, check)) = self.validate_subresource.iter().find(|(name, _)| *name == subresource) {
+        } else if let Some((_, check)) = self
+            .validate_subresource
+            .iter()
+            .find(|(name, _)| *name == subresource)
+        {
             check(object, old);
         } else {
             if matches!(self.revalidation, Revalidation::First | Revalidation::Twice) {
@@ -201,21 +219,37 @@ impl Rules for &'static Kind {
     }
 
     fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
-        self.reset_fields(cx.subresource).iter().for_each(|path| object.copy_from(old, path));
+        self.reset_fields(cx.subresource)
+            .iter()
+            .for_each(|path| object.copy_from(old, path));
         (self.prepare)(cx, object, Some(old))?;
-        if cx.subresource != "status" && self.generation.iter().any(|path| !same(object.at(path), old.at(path))) {
-            object.put("metadata.generation", old.int("metadata.generation").saturating_add(1));
+        if cx.subresource != "status"
+            && self
+                .generation
+                .iter()
+                .any(|path| !same(object.at(path), old.at(path)))
+        {
+            object.put(
+                "metadata.generation",
+                old.int("metadata.generation").saturating_add(1),
+            );
         }
         Ok(())
     }
 
     fn validate_create(&self, _: &Context<'_>, object: &Value) -> Vec<FieldError> {
-        self.stored(object, |object| field::errors(object, |object| self.check(object)))
+        self.stored(object, |object| {
+            field::errors(object, |object| self.check(object))
+        })
     }
 
     fn validate_update(&self, cx: &Context<'_>, object: &Value, old: &Value) -> Vec<FieldError> {
         self.stored(object, |object| {
-            self.stored(old, |old| field::errors(object, |object| self.check_update(cx.subresource, object, old)))
+            self.stored(old, |old| {
+                field::errors(object, |object| {
+                    self.check_update(cx.subresource, object, old)
+                })
+            })
         })
     }
 
@@ -237,7 +271,11 @@ impl Rules for &'static Kind {
     }
 
     fn compared_exactly(&self) -> &[&str] {
-        if self.exact_generation { self.generation } else { &[] }
+        if self.exact_generation {
+            self.generation
+        } else {
+            &[]
+        }
     }
 
     fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
@@ -281,10 +319,15 @@ impl Rules for &'static Kind {
     }
 
     fn selectable_value(&self, object: &Value, label: &str) -> String {
-        let Some((_, paths, absent)) = self.selectable.iter().find(|(known, ..)| *known == label) else {
+        let Some((_, paths, absent)) = self.selectable.iter().find(|(known, ..)| *known == label)
+        else {
             return String::new();
         };
-        match paths.split('|').map(|path| object.at(path)).find(|value| !value.is_null()) {
+        match paths
+            .split('|')
+            .map(|path| object.at(path))
+            .find(|value| !value.is_null())
+        {
             Some(Value::String(text)) => text.clone(),
             Some(other) => other.to_string(),
             None => (*absent).to_owned(),
@@ -296,12 +339,16 @@ impl Rules for &'static Kind {
     }
 
     fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
-        self.conversion.iter().for_each(|conversion| (conversion.from_storage)(object));
+        self.conversion
+            .iter()
+            .for_each(|conversion| (conversion.from_storage)(object));
         Ok(())
     }
 
     fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
-        self.conversion.iter().for_each(|conversion| (conversion.to_storage)(object));
+        self.conversion
+            .iter()
+            .for_each(|conversion| (conversion.to_storage)(object));
         Ok(())
     }
 
@@ -312,17 +359,28 @@ impl Rules for &'static Kind {
             "spec": {},
             "status": {"replicas": object.int("status.replicas")},
         });
-        for name in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+        for name in [
+            "name",
+            "namespace",
+            "uid",
+            "resourceVersion",
+            "creationTimestamp",
+        ] {
             scale.slot("metadata").copy_from(&object["metadata"], name);
         }
         if object.int("spec.replicas") != 0 {
             scale.copy_from(object, "spec.replicas");
         }
         let selector = match object.str("kind") {
-            "ReplicationController" => metadata::selector_text(&json!({"matchLabels": object.at("spec.selector")})),
+            "ReplicationController" => {
+                metadata::selector_text(&json!({"matchLabels": object.at("spec.selector")}))
+            }
             _ => metadata::selector_text(object.at("spec.selector")),
         };
-        scale.put("status.selector", Some(selector).filter(|selector| !selector.is_empty()));
+        scale.put(
+            "status.selector",
+            Some(selector).filter(|selector| !selector.is_empty()),
+        );
         Ok(scale)
     }
 
@@ -332,14 +390,19 @@ impl Rules for &'static Kind {
             scale.child("spec.replicas").non_negative();
         });
         if !errors.is_empty() {
-            return Err(Status::invalid(Qualified::new("autoscaling", "Scale"), scale.str("metadata.name"), &errors));
+            return Err(Status::invalid(
+                Qualified::new("autoscaling", "Scale"),
+                scale.str("metadata.name"),
+                &errors,
+            ));
         }
         object.put("spec.replicas", scale.int("spec.replicas"));
         Ok(())
     }
 
     fn act(&self, cx: &Context<'_>, body: &Value) -> Result<Value> {
-        let unimplemented = || Status::unimplemented(format!("{}/{}", cx.resource.plural, cx.subresource));
+        let unimplemented =
+            || Status::unimplemented(format!("{}/{}", cx.resource.plural, cx.subresource));
         self.act.ok_or_else(unimplemented)?(cx, body)
     }
 }

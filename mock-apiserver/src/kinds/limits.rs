@@ -23,7 +23,13 @@ const SCOPES: [&str; 7] = [
     "VolumeAttributesClass",
 ];
 const MISFIT: &str = "unsupported scope applied to resource";
-const BOUNDS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
+const BOUNDS: [&str; 5] = [
+    "max",
+    "min",
+    "default",
+    "defaultRequest",
+    "maxLimitRequestRatio",
+];
 
 pub(super) static QUOTA: Kind = Kind {
     default: |quota| resources::round(quota, &["spec.hard", "status.hard", "status.used"]),
@@ -32,22 +38,35 @@ pub(super) static QUOTA: Kind = Kind {
     revalidation: Revalidation::Never,
     validate_update: |quota, old| {
         quota_spec(quota.child("spec"));
-        if BTreeSet::from_iter(quota.strs("spec.scopes")) != BTreeSet::from_iter(old.strs("spec.scopes")) {
+        if BTreeSet::from_iter(quota.strs("spec.scopes"))
+            != BTreeSet::from_iter(old.strs("spec.scopes"))
+        {
             quota.immutable("spec.scopes", old);
         }
     },
-    validate_status: |quota, _| ["status.hard", "status.used"].iter().for_each(|list| amounts(quota.child(list))),
+    validate_status: |quota, _| {
+        ["status.hard", "status.used"]
+            .iter()
+            .for_each(|list| amounts(quota.child(list)))
+    },
     warn: warn_of_quota,
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
 
 pub(super) static RANGE: Kind = Kind {
-    default: |range| range.list_mut("spec.limits").iter_mut().for_each(default_item),
+    default: |range| {
+        range
+            .list_mut("spec.limits")
+            .iter_mut()
+            .for_each(default_item)
+    },
     plain_metadata_update: Some(""),
     validate: |range| {
         let mut types = BTreeSet::new();
-        range.each("spec.limits").for_each(|one| item(one, &mut types));
+        range
+            .each("spec.limits")
+            .for_each(|one| item(one, &mut types));
     },
     creates_on_update: true,
     ..Kind::PLAIN
@@ -68,14 +87,21 @@ fn fits_scope(scope: &str, resource: &str) -> bool {
     match scope {
         _ if !resources::is_standard_for_quota(resource) || !SCOPES.contains(&scope) => true,
         "BestEffort" => resource == "pods",
-        "VolumeAttributesClass" => matches!(resource, "persistentvolumeclaims" | "requests.storage"),
+        "VolumeAttributesClass" => {
+            matches!(resource, "persistentvolumeclaims" | "requests.storage")
+        }
         _ => resource == "pods" || compute,
     }
 }
 
 fn quota_spec(spec: Field) {
     amounts(spec.child("hard"));
-    let misfits = |scope: &str| spec.map("hard").keys().filter(|resource| !fits_scope(scope, resource)).count();
+    let misfits = |scope: &str| {
+        spec.map("hard")
+            .keys()
+            .filter(|resource| !fits_scope(scope, resource))
+            .count()
+    };
     let scopes = spec.child("scopes");
     for scope in scopes.strs("") {
         if !SCOPES.contains(&scope) {
@@ -85,21 +111,33 @@ fn quota_spec(spec: Field) {
     }
     conflicts(scopes, &scopes.strs(""));
 
-    let Some(selector) = spec.opt("scopeSelector") else { return };
+    let Some(selector) = spec.opt("scopeSelector") else {
+        return;
+    };
     let list = selector.child("matchExpressions");
-    let named: Vec<_> = list.list("").iter().map(|requirement| requirement.str("scopeName")).collect();
+    let named: Vec<_> = list
+        .list("")
+        .iter()
+        .map(|requirement| requirement.str("scopeName"))
+        .collect();
     for (scope, requirement) in named.iter().zip(list.list("")) {
         if !SCOPES.contains(scope) {
-            list.child("scopeName").invalid_as(scope, "unsupported scope");
+            list.child("scopeName")
+                .invalid_as(scope, "unsupported scope");
         }
-        (0..misfits(scope)).for_each(|_| list.invalid_text(internal_types::dump("ScopeSelector", &selector), MISFIT));
+        (0..misfits(scope)).for_each(|_| {
+            list.invalid_text(internal_types::dump("ScopeSelector", &selector), MISFIT)
+        });
         scope_requirement(list.holding(requirement));
     }
     conflicts(list.holding(&spec["scopes"]), &named);
 }
 
 fn conflicts(field: Field, scopes: &[&str]) {
-    for pair in [["BestEffort", "NotBestEffort"], ["Terminating", "NotTerminating"]] {
+    for pair in [
+        ["BestEffort", "NotBestEffort"],
+        ["Terminating", "NotTerminating"],
+    ] {
         if pair.iter().all(|scope| scopes.contains(scope)) {
             field.invalid_as(field.value, "conflicting scopes");
         }
@@ -119,26 +157,41 @@ fn scope_requirement(requirement: Field) {
     let values = requirement.child("values");
     match requirement.str("operator") {
         "In" | "NotIn" if values.is_zero() => {
-            values.required("must be at least one value when `operator` is 'In' or 'NotIn' for scope selector");
+            values.required(
+                "must be at least one value when `operator` is 'In' or 'NotIn' for scope selector",
+            );
         }
         "Exists" | "DoesNotExist" if !values.is_zero() => {
-            values.invalid("must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector");
+            values.invalid(
+                "must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector",
+            );
         }
         "In" | "NotIn" | "Exists" | "DoesNotExist" => {}
-        _ => requirement.child("operator").invalid("not a valid selector operator"),
+        _ => requirement
+            .child("operator")
+            .invalid("not a valid selector operator"),
     }
 }
 
 fn warn_of_quota(quota: Field, old: Option<&Value>) {
     let hard = quota.at("spec.hard");
-    for name in ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter(|_| old.is_none()) {
+    for name in ["cpu", "memory", "storage", "ephemeral-storage"]
+        .into_iter()
+        .filter(|_| old.is_none())
+    {
         let prefixed = format!("requests.{name}");
         let limit = format!("limits.{name}");
-        let request = if hard[&prefixed].is_null() && matches!(name, "cpu" | "memory") { name } else { &prefixed };
+        let request = if hard[&prefixed].is_null() && matches!(name, "cpu" | "memory") {
+            name
+        } else {
+            &prefixed
+        };
         if !hard[&limit].is_null() && hard[request].quantity("") > hard[&limit].quantity("") {
             let more = hard[request].str("");
             let less = hard[&limit].str("");
-            quota.warn_plainly(format_args!("ResourceQuota {request} ({more}) should be less than {limit} ({less})"));
+            quota.warn_plainly(format_args!(
+                "ResourceQuota {request} ({more}) should be less than {limit} ({less})"
+            ));
         }
     }
 }
@@ -148,7 +201,11 @@ fn default_item(item: &mut Value) {
     if item["type"] != "Container" {
         return;
     }
-    for (from, to) in [("max", "default"), ("default", "defaultRequest"), ("min", "defaultRequest")] {
+    for (from, to) in [
+        ("max", "default"),
+        ("default", "defaultRequest"),
+        ("min", "defaultRequest"),
+    ] {
         for (name, amount) in item.map(from).clone() {
             if item[to][&name].is_null() {
                 item.put_key(to, &name, amount);
@@ -180,8 +237,13 @@ fn item(item: Field, types: &mut BTreeSet<String>) {
             listed.insert(name);
         }
     }
-    if kind.text() == "PersistentVolumeClaim" && !item.has("min.storage") && !item.has("max.storage") {
-        item.child("limits").required("either minimum or maximum storage value is required, but neither was provided");
+    if kind.text() == "PersistentVolumeClaim"
+        && !item.has("min.storage")
+        && !item.has("max.storage")
+    {
+        item.child("limits").required(
+            "either minimum or maximum storage value is required, but neither was provided",
+        );
     }
     listed.into_iter().for_each(|name| ordered(item, name));
 }
@@ -189,11 +251,21 @@ fn item(item: Field, types: &mut BTreeSet<String>) {
 fn ordered(item: Field, name: &str) {
     let amount = |bound: &str| {
         let ignored = item["type"] == "Pod" && bound.starts_with("default");
-        item[bound].get(name).filter(|_| !ignored).map(|amount| amount.quantity(""))
+        item[bound]
+            .get(name)
+            .filter(|_| !ignored)
+            .map(|amount| amount.quantity(""))
     };
     let exceeds = |cited: &str, (low, low_name): (&str, &str), (high, high_name): (&str, &str)| {
-        if let Some((low, high)) = amount(low).zip(amount(high)).filter(|(low, high)| low > high) {
-            let shown = if cited == "default" && high_name == "max" { high } else { item[cited][name].quantity("") };
+        if let Some((low, high)) = amount(low)
+            .zip(amount(high))
+            .filter(|(low, high)| low > high)
+        {
+            let shown = if cited == "default" && high_name == "max" {
+                high
+            } else {
+                item[cited][name].quantity("")
+            };
             item.key(cited, name).invalid_as(
                 shown.to_string(),
                 format_args!("{low_name} value {low} is greater than {high_name} value {high}"),
@@ -214,14 +286,22 @@ fn ordered(item: Field, name: &str) {
         if ratio < Quantity::from_units(1) {
             field.invalid(format_args!("ratio {ratio} is less than 1"));
         }
-        let widest = amount("max").zip(amount("min")).map(|(max, min)| max.millis() as f64 / min.millis() as f64);
+        let widest = amount("max")
+            .zip(amount("min"))
+            .map(|(max, min)| max.millis() as f64 / min.millis() as f64);
         if let Some(widest) = widest.filter(|widest| ratio.millis() as f64 > widest * 1000.0) {
-            field.invalid(format_args!("ratio {ratio} is greater than max/min = {widest:.6}"));
+            field.invalid(format_args!(
+                "ratio {ratio} is greater than max/min = {widest:.6}"
+            ));
         }
     }
-    let differ = amount("default").zip(amount("defaultRequest")).filter(|(limit, request)| limit != request);
+    let differ = amount("default")
+        .zip(amount("defaultRequest"))
+        .filter(|(limit, request)| limit != request);
     if let Some((limit, request)) = differ.filter(|_| !resources::can_overcommit(name)) {
-        let detail = format_args!("default value {limit} must equal to defaultRequest value {request} in {name}");
+        let detail = format_args!(
+            "default value {limit} must equal to defaultRequest value {request} in {name}"
+        );
         item.key("defaultRequest", name).invalid(detail);
     }
 }

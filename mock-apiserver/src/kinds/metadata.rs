@@ -15,19 +15,24 @@ use crate::meta::status::{FieldError, quote};
 const ANNOTATIONS_LIMIT: usize = 256 * 1024;
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
-/// The checks that every object's metadata gets (`ValidateObjectMetaAccessor`). Any path segment is a name.
+/// The checks that every object's metadata gets (`ValidateObjectMetaAccessor`). Any path segment is
+/// a name.
 pub(crate) fn validate(object: &Value, namespaced: bool) -> Vec<FieldError> {
     validate_named(object, namespaced, names::path_segment)
 }
 
 /// The checks that every object's metadata gets, with `syntax` as the rule for names.
 pub(crate) fn validate_named(object: &Value, namespaced: bool, name: Syntax) -> Vec<FieldError> {
-    errors(object, |object| common(object.child("metadata"), namespaced, name))
+    errors(object, |object| {
+        common(object.child("metadata"), namespaced, name)
+    })
 }
 
 /// The checks that every update's metadata gets (`ValidateObjectMetaAccessorUpdate`).
 pub(crate) fn validate_update(object: &Value, old: &Value) -> Vec<FieldError> {
-    errors(object, |object| common_update(object.child("metadata"), &old["metadata"]))
+    errors(object, |object| {
+        common_update(object.child("metadata"), &old["metadata"])
+    })
 }
 
 /// A built-in kind's own check of its metadata. The pipeline has settled the namespace by then.
@@ -56,7 +61,9 @@ pub(super) fn common(metadata: Field, namespaced: bool, name: Syntax) {
     }
     match metadata.filled("name") {
         Some(field) => field.syntax(name),
-        None => metadata.child("name").required("name or generateName is required"),
+        None => metadata
+            .child("name")
+            .required("name or generateName is required"),
     }
     match metadata.child("namespace") {
         namespace if namespaced => namespace.required_syntax(names::dns_label),
@@ -67,7 +74,8 @@ pub(super) fn common(metadata: Field, namespaced: bool, name: Syntax) {
     changeable(metadata);
     let finalizers = metadata.child("finalizers");
     let held = finalizers.strs("");
-    held.iter().for_each(|finalizer| finalizers.syntax_of(finalizer, names::qualified_name));
+    held.iter()
+        .for_each(|finalizer| finalizers.syntax_of(finalizer, names::qualified_name));
     if held.contains(&"orphan") && held.contains(&"foregroundDeletion") {
         finalizers.invalid("finalizer orphan and foregroundDeletion cannot be both set");
     }
@@ -77,7 +85,11 @@ pub(super) fn common(metadata: Field, namespaced: bool, name: Syntax) {
 pub(super) fn common_update(metadata: Field, old: &Value) {
     if old.has("deletionTimestamp") {
         let held = old.strs("finalizers");
-        let mut added: Vec<_> = metadata.strs("finalizers").into_iter().filter(|name| !held.contains(name)).collect();
+        let mut added: Vec<_> = metadata
+            .strs("finalizers")
+            .into_iter()
+            .filter(|name| !held.contains(name))
+            .collect();
         added.sort_unstable();
         added.dedup();
         if !added.is_empty() {
@@ -88,15 +100,23 @@ pub(super) fn common_update(metadata: Field, old: &Value) {
         }
     }
     if metadata.str("resourceVersion").is_empty() {
-        metadata.child("resourceVersion").invalid("must be specified for an update");
+        metadata
+            .child("resourceVersion")
+            .invalid("must be specified for an update");
     }
     if metadata.int("generation") < old.int("generation") {
-        metadata.child("generation").invalid_as(metadata.int("generation"), "must not be decremented");
+        metadata
+            .child("generation")
+            .invalid_as(metadata.int("generation"), "must not be decremented");
     }
     for name in ["name", "namespace", "uid"] {
         metadata.immutable_text(name, old);
     }
-    for name in ["creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"] {
+    for name in [
+        "creationTimestamp",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+    ] {
         if metadata[name] != old[name] {
             metadata.child(name).invalid_as(&metadata[name], IMMUTABLE);
         }
@@ -135,14 +155,25 @@ fn owners(owners: Field) {
     let mut controller = None;
     for owner in owners.list("") {
         let api_version = owner.str("apiVersion");
-        if api_version.is_empty() || api_version.ends_with('/') || api_version.matches('/').count() > 1 {
-            owners.child("apiVersion").invalid_as(api_version, "version must not be empty");
+        if api_version.is_empty()
+            || api_version.ends_with('/')
+            || api_version.matches('/').count() > 1
+        {
+            owners
+                .child("apiVersion")
+                .invalid_as(api_version, "version must not be empty");
         }
-        for name in ["kind", "name", "uid"].into_iter().filter(|name| owner.str(name).is_empty()) {
+        for name in ["kind", "name", "uid"]
+            .into_iter()
+            .filter(|name| owner.str(name).is_empty())
+        {
             owners.child(name).invalid("must not be empty");
         }
         if (api_version, owner.str("kind")) == ("v1", "Event") {
-            owners.invalid_text(owner_text(owner), "/v1, Kind=Event is disallowed from being an owner");
+            owners.invalid_text(
+                owner_text(owner),
+                "/v1, Kind=Event is disallowed from being an owner",
+            );
         }
         if !owner.flag("controller") {
             continue;
@@ -151,7 +182,15 @@ fn owners(owners: Field) {
         match &controller {
             None => controller = Some(this),
             Some(first) => owners.invalid_text(
-                format!("[{}]", owners.list("").iter().map(owner_text).collect::<Vec<_>>().join(",")),
+                format!(
+                    "[{}]",
+                    owners
+                        .list("")
+                        .iter()
+                        .map(owner_text)
+                        .collect::<Vec<_>>()
+                        .join(",")
+                ),
                 format_args!(
                     "Only one reference can have Controller set to true. \
                      Found \"true\" in references for {first} and {this}"
@@ -162,16 +201,28 @@ fn owners(owners: Field) {
 }
 
 fn owner_text(owner: &Value) -> String {
-    let keys = ["apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion"];
-    let fields: Vec<_> =
-        keys.iter().filter(|key| owner.has(key)).map(|key| format!("\"{key}\":{}", owner[key])).collect();
+    let keys = [
+        "apiVersion",
+        "kind",
+        "name",
+        "uid",
+        "controller",
+        "blockOwnerDeletion",
+    ];
+    let fields: Vec<_> = keys
+        .iter()
+        .filter(|key| owner.has(key))
+        .map(|key| format!("\"{key}\":{}", owner[key]))
+        .collect();
     format!("{{{}}}", fields.join(","))
 }
 
 fn managed_fields(metadata: Field) {
     for entry in metadata.each("managedFields") {
         if !matches!(entry.str("operation"), "Apply" | "Update") {
-            entry.child("operation").invalid("must be `Apply` or `Update`");
+            entry
+                .child("operation")
+                .invalid("must be `Apply` or `Update`");
         }
         if !matches!(entry.str("fieldsType"), "" | "FieldsV1") {
             entry.child("fieldsType").invalid("must be `FieldsV1`");
@@ -187,7 +238,9 @@ pub(super) fn selector(selector: Field) {
     for requirement in selector.each("matchExpressions") {
         requirement_values(requirement, "not a valid selector operator");
         requirement.child("key").syntax(names::qualified_name);
-        requirement.each("values").for_each(|value| value.syntax(names::label_value));
+        requirement
+            .each("values")
+            .for_each(|value| value.syntax(names::label_value));
     }
 }
 
@@ -195,7 +248,9 @@ pub(super) fn selector(selector: Field) {
 pub(super) fn requirement_values(requirement: Field, unknown_operator: &str) {
     let values = requirement.child("values");
     match requirement.str("operator") {
-        "In" | "NotIn" if values.is_zero() => values.required("must be specified when `operator` is 'In' or 'NotIn'"),
+        "In" | "NotIn" if values.is_zero() => {
+            values.required("must be specified when `operator` is 'In' or 'NotIn'")
+        }
         "Exists" | "DoesNotExist" if !values.is_zero() => {
             values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
         }
@@ -208,7 +263,8 @@ pub(super) fn is_valid_selector(value: &Value) -> bool {
     errors(value, selector).is_empty()
 }
 
-/// Whether a `LabelSelector` matches a map of labels. An absent selector matches nothing, an empty one everything.
+/// Whether a `LabelSelector` matches a map of labels. An absent selector matches nothing, an empty
+/// one everything.
 pub(crate) fn selects(selector: &Value, labels: &Value) -> bool {
     let meets = |requirement: &Value| {
         let value = labels.get(requirement.str("key"));
@@ -222,14 +278,19 @@ pub(crate) fn selects(selector: &Value, labels: &Value) -> bool {
         }
     };
     !selector.is_null()
-        && selector.map("matchLabels").iter().all(|(key, value)| labels.get(key) == Some(value))
+        && selector
+            .map("matchLabels")
+            .iter()
+            .all(|(key, value)| labels.get(key) == Some(value))
         && selector.list("matchExpressions").iter().all(meets)
 }
 
 /// A `LabelSelector` in the syntax of `?labelSelector=`.
 pub(crate) fn selector_text(selector: &Value) -> String {
     let equalities = selector.sorted("matchLabels").into_iter();
-    let mut terms: Vec<_> = equalities.map(|(key, value)| (key, format!("{key}={}", value.str("")))).collect();
+    let mut terms: Vec<_> = equalities
+        .map(|(key, value)| (key, format!("{key}={}", value.str(""))))
+        .collect();
     for requirement in selector.list("matchExpressions") {
         let key = requirement.str("key");
         let mut values = requirement.strs("values");
@@ -242,7 +303,11 @@ pub(crate) fn selector_text(selector: &Value) -> String {
         });
     }
     terms.sort_by_key(|(key, _)| *key);
-    terms.into_iter().map(|(_, term)| term).collect::<Vec<_>>().join(",")
+    terms
+        .into_iter()
+        .map(|(_, term)| term)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// Validates a list of `metav1.Condition`s.
@@ -251,10 +316,16 @@ pub(super) fn conditions(status: Field) {
     for condition in status.each("conditions") {
         condition.child("type").unique(&mut seen);
         condition.child("type").syntax(names::qualified_name);
-        condition.child("status").one_of(&["False", "True", "Unknown"]);
-        condition.child("observedGeneration").at_least(0, "must be greater than or equal to zero");
+        condition
+            .child("status")
+            .one_of(&["False", "True", "Unknown"]);
+        condition
+            .child("observedGeneration")
+            .at_least(0, "must be greater than or equal to zero");
         condition.child("lastTransitionTime").require();
-        condition.child("reason").required_syntax(names::condition_reason);
+        condition
+            .child("reason")
+            .required_syntax(names::condition_reason);
         condition.child("reason").at_most_bytes(1024);
         condition.child("message").at_most_bytes(32 * 1024);
     }

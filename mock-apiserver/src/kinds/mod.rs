@@ -1,11 +1,12 @@
 //! The rules of the built-in kinds: defaults, admission, validation, warnings and tables.
 //!
-//! Each kind is a [`Kind`], which says how it differs from one that is merely stored. Rules read and write plain JSON
-//! as the schema leaves it, so a field that Go omits when empty is absent. Feature gates are as in a default 1.34
-//! cluster. Messages, field paths and their order are the real server's, oddities included.
+//! Each kind is a [`Kind`], which says how it differs from one that is merely stored. Rules read
+//! and write plain JSON as the schema leaves it, so a field that Go omits when empty is absent.
+//! Feature gates are as in a default 1.34 cluster. Messages, field paths and their order are the
+//! real server's, oddities included.
 //!
-//! To read one kind, start at its `static` in [`rules_for`]. [`Json`](crate::meta::json::Json) reads and changes objects by path, and
-//! [`field::Field`] reports faults under a path.
+//! To read one kind, start at its `static` in [`rules_for`]. [`Json`](crate::meta::json::Json)
+//! reads and changes objects by path, and [`field::Field`] reports faults under a path.
 
 mod admission;
 mod apps;

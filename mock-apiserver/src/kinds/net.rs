@@ -18,15 +18,24 @@ pub(super) fn ip(text: &str) -> Vec<String> {
 
 pub(super) fn cidr(text: &str) -> Vec<String> {
     let fault = || "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)".into();
-    Cidr::parse(text).is_none().then(fault).into_iter().collect()
+    Cidr::parse(text)
+        .is_none()
+        .then(fault)
+        .into_iter()
+        .collect()
 }
 
 /// Validates an address that traffic may be sent to.
 pub(super) fn routable_ip(field: Field) {
-    let Some(ip) = parse_ip(field.text()) else { return field.invalid("must be a valid IP address") };
+    let Some(ip) = parse_ip(field.text()) else {
+        return field.invalid("must be a valid IP address");
+    };
     let (link_local, link_local_multicast) = match ip {
         IpAddr::V4(ip) => (ip.is_link_local(), ip.octets().starts_with(&[224, 0, 0])),
-        IpAddr::V6(ip) => (ip.is_unicast_link_local(), ip.segments()[0] & 0xff0f == 0xff02),
+        IpAddr::V6(ip) => (
+            ip.is_unicast_link_local(),
+            ip.segments()[0] & 0xff0f == 0xff02,
+        ),
     };
     if ip.is_unspecified() {
         field.invalid(format_args!("may not be unspecified ({})", field.text()));
@@ -52,7 +61,11 @@ pub(super) fn port(field: Field) {
 }
 
 pub(super) fn port_or_name(field: Field) {
-    if field.is_string() { field.syntax(names::port_name) } else { port(field) }
+    if field.is_string() {
+        field.syntax(names::port_name)
+    } else {
+        port(field)
+    }
 }
 
 pub(super) fn warn_of_ip(field: Field) {
@@ -65,24 +78,36 @@ pub(super) fn warn_of_ip(field: Field) {
             "non-standard IP address {given} will be considered invalid in a future Kubernetes release: use {proper}"
         ));
     } else if given != proper {
-        field.warn(format_args!("IPv6 address {given} should be in RFC 5952 canonical format ({proper})"));
+        field.warn(format_args!(
+            "IPv6 address {given} should be in RFC 5952 canonical format ({proper})"
+        ));
     }
 }
 
 pub(super) fn warn_of_cidr(field: Field) {
     let text = field.text();
-    let Some(cidr) = Cidr::parse(text) else { return };
+    let Some(cidr) = Cidr::parse(text) else {
+        return;
+    };
     let given = quote(text);
     let proper = quote(&format!("{}/{}", cidr.network(), cidr.prefix));
     if cidr.ip != cidr.network() {
-        let single = quote(&format!("{}/{}", cidr.ip, if cidr.ip.is_ipv4() { 32 } else { 128 }));
-        field.warn(format_args!("CIDR value {given} is ambiguous in this context (should be {proper} or {single}?)"));
+        let single = quote(&format!(
+            "{}/{}",
+            cidr.ip,
+            if cidr.ip.is_ipv4() { 32 } else { 128 }
+        ));
+        field.warn(format_args!(
+            "CIDR value {given} is ambiguous in this context (should be {proper} or {single}?)"
+        ));
     } else if given != proper && cidr.ip.is_ipv4() {
         field.warn(format_args!(
             "non-standard CIDR value {given} will be considered invalid in a future Kubernetes release: use {proper}"
         ));
     } else if given != proper {
-        field.warn(format_args!("IPv6 CIDR value {given} should be in RFC 5952 canonical format ({proper})"));
+        field.warn(format_args!(
+            "IPv6 CIDR value {given} should be in RFC 5952 canonical format ({proper})"
+        ));
     }
 }
 

@@ -30,17 +30,27 @@ const COUNTED: [&str; 9] = [
 ];
 
 pub(super) fn amounts(list: &Value) -> Amounts {
-    list.map("").iter().map(|(name, amount)| (name.clone(), amount.quantity(""))).collect()
+    list.map("")
+        .iter()
+        .map(|(name, amount)| (name.clone(), amount.quantity("")))
+        .collect()
 }
 
 pub(super) fn to_list(amounts: &Amounts) -> Value {
-    amounts.iter().map(|(name, amount)| (name.clone(), amount.to_string())).collect()
+    amounts
+        .iter()
+        .map(|(name, amount)| (name.clone(), amount.to_string()))
+        .collect()
 }
 
 /// Rounds each amount of the resource lists at `paths` up to thousandths.
 pub(super) fn round(holder: &mut Value, paths: &[&str]) {
     for path in paths {
-        for amount in holder.at_mut(path).and_then(Value::as_object_mut).into_iter().flat_map(|list| list.values_mut())
+        for amount in holder
+            .at_mut(path)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flat_map(|list| list.values_mut())
         {
             if amount.str("").contains(['u', 'n', '.', '-', '+']) {
                 let rounded = amount.quantity("").rounded_to_millis();
@@ -61,7 +71,9 @@ fn is_native(name: &str) -> bool {
 }
 
 pub(super) fn is_extended(name: &str) -> bool {
-    !is_native(name) && !name.starts_with("requests.") && names::qualified_name(&format!("requests.{name}")).is_empty()
+    !is_native(name)
+        && !name.starts_with("requests.")
+        && names::qualified_name(&format!("requests.{name}")).is_empty()
 }
 
 pub(super) fn can_overcommit(name: &str) -> bool {
@@ -111,10 +123,18 @@ pub(super) fn amount(field: Field, name: &str) {
 }
 
 fn huge_pages(field: Field, name: &str) {
-    let Some(size) = name.strip_prefix("hugepages-") else { return };
-    let size = size.parse::<Quantity>().ok().filter(|size| size.units() > 0 && size.millis() % 1000 == 0);
+    let Some(size) = name.strip_prefix("hugepages-") else {
+        return;
+    };
+    let size = size
+        .parse::<Quantity>()
+        .ok()
+        .filter(|size| size.units() > 0 && size.millis() % 1000 == 0);
     if size.is_none_or(|size| field.quantity("").units() % size.units() != 0) {
-        field.invalid(format_args!("{} is not positive integer multiple of {name}", field.text()));
+        field.invalid(format_args!(
+            "{} is not positive integer multiple of {name}",
+            field.text()
+        ));
     }
 }
 
@@ -134,18 +154,28 @@ pub(super) fn requirements(resources: Field, claims: &[Value], check_name: fn(Fi
         let limit = &resources["limits"][name];
         if limit.is_null() {
             if !can_overcommit(name) {
-                resources.child("limits").required("Limit must be set for non overcommitable resources");
+                resources
+                    .child("limits")
+                    .required("Limit must be set for non overcommitable resources");
             }
         } else if !can_overcommit(name) && request.quantity("") != limit.quantity("") {
-            requests.invalid_as(request.text(), format_args!("must be equal to {name} limit of {}", limit.str("")));
+            requests.invalid_as(
+                request.text(),
+                format_args!("must be equal to {name} limit of {}", limit.str("")),
+            );
         } else if request.quantity("") > limit.quantity("") {
-            let detail = format_args!("must be less than or equal to {name} limit of {}", limit.str(""));
+            let detail = format_args!(
+                "must be less than or equal to {name} limit of {}",
+                limit.str("")
+            );
             requests.invalid_as(request.text(), detail);
         }
         huge_pages(request, name);
         listed.push(name);
     }
-    if listed.iter().any(|name| is_huge_pages(name)) && !listed.iter().any(|name| matches!(*name, "cpu" | "memory")) {
+    if listed.iter().any(|name| is_huge_pages(name))
+        && !listed.iter().any(|name| matches!(*name, "cpu" | "memory"))
+    {
         resources.forbidden("HugePages require cpu or memory");
     }
     claim_references(resources, claims);
@@ -160,8 +190,14 @@ fn claim_references(resources: Field, claims: &[Value]) {
             claim.required("");
             continue;
         }
-        let key = if request.is_empty() { name.to_owned() } else { format!("{name}/{request}") };
-        if seen.contains(name) || request.is_empty() && seen.iter().any(|key| key.starts_with(&format!("{name}/"))) {
+        let key = if request.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name}/{request}")
+        };
+        if seen.contains(name)
+            || request.is_empty() && seen.iter().any(|key| key.starts_with(&format!("{name}/")))
+        {
             claim.duplicate(name);
         } else {
             claim.child("request").optional_syntax(names::dns_label);
@@ -170,8 +206,11 @@ fn claim_references(resources: Field, claims: &[Value]) {
             }
         }
         if !claims.iter().any(|known| known.str("name") == name) {
-            let known: BTreeSet<_> =
-                claims.iter().map(|known| known.str("name")).filter(|name| !name.is_empty()).collect();
+            let known: BTreeSet<_> = claims
+                .iter()
+                .map(|known| known.str("name"))
+                .filter(|name| !name.is_empty())
+                .collect();
             let known = if known.is_empty() {
                 " which is empty".into()
             } else {
@@ -186,7 +225,9 @@ fn claim_references(resources: Field, claims: &[Value]) {
 
 /// Validates the pod-level `resources` of a pod's spec.
 pub(super) fn pod_level(spec: Field) {
-    let Some(resources) = spec.opt("resources") else { return };
+    let Some(resources) = spec.opt("resources") else {
+        return;
+    };
     if spec.str("os.name") == "windows" {
         return resources.forbidden("may not be set for a windows pod");
     }
@@ -195,21 +236,31 @@ pub(super) fn pod_level(spec: Field) {
         let before = field.error_count();
         name(field, resource);
         if field.error_count() == before && !is_pod_level(resource) {
-            field.holding(&resource.into()).one_of(&["cpu", "hugepages-", "memory"]);
+            field
+                .holding(&resource.into())
+                .one_of(&["cpu", "hugepages-", "memory"]);
         }
     });
     for (name, total) in total(&spec, "requests") {
         let request = resources.key("requests", &name);
         if !request.is_null() && total > request.quantity("") {
-            request.invalid(format_args!("must be greater than or equal to aggregate container requests of {total}"));
+            request.invalid(format_args!(
+                "must be greater than or equal to aggregate container requests of {total}"
+            ));
         }
     }
     for container in resources.holding(&spec).each("containers") {
         for (name, limit) in container.sorted("resources.limits") {
             let ceiling = &resources["limits"][name];
             if !ceiling.is_null() && limit.quantity("") > ceiling.quantity("") {
-                let detail = format!("must be less than or equal to pod limits of {}", ceiling.str(""));
-                container.key("", name).child("limits").invalid_as(limit, detail);
+                let detail = format!(
+                    "must be less than or equal to pod limits of {}",
+                    ceiling.str("")
+                );
+                container
+                    .key("", name)
+                    .child("limits")
+                    .invalid_as(limit, detail);
             }
         }
     }
@@ -217,7 +268,11 @@ pub(super) fn pod_level(spec: Field) {
 
 /// Validates a pod's or a runtime class's overhead.
 pub(super) fn overhead(overhead: Field) {
-    requirements(overhead.holding(&serde_json::json!({"limits": overhead.value})), &[], container_name);
+    requirements(
+        overhead.holding(&serde_json::json!({"limits": overhead.value})),
+        &[],
+        container_name,
+    );
 }
 
 pub(super) fn add(sum: &mut Amounts, more: &Amounts) {
@@ -233,7 +288,9 @@ pub(super) fn total(spec: &Value, side: &str) -> Amounts {
     let mut running = Amounts::new();
     let mut sidecars = Amounts::new();
     let mut peaks = Vec::new();
-    spec.list("containers").iter().for_each(|container| add(&mut running, &of(container)));
+    spec.list("containers")
+        .iter()
+        .for_each(|container| add(&mut running, &of(container)));
     for container in spec.list("initContainers") {
         let mut peak = of(container);
         if container.str("restartPolicy") == "Always" {
@@ -256,12 +313,30 @@ pub(super) fn qos_class(spec: &Value) -> &'static str {
     let sources: Vec<&Value> = if spec.has("resources") {
         vec![&spec["resources"]]
     } else {
-        spec.list("containers").iter().chain(spec.list("initContainers")).map(|one| &one["resources"]).collect()
+        spec.list("containers")
+            .iter()
+            .chain(spec.list("initContainers"))
+            .map(|one| &one["resources"])
+            .collect()
     };
-    const PATHS: [&str; 4] = ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory"];
+    const PATHS: [&str; 4] = [
+        "requests.cpu",
+        "requests.memory",
+        "limits.cpu",
+        "limits.memory",
+    ];
     let positive = |source: &Value, path: &str| source.quantity(path).max(Quantity::default());
-    let sums = PATHS.map(|path| sources.iter().map(|source| positive(source, path)).sum::<Quantity>());
-    let limited = |source: &&Value| PATHS[2..].iter().all(|path| !positive(source, path).is_zero());
+    let sums = PATHS.map(|path| {
+        sources
+            .iter()
+            .map(|source| positive(source, path))
+            .sum::<Quantity>()
+    });
+    let limited = |source: &&Value| {
+        PATHS[2..]
+            .iter()
+            .all(|path| !positive(source, path).is_zero())
+    };
     if sums.iter().all(|sum| sum.is_zero()) {
         "BestEffort"
     } else if sources.iter().all(limited) && sums[..2] == sums[2..] {
@@ -273,6 +348,9 @@ pub(super) fn qos_class(spec: &Value) -> &'static str {
 
 pub(super) fn warn_of_fractional_bytes(amount: Field) {
     if amount.quantity("").millis() % 1000 != 0 {
-        amount.warn(format_args!("fractional byte value {} is invalid, must be an integer", amount.value));
+        amount.warn(format_args!(
+            "fractional byte value {} is invalid, must be an integer",
+            amount.value
+        ));
     }
 }

@@ -20,14 +20,23 @@ const CONFIGURATION: Kind = Kind {
     plain_metadata_update: Some(""),
     validate: |configuration| {
         let mut seen = BTreeSet::new();
-        configuration.each("webhooks").for_each(|one| webhook(one, &mut seen));
+        configuration
+            .each("webhooks")
+            .for_each(|one| webhook(one, &mut seen));
     },
     unconditional_update: false,
     ..Kind::PLAIN
 };
 
-pub(super) static VALIDATING: Kind =
-    Kind { default: |configuration| configuration.list_mut("webhooks").iter_mut().for_each(default), ..CONFIGURATION };
+pub(super) static VALIDATING: Kind = Kind {
+    default: |configuration| {
+        configuration
+            .list_mut("webhooks")
+            .iter_mut()
+            .for_each(default)
+    },
+    ..CONFIGURATION
+};
 
 pub(super) static MUTATING: Kind = Kind {
     default: |configuration| {
@@ -64,7 +73,10 @@ fn default_matching(matching: &mut Value) {
     matching.fill("namespaceSelector", json!({}));
     matching.fill("objectSelector", json!({}));
     for list in ["rules", "resourceRules", "excludeResourceRules"] {
-        matching.list_mut(list).iter_mut().for_each(|rule| rule.fill("scope", "*"));
+        matching
+            .list_mut(list)
+            .iter_mut()
+            .for_each(|rule| rule.fill("scope", "*"));
     }
 }
 
@@ -86,23 +98,33 @@ fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
     });
     webhook.each("rules").for_each(rule);
     webhook.child("failurePolicy").one_of(&["Fail", "Ignore"]);
-    webhook.child("matchPolicy").one_of(&["Equivalent", "Exact"]);
+    webhook
+        .child("matchPolicy")
+        .one_of(&["Equivalent", "Exact"]);
     match webhook.opt("sideEffects") {
         Some(effects) => effects.one_of(&["None", "NoneOnDryRun"]),
-        None => webhook.child("sideEffects").required("must specify one of None, NoneOnDryRun"),
+        None => webhook
+            .child("sideEffects")
+            .required("must specify one of None, NoneOnDryRun"),
     }
     if !(1..=30).contains(&webhook.int("timeoutSeconds")) {
-        webhook.child("timeoutSeconds").invalid("the timeout value must be between 1 and 30 seconds");
+        webhook
+            .child("timeoutSeconds")
+            .invalid("the timeout value must be between 1 and 30 seconds");
     }
     metadata::selector(webhook.child("namespaceSelector"));
     metadata::selector(webhook.child("objectSelector"));
-    webhook.child("reinvocationPolicy").optional_one_of(&["IfNeeded", "Never"]);
+    webhook
+        .child("reinvocationPolicy")
+        .optional_one_of(&["IfNeeded", "Never"]);
     client(webhook.child("clientConfig"));
     let mut conditions = BTreeSet::new();
     webhook.child("matchConditions").at_most_items(64);
     for condition in webhook.each("matchConditions") {
         condition.child("expression").require();
-        condition.child("name").required_syntax(names::qualified_name);
+        condition
+            .child("name")
+            .required_syntax(names::qualified_name);
         condition.if_filled("name", |name| name.unique(&mut conditions));
     }
     review_versions(webhook.child("admissionReviewVersions"));
@@ -114,7 +136,9 @@ fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
 /// Validates a policy's spec. Its expressions are not compiled here.
 fn policy_spec(spec: Field) {
     spec.child("failurePolicy").one_of(&["Fail", "Ignore"]);
-    spec.if_set("paramKind", |kind| kind.require_all(&["apiVersion", "kind"]));
+    spec.if_set("paramKind", |kind| {
+        kind.require_all(&["apiVersion", "kind"])
+    });
     match spec.opt("matchConstraints") {
         Some(constraints) => {
             matching(constraints);
@@ -128,26 +152,35 @@ fn policy_spec(spec: Field) {
     }
     if spec.list("validations").is_empty() && spec.list("auditAnnotations").is_empty() {
         for name in ["validations", "auditAnnotations"] {
-            spec.child(name).required("validations or auditAnnotations must contain at least one item");
+            spec.child(name)
+                .required("validations or auditAnnotations must contain at least one item");
         }
     }
     for validation in spec.each("validations") {
         specified(validation, "expression");
         // The message leaves out one reason that is accepted.
         if validation.str("reason") != "Unauthorized" {
-            validation.child("reason").optional_one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
+            validation.child("reason").optional_one_of(&[
+                "Forbidden",
+                "Invalid",
+                "RequestEntityTooLarge",
+            ]);
         }
     }
 }
 
 fn specified(holder: Field, name: &str) {
     if holder.str(name).trim().is_empty() {
-        holder.child(name).required(format_args!("{name} is not specified"));
+        holder
+            .child(name)
+            .required(format_args!("{name} is not specified"));
     }
 }
 
 fn matching(matching: Field) {
-    matching.child("matchPolicy").one_of(&["Equivalent", "Exact"]);
+    matching
+        .child("matchPolicy")
+        .one_of(&["Equivalent", "Exact"]);
     metadata::selector(matching.child("namespaceSelector"));
     metadata::selector(matching.child("objectSelector"));
     matching.each("resourceRules").for_each(rule);
@@ -155,7 +188,8 @@ fn matching(matching: Field) {
 }
 
 fn binding_spec(spec: Field) {
-    spec.child("policyName").required_syntax(names::dns_subdomain);
+    spec.child("policyName")
+        .required_syntax(names::dns_subdomain);
     spec.if_set("paramRef", parameters);
     spec.if_set("matchResources", matching);
     let actions = spec.child("validationActions");
@@ -184,7 +218,9 @@ fn parameters(reference: Field) {
         (false, false) => reference.required("one of name or selector must be specified"),
         _ => {}
     }
-    reference.child("parameterNotFoundAction").required_one_of(&["Deny", "Allow"]);
+    reference
+        .child("parameterNotFoundAction")
+        .required_one_of(&["Deny", "Allow"]);
 }
 
 fn review_versions(versions: Field) {
@@ -205,13 +241,21 @@ fn review_versions(versions: Field) {
 }
 
 fn rule(rule: Field) {
-    for (name, what) in [("operations", "operations"), ("apiGroups", "API groups"), ("apiVersions", "API versions")] {
+    for (name, what) in [
+        ("operations", "operations"),
+        ("apiGroups", "API groups"),
+        ("apiVersions", "API versions"),
+    ] {
         let list = rule.child(name);
         if list.check_present() && list.list("").len() > 1 && list.strs("").contains(&"*") {
-            list.invalid(format_args!("if '*' is present, must not specify other {what}"));
+            list.invalid(format_args!(
+                "if '*' is present, must not specify other {what}"
+            ));
         }
         match name {
-            "operations" => list.each("").for_each(|one| one.one_of(&["*", "CONNECT", "CREATE", "DELETE", "UPDATE"])),
+            "operations" => list
+                .each("")
+                .for_each(|one| one.one_of(&["*", "CONNECT", "CREATE", "DELETE", "UPDATE"])),
             "apiVersions" => list.each("").for_each(|one| one.require()),
             _ => {}
         }
@@ -223,22 +267,35 @@ fn rule(rule: Field) {
 fn resources(resources: Field) {
     resources.require();
     let all = resources.strs("");
-    for (index, resource) in resources.each("").enumerate().filter(|(_, resource)| resource.check_present()) {
-        let Some((parent, subresource)) = resource.text().split_once('/') else { continue };
+    for (index, resource) in resources
+        .each("")
+        .enumerate()
+        .filter(|(_, resource)| resource.check_present())
+    {
+        let Some((parent, subresource)) = resource.text().split_once('/') else {
+            continue;
+        };
         for wildcard in [format!("{parent}/*"), format!("*/{subresource}")]
             .iter()
             .filter(|one| all[..index].contains(&one.as_str()))
         {
-            resource.invalid(format_args!("if '{wildcard}' is present, must not specify {}", resource.text()));
+            resource.invalid(format_args!(
+                "if '{wildcard}' is present, must not specify {}",
+                resource.text()
+            ));
         }
     }
     if all.len() > 1 && all.contains(&"*/*") {
         resources.invalid("if '*/*' is present, must not specify other resources");
     }
     if all.contains(&"*")
-        && all.iter().rfind(|one| !one.is_empty() && !one.contains('/')).is_some_and(|last| *last != "*")
+        && all
+            .iter()
+            .rfind(|one| !one.is_empty() && !one.contains('/'))
+            .is_some_and(|last| *last != "*")
     {
-        resources.invalid("if '*' is present, must not specify other resources without subresources");
+        resources
+            .invalid("if '*' is present, must not specify other resources without subresources");
     }
 }
 
@@ -255,9 +312,15 @@ fn client(config: Field) {
             service.named("name", &service["namespace"]).require();
             service.named("namespace", &service["name"]).require();
             if !(1..=65535).contains(&service.int("port")) {
-                service.child("port").invalid("port is not valid: must be between 1 and 65535, inclusive");
+                service
+                    .child("port")
+                    .invalid("port is not valid: must be between 1 and 65535, inclusive");
             }
-            service.filled("path").into_iter().filter(|path| path.text() != "/").for_each(service_path);
+            service
+                .filled("path")
+                .into_iter()
+                .filter(|path| path.text() != "/")
+                .for_each(service_path);
         }
         _ => config.required("exactly one of url or service is required"),
     }
@@ -268,11 +331,18 @@ fn service_path(path: Field) {
         path.invalid("must start with a '/'");
     }
     let steps = path.text().get(1..).unwrap_or_default();
-    for (index, step) in steps.strip_suffix('/').unwrap_or(steps).split('/').enumerate() {
+    for (index, step) in steps
+        .strip_suffix('/')
+        .unwrap_or(steps)
+        .split('/')
+        .enumerate()
+    {
         if step.is_empty() {
             path.invalid(format_args!("segment[{index}] may not be empty"));
         } else {
-            names::dns_subdomain(step).iter().for_each(|fault| path.invalid(format_args!("segment[{index}]: {fault}")));
+            names::dns_subdomain(step)
+                .iter()
+                .for_each(|fault| path.invalid(format_args!("segment[{index}]: {fault}")));
         }
     }
 }
@@ -285,12 +355,19 @@ fn url(url: Field) {
     let authority = rest.split('/').next().unwrap_or_default();
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     if scheme != "https" {
-        url.invalid_as(scheme, format_args!("'https' is the only allowed URL scheme{FORM}"));
+        url.invalid_as(
+            scheme,
+            format_args!("'https' is the only allowed URL scheme{FORM}"),
+        );
     }
     if host.is_empty() {
         url.invalid_as("", format_args!("host must be specified{FORM}"));
     }
-    for (part, what) in [(user, "user information is"), (fragment, "fragments are"), (query, "query parameters are")] {
+    for (part, what) in [
+        (user, "user information is"),
+        (fragment, "fragments are"),
+        (query, "query parameters are"),
+    ] {
         if !part.is_empty() {
             url.invalid_as(part, format_args!("{what} not permitted in the URL"));
         }

@@ -22,8 +22,8 @@ pub trait Clock: Send + Sync + 'static {
 
     /// Completes once `duration` has passed. Watches wait on this for their timeouts and bookmarks.
     ///
-    /// The default uses the timer of the tokio runtime that polls the watch, so it follows a paused runtime, and
-    /// never completes outside one.
+    /// The default uses the timer of the tokio runtime that polls the watch, so it follows a paused
+    /// runtime, and never completes outside one.
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send>> {
         match tokio::runtime::Handle::try_current() {
             Ok(_) => Box::pin(tokio::time::sleep(duration)),

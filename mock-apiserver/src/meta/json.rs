@@ -10,7 +10,8 @@ use super::quantity::Quantity;
 pub(crate) static NULL: Value = Value::Null;
 static NO_ENTRIES: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
 
-/// Access to a JSON value by a dotted path such as `spec.replicas`. The empty path is the value itself.
+/// Access to a JSON value by a dotted path such as `spec.replicas`. The empty path is the value
+/// itself.
 ///
 /// Write paths as literals, and reach a key that may hold dots by indexing.
 pub trait Json {
@@ -70,19 +71,28 @@ pub trait Json {
 
     /// The entries of a map, by key.
     fn sorted(&self, path: &str) -> Vec<(&str, &Value)> {
-        let mut entries: Vec<_> = self.map(path).iter().map(|(key, value)| (key.as_str(), value)).collect();
+        let mut entries: Vec<_> = self
+            .map(path)
+            .iter()
+            .map(|(key, value)| (key.as_str(), value))
+            .collect();
         entries.sort_by_key(|(key, _)| *key);
         entries
     }
 
     /// The first item of a list whose `key` is `wanted`, or null.
     fn find(&self, path: &str, key: &str, wanted: &str) -> &Value {
-        self.list(path).iter().find(|item| item.str(key) == wanted).unwrap_or(&NULL)
+        self.list(path)
+            .iter()
+            .find(|item| item.str(key) == wanted)
+            .unwrap_or(&NULL)
     }
 
     /// The items of the list at a path, to change them.
     fn list_mut(&mut self, path: &str) -> &mut [Value] {
-        self.at_mut(path).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+        self.at_mut(path)
+            .and_then(Value::as_array_mut)
+            .map_or(&mut [], Vec::as_mut_slice)
     }
 
     /// Sets a value; null removes it.
@@ -106,7 +116,10 @@ pub trait Json {
     /// Removes the value at a path and returns it, or null.
     fn remove(&mut self, path: &str) -> Value {
         let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
-        self.at_mut(parent).and_then(Value::as_object_mut).and_then(|map| map.remove(key)).unwrap_or_default()
+        self.at_mut(parent)
+            .and_then(Value::as_object_mut)
+            .and_then(|map| map.remove(key))
+            .unwrap_or_default()
     }
 
     /// Appends to the list at a path, making it if need be.
@@ -158,7 +171,9 @@ impl Json for Value {
         let mut value = self;
         let mut rest = path;
         while !rest.is_empty() {
-            let Value::Object(map) = value else { return &NULL };
+            let Value::Object(map) = value else {
+                return &NULL;
+            };
             let key;
             (key, rest) = first_key(rest);
             value = map.get(key).unwrap_or(&NULL);
@@ -184,7 +199,9 @@ impl Json for Value {
 }
 
 fn first_key(path: &str) -> (&str, &str) {
-    path.bytes().position(|byte| byte == b'.').map_or((path, ""), |dot| (&path[..dot], &path[dot + 1..]))
+    path.bytes()
+        .position(|byte| byte == b'.')
+        .map_or((path, ""), |dot| (&path[..dot], &path[dot + 1..]))
 }
 
 fn entry<'a>(value: &'a mut Value, key: &str) -> &'a mut Value {
@@ -206,7 +223,8 @@ pub(crate) fn is_zero(value: &Value) -> bool {
     }
 }
 
-/// Kubernetes' semantic equality: quantities are equal by amount, and an empty list equals an absent one.
+/// Kubernetes' semantic equality: quantities are equal by amount, and an empty list equals an
+/// absent one.
 pub(crate) fn same(left: &Value, right: &Value) -> bool {
     left == right || equivalent(left, right, false)
 }
@@ -214,17 +232,28 @@ pub(crate) fn same(left: &Value, right: &Value) -> bool {
 fn equivalent(left: &Value, right: &Value, quantities: bool) -> bool {
     match (left, right) {
         (Value::Object(one), Value::Object(other)) => one.keys().chain(other.keys()).all(|key| {
-            let holds_quantities =
-                ["limits", "requests", "capacity", "overhead", "hard", "sizeLimit"].contains(&&**key);
+            let holds_quantities = [
+                "limits",
+                "requests",
+                "capacity",
+                "overhead",
+                "hard",
+                "sizeLimit",
+            ]
+            .contains(&&**key);
             equivalent(&left[key], &right[key], quantities || holds_quantities)
         }),
         (Value::Array(one), Value::Array(other)) => {
-            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| equivalent(one, other, false))
+            one.len() == other.len()
+                && one
+                    .iter()
+                    .zip(other)
+                    .all(|(one, other)| equivalent(one, other, false))
         }
         (Value::Array(items), Value::Null) | (Value::Null, Value::Array(items)) => items.is_empty(),
-        (Value::String(one), Value::String(other)) if quantities && one != other => {
-            one.parse::<Quantity>().is_ok_and(|one| other.parse() == Ok(one))
-        }
+        (Value::String(one), Value::String(other)) if quantities && one != other => one
+            .parse::<Quantity>()
+            .is_ok_and(|one| other.parse() == Ok(one)),
         _ => left == right,
     }
 }
@@ -236,11 +265,15 @@ pub fn meta<'a>(object: &'a Value, key: &str) -> &'a str {
 
 /// Sets a field of `metadata`; null removes it.
 pub(crate) fn set_meta(object: &mut Value, key: &str, value: impl Into<Value>) {
-    let Some(object) = object.as_object_mut() else { return };
+    let Some(object) = object.as_object_mut() else {
+        return;
+    };
     if !object.get("metadata").is_some_and(Value::is_object) {
         object.insert("metadata".into(), Value::Object(Default::default()));
     }
-    let Some(Value::Object(metadata)) = object.get_mut("metadata") else { return };
+    let Some(Value::Object(metadata)) = object.get_mut("metadata") else {
+        return;
+    };
     match (value.into(), metadata.get_mut(key)) {
         (Value::Null, _) => _ = metadata.remove(key),
         (value, Some(slot)) => *slot = value,
@@ -260,8 +293,12 @@ pub fn items(list: &Value) -> &[Value] {
 
 pub(crate) fn is_deeper_than(value: &Value, levels: usize) -> bool {
     match value {
-        Value::Object(map) => levels == 0 || map.values().any(|value| is_deeper_than(value, levels - 1)),
-        Value::Array(list) => levels == 0 || list.iter().any(|value| is_deeper_than(value, levels - 1)),
+        Value::Object(map) => {
+            levels == 0 || map.values().any(|value| is_deeper_than(value, levels - 1))
+        }
+        Value::Array(list) => {
+            levels == 0 || list.iter().any(|value| is_deeper_than(value, levels - 1))
+        }
         _ => false,
     }
 }
@@ -276,7 +313,9 @@ pub(crate) fn without_nulls(mut map: Value) -> Value {
 /// As Go's `omitempty`: drops the null, empty-string and empty-list fields of a map.
 pub(crate) fn without_empty(mut map: Value) -> Value {
     if let Value::Object(fields) = &mut map {
-        fields.retain(|_, value| !(value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)));
+        fields.retain(|_, value| {
+            !(value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty))
+        });
     }
     map
 }

@@ -1,7 +1,7 @@
 //! Uids and generated names.
 //!
-//! Each is a function of the seed, the object's key and how often that key was drawn for, so that one more or one
-//! fewer request does not rename everything after it.
+//! Each is a function of the seed, the object's key and how often that key was drawn for, so that
+//! one more or one fewer request does not rename everything after it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,12 +22,18 @@ pub(crate) struct Random {
 
 impl Random {
     pub fn new(seed: u64) -> Self {
-        Self { seed, draw_counts: Mutex::default() }
+        Self {
+            seed,
+            draw_counts: Mutex::default(),
+        }
     }
 
     /// A source that goes on from the same draws under another seed.
     pub fn fork(&self, seed: u64) -> Self {
-        Self { seed, draw_counts: Mutex::new(self.draw_counts.lock().clone()) }
+        Self {
+            seed,
+            draw_counts: Mutex::new(self.draw_counts.lock().clone()),
+        }
     }
 
     /// A number that depends only on the seed and the key.
@@ -38,7 +44,9 @@ impl Random {
     /// A new number for the key at each call.
     pub fn next(&self, key: &[&str]) -> u64 {
         let mut draw_counts = self.draw_counts.lock();
-        let count = Arc::make_mut(&mut draw_counts).entry(digest(key)).or_default();
+        let count = Arc::make_mut(&mut draw_counts)
+            .entry(digest(key))
+            .or_default();
         *count += 1;
         mix(self.hash(key).wrapping_add(u64::from(*count)))
     }
@@ -51,7 +59,10 @@ impl Random {
         let variant = low >> 50 | 0x8000;
         let time = (high >> 32, high >> 16 & 0xffff);
         let node = low & 0xffff_ffff_ffff;
-        format!("{:08x}-{:04x}-{version:04x}-{variant:04x}-{node:012x}", time.0, time.1)
+        format!(
+            "{:08x}-{:04x}-{version:04x}-{variant:04x}-{node:012x}",
+            time.0, time.1
+        )
     }
 
     pub fn name(&self, resource: &str, namespace: &str, prefix: &str) -> String {
@@ -68,7 +79,9 @@ impl Random {
 /// FNV-1a, which unlike the standard hasher is the same in every release.
 pub(crate) fn digest(key: &[&str]) -> u64 {
     let bytes = key.iter().flat_map(|part| part.bytes().chain([0xff]));
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 /// One step of SplitMix64.

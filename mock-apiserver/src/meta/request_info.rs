@@ -10,12 +10,14 @@ use crate::meta::query::Query;
 use crate::meta::selector::FieldSelector;
 use crate::meta::status::Qualified;
 
-/// The attributes of a request. For a path that names no resource, `resource` is empty and the verb is the method.
+/// The attributes of a request. For a path that names no resource, `resource` is empty and the verb
+/// is the method.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RequestInfo {
     /// The path, percent-decoded and without the query.
     pub path: String,
-    /// The verb: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
+    /// The verb: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or
+    /// `deletecollection`.
     pub verb: String,
     /// The API group, which is empty for the core group.
     pub group: String,
@@ -52,11 +54,16 @@ impl RequestInfo {
             ["apis", group, version, _, ..] => info.read_resource(group, version, &segments[3..]),
             _ => {}
         }
-        info.verb =
-            if info.resource.is_empty() { method.as_str().to_lowercase() } else { info.verb(method, query).into() };
+        info.verb = if info.resource.is_empty() {
+            method.as_str().to_lowercase()
+        } else {
+            info.verb(method, query).into()
+        };
         if info.depth == 1 && matches!(info.verb.as_str(), "list" | "watch") {
             let selector = FieldSelector::parse(query.text("fieldSelector")).unwrap_or_default();
-            let name = selector.required("metadata.name").filter(|name| names::path_segment(name).is_empty());
+            let name = selector
+                .required("metadata.name")
+                .filter(|name| names::path_segment(name).is_empty());
             info.name = name.unwrap_or_default().into();
         }
         info.path = path.into_owned();

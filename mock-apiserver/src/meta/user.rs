@@ -38,23 +38,40 @@ impl User {
         if !groups.iter().any(|group| group == AUTHENTICATED) {
             groups.push(AUTHENTICATED.into());
         }
-        Self(Arc::new(Identity { name: name.into(), groups, ..Identity::default() }))
+        Self(Arc::new(Identity {
+            name: name.into(),
+            groups,
+            ..Identity::default()
+        }))
     }
 
     /// `admin`, who may do anything.
     pub fn admin() -> Self {
         let admin = Self::new("admin", &[MASTERS]);
-        Self(Arc::new(Identity { uid: "admin".into(), ..(*admin.0).clone() }))
+        Self(Arc::new(Identity {
+            uid: "admin".into(),
+            ..(*admin.0).clone()
+        }))
     }
 
     /// A service account. It needs role bindings, but no ServiceAccount object.
     pub fn service_account(namespace: &str, name: &str) -> Self {
-        let groups = ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
-        Self::new(&format!("system:serviceaccount:{namespace}:{name}"), &groups)
+        let groups = [
+            "system:serviceaccounts",
+            &format!("system:serviceaccounts:{namespace}"),
+        ];
+        Self::new(
+            &format!("system:serviceaccount:{namespace}:{name}"),
+            &groups,
+        )
     }
 
     pub(crate) fn anonymous() -> Self {
-        Self(Arc::new(Identity { name: ANONYMOUS.into(), groups: vec![UNAUTHENTICATED.into()], ..Identity::default() }))
+        Self(Arc::new(Identity {
+            name: ANONYMOUS.into(),
+            groups: vec![UNAUTHENTICATED.into()],
+            ..Identity::default()
+        }))
     }
 
     pub(crate) fn is_anonymous(&self) -> bool {
@@ -63,7 +80,12 @@ impl User {
 
     /// The API's `UserInfo`.
     pub(crate) fn to_json(&self) -> Value {
-        let Identity { name, uid, groups, extra } = &*self.0;
+        let Identity {
+            name,
+            uid,
+            groups,
+            extra,
+        } = &*self.0;
         without_empty(
             json!({"username": name, "uid": uid, "groups": groups, "extra": (!extra.is_empty()).then_some(extra)}),
         )

@@ -9,8 +9,8 @@ use serde_json::{Map, Number, Value};
 
 use super::path::{FieldPath, Segment, dotted};
 
-/// The deepest JSON that is read. Go allows 10,000. Every later walk of an object is recursive, and this keeps them all
-/// within a thread's stack.
+/// The deepest JSON that is read. Go allows 10,000. Every later walk of an object is recursive, and
+/// this keeps them all within a thread's stack.
 pub(crate) const MAX_DEPTH: usize = 120;
 /// The most strict errors that Go reports.
 pub(super) const MAX_STRICT_ERRORS: usize = 100;
@@ -30,7 +30,10 @@ pub(super) type Spans = BTreeMap<Vec<Segment>, std::ops::Range<usize>>;
 
 impl From<Value> for Document {
     fn from(value: Value) -> Document {
-        Document { value, ..Document::default() }
+        Document {
+            value,
+            ..Document::default()
+        }
     }
 }
 
@@ -38,20 +41,39 @@ impl Document {
     /// Parses JSON. The error is Go's text, such as `unexpected end of JSON input`.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Document, String> {
         let text = text.as_ref();
-        let mut parser = Parser { text, at: 0, duplicates: Vec::new(), wanted: None };
+        let mut parser = Parser {
+            text,
+            at: 0,
+            duplicates: Vec::new(),
+            wanted: None,
+        };
         let value = parser.document()?;
-        Ok(Document { value, duplicates: parser.duplicates, source: Some(Bytes::copy_from_slice(text)) })
+        Ok(Document {
+            value,
+            duplicates: parser.duplicates,
+            source: Some(Bytes::copy_from_slice(text)),
+        })
     }
 
     pub(crate) fn duplicate_messages(&self) -> impl Iterator<Item = String> {
-        self.duplicates.iter().map(|path| strict_message("duplicate", path))
+        self.duplicates
+            .iter()
+            .map(|path| strict_message("duplicate", path))
     }
 
-    /// Finds the values at `paths` in the text, if there was one. A repeated key is found at its last place.
+    /// Finds the values at `paths` in the text, if there was one. A repeated key is found at its
+    /// last place.
     pub(super) fn locate<'a>(&self, paths: impl Iterator<Item = &'a Vec<Segment>>) -> Spans {
-        let Some(text) = &self.source else { return Spans::new() };
+        let Some(text) = &self.source else {
+            return Spans::new();
+        };
         let wanted = Some(paths.map(|path| (path.clone(), 0..0)).collect());
-        let mut parser = Parser { text, at: 0, duplicates: Vec::new(), wanted };
+        let mut parser = Parser {
+            text,
+            at: 0,
+            duplicates: Vec::new(),
+            wanted,
+        };
         let _ = parser.document();
         parser.wanted.unwrap_or_default()
     }
@@ -62,7 +84,10 @@ impl Document {
 }
 
 pub(super) fn strict_message(adjective: &str, path: &[Segment]) -> String {
-    format!("{adjective} field {}", crate::meta::status::quote(&dotted(path)))
+    format!(
+        "{adjective} field {}",
+        crate::meta::status::quote(&dotted(path))
+    )
 }
 
 struct Parser<'a> {
@@ -100,21 +125,30 @@ impl Parser<'_> {
             None => return "unexpected end of JSON input".into(),
             Some(b'\'') => r"\'".into(),
             Some(b'"') => "\"".into(),
-            Some(&byte) => crate::meta::status::quote(&char::from(byte).to_string()).trim_matches('"').to_owned(),
+            Some(&byte) => crate::meta::status::quote(&char::from(byte).to_string())
+                .trim_matches('"')
+                .to_owned(),
         };
         format!("invalid character '{shown}' {context}")
     }
 
-    /// The error for an unexpected byte within a word or number, where Go meets the end of the text as a space.
+    /// The error for an unexpected byte within a word or number, where Go meets the end of the text
+    /// as a space.
     fn unexpected_in_literal(&self, context: &str) -> String {
-        if self.at < self.text.len() { self.unexpected(context) } else { format!("invalid character ' ' {context}") }
+        if self.at < self.text.len() {
+            self.unexpected(context)
+        } else {
+            format!("invalid character ' ' {context}")
+        }
     }
 
     fn value(&mut self, trail: &FieldPath, depth: usize) -> Result<Value, String> {
         let first = self.peek();
         let start = self.at;
         let value = match first {
-            Some(b'{' | b'[') if depth == MAX_DEPTH => return Err(self.unexpected("exceeded max depth")),
+            Some(b'{' | b'[') if depth == MAX_DEPTH => {
+                return Err(self.unexpected("exceeded max depth"));
+            }
             Some(b'{') => self.object(trail, depth + 1)?,
             Some(b'[') => self.array(trail, depth + 1)?,
             Some(b'"') => Value::String(self.string()?),
@@ -124,7 +158,11 @@ impl Parser<'_> {
             Some(b'n') => self.word("null", Value::Null)?,
             _ => return Err(self.unexpected("looking for beginning of value")),
         };
-        if let Some(span) = self.wanted.as_mut().and_then(|wanted| wanted.get_mut(&trail.segments())) {
+        if let Some(span) = self
+            .wanted
+            .as_mut()
+            .and_then(|wanted| wanted.get_mut(&trail.segments()))
+        {
             *span = start..self.at;
         }
         Ok(value)
@@ -188,7 +226,9 @@ impl Parser<'_> {
     fn word(&mut self, word: &str, value: Value) -> Result<Value, String> {
         for expected in word.chars() {
             if self.text.get(self.at).map(|&byte| char::from(byte)) != Some(expected) {
-                return Err(self.unexpected_in_literal(&format!("in literal {word} (expecting '{expected}')")));
+                return Err(self.unexpected_in_literal(&format!(
+                    "in literal {word} (expecting '{expected}')"
+                )));
             }
             self.at += 1;
         }
@@ -196,15 +236,25 @@ impl Parser<'_> {
     }
 
     fn skip(&mut self, any_of: &[u8]) -> bool {
-        let found = self.text.get(self.at).is_some_and(|byte| any_of.contains(byte));
+        let found = self
+            .text
+            .get(self.at)
+            .is_some_and(|byte| any_of.contains(byte));
         self.at += usize::from(found);
         found
     }
 
     fn digits(&mut self, context: &str) -> Result<(), String> {
-        let count = self.text[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self.text[self.at..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         self.at += count;
-        if count == 0 { Err(self.unexpected_in_literal(context)) } else { Ok(()) }
+        if count == 0 {
+            Err(self.unexpected_in_literal(context))
+        } else {
+            Ok(())
+        }
     }
 
     fn number(&mut self) -> Result<Value, String> {
@@ -223,9 +273,9 @@ impl Parser<'_> {
         let literal = String::from_utf8_lossy(&self.text[start..self.at]);
         let number = literal.parse::<i64>().ok().map(Number::from);
         let number = number.or_else(|| literal.parse().ok().and_then(Number::from_f64));
-        number
-            .map(Value::Number)
-            .ok_or_else(|| format!("json: cannot unmarshal number {literal} into Go value of type float64"))
+        number.map(Value::Number).ok_or_else(|| {
+            format!("json: cannot unmarshal number {literal} into Go value of type float64")
+        })
     }
 
     fn string(&mut self) -> Result<String, String> {
@@ -233,7 +283,10 @@ impl Parser<'_> {
         self.at += 1;
         loop {
             let rest = &self.text[self.at..];
-            let plain = rest.iter().position(|&byte| matches!(byte, b'"' | b'\\' | ..0x20)).unwrap_or(rest.len());
+            let plain = rest
+                .iter()
+                .position(|&byte| matches!(byte, b'"' | b'\\' | ..0x20))
+                .unwrap_or(rest.len());
             text.push_str(&String::from_utf8_lossy(&rest[..plain]));
             self.at += plain;
             if self.skip(b"\"") {
@@ -280,8 +333,12 @@ impl Parser<'_> {
         let mut unit = 0;
         for _ in 0..4 {
             self.at += 1;
-            let digit = self.text.get(self.at).and_then(|&byte| char::from(byte).to_digit(16));
-            let digit = digit.ok_or_else(|| self.unexpected_in_literal("in \\u hexadecimal character escape"))?;
+            let digit = self
+                .text
+                .get(self.at)
+                .and_then(|&byte| char::from(byte).to_digit(16));
+            let digit = digit
+                .ok_or_else(|| self.unexpected_in_literal("in \\u hexadecimal character escape"))?;
             unit = unit << 4 | digit as u16;
         }
         self.at += 1;

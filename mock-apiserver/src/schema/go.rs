@@ -15,13 +15,19 @@ pub(crate) fn plain(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Number(number) if number.is_f64() => float(number.as_f64().unwrap_or_default()),
         Value::Bool(_) | Value::Number(_) => value.to_string(),
-        Value::Array(items) => format!("[{}]", items.iter().map(plain).collect::<Vec<_>>().join(" ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(plain).collect::<Vec<_>>().join(" ")
+        ),
         Value::Object(map) => plain_map(map),
     }
 }
 
 pub(crate) fn plain_map(map: &Map<String, Value>) -> String {
-    let entries: Vec<_> = sorted(map).into_iter().map(|(key, value)| format!("{key}:{}", plain(value))).collect();
+    let entries: Vec<_> = sorted(map)
+        .into_iter()
+        .map(|(key, value)| format!("{key}:{}", plain(value)))
+        .collect();
     format!("map[{}]", entries.join(" "))
 }
 
@@ -57,13 +63,18 @@ pub(crate) fn sorted(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
     entries
 }
 
-/// Makes integers of the floats that Go would write as integers, and floats of the integers it could not hold.
+/// Makes integers of the floats that Go would write as integers, and floats of the integers it
+/// could not hold.
 pub(crate) fn normalize_numbers(value: &mut Value) {
     match value {
         Value::Number(number) if !number.is_i64() => {
             let float = number.as_f64().unwrap_or_default();
             let whole = float.fract() == 0.0 && float.abs() < i64::MAX as f64;
-            *value = if whole { Value::from(float as i64) } else { Value::from(float) };
+            *value = if whole {
+                Value::from(float as i64)
+            } else {
+                Value::from(float)
+            };
         }
         Value::Array(items) => items.iter_mut().for_each(normalize_numbers),
         Value::Object(map) => map.values_mut().for_each(normalize_numbers),
@@ -74,20 +85,29 @@ pub(crate) fn normalize_numbers(value: &mut Value) {
 /// `json.Marshal` of decoded JSON: keys are sorted, and what HTML would misread is escaped.
 pub(crate) fn marshal(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(marshal).collect::<Vec<_>>().join(",")),
-        Value::Object(map) => {
-            marshal_entries(sorted(map).into_iter().map(|(key, value)| (key.as_str(), marshal(value))))
-        }
-        Value::String(text) if text.contains(['<', '>', '&']) => {
-            value.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
-        }
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(marshal).collect::<Vec<_>>().join(",")
+        ),
+        Value::Object(map) => marshal_entries(
+            sorted(map)
+                .into_iter()
+                .map(|(key, value)| (key.as_str(), marshal(value))),
+        ),
+        Value::String(text) if text.contains(['<', '>', '&']) => value
+            .to_string()
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e")
+            .replace('&', "\\u0026"),
         _ => value.to_string(),
     }
 }
 
 /// An object, from keys and values that are marshalled already.
 pub(crate) fn marshal_entries<'a>(entries: impl Iterator<Item = (&'a str, String)>) -> String {
-    let entries: Vec<_> = entries.map(|(key, value)| format!("{}:{value}", marshal(&key.into()))).collect();
+    let entries: Vec<_> = entries
+        .map(|(key, value)| format!("{}:{value}", marshal(&key.into())))
+        .collect();
     format!("{{{}}}", entries.join(","))
 }
 

@@ -1,7 +1,7 @@
 //! What each kind's objects look like, and reading objects as kube-apiserver reads them.
 //!
-//! Built-in kinds come from two generated tables, `resources.txt` and `types.txt`. A custom kind comes from
-//! its CRD. Either is compiled only when, and as far as, it is used.
+//! Built-in kinds come from two generated tables, `resources.txt` and `types.txt`. A custom kind
+//! comes from its CRD. Either is compiled only when, and as far as, it is used.
 
 pub(crate) mod defaults;
 mod document;
@@ -53,7 +53,8 @@ struct Custom {
 pub struct Decoded {
     /// The object, without unknown fields.
     pub object: Value,
-    /// What `fieldValidation` warns of or refuses: `unknown field "spec.x"`, `duplicate field "data.k"`.
+    /// What `fieldValidation` warns of or refuses: `unknown field "spec.x"`,
+    /// `duplicate field "data.k"`.
     pub strict: Vec<String>,
 }
 
@@ -81,27 +82,43 @@ impl Schema {
 
     /// The schema of a custom kind, from the `openAPIV3Schema` of one version of its CRD.
     pub fn custom(open_api: &Value) -> Schema {
-        Schema(Source::Custom(Arc::new(Custom { root: Node::new(open_api), merging: OnceLock::new() })))
+        Schema(Source::Custom(Arc::new(Custom {
+            root: Node::new(open_api),
+            merging: OnceLock::new(),
+        })))
     }
 
     /// The schema of a custom kind that keeps every field.
     pub fn open() -> Schema {
-        Schema::custom(&serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}))
+        Schema::custom(
+            &serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+        )
     }
 
-    /// Reads a request body as a round trip through Go's types would, or prunes and defaults a custom resource.
+    /// Reads a request body as a round trip through Go's types would, or prunes and defaults a
+    /// custom resource.
     ///
     /// The error is Go's text for the first value of the wrong type.
     pub fn decode(&self, document: Document) -> Result<Decoded, String> {
         self.decode_with(Decoder::json(), Pruner::default(), document)
     }
 
-    /// Reads the result of a strategic merge or an apply, which Go converts from maps rather than from text.
+    /// Reads the result of a strategic merge or an apply, which Go converts from maps rather than
+    /// from text.
     pub(crate) fn convert(&self, object: Value) -> Result<Decoded, String> {
-        self.decode_with(Decoder::unstructured(), Pruner::keeping_nulls(), object.into())
+        self.decode_with(
+            Decoder::unstructured(),
+            Pruner::keeping_nulls(),
+            object.into(),
+        )
     }
 
-    fn decode_with(&self, decoder: Decoder, pruner: Pruner, mut document: Document) -> Result<Decoded, String> {
+    fn decode_with(
+        &self,
+        decoder: Decoder,
+        pruner: Pruner,
+        mut document: Document,
+    ) -> Result<Decoded, String> {
         let mut object = std::mem::take(&mut document.value);
         let strict = match &self.0 {
             Source::Builtin(named) => round_trip(decoder, named, &mut object).verdict(&document)?,
@@ -114,8 +131,8 @@ impl Schema {
         Ok(Decoded { object, strict })
     }
 
-    /// Gives a built-in object that the server itself changed the form that Go would write: no empty values
-    /// where they are omitted, and zero values where they are not.
+    /// Gives a built-in object that the server itself changed the form that Go would write: no
+    /// empty values where they are omitted, and zero values where they are not.
     pub fn normalize(&self, object: &mut Value) {
         if let Source::Builtin(named) = &self.0 {
             round_trip(Decoder::json(), named, object);
@@ -126,8 +143,15 @@ impl Schema {
     pub fn unknown_fields(&self, object: &Value) -> Vec<UnknownField> {
         let mut object = object.clone();
         match &self.0 {
-            Source::Builtin(named) => Decoder::json().suggesting().run(&named.reference, &mut object).unknown,
-            Source::Custom(custom) => prune::coerce(&custom.root, &mut object, Pruner::suggesting()).unknown,
+            Source::Builtin(named) => {
+                Decoder::json()
+                    .suggesting()
+                    .run(&named.reference, &mut object)
+                    .unknown
+            }
+            Source::Custom(custom) => {
+                prune::coerce(&custom.root, &mut object, Pruner::suggesting()).unknown
+            }
         }
     }
 
@@ -157,9 +181,12 @@ impl Schema {
     }
 }
 
-/// Passes an object through Go's types. An empty `managedFields` is kept, since it asks for ownership to be forgotten.
+/// Passes an object through Go's types. An empty `managedFields` is kept, since it asks for
+/// ownership to be forgotten.
 fn round_trip(decoder: Decoder, named: &Named, object: &mut Value) -> Decoder {
-    let resets = object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty);
+    let resets = object["metadata"]["managedFields"]
+        .as_array()
+        .is_some_and(Vec::is_empty);
     let decoder = decoder.run(&named.reference, object);
     if let Some(Value::Object(metadata)) = object.get_mut("metadata").filter(|_| resets) {
         metadata.insert("managedFields".into(), Value::Array(Vec::new()));

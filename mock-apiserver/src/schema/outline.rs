@@ -8,17 +8,21 @@ use super::{Schema, Source};
 impl Schema {
     /// The `openAPIV3Schema` of a built-in kind, with types, formats and enums only.
     ///
-    /// A quantity has `x-canonical-quantity`. A scalar whose zero value is never written has `x-omit-empty`.
-    /// A type that contains itself admits anything from there on.
+    /// A quantity has `x-canonical-quantity`. A scalar whose zero value is never written has
+    /// `x-omit-empty`. A type that contains itself admits anything from there on.
     pub fn outline(&self) -> Option<Value> {
-        let Source::Builtin(named) = &self.0 else { return None };
+        let Source::Builtin(named) = &self.0 else {
+            return None;
+        };
         Some(of_type(&named.reference, &mut Vec::new()))
     }
 }
 
 fn of_type(of: &Type, enclosing: &mut Vec<&'static str>) -> Value {
     match (of, of.object()) {
-        (Type::Scalar(_, "v1.ConditionStatus"), _) => json!({"type": "string", "enum": ["True", "False", "Unknown"]}),
+        (Type::Scalar(_, "v1.ConditionStatus"), _) => {
+            json!({"type": "string", "enum": ["True", "False", "Unknown"]})
+        }
         (Type::Scalar(scalar, _), _) => of_scalar(*scalar),
         (Type::List(list), _) => json!({"type": "array", "items": of_type(&list.item, enclosing)}),
         (_, None) => json!({}),
@@ -31,10 +35,17 @@ fn of_type(of: &Type, enclosing: &mut Vec<&'static str>) -> Value {
                 return json!({});
             }
             enclosing.push(name);
-            let fields = object.fields.iter().map(|field| (field.name.to_string(), of_field(field, enclosing)));
+            let fields = object
+                .fields
+                .iter()
+                .map(|field| (field.name.to_string(), of_field(field, enclosing)));
             let properties: Map<_, _> = fields.collect();
             enclosing.pop();
-            Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]).into()
+            Map::from_iter([
+                ("type".into(), "object".into()),
+                ("properties".into(), properties.into()),
+            ])
+            .into()
         }
     }
 }

@@ -36,7 +36,9 @@ impl FieldPath<'_> {
     pub(crate) fn segments(&self) -> Vec<Segment> {
         let (parent, last) = match *self {
             FieldPath::Root => return Vec::new(),
-            FieldPath::Field(parent, key) | FieldPath::Key(parent, key) => (parent, Segment::Key(key.to_owned())),
+            FieldPath::Field(parent, key) | FieldPath::Key(parent, key) => {
+                (parent, Segment::Key(key.to_owned()))
+            }
             FieldPath::Index(parent, index) => (parent, Segment::Index(index)),
         };
         let mut segments = parent.segments();

@@ -48,7 +48,13 @@ fn merge(slot: &mut Value, of: &Type, wire: Wire<'_>, depth: usize) -> Read {
     match (of, of.object()) {
         (Type::Scalar(scalar, _), _) => *slot = self::scalar(*scalar, wire, depth)?,
         (Type::List(list), _) => append(slot, list, wire, depth + 1)?,
-        (_, Some(Object { values: Some(values), .. })) => {
+        (
+            _,
+            Some(Object {
+                values: Some(values),
+                ..
+            }),
+        ) => {
             let entry = wire.message()?;
             slot[entry.get(1)?.text()?] = map_value(values, entry.get(2)?, depth + 1)?;
         }
@@ -63,17 +69,31 @@ fn merge(slot: &mut Value, of: &Type, wire: Wire<'_>, depth: usize) -> Read {
     Ok(())
 }
 
-/// Reads the fields of a message. `within` numbers the embedded structs that lead to `message`. JSON has their fields
-/// inline.
-fn fields(slot: &mut Value, object: &Object, within: &[u64], message: Message<'_>, depth: usize) -> Read {
+/// Reads the fields of a message. `within` numbers the embedded structs that lead to `message`.
+/// JSON has their fields inline.
+fn fields(
+    slot: &mut Value,
+    object: &Object,
+    within: &[u64],
+    message: Message<'_>,
+    depth: usize,
+) -> Read {
     for found in message {
         let (number, wire) = found?;
-        let here = |numbers: &[u64]| numbers.strip_prefix(within).and_then(<[u64]>::first) == Some(&number);
+        let here = |numbers: &[u64]| {
+            numbers.strip_prefix(within).and_then(<[u64]>::first) == Some(&number)
+        };
         match object.fields.iter().find(|field| here(&field.proto)) {
             Some(field) if field.proto.len() == within.len() + 1 => {
                 merge(&mut slot[&*field.name], &field.of, wire, depth)?
             }
-            Some(field) => fields(slot, object, &field.proto[..=within.len()], wire.message()?, depth)?,
+            Some(field) => fields(
+                slot,
+                object,
+                &field.proto[..=within.len()],
+                wire.message()?,
+                depth,
+            )?,
             None => {}
         }
     }
@@ -81,7 +101,11 @@ fn fields(slot: &mut Value, object: &Object, within: &[u64], message: Message<'_
 }
 
 fn append(slot: &mut Value, list: &List, wire: Wire<'_>, depth: usize) -> Read {
-    let mut items = if let Value::Array(items) = slot.take() { items } else { Vec::new() };
+    let mut items = if let Value::Array(items) = slot.take() {
+        items
+    } else {
+        Vec::new()
+    };
     match (&list.item, wire) {
         (Type::Scalar(number @ (Scalar::Int32 | Scalar::Int64), _), Wire::Bytes(packed)) => {
             let mut packed = Message(packed);
@@ -101,7 +125,8 @@ fn single(of: &Type, wire: Wire<'_>, depth: usize) -> Read<Value> {
     Ok(value)
 }
 
-/// Reads the value of a map's entry. A map cannot hold a list, so it holds a message whose first field is one.
+/// Reads the value of a map's entry. A map cannot hold a list, so it holds a message whose first
+/// field is one.
 fn map_value(of: &Type, wire: Wire<'_>, depth: usize) -> Read<Value> {
     match of {
         Type::List(list) => wire.message()?.repeated(1, &list.item, depth + 1),
@@ -132,11 +157,20 @@ fn scalar(scalar: Scalar, wire: Wire<'_>, depth: usize) -> Read<Value> {
             [] => Value::Null,
             text => Document::parse(text)?.value,
         },
-        Scalar::SchemaOrBool if matches!(part(2)?, Wire::Absent) => (part(1)?.integer()? != 0).into(),
+        Scalar::SchemaOrBool if matches!(part(2)?, Wire::Absent) => {
+            (part(1)?.integer()? != 0).into()
+        }
         Scalar::SchemaOrBool => schema(part(2)?)?,
-        Scalar::SchemaOrSchemas | Scalar::SchemaOrStrings if !matches!(part(1)?, Wire::Absent) => schema(part(1)?)?,
-        Scalar::SchemaOrSchemas => wire.message()?.repeated(2, &Type::json_schema(), depth + 1)?,
-        Scalar::SchemaOrStrings => wire.message()?.repeated(2, &Type::Scalar(Scalar::String, ""), depth + 1)?,
+        Scalar::SchemaOrSchemas | Scalar::SchemaOrStrings if !matches!(part(1)?, Wire::Absent) => {
+            schema(part(1)?)?
+        }
+        Scalar::SchemaOrSchemas => wire
+            .message()?
+            .repeated(2, &Type::json_schema(), depth + 1)?,
+        Scalar::SchemaOrStrings => {
+            wire.message()?
+                .repeated(2, &Type::Scalar(Scalar::String, ""), depth + 1)?
+        }
     })
 }
 
@@ -171,7 +205,10 @@ impl<'a> Wire<'a> {
 
     fn float(self) -> Read<f64> {
         match self {
-            Wire::Fixed(bytes) => bytes.try_into().map(f64::from_le_bytes).or_else(|_| self.mismatch()),
+            Wire::Fixed(bytes) => bytes
+                .try_into()
+                .map(f64::from_le_bytes)
+                .or_else(|_| self.mismatch()),
             _ => self.mismatch(),
         }
     }
@@ -201,8 +238,12 @@ impl<'a> Message<'a> {
     }
 
     fn repeated(self, wanted: u64, of: &Type, depth: usize) -> Read<Value> {
-        let matching = self.filter(|found| !found.as_ref().is_ok_and(|(number, _)| *number != wanted));
-        matching.map(|found| single(of, found?.1, depth)).collect::<Read<Vec<_>>>().map(Value::from)
+        let matching =
+            self.filter(|found| !found.as_ref().is_ok_and(|(number, _)| *number != wanted));
+        matching
+            .map(|found| single(of, found?.1, depth))
+            .collect::<Read<Vec<_>>>()
+            .map(Value::from)
     }
 
     fn varint(&mut self) -> Read<u64> {
@@ -225,7 +266,9 @@ impl<'a> Message<'a> {
     fn field(&mut self) -> Read<(u64, Wire<'a>)> {
         let tag = self.varint()?;
         let wire = match tag & 7 {
-            code if tag >> 3 == 0 => return Err(format!("proto: illegal tag 0 (wire type {code})")),
+            code if tag >> 3 == 0 => {
+                return Err(format!("proto: illegal tag 0 (wire type {code})"));
+            }
             0 => Wire::Varint(self.varint()?),
             1 => Wire::Fixed(self.bytes(8)?),
             2 => Wire::Bytes(self.varint().and_then(|length| self.bytes(length))?),

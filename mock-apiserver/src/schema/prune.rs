@@ -44,7 +44,9 @@ pub(crate) fn fields(root: &Node, object: &mut Value) {
 pub(crate) fn is_pruned(node: &Node, value: &Value, resource: bool) -> bool {
     let mut pruner = Pruner::default();
     match &mut value.clone() {
-        Value::Object(map) if resource => pruner.object(node, map, true, node.preserves_unknown, &FieldPath::Root),
+        Value::Object(map) if resource => {
+            pruner.object(node, map, true, node.preserves_unknown, &FieldPath::Root)
+        }
         value => pruner.value(node, value, false, &FieldPath::Root),
     }
     pruner.unknown.is_empty()
@@ -53,22 +55,34 @@ pub(crate) fn is_pruned(node: &Node, value: &Value, resource: bool) -> bool {
 impl Pruner {
     /// A pruner that lists the known names beside each unknown one.
     pub(crate) fn suggesting() -> Pruner {
-        Pruner { suggesting: true, ..Pruner::default() }
+        Pruner {
+            suggesting: true,
+            ..Pruner::default()
+        }
     }
 
-    /// A pruner for the result of an apply, which is not decoded again, so that its nulls reach validation.
+    /// A pruner for the result of an apply, which is not decoded again, so that its nulls reach
+    /// validation.
     pub(crate) fn keeping_nulls() -> Pruner {
-        Pruner { keeps_nulls: true, ..Pruner::default() }
+        Pruner {
+            keeps_nulls: true,
+            ..Pruner::default()
+        }
     }
 
     pub(crate) fn verdict(self) -> Result<Vec<String>, String> {
         match self.malformed {
             Some(message) => Err(message),
-            None => Ok(self.unknown.iter().map(|field| strict_message("unknown", &field.path)).collect()),
+            None => Ok(self
+                .unknown
+                .iter()
+                .map(|field| strict_message("unknown", &field.path))
+                .collect()),
         }
     }
 
-    /// Prunes a value. `preserved` carries `x-kubernetes-preserve-unknown-fields` from a list to its items.
+    /// Prunes a value. `preserved` carries `x-kubernetes-preserve-unknown-fields` from a list to
+    /// its items.
     fn value(&mut self, node: &Node, value: &mut Value, preserved: bool, trail: &FieldPath) {
         let preserved = preserved || node.preserves_unknown;
         match value {
@@ -106,15 +120,28 @@ impl Pruner {
             let trail = FieldPath::Field(trail, name);
             match node.child(name) {
                 _ if resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata") => {}
-                Some(child) if value.is_null() => return self.keeps_nulls || child.nullable || child.default.is_some(),
+                Some(child) if value.is_null() => {
+                    return self.keeps_nulls || child.nullable || child.default.is_some();
+                }
                 Some(child) => self.value(child, value, false, &trail),
-                None if node.allows_more.is_some() => self.value(&Node::default(), value, false, &trail),
+                None if node.allows_more.is_some() => {
+                    self.value(&Node::default(), value, false, &trail)
+                }
                 None if preserved => {}
                 None => {
-                    let implied = ["apiVersion", "kind", "metadata"].into_iter().filter(|_| resource);
+                    let implied = ["apiVersion", "kind", "metadata"]
+                        .into_iter()
+                        .filter(|_| resource);
                     let names = node.properties.keys().map(String::as_str).chain(implied);
-                    let known = if self.suggesting { names.map(str::to_owned).collect() } else { Vec::new() };
-                    self.unknown.push(UnknownField { path: trail.segments(), known });
+                    let known = if self.suggesting {
+                        names.map(str::to_owned).collect()
+                    } else {
+                        Vec::new()
+                    };
+                    self.unknown.push(UnknownField {
+                        path: trail.segments(),
+                        known,
+                    });
                     return false;
                 }
             }
@@ -126,17 +153,24 @@ impl Pruner {
         for name in ["apiVersion", "kind"] {
             if let Some(value) = resource.get(name).filter(|value| !value.is_string()) {
                 let path = FieldPath::Field(trail, name).bracketed();
-                self.malformed.get_or_insert(format!("{path}: Invalid value: {value}: must be a string"));
+                self.malformed
+                    .get_or_insert(format!("{path}: Invalid value: {value}: must be a string"));
             }
         }
     }
 
     fn metadata(&mut self, resource: &mut Map<String, Value>, trail: &FieldPath) {
-        let Some(metadata) = resource.get_mut("metadata") else { return };
+        let Some(metadata) = resource.get_mut("metadata") else {
+            return;
+        };
         let embedded = !matches!(trail, FieldPath::Root);
         let original = embedded.then(|| metadata.clone());
         let trail = FieldPath::Field(trail, "metadata");
-        let decoder = if self.suggesting { Decoder::json().suggesting() } else { Decoder::json() };
+        let decoder = if self.suggesting {
+            Decoder::json().suggesting()
+        } else {
+            Decoder::json()
+        };
         let mut decoder = decoder.run(&Type::object_meta(), metadata);
         for field in std::mem::take(&mut decoder.unknown) {
             let path: Vec<Segment> = trail.segments().into_iter().chain(field.path).collect();
@@ -144,7 +178,9 @@ impl Pruner {
         }
         if let Err(error) = decoder.verdict(&Document::default()) {
             self.malformed.get_or_insert(match original {
-                Some(original) => format!("{}: Invalid value: {original}: {error}", trail.bracketed()),
+                Some(original) => {
+                    format!("{}: Invalid value: {original}: {error}", trail.bracketed())
+                }
                 None => error,
             });
         }

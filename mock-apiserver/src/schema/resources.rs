@@ -38,8 +38,8 @@ pub struct SubresourceFacts {
     pub name: &'static str,
     /// The group of the subresource's bodies, which is empty unless `version` is given.
     pub group: &'static str,
-    /// The version of the subresource's bodies, which is empty unless `kind` belongs to another group or version than
-    /// the resource.
+    /// The version of the subresource's bodies, which is empty unless `kind` belongs to another
+    /// group or version than the resource.
     pub version: &'static str,
     /// The kind of the subresource's bodies.
     pub kind: &'static str,
@@ -47,7 +47,8 @@ pub struct SubresourceFacts {
     pub verbs: Vec<&'static str>,
 }
 
-/// Every built-in resource. Groups are in discovery's order, and a group's preferred version is first.
+/// Every built-in resource. Groups are in discovery's order, and a group's preferred version is
+/// first.
 pub fn resources() -> &'static [ResourceFacts] {
     static RESOURCES: LazyLock<Vec<ResourceFacts>> = LazyLock::new(read);
     &RESOURCES

@@ -73,7 +73,9 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(crate) fn regex(&self) -> Result<&Regex, &String> {
-        self.compiled.get_or_init(|| crate::meta::pattern::compile(&self.source)).as_ref()
+        self.compiled
+            .get_or_init(|| crate::meta::pattern::compile(&self.source))
+            .as_ref()
     }
 }
 
@@ -94,15 +96,24 @@ fn text(schema: &Value, key: &str) -> String {
 }
 
 fn list<T>(schema: &Value, key: &str, read: impl Fn(&Value) -> T) -> Vec<T> {
-    schema[key].as_array().into_iter().flatten().map(read).collect()
+    schema[key]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(read)
+        .collect()
 }
 
 fn texts(schema: &Value, key: &str) -> Vec<String> {
-    list(schema, key, |item| item.as_str().unwrap_or_default().to_owned())
+    list(schema, key, |item| {
+        item.as_str().unwrap_or_default().to_owned()
+    })
 }
 
 fn nested(schema: &Value, key: &str) -> Option<Box<Node>> {
-    schema[key].is_object().then(|| Box::new(Node::new(&schema[key])))
+    schema[key]
+        .is_object()
+        .then(|| Box::new(Node::new(&schema[key])))
 }
 
 impl Node {
@@ -112,8 +123,13 @@ impl Node {
             kind: text(schema, "type"),
             format: text(schema, "format"),
             nullable: schema["nullable"] == true,
-            default: schema.get("default").filter(|default| !default.is_null()).cloned(),
-            properties: properties.map(|(name, property)| (name.clone(), Node::new(property))).collect(),
+            default: schema
+                .get("default")
+                .filter(|default| !default.is_null())
+                .cloned(),
+            properties: properties
+                .map(|(name, property)| (name.clone(), Node::new(property)))
+                .collect(),
             values: nested(schema, "additionalProperties"),
             allows_more: schema["additionalProperties"].as_bool(),
             items: nested(schema, "items"),
@@ -132,14 +148,18 @@ impl Node {
             has_defaults: false,
             has_rules: false,
         };
-        node.has_defaults = node.default.is_some() || node.children().any(|child| child.has_defaults);
+        node.has_defaults =
+            node.default.is_some() || node.children().any(|child| child.has_defaults);
         node.default_size = super::defaults::expanded_size(&node);
         node.has_rules = !node.rules.is_empty() || node.children().any(|child| child.has_rules);
         node
     }
 
     fn children(&self) -> impl Iterator<Item = &Node> {
-        self.properties.values().chain(self.values.as_deref()).chain(self.items.as_deref())
+        self.properties
+            .values()
+            .chain(self.values.as_deref())
+            .chain(self.items.as_deref())
     }
 
     /// The schema of a property or of a map's value.
@@ -149,11 +169,20 @@ impl Node {
 
     /// The way from `trail` to a property, or to a map's value.
     pub(crate) fn step<'a>(&self, trail: &'a FieldPath<'a>, name: &'a str) -> FieldPath<'a> {
-        if self.values.is_some() { FieldPath::Key(trail, name) } else { FieldPath::Field(trail, name) }
+        if self.values.is_some() {
+            FieldPath::Key(trail, name)
+        } else {
+            FieldPath::Field(trail, name)
+        }
     }
 
     /// Calls `visitor` for `value` and every list and map within it that has a schema.
-    pub(crate) fn visit(&self, value: &Value, trail: &FieldPath, visitor: &mut dyn FnMut(&Node, &Value, &FieldPath)) {
+    pub(crate) fn visit(
+        &self,
+        value: &Value,
+        trail: &FieldPath,
+        visitor: &mut dyn FnMut(&Node, &Value, &FieldPath),
+    ) {
         match (value, &self.items) {
             (Value::Object(fields), _) => {
                 visitor(self, value, trail);
@@ -173,7 +202,8 @@ impl Node {
         }
     }
 
-    /// The schema as server-side apply sees it. A `resource` has `apiVersion`, `kind` and `metadata` without saying so.
+    /// The schema as server-side apply sees it. A `resource` has `apiVersion`, `kind` and
+    /// `metadata` without saying so.
     pub(super) fn merging(&self, resource: bool) -> Type {
         self.merging_within(resource, false)
     }
@@ -187,21 +217,33 @@ impl Node {
             "integer" | "number" => Scalar::Float,
             "array" => {
                 let item = self.items.as_deref().map_or(Type::Deduced, convert);
-                return Type::List(Box::new(List { item, list_type: self.list_type.clone(), go_name: "" }));
+                return Type::List(Box::new(List {
+                    item,
+                    list_type: self.list_type.clone(),
+                    go_name: "",
+                }));
             }
             _ if self.kind == "object" || resource || !self.properties.is_empty() => {
-                let implied = |name: &str| resource && matches!(name, "apiVersion" | "kind" | "metadata");
+                let implied =
+                    |name: &str| resource && matches!(name, "apiVersion" | "kind" | "metadata");
                 let declared = self.properties.iter().filter(|(name, _)| !implied(name));
-                let mut fields: Vec<_> =
-                    declared.map(|(name, node)| Field::custom(name, convert(node), node.default.clone())).collect();
+                let mut fields: Vec<_> = declared
+                    .map(|(name, node)| Field::custom(name, convert(node), node.default.clone()))
+                    .collect();
                 if resource {
                     fields.extend(
-                        ["apiVersion", "kind"].map(|name| Field::custom(name, Type::Scalar(Scalar::String, ""), None)),
+                        ["apiVersion", "kind"].map(|name| {
+                            Field::custom(name, Type::Scalar(Scalar::String, ""), None)
+                        }),
                     );
                     fields.push(Field::custom("metadata", Type::object_meta(), None));
                 }
                 let open = self.allows_more.unwrap_or(preserved || fields.is_empty());
-                let values = self.values.as_deref().map(convert).or(open.then_some(Type::Deduced));
+                let values = self
+                    .values
+                    .as_deref()
+                    .map(convert)
+                    .or(open.then_some(Type::Deduced));
                 return Type::Object(Box::new(Object::new(fields, values, self.atomic_map)));
             }
             _ => return Type::Deduced,
@@ -212,8 +254,13 @@ impl Node {
 
 impl Limits {
     fn new(schema: &Value) -> Limits {
-        let bounds = |min: &str, max: &str| Bounds { min: schema[min].as_i64(), max: schema[max].as_i64() };
-        let pattern = schema["pattern"].as_str().filter(|source| !source.is_empty());
+        let bounds = |min: &str, max: &str| Bounds {
+            min: schema[min].as_i64(),
+            max: schema[max].as_i64(),
+        };
+        let pattern = schema["pattern"]
+            .as_str()
+            .filter(|source| !source.is_empty());
         Limits {
             required: texts(schema, "required"),
             allowed: list(schema, "enum", Value::clone),
@@ -225,7 +272,10 @@ impl Limits {
             length: bounds("minLength", "maxLength"),
             items: bounds("minItems", "maxItems"),
             properties: bounds("minProperties", "maxProperties"),
-            pattern: pattern.map(|source| Pattern { source: source.into(), compiled: OnceLock::new() }),
+            pattern: pattern.map(|source| Pattern {
+                source: source.into(),
+                compiled: OnceLock::new(),
+            }),
             all_of: list(schema, "allOf", Node::new),
             any_of: list(schema, "anyOf", Node::new),
             one_of: list(schema, "oneOf", Node::new),

@@ -1,7 +1,7 @@
 //! Reads `types.txt`: an index on first use, and each type's fields when they are first needed.
 //!
-//! A type is a line `SHORT-NAME OPENAPI-NAME ATTRIBUTES`, then an indented line `NAME TYPE ATTRIBUTES` for
-//! each field, in Go's order. Types are sorted by short name.
+//! A type is a line `SHORT-NAME OPENAPI-NAME ATTRIBUTES`, then an indented line
+//! `NAME TYPE ATTRIBUTES` for each field, in Go's order. Types are sorted by short name.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -18,7 +18,14 @@ static TYPES: LazyLock<Vec<Named>> = LazyLock::new(|| {
         let (header, body) = block.split_once('\n').unwrap_or((block, ""));
         let (name, published, attributes) = Attributes::split(header);
         let reference = Type::Named(types.len());
-        types.push(Named { name, published, attributes, body, reference, object: OnceLock::new() });
+        types.push(Named {
+            name,
+            published,
+            attributes,
+            body,
+            reference,
+            object: OnceLock::new(),
+        });
         rest = after;
     }
     types
@@ -30,17 +37,27 @@ pub(super) fn all() -> &'static [Named] {
 
 /// The struct of a short name such as `meta.v1.ObjectMeta`.
 pub(super) fn named(name: &str) -> Option<&'static Named> {
-    TYPES.binary_search_by_key(&name, |named| named.name).ok().map(|index| &TYPES[index])
+    TYPES
+        .binary_search_by_key(&name, |named| named.name)
+        .ok()
+        .map(|index| &TYPES[index])
 }
 
 pub(super) fn kind(api_version: &str, kind: &str) -> Option<&'static Named> {
     static KINDS: LazyLock<Vec<((&str, &str), &Named)>> = LazyLock::new(|| {
-        let kinds = TYPES.iter().map(|named| ((named.go_name(), named.attributes.text("kind")), named));
-        let mut kinds: Vec<_> = kinds.filter(|((_, api_version), _)| !api_version.is_empty()).collect();
+        let kinds = TYPES
+            .iter()
+            .map(|named| ((named.go_name(), named.attributes.text("kind")), named));
+        let mut kinds: Vec<_> = kinds
+            .filter(|((_, api_version), _)| !api_version.is_empty())
+            .collect();
         kinds.sort_unstable_by_key(|(key, _)| *key);
         kinds
     });
-    KINDS.binary_search_by(|(key, _)| key.cmp(&(kind, api_version))).ok().map(|index| KINDS[index].1)
+    KINDS
+        .binary_search_by(|(key, _)| key.cmp(&(kind, api_version)))
+        .ok()
+        .map(|index| KINDS[index].1)
 }
 
 pub(super) fn lines(table: &'static str) -> impl Iterator<Item = &'static str> {
@@ -64,7 +81,10 @@ impl Attributes {
     }
 
     pub(crate) fn text(self, key: &str) -> &'static str {
-        self.0.split(' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('=')).unwrap_or_default()
+        self.0
+            .split(' ')
+            .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+            .unwrap_or_default()
     }
 
     pub(crate) fn list(self, key: &str) -> impl Iterator<Item = &'static str> + use<> {
@@ -74,7 +94,10 @@ impl Attributes {
 
 pub(super) fn compile(named: &Named) -> Object {
     let fields = named.body.lines().map(field).collect();
-    Object { go_name: named.qualified_name(), ..Object::new(fields, None, named.attributes.text("map") == "atomic") }
+    Object {
+        go_name: named.qualified_name(),
+        ..Object::new(fields, None, named.attributes.text("map") == "atomic")
+    }
 }
 
 fn field(line: &'static str) -> Field {
@@ -86,7 +109,10 @@ fn field(line: &'static str) -> Field {
         pointer: has.flag("pointer"),
         always: has.flag("always"),
         omit_zero: has.flag("omitzero"),
-        proto: has.list("proto").filter_map(|number| number.parse().ok()).collect(),
+        proto: has
+            .list("proto")
+            .filter_map(|number| number.parse().ok())
+            .collect(),
         attributes: has,
     }
 }
@@ -102,7 +128,11 @@ fn expression(text: &'static str, has: Attributes) -> Type {
                 "map" => ListType::Keyed(has.list("keys").map(str::to_owned).collect()),
                 _ => ListType::Atomic,
             };
-            return Type::List(Box::new(List { item: inner(), list_type, go_name }));
+            return Type::List(Box::new(List {
+                item: inner(),
+                list_type,
+                go_name,
+            }));
         }
         "map" => {
             let map = Object::new(Vec::new(), Some(inner()), has.text("map") == "atomic");
@@ -125,7 +155,8 @@ fn expression(text: &'static str, has: Attributes) -> Type {
         "schema-or-bool" => Scalar::SchemaOrBool,
         "schema-or-strings" => Scalar::SchemaOrStrings,
         _ => {
-            let target = named(&shape[1..]).unwrap_or_else(|| panic!("types.txt has no type {shape}"));
+            let target =
+                named(&shape[1..]).unwrap_or_else(|| panic!("types.txt has no type {shape}"));
             // A field can override how its struct merges.
             return match (has.text("map"), &target.reference) {
                 ("", Type::Named(index)) => Type::Named(*index),

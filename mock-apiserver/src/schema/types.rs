@@ -65,8 +65,8 @@ pub(crate) struct Object {
 pub(crate) struct Field {
     pub name: Cow<'static, str>,
     pub of: Type,
-    /// The default that OpenAPI publishes. It completes the key of a list item; built-in kinds are defaulted by their
-    /// rules.
+    /// The default that OpenAPI publishes. It completes the key of a list item; built-in kinds are
+    /// defaulted by their rules.
     pub default: Option<Value>,
     pub pointer: bool,
     /// Whether Go always writes the field, which then has no `omitempty`.
@@ -100,7 +100,9 @@ impl Named {
 
     /// The struct's name with its Go package, such as `v1.Pod`.
     pub(super) fn qualified_name(&self) -> &'static str {
-        self.name.split_once('.').map_or(self.name, |(_, rest)| rest)
+        self.name
+            .split_once('.')
+            .map_or(self.name, |(_, rest)| rest)
     }
 }
 
@@ -150,9 +152,18 @@ impl Type {
         match (self, self.object()) {
             (Type::Scalar(scalar, ""), _) => scalar.go_name().into(),
             (Type::Scalar(_, name), _) => (*name).into(),
-            (Type::List(list), _) if list.go_name.is_empty() => format!("[]{}", list.item.go_name()),
+            (Type::List(list), _) if list.go_name.is_empty() => {
+                format!("[]{}", list.item.go_name())
+            }
             (Type::List(list), _) => list.go_name.into(),
-            (_, Some(Object { go_name: "", values: Some(values), .. })) => format!("map[string]{}", values.go_name()),
+            (
+                _,
+                Some(Object {
+                    go_name: "",
+                    values: Some(values),
+                    ..
+                }),
+            ) => format!("map[string]{}", values.go_name()),
             (_, Some(object)) => object.go_name.into(),
             (_, None) => "interface {}".into(),
         }
@@ -174,7 +185,15 @@ impl Scalar {
 
     /// Whether the scalar is a struct in Go, which `omitempty` never leaves out.
     fn is_struct(self) -> bool {
-        !matches!(self, Scalar::Bool | Scalar::Int32 | Scalar::Int64 | Scalar::Float | Scalar::String | Scalar::Bytes)
+        !matches!(
+            self,
+            Scalar::Bool
+                | Scalar::Int32
+                | Scalar::Int64
+                | Scalar::Float
+                | Scalar::String
+                | Scalar::Bytes
+        )
     }
 }
 
@@ -182,24 +201,42 @@ impl Object {
     pub(crate) fn new(fields: Vec<Field>, values: Option<Type>, atomic: bool) -> Object {
         let mut by_name: Vec<usize> = (0..fields.len()).collect();
         by_name.sort_by_key(|&index| fields[index].search_key());
-        let written = (0..fields.len()).filter(|&index| fields[index].is_written_when_unset()).collect();
-        Object { fields, values, atomic, go_name: "", overrides: "", by_name, written }
+        let written = (0..fields.len())
+            .filter(|&index| fields[index].is_written_when_unset())
+            .collect();
+        Object {
+            fields,
+            values,
+            atomic,
+            go_name: "",
+            overrides: "",
+            by_name,
+            written,
+        }
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Field> {
-        let found = self.by_name.binary_search_by_key(&(name.len(), name), |&index| self.fields[index].search_key());
-        found.ok().map(|position| &self.fields[self.by_name[position]])
+        let found = self
+            .by_name
+            .binary_search_by_key(&(name.len(), name), |&index| {
+                self.fields[index].search_key()
+            });
+        found
+            .ok()
+            .map(|position| &self.fields[self.by_name[position]])
     }
 
     /// The type of a field or of a map's value.
     pub(crate) fn child(&self, name: &str) -> Option<&Type> {
-        self.field(name).map(|field| &field.of).or(self.values.as_ref())
+        self.field(name)
+            .map(|field| &field.of)
+            .or(self.values.as_ref())
     }
 }
 
 impl Field {
-    /// The key by which fields are searched. The length comes first, since that settles most comparisons without
-    /// reading the name.
+    /// The key by which fields are searched. The length comes first, since that settles most
+    /// comparisons without reading the name.
     fn search_key(&self) -> (usize, &str) {
         (self.name.len(), &self.name)
     }
@@ -208,7 +245,16 @@ impl Field {
     pub(crate) fn custom(name: &str, of: Type, default: Option<Value>) -> Field {
         let name = name.to_owned().into();
         let attributes = Attributes::default();
-        Field { name, of, default, pointer: true, always: false, omit_zero: false, proto: Vec::new(), attributes }
+        Field {
+            name,
+            of,
+            default,
+            pointer: true,
+            always: false,
+            omit_zero: false,
+            proto: Vec::new(),
+            attributes,
+        }
     }
 
     pub(super) fn is_written_when_unset(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Setting up a cluster.
 //!
-//! A cluster starts as a fork of a template that already holds the bootstrap objects and the definitions. Templates
-//! are kept for the life of the process, so only the first cluster of a test suite pays for them.
+//! A cluster starts as a fork of a template that already holds the bootstrap objects and the
+//! definitions. Templates are kept for the life of the process, so only the first cluster of a test
+//! suite pays for them.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -29,7 +30,8 @@ static TEMPLATES: Mutex<VecDeque<(TemplateKey, ApiServer)>> = Mutex::new(VecDequ
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Controllers {
-    /// The control plane's controllers, and stand-ins for the scheduler, kubelet and volume provisioner.
+    /// The control plane's controllers, and stand-ins for the scheduler, kubelet and volume
+    /// provisioner.
     #[default]
     All,
     /// What kube-controller-manager does.
@@ -41,8 +43,14 @@ pub enum Controllers {
 impl Controllers {
     fn roles(self) -> Option<Roles> {
         match self {
-            Self::All => Some(Roles { control_plane: true, kubelet: Kubelet::Auto }),
-            Self::ControlPlane => Some(Roles { control_plane: true, kubelet: Kubelet::Off }),
+            Self::All => Some(Roles {
+                control_plane: true,
+                kubelet: Kubelet::Auto,
+            }),
+            Self::ControlPlane => Some(Roles {
+                control_plane: true,
+                kubelet: Kubelet::Off,
+            }),
             Self::None => None,
         }
     }
@@ -83,7 +91,8 @@ pub struct Builder {
 /// All that a template depends on.
 #[derive(PartialEq, Eq)]
 struct TemplateKey {
-    /// The time at which the cluster starts. `None` on the system's clock, where a template made earlier will do.
+    /// The time at which the cluster starts. `None` on the system's clock, where a template made
+    /// earlier will do.
     second: Option<i64>,
     controllers: Controllers,
     objects: Vec<Arc<Value>>,
@@ -97,12 +106,18 @@ impl Builder {
 
     /// The source of time; the system's unless set.
     pub fn clock(self, clock: impl Clock) -> Self {
-        Self { clock: Some(Arc::new(clock)), ..self }
+        Self {
+            clock: Some(Arc::new(clock)),
+            ..self
+        }
     }
 
     /// Which controllers run. They act before the request that gives them work is answered.
     pub fn controllers(self, controllers: Controllers) -> Self {
-        Self { controllers, ..self }
+        Self {
+            controllers,
+            ..self
+        }
     }
 
     /// Installs a CustomResourceDefinition.
@@ -110,8 +125,9 @@ impl Builder {
         self.object(definition)
     }
 
-    /// Starts the cluster with an object, as [`ApiServer::load`] stores it. Objects and definitions are stored in the
-    /// order given, and once for all clusters that start alike, so their uids do not depend on the seed.
+    /// Starts the cluster with an object, as [`ApiServer::load`] stores it. Objects and definitions
+    /// are stored in the order given, and once for all clusters that start alike, so their uids do
+    /// not depend on the seed.
     pub fn object(mut self, object: impl Into<Arc<Value>>) -> Self {
         self.objects.push(object.into());
         self
@@ -125,20 +141,37 @@ impl Builder {
 
     /// Calls the admission webhooks that name this Service at `address`, which must be on loopback.
     pub fn webhook_service(mut self, namespace: &str, name: &str, address: SocketAddr) -> Self {
-        self.services.insert((namespace.into(), name.into()), address);
+        self.services
+            .insert((namespace.into(), name.into()), address);
         self
     }
 
     /// Starts the server. Fails if a definition or an object is refused.
     pub fn build(self) -> Result<ApiServer> {
-        let now = self.clock.as_ref().map_or_else(clock::system_time, |clock| clock.now());
+        let now = self
+            .clock
+            .as_ref()
+            .map_or_else(clock::system_time, |clock| clock.now());
         let second = self.clock.is_some().then(|| now.as_second());
-        let template = template(TemplateKey { second, controllers: self.controllers, objects: self.objects }, now)?;
+        let template = template(
+            TemplateKey {
+                second,
+                controllers: self.controllers,
+                objects: self.objects,
+            },
+            now,
+        )?;
         let mut state = template.cluster.state().fork();
-        let driver = template.driver.as_ref().map(|driver| Arc::new(driver.fork(&mut state.store)));
+        let driver = template
+            .driver
+            .as_ref()
+            .map(|driver| Arc::new(driver.fork(&mut state.store)));
         let clock = self.clock.unwrap_or_else(|| Arc::new(clock::system_time));
         let random = template.cluster.shared.random.fork(self.seed);
-        Ok(ApiServer { cluster: Cluster::new(state, clock, random, self.tokens, self.services), driver })
+        Ok(ApiServer {
+            cluster: Cluster::new(state, clock, random, self.tokens, self.services),
+            driver,
+        })
     }
 }
 
@@ -147,8 +180,17 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
         return Ok(template.clone());
     }
     let mut state = State::bootstrapped(now);
-    let driver = key.controllers.roles().map(|roles| Arc::new(ControllerLoop::new(roles, &mut state.store)));
-    let cluster = Cluster::new(state, Arc::new(move || now), Random::new(0), Tokens::new(), ServiceMap::new());
+    let driver = key
+        .controllers
+        .roles()
+        .map(|roles| Arc::new(ControllerLoop::new(roles, &mut state.store)));
+    let cluster = Cluster::new(
+        state,
+        Arc::new(move || now),
+        Random::new(0),
+        Tokens::new(),
+        ServiceMap::new(),
+    );
     let template = ApiServer { cluster, driver };
     for object in &key.objects {
         template.load(object)?;

@@ -35,23 +35,46 @@ impl ControllerLoop {
 
     /// The same controllers for a fork of their store, which must be at rest.
     pub fn fork(&self, store: &mut Store) -> Self {
-        Self::with(self.controllers.lock().clone(), self.deadline.load(Ordering::SeqCst), store)
+        Self::with(
+            self.controllers.lock().clone(),
+            self.deadline.load(Ordering::SeqCst),
+            store,
+        )
     }
 
     fn with(controllers: (Controllers, Vec<Change>), deadline: i64, store: &mut Store) -> Self {
         let controllers = Mutex::new(controllers);
         let feed = store.feed();
-        Self { controllers, feed, deadline: deadline.into(), rescheduled: Notify::new() }
+        Self {
+            controllers,
+            feed,
+            deadline: deadline.into(),
+            rescheduled: Notify::new(),
+        }
     }
 
-    /// Runs the controllers until they are at rest. Whoever finds the controllers busy leaves the work to that thread,
-    /// which looks again when it is done. Waiting would deadlock with a webhook that a controller's request is calling.
+    /// Runs the controllers until they are at rest. Whoever finds the controllers busy leaves the
+    /// work to that thread, which looks again when it is done. Waiting would deadlock with a
+    /// webhook that a controller's request is calling.
     fn run(&self, cluster: &Cluster) {
         while let Some(mut guard) = self.controllers.try_lock() {
             let (controllers, backlog) = &mut *guard;
-            let cluster = Cluster { shared: cluster.shared.clone(), user: User::admin(), as_of: None };
-            controllers.run(&mut InProcessApi { cluster: &cluster, feed: &self.feed, backlog }, cluster.now());
-            let deadline = controllers.deadline().map_or(NEVER, |deadline| deadline.as_millisecond() + 1);
+            let cluster = Cluster {
+                shared: cluster.shared.clone(),
+                user: User::admin(),
+                as_of: None,
+            };
+            controllers.run(
+                &mut InProcessApi {
+                    cluster: &cluster,
+                    feed: &self.feed,
+                    backlog,
+                },
+                cluster.now(),
+            );
+            let deadline = controllers
+                .deadline()
+                .map_or(NEVER, |deadline| deadline.as_millisecond() + 1);
             if self.deadline.swap(deadline, Ordering::SeqCst) > deadline {
                 self.rescheduled.notify_one();
             }
@@ -70,7 +93,8 @@ impl ControllerLoop {
 impl ApiServer {
     /// Lets the controllers do what is due, and returns when they next have work.
     ///
-    /// Every request does this too, so call it only after moving the clock while nothing but watches is open.
+    /// Every request does this too, so call it only after moving the clock while nothing but
+    /// watches is open.
     pub fn tick(&self) -> Option<Timestamp> {
         let driver = self.driver.as_ref()?;
         driver.run(&self.cluster);
@@ -79,11 +103,16 @@ impl ApiServer {
 
     /// Calls [`tick`](Self::tick) whenever the controllers have timed work. Never completes.
     pub(crate) async fn keep_ticking(&self) {
-        let Some(driver) = &self.driver else { return std::future::pending().await };
+        let Some(driver) = &self.driver else {
+            return std::future::pending().await;
+        };
         loop {
-            let wait = driver.deadline().map_or(Duration::from_secs(3600), |deadline| {
-                Duration::try_from(deadline.duration_since(self.cluster.now())).unwrap_or(Duration::from_millis(1))
-            });
+            let wait = driver
+                .deadline()
+                .map_or(Duration::from_secs(3600), |deadline| {
+                    Duration::try_from(deadline.duration_since(self.cluster.now()))
+                        .unwrap_or(Duration::from_millis(1))
+                });
             let rescheduled = std::pin::pin!(driver.rescheduled.notified());
             futures::future::select(self.cluster.shared.clock.sleep(wait), rescheduled).await;
             let server = self.clone();
@@ -93,14 +122,20 @@ impl ApiServer {
 
     pub(super) fn catch_up(&self) {
         if let Some(driver) = &self.driver
-            && driver.deadline().is_some_and(|deadline| deadline <= self.cluster.now())
+            && driver
+                .deadline()
+                .is_some_and(|deadline| deadline <= self.cluster.now())
         {
             driver.run(&self.cluster);
         }
     }
 
     pub(super) fn drive(&self) {
-        if let Some(driver) = self.driver.as_ref().filter(|driver| !driver.feed.is_empty()) {
+        if let Some(driver) = self
+            .driver
+            .as_ref()
+            .filter(|driver| !driver.feed.is_empty())
+        {
             driver.run(&self.cluster);
         }
     }
@@ -109,8 +144,14 @@ impl ApiServer {
     #[cfg(feature = "internal")]
     #[doc(hidden)]
     pub fn controller_api(&self) -> ControllerApi {
-        let (feed, backlog) = self.cluster.change(|state, _| (state.store.feed(), existing(&state.store)));
-        ControllerApi { cluster: self.cluster.clone(), feed, backlog }
+        let (feed, backlog) = self
+            .cluster
+            .change(|state, _| (state.store.feed(), existing(&state.store)));
+        ControllerApi {
+            cluster: self.cluster.clone(),
+            feed,
+            backlog,
+        }
     }
 }
 
@@ -135,7 +176,11 @@ impl ControllerApi {
     }
 
     fn api(&mut self) -> InProcessApi<'_> {
-        InProcessApi { cluster: &self.cluster, feed: &self.feed, backlog: &mut self.backlog }
+        InProcessApi {
+            cluster: &self.cluster,
+            feed: &self.feed,
+            backlog: &mut self.backlog,
+        }
     }
 }
 
@@ -163,16 +208,28 @@ impl Api for InProcessApi<'_> {
     fn changes(&mut self) -> Vec<Change> {
         let mut changes = std::mem::take(self.backlog);
         for commit in self.feed.take() {
-            changes.push(change(&commit.resource, &commit.object, commit.change == store::Change::Deleted));
+            changes.push(change(
+                &commit.resource,
+                &commit.object,
+                commit.change == store::Change::Deleted,
+            ));
         }
         changes
     }
 }
 
 fn existing(store: &Store) -> Vec<Change> {
-    store.everything().iter().map(|(resource, object)| change(resource, object, false)).collect()
+    store
+        .everything()
+        .iter()
+        .map(|(resource, object)| change(resource, object, false))
+        .collect()
 }
 
 fn change(resource: &Resource, object: &Object, deleted: bool) -> Change {
-    Change { plural: resource.plural.clone(), json: object.json.clone(), deleted }
+    Change {
+        plural: resource.plural.clone(),
+        json: object.json.clone(),
+        deleted,
+    }
 }

@@ -16,7 +16,8 @@ impl ApiServer {
         self.cluster.now()
     }
 
-    /// A handle whose gets and lists see the cluster as it was at `revision`, and whose watches start there.
+    /// A handle whose gets and lists see the cluster as it was at `revision`, and whose watches
+    /// start there.
     pub fn as_of(&self, revision: u64) -> Self {
         let mut server = self.clone();
         server.cluster.as_of = Some(revision);
@@ -30,7 +31,12 @@ impl ApiServer {
 
     /// Every served resource, the preferred version of each first.
     pub fn resources(&self) -> Vec<Arc<Resource>> {
-        self.cluster.state().registry.all().map(|target| target.resource.clone()).collect()
+        self.cluster
+            .state()
+            .registry
+            .all()
+            .map(|target| target.resource.clone())
+            .collect()
     }
 
     /// The served resource whose objects have this `apiVersion` and `kind`.
@@ -39,7 +45,12 @@ impl ApiServer {
     }
 
     /// A stored object. The namespace is empty for a cluster-scoped one.
-    pub fn object(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<Arc<Object>> {
+    pub fn object(
+        &self,
+        resource: Qualified<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Option<Arc<Object>> {
         self.cluster.object(resource, namespace, name)
     }
 

@@ -42,8 +42,8 @@ pub struct Listener {
 }
 
 impl ApiServer {
-    /// Binds plain HTTP to a loopback address. A request without a token comes from this handle's user, and
-    /// one with a foreign `Host` or `Origin` gets 403.
+    /// Binds plain HTTP to a loopback address. A request without a token comes from this handle's
+    /// user, and one with a foreign `Host` or `Origin` gets 403.
     pub async fn listen(&self, address: SocketAddr) -> io::Result<Listener> {
         if !address.ip().is_loopback() {
             let why = "without TLS anyone who connects is an administrator, so only a loopback address is served";
@@ -52,31 +52,54 @@ impl ApiServer {
         self.bind(address).await
     }
 
-    /// Binds HTTPS with a new certificate. A request without a token is anonymous; the kubeconfig's token is this
-    /// handle's user.
+    /// Binds HTTPS with a new certificate. A request without a token is anonymous; the kubeconfig's
+    /// token is this handle's user.
     pub async fn listen_tls(&self, address: SocketAddr) -> io::Result<Listener> {
         let (config, authority) = tls::server_config(address.ip()).map_err(io::Error::other)?;
         let tls = Some((config.into(), authority));
-        Ok(Listener { server: self.as_user(User::anonymous()), tls, ..self.bind(address).await? })
+        Ok(Listener {
+            server: self.as_user(User::anonymous()),
+            tls,
+            ..self.bind(address).await?
+        })
     }
 
     async fn bind(&self, address: SocketAddr) -> io::Result<Listener> {
         let socket = TcpListener::bind(address).await?;
         let token = tls::secret().map_err(io::Error::other)?;
         self.cluster.shared.secret.get_or_init(|| token.clone());
-        self.cluster.shared.tokens.write().insert(token.clone(), self.cluster.user.clone());
-        Ok(Listener { server: self.clone(), address: socket.local_addr()?, socket, token, tls: None })
+        self.cluster
+            .shared
+            .tokens
+            .write()
+            .insert(token.clone(), self.cluster.user.clone());
+        Ok(Listener {
+            server: self.clone(),
+            address: socket.local_addr()?,
+            socket,
+            token,
+            tls: None,
+        })
     }
 }
 
 impl Listener {
     /// Where clients reach the server.
     pub fn url(&self) -> String {
-        let ip = if self.address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.address.ip() };
-        format!("http{}://{}", if self.tls.is_some() { "s" } else { "" }, SocketAddr::new(ip, self.address.port()))
+        let ip = if self.address.ip().is_unspecified() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            self.address.ip()
+        };
+        format!(
+            "http{}://{}",
+            if self.tls.is_some() { "s" } else { "" },
+            SocketAddr::new(ip, self.address.port())
+        )
     }
 
-    /// The text of a kubeconfig for the server. It holds a token, so a file of it should have mode 0600.
+    /// The text of a kubeconfig for the server. It holds a token, so a file of it should have
+    /// mode 0600.
     pub fn kubeconfig(&self) -> String {
         const NAME: &str = "mock-apiserver";
         let mut cluster = json!({"server": self.url()});
@@ -118,7 +141,9 @@ impl Listener {
 
 impl std::fmt::Debug for Listener {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Listener").field("url", &self.url()).finish_non_exhaustive()
+        f.debug_struct("Listener")
+            .field("url", &self.url())
+            .finish_non_exhaustive()
     }
 }
 
@@ -140,5 +165,7 @@ async fn serve_http(server: ApiServer, stream: impl AsyncRead + AsyncWrite + Unp
         async move { Ok::<_, Infallible>(server.answer(request).await) }
     });
     // An error here is a client that went away or does not speak HTTP.
-    _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+    _ = hyper::server::conn::http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), service)
+        .await;
 }

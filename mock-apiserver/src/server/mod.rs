@@ -33,8 +33,9 @@ use crate::meta::user::User;
 
 /// A fake Kubernetes API server. Clones are cheap and share one cluster.
 ///
-/// It is a [`tower::Service`], so `kube::Client::new(server.clone(), "default")` reaches it with no socket.
-/// [`send`](Self::send) needs no runtime at all, and [`listen`](Self::listen) serves it to other processes.
+/// It is a [`tower::Service`], so `kube::Client::new(server.clone(), "default")` reaches it with no
+/// socket. [`send`](Self::send) needs no runtime at all, and [`listen`](Self::listen) serves it to
+/// other processes.
 ///
 /// ```
 /// use serde_json::json;
@@ -63,14 +64,18 @@ impl Default for ApiServer {
 
 impl std::fmt::Debug for ApiServer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ApiServer").field("user", &self.cluster.user.name()).finish_non_exhaustive()
+        f.debug_struct("ApiServer")
+            .field("user", &self.cluster.user.name())
+            .finish_non_exhaustive()
     }
 }
 
 impl ApiServer {
     /// A fresh cluster on the system's clock, with all controllers.
     pub fn new() -> Self {
-        Self::builder().build().expect("only a definition can be refused, and there is none")
+        Self::builder()
+            .build()
+            .expect("only a definition can be refused, and there is none")
     }
 
     /// Sets up a cluster.
@@ -78,7 +83,8 @@ impl ApiServer {
         Builder::default()
     }
 
-    /// A handle whose requests come from `user`, under RBAC. A new server's handle is [`User::admin`].
+    /// A handle whose requests come from `user`, under RBAC. A new server's handle is
+    /// [`User::admin`].
     ///
     /// ```
     /// use understudy_apiserver::{ApiServer, Method, User};
@@ -87,13 +93,18 @@ impl ApiServer {
     /// assert_eq!(operator.send(Method::GET, "/api/v1/secrets", None).unwrap_err().code, 403);
     /// ```
     pub fn as_user(&self, user: User) -> Self {
-        Self { cluster: self.cluster.as_user(user), driver: self.driver.clone() }
+        Self {
+            cluster: self.cluster.as_user(user),
+            driver: self.driver.clone(),
+        }
     }
 
-    /// Answers a request at once, with no runtime. It blocks only while an admission webhook is called.
+    /// Answers a request at once, with no runtime. It blocks only while an admission webhook is
+    /// called.
     ///
-    /// A request with no token acts as this handle's user. So unless that user is anonymous, a request gets 403 if its
-    /// `Host` is not loopback or its `Origin` is not the server itself, which keeps web pages out.
+    /// A request with no token acts as this handle's user. So unless that user is anonymous, a
+    /// request gets 403 if its `Host` is not loopback or its `Origin` is not the server itself,
+    /// which keeps web pages out.
     pub fn handle(&self, request: Request<Bytes>) -> Response<Body> {
         if !self.cluster.user.is_anonymous()
             && let Err(status) = origin::check(&request)
@@ -110,11 +121,25 @@ impl ApiServer {
 
     /// Sends JSON and returns the JSON answer. A PATCH is a merge patch.
     pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let body = body.map(|body| Bytes::from(body.to_string())).unwrap_or_default();
-        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type).body(body);
-        let response = self.handle(request.map_err(|error| Status::bad_request(format!("{path}: {error}")))?);
-        let bytes = response.body().bytes().ok_or_else(|| Status::bad_request("a watch needs `handle`, not `send`"))?;
+        let media_type = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let body = body
+            .map(|body| Bytes::from(body.to_string()))
+            .unwrap_or_default();
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header(CONTENT_TYPE, media_type)
+            .body(body);
+        let response =
+            self.handle(request.map_err(|error| Status::bad_request(format!("{path}: {error}")))?);
+        let bytes = response
+            .body()
+            .bytes()
+            .ok_or_else(|| Status::bad_request("a watch needs `handle`, not `send`"))?;
         let text = String::from_utf8_lossy(bytes);
         match (response.status().is_success(), text.parse::<Value>()) {
             (true, answer) => Ok(answer.unwrap_or_else(|_| text.into())),

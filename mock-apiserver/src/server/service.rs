@@ -18,7 +18,8 @@ use crate::endpoints::respond;
 use crate::meta::BODY_LIMIT;
 use crate::meta::status::{Result, Status};
 
-/// How much of an oversize body is read and thrown away, so that a client that sends it all first gets the answer.
+/// How much of an oversize body is read and thrown away, so that a client that sends it all first
+/// gets the answer.
 const DRAIN_LIMIT: usize = 64 << 20;
 
 impl<B> tower::Service<Request<B>> for ApiServer
@@ -51,12 +52,17 @@ impl ApiServer {
             Ok(body) => Request::from_parts(head, body),
             Err(status) => return respond::failure(&status),
         };
-        // A webhook may be served by the runtime that polls this future, so it must not be waited for here.
+        // A webhook may be served by the runtime that polls this future, so it must not be waited
+        // for here.
         if request.method() == Method::GET || !admission::any_configured(&self.cluster) {
             return self.handle(request);
         }
         let answer = off_thread(move || self.handle(request)).await;
-        answer.unwrap_or_else(|| respond::failure(&Status::internal("the request's thread ended without an answer")))
+        answer.unwrap_or_else(|| {
+            respond::failure(&Status::internal(
+                "the request's thread ended without an answer",
+            ))
+        })
     }
 }
 
@@ -70,19 +76,31 @@ where
     let mut chunks = Vec::new();
     let mut size = 0;
     while size <= DRAIN_LIMIT {
-        let Some(frame) = body.frame().await else { break };
-        let frame = frame.map_err(|error| Status::bad_request(format!("the body cannot be read: {error}")))?;
+        let Some(frame) = body.frame().await else {
+            break;
+        };
+        let frame = frame
+            .map_err(|error| Status::bad_request(format!("the body cannot be read: {error}")))?;
         let chunk = frame.into_data().unwrap_or_default();
         let kept = size <= BODY_LIMIT;
         size += chunk.len();
         chunks.extend(kept.then_some(chunk));
     }
-    Ok(if chunks.len() == 1 { chunks.swap_remove(0) } else { chunks.concat().into() })
+    Ok(if chunks.len() == 1 {
+        chunks.swap_remove(0)
+    } else {
+        chunks.concat().into()
+    })
 }
 
 /// Runs blocking work on a thread of its own, whatever the runtime. `None` if it panics.
-pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub(super) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let (sender, receiver) = oneshot::channel();
-    std::thread::Builder::new().stack_size(8 << 20).spawn(move || _ = sender.send(work())).ok()?;
+    std::thread::Builder::new()
+        .stack_size(8 << 20)
+        .spawn(move || _ = sender.send(work()))
+        .ok()?;
     receiver.await.ok()
 }

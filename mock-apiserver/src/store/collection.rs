@@ -30,7 +30,15 @@ pub(crate) struct Collection {
 impl Collection {
     pub fn new(resource: Arc<Resource>, compacted: u64) -> Self {
         let (objects, labels, allocated) = Default::default();
-        Self { resource, objects, labels, allocated, history: VecDeque::new(), history_bytes: 0, compacted }
+        Self {
+            resource,
+            objects,
+            labels,
+            allocated,
+            history: VecDeque::new(),
+            history_bytes: 0,
+            compacted,
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Arc<Object>> {
@@ -46,21 +54,42 @@ impl Collection {
     }
 
     /// The objects of a namespace (all, if it is empty) whose keys are not before `start`.
-    pub fn range<'a>(&'a self, namespace: &str, start: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+    pub fn range<'a>(
+        &'a self,
+        namespace: &str,
+        start: &str,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         within(&self.objects, namespace, start).map(|(_, object)| object)
     }
 
-    /// Some of a namespace's objects, among them all that had every one of `labels` at `revision`. `None` if the
-    /// index cannot tell.
-    pub fn labelled(&self, revision: u64, namespace: &str, labels: &[(&str, &str)]) -> Option<Vec<Arc<Object>>> {
+    /// Some of a namespace's objects, among them all that had every one of `labels` at `revision`.
+    /// `None` if the index cannot tell.
+    pub fn labelled(
+        &self,
+        revision: u64,
+        namespace: &str,
+        labels: &[(&str, &str)],
+    ) -> Option<Vec<Arc<Object>>> {
         if self.since(revision).next().is_some() {
             return None;
         }
-        Some(self.labels.rarest(&key(namespace, ""), labels)?.filter_map(|key| self.get(key)).cloned().collect())
+        Some(
+            self.labels
+                .rarest(&key(namespace, ""), labels)?
+                .filter_map(|key| self.get(key))
+                .cloned()
+                .collect(),
+        )
     }
 
     /// Shows `visit` what [`Self::range`] held at `revision`, until it returns false.
-    pub fn visit_at(&self, revision: u64, namespace: &str, start: &str, visit: &mut dyn FnMut(&Arc<Object>) -> bool) {
+    pub fn visit_at(
+        &self,
+        revision: u64,
+        namespace: &str,
+        start: &str,
+        visit: &mut dyn FnMut(&Arc<Object>) -> bool,
+    ) {
         let mut undone: BTreeMap<Arc<str>, Option<&Arc<Object>>> = BTreeMap::new();
         for commit in self.since(revision).rev() {
             if namespace.is_empty() || *commit.object.namespace == *namespace {
@@ -88,7 +117,10 @@ impl Collection {
     }
 
     pub fn get_at(&self, revision: u64, key: &str) -> Option<&Arc<Object>> {
-        match self.since(revision).find(|commit| commit.object.key() == key) {
+        match self
+            .since(revision)
+            .find(|commit| commit.object.key() == key)
+        {
             Some(commit) => commit.old.as_ref(),
             None => self.get(key),
         }
@@ -96,7 +128,10 @@ impl Collection {
 
     /// The remembered commits after `revision`, oldest first.
     pub fn since(&self, revision: u64) -> impl DoubleEndedIterator<Item = &Arc<Commit>> {
-        self.history.range(self.history.partition_point(|commit| commit.object.revision <= revision)..)
+        self.history.range(
+            self.history
+                .partition_point(|commit| commit.object.revision <= revision)..,
+        )
     }
 
     pub fn apply(&mut self, key: &str, commit: Arc<Commit>) {
@@ -148,5 +183,8 @@ fn within<'a, T>(
     // '0' is the character after '/'.
     let first = [namespace, "/"].concat();
     let end = [namespace, "0"].concat();
-    map.range::<str, _>((Bound::Included(start.clamp(&first, &end)), Bound::Excluded(end.as_str())))
+    map.range::<str, _>((
+        Bound::Included(start.clamp(&first, &end)),
+        Bound::Excluded(end.as_str()),
+    ))
 }

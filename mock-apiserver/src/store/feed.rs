@@ -34,14 +34,18 @@ impl Feed {
     pub async fn ready(&self) {
         poll_fn(|cx| {
             self.0.waker.register(cx.waker());
-            if self.is_empty() { Poll::Pending } else { Poll::Ready(()) }
+            if self.is_empty() {
+                Poll::Pending
+            } else {
+                Poll::Ready(())
+            }
         })
         .await;
     }
 }
 
-/// A watch's place in the history of its resource. It queues nothing, so a watcher that stops reading costs no
-/// memory; it is dropped when the history moves past it.
+/// A watch's place in the history of its resource. It queues nothing, so a watcher that stops
+/// reading costs no memory; it is dropped when the history moves past it.
 ///
 /// Commits mark it under the store's write lock, and its watch reads under the read lock.
 #[derive(Debug, Default)]
@@ -56,7 +60,10 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     pub fn new(number: u64) -> Self {
-        Self { number, ..Self::default() }
+        Self {
+            number,
+            ..Self::default()
+        }
     }
 
     pub fn close(&self) {

@@ -1,4 +1,5 @@
-//! An index from labels to objects, so that a list by label does not pay for the objects that lack it.
+//! An index from labels to objects, so that a list by label does not pay for the objects that lack
+//! it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,8 +7,8 @@ use std::sync::Arc;
 use super::Object;
 use crate::meta::random::digest;
 
-/// The digest of each label, with the key of each object that has it. Digests may collide, so what is found must
-/// still be checked.
+/// The digest of each label, with the key of each object that has it. Digests may collide, so what
+/// is found must still be checked.
 #[derive(Clone, Debug, Default)]
 pub(super) struct LabelIndex(BTreeSet<(u64, Arc<str>)>);
 
@@ -22,10 +23,14 @@ impl LabelIndex {
         for (label, value) in old {
             self.0.remove(&(digest(&[label, value]), key.clone()));
         }
-        self.0.extend(new.iter().map(|(label, value)| (digest(&[label, value]), key.clone())));
+        self.0.extend(
+            new.iter()
+                .map(|(label, value)| (digest(&[label, value]), key.clone())),
+        );
     }
 
-    /// The keys, in order, that start with `prefix` and have the rarest of `labels`. `None` without labels.
+    /// The keys, in order, that start with `prefix` and have the rarest of `labels`. `None` without
+    /// labels.
     pub fn rarest<'a>(
         &'a self,
         prefix: &'a str,
@@ -34,7 +39,9 @@ impl LabelIndex {
         let having = |&(label, value): &(&str, &str)| {
             let wanted = digest(&[label, value]);
             let entries = self.0.range((wanted, Arc::from(prefix))..);
-            entries.take_while(move |(found, key)| *found == wanted && key.starts_with(prefix)).map(|(_, key)| &**key)
+            entries
+                .take_while(move |(found, key)| *found == wanted && key.starts_with(prefix))
+                .map(|(_, key)| &**key)
         };
         // All advance in step, so that finding the shortest costs no more than it is long.
         let mut runs: Vec<_> = labels.iter().map(having).collect();

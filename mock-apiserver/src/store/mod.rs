@@ -1,4 +1,5 @@
-//! The objects of a cluster under one rising revision. Synchronous, with no I/O; writes are compare-and-swap.
+//! The objects of a cluster under one rising revision. Synchronous, with no I/O; writes are
+//! compare-and-swap.
 
 mod collection;
 mod feed;
@@ -53,7 +54,11 @@ impl Commit {
     /// The bytes that only the history keeps alive.
     fn weight(&self) -> usize {
         let replaced = self.old.as_ref().map_or(0, |old| old.json.len());
-        if self.change == Change::Deleted { 2 * replaced } else { replaced }
+        if self.change == Change::Deleted {
+            2 * replaced
+        } else {
+            replaced
+        }
     }
 }
 
@@ -84,7 +89,10 @@ impl<T> ByResource<T> {
     }
 
     pub fn insert(&mut self, resource: Qualified<'_>, value: T) {
-        self.0.entry(resource.group.into()).or_default().insert(resource.name.into(), value);
+        self.0
+            .entry(resource.group.into())
+            .or_default()
+            .insert(resource.name.into(), value);
     }
 
     pub fn remove(&mut self, resource: Qualified<'_>) -> Option<T> {
@@ -117,7 +125,12 @@ pub(crate) struct Store {
 impl Store {
     /// A store with the same content, and nobody watching.
     pub fn fork(&self) -> Self {
-        Self { collections: self.collections.clone(), cursors: ByResource::default(), feeds: Vec::new(), ..*self }
+        Self {
+            collections: self.collections.clone(),
+            cursors: ByResource::default(),
+            feeds: Vec::new(),
+            ..*self
+        }
     }
 
     pub fn collection(&self, resource: Qualified<'_>) -> Option<&Collection> {
@@ -128,25 +141,43 @@ impl Store {
     pub fn everything(&self) -> Vec<(Arc<Resource>, Arc<Object>)> {
         let mut all = Vec::new();
         for collection in self.collections.values() {
-            all.extend(collection.range("", "").map(|object| (collection.resource.clone(), object.clone())));
+            all.extend(
+                collection
+                    .range("", "")
+                    .map(|object| (collection.resource.clone(), object.clone())),
+            );
         }
         all
     }
 
-    pub fn get(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<&Arc<Object>> {
+    pub fn get(
+        &self,
+        resource: Qualified<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Option<&Arc<Object>> {
         self.collection(resource)?.get(&key(namespace, name))
     }
 
-    pub fn range(&self, resource: Qualified<'_>, namespace: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
-        self.collection(resource).map(|collection| collection.range(namespace, "")).into_iter().flatten()
+    pub fn range(
+        &self,
+        resource: Qualified<'_>,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
+        self.collection(resource)
+            .map(|collection| collection.range(namespace, ""))
+            .into_iter()
+            .flatten()
     }
 
     /// The oldest revision at which `resource` can still be read.
     pub fn compacted(&self, resource: Qualified<'_>) -> u64 {
-        self.collection(resource).map_or(self.compacted, |collection| collection.compacted)
+        self.collection(resource)
+            .map_or(self.compacted, |collection| collection.compacted)
     }
 
-    /// Commits `mutation` unless another write came first. The caller wakes `wakers` once it has let go of the store.
+    /// Commits `mutation` unless another write came first. The caller wakes `wakers` once it has
+    /// let go of the store.
     pub fn commit(
         &mut self,
         resource: &Arc<Resource>,
@@ -158,7 +189,9 @@ impl Store {
             Mutation::Create(draft) => (draft.key(), None),
             Mutation::Update(old, _) | Mutation::Delete(old) => (old.key(), Some(Arc::clone(old))),
         };
-        let stored = self.collection(resource.qualified()).and_then(|collection| collection.get(&key));
+        let stored = self
+            .collection(resource.qualified())
+            .and_then(|collection| collection.get(&key));
         if stored.map(|stored| stored.revision) != old.as_ref().map(|old| old.revision) {
             return None;
         }
@@ -169,8 +202,14 @@ impl Store {
             Mutation::Delete(old) => (Change::Deleted, old.at(revision)),
         };
         let object = Arc::new(object);
-        let commit =
-            Commit { change, resource: resource.clone(), object: object.clone(), old, user: user.clone(), time };
+        let commit = Commit {
+            change,
+            resource: resource.clone(),
+            object: object.clone(),
+            old,
+            user: user.clone(),
+            time,
+        };
         self.enter(&key, &Arc::new(commit), wakers);
         Some(object)
     }
@@ -180,7 +219,10 @@ impl Store {
         let resource = &commit.resource;
         let name = commit.resource.qualified();
         if self.collections.get(name).is_none() {
-            self.collections.insert(name, Arc::new(Collection::new(resource.clone(), self.compacted)));
+            self.collections.insert(
+                name,
+                Arc::new(Collection::new(resource.clone(), self.compacted)),
+            );
         }
         if let Some(collection) = self.collections.get_mut(name).map(Arc::make_mut) {
             collection.resource = resource.clone();
@@ -192,7 +234,9 @@ impl Store {
 
     fn announce(&mut self, commit: &Arc<Commit>, wakers: &mut Vec<Waker>) {
         if let Some(cursors) = self.cursors.get(commit.resource.qualified()) {
-            let scopes = ["", &commit.object.namespace].into_iter().filter_map(|scope| cursors.get(scope));
+            let scopes = ["", &commit.object.namespace]
+                .into_iter()
+                .filter_map(|scope| cursors.get(scope));
             for cursor in scopes.flat_map(BTreeMap::values) {
                 if cursor.unread().is_none() {
                     cursor.set_unread(Some(commit.object.revision));
@@ -201,7 +245,9 @@ impl Store {
             }
         }
         self.feeds.retain(|feed| {
-            let Some(feed) = feed.upgrade() else { return false };
+            let Some(feed) = feed.upgrade() else {
+                return false;
+            };
             feed.commits.lock().push(commit.clone());
             wakers.extend(feed.waker.take());
             true
@@ -210,7 +256,12 @@ impl Store {
 
     pub fn compact(&mut self) {
         self.compacted = self.revision;
-        for collection in self.collections.0.values_mut().flat_map(BTreeMap::values_mut) {
+        for collection in self
+            .collections
+            .0
+            .values_mut()
+            .flat_map(BTreeMap::values_mut)
+        {
             Arc::make_mut(collection).compact(self.revision);
         }
     }
@@ -222,7 +273,12 @@ impl Store {
     }
 
     /// A cursor at the commits after `revision`.
-    pub fn subscribe(&mut self, resource: Qualified<'_>, namespace: &str, revision: u64) -> Arc<Cursor> {
+    pub fn subscribe(
+        &mut self,
+        resource: Qualified<'_>,
+        namespace: &str,
+        revision: u64,
+    ) -> Arc<Cursor> {
         self.cursors_made += 1;
         let cursor = Arc::new(Cursor::new(self.cursors_made));
         cursor.set_unread((revision < self.revision).then(|| revision + 1));
@@ -230,14 +286,21 @@ impl Store {
             self.cursors.insert(resource, BTreeMap::new());
         }
         if let Some(cursors) = self.cursors.get_mut(resource) {
-            cursors.entry(namespace.into()).or_default().insert(cursor.number, cursor.clone());
+            cursors
+                .entry(namespace.into())
+                .or_default()
+                .insert(cursor.number, cursor.clone());
         }
         cursor
     }
 
     pub fn unsubscribe(&mut self, resource: Qualified<'_>, namespace: &str, cursor: &Cursor) {
-        let Some(by_namespace) = self.cursors.get_mut(resource) else { return };
-        let Some(cursors) = by_namespace.get_mut(namespace) else { return };
+        let Some(by_namespace) = self.cursors.get_mut(resource) else {
+            return;
+        };
+        let Some(cursors) = by_namespace.get_mut(namespace) else {
+            return;
+        };
         cursors.remove(&cursor.number);
         if cursors.is_empty() {
             by_namespace.remove(namespace);
@@ -246,7 +309,11 @@ impl Store {
 
     /// Ends the watches of a resource, each once it has read what was committed so far.
     pub fn close_watches(&mut self, resource: Qualified<'_>, wakers: &mut Vec<Waker>) {
-        let scopes = self.cursors.remove(resource).into_iter().flat_map(BTreeMap::into_values);
+        let scopes = self
+            .cursors
+            .remove(resource)
+            .into_iter()
+            .flat_map(BTreeMap::into_values);
         for cursor in scopes.flat_map(BTreeMap::into_values) {
             cursor.close();
             wakers.extend(cursor.waker.take());

@@ -44,7 +44,8 @@ struct Layout {
 const API_VERSION: &[u8] = b"{\"apiVersion\":";
 const METADATA: &[u8] = b"\"metadata\":";
 
-/// An object that is serialized but for its resourceVersion, so that the commit has only to copy it.
+/// An object that is serialized but for its resourceVersion, so that the commit has only to copy
+/// it.
 #[derive(Debug)]
 pub(crate) struct Draft {
     namespace: Box<str>,
@@ -53,8 +54,8 @@ pub(crate) struct Draft {
     labels: Labels,
     deleting: bool,
     json: Vec<u8>,
-    /// Whether the real server would store other bytes than a read shows. No write of or over such an object is a
-    /// no-op.
+    /// Whether the real server would store other bytes than a read shows. No write of or over such
+    /// an object is a no-op.
     pub incomplete: bool,
     layout: Layout,
 }
@@ -73,9 +74,20 @@ impl Draft {
         json.extend(METADATA);
         json.extend(b"{\"name\":");
         push(&mut json, &metadata["name"]);
-        push_fields(&mut json, metadata.as_object(), &["name", "resourceVersion"]);
-        let layout = Layout { metadata: start, version: json.len() as u32 };
-        push_fields(&mut json, object.as_object(), &["apiVersion", "kind", "metadata"]);
+        push_fields(
+            &mut json,
+            metadata.as_object(),
+            &["name", "resourceVersion"],
+        );
+        let layout = Layout {
+            metadata: start,
+            version: json.len() as u32,
+        };
+        push_fields(
+            &mut json,
+            object.as_object(),
+            &["apiVersion", "kind", "metadata"],
+        );
         json.push(b'}');
 
         let text = |value: &Value| Box::from(value.as_str().unwrap_or_default());
@@ -84,7 +96,9 @@ impl Draft {
             namespace: text(&metadata["namespace"]),
             name: text(&metadata["name"]),
             uid: text(&metadata["uid"]),
-            labels: labels.map(|(key, value)| (key.as_str().into(), text(value))).collect(),
+            labels: labels
+                .map(|(key, value)| (key.as_str().into(), text(value)))
+                .collect(),
             deleting: metadata["deletionTimestamp"].is_string(),
             json,
             incomplete: false,
@@ -109,8 +123,18 @@ impl Draft {
 
     /// The object under this resourceVersion; 0 leaves it without one.
     pub fn into_object(self, revision: u64) -> Object {
-        let (json, metadata_end) = splice(self.json.split_at(self.layout.version as usize), revision);
-        let Self { namespace, name, uid, labels, deleting, incomplete, layout, .. } = self;
+        let (json, metadata_end) =
+            splice(self.json.split_at(self.layout.version as usize), revision);
+        let Self {
+            namespace,
+            name,
+            uid,
+            labels,
+            deleting,
+            incomplete,
+            layout,
+            ..
+        } = self;
         Object {
             namespace,
             name,
@@ -131,12 +155,18 @@ impl Object {
     /// Parses the JSON.
     pub fn value(&self) -> Value {
         // `FromStr` is compiled inside serde_json, so it is optimized even in our debug builds.
-        str::from_utf8(&self.json).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+        str::from_utf8(&self.json)
+            .ok()
+            .and_then(|text| text.parse().ok())
+            .unwrap_or_default()
     }
 
     /// The value of a label.
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
+        self.labels
+            .iter()
+            .find(|(name, _)| **name == *key)
+            .map(|(_, value)| &**value)
     }
 
     /// The JSON of `metadata`.
@@ -155,7 +185,9 @@ impl Object {
 
     pub(crate) fn has_api_version(&self, api_version: &str) -> bool {
         let stored = self.json.get(API_VERSION.len() + 1..).unwrap_or_default();
-        stored.strip_prefix(api_version.as_bytes()).is_some_and(|rest| rest.starts_with(b"\""))
+        stored
+            .strip_prefix(api_version.as_bytes())
+            .is_some_and(|rest| rest.starts_with(b"\""))
     }
 
     /// The same content under another resourceVersion.
@@ -174,26 +206,38 @@ impl Object {
         }
     }
 
-    /// The object as a `T`, parsed once for all requests and clusters. Each resource has one such type.
+    /// The object as a `T`, parsed once for all requests and clusters. Each resource has one such
+    /// type.
     pub(crate) fn parsed<T: serde::de::DeserializeOwned + Any + Send + Sync>(&self) -> Option<&T> {
-        let parsed = self.derived.get_or_init(|| Box::new(serde_json::from_slice::<T>(&self.json).ok()));
+        let parsed = self
+            .derived
+            .get_or_init(|| Box::new(serde_json::from_slice::<T>(&self.json).ok()));
         parsed.downcast_ref::<Option<T>>()?.as_ref()
     }
 
     fn around_version(&self) -> (&[u8], &[u8]) {
-        (&self.json[..self.layout.version as usize], &self.json[self.metadata_end as usize..])
+        (
+            &self.json[..self.layout.version as usize],
+            &self.json[self.metadata_end as usize..],
+        )
     }
 }
 
 /// The key by which etcd orders objects.
 pub(crate) fn key(namespace: &str, name: &str) -> String {
-    if namespace.is_empty() { name.to_owned() } else { [namespace, "/", name].concat() }
+    if namespace.is_empty() {
+        name.to_owned()
+    } else {
+        [namespace, "/", name].concat()
+    }
 }
 
 /// Closes the metadata with a resourceVersion. Returns the JSON, and where the metadata ends.
 fn splice((head, tail): (&[u8], &[u8]), revision: u64) -> (Bytes, u32) {
     const FIELD: &str = ",\"resourceVersion\":\"";
-    let version = revision.checked_ilog10().map_or(0, |log| FIELD.len() + log as usize + 2);
+    let version = revision
+        .checked_ilog10()
+        .map_or(0, |log| FIELD.len() + log as usize + 2);
     let mut json = Vec::with_capacity(head.len() + version + 1 + tail.len());
     json.extend(head);
     if revision > 0 {
@@ -210,7 +254,11 @@ fn push(json: &mut Vec<u8>, value: &Value) {
 }
 
 fn push_fields(json: &mut Vec<u8>, fields: Option<&Map<String, Value>>, except: &[&str]) {
-    for (key, value) in fields.into_iter().flatten().filter(|(key, _)| !except.contains(&key.as_str())) {
+    for (key, value) in fields
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !except.contains(&key.as_str()))
+    {
         json.push(b',');
         _ = serde_json::to_writer(&mut *json, key);
         json.push(b':');
@@ -234,7 +282,10 @@ mod tests {
         let mut expected = sample();
         expected["metadata"]["resourceVersion"] = "100".into();
         assert_eq!(object.value(), expected);
-        assert_eq!(object.metadata(), br#"{"name":"a","resourceVersion":"100"}"#);
+        assert_eq!(
+            object.metadata(),
+            br#"{"name":"a","resourceVersion":"100"}"#
+        );
         assert_eq!(object.at(0).value()["metadata"], json!({"name": "a"}));
         assert!(object.has_api_version("v1") && !object.has_api_version("v"));
     }

@@ -9,7 +9,16 @@ use crate::meta::version::api_version;
 use crate::schema::Schema;
 
 /// The verbs of an ordinary stored resource.
-pub const ALL_VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+pub const ALL_VERBS: &[&str] = &[
+    "create",
+    "delete",
+    "deletecollection",
+    "get",
+    "list",
+    "patch",
+    "update",
+    "watch",
+];
 
 /// Lists the values, such as addresses and ports, that an object holds and no other may.
 pub type Allocated = fn(&Value) -> Vec<String>;
@@ -45,7 +54,8 @@ pub struct Resource {
     pub storage_version: String,
     /// The warning that every request for a deprecated version gets.
     pub deprecation: Option<String>,
-    /// For a resource that allocates, the values that an object holds. The store keeps an index of them.
+    /// For a resource that allocates, the values that an object holds. The store keeps an index of
+    /// them.
     pub allocated: Option<Allocated>,
     /// The fields of the resource's objects.
     pub schema: Schema,
@@ -61,8 +71,16 @@ pub struct Subresource {
 }
 
 impl Subresource {
-    pub const STATUS: Self = Self { name: "status", body: None, verbs: &["get", "patch", "update"] };
-    pub const SCALE: Self = Self { name: "scale", body: Some(("autoscaling", "v1", "Scale")), ..Self::STATUS };
+    pub const STATUS: Self = Self {
+        name: "status",
+        body: None,
+        verbs: &["get", "patch", "update"],
+    };
+    pub const SCALE: Self = Self {
+        name: "scale",
+        body: Some(("autoscaling", "v1", "Scale")),
+        ..Self::STATUS
+    };
 }
 
 impl Resource {
@@ -84,7 +102,8 @@ impl Resource {
             storage_version: version.into(),
             deprecation: None,
             allocated: None,
-            schema: Schema::builtin(&api_version(group, version), kind).unwrap_or_else(Schema::open),
+            schema: Schema::builtin(&api_version(group, version), kind)
+                .unwrap_or_else(Schema::open),
         }
     }
 
@@ -105,22 +124,35 @@ impl Resource {
 
     /// The subresource of this name, if the resource has one.
     pub fn subresource(&self, name: &str) -> Option<&Subresource> {
-        self.subresources.iter().find(|subresource| subresource.name == name)
+        self.subresources
+            .iter()
+            .find(|subresource| subresource.name == name)
     }
 
-    /// The URL path of a collection, or of an object if `name` is not empty. An empty namespace means all.
+    /// The URL path of a collection, or of an object if `name` is not empty. An empty namespace
+    /// means all.
     pub fn path(&self, namespace: &str, name: &str) -> String {
         let root = if self.group.is_empty() { "api" } else { "apis" };
-        let scope =
-            if self.namespaced && !namespace.is_empty() { format!("/namespaces/{namespace}") } else { "".into() };
+        let scope = if self.namespaced && !namespace.is_empty() {
+            format!("/namespaces/{namespace}")
+        } else {
+            "".into()
+        };
         let slash = if name.is_empty() { "" } else { "/" };
         let name = percent_encoding::utf8_percent_encode(name, PATH_SEGMENT);
-        format!("/{root}/{}{scope}/{}{slash}{name}", self.api_version(), self.plural)
+        format!(
+            "/{root}/{}{scope}/{}{slash}{name}",
+            self.api_version(),
+            self.plural
+        )
     }
 }
 
-const PATH_SEGMENT: &percent_encoding::AsciiSet =
-    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+const PATH_SEGMENT: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b':');
 
 impl fmt::Debug for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -12,8 +12,8 @@ use crate::meta::user::User;
 use crate::store::Object;
 use crate::store::resource::Resource;
 
-/// All of a cluster that rules can reach. The request pipeline implements it, and rules call it through the methods of
-/// [`Context`], which say what each does.
+/// All of a cluster that rules can reach. The request pipeline implements it, and rules call it
+/// through the methods of [`Context`], which say what each does.
 pub trait ClusterView {
     fn object(&self, resource: Qualified<'_>, namespace: &str, name: &str) -> Option<Arc<Object>>;
 
@@ -59,7 +59,9 @@ impl Context<'_> {
 
     /// A random number that is a function of the seed, the resource, the namespace and `salt`.
     pub fn draw(&self, salt: &str) -> u64 {
-        self.cluster.random().hash(&[&self.resource.plural, self.namespace, salt])
+        self.cluster
+            .random()
+            .hash(&[&self.resource.plural, self.namespace, salt])
     }
 
     /// A stored object of any resource. The namespace is empty for a cluster-scoped one.
@@ -77,8 +79,8 @@ impl Context<'_> {
         self.cluster.is_allocated(self.resource.qualified(), value)
     }
 
-    /// Changes a stored object with no admission or validation, calling `change` again if a race is lost.
-    /// A dry run stores nothing.
+    /// Changes a stored object with no admission or validation, calling `change` again if a race is
+    /// lost. A dry run stores nothing.
     pub fn modify(
         &self,
         resource: Qualified<'_>,
@@ -89,7 +91,8 @@ impl Context<'_> {
         self.cluster.modify(self, resource, namespace, name, change)
     }
 
-    /// Deletes the object that the URL names, under these `DeleteOptions`, without authorizing again.
+    /// Deletes the object that the URL names, under these `DeleteOptions`, without authorizing
+    /// again.
     pub fn delete(&self, options: &Value) -> Result<()> {
         self.cluster.delete(self, options)
     }

@@ -1,12 +1,14 @@
 //! What distinguishes one kind from another in the request pipeline.
 //!
-//! A write calls, in this order: [`Rules::default`] (after decoding, patching and each mutating webhook),
-//! [`Rules::admit`], mutating webhooks, `prepare_*`, `validate_*`, [`Rules::warnings`], validating webhooks, and
-//! [`Rules::convert_to_storage`]. The pipeline itself owns uid, resourceVersion, creation and deletion timestamps,
-//! generated names and the metadata checks common to all kinds. Objects are normalized by their schema before any
-//! hook sees them, and `metadata` is always a map.
+//! A write calls, in this order: [`Rules::default`] (after decoding, patching and each mutating
+//! webhook), [`Rules::admit`], mutating webhooks, `prepare_*`, `validate_*`, [`Rules::warnings`],
+//! validating webhooks, and [`Rules::convert_to_storage`]. The pipeline itself owns uid,
+//! resourceVersion, creation and deletion timestamps, generated names and the metadata checks
+//! common to all kinds. Objects are normalized by their schema before any hook sees them, and
+//! `metadata` is always a map.
 //!
-//! Follows `k8s.io/apiserver/pkg/registry/rest/create.go` and `k8s.io/apiserver/pkg/registry/rest/update.go`.
+//! Follows `k8s.io/apiserver/pkg/registry/rest/create.go` and
+//! `k8s.io/apiserver/pkg/registry/rest/update.go`.
 
 mod context;
 
@@ -28,18 +30,25 @@ pub struct Strategy {
 
 impl Strategy {
     pub fn new(resource: Resource, rules: Arc<dyn Rules>) -> Self {
-        Self { resource: Arc::new(Resource { allocated: rules.allocated(), ..resource }), rules }
+        Self {
+            resource: Arc::new(Resource {
+                allocated: rules.allocated(),
+                ..resource
+            }),
+            rules,
+        }
     }
 }
 
-/// The rules of one kind. Hooks also run for subresources that carry the whole object (`status`, `finalize`,
-/// `resize`, ...); they tell by [`Context::subresource`].
+/// The rules of one kind. Hooks also run for subresources that carry the whole object (`status`,
+/// `finalize`, `resize`, ...); they tell by [`Context::subresource`].
 #[allow(unused_variables)]
 pub trait Rules: Send + Sync {
     /// Fills in defaults.
     fn default(&self, object: &mut Value) {}
 
-    /// The object with the defaults that wait for `prepare_*`, if it lacks any. The writer owns them like the others.
+    /// The object with the defaults that wait for `prepare_*`, if it lacks any. The writer owns
+    /// them like the others.
     fn with_late_defaults(&self, object: &Value) -> Option<Value> {
         None
     }
@@ -54,7 +63,8 @@ pub trait Rules: Send + Sync {
         Ok(())
     }
 
-    /// Restores what this subresource may not change, and raises the generation, which arrives equal to `old`'s.
+    /// Restores what this subresource may not change, and raises the generation, which arrives
+    /// equal to `old`'s.
     fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
         Ok(())
     }
@@ -73,28 +83,32 @@ pub trait Rules: Send + Sync {
         Vec::new()
     }
 
-    /// Runs the built-in admission plugins that judge a valid object, just before the validating webhooks.
+    /// Runs the built-in admission plugins that judge a valid object, just before the validating
+    /// webhooks.
     fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
         Ok(())
     }
 
-    /// The `columnDefinitions` and the rows (`{"cells": [...]}`) of a kind that declares its own columns.
+    /// The `columnDefinitions` and the rows (`{"cells": [...]}`) of a kind that declares its own
+    /// columns.
     fn table(&self, objects: &[Value], now: Timestamp) -> Option<(Value, Vec<Value>)> {
         None
     }
 
-    /// Whether the real server stores a new object without a default that reading it adds. Its first update is then
-    /// a write even if it changes nothing.
+    /// Whether the real server stores a new object without a default that reading it adds. Its
+    /// first update is then a write even if it changes nothing.
     fn is_stored_incomplete(&self, object: &Value) -> bool {
         false
     }
 
-    /// The top-level fields in which an empty list or map, sent in place of none, raises the generation.
+    /// The top-level fields in which an empty list or map, sent in place of none, raises the
+    /// generation.
     fn compared_exactly(&self) -> &[&str] {
         &[]
     }
 
-    /// A top-level map that may not change from `old`, not even from absent to empty, and the text that says so.
+    /// A top-level map that may not change from `old`, not even from absent to empty, and the text
+    /// that says so.
     fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
         None
     }
@@ -109,8 +123,8 @@ pub trait Rules: Send + Sync {
         true
     }
 
-    /// For a kind that allocates, how to list the values that an object holds. Writes of such a kind hold a lock from
-    /// `prepare_*` to the commit, so that no two take the same value.
+    /// For a kind that allocates, how to list the values that an object holds. Writes of such a
+    /// kind hold a lock from `prepare_*` to the commit, so that no two take the same value.
     fn allocated(&self) -> Option<Allocated> {
         None
     }
@@ -135,7 +149,8 @@ pub trait Rules: Send + Sync {
         &[]
     }
 
-    /// Whether a field selector may name `label`. `metadata.name` and `metadata.namespace` are not asked about.
+    /// Whether a field selector may name `label`. `metadata.name` and `metadata.namespace` are not
+    /// asked about.
     fn is_selectable(&self, label: &str) -> bool {
         false
     }
@@ -149,7 +164,8 @@ pub trait Rules: Send + Sync {
         }
     }
 
-    /// Whether stored objects must pass through [`Rules::convert_from_storage`] before they are served.
+    /// Whether stored objects must pass through [`Rules::convert_from_storage`] before they are
+    /// served.
     fn converts(&self) -> bool {
         false
     }
@@ -169,12 +185,14 @@ pub trait Rules: Send + Sync {
         Err(Status::generic(404))
     }
 
-    /// The Scale that a write starts from, which unlike a read may not fail for want of a replica count.
+    /// The Scale that a write starts from, which unlike a read may not fail for want of a replica
+    /// count.
     fn scale_for_update(&self, object: &Value) -> Result<Value> {
         self.scale(object)
     }
 
-    /// Validates `scale` and writes its replicas into the object, which then takes the path of a plain update.
+    /// Validates `scale` and writes its replicas into the object, which then takes the path of a
+    /// plain update.
     fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
         Err(Status::generic(404))
     }
@@ -184,8 +202,12 @@ pub trait Rules: Send + Sync {
         "spec.replicas"
     }
 
-    /// Serves a POST that stores nothing of its own (`eviction`, `binding`), and returns the body of the 201.
+    /// Serves a POST that stores nothing of its own (`eviction`, `binding`), and returns the body
+    /// of the 201.
     fn act(&self, cx: &Context<'_>, body: &Value) -> Result<Value> {
-        Err(Status::unimplemented(format!("{}/{}", cx.resource.plural, cx.subresource)))
+        Err(Status::unimplemented(format!(
+            "{}/{}",
+            cx.resource.plural, cx.subresource
+        )))
     }
 }

@@ -21,7 +21,10 @@ fn command(folder: &Path, arguments: &[&str]) -> Command {
 /// The exit code, and what went to standard error.
 fn run(folder: &Path, arguments: &[&str]) -> (Option<i32>, String) {
     let output = command(folder, arguments).output().unwrap();
-    (output.status.code(), String::from_utf8_lossy(&output.stderr).into())
+    (
+        output.status.code(),
+        String::from_utf8_lossy(&output.stderr).into(),
+    )
 }
 
 struct Running(Child);
@@ -29,9 +32,18 @@ struct Running(Child);
 impl Running {
     /// Returns once the first line is printed.
     fn start(folder: &Path, arguments: &[&str]) -> (Self, String) {
-        let mut running =
-            Self(command(folder, arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
-        let line = BufReader::new(running.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let mut running = Self(
+            command(folder, arguments)
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
+        let line = BufReader::new(running.0.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         (running, line)
     }
 
@@ -54,7 +66,10 @@ fn it_runs_a_command_with_a_kubeconfig_and_exits_with_its_status() -> Result {
     let script = r#"grep -q 127.0.0.1 "$KUBECONFIG" && printf %s "$KUBECONFIG" >&2 && exit 7"#;
     let (code, kubeconfig) = run(folder.path(), &["--", "sh", "-c", script]);
     assert_eq!(code, Some(7));
-    assert!(!Path::new(&kubeconfig).exists(), "the temporary kubeconfig is left behind");
+    assert!(
+        !Path::new(&kubeconfig).exists(),
+        "the temporary kubeconfig is left behind"
+    );
     assert_eq!(run(folder.path(), &["--", "./missing"]).0, Some(127));
     Ok(())
 }
@@ -62,7 +77,10 @@ fn it_runs_a_command_with_a_kubeconfig_and_exits_with_its_status() -> Result {
 #[test]
 fn a_signal_reaches_the_command() -> Result {
     let folder = tempfile::tempdir()?;
-    let (running, _) = Running::start(folder.path(), &["--", "sh", "-c", "echo started; exec sleep 60"]);
+    let (running, _) = Running::start(
+        folder.path(),
+        &["--", "sh", "-c", "echo started; exec sleep 60"],
+    );
     assert_eq!(running.terminate(), Some(128 + 15));
     Ok(())
 }
@@ -74,15 +92,47 @@ async fn it_serves_what_it_was_given_once_the_kubeconfig_is_there() -> Result {
     widget["metadata"]["namespace"] = "made-for-it".into();
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
     fs::create_dir(folder.path().join("crds"))?;
-    fs::write(folder.path().join("crds/widgets.yaml"), widgets().to_string())?;
-    fs::write(folder.path().join("objects.yaml"), format!("{widget}\n---\n{pod}\n"))?;
-    for (controllers, phase) in [("--controllers=all", "Running"), ("--controllers=control-plane", "Pending")] {
-        let arguments = [controllers, "--tls", "--kubeconfig=kube/config", "--load=objects.yaml", "--crds=crds"];
+    fs::write(
+        folder.path().join("crds/widgets.yaml"),
+        widgets().to_string(),
+    )?;
+    fs::write(
+        folder.path().join("objects.yaml"),
+        format!("{widget}\n---\n{pod}\n"),
+    )?;
+    for (controllers, phase) in [
+        ("--controllers=all", "Running"),
+        ("--controllers=control-plane", "Pending"),
+    ] {
+        let arguments = [
+            controllers,
+            "--tls",
+            "--kubeconfig=kube/config",
+            "--load=objects.yaml",
+            "--crds=crds",
+        ];
         let (running, line) = Running::start(folder.path(), &arguments);
-        assert!(line.starts_with("export KUBECONFIG='/") && line.ends_with("kube/config'"), "{line}");
-        let mut connection = Endpoint::new(&fs::read_to_string(folder.path().join("kube/config"))?)?.connect().await?;
-        connection.ok("GET", "/apis/example.com/v1/namespaces/made-for-it/widgets/a", "").await?;
-        assert_eq!(connection.json("GET", "/api/v1/namespaces/default/pods/a", "").await?["status"]["phase"], phase);
+        assert!(
+            line.starts_with("export KUBECONFIG='/") && line.ends_with("kube/config'"),
+            "{line}"
+        );
+        let mut connection =
+            Endpoint::new(&fs::read_to_string(folder.path().join("kube/config"))?)?
+                .connect()
+                .await?;
+        connection
+            .ok(
+                "GET",
+                "/apis/example.com/v1/namespaces/made-for-it/widgets/a",
+                "",
+            )
+            .await?;
+        assert_eq!(
+            connection
+                .json("GET", "/api/v1/namespaces/default/pods/a", "")
+                .await?["status"]["phase"],
+            phase
+        );
         assert_eq!(running.terminate(), Some(0));
     }
     Ok(())
@@ -93,13 +143,22 @@ fn unusable_input_is_named_and_exits_with_2() -> Result {
     let folder = tempfile::tempdir()?;
     let theirs = "clusters: [{name: production}]\n";
     fs::write(folder.path().join("theirs"), theirs)?;
-    fs::write(folder.path().join("broken.yaml"), "kind: Pod\n\tmetadata: {}\n")?;
-    fs::write(folder.path().join("invalid.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: Bad}}")?;
+    fs::write(
+        folder.path().join("broken.yaml"),
+        "kind: Pod\n\tmetadata: {}\n",
+    )?;
+    fs::write(
+        folder.path().join("invalid.yaml"),
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: Bad}}",
+    )?;
     let taken = std::net::TcpListener::bind("127.0.0.1:0")?;
     let cases = [
         ("--load=missing.yaml".to_owned(), "missing.yaml"),
         ("--load=broken.yaml".into(), "broken.yaml:2"),
-        ("--load=invalid.yaml".into(), r#"invalid.yaml: ConfigMap "Bad""#),
+        (
+            "--load=invalid.yaml".into(),
+            r#"invalid.yaml: ConfigMap "Bad""#,
+        ),
         ("--crds=invalid.yaml".into(), "no CustomResourceDefinition"),
         ("--kubeconfig=theirs".into(), "it holds other clusters"),
         ("--kubeconfig=invalid.yaml".into(), "it is a manifest"),
@@ -108,7 +167,10 @@ fn unusable_input_is_named_and_exits_with_2() -> Result {
     ];
     for (argument, cause) in cases {
         let (code, message) = run(folder.path(), &[&argument, "--", "true"]);
-        assert!(code == Some(2) && message.contains(cause), "{argument}: {code:?} {message}");
+        assert!(
+            code == Some(2) && message.contains(cause),
+            "{argument}: {code:?} {message}"
+        );
     }
     assert_eq!(fs::read_to_string(folder.path().join("theirs"))?, theirs);
     Ok(())
@@ -118,10 +180,16 @@ fn unusable_input_is_named_and_exits_with_2() -> Result {
 fn the_kubeconfig_replaces_no_other_file_and_no_message_quotes_one() -> Result {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("file");
-    assert_eq!(run(folder.path(), &["--kubeconfig=file", "--", "true"]).0, Some(0));
+    assert_eq!(
+        run(folder.path(), &["--kubeconfig=file", "--", "true"]).0,
+        Some(0)
+    );
     let ours = fs::read_to_string(&path)?;
     let mut with_another_user: serde_json::Value = ours.parse()?;
-    with_another_user["users"].as_array_mut().unwrap().push(json!({"name": "me", "user": {"token": "hunter2"}}));
+    with_another_user["users"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "me", "user": {"token": "hunter2"}}));
     let contents: [Vec<u8>; 9] = [
         "users:\n- user: {token: hunter2}\n oops\n".into(),
         "users: [{user: {token: !!int hunter2}}]".into(),
@@ -137,7 +205,10 @@ fn the_kubeconfig_replaces_no_other_file_and_no_message_quotes_one() -> Result {
         fs::write(&path, &content)?;
         for flag in ["--kubeconfig=file", "--load=file", "--crds=file"] {
             let (code, message) = run(folder.path(), &[flag, "--", "true"]);
-            assert!(code == Some(2) && !message.contains("hunter2"), "{flag}: {code:?} {message}");
+            assert!(
+                code == Some(2) && !message.contains("hunter2"),
+                "{flag}: {code:?} {message}"
+            );
             assert_eq!(fs::read(&path)?, content);
         }
     }
@@ -150,7 +221,11 @@ fn the_kubeconfig_is_private_even_if_the_file_was_there() -> Result {
     let path = folder.path().join("file");
     std::os::unix::fs::symlink("file", folder.path().join("link"))?;
     fs::write(&path, "")?;
-    for flag in ["--kubeconfig=file", "--kubeconfig=file", "--kubeconfig=link"] {
+    for flag in [
+        "--kubeconfig=file",
+        "--kubeconfig=file",
+        "--kubeconfig=link",
+    ] {
         fs::set_permissions(&path, fs::Permissions::from_mode(0o666))?;
         let before = fs::read(&path)?;
         assert_eq!(run(folder.path(), &[flag, "--", "true"]).0, Some(0));

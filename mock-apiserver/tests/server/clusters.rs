@@ -12,10 +12,19 @@ fn clusters_that_start_alike_share_nothing() {
     let one = start();
     let other = start();
     post(&one, WIDGETS, widget("a")).unwrap();
-    one.send(Method::DELETE, "/apis/rbac.authorization.k8s.io/v1/clusterroles/view", None).unwrap();
+    one.send(
+        Method::DELETE,
+        "/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
+        None,
+    )
+    .unwrap();
     for server in [other, start()] {
         assert_eq!(get(&server, WIDGETS).unwrap()["items"], json!([]));
-        get(&server, "/apis/rbac.authorization.k8s.io/v1/clusterroles/view").unwrap();
+        get(
+            &server,
+            "/apis/rbac.authorization.k8s.io/v1/clusterroles/view",
+        )
+        .unwrap();
     }
 }
 
@@ -27,7 +36,10 @@ fn names_and_uids_follow_the_seed_and_not_other_objects() {
             post(&server, MAPS, json!({"metadata": {"generateName": prefix}})).unwrap();
         }
         let object = post(&server, MAPS, json!({"metadata": {"generateName": "a-"}})).unwrap();
-        [object["metadata"]["name"].clone(), object["metadata"]["uid"].clone()]
+        [
+            object["metadata"]["name"].clone(),
+            object["metadata"]["uid"].clone(),
+        ]
     };
     assert_eq!(generated(1, &[]), generated(1, &["b-", "c-"]));
     assert_ne!(generated(1, &[]), generated(2, &[]));
@@ -51,11 +63,18 @@ fn a_page_from_before_compaction_offers_a_way_on() {
     let token = get(&server, &format!("{MAPS}?limit=1")).unwrap()["metadata"]["continue"].take();
     post(&server, MAPS, named("c")).unwrap();
     server.compact();
-    let next =
-        |token: &serde_json::Value| get(&server, &format!("{MAPS}?limit=1&continue={}", token.as_str().unwrap()));
+    let next = |token: &serde_json::Value| {
+        get(
+            &server,
+            &format!("{MAPS}?limit=1&continue={}", token.as_str().unwrap()),
+        )
+    };
     let refusal = next(&token).unwrap_err();
     assert_eq!((refusal.code, refusal.reason.as_str()), (410, "Expired"));
-    assert_eq!(next(&refusal.to_json()["metadata"]["continue"]).unwrap()["items"][0]["metadata"]["name"], "b");
+    assert_eq!(
+        next(&refusal.to_json()["metadata"]["continue"]).unwrap()["items"][0]["metadata"]["name"],
+        "b"
+    );
 }
 
 #[tokio::test]
@@ -68,7 +87,11 @@ async fn a_kube_client_acts_as_the_user_of_its_handle() -> Result {
 
     let rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/default";
     let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]);
-    post(&server, &format!("{rbac}/roles"), json!({"metadata": {"name": "r"}, "rules": rules}))?;
+    post(
+        &server,
+        &format!("{rbac}/roles"),
+        json!({"metadata": {"name": "r"}, "rules": rules}),
+    )?;
     let role = json!({"kind": "Role", "name": "r"});
     let subject = json!({"kind": "ServiceAccount", "name": "operator"});
     post(

@@ -36,17 +36,24 @@ fn widget_with_items(name: &str, count: usize) -> Value {
 fn a_definition_is_refused_if_one_default_expands_past_the_limit() {
     let server = api_only();
     for levels in [7, 30] {
-        let refusal = server.load(&widgets_with(nested_defaults(levels))).unwrap_err();
+        let refusal = server
+            .load(&widgets_with(nested_defaults(levels)))
+            .unwrap_err();
         assert_eq!(refusal.code, 422);
         assert!(
-            refusal.message.contains("properties[a].default: Forbidden: the schema's defaults expand"),
+            refusal
+                .message
+                .contains("properties[a].default: Forbidden: the schema's defaults expand"),
             "{refusal}"
         );
     }
     server.load(&widgets_with(nested_defaults(3))).unwrap();
     let mut widget = widget("a");
     widget["spec"] = json!({});
-    assert_eq!(post(&server, WIDGETS, widget).unwrap()["spec"]["a"][9]["a"][9]["a"][9], json!({}));
+    assert_eq!(
+        post(&server, WIDGETS, widget).unwrap()["spec"]["a"][9]["a"][9]["a"][9],
+        json!({})
+    );
 }
 
 #[test]
@@ -64,11 +71,25 @@ fn no_write_expands_defaults_past_the_limit() {
         ("PUT", ONE, "application/json", large.clone()),
         ("PATCH", ONE, "application/merge-patch+json", large.clone()),
         ("PATCH", ONE, "application/apply-patch+yaml", large.clone()),
-        ("PATCH", ONE, "application/json-patch+json", json!([{"op": "add", "path": "/spec", "value": large["spec"]}])),
+        (
+            "PATCH",
+            ONE,
+            "application/json-patch+json",
+            json!([{"op": "add", "path": "/spec", "value": large["spec"]}]),
+        ),
     ];
     for (method, path, media_type, body) in writes {
-        let (code, text) = raw(&server, method, &format!("{path}?fieldManager=me"), media_type, body.to_string());
-        assert!((400..500).contains(&code) && text.contains("defaults expand past"), "{method} {media_type}: {code}");
+        let (code, text) = raw(
+            &server,
+            method,
+            &format!("{path}?fieldManager=me"),
+            media_type,
+            body.to_string(),
+        );
+        assert!(
+            (400..500).contains(&code) && text.contains("defaults expand past"),
+            "{method} {media_type}: {code}"
+        );
     }
     assert_eq!(server.revision(), before);
 }
@@ -79,8 +100,14 @@ fn a_read_does_not_expand_the_defaults_of_a_later_definition_past_the_limit() {
     let plain = widgets_with(json!({"type": "array", "items": {"type": "object"}}));
     server.load(&plain).unwrap();
     post(&server, WIDGETS, widget_with_items("a", 100_000)).unwrap();
-    server.load(&widgets_with(list_with_large_defaults())).unwrap();
-    for answer in [get(&server, ONE), get(&server, WIDGETS), patch(&server, ONE, json!({}))] {
+    server
+        .load(&widgets_with(list_with_large_defaults()))
+        .unwrap();
+    for answer in [
+        get(&server, ONE),
+        get(&server, WIDGETS),
+        patch(&server, ONE, json!({})),
+    ] {
         assert!(answer.unwrap_err().message.contains("defaults expand past"));
     }
     server.load(&plain).unwrap();
@@ -90,12 +117,21 @@ fn a_read_does_not_expand_the_defaults_of_a_later_definition_past_the_limit() {
 #[test]
 fn a_limit_range_does_not_expand_a_pod_past_the_limit() {
     let server = api_only();
-    let amounts: Value = (0..500).map(|number| (format!("example.com/{number:060}"), "1")).collect();
+    let amounts: Value = (0..500)
+        .map(|number| (format!("example.com/{number:060}"), "1"))
+        .collect();
     let range = json!({"metadata": {"name": "a"}, "spec": {"limits": [{"type": "Container", "default": amounts}]}});
     post(&server, "/api/v1/namespaces/default/limitranges", range).unwrap();
-    let containers: Value = (0..5000).map(|number| json!({"name": format!("c{number}"), "image": "i"})).collect();
+    let containers: Value = (0..5000)
+        .map(|number| json!({"name": format!("c{number}"), "image": "i"}))
+        .collect();
     let pod = json!({"metadata": {"name": "a"}, "spec": {"containers": containers}});
-    assert_eq!(post(&server, "/api/v1/namespaces/default/pods", pod).unwrap_err().code, 413);
+    assert_eq!(
+        post(&server, "/api/v1/namespaces/default/pods", pod)
+            .unwrap_err()
+            .code,
+        413
+    );
 }
 
 #[test]
@@ -103,16 +139,30 @@ fn a_json_patch_cannot_double_an_object_again_and_again() {
     let server = api_only();
     server.load(&widgets()).unwrap();
     post(&server, WIDGETS, widget("a")).unwrap();
-    let copies =
-        (0..60).map(|number| json!({"op": "copy", "from": "/metadata", "path": format!("/metadata/{number}")}));
-    assert_eq!(raw(&server, "PATCH", ONE, "application/json-patch+json", copies.collect::<Value>().to_string()).0, 422);
+    let copies = (0..60).map(
+        |number| json!({"op": "copy", "from": "/metadata", "path": format!("/metadata/{number}")}),
+    );
+    assert_eq!(
+        raw(
+            &server,
+            "PATCH",
+            ONE,
+            "application/json-patch+json",
+            copies.collect::<Value>().to_string()
+        )
+        .0,
+        422
+    );
 }
 
 #[test]
 fn a_yaml_alias_bomb_is_refused() {
     let mut bomb = String::from("metadata: {name: a}\nx0: &x0 [a, a, a, a, a, a, a, a, a, a]\n");
     for level in 1..12 {
-        bomb += &format!("x{level}: &x{level} [{}]\n", vec![format!("*x{}", level - 1); 10].join(", "));
+        bomb += &format!(
+            "x{level}: &x{level} [{}]\n",
+            vec![format!("*x{}", level - 1); 10].join(", ")
+        );
     }
     let (code, text) = raw(&api_only(), "POST", MAPS, "application/yaml", bomb);
     assert_eq!(code, 400);

@@ -22,7 +22,10 @@ use support::load::MAPS;
 use understudy_apiserver::{ApiServer, Controllers, Method, Status};
 
 fn api_only() -> ApiServer {
-    ApiServer::builder().controllers(Controllers::None).build().unwrap()
+    ApiServer::builder()
+        .controllers(Controllers::None)
+        .build()
+        .unwrap()
 }
 
 fn post(server: &ApiServer, path: &str, body: Value) -> Result<Value, Status> {
@@ -42,10 +45,23 @@ fn named(name: &str) -> Value {
 }
 
 /// Sends any bytes, and returns the code and the text of the answer.
-fn raw(server: &ApiServer, method: &str, path: &str, media_type: &str, body: impl Into<Bytes>) -> (u16, String) {
-    let request = Request::builder().method(method).uri(path).header("content-type", media_type).body(body.into());
+fn raw(
+    server: &ApiServer,
+    method: &str,
+    path: &str,
+    media_type: &str,
+    body: impl Into<Bytes>,
+) -> (u16, String) {
+    let request = Request::builder()
+        .method(method)
+        .uri(path)
+        .header("content-type", media_type)
+        .body(body.into());
     let response = server.handle(request.unwrap());
-    (response.status().as_u16(), String::from_utf8_lossy(response.body().bytes().unwrap()).into())
+    (
+        response.status().as_u16(),
+        String::from_utf8_lossy(response.body().bytes().unwrap()).into(),
+    )
 }
 
 const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";

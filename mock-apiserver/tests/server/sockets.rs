@@ -8,7 +8,8 @@ use crate::support::client::Endpoint;
 use crate::support::load;
 use crate::{MAPS, Result, api_only};
 
-pub const LOOPBACK: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 0);
+pub const LOOPBACK: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 0);
 
 fn serve(listener: Listener) -> Result<Endpoint> {
     let endpoint = Endpoint::new(&listener.kubeconfig());
@@ -18,12 +19,17 @@ fn serve(listener: Listener) -> Result<Endpoint> {
 
 #[tokio::test]
 async fn over_tls_the_token_says_who_is_calling() -> Result {
-    let server = ApiServer::builder().controllers(Controllers::None).token("known", User::new("jane", &[])).build()?;
+    let server = ApiServer::builder()
+        .controllers(Controllers::None)
+        .token("known", User::new("jane", &[]))
+        .build()?;
     let mut endpoint = serve(server.listen_tls(LOOPBACK).await?)?;
     endpoint.connect().await?.ok("GET", MAPS, "").await?;
-    for (token, code, text) in
-        [(Some("known"), 403, "jane"), (Some("other"), 401, "Unauthorized"), (None, 403, "system:anonymous")]
-    {
+    for (token, code, text) in [
+        (Some("known"), 403, "jane"),
+        (Some("other"), 401, "Unauthorized"),
+        (None, 403, "system:anonymous"),
+    ] {
         endpoint.token = token.map(str::to_owned);
         let mut connection = endpoint.connect().await?;
         let (answered, body) = connection.send("GET", MAPS, "").await?;
@@ -39,20 +45,37 @@ async fn each_server_has_its_own_certificate() -> Result {
     let other = api_only().listen_tls(LOOPBACK).await?;
     let mixed = Endpoint::new(&one.kubeconfig().replace(&one.url(), &other.url()))?;
     serve(other)?;
-    assert!(mixed.connect().await.is_err_and(|error| error.to_string().contains("certificate")));
+    assert!(
+        mixed
+            .connect()
+            .await
+            .is_err_and(|error| error.to_string().contains("certificate"))
+    );
     Ok(())
 }
 
 #[tokio::test]
 async fn plain_http_is_served_on_loopback_only() {
-    let refusal = api_only().listen(([0, 0, 0, 0], 0).into()).await.unwrap_err();
-    assert!(refusal.to_string().contains("only a loopback address"), "{refusal}");
+    let refusal = api_only()
+        .listen(([0, 0, 0, 0], 0).into())
+        .await
+        .unwrap_err();
+    assert!(
+        refusal.to_string().contains("only a loopback address"),
+        "{refusal}"
+    );
 }
 
 #[tokio::test]
 async fn a_client_that_sends_far_too_much_still_gets_its_413() -> Result {
     let mut connection = serve(api_only().listen(LOOPBACK).await?)?.connect().await?;
-    assert_eq!(connection.send("POST", MAPS, &" ".repeat(10 << 20)).await?.0, 413);
+    assert_eq!(
+        connection
+            .send("POST", MAPS, &" ".repeat(10 << 20))
+            .await?
+            .0,
+        413
+    );
     assert_eq!(connection.send("GET", MAPS, "").await?.0, 200);
     Ok(())
 }
@@ -61,7 +84,11 @@ async fn a_client_that_sends_far_too_much_still_gets_its_413() -> Result {
 async fn no_update_is_lost_while_others_stall() -> Result {
     let endpoint = serve(api_only().listen(LOOPBACK).await?)?;
     let _stalled = load::stall(&endpoint).await?;
-    endpoint.connect().await?.write(b"\x16\x03\x01 not HTTP\r\n\r\n").await?;
+    endpoint
+        .connect()
+        .await?
+        .write(b"\x16\x03\x01 not HTTP\r\n\r\n")
+        .await?;
     let (value, conflicts) = load::count(&endpoint, 8, 160).await?;
     assert_eq!(value, 160);
     assert!(conflicts > 0, "the clients never raced");
@@ -71,7 +98,10 @@ async fn no_update_is_lost_while_others_stall() -> Result {
 #[tokio::test(flavor = "multi_thread")]
 async fn watchers_that_come_and_go_see_each_event_once() -> Result {
     let resumed = load::resume(&serve(api_only().listen(LOOPBACK).await?)?, 4, 400).await?;
-    assert!(resumed.resumptions > 4 && resumed.events > 400 && resumed.expirations == 0, "{resumed:?}");
+    assert!(
+        resumed.resumptions > 4 && resumed.events > 400 && resumed.expirations == 0,
+        "{resumed:?}"
+    );
     Ok(())
 }
 
@@ -82,9 +112,19 @@ fn patches_that_race_are_all_applied() {
     crate::post(&server, MAPS, crate::named("a")).unwrap();
     std::thread::scope(|scope| {
         for thread in 0..4 {
-            let write = |key: String| crate::patch(&server, &path, serde_json::json!({"data": {key: ""}})).unwrap();
-            scope.spawn(move || (0..25).for_each(|number| drop(write(format!("{thread}-{number}")))));
+            let write = |key: String| {
+                crate::patch(&server, &path, serde_json::json!({"data": {key: ""}})).unwrap()
+            };
+            scope.spawn(move || {
+                (0..25).for_each(|number| drop(write(format!("{thread}-{number}"))))
+            });
         }
     });
-    assert_eq!(crate::get(&server, &path).unwrap()["data"].as_object().unwrap().len(), 100);
+    assert_eq!(
+        crate::get(&server, &path).unwrap()["data"]
+            .as_object()
+            .unwrap()
+            .len(),
+        100
+    );
 }

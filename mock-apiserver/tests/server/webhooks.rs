@@ -33,23 +33,39 @@ struct Webhook {
 
 impl Webhook {
     fn start(decide: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
-        let identity =
-            rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "hooks.system.svc".to_owned()]).unwrap();
+        let identity = rcgen::generate_simple_self_signed([
+            "127.0.0.1".to_owned(),
+            "hooks.system.svc".to_owned(),
+        ])
+        .unwrap();
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        let tls =
-            rustls::ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
-        let tls = tls.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap();
+        let tls = rustls::ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .unwrap();
+        let tls = tls
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.cert.der().clone()], key.into())
+            .unwrap();
         let requests = Arc::new(Mutex::new(Vec::new()));
         let seen = requests.clone();
         let decide = Arc::new(move |request: &Value| {
             seen.lock().unwrap().push(request.clone());
             decide(request)
         });
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let socket = runtime.block_on(TcpListener::bind(LOOPBACK)).unwrap();
         let address = socket.local_addr().unwrap();
         runtime.spawn(serve(socket, Arc::new(tls).into(), decide));
-        Self { address, bundle: BASE64_STANDARD.encode(identity.cert.pem()), requests, runtime }
+        Self {
+            address,
+            bundle: BASE64_STANDARD.encode(identity.cert.pem()),
+            requests,
+            runtime,
+        }
     }
 
     /// A webhook for every operation on ConfigMaps, with `more` in its entry.
@@ -66,23 +82,36 @@ impl Webhook {
     }
 
     fn saw(&self, pointer: &str) -> Value {
-        self.requests.lock().unwrap().iter().map(|request| request.pointer(pointer).cloned()).collect()
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|request| request.pointer(pointer).cloned())
+            .collect()
     }
 }
 
 async fn serve(socket: TcpListener, tls: TlsAcceptor, decide: Decide) {
     let review = async |request: http::Request<Incoming>| {
         let mut review: Value =
-            serde_json::from_slice(&request.into_body().collect().await.unwrap().to_bytes()).unwrap();
+            serde_json::from_slice(&request.into_body().collect().await.unwrap().to_bytes())
+                .unwrap();
         let request = review["request"].take();
         review["response"] = json!({"uid": request["uid"]});
         extend(&mut review["response"], decide(&request));
-        Ok::<_, Infallible>(http::Response::new(Full::new(Bytes::from(review.to_string()))))
+        Ok::<_, Infallible>(http::Response::new(Full::new(Bytes::from(
+            review.to_string(),
+        ))))
     };
     while let Ok((stream, _)) = socket.accept().await {
-        let Ok(stream) = tls.accept(stream).await else { continue };
+        let Ok(stream) = tls.accept(stream).await else {
+            continue;
+        };
         let mut http = hyper::server::conn::http1::Builder::new();
-        _ = http.keep_alive(false).serve_connection(TokioIo::new(stream), service_fn(|request| review(request))).await;
+        _ = http
+            .keep_alive(false)
+            .serve_connection(TokioIo::new(stream), service_fn(|request| review(request)))
+            .await;
     }
 }
 
@@ -113,14 +142,30 @@ fn a_validating_webhook_sees_each_operation_and_can_deny_it() {
     let server = api_only();
     let one = format!("{MAPS}/a");
     register(&server, "Validating", &[hook.entry("guard", json!({}))]);
-    post(&server, MAPS, json!({"metadata": {"name": "a"}, "data": {"k": "old"}})).unwrap();
-    patch(&server, &format!("{one}?dryRun=All"), json!({"data": {"k": "new"}})).unwrap();
+    post(
+        &server,
+        MAPS,
+        json!({"metadata": {"name": "a"}, "data": {"k": "old"}}),
+    )
+    .unwrap();
+    patch(
+        &server,
+        &format!("{one}?dryRun=All"),
+        json!({"data": {"k": "new"}}),
+    )
+    .unwrap();
     let refusal = server.send(Method::DELETE, &one, None).unwrap_err();
 
     assert_eq!(refusal.code, 403);
-    assert_eq!(refusal.message, r#"admission webhook "guard.example.com" denied the request: it stays"#);
+    assert_eq!(
+        refusal.message,
+        r#"admission webhook "guard.example.com" denied the request: it stays"#
+    );
     assert_eq!(get(&server, &one).unwrap()["data"]["k"], "old");
-    assert_eq!(hook.saw("/operation"), json!(["CREATE", "UPDATE", "DELETE"]));
+    assert_eq!(
+        hook.saw("/operation"),
+        json!(["CREATE", "UPDATE", "DELETE"])
+    );
     assert_eq!(hook.saw("/object/data/k"), json!(["old", "new", null]));
     assert_eq!(hook.saw("/oldObject/data/k"), json!([null, "old", "old"]));
     assert_eq!(hook.saw("/dryRun"), json!([false, true, false]));
@@ -130,13 +175,23 @@ fn a_validating_webhook_sees_each_operation_and_can_deny_it() {
 #[test]
 fn a_mutation_is_validated_and_stored() {
     let mutator = Webhook::start(|request| {
-        adding("/data", json!({request["name"].as_str().unwrap().replace('.', "/"): "added"}))
+        adding(
+            "/data",
+            json!({request["name"].as_str().unwrap().replace('.', "/"): "added"}),
+        )
     });
     let server = api_only();
     let validator = Webhook::start(allow);
     register(&server, "Mutating", &[mutator.entry("add", json!({}))]);
-    register(&server, "Validating", &[validator.entry("check", json!({}))]);
-    assert_eq!(post(&server, MAPS, named("good")).unwrap()["data"], json!({"good": "added"}));
+    register(
+        &server,
+        "Validating",
+        &[validator.entry("check", json!({}))],
+    );
+    assert_eq!(
+        post(&server, MAPS, named("good")).unwrap()["data"],
+        json!({"good": "added"})
+    );
     assert_eq!(post(&server, MAPS, named("bad.key")).unwrap_err().code, 422);
     assert_eq!(validator.saw("/object/data"), json!([{"good": "added"}]));
 }
@@ -148,9 +203,20 @@ fn a_webhook_that_asks_is_called_again_after_a_later_mutation() {
     let once = Webhook::start(allow);
     let last = Webhook::start(|_| adding("/data", json!({"k": "v"})));
     let first = again.entry("again", json!({"reinvocationPolicy": "IfNeeded"}));
-    register(&server, "Mutating", &[first, once.entry("once", json!({})), last.entry("last", json!({}))]);
+    register(
+        &server,
+        "Mutating",
+        &[
+            first,
+            once.entry("once", json!({})),
+            last.entry("last", json!({})),
+        ],
+    );
     post(&server, MAPS, named("a")).unwrap();
-    assert_eq!((again.saw("/object/data/k"), once.saw("/object/data/k")), (json!([null, "v"]), json!([null])));
+    assert_eq!(
+        (again.saw("/object/data/k"), once.saw("/object/data/k")),
+        (json!([null, "v"]), json!([null]))
+    );
 }
 
 #[test]
@@ -167,24 +233,45 @@ fn selectors_and_conditions_choose_what_a_webhook_sees() {
     post(&server, MAPS, checked("seen")).unwrap();
     post(&server, MAPS, checked("exempt")).unwrap();
     post(&server, MAPS, named("unlabelled")).unwrap();
-    post(&server, "/api/v1/namespaces/kube-system/configmaps", checked("elsewhere")).unwrap();
-    post(&server, "/api/v1/namespaces/default/secrets", checked("secret")).unwrap();
+    post(
+        &server,
+        "/api/v1/namespaces/kube-system/configmaps",
+        checked("elsewhere"),
+    )
+    .unwrap();
+    post(
+        &server,
+        "/api/v1/namespaces/default/secrets",
+        checked("secret"),
+    )
+    .unwrap();
     assert_eq!(hook.saw("/name"), json!(["seen"]));
 }
 
 #[test]
 fn a_service_is_called_where_it_is_mapped() {
     let hook = Webhook::start(allow);
-    let service =
-        json!({"clientConfig": {"url": null, "service": {"namespace": "system", "name": "hooks", "path": "/review"}}});
+    let service = json!({"clientConfig": {"url": null, "service": {"namespace": "system", "name": "hooks", "path": "/review"}}});
     let builder = ApiServer::builder().controllers(Controllers::None);
     let unmapped = builder.clone().build().unwrap();
-    let mapped = builder.webhook_service("system", "hooks", hook.address).build().unwrap();
+    let mapped = builder
+        .webhook_service("system", "hooks", hook.address)
+        .build()
+        .unwrap();
     for server in [&unmapped, &mapped] {
-        register(server, "Validating", &[hook.entry("service", service.clone())]);
+        register(
+            server,
+            "Validating",
+            &[hook.entry("service", service.clone())],
+        );
     }
     let refusal = post(&unmapped, MAPS, named("unmapped")).unwrap_err();
-    assert!(refusal.message.contains("no address for the Service system/hooks"), "{refusal}");
+    assert!(
+        refusal
+            .message
+            .contains("no address for the Service system/hooks"),
+        "{refusal}"
+    );
     post(&mapped, MAPS, named("mapped")).unwrap();
     assert_eq!(hook.saw("/name"), json!(["mapped"]));
 }
@@ -194,27 +281,40 @@ fn a_call_that_fails_follows_the_failure_policy() {
     let confused = Webhook::start(|_| json!({"allowed": true, "uid": "other"}));
     let stranger = Webhook::start(allow);
     let silent = std::net::TcpListener::bind(LOOPBACK).unwrap();
-    let silent =
-        json!({"timeoutSeconds": 1, "clientConfig": {"url": format!("https://{}", silent.local_addr().unwrap())}});
+    let silent = json!({"timeoutSeconds": 1, "clientConfig": {"url": format!("https://{}", silent.local_addr().unwrap())}});
     let faults = [
         (json!({}), "expected response.uid"),
-        (json!({"clientConfig": {"caBundle": stranger.bundle}}), "certificate"),
+        (
+            json!({"clientConfig": {"caBundle": stranger.bundle}}),
+            "certificate",
+        ),
         (silent, "deadline exceeded"),
         // Names are never resolved, so nothing is dialled.
-        (json!({"clientConfig": {"url": "https://hooks.invalid"}}), "not on loopback"),
+        (
+            json!({"clientConfig": {"url": "https://hooks.invalid"}}),
+            "not on loopback",
+        ),
     ];
     for (mut fault, cause) in faults {
         let server = api_only();
-        register(&server, "Validating", &[confused.entry("broken", fault.clone())]);
+        register(
+            &server,
+            "Validating",
+            &[confused.entry("broken", fault.clone())],
+        );
         let refusal = post(&server, MAPS, named("a")).unwrap_err();
-        assert!(refusal.code == 500 && refusal.message.contains(cause), "{refusal}");
+        assert!(
+            refusal.code == 500 && refusal.message.contains(cause),
+            "{refusal}"
+        );
         fault["failurePolicy"] = "Ignore".into();
         register(&server, "Validating", &[confused.entry("broken", fault)]);
         post(&server, MAPS, named("a")).unwrap();
     }
 }
 
-/// Operators serve their webhooks from the runtime that also sends their requests, and call the API from them.
+/// Operators serve their webhooks from the runtime that also sends their requests, and call the API
+/// from them.
 #[test]
 fn a_webhook_may_share_its_clients_runtime_and_call_back() {
     let server = api_only();
@@ -223,15 +323,22 @@ fn a_webhook_may_share_its_clients_runtime_and_call_back() {
         move |_| json!({"allowed": post(&callback, "/api/v1/namespaces/default/secrets", named("a")).is_ok()}),
     );
     register(&server, "Validating", &[hook.entry("callback", json!({}))]);
-    let request = http::Request::post(MAPS).body(Full::new(Bytes::from(named("a").to_string()))).unwrap();
-    let response = hook.runtime.block_on(hook.runtime.spawn(tower::ServiceExt::oneshot(server, request)));
+    let request = http::Request::post(MAPS)
+        .body(Full::new(Bytes::from(named("a").to_string())))
+        .unwrap();
+    let response = hook.runtime.block_on(
+        hook.runtime
+            .spawn(tower::ServiceExt::oneshot(server, request)),
+    );
     assert_eq!(response.unwrap().unwrap().status(), 201);
 }
 
 /// Copies the fields of `more` into `target`, and those of its maps into the maps there.
 fn extend(target: &mut Value, more: Value) {
     match more {
-        Value::Object(fields) => fields.into_iter().for_each(|(key, value)| extend(&mut target[key], value)),
+        Value::Object(fields) => fields
+            .into_iter()
+            .for_each(|(key, value)| extend(&mut target[key], value)),
         other => *target = other,
     }
 }

@@ -1,5 +1,5 @@
-//! A small HTTP/1.1 client. It shares the machine with the server that it measures, so it does as little as it can,
-//! and it can misbehave in ways that a library would not.
+//! A small HTTP/1.1 client. It shares the machine with the server that it measures, so it does as
+//! little as it can, and it can misbehave in ways that a library would not.
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -30,28 +30,47 @@ impl Endpoint {
     pub fn new(kubeconfig: &str) -> Result<Self> {
         let config: Value = kubeconfig.parse()?;
         let cluster = &config["clusters"][0]["cluster"];
-        let url = cluster["server"].as_str().and_then(|url| url.split_once("://"));
+        let url = cluster["server"]
+            .as_str()
+            .and_then(|url| url.split_once("://"));
         let address: SocketAddr = url.ok_or("the kubeconfig names no server")?.1.parse()?;
         if !address.ip().is_loopback() {
             return Err("load goes to loopback only".into());
         }
-        let authority = match (&cluster["certificate-authority"], &cluster["certificate-authority-data"]) {
+        let authority = match (
+            &cluster["certificate-authority"],
+            &cluster["certificate-authority-data"],
+        ) {
             (Value::String(path), _) => Some(std::fs::read(path)?),
             (_, Value::String(data)) => Some(BASE64_STANDARD.decode(data)?),
             _ => None,
         };
-        let token = config["users"][0]["user"]["token"].as_str().map(str::to_owned);
-        Ok(Self { address, host: address.to_string(), tls: authority.as_deref().map(trusting).transpose()?, token })
+        let token = config["users"][0]["user"]["token"]
+            .as_str()
+            .map(str::to_owned);
+        Ok(Self {
+            address,
+            host: address.to_string(),
+            tls: authority.as_deref().map(trusting).transpose()?,
+            token,
+        })
     }
 
     pub async fn connect(&self) -> Result<Connection> {
         let socket = TcpStream::connect(self.address).await?;
         socket.set_nodelay(true)?;
         let stream: Box<dyn Stream> = match &self.tls {
-            Some(tls) => Box::new(tls.connect(ServerName::from(self.address.ip()), socket).await?),
+            Some(tls) => Box::new(
+                tls.connect(ServerName::from(self.address.ip()), socket)
+                    .await?,
+            ),
             None => Box::new(socket),
         };
-        let login = self.token.as_ref().map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
+        let login = self
+            .token
+            .as_ref()
+            .map(|token| format!("Authorization: Bearer {token}\r\n"))
+            .unwrap_or_default();
         let headers = format!("Host: {}\r\nUser-Agent: load\r\n{login}", self.host);
         Ok(Connection {
             stream: BufReader::with_capacity(32 << 10, stream),
@@ -66,13 +85,20 @@ impl Endpoint {
         let mut connection = self.connect().await?;
         connection.request("GET", path, "").await?;
         match connection.head().await? {
-            (200, length) => Ok(Watch { connection, length, taken: 0 }),
+            (200, length) => Ok(Watch {
+                connection,
+                length,
+                taken: 0,
+            }),
             (code, _) => Err(format!("GET {path}: {code}").into()),
         }
     }
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, which a test can do without")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, which a test can do without"
+)]
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -80,7 +106,8 @@ pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
 fn trusting(pem: &[u8]) -> Result<TlsConnector> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
-    let builder = rustls::ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    let builder = rustls::ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?;
     Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()).into())
 }
 
@@ -111,7 +138,9 @@ impl Connection {
     pub async fn ok(&mut self, method: &str, path: &str, body: &str) -> Result<&[u8]> {
         match self.send(method, path, body).await? {
             (200..300, body) => Ok(body),
-            (code, body) => Err(format!("{method} {path}: {code} {}", String::from_utf8_lossy(body)).into()),
+            (code, body) => {
+                Err(format!("{method} {path}: {code} {}", String::from_utf8_lossy(body)).into())
+            }
         }
     }
 
@@ -125,18 +154,31 @@ impl Connection {
     }
 
     async fn request(&mut self, method: &str, path: &str, body: &str) -> Result {
-        let media_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let media_type = if method == "PATCH" {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
         let headers = &self.headers;
         let length = body.len();
         let mut request = Vec::with_capacity(512 + length);
         write!(request, "{method} {path} HTTP/1.1\r\n{headers}")?;
-        write!(request, "Content-Type: {media_type}\r\nContent-Length: {length}\r\n\r\n{body}")?;
+        write!(
+            request,
+            "Content-Type: {media_type}\r\nContent-Length: {length}\r\n\r\n{body}"
+        )?;
         self.write(&request).await
     }
 
     /// The status code, and the length of the body unless it comes in chunks.
     async fn head(&mut self) -> Result<(u16, Option<usize>)> {
-        let code = self.line().await?.split(' ').nth(1).ok_or("the answer is not HTTP")?.parse()?;
+        let code = self
+            .line()
+            .await?
+            .split(' ')
+            .nth(1)
+            .ok_or("the answer is not HTTP")?
+            .parse()?;
         let mut length = None;
         while let Some((name, value)) = self.line().await?.split_once(": ") {
             if name.eq_ignore_ascii_case("content-length") {
@@ -168,7 +210,12 @@ impl Connection {
         self.body.reserve(length);
         while self.body.len() < end {
             let missing = (end - self.body.len()) as u64;
-            if (&mut self.stream).take(missing).read_buf(&mut self.body).await? == 0 {
+            if (&mut self.stream)
+                .take(missing)
+                .read_buf(&mut self.body)
+                .await?
+                == 0
+            {
                 return Err("the server closed the connection".into());
             }
         }

@@ -12,14 +12,22 @@ pub(super) enum Found {
     Foreign(String),
 }
 
-pub(super) async fn find(bucket: &Bucket, holdings: &Holdings, claims: Claims) -> Result<Found, LastError> {
+pub(super) async fn find(
+    bucket: &Bucket,
+    holdings: &Holdings,
+    claims: Claims,
+) -> Result<Found, LastError> {
     let tags = bucket.tags().await.map_err(holdings.refused("check"))?;
     judge(bucket, holdings, claims, tags).await
 }
 
-/// Looks for the bucket before creating it. A 404 without S3's code is reason enough to create the bucket, though no
-/// proof that it was deleted.
-pub(super) async fn find_to_create(bucket: &Bucket, holdings: &Holdings, claims: Claims) -> Result<Found, LastError> {
+/// Looks for the bucket before creating it. A 404 without S3's code is reason enough to create the
+/// bucket, though no proof that it was deleted.
+pub(super) async fn find_to_create(
+    bucket: &Bucket,
+    holdings: &Holdings,
+    claims: Claims,
+) -> Result<Found, LastError> {
     let tags = match bucket.tags().await {
         Err(error) if error.code == "Not Found" => None,
         answer => answer.map_err(holdings.refused("check"))?,
@@ -27,11 +35,20 @@ pub(super) async fn find_to_create(bucket: &Bucket, holdings: &Holdings, claims:
     judge(bucket, holdings, claims, tags).await
 }
 
-async fn judge(bucket: &Bucket, holdings: &Holdings, claims: Claims, tags: Option<Tags>) -> Result<Found, LastError> {
-    let Some(tags) = tags else { return Ok(Found::Absent) };
+async fn judge(
+    bucket: &Bucket,
+    holdings: &Holdings,
+    claims: Claims,
+    tags: Option<Tags>,
+) -> Result<Found, LastError> {
+    let Some(tags) = tags else {
+        return Ok(Found::Absent);
+    };
     Ok(match holdings.owner_of_bucket(&tags, claims) {
         Owner::Ours => Found::Ours(tags),
-        Owner::OursIfEmpty if bucket.is_empty().await.map_err(holdings.refused("list"))? => Found::Ours(tags),
+        Owner::OursIfEmpty if bucket.is_empty().await.map_err(holdings.refused("list"))? => {
+            Found::Ours(tags)
+        }
         Owner::OursIfEmpty => Found::Foreign(format!("{UNMARKED} and is not empty")),
         Owner::Other(whose) => Found::Foreign(whose),
     })

@@ -28,15 +28,24 @@ pub(crate) async fn run(context: Context) {
         workers: context.settings.concurrent_syncs,
         ..Policy::default()
     };
-    let reconciler = Arc::new(Reconciler { cache: watches.items(), context, pauses: Mutex::default() });
-    watches.run(policy, move |request| reconciler.clone().reconcile(request.key)).await;
+    let reconciler = Arc::new(Reconciler {
+        cache: watches.items(),
+        context,
+        pauses: Mutex::default(),
+    });
+    watches
+        .run(policy, move |request| {
+            reconciler.clone().reconcile(request.key)
+        })
+        .await;
 }
 
 /// What all reconciles of this controller share.
 struct Reconciler {
     context: Context,
     cache: Cache<Infrastructure>,
-    /// For each object, the resourceVersion at which a reconcile stopped, and when to go on. The echo of our own write
-    /// would otherwise cut the wait short. Losing an entry costs one early try.
+    /// For each object, the resourceVersion at which a reconcile stopped, and when to go on. The
+    /// echo of our own write would otherwise cut the wait short. Losing an entry costs one early
+    /// try.
     pauses: Mutex<BTreeMap<Key, (Option<String>, Instant)>>,
 }

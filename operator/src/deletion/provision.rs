@@ -11,7 +11,9 @@ use super::decide::is_forced;
 use super::decide::ownership::{self, Holdings, Owner};
 use super::decide::status::{Stage, failure};
 use super::reconcile::{Change, Halt, Reconcile};
-use super::resource::{BUCKET_DELETED, LastError, NamespaceCluster, OPERATION, OWNER, ROLE, ROLE_LABEL};
+use super::resource::{
+    BUCKET_DELETED, LastError, NamespaceCluster, OPERATION, OWNER, ROLE, ROLE_LABEL,
+};
 use super::seed::Account;
 use crate::kit::{Error, Key, Kube, owner};
 use crate::store::Bucket;
@@ -31,15 +33,22 @@ impl Target {
         let invalid = |why| failure("validate the object", why);
         let binding = ownership::check(&reconcile.object).map_err(invalid)?;
         let holdings = Holdings::of(&Key::of(&reconcile.object), &binding).map_err(invalid)?;
-        let account = Account::read(reconcile.context, &binding.seed).await.map_err(|unread| unread.failure)?;
+        let account = Account::read(reconcile.context, &binding.seed)
+            .await
+            .map_err(|unread| unread.failure)?;
         let bucket = account.bucket(reconcile.context, &holdings.bucket)?;
         let (which_cluster, cluster) = account.cluster(reconcile.context).await?;
-        Ok(Self { holdings, bucket, cluster, which_cluster })
+        Ok(Self {
+            holdings,
+            bucket,
+            cluster,
+            which_cluster,
+        })
     }
 }
 
-/// Makes or repairs the namespace and the bucket. Each step reads before it reports, so that its status carries its
-/// claim. A failed read fails that step.
+/// Makes or repairs the namespace and the bucket. Each step reads before it reports, so that its
+/// status carries its claim. A failed read fails that step.
 pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
     let was_forced = is_forced(&reconcile.object);
     let target = Target::open(reconcile).await;
@@ -58,7 +67,9 @@ pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
     reconcile.report(Stage::DeployingBucket).await?;
     // A note that was copied from another object would let the deletion skip the bucket.
     if reconcile.object.annotations().contains_key(BUCKET_DELETED) {
-        reconcile.write(Change::Annotate(BUCKET_DELETED, None)).await?;
+        reconcile
+            .write(Change::Annotate(BUCKET_DELETED, None))
+            .await?;
     }
     let found = match found? {
         Found::Absent => create_bucket(reconcile, &target, was_claimed).await?,
@@ -74,10 +85,18 @@ pub(super) async fn run(reconcile: &mut Reconcile<'_>) -> Result<(), Halt> {
 }
 
 async fn namespace(reconcile: &Reconcile<'_>, target: &Target) -> Result<(), Halt> {
-    let Holdings { namespace: name, mark, .. } = &target.holdings;
+    let Holdings {
+        namespace: name,
+        mark,
+        ..
+    } = &target.holdings;
     let marks = json!({"metadata": {"name": name, "labels": {ROLE_LABEL: ROLE}, "annotations": {OWNER: mark}}});
-    let retry =
-        |error: Error| reconcile.retry_within(NAMESPACE_LIMIT, target.holdings.namespace_failure("create", error));
+    let retry = |error: Error| {
+        reconcile.retry_within(
+            NAMESPACE_LIMIT,
+            target.holdings.namespace_failure("create", error),
+        )
+    };
 
     let namespace = match target.cluster.get::<Namespace>(&Key::cluster(name)).await {
         Ok(Some(namespace)) => namespace,
@@ -85,7 +104,9 @@ async fn namespace(reconcile: &Reconcile<'_>, target: &Target) -> Result<(), Hal
             reconcile.confirm().await?;
             target.cluster.create_or_get(&marks).await.map_err(retry)?.0
         }
-        Err(error) if error.code().is_none() => return Err(failure("reach the Seed cluster", error).into()),
+        Err(error) if error.code().is_none() => {
+            return Err(failure("reach the Seed cluster", error).into());
+        }
         Err(error) => return Err(retry(error)),
     };
     if owner::is_deleting(&namespace) {
@@ -95,17 +116,28 @@ async fn namespace(reconcile: &Reconcile<'_>, target: &Target) -> Result<(), Hal
         return Err(target.holdings.namespace_failure("create", whose).into());
     }
     if !target.holdings.is_marked(&namespace) {
-        target.cluster.patch(&namespace, marks).await.map_err(retry)?;
+        target
+            .cluster
+            .patch(&namespace, marks)
+            .await
+            .map_err(retry)?;
     }
     Ok(())
 }
 
-/// Creates the bucket. Returns what S3 says afterwards, since somebody else of this account may have made the bucket a
-/// moment sooner. `was_claimed` tells whether an earlier run may have made it.
-async fn create_bucket(reconcile: &mut Reconcile<'_>, target: &Target, was_claimed: bool) -> Result<Found, Halt> {
+/// Creates the bucket. Returns what S3 says afterwards, since somebody else of this account may
+/// have made the bucket a moment sooner. `was_claimed` tells whether an earlier run may have made
+/// it.
+async fn create_bucket(
+    reconcile: &mut Reconcile<'_>,
+    target: &Target,
+    was_claimed: bool,
+) -> Result<Found, Halt> {
     reconcile.confirm().await?;
     let created = target.bucket.create().await;
-    let may_be_ours = created.as_ref().map_or_else(|error| !error.made_no_bucket(), |is_new| *is_new);
+    let may_be_ours = created
+        .as_ref()
+        .map_or_else(|error| !error.made_no_bucket(), |is_new| *is_new);
     reconcile.claims.bucket = Some(was_claimed || may_be_ours);
     created.map_err(target.holdings.refused("create"))?;
     let found = match find_to_create(&target.bucket, &target.holdings, reconcile.claims).await? {
@@ -124,11 +156,17 @@ async fn tag_bucket(target: &Target, found: Found) -> Result<(), Halt> {
         Found::Absent => Default::default(),
         Found::Ours(tags) => tags,
         Found::Foreign(whose) => {
-            return Err(failure(&format!("create bucket {}", target.holdings.bucket), whose).into());
+            return Err(
+                failure(&format!("create bucket {}", target.holdings.bucket), whose).into(),
+            );
         }
     };
     if let Some(tags) = target.holdings.retag(&tags) {
-        target.bucket.set_tags(&tags).await.map_err(target.holdings.refused("tag"))?;
+        target
+            .bucket
+            .set_tags(&tags)
+            .await
+            .map_err(target.holdings.refused("tag"))?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
-//! One reconcile of a `BackupInfrastructure`. Every write goes to the uid that it began with, or ends it.
+//! One reconcile of a `BackupInfrastructure`. Every write goes to the uid that it began with, or
+//! ends it.
 //!
-//! A run is one attempt to provision or tear down. It spans several reconciles if a step has to wait.
+//! A run is one attempt to provision or tear down. It spans several reconciles if a step has to
+//! wait.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,11 +21,15 @@ const CONFLICT_WAITS: [u64; 4] = [10; 4];
 
 impl Reconciler {
     pub(super) async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
-        let Some(cached) = self.cache.get(&key) else { return Ok(Next::Idle) };
+        let Some(cached) = self.cache.get(&key) else {
+            return Ok(Next::Idle);
+        };
         if let Plan::Rest(next) = self.plan(&cached) {
             return Ok(next);
         }
-        let Some(object) = self.context.kube.get::<Infrastructure>(&key).await? else { return Ok(Next::Idle) };
+        let Some(object) = self.context.kube.get::<Infrastructure>(&key).await? else {
+            return Ok(Next::Idle);
+        };
         if let Some(left) = self.pause_left(&object) {
             return Ok(Next::After(left));
         }
@@ -32,9 +38,10 @@ impl Reconciler {
             Ok(next) => Ok(next),
             Err(Halt::Abandoned) => Ok(Next::Idle),
             Err(Halt::Wait(wait)) => Ok(self.pause(&reconcile.object, wait)),
-            Err(Halt::Failed(failure)) => {
-                reconcile.fail(failure).await.inspect_err(|_| _ = self.pause(&reconcile.object, decide::RETRY))
-            }
+            Err(Halt::Failed(failure)) => reconcile
+                .fail(failure)
+                .await
+                .inspect_err(|_| _ = self.pause(&reconcile.object, decide::RETRY)),
             Err(Halt::Unrecorded(error)) => {
                 self.pause(&reconcile.object, decide::RETRY);
                 Err(error)
@@ -76,7 +83,8 @@ impl Reconciler {
 
     fn pause_left(&self, object: &Infrastructure) -> Option<Duration> {
         let (version, until) = self.pauses.lock().get(&Key::of(object))?.clone();
-        Some(until - Instant::now()).filter(|left| version == object.resource_version() && !left.is_zero())
+        Some(until - Instant::now())
+            .filter(|left| version == object.resource_version() && !left.is_zero())
     }
 }
 
@@ -88,7 +96,8 @@ pub(super) enum Halt {
     Failed(LastError),
     /// The object itself cannot be read or written.
     Unrecorded(Error),
-    /// The object is gone, is another one, or has begun its deletion. The watch brings what comes next.
+    /// The object is gone, is another one, or has begun its deletion. The watch brings what comes
+    /// next.
     Abandoned,
 }
 
@@ -121,12 +130,21 @@ pub(super) struct Reconcile<'a> {
 
 impl<'a> Reconcile<'a> {
     fn new(context: &'a Context, object: Infrastructure) -> Self {
-        Self { context, claims: Claims::of(&object), generation: object.metadata.generation, object }
+        Self {
+            context,
+            claims: Claims::of(&object),
+            generation: object.metadata.generation,
+            object,
+        }
     }
 
     /// Reads the object live. Call it before making or destroying anything.
     pub(super) async fn confirm(&self) -> Result<(), Halt> {
-        self.reread().await.map_err(Halt::Unrecorded)?.map(drop).ok_or(Halt::Abandoned)
+        self.reread()
+            .await
+            .map_err(Halt::Unrecorded)?
+            .map(drop)
+            .ok_or(Halt::Abandoned)
     }
 
     pub(super) async fn report(&mut self, stage: Stage) -> Result<(), Halt> {
@@ -137,7 +155,11 @@ impl<'a> Reconcile<'a> {
     }
 
     async fn fail(&mut self, failure: LastError) -> Result<Next> {
-        let reason = if owner::is_deleting(&self.object) { "DeleteError" } else { "ReconcileError" };
+        let reason = if owner::is_deleting(&self.object) {
+            "DeleteError"
+        } else {
+            "ReconcileError"
+        };
         let event = Event::warning(reason, &failure.description);
         let reported = self.report(Stage::Failed(failure)).await;
         if matches!(reported, Err(Halt::Abandoned)) {
@@ -152,13 +174,15 @@ impl<'a> Reconcile<'a> {
 
     /// Waits for another try of the present step, or fails the run once the step has taken `limit`.
     pub(super) fn retry_within(&self, limit: Duration, failure: LastError) -> Halt {
-        decide::next_try(&self.object, limit, self.context.now()).map_or(Halt::Failed(failure), Halt::Wait)
+        decide::next_try(&self.object, limit, self.context.now())
+            .map_or(Halt::Failed(failure), Halt::Wait)
     }
 
     pub(super) async fn write(&mut self, change: Change) -> Result<(), Halt> {
         let mut is_retry = false;
-        let written =
-            retry_conflicts(&CONFLICT_WAITS, || self.attempt(&change, std::mem::replace(&mut is_retry, true)));
+        let written = retry_conflicts(&CONFLICT_WAITS, || {
+            self.attempt(&change, std::mem::replace(&mut is_retry, true))
+        });
         self.object = match written.await {
             Ok(Some(object)) => object,
             Err(error) if !error.is_not_found() => return Err(Halt::Unrecorded(error)),
@@ -168,20 +192,35 @@ impl<'a> Reconcile<'a> {
     }
 
     async fn attempt(&self, change: &Change, is_retry: bool) -> Result<Option<Infrastructure>> {
-        let object = if is_retry { self.reread().await? } else { Some(self.object.clone()) };
-        let Some(object) = object else { return Ok(None) };
+        let object = if is_retry {
+            self.reread().await?
+        } else {
+            Some(self.object.clone())
+        };
+        let Some(object) = object else {
+            return Ok(None);
+        };
         let patch = match change {
             Change::Status(stage) => {
-                let status = stage.status(&object, self.generation, self.claims, self.context.now());
-                return self.context.kube.set_status(&object, &status).await.map(Some);
+                let status =
+                    stage.status(&object, self.generation, self.claims, self.context.now());
+                return self
+                    .context
+                    .kube
+                    .set_status(&object, &status)
+                    .await
+                    .map(Some);
             }
             Change::Annotate(key, value) => json!({"metadata": {"annotations": {*key: value}}}),
             Change::Bind(binding) => {
-                let mut patch = merge::add_finalizer(&object.metadata, FINALIZER).unwrap_or_default();
+                let mut patch =
+                    merge::add_finalizer(&object.metadata, FINALIZER).unwrap_or_default();
                 patch["metadata"]["annotations"] = json!({BOUND_TO: binding});
                 patch
             }
-            Change::Release => merge::remove_finalizer(&object.metadata, FINALIZER).unwrap_or_default(),
+            Change::Release => {
+                merge::remove_finalizer(&object.metadata, FINALIZER).unwrap_or_default()
+            }
         };
         self.context.kube.patch(&object, patch).await.map(Some)
     }

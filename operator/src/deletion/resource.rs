@@ -20,13 +20,37 @@ pub(super) const ROLE: &str = "backup";
 
 /// One cluster's backup bucket, and the namespace that goes with it.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
-#[kube(group = "garden.sapcloud.io", version = "v1beta1", kind = "BackupInfrastructure", namespaced)]
-#[kube(status = "Status", doc = "One cluster's backup bucket, and the namespace that goes with it")]
+#[kube(
+    group = "garden.sapcloud.io",
+    version = "v1beta1",
+    kind = "BackupInfrastructure",
+    namespaced
+)]
+#[kube(
+    status = "Status",
+    doc = "One cluster's backup bucket, and the namespace that goes with it"
+)]
 #[kube(printcolumn(name = "Seed", type_ = "string", json_path = ".spec.seed"))]
-#[kube(printcolumn(name = "Operation", type_ = "string", json_path = ".status.lastOperation.type"))]
-#[kube(printcolumn(name = "State", type_ = "string", json_path = ".status.lastOperation.state"))]
-#[kube(printcolumn(name = "Progress", type_ = "integer", json_path = ".status.lastOperation.progress"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Operation",
+    type_ = "string",
+    json_path = ".status.lastOperation.type"
+))]
+#[kube(printcolumn(
+    name = "State",
+    type_ = "string",
+    json_path = ".status.lastOperation.state"
+))]
+#[kube(printcolumn(
+    name = "Progress",
+    type_ = "integer",
+    json_path = ".status.lastOperation.progress"
+))]
+#[kube(printcolumn(
+    name = "Age",
+    type_ = "date",
+    json_path = ".metadata.creationTimestamp"
+))]
 pub(crate) struct Spec {
     /// The Seed that gives the region and the credentials. It must not change.
     #[schemars(length(min = 1))]
@@ -95,10 +119,19 @@ pub(crate) enum State {
 
 /// A cluster that hosts control planes. It is only read.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
-#[kube(group = "garden.sapcloud.io", version = "v1beta1", kind = "Seed", status = "SeedStatus")]
+#[kube(
+    group = "garden.sapcloud.io",
+    version = "v1beta1",
+    kind = "Seed",
+    status = "SeedStatus"
+)]
 #[kube(doc = "A cluster that hosts control planes, with its cloud account")]
 #[kube(printcolumn(name = "Region", type_ = "string", json_path = ".spec.cloud.region"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Age",
+    type_ = "date",
+    json_path = ".metadata.creationTimestamp"
+))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SeedSpec {
     pub cloud: Option<Cloud>,

@@ -1,4 +1,5 @@
-//! From a Seed's name to its bucket and its cluster. Each needs only its own keys of the Seed's Secret.
+//! From a Seed's name to its bucket and its cluster. Each needs only its own keys of the Seed's
+//! Secret.
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::config::Kubeconfig;
@@ -31,28 +32,53 @@ pub(super) struct Unread {
 
 impl Account {
     pub(super) async fn read(context: &Context, name: &str) -> Result<Self, Unread> {
-        let failed = |error: Error| Unread { failure: unusable(name, &error), is_missing: false };
-        let missing = |why: &str| Unread { failure: unusable(name, &Error::new(why)), is_missing: true };
-        let seed: Option<Seed> = context.kube.get(&Key::cluster(name)).await.map_err(failed)?;
+        let failed = |error: Error| Unread {
+            failure: unusable(name, &error),
+            is_missing: false,
+        };
+        let missing = |why: &str| Unread {
+            failure: unusable(name, &Error::new(why)),
+            is_missing: true,
+        };
+        let seed: Option<Seed> = context
+            .kube
+            .get(&Key::cluster(name))
+            .await
+            .map_err(failed)?;
         let spec = seed.ok_or_else(|| missing("it does not exist"))?.spec;
-        let reference = spec.secret_ref.ok_or_else(|| missing("spec.secretRef is missing"))?;
+        let reference = spec
+            .secret_ref
+            .ok_or_else(|| missing("spec.secretRef is missing"))?;
         let key = Key::new(reference.namespace, reference.name);
         let secret = context.kube.get(&key).await.map_err(failed)?;
         let secret = secret.ok_or_else(|| missing(&format!("Secret {key} does not exist")))?;
-        Ok(Self { seed: name.into(), region: spec.cloud.and_then(|cloud| cloud.region), secret })
+        Ok(Self {
+            seed: name.into(),
+            region: spec.cloud.and_then(|cloud| cloud.region),
+            secret,
+        })
     }
 
     pub(super) fn bucket(&self, context: &Context, name: &str) -> Result<Bucket, LastError> {
-        self.address_bucket(context, name).map_err(|error| unusable(&self.seed, &error))
+        self.address_bucket(context, name)
+            .map_err(|error| unusable(&self.seed, &error))
     }
 
     /// The cluster that holds the backup namespace.
-    pub(super) async fn cluster(&self, context: &Context) -> Result<(NamespaceCluster, Kube), LastError> {
-        self.connect(context).await.map_err(|error| unusable(&self.seed, &error))
+    pub(super) async fn cluster(
+        &self,
+        context: &Context,
+    ) -> Result<(NamespaceCluster, Kube), LastError> {
+        self.connect(context)
+            .await
+            .map_err(|error| unusable(&self.seed, &error))
     }
 
     fn address_bucket(&self, context: &Context, name: &str) -> Result<Bucket> {
-        let region = self.region.as_ref().ok_or_else(|| Error::new("spec.cloud.region is missing"))?;
+        let region = self
+            .region
+            .as_ref()
+            .ok_or_else(|| Error::new("spec.cloud.region is missing"))?;
         let keys = Keys(&self.secret);
         for (key, way) in UNSUPPORTED {
             if keys.optional(key)?.is_some() {
@@ -66,7 +92,14 @@ impl Account {
             None => Credentials::new(id, secret),
         };
         let endpoint = keys.optional("endpoint")?;
-        Bucket::new(context, name, region, endpoint, endpoint.is_some(), credentials)
+        Bucket::new(
+            context,
+            name,
+            region,
+            endpoint,
+            endpoint.is_some(),
+            credentials,
+        )
     }
 
     async fn connect(&self, context: &Context) -> Result<(NamespaceCluster, Kube)> {
@@ -77,7 +110,8 @@ impl Account {
         let kubeconfig = self_contained(text).map_err(|why| keys.fault("kubeconfig", why))?;
         // Errors in a kubeconfig can quote it, so their text is left out.
         let client = (context.services.connect)(kubeconfig).await;
-        let client = client.map_err(|_| keys.fault("kubeconfig", "has no usable current context"))?;
+        let client =
+            client.map_err(|_| keys.fault("kubeconfig", "has no usable current context"))?;
         Ok((NamespaceCluster::Seed, Kube::new(client)))
     }
 }
@@ -86,23 +120,35 @@ pub(super) fn unusable(seed: &str, error: &Error) -> LastError {
     failure(&format!("use Seed {seed}"), error)
 }
 
-/// Parses a kubeconfig that names no program or file. Whoever writes the Secret must not get to run programs or read
-/// files as the operator.
+/// Parses a kubeconfig that names no program or file. Whoever writes the Secret must not get to run
+/// programs or read files as the operator.
 fn self_contained(text: &str) -> Result<Kubeconfig, &'static str> {
     let kubeconfig = Kubeconfig::from_yaml(text).map_err(|_| "is not a kubeconfig")?;
-    let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
+    let mut clusters = kubeconfig
+        .clusters
+        .iter()
+        .filter_map(|named| named.cluster.as_ref());
     let mut names_a_file = clusters.any(|cluster| cluster.certificate_authority.is_some());
-    for user in kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()) {
+    for user in kubeconfig
+        .auth_infos
+        .iter()
+        .filter_map(|named| named.auth_info.as_ref())
+    {
         if user.exec.is_some() {
             return Err("names an exec plugin, which is refused");
         }
         if user.auth_provider.is_some() {
             return Err("names an auth provider, which is refused");
         }
-        names_a_file |=
-            [&user.token_file, &user.client_certificate, &user.client_key].iter().any(|path| path.is_some());
+        names_a_file |= [&user.token_file, &user.client_certificate, &user.client_key]
+            .iter()
+            .any(|path| path.is_some());
     }
-    if names_a_file { Err("names a local file, which is refused") } else { Ok(kubeconfig) }
+    if names_a_file {
+        Err("names a local file, which is refused")
+    } else {
+        Ok(kubeconfig)
+    }
 }
 
 #[cfg(test)]
@@ -113,11 +159,17 @@ mod tests {
 
     #[rstest]
     #[case("users: [{name: a, user: {exec: {command: 'true'}}}]", "exec plugin")]
-    #[case("users: [{name: a, user: {auth-provider: {name: gcp}}}]", "auth provider")]
+    #[case(
+        "users: [{name: a, user: {auth-provider: {name: gcp}}}]",
+        "auth provider"
+    )]
     #[case("users: [{name: a, user: {tokenFile: token}}]", "local file")]
     #[case("users: [{name: a, user: {client-key: key}}]", "local file")]
     #[case("users: [{name: a, user: {client-certificate: cert}}]", "local file")]
-    #[case("clusters: [{name: a, cluster: {certificate-authority: ca}}]", "local file")]
+    #[case(
+        "clusters: [{name: a, cluster: {certificate-authority: ca}}]",
+        "local file"
+    )]
     #[case("[", "not a kubeconfig")]
     fn a_kubeconfig_must_stand_alone(#[case] text: &str, #[case] why: &str) {
         assert!(self_contained(text).unwrap_err().contains(why));

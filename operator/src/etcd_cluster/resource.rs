@@ -1,11 +1,13 @@
 //! The `EtcdCluster` resource.
 //!
-//! Every field is optional and the schema sets no limits, so that an invalid object gets in and is told why.
+//! Every field is optional and the schema sets no limits, so that an invalid object gets in and is
+//! told why.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
-    Affinity, EnvVar, PersistentVolumeClaimSpec, PodSecurityContext, ResourceRequirements, Toleration,
+    Affinity, EnvVar, PersistentVolumeClaimSpec, PodSecurityContext, ResourceRequirements,
+    Toleration,
 };
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -23,14 +25,37 @@ pub(crate) type Cluster = Custom<EtcdCluster>;
 
 /// An etcd cluster, with one pod for each member.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema, CustomResource)]
-#[kube(group = "etcd.database.coreos.com", version = "v1beta2", kind = "EtcdCluster", namespaced, status = "Status")]
-#[kube(shortname = "etcd", shortname = "etcdclus", doc = "An etcd cluster, with one pod for each member.")]
+#[kube(
+    group = "etcd.database.coreos.com",
+    version = "v1beta2",
+    kind = "EtcdCluster",
+    namespaced,
+    status = "Status"
+)]
+#[kube(
+    shortname = "etcd",
+    shortname = "etcdclus",
+    doc = "An etcd cluster, with one pod for each member."
+)]
 #[kube(printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"))]
 #[kube(printcolumn(name = "Desired", type_ = "integer", json_path = ".spec.size"))]
 #[kube(printcolumn(name = "Members", type_ = "integer", json_path = ".status.size"))]
-#[kube(printcolumn(name = "Version", type_ = "string", json_path = ".status.currentVersion"))]
-#[kube(printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason", priority = 1))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Version",
+    type_ = "string",
+    json_path = ".status.currentVersion"
+))]
+#[kube(printcolumn(
+    name = "Reason",
+    type_ = "string",
+    json_path = ".status.reason",
+    priority = 1
+))]
+#[kube(printcolumn(
+    name = "Age",
+    type_ = "date",
+    json_path = ".metadata.creationTimestamp"
+))]
 pub(crate) struct Spec {
     /// The number of members, at least 1.
     pub size: Option<i32>,
@@ -178,7 +203,10 @@ impl Spec {
     }
 
     pub(super) fn image(&self, version: &str) -> String {
-        format!("{}:v{version}", given(&self.repository).unwrap_or("quay.io/coreos/etcd"))
+        format!(
+            "{}:v{version}",
+            given(&self.repository).unwrap_or("quay.io/coreos/etcd")
+        )
     }
 
     pub(super) fn operator_secret(&self) -> Option<&str> {

@@ -23,31 +23,57 @@ impl<K> Clone for Cache<K> {
 
 impl<K> Cache<K> {
     pub(super) fn new() -> Self {
-        Self(Arc::new(RwLock::new(Index { objects: BTreeMap::new(), by_item: BTreeMap::new() })))
+        Self(Arc::new(RwLock::new(Index {
+            objects: BTreeMap::new(),
+            by_item: BTreeMap::new(),
+        })))
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<Arc<K>> {
-        self.0.read().objects.get(key).map(|(object, _)| object.clone())
+        self.0
+            .read()
+            .objects
+            .get(key)
+            .map(|(object, _)| object.clone())
     }
 
     /// The objects that the watch maps to this work item.
     pub(crate) fn related(&self, item: &Key) -> Vec<Arc<K>> {
         let index = self.0.read();
-        index.by_item.get(item).into_iter().flatten().map(|key| index.objects[key].0.clone()).collect()
+        index
+            .by_item
+            .get(item)
+            .into_iter()
+            .flatten()
+            .map(|key| index.objects[key].0.clone())
+            .collect()
     }
 
     /// Stores or removes an object, and returns the work items that its old and new form concern.
     pub(super) fn set(&self, key: Key, entry: Option<(K, Vec<Key>)>) -> BTreeSet<Key> {
         let index = &mut *self.0.write();
-        let mut concerned: BTreeSet<_> = index.objects.remove(&key).into_iter().flat_map(|(_, items)| items).collect();
+        let mut concerned: BTreeSet<_> = index
+            .objects
+            .remove(&key)
+            .into_iter()
+            .flat_map(|(_, items)| items)
+            .collect();
         for item in &concerned {
-            if index.by_item.get_mut(item).is_some_and(|keys| keys.remove(&key) && keys.is_empty()) {
+            if index
+                .by_item
+                .get_mut(item)
+                .is_some_and(|keys| keys.remove(&key) && keys.is_empty())
+            {
                 index.by_item.remove(item);
             }
         }
         if let Some((object, items)) = entry {
             for item in &items {
-                index.by_item.entry(item.clone()).or_default().insert(key.clone());
+                index
+                    .by_item
+                    .entry(item.clone())
+                    .or_default()
+                    .insert(key.clone());
             }
             concerned.extend(items.iter().cloned());
             index.objects.insert(key, (Arc::new(object), items));
@@ -67,8 +93,14 @@ mod tests {
         let old = Key::new("n", "a");
         let new = Key::new("n", "b");
         cache.set(pod.clone(), Some((1, vec![old.clone()])));
-        assert_eq!(cache.set(pod.clone(), Some((2, vec![new.clone()]))), [old.clone(), new.clone()].into());
-        assert_eq!((cache.related(&old), cache.related(&new)), (vec![], vec![Arc::new(2)]));
+        assert_eq!(
+            cache.set(pod.clone(), Some((2, vec![new.clone()]))),
+            [old.clone(), new.clone()].into()
+        );
+        assert_eq!(
+            (cache.related(&old), cache.related(&new)),
+            (vec![], vec![Arc::new(2)])
+        );
         assert_eq!(cache.set(pod.clone(), None), [new.clone()].into());
         assert_eq!((cache.get(&pod), cache.related(&new)), (None, vec![]));
     }

@@ -54,11 +54,21 @@ pub(crate) fn set(conditions: &mut Vec<Condition>, mut wanted: Condition, now: T
     let had_repeats = conditions.len() < count;
 
     wanted.last_transition_time = Some(stamp(now));
-    match conditions.iter_mut().find(|entry| entry.r#type == wanted.r#type) {
+    match conditions
+        .iter_mut()
+        .find(|entry| entry.r#type == wanted.r#type)
+    {
         None => conditions.push(wanted),
         Some(old) if old.status != wanted.status => *old = wanted,
-        Some(old) if (&old.reason, &old.message) == (&wanted.reason, &wanted.message) => return had_repeats,
-        Some(old) => *old = Condition { last_transition_time: old.last_transition_time.take(), ..wanted },
+        Some(old) if (&old.reason, &old.message) == (&wanted.reason, &wanted.message) => {
+            return had_repeats;
+        }
+        Some(old) => {
+            *old = Condition {
+                last_transition_time: old.last_transition_time.take(),
+                ..wanted
+            }
+        }
     }
     true
 }
@@ -76,7 +86,11 @@ mod tests {
         let at = |second| Timestamp::from_second(second).unwrap();
         let mut list = Vec::new();
         let mut put = |status, reason, second| {
-            let changed = set(&mut list, Condition::new("Ready", status, reason, ""), at(second));
+            let changed = set(
+                &mut list,
+                Condition::new("Ready", status, reason, ""),
+                at(second),
+            );
             (changed, list[0].last_transition_time.clone().unwrap())
         };
         assert_eq!(put("False", "A", 1), (true, stamp(at(1))));

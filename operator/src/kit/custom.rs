@@ -1,4 +1,5 @@
-//! Custom resources that can always be read, so that one bad object never poisons a list or a watch.
+//! Custom resources that can always be read, so that one bad object never poisons a list or a
+//! watch.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use serde_json::{Value, json};
 /// A `K` whose spec may be undecodable.
 pub(crate) struct Custom<K: HasSpec + HasStatus> {
     pub metadata: ObjectMeta,
-    /// The spec, or an error that names the field, as in `spec.size: invalid type: string "x", expected i32`.
+    /// The spec, or an error that names the field, as in
+    /// `spec.size: invalid type: string "x", expected i32`.
     pub spec: Result<K::Spec, String>,
     /// The status, or the default if it is absent or undecodable.
     pub status: K::Status,
@@ -26,8 +28,18 @@ pub(crate) struct Custom<K: HasSpec + HasStatus> {
 
 impl<K: HasSpec<Spec: Clone> + HasStatus<Status: Clone>> Clone for Custom<K> {
     fn clone(&self) -> Self {
-        let Self { metadata, spec, status, raw } = self;
-        Self { metadata: metadata.clone(), spec: spec.clone(), status: status.clone(), raw: raw.clone() }
+        let Self {
+            metadata,
+            spec,
+            status,
+            raw,
+        } = self;
+        Self {
+            metadata: metadata.clone(),
+            spec: spec.clone(),
+            status: status.clone(),
+            raw: raw.clone(),
+        }
     }
 }
 
@@ -80,7 +92,8 @@ impl<K: Resource<DynamicType = ()> + HasSpec + HasStatus> Resource for Custom<K>
     }
 }
 
-/// Opens every object under `spec` and `status`, so that the API server keeps the fields that we do not model.
+/// Opens every object under `spec` and `status`, so that the API server keeps the fields that we do
+/// not model.
 pub(crate) fn keep_unknown_fields(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
     fn open(schema: &mut JSONSchemaProps) {
         if schema.properties.is_some() {
@@ -92,9 +105,17 @@ pub(crate) fn keep_unknown_fields(mut crd: CustomResourceDefinition) -> CustomRe
         }
     }
     fn open_fields(schema: &mut JSONSchemaProps) {
-        schema.properties.iter_mut().flat_map(|fields| fields.values_mut()).for_each(open);
+        schema
+            .properties
+            .iter_mut()
+            .flat_map(|fields| fields.values_mut())
+            .for_each(open);
     }
-    let roots = crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
+    let roots = crd
+        .spec
+        .versions
+        .iter_mut()
+        .filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
     roots.for_each(open_fields);
     crd
 }

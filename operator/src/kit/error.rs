@@ -19,12 +19,19 @@ pub(crate) struct Error {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), refusal: None, due: Next::Idle }
+        Self {
+            message: message.into(),
+            refusal: None,
+            due: Next::Idle,
+        }
     }
 
     /// Names the step that failed, as `step: cause`.
     pub(crate) fn during(self, step: impl std::fmt::Display) -> Self {
-        Self { message: format!("{step}: {}", self.message), ..self }
+        Self {
+            message: format!("{step}: {}", self.message),
+            ..self
+        }
     }
 
     /// Keeps a long back-off from delaying other work of the same reconcile.
@@ -41,7 +48,9 @@ impl Error {
     }
 
     pub(crate) fn is_already_exists(&self) -> bool {
-        self.refusal.as_ref().is_some_and(|(_, reason)| reason == "AlreadyExists")
+        self.refusal
+            .as_ref()
+            .is_some_and(|(_, reason)| reason == "AlreadyExists")
     }
 
     /// A precondition failed: the object changed, or is another one.
@@ -53,10 +62,15 @@ impl Error {
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => {
-                Self { refusal: Some((status.code, status.reason)), ..Self::new(status.message) }
-            }
-            other => Self::new(other.source().map_or_else(|| other.to_string(), ToString::to_string)),
+            kube::Error::Api(status) => Self {
+                refusal: Some((status.code, status.reason)),
+                ..Self::new(status.message)
+            },
+            other => Self::new(
+                other
+                    .source()
+                    .map_or_else(|| other.to_string(), ToString::to_string),
+            ),
         }
     }
 }

@@ -18,20 +18,34 @@ pub(crate) struct Event {
 
 impl Event {
     pub(crate) fn normal(reason: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { warning: false, reason: reason.into(), message: message.into() }
+        Self {
+            warning: false,
+            reason: reason.into(),
+            message: message.into(),
+        }
     }
 
     pub(crate) fn warning(reason: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { warning: true, ..Self::normal(reason, message) }
+        Self {
+            warning: true,
+            ..Self::normal(reason, message)
+        }
     }
 
-    /// The event's key. Its name derives from the subject and the text, so that a repeat is recognised with no memory.
+    /// The event's key. Its name derives from the subject and the text, so that a repeat is
+    /// recognised with no memory.
     fn key(&self, about: &ObjectReference) -> Key {
         let name = about.name.as_deref().unwrap_or_default();
         let uid = about.uid.as_deref().unwrap_or_default();
-        let hash = sha256(format!("{uid}/{}/{}/{}", self.warning, self.reason, self.message));
+        let hash = sha256(format!(
+            "{uid}/{}/{}/{}",
+            self.warning, self.reason, self.message
+        ));
         let stem = name[..name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
-        Key::new(about.namespace.as_deref().unwrap_or("default"), format!("{stem}.{}", &hash[..16]))
+        Key::new(
+            about.namespace.as_deref().unwrap_or("default"),
+            format!("{stem}.{}", &hash[..16]),
+        )
     }
 
     fn manifest(&self, key: &Key, about: &ObjectReference, now: &str) -> Value {
@@ -56,8 +70,8 @@ impl Context {
         self.record(&about.object_ref(&()), &event, true).await;
     }
 
-    /// Records an event about a lasting state, unless it is on record: a reconcile may call this every time and write
-    /// nothing.
+    /// Records an event about a lasting state, unless it is on record: a reconcile may call this
+    /// every time and write nothing.
     pub(crate) async fn event_once(&self, about: &impl Object, event: Event) {
         self.record(&about.object_ref(&()), &event, false).await;
     }
@@ -68,18 +82,30 @@ impl Context {
         }
     }
 
-    async fn try_record(&self, about: &ObjectReference, event: &Event, count_repeats: bool) -> Result<()> {
+    async fn try_record(
+        &self,
+        about: &ObjectReference,
+        event: &Event,
+        count_repeats: bool,
+    ) -> Result<()> {
         let key = event.key(about);
         let now = stamp(self.now());
         match self.kube.get::<core::Event>(&key).await? {
             Some(_) if !count_repeats => return Ok(()),
             Some(first) => {
                 let count = first.count.unwrap_or(1).saturating_add(1);
-                self.kube.patch(&first, json!({"count": count, "lastTimestamp": now})).await?
+                self.kube
+                    .patch(&first, json!({"count": count, "lastTimestamp": now}))
+                    .await?
             }
             None => self.kube.create(&event.manifest(&key, about, &now)).await?,
         };
-        tracing::info!(object = about.name, reason = event.reason, "{}", event.message);
+        tracing::info!(
+            object = about.name,
+            reason = event.reason,
+            "{}",
+            event.message
+        );
         Ok(())
     }
 }

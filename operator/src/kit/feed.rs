@@ -22,7 +22,8 @@ pub(super) enum Change {
     Listed,
 }
 
-/// Watches one namespace, or all. A relist is delivered whole, with the deletions that the watch missed.
+/// Watches one namespace, or all. A relist is delivered whole, with the deletions that the watch
+/// missed.
 pub(super) fn changes(
     context: &Context,
     controller: &'static str,
@@ -58,7 +59,9 @@ struct Seen {
 impl Seen {
     fn follow(&mut self, event: watcher::Event<Raw>) -> Vec<Change> {
         match event {
-            watcher::Event::Apply(object) => return vec![self.set(Key::of(&object), Some(object.value))],
+            watcher::Event::Apply(object) => {
+                return vec![self.set(Key::of(&object), Some(object.value))];
+            }
             watcher::Event::Delete(object) => return vec![self.set(Key::of(&object), None)],
             watcher::Event::InitDone => return self.finish_list(),
             watcher::Event::Init => self.relist.clear(),
@@ -70,8 +73,15 @@ impl Seen {
     fn finish_list(&mut self) -> Vec<Change> {
         let before = take(&mut self.present);
         let objects = take(&mut self.relist);
-        let mut changes: Vec<_> = objects.into_iter().map(|raw| self.set(Key::of(&raw), Some(raw.value))).collect();
-        changes.extend(before.difference(&self.present).map(|key| Change::Set(key.clone(), None)));
+        let mut changes: Vec<_> = objects
+            .into_iter()
+            .map(|raw| self.set(Key::of(&raw), Some(raw.value)))
+            .collect();
+        changes.extend(
+            before
+                .difference(&self.present)
+                .map(|key| Change::Set(key.clone(), None)),
+        );
         if !std::mem::replace(&mut self.listed, true) {
             changes.push(Change::Listed);
         }
@@ -97,12 +107,22 @@ struct Raw {
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let WithoutManagedFields(value) = WithoutManagedFields::deserialize(deserializer)?;
-        let meta = value.get("metadata").ok_or_else(|| D::Error::missing_field("metadata"))?;
+        let meta = value
+            .get("metadata")
+            .ok_or_else(|| D::Error::missing_field("metadata"))?;
         let text = |field: &str| meta.get(field).and_then(Value::as_str).map(String::from);
         let name = text("name");
         let namespace = text("namespace");
         let resource_version = text("resourceVersion");
-        Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..Default::default() }, value })
+        Ok(Self {
+            meta: ObjectMeta {
+                name,
+                namespace,
+                resource_version,
+                ..Default::default()
+            },
+            value,
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! Reads objects without their `managedFields`, which no controller uses and which are often half of the text.
+//! Reads objects without their `managedFields`, which no controller uses and which are often half
+//! of the text.
 
 use std::fmt;
 
@@ -17,13 +18,17 @@ struct Fields {
 
 impl<'de> Deserialize<'de> for WithoutManagedFields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Fields { of_metadata: false }).map(Self)
+        deserializer
+            .deserialize_map(Fields { of_metadata: false })
+            .map(Self)
     }
 }
 
 impl<'de> Deserialize<'de> for Metadata {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Fields { of_metadata: true }).map(Self)
+        deserializer
+            .deserialize_map(Fields { of_metadata: true })
+            .map(Self)
     }
 }
 

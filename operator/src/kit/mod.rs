@@ -1,12 +1,13 @@
 //! What all controllers share.
 //!
-//! A controller declares its [`Watches`] and gives them a reconcile function, which observes (from a [`Cache`], or live
-//! through [`Kube`] before anything that cannot be undone), decides in a pure function, and writes through [`Kube`],
-//! whose every write carries preconditions. A reconcile keeps its progress in the cluster and never sleeps: it returns
-//! [`Next`].
+//! A controller declares its [`Watches`] and gives them a reconcile function, which observes (from
+//! a [`Cache`], or live through [`Kube`] before anything that cannot be undone), decides in a pure
+//! function, and writes through [`Kube`], whose every write carries preconditions. A reconcile
+//! keeps its progress in the cluster and never sleeps: it returns [`Next`].
 //!
-//! Every controller's folder has the same four parts: `mod.rs` declares the watches, `resource.rs` defines the custom
-//! resource, `decide/` holds the pure functions, and `reconcile.rs` reads and writes.
+//! Every controller's folder has the same four parts: `mod.rs` declares the watches, `resource.rs`
+//! defines the custom resource, `decide/` holds the pure functions, and `reconcile.rs` reads and
+//! writes.
 
 mod api;
 mod cache;

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 
 use super::Result;
 
-/// kube's timer wheel cannot hold much longer waits; an early reconcile finds nothing due and waits again.
+/// kube's timer wheel cannot hold much longer waits; an early reconcile finds nothing due and waits
+/// again.
 const LONGEST_WAIT: Duration = Duration::from_hours(30 * 24);
 
 /// What a reconcile that did not fail asks for. Any watched change brings a reconcile sooner.
@@ -34,7 +35,8 @@ impl Next {
 /// How often a controller retries and resyncs, and how many reconciles it runs at once.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
-    /// The wait after one failed reconcile. It doubles with each further one, up to `longest_retry`.
+    /// The wait after one failed reconcile. It doubles with each further one, up to
+    /// `longest_retry`.
     pub first_retry: Duration,
     pub longest_retry: Duration,
     /// Every work item gets a reconcile at least this often, failing or not.
@@ -56,13 +58,17 @@ impl Default for Policy {
 impl Policy {
     /// The wait after a failure, given the number of `failures` in a row before it.
     pub(crate) fn backoff(&self, failures: u32) -> Duration {
-        self.first_retry.saturating_mul(2u32.saturating_pow(failures)).min(self.longest_retry)
+        self.first_retry
+            .saturating_mul(2u32.saturating_pow(failures))
+            .min(self.longest_retry)
     }
 
     /// The wait after a reconcile, given the number of `failures` in a row before it.
     pub(super) fn wait(&self, outcome: &Result<Next>, failures: u32) -> Option<Duration> {
         let backoff = self.backoff(failures);
-        let wanted = outcome.as_ref().map_or_else(|error| error.due.sooner(Next::After(backoff)), |next| *next);
+        let wanted = outcome
+            .as_ref()
+            .map_or_else(|error| error.due.sooner(Next::After(backoff)), |next| *next);
         match wanted.sooner(self.resync.map_or(Next::Idle, Next::After)) {
             Next::After(wait) => Some(wait.min(LONGEST_WAIT)),
             Next::Idle => None,
@@ -70,14 +76,20 @@ impl Policy {
     }
 }
 
-/// Repeats a read-and-write after each of `waits` (milliseconds) for as long as it meets a conflict.
-pub(crate) async fn retry_conflicts<T, F>(waits: &[u64], mut attempt: impl FnMut() -> F) -> Result<T>
+/// Repeats a read-and-write after each of `waits` (milliseconds) for as long as it meets a
+/// conflict.
+pub(crate) async fn retry_conflicts<T, F>(
+    waits: &[u64],
+    mut attempt: impl FnMut() -> F,
+) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
     for wait in waits {
         match attempt().await {
-            Err(error) if error.is_conflict() => tokio::time::sleep(Duration::from_millis(*wait)).await,
+            Err(error) if error.is_conflict() => {
+                tokio::time::sleep(Duration::from_millis(*wait)).await
+            }
             done => return done,
         }
     }
@@ -91,15 +103,26 @@ mod tests {
 
     #[test]
     fn retries_double_up_to_the_limit() {
-        let wait = |failures| Policy::default().wait(&Err(Error::new("no")), failures).unwrap().as_millis();
-        assert_eq!([0, 1, 14, 18, u32::MAX].map(wait), [5, 10, 81_920, 1_000_000, 1_000_000]);
+        let wait = |failures| {
+            Policy::default()
+                .wait(&Err(Error::new("no")), failures)
+                .unwrap()
+                .as_millis()
+        };
+        assert_eq!(
+            [0, 1, 14, 18, u32::MAX].map(wait),
+            [5, 10, 81_920, 1_000_000, 1_000_000]
+        );
     }
 
     #[test]
     fn a_resync_caps_every_wait() {
         let second = Duration::from_secs(1);
         let minute = Duration::from_secs(60);
-        let policy = Policy { resync: Some(minute), ..Policy::default() };
+        let policy = Policy {
+            resync: Some(minute),
+            ..Policy::default()
+        };
         assert_eq!(policy.wait(&Ok(Next::Idle), 0), Some(minute));
         assert_eq!(policy.wait(&Ok(Next::After(second)), 0), Some(second));
         assert_eq!(policy.wait(&Err(Error::new("no")), 30), Some(minute));

@@ -40,6 +40,7 @@ impl Unmodelled {
 impl Event {
     /// The notice that these fields are accepted but have no effect, if there are any.
     pub(crate) fn ignored_fields(paths: &[String]) -> Option<Self> {
-        (!paths.is_empty()).then(|| Self::normal("IgnoredFields", format!("no effect: {}", paths.join(", "))))
+        (!paths.is_empty())
+            .then(|| Self::normal("IgnoredFields", format!("no effect: {}", paths.join(", "))))
     }
 }

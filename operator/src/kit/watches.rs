@@ -1,17 +1,20 @@
 //! Turns watches into reconciles.
 //!
-//! kube's `Controller` is the work queue: it merges triggers, times requeues, and never runs two reconciles of one key
-//! at once. It is not built the usual way, with `Controller::new`, `owns` and `watches`, because controllers need what
-//! those do not give:
+//! kube's `Controller` is the work queue: it merges triggers, times requeues, and never runs two
+//! reconciles of one key at once. It is not built the usual way, with `Controller::new`, `owns` and
+//! `watches`, because controllers need what those do not give:
 //!
-//! - One undecodable object would fail a typed watcher's whole list. Here objects are decoded one by one.
-//! - A reconcile reads the caches of related kinds, so it waits for every watch's first list, not only the main one's.
-//! - kube's mappers see only the new version of an object. Here a change also triggers the work items of the old
-//!   version, and can be ignored by comparing the two.
+//! - One undecodable object would fail a typed watcher's whole list. Here objects are decoded one
+//!   by one.
+//! - A reconcile reads the caches of related kinds, so it waits for every watch's first list, not
+//!   only the main one's.
+//! - kube's mappers see only the new version of an object. Here a change also triggers the work
+//!   items of the old version, and can be ignored by comparing the two.
 //! - Work items come from one watch for each chosen namespace, or from no object at all.
 //!
-//! So the `Controller` gets a store of placeholders, one for each work item, and all triggers through `reconcile_on`.
-//! Its error policy is unused: [`Policy`] chooses the wait after a failure and a success alike.
+//! So the `Controller` gets a store of placeholders, one for each work item, and all triggers
+//! through `reconcile_on`. Its error policy is unused: [`Policy`] chooses the wait after a failure
+//! and a success alike.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -49,12 +52,19 @@ pub(crate) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub(crate) fn labelled(labels: &'a str) -> Self {
-        Self { labels: Some(labels), ..Self::default() }
+        Self {
+            labels: Some(labels),
+            ..Self::default()
+        }
     }
 
     /// The scope of one cluster-scoped object.
     pub(crate) fn singleton(name: &'a str) -> Self {
-        Self { namespace: Some(""), labels: None, name: Some(name) }
+        Self {
+            namespace: Some(""),
+            labels: None,
+            name: Some(name),
+        }
     }
 }
 
@@ -74,23 +84,43 @@ pub(crate) struct Watches {
 
 impl Watches {
     pub(crate) fn new(context: &Context, controller: &'static str) -> Self {
-        Self { context: context.clone(), controller, signals: Vec::new() }
+        Self {
+            context: context.clone(),
+            controller,
+            signals: Vec::new(),
+        }
     }
 
     /// Makes each `K` in the namespaces of the settings a work item, for as long as it exists.
     pub(crate) fn items<K: Object>(&mut self) -> Cache<K> {
-        self.add(Scope::default(), true, Arc::new(|object| vec![Key::of(object)]), None)
+        self.add(
+            Scope::default(),
+            true,
+            Arc::new(|object| vec![Key::of(object)]),
+            None,
+        )
     }
 
-    /// Makes each `K` a work item, like [`items`](Self::items), but ignores a change whose two sides are `alike`.
+    /// Makes each `K` a work item, like [`items`](Self::items), but ignores a change whose two
+    /// sides are `alike`.
     pub(crate) fn items_unless<K: Object>(&mut self, alike: Alike<K>) -> Cache<K> {
-        self.add(Scope::default(), true, Arc::new(|object| vec![Key::of(object)]), Some(alike))
+        self.add(
+            Scope::default(),
+            true,
+            Arc::new(|object| vec![Key::of(object)]),
+            Some(alike),
+        )
     }
 
     /// Adds a work item that always exists, and is reconciled at the start.
     pub(crate) fn item(&mut self, key: Key) {
         self.signals.push(
-            stream::iter([vec![Signal::Exists(key.clone(), true), Signal::Changed(key), Signal::Listed]]).boxed(),
+            stream::iter([vec![
+                Signal::Exists(key.clone(), true),
+                Signal::Changed(key),
+                Signal::Listed,
+            ]])
+            .boxed(),
         );
     }
 
@@ -103,7 +133,8 @@ impl Watches {
         self.add(scope, false, Arc::new(concerns), None)
     }
 
-    /// Watches `K`, like [`related`](Self::related), but ignores a change whose two sides are `alike`.
+    /// Watches `K`, like [`related`](Self::related), but ignores a change whose two sides are
+    /// `alike`.
     pub(crate) fn related_unless<K: Object>(
         &mut self,
         scope: Scope<'_>,
@@ -125,12 +156,20 @@ impl Watches {
             let cache = cache.clone();
             let concerns = concerns.clone();
             let apply = move |change| apply(&cache, &concerns, alike, are_items, change);
-            self.signals.push(changes.map(move |batch| batch.into_iter().flat_map(&apply).collect()).boxed());
+            self.signals.push(
+                changes
+                    .map(move |batch| batch.into_iter().flat_map(&apply).collect())
+                    .boxed(),
+            );
         }
         cache
     }
 
-    fn feeds(&self, resource: &ApiResource, scope: Scope<'_>) -> Vec<BoxStream<'static, Vec<Change>>> {
+    fn feeds(
+        &self,
+        resource: &ApiResource,
+        scope: Scope<'_>,
+    ) -> Vec<BoxStream<'static, Vec<Change>>> {
         let config = watcher::Config {
             label_selector: scope.labels.map(String::from),
             field_selector: scope.name.map(|name| format!("metadata.name={name}")),
@@ -138,16 +177,30 @@ impl Watches {
         };
         let chosen = &self.context.settings.namespaces;
         let namespaces = match scope.namespace {
-            None if !chosen.is_empty() => chosen.iter().map(|namespace| Some(namespace.as_str())).collect(),
+            None if !chosen.is_empty() => chosen
+                .iter()
+                .map(|namespace| Some(namespace.as_str()))
+                .collect(),
             fixed => vec![fixed.filter(|namespace| !namespace.is_empty())],
         };
-        let feed = |namespace| feed::changes(&self.context, self.controller, resource, namespace, config.clone());
+        let feed = |namespace| {
+            feed::changes(
+                &self.context,
+                self.controller,
+                resource,
+                namespace,
+                config.clone(),
+            )
+        };
         namespaces.into_iter().map(feed).collect()
     }
 
     /// Runs `reconcile` for every change until the future is dropped.
-    pub(crate) async fn run<F>(self, policy: Policy, reconcile: impl Fn(ReconcileRequest) -> F + Send + Sync + 'static)
-    where
+    pub(crate) async fn run<F>(
+        self,
+        policy: Policy,
+        reconcile: impl Fn(ReconcileRequest) -> F + Send + Sync + 'static,
+    ) where
         F: Future<Output = Result<Next>> + Send + 'static,
     {
         let worker = Worker {
@@ -173,19 +226,27 @@ fn apply<K: Object>(
     are_items: bool,
     change: Change,
 ) -> Vec<Signal> {
-    let Change::Set(key, value) = change else { return vec![Signal::Listed] };
+    let Change::Set(key, value) = change else {
+        return vec![Signal::Listed];
+    };
     let decoded = value.map(decode::<K>).transpose();
-    let object =
-        decoded.inspect_err(|error| tracing::warn!(object = %key, %error, "left out of the cache")).ok().flatten();
+    let object = decoded
+        .inspect_err(|error| tracing::warn!(object = %key, %error, "left out of the cache"))
+        .ok()
+        .flatten();
     let exists = are_items.then(|| Signal::Exists(key.clone(), object.is_some()));
-    let is_noise =
-        alike.zip(object.as_ref()).is_some_and(|(alike, new)| cache.get(&key).is_some_and(|old| alike(&old, new)));
+    let is_noise = alike
+        .zip(object.as_ref())
+        .is_some_and(|(alike, new)| cache.get(&key).is_some_and(|old| alike(&old, new)));
     let entry = object.map(|object| {
         let items = concerns(&object);
         (object, items)
     });
     let concerned = cache.set(key, entry).into_iter().filter(|_| !is_noise);
-    exists.into_iter().chain(concerned.map(Signal::Changed)).collect()
+    exists
+        .into_iter()
+        .chain(concerned.map(Signal::Changed))
+        .collect()
 }
 
 struct Worker {
@@ -202,42 +263,73 @@ struct Worker {
 impl Worker {
     async fn work(self: Arc<Self>, key: Key) -> Result<Action, Error> {
         let _permit = self.permits.acquire().await;
-        _ = self.unlisted.subscribe().wait_for(|unlisted| *unlisted == 0).await;
+        _ = self
+            .unlisted
+            .subscribe()
+            .wait_for(|unlisted| *unlisted == 0)
+            .await;
         let failures = self.failures.lock().remove(&key).unwrap_or(0);
         let began = Instant::now();
-        let outcome = (self.reconcile)(ReconcileRequest { key: key.clone(), failures }).await;
-        self.context.metrics.record_reconcile(self.controller, outcome.is_ok(), began.elapsed());
+        let outcome = (self.reconcile)(ReconcileRequest {
+            key: key.clone(),
+            failures,
+        })
+        .await;
+        self.context
+            .metrics
+            .record_reconcile(self.controller, outcome.is_ok(), began.elapsed());
         if let Err(error) = &outcome {
             tracing::warn!(controller = self.controller, object = %key, %error, "the reconcile failed");
             self.failures.lock().insert(key, failures.saturating_add(1));
         }
-        Ok(self.policy.wait(&outcome, failures).map_or_else(Action::await_change, Action::requeue))
+        Ok(self
+            .policy
+            .wait(&outcome, failures)
+            .map_or_else(Action::await_change, Action::requeue))
     }
 }
 
-/// Runs kube's `Controller`. It reconciles only objects of its store, so each work item gets a placeholder there.
+/// Runs kube's `Controller`. It reconciles only objects of its store, so each work item gets a
+/// placeholder there.
 async fn drive(worker: Arc<Worker>, signals: Vec<BoxStream<'static, Vec<Signal>>>) {
-    let kind = ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk("", "v1", worker.controller));
+    let kind = ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk(
+        "",
+        "v1",
+        worker.controller,
+    ));
     let mut items = Writer::new(kind.clone());
     items.apply_watcher_event(&watcher::Event::InitDone);
-    let controller = Controller::for_stream_with(stream::pending(), items.as_reader(), kind.clone());
+    let controller =
+        Controller::for_stream_with(stream::pending(), items.as_reader(), kind.clone());
 
     let state = worker.clone();
-    let changed = stream::select_all(signals).flat_map(stream::iter).flat_map(move |signal| {
-        let placeholder = |key: &Key| DynamicObject::new(&key.name, &kind).within(&key.namespace);
-        match signal {
-            Signal::Changed(key) => {
-                return stream::iter(Some(ObjectRef::from_obj_with(&placeholder(&key), kind.clone())));
+    let changed = stream::select_all(signals)
+        .flat_map(stream::iter)
+        .flat_map(move |signal| {
+            let placeholder =
+                |key: &Key| DynamicObject::new(&key.name, &kind).within(&key.namespace);
+            match signal {
+                Signal::Changed(key) => {
+                    return stream::iter(Some(ObjectRef::from_obj_with(
+                        &placeholder(&key),
+                        kind.clone(),
+                    )));
+                }
+                Signal::Exists(key, true) => {
+                    items.apply_watcher_event(&watcher::Event::Apply(placeholder(&key)))
+                }
+                Signal::Exists(key, false) => {
+                    items.apply_watcher_event(&watcher::Event::Delete(placeholder(&key)));
+                    state.failures.lock().remove(&key);
+                }
+                Signal::Listed => state.unlisted.send_modify(|unlisted| *unlisted -= 1),
             }
-            Signal::Exists(key, true) => items.apply_watcher_event(&watcher::Event::Apply(placeholder(&key))),
-            Signal::Exists(key, false) => {
-                items.apply_watcher_event(&watcher::Event::Delete(placeholder(&key)));
-                state.failures.lock().remove(&key);
-            }
-            Signal::Listed => state.unlisted.send_modify(|unlisted| *unlisted -= 1),
-        }
-        stream::iter(None)
-    });
+            stream::iter(None)
+        });
     let work = |item: Arc<DynamicObject>, worker: Arc<Worker>| worker.work(Key::of(&*item));
-    controller.reconcile_on(changed).run(work, |_, _, _| Action::await_change(), worker).for_each(|_| async {}).await;
+    controller
+        .reconcile_on(changed)
+        .run(work, |_, _, _| Action::await_change(), worker)
+        .for_each(|_| async {})
+        .await;
 }

@@ -20,7 +20,11 @@ pub(super) fn real() -> Http {
     let pool = Arc::new(LazyLock::new(client));
     BoxCloneSyncService::new(service_fn(move |request: Request<Bytes>| {
         let sent = pool.request(request.map(Full::new));
-        async move { Ok(sent.await?.map(|body| body.map_err(BoxError::from).boxed_unsync())) }
+        async move {
+            Ok(sent
+                .await?
+                .map(|body| body.map_err(BoxError::from).boxed_unsync()))
+        }
     }))
 }
 
@@ -35,7 +39,10 @@ fn client() -> Client<HttpsConnector<HttpConnector>, Full<Bytes>> {
 }
 
 /// The cryptography of every TLS configuration, so that none depends on a process-wide provider.
-#[allow(deprecated, reason = "kube uses ring too, and the other provider needs a C toolchain")]
+#[allow(
+    deprecated,
+    reason = "kube uses ring too, and the other provider needs a C toolchain"
+)]
 pub(crate) fn tls_provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }

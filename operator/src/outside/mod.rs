@@ -1,4 +1,5 @@
-//! Everything that the operator reaches besides its own cluster, as interfaces with their real implementations.
+//! Everything that the operator reaches besides its own cluster, as interfaces with their real
+//! implementations.
 
 pub mod etcd;
 mod http;
@@ -21,7 +22,8 @@ pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 /// Fills a buffer with bytes that are fit for passwords.
 pub type Random = Arc<dyn Fn(&mut [u8]) + Send + Sync>;
 /// Makes a client for another cluster from a kubeconfig that names no plugin or file.
-pub type Connect = Arc<dyn Fn(Kubeconfig) -> BoxFuture<'static, Result<kube::Client, BoxError>> + Send + Sync>;
+pub type Connect =
+    Arc<dyn Fn(Kubeconfig) -> BoxFuture<'static, Result<kube::Client, BoxError>> + Send + Sync>;
 /// Makes the etcd client, given the client that can read its certificates.
 pub type OpenEtcd = Arc<dyn Fn(kube::Client) -> Arc<dyn etcd::Etcd> + Send + Sync>;
 
@@ -47,14 +49,21 @@ impl Services {
     pub fn real() -> Self {
         Self {
             clock: Arc::new(Timestamp::now),
-            random: Arc::new(|bytes| SystemRandom::new().fill(bytes).expect("the system has a random source")),
+            random: Arc::new(|bytes| {
+                SystemRandom::new()
+                    .fill(bytes)
+                    .expect("the system has a random source")
+            }),
             etcd: Arc::new(|client| Arc::new(etcd::Gateway::new(client))),
             sql: Arc::new(sql::Postgres),
             http: http::real(),
             connect: Arc::new(|kubeconfig| {
                 Box::pin(async move {
-                    let config =
-                        kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+                    let config = kube::Config::from_custom_kubeconfig(
+                        kubeconfig,
+                        &KubeConfigOptions::default(),
+                    )
+                    .await?;
                     Ok(kube::Client::try_from(config)?)
                 })
             }),

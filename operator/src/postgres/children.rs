@@ -13,22 +13,38 @@ use super::reconcile::{Halt, Reconcile};
 use super::resource::{ACCOUNT, secret_name, selector};
 use crate::kit::{Cache, Error, Event, Key, Object, owner};
 
-/// How often one reconcile tries to become an owner of the account. Clusters that are made together race for it.
+/// How often one reconcile tries to become an owner of the account. Clusters that are made together
+/// race for it.
 const MOST_JOINS: usize = 20;
 
 impl Reconcile<'_> {
     pub(super) async fn apply_endpoints_and_services(&mut self) -> Result<(), Halt> {
-        self.apply_cached(&children::endpoints(self.desired), &self.caches.endpoints, Some("Endpoints")).await?;
-        for service in children::services(self.desired, &self.context.settings.postgres_hosted_zone) {
-            self.apply_cached(&service, &self.caches.services, Some("Services")).await?;
+        self.apply_cached(
+            &children::endpoints(self.desired),
+            &self.caches.endpoints,
+            Some("Endpoints"),
+        )
+        .await?;
+        for service in children::services(self.desired, &self.context.settings.postgres_hosted_zone)
+        {
+            self.apply_cached(&service, &self.caches.services, Some("Services"))
+                .await?;
         }
         Ok(())
     }
 
     pub(super) async fn apply_budget(&mut self) -> Result<(), Halt> {
         let cached = self.caches.pods.related(&self.desired.key);
-        let is_cordoned = cached.iter().filter_map(|pod| pods::node_name(pod)).any(|node| self.is_cordoned(node));
-        self.apply_cached(&children::budget(self.desired, is_cordoned), &self.caches.budgets, None).await
+        let is_cordoned = cached
+            .iter()
+            .filter_map(|pod| pods::node_name(pod))
+            .any(|node| self.is_cordoned(node));
+        self.apply_cached(
+            &children::budget(self.desired, is_cordoned),
+            &self.caches.budgets,
+            None,
+        )
+        .await
     }
 
     /// Gives Patroni its account and its role. `set` is the StatefulSet as it was found.
@@ -38,14 +54,18 @@ impl Reconcile<'_> {
         if !is_managed && set.is_some_and(stateful_set::lacks_defaults) {
             return Ok(());
         }
-        self.apply_cached(&account::role(self.desired), &self.caches.roles, None).await?;
-        self.apply_cached(&account::binding(self.desired), &self.caches.bindings, None).await
+        self.apply_cached(&account::role(self.desired), &self.caches.roles, None)
+            .await?;
+        self.apply_cached(&account::binding(self.desired), &self.caches.bindings, None)
+            .await
     }
 
     /// Returns whether the account is one that we made.
     async fn join_account(&self) -> Result<bool, Halt> {
         let cached = self.caches.accounts.get(&self.desired.key.sibling(ACCOUNT));
-        if let Some(cached) = cached.filter(|cached| account::joining(self.desired, cached).is_none()) {
+        if let Some(cached) =
+            cached.filter(|cached| account::joining(self.desired, cached).is_none())
+        {
             return Ok(account::is_managed(&cached));
         }
         for _ in 1..MOST_JOINS {
@@ -64,26 +84,31 @@ impl Reconcile<'_> {
             None => {
                 self.confirm_manifest().await?;
                 let created = kube.create_or_get(&account::account(self.desired)).await;
-                created.map_err(|error| error.during(format!("cannot create ServiceAccount {ACCOUNT}")))?.0
+                created
+                    .map_err(|error| {
+                        error.during(format!("cannot create ServiceAccount {ACCOUNT}"))
+                    })?
+                    .0
             }
         };
         if let Some(patch) = account::joining(self.desired, &current) {
             let joined = kube.patch(&current, patch).await;
-            joined.map_err(|error| error.during(format!("cannot update ServiceAccount {ACCOUNT}")))?;
+            joined
+                .map_err(|error| error.during(format!("cannot update ServiceAccount {ACCOUNT}")))?;
         }
         Ok(account::is_managed(&current))
     }
 
-    /// Checks the cached children live, before a generation is called `Running`: a cache may predate our last write,
-    /// and agree with it by chance.
+    /// Checks the cached children live, before a generation is called `Running`: a cache may
+    /// predate our last write, and agree with it by chance.
     pub(super) async fn confirm_cached_children(&mut self) -> Result<(), Halt> {
         self.trusts_caches = false;
         self.apply_endpoints_and_services().await?;
         self.apply_budget().await
     }
 
-    /// Applies a child that has a cache. The cache can only say that all is well. Anything else is decided from a live
-    /// read.
+    /// Applies a child that has a cache. The cache can only say that all is well. Anything else is
+    /// decided from a live read.
     async fn apply_cached<K: Child>(
         &mut self,
         wanted: &K,
@@ -91,7 +116,8 @@ impl Reconcile<'_> {
         reason: Option<&'static str>,
     ) -> Result<(), Halt> {
         let cached = cache.get(&Key::of(wanted)).filter(|_| self.trusts_caches);
-        let cached = cached.filter(|child| standing(&**child, &self.desired.owner) == Standing::Ours);
+        let cached =
+            cached.filter(|child| standing(&**child, &self.desired.owner) == Standing::Ours);
         if cached.is_none_or(|child| children::correction(&*child, wanted).is_some()) {
             let current = self.read(&wanted.name_any()).await?;
             self.apply(wanted, current, reason).await?;
@@ -99,11 +125,16 @@ impl Reconcile<'_> {
         Ok(())
     }
 
-    /// Returns every user's password as its Secret has it, or `None` if a system user's Secret is lost.
+    /// Returns every user's password as its Secret has it, or `None` if a system user's Secret is
+    /// lost.
     pub(super) async fn apply_secrets(&mut self) -> Result<Option<Passwords>, Halt> {
         let desired = self.desired;
         let key = &self.desired.key;
-        let listed = self.context.kube.list::<Secret>(&key.namespace, &selector(&key.name)).await;
+        let listed = self
+            .context
+            .kube
+            .list::<Secret>(&key.namespace, &selector(&key.name))
+            .await;
         let listed = listed.map_err(|error| error.during("cannot list the Secrets"))?;
         let mut passwords = Passwords::new();
         let mut complete = true;
@@ -120,10 +151,17 @@ impl Reconcile<'_> {
                 continue;
             }
             let password = current.as_ref().and_then(children::stored_password);
-            let password = password.unwrap_or_else(|| children::draw_password(&*self.context.services.random));
-            let stored = self.apply(&children::secret(desired, user, &password), current, Some("Secrets")).await?;
             let password =
-                children::stored_password(&stored).ok_or(Error::new(format!("Secret {name} has no password")))?;
+                password.unwrap_or_else(|| children::draw_password(&*self.context.services.random));
+            let stored = self
+                .apply(
+                    &children::secret(desired, user, &password),
+                    current,
+                    Some("Secrets"),
+                )
+                .await?;
+            let password = children::stored_password(&stored)
+                .ok_or(Error::new(format!("Secret {name} has no password")))?;
             passwords.insert(user.into(), password);
         }
         Ok(complete.then_some(passwords))
@@ -132,7 +170,8 @@ impl Reconcile<'_> {
     /// Whether the server has taken the system users' passwords.
     async fn has_run(&self) -> Result<bool, Halt> {
         let was_started = self.manifest.status.postgres_version.is_some();
-        Ok(self.kind() != Kind::Create || (was_started && pods::any_has_a_role(&self.list_pods().await?)))
+        Ok(self.kind() != Kind::Create
+            || (was_started && pods::any_has_a_role(&self.list_pods().await?)))
     }
 
     pub(super) async fn read<K: Object>(&self, name: &str) -> Result<Option<K>, Halt> {
@@ -155,7 +194,8 @@ impl Reconcile<'_> {
             None => {
                 self.confirm_manifest().await?;
                 let created = kube.create_or_get::<K>(wanted).await;
-                let (stored, is_new) = created.map_err(|error| error.during(format!("cannot create {subject}")))?;
+                let (stored, is_new) =
+                    created.map_err(|error| error.during(format!("cannot create {subject}")))?;
                 if let Some(reason) = reason.filter(|_| is_new) {
                     self.created.push((reason, wanted.name_any()));
                 }
@@ -163,19 +203,29 @@ impl Reconcile<'_> {
             }
         };
         self.require_ours(&current)?;
-        let Some(patch) = children::correction(&current, wanted) else { return Ok(current) };
-        // A child loses its owner when the manifest is deleted with orphan propagation, and must not get it back.
+        let Some(patch) = children::correction(&current, wanted) else {
+            return Ok(current);
+        };
+        // A child loses its owner when the manifest is deleted with orphan propagation, and must
+        // not get it back.
         if owner::controller(&current).is_none() {
             self.confirm_manifest().await?;
         }
-        Ok(kube.patch(&current, patch).await.map_err(|error| error.during(format!("cannot update {subject}")))?)
+        Ok(kube
+            .patch(&current, patch)
+            .await
+            .map_err(|error| error.during(format!("cannot update {subject}")))?)
     }
 
     /// Records one event for each kind of which this reconcile created something.
     pub(super) async fn announce_creations(&mut self) {
         for kind in std::mem::take(&mut self.created).chunk_by(|one, next| one.0 == next.0) {
             let names: Vec<_> = kind.iter().map(|(_, name)| name.as_str()).collect();
-            self.event(Event::normal(kind[0].0, format!("Created {}", names.join(", ")))).await;
+            self.event(Event::normal(
+                kind[0].0,
+                format!("Created {}", names.join(", ")),
+            ))
+            .await;
         }
     }
 
@@ -184,13 +234,20 @@ impl Reconcile<'_> {
         match standing(child, &self.desired.owner) {
             Standing::Ours => Ok(()),
             Standing::Departing => {
-                let since =
-                    child.meta().deletion_timestamp.as_ref().max(self.manifest.metadata.creation_timestamp.as_ref());
-                Err(self.wait_for(&format!("an earlier {subject} has not gone"), since.map(|time| time.0)))
+                let since = child
+                    .meta()
+                    .deletion_timestamp
+                    .as_ref()
+                    .max(self.manifest.metadata.creation_timestamp.as_ref());
+                Err(self.wait_for(
+                    &format!("an earlier {subject} has not gone"),
+                    since.map(|time| time.0),
+                ))
             }
-            Standing::Foreign => {
-                Err(Error::new(format!("{subject} exists and does not belong to this cluster")).into())
-            }
+            Standing::Foreign => Err(Error::new(format!(
+                "{subject} exists and does not belong to this cluster"
+            ))
+            .into()),
         }
     }
 }

@@ -1,7 +1,9 @@
-//! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql` manifest describes.
+//! The cluster lifecycle controller: creates, updates, repairs and deletes what a `postgresql`
+//! manifest describes.
 //!
-//! Every reconcile does the same work from the live manifest. The StatefulSet, the pods and the Secrets are read live
-//! too, as restarts and passwords follow from them; caches serve for the children that are only ever corrected.
+//! Every reconcile does the same work from the live manifest. The StatefulSet, the pods and the
+//! Secrets are read live too, as restarts and passwords follow from them; caches serve for the
+//! children that are only ever corrected.
 
 mod children;
 mod database;
@@ -14,10 +16,14 @@ mod roll;
 mod workload;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Endpoints, Node, PersistentVolumeClaim, Pod, Secret, Service, ServiceAccount};
+use k8s_openapi::api::core::v1::{
+    Endpoints, Node, PersistentVolumeClaim, Pod, Secret, Service, ServiceAccount,
+};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSONSchemaProps};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps,
+};
 use kube::core::PartialObjectMeta;
 use kube::{CustomResourceExt, ResourceExt};
 
@@ -26,14 +32,26 @@ use self::reconcile::reconcile;
 use self::resource::{ACCOUNT, CLUSTER_NAME, Postgresql};
 use crate::kit::{Cache, Context, Key, Object, Policy, Scope, Watches, owner};
 
-const SPILO: Scope = Scope { namespace: None, labels: Some("application=spilo"), name: None };
-const POD_ACCOUNTS: Scope = Scope { namespace: None, labels: None, name: Some(ACCOUNT) };
+const SPILO: Scope = Scope {
+    namespace: None,
+    labels: Some("application=spilo"),
+    name: None,
+};
+const POD_ACCOUNTS: Scope = Scope {
+    namespace: None,
+    labels: None,
+    name: Some(ACCOUNT),
+};
 
-/// The `postgresql` CRD. The spec's fields have no types in the schema, so that a wrong one is reported in the status
-/// like any other fault.
+/// The `postgresql` CRD. The spec's fields have no types in the schema, so that a wrong one is
+/// reported in the status like any other fault.
 pub(crate) fn crd() -> CustomResourceDefinition {
     fn accept_any_type(schema: &mut JSONSchemaProps) {
-        for field in schema.properties.iter_mut().flat_map(|fields| fields.values_mut()) {
+        for field in schema
+            .properties
+            .iter_mut()
+            .flat_map(|fields| fields.values_mut())
+        {
             accept_any_type(field);
             *field = JSONSchemaProps {
                 description: field.description.take(),
@@ -45,8 +63,14 @@ pub(crate) fn crd() -> CustomResourceDefinition {
         }
     }
     let mut crd = Postgresql::crd();
-    let roots = crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
-    roots.filter_map(|root| root.properties.as_mut()?.get_mut("spec")).for_each(accept_any_type);
+    let roots = crd
+        .spec
+        .versions
+        .iter_mut()
+        .filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
+    roots
+        .filter_map(|root| root.properties.as_mut()?.get_mut("spec"))
+        .for_each(accept_any_type);
     crd
 }
 
@@ -66,10 +90,13 @@ struct Caches {
 }
 
 fn is_cordoned(node: &Node) -> bool {
-    node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
+    node.spec
+        .as_ref()
+        .is_some_and(|spec| spec.unschedulable == Some(true))
 }
 
-/// Watches the pods, and the nodes so that a cordon triggers a reconcile of each cluster with a pod there.
+/// Watches the pods, and the nodes so that a cordon triggers a reconcile of each cluster with a pod
+/// there.
 fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
     let cluster_and_node = |pod: &Pod| {
         let mut keys = owner::by_label(CLUSTER_NAME)(pod);
@@ -80,10 +107,21 @@ fn watch_pods_and_nodes(watches: &mut Watches) -> (Cache<Pod>, Cache<Node>) {
     let indexed = pods.clone();
     let clusters = move |node: &Node| {
         let on_node = indexed.related(&Key::cluster(node.name_any()));
-        on_node.iter().flat_map(|pod| owner::by_label(CLUSTER_NAME)(pod.as_ref())).collect()
+        on_node
+            .iter()
+            .flat_map(|pod| owner::by_label(CLUSTER_NAME)(pod.as_ref()))
+            .collect()
     };
-    let everywhere = Scope { namespace: Some(""), ..Scope::default() };
-    (pods, watches.related_unless(everywhere, clusters, |old, new| is_cordoned(old) == is_cordoned(new)))
+    let everywhere = Scope {
+        namespace: Some(""),
+        ..Scope::default()
+    };
+    (
+        pods,
+        watches.related_unless(everywhere, clusters, |old, new| {
+            is_cordoned(old) == is_cordoned(new)
+        }),
+    )
 }
 
 pub(crate) async fn run(context: Context) {
@@ -96,7 +134,11 @@ pub(crate) async fn run(context: Context) {
     let (pods, nodes) = watch_pods_and_nodes(&mut watches);
     labelled::<PartialObjectMeta<Secret>>(&mut watches);
     let caches = Caches {
-        endpoints: watches.related_unless(SPILO, owner::by_label(CLUSTER_NAME), ownership::endpoints_are_alike),
+        endpoints: watches.related_unless(
+            SPILO,
+            owner::by_label(CLUSTER_NAME),
+            ownership::endpoints_are_alike,
+        ),
         services: labelled(&mut watches),
         budgets: labelled(&mut watches),
         claims: labelled(&mut watches),
@@ -107,7 +149,14 @@ pub(crate) async fn run(context: Context) {
         nodes,
     };
     let settings = &context.settings;
-    let policy =
-        Policy { resync: Some(settings.postgres_resync), workers: settings.postgres_workers, ..Policy::default() };
-    watches.run(policy, move |request| reconcile(context.clone(), caches.clone(), request)).await;
+    let policy = Policy {
+        resync: Some(settings.postgres_resync),
+        workers: settings.postgres_workers,
+        ..Policy::default()
+    };
+    watches
+        .run(policy, move |request| {
+            reconcile(context.clone(), caches.clone(), request)
+        })
+        .await;
 }

@@ -15,19 +15,31 @@ use super::resource::{FINALIZER, Manifest, Status, selector};
 use super::{Caches, removal};
 use crate::kit::{Context, Error, Event, Next, ReconcileRequest, Result, owner};
 
-/// How many reconciles in a row may fail before a conflict shows in the status. Until then it only means that someone
-/// else wrote first.
+/// How many reconciles in a row may fail before a conflict shows in the status. Until then it only
+/// means that someone else wrote first.
 const QUIET_CONFLICTS: u32 = 3;
 
 /// Removes, rejects or applies the manifest that `request` names.
-pub(super) async fn reconcile(context: Context, caches: Caches, request: ReconcileRequest) -> Result<Next> {
-    let Some(manifest) = context.kube.get::<Manifest>(&request.key).await? else { return Ok(Next::Idle) };
+pub(super) async fn reconcile(
+    context: Context,
+    caches: Caches,
+    request: ReconcileRequest,
+) -> Result<Next> {
+    let Some(manifest) = context.kube.get::<Manifest>(&request.key).await? else {
+        return Ok(Next::Idle);
+    };
     if owner::is_deleting(&manifest) {
         return removal::run(&context, &manifest).await;
     }
     match Desired::of(&manifest) {
-        Ok(desired) => Reconcile::new(&context, &caches, &desired, manifest).run(request.failures).await,
-        Err(fault) => report(&context, &manifest, Outcome::Invalid(&fault)).await.map(|()| Next::Idle),
+        Ok(desired) => {
+            Reconcile::new(&context, &caches, &desired, manifest)
+                .run(request.failures)
+                .await
+        }
+        Err(fault) => report(&context, &manifest, Outcome::Invalid(&fault))
+            .await
+            .map(|()| Next::Idle),
     }
 }
 
@@ -69,7 +81,12 @@ pub(super) struct Reconcile<'a> {
 }
 
 impl<'a> Reconcile<'a> {
-    fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, manifest: Manifest) -> Self {
+    fn new(
+        context: &'a Context,
+        caches: &'a Caches,
+        desired: &'a Desired,
+        manifest: Manifest,
+    ) -> Self {
         Self {
             context,
             caches,
@@ -78,7 +95,8 @@ impl<'a> Reconcile<'a> {
             faults: Vec::new(),
             created: Vec::new(),
             trusts_caches: true,
-            lacks_master: desired.instances > 0 && !pods::any_is_master(&caches.pods.related(&desired.key)),
+            lacks_master: desired.instances > 0
+                && !pods::any_is_master(&caches.pods.related(&desired.key)),
             postponed: None,
         }
     }
@@ -87,11 +105,15 @@ impl<'a> Reconcile<'a> {
         let result = self.work().await;
         let (outcome, mut next) = match &result {
             Ok(()) => (Outcome::Done, Ok(Next::Idle)),
-            Err(Halt::Wait(wait, why)) if self.lacks_master => (Outcome::Unavailable(why), Ok(Next::After(*wait))),
+            Err(Halt::Wait(wait, why)) if self.lacks_master => {
+                (Outcome::Unavailable(why), Ok(Next::After(*wait)))
+            }
             Err(Halt::Wait(wait, why)) => (Outcome::Waiting(why), Ok(Next::After(*wait))),
             Err(Halt::Invalid(fault)) => (Outcome::Invalid(fault), Ok(Next::Idle)),
             Err(Halt::Superseded) => return Ok(Next::After(Duration::ZERO)),
-            Err(Halt::Failed(error)) if error.is_conflict() && failures < QUIET_CONFLICTS => return Err(error.clone()),
+            Err(Halt::Failed(error)) if error.is_conflict() && failures < QUIET_CONFLICTS => {
+                return Err(error.clone());
+            }
             Err(Halt::Failed(error)) => (Outcome::Failed(&error.to_string()), Err(error.clone())),
             Err(Halt::Stuck(fault, next)) => (Outcome::Failed(fault), Ok(*next)),
         };
@@ -103,14 +125,22 @@ impl<'a> Reconcile<'a> {
             self.faults.push(fault.into());
         }
         let faults = self.faults.join("; ");
-        let outcome = if faults.is_empty() { outcome } else { Outcome::Failed(&faults) };
+        let outcome = if faults.is_empty() {
+            outcome
+        } else {
+            Outcome::Failed(&faults)
+        };
         report(self.context, &self.manifest, outcome).await?;
         next
     }
 
     async fn work(&mut self) -> Result<(), Halt> {
         let software = self.settle_software().await?;
-        let added = self.context.kube.add_finalizer(&self.manifest, FINALIZER).await;
+        let added = self
+            .context
+            .kube
+            .add_finalizer(&self.manifest, FINALIZER)
+            .await;
         if added.as_ref().is_err_and(Error::is_not_found) {
             return Err(Halt::Superseded);
         }
@@ -121,8 +151,11 @@ impl<'a> Reconcile<'a> {
         self.announce_creations().await;
         let (passwords, set) = applied?;
         let managed_config = self.apply_dcs().await?;
-        // Without its system users' Secrets a restarted pod would not come back, and we could not log in.
-        let Some(passwords) = passwords else { return Ok(()) };
+        // Without its system users' Secrets a restarted pod would not come back, and we could not
+        // log in.
+        let Some(passwords) = passwords else {
+            return Ok(());
+        };
         self.await_pods(&set, managed_config).await?;
         if self.kind() != Kind::Sync {
             self.confirm_cached_children().await?;
@@ -131,7 +164,10 @@ impl<'a> Reconcile<'a> {
         self.apply_sql(&passwords, &software).await
     }
 
-    async fn apply_children(&mut self, software: &Software) -> Result<(Option<Passwords>, StatefulSet), Halt> {
+    async fn apply_children(
+        &mut self,
+        software: &Software,
+    ) -> Result<(Option<Passwords>, StatefulSet), Halt> {
         self.apply_endpoints_and_services().await?;
         let passwords = self.apply_secrets().await?;
         self.apply_budget().await?;
@@ -142,7 +178,11 @@ impl<'a> Reconcile<'a> {
         let kind = self.kind();
         let at_start = status::at_start(&self.manifest);
         if kind == Kind::Create && at_start != self.manifest.status {
-            self.event_once(Event::normal("Create", "Started creation of new cluster resources")).await;
+            self.event_once(Event::normal(
+                "Create",
+                "Started creation of new cluster resources",
+            ))
+            .await;
         }
         if kind != Kind::Sync
             && let Some(event) = Event::ignored_fields(&self.desired.ignored())
@@ -172,18 +212,26 @@ impl<'a> Reconcile<'a> {
         self.context.event_once(&self.manifest, event).await;
     }
 
-    /// Checks the live manifest. Call it before every creation, so that no child is made for a manifest that is gone,
-    /// going or edited.
+    /// Checks the live manifest. Call it before every creation, so that no child is made for a
+    /// manifest that is gone, going or edited.
     pub(super) async fn confirm_manifest(&self) -> Result<(), Halt> {
         let ours = &self.manifest.metadata;
         let live = self.context.kube.get::<Manifest>(&self.desired.key).await?;
-        let same = live.filter(|live| live.metadata.uid == ours.uid && live.metadata.generation == ours.generation);
-        same.filter(|live| !owner::is_deleting(live)).map(drop).ok_or(Halt::Superseded)
+        let same = live.filter(|live| {
+            live.metadata.uid == ours.uid && live.metadata.generation == ours.generation
+        });
+        same.filter(|live| !owner::is_deleting(live))
+            .map(drop)
+            .ok_or(Halt::Superseded)
     }
 
     pub(super) async fn list_pods(&self) -> Result<Vec<Pod>> {
         let key = &self.desired.key;
-        let pods = self.context.kube.list(&key.namespace, &selector(&key.name)).await;
+        let pods = self
+            .context
+            .kube
+            .list(&key.namespace, &selector(&key.name))
+            .await;
         pods.map_err(|error| error.during("cannot list the pods"))
     }
 
@@ -201,18 +249,23 @@ impl<'a> Reconcile<'a> {
     }
 
     pub(super) fn time_left(&self, since: Option<Timestamp>, limit: Duration) -> Option<Duration> {
-        let waited = since.and_then(|since| self.context.now().duration_since(since).try_into().ok());
-        limit.checked_sub(waited.unwrap_or_default()).filter(|left| !left.is_zero())
+        let waited =
+            since.and_then(|since| self.context.now().duration_since(since).try_into().ok());
+        limit
+            .checked_sub(waited.unwrap_or_default())
+            .filter(|left| !left.is_zero())
     }
 }
 
-/// Writes the status that a reconcile ends in. The Warning goes first, since it may be the status that cannot be
-/// written.
+/// Writes the status that a reconcile ends in. The Warning goes first, since it may be the status
+/// that cannot be written.
 async fn report(context: &Context, manifest: &Manifest, outcome: Outcome<'_>) -> Result<()> {
     let next = status::at_end(manifest, outcome);
     let is_a_wait = matches!(outcome, Outcome::Waiting(_) | Outcome::Unavailable(_));
     if let Some(fault) = status::warning(manifest, &next).filter(|_| !is_a_wait) {
-        context.event(manifest, Event::warning(Kind::of(manifest).reason(), fault)).await;
+        context
+            .event(manifest, Event::warning(Kind::of(manifest).reason(), fault))
+            .await;
     }
     context.kube.set_status(manifest, &next).await.map(drop)
 }

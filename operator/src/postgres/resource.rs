@@ -32,16 +32,34 @@ pub(super) const SYNC_SUFFIX: &str = "-sync";
 
 /// A Postgres cluster.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
-#[kube(group = "acid.zalan.do", version = "v1", kind = "postgresql", root = "Postgresql", plural = "postgresqls")]
+#[kube(
+    group = "acid.zalan.do",
+    version = "v1",
+    kind = "postgresql",
+    root = "Postgresql",
+    plural = "postgresqls"
+)]
 #[kube(shortname = "pg", category = "all", namespaced, status = "Status")]
-#[kube(doc = "A Postgres cluster that Patroni runs, with its Services, credentials, roles and databases.")]
+#[kube(
+    doc = "A Postgres cluster that Patroni runs, with its Services, credentials, roles and databases."
+)]
 #[kube(printcolumn = r#"{"name": "Team", "type": "string", "jsonPath": ".spec.teamId"}"#)]
-#[kube(printcolumn = r#"{"name": "Version", "type": "string", "jsonPath": ".spec.postgresql.version"}"#)]
-#[kube(printcolumn = r#"{"name": "Pods", "type": "integer", "jsonPath": ".spec.numberOfInstances"}"#)]
+#[kube(
+    printcolumn = r#"{"name": "Version", "type": "string", "jsonPath": ".spec.postgresql.version"}"#
+)]
+#[kube(
+    printcolumn = r#"{"name": "Pods", "type": "integer", "jsonPath": ".spec.numberOfInstances"}"#
+)]
 #[kube(printcolumn = r#"{"name": "Volume", "type": "string", "jsonPath": ".spec.volume.size"}"#)]
-#[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
-#[kube(printcolumn = r#"{"name": "Status", "type": "string", "jsonPath": ".status.PostgresClusterStatus"}"#)]
-#[kube(printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.Message", "priority": 1}"#)]
+#[kube(
+    printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
+)]
+#[kube(
+    printcolumn = r#"{"name": "Status", "type": "string", "jsonPath": ".status.PostgresClusterStatus"}"#
+)]
+#[kube(
+    printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.Message", "priority": 1}"#
+)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Spec {
     /// The team that owns the cluster. The name must start with it and a hyphen.
@@ -180,21 +198,41 @@ pub(crate) struct Tls {
 
 impl Spec {
     pub(super) fn parameters(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.postgresql.iter().flat_map(|server| server.parameters.iter().flatten())
+        self.postgresql
+            .iter()
+            .flat_map(|server| server.parameters.iter().flatten())
     }
 
     /// The fields that are given, and that we have no use for whatever they hold.
     pub(super) fn ignored(&self) -> Vec<String> {
         let parts = [
             ("spec", Some(&self.other)),
-            ("spec.patroni", self.patroni.as_ref().map(|part| &part.other)),
-            ("spec.postgresql", self.postgresql.as_ref().map(|part| &part.other)),
-            ("spec.resources", self.resources.as_ref().map(|part| &part.other)),
+            (
+                "spec.patroni",
+                self.patroni.as_ref().map(|part| &part.other),
+            ),
+            (
+                "spec.postgresql",
+                self.postgresql.as_ref().map(|part| &part.other),
+            ),
+            (
+                "spec.resources",
+                self.resources.as_ref().map(|part| &part.other),
+            ),
             ("spec.tls", self.tls.as_ref().map(|part| &part.other)),
             ("spec.volume", self.volume.as_ref().map(|part| &part.other)),
         ];
-        let unmodelled = parts.into_iter().filter_map(|(path, other)| Some(other?.paths(path))).flatten();
-        unmodelled.chain(self.maintenance_windows.as_ref().map(|_| "spec.maintenanceWindows".into())).collect()
+        let unmodelled = parts
+            .into_iter()
+            .filter_map(|(path, other)| Some(other?.paths(path)))
+            .flatten();
+        unmodelled
+            .chain(
+                self.maintenance_windows
+                    .as_ref()
+                    .map(|_| "spec.maintenanceWindows".into()),
+            )
+            .collect()
     }
 }
 
@@ -222,7 +260,10 @@ pub(crate) struct Status {
 
 /// The Secret of `user`.
 pub(super) fn secret_name(cluster: &str, user: &str) -> String {
-    format!("{}.{cluster}.credentials.postgresql.acid.zalan.do", user.replace('_', "-"))
+    format!(
+        "{}.{cluster}.credentials.postgresql.acid.zalan.do",
+        user.replace('_', "-")
+    )
 }
 
 /// The label selector of everything that belongs to the cluster.

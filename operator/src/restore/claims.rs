@@ -1,6 +1,8 @@
-//! Keeps the old cluster's claims until the restore has succeeded. After a lost quorum they hold the newest data.
+//! Keeps the old cluster's claims until the restore has succeeded. After a lost quorum they hold
+//! the newest data.
 //!
-//! A kept claim has no owner, so it outlives the old cluster, and also a restore that is deleted to be tried again.
+//! A kept claim has no owner, so it outlives the old cluster, and also a restore that is deleted to
+//! be tried again.
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
@@ -12,12 +14,24 @@ use super::resource::{FINALIZER, KEPT_BY, Restore};
 use crate::etcd_cluster::{self, Cluster};
 use crate::kit::{Deletion, Event, Key, Result, owner};
 
-const UNCHANGED: Deletion = Deletion { grace_seconds: None, orphan: false, unchanged: true };
+const UNCHANGED: Deletion = Deletion {
+    grace_seconds: None,
+    orphan: false,
+    unchanged: true,
+};
 
 impl Reconciler {
-    pub(super) async fn keep(&self, restore: &Restore, claim: &PersistentVolumeClaim) -> Result<()> {
+    pub(super) async fn keep(
+        &self,
+        restore: &Restore,
+        claim: &PersistentVolumeClaim,
+    ) -> Result<()> {
         let metadata = json!({"ownerReferences": null, "labels": {KEPT_BY: restore.uid()}});
-        self.context.kube.patch(claim, json!({"metadata": metadata})).await.map(drop)
+        self.context
+            .kube
+            .patch(claim, json!({"metadata": metadata}))
+            .await
+            .map(drop)
     }
 
     /// Settles the claims that a finished or deleted restore kept, and then removes its finalizer.
@@ -26,8 +40,11 @@ impl Reconciler {
             return Ok(());
         }
         let selector = format!("{KEPT_BY}={}", restore.uid().unwrap_or_default());
-        let mut claims: Vec<PersistentVolumeClaim> =
-            self.context.kube.list(&Key::of(restore).namespace, &selector).await?;
+        let mut claims: Vec<PersistentVolumeClaim> = self
+            .context
+            .kube
+            .list(&Key::of(restore).namespace, &selector)
+            .await?;
         claims.retain(|claim| !owner::is_deleting(claim) && claim.owner_references().is_empty());
         if !claims.is_empty() {
             self.settle(restore, &claims, &selector).await?;
@@ -35,9 +52,14 @@ impl Reconciler {
         self.context.kube.remove_finalizer(restore, FINALIZER).await
     }
 
-    /// Settles the kept claims. A claim that the API server refuses to change stays as it is, and holds up neither the
-    /// others nor the restore.
-    async fn settle(&self, restore: &Restore, claims: &[PersistentVolumeClaim], selector: &str) -> Result<()> {
+    /// Settles the kept claims. A claim that the API server refuses to change stays as it is, and
+    /// holds up neither the others nor the restore.
+    async fn settle(
+        &self,
+        restore: &Restore,
+        claims: &[PersistentVolumeClaim],
+        selector: &str,
+    ) -> Result<()> {
         let kube = &self.context.kube;
         let key = Key::of(restore);
         let cluster = kube.get::<Cluster>(&key).await?;
@@ -49,7 +71,9 @@ impl Reconciler {
                 ClaimDisposal::Delete => kube.delete(claim, UNCHANGED).await.map(drop),
                 ClaimDisposal::ReturnTo(owner) => {
                     let metadata = json!({"ownerReferences": [owner], "labels": {KEPT_BY: null}});
-                    kube.patch(claim, json!({"metadata": metadata})).await.map(drop)
+                    kube.patch(claim, json!({"metadata": metadata}))
+                        .await
+                        .map(drop)
                 }
                 ClaimDisposal::Keep => Ok(()),
             };
@@ -60,7 +84,9 @@ impl Reconciler {
         }
         if disposal == ClaimDisposal::Keep {
             let message = format!("The old cluster's claims are kept, with the label {selector}");
-            self.context.event_once(restore, Event::normal("ClaimsKept", message)).await;
+            self.context
+                .event_once(restore, Event::normal("ClaimsKept", message))
+                .await;
         }
         outcome
     }

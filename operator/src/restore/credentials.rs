@@ -1,8 +1,8 @@
 //! The Secret by which one seed pod and the backup endpoint know each other.
 //!
-//! It has the pod's name, and holds a login for the pod to show and a certificate for the endpoint to show. Every
-//! replica of the operator can read it, so none needs a certificate of its own: the name that a client asks for in
-//! its TLS handshake says which restore's to use.
+//! It has the pod's name, and holds a login for the pod to show and a certificate for the endpoint
+//! to show. Every replica of the operator can read it, so none needs a certificate of its own: the
+//! name that a client asks for in its TLS handshake says which restore's to use.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::core::v1::Secret;
@@ -48,8 +48,10 @@ impl Credentials {
             (context.services.random)(&mut bytes);
             bytes
         };
-        let (certificate, private_key) = certify(&server_name(&key), random())
-            .map_err(|error| Error::new(error.to_string()).during("cannot make the seed pod's certificate"))?;
+        let (certificate, private_key) =
+            certify(&server_name(&key), random()).map_err(|error| {
+                Error::new(error.to_string()).during("cannot make the seed pod's certificate")
+            })?;
         let secret = json!({
             "metadata": {"name": name, "namespace": key.namespace, "ownerReferences": [owner::reference(restore)]},
             "immutable": true,
@@ -66,19 +68,24 @@ impl Credentials {
     pub(super) async fn read(context: &Context, restore: &Restore) -> Result<Option<Self>> {
         let key = Key::of(restore).sibling(seed::name(restore, seed::attempt(restore)));
         let secret = context.kube.get::<Secret>(&key).await?;
-        Ok(secret.filter(|secret| owner::is_owned_by(secret, &restore.uid().unwrap_or_default())).map(Self))
+        Ok(secret
+            .filter(|secret| owner::is_owned_by(secret, &restore.uid().unwrap_or_default()))
+            .map(Self))
     }
 
-    /// Judges an `Authorization` header. Hashes are compared, so that the time taken tells nothing about the login.
+    /// Judges an `Authorization` header. Hashes are compared, so that the time taken tells nothing
+    /// about the login.
     pub(super) fn admits(&self, authorization: &[u8]) -> bool {
         let login = self.entry(LOGIN_KEY);
-        !login.is_empty() && sha256(authorization) == sha256(format!("Basic {}", BASE64_STANDARD.encode(login)))
+        !login.is_empty()
+            && sha256(authorization) == sha256(format!("Basic {}", BASE64_STANDARD.encode(login)))
     }
 
     pub(super) fn server_config(&self) -> Result<ServerConfig, BoxError> {
         let certificate = CertificateDer::from_pem_slice(self.entry(CERTIFICATE_KEY))?;
         // The parser's errors can quote their input, so they are not passed on.
-        let key = PrivateKeyDer::from_pem_slice(self.entry(PRIVATE_KEY)).map_err(|_| "the key is not PEM")?;
+        let key = PrivateKeyDer::from_pem_slice(self.entry(PRIVATE_KEY))
+            .map_err(|_| "the key is not PEM")?;
         let builder = ServerConfig::builder_with_provider(crate::outside::tls_provider());
         Ok(builder
             .with_safe_default_protocol_versions()?
@@ -87,16 +94,23 @@ impl Credentials {
     }
 
     fn entry(&self, key: &str) -> &[u8] {
-        self.0.data.as_ref().and_then(|data| data.get(key)).map_or(&[][..], |value| &value.0)
+        self.0
+            .data
+            .as_ref()
+            .and_then(|data| data.get(key))
+            .map_or(&[][..], |value| &value.0)
     }
 }
 
-/// A self-signed certificate and its key, as PEM. Ed25519 signs without drawing on any other source of randomness.
+/// A self-signed certificate and its key, as PEM. Ed25519 signs without drawing on any other source
+/// of randomness.
 fn certify(host: &str, seed: [u8; 32]) -> Result<(String, String), rcgen::Error> {
     let der = PrivatePkcs8KeyDer::from([ED25519_PREFIX, &seed[..]].concat());
     let key = KeyPair::from_pkcs8_der_and_sign_algo(&der, &PKCS_ED25519)?;
     let mut parameters = CertificateParams::new([host.to_owned()])?;
-    parameters.distinguished_name.push(DnType::CommonName, "backup endpoint");
+    parameters
+        .distinguished_name
+        .push(DnType::CommonName, "backup endpoint");
     Ok((parameters.self_signed(&key)?.pem(), key.serialize_pem()))
 }
 
@@ -108,7 +122,10 @@ mod tests {
     fn a_server_name_leads_back_to_its_restore() {
         let key = Key::new("ns", "db");
         assert_eq!(restore_of(&server_name(&key)), Some(key));
-        assert_eq!(["db.ns.svc", "db.restore.invalid"].map(restore_of), [None, None]);
+        assert_eq!(
+            ["db.ns.svc", "db.restore.invalid"].map(restore_of),
+            [None, None]
+        );
     }
 
     #[test]

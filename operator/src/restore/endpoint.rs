@@ -25,11 +25,13 @@ use crate::outside::Body;
 const PREFIX: &str = "/v1/backup/";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(30);
 
-/// Serves `GET /v1/backup/NAME?namespace=NAMESPACE&uid=UID` to the holder of the seed pod's login, for as long as that
-/// restore is seeding. Seed pods speak TLS, so a server passes each connection through [`accept`](Self::accept) first.
+/// Serves `GET /v1/backup/NAME?namespace=NAMESPACE&uid=UID` to the holder of the seed pod's login,
+/// for as long as that restore is seeding. Seed pods speak TLS, so a server passes each connection
+/// through [`accept`](Self::accept) first.
 ///
-/// The backup is streamed and never held in memory. If the store fails on the way, or gives other bytes than those
-/// that were proven, the body ends with an error. It uses no cache, so a replica that is not the leader can serve too.
+/// The backup is streamed and never held in memory. If the store fails on the way, or gives other
+/// bytes than those that were proven, the body ends with an error. It uses no cache, so a replica
+/// that is not the leader can serve too.
 #[derive(Clone)]
 pub struct BackupEndpoint {
     context: Context,
@@ -40,14 +42,22 @@ impl BackupEndpoint {
         Self { context }
     }
 
-    /// Performs the TLS handshake, with the certificate of the restore whose name the client asks for.
+    /// Performs the TLS handshake, with the certificate of the restore whose name the client asks
+    /// for.
     pub async fn accept(&self, socket: TcpStream) -> Result<TlsStream<TcpStream>, BoxError> {
         let handshake = async {
             let start = LazyConfigAcceptor::new(Acceptor::default(), socket).await?;
-            let key = start.client_hello().server_name().and_then(credentials::restore_of);
+            let key = start
+                .client_hello()
+                .server_name()
+                .and_then(credentials::restore_of);
             let key = key.ok_or("the client names no restore")?;
-            let restore = find(&self.context, &key).await?.ok_or("the client names an unknown restore")?;
-            let credentials = Credentials::read(&self.context, &restore).await?.ok_or("the restore has no seed pod")?;
+            let restore = find(&self.context, &key)
+                .await?
+                .ok_or("the client names an unknown restore")?;
+            let credentials = Credentials::read(&self.context, &restore)
+                .await?
+                .ok_or("the restore has no seed pod")?;
             let config = credentials.server_config()?;
             Ok::<_, BoxError>(start.into_stream(config.into()).await?)
         };
@@ -76,63 +86,116 @@ pub(super) fn url(port: u16, restore: &Restore) -> String {
     let key = Key::of(restore);
     let host = credentials::server_name(&key);
     let uid = restore.uid().unwrap_or_default();
-    format!("https://{host}:{port}{PREFIX}{}?namespace={}&uid={uid}", key.name, key.namespace)
+    format!(
+        "https://{host}:{port}{PREFIX}{}?namespace={}&uid={uid}",
+        key.name, key.namespace
+    )
 }
 
 /// The restore at `key`, if the operator serves its namespace.
 async fn find(context: &Context, key: &Key) -> kit::Result<Option<Restore>> {
     let served = &context.settings.namespaces;
-    if served.is_empty() || served.contains(&key.namespace) { context.kube.get(key).await } else { Ok(None) }
+    if served.is_empty() || served.contains(&key.namespace) {
+        context.kube.get(key).await
+    } else {
+        Ok(None)
+    }
 }
 
 async fn serve(context: &Context, request: &Parts) -> Result<Response<Body>, (StatusCode, String)> {
-    let Parts { method, uri, headers, .. } = request;
+    let Parts {
+        method,
+        uri,
+        headers,
+        ..
+    } = request;
     let not_found = |why: &str| (StatusCode::NOT_FOUND, why.to_owned());
     let broken = |why: String| (StatusCode::INTERNAL_SERVER_ERROR, why);
-    let name = uri.path().strip_prefix(PREFIX).filter(|name| !name.is_empty());
-    let name = name.ok_or_else(|| not_found("no restore name: ask for /v1/backup/NAME?namespace=NAMESPACE&uid=UID"))?;
+    let name = uri
+        .path()
+        .strip_prefix(PREFIX)
+        .filter(|name| !name.is_empty());
+    let name = name.ok_or_else(|| {
+        not_found("no restore name: ask for /v1/backup/NAME?namespace=NAMESPACE&uid=UID")
+    })?;
     if method != Method::GET {
-        return Err((StatusCode::METHOD_NOT_ALLOWED, "only GET is served".to_owned()));
+        return Err((
+            StatusCode::METHOD_NOT_ALLOWED,
+            "only GET is served".to_owned(),
+        ));
     }
 
-    // One answer for an unknown name and for a wrong uid, so that a caller cannot tell which restores exist.
+    // One answer for an unknown name and for a wrong uid, so that a caller cannot tell which
+    // restores exist.
     let unknown = || not_found("no restore has this name, namespace and uid");
     let key = Key::new(parameter(uri, "namespace").ok_or_else(unknown)?, name);
     let restore = find(context, &key).await;
-    let restore = restore.map_err(|error| broken(format!("failed to read the restore: {error}")))?;
-    let restore = restore.filter(|restore| restore.uid() == parameter(uri, "uid")).ok_or_else(unknown)?;
+    let restore =
+        restore.map_err(|error| broken(format!("failed to read the restore: {error}")))?;
+    let restore = restore
+        .filter(|restore| restore.uid() == parameter(uri, "uid"))
+        .ok_or_else(unknown)?;
     if restore.status.is_finished() || restore.status.phase != Some(Phase::Seeding) {
         return Err(not_found("the restore is not seeding"));
     }
 
     let credentials = Credentials::read(context, &restore).await;
-    let credentials = credentials.map_err(|error| broken(format!("failed to read the seed pod's secret: {error}")))?;
-    if !credentials.zip(headers.get(AUTHORIZATION)).is_some_and(|(ours, shown)| ours.admits(shown.as_bytes())) {
-        return Err((StatusCode::FORBIDDEN, "the backup is served only for the seed pod's login".to_owned()));
+    let credentials = credentials
+        .map_err(|error| broken(format!("failed to read the seed pod's secret: {error}")))?;
+    if !credentials
+        .zip(headers.get(AUTHORIZATION))
+        .is_some_and(|(ours, shown)| ours.admits(shown.as_bytes()))
+    {
+        return Err((
+            StatusCode::FORBIDDEN,
+            "the backup is served only for the seed pod's login".to_owned(),
+        ));
     }
 
-    let proven = restore.status.backup.as_ref().ok_or_else(|| not_found("the backup has not been checked"))?;
-    let body = backup::open(context, &restore, proven).await.map_err(broken)?;
+    let proven = restore
+        .status
+        .backup
+        .as_ref()
+        .ok_or_else(|| not_found("the backup has not been checked"))?;
+    let body = backup::open(context, &restore, proven)
+        .await
+        .map_err(broken)?;
     tracing::info!(restore = %key, length = proven.size, "serving a backup");
     let mut response = Response::new(body);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/octet-stream"));
-    response.headers_mut().insert(CONTENT_LENGTH, HeaderValue::from(proven.size));
+    response.headers_mut().insert(
+        CONTENT_TYPE,
+        HeaderValue::from_static("application/octet-stream"),
+    );
+    response
+        .headers_mut()
+        .insert(CONTENT_LENGTH, HeaderValue::from(proven.size));
     Ok(response)
 }
 
 fn parameter(uri: &Uri, name: &str) -> Option<String> {
     let mut pairs = form_urlencoded::parse(uri.query()?.as_bytes());
-    pairs.find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.into_owned())
+    pairs
+        .find(|(key, value)| key == name && !value.is_empty())
+        .map(|(_, value)| value.into_owned())
 }
 
 fn refusal((status, why): (StatusCode, String)) -> Response<Body> {
     tracing::warn!(%status, why, "a request for a backup was refused");
     let line = why.replace(['\r', '\n'], " ") + "\n";
-    let mut response = Response::new(Full::from(line).map_err(|never| match never {}).boxed_unsync());
+    let mut response = Response::new(
+        Full::from(line)
+            .map_err(|never| match never {})
+            .boxed_unsync(),
+    );
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    response.headers_mut().insert(
+        CONTENT_TYPE,
+        HeaderValue::from_static("text/plain; charset=utf-8"),
+    );
     if status == StatusCode::METHOD_NOT_ALLOWED {
-        response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET"));
+        response
+            .headers_mut()
+            .insert(ALLOW, HeaderValue::from_static("GET"));
     }
     response
 }

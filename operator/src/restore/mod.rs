@@ -1,6 +1,7 @@
 //! Replaces an `EtcdCluster` with one that starts from a backup. See `docs/flows/restore.md`.
 //!
-//! A restore destroys data, and is rare. So the caches only say when to look: every step reads live.
+//! A restore destroys data, and is rare. So the caches only say when to look: every step reads
+//! live.
 
 mod backup;
 mod begin;
@@ -31,8 +32,17 @@ pub(crate) async fn run(context: Context) {
     let clusters = watches.related(Scope::default(), |cluster: &Cluster| vec![Key::of(cluster)]);
     watches.related::<Pod>(Scope::labelled(SELECTOR), owner::by_label("etcd_cluster"));
     watches.related::<Service>(Scope::labelled(SELECTOR), owner::by_label("etcd_cluster"));
-    let reconciler = Arc::new(Reconciler { context, restores, clusters, retries: Mutex::default() });
-    watches.run(decide::policy(), move |request| reconciler.clone().reconcile(request.key)).await;
+    let reconciler = Arc::new(Reconciler {
+        context,
+        restores,
+        clusters,
+        retries: Mutex::default(),
+    });
+    watches
+        .run(decide::policy(), move |request| {
+            reconciler.clone().reconcile(request.key)
+        })
+        .await;
 }
 
 /// What all reconciles of this controller share.

@@ -1,4 +1,5 @@
-//! One reconcile of a restore. It repeats a step until it must wait: one live read, one decision, one write.
+//! One reconcile of a restore. It repeats a step until it must wait: one live read, one decision,
+//! one write.
 
 use std::sync::Arc;
 
@@ -13,12 +14,24 @@ use super::{Reconciler, endpoint};
 use crate::etcd_cluster::{self, Children, Cluster, Download, Start};
 use crate::kit::{Deletion, Error, Event, Key, Next, Result, owner};
 
-const AT_ONCE: Deletion = Deletion { grace_seconds: Some(0), orphan: false, unchanged: false };
-const AS_SAVED: Deletion = Deletion { grace_seconds: None, orphan: false, unchanged: true };
+const AT_ONCE: Deletion = Deletion {
+    grace_seconds: Some(0),
+    orphan: false,
+    unchanged: false,
+};
+const AS_SAVED: Deletion = Deletion {
+    grace_seconds: None,
+    orphan: false,
+    unchanged: true,
+};
 
 impl Reconciler {
     pub(super) async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
-        if self.restores.get(&key).is_none_or(|cached| cached.status.is_finished() && !has_finalizer(&cached)) {
+        if self
+            .restores
+            .get(&key)
+            .is_none_or(|cached| cached.status.is_finished() && !has_finalizer(&cached))
+        {
             return Ok(Next::Idle);
         }
         let mut has_read_backup = false;
@@ -42,14 +55,16 @@ impl Reconciler {
     pub(super) async fn set_status(&self, restore: &Restore, status: &Status) -> Result<()> {
         self.context.kube.set_status(restore, status).await?;
         if let Some(reason) = etcd_cluster::given(&status.reason) {
-            self.context.event(restore, Event::warning("RestoreFailed", reason)).await;
+            self.context
+                .event(restore, Event::warning("RestoreFailed", reason))
+                .await;
         }
         Ok(())
     }
 
-    /// Takes one step of a restore that is under way. Returns how long to wait, or `None` after a write.
-    /// `has_read_backup` lasts for one reconcile, which a reading that neither proves the backup nor fails the restore
-    /// ends.
+    /// Takes one step of a restore that is under way. Returns how long to wait, or `None` after a
+    /// write. `has_read_backup` lasts for one reconcile, which a reading that neither proves the
+    /// backup nor fails the restore ends.
     async fn step(&self, restore: Restore, has_read_backup: &mut bool) -> Result<Option<Next>> {
         let observed = self.observe(restore, *has_read_backup).await?;
         let step = decide(&observed);
@@ -69,10 +84,23 @@ impl Reconciler {
         let is_replacing = restore.status.phase == Some(Phase::Replacing);
         let is_clearing = is_replacing && cluster.is_none();
         Ok(Observed {
-            pods: if is_clearing || !is_replacing { kube.list(&key.namespace, "").await? } else { Vec::new() },
-            services: if is_clearing { kube.list(&key.namespace, "").await? } else { Vec::new() },
-            claims: if is_replacing { kube.list(&key.namespace, "").await? } else { Vec::new() },
-            namespace_is_terminating: owner::is_deleting(&restore) && self.is_terminating(&key.namespace).await?,
+            pods: if is_clearing || !is_replacing {
+                kube.list(&key.namespace, "").await?
+            } else {
+                Vec::new()
+            },
+            services: if is_clearing {
+                kube.list(&key.namespace, "").await?
+            } else {
+                Vec::new()
+            },
+            claims: if is_replacing {
+                kube.list(&key.namespace, "").await?
+            } else {
+                Vec::new()
+            },
+            namespace_is_terminating: owner::is_deleting(&restore)
+                && self.is_terminating(&key.namespace).await?,
             now: self.context.now(),
             seed_retry_delay: self.context.settings.seed_retry_delay,
             seed_time_limit: self.context.settings.seed_time_limit,
@@ -84,14 +112,23 @@ impl Reconciler {
     }
 
     async fn is_terminating(&self, namespace: &str) -> Result<bool> {
-        let namespace = self.context.kube.get::<Namespace>(&Key::cluster(namespace)).await?;
+        let namespace = self
+            .context
+            .kube
+            .get::<Namespace>(&Key::cluster(namespace))
+            .await?;
         Ok(namespace.is_none_or(|namespace| owner::is_deleting(&namespace)))
     }
 
     async fn take(&self, observed: &Observed, step: Step<'_>) -> Result<Option<Next>> {
         let kube = &self.context.kube;
         let restore = &observed.restore;
-        let cluster = || observed.cluster.as_ref().ok_or_else(|| Error::new("the step needs a cluster"));
+        let cluster = || {
+            observed
+                .cluster
+                .as_ref()
+                .ok_or_else(|| Error::new("the step needs a cluster"))
+        };
         match step {
             Step::Wait(next) => return Ok(Some(next)),
             Step::AddFinalizer => _ = kube.add_finalizer(restore, FINALIZER).await?,
@@ -114,14 +151,19 @@ impl Reconciler {
             // Whose cluster holds the name, if one does already, is for the next step to judge.
             Step::CreateCluster(new) => _ = kube.create_or_get::<Cluster>(&new).await?,
             Step::CreateSeed(name) => self.create_seed(restore, cluster()?, &name).await?,
-            Step::Unpause => _ = kube.patch(cluster()?, json!({"spec": {"paused": false}})).await?,
+            Step::Unpause => {
+                _ = kube
+                    .patch(cluster()?, json!({"spec": {"paused": false}}))
+                    .await?
+            }
         }
         Ok(None)
     }
 
     async fn create_seed(&self, restore: &Restore, cluster: &Cluster, name: &str) -> Result<()> {
         let settings = &self.context.settings;
-        let spec = etcd_cluster::valid(cluster).map_err(|why| Error::new(why).during("invalid cluster spec"))?;
+        let spec = etcd_cluster::valid(cluster)
+            .map_err(|why| Error::new(why).during("invalid cluster spec"))?;
         Credentials::issue(&self.context, restore, name).await?;
         let start = Start::Backup(Download {
             url: endpoint::url(settings.backup_endpoint.port, restore),
@@ -131,6 +173,9 @@ impl Reconciler {
             curl_image: settings.curl_image.clone(),
         });
         let children = Children::new(cluster, spec, restore.status.etcd_version.as_deref());
-        children.launch(&self.context.kube, name, &start).await.map(drop)
+        children
+            .launch(&self.context.kube, name, &start)
+            .await
+            .map(drop)
     }
 }

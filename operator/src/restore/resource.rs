@@ -1,6 +1,7 @@
 //! The `EtcdRestore` resource.
 //!
-//! Every field is optional and the schema sets no limits, so that an invalid object gets in and is told why.
+//! Every field is optional and the schema sets no limits, so that an invalid object gets in and is
+//! told why.
 
 use std::collections::BTreeMap;
 
@@ -21,13 +22,32 @@ pub(super) type Restore = Custom<EtcdRestore>;
 
 /// Replaces the EtcdCluster of the same name with one that starts from a backup.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema, CustomResource)]
-#[kube(group = "etcd.database.coreos.com", version = "v1beta2", kind = "EtcdRestore", namespaced, status = "Status")]
+#[kube(
+    group = "etcd.database.coreos.com",
+    version = "v1beta2",
+    kind = "EtcdRestore",
+    namespaced,
+    status = "Status"
+)]
 #[kube(doc = "Replaces the EtcdCluster of the same name with one that starts from a backup.")]
-#[kube(printcolumn(name = "Storage", type_ = "string", json_path = ".spec.backupStorageType"))]
+#[kube(printcolumn(
+    name = "Storage",
+    type_ = "string",
+    json_path = ".spec.backupStorageType"
+))]
 #[kube(printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"))]
 #[kube(printcolumn(name = "Succeeded", type_ = "boolean", json_path = ".status.succeeded"))]
-#[kube(printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason", priority = 1))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Reason",
+    type_ = "string",
+    json_path = ".status.reason",
+    priority = 1
+))]
+#[kube(printcolumn(
+    name = "Age",
+    type_ = "date",
+    json_path = ".metadata.creationTimestamp"
+))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Spec {
     pub etcd_cluster: Option<ClusterReference>,

@@ -1,8 +1,8 @@
 //! Tells whether a stream of bytes is a whole etcd snapshot, in constant memory.
 //!
-//! `etcdctl snapshot save` writes a bbolt database and then the SHA-256 of that database. The rules follow
-//! `copyAndVerifyDB` in etcd's `etcdutl/snapshot/v3_snapshot.go`, and `Meta.Validate` in bbolt's
-//! `internal/common/meta.go`.
+//! `etcdctl snapshot save` writes a bbolt database and then the SHA-256 of that database. The rules
+//! follow `copyAndVerifyDB` in etcd's `etcdutl/snapshot/v3_snapshot.go`, and `Meta.Validate` in
+//! bbolt's `internal/common/meta.go`.
 
 use sha2::{Digest, Sha256};
 
@@ -35,9 +35,13 @@ pub(super) enum Flaw {
     Archive(&'static str),
     #[error("it is not an etcd snapshot")]
     Foreign,
-    #[error("it is cut short: it has {size} bytes, and a whole snapshot would have at least {whole}")]
+    #[error(
+        "it is cut short: it has {size} bytes, and a whole snapshot would have at least {whole}"
+    )]
     CutShort { size: u64, whole: u64 },
-    #[error("it lacks a snapshot's closing hash: it is cut short, or was copied from a data directory")]
+    #[error(
+        "it lacks a snapshot's closing hash: it is cut short, or was copied from a data directory"
+    )]
     NoHash,
     #[error("it is damaged: its content does not match its checksum")]
     Damaged,
@@ -66,35 +70,56 @@ impl Scan {
     /// Takes the next bytes. Fails as soon as the head shows that the rest is not worth reading.
     pub(super) fn feed(&mut self, bytes: &[u8]) -> Result<(), Flaw> {
         self.size += bytes.len() as u64;
-        self.head.extend(bytes.iter().take(SECTOR - self.head.len()));
+        self.head
+            .extend(bytes.iter().take(SECTOR - self.head.len()));
         self.tail.extend_from_slice(bytes);
         let known = self.tail.len().saturating_sub(HASH);
         self.database.update(&self.tail[..known]);
         self.tail.drain(..known);
-        if self.head.len() == SECTOR { self.whole_size().map(drop) } else { Ok(()) }
+        if self.head.len() == SECTOR {
+            self.whole_size().map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn finish(self) -> Result<Identity, Flaw> {
         let whole = self.whole_size()?;
         if self.size < whole - HASH as u64 {
-            Err(Flaw::CutShort { size: self.size, whole })
+            Err(Flaw::CutShort {
+                size: self.size,
+                whole,
+            })
         } else if self.size % SECTOR as u64 != HASH as u64 {
             Err(Flaw::NoHash)
         } else if self.database.finalize()[..] != self.tail[..] {
             Err(Flaw::Damaged)
         } else {
-            Ok(Identity { size: self.size, hash: hex(&self.tail) })
+            Ok(Identity {
+                size: self.size,
+                hash: hex(&self.tail),
+            })
         }
     }
 
-    /// The size of the pages that the head speaks of, and of the hash. bbolt writes in its machine's byte order.
+    /// The size of the pages that the head speaks of, and of the hash. bbolt writes in its
+    /// machine's byte order.
     fn whole_size(&self) -> Result<u64, Flaw> {
         if !self.has(META.start, &MAGIC.to_ne_bytes()) {
-            let archive = ARCHIVES.iter().find(|(offset, signature, _)| self.has(*offset, signature));
-            let other = if self.size == 0 { Flaw::Empty } else { Flaw::Foreign };
+            let archive = ARCHIVES
+                .iter()
+                .find(|(offset, signature, _)| self.has(*offset, signature));
+            let other = if self.size == 0 {
+                Flaw::Empty
+            } else {
+                Flaw::Foreign
+            };
             return Err(archive.map_or(other, |(.., format)| Flaw::Archive(format)));
         }
-        let cut_short = Flaw::CutShort { size: self.size, whole: (SECTOR + HASH) as u64 };
+        let cut_short = Flaw::CutShort {
+            size: self.size,
+            whole: (SECTOR + HASH) as u64,
+        };
         let meta = self.head.get(META).ok_or(cut_short)?;
         let words = meta.as_chunks().0;
         let long_words = meta.as_chunks().0;
@@ -110,12 +135,16 @@ impl Scan {
     }
 
     fn has(&self, offset: usize, bytes: &[u8]) -> bool {
-        self.head.get(offset..).is_some_and(|rest| rest.starts_with(bytes))
+        self.head
+            .get(offset..)
+            .is_some_and(|rest| rest.starts_with(bytes))
     }
 }
 
 fn fnv1a(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 /// A snapshot of four pages of 512 bytes, whose last page is full of `filling`.
@@ -155,7 +184,13 @@ mod tests {
     fn a_whole_snapshot_passes_however_it_arrives() {
         let file = example(7);
         for chunk in [1, 31, 32, 33, 512, 4096] {
-            assert_eq!(scan(&file, chunk), Ok(Identity { size: 2080, hash: hex(&file[2048..]) }));
+            assert_eq!(
+                scan(&file, chunk),
+                Ok(Identity {
+                    size: 2080,
+                    hash: hex(&file[2048..])
+                })
+            );
         }
     }
 

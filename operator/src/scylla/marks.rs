@@ -1,4 +1,5 @@
-//! What the labels of a member's Service say. The operator, the sidecar and users talk through them.
+//! What the labels of a member's Service say. The operator, the sidecar and users talk through
+//! them.
 
 use k8s_openapi::api::core::v1::Service;
 use kube::ResourceExt;
@@ -15,7 +16,12 @@ pub(super) fn annotation<'a>(service: &'a Service, key: &str) -> Option<&'a str>
 
 /// The member's address in the ring.
 pub(super) fn address(service: &Service) -> Option<&str> {
-    service.spec.as_ref()?.cluster_ip.as_deref().filter(|address| *address != "None")
+    service
+        .spec
+        .as_ref()?
+        .cluster_ip
+        .as_deref()
+        .filter(|address| *address != "None")
 }
 
 /// Whether the member was asked to leave, whatever it has answered.

@@ -1,5 +1,5 @@
-//! The member replacement controller: builds a `ScyllaCluster`'s racks, takes members out when a rack shrinks, and
-//! replaces a member on request.
+//! The member replacement controller: builds a `ScyllaCluster`'s racks, takes members out when a
+//! rack shrinks, and replaces a member on request.
 //!
 //! Caches say where there may be work. Whatever cannot be undone is decided again from live reads.
 
@@ -49,9 +49,19 @@ pub(crate) async fn run(context: Context) {
         roles: watches.related(labelled, owner::by_label(CLUSTER)),
         bindings: watches.related(labelled, owner::by_label(CLUSTER)),
         // The counts in a budget's status follow the pods, which are watched already.
-        budgets: watches.related_unless(labelled, owner::by_label(CLUSTER), |old: &PodDisruptionBudget, new| {
-            old.spec == new.spec && old.metadata.labels == new.metadata.labels && old.metadata.uid == new.metadata.uid
-        }),
+        budgets: watches.related_unless(
+            labelled,
+            owner::by_label(CLUSTER),
+            |old: &PodDisruptionBudget, new| {
+                old.spec == new.spec
+                    && old.metadata.labels == new.metadata.labels
+                    && old.metadata.uid == new.metadata.uid
+            },
+        ),
     };
-    watches.run(Policy::default(), move |request| reconcile(context.clone(), caches.clone(), request.key)).await;
+    watches
+        .run(Policy::default(), move |request| {
+            reconcile(context.clone(), caches.clone(), request.key)
+        })
+        .await;
 }

@@ -19,14 +19,32 @@ const MOST_OBSTACLES: usize = 5;
 
 /// Brings the children of the cluster at `key` in line with its spec, and writes its status.
 pub(super) async fn reconcile(context: Context, caches: Caches, key: Key) -> Result<Next> {
-    // The cluster is read live, because a copy that predates an entry would start a successor as a brand-new node.
-    let Some(cluster) = context.kube.get::<Cluster>(&key).await? else { return Ok(Next::Idle) };
+    // The cluster is read live, because a copy that predates an entry would start a successor as a
+    // brand-new node.
+    let Some(cluster) = context.kube.get::<Cluster>(&key).await? else {
+        return Ok(Next::Idle);
+    };
     let uid = cluster.metadata.uid.as_deref().unwrap_or_default();
-    let owned = Owned::among(uid, caches.services.related(&key), caches.sets.related(&key));
-    let desired = Desired::of(&cluster, &owned, context.settings.sidecar_image.as_deref().unwrap_or(SIDECAR_IMAGE));
+    let owned = Owned::among(
+        uid,
+        caches.services.related(&key),
+        caches.sets.related(&key),
+    );
+    let desired = Desired::of(
+        &cluster,
+        &owned,
+        context
+            .settings
+            .sidecar_image
+            .as_deref()
+            .unwrap_or(SIDECAR_IMAGE),
+    );
     let mut reconcile = Reconcile::new(&context, &caches, &desired, cluster, owned);
     if owner::is_deleting(&reconcile.cluster) {
-        return match reconcile.write_status(reconcile.cluster.status.clone()).await {
+        return match reconcile
+            .write_status(reconcile.cluster.status.clone())
+            .await
+        {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(Next::Idle),
         };
@@ -47,13 +65,20 @@ pub(super) async fn reconcile(context: Context, caches: Caches, key: Key) -> Res
 }
 
 async fn warn_about_spec(context: &Context, cluster: &Cluster, desired: &Desired) {
-    if let Some(event) = cluster.spec.as_ref().ok().and_then(|spec| Event::ignored_fields(&spec.ignored())) {
+    if let Some(event) = cluster
+        .spec
+        .as_ref()
+        .ok()
+        .and_then(|spec| Event::ignored_fields(&spec.ignored()))
+    {
         context.event_once(cluster, event).await;
     }
     if desired.sidecar.is_none() {
         let text = "The members were made without the sidecar, so they are separate databases unless their image joins \
                     them. Copy their data to a new ScyllaCluster to get one ring.";
-        context.event_once(cluster, Event::warning("NoSidecar", text)).await;
+        context
+            .event_once(cluster, Event::warning("NoSidecar", text))
+            .await;
     }
 }
 
@@ -63,8 +88,8 @@ pub(super) struct Reconcile<'a> {
     pub caches: &'a Caches,
     pub desired: &'a Desired,
     pub cluster: Cluster,
-    /// The cluster's Services and StatefulSets, from the caches or from live lists, with this reconcile's own writes on
-    /// top.
+    /// The cluster's Services and StatefulSets, from the caches or from live lists, with this
+    /// reconcile's own writes on top.
     pub owned: Owned,
     is_live: bool,
     next: Next,
@@ -74,27 +99,50 @@ pub(super) struct Reconcile<'a> {
 }
 
 impl<'a> Reconcile<'a> {
-    fn new(context: &'a Context, caches: &'a Caches, desired: &'a Desired, cluster: Cluster, owned: Owned) -> Self {
+    fn new(
+        context: &'a Context,
+        caches: &'a Caches,
+        desired: &'a Desired,
+        cluster: Cluster,
+        owned: Owned,
+    ) -> Self {
         let obstacles = Mutex::default();
-        Self { context, caches, desired, cluster, owned, is_live: false, next: Next::Idle, failure: None, obstacles }
+        Self {
+            context,
+            caches,
+            desired,
+            cluster,
+            owned,
+            is_live: false,
+            next: Next::Idle,
+            failure: None,
+            obstacles,
+        }
     }
 
     /// Replaces the cached Services and StatefulSets with live ones, once in a reconcile.
     pub(super) async fn read_owned_live(&mut self) -> Result<()> {
         if !self.is_live {
-            let services = self.read_live(self.owned.services.keys().cloned().collect()).await?;
-            let sets = self.read_live(self.owned.sets.keys().cloned().collect()).await?;
+            let services = self
+                .read_live(self.owned.services.keys().cloned().collect())
+                .await?;
+            let sets = self
+                .read_live(self.owned.sets.keys().cloned().collect())
+                .await?;
             self.owned = Owned::among(&self.desired.owner.uid, services, sets);
             self.is_live = true;
         }
         Ok(())
     }
 
-    /// Lists by label, so that other clusters cost nothing, and reads by name those `known` that may lack the label.
+    /// Lists by label, so that other clusters cost nothing, and reads by name those `known` that
+    /// may lack the label.
     pub(super) async fn read_live<K: Object>(&self, known: Vec<String>) -> Result<Vec<Arc<K>>> {
         let kube = &self.context.kube;
         let key = &self.desired.key;
-        let mut live = kube.list::<K>(&key.namespace, &format!("{CLUSTER}={}", key.name)).await?;
+        let mut live = kube
+            .list::<K>(&key.namespace, &format!("{CLUSTER}={}", key.name))
+            .await?;
         let listed: BTreeSet<_> = live.iter().map(K::name_any).collect();
         for name in known.into_iter().filter(|name| !listed.contains(name)) {
             live.extend(kube.get(&key.sibling(name)).await?);
@@ -125,24 +173,39 @@ impl<'a> Reconcile<'a> {
 
     async fn finish(mut self) -> Result<Next> {
         for fault in racks::faults(self.desired, &self.owned) {
-            self.context.event_once(&self.cluster, Event::warning("InvalidRack", fault)).await;
+            self.context
+                .event_once(&self.cluster, Event::warning("InvalidRack", fault))
+                .await;
         }
         let written = self.write_status(self.cluster.status.clone()).await;
         self.record_outcome(written);
-        self.failure.map_or(Ok(self.next), |error| Err(error.retry_by(self.next)))
+        self.failure
+            .map_or(Ok(self.next), |error| Err(error.retry_by(self.next)))
     }
 
     /// Writes the status as it is now, with the entries of `last`.
     pub(super) async fn write_status(&mut self, last: Status) -> Result<()> {
         let pods = self.caches.pods.related(&self.desired.key);
         let obstacles = self.obstacles.lock().clone();
-        let status = status::of(self.cluster.metadata.generation, self.desired, &self.owned, &pods, &last, &obstacles);
+        let status = status::of(
+            self.cluster.metadata.generation,
+            self.desired,
+            &self.owned,
+            &pods,
+            &last,
+            &obstacles,
+        );
         self.cluster = self.context.kube.set_status(&self.cluster, &status).await?;
         Ok(())
     }
 
-    /// Creates `wanted`. If that fails, an object of ours under the name is as good: the reply may have been lost.
-    pub(super) async fn create<K: Object + serde::Serialize>(&self, wanted: &K, cache: &Cache<K>) -> Result<Arc<K>> {
+    /// Creates `wanted`. If that fails, an object of ours under the name is as good: the reply may
+    /// have been lost.
+    pub(super) async fn create<K: Object + serde::Serialize>(
+        &self,
+        wanted: &K,
+        cache: &Cache<K>,
+    ) -> Result<Arc<K>> {
         let kube = &self.context.kube;
         let key = Key::of(wanted);
         let is_ours = |object: &K| owner::is_controlled_by(object, &self.desired.owner.uid);
@@ -165,7 +228,10 @@ impl<'a> Reconcile<'a> {
     }
 
     pub(super) async fn refuse(&self, holder: &impl Object) -> Error {
-        let cause = format!("it is not controlled by ScyllaCluster {}", self.desired.key.name);
+        let cause = format!(
+            "it is not controlled by ScyllaCluster {}",
+            self.desired.key.name
+        );
         let error = self.failed("Update", holder, Error::new(cause)).await;
         self.report(error.to_string());
         error
@@ -193,16 +259,30 @@ impl<'a> Reconcile<'a> {
     async fn done<K: Object>(&self, participle: &str, object: &K) {
         let kind = K::kind(&());
         let message = format!("{kind} {} {}", Key::of(object), participle.to_lowercase());
-        self.context.event(object, Event::normal(format!("{kind}{participle}"), message)).await;
+        self.context
+            .event(
+                object,
+                Event::normal(format!("{kind}{participle}"), message),
+            )
+            .await;
     }
 
-    /// Warns of a failed write, and returns its error. A conflict gets no Warning: it only means that the next
-    /// reconcile must decide afresh.
+    /// Warns of a failed write, and returns its error. A conflict gets no Warning: it only means
+    /// that the next reconcile must decide afresh.
     async fn failed<K: Object>(&self, verb: &str, object: &K, error: Error) -> Error {
         let kind = K::kind(&());
-        let error = error.during(format!("cannot {} {kind} {}", verb.to_lowercase(), object.name_any()));
+        let error = error.during(format!(
+            "cannot {} {kind} {}",
+            verb.to_lowercase(),
+            object.name_any()
+        ));
         if !error.is_conflict() {
-            self.context.event(object, Event::warning(format!("{verb}{kind}Failed"), error.to_string())).await;
+            self.context
+                .event(
+                    object,
+                    Event::warning(format!("{verb}{kind}Failed"), error.to_string()),
+                )
+                .await;
         }
         error
     }

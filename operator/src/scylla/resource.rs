@@ -57,12 +57,24 @@ pub(super) const INNER_PORTS: [i32; 4] = [9180, PROBE_PORT, 10000, 19042];
 
 /// A Scylla cluster: one datacenter of racks.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
-#[kube(group = "scylla.scylladb.com", version = "v1", kind = "ScyllaCluster", namespaced, status = "Status")]
+#[kube(
+    group = "scylla.scylladb.com",
+    version = "v1",
+    kind = "ScyllaCluster",
+    namespaced,
+    status = "Status"
+)]
 #[kube(doc = "A Scylla cluster, whose members each have a Service and a disk of their own.")]
 #[kube(printcolumn = r#"{"name": "Version", "type": "string", "jsonPath": ".spec.version"}"#)]
-#[kube(printcolumn = r#"{"name": "Datacenter", "type": "string", "jsonPath": ".spec.datacenter.name"}"#)]
-#[kube(printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1}"#)]
-#[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
+#[kube(
+    printcolumn = r#"{"name": "Datacenter", "type": "string", "jsonPath": ".spec.datacenter.name"}"#
+)]
+#[kube(
+    printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1}"#
+)]
+#[kube(
+    printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
+)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Spec {
     /// The image's tag.
@@ -104,7 +116,8 @@ pub(crate) struct Datacenter {
     pub other: Unmodelled,
 }
 
-// The parts that the CRD does not check are decoded rack by rack, so that a bad one spoils only its own rack.
+// The parts that the CRD does not check are decoded rack by rack, so that a bad one spoils only its
+// own rack.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RackSpec {
@@ -159,14 +172,34 @@ impl Spec {
     /// The fields that are given and have no effect.
     pub(super) fn ignored(&self) -> Vec<String> {
         let mut paths: Vec<_> = self.other.paths("spec").collect();
-        paths.extend(self.alternator.iter().flat_map(|part| part.other.paths("spec.alternator")));
-        paths.extend(self.datacenter.iter().flat_map(|part| part.other.paths("spec.datacenter")));
-        for (index, rack) in self.datacenter.iter().flat_map(|part| part.racks.iter().flatten()).enumerate() {
-            let [path, storage, placement] =
-                ["", ".storage", ".placement"].map(|part| format!("spec.datacenter.racks[{index}]{part}"));
+        paths.extend(
+            self.alternator
+                .iter()
+                .flat_map(|part| part.other.paths("spec.alternator")),
+        );
+        paths.extend(
+            self.datacenter
+                .iter()
+                .flat_map(|part| part.other.paths("spec.datacenter")),
+        );
+        for (index, rack) in self
+            .datacenter
+            .iter()
+            .flat_map(|part| part.racks.iter().flatten())
+            .enumerate()
+        {
+            let [path, storage, placement] = ["", ".storage", ".placement"]
+                .map(|part| format!("spec.datacenter.racks[{index}]{part}"));
             paths.extend(rack.other.paths(&path));
-            paths.extend(rack.storage.iter().flat_map(|part| part.other.paths(&storage)));
-            let decoded = rack.placement.as_ref().and_then(|part| Placement::deserialize(part).ok());
+            paths.extend(
+                rack.storage
+                    .iter()
+                    .flat_map(|part| part.other.paths(&storage)),
+            );
+            let decoded = rack
+                .placement
+                .as_ref()
+                .and_then(|part| Placement::deserialize(part).ok());
             paths.extend(decoded.iter().flat_map(|part| part.other.paths(&placement)));
         }
         paths
@@ -207,7 +240,11 @@ pub(crate) struct RackStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The old address of each member that is being replaced, by the name of its Service.
-    #[serde(default, rename = "replace_address_first_boot", skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(
+        default,
+        rename = "replace_address_first_boot",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
     pub old_addresses: BTreeMap<String, String>,
 }
 
@@ -223,14 +260,28 @@ pub(crate) struct Condition {
 impl Status {
     /// The entry of the member with this Service.
     pub(super) fn old_address(&self, service: &str) -> Option<&str> {
-        self.racks.values().find_map(|rack| rack.old_addresses.get(service)).map(String::as_str)
+        self.racks
+            .values()
+            .find_map(|rack| rack.old_addresses.get(service))
+            .map(String::as_str)
     }
 
     /// Stores the entry of a member of `rack`, or drops it.
-    pub(super) fn set_old_address(&mut self, rack: Option<&str>, service: &str, address: Option<&str>) {
-        self.racks.values_mut().for_each(|rack| drop(rack.old_addresses.remove(service)));
+    pub(super) fn set_old_address(
+        &mut self,
+        rack: Option<&str>,
+        service: &str,
+        address: Option<&str>,
+    ) {
+        self.racks
+            .values_mut()
+            .for_each(|rack| drop(rack.old_addresses.remove(service)));
         if let Some((rack, address)) = rack.zip(address) {
-            self.racks.entry(rack.into()).or_default().old_addresses.insert(service.into(), address.into());
+            self.racks
+                .entry(rack.into())
+                .or_default()
+                .old_addresses
+                .insert(service.into(), address.into());
         }
     }
 }

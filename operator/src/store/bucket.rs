@@ -14,26 +14,46 @@ type Result<T> = std::result::Result<T, StoreError>;
 pub(super) const XMLNS: &str = r#"xmlns="http://s3.amazonaws.com/doc/2006-03-01/""#;
 
 impl Bucket {
-    /// The bucket's tags, or `None` if S3 says that there is no such bucket. Only the owning account may ask.
+    /// The bucket's tags, or `None` if S3 says that there is no such bucket. Only the owning
+    /// account may ask.
     pub(crate) async fn tags(&self) -> Result<Option<Tags>> {
         match self.call(Method::GET, "", &[("tagging", "")], "").await {
             Err(error) if error.is_no_such_bucket() => Ok(None),
             Err(error) if error.code.starts_with("NoSuchTagSet") => Ok(Some(Tags::new())),
             answer => {
                 let tagging: Tagging = parse(&answer?)?;
-                Ok(Some(tagging.tag_set.tag.into_iter().map(|tag| (tag.key, tag.value)).collect()))
+                Ok(Some(
+                    tagging
+                        .tag_set
+                        .tag
+                        .into_iter()
+                        .map(|tag| (tag.key, tag.value))
+                        .collect(),
+                ))
             }
         }
     }
 
     /// Replaces all tags.
     pub(crate) async fn set_tags(&self, tags: &Tags) -> Result<()> {
-        let tag = |(key, value)| format!("<Tag><Key>{}</Key><Value>{}</Value></Tag>", escape(key), escape(value));
-        let body = format!("<Tagging {XMLNS}><TagSet>{}</TagSet></Tagging>", tags.iter().map(tag).collect::<String>());
-        self.call(Method::PUT, "", &[("tagging", "")], &body).await.map(drop)
+        let tag = |(key, value)| {
+            format!(
+                "<Tag><Key>{}</Key><Value>{}</Value></Tag>",
+                escape(key),
+                escape(value)
+            )
+        };
+        let body = format!(
+            "<Tagging {XMLNS}><TagSet>{}</TagSet></Tagging>",
+            tags.iter().map(tag).collect::<String>()
+        );
+        self.call(Method::PUT, "", &[("tagging", "")], &body)
+            .await
+            .map(drop)
     }
 
-    /// Makes the bucket, which S3 keeps private. Returns false if S3 says that this account has it already.
+    /// Makes the bucket, which S3 keeps private. Returns false if S3 says that this account has it
+    /// already.
     pub(crate) async fn create(&self) -> Result<bool> {
         let body = match self.region().as_str() {
             // S3 refuses its default region as a constraint.
@@ -86,7 +106,11 @@ mod tests {
     #[test]
     fn a_listing_has_no_tags_and_a_web_page_is_no_answer() {
         assert!(
-            parse::<Tagging>("<ListBucketResult><Name>b</Name></ListBucketResult>").unwrap().tag_set.tag.is_empty()
+            parse::<Tagging>("<ListBucketResult><Name>b</Name></ListBucketResult>")
+                .unwrap()
+                .tag_set
+                .tag
+                .is_empty()
         );
         assert!(parse::<Tagging>("<html><body>Welcome</body></html>").is_err());
     }

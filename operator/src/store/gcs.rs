@@ -41,7 +41,10 @@ impl Bucket {
                 None => Identity::Account(Box::new(Account::read(keys)?)),
             },
         };
-        Ok(Self { name: name.into(), identity })
+        Ok(Self {
+            name: name.into(),
+            identity,
+        })
     }
 
     pub(super) async fn request(
@@ -50,14 +53,19 @@ impl Bucket {
         method: Method,
         key: &str,
     ) -> Result<Request<Bytes>, StoreError> {
-        let url = format!("https://storage.googleapis.com/{}/{}", encode_path(&self.name), encode_path(key));
+        let url = format!(
+            "https://storage.googleapis.com/{}/{}",
+            encode_path(&self.name),
+            encode_path(key)
+        );
         let request = Request::builder().method(method).uri(url);
         let request = match &self.identity {
             Identity::Anonymous => request,
             Identity::Token(token) => request.header(AUTHORIZATION, format!("Bearer {token}")),
-            Identity::Account(account) => {
-                request.header(AUTHORIZATION, format!("Bearer {}", account.token(context).await?))
-            }
+            Identity::Account(account) => request.header(
+                AUTHORIZATION,
+                format!("Bearer {}", account.token(context).await?),
+            ),
         };
         Ok(request.body(Bytes::new())?)
     }
@@ -71,13 +79,17 @@ impl Account {
             Some("external_account") => "workload identity federation (external_account)",
             Some("authorized_user") => "a user's own sign-in (authorized_user)",
             Some("impersonated_service_account") => "impersonation (impersonated_service_account)",
-            _ => return Self::parse(&file).ok_or_else(|| keys.fault(FILE, "is not a service account's key")),
+            _ => {
+                return Self::parse(&file)
+                    .ok_or_else(|| keys.fault(FILE, "is not a service account's key"));
+            }
         };
         Err(keys.unsupported(FILE, way))
     }
 
     fn parse(file: &Value) -> Option<Self> {
-        let key = PrivatePkcs8KeyDer::from_pem_slice(file["private_key"].as_str()?.as_bytes()).ok()?;
+        let key =
+            PrivatePkcs8KeyDer::from_pem_slice(file["private_key"].as_str()?.as_bytes()).ok()?;
         Some(Self {
             email: file["client_email"].as_str()?.into(),
             key: RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok()?,
@@ -90,8 +102,9 @@ impl Account {
             .append_pair("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer")
             .append_pair("assertion", &self.assertion(context.now().as_second())?)
             .finish();
-        let request =
-            Request::post(TOKEN_URL).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.into())?;
+        let request = Request::post(TOKEN_URL)
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .body(form.into())?;
         let answer = exchange::text(exchange::send(context, request).await?).await?;
         let token = serde_json::from_str::<Value>(&answer)
             .ok()
@@ -102,11 +115,21 @@ impl Account {
     fn assertion(&self, now: i64) -> Result<String, StoreError> {
         let claims = json!({"iss": self.email, "scope": SCOPE, "aud": TOKEN_URL, "iat": now, "exp": now + 3600});
         let parts = [json!({"alg": "RS256", "typ": "JWT"}), claims];
-        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let signed = parts
+            .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
+            .join(".");
         let mut signature = vec![0; self.key.public().modulus_len()];
         // PKCS #1 v1.5 signatures do not depend on the random source.
-        let outcome = self.key.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature);
+        let outcome = self.key.sign(
+            &RSA_PKCS1_SHA256,
+            &SystemRandom::new(),
+            signed.as_bytes(),
+            &mut signature,
+        );
         outcome.map_err(|_| StoreError::local("the service account's key cannot sign"))?;
-        Ok(format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
+        Ok(format!(
+            "{signed}.{}",
+            BASE64_URL_SAFE_NO_PAD.encode(signature)
+        ))
     }
 }

@@ -36,7 +36,12 @@ pub(super) struct Page {
 }
 
 impl Bucket {
-    pub(super) async fn page(&self, listing: Listing, cursor: &Cursor, size: &str) -> Result<Page, StoreError> {
+    pub(super) async fn page(
+        &self,
+        listing: Listing,
+        cursor: &Cursor,
+        size: &str,
+    ) -> Result<Page, StoreError> {
         let mut query = match listing {
             Listing::Objects => vec![("list-type", "2"), ("max-keys", size)],
             Listing::Versions => vec![("versions", ""), ("max-keys", size)],
@@ -49,8 +54,8 @@ impl Bucket {
     }
 }
 
-/// A listing's XML. Versions and delete markers alternate freely in a listing, so its elements are read as one
-/// sequence.
+/// A listing's XML. Versions and delete markers alternate freely in a listing, so its elements are
+/// read as one sequence.
 #[derive(Deserialize)]
 struct Document {
     #[serde(default, rename = "$value")]
@@ -59,7 +64,12 @@ struct Document {
 
 #[derive(Deserialize, PartialEq)]
 enum Element {
-    #[serde(rename = "Contents", alias = "Version", alias = "DeleteMarker", alias = "Upload")]
+    #[serde(
+        rename = "Contents",
+        alias = "Version",
+        alias = "DeleteMarker",
+        alias = "Upload"
+    )]
     Entry(Entry),
     IsTruncated(bool),
     EncodingType(String),
@@ -77,20 +87,32 @@ impl Page {
         let is_truncated = elements.contains(&Element::IsTruncated(true));
         let is_encoded = elements.contains(&Element::EncodingType("url".into()));
         let decode = |key: String| {
-            if is_encoded { percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned() } else { key }
+            if is_encoded {
+                percent_decode_str(&key.replace('+', " "))
+                    .decode_utf8_lossy()
+                    .into_owned()
+            } else {
+                key
+            }
         };
         let mut page = Self::default();
         for element in elements {
             match element {
-                Element::Entry(entry) => page.entries.push(Entry { key: decode(entry.key), ..entry }),
-                Element::NextContinuationToken(token) => page.next.push(("continuation-token", token)),
+                Element::Entry(entry) => page.entries.push(Entry {
+                    key: decode(entry.key),
+                    ..entry
+                }),
+                Element::NextContinuationToken(token) => {
+                    page.next.push(("continuation-token", token))
+                }
                 Element::NextKeyMarker(key) => page.next.push(("key-marker", decode(key))),
                 Element::NextVersionIdMarker(id) => page.next.push(("version-id-marker", id)),
                 Element::NextUploadIdMarker(id) => page.next.push(("upload-id-marker", id)),
                 Element::IsTruncated(_) | Element::EncodingType(_) | Element::Other => {}
             }
         }
-        page.next.retain(|(_, value)| is_truncated && !value.is_empty());
+        page.next
+            .retain(|(_, value)| is_truncated && !value.is_empty());
         Ok(page)
     }
 }
@@ -102,7 +124,9 @@ mod tests {
     #[test]
     fn keys_are_decoded_only_if_the_store_encoded_them() {
         let key = |extra: &str| {
-            let page = format!("<R><IsTruncated>false</IsTruncated><Contents><Key>a+%2B</Key></Contents>{extra}</R>");
+            let page = format!(
+                "<R><IsTruncated>false</IsTruncated><Contents><Key>a+%2B</Key></Contents>{extra}</R>"
+            );
             Page::read(&page).unwrap().entries.remove(0).key
         };
         assert_eq!(key("<EncodingType>url</EncodingType>"), "a +");
@@ -112,18 +136,35 @@ mod tests {
     #[test]
     fn versions_and_delete_markers_may_alternate() {
         let entry = |kind: &str, id: &str| {
-            format!("<{kind}><Key>k</Key><VersionId>{id}</VersionId><Owner><ID>o</ID></Owner></{kind}>")
+            format!(
+                "<{kind}><Key>k</Key><VersionId>{id}</VersionId><Owner><ID>o</ID></Owner></{kind}>"
+            )
         };
-        let entries = [entry("Version", "3"), entry("DeleteMarker", "2"), entry("Version", "null")].concat();
+        let entries = [
+            entry("Version", "3"),
+            entry("DeleteMarker", "2"),
+            entry("Version", "null"),
+        ]
+        .concat();
         let page = Page::read(&format!(
             "<ListVersionsResult><Name>b</Name><Prefix/><NextKeyMarker>k%2B</NextKeyMarker>{entries}\
              <CommonPrefixes><Prefix>p</Prefix></CommonPrefixes><NextVersionIdMarker>null</NextVersionIdMarker>\
              <IsTruncated>true</IsTruncated><EncodingType>url</EncodingType></ListVersionsResult>"
         ))
         .unwrap();
-        let ids: Vec<_> = page.entries.iter().filter_map(|entry| entry.version_id.as_deref()).collect();
+        let ids: Vec<_> = page
+            .entries
+            .iter()
+            .filter_map(|entry| entry.version_id.as_deref())
+            .collect();
         assert_eq!(ids, ["3", "2", "null"]);
-        assert_eq!(page.next, [("key-marker", "k+".to_owned()), ("version-id-marker", "null".to_owned())]);
+        assert_eq!(
+            page.next,
+            [
+                ("key-marker", "k+".to_owned()),
+                ("version-id-marker", "null".to_owned())
+            ]
+        );
     }
 
     #[test]
@@ -135,7 +176,10 @@ mod tests {
 
     #[test]
     fn a_bare_listing_is_empty_and_a_web_page_is_no_listing() {
-        assert_eq!(Page::read("<ListBucketResult><Name>b</Name></ListBucketResult>").unwrap(), Page::default());
+        assert_eq!(
+            Page::read("<ListBucketResult><Name>b</Name></ListBucketResult>").unwrap(),
+            Page::default()
+        );
         assert!(Page::read("<html><body>Welcome</body></html>").is_err());
     }
 }

@@ -35,13 +35,17 @@ impl Reconcile {
         request: &Request,
     ) -> Result<Operator, Setback> {
         let is_approval = |condition: &Condition| condition.status == "True";
-        let guard = (is_approval(wanted) || recent_backup(&operator).is_some_and(is_approval)).then_some(request);
+        let guard = (is_approval(wanted) || recent_backup(&operator).is_some_and(is_approval))
+            .then_some(request);
         self.set_condition(operator, wanted, guard).await
     }
 
     pub(super) async fn report_degraded(&self, cause: Option<&Error>) -> Result<(), Setback> {
         match self.etcd.clone()? {
-            Some(etcd) => self.set_condition(etcd, &decide::degraded(cause), None).await.map(drop),
+            Some(etcd) => self
+                .set_condition(etcd, &decide::degraded(cause), None)
+                .await
+                .map(drop),
             None => Ok(()),
         }
     }
@@ -68,20 +72,31 @@ impl Reconcile {
         let key = Key::of(&seen);
         // The outer error is the write's, and the inner one the guard's.
         let attempt = || async {
-            let fresh = kube.get(&key).await?.ok_or_else(|| not_found::<Custom<K>>(&key.name))?;
-            let Some(entries) = with_ours(&fresh) else { return Ok(Ok(fresh)) };
+            let fresh = kube
+                .get(&key)
+                .await?
+                .ok_or_else(|| not_found::<Custom<K>>(&key.name))?;
+            let Some(entries) = with_ours(&fresh) else {
+                return Ok(Ok(fresh));
+            };
             if let Some(request) = guard
                 && let Err(setback) = self.confirm(request).await
             {
                 return Ok(Err(setback));
             }
-            kube.patch_status(&fresh, json!({"conditions": entries})).await.map(Ok)
+            kube.patch_status(&fresh, json!({"conditions": entries}))
+                .await
+                .map(Ok)
         };
         match retry_conflicts(&CONFLICT_WAITS, attempt).await {
             Ok(written) => written,
             Err(error) => {
                 let message = format!("cannot set the condition {}: {error}", wanted.r#type);
-                self.event(Event::warning("ClusterBackupControllerUpdatingStatus", message)).await;
+                self.event(Event::warning(
+                    "ClusterBackupControllerUpdatingStatus",
+                    message,
+                ))
+                .await;
                 Err(Setback::NotDegrading(error))
             }
         }

@@ -1,6 +1,7 @@
 //! OpenShift's three resources, as far as this controller reads them.
 //!
-//! OpenShift installs its own definitions. Ours are for tests, are not installed with the operator, and keep every other field.
+//! OpenShift installs its own definitions. Ours are for tests, are not installed with the operator,
+//! and keep every other field.
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -10,9 +11,18 @@ use crate::kit::conditions::Condition;
 
 /// The release that the cluster should run.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema, CustomResource)]
-#[kube(group = "config.openshift.io", version = "v1", kind = "ClusterVersion", status = "VersionStatus")]
+#[kube(
+    group = "config.openshift.io",
+    version = "v1",
+    kind = "ClusterVersion",
+    status = "VersionStatus"
+)]
 #[kube(doc = "The release that an OpenShift cluster runs, and the one that it should.")]
-#[kube(printcolumn(name = "Desired", type_ = "string", json_path = ".spec.desiredUpdate.version"))]
+#[kube(printcolumn(
+    name = "Desired",
+    type_ = "string",
+    json_path = ".spec.desiredUpdate.version"
+))]
 #[kube(printcolumn(
     name = "Accepted",
     type_ = "string",
@@ -49,7 +59,13 @@ pub(crate) struct Update {
 
 /// Empty.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema, CustomResource)]
-#[kube(group = "config.openshift.io", version = "v1", kind = "ClusterOperator", status = "Report", shortname = "co")]
+#[kube(
+    group = "config.openshift.io",
+    version = "v1",
+    kind = "ClusterOperator",
+    status = "Report",
+    shortname = "co"
+)]
 #[kube(doc = "What one of OpenShift's operators reports to the cluster version operator.")]
 #[kube(printcolumn(
     name = "RecentBackup",
@@ -61,7 +77,13 @@ pub(crate) struct OperatorSpec {}
 
 /// The settings of OpenShift's etcd operator.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema, CustomResource)]
-#[kube(group = "operator.openshift.io", version = "v1", kind = "Etcd", status = "Report", category = "coreoperators")]
+#[kube(
+    group = "operator.openshift.io",
+    version = "v1",
+    kind = "Etcd",
+    status = "Report",
+    category = "coreoperators"
+)]
 #[kube(doc = "The settings and the state of OpenShift's etcd operator.")]
 #[kube(printcolumn(
     name = "BackupDegraded",

@@ -14,7 +14,8 @@ pub(super) struct Ensemble {
     data: Data,
     pub members: BTreeSet<String>,
     pub unstarted: BTreeSet<String>,
-    /// Whether the members have been listed or set. Until then, the pods that a scenario gives are taken as members.
+    /// Whether the members have been listed or set. Until then, the pods that a scenario gives are
+    /// taken as members.
     #[serde(skip)]
     is_sealed: bool,
 }
@@ -45,10 +46,14 @@ pub(super) struct MemberPod {
 impl MemberPod {
     pub fn of(pod: &Value) -> Option<Self> {
         let metadata = &pod["metadata"];
-        let owner = items(&metadata["ownerReferences"]).find(|owner| owner["kind"] == "EtcdCluster")?;
-        let flag =
-            |name| items(&pod["spec"]["containers"][0]["command"]).find_map(|word| text(word).strip_prefix(name));
-        let restores = items(&pod["spec"]["initContainers"]).any(|container| container["name"] == "restore-datadir");
+        let owner =
+            items(&metadata["ownerReferences"]).find(|owner| owner["kind"] == "EtcdCluster")?;
+        let flag = |name| {
+            items(&pod["spec"]["containers"][0]["command"])
+                .find_map(|word| text(word).strip_prefix(name))
+        };
+        let restores = items(&pod["spec"]["initContainers"])
+            .any(|container| container["name"] == "restore-datadir");
         let data = if restores { Data::Backup } else { Data::Empty };
         Some(Self {
             name: text(&metadata["name"]).into(),
@@ -78,9 +83,16 @@ impl Ensemble {
             let is_new = !self.members.contains(&pod.name);
             match pod.founds {
                 Some(data) if is_new && pod.is_running && self.running(pods) == 0 => {
-                    *self = Self { data, members: [pod.name.clone()].into(), ..Self::default() };
+                    *self = Self {
+                        data,
+                        members: [pod.name.clone()].into(),
+                        ..Self::default()
+                    };
                 }
-                _ if is_new && !self.is_sealed && (pod.is_running || pod.has_ended && pod.founds.is_none()) => {
+                _ if is_new
+                    && !self.is_sealed
+                    && (pod.is_running || pod.has_ended && pod.founds.is_none()) =>
+                {
                     self.members.insert(pod.name.clone());
                 }
                 _ if pod.is_running => _ = self.unstarted.remove(&pod.name),
@@ -90,7 +102,9 @@ impl Ensemble {
     }
 
     pub fn running(&self, pods: &[MemberPod]) -> usize {
-        pods.iter().filter(|pod| pod.is_running && self.members.contains(&pod.name)).count()
+        pods.iter()
+            .filter(|pod| pod.is_running && self.members.contains(&pod.name))
+            .count()
     }
 
     pub fn add(&mut self, member: &str, pods: &[MemberPod]) -> Result<(), CallError> {
@@ -110,7 +124,11 @@ impl Ensemble {
     }
 
     fn require_quorum(&self, pods: &[MemberPod]) -> Result<(), CallError> {
-        if self.running(pods) > self.members.len() / 2 { Ok(()) } else { Err(CallError::new("etcdserver: no leader")) }
+        if self.running(pods) > self.members.len() / 2 {
+            Ok(())
+        } else {
+            Err(CallError::new("etcdserver: no leader"))
+        }
     }
 }
 

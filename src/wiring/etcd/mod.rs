@@ -1,6 +1,7 @@
 //! The `etcd` stand-in: the members of each `EtcdCluster`, and of an OpenShift control plane.
 //!
-//! It follows the pods, so a scenario needs no `services` entry unless etcd should disagree with them.
+//! It follows the pods, so a scenario needs no `services` entry unless etcd should disagree with
+//! them.
 
 mod client;
 mod ensemble;
@@ -89,7 +90,10 @@ impl StandIn for Etcd {
             return Err(format!("the cluster {key:?} must be named NAMESPACE/NAME"));
         }
         state.clusters.values_mut().for_each(Ensemble::seal);
-        Ok(Self { state, ..Self::default() })
+        Ok(Self {
+            state,
+            ..Self::default()
+        })
     }
 
     fn state(&self) -> Value {
@@ -104,7 +108,11 @@ impl StandIn for Etcd {
     }
 
     fn snapshot(&self) -> Value {
-        if self.state.clusters.is_empty() { json!({}) } else { json!({"clusters": self.state.clusters}) }
+        if self.state.clusters.is_empty() {
+            json!({})
+        } else {
+            json!({"clusters": self.state.clusters})
+        }
     }
 
     fn follows(&self, kind: &str) -> bool {
@@ -115,7 +123,11 @@ impl StandIn for Etcd {
         let object = change.object();
         let exists = change.new.is_some();
         let metadata = &object["metadata"];
-        let key = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
+        let key = format!(
+            "{}/{}",
+            text(&metadata["namespace"]),
+            text(&metadata["name"])
+        );
         match change.kind() {
             "EtcdCluster" => self.see_cluster(key, exists.then(|| text(&metadata["uid"]))),
             "Pod" => self.see_pod(key, exists.then_some(object)),
@@ -158,14 +170,22 @@ impl Etcd {
 
     fn pods_of(&self, cluster: &str) -> Vec<MemberPod> {
         let uid = self.cluster_uids.get(cluster);
-        self.member_pods.values().filter(|pod| Some(&pod.owner) == uid).cloned().collect()
+        self.member_pods
+            .values()
+            .filter(|pod| Some(&pod.owner) == uid)
+            .cloned()
+            .collect()
     }
 
     /// The cluster as a call reaches it, and its pods.
     fn reach(&mut self, key: &str) -> Result<(&mut Ensemble, Vec<MemberPod>), CallError> {
         self.answer()?;
         let pods = self.pods_of(key);
-        let ensemble = self.state.clusters.get_mut(key).filter(|ensemble| ensemble.running(&pods) > 0);
+        let ensemble = self
+            .state
+            .clusters
+            .get_mut(key)
+            .filter(|ensemble| ensemble.running(&pods) > 0);
         let ensemble = ensemble.ok_or_else(|| CallError::new("connection refused"))?;
         ensemble.seal();
         Ok((ensemble, pods))
@@ -173,8 +193,19 @@ impl Etcd {
 
     fn health(&self, node: &str) -> Result<Health, CallError> {
         self.answer()?;
-        let by_pod = || self.control_plane_pods.values().find(|(its_node, _)| its_node == node).map(|pod| pod.1);
-        Ok(self.state.control_plane.get(node).copied().or_else(by_pod).unwrap_or(Health::Absent))
+        let by_pod = || {
+            self.control_plane_pods
+                .values()
+                .find(|(its_node, _)| its_node == node)
+                .map(|pod| pod.1)
+        };
+        Ok(self
+            .state
+            .control_plane
+            .get(node)
+            .copied()
+            .or_else(by_pod)
+            .unwrap_or(Health::Absent))
     }
 
     fn answer(&self) -> Result<(), CallError> {
@@ -186,19 +217,29 @@ impl Etcd {
     }
 }
 
-/// The node and the health of a control-plane etcd pod. A pod that no kubelet has moved yet counts as healthy, so that
-/// `kubelet: manual` needs no steps for these pods.
+/// The node and the health of a control-plane etcd pod. A pod that no kubelet has moved yet counts
+/// as healthy, so that `kubelet: manual` needs no steps for these pods.
 fn control_plane_member(pod: &Value) -> Option<(String, Health)> {
     let node = pod["spec"]["nodeName"].as_str()?;
     let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
     let is_sick = match text(&pod["status"]["phase"]) {
-        "Running" => conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "False"),
+        "Running" => conditions
+            .any(|condition| condition["type"] == "Ready" && condition["status"] == "False"),
         phase => matches!(phase, "Failed" | "Succeeded" | "Unknown"),
     };
     let is_member = pod["metadata"]["namespace"] == CONTROL_PLANE_NAMESPACE
         && pod["metadata"]["labels"]["app"] == "etcd"
         && text(&pod["metadata"]["name"]).starts_with("etcd-");
-    is_member.then(|| (node.to_owned(), if is_sick { Health::Unhealthy } else { Health::Healthy }))
+    is_member.then(|| {
+        (
+            node.to_owned(),
+            if is_sick {
+                Health::Unhealthy
+            } else {
+                Health::Healthy
+            },
+        )
+    })
 }
 
 fn text(value: &Value) -> &str {

@@ -3,7 +3,9 @@
 use futures::future::BoxFuture;
 use serde_json::json;
 use understudy_harness::{Call, CallError, Service, World};
-use understudy_operator::outside::sql::{Catalogue, Flags, Login, Session, Sql, SqlError, Statement};
+use understudy_operator::outside::sql::{
+    Catalogue, Flags, Login, Session, Sql, SqlError, Statement,
+};
 
 use super::Postgres;
 use super::server::{Server, Trouble, text};
@@ -15,18 +17,38 @@ pub(in crate::wiring) struct Client {
 
 impl Client {
     pub(in crate::wiring) fn new(world: &World) -> Self {
-        Self { service: world.service("sql"), namespace: world.client().default_namespace().into() }
+        Self {
+            service: world.service("sql"),
+            namespace: world.client().default_namespace().into(),
+        }
     }
 }
 
 impl Sql for Client {
-    fn connect<'a>(&'a self, login: &'a Login) -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>> {
-        let name = login.host.strip_suffix(".svc.cluster.local").unwrap_or(&login.host);
-        let name = name.strip_suffix(&format!(".{}", self.namespace)).unwrap_or(name);
-        let session = Connection { service: self.service.clone(), server: name.into() };
+    fn connect<'a>(
+        &'a self,
+        login: &'a Login,
+    ) -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>> {
+        let name = login
+            .host
+            .strip_suffix(".svc.cluster.local")
+            .unwrap_or(&login.host);
+        let name = name
+            .strip_suffix(&format!(".{}", self.namespace))
+            .unwrap_or(name);
+        let session = Connection {
+            service: self.service.clone(),
+            server: name.into(),
+        };
         let login = login.clone();
         Box::pin(async move {
-            session.call(Call::read("connect").name(&session.server), None, move |server| server.admit(&login)).await?;
+            session
+                .call(
+                    Call::read("connect").name(&session.server),
+                    None,
+                    move |server| server.admit(&login),
+                )
+                .await?;
             Ok(Box::new(session) as Box<dyn Session>)
         })
     }
@@ -55,33 +77,61 @@ impl Connection {
                 _ => Ok(action(server)),
             }
         });
-        answer.await.map_err(|error| SqlError::Disconnected(error.to_string()))?
+        answer
+            .await
+            .map_err(|error| SqlError::Disconnected(error.to_string()))?
     }
 }
 
 impl Session for Connection {
     fn catalogue(&mut self) -> BoxFuture<'_, Result<Catalogue, SqlError>> {
-        Box::pin(self.call(Call::read("read-catalogue").name(&self.server), None, |server| Ok(server.catalogue())))
+        Box::pin(self.call(
+            Call::read("read-catalogue").name(&self.server),
+            None,
+            |server| Ok(server.catalogue()),
+        ))
     }
 
     fn execute<'a>(&'a mut self, statement: &'a Statement) -> BoxFuture<'a, Result<(), SqlError>> {
-        let keywords = |flags: &Flags| flags.iter().map(|(flag, on)| flag.keyword(*on)).collect::<Vec<_>>();
+        let keywords = |flags: &Flags| {
+            flags
+                .iter()
+                .map(|(flag, on)| flag.keyword(*on))
+                .collect::<Vec<_>>()
+        };
         let (verb, name, mut body, password) = match statement {
-            Statement::CreateRole { name, flags, password } => {
-                ("create-role", name, json!({"flags": keywords(flags)}), Some(password))
-            }
-            Statement::AlterRole { name, flags, password } => (
+            Statement::CreateRole {
+                name,
+                flags,
+                password,
+            } => (
+                "create-role",
+                name,
+                json!({"flags": keywords(flags)}),
+                Some(password),
+            ),
+            Statement::AlterRole {
+                name,
+                flags,
+                password,
+            } => (
                 "alter-role",
                 name,
                 json!({"flags": keywords(flags), "password": password.is_some()}),
                 password.as_ref(),
             ),
-            Statement::CreateDatabase { name, owner } => ("create-database", name, json!({"owner": owner}), None),
-            Statement::AlterDatabase { name, owner } => ("alter-database", name, json!({"owner": owner}), None),
+            Statement::CreateDatabase { name, owner } => {
+                ("create-database", name, json!({"owner": owner}), None)
+            }
+            Statement::AlterDatabase { name, owner } => {
+                ("alter-database", name, json!({"owner": owner}), None)
+            }
         };
         body["server"] = self.server.clone().into();
         let call = Call::write(verb).name(name).body(body);
         let statement = statement.clone();
-        Box::pin(self.call(call, password.map(text), move |server| server.execute(statement)))
+        Box::pin(self.call(call, password.map(text), move |server| {
+            server.execute(statement)
+        }))
     }
 }

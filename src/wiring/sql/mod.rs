@@ -83,7 +83,10 @@ impl StandIn for Postgres {
     }
 
     fn start(state: &Value) -> Result<Self, String> {
-        Ok(Self { setup: Setup::deserialize(state).map_err(|error| error.to_string())?, ..Self::default() })
+        Ok(Self {
+            setup: Setup::deserialize(state).map_err(|error| error.to_string())?,
+            ..Self::default()
+        })
     }
 
     fn set(&mut self, with: &Value) -> Result<(), String> {
@@ -97,11 +100,16 @@ impl StandIn for Postgres {
         json!({"servers": self.shown(), "strayPasswords": self.sent.difference(&self.stored).count()})
     }
 
-    /// The servers that hold anything. Whether an empty one was merely reached is a matter of timing.
+    /// The servers that hold anything. Whether an empty one was merely reached is a matter of
+    /// timing.
     fn snapshot(&self) -> Value {
         let mut servers = self.shown();
         servers.retain(|_, server| *server != Server::default());
-        if servers.is_empty() { json!({}) } else { json!({"servers": servers}) }
+        if servers.is_empty() {
+            json!({})
+        } else {
+            json!({"servers": servers})
+        }
     }
 
     fn follows(&self, kind: &str) -> bool {
@@ -126,8 +134,13 @@ impl Postgres {
         for (name, server) in &mut servers {
             let cluster = name.split('.').next().unwrap_or_default();
             for (user, role) in &mut server.roles {
-                let Some(stored) = role.password.take().map(StoredPassword::new) else { continue };
-                let mut held = self.secrets.values().filter(|held| held.cluster == cluster && held.user == *user);
+                let Some(stored) = role.password.take().map(StoredPassword::new) else {
+                    continue;
+                };
+                let mut held = self
+                    .secrets
+                    .values()
+                    .filter(|held| held.cluster == cluster && held.user == *user);
                 let works = held.any(|held| stored.matches(user, &Password::new(&*held.password)));
                 role.password = Some(if works { "secret" } else { "other" }.into());
             }
@@ -142,7 +155,9 @@ impl Credentials {
             let bytes = BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?;
             Some(String::from_utf8_lossy(&bytes).into_owned())
         };
-        let name = secret["metadata"]["name"].as_str()?.strip_suffix(".credentials.postgresql.acid.zalan.do")?;
+        let name = secret["metadata"]["name"]
+            .as_str()?
+            .strip_suffix(".credentials.postgresql.acid.zalan.do")?;
         let (user, cluster) = name.rsplit_once('.')?;
         Some(Self {
             cluster: cluster.into(),

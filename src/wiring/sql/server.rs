@@ -61,7 +61,9 @@ impl TryFrom<Vec<String>> for Changed {
     type Error = String;
 
     fn try_from(keywords: Vec<String>) -> Result<Self, String> {
-        let flags = keywords.iter().map(|keyword| Flag::parse(keyword).ok_or(format!("unknown flag {keyword:?}")));
+        let flags = keywords
+            .iter()
+            .map(|keyword| Flag::parse(keyword).ok_or(format!("unknown flag {keyword:?}")));
         let mut changed = Self::default();
         changed.set(&flags.collect::<Result<_, _>>()?);
         Ok(changed)
@@ -70,7 +72,11 @@ impl TryFrom<Vec<String>> for Changed {
 
 impl From<Changed> for Vec<&'static str> {
     fn from(changed: Changed) -> Self {
-        changed.0.iter().map(|flag| flag.keyword(changed.value(*flag))).collect()
+        changed
+            .0
+            .iter()
+            .map(|flag| flag.keyword(changed.value(*flag)))
+            .collect()
     }
 }
 
@@ -80,9 +86,16 @@ pub(super) fn text(password: &Password) -> String {
 
 impl Server {
     pub(super) fn admit(&self, login: &Login) -> Result<(), SqlError> {
-        match self.roles.get(&login.user).and_then(|role| role.password.as_ref()) {
+        match self
+            .roles
+            .get(&login.user)
+            .and_then(|role| role.password.as_ref())
+        {
             Some(stored) if !StoredPassword::new(stored).matches(&login.user, &login.password) => {
-                Err(SqlError::Refused(format!("password authentication failed for user {:?}", login.user)))
+                Err(SqlError::Refused(format!(
+                    "password authentication failed for user {:?}",
+                    login.user
+                )))
             }
             _ => Ok(()),
         }
@@ -91,14 +104,18 @@ impl Server {
     pub(super) fn catalogue(&self) -> Catalogue {
         let mut catalogue = Catalogue {
             version: self.version.clone(),
-            roles: SYSTEM_ROLES.map(|name| (name.into(), sql::Role::default())).into(),
+            roles: SYSTEM_ROLES
+                .map(|name| (name.into(), sql::Role::default()))
+                .into(),
             databases: [("postgres".into(), "postgres".into())].into(),
         };
         catalogue.databases.extend(self.databases.clone());
         for (name, role) in &self.roles {
             let flags = Flag::ALL.map(|flag| (flag, role.flags.value(flag))).into();
             let password = role.password.as_ref().map(StoredPassword::new);
-            catalogue.roles.insert(name.clone(), sql::Role { flags, password });
+            catalogue
+                .roles
+                .insert(name.clone(), sql::Role { flags, password });
         }
         catalogue
     }
@@ -106,9 +123,18 @@ impl Server {
     pub(super) fn execute(&mut self, statement: Statement) -> Result<(), SqlError> {
         self.check(&statement)?;
         let (name, flags, password) = match statement {
-            Statement::CreateRole { name, flags, password } => (name, flags, Some(password)),
-            Statement::AlterRole { name, flags, password } => (name, flags, password),
-            Statement::CreateDatabase { name, owner } | Statement::AlterDatabase { name, owner } => {
+            Statement::CreateRole {
+                name,
+                flags,
+                password,
+            } => (name, flags, Some(password)),
+            Statement::AlterRole {
+                name,
+                flags,
+                password,
+            } => (name, flags, password),
+            Statement::CreateDatabase { name, owner }
+            | Statement::AlterDatabase { name, owner } => {
                 self.databases.insert(name, owner);
                 return Ok(());
             }
@@ -120,11 +146,19 @@ impl Server {
     }
 
     fn check(&self, statement: &Statement) -> Result<(), SqlError> {
-        let Catalogue { roles, databases, .. } = self.catalogue();
+        let Catalogue {
+            roles, databases, ..
+        } = self.catalogue();
         let refusal = match statement {
-            _ if self.trouble == Some(Trouble::ReadOnly) => "cannot execute this in a read-only transaction".into(),
-            Statement::CreateRole { name, .. } if roles.contains_key(name) => return Err(SqlError::AlreadyExists),
-            Statement::CreateRole { name, .. } if name.starts_with("pg_") || name == "public" || name == "none" => {
+            _ if self.trouble == Some(Trouble::ReadOnly) => {
+                "cannot execute this in a read-only transaction".into()
+            }
+            Statement::CreateRole { name, .. } if roles.contains_key(name) => {
+                return Err(SqlError::AlreadyExists);
+            }
+            Statement::CreateRole { name, .. }
+                if name.starts_with("pg_") || name == "public" || name == "none" =>
+            {
                 format!("role name {name:?} is reserved")
             }
             Statement::AlterRole { name: role, .. }

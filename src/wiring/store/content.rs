@@ -31,14 +31,21 @@ impl TryFrom<Value> for Content {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let encoded = value.as_object().filter(|fields| fields.len() == 1).and(value["base64"].as_str());
+        let encoded = value
+            .as_object()
+            .filter(|fields| fields.len() == 1)
+            .and(value["base64"].as_str());
         match (value.as_str(), encoded) {
             (Some(text), _) => Ok(Self::Text(text.into())),
-            (_, Some(encoded)) => match BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()) {
-                Ok(bytes) => Ok(Self::Exact(bytes.into())),
-                Err(error) => Err(format!("an object's base64 cannot be decoded: {error}")),
-            },
-            _ => Err(format!("an object is text or {{base64: TEXT}}, not {value}")),
+            (_, Some(encoded)) => {
+                match BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()) {
+                    Ok(bytes) => Ok(Self::Exact(bytes.into())),
+                    Err(error) => Err(format!("an object's base64 cannot be decoded: {error}")),
+                }
+            }
+            _ => Err(format!(
+                "an object is text or {{base64: TEXT}}, not {value}"
+            )),
         }
     }
 }
@@ -52,8 +59,8 @@ impl From<Content> for Value {
     }
 }
 
-/// An empty bbolt database with `text` in further pages, and its SHA-256 after it, as `etcdctl snapshot save` ends a
-/// file.
+/// An empty bbolt database with `text` in further pages, and its SHA-256 after it, as
+/// `etcdctl snapshot save` ends a file.
 fn snapshot(text: &str) -> Vec<u8> {
     const META: u16 = 0x04;
     const FREE_LIST: u16 = 0x10;
@@ -76,10 +83,12 @@ fn snapshot(text: &str) -> Vec<u8> {
     file
 }
 
-/// A bbolt meta page: the magic number, version, page size and flags; the root, its sequence, the free list, the page
-/// count and the transaction; and the FNV-1a hash of those.
+/// A bbolt meta page: the magic number, version, page size and flags; the root, its sequence, the
+/// free list, the page count and the transaction; and the FNV-1a hash of those.
 fn meta(pages: u64, transaction: u64) -> Vec<u8> {
-    let mut meta = [0xED0C_DAED, 2, PAGE as u32, 0].map(u32::to_ne_bytes).concat();
+    let mut meta = [0xED0C_DAED, 2, PAGE as u32, 0]
+        .map(u32::to_ne_bytes)
+        .concat();
     meta.extend([3, 0, 2, pages, transaction].map(u64::to_ne_bytes).concat());
     let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
     meta.extend(meta.iter().fold(0xcbf2_9ce4_8422_2325, mix).to_ne_bytes());
@@ -93,9 +102,20 @@ mod tests {
     #[test]
     fn exact_bytes_are_served_as_they_are_and_other_forms_are_refused() {
         let read = |value: Value| Content::try_from(value).map(|content| content.bytes());
-        assert_eq!(read(json!({"base64": "H4sI\nAA=="})).unwrap(), [0x1f, 0x8b, 8, 0][..]);
+        assert_eq!(
+            read(json!({"base64": "H4sI\nAA=="})).unwrap(),
+            [0x1f, 0x8b, 8, 0][..]
+        );
         assert_eq!(read(json!("")).unwrap(), "");
-        assert!(read(json!({"base64": "?"})).unwrap_err().contains("cannot be decoded"));
-        assert!(read(json!({"hex": "00"})).unwrap_err().starts_with("an object is text or"));
+        assert!(
+            read(json!({"base64": "?"}))
+                .unwrap_err()
+                .contains("cannot be decoded")
+        );
+        assert!(
+            read(json!({"hex": "00"}))
+                .unwrap_err()
+                .starts_with("an object is text or")
+        );
     }
 }

@@ -22,16 +22,40 @@ const CALLS: [(&str, bool, &str); 13] = [
     ("head-object", false, "checks that BUCKET/KEY exists"),
     ("get-object", false, "reads BUCKET/KEY"),
     ("head-bucket", false, "asks for a bucket's region"),
-    ("get-tags", false, "reads a bucket's tags, which also tells whether it exists"),
+    (
+        "get-tags",
+        false,
+        "reads a bucket's tags, which also tells whether it exists",
+    ),
     ("put-tags", true, "replaces a bucket's tags"),
     ("create-bucket", true, "makes a bucket"),
     ("list-objects", false, "lists up to 1,000 keys"),
-    ("list-versions", false, "lists up to 1,000 versions and delete markers"),
-    ("list-uploads", false, "lists up to 1,000 unfinished uploads"),
-    ("delete-objects", true, "deletes up to 1,000 keys or versions"),
-    ("abort-upload", true, "drops an unfinished upload of BUCKET/KEY"),
+    (
+        "list-versions",
+        false,
+        "lists up to 1,000 versions and delete markers",
+    ),
+    (
+        "list-uploads",
+        false,
+        "lists up to 1,000 unfinished uploads",
+    ),
+    (
+        "delete-objects",
+        true,
+        "deletes up to 1,000 keys or versions",
+    ),
+    (
+        "abort-upload",
+        true,
+        "drops an unfinished upload of BUCKET/KEY",
+    ),
     ("delete-bucket", true, "deletes an empty bucket"),
-    ("get-token", false, "trades a Google service account's assertion for a token"),
+    (
+        "get-token",
+        false,
+        "trades a Google service account's assertion for a token",
+    ),
 ];
 
 #[derive(Default, Deserialize, Serialize)]
@@ -94,13 +118,24 @@ impl StandIn for Store {
         .state("locked", "keys that cannot be deleted, which a batch delete reports in a 200 answer")
         .state("silent", "true: no call is answered")
         .state("breakAfter", "get-object breaks off after this many bytes");
-        CALLS.iter().fold(store.schema(schema()), |store, (verb, _, meaning)| store.call(*verb, *meaning))
+        CALLS
+            .iter()
+            .fold(store.schema(schema()), |store, (verb, _, meaning)| {
+                store.call(*verb, *meaning)
+            })
     }
 
     fn start(state: &Value) -> Result<Self, String> {
         let store = Self::deserialize(state).map_err(|error| error.to_string())?;
-        match store.refuse.keys().find(|verb| CALLS.iter().all(|(known, ..)| known != verb)) {
-            Some(verb) => Err(format!("refuse: `{verb}` is none of {}", CALLS.map(|(verb, ..)| verb).join(", "))),
+        match store
+            .refuse
+            .keys()
+            .find(|verb| CALLS.iter().all(|(known, ..)| known != verb))
+        {
+            Some(verb) => Err(format!(
+                "refuse: `{verb}` is none of {}",
+                CALLS.map(|(verb, ..)| verb).join(", ")
+            )),
             None => Ok(store),
         }
     }
@@ -118,10 +153,22 @@ impl StandIn for Store {
     }
 
     fn name_call(&self, request: &Request<Bytes>) -> Call {
-        let Route { verb, bucket, key, .. } = Route::of(request);
-        let writes = CALLS.iter().any(|(known, writes, _)| *known == verb && *writes);
-        let call = if writes { Call::write(verb) } else { Call::read(verb) };
-        call.name(if key.is_empty() { bucket } else { format!("{bucket}/{key}") })
+        let Route {
+            verb, bucket, key, ..
+        } = Route::of(request);
+        let writes = CALLS
+            .iter()
+            .any(|(known, writes, _)| *known == verb && *writes);
+        let call = if writes {
+            Call::write(verb)
+        } else {
+            Call::read(verb)
+        };
+        call.name(if key.is_empty() {
+            bucket
+        } else {
+            format!("{bucket}/{key}")
+        })
     }
 
     fn respond(&mut self, request: &Request<Bytes>) -> Response<Bytes> {
@@ -133,7 +180,9 @@ impl StandIn for Store {
         let route = Route::of(request);
         let mut response = protocol::answer(self, &route, request.body());
         if let Some(length) = self.break_after.filter(|_| route.verb == "get-object") {
-            response.extensions_mut().insert(Trouble::BreakAfter(length));
+            response
+                .extensions_mut()
+                .insert(Trouble::BreakAfter(length));
         }
         response
     }

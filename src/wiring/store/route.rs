@@ -8,7 +8,13 @@ const OWN_HOST: &str = "s3.mock.test";
 const TOKEN_HOST: &str = "oauth2.googleapis.com";
 
 pub(super) fn is_store(host: &str) -> bool {
-    let clouds = [".amazonaws.com", ".amazonaws.com.cn", ".aliyuncs.com", ".googleapis.com", ".s3.mock.test"];
+    let clouds = [
+        ".amazonaws.com",
+        ".amazonaws.com.cn",
+        ".aliyuncs.com",
+        ".googleapis.com",
+        ".s3.mock.test",
+    ];
     clouds.iter().any(|suffix| host.ends_with(suffix)) || host.contains(".blob.core.")
 }
 
@@ -25,9 +31,15 @@ impl Route {
         let host = request.uri().host().unwrap_or(OWN_HOST);
         let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
         let path = path.strip_prefix('/').unwrap_or(&path);
-        let hosted = host.split_once('.').filter(|(_, rest)| rest.starts_with("s3.") || rest.starts_with("oss-"));
-        let (bucket, key) = hosted.map(|(bucket, _)| (bucket, path)).or(path.split_once('/')).unwrap_or((path, ""));
-        let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        let hosted = host
+            .split_once('.')
+            .filter(|(_, rest)| rest.starts_with("s3.") || rest.starts_with("oss-"));
+        let (bucket, key) = hosted
+            .map(|(bucket, _)| (bucket, path))
+            .or(path.split_once('/'))
+            .unwrap_or((path, ""));
+        let query =
+            url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
         let mut route = Self {
             verb: "",
             bucket: bucket.into(),
@@ -35,12 +47,19 @@ impl Route {
             host: host.into(),
             query: query.into_owned().collect(),
         };
-        route.verb = if host == TOKEN_HOST { "get-token" } else { route.verb(request.method()) };
+        route.verb = if host == TOKEN_HOST {
+            "get-token"
+        } else {
+            route.verb(request.method())
+        };
         route
     }
 
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {
-        self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.query
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// The region that an S3 request is signed for.

@@ -1,7 +1,9 @@
-//! Breaks the tracer's thread out of `waitpid`, which has no timeout and cannot wait for a descriptor as well.
+//! Breaks the tracer's thread out of `waitpid`, which has no timeout and cannot wait for a
+//! descriptor as well.
 //!
-//! `SIGCHLD` is no way to wait, as the whole process shares it. Instead a timer sends a signal to this one thread.
-//! The timer repeats, because a signal that comes just before `waitpid` does not end it.
+//! `SIGCHLD` is no way to wait, as the whole process shares it. Instead a timer sends a signal to
+//! this one thread. The timer repeats, because a signal that comes just before `waitpid` does not
+//! end it.
 
 use std::{mem, ptr, time::Duration};
 
@@ -24,8 +26,8 @@ impl Alarm {
     pub fn new() -> Result<Self, Unavailable> {
         let signal = libc::SIGRTMAX() - 3;
         let mut timer = ptr::null_mut();
-        // SAFETY: All zeros is a valid value of both structs, the pointers are to locals, and a handler that does
-        // nothing is safe in any thread.
+        // SAFETY: All zeros is a valid value of both structs, the pointers are to locals, and a
+        // handler that does nothing is safe in any thread.
         let failed = unsafe {
             let mut action: libc::sigaction = mem::zeroed();
             action.sa_sigaction = do_nothing as extern "C" fn(libc::c_int) as usize;
@@ -38,13 +40,20 @@ impl Alarm {
                 || libc::pthread_sigmask(libc::SIG_UNBLOCK, &action.sa_mask, ptr::null_mut()) != 0
                 || libc::timer_create(libc::CLOCK_MONOTONIC, &raw mut event, &raw mut timer) != 0
         };
-        if failed { Err(sys::refused("timer_create")) } else { Ok(Self(timer)) }
+        if failed {
+            Err(sys::refused("timer_create"))
+        } else {
+            Ok(Self(timer))
+        }
     }
 
     /// Makes the alarm go off after `delay`, or never, in place of any earlier setting.
     pub fn set(&self, delay: Option<Duration>) {
         let first = delay.map_or(Duration::ZERO, |delay| delay.max(Duration::from_nanos(1)));
-        let setting = libc::itimerspec { it_value: sys::timespec(first), it_interval: sys::timespec(REPEAT) };
+        let setting = libc::itimerspec {
+            it_value: sys::timespec(first),
+            it_interval: sys::timespec(REPEAT),
+        };
         // SAFETY: The timer exists until `self` is dropped, and the kernel only reads `setting`.
         unsafe { libc::timer_settime(self.0, 0, &setting, ptr::null_mut()) };
     }

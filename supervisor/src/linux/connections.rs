@@ -1,7 +1,8 @@
 //! TCP connections with both ends in the run, and the bytes in flight on them.
 //!
-//! Nagle's algorithm, delayed ACKs and deferred interrupts can each hold bytes while every thread sleeps, on the
-//! kernel's clock. Both sockets are on this machine, so what one has written is compared with what the other has got.
+//! Nagle's algorithm, delayed ACKs and deferred interrupts can each hold bytes while every thread
+//! sleeps, on the kernel's clock. Both sockets are on this machine, so what one has written is
+//! compared with what the other has got.
 
 use std::{
     collections::BTreeMap,
@@ -27,7 +28,8 @@ pub struct Holder {
 #[derive(Clone, Copy)]
 pub enum Traffic {
     Still,
-    /// A handshake is unfinished, as when a backlog is full. The kernel goes on with it on its own clock.
+    /// A handshake is unfinished, as when a backlog is full. The kernel goes on with it on its own
+    /// clock.
     Connecting(Ends),
     InFlight,
 }
@@ -63,12 +65,24 @@ impl Connections {
             let ends = match duplicate(inode, holder).map(|socket| ends_of(&socket.into())) {
                 Some(Some(ends)) => Some(ends),
                 _ => {
-                    let table = table.get_or_insert_with(|| diag.list(!(1 << diag::LISTEN | 1 << diag::TIME_WAIT)));
-                    table.iter().find(|socket| socket.inode == inode).map(|socket| socket.ends)
+                    let table = table.get_or_insert_with(|| {
+                        diag.list(!(1 << diag::LISTEN | 1 << diag::TIME_WAIT))
+                    });
+                    table
+                        .iter()
+                        .find(|socket| socket.inode == inode)
+                        .map(|socket| socket.ends)
                 }
             };
             let Some(ends) = ends else { continue };
-            self.known.insert(inode, Connection { ends, holder, far_holder: None });
+            self.known.insert(
+                inode,
+                Connection {
+                    ends,
+                    holder,
+                    far_holder: None,
+                },
+            );
             if holder.accepted {
                 accepted.push((inode, ends));
             }
@@ -79,7 +93,9 @@ impl Connections {
             if let Some(client) = peer.filter(|peer| self.known.contains_key(peer)) {
                 // The client's entry stands for both.
                 let far_holder = self.known.remove(&inode).map(|server| server.holder);
-                self.known.entry(client).and_modify(|client| client.far_holder = far_holder);
+                self.known
+                    .entry(client)
+                    .and_modify(|client| client.far_holder = far_holder);
                 return false;
             }
             let is_outside = !peer.is_some_and(|peer| peer == 0 || is_ours(peer));
@@ -91,33 +107,50 @@ impl Connections {
     /// Looks at every connection, and forgets those that are over.
     pub fn traffic(&mut self, diag: &mut Diag) -> Traffic {
         let mut traffic = Traffic::Still;
-        self.known.retain(|_, &mut Connection { ends, holder, far_holder }| {
-            let Some(near) = diag.find(ends) else { return false };
-            let far = diag.find(ends.reversed());
-            if near.state == diag::SYN_SENT || far.is_some_and(|far| far.state == diag::SYN_RECEIVED) {
-                if matches!(traffic, Traffic::Still) {
-                    traffic = Traffic::Connecting(ends);
-                }
-                return true;
-            }
-            let directions = far.into_iter().flat_map(|far| [(near, far, Some(holder)), (far, near, far_holder)]);
-            for (sender, receiver, holder) in directions {
-                if is_in_flight(&sender, &receiver) {
-                    // Without a flush the bytes still leave, when the peer's delayed ACK does.
-                    let holder = holder.filter(|_| sender.unsent > 0);
-                    holder.and_then(|holder| duplicate(sender.inode, holder)).into_iter().for_each(sys::flush);
-                    traffic = Traffic::InFlight;
+        self.known.retain(
+            |_,
+             &mut Connection {
+                 ends,
+                 holder,
+                 far_holder,
+             }| {
+                let Some(near) = diag.find(ends) else {
+                    return false;
+                };
+                let far = diag.find(ends.reversed());
+                if near.state == diag::SYN_SENT
+                    || far.is_some_and(|far| far.state == diag::SYN_RECEIVED)
+                {
+                    if matches!(traffic, Traffic::Still) {
+                        traffic = Traffic::Connecting(ends);
+                    }
                     return true;
                 }
-            }
-            near.inode != 0 || near.unsent > 0
-        });
+                let directions = far
+                    .into_iter()
+                    .flat_map(|far| [(near, far, Some(holder)), (far, near, far_holder)]);
+                for (sender, receiver, holder) in directions {
+                    if is_in_flight(&sender, &receiver) {
+                        // Without a flush the bytes still leave, when the peer's delayed ACK does.
+                        let holder = holder.filter(|_| sender.unsent > 0);
+                        holder
+                            .and_then(|holder| duplicate(sender.inode, holder))
+                            .into_iter()
+                            .for_each(sys::flush);
+                        traffic = Traffic::InFlight;
+                        return true;
+                    }
+                }
+                near.inode != 0 || near.unsent > 0
+            },
+        );
         traffic
     }
 }
 
 fn duplicate(inode: Inode, holder: Holder) -> Option<OwnedFd> {
-    (proc::socket(holder.pid, holder.fd)? == inode).then(|| sys::duplicate(holder.pid, holder.fd))?
+    (proc::socket(holder.pid, holder.fd)? == inode)
+        .then(|| sys::duplicate(holder.pid, holder.fd))?
 }
 
 fn ends_of(socket: &TcpStream) -> Option<Ends> {
@@ -130,9 +163,13 @@ pub fn canonical(address: SocketAddr) -> SocketAddr {
     (address.ip().to_canonical(), address.port()).into()
 }
 
-/// Whether something will reach `receiver` that could wake its reader. One that leaves bytes unread is not reading.
+/// Whether something will reach `receiver` that could wake its reader. One that leaves bytes unread
+/// is not reading.
 fn is_in_flight(sender: &Socket, receiver: &Socket) -> bool {
-    let is_receiving = matches!(receiver.state, diag::ESTABLISHED | diag::FIN_WAIT_1 | diag::FIN_WAIT_2);
+    let is_receiving = matches!(
+        receiver.state,
+        diag::ESTABLISHED | diag::FIN_WAIT_1 | diag::FIN_WAIT_2
+    );
     let has_closed = matches!(sender.state, diag::FIN_WAIT_1 | diag::LAST_ACK);
     let has_more = sender.unsent > 0 || sender.sent > receiver.received || has_closed;
     is_receiving && receiver.inode != 0 && receiver.unread == 0 && has_more

@@ -1,7 +1,8 @@
 //! The tracer for Linux.
 //!
-//! `thread` runs `tracer`, which owns the trees and moves the clock. `tracees` answers their stops, with `waits`,
-//! `timers` and `sockets` for the system calls of each kind. The rest wrap the kernel.
+//! `thread` runs `tracer`, which owns the trees and moves the clock. `tracees` answers their stops,
+//! with `waits`, `timers` and `sockets` for the system calls of each kind. The rest wrap the
+//! kernel.
 
 // Patterns name system calls as the kernel does.
 #![allow(non_upper_case_globals)]

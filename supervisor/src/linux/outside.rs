@@ -26,7 +26,9 @@ impl Direction {
     pub fn of(call: &Call) -> Option<Self> {
         use libc::*;
         match call.number {
-            SYS_write | SYS_writev | SYS_sendto | SYS_sendmsg | SYS_sendmmsg | SYS_sendfile => Some(Self::Send),
+            SYS_write | SYS_writev | SYS_sendto | SYS_sendmsg | SYS_sendmmsg | SYS_sendfile => {
+                Some(Self::Send)
+            }
             SYS_read | SYS_readv | SYS_recvfrom | SYS_recvmsg | SYS_recvmmsg => Some(Self::Receive),
             _ => None,
         }
@@ -69,12 +71,23 @@ impl Outside {
     }
 
     pub fn add(&mut self, inode: Inode, peer: String, is_datagram: bool, last: Event) {
-        self.channels
-            .insert(inode, Channel { peer, is_datagram, last, at: Instant::now(), asker: None, began_tls: None });
+        self.channels.insert(
+            inode,
+            Channel {
+                peer,
+                is_datagram,
+                last,
+                at: Instant::now(),
+                asker: None,
+                began_tls: None,
+            },
+        );
     }
 
     pub fn is_datagram(&self, inode: Inode) -> bool {
-        self.channels.get(&inode).is_some_and(|channel| channel.is_datagram)
+        self.channels
+            .get(&inode)
+            .is_some_and(|channel| channel.is_datagram)
     }
 
     pub fn keep_only(&mut self, open: &BTreeSet<Inode>) {
@@ -83,16 +96,24 @@ impl Outside {
 
     /// Takes note of the return from `connect`. Tells whether the socket is one to the outside.
     pub fn connected(&mut self, inode: Inode, tid: Pid, failed: bool) -> bool {
-        let Some(channel) = self.channels.get_mut(&inode) else { return false };
+        let Some(channel) = self.channels.get_mut(&inode) else {
+            return false;
+        };
         if channel.last == Event::Connecting {
-            channel.note(if failed { Event::Nothing } else { Event::Opened });
+            channel.note(if failed {
+                Event::Nothing
+            } else {
+                Event::Opened
+            });
             channel.asker = Some(tid);
         }
         true
     }
 
     pub fn sending(&mut self, inode: Inode, tid: Pid, call: &Call) {
-        let Some(channel) = self.channels.get_mut(&inode) else { return };
+        let Some(channel) = self.channels.get_mut(&inode) else {
+            return;
+        };
         if is_tls_handshake(tid, call) {
             channel.began_tls = Some(Instant::now());
         }
@@ -101,10 +122,14 @@ impl Outside {
     }
 
     pub fn received(&mut self, inode: Inode, result: i64) {
-        let Some(channel) = self.channels.get_mut(&inode) else { return };
+        let Some(channel) = self.channels.get_mut(&inode) else {
+            return;
+        };
         if result > 0 {
             channel.note(Event::Received);
-        } else if result == 0 || result == sys::failure(libc::ECONNRESET) || result == sys::failure(libc::ECONNREFUSED)
+        } else if result == 0
+            || result == sys::failure(libc::ECONNRESET)
+            || result == sys::failure(libc::ECONNREFUSED)
         {
             channel.note(Event::Nothing);
         }
@@ -113,9 +138,11 @@ impl Outside {
     /// A peer from which something may be on its way.
     pub fn awaited(&mut self, diag: &mut Diag) -> Option<String> {
         let patience = self.patience;
-        self.channels
-            .iter_mut()
-            .find_map(|(&inode, channel)| channel.is_awaited(inode, patience, diag).then(|| channel.peer.clone()))
+        self.channels.iter_mut().find_map(|(&inode, channel)| {
+            channel
+                .is_awaited(inode, patience, diag)
+                .then(|| channel.peer.clone())
+        })
     }
 }
 
@@ -132,24 +159,47 @@ impl Channel {
             Event::Connecting => true,
             Event::Opened if silence < patience.opening => true,
             Event::Opened => {
-                let is_connecting = diag.list(1 << diag::SYN_SENT).iter().any(|socket| socket.inode == inode);
-                self.note(if is_connecting { Event::Opened } else { Event::Received });
+                let is_connecting = diag
+                    .list(1 << diag::SYN_SENT)
+                    .iter()
+                    .any(|socket| socket.inode == inode);
+                self.note(if is_connecting {
+                    Event::Opened
+                } else {
+                    Event::Received
+                });
                 true
             }
-            Event::Sent => silence < if self.is_datagram { patience.opening } else { patience.answer },
+            Event::Sent => {
+                silence
+                    < if self.is_datagram {
+                        patience.opening
+                    } else {
+                        patience.answer
+                    }
+            }
             Event::Received => {
-                silence < patience.more || self.began_tls.is_some_and(|at| at.elapsed() < patience.opening)
+                silence < patience.more
+                    || self
+                        .began_tls
+                        .is_some_and(|at| at.elapsed() < patience.opening)
             }
         };
-        by_time || silence < patience.answer && self.asker.is_some_and(|tid| is_waiting_for(tid, inode))
+        by_time
+            || silence < patience.answer && self.asker.is_some_and(|tid| is_waiting_for(tid, inode))
     }
 }
 
-/// Whether a thread is blocked on this socket alone, as a synchronous client is until its answer is whole.
+/// Whether a thread is blocked on this socket alone, as a synchronous client is until its answer is
+/// whole.
 fn is_waiting_for(tid: Pid, inode: Inode) -> bool {
-    let Activity::Blocked(call) = Probe::new(tid).activity() else { return false };
+    let Activity::Blocked(call) = Probe::new(tid).activity() else {
+        return false;
+    };
     let fd = match call.number {
-        arch::POLL | libc::SYS_ppoll if call.int(1) == 1 => sys::read_bytes(tid, call.args[0]).map(i32::from_ne_bytes),
+        arch::POLL | libc::SYS_ppoll if call.int(1) == 1 => {
+            sys::read_bytes(tid, call.args[0]).map(i32::from_ne_bytes)
+        }
         _ => Direction::of(&call).map(|_| call.int(0)),
     };
     fd.and_then(|fd| proc::socket(tid, fd)) == Some(inode)

@@ -1,4 +1,5 @@
-//! The memory that holds the clock, shared with every traced process, and time as system calls write it.
+//! The memory that holds the clock, shared with every traced process, and time as system calls
+//! write it.
 
 use std::{
     fs::File,
@@ -16,7 +17,8 @@ use super::{
 };
 use crate::Unavailable;
 
-/// What the monotonic clock shows at the start. Programs subtract from it, and some take zero for "never".
+/// What the monotonic clock shows at the start. Programs subtract from it, and some take zero for
+/// "never".
 const UPTIME: Duration = Duration::from_secs(86_400);
 /// The clock stops here, well before its nanoseconds overflow. A later deadline is none.
 pub const END_OF_TIME: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -37,27 +39,46 @@ unsafe impl Sync for Page {}
 impl Page {
     pub fn new(start: Duration) -> Result<Self, Unavailable> {
         // SAFETY: The name is a C string, and the call returns a new descriptor.
-        let file = unsafe { sys::own(libc::memfd_create(c"virtual-clock".as_ptr(), libc::MFD_CLOEXEC).into()) };
+        let file = unsafe {
+            sys::own(libc::memfd_create(c"virtual-clock".as_ptr(), libc::MFD_CLOEXEC).into())
+        };
         let mut file = File::from(file.ok_or_else(|| sys::refused("memfd_create"))?);
         let uptime = UPTIME.as_nanos() as u64;
         let mut content = vdso::image();
         content.extend(uptime.to_ne_bytes());
         content.extend((start.as_nanos() as u64).wrapping_sub(uptime).to_ne_bytes());
         content.resize(2 * PAGE_SIZE, 0);
-        file.write_all(&content).map_err(|cause| Unavailable::Refused { what: "a file in memory", cause })?;
+        file.write_all(&content)
+            .map_err(|cause| Unavailable::Refused {
+                what: "a file in memory",
+                cause,
+            })?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: The kernel chooses an unused address, and the file has the page that is asked for.
+        // SAFETY: The kernel chooses an unused address, and the file has the page that is asked
+        // for.
         let address = unsafe {
-            libc::mmap(ptr::null_mut(), PAGE_SIZE, access, libc::MAP_SHARED, file.as_raw_fd(), PAGE_SIZE as _)
+            libc::mmap(
+                ptr::null_mut(),
+                PAGE_SIZE,
+                access,
+                libc::MAP_SHARED,
+                file.as_raw_fd(),
+                PAGE_SIZE as _,
+            )
         };
         if address == libc::MAP_FAILED {
             return Err(sys::refused("mmap"));
         }
-        Ok(Self { file, monotonic: address.cast(), start })
+        Ok(Self {
+            file,
+            monotonic: address.cast(),
+            start,
+        })
     }
 
     fn monotonic(&self) -> &AtomicU64 {
-        // SAFETY: The mapping is aligned and lives as long as `self`, and tracees change it only atomically.
+        // SAFETY: The mapping is aligned and lives as long as `self`, and tracees change it only
+        // atomically.
         unsafe { &*self.monotonic }
     }
 
@@ -67,7 +88,8 @@ impl Page {
 
     /// Moves the clock, unless it is already later.
     pub(super) fn move_to(&self, time: Duration) {
-        self.monotonic().fetch_max((UPTIME + time.min(END_OF_TIME)).as_nanos() as u64, SeqCst);
+        self.monotonic()
+            .fetch_max((UPTIME + time.min(END_OF_TIME)).as_nanos() as u64, SeqCst);
     }
 
     /// Reads the clock on behalf of a tracee.
@@ -115,7 +137,9 @@ impl Scale {
     /// The scale of a clock id. Clocks of processor time have none, and stay real.
     pub fn of(clock: i32) -> Option<Self> {
         let bit = 1_u32.checked_shl(clock as u32)?;
-        (bit & WALL_CLOCKS != 0).then_some(Self::Wall).or((bit & MONOTONIC_CLOCKS != 0).then_some(Self::Monotonic))
+        (bit & WALL_CLOCKS != 0)
+            .then_some(Self::Wall)
+            .or((bit & MONOTONIC_CLOCKS != 0).then_some(Self::Monotonic))
     }
 }
 
@@ -130,7 +154,9 @@ impl Layout {
     /// Fails where the kernel would refuse the value.
     pub fn read(self, tid: Pid, address: u64) -> Option<Duration> {
         let [seconds, fraction] = sys::read_words(tid, address)?;
-        let nanos = u32::try_from(fraction.checked_mul(self as i64)?).ok().filter(|&nanos| nanos < 1_000_000_000)?;
+        let nanos = u32::try_from(fraction.checked_mul(self as i64)?)
+            .ok()
+            .filter(|&nanos| nanos < 1_000_000_000)?;
         Some(Duration::new(seconds.try_into().ok()?, nanos))
     }
 
@@ -139,6 +165,9 @@ impl Layout {
     }
 
     pub fn words(self, time: Duration) -> [i64; 2] {
-        [time.as_secs() as i64, i64::from(time.subsec_nanos()) / self as i64]
+        [
+            time.as_secs() as i64,
+            i64::from(time.subsec_nanos()) / self as i64,
+        ]
     }
 }

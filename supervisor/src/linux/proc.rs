@@ -25,11 +25,16 @@ impl Fields {
 
     fn read(path: String) -> Option<Self> {
         // A thread's name need not be UTF-8.
-        Some(Self(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned()))
+        Some(Self(
+            String::from_utf8_lossy(&fs::read(path).ok()?).into_owned(),
+        ))
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+        self.0
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+            .map(str::trim)
     }
 
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
@@ -38,8 +43,11 @@ impl Fields {
 
     /// Whether the set of signals of this name has `signal`.
     pub fn has_signal(&self, name: &str, signal: i32) -> bool {
-        let set = self.text(name).and_then(|set| u64::from_str_radix(set, 16).ok());
-        set.and_then(|set| set.checked_shr(signal.wrapping_sub(1) as u32)).is_some_and(|set| set & 1 == 1)
+        let set = self
+            .text(name)
+            .and_then(|set| u64::from_str_radix(set, 16).ok());
+        set.and_then(|set| set.checked_shr(signal.wrapping_sub(1) as u32))
+            .is_some_and(|set| set & 1 == 1)
     }
 }
 
@@ -63,23 +71,38 @@ pub struct Probe {
 impl Probe {
     /// A probe that holds no descriptors.
     pub fn new(tid: Pid) -> Self {
-        Self { tid, syscall: None, stat: None }
+        Self {
+            tid,
+            syscall: None,
+            stat: None,
+        }
     }
 
-    /// A faster probe, which keeps its files open. They stay with the thread even if its id is given to another.
+    /// A faster probe, which keeps its files open. They stay with the thread even if its id is
+    /// given to another.
     pub fn open(tid: Pid) -> Option<Self> {
-        Some(Self { tid, syscall: Some(open(tid, "syscall")?), stat: Some(open(tid, "stat")?) })
+        Some(Self {
+            tid,
+            syscall: Some(open(tid, "syscall")?),
+            stat: Some(open(tid, "stat")?),
+        })
     }
 
     /// Unlike the state, this shows a thread as blocked only once it has left the processor.
     pub fn activity(&self) -> Activity {
         let mut buffer = [0; 256];
-        let text = self.read(self.syscall.as_ref(), "syscall", &mut buffer).unwrap_or_default();
+        let text = self
+            .read(self.syscall.as_ref(), "syscall", &mut buffer)
+            .unwrap_or_default();
         let mut words = str::from_utf8(text).unwrap_or_default().split(' ');
         match words.next().map(str::parse) {
             Some(Ok(number)) => {
-                let mut argument = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
-                Activity::Blocked(Call { number, args: std::array::from_fn(|_| argument().unwrap_or(0)) })
+                let mut argument =
+                    || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
+                Activity::Blocked(Call {
+                    number,
+                    args: std::array::from_fn(|_| argument().unwrap_or(0)),
+                })
             }
             _ if text.starts_with(b"running") => Activity::Running,
             _ => Activity::Unknown,
@@ -91,7 +114,8 @@ impl Probe {
         // The state follows the name, which may hold any character. Only numbers come after it.
         let mut buffer = [0; 128];
         let stat = self.read(self.stat.as_ref(), "stat", &mut buffer)?;
-        stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2).copied()
+        stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2)
+            .copied()
     }
 
     fn read<'a>(&self, file: Option<&File>, name: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
@@ -108,7 +132,12 @@ fn open(tid: Pid, name: &str) -> Option<File> {
 }
 
 pub fn program(tid: Pid) -> PathBuf {
-    let name = || fs::read_to_string(format!("/proc/{tid}/comm")).unwrap_or_default().trim().into();
+    let name = || {
+        fs::read_to_string(format!("/proc/{tid}/comm"))
+            .unwrap_or_default()
+            .trim()
+            .into()
+    };
     fs::read_link(format!("/proc/{tid}/exe")).unwrap_or_else(|_| name())
 }
 
@@ -123,16 +152,22 @@ pub fn metadata(tid: Pid, fd: i32) -> Option<Metadata> {
 
 /// `O_RDONLY`, `O_WRONLY` or `O_RDWR`.
 pub fn access_mode(tid: Pid, fd: i32) -> Option<i32> {
-    Some(i32::from_str_radix(Fields::descriptor(tid, fd)?.text("flags")?, 8).ok()? & libc::O_ACCMODE)
+    Some(
+        i32::from_str_radix(Fields::descriptor(tid, fd)?.text("flags")?, 8).ok()? & libc::O_ACCMODE,
+    )
 }
 
 /// The socket that a descriptor is, if it is one.
 pub fn socket(tid: Pid, fd: i32) -> Option<Inode> {
-    metadata(tid, fd).filter(|file| file.file_type().is_socket()).map(|file| file.ino())
+    metadata(tid, fd)
+        .filter(|file| file.file_type().is_socket())
+        .map(|file| file.ino())
 }
 
 pub fn descriptors(tid: Pid) -> impl Iterator<Item = i32> {
-    let entries = fs::read_dir(format!("/proc/{tid}/fd")).into_iter().flatten();
+    let entries = fs::read_dir(format!("/proc/{tid}/fd"))
+        .into_iter()
+        .flatten();
     entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 

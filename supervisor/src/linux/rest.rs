@@ -1,14 +1,15 @@
 //! Tells whether the trees are at rest.
 //!
-//! One pass over the threads is not enough: one that was seen asleep may be woken by one that is seen asleep later.
-//! So processor time is summed before and after. If it is the same, no thread ran in between, and all were blocked
-//! at once. Connections are looked at before threads, so that bytes that arrive meanwhile show as a woken reader.
+//! One pass over the threads is not enough: one that was seen asleep may be woken by one that is
+//! seen asleep later. So processor time is summed before and after. If it is the same, no thread
+//! ran in between, and all were blocked at once. Connections are looked at before threads, so that
+//! bytes that arrive meanwhile show as a woken reader.
 
 use std::{os::unix::fs::FileTypeExt, time::Duration};
 
 use libc::{
-    O_RDONLY, O_WRONLY, SYS_accept, SYS_accept4, SYS_clone, SYS_clone3, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_openat,
-    SYS_ppoll, SYS_pselect6,
+    O_RDONLY, O_WRONLY, SYS_accept, SYS_accept4, SYS_clone, SYS_clone3, SYS_epoll_pwait,
+    SYS_epoll_pwait2, SYS_openat, SYS_ppoll, SYS_pselect6,
 };
 
 use super::{
@@ -40,11 +41,15 @@ pub struct Enlisted {
 impl Enlisted {
     /// Fails if the thread has ended.
     pub fn new(ThreadId(tid): ThreadId) -> Option<Self> {
-        Some(Self { tid, probe: Probe::open(tid)? })
+        Some(Self {
+            tid,
+            probe: Probe::open(tid)?,
+        })
     }
 }
 
-/// Gives [`Outcome::Rest`] or [`Outcome::Outside`] if nothing runs. That holds only if no stop is waiting afterwards.
+/// Gives [`Outcome::Rest`] or [`Outcome::Outside`] if nothing runs. That holds only if no stop is
+/// waiting afterwards.
 pub fn look(tracees: &mut Tracees, enlisted: &mut Vec<Enlisted>) -> Option<Outcome> {
     // What is likeliest to be running comes first, to spare the full look.
     while let Some(&tid) = tracees.active.last() {
@@ -55,14 +60,20 @@ pub fn look(tracees: &mut Tracees, enlisted: &mut Vec<Enlisted>) -> Option<Outco
     }
     own_threads_rest(enlisted).then_some(())?;
     if tracees.sockets.is_stale() {
-        // Updating is dear, and must not miss a socket that a thread is still connecting or closing.
+        // Updating is dear, and must not miss a socket that a thread is still connecting or
+        // closing.
         threads_rest(tracees)?;
         let threads = tracees.representatives();
         tracees.sockets.update(threads.into_iter());
         tracees.watch_calls(None);
     }
 
-    let own_time = |enlisted: &[Enlisted]| enlisted.iter().map(|own| sys::thread_time(own.tid)).sum::<Duration>();
+    let own_time = |enlisted: &[Enlisted]| {
+        enlisted
+            .iter()
+            .map(|own| sys::thread_time(own.tid))
+            .sum::<Duration>()
+    };
     let before = processor_time(tracees) + own_time(enlisted);
     let connecting = match tracees.sockets.traffic() {
         Traffic::InFlight => return None,
@@ -77,7 +88,11 @@ pub fn look(tracees: &mut Tracees, enlisted: &mut Vec<Enlisted>) -> Option<Outco
 }
 
 pub fn processor_time(tracees: &Tracees) -> Duration {
-    tracees.processes.keys().map(|&pid| sys::process_time(pid)).sum()
+    tracees
+        .processes
+        .keys()
+        .map(|&pid| sys::process_time(pid))
+        .sum()
 }
 
 fn own_threads_rest(enlisted: &mut Vec<Enlisted>) -> bool {
@@ -88,7 +103,8 @@ fn own_threads_rest(enlisted: &mut Vec<Enlisted>) -> bool {
             Activity::Running => all_wait = false,
             Activity::Blocked(call) => {
                 let is_reading = Direction::of(&call) == Some(Direction::Receive);
-                all_wait &= (is_reading || waits_for_descriptor(&call)) && own.probe.state() == Some(b'S');
+                all_wait &=
+                    (is_reading || waits_for_descriptor(&call)) && own.probe.state() == Some(b'S');
             }
         }
         true
@@ -96,7 +112,8 @@ fn own_threads_rest(enlisted: &mut Vec<Enlisted>) -> bool {
     all_wait
 }
 
-/// Nothing if a thread has work. Otherwise, a pipe to the outside on which one waits, if there is one.
+/// Nothing if a thread has work. Otherwise, a pipe to the outside on which one waits, if there is
+/// one.
 fn threads_rest(tracees: &mut Tracees) -> Option<Option<String>> {
     let mut awaited = None;
     for (&tid, thread) in &tracees.threads {
@@ -110,32 +127,49 @@ fn threads_rest(tracees: &mut Tracees) -> Option<Option<String>> {
 }
 
 fn thread_rest(tracees: &Tracees, tid: Pid, thread: &Thread) -> Option<Option<String>> {
-    // A thread is off the processor also while it is being woken, or waits for the disk or for a lock in the kernel.
-    // It then still shows the call that it slept in, even if it is exiting. Only its state tells.
+    // A thread is off the processor also while it is being woken, or waits for the disk or for a
+    // lock in the kernel. It then still shows the call that it slept in, even if it is exiting.
+    // Only its state tells.
     let sleeps = || matches!(thread.probe.state(), Some(b'S' | b'Z'));
     match thread.probe.activity() {
         Activity::Running => None,
         Activity::Unknown => sleeps().then_some(None),
         Activity::Blocked(call) if thread.is_suspended && is_suspended(thread, &call) => Some(None),
         Activity::Blocked(_) if !sleeps() => None,
-        Activity::Blocked(Call { number: arch::OPEN | SYS_openat, .. }) => Some(Some("a named pipe".into())),
+        Activity::Blocked(Call {
+            number: arch::OPEN | SYS_openat,
+            ..
+        }) => Some(Some("a named pipe".into())),
         Activity::Blocked(call) => {
-            let Some((direction, file)) = Direction::of(&call).zip(proc::target(tid, call.int(0))) else {
+            let Some((direction, file)) = Direction::of(&call).zip(proc::target(tid, call.int(0)))
+            else {
                 return Some(None);
             };
             // Whoever reads the command's output is behind, and will catch up without the clock.
-            if direction == Direction::Send && tracees.roots.iter().any(|root| root.outputs.contains(&file)) {
+            if direction == Direction::Send
+                && tracees
+                    .roots
+                    .iter()
+                    .any(|root| root.outputs.contains(&file))
+            {
                 return None;
             }
-            let is_named_pipe =
-                file.is_absolute() && proc::metadata(tid, call.int(0)).is_some_and(|file| file.file_type().is_fifo());
+            let is_named_pipe = file.is_absolute()
+                && proc::metadata(tid, call.int(0)).is_some_and(|file| file.file_type().is_fifo());
             let holders = || {
                 let threads = tracees.representatives().into_iter();
-                let targets = threads.flat_map(|tid| proc::descriptors(tid).map(move |fd| (tid, fd)));
-                let ends = targets.filter(|&(tid, fd)| proc::target(tid, fd).as_ref() == Some(&file));
-                ends.filter_map(|(tid, fd)| proc::access_mode(tid, fd)).collect::<Vec<_>>()
+                let targets =
+                    threads.flat_map(|tid| proc::descriptors(tid).map(move |fd| (tid, fd)));
+                let ends =
+                    targets.filter(|&(tid, fd)| proc::target(tid, fd).as_ref() == Some(&file));
+                ends.filter_map(|(tid, fd)| proc::access_mode(tid, fd))
+                    .collect::<Vec<_>>()
             };
-            let own_end = if direction == Direction::Send { O_WRONLY } else { O_RDONLY };
+            let own_end = if direction == Direction::Send {
+                O_WRONLY
+            } else {
+                O_RDONLY
+            };
             let is_outside = is_named_pipe && holders().iter().all(|&mode| mode == own_end);
             Some(is_outside.then(|| file.display().to_string()))
         }
@@ -143,11 +177,19 @@ fn thread_rest(tracees: &Tracees, tid: Pid, thread: &Thread) -> Option<Option<St
 }
 
 fn is_suspended(thread: &Thread, call: &Call) -> bool {
-    matches!(call.number, arch::VFORK | SYS_clone | SYS_clone3) || thread.probe.state() == Some(b't')
+    matches!(call.number, arch::VFORK | SYS_clone | SYS_clone3)
+        || thread.probe.state() == Some(b't')
 }
 
 fn waits_for_descriptor(call: &Call) -> bool {
     let epoll = [arch::EPOLL_WAIT, SYS_epoll_pwait, SYS_epoll_pwait2];
-    let others = [arch::POLL, SYS_ppoll, arch::SELECT, SYS_pselect6, SYS_accept, SYS_accept4];
+    let others = [
+        arch::POLL,
+        SYS_ppoll,
+        arch::SELECT,
+        SYS_pselect6,
+        SYS_accept,
+        SYS_accept4,
+    ];
     epoll.contains(&call.number) || others.contains(&call.number)
 }

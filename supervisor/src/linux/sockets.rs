@@ -1,7 +1,8 @@
-//! System calls on sockets: which peers are in the run, and the timeouts that are set as socket options.
+//! System calls on sockets: which peers are in the run, and the timeouts that are set as socket
+//! options.
 //!
-//! The filter stops no reads or writes. While a socket has a timeout or a peer outside the run, they matter, and
-//! every thread is stopped at every call.
+//! The filter stops no reads or writes. While a socket has a timeout or a peer outside the run,
+//! they matter, and every thread is stopped at every call.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -27,7 +28,13 @@ use super::{
 use crate::{Caveat, Unavailable};
 
 /// The file names of the sockets of daemons that start programs.
-const DAEMONS: [&str; 5] = ["docker.sock", "podman.sock", "containerd.sock", "crio.sock", "buildkitd.sock"];
+const DAEMONS: [&str; 5] = [
+    "docker.sock",
+    "podman.sock",
+    "containerd.sock",
+    "crio.sock",
+    "buildkitd.sock",
+];
 
 enum Address {
     Internet(SocketAddr),
@@ -75,16 +82,24 @@ impl Sockets {
         if !matches!(call.number, libc::SYS_setsockopt | libc::SYS_getsockopt) {
             return None;
         }
-        let direction = if RECEIVE_TIMEOUT.contains(&call.int(2)) { Direction::Receive } else { Direction::Send };
+        let direction = if RECEIVE_TIMEOUT.contains(&call.int(2)) {
+            Direction::Receive
+        } else {
+            Direction::Send
+        };
         let key = (proc::socket(tid, call.int(0))?, direction);
         let size = size_of::<libc::timeval>() as i32;
         if call.number == libc::SYS_getsockopt {
             let timeout = *self.timeouts.get(&key)?;
             let fits = i32::from_ne_bytes(sys::read_bytes(tid, call.args[4])?) >= size;
             let written = fits && Timeval.write(tid, call.args[3], timeout);
-            return (written && sys::write_bytes(tid, call.args[4], &size.to_ne_bytes())).then_some(0);
+            return (written && sys::write_bytes(tid, call.args[4], &size.to_ne_bytes()))
+                .then_some(0);
         }
-        match Timeval.read(tid, call.args[3]).filter(|_| call.int(4) >= size)? {
+        match Timeval
+            .read(tid, call.args[3])
+            .filter(|_| call.int(4) >= size)?
+        {
             none if none.is_zero() => self.timeouts.remove(&key),
             timeout => self.timeouts.insert(key, timeout),
         };
@@ -104,24 +119,42 @@ impl Sockets {
             libc::SYS_connect => (Direction::Send, libc::EAGAIN),
             _ => (Direction::of(call)?, libc::EAGAIN),
         };
-        let timeout = self.timeouts.get(&(proc::socket(tid, call.int(0))?, direction))?;
-        Some(Wait { deadline: page.deadline(*timeout, None), endless: *call, timeout_result: failure(errno) })
+        let timeout = self
+            .timeouts
+            .get(&(proc::socket(tid, call.int(0))?, direction))?;
+        Some(Wait {
+            deadline: page.deadline(*timeout, None),
+            endless: *call,
+            timeout_result: failure(errno),
+        })
     }
 
-    /// Takes note of a call that is about to run. Tells whether [`leave`](Self::leave) needs its result.
+    /// Takes note of a call that is about to run. Tells whether [`leave`](Self::leave) needs its
+    /// result.
     pub fn enter(&mut self, pid: Pid, tid: Pid, call: &Call, caveats: &mut Vec<Caveat>) -> bool {
         let socket = || proc::socket(tid, call.int(0));
         match call.number {
             libc::SYS_socket => {
-                matches!(call.int(0), libc::AF_INET | libc::AF_INET6) && call.int(1) & 0xf == libc::SOCK_DGRAM
+                matches!(call.int(0), libc::AF_INET | libc::AF_INET6)
+                    && call.int(1) & 0xf == libc::SOCK_DGRAM
             }
             libc::SYS_listen => {
                 self.listeners.extend(socket());
                 false
             }
             libc::SYS_connect => {
-                let Some((inode, address)) = socket().zip(address(tid, call)) else { return false };
-                caveats.extend(self.connect(inode, Holder { pid, fd: call.int(0), accepted: false }, address));
+                let Some((inode, address)) = socket().zip(address(tid, call)) else {
+                    return false;
+                };
+                caveats.extend(self.connect(
+                    inode,
+                    Holder {
+                        pid,
+                        fd: call.int(0),
+                        accepted: false,
+                    },
+                    address,
+                ));
                 true
             }
             libc::SYS_bind | libc::SYS_accept | libc::SYS_accept4 => true,
@@ -138,21 +171,33 @@ impl Sockets {
 
     /// Takes note of a call that may close a socket.
     pub fn note_closing(&mut self, call: &Call) {
-        self.may_have_closed |=
-            matches!(call.number, libc::SYS_close | libc::SYS_close_range | libc::SYS_dup3 | arch::DUP2);
+        self.may_have_closed |= matches!(
+            call.number,
+            libc::SYS_close | libc::SYS_close_range | libc::SYS_dup3 | arch::DUP2
+        );
     }
 
     fn connect(&mut self, inode: Inode, holder: Holder, address: Address) -> Option<Caveat> {
         match address {
             Address::Internet(peer) if self.outside.is_datagram(inode) => {
-                self.outside.add(inode, peer.to_string(), true, Event::Nothing);
+                self.outside
+                    .add(inode, peer.to_string(), true, Event::Nothing);
             }
-            Address::Internet(peer) if self.is_in_the_run(peer) => self.connections.add(inode, holder),
-            Address::Internet(peer) => self.outside.add(inode, peer.to_string(), false, Event::Connecting),
+            Address::Internet(peer) if self.is_in_the_run(peer) => {
+                self.connections.add(inode, holder)
+            }
+            Address::Internet(peer) => {
+                self.outside
+                    .add(inode, peer.to_string(), false, Event::Connecting)
+            }
             Address::Unix(name, _) if self.unix_names.contains(&name) => {}
             Address::Unix(_, path) => {
-                self.outside.add(inode, path.display().to_string(), false, Event::Connecting);
-                return DAEMONS.iter().any(|daemon| path.ends_with(daemon)).then_some(Caveat::Daemon(path));
+                self.outside
+                    .add(inode, path.display().to_string(), false, Event::Connecting);
+                return DAEMONS
+                    .iter()
+                    .any(|daemon| path.ends_with(daemon))
+                    .then_some(Caveat::Daemon(path));
             }
         }
         None
@@ -167,7 +212,9 @@ impl Sockets {
             && self.diag.list(1 << diag::LISTEN).iter().any(|listener| {
                 let at = listener.ends.local;
                 let takes_address = at.ip() == peer.ip() || is_loopback && at.ip().is_unspecified();
-                at.port() == peer.port() && takes_address && self.listeners.contains(&listener.inode)
+                at.port() == peer.port()
+                    && takes_address
+                    && self.listeners.contains(&listener.inode)
             })
     }
 
@@ -176,7 +223,10 @@ impl Sockets {
         let socket = || proc::socket(tid, call.int(0));
         let new_socket = || proc::socket(tid, i32::try_from(result).ok().filter(|&fd| fd >= 0)?);
         match call.number {
-            libc::SYS_socket => self.outside.add(new_socket()?, "a UDP peer".into(), true, Event::Nothing),
+            libc::SYS_socket => {
+                self.outside
+                    .add(new_socket()?, "a UDP peer".into(), true, Event::Nothing)
+            }
             libc::SYS_bind if result == 0 => {
                 if let Address::Unix(name, _) = address(tid, call)? {
                     self.unix_names.insert(name);
@@ -184,23 +234,45 @@ impl Sockets {
             }
             libc::SYS_connect => {
                 let inode = socket()?;
-                let goes_on = [libc::EINPROGRESS, libc::EALREADY, libc::EISCONN, libc::EINTR].map(failure);
+                let goes_on = [
+                    libc::EINPROGRESS,
+                    libc::EALREADY,
+                    libc::EISCONN,
+                    libc::EINTR,
+                ]
+                .map(failure);
                 let failed = result < 0 && result > -512 && !goes_on.contains(&result);
                 let is_outside = self.outside.connected(inode, tid, failed);
                 if !is_outside && !failed && matches!(address(tid, call)?, Address::Internet(_)) {
-                    self.connections.add(inode, Holder { pid, fd: call.int(0), accepted: false });
+                    self.connections.add(
+                        inode,
+                        Holder {
+                            pid,
+                            fd: call.int(0),
+                            accepted: false,
+                        },
+                    );
                 }
             }
             libc::SYS_accept | libc::SYS_accept4 => {
                 let inode = new_socket()?;
-                self.connections.add(inode, Holder { pid, fd: result as i32, accepted: true });
+                self.connections.add(
+                    inode,
+                    Holder {
+                        pid,
+                        fd: result as i32,
+                        accepted: true,
+                    },
+                );
                 for direction in [Direction::Send, Direction::Receive] {
                     if let Some(&timeout) = self.timeouts.get(&(socket()?, direction)) {
                         self.timeouts.insert((inode, direction), timeout);
                     }
                 }
             }
-            _ if Direction::of(call) == Some(Direction::Receive) => self.outside.received(socket()?, result),
+            _ if Direction::of(call) == Some(Direction::Receive) => {
+                self.outside.received(socket()?, result)
+            }
             _ => {}
         }
         Some(())
@@ -211,10 +283,12 @@ impl Sockets {
         self.connections.has_new() || self.may_have_closed && self.needs_every_call()
     }
 
-    /// Looks up new connections and forgets closed sockets. `threads` has a live one of each process.
+    /// Looks up new connections and forgets closed sockets. `threads` has a live one of each
+    /// process.
     pub fn update(&mut self, threads: impl Iterator<Item = Pid>) {
         for (inode, ends) in self.connections.identify(&mut self.diag) {
-            self.outside.add(inode, ends.remote.to_string(), false, Event::Received);
+            self.outside
+                .add(inode, ends.remote.to_string(), false, Event::Received);
         }
         if std::mem::take(&mut self.may_have_closed) && self.needs_every_call() {
             let open: BTreeSet<Inode> = threads.flat_map(proc::sockets).collect();
@@ -233,8 +307,14 @@ impl Sockets {
 
     /// The client's socket of a connection, if it is open on this machine.
     pub fn client(&mut self, client: SocketAddr, server: SocketAddr) -> Option<Inode> {
-        let ends = Ends { local: connections::canonical(client), remote: connections::canonical(server) };
-        self.diag.find(ends).map(|socket| socket.inode).filter(|&inode| inode != 0)
+        let ends = Ends {
+            local: connections::canonical(client),
+            remote: connections::canonical(server),
+        };
+        self.diag
+            .find(ends)
+            .map(|socket| socket.inode)
+            .filter(|&inode| inode != 0)
     }
 }
 
@@ -243,18 +323,31 @@ fn address(tid: Pid, call: &Call) -> Option<Address> {
     let mut buffer = [0; 128];
     let raw = buffer.get_mut(..usize::try_from(call.int(2)).ok()?)?;
     sys::read_some(tid, call.args[1], raw).ok()?;
-    let internet = |ip: IpAddr| Some(Address::Internet((ip.to_canonical(), u16::from_be_bytes(bytes(raw, 2)?)).into()));
+    let internet = |ip: IpAddr| {
+        Some(Address::Internet(
+            (ip.to_canonical(), u16::from_be_bytes(bytes(raw, 2)?)).into(),
+        ))
+    };
     match i32::from(u16::from_ne_bytes(bytes(raw, 0)?)) {
         libc::AF_INET => internet(bytes::<4>(raw, 4)?.into()),
         libc::AF_INET6 => internet(bytes::<16>(raw, 8)?.into()),
         libc::AF_UNIX if *raw.get(2)? == 0 => {
             let shown = format!("@{}", String::from_utf8_lossy(&raw[3..]));
-            Some(Address::Unix(UnixName::Abstract(raw[3..].to_vec()), shown.into()))
+            Some(Address::Unix(
+                UnixName::Abstract(raw[3..].to_vec()),
+                shown.into(),
+            ))
         }
         libc::AF_UNIX => {
             let path = Path::new(OsStr::from_bytes(raw[2..].split(|&byte| byte == 0).next()?));
             let file = fs::metadata(Path::new(&format!("/proc/{tid}/cwd")).join(path)).ok()?;
-            Some(Address::Unix(UnixName::File { device: file.dev(), inode: file.ino() }, path.into()))
+            Some(Address::Unix(
+                UnixName::File {
+                    device: file.dev(),
+                    inode: file.ino(),
+                },
+                path.into(),
+            ))
         }
         _ => None,
     }

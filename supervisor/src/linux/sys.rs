@@ -1,6 +1,7 @@
 //! Safe forms of the system calls that a tracer makes.
 //!
-//! A tracee can be killed at any moment, and its death is always reported. So requests about one may fail in silence.
+//! A tracee can be killed at any moment, and its death is always reported. So requests about one
+//! may fail in silence.
 
 use std::{
     io, mem,
@@ -51,13 +52,24 @@ pub const fn failure(errno: c_int) -> i64 {
 
 /// Blames the last system call's error on `what`.
 pub fn refused(what: &'static str) -> Unavailable {
-    Unavailable::Refused { what, cause: io::Error::last_os_error() }
+    Unavailable::Refused {
+        what,
+        cause: io::Error::last_os_error(),
+    }
 }
 
 /// Makes a ptrace request whose data is a number.
 fn request(request: u32, tid: Pid, data: c_int) -> bool {
     // SAFETY: The callers in this file pass only requests that touch no memory of ours.
-    unsafe { libc::syscall(libc::SYS_ptrace, i64::from(request), i64::from(tid), 0_i64, i64::from(data)) == 0 }
+    unsafe {
+        libc::syscall(
+            libc::SYS_ptrace,
+            i64::from(request),
+            i64::from(tid),
+            0_i64,
+            i64::from(data),
+        ) == 0
+    }
 }
 
 /// Traces a process and all that it starts. The kernel kills them when the calling thread ends.
@@ -69,12 +81,24 @@ pub fn seize(pid: Pid) -> io::Result<()> {
         | libc::PTRACE_O_TRACEVFORK
         | libc::PTRACE_O_TRACEEXEC
         | libc::PTRACE_O_EXITKILL;
-    if request(libc::PTRACE_SEIZE as _, pid, options) { Ok(()) } else { Err(io::Error::last_os_error()) }
+    if request(libc::PTRACE_SEIZE as _, pid, options) {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 /// Resumes a thread with `signal`, or with none if that is 0.
 pub fn resume(tid: Pid, stop_at_calls: bool, signal: c_int) {
-    request(if stop_at_calls { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT } as _, tid, signal);
+    request(
+        if stop_at_calls {
+            libc::PTRACE_SYSCALL
+        } else {
+            libc::PTRACE_CONT
+        } as _,
+        tid,
+        signal,
+    );
 }
 
 /// Leaves a thread in its group stop, from which `SIGCONT` wakes it.
@@ -101,12 +125,24 @@ pub fn is_entering(tid: Pid) -> io::Result<bool> {
     const ENTRY: u8 = 1;
     let mut operation = 0_u8;
     // SAFETY: The kernel writes no more than the one byte that it is told of.
-    let size = unsafe { libc::syscall(libc::SYS_ptrace, GET_SYSCALL_INFO, i64::from(tid), 1_i64, &raw mut operation) };
-    if size < 0 { Err(io::Error::last_os_error()) } else { Ok(operation == ENTRY) }
+    let size = unsafe {
+        libc::syscall(
+            libc::SYS_ptrace,
+            GET_SYSCALL_INFO,
+            i64::from(tid),
+            1_i64,
+            &raw mut operation,
+        )
+    };
+    if size < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(operation == ENTRY)
+    }
 }
 
-/// Takes the next stop or death among the tracees of the calling thread, and no other thread's children.
-/// With `block`, waits for one or for a signal.
+/// Takes the next stop or death among the tracees of the calling thread, and no other thread's
+/// children. With `block`, waits for one or for a signal.
 pub fn next_event(block: bool) -> Option<(Pid, c_int)> {
     let mut status = 0;
     let flags = libc::__WALL | libc::__WNOTHREAD | if block { 0 } else { libc::WNOHANG };
@@ -119,15 +155,25 @@ pub fn next_event(block: bool) -> Option<(Pid, c_int)> {
     (tid > 0).then_some((tid, status))
 }
 
-/// Waits until a tracee stops, and takes that stop. If it dies instead, it is left for its parent to reap.
+/// Waits until a tracee stops, and takes that stop. If it dies instead, it is left for its parent
+/// to reap.
 pub fn next_stop(pid: Pid) -> Option<c_int> {
     let wait = |flags| loop {
         // SAFETY: The struct holds only integers.
         let mut info: libc::siginfo_t = unsafe { mem::zeroed() };
         // SAFETY: The kernel writes one `siginfo_t`.
-        if unsafe { libc::waitid(libc::P_PID, pid as _, &raw mut info, libc::WSTOPPED | libc::__WALL | flags) } == 0 {
+        if unsafe {
+            libc::waitid(
+                libc::P_PID,
+                pid as _,
+                &raw mut info,
+                libc::WSTOPPED | libc::__WALL | flags,
+            )
+        } == 0
+        {
             // SAFETY: `waitid` fills in the fields of `SIGCHLD`, of which this is one.
-            return (info.si_code == libc::CLD_TRAPPED).then(|| unsafe { info.si_status() } << 8 | 0x7f);
+            return (info.si_code == libc::CLD_TRAPPED)
+                .then(|| unsafe { info.si_status() } << 8 | 0x7f);
         }
         if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
             return None;
@@ -139,9 +185,16 @@ pub fn next_stop(pid: Pid) -> Option<c_int> {
 
 /// Fills as much of `buffer` as the tracee has at `address`, and tells how much that was.
 pub fn read_some(tid: Pid, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
-    let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
-    let remote = libc::iovec { iov_base: address as *mut c_void, iov_len: buffer.len() };
-    // SAFETY: The kernel writes only into `buffer`. The other address is never used in this process.
+    let local = libc::iovec {
+        iov_base: buffer.as_mut_ptr().cast(),
+        iov_len: buffer.len(),
+    };
+    let remote = libc::iovec {
+        iov_base: address as *mut c_void,
+        iov_len: buffer.len(),
+    };
+    // SAFETY: The kernel writes only into `buffer`. The other address is never used in this
+    // process.
     usize::try_from(unsafe { libc::process_vm_readv(tid, &local, 1, &remote, 1, 0) })
         .map_err(|_| io::Error::last_os_error())
 }
@@ -153,15 +206,23 @@ pub fn read_bytes<const N: usize>(tid: Pid, address: u64) -> Option<[u8; N]> {
 
 pub fn read_words<const N: usize>(tid: Pid, address: u64) -> Option<[i64; N]> {
     let mut words = [[0; 8]; N];
-    (read_some(tid, address, words.as_flattened_mut()).ok()? == N * 8).then(|| words.map(i64::from_ne_bytes))
+    (read_some(tid, address, words.as_flattened_mut()).ok()? == N * 8)
+        .then(|| words.map(i64::from_ne_bytes))
 }
 
 /// Writes into a tracee, and tells whether it could. A null address asks for nothing.
 pub fn write_bytes(tid: Pid, address: u64, bytes: &[u8]) -> bool {
-    let local = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-    let remote = libc::iovec { iov_base: address as *mut c_void, iov_len: bytes.len() };
+    let local = libc::iovec {
+        iov_base: bytes.as_ptr().cast_mut().cast(),
+        iov_len: bytes.len(),
+    };
+    let remote = libc::iovec {
+        iov_base: address as *mut c_void,
+        iov_len: bytes.len(),
+    };
     // SAFETY: The kernel only reads `bytes`, and what it writes to is another process.
-    address == 0 || unsafe { libc::process_vm_writev(tid, &local, 1, &remote, 1, 0) } == bytes.len() as isize
+    address == 0
+        || unsafe { libc::process_vm_writev(tid, &local, 1, &remote, 1, 0) } == bytes.len() as isize
 }
 
 pub fn write_words<const N: usize>(tid: Pid, address: u64, words: [i64; N]) -> bool {
@@ -185,11 +246,26 @@ pub struct TimerSignal {
 pub fn send_timer_signal(pid: Pid, signal: TimerSignal, timer: i32, overrun: i32) {
     let mut info = [0_i32; 32];
     let value = [signal.value as i32, (signal.value >> 32) as i32];
-    info[..8].copy_from_slice(&[signal.number, 0, libc::SI_TIMER, 0, timer, overrun, value[0], value[1]]);
+    info[..8].copy_from_slice(&[
+        signal.number,
+        0,
+        libc::SI_TIMER,
+        0,
+        timer,
+        overrun,
+        value[0],
+        value[1],
+    ]);
     // SAFETY: The kernel only reads `info`, which has the size of a `siginfo_t`.
     unsafe {
         match signal.thread {
-            Some(tid) => libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, tid, signal.number, info.as_ptr()),
+            Some(tid) => libc::syscall(
+                libc::SYS_rt_tgsigqueueinfo,
+                pid,
+                tid,
+                signal.number,
+                info.as_ptr(),
+            ),
             None => libc::syscall(libc::SYS_rt_sigqueueinfo, pid, signal.number, info.as_ptr()),
         }
     };
@@ -218,7 +294,10 @@ fn processor_time(clock: libc::clockid_t) -> Duration {
 }
 
 pub fn timespec(time: Duration) -> libc::timespec {
-    libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() }
+    libc::timespec {
+        tv_sec: time.as_secs() as _,
+        tv_nsec: time.subsec_nanos().into(),
+    }
 }
 
 /// Takes ownership of what a system call that makes a descriptor returned.
@@ -230,12 +309,20 @@ pub unsafe fn own(result: i64) -> Option<OwnedFd> {
     (result >= 0).then(|| unsafe { OwnedFd::from_raw_fd(result as c_int) })
 }
 
-/// Duplicates a tracee's descriptor into this process. Docker's default seccomp profile refuses that.
+/// Duplicates a tracee's descriptor into this process. Docker's default seccomp profile refuses
+/// that.
 pub fn duplicate(pid: Pid, fd: c_int) -> Option<OwnedFd> {
     // SAFETY: The call touches no memory, and returns a new descriptor.
     let process = unsafe { own(libc::syscall(libc::SYS_pidfd_open, pid, 0)) }?;
     // SAFETY: The call touches no memory, and returns a new descriptor.
-    unsafe { own(libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), fd, 0)) }
+    unsafe {
+        own(libc::syscall(
+            libc::SYS_pidfd_getfd,
+            process.as_raw_fd(),
+            fd,
+            0,
+        ))
+    }
 }
 
 /// Sends what Nagle's algorithm holds back on a socket, and leaves its options as they were.
@@ -248,7 +335,10 @@ pub fn flush(socket: OwnedFd) {
 }
 
 pub fn set_timerfd(timer: &OwnedFd, first: Duration, interval: Duration) {
-    let setting = libc::itimerspec { it_value: timespec(first), it_interval: timespec(interval) };
+    let setting = libc::itimerspec {
+        it_value: timespec(first),
+        it_interval: timespec(interval),
+    };
     // SAFETY: The kernel only reads `setting`.
     unsafe { libc::timerfd_settime(timer.as_raw_fd(), 0, &setting, ptr::null_mut()) };
 }

@@ -1,7 +1,8 @@
 //! The thread on which a tracer lives.
 //!
-//! The kernel ties tracees to one thread. This one starts no other children, so it can wait for any child of its
-//! own without reaping somebody else's, and it answers stops while the caller does other things.
+//! The kernel ties tracees to one thread. This one starts no other children, so it can wait for any
+//! child of its own without reaping somebody else's, and it answers stops while the caller does
+//! other things.
 
 use std::{
     sync::{Arc, mpsc},
@@ -31,18 +32,30 @@ impl TracerThread {
     pub fn start(page: Arc<Page>) -> Result<Self, Unavailable> {
         let (jobs, queue) = mpsc::channel();
         let (started, start) = mpsc::channel();
-        let thread = thread::Builder::new().name("tracer".into()).spawn(move || match Tracer::new(page) {
-            Ok(tracer) => {
-                let _ = started.send(Ok(tracer.signals()));
-                serve(tracer, &queue);
-            }
-            Err(why) => drop(started.send(Err(why))),
-        });
-        let thread = thread.map_err(|cause| Unavailable::Refused { what: "a thread", cause })?;
-        Ok(Self { jobs, signals: start.recv().expect(GONE)?, thread: Some(thread) })
+        let thread = thread::Builder::new()
+            .name("tracer".into())
+            .spawn(move || match Tracer::new(page) {
+                Ok(tracer) => {
+                    let _ = started.send(Ok(tracer.signals()));
+                    serve(tracer, &queue);
+                }
+                Err(why) => drop(started.send(Err(why))),
+            });
+        let thread = thread.map_err(|cause| Unavailable::Refused {
+            what: "a thread",
+            cause,
+        })?;
+        Ok(Self {
+            jobs,
+            signals: start.recv().expect(GONE)?,
+            thread: Some(thread),
+        })
     }
 
-    pub fn call<T: Send + 'static>(&self, job: impl FnOnce(&mut Tracer) -> T + Send + 'static) -> T {
+    pub fn call<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Tracer) -> T + Send + 'static,
+    ) -> T {
         let (reply, result) = mpsc::sync_channel(1);
         self.send(Some(Box::new(move |tracer| drop(reply.send(job(tracer))))));
         result.recv().expect(GONE)

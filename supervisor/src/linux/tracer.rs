@@ -21,15 +21,18 @@ use super::{
 };
 use crate::{Caveat, Outcome, Patience, SpawnError, Tree, Unavailable};
 
-/// A thread that blocks without a timeout makes no stop, so a running tree is looked at again after a pause.
+/// A thread that blocks without a timeout makes no stop, so a running tree is looked at again after
+/// a pause.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(30);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 /// The clock's steps while it follows the real one.
 const REAL_STEP: Duration = Duration::from_millis(2);
-/// For this much processor time without rest the clock creeps on, so that a runtime can preempt what spins.
+/// For this much processor time without rest the clock creeps on, so that a runtime can preempt
+/// what spins.
 const WORK_PER_CREEP: Duration = Duration::from_millis(50);
 const CREEP: Duration = Duration::from_millis(10);
-/// So many stops are answered in a row, so that a tree that never ceases to make them cannot hold up the caller.
+/// So many stops are answered in a row, so that a tree that never ceases to make them cannot hold
+/// up the caller.
 const STOPS_IN_A_ROW: usize = 64;
 
 /// How other threads reach the tracer's.
@@ -68,15 +71,25 @@ impl Tracer {
         if proc::Probe::open(sys::current_thread()).is_none() {
             return Err(sys::refused("/proc/PID/task/TID/syscall"));
         }
-        let signals = Arc::new(Signals { alarm: Alarm::new()?, woken: AtomicBool::new(false) });
-        Ok(Self { tracees: Tracees::new(page)?, signals, enlisted: Vec::new(), work: None, following: None })
+        let signals = Arc::new(Signals {
+            alarm: Alarm::new()?,
+            woken: AtomicBool::new(false),
+        });
+        Ok(Self {
+            tracees: Tracees::new(page)?,
+            signals,
+            enlisted: Vec::new(),
+            work: None,
+            following: None,
+        })
     }
 
     pub(super) fn signals(&self) -> Arc<Signals> {
         self.signals.clone()
     }
 
-    /// Answers stops until `job` gives something. Whoever makes it do so must then set off the alarm.
+    /// Answers stops until `job` gives something. Whoever makes it do so must then set off the
+    /// alarm.
     pub(super) fn idle_until<T>(&mut self, mut job: impl FnMut() -> Option<T>) -> T {
         loop {
             self.signals.alarm.set(self.following.map(|_| REAL_STEP));
@@ -86,7 +99,9 @@ impl Tracer {
             self.answer_stop(true);
             if let Some(last) = &mut self.following {
                 let passed = std::mem::replace(last, Instant::now()).elapsed();
-                self.tracees.page.move_to(self.tracees.page.elapsed() + passed);
+                self.tracees
+                    .page
+                    .move_to(self.tracees.page.elapsed() + passed);
             }
             self.tracees.fire();
         }
@@ -98,16 +113,28 @@ impl Tracer {
     }
 
     pub fn kill(&mut self, tree: Tree) {
-        let Some(root) = self.tracees.roots.get_mut(tree.0) else { return };
+        let Some(root) = self.tracees.roots.get_mut(tree.0) else {
+            return;
+        };
         root.is_killed = true;
         // A process keeps its id until its tracer has taken its death, so no other can be hit.
-        for (&pid, _) in self.tracees.processes.iter().filter(|(_, process)| process.tree == tree) {
+        for (&pid, _) in self
+            .tracees
+            .processes
+            .iter()
+            .filter(|(_, process)| process.tree == tree)
+        {
             sys::kill(pid, libc::SIGKILL);
         }
         loop {
             // A child that was being forked shows itself only by its first stop.
             self.answer_stops();
-            if self.tracees.processes.values().all(|process| process.tree != tree) {
+            if self
+                .tracees
+                .processes
+                .values()
+                .all(|process| process.tree != tree)
+            {
                 break;
             }
             self.answer_stop(true);
@@ -120,7 +147,12 @@ impl Tracer {
     }
 
     pub fn signal(&mut self, tree: Tree, signal: i32) {
-        if let Some(root) = self.tracees.roots.get(tree.0).filter(|root| root.status.is_none()) {
+        if let Some(root) = self
+            .tracees
+            .roots
+            .get(tree.0)
+            .filter(|root| root.status.is_none())
+        {
             sys::kill(root.pid, signal);
         }
     }
@@ -159,7 +191,8 @@ impl Tracer {
             self.answer_stops();
             let rest = rest::look(&mut self.tracees, &mut self.enlisted);
             let is_stirred = rest.is_some() && self.answer_stops();
-            // An enlisted thread wakes the caller before it blocks, so the flag is read after the look.
+            // An enlisted thread wakes the caller before it blocks, so the flag is read after the
+            // look.
             if self.signals.woken.swap(false, SeqCst) {
                 return Outcome::Woken;
             }
@@ -175,40 +208,58 @@ impl Tracer {
                 return Outcome::Busy;
             }
             let has_stopped = is_stirred || self.pause(pause);
-            pause = if has_stopped { SHORTEST_PAUSE } else { (pause * 3 / 2).min(LONGEST_PAUSE) };
+            pause = if has_stopped {
+                SHORTEST_PAUSE
+            } else {
+                (pause * 3 / 2).min(LONGEST_PAUSE)
+            };
         }
     }
 
     /// Moves the clock a little for a long computation, and never faster than the real one.
     fn creep(&mut self) {
         let measured = Instant::now();
-        if self.work.as_ref().is_some_and(|work| measured - work.measured < CREEP) {
+        if self
+            .work
+            .as_ref()
+            .is_some_and(|work| measured - work.measured < CREEP)
+        {
             return;
         }
         let processor_time = rest::processor_time(&self.tracees);
         let earlier = self.work.take();
-        let mut done =
-            earlier.map_or(Duration::ZERO, |work| work.done + processor_time.saturating_sub(work.processor_time));
+        let mut done = earlier.map_or(Duration::ZERO, |work| {
+            work.done + processor_time.saturating_sub(work.processor_time)
+        });
         if done >= WORK_PER_CREEP {
             done = Duration::ZERO;
             self.jump_to(self.tracees.page.elapsed() + CREEP);
         }
-        self.work = Some(Work { measured, processor_time, done });
+        self.work = Some(Work {
+            measured,
+            processor_time,
+            done,
+        });
     }
 
-    /// Waits for a stop and answers it, unless `limit` passes or the waker is woken first. Tells whether one came.
+    /// Waits for a stop and answers it, unless `limit` passes or the waker is woken first. Tells
+    /// whether one came.
     fn pause(&mut self, limit: Duration) -> bool {
         self.signals.alarm.set(Some(limit));
         !self.signals.woken.load(SeqCst) && self.answer_stop(true)
     }
 
     fn answer_stop(&mut self, block: bool) -> bool {
-        sys::next_event(block).map(|(tid, status)| self.tracees.handle(tid, status)).is_some()
+        sys::next_event(block)
+            .map(|(tid, status)| self.tracees.handle(tid, status))
+            .is_some()
     }
 
     /// Answers the stops that are waiting, and fires what is due. Tells whether there was anything.
     fn answer_stops(&mut self) -> bool {
-        let answered = (0..STOPS_IN_A_ROW).take_while(|_| self.answer_stop(false)).count();
+        let answered = (0..STOPS_IN_A_ROW)
+            .take_while(|_| self.answer_stop(false))
+            .count();
         self.tracees.fire() || answered > 0
     }
 
@@ -242,8 +293,15 @@ impl Tracer {
     }
 
     pub fn is_untraced_client(&mut self, client: SocketAddr, server: SocketAddr) -> bool {
-        let Some(inode) = self.tracees.sockets.client(client, server) else { return false };
-        let is_traced = self.tracees.representatives().into_iter().flat_map(proc::sockets).any(|own| own == inode);
+        let Some(inode) = self.tracees.sockets.client(client, server) else {
+            return false;
+        };
+        let is_traced = self
+            .tracees
+            .representatives()
+            .into_iter()
+            .flat_map(proc::sockets)
+            .any(|own| own == inode);
         // A traced client may have closed the socket during the search.
         !is_traced && self.tracees.sockets.client(client, server) == Some(inode)
     }

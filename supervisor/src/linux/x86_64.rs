@@ -1,4 +1,5 @@
-//! All that is particular to x86-64: registers, the system calls that newer processors lack, and machine code.
+//! All that is particular to x86-64: registers, the system calls that newer processors lack, and
+//! machine code.
 
 use std::{arch::global_asm, mem, slice};
 
@@ -31,7 +32,8 @@ impl Registers {
         // SAFETY: The struct holds only integers.
         let mut registers: libc::user_regs_struct = unsafe { mem::zeroed() };
         // SAFETY: The kernel writes one `user_regs_struct`, and that is what the pointer is to.
-        let result = unsafe { libc::ptrace(libc::PTRACE_GETREGS, tid, 0_usize, &raw mut registers) };
+        let result =
+            unsafe { libc::ptrace(libc::PTRACE_GETREGS, tid, 0_usize, &raw mut registers) };
         (result == 0).then_some(Self(registers))
     }
 
@@ -52,7 +54,10 @@ impl Registers {
     /// The system call that the thread is entering or leaving. Its number is -1 if there is none.
     pub fn call(&self) -> Call {
         let r = &self.0;
-        Call { number: r.orig_rax as i64, args: [r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9] }
+        Call {
+            number: r.orig_rax as i64,
+            args: [r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9],
+        }
     }
 
     pub fn set_call(&mut self, call: &Call) {
@@ -75,7 +80,8 @@ impl Registers {
         self.set_result(result);
     }
 
-    /// Makes a thread that is leaving a system call go on to make `call`, with the instruction at `address`.
+    /// Makes a thread that is leaving a system call go on to make `call`, with the instruction at
+    /// `address`.
     pub fn inject(&mut self, call: &Call, address: u64) {
         self.set_call(call);
         self.finish(call.number);
@@ -86,12 +92,15 @@ impl Registers {
 /// Where the code must lie in the stand-in vDSO, whose next page holds the clock.
 pub const CODE_OFFSET: usize = 0x800;
 /// The functions of the stand-in vDSO, with their offsets in the code.
-pub const FUNCTIONS: [(&str, usize); 3] =
-    [("__vdso_clock_gettime", 0), ("__vdso_gettimeofday", 0x80), ("__vdso_time", 0xc0)];
+pub const FUNCTIONS: [(&str, usize); 3] = [
+    ("__vdso_clock_gettime", 0),
+    ("__vdso_gettimeofday", 0x80),
+    ("__vdso_time", 0xc0),
+];
 const CODE_SIZE: usize = 0x100;
 
-// The clock's page begins with the monotonic time and the wall clock's lead over it, both in nanoseconds.
-// The code is data here: it runs only in traced processes.
+// The clock's page begins with the monotonic time and the wall clock's lead over it, both in
+// nanoseconds. The code is data here: it runs only in traced processes.
 global_asm!(
     ".pushsection .rodata",
     ".globl understudy_vdso_code",

@@ -30,7 +30,11 @@ pub const SPLIT_WRITES: &str = "
 ";
 
 /// Without any span to wait out, only what is certain counts.
-const IMPATIENT: Patience = Patience { answer: HOUR, more: Duration::ZERO, opening: Duration::ZERO };
+const IMPATIENT: Patience = Patience {
+    answer: HOUR,
+    more: Duration::ZERO,
+    opening: Duration::ZERO,
+};
 
 fn listen() -> (TcpListener, u16) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -114,7 +118,8 @@ fn an_outside_peer_holds_the_clock_until_it_answers_and_its_idle_connection_does
     let mut run = Run::new();
     run.supervisor.set_patience(IMPATIENT);
     let (listener, port) = listen();
-    // The second question follows the first answer at once, and comes from a thread older than the socket.
+    // The second question follows the first answer at once, and comes from a thread older than the
+    // socket.
     let program = "
         connected, epoll = threading.Event(), select.epoll()
         def ask():
@@ -134,7 +139,11 @@ fn an_outside_peer_holds_the_clock_until_it_answers_and_its_idle_connection_does
     for _ in 0..2 {
         database.read_exact(&mut [0]).unwrap();
         assert_eq!(run.rest(), outside);
-        assert_eq!(run.supervisor.advance_to(2 * HOUR, HOUR, Duration::from_millis(30)), Outcome::Busy);
+        assert_eq!(
+            run.supervisor
+                .advance_to(2 * HOUR, HOUR, Duration::from_millis(30)),
+            Outcome::Busy
+        );
         assert!(run.clock.elapsed() < HOUR);
         database.write_all(b"!").unwrap();
     }
@@ -165,7 +174,10 @@ fn a_synchronous_client_is_awaited_until_its_answer_is_whole() {
 #[test]
 fn a_datagram_is_awaited_as_in_resolving_a_name() {
     let mut run = Run::new();
-    run.supervisor.set_patience(Patience { opening: HOUR, ..IMPATIENT });
+    run.supervisor.set_patience(Patience {
+        opening: HOUR,
+        ..IMPATIENT
+    });
     let resolver = UdpSocket::bind("127.0.0.1:0").unwrap();
     let program = "
         client = socket.socket(type=socket.SOCK_DGRAM)
@@ -174,7 +186,9 @@ fn a_datagram_is_awaited_as_in_resolving_a_name() {
     ";
     let tree = spawn_client(&mut run, resolver.local_addr().unwrap().port(), program);
     assert!(matches!(run.rest(), Outcome::Outside(_)));
-    resolver.send_to(b"!", resolver.recv_from(&mut [0]).unwrap().1).unwrap();
+    resolver
+        .send_to(b"!", resolver.recv_from(&mut [0]).unwrap().1)
+        .unwrap();
     assert_eq!(run.finish(tree), "b'!'");
 }
 
@@ -213,9 +227,14 @@ fn a_hand_off_to_a_daemon_is_told_by_its_socket() {
     let mut run = Run::new();
     let path = run.folder.join("docker.sock");
     let _daemon = UnixListener::bind(&path).unwrap();
-    run.spawn(python("client = socket.socket(socket.AF_UNIX); client.connect('docker.sock'); client.recv(1)"));
+    run.spawn(python(
+        "client = socket.socket(socket.AF_UNIX); client.connect('docker.sock'); client.recv(1)",
+    ));
     assert_eq!(run.rest(), Outcome::Outside("docker.sock".into()));
-    assert_eq!(run.supervisor.caveats(), [Caveat::Daemon("docker.sock".into())]);
+    assert_eq!(
+        run.supervisor.caveats(),
+        [Caveat::Daemon("docker.sock".into())]
+    );
 }
 
 #[test]
@@ -223,9 +242,16 @@ fn a_client_that_is_not_traced_is_told_from_one_that_is() {
     let mut run = Run::new();
     let (listener, port) = listen();
     let server = listener.local_addr().unwrap();
-    spawn_client(&mut run, port, "socket.create_connection(('127.0.0.1', os.environ['PORT'])).recv(1)");
+    spawn_client(
+        &mut run,
+        port,
+        "socket.create_connection(('127.0.0.1', os.environ['PORT'])).recv(1)",
+    );
     let (_open, traced) = listener.accept().unwrap();
     let untraced = TcpStream::connect(server).unwrap();
     assert!(!run.supervisor.is_untraced_client(traced, server));
-    assert!(run.supervisor.is_untraced_client(untraced.local_addr().unwrap(), server));
+    assert!(
+        run.supervisor
+            .is_untraced_client(untraced.local_addr().unwrap(), server)
+    );
 }

@@ -54,7 +54,10 @@ fn a_command_that_cannot_start_gives_its_own_error() {
     without_folder.current_dir(run.folder.join("missing"));
     for command in [Command::new(run.folder.join("missing")), without_folder] {
         let error = run.supervisor.spawn(command).unwrap_err();
-        assert!(matches!(&error, SpawnError::Command(cause) if cause.kind() == ErrorKind::NotFound), "{error}");
+        assert!(
+            matches!(&error, SpawnError::Command(cause) if cause.kind() == ErrorKind::NotFound),
+            "{error}"
+        );
     }
     let tree = run.spawn(shell("echo fine"));
     assert_eq!(run.finish(tree), "fine");
@@ -63,7 +66,9 @@ fn a_command_that_cannot_start_gives_its_own_error() {
 #[test]
 fn killing_a_tree_ends_what_left_its_session_and_spares_other_trees() {
     let mut run = Run::new();
-    let killed = run.spawn(shell("(setsid sleep 50000 & echo $!); echo $$; exec sleep 50000"));
+    let killed = run.spawn(shell(
+        "(setsid sleep 50000 & echo $!); echo $$; exec sleep 50000",
+    ));
     let spared = run.spawn(shell("sleep 7200"));
     assert_eq!(run.advance_to(HOUR), Outcome::Rest);
     assert_eq!(run.output().lines().filter(|pid| is_alive(pid)).count(), 2);
@@ -109,8 +114,14 @@ fn supervisors_run_side_by_side_and_reap_no_other_child() {
         for hours in 1..=4 {
             scope.spawn(move || {
                 let mut ordinary = shell("exit 3").spawn().unwrap();
-                let script = format!("for _ in 1 2 3 4 5 6; do sleep {}; done; date +%s", hours * 600);
-                assert_eq!(output_of(shell(&script)), (START + hours * 3600).to_string());
+                let script = format!(
+                    "for _ in 1 2 3 4 5 6; do sleep {}; done; date +%s",
+                    hours * 600
+                );
+                assert_eq!(
+                    output_of(shell(&script)),
+                    (START + hours * 3600).to_string()
+                );
                 assert_eq!(ordinary.wait().unwrap().code(), Some(3));
             });
         }
@@ -120,11 +131,16 @@ fn supervisors_run_side_by_side_and_reap_no_other_child() {
 #[test]
 fn a_program_that_hides_its_memory_is_followed_or_reported() {
     let mut run = Run::new();
-    let tree = run.spawn(python("libc.prctl(4, 0, 0, 0, 0); syscall(35, words(0, 10**7), 0)"));
+    let tree = run.spawn(python(
+        "libc.prctl(4, 0, 0, 0, 0); syscall(35, words(0, 10**7), 0)",
+    ));
     run.spawn(shell("sleep 50000"));
     let outcome = run.rest();
     // Root can read it all the same.
-    let is_followed = run.supervisor.next_deadline().is_some_and(|deadline| deadline < HOUR);
+    let is_followed = run
+        .supervisor
+        .next_deadline()
+        .is_some_and(|deadline| deadline < HOUR);
     let is_reported = matches!(run.supervisor.caveats()[..], [Caveat::Unreadable(_)]);
     assert_ne!(is_followed, is_reported, "{outcome:?} {tree:?}");
 }
@@ -134,7 +150,14 @@ const ROLE: &str = "UNDERSTUDY_SUPERVISOR_TEST_ROLE";
 /// This test binary, made to run only the calling test, in its other role.
 fn this_test_again() -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--nocapture", "--test-threads=2"]).env(ROLE, "inner");
+    command
+        .args([
+            "--exact",
+            thread::current().name().unwrap(),
+            "--nocapture",
+            "--test-threads=2",
+        ])
+        .env(ROLE, "inner");
     command
 }
 
@@ -144,14 +167,22 @@ fn no_tracee_outlives_a_supervisor_that_is_killed() {
         let clock = understudy_supervisor::Clock::starting_at(std::time::UNIX_EPOCH).unwrap();
         let mut supervisor = Supervisor::new(&clock).unwrap();
         supervisor
-            .spawn(shell("trap '' HUP TERM; setsid tail -f /dev/null & echo started; exec tail -f /dev/null"))
+            .spawn(shell(
+                "trap '' HUP TERM; setsid tail -f /dev/null & echo started; exec tail -f /dev/null",
+            ))
             .unwrap();
         loop {
             thread::park();
         }
     }
-    let mut harness = this_test_again().stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let mut lines = BufReader::new(harness.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut harness = this_test_again()
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(harness.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert!(lines.any(|line| line == "started"));
     harness.kill().unwrap();
     harness.wait().unwrap();
@@ -173,7 +204,10 @@ fn under_another_tracer_the_error_names_it() {
 fn under_a_seccomp_profile_that_refuses_ptrace_the_error_says_so() {
     if env::var_os(ROLE).is_some() {
         let why = Supervisor::probe().unwrap_err();
-        return assert!(matches!(why, Unavailable::Refused { what: "ptrace", .. }), "{why}");
+        return assert!(
+            matches!(why, Unavailable::Refused { what: "ptrace", .. }),
+            "{why}"
+        );
     }
     assert!(refusing(libc::SYS_ptrace).contains("1 passed"));
 }
@@ -183,14 +217,17 @@ fn without_pidfd_getfd_connections_are_followed_and_a_timerfd_is_reported() {
     if env::var_os(ROLE).is_some() {
         assert_eq!(output_of(python(super::network::SPLIT_WRITES)), "0");
         let mut run = Run::new();
-        let tree = run.spawn(python("syscall(286, syscall(283, 1, 0), 0, words(0, 0, 600, 0), 0)"));
+        let tree = run.spawn(python(
+            "syscall(286, syscall(283, 1, 0), 0, words(0, 0, 600, 0), 0)",
+        ));
         assert_eq!(run.advance_to(YEAR), Outcome::Exited(tree));
         return assert_eq!(run.supervisor.caveats(), [Caveat::Timerfd]);
     }
     assert!(refusing(libc::SYS_pidfd_getfd).contains("1 passed"));
 }
 
-/// The output of the calling test in its other role, in a sandbox where one system call fails with `EPERM`.
+/// The output of the calling test in its other role, in a sandbox where one system call fails with
+/// `EPERM`.
 fn refusing(number: i64) -> String {
     let mut sandbox = python(
         "
@@ -201,6 +238,10 @@ fn refusing(number: i64) -> String {
         ",
     );
     let test = this_test_again();
-    sandbox.arg(number.to_string()).arg(test.get_program()).args(test.get_args()).env(ROLE, "inner");
+    sandbox
+        .arg(number.to_string())
+        .arg(test.get_program())
+        .args(test.get_args())
+        .env(ROLE, "inner");
     String::from_utf8(sandbox.stderr(Stdio::inherit()).output().unwrap().stdout).unwrap()
 }

@@ -59,7 +59,11 @@ prints! {
 fn an_endless_computation_gives_control_back() {
     let mut run = Run::new();
     run.spawn(shell("while :; do :; done"));
-    assert_eq!(run.supervisor.advance_to(HOUR, Duration::ZERO, Duration::from_millis(20)), Outcome::Busy);
+    assert_eq!(
+        run.supervisor
+            .advance_to(HOUR, Duration::ZERO, Duration::from_millis(20)),
+        Outcome::Busy
+    );
     assert!(run.clock.elapsed() < HOUR);
     run.supervisor.jump_to(HOUR);
     assert!(run.clock.elapsed() >= HOUR);
@@ -92,7 +96,10 @@ fn a_full_output_pipe_is_not_rest() {
     command.stdout(writer);
     let tree = run.supervisor.spawn(command).unwrap();
     reader.read_exact(&mut [0]).unwrap();
-    assert_eq!(run.supervisor.run_until_rest(Duration::from_millis(100)), Outcome::Busy);
+    assert_eq!(
+        run.supervisor.run_until_rest(Duration::from_millis(100)),
+        Outcome::Busy
+    );
     assert_eq!(io::copy(&mut reader, &mut io::sink()).unwrap(), 999_999);
     assert_eq!(run.rest(), Outcome::Exited(tree));
 }
@@ -104,17 +111,30 @@ fn a_caller_that_blocks_on_a_sleeping_tree_can_let_time_pass() {
     let mut command = shell("sleep 0.02; echo awake");
     command.stdout(writer);
     run.supervisor.spawn(command).unwrap();
-    assert_eq!(run.supervisor.on_real_time(|| io::read_to_string(reader).unwrap()), "awake\n");
+    assert_eq!(
+        run.supervisor
+            .on_real_time(|| io::read_to_string(reader).unwrap()),
+        "awake\n"
+    );
 }
 
 #[test]
 fn a_named_pipe_is_outside_only_if_its_other_end_is() {
     let mut run = Run::new();
-    let inside = run.spawn(shell("mkfifo pipe; (sleep 3600; echo late) >pipe & cat pipe"));
+    let inside = run.spawn(shell(
+        "mkfifo pipe; (sleep 3600; echo late) >pipe & cat pipe",
+    ));
     assert_eq!(run.finish(inside), "late");
 
     let pipe = run.folder.join("pipe");
-    let _writer = std::fs::File::options().read(true).write(true).open(&pipe).unwrap();
+    let _writer = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(&pipe)
+        .unwrap();
     run.spawn(python("os.read(os.open('pipe', os.O_RDONLY), 1)"));
-    assert_eq!(run.rest(), Outcome::Outside(pipe.canonicalize().unwrap().display().to_string()));
+    assert_eq!(
+        run.rest(),
+        Outcome::Outside(pipe.canonicalize().unwrap().display().to_string())
+    );
 }

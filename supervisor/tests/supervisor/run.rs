@@ -22,16 +22,32 @@ pub const YEAR: Duration = Duration::from_secs(365 * 86_400);
 
 /// The interpreter itself, and not a version manager's script for it.
 static PYTHON: LazyLock<String> = LazyLock::new(|| {
-    let output = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
+    let output = Command::new("python3")
+        .args(["-c", "import sys; print(sys.executable)"])
+        .output()
+        .unwrap();
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 });
 
 pub fn python(program: &str) -> Command {
-    let indent = program.lines().nth(1).map_or(0, |line| line.len() - line.trim_start().len());
-    let lines =
-        program.lines().enumerate().map(|(at, line)| line.get(if at == 0 { 0 } else { indent }..).unwrap_or(""));
+    let indent = program
+        .lines()
+        .nth(1)
+        .map_or(0, |line| line.len() - line.trim_start().len());
+    let lines = program
+        .lines()
+        .enumerate()
+        .map(|(at, line)| line.get(if at == 0 { 0 } else { indent }..).unwrap_or(""));
     let mut command = Command::new(&*PYTHON);
-    command.args(["-S", "-c", &[include_str!("prelude.py")].into_iter().chain(lines).collect::<Vec<_>>().join("\n")]);
+    command.args([
+        "-S",
+        "-c",
+        &[include_str!("prelude.py")]
+            .into_iter()
+            .chain(lines)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    ]);
     command
 }
 
@@ -51,21 +67,40 @@ pub struct Run {
 impl Run {
     pub fn new() -> Self {
         static RUNS: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("understudy-supervisor-{}-{}", std::process::id(), RUNS.fetch_add(1, Relaxed));
+        let name = format!(
+            "understudy-supervisor-{}-{}",
+            std::process::id(),
+            RUNS.fetch_add(1, Relaxed)
+        );
         let folder = std::env::temp_dir().join(name);
         fs::create_dir_all(&folder).unwrap();
         let clock = Clock::starting_at(UNIX_EPOCH + Duration::from_secs(START)).unwrap();
-        Self { supervisor: Supervisor::new(&clock).unwrap(), clock, folder }
+        Self {
+            supervisor: Supervisor::new(&clock).unwrap(),
+            clock,
+            folder,
+        }
     }
 
     pub fn spawn(&mut self, mut command: Command) -> Tree {
-        let output = File::options().create(true).append(true).open(self.folder.join("output")).unwrap();
-        command.current_dir(&self.folder).stdin(Stdio::null()).stderr(output.try_clone().unwrap()).stdout(output);
+        let output = File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.join("output"))
+            .unwrap();
+        command
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .stderr(output.try_clone().unwrap())
+            .stdout(output);
         self.supervisor.spawn(command).unwrap()
     }
 
     pub fn output(&self) -> String {
-        fs::read_to_string(self.folder.join("output")).unwrap().trim_end().to_owned()
+        fs::read_to_string(self.folder.join("output"))
+            .unwrap()
+            .trim_end()
+            .to_owned()
     }
 
     pub fn rest(&mut self) -> Outcome {
@@ -79,8 +114,17 @@ impl Run {
     /// Lets time pass until the command has ended well, and returns all output.
     #[track_caller]
     pub fn finish(&mut self, tree: Tree) -> String {
-        assert_eq!(self.advance_to(YEAR), Outcome::Exited(tree), "{}", self.output());
-        assert!(self.supervisor.exit_status(tree).unwrap().success(), "{}", self.output());
+        assert_eq!(
+            self.advance_to(YEAR),
+            Outcome::Exited(tree),
+            "{}",
+            self.output()
+        );
+        assert!(
+            self.supervisor.exit_status(tree).unwrap().success(),
+            "{}",
+            self.output()
+        );
         self.output()
     }
 }

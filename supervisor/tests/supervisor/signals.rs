@@ -53,7 +53,9 @@ prints! {
 #[test]
 fn a_stopped_process_is_at_rest_and_stays_stopped() {
     let mut run = Run::new();
-    let tree = run.spawn(python("in_thread(lambda: (time.sleep(60), say('awake'))).join()"));
+    let tree = run.spawn(python(
+        "in_thread(lambda: (time.sleep(60), say('awake'))).join()",
+    ));
     assert_eq!(run.rest(), Outcome::Rest);
     run.supervisor.signal(tree, libc::SIGSTOP);
     assert_eq!(run.advance_to(HOUR), Outcome::Rest);
@@ -69,5 +71,8 @@ fn death_by_a_signal_is_reported() {
     assert_eq!(run.rest(), Outcome::Rest);
     run.supervisor.signal(tree, libc::SIGTERM);
     assert_eq!(run.rest(), Outcome::Exited(tree));
-    assert_eq!(run.supervisor.exit_status(tree).unwrap().signal(), Some(libc::SIGTERM));
+    assert_eq!(
+        run.supervisor.exit_status(tree).unwrap().signal(),
+        Some(libc::SIGTERM)
+    );
 }

@@ -1,4 +1,5 @@
-//! Each way to read the clock or to wait. System calls are made by number, so that no library chooses another.
+//! Each way to read the clock or to wait. System calls are made by number, so that no library
+//! chooses another.
 
 use std::time::Duration;
 
@@ -156,18 +157,32 @@ fn a_timer_fires_at_its_deadline_and_not_before() {
     assert_eq!(run.rest(), Outcome::Rest);
     let deadline = run.supervisor.next_deadline().unwrap();
     assert_eq!(deadline.as_secs(), 3600);
-    assert_eq!(run.advance_to(deadline - Duration::from_nanos(1)), Outcome::Rest);
+    assert_eq!(
+        run.advance_to(deadline - Duration::from_nanos(1)),
+        Outcome::Rest
+    );
     assert_eq!(run.output(), "");
     assert_eq!(run.advance_to(deadline), Outcome::Exited(tree));
     assert_eq!(run.output(), (START + 3600).to_string());
-    assert_eq!(run.clock.now().duration_since(std::time::UNIX_EPOCH).unwrap().as_secs(), START + 3600);
+    assert_eq!(
+        run.clock
+            .now()
+            .duration_since(std::time::UNIX_EPOCH)
+            .unwrap()
+            .as_secs(),
+        START + 3600
+    );
 }
 
 #[test]
 fn slack_makes_timers_late_but_never_later_than_the_goal() {
     let mut run = Run::new();
     run.spawn(python("while True: time.sleep(1); say()"));
-    assert_eq!(run.supervisor.advance_to(HOUR, Duration::from_secs(999), LIMIT), Outcome::Rest);
+    assert_eq!(
+        run.supervisor
+            .advance_to(HOUR, Duration::from_secs(999), LIMIT),
+        Outcome::Rest
+    );
     assert_eq!(run.output(), "1000\n2000\n3000\n3600");
 }
 
@@ -175,6 +190,10 @@ fn slack_makes_timers_late_but_never_later_than_the_goal() {
 fn a_timeout_beyond_all_time_is_no_deadline() {
     let mut run = Run::new();
     run.spawn(python("syscall(35, words(2**63 - 1, 999_999_999), 0)"));
-    assert_eq!(run.supervisor.advance_to(Duration::MAX, Duration::MAX, Duration::MAX), Outcome::Rest);
+    assert_eq!(
+        run.supervisor
+            .advance_to(Duration::MAX, Duration::MAX, Duration::MAX),
+        Outcome::Rest
+    );
     assert_eq!(run.supervisor.next_deadline(), None);
 }

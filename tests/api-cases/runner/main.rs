@@ -1,4 +1,5 @@
-//! One test for each case in `tests/api-cases`: the server must answer as kube-apiserver did, texts included.
+//! One test for each case in `tests/api-cases`: the server must answer as kube-apiserver did, texts
+//! included.
 //!
 //! | Variable | Effect |
 //! |---|---|
@@ -20,7 +21,10 @@ use understudy_apiserver::Controllers;
 
 use crate::cases::{Case, CaseFile, Server, first_difference, play};
 
-const FOLDERS: [(&str, Controllers); 2] = [("api", Controllers::None), ("cluster", Controllers::ControlPlane)];
+const FOLDERS: [(&str, Controllers); 2] = [
+    ("api", Controllers::None),
+    ("cluster", Controllers::ControlPlane),
+];
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -39,19 +43,36 @@ fn main() -> Result<ExitCode, String> {
     let mut trials = Vec::new();
     for (folder, controllers) in FOLDERS {
         let mode = real.unwrap_or(Mode::Fake(controllers));
-        for file in CaseFile::all_in(&Path::new(cases::ROOT).join(folder))?.into_iter().map(Arc::new) {
+        for file in CaseFile::all_in(&Path::new(cases::ROOT).join(folder))?
+            .into_iter()
+            .map(Arc::new)
+        {
             for (index, case) in file.cases.iter().enumerate() {
                 let name = format!("{folder}/{}/{}", file.name(), case.name);
                 let file = file.clone();
-                trials.push(Trial::test(name, move || run(mode, &file, &file.cases[index])));
+                trials.push(Trial::test(name, move || {
+                    run(mode, &file, &file.cases[index])
+                }));
             }
         }
     }
-    trials.push(Trial::test("a_changed_answer_is_noticed", a_changed_answer_is_noticed));
+    trials.push(Trial::test(
+        "a_changed_answer_is_noticed",
+        a_changed_answer_is_noticed,
+    ));
     trials.extend(fuzz::trials());
-    trials.push(Trial::test("sequences/are_answered", sequences::the_fake_answers_every_sequence));
+    trials.push(Trial::test(
+        "sequences/are_answered",
+        sequences::the_fake_answers_every_sequence,
+    ));
     // Needs a real server: `ci/sequences` runs it.
-    trials.push(Trial::test("sequences/agree", sequences::sequences_agree_with_a_real_server).with_ignored_flag(true));
+    trials.push(
+        Trial::test(
+            "sequences/agree",
+            sequences::sequences_agree_with_a_real_server,
+        )
+        .with_ignored_flag(true),
+    );
     Ok(libtest::CommandLine::parse(std::env::args_os()).run(trials))
 }
 
@@ -62,15 +83,27 @@ fn run(mode: Mode, file: &CaseFile, case: &Case) -> Result<(), Failed> {
     };
     let answers = play(&server, case);
     if let Mode::Record = mode {
-        if let Some(index) = answers.iter().position(|answer| answer.get("failed").is_some()) {
-            return Err(format!("not recorded, since step {} failed: {}", index + 1, answers[index]).into());
+        if let Some(index) = answers
+            .iter()
+            .position(|answer| answer.get("failed").is_some())
+        {
+            return Err(format!(
+                "not recorded, since step {} failed: {}",
+                index + 1,
+                answers[index]
+            )
+            .into());
         }
         if let Some(difference) = first_difference(case, &answers, &play(&server, case)) {
-            return Err(format!("not recorded, since a second play differs at {difference}").into());
+            return Err(
+                format!("not recorded, since a second play differs at {difference}").into(),
+            );
         }
         return Ok(file.record(case, answers)?);
     }
-    let recorded = file.answers(case).ok_or("no answers are recorded: see tests/api-cases/README.md")?;
+    let recorded = file
+        .answers(case)
+        .ok_or("no answers are recorded: see tests/api-cases/README.md")?;
     match first_difference(case, &recorded, &answers) {
         None => Ok(()),
         Some(difference) => Err(format!("{}\n{difference}", case.why).into()),
@@ -85,14 +118,24 @@ fn a_changed_answer_is_noticed() -> Result<(), Failed> {
             serde_json::json!({"post": path, "body": {"metadata": {"name": "a"}, "data": {"k": "same"}}}),
             serde_json::json!({"patch": format!("{path}/a"), "body": {"data": {"k": value}}, "pick": ["metadata"]}),
         ];
-        Case { steps, ..Case::default() }
+        Case {
+            steps,
+            ..Case::default()
+        }
     };
     let server = Server::fake(Controllers::None);
     let idle = patching("same");
     let changing = patching("other");
     let expected = play(&server, &idle);
-    assert_eq!(first_difference(&idle, &expected, &play(&server, &idle)), None);
-    let difference = first_difference(&idle, &expected, &play(&server, &changing)).unwrap_or_default();
-    assert!(difference.starts_with("step 2") && difference.contains("<rv2>"), "{difference}");
+    assert_eq!(
+        first_difference(&idle, &expected, &play(&server, &idle)),
+        None
+    );
+    let difference =
+        first_difference(&idle, &expected, &play(&server, &changing)).unwrap_or_default();
+    assert!(
+        difference.starts_with("step 2") && difference.contains("<rv2>"),
+        "{difference}"
+    );
     Ok(())
 }

@@ -19,10 +19,22 @@ impl Operator {
         std::fs::write(&kubeconfig, cluster.operator_kubeconfig().to_string()).unwrap();
         let backup_address = format!("127.0.0.1:{backup_port}");
         let mut command = Command::new(provided("BACKENDS_OPERATOR"));
-        command.env("KUBECONFIG", kubeconfig).env("RUST_LOG", "debug").args(arguments);
-        command.args(["--namespaces", &cluster.namespace, "--backup-address", &backup_address]);
+        command
+            .env("KUBECONFIG", kubeconfig)
+            .env("RUST_LOG", "debug")
+            .args(arguments);
+        command.args([
+            "--namespaces",
+            &cluster.namespace,
+            "--backup-address",
+            &backup_address,
+        ]);
         command.args(["--health-address", &format!("127.0.0.1:{health_port}")]);
-        let operator = Self { process: Process::start(&mut command, folder), health_port, backup_address };
+        let operator = Self {
+            process: Process::start(&mut command, folder),
+            health_port,
+            backup_address,
+        };
         eventually("the operator is ready", || operator.page("/readyz").is_ok());
         operator
     }
@@ -40,6 +52,8 @@ impl Operator {
     }
 
     pub fn leads(&self) -> bool {
-        self.page("/metrics").unwrap().contains("\nunderstudy_leader 1\n")
+        self.page("/metrics")
+            .unwrap()
+            .contains("\nunderstudy_leader 1\n")
     }
 }

@@ -48,25 +48,54 @@ impl Postgres {
             command.current_dir(&folder).args(["-D", "data"]);
             command
         };
-        let initdb = ["--username=postgres", "--pwfile=password", "--encoding=UTF8", "--no-locale", "--no-sync"];
+        let initdb = [
+            "--username=postgres",
+            "--pwfile=password",
+            "--encoding=UTF8",
+            "--no-locale",
+            "--no-sync",
+        ];
         output(server_program("initdb").args(initdb), "").unwrap();
 
         let mut server = server_program("postgres");
-        server.args(["-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-F", "--ssl=on", "--hba-file=hba"]);
-        server.args(["--ssl-cert-file=../certificate", "--ssl-key-file=../key", "--log-statement=ddl"]);
-        let postgres = Self { process: Process::start(&mut server, folder), port };
-        eventually("PostgreSQL answers", || postgres.admits("postgres", Self::PASSWORD));
+        server.args([
+            "-h",
+            "127.0.0.1",
+            "-p",
+            &port.to_string(),
+            "-k",
+            "",
+            "-F",
+            "--ssl=on",
+            "--hba-file=hba",
+        ]);
+        server.args([
+            "--ssl-cert-file=../certificate",
+            "--ssl-key-file=../key",
+            "--log-statement=ddl",
+        ]);
+        let postgres = Self {
+            process: Process::start(&mut server, folder),
+            port,
+        };
+        eventually("PostgreSQL answers", || {
+            postgres.admits("postgres", Self::PASSWORD)
+        });
         postgres
     }
 
     /// Runs `statement` as the superuser. Each row is a line, with `|` between the columns.
     #[track_caller]
     pub fn sql(&self, statement: &str) -> String {
-        self.psql("postgres", Self::PASSWORD, statement).unwrap().trim_end().to_owned()
+        self.psql("postgres", Self::PASSWORD, statement)
+            .unwrap()
+            .trim_end()
+            .to_owned()
     }
 
     pub fn admits(&self, user: &str, password: &str) -> bool {
-        self.psql(user, password, "SELECT current_user").is_ok_and(|answer| answer.trim_end() == user)
+        self.psql(user, password, "SELECT current_user")
+            .is_ok_and(|answer| answer.trim_end() == user)
     }
 
     /// It holds every statement that changed something.
@@ -76,8 +105,18 @@ impl Postgres {
 
     fn psql(&self, user: &str, password: &str, statement: &str) -> Result<String, String> {
         let mut psql = Self::program("psql");
-        psql.env("PGPASSWORD", password).args(["-h", "127.0.0.1", "-p", &self.port.to_string(), "-U", user]);
-        output(psql.args(["-d", "postgres", "-XAtwq", "-v", "ON_ERROR_STOP=1"]), statement)
+        psql.env("PGPASSWORD", password).args([
+            "-h",
+            "127.0.0.1",
+            "-p",
+            &self.port.to_string(),
+            "-U",
+            user,
+        ]);
+        output(
+            psql.args(["-d", "postgres", "-XAtwq", "-v", "ON_ERROR_STOP=1"]),
+            statement,
+        )
     }
 
     fn program(name: &str) -> Command {
@@ -88,7 +127,8 @@ impl Postgres {
 }
 
 impl Drop for Postgres {
-    /// An immediate shutdown also ends the server's children and frees its shared memory, which a kill would not.
+    /// An immediate shutdown also ends the server's children and frees its shared memory, which a
+    /// kill would not.
     fn drop(&mut self) {
         let server = rustix::process::Pid::from_child(&self.process.child);
         if rustix::process::kill_process(server, rustix::process::Signal::QUIT).is_ok() {

@@ -22,46 +22,87 @@ impl S3 {
             "credentials": [{"accessKey": Self::KEY_ID, "secretKey": Self::SECRET_KEY}],
             "actions": ["Admin", "Read", "Write", "List", "Tagging"],
         });
-        std::fs::write(folder.path().join("s3.json"), json!({"identities": [identity]}).to_string()).unwrap();
+        std::fs::write(
+            folder.path().join("s3.json"),
+            json!({"identities": [identity]}).to_string(),
+        )
+        .unwrap();
         let mut command = Command::new("weed");
-        command.args(["server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.peers=none"]);
-        command.args(["-master.telemetry=false", "-volume.max=100", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]);
+        command.args([
+            "server",
+            "-dir=.",
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            "-master.peers=none",
+        ]);
+        command.args([
+            "-master.telemetry=false",
+            "-volume.max=100",
+            "-s3",
+            "-s3.config=s3.json",
+            "-s3.port.iceberg=0",
+        ]);
         command.args([
             "-s3.allowDeleteBucketNotEmpty=false",
             "-s3.localSocket=s3.sock",
             "-filer.localSocket=filer.sock",
         ]);
-        for (part, pair) in ["s3", "master", "volume", "filer"].into_iter().zip(ports.chunks(2)) {
-            command.args([format!("-{part}.port={}", pair[0]), format!("-{part}.port.grpc={}", pair[1])]);
+        for (part, pair) in ["s3", "master", "volume", "filer"]
+            .into_iter()
+            .zip(ports.chunks(2))
+        {
+            command.args([
+                format!("-{part}.port={}", pair[0]),
+                format!("-{part}.port.grpc={}", pair[1]),
+            ]);
         }
-        let s3 =
-            Self { _process: Process::start(&mut command, folder), endpoint: format!("http://127.0.0.1:{}", ports[0]) };
+        let s3 = Self {
+            _process: Process::start(&mut command, folder),
+            endpoint: format!("http://127.0.0.1:{}", ports[0]),
+        };
         eventually("SeaweedFS answers", || s3.curl("", &[]).is_ok());
         s3
     }
 
-    /// A signed request for `path`, as in `curl("bucket/key", &["-T", file])`. An error holds S3's answer.
+    /// A signed request for `path`, as in `curl("bucket/key", &["-T", file])`. An error holds S3's
+    /// answer.
     pub fn curl(&self, path: &str, arguments: &[&str]) -> Result<String, String> {
         let mut curl = Command::new("curl");
-        curl.args(["-sS", "--fail-with-body", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3"]);
+        curl.args([
+            "-sS",
+            "--fail-with-body",
+            "--noproxy",
+            "*",
+            "--aws-sigv4",
+            "aws:amz:us-east-1:s3",
+        ]);
         curl.args([
             "-u",
             &format!("{}:{}", Self::KEY_ID, Self::SECRET_KEY),
             "-H",
             "x-amz-content-sha256: UNSIGNED-PAYLOAD",
         ]);
-        output(curl.args(arguments).arg(format!("{}/{path}", self.endpoint)), "")
+        output(
+            curl.args(arguments)
+                .arg(format!("{}/{path}", self.endpoint)),
+            "",
+        )
     }
 
     /// Stores `file` at `path`. SeaweedFS answers some seconds before it can store anything.
     pub fn upload(&self, path: &str, file: &std::path::Path) {
-        eventually("the file is stored", || self.curl(path, &["-T", file.to_str().unwrap()]).is_ok());
+        eventually("the file is stored", || {
+            self.curl(path, &["-T", file.to_str().unwrap()]).is_ok()
+        });
     }
 
     /// The Secret `aws`, as an `EtcdRestore` wants it.
     pub fn aws_secret() -> Value {
-        let credentials =
-            format!("[default]\naws_access_key_id = {}\naws_secret_access_key = {}\n", Self::KEY_ID, Self::SECRET_KEY);
+        let credentials = format!(
+            "[default]\naws_access_key_id = {}\naws_secret_access_key = {}\n",
+            Self::KEY_ID,
+            Self::SECRET_KEY
+        );
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "aws"}, "stringData": {"credentials": credentials}})
     }
 

@@ -1,6 +1,8 @@
-//! Plays the kubelet and the Spilo image: a real Patroni with a real PostgreSQL for each pod of a cluster.
+//! Plays the kubelet and the Spilo image: a real Patroni with a real PostgreSQL for each pod of a
+//! cluster.
 //!
-//! A pod's own variables configure its Patroni as `configure_spilo.py` would, on a loopback address.
+//! A pod's own variables configure its Patroni as `configure_spilo.py` would, on a loopback
+//! address.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -41,21 +43,48 @@ impl Node {
         let [port, api_port] = free_ports();
         let disk = tempfile::tempdir().unwrap();
         chown(&disk, server_user(), server_user()).unwrap();
-        Self { name, address: address.into(), port, pod: pod.into(), api_port, running: None, disk }
+        Self {
+            name,
+            address: address.into(),
+            port,
+            pod: pod.into(),
+            api_port,
+            running: None,
+            disk,
+        }
     }
 
     /// Starts the pod if it is new, and stops and removes it if it is being deleted.
     pub fn sync(&mut self, cluster: &Cluster, pods: &Value) {
         let mut pods = pods["items"].as_array().into_iter().flatten();
-        let Some(pod) = pods.find(|pod| pod["metadata"]["name"] == *self.pod) else { return };
-        let Some(container) = &mut self.running else { return self.start(cluster, pod) };
+        let Some(pod) = pods.find(|pod| pod["metadata"]["name"] == *self.pod) else {
+            return;
+        };
+        let Some(container) = &mut self.running else {
+            return self.start(cluster, pod);
+        };
         if container.process.child.try_wait().unwrap().is_some() {
-            assert!(container.is_stopping, "the Patroni of {} ended by itself", self.pod);
-            cluster.kubectl(&["delete", "pod", &self.pod, "--force", "--grace-period=0", "--wait=false"]);
+            assert!(
+                container.is_stopping,
+                "the Patroni of {} ended by itself",
+                self.pod
+            );
+            cluster.kubectl(&[
+                "delete",
+                "pod",
+                &self.pod,
+                "--force",
+                "--grace-period=0",
+                "--wait=false",
+            ]);
             self.running = None;
         } else if pod["metadata"]["deletionTimestamp"].is_string() {
             assert_eq!(pod["metadata"]["deletionGracePeriodSeconds"], 300);
-            assert_ne!(pod["metadata"]["labels"]["spilo-role"], "master", "{} was deleted as the master", self.pod);
+            assert_ne!(
+                pod["metadata"]["labels"]["spilo-role"], "master",
+                "{} was deleted as the master",
+                self.pod
+            );
             container.stop();
         }
     }
@@ -71,25 +100,45 @@ impl Node {
         };
         let target = json!({"kind": "Node", "name": self.name});
         let binding = json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": self.pod}, "target": target});
-        cluster.kubectl(&["create", "--validate=false", "-f", write("binding", binding).to_str().unwrap()]);
+        cluster.kubectl(&[
+            "create",
+            "--validate=false",
+            "-f",
+            write("binding", binding).to_str().unwrap(),
+        ]);
 
-        let kubeconfig = cluster.kubeconfig_of(&cluster.namespace, pod["spec"]["serviceAccountName"].as_str().unwrap());
+        let kubeconfig = cluster.kubeconfig_of(
+            &cluster.namespace,
+            pod["spec"]["serviceAccountName"].as_str().unwrap(),
+        );
         let mut patroni = Command::new(provided("BACKENDS_PATRONI"));
-        patroni.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", folder.path()).env("TMPDIR", folder.path());
+        patroni
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", folder.path())
+            .env("TMPDIR", folder.path());
         patroni.env("KUBECONFIG", write("kubeconfig", kubeconfig));
-        patroni.arg(write("patroni.yml", self.configuration(&variables(cluster, pod))));
+        patroni.arg(write(
+            "patroni.yml",
+            self.configuration(&variables(cluster, pod)),
+        ));
         if let Some(user) = server_user() {
             patroni.uid(user).gid(user);
         }
-        self.running = Some(Container { process: Process::start(&mut patroni, folder), is_stopping: false });
-        let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+        self.running = Some(Container {
+            process: Process::start(&mut patroni, folder),
+            is_stopping: false,
+        });
+        let status =
+            json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
         cluster.patch(&format!("pod/{}", self.pod), &json!({"status": status}));
     }
 
     fn configuration(&self, variables: &BTreeMap<String, String>) -> Value {
         let parsed = |name: &str| serde_json::from_str::<Value>(&variables[name]).unwrap();
         let login = |role: &str| {
-            let [user, password] = ["PGUSER", "PGPASSWORD"].map(|prefix| &variables[&format!("{prefix}_{role}")]);
+            let [user, password] =
+                ["PGUSER", "PGPASSWORD"].map(|prefix| &variables[&format!("{prefix}_{role}")]);
             json!({"username": user, "password": password})
         };
         let api = format!("{}:{}", self.address, self.api_port);
@@ -133,18 +182,37 @@ fn variables(cluster: &Cluster, pod: &Value) -> BTreeMap<String, String> {
     let value = |variable: &Value| {
         let source = &variable["valueFrom"];
         if let Some(secret) = source["secretKeyRef"]["name"].as_str() {
-            return Some(secret_value(cluster, secret, source["secretKeyRef"]["key"].as_str()?));
+            return Some(secret_value(
+                cluster,
+                secret,
+                source["secretKeyRef"]["key"].as_str()?,
+            ));
         }
-        let field = source["fieldRef"]["fieldPath"].as_str().map(|path| path.split('.').fold(pod, |it, key| &it[key]));
-        field.unwrap_or(&variable["value"]).as_str().map(String::from)
+        let field = source["fieldRef"]["fieldPath"]
+            .as_str()
+            .map(|path| path.split('.').fold(pod, |it, key| &it[key]));
+        field
+            .unwrap_or(&variable["value"])
+            .as_str()
+            .map(String::from)
     };
-    let listed = pod["spec"]["containers"][0]["env"].as_array().unwrap().iter();
-    listed.filter_map(|variable| Some((variable["name"].as_str()?.into(), value(variable)?))).collect()
+    let listed = pod["spec"]["containers"][0]["env"]
+        .as_array()
+        .unwrap()
+        .iter();
+    listed
+        .filter_map(|variable| Some((variable["name"].as_str()?.into(), value(variable)?)))
+        .collect()
 }
 
 pub fn secret_value(cluster: &Cluster, secret: &str, key: &str) -> String {
     let stored = cluster.get(&format!("secret/{secret}"));
-    String::from_utf8(BASE64_STANDARD.decode(stored["data"][key].as_str().unwrap()).unwrap()).unwrap()
+    String::from_utf8(
+        BASE64_STANDARD
+            .decode(stored["data"][key].as_str().unwrap())
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 impl Container {

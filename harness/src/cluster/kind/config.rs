@@ -7,17 +7,38 @@ use super::API_PORT;
 
 const POD_SUBNET: &str = "10.244.0.0/16";
 /// The phases of `kubeadm init` that need a kubelet, or the Node that it registers.
-const KUBELET_PHASES: [&str; 6] =
-    ["kubelet-start", "wait-control-plane", "upload-config/kubelet", "mark-control-plane", "kubelet-finalize", "addon"];
+const KUBELET_PHASES: [&str; 6] = [
+    "kubelet-start",
+    "wait-control-plane",
+    "upload-config/kubelet",
+    "mark-control-plane",
+    "kubelet-finalize",
+    "addon",
+];
 
 pub(super) fn documents(objects: &[Value]) -> String {
-    objects.iter().map(|object| format!("---\n{object:#}\n")).collect()
+    objects
+        .iter()
+        .map(|object| format!("---\n{object:#}\n"))
+        .collect()
 }
 
 /// The documents of kubeadm's configuration, for Kubernetes 1.31 and later.
-pub(super) fn kubeadm_config(name: &str, version: &str, address: &str, has_kubelet: bool) -> [Value; 4] {
+pub(super) fn kubeadm_config(
+    name: &str,
+    version: &str,
+    address: &str,
+    has_kubelet: bool,
+) -> [Value; 4] {
     // The preflight checks would pull images that the node has.
-    let skipped: Vec<_> = ["preflight"].iter().chain(if has_kubelet { &[][..] } else { &KUBELET_PHASES }).collect();
+    let skipped: Vec<_> = ["preflight"]
+        .iter()
+        .chain(if has_kubelet {
+            &[][..]
+        } else {
+            &KUBELET_PHASES
+        })
+        .collect();
     [
         json!({
             "apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
@@ -52,13 +73,23 @@ pub(super) fn kubeadm_config(name: &str, version: &str, address: &str, has_kubel
 
 /// The image's network plug-in, with the two blanks that kind fills in.
 pub(super) fn network_manifest(template: &str, endpoint: &str) -> Result<Vec<Value>, String> {
-    let text = template.replace("{{ .PodSubnet }}", POD_SUBNET).replace("{{.PodSubnet}}", POD_SUBNET);
-    let nodes = yaml::parse(&text).map_err(|error| format!("the image's network manifest is unreadable: {error}"))?;
-    let mut objects: Vec<_> = nodes.iter().map(|node| node.to_json()).filter(Value::is_object).collect();
-    let patched =
-        |object: &&mut Value| object["kind"] == "DaemonSet" && text.contains("would you kindly patch this file");
+    let text = template
+        .replace("{{ .PodSubnet }}", POD_SUBNET)
+        .replace("{{.PodSubnet}}", POD_SUBNET);
+    let nodes = yaml::parse(&text)
+        .map_err(|error| format!("the image's network manifest is unreadable: {error}"))?;
+    let mut objects: Vec<_> = nodes
+        .iter()
+        .map(|node| node.to_json())
+        .filter(Value::is_object)
+        .collect();
+    let patched = |object: &&mut Value| {
+        object["kind"] == "DaemonSet" && text.contains("would you kindly patch this file")
+    };
     for set in objects.iter_mut().filter(patched) {
-        if let Some(Value::Array(variables)) = set.pointer_mut("/spec/template/spec/containers/0/env") {
+        if let Some(Value::Array(variables)) =
+            set.pointer_mut("/spec/template/spec/containers/0/env")
+        {
             variables.push(json!({"name": "CONTROL_PLANE_ENDPOINT", "value": endpoint}));
         }
     }

@@ -1,4 +1,5 @@
-//! A one-node cluster in a container, made from a kind node image by the steps that `kind create cluster` takes.
+//! A one-node cluster in a container, made from a kind node image by the steps that
+//! `kind create cluster` takes.
 
 mod config;
 mod node;
@@ -34,7 +35,8 @@ const API_PORT: u16 = 6443;
 const KUBELET_LABEL: &str = "understudy.dev/kubelet";
 const REMOVAL: Duration = Duration::from_secs(60);
 
-/// Halts the node when its standard input closes, as it does however this process ends. Docker then removes it.
+/// Halts the node when its standard input closes, as it does however this process ends. Docker then
+/// removes it.
 const LIFELINE: &str = "cat >/dev/null; systemctl --force --force halt || kill -s TERM 1";
 
 /// What must last as long as the cluster.
@@ -46,8 +48,9 @@ struct Held {
 
 /// Returns the cluster's administrator kubeconfig, and what removes its container.
 pub(super) fn start(image: &str) -> Result<(Kubeconfig, Undo), String> {
-    let docker = wait_for(engine())
-        .ok_or("a kind cluster needs Docker, and no Docker engine answers: start it, or set DOCKER_HOST")?;
+    let docker = wait_for(engine()).ok_or(
+        "a kind cluster needs Docker, and no Docker engine answers: start it, or set DOCKER_HOST",
+    )?;
     eprintln!("starting a kind cluster from {image}");
     let name = format!("understudy-{}", unique_name());
     let held = Arc::<Mutex<Held>>::default();
@@ -57,16 +60,25 @@ pub(super) fn start(image: &str) -> Result<(Kubeconfig, Undo), String> {
     let kubeconfig = wait_on_a_thread(async || {
         let node = launch(&docker, image, &name, &held).await?;
         node.await_boot(&docker).await?;
-        let lifeline = attach_lifeline(&docker, &name).await.map_err(|error| causes(&error))?;
+        let lifeline = attach_lifeline(&docker, &name)
+            .await
+            .map_err(|error| causes(&error))?;
         held.lock().await.lifeline = Some(lifeline);
         node.set_up(&name).await
     });
-    Ok((kubeconfig.map_err(|cause| format!("kind did not start from {image}: {cause}"))?, undo))
+    Ok((
+        kubeconfig.map_err(|cause| format!("kind did not start from {image}: {cause}"))?,
+        undo,
+    ))
 }
 
 async fn engine() -> Option<Docker> {
     let docker = docker_client_instance().await.ok()?;
-    tokio::time::timeout(Duration::from_secs(10), docker.ping()).await.ok()?.ok().map(|_| docker)
+    tokio::time::timeout(Duration::from_secs(10), docker.ping())
+        .await
+        .ok()?
+        .ok()
+        .map(|_| docker)
 }
 
 fn container_title(name: &str) -> String {
@@ -76,13 +88,18 @@ fn container_title(name: &str) -> String {
 /// Removes the container by its name, since one that was made but did not start has no handle.
 async fn remove(docker: Docker, name: String, held: Arc<Mutex<Held>>) {
     let mut held = held.lock().await;
-    let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
+    let options = RemoveContainerOptionsBuilder::new()
+        .force(true)
+        .v(true)
+        .build();
     let _ = docker.remove_container(&name, Some(options)).await;
     // Docker may already be removing the container by itself.
     let deadline = Instant::now() + REMOVAL;
     loop {
         match docker.inspect_container(&name, None).await {
-            Err(DockerError::DockerResponseServerError { status_code: 404, .. }) => {
+            Err(DockerError::DockerResponseServerError {
+                status_code: 404, ..
+            }) => {
                 break leftovers::remove(&container_title(&name));
             }
             _ if Instant::now() >= deadline => break leftovers::abandon(&container_title(&name)),
@@ -92,7 +109,12 @@ async fn remove(docker: Docker, name: String, held: Arc<Mutex<Held>>) {
     *held = Held::default();
 }
 
-async fn launch(docker: &Docker, image: &str, name: &str, held: &Mutex<Held>) -> Result<Arc<Node>, String> {
+async fn launch(
+    docker: &Docker,
+    image: &str,
+    name: &str,
+    held: &Mutex<Held>,
+) -> Result<Arc<Node>, String> {
     let tagged = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
     let (repository, tag) = tagged.unwrap_or((image, "latest"));
     let mut request = GenericImage::new(repository, tag)
@@ -106,18 +128,41 @@ async fn launch(docker: &Docker, image: &str, name: &str, held: &Mutex<Held>) ->
         eprintln!("pulling {image}");
         request = request.pull_image().await.map_err(|error| causes(&error))?;
     }
-    let config = docker.inspect_image(image).await.map_err(|error| causes(&error))?.config;
-    let has_kubelet = config.and_then(|config| config.labels?.remove(KUBELET_LABEL)).is_none_or(|it| it != "none");
-    let request =
-        if has_kubelet { as_kind_runs_it(request) } else { request.with_host_config_modifier(configure_host) };
-    // The removal waits for this lock, so it cannot come between the container's making and its start.
+    let config = docker
+        .inspect_image(image)
+        .await
+        .map_err(|error| causes(&error))?
+        .config;
+    let has_kubelet = config
+        .and_then(|config| config.labels?.remove(KUBELET_LABEL))
+        .is_none_or(|it| it != "none");
+    let request = if has_kubelet {
+        as_kind_runs_it(request)
+    } else {
+        request.with_host_config_modifier(configure_host)
+    };
+    // The removal waits for this lock, so it cannot come between the container's making and its
+    // start.
     let mut held = held.lock().await;
     if undo::is_stopping() {
         return Err(INTERRUPTED.into());
     }
-    let hint = if has_kubelet { " (a node with a kubelet needs a privileged container)" } else { "" };
-    let container = request.start().await.map_err(|error| format!("{}{hint}", causes(&error)))?;
-    Ok(held.node.insert(Arc::new(Node { container, has_kubelet })).clone())
+    let hint = if has_kubelet {
+        " (a node with a kubelet needs a privileged container)"
+    } else {
+        ""
+    };
+    let container = request
+        .start()
+        .await
+        .map_err(|error| format!("{}{hint}", causes(&error)))?;
+    Ok(held
+        .node
+        .insert(Arc::new(Node {
+            container,
+            has_kubelet,
+        }))
+        .clone())
 }
 
 /// Gives a container what systemd, containerd and a kubelet need.
@@ -129,15 +174,26 @@ fn as_kind_runs_it(request: ContainerRequest<GenericImage>) -> ContainerRequest<
         .with_cgroupns_mode(CgroupnsMode::Private)
         .with_host_config_modifier(|host| {
             configure_host(host);
-            host.binds.get_or_insert_default().push("/lib/modules:/lib/modules:ro".into());
+            host.binds
+                .get_or_insert_default()
+                .push("/lib/modules:/lib/modules:ro".into());
         })
 }
 
 fn configure_host(host: &mut HostConfig) {
-    let loopback = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: None };
+    let loopback = PortBinding {
+        host_ip: Some("127.0.0.1".into()),
+        host_port: None,
+    };
     host.port_bindings = Some([(format!("{API_PORT}/tcp"), Some(vec![loopback]))].into());
     host.publish_all_ports = Some(false);
-    host.tmpfs = Some([("/tmp".into(), String::new()), ("/run".into(), String::new())].into());
+    host.tmpfs = Some(
+        [
+            ("/tmp".into(), String::new()),
+            ("/run".into(), String::new()),
+        ]
+        .into(),
+    );
     host.binds = Some(vec!["/var".into()]);
     host.init = Some(false);
     host.auto_remove = Some(true);
@@ -145,6 +201,13 @@ fn configure_host(host: &mut HostConfig) {
 
 async fn attach_lifeline(docker: &Docker, name: &str) -> Result<StartExecResults, DockerError> {
     let cmd = Some(vec!["sh", "-c", LIFELINE]);
-    let options = CreateExecOptions { attach_stdin: Some(true), attach_stdout: Some(true), cmd, ..Default::default() };
-    docker.start_exec(&docker.create_exec(name, options).await?.id, None).await
+    let options = CreateExecOptions {
+        attach_stdin: Some(true),
+        attach_stdout: Some(true),
+        cmd,
+        ..Default::default()
+    };
+    docker
+        .start_exec(&docker.create_exec(name, options).await?.id, None)
+        .await
 }

@@ -1,8 +1,8 @@
 //! Removes what a run, and then what the whole suite, has made.
 //!
-//! Removal goes in rounds: each reads an object and takes the next step of its deletion. Only a 404, or another uid
-//! under
-//! the name, shows that it is gone. What outlasts the rounds stays on the list of [`leftovers`].
+//! Removal goes in rounds: each reads an object and takes the next step of its deletion. Only a
+//! 404, or another uid under the name, shows that it is gone. What outlasts the rounds stays on the
+//! list of [`leftovers`].
 
 use std::{
     collections::BTreeSet,
@@ -32,7 +32,8 @@ const REMOVAL_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long clean-up goes on while none of its tries succeeds.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(30);
 
-/// A controller may slip in a last pod as a namespace closes, so one that lingers is emptied again this often.
+/// A controller may slip in a last pod as a namespace closes, so one that lingers is emptied again
+/// this often.
 const EMPTYING_PERIOD: Duration = Duration::from_secs(3);
 
 /// Why an object is still there after a round.
@@ -62,14 +63,24 @@ struct Removal {
 
 impl Removal {
     fn of(made: Created) -> Self {
-        Self { made, contents: BTreeSet::new(), has_manager: false, advanced: None }
+        Self {
+            made,
+            contents: BTreeSet::new(),
+            has_manager: false,
+            advanced: None,
+        }
     }
 
     /// Makes one round of the removal. Returns whether the object is gone.
     fn advance(&mut self, connection: &Connection) -> Result<bool, Obstacle> {
-        let Some(object) = self.made.find(connection)? else { return Ok(true) };
+        let Some(object) = self.made.find(connection)? else {
+            return Ok(true);
+        };
         if self.made.collection.is_core("namespaces") {
-            if self.advanced.is_some_and(|advanced| advanced.elapsed() < EMPTYING_PERIOD) {
+            if self
+                .advanced
+                .is_some_and(|advanced| advanced.elapsed() < EMPTYING_PERIOD)
+            {
                 return Ok(false);
             }
             self.close_namespace(connection, &object)?;
@@ -91,18 +102,29 @@ impl Removal {
             delete(connection, path, namespace)?;
         }
         self.empty_namespace(connection)?;
-        connection.call_if_present(Method::PATCH, path, &json!({"metadata": {"finalizers": null}}))?;
+        connection.call_if_present(
+            Method::PATCH,
+            path,
+            &json!({"metadata": {"finalizers": null}}),
+        )?;
         // Only the finalizer that kube-controller-manager lifts may stay.
-        let finalizers = if self.has_manager { json!(["kubernetes"]) } else { json!([]) };
-        if let Some(mut object) = connection.find(path)?.filter(|object| object["spec"]["finalizers"] != finalizers) {
+        let finalizers = if self.has_manager {
+            json!(["kubernetes"])
+        } else {
+            json!([])
+        };
+        if let Some(mut object) = connection
+            .find(path)?
+            .filter(|object| object["spec"]["finalizers"] != finalizers)
+        {
             object["spec"]["finalizers"] = finalizers;
             connection.call_if_present(Method::PUT, &format!("{path}/finalize"), &object)?;
         }
         Ok(())
     }
 
-    /// Removes what could hold up a namespace: pods that no kubelet will stop, and finalizers that no operator will
-    /// lift. Without kube-controller-manager, it removes the rest too.
+    /// Removes what could hold up a namespace: pods that no kubelet will stop, and finalizers that
+    /// no operator will lift. Without kube-controller-manager, it removes the rest too.
     fn empty_namespace(&self, connection: &Connection) -> Result<(), Status> {
         let namespace = &self.made.name;
         for collection in &self.contents {
@@ -111,9 +133,16 @@ impl Removal {
                 Err(status) if status.code == 405 => continue,
                 list => list?.unwrap_or_default(),
             };
-            for object in items(&list["items"]).iter().filter(|object| meta(object, "namespace") == namespace) {
+            for object in items(&list["items"])
+                .iter()
+                .filter(|object| meta(object, "namespace") == namespace)
+            {
                 if !self.has_manager || collection.is_core("pods") || has_finalizers(object) {
-                    destroy(connection, &collection.path(namespace, meta(object, "name")), object)?;
+                    destroy(
+                        connection,
+                        &collection.path(namespace, meta(object, "name")),
+                        object,
+                    )?;
                 }
             }
         }
@@ -128,7 +157,9 @@ fn has_finalizers(object: &Value) -> bool {
 /// Asks for the deletion of this very object, never another of its name.
 fn delete(connection: &Connection, path: &str, object: &Value) -> Result<(), Status> {
     let options = json!({"preconditions": {"uid": meta(object, "uid")}});
-    connection.call_if_present(Method::DELETE, path, &options).map(drop)
+    connection
+        .call_if_present(Method::DELETE, path, &options)
+        .map(drop)
 }
 
 /// Deletes an object at once, whatever finalizers it has.
@@ -137,7 +168,11 @@ fn destroy(connection: &Connection, path: &str, object: &Value) -> Result<(), St
     let options = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background", "preconditions": {"uid": uid}});
     connection.call_if_present(Method::DELETE, path, &options)?;
     if has_finalizers(object) {
-        connection.call_if_present(Method::PATCH, path, &json!({"metadata": {"uid": uid, "finalizers": null}}))?;
+        connection.call_if_present(
+            Method::PATCH,
+            path,
+            &json!({"metadata": {"uid": uid, "finalizers": null}}),
+        )?;
     }
     Ok(())
 }
@@ -153,47 +188,83 @@ pub(super) struct CleanUp {
 
 impl CleanUp {
     pub fn new(connection: Connection) -> Self {
-        Self { connection, later: Mutex::default(), failing_since: Mutex::default() }
+        Self {
+            connection,
+            later: Mutex::default(),
+            failing_since: Mutex::default(),
+        }
     }
 
-    /// Removes what a run made. Returns when the next run can start, though the namespaces may take a few seconds more.
+    /// Removes what a run made. Returns when the next run can start, though the namespaces may take
+    /// a few seconds more.
     pub fn after_run(&self, tenant: &Tenant, has_manager: bool) {
-        let (namespaces, others): (Vec<_>, Vec<_>) =
-            tenant.created.close().into_iter().partition(|made| made.collection.is_core("namespaces"));
+        let (namespaces, others): (Vec<_>, Vec<_>) = tenant
+            .created
+            .close()
+            .into_iter()
+            .partition(|made| made.collection.is_core("namespaces"));
         let mut contents = tenant.touched.lock().clone();
-        let holds_up = |collection: &Collection| collection.group.is_empty() && collection.plural != "events";
-        contents.extend(workloads().into_iter().filter(|collection| !has_manager || holds_up(collection)));
-        let removal = |made| Removal { contents: contents.clone(), has_manager, ..Removal::of(made) };
-        let is_enough = |removal: &Removal| removal.advanced.is_some() && !tenant.names.runs_real_pods();
+        let holds_up =
+            |collection: &Collection| collection.group.is_empty() && collection.plural != "events";
+        contents.extend(
+            workloads()
+                .into_iter()
+                .filter(|collection| !has_manager || holds_up(collection)),
+        );
+        let removal = |made| Removal {
+            contents: contents.clone(),
+            has_manager,
+            ..Removal::of(made)
+        };
+        let is_enough =
+            |removal: &Removal| removal.advanced.is_some() && !tenant.names.runs_real_pods();
         let mut left = self.remove_until(namespaces.into_iter().map(removal).collect(), &is_enough);
         left.extend(self.remove_until(others.into_iter().map(Removal::of).collect(), &|_| false));
         self.later.lock().extend(left);
         tenant.held.lock().clear();
     }
 
-    /// Removes all that the suite made. The Lease on the cluster is the oldest of that, and so goes last.
+    /// Removes all that the suite made. The Lease on the cluster is the oldest of that, and so goes
+    /// last.
     pub fn after_suite(&self, created: &CreatedObjects) {
-        let (crds, others): (Vec<_>, Vec<_>) =
-            created.close().into_iter().map(Removal::of).partition(|removal| removal.made.collection == *CRDS);
+        let (crds, others): (Vec<_>, Vec<_>) = created
+            .close()
+            .into_iter()
+            .map(Removal::of)
+            .partition(|removal| removal.made.collection == *CRDS);
         let of_runs = std::mem::take(&mut *self.later.lock());
         for stage in [of_runs, crds, others] {
-            self.remove_until(stage, &|_| false).iter().for_each(|left| leftovers::abandon(&left.made.title()));
+            self.remove_until(stage, &|_| false)
+                .iter()
+                .for_each(|left| leftovers::abandon(&left.made.title()));
         }
     }
 
     /// Takes everything off the list of leftovers, for a cluster that is thrown away whole.
     pub fn write_off(&self, created: &CreatedObjects) {
-        let of_runs = std::mem::take(&mut *self.later.lock()).into_iter().map(|removal| removal.made);
-        created.close().into_iter().chain(of_runs).for_each(|made| leftovers::remove(&made.title()));
+        let of_runs = std::mem::take(&mut *self.later.lock())
+            .into_iter()
+            .map(|removal| removal.made);
+        created
+            .close()
+            .into_iter()
+            .chain(of_runs)
+            .for_each(|made| leftovers::remove(&made.title()));
     }
 
     /// Removes one object now, and returns whether it is gone.
     pub fn remove(&self, made: Created) -> bool {
-        self.remove_until(vec![Removal::of(made)], &|_| false).is_empty()
+        self.remove_until(vec![Removal::of(made)], &|_| false)
+            .is_empty()
     }
 
-    /// Makes rounds until each object is gone or has come far enough. Returns those that are not gone.
-    fn remove_until(&self, mut pending: Vec<Removal>, is_enough: &dyn Fn(&Removal) -> bool) -> Vec<Removal> {
+    /// Makes rounds until each object is gone or has come far enough. Returns those that are not
+    /// gone.
+    fn remove_until(
+        &self,
+        mut pending: Vec<Removal>,
+        is_enough: &dyn Fn(&Removal) -> bool,
+    ) -> Vec<Removal> {
         let mut left = Vec::new();
         poll(REMOVAL_TIMEOUT, || {
             let mut has_failed = false;
@@ -212,7 +283,10 @@ impl CleanUp {
                     Ok(false) if is_enough(&removal) => left.push(removal),
                     Ok(false) => pending.push(removal),
                     Err(Obstacle::InUse) => {
-                        leftovers::explain(&title, "it has objects that Understudy did not make".into());
+                        leftovers::explain(
+                            &title,
+                            "it has objects that Understudy did not make".into(),
+                        );
                         left.push(removal);
                     }
                     Err(Obstacle::Failure(status)) => {
@@ -233,6 +307,8 @@ impl CleanUp {
     }
 
     fn is_down(&self) -> bool {
-        self.failing_since.lock().is_some_and(|since| since.elapsed() >= LONGEST_OUTAGE)
+        self.failing_since
+            .lock()
+            .is_some_and(|since| since.elapsed() >= LONGEST_OUTAGE)
     }
 }

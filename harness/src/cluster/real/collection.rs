@@ -16,7 +16,11 @@ pub(super) struct Collection {
 impl Collection {
     pub fn new(api_version: &str, plural: &str) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        Self { group: group.into(), version: version.into(), plural: plural.into() }
+        Self {
+            group: group.into(),
+            version: version.into(),
+            plural: plural.into(),
+        }
     }
 
     pub fn core(plural: &str) -> Self {
@@ -24,7 +28,11 @@ impl Collection {
     }
 
     pub fn of(request: &RequestSummary) -> Self {
-        Self { group: request.group.clone(), version: request.version.clone(), plural: request.resource.clone() }
+        Self {
+            group: request.group.clone(),
+            version: request.version.clone(),
+            plural: request.resource.clone(),
+        }
     }
 
     /// `plural.group`, which names the resource at every version.
@@ -38,9 +46,21 @@ impl Collection {
 
     /// The path of an object, or of the collection if `name` is empty.
     pub fn path(&self, namespace: &str, name: &str) -> String {
-        let root = if self.group.is_empty() { "/api".into() } else { format!("/apis/{}", self.group) };
-        let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", escape(namespace)) };
-        let name = if name.is_empty() { String::new() } else { format!("/{}", escape(name)) };
+        let root = if self.group.is_empty() {
+            "/api".into()
+        } else {
+            format!("/apis/{}", self.group)
+        };
+        let scope = if namespace.is_empty() {
+            String::new()
+        } else {
+            format!("/namespaces/{}", escape(namespace))
+        };
+        let name = if name.is_empty() {
+            String::new()
+        } else {
+            format!("/{}", escape(name))
+        };
         format!("{root}/{}{scope}/{}{name}", self.version, self.plural)
     }
 }
@@ -52,6 +72,13 @@ fn escape(name: &str) -> impl std::fmt::Display {
 /// What kube-controller-manager and the stand-ins make or act on in a namespace.
 pub(super) fn workloads() -> Vec<Collection> {
     let core = ["pods", "persistentvolumeclaims", "events"].map(Collection::core);
-    let apps = ["statefulsets", "deployments", "replicasets", "controllerrevisions"];
-    core.into_iter().chain(apps.map(|plural| Collection::new("apps/v1", plural))).collect()
+    let apps = [
+        "statefulsets",
+        "deployments",
+        "replicasets",
+        "controllerrevisions",
+    ];
+    core.into_iter()
+        .chain(apps.map(|plural| Collection::new("apps/v1", plural)))
+        .collect()
 }

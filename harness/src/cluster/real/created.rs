@@ -25,25 +25,38 @@ pub(super) struct Created {
 
 pub(super) struct CreatedObjects {
     pub connection: Connection,
-    /// Whether clean-up has begun. Writers hold the lock shared, so that closing waits for those under way.
+    /// Whether clean-up has begun. Writers hold the lock shared, so that closing waits for those
+    /// under way.
     closed: RwLock<bool>,
     made: Mutex<Vec<Created>>,
 }
 
 impl CreatedObjects {
     pub fn new(connection: Connection) -> Self {
-        Self { connection, closed: RwLock::default(), made: Mutex::default() }
+        Self {
+            connection,
+            closed: RwLock::default(),
+            made: Mutex::default(),
+        }
     }
 
     /// Runs a write, with its bookkeeping, unless the clean-up has begun.
     pub fn guard<T>(&self, write: impl FnOnce() -> T) -> Result<T, String> {
         let closed = self.closed.read_recursive();
-        if *closed { Err(INTERRUPTED.into()) } else { Ok(write()) }
+        if *closed {
+            Err(INTERRUPTED.into())
+        } else {
+            Ok(write())
+        }
     }
 
     pub fn create(&self, collection: &Collection, object: &Value) -> Result<Value, Status> {
         let created = self.guard(|| {
-            let created = self.connection.call(Method::POST, &collection.path(meta(object, "namespace"), ""), object);
+            let created = self.connection.call(
+                Method::POST,
+                &collection.path(meta(object, "namespace"), ""),
+                object,
+            );
             match &created {
                 Ok(created) => self.note(collection, created),
                 Err(status) if status.code >= 500 => self.note(collection, object),
@@ -54,11 +67,19 @@ impl CreatedObjects {
         created.map_err(Status::internal)?
     }
 
-    /// Records an object as the server returned it on creation, or without a uid if its creation may have failed.
+    /// Records an object as the server returned it on creation, or without a uid if its creation
+    /// may have failed.
     pub fn note(&self, collection: &Collection, object: &Value) {
-        let [namespace, name, uid] = ["namespace", "name", "uid"].map(|field| meta(object, field).to_owned());
+        let [namespace, name, uid] =
+            ["namespace", "name", "uid"].map(|field| meta(object, field).to_owned());
         let path = collection.path(&namespace, &name);
-        let made = Created { collection: collection.clone(), namespace, name, path, uid };
+        let made = Created {
+            collection: collection.clone(),
+            namespace,
+            name,
+            path,
+            uid,
+        };
         leftovers::add(&made.title());
         let mut all = self.made.lock();
         all.retain(|earlier| earlier.path != made.path || !earlier.uid.is_empty());
@@ -69,7 +90,8 @@ impl CreatedObjects {
 
     /// The latest object of this name that was made.
     pub fn find(&self, collection: &Collection, name: &str) -> Option<Created> {
-        let same = |made: &Collection| made.plural == collection.plural && made.group == collection.group;
+        let same =
+            |made: &Collection| made.plural == collection.plural && made.group == collection.group;
         self.made
             .lock()
             .iter()
@@ -86,7 +108,13 @@ impl CreatedObjects {
         *self.closed.write() = true;
         let mut paths = BTreeSet::new();
         // An earlier object of a name was gone when the later one was made.
-        self.made.lock().iter().rev().filter(|made| paths.insert(made.path.clone())).cloned().collect()
+        self.made
+            .lock()
+            .iter()
+            .rev()
+            .filter(|made| paths.insert(made.path.clone()))
+            .cloned()
+            .collect()
     }
 }
 
@@ -94,18 +122,24 @@ impl Created {
     /// The object's name in messages, in the form that kubectl takes.
     pub fn title(&self) -> String {
         let resource = self.collection.id();
-        let scope = if self.namespace.is_empty() { String::new() } else { format!(" -n {}", self.namespace) };
+        let scope = if self.namespace.is_empty() {
+            String::new()
+        } else {
+            format!(" -n {}", self.namespace)
+        };
         format!("{}/{}{scope}", resource.trim_end_matches('.'), self.name)
     }
 
-    /// Reads the object, if it still exists. One whose creation got no answer counts only if its name is of this
-    /// harness.
+    /// Reads the object, if it still exists. One whose creation got no answer counts only if its
+    /// name is of this harness.
     pub fn find(&self, connection: &Connection) -> Result<Option<Value>, Status> {
         match connection.find(&self.path)? {
-            Some(_) if self.uid.is_empty() && !is_unique_name(&self.name) => {
-                Err(Status::untyped("its creation got no answer, so it may be somebody else's"))
+            Some(_) if self.uid.is_empty() && !is_unique_name(&self.name) => Err(Status::untyped(
+                "its creation got no answer, so it may be somebody else's",
+            )),
+            found => {
+                Ok(found.filter(|object| self.uid.is_empty() || meta(object, "uid") == self.uid))
             }
-            found => Ok(found.filter(|object| self.uid.is_empty() || meta(object, "uid") == self.uid)),
         }
     }
 }

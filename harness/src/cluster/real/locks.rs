@@ -21,7 +21,8 @@ use crate::system::{
     undo::{self, INTERRUPTED},
 };
 
-/// The locks that a run needs: for each name, the form in which it is wanted. Runs that want the same form can overlap.
+/// The locks that a run needs: for each name, the form in which it is wanted. Runs that want the
+/// same form can overlap.
 pub(super) type Wants = BTreeMap<String, String>;
 
 #[derive(Default)]
@@ -34,19 +35,24 @@ pub(super) struct NameLocks {
 pub(super) struct NameLock(Arc<NameLocks>, Wants);
 
 impl NameLocks {
-    /// Takes all the locks at once. Returns `None`, with none taken, if `limit` passes first or the process is
-    /// stopping.
+    /// Takes all the locks at once. Returns `None`, with none taken, if `limit` passes first or the
+    /// process is stopping.
     pub fn take(self: &Arc<Self>, wants: Wants, limit: Duration) -> Option<NameLock> {
         let start = Instant::now();
         let mut held = self.held.lock();
-        while wants.iter().any(|(thing, form)| held.get(thing).is_some_and(|(present, _)| present != form)) {
+        while wants
+            .iter()
+            .any(|(thing, form)| held.get(thing).is_some_and(|(present, _)| present != form))
+        {
             if start.elapsed() >= limit || undo::is_stopping() {
                 return None;
             }
             self.freed.wait_for(&mut held, Duration::from_millis(250));
         }
         for (thing, form) in &wants {
-            held.entry(thing.clone()).or_insert_with(|| (form.clone(), 0)).1 += 1;
+            held.entry(thing.clone())
+                .or_insert_with(|| (form.clone(), 0))
+                .1 += 1;
         }
         Some(NameLock(self.clone(), wants))
     }
@@ -62,7 +68,8 @@ impl Drop for NameLock {
     }
 }
 
-pub(super) static LEASES: LazyLock<Collection> = LazyLock::new(|| Collection::new("coordination.k8s.io/v1", "leases"));
+pub(super) static LEASES: LazyLock<Collection> =
+    LazyLock::new(|| Collection::new("coordination.k8s.io/v1", "leases"));
 const LEASE: (&str, &str) = ("kube-system", "understudy");
 const LEASE_LIFE: SignedDuration = SignedDuration::from_secs(30);
 
@@ -80,7 +87,8 @@ pub(super) fn keep_alive(connection: Connection, path: String) -> Task {
     })
 }
 
-/// Waits until no other process runs scenarios on the cluster, since each removes its CRDs when it ends.
+/// Waits until no other process runs scenarios on the cluster, since each removes its CRDs when it
+/// ends.
 pub(super) fn take_the_cluster(created: &CreatedObjects, holder: &str) -> Result<Task, String> {
     let connection = &created.connection;
     let path = LEASES.path(LEASE.0, LEASE.1);
@@ -94,13 +102,21 @@ pub(super) fn take_the_cluster(created: &CreatedObjects, holder: &str) -> Result
             Err(status) if status.code != 409 => return Err(status.message),
             Err(_) => {}
         }
-        let Some(held) = connection.find(&path).map_err(|status| status.message)? else { continue };
-        let renewed = held["spec"]["renewTime"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+        let Some(held) = connection.find(&path).map_err(|status| status.message)? else {
+            continue;
+        };
+        let renewed = held["spec"]["renewTime"]
+            .as_str()
+            .and_then(|time| time.parse::<Timestamp>().ok());
         if renewed.is_none_or(|renewed| Timestamp::now().duration_since(renewed) > LEASE_LIFE) {
-            let unchanged = json!({"preconditions": {"resourceVersion": held["metadata"]["resourceVersion"]}});
+            let unchanged =
+                json!({"preconditions": {"resourceVersion": held["metadata"]["resourceVersion"]}});
             let _ = connection.call(Method::DELETE, &path, &unchanged);
         } else if !std::mem::replace(&mut told, true) {
-            eprintln!("waiting for another run to finish with the cluster (Lease {}/{})", LEASE.0, LEASE.1);
+            eprintln!(
+                "waiting for another run to finish with the cluster (Lease {}/{})",
+                LEASE.0, LEASE.1
+            );
         }
         std::thread::sleep(Duration::from_millis(500));
     }

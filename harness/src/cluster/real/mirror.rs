@@ -1,4 +1,5 @@
-//! Watches a real cluster on behalf of all its runs, one watch for each resource that any of them uses.
+//! Watches a real cluster on behalf of all its runs, one watch for each resource that any of them
+//! uses.
 
 use std::{
     collections::BTreeMap,
@@ -49,7 +50,9 @@ impl Stream for Lines {
                 return Poll::Ready(Some(Ok(self.1.split_to(end + 1).freeze())));
             }
             match ready!(Pin::new(&mut self.0).poll_frame(context)) {
-                Some(Ok(frame)) => self.1.extend_from_slice(&frame.into_data().unwrap_or_default()),
+                Some(Ok(frame)) => self
+                    .1
+                    .extend_from_slice(&frame.into_data().unwrap_or_default()),
                 Some(Err(error)) => return Poll::Ready(Some(Err(error))),
                 None => return Poll::Ready(None),
             }
@@ -86,7 +89,8 @@ impl Inbox {
     }
 
     pub fn wait(&self, limit: Duration) {
-        self.arrived.wait_while_for(&mut self.events.lock(), |events| events.is_empty(), limit);
+        self.arrived
+            .wait_while_for(&mut self.events.lock(), |events| events.is_empty(), limit);
     }
 }
 
@@ -114,10 +118,18 @@ pub(super) fn version_of(object: &Value) -> u64 {
 
 impl Mirror {
     pub fn new(connection: Connection) -> Self {
-        Self { connection, watches: Mutex::default(), inboxes: Arc::default() }
+        Self {
+            connection,
+            watches: Mutex::default(),
+            inboxes: Arc::default(),
+        }
     }
 
-    pub fn subscribe(&self, wake_up: WakeUp, wants: impl Fn(&str) -> bool + Send + Sync + 'static) -> Arc<Inbox> {
+    pub fn subscribe(
+        &self,
+        wake_up: WakeUp,
+        wants: impl Fn(&str) -> bool + Send + Sync + 'static,
+    ) -> Arc<Inbox> {
         let inbox = Arc::new(Inbox {
             wants: Box::new(wants),
             events: Mutex::default(),
@@ -131,7 +143,8 @@ impl Mirror {
         inbox
     }
 
-    /// Makes sure that every commit from now on is seen. Returns whether the resource can be watched.
+    /// Makes sure that every commit from now on is seen. Returns whether the resource can be
+    /// watched.
     pub fn follow(&self, collection: &Collection) -> Result<bool, String> {
         let mut watches = self.watches.lock();
         match watches.get(&collection.id()) {
@@ -148,23 +161,43 @@ impl Mirror {
                     inboxes: self.inboxes.clone(),
                     outage: Arc::default(),
                 };
-                Some(Watch { outage: watcher.outage.clone(), task: Task::spawn(watcher.run()) })
+                Some(Watch {
+                    outage: watcher.outage.clone(),
+                    task: Task::spawn(watcher.run()),
+                })
             }
             Err(status) if status.code == 404 => return Ok(false),
             Err(status) if status.code != 405 => {
-                return Err(format!("{} cannot be listed: {}", collection.plural, status.message));
+                return Err(format!(
+                    "{} cannot be listed: {}",
+                    collection.plural, status.message
+                ));
             }
             _ => None,
         };
-        Ok(watches.entry(collection.id()).insert_entry(watch).get().is_some())
+        Ok(watches
+            .entry(collection.id())
+            .insert_entry(watch)
+            .get()
+            .is_some())
     }
 
     /// Why commits may be failing to arrive just now.
     pub fn outage(&self) -> Option<String> {
         self.watches.lock().iter().find_map(|(id, watch)| {
-            let outage = watch.as_ref().filter(|watch| !watch.task.is_finished())?.outage.lock();
-            let outage = outage.as_ref().filter(|it| it.reopened.is_none_or(|at| at.elapsed() < CATCHING_UP))?;
-            Some(format!("its watch of {} failed: {}", id.trim_end_matches('.'), outage.cause))
+            let outage = watch
+                .as_ref()
+                .filter(|watch| !watch.task.is_finished())?
+                .outage
+                .lock();
+            let outage = outage
+                .as_ref()
+                .filter(|it| it.reopened.is_none_or(|at| at.elapsed() < CATCHING_UP))?;
+            Some(format!(
+                "its watch of {} failed: {}",
+                id.trim_end_matches('.'),
+                outage.cause
+            ))
         })
     }
 
@@ -188,13 +221,19 @@ impl Watcher {
     async fn run(mut self) {
         loop {
             let ended = self.watch().await;
-            *self.outage.lock() = Some(Outage { cause: ended.message, reopened: None });
+            *self.outage.lock() = Some(Outage {
+                cause: ended.message,
+                reopened: None,
+            });
             if matches!(ended.code, 404 | 405 | 410) {
                 match self.list().await {
                     Ok(list) if matches!(list.status().as_u16(), 404 | 405) => return,
-                    // The server can no longer say what happened. Later runs need only what happens from now on.
+                    // The server can no longer say what happened. Later runs need only what happens
+                    // from now on.
                     Ok(list) if ended.code == 410 => {
-                        self.version = self.version.max(version_of(&json::parse(list.body()).unwrap_or_default()));
+                        self.version = self
+                            .version
+                            .max(version_of(&json::parse(list.body()).unwrap_or_default()));
                         lose_track(&self.inboxes, &self.collection);
                     }
                     _ => {}
@@ -205,21 +244,32 @@ impl Watcher {
     }
 
     async fn list(&self) -> Result<Response<Bytes>, String> {
-        self.connection.clone().fetch(self.request("limit=1")?).await
+        self.connection
+            .clone()
+            .fetch(self.request("limit=1")?)
+            .await
     }
 
     fn request(&self, query: &str) -> Result<Request<Bytes>, String> {
-        request(Method::GET, &format!("{}?{query}", self.collection.path("", "")), &Value::Null)
+        request(
+            Method::GET,
+            &format!("{}?{query}", self.collection.path("", "")),
+            &Value::Null,
+        )
     }
 
     /// Delivers the commits of one request, and tells why it ended.
     async fn watch(&mut self) -> Status {
-        let query = format!("watch=true&allowWatchBookmarks=true&resourceVersion={}", self.version);
-        let mut lines = match async { self.connection.clone().stream(self.request(&query)?).await }.await {
-            Ok(response) if response.status().is_success() => Lines::of(response.into_body()),
-            Ok(response) => return Status::generic(response.status().as_u16()),
-            Err(cause) => return Status::untyped(cause),
-        };
+        let query = format!(
+            "watch=true&allowWatchBookmarks=true&resourceVersion={}",
+            self.version
+        );
+        let mut lines =
+            match async { self.connection.clone().stream(self.request(&query)?).await }.await {
+                Ok(response) if response.status().is_success() => Lines::of(response.into_body()),
+                Ok(response) => return Status::generic(response.status().as_u16()),
+                Err(cause) => return Status::untyped(cause),
+            };
         if let Some(outage) = &mut *self.outage.lock() {
             outage.reopened = Some(Instant::now());
         }
@@ -232,7 +282,12 @@ impl Watcher {
                 "BOOKMARK" => {}
                 kind => {
                     let collection = self.collection.clone();
-                    let event = Event { collection, version: self.version, deleted: kind == "DELETED", object };
+                    let event = Event {
+                        collection,
+                        version: self.version,
+                        deleted: kind == "DELETED",
+                        object,
+                    };
                     deliver(&self.inboxes, &event);
                 }
             }
@@ -244,14 +299,19 @@ impl Watcher {
 /// Tells the runs under way that commits may be missing from their inboxes.
 fn lose_track(inboxes: &Mutex<Vec<Weak<Inbox>>>, collection: &Collection) {
     for inbox in inboxes.lock().iter().filter_map(Weak::upgrade) {
-        inbox.gap.get_or_init(|| format!("its watch of {} fell too far behind", collection.plural));
+        inbox
+            .gap
+            .get_or_init(|| format!("its watch of {} fell too far behind", collection.plural));
         inbox.wake_up.signal();
     }
 }
 
 fn deliver(inboxes: &Mutex<Vec<Weak<Inbox>>>, event: &Event) {
     let inboxes: Vec<_> = inboxes.lock().iter().filter_map(Weak::upgrade).collect();
-    for inbox in inboxes.iter().filter(|inbox| (inbox.wants)(meta(&event.object, "namespace"))) {
+    for inbox in inboxes
+        .iter()
+        .filter(|inbox| (inbox.wants)(meta(&event.object, "namespace")))
+    {
         inbox.events.lock().push(event.clone());
         inbox.arrived.notify_all();
         inbox.wake_up.signal();

@@ -1,7 +1,8 @@
 //! Scenarios on a real cluster.
 //!
-//! A run gets something shaped like the fake: a cluster that starts empty, has its CRDs and the operator's role, and
-//! reports its commits in order. Underneath, it shares the real one with other runs and perhaps with other people.
+//! A run gets something shaped like the fake: a cluster that starts empty, has its CRDs and the
+//! operator's role, and reports its commits in order. Underneath, it shares the real one with other
+//! runs and perhaps with other people.
 
 mod clean_up;
 mod collection;
@@ -81,13 +82,23 @@ struct Capabilities {
 
 impl Capabilities {
     fn of(created: &CreatedObjects, suite: &str) -> Result<Self, String> {
-        let nodes = created.connection.get("/api/v1/nodes").map_err(|status| status.message)?;
+        let nodes = created
+            .connection
+            .get("/api/v1/nodes")
+            .map_err(|status| status.message)?;
         let runs_pods = |node: &Value| {
             let status = &node["status"];
-            let ready = items(&status["conditions"]).iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
-            ready && status["nodeInfo"]["kubeletVersion"].as_str().is_some_and(|version| !version.is_empty())
+            let ready = items(&status["conditions"])
+                .iter()
+                .any(|it| it["type"] == "Ready" && it["status"] == "True");
+            ready
+                && status["nodeInfo"]["kubeletVersion"]
+                    .as_str()
+                    .is_some_and(|version| !version.is_empty())
         };
-        let makes_accounts = created.connection.find("/api/v1/namespaces/default/serviceaccounts/default");
+        let makes_accounts = created
+            .connection
+            .find("/api/v1/namespaces/default/serviceaccounts/default");
         let makes_accounts = makes_accounts.map_err(|status| status.message)?.is_some();
         Ok(Self {
             has_manager: makes_accounts || install::has_manager(created, suite)?,
@@ -98,11 +109,17 @@ impl Capabilities {
 }
 
 impl RealCluster {
-    /// Connects to a cluster, and waits for its Lease. With `disposal`, the cluster is thrown away instead of cleaned
-    /// up.
-    pub fn connect(kubeconfig: Kubeconfig, shared: bool, disposal: Option<Undo>) -> Result<Self, String> {
+    /// Connects to a cluster, and waits for its Lease. With `disposal`, the cluster is thrown away
+    /// instead of cleaned up.
+    pub fn connect(
+        kubeconfig: Kubeconfig,
+        shared: bool,
+        disposal: Option<Undo>,
+    ) -> Result<Self, String> {
         let connection = Connection::open(kubeconfig)?;
-        connection.get("/version").map_err(|status| status.message)?;
+        connection
+            .get("/version")
+            .map_err(|status| status.message)?;
         let suite = unique_name();
         let created = Arc::new(CreatedObjects::new(connection.clone()));
         let clean_up = Arc::new(CleanUp::new(connection.clone()));
@@ -117,7 +134,10 @@ impl RealCluster {
         let lease = locks::take_the_cluster(&created, &suite)?;
         let capabilities = Capabilities::of(&created, &suite)?;
         let mirror = Arc::new(Mirror::new(connection));
-        for collection in collection::workloads().into_iter().chain([Collection::core("namespaces")]) {
+        for collection in collection::workloads()
+            .into_iter()
+            .chain([Collection::core("namespaces")])
+        {
             if !mirror.follow(&collection)? {
                 return Err(format!("{} cannot be listed", collection.plural));
             }
@@ -144,22 +164,52 @@ impl RealCluster {
         if scenario.kubelet != Kubelet::Real {
             return Ok(Names::new(prefix, None));
         }
-        let namespaces = self.created.connection.get("/api/v1/namespaces").map_err(|status| status.message)?;
-        let taken: BTreeSet<_> = items(&namespaces["items"]).iter().map(|it| meta(it, "name").to_owned()).collect();
+        let namespaces = self
+            .created
+            .connection
+            .get("/api/v1/namespaces")
+            .map_err(|status| status.message)?;
+        let taken: BTreeSet<_> = items(&namespaces["items"])
+            .iter()
+            .map(|it| meta(it, "name").to_owned())
+            .collect();
         Ok(Names::new(prefix, Some(taken)))
     }
 
     fn prepare(&self, needs: &Needs<'_>) -> Result<Session, String> {
         let scenario = needs.scenario;
-        let Capabilities { has_manager, has_kubelet, makes_accounts } = self.capabilities;
+        let Capabilities {
+            has_manager,
+            has_kubelet,
+            makes_accounts,
+        } = self.capabilities;
         let prefix = format!("{}{}-", self.suite, self.runs.fetch_add(1, Relaxed));
-        let crds = needs.crds.iter().chain(scenario.crds.iter().map(|crd| &crd.value));
-        let crds: Vec<_> = crds.map(|crd| (meta(crd, "name"), crd)).collect::<BTreeMap<_, _>>().into_values().collect();
-        let turn = self.locks.take(wants(scenario, &crds, &prefix), Duration::MAX).ok_or(INTERRUPTED)?;
+        let crds = needs
+            .crds
+            .iter()
+            .chain(scenario.crds.iter().map(|crd| &crd.value));
+        let crds: Vec<_> = crds
+            .map(|crd| (meta(crd, "name"), crd))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect();
+        let turn = self
+            .locks
+            .take(wants(scenario, &crds, &prefix), Duration::MAX)
+            .ok_or(INTERRUPTED)?;
         let (operator, discovered) = {
             let mut installed = self.installed.lock();
-            installed.crds(&self.created, &self.mirror, &self.clean_up, &crds, self.shared)?;
-            (installed.user(&self.created, &self.suite, needs.role)?, installed.discovered)
+            installed.crds(
+                &self.created,
+                &self.mirror,
+                &self.clean_up,
+                &crds,
+                self.shared,
+            )?;
+            (
+                installed.user(&self.created, &self.suite, needs.role)?,
+                installed.discovered,
+            )
         };
 
         let tenant = Arc::new(Tenant {
@@ -176,7 +226,9 @@ impl RealCluster {
             move || clean_up.after_run(&tenant, has_manager)
         })?;
         let owner = tenant.clone();
-        let inbox = self.mirror.subscribe(needs.wake_up.clone(), move |it| it.is_empty() || owner.owns_namespace(it));
+        let inbox = self.mirror.subscribe(needs.wake_up.clone(), move |it| {
+            it.is_empty() || owner.owns_namespace(it)
+        });
         let mut view = View::new(tenant.clone(), self.mirror.clone(), inbox);
         tenant.provide("default")?;
         view.await_present_state(&Collection::core("namespaces"), "", "default")?;
@@ -191,10 +243,17 @@ impl RealCluster {
         Ok(Session {
             view,
             operator,
-            controllers: kubelet.map(|kubelet| Controllers::new(Roles { control_plane: !has_manager, kubelet })),
+            controllers: kubelet.map(|kubelet| {
+                Controllers::new(Roles {
+                    control_plane: !has_manager,
+                    kubelet,
+                })
+            }),
             manager: has_manager.then(|| Manager::new(discovered)),
             heartbeats: has_node_managers.then(BTreeMap::new),
-            _node_policy: has_node_managers.then(|| Policy::hold_node_managers(&tenant)).transpose()?,
+            _node_policy: has_node_managers
+                .then(|| Policy::hold_node_managers(&tenant))
+                .transpose()?,
             setting_up: (has_manager && races_manager(scenario))
                 .then(|| Policy::hold_controllers(&tenant))
                 .transpose()?,
@@ -209,17 +268,30 @@ impl Provider for RealCluster {
             return Err(Refusal::Skip("it needs a second cluster".into()));
         }
         if needs.scenario.kubelet == Kubelet::Real && !self.capabilities.has_kubelet {
-            return Err(Refusal::Skip("it needs a real kubelet, and the cluster has none".into()));
+            return Err(Refusal::Skip(
+                "it needs a real kubelet, and the cluster has none".into(),
+            ));
         }
         Ok(Box::new(self.prepare(needs).map_err(Refusal::Unusable)?))
     }
 }
 
-/// Whether the scenario gives both a workload and what kube-controller-manager would hurry to make for it.
+/// Whether the scenario gives both a workload and what kube-controller-manager would hurry to make
+/// for it.
 fn races_manager(scenario: &Scenario) -> bool {
-    let given = |plurals: &[&str]| scenario.given.iter().any(|it| plurals.contains(&it.manifest.kind.plural.as_str()));
+    let given = |plurals: &[&str]| {
+        scenario
+            .given
+            .iter()
+            .any(|it| plurals.contains(&it.manifest.kind.plural.as_str()))
+    };
     given(&["statefulsets", "deployments", "replicasets", "jobs"])
-        && given(&["pods", "persistentvolumeclaims", "replicasets", "controllerrevisions"])
+        && given(&[
+            "pods",
+            "persistentvolumeclaims",
+            "replicasets",
+            "controllerrevisions",
+        ])
 }
 
 /// The cluster-wide things that a run needs. `own` is a form that no other run wants.
@@ -228,23 +300,39 @@ fn wants(scenario: &Scenario, crds: &[&Value], own: &str) -> Wants {
         Action::Apply(manifests) => manifests.as_slice(),
         _ => &[],
     });
-    let manifests = scenario.given.iter().map(|given| &given.manifest).chain(applied);
+    let manifests = scenario
+        .given
+        .iter()
+        .map(|given| &given.manifest)
+        .chain(applied);
     let mut wants = Wants::new();
     let mut alone = scenario.kubelet == Kubelet::Real;
-    wants.extend(crds.iter().map(|crd| (lock_name(&CRDS, meta(crd, "name")), crd["spec"].to_string())));
+    wants.extend(
+        crds.iter()
+            .map(|crd| (lock_name(&CRDS, meta(crd, "name")), crd["spec"].to_string())),
+    );
     for manifest in manifests.filter(|manifest| !manifest.kind.namespaced) {
         let collection = Collection::new(&manifest.kind.api_version(), &manifest.kind.plural);
         if !collection.is_core("namespaces") && !collection.is_core("nodes") {
-            wants.insert(lock_name(&collection, meta(&manifest.object, "name")), own.to_owned());
+            wants.insert(
+                lock_name(&collection, meta(&manifest.object, "name")),
+                own.to_owned(),
+            );
         }
         alone |= affects_everyone(manifest);
     }
-    wants.insert("the cluster".into(), if alone { own } else { "shared" }.to_owned());
+    wants.insert(
+        "the cluster".into(),
+        if alone { own } else { "shared" }.to_owned(),
+    );
     wants
 }
 
 fn affects_everyone(manifest: &Manifest) -> bool {
-    let mut annotations = manifest.object["metadata"]["annotations"].as_object().into_iter().flatten();
+    let mut annotations = manifest.object["metadata"]["annotations"]
+        .as_object()
+        .into_iter()
+        .flatten();
     manifest.kind.group == "admissionregistration.k8s.io"
         || manifest.object["globalDefault"] == true
         || annotations.any(|(name, value)| name.ends_with("/is-default-class") && value == "true")

@@ -1,7 +1,8 @@
 //! Translates between a scenario's names and those in the cluster.
 //!
-//! Each run's namespaces and Nodes carry its prefix in the cluster, so that runs which all use `default` can overlap,
-//! and no real kubelet takes a scenario's pod for its own. Neither the scenario nor the operator sees the prefix.
+//! Each run's namespaces and Nodes carry its prefix in the cluster, so that runs which all use
+//! `default` can overlap, and no real kubelet takes a scenario's pod for its own. Neither the
+//! scenario nor the operator sees the prefix.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -34,8 +35,8 @@ const FREE_FORM: [&str; 11] = [
 
 pub(super) struct Names {
     prefix: String,
-    /// The namespaces that the cluster has already, if real pods run. Those pods need real DNS names and Nodes, so only
-    /// these namespaces are renamed.
+    /// The namespaces that the cluster has already, if real pods run. Those pods need real DNS
+    /// names and Nodes, so only these namespaces are renamed.
     taken: Option<BTreeSet<String>>,
     /// The names that are too long to take the prefix, by the aliases that replace them.
     aliases: Mutex<BTreeMap<String, String>>,
@@ -43,7 +44,11 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(prefix: String, taken: Option<BTreeSet<String>>) -> Self {
-        Self { prefix, taken, aliases: Mutex::default() }
+        Self {
+            prefix,
+            taken,
+            aliases: Mutex::default(),
+        }
     }
 
     pub fn prefix(&self) -> &str {
@@ -63,7 +68,11 @@ impl Names {
     }
 
     pub fn namespace(&self, name: &str) -> String {
-        if self.taken.as_ref().is_some_and(|taken| !taken.contains(name)) {
+        if self
+            .taken
+            .as_ref()
+            .is_some_and(|taken| !taken.contains(name))
+        {
             return name.to_owned();
         }
         if name.len() + self.prefix.len() <= LONGEST_NAMESPACE || name.len() > LONGEST_NAMESPACE {
@@ -77,7 +86,11 @@ impl Names {
     }
 
     pub fn node(&self, name: &str) -> String {
-        if self.runs_real_pods() { name.to_owned() } else { self.prefixed(name) }
+        if self.runs_real_pods() {
+            name.to_owned()
+        } else {
+            self.prefixed(name)
+        }
     }
 
     /// The name in the cluster of an object of this resource.
@@ -94,7 +107,9 @@ impl Names {
         match std::str::from_utf8(&bytes) {
             Ok(text) if text.contains(&self.prefix) => {
                 let aliases = self.aliases.lock();
-                let text = aliases.iter().fold(text.to_owned(), |text, (alias, name)| text.replace(alias, name));
+                let text = aliases.iter().fold(text.to_owned(), |text, (alias, name)| {
+                    text.replace(alias, name)
+                });
                 text.replace(&self.prefix, "").into()
             }
             _ => bytes,
@@ -103,18 +118,30 @@ impl Names {
 
     pub fn query(&self, collection: &Collection, query: &str) -> String {
         let pairs = form_urlencoded::parse(query.as_bytes()).map(|(key, value)| {
-            let terms = value.split(',').map(|term| self.field_term(collection, term));
-            let value = if key == "fieldSelector" { terms.collect::<Vec<_>>().join(",") } else { value.to_string() };
+            let terms = value
+                .split(',')
+                .map(|term| self.field_term(collection, term));
+            let value = if key == "fieldSelector" {
+                terms.collect::<Vec<_>>().join(",")
+            } else {
+                value.to_string()
+            };
             (key, value)
         });
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(pairs)
+            .finish()
     }
 
     fn field_term(&self, collection: &Collection, term: &str) -> String {
-        let Some((left, value)) = term.rsplit_once('=') else { return term.to_owned() };
+        let Some((left, value)) = term.rsplit_once('=') else {
+            return term.to_owned();
+        };
         let value = match left.trim_end_matches(['=', '!']) {
             "metadata.name" => self.object(collection, value),
-            "metadata.namespace" | "involvedObject.namespace" | "regarding.namespace" => self.namespace(value),
+            "metadata.namespace" | "involvedObject.namespace" | "regarding.namespace" => {
+                self.namespace(value)
+            }
             "spec.nodeName" if collection.is_core("pods") => self.node(value),
             _ => value.to_owned(),
         };
@@ -123,29 +150,46 @@ impl Names {
 
     /// Rewrites an object or a patch. Of a custom resource, the server reads only the metadata.
     pub fn body(&self, collection: &Collection, built_in: bool, body: &mut Value) {
-        let Value::Array(operations) = body else { return self.value(collection, built_in, &mut Vec::new(), body) };
-        for operation in operations.iter_mut().filter(|operation| operation.get("value").is_some()) {
+        let Value::Array(operations) = body else {
+            return self.value(collection, built_in, &mut Vec::new(), body);
+        };
+        for operation in operations
+            .iter_mut()
+            .filter(|operation| operation.get("value").is_some())
+        {
             let pointer = text(&operation["path"]).split('/').skip(1);
-            let mut path = pointer.map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
+            let mut path = pointer
+                .map(|key| key.replace("~1", "/").replace("~0", "~"))
+                .collect();
             self.value(collection, built_in, &mut path, &mut operation["value"]);
         }
     }
 
-    fn value(&self, collection: &Collection, built_in: bool, path: &mut Vec<String>, value: &mut Value) {
+    fn value(
+        &self,
+        collection: &Collection,
+        built_in: bool,
+        path: &mut Vec<String>,
+        value: &mut Value,
+    ) {
         match value {
             Value::String(name) => {
                 let path: Vec<&str> = path.iter().map(String::as_str).collect();
                 *name = match path[..] {
                     ["metadata", "namespace"] => self.namespace(name),
                     ["metadata", "name" | "generateName"] => self.object(collection, name),
-                    ["metadata", "labels", NAME_LABEL] if collection.is_core("namespaces") => self.namespace(name),
+                    ["metadata", "labels", NAME_LABEL] if collection.is_core("namespaces") => {
+                        self.namespace(name)
+                    }
                     _ if !built_in || path.iter().any(|key| FREE_FORM.contains(key)) => return,
                     [.., "namespace"] => self.namespace(name),
                     [.., "nodeName"] | ["target", "name"] => self.node(name),
                     _ => return,
                 };
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.value(collection, built_in, path, item)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| self.value(collection, built_in, path, item)),
             Value::Object(fields) => {
                 for (key, field) in fields.iter_mut() {
                     path.push(key.clone());
@@ -182,7 +226,10 @@ mod tests {
     fn only_names_that_the_server_reads_are_rewritten() {
         let pod = json!({"metadata": {"name": "a", "namespace": "x", "labels": {"namespace": "x"}}, "spec": {"nodeName": "n"}});
         let sent = rewritten("pods", true, pod.clone());
-        assert_eq!(sent["metadata"], json!({"name": "a", "namespace": "us1-x", "labels": {"namespace": "x"}}));
+        assert_eq!(
+            sent["metadata"],
+            json!({"name": "a", "namespace": "us1-x", "labels": {"namespace": "x"}})
+        );
         assert_eq!(sent["spec"]["nodeName"], "us1-n");
         assert_eq!(names().restore(sent.to_string().into()), pod.to_string());
         assert_eq!(rewritten("widgets", false, pod)["spec"]["nodeName"], "n");
@@ -205,7 +252,13 @@ mod tests {
 
     #[test]
     fn field_selectors_are_rewritten() {
-        let query = names().query(&Collection::core("pods"), "fieldSelector=spec.nodeName!%3Dn,metadata.name%3Da");
-        assert_eq!(query, "fieldSelector=spec.nodeName%21%3Dus1-n%2Cmetadata.name%3Da");
+        let query = names().query(
+            &Collection::core("pods"),
+            "fieldSelector=spec.nodeName!%3Dn,metadata.name%3Da",
+        );
+        assert_eq!(
+            query,
+            "fieldSelector=spec.nodeName%21%3Dus1-n%2Cmetadata.name%3Da"
+        );
     }
 }

@@ -1,6 +1,8 @@
-//! Returns whether the real kube-controller-manager still has work, by asking what the fake's would do in its place.
+//! Returns whether the real kube-controller-manager still has work, by asking what the fake's would
+//! do in its place.
 //!
-//! Waiting for that, and not for a fixed time, makes a run on a slow cluster take the course of one on the fake.
+//! Waiting for that, and not for a fixed time, makes a run on a slow cluster take the course of one
+//! on the fake.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +10,9 @@ use bytes::Bytes;
 use http::{Method, Request, Response, header::USER_AGENT};
 use jiff::Timestamp;
 use understudy_apiserver::Status;
-use understudy_apiserver::internal::controllers::{Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles};
+use understudy_apiserver::internal::controllers::{
+    Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles,
+};
 
 use super::{connection::Connection, view::View};
 
@@ -28,9 +32,15 @@ pub(super) fn outstanding(view: &View) -> Work {
         objects: view.everything(),
         work: Work::default(),
     };
-    let mut controllers = Controllers::new(Roles { control_plane: true, kubelet: Kubelet::Off });
+    let mut controllers = Controllers::new(Roles {
+        control_plane: true,
+        kubelet: Kubelet::Off,
+    });
     controllers.run(&mut api, Timestamp::now());
-    Work { next: controllers.deadline().filter(|_| api.work.due.is_empty()), ..api.work }
+    Work {
+        next: controllers.deadline().filter(|_| api.work.due.is_empty()),
+        ..api.work
+    }
 }
 
 /// An API for the fake's controllers that records their writes and refuses them.
@@ -47,11 +57,20 @@ impl Api for WriteRecorder<'_> {
             return self.connection.send(request).unwrap_or_else(|_| refusal());
         }
         // When a Job's next pod is due is known only to the controller that saw the last one fail.
-        let for_a_job = String::from_utf8_lossy(request.body()).contains("batch.kubernetes.io/job-tracking");
-        if !(request.method() == Method::POST && (for_a_job || request.uri().path().ends_with("/events"))) {
-            self.work.due.insert(format!("{} {}", request.method(), request.uri()));
+        let for_a_job =
+            String::from_utf8_lossy(request.body()).contains("batch.kubernetes.io/job-tracking");
+        if !(request.method() == Method::POST
+            && (for_a_job || request.uri().path().ends_with("/events")))
+        {
+            self.work
+                .due
+                .insert(format!("{} {}", request.method(), request.uri()));
         }
-        if request.headers().get(USER_AGENT).is_some_and(|agent| agent == COLLECTOR_AGENT) {
+        if request
+            .headers()
+            .get(USER_AGENT)
+            .is_some_and(|agent| agent == COLLECTOR_AGENT)
+        {
             self.work.collections.push(request);
         }
         refusal()

@@ -16,7 +16,8 @@ const TAKING_EFFECT: Duration = Duration::from_secs(20);
 pub(super) struct Policy(Arc<Tenant>, Vec<Created>);
 
 impl Policy {
-    /// Stops kube-controller-manager from making the pods and claims that a scenario is about to give.
+    /// Stops kube-controller-manager from making the pods and claims that a scenario is about to
+    /// give.
     pub fn hold_controllers(tenant: &Arc<Tenant>) -> Result<Self, String> {
         let rule = json!({
             "apiGroups": ["", "apps", "batch", "policy"], "apiVersions": ["*"],
@@ -24,7 +25,9 @@ impl Policy {
         });
         let theirs = "has(object.metadata.managedFields) && \
                       object.metadata.managedFields.exists(m, m.manager == 'kube-controller-manager')";
-        let allowed = format!("request.resource.resource in ['namespaces', 'serviceaccounts'] || !({theirs})");
+        let allowed = format!(
+            "request.resource.resource in ['namespaces', 'serviceaccounts'] || !({theirs})"
+        );
         let mut policy = Self(tenant.clone(), Vec::new());
         policy.add("controllers", rule, &policy.in_its_namespaces(), &allowed)?;
         let probe = json!({"metadata": {"name": "probe"}, "data": {"a": ""}});
@@ -32,14 +35,20 @@ impl Policy {
         Ok(policy)
     }
 
-    /// Stops a real scheduler from binding the run's pods, and the cluster's controllers from editing its Nodes.
+    /// Stops a real scheduler from binding the run's pods, and the cluster's controllers from
+    /// editing its Nodes.
     pub fn hold_node_managers(tenant: &Arc<Tenant>) -> Result<Self, String> {
         let prefix = tenant.names.prefix();
         let mut policy = Self(tenant.clone(), Vec::new());
         let nodes = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]});
         let allowed = "!request.userInfo.username.matches(\
                        '^system:(kube-controller-manager|serviceaccount:kube-system:(node|ttl)-controller)$')";
-        policy.add("nodes", nodes, &format!("request.name.startsWith('{prefix}')"), allowed)?;
+        policy.add(
+            "nodes",
+            nodes,
+            &format!("request.name.startsWith('{prefix}')"),
+            allowed,
+        )?;
         let bindings = json!({
             "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
             "resources": ["pods/binding", "bindings"],
@@ -48,15 +57,22 @@ impl Policy {
             "request.userInfo.username != 'system:kube-scheduler' && object.target.name.startsWith('{prefix}')"
         );
         policy.add("scheduler", bindings, &policy.in_its_namespaces(), &allowed)?;
-        policy.await_refusal("bindings?", &json!({"metadata": {"name": "probe"}, "target": {"name": "probe"}}));
+        policy.await_refusal(
+            "bindings?",
+            &json!({"metadata": {"name": "probe"}, "target": {"name": "probe"}}),
+        );
         Ok(policy)
     }
 
     fn in_its_namespaces(&self) -> String {
-        format!("has(request.namespace) && request.namespace.startsWith('{}')", self.0.names.prefix())
+        format!(
+            "has(request.namespace) && request.namespace.startsWith('{}')",
+            self.0.names.prefix()
+        )
     }
 
-    /// Refuses the requests of `rule` that are `ours` and not `allowed`. A cluster from before Kubernetes 1.30 cannot.
+    /// Refuses the requests of `rule` that are `ours` and not `allowed`. A cluster from before
+    /// Kubernetes 1.30 cannot.
     fn add(&mut self, what: &str, rule: Value, ours: &str, allowed: &str) -> Result<(), String> {
         let name = format!("{}{what}", self.0.names.prefix());
         let created = &self.0.created;
@@ -66,23 +82,41 @@ impl Policy {
             "validations": [{"expression": allowed, "message": MARK}],
         });
         let binding = json!({"policyName": name, "validationActions": ["Deny"]});
-        for (plural, spec) in [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)]
-        {
+        for (plural, spec) in [
+            ("validatingadmissionpolicies", policy),
+            ("validatingadmissionpolicybindings", binding),
+        ] {
             let collection = Collection::new("admissionregistration.k8s.io/v1", plural);
-            match created.create(&collection, &json!({"metadata": {"name": name}, "spec": spec})) {
+            match created.create(
+                &collection,
+                &json!({"metadata": {"name": name}, "spec": spec}),
+            ) {
                 Ok(_) => self.1.extend(created.find(&collection, &name)),
                 Err(status) if status.code == 404 => break,
-                Err(status) => return Err(format!("an admission policy cannot be made: {}", status.message)),
+                Err(status) => {
+                    return Err(format!(
+                        "an admission policy cannot be made: {}",
+                        status.message
+                    ));
+                }
             }
         }
         Ok(())
     }
 
-    /// Returns once a dry run of creating `probe` is refused. `target` is a resource and the start of a query.
+    /// Returns once a dry run of creating `probe` is refused. `target` is a resource and the start
+    /// of a query.
     fn await_refusal(&self, target: &str, probe: &Value) {
-        let path = format!("/api/v1/namespaces/{}/{target}dryRun=All", self.0.names.namespace("default"));
+        let path = format!(
+            "/api/v1/namespaces/{}/{target}dryRun=All",
+            self.0.names.namespace("default")
+        );
         let connection = &self.0.created.connection;
-        let is_refused = || connection.call(Method::POST, &path, probe).is_err_and(|it| it.message.contains(MARK));
+        let is_refused = || {
+            connection
+                .call(Method::POST, &path, probe)
+                .is_err_and(|it| it.message.contains(MARK))
+        };
         poll(TAKING_EFFECT, || self.1.is_empty() || is_refused());
     }
 }

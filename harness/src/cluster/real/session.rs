@@ -35,12 +35,14 @@ pub(super) struct Session {
     pub view: View,
     /// Who the operator's requests come from, if it has a role.
     pub operator: Option<String>,
-    /// The controllers that the harness plays, or `None` where the cluster's own kubelet runs the pods.
+    /// The controllers that the harness plays, or `None` where the cluster's own kubelet runs the
+    /// pods.
     pub controllers: Option<Controllers>,
     pub manager: Option<Manager>,
     /// The policy that holds back kube-controller-manager until all `given` objects exist.
     pub setting_up: Option<Policy>,
-    /// A heartbeat for each of the run's Nodes, on a cluster whose node controller would take silent Nodes for dead.
+    /// A heartbeat for each of the run's Nodes, on a cluster whose node controller would take
+    /// silent Nodes for dead.
     pub heartbeats: Option<BTreeMap<String, Task>>,
     pub _node_policy: Option<Policy>,
     pub _undo: Undo,
@@ -58,7 +60,11 @@ pub(super) struct Manager {
 
 impl Manager {
     pub fn new(informed: Instant) -> Self {
-        Self { informed, idle: None, declined: BTreeSet::new() }
+        Self {
+            informed,
+            idle: None,
+            declined: BTreeSet::new(),
+        }
     }
 
     fn is_idle(&mut self, view: &mut View, waiting_since: Instant) -> bool {
@@ -68,11 +74,17 @@ impl Manager {
         if self.idle.is_some_and(unchanged) {
             return true;
         }
-        let Work { due, collections, next } = pending_work::outstanding(view);
+        let Work {
+            due,
+            collections,
+            next,
+        } = pending_work::outstanding(view);
         if !due.is_subset(&self.declined) && waiting_since.elapsed() < PATIENCE {
             if Instant::now() < self.informed && waiting_since.elapsed() >= IDLE_CHECK_PERIOD {
                 // Waiting for the collector's next discovery would outlast the operator's timeouts.
-                collections.into_iter().for_each(|request| drop(view.request(request, None)));
+                collections
+                    .into_iter()
+                    .for_each(|request| drop(view.request(request, None)));
             }
             return false;
         }
@@ -84,7 +96,9 @@ impl Manager {
 
 impl Session {
     fn update_heartbeat(&mut self, change: &Change) {
-        let Some(heartbeats) = &mut self.heartbeats else { return };
+        let Some(heartbeats) = &mut self.heartbeats else {
+            return;
+        };
         let node = change.object();
         let tenant = &self.view.tenant;
         let name = tenant.names.node(meta(node, "name"));
@@ -93,7 +107,10 @@ impl Session {
         } else if change.old.is_none() {
             let lease = json!({"metadata": {"name": name, "namespace": "kube-node-lease"}});
             let _ = tenant.created.create(&LEASES, &lease);
-            let beat = keep_alive(tenant.created.connection.clone(), LEASES.path("kube-node-lease", &name));
+            let beat = keep_alive(
+                tenant.created.connection.clone(),
+                LEASES.path("kube-node-lease", &name),
+            );
             heartbeats.insert(name, beat);
         }
     }
@@ -101,18 +118,29 @@ impl Session {
 
 impl Cluster for Session {
     fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
-        self.view.request(request, self.operator.as_deref().filter(|_| caller == Caller::Operator))
+        self.view.request(
+            request,
+            self.operator
+                .as_deref()
+                .filter(|_| caller == Caller::Operator),
+        )
     }
 
     fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String> {
-        self.view.tenant.clone().watch(request, self.operator.as_deref())
+        self.view
+            .tenant
+            .clone()
+            .watch(request, self.operator.as_deref())
     }
 
     fn changes(&mut self) -> Vec<Change> {
         self.view.await_watches();
         self.view.catch_up();
         let changes = std::mem::take(&mut self.view.for_engine);
-        for change in changes.iter().filter(|change| change.kind() == "Node" && change.object()["apiVersion"] == "v1") {
+        for change in changes
+            .iter()
+            .filter(|change| change.kind() == "Node" && change.object()["apiVersion"] == "v1")
+        {
             self.update_heartbeat(change);
         }
         changes
@@ -122,7 +150,8 @@ impl Cluster for Session {
         self.view.inbox.gap.get().cloned()
     }
 
-    /// Runs the controllers, and returns only when the cluster's own have caught up too, as the fake's have.
+    /// Runs the controllers, and returns only when the cluster's own have caught up too, as the
+    /// fake's have.
     fn run_controllers(&mut self) -> Option<Timestamp> {
         self.setting_up = None;
         let start = Instant::now();
@@ -132,7 +161,11 @@ impl Cluster for Session {
             } else {
                 self.view.catch_up();
             }
-            if self.manager.as_mut().is_none_or(|manager| manager.is_idle(&mut self.view, start)) {
+            if self
+                .manager
+                .as_mut()
+                .is_none_or(|manager| manager.is_idle(&mut self.view, start))
+            {
                 break;
             }
             self.view.inbox.wait(IDLE_CHECK_PERIOD);
@@ -141,7 +174,10 @@ impl Cluster for Session {
     }
 
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
-        let controllers = self.controllers.as_mut().ok_or("with `kubelet: real`, only the kubelet moves pods")?;
+        let controllers = self
+            .controllers
+            .as_mut()
+            .ok_or("with `kubelet: real`, only the kubelet moves pods")?;
         controllers.set_pod(&mut self.view, Timestamp::now(), namespace, name, step)
     }
 }

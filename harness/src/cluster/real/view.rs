@@ -1,4 +1,5 @@
-//! A run's objects as far as the watches have brought them, and writes that wait until they show there.
+//! A run's objects as far as the watches have brought them, and writes that wait until they show
+//! there.
 
 use std::{
     collections::BTreeMap,
@@ -66,11 +67,14 @@ impl View {
 
     /// Every object, as the controllers take it.
     pub fn everything(&self) -> Vec<controllers::Change> {
-        self.objects.values().map(|known| known.commit.clone()).collect()
+        self.objects
+            .values()
+            .map(|known| known.commit.clone())
+            .collect()
     }
 
-    /// Waits for the watches that have failed, since their silence is no sign that nothing happened. One that stays
-    /// down leaves a gap.
+    /// Waits for the watches that have failed, since their silence is no sign that nothing
+    /// happened. One that stays down leaves a gap.
     pub fn await_watches(&self) {
         let mut outage = None;
         poll(WATCH_TIMEOUT, || {
@@ -96,32 +100,59 @@ impl View {
         self.remove_foreign_default_class(&mut object);
         let id = event.collection.id();
         let plural = event.collection.plural.clone();
-        self.revision += u64::from(!event.collection.is_core("events") && !election::is_lock(&object));
+        self.revision +=
+            u64::from(!event.collection.is_core("events") && !election::is_lock(&object));
         self.seen.insert(id.clone(), event.version);
         let name = meta(&object, "name").to_owned();
         let key = (id, meta(&object, "namespace").to_owned(), name.clone());
         let object = Arc::new(object);
-        let commit = controllers::Change { plural, json, deleted: event.deleted };
+        let commit = controllers::Change {
+            plural,
+            json,
+            deleted: event.deleted,
+        };
         self.for_controllers.push(commit.clone());
         let new = (!event.deleted).then(|| object.clone());
-        let old =
-            if event.deleted { self.objects.remove(&key) } else { self.objects.insert(key, Known { object, commit }) };
+        let old = if event.deleted {
+            self.objects.remove(&key)
+        } else {
+            self.objects.insert(key, Known { object, commit })
+        };
         // As on the fake, the standard namespaces are there from the start.
-        let is_standard = event.collection.is_core("namespaces") && STANDARD_NAMESPACES.contains(&name.as_str());
+        let is_standard =
+            event.collection.is_core("namespaces") && STANDARD_NAMESPACES.contains(&name.as_str());
         if old.is_some() || new.is_some() && !is_standard {
-            self.for_engine.push(Change::new(old.map(|old| old.object), new, Timestamp::now()));
+            self.for_engine.push(Change::new(
+                old.map(|old| old.object),
+                new,
+                Timestamp::now(),
+            ));
         }
     }
 
     /// Takes out of a claim the cluster's own default class, which no manager has asked for.
     fn remove_foreign_default_class(&self, claim: &mut Value) {
-        let Some(class) = claim["spec"]["storageClassName"].as_str() else { return };
-        let asks_for_it = |manager: &Value| !manager["fieldsV1"]["f:spec"]["f:storageClassName"].is_null();
+        let Some(class) = claim["spec"]["storageClassName"].as_str() else {
+            return;
+        };
+        let asks_for_it =
+            |manager: &Value| !manager["fieldsV1"]["f:spec"]["f:storageClassName"].is_null();
         if claim["kind"] == "PersistentVolumeClaim"
-            && !items(&claim["metadata"]["managedFields"]).iter().any(asks_for_it)
-            && self.tenant.created.find(&Collection::new("storage.k8s.io/v1", "storageclasses"), class).is_none()
+            && !items(&claim["metadata"]["managedFields"])
+                .iter()
+                .any(asks_for_it)
+            && self
+                .tenant
+                .created
+                .find(
+                    &Collection::new("storage.k8s.io/v1", "storageclasses"),
+                    class,
+                )
+                .is_none()
         {
-            claim["spec"].as_object_mut().map(|spec| spec.remove("storageClassName"));
+            claim["spec"]
+                .as_object_mut()
+                .map(|spec| spec.remove("storageClassName"));
         }
     }
 
@@ -129,25 +160,40 @@ impl View {
         let start = Instant::now();
         self.catch_up();
         while !done(self) && start.elapsed() < WATCH_TIMEOUT {
-            self.inbox.wait(WATCH_TIMEOUT.saturating_sub(start.elapsed()));
+            self.inbox
+                .wait(WATCH_TIMEOUT.saturating_sub(start.elapsed()));
             self.catch_up();
         }
     }
 
-    pub fn request(&mut self, request: Request<Bytes>, user: Option<&str>) -> Result<Response<Bytes>, String> {
+    pub fn request(
+        &mut self,
+        request: Request<Bytes>,
+        user: Option<&str>,
+    ) -> Result<Response<Bytes>, String> {
         let asked = RequestSummary::of_api(0, &request);
-        let collection = if asked.is_event() { Collection::core("events") } else { Collection::of(&asked) };
-        let followed = asked.writes && !asked.resource.is_empty() && self.mirror.follow(&collection)?;
+        let collection = if asked.is_event() {
+            Collection::core("events")
+        } else {
+            Collection::of(&asked)
+        };
+        let followed =
+            asked.writes && !asked.resource.is_empty() && self.mirror.follow(&collection)?;
         let response = self.tenant.send(&asked, request, user)?;
         if followed && response.status().is_success() && asked.parameter("dryRun").is_none() {
             let answer = json::parse(response.body()).unwrap_or_default();
             match asked.verb.as_str() {
                 "deletecollection" => {
                     for deleted in items(&answer["items"]) {
-                        self.await_present_state(&collection, &asked.namespace, meta(deleted, "name"))?;
+                        self.await_present_state(
+                            &collection,
+                            &asked.namespace,
+                            meta(deleted, "name"),
+                        )?;
                     }
                 }
-                // The answer to a deletion, or to the removal of a last finalizer, does not tell its commit.
+                // The answer to a deletion, or to the removal of a last finalizer, does not tell
+                // its commit.
                 verb if verb == "delete" || version_of(&answer) == 0 || is_terminating(&answer) => {
                     self.await_present_state(&collection, &asked.namespace, &asked.name)?;
                 }
@@ -162,9 +208,18 @@ impl View {
         self.wait_until(|view| view.seen.get(&id).is_some_and(|seen| *seen >= version));
     }
 
-    pub fn await_present_state(&mut self, collection: &Collection, namespace: &str, name: &str) -> Result<(), String> {
+    pub fn await_present_state(
+        &mut self,
+        collection: &Collection,
+        namespace: &str,
+        name: &str,
+    ) -> Result<(), String> {
         let key = (collection.id(), namespace.to_owned(), name.to_owned());
-        let uid = |view: &Self| view.objects.get(&key).map(|known| meta(&known.object, "uid").to_owned());
+        let uid = |view: &Self| {
+            view.objects
+                .get(&key)
+                .map(|known| meta(&known.object, "uid").to_owned())
+        };
         let names = &self.tenant.names;
         let before = uid(self);
         match self
@@ -173,8 +228,12 @@ impl View {
             .connection
             .get(&collection.path(&names.namespace(namespace), &names.object(collection, name)))
         {
-            Ok(object) if self.tenant.owns(&object) => self.await_version(collection, version_of(&object)),
-            Err(status) if status.code == 404 && before.is_some() => self.wait_until(|view| uid(view) != before),
+            Ok(object) if self.tenant.owns(&object) => {
+                self.await_version(collection, version_of(&object))
+            }
+            Err(status) if status.code == 404 && before.is_some() => {
+                self.wait_until(|view| uid(view) != before)
+            }
             Err(status) if !matches!(status.code, 404 | 405) => return Err(status.message),
             _ => {}
         }
@@ -188,7 +247,8 @@ fn is_terminating(object: &Value) -> bool {
 
 impl controllers::Api for View {
     fn send(&mut self, request: Request<Bytes>) -> Response<Bytes> {
-        self.request(request, None).unwrap_or_else(|cause| crate::model::body::of_status(&Status::internal(cause)))
+        self.request(request, None)
+            .unwrap_or_else(|cause| crate::model::body::of_status(&Status::internal(cause)))
     }
 
     fn changes(&mut self) -> Vec<controllers::Change> {

@@ -1,7 +1,8 @@
 //! Keeps the values of Secrets, and credentials, out of everything that the harness writes.
 //!
-//! A value is looked for in a text and in each decoding of that text ([`decode`]). How much of the text around it
-//! has to suggest a secret depends on how likely the value is to occur by chance ([`needle`]).
+//! A value is looked for in a text and in each decoding of that text ([`decode`]). How much of the
+//! text around it has to suggest a secret depends on how likely the value is to occur by chance
+//! ([`needle`]).
 
 mod credentials;
 mod decode;
@@ -34,8 +35,8 @@ pub(crate) struct Secrets {
     /// Each whole value, plain and in base64.
     values: BTreeSet<String>,
     known: BTreeSet<(Vec<u8>, Reach)>,
-    /// The needles in batches. Each batch is more than twice as large as the next, so that a new value rebuilds little
-    /// and a search has few to try.
+    /// The needles in batches. Each batch is more than twice as large as the next, so that a new
+    /// value rebuilds little and a search has few to try.
     batches: Vec<Arc<Batch>>,
     /// The short words that the scenario writes outside Secrets.
     open_words: Arc<BTreeSet<String>>,
@@ -49,7 +50,8 @@ struct Batch {
 }
 
 impl Secrets {
-    /// Notes the words of something that is no Secret. A short value that equals one is taken for that word.
+    /// Notes the words of something that is no Secret. A short value that equals one is taken for
+    /// that word.
     pub fn learn_open_words(&mut self, text: &str) {
         let words = text.split(|c: char| !c.is_alphanumeric()).chain([text]);
         let short = words.filter(|word| (1..needle::LONG).contains(&word.len()));
@@ -78,16 +80,25 @@ impl Secrets {
             Value::String(text) => Cow::Borrowed(text.as_str()),
             Value::Number(number) => number.to_string().into(),
             // `{password:value}`, without a space, is a key that has no value.
-            Value::Null if key.contains([':', '=']) => key.split_once([':', '=']).unwrap_or_default().1.into(),
+            Value::Null if key.contains([':', '=']) => {
+                key.split_once([':', '=']).unwrap_or_default().1.into()
+            }
             _ => return,
         };
-        let decoded = (field == "data").then(|| BASE64_STANDARD.decode(&*written).ok()).flatten();
+        let decoded = (field == "data")
+            .then(|| BASE64_STANDARD.decode(&*written).ok())
+            .flatten();
         let plain = decoded.as_deref().unwrap_or(written.as_bytes());
         if plain.is_empty() {
             return;
         }
         self.values.insert(BASE64_STANDARD.encode(plain));
-        self.values.extend(str::from_utf8(plain).into_iter().flat_map(|text| [text, text.trim()]).map(str::to_owned));
+        self.values.extend(
+            str::from_utf8(plain)
+                .into_iter()
+                .flat_map(|text| [text, text.trim()])
+                .map(str::to_owned),
+        );
         let mut needles = needle::of_value(key, plain, &self.open_words);
         needles.retain(|needle| self.known.insert((needle.bytes.clone(), needle.reach)));
         self.add_batch(needles);
@@ -100,7 +111,11 @@ impl Secrets {
             needles.extend_from_slice(&smaller.needles);
         }
         if bytes > 0 {
-            self.batches.push(Arc::new(Batch { needles, bytes, automaton: OnceLock::new() }));
+            self.batches.push(Arc::new(Batch {
+                needles,
+                bytes,
+                automaton: OnceLock::new(),
+            }));
         }
     }
 
@@ -114,23 +129,30 @@ impl Secrets {
         replace(text, self.find(key, text), |_| MASK.into())
     }
 
-    /// Masks credentials and the values of Secrets in a log, where a copy may be wrapped or cut across lines.
+    /// Masks credentials and the values of Secrets in a log, where a copy may be wrapped or cut
+    /// across lines.
     pub fn scrub_lines(&self, lines: &[&str]) -> Vec<String> {
         let mut found: Vec<_> = lines.iter().map(|line| self.find("", line)).collect();
         for separator in ["", "\n"] {
             let mut starts = vec![0];
-            lines.iter().for_each(|line| starts.push(starts[starts.len() - 1] + line.len() + separator.len()));
+            lines.iter().for_each(|line| {
+                starts.push(starts[starts.len() - 1] + line.len() + separator.len())
+            });
             for copy in self.find_values("", &lines.join(separator)) {
                 let first = starts.partition_point(|&start| start <= copy.start) - 1;
                 let touched = first..starts.partition_point(|&start| start < copy.end);
                 for index in touched.clone().filter(|_| touched.len() > 1) {
-                    let part =
-                        copy.start.saturating_sub(starts[index])..lines[index].len().min(copy.end - starts[index]);
+                    let part = copy.start.saturating_sub(starts[index])
+                        ..lines[index].len().min(copy.end - starts[index]);
                     found[index].extend(Some(part).filter(|part| !part.is_empty()));
                 }
             }
         }
-        lines.iter().zip(found).map(|(line, found)| replace(line, merged(found), |_| MASK.into()).into()).collect()
+        lines
+            .iter()
+            .zip(found)
+            .map(|(line, found)| replace(line, merged(found), |_| MASK.into()).into())
+            .collect()
     }
 
     /// Where credentials and the values of Secrets stand, in order and without overlaps.
@@ -145,21 +167,50 @@ impl Secrets {
         if self.batches.is_empty() {
             return Vec::new();
         }
-        let found = self.search(&Place { key, text: text.as_bytes(), is_binary: false }, NESTING).into_iter();
-        merged(found.map(|range| text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end)).collect())
+        let found = self
+            .search(
+                &Place {
+                    key,
+                    text: text.as_bytes(),
+                    is_binary: false,
+                },
+                NESTING,
+            )
+            .into_iter();
+        merged(
+            found
+                .map(|range| {
+                    text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end)
+                })
+                .collect(),
+        )
     }
 
     fn search(&self, place: &Place<'_>, nesting: usize) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for batch in &self.batches {
             let hits = batch.automaton().find_overlapping_iter(place.text);
-            let hits = hits.filter(|hit| batch.needles[hit.pattern().as_usize()].is_meant(place, hit.range()));
+            let hits = hits
+                .filter(|hit| batch.needles[hit.pattern().as_usize()].is_meant(place, hit.range()));
             found.extend(hits.map(|hit| hit.range()));
         }
-        for decoding in decode::ALL.iter().filter(|decoding| decoding.cost() <= nesting) {
-            let Some(decoded) = (decoding.decode)(place.text) else { continue };
-            let inner = Place { key: place.key, text: &decoded.bytes, is_binary: decoding.is_binary };
-            found.extend(self.search(&inner, nesting - decoding.cost()).into_iter().map(|at| decoded.source(at)));
+        for decoding in decode::ALL
+            .iter()
+            .filter(|decoding| decoding.cost() <= nesting)
+        {
+            let Some(decoded) = (decoding.decode)(place.text) else {
+                continue;
+            };
+            let inner = Place {
+                key: place.key,
+                text: &decoded.bytes,
+                is_binary: decoding.is_binary,
+            };
+            found.extend(
+                self.search(&inner, nesting - decoding.cost())
+                    .into_iter()
+                    .map(|at| decoded.source(at)),
+            );
         }
         merged(found)
     }
@@ -167,7 +218,9 @@ impl Secrets {
     /// Masks every string that is a Secret's value, however short.
     pub fn hide_equal(&self, value: &mut Value) {
         match value {
-            Value::String(text) if !text.is_empty() && self.values.contains(text) => *text = MASK.into(),
+            Value::String(text) if !text.is_empty() && self.values.contains(text) => {
+                *text = MASK.into()
+            }
             Value::Array(items) => items.iter_mut().for_each(|item| self.hide_equal(item)),
             Value::Object(map) => map.values_mut().for_each(|item| self.hide_equal(item)),
             _ => {}
@@ -183,11 +236,19 @@ impl Secrets {
         if value["kind"] == "Secret" {
             blank(value);
         } else if value["kind"] == "SecretList" {
-            value.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten().for_each(blank);
+            value
+                .get_mut("items")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten()
+                .for_each(blank);
         }
         let name = variable_name(value);
         match value {
-            Value::String(text) if key.eq_ignore_ascii_case("authorization") && credentials::is_authorization(text) => {
+            Value::String(text)
+                if key.eq_ignore_ascii_case("authorization")
+                    && credentials::is_authorization(text) =>
+            {
                 *text = MASK.into();
             }
             Value::String(text) => {
@@ -196,10 +257,15 @@ impl Secrets {
                 }
             }
             Value::Number(number) if self.is_copied_number(key, number) => *value = MASK.into(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_field(key, item)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| self.redact_field(key, item)),
             Value::Object(map) => {
                 for (key, mut field) in std::mem::take(map) {
-                    self.redact_field(name.as_deref().filter(|_| key == "value").unwrap_or(&key), &mut field);
+                    self.redact_field(
+                        name.as_deref().filter(|_| key == "value").unwrap_or(&key),
+                        &mut field,
+                    );
                     map.insert(self.scrub_key(&key).into_owned(), field);
                 }
             }
@@ -213,15 +279,29 @@ impl Secrets {
             key.into()
         } else if key.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             // Most keys are such words, and trying to decode each would slow exploration down.
-            replace(key, self.search(&Place { key: "", text: key.as_bytes(), is_binary: false }, 0), |_| MASK.into())
+            replace(
+                key,
+                self.search(
+                    &Place {
+                        key: "",
+                        text: key.as_bytes(),
+                        is_binary: false,
+                    },
+                    0,
+                ),
+                |_| MASK.into(),
+            )
         } else {
             self.scrub(key)
         }
     }
 
-    /// Whether a number is a Secret's value. A short one is taken for that only in a field such as `pin`.
+    /// Whether a number is a Secret's value. A short one is taken for that only in a field such as
+    /// `pin`.
     pub fn is_copied_number(&self, key: &str, number: &serde_json::Number) -> bool {
-        let is_long = number.as_u64().is_some_and(|number| number.checked_ilog10() >= Some(needle::LONG as u32 - 1));
+        let is_long = number
+            .as_u64()
+            .is_some_and(|number| number.checked_ilog10() >= Some(needle::LONG as u32 - 1));
         !self.batches.is_empty()
             && (is_long || names_a_secret(key.as_bytes()))
             && !self.find_values(key, &number.to_string()).is_empty()
@@ -233,15 +313,23 @@ impl Batch {
         self.automaton.get_or_init(|| {
             // This kind of automaton is the quickest to build, and most runs search little.
             let mut builder = AhoCorasick::builder();
-            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).dense_depth(1);
-            builder.build(self.needles.iter().map(|needle| &needle.bytes)).expect("Secrets hold less than 2 GiB")
+            builder
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .prefilter(false)
+                .dense_depth(1);
+            builder
+                .build(self.needles.iter().map(|needle| &needle.bytes))
+                .expect("Secrets hold less than 2 GiB")
         })
     }
 }
 
-/// The `name` of a `{name, value}` pair such as an environment variable, which says what the value is.
+/// The `name` of a `{name, value}` pair such as an environment variable, which says what the value
+/// is.
 pub(crate) fn variable_name(pair: &Value) -> Option<String> {
-    pair.get("value").and(pair["name"].as_str()).map(str::to_owned)
+    pair.get("value")
+        .and(pair["name"].as_str())
+        .map(str::to_owned)
 }
 
 /// The ranges in order, with those that overlap joined.
@@ -284,7 +372,10 @@ pub(crate) fn blank(secret: &mut Value) {
         }
     };
     if let Value::Array(operations) = secret {
-        return operations.iter_mut().filter_map(|operation| operation.get_mut("value")).for_each(hide);
+        return operations
+            .iter_mut()
+            .filter_map(|operation| operation.get_mut("value"))
+            .for_each(hide);
     }
     for field in ["data", "stringData"] {
         match secret.get_mut(field) {
@@ -292,7 +383,8 @@ pub(crate) fn blank(secret: &mut Value) {
             malformed => malformed.into_iter().for_each(hide),
         }
     }
-    let copy = secret.pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
+    let copy = secret
+        .pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
     copy.into_iter().for_each(hide);
 }
 

@@ -1,4 +1,5 @@
-//! Finds the values of Secrets in a scenario or manifest file, so that an error can quote its lines.
+//! Finds the values of Secrets in a scenario or manifest file, so that an error can quote its
+//! lines.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -21,7 +22,11 @@ pub(crate) struct Source<'t> {
 
 impl<'t> Source<'t> {
     pub fn read(text: &'t str, secrets: Secrets) -> Self {
-        let mut source = Self { text, values: Vec::new(), secrets };
+        let mut source = Self {
+            text,
+            values: Vec::new(),
+            secrets,
+        };
         match yaml::parse(text) {
             Ok(documents) => documents.iter().for_each(|document| source.visit(document)),
             Err(_) => source.scan(),
@@ -35,8 +40,15 @@ impl<'t> Source<'t> {
         let mut pieces = Vec::new();
         for range in merged([copies, self.values.clone()].concat()) {
             let mut start = range.start;
-            for line in self.text.get(range).unwrap_or_default().split_inclusive('\n') {
-                pieces.push(start + line.len() - line.trim_start().len()..start + line.trim_end().len());
+            for line in self
+                .text
+                .get(range)
+                .unwrap_or_default()
+                .split_inclusive('\n')
+            {
+                pieces.push(
+                    start + line.len() - line.trim_start().len()..start + line.trim_end().len(),
+                );
                 start += line.len();
             }
         }
@@ -51,23 +63,43 @@ impl<'t> Source<'t> {
             self.hide_secret(node);
         }
         if kind == "Config" {
-            node.get("users").into_iter().for_each(|users| self.hide("", "name", users));
+            node.get("users")
+                .into_iter()
+                .for_each(|users| self.hide("", "name", users));
         }
-        if node.entries().iter().any(|entry| is_about_secrets(&entry.value)) {
-            ["with", "to"].iter().filter_map(|key| node.get(key)).for_each(|body| self.hide_secret(body));
+        if node
+            .entries()
+            .iter()
+            .any(|entry| is_about_secrets(&entry.value))
+        {
+            ["with", "to"]
+                .iter()
+                .filter_map(|key| node.get(key))
+                .for_each(|body| self.hide_secret(body));
         }
-        node.items().iter().chain(node.entries().iter().map(|entry| &entry.value)).for_each(|child| self.visit(child));
+        node.items()
+            .iter()
+            .chain(node.entries().iter().map(|entry| &entry.value))
+            .for_each(|child| self.visit(child));
     }
 
     fn hide_secret(&mut self, secret: &Node) {
-        for entry in secret.entries().iter().filter(|entry| !OPEN_FIELDS.contains(&entry.key.as_str())) {
+        for entry in secret
+            .entries()
+            .iter()
+            .filter(|entry| !OPEN_FIELDS.contains(&entry.key.as_str()))
+        {
             // A reference such as `{kind: Secret, name: a}` has only scalars.
-            if entry.key.to_ascii_lowercase().ends_with("data") || !entry.value.entries().is_empty() {
+            if entry.key.to_ascii_lowercase().ends_with("data") || !entry.value.entries().is_empty()
+            {
                 self.hide(&entry.key, &entry.key, &entry.value);
             }
         }
-        let annotations = secret.get("metadata").and_then(|metadata| metadata.get("annotations"));
-        let copy = annotations.and_then(|all| all.get("kubectl.kubernetes.io/last-applied-configuration"));
+        let annotations = secret
+            .get("metadata")
+            .and_then(|metadata| metadata.get("annotations"));
+        let copy =
+            annotations.and_then(|all| all.get("kubectl.kubernetes.io/last-applied-configuration"));
         self.values.extend(copy.map(|copy| copy.span.clone()));
     }
 
@@ -75,46 +107,65 @@ impl<'t> Source<'t> {
     fn hide(&mut self, field: &str, key: &str, node: &Node) {
         match &node.content {
             Content::Null | Content::Bool(_) => {}
-            Content::String(text) if text.is_empty() || (text.starts_with("${") && text.ends_with('}')) => {}
+            Content::String(text)
+                if text.is_empty() || (text.starts_with("${") && text.ends_with('}')) => {}
             Content::List(items) => items.iter().for_each(|item| self.hide(field, key, item)),
-            Content::Map(entries) => entries.iter().for_each(|entry| self.hide(field, &entry.key, &entry.value)),
+            Content::Map(entries) => entries
+                .iter()
+                .for_each(|entry| self.hide(field, &entry.key, &entry.value)),
             Content::String(_) | Content::Number(_) => {
                 self.values.push(node.span.clone());
-                let field = if field == "data" { "data" } else { "stringData" };
-                self.secrets.learn(&json!({ field: { key: node.to_json() } }));
+                let field = if field == "data" {
+                    "data"
+                } else {
+                    "stringData"
+                };
+                self.secrets
+                    .learn(&json!({ field: { key: node.to_json() } }));
             }
         }
     }
 
-    /// Finds the values in a file that does not parse: what follows a key that may lead to secrets, to the end of its
-    /// line, and the values on the lines that are indented under it.
+    /// Finds the values in a file that does not parse: what follows a key that may lead to secrets,
+    /// to the end of its line, and the values on the lines that are indented under it.
     fn scan(&mut self) {
-        static KEY: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"([A-Za-z0-9_.-]+)["']?\s*:(?:\s|$|["{])"#).expect("the pattern is valid"));
+        static KEY: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"([A-Za-z0-9_.-]+)["']?\s*:(?:\s|$|["{])"#).expect("the pattern is valid")
+        });
         let mentions_secrets = self.text.to_ascii_lowercase().contains("secret");
-        let is_field = |key: &str| key.eq_ignore_ascii_case("stringData") || (key == "data" && mentions_secrets);
-        // The column of the key that the current line may be under, and whether that key holds keys of its own.
+        let is_field = |key: &str| {
+            key.eq_ignore_ascii_case("stringData") || (key == "data" && mentions_secrets)
+        };
+        // The column of the key that the current line may be under, and whether that key holds keys
+        // of its own.
         let mut block: Option<(usize, bool)> = None;
         let mut start = 0;
         for line in self.text.split_inclusive('\n') {
             let indent = line.len() - line.trim_start().len();
             let is_blank_or_tabbed = line.trim().is_empty() || line[..indent].contains('\t');
             block = block.filter(|&(column, _)| indent > column || is_blank_or_tabbed);
-            let mut keys = KEY.captures_iter(line).filter_map(|captures| Some((captures.get(1)?, captures.get(0)?)));
+            let mut keys = KEY
+                .captures_iter(line)
+                .filter_map(|captures| Some((captures.get(1)?, captures.get(0)?)));
             let from = match block {
-                Some((_, true)) => {
-                    Some(keys.next().filter(|(key, _)| key.start() == indent).map_or(0, |(_, all)| all.end()))
-                }
+                Some((_, true)) => Some(
+                    keys.next()
+                        .filter(|(key, _)| key.start() == indent)
+                        .map_or(0, |(_, all)| all.end()),
+                ),
                 Some((_, false)) => Some(0),
-                None => keys.find(|(key, _)| is_field(key.as_str()) || names_a_secret(key.as_str().as_bytes())).map(
-                    |(key, all)| {
+                None => keys
+                    .find(|(key, _)| {
+                        is_field(key.as_str()) || names_a_secret(key.as_str().as_bytes())
+                    })
+                    .map(|(key, all)| {
                         let content = line.len() - line.trim_start_matches([' ', '\t', '-']).len();
                         block = Some((content, is_field(key.as_str())));
                         all.end()
-                    },
-                ),
+                    }),
             };
-            self.values.extend(from.map(|from| start + from..start + line.len()));
+            self.values
+                .extend(from.map(|from| start + from..start + line.len()));
             start += line.len();
         }
     }
@@ -122,7 +173,10 @@ impl<'t> Source<'t> {
 
 /// Whether a step's target, such as `secret/a` or `{kind: Secret, name: a}`, names Secrets.
 fn is_about_secrets(target: &Node) -> bool {
-    let words = target.as_str().or_else(|| target.get("kind")?.as_str()).unwrap_or_default();
+    let words = target
+        .as_str()
+        .or_else(|| target.get("kind")?.as_str())
+        .unwrap_or_default();
     let kind = words.rsplit('/').nth(1).unwrap_or(words);
     kind.eq_ignore_ascii_case("secret") || kind.eq_ignore_ascii_case("secrets")
 }

@@ -13,15 +13,22 @@ fn holding(values: Value) -> Secrets {
 
 #[test]
 fn a_copied_password_is_masked_and_a_user_name_is_not() {
-    let secrets = holding(json!({"username": "postgres", "password": "correct horse", "pin": "12"}));
-    assert_eq!(secrets.scrub("postgres:correct horse@db:12"), "postgres:<secret>@db:12");
+    let secrets =
+        holding(json!({"username": "postgres", "password": "correct horse", "pin": "12"}));
+    assert_eq!(
+        secrets.scrub("postgres:correct horse@db:12"),
+        "postgres:<secret>@db:12"
+    );
     assert_eq!(secrets.scrub("Y29ycmVjdCBob3JzZQ=="), MASK);
 }
 
 #[test]
 fn nothing_is_left_of_values_that_overlap() {
     let secrets = holding(json!({"a": "première", "b": "première fois", "c": "fois de suite"}));
-    assert_eq!(secrets.scrub("é première fois de suite, premièrepremière"), "é <secret>, <secret><secret>");
+    assert_eq!(
+        secrets.scrub("é première fois de suite, premièrepremière"),
+        "é <secret>, <secret><secret>"
+    );
 }
 
 #[rstest]
@@ -41,7 +48,10 @@ fn nothing_is_left_of_values_that_overlap() {
 #[case::url_safe_base64(&BASE64_URL_SAFE_NO_PAD.encode(ODD))]
 #[case::base64_twice(&BASE64_STANDARD.encode(BASE64_STANDARD.encode(ODD)))]
 fn an_escaped_or_encoded_copy_is_masked(#[case] copy: &str) {
-    assert_eq!(holding(json!({"a": ODD})).scrub(&format!("[{copy}]")), "[<secret>]");
+    assert_eq!(
+        holding(json!({"a": ODD})).scrub(&format!("[{copy}]")),
+        "[<secret>]"
+    );
 }
 
 #[test]
@@ -50,7 +60,11 @@ fn base64_is_masked_at_any_alignment() {
         let secrets = holding(json!({ "password": password }));
         for (user, kept) in [("ab", "YWI6"), ("abc", "YWJj"), ("abcd", "YWJj")] {
             let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
-            assert_eq!(secrets.scrub(&format!("auth-{encoded} x")), format!("auth-{kept}<secret> x"), "{password}");
+            assert_eq!(
+                secrets.scrub(&format!("auth-{encoded} x")),
+                format!("auth-{kept}<secret> x"),
+                "{password}"
+            );
         }
     }
 }
@@ -65,8 +79,18 @@ fn base64_is_masked_at_any_alignment() {
     "db://u:1@h:1/1 password=1 --token 1 x=1",
     "db://u:<secret>@h:1/1 password=<secret> --token <secret> x=1"
 )]
-#[case("code", "ab", r#"{"code": "ab", "b": "ab"}"#, r#"{"code": "<secret>", "b": "ab"}"#)]
-#[case("password", "secret", "create secret/a, a secret", "create secret/a, a secret")]
+#[case(
+    "code",
+    "ab",
+    r#"{"code": "ab", "b": "ab"}"#,
+    r#"{"code": "<secret>", "b": "ab"}"#
+)]
+#[case(
+    "password",
+    "secret",
+    "create secret/a, a secret",
+    "create secret/a, a secret"
+)]
 #[case("tls", "true", "token: true", "token: true")]
 #[case("a", "CNRY2", "db-CNRY2x", "db-<secret>x")]
 #[case("a", "x7Q", "copy x7Q, ax7Q", "copy <secret>, ax7Q")]
@@ -91,7 +115,13 @@ fn the_lines_and_the_passwords_of_a_file_are_masked_and_its_structure_is_not() {
         "json": r#"{"auths": {"r": {"password": "in-the-json"}}}"#,
         "url": "db://u:in%20the%20url@h",
     }));
-    for part in ["MIIEvQIBADANBg", "kqhkiG9w0BAQ==", "classified", "in-the-json", "in the url"] {
+    for part in [
+        "MIIEvQIBADANBg",
+        "kqhkiG9w0BAQ==",
+        "classified",
+        "in-the-json",
+        "in the url",
+    ] {
         assert_eq!(secrets.scrub(part), MASK);
     }
     let open = "-----BEGIN KEY-----\n[default]\nregion = us-east-1\napiVersion: v1";
@@ -111,13 +141,28 @@ fn a_password_within_a_value_is_masked(#[case] value: &str, #[case] part: &str) 
 fn a_copy_that_goes_on_in_the_next_line_of_a_log_is_masked() {
     let secrets = holding(json!({"a": "cut-in-two", "b": "ab\ncd\nef\ngh"}));
     let lines = secrets.scrub_lines(&["é cut-i", "n-two x", "", "is ab", "cd", "ef", "gh", "cd"]);
-    assert_eq!(lines, ["é <secret>", "<secret> x", "", "is <secret>", MASK, MASK, MASK, "cd"]);
+    assert_eq!(
+        lines,
+        [
+            "é <secret>",
+            "<secret> x",
+            "",
+            "is <secret>",
+            MASK,
+            MASK,
+            MASK,
+            "cd"
+        ]
+    );
 }
 
 #[test]
 fn a_value_that_a_missing_space_joins_to_its_key_is_masked() {
     let secrets = holding(json!({"password:correct-horse": null}));
-    assert_eq!(secrets.scrub("data[password:correct-horse]"), "data[password:<secret>]");
+    assert_eq!(
+        secrets.scrub("data[password:correct-horse]"),
+        "data[password:<secret>]"
+    );
 }
 
 #[test]
@@ -125,23 +170,43 @@ fn keys_numbers_and_variables_are_redacted() {
     let secrets = holding(json!({"a": "a-long-value", "b": "7", "c": "123456789"}));
     let mut value = json!({"a-long-value": 7, "n": 123_456_789, "env": [{"name": "DB_PASSWORD", "value": "7"}]});
     secrets.redact(&mut value);
-    assert_eq!(value, json!({MASK: 7, "n": MASK, "env": [{"name": "DB_PASSWORD", "value": MASK}]}));
+    assert_eq!(
+        value,
+        json!({MASK: 7, "n": MASK, "env": [{"name": "DB_PASSWORD", "value": MASK}]})
+    );
 }
 
 #[rstest]
-#[case("/b?X-Amz-Credential=id%2F1&X-Amz-Signature=ab12 x", "/b?X-Amz-Credential=<secret>&X-Amz-Signature=<secret> x")]
+#[case(
+    "/b?X-Amz-Credential=id%2F1&X-Amz-Signature=ab12 x",
+    "/b?X-Amz-Credential=<secret>&X-Amz-Signature=<secret> x"
+)]
 #[case("/c?sv=1&sig=a%2Bb", "/c?sv=1&sig=<secret>")]
-#[case(r#"{"authorization": "Bearer a.b", "x": 1}"#, r#"{"authorization": "<secret>", "x": 1}"#)]
-#[case("Authorization: AWS4-HMAC-SHA256 Credential=a, Signature=b", "Authorization: <secret>")]
+#[case(
+    r#"{"authorization": "Bearer a.b", "x": 1}"#,
+    r#"{"authorization": "<secret>", "x": 1}"#
+)]
+#[case(
+    "Authorization: AWS4-HMAC-SHA256 Credential=a, Signature=b",
+    "Authorization: <secret>"
+)]
 #[case("token eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.c2ln", "token <secret>")]
-#[case("authorization: no use for eyJh.eyJz.c2ln", "authorization: no use for <secret>")]
+#[case(
+    "authorization: no use for eyJh.eyJz.c2ln",
+    "authorization: no use for <secret>"
+)]
 fn credentials_that_no_secret_holds_are_masked(#[case] text: &str, #[case] masked: &str) {
     assert_eq!(Secrets::default().scrub(text), masked);
 }
 
 #[rstest]
 fn words_that_only_look_like_credentials_stay(
-    #[values("rbac.authorization.k8s.io/v1", "authorization: enabled", "Authorization: Bearer $(T)", "/?signature=v4")]
+    #[values(
+        "rbac.authorization.k8s.io/v1",
+        "authorization: enabled",
+        "Authorization: Bearer $(T)",
+        "/?signature=v4"
+    )]
     text: &str,
 ) {
     assert_eq!(Secrets::default().scrub(text), text);
@@ -162,15 +227,24 @@ fn lists_and_json_patches_are_masked() {
 
 #[test]
 fn many_values_are_searched_in_few_passes() {
-    let secrets = holding((0..1000).map(|index| (format!("k{index}"), format!("the-value-{index:04}"))).collect());
+    let secrets = holding(
+        (0..1000)
+            .map(|index| (format!("k{index}"), format!("the-value-{index:04}")))
+            .collect(),
+    );
     assert!(secrets.batches.len() <= 10);
-    assert_eq!(secrets.scrub("the-value-0000 the-value-0999 the-value-1000"), "<secret> <secret> the-value-1000");
+    assert_eq!(
+        secrets.scrub("the-value-0000 the-value-0999 the-value-1000"),
+        "<secret> <secret> the-value-1000"
+    );
 }
 
 #[rstest]
 #[case::flow("given: [{kind: Secret, metadata: {name: shown}, stringData: {a: x1, b: 'CANARY'}}]")]
 #[case::kind_comes_last("data:\n  a: CANARY\nkind: Secret\nmetadata: {name: shown}")]
-#[case::misspelt_field("kind: Secret\nmetadata: {name: shown}\nstringDta:\n  a: |\n    CANARY\n    CANARY\n")]
+#[case::misspelt_field(
+    "kind: Secret\nmetadata: {name: shown}\nstringDta:\n  a: |\n    CANARY\n    CANARY\n"
+)]
 #[case::reference("a: {kind: Secret, name: shown}")]
 #[case::patch("steps: [{patch: secret/shown, with: {data: {a: CANARY}}}]")]
 #[case::copy("a: {stringData: {a: CANARY-123}}\ncel: shown == 'CANARY-123'")]
@@ -178,7 +252,14 @@ fn many_values_are_searched_in_few_passes() {
 #[case::open_brace("- {name: shown, stringData: {a: \"CANARY,\n    b: CANARY}")]
 #[case::kubeconfig("users:\n- name: shown\n  user:\n    token: CANARY\n   oops: 1\n")]
 fn a_quoted_file_shows_no_value(#[case] text: &str) {
-    let shown = replace(text, Source::read(text, Secrets::default()).hidden(), |_| MASK.into());
-    assert!(!shown.contains("CANARY") && shown.contains("shown"), "{shown}");
+    let shown = replace(
+        text,
+        Source::read(text, Secrets::default()).hidden(),
+        |_| MASK.into(),
+    );
+    assert!(
+        !shown.contains("CANARY") && shown.contains("shown"),
+        "{shown}"
+    );
     assert_eq!(shown.lines().count(), text.lines().count());
 }

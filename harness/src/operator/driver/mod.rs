@@ -1,8 +1,8 @@
 //! Drivers: the ways to run an operator.
 //!
-//! A driver starts and kills the operator, lets time pass, and knows when the operator is at rest. It alone knows
-//! whether that time is virtual; the other layers get what follows from it as a [`Timing`]. To add a way to run an
-//! operator, implement [`Driver`] and add a [`DriverKind`].
+//! A driver starts and kills the operator, lets time pass, and knows when the operator is at rest.
+//! It alone knows whether that time is virtual; the other layers get what follows from it as a
+//! [`Timing`]. To add a way to run an operator, implement [`Driver`] and add a [`DriverKind`].
 
 mod life;
 mod polls;
@@ -25,7 +25,8 @@ use crate::{
     system::{WakeUp, panics::Catcher},
 };
 
-/// Makes the future of one life of the operator. Call it inside the runtime that will poll that future.
+/// Makes the future of one life of the operator. Call it inside the runtime that will poll that
+/// future.
 pub(crate) type Launch = Arc<dyn Fn(World) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// The operator under test.
@@ -48,7 +49,8 @@ pub(crate) enum DriverKind {
 }
 
 impl DriverKind {
-    /// The fastest driver for a program. `needs_real_time` says that something in the run keeps to the system's clock.
+    /// The fastest driver for a program. `needs_real_time` says that something in the run keeps to
+    /// the system's clock.
     pub fn choose(program: &Program, needs_real_time: bool, wait_limit: Duration) -> Self {
         if needs_real_time || matches!(program, Program::Command(_)) {
             Self::RealTime { wait_limit }
@@ -65,18 +67,28 @@ impl DriverKind {
     }
 
     /// Makes the driver of one run. `panics` must watch the calling thread.
-    pub fn open(self, program: &Program, wake_up: WakeUp, watchdog: Arc<Watchdog>, panics: Catcher) -> Box<dyn Driver> {
+    pub fn open(
+        self,
+        program: &Program,
+        wake_up: WakeUp,
+        watchdog: Arc<Watchdog>,
+        panics: Catcher,
+    ) -> Box<dyn Driver> {
         match (self, program) {
             (Self::RealTime { .. }, _) => Box::new(RealTime::new(program, wake_up)),
-            (Self::Simulated, Program::InProcess(launch)) => {
-                Box::new(Simulation::new(Some(launch.clone()), wake_up, watchdog, panics))
-            }
+            (Self::Simulated, Program::InProcess(launch)) => Box::new(Simulation::new(
+                Some(launch.clone()),
+                wake_up,
+                watchdog,
+                panics,
+            )),
             (Self::Simulated, _) => Box::new(Simulation::new(None, wake_up, watchdog, panics)),
         }
     }
 }
 
-/// The operator of one run, with its clock. The engine calls it from a thread of its own, outside any runtime.
+/// The operator of one run, with its clock. The engine calls it from a thread of its own, outside
+/// any runtime.
 pub(crate) trait Driver {
     /// The time since the driver was made.
     fn elapsed(&self) -> Duration;
@@ -87,11 +99,12 @@ pub(crate) trait Driver {
     /// Lets time pass until `elapsed()` is `until`, or a wake-up comes.
     fn wait(&mut self, until: Duration);
 
-    /// Lets the operator run until each of its tasks waits. Where that cannot be known, returns at once.
+    /// Lets the operator run until each of its tasks waits. Where that cannot be known, returns at
+    /// once.
     fn run_until_idle(&mut self) {}
 
-    /// Blocks until the run counts as at rest (true) or a wake-up comes (false). The engine calls it when it has no
-    /// work.
+    /// Blocks until the run counts as at rest (true) or a wake-up comes (false). The engine calls
+    /// it when it has no work.
     fn at_rest(&mut self) -> bool;
 
     /// Says that something happened which the operator may act on. Leader election does not count.
@@ -103,7 +116,8 @@ pub(crate) trait Driver {
     /// Says that a request met a fault, so that sending it again is work and not polling.
     fn note_fault(&mut self) {}
 
-    /// Starts a life. Must not wait for the operator's first request to be answered: the engine does that.
+    /// Starts a life. Must not wait for the operator's first request to be answered: the engine
+    /// does that.
     fn start(&mut self, world: World) -> Result<(), String>;
 
     /// Ends the life at once, with everything that it started. Does nothing when there is none.
@@ -112,12 +126,14 @@ pub(crate) trait Driver {
     /// How the operator ended by itself, if it has.
     fn died(&mut self) -> Option<Death>;
 
-    /// Whether the operator is a command that has never connected, so that its death says nothing of the scenario.
+    /// Whether the operator is a command that has never connected, so that its death says nothing
+    /// of the scenario.
     fn is_unusable(&self) -> bool {
         false
     }
 
-    /// The API server's URL in `kubeconfig(NAME)`. May be asked before the first start, and holds for every life.
+    /// The API server's URL in `kubeconfig(NAME)`. May be asked before the first start, and holds
+    /// for every life.
     fn server_url(&mut self, cluster: &str) -> String {
         world::server_url(cluster)
     }

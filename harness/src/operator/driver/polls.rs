@@ -1,4 +1,5 @@
-//! Tells an operator that polls from one that works. On real time, only work keeps the world from coming to rest.
+//! Tells an operator that polls from one that works. On real time, only work keeps the world from
+//! coming to rest.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -15,13 +16,16 @@ pub(super) struct Polls {
 }
 
 impl Polls {
-    /// Whether `request` asks the same again, after a pause. `version` rises whenever an answer may have changed.
+    /// Whether `request` asks the same again, after a pause. `version` rises whenever an answer may
+    /// have changed.
     pub fn repeats(&mut self, request: &RequestSummary, version: u64, now: Duration) -> bool {
         if std::mem::replace(&mut self.version, version) != version {
             self.forget();
         }
         let key = format!("{} {} {}", request.words(""), request.query, request.body);
-        self.asked.insert(key, now).is_some_and(|last| now >= last + SHORTEST_PERIOD)
+        self.asked
+            .insert(key, now)
+            .is_some_and(|last| now >= last + SHORTEST_PERIOD)
     }
 
     /// Forgets the requests so far, so that a retry after a fault counts as work.

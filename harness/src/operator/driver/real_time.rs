@@ -1,7 +1,8 @@
 //! The driver for real time, which has to tell from outside when the operator is at rest.
 //!
-//! The operator is at rest when nothing but polling and leader election has happened for a quiet period, and none of
-//! its threads has work. The second condition keeps an operator that waits for a core from counting as quiet.
+//! The operator is at rest when nothing but polling and leader election has happened for a quiet
+//! period, and none of its threads has work. The second condition keeps an operator that waits for
+//! a core from counting as quiet.
 
 use std::{
     collections::BTreeMap,
@@ -32,24 +33,30 @@ use crate::{
 const BUSY_CHECK_PERIOD: Duration = Duration::from_millis(25);
 /// An operator that computes for this long without a request counts as at rest after all.
 const LONGEST_BUSY: Duration = Duration::from_secs(10);
-/// An operator that has made requests but opened no watch counts as started after this much silence.
+/// An operator that has made requests but opened no watch counts as started after this much
+/// silence.
 const WITHOUT_WATCH: Duration = Duration::from_secs(2);
-/// How long an operator that only asks for a Lease may wait to lead. The Lease of its former life may have to expire.
+/// How long an operator that only asks for a Lease may wait to lead. The Lease of its former life
+/// may have to expire.
 const ELECTION: Duration = Duration::from_secs(30);
 /// An operator that has not connected is given up on when it has been idle for this long.
 const NEVER_CONNECTS: Duration = Duration::from_secs(8);
-/// Replaces [`NEVER_CONNECTS`] for a command that was given up on before, so that a suite does not wait for each
-/// scenario.
+/// Replaces [`NEVER_CONNECTS`] for a command that was given up on before, so that a suite does not
+/// wait for each scenario.
 const STILL_NEVER_CONNECTS: Duration = Duration::from_secs(1);
 /// How long a busy operator may take to connect, as when `cargo run` compiles it.
 const LONGEST_START: Duration = Duration::from_secs(600);
 
-/// For each command that has connected or been given up on, whether it ever connected. One that did always gets the
-/// full time, so that no run's verdict depends on an earlier run.
+/// For each command that has connected or been given up on, whether it ever connected. One that did
+/// always gets the full time, so that no run's verdict depends on an earlier run.
 static CONNECTS: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
 
 fn duration_in(variable: &str) -> Option<u64> {
-    std::env::var(variable).ok()?.parse::<u32>().ok().map(u64::from)
+    std::env::var(variable)
+        .ok()?
+        .parse::<u32>()
+        .ok()
+        .map(u64::from)
 }
 
 /// The progress of a life that is still starting.
@@ -90,15 +97,24 @@ pub(super) struct RealTime {
 impl RealTime {
     pub fn new(operator: &Program, wake_up: WakeUp) -> Self {
         let now = Instant::now();
-        let quiet = Duration::from_millis(if matches!(operator, Program::Command(_)) { 300 } else { 150 });
+        let quiet = Duration::from_millis(if matches!(operator, Program::Command(_)) {
+            300
+        } else {
+            150
+        });
         let was_silent = matches!(operator, Program::Command(command) if CONNECTS.lock().get(command) == Some(&false));
-        let patience = if was_silent { STILL_NEVER_CONNECTS } else { NEVER_CONNECTS };
+        let patience = if was_silent {
+            STILL_NEVER_CONNECTS
+        } else {
+            NEVER_CONNECTS
+        };
         Self {
             operator: operator.clone(),
             wake_up,
             polls: Polls::default(),
             quiet: duration_in("UNDERSTUDY_QUIET_MS").map_or(quiet, Duration::from_millis),
-            patience: duration_in("UNDERSTUDY_CONNECT_SECONDS").map_or(patience, Duration::from_secs),
+            patience: duration_in("UNDERSTUDY_CONNECT_SECONDS")
+                .map_or(patience, Duration::from_secs),
             began: now,
             last_active: now,
             is_newly_active: false,
@@ -113,7 +129,9 @@ impl RealTime {
 
     /// Whether the operator has finished starting. Sets `failure` if it never will.
     fn is_up(&mut self, busy: bool) -> bool {
-        let (Some(start), Some(life)) = (&mut self.start, &self.life) else { return true };
+        let (Some(start), Some(life)) = (&mut self.start, &self.life) else {
+            return true;
+        };
         if busy {
             start.last_busy = Instant::now();
         }
@@ -128,7 +146,9 @@ impl RealTime {
                     let seconds = age.as_secs();
                     self.failure = Some(Death::new(
                         Cause::Unspecified,
-                        format!("was still running after {seconds}s, but never connected to $KUBECONFIG"),
+                        format!(
+                            "was still running after {seconds}s, but never connected to $KUBECONFIG"
+                        ),
                     ));
                     if let Program::Command(command) = &self.operator {
                         CONNECTS.lock().entry(command.clone()).or_insert(false);
@@ -164,17 +184,21 @@ impl Driver for RealTime {
         if std::mem::take(&mut self.is_newly_active) {
             self.last_active = Instant::now();
         }
-        let mut pause = self.quiet.saturating_sub(self.last_active.elapsed() + BUSY_CHECK_PERIOD);
+        let mut pause = self
+            .quiet
+            .saturating_sub(self.last_active.elapsed() + BUSY_CHECK_PERIOD);
         let mut was_idle = false;
         loop {
             if self.wake_up.wait(pause) {
                 return false;
             }
             let busy = self.life.as_mut().is_some_and(|life| life.is_busy());
-            // An operator that is idle only once may be between a watch event and the timer that starts its work.
+            // An operator that is idle only once may be between a watch event and the timer that
+            // starts its work.
             let stays_idle = std::mem::replace(&mut was_idle, !busy) && !busy;
             if self.is_up(busy) && (stays_idle || self.last_active.elapsed() >= LONGEST_BUSY) {
-                // A request sent just before the operator went idle has signalled the wake-up by now.
+                // A request sent just before the operator went idle has signalled the wake-up by
+                // now.
                 return !self.wake_up.wait(Duration::ZERO);
             }
             pause = BUSY_CHECK_PERIOD;
@@ -215,12 +239,24 @@ impl Driver for RealTime {
             Program::None => return Ok(()),
             Program::InProcess(launch) => Box::new(Thread::start(launch.clone(), world, wake_up)?),
             Program::Command(command) => {
-                let started = Process::start(command, &world, &mut self.proxy, self.panic.clone(), wake_up);
-                Box::new(started.map_err(|error| format!("`{command}` cannot be started: {error}"))?)
+                let started = Process::start(
+                    command,
+                    &world,
+                    &mut self.proxy,
+                    self.panic.clone(),
+                    wake_up,
+                );
+                Box::new(
+                    started.map_err(|error| format!("`{command}` cannot be started: {error}"))?,
+                )
             }
         });
         self.last_active = Instant::now();
-        self.start = Some(Start { at: self.last_active, last_busy: self.last_active, contact: Contact::Nothing });
+        self.start = Some(Start {
+            at: self.last_active,
+            last_busy: self.last_active,
+            contact: Contact::Nothing,
+        });
         Ok(())
     }
 
@@ -232,14 +268,27 @@ impl Driver for RealTime {
 
     fn died(&mut self) -> Option<Death> {
         if undo::is_stopping() {
-            return Some(Death::new(Cause::Unspecified, format!("was stopped: {INTERRUPTED}")));
+            return Some(Death::new(
+                Cause::Unspecified,
+                format!("was stopped: {INTERRUPTED}"),
+            ));
         }
-        let ended = self.life.as_mut().and_then(|life| life.ended()).or_else(|| self.failure.take());
-        ended.or_else(|| self.panic.get().map(|line| Death::new(Cause::LoggedPanic, format!("logged a panic: {line}"))))
+        let ended = self
+            .life
+            .as_mut()
+            .and_then(|life| life.ended())
+            .or_else(|| self.failure.take());
+        ended.or_else(|| {
+            self.panic
+                .get()
+                .map(|line| Death::new(Cause::LoggedPanic, format!("logged a panic: {line}")))
+        })
     }
 
     fn is_unusable(&self) -> bool {
-        matches!(self.operator, Program::Command(_)) && !self.has_connected && self.panic.get().is_none()
+        matches!(self.operator, Program::Command(_))
+            && !self.has_connected
+            && self.panic.get().is_none()
     }
 
     fn server_url(&mut self, cluster: &str) -> String {

@@ -1,7 +1,7 @@
 //! An operator on virtual time.
 //!
-//! Each life has a paused single-threaded runtime of its own, which runs only when the engine calls the driver.
-//! A crash drops that runtime, and with it every task that the operator spawned.
+//! Each life has a paused single-threaded runtime of its own, which runs only when the engine calls
+//! the driver. A crash drops that runtime, and with it every task that the operator spawned.
 
 use std::{
     future::poll_fn,
@@ -46,9 +46,12 @@ impl Watchdog {
     /// How many seconds of real time the operator may run without a pause before it is interrupted.
     pub const PATIENCE: u32 = 10;
 
-    /// A number that stays the same while the operator runs without a pause; `None` while it does not run.
+    /// A number that stays the same while the operator runs without a pause; `None` while it does
+    /// not run.
     pub fn reading(&self) -> Option<u64> {
-        self.in_operator.load(Relaxed).then(|| self.beats.load(Relaxed))
+        self.in_operator
+            .load(Relaxed)
+            .then(|| self.beats.load(Relaxed))
     }
 
     pub fn interrupt(&self) {
@@ -91,7 +94,12 @@ pub(super) struct Simulation {
 }
 
 impl Simulation {
-    pub fn new(launch: Option<Launch>, wake_up: WakeUp, watchdog: Arc<Watchdog>, panics: Catcher) -> Self {
+    pub fn new(
+        launch: Option<Launch>,
+        wake_up: WakeUp,
+        watchdog: Arc<Watchdog>,
+        panics: Catcher,
+    ) -> Self {
         Self {
             launch,
             runtime: None,
@@ -111,7 +119,11 @@ impl Simulation {
         self.watchdog.in_operator.store(true, Relaxed);
         runtime.block_on(poll_fn(|context| {
             self.watchdog.engine.register(context.waker());
-            if self.watchdog.is_interrupted() { Poll::Ready(()) } else { done.as_mut().poll(context) }
+            if self.watchdog.is_interrupted() {
+                Poll::Ready(())
+            } else {
+                done.as_mut().poll(context)
+            }
         }));
         self.watchdog.in_operator.store(false, Relaxed);
     }
@@ -124,7 +136,11 @@ impl Driver for Simulation {
 
     fn wall(&self) -> WallClock {
         let time = self.time.clone();
-        WallClock::new(move || EPOCH.checked_add(time.lock().elapsed()).unwrap_or(Timestamp::MAX))
+        WallClock::new(move || {
+            EPOCH
+                .checked_add(time.lock().elapsed())
+                .unwrap_or(Timestamp::MAX)
+        })
     }
 
     fn wait(&mut self, until: Duration) {
@@ -134,14 +150,24 @@ impl Driver for Simulation {
             return;
         };
         self.lend_thread(runtime, async {
-            let _ = tokio::time::timeout(left, poll_fn(|context| self.wake_up.poll_signalled(context))).await;
+            let _ = tokio::time::timeout(
+                left,
+                poll_fn(|context| self.wake_up.poll_signalled(context)),
+            )
+            .await;
         });
     }
 
     fn run_until_idle(&mut self) {
         let Some(runtime) = &self.runtime else { return };
         self.awaiting_idle.store(true, Relaxed);
-        let idle = poll_fn(|_| if self.awaiting_idle.load(Relaxed) { Poll::Pending } else { Poll::Ready(()) });
+        let idle = poll_fn(|_| {
+            if self.awaiting_idle.load(Relaxed) {
+                Poll::Pending
+            } else {
+                Poll::Ready(())
+            }
+        });
         self.lend_thread(runtime, idle);
     }
 
@@ -150,7 +176,9 @@ impl Driver for Simulation {
     }
 
     fn start(&mut self, world: World) -> Result<(), String> {
-        let Some(launch) = self.launch.clone() else { return Ok(()) };
+        let Some(launch) = self.launch.clone() else {
+            return Ok(());
+        };
         let watchdog = self.watchdog.clone();
         let awaiting_idle = self.awaiting_idle.clone();
         let runtime = Builder::new_current_thread()

@@ -13,14 +13,17 @@ pub(crate) struct Timing {
     pub wait_limit: Option<Duration>,
     /// Requests that follow one another more closely than this leave no rest between them.
     pub shortest_rest: Duration,
-    /// Whether the engine applies the timeouts of watches, because the cluster's timers do not follow this clock.
+    /// Whether the engine applies the timeouts of watches, because the cluster's timers do not
+    /// follow this clock.
     pub times_watches: bool,
-    /// The steps in which a fake cluster's clock moves. Whole seconds, like the timestamps that it writes, give runs
-    /// that are milliseconds apart one history.
+    /// The steps in which a fake cluster's clock moves. Whole seconds, like the timestamps that it
+    /// writes, give runs that are milliseconds apart one history.
     pub cluster_tick: Unit,
-    /// How much longer than the scenario allows an operator may take to recover from a plan's fault.
+    /// How much longer than the scenario allows an operator may take to recover from a plan's
+    /// fault.
     pub recovery: Duration,
-    /// The time to recover for an operator that sends nothing for as long as `recovery`. Its resync may come hourly.
+    /// The time to recover for an operator that sends nothing for as long as `recovery`. Its resync
+    /// may come hourly.
     pub idle_recovery: Option<Duration>,
     /// How long after a plan's last fault its effects may still show.
     pub aftermath: Duration,

@@ -54,31 +54,45 @@ impl Shape {
     }
 
     fn can_equal_within(&self, other: &Self, depth: usize) -> Result<(), Misfit> {
-        let is_literal = |shape: &Self| shape.variants().iter().all(|variant| matches!(variant, Self::Literal(_)));
+        let is_literal = |shape: &Self| {
+            shape
+                .variants()
+                .iter()
+                .all(|variant| matches!(variant, Self::Literal(_)))
+        };
         if depth == 0 || (is_literal(self) && is_literal(other)) {
             return Ok(());
         }
         let pair = |ours: &Self, theirs: &Self| match (ours, theirs) {
             (Self::Any, _) | (_, Self::Any) => Ok(()),
-            (Self::Optional(a), Self::Optional(b)) | (Self::List(a), Self::List(b)) => a.can_equal_within(b, depth - 1),
-            (Self::Map(_, a), Self::Map(_, b)) => a.can_equal_within(b, depth - 1),
-            (Self::Optional(_), _) | (_, Self::Optional(_)) => {
-                Err(self.differs_from(other).help("take the value out with `.orValue(…)`, or ask `.hasValue()`"))
+            (Self::Optional(a), Self::Optional(b)) | (Self::List(a), Self::List(b)) => {
+                a.can_equal_within(b, depth - 1)
             }
+            (Self::Map(_, a), Self::Map(_, b)) => a.can_equal_within(b, depth - 1),
+            (Self::Optional(_), _) | (_, Self::Optional(_)) => Err(self
+                .differs_from(other)
+                .help("take the value out with `.orValue(…)`, or ask `.hasValue()`")),
             (Self::Literal(Value::Null), _) | (_, Self::Literal(Value::Null)) => Ok(()),
-            (Self::Literal(value), shape) | (shape, Self::Literal(value)) => shape.admits(value, Comparison::Exact),
+            (Self::Literal(value), shape) | (shape, Self::Literal(value)) => {
+                shape.admits(value, Comparison::Exact)
+            }
             (Self::Map(..) | Self::Object(_), Self::Map(..) | Self::Object(_)) => Ok(()),
             (Self::Scalar(a), Self::Scalar(b)) if a.of.overlaps(b.of) => Ok(()),
             _ => Err(self.differs_from(other)),
         };
-        self.part(|ours| other.part(|theirs| pair(ours, theirs).map(|()| Self::Any))).map(drop)
+        self.part(|ours| other.part(|theirs| pair(ours, theirs).map(|()| Self::Any)))
+            .map(drop)
     }
 
     fn differs_from(&self, other: &Self) -> Misfit {
         let misfit = Misfit::new(format!("{} never equals {}", self.noun(), other.noun()));
-        let is_text = self.scalar().is_some_and(|scalar| scalar.of.overlaps(Type::Text));
+        let is_text = self
+            .scalar()
+            .is_some_and(|scalar| scalar.of.overlaps(Type::Text));
         match other {
-            Self::Literal(Value::Bool(_) | Value::Number(_)) if is_text => misfit.help("put the value in quotes"),
+            Self::Literal(Value::Bool(_) | Value::Number(_)) if is_text => {
+                misfit.help("put the value in quotes")
+            }
             _ => misfit,
         }
     }
@@ -89,7 +103,9 @@ impl Type {
     fn takes(self, value: &Value, comparison: Comparison) -> bool {
         match value {
             Value::Bool(_) => self == Self::Bool,
-            Value::Number(_) if self == Self::CanonicalQuantity => comparison == Comparison::Matching,
+            Value::Number(_) if self == Self::CanonicalQuantity => {
+                comparison == Comparison::Matching
+            }
             Value::Number(_) => self.overlaps(Self::Number),
             _ => self.overlaps(Self::Text),
         }
@@ -102,7 +118,8 @@ impl Type {
             _ => Self::Text,
         };
         match (plain(self), plain(other)) {
-            (Self::Quantity, Self::Number | Self::Text) | (Self::Number | Self::Text, Self::Quantity) => true,
+            (Self::Quantity, Self::Number | Self::Text)
+            | (Self::Number | Self::Text, Self::Quantity) => true,
             (ours, theirs) => ours == theirs,
         }
     }
@@ -123,28 +140,42 @@ impl Scalar {
             Comparison::Matching if rule.admits_pattern(text) => Ok(()),
             Comparison::Exact if rule.admits(text) => Ok(()),
             Comparison::Exact if rule.admits_pattern(text) => {
-                Err(Misfit::new(format!("no name is {value}")).help("CEL has no `*`; use `startsWith` or `matches`"))
+                Err(Misfit::new(format!("no name is {value}"))
+                    .help("CEL has no `*`; use `startsWith` or `matches`"))
             }
-            _ => Err(Misfit::new(format!("no name is {value}")).help(format!("it is {}", rule.explanation()))),
+            _ => Err(Misfit::new(format!("no name is {value}"))
+                .help(format!("it is {}", rule.explanation()))),
         };
         match self.of {
             Type::Integer if value.as_f64().is_some_and(|number| number.fract() != 0.0) => {
                 Err(Misfit::new(format!("an integer never equals {value}")))
             }
-            Type::Base64 if BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).is_err() => {
+            Type::Base64
+                if BASE64_STANDARD
+                    .decode(text.replace(['\r', '\n'], ""))
+                    .is_err() =>
+            {
                 Err(Misfit::new("the value is always base64, and this is not")
                     .help("in CEL, compare `string(base64.decode(…))`"))
             }
             Type::Time if text.parse::<jiff::Timestamp>().is_err() => {
-                Err(Misfit::new(format!("a time never equals {value}")).help("write it as `2030-01-31T12:00:00Z`"))
+                Err(Misfit::new(format!("a time never equals {value}"))
+                    .help("write it as `2030-01-31T12:00:00Z`"))
             }
             Type::LabelValue
-                if text.len() > 63 || !text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) =>
+                if text.len() > 63
+                    || !text
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) =>
             {
                 Err(Misfit::new(format!("no label's value is {value}"))
                     .help("it has up to 63 letters, digits, `-`, `_` and `.`"))
             }
-            Type::Text => match self.pattern.as_deref().filter(|pattern| rules_out(pattern, text)) {
+            Type::Text => match self
+                .pattern
+                .as_deref()
+                .filter(|pattern| rules_out(pattern, text))
+            {
                 Some(pattern) => Err(Misfit::new(format!("the value is never {value}"))
                     .help(format!("the schema says that it matches `{pattern}`"))),
                 None => Ok(()),
@@ -154,21 +185,28 @@ impl Scalar {
             Type::Quantity | Type::CanonicalQuantity if quantity(value).is_none() => {
                 Err(Misfit::new(format!("a quantity never equals {value}")))
             }
-            Type::CanonicalQuantity if comparison == Comparison::Exact => match canonical_quantity(text) {
-                Ok(stored) if stored != text => Err(Misfit::new(format!("the server writes {value} as \"{stored}\""))
+            Type::CanonicalQuantity if comparison == Comparison::Exact => {
+                match canonical_quantity(text) {
+                    Ok(stored) if stored != text => Err(Misfit::new(format!(
+                        "the server writes {value} as \"{stored}\""
+                    ))
                     .help("compare amounts with `quantity(a) == quantity(b)`")),
-                _ => Ok(()),
-            },
+                    _ => Ok(()),
+                }
+            }
             _ => Ok(()),
         }
     }
 }
 
-/// Whether a schema's pattern surely does not match. Go's patterns differ from Rust's beyond ASCII, and in classes
-/// that hold `[`, `&&`, `--` or `~~`.
+/// Whether a schema's pattern surely does not match. Go's patterns differ from Rust's beyond ASCII,
+/// and in classes that hold `[`, `&&`, `--` or `~~`.
 fn rules_out(pattern: &str, text: &str) -> bool {
     let is_nested = pattern.split(']').any(|part| part.matches('[').count() > 1);
-    let reads_alike = !is_nested && !["&&", "--", "~~", r"\<", r"\>"].iter().any(|part| pattern.contains(part));
+    let reads_alike = !is_nested
+        && !["&&", "--", "~~", r"\<", r"\>"]
+            .iter()
+            .any(|part| pattern.contains(part));
     text.is_ascii() && reads_alike && Regex::new(pattern).is_ok_and(|regex| !regex.is_match(text))
 }
 

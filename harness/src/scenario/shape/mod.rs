@@ -1,4 +1,5 @@
-//! Shapes: what a value that a scenario looks at can be. Checks are judged against them before anything runs.
+//! Shapes: what a value that a scenario looks at can be. Checks are judged against them before
+//! anything runs.
 
 mod equality;
 mod open_api;
@@ -104,18 +105,26 @@ pub(crate) struct Misfit {
 
 impl Misfit {
     fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), help: None }
+        Self {
+            cause: cause.into(),
+            help: None,
+        }
     }
 
     fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     /// Suggests the nearest of `known`, or lists them if they are few.
     fn suggest(self, word: &str, known: &[&str]) -> Self {
         match nearest(word, known.iter().copied()) {
             Some(meant) => self.help(format!("did you mean `{meant}`?")),
-            None if (1..=32).contains(&known.len()) => self.help(format!("expected {}", alternatives(known))),
+            None if (1..=32).contains(&known.len()) => {
+                self.help(format!("expected {}", alternatives(known)))
+            }
             None => self,
         }
     }
@@ -123,7 +132,12 @@ impl Misfit {
 
 impl From<Type> for Shape {
     fn from(of: Type) -> Self {
-        Self::Scalar(Scalar { of, allowed: Arc::default(), pattern: None, omits_zero: false })
+        Self::Scalar(Scalar {
+            of,
+            allowed: Arc::default(),
+            pattern: None,
+            omits_zero: false,
+        })
     }
 }
 
@@ -133,13 +147,21 @@ impl Shape {
     }
 
     pub fn optional(value: Self) -> Self {
-        let is_nested = value.variants().iter().any(|variant| matches!(variant, Self::Optional(_)));
+        let is_nested = value
+            .variants()
+            .iter()
+            .any(|variant| matches!(variant, Self::Optional(_)));
         Self::Optional(if is_nested { Self::Any } else { value }.into())
     }
 
     pub fn one_of(shapes: impl IntoIterator<Item = Self>) -> Self {
-        let mut variants: Vec<_> = shapes.into_iter().flat_map(|shape| shape.variants().to_vec()).collect();
-        if variants.len() > WIDEST_UNION || variants.iter().any(|variant| matches!(variant, Self::Any)) {
+        let mut variants: Vec<_> = shapes
+            .into_iter()
+            .flat_map(|shape| shape.variants().to_vec())
+            .collect();
+        if variants.len() > WIDEST_UNION
+            || variants.iter().any(|variant| matches!(variant, Self::Any))
+        {
             Self::Any
         } else if variants.len() == 1 {
             variants.remove(0)
@@ -149,27 +171,37 @@ impl Shape {
     }
 
     pub fn variants(&self) -> &[Self] {
-        if let Self::OneOf(variants) = self { variants } else { std::slice::from_ref(self) }
+        if let Self::OneOf(variants) = self {
+            variants
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
-    /// The union of what `part` makes of each variant. It is an error only if no variant has that part.
+    /// The union of what `part` makes of each variant. It is an error only if no variant has that
+    /// part.
     pub fn part<E>(&self, part: impl Fn(&Self) -> Result<Self, E>) -> Result<Self, E> {
         let mut error = None;
-        let parts = self.variants().iter().filter_map(|variant| match part(variant) {
-            Ok(part) => Some(part),
-            Err(cause) => {
-                error.get_or_insert(cause);
-                None
-            }
-        });
+        let parts = self
+            .variants()
+            .iter()
+            .filter_map(|variant| match part(variant) {
+                Ok(part) => Some(part),
+                Err(cause) => {
+                    error.get_or_insert(cause);
+                    None
+                }
+            });
         let union = Self::one_of(parts);
-        error.filter(|_| union.variants().is_empty()).map_or(Ok(union), Err)
+        error
+            .filter(|_| union.variants().is_empty())
+            .map_or(Ok(union), Err)
     }
 
     /// The shape of a field or of a map's value.
     ///
-    /// With `doubted`, the check would hold if the field were missing, so a name that merely looks wrong is refused
-    /// too.
+    /// With `doubted`, the check would hold if the field were missing, so a name that merely looks
+    /// wrong is refused too.
     pub fn field(&self, name: &str, doubted: bool) -> Result<Self, Misfit> {
         self.part(|variant| match variant {
             Self::Any => Ok(Self::Any),
@@ -177,7 +209,10 @@ impl Shape {
             Self::Map(..) | Self::Object(_) if name.starts_with('$') => Ok(Self::Any),
             Self::Map(keys, values) => keys.check(name).map(|()| Self::clone(values)),
             Self::Object(object) => object.field(name, doubted),
-            other => Err(Misfit::new(format!("{} has no field `{name}`", other.noun()))),
+            other => Err(Misfit::new(format!(
+                "{} has no field `{name}`",
+                other.noun()
+            ))),
         })
     }
 
@@ -210,7 +245,13 @@ impl Shape {
     }
 
     pub fn scalar(&self) -> Option<&Scalar> {
-        self.variants().iter().find_map(|variant| if let Self::Scalar(scalar) = variant { Some(scalar) } else { None })
+        self.variants().iter().find_map(|variant| {
+            if let Self::Scalar(scalar) = variant {
+                Some(scalar)
+            } else {
+                None
+            }
+        })
     }
 
     /// The shape in a message, such as `a list`.
@@ -224,7 +265,8 @@ impl Shape {
             Self::Map(..) | Self::Object(_) => "a map".into(),
             Self::Optional(_) => "an optional".into(),
             Self::OneOf(variants) => {
-                let nouns: std::collections::BTreeSet<_> = variants.iter().map(Self::noun).collect();
+                let nouns: std::collections::BTreeSet<_> =
+                    variants.iter().map(Self::noun).collect();
                 Vec::from_iter(nouns).join(" or ")
             }
             Self::Unset(_) => "unset".into(),
@@ -257,14 +299,16 @@ impl Type {
 
 impl Keys {
     fn check(self, key: &str) -> Result<(), Misfit> {
-        let is_qualified = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '/');
+        let is_qualified =
+            |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '/');
         match self {
             Self::Qualified if !key.chars().all(is_qualified) => {
                 Err(Misfit::new(format!("no key can be `{key}`"))
                     .help("a key has letters, digits, `-`, `_`, `.` and `/`"))
             }
             Self::Headers if key != key.to_lowercase() => {
-                Err(Misfit::new(format!("no header is seen as `{key}`")).help("write its name in lower case"))
+                Err(Misfit::new(format!("no header is seen as `{key}`"))
+                    .help("write its name in lower case"))
             }
             _ => Ok(()),
         }

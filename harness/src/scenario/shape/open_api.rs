@@ -23,7 +23,9 @@ pub(crate) enum Side {
 const QUANTITY_PATTERN: &str = "[KMGTPE]i";
 
 static METADATA: LazyLock<Shape> = LazyLock::new(|| {
-    let outline = Schema::builtin("v1", "Binding").and_then(|schema| schema.outline()).unwrap_or_default();
+    let outline = Schema::builtin("v1", "Binding")
+        .and_then(|schema| schema.outline())
+        .unwrap_or_default();
     Shape::of_schema(&outline["properties"]["metadata"], Side::Stored)
 });
 
@@ -32,16 +34,30 @@ impl Shape {
         let scalar = |of| {
             let allowed = items(&schema["enum"]).into();
             // An operator may send what the server will refuse.
-            let pattern = schema["pattern"].as_str().filter(|_| side == Side::Stored).map(Arc::from);
-            Self::Scalar(Scalar { of, allowed, pattern, omits_zero: schema["x-omit-empty"] == true })
+            let pattern = schema["pattern"]
+                .as_str()
+                .filter(|_| side == Side::Stored)
+                .map(Arc::from);
+            Self::Scalar(Scalar {
+                of,
+                allowed,
+                pattern,
+                omits_zero: schema["x-omit-empty"] == true,
+            })
         };
         match (text(&schema["type"]), text(&schema["format"])) {
-            _ if schema["x-canonical-quantity"] == true => {
-                scalar(if side == Side::Stored { Type::CanonicalQuantity } else { Type::Quantity })
-            }
+            _ if schema["x-canonical-quantity"] == true => scalar(if side == Side::Stored {
+                Type::CanonicalQuantity
+            } else {
+                Type::Quantity
+            }),
             (_, "quantity") => scalar(Type::Quantity),
-            ("" | "string", _) if text(&schema["pattern"]).contains(QUANTITY_PATTERN) => scalar(Type::Quantity),
-            _ if schema["x-kubernetes-int-or-string"] == true => Self::one_of([Type::Text, Type::Integer].map(scalar)),
+            ("" | "string", _) if text(&schema["pattern"]).contains(QUANTITY_PATTERN) => {
+                scalar(Type::Quantity)
+            }
+            _ if schema["x-kubernetes-int-or-string"] == true => {
+                Self::one_of([Type::Text, Type::Integer].map(scalar))
+            }
             ("boolean", _) => scalar(Type::Bool),
             ("integer", _) => scalar(Type::Integer),
             ("number", _) => scalar(Type::Number),
@@ -53,7 +69,9 @@ impl Shape {
                 Self::Object(resource(schema, side).into())
             }
             ("object", _) => match &schema["additionalProperties"] {
-                values @ (Value::Object(_) | Value::Bool(true)) if schema["properties"].is_null() => {
+                values @ (Value::Object(_) | Value::Bool(true))
+                    if schema["properties"].is_null() =>
+                {
                     Self::Map(Keys::Any, Self::of_schema(values, side).into())
                 }
                 _ => Self::Object(object(schema, side).into()),
@@ -62,7 +80,8 @@ impl Shape {
         }
     }
 
-    /// The objects of a kind, given its `openAPIV3Schema`, with what the server adds to every schema.
+    /// The objects of a kind, given its `openAPIV3Schema`, with what the server adds to every
+    /// schema.
     pub(in crate::scenario) fn of_kind(kind: &Kind, schema: &Value, side: Side) -> Self {
         let mut root = resource(schema, side);
         if schema["type"] != "object" {
@@ -74,20 +93,34 @@ impl Shape {
         root.replace(&["metadata", "annotations"], map(Type::Text));
         root.replace(&["metadata", "name"], Type::Name(NameRule::of(kind)).into());
         root.replace(&["metadata", "namespace"], Type::Namespace.into());
-        root.replace(&["metadata", "ownerReferences", "name"], Type::Name(NameRule::PathSegment).into());
+        root.replace(
+            &["metadata", "ownerReferences", "name"],
+            Type::Name(NameRule::PathSegment).into(),
+        );
         root.replace(&["metadata", "ownerReferences", "kind"], Type::Kind.into());
         if side == Side::Sent {
             return root;
         }
         root.replace(&["kind"], Self::of_words([kind.kind.as_str()]));
-        root.replace(&["metadata", "selfLink"], Self::Unset("the server no longer fills it in"));
+        root.replace(
+            &["metadata", "selfLink"],
+            Self::Unset("the server no longer fills it in"),
+        );
         if !kind.namespaced {
-            root.replace(&["metadata", "namespace"], Self::Unset("objects of this kind are not in a namespace"));
+            root.replace(
+                &["metadata", "namespace"],
+                Self::Unset("objects of this kind are not in a namespace"),
+            );
         }
         match (kind.group.as_str(), kind.kind.as_str()) {
             ("", "ConfigMap") => root.replace(&["data"], map(Type::Text)),
             ("", "PersistentVolume" | "PersistentVolumeClaim") => {
-                let modes = Self::of_words(["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"]);
+                let modes = Self::of_words([
+                    "ReadOnlyMany",
+                    "ReadWriteMany",
+                    "ReadWriteOnce",
+                    "ReadWriteOncePod",
+                ]);
                 root.replace(&["spec", "accessModes"], Self::list(modes));
             }
             ("", "Secret") => {
@@ -110,7 +143,8 @@ impl Shape {
         root
     }
 
-    /// Gives the field at `path` another shape, if there is such a field. Lists on the way are passed through.
+    /// Gives the field at `path` another shape, if there is such a field. Lists on the way are
+    /// passed through.
     fn replace(&mut self, path: &[&str], shape: Self) {
         match (self, path) {
             (this, []) => *this = shape,
@@ -128,9 +162,14 @@ impl Shape {
 fn object(schema: &Value, side: Side) -> Object {
     let properties = schema["properties"].as_object().into_iter().flatten();
     let is_open = schema["x-kubernetes-preserve-unknown-fields"] == true
-        || matches!(schema["additionalProperties"], Value::Object(_) | Value::Bool(true));
+        || matches!(
+            schema["additionalProperties"],
+            Value::Object(_) | Value::Bool(true)
+        );
     Object {
-        fields: properties.map(|(name, field)| (name.clone(), Shape::of_schema(field, side))).collect(),
+        fields: properties
+            .map(|(name, field)| (name.clone(), Shape::of_schema(field, side)))
+            .collect(),
         others: if is_open { Others::Kept } else { Others::None },
     }
 }
@@ -138,7 +177,13 @@ fn object(schema: &Value, side: Side) -> Object {
 /// An object that has `apiVersion`, `kind` and `metadata`, whatever its schema says of them.
 fn resource(schema: &Value, side: Side) -> Object {
     let mut object = object(schema, side);
-    let implied = [("apiVersion", Type::Text.into()), ("kind", Type::Text.into()), ("metadata", METADATA.clone())];
-    object.fields.extend(implied.map(|(name, shape)| (name.to_owned(), shape)));
+    let implied = [
+        ("apiVersion", Type::Text.into()),
+        ("kind", Type::Text.into()),
+        ("metadata", METADATA.clone()),
+    ];
+    object
+        .fields
+        .extend(implied.map(|(name, shape)| (name.to_owned(), shape)));
     object
 }

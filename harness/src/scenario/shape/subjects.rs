@@ -1,4 +1,5 @@
-//! The shapes of what a scenario looks at beside objects: requests, answers and the state of stand-ins.
+//! The shapes of what a scenario looks at beside objects: requests, answers and the state of
+//! stand-ins.
 
 use std::sync::Arc;
 
@@ -13,8 +14,17 @@ use crate::{
 
 impl Shape {
     fn of_fields<const N: usize>(fields: [(&str, Self); N]) -> Self {
-        let fields = fields.into_iter().map(|(name, shape)| (name.to_owned(), shape)).collect();
-        Self::Object(Object { fields, others: Others::None }.into())
+        let fields = fields
+            .into_iter()
+            .map(|(name, shape)| (name.to_owned(), shape))
+            .collect();
+        Self::Object(
+            Object {
+                fields,
+                others: Others::None,
+            }
+            .into(),
+        )
     }
 
     pub(super) fn of_words<'w>(words: impl IntoIterator<Item = &'w str>) -> Self {
@@ -30,7 +40,10 @@ impl Shape {
     pub(in crate::scenario) fn of_answer() -> Self {
         Self::of_fields([
             ("status", Type::Integer.into()),
-            ("headers", Self::Map(Keys::Headers, Arc::new(Type::Text.into()))),
+            (
+                "headers",
+                Self::Map(Keys::Headers, Arc::new(Type::Text.into())),
+            ),
             ("body", Self::Any),
             ("broken", Type::Bool.into()),
             ("error", Type::Text.into()),
@@ -41,20 +54,45 @@ impl Shape {
     pub(in crate::scenario) fn of_request(rule: &Requests, kinds: &Kinds, calls: &[&str]) -> Self {
         let text = || Self::from(Type::Text);
         let is_call = rule.service.is_some();
-        let name = rule.resource.as_ref().map_or(NameRule::PathSegment, NameRule::of);
+        let name = rule
+            .resource
+            .as_ref()
+            .map_or(NameRule::PathSegment, NameRule::of);
         let methods = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
         Self::of_fields([
-            ("body", rule.resource.as_ref().map_or(Self::Any, |kind| Self::of_body(rule, kind, kinds))),
+            (
+                "body",
+                rule.resource
+                    .as_ref()
+                    .map_or(Self::Any, |kind| Self::of_body(rule, kind, kinds)),
+            ),
             ("group", Type::Name(NameRule::Subdomain).into()),
-            ("method", if is_call { text() } else { Self::of_words(methods) }),
-            ("name", if is_call { text() } else { Type::Name(name).into() }),
+            (
+                "method",
+                if is_call {
+                    text()
+                } else {
+                    Self::of_words(methods)
+                },
+            ),
+            (
+                "name",
+                if is_call {
+                    text()
+                } else {
+                    Type::Name(name).into()
+                },
+            ),
             ("namespace", Type::Namespace.into()),
             ("path", text()),
             ("query", Self::Map(Keys::Any, text().into())),
             ("resource", Type::Resource.into()),
             ("service", text()),
             ("subresource", Self::of_words(kinds.subresources())),
-            ("verb", Self::of_words(if is_call { calls } else { &VERBS }.iter().copied())),
+            (
+                "verb",
+                Self::of_words(if is_call { calls } else { &VERBS }.iter().copied()),
+            ),
         ])
     }
 
@@ -64,7 +102,10 @@ impl Shape {
             let outline = Schema::builtin(api_version, kind).and_then(|schema| schema.outline());
             outline.map_or(Self::Any, |outline| Self::of_schema(&outline, Side::Sent))
         };
-        let endpoints = kinds.endpoints(Some(kind)).into_iter().filter(|endpoint| endpoint.is_named_by(rule));
+        let endpoints = kinds
+            .endpoints(Some(kind))
+            .into_iter()
+            .filter(|endpoint| endpoint.is_named_by(rule));
         let mut bodies = Vec::new();
         let mut has_object = false;
         for endpoint in endpoints {
@@ -80,20 +121,32 @@ impl Shape {
                 }
             }
         }
-        bodies.splice(..0, has_object.then(|| kinds.shape_in_any_version(kind, Side::Sent)));
+        bodies.splice(
+            ..0,
+            has_object.then(|| kinds.shape_in_any_version(kind, Side::Sent)),
+        );
         if rule.has_verb("patch") {
             let op = Self::of_words(["add", "remove", "replace", "move", "copy", "test"]);
-            let operation =
-                [("op", op), ("path", Type::Text.into()), ("from", Type::Text.into()), ("value", Self::Any)];
+            let operation = [
+                ("op", op),
+                ("path", Type::Text.into()),
+                ("from", Type::Text.into()),
+                ("value", Self::Any),
+            ];
             bodies.push(Self::list(Self::of_fields(operation)));
         }
         if rule.has_verb("delete") || rule.has_verb("deletecollection") {
             bodies.push(built_in("v1", "DeleteOptions"));
         }
-        if bodies.is_empty() { Self::of_fields([]) } else { Self::one_of(bodies) }
+        if bodies.is_empty() {
+            Self::of_fields([])
+        } else {
+            Self::one_of(bodies)
+        }
     }
 
-    /// The state of a stand-in: its schema, with the keys that it describes and those that it starts with.
+    /// The state of a stand-in: its schema, with the keys that it describes and those that it
+    /// starts with.
     pub(in crate::scenario) fn of_stand_in(stand_in: &Registration, given: Option<&Value>) -> Self {
         let description = &stand_in.description;
         let mut shape = Self::of_schema(&description.schema, Side::Stored);
@@ -113,14 +166,24 @@ impl Shape {
         let [key, rest @ ..] = path else { return };
         if matches!(self, Self::Any) {
             *self = if key.chars().any(char::is_lowercase) {
-                Self::Object(Object { fields: [].into(), others: Others::Undescribed }.into())
+                Self::Object(
+                    Object {
+                        fields: [].into(),
+                        others: Others::Undescribed,
+                    }
+                    .into(),
+                )
             } else {
                 Self::Map(Keys::Any, Self::Any.into())
             };
         }
         match self {
             Self::Map(_, values) => Arc::make_mut(values).describe(rest),
-            Self::Object(object) => Arc::make_mut(object).fields.entry((*key).to_owned()).or_default().describe(rest),
+            Self::Object(object) => Arc::make_mut(object)
+                .fields
+                .entry((*key).to_owned())
+                .or_default()
+                .describe(rest),
             _ => {}
         }
     }
@@ -130,7 +193,11 @@ impl Shape {
         for (key, value) in state.as_object().into_iter().flatten() {
             match self {
                 Self::Map(_, values) => Arc::make_mut(values).allow(value),
-                Self::Object(object) => Arc::make_mut(object).fields.entry(key.clone()).or_default().allow(value),
+                Self::Object(object) => Arc::make_mut(object)
+                    .fields
+                    .entry(key.clone())
+                    .or_default()
+                    .allow(value),
                 _ => {}
             }
         }

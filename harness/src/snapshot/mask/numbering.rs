@@ -27,22 +27,34 @@ impl Masker<'_> {
         let cost = || {
             let size = |document| self.render_document(document, NOBODY).1.to_string().len();
             let sizes: Vec<_> = documents.iter().map(size).collect();
-            mentions.values().flatten().map(|&index| sizes[index]).sum::<usize>()
+            mentions
+                .values()
+                .flatten()
+                .map(|&index| sizes[index])
+                .sum::<usize>()
         };
         if mentions.len() <= MANY || cost() <= AFFORDABLE {
             return self.number_by_readings(documents, mentions);
         }
-        let in_titles: BTreeSet<_> = documents.iter().flat_map(|document| tokens_in(&document.title)).collect();
-        let (named, others): (Vec<_>, Vec<_>) = mentions.keys().partition(|token| in_titles.contains(token));
+        let in_titles: BTreeSet<_> = documents
+            .iter()
+            .flat_map(|document| tokens_in(&document.title))
+            .collect();
+        let (named, others): (Vec<_>, Vec<_>) =
+            mentions.keys().partition(|token| in_titles.contains(token));
         // The numbers of the names tell the others apart.
         self.number_by_contexts(documents, named);
         self.number_by_contexts(documents, others);
     }
 
-    /// Ranks each token by the places that it stands in, all of which one pass over the documents finds.
+    /// Ranks each token by the places that it stands in, all of which one pass over the documents
+    /// finds.
     fn number_by_contexts(&mut self, documents: &[Document], mut tokens: Vec<usize>) {
         let mut places = BTreeMap::<usize, Vec<(usize, Context)>>::new();
-        let titles: Vec<_> = documents.iter().map(|document| self.render(&document.title, NOBODY)).collect();
+        let titles: Vec<_> = documents
+            .iter()
+            .map(|document| self.render(&document.title, NOBODY))
+            .collect();
         let mut sorted_titles: Vec<_> = titles.iter().collect();
         sorted_titles.sort();
         for (document, title) in documents.iter().zip(&titles) {
@@ -52,7 +64,9 @@ impl Masker<'_> {
             tokens_in(&document.title).for_each(|token| note(token, whole));
             self.each_context(Context::default(), &document.body, &mut note);
         }
-        places.values_mut().for_each(|places| places.sort_unstable());
+        places
+            .values_mut()
+            .for_each(|places| places.sort_unstable());
         tokens.sort_by_key(|token| places.get(token));
         tokens.into_iter().for_each(|token| self.give_number(token));
     }
@@ -61,7 +75,9 @@ impl Masker<'_> {
         match value {
             Value::String(text) => tokens_in(text).for_each(|token| note(token, context)),
             Value::Array(items) => {
-                items.iter().for_each(|item| self.each_context(self.within_item(context, item), item, note));
+                items.iter().for_each(|item| {
+                    self.each_context(self.within_item(context, item), item, note)
+                });
             }
             Value::Object(map) => {
                 for (key, field) in map {
@@ -77,34 +93,46 @@ impl Masker<'_> {
         }
     }
 
-    /// The context of a list item. It follows from the item's content, since its position may follow from random text.
+    /// The context of a list item. It follows from the item's content, since its position may
+    /// follow from random text.
     fn within_item(&self, context: Context, item: &Value) -> Context {
         let mut rendered = self.render_value("", item, NOBODY);
         rendered.sort_all_objects();
         within(context, &rendered.to_string())
     }
 
-    /// Ranks each token by how the documents that mention it read with it singled out. Equal ranks are settled one at
-    /// a time, since each number given may tell the others apart.
+    /// Ranks each token by how the documents that mention it read with it singled out. Equal ranks
+    /// are settled one at a time, since each number given may tell the others apart.
     fn number_by_readings(&mut self, documents: &[Document], mut mentions: Mentions) {
         while !mentions.is_empty() {
             let mut rivals = BTreeMap::<&str, usize>::new();
-            mentions.keys().for_each(|&token| *rivals.entry(&self.tokens[token].label).or_default() += 1);
+            mentions
+                .keys()
+                .for_each(|&token| *rivals.entry(&self.tokens[token].label).or_default() += 1);
             let rank = |(&token, mentioned): (&usize, &BTreeSet<usize>)| {
                 let reading = |&index: &usize| {
                     let (title, mut body) = self.render_document(&documents[index], Some(token));
                     body.sort_all_objects();
-                    (!tokens_in(&documents[index].title).any(|named| named == token), title, body.to_string())
+                    (
+                        !tokens_in(&documents[index].title).any(|named| named == token),
+                        title,
+                        body.to_string(),
+                    )
                 };
                 let alone = rivals[self.tokens[token].label.as_str()] == 1;
-                let mut readings: Vec<_> = mentioned.iter().filter(|_| !alone).map(reading).collect();
+                let mut readings: Vec<_> =
+                    mentioned.iter().filter(|_| !alone).map(reading).collect();
                 readings.sort();
                 (readings, token)
             };
             let mut ranked: Vec<_> = mentions.iter().map(rank).collect();
             ranked.sort();
-            let tie = ranked.windows(2).position(|pair| pair[0].0 == pair[1].0 && !pair[0].0.is_empty());
-            let count = tie.filter(|_| ranked.len() <= MANY).map_or(ranked.len(), |first| first + 1);
+            let tie = ranked
+                .windows(2)
+                .position(|pair| pair[0].0 == pair[1].0 && !pair[0].0.is_empty());
+            let count = tie
+                .filter(|_| ranked.len() <= MANY)
+                .map_or(ranked.len(), |first| first + 1);
             for (_, token) in &ranked[..count] {
                 self.give_number(*token);
                 mentions.remove(token);
@@ -113,12 +141,19 @@ impl Masker<'_> {
     }
 
     pub(super) fn give_number(&mut self, token: usize) {
-        let number = self.numbers.entry(self.tokens[token].label.clone()).or_default();
+        let number = self
+            .numbers
+            .entry(self.tokens[token].label.clone())
+            .or_default();
         *number += 1;
         self.tokens[token].number = Some(*number);
     }
 }
 
 fn within(context: Context, step: &str) -> Context {
-    Sha256::new().chain_update(context).chain_update(step).finalize().into()
+    Sha256::new()
+        .chain_update(context)
+        .chain_update(step)
+        .finalize()
+        .into()
 }

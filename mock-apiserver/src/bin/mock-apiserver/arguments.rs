@@ -44,8 +44,13 @@ pub struct Arguments {
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
-    let on_loopback = port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    let port = text
+        .strip_prefix("localhost:")
+        .or(text.strip_prefix(':'))
+        .unwrap_or(text);
+    let on_loopback = port
+        .parse()
+        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
     let any_port = || text.parse().map(|ip: IpAddr| (ip, 0).into());
     on_loopback
         .or_else(|_| any_port())
@@ -56,13 +61,17 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 fn token(text: &str) -> Result<(String, User), &'static str> {
     let (token, identity) = text.rsplit_once('=').unwrap_or_default();
     match identity.split(',').collect::<Vec<_>>()[..] {
-        [name, ref groups @ ..] if !token.is_empty() && !name.is_empty() => Ok((token.into(), User::new(name, groups))),
+        [name, ref groups @ ..] if !token.is_empty() && !name.is_empty() => {
+            Ok((token.into(), User::new(name, groups)))
+        }
         _ => Err("expected TOKEN=USER, then any groups after commas"),
     }
 }
 
 fn service(text: &str) -> Result<(String, String, SocketAddr), String> {
-    let parts = text.split_once('=').and_then(|(service, target)| Some((service.split_once('/')?, target)));
+    let parts = text
+        .split_once('=')
+        .and_then(|(service, target)| Some((service.split_once('/')?, target)));
     let ((namespace, name), target) = parts.ok_or("expected NAMESPACE/NAME=ADDRESS")?;
     let target = Some(address(target)?)
         .filter(|target| target.ip().is_loopback())

@@ -10,7 +10,9 @@ use crate::Result;
 use crate::arguments::Arguments;
 
 pub fn start(arguments: &Arguments) -> Result<ApiServer> {
-    let mut builder = ApiServer::builder().seed(arguments.seed).controllers(arguments.controllers);
+    let mut builder = ApiServer::builder()
+        .seed(arguments.seed)
+        .controllers(arguments.controllers);
     for (token, user) in &arguments.token {
         builder = builder.token(token, user.clone());
     }
@@ -20,7 +22,9 @@ pub fn start(arguments: &Arguments) -> Result<ApiServer> {
     let server = builder.build()?;
     let mut objects = Vec::new();
     for path in &arguments.crds {
-        let found = read(path)?.into_iter().filter(|(_, object)| object["kind"] == "CustomResourceDefinition");
+        let found = read(path)?
+            .into_iter()
+            .filter(|(_, object)| object["kind"] == "CustomResourceDefinition");
         let found: Vec<_> = found.collect();
         if found.is_empty() {
             return Err(format!("{}: no CustomResourceDefinition is here", path.display()).into());
@@ -31,15 +35,22 @@ pub fn start(arguments: &Arguments) -> Result<ApiServer> {
         objects.extend(read(path)?);
     }
     // What other objects need comes first, and webhooks last, since nothing serves them yet.
-    objects.sort_by_key(|(_, object)| match object["kind"].as_str().unwrap_or_default() {
-        "CustomResourceDefinition" | "Namespace" | "PriorityClass" | "StorageClass" | "RuntimeClass" => 0,
-        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => 2,
-        _ => 1,
-    });
+    objects.sort_by_key(
+        |(_, object)| match object["kind"].as_str().unwrap_or_default() {
+            "CustomResourceDefinition"
+            | "Namespace"
+            | "PriorityClass"
+            | "StorageClass"
+            | "RuntimeClass" => 0,
+            "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => 2,
+            _ => 1,
+        },
+    );
     for (file, object) in &objects {
         let kind = object["kind"].as_str().unwrap_or("object");
         let name = &object["metadata"]["name"];
-        load(&server, object).map_err(|error| format!("{}: {kind} {name}: {error}", file.display()))?;
+        load(&server, object)
+            .map_err(|error| format!("{}: {kind} {name}: {error}", file.display()))?;
     }
     Ok(server)
 }
@@ -47,7 +58,11 @@ pub fn start(arguments: &Arguments) -> Result<ApiServer> {
 fn read(path: &Path) -> Result<Vec<(PathBuf, Value)>> {
     let mut objects = Vec::new();
     for file in yaml::manifest_files(path)? {
-        objects.extend(yaml::read_objects(&file)?.into_iter().map(|object| (file.clone(), object)));
+        objects.extend(
+            yaml::read_objects(&file)?
+                .into_iter()
+                .map(|object| (file.clone(), object)),
+        );
     }
     Ok(objects)
 }

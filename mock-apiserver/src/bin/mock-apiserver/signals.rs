@@ -7,7 +7,10 @@ pub struct Signals([tokio::signal::unix::Signal; 2]);
 impl Signals {
     pub fn new() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
     }
 
     pub async fn next(&mut self) -> rustix::process::Signal {
@@ -19,11 +22,17 @@ impl Signals {
     }
 
     pub fn pass_on(signal: rustix::process::Signal, child: &mut tokio::process::Child) {
-        // A terminal sends Ctrl-C to the command itself, and many commands take a second one to mean "at once".
-        if signal == rustix::process::Signal::INT && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        // A terminal sends Ctrl-C to the command itself, and many commands take a second one to
+        // mean "at once".
+        if signal == rustix::process::Signal::INT
+            && std::io::IsTerminal::is_terminal(&std::io::stdin())
+        {
             return;
         }
-        if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32)) {
+        if let Some(pid) = child
+            .id()
+            .and_then(|id| rustix::process::Pid::from_raw(id as i32))
+        {
             _ = rustix::process::kill_process(pid, signal);
         }
     }

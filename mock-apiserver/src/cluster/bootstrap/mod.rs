@@ -1,4 +1,5 @@
-//! The objects that a new API server makes for itself: namespaces, default roles, priority classes and the like.
+//! The objects that a new API server makes for itself: namespaces, default roles, priority classes
+//! and the like.
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -11,7 +12,8 @@ use crate::meta::user::User;
 use crate::meta::version::split_api_version;
 use crate::store::{Draft, Mutation};
 
-/// The bootstrap objects, one on each line, as `generator/bootstrap.py` read them from the real server.
+/// The bootstrap objects, one on each line, as `generator/bootstrap.py` read them from the real
+/// server.
 const OBJECTS: &str = include_str!("objects.jsonl");
 
 pub(crate) fn fill(state: &mut State, now: Timestamp) {
@@ -20,16 +22,33 @@ pub(crate) fn fill(state: &mut State, now: Timestamp) {
     let time = format_time(now);
     // etcd's first write is revision 2.
     state.store.revision = 1;
-    for mut object in OBJECTS.lines().filter_map(|line| line.parse::<Value>().ok()) {
+    for mut object in OBJECTS
+        .lines()
+        .filter_map(|line| line.parse::<Value>().ok())
+    {
         let (group, _) = split_api_version(object["apiVersion"].as_str().unwrap_or_default());
-        let Some(target) = state.registry.in_group(group).find(|target| object["kind"] == *target.resource.kind) else {
+        let Some(target) = state
+            .registry
+            .in_group(group)
+            .find(|target| object["kind"] == *target.resource.kind)
+        else {
             continue;
         };
         let resource = target.storage.clone();
-        let uid = random.uid(&["bootstrap", &resource.plural, meta(&object, "namespace"), meta(&object, "name")]);
+        let uid = random.uid(&[
+            "bootstrap",
+            &resource.plural,
+            meta(&object, "namespace"),
+            meta(&object, "name"),
+        ]);
         set_meta(&mut object, "uid", uid);
         set_meta(&mut object, "creationTimestamp", time.as_str());
-        state.store.commit(&resource, Mutation::Create(Draft::new(&mut object)), (&user, now), &mut Vec::new());
+        state.store.commit(
+            &resource,
+            Mutation::Create(Draft::new(&mut object)),
+            (&user, now),
+            &mut Vec::new(),
+        );
     }
     state.store.opened = state.store.revision;
 }

@@ -50,9 +50,19 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
     let mut old = workload::claim(cx, object, &REPLICA_SET, |_| true)?;
     old.sort_by_key(|set| (set.meta.creation_timestamp, revision_of(set)));
     let template = without_hash(&spec["template"]);
-    let new = old.iter().position(|set| without_hash(&set.spec()["template"]) == template).map(|it| old.remove(it));
+    let new = old
+        .iter()
+        .position(|set| without_hash(&set.spec()["template"]) == template)
+        .map(|it| old.remove(it));
     let status = object.status().clone();
-    let mut rollout = Rollout { object, spec, replicas: spec.int("replicas"), status, new, old };
+    let mut rollout = Rollout {
+        object,
+        spec,
+        replicas: spec.int("replicas"),
+        status,
+        new,
+        old,
+    };
     let outcome = rollout.advance(cx);
     rollout.save(cx).and(outcome)
 }
@@ -64,7 +74,10 @@ fn without_hash(template: &Value) -> Value {
 }
 
 fn annotation(set: &Object, name: &str) -> Option<i64> {
-    set.body()["metadata"]["annotations"][name].str("").parse().ok()
+    set.body()["metadata"]["annotations"][name]
+        .str("")
+        .parse()
+        .ok()
 }
 
 fn revision_of(set: &Object) -> i64 {
@@ -89,9 +102,17 @@ impl Rollout<'_> {
             self.count(cx.now);
             return if paused { self.prune(cx) } else { Ok(()) };
         }
-        if self.spec["strategy"]["type"] == "Recreate" { self.recreate(cx) } else { self.roll(cx) }?;
+        if self.spec["strategy"]["type"] == "Recreate" {
+            self.recreate(cx)
+        } else {
+            self.roll(cx)
+        }?;
         self.report_progress(cx);
-        if self.is_complete() { self.prune(cx) } else { Ok(()) }
+        if self.is_complete() {
+            self.prune(cx)
+        } else {
+            Ok(())
+        }
     }
 
     /// The new set's annotations: the Deployment's own, and the highest revision.
@@ -101,7 +122,13 @@ impl Rollout<'_> {
                 annotations[name] = value.clone();
             }
         }
-        let next = self.old.iter().map(|set| revision_of(set)).max().unwrap_or_default().saturating_add(1);
+        let next = self
+            .old
+            .iter()
+            .map(|set| revision_of(set))
+            .max()
+            .unwrap_or_default()
+            .saturating_add(1);
         let earlier = annotations[REVISION].str("").parse::<i64>().ok();
         if earlier.is_none_or(|earlier| earlier < next) {
             annotations[REVISION] = next.to_string().into();
@@ -113,11 +140,15 @@ impl Rollout<'_> {
     }
 
     fn refresh_new_set(&mut self, cx: &mut Context) -> Result {
-        let Some(set) = self.new.clone() else { return Ok(()) };
+        let Some(set) = self.new.clone() else {
+            return Ok(());
+        };
         let mut annotations = set.body()["metadata"]["annotations"].clone();
         self.annotate(&mut annotations);
         let min_ready = self.spec.int("minReadySeconds");
-        if annotations != set.body()["metadata"]["annotations"] || set.spec().int("minReadySeconds") != min_ready {
+        if annotations != set.body()["metadata"]["annotations"]
+            || set.spec().int("minReadySeconds") != min_ready
+        {
             self.new = Some(cx.update(&set, |set| {
                 set["metadata"]["annotations"] = annotations;
                 set["spec"]["minReadySeconds"] = min_ready.into();
@@ -140,20 +171,33 @@ impl Rollout<'_> {
             let collisions = self.status.int("collisionCount");
             let hash = workload::hash(&[&template, &collisions.to_string()]);
             let name = &self.object.meta.name;
-            let name = format!("{}-{hash}", name.get(..LONGEST_NAME - 1 - hash.len()).unwrap_or(name));
+            let name = format!(
+                "{}-{hash}",
+                name.get(..LONGEST_NAME - 1 - hash.len()).unwrap_or(name)
+            );
             if cx.cache.get(&REPLICA_SET, namespace, &name).is_none() {
                 break (name, hash);
             }
             self.status["collisionCount"] = (collisions + 1).into();
         };
         if let Err(refusal) = cx.create(&REPLICA_SET, namespace, self.new_set(&name, &hash)) {
-            let message = format!("Failed to create new replica set {name:?}: {}", refusal.message);
+            let message = format!(
+                "Failed to create new replica set {name:?}: {}",
+                refusal.message
+            );
             self.set_progress("False", "ReplicaSetCreateError", &message, cx.now);
             return Err(refusal);
         }
-        self.set_progress("True", "NewReplicaSetCreated", &format!("Created new replica set {name:?}"), cx.now);
+        self.set_progress(
+            "True",
+            "NewReplicaSetCreated",
+            &format!("Created new replica set {name:?}"),
+            cx.now,
+        );
         self.new = cx.cache.get(&REPLICA_SET, namespace, &name);
-        self.new.clone().ok_or_else(|| Refusal::because("it is gone"))
+        self.new
+            .clone()
+            .ok_or_else(|| Refusal::because("it is gone"))
     }
 
     fn new_set(&self, name: &str, hash: &str) -> Value {
@@ -185,10 +229,14 @@ impl Rollout<'_> {
             let seen = set.status().int("observedGeneration") >= set.meta.generation;
             seen && set.spec().int("replicas") == 0 && set.status().int("replicas") == 0
         };
-        old.iter().take(old.len().saturating_sub(limit)).filter(is_empty).try_for_each(|set| cx.delete(set))
+        old.iter()
+            .take(old.len().saturating_sub(limit))
+            .filter(is_empty)
+            .try_for_each(|set| cx.delete(set))
     }
 
-    /// Writes the status. The revision annotation travels with it, so that it does not raise the generation.
+    /// Writes the status. The revision annotation travels with it, so that it does not raise the
+    /// generation.
     fn save(self, cx: &mut Context) -> Result {
         let mut value = self.object.to_value();
         if let Some(set) = &self.new {

@@ -33,11 +33,19 @@ impl Rollout<'_> {
     }
 
     fn surge(&self) -> i64 {
-        scaled(&self.spec["strategy"]["rollingUpdate"]["maxSurge"], self.replicas, true)
+        scaled(
+            &self.spec["strategy"]["rollingUpdate"]["maxSurge"],
+            self.replicas,
+            true,
+        )
     }
 
     pub(super) fn least_available(&self) -> i64 {
-        let unavailable = scaled(&self.spec["strategy"]["rollingUpdate"]["maxUnavailable"], self.replicas, false);
+        let unavailable = scaled(
+            &self.spec["strategy"]["rollingUpdate"]["maxUnavailable"],
+            self.replicas,
+            false,
+        );
         let stuck = self.is_rolling() && unavailable == 0 && self.surge() == 0;
         (self.replicas - if stuck { 1 } else { unavailable }).max(0)
     }
@@ -66,7 +74,12 @@ impl Rollout<'_> {
             set["spec"]["replicas"] = replicas.into();
             self.note_size(&mut set["metadata"]["annotations"]);
         })?;
-        if let Some(slot) = self.old.iter_mut().chain(&mut self.new).find(|slot| slot.key == resized.key) {
+        if let Some(slot) = self
+            .old
+            .iter_mut()
+            .chain(&mut self.new)
+            .find(|slot| slot.key == resized.key)
+        {
             *slot = resized;
         }
         Ok(())
@@ -77,33 +90,59 @@ impl Rollout<'_> {
     }
 
     fn active_old(&self) -> Vec<Arc<Object>> {
-        self.old.iter().filter(|set| size(set) > 0).cloned().collect()
+        self.old
+            .iter()
+            .filter(|set| size(set) > 0)
+            .cloned()
+            .collect()
     }
 
     pub(super) fn was_rescaled(&self) -> bool {
-        self.active().iter().any(|set| annotation(set, DESIRED).is_some_and(|desired| desired != self.replicas))
+        self.active()
+            .iter()
+            .any(|set| annotation(set, DESIRED).is_some_and(|desired| desired != self.replicas))
     }
 
     /// Follows a change of `replicas` without moving the rollout on.
     pub(super) fn rescale(&mut self, cx: &mut Context) -> Result {
         let active = self.active();
         if active.len() <= 1 {
-            let only = active.first().or(self.new.as_ref()).or(self.old.last()).cloned();
+            let only = active
+                .first()
+                .or(self.new.as_ref())
+                .or(self.old.last())
+                .cloned();
             let only = only.filter(|set| size(set) != self.replicas || self.was_rescaled());
             return only.map_or(Ok(()), |set| self.resize(cx, &set, self.replicas));
         }
         let saturated = self.new.as_ref().is_some_and(|set| {
-            [size(set), available(set), annotation(set, DESIRED).unwrap_or(-1)] == [self.replicas; 3]
+            [
+                size(set),
+                available(set),
+                annotation(set, DESIRED).unwrap_or(-1),
+            ] == [self.replicas; 3]
         });
         if saturated {
-            return self.active_old().iter().try_for_each(|set| self.resize(cx, set, 0));
+            return self
+                .active_old()
+                .iter()
+                .try_for_each(|set| self.resize(cx, set, 0));
         }
-        if self.is_rolling() { self.scale_proportionally(cx, active) } else { Ok(()) }
+        if self.is_rolling() {
+            self.scale_proportionally(cx, active)
+        } else {
+            Ok(())
+        }
     }
 
-    /// Spreads a change of size over several sets in proportion. The largest takes what rounding leaves.
+    /// Spreads a change of size over several sets in proportion. The largest takes what rounding
+    /// leaves.
     fn scale_proportionally(&mut self, cx: &mut Context, mut sets: Vec<Arc<Object>>) -> Result {
-        let allowed = if self.replicas > 0 { self.replicas + self.surge() } else { 0 };
+        let allowed = if self.replicas > 0 {
+            self.replicas + self.surge()
+        } else {
+            0
+        };
         let mut left = allowed - self.total_size();
         let growing = left > 0;
         if growing {
@@ -112,8 +151,11 @@ impl Rollout<'_> {
         sets.sort_by_key(|set| Reverse(size(set)));
         let mut sizes = Vec::new();
         for set in &sets {
-            let before = annotation(set, MOST).unwrap_or(self.status.int("replicas")).max(1);
-            let fair = (size(set) as f64 * allowed as f64 / before as f64).round() as i64 - size(set);
+            let before = annotation(set, MOST)
+                .unwrap_or(self.status.int("replicas"))
+                .max(1);
+            let fair =
+                (size(set) as f64 * allowed as f64 / before as f64).round() as i64 - size(set);
             let share = match left {
                 0 => 0,
                 _ if growing => fair.min(left),
@@ -123,20 +165,31 @@ impl Rollout<'_> {
             left -= share;
         }
         sizes[0] = (sizes[0] + left).max(0);
-        sets.iter().zip(sizes).try_for_each(|(set, size)| self.resize(cx, set, size))
+        sets.iter()
+            .zip(sizes)
+            .try_for_each(|(set, size)| self.resize(cx, set, size))
     }
 
     pub(super) fn recreate(&mut self, cx: &mut Context) -> Result {
         let standing = self.active_old();
-        standing.iter().try_for_each(|set| self.resize(cx, set, 0))?;
+        standing
+            .iter()
+            .try_for_each(|set| self.resize(cx, set, 0))?;
         let has_pods = |set: &Arc<Object>| {
-            set.status().int("replicas") > 0 || workload::controlled(cx, set, &POD).iter().any(|it| !it.pod.finished())
+            set.status().int("replicas") > 0
+                || workload::controlled(cx, set, &POD)
+                    .iter()
+                    .any(|it| !it.pod.finished())
         };
         if !standing.is_empty() || self.old.iter().any(has_pods) {
             return Ok(());
         }
         let new = self.ensure_new_set(cx)?;
-        if size(&new) == self.replicas { Ok(()) } else { self.resize(cx, &new, self.replicas) }
+        if size(&new) == self.replicas {
+            Ok(())
+        } else {
+            self.resize(cx, &new, self.replicas)
+        }
     }
 
     pub(super) fn roll(&mut self, cx: &mut Context) -> Result {

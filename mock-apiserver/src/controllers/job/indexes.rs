@@ -17,10 +17,12 @@ pub(super) fn parse(text: &str) -> BTreeSet<i64> {
 
 pub(super) fn print(indexes: &BTreeSet<i64>) -> String {
     let indexes: Vec<i64> = indexes.iter().copied().collect();
-    let runs = indexes.chunk_by(|left, right| left + 1 == *right).map(|run| match run {
-        [first, _, .., last] => format!("{first}-{last}"),
-        _ => run.iter().map(i64::to_string).collect::<Vec<_>>().join(","),
-    });
+    let runs = indexes
+        .chunk_by(|left, right| left + 1 == *right)
+        .map(|run| match run {
+            [first, _, .., last] => format!("{first}-{last}"),
+            _ => run.iter().map(i64::to_string).collect::<Vec<_>>().join(","),
+        });
     runs.collect::<Vec<_>>().join(",")
 }
 

@@ -1,7 +1,8 @@
 //! Jobs: running pods until enough have succeeded or too many have failed.
 //!
-//! A finished pod is counted in three writes, as by the real controller: its uid goes into the status, its finalizer
-//! is removed, and the uid becomes a count. So no pod is counted twice or lost.
+//! A finished pod is counted in three writes, as by the real controller: its uid goes into the
+//! status, its finalizer is removed, and the uid becomes a count. So no pod is counted twice or
+//! lost.
 //!
 //! Follows `k8s.io/kubernetes/pkg/controller/job/job_controller.go`.
 
@@ -25,7 +26,8 @@ use crate::meta::json::Json;
 pub(super) const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const UNCOUNTED: &str = "uncountedTerminatedPods";
 
-/// By the uid of a Job: how many of its pods have failed since one last succeeded, and when the last did.
+/// By the uid of a Job: how many of its pods have failed since one last succeeded, and when the
+/// last did.
 pub(super) type Failures = BTreeMap<String, (u32, Timestamp)>;
 
 /// One reconcile of a Job.
@@ -41,7 +43,10 @@ struct Reconcile<'a> {
 }
 
 fn is_ours(job: &Object) -> bool {
-    matches!(job.spec().str("managedBy"), "" | "kubernetes.io/job-controller")
+    matches!(
+        job.spec().str("managedBy"),
+        "" | "kubernetes.io/job-controller"
+    )
 }
 
 fn is_finished(job: &Object) -> bool {
@@ -84,7 +89,11 @@ pub(super) fn sync(cx: &mut Context, job: &Arc<Object>) -> Result {
     };
     pass.report(cx, verdict.as_ref());
     cx.set_status(job, pass.status)?;
-    for pod in countable.iter().filter_map(|pod| cx.latest(pod).ok()).collect::<Vec<_>>() {
+    for pod in countable
+        .iter()
+        .filter_map(|pod| cx.latest(pod).ok())
+        .collect::<Vec<_>>()
+    {
         cx.set_finalizer(&pod, TRACKING, false)?;
     }
     outcome
@@ -92,8 +101,14 @@ pub(super) fn sync(cx: &mut Context, job: &Arc<Object>) -> Result {
 
 /// Adopts and releases the Job's pods. One that is adopted gets the tracking finalizer.
 fn claim_pods(cx: &mut Context, job: &Object) -> Result<Vec<Arc<Object>>> {
-    let before: BTreeSet<_> = workload::controlled(cx, job, &POD).iter().map(|pod| pod.key.clone()).collect();
-    for adopted in workload::claim(cx, job, &POD, |_| true)?.iter().filter(|pod| !before.contains(&pod.key)) {
+    let before: BTreeSet<_> = workload::controlled(cx, job, &POD)
+        .iter()
+        .map(|pod| pod.key.clone())
+        .collect();
+    for adopted in workload::claim(cx, job, &POD, |_| true)?
+        .iter()
+        .filter(|pod| !before.contains(&pod.key))
+    {
         cx.set_finalizer(adopted, TRACKING, true)?;
     }
     Ok(workload::controlled(cx, job, &POD))
@@ -114,7 +129,8 @@ impl Reconcile<'_> {
     }
 
     fn has_failed(&self, pod: &Object) -> bool {
-        let abandoned = pod.terminating() && pod.pod.phase != Phase::Succeeded && !self.awaits_termination();
+        let abandoned =
+            pod.terminating() && pod.pod.phase != Phase::Succeeded && !self.awaits_termination();
         pod.pod.phase == Phase::Failed || abandoned
     }
 
@@ -123,33 +139,51 @@ impl Reconcile<'_> {
     }
 
     fn is_noted(&self, pod: &Object) -> bool {
-        ["succeeded", "failed"].iter().flat_map(|it| self.status[UNCOUNTED][it].list("")).any(|it| *it == pod.meta.uid)
+        ["succeeded", "failed"]
+            .iter()
+            .flat_map(|it| self.status[UNCOUNTED][it].list(""))
+            .any(|it| *it == pod.meta.uid)
     }
 
     fn note(&mut self, outcome: &str, pod: &Object) {
         self.status[UNCOUNTED][outcome].push("", pod.meta.uid.as_str());
     }
 
-    /// Turns the uids of released pods into counts, notes the pods that have finished since, and returns those.
+    /// Turns the uids of released pods into counts, notes the pods that have finished since, and
+    /// returns those.
     fn count_finished_pods(&mut self, cx: &mut Context) -> Vec<Arc<Object>> {
-        let tracked: Vec<_> = self.pods.iter().filter(|pod| pod.has_finalizer(TRACKING)).cloned().collect();
+        let tracked: Vec<_> = self
+            .pods
+            .iter()
+            .filter(|pod| pod.has_finalizer(TRACKING))
+            .cloned()
+            .collect();
         for outcome in ["succeeded", "failed"] {
             let total = self.total(outcome);
-            self.status[UNCOUNTED][outcome].retain("", |uid| tracked.iter().any(|pod| *uid == pod.meta.uid));
-            self.status[outcome] = (total - self.status[UNCOUNTED][outcome].list("").len() as i64).into();
+            self.status[UNCOUNTED][outcome]
+                .retain("", |uid| tracked.iter().any(|pod| *uid == pod.meta.uid));
+            self.status[outcome] =
+                (total - self.status[UNCOUNTED][outcome].list("").len() as i64).into();
         }
-        let finished: Vec<_> =
-            tracked.into_iter().filter(|pod| pod.pod.phase == Phase::Succeeded || self.has_failed(pod)).collect();
+        let finished: Vec<_> = tracked
+            .into_iter()
+            .filter(|pod| pod.pod.phase == Phase::Succeeded || self.has_failed(pod))
+            .collect();
         for pod in &finished {
             if self.is_noted(pod) || self.is_indexed() && self.index_of(pod).is_none() {
                 continue;
             }
-            if pod.pod.phase == Phase::Succeeded { self.count_success(cx, pod) } else { self.count_failure(cx, pod) }
+            if pod.pod.phase == Phase::Succeeded {
+                self.count_success(cx, pod)
+            } else {
+                self.count_failure(cx, pod)
+            }
         }
         if self.is_indexed() {
             let completions = self.spec.int("completions");
             self.completed.retain(|index| *index < completions);
-            self.given_up.retain(|index| *index < completions && !self.completed.contains(index));
+            self.given_up
+                .retain(|index| *index < completions && !self.completed.contains(index));
             self.status["succeeded"] = self.completed.len().into();
         }
         finished
@@ -165,15 +199,23 @@ impl Reconcile<'_> {
 
     fn count_failure(&mut self, cx: &mut Context, pod: &Object) {
         let body = pod.to_value();
-        let failures = cx.job_failures.entry(self.job.meta.uid.clone()).or_insert((0, Timestamp::MIN));
-        *failures = (failures.0 + 1, failures.1.max(pods::finish_time(pod, &body)));
+        let failures = cx
+            .job_failures
+            .entry(self.job.meta.uid.clone())
+            .or_insert((0, Timestamp::MIN));
+        *failures = (
+            failures.0 + 1,
+            failures.1.max(pods::finish_time(pod, &body)),
+        );
         let reaction = verdict::react(&self.spec["podFailurePolicy"], pod, &body);
         if reaction == Reaction::Ignore {
             return;
         }
         self.note("failed", pod);
-        if let (Some(index), Some(limit)) = (self.index_of(pod), self.spec["backoffLimitPerIndex"].as_i64())
-            && (reaction == Reaction::FailIndex || pods::earlier_failures(&body).0 >= limit)
+        if let (Some(index), Some(limit)) = (
+            self.index_of(pod),
+            self.spec["backoffLimitPerIndex"].as_i64(),
+        ) && (reaction == Reaction::FailIndex || pods::earlier_failures(&body).0 >= limit)
         {
             self.given_up.insert(index);
         }
@@ -182,7 +224,14 @@ impl Reconcile<'_> {
         }
     }
 
-    fn set_condition(&mut self, kind: &str, holds: bool, reason: &str, message: &str, now: Timestamp) {
+    fn set_condition(
+        &mut self,
+        kind: &str,
+        holds: bool,
+        reason: &str,
+        message: &str,
+        now: Timestamp,
+    ) {
         if condition(&self.status, kind).is_none_or(|old| old["status"] != truth(holds)) {
             let mut new = new_condition(kind, truth(holds), reason, message, now);
             new["lastProbeTime"] = stamp(now);
@@ -201,9 +250,25 @@ impl Reconcile<'_> {
     }
 
     /// Stops the pods of a Job whose end is certain. Those of a failing Job count as failed.
-    fn stop_pods(&mut self, cx: &mut Context, verdict: &Verdict, countable: &mut Vec<Arc<Object>>) -> Result {
-        self.set_condition(verdict.interim(), true, &verdict.reason, &verdict.message, cx.now);
-        for pod in self.pods.clone().into_iter().filter(|pod| !pod.pod.finished()) {
+    fn stop_pods(
+        &mut self,
+        cx: &mut Context,
+        verdict: &Verdict,
+        countable: &mut Vec<Arc<Object>>,
+    ) -> Result {
+        self.set_condition(
+            verdict.interim(),
+            true,
+            &verdict.reason,
+            &verdict.message,
+            cx.now,
+        );
+        for pod in self
+            .pods
+            .clone()
+            .into_iter()
+            .filter(|pod| !pod.pod.finished())
+        {
             if !pod.terminating() {
                 cx.delete(&pod)?;
             }
@@ -230,13 +295,22 @@ impl Reconcile<'_> {
         if !self.spec["backoffLimitPerIndex"].is_null() {
             self.status["failedIndexes"] = indexes::print(&self.given_up).into();
         }
-        let all_counted = self.status[UNCOUNTED].map("").iter().all(|(_, uids)| uids.list("").is_empty());
+        let all_counted = self.status[UNCOUNTED]
+            .map("")
+            .iter()
+            .all(|(_, uids)| uids.list("").is_empty());
         if all_counted {
             self.status[UNCOUNTED] = json!({});
         }
         match verdict {
             Some(verdict) if all_counted && unfinished == 0 => {
-                self.set_condition(verdict.last(), true, &verdict.reason, &verdict.message, cx.now);
+                self.set_condition(
+                    verdict.last(),
+                    true,
+                    &verdict.reason,
+                    &verdict.message,
+                    cx.now,
+                );
                 if verdict.success {
                     self.status["completionTime"] = stamp(cx.now);
                 }

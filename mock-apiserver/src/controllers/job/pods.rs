@@ -29,25 +29,42 @@ fn backoff_seconds(failures: i64) -> i64 {
 /// When a pod ended, by the best evidence that it carries.
 pub(super) fn finish_time(pod: &Object, body: &Value) -> Timestamp {
     let statuses = body.list("status.containerStatuses").iter();
-    let exited = statuses.filter_map(|status| status.time("state.terminated.finishedAt")).max();
-    let grace = jiff::SignedDuration::from_secs(pod.meta.deletion_grace_period_seconds.unwrap_or_default());
+    let exited = statuses
+        .filter_map(|status| status.time("state.terminated.finishedAt"))
+        .max();
+    let grace =
+        jiff::SignedDuration::from_secs(pod.meta.deletion_grace_period_seconds.unwrap_or_default());
     exited
         .or(pod.pod.ready_changed.filter(|_| !pod.pod.ready))
-        .or(pod.meta.deletion_timestamp.and_then(|due| due.checked_sub(grace).ok()))
+        .or(pod
+            .meta
+            .deletion_timestamp
+            .and_then(|due| due.checked_sub(grace).ok()))
         .or(pod.meta.creation_timestamp)
         .unwrap_or_default()
 }
 
 /// How many pods of the same index failed before this one: those counted, and those ignored.
 pub(super) fn earlier_failures(pod: &Value) -> (i64, i64) {
-    let read = |name: &str| pod["metadata"]["annotations"][name].str("").parse::<i32>().map_or(0, i64::from);
+    let read = |name: &str| {
+        pod["metadata"]["annotations"][name]
+            .str("")
+            .parse::<i32>()
+            .map_or(0, i64::from)
+    };
     (read(FAILURE_COUNT), read(IGNORED_COUNT))
 }
 
 impl Reconcile<'_> {
     pub(super) fn index_of(&self, pod: &Object) -> Option<i64> {
-        let index = pod.label(INDEX).filter(|_| self.is_indexed())?.parse().ok()?;
-        (0..self.spec.int("completions")).contains(&index).then_some(index)
+        let index = pod
+            .label(INDEX)
+            .filter(|_| self.is_indexed())?
+            .parse()
+            .ok()?;
+        (0..self.spec.int("completions"))
+            .contains(&index)
+            .then_some(index)
     }
 
     fn wanted(&self, active: i64) -> i64 {
@@ -62,7 +79,12 @@ impl Reconcile<'_> {
     }
 
     pub(super) fn manage_pods(&self, cx: &mut Context) -> Result {
-        let active: Vec<_> = self.pods.iter().filter(|pod| pod.active()).cloned().collect();
+        let active: Vec<_> = self
+            .pods
+            .iter()
+            .filter(|pod| pod.active())
+            .cloned()
+            .collect();
         let wanted = self.wanted(active.len() as i64);
         let surplus = self.surplus(active, wanted);
         for pod in surplus.iter().take(BURST) {
@@ -70,17 +92,33 @@ impl Reconcile<'_> {
             cx.set_finalizer(pod, TRACKING, false)?;
             cx.delete(pod)?;
         }
-        let in_place = |pod: &&Arc<Object>| pod.active() || self.awaits_termination() && !pod.pod.finished();
-        let missing = usize::try_from(wanted - count(&self.pods, in_place)).unwrap_or_default().min(BURST);
+        let in_place =
+            |pod: &&Arc<Object>| pod.active() || self.awaits_termination() && !pod.pod.finished();
+        let missing = usize::try_from(wanted - count(&self.pods, in_place))
+            .unwrap_or_default()
+            .min(BURST);
         if !surplus.is_empty() || missing == 0 || self.is_backing_off(cx) {
             return Ok(());
         }
         if !self.is_indexed() {
-            return (0..missing).try_for_each(|_| workload::create_pod(cx, self.job, self.new_pod()));
+            return (0..missing)
+                .try_for_each(|_| workload::create_pod(cx, self.job, self.new_pod()));
         }
-        let taken: BTreeSet<_> = self.pods.iter().filter(in_place).filter_map(|pod| self.index_of(pod)).collect();
-        let is_open = |index: &i64| [&taken, &self.completed, &self.given_up].iter().all(|it| !it.contains(index));
-        for index in (0..self.spec.int("completions")).filter(is_open).take(missing) {
+        let taken: BTreeSet<_> = self
+            .pods
+            .iter()
+            .filter(in_place)
+            .filter_map(|pod| self.index_of(pod))
+            .collect();
+        let is_open = |index: &i64| {
+            [&taken, &self.completed, &self.given_up]
+                .iter()
+                .all(|it| !it.contains(index))
+        };
+        for index in (0..self.spec.int("completions"))
+            .filter(is_open)
+            .take(missing)
+        {
             if let Some(pod) = self.indexed_pod(cx, index) {
                 workload::create_pod(cx, self.job, pod)?;
             }
@@ -93,9 +131,13 @@ impl Reconcile<'_> {
         let mut surplus = Vec::new();
         if self.is_indexed() {
             let mut seen = BTreeSet::new();
-            surplus.extend(active.extract_if(.., |pod| self.index_of(pod).is_none_or(|index| !seen.insert(index))));
+            surplus.extend(active.extract_if(.., |pod| {
+                self.index_of(pod).is_none_or(|index| !seen.insert(index))
+            }));
         }
-        let extra = active.len().saturating_sub(usize::try_from(wanted).unwrap_or_default());
+        let extra = active
+            .len()
+            .saturating_sub(usize::try_from(wanted).unwrap_or_default());
         if extra > 0 {
             workload::sort_for_deletion(&mut active);
             surplus.extend(active.drain(..extra));
@@ -107,7 +149,14 @@ impl Reconcile<'_> {
         let failures = cx.job_failures.get(&self.job.meta.uid).copied();
         failures
             .filter(|_| self.spec["backoffLimitPerIndex"].is_null())
-            .is_some_and(|(failures, last)| !cx.waited(last, backoff_seconds(failures.into()), Worker::Job, self.job))
+            .is_some_and(|(failures, last)| {
+                !cx.waited(
+                    last,
+                    backoff_seconds(failures.into()),
+                    Worker::Job,
+                    self.job,
+                )
+            })
     }
 
     fn new_pod(&self) -> Value {
@@ -130,8 +179,15 @@ impl Reconcile<'_> {
         let source = json!({"fieldRef": {"fieldPath": format!("metadata.labels['{INDEX}']")}});
         for list in ["initContainers", "containers"] {
             for container in pod["spec"][list].as_array_mut().into_iter().flatten() {
-                if container.list("env").iter().all(|variable| variable["name"] != "JOB_COMPLETION_INDEX") {
-                    container.push("env", json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": source}));
+                if container
+                    .list("env")
+                    .iter()
+                    .all(|variable| variable["name"] != "JOB_COMPLETION_INDEX")
+                {
+                    container.push(
+                        "env",
+                        json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": source}),
+                    );
                 }
             }
         }
@@ -147,14 +203,31 @@ impl Reconcile<'_> {
 
     /// The counted and ignored failures of an index, once its back-off is over.
     fn failures_of(&self, cx: &mut Context, index: i64) -> Option<(i64, i64)> {
-        let failed = self.pods.iter().filter(|pod| self.index_of(pod) == Some(index) && self.has_failed(pod));
+        let failed = self
+            .pods
+            .iter()
+            .filter(|pod| self.index_of(pod) == Some(index) && self.has_failed(pod));
         let records = failed.map(|pod| {
             let body = pod.to_value();
             let (counted, ignored) = earlier_failures(&body);
-            let forgiven = i64::from(verdict::react(&self.spec["podFailurePolicy"], pod, &body) == Reaction::Ignore);
-            (counted + 1 - forgiven, ignored + forgiven, finish_time(pod, &body))
+            let forgiven = i64::from(
+                verdict::react(&self.spec["podFailurePolicy"], pod, &body) == Reaction::Ignore,
+            );
+            (
+                counted + 1 - forgiven,
+                ignored + forgiven,
+                finish_time(pod, &body),
+            )
         });
-        let Some((counted, ignored, last)) = records.max() else { return Some((0, 0)) };
-        cx.waited(last, backoff_seconds(counted + ignored), Worker::Job, self.job).then_some((counted, ignored))
+        let Some((counted, ignored, last)) = records.max() else {
+            return Some((0, 0));
+        };
+        cx.waited(
+            last,
+            backoff_seconds(counted + ignored),
+            Worker::Job,
+            self.job,
+        )
+        .then_some((counted, ignored))
     }
 }

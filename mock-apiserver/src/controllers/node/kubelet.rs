@@ -1,6 +1,7 @@
 //! Starts pods, carries out `pod` steps, and lets deleted pods go.
 //!
-//! Unasked, it starts only a pod on which nobody has reported. So a state that a scenario gave or set stays.
+//! Unasked, it starts only a pod on which nobody has reported. So a state that a scenario gave or
+//! set stays.
 
 use std::sync::Arc;
 
@@ -18,7 +19,12 @@ use crate::controllers::{Kubelet, PodState, PodStep, job};
 const ADDRESSES: u32 = 1 << 18;
 
 pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Result {
-    if pod.pod.node.is_empty() || cx.cache.get(&NODE, "", &pod.pod.node).is_some_and(|node| is_down(&node)) {
+    if pod.pod.node.is_empty()
+        || cx
+            .cache
+            .get(&NODE, "", &pod.pod.node)
+            .is_some_and(|node| is_down(&node))
+    {
         return Ok(());
     }
     if pod.terminating() {
@@ -26,7 +32,15 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
     }
     let auto = cx.roles.kubelet == Kubelet::Auto;
     if auto && !pod.pod.reported && mount(cx, pod)? {
-        return report(cx, pod, &PodStep { becomes: PodState::Ready, message: None, container: None });
+        return report(
+            cx,
+            pod,
+            &PodStep {
+                becomes: PodState::Ready,
+                message: None,
+                container: None,
+            },
+        );
     }
     if auto && pod.pod.reported && !pod.pod.finished() {
         return cx.set_status(pod, pod_status::follow(&pod.to_value(), cx.now));
@@ -34,8 +48,16 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
     Ok(())
 }
 
-pub(in crate::controllers) fn apply_step(cx: &mut Context, namespace: &str, name: &str, step: &PodStep) -> Result {
-    let mut pod = cx.cache.get(&POD, namespace, name).ok_or_else(|| Refusal::because("there is no such pod"))?;
+pub(in crate::controllers) fn apply_step(
+    cx: &mut Context,
+    namespace: &str,
+    name: &str,
+    step: &PodStep,
+) -> Result {
+    let mut pod = cx
+        .cache
+        .get(&POD, namespace, name)
+        .ok_or_else(|| Refusal::because("there is no such pod"))?;
     if pod.pod.node.is_empty() && !pod.terminating() {
         scheduler::force(cx, &pod)?;
         pod = cx.latest(&pod)?;
@@ -47,7 +69,15 @@ pub(in crate::controllers) fn apply_step(cx: &mut Context, namespace: &str, name
 fn stop(cx: &mut Context, pod: &Object) -> Result {
     // A Job goes on waiting for a deleted pod until it has a final phase.
     if pod.has_finalizer(job::TRACKING) && !pod.pod.finished() {
-        return report(cx, pod, &PodStep { becomes: PodState::Failed, message: None, container: None });
+        return report(
+            cx,
+            pod,
+            &PodStep {
+                becomes: PodState::Failed,
+                message: None,
+                container: None,
+            },
+        );
     }
     if pod.meta.deletion_grace_period_seconds == Some(0) {
         return Ok(());
@@ -68,17 +98,29 @@ fn mount(cx: &mut Context, pod: &Object) -> Result<bool> {
 }
 
 fn report(cx: &mut Context, pod: &Object, step: &PodStep) -> Result {
-    let ip = if pod.pod.ip.is_empty() { free_address(cx, pod) } else { pod.pod.ip.clone() };
-    let report = Report { pod: &pod.to_value(), step, ip: &ip, now: cx.now };
+    let ip = if pod.pod.ip.is_empty() {
+        free_address(cx, pod)
+    } else {
+        pod.pod.ip.clone()
+    };
+    let report = Report {
+        pod: &pod.to_value(),
+        step,
+        ip: &ip,
+        now: cx.now,
+    };
     cx.set_status(pod, report.status().map_err(Refusal::because)?)
 }
 
-/// An unused address for a pod. It is drawn from the uid, so it does not depend on when other pods were made.
+/// An unused address for a pod. It is drawn from the uid, so it does not depend on when other pods
+/// were made.
 fn free_address(cx: &Context, pod: &Object) -> String {
     let first = fnv(&[&pod.meta.uid]) % ADDRESSES;
     let mut addresses = (first..first + ADDRESSES)
         .map(|number| (number % ADDRESSES).to_be_bytes())
         .filter(|[.., last]| (2..255).contains(last))
         .map(|[_, block, third, last]| format!("10.{}.{third}.{last}", 244 + block));
-    addresses.find(|ip| cx.cache.find(Index::PodIp(ip)).next().is_none()).unwrap_or_default()
+    addresses
+        .find(|ip| cx.cache.find(Index::PodIp(ip)).next().is_none())
+        .unwrap_or_default()
 }

@@ -10,7 +10,8 @@ use super::object::Object;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
-/// Whether a Node's status says that it is down. Scenarios seldom give a Node a status, so one without is up.
+/// Whether a Node's status says that it is down. Scenarios seldom give a Node a status, so one
+/// without is up.
 fn is_down(node: &Object) -> bool {
     condition(node.status(), "Ready").is_some_and(|ready| ready["status"] != "True")
 }

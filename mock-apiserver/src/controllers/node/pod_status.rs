@@ -5,11 +5,14 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::controllers::conditions::{condition, holds, new_condition, set_condition, stamp, truth};
+use crate::controllers::conditions::{
+    condition, holds, new_condition, set_condition, stamp, truth,
+};
 use crate::controllers::{PodState, PodStep};
 use crate::meta::json::Json;
 
-/// The address of every Node. It is from the range kept for documentation, so that it is nobody's host.
+/// The address of every Node. It is from the range kept for documentation, so that it is nobody's
+/// host.
 const HOST_IP: &str = "192.0.2.1";
 
 pub(super) struct Report<'a> {
@@ -32,24 +35,38 @@ impl Report<'_> {
         let main = self.pod.list("spec.containers");
         let culprit = match &self.step.container {
             None => init.len(),
-            Some(name) => init.iter().chain(main).position(|it| it["name"] == *name).ok_or_else(|| {
-                let names: Vec<_> = init.iter().chain(main).map(|container| container.str("name")).collect();
-                format!("it has no container {name:?}, only {}", names.join(", "))
-            })?,
+            Some(name) => init
+                .iter()
+                .chain(main)
+                .position(|it| it["name"] == *name)
+                .ok_or_else(|| {
+                    let names: Vec<_> = init
+                        .iter()
+                        .chain(main)
+                        .map(|container| container.str("name"))
+                        .collect();
+                    format!("it has no container {name:?}, only {}", names.join(", "))
+                })?,
         };
         let troubled = matches!(self.step.becomes, PodState::Unready | PodState::Failed);
         let stuck_in_init = troubled && culprit < init.len();
-        let mut statuses = init.iter().chain(main).enumerate().map(|(index, container)| {
-            let runs_on = index >= init.len() || container["restartPolicy"] == "Always";
-            let state = match self.step.becomes {
-                PodState::Failed if index == culprit => State::Exited(1),
-                PodState::Unready if index == culprit => State::Running { ready: false },
-                _ if stuck_in_init && index > culprit => State::Waiting,
-                PodState::Ready | PodState::Unready if runs_on => State::Running { ready: true },
-                _ => State::Exited(0),
-            };
-            self.container_status(container, state, !runs_on, index == culprit)
-        });
+        let mut statuses = init
+            .iter()
+            .chain(main)
+            .enumerate()
+            .map(|(index, container)| {
+                let runs_on = index >= init.len() || container["restartPolicy"] == "Always";
+                let state = match self.step.becomes {
+                    PodState::Failed if index == culprit => State::Exited(1),
+                    PodState::Unready if index == culprit => State::Running { ready: false },
+                    _ if stuck_in_init && index > culprit => State::Waiting,
+                    PodState::Ready | PodState::Unready if runs_on => {
+                        State::Running { ready: true }
+                    }
+                    _ => State::Exited(0),
+                };
+                self.container_status(container, state, !runs_on, index == culprit)
+            });
 
         let mut status = self.pod["status"].clone();
         status["initContainerStatuses"] = statuses.by_ref().take(init.len()).collect();
@@ -74,13 +91,28 @@ impl Report<'_> {
         Ok(status)
     }
 
-    fn container_status(&self, container: &Value, state: State, is_init: bool, is_culprit: bool) -> Value {
-        let statuses = ["initContainerStatuses", "containerStatuses"].map(|list| self.pod["status"][list].list(""));
-        let before = statuses.into_iter().flatten().find(|status| status["name"] == container["name"]);
+    fn container_status(
+        &self,
+        container: &Value,
+        state: State,
+        is_init: bool,
+        is_culprit: bool,
+    ) -> Value {
+        let statuses = ["initContainerStatuses", "containerStatuses"]
+            .map(|list| self.pod["status"][list].list(""));
+        let before = statuses
+            .into_iter()
+            .flatten()
+            .find(|status| status["name"] == container["name"]);
         let before = before.unwrap_or(&Value::Null);
         let running = &before["state"]["running"];
         let ended = &before["state"]["terminated"];
-        let started = stamp(running.time("startedAt").or(ended.time("startedAt")).unwrap_or(self.now));
+        let started = stamp(
+            running
+                .time("startedAt")
+                .or(ended.time("startedAt"))
+                .unwrap_or(self.now),
+        );
         let (ready, detail) = match state {
             State::Waiting => (false, json!({"waiting": {"reason": "PodInitializing"}})),
             State::Running { ready } => (ready, json!({"running": {"startedAt": started}})),
@@ -101,19 +133,36 @@ impl Report<'_> {
 
     fn set_conditions(&self, status: &mut Value, stuck_in_init: bool) {
         let names_of = |list: &str| {
-            let unready = status[list].list("").iter().filter(|container| container["ready"] != true);
-            unready.map(|container| container.str("name")).collect::<Vec<_>>().join(" ")
+            let unready = status[list]
+                .list("")
+                .iter()
+                .filter(|container| container["ready"] != true);
+            unready
+                .map(|container| container.str("name"))
+                .collect::<Vec<_>>()
+                .join(" ")
         };
-        let unready = || format!("containers with unready status: [{}]", names_of("containerStatuses"));
+        let unready = || {
+            format!(
+                "containers with unready status: [{}]",
+                names_of("containerStatuses")
+            )
+        };
         let (reason, message) = match self.step.becomes {
             PodState::Ready => ("", String::new()),
-            PodState::Unready => ("ContainersNotReady", self.step.message.clone().unwrap_or_else(unready)),
+            PodState::Unready => (
+                "ContainersNotReady",
+                self.step.message.clone().unwrap_or_else(unready),
+            ),
             PodState::Succeeded => ("PodCompleted", String::new()),
             PodState::Failed => ("PodFailed", String::new()),
         };
         let (init_reason, init_message) = if stuck_in_init {
             let names = names_of("initContainerStatuses");
-            ("ContainersNotInitialized", format!("containers with incomplete status: [{names}]"))
+            (
+                "ContainersNotInitialized",
+                format!("containers with incomplete status: [{names}]"),
+            )
         } else {
             ("", String::new())
         };
@@ -125,7 +174,10 @@ impl Report<'_> {
             ("ContainersReady", reason.is_empty(), reason, &message),
         ];
         for (kind, holds, reason, message) in conditions {
-            set_condition(status, new_condition(kind, truth(holds), reason, message, self.now));
+            set_condition(
+                status,
+                new_condition(kind, truth(holds), reason, message, self.now),
+            );
         }
         set_ready(&self.pod["spec"], status, self.now);
     }
@@ -133,15 +185,24 @@ impl Report<'_> {
 
 /// Sets a pod's readiness. It is ready when its containers are and its readiness gates are open.
 fn set_ready(spec: &Value, status: &mut Value, now: Timestamp) {
-    let Some(containers) = condition(status, "ContainersReady") else { return };
-    let mut gates = spec.list("readinessGates").iter().map(|gate| gate.str("conditionType"));
-    let ready = match gates.find(|gate| !holds(status, gate)).filter(|_| containers["status"] == "True") {
+    let Some(containers) = condition(status, "ContainersReady") else {
+        return;
+    };
+    let mut gates = spec
+        .list("readinessGates")
+        .iter()
+        .map(|gate| gate.str("conditionType"));
+    let ready = match gates
+        .find(|gate| !holds(status, gate))
+        .filter(|_| containers["status"] == "True")
+    {
         Some(gate) => {
             let message = format!("the status of pod readiness gate {gate:?} is not \"True\"");
             new_condition("Ready", "False", "ReadinessGatesNotReady", &message, now)
         }
         None => {
-            let [holds, reason, message] = ["status", "reason", "message"].map(|field| containers[field].str(""));
+            let [holds, reason, message] =
+                ["status", "reason", "message"].map(|field| containers[field].str(""));
             new_condition("Ready", holds, reason, message, now)
         }
     };
@@ -151,10 +212,17 @@ fn set_ready(spec: &Value, status: &mut Value, now: Timestamp) {
 /// The status of a running pod after its images or its readiness gates have changed.
 pub(super) fn follow(pod: &Value, now: Timestamp) -> Value {
     let mut status = pod["status"].clone();
-    for container in status["containerStatuses"].as_array_mut().into_iter().flatten() {
-        let wanted = pod.list("spec.containers").iter().find(|wanted| wanted["name"] == container["name"]);
-        if let Some(wanted) =
-            wanted.filter(|it| it["image"] != container["image"] && pod["metadata"]["generation"] != 1)
+    for container in status["containerStatuses"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+    {
+        let wanted = pod
+            .list("spec.containers")
+            .iter()
+            .find(|wanted| wanted["name"] == container["name"]);
+        if let Some(wanted) = wanted
+            .filter(|it| it["image"] != container["image"] && pod["metadata"]["generation"] != 1)
         {
             container["image"] = wanted["image"].clone();
             container["restartCount"] = (container.int("restartCount") + 1).into();

@@ -1,7 +1,8 @@
 //! Binds pods to Nodes.
 //!
-//! Where the cluster has Nodes, pods go on those. Where it has none, the stand-in makes Nodes to fit. It weighs
-//! no resources or preferences, and its choice does not depend on the order in which pods arrive.
+//! Where the cluster has Nodes, pods go on those. Where it has none, the stand-in makes Nodes to
+//! fit. It weighs no resources or preferences, and its choice does not depend on the order in which
+//! pods arrive.
 
 use std::sync::Arc;
 
@@ -37,14 +38,23 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
         },
     };
     let mut status = body["status"].clone();
-    set_condition(&mut status, new_condition("PodScheduled", "False", "Unschedulable", &obstacle, cx.now));
+    set_condition(
+        &mut status,
+        new_condition("PodScheduled", "False", "Unschedulable", &obstacle, cx.now),
+    );
     cx.set_status(pod, status)
 }
 
-/// Binds a pod that a step wants running: where it fits, or failing that to a Node of the stand-in's own.
+/// Binds a pod that a step wants running: where it fits, or failing that to a Node of the
+/// stand-in's own.
 pub(super) fn force(cx: &mut Context, pod: &Object) -> Result {
     let body = pod.to_value();
-    let node = match (Request { pod, spec: &body["spec"] }).place(cx)? {
+    let node = match (Request {
+        pod,
+        spec: &body["spec"],
+    })
+    .place(cx)?
+    {
         Ok(node) => node,
         Err(_) => {
             let name = format!("{NODE_PREFIX}1");
@@ -58,11 +68,15 @@ pub(super) fn force(cx: &mut Context, pod: &Object) -> Result {
 }
 
 fn unusable_claim(cx: &Context, pod: &Object) -> Option<String> {
-    pod.pod.claims.iter().find_map(|name| match cx.cache.get(&CLAIM, &pod.meta.namespace, name) {
-        None => Some(format!("persistentvolumeclaim {name:?} not found")),
-        Some(claim) if claim.terminating() => Some(format!("persistentvolumeclaim {name:?} is being deleted")),
-        Some(_) => None,
-    })
+    pod.pod.claims.iter().find_map(
+        |name| match cx.cache.get(&CLAIM, &pod.meta.namespace, name) {
+            None => Some(format!("persistentvolumeclaim {name:?} not found")),
+            Some(claim) if claim.terminating() => {
+                Some(format!("persistentvolumeclaim {name:?} is being deleted"))
+            }
+            Some(_) => None,
+        },
+    )
 }
 
 fn bind(cx: &mut Context, pod: &Object, node: &str) -> Result {
@@ -74,14 +88,28 @@ fn bind(cx: &mut Context, pod: &Object, node: &str) -> Result {
 }
 
 fn plain_labels(name: &str) -> Labels {
-    let labels =
-        [(HOSTNAME, name), ("kubernetes.io/os", "linux"), ("kubernetes.io/arch", "amd64"), (STAND_IN_LABEL, "true")];
-    labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    let labels = [
+        (HOSTNAME, name),
+        ("kubernetes.io/os", "linux"),
+        ("kubernetes.io/arch", "amd64"),
+        (STAND_IN_LABEL, "true"),
+    ];
+    labels
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .collect()
 }
 
-/// Makes a Node of the stand-in's own. Its taint keeps a real scheduler from putting real workloads on it.
+/// Makes a Node of the stand-in's own. Its taint keeps a real scheduler from putting real workloads
+/// on it.
 fn add_node(cx: &mut Context, name: &str, labels: &Labels) -> Result {
-    let mut ready = new_condition("Ready", "True", "KubeletReady", "the kubelet stand-in is ready", cx.now);
+    let mut ready = new_condition(
+        "Ready",
+        "True",
+        "KubeletReady",
+        "the kubelet stand-in is ready",
+        cx.now,
+    );
     ready["lastHeartbeatTime"] = stamp(cx.now);
     let node = json!({
         "metadata": {"name": name, "labels": labels},
@@ -99,12 +127,18 @@ struct Request<'a> {
 impl Request<'_> {
     /// The name of a Node for the pod, or why there is none.
     fn place(&self, cx: &mut Context) -> Result<std::result::Result<String, String>> {
-        let (own, given): (Vec<_>, Vec<_>) =
-            cx.cache.list(&NODE, "").into_iter().partition(|node| node.label(STAND_IN_LABEL).is_some());
+        let (own, given): (Vec<_>, Vec<_>) = cx
+            .cache
+            .list(&NODE, "")
+            .into_iter()
+            .partition(|node| node.label(STAND_IN_LABEL).is_some());
         if !given.is_empty() {
             return Ok(self.choose(cx, &given));
         }
-        if let Some(node) = own.iter().find(|node| self.placement_fault(cx, node).is_none()) {
+        if let Some(node) = own
+            .iter()
+            .find(|node| self.placement_fault(cx, node).is_none())
+        {
             return Ok(Ok(node.meta.name.clone()));
         }
         let mut names = (1..).map(|number| format!("{NODE_PREFIX}{number}"));
@@ -117,20 +151,35 @@ impl Request<'_> {
         }
     }
 
-    /// Chooses among the Nodes that fit. The pods of a StatefulSet are dealt round the Nodes that fit; any other takes
-    /// the first.
+    /// Chooses among the Nodes that fit. The pods of a StatefulSet are dealt round the Nodes that
+    /// fit; any other takes the first.
     fn choose(&self, cx: &Context, nodes: &[Arc<Object>]) -> std::result::Result<String, String> {
-        let mut objections: Vec<_> = nodes.iter().map(|node| self.placement_fault(cx, node)).collect();
-        let fitting: Vec<_> =
-            nodes.iter().zip(&objections).filter(|(_, placement_fault)| placement_fault.is_none()).collect();
-        let ordinal = self.pod.label("apps.kubernetes.io/pod-index").and_then(|index| index.parse::<usize>().ok());
+        let mut objections: Vec<_> = nodes
+            .iter()
+            .map(|node| self.placement_fault(cx, node))
+            .collect();
+        let fitting: Vec<_> = nodes
+            .iter()
+            .zip(&objections)
+            .filter(|(_, placement_fault)| placement_fault.is_none())
+            .collect();
+        let ordinal = self
+            .pod
+            .label("apps.kubernetes.io/pod-index")
+            .and_then(|index| index.parse::<usize>().ok());
         if let Some(turn) = ordinal.unwrap_or_default().checked_rem(fitting.len()) {
             return Ok(fitting[turn].0.meta.name.clone());
         }
         objections.sort();
         let counted = objections.chunk_by(PartialEq::eq);
-        let counted: Vec<_> = counted.map(|same| format!("{} node(s) {}", same.len(), same[0].unwrap_or(""))).collect();
-        Err(format!("0/{} nodes are available: {}.", nodes.len(), counted.join(", ")))
+        let counted: Vec<_> = counted
+            .map(|same| format!("{} node(s) {}", same.len(), same[0].unwrap_or("")))
+            .collect();
+        Err(format!(
+            "0/{} nodes are available: {}.",
+            nodes.len(),
+            counted.join(", ")
+        ))
     }
 
     fn placement_fault(&self, cx: &Context, node: &Object) -> Option<&'static str> {
@@ -153,8 +202,11 @@ impl Request<'_> {
 
     fn tolerates(&self, taint: &Value) -> bool {
         self.spec.list("tolerations").iter().any(|toleration| {
-            let covers = |field: &str| toleration[field].str("").is_empty() || toleration[field] == taint[field];
-            let value_fits = toleration["operator"] == "Exists" || toleration.str("value") == taint.str("value");
+            let covers = |field: &str| {
+                toleration[field].str("").is_empty() || toleration[field] == taint[field]
+            };
+            let value_fits =
+                toleration["operator"] == "Exists" || toleration.str("value") == taint.str("value");
             covers("key") && covers("effect") && value_fits
         })
     }
@@ -166,20 +218,38 @@ impl Request<'_> {
     fn mismatch(&self, cx: &Context, name: &str, labels: &Labels) -> Option<&'static str> {
         let shares_domain = |term: &Value| {
             let domains = self.domains(cx, term);
-            (labels.get(term.str("topologyKey")).is_some_and(|domain| domains.contains(domain)), domains.is_empty())
+            (
+                labels
+                    .get(term.str("topologyKey"))
+                    .is_some_and(|domain| domains.contains(domain)),
+                domains.is_empty(),
+            )
         };
         let attracted = |term: &Value| match shares_domain(term) {
             (_, true) => selects(&term["labelSelector"], &self.pod.meta.labels),
             (shares, _) => shares,
         };
-        let mut claims = self.pod.pod.claims.iter().filter_map(|it| cx.cache.get(&CLAIM, &self.pod.meta.namespace, it));
+        let mut claims = self
+            .pod
+            .pod
+            .claims
+            .iter()
+            .filter_map(|it| cx.cache.get(&CLAIM, &self.pod.meta.namespace, it));
         if !has_all(&self.spec["nodeSelector"], labels)
-            || !admits_node(&self.spec["affinity"]["nodeAffinity"][REQUIRED], name, labels)
+            || !admits_node(
+                &self.spec["affinity"]["nodeAffinity"][REQUIRED],
+                name,
+                labels,
+            )
         {
             Some("didn't match Pod's node affinity/selector")
         } else if !self.terms("podAffinity").iter().all(attracted) {
             Some("didn't match pod affinity rules")
-        } else if self.terms("podAntiAffinity").iter().any(|term| shares_domain(term).0) {
+        } else if self
+            .terms("podAntiAffinity")
+            .iter()
+            .any(|term| shares_domain(term).0)
+        {
             Some("didn't match pod anti-affinity rules")
         } else {
             claims.find_map(|claim| volumes::placement_fault(cx, &claim, (name, labels)))
@@ -189,7 +259,11 @@ impl Request<'_> {
     /// The values of a term's topology key on the Nodes that run the pods it selects.
     fn domains(&self, cx: &Context, term: &Value) -> Vec<String> {
         let named = term.strs("namespaces").into_iter();
-        let namespaces = named.chain(term.list("namespaces").is_empty().then_some(self.pod.meta.namespace.as_str()));
+        let namespaces = named.chain(
+            term.list("namespaces")
+                .is_empty()
+                .then_some(self.pod.meta.namespace.as_str()),
+        );
         namespaces
             .flat_map(|namespace| cx.cache.select(&POD, namespace, &term["labelSelector"]))
             .filter(|pod| !pod.pod.finished())
@@ -198,10 +272,15 @@ impl Request<'_> {
             .collect()
     }
 
-    /// The labels that a new Node needs to take the pod. Its host name is not for the pod to choose.
+    /// The labels that a new Node needs to take the pod. Its host name is not for the pod to
+    /// choose.
     fn labels_to_fit(&self, name: &str) -> Labels {
         let mut labels = plain_labels(name);
-        for term in self.terms("podAffinity").iter().chain(self.terms("podAntiAffinity")) {
+        for term in self
+            .terms("podAffinity")
+            .iter()
+            .chain(self.terms("podAntiAffinity"))
+        {
             labels.insert(term.str("topologyKey").to_owned(), name.to_owned());
         }
         let term = &self.spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0];
@@ -216,7 +295,12 @@ impl Request<'_> {
             };
             labels.insert(requirement.str("key").to_owned(), value);
         }
-        labels.extend(self.spec.map("nodeSelector").iter().map(|(key, value)| (key.clone(), value.str("").to_owned())));
+        labels.extend(
+            self.spec
+                .map("nodeSelector")
+                .iter()
+                .map(|(key, value)| (key.clone(), value.str("").to_owned())),
+        );
         labels.insert(HOSTNAME.to_owned(), name.to_owned());
         labels
     }

@@ -36,7 +36,9 @@ fn is_bound(claim: &Object) -> bool {
 }
 
 fn class_of(cx: &Context, claim: &Object) -> Value {
-    let class = cx.cache.get(&STORAGE_CLASS, "", claim.spec().str("storageClassName"));
+    let class = cx
+        .cache
+        .get(&STORAGE_CLASS, "", claim.spec().str("storageClassName"));
     class.map(|class| class.to_value()).unwrap_or_default()
 }
 
@@ -59,10 +61,16 @@ pub(in crate::controllers) fn sync_claim(cx: &mut Context, claim: &Arc<Object>) 
     if claim.terminating() {
         return Ok(());
     }
-    let mut pods = cx.cache.find(Index::Mounting(&claim.meta.namespace, &claim.meta.name));
-    let node = pods.find(|pod| !pod.pod.node.is_empty()).map(|pod| pod.pod.node.clone());
+    let mut pods = cx
+        .cache
+        .find(Index::Mounting(&claim.meta.namespace, &claim.meta.name));
+    let node = pods
+        .find(|pod| !pod.pod.node.is_empty())
+        .map(|pod| pod.pod.node.clone());
     drop(pods);
-    let due = node.is_some() || !waits_for_a_pod(&class_of(cx, claim)) || !claim.spec()["volumeName"].is_null();
+    let due = node.is_some()
+        || !waits_for_a_pod(&class_of(cx, claim))
+        || !claim.spec()["volumeName"].is_null();
     if is_bound(claim) {
         expand(cx, claim)
     } else if cx.roles.kubelet == Kubelet::Auto && due {
@@ -98,27 +106,47 @@ fn find_volume(cx: &Context, claim: &Object, node: Option<Place>) -> Option<Arc<
         let offer = volume.spec();
         offer.str("storageClassName") == spec.str("storageClassName")
             && offer["volumeMode"] == spec["volumeMode"]
-            && spec.list("accessModes").iter().all(|mode| offer.list("accessModes").contains(mode))
+            && spec
+                .list("accessModes")
+                .iter()
+                .all(|mode| offer.list("accessModes").contains(mode))
             && (spec["selector"].is_null() || selects(&spec["selector"], &volume.meta.labels))
     };
-    let free = cx.cache.find(Index::ReservedFor("", "")).filter(usable).filter(suits);
-    let mut reserved = cx.cache.find(Index::ReservedFor(&meta.namespace, &meta.name));
-    reserved.find(usable).or_else(|| free.min_by_key(|volume| size(&volume.spec()["capacity"]))).cloned()
+    let free = cx
+        .cache
+        .find(Index::ReservedFor("", ""))
+        .filter(usable)
+        .filter(suits);
+    let mut reserved = cx
+        .cache
+        .find(Index::ReservedFor(&meta.namespace, &meta.name));
+    reserved
+        .find(usable)
+        .or_else(|| free.min_by_key(|volume| size(&volume.spec()["capacity"])))
+        .cloned()
 }
 
-/// Gives a claim a volume, within reach of `node` if there is one. Returns whether the claim is then bound.
+/// Gives a claim a volume, within reach of `node` if there is one. Returns whether the claim is
+/// then bound.
 pub(super) fn bind(cx: &mut Context, claim: &Arc<Object>, node: Option<&str>) -> Result<bool> {
     if is_bound(claim) {
         return Ok(true);
     }
     let node = node.and_then(|name| cx.cache.get(&NODE, "", name));
-    let mut volume = match find_volume(cx, claim, node.as_ref().map(|it| (it.meta.name.as_str(), &it.meta.labels))) {
+    let mut volume = match find_volume(
+        cx,
+        claim,
+        node.as_ref()
+            .map(|it| (it.meta.name.as_str(), &it.meta.labels)),
+    ) {
         Some(volume) => volume,
         None if can_provision(cx, claim) => provision(cx, claim, node.as_deref())?,
         None => return Ok(false),
     };
     if volume.spec()["claimRef"]["uid"] != claim.meta.uid {
-        volume = cx.update(&volume, |volume| volume["spec"]["claimRef"] = claim.reference())?;
+        volume = cx.update(&volume, |volume| {
+            volume["spec"]["claimRef"] = claim.reference()
+        })?;
     }
     set_phase(cx, &volume, "Bound")?;
     let claim = cx.update(claim, |claim| {
@@ -133,7 +161,8 @@ pub(super) fn bind(cx: &mut Context, claim: &Arc<Object>, node: Option<&str>) ->
     Ok(true)
 }
 
-/// Makes a volume for a claim. The volume of a class that waits for a pod is local to that pod's Node.
+/// Makes a volume for a claim. The volume of a class that waits for a pod is local to that pod's
+/// Node.
 fn provision(cx: &mut Context, claim: &Object, node: Option<&Object>) -> Result<Arc<Object>> {
     let name = format!("pvc-{}", claim.meta.uid);
     let class = class_of(cx, claim);
@@ -146,8 +175,12 @@ fn provision(cx: &mut Context, claim: &Object, node: Option<&Object>) -> Result<
     });
     if let Some(node) = node.filter(|_| waits_for_a_pod(&class)) {
         let term = match node.label(HOSTNAME) {
-            Some(host) => json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [host]}]}),
-            None => json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node.meta.name]}]}),
+            Some(host) => {
+                json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [host]}]})
+            }
+            None => {
+                json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node.meta.name]}]})
+            }
         };
         spec["nodeAffinity"] = json!({"required": {"nodeSelectorTerms": [term]}});
     }
@@ -155,7 +188,9 @@ fn provision(cx: &mut Context, claim: &Object, node: Option<&Object>) -> Result<
         "name": name, "labels": {STAND_IN_LABEL: "true"}, "annotations": {"pv.kubernetes.io/provisioned-by": DRIVER},
     });
     cx.create(&VOLUME, "", json!({"metadata": metadata, "spec": spec}))?;
-    cx.cache.get(&VOLUME, "", &name).ok_or_else(|| Refusal::because("its volume is gone"))
+    cx.cache
+        .get(&VOLUME, "", &name)
+        .ok_or_else(|| Refusal::because("its volume is gone"))
 }
 
 fn expand(cx: &mut Context, claim: &Object) -> Result {
@@ -165,7 +200,9 @@ fn expand(cx: &mut Context, claim: &Object) -> Result {
     }
     let storage = &requested(claim)["storage"];
     if let Some(volume) = cx.cache.get(&VOLUME, "", claim.spec().str("volumeName")) {
-        cx.update(&volume, |volume| volume["spec"]["capacity"]["storage"] = storage.clone())?;
+        cx.update(&volume, |volume| {
+            volume["spec"]["capacity"]["storage"] = storage.clone()
+        })?;
     }
     let mut status = claim.status().clone();
     status["capacity"]["storage"] = storage.clone();
@@ -174,20 +211,35 @@ fn expand(cx: &mut Context, claim: &Object) -> Result {
 
 pub(in crate::controllers) fn sync_volume(cx: &mut Context, volume: &Arc<Object>) -> Result {
     let holder = &volume.spec()["claimRef"];
-    let claim = cx.cache.get(&CLAIM, holder.str("namespace"), holder.str("name"));
+    let claim = cx
+        .cache
+        .get(&CLAIM, holder.str("namespace"), holder.str("name"));
     if holder["uid"].is_null() {
         claim.inspect(|claim| cx.queue.add(Worker::Claim, &claim.key));
         let unused = matches!(volume.status().str("phase"), "Pending" | "Released");
-        return if unused { set_phase(cx, volume, "Available") } else { Ok(()) };
+        return if unused {
+            set_phase(cx, volume, "Available")
+        } else {
+            Ok(())
+        };
     }
     if claim.is_some_and(|claim| holder["uid"] == claim.meta.uid) {
         return Ok(());
     }
     set_phase(cx, volume, "Released")?;
-    let ours = volume.label(STAND_IN_LABEL).is_some() && volume.spec()["persistentVolumeReclaimPolicy"] == "Delete";
-    if ours && !volume.terminating() { cx.delete(volume) } else { Ok(()) }
+    let ours = volume.label(STAND_IN_LABEL).is_some()
+        && volume.spec()["persistentVolumeReclaimPolicy"] == "Delete";
+    if ours && !volume.terminating() {
+        cx.delete(volume)
+    } else {
+        Ok(())
+    }
 }
 
 fn set_phase(cx: &mut Context, volume: &Object, phase: &str) -> Result {
-    if volume.status()["phase"] == phase { Ok(()) } else { cx.set_status(volume, json!({"phase": phase})) }
+    if volume.status()["phase"] == phase {
+        Ok(())
+    } else {
+        cx.set_status(volume, json!({"phase": phase}))
+    }
 }

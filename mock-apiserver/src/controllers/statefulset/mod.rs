@@ -44,7 +44,9 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
         return Ok(());
     }
     workload::claim(cx, object, &POD, |pod| ordinal(object, pod).is_some())?;
-    let Some(history) = History::of(cx, object)? else { return status_without_revisions(cx, object) };
+    let Some(history) = History::of(cx, object)? else {
+        return status_without_revisions(cx, object);
+    };
     let first = spec.int("ordinals.start");
     let set = Set {
         object,
@@ -53,7 +55,11 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
         ordinals: first..first + spec.int("replicas"),
         ordered: spec["podManagementPolicy"] != "Parallel",
     };
-    let outcome = if object.terminating() { Ok(()) } else { set.converge(cx) };
+    let outcome = if object.terminating() {
+        Ok(())
+    } else {
+        set.converge(cx)
+    };
     let pods = set.pods(cx);
     let status = set.status(cx, &pods);
     cx.set_status(object, status)?;
@@ -62,8 +68,12 @@ pub(super) fn sync(cx: &mut Context, object: &Arc<Object>) -> Result {
 }
 
 fn has_orphaned_revisions(cx: &Context, set: &Object) -> bool {
-    let revisions = cx.cache.select(&REVISION, &set.meta.namespace, &set.spec()["selector"]);
-    revisions.iter().any(|revision| revision.controller().is_none())
+    let revisions = cx
+        .cache
+        .select(&REVISION, &set.meta.namespace, &set.spec()["selector"]);
+    revisions
+        .iter()
+        .any(|revision| revision.controller().is_none())
 }
 
 /// The status of a set that is being deleted and has lost its revisions.
@@ -87,8 +97,15 @@ fn status_without_revisions(cx: &mut Context, set: &Object) -> Result {
 }
 
 fn ordinal(set: &Object, pod: &Object) -> Option<i64> {
-    let digits = pod.meta.name.strip_prefix(&set.meta.name)?.strip_prefix('-')?;
-    digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().ok())?
+    let digits = pod
+        .meta
+        .name
+        .strip_prefix(&set.meta.name)?
+        .strip_prefix('-')?;
+    digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit())
+        .then(|| digits.parse().ok())?
 }
 
 fn is_ready(pod: &Object) -> bool {
@@ -98,7 +115,8 @@ fn is_ready(pod: &Object) -> bool {
 impl Set<'_> {
     fn pods(&self, cx: &Context) -> BTreeMap<i64, Arc<Object>> {
         let pods = workload::controlled(cx, self.object, &POD).into_iter();
-        pods.filter_map(|pod| Some((ordinal(self.object, &pod)?, pod))).collect()
+        pods.filter_map(|pod| Some((ordinal(self.object, &pod)?, pod)))
+            .collect()
     }
 
     fn is_available(&self, cx: &mut Context, pod: &Object) -> bool {
@@ -128,7 +146,9 @@ impl Set<'_> {
             }
         }
         outcome?;
-        if self.scale_down(cx, &pods)? == Flow::Go && self.spec["updateStrategy"]["type"] != "OnDelete" {
+        if self.scale_down(cx, &pods)? == Flow::Go
+            && self.spec["updateStrategy"]["type"] != "OnDelete"
+        {
             self.roll(cx, &pods)?;
         }
         Ok(())
@@ -141,20 +161,32 @@ impl Set<'_> {
         let pod = self.new_pod(ordinal);
         let name = pod.str("metadata.name").to_owned();
         let made = claims::create_missing(cx, self, ordinal);
-        made.and_then(|()| cx.create(&POD, &self.object.meta.namespace, pod)).inspect_err(|refusal| {
-            let set = &self.object.meta.name;
-            let cause = &refusal.message;
-            let message = format!("create Pod {name} in StatefulSet {set} failed error: {cause}");
-            if !refusal.is_conflict() {
-                cx.warn(self.object, "statefulset-controller", "FailedCreate", &message);
-            }
-        })
+        made.and_then(|()| cx.create(&POD, &self.object.meta.namespace, pod))
+            .inspect_err(|refusal| {
+                let set = &self.object.meta.name;
+                let cause = &refusal.message;
+                let message =
+                    format!("create Pod {name} in StatefulSet {set} failed error: {cause}");
+                if !refusal.is_conflict() {
+                    cx.warn(
+                        self.object,
+                        "statefulset-controller",
+                        "FailedCreate",
+                        &message,
+                    );
+                }
+            })
     }
 
     /// Reconciles one of the pods that the set wants.
     fn reconcile_pod(&self, cx: &mut Context, ordinal: i64, pod: &Object) -> Result<Flow> {
         if pod.pod.finished() {
-            return if pod.terminating() { Ok(()) } else { cx.delete(pod) }.map(|()| Flow::Wait);
+            return if pod.terminating() {
+                Ok(())
+            } else {
+                cx.delete(pod)
+            }
+            .map(|()| Flow::Wait);
         }
         if pod.pod.phase == Phase::Pending {
             claims::create_missing(cx, self, ordinal)?;
@@ -164,23 +196,35 @@ impl Set<'_> {
             return Ok(Flow::Wait);
         }
         if pod.label(NAME_LABEL) != Some(&pod.meta.name) {
-            cx.set_metadata(pod, "labels", json!({NAME_LABEL: pod.meta.name, INDEX_LABEL: ordinal.to_string()}))?;
+            cx.set_metadata(
+                pod,
+                "labels",
+                json!({NAME_LABEL: pod.meta.name, INDEX_LABEL: ordinal.to_string()}),
+            )?;
         }
         Ok(Flow::Go)
     }
 
     fn scale_down(&self, cx: &mut Context, pods: &BTreeMap<i64, Arc<Object>>) -> Result<Flow> {
-        let surplus: Vec<_> = pods.iter().filter(|(ordinal, _)| !self.ordinals.contains(ordinal)).collect();
+        let surplus: Vec<_> = pods
+            .iter()
+            .filter(|(ordinal, _)| !self.ordinals.contains(ordinal))
+            .collect();
         for (ordinal, pod) in &surplus {
             claims::apply_retention(cx, self, **ordinal, pod)?;
         }
         if !self.ordered {
             let mut standing = surplus.iter().rev().filter(|(_, pod)| !pod.terminating());
-            return standing.try_for_each(|(_, pod)| cx.delete(pod)).map(|()| Flow::Go);
+            return standing
+                .try_for_each(|(_, pod)| cx.delete(pod))
+                .map(|()| Flow::Go);
         }
-        let Some(((_, last), lower)) = surplus.split_last() else { return Ok(Flow::Go) };
+        let Some(((_, last), lower)) = surplus.split_last() else {
+            return Ok(Flow::Go);
+        };
         // An unavailable pod goes only if it is the first such.
-        let may_go = self.is_available(cx, last) || lower.iter().all(|(_, pod)| self.is_healthy(cx, pod));
+        let may_go =
+            self.is_available(cx, last) || lower.iter().all(|(_, pod)| self.is_healthy(cx, pod));
         if may_go && !last.terminating() {
             cx.delete(last)?;
         }
@@ -191,7 +235,9 @@ impl Set<'_> {
     fn roll(&self, cx: &mut Context, pods: &BTreeMap<i64, Arc<Object>>) -> Result {
         let partition = self.spec.int("updateStrategy.rollingUpdate.partition");
         for ordinal in (self.ordinals.start + partition..self.ordinals.end).rev() {
-            let Some(pod) = pods.get(&ordinal).filter(|pod| pod.active()) else { break };
+            let Some(pod) = pods.get(&ordinal).filter(|pod| pod.active()) else {
+                break;
+            };
             if pod.label(REVISION_LABEL) != Some(&self.history.update.meta.name) {
                 return cx.delete(pod);
             }
@@ -209,11 +255,19 @@ impl Set<'_> {
     fn new_pod(&self, ordinal: i64) -> Value {
         let strategy = &self.spec["updateStrategy"];
         let held_back = match &strategy["rollingUpdate"] {
-            Value::Null if strategy["type"] == "RollingUpdate" => self.object.status().int("currentReplicas"),
+            Value::Null if strategy["type"] == "RollingUpdate" => {
+                self.object.status().int("currentReplicas")
+            }
             rolling => rolling.int("partition"),
         };
-        let History { current, update, .. } = &self.history;
-        let revision = if ordinal < self.ordinals.start + held_back { current } else { update };
+        let History {
+            current, update, ..
+        } = &self.history;
+        let revision = if ordinal < self.ordinals.start + held_back {
+            current
+        } else {
+            update
+        };
         let name = self.pod_name(ordinal);
         let mut pod = workload::pod_from(&revision.body()["data"]["spec"]["template"], self.object);
         pod["metadata"]["name"] = name.as_str().into();
@@ -229,9 +283,16 @@ impl Set<'_> {
 
     fn status(&self, cx: &mut Context, pods: &BTreeMap<i64, Arc<Object>>) -> Value {
         let at = |revision: &Object| {
-            count(pods.values(), |pod| !pod.terminating() && pod.label(REVISION_LABEL) == Some(&revision.meta.name))
+            count(pods.values(), |pod| {
+                !pod.terminating() && pod.label(REVISION_LABEL) == Some(&revision.meta.name)
+            })
         };
-        let History { current, update, collisions, .. } = &self.history;
+        let History {
+            current,
+            update,
+            collisions,
+            ..
+        } = &self.history;
         let replicas = pods.len() as i64;
         let ready = count(pods.values(), |pod| is_ready(pod));
         let rolled_out = self.spec["updateStrategy"]["type"] == "RollingUpdate"

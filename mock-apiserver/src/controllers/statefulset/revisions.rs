@@ -33,39 +33,76 @@ fn number(revision: &Object) -> i64 {
 impl History {
     /// Reads the history, making the present template its newest revision.
     ///
-    /// A set that is being deleted gets no new one, which the garbage collector would only delete again.
+    /// A set that is being deleted gets no new one, which the garbage collector would only delete
+    /// again.
     pub fn of(cx: &mut Context, set: &Object) -> Result<Option<Self>> {
         let mut all = workload::claim(cx, set, &REVISION, |_| true)?;
         all.sort_by_key(|revision| (number(revision), revision.meta.creation_timestamp));
-        let next = all.last().map_or(1, |newest| number(newest).saturating_add(1));
+        let next = all
+            .last()
+            .map_or(1, |newest| number(newest).saturating_add(1));
         let mut data = json!({"spec": {"template": set.spec()["template"]}});
         data["spec"]["template"]["$patch"] = "replace".into();
         let mut collisions = set.status().int("collisionCount");
-        let update = match all.iter().rposition(|revision| revision.body()["data"] == data) {
+        let update = match all
+            .iter()
+            .rposition(|revision| revision.body()["data"] == data)
+        {
             Some(index) if index + 1 == all.len() => all[index].clone(),
             Some(index) => cx.update(&all[index], |revision| revision["revision"] = next.into())?,
             None if set.terminating() => return Ok(None),
             None => record(cx, set, &data, next, &mut collisions)?,
         };
-        let current = all.iter().find(|revision| set.status()["currentRevision"] == revision.meta.name);
-        Ok(Some(Self { current: current.unwrap_or(&update).clone(), update, collisions, all }))
+        let current = all
+            .iter()
+            .find(|revision| set.status()["currentRevision"] == revision.meta.name);
+        Ok(Some(Self {
+            current: current.unwrap_or(&update).clone(),
+            update,
+            collisions,
+            all,
+        }))
     }
 
     /// Deletes the oldest unused revisions beyond the set's limit.
-    pub fn truncate<'a>(&self, cx: &mut Context, set: &Object, pods: impl Iterator<Item = &'a Arc<Object>>) -> Result {
+    pub fn truncate<'a>(
+        &self,
+        cx: &mut Context,
+        set: &Object,
+        pods: impl Iterator<Item = &'a Arc<Object>>,
+    ) -> Result {
         let mut used: Vec<&str> = pods.filter_map(|pod| pod.label(REVISION_LABEL)).collect();
-        used.extend([self.current.meta.name.as_str(), self.update.meta.name.as_str()]);
-        let unused: Vec<_> = self.all.iter().filter(|revision| !used.contains(&revision.meta.name.as_str())).collect();
+        used.extend([
+            self.current.meta.name.as_str(),
+            self.update.meta.name.as_str(),
+        ]);
+        let unused: Vec<_> = self
+            .all
+            .iter()
+            .filter(|revision| !used.contains(&revision.meta.name.as_str()))
+            .collect();
         let limit = usize::try_from(set.spec().int("revisionHistoryLimit")).unwrap_or(usize::MAX);
         let surplus = unused.iter().take(unused.len().saturating_sub(limit));
-        surplus.filter(|revision| !revision.terminating()).try_for_each(|revision| cx.delete(revision))
+        surplus
+            .filter(|revision| !revision.terminating())
+            .try_for_each(|revision| cx.delete(revision))
     }
 }
 
-fn record(cx: &mut Context, set: &Object, data: &Value, number: i64, collisions: &mut i64) -> Result<Arc<Object>> {
+fn record(
+    cx: &mut Context,
+    set: &Object,
+    data: &Value,
+    number: i64,
+    collisions: &mut i64,
+) -> Result<Arc<Object>> {
     let namespace = &set.meta.namespace;
     let text = go_json(data);
-    let prefix = set.meta.name.get(..LONGEST_PREFIX).unwrap_or(&set.meta.name);
+    let prefix = set
+        .meta
+        .name
+        .get(..LONGEST_PREFIX)
+        .unwrap_or(&set.meta.name);
     loop {
         let hash = workload::hash(&[&text, &collisions.to_string()]);
         let name = format!("{prefix}-{hash}");
@@ -79,8 +116,15 @@ fn record(cx: &mut Context, set: &Object, data: &Value, number: i64, collisions:
                     "name": name, "labels": labels, "annotations": set.body()["metadata"]["annotations"],
                     "ownerReferences": [set.as_controller()],
                 });
-                cx.create(&REVISION, namespace, json!({"metadata": metadata, "data": data, "revision": number}))?;
-                return cx.cache.get(&REVISION, namespace, &name).ok_or_else(|| Refusal::because("it is gone"));
+                cx.create(
+                    &REVISION,
+                    namespace,
+                    json!({"metadata": metadata, "data": data, "revision": number}),
+                )?;
+                return cx
+                    .cache
+                    .get(&REVISION, namespace, &name)
+                    .ok_or_else(|| Refusal::because("it is gone"));
             }
         }
     }

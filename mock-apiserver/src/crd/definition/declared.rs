@@ -28,7 +28,11 @@ pub(super) fn of(node: &Node, resource: bool) -> Option<Type> {
         ("string", "duration") => Type::named("duration").within(LONGEST_TIME),
         ("string", "date" | "date-time") => Type::named("timestamp").within(LONGEST_TIME),
         ("string", _) => {
-            let longest = limits.allowed.iter().filter_map(|choice| Some(choice.as_str()?.len() as u64)).max();
+            let longest = limits
+                .allowed
+                .iter()
+                .filter_map(|choice| Some(choice.as_str()?.len() as u64))
+                .max();
             Type::named("string").within(characters.or(longest).unwrap_or(ROOM))
         }
         ("array", _) => {
@@ -47,15 +51,25 @@ pub(super) fn of(node: &Node, resource: bool) -> Option<Type> {
 
 /// The CEL type of an object. Of a resource's metadata, rules see only the names.
 fn object(node: &Node, resource: bool) -> Type {
-    let typed = |(name, property): (&String, &Node)| Some((name.clone(), of(property, property.embedded)?));
+    let typed =
+        |(name, property): (&String, &Node)| Some((name.clone(), of(property, property.embedded)?));
     let mut fields: BTreeMap<String, Type> = node.properties.iter().filter_map(typed).collect();
     let text = |name: &str| (name.to_owned(), Type::named("string").within(ROOM));
-    let declares = |node: &Node, names: [&str; 2]| names.iter().all(|name| node.properties.contains_key(*name));
+    let declares = |node: &Node, names: [&str; 2]| {
+        names.iter().all(|name| node.properties.contains_key(*name))
+    };
     let is_complete = declares(node, ["apiVersion", "kind"])
-        && node.properties.get("metadata").is_some_and(|metadata| declares(metadata, ["name", "generateName"]));
+        && node
+            .properties
+            .get("metadata")
+            .is_some_and(|metadata| declares(metadata, ["name", "generateName"]));
     if resource && !is_complete {
         let metadata = Type::object([text("name"), text("generateName")].into());
-        fields.extend([text("apiVersion"), text("kind"), ("metadata".into(), metadata)]);
+        fields.extend([
+            text("apiVersion"),
+            text("kind"),
+            ("metadata".into(), metadata),
+        ]);
     }
     Type::object(fields)
 }
@@ -69,11 +83,12 @@ pub(super) fn least_bytes(node: &Node) -> u64 {
         ("string", "date-time") => 21,
         ("string" | "array", _) => 2,
         ("object", _) => {
-            let needed = node
-                .properties
-                .iter()
-                .filter(|(name, property)| node.limits.required.contains(name) && property.default.is_none());
-            2 + needed.map(|(name, property)| name.len() as u64 + least_bytes(property) + 4).sum::<u64>()
+            let needed = node.properties.iter().filter(|(name, property)| {
+                node.limits.required.contains(name) && property.default.is_none()
+            });
+            2 + needed
+                .map(|(name, property)| name.len() as u64 + least_bytes(property) + 4)
+                .sum::<u64>()
         }
         _ => 1,
     }

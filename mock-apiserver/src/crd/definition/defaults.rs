@@ -17,9 +17,15 @@ pub(super) fn validate(root: &Node, path: &str) -> Vec<FieldError> {
     errors
 }
 
-/// Validates the defaults at and below `node`. `meta` is the way from the nearest resource to `node`, if that leads
-/// through its type or metadata.
-fn walk(node: &Node, resource: bool, meta: Option<&[&str]>, path: &str, errors: &mut Vec<FieldError>) {
+/// Validates the defaults at and below `node`. `meta` is the way from the nearest resource to
+/// `node`, if that leads through its type or metadata.
+fn walk(
+    node: &Node,
+    resource: bool,
+    meta: Option<&[&str]>,
+    path: &str,
+    errors: &mut Vec<FieldError>,
+) {
     if !node.has_defaults {
         return;
     }
@@ -30,12 +36,25 @@ fn walk(node: &Node, resource: bool, meta: Option<&[&str]>, path: &str, errors: 
         errors.extend(check(node, default, meta, &format!("{path}.default")));
     }
     if let Some(items) = &node.items {
-        walk(items, items.embedded, None, &format!("{path}.items"), errors);
+        walk(
+            items,
+            items.embedded,
+            None,
+            &format!("{path}.items"),
+            errors,
+        );
     }
     for (name, property) in &node.properties {
-        let is_meta = meta.is_some() || (resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
+        let is_meta = meta.is_some()
+            || (resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
         let way = [meta.unwrap_or_default(), &[name]].concat();
-        walk(property, property.embedded, is_meta.then_some(&way), &format!("{path}.properties[{name}]"), errors);
+        walk(
+            property,
+            property.embedded,
+            is_meta.then_some(&way),
+            &format!("{path}.properties[{name}]"),
+            errors,
+        );
     }
 }
 
@@ -44,13 +63,22 @@ fn check(node: &Node, default: &Value, meta: Option<&[&str]>, path: &str) -> Vec
     let mut errors = Vec::new();
     if let Some(way) = meta {
         let mut resource = json!({"apiVersion": "validation/v1", "kind": "Validation"});
-        *way.iter().fold(&mut resource, |value, name| value.slot(name)) = default.clone();
+        *way.iter()
+            .fold(&mut resource, |value, name| value.slot(name)) = default.clone();
         let faults = aggregate(embedded::resource(&resource));
         if !faults.is_empty() {
-            return vec![FieldError::invalid(path, default, format!("must result in valid metadata: {faults}"))];
+            return vec![FieldError::invalid(
+                path,
+                default,
+                format!("must result in valid metadata: {faults}"),
+            )];
         }
     } else if !prune::is_pruned(node, default, node.embedded) {
-        errors.push(FieldError::invalid(path, default, "must not have unknown fields"));
+        errors.push(FieldError::invalid(
+            path,
+            default,
+            "must not have unknown fields",
+        ));
     }
     let before = errors.len();
     embedded::validate(node, default, trail, &mut errors);

@@ -64,8 +64,13 @@ impl Rules for Definitions {
     }
 
     fn validate_create(&self, _: &Context<'_>, definition: &Value) -> Vec<FieldError> {
-        let mut errors = metadata::validate_named(definition, false, crate::meta::names::dns_subdomain);
-        let wanted = format!("{}.{}", definition.str("spec.names.plural"), definition.str("spec.group"));
+        let mut errors =
+            metadata::validate_named(definition, false, crate::meta::names::dns_subdomain);
+        let wanted = format!(
+            "{}.{}",
+            definition.str("spec.names.plural"),
+            definition.str("spec.group")
+        );
         for path in ["metadata.generateName", "metadata.name"] {
             if definition.has(path) && definition.str(path) != wanted {
                 errors.push(FieldError::invalid(
@@ -79,10 +84,18 @@ impl Rules for Definitions {
         errors
     }
 
-    fn validate_update(&self, cx: &Context<'_>, definition: &Value, old: &Value) -> Vec<FieldError> {
+    fn validate_update(
+        &self,
+        cx: &Context<'_>,
+        definition: &Value,
+        old: &Value,
+    ) -> Vec<FieldError> {
         let mut errors = metadata::validate_update(definition, old);
         errors.extend(match cx.subresource {
-            "status" => names::validate(definition.at("status.acceptedNames"), "status.acceptedNames"),
+            "status" => names::validate(
+                definition.at("status.acceptedNames"),
+                "status.acceptedNames",
+            ),
             _ => spec::validate(definition, Some(old)),
         });
         errors
@@ -90,8 +103,12 @@ impl Rules for Definitions {
 
     fn warnings(&self, _: &Context<'_>, definition: &Value, old: Option<&Value>) -> Vec<String> {
         let known = old.map(unrecognized_formats).unwrap_or_default();
-        let added = unrecognized_formats(definition).into_iter().filter(|format| !known.contains(format));
-        added.map(|format| format!("unrecognized format {}", quote(format))).collect()
+        let added = unrecognized_formats(definition)
+            .into_iter()
+            .filter(|format| !known.contains(format));
+        added
+            .map(|format| format!("unrecognized format {}", quote(format)))
+            .collect()
     }
 
     fn allows_unconditional_update(&self) -> bool {
@@ -99,12 +116,19 @@ impl Rules for Definitions {
     }
 
     fn reset_fields(&self, subresource: &str) -> &[&str] {
-        if subresource == "status" { &["metadata", "spec"] } else { &["status"] }
+        if subresource == "status" {
+            &["metadata", "spec"]
+        } else {
+            &["status"]
+        }
     }
 }
 
 fn note_storage_version(definition: &mut Value) {
-    let storage = definition.list("spec.versions").iter().find(|version| version.flag("storage"));
+    let storage = definition
+        .list("spec.versions")
+        .iter()
+        .find(|version| version.flag("storage"));
     if let Some(name) = storage.map(|version| version["name"].clone())
         && !definition.list("status.storedVersions").contains(&name)
     {
@@ -113,15 +137,25 @@ fn note_storage_version(definition: &mut Value) {
 }
 
 fn unrecognized_formats(definition: &Value) -> Vec<&str> {
-    let mut pending: Vec<&Value> =
-        definition.list("spec.versions").iter().map(|version| version.at("schema.openAPIV3Schema")).collect();
+    let mut pending: Vec<&Value> = definition
+        .list("spec.versions")
+        .iter()
+        .map(|version| version.at("schema.openAPIV3Schema"))
+        .collect();
     let mut found = Vec::new();
     while let Some(schema) = pending.pop() {
-        if schema["type"] == "string" && schema.has("format") && !formats::is_known(schema.str("format")) {
+        if schema["type"] == "string"
+            && schema.has("format")
+            && !formats::is_known(schema.str("format"))
+        {
             found.push(schema.str("format"));
         }
         pending.extend(
-            schema.map("properties").values().chain(schema.get("items")).chain(schema.get("additionalProperties")),
+            schema
+                .map("properties")
+                .values()
+                .chain(schema.get("items"))
+                .chain(schema.get("additionalProperties")),
         );
     }
     found

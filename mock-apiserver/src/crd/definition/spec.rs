@@ -1,7 +1,7 @@
 //! Validation of a definition's `spec`.
 //!
-//! The real server validates its internal form, in which what all versions share has moved up into `spec`. Errors
-//! carry the paths of that form, such as `spec.validation.openAPIV3Schema`.
+//! The real server validates its internal form, in which what all versions share has moved up into
+//! `spec`. Errors carry the paths of that form, such as `spec.validation.openAPIV3Schema`.
 //!
 //! Follows `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation/validation.go`.
 
@@ -19,7 +19,16 @@ use crate::schema::MAX_DEPTH;
 use crate::schema::structural::Node;
 
 const COLUMN_TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
-const COLUMN_FORMATS: [&str; 8] = ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
+const COLUMN_FORMATS: [&str; 8] = [
+    "byte",
+    "date",
+    "date-time",
+    "double",
+    "float",
+    "int32",
+    "int64",
+    "password",
+];
 const MAX_SELECTABLE_FIELDS: usize = 8;
 const NOT_A_PATH: &str = "must be a simple json path starting with .";
 
@@ -27,29 +36,53 @@ pub(super) fn validate(definition: &Value, old: Option<&Value>) -> Vec<FieldErro
     let spec = &definition["spec"];
     let mut errors = Vec::new();
     group(spec.str("group"), &mut errors);
-    one_of("spec.scope", spec.str("scope"), &["Cluster", "Namespaced"], &mut errors);
+    one_of(
+        "spec.scope",
+        spec.str("scope"),
+        &["Cluster", "Namespaced"],
+        &mut errors,
+    );
     versions(spec, old, &mut errors);
-    let missing =
-        ["plural", "singular", "kind", "listKind"].into_iter().filter(|key| spec["names"].str(key).is_empty());
+    let missing = ["plural", "singular", "kind", "listKind"]
+        .into_iter()
+        .filter(|key| spec["names"].str(key).is_empty());
     errors.extend(missing.map(|key| FieldError::required(format!("spec.names.{key}"), "")));
     errors.extend(names::validate(&spec["names"], "spec.names"));
     if let Some(first) = spec.list("versions").first() {
-        let has_status = spec.list("versions").iter().any(|version| version.has("subresources.status"));
-        let shared = Parts { version: first, path: "spec", schema_key: "validation", has_status, old };
+        let has_status = spec
+            .list("versions")
+            .iter()
+            .any(|version| version.has("subresources.status"));
+        let shared = Parts {
+            version: first,
+            path: "spec",
+            schema_key: "validation",
+            has_status,
+            old,
+        };
         shared.validate(&|key| is_shared(spec, key), &mut errors);
     }
     conversion(spec, &mut errors);
     if let Some(old) = old {
         let settled = if names::is_established(old) { 0 } else { 2 };
-        let fixed = &["spec.scope", "spec.names.kind", "spec.group", "spec.names.plural"][settled..];
-        let changed = fixed.iter().filter(|path| definition.at(path) != old.at(path));
-        errors.extend(changed.map(|path| FieldError::invalid(path, definition.at(path), "field is immutable")));
+        let fixed = &[
+            "spec.scope",
+            "spec.names.kind",
+            "spec.group",
+            "spec.names.plural",
+        ][settled..];
+        let changed = fixed
+            .iter()
+            .filter(|path| definition.at(path) != old.at(path));
+        errors.extend(
+            changed
+                .map(|path| FieldError::invalid(path, definition.at(path), "field is immutable")),
+        );
     }
     stored_versions(definition, &mut errors);
     errors.extend(names::check_approval(definition));
     if spec.flag("preserveUnknownFields") {
-        let why =
-            "cannot set to true, set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead";
+        let why = "cannot set to true, set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead";
         errors.push(FieldError::invalid("spec.preserveUnknownFields", true, why));
     }
     errors
@@ -62,7 +95,11 @@ fn group(group: &str, errors: &mut Vec<FieldError>) {
     } else if !faults.is_empty() {
         errors.push(FieldError::invalid("spec.group", group, faults.join(",")));
     } else if !group.contains('.') {
-        errors.push(FieldError::invalid("spec.group", group, "should be a domain with at least one dot"));
+        errors.push(FieldError::invalid(
+            "spec.group",
+            group,
+            "should be a domain with at least one dot",
+        ));
     }
 }
 
@@ -75,33 +112,65 @@ fn one_of(path: &str, value: &str, supported: &[&str], errors: &mut Vec<FieldErr
 }
 
 fn is_shared(spec: &Value, key: &str) -> bool {
-    spec.list("versions").windows(2).all(|pair| pair[0][key] == pair[1][key])
+    spec.list("versions")
+        .windows(2)
+        .all(|pair| pair[0][key] == pair[1][key])
 }
 
 fn versions(spec: &Value, old: Option<&Value>, errors: &mut Vec<FieldError>) {
     let versions = spec.list("versions");
-    for (index, _) in versions.iter().enumerate().filter(|(_, version)| !version.has("schema.openAPIV3Schema")) {
-        errors.push(FieldError::required(format!("spec.versions[{index}].schema.openAPIV3Schema"), ""));
+    for (index, _) in versions
+        .iter()
+        .enumerate()
+        .filter(|(_, version)| !version.has("schema.openAPIV3Schema"))
+    {
+        errors.push(FieldError::required(
+            format!("spec.versions[{index}].schema.openAPIV3Schema"),
+            "",
+        ));
     }
     for (index, version) in versions.iter().enumerate() {
         let path = &format!("spec.versions[{index}]");
         errors.extend(names::label(&format!("{path}.name"), version.str("name")));
         if let Some(warning) = version["deprecationWarning"].as_str() {
             let fault = deprecation_fault(warning, version.flag("deprecated"));
-            errors.extend(fault.map(|why| FieldError::invalid(format!("{path}.deprecationWarning"), warning, why)));
+            errors.extend(fault.map(|why| {
+                FieldError::invalid(format!("{path}.deprecationWarning"), warning, why)
+            }));
         }
-        let own = Parts { version, path, schema_key: "schema", has_status: version.has("subresources.status"), old };
+        let own = Parts {
+            version,
+            path,
+            schema_key: "schema",
+            has_status: version.has("subresources.status"),
+            old,
+        };
         own.validate(&|key| !is_shared(spec, key), errors);
     }
-    let mut invalid =
-        |why: &str| errors.push(FieldError::invalid("spec.versions", 0, why).with_text(internal_form(versions)));
-    if versions.iter().map(|version| version.str("name")).collect::<BTreeSet<_>>().len() < versions.len() {
+    let mut invalid = |why: &str| {
+        errors.push(FieldError::invalid("spec.versions", 0, why).with_text(internal_form(versions)))
+    };
+    if versions
+        .iter()
+        .map(|version| version.str("name"))
+        .collect::<BTreeSet<_>>()
+        .len()
+        < versions.len()
+    {
         invalid("must contain unique version names");
     }
-    if versions.iter().filter(|version| version.flag("storage")).count() != 1 {
+    if versions
+        .iter()
+        .filter(|version| version.flag("storage"))
+        .count()
+        != 1
+    {
         invalid("must have exactly one version marked as storage version");
     }
-    let first = versions.first().map(|version| version.str("name")).filter(|name| !name.is_empty());
+    let first = versions
+        .first()
+        .map(|version| version.str("name"))
+        .filter(|name| !name.is_empty());
     errors.extend(first.and_then(|name| names::label("spec.version", name)));
 }
 
@@ -121,17 +190,25 @@ fn internal_form(versions: &[Value]) -> String {
     if versions.is_empty() {
         "null".into()
     } else {
-        format!("[{}]", versions.iter().map(shown).collect::<Vec<_>>().join(","))
+        format!(
+            "[{}]",
+            versions.iter().map(shown).collect::<Vec<_>>().join(",")
+        )
     }
 }
 
 fn deprecation_fault(warning: &str, deprecated: bool) -> Option<String> {
-    Some(match warning.find(|c: char| c.is_control() || (c.is_whitespace() && c != ' ')) {
-        _ if !deprecated => "can only be set for deprecated versions".into(),
-        _ if warning.len() > 256 => "must be <= 256 characters long".into(),
-        _ if warning.is_empty() => "must not be an empty string".into(),
-        at => format!("must only contain printable UTF-8 characters; non-printable character found at index {}", at?),
-    })
+    Some(
+        match warning.find(|c: char| c.is_control() || (c.is_whitespace() && c != ' ')) {
+            _ if !deprecated => "can only be set for deprecated versions".into(),
+            _ if warning.len() > 256 => "must be <= 256 characters long".into(),
+            _ if warning.is_empty() => "must not be an empty string".into(),
+            at => format!(
+                "must only contain printable UTF-8 characters; non-printable character found at index {}",
+                at?
+            ),
+        },
+    )
 }
 
 /// The parts of a version that can be shared, and where errors place them.
@@ -149,25 +226,49 @@ impl Parts<'_> {
         let path = self.path;
         let schema = version.at("schema.openAPIV3Schema");
         if is_here("schema") && schema.is_object() {
-            let before = self.old.map(|old| old.find("spec.versions", "name", version.str("name")));
+            let before = self
+                .old
+                .map(|old| old.find("spec.versions", "name", version.str("name")));
             let unchanged = before.is_some_and(|before| before["schema"] == version["schema"]);
             let path = format!("{path}.{}.openAPIV3Schema", self.schema_key);
-            errors.extend(keywords::validate(schema, &path, self.has_status, unchanged));
+            errors.extend(keywords::validate(
+                schema,
+                &path,
+                self.has_status,
+                unchanged,
+            ));
         }
         if is_here("subresources") && version.has("subresources.scale") {
-            scale(version.at("subresources.scale"), &format!("{path}.subresources.scale"), errors);
+            scale(
+                version.at("subresources.scale"),
+                &format!("{path}.subresources.scale"),
+                errors,
+            );
         }
         if is_here("additionalPrinterColumns") {
             for (index, given) in version.list("additionalPrinterColumns").iter().enumerate() {
-                column(given, &format!("{path}.additionalPrinterColumns[{index}]"), errors);
+                column(
+                    given,
+                    &format!("{path}.additionalPrinterColumns[{index}]"),
+                    errors,
+                );
             }
         }
         if is_here("selectableFields") && version.has("selectableFields") {
             let path = format!("{path}.selectableFields");
             if is_here("schema") && schema.is_object() {
-                selectable_fields(version.list("selectableFields"), &Node::new(schema), &path, errors);
+                selectable_fields(
+                    version.list("selectableFields"),
+                    &Node::new(schema),
+                    &path,
+                    errors,
+                );
             } else if self.path == "spec" {
-                errors.push(FieldError::invalid(path, "", "may only be set when validations.schema is included"));
+                errors.push(FieldError::invalid(
+                    path,
+                    "",
+                    "may only be set when validations.schema is included",
+                ));
             } else {
                 let why = "may only be set when `version.schema.openAPIV3Schema` is not included";
                 errors.push(FieldError::invalid(path, "", why));
@@ -180,7 +281,11 @@ fn scale(scale: &Value, path: &str, errors: &mut Vec<FieldError>) {
     for (key, roots, under) in [
         ("specReplicasPath", &[".spec."][..], ".spec"),
         ("statusReplicasPath", &[".status."], ".status"),
-        ("labelSelectorPath", &[".spec.", ".status."], "either .spec or .status"),
+        (
+            "labelSelectorPath",
+            &[".spec.", ".status."],
+            "either .spec or .status",
+        ),
     ] {
         let path = format!("{path}.{key}");
         errors.push(match scale.str(key) {
@@ -192,7 +297,9 @@ fn scale(scale: &Value, path: &str, errors: &mut Vec<FieldError>) {
                 format!("this fake API server stores nothing deeper than {MAX_DEPTH} levels"),
             ),
             given if roots.iter().any(|root| given.starts_with(root)) => continue,
-            given => FieldError::invalid(path, given, format!("should be a json path under {under}")),
+            given => {
+                FieldError::invalid(path, given, format!("should be a json path under {under}"))
+            }
         });
     }
 }
@@ -206,10 +313,18 @@ fn column(column: &Value, path: &str, errors: &mut Vec<FieldError>) {
     match column.str("type") {
         "" => errors.push(FieldError::required(at("type"), choices(&COLUMN_TYPES))),
         given if COLUMN_TYPES.contains(&given) => {}
-        given => errors.push(FieldError::invalid(at("type"), given, choices(&COLUMN_TYPES))),
+        given => errors.push(FieldError::invalid(
+            at("type"),
+            given,
+            choices(&COLUMN_TYPES),
+        )),
     }
     if column.has("format") && !COLUMN_FORMATS.contains(&column.str("format")) {
-        errors.push(FieldError::invalid(at("format"), column.str("format"), choices(&COLUMN_FORMATS)));
+        errors.push(FieldError::invalid(
+            at("format"),
+            column.str("format"),
+            choices(&COLUMN_FORMATS),
+        ));
     }
     match column.str("jsonPath") {
         "" => errors.push(FieldError::required(at("JSONPath"), "")),
@@ -243,7 +358,11 @@ fn selectable_fields(fields: &[Value], root: &Node, path: &str, errors: &mut Vec
         }
     }
     if seen.len() > MAX_SELECTABLE_FIELDS {
-        errors.push(FieldError::too_many(path, seen.len(), MAX_SELECTABLE_FIELDS));
+        errors.push(FieldError::too_many(
+            path,
+            seen.len(),
+            MAX_SELECTABLE_FIELDS,
+        ));
     }
 }
 
@@ -254,24 +373,43 @@ fn conversion(spec: &Value, errors: &mut Vec<FieldError>) {
     let webhook = spec.at("conversion.webhook");
     let client = &webhook["clientConfig"];
     let versions = webhook.strs("conversionReviewVersions");
-    one_of("spec.conversion.strategy", strategy, &["None", "Webhook"], errors);
+    one_of(
+        "spec.conversion.strategy",
+        strategy,
+        &["None", "Webhook"],
+        errors,
+    );
     if strategy != "Webhook" {
-        let given =
-            [(CLIENT, !client.is_null()), (VERSIONS, !versions.is_empty())].into_iter().filter(|(_, given)| *given);
-        errors.extend(
-            given.map(|(path, _)| FieldError::forbidden(path, "should not be set when strategy is not set to Webhook")),
-        );
+        let given = [
+            (CLIENT, !client.is_null()),
+            (VERSIONS, !versions.is_empty()),
+        ]
+        .into_iter()
+        .filter(|(_, given)| *given);
+        errors.extend(given.map(|(path, _)| {
+            FieldError::forbidden(
+                path,
+                "should not be set when strategy is not set to Webhook",
+            )
+        }));
         return;
     }
     if client.is_null() {
-        errors.push(FieldError::required(CLIENT, "required when strategy is set to Webhook"));
+        errors.push(FieldError::required(
+            CLIENT,
+            "required when strategy is set to Webhook",
+        ));
     } else {
         errors.extend(client_errors(client, CLIENT));
     }
     if versions.is_empty() {
         errors.push(FieldError::required(VERSIONS, ""));
     } else if !versions.contains(&"v1") && !versions.contains(&"v1beta1") {
-        errors.push(FieldError::invalid(VERSIONS, json!(versions), "must include at least one of v1, v1beta1"));
+        errors.push(FieldError::invalid(
+            VERSIONS,
+            json!(versions),
+            "must include at least one of v1, v1beta1",
+        ));
     }
 }
 
@@ -279,9 +417,17 @@ fn stored_versions(definition: &Value, errors: &mut Vec<FieldError>) {
     const PATH: &str = "status.storedVersions";
     let stored = definition.strs(PATH);
     if stored.is_empty() {
-        return errors.push(FieldError::invalid(PATH, Value::Null, "must have at least one stored version"));
+        return errors.push(FieldError::invalid(
+            PATH,
+            Value::Null,
+            "must have at least one stored version",
+        ));
     }
-    for version in definition.list("spec.versions").iter().filter(|version| version.flag("storage")) {
+    for version in definition
+        .list("spec.versions")
+        .iter()
+        .filter(|version| version.flag("storage"))
+    {
         if !stored.contains(&version.str("name")) {
             errors.push(FieldError::invalid(
                 PATH,
@@ -290,8 +436,10 @@ fn stored_versions(definition: &Value, errors: &mut Vec<FieldError>) {
             ));
         }
     }
-    for (index, name) in
-        stored.iter().enumerate().filter(|(_, name)| definition.find("spec.versions", "name", name).is_null())
+    for (index, name) in stored
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| definition.find("spec.versions", "name", name).is_null())
     {
         let why = format!(
             "missing from spec.versions; {name} was previously a storage version, and must remain in spec.versions until a \

@@ -55,7 +55,12 @@ pub(super) fn alternatives<'a>(schema: &'a Value, path: &str) -> Vec<(String, &'
             .enumerate()
             .map(move |(index, alternative)| (format!("{path}.{key}[{index}]"), alternative))
     });
-    schema.get("not").map(|not| (format!("{path}.not"), not)).into_iter().chain(listed).collect()
+    schema
+        .get("not")
+        .map(|not| (format!("{path}.not"), not))
+        .into_iter()
+        .chain(listed)
+        .collect()
 }
 
 /// The error of a `type` that is missing or wrong.
@@ -71,29 +76,56 @@ fn outer(schema: &Value, level: Level, path: &str, errors: &mut Vec<FieldError>)
     let at = |key: &str| format!("{path}.{key}");
     match schema.get("items") {
         Some(items) => outer(items, Level::Item, &at("items"), errors),
-        None if kind == "array" => errors.push(FieldError::required(at("items"), "must be specified")),
+        None if kind == "array" => {
+            errors.push(FieldError::required(at("items"), "must be specified"))
+        }
         None => {}
     }
     for (name, property) in schema.map("properties") {
-        outer(property, Level::Field, &format!("{path}.properties[{name}]"), errors);
+        outer(
+            property,
+            Level::Field,
+            &format!("{path}.properties[{name}]"),
+            errors,
+        );
     }
     if schema["additionalProperties"].is_object() {
-        outer(&schema["additionalProperties"], Level::Field, &at("additionalProperties"), errors);
+        outer(
+            &schema["additionalProperties"],
+            Level::Field,
+            &at("additionalProperties"),
+            errors,
+        );
     }
-    for key in [PRESERVES, EMBEDDED].into_iter().filter(|key| schema.flag(key) && schema.flag(INT_OR_STRING)) {
-        errors.push(FieldError::invalid(at(key), true, "must be false if x-kubernetes-int-or-string is true"));
+    for key in [PRESERVES, EMBEDDED]
+        .into_iter()
+        .filter(|key| schema.flag(key) && schema.flag(INT_OR_STRING))
+    {
+        errors.push(FieldError::invalid(
+            at(key),
+            true,
+            "must be false if x-kubernetes-int-or-string is true",
+        ));
     }
     constraints(schema, path, true, errors);
 
     if schema.flag(EMBEDDED) && kind != "object" {
-        errors.push(wrong_type(schema, path, "must be object if x-kubernetes-embedded-resource is true"));
+        errors.push(wrong_type(
+            schema,
+            path,
+            "must be object if x-kubernetes-embedded-resource is true",
+        ));
     } else if kind.is_empty() && !schema.flag(INT_OR_STRING) && !schema.flag(PRESERVES) {
         let place = match level {
             Level::Root => "at the root",
             Level::Item => "for specified array items",
             Level::Field => "for specified object fields",
         };
-        errors.push(wrong_type(schema, path, &format!("must not be empty {place}")));
+        errors.push(wrong_type(
+            schema,
+            path,
+            &format!("must not be empty {place}"),
+        ));
     }
     if level == Level::Root || schema.flag(EMBEDDED) {
         resource(schema, level == Level::Root, path, errors);
@@ -102,15 +134,28 @@ fn outer(schema: &Value, level: Level, path: &str, errors: &mut Vec<FieldError>)
 
 fn resource(schema: &Value, root: bool, path: &str, errors: &mut Vec<FieldError>) {
     if schema.has("additionalProperties") {
-        let why = if root { "at the root" } else { "if x-kubernetes-embedded-resource is set" };
-        errors.push(FieldError::forbidden(format!("{path}.additionalProperties"), format!("must not be used {why}")));
+        let why = if root {
+            "at the root"
+        } else {
+            "if x-kubernetes-embedded-resource is set"
+        };
+        errors.push(FieldError::forbidden(
+            format!("{path}.additionalProperties"),
+            format!("must not be used {why}"),
+        ));
     }
     if root && !matches!(schema.str("type"), "" | "object") {
         errors.push(wrong_type(schema, path, "must be object at the root"));
     }
-    for (name, wanted) in [("kind", "string"), ("apiVersion", "string"), ("metadata", "object")] {
-        if let Some(given) =
-            schema["properties"].get(name).map(|property| property.str("type")).filter(|&given| given != wanted)
+    for (name, wanted) in [
+        ("kind", "string"),
+        ("apiVersion", "string"),
+        ("metadata", "object"),
+    ] {
+        if let Some(given) = schema["properties"]
+            .get(name)
+            .map(|property| property.str("type"))
+            .filter(|&given| given != wanted)
         {
             errors.push(FieldError::invalid(
                 format!("{path}.properties[{name}].type"),
@@ -120,26 +165,35 @@ fn resource(schema: &Value, root: bool, path: &str, errors: &mut Vec<FieldError>
         }
     }
     let metadata = schema.at("properties.metadata");
-    let says_more = metadata
-        .map("")
+    let says_more = metadata.map("").keys().any(|key| {
+        !matches!(
+            &**key,
+            "type" | "default" | "properties" | "example" | "externalDocs"
+        )
+    }) || metadata
+        .map("properties")
         .keys()
-        .any(|key| !matches!(&**key, "type" | "default" | "properties" | "example" | "externalDocs"))
-        || metadata.map("properties").keys().any(|name| name != "name" && name != "generateName");
+        .any(|name| name != "name" && name != "generateName");
     if root && says_more {
         let why = "must not specify anything other than name and generateName, but metadata is implicitly specified";
-        errors.push(FieldError::forbidden(format!("{path}.properties[metadata]"), why));
+        errors.push(FieldError::forbidden(
+            format!("{path}.properties[metadata]"),
+            why,
+        ));
     }
     if schema.flag(EMBEDDED) && !schema.flag(PRESERVES) && !schema.has("properties") {
-        let why =
-            "must not be empty if x-kubernetes-embedded-resource is true without x-kubernetes-preserve-unknown-fields";
+        let why = "must not be empty if x-kubernetes-embedded-resource is true without x-kubernetes-preserve-unknown-fields";
         errors.push(FieldError::required(format!("{path}.properties"), why));
     }
 }
 
-/// Checks a schema's alternatives and its pattern. `may_name_types` allows the two spellings of an integer or a string.
+/// Checks a schema's alternatives and its pattern. `may_name_types` allows the two spellings of an
+/// integer or a string.
 fn constraints(schema: &Value, path: &str, may_name_types: bool, errors: &mut Vec<FieldError>) {
     let names_types = |schema: &Value| {
-        may_name_types && schema.has("anyOf") && schema["anyOf"] == json!([{"type": "integer"}, {"type": "string"}])
+        may_name_types
+            && schema.has("anyOf")
+            && schema["anyOf"] == json!([{"type": "integer"}, {"type": "string"}])
     };
     for (place, alternative) in alternatives(schema, path) {
         let keyword = &place[path.len() + 1..];
@@ -167,8 +221,14 @@ fn inner(schema: &Value, path: &str, errors: &mut Vec<FieldError>) {
     for (name, property) in schema.map("properties") {
         inner(property, &format!("{path}.properties[{name}]"), errors);
     }
-    for (key, absent) in OUTER_KEYWORDS.into_iter().filter(|(key, _)| schema.has(key)) {
-        errors.push(FieldError::forbidden(format!("{path}.{key}"), format!("must be {absent} to be structural")));
+    for (key, absent) in OUTER_KEYWORDS
+        .into_iter()
+        .filter(|(key, _)| schema.has(key))
+    {
+        errors.push(FieldError::forbidden(
+            format!("{path}.{key}"),
+            format!("must be {absent} to be structural"),
+        ));
     }
     if schema.has("properties.metadata") {
         errors.push(FieldError::forbidden(
@@ -179,15 +239,30 @@ fn inner(schema: &Value, path: &str, errors: &mut Vec<FieldError>) {
 }
 
 /// Checks that the root declares whatever one of its alternatives constrains.
-fn completeness(alternative: &Value, place: &str, schema: &Value, path: &str, errors: &mut Vec<FieldError>) {
+fn completeness(
+    alternative: &Value,
+    place: &str,
+    schema: &Value,
+    path: &str,
+    errors: &mut Vec<FieldError>,
+) {
     if schema.is_null() {
-        return errors.push(FieldError::required(path, format!("because it is defined in {place}")));
+        return errors.push(FieldError::required(
+            path,
+            format!("because it is defined in {place}"),
+        ));
     }
     for (place, nested) in alternatives(alternative, place) {
         completeness(nested, &place, schema, path, errors);
     }
     if let Some(items) = alternative.get("items") {
-        completeness(items, &format!("{place}.items"), &schema["items"], &format!("{path}.items"), errors);
+        completeness(
+            items,
+            &format!("{place}.items"),
+            &schema["items"],
+            &format!("{path}.items"),
+            errors,
+        );
     }
     for (name, property) in alternative.map("properties") {
         let step = format!(".properties[{name}]");

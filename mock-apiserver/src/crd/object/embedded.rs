@@ -12,11 +12,18 @@ use crate::schema::FieldPath;
 use crate::schema::structural::Node;
 
 /// Checks every embedded resource within `value`.
-pub(in crate::crd) fn validate(node: &Node, value: &Value, trail: &FieldPath, errors: &mut Vec<FieldError>) {
+pub(in crate::crd) fn validate(
+    node: &Node,
+    value: &Value,
+    trail: &FieldPath,
+    errors: &mut Vec<FieldError>,
+) {
     node.visit(value, trail, &mut |node, value, trail| {
         if node.embedded && value.is_object() {
-            let place =
-                |error: FieldError| FieldError { field: FieldPath::Field(trail, &error.field).bracketed(), ..error };
+            let place = |error: FieldError| FieldError {
+                field: FieldPath::Field(trail, &error.field).bracketed(),
+                ..error
+            };
             errors.extend(resource(value).into_iter().map(place));
         }
     });
@@ -24,17 +31,24 @@ pub(in crate::crd) fn validate(node: &Node, value: &Value, trail: &FieldPath, er
 
 pub(in crate::crd) fn resource(resource: &Value) -> Vec<FieldError> {
     let check = |key: &str| {
-        let Some(value) = resource.get(key) else { return Some(FieldError::required(key, "")) };
+        let Some(value) = resource.get(key) else {
+            return Some(FieldError::required(key, ""));
+        };
         let fault = match (key, value.as_str()) {
             (_, None) => "must be a string".into(),
             (_, Some("")) => "must not be empty".into(),
             ("kind", Some(kind)) => kind_fault(kind)?,
-            (_, Some(text)) if text.matches('/').count() > 1 => format!("unexpected GroupVersion string: {text}"),
+            (_, Some(text)) if text.matches('/').count() > 1 => {
+                format!("unexpected GroupVersion string: {text}")
+            }
             _ => return None,
         };
         Some(FieldError::invalid(key, value, fault))
     };
-    let mut errors: Vec<FieldError> = ["apiVersion", "kind"].into_iter().filter_map(check).collect();
+    let mut errors: Vec<FieldError> = ["apiVersion", "kind"]
+        .into_iter()
+        .filter_map(check)
+        .collect();
     if resource.has("metadata") {
         // Unlike a stored object, an embedded one need not have a name.
         let mut named = json!({"metadata": resource["metadata"]});
@@ -46,5 +60,10 @@ pub(in crate::crd) fn resource(resource: &Value) -> Vec<FieldError> {
 
 pub(in crate::crd) fn kind_fault(kind: &str) -> Option<String> {
     let faults = names::dns_1035_label(&kind.to_lowercase());
-    (!faults.is_empty()).then(|| format!("may have mixed case, but should otherwise match: {}", faults.join(",")))
+    (!faults.is_empty()).then(|| {
+        format!(
+            "may have mixed case, but should otherwise match: {}",
+            faults.join(",")
+        )
+    })
 }

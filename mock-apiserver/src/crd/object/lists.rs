@@ -13,20 +13,39 @@ use crate::schema::{FieldPath, go};
 
 pub(super) fn validate(root: &Node, object: &Value) -> Vec<FieldError> {
     let mut errors = Vec::new();
-    root.visit(object, &FieldPath::Root, &mut |node, value, trail| match (&node.list_type, value) {
-        (ListType::Set, Value::Array(items)) => errors.extend(repeated(items.iter().cloned(), trail)),
-        (ListType::Keyed(keys), Value::Array(items)) => errors.extend(keyed(keys, items, trail)),
-        _ => {}
-    });
+    root.visit(
+        object,
+        &FieldPath::Root,
+        &mut |node, value, trail| match (&node.list_type, value) {
+            (ListType::Set, Value::Array(items)) => {
+                errors.extend(repeated(items.iter().cloned(), trail))
+            }
+            (ListType::Keyed(keys), Value::Array(items)) => {
+                errors.extend(keyed(keys, items, trail))
+            }
+            _ => {}
+        },
+    );
     errors
 }
 
 fn keyed(keys: &[String], items: &[Value], trail: &FieldPath) -> Vec<FieldError> {
-    if let Some(index) = items.iter().position(|item| !item.is_object() && !item.is_null()) {
+    if let Some(index) = items
+        .iter()
+        .position(|item| !item.is_object() && !item.is_null())
+    {
         let path = FieldPath::Index(trail, index).bracketed();
-        return vec![FieldError::invalid(path, &items[index], "must be an object for an array of list-type map")];
+        return vec![FieldError::invalid(
+            path,
+            &items[index],
+            "must be an object for an array of list-type map",
+        )];
     }
-    let key = |item: &Value| keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.clone()))).collect();
+    let key = |item: &Value| {
+        keys.iter()
+            .filter_map(|key| Some((key.clone(), item.get(key)?.clone())))
+            .collect()
+    };
     repeated(items.iter().map(key), trail)
 }
 
@@ -41,5 +60,9 @@ fn repeated(values: impl ExactSizeIterator<Item = Value>, trail: &FieldPath) -> 
         *count += 1;
         *count == 2
     });
-    second.map(|(index, value)| FieldError::duplicate(FieldPath::Index(trail, index).bracketed(), value)).collect()
+    second
+        .map(|(index, value)| {
+            FieldError::duplicate(FieldPath::Index(trail, index).bracketed(), value)
+        })
+        .collect()
 }

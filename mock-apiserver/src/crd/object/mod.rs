@@ -54,9 +54,15 @@ pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
     let accepted = definition.at("status.acceptedNames");
     let group = spec.str("group");
     let versions = spec.list("versions");
-    let storage = versions.iter().find(|version| version.flag("storage")).map_or("", |version| version.str("name"));
+    let storage = versions
+        .iter()
+        .find(|version| version.flag("storage"))
+        .map_or("", |version| version.str("name"));
     let schema = |version: &Value| {
-        (api_version(group, version.str("name")), Schema::custom(version.at("schema.openAPIV3Schema")))
+        (
+            api_version(group, version.str("name")),
+            Schema::custom(version.at("schema.openAPIV3Schema")),
+        )
     };
     let shared = Arc::new(SharedByVersions {
         schemas: versions.iter().map(schema).collect(),
@@ -66,7 +72,10 @@ pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
     let owned = |path: &str| accepted.strs(path).into_iter().map(str::to_owned).collect();
     let resource = |version: &Value| {
         let rules = Custom::new(&shared, api_version(group, version.str("name")), version);
-        let subresources = [(rules.has_status, Subresource::STATUS), (rules.scale.is_some(), Subresource::SCALE)];
+        let subresources = [
+            (rules.has_status, Subresource::STATUS),
+            (rules.scale.is_some(), Subresource::SCALE),
+        ];
         let resource = Resource {
             group: group.into(),
             version: version.str("name").into(),
@@ -78,7 +87,10 @@ pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
             short_names: owned("shortNames"),
             categories: owned("categories"),
             verbs: ALL_VERBS,
-            subresources: subresources.into_iter().filter_map(|(served, which)| served.then_some(which)).collect(),
+            subresources: subresources
+                .into_iter()
+                .filter_map(|(served, which)| served.then_some(which))
+                .collect(),
             custom: true,
             storage_version: storage.into(),
             deprecation: deprecation(spec, version),
@@ -90,16 +102,28 @@ pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
     versions.iter().map(resource).collect()
 }
 
-/// The warning for a deprecated version. Unless it has a warning of its own, a deprecated version points to the best
-/// one that is not.
+/// The warning for a deprecated version. Unless it has a warning of its own, a deprecated version
+/// points to the best one that is not.
 fn deprecation(spec: &Value, version: &Value) -> Option<String> {
     if !version.flag("deprecated") || version.has("deprecationWarning") {
         return version["deprecationWarning"].as_str().map(str::to_owned);
     }
-    let named = |version: &Value| format!("{}/{} {}", spec.str("group"), version.str("name"), spec.str("names.kind"));
+    let named = |version: &Value| {
+        format!(
+            "{}/{} {}",
+            spec.str("group"),
+            version.str("name"),
+            spec.str("names.kind")
+        )
+    };
     let rank = |version: &&Value| crate::meta::version::version_rank(version.str("name"));
-    let current = spec.list("versions").iter().filter(|other| other.flag("served") && !other.flag("deprecated"));
-    let better = current.min_by_key(rank).filter(|best| rank(best) < rank(&version));
+    let current = spec
+        .list("versions")
+        .iter()
+        .filter(|other| other.flag("served") && !other.flag("deprecated"));
+    let better = current
+        .min_by_key(rank)
+        .filter(|best| rank(best) < rank(&version));
     Some(format!(
         "{} is deprecated{}",
         named(version),
@@ -110,7 +134,9 @@ fn deprecation(spec: &Value, version: &Value) -> Option<String> {
 impl SharedByVersions {
     fn check_conversion(&self, from: &str, to: &str) -> Result<()> {
         if self.converted_by_webhook && from != to {
-            return Err(Status::unimplemented(format!("calling a conversion webhook (from {from} to {to})")));
+            return Err(Status::unimplemented(format!(
+                "calling a conversion webhook (from {from} to {to})"
+            )));
         }
         Ok(())
     }
@@ -129,27 +155,48 @@ impl Custom {
             api_version,
             has_status: version.has("subresources.status"),
             scale: Scale::new(version.at("subresources.scale")),
-            selectable: selectable.map(|field| field.str("jsonPath").trim_start_matches('.').to_owned()).collect(),
+            selectable: selectable
+                .map(|field| field.str("jsonPath").trim_start_matches('.').to_owned())
+                .collect(),
             columns: version.list("additionalPrinterColumns").to_vec(),
         }
     }
 
     fn validate(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
-        let Some(root) = self.schema.structural() else { return Vec::new() };
+        let Some(root) = self.schema.structural() else {
+            return Vec::new();
+        };
         let previous = old.map(|value| Old { node: root, value });
         let mut errors = self.check_type(cx, object);
         if errors.is_empty() {
             errors = match old {
                 Some(old) => metadata::validate_update(object, old),
-                None => metadata::validate_named(object, cx.resource.namespaced, names::dns_subdomain),
+                None => {
+                    metadata::validate_named(object, cx.resource.namespaced, names::dns_subdomain)
+                }
             };
             if cx.subresource != "status" {
                 errors.extend(openapi::validate(root, object, previous, ""));
-                errors.extend(self.scale.iter().filter_map(|scale| scale.check_spec(object)));
-            } else if let Some((node, status)) = root.properties.get("status").zip(object.get("status")) {
-                errors.extend(openapi::validate(node, status, previous.and_then(|old| old.field("status")), "status"));
+                errors.extend(
+                    self.scale
+                        .iter()
+                        .filter_map(|scale| scale.check_spec(object)),
+                );
+            } else if let Some((node, status)) =
+                root.properties.get("status").zip(object.get("status"))
+            {
+                errors.extend(openapi::validate(
+                    node,
+                    status,
+                    previous.and_then(|old| old.field("status")),
+                    "status",
+                ));
             }
-            errors.extend(self.scale.iter().flat_map(|scale| scale.check_status(object)));
+            errors.extend(
+                self.scale
+                    .iter()
+                    .flat_map(|scale| scale.check_status(object)),
+            );
         }
         if cx.subresource != "status" {
             embedded::validate(root, object, &FieldPath::Root, &mut errors);
@@ -167,9 +214,18 @@ impl Custom {
     }
 
     fn check_type(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
-        let wanted = [("kind", &cx.resource.kind), ("apiVersion", &self.api_version)];
-        let wrong = wanted.into_iter().filter(|(key, wanted)| object.str(key) != *wanted);
-        wrong.map(|(key, wanted)| FieldError::invalid(key, object.str(key), format!("must be {wanted}"))).collect()
+        let wanted = [
+            ("kind", &cx.resource.kind),
+            ("apiVersion", &self.api_version),
+        ];
+        let wrong = wanted
+            .into_iter()
+            .filter(|(key, wanted)| object.str(key) != *wanted);
+        wrong
+            .map(|(key, wanted)| {
+                FieldError::invalid(key, object.str(key), format!("must be {wanted}"))
+            })
+            .collect()
     }
 
     fn scale_paths(&self) -> Result<&Scale> {
@@ -189,7 +245,10 @@ impl Rules for Custom {
     fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
         if cx.subresource == "status" {
             let mut given = std::mem::replace(object, old.clone());
-            object.put("metadata.managedFields", given.remove("metadata.managedFields"));
+            object.put(
+                "metadata.managedFields",
+                given.remove("metadata.managedFields"),
+            );
             copy_status(object, &given);
             return Ok(());
         }
@@ -212,12 +271,22 @@ impl Rules for Custom {
     }
 
     fn warnings(&self, _: &Context<'_>, object: &Value, old: Option<&Value>) -> Vec<String> {
-        let held = old.map(|old| old.strs("metadata.finalizers")).unwrap_or_default();
-        let unqualified =
-            |name: &&str| !name.contains('/') && !["kubernetes", "orphan", "foregroundDeletion"].contains(name);
-        let added = object.strs("metadata.finalizers").into_iter().filter(|name| !held.contains(name));
+        let held = old
+            .map(|old| old.strs("metadata.finalizers"))
+            .unwrap_or_default();
+        let unqualified = |name: &&str| {
+            !name.contains('/') && !["kubernetes", "orphan", "foregroundDeletion"].contains(name)
+        };
+        let added = object
+            .strs("metadata.finalizers")
+            .into_iter()
+            .filter(|name| !held.contains(name));
         let warning = |name: &str| {
-            let path = if name.contains('.') { " including a path (/)" } else { "" };
+            let path = if name.contains('.') {
+                " including a path (/)"
+            } else {
+                ""
+            };
             format!(
                 "metadata.finalizers: {}: prefer a domain-qualified finalizer name{path} to avoid accidental conflicts \
                  with other finalizer writers",
@@ -228,7 +297,11 @@ impl Rules for Custom {
     }
 
     fn review(&self, cx: &Context<'_>, object: &Value, old: Option<&Value>) -> Result<()> {
-        if old.is_some() { Ok(()) } else { charge_quotas(cx, object, None) }
+        if old.is_some() {
+            Ok(())
+        } else {
+            charge_quotas(cx, object, None)
+        }
     }
 
     fn table(&self, objects: &[Value], now: Timestamp) -> Option<(Value, Vec<Value>)> {
@@ -236,7 +309,10 @@ impl Rules for Custom {
     }
 
     fn is_stored_incomplete(&self, _: &Value) -> bool {
-        let status = self.schema.structural().and_then(|root| root.properties.get("status"));
+        let status = self
+            .schema
+            .structural()
+            .and_then(|root| root.properties.get("status"));
         self.has_status && status.is_some_and(|status| status.default.is_some())
     }
 
@@ -260,11 +336,15 @@ impl Rules for Custom {
         true
     }
 
-    /// An object is pruned and defaulted as the version that it was stored in, and then pruned as this one.
+    /// An object is pruned and defaulted as the version that it was stored in, and then pruned as
+    /// this one.
     fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
         let stored_as = object.str("apiVersion");
         self.shared.check_conversion(stored_as, &self.api_version)?;
-        let other = self.shared.root(&self.api_version).filter(|_| stored_as != self.api_version);
+        let other = self
+            .shared
+            .root(&self.api_version)
+            .filter(|_| stored_as != self.api_version);
         if let Some(stored) = self.shared.root(stored_as) {
             prune::fields(stored, object);
             defaults::apply(stored, object).map_err(Status::too_large)?;
@@ -278,7 +358,11 @@ impl Rules for Custom {
     fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
         let stored_as = &self.shared.stored_as;
         self.shared.check_conversion(&self.api_version, stored_as)?;
-        if let Some(root) = self.shared.root(stored_as).filter(|_| *stored_as != self.api_version) {
+        if let Some(root) = self
+            .shared
+            .root(stored_as)
+            .filter(|_| *stored_as != self.api_version)
+        {
             prune::fields(root, object);
         }
         Ok(())

@@ -13,19 +13,32 @@ use crate::meta::status::{FieldError, quote};
 use crate::schema::structural::{Limits, Node};
 use crate::schema::{FieldPath, go};
 
-/// The faults of `value`, which lies at `base`. Those of a part that an update leaves unchanged are excused.
-pub(in crate::crd) fn validate(node: &Node, value: &Value, old: Option<Old<'_>>, base: &str) -> Vec<FieldError> {
-    let mut validator = Validator { base, errors: Vec::new(), passed: 0 };
+/// The faults of `value`, which lies at `base`. Those of a part that an update leaves unchanged are
+/// excused.
+pub(in crate::crd) fn validate(
+    node: &Node,
+    value: &Value,
+    old: Option<Old<'_>>,
+    base: &str,
+) -> Vec<FieldError> {
+    let mut validator = Validator {
+        base,
+        errors: Vec::new(),
+        passed: 0,
+    };
     validator.value(node, value, old, &FieldPath::Root);
     let mut seen = std::collections::BTreeSet::new();
-    validator.errors.retain(|error| seen.insert(error.to_string()));
+    validator
+        .errors
+        .retain(|error| seen.insert(error.to_string()));
     validator.errors
 }
 
 struct Validator<'a> {
     base: &'a str,
     errors: Vec<FieldError>,
-    /// How many values were looked at. Of failed alternatives, the one that got furthest is reported.
+    /// How many values were looked at. Of failed alternatives, the one that got furthest is
+    /// reported.
     passed: usize,
 }
 
@@ -40,17 +53,27 @@ impl Validator<'_> {
     }
 
     fn invalid(&mut self, trail: &FieldPath, value: impl serde::Serialize, why: impl Display) {
-        self.errors.push(FieldError::invalid(self.path(trail), value, format!("{} in body {why}", trail.dotted())));
+        self.errors.push(FieldError::invalid(
+            self.path(trail),
+            value,
+            format!("{} in body {why}", trail.dotted()),
+        ));
     }
 
     fn wrong_type(&mut self, trail: &FieldPath, wanted: &str, found: &str) {
-        let why = format!("{} in body must be of type {wanted}: {}", trail.dotted(), quote(found));
-        self.errors.push(FieldError::type_invalid(self.path(trail), found, why));
+        let why = format!(
+            "{} in body must be of type {wanted}: {}",
+            trail.dotted(),
+            quote(found)
+        );
+        self.errors
+            .push(FieldError::type_invalid(self.path(trail), found, why));
     }
 
     /// An error that kube-openapi ties to no field.
     fn general(&mut self, why: impl Display) {
-        self.errors.push(FieldError::invalid(self.path(&FieldPath::Root), "", why));
+        self.errors
+            .push(FieldError::invalid(self.path(&FieldPath::Root), "", why));
     }
 
     fn value(&mut self, node: &Node, value: &Value, old: Option<Old<'_>>, trail: &FieldPath) {
@@ -76,7 +99,11 @@ impl Validator<'_> {
     }
 
     fn kind(&mut self, node: &Node, value: &Value, trail: &FieldPath) {
-        let wanted = if node.int_or_string { "integer,string" } else { &node.kind };
+        let wanted = if node.int_or_string {
+            "integer,string"
+        } else {
+            &node.kind
+        };
         let (found, format) = match value {
             Value::Null if node.nullable => return,
             Value::Null => ("null", None),
@@ -92,46 +119,97 @@ impl Validator<'_> {
             return;
         }
         match format {
-            _ if !formats::is_known(&node.format) || value.is_null() => self.wrong_type(trail, wanted, found),
+            _ if !formats::is_known(&node.format) || value.is_null() => {
+                self.wrong_type(trail, wanted, found)
+            }
             Some(format) => self.wrong_type(trail, &node.format, format),
-            None if wanted.contains("integer") || wanted == "number" => self.wrong_type(trail, wanted, found),
+            None if wanted.contains("integer") || wanted == "number" => {
+                self.wrong_type(trail, wanted, found)
+            }
             None => {}
         }
     }
 
-    fn alternatives(&mut self, limits: &Limits, value: &Value, old: Option<Old<'_>>, trail: &FieldPath) {
+    fn alternatives(
+        &mut self,
+        limits: &Limits,
+        value: &Value,
+        old: Option<Old<'_>>,
+        trail: &FieldPath,
+    ) {
         let base = self.base;
         let attempt = |node: &Node| {
-            let mut attempt = Validator { base, errors: Vec::new(), passed: 0 };
+            let mut attempt = Validator {
+                base,
+                errors: Vec::new(),
+                passed: 0,
+            };
             attempt.value(node, value, old, trail);
             attempt
         };
-        let failures = |nodes: &[Node]| nodes.iter().map(attempt).filter(|tried| !tried.errors.is_empty()).collect();
+        let failures = |nodes: &[Node]| {
+            nodes
+                .iter()
+                .map(attempt)
+                .filter(|tried| !tried.errors.is_empty())
+                .collect()
+        };
         let furthest = |failed: Vec<Validator<'_>>| {
-            failed.into_iter().rev().max_by_key(|tried| tried.passed).map(|tried| tried.errors).unwrap_or_default()
+            failed
+                .into_iter()
+                .rev()
+                .max_by_key(|tried| tried.passed)
+                .map(|tried| tried.errors)
+                .unwrap_or_default()
         };
         let name = || quote(&trail.dotted());
 
         let failed: Vec<_> = failures(&limits.any_of);
         if !failed.is_empty() && failed.len() == limits.any_of.len() {
-            self.general(format_args!("{} must validate at least one schema (anyOf)", name()));
+            self.general(format_args!(
+                "{} must validate at least one schema (anyOf)",
+                name()
+            ));
             self.errors.extend(furthest(failed));
         }
         let failed: Vec<_> = failures(&limits.one_of);
         let valid = limits.one_of.len() - failed.len();
         if !limits.one_of.is_empty() && valid != 1 {
-            let found = if valid == 0 { "none valid".into() } else { format!("{valid} valid alternatives") };
-            self.general(format_args!("{} must validate one and only one schema (oneOf). Found {found}", name()));
-            self.errors.extend(furthest(failed).into_iter().filter(|_| valid == 0));
+            let found = if valid == 0 {
+                "none valid".into()
+            } else {
+                format!("{valid} valid alternatives")
+            };
+            self.general(format_args!(
+                "{} must validate one and only one schema (oneOf). Found {found}",
+                name()
+            ));
+            self.errors
+                .extend(furthest(failed).into_iter().filter(|_| valid == 0));
         }
         let failed: Vec<_> = failures(&limits.all_of);
         if !failed.is_empty() {
-            let none = if failed.len() == limits.all_of.len() { ". None validated" } else { "" };
-            self.errors.extend(failed.into_iter().flat_map(|tried| tried.errors));
-            self.general(format_args!("{} must validate all the schemas (allOf){none}", name()));
+            let none = if failed.len() == limits.all_of.len() {
+                ". None validated"
+            } else {
+                ""
+            };
+            self.errors
+                .extend(failed.into_iter().flat_map(|tried| tried.errors));
+            self.general(format_args!(
+                "{} must validate all the schemas (allOf){none}",
+                name()
+            ));
         }
-        if limits.not.as_deref().is_some_and(|node| attempt(node).errors.is_empty()) {
-            self.general(format_args!("{} must not validate the schema (not)", name()));
+        if limits
+            .not
+            .as_deref()
+            .is_some_and(|node| attempt(node).errors.is_empty())
+        {
+            self.general(format_args!(
+                "{} must not validate the schema (not)",
+                name()
+            ));
         }
     }
 
@@ -139,13 +217,22 @@ impl Validator<'_> {
         let limits = &node.limits;
         let length = || text.chars().count() as i64;
         if let Some(max) = limits.length.max.filter(|&max| length() > max) {
-            self.errors.push(FieldError::too_long(self.path(trail), max.max(0) as usize));
+            self.errors
+                .push(FieldError::too_long(self.path(trail), max.max(0) as usize));
         } else if let Some(min) = limits.length.min.filter(|&min| length() < min) {
-            self.invalid(trail, text, format_args!("should be at least {min} chars long"));
+            self.invalid(
+                trail,
+                text,
+                format_args!("should be at least {min} chars long"),
+            );
         } else if let Some(pattern) = &limits.pattern
             && !pattern.regex().is_ok_and(|regex| regex.is_match(text))
         {
-            self.invalid(trail, text, format_args!("should match '{}'", pattern.source));
+            self.invalid(
+                trail,
+                text,
+                format_args!("should match '{}'", pattern.source),
+            );
         }
         if !formats::accepts(&node.format, text) {
             self.wrong_type(trail, &node.format, text);
@@ -158,12 +245,30 @@ impl Validator<'_> {
         // An integer is compared with the whole part of a bound.
         let bound = |bound: f64| if value.is_f64() { bound } else { bound.trunc() };
         if let Some(factor) = limits.multiple_of.map(bound) {
-            let quotient = if factor < 1.0 { 1.0 / factor * number } else { number / factor };
+            let quotient = if factor < 1.0 {
+                1.0 / factor * number
+            } else {
+                number / factor
+            };
             if factor <= 0.0 {
-                let why = format!("factor MultipleOf declared for {} must be positive: {factor}", trail.dotted());
-                self.errors.push(FieldError::invalid(self.path(trail), factor as i64, why));
-            } else if (quotient - quotient.round()).abs() > if value.is_f64() { 1e-9 * quotient.abs() } else { 0.0 } {
-                self.invalid(trail, value, format_args!("should be a multiple of {}", go::float(factor)));
+                let why = format!(
+                    "factor MultipleOf declared for {} must be positive: {factor}",
+                    trail.dotted()
+                );
+                self.errors
+                    .push(FieldError::invalid(self.path(trail), factor as i64, why));
+            } else if (quotient - quotient.round()).abs()
+                > if value.is_f64() {
+                    1e-9 * quotient.abs()
+                } else {
+                    0.0
+                }
+            {
+                self.invalid(
+                    trail,
+                    value,
+                    format_args!("should be a multiple of {}", go::float(factor)),
+                );
             }
         }
         let bounds = [
@@ -171,10 +276,16 @@ impl Validator<'_> {
             (limits.maximum, limits.exclusive_maximum, "less", -1.0),
         ];
         for (limit, exclusive, side, sign) in bounds {
-            let Some(limit) = limit.map(bound) else { continue };
+            let Some(limit) = limit.map(bound) else {
+                continue;
+            };
             if (number - limit) * sign < 0.0 || (exclusive && number == limit) {
                 let equal = if exclusive { "" } else { " or equal to" };
-                self.invalid(trail, value, format_args!("should be {side} than{equal} {}", go::float(limit)));
+                self.invalid(
+                    trail,
+                    value,
+                    format_args!("should be {side} than{equal} {}", go::float(limit)),
+                );
             }
         }
     }
@@ -183,42 +294,99 @@ impl Validator<'_> {
         if let Some(item_node) = &node.items {
             let old = old.map(|old| old.items(items)).unwrap_or_default();
             for (index, item) in items.iter().enumerate() {
-                self.value(item_node, item, old.get(index).copied().flatten(), &FieldPath::Index(trail, index));
+                self.value(
+                    item_node,
+                    item,
+                    old.get(index).copied().flatten(),
+                    &FieldPath::Index(trail, index),
+                );
             }
         }
-        self.count(items.len(), node.limits.items.min, node.limits.items.max, "items", trail);
+        self.count(
+            items.len(),
+            node.limits.items.min,
+            node.limits.items.max,
+            "items",
+            trail,
+        );
     }
 
-    fn count(&mut self, count: usize, min: Option<i64>, max: Option<i64>, of: &str, trail: &FieldPath) {
+    fn count(
+        &mut self,
+        count: usize,
+        min: Option<i64>,
+        max: Option<i64>,
+        of: &str,
+        trail: &FieldPath,
+    ) {
         if let Some(min) = min.filter(|&min| (count as i64) < min) {
-            self.invalid(trail, count, format_args!("should have at least {min} {of}"));
+            self.invalid(
+                trail,
+                count,
+                format_args!("should have at least {min} {of}"),
+            );
         }
         if let Some(max) = max.filter(|&max| count as i64 > max) {
-            self.errors.push(FieldError::too_many(self.path(trail), count, max.max(0) as usize));
+            self.errors.push(FieldError::too_many(
+                self.path(trail),
+                count,
+                max.max(0) as usize,
+            ));
         }
     }
 
     fn allowed(&mut self, allowed: &[Value], value: &Value, trail: &FieldPath) {
         if !allowed.is_empty() && !allowed.contains(value) {
-            let text = |choice: &Value| choice.as_str().map_or_else(|| go::marshal(choice), str::to_owned);
+            let text = |choice: &Value| {
+                choice
+                    .as_str()
+                    .map_or_else(|| go::marshal(choice), str::to_owned)
+            };
             let choices: Vec<String> = allowed.iter().map(text).collect();
             let choices: Vec<&str> = choices.iter().map(String::as_str).collect();
-            self.errors.push(FieldError::not_supported(self.path(trail), value, &choices));
+            self.errors
+                .push(FieldError::not_supported(self.path(trail), value, &choices));
         }
     }
 
-    fn object(&mut self, node: &Node, fields: &Map<String, Value>, old: Option<Old<'_>>, trail: &FieldPath) {
-        self.count(fields.len(), node.limits.properties.min, node.limits.properties.max, "properties", trail);
+    fn object(
+        &mut self,
+        node: &Node,
+        fields: &Map<String, Value>,
+        old: Option<Old<'_>>,
+        trail: &FieldPath,
+    ) {
+        self.count(
+            fields.len(),
+            node.limits.properties.min,
+            node.limits.properties.max,
+            "properties",
+            trail,
+        );
         for (name, value) in fields {
             if let Some(child) = node.child(name) {
-                self.value(child, value, old.and_then(|old| old.field(name)), &FieldPath::Field(trail, name));
+                self.value(
+                    child,
+                    value,
+                    old.and_then(|old| old.field(name)),
+                    &FieldPath::Field(trail, name),
+                );
             } else if node.allows_more == Some(false) {
                 let why = format!("{}.{name} in body is a forbidden property", trail.dotted());
-                self.errors.push(FieldError::invalid(self.path(trail), name, why));
+                self.errors
+                    .push(FieldError::invalid(self.path(trail), name, why));
             }
         }
-        for name in node.limits.required.iter().filter(|&name| !fields.contains_key(name)) {
-            self.errors.push(FieldError::required(self.path(&FieldPath::Field(trail, name)), ""));
+        for name in node
+            .limits
+            .required
+            .iter()
+            .filter(|&name| !fields.contains_key(name))
+        {
+            self.errors.push(FieldError::required(
+                self.path(&FieldPath::Field(trail, name)),
+                "",
+            ));
         }
     }
 }

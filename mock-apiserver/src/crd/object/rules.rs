@@ -18,7 +18,8 @@ const CALL_LIMIT: u64 = 1_000_000;
 const BUDGET: u64 = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 * 1024;
 
-/// Adds the failures of an object's rules to `errors`, and returns those that are excused because nothing changed.
+/// Adds the failures of an object's rules to `errors`, and returns those that are excused because
+/// nothing changed.
 pub(super) fn validate_object(
     root: &Node,
     object: &Value,
@@ -26,13 +27,22 @@ pub(super) fn validate_object(
     errors: &mut Vec<FieldError>,
 ) -> Vec<FieldError> {
     use FieldErrorKind::{NotSupported, Required, TooLong, TooMany, TypeInvalid};
-    if errors.iter().any(|error| matches!(error.kind, NotSupported | Required | TooLong | TooMany | TypeInvalid)) {
+    if errors.iter().any(|error| {
+        matches!(
+            error.kind,
+            NotSupported | Required | TooLong | TooMany | TypeInvalid
+        )
+    }) {
         let why = "some validation rules were not checked because the object was invalid; \
                    correct the existing errors to complete validation";
         errors.push(FieldError::invalid("<nil>", Value::Null, why));
         return Vec::new();
     }
-    let mut run = Evaluation { errors: Vec::new(), excused: Vec::new(), budget: BUDGET };
+    let mut run = Evaluation {
+        errors: Vec::new(),
+        excused: Vec::new(),
+        budget: BUDGET,
+    };
     _ = run.walk(Place {
         node: root,
         value: object,
@@ -45,14 +55,32 @@ pub(super) fn validate_object(
 }
 
 /// The failures of a schema's default, as its own successor and as a new value.
-pub(in crate::crd) fn validate_default(node: &Node, value: &Value, trail: &FieldPath) -> Vec<FieldError> {
+pub(in crate::crd) fn validate_default(
+    node: &Node,
+    value: &Value,
+    trail: &FieldPath,
+) -> Vec<FieldError> {
     let failures = |old| {
-        let mut run = Evaluation { errors: Vec::new(), excused: Vec::new(), budget: BUDGET };
-        _ = run.walk(Place { node, value, old, nearest: None, trail });
+        let mut run = Evaluation {
+            errors: Vec::new(),
+            excused: Vec::new(),
+            budget: BUDGET,
+        };
+        _ = run.walk(Place {
+            node,
+            value,
+            old,
+            nearest: None,
+            trail,
+        });
         run.errors
     };
     let errors = failures(Some(Old { node, value }));
-    if errors.is_empty() { failures(None) } else { errors }
+    if errors.is_empty() {
+        failures(None)
+    } else {
+        errors
+    }
 }
 
 struct Evaluation {
@@ -75,8 +103,20 @@ struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    fn inner(self, node: &'a Node, value: &'a Value, old: Option<Old<'a>>, trail: &'a FieldPath<'a>) -> Place<'a> {
-        Place { node, value, old, nearest: old.map(|old| (old, value)).or(self.nearest), trail }
+    fn inner(
+        self,
+        node: &'a Node,
+        value: &'a Value,
+        old: Option<Old<'a>>,
+        trail: &'a FieldPath<'a>,
+    ) -> Place<'a> {
+        Place {
+            node,
+            value,
+            old,
+            nearest: old.map(|old| (old, value)).or(self.nearest),
+            trail,
+        }
     }
 
     fn path(&self, within: &str) -> String {
@@ -109,7 +149,13 @@ impl Scope for Variables {
 
 impl Evaluation {
     fn walk(&mut self, place: Place<'_>) -> Result<(), BudgetSpent> {
-        let Place { node, value, old, trail, .. } = place;
+        let Place {
+            node,
+            value,
+            old,
+            trail,
+            ..
+        } = place;
         if !node.has_rules || value.is_null() {
             return Ok(());
         }
@@ -119,7 +165,9 @@ impl Evaluation {
         match (value, &node.items) {
             (Value::Object(fields), _) => {
                 for (name, value) in fields {
-                    let Some(child) = node.child(name) else { continue };
+                    let Some(child) = node.child(name) else {
+                        continue;
+                    };
                     let old = old.and_then(|old| old.field(name));
                     self.walk(place.inner(child, value, old, &node.step(trail, name)))?;
                 }
@@ -142,16 +190,37 @@ impl Evaluation {
 
     fn check(&mut self, place: Place<'_>) -> Result<(), BudgetSpent> {
         let rules = &place.node.rules;
-        let old = place.old.filter(|old| !old.value.is_null() && rules.iter().any(Rule::is_transition));
-        let plain = Variables { new: typed(place.node, place.value), old: old.map(|old| typed(place.node, old.value)) };
-        let optional = Variables { new: plain.new.clone(), old: Some(Val::optional(plain.old.clone())) };
-        for rule in
-            rules.iter().filter(|rule| old.is_some() || rule.optional_old_self == Some(true) || !rule.is_transition())
-        {
+        let old = place
+            .old
+            .filter(|old| !old.value.is_null() && rules.iter().any(Rule::is_transition));
+        let plain = Variables {
+            new: typed(place.node, place.value),
+            old: old.map(|old| typed(place.node, old.value)),
+        };
+        let optional = Variables {
+            new: plain.new.clone(),
+            old: Some(Val::optional(plain.old.clone())),
+        };
+        for rule in rules.iter().filter(|rule| {
+            old.is_some() || rule.optional_old_self == Some(true) || !rule.is_transition()
+        }) {
             // A definition is stored only if its rules compile.
-            let Some(program) = rule.program() else { continue };
-            let outcome = self.evaluate(program, if rule.optional_old_self == Some(true) { &optional } else { &plain });
-            let name = if rule.message.is_empty() { rule.rule.trim() } else { rule.message.trim() };
+            let Some(program) = rule.program() else {
+                continue;
+            };
+            let outcome = self.evaluate(
+                program,
+                if rule.optional_old_self == Some(true) {
+                    &optional
+                } else {
+                    &plain
+                },
+            );
+            let name = if rule.message.is_empty() {
+                rule.rule.trim()
+            } else {
+                rule.message.trim()
+            };
             let (why, carry_on) = match outcome {
                 Some(Ok(Val::Bool(true))) => continue,
                 Some(Ok(_)) => {
@@ -159,8 +228,7 @@ impl Evaluation {
                     continue;
                 }
                 None => {
-                    let why =
-                        "validation failed due to running out of cost budget, no further validation rules will be run";
+                    let why = "validation failed due to running out of cost budget, no further validation rules will be run";
                     (why.into(), Err(BudgetSpent))
                 }
                 Some(Err(error @ Failure::TooCostly)) => {
@@ -180,14 +248,25 @@ impl Evaluation {
     }
 
     /// `None` once the budget is spent.
-    fn evaluate(&mut self, program: &Program, variables: &Variables) -> Option<Result<Val, Failure>> {
+    fn evaluate(
+        &mut self,
+        program: &Program,
+        variables: &Variables,
+    ) -> Option<Result<Val, Failure>> {
         let (outcome, cost) = program.eval_within(variables, CALL_LIMIT);
         self.budget = self.budget.checked_sub(cost.min(CALL_LIMIT + 1))?;
         Some(outcome)
     }
 
-    fn report(&mut self, place: Place<'_>, rule: &Rule, variables: &Variables) -> Result<(), BudgetSpent> {
-        let within = field_path::resolve(place.node, &rule.field_path, true).map(|(path, _)| path).unwrap_or_default();
+    fn report(
+        &mut self,
+        place: Place<'_>,
+        rule: &Rule,
+        variables: &Variables,
+    ) -> Result<(), BudgetSpent> {
+        let within = field_path::resolve(place.node, &rule.field_path, true)
+            .map(|(path, _)| path)
+            .unwrap_or_default();
         let path = place.path(&within);
         let kind = &place.node.kind;
         let message = self.message(rule, variables);
@@ -197,8 +276,16 @@ impl Evaluation {
             (Ok(_), Some("FieldValueDuplicate")) => FieldError::duplicate(path, kind),
             (Ok(message) | Err(message), _) => FieldError::invalid(path, kind, message),
         };
-        let excused = !rule.is_transition() && place.nearest.is_some_and(|(old, new)| old.is_unchanged(new));
-        if excused { &mut self.excused } else { &mut self.errors }.push(error);
+        let excused = !rule.is_transition()
+            && place
+                .nearest
+                .is_some_and(|(old, new)| old.is_unchanged(new));
+        if excused {
+            &mut self.excused
+        } else {
+            &mut self.errors
+        }
+        .push(error);
         message.map(drop).map_err(|_| BudgetSpent)
     }
 
@@ -207,14 +294,16 @@ impl Evaluation {
         const STOPPED: &str = "no further validation rules will be run";
         let source = &rule.message_expression;
         match Program::compile(source).map(|program| self.evaluate(&program, variables)) {
-            Ok(None) => {
-                Err(format!("messageExpression evaluation failed due to running out of cost budget, {STOPPED}"))
-            }
-            Ok(Some(Err(Failure::TooCostly))) => {
-                Err(format!("{STOPPED} due to call cost exceeds limit for messageExpression: {}", quote(source)))
-            }
+            Ok(None) => Err(format!(
+                "messageExpression evaluation failed due to running out of cost budget, {STOPPED}"
+            )),
+            Ok(Some(Err(Failure::TooCostly))) => Err(format!(
+                "{STOPPED} due to call cost exceeds limit for messageExpression: {}",
+                quote(source)
+            )),
             Ok(Some(Ok(Val::String(text))))
-                if (1..=LONGEST_MESSAGE).contains(&text.trim().len()) && !text.trim().contains('\n') =>
+                if (1..=LONGEST_MESSAGE).contains(&text.trim().len())
+                    && !text.trim().contains('\n') =>
             {
                 Ok(text.trim().into())
             }
@@ -228,20 +317,31 @@ impl Evaluation {
 fn typed(node: &Node, value: &Value) -> Val {
     let special = match value {
         Value::Object(fields) => {
-            let present = fields.iter().filter(|(_, value)| !value.is_null() || node.properties.is_empty());
-            let field =
-                |name: &str, value: &Value| node.child(name).map_or_else(|| value.into(), |child| typed(child, value));
-            Some(Val::map(present.map(|(name, value)| (name.as_str().into(), field(name, value)))))
+            let present = fields
+                .iter()
+                .filter(|(_, value)| !value.is_null() || node.properties.is_empty());
+            let field = |name: &str, value: &Value| {
+                node.child(name)
+                    .map_or_else(|| value.into(), |child| typed(child, value))
+            };
+            Some(Val::map(present.map(|(name, value)| {
+                (name.as_str().into(), field(name, value))
+            })))
         }
         Value::Array(items) => node.items.as_ref().map(|child| {
-            Val::typed_list(items.iter().map(|item| typed(child, item)).collect(), node.list_type.clone())
+            Val::typed_list(
+                items.iter().map(|item| typed(child, item)).collect(),
+                node.list_type.clone(),
+            )
         }),
         Value::Number(number) if node.kind == "number" => number.as_f64().map(Val::Double),
         Value::String(text) if node.kind == "string" => match node.format.as_str() {
             "duration" => formats::duration(text).map(Val::Duration),
             "date" => formats::date(text).map(Val::Timestamp),
             "date-time" => time::timestamp(text).ok().map(Val::Timestamp),
-            "byte" => decode_base64(text).ok().map(|bytes| Val::Bytes(bytes.into())),
+            "byte" => decode_base64(text)
+                .ok()
+                .map(|bytes| Val::Bytes(bytes.into())),
             _ => None,
         },
         _ => None,

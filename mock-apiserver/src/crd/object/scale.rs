@@ -20,7 +20,12 @@ pub(super) struct Scale {
 
 impl Scale {
     pub(super) fn new(paths: &Value) -> Option<Scale> {
-        let path = |key: &str| paths[key].as_str().filter(|path| path.starts_with('.')).map(str::to_owned);
+        let path = |key: &str| {
+            paths[key]
+                .as_str()
+                .filter(|path| path.starts_with('.'))
+                .map(str::to_owned)
+        };
         Some(Scale {
             wanted: path("specReplicasPath")?,
             current: path("statusReplicasPath")?,
@@ -37,17 +42,23 @@ impl Scale {
     }
 
     pub(super) fn check_status(&self, object: &Value) -> impl Iterator<Item = FieldError> {
-        let selector = self
-            .selector
-            .as_ref()
-            .and_then(|path| nested(object, path, "string").err().map(|why| FieldError::invalid(path, "", why)));
-        check_count(object, &self.current).into_iter().chain(selector)
+        let selector = self.selector.as_ref().and_then(|path| {
+            nested(object, path, "string")
+                .err()
+                .map(|why| FieldError::invalid(path, "", why))
+        });
+        check_count(object, &self.current)
+            .into_iter()
+            .chain(selector)
     }
 
     pub(super) fn read(&self, object: &Value) -> Result<Value> {
         let scale = self.read_for_update(object)?;
         if scale.int("spec.replicas") == UNSET {
-            return Err(Status::internal(format!("the spec replicas field {} does not exist", quote(&self.wanted))));
+            return Err(Status::internal(format!(
+                "the spec replicas field {} does not exist",
+                quote(&self.wanted)
+            )));
         }
         Ok(scale)
     }
@@ -55,23 +66,38 @@ impl Scale {
     pub(super) fn read_for_update(&self, object: &Value) -> Result<Value> {
         let read = |path: &str, of: &str| nested(object, path, of).map_err(Status::untyped);
         let mut scale = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "spec": {}});
-        for key in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+        for key in [
+            "name",
+            "namespace",
+            "uid",
+            "resourceVersion",
+            "creationTimestamp",
+        ] {
             scale.copy_from(object, &format!("metadata.{key}"));
         }
         let wanted = read(&self.wanted, "int64")?.map_or(UNSET, |count| count.int(""));
         scale.put("spec.replicas", Some(wanted).filter(|&count| count != 0));
-        scale.put("status.replicas", read(&self.current, "int64")?.map_or(0, |count| count.int("")));
+        scale.put(
+            "status.replicas",
+            read(&self.current, "int64")?.map_or(0, |count| count.int("")),
+        );
         if let Some(path) = &self.selector {
-            scale.put("status.selector", read(path, "string")?.filter(|&selector| selector != "").cloned());
+            scale.put(
+                "status.selector",
+                read(path, "string")?
+                    .filter(|&selector| selector != "")
+                    .cloned(),
+            );
         }
         Ok(scale)
     }
 
     pub(super) fn write(&self, object: &mut Value, scale: &Value) -> Result<()> {
         match scale.int("spec.replicas") {
-            UNSET => {
-                Err(Status::bad_request(format!("the spec replicas field {} cannot be empty", quote(&self.wanted))))
-            }
+            UNSET => Err(Status::bad_request(format!(
+                "the spec replicas field {} cannot be empty",
+                quote(&self.wanted)
+            ))),
             replicas => {
                 object.put(self.replicas_path(), replicas);
                 Ok(())
@@ -81,12 +107,16 @@ impl Scale {
 }
 
 fn check_count(object: &Value, path: &str) -> Option<FieldError> {
-    let (count, why) = match nested(object, path, "int64").map(|count| count.map_or(0, |count| count.int(""))) {
-        Err(why) => (0, why),
-        Ok(count @ ..0) => (count, "should be a non-negative integer".into()),
-        Ok(count) if count > i32::MAX.into() => (count, format!("should be less than or equal to {}", i32::MAX)),
-        Ok(_) => return None,
-    };
+    let (count, why) =
+        match nested(object, path, "int64").map(|count| count.map_or(0, |count| count.int(""))) {
+            Err(why) => (0, why),
+            Ok(count @ ..0) => (count, "should be a non-negative integer".into()),
+            Ok(count) if count > i32::MAX.into() => (
+                count,
+                format!("should be less than or equal to {}", i32::MAX),
+            ),
+            Ok(_) => return None,
+        };
     Some(FieldError::invalid(path, count, why))
 }
 
@@ -109,5 +139,9 @@ fn nested<'a>(object: &'a Value, path: &str, of: &str) -> Result<Option<&'a Valu
             other => return Err(mismatch(&path[..read], other, "map[string]interface{}")),
         };
     }
-    if go::type_name(value) == of { Ok(Some(value)) } else { Err(mismatch(path, value, of)) }
+    if go::type_name(value) == of {
+        Ok(Some(value))
+    } else {
+        Err(mismatch(path, value, of))
+    }
 }

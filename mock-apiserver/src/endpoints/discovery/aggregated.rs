@@ -18,14 +18,25 @@ const MEDIA_TYPE: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 /// The answer to `/api` or `/apis`, if the client prefers the aggregated form.
 pub(super) fn answer(call: &Call<'_>, registry: &Registry, root: &str) -> Option<Response<Body>> {
     let clauses = media::accepted(call);
-    let forms = clauses.iter().filter(|clause| clause.media_type != media::PROTOBUF);
+    let forms = clauses
+        .iter()
+        .filter(|clause| clause.media_type != media::PROTOBUF);
     let mut forms = forms.map(|clause| ["g", "v", "as"].map(|name| clause.parameter(name)));
     let aggregated = ["apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList"];
-    if call.method != Method::GET || forms.find(|form| *form == aggregated || *form == [""; 3]) != Some(aggregated) {
+    if call.method != Method::GET
+        || forms.find(|form| *form == aggregated || *form == [""; 3]) != Some(aggregated)
+    {
         return None;
     }
-    let names = if root == "api" { vec![""] } else { groups::names(registry) };
-    let items: Vec<Value> = names.into_iter().map(|name| group(registry, name)).collect();
+    let names = if root == "api" {
+        vec![""]
+    } else {
+        groups::names(registry)
+    };
+    let items: Vec<Value> = names
+        .into_iter()
+        .map(|name| group(registry, name))
+        .collect();
     let list = json!({"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": items});
     let text = list.to_string();
     let tag = format!("\"{:016X}\"", call.cluster.shared.random.hash(&[&text]));
@@ -35,23 +46,35 @@ pub(super) fn answer(call: &Call<'_>, registry: &Registry, root: &str) -> Option
         respond::with_type(200, MEDIA_TYPE, Body::whole(text))
     };
     response.headers_mut().insert(ETAG, tag.parse().ok()?);
-    response.headers_mut().insert(VARY, HeaderValue::from_static("Accept"));
+    response
+        .headers_mut()
+        .insert(VARY, HeaderValue::from_static("Accept"));
     Some(response)
 }
 
 fn group(registry: &Registry, name: &str) -> Value {
     let version = |version| {
-        let resources: Value = groups::resources(registry, name, version).map(resource).collect();
+        let resources: Value = groups::resources(registry, name, version)
+            .map(resource)
+            .collect();
         json!({"version": version, "resources": resources, "freshness": "Current"})
     };
-    let versions: Value = groups::versions(registry, name).into_iter().map(version).collect();
+    let versions: Value = groups::versions(registry, name)
+        .into_iter()
+        .map(version)
+        .collect();
     json!({"metadata": without_empty(json!({"name": name})), "versions": versions})
 }
 
 fn resource(target: &Target) -> Value {
     let resource = &target.resource;
-    // The real server leaves out the group and version of a built-in kind where they are the document's own.
-    let own = if resource.custom { (resource.group.as_str(), resource.version.as_str()) } else { ("", "") };
+    // The real server leaves out the group and version of a built-in kind where they are the
+    // document's own.
+    let own = if resource.custom {
+        (resource.group.as_str(), resource.version.as_str())
+    } else {
+        ("", "")
+    };
     let kind = |(group, version): (&str, &str), kind: &str| json!({"group": group, "version": version, "kind": kind});
     let subresources = resource.subresources.iter().map(|subresource| {
         let response = match subresource.body {

@@ -26,27 +26,48 @@ pub(super) fn names(registry: &Registry) -> Vec<&str> {
 
 /// The versions of a group, the preferred one first.
 pub(super) fn versions<'a>(registry: &'a Registry, group: &str) -> Vec<&'a str> {
-    let mut versions: Vec<&str> = registry.in_group(group).map(|target| target.resource.version.as_str()).collect();
+    let mut versions: Vec<&str> = registry
+        .in_group(group)
+        .map(|target| target.resource.version.as_str())
+        .collect();
     versions.sort_by_key(|version| version_rank(version));
     versions.dedup();
     versions
 }
 
-pub(super) fn resources<'a>(registry: &'a Registry, group: &str, version: &'a str) -> impl Iterator<Item = &'a Target> {
-    registry.in_group(group).filter(move |target| target.resource.version == version)
+pub(super) fn resources<'a>(
+    registry: &'a Registry,
+    group: &str,
+    version: &'a str,
+) -> impl Iterator<Item = &'a Target> {
+    registry
+        .in_group(group)
+        .filter(move |target| target.resource.version == version)
 }
 
 /// The verbs in the order in which the real server lists them.
 pub(super) fn verbs(target: &Target) -> &'static [&'static str] {
     match (target.resource.custom, target.terminating) {
         (false, _) => target.resource.verbs,
-        (true, false) => &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
+        (true, false) => &[
+            "delete",
+            "deletecollection",
+            "get",
+            "list",
+            "patch",
+            "create",
+            "update",
+            "watch",
+        ],
         (true, true) => &["delete", "deletecollection", "get", "list", "watch"],
     }
 }
 
 pub(super) fn group_list(registry: &Registry) -> Value {
-    let groups: Vec<Value> = names(registry).into_iter().filter_map(|name| describe_group(registry, name)).collect();
+    let groups: Vec<Value> = names(registry)
+        .into_iter()
+        .filter_map(|name| describe_group(registry, name))
+        .collect();
     json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups})
 }
 
@@ -58,7 +79,8 @@ pub(super) fn group(registry: &Registry, name: &str) -> Option<Value> {
 }
 
 fn describe_group(registry: &Registry, name: &str) -> Option<Value> {
-    let describe = |version| json!({"groupVersion": api_version(name, version), "version": version});
+    let describe =
+        |version| json!({"groupVersion": api_version(name, version), "version": version});
     let versions: Vec<Value> = versions(registry, name).into_iter().map(describe).collect();
     Some(json!({"name": name, "versions": versions, "preferredVersion": versions.first()?}))
 }
@@ -107,12 +129,14 @@ fn subresources(resource: &Resource) -> impl Iterator<Item = Value> {
     })
 }
 
-/// The `storageVersionHash` of a resource. The real server stores a few kinds in a version that it does not serve.
+/// The `storageVersionHash` of a resource. The real server stores a few kinds in a version that it
+/// does not serve.
 fn storage_hash(storage: &Resource) -> String {
     let version = match (storage.group.as_str(), storage.kind.as_str()) {
         ("apiextensions.k8s.io", _) | ("storage.k8s.io", "VolumeAttributesClass") => "v1beta1",
         ("resource.k8s.io", _) => "v1beta2",
         _ => storage.version.as_str(),
     };
-    BASE64_STANDARD.encode(&Sha256::digest(format!("{}/{version}/{}", storage.group, storage.kind))[..8])
+    BASE64_STANDARD
+        .encode(&Sha256::digest(format!("{}/{version}/{}", storage.group, storage.kind))[..8])
 }

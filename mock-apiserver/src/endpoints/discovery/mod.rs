@@ -13,13 +13,22 @@ use crate::endpoints::request::{Call, media};
 use crate::endpoints::respond;
 use crate::meta::status::{Result, Status};
 
-const HEALTH_CHECKS: [&str; 6] = ["ping", "log", "etcd", "etcd-readiness", "informer-sync", "shutdown"];
+const HEALTH_CHECKS: [&str; 6] = [
+    "ping",
+    "log",
+    "etcd",
+    "etcd-readiness",
+    "informer-sync",
+    "shutdown",
+];
 
 pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
     let segments: Vec<&str> = call.info.path.trim_matches('/').split('/').collect();
     let registry = &call.cluster.state().registry.clone();
     let document = match segments[..] {
-        ["api" | "apis"] if let Some(response) = aggregated::answer(call, registry, segments[0]) => {
+        ["api" | "apis"]
+            if let Some(response) = aggregated::answer(call, registry, segments[0]) =>
+        {
             return Ok(response);
         }
         ["api"] => Some(json!({
@@ -27,28 +36,40 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
             "versions": ["v1"],
             "serverAddressByClientCIDRs": [{"clientCIDR": "0.0.0.0/0", "serverAddress": call.header(HOST)}],
         })),
-        ["api", version] => Some(groups::resource_list(registry, "", version).ok_or_else(|| Status::generic(404))?),
+        ["api", version] => {
+            Some(groups::resource_list(registry, "", version).ok_or_else(|| Status::generic(404))?)
+        }
         ["apis"] => Some(groups::group_list(registry)),
         ["apis", group] => groups::group(registry, group),
         ["apis", group, version] => match groups::resource_list(registry, group, version) {
             None if Registry::is_builtin_group(group) => return Err(Status::generic(404)),
             list => list,
         },
-        ["openapi", ref path @ ..] => return crate::endpoints::openapi::answer(call, registry, path),
+        ["openapi", ref path @ ..] => {
+            return crate::endpoints::openapi::answer(call, registry, path);
+        }
         ["version"] => Some(version()),
         [""] => Some(paths(registry)),
-        [probe @ ("healthz" | "livez" | "readyz"), ref check @ ..] => return Ok(health(call, probe, check)),
+        [probe @ ("healthz" | "livez" | "readyz"), ref check @ ..] => {
+            return Ok(health(call, probe, check));
+        }
         ["metrics" | "debug" | "logs" | "openid" | ".well-known", ..] => {
             return Err(Status::unimplemented(&call.info.path));
         }
         _ => None,
     };
-    let Some(document) = document else { return Ok(respond::page_not_found()) };
+    let Some(document) = document else {
+        return Ok(respond::page_not_found());
+    };
     if call.method != Method::GET && !matches!(segments[..], ["apis"] | ["apis", _]) {
         return Err(Status::generic(405));
     }
     let (syntax, _) = media::negotiate(call, false)?;
-    Ok(respond::encoded(200, syntax, format!("{document}\n").into()))
+    Ok(respond::encoded(
+        200,
+        syntax,
+        format!("{document}\n").into(),
+    ))
 }
 
 fn version() -> Value {
@@ -70,10 +91,26 @@ fn version() -> Value {
 }
 
 fn paths(registry: &Registry) -> Value {
-    let fixed = ["/api", "/api/v1", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"];
+    let fixed = [
+        "/api",
+        "/api/v1",
+        "/apis",
+        "/healthz",
+        "/livez",
+        "/openapi/v2",
+        "/openapi/v3",
+        "/readyz",
+        "/version",
+    ];
     let mut paths: std::collections::BTreeSet<String> = fixed.map(str::to_owned).into();
-    for target in registry.all().filter(|target| !target.resource.group.is_empty()) {
-        paths.extend([format!("/apis/{}", target.resource.group), format!("/apis/{}", target.api_version)]);
+    for target in registry
+        .all()
+        .filter(|target| !target.resource.group.is_empty())
+    {
+        paths.extend([
+            format!("/apis/{}", target.resource.group),
+            format!("/apis/{}", target.api_version),
+        ]);
     }
     json!({"paths": paths})
 }
@@ -81,7 +118,10 @@ fn paths(registry: &Registry) -> Value {
 fn health(call: &Call<'_>, probe: &str, check: &[&str]) -> Response<Body> {
     match check {
         [] if call.query.get("verbose").is_some() => {
-            let lines: String = HEALTH_CHECKS.iter().map(|check| format!("[+]{check} ok\n")).collect();
+            let lines: String = HEALTH_CHECKS
+                .iter()
+                .map(|check| format!("[+]{check} ok\n"))
+                .collect();
             respond::text(200, format!("{lines}{probe} check passed\n"))
         }
         [] => respond::text(200, "ok"),

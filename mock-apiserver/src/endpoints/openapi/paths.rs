@@ -8,7 +8,12 @@ use crate::store::resource::Resource;
 
 const WRITE: &[&str] = &["dryRun", "fieldManager", "fieldValidation"];
 const PATCH: &[&str] = &["dryRun", "fieldManager", "fieldValidation", "force"];
-const DELETE: &[&str] = &["dryRun", "gracePeriodSeconds", "orphanDependents", "propagationPolicy"];
+const DELETE: &[&str] = &[
+    "dryRun",
+    "gracePeriodSeconds",
+    "orphanDependents",
+    "propagationPolicy",
+];
 const LIST: &[&str] = &[
     "allowWatchBookmarks",
     "continue",
@@ -21,12 +26,24 @@ const LIST: &[&str] = &[
     "timeoutSeconds",
     "watch",
 ];
-const PATCH_TYPES: [&str; 4] =
-    ["apply-patch+yaml", "json-patch+json", "merge-patch+json", "strategic-merge-patch+json"];
+const PATCH_TYPES: [&str; 4] = [
+    "apply-patch+yaml",
+    "json-patch+json",
+    "merge-patch+json",
+    "strategic-merge-patch+json",
+];
 
 /// The path of a resource's group and version: `/api/v1` or `/apis/GROUP/VERSION`.
 pub(super) fn root(resource: &Resource) -> String {
-    format!("/{}/{}", if resource.group.is_empty() { "api" } else { "apis" }, resource.api_version())
+    format!(
+        "/{}/{}",
+        if resource.group.is_empty() {
+            "api"
+        } else {
+            "apis"
+        },
+        resource.api_version()
+    )
 }
 
 pub(super) fn of(resource: &Resource, components: &mut Components) -> Map<String, Value> {
@@ -35,27 +52,46 @@ pub(super) fn of(resource: &Resource, components: &mut Components) -> Map<String
     let own = (&*resource.group, &*resource.version, &*resource.kind);
     let mut paths = Map::new();
     let mut add = |path: String, verb: &str, body: (&str, &str, &str)| {
-        let Some((method, operation)) = operation(resource, verb, body, components) else { return };
-        let names = ["name", "namespace"].into_iter().filter(|name| path.contains(&format!("{{{name}}}")));
+        let Some((method, operation)) = operation(resource, verb, body, components) else {
+            return;
+        };
+        let names = ["name", "namespace"]
+            .into_iter()
+            .filter(|name| path.contains(&format!("{{{name}}}")));
         let parameters: Value = names.map(|name| parameter(name, "path")).collect();
-        paths.entry(path).or_insert_with(|| json!({"parameters": parameters}))[method] = operation;
+        paths
+            .entry(path)
+            .or_insert_with(|| json!({"parameters": parameters}))[method] = operation;
     };
     for &verb in resource.verbs {
         let on_collection = matches!(verb, "create" | "deletecollection" | "list");
-        add(if on_collection { collection.clone() } else { format!("{collection}/{{name}}") }, verb, own);
+        add(
+            if on_collection {
+                collection.clone()
+            } else {
+                format!("{collection}/{{name}}")
+            },
+            verb,
+            own,
+        );
         if verb == "list" {
             add(everywhere.clone(), verb, own);
         }
     }
     for subresource in &resource.subresources {
         for verb in subresource.verbs {
-            add(format!("{collection}/{{name}}/{}", subresource.name), verb, subresource.body.unwrap_or(own));
+            add(
+                format!("{collection}/{{name}}/{}", subresource.name),
+                verb,
+                subresource.body.unwrap_or(own),
+            );
         }
     }
     paths
 }
 
-/// The HTTP method of a verb, and its description. `None` for a watch, which is a parameter of a list.
+/// The HTTP method of a verb, and its description. `None` for a watch, which is a parameter of a
+/// list.
 fn operation(
     resource: &Resource,
     verb: &str,
@@ -77,7 +113,10 @@ fn operation(
         _ => components.kind(&api_version(group, version), kind),
     }?;
     let content = |types: &[&str], schema: &Value| -> Value {
-        types.iter().map(|name| (format!("application/{name}"), json!({"schema": schema}))).collect()
+        types
+            .iter()
+            .map(|name| (format!("application/{name}"), json!({"schema": schema})))
+            .collect()
     };
     let mut operation = json!({
         "parameters": Value::from_iter(parameters.iter().map(|name| parameter(name, "query"))),
@@ -87,7 +126,10 @@ fn operation(
     });
     let body = match verb {
         "create" | "update" => content(&["json", "yaml"], &answer),
-        "patch" => content(&PATCH_TYPES[..if resource.custom { 3 } else { 4 }], &json!({"type": "object"})),
+        "patch" => content(
+            &PATCH_TYPES[..if resource.custom { 3 } else { 4 }],
+            &json!({"type": "object"}),
+        ),
         _ => return Some((method, operation)),
     };
     operation["requestBody"] = json!({"content": body, "required": true});
@@ -96,7 +138,9 @@ fn operation(
 
 fn parameter(name: &str, place: &str) -> Value {
     let kind = match name {
-        "allowWatchBookmarks" | "force" | "orphanDependents" | "sendInitialEvents" | "watch" => "boolean",
+        "allowWatchBookmarks" | "force" | "orphanDependents" | "sendInitialEvents" | "watch" => {
+            "boolean"
+        }
         "gracePeriodSeconds" | "limit" | "timeoutSeconds" => "integer",
         _ => "string",
     };

@@ -18,11 +18,17 @@ pub(super) struct Components {
 
 impl Components {
     pub(super) fn v2() -> Components {
-        Components { schemas: Map::new(), v3: false }
+        Components {
+            schemas: Map::new(),
+            v3: false,
+        }
     }
 
     pub(super) fn v3() -> Components {
-        Components { schemas: Map::new(), v3: true }
+        Components {
+            schemas: Map::new(),
+            v3: true,
+        }
     }
 
     /// A reference to a built-in kind, or to a custom one that has been added.
@@ -31,7 +37,9 @@ impl Components {
             Some(schema) => Some(self.schema(schema.root())),
             None => {
                 let name = custom_name(api_version, kind);
-                self.schemas.contains_key(&name).then(|| self.reference(&name))
+                self.schemas
+                    .contains_key(&name)
+                    .then(|| self.reference(&name))
             }
         }
     }
@@ -40,14 +48,17 @@ impl Components {
     pub(super) fn add_custom(&mut self, resource: &Resource, schema: &Value) {
         let api_version = resource.api_version();
         let item = self.reference(&custom_name(&api_version, &resource.kind));
-        let list =
-            json!({"type": "object", "required": ["items"], "properties": {"items": {"type": "array", "items": item}}});
-        for (kind, mut schema, metadata) in
-            [(&resource.kind, schema.clone(), "meta.v1.ObjectMeta"), (&resource.list_kind, list, "meta.v1.ListMeta")]
-        {
+        let list = json!({"type": "object", "required": ["items"], "properties": {"items": {"type": "array", "items": item}}});
+        for (kind, mut schema, metadata) in [
+            (&resource.kind, schema.clone(), "meta.v1.ObjectMeta"),
+            (&resource.list_kind, list, "meta.v1.ListMeta"),
+        ] {
             schema.put("properties.apiVersion.type", "string");
             schema.put("properties.kind.type", "string");
-            schema.put("properties.metadata", json!({"allOf": [self.schema(&Type::well_known(metadata))]}));
+            schema.put(
+                "properties.metadata",
+                json!({"allOf": [self.schema(&Type::well_known(metadata))]}),
+            );
             schema.put(KIND, group_version_kind(&api_version, kind));
             self.schemas.insert(custom_name(&api_version, kind), schema);
         }
@@ -62,7 +73,14 @@ impl Components {
             (_, Some(named), _) => self.structure(named),
             (Type::Scalar(scalar, _), ..) => self.scalar(*scalar),
             (Type::List(list), ..) => json!({"type": "array", "items": self.schema(&list.item)}),
-            (_, _, Some(Object { values: Some(values), .. })) => {
+            (
+                _,
+                _,
+                Some(Object {
+                    values: Some(values),
+                    ..
+                }),
+            ) => {
                 json!({"type": "object", "additionalProperties": self.schema(values)})
             }
             _ => json!({}),
@@ -74,11 +92,17 @@ impl Components {
             // Holds the place while a type that contains itself is described.
             self.schemas.insert(named.published.into(), Value::Null);
             let fields = &named.object().fields;
-            let properties: Map<_, _> =
-                fields.iter().map(|field| (field.name.to_string(), self.property(field))).collect();
-            let required: Value =
-                fields.iter().filter(|field| field.attributes.flag("required")).map(|field| &*field.name).collect();
-            let api_version = Some(named.attributes.text("kind")).filter(|api_version| !api_version.is_empty());
+            let properties: Map<_, _> = fields
+                .iter()
+                .map(|field| (field.name.to_string(), self.property(field)))
+                .collect();
+            let required: Value = fields
+                .iter()
+                .filter(|field| field.attributes.flag("required"))
+                .map(|field| &*field.name)
+                .collect();
+            let api_version =
+                Some(named.attributes.text("kind")).filter(|api_version| !api_version.is_empty());
             self.schemas[named.published] = without_empty(json!({
                 "type": "object",
                 "properties": Some(properties).filter(|properties| !properties.is_empty()),
@@ -117,9 +141,12 @@ impl Components {
     fn scalar(&mut self, scalar: Scalar) -> Value {
         const META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1";
         const EXTENSIONS: &str = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1";
-        let typed = |kind: &str, format: &str| without_empty(json!({"type": kind, "format": format}));
+        let typed =
+            |kind: &str, format: &str| without_empty(json!({"type": kind, "format": format}));
         let string_or = |kind: &str, format: &str| match self.v3 {
-            true => without_empty(json!({"oneOf": [{"type": "string"}, {"type": kind}], "format": format})),
+            true => without_empty(
+                json!({"oneOf": [{"type": "string"}, {"type": kind}], "format": format}),
+            ),
             false => typed("string", format),
         };
         let (package, name, schema) = match scalar {
@@ -132,11 +159,21 @@ impl Components {
             Scalar::Time => (META, "Time", typed("string", "date-time")),
             Scalar::MicroTime => (META, "MicroTime", typed("string", "date-time")),
             Scalar::Fields => (META, "FieldsV1", typed("object", "")),
-            Scalar::Quantity => ("io.k8s.apimachinery.pkg.api.resource", "Quantity", string_or("number", "")),
-            Scalar::IntOrString => {
-                ("io.k8s.apimachinery.pkg.util.intstr", "IntOrString", string_or("integer", "int-or-string"))
-            }
-            Scalar::Raw => ("io.k8s.apimachinery.pkg.runtime", "RawExtension", typed("object", "")),
+            Scalar::Quantity => (
+                "io.k8s.apimachinery.pkg.api.resource",
+                "Quantity",
+                string_or("number", ""),
+            ),
+            Scalar::IntOrString => (
+                "io.k8s.apimachinery.pkg.util.intstr",
+                "IntOrString",
+                string_or("integer", "int-or-string"),
+            ),
+            Scalar::Raw => (
+                "io.k8s.apimachinery.pkg.runtime",
+                "RawExtension",
+                typed("object", ""),
+            ),
             Scalar::Json => (EXTENSIONS, "JSON", json!({})),
             Scalar::SchemaOrSchemas => (EXTENSIONS, "JSONSchemaPropsOrArray", json!({})),
             Scalar::SchemaOrBool => (EXTENSIONS, "JSONSchemaPropsOrBool", json!({})),
@@ -151,7 +188,11 @@ impl Components {
 /// The name of a custom kind in OpenAPI, such as `com.example.v1.Widget`.
 fn custom_name(api_version: &str, kind: &str) -> String {
     let (group, version) = split_api_version(api_version);
-    group.rsplit('.').chain([version, kind]).collect::<Vec<_>>().join(".")
+    group
+        .rsplit('.')
+        .chain([version, kind])
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 fn group_version_kind(api_version: &str, kind: &str) -> Value {

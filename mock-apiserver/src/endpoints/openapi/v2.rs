@@ -1,4 +1,5 @@
-//! OpenAPI v2, as JSON and in the protobuf form of the gnostic project, which is all that client-go reads.
+//! OpenAPI v2, as JSON and in the protobuf form of the gnostic project, which is all that client-go
+//! reads.
 
 use serde_json::{Value, json};
 
@@ -18,9 +19,18 @@ pub(super) fn document() -> Value {
 /// The document in protobuf. The field numbers are those of gnostic's `OpenAPIv2.proto`.
 pub(super) fn protobuf() -> Vec<u8> {
     let document = document();
-    let info = [field(1, document.str("info.title")), field(2, document.str("info.version"))].concat();
-    [field(1, document.str("swagger")), field(2, info), field(8, []), field(9, named_schemas(&document["definitions"]))]
-        .concat()
+    let info = [
+        field(1, document.str("info.title")),
+        field(2, document.str("info.version")),
+    ]
+    .concat();
+    [
+        field(1, document.str("swagger")),
+        field(2, info),
+        field(8, []),
+        field(9, named_schemas(&document["definitions"])),
+    ]
+    .concat()
 }
 
 fn named_schemas(schemas: &Value) -> Vec<u8> {
@@ -35,13 +45,20 @@ fn schema(schema: &Value) -> Vec<u8> {
     let keyword = |(key, value): (&String, &Value)| match key.as_str() {
         "$ref" => field(1, value.str("")),
         "format" => field(2, value.str("")),
-        "required" => value.strs("").into_iter().flat_map(|name| field(19, name)).collect(),
+        "required" => value
+            .strs("")
+            .into_iter()
+            .flat_map(|name| field(19, name))
+            .collect(),
         "additionalProperties" => field(21, field(1, self::schema(value))),
         "type" => field(22, field(1, value.str(""))),
         "items" => field(23, field(1, self::schema(value))),
         "properties" => field(25, named_schemas(value)),
         // An extension's value travels as YAML, which JSON is.
-        _ => field(31, [field(1, key), field(2, field(2, value.to_string()))].concat()),
+        _ => field(
+            31,
+            [field(1, key), field(2, field(2, value.to_string()))].concat(),
+        ),
     };
     schema.map("").iter().flat_map(keyword).collect()
 }

@@ -22,7 +22,11 @@ impl Operation<'_> {
     pub(super) fn admit_mutating(&self, object: &mut Value, old: Option<&Value>) -> Result<()> {
         if old.is_none() && self.target.terminating {
             let why = "create not allowed while custom resource definition is terminating";
-            return Err(Status::forbidden(self.qualified(), self.subject(object), why));
+            return Err(Status::forbidden(
+                self.qualified(),
+                self.subject(object),
+                why,
+            ));
         }
         self.check_namespace(object, old.is_none())?;
         self.rules().admit(&self.cx, object, old)?;
@@ -41,7 +45,8 @@ impl Operation<'_> {
 
     /// Calls the mutating webhooks, and tells whether any changed the object.
     pub(super) fn call_mutators(&self, object: &mut Value, old: Option<&Value>) -> Result<bool> {
-        Ok(self.webhooks && admission::mutate(&self.admission(old, &|| self.write_options(old)), object)?)
+        Ok(self.webhooks
+            && admission::mutate(&self.admission(old, &|| self.write_options(old)), object)?)
     }
 
     pub(super) fn call_validators(&self, object: &Value, old: Option<&Value>) -> Result<()> {
@@ -54,7 +59,11 @@ impl Operation<'_> {
 
     pub(super) fn admit_deletion(&self, old: &Value, options: &DeleteOptions) -> Result<()> {
         if self.qualified() == NAMESPACES && IMMORTAL_NAMESPACES.contains(&self.cx.name) {
-            return Err(Status::forbidden(NAMESPACES, self.cx.name, "this namespace may not be deleted"));
+            return Err(Status::forbidden(
+                NAMESPACES,
+                self.cx.name,
+                "this namespace may not be deleted",
+            ));
         }
         if self.qualified() == PRIORITY_CLASSES && SYSTEM_PRIORITIES.contains(&self.cx.name) {
             let why = "this is a system priority class and cannot be deleted";
@@ -64,12 +73,19 @@ impl Operation<'_> {
             return Ok(());
         }
         let options = || options.to_json();
-        let admission = Admission { verb: "DELETE", ..self.admission(Some(old), &options) };
+        let admission = Admission {
+            verb: "DELETE",
+            ..self.admission(Some(old), &options)
+        };
         admission::mutate(&admission, &mut Value::Null)?;
         admission::validate(&admission, &Value::Null)
     }
 
-    fn admission<'b>(&'b self, old: Option<&'b Value>, options: &'b dyn Fn() -> Value) -> Admission<'b> {
+    fn admission<'b>(
+        &'b self,
+        old: Option<&'b Value>,
+        options: &'b dyn Fn() -> Value,
+    ) -> Admission<'b> {
         Admission {
             cluster: self.cluster,
             cx: &self.cx,
@@ -95,24 +111,40 @@ impl Operation<'_> {
         if name.is_empty() {
             return Ok(());
         }
-        let deleting = self.cluster.state().store.get(NAMESPACES, "", name).map(|namespace| namespace.deleting);
+        let deleting = self
+            .cluster
+            .state()
+            .store
+            .get(NAMESPACES, "", name)
+            .map(|namespace| namespace.deleting);
         if !(deleting.ok_or_else(|| Status::not_found(NAMESPACES, name))? && creating) {
             return Ok(());
         }
         let subject = self.subject(object);
-        let why = format!("unable to create new content in namespace {name} because it is being terminated");
+        let why = format!(
+            "unable to create new content in namespace {name} because it is being terminated"
+        );
         let cause = format!("namespace {name} is being terminated");
-        Err(Status::forbidden(self.qualified(), subject, why).with_cause(
-            "NamespaceTerminating",
-            cause,
-            "metadata.namespace",
-        ))
+        Err(
+            Status::forbidden(self.qualified(), subject, why).with_cause(
+                "NamespaceTerminating",
+                cause,
+                "metadata.namespace",
+            ),
+        )
     }
 
     /// How a refusal names an object, which may have no name yet.
     fn subject<'b>(&'b self, object: &'b Value) -> &'b str {
-        let names = [self.cx.name, meta(object, "name"), meta(object, "generateName")];
-        names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown")
+        let names = [
+            self.cx.name,
+            meta(object, "name"),
+            meta(object, "generateName"),
+        ];
+        names
+            .into_iter()
+            .find(|name| !name.is_empty())
+            .unwrap_or("Unknown")
     }
 
     pub(super) fn drop_repeated_owners(&self, object: &mut Value, when: &str) {
@@ -121,10 +153,14 @@ impl Operation<'_> {
             return;
         }
         let mut seen = BTreeSet::new();
-        let (kept, repeated): (Vec<&Value>, Vec<&Value>) =
-            owners.iter().partition(|owner| seen.insert(owner.to_string()));
+        let (kept, repeated): (Vec<&Value>, Vec<&Value>) = owners
+            .iter()
+            .partition(|owner| seen.insert(owner.to_string()));
         if !repeated.is_empty() {
-            let uids: Vec<&str> = repeated.iter().filter_map(|owner| owner["uid"].as_str()).collect();
+            let uids: Vec<&str> = repeated
+                .iter()
+                .filter_map(|owner| owner["uid"].as_str())
+                .collect();
             self.cx.warn(format!(
                 ".metadata.ownerReferences contains duplicate entries{when}; API server dedups owner references in \
                  1.20+, and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) \

@@ -22,7 +22,10 @@ impl ClusterView for Cluster {
     }
 
     fn is_allocated(&self, resource: Qualified<'_>, value: &str) -> bool {
-        self.state().store.collection(resource).is_some_and(|stored| stored.holds(value))
+        self.state()
+            .store
+            .collection(resource)
+            .is_some_and(|stored| stored.holds(value))
     }
 
     fn random(&self) -> &Random {
@@ -37,15 +40,25 @@ impl ClusterView for Cluster {
         name: &str,
         change: &mut dyn FnMut(&mut Value) -> Result<()>,
     ) -> Result<Value> {
-        modify(&self.as_user(cx.user.clone()), resource, (namespace, name), cx.dry_run, change)
+        modify(
+            &self.as_user(cx.user.clone()),
+            resource,
+            (namespace, name),
+            cx.dry_run,
+            change,
+        )
     }
 
     fn delete(&self, cx: &Context<'_>, options: &Value) -> Result<()> {
         let options = DeleteOptions::from_json(options)?;
         let cluster = self.as_user(cx.user.clone());
         let dry_run = cx.dry_run || options.dry_run;
-        with_internal_operation(&cluster, cx.resource.qualified(), (cx.namespace, cx.name), dry_run, &mut |operation| {
-            operation.delete_object(&options).map(drop)
-        })
+        with_internal_operation(
+            &cluster,
+            cx.resource.qualified(),
+            (cx.namespace, cx.name),
+            dry_run,
+            &mut |operation| operation.delete_object(&options).map(drop),
+        )
     }
 }

@@ -23,7 +23,12 @@ impl Operation<'_> {
     pub(super) fn create(&self, call: &Call<'_>) -> Result<Answer> {
         let mut object = body::object(call, self)?;
         self.target.default(&mut object);
-        for key in ["creationTimestamp", "uid", "deletionTimestamp", "deletionGracePeriodSeconds"] {
+        for key in [
+            "creationTimestamp",
+            "uid",
+            "deletionTimestamp",
+            "deletionGracePeriodSeconds",
+        ] {
             set_meta(&mut object, key, Value::Null);
         }
         self.set_namespace(&mut object)?;
@@ -35,14 +40,20 @@ impl Operation<'_> {
             return self.insert_with_generated_name(&object).map(Answer::Stored);
         }
         let name = meta(&object, "name").to_owned();
-        self.insert(object, false)?.map(Answer::Stored).ok_or_else(|| self.already_exists(&name))
+        self.insert(object, false)?
+            .map(Answer::Stored)
+            .ok_or_else(|| self.already_exists(&name))
     }
 
     fn insert_with_generated_name(&self, template: &Value) -> Result<Arc<Object>> {
         let mut name = String::new();
         for _ in 0..NAME_ATTEMPTS {
             let random = &self.cluster.shared.random;
-            name = random.name(&self.cx.resource.plural, self.cx.namespace, meta(template, "generateName"));
+            name = random.name(
+                &self.cx.resource.plural,
+                self.cx.namespace,
+                meta(template, "generateName"),
+            );
             let mut object = template.clone();
             set_meta(&mut object, "name", name.as_str());
             if let Some(stored) = self.insert(object, false)? {
@@ -50,13 +61,19 @@ impl Operation<'_> {
             }
         }
         let mut status = Status::already_exists(self.qualified(), &name).retry_after(1);
-        status.message.push_str(", the server was not able to generate a unique name for the object");
+        status
+            .message
+            .push_str(", the server was not able to generate a unique name for the object");
         Err(status)
     }
 
     fn already_exists(&self, name: &str) -> Status {
         let mut status = Status::already_exists(self.qualified(), name);
-        if self.cx.get(self.qualified(), self.cx.namespace, name).is_some_and(|stored| stored.deleting) {
+        if self
+            .cx
+            .get(self.qualified(), self.cx.namespace, name)
+            .is_some_and(|stored| stored.deleting)
+        {
             status.message.insert_str(0, "object is being deleted: ");
         }
         status
@@ -67,33 +84,54 @@ impl Operation<'_> {
         let cx = &self.cx;
         let rules = self.rules();
         let storage = &self.target.storage;
-        let uid =
-            self.cluster.shared.random.uid(&[&storage.group, &storage.plural, cx.namespace, meta(&object, "name")]);
+        let uid = self.cluster.shared.random.uid(&[
+            &storage.group,
+            &storage.plural,
+            cx.namespace,
+            meta(&object, "name"),
+        ]);
         set_meta(&mut object, "uid", uid);
         set_meta(&mut object, "selfLink", Value::Null);
         set_meta(&mut object, "creationTimestamp", format_time(cx.now));
         self.set_namespace(&mut object)?;
 
-        let _guard = cx.resource.allocated.is_some().then(|| self.cluster.shared.allocating.lock());
+        let _guard = cx
+            .resource
+            .allocated
+            .is_some()
+            .then(|| self.cluster.shared.allocating.lock());
         rules.prepare_create(cx, &mut object)?;
         cx.resource.schema.normalize(&mut object);
         self.refuse(&object, rules.validate_create(cx, &object))?;
-        self.refuse(&object, kinds::metadata::validate(&object, cx.resource.namespaced))?;
+        self.refuse(
+            &object,
+            kinds::metadata::validate(&object, cx.resource.namespaced),
+        )?;
         let warnings = rules.warnings(cx, &object, None);
         cx.warnings.borrow_mut().extend(warnings);
         if by_update {
             auth::authorize_create(self.cluster, cx)?;
         }
         self.admit_validating(&object, None)?;
-        let given = if by_update { 0 } else { parse_revision(meta(&object, "resourceVersion")).unwrap_or(0) };
+        let given = if by_update {
+            0
+        } else {
+            parse_revision(meta(&object, "resourceVersion")).unwrap_or(0)
+        };
         if given != 0 && !cx.dry_run {
-            return Err(Status::untyped("resourceVersion should not be set on objects to be created"));
+            return Err(Status::untyped(
+                "resourceVersion should not be set on objects to be created",
+            ));
         }
         let incomplete = rules.is_stored_incomplete(&object) || self.stores_empty_metadata(&object);
         let mut draft = self.draft(object)?;
         draft.incomplete = incomplete;
         let stored = self.commit(Mutation::Create(draft))?;
-        Ok(if given == 0 { stored } else { stored.map(|shown| Arc::new(shown.at(given))) })
+        Ok(if given == 0 {
+            stored
+        } else {
+            stored.map(|shown| Arc::new(shown.at(given)))
+        })
     }
 
     pub(super) fn refuse(&self, object: &Value, errors: Vec<FieldError>) -> Result<()> {
@@ -101,15 +139,25 @@ impl Operation<'_> {
             return Ok(());
         }
         let resource = self.cx.resource;
-        let kind = object["kind"].as_str().filter(|_| resource.custom).unwrap_or(&resource.kind);
-        Err(Status::invalid(Qualified::new(&self.target.storage.group, kind), meta(object, "name"), &errors))
+        let kind = object["kind"]
+            .as_str()
+            .filter(|_| resource.custom)
+            .unwrap_or(&resource.kind);
+        Err(Status::invalid(
+            Qualified::new(&self.target.storage.group, kind),
+            meta(object, "name"),
+            &errors,
+        ))
     }
 
     /// Serves a POST that stores nothing: a review, a token request, an eviction or a binding.
     pub(super) fn act(&self, call: &Call<'_>) -> Result<Value> {
         let mut body = body::object(call, self)?;
         self.set_namespace(&mut body)?;
-        if matches!(self.cx.resource.group.as_str(), "authorization.k8s.io" | "authentication.k8s.io") {
+        if matches!(
+            self.cx.resource.group.as_str(),
+            "authorization.k8s.io" | "authentication.k8s.io"
+        ) {
             self.field_writer().track(None, &mut body);
             return auth::review(self.cluster, &self.cx, body);
         }
@@ -118,7 +166,13 @@ impl Operation<'_> {
         self.call_validators(&body, None)?;
         match self.cx.subresource {
             "token" => auth::issue_token(self.cluster, &self.cx, body),
-            "" => self.rules().act(&Context { name: meta(&body, "name"), ..self.cx }, &body),
+            "" => self.rules().act(
+                &Context {
+                    name: meta(&body, "name"),
+                    ..self.cx
+                },
+                &body,
+            ),
             _ => self.rules().act(&self.cx, &body),
         }
     }

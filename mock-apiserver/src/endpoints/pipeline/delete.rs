@@ -37,9 +37,22 @@ enum Plan {
 impl Operation<'_> {
     pub(super) fn delete(&self, options: DeleteOptions) -> Result<(u16, Answer)> {
         self.warn_of_orphans(&options);
-        let operation = Operation { cx: Context { dry_run: options.dry_run, ..self.cx }, ..*self };
+        let operation = Operation {
+            cx: Context {
+                dry_run: options.dry_run,
+                ..self.cx
+            },
+            ..*self
+        };
         let (gone, answer) = operation.delete_object(&options)?;
-        Ok((if !gone && options.orphan_dependents == Some(false) { 202 } else { 200 }, answer))
+        Ok((
+            if !gone && options.orphan_dependents == Some(false) {
+                202
+            } else {
+                200
+            },
+            answer,
+        ))
     }
 
     pub(super) fn delete_collection(&self, call: &Call<'_>) -> Result<(u16, Answer)> {
@@ -47,7 +60,11 @@ impl Operation<'_> {
         let options = DeleteOptions::read(call)?;
         self.warn_of_orphans(&options);
         for object in &page.objects {
-            let cx = Context { name: &object.name, dry_run: options.dry_run, ..self.cx };
+            let cx = Context {
+                name: &object.name,
+                dry_run: options.dry_run,
+                ..self.cx
+            };
             match (Operation { cx, ..*self }).delete_object(&options) {
                 Err(status) if status.reason != "NotFound" => return Err(status),
                 _ => {}
@@ -57,7 +74,10 @@ impl Operation<'_> {
     }
 
     fn warn_of_orphans(&self, options: &DeleteOptions) {
-        if self.qualified() == JOBS && options.propagation.is_none() && options.orphan_dependents.is_none() {
+        if self.qualified() == JOBS
+            && options.propagation.is_none()
+            && options.orphan_dependents.is_none()
+        {
             self.cx.warn(
                 "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to \
                  remove them or set propagationPolicy=Orphan to suppress this warning",
@@ -79,7 +99,10 @@ impl Operation<'_> {
             }
             self.admit_deletion(&old, &options)?;
             if plan != Plan::Remove {
-                let Some(marked) = self.commit(Mutation::Update(&stored, self.draft(object)?))? else { continue };
+                let Some(marked) = self.commit(Mutation::Update(&stored, self.draft(object)?))?
+                else {
+                    continue;
+                };
                 if plan == Plan::Mark || self.cx.dry_run {
                     return Ok((plan != Plan::Mark, Answer::Stored(marked)));
                 }
@@ -92,13 +115,21 @@ impl Operation<'_> {
         }
     }
 
-    /// Takes an object out of the store. A Service takes the Endpoints of its name with it, whoever made them.
+    /// Takes an object out of the store. A Service takes the Endpoints of its name with it, whoever
+    /// made them.
     pub(super) fn remove(&self, stored: &Arc<Object>) -> Result<Option<Arc<Object>>> {
         let last = self.commit(Mutation::Delete(stored))?;
         if last.is_some() && self.qualified() == SERVICES && !self.cx.dry_run {
-            let delete = &mut |endpoints: &Operation<'_>| endpoints.delete_object(&DeleteOptions::default());
+            let delete =
+                &mut |endpoints: &Operation<'_>| endpoints.delete_object(&DeleteOptions::default());
             // Most Services have no Endpoints.
-            let _ = with_internal_operation(self.cluster, ENDPOINTS, (self.cx.namespace, self.cx.name), false, delete);
+            let _ = with_internal_operation(
+                self.cluster,
+                ENDPOINTS,
+                (self.cx.namespace, self.cx.name),
+                false,
+                delete,
+            );
         }
         Ok(last)
     }
@@ -106,14 +137,27 @@ impl Operation<'_> {
     fn check_preconditions(&self, options: &DeleteOptions, stored: &Object) -> Result<()> {
         let version = stored.revision.to_string();
         let checks = [
-            ("UID", &options.uid, &*stored.uid, "deleted and then recreated"),
-            ("ResourceVersion", &options.resource_version, &version, "modified"),
+            (
+                "UID",
+                &options.uid,
+                &*stored.uid,
+                "deleted and then recreated",
+            ),
+            (
+                "ResourceVersion",
+                &options.resource_version,
+                &version,
+                "modified",
+            ),
         ];
         for (what, wanted, found, fate) in checks {
-            let Some(wanted) = wanted.as_deref().filter(|&wanted| wanted != found) else { continue };
+            let Some(wanted) = wanted.as_deref().filter(|&wanted| wanted != found) else {
+                continue;
+            };
             return Err(if self.has_own_deletion() {
-                let why =
-                    format!("Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}");
+                let why = format!(
+                    "Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}"
+                );
                 Status::conflict(self.qualified(), self.cx.name, why)
             } else {
                 let why = format!(
@@ -126,8 +170,8 @@ impl Operation<'_> {
         Ok(())
     }
 
-    /// Whether the kind is first marked, whatever its finalizers, so that its content can go first. Namespaces and
-    /// definitions are.
+    /// Whether the kind is first marked, whatever its finalizers, so that its content can go first.
+    /// Namespaces and definitions are.
     fn has_own_deletion(&self) -> bool {
         [NAMESPACES, DEFINITIONS].contains(&self.qualified())
     }
@@ -142,12 +186,18 @@ impl Operation<'_> {
         if self.qualified() == NAMESPACES && !object.list("spec.finalizers").is_empty() {
             return Plan::Leave;
         }
-        options.grace_period = options.grace_period.map(|seconds| if seconds < 0 { 1 } else { seconds });
-        let running = object["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0);
+        options.grace_period = options
+            .grace_period
+            .map(|seconds| if seconds < 0 { 1 } else { seconds });
+        let running = object["metadata"]["deletionGracePeriodSeconds"]
+            .as_i64()
+            .unwrap_or(0);
         let grace = match options.grace_period {
             _ if !deleting => self.start_grace(object, options.grace_period),
             _ if running == 0 => None,
-            Some(shorter) if shorter < running => Some(self.shorten_grace(object, running, shorter)),
+            Some(shorter) if shorter < running => {
+                Some(self.shorten_grace(object, running, shorter))
+            }
             _ => return Plan::Leave,
         };
         options.grace_period = grace.or(options.grace_period);
@@ -155,7 +205,9 @@ impl Operation<'_> {
         match (grace, object.list("metadata.finalizers").is_empty()) {
             (None, true) => Plan::Remove,
             (None, false) => {
-                let since = meta(object, "deletionTimestamp").parse().unwrap_or(self.cx.now);
+                let since = meta(object, "deletionTimestamp")
+                    .parse()
+                    .unwrap_or(self.cx.now);
                 mark(object, since.min(self.cx.now), 0);
                 Plan::Mark
             }
@@ -171,8 +223,21 @@ impl Operation<'_> {
     }
 
     fn shorten_grace(&self, object: &mut Value, running: i64, shorter: i64) -> i64 {
-        let end = after(meta(object, "deletionTimestamp").parse().unwrap_or(self.cx.now), shorter - running);
-        mark(object, end.max(self.cx.now), if end < self.cx.now { shorter.min(1) } else { shorter });
+        let end = after(
+            meta(object, "deletionTimestamp")
+                .parse()
+                .unwrap_or(self.cx.now),
+            shorter - running,
+        );
+        mark(
+            object,
+            end.max(self.cx.now),
+            if end < self.cx.now {
+                shorter.min(1)
+            } else {
+                shorter
+            },
+        );
         shorter
     }
 
@@ -183,12 +248,23 @@ impl Operation<'_> {
         }
         object["status"]["phase"] = "Terminating".into();
         let foreground = options.orphan_dependents == Some(false);
-        let propagation = options.propagation.clone().or_else(|| foreground.then(|| "Foreground".into()));
+        let propagation = options
+            .propagation
+            .clone()
+            .or_else(|| foreground.then(|| "Foreground".into()));
         let orphan_dependents = options.orphan_dependents.filter(|&orphan| orphan);
-        self.set_propagation(object, &DeleteOptions { propagation, orphan_dependents, ..DeleteOptions::default() });
+        self.set_propagation(
+            object,
+            &DeleteOptions {
+                propagation,
+                orphan_dependents,
+                ..DeleteOptions::default()
+            },
+        );
     }
 
-    /// Leaves the one finalizer, or none, that tells the garbage collector what becomes of the dependents.
+    /// Leaves the one finalizer, or none, that tells the garbage collector what becomes of the
+    /// dependents.
     fn set_propagation(&self, object: &mut Value, options: &DeleteOptions) {
         let finalizers = object.strs("metadata.finalizers").into_iter();
         let (present, mut others): (Vec<&str>, Vec<&str>) =
@@ -197,7 +273,10 @@ impl Operation<'_> {
             _ if self.target.storage.qualified() == Qualified::new("", "events") => None,
             (Some(true), _) | (None, Some("Orphan")) => Some(ORPHAN),
             (None, Some("Foreground")) => Some(FOREGROUND),
-            (None, None) => present.first().copied().or(self.rules().orphans_by_default().then_some(ORPHAN)),
+            (None, None) => present
+                .first()
+                .copied()
+                .or(self.rules().orphans_by_default().then_some(ORPHAN)),
             _ => None,
         };
         if present != wanted.as_slice() {
@@ -213,8 +292,13 @@ impl Operation<'_> {
         }
         let group = self.cx.resource.group.clone();
         let kind = self.cx.resource.plural.clone();
-        let details =
-            Details { name: self.cx.name.into(), group, kind, uid: (*object.uid).into(), ..Details::default() };
+        let details = Details {
+            name: self.cx.name.into(),
+            group,
+            kind,
+            uid: (*object.uid).into(),
+            ..Details::default()
+        };
         Answer::Value(json!({
             "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details.to_json(),
         }))
@@ -222,8 +306,10 @@ impl Operation<'_> {
 }
 
 fn mark(object: &mut Value, end: Timestamp, grace_period: i64) {
-    if let (Some(generation @ 1..), "") = (object["metadata"]["generation"].as_i64(), meta(object, "deletionTimestamp"))
-    {
+    if let (Some(generation @ 1..), "") = (
+        object["metadata"]["generation"].as_i64(),
+        meta(object, "deletionTimestamp"),
+    ) {
         set_meta(object, "generation", generation.saturating_add(1));
     }
     set_meta(object, "deletionTimestamp", format_time(end));
@@ -231,5 +317,6 @@ fn mark(object: &mut Value, end: Timestamp, grace_period: i64) {
 }
 
 fn after(time: Timestamp, seconds: i64) -> Timestamp {
-    time.saturating_add(SignedDuration::from_secs(seconds)).unwrap_or(time)
+    time.saturating_add(SignedDuration::from_secs(seconds))
+        .unwrap_or(time)
 }

@@ -1,7 +1,8 @@
 //! The one path that every kind takes, in the real server's order.
 //!
-//! Decode, read, patch or apply, default, track field owners, mutating admission, preconditions, validation,
-//! validating admission, commit. No lock is held before the commit, and a write that loses the race goes round again.
+//! Decode, read, patch or apply, default, track field owners, mutating admission, preconditions,
+//! validation, validating admission, commit. No lock is held before the commit, and a write that
+//! loses the race goes round again.
 //!
 //! Follows `k8s.io/apiserver/pkg/endpoints/handlers/rest.go` and
 //! `k8s.io/apiserver/pkg/registry/generic/registry/store.go`.
@@ -42,8 +43,8 @@ use crate::strategy::{Context, Rules};
 /// The bytes that etcd accepts in one write. Its client is willing to send [`MESSAGE_LIMIT`].
 const STORAGE_LIMIT: usize = 3 << 19;
 const MESSAGE_LIMIT: usize = 2 << 20;
-/// The deepest object that is stored. serde_json, here and in clients, reads 128 levels, and a list puts two around an
-/// object.
+/// The deepest object that is stored. serde_json, here and in clients, reads 128 levels, and a list
+/// puts two around an object.
 const DEPTH_LIMIT: usize = 125;
 
 /// What a verb answers with, before it is shown in the form that the client accepts.
@@ -71,7 +72,10 @@ impl<'a> Operation<'a> {
         let info = call.info;
         let resource = &target.resource;
         let verb = info.verb.as_str();
-        if matches!(info.subresource.as_str(), "log" | "exec" | "attach" | "portforward" | "proxy") {
+        if matches!(
+            info.subresource.as_str(),
+            "log" | "exec" | "attach" | "portforward" | "proxy"
+        ) {
             return connect::answer(call, resource);
         }
         let (syntax, view) = media::negotiate(call, resource.custom)?;
@@ -95,7 +99,11 @@ impl<'a> Operation<'a> {
             cluster: call.cluster,
             resource,
             subresource: &info.subresource,
-            namespace: if resource.namespaced { &info.namespace } else { "" },
+            namespace: if resource.namespaced {
+                &info.namespace
+            } else {
+                ""
+            },
             name: if info.depth > 1 { &info.name } else { "" },
             user: call.user,
             now: call.cluster.now(),
@@ -103,25 +111,45 @@ impl<'a> Operation<'a> {
             warnings: call.warnings,
         };
         let presenter = view::Presenter::new(call, target, view)?;
-        let sent = raw_body::RawBody { body: call.body, applies: verb == "patch" && patch::is_apply(call, resource)? };
-        let operation = Operation { cluster: call.cluster, cx, target, options: &options, webhooks: true, sent };
+        let sent = raw_body::RawBody {
+            body: call.body,
+            applies: verb == "patch" && patch::is_apply(call, resource)?,
+        };
+        let operation = Operation {
+            cluster: call.cluster,
+            cx,
+            target,
+            options: &options,
+            webhooks: true,
+            sent,
+        };
         let (code, answer) = match verb {
             "watch" => return watch::open(call, &operation, presenter, syntax),
             "get" => (200, operation.get(call)?),
             "list" => (200, Answer::List(operation.list(call)?)),
             _ => {
                 let outcome = operation.write(call);
-                let name = if let Ok((_, Answer::Stored(object))) = &outcome { &object.name } else { cx.name };
+                let name = if let Ok((_, Answer::Stored(object))) = &outcome {
+                    &object.name
+                } else {
+                    cx.name
+                };
                 definitions::after_write(call.cluster, target, name);
                 outcome?
             }
         };
-        Ok(respond::encoded(code, syntax, presenter.answer(answer, cx.now)?))
+        Ok(respond::encoded(
+            code,
+            syntax,
+            presenter.answer(answer, cx.now)?,
+        ))
     }
 
     fn write(&self, call: &Call<'_>) -> Result<(u16, Answer)> {
         match (call.info.verb.as_str(), self.cx.subresource) {
-            ("create", "") if self.cx.resource.verbs.contains(&"get") => Ok((201, self.create(call)?)),
+            ("create", "") if self.cx.resource.verbs.contains(&"get") => {
+                Ok((201, self.create(call)?))
+            }
             ("create", _) => Ok((201, Answer::Value(self.act(call)?))),
             ("update", "scale") => self.put_scale(call),
             ("update", _) => self.put(call),
@@ -141,7 +169,11 @@ impl<'a> Operation<'a> {
     }
 
     fn stored(&self) -> Option<Arc<Object>> {
-        self.cx.get(self.target.storage.qualified(), self.cx.namespace, self.cx.name)
+        self.cx.get(
+            self.target.storage.qualified(),
+            self.cx.namespace,
+            self.cx.name,
+        )
     }
 
     fn not_found(&self) -> Status {
@@ -165,7 +197,11 @@ impl<'a> Operation<'a> {
         match self.rules().with_late_defaults(object) {
             Some(mut complete) => {
                 writer.track(old, &mut complete);
-                set_meta(object, "managedFields", complete["metadata"]["managedFields"].clone());
+                set_meta(
+                    object,
+                    "managedFields",
+                    complete["metadata"]["managedFields"].clone(),
+                );
             }
             None => writer.track(old, object),
         }
@@ -198,10 +234,13 @@ impl<'a> Operation<'a> {
         }
     }
 
-    /// Serializes an object for the store. One that is too large goes without its managedFields, if that is enough.
+    /// Serializes an object for the store. One that is too large goes without its managedFields, if
+    /// that is enough.
     fn draft(&self, mut object: Value) -> Result<Draft> {
         if json::is_deeper_than(&object, DEPTH_LIMIT) {
-            let why = Status::unimplemented(format!("storing an object of more than {DEPTH_LIMIT} levels"));
+            let why = Status::unimplemented(format!(
+                "storing an object of more than {DEPTH_LIMIT} levels"
+            ));
             return Err(Status::bad_request(why));
         }
         self.target.enter_storage(&mut object)?;
@@ -213,31 +252,46 @@ impl<'a> Operation<'a> {
         let draft = Draft::new(&mut object);
         match draft.size() {
             ..=STORAGE_LIMIT => Ok(draft),
-            size if size <= MESSAGE_LIMIT => Err(Status::untyped("etcdserver: request is too large")),
+            size if size <= MESSAGE_LIMIT => {
+                Err(Status::untyped("etcdserver: request is too large"))
+            }
             size => {
-                let why = format!("trying to send message larger than max ({size} vs. {MESSAGE_LIMIT})");
-                Err(Status::untyped(format!("rpc error: code = ResourceExhausted desc = {why}")))
+                let why =
+                    format!("trying to send message larger than max ({size} vs. {MESSAGE_LIMIT})");
+                Err(Status::untyped(format!(
+                    "rpc error: code = ResourceExhausted desc = {why}"
+                )))
             }
         }
     }
 
-    /// Commits, or in a dry run only shows what would be stored. `None` if another write came first.
+    /// Commits, or in a dry run only shows what would be stored. `None` if another write came
+    /// first.
     fn commit(&self, mutation: Mutation<'_>) -> Result<Option<Arc<Object>>> {
         let cx = &self.cx;
         let storage = &self.target.storage;
         match mutation {
             Mutation::Update(old, draft) if draft.repeats(old) => Ok(Some(old.clone())),
-            Mutation::Update(old, draft) if cx.dry_run => Ok(Some(Arc::new(draft.into_object(old.revision)))),
+            Mutation::Update(old, draft) if cx.dry_run => {
+                Ok(Some(Arc::new(draft.into_object(old.revision))))
+            }
             Mutation::Delete(old) if cx.dry_run => Ok(Some(old.clone())),
             Mutation::Create(draft) if cx.dry_run => {
                 let object = draft.into_object(0);
-                let taken = cx.get(storage.qualified(), &object.namespace, &object.name).is_some();
+                let taken = cx
+                    .get(storage.qualified(), &object.namespace, &object.name)
+                    .is_some();
                 Ok((!taken).then(|| Arc::new(object)))
             }
             mutation => self.cluster.change(|state, wakers| {
                 // The definition may have gone since the request was routed.
-                state.registry.stored(storage.qualified()).ok_or_else(|| Status::generic(404))?;
-                Ok(state.store.commit(storage, mutation, (cx.user, cx.now), wakers))
+                state
+                    .registry
+                    .stored(storage.qualified())
+                    .ok_or_else(|| Status::generic(404))?;
+                Ok(state
+                    .store
+                    .commit(storage, mutation, (cx.user, cx.now), wakers))
             }),
         }
     }
@@ -263,17 +317,39 @@ fn with_internal_operation<T>(
     dry_run: bool,
     work: &mut dyn FnMut(&Operation<'_>) -> Result<T>,
 ) -> Result<T> {
-    let target = cluster.state().registry.stored(resource).cloned().ok_or_else(|| Status::generic(404))?;
+    let target = cluster
+        .state()
+        .registry
+        .stored(resource)
+        .cloned()
+        .ok_or_else(|| Status::generic(404))?;
     let user = &cluster.user;
     let now = cluster.now();
     let warnings = &RefCell::default();
-    let cx =
-        Context { cluster, resource: &target.resource, subresource: "", namespace, name, user, now, dry_run, warnings };
+    let cx = Context {
+        cluster,
+        resource: &target.resource,
+        subresource: "",
+        namespace,
+        name,
+        user,
+        now,
+        dry_run,
+        warnings,
+    };
     let sent = raw_body::RawBody::default();
-    work(&Operation { cluster, cx, target: &target, options: &WriteOptions::default(), webhooks: false, sent })
+    work(&Operation {
+        cluster,
+        cx,
+        target: &target,
+        options: &WriteOptions::default(),
+        webhooks: false,
+        sent,
+    })
 }
 
-/// Changes a stored object with no admission or validation, calling `change` again if a race is lost.
+/// Changes a stored object with no admission or validation, calling `change` again if a race is
+/// lost.
 pub(crate) fn modify(
     cluster: &Cluster,
     resource: Qualified<'_>,

@@ -23,8 +23,11 @@ const APPLY: &str = "application/apply-patch+yaml";
 
 /// Whether the patch is a server-side apply; an error if the resource takes no patch of its type.
 pub(super) fn is_apply(call: &Call<'_>, resource: &Resource) -> Result<bool> {
-    let accepted: &[&str] =
-        if resource.custom { &[JSON_PATCH, MERGE, APPLY] } else { &[JSON_PATCH, MERGE, STRATEGIC, APPLY] };
+    let accepted: &[&str] = if resource.custom {
+        &[JSON_PATCH, MERGE, APPLY]
+    } else {
+        &[JSON_PATCH, MERGE, STRATEGIC, APPLY]
+    };
     let given = media::content_type(call);
     match (accepted.contains(&given), resource.custom) {
         (true, _) => Ok(given == APPLY),
@@ -64,7 +67,8 @@ impl Operation<'_> {
             MERGE => PatchKind::Merge,
             STRATEGIC => PatchKind::Strategic,
             _ => {
-                let mut object = writer.apply(current, self.apply_configuration(call)?, self.options.force)?;
+                let mut object =
+                    writer.apply(current, self.apply_configuration(call)?, self.options.force)?;
                 default(&mut object);
                 return Ok(object);
             }
@@ -74,7 +78,8 @@ impl Operation<'_> {
         let patch = Patch::parse(kind, call.body)?;
         let mut decoded = patch.apply(writer.schema, current, strict)?;
         if kind != PatchKind::Strategic && !writer.schema.is_custom() {
-            body::check_patched(self, &decoded.object).map_err(|why| patch.refusal(writer.schema, current, &why))?;
+            body::check_patched(self, &decoded.object)
+                .map_err(|why| patch.refusal(writer.schema, current, &why))?;
         }
         if self.options.validation == FieldValidation::Warn {
             self.cx.warnings.borrow_mut().extend(decoded.strict);
@@ -87,11 +92,14 @@ impl Operation<'_> {
     fn apply_configuration(&self, call: &Call<'_>) -> Result<Value> {
         // Most clients send JSON, which is read many times faster.
         let body = match Document::parse(call.body) {
-            Ok(document) if document.duplicates.is_empty() => {
-                yaml::Body { value: document.value, duplicates: Vec::new() }
-            }
+            Ok(document) if document.duplicates.is_empty() => yaml::Body {
+                value: document.value,
+                duplicates: Vec::new(),
+            },
             _ => yaml::parse_body(call.body).map_err(|error| {
-                Status::bad_request(format!("error decoding YAML: error converting YAML to JSON: yaml: {error}"))
+                Status::bad_request(format!(
+                    "error decoding YAML: error converting YAML to JSON: yaml: {error}"
+                ))
             })?,
         };
         if !body.value.is_object() && !body.value.is_null() {
@@ -111,6 +119,10 @@ impl Operation<'_> {
             FieldValidation::Warn => self.cx.warnings.borrow_mut().extend(body.duplicates),
             _ => {}
         }
-        Ok(if body.value.is_null() { Value::Object(Default::default()) } else { body.value })
+        Ok(if body.value.is_null() {
+            Value::Object(Default::default())
+        } else {
+            body.value
+        })
     }
 }

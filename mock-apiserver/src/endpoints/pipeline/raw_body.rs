@@ -1,7 +1,8 @@
 //! Writes that the real server takes for changes, though they store what it had.
 //!
-//! It compares Go values, in which `1.0` is not `1` and an empty list is not a missing one. Decoding here drops both
-//! differences, so they are looked for in the body. An operator that sends them can wake itself for ever.
+//! It compares Go values, in which `1.0` is not `1` and an empty list is not a missing one.
+//! Decoding here drops both differences, so they are looked for in the body. An operator that sends
+//! them can wake itself for ever.
 
 use serde_json::Value;
 
@@ -26,18 +27,26 @@ pub(super) struct RawBody<'a> {
 impl RawBody<'_> {
     /// The parsed body, which is null unless it is JSON.
     fn value(&self) -> Value {
-        Document::parse(self.body).map(|document| document.value).unwrap_or_default()
+        Document::parse(self.body)
+            .map(|document| document.value)
+            .unwrap_or_default()
     }
 
     /// Whether anything differs under a top-level key that `counts`.
     fn differs(&self, object: &Value, counts: &dyn Fn(&str) -> bool, differs: Differs) -> bool {
         match self.value() {
-            Value::Object(map) => map.iter().any(|(key, sent)| counts(key) && anywhere(sent, &object[key], differs)),
+            Value::Object(map) => map
+                .iter()
+                .any(|(key, sent)| counts(key) && anywhere(sent, &object[key], differs)),
             Value::Array(operations) => operations.iter().any(|operation| {
                 let path = operation.str("path");
                 operation.str("op") != "test"
                     && counts(path.split('/').nth(1).unwrap_or_default())
-                    && anywhere(&operation["value"], object.pointer(path).unwrap_or(&NULL), differs)
+                    && anywhere(
+                        &operation["value"],
+                        object.pointer(path).unwrap_or(&NULL),
+                        differs,
+                    )
             }),
             _ => false,
         }
@@ -46,10 +55,13 @@ impl RawBody<'_> {
 
 fn anywhere(sent: &Value, kept: &Value, differs: Differs) -> bool {
     match (sent, kept) {
-        (Value::Object(map), Value::Object(_)) => map.iter().any(|(key, sent)| anywhere(sent, &kept[key], differs)),
-        (Value::Array(items), Value::Array(others)) => {
-            items.iter().zip(others).any(|(sent, kept)| anywhere(sent, kept, differs))
-        }
+        (Value::Object(map), Value::Object(_)) => map
+            .iter()
+            .any(|(key, sent)| anywhere(sent, &kept[key], differs)),
+        (Value::Array(items), Value::Array(others)) => items
+            .iter()
+            .zip(others)
+            .any(|(sent, kept)| anywhere(sent, kept, differs)),
         _ => differs(sent, kept),
     }
 }
@@ -58,9 +70,12 @@ fn is_whole_float(sent: &Value, kept: &Value) -> bool {
     sent.is_f64() && kept.is_i64()
 }
 
-/// Whether an empty list or map was sent and dropped. A patch that only removes keys leaves an empty map too.
+/// Whether an empty list or map was sent and dropped. A patch that only removes keys leaves an
+/// empty map too.
 fn is_dropped_empty(sent: &Value, kept: &Value) -> bool {
-    let is_empty_map = sent.as_object().is_some_and(|map| map.values().all(Value::is_null));
+    let is_empty_map = sent
+        .as_object()
+        .is_some_and(|map| map.values().all(Value::is_null));
     kept.is_null() && (is_empty_map || sent.as_array().is_some_and(Vec::is_empty))
 }
 
@@ -72,37 +87,54 @@ impl Operation<'_> {
         }
         if !self.cx.resource.custom {
             let exact = self.rules().compared_exactly();
-            return !exact.is_empty() && self.sent.differs(object, &|key: &str| exact.contains(&key), is_dropped_empty);
+            return !exact.is_empty()
+                && self
+                    .sent
+                    .differs(object, &|key: &str| exact.contains(&key), is_dropped_empty);
         }
         let ignored = self.rules().reset_fields("");
         // The scan spares most bodies a second parse.
         !self.sent.applies
-            && self.sent.body.windows(3).any(|bytes| matches!(bytes, [b'.', b'0', b',' | b'}' | b']' | b' ' | b'\n']))
-            && self.sent.differs(object, &|key: &str| key != "metadata" && !ignored.contains(&key), is_whole_float)
+            && self
+                .sent
+                .body
+                .windows(3)
+                .any(|bytes| matches!(bytes, [b'.', b'0', b',' | b'}' | b']' | b' ' | b'\n']))
+            && self.sent.differs(
+                object,
+                &|key: &str| key != "metadata" && !ignored.contains(&key),
+                is_whole_float,
+            )
     }
 
-    /// The fault of an update that sends an empty map in place of an absent one that may not change.
+    /// The fault of an update that sends an empty map in place of an absent one that may not
+    /// change.
     pub(super) fn frozen_map_fault(&self, object: &Value, old: &Value) -> Option<FieldError> {
         let (name, detail) = self.rules().frozen_map(old)?;
-        let emptied = old[name].is_null() && self.sent.differs(object, &|key: &str| key == name, is_dropped_empty);
+        let emptied = old[name].is_null()
+            && self
+                .sent
+                .differs(object, &|key: &str| key == name, is_dropped_empty);
         emptied.then(|| FieldError::forbidden(name, detail))
     }
 
-    /// Whether an apply stores an empty or null list or map in a custom resource's metadata, which no read then shows.
+    /// Whether an apply stores an empty or null list or map in a custom resource's metadata, which
+    /// no read then shows.
     pub(super) fn stores_empty_metadata(&self, object: &Value) -> bool {
         if !(self.sent.applies && self.cx.resource.custom && self.cx.subresource.is_empty()) {
             return false;
         }
-        if !self
-            .sent
-            .body
-            .windows(4)
-            .any(|bytes| matches!(bytes, [b'{', b'}', ..] | [b'[', b']', ..] | [b'n', b'u', b'l', b'l']))
-        {
+        if !self.sent.body.windows(4).any(|bytes| {
+            matches!(
+                bytes,
+                [b'{', b'}', ..] | [b'[', b']', ..] | [b'n', b'u', b'l', b'l']
+            )
+        }) {
             return false;
         }
         let sent = self.sent.value();
-        let is_lost = |key: &str| sent["metadata"].get(key).is_some() && object["metadata"][key].is_null();
+        let is_lost =
+            |key: &str| sent["metadata"].get(key).is_some() && object["metadata"][key].is_null();
         METADATA_COLLECTIONS.into_iter().any(is_lost)
     }
 }

@@ -1,4 +1,5 @@
-//! The scale subresource: a Scale is read from its parent, and written back as an update of the parent.
+//! The scale subresource: a Scale is read from its parent, and written back as an update of the
+//! parent.
 //!
 //! Follows `k8s.io/kubernetes/pkg/registry/apps/deployment/storage/storage.go`.
 
@@ -38,19 +39,42 @@ impl Operation<'_> {
         if wanted.is_empty() || wanted == found || resource.custom {
             return Ok(());
         }
-        let why = format!("Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}");
-        Err(Status::conflict(Qualified::new(&resource.group, &format!("{}/scale", resource.plural)), self.cx.name, why))
+        let why = format!(
+            "Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}"
+        );
+        Err(Status::conflict(
+            Qualified::new(&resource.group, &format!("{}/scale", resource.plural)),
+            self.cx.name,
+            why,
+        ))
     }
 
-    fn rescale(&self, uid: &str, make_object: &dyn Fn(&Writer<'_>, &Value) -> Result<Value>) -> Result<(u16, Answer)> {
+    fn rescale(
+        &self,
+        uid: &str,
+        make_object: &dyn Fn(&Writer<'_>, &Value) -> Result<Value>,
+    ) -> Result<(u16, Answer)> {
         let api_version = "autoscaling/v1";
         let kind = "Scale";
         let schema = &Schema::builtin(api_version, kind).ok_or_else(|| Status::generic(404))?;
-        let writer = Writer { schema, api_version, kind, ignored: &[], ..self.field_writer() };
+        let writer = Writer {
+            schema,
+            api_version,
+            kind,
+            ignored: &[],
+            ..self.field_writer()
+        };
         let rules = self.rules();
         let path = self.rules().replicas_path();
         // Webhooks are shown the Scale, and the kind's rules a plain update.
-        let parent = Operation { cx: Context { subresource: "", ..self.cx }, webhooks: false, ..*self };
+        let parent = Operation {
+            cx: Context {
+                subresource: "",
+                ..self.cx
+            },
+            webhooks: false,
+            ..*self
+        };
         let (code, answer) = parent.update(uid, false, &mut |old| {
             let old = old.ok_or_else(|| self.not_found())?;
             let mut current = rules.scale_for_update(old)?;
@@ -63,7 +87,11 @@ impl Operation<'_> {
             self.call_validators(&scale, Some(&current))?;
             managed_fields::from_scale(&scale, path, &mut object);
             if !meta(&scale, "resourceVersion").is_empty() {
-                set_meta(&mut object, "resourceVersion", meta(&scale, "resourceVersion"));
+                set_meta(
+                    &mut object,
+                    "resourceVersion",
+                    meta(&scale, "resourceVersion"),
+                );
             }
             Ok(object)
         })?;

@@ -17,7 +17,8 @@ use crate::schema::managed_fields;
 use crate::store::{Mutation, Object};
 use crate::{auth, kinds};
 
-/// Makes the new object from the stored one, if there is one. It is called again when a race is lost.
+/// Makes the new object from the stored one, if there is one. It is called again when a race is
+/// lost.
 pub(super) type MakeObject<'a> = &'a mut dyn FnMut(Option<&Value>) -> Result<Value>;
 
 impl Operation<'_> {
@@ -36,10 +37,16 @@ impl Operation<'_> {
         })
     }
 
-    /// Updates the object, again and again while another write comes first. `uid`, unless empty, is a precondition.
-    /// `may_create` lets any kind be created.
-    pub(super) fn update(&self, uid: &str, may_create: bool, make_object: MakeObject<'_>) -> Result<(u16, Answer)> {
-        let may_create = (may_create && self.cx.subresource.is_empty()) || self.rules().creates_on_update();
+    /// Updates the object, again and again while another write comes first. `uid`, unless empty, is
+    /// a precondition. `may_create` lets any kind be created.
+    pub(super) fn update(
+        &self,
+        uid: &str,
+        may_create: bool,
+        make_object: MakeObject<'_>,
+    ) -> Result<(u16, Answer)> {
+        let may_create =
+            (may_create && self.cx.subresource.is_empty()) || self.rules().creates_on_update();
         loop {
             let stored = self.stored();
             let stored_uid = stored.as_ref().map_or("", |stored| &stored.uid);
@@ -47,10 +54,12 @@ impl Operation<'_> {
                 return Err(self.other_uid(uid, stored_uid));
             }
             let outcome = match &stored {
-                Some(stored) => self.replace(stored, make_object)?.map(|answer| (200, answer)),
-                None if may_create => {
-                    self.insert(make_object(None)?, true)?.map(|stored| (201, Answer::Stored(stored)))
-                }
+                Some(stored) => self
+                    .replace(stored, make_object)?
+                    .map(|answer| (200, answer)),
+                None if may_create => self
+                    .insert(make_object(None)?, true)?
+                    .map(|stored| (201, Answer::Stored(stored))),
                 None => return Err(self.not_found()),
             };
             if let Some(outcome) = outcome {
@@ -68,8 +77,16 @@ impl Operation<'_> {
         self.check_version(&mut object, stored)?;
         self.set_namespace(&mut object)?;
 
-        let _guard = cx.resource.allocated.is_some().then(|| self.cluster.shared.allocating.lock());
-        set_meta(&mut object, "generation", old["metadata"]["generation"].clone());
+        let _guard = cx
+            .resource
+            .allocated
+            .is_some()
+            .then(|| self.cluster.shared.allocating.lock());
+        set_meta(
+            &mut object,
+            "generation",
+            old["metadata"]["generation"].clone(),
+        );
         rules.prepare_update(cx, &mut object, &old)?;
         keep_server_metadata(&mut object, &old);
         cx.resource.schema.normalize(&mut object);
@@ -93,7 +110,9 @@ impl Operation<'_> {
         let incomplete = self.stores_empty_metadata(&object);
         let mut draft = self.draft(object)?;
         draft.incomplete = incomplete;
-        Ok(self.commit(Mutation::Update(stored, draft))?.map(Answer::Stored))
+        Ok(self
+            .commit(Mutation::Update(stored, draft))?
+            .map(Answer::Stored))
     }
 
     fn check_version(&self, object: &mut Value, stored: &Object) -> Result<()> {
@@ -103,7 +122,11 @@ impl Operation<'_> {
                 Ok(())
             }
             0 => {
-                let error = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
+                let error = FieldError::invalid(
+                    "metadata.resourceVersion",
+                    0,
+                    "must be specified for an update",
+                );
                 Err(Status::invalid(self.qualified(), self.cx.name, &[error]))
             }
             given if given == stored.revision => Ok(()),
@@ -114,7 +137,10 @@ impl Operation<'_> {
     /// Whether nothing holds back an object that is being deleted.
     fn is_finalized(&self, object: &Value, old: &Value) -> bool {
         object.list("metadata.finalizers").is_empty()
-            && old["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
+            && old["metadata"]["deletionGracePeriodSeconds"]
+                .as_i64()
+                .unwrap_or(0)
+                == 0
             && (self.qualified() != NAMESPACES || object.list("spec.finalizers").is_empty())
     }
 
@@ -126,7 +152,10 @@ impl Operation<'_> {
             ("", "nodes") => "minions".into(),
             ("", "replicationcontrollers") => "controllers".into(),
             ("networking.k8s.io", "ingresses") => "ingress".into(),
-            (group, plural) if storage.custom || matches!(plural, "customresourcedefinitions" | "apiservices") => {
+            (group, plural)
+                if storage.custom
+                    || matches!(plural, "customresourcedefinitions" | "apiservices") =>
+            {
                 format!("{group}/{plural}")
             }
             (_, plural) => plural.to_owned(),

@@ -41,19 +41,31 @@ impl Presenter {
             (View::Table(_), "None") => Include::Nothing,
             (View::Table(_), "Object") => Include::Whole,
             (View::Table(_), other) if !matches!(other, "" | "Metadata") => {
-                let error =
-                    FieldError::invalid("includeObject", other, "must be 'Metadata', 'Object', 'None', or empty");
-                return Err(Status::bad_request(format!("Unable to convert to Table as requested: {error}")));
+                let error = FieldError::invalid(
+                    "includeObject",
+                    other,
+                    "must be 'Metadata', 'Object', 'None', or empty",
+                );
+                return Err(Status::bad_request(format!(
+                    "Unable to convert to Table as requested: {error}"
+                )));
             }
             _ => Include::Metadata,
         };
-        Ok(Self { target: target.clone(), view, include, columns: true })
+        Ok(Self {
+            target: target.clone(),
+            view,
+            include,
+            columns: true,
+        })
     }
 
     pub fn answer(&self, answer: Answer, now: Timestamp) -> Result<Bytes> {
         match answer {
             Answer::Stored(object) => self.object(&object, now),
-            Answer::Value(status) if status["kind"] == "Status" && status["apiVersion"] == "v1" => Ok(encode(&status)),
+            Answer::Value(status) if status["kind"] == "Status" && status["apiVersion"] == "v1" => {
+                Ok(encode(&status))
+            }
             Answer::Value(object) => self.value(object, now),
             Answer::List(page) => self.list(&page, now),
         }
@@ -80,7 +92,9 @@ impl Presenter {
                 self.go_type("")
             ))),
             View::Table(api_version) => {
-                let metadata = without_nulls(json!({"resourceVersion": object["metadata"]["resourceVersion"]}));
+                let metadata = without_nulls(
+                    json!({"resourceVersion": object["metadata"]["resourceVersion"]}),
+                );
                 self.table(api_version, metadata, vec![object], now)
             }
         }
@@ -99,14 +113,24 @@ impl Presenter {
                 return Err(not_acceptable(format!("{why} ({})", self.go_type("List"))));
             }
             View::Table(api_version) => {
-                let objects = page.objects.iter().map(|object| self.target.read(object)).collect::<Result<_>>()?;
+                let objects = page
+                    .objects
+                    .iter()
+                    .map(|object| self.target.read(object))
+                    .collect::<Result<_>>()?;
                 return self.table(api_version, metadata, objects, now);
             }
         };
         if resource.custom && self.view == View::Whole {
             metadata["continue"] = page.next.as_deref().unwrap_or_default().into();
         }
-        let mut json = Vec::with_capacity(page.objects.iter().map(|object| object.json.len() + 1).sum::<usize>() + 512);
+        let mut json = Vec::with_capacity(
+            page.objects
+                .iter()
+                .map(|object| object.json.len() + 1)
+                .sum::<usize>()
+                + 512,
+        );
         _ = write!(
             json,
             r#"{{"kind":{},"apiVersion":"{api_version}","metadata":{metadata},"items":"#,
@@ -126,9 +150,14 @@ impl Presenter {
         Ok(json.into())
     }
 
-    /// Appends an item of a list. Those of a built-in kind go without their `apiVersion` and `kind`.
+    /// Appends an item of a list. Those of a built-in kind go without their `apiVersion` and
+    /// `kind`.
     fn push_item(&self, json: &mut Vec<u8>, object: &Object) -> Result<()> {
-        match (self.view, self.target.serves_verbatim(object), self.target.resource.custom) {
+        match (
+            self.view,
+            self.target.serves_verbatim(object),
+            self.target.resource.custom,
+        ) {
             (View::MetadataList(api_version), ..) => push_metadata(json, api_version, object),
             (_, true, true) => json.extend_from_slice(&object.json),
             (_, true, false) => {
@@ -146,8 +175,15 @@ impl Presenter {
         Ok(())
     }
 
-    fn table(&self, api_version: &str, metadata: Value, objects: Vec<Value>, now: Timestamp) -> Result<Bytes> {
-        let (columns, mut rows) = kinds::table::render(&self.target.resource, &*self.target.rules, &objects, now)?;
+    fn table(
+        &self,
+        api_version: &str,
+        metadata: Value,
+        objects: Vec<Value>,
+        now: Timestamp,
+    ) -> Result<Bytes> {
+        let (columns, mut rows) =
+            kinds::table::render(&self.target.resource, &*self.target.rules, &objects, now)?;
         for (row, object) in rows.iter_mut().zip(objects) {
             row["object"] = match self.include {
                 Include::Nothing => Value::Null,
@@ -180,7 +216,10 @@ fn metadata_of(object: &Value, api_version: &str) -> Value {
 }
 
 fn push_metadata(json: &mut Vec<u8>, api_version: &str, object: &Object) {
-    _ = write!(json, r#"{{"kind":"PartialObjectMetadata","apiVersion":"{api_version}","metadata":"#);
+    _ = write!(
+        json,
+        r#"{{"kind":"PartialObjectMetadata","apiVersion":"{api_version}","metadata":"#
+    );
     json.extend_from_slice(object.metadata());
     json.push(b'}');
 }

@@ -16,8 +16,7 @@ use crate::meta::status::{Result, Status, quote};
 use crate::meta::version::{api_version, split_api_version};
 use crate::schema::{Document, Schema, go};
 
-const TYPE_META: &str =
-    r#"struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
+const TYPE_META: &str = r#"struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
 const OPTIONS_SCHEME: &str = "pkg/apis/meta/internalversion/scheme/register.go:27";
 const SCHEME: &str = "pkg/api/legacyscheme/scheme.go:30";
 
@@ -42,17 +41,26 @@ pub(crate) fn object(call: &Call<'_>, operation: &Operation<'_>) -> Result<Value
         ))
     };
     if !expected.schema.is_custom() {
-        expected.check_builtin(&given_version, &given_kind).map_err(|why| cannot_handle(&why))?;
+        expected
+            .check_builtin(&given_version, &given_kind)
+            .map_err(|why| cannot_handle(&why))?;
     }
     if document.value.is_null() {
         document.value = Value::Object(Default::default());
     }
-    let mut decoded = expected.schema.decode(document).map_err(|why| cannot_handle(&why))?;
+    let mut decoded = expected
+        .schema
+        .decode(document)
+        .map_err(|why| cannot_handle(&why))?;
     match operation.options.validation {
         FieldValidation::Strict if !(faults.is_empty() && decoded.strict.is_empty()) => {
-            let repeated = (!faults.is_empty()).then(|| format!("yaml: unmarshal errors:\n  {}", faults.join("\n  ")));
+            let repeated = (!faults.is_empty())
+                .then(|| format!("yaml: unmarshal errors:\n  {}", faults.join("\n  ")));
             let faults: Vec<String> = repeated.into_iter().chain(decoded.strict).collect();
-            return Err(cannot_handle(&format_args!("strict decoding error: {}", faults.join(", "))));
+            return Err(cannot_handle(&format_args!(
+                "strict decoding error: {}",
+                faults.join(", ")
+            )));
         }
         FieldValidation::Warn => {
             faults.append(&mut decoded.strict);
@@ -74,7 +82,9 @@ pub(crate) fn object(call: &Call<'_>, operation: &Operation<'_>) -> Result<Value
 /// Whether a patch has left a built-in object the kind that the path takes.
 pub(crate) fn check_patched(operation: &Operation<'_>, object: &Value) -> Result<(), String> {
     let expected = Expected::of(operation);
-    let (api_version, kind) = expected.identify(object, b"").map_err(|status| status.message)?;
+    let (api_version, kind) = expected
+        .identify(object, b"")
+        .map_err(|status| status.message)?;
     expected.check_builtin(&api_version, &kind)
 }
 
@@ -88,32 +98,50 @@ pub(crate) fn delete_options(call: &Call<'_>) -> Result<Value> {
         kind => Err(Status::untyped(format!(
             r#"no kind {} is registered for version {} in scheme "{OPTIONS_SCHEME}""#,
             quote(kind),
-            quote(document.value["apiVersion"].as_str().unwrap_or("meta.k8s.io/v1"))
+            quote(
+                document.value["apiVersion"]
+                    .as_str()
+                    .unwrap_or("meta.k8s.io/v1")
+            )
         ))),
     }
 }
 
-/// Parses the body. The outer error is about the media type, the inner one Go's text about the content. A YAML document
-/// comes with the texts about its repeated keys.
+/// Parses the body. The outer error is about the media type, the inner one Go's text about the
+/// content. A YAML document comes with the texts about its repeated keys.
 fn parse(call: &Call<'_>, schema: &Schema) -> Result<Result<(Document, Vec<String>), String>> {
     let unreadable = |why| format!("couldn't get version/kind; json parse error: {why}");
     let parsed = match media::content_type(call).to_ascii_lowercase().as_str() {
-        "" | JSON => Document::parse(call.body).map(|document| (document, Vec::new())).map_err(unreadable),
+        "" | JSON => Document::parse(call.body)
+            .map(|document| (document, Vec::new()))
+            .map_err(unreadable),
         YAML => yaml::parse_body(call.body)
             .map(|body| (body.value.into(), body.duplicates))
             .map_err(|why| format!("yaml: {why}")),
-        PROTOBUF if !schema.is_custom() => schema.decode_protobuf(call.body).map(|document| (document, Vec::new())),
+        PROTOBUF if !schema.is_custom() => schema
+            .decode_protobuf(call.body)
+            .map(|document| (document, Vec::new())),
         _ if schema.is_custom() => return Err(media::unsupported(&[JSON, YAML])),
         _ => return Err(media::unsupported(&[JSON, YAML, PROTOBUF])),
     };
-    Ok(parsed.and_then(|parsed| check_type_meta(&parsed.0.value).map(|()| parsed).map_err(unreadable)))
+    Ok(parsed.and_then(|parsed| {
+        check_type_meta(&parsed.0.value)
+            .map(|()| parsed)
+            .map_err(unreadable)
+    }))
 }
 
 fn check_type_meta(value: &Value) -> Result<(), String> {
     if !value.is_object() && !value.is_null() {
-        return Err(format!("json: cannot unmarshal {} into Go value of type {TYPE_META}", go::json_name(value)));
+        return Err(format!(
+            "json: cannot unmarshal {} into Go value of type {TYPE_META}",
+            go::json_name(value)
+        ));
     }
-    match ["apiVersion", "kind"].into_iter().find(|key| !value[key].is_string() && !value[key].is_null()) {
+    match ["apiVersion", "kind"]
+        .into_iter()
+        .find(|key| !value[key].is_string() && !value[key].is_null())
+    {
         Some(key) => Err(format!(
             "json: cannot unmarshal {} into Go struct field .{key} of type string",
             go::json_name(&value[key])
@@ -125,15 +153,26 @@ fn check_type_meta(value: &Value) -> Result<(), String> {
 impl<'a> Expected<'a> {
     fn of(operation: &Operation<'a>) -> Self {
         let resource = operation.cx.resource;
-        match resource.subresource(operation.cx.subresource).and_then(|subresource| subresource.body) {
+        match resource
+            .subresource(operation.cx.subresource)
+            .and_then(|subresource| subresource.body)
+        {
             Some((group, version, kind)) => {
                 let api_version = api_version(group, version);
                 let schema = Schema::builtin(&api_version, kind).unwrap_or_else(Schema::open);
-                Self { api_version: api_version.into(), kind, schema }
+                Self {
+                    api_version: api_version.into(),
+                    kind,
+                    schema,
+                }
             }
             None => {
                 let api_version = Cow::Borrowed(&*operation.target.api_version);
-                Self { api_version, kind: &resource.kind, schema: resource.schema.clone() }
+                Self {
+                    api_version,
+                    kind: &resource.kind,
+                    schema: resource.schema.clone(),
+                }
             }
         }
     }
@@ -143,26 +182,48 @@ impl<'a> Expected<'a> {
         let text = |key: &str| value[key].as_str().unwrap_or_default();
         let (group, version) = split_api_version(text("apiVersion"));
         if version.contains('/') {
-            return Err(self.unrecognized(&format!("unexpected GroupVersion string: {}", text("apiVersion")), body));
+            return Err(self.unrecognized(
+                &format!("unexpected GroupVersion string: {}", text("apiVersion")),
+                body,
+            ));
         }
         if self.schema.is_custom() {
             if text("kind").is_empty() {
-                return Err(self
-                    .unrecognized(&format!("Object 'Kind' is missing in '{}'", String::from_utf8_lossy(body)), body));
+                return Err(self.unrecognized(
+                    &format!(
+                        "Object 'Kind' is missing in '{}'",
+                        String::from_utf8_lossy(body)
+                    ),
+                    body,
+                ));
             }
             return Ok((text("apiVersion").into(), text("kind").into()));
         }
-        let defaulted = version.is_empty() && (group.is_empty() || group == split_api_version(&self.api_version).0);
-        let api_version = if defaulted { self.api_version.to_string() } else { api_version(group, version) };
-        Ok((api_version, if text("kind").is_empty() { self.kind } else { text("kind") }.into()))
+        let defaulted = version.is_empty()
+            && (group.is_empty() || group == split_api_version(&self.api_version).0);
+        let api_version = if defaulted {
+            self.api_version.to_string()
+        } else {
+            api_version(group, version)
+        };
+        Ok((
+            api_version,
+            if text("kind").is_empty() {
+                self.kind
+            } else {
+                text("kind")
+            }
+            .into(),
+        ))
     }
 
     fn accepts(&self, api_version: &str) -> bool {
-        api_version == self.api_version || (self.kind == "Eviction" && api_version == "policy/v1beta1")
+        api_version == self.api_version
+            || (self.kind == "Eviction" && api_version == "policy/v1beta1")
     }
 
-    /// Checks that a body is of the expected built-in kind. Another version of it passes here, and is refused once it
-    /// is decoded.
+    /// Checks that a body is of the expected built-in kind. Another version of it passes here, and
+    /// is refused once it is decoded.
     fn check_builtin(&self, api_version: &str, kind: &str) -> Result<(), String> {
         if kind == self.kind && self.accepts(api_version) {
             return Ok(());

@@ -39,8 +39,13 @@ pub(crate) struct Clause<'a> {
 
 impl<'a> Clause<'a> {
     pub fn parameter(&self, name: &str) -> &'a str {
-        let mut pairs = self.parameters.split(';').filter_map(|pair| pair.split_once('='));
-        pairs.find(|(key, _)| key.trim() == name).map_or("", |(_, value)| value.trim())
+        let mut pairs = self
+            .parameters
+            .split(';')
+            .filter_map(|pair| pair.split_once('='));
+        pairs
+            .find(|(key, _)| key.trim() == name)
+            .map_or("", |(_, value)| value.trim())
     }
 
     fn quality(&self) -> f32 {
@@ -53,7 +58,9 @@ impl<'a> Clause<'a> {
     fn syntax(&self) -> Option<Syntax> {
         match self.media_type {
             _ if !matches!(self.parameter("stream"), "" | "watch") => None,
-            JSON | "application/*" | "*/*" | "*" if self.parameter("pretty") == "1" => Some(Syntax::PrettyJson),
+            JSON | "application/*" | "*/*" | "*" if self.parameter("pretty") == "1" => {
+                Some(Syntax::PrettyJson)
+            }
             JSON | "application/*" | "*/*" | "*" => Some(Syntax::Json),
             YAML => Some(Syntax::Yaml),
             _ => None,
@@ -61,7 +68,11 @@ impl<'a> Clause<'a> {
     }
 
     fn view(&self) -> Option<View> {
-        let version = match (self.parameter("as"), self.parameter("g"), self.parameter("v")) {
+        let version = match (
+            self.parameter("as"),
+            self.parameter("g"),
+            self.parameter("v"),
+        ) {
             ("", "", "") => return Some(View::Whole),
             (_, "meta.k8s.io", "v1") => "meta.k8s.io/v1",
             (_, "meta.k8s.io", "v1beta1") => "meta.k8s.io/v1beta1",
@@ -78,35 +89,81 @@ impl<'a> Clause<'a> {
 
 /// The clauses of the `Accept` header, the most wanted first.
 pub(crate) fn accepted<'a>(call: &'a Call<'_>) -> Vec<Clause<'a>> {
-    let header = Some(call.header(ACCEPT)).filter(|header| !header.is_empty()).unwrap_or(JSON);
-    let split = header.split(',').map(|clause| clause.split_once(';').unwrap_or((clause, "")));
-    let mut clauses: Vec<_> =
-        split.map(|(media, parameters)| Clause { media_type: media.trim(), parameters }).collect();
+    let header = Some(call.header(ACCEPT))
+        .filter(|header| !header.is_empty())
+        .unwrap_or(JSON);
+    let split = header
+        .split(',')
+        .map(|clause| clause.split_once(';').unwrap_or((clause, "")));
+    let mut clauses: Vec<_> = split
+        .map(|(media, parameters)| Clause {
+            media_type: media.trim(),
+            parameters,
+        })
+        .collect();
     let wildcards = |clause: &Clause<'_>| clause.media_type.matches('*').count();
-    clauses.sort_by(|a, b| b.quality().total_cmp(&a.quality()).then(wildcards(a).cmp(&wildcards(b))));
+    clauses.sort_by(|a, b| {
+        b.quality()
+            .total_cmp(&a.quality())
+            .then(wildcards(a).cmp(&wildcards(b)))
+    });
     clauses
 }
 
-/// Chooses the form of the answer. Protobuf is never chosen: every client that asks for it also takes JSON.
+/// Chooses the form of the answer. Protobuf is never chosen: every client that asks for it also
+/// takes JSON.
 pub(crate) fn negotiate(call: &Call<'_>, custom: bool) -> Result<(Syntax, View)> {
     let clauses = accepted(call);
     // Built-in paths sit behind a router that first looks for a type that it knows.
-    if !custom && !clauses.iter().any(|clause| matches!(clause.media_type, JSON | YAML | PROTOBUF | "*/*")) {
+    if !custom
+        && !clauses
+            .iter()
+            .any(|clause| matches!(clause.media_type, JSON | YAML | PROTOBUF | "*/*"))
+    {
         let streams = format!(", {JSON};stream=watch, {PROTOBUF};stream=watch");
-        let streams = if matches!(call.info.verb.as_str(), "list" | "watch") { &streams } else { "" };
-        let message = format!("406: Not Acceptable\n\nAvailable representations: {JSON}, {YAML}, {PROTOBUF}{streams}");
-        return Err(Status { details: Some(Box::default()), ..not_acceptable(message) });
+        let streams = if matches!(call.info.verb.as_str(), "list" | "watch") {
+            &streams
+        } else {
+            ""
+        };
+        let message = format!(
+            "406: Not Acceptable\n\nAvailable representations: {JSON}, {YAML}, {PROTOBUF}{streams}"
+        );
+        return Err(Status {
+            details: Some(Box::default()),
+            ..not_acceptable(message)
+        });
     }
-    let view =
-        |clause: &Clause<'_>| clause.view().filter(|&view| view == View::Whole || !call.info.resource.is_empty());
-    if let Some((syntax, view)) = clauses.iter().find_map(|clause| clause.syntax().zip(view(clause))) {
-        return Ok((if syntax == Syntax::Json && wants_pretty(call) { Syntax::PrettyJson } else { syntax }, view));
+    let view = |clause: &Clause<'_>| {
+        clause
+            .view()
+            .filter(|&view| view == View::Whole || !call.info.resource.is_empty())
+    };
+    if let Some((syntax, view)) = clauses
+        .iter()
+        .find_map(|clause| clause.syntax().zip(view(clause)))
+    {
+        return Ok((
+            if syntax == Syntax::Json && wants_pretty(call) {
+                Syntax::PrettyJson
+            } else {
+                syntax
+            },
+            view,
+        ));
     }
-    let mut protobuf = clauses.iter().filter(|clause| clause.media_type == PROTOBUF).filter_map(view);
+    let mut protobuf = clauses
+        .iter()
+        .filter(|clause| clause.media_type == PROTOBUF)
+        .filter_map(view);
     if protobuf.any(|view| !custom || view != View::Whole) {
-        return Err(not_acceptable(Status::unimplemented("answering in protobuf (accept application/json too)")));
+        return Err(not_acceptable(Status::unimplemented(
+            "answering in protobuf (accept application/json too)",
+        )));
     }
-    Err(not_acceptable(format!("only the following media types are accepted: {JSON}, {YAML}, {PROTOBUF}")))
+    Err(not_acceptable(format!(
+        "only the following media types are accepted: {JSON}, {YAML}, {PROTOBUF}"
+    )))
 }
 
 pub(crate) fn not_acceptable(message: impl std::fmt::Display) -> Status {
@@ -115,17 +172,27 @@ pub(crate) fn not_acceptable(message: impl std::fmt::Display) -> Status {
 
 fn wants_pretty(call: &Call<'_>) -> bool {
     match call.query.text("pretty") {
-        "" => ["curl", "Wget", "Mozilla"].iter().any(|agent| call.header(USER_AGENT).starts_with(agent)),
+        "" => ["curl", "Wget", "Mozilla"]
+            .iter()
+            .any(|agent| call.header(USER_AGENT).starts_with(agent)),
         value => matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"),
     }
 }
 
 /// The `Content-Type` without its parameters.
 pub(crate) fn content_type<'a>(call: &'a Call<'_>) -> &'a str {
-    call.header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim()
+    call.header(CONTENT_TYPE)
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim()
 }
 
 pub(crate) fn unsupported(accepted: &[&str]) -> Status {
     let message = "the body of the request was in an unknown format - accepted media types include";
-    Status::new(415, "UnsupportedMediaType", format!("{message}: {}", accepted.join(", ")))
+    Status::new(
+        415,
+        "UnsupportedMediaType",
+        format!("{message}: {}", accepted.join(", ")),
+    )
 }

@@ -28,6 +28,9 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// A header's first value, or the empty string.
     pub fn header(&self, name: http::HeaderName) -> &str {
-        self.headers.get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok()).unwrap_or_default()
+        self.headers
+            .get(name)
+            .and_then(|value| str::from_utf8(value.as_bytes()).ok())
+            .unwrap_or_default()
     }
 }

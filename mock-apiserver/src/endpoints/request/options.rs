@@ -40,9 +40,15 @@ impl WriteOptions {
         let force = query.flag("force");
         let mut errors = Vec::new();
         if apply && manager.is_empty() {
-            errors.push(FieldError::required("fieldManager", "is required for apply patch"));
+            errors.push(FieldError::required(
+                "fieldManager",
+                "is required for apply patch",
+            ));
         } else if !apply && kind == "PatchOptions" && force.is_some() {
-            errors.push(FieldError::forbidden("force", "may not be specified for non-apply patch"));
+            errors.push(FieldError::forbidden(
+                "force",
+                "may not be specified for non-apply patch",
+            ));
         }
         if manager.len() > MANAGER_LIMIT {
             errors.push(FieldError::too_long("fieldManager", MANAGER_LIMIT));
@@ -57,16 +63,30 @@ impl WriteOptions {
             "Ignore" => FieldValidation::Ignore,
             "Strict" => FieldValidation::Strict,
             other => {
-                errors.push(FieldError::not_supported("fieldValidation", other, &["", "Ignore", "Strict", "Warn"]));
+                errors.push(FieldError::not_supported(
+                    "fieldValidation",
+                    other,
+                    &["", "Ignore", "Strict", "Warn"],
+                ));
                 FieldValidation::Warn
             }
         };
         refuse(kind, &errors)?;
         let given_manager = !manager.is_empty();
         let given_validation = !query.text("fieldValidation").is_empty();
-        let manager =
-            if manager.is_empty() { agent_name(call.header(http::header::USER_AGENT)) } else { manager.into() };
-        Ok(Self { dry_run, manager, validation, force: force == Some(true), given_manager, given_validation })
+        let manager = if manager.is_empty() {
+            agent_name(call.header(http::header::USER_AGENT))
+        } else {
+            manager.into()
+        };
+        Ok(Self {
+            dry_run,
+            manager,
+            validation,
+            force: force == Some(true),
+            given_manager,
+            given_validation,
+        })
     }
 }
 
@@ -75,7 +95,11 @@ fn is_printable(c: char) -> bool {
 }
 
 fn agent_name(agent: &str) -> String {
-    let mut name: String = agent.chars().take_while(|&c| c != '/').filter(|&c| is_printable(c)).collect();
+    let mut name: String = agent
+        .chars()
+        .take_while(|&c| c != '/')
+        .filter(|&c| is_printable(c))
+        .collect();
     name.truncate(name.floor_char_boundary(MANAGER_LIMIT));
     name
 }
@@ -88,7 +112,15 @@ fn dry_run(values: &[&str], errors: &mut Vec<FieldError>) -> bool {
 }
 
 fn refuse(kind: &str, errors: &[FieldError]) -> Result<()> {
-    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(Qualified::new("meta.k8s.io", kind), "", errors)) }
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(Status::invalid(
+            Qualified::new("meta.k8s.io", kind),
+            "",
+            errors,
+        ))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -129,10 +161,19 @@ impl DeleteOptions {
             }
             let supported = ["Foreground", "Background", "Orphan", "nil"];
             if !supported[..3].contains(&policy.as_str()) {
-                errors.push(FieldError::not_supported("propagationPolicy", policy, &supported));
+                errors.push(FieldError::not_supported(
+                    "propagationPolicy",
+                    policy,
+                    &supported,
+                ));
             }
         }
-        let modes: Vec<&str> = options["dryRun"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let modes: Vec<&str> = options["dryRun"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .collect();
         let dry_run = dry_run(&modes, &mut errors);
         refuse("DeleteOptions", &errors)?;
         Ok(Self {
@@ -147,8 +188,9 @@ impl DeleteOptions {
 
     /// The options as an admission webhook is shown them.
     pub fn to_json(&self) -> Value {
-        let preconditions =
-            crate::meta::json::without_nulls(json!({"uid": self.uid, "resourceVersion": self.resource_version}));
+        let preconditions = crate::meta::json::without_nulls(
+            json!({"uid": self.uid, "resourceVersion": self.resource_version}),
+        );
         crate::meta::json::without_nulls(json!({
             "kind": "DeleteOptions",
             "apiVersion": "meta.k8s.io/v1",
@@ -180,8 +222,10 @@ impl<'a> ListOptions<'a> {
         let timeout_seconds = query.integer("timeoutSeconds")?;
         let limit = query.integer("limit")?;
         let options = Self {
-            labels: LabelSelector::parse(query.text("labelSelector")).map_err(Status::bad_request)?,
-            fields: FieldSelector::parse(query.text("fieldSelector")).map_err(Status::bad_request)?,
+            labels: LabelSelector::parse(query.text("labelSelector"))
+                .map_err(Status::bad_request)?,
+            fields: FieldSelector::parse(query.text("fieldSelector"))
+                .map_err(Status::bad_request)?,
             resource_version: query.text("resourceVersion"),
             version_match: query.text("resourceVersionMatch"),
             limit: limit.unwrap_or(0),
@@ -190,7 +234,11 @@ impl<'a> ListOptions<'a> {
             bookmarks: query.flag("allowWatchBookmarks") == Some(true),
             send_initial_events: query.flag("sendInitialEvents"),
         };
-        let errors = if query.flag("watch") == Some(true) { options.watch_errors() } else { options.list_errors() };
+        let errors = if query.flag("watch") == Some(true) {
+            options.watch_errors()
+        } else {
+            options.list_errors()
+        };
         refuse("ListOptions", &errors)?;
         Ok(options)
     }
@@ -199,21 +247,32 @@ impl<'a> ListOptions<'a> {
         let mut errors = Vec::new();
         if !self.version_match.is_empty() {
             if self.resource_version.is_empty() {
-                errors.push(forbid_match("resourceVersionMatch is forbidden unless resourceVersion is provided"));
+                errors.push(forbid_match(
+                    "resourceVersionMatch is forbidden unless resourceVersion is provided",
+                ));
             }
             if !self.next_page.is_empty() {
                 errors.push(forbid_match(MATCH_WITH_CONTINUE));
             }
             let supported = ["Exact", "NotOlderThan", ""];
             if !supported.contains(&self.version_match) {
-                errors.push(FieldError::not_supported("resourceVersionMatch", self.version_match, &supported));
+                errors.push(FieldError::not_supported(
+                    "resourceVersionMatch",
+                    self.version_match,
+                    &supported,
+                ));
             }
             if self.version_match == "Exact" && self.resource_version == "0" {
-                errors.push(forbid_match(r#"resourceVersionMatch "exact" is forbidden for resourceVersion "0""#));
+                errors.push(forbid_match(
+                    r#"resourceVersionMatch "exact" is forbidden for resourceVersion "0""#,
+                ));
             }
         }
         if self.send_initial_events.is_some() {
-            errors.push(FieldError::forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list"));
+            errors.push(FieldError::forbidden(
+                "sendInitialEvents",
+                "sendInitialEvents is forbidden for list",
+            ));
         }
         errors
     }
@@ -221,7 +280,9 @@ impl<'a> ListOptions<'a> {
     fn watch_errors(&self) -> Vec<FieldError> {
         let mut errors = Vec::new();
         if self.send_initial_events.is_some() && self.version_match != "NotOlderThan" {
-            errors.push(forbid_match("sendInitialEvents requires setting resourceVersionMatch to NotOlderThan"));
+            errors.push(forbid_match(
+                "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan",
+            ));
         }
         if !self.version_match.is_empty() {
             if self.send_initial_events.is_none() {
@@ -230,7 +291,11 @@ impl<'a> ListOptions<'a> {
                 ));
             }
             if self.version_match != "NotOlderThan" {
-                errors.push(FieldError::not_supported("resourceVersionMatch", self.version_match, &["NotOlderThan"]));
+                errors.push(FieldError::not_supported(
+                    "resourceVersionMatch",
+                    self.version_match,
+                    &["NotOlderThan"],
+                ));
             }
             if !self.next_page.is_empty() {
                 errors.push(forbid_match(MATCH_WITH_CONTINUE));
@@ -250,7 +315,10 @@ fn forbid_match(why: &str) -> FieldError {
 pub(crate) fn parse_revision(text: &str) -> Result<u64, String> {
     let digits = if text.is_empty() { "0" } else { text };
     // Rust would accept a leading plus sign.
-    digits.replace('+', "-").parse().map_err(|error| number_error("Uint", text, &error))
+    digits
+        .replace('+', "-")
+        .parse()
+        .map_err(|error| number_error("Uint", text, &error))
 }
 
 /// Reads the `resourceVersion` parameter, failing as the storage layer does.

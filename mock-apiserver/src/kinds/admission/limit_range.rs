@@ -12,7 +12,9 @@ use crate::schema::defaults::MAX_GROWTH;
 use crate::strategy::Context;
 
 fn ranges(cx: &Context<'_>) -> impl Iterator<Item = Value> {
-    cx.list(Qualified::new("", "limitranges"), cx.namespace).into_iter().map(|range| range.value())
+    cx.list(Qualified::new("", "limitranges"), cx.namespace)
+        .into_iter()
+        .map(|range| range.value())
 }
 
 pub(super) fn apply_defaults(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
@@ -20,22 +22,37 @@ pub(super) fn apply_defaults(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
     for range in ranges(cx) {
         let item = range.find("spec.limits", "type", "Container");
         let mut notes = Vec::new();
-        for (list, what) in [("spec.containers", "container"), ("spec.initContainers", "init container")] {
+        for (list, what) in [
+            ("spec.containers", "container"),
+            ("spec.initContainers", "init container"),
+        ] {
             for container in pod.list_mut(list) {
-                for (from, to, side) in
-                    [("defaultRequest", "resources.requests", "request"), ("default", "resources.limits", "limit")]
-                {
+                for (from, to, side) in [
+                    ("defaultRequest", "resources.requests", "request"),
+                    ("default", "resources.limits", "limit"),
+                ] {
                     let mut missing = item.sorted(from);
                     missing.retain(|(name, _)| container.at(to)[name].is_null());
-                    added += missing.iter().map(|(name, amount)| name.len() + amount.to_string().len()).sum::<usize>();
+                    added += missing
+                        .iter()
+                        .map(|(name, amount)| name.len() + amount.to_string().len())
+                        .sum::<usize>();
                     if added > MAX_GROWTH {
-                        let why = format!("a LimitRange's defaults expand past the size limit of {MAX_GROWTH} bytes");
+                        let why = format!(
+                            "a LimitRange's defaults expand past the size limit of {MAX_GROWTH} bytes"
+                        );
                         return Err(Status::too_large(why));
                     }
-                    missing.iter().for_each(|(name, amount)| container.put_key(to, name, (*amount).clone()));
+                    missing
+                        .iter()
+                        .for_each(|(name, amount)| container.put_key(to, name, (*amount).clone()));
                     if !missing.is_empty() {
                         let names: Vec<_> = missing.iter().map(|(name, _)| *name).collect();
-                        notes.push(format!("{} {side} for {what} {}", names.join(", "), container.str("name")));
+                        notes.push(format!(
+                            "{} {side} for {what} {}",
+                            names.join(", "),
+                            container.str("name")
+                        ));
                     }
                 }
             }
@@ -55,8 +72,13 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value) -> Result<()> {
     let spec = &pod["spec"];
     review(cx, pod, |item| match item.str("type") {
         "Container" => {
-            let containers = spec.list("containers").iter().chain(spec.list("initContainers"));
-            containers.flat_map(|container| faults(item, &container["resources"])).collect()
+            let containers = spec
+                .list("containers")
+                .iter()
+                .chain(spec.list("initContainers"));
+            containers
+                .flat_map(|container| faults(item, &container["resources"]))
+                .collect()
         }
         "Pod" => {
             let total = |side: &str| {
@@ -64,7 +86,10 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value) -> Result<()> {
                 total.extend(resources::amounts(&spec["resources"][side]));
                 resources::to_list(&total)
             };
-            faults(item, &json!({"requests": total("requests"), "limits": total("limits")}))
+            faults(
+                item,
+                &json!({"requests": total("requests"), "limits": total("limits")}),
+            )
         }
         _ => Vec::new(),
     })
@@ -72,7 +97,10 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value) -> Result<()> {
 
 pub(super) fn review_claim(cx: &Context<'_>, claim: &Value) -> Result<()> {
     review(cx, claim, |item| match item.str("type") {
-        "PersistentVolumeClaim" => faults(item, &json!({"requests": claim.at("spec.resources.requests")})),
+        "PersistentVolumeClaim" => faults(
+            item,
+            &json!({"requests": claim.at("spec.resources.requests")}),
+        ),
         _ => Vec::new(),
     })
 }
@@ -99,11 +127,15 @@ fn faults(item: &Value, resources: &Value) -> Vec<String> {
             let needs_limit = kind != "PersistentVolumeClaim";
             let fault = match (bound, request, limit) {
                 ("min", None, _) => ".  No request is specified".into(),
-                ("min", Some(request), _) if request < enforced => format!(", but request is {request}"),
+                ("min", Some(request), _) if request < enforced => {
+                    format!(", but request is {request}")
+                }
                 ("min", _, Some(limit)) if limit < enforced => format!(", but limit is {limit}"),
                 ("max", _, None) if needs_limit => ".  No limit is specified".into(),
                 ("max", _, Some(limit)) if limit > enforced => format!(", but limit is {limit}"),
-                ("max", Some(request), _) if request > enforced => format!(", but request is {request}"),
+                ("max", Some(request), _) if request > enforced => {
+                    format!(", but request is {request}")
+                }
                 ("min" | "max", ..) => continue,
                 _ if request.is_none_or(|request| request.is_zero()) => {
                     ", but no request is specified or request is 0".into()
@@ -118,7 +150,9 @@ fn faults(item: &Value, resources: &Value) -> Vec<String> {
                 _ => ", but no limit is specified or limit is 0".into(),
             };
             faults.push(match bound {
-                "maxLimitRequestRatio" => format!("{name} max limit to request ratio per {kind} is {enforced}{fault}"),
+                "maxLimitRequestRatio" => {
+                    format!("{name} max limit to request ratio per {kind} is {enforced}{fault}")
+                }
                 _ => format!("{bound}imum {name} usage per {kind} is {enforced}{fault}"),
             });
         }

@@ -1,4 +1,5 @@
-//! What the admission plugins of a default cluster do. ServiceAccount admission is off, as in envtest.
+//! What the admission plugins of a default cluster do. ServiceAccount admission is off, as in
+//! envtest.
 //!
 //! Follows `k8s.io/kubernetes/pkg/kubeapiserver/options/plugins.go`.
 
@@ -20,12 +21,22 @@ const STORAGE_CLASSES: Qualified = Qualified::new("storage.k8s.io", "storageclas
 
 /// A plugin's refusal. An object that has no name yet is cited by its prefix.
 fn forbid(cx: &Context<'_>, object: &Value, why: impl std::fmt::Display) -> Status {
-    let name = ["metadata.name", "metadata.generateName"].into_iter().find(|path| object.has(path));
-    Status::forbidden(cx.resource.qualified(), name.map_or("Unknown", |path| object.str(path)), why)
+    let name = ["metadata.name", "metadata.generateName"]
+        .into_iter()
+        .find(|path| object.has(path));
+    Status::forbidden(
+        cx.resource.qualified(),
+        name.map_or("Unknown", |path| object.str(path)),
+        why,
+    )
 }
 
 /// The stored objects whose JSON has `text` in it. The others are not parsed.
-fn mentioning(cx: &Context<'_>, resource: Qualified<'_>, text: &str) -> impl Iterator<Item = Value> {
+fn mentioning(
+    cx: &Context<'_>,
+    resource: Qualified<'_>,
+    text: &str,
+) -> impl Iterator<Item = Value> {
     let mut objects = cx.list(resource, "");
     objects.retain(|object| str::from_utf8(&object.json).is_ok_and(|json| json.contains(text)));
     objects.into_iter().map(|object| object.value())
@@ -33,25 +44,47 @@ fn mentioning(cx: &Context<'_>, resource: Qualified<'_>, text: &str) -> impl Ite
 
 /// The name of the newest class that one of `annotations` marks as the default.
 fn default_class(cx: &Context<'_>, resource: Qualified<'_>, annotations: &[&str]) -> Option<Value> {
-    let marked = |class: &Value| annotations.iter().any(|key| class.at("metadata.annotations")[key] == "true");
+    let marked = |class: &Value| {
+        annotations
+            .iter()
+            .any(|key| class.at("metadata.annotations")[key] == "true")
+    };
     let classes = mentioning(cx, resource, "is-default-class").filter(marked);
-    let newest =
-        classes.min_by(|one, other| other.str("metadata.creationTimestamp").cmp(one.str("metadata.creationTimestamp")));
+    let newest = classes.min_by(|one, other| {
+        other
+            .str("metadata.creationTimestamp")
+            .cmp(one.str("metadata.creationTimestamp"))
+    });
     newest.map(|class| class.at("metadata.name").clone())
 }
 
 pub(super) fn default_storage_class(cx: &Context<'_>, claim: &mut Value) {
     if storage::class_of(claim).is_none() {
-        claim.put("spec.storageClassName", default_class(cx, STORAGE_CLASSES, &storage::DEFAULT_CLASS_ANNOTATIONS));
+        claim.put(
+            "spec.storageClassName",
+            default_class(cx, STORAGE_CLASSES, &storage::DEFAULT_CLASS_ANNOTATIONS),
+        );
     }
 }
 
-pub(super) fn default_ingress_class(cx: &Context<'_>, ingress: &mut Value, old: Option<&Value>) -> Result<()> {
-    if old.is_none() && !ingress.map("metadata.annotations").contains_key(ingress::CLASS_ANNOTATION) {
+pub(super) fn default_ingress_class(
+    cx: &Context<'_>,
+    ingress: &mut Value,
+    old: Option<&Value>,
+) -> Result<()> {
+    if old.is_none()
+        && !ingress
+            .map("metadata.annotations")
+            .contains_key(ingress::CLASS_ANNOTATION)
+    {
         let classes = Qualified::new("networking.k8s.io", "ingressclasses");
         ingress.fill(
             "spec.ingressClassName",
-            default_class(cx, classes, &["ingressclass.kubernetes.io/is-default-class"]),
+            default_class(
+                cx,
+                classes,
+                &["ingressclass.kubernetes.io/is-default-class"],
+            ),
         );
     }
     Ok(())
@@ -66,13 +99,17 @@ pub(super) fn admit_pod(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) 
             limit_range::apply_defaults(cx, pod)?;
             priority(cx, pod)?;
         }
-        Some(old) => {
-            ["spec.priority", "spec.preemptionPolicy"].iter().for_each(|path| pod.fill(path, old.at(path).clone()))
-        }
+        Some(old) => ["spec.priority", "spec.preemptionPolicy"]
+            .iter()
+            .for_each(|path| pod.fill(path, old.at(path).clone())),
     }
-    for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-        let covers =
-            |one: &Value| [key, ""].contains(&one.str("key")) && ["NoExecute", ""].contains(&one.str("effect"));
+    for key in [
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+    ] {
+        let covers = |one: &Value| {
+            [key, ""].contains(&one.str("key")) && ["NoExecute", ""].contains(&one.str("effect"))
+        };
         if !pod.list("spec.tolerations").iter().any(covers) {
             pod.push(
                 "spec.tolerations",
@@ -80,12 +117,16 @@ pub(super) fn admit_pod(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) 
             );
         }
     }
-    if old.is_none() { runtime_class(cx, pod) } else { Ok(()) }
+    if old.is_none() {
+        runtime_class(cx, pod)
+    } else {
+        Ok(())
+    }
 }
 
 fn global_default(cx: &Context<'_>) -> Option<Value> {
-    let classes =
-        mentioning(cx, PRIORITY_CLASSES, "\"globalDefault\":true").filter(|class| class.flag("globalDefault"));
+    let classes = mentioning(cx, PRIORITY_CLASSES, "\"globalDefault\":true")
+        .filter(|class| class.flag("globalDefault"));
     classes.min_by_key(|class| class.int("value"))
 }
 
@@ -93,20 +134,38 @@ fn priority(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
     let class = match pod.str("spec.priorityClassName") {
         "" => global_default(cx).unwrap_or_default(),
         name => {
-            let missing = || forbid(cx, pod, format_args!("no PriorityClass with name {name} was found"));
-            cx.get(PRIORITY_CLASSES, "", name).ok_or_else(missing)?.value()
+            let missing = || {
+                forbid(
+                    cx,
+                    pod,
+                    format_args!("no PriorityClass with name {name} was found"),
+                )
+            };
+            cx.get(PRIORITY_CLASSES, "", name)
+                .ok_or_else(missing)?
+                .value()
         }
     };
     let value = class.int("value");
-    let policy = class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority");
+    let policy = class["preemptionPolicy"]
+        .as_str()
+        .unwrap_or("PreemptLowerPriority");
     let computed = "must not be provided in pod spec; priority admission controller computed";
-    if let Some(given) = pod.at("spec.priority").as_i64().filter(|given| *given != value) {
+    if let Some(given) = pod
+        .at("spec.priority")
+        .as_i64()
+        .filter(|given| *given != value)
+    {
         let why = format_args!(
             "the integer value of priority ({given}) {computed} {value} from the given PriorityClass name"
         );
         return Err(forbid(cx, pod, why));
     }
-    if let Some(given) = pod.at("spec.preemptionPolicy").as_str().filter(|given| *given != policy) {
+    if let Some(given) = pod
+        .at("spec.preemptionPolicy")
+        .as_str()
+        .filter(|given| *given != policy)
+    {
         let why = format_args!(
             "the string value of PreemptionPolicy ({given}) {computed} {policy} from the given PriorityClass name"
         );
@@ -119,19 +178,41 @@ fn priority(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
 }
 
 fn runtime_class(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
-    let Some(name) = pod.at("spec.runtimeClassName").as_str() else { return Ok(()) };
-    let missing = || forbid(cx, pod, format_args!("pod rejected: RuntimeClass {} not found", quote(name)));
-    let class = cx.get(Qualified::new("node.k8s.io", "runtimeclasses"), "", name).ok_or_else(missing)?.value();
+    let Some(name) = pod.at("spec.runtimeClassName").as_str() else {
+        return Ok(());
+    };
+    let missing = || {
+        forbid(
+            cx,
+            pod,
+            format_args!("pod rejected: RuntimeClass {} not found", quote(name)),
+        )
+    };
+    let class = cx
+        .get(Qualified::new("node.k8s.io", "runtimeclasses"), "", name)
+        .ok_or_else(missing)?
+        .value();
     if class.has("overhead.podFixed") {
         if pod.has("spec.overhead")
-            && !same(&json!({"overhead": class.at("overhead.podFixed")}), &json!({"overhead": pod.at("spec.overhead")}))
+            && !same(
+                &json!({"overhead": class.at("overhead.podFixed")}),
+                &json!({"overhead": pod.at("spec.overhead")}),
+            )
         {
-            return Err(forbid(cx, pod, "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead"));
+            return Err(forbid(
+                cx,
+                pod,
+                "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead",
+            ));
         }
         pod.put("spec.overhead", class.at("overhead.podFixed").clone());
     }
     for (key, value) in class.sorted("scheduling.nodeSelector") {
-        if let Some(own) = pod.at("spec.nodeSelector").get(key).filter(|own| *own != value) {
+        if let Some(own) = pod
+            .at("spec.nodeSelector")
+            .get(key)
+            .filter(|own| *own != value)
+        {
             let ours = value.str("");
             let theirs = own.str("");
             let why = format_args!(
@@ -155,7 +236,11 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> 
     }
     security::review_pod(cx, pod, old)?;
     if old.is_none() && pod.has("spec.overhead") {
-        let class = cx.get(Qualified::new("node.k8s.io", "runtimeclasses"), "", pod.str("spec.runtimeClassName"));
+        let class = cx.get(
+            Qualified::new("node.k8s.io", "runtimeclasses"),
+            "",
+            pod.str("spec.runtimeClassName"),
+        );
         if !class.is_some_and(|class| class.value().has("overhead")) {
             return Err(forbid(
                 cx,
@@ -175,7 +260,9 @@ pub(super) fn review_claim(cx: &Context<'_>, claim: &Value, old: Option<&Value>)
     if !claim.has("metadata.deletionTimestamp") {
         limit_range::review_claim(cx, claim)?;
     }
-    let Some(old) = old.filter(|old| claim.quantity(SIZE) > old.quantity(SIZE)) else { return Ok(()) };
+    let Some(old) = old.filter(|old| claim.quantity(SIZE) > old.quantity(SIZE)) else {
+        return Ok(());
+    };
     let class = storage::class_of(claim).filter(|class| Some(*class) == storage::class_of(old));
     let class = class.and_then(|class| cx.get(STORAGE_CLASSES, "", class));
     if class.is_some_and(|class| class.value().flag("allowVolumeExpansion")) {
@@ -188,16 +275,22 @@ pub(super) fn review_claim(cx: &Context<'_>, claim: &Value, old: Option<&Value>)
     ))
 }
 
-pub(super) fn review_priority_class(cx: &Context<'_>, class: &Value, _: Option<&Value>) -> Result<()> {
-    match global_default(cx)
-        .filter(|other| class.flag("globalDefault") && other.at("metadata.name") != class.at("metadata.name"))
-    {
+pub(super) fn review_priority_class(
+    cx: &Context<'_>,
+    class: &Value,
+    _: Option<&Value>,
+) -> Result<()> {
+    match global_default(cx).filter(|other| {
+        class.flag("globalDefault") && other.at("metadata.name") != class.at("metadata.name")
+    }) {
         Some(other) => {
             let name = other.str("metadata.name");
             Err(forbid(
                 cx,
                 class,
-                format_args!("PriorityClass {name} is already marked as default. Only one default can exist"),
+                format_args!(
+                    "PriorityClass {name} is already marked as default. Only one default can exist"
+                ),
             ))
         }
         None => Ok(()),

@@ -52,12 +52,22 @@ fn default(set: &mut Value) {
 /// Prepares a DaemonSet, whose annotation counts the changes to its template.
 fn prepare(_: &Context<'_>, set: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(set.slot("spec.template.spec"));
-    let count = |set: &Value| set.at("metadata.annotations")[TEMPLATE_GENERATION].str("").parse().unwrap_or(0_i64);
+    let count = |set: &Value| {
+        set.at("metadata.annotations")[TEMPLATE_GENERATION]
+            .str("")
+            .parse()
+            .unwrap_or(0_i64)
+    };
     let count = match old {
         None => count(set).max(1),
-        Some(old) => count(old).saturating_add((!same(set.at("spec.template"), old.at("spec.template"))).into()),
+        Some(old) => count(old)
+            .saturating_add((!same(set.at("spec.template"), old.at("spec.template"))).into()),
     };
-    set.put_key("metadata.annotations", TEMPLATE_GENERATION, count.to_string());
+    set.put_key(
+        "metadata.annotations",
+        TEMPLATE_GENERATION,
+        count.to_string(),
+    );
     Ok(())
 }
 
@@ -84,8 +94,12 @@ fn strategy(strategy: Field) {
         "RollingUpdate" => {
             let unavailable = strategy.child("rollingUpdate.maxUnavailable");
             let surge = strategy.child("rollingUpdate.maxSurge");
-            [unavailable, surge].into_iter().for_each(super::count_or_percentage);
-            [unavailable, surge].into_iter().for_each(super::at_most_all);
+            [unavailable, surge]
+                .into_iter()
+                .for_each(super::count_or_percentage);
+            [unavailable, surge]
+                .into_iter()
+                .for_each(super::at_most_all);
             match (magnitude(&unavailable), magnitude(&surge)) {
                 (0, 0) => unavailable.required("cannot be 0 when maxSurge is 0"),
                 (0, _) | (_, 0) => {}

@@ -45,17 +45,25 @@ fn spec(deployment: Field) {
     spec.child("replicas").non_negative();
     replica_set::selected_template(spec);
     strategy(spec.child("strategy"));
-    for name in ["minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds"] {
+    for name in [
+        "minReadySeconds",
+        "revisionHistoryLimit",
+        "progressDeadlineSeconds",
+    ] {
         spec.child(name).non_negative();
     }
     if spec.int("progressDeadlineSeconds") <= spec.int("minReadySeconds") {
-        spec.child("progressDeadlineSeconds").invalid("must be greater than minReadySeconds");
+        spec.child("progressDeadlineSeconds")
+            .invalid("must be greater than minReadySeconds");
     }
 }
 
 fn strategy(strategy: Field) {
     match strategy.str("type") {
-        "Recreate" => strategy.forbid("rollingUpdate", "may not be specified when strategy `type` is 'Recreate'"),
+        "Recreate" => strategy.forbid(
+            "rollingUpdate",
+            "may not be specified when strategy `type` is 'Recreate'",
+        ),
         "RollingUpdate" => {
             let unavailable = strategy.child("rollingUpdate.maxUnavailable");
             let surge = strategy.child("rollingUpdate.maxSurge");

@@ -46,7 +46,8 @@ pub(super) fn default_template(object: &mut Value) {
     pod::defaults::spec(object.slot("spec.template.spec"));
 }
 
-/// Validates a workload's selector, and tells whether it can be used. `what` is the kind, in lower case.
+/// Validates a workload's selector, and tells whether it can be used. `what` is the kind, in lower
+/// case.
 fn selector(spec: Field, what: &str) -> bool {
     let selector = spec.child("selector");
     if selector.is_null() {
@@ -54,13 +55,19 @@ fn selector(spec: Field, what: &str) -> bool {
         return true;
     }
     metadata::selector(selector);
-    let refuse = |detail: &str| selector.invalid_text(internal_types::dump("LabelSelector", &selector), detail);
+    let refuse = |detail: &str| {
+        selector.invalid_text(internal_types::dump("LabelSelector", &selector), detail)
+    };
     if selector.is_zero() {
         refuse(&format!("empty selector is invalid for {what}"));
     }
     let valid = metadata::is_valid_selector(&selector);
     if !valid {
-        refuse(if what == "statefulset" { "" } else { "invalid label selector" });
+        refuse(if what == "statefulset" {
+            ""
+        } else {
+            "invalid label selector"
+        });
     }
     valid
 }
@@ -76,7 +83,10 @@ pub(super) fn template_matches(spec: Field, selector: &Value) {
 fn runs_forever(spec: Field, kind: &str) {
     let pod = spec.child("template.spec");
     pod.child("restartPolicy").one_of(&["Always"]);
-    pod.forbid("activeDeadlineSeconds", format_args!("activeDeadlineSeconds in {kind} is not Supported"));
+    pod.forbid(
+        "activeDeadlineSeconds",
+        format_args!("activeDeadlineSeconds in {kind} is not Supported"),
+    );
 }
 
 fn percentage(value: &Value) -> Option<i64> {
@@ -92,7 +102,11 @@ fn magnitude(value: &Value) -> i64 {
 }
 
 pub(super) fn count_or_percentage(field: Field) {
-    if field.is_string() { field.syntax(names::percent) } else { field.non_negative() }
+    if field.is_string() {
+        field.syntax(names::percent)
+    } else {
+        field.non_negative()
+    }
 }
 
 pub(super) fn at_most_all(field: Field) {
@@ -101,19 +115,30 @@ pub(super) fn at_most_all(field: Field) {
     }
 }
 
-/// Checks that counters are not negative, and the order of those given as `(smaller, larger, how the larger is cited)`.
+/// Checks that counters are not negative, and the order of those given as
+/// `(smaller, larger, how the larger is cited)`.
 fn counters(object: Field, names: &str, order: &[(&str, &str, &str)]) {
     let status = object.child("status");
-    names.split_whitespace().for_each(|name| status.child(name).at_least(0, NON_NEGATIVE));
-    for (smaller, _, cited) in order.iter().filter(|(smaller, larger, _)| status.int(smaller) > status.int(larger)) {
-        status.child(smaller).invalid_as(status.int(smaller), format_args!("cannot be greater than {cited}"));
+    names
+        .split_whitespace()
+        .for_each(|name| status.child(name).at_least(0, NON_NEGATIVE));
+    for (smaller, _, cited) in order
+        .iter()
+        .filter(|(smaller, larger, _)| status.int(smaller) > status.int(larger))
+    {
+        status.child(smaller).invalid_as(
+            status.int(smaller),
+            format_args!("cannot be greater than {cited}"),
+        );
     }
 }
 
 fn collisions_only_grow(object: Field, old: &Value) {
     const PATH: &str = "status.collisionCount";
     if old.has(PATH) && (!object.has(PATH) || object.int(PATH) < old.int(PATH)) {
-        object.child(PATH).invalid_as(object.int(PATH), "cannot be decremented");
+        object
+            .child(PATH)
+            .invalid_as(object.int(PATH), "cannot be decremented");
     }
 }
 

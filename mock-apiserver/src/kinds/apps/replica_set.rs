@@ -90,5 +90,9 @@ fn status(set: Field, _: &Value) {
         ("availableReplicas", "replicas", "status.replicas"),
         ("availableReplicas", "readyReplicas", "readyReplicas"),
     ];
-    super::counters(set, "replicas fullyLabeledReplicas readyReplicas availableReplicas observedGeneration", &order);
+    super::counters(
+        set,
+        "replicas fullyLabeledReplicas readyReplicas availableReplicas observedGeneration",
+        &order,
+    );
 }

@@ -15,8 +15,10 @@ use crate::kinds::{internal_types, pod};
 use crate::meta::json::{Json, same};
 use crate::meta::names;
 
-const RETENTION: [&str; 2] =
-    ["persistentVolumeClaimRetentionPolicy.whenDeleted", "persistentVolumeClaimRetentionPolicy.whenScaled"];
+const RETENTION: [&str; 2] = [
+    "persistentVolumeClaimRetentionPolicy.whenDeleted",
+    "persistentVolumeClaimRetentionPolicy.whenScaled",
+];
 
 pub(in crate::kinds) static STATEFUL_SET: Kind = Kind {
     default,
@@ -42,9 +44,13 @@ fn default(set: &mut Value) {
         spec.fill("updateStrategy.rollingUpdate", json!({}));
     }
     if spec.str("updateStrategy.type") == "RollingUpdate" {
-        spec.edit("updateStrategy.rollingUpdate", |rolling| rolling.fill("partition", 0));
+        spec.edit("updateStrategy.rollingUpdate", |rolling| {
+            rolling.fill("partition", 0)
+        });
     }
-    RETENTION.iter().for_each(|path| spec.fill_zero(path, "Retain"));
+    RETENTION
+        .iter()
+        .for_each(|path| spec.fill_zero(path, "Retain"));
     spec.fill("replicas", 1);
     spec.fill("revisionHistoryLimit", 10);
     for template in spec.list_mut("volumeClaimTemplates") {
@@ -56,14 +62,20 @@ fn default(set: &mut Value) {
 
 fn spec(spec: Field, is_new: bool) {
     if !matches!(spec.str("podManagementPolicy"), "OrderedReady" | "Parallel") {
-        spec.child("podManagementPolicy").invalid("must be 'OrderedReady' or 'Parallel'");
+        spec.child("podManagementPolicy")
+            .invalid("must be 'OrderedReady' or 'Parallel'");
     }
     strategy(spec.child("updateStrategy"));
-    RETENTION.iter().for_each(|path| spec.child(path).one_of(&["Retain", "Delete"]));
+    RETENTION
+        .iter()
+        .for_each(|path| spec.child(path).one_of(&["Retain", "Delete"]));
     if is_new {
-        spec.each("volumeClaimTemplates").for_each(|template| claim::check_spec(template.child("spec")));
+        spec.each("volumeClaimTemplates")
+            .for_each(|template| claim::check_spec(template.child("spec")));
     }
-    ["replicas", "minReadySeconds", "ordinals.start"].iter().for_each(|path| spec.child(path).non_negative());
+    ["replicas", "minReadySeconds", "ordinals.start"]
+        .iter()
+        .for_each(|path| spec.child(path).non_negative());
     if is_new {
         spec.child("serviceName").optional_syntax(names::dns_label);
     }
@@ -78,10 +90,24 @@ fn spec(spec: Field, is_new: bool) {
 
 /// The pod template with the volumes that the controller will give it.
 fn with_claims(spec: &Value) -> Value {
-    let claimed = |name: &str| !spec.find("volumeClaimTemplates", "metadata.name", name).is_null();
-    let names: BTreeSet<_> = spec.list("volumeClaimTemplates").iter().map(|claim| claim.str("metadata.name")).collect();
-    let claims = names.into_iter().map(|name| json!({"name": name, "persistentVolumeClaim": {"claimName": name}}));
-    let others = spec.list("template.spec.volumes").iter().filter(|volume| !claimed(volume.str("name"))).cloned();
+    let claimed = |name: &str| {
+        !spec
+            .find("volumeClaimTemplates", "metadata.name", name)
+            .is_null()
+    };
+    let names: BTreeSet<_> = spec
+        .list("volumeClaimTemplates")
+        .iter()
+        .map(|claim| claim.str("metadata.name"))
+        .collect();
+    let claims = names
+        .into_iter()
+        .map(|name| json!({"name": name, "persistentVolumeClaim": {"claimName": name}}));
+    let others = spec
+        .list("template.spec.volumes")
+        .iter()
+        .filter(|volume| !claimed(volume.str("name")))
+        .cloned();
     let mut template = spec["template"].clone();
     template.put("spec.volumes", claims.chain(others).collect::<Value>());
     template.remove("spec.hostname");
@@ -97,7 +123,9 @@ fn strategy(strategy: Field) {
                 "only allowed for updateStrategy 'RollingUpdate'",
             );
         }
-        ("OnDelete" | "RollingUpdate", _) => strategy.child("rollingUpdate.partition").non_negative(),
+        ("OnDelete" | "RollingUpdate", _) => {
+            strategy.child("rollingUpdate.partition").non_negative()
+        }
         _ => strategy.invalid_text(
             internal_types::dump("StatefulSetStrategy", &strategy),
             "must be 'RollingUpdate' or 'OnDelete'",
@@ -108,8 +136,16 @@ fn strategy(strategy: Field) {
 fn update(set: Field, old: &Value) {
     let new = set.child("spec");
     spec(new, false);
-    let fixed = ["selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy"];
-    if fixed.iter().any(|name| !same(&new[name], &old["spec"][name])) {
+    let fixed = [
+        "selector",
+        "volumeClaimTemplates",
+        "serviceName",
+        "podManagementPolicy",
+    ];
+    if fixed
+        .iter()
+        .any(|name| !same(&new[name], &old["spec"][name]))
+    {
         new.forbidden(
             "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', \
              'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden",
@@ -118,8 +154,7 @@ fn update(set: Field, old: &Value) {
 }
 
 fn status(set: Field, old: &Value) {
-    let names =
-        "replicas readyReplicas currentReplicas updatedReplicas availableReplicas observedGeneration collisionCount";
+    let names = "replicas readyReplicas currentReplicas updatedReplicas availableReplicas observedGeneration collisionCount";
     let order = [
         ("readyReplicas", "replicas", "status.replicas"),
         ("currentReplicas", "replicas", "status.replicas"),
@@ -133,7 +168,8 @@ fn status(set: Field, old: &Value) {
 
 fn warn(set: Field, old: Option<&Value>) {
     super::warn_of_template(set, old);
-    set.each("spec.volumeClaimTemplates").for_each(|template| claim::warn_of_spec(template.holding(&template["spec"])));
+    set.each("spec.volumeClaimTemplates")
+        .for_each(|template| claim::warn_of_spec(template.holding(&template["spec"])));
     if set.int("spec.revisionHistoryLimit") < 0 {
         set.child("spec.revisionHistoryLimit")
             .warn("a negative value retains all historical revisions; a value >= 0 is recommended");

@@ -24,7 +24,10 @@ pub(super) static V2: Kind = AUTOSCALER;
 
 pub(super) static V1: Kind = Kind {
     default: v1::default,
-    conversion: Some(Conversion { from_storage: v1::from_storage, to_storage: v1::to_storage }),
+    conversion: Some(Conversion {
+        from_storage: v1::from_storage,
+        to_storage: v1::to_storage,
+    }),
     ..AUTOSCALER
 };
 
@@ -50,10 +53,16 @@ fn default(scaler: &mut Value) {
     let spec = scaler.slot("spec");
     spec.fill("minReplicas", 1);
     spec.fill("metrics", json!([cpu_metric(80)]));
-    let Some(behavior) = spec.at_mut("behavior") else { return };
-    let policy = |kind: &str, value: i64| json!({"type": kind, "value": value, "periodSeconds": 15});
+    let Some(behavior) = spec.at_mut("behavior") else {
+        return;
+    };
+    let policy =
+        |kind: &str, value: i64| json!({"type": kind, "value": value, "periodSeconds": 15});
     behavior.fill("scaleUp.stabilizationWindowSeconds", 0);
-    behavior.fill("scaleUp.policies", json!([policy("Pods", 4), policy("Percent", 100)]));
+    behavior.fill(
+        "scaleUp.policies",
+        json!([policy("Pods", 4), policy("Percent", 100)]),
+    );
     behavior.fill("scaleDown.policies", json!([policy("Percent", 100)]));
     for direction in ["scaleUp", "scaleDown"] {
         behavior[direction].fill("selectPolicy", "Max");
@@ -62,22 +71,35 @@ fn default(scaler: &mut Value) {
 }
 
 fn spec(spec: Field) {
-    spec.child("minReplicas").at_least(1, "must be greater than or equal to 1");
-    spec.child("maxReplicas").at_least(1, "must be greater than 0");
-    spec.child("maxReplicas").at_least(spec.int("minReplicas"), "must be greater than or equal to `minReplicas`");
+    spec.child("minReplicas")
+        .at_least(1, "must be greater than or equal to 1");
+    spec.child("maxReplicas")
+        .at_least(1, "must be greater than 0");
+    spec.child("maxReplicas").at_least(
+        spec.int("minReplicas"),
+        "must be greater than or equal to `minReplicas`",
+    );
     let target = spec.child("scaleTargetRef");
     reference(target);
     if !target.str("apiVersion").contains('/') && target["kind"] != "ReplicationController" {
-        target.child("apiVersion").invalid("apiVersion must specify API group");
+        target
+            .child("apiVersion")
+            .invalid("apiVersion must specify API group");
     }
     spec.each("metrics").for_each(metric);
     if spec["minReplicas"] == 0
-        && !spec.list("metrics").iter().any(|metric| matches!(metric.str("type"), "Object" | "External"))
+        && !spec
+            .list("metrics")
+            .iter()
+            .any(|metric| matches!(metric.str("type"), "Object" | "External"))
     {
         spec.child("metrics")
             .forbidden("must specify at least one Object or External metric to support scaling to zero replicas");
     }
-    ["behavior.scaleUp", "behavior.scaleDown"].into_iter().filter_map(|path| spec.opt(path)).for_each(scaling_rules);
+    ["behavior.scaleUp", "behavior.scaleDown"]
+        .into_iter()
+        .filter_map(|path| spec.opt(path))
+        .for_each(scaling_rules);
 }
 
 fn reference(reference: Field) {
@@ -85,7 +107,10 @@ fn reference(reference: Field) {
     reference.child("name").required_syntax(names::path_segment);
     let version = reference.child("apiVersion");
     if version.text().matches('/').count() > 1 {
-        version.invalid(format_args!("unexpected GroupVersion string: {}", version.text()));
+        version.invalid(format_args!(
+            "unexpected GroupVersion string: {}",
+            version.text()
+        ));
     }
 }
 
@@ -94,20 +119,41 @@ fn metric(metric: Field) {
     if kind.is_zero() {
         kind.required("must specify a metric source type");
     }
-    kind.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]);
-    let given: Vec<_> = SOURCES.iter().filter_map(|(_, name)| Some((*name, metric.opt(name)?))).collect();
+    kind.one_of(&[
+        "ContainerResource",
+        "External",
+        "Object",
+        "Pods",
+        "Resource",
+    ]);
+    let given: Vec<_> = SOURCES
+        .iter()
+        .filter_map(|(_, name)| Some((*name, metric.opt(name)?)))
+        .collect();
     if let Some((name, field)) = given.first() {
         source(name, *field);
     }
-    let expected = SOURCES.iter().find(|(known, _)| *known == kind.text()).map(|(_, name)| *name);
+    let expected = SOURCES
+        .iter()
+        .find(|(known, _)| *known == kind.text())
+        .map(|(_, name)| *name);
     match expected {
-        Some(name) if !metric.has(name) => {
-            metric.child(name).required("must populate information for the given metric source")
-        }
+        Some(name) if !metric.has(name) => metric
+            .child(name)
+            .required("must populate information for the given metric source"),
         Some(_) => {}
-        None => kind.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]),
+        None => kind.one_of(&[
+            "ContainerResource",
+            "External",
+            "Object",
+            "Pods",
+            "Resource",
+        ]),
     }
-    for (_, field) in given.iter().filter(|(name, _)| given.len() != 1 && Some(*name) != expected) {
+    for (_, field) in given
+        .iter()
+        .filter(|(name, _)| given.len() != 1 && Some(*name) != expected)
+    {
         field.forbidden("must populate the given metric source only");
     }
 }
@@ -118,19 +164,25 @@ fn source(name: &str, source: Field) {
     }
     if matches!(name, "resource" | "containerResource") {
         if source.str("name").is_empty() {
-            source.child("name").required("must specify a resource name");
+            source
+                .child("name")
+                .required("must specify a resource name");
         } else if name == "containerResource" {
             super::resources::container_name(source.child("name"), source.str("name"));
         }
     } else if let Some(metric) = source.filled("metric.name") {
         metric.syntax(names::path_segment);
     } else {
-        source.child("metric.name").required("must specify a metric name");
+        source
+            .child("metric.name")
+            .required("must specify a metric name");
     }
     if name == "containerResource" {
         match source.filled("container") {
             Some(container) => container.syntax(names::dns_label),
-            None => source.child("container").required("must specify a container"),
+            None => source
+                .child("container")
+                .required("must specify a container"),
         }
     }
     target(name, source.child("target"));
@@ -144,24 +196,38 @@ fn target(source: &str, target: Field) {
     if !matches!(kind.text(), "Utilization" | "Value" | "AverageValue") {
         kind.invalid("must be either Utilization, Value, or AverageValue");
     }
-    for amount in ["value", "averageValue"].into_iter().filter_map(|name| target.opt(name)) {
+    for amount in ["value", "averageValue"]
+        .into_iter()
+        .filter_map(|name| target.opt(name))
+    {
         if amount.quantity("").is_zero() || amount.quantity("").is_negative() {
             amount.invalid("must be positive");
         }
     }
-    target.if_set("averageUtilization", |share| share.at_least(1, "must be greater than 0"));
+    target.if_set("averageUtilization", |share| {
+        share.at_least(1, "must be greater than 0")
+    });
     let average = target.child("averageValue");
-    match (source, target.has("value"), !average.is_null(), target.has("averageUtilization")) {
-        ("object", false, false, _) => average.required("must set either a target value or averageValue"),
+    match (
+        source,
+        target.has("value"),
+        !average.is_null(),
+        target.has("averageUtilization"),
+    ) {
+        ("object", false, false, _) => {
+            average.required("must set either a target value or averageValue")
+        }
         ("external", false, false, _) => {
             average.required("must set either a target value for metric or a per-pod target")
         }
-        ("external", true, true, _) => {
-            target.child("value").forbidden("may not set both a target value for metric and a per-pod target")
-        }
+        ("external", true, true, _) => target
+            .child("value")
+            .forbidden("may not set both a target value for metric and a per-pod target"),
         ("pods", _, false, _) => average.required("must specify a positive target averageValue"),
         ("resource" | "containerResource", _, false, false) => {
-            target.child("averageUtilization").required("must set either a target raw value or a target utilization");
+            target
+                .child("averageUtilization")
+                .required("must set either a target raw value or a target utilization");
         }
         ("resource" | "containerResource", _, true, true) => {
             average.forbidden("may not set both a target raw value and a target utilization")
@@ -176,13 +242,21 @@ fn scaling_rules(rules: Field) {
             field.invalid(format_args!("must be less than or equal to {most}"));
         }
     };
-    rules.child("stabilizationWindowSeconds").at_least(0, "must be greater than or equal to zero");
+    rules
+        .child("stabilizationWindowSeconds")
+        .at_least(0, "must be greater than or equal to zero");
     at_most(rules.child("stabilizationWindowSeconds"), 3600);
-    rules.child("selectPolicy").optional_one_of(&["Disabled", "Max", "Min"]);
+    rules
+        .child("selectPolicy")
+        .optional_one_of(&["Disabled", "Max", "Min"]);
     for policy in rules.each("policies") {
         policy.child("type").one_of(&["Percent", "Pods"]);
-        policy.child("value").at_least(1, "must be greater than zero");
-        policy.child("periodSeconds").at_least(1, "must be greater than zero");
+        policy
+            .child("value")
+            .at_least(1, "must be greater than zero");
+        policy
+            .child("periodSeconds")
+            .at_least(1, "must be greater than zero");
         at_most(policy.child("periodSeconds"), 1800);
     }
 }

@@ -1,4 +1,5 @@
-//! Conversion to and from `autoscaling/v1`, which has fields for CPU use alone and keeps the rest in annotations.
+//! Conversion to and from `autoscaling/v1`, which has fields for CPU use alone and keeps the rest
+//! in annotations.
 //!
 //! Follows `k8s.io/kubernetes/pkg/apis/autoscaling/v1/conversion.go`.
 
@@ -30,9 +31,17 @@ const MOVES: [(&str, &str, &str); 24] = [
     ("external", "current.averageValue", "currentAverageValue"),
     ("resource", "name", "name"),
     ("resource", "container", "container"),
-    ("resource", "target.averageUtilization", "targetAverageUtilization"),
+    (
+        "resource",
+        "target.averageUtilization",
+        "targetAverageUtilization",
+    ),
     ("resource", "target.averageValue", "targetAverageValue"),
-    ("resource", "current.averageUtilization", "currentAverageUtilization"),
+    (
+        "resource",
+        "current.averageUtilization",
+        "currentAverageUtilization",
+    ),
     ("resource", "current.averageValue", "currentAverageValue"),
     ("object", "current.averageValue", "currentAverageValue"),
     ("pods", "current.value", "currentValue"),
@@ -48,22 +57,37 @@ pub(super) fn default(scaler: &mut Value) {
 fn convert_metric(metric: &Value, to_v1: bool) -> Value {
     let mut converted = json!({"type": metric["type"]});
     for (_, name) in SOURCES.iter().filter(|(_, name)| metric.has(name)) {
-        let family = if *name == "containerResource" { "resource" } else { name };
+        let family = if *name == "containerResource" {
+            "resource"
+        } else {
+            name
+        };
         let source = converted.slot(name);
         for (_, v2, v1) in MOVES.iter().filter(|(source, ..)| *source == family) {
             let (from, to) = if to_v1 { (v2, v1) } else { (v1, v2) };
             source.fill(to, metric[name].at(from).clone());
         }
         if let Some(target) = source.at_mut("target").filter(|_| !to_v1) {
-            let kinds = [("averageUtilization", "Utilization"), ("averageValue", "AverageValue")];
-            target.put("type", kinds.iter().find(|(field, _)| target.has(field)).map_or("Value", |(_, kind)| kind));
+            let kinds = [
+                ("averageUtilization", "Utilization"),
+                ("averageValue", "AverageValue"),
+            ];
+            target.put(
+                "type",
+                kinds
+                    .iter()
+                    .find(|(field, _)| target.has(field))
+                    .map_or("Value", |(_, kind)| kind),
+            );
         }
     }
     converted
 }
 
 fn cpu_use(metric: &Value, side: &str) -> Option<i64> {
-    metric["resource"][side]["averageUtilization"].as_i64().filter(|_| metric.str("resource.name") == "cpu")
+    metric["resource"][side]["averageUtilization"]
+        .as_i64()
+        .filter(|_| metric.str("resource.name") == "cpu")
 }
 
 pub(super) fn from_storage(scaler: &mut Value) {
@@ -71,45 +95,91 @@ pub(super) fn from_storage(scaler: &mut Value) {
     let current = scaler.remove("status.currentMetrics");
     scaler.put(
         "spec.targetCPUUtilizationPercentage",
-        metrics.list("").iter().find_map(|metric| cpu_use(metric, "target")),
+        metrics
+            .list("")
+            .iter()
+            .find_map(|metric| cpu_use(metric, "target")),
     );
     scaler.put(
         "status.currentCPUUtilizationPercentage",
-        current.list("").iter().find_map(|metric| cpu_use(metric, "current")),
+        current
+            .list("")
+            .iter()
+            .find_map(|metric| cpu_use(metric, "current")),
     );
     scaler.fill("status.currentReplicas", 0);
-    let others = metrics.list("").iter().filter(|metric| cpu_use(metric, "target").is_none());
+    let others = metrics
+        .list("")
+        .iter()
+        .filter(|metric| cpu_use(metric, "target").is_none());
     let annotations = [
-        ("metrics", "MetricV1", others.map(|metric| convert_metric(metric, true)).collect()),
-        ("current-metrics", "MetricV1", current.list("").iter().map(|metric| convert_metric(metric, true)).collect()),
+        (
+            "metrics",
+            "MetricV1",
+            others.map(|metric| convert_metric(metric, true)).collect(),
+        ),
+        (
+            "current-metrics",
+            "MetricV1",
+            current
+                .list("")
+                .iter()
+                .map(|metric| convert_metric(metric, true))
+                .collect(),
+        ),
         ("behavior", "Behavior", scaler.remove("spec.behavior")),
-        ("conditions", "ScalerCondition", scaler.remove("status.conditions")),
+        (
+            "conditions",
+            "ScalerCondition",
+            scaler.remove("status.conditions"),
+        ),
     ];
     for (name, layout, value) in annotations.iter().filter(|(.., value)| !is_zero(value)) {
-        scaler.put_key("metadata.annotations", &format!("{PREFIX}{name}"), internal_types::dump(layout, value));
+        scaler.put_key(
+            "metadata.annotations",
+            &format!("{PREFIX}{name}"),
+            internal_types::dump(layout, value),
+        );
     }
 }
 
 pub(super) fn to_storage(scaler: &mut Value) {
     let mut take = |name: &str| {
-        let annotations = scaler.at_mut("metadata.annotations").and_then(Value::as_object_mut);
-        let text = annotations.and_then(|annotations| annotations.remove(&format!("{PREFIX}{name}")));
-        text.and_then(|text| serde_json::from_str(text.str("")).ok()).unwrap_or(Value::Null)
+        let annotations = scaler
+            .at_mut("metadata.annotations")
+            .and_then(Value::as_object_mut);
+        let text =
+            annotations.and_then(|annotations| annotations.remove(&format!("{PREFIX}{name}")));
+        text.and_then(|text| serde_json::from_str(text.str("")).ok())
+            .unwrap_or(Value::Null)
     };
     let [metrics, current, behavior, conditions] =
         ["metrics", "current-metrics", "behavior", "conditions"].map(&mut take);
     if scaler.map("metadata.annotations").is_empty() {
         scaler.remove("metadata.annotations");
     }
-    let convert =
-        |metrics: &Value| -> Vec<_> { metrics.list("").iter().map(|metric| convert_metric(metric, false)).collect() };
+    let convert = |metrics: &Value| -> Vec<_> {
+        metrics
+            .list("")
+            .iter()
+            .map(|metric| convert_metric(metric, false))
+            .collect()
+    };
     let mut metrics = convert(&metrics);
     let mut current = convert(&current);
-    metrics.extend(scaler.remove("spec.targetCPUUtilizationPercentage").as_i64().map(cpu_metric));
+    metrics.extend(
+        scaler
+            .remove("spec.targetCPUUtilizationPercentage")
+            .as_i64()
+            .map(cpu_metric),
+    );
     if metrics.is_empty() {
         metrics.push(cpu_metric(80));
     }
-    if let Some(share) = scaler.remove("status.currentCPUUtilizationPercentage").as_i64().filter(|_| current.is_empty())
+    if let Some(share) = scaler
+        .remove("status.currentCPUUtilizationPercentage")
+        .as_i64()
+        .filter(|_| current.is_empty())
     {
         current
             .push(json!({"type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": share}}}));
@@ -117,17 +187,24 @@ pub(super) fn to_storage(scaler: &mut Value) {
     scaler.put("spec.metrics", metrics);
     scaler.put("spec.behavior", lower_keys(behavior));
     scaler.put("status.conditions", conditions.as_array().cloned());
-    *scaler.slot("status.currentMetrics") = if current.is_empty() { Value::Null } else { current.into() };
+    *scaler.slot("status.currentMetrics") = if current.is_empty() {
+        Value::Null
+    } else {
+        current.into()
+    };
     if scaler.int("status.currentReplicas") == 0 {
         scaler.remove("status.currentReplicas");
     }
 }
 
-/// Converts the keys of the behavior annotation. The behavior annotation spells its keys as Go's fields, and lists the
-/// unset ones.
+/// Converts the keys of the behavior annotation. The behavior annotation spells its keys as Go's
+/// fields, and lists the unset ones.
 fn lower_keys(value: Value) -> Value {
     let lower = |key: &str| {
-        key.chars().enumerate().map(|(at, c)| if at == 0 { c.to_ascii_lowercase() } else { c }).collect::<String>()
+        key.chars()
+            .enumerate()
+            .map(|(at, c)| if at == 0 { c.to_ascii_lowercase() } else { c })
+            .collect::<String>()
     };
     match value {
         Value::Array(items) => items.into_iter().map(lower_keys).collect(),

@@ -37,7 +37,8 @@ pub(super) static JOB: Kind = Kind {
     },
     // A Job may lack the labels that it took from its template after they were generated.
     stored_incomplete: |job| {
-        job.map("metadata.labels").len() == 4 && job.at("metadata.labels") == job.at(TEMPLATE_LABELS)
+        job.map("metadata.labels").len() == 4
+            && job.at("metadata.labels") == job.at(TEMPLATE_LABELS)
     },
     orphans_by_default: true,
     selectable: &[("status.successful", "status.succeeded", "0")],
@@ -61,7 +62,8 @@ pub(super) static CRON_JOB: Kind = Kind {
     validate: |cron| {
         cron_spec(cron.child("spec"));
         if cron.str("metadata.name").len() > 52 {
-            cron.child("metadata.name").invalid("must be no more than 52 characters");
+            cron.child("metadata.name")
+                .invalid("must be no more than 52 characters");
         }
     },
     validate_update: |cron, _| cron_spec(cron.child("spec")),
@@ -80,7 +82,9 @@ pub(super) static CRON_JOB: Kind = Kind {
 fn default_nested(job: &mut Value) {
     apps::default_template(job);
     for rule in job.list_mut("spec.podFailurePolicy.rules") {
-        rule.list_mut("onPodConditions").iter_mut().for_each(|pattern| pattern.fill_zero("status", "True"));
+        rule.list_mut("onPodConditions")
+            .iter_mut()
+            .for_each(|pattern| pattern.fill_zero("status", "True"));
     }
 }
 
@@ -91,10 +95,24 @@ fn default(job: &mut Value) {
         spec.fill("completions", 1);
     }
     spec.fill("parallelism", 1);
-    spec.fill("backoffLimit", if spec.has("backoffLimitPerIndex") { i32::MAX } else { 6 });
+    spec.fill(
+        "backoffLimit",
+        if spec.has("backoffLimitPerIndex") {
+            i32::MAX
+        } else {
+            6
+        },
+    );
     spec.fill("completionMode", "NonIndexed");
     spec.fill("suspend", false);
-    spec.fill("podReplacementPolicy", if spec.has("podFailurePolicy") { "Failed" } else { "TerminatingOrFailed" });
+    spec.fill(
+        "podReplacementPolicy",
+        if spec.has("podFailurePolicy") {
+            "Failed"
+        } else {
+            "TerminatingOrFailed"
+        },
+    );
     spec.fill("manualSelector", false);
 }
 
@@ -110,12 +128,17 @@ fn with_template_labels(job: &Value) -> Option<Value> {
 fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
     let uid = job.str("metadata.uid");
     let name = job.str("metadata.name");
-    [("controller-uid", uid), ("job-name", name), (UID_LABEL, uid), ("batch.kubernetes.io/job-name", name)]
-        .map(|(key, value)| (key, value.to_owned()))
+    [
+        ("controller-uid", uid),
+        ("job-name", name),
+        (UID_LABEL, uid),
+        ("batch.kubernetes.io/job-name", name),
+    ]
+    .map(|(key, value)| (key, value.to_owned()))
 }
 
-/// Prepares a Job. A job without labels takes its template's. Whether the generated ones are among them, and whether
-/// validation sees them, follows from when the real server copies the object.
+/// Prepares a Job. A job without labels takes its template's. Whether the generated ones are among
+/// them, and whether validation sees them, follows from when the real server copies the object.
 fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(job.slot("spec.template.spec"));
 
@@ -146,10 +169,15 @@ fn validate(job: Field) {
     }
     spec::with_selector(spec);
     if spec["completionMode"] == "Indexed" && spec.int("completions") > 0 {
-        let last = format!("{}-{}", job.str("metadata.name"), spec.int("completions") - 1);
+        let last = format!(
+            "{}-{}",
+            job.str("metadata.name"),
+            spec.int("completions") - 1
+        );
         if !names::dns_label(&last).is_empty() {
-            job.child("metadata.name")
-                .invalid(format_args!("will not able to create pod with invalid DNS label: {last}"));
+            job.child("metadata.name").invalid(format_args!(
+                "will not able to create pod with invalid DNS label: {last}"
+            ));
         }
     }
 }
@@ -165,8 +193,13 @@ fn generated_selector(job: Field) {
         }
     }
     let selector = job.child("spec.selector");
-    if metadata::is_valid_selector(&selector) && !metadata::selects(&selector, &Value::from_iter(generated)) {
-        selector.invalid_text(internal_types::dump("LabelSelector", &selector), "`selector` not auto-generated");
+    if metadata::is_valid_selector(&selector)
+        && !metadata::selects(&selector, &Value::from_iter(generated))
+    {
+        selector.invalid_text(
+            internal_types::dump("LabelSelector", &selector),
+            "`selector` not auto-generated",
+        );
     }
 }
 
@@ -179,11 +212,18 @@ fn update(job: Field, old: &Value) {
     let completions = spec.child("completions");
     if spec["completionMode"] != "Indexed" {
         spec.immutable("completions", old);
-    } else if !completions.is_null() && *completions != old["completions"] && *completions != spec["parallelism"] {
+    } else if !completions.is_null()
+        && *completions != old["completions"]
+        && *completions != spec["parallelism"]
+    {
         completions.invalid("can only be modified in tandem with spec.parallelism");
     }
     internal_types::immutable(spec, "selector", old, "LabelSelector");
-    template_update(spec.child("template"), &old["template"], old.flag("suspend") && !started);
+    template_update(
+        spec.child("template"),
+        &old["template"],
+        old.flag("suspend") && !started,
+    );
     spec.immutable("completionMode", old);
     internal_types::immutable(spec, "podFailurePolicy", old, "PodFailurePolicy");
     spec.immutable("backoffLimitPerIndex", old);
@@ -195,16 +235,30 @@ fn update(job: Field, old: &Value) {
 fn template_update(template: Field, old: &Value, movable: bool) {
     let mut allowed = old.clone();
     if movable {
-        let placement = ["spec.affinity.nodeAffinity", "spec.nodeSelector", "spec.tolerations", "spec.schedulingGates"];
-        for path in placement.into_iter().chain(["metadata.annotations", "metadata.labels"]) {
+        let placement = [
+            "spec.affinity.nodeAffinity",
+            "spec.nodeSelector",
+            "spec.tolerations",
+            "spec.schedulingGates",
+        ];
+        for path in placement
+            .into_iter()
+            .chain(["metadata.annotations", "metadata.labels"])
+        {
             allowed.copy_from(&template, path);
         }
         if allowed.at("spec.affinity") == &json!({}) {
-            allowed.put("spec.affinity", template.at("spec.affinity").as_object().map(|_| json!({})));
+            allowed.put(
+                "spec.affinity",
+                template.at("spec.affinity").as_object().map(|_| json!({})),
+            );
         }
     }
     if !same(&template, &allowed) {
-        template.invalid_text(internal_types::dump("PodTemplateSpec", &template), super::field::IMMUTABLE);
+        template.invalid_text(
+            internal_types::dump("PodTemplateSpec", &template),
+            super::field::IMMUTABLE,
+        );
     }
 }
 
@@ -220,11 +274,15 @@ fn cron_spec(spec: Field) {
     if let Some(zone) = spec.opt("timeZone") {
         zone.invalid_each(schedule::zone_fault(zone.text()));
     }
-    spec.child("concurrencyPolicy").one_of(&["Allow", "Forbid", "Replace"]);
+    spec.child("concurrencyPolicy")
+        .one_of(&["Allow", "Forbid", "Replace"]);
     let job = spec.child("jobTemplate.spec");
     spec::without_selector(job);
     if let Some(selector) = job.opt("selector") {
-        selector.invalid_text(internal_types::dump("LabelSelector", &selector), "`selector` will be auto-generated");
+        selector.invalid_text(
+            internal_types::dump("LabelSelector", &selector),
+            "`selector` will be auto-generated",
+        );
     }
     if let Some(manual) = job.filled("manualSelector") {
         manual.report(FieldError::not_supported(manual, true, &["nil", "false"]));

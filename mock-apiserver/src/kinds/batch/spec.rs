@@ -27,28 +27,41 @@ pub(super) fn with_selector(spec: Field) {
 pub(super) fn without_selector(spec: Field) {
     let counts = "parallelism completions activeDeadlineSeconds backoffLimit ttlSecondsAfterFinished \
                   backoffLimitPerIndex maxFailedIndexes";
-    counts.split(' ').for_each(|name| spec.child(name).non_negative());
+    counts
+        .split(' ')
+        .for_each(|name| spec.child(name).non_negative());
     if spec.has("maxFailedIndexes") && !spec.has("backoffLimitPerIndex") {
-        spec.child("backoffLimitPerIndex").required("when maxFailedIndexes is specified");
+        spec.child("backoffLimitPerIndex")
+            .required("when maxFailedIndexes is specified");
     }
     if let Some(manager) = spec.opt("managedBy") {
         manager.required_syntax(names::domain_prefixed_path);
         manager.at_most_bytes(63);
     }
-    spec.child("completionMode").optional_one_of(&["NonIndexed", "Indexed"]);
+    spec.child("completionMode")
+        .optional_one_of(&["NonIndexed", "Indexed"]);
     indexes(spec);
     if let Some(policy) = spec.opt("podFailurePolicy") {
         policy.child("rules").at_most_items(20);
-        policy.each("rules").for_each(|rule| failure_rule(spec, rule));
+        policy
+            .each("rules")
+            .for_each(|rule| failure_rule(spec, rule));
     }
     spec.if_set("successPolicy", |policy| success_policy(spec, policy));
-    let replacements = if spec.has("podFailurePolicy") { &["Failed"][..] } else { &["Failed", "TerminatingOrFailed"] };
-    spec.child("podReplacementPolicy").optional_one_of(replacements);
+    let replacements = if spec.has("podFailurePolicy") {
+        &["Failed"][..]
+    } else {
+        &["Failed", "TerminatingOrFailed"]
+    };
+    spec.child("podReplacementPolicy")
+        .optional_one_of(replacements);
     pod::spec::template(spec.child("template"));
     let restart = spec.child("template.spec.restartPolicy");
     if restart.text() == "Always" {
         restart.required("valid values: \"OnFailure\", \"Never\"");
-    } else if restart.check_one_of(&["OnFailure", "Never"]) && spec.has("podFailurePolicy") && restart.text() != "Never"
+    } else if restart.check_one_of(&["OnFailure", "Never"])
+        && spec.has("podFailurePolicy")
+        && restart.text() != "Never"
     {
         restart.invalid("only \"Never\" is supported when podFailurePolicy is specified");
     }
@@ -56,24 +69,36 @@ pub(super) fn without_selector(spec: Field) {
 
 fn indexes(spec: Field) {
     if spec["completionMode"] != "Indexed" {
-        let misplaced = ["backoffLimitPerIndex", "maxFailedIndexes"].into_iter().filter_map(|name| spec.opt(name));
+        let misplaced = ["backoffLimitPerIndex", "maxFailedIndexes"]
+            .into_iter()
+            .filter_map(|name| spec.opt(name));
         return misplaced.for_each(|field| field.invalid(INDEXED_ONLY));
     }
     if !spec.has("completions") {
-        spec.child("completions").required("when completion mode is Indexed");
+        spec.child("completions")
+            .required("when completion mode is Indexed");
     }
     if spec.int("parallelism") > 100_000 {
-        spec.child("parallelism").invalid("must be less than or equal to 100000 when completion mode is Indexed");
+        spec.child("parallelism")
+            .invalid("must be less than or equal to 100000 when completion mode is Indexed");
     }
-    if spec.has("completions") && spec.has("maxFailedIndexes") && spec.int("maxFailedIndexes") > spec.int("completions")
+    if spec.has("completions")
+        && spec.has("maxFailedIndexes")
+        && spec.int("maxFailedIndexes") > spec.int("completions")
     {
-        spec.child("maxFailedIndexes").invalid("must be less than or equal to completions");
+        spec.child("maxFailedIndexes")
+            .invalid("must be less than or equal to completions");
     }
     if spec.int("maxFailedIndexes") > 100_000 {
-        spec.child("maxFailedIndexes").invalid("must be less than or equal to 100000");
+        spec.child("maxFailedIndexes")
+            .invalid("must be less than or equal to 100000");
     }
-    if spec.int("completions") > 100_000 && spec.has("backoffLimitPerIndex") && !spec.has("maxFailedIndexes") {
-        spec.child("maxFailedIndexes").required("must be specified when completions is above 100000");
+    if spec.int("completions") > 100_000
+        && spec.has("backoffLimitPerIndex")
+        && !spec.has("maxFailedIndexes")
+    {
+        spec.child("maxFailedIndexes")
+            .required("must be specified when completions is above 100000");
     }
 }
 
@@ -91,11 +116,17 @@ fn failure_rule(spec: Field, rule: Field) {
     rule.child("onPodConditions").at_most_items(20);
     for pattern in rule.each("onPodConditions") {
         pattern.child("type").syntax(names::qualified_name);
-        pattern.child("status").one_of(&["False", "True", "Unknown"]);
+        pattern
+            .child("status")
+            .one_of(&["False", "True", "Unknown"]);
     }
     match (rule.has("onExitCodes"), rule.has("onPodConditions")) {
-        (true, true) => rule.invalid_unshown("specifying both OnExitCodes and OnPodConditions is not supported"),
-        (false, false) => rule.invalid_unshown("specifying one of OnExitCodes and OnPodConditions is required"),
+        (true, true) => {
+            rule.invalid_unshown("specifying both OnExitCodes and OnPodConditions is not supported")
+        }
+        (false, false) => {
+            rule.invalid_unshown("specifying one of OnExitCodes and OnPodConditions is required")
+        }
         _ => {}
     }
 }
@@ -103,7 +134,9 @@ fn failure_rule(spec: Field, rule: Field) {
 fn exit_codes(spec: Field, codes: Field) {
     match codes.filled("operator") {
         Some(operator) => operator.one_of(&["In", "NotIn"]),
-        None => codes.child("operator").required(r#"valid values: ["In" "NotIn"]"#),
+        None => codes
+            .child("operator")
+            .required(r#"valid values: ["In" "NotIn"]"#),
     }
     let known = |name: &Field| {
         ["template.spec.containers", "template.spec.initContainers"]
@@ -137,7 +170,9 @@ fn success_policy(spec: Field, policy: Field) {
         return policy.invalid_text(internal_types::dump("SuccessPolicy", &policy), INDEXED_ONLY);
     }
     if !policy.has("rules") {
-        policy.child("rules").required("at least one rules must be specified when the successPolicy is specified");
+        policy
+            .child("rules")
+            .required("at least one rules must be specified when the successPolicy is specified");
     }
     policy.child("rules").at_most_items(20);
     let completions = spec.int("completions");
@@ -148,10 +183,14 @@ fn success_policy(spec: Field, policy: Field) {
         let listed = rule.opt("succeededIndexes").map(|indexes| {
             let parsed = Indexes::parse(indexes.text(), completions);
             parsed
-                .map_err(|why| indexes.invalid(format_args!("error parsing succeededIndexes: {why}")))
+                .map_err(|why| {
+                    indexes.invalid(format_args!("error parsing succeededIndexes: {why}"))
+                })
                 .map_or(0, |all| all.count())
         });
-        let Some(count) = rule.opt("succeededCount") else { continue };
+        let Some(count) = rule.opt("succeededCount") else {
+            continue;
+        };
         count.non_negative();
         if count.number() > completions {
             count.invalid(format_args!(

@@ -10,8 +10,10 @@ use crate::kinds::{admission, internal_types, metadata, resources};
 use crate::meta::json::Json;
 use crate::meta::names;
 
-const SYSTEM_PRIORITIES: [(&str, i64); 2] =
-    [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
+const SYSTEM_PRIORITIES: [(&str, i64); 2] = [
+    ("system-node-critical", 2_000_001_000),
+    ("system-cluster-critical", 2_000_000_000),
+];
 
 pub(in crate::kinds) static PRIORITY_CLASS: Kind = Kind {
     default: |class| class.fill("preemptionPolicy", "PreemptLowerPriority"),
@@ -25,7 +27,9 @@ pub(in crate::kinds) static PRIORITY_CLASS: Kind = Kind {
     revalidation: Revalidation::Never,
     validate_update: |class, old| {
         if class["value"] != old["value"] {
-            class.child("value").forbidden("may not be changed in an update.");
+            class
+                .child("value")
+                .forbidden("may not be changed in an update.");
         }
         class.immutable("preemptionPolicy", old);
     },
@@ -41,25 +45,34 @@ fn priority_class(class: Field) {
             Some((_, value)) if class["value"] != *value => {
                 Some(format!("value of {name} PriorityClass must be {value}"))
             }
-            Some(_) => {
-                class.flag("globalDefault").then(|| format!("globalDefault of {name} PriorityClass must be false"))
-            }
+            Some(_) => class
+                .flag("globalDefault")
+                .then(|| format!("globalDefault of {name} PriorityClass must be false")),
         };
         if let Some(why) = why {
-            let reserved = "priority class names with 'system-' prefix are reserved for system use only";
-            class.child("metadata.name").forbidden(format_args!("{reserved}. error: {why}"));
+            let reserved =
+                "priority class names with 'system-' prefix are reserved for system use only";
+            class
+                .child("metadata.name")
+                .forbidden(format_args!("{reserved}. error: {why}"));
         }
     } else if class.int("value") > 1_000_000_000 {
-        class.child("value").forbidden("maximum allowed value of a user defined priority is 1000000000");
+        class
+            .child("value")
+            .forbidden("maximum allowed value of a user defined priority is 1000000000");
     }
-    class.child("preemptionPolicy").required_one_of(&["PreemptLowerPriority", "Never"]);
+    class
+        .child("preemptionPolicy")
+        .required_one_of(&["PreemptLowerPriority", "Never"]);
 }
 
 pub(in crate::kinds) static RUNTIME_CLASS: Kind = Kind {
     metadata: MetadataRules::Common,
     validate: |class| {
         class.child("handler").syntax(names::dns_label);
-        class.if_set("overhead", |overhead| resources::overhead(overhead.holding(&overhead["podFixed"])));
+        class.if_set("overhead", |overhead| {
+            resources::overhead(overhead.holding(&overhead["podFixed"]))
+        });
         metadata::labels(class.child("scheduling.nodeSelector"));
         let scheduling = class.child("scheduling");
         let all = class.list("scheduling.tolerations");

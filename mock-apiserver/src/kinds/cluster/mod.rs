@@ -23,7 +23,9 @@ pub(super) static SERVICE_ACCOUNT: Kind = Kind {
     warn: |account, old| {
         const KEY: &str = "kubernetes.io/enforce-mountable-secrets";
         let annotation = account.key("metadata.annotations", KEY);
-        if !annotation.is_null() && old.is_none_or(|old| old.at("metadata.annotations")[KEY].is_null()) {
+        if !annotation.is_null()
+            && old.is_none_or(|old| old.at("metadata.annotations")[KEY].is_null())
+        {
             annotation.warn("deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets");
         }
     },
@@ -47,6 +49,8 @@ pub(super) static LEASE: Kind = Kind {
 };
 
 fn lease(lease: Field) {
-    lease.if_set("spec.leaseDurationSeconds", |seconds| seconds.at_least(1, "must be greater than 0"));
+    lease.if_set("spec.leaseDurationSeconds", |seconds| {
+        seconds.at_least(1, "must be greater than 0")
+    });
     lease.child("spec.leaseTransitions").non_negative();
 }

@@ -28,7 +28,9 @@ pub(in crate::kinds) static NAMESPACE: Kind = Kind {
         }
     },
     validate_status: check_phase,
-    validate_subresource: &[("finalize", |namespace, _| namespace.each("spec.finalizers").for_each(check_finalizer))],
+    validate_subresource: &[("finalize", |namespace, _| {
+        namespace.each("spec.finalizers").for_each(check_finalizer)
+    })],
     review: admission::security::review_namespace,
     returns_deleted_object: true,
     selectable: &[("status.phase", "status.phase", "")],

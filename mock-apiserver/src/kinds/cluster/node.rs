@@ -19,13 +19,24 @@ pub(in crate::kinds) static NODE: Kind = Kind {
     default: |node| {
         resources::round(node, &["status.capacity", "status.allocatable"]);
         node.fill("status.allocatable", node.at("status.capacity").clone());
-        pod::defaults::first_of_list(node.slot("spec"), "podCIDR", "podCIDRs", |cidr| cidr.into(), "");
+        pod::defaults::first_of_list(
+            node.slot("spec"),
+            "podCIDR",
+            "podCIDRs",
+            |cidr| cidr.into(),
+            "",
+        );
     },
     admit: |_, node, old| {
-        let tainted =
-            node.list("spec.taints").iter().any(|taint| taint["key"] == NOT_READY && taint["effect"] == "NoSchedule");
+        let tainted = node
+            .list("spec.taints")
+            .iter()
+            .any(|taint| taint["key"] == NOT_READY && taint["effect"] == "NoSchedule");
         if old.is_none() && !tainted {
-            node.push("spec.taints", json!({"key": NOT_READY, "effect": "NoSchedule"}));
+            node.push(
+                "spec.taints",
+                json!({"key": NOT_READY, "effect": "NoSchedule"}),
+            );
         }
         Ok(())
     },
@@ -40,7 +51,8 @@ pub(in crate::kinds) static NODE: Kind = Kind {
     validate_status: update,
     warn: |node, _| {
         if node.has("spec.externalID") {
-            node.child("spec.externalID").warn("this field is deprecated, and is unused by Kubernetes");
+            node.child("spec.externalID")
+                .warn("this field is deprecated, and is unused by Kubernetes");
         }
         node.each("spec.podCIDRs").for_each(net::warn_of_cidr);
     },
@@ -59,12 +71,18 @@ fn validate(node: Field) {
         taint.child("effect").required_one_of(&scheduling::EFFECTS);
         if !seen.insert((taint.str("key").to_owned(), taint.str("effect").to_owned())) {
             taint.duplicate_text(
-                internal_types::dump("Taint", &taint) + ": taints must be unique by key and effect pair",
+                internal_types::dump("Taint", &taint)
+                    + ": taints must be unique by key and effect pair",
             );
         }
     }
-    for list in [node.child("status.capacity"), node.child("status.allocatable")] {
-        list.sorted("").into_iter().for_each(|(name, amount)| resources::amount(list.named(name, amount), name));
+    for list in [
+        node.child("status.capacity"),
+        node.child("status.allocatable"),
+    ] {
+        list.sorted("")
+            .into_iter()
+            .for_each(|(name, amount)| resources::amount(list.named(name, amount), name));
     }
     let cidrs = node.child("spec.podCIDRs");
     cidrs.each("").for_each(|cidr| cidr.syntax(net::cidr));
@@ -76,15 +94,25 @@ fn validate(node: Field) {
 fn update(node: Field, old: &Value) {
     validate(node);
     let addresses = node.list("status.addresses");
-    for (_, address) in node.each("status.addresses").enumerate().filter(|(at, one)| addresses[..*at].contains(one)) {
+    for (_, address) in node
+        .each("status.addresses")
+        .enumerate()
+        .filter(|(at, one)| addresses[..*at].contains(one))
+    {
         address.duplicate_text(internal_types::dump("NodeAddress", &address));
     }
-    for (path, name) in [("spec.podCIDRs", "podCIDR"), ("spec.providerID", "providerID")] {
+    for (path, name) in [
+        ("spec.podCIDRs", "podCIDR"),
+        ("spec.providerID", "providerID"),
+    ] {
         if old.has(path) && old.at(path) != node.at(path) {
-            node.child(path).forbidden(format_args!("node updates may not change {name} except from \"\" to valid"));
+            node.child(path).forbidden(format_args!(
+                "node updates may not change {name} except from \"\" to valid"
+            ));
         }
     }
     if node.at("spec.externalID") != old.at("spec.externalID") {
-        node.child("spec.externalID").forbidden("may not be updated");
+        node.child("spec.externalID")
+            .forbidden("may not be updated");
     }
 }

@@ -38,13 +38,19 @@ pub(in crate::kinds) static INGRESS: Kind = Kind {
     },
     warn,
     warn_status: |ingress| {
-        ingress.each("status.loadBalancer.ingress").for_each(|point| net::warn_of_ip(point.child("ip")))
+        ingress
+            .each("status.loadBalancer.ingress")
+            .for_each(|point| net::warn_of_ip(point.child("ip")))
     },
     ..Kind::CONTROLLED
 };
 
 pub(in crate::kinds) static CLASS: Kind = Kind {
-    default: |class| class.edit("spec.parameters", |parameters| parameters.fill("scope", "Cluster")),
+    default: |class| {
+        class.edit("spec.parameters", |parameters| {
+            parameters.fill("scope", "Cluster")
+        })
+    },
     generation: &["spec"],
     validate: class,
     revalidation: Revalidation::Last,
@@ -54,7 +60,9 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
 
 fn warn(ingress: Field, old: Option<&Value>) {
     if old.is_none()
-        && ingress.map("metadata.annotations").contains_key(CLASS_ANNOTATION)
+        && ingress
+            .map("metadata.annotations")
+            .contains_key(CLASS_ANNOTATION)
         && !ingress.has("spec.ingressClassName")
     {
         ingress.warn_plainly(format_args!(
@@ -64,12 +72,19 @@ fn warn(ingress: Field, old: Option<&Value>) {
 }
 
 fn host(host: Field) {
-    host.syntax(if host.text().contains('*') { names::wildcard_subdomain } else { names::dns_subdomain });
+    host.syntax(if host.text().contains('*') {
+        names::wildcard_subdomain
+    } else {
+        names::dns_subdomain
+    });
 }
 
 fn spec(spec: Field) {
     if !spec.has("rules") && !spec.has("defaultBackend") {
-        spec.invalid_as(Value::Null, "either `defaultBackend` or `rules` must be specified");
+        spec.invalid_as(
+            Value::Null,
+            "either `defaultBackend` or `rules` must be specified",
+        );
     }
     spec.if_set("defaultBackend", backend);
     for rule in spec.each("rules") {
@@ -86,14 +101,17 @@ fn spec(spec: Field) {
     }
     for tls in spec.each("tls") {
         tls.each("hosts").for_each(host);
-        tls.child("secretName").optional_syntax(names::dns_subdomain);
+        tls.child("secretName")
+            .optional_syntax(names::dns_subdomain);
     }
     spec.if_set("ingressClassName", |name| name.syntax(names::dns_subdomain));
 }
 
 fn path(route: Field) {
     let Some(kind) = route.opt("pathType") else {
-        return route.child("pathType").required("pathType must be specified");
+        return route
+            .child("pathType")
+            .required("pathType must be specified");
     };
     let path = route.child("path");
     let strict = matches!(kind.text(), "Exact" | "Prefix");
@@ -103,12 +121,16 @@ fn path(route: Field) {
     {
         path.invalid("must be an absolute path");
     }
-    for sequence in
-        ["//", "/./", "/../", "%2f", "%2F"].iter().filter(|sequence| strict && path.text().contains(**sequence))
+    for sequence in ["//", "/./", "/../", "%2f", "%2F"]
+        .iter()
+        .filter(|sequence| strict && path.text().contains(**sequence))
     {
         path.invalid(format_args!("must not contain '{sequence}'"));
     }
-    for suffix in ["/..", "/."].iter().filter(|suffix| strict && path.text().ends_with(**suffix)) {
+    for suffix in ["/..", "/."]
+        .iter()
+        .filter(|suffix| strict && path.text().ends_with(**suffix))
+    {
         path.invalid(format_args!("cannot end with '{suffix}'"));
     }
     backend(route.child("backend"));
@@ -116,12 +138,16 @@ fn path(route: Field) {
 
 fn backend(backend: Field) {
     match (backend.opt("resource"), backend.opt("service")) {
-        (Some(_), Some(_)) => backend.invalid_as("", "cannot set both resource and service backends"),
+        (Some(_), Some(_)) => {
+            backend.invalid_as("", "cannot set both resource and service backends")
+        }
         (Some(resource), None) => reference(resource),
         (None, Some(service)) => {
             service.child("name").required_syntax(names::dns_1035_label);
             match (service.filled("port.name"), service.filled("port.number")) {
-                (Some(_), Some(_)) => backend.invalid_as("", "cannot set both port name & port number"),
+                (Some(_), Some(_)) => {
+                    backend.invalid_as("", "cannot set both port name & port number")
+                }
                 (Some(port), None) | (None, Some(port)) => net::port_or_name(port),
                 (None, None) => backend.required("port name or number is required"),
             }
@@ -138,14 +164,22 @@ fn reference(reference: Field) {
 
 fn class(class: Field) {
     class.child("spec.controller").at_most_bytes(250);
-    class.child("spec.controller").required_syntax(names::domain_prefixed_path);
-    let Some(parameters) = class.opt("spec.parameters") else { return };
+    class
+        .child("spec.controller")
+        .required_syntax(names::domain_prefixed_path);
+    let Some(parameters) = class.opt("spec.parameters") else {
+        return;
+    };
     reference(parameters);
     parameters.child("scope").one_of(&["Cluster", "Namespace"]);
     match (parameters.str("scope"), parameters.opt("namespace")) {
         ("Namespace", Some(namespace)) => namespace.syntax(names::dns_label),
-        ("Namespace", None) => parameters.child("namespace").required("`parameters.scope` is set to 'Namespace'"),
-        ("Cluster", Some(namespace)) => namespace.forbidden("`parameters.scope` is set to 'Cluster'"),
+        ("Namespace", None) => parameters
+            .child("namespace")
+            .required("`parameters.scope` is set to 'Namespace'"),
+        ("Cluster", Some(namespace)) => {
+            namespace.forbidden("`parameters.scope` is set to 'Cluster'")
+        }
         _ => {}
     }
 }

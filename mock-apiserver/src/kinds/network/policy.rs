@@ -22,7 +22,10 @@ pub(in crate::kinds) static POLICY: Kind = Kind {
         for (rules, peers) in DIRECTIONS {
             for rule in policy.each(rules) {
                 for peer in rule.each(peers) {
-                    peer.opt("ipBlock.cidr").into_iter().chain(peer.each("ipBlock.except")).for_each(net::warn_of_cidr);
+                    peer.opt("ipBlock.cidr")
+                        .into_iter()
+                        .chain(peer.each("ipBlock.except"))
+                        .for_each(net::warn_of_cidr);
                 }
             }
         }
@@ -32,10 +35,17 @@ pub(in crate::kinds) static POLICY: Kind = Kind {
 
 fn default(policy: &mut Value) {
     for (rules, _) in DIRECTIONS {
-        let ports = policy.list_mut(rules).iter_mut().flat_map(|rule| rule.list_mut("ports"));
+        let ports = policy
+            .list_mut(rules)
+            .iter_mut()
+            .flat_map(|rule| rule.list_mut("ports"));
         ports.for_each(|port| port.fill("protocol", "TCP"));
     }
-    let types = if policy.has("spec.egress") { json!(["Ingress", "Egress"]) } else { json!(["Ingress"]) };
+    let types = if policy.has("spec.egress") {
+        json!(["Ingress", "Egress"])
+    } else {
+        json!(["Ingress"])
+    };
     policy.fill("spec.policyTypes", types);
 }
 
@@ -51,7 +61,9 @@ fn spec(policy: Field) {
     if types.list("").len() > 2 {
         return types.invalid("may not specify more than two policyTypes");
     }
-    types.each("").for_each(|kind| kind.one_of(&["Ingress", "Egress"]));
+    types
+        .each("")
+        .for_each(|kind| kind.one_of(&["Ingress", "Egress"]));
 }
 
 fn port(entry: Field) {
@@ -80,14 +92,18 @@ fn peer(peer: Field) {
     peer.if_set("ipBlock", block);
     match peer.map("").len() {
         0 => peer.required("must specify a peer"),
-        2.. if peer.has("ipBlock") => peer.forbidden("may not specify both ipBlock and another peer"),
+        2.. if peer.has("ipBlock") => {
+            peer.forbidden("may not specify both ipBlock and another peer")
+        }
         _ => {}
     }
 }
 
 fn block(block: Field) {
     block.child("cidr").required_syntax(net::cidr);
-    let Some(outer) = Cidr::parse(block.str("cidr")) else { return };
+    let Some(outer) = Cidr::parse(block.str("cidr")) else {
+        return;
+    };
     for except in block.each("except") {
         except.syntax(net::cidr);
         if Cidr::parse(except.text())

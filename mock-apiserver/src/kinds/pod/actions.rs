@@ -21,16 +21,22 @@ pub(super) fn act(cx: &Context<'_>, body: &Value) -> Result<Value> {
     let name = body.str("metadata.name");
     match cx.subresource {
         "eviction" if name != cx.name => {
-            return Err(Status::bad_request("name in URL does not match name in Eviction object"));
+            return Err(Status::bad_request(
+                "name in URL does not match name in Eviction object",
+            ));
         }
         "binding" if name != cx.name => {
-            return Err(Status::bad_request("name in URL does not match name in Binding object"));
+            return Err(Status::bad_request(
+                "name in URL does not match name in Binding object",
+            ));
         }
         "eviction" => evict(cx, body)?,
         "binding" | "" => bind(cx, body)?,
         other => return Err(Status::unimplemented(format!("pods/{other}"))),
     }
-    Ok(json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201}))
+    Ok(
+        json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201}),
+    )
 }
 
 fn bind(cx: &Context<'_>, binding: &Value) -> Result<()> {
@@ -44,9 +50,18 @@ fn bind(cx: &Context<'_>, binding: &Value) -> Result<()> {
         return Err(Status::untyped(aggregate(errors)));
     }
     let name = binding.str("metadata.name");
-    let conflict = |why: String| Err(Status::conflict(Qualified::new("", "pods/binding"), name, why));
+    let conflict = |why: String| {
+        Err(Status::conflict(
+            Qualified::new("", "pods/binding"),
+            name,
+            why,
+        ))
+    };
     let mut assign = |pod: &mut Value| {
-        for (path, label) in [("metadata.uid", "UID"), ("metadata.resourceVersion", "ResourceVersion")] {
+        for (path, label) in [
+            ("metadata.uid", "UID"),
+            ("metadata.resourceVersion", "ResourceVersion"),
+        ] {
             let wanted = binding.str(path);
             let actual = pod.str(path);
             if !wanted.is_empty() && wanted != actual {
@@ -61,9 +76,14 @@ fn bind(cx: &Context<'_>, binding: &Value) -> Result<()> {
             }
         }
         if pod.has("metadata.deletionTimestamp") {
-            return conflict(format!("pod {name} is being deleted, cannot be assigned to a host"));
+            return conflict(format!(
+                "pod {name} is being deleted, cannot be assigned to a host"
+            ));
         } else if pod.has("spec.nodeName") {
-            return conflict(format!("pod {name} is already assigned to node {}", quote(pod.str("spec.nodeName"))));
+            return conflict(format!(
+                "pod {name} is already assigned to node {}",
+                quote(pod.str("spec.nodeName"))
+            ));
         } else if pod.has("spec.schedulingGates") {
             return conflict(format!("pod {name} has non-empty .spec.schedulingGates"));
         }
@@ -71,25 +91,42 @@ fn bind(cx: &Context<'_>, binding: &Value) -> Result<()> {
         for (key, value) in binding.map("metadata.annotations") {
             pod.put_key("metadata.annotations", key, value.clone());
         }
-        set_condition(pod, json!({"type": "PodScheduled", "status": "True"}), cx.now);
+        set_condition(
+            pod,
+            json!({"type": "PodScheduled", "status": "True"}),
+            cx.now,
+        );
         Ok(())
     };
     cx.modify(PODS, cx.namespace, name, &mut assign).map(drop)
 }
 
 fn evict(cx: &Context<'_>, eviction: &Value) -> Result<()> {
-    let mut options = eviction.get("deleteOptions").filter(|options| options.is_object()).cloned().unwrap_or(json!({}));
-    let cx = &Context { dry_run: cx.dry_run || !options.list("dryRun").is_empty(), ..*cx };
+    let mut options = eviction
+        .get("deleteOptions")
+        .filter(|options| options.is_object())
+        .cloned()
+        .unwrap_or(json!({}));
+    let cx = &Context {
+        dry_run: cx.dry_run || !options.list("dryRun").is_empty(),
+        ..*cx
+    };
     if cx.dry_run {
         options.fill("dryRun", json!(["All"]));
     }
-    let pod = cx.get(PODS, cx.namespace, cx.name).ok_or_else(|| Status::not_found(PODS, cx.name))?.value();
+    let pod = cx
+        .get(PODS, cx.namespace, cx.name)
+        .ok_or_else(|| Status::not_found(PODS, cx.name))?
+        .value();
     let at_rest = matches!(pod.str("status.phase"), "Succeeded" | "Failed" | "Pending");
     if !at_rest && !pod.has("metadata.deletionTimestamp") {
         consult_budget(cx, &pod)?;
     }
-    let holds =
-        |name: &str| options["preconditions"][name].as_str().is_none_or(|wanted| wanted == pod["metadata"].str(name));
+    let holds = |name: &str| {
+        options["preconditions"][name]
+            .as_str()
+            .is_none_or(|wanted| wanted == pod["metadata"].str(name))
+    };
     if holds("uid") && holds("resourceVersion") {
         let marked = cx.modify(PODS, cx.namespace, cx.name, &mut |pod| {
             let reason = "EvictionByEvictionAPI";
@@ -99,22 +136,28 @@ fn evict(cx: &Context<'_>, eviction: &Value) -> Result<()> {
             Ok(())
         })?;
         if options.has("preconditions.resourceVersion") {
-            options.put("preconditions.resourceVersion", marked.str("metadata.resourceVersion"));
+            options.put(
+                "preconditions.resourceVersion",
+                marked.str("metadata.resourceVersion"),
+            );
         }
     }
     cx.delete(&options)
 }
 
 fn consult_budget(cx: &Context<'_>, pod: &Value) -> Result<()> {
-    let budgets = cx.list(BUDGETS, cx.namespace).into_iter().map(|budget| budget.value());
-    let budgets: Vec<_> =
-        budgets.filter(|budget| metadata::selects(budget.at("spec.selector"), pod.at("metadata.labels"))).collect();
+    let budgets = cx
+        .list(BUDGETS, cx.namespace)
+        .into_iter()
+        .map(|budget| budget.value());
+    let budgets: Vec<_> = budgets
+        .filter(|budget| metadata::selects(budget.at("spec.selector"), pod.at("metadata.labels")))
+        .collect();
     let budget = match &budgets[..] {
         [] => return Ok(()),
         [budget] => budget,
         _ => {
-            let why =
-                "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
+            let why = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
             return Err(Status::untyped(why));
         }
     };
@@ -131,14 +174,28 @@ fn consult_budget(cx: &Context<'_>, pod: &Value) -> Result<()> {
     let schema = Schema::builtin(api_version, kind).unwrap_or_else(Schema::open);
     let manager = "kube-apiserver";
     let subresource = "status";
-    let writer = Writer { schema: &schema, api_version, kind, manager, subresource, now: cx.now, ignored: &[] };
+    let writer = Writer {
+        schema: &schema,
+        api_version,
+        kind,
+        manager,
+        subresource,
+        now: cx.now,
+        ignored: &[],
+    };
     let mut charge = |budget: &mut Value| -> Result<()> {
         let old = budget.clone();
         spend(cx, budget)?;
         writer.track(Some(&old), budget);
         Ok(())
     };
-    cx.modify(BUDGETS, cx.namespace, budget.str("metadata.name"), &mut charge).map(drop)
+    cx.modify(
+        BUDGETS,
+        cx.namespace,
+        budget.str("metadata.name"),
+        &mut charge,
+    )
+    .map(drop)
 }
 
 fn spend(cx: &Context<'_>, budget: &mut Value) -> Result<()> {
@@ -154,14 +211,20 @@ fn spend(cx: &Context<'_>, budget: &mut Value) -> Result<()> {
     } else if allowed <= 0 {
         let healthy = budget.int("status.currentHealthy");
         let desired = budget.int("status.desiredHealthy");
-        return Err(refusal(format!("needs {desired} healthy pods and has {healthy} currently")));
+        return Err(refusal(format!(
+            "needs {desired} healthy pods and has {healthy} currently"
+        )));
     }
     let now = format_time(cx.now);
     budget.put("status.disruptionsAllowed", allowed - 1);
     budget.put_key("status.disruptedPods", cx.name, now.as_str());
     if allowed == 1 {
         let old = budget.find("status.conditions", "type", "DisruptionAllowed");
-        let since = if old["status"] == "False" { old.str("lastTransitionTime") } else { &now };
+        let since = if old["status"] == "False" {
+            old.str("lastTransitionTime")
+        } else {
+            &now
+        };
         let condition = json!({
             "type": "DisruptionAllowed",
             "status": "False",

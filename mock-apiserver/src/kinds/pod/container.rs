@@ -22,7 +22,10 @@ pub(super) struct Pod<'a> {
 
 impl Pod<'_> {
     fn volume(&self, name: &str) -> Option<&Value> {
-        self.volumes.iter().copied().find(|volume| volume.str("name") == name)
+        self.volumes
+            .iter()
+            .copied()
+            .find(|volume| volume.str("name") == name)
     }
 }
 
@@ -53,23 +56,42 @@ fn init(container: Field, pod: &Pod, names: &mut BTreeSet<String>) {
         return probes_and_hooks(container, pod);
     }
     for name in ["lifecycle"].into_iter().chain(PROBES) {
-        container.forbid(name, "may not be set for init containers without restartPolicy=Always");
+        container.forbid(
+            name,
+            "may not be set for init containers without restartPolicy=Always",
+        );
     }
-    for policy in container.each("resizePolicy").filter(|policy| policy.str("restartPolicy") == "RestartContainer") {
+    for policy in container
+        .each("resizePolicy")
+        .filter(|policy| policy.str("restartPolicy") == "RestartContainer")
+    {
         let detail = "must not be set to 'RestartContainer' for non-sidecar initContainers";
         policy.child("restartPolicy").invalid(detail);
     }
 }
 
-fn ephemeral(container: Field, pod: &Pod, names: &mut BTreeSet<String>, targets: &BTreeSet<String>) {
+fn ephemeral(
+    container: Field,
+    pod: &Pod,
+    names: &mut BTreeSet<String>,
+    targets: &BTreeSet<String>,
+) {
     common(container, pod);
     unpadded_image(container);
     container.child("name").unique(names);
-    if let Some(target) = container.filled("targetContainerName").filter(|target| !targets.contains(target.text())) {
+    if let Some(target) = container
+        .filled("targetContainerName")
+        .filter(|target| !targets.contains(target.text()))
+    {
         target.not_found();
     }
-    let lists = ["ports", "resources", "resizePolicy"].into_iter().filter_map(|name| container.filled(name));
-    let actions = PROBES.into_iter().chain(["lifecycle"]).filter_map(|name| container.opt(name));
+    let lists = ["ports", "resources", "resizePolicy"]
+        .into_iter()
+        .filter_map(|name| container.filled(name));
+    let actions = PROBES
+        .into_iter()
+        .chain(["lifecycle"])
+        .filter_map(|name| container.opt(name));
     for field in lists.chain(actions) {
         field.forbidden("cannot be set for an Ephemeral Container");
     }
@@ -81,21 +103,33 @@ fn ephemeral(container: Field, pod: &Pod, names: &mut BTreeSet<String>, targets:
 
 pub(super) fn unpadded_image(container: Field) {
     if container.str("image").trim() != container.str("image") {
-        container.child("image").invalid("must not have leading or trailing whitespace");
+        container
+            .child("image")
+            .invalid("must not have leading or trailing whitespace");
     }
 }
 
 fn common(container: Field, pod: &Pod) {
     container.child("name").required_syntax(names::dns_label);
     container.child("image").require();
-    container.child("terminationMessagePolicy").one_of(&["File", "FallbackToLogsOnError"]);
+    container
+        .child("terminationMessagePolicy")
+        .one_of(&["File", "FallbackToLogsOnError"]);
     ports(container);
     container.each("env").for_each(variable);
-    container.each("envFrom").for_each(|source| variable_source(container, source));
+    container
+        .each("envFrom")
+        .for_each(|source| variable_source(container, source));
     mounts(container, pod);
     devices(container, pod);
-    container.child("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
-    resources::requirements(container.child("resources"), pod.spec.list("resourceClaims"), resources::container_name);
+    container
+        .child("imagePullPolicy")
+        .one_of(&["Always", "IfNotPresent", "Never"]);
+    resources::requirements(
+        container.child("resources"),
+        pod.spec.list("resourceClaims"),
+        resources::container_name,
+    );
     resize_policy(container, pod);
     if let Some(context) = container.opt("securityContext") {
         security::container(context, pod.spec["hostUsers"] != false);
@@ -122,8 +156,16 @@ fn ports(container: Field) {
 fn host_port_conflicts<'a>(containers: impl Iterator<Item = Field<'a>>) {
     let mut taken = BTreeSet::new();
     for container in containers {
-        for port in container.each("ports").filter(|port| port.int("hostPort") != 0) {
-            let address = format!("{}/{}/{}", port.str("protocol"), port.str("hostIP"), port.int("hostPort"));
+        for port in container
+            .each("ports")
+            .filter(|port| port.int("hostPort") != 0)
+        {
+            let address = format!(
+                "{}/{}/{}",
+                port.str("protocol"),
+                port.str("hostIP"),
+                port.int("hostPort")
+            );
             port.named("hostPort", &address.into()).unique(&mut taken);
         }
     }
@@ -131,15 +173,26 @@ fn host_port_conflicts<'a>(containers: impl Iterator<Item = Field<'a>>) {
 
 fn variable(variable: Field) {
     variable.child("name").required_syntax(names::env_name);
-    let Some(source) = variable.opt("valueFrom") else { return };
-    source.if_set("fieldRef", |reference| downward::field(reference, downward::ENV_FIELDS));
-    source.if_set("resourceFieldRef", |reference| downward::resource(reference, false));
-    for reference in ["configMapKeyRef", "secretKeyRef"].into_iter().filter_map(|name| source.opt(name)) {
+    let Some(source) = variable.opt("valueFrom") else {
+        return;
+    };
+    source.if_set("fieldRef", |reference| {
+        downward::field(reference, downward::ENV_FIELDS)
+    });
+    source.if_set("resourceFieldRef", |reference| {
+        downward::resource(reference, false)
+    });
+    for reference in ["configMapKeyRef", "secretKeyRef"]
+        .into_iter()
+        .filter_map(|name| source.opt(name))
+    {
         reference.child("name").syntax(names::dns_subdomain);
         reference.child("key").required_syntax(names::config_key);
     }
     let detail = match source.map("").len() {
-        0 => "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`",
+        0 => {
+            "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`"
+        }
         _ if variable.has("value") => "may not be specified when `value` is not empty",
         1 => return,
         _ => "may not have more than one field specified at a time",
@@ -149,14 +202,22 @@ fn variable(variable: Field) {
 
 fn variable_source(container: Field, source: Field) {
     source.child("prefix").optional_syntax(names::env_name);
-    let references = ["configMapRef", "secretRef"].into_iter().filter_map(|name| source.opt(name));
+    let references = ["configMapRef", "secretRef"]
+        .into_iter()
+        .filter_map(|name| source.opt(name));
     for reference in references.clone() {
-        reference.child("name").required_syntax(|name| names::as_prefix(name, names::dns_subdomain));
+        reference
+            .child("name")
+            .required_syntax(|name| names::as_prefix(name, names::dns_subdomain));
     }
     match references.count() {
-        0 => container.child("envFrom").invalid_as("", "must specify one of: `configMapRef` or `secretRef`"),
+        0 => container
+            .child("envFrom")
+            .invalid_as("", "must specify one of: `configMapRef` or `secretRef`"),
         1 => {}
-        _ => container.child("envFrom").invalid_as("", "may not have more than one field specified at a time"),
+        _ => container
+            .child("envFrom")
+            .invalid_as("", "may not have more than one field specified at a time"),
     }
 }
 
@@ -174,21 +235,31 @@ fn mounts(container: Field, pod: &Pod) {
         if !paths.insert(mount.value.str("mountPath")) {
             path.invalid("must be unique");
         }
-        if !container.find("volumeDevices", "name", name.text()).is_null() {
+        if !container
+            .find("volumeDevices", "name", name.text())
+            .is_null()
+        {
             name.invalid("must not already exist in volumeDevices");
         }
-        if !container.find("volumeDevices", "devicePath", path.text()).is_null() {
+        if !container
+            .find("volumeDevices", "devicePath", path.text())
+            .is_null()
+        {
             path.invalid("must not already exist as a path in volumeDevices");
         }
         volume::descending_path(list.named("subPath", &mount["subPath"]));
         if mount.has("subPathExpr") && mount.has("subPath") {
-            mount.child("subPathExpr").invalid("subPathExpr and subPath are mutually exclusive");
+            mount
+                .child("subPathExpr")
+                .invalid("subPathExpr and subPath are mutually exclusive");
         }
         volume::descending_path(list.named("subPathExpr", &mount["subPathExpr"]));
         let propagation = list.named("mountPropagation", &mount["mountPropagation"]);
         propagation.optional_one_of(&["Bidirectional", "HostToContainer", "None"]);
         if propagation.text() == "Bidirectional" && !container.flag("securityContext.privileged") {
-            propagation.forbidden("Bidirectional mount propagation is available only to privileged containers");
+            propagation.forbidden(
+                "Bidirectional mount propagation is available only to privileged containers",
+            );
         }
         let recursive = list.named("recursiveReadOnly", &mount["recursiveReadOnly"]);
         recursive.optional_one_of(&["Disabled", "Enabled", "IfPossible"]);
@@ -197,7 +268,9 @@ fn mounts(container: Field, pod: &Pod) {
                 recursive.forbidden("may only be specified when readOnly is true");
             }
             if !propagation.is_null() && propagation.text() != "None" {
-                recursive.forbidden("may only be specified when mountPropagation is None or not specified");
+                recursive.forbidden(
+                    "may only be specified when mountPropagation is None or not specified",
+                );
             }
         }
     }
@@ -227,10 +300,16 @@ fn devices(container: Field, pod: &Pod) {
         if path.text().split('/').any(|part| part == "..") {
             path.invalid("can not contain backsteps ('..')");
         }
-        if !container.find("volumeMounts", "name", name.text()).is_null() {
+        if !container
+            .find("volumeMounts", "name", name.text())
+            .is_null()
+        {
             name.invalid("must not already exist in volumeMounts");
         }
-        if !container.find("volumeMounts", "mountPath", path.text()).is_null() {
+        if !container
+            .find("volumeMounts", "mountPath", path.text())
+            .is_null()
+        {
             path.invalid("must not already exist as a path in volumeMounts");
         }
     }
@@ -240,7 +319,9 @@ fn resize_policy(container: Field, pod: &Pod) {
     let mut seen = BTreeSet::new();
     for policy in container.each("resizePolicy") {
         policy.holding(&policy["resourceName"]).unique(&mut seen);
-        container.named("resizePolicy", &policy["resourceName"]).required_one_of(&["cpu", "memory"]);
+        container
+            .named("resizePolicy", &policy["resourceName"])
+            .required_one_of(&["cpu", "memory"]);
         let restart = container.named("resizePolicy", &policy["restartPolicy"]);
         restart.required_one_of(&["NotRequired", "RestartContainer"]);
         if pod.spec.str("restartPolicy") == "Never" && restart.text() != "NotRequired" {
@@ -250,13 +331,24 @@ fn resize_policy(container: Field, pod: &Pod) {
 }
 
 fn probes_and_hooks(container: Field, pod: &Pod) {
-    for hook in ["lifecycle.postStart", "lifecycle.preStop"].into_iter().filter_map(|path| container.opt(path)) {
+    for hook in ["lifecycle.postStart", "lifecycle.preStop"]
+        .into_iter()
+        .filter_map(|path| container.opt(path))
+    {
         handler(hook, pod);
     }
     for name in PROBES {
-        let Some(probe) = container.opt(name) else { continue };
+        let Some(probe) = container.opt(name) else {
+            continue;
+        };
         handler(probe, pod);
-        for name in ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"] {
+        for name in [
+            "initialDelaySeconds",
+            "timeoutSeconds",
+            "periodSeconds",
+            "successThreshold",
+            "failureThreshold",
+        ] {
             probe.child(name).non_negative();
         }
         if let Some(grace) = probe.opt("terminationGracePeriodSeconds") {
@@ -273,22 +365,30 @@ fn probes_and_hooks(container: Field, pod: &Pod) {
 
 fn handler(handler: Field, pod: &Pod) {
     let kinds = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
-    let mut given = kinds.into_iter().filter_map(|name| Some((name, handler.opt(name)?)));
-    let Some((name, action)) = given.next() else { return handler.required("must specify a handler type") };
+    let mut given = kinds
+        .into_iter()
+        .filter_map(|name| Some((name, handler.opt(name)?)));
+    let Some((name, action)) = given.next() else {
+        return handler.required("must specify a handler type");
+    };
     match name {
         "exec" => action.child("command").require(),
         "httpGet" => {
             net::port_or_name(action.child("port"));
             action.child("scheme").one_of(&["HTTP", "HTTPS"]);
             for header in action.list("httpHeaders") {
-                action.child("httpHeaders").syntax_of(header.str("name"), names::header_name);
+                action
+                    .child("httpHeaders")
+                    .syntax_of(header.str("name"), names::header_name);
             }
         }
         "sleep" => {
             let seconds = action.int("seconds");
             let grace = pod.spec.int("terminationGracePeriodSeconds");
             if !(0..=grace).contains(&seconds) {
-                let detail = format_args!("must be non-negative and less than terminationGracePeriodSeconds ({grace})");
+                let detail = format_args!(
+                    "must be non-negative and less than terminationGracePeriodSeconds ({grace})"
+                );
                 action.invalid_as(seconds, detail);
             }
         }

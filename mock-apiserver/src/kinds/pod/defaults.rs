@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::kinds::{resources, storage};
 use crate::meta::json::Json;
 
-pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+pub(super) const CONTAINER_LISTS: [&str; 3] =
+    ["initContainers", "containers", "ephemeralContainers"];
 pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
 /// Fills in the defaults that a pod gets beyond those of a template.
@@ -22,14 +23,19 @@ pub(super) fn pod(pod: &mut Value) {
     for list in ["containers", "initContainers"] {
         for container in spec.list_mut(list) {
             request_limits(container.slot("resources"), |_| true);
-            for port in container.list_mut("ports").iter_mut().filter(|_| host_network) {
+            for port in container
+                .list_mut("ports")
+                .iter_mut()
+                .filter(|_| host_network)
+            {
                 port.fill_zero("hostPort", port["containerPort"].clone());
             }
         }
     }
     if !spec.map("resources.limits").is_empty() {
         for (name, total) in resources::total(spec, "requests") {
-            if matches!(&*name, "cpu" | "memory") && spec["resources"]["requests"][&name].is_null() {
+            if matches!(&*name, "cpu" | "memory") && spec["resources"]["requests"][&name].is_null()
+            {
                 spec.put_key("resources.requests", &name, total.to_string());
             }
         }
@@ -40,7 +46,8 @@ pub(super) fn pod(pod: &mut Value) {
     }
 }
 
-/// Keeps a single field and the list that succeeded it in step. Where they disagree, the single field wins.
+/// Keeps a single field and the list that succeeded it in step. Where they disagree, the single
+/// field wins.
 pub(in crate::kinds) fn first_of_list(
     holder: &mut Value,
     single: &str,
@@ -48,7 +55,10 @@ pub(in crate::kinds) fn first_of_list(
     item: fn(&str) -> Value,
     key: &str,
 ) {
-    let first = holder.list(list).first().map(|first| first.str(key).to_owned());
+    let first = holder
+        .list(list)
+        .first()
+        .map(|first| first.str(key).to_owned());
     match holder.str(single) {
         "" => holder.put(single, first),
         text if Some(text) != first.as_deref() => holder.put(list, vec![item(text)]),
@@ -74,7 +84,10 @@ pub(in crate::kinds) fn spec(spec: &mut Value) {
     spec.fill_zero("schedulerName", "default-scheduler");
     spec.fill("securityContext", json!({}));
     spec.fill("terminationGracePeriodSeconds", 30);
-    resources::round(spec, &["overhead", "resources.limits", "resources.requests"]);
+    resources::round(
+        spec,
+        &["overhead", "resources.limits", "resources.requests"],
+    );
     for list in CONTAINER_LISTS {
         spec.list_mut(list).iter_mut().for_each(container);
     }
@@ -83,21 +96,33 @@ pub(in crate::kinds) fn spec(spec: &mut Value) {
 
 fn container(container: &mut Value) {
     if container.str("imagePullPolicy").is_empty() {
-        let policy = if is_latest(container.str("image")) { "Always" } else { "IfNotPresent" };
+        let policy = if is_latest(container.str("image")) {
+            "Always"
+        } else {
+            "IfNotPresent"
+        };
         container.put("imagePullPolicy", policy);
     }
     container.fill_zero("terminationMessagePath", "/dev/termination-log");
     container.fill_zero("terminationMessagePolicy", "File");
-    container.list_mut("ports").iter_mut().for_each(|port| port.fill_zero("protocol", "TCP"));
+    container
+        .list_mut("ports")
+        .iter_mut()
+        .for_each(|port| port.fill_zero("protocol", "TCP"));
     for variable in container.list_mut("env") {
         variable.edit("valueFrom", downward);
     }
     resources::round(container, &["resources.limits", "resources.requests"]);
     for path in PROBES {
-        let Some(probe) = container.at_mut(path) else { continue };
-        for (name, value) in
-            [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)]
-        {
+        let Some(probe) = container.at_mut(path) else {
+            continue;
+        };
+        for (name, value) in [
+            ("timeoutSeconds", 1),
+            ("periodSeconds", 10),
+            ("successThreshold", 1),
+            ("failureThreshold", 3),
+        ] {
             probe.fill_zero(name, value);
         }
         probe.edit("grpc", |grpc| grpc.fill("service", ""));
@@ -110,8 +135,13 @@ fn container(container: &mut Value) {
 
 /// Whether a well-formed image reference has the tag `latest`, or neither a tag nor a digest.
 fn is_latest(image: &str) -> bool {
-    let (named, digest) = image.split_once('@').map_or((image, false), |(named, _)| (named, true));
-    let (path, tag) = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unzip();
+    let (named, digest) = image
+        .split_once('@')
+        .map_or((image, false), |(named, _)| (named, true));
+    let (path, tag) = named
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .unzip();
     let path = path.unwrap_or(named);
     let repository = match path.split_once('/') {
         Some((host, rest)) if host.contains(['.', ':']) => rest,
@@ -119,9 +149,13 @@ fn is_latest(image: &str) -> bool {
     };
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let component = |part: &str| {
-        part.starts_with(plain) && part.ends_with(plain) && part.chars().all(|c| plain(c) || "._-".contains(c))
+        part.starts_with(plain)
+            && part.ends_with(plain)
+            && part.chars().all(|c| plain(c) || "._-".contains(c))
     };
-    tag.map_or(!digest, |tag| tag == "latest") && path.len() <= 255 && repository.split('/').all(component)
+    tag.map_or(!digest, |tag| tag == "latest")
+        && path.len() <= 255
+        && repository.split('/').all(component)
 }
 
 fn handler(handler: &mut Value) {
@@ -132,7 +166,9 @@ fn handler(handler: &mut Value) {
 }
 
 fn downward(source: &mut Value) {
-    source.edit("fieldRef", |reference| reference.fill_zero("apiVersion", "v1"));
+    source.edit("fieldRef", |reference| {
+        reference.fill_zero("apiVersion", "v1")
+    });
 }
 
 fn volume(volume: &mut Value) {
@@ -142,12 +178,23 @@ fn volume(volume: &mut Value) {
     for name in ["secret", "configMap", "downwardAPI", "projected"] {
         volume.edit(name, |source| source.fill("defaultMode", 0o644));
     }
-    volume.list_mut("downwardAPI.items").iter_mut().for_each(downward);
+    volume
+        .list_mut("downwardAPI.items")
+        .iter_mut()
+        .for_each(downward);
     for source in volume.list_mut("projected.sources") {
-        source.list_mut("downwardAPI.items").iter_mut().for_each(downward);
-        source.edit("serviceAccountToken", |token| token.fill("expirationSeconds", 3600));
+        source
+            .list_mut("downwardAPI.items")
+            .iter_mut()
+            .for_each(downward);
+        source.edit("serviceAccountToken", |token| {
+            token.fill("expirationSeconds", 3600)
+        });
     }
-    volume.edit("ephemeral.volumeClaimTemplate.spec", storage::claim::default_spec);
+    volume.edit(
+        "ephemeral.volumeClaimTemplate.spec",
+        storage::claim::default_spec,
+    );
     storage::source::default(volume);
 }
 
@@ -160,10 +207,15 @@ pub(in crate::kinds) fn drop_gated(spec: &mut Value) {
             if list != "initContainers" || container.str("restartPolicy") != "Always" {
                 container.remove("restartPolicy");
             }
-            if !container.remove("lifecycle.stopSignal").is_null() && container.map("lifecycle").is_empty() {
+            if !container.remove("lifecycle.stopSignal").is_null()
+                && container.map("lifecycle").is_empty()
+            {
                 container.remove("lifecycle");
             }
-            container.list_mut("env").iter_mut().for_each(|variable| variable.unset("valueFrom.fileKeyRef"));
+            container
+                .list_mut("env")
+                .iter_mut()
+                .for_each(|variable| variable.unset("valueFrom.fileKeyRef"));
         }
     }
     drop_image_volumes(spec);
@@ -177,7 +229,10 @@ pub(in crate::kinds) fn drop_gated(spec: &mut Value) {
 
 /// Removes the image volumes, whose feature gate is off, and their mounts.
 fn drop_image_volumes(spec: &mut Value) {
-    let images = spec.list("volumes").iter().filter(|volume| volume.has("image"));
+    let images = spec
+        .list("volumes")
+        .iter()
+        .filter(|volume| volume.has("image"));
     for name in Vec::from_iter(images.map(|volume| volume["name"].clone())) {
         spec.retain("volumes", |volume| volume["name"] != name);
         for list in CONTAINER_LISTS {

@@ -31,13 +31,20 @@ pub(super) const PODS: Qualified = Qualified::new("", "pods");
 pub(super) static POD: Kind = Kind {
     default: defaults::pod,
     admit: admission::admit_pod,
-    status_keeps: &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
+    status_keeps: &[
+        "spec",
+        "metadata.deletionTimestamp",
+        "metadata.ownerReferences",
+    ],
     prepare,
     validate,
     revalidation: Revalidation::Never,
     validate_update: update::pod,
     validate_status: update::status,
-    validate_subresource: &[("ephemeralcontainers", update::ephemeral_containers), ("resize", update::resize)],
+    validate_subresource: &[
+        ("ephemeralcontainers", update::ephemeral_containers),
+        ("resize", update::resize),
+    ],
     warn: |pod, old| {
         if old.is_none() {
             warn_of_name(pod, "the Pod's hostname");
@@ -68,7 +75,10 @@ pub(super) static POD: Kind = Kind {
     ..Kind::CONTROLLED
 };
 
-pub(super) static BINDING: Kind = Kind { act: Some(actions::act), ..Kind::PLAIN };
+pub(super) static BINDING: Kind = Kind {
+    act: Some(actions::act),
+    ..Kind::PLAIN
+};
 
 pub(super) static TEMPLATE: Kind = Kind {
     default: |object| defaults::spec(object.slot("template.spec")),
@@ -108,20 +118,30 @@ pub(super) fn warn_of_name(object: Field, used_in: &str) {
 
 /// The init, ordinary and ephemeral containers of a spec.
 pub(super) fn containers<'a>(spec: &'a Field<'a>) -> impl Iterator<Item = Field<'a>> {
-    defaults::CONTAINER_LISTS.into_iter().flat_map(|list| spec.each(list))
+    defaults::CONTAINER_LISTS
+        .into_iter()
+        .flat_map(|list| spec.each(list))
 }
 
 fn validate(pod: Field) {
     spec::pod(pod);
     pod.forbid("spec.ephemeralContainers", "cannot be set on create");
     if pod.has("spec.schedulingGates") {
-        pod.forbid("spec.nodeName", "cannot be set until all schedulingGates have been cleared");
+        pod.forbid(
+            "spec.nodeName",
+            "cannot be set until all schedulingGates have been cleared",
+        );
     }
 }
 
 fn grace_period(pod: &Value, requested: Option<i64>) -> Option<i64> {
-    let runs = pod.has("spec.nodeName") && !matches!(pod.str("status.phase"), "Succeeded" | "Failed");
-    let seconds = if runs { requested.unwrap_or(pod.int("spec.terminationGracePeriodSeconds")) } else { 0 };
+    let runs =
+        pod.has("spec.nodeName") && !matches!(pod.str("status.phase"), "Succeeded" | "Failed");
+    let seconds = if runs {
+        requested.unwrap_or(pod.int("spec.terminationGracePeriodSeconds"))
+    } else {
+        0
+    };
     Some(if seconds < 0 { 1 } else { seconds })
 }
 
@@ -145,23 +165,31 @@ fn prepare(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) -> Result<()>
 }
 
 fn prepare_create(pod: &mut Value, now: Timestamp) {
-    pod.put("status", json!({"phase": "Pending", "qosClass": resources::qos_class(&pod["spec"])}));
+    pod.put(
+        "status",
+        json!({"phase": "Pending", "qosClass": resources::qos_class(&pod["spec"])}),
+    );
     if pod.has("spec.schedulingGates") {
         let message = "Scheduling is blocked due to non-empty scheduling gates";
-        let condition =
-            json!({"type": "PodScheduled", "status": "False", "reason": "SchedulingGated", "message": message});
+        let condition = json!({"type": "PodScheduled", "status": "False", "reason": "SchedulingGated", "message": message});
         set_condition(pod, condition, now);
     }
     if pod.has("spec.affinity") || pod.has("spec.topologySpreadConstraints") {
         let labels = pod.at("metadata.labels").clone();
         for side in ["spec.affinity.podAffinity", "spec.affinity.podAntiAffinity"] {
-            let Some(side) = pod.at_mut(side) else { continue };
-            side.list_mut(REQUIRED).iter_mut().for_each(|term| merge_label_keys(term, &labels));
+            let Some(side) = pod.at_mut(side) else {
+                continue;
+            };
+            side.list_mut(REQUIRED)
+                .iter_mut()
+                .for_each(|term| merge_label_keys(term, &labels));
             side.list_mut(PREFERRED)
                 .iter_mut()
                 .for_each(|term| merge_label_keys(term.slot("podAffinityTerm"), &labels));
         }
-        pod.list_mut("spec.topologySpreadConstraints").iter_mut().for_each(|term| merge_label_keys(term, &labels));
+        pod.list_mut("spec.topologySpreadConstraints")
+            .iter_mut()
+            .for_each(|term| merge_label_keys(term, &labels));
     }
     copy_app_armor_annotations(pod);
 }
@@ -170,7 +198,10 @@ fn prepare_create(pod: &mut Value, now: Timestamp) {
 fn merge_label_keys(term: &mut Value, labels: &Value) {
     for (list, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
         for key in term.list(list).to_vec() {
-            if let Some(value) = labels.get(key.str("")).filter(|_| term.has("labelSelector")) {
+            if let Some(value) = labels
+                .get(key.str(""))
+                .filter(|_| term.has("labelSelector"))
+            {
                 term.push(
                     "labelSelector.matchExpressions",
                     json!({"key": key, "operator": operator, "values": [value]}),
@@ -182,26 +213,35 @@ fn merge_label_keys(term: &mut Value, labels: &Value) {
 
 fn copy_app_armor_annotations(pod: &mut Value) {
     for (key, value) in pod.map("metadata.annotations").clone() {
-        let Some(name) = key.strip_prefix(spec::APP_ARMOR_PREFIX) else { continue };
+        let Some(name) = key.strip_prefix(spec::APP_ARMOR_PREFIX) else {
+            continue;
+        };
         let profile = match (value.str(""), value.str("").strip_prefix("localhost/")) {
             ("runtime/default", _) => json!({"type": "RuntimeDefault"}),
             ("unconfined", _) => json!({"type": "Unconfined"}),
-            (_, Some(path)) if !path.is_empty() => json!({"type": "Localhost", "localhostProfile": path}),
+            (_, Some(path)) if !path.is_empty() => {
+                json!({"type": "Localhost", "localhostProfile": path})
+            }
             _ => continue,
         };
         if same(&profile, pod.at("spec.securityContext.appArmorProfile")) {
             continue;
         }
         for list in defaults::CONTAINER_LISTS {
-            for container in pod.slot("spec").list_mut(list).iter_mut().filter(|container| container["name"] == name) {
+            for container in pod
+                .slot("spec")
+                .list_mut(list)
+                .iter_mut()
+                .filter(|container| container["name"] == name)
+            {
                 container.fill("securityContext.appArmorProfile", profile.clone());
             }
         }
     }
 }
 
-/// Prepares a pod's status. Older clients do not know the class and the observed generations, so leaving them out keeps
-/// them.
+/// Prepares a pod's status. Older clients do not know the class and the observed generations, so
+/// leaving them out keeps them.
 fn prepare_status(status: &mut Value, old: &Value) {
     status.fill("qosClass", old["qosClass"].clone());
     status.fill("observedGeneration", old["observedGeneration"].clone());
@@ -233,8 +273,14 @@ fn restore(pod: &mut Value, old: &Value) {
 
 fn prepare_resize(pod: &mut Value, old: &Value) {
     const LISTS: [&str; 2] = ["spec.containers", "spec.initContainers"];
-    let names =
-        |pod: &Value| LISTS.map(|list| pod.list(list).iter().map(|one| one["name"].clone()).collect::<Vec<_>>());
+    let names = |pod: &Value| {
+        LISTS.map(|list| {
+            pod.list(list)
+                .iter()
+                .map(|one| one["name"].clone())
+                .collect::<Vec<_>>()
+        })
+    };
     if names(pod) != names(old) {
         return;
     }
@@ -251,15 +297,22 @@ fn prepare_resize(pod: &mut Value, old: &Value) {
 /// Sets a pod's condition, whose transition time moves only if its status does.
 fn set_condition(pod: &mut Value, mut condition: Value, now: Timestamp) {
     let old = pod.find("status.conditions", "type", condition.str("type"));
-    let since =
-        if old["status"] == condition["status"] { old["lastTransitionTime"].clone() } else { format_time(now).into() };
+    let since = if old["status"] == condition["status"] {
+        old["lastTransitionTime"].clone()
+    } else {
+        format_time(now).into()
+    };
     condition["lastProbeTime"] = Value::Null;
     condition["lastTransitionTime"] = since;
     replace_condition(pod, condition);
 }
 
 fn replace_condition(object: &mut Value, condition: Value) {
-    match object.list_mut("status.conditions").iter_mut().find(|old| old["type"] == condition["type"]) {
+    match object
+        .list_mut("status.conditions")
+        .iter_mut()
+        .find(|old| old["type"] == condition["type"])
+    {
         Some(old) => *old = condition,
         None => object.push("status.conditions", condition),
     }

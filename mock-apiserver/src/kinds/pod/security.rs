@@ -20,18 +20,26 @@ pub(super) fn id(field: Field) {
 pub(super) fn container(context: Field, host_users: bool) {
     id(context.child("runAsUser"));
     id(context.child("runAsGroup"));
-    context.child("procMount").optional_one_of(&["Default", "Unmasked"]);
+    context
+        .child("procMount")
+        .optional_one_of(&["Default", "Unmasked"]);
     if host_users && context.str("procMount") == "Unmasked" {
-        context.child("procMount").invalid("`hostUsers` must be false to use `Unmasked`");
+        context
+            .child("procMount")
+            .invalid("`hostUsers` must be false to use `Unmasked`");
     }
     context.if_set("seccompProfile", seccomp);
     if context["allowPrivilegeEscalation"] == false {
-        let refuse = |detail| context.invalid_text(internal_types::dump("SecurityContext", &context), detail);
+        let refuse = |detail| {
+            context.invalid_text(internal_types::dump("SecurityContext", &context), detail)
+        };
         if context.flag("privileged") {
             refuse("cannot set `allowPrivilegeEscalation` to false and `privileged` to true");
         }
         if context.strs("capabilities.add").contains(&"CAP_SYS_ADMIN") {
-            refuse("cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN");
+            refuse(
+                "cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN",
+            );
         }
     }
     context.if_set("windowsOptions", windows_options);
@@ -43,35 +51,53 @@ pub(super) fn pod(spec: Field) {
     if context.is_zero() && !spec.flag("hostPID") {
         return;
     }
-    ["fsGroup", "runAsUser", "runAsGroup"].into_iter().for_each(|name| id(context.child(name)));
+    ["fsGroup", "runAsUser", "runAsGroup"]
+        .into_iter()
+        .for_each(|name| id(context.child(name)));
     context.each("supplementalGroups").for_each(id);
     if spec.flag("shareProcessNamespace") && spec.flag("hostPID") {
         let detail = "ShareProcessNamespace and HostPID cannot both be enabled";
-        context.child("shareProcessNamespace").invalid_as(true, detail);
+        context
+            .child("shareProcessNamespace")
+            .invalid_as(true, detail);
     }
     sysctls(spec, context);
-    context.child("fsGroupChangePolicy").optional_one_of(&["Always", "OnRootMismatch"]);
+    context
+        .child("fsGroupChangePolicy")
+        .optional_one_of(&["Always", "OnRootMismatch"]);
     context.if_set("seccompProfile", seccomp);
     context.if_set("windowsOptions", windows_options);
     context.if_set("appArmorProfile", app_armor);
-    context.child("supplementalGroupsPolicy").optional_one_of(&["Merge", "Strict"]);
-    context.child("seLinuxChangePolicy").optional_one_of(&["Recursive"]);
+    context
+        .child("supplementalGroupsPolicy")
+        .optional_one_of(&["Merge", "Strict"]);
+    context
+        .child("seLinuxChangePolicy")
+        .optional_one_of(&["Recursive"]);
 }
 
 fn sysctls(spec: Field, context: Field) {
     let mut seen = BTreeSet::new();
     for sysctl in context.each("sysctls") {
         let name = sysctl.child("name");
-        let segment =
-            |part: &str| names::dns_label(&part.replace('_', "-")).iter().all(|fault| fault.contains("no more"));
-        if name.check_present() && (name.text().len() > 253 || !name.text().split(['.', '/']).all(segment)) {
-            name.invalid(format_args!("must have at most 253 characters and match regex ^{SYSCTL}$"));
+        let segment = |part: &str| {
+            names::dns_label(&part.replace('_', "-"))
+                .iter()
+                .all(|fault| fault.contains("no more"))
+        };
+        if name.check_present()
+            && (name.text().len() > 253 || !name.text().split(['.', '/']).all(segment))
+        {
+            name.invalid(format_args!(
+                "must have at most 253 characters and match regex ^{SYSCTL}$"
+            ));
         } else if !name.is_zero() {
             name.unique(&mut seen);
         }
         let dotted = name.text().replace('/', ".");
-        let ipc =
-            ["kernel.sem", "kernel.shm", "kernel.msg", "fs.mqueue."].iter().any(|start| dotted.starts_with(start));
+        let ipc = ["kernel.sem", "kernel.shm", "kernel.msg", "fs.mqueue."]
+            .iter()
+            .any(|start| dotted.starts_with(start));
         if spec.flag("hostNetwork") && dotted.starts_with("net.") {
             name.invalid("may not be specified when 'hostNetwork' is true");
         } else if spec.flag("hostIPC") && ipc {
@@ -83,7 +109,9 @@ fn sysctls(spec: Field, context: Field) {
 fn seccomp(profile: Field) {
     match profile.filled("type") {
         Some(kind) => kind.one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
-        None => profile.child("type").required("type is required when seccompProfile is set"),
+        None => profile
+            .child("type")
+            .required("type is required when seccompProfile is set"),
     }
     let path = profile.child("localhostProfile");
     match (profile.str("type") == "Localhost", path.is_null()) {
@@ -102,23 +130,39 @@ fn seccomp(profile: Field) {
 fn app_armor(profile: Field) {
     let name = profile.child("localhostProfile");
     match profile.str("type") {
-        "Localhost" if name.text().trim() != name.text() => name.invalid("must not be padded with whitespace"),
-        "Localhost" if name.is_zero() => name.required("must be set when AppArmor type is Localhost"),
+        "Localhost" if name.text().trim() != name.text() => {
+            name.invalid("must not be padded with whitespace")
+        }
+        "Localhost" if name.is_zero() => {
+            name.required("must be set when AppArmor type is Localhost")
+        }
         "Localhost" => name.at_most_bytes(4095),
         "RuntimeDefault" | "Unconfined" if name.is_null() => {}
-        "RuntimeDefault" | "Unconfined" => name.invalid("can only be set when AppArmor type is Localhost"),
-        "" => profile.child("type").required("type is required when appArmorProfile is set"),
-        _ => profile.child("type").one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
+        "RuntimeDefault" | "Unconfined" => {
+            name.invalid("can only be set when AppArmor type is Localhost")
+        }
+        "" => profile
+            .child("type")
+            .required("type is required when appArmorProfile is set"),
+        _ => profile
+            .child("type")
+            .one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
     }
 }
 
 fn windows_options(options: Field) {
-    options.if_set("gmsaCredentialSpecName", |name| name.syntax(names::dns_subdomain));
+    options.if_set("gmsaCredentialSpecName", |name| {
+        name.syntax(names::dns_subdomain)
+    });
     if options["gmsaCredentialSpec"] == "" {
-        options.child("gmsaCredentialSpec").invalid("gmsaCredentialSpec cannot be an empty string");
+        options
+            .child("gmsaCredentialSpec")
+            .invalid("gmsaCredentialSpec cannot be an empty string");
     }
     if options["runAsUserName"] == "" {
-        options.child("runAsUserName").invalid("runAsUserName cannot be an empty string");
+        options
+            .child("runAsUserName")
+            .invalid("runAsUserName cannot be an empty string");
     }
 }
 
@@ -127,9 +171,14 @@ pub(super) fn host_process(spec: Field) {
     let mut all = 0;
     let mut hosted = 0;
     for container in containers(&spec) {
-        if let Some(own) = container.opt(PATH).filter(|own| spec.has(PATH) && own.value != spec.at(PATH)) {
+        if let Some(own) = container
+            .opt(PATH)
+            .filter(|own| spec.has(PATH) && own.value != spec.at(PATH))
+        {
             let pods = spec.at(PATH);
-            own.invalid(format_args!("pod hostProcess value must be identical if both are specified, was {pods}"));
+            own.invalid(format_args!(
+                "pod hostProcess value must be identical if both are specified, was {pods}"
+            ));
         }
         all += 1;
         hosted += usize::from(container.at(PATH).as_bool().unwrap_or(spec.flag(PATH)));
@@ -139,8 +188,10 @@ pub(super) fn host_process(spec: Field) {
         spec.invalid_as("", detail);
     }
     if hosted > 0 && !spec.flag("hostNetwork") {
-        spec.child("hostNetwork")
-            .invalid_as(false, "hostNetwork must be true if pod contains any hostProcess containers");
+        spec.child("hostNetwork").invalid_as(
+            false,
+            "hostNetwork must be true if pod contains any hostProcess containers",
+        );
     }
 }
 
@@ -148,22 +199,35 @@ pub(super) fn host_users(spec: Field) {
     if spec["hostUsers"] != false {
         return;
     }
-    for (name, cited) in [("hostNetwork", "hostNetwork"), ("hostPID", "HostPID"), ("hostIPC", "HostIPC")] {
+    for (name, cited) in [
+        ("hostNetwork", "hostNetwork"),
+        ("hostPID", "HostPID"),
+        ("hostIPC", "HostIPC"),
+    ] {
         if spec.flag(name) {
             spec.child(cited).forbidden("when `hostUsers` is false");
         }
     }
-    containers(&spec).for_each(|container| container.forbid("volumeDevices", "when `hostUsers` is false"));
+    containers(&spec)
+        .for_each(|container| container.forbid("volumeDevices", "when `hostUsers` is false"));
 }
 
 pub(super) fn operating_system(spec: Field) {
     let Some(os) = spec.opt("os") else { return };
-    let forbid = |holder: Field, names: &str, detail| names.split(' ').for_each(|name| holder.forbid(name, detail));
+    let forbid = |holder: Field, names: &str, detail| {
+        names
+            .split(' ')
+            .for_each(|name| holder.forbid(name, detail))
+    };
     match os.str("name") {
         "" => os.child("name").required(""),
         "linux" => {
             for holder in [spec].into_iter().chain(containers(&spec)) {
-                forbid(holder, "securityContext.windowsOptions", "windows options cannot be set for a linux pod");
+                forbid(
+                    holder,
+                    "securityContext.windowsOptions",
+                    "windows options cannot be set for a linux pod",
+                );
             }
         }
         "windows" => {
@@ -171,7 +235,11 @@ pub(super) fn operating_system(spec: Field) {
             let context = spec.child("securityContext");
             forbid(context, "appArmorProfile seLinuxOptions", detail);
             forbid(spec, "hostUsers hostPID hostIPC", detail);
-            forbid(context, "seccompProfile fsGroup fsGroupChangePolicy sysctls", detail);
+            forbid(
+                context,
+                "seccompProfile fsGroup fsGroupChangePolicy sysctls",
+                detail,
+            );
             forbid(spec, "shareProcessNamespace", detail);
             forbid(
                 context,
@@ -180,7 +248,8 @@ pub(super) fn operating_system(spec: Field) {
             );
             let names = "appArmorProfile seLinuxOptions seccompProfile capabilities readOnlyRootFilesystem privileged \
                          allowPrivilegeEscalation procMount runAsUser runAsGroup";
-            containers(&spec).for_each(|container| forbid(container.child("securityContext"), names, detail));
+            containers(&spec)
+                .for_each(|container| forbid(container.child("securityContext"), names, detail));
         }
         other => os.report(FieldError::not_supported(os, other, &["linux", "windows"])),
     }

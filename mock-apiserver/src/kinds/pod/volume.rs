@@ -13,7 +13,8 @@ use crate::meta::json::Json;
 use crate::meta::names;
 use crate::meta::status::quote;
 
-/// The sources of a volume, in the order in which the real server takes the first for its type and refuses the others.
+/// The sources of a volume, in the order in which the real server takes the first for its type and
+/// refuses the others.
 const SOURCES: &str = "emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStore secret nfs iscsi glusterfs \
     flocker persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap azureFile \
     vsphereVolume photonPersistentDisk portworxVolume azureDisk storageos projected scaleIO csi ephemeral";
@@ -27,7 +28,10 @@ pub(super) fn all<'a>(spec: Field<'a>, pod_name: &str) -> Vec<&'a Value> {
         source(volume);
         if volume.has("ephemeral") && !pod_name.is_empty() && !volume.str("name").is_empty() {
             for fault in names::dns_subdomain(&generated(value)) {
-                volume.child("name").invalid(format_args!("PVC name {}: {fault}", quote(&generated(value))));
+                volume.child("name").invalid(format_args!(
+                    "PVC name {}: {fault}",
+                    quote(&generated(value))
+                ));
             }
         }
         volume.child("name").required_syntax(names::dns_label);
@@ -37,8 +41,13 @@ pub(super) fn all<'a>(spec: Field<'a>, pod_name: &str) -> Vec<&'a Value> {
         if volume.error_count() == before {
             valid.push(value);
         }
-        if let Some(claim) = volume.opt("persistentVolumeClaim.claimName").filter(|_| !pod_name.is_empty())
-            && spec.list("volumes").iter().any(|other| other.has("ephemeral") && generated(other) == claim.text())
+        if let Some(claim) = volume
+            .opt("persistentVolumeClaim.claimName")
+            .filter(|_| !pod_name.is_empty())
+            && spec
+                .list("volumes")
+                .iter()
+                .any(|other| other.has("ephemeral") && generated(other) == claim.text())
         {
             claim.invalid("must not reference a PVC that gets created for an ephemeral volume");
         }
@@ -48,39 +57,59 @@ pub(super) fn all<'a>(spec: Field<'a>, pod_name: &str) -> Vec<&'a Value> {
 
 fn source(volume: Field) {
     let count = volume.map("").keys().filter(|key| *key != "name").count();
-    let mut given = SOURCES.split(' ').filter_map(|name| Some((name, volume.opt(name)?))).take(count);
-    let Some((name, source)) = given.next() else { return volume.required("must specify a volume type") };
+    let mut given = SOURCES
+        .split(' ')
+        .filter_map(|name| Some((name, volume.opt(name)?)))
+        .take(count);
+    let Some((name, source)) = given.next() else {
+        return volume.required("must specify a volume type");
+    };
     match name {
         "emptyDir" if source.quantity("sizeLimit").is_negative() => {
-            source.child("sizeLimit").forbidden("SizeLimit field must be a valid resource quantity");
+            source
+                .child("sizeLimit")
+                .forbidden("SizeLimit field must be a valid resource quantity");
         }
         "gitRepo" => {
             source.child("repository").require();
             descending_path(source.child("directory"));
         }
         "secret" | "configMap" => {
-            source.child(if name == "secret" { "secretName" } else { "name" }).require();
+            source
+                .child(if name == "secret" {
+                    "secretName"
+                } else {
+                    "name"
+                })
+                .require();
             mode(source.child("defaultMode"));
             source.each("items").for_each(key_to_path);
         }
         "persistentVolumeClaim" => source.child("claimName").require(),
         "downwardAPI" => {
             mode(source.child("defaultMode"));
-            source.list("items").iter().for_each(|file| downward_file(source.holding(file)));
+            source
+                .list("items")
+                .iter()
+                .for_each(|file| downward_file(source.holding(file)));
         }
         "projected" => projected(source),
         "csi" => {
             storage::source::driver_name(source.child("driver"));
             if let Some(secret) = source.opt("nodePublishSecretRef") {
                 secret.child("name").require();
-                source.named("name", &secret["name"]).optional_syntax(names::dns_subdomain);
+                source
+                    .named("name", &secret["name"])
+                    .optional_syntax(names::dns_subdomain);
             }
         }
         "ephemeral" => ephemeral(source),
         _ => storage::source::check(name, source),
     }
     for (name, _) in given {
-        volume.child(storage::source::cited_as(name)).forbidden("may not specify more than 1 volume type");
+        volume
+            .child(storage::source::cited_as(name))
+            .forbidden("may not specify more than 1 volume type");
     }
 }
 
@@ -91,7 +120,11 @@ fn ephemeral(source: Field) {
     let metadata = template.child("metadata");
     metadata::annotations(metadata.child("annotations"));
     metadata::labels(metadata.child("labels"));
-    for (name, _) in metadata.sorted("").into_iter().filter(|(name, _)| !matches!(*name, "annotations" | "labels")) {
+    for (name, _) in metadata
+        .sorted("")
+        .into_iter()
+        .filter(|(name, _)| !matches!(*name, "annotations" | "labels"))
+    {
         metadata.forbid(name, "cannot be set");
     }
     storage::claim::check_spec(template.child("spec"));
@@ -131,7 +164,10 @@ fn downward_file(file: Field) {
         (Some(field), resource) => {
             downward::field(field, downward::VOLUME_FIELDS);
             if resource.is_some() {
-                file.invalid_as("resource", "fieldRef and resourceFieldRef can not be specified simultaneously");
+                file.invalid_as(
+                    "resource",
+                    "fieldRef and resourceFieldRef can not be specified simultaneously",
+                );
             }
         }
         (None, Some(resource)) => downward::resource(resource, true),
@@ -144,12 +180,18 @@ fn projected(volume: Field) {
     mode(volume.child("defaultMode"));
     let mut paths = BTreeSet::new();
     let mut claim = |file: &Value, shown: &str| {
-        if file.has("path") && !file.str("path").is_empty() && !paths.insert(file.str("path").to_owned()) {
+        if file.has("path")
+            && !file.str("path").is_empty()
+            && !paths.insert(file.str("path").to_owned())
+        {
             volume.invalid_as(shown, "conflicting duplicate paths");
         }
     };
     for source in volume.each("sources") {
-        for projection in ["secret", "configMap"].into_iter().filter_map(|name| source.opt(name)) {
+        for projection in ["secret", "configMap"]
+            .into_iter()
+            .filter_map(|name| source.opt(name))
+        {
             projection.child("name").require();
             for item in projection.each("items") {
                 key_to_path(item);

@@ -21,8 +21,14 @@ const OLD_ANNOTATIONS: [(&str, &str); 3] = [
         "scheduler.alpha.kubernetes.io/critical-pod",
         "non-functional in v1.16+; use the \"priorityClassName\" field instead",
     ),
-    ("security.alpha.kubernetes.io/sysctls", "non-functional in v1.11+; use the \"sysctls\" field instead"),
-    ("security.alpha.kubernetes.io/unsafe-sysctls", "non-functional in v1.11+; use the \"sysctls\" field instead"),
+    (
+        "security.alpha.kubernetes.io/sysctls",
+        "non-functional in v1.11+; use the \"sysctls\" field instead",
+    ),
+    (
+        "security.alpha.kubernetes.io/unsafe-sysctls",
+        "non-functional in v1.11+; use the \"sysctls\" field instead",
+    ),
 ];
 
 /// Why a node label should no longer be used.
@@ -39,7 +45,9 @@ pub(in crate::kinds) fn old_node_label(key: &str) -> Option<&'static str> {
         "beta.kubernetes.io/instance-type" => {
             r#"deprecated since v1.17; use "node.kubernetes.io/instance-type" instead"#
         }
-        "node-role.kubernetes.io/master" => r#"use "node-role.kubernetes.io/control-plane" instead"#,
+        "node-role.kubernetes.io/master" => {
+            r#"use "node-role.kubernetes.io/control-plane" instead"#
+        }
         _ => return None,
     })
 }
@@ -51,7 +59,8 @@ pub(in crate::kinds) fn node_label_key(key: Field) {
 }
 
 pub(in crate::kinds) fn node_term(term: Field) {
-    term.each("matchExpressions").for_each(|requirement| node_label_key(requirement.child("key")));
+    term.each("matchExpressions")
+        .for_each(|requirement| node_label_key(requirement.child("key")));
 }
 
 /// Warns of a pod or a pod template.
@@ -65,13 +74,20 @@ pub(in crate::kinds) fn template(pod: Field) {
         overlapping_paths(volume);
     }
     let mut ips = BTreeSet::new();
-    for alias in spec.each("hostAliases").filter(|alias| !ips.insert(alias.value.str("ip"))) {
-        alias.child("ip").warn(format_args!("duplicate ip {}", quote(alias.str("ip"))));
+    for alias in spec
+        .each("hostAliases")
+        .filter(|alias| !ips.insert(alias.value.str("ip")))
+    {
+        alias
+            .child("ip")
+            .warn(format_args!("duplicate ip {}", quote(alias.str("ip"))));
     }
     let mut names = BTreeSet::new();
     for secret in spec.each("imagePullSecrets") {
         if !names.insert(secret.value.str("name")) {
-            secret.child("name").warn(format_args!("duplicate name {}", quote(secret.str("name"))));
+            secret
+                .child("name")
+                .warn(format_args!("duplicate name {}", quote(secret.str("name"))));
         }
         if !secret.has("name") {
             secret.child("name").warn("invalid empty name \"\"");
@@ -89,11 +105,15 @@ pub(in crate::kinds) fn template(pod: Field) {
             .warn("must be >= 0; negative values are invalid and will be treated as 1");
     }
     spec.each("dnsConfig.nameservers").for_each(net::warn_of_ip);
-    spec.each("hostAliases").for_each(|alias| net::warn_of_ip(alias.child("ip")));
+    spec.each("hostAliases")
+        .for_each(|alias| net::warn_of_ip(alias.child("ip")));
 }
 
 fn bytes(holder: Field, list: &str) {
-    for name in ["memory", "ephemeral-storage"].into_iter().filter(|_| holder.has(list)) {
+    for name in ["memory", "ephemeral-storage"]
+        .into_iter()
+        .filter(|_| holder.has(list))
+    {
         resources::warn_of_fractional_bytes(holder.key(list, name));
     }
 }
@@ -108,9 +128,13 @@ fn placement(spec: Field) {
         node_label_key(constraint.child("topologyKey"));
         null_selector(constraint);
     }
-    let Some(affinity) = spec.opt("affinity") else { return };
+    let Some(affinity) = spec.opt("affinity") else {
+        return;
+    };
     let node = affinity.child("nodeAffinity");
-    node.child(REQUIRED).each("nodeSelectorTerms").for_each(node_term);
+    node.child(REQUIRED)
+        .each("nodeSelectorTerms")
+        .for_each(node_term);
     for term in node.each(PREFERRED) {
         node_term(term.child("preference"));
         for requirement in term.each("preference.matchExpressions") {
@@ -121,9 +145,13 @@ fn placement(spec: Field) {
             }
         }
     }
-    for side in [affinity.child("podAffinity"), affinity.child("podAntiAffinity")] {
+    for side in [
+        affinity.child("podAffinity"),
+        affinity.child("podAntiAffinity"),
+    ] {
         side.each(REQUIRED).for_each(null_selector);
-        side.each(PREFERRED).for_each(|term| null_selector(term.child("podAffinityTerm")));
+        side.each(PREFERRED)
+            .for_each(|term| null_selector(term.child("podAffinityTerm")));
     }
 }
 
@@ -135,15 +163,22 @@ fn null_selector(term: Field) {
 
 fn annotations(pod: Field) {
     for (key, annotation) in pod.entries("metadata.annotations") {
-        let container = |prefix: &str| key.strip_prefix(prefix).map(|name| pod.find("spec.containers", "name", name));
-        let lacks = |holder: &Value, field: &str| !holder.is_null() && !holder["securityContext"].has(field);
+        let container = |prefix: &str| {
+            key.strip_prefix(prefix)
+                .map(|name| pod.find("spec.containers", "name", name))
+        };
+        let lacks = |holder: &Value, field: &str| {
+            !holder.is_null() && !holder["securityContext"].has(field)
+        };
         if let Some((_, why)) = OLD_ANNOTATIONS.iter().find(|(old, _)| *old == key) {
             annotation.warn(why);
         } else if key == POD_SECCOMP && lacks(&pod["spec"], "seccompProfile")
             || container(SECCOMP_PREFIX).is_some_and(|container| lacks(container, "seccompProfile"))
         {
             annotation.warn("non-functional in v1.27+; use the \"seccompProfile\" field instead");
-        } else if container(APP_ARMOR_PREFIX).is_some_and(|container| lacks(container, "appArmorProfile")) {
+        } else if container(APP_ARMOR_PREFIX)
+            .is_some_and(|container| lacks(container, "appArmorProfile"))
+        {
             annotation.warn("deprecated since v1.30; use the \"appArmorProfile\" field instead");
         }
     }
@@ -151,7 +186,10 @@ fn annotations(pod: Field) {
 
 fn hidden_variables(container: Field) {
     let mut seen = BTreeSet::new();
-    for variable in container.each("env").filter(|variable| !seen.insert(variable.value.str("name"))) {
+    for variable in container
+        .each("env")
+        .filter(|variable| !seen.insert(variable.value.str("name")))
+    {
         let name = variable.str("name");
         let value = variable.str("value");
         let reference = format!("$({name})");
@@ -169,7 +207,10 @@ fn ports(spec: Field) {
     for container in containers(&spec) {
         for (port, value) in container.each("ports").zip(container.value.list("ports")) {
             if port.has("hostIP") && !port.has("hostPort") {
-                port.warn(format_args!("hostIP set without hostPort: {}", internal_types::port_text(value)));
+                port.warn(format_args!(
+                    "hostIP set without hostPort: {}",
+                    internal_types::port_text(value)
+                ));
             }
             for (path, other) in &seen {
                 let alike = |key: &str| value[key] == other[key];
@@ -188,7 +229,9 @@ fn ports(spec: Field) {
                 } else if !port.has("hostPort") || !other.has("hostPort") {
                     port.warn(format_args!("overlapping port definition with {path}"));
                 } else if alike("hostPort") && port.has("hostIP") != other.has("hostIP") {
-                    port.warn(format_args!("dangerously ambiguous port definition with {path}"));
+                    port.warn(format_args!(
+                        "dangerously ambiguous port definition with {path}"
+                    ));
                 }
             }
             seen.push((port.to_string(), value));
@@ -199,8 +242,13 @@ fn ports(spec: Field) {
 /// Warns of files of one volume that would be written over each other.
 fn overlapping_paths(volume: Field) {
     let name = quote(volume.str("name"));
-    let paths =
-        |source: &Value| source.list("items").iter().map(|item| (String::new(), item.str("path").to_owned())).collect();
+    let paths = |source: &Value| {
+        source
+            .list("items")
+            .iter()
+            .map(|item| (String::new(), item.str("path").to_owned()))
+            .collect()
+    };
     let report = |what: String, paths: Vec<(String, String)>| {
         for (index, later) in paths.iter().enumerate() {
             let shown = |(source, path): &(String, String)| match source.as_str() {
@@ -208,9 +256,14 @@ fn overlapping_paths(volume: Field) {
                 _ => format!("{} ({source})", quote(path)),
             };
             let within = |outer: &str, inner: &str| {
-                inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                inner
+                    .strip_prefix(outer)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             };
-            for earlier in paths[..index].iter().filter(|(_, path)| within(path, &later.1) || within(&later.1, path)) {
+            for earlier in paths[..index]
+                .iter()
+                .filter(|(_, path)| within(path, &later.1) || within(&later.1, path))
+            {
                 volume.warn_plainly(format_args!(
                     "volume {name} ({what}): overlapping paths: {} with {}",
                     shown(later),
@@ -220,9 +273,15 @@ fn overlapping_paths(volume: Field) {
         }
     };
     if let Some(source) = volume.opt("configMap") {
-        report(format!("ConfigMap {}", quote(source.str("name"))), paths(&source));
+        report(
+            format!("ConfigMap {}", quote(source.str("name"))),
+            paths(&source),
+        );
     } else if let Some(source) = volume.opt("secret") {
-        report(format!("Secret {}", quote(source.str("secretName"))), paths(&source));
+        report(
+            format!("Secret {}", quote(source.str("secretName"))),
+            paths(&source),
+        );
     } else if let Some(source) = volume.opt("downwardAPI") {
         report("DownwardAPI".into(), paths(&source));
     } else if volume.has("projected") {
@@ -230,19 +289,34 @@ fn overlapping_paths(volume: Field) {
         for source in volume.list("projected.sources") {
             let (label, files) = match source.map("").iter().next() {
                 None => {
-                    volume.warn_plainly(format_args!("volume {name} (Projected) has no sources provided"));
+                    volume.warn_plainly(format_args!(
+                        "volume {name} (Projected) has no sources provided"
+                    ));
                     continue;
                 }
                 Some((kind, token)) if kind == "serviceAccountToken" => {
                     ("ServiceAccountToken".into(), std::slice::from_ref(token))
                 }
-                Some((kind, files)) if kind == "downwardAPI" => ("DownwardAPI".into(), files.list("items")),
+                Some((kind, files)) if kind == "downwardAPI" => {
+                    ("DownwardAPI".into(), files.list("items"))
+                }
                 Some((kind, files)) => {
-                    let kind = if kind == "secret" { "Secret" } else { "ConfigMap" };
-                    (format!("{kind} {}", quote(files.str("name"))), files.list("items"))
+                    let kind = if kind == "secret" {
+                        "Secret"
+                    } else {
+                        "ConfigMap"
+                    };
+                    (
+                        format!("{kind} {}", quote(files.str("name"))),
+                        files.list("items"),
+                    )
                 }
             };
-            all.extend(files.iter().map(|file| (label.clone(), file.str("path").to_owned())));
+            all.extend(
+                files
+                    .iter()
+                    .map(|file| (label.clone(), file.str("path").to_owned())),
+            );
         }
         report("Projected".into(), all);
     }

@@ -1,4 +1,5 @@
-//! Allocation of a Service's IP families, cluster IP and node ports. The stored Services are the only record.
+//! Allocation of a Service's IP families, cluster IP and node ports. The stored Services are the
+//! only record.
 //!
 //! As on the real server, a dry run gets placeholders, and is not told that an address is taken.
 //!
@@ -17,7 +18,8 @@ use crate::meta::status::{Qualified, Result, Status};
 use crate::strategy::Context;
 
 const NETWORK: [u8; 2] = [10, 96];
-/// The hosts from which cluster IPs are drawn. The low end of the range is left to those who choose one themselves.
+/// The hosts from which cluster IPs are drawn. The low end of the range is left to those who choose
+/// one themselves.
 const DRAWN_HOSTS: RangeInclusive<i64> = 257..=65534;
 const DRAWN_PORTS: RangeInclusive<i64> = 30086..=32767;
 const PORTS: RangeInclusive<i64> = 30000..=32767;
@@ -28,16 +30,27 @@ const PLACEHOLDER_PORT: i64 = 32768;
 /// The cluster IP and the node ports of a Service.
 pub(super) fn held(service: &Value) -> Vec<String> {
     let spec = &service["spec"];
-    let ports = node_ports(spec).into_iter().chain(spec["healthCheckNodePort"].as_i64());
+    let ports = node_ports(spec)
+        .into_iter()
+        .chain(spec["healthCheckNodePort"].as_i64());
     let ip = net::parse_ip(spec.str("clusterIP"));
-    ports.map(|port| port.to_string()).chain(ip.map(|ip| ip.to_string())).collect()
+    ports
+        .map(|port| port.to_string())
+        .chain(ip.map(|ip| ip.to_string()))
+        .collect()
 }
 
 /// Allocates all that a Service needs. `old` is its spec before an update.
 pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result<()> {
     let [name, uid] = ["metadata.name", "metadata.uid"].map(|path| service.str(path).to_owned());
     let old = old.unwrap_or(&Value::Null);
-    let mut pool = Pool { cx, name: &name, uid: &uid, updating: !old.is_null(), claimed: Vec::new() };
+    let mut pool = Pool {
+        cx,
+        name: &name,
+        uid: &uid,
+        updating: !old.is_null(),
+        claimed: Vec::new(),
+    };
     if has_cluster_ip(&service["spec"]) {
         pool.families(service, old)?;
         if !old.has("clusterIP") {
@@ -51,7 +64,9 @@ pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) ->
         let port = match service.int("spec.healthCheckNodePort") {
             0 => pool.draw_port()?,
             port => pool.claim_port(port).map_err(|why| {
-                Status::internal(format_args!("failed to allocate requested HealthCheck NodePort {port}: {why}"))
+                Status::internal(format_args!(
+                    "failed to allocate requested HealthCheck NodePort {port}: {why}"
+                ))
             })?,
         };
         service.put("spec.healthCheckNodePort", port);
@@ -71,16 +86,32 @@ struct Pool<'a> {
 impl Pool<'_> {
     fn refuse(&self, service: &Value, check: impl FnOnce(Field<'_>)) -> Result<()> {
         let errors = field::errors(service, |service| check(service.child("spec")));
-        if errors.is_empty() { Ok(()) } else { Err(Status::invalid(Qualified::new("", "Service"), self.name, &errors)) }
+        if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(Status::invalid(
+                Qualified::new("", "Service"),
+                self.name,
+                &errors,
+            ))
+        }
     }
 
-    /// The values of `range`, from a place that depends on the uid: a Service that is made again gets new ones.
-    /// Each update starts at a new place, so a Service does not get back what it gave up.
-    fn candidates(&self, range: RangeInclusive<i64>, salt: usize) -> impl Iterator<Item = i64> + use<> {
+    /// The values of `range`, from a place that depends on the uid: a Service that is made again
+    /// gets new ones. Each update starts at a new place, so a Service does not get back what it
+    /// gave up.
+    fn candidates(
+        &self,
+        range: RangeInclusive<i64>,
+        salt: usize,
+    ) -> impl Iterator<Item = i64> + use<> {
         let first = *range.start();
         let count = range.end() - range.start() + 1;
         let draw = if self.updating {
-            self.cx.cluster.random().next(&["allocation", self.cx.namespace, self.name])
+            self.cx
+                .cluster
+                .random()
+                .next(&["allocation", self.cx.namespace, self.name])
         } else {
             self.cx.draw(&format!("{}/{salt}", self.uid))
         };
@@ -91,17 +122,24 @@ impl Pool<'_> {
     fn families(&self, service: &mut Value, old: &Value) -> Result<()> {
         let spec = service.slot("spec");
         let unmanaged = spec["clusterIP"] == "None" && !spec.has("selector");
-        let policy =
-            old["ipFamilyPolicy"].as_str().unwrap_or(if unmanaged { "RequireDualStack" } else { "SingleStack" });
+        let policy = old["ipFamilyPolicy"].as_str().unwrap_or(if unmanaged {
+            "RequireDualStack"
+        } else {
+            "SingleStack"
+        });
         spec.fill("ipFamilyPolicy", policy);
         self.refuse(service, validate::cluster_ips)?;
         let single = service.str("spec.ipFamilyPolicy") == "SingleStack";
         self.refuse(service, |spec| {
             if !single && old.list("ipFamilies").len() > 1 && spec.list("ipFamilies").len() == 1 {
-                spec.child("ipFamilyPolicy").invalid("must be 'SingleStack' to release the secondary IP family");
+                spec.child("ipFamilyPolicy")
+                    .invalid("must be 'SingleStack' to release the secondary IP family");
             }
         })?;
-        if single && old.list("ipFamilies").len() > 1 && service["spec"]["ipFamilies"] == old["ipFamilies"] {
+        if single
+            && old.list("ipFamilies").len() > 1
+            && service["spec"]["ipFamilies"] == old["ipFamilies"]
+        {
             service.put("spec.ipFamilies", old.list("ipFamilies")[..1].to_vec());
         }
         self.refuse(service, |spec| {
@@ -120,15 +158,21 @@ impl Pool<'_> {
         if !unmanaged {
             self.refuse(service, |spec| {
                 if spec["ipFamilyPolicy"] == "RequireDualStack" {
-                    spec.child("ipFamilyPolicy").invalid("this cluster is not configured for dual-stack services");
+                    spec.child("ipFamilyPolicy")
+                        .invalid("this cluster is not configured for dual-stack services");
                 }
-                let missing = spec.each("ipFamilies").filter(|family| family.text() != "IPv4");
+                let missing = spec
+                    .each("ipFamilies")
+                    .filter(|family| family.text() != "IPv4");
                 missing.for_each(|family| family.invalid("not configured on this cluster"));
             })?;
         }
         service.fill("spec.ipFamilies", json!(["IPv4"]));
         if let ([only], true) = (service.list("spec.ipFamilies"), unmanaged && !single) {
-            service.push("spec.ipFamilies", if only == "IPv4" { "IPv6" } else { "IPv4" });
+            service.push(
+                "spec.ipFamilies",
+                if only == "IPv4" { "IPv6" } else { "IPv4" },
+            );
         }
         Ok(())
     }
@@ -136,37 +180,51 @@ impl Pool<'_> {
     fn cluster_ip(&self, service: &mut Value) -> Result<()> {
         let wanted = service.str("spec.clusterIP");
         if wanted.is_empty() {
-            let address = |host: i64| Ipv4Addr::new(NETWORK[0], NETWORK[1], (host >> 8) as u8, host as u8).to_string();
+            let address = |host: i64| {
+                Ipv4Addr::new(NETWORK[0], NETWORK[1], (host >> 8) as u8, host as u8).to_string()
+            };
             let free = if self.cx.dry_run {
                 Some(address(0))
             } else {
-                self.candidates(DRAWN_HOSTS, 0).map(address).find(|ip| !self.cx.is_allocated(ip))
+                self.candidates(DRAWN_HOSTS, 0)
+                    .map(address)
+                    .find(|ip| !self.cx.is_allocated(ip))
             };
-            let ip = free.ok_or_else(|| Status::internal("failed to allocate a serviceIP: range is full"))?;
+            let ip = free
+                .ok_or_else(|| Status::internal("failed to allocate a serviceIP: range is full"))?;
             service.put("spec.clusterIPs", json!([ip]));
             service.put("spec.clusterIP", ip);
             return Ok(());
         }
-        let Some(std::net::IpAddr::V4(ip)) = net::parse_ip(wanted) else { return Ok(()) };
+        let Some(std::net::IpAddr::V4(ip)) = net::parse_ip(wanted) else {
+            return Ok(());
+        };
         let [a, b, c, d] = ip.octets();
         let outside = [a, b] != NETWORK || [c, d] == [0, 0] || [c, d] == [255, 255];
         let why = match (outside, self.cx.dry_run) {
             (true, true) => {
-                format!("the provided IP ({ip}) is not in the valid range. The range of valid IPs is 10.96.0.0/16")
+                format!(
+                    "the provided IP ({ip}) is not in the valid range. The range of valid IPs is 10.96.0.0/16"
+                )
             }
             (true, false) => "the provided network does not match the current range".into(),
-            (false, false) if self.cx.is_allocated(&ip.to_string()) => "provided IP is already allocated".into(),
+            (false, false) if self.cx.is_allocated(&ip.to_string()) => {
+                "provided IP is already allocated".into()
+            }
             (false, _) => return Ok(()),
         };
         self.refuse(service, |spec| {
-            spec.child("clusterIPs").invalid(format_args!("failed to allocate IP {wanted}: {why}"))
+            spec.child("clusterIPs")
+                .invalid(format_args!("failed to allocate IP {wanted}: {why}"))
         })
     }
 
     fn claim_port(&mut self, port: i64) -> Result<i64, String> {
         if !PORTS.contains(&port) && !self.cx.dry_run {
             let (first, last) = PORTS.into_inner();
-            return Err(format!("provided port is not in the valid range. The range of valid ports is {first}-{last}"));
+            return Err(format!(
+                "provided port is not in the valid range. The range of valid ports is {first}-{last}"
+            ));
         }
         if self.claimed.contains(&port) || self.cx.is_allocated(&port.to_string()) {
             return Err("provided port is already allocated".into());
@@ -180,40 +238,59 @@ impl Pool<'_> {
             let first = self.claimed.last().copied().unwrap_or(PLACEHOLDER_PORT);
             (first..first + 100).find_map(|port| self.claim_port(port).ok())
         } else {
-            self.candidates(DRAWN_PORTS, self.claimed.len() + 1).find_map(|port| self.claim_port(port).ok())
+            self.candidates(DRAWN_PORTS, self.claimed.len() + 1)
+                .find_map(|port| self.claim_port(port).ok())
         };
         free.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))
     }
 
-    /// Allocates a Service's node ports. In a new Service, ports with one number (and so of different protocols) share
-    /// a node port.
+    /// Allocates a Service's node ports. In a new Service, ports with one number (and so of
+    /// different protocols) share a node port.
     fn node_ports(&mut self, service: &mut Value, old: &Value) -> Result<()> {
-        let draws = !is_balanced(&service["spec"]) || service.flag("spec.allocateLoadBalancerNodePorts");
+        let draws =
+            !is_balanced(&service["spec"]) || service.flag("spec.allocateLoadBalancerNodePorts");
         let held = node_ports(old);
         for index in 0..service.list("spec.ports").len() {
             let ports = service.list("spec.ports");
-            let twin = |other: &&Value| old.is_null() && other["port"] == ports[index]["port"] && other.has("nodePort");
+            let twin = |other: &&Value| {
+                old.is_null() && other["port"] == ports[index]["port"] && other.has("nodePort")
+            };
             let wanted = match ports[index].int("nodePort") {
                 0 if !draws => continue,
-                0 => ports.iter().find(twin).map_or(0, |twin| twin.int("nodePort")),
+                0 => ports
+                    .iter()
+                    .find(twin)
+                    .map_or(0, |twin| twin.int("nodePort")),
                 wanted => wanted,
             };
-            let shared =
-                ports[..index].iter().any(|other| other["nodePort"] == wanted && (!old.is_null() || twin(&other)));
+            let shared = ports[..index]
+                .iter()
+                .any(|other| other["nodePort"] == wanted && (!old.is_null() || twin(&other)));
             let protocol = ports[index].str("protocol");
             if !old.is_null()
-                && ports[..index].iter().any(|other| other["nodePort"] == wanted && other["protocol"] == protocol)
+                && ports[..index]
+                    .iter()
+                    .any(|other| other["nodePort"] == wanted && other["protocol"] == protocol)
             {
-                return Err(Status::untyped(format!("duplicate nodePort: {{{protocol} {wanted}}}")));
+                return Err(Status::untyped(format!(
+                    "duplicate nodePort: {{{protocol} {wanted}}}"
+                )));
             }
-            let port = if wanted == 0 { self.draw_port()? } else { wanted };
+            let port = if wanted == 0 {
+                self.draw_port()?
+            } else {
+                wanted
+            };
             if wanted != 0
                 && !shared
                 && !held.contains(&wanted)
                 && let Err(why) = self.claim_port(wanted)
             {
-                return self
-                    .refuse(service, |spec| spec.item("ports", index).child("nodePort").invalid_as(wanted, why));
+                return self.refuse(service, |spec| {
+                    spec.item("ports", index)
+                        .child("nodePort")
+                        .invalid_as(wanted, why)
+                });
             }
             service.list_mut("spec.ports")[index].put("nodePort", port);
         }

@@ -15,7 +15,10 @@ use crate::meta::names;
 
 pub(in crate::kinds) static ENDPOINTS: Kind = Kind {
     default: |endpoints| {
-        let ports = endpoints.list_mut("subsets").iter_mut().flat_map(|subset| subset.list_mut("ports"));
+        let ports = endpoints
+            .list_mut("subsets")
+            .iter_mut()
+            .flat_map(|subset| subset.list_mut("ports"));
         ports.for_each(|port| port.fill_zero("protocol", "TCP"));
     },
     validate: |endpoints| endpoints.each("subsets").for_each(subset),
@@ -40,7 +43,10 @@ pub(in crate::kinds) static SLICE: Kind = Kind {
     },
     generation: &["addressType", "endpoints", "ports", "metadata.labels"],
     prepare: |_, slice, _| {
-        slice.list_mut("endpoints").iter_mut().for_each(|endpoint| endpoint.unset("deprecatedTopology"));
+        slice
+            .list_mut("endpoints")
+            .iter_mut()
+            .for_each(|endpoint| endpoint.unset("deprecatedTopology"));
         Ok(())
     },
     plain_metadata_update: Some(""),
@@ -59,7 +65,10 @@ fn subset(subset: Field) {
     if !subset.has("addresses") && !subset.has("notReadyAddresses") {
         subset.required("must specify `addresses` or `notReadyAddresses`");
     }
-    for address in subset.each("addresses").chain(subset.each("notReadyAddresses")) {
+    for address in subset
+        .each("addresses")
+        .chain(subset.each("notReadyAddresses"))
+    {
         address.child("ip").syntax(net::ip);
         address.child("hostname").optional_syntax(names::dns_label);
         address.if_set("nodeName", |name| name.syntax(names::dns_subdomain));
@@ -76,11 +85,15 @@ fn subset(subset: Field) {
 
 fn protocols(port: Field) {
     port.child("protocol").one_of(&net::PROTOCOLS);
-    port.if_set("appProtocol", |protocol| protocol.syntax(names::qualified_name));
+    port.if_set("appProtocol", |protocol| {
+        protocol.syntax(names::qualified_name)
+    });
 }
 
 fn slice(slice: Field, new_endpoints: bool) {
-    slice.child("addressType").required_one_of(&["FQDN", "IPv4", "IPv6"]);
+    slice
+        .child("addressType")
+        .required_one_of(&["FQDN", "IPv4", "IPv6"]);
 
     let mut seen = BTreeSet::new();
     for port in slice.each("ports") {
@@ -89,7 +102,9 @@ fn slice(slice: Field, new_endpoints: bool) {
         protocols(port);
     }
     if new_endpoints && slice.child("endpoints").at_most_items(1000) {
-        slice.each("endpoints").for_each(|one| endpoint(one, slice.str("addressType")));
+        slice
+            .each("endpoints")
+            .for_each(|one| endpoint(one, slice.str("addressType")));
     }
 }
 
@@ -104,7 +119,8 @@ fn endpoint(endpoint: Field, family: &str) {
             ("IPv4" | "IPv6", None) => address.syntax(net::ip),
             ("IPv4" | "IPv6", Some(ip)) => {
                 if ip.is_ipv4() != (family == "IPv4") {
-                    addresses.invalid_as(address.text(), format_args!("must be an {family} address"));
+                    addresses
+                        .invalid_as(address.text(), format_args!("must be an {family} address"));
                 }
                 net::routable_ip(address);
             }
@@ -115,11 +131,19 @@ fn endpoint(endpoint: Field, family: &str) {
     endpoint.if_set("nodeName", |name| name.syntax(names::dns_subdomain));
     metadata::labels(endpoint.child("deprecatedTopology"));
     endpoint.if_set("hostname", |name| name.syntax(names::dns_label));
-    for (list, syntax) in
-        [("hints.forZones", names::label_value as names::Syntax), ("hints.forNodes", names::dns_subdomain)]
-    {
+    for (list, syntax) in [
+        ("hints.forZones", names::label_value as names::Syntax),
+        ("hints.forNodes", names::dns_subdomain),
+    ] {
         let mut seen = BTreeSet::new();
-        for hint in endpoint.each(list).take(if endpoint.child(list).at_most_items(8) { 8 } else { 0 }) {
+        for hint in endpoint
+            .each(list)
+            .take(if endpoint.child(list).at_most_items(8) {
+                8
+            } else {
+                0
+            })
+        {
             hint.child("name").unique(&mut seen);
             hint.child("name").syntax(syntax);
         }
@@ -130,5 +154,7 @@ fn warn_of_slice(slice: Field, _: Option<&Value>) {
     if slice["addressType"] == "FQDN" {
         return slice.warn_plainly("spec.addressType: FQDN endpoints are deprecated");
     }
-    slice.each("endpoints").for_each(|endpoint| endpoint.each("addresses").for_each(net::warn_of_ip));
+    slice
+        .each("endpoints")
+        .for_each(|endpoint| endpoint.each("addresses").for_each(net::warn_of_ip));
 }

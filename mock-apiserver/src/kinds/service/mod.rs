@@ -31,12 +31,17 @@ pub(super) static SERVICE: Kind = Kind {
     validate_status: validate::status,
     warn,
     warn_status: |service| {
-        service.each("status.loadBalancer.ingress").for_each(|ingress| net::warn_of_ip(ingress.child("ip")))
+        service
+            .each("status.loadBalancer.ingress")
+            .for_each(|ingress| net::warn_of_ip(ingress.child("ip")))
     },
     creates_on_update: true,
     allocated: Some(allocate::held),
     returns_deleted_object: true,
-    selectable: &[("spec.clusterIP", "spec.clusterIP", ""), ("spec.type", "spec.type", "")],
+    selectable: &[
+        ("spec.clusterIP", "spec.clusterIP", ""),
+        ("spec.type", "spec.type", ""),
+    ],
     ..Kind::PLAIN
 };
 
@@ -65,7 +70,11 @@ fn is_headless(spec: &Value) -> bool {
 }
 
 fn node_ports(spec: &Value) -> Vec<i64> {
-    spec.list("ports").iter().map(|port| port.int("nodePort")).filter(|port| *port != 0).collect()
+    spec.list("ports")
+        .iter()
+        .map(|port| port.int("nodePort"))
+        .filter(|port| *port != 0)
+        .collect()
 }
 
 fn default(service: &mut Value) {
@@ -89,7 +98,11 @@ fn default(service: &mut Value) {
     }
     if is_balanced(spec) {
         spec.fill("allocateLoadBalancerNodePorts", true);
-        for ingress in service.list_mut("status.loadBalancer.ingress").iter_mut().filter(|ingress| ingress.has("ip")) {
+        for ingress in service
+            .list_mut("status.loadBalancer.ingress")
+            .iter_mut()
+            .filter(|ingress| ingress.has("ip"))
+        {
             ingress.fill("ipMode", "VIP");
         }
     }
@@ -114,7 +127,10 @@ fn prepare(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) -> Result
         drop_for_type(service.slot("spec"), old);
     }
     if service.str("spec.type") == "ExternalName"
-        && matches!(service.str("spec.internalTrafficPolicy"), "Cluster" | "Local")
+        && matches!(
+            service.str("spec.internalTrafficPolicy"),
+            "Cluster" | "Local"
+        )
     {
         service.remove("spec.internalTrafficPolicy");
     }
@@ -130,8 +146,10 @@ fn keep_allocated(spec: &mut Value, old: &Value) {
         spec.fill("clusterIP", old["clusterIP"].clone());
         spec.fill("clusterIPs", old["clusterIPs"].clone());
     }
-    let allocates =
-        |spec: &Value| has_node_ports(spec) && (!is_balanced(spec) || spec["allocateLoadBalancerNodePorts"] != false);
+    let allocates = |spec: &Value| {
+        has_node_ports(spec)
+            && (!is_balanced(spec) || spec["allocateLoadBalancerNodePorts"] != false)
+    };
     if allocates(spec) && allocates(old) {
         let named = node_ports(spec);
         for port in spec.list_mut("ports") {
@@ -172,28 +190,47 @@ fn drop_for_type(spec: &mut Value, old: &Value) {
     clear(is_external, &["externalTrafficPolicy"]);
     if has_node_ports(old)
         && !has_node_ports(spec)
-        && node_ports(spec).iter().all(|port| node_ports(old).contains(port))
+        && node_ports(spec)
+            .iter()
+            .all(|port| node_ports(old).contains(port))
     {
-        spec.list_mut("ports").iter_mut().for_each(|port| port.unset("nodePort"));
+        spec.list_mut("ports")
+            .iter_mut()
+            .for_each(|port| port.unset("nodePort"));
     }
 }
 
 fn warn(service: Field, _: Option<&Value>) {
     let spec = service.child("spec");
-    if service.map("metadata.annotations").contains_key("service.kubernetes.io/topology-aware-hints") {
+    if service
+        .map("metadata.annotations")
+        .contains_key("service.kubernetes.io/topology-aware-hints")
+    {
         service.warn_plainly(
             "annotation service.kubernetes.io/topology-aware-hints is deprecated, \
              please use service.kubernetes.io/topology-mode instead",
         );
     }
     if is_headless(&spec) {
-        let set = [spec.has("loadBalancerIP"), spec.has("externalIPs"), spec["sessionAffinity"] != "None"];
-        for (name, _) in ["loadBalancerIP", "externalIPs", "SessionAffinity"].iter().zip(set).filter(|(_, set)| *set) {
+        let set = [
+            spec.has("loadBalancerIP"),
+            spec.has("externalIPs"),
+            spec["sessionAffinity"] != "None",
+        ];
+        for (name, _) in ["loadBalancerIP", "externalIPs", "SessionAffinity"]
+            .iter()
+            .zip(set)
+            .filter(|(_, set)| *set)
+        {
             spec.warn_plainly(format_args!("spec.{name} is ignored for headless services"));
         }
     }
-    spec.each("clusterIPs").chain(spec.each("externalIPs")).chain(spec.opt("loadBalancerIP")).for_each(net::warn_of_ip);
-    spec.each("loadBalancerSourceRanges").for_each(net::warn_of_cidr);
+    spec.each("clusterIPs")
+        .chain(spec.each("externalIPs"))
+        .chain(spec.opt("loadBalancerIP"))
+        .for_each(net::warn_of_ip);
+    spec.each("loadBalancerSourceRanges")
+        .for_each(net::warn_of_cidr);
     if !has_cluster_ip(&spec) && spec.has("externalIPs") {
         spec.warn_plainly("spec.externalIPs is ignored when spec.type is \"ExternalName\"");
     }

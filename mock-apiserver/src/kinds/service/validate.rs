@@ -23,7 +23,8 @@ pub(super) fn service(service: Field) {
     }
     for_type(spec);
     let mut port_names = BTreeSet::new();
-    spec.each("ports").for_each(|one| port(one, spec.list("ports").len() > 1, &mut port_names));
+    spec.each("ports")
+        .for_each(|one| port(one, spec.list("ports").len() > 1, &mut port_names));
     metadata::labels(spec.child("selector"));
     spec.child("sessionAffinity").one_of(&["ClientIP", "None"]);
     if let Some(timeout) = spec.opt("sessionAffinityConfig.clientIP.timeoutSeconds")
@@ -33,9 +34,14 @@ pub(super) fn service(service: Field) {
     }
     cluster_ips(spec);
     for ip in spec.each("externalIPs") {
-        if net::parse_ip(ip.text()).is_some() { net::routable_ip(ip) } else { ip.syntax(net::ip) }
+        if net::parse_ip(ip.text()).is_some() {
+            net::routable_ip(ip)
+        } else {
+            ip.syntax(net::ip)
+        }
     }
-    spec.child("type").one_of(&["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
+    spec.child("type")
+        .one_of(&["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
     distinct_ports(spec);
     balancer(service, spec);
     traffic(spec);
@@ -44,7 +50,8 @@ pub(super) fn service(service: Field) {
 fn for_type(spec: Field) {
     match spec.str("type") {
         kind @ ("LoadBalancer" | "NodePort") if is_headless(&spec) => {
-            spec.item("clusterIPs", 0).invalid(format_args!("may not be set to 'None' for {kind} services"));
+            spec.item("clusterIPs", 0)
+                .invalid(format_args!("may not be set to 'None' for {kind} services"));
         }
         "ExternalName" => {
             for name in ["clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
@@ -52,7 +59,8 @@ fn for_type(spec: Field) {
             }
             let name = spec.str("externalName");
             let name = name.strip_suffix('.').unwrap_or(name).into();
-            spec.named("externalName", &name).required_syntax(names::dns_subdomain);
+            spec.named("externalName", &name)
+                .required_syntax(names::dns_subdomain);
         }
         _ => {}
     }
@@ -68,7 +76,9 @@ fn port(port: Field, needs_name: bool, seen: &mut BTreeSet<String>) {
     net::port(port.child("port"));
     port.child("protocol").one_of(&net::PROTOCOLS);
     net::port_or_name(port.child("targetPort"));
-    port.if_set("appProtocol", |protocol| protocol.syntax(names::qualified_name));
+    port.if_set("appProtocol", |protocol| {
+        protocol.syntax(names::qualified_name)
+    });
 }
 
 fn distinct_ports(spec: Field) {
@@ -82,7 +92,10 @@ fn distinct_ports(spec: Field) {
         }
     }
     seen.clear();
-    for port in spec.each("ports").filter(|port| !seen.insert((port.value.str("protocol"), port.int("port")))) {
+    for port in spec
+        .each("ports")
+        .filter(|port| !seen.insert((port.value.str("protocol"), port.int("port"))))
+    {
         let key = serde_json::json!({"protocol": port["protocol"], "port": port["port"], "targetPort": 0});
         port.duplicate_text(internal_types::dump("ServicePort", &key));
     }
@@ -106,13 +119,19 @@ pub(super) fn cluster_ips(spec: Field) {
         family.one_of(&["IPv4", "IPv6"]);
         family.unique(&mut seen);
     }
-    spec.child("ipFamilyPolicy").optional_one_of(&["PreferDualStack", "RequireDualStack", "SingleStack"]);
+    spec.child("ipFamilyPolicy").optional_one_of(&[
+        "PreferDualStack",
+        "RequireDualStack",
+        "SingleStack",
+    ]);
     let before = spec.error_count();
     let headless = ips.first() == Some(&"None");
     if headless && ips.len() > 1 {
         list.invalid("'None' must be the first and only value");
     }
-    list.each("").skip(headless.into()).for_each(|ip| ip.syntax(net::ip));
+    list.each("")
+        .skip(headless.into())
+        .for_each(|ip| ip.syntax(net::ip));
     let valid = spec.error_count() == before;
     if ips.len() > 2 {
         list.invalid("may only hold up to 2 values");
@@ -120,12 +139,24 @@ pub(super) fn cluster_ips(spec: Field) {
     if !valid || headless {
         return;
     }
-    if ips.len() > 1 && ips.iter().all(|ip| ip.contains(':') == ips[0].contains(':')) {
+    if ips.len() > 1
+        && ips
+            .iter()
+            .all(|ip| ip.contains(':') == ips[0].contains(':'))
+    {
         list.invalid("may specify no more than one IP for each IP family");
     }
     for (index, (ip, family)) in list.each("").zip(spec.strs("ipFamilies")).enumerate() {
-        if family == if ip.text().contains(':') { "IPv4" } else { "IPv6" } {
-            ip.invalid(format_args!("expected an {family} value as indicated by `ipFamilies[{index}]`"));
+        if family
+            == if ip.text().contains(':') {
+                "IPv4"
+            } else {
+                "IPv6"
+            }
+        {
+            ip.invalid(format_args!(
+                "expected an {family} value as indicated by `ipFamilies[{index}]`"
+            ));
         }
     }
 }
@@ -134,16 +165,25 @@ fn balancer(service: Field, spec: Field) {
     let balanced = is_balanced(&spec);
     let annotation = service.key("metadata.annotations", SOURCE_RANGES);
     if spec.has("loadBalancerSourceRanges") {
-        let ranges = spec.named("LoadBalancerSourceRanges", &spec["loadBalancerSourceRanges"]);
+        let ranges = spec.named(
+            "LoadBalancerSourceRanges",
+            &spec["loadBalancerSourceRanges"],
+        );
         if !balanced {
             ranges.forbidden(BALANCER_ONLY);
         }
-        ranges.each("").for_each(|range| range.syntax_of(range.text().trim(), net::cidr));
+        ranges
+            .each("")
+            .for_each(|range| range.syntax_of(range.text().trim(), net::cidr));
     } else if !annotation.is_null() {
         if !balanced {
             annotation.forbidden(BALANCER_ONLY);
         }
-        for range in annotation.text().split(',').filter(|_| !annotation.text().trim().is_empty()) {
+        for range in annotation
+            .text()
+            .split(',')
+            .filter(|_| !annotation.text().trim().is_empty())
+        {
             annotation.syntax_of(range.trim(), net::cidr);
         }
     }
@@ -155,7 +195,9 @@ fn balancer(service: Field, spec: Field) {
 
 fn balancer_class(spec: Field) {
     if is_balanced(&spec) {
-        spec.if_set("loadBalancerClass", |class| class.syntax(names::qualified_name));
+        spec.if_set("loadBalancerClass", |class| {
+            class.syntax(names::qualified_name)
+        });
     } else {
         spec.forbid("loadBalancerClass", BALANCER_ONLY);
     }
@@ -169,14 +211,24 @@ fn traffic(spec: Field) {
             policy.invalid("may only be set for externally-accessible services");
         }
     }
-    if let Some(port) = spec.opt("healthCheckNodePort").filter(|_| !has_health_check(&spec)) {
-        port.invalid("may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'");
+    if let Some(port) = spec
+        .opt("healthCheckNodePort")
+        .filter(|_| !has_health_check(&spec))
+    {
+        port.invalid(
+            "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'",
+        );
     }
     if has_health_check(&spec) {
         spec.if_set("healthCheckNodePort", net::port);
     }
-    spec.child("internalTrafficPolicy").optional_one_of(&["Cluster", "Local"]);
-    spec.child("trafficDistribution").optional_one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"]);
+    spec.child("internalTrafficPolicy")
+        .optional_one_of(&["Cluster", "Local"]);
+    spec.child("trafficDistribution").optional_one_of(&[
+        "PreferClose",
+        "PreferSameZone",
+        "PreferSameNode",
+    ]);
 }
 
 pub(super) fn update(service: Field, old: &Value) {
@@ -184,20 +236,34 @@ pub(super) fn update(service: Field, old: &Value) {
     let old = &old["spec"];
     if has_cluster_ip(&spec) && has_cluster_ip(old) {
         let both_headless = is_headless(&spec) && is_headless(old);
-        for list in ["clusterIPs", "ipFamilies"].into_iter().filter(|_| !both_headless) {
+        for list in ["clusterIPs", "ipFamilies"]
+            .into_iter()
+            .filter(|_| !both_headless)
+        {
             if list == "ipFamilies" && is_headless(&spec) != is_headless(old) {
                 continue;
             }
-            for (item, _) in spec.each(list).zip(old.list(list)).filter(|(item, old)| item.value != *old) {
+            for (item, _) in spec
+                .each(list)
+                .zip(old.list(list))
+                .filter(|(item, old)| item.value != *old)
+            {
                 item.invalid_as(&spec[list], SET_ONCE);
             }
         }
     }
-    if is_balanced(&spec) && is_balanced(old) && spec["loadBalancerClass"] != old["loadBalancerClass"] {
-        spec.child("loadBalancerClass").invalid_as(&spec["loadBalancerClass"], SET_ONCE);
+    if is_balanced(&spec)
+        && is_balanced(old)
+        && spec["loadBalancerClass"] != old["loadBalancerClass"]
+    {
+        spec.child("loadBalancerClass")
+            .invalid_as(&spec["loadBalancerClass"], SET_ONCE);
     }
     balancer_class(spec);
-    if has_health_check(&spec) && has_health_check(old) && spec["healthCheckNodePort"] != old["healthCheckNodePort"] {
+    if has_health_check(&spec)
+        && has_health_check(old)
+        && spec["healthCheckNodePort"] != old["healthCheckNodePort"]
+    {
         spec.child("healthCheckNodePort").forbidden(IMMUTABLE);
     }
 }
@@ -205,7 +271,10 @@ pub(super) fn update(service: Field, old: &Value) {
 pub(super) fn status(service: Field, _: &Value) {
     let balancer = service.child("status.loadBalancer");
     if !is_balanced(&service["spec"]) {
-        return balancer.forbid("ingress", "may only be used when `spec.type` is 'LoadBalancer'");
+        return balancer.forbid(
+            "ingress",
+            "may only be used when `spec.type` is 'LoadBalancer'",
+        );
     }
     for ingress in balancer.each("ingress") {
         ingress.child("ip").optional_syntax(net::ip);

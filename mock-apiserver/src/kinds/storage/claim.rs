@@ -51,7 +51,8 @@ pub(in crate::kinds) fn default_spec(spec: &mut Value) {
     resources::round(spec, &["resources.limits", "resources.requests"]);
 }
 
-/// Keeps `dataSource` and `dataSourceRef` in step. Alone, `dataSource` may only name a claim or a snapshot.
+/// Keeps `dataSource` and `dataSourceRef` in step. Alone, `dataSource` may only name a claim or a
+/// snapshot.
 fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<()> {
     if old.is_none() {
         claim.put("status", json!({"phase": "Pending"}));
@@ -64,7 +65,10 @@ fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<(
         spec.remove("dataSourceRef");
     }
     let source = (spec.str("dataSource.apiGroup"), spec.str("dataSource.kind"));
-    let known = matches!(source, ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot"));
+    let known = matches!(
+        source,
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
+    );
     if !known && !spec.has("dataSourceRef") && !old.is_some_and(|old| old.has("spec.dataSource")) {
         spec.remove("dataSource");
     }
@@ -78,17 +82,24 @@ fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<(
 
 pub(in crate::kinds) fn check_spec(spec: Field) {
     if !spec.has("accessModes") {
-        spec.child("accessModes").required("at least 1 access mode is required");
+        spec.child("accessModes")
+            .required("at least 1 access mode is required");
     }
     metadata::selector(spec.child("selector"));
     super::access_modes(spec);
-    let size = spec.key("resources", "storage").holding(spec.value.at("resources.requests.storage"));
+    let size = spec
+        .key("resources", "storage")
+        .holding(spec.value.at("resources.requests.storage"));
     if size.check_present() {
         super::positive(size);
     }
-    spec.child("storageClassName").optional_syntax(names::dns_subdomain);
+    spec.child("storageClassName")
+        .optional_syntax(names::dns_subdomain);
     spec.child("volumeMode").optional_one_of(&VOLUME_MODES);
-    for source in ["dataSource", "dataSourceRef"].into_iter().filter_map(|name| spec.opt(name)) {
+    for source in ["dataSource", "dataSourceRef"]
+        .into_iter()
+        .filter_map(|name| spec.opt(name))
+    {
         source.require_all(&["name", "kind"]);
         if source.str("apiGroup").is_empty() && source["kind"] != "PersistentVolumeClaim" {
             source.invalid_as(
@@ -99,10 +110,14 @@ pub(in crate::kinds) fn check_spec(spec: Field) {
         source.if_filled("apiGroup", |group| group.syntax(names::dns_subdomain));
     }
     let differs = |key: &&str| spec["dataSource"][key] != spec["dataSourceRef"][key];
-    if spec.has("dataSource") && spec.has("dataSourceRef") && ["apiGroup", "kind", "name"].iter().any(differs) {
+    if spec.has("dataSource")
+        && spec.has("dataSourceRef")
+        && ["apiGroup", "kind", "name"].iter().any(differs)
+    {
         spec.invalid_as(json!({}), "must match dataSourceRef");
     }
-    spec.child("volumeAttributesClassName").optional_syntax(names::dns_subdomain);
+    spec.child("volumeAttributesClassName")
+        .optional_syntax(names::dns_subdomain);
 }
 
 pub(in crate::kinds) fn warn_of_spec(spec: Field) {
@@ -127,7 +142,10 @@ fn update(claim: Field, old: &Value) {
         before.copy_from(&spec, "storageClassName");
     } else if annotation.text() != old_annotation.str("") {
         claim
-            .named("metadata.annotations.volume.beta.kubernetes.io/storage-class", &annotation)
+            .named(
+                "metadata.annotations.volume.beta.kubernetes.io/storage-class",
+                &annotation,
+            )
             .invalid("field is immutable");
     }
     if claim.str("status.phase") == "Bound" {
@@ -142,15 +160,22 @@ fn update(claim: Field, old: &Value) {
             internal_types::diff("ClaimSpec", &before, &rest)
         ));
     }
-    if spec.quantity(SIZE) < before.quantity(SIZE) && spec.quantity(SIZE) <= old.quantity("status.capacity.storage") {
-        spec.child(SIZE).forbidden("field can not be less than status.capacity");
+    if spec.quantity(SIZE) < before.quantity(SIZE)
+        && spec.quantity(SIZE) <= old.quantity("status.capacity.storage")
+    {
+        spec.child(SIZE)
+            .forbidden("field can not be less than status.capacity");
     }
     claim.holding(&spec).immutable("volumeMode", &before);
     if spec[ATTRIBUTES] != before[ATTRIBUTES]
         && old.has("status.currentVolumeAttributesClassName")
         && spec.str(ATTRIBUTES).is_empty()
     {
-        let value = if spec.has(ATTRIBUTES) { "an empty string" } else { "nil" };
+        let value = if spec.has(ATTRIBUTES) {
+            "an empty string"
+        } else {
+            "nil"
+        };
         spec.child(ATTRIBUTES).forbidden(format_args!(
             "update to {value} is forbidden when status.currentVolumeAttributesClassName is not nil"
         ));
@@ -165,7 +190,9 @@ fn status(claim: Field, _: &Value) {
         "NodeResizeInfeasible",
         "NodeResizePending",
     ];
-    claim.entries("status.capacity").for_each(|(_, amount)| super::non_negative(amount));
+    claim
+        .entries("status.capacity")
+        .for_each(|(_, amount)| super::non_negative(amount));
     let amounts = claim.child("status.allocatedResources");
     let states = claim.child("status.allocatedResourceStatuses");
     for (name, amount) in amounts.entries("") {

@@ -15,11 +15,22 @@ use crate::meta::json::Json;
 const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
 
 fn access_modes(spec: Field) {
-    const MODES: [&str; 4] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
-    let known: Vec<_> =
-        spec.list("accessModes").iter().filter(|mode| spec.named("accessModes", mode).check_one_of(&MODES)).collect();
-    if known.iter().any(|mode| *mode == "ReadWriteOncePod") && known.iter().any(|mode| *mode != "ReadWriteOncePod") {
-        spec.child("accessModes").forbidden("may not use ReadWriteOncePod with other access modes");
+    const MODES: [&str; 4] = [
+        "ReadOnlyMany",
+        "ReadWriteMany",
+        "ReadWriteOnce",
+        "ReadWriteOncePod",
+    ];
+    let known: Vec<_> = spec
+        .list("accessModes")
+        .iter()
+        .filter(|mode| spec.named("accessModes", mode).check_one_of(&MODES))
+        .collect();
+    if known.iter().any(|mode| *mode == "ReadWriteOncePod")
+        && known.iter().any(|mode| *mode != "ReadWriteOncePod")
+    {
+        spec.child("accessModes")
+            .forbidden("may not use ReadWriteOncePod with other access modes");
     }
 }
 
@@ -31,7 +42,10 @@ fn positive(amount: Field) {
 
 fn non_negative(amount: Field) {
     if amount.quantity("").is_negative() {
-        amount.invalid_as(amount.quantity("").units(), "must be a valid resource quantity");
+        amount.invalid_as(
+            amount.quantity("").units(),
+            "must be a valid resource quantity",
+        );
     }
 }
 
@@ -41,13 +55,17 @@ fn add_finalizer(object: &mut Value, finalizer: &str) {
     }
 }
 
-pub(super) const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] =
-    ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
+pub(super) const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 /// The storage class of a claim or a volume. The old annotation wins over the field.
 pub(super) fn class_of(object: &Value) -> Option<&str> {
-    object.at("metadata.annotations")[CLASS_ANNOTATION].as_str().or(object.at("spec.storageClassName").as_str())
+    object.at("metadata.annotations")[CLASS_ANNOTATION]
+        .as_str()
+        .or(object.at("spec.storageClassName").as_str())
 }
 
 fn warn_of_class_annotation(object: Field) {

@@ -8,21 +8,48 @@ use crate::kinds::field::Field;
 use crate::meta::json::Json;
 use crate::meta::names;
 
-const HOST_PATH_TYPES: [&str; 8] =
-    ["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
+const HOST_PATH_TYPES: [&str; 8] = [
+    "",
+    "BlockDevice",
+    "CharDevice",
+    "Directory",
+    "DirectoryOrCreate",
+    "File",
+    "FileOrCreate",
+    "Socket",
+];
 
 /// Fills in the defaults of the sources that `holder` has as its fields.
 pub(in crate::kinds) fn default(holder: &mut Value) {
     let mut fill = |source: &str, defaults: &[(&str, &str)]| {
         if let Some(source) = holder.at_mut(source) {
-            defaults.iter().for_each(|(name, value)| source.fill(name, *value));
+            defaults
+                .iter()
+                .for_each(|(name, value)| source.fill(name, *value));
         }
     };
     fill("hostPath", &[("type", "")]);
     fill("iscsi", &[("iscsiInterface", "default")]);
-    fill("rbd", &[("pool", "rbd"), ("user", "admin"), ("keyring", "/etc/ceph/keyring")]);
-    fill("azureDisk", &[("cachingMode", "ReadWrite"), ("kind", "Shared"), ("fsType", "ext4")]);
-    fill("scaleIO", &[("storageMode", "ThinProvisioned"), ("fsType", "xfs")]);
+    fill(
+        "rbd",
+        &[
+            ("pool", "rbd"),
+            ("user", "admin"),
+            ("keyring", "/etc/ceph/keyring"),
+        ],
+    );
+    fill(
+        "azureDisk",
+        &[
+            ("cachingMode", "ReadWrite"),
+            ("kind", "Shared"),
+            ("fsType", "ext4"),
+        ],
+    );
+    fill(
+        "scaleIO",
+        &[("storageMode", "ThinProvisioned"), ("fsType", "xfs")],
+    );
     holder.edit("azureDisk", |disk| disk.fill("readOnly", false));
 }
 
@@ -47,7 +74,8 @@ pub(in crate::kinds) fn driver_name(name: Field) {
     name.invalid_each(names::dns_subdomain(&name.text().to_lowercase()));
 }
 
-/// Validates a volume's source. Of the in-tree plugins that no longer run, only the required fields are checked.
+/// Validates a volume's source. Of the in-tree plugins that no longer run, only the required fields
+/// are checked.
 pub(in crate::kinds) fn check(name: &str, source: Field) {
     let required = match name {
         "hostPath" | "local" => {
@@ -65,9 +93,13 @@ pub(in crate::kinds) fn check(name: &str, source: Field) {
             return;
         }
         "fc" if source.has("targetWWNs") == source.has("wwids") => {
-            return source.child("targetWWNs").required("must specify either targetWWNs or wwids, but not both");
+            return source
+                .child("targetWWNs")
+                .required("must specify either targetWWNs or wwids, but not both");
         }
-        "flocker" if source.is_zero() => return source.required("one of datasetName and datasetUUID is required"),
+        "flocker" if source.is_zero() => {
+            return source.required("one of datasetName and datasetUUID is required");
+        }
         "gcePersistentDisk" => "pdName",
         "awsElasticBlockStore" | "cinder" | "portworxVolume" => "volumeID",
         "iscsi" => "targetPortal iqn",
@@ -84,7 +116,9 @@ pub(in crate::kinds) fn check(name: &str, source: Field) {
         "storageos" => "volumeName",
         _ => "",
     };
-    required.split_whitespace().for_each(|name| source.child(name).require());
+    required
+        .split_whitespace()
+        .for_each(|name| source.child(name).require());
 }
 
 pub(in crate::kinds) fn warn(holder: Field) {

@@ -48,9 +48,16 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
 
 fn prepare(cx: &Context<'_>, volume: &mut Value, old: Option<&Value>) -> Result<()> {
     match old {
-        None => volume.put("status", json!({"phase": "Pending", "lastPhaseTransitionTime": format_time(cx.now)})),
-        Some(old) if volume.at("status.phase") == old.at("status.phase") => volume.fill(SINCE, old.at(SINCE).clone()),
-        Some(old) if !volume.has(SINCE) || volume.at(SINCE) == old.at(SINCE) => volume.put(SINCE, format_time(cx.now)),
+        None => volume.put(
+            "status",
+            json!({"phase": "Pending", "lastPhaseTransitionTime": format_time(cx.now)}),
+        ),
+        Some(old) if volume.at("status.phase") == old.at("status.phase") => {
+            volume.fill(SINCE, old.at(SINCE).clone())
+        }
+        Some(old) if !volume.has(SINCE) || volume.at(SINCE) == old.at(SINCE) => {
+            volume.put(SINCE, format_time(cx.now))
+        }
         Some(_) => {}
     }
     Ok(())
@@ -62,7 +69,11 @@ fn spec(spec: Field) {
     let capacity = spec.child("capacity");
     capacity.require();
     if !capacity.has("storage") || capacity.map("").len() > 1 {
-        capacity.report(FieldError::not_supported(capacity, capacity.value, &["storage"]));
+        capacity.report(FieldError::not_supported(
+            capacity,
+            capacity.value,
+            &["storage"],
+        ));
     }
     for (_, amount) in capacity.entries("") {
         super::non_negative(amount);
@@ -73,14 +84,20 @@ fn spec(spec: Field) {
     if let Some(affinity) = spec.opt("nodeAffinity") {
         match affinity.opt("required") {
             Some(required) => scheduling::node_selector(required),
-            None => affinity.child("required").required("must specify required node constraints"),
+            None => affinity
+                .child("required")
+                .required("must specify required node constraints"),
         }
     }
     sources(spec);
-    if policy.text() == "Recycle" && spec.has("hostPath") && spec.str("hostPath.path").trim_matches('/').is_empty() {
+    if policy.text() == "Recycle"
+        && spec.has("hostPath")
+        && spec.str("hostPath.path").trim_matches('/').is_empty()
+    {
         policy.forbidden("may not be 'recycle' for a hostPath mount of '/'");
     }
-    spec.child("storageClassName").optional_syntax(names::dns_subdomain);
+    spec.child("storageClassName")
+        .optional_syntax(names::dns_subdomain);
     spec.child("volumeMode").one_of(&VOLUME_MODES);
     if let Some(class) = spec.opt("volumeAttributesClassName") {
         if class.is_zero() {
@@ -89,13 +106,16 @@ fn spec(spec: Field) {
             class.syntax(names::dns_subdomain)
         }
         if !spec.has("csi") {
-            spec.child("csi").required("has to be specified when using volumeAttributesClassName");
+            spec.child("csi")
+                .required("has to be specified when using volumeAttributesClassName");
         }
     }
 }
 
 fn sources(spec: Field) {
-    let mut given = SOURCES.split(' ').filter_map(|name| Some((name, spec.opt(name)?)));
+    let mut given = SOURCES
+        .split(' ')
+        .filter_map(|name| Some((name, spec.opt(name)?)));
     match given.next() {
         None => spec.required("must specify a volume type"),
         Some(("csi", csi)) => {
@@ -115,11 +135,15 @@ fn sources(spec: Field) {
         Some((name, field)) => {
             source::check(name, field);
             if name == "local" && !spec.has("nodeAffinity") {
-                spec.child("nodeAffinity").required("Local volume requires node affinity");
+                spec.child("nodeAffinity")
+                    .required("Local volume requires node affinity");
             }
         }
     }
-    given.for_each(|(name, _)| spec.child(source::cited_as(name)).forbidden("may not specify more than 1 volume type"));
+    given.for_each(|(name, _)| {
+        spec.child(source::cited_as(name))
+            .forbidden("may not specify more than 1 volume type")
+    });
 }
 
 fn update(volume: Field, old: &Value) {
@@ -138,10 +162,14 @@ fn update(volume: Field, old: &Value) {
     top.immutable("volumeMode", old);
     if old.has("nodeAffinity") && !same(&spec["nodeAffinity"], &old["nodeAffinity"]) {
         let shown = internal_types::dump("VolumeNodeAffinity", &spec["nodeAffinity"]);
-        top.child("nodeAffinity").invalid_text(shown, "field is immutable, except for updating from beta label to GA");
+        top.child("nodeAffinity").invalid_text(
+            shown,
+            "field is immutable, except for updating from beta label to GA",
+        );
     }
     if old.has("volumeAttributesClassName") && !spec.has("volumeAttributesClassName") {
-        spec.child("volumeAttributesClassName").forbidden("update from non-nil value to nil is forbidden");
+        spec.child("volumeAttributesClassName")
+            .forbidden("update from non-nil value to nil is forbidden");
     }
 }
 
@@ -153,6 +181,7 @@ fn warn(volume: Field, _: Option<&Value>) {
             "The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.",
         );
     }
-    spec.each("nodeAffinity.required.nodeSelectorTerms").for_each(warnings::node_term);
+    spec.each("nodeAffinity.required.nodeSelectorTerms")
+        .for_each(warnings::node_term);
     source::warn(spec);
 }

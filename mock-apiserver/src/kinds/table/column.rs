@@ -8,8 +8,13 @@ use crate::kinds::metadata::selector_text;
 use crate::meta::json::Json;
 
 pub(super) const NONE: &str = "<none>";
-pub(super) const NAME: Column = Column { format: "name", ..text("Name", "metadata.name") };
-pub(super) const AGE: Column = timed("Age", |object, now| age(object.str("metadata.creationTimestamp"), now));
+pub(super) const NAME: Column = Column {
+    format: "name",
+    ..text("Name", "metadata.name")
+};
+pub(super) const AGE: Column = timed("Age", |object, now| {
+    age(object.str("metadata.creationTimestamp"), now)
+});
 
 #[derive(Clone, Copy)]
 enum Cell {
@@ -33,7 +38,13 @@ pub(super) struct Column {
 }
 
 const fn column(name: &'static str, declared_type: &'static str, cell: Cell) -> Column {
-    Column { name, declared_type, format: "", priority: 0, cell }
+    Column {
+        name,
+        declared_type,
+        format: "",
+        priority: 0,
+        cell,
+    }
 }
 
 pub(super) const fn text(name: &'static str, path: &'static str) -> Column {
@@ -62,11 +73,17 @@ pub(super) const fn timed(name: &'static str, cell: fn(&Value, Timestamp) -> Str
 
 impl Column {
     pub const fn wide(self) -> Self {
-        Self { priority: 1, ..self }
+        Self {
+            priority: 1,
+            ..self
+        }
     }
 
     pub const fn declared(self, declared_type: &'static str) -> Self {
-        Self { declared_type, ..self }
+        Self {
+            declared_type,
+            ..self
+        }
     }
 
     pub const fn format(self, format: &'static str) -> Self {
@@ -74,7 +91,13 @@ impl Column {
     }
 
     pub fn definition(&self) -> Value {
-        let Self { name, declared_type, format, priority, .. } = self;
+        let Self {
+            name,
+            declared_type,
+            format,
+            priority,
+            ..
+        } = self;
         json!({"name": name, "type": declared_type, "format": format, "description": name, "priority": priority})
     }
 
@@ -92,16 +115,23 @@ impl Column {
 
 /// A string as it is, and anything else as JSON.
 pub(super) fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// The texts with commas between them, or `empty` if there are none.
 pub(super) fn joined<T: Into<String>>(texts: impl IntoIterator<Item = T>, empty: &str) -> Value {
     let texts: Vec<String> = texts.into_iter().map(Into::into).collect();
-    if texts.is_empty() { empty.into() } else { texts.join(",").into() }
+    if texts.is_empty() {
+        empty.into()
+    } else {
+        texts.join(",").into()
+    }
 }
 
-/// At most three texts with commas between them and a count of the rest, or `empty` if there are none.
+/// At most three texts with commas between them and a count of the rest, or `empty` if there are
+/// none.
 pub(super) fn abridged(mut texts: Vec<String>, empty: &str) -> Value {
     match texts.split_off(texts.len().min(3)).len() {
         0 => joined(texts, empty),
@@ -111,12 +141,22 @@ pub(super) fn abridged(mut texts: Vec<String>, empty: &str) -> Value {
 
 /// A map of labels as `a=b,c=d`.
 pub(super) fn labels(labels: &Value) -> Value {
-    joined(labels.sorted("").into_iter().map(|(key, value)| format!("{key}={}", value.str(""))), NONE)
+    joined(
+        labels
+            .sorted("")
+            .into_iter()
+            .map(|(key, value)| format!("{key}={}", value.str(""))),
+        NONE,
+    )
 }
 
 pub(super) fn selector(selector: &Value) -> Value {
     let text = selector_text(selector);
-    if text.is_empty() { NONE.into() } else { text.into() }
+    if text.is_empty() {
+        NONE.into()
+    } else {
+        text.into()
+    }
 }
 
 /// Whether the object has this condition, and it is true.

@@ -20,7 +20,8 @@ use crate::meta::status::Result;
 use crate::store::resource::Resource;
 use crate::strategy::Rules;
 
-/// The `columnDefinitions` and the rows, without their `object`, of objects in the resource's version.
+/// The `columnDefinitions` and the rows, without their `object`, of objects in the resource's
+/// version.
 pub(crate) fn render(
     resource: &Resource,
     rules: &dyn Rules,
@@ -31,7 +32,11 @@ pub(crate) fn render(
     if !is_scale && let Some(table) = rules.table(objects, now) {
         return Ok(table);
     }
-    let columns = if is_scale { workloads::SCALES } else { columns(&resource.plural) };
+    let columns = if is_scale {
+        workloads::SCALES
+    } else {
+        columns(&resource.plural)
+    };
     let mut rows = Vec::with_capacity(objects.len());
     for object in objects {
         // The columns read the stored version.
@@ -71,7 +76,9 @@ fn columns(plural: &str) -> &'static [Column] {
         "ipaddresses" => network::IP_ADDRESSES,
         "jobs" => workloads::JOBS,
         "leases" => cluster::LEASES,
-        "mutatingwebhookconfigurations" | "validatingwebhookconfigurations" => cluster::WEBHOOK_CONFIGURATIONS,
+        "mutatingwebhookconfigurations" | "validatingwebhookconfigurations" => {
+            cluster::WEBHOOK_CONFIGURATIONS
+        }
         "namespaces" => cluster::NAMESPACES,
         "networkpolicies" => network::POLICIES,
         "nodes" => cluster::NODES,
@@ -104,7 +111,10 @@ fn columns(plural: &str) -> &'static [Column] {
 
 /// The time since `time` (RFC 3339) as kubectl shows ages, or `<unknown>` if that is no time.
 pub(crate) fn age(time: &str, now: Timestamp) -> String {
-    time.parse::<Timestamp>().map_or("<unknown>".into(), |time| duration(now.duration_since(time).as_secs()))
+    time.parse::<Timestamp>()
+        .map_or("<unknown>".into(), |time| {
+            duration(now.duration_since(time).as_secs())
+        })
 }
 
 /// Seconds to about two or three significant figures: `90s`, `5m30s`, `3d4h`.
@@ -134,8 +144,30 @@ fn duration(seconds: i64) -> String {
 mod tests {
     #[test]
     fn durations_keep_two_or_three_figures() {
-        let shown = [-2, -1, 119, 150, 600, 3 * 3600 + 60, 47 * 3600, 49 * 3600, 400 * 86_400, 800 * 86_400];
-        let expected = ["<invalid>", "0s", "119s", "2m30s", "10m", "3h1m", "47h", "2d1h", "400d", "2y70d"];
+        let shown = [
+            -2,
+            -1,
+            119,
+            150,
+            600,
+            3 * 3600 + 60,
+            47 * 3600,
+            49 * 3600,
+            400 * 86_400,
+            800 * 86_400,
+        ];
+        let expected = [
+            "<invalid>",
+            "0s",
+            "119s",
+            "2m30s",
+            "10m",
+            "3h1m",
+            "47h",
+            "2d1h",
+            "400d",
+            "2y70d",
+        ];
         assert_eq!(shown.map(super::duration), expected);
     }
 }

@@ -6,7 +6,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::column::{AGE, Column, NAME, NONE, abridged, computed, joined, labels, or, plain, selector, text};
+use super::column::{
+    AGE, Column, NAME, NONE, abridged, computed, joined, labels, or, plain, selector, text,
+};
 use crate::meta::json::Json;
 
 pub(super) const SERVICES: &[Column] = &[
@@ -14,7 +16,9 @@ pub(super) const SERVICES: &[Column] = &[
     text("Type", "spec.type"),
     or("Cluster-IP", "spec.clusterIP", NONE),
     computed("External-IP", external_addresses),
-    computed("Port(s)", |service| joined(service.list("spec.ports").iter().map(service_port), NONE)),
+    computed("Port(s)", |service| {
+        joined(service.list("spec.ports").iter().map(service_port), NONE)
+    }),
     AGE,
     computed("Selector", |service| labels(service.at("spec.selector"))).wide(),
 ];
@@ -25,11 +29,18 @@ pub(super) const ENDPOINT_SLICES: &[Column] = &[
     NAME,
     text("AddressType", "addressType"),
     computed("Ports", |slice| {
-        let port = |port: &Value| port.get("port").or(port.get("name")).map_or("*".into(), plain);
+        let port = |port: &Value| {
+            port.get("port")
+                .or(port.get("name"))
+                .map_or("*".into(), plain)
+        };
         abridged(slice.list("ports").iter().map(port).collect(), "<unset>")
     }),
     computed("Endpoints", |slice| {
-        let addresses = slice.list("endpoints").iter().flat_map(|endpoint| endpoint.list("addresses"));
+        let addresses = slice
+            .list("endpoints")
+            .iter()
+            .flat_map(|endpoint| endpoint.list("addresses"));
         abridged(addresses.map(plain).collect(), "<unset>")
     }),
     AGE,
@@ -39,62 +50,109 @@ pub(super) const INGRESSES: &[Column] = &[
     NAME,
     or("Class", "spec.ingressClassName", NONE),
     computed("Hosts", |ingress| {
-        abridged(ingress.list("spec.rules").iter().filter_map(|rule| rule.get("host")).map(plain).collect(), "*")
+        abridged(
+            ingress
+                .list("spec.rules")
+                .iter()
+                .filter_map(|rule| rule.get("host"))
+                .map(plain)
+                .collect(),
+            "*",
+        )
     }),
     computed("Address", |ingress| joined(balancer_addresses(ingress), "")),
-    computed("Ports", |ingress| if ingress.has("spec.tls") { "80, 443" } else { "80" }.into()),
+    computed("Ports", |ingress| {
+        if ingress.has("spec.tls") {
+            "80, 443"
+        } else {
+            "80"
+        }
+        .into()
+    }),
     AGE,
 ];
 
-pub(super) const INGRESS_CLASSES: &[Column] =
-    &[NAME, text("Controller", "spec.controller"), computed("Parameters", class_parameters), AGE];
+pub(super) const INGRESS_CLASSES: &[Column] = &[
+    NAME,
+    text("Controller", "spec.controller"),
+    computed("Parameters", class_parameters),
+    AGE,
+];
 
-pub(super) const POLICIES: &[Column] =
-    &[NAME, computed("Pod-Selector", |policy| selector(policy.at("spec.podSelector"))), AGE];
+pub(super) const POLICIES: &[Column] = &[
+    NAME,
+    computed("Pod-Selector", |policy| {
+        selector(policy.at("spec.podSelector"))
+    }),
+    AGE,
+];
 
 pub(super) const IP_ADDRESSES: &[Column] = &[NAME, computed("ParentRef", parent)];
 
-pub(super) const SERVICE_CIDRS: &[Column] =
-    &[NAME, computed("CIDRs", |range| joined(range.strs("spec.cidrs"), "")), AGE];
+pub(super) const SERVICE_CIDRS: &[Column] = &[
+    NAME,
+    computed("CIDRs", |range| joined(range.strs("spec.cidrs"), "")),
+    AGE,
+];
 
 fn balancer_addresses(object: &Value) -> BTreeSet<&str> {
     let points = object.list("status.loadBalancer.ingress").iter();
-    points.filter_map(|point| point["ip"].as_str().or(point["hostname"].as_str())).collect()
+    points
+        .filter_map(|point| point["ip"].as_str().or(point["hostname"].as_str()))
+        .collect()
 }
 
 fn external_addresses(service: &Value) -> Value {
     let listed = service.strs("spec.externalIPs");
     match service.str("spec.type") {
         "ExternalName" => service.str("spec.externalName").into(),
-        "LoadBalancer" => joined(balancer_addresses(service).into_iter().chain(listed), "<pending>"),
+        "LoadBalancer" => joined(
+            balancer_addresses(service).into_iter().chain(listed),
+            "<pending>",
+        ),
         _ => joined(listed, NONE),
     }
 }
 
 fn service_port(port: &Value) -> String {
-    let node_port = port.get("nodePort").map(|number| format!(":{number}")).unwrap_or_default();
+    let node_port = port
+        .get("nodePort")
+        .map(|number| format!(":{number}"))
+        .unwrap_or_default();
     format!("{}{node_port}/{}", port.int("port"), port.str("protocol"))
 }
 
 fn endpoints(endpoints: &Value) -> Value {
     let mut all = Vec::new();
     for subset in endpoints.list("subsets") {
-        let ips = subset.list("addresses").iter().map(|address| address.str("ip"));
+        let ips = subset
+            .list("addresses")
+            .iter()
+            .map(|address| address.str("ip"));
         if !subset.has("ports") {
             all.extend(ips.clone().map(str::to_owned));
         }
         for port in subset.list("ports").iter().map(|port| port.int("port")) {
-            all.extend(
-                ips.clone().map(|ip| if ip.contains(':') { format!("[{ip}]:{port}") } else { format!("{ip}:{port}") }),
-            );
+            all.extend(ips.clone().map(|ip| {
+                if ip.contains(':') {
+                    format!("[{ip}]:{port}")
+                } else {
+                    format!("{ip}:{port}")
+                }
+            }));
         }
     }
     abridged(all, if endpoints.has("subsets") { "" } else { NONE })
 }
 
 fn class_parameters(class: &Value) -> Value {
-    let Some(reference) = class["spec"].get("parameters") else { return NONE.into() };
-    let group = reference["apiGroup"].as_str().map(|group| format!(".{group}")).unwrap_or_default();
+    let Some(reference) = class["spec"].get("parameters") else {
+        return NONE.into();
+    };
+    let group = reference["apiGroup"]
+        .as_str()
+        .map(|group| format!(".{group}"))
+        .unwrap_or_default();
     format!("{}{group}/{}", reference.str("kind"), reference.str("name")).into()
 }
 
@@ -103,5 +161,10 @@ fn parent(address: &Value) -> Value {
     let parts = |names: [&str; 2], separator| {
         Vec::from_iter(names.into_iter().filter_map(|name| parent[name].as_str())).join(separator)
     };
-    format!("{}/{}", parts(["resource", "group"], ".").to_lowercase(), parts(["namespace", "name"], "/")).into()
+    format!(
+        "{}/{}",
+        parts(["resource", "group"], ".").to_lowercase(),
+        parts(["namespace", "name"], "/")
+    )
+    .into()
 }

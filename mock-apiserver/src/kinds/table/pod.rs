@@ -12,8 +12,16 @@ use crate::meta::json::Json;
 pub(super) const PODS: &[Column] = &[
     NAME,
     computed("Ready", |pod| {
-        let sidecars = pod.list("spec.initContainers").iter().filter(|container| is_sidecar(container));
-        format!("{}/{}", Summary::of(pod).ready, pod.list("spec.containers").len() + sidecars.count()).into()
+        let sidecars = pod
+            .list("spec.initContainers")
+            .iter()
+            .filter(|container| is_sidecar(container));
+        format!(
+            "{}/{}",
+            Summary::of(pod).ready,
+            pod.list("spec.containers").len() + sidecars.count()
+        )
+        .into()
     }),
     computed("Status", |pod| Summary::of(pod).reason.into()),
     timed("Restarts", |pod, now| Summary::of(pod).restarts.text(now)),
@@ -36,8 +44,15 @@ pub(super) fn row_conditions(pod: &Value) -> Value {
 
 fn readiness_gates(pod: &Value) -> Value {
     let gates = pod.list("spec.readinessGates");
-    let open = gates.iter().filter(|gate| holds(pod, gate.str("conditionType"))).count();
-    if gates.is_empty() { NONE.into() } else { format!("{open}/{}", gates.len()).into() }
+    let open = gates
+        .iter()
+        .filter(|gate| holds(pod, gate.str("conditionType")))
+        .count();
+    if gates.is_empty() {
+        NONE.into()
+    } else {
+        format!("{open}/{}", gates.len()).into()
+    }
 }
 
 fn is_sidecar(container: &Value) -> bool {
@@ -53,7 +68,9 @@ struct Restarts<'a> {
 impl<'a> Restarts<'a> {
     fn add(&mut self, container: &'a Value) {
         self.count = self.count.saturating_add(container.int("restartCount"));
-        self.latest = self.latest.max(container.str("lastState.terminated.finishedAt"));
+        self.latest = self
+            .latest
+            .max(container.str("lastState.terminated.finishedAt"));
     }
 
     fn text(self, now: Timestamp) -> String {
@@ -72,13 +89,18 @@ struct Summary<'a> {
 
 impl<'a> Summary<'a> {
     fn of(pod: &'a Value) -> Self {
-        let gated = pod.find("status.conditions", "type", "PodScheduled")["reason"] == "SchedulingGated";
+        let gated =
+            pod.find("status.conditions", "type", "PodScheduled")["reason"] == "SchedulingGated";
         let reason = match pod.str("status.reason") {
             _ if gated => "SchedulingGated",
             "" => pod.str("status.phase"),
             reason => reason,
         };
-        let mut summary = Self { ready: 0, reason: reason.into(), restarts: Restarts::default() };
+        let mut summary = Self {
+            ready: 0,
+            reason: reason.into(),
+            restarts: Restarts::default(),
+        };
         summary.add_init_containers(pod);
         if pod.has("metadata.deletionTimestamp") {
             if pod.str("status.reason") == "NodeLost" {
@@ -107,7 +129,8 @@ impl<'a> Summary<'a> {
                 continue;
             }
             let progress = || format!("{index}/{}", pod.list("spec.initContainers").len());
-            let container_reason = container_reason(status).filter(|reason| reason != "PodInitializing");
+            let container_reason =
+                container_reason(status).filter(|reason| reason != "PodInitializing");
             self.reason = format!("Init:{}", container_reason.unwrap_or_else(progress));
             if !holds(pod, "Initialized") {
                 return;
@@ -147,7 +170,11 @@ impl<'a> Summary<'a> {
 /// Why a container waits, or how it ended.
 fn container_reason(status: &Value) -> Option<String> {
     let ended = status.at("state.terminated");
-    match (status.str("state.waiting.reason"), ended.str("reason"), ended.int("signal")) {
+    match (
+        status.str("state.waiting.reason"),
+        ended.str("reason"),
+        ended.int("signal"),
+    ) {
         ("", ..) if ended.is_null() => None,
         ("", "", 0) => Some(format!("ExitCode:{}", ended.int("exitCode"))),
         ("", "", signal) => Some(format!("Signal:{signal}")),

@@ -9,18 +9,36 @@ use crate::kinds::storage::{DEFAULT_CLASS_ANNOTATIONS, class_of};
 use crate::meta::json::Json;
 
 const STATUS: Column = computed("Status", |object| {
-    if object.has("metadata.deletionTimestamp") { "Terminating" } else { object.str("status.phase") }.into()
+    if object.has("metadata.deletionTimestamp") {
+        "Terminating"
+    } else {
+        object.str("status.phase")
+    }
+    .into()
 });
-const CLASS: Column = computed("StorageClass", |object| class_of(object).unwrap_or_default().into());
-const ATTRIBUTES_CLASS: Column = or("VolumeAttributesClass", "spec.volumeAttributesClassName", "<unset>");
+const CLASS: Column = computed("StorageClass", |object| {
+    class_of(object).unwrap_or_default().into()
+});
+const ATTRIBUTES_CLASS: Column = or(
+    "VolumeAttributesClass",
+    "spec.volumeAttributesClassName",
+    "<unset>",
+);
 const VOLUME_MODE: Column = or("VolumeMode", "spec.volumeMode", "<unset>").wide();
 
 pub(super) const CLAIMS: &[Column] = &[
     NAME,
     STATUS,
     text("Volume", "spec.volumeName"),
-    computed("Capacity", |claim| once_bound(claim, claim.quantity("status.capacity.storage").to_string().into())),
-    computed("Access Modes", |claim| once_bound(claim, access_modes(&claim["status"]))),
+    computed("Capacity", |claim| {
+        once_bound(
+            claim,
+            claim.quantity("status.capacity.storage").to_string().into(),
+        )
+    }),
+    computed("Access Modes", |claim| {
+        once_bound(claim, access_modes(&claim["status"]))
+    }),
     CLASS,
     ATTRIBUTES_CLASS,
     AGE,
@@ -35,7 +53,10 @@ pub(super) const VOLUMES: &[Column] = &[
     STATUS,
     computed("Claim", |volume| {
         let claim = volume["spec"].get("claimRef");
-        joined(claim.map(|claim| format!("{}/{}", claim.str("namespace"), claim.str("name"))), "")
+        joined(
+            claim.map(|claim| format!("{}/{}", claim.str("namespace"), claim.str("name"))),
+            "",
+        )
     }),
     CLASS,
     ATTRIBUTES_CLASS,
@@ -61,15 +82,26 @@ pub(super) const DRIVERS: &[Column] = &[
     flag("PodInfoOnMount", "spec.podInfoOnMount"),
     flag("StorageCapacity", "spec.storageCapacity"),
     computed("TokenRequests", |driver| {
-        joined(driver.list("spec.tokenRequests").iter().map(|request| request.str("audience")), "<unset>")
+        joined(
+            driver
+                .list("spec.tokenRequests")
+                .iter()
+                .map(|request| request.str("audience")),
+            "<unset>",
+        )
     }),
     flag("RequiresRepublish", "spec.requiresRepublish"),
-    computed("Modes", |driver| joined(driver.strs("spec.volumeLifecycleModes"), NONE)),
+    computed("Modes", |driver| {
+        joined(driver.strs("spec.volumeLifecycleModes"), NONE)
+    }),
     AGE,
 ];
 
-pub(super) const CSI_NODES: &[Column] =
-    &[NAME, computed("Drivers", |node| node.list("spec.drivers").len().into()).declared("integer"), AGE];
+pub(super) const CSI_NODES: &[Column] = &[
+    NAME,
+    computed("Drivers", |node| node.list("spec.drivers").len().into()).declared("integer"),
+    AGE,
+];
 
 pub(super) const ATTACHMENTS: &[Column] = &[
     NAME,
@@ -81,18 +113,36 @@ pub(super) const ATTACHMENTS: &[Column] = &[
 ];
 
 fn once_bound(claim: &Value, cell: Value) -> Value {
-    if claim.has("spec.volumeName") { cell } else { "".into() }
+    if claim.has("spec.volumeName") {
+        cell
+    } else {
+        "".into()
+    }
 }
 
 fn access_modes(holder: &Value) -> Value {
-    let short =
-        [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
+    let short = [
+        ("ReadWriteOnce", "RWO"),
+        ("ReadOnlyMany", "ROX"),
+        ("ReadWriteMany", "RWX"),
+        ("ReadWriteOncePod", "RWOP"),
+    ];
     let modes = holder.strs("accessModes");
-    joined(short.into_iter().filter(|(mode, _)| modes.contains(mode)).map(|(_, short)| short), "")
+    joined(
+        short
+            .into_iter()
+            .filter(|(mode, _)| modes.contains(mode))
+            .map(|(_, short)| short),
+        "",
+    )
 }
 
 fn class_name(class: &Value) -> Value {
     let marked = |key: &&str| class.at("metadata.annotations")[key] == "true";
-    let mark = if DEFAULT_CLASS_ANNOTATIONS.iter().any(marked) { " (default)" } else { "" };
+    let mark = if DEFAULT_CLASS_ANNOTATIONS.iter().any(marked) {
+        " (default)"
+    } else {
+        ""
+    };
     format!("{}{mark}", class.str("metadata.name")).into()
 }

@@ -1,4 +1,5 @@
-//! Field selectors, parsed with the grammar and the error texts of Kubernetes' `fields.ParseSelector`.
+//! Field selectors, parsed with the grammar and the error texts of Kubernetes'
+//! `fields.ParseSelector`.
 //!
 //! Follows `k8s.io/apimachinery/pkg/fields/selector.go`.
 
@@ -22,15 +23,22 @@ impl FieldSelector {
             escaped = c == '\\' && !escaped;
             separates
         };
-        let mut parts: Vec<&str> = text.split(separates).filter(|part| !part.is_empty()).collect();
+        let mut parts: Vec<&str> = text
+            .split(separates)
+            .filter(|part| !part.is_empty())
+            .collect();
         parts.sort_unstable();
         let mut terms = Vec::new();
         for part in parts {
-            let (label, operator, value) =
-                split(part).ok_or_else(|| format!("invalid selector: '{text}'; can't understand '{part}'"))?;
+            let (label, operator, value) = split(part)
+                .ok_or_else(|| format!("invalid selector: '{text}'; can't understand '{part}'"))?;
             let value = unescape(value)?;
             if !(label.is_empty() && value.is_empty()) {
-                terms.push(Term { label: label.into(), equal: operator != "!=", value });
+                terms.push(Term {
+                    label: label.into(),
+                    equal: operator != "!=",
+                    value,
+                });
             }
         }
         Ok(Self(terms))
@@ -38,7 +46,11 @@ impl FieldSelector {
 
     /// Selects one name.
     pub fn name(name: &str) -> Self {
-        Self(vec![Term { label: "metadata.name".into(), equal: true, value: name.into() }])
+        Self(vec![Term {
+            label: "metadata.name".into(),
+            equal: true,
+            value: name.into(),
+        }])
     }
 
     /// Whether the selector selects everything.
@@ -53,18 +65,25 @@ impl FieldSelector {
 
     /// The value that `label` must have, if there is one.
     pub fn required(&self, label: &str) -> Option<&str> {
-        self.0.iter().find(|term| term.equal && term.label == label).map(|term| term.value.as_str())
+        self.0
+            .iter()
+            .find(|term| term.equal && term.label == label)
+            .map(|term| term.value.as_str())
     }
 
     /// Whether an object is selected, given a test of whether its field has a value.
     pub fn matches(&self, has: &mut dyn FnMut(&str, &str) -> bool) -> bool {
-        self.0.iter().all(|term| has(&term.label, &term.value) == term.equal)
+        self.0
+            .iter()
+            .all(|term| has(&term.label, &term.value) == term.equal)
     }
 }
 
 fn split(term: &str) -> Option<(&str, &str, &str)> {
     term.char_indices().find_map(|(at, _)| {
-        let operator = ["!=", "==", "="].into_iter().find(|operator| term[at..].starts_with(operator))?;
+        let operator = ["!=", "==", "="]
+            .into_iter()
+            .find(|operator| term[at..].starts_with(operator))?;
         Some((&term[..at], operator, &term[at + operator.len()..]))
     })
 }
@@ -83,7 +102,12 @@ fn unescape(text: &str) -> Result<String, String> {
                     ));
                 }
             },
-            ',' | '=' => return Err(format!("invalid field selector: unescaped character in value: {}", c as u32)),
+            ',' | '=' => {
+                return Err(format!(
+                    "invalid field selector: unescaped character in value: {}",
+                    c as u32
+                ));
+            }
             c => c,
         });
     }

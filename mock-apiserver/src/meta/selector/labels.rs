@@ -38,15 +38,27 @@ impl LabelSelector {
         match parser.peek() {
             "" => return Ok(Self::default()),
             token if starts_requirement(token) => {}
-            token => return Err(format!("found '{token}', expected: !, identifier, or 'end of string'")),
+            token => {
+                return Err(format!(
+                    "found '{token}', expected: !, identifier, or 'end of string'"
+                ));
+            }
         }
         loop {
-            requirements.push(parser.requirement().map_err(|why| format!("unable to parse requirement: {why}"))?);
+            requirements.push(
+                parser
+                    .requirement()
+                    .map_err(|why| format!("unable to parse requirement: {why}"))?,
+            );
             match (parser.take(), parser.peek()) {
                 ("", _) => return Ok(Self(requirements)),
                 (",", next) if starts_requirement(next) => {}
-                (",", next) => return Err(format!("found '{next}', expected: identifier after ','")),
-                (token, _) => return Err(format!("found '{token}', expected: ',' or 'end of string'")),
+                (",", next) => {
+                    return Err(format!("found '{next}', expected: identifier after ','"));
+                }
+                (token, _) => {
+                    return Err(format!("found '{token}', expected: ',' or 'end of string'"));
+                }
             }
         }
     }
@@ -54,21 +66,34 @@ impl LabelSelector {
     /// Reads a valid `{matchLabels, matchExpressions}`.
     pub fn from_json(selector: &Value) -> Self {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let labels = selector["matchLabels"].as_object().into_iter().flatten().map(|(key, value)| Requirement {
-            key: key.clone(),
-            operator: Operator::In,
-            values: [text(value)].into(),
-        });
-        let expressions = selector["matchExpressions"].as_array().into_iter().flatten().map(|item| Requirement {
-            key: text(&item["key"]),
-            operator: match item["operator"].as_str() {
-                Some("NotIn") => Operator::NotIn,
-                Some("Exists") => Operator::Exists,
-                Some("DoesNotExist") => Operator::DoesNotExist,
-                _ => Operator::In,
-            },
-            values: item["values"].as_array().into_iter().flatten().map(text).collect(),
-        });
+        let labels = selector["matchLabels"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| Requirement {
+                key: key.clone(),
+                operator: Operator::In,
+                values: [text(value)].into(),
+            });
+        let expressions = selector["matchExpressions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|item| Requirement {
+                key: text(&item["key"]),
+                operator: match item["operator"].as_str() {
+                    Some("NotIn") => Operator::NotIn,
+                    Some("Exists") => Operator::Exists,
+                    Some("DoesNotExist") => Operator::DoesNotExist,
+                    _ => Operator::In,
+                },
+                values: item["values"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(text)
+                    .collect(),
+            });
         Self(labels.chain(expressions).collect())
     }
 
@@ -79,19 +104,31 @@ impl LabelSelector {
 
     /// The labels that every selected object has.
     pub(crate) fn required(&self) -> Vec<(&str, &str)> {
-        let single = self.0.iter().filter(|needed| needed.operator == Operator::In && needed.values.len() == 1);
-        single.filter_map(|needed| Some((needed.key.as_str(), needed.values.first()?.as_str()))).collect()
+        let single = self
+            .0
+            .iter()
+            .filter(|needed| needed.operator == Operator::In && needed.values.len() == 1);
+        single
+            .filter_map(|needed| Some((needed.key.as_str(), needed.values.first()?.as_str())))
+            .collect()
     }
 
     /// Whether the labels that `label` looks up are selected.
     pub fn matches<'a>(&self, label: &dyn Fn(&str) -> Option<&'a str>) -> bool {
-        self.0.iter().all(|requirement| requirement.holds(label(&requirement.key)))
+        self.0
+            .iter()
+            .all(|requirement| requirement.holds(label(&requirement.key)))
     }
 }
 
 impl Requirement {
     fn holds(&self, value: Option<&str>) -> bool {
-        let numbers = || Some((value?.parse::<i64>().ok()?, self.values.first()?.parse::<i64>().ok()?));
+        let numbers = || {
+            Some((
+                value?.parse::<i64>().ok()?,
+                self.values.first()?.parse::<i64>().ok()?,
+            ))
+        };
         match self.operator {
             Operator::In => value.is_some_and(|value| self.values.contains(value)),
             Operator::NotIn => !value.is_some_and(|value| self.values.contains(value)),
@@ -105,9 +142,15 @@ impl Requirement {
     fn validated(self) -> Result<Self, String> {
         let mut errors = Vec::new();
         for (index, value) in self.values.iter().enumerate() {
-            if matches!(self.operator, Operator::Greater | Operator::Less) && value.parse::<i64>().is_err() {
+            if matches!(self.operator, Operator::Greater | Operator::Less)
+                && value.parse::<i64>().is_err()
+            {
                 let why = "for 'Gt', 'Lt' operators, the value must be an integer";
-                errors.push(FieldError::invalid(format_args!("values[{index}]"), value, why));
+                errors.push(FieldError::invalid(
+                    format_args!("values[{index}]"),
+                    value,
+                    why,
+                ));
             }
             let faults = names::label_value(value);
             if !faults.is_empty() {
@@ -118,7 +161,11 @@ impl Requirement {
                 ));
             }
         }
-        if errors.is_empty() { Ok(self) } else { Err(aggregate(errors)) }
+        if errors.is_empty() {
+            Ok(self)
+        } else {
+            Err(aggregate(errors))
+        }
     }
 }
 
@@ -150,7 +197,8 @@ impl<'a> Parser<'a> {
         } else if text.starts_with(SYMBOLS) {
             1
         } else {
-            text.find(|c| SYMBOLS.contains(&c) || SPACES.contains(&c)).unwrap_or(text.len())
+            text.find(|c| SYMBOLS.contains(&c) || SPACES.contains(&c))
+                .unwrap_or(text.len())
         };
         self.rest = &text[length..];
         &text[..length]
@@ -158,7 +206,11 @@ impl<'a> Parser<'a> {
 
     fn identifier(&mut self) -> Result<&'a str, String> {
         let token = self.take();
-        if is_identifier(token) { Ok(token) } else { Err(format!("found '{token}', expected: identifier")) }
+        if is_identifier(token) {
+            Ok(token)
+        } else {
+            Err(format!("found '{token}', expected: identifier"))
+        }
     }
 
     fn requirement(&mut self) -> Result<Requirement, String> {
@@ -178,14 +230,29 @@ impl<'a> Parser<'a> {
                 "!=" => (Operator::NotIn, self.single()?),
                 ">" => (Operator::Greater, self.single()?),
                 "<" => (Operator::Less, self.single()?),
-                token => return Err(format!("found '{token}', expected: in, notin, =, ==, !=, gt, lt")),
+                token => {
+                    return Err(format!(
+                        "found '{token}', expected: in, notin, =, ==, !=, gt, lt"
+                    ));
+                }
             },
         };
-        Requirement { key: key.into(), operator, values }.validated()
+        Requirement {
+            key: key.into(),
+            operator,
+            values,
+        }
+        .validated()
     }
 
     fn single(&mut self) -> Result<BTreeSet<String>, String> {
-        Ok([if matches!(self.peek(), "" | ",") { "" } else { self.identifier()? }.to_owned()].into())
+        Ok([if matches!(self.peek(), "" | ",") {
+            ""
+        } else {
+            self.identifier()?
+        }
+        .to_owned()]
+        .into())
     }
 
     fn set(&mut self) -> Result<BTreeSet<String>, String> {
@@ -215,7 +282,9 @@ impl<'a> Parser<'a> {
                         continue;
                     }
                 }
-                (token, next) if is_identifier(token) => return Err(format!("found '{next}', expected: ',' or ')'")),
+                (token, next) if is_identifier(token) => {
+                    return Err(format!("found '{next}', expected: ',' or ')'"));
+                }
                 (token, _) => return Err(format!("found '{token}', expected: ',', or identifier")),
             }
             self.take();

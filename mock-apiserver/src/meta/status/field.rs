@@ -69,7 +69,12 @@ pub struct FieldError {
 impl FieldError {
     /// An error that shows no value.
     pub fn new(kind: FieldErrorKind, field: impl Display, detail: impl Display) -> Self {
-        Self { kind, field: field.to_string(), value: None, detail: detail.to_string() }
+        Self {
+            kind,
+            field: field.to_string(),
+            value: None,
+            detail: detail.to_string(),
+        }
     }
 
     /// Shows `value` as Go does: a string quoted, anything else as JSON.
@@ -109,24 +114,41 @@ impl FieldError {
 
     pub fn not_supported(field: impl Display, value: impl Serialize, supported: &[&str]) -> Self {
         let quoted: Vec<String> = supported.iter().map(|value| quote(value)).collect();
-        let detail = if quoted.is_empty() { String::new() } else { format!("supported values: {}", quoted.join(", ")) };
+        let detail = if quoted.is_empty() {
+            String::new()
+        } else {
+            format!("supported values: {}", quoted.join(", "))
+        };
         Self::new(FieldErrorKind::NotSupported, field, detail).with_value(value)
     }
 
     pub fn too_long(field: impl Display, limit: usize) -> Self {
         let unit = if limit == 1 { "byte" } else { "bytes" };
-        Self::new(FieldErrorKind::TooLong, field, format!("may not be more than {limit} {unit}"))
+        Self::new(
+            FieldErrorKind::TooLong,
+            field,
+            format!("may not be more than {limit} {unit}"),
+        )
     }
 
     pub fn too_many(field: impl Display, actual: usize, limit: usize) -> Self {
         let unit = if limit == 1 { "item" } else { "items" };
-        Self::new(FieldErrorKind::TooMany, field, format!("must have at most {limit} {unit}")).with_value(actual)
+        Self::new(
+            FieldErrorKind::TooMany,
+            field,
+            format!("must have at most {limit} {unit}"),
+        )
+        .with_value(actual)
     }
 
     /// The message without the field's path.
     pub fn body(&self) -> String {
         let detail = Some(self.detail.as_str()).filter(|detail| !detail.is_empty());
-        [Some(self.kind.phrase()), self.value.as_deref(), detail].into_iter().flatten().collect::<Vec<_>>().join(": ")
+        [Some(self.kind.phrase()), self.value.as_deref(), detail]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(": ")
     }
 }
 
@@ -139,7 +161,11 @@ impl Display for FieldError {
 fn render(value: &Value) -> String {
     match value {
         Value::String(text) => quote(text),
-        other => other.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
+        other => other
+            .to_string()
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e")
+            .replace('&', "\\u0026"),
     }
 }
 
@@ -151,5 +177,9 @@ pub fn aggregate(messages: impl IntoIterator<Item = impl Display>) -> String {
         .map(|message| message.to_string())
         .filter(|message| seen.insert(message.clone()))
         .collect();
-    if distinct.len() > 1 { format!("[{}]", distinct.join(", ")) } else { distinct.concat() }
+    if distinct.len() > 1 {
+        format!("[{}]", distinct.join(", "))
+    } else {
+        distinct.concat()
+    }
 }

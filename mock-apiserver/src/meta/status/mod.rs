@@ -48,7 +48,8 @@ pub struct Cause {
     pub field: String,
 }
 
-/// A group with a plural resource name or a kind. Displays as `deployments.apps`, or `pods` in the core group.
+/// A group with a plural resource name or a kind. Displays as `deployments.apps`, or `pods` in the
+/// core group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Qualified<'a> {
     /// The API group, which is empty for the core group.
@@ -66,14 +67,24 @@ impl<'a> Qualified<'a> {
 
 impl Display for Qualified<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.group.is_empty() { f.write_str(self.name) } else { write!(f, "{}.{}", self.name, self.group) }
+        if self.group.is_empty() {
+            f.write_str(self.name)
+        } else {
+            write!(f, "{}.{}", self.name, self.group)
+        }
     }
 }
 
 #[doc(hidden)]
 impl Status {
     pub fn new(code: u16, reason: &str, message: impl Display) -> Self {
-        Self { code, reason: reason.to_owned(), message: message.to_string(), details: None, next_page: None }
+        Self {
+            code,
+            reason: reason.to_owned(),
+            message: message.to_string(),
+            details: None,
+            next_page: None,
+        }
     }
 
     pub fn about(mut self, what: Qualified<'_>, name: &str) -> Self {
@@ -85,7 +96,11 @@ impl Status {
     }
 
     pub fn with_cause(mut self, reason: &str, message: impl Display, field: &str) -> Self {
-        let cause = Cause { reason: reason.into(), message: message.to_string(), field: field.into() };
+        let cause = Cause {
+            reason: reason.into(),
+            message: message.to_string(),
+            field: field.into(),
+        };
         self.details.get_or_insert_default().causes.push(cause);
         self
     }
@@ -100,15 +115,28 @@ impl Status {
     }
 
     pub fn not_found(resource: Qualified<'_>, name: &str) -> Self {
-        Self::new(404, "NotFound", format!("{resource} {} not found", quote(name))).about(resource, name)
+        Self::new(
+            404,
+            "NotFound",
+            format!("{resource} {} not found", quote(name)),
+        )
+        .about(resource, name)
     }
 
     pub fn already_exists(resource: Qualified<'_>, name: &str) -> Self {
-        Self::new(409, "AlreadyExists", format!("{resource} {} already exists", quote(name))).about(resource, name)
+        Self::new(
+            409,
+            "AlreadyExists",
+            format!("{resource} {} already exists", quote(name)),
+        )
+        .about(resource, name)
     }
 
     pub fn conflict(resource: Qualified<'_>, name: &str, why: impl Display) -> Self {
-        let message = format!("Operation cannot be fulfilled on {resource} {}: {why}", quote(name));
+        let message = format!(
+            "Operation cannot be fulfilled on {resource} {}: {why}",
+            quote(name)
+        );
         Self::new(409, "Conflict", message).about(resource, name)
     }
 
@@ -129,18 +157,36 @@ impl Status {
 
     /// A 422. `kind` holds the kind (`Deployment`), not the resource.
     pub fn invalid(kind: Qualified<'_>, name: &str, errors: &[FieldError]) -> Self {
-        let list = if errors.is_empty() { String::new() } else { format!(": {}", aggregate(errors)) };
-        let status = Self::new(422, "Invalid", format!("{kind} {} is invalid{list}", quote(name))).about(kind, name);
-        errors.iter().fold(status, |status, error| status.with_cause(error.kind.reason(), error.body(), &error.field))
+        let list = if errors.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", aggregate(errors))
+        };
+        let status = Self::new(
+            422,
+            "Invalid",
+            format!("{kind} {} is invalid{list}", quote(name)),
+        )
+        .about(kind, name);
+        errors.iter().fold(status, |status, error| {
+            status.with_cause(error.kind.reason(), error.body(), &error.field)
+        })
     }
 
     pub fn method_not_supported(resource: Qualified<'_>, action: &str) -> Self {
-        let message = format!("{action} is not supported on resources of kind {}", quote(&resource.to_string()));
+        let message = format!(
+            "{action} is not supported on resources of kind {}",
+            quote(&resource.to_string())
+        );
         Self::new(405, "MethodNotAllowed", message).about(resource, "")
     }
 
     pub fn too_large(why: impl Display) -> Self {
-        Self::new(413, "RequestEntityTooLarge", format!("Request entity too large: {why}"))
+        Self::new(
+            413,
+            "RequestEntityTooLarge",
+            format!("Request entity too large: {why}"),
+        )
     }
 
     pub fn expired(message: impl Display) -> Self {
@@ -149,7 +195,12 @@ impl Status {
 
     /// Go's `NewInternalError`.
     pub fn internal(why: impl Display) -> Self {
-        Self::new(500, "InternalError", format!("Internal error occurred: {why}")).with_cause("", why, "")
+        Self::new(
+            500,
+            "InternalError",
+            format!("Internal error occurred: {why}"),
+        )
+        .with_cause("", why, "")
     }
 
     /// A Go error that is no status: a 500 without a reason.
@@ -160,37 +211,76 @@ impl Status {
     /// Go's `NewGenericServerResponse`: the stock text of a code, with empty details.
     pub fn generic(code: u16) -> Self {
         let (reason, message) = match code {
-            400 => ("BadRequest", "the server rejected our request for an unknown reason"),
-            404 => ("NotFound", "the server could not find the requested resource"),
-            405 => ("MethodNotAllowed", "the server does not allow this method on the requested resource"),
+            400 => (
+                "BadRequest",
+                "the server rejected our request for an unknown reason",
+            ),
+            404 => (
+                "NotFound",
+                "the server could not find the requested resource",
+            ),
+            405 => (
+                "MethodNotAllowed",
+                "the server does not allow this method on the requested resource",
+            ),
             415 => ("UnsupportedMediaType", "415: Unsupported Media Type"),
-            422 => ("Invalid", "the server rejected our request due to an error in our request"),
-            503 => ("ServiceUnavailable", "the server is currently unable to handle the request"),
+            422 => (
+                "Invalid",
+                "the server rejected our request due to an error in our request",
+            ),
+            503 => (
+                "ServiceUnavailable",
+                "the server is currently unable to handle the request",
+            ),
             _ => ("", "the server could not complete the request"),
         };
-        Self { details: Some(Box::default()), ..Self::new(code, reason, message) }
+        Self {
+            details: Some(Box::default()),
+            ..Self::new(code, reason, message)
+        }
     }
 
     /// The refusal of something that the real server does and the fake does not.
     pub fn unimplemented(what: impl Display) -> Self {
-        Self::new(501, "NotImplemented", format!("{what} is not implemented by this fake API server"))
+        Self::new(
+            501,
+            "NotImplemented",
+            format!("{what} is not implemented by this fake API server"),
+        )
     }
 
     /// Reads a `Status` object.
     pub fn from_json(status: &Value) -> Self {
         let text = |value: &Value, key: &str| value[key].as_str().unwrap_or_default().to_owned();
-        let cause =
-            |c: &Value| Cause { reason: text(c, "reason"), message: text(c, "message"), field: text(c, "field") };
-        let details = status.get("details").filter(|details| details.is_object()).map(|details| Details {
-            name: text(details, "name"),
-            group: text(details, "group"),
-            kind: text(details, "kind"),
-            uid: text(details, "uid"),
-            causes: details["causes"].as_array().into_iter().flatten().map(cause).collect(),
-            retry_after_seconds: details["retryAfterSeconds"].as_u64().and_then(|n| n.try_into().ok()).unwrap_or(0),
-        });
+        let cause = |c: &Value| Cause {
+            reason: text(c, "reason"),
+            message: text(c, "message"),
+            field: text(c, "field"),
+        };
+        let details = status
+            .get("details")
+            .filter(|details| details.is_object())
+            .map(|details| Details {
+                name: text(details, "name"),
+                group: text(details, "group"),
+                kind: text(details, "kind"),
+                uid: text(details, "uid"),
+                causes: details["causes"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(cause)
+                    .collect(),
+                retry_after_seconds: details["retryAfterSeconds"]
+                    .as_u64()
+                    .and_then(|n| n.try_into().ok())
+                    .unwrap_or(0),
+            });
         Self {
-            code: status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(0),
+            code: status["code"]
+                .as_u64()
+                .and_then(|code| code.try_into().ok())
+                .unwrap_or(0),
             reason: text(status, "reason"),
             message: text(status, "message"),
             details: details.map(Box::new),
@@ -200,10 +290,19 @@ impl Status {
 
     /// The `Status` object.
     pub fn to_json(&self) -> Value {
-        let mut status = non_empty([("kind", "Status"), ("apiVersion", "v1"), ("status", "Failure")]);
-        status
-            .insert("metadata".into(), non_empty([("continue", self.next_page.as_deref().unwrap_or_default())]).into());
-        status.extend(non_empty([("message", &self.message), ("reason", &self.reason)]));
+        let mut status = non_empty([
+            ("kind", "Status"),
+            ("apiVersion", "v1"),
+            ("status", "Failure"),
+        ]);
+        status.insert(
+            "metadata".into(),
+            non_empty([("continue", self.next_page.as_deref().unwrap_or_default())]).into(),
+        );
+        status.extend(non_empty([
+            ("message", &self.message),
+            ("reason", &self.reason),
+        ]));
         if let Some(details) = &self.details {
             status.insert("details".into(), details.to_json());
         }
@@ -214,10 +313,20 @@ impl Status {
 
 impl Details {
     pub fn to_json(&self) -> Value {
-        let mut details =
-            non_empty([("name", &self.name), ("group", &self.group), ("kind", &self.kind), ("uid", &self.uid)]);
+        let mut details = non_empty([
+            ("name", &self.name),
+            ("group", &self.group),
+            ("kind", &self.kind),
+            ("uid", &self.uid),
+        ]);
         if !self.causes.is_empty() {
-            let cause = |c: &Cause| non_empty([("reason", &c.reason), ("message", &c.message), ("field", &c.field)]);
+            let cause = |c: &Cause| {
+                non_empty([
+                    ("reason", &c.reason),
+                    ("message", &c.message),
+                    ("field", &c.field),
+                ])
+            };
             details.insert("causes".into(), self.causes.iter().map(cause).collect());
         }
         if self.retry_after_seconds > 0 {
@@ -229,11 +338,17 @@ impl Details {
 
 /// Escapes the parts of a request that some refusals repeat, as the real server does.
 pub(crate) fn escape_html(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn non_empty<const N: usize>(fields: [(&str, &str); N]) -> Map<String, Value> {
-    fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (key.into(), text.into())).collect()
+    fields
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(key, text)| (key.into(), text.into()))
+        .collect()
 }
 
 impl Display for Status {

@@ -24,27 +24,46 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// What tells one manager from another. An applier is one manager in every version; an updater is one in each.
+    /// What tells one manager from another. An applier is one manager in every version; an updater
+    /// is one in each.
     pub(super) fn identity(&self) -> (&str, bool, &str, &str) {
-        (&self.manager, !self.applies, if self.applies { "" } else { &self.api_version }, &self.subresource)
+        (
+            &self.manager,
+            !self.applies,
+            if self.applies { "" } else { &self.api_version },
+            &self.subresource,
+        )
     }
 
     fn from_json(entry: &Value) -> Option<Entry> {
         let text = |key: &str| entry[key].as_str().unwrap_or_default().to_owned();
         let applies = entry["operation"] == "Apply";
-        let valid = (applies || entry["operation"] == "Update") && entry["fieldsType"] == "FieldsV1";
-        let fields = entry.get("fieldsV1").map_or(Some(Set::default()), Set::from_json)?;
+        let valid =
+            (applies || entry["operation"] == "Update") && entry["fieldsType"] == "FieldsV1";
+        let fields = entry
+            .get("fieldsV1")
+            .map_or(Some(Set::default()), Set::from_json)?;
         let manager = text("manager");
         let api_version = text("apiVersion");
         let subresource = text("subresource");
         let time = text("time");
-        (valid && !api_version.is_empty()).then_some(Entry { manager, applies, api_version, subresource, time, fields })
+        (valid && !api_version.is_empty()).then_some(Entry {
+            manager,
+            applies,
+            api_version,
+            subresource,
+            time,
+            fields,
+        })
     }
 
     fn into_json(self) -> Value {
         let texts = [
             ("manager", self.manager),
-            ("operation", if self.applies { "Apply" } else { "Update" }.into()),
+            (
+                "operation",
+                if self.applies { "Apply" } else { "Update" }.into(),
+            ),
             ("apiVersion", self.api_version),
             ("time", self.time),
             ("fieldsType", "FieldsV1".into()),
@@ -64,7 +83,11 @@ impl Entry {
         if !self.subresource.is_empty() {
             text += &format!(" with subresource {}", quote(&self.subresource));
         }
-        if self.applies { text } else { format!("{text} using {}", self.api_version) }
+        if self.applies {
+            text
+        } else {
+            format!("{text} using {}", self.api_version)
+        }
     }
 }
 
@@ -81,35 +104,53 @@ pub(super) fn read(entries: &Value) -> Option<Vec<Entry>> {
 
 /// Removes the entry of the same manager as `like`.
 pub(super) fn take(entries: &mut Vec<Entry>, like: &Entry) -> Option<Entry> {
-    entries.iter().position(|entry| entry.identity() == like.identity()).map(|position| entries.remove(position))
+    entries
+        .iter()
+        .position(|entry| entry.identity() == like.identity())
+        .map(|position| entries.remove(position))
 }
 
 pub(super) fn detach(object: &mut Value) -> Value {
     let metadata = object.get_mut("metadata").and_then(Value::as_object_mut);
-    metadata.and_then(|metadata| metadata.remove("managedFields")).unwrap_or_default()
+    metadata
+        .and_then(|metadata| metadata.remove("managedFields"))
+        .unwrap_or_default()
 }
 
 /// Replaces an object's `managedFields`.
 pub(super) fn write(mut entries: Vec<Entry>, object: &mut Value) {
     detach(object);
     entries.retain(|entry| !entry.fields.is_empty());
-    entries.sort_by(|a, b| (!a.applies, &a.time, a.identity()).cmp(&(!b.applies, &b.time, b.identity())));
+    entries.sort_by(|a, b| {
+        (!a.applies, &a.time, a.identity()).cmp(&(!b.applies, &b.time, b.identity()))
+    });
     if let (Value::Object(object), false) = (object, entries.is_empty())
-        && let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| Map::new().into())
+        && let Value::Object(metadata) = object
+            .entry("metadata")
+            .or_insert_with(|| Map::new().into())
     {
-        metadata.insert("managedFields".into(), entries.into_iter().map(Entry::into_json).collect());
+        metadata.insert(
+            "managedFields".into(),
+            entries.into_iter().map(Entry::into_json).collect(),
+        );
     }
 }
 
 pub(super) fn cap_updaters(entries: &mut Vec<Entry>) {
-    let mut excess = entries.iter().filter(|entry| !entry.applies).count().saturating_sub(MAX_UPDATERS);
+    let mut excess = entries
+        .iter()
+        .filter(|entry| !entry.applies)
+        .count()
+        .saturating_sub(MAX_UPDATERS);
     if excess == 0 {
         return;
     }
     entries.sort_by(|a, b| (&a.time, a.identity()).cmp(&(&b.time, b.identity())));
     let mut kept: Vec<Entry> = Vec::new();
     for entry in entries.drain(..) {
-        let oldest = kept.iter_mut().find(|older| !older.applies && older.api_version == entry.api_version);
+        let oldest = kept
+            .iter_mut()
+            .find(|older| !older.applies && older.api_version == entry.api_version);
         match oldest.filter(|_| excess > 0 && !entry.applies) {
             Some(bucket) => {
                 bucket.manager = ANCIENT.into();
@@ -122,7 +163,9 @@ pub(super) fn cap_updaters(entries: &mut Vec<Entry>) {
         }
     }
     for mut entry in kept {
-        entry.fields.add(take(entries, &entry).unwrap_or_default().fields);
+        entry
+            .fields
+            .add(take(entries, &entry).unwrap_or_default().fields);
         entries.push(entry);
     }
 }
@@ -130,20 +173,39 @@ pub(super) fn cap_updaters(entries: &mut Vec<Entry>) {
 /// The 409 for an apply that would change the fields of these entries.
 pub(super) fn conflict(mut entries: Vec<Entry>) -> Status {
     entries.sort_by(|a, b| a.identity().cmp(&b.identity()));
-    let all: Vec<_> = entries.iter().map(|entry| (entry.describe(), entry.fields.paths())).collect();
+    let all: Vec<_> = entries
+        .iter()
+        .map(|entry| (entry.describe(), entry.fields.paths()))
+        .collect();
     let count: usize = all.iter().map(|(_, paths)| paths.len()).sum();
     let message = match &all[..] {
         [(manager, paths)] if count == 1 => {
-            format!("Apply failed with 1 conflict: conflict with {manager}: {}", paths[0])
+            format!(
+                "Apply failed with 1 conflict: conflict with {manager}: {}",
+                paths[0]
+            )
         }
         _ => {
-            let lists =
-                all.iter().map(|(manager, paths)| format!("conflicts with {manager}:\n- {}", paths.join("\n- ")));
-            format!("Apply failed with {count} conflicts: {}", lists.collect::<Vec<_>>().join("\n"))
+            let lists = all.iter().map(|(manager, paths)| {
+                format!("conflicts with {manager}:\n- {}", paths.join("\n- "))
+            });
+            format!(
+                "Apply failed with {count} conflicts: {}",
+                lists.collect::<Vec<_>>().join("\n")
+            )
         }
     };
-    let causes = all.iter().flat_map(|(manager, paths)| paths.iter().map(move |path| (manager, path)));
-    causes.fold(Status::new(409, "Conflict", message), |status, (manager, path)| {
-        status.with_cause("FieldManagerConflict", format!("conflict with {manager}"), path)
-    })
+    let causes = all
+        .iter()
+        .flat_map(|(manager, paths)| paths.iter().map(move |path| (manager, path)));
+    causes.fold(
+        Status::new(409, "Conflict", message),
+        |status, (manager, path)| {
+            status.with_cause(
+                "FieldManagerConflict",
+                format!("conflict with {manager}"),
+                path,
+            )
+        },
+    )
 }

@@ -21,7 +21,9 @@ pub(super) fn check(of: &Type, value: &Value, path: &mut Vec<String>, errors: &m
             Some(problem) => problem,
             None => return,
         },
-        (Type::List(list), _, Value::Array(items)) => return check_items(list, items, path, errors),
+        (Type::List(list), _, Value::Array(items)) => {
+            return check_items(list, items, path, errors);
+        }
         (Type::List(_), ..) => format!("expected list, got &{{{}}}", go::plain(value)),
         (_, Some(object), Value::Object(map)) => {
             for (name, value) in go::sorted(map) {
@@ -43,19 +45,32 @@ pub(super) fn check(of: &Type, value: &Value, path: &mut Vec<String>, errors: &m
 }
 
 fn at(path: &[String], problem: &str) -> String {
-    format!("{}: {problem}", path.iter().map(|element| describe(element)).collect::<String>())
+    format!(
+        "{}: {problem}",
+        path.iter()
+            .map(|element| describe(element))
+            .collect::<String>()
+    )
 }
 
 fn check_scalar(scalar: Scalar, value: &Value) -> Option<String> {
     let is_scalar = !value.is_array() && !value.is_object();
     Some(match scalar {
         Scalar::Int32 | Scalar::Int64 | Scalar::Float if !value.is_number() => {
-            format!("expected numeric (int or float), got {}", go::type_name(value))
+            format!(
+                "expected numeric (int or float), got {}",
+                go::type_name(value)
+            )
         }
         Scalar::String | Scalar::Bytes if !value.is_string() => {
-            format!("expected string, got &value.valueUnstructured{{Value:{}}}", go::syntax(value))
+            format!(
+                "expected string, got &value.valueUnstructured{{Value:{}}}",
+                go::syntax(value)
+            )
         }
-        Scalar::Bool if !value.is_boolean() => format!("expected boolean, got &{{{}}}", go::plain(value)),
+        Scalar::Bool if !value.is_boolean() => {
+            format!("expected boolean, got &{{{}}}", go::plain(value))
+        }
         Scalar::Time | Scalar::MicroTime | Scalar::Quantity if !is_scalar => {
             format!("expected any scalar, got &{{{}}}", go::plain(value))
         }
@@ -75,7 +90,10 @@ fn check_items(list: &List, items: &[Value], path: &mut Vec<String>, errors: &mu
             Err(why) => return errors.push(at(path, &format!("element {index}: {why}"))),
         };
         if !seen.insert(element.clone()) {
-            errors.push(at(path, &format!("duplicate entries for key {}", describe(&element))));
+            errors.push(at(
+                path,
+                &format!("duplicate entries for key {}", describe(&element)),
+            ));
         }
         path.push(element);
         check(&list.item, item, path, errors);
@@ -92,11 +110,20 @@ pub(super) fn merge(of: &Type, live: &Value, applied: &Value) -> Value {
                 .filter(|(name, _)| !applied.contains_key(*name))
                 .map(|(name, value)| (name.clone(), value.clone()));
             let merged = applied.iter().map(|(name, value)| {
-                (name.clone(), merge(type_of(object, name), live.get(name).unwrap_or(&Value::Null), value))
+                (
+                    name.clone(),
+                    merge(
+                        type_of(object, name),
+                        live.get(name).unwrap_or(&Value::Null),
+                        value,
+                    ),
+                )
             });
             kept.chain(merged).collect()
         }
-        (Parts::Items(list, live), Parts::Items(_, applied)) => merge_items(list, live, applied).into(),
+        (Parts::Items(list, live), Parts::Items(_, applied)) => {
+            merge_items(list, live, applied).into()
+        }
         // A null claims the field but removes none of its parts.
         (Parts::Fields(_, map), _) if applied.is_null() && !map.is_empty() => live.clone(),
         (Parts::Items(_, items), _) if applied.is_null() && !items.is_empty() => live.clone(),
@@ -106,17 +133,27 @@ pub(super) fn merge(of: &Type, live: &Value, applied: &Value) -> Value {
 
 /// Applied items take the applied order, and the others keep their places among them.
 fn merge_items(list: &List, live: &[Value], applied: &[Value]) -> Vec<Value> {
-    let identify =
-        |items: &[Value]| items.iter().map(|item| identify(list, item).unwrap_or_default()).collect::<Vec<_>>();
+    let identify = |items: &[Value]| {
+        items
+            .iter()
+            .map(|item| identify(list, item).unwrap_or_default())
+            .collect::<Vec<_>>()
+    };
     let live_ids = identify(live);
     let applied_ids = identify(applied);
     let positions: BTreeMap<&String, usize> = applied_ids.iter().zip(0..).collect();
     // A repeated live item is replaced rather than merged.
     let mut counterparts: BTreeMap<&String, &Value> = BTreeMap::new();
     for (id, item) in live_ids.iter().zip(live) {
-        counterparts.entry(id).and_modify(|held| *held = &Value::Null).or_insert(item);
+        counterparts
+            .entry(id)
+            .and_modify(|held| *held = &Value::Null)
+            .or_insert(item);
     }
-    let mut shared = applied_ids.iter().filter(|id| counterparts.contains_key(id)).peekable();
+    let mut shared = applied_ids
+        .iter()
+        .filter(|id| counterparts.contains_key(id))
+        .peekable();
     let mut l = 0;
     let mut r = 0;
     let mut merged = Vec::new();
@@ -128,7 +165,9 @@ fn merge_items(list: &List, live: &[Value], applied: &[Value]) -> Vec<Value> {
                 continue;
             }
             Some((_, Some(&position))) if position == r => l += 1,
-            Some((id, _)) if r == applied.len() || shared.peek().is_some_and(|next| *next != id) => {
+            Some((id, _))
+                if r == applied.len() || shared.peek().is_some_and(|next| *next != id) =>
+            {
                 l += 1;
                 continue;
             }
@@ -136,7 +175,11 @@ fn merge_items(list: &List, live: &[Value], applied: &[Value]) -> Vec<Value> {
             _ => {}
         }
         let id = &applied_ids[r];
-        merged.push(merge(&list.item, counterparts.get(id).unwrap_or(&&Value::Null), &applied[r]));
+        merged.push(merge(
+            &list.item,
+            counterparts.get(id).unwrap_or(&&Value::Null),
+            &applied[r],
+        ));
         shared.next_if_eq(&id);
         r += 1;
     }

@@ -23,8 +23,16 @@ use walk::Difference;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The fields that the server manages, and so nobody owns.
-const UNOWNED: [&str; 8] =
-    ["name", "namespace", "creationTimestamp", "selfLink", "uid", "generation", "managedFields", "resourceVersion"];
+const UNOWNED: [&str; 8] = [
+    "name",
+    "namespace",
+    "creationTimestamp",
+    "selfLink",
+    "uid",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+];
 
 /// Who writes, and through what.
 #[derive(Clone, Copy)]
@@ -40,14 +48,22 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Records a create, update or patch in `new`'s `managedFields`. Call it after defaulting and before admission.
+    /// Records a create, update or patch in `new`'s `managedFields`. Call it after defaulting and
+    /// before admission.
     pub fn track(&self, old: Option<&Value>, new: &mut Value) {
         let sent = managers::detach(new);
         let stored = old.map_or(&Value::Null, |old| &old["metadata"]["managedFields"]);
-        let mut entries = match sent.as_array().filter(|_| self.subresource.is_empty()).map(Vec::as_slice) {
+        let mut entries = match sent
+            .as_array()
+            .filter(|_| self.subresource.is_empty())
+            .map(Vec::as_slice)
+        {
             Some([]) => Vec::new(),
             Some([only]) if *only == json!({}) => Vec::new(),
-            Some(_) => self.read(&sent).or_else(|| self.read(stored)).unwrap_or_default(),
+            Some(_) => self
+                .read(&sent)
+                .or_else(|| self.read(stored))
+                .unwrap_or_default(),
             None => self.read(stored).unwrap_or_default(),
         };
         // An object whose ownership was forgotten is not tracked again until someone applies to it.
@@ -56,12 +72,17 @@ impl Writer<'_> {
                 Some(old) => self.compare(old, new),
                 None => self.compare(&self.empty(), new),
             };
-            if difference.unkeyed { entries.clear() } else { self.record_update(&mut entries, difference) }
+            if difference.unkeyed {
+                entries.clear()
+            } else {
+                self.record_update(&mut entries, difference)
+            }
         }
         managers::write(entries, new);
     }
 
-    /// Merges an applied configuration into `live`. The result is decoded, but lacks the kind's defaults.
+    /// Merges an applied configuration into `live`. The result is decoded, but lacks the kind's
+    /// defaults.
     pub fn apply(&self, live: Option<&Value>, mut applied: Value, force: bool) -> Result<Value> {
         go::normalize_numbers(&mut applied);
         // Merging copies the defaults of list keys, long before the result is defaulted.
@@ -73,11 +94,20 @@ impl Writer<'_> {
         let mut entries = self.read(&managers::detach(&mut live)).unwrap_or_default();
         if entries.is_empty() {
             self.check_live(&live)?;
-            let before = Entry { manager: "before-first-apply".into(), ..self.entry(false) };
-            entries.push(Entry { fields: self.compare(&self.empty(), &live).changed, ..before });
+            let before = Entry {
+                manager: "before-first-apply".into(),
+                ..self.entry(false)
+            };
+            entries.push(Entry {
+                fields: self.compare(&self.empty(), &live).changed,
+                ..before
+            });
         }
         let of = self.schema.root();
-        let mut own = Entry { fields: walk::owned(of, &applied), ..self.entry(true) };
+        let mut own = Entry {
+            fields: walk::owned(of, &applied),
+            ..self.entry(true)
+        };
         self.ignored.iter().for_each(|path| own.fields.cut(path));
         let previous = managers::take(&mut entries, &own).unwrap_or_default();
         let mut merged = merge::merge(of, &live, &applied);
@@ -90,9 +120,20 @@ impl Writer<'_> {
         }
         yield_fields(&mut entries, &difference);
         strip_unowned(&mut own.fields);
-        entries.push(if merged == live { Entry { time: previous.time, ..own } } else { own });
+        entries.push(if merged == live {
+            Entry {
+                time: previous.time,
+                ..own
+            }
+        } else {
+            own
+        });
 
-        let mut object = self.schema.convert(merged).map_err(|why| self.unconvertible(&live, &applied, &why))?.object;
+        let mut object = self
+            .schema
+            .convert(merged)
+            .map_err(|why| self.unconvertible(&live, &applied, &why))?
+            .object;
         if self.manager == "kubectl" {
             update_last_applied(&mut object, applied);
         }
@@ -114,7 +155,9 @@ impl Writer<'_> {
     fn read(&self, entries: &Value) -> Option<Vec<Entry>> {
         let mut entries = managers::read(entries)?;
         if self.schema.is_custom() {
-            entries.iter_mut().for_each(|entry| entry.fields.follow_schema(self.schema.root()));
+            entries
+                .iter_mut()
+                .for_each(|entry| entry.fields.follow_schema(self.schema.root()));
         }
         Some(entries)
     }
@@ -149,7 +192,10 @@ impl Writer<'_> {
 
     fn check(&self, applied: &Value) -> Result<()> {
         if applied["apiVersion"] != self.api_version || applied["kind"] != self.kind {
-            return Err(Status::bad_request(format!("invalid object type: {}", group_version_kind(applied))));
+            return Err(Status::bad_request(format!(
+                "invalid object type: {}",
+                group_version_kind(applied)
+            )));
         }
         if applied["metadata"]["managedFields"].is_array() {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
@@ -161,14 +207,23 @@ impl Writer<'_> {
             [only] => only.clone(),
             _ => format!("errors:\n  {}", errors.join("\n  ")),
         };
-        Err(Status::untyped(format!("failed to create typed patch object ({}): {why}", identify(applied, applied))))
+        Err(Status::untyped(format!(
+            "failed to create typed patch object ({}): {why}",
+            identify(applied, applied)
+        )))
     }
 
-    /// Refuses an apply to an object that lost its owners to an item without keys, while it has that item.
+    /// Refuses an apply to an object that lost its owners to an item without keys, while it has
+    /// that item.
     fn check_live(&self, live: &Value) -> Result<()> {
         let mut errors = Vec::new();
         merge::check(self.schema.root(), live, &mut Vec::new(), &mut errors);
-        let Some(why) = errors.iter().find(|error| error.contains("omits all key fields")) else { return Ok(()) };
+        let Some(why) = errors
+            .iter()
+            .find(|error| error.contains("omits all key fields"))
+        else {
+            return Ok(());
+        };
         Err(Status::untyped(format!(
             "failed to create manager for existing fields: failed to convert new object ({}) to smd typed: {why}",
             identify(live, live)
@@ -176,14 +231,31 @@ impl Writer<'_> {
     }
 
     fn unconvertible(&self, live: &Value, applied: &Value, why: &str) -> Status {
-        let object = identify(if applied["metadata"]["name"].is_string() { applied } else { live }, applied);
-        let typed = format!("unable to convert unstructured object to {}: ", group_version_kind(applied));
+        let object = identify(
+            if applied["metadata"]["name"].is_string() {
+                applied
+            } else {
+                live
+            },
+            applied,
+        );
+        let typed = format!(
+            "unable to convert unstructured object to {}: ",
+            group_version_kind(applied)
+        );
         let step = if self.schema.is_custom() { "" } else { &typed };
-        Status::untyped(format!("failed to convert new object ({object}) to proper version: {step}{why}"))
+        Status::untyped(format!(
+            "failed to convert new object ({object}) to proper version: {step}{why}"
+        ))
     }
 
     /// Removes what the manager applied last time, unless someone still owns it.
-    fn prune<'e>(&self, merged: &Value, previous: Set, owners: impl Iterator<Item = &'e Entry>) -> Value {
+    fn prune<'e>(
+        &self,
+        merged: &Value,
+        previous: Set,
+        owners: impl Iterator<Item = &'e Entry>,
+    ) -> Value {
         let of = self.schema.root();
         let present = |value: &Value| walk::owned(of, value).with_structs(of);
         let previous = previous.with_structs(of);
@@ -193,26 +265,41 @@ impl Writer<'_> {
         let mut unwanted = all.clone();
         unwanted.subtract(&present(&walk::without(of, merged, &previous)));
         unwanted.subtract(&needed.with_structs(of));
-        // Of that, defaults and other fields that nobody applied go only with the item that holds them.
+        // Of that, defaults and other fields that nobody applied go only with the item that holds
+        // them.
         let mut gone = all;
         gone.subtract(&present(&walk::without(of, merged, &unwanted)));
         walk::without(of, merged, &gone.intersection(&previous))
     }
 
     fn refuse_conflicts(&self, entries: &[Entry], changed: &Set, live: &Value) -> Result<()> {
-        let allowed = if self.manager == "kubectl" { self.applied_by_client(live) } else { None }.unwrap_or_default();
+        let allowed = if self.manager == "kubectl" {
+            self.applied_by_client(live)
+        } else {
+            None
+        }
+        .unwrap_or_default();
         let contested = |entry: &Entry| {
             let mut fields = entry.fields.intersection(changed);
             fields.subtract(&allowed);
-            (!fields.is_empty()).then(|| Entry { fields, ..entry.clone() })
+            (!fields.is_empty()).then(|| Entry {
+                fields,
+                ..entry.clone()
+            })
         };
         let conflicts: Vec<Entry> = entries.iter().filter_map(contested).collect();
-        if conflicts.is_empty() { Ok(()) } else { Err(managers::conflict(conflicts)) }
+        if conflicts.is_empty() {
+            Ok(())
+        } else {
+            Err(managers::conflict(conflicts))
+        }
     }
 
-    /// What client-side `kubectl apply` set and nobody changed since: kubectl may take it without force.
+    /// What client-side `kubectl apply` set and nobody changed since: kubectl may take it without
+    /// force.
     fn applied_by_client(&self, live: &Value) -> Option<Set> {
-        let last: Value = serde_json::from_str(live["metadata"]["annotations"][LAST_APPLIED].as_str()?).ok()?;
+        let last: Value =
+            serde_json::from_str(live["metadata"]["annotations"][LAST_APPLIED].as_str()?).ok()?;
         self.check(&last).ok()?;
         let mut fields = walk::owned(self.schema.root(), &last);
         let difference = walk::compare(self.schema.root(), Some(&last), Some(live));
@@ -243,19 +330,28 @@ fn strip_unowned(set: &mut Set) {
 
 fn group_version_kind(object: &Value) -> String {
     let (group, version) = split_api_version(object["apiVersion"].as_str().unwrap_or_default());
-    format!("{group}/{version}, Kind={}", object["kind"].as_str().unwrap_or_default())
+    format!(
+        "{group}/{version}, Kind={}",
+        object["kind"].as_str().unwrap_or_default()
+    )
 }
 
 fn identify(named: &Value, typed: &Value) -> String {
     let text = |key: &str| named["metadata"][key].as_str().unwrap_or_default();
-    format!("{}/{}; {}", text("namespace"), text("name"), group_version_kind(typed))
+    format!(
+        "{}/{}; {}",
+        text("namespace"),
+        text("name"),
+        group_version_kind(typed)
+    )
 }
 
 /// Keeps client-side apply's annotation current, so that a user can go back to it.
 fn update_last_applied(object: &mut Value, mut applied: Value) {
-    let Some(Value::String(last)) =
-        object.pointer_mut(&format!("/metadata/annotations/{}", LAST_APPLIED.replace('/', "~1")))
-    else {
+    let Some(Value::String(last)) = object.pointer_mut(&format!(
+        "/metadata/annotations/{}",
+        LAST_APPLIED.replace('/', "~1")
+    )) else {
         return;
     };
     if let Some(Value::Object(annotations)) = applied.pointer_mut("/metadata/annotations") {
@@ -266,12 +362,15 @@ fn update_last_applied(object: &mut Value, mut applied: Value) {
     }
 }
 
-/// Puts the old times back into `new`'s `managedFields` if nothing else differs, so that the write is a no-op.
+/// Puts the old times back into `new`'s `managedFields` if nothing else differs, so that the write
+/// is a no-op.
 pub fn keep_times(old: &Value, new: &mut Value) {
     let same_except = |a: &Value, b: &Value, key: &str| match (a, b) {
         (Value::Object(a), Value::Object(b)) => {
             let rest = |map: &serde_json::Map<_, _>| map.len() - usize::from(map.contains_key(key));
-            rest(a) == rest(b) && a.iter().all(|(name, value)| name == key || b.get(name) == Some(value))
+            rest(a) == rest(b)
+                && a.iter()
+                    .all(|(name, value)| name == key || b.get(name) == Some(value))
         }
         _ => false,
     };
@@ -281,7 +380,11 @@ pub fn keep_times(old: &Value, new: &mut Value) {
         && old_entries.len() == new_entries.len()
         && same_except(old, new, "metadata")
         && same_except(&old["metadata"], &new["metadata"], "managedFields")
-        && old_entries.iter().all(|entry| new_entries.iter().any(|other| same_except(entry, other, "time")))
+        && old_entries.iter().all(|entry| {
+            new_entries
+                .iter()
+                .any(|other| same_except(entry, other, "time"))
+        })
     {
         new["metadata"]["managedFields"] = before.clone();
     }

@@ -16,8 +16,16 @@ fn entries(object: &Value) -> Vec<Entry> {
 /// The entries of `from` that own the path `own`, as owners of just the path `as_path` in `to`.
 fn owners(from: &Value, own: &str, as_path: &str, to: &Value) -> Vec<Entry> {
     let api_version = to["apiVersion"].as_str().unwrap_or_default();
-    let owners = entries(from).into_iter().filter(|entry| !entry.fields.intersection(&Set::path(own)).is_empty());
-    owners.map(|entry| Entry { api_version: api_version.into(), fields: Set::path(as_path), ..entry }).collect()
+    let owners = entries(from)
+        .into_iter()
+        .filter(|entry| !entry.fields.intersection(&Set::path(own)).is_empty());
+    owners
+        .map(|entry| Entry {
+            api_version: api_version.into(),
+            fields: Set::path(as_path),
+            ..entry
+        })
+        .collect()
 }
 
 /// Gives `scale` the `managedFields` that its parent has for the replicas.
@@ -36,7 +44,8 @@ pub fn from_scale(scale: &Value, replicas_path: &str, parent: &mut Value) {
     let replicas = Set::path(replicas_path);
     let mut owners = owners(scale, REPLICAS, replicas_path, parent);
     for entry in &mut all {
-        // The real server recognizes only appliers. An updater's share comes back as an entry of its own.
+        // The real server recognizes only appliers. An updater's share comes back as an entry of
+        // its own.
         if !entry.applies || managers::take(&mut owners, entry).is_none() {
             entry.fields.subtract(&replicas);
         }

@@ -23,11 +23,17 @@ pub(super) fn field(name: &str) -> String {
 }
 
 impl Set {
-    pub(super) const LEAF: Set = Set { member: true, children: BTreeMap::new() };
+    pub(super) const LEAF: Set = Set {
+        member: true,
+        children: BTreeMap::new(),
+    };
 
     /// The set of one dotted path of fields.
     pub(super) fn path(dotted: &str) -> Set {
-        dotted.rsplit('.').fold(Set::LEAF, |inner, name| Set { member: false, children: [(field(name), inner)].into() })
+        dotted.rsplit('.').fold(Set::LEAF, |inner, name| Set {
+            member: false,
+            children: [(field(name), inner)].into(),
+        })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -80,7 +86,10 @@ impl Set {
     }
 
     pub(super) fn intersection(&self, other: &Set) -> Set {
-        let mut both = Set { member: self.member && other.member, children: BTreeMap::new() };
+        let mut both = Set {
+            member: self.member && other.member,
+            children: BTreeMap::new(),
+        };
         for (element, theirs) in &other.children {
             if let Some(ours) = self.child(element) {
                 both.put(|| element.clone(), ours.intersection(theirs));
@@ -119,11 +128,17 @@ impl Set {
 
     /// The set's paths as conflicts cite them, a node's own members before what lies deeper.
     pub(super) fn paths(&self) -> Vec<String> {
-        let members = self.children.iter().filter(|(_, child)| child.member).map(|(element, _)| describe(element));
-        let deeper = self
+        let members = self
             .children
             .iter()
-            .flat_map(|(element, child)| child.paths().into_iter().map(|rest| describe(element) + &rest));
+            .filter(|(_, child)| child.member)
+            .map(|(element, _)| describe(element));
+        let deeper = self.children.iter().flat_map(|(element, child)| {
+            child
+                .paths()
+                .into_iter()
+                .map(|rest| describe(element) + &rest)
+        });
         members.chain(deeper).collect()
     }
 
@@ -145,7 +160,8 @@ impl Set {
                 _ => continue,
             };
             let child = Set::from_json(inner)?;
-            set.children.insert(element, if child.is_empty() { Set::LEAF } else { child });
+            set.children
+                .insert(element, if child.is_empty() { Set::LEAF } else { child });
         }
         Some(set)
     }
@@ -167,8 +183,10 @@ pub(super) fn describe(element: &str) -> String {
     match (kind, serde_json::from_str(text)) {
         ("f:", _) => format!(".{text}"),
         ("k:", Ok(Value::Object(keys))) => {
-            let keys: Vec<_> =
-                go::sorted(&keys).into_iter().map(|(key, value)| format!("{key}={}", show(value))).collect();
+            let keys: Vec<_> = go::sorted(&keys)
+                .into_iter()
+                .map(|(key, value)| format!("{key}={}", show(value)))
+                .collect();
             format!("[{}]", keys.join(","))
         }
         ("v:", Ok(value)) => format!("[={}]", show(&value)),

@@ -1,9 +1,11 @@
 //! JSON, merge and strategic merge patches.
 //!
-//! The `json-patch` crate follows the RFCs, and kube-apiserver's library does not quite: it replaces and tests
-//! absent keys, counts negative indexes from the end, and drops nulls inside merged lists. Clients rely on that.
+//! The `json-patch` crate follows the RFCs, and kube-apiserver's library does not quite: it
+//! replaces and tests absent keys, counts negative indexes from the end, and drops nulls inside
+//! merged lists. Clients rely on that.
 //!
-//! Follows `k8s.io/apiserver/pkg/endpoints/handlers/patch.go` and `gopkg.in/evanphx/json-patch.v4/merge.go`.
+//! Follows `k8s.io/apiserver/pkg/endpoints/handlers/patch.go` and
+//! `gopkg.in/evanphx/json-patch.v4/merge.go`.
 
 pub(crate) mod operations;
 mod strategic;
@@ -39,18 +41,26 @@ enum Body {
 impl Patch {
     /// Parses a request body. The real server does this only once it has found the object.
     pub fn parse(kind: PatchKind, body: &[u8]) -> Result<Patch> {
-        let prefix = if kind == PatchKind::Strategic { "" } else { "error decoding patch: " };
+        let prefix = if kind == PatchKind::Strategic {
+            ""
+        } else {
+            "error decoding patch: "
+        };
         let refuse = |why: String| Status::bad_request(format!("{prefix}{why}"));
         let document = Document::parse(body).map_err(refuse)?;
         let mut strict: Vec<String> = document.duplicate_messages().collect();
         let body = match (kind, document.value) {
             (PatchKind::Json, value) => {
                 let operations = operations::read(value, &mut strict).map_err(refuse)?;
-                strict.iter_mut().for_each(|message| message.insert_str(0, "json patch "));
+                strict
+                    .iter_mut()
+                    .for_each(|message| message.insert_str(0, "json patch "));
                 Body::Json(operations)
             }
             (PatchKind::Merge, Value::Object(map)) => Body::Merge(map),
-            (PatchKind::Merge, Value::Null) => return Err(Status::bad_request("Invalid JSON Patch")),
+            (PatchKind::Merge, Value::Null) => {
+                return Err(Status::bad_request("Invalid JSON Patch"));
+            }
             (PatchKind::Strategic, Value::Object(map)) => Body::Strategic(map),
             (PatchKind::Strategic, Value::Null) => Body::Strategic(Map::new()),
             (_, other) => {
@@ -63,7 +73,8 @@ impl Patch {
         Ok(Patch { body, strict })
     }
 
-    /// Patches `current` and decodes the result. Under `strict`, unknown and duplicate fields are refused.
+    /// Patches `current` and decodes the result. Under `strict`, unknown and duplicate fields are
+    /// refused.
     pub fn apply(&self, schema: &Schema, current: &Value, strict: bool) -> Result<Decoded> {
         let patched = self.patched(schema, current)?;
         let decoded = match self.body {
@@ -85,7 +96,15 @@ impl Patch {
 
     /// The 422 for a patch whose result cannot be read.
     pub fn refusal(&self, schema: &Schema, current: &Value, why: &str) -> Status {
-        Status::invalid(Qualified::new("", ""), "", &[FieldError::invalid("patch", self.shown(schema, current), why)])
+        Status::invalid(
+            Qualified::new("", ""),
+            "",
+            &[FieldError::invalid(
+                "patch",
+                self.shown(schema, current),
+                why,
+            )],
+        )
     }
 
     /// What the 422 of a patch quotes: a strategic patch itself, or the result of any other.
@@ -96,7 +115,11 @@ impl Patch {
             Body::Json(operations) => operations::opened(operations),
         };
         let of = Some(schema.root()).filter(|_| !schema.is_custom());
-        marshal(&self.patched(schema, current).unwrap_or_default(), of, &opened)
+        marshal(
+            &self.patched(schema, current).unwrap_or_default(),
+            of,
+            &opened,
+        )
     }
 
     fn patched(&self, schema: &Schema, current: &Value) -> Result<Value> {
@@ -110,7 +133,8 @@ impl Patch {
     }
 }
 
-/// Applies a JSON merge patch, as kube-apiserver does. A patch that is not a map replaces the target.
+/// Applies a JSON merge patch, as kube-apiserver does. A patch that is not a map replaces the
+/// target.
 pub fn merge_patch(target: &mut Value, patch: &Value) {
     match patch {
         Value::Object(patch) => merge(target, patch),
@@ -122,7 +146,9 @@ fn merge(target: &mut Value, patch: &Map<String, Value>) {
     if !target.is_object() {
         *target = Value::Object(Map::new());
     }
-    let Value::Object(target) = target else { return };
+    let Value::Object(target) = target else {
+        return;
+    };
     for (key, value) in patch {
         match value {
             Value::Null => drop(target.remove(key)),
@@ -156,17 +182,25 @@ fn marshal(value: &Value, of: Option<&Type>, opened: &Value) -> String {
         (Value::Object(map), Some(object)) => {
             let mut entries = go::sorted(map);
             if opened.is_null() {
-                entries.sort_by_key(|(key, _)| object.fields.iter().position(|field| field.name == **key));
+                entries.sort_by_key(|(key, _)| {
+                    object.fields.iter().position(|field| field.name == **key)
+                });
             }
-            go::marshal_entries(
-                entries.into_iter().map(|(key, value)| (key.as_str(), marshal(value, object.child(key), &opened[key]))),
-            )
+            go::marshal_entries(entries.into_iter().map(|(key, value)| {
+                (
+                    key.as_str(),
+                    marshal(value, object.child(key), &opened[key]),
+                )
+            }))
         }
         (Value::Array(items), _) => {
             let of = of.and_then(Type::list).map(|list| &list.item);
             let opened = |index: usize| opened.get(index).unwrap_or(&opened[index.to_string()]);
-            let items: Vec<_> =
-                items.iter().enumerate().map(|(index, item)| marshal(item, of, opened(index))).collect();
+            let items: Vec<_> = items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| marshal(item, of, opened(index)))
+                .collect();
             format!("[{}]", items.join(","))
         }
         _ => go::marshal(value),

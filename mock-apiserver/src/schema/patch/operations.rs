@@ -8,8 +8,8 @@ use crate::meta::status::{Result, Status, quote};
 use crate::schema::{MAX_DEPTH, go};
 
 const MAX_OPERATIONS: usize = 10_000;
-/// The most bytes that one patch may copy. Without a limit, a few copies of the object into itself would fill the
-/// memory.
+/// The most bytes that one patch may copy. Without a limit, a few copies of the object into itself
+/// would fill the memory.
 const MAX_COPIED_BYTES: usize = 3 << 20;
 
 pub(crate) struct Operation {
@@ -21,8 +21,12 @@ pub(crate) struct Operation {
 
 /// Reads the operations, and adds their unknown keys to `strict`.
 pub(crate) fn read(patch: Value, strict: &mut Vec<String>) -> Result<Vec<Operation>, String> {
-    let mismatch =
-        |found: &Value, wanted: &str| format!("json: cannot unmarshal {} into Go {wanted}", go::json_name(found));
+    let mismatch = |found: &Value, wanted: &str| {
+        format!(
+            "json: cannot unmarshal {} into Go {wanted}",
+            go::json_name(found)
+        )
+    };
     let items = match patch {
         Value::Array(items) => items,
         Value::Null => Vec::new(),
@@ -37,16 +41,26 @@ pub(crate) fn read(patch: Value, strict: &mut Vec<String>) -> Result<Vec<Operati
         let mut text = |key: &str| match fields.remove(key) {
             Some(Value::String(text)) => Ok(Some(text)),
             None | Some(Value::Null) => Ok(None),
-            Some(other) => Err(mismatch(&other, &format!("struct field jsonPatchOp.{key} of type string"))),
+            Some(other) => Err(mismatch(
+                &other,
+                &format!("struct field jsonPatchOp.{key} of type string"),
+            )),
         };
         let op = text("op")?.unwrap_or_default();
         let path = text("path")?;
         let from = text("from")?;
         let value = fields.remove("value").unwrap_or_default();
         strict.extend(
-            go::sorted(&fields).iter().map(|(key, _)| format!("unknown field {}", quote(&format!("[{index}].{key}")))),
+            go::sorted(&fields)
+                .iter()
+                .map(|(key, _)| format!("unknown field {}", quote(&format!("[{index}].{key}")))),
         );
-        Ok(Operation { op, path, from, value })
+        Ok(Operation {
+            op,
+            path,
+            from,
+            value,
+        })
     };
     items.into_iter().enumerate().map(read_one).collect()
 }
@@ -83,7 +97,10 @@ pub(crate) fn apply(operations: &[Operation], object: &mut Value) -> Result<(), 
         }
         if applied.is_none() {
             let path = operation.path.clone().unwrap_or_default();
-            return Err(Error::Inapplicable { op: operation.op.clone(), path });
+            return Err(Error::Inapplicable {
+                op: operation.op.clone(),
+                path,
+            });
         }
     }
     Ok(())
@@ -92,14 +109,19 @@ pub(crate) fn apply(operations: &[Operation], object: &mut Value) -> Result<(), 
 /// The maps that the operations reach into, as a tree.
 pub(super) fn opened(operations: &[Operation]) -> Value {
     let mut tree = Value::Object(Map::new());
-    for path in operations.iter().flat_map(|operation| operation.path.iter().chain(&operation.from)) {
+    for path in operations
+        .iter()
+        .flat_map(|operation| operation.path.iter().chain(&operation.from))
+    {
         let keys: Vec<String> = keys(path).take(MAX_DEPTH).collect();
-        keys[..keys.len().saturating_sub(1)].iter().fold(&mut tree, |node, key| {
-            if node[key].is_null() {
-                node[key] = Value::Object(Map::new());
-            }
-            &mut node[key]
-        });
+        keys[..keys.len().saturating_sub(1)]
+            .iter()
+            .fold(&mut tree, |node, key| {
+                if node[key].is_null() {
+                    node[key] = Value::Object(Map::new());
+                }
+                &mut node[key]
+            });
     }
     tree
 }
@@ -108,9 +130,8 @@ impl Operation {
     fn apply(&self, object: &mut Value, copied: &mut usize) -> Option<()> {
         let path = self.path.as_deref()?;
         match (self.op.as_str(), path) {
-            ("replace", "") => {
-                (self.value.is_object() || self.value.is_array()).then(|| object.clone_from(&self.value))
-            }
+            ("replace", "") => (self.value.is_object() || self.value.is_array())
+                .then(|| object.clone_from(&self.value)),
             ("test", "") => (*object == self.value).then_some(()),
             ("test", _) => (*Place::find(object, path)?.get()? == self.value).then_some(()),
             ("add", _) => Place::find(object, path)?.add(self.value.clone()),
@@ -132,7 +153,9 @@ impl Operation {
 
 /// The keys of a JSON pointer. Whatever comes before its first slash is ignored.
 fn keys(path: &str) -> impl Iterator<Item = String> {
-    path.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+    path.split('/')
+        .skip(1)
+        .map(|key| key.replace("~1", "/").replace("~0", "~"))
 }
 
 /// A key or index in a map or list that exists.
@@ -145,7 +168,11 @@ struct Place<'a> {
 impl<'a> Place<'a> {
     fn find(object: &'a mut Value, path: &str) -> Option<Place<'a>> {
         let mut keys = keys(path);
-        let mut place = Place { holder: object, key: keys.next()?, depth: 1 };
+        let mut place = Place {
+            holder: object,
+            key: keys.next()?,
+            depth: 1,
+        };
         for key in keys {
             let holder = match place.index(0) {
                 Some(index) => place.holder.get_mut(index),
@@ -163,14 +190,26 @@ impl<'a> Place<'a> {
     /// The position in a list that is about to grow by `growth`.
     fn index(&self, growth: usize) -> Option<usize> {
         let length = self.holder.as_array()?.len() + growth;
-        let index: isize = if self.key == "-" && growth > 0 { -1 } else { self.key.parse().ok()? };
-        let index = if index < 0 { length.checked_add_signed(index)? } else { index.unsigned_abs() };
+        let index: isize = if self.key == "-" && growth > 0 {
+            -1
+        } else {
+            self.key.parse().ok()?
+        };
+        let index = if index < 0 {
+            length.checked_add_signed(index)?
+        } else {
+            index.unsigned_abs()
+        };
         (index < length).then_some(index)
     }
 
     /// The value in this place. An absent key reads as null.
     fn get(&self) -> Option<&Value> {
-        if self.holder.is_object() { Some(&self.holder[&self.key]) } else { self.holder.get(self.index(0)?) }
+        if self.holder.is_object() {
+            Some(&self.holder[&self.key])
+        } else {
+            self.holder.get(self.index(0)?)
+        }
     }
 
     fn add(self, value: Value) -> Option<()> {

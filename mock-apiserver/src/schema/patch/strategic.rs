@@ -1,4 +1,5 @@
-//! Strategic merge patch, with `$patch`, `$retainKeys`, `$setElementOrder` and `$deleteFromPrimitiveList`.
+//! Strategic merge patch, with `$patch`, `$retainKeys`, `$setElementOrder` and
+//! `$deleteFromPrimitiveList`.
 //!
 //! Follows `k8s.io/apimachinery/pkg/util/strategicpatch/patch.go`.
 
@@ -20,7 +21,9 @@ type Fields = Map<String, Value>;
 
 /// Merges `patch` into a map.
 pub(super) fn merge(original: &mut Value, mut patch: Fields, of: &Type) -> Result<()> {
-    let Value::Object(original) = original else { return Ok(()) };
+    let Value::Object(original) = original else {
+        return Ok(());
+    };
     if let Some(directive) = patch.get(DIRECTIVE) {
         match directive.as_str() {
             Some("replace") => drop(patch.remove(DIRECTIVE)),
@@ -31,18 +34,28 @@ pub(super) fn merge(original: &mut Value, mut patch: Fields, of: &Type) -> Resul
         return Ok(());
     }
     retain_keys(original, &mut patch)?;
-    let ordered: Vec<String> = patch.keys().filter(|key| key.starts_with(SET_ORDER)).cloned().collect();
+    let ordered: Vec<String> = patch
+        .keys()
+        .filter(|key| key.starts_with(SET_ORDER))
+        .cloned()
+        .collect();
     for key in ordered {
         set_order(original, &mut patch, &key, of)?;
     }
     let mut entries: Vec<_> = patch.into_iter().collect();
     entries.sort_by(|(a, _), (b, _)| a.cmp(b));
-    entries.into_iter().try_for_each(|(key, value)| merge_entry(original, &key, value, of))
+    entries
+        .into_iter()
+        .try_for_each(|(key, value)| merge_entry(original, &key, value, of))
 }
 
 fn merge_entry(original: &mut Fields, key: &str, mut value: Value, of: &Type) -> Result<()> {
     let deletes = key.starts_with(DELETE_FROM);
-    let key = if deletes { target(key, DELETE_FROM, "primitive list")? } else { key };
+    let key = if deletes {
+        target(key, DELETE_FROM, "primitive list")?
+    } else {
+        key
+    };
     match (original.get_mut(key), value) {
         (_, Value::Null) => drop(original.remove(key)),
         (Some(held @ Value::Object(_)), Value::Object(patch)) => match Strategy::of(of, key)? {
@@ -79,10 +92,14 @@ fn unknown_directive(directive: &Value, map: &Fields) -> Status {
         Value::Null => "%!s(<nil>)".into(),
         other => format!("%!s({}={})", go::type_name(other), go::plain(other)),
     };
-    Status::untyped(format!("unknown patch type: {shown} in map: {}", go::plain_map(map)))
+    Status::untyped(format!(
+        "unknown patch type: {shown} in map: {}",
+        go::plain_map(map)
+    ))
 }
 
-/// Removes whatever holds a directive from a value that has nothing to merge into. Returns whether `value` stays.
+/// Removes whatever holds a directive from a value that has nothing to merge into. Returns whether
+/// `value` stays.
 fn strip_directives(value: &mut Value) -> bool {
     match value {
         Value::Object(map) if map.contains_key(DIRECTIVE) => return false,
@@ -94,12 +111,23 @@ fn strip_directives(value: &mut Value) -> bool {
 }
 
 fn retain_keys(original: &mut Fields, patch: &mut Fields) -> Result<()> {
-    let Some(listed) = patch.remove(RETAIN_KEYS) else { return Ok(()) };
+    let Some(listed) = patch.remove(RETAIN_KEYS) else {
+        return Ok(());
+    };
     let malformed = || Status::bad_request("invalid patch format of retainKeys");
-    let kept: BTreeSet<&str> = listed.as_array().ok_or_else(malformed)?.iter().filter_map(Value::as_str).collect();
-    let is_exempt =
-        |key: &str, value: &Value| value.is_null() || key.starts_with(DELETE_FROM) || key.starts_with(SET_ORDER);
-    if patch.iter().any(|(key, value)| !is_exempt(key, value) && !kept.contains(key.as_str())) {
+    let kept: BTreeSet<&str> = listed
+        .as_array()
+        .ok_or_else(malformed)?
+        .iter()
+        .filter_map(Value::as_str)
+        .collect();
+    let is_exempt = |key: &str, value: &Value| {
+        value.is_null() || key.starts_with(DELETE_FROM) || key.starts_with(SET_ORDER)
+    };
+    if patch
+        .iter()
+        .any(|(key, value)| !is_exempt(key, value) && !kept.contains(key.as_str()))
+    {
         return Err(malformed());
     }
     original.retain(|key, _| kept.contains(key.as_str()));
@@ -107,7 +135,11 @@ fn retain_keys(original: &mut Fields, patch: &mut Fields) -> Result<()> {
 }
 
 fn wrong_type(wanted: &str, found: &Value) -> Status {
-    let found = if found.is_null() { "%!s(<nil>)" } else { go::type_name(found) };
+    let found = if found.is_null() {
+        "%!s(<nil>)"
+    } else {
+        go::type_name(found)
+    };
     Status::untyped(format!("expected a {wanted}, but received a {found}"))
 }
 
@@ -143,13 +175,22 @@ fn set_order(original: &mut Fields, patch: &mut Fields, directive: &str, of: &Ty
 /// Whether the lists hold maps rather than scalars. They may hold nothing else, and no mixture.
 fn holds_maps(original: &[Value], patch: &[Value]) -> Result<bool> {
     let mut items = original.iter().chain(patch);
-    let first = items.next().ok_or_else(|| Status::untyped("no elements in any of the given lists"))?;
+    let first = items
+        .next()
+        .ok_or_else(|| Status::untyped("no elements in any of the given lists"))?;
     if first.is_array() {
-        return Err(Status::new(422, "Invalid", "lists of lists are not supported"));
+        return Err(Status::new(
+            422,
+            "Invalid",
+            "lists of lists are not supported",
+        ));
     }
     if items.any(|item| go::type_name(item) != go::type_name(first)) {
         let both = Value::from(vec![original.to_vec(), patch.to_vec()]);
-        return Err(Status::untyped(format!("list element types are not identical: {}", go::plain(&both))));
+        return Err(Status::untyped(format!(
+            "list element types are not identical: {}",
+            go::plain(&both)
+        )));
     }
     Ok(first.is_object())
 }
@@ -169,14 +210,26 @@ impl<'a> Strategy<'a> {
         let Some(of) = object.and_then(|object| object.child(name)) else {
             return Err(Status::untyped(format!(
                 "unable to find api field in struct {} for the json field {}",
-                object.map_or("RawExtension", |object| object.go_name.rsplit('.').next().unwrap_or_default()),
+                object.map_or("RawExtension", |object| object
+                    .go_name
+                    .rsplit('.')
+                    .next()
+                    .unwrap_or_default()),
                 quote(name)
             )));
         };
-        let has = object.and_then(|object| object.field(name)).map(|field| field.attributes).unwrap_or_default();
+        let has = object
+            .and_then(|object| object.field(name))
+            .map(|field| field.attributes)
+            .unwrap_or_default();
         let uses = |strategy: &str| has.list("strategy").any(|listed| listed == strategy);
         let of = of.list().map_or(of, |list| &list.item);
-        Ok(Strategy { of, merges: uses("merge"), replaces: uses("replace"), key: has.text("mergekey") })
+        Ok(Strategy {
+            of,
+            merges: uses("merge"),
+            replaces: uses("replace"),
+            key: has.text("mergekey"),
+        })
     }
 
     /// A value that is equal for the items that merge with each other.
@@ -203,44 +256,81 @@ impl<'a> Strategy<'a> {
         Ok(positions)
     }
 
-    fn merge_list(&self, original: &[Value], patch: Vec<Value>, deletes: bool) -> Result<Vec<Value>> {
+    fn merge_list(
+        &self,
+        original: &[Value],
+        patch: Vec<Value>,
+        deletes: bool,
+    ) -> Result<Vec<Value>> {
         if !(self.merges || deletes) || (original.is_empty() && patch.is_empty()) {
             return Ok(patch);
         }
         if holds_maps(original, &patch)? {
             return self.merge_maps(original.to_vec(), patch);
         }
-        let mut seen: BTreeSet<String> = patch.iter().filter(|_| deletes).map(Value::to_string).collect();
+        let mut seen: BTreeSet<String> = patch
+            .iter()
+            .filter(|_| deletes)
+            .map(Value::to_string)
+            .collect();
         if deletes {
-            return Ok(original.iter().filter(|item| !seen.contains(&item.to_string())).cloned().collect());
+            return Ok(original
+                .iter()
+                .filter(|item| !seen.contains(&item.to_string()))
+                .cloned()
+                .collect());
         }
-        let merged = original.iter().chain(&patch).filter(|item| seen.insert(item.to_string())).cloned().collect();
+        let merged = original
+            .iter()
+            .chain(&patch)
+            .filter(|item| seen.insert(item.to_string()))
+            .cloned()
+            .collect();
         self.arrange(merged, &patch, original)
     }
 
     fn merge_maps(&self, mut original: Vec<Value>, patch: Vec<Value>) -> Result<Vec<Value>> {
         if self.key.is_empty() {
-            return Err(Status::untyped("cannot merge lists without merge key for struct"));
+            return Err(Status::untyped(
+                "cannot merge lists without merge key for struct",
+            ));
         }
-        let (directives, patch): (Vec<_>, Vec<_>) = patch.into_iter().partition(|item| item.get(DIRECTIVE).is_some());
+        let (directives, patch): (Vec<_>, Vec<_>) = patch
+            .into_iter()
+            .partition(|item| item.get(DIRECTIVE).is_some());
         let mut replaces = false;
         let mut deleted = BTreeSet::new();
         for item in &directives {
             match item[DIRECTIVE].as_str() {
                 Some("delete") => drop(deleted.insert(self.identity(item)?)),
                 Some("replace") => replaces = true,
-                Some("merge") => return Err(Status::untyped("merging lists cannot yet be specified in the patch")),
-                _ => return Err(unknown_directive(&item[DIRECTIVE], item.as_object().unwrap_or(&Map::new()))),
+                Some("merge") => {
+                    return Err(Status::untyped(
+                        "merging lists cannot yet be specified in the patch",
+                    ));
+                }
+                _ => {
+                    return Err(unknown_directive(
+                        &item[DIRECTIVE],
+                        item.as_object().unwrap_or(&Map::new()),
+                    ));
+                }
             }
         }
         if replaces {
             return self.arrange(patch.clone(), &[], &patch);
         }
-        original.retain(|item| !self.identity(item).is_ok_and(|identity| deleted.contains(&identity)));
+        original.retain(|item| {
+            !self
+                .identity(item)
+                .is_ok_and(|identity| deleted.contains(&identity))
+        });
         let mut positions = self.positions(&original)?;
         let mut merged = original.clone();
         for item in &patch {
-            let position = *positions.entry(self.identity(item)?).or_insert(merged.len());
+            let position = *positions
+                .entry(self.identity(item)?)
+                .or_insert(merged.len());
             match merged.get_mut(position) {
                 Some(held) => merge(held, item.as_object().cloned().unwrap_or_default(), self.of)?,
                 None => merged.push(item.clone()),
@@ -249,8 +339,14 @@ impl<'a> Strategy<'a> {
         self.arrange(merged, &patch, &original)
     }
 
-    /// Puts the items that `order` names in its order, and fits the others between them as `original` had them.
-    fn arrange(&self, items: Vec<Value>, order: &[Value], original: &[Value]) -> Result<Vec<Value>> {
+    /// Puts the items that `order` names in its order, and fits the others between them as
+    /// `original` had them.
+    fn arrange(
+        &self,
+        items: Vec<Value>,
+        order: &[Value],
+        original: &[Value],
+    ) -> Result<Vec<Value>> {
         let order = self.positions(order)?;
         let original = self.positions(original)?;
         let mut named = Vec::new();
@@ -268,7 +364,9 @@ impl<'a> Strategy<'a> {
         let mut others = others.into_iter().peekable();
         let mut arranged = Vec::new();
         for (_, before, item) in named {
-            while let Some((_, other)) = others.next_if(|(other, _)| other.is_some() && *other < before) {
+            while let Some((_, other)) =
+                others.next_if(|(other, _)| other.is_some() && *other < before)
+            {
                 arranged.push(other);
             }
             arranged.push(item);
@@ -279,7 +377,10 @@ impl<'a> Strategy<'a> {
 
     /// Checks that the patch's items appear in `order`, and in that order.
     fn check_order(&self, patch: &[Value], order: &[Value]) -> Result<()> {
-        let mut wanted = patch.iter().filter(|item| item.get(DIRECTIVE).is_none()).peekable();
+        let mut wanted = patch
+            .iter()
+            .filter(|item| item.get(DIRECTIVE).is_none())
+            .peekable();
         for listed in order {
             let Some(item) = wanted.peek() else { break };
             if self.identity(item)? == self.identity(listed)? {
@@ -291,6 +392,8 @@ impl<'a> Strategy<'a> {
         }
         let patch = go::plain(&patch.into());
         let order = go::plain(&order.into());
-        Err(Status::untyped(format!("The order in patch list:\n{patch}\n doesn't match {SET_ORDER} list:\n{order}\n")))
+        Err(Status::untyped(format!(
+            "The order in patch list:\n{patch}\n doesn't match {SET_ORDER} list:\n{order}\n"
+        )))
     }
 }

@@ -1,7 +1,8 @@
 //! Leader election on a Lease.
 //!
-//! A candidate takes the Lease once it has seen it unchanged for its whole duration, by its own clock, so clocks need
-//! not agree. A leader stops after two thirds of that time without a renewal, before anyone else can begin.
+//! A candidate takes the Lease once it has seen it unchanged for its whole duration, by its own
+//! clock, so clocks need not agree. A leader stops after two thirds of that time without a renewal,
+//! before anyone else can begin.
 
 use std::time::Duration;
 
@@ -27,7 +28,10 @@ pub struct Election {
 
 impl Election {
     pub fn new(client: kube::Client, flags: &Flags) -> Self {
-        let namespace = flags.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
+        let namespace = flags
+            .lease_namespace
+            .clone()
+            .unwrap_or_else(|| client.default_namespace().into());
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "operator".into());
         Self {
             leases: Api::namespaced(client, &namespace),
@@ -68,9 +72,20 @@ impl Election {
     /// Frees the Lease if it is ours.
     pub async fn resign(&mut self) {
         let release = async {
-            let Some(mut lease) = self.leases.get_opt(&self.name).await? else { return Ok(()) };
-            if lease.spec.get_or_insert_default().holder_identity.take().as_ref() == Some(&self.identity) {
-                self.leases.replace(&self.name, &PostParams::default(), &lease).await?;
+            let Some(mut lease) = self.leases.get_opt(&self.name).await? else {
+                return Ok(());
+            };
+            if lease
+                .spec
+                .get_or_insert_default()
+                .holder_identity
+                .take()
+                .as_ref()
+                == Some(&self.identity)
+            {
+                self.leases
+                    .replace(&self.name, &PostParams::default(), &lease)
+                    .await?;
             }
             Ok::<_, kube::Error>(())
         };
@@ -85,25 +100,48 @@ impl Election {
 
     /// Whether the Lease is ours now, or `None` if that could not be learnt.
     async fn claim(&mut self) -> Option<bool> {
-        self.try_claim().await.inspect_err(|error| tracing::warn!(%error, "cannot claim the lease")).ok()
+        self.try_claim()
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "cannot claim the lease"))
+            .ok()
     }
 
     async fn try_claim(&mut self) -> Result<bool> {
         let began = Instant::now();
         let stored = self.leases.get_opt(&self.name).await?;
-        let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
-        let mut lease = stored.clone().unwrap_or(Lease { metadata, spec: None });
+        let metadata = ObjectMeta {
+            name: Some(self.name.clone()),
+            ..ObjectMeta::default()
+        };
+        let mut lease = stored.clone().unwrap_or(Lease {
+            metadata,
+            spec: None,
+        });
 
         let version = lease.metadata.resource_version.clone();
-        let since = self.seen.take().filter(|(seen, _)| *seen == version).map_or_else(Instant::now, |(_, since)| since);
+        let since = self
+            .seen
+            .take()
+            .filter(|(seen, _)| *seen == version)
+            .map_or_else(Instant::now, |(_, since)| since);
         self.seen = Some((version, since));
         let spec = lease.spec.unwrap_or_default();
-        lease.spec = claimed(spec, since.elapsed(), &self.identity, self.seconds, Timestamp::now());
+        lease.spec = claimed(
+            spec,
+            since.elapsed(),
+            &self.identity,
+            self.seconds,
+            Timestamp::now(),
+        );
         if lease.spec.is_none() {
             return Ok(false);
         }
         match stored {
-            Some(_) => self.leases.replace(&self.name, &PostParams::default(), &lease).await?,
+            Some(_) => {
+                self.leases
+                    .replace(&self.name, &PostParams::default(), &lease)
+                    .await?
+            }
             None => self.leases.create(&PostParams::default(), &lease).await?,
         };
         self.renewed = began;
@@ -121,15 +159,25 @@ fn claimed(
 ) -> Option<LeaseSpec> {
     let holder = spec.holder_identity.as_deref().unwrap_or_default();
     if holder != identity {
-        let term = spec.lease_duration_seconds.and_then(|term| u64::try_from(term).ok()).unwrap_or(seconds.into());
+        let term = spec
+            .lease_duration_seconds
+            .and_then(|term| u64::try_from(term).ok())
+            .unwrap_or(seconds.into());
         if !holder.is_empty() && unchanged < Duration::from_secs(term) {
             return None;
         }
-        spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+        spec.lease_transitions = Some(
+            spec.lease_transitions
+                .map_or(0, |count| count.saturating_add(1)),
+        );
         spec.acquire_time = Some(MicroTime(now));
         spec.holder_identity = Some(identity.into());
     }
-    Some(LeaseSpec { renew_time: Some(MicroTime(now)), lease_duration_seconds: Some(seconds.into()), ..spec })
+    Some(LeaseSpec {
+        renew_time: Some(MicroTime(now)),
+        lease_duration_seconds: Some(seconds.into()),
+        ..spec
+    })
 }
 
 #[cfg(test)]
@@ -139,12 +187,21 @@ mod tests {
     #[test]
     fn a_lease_passes_on_only_after_its_holders_own_term() {
         let claim = |spec: &LeaseSpec, unchanged, who, term| {
-            claimed(spec.clone(), Duration::from_secs(unchanged), who, term, Timestamp::UNIX_EPOCH)
+            claimed(
+                spec.clone(),
+                Duration::from_secs(unchanged),
+                who,
+                term,
+                Timestamp::UNIX_EPOCH,
+            )
         };
         let held = claim(&LeaseSpec::default(), 0, "a", 15).unwrap();
         assert_eq!(claim(&held, 0, "a", 15), Some(held.clone()));
         assert_eq!(claim(&held, 14, "b", 1), None);
         let taken = claim(&held, 15, "b", 1).unwrap();
-        assert_eq!((taken.holder_identity.as_deref(), taken.lease_transitions), (Some("b"), Some(1)));
+        assert_eq!(
+            (taken.holder_identity.as_deref(), taken.lease_transitions),
+            (Some("b"), Some(1))
+        );
     }
 }

@@ -14,8 +14,8 @@ use understudy_operator::Settings;
 pub struct Flags {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// The controllers to run, of restore, etcd-cluster, upgrade-backup, member-replacement, deletion and
-    /// cluster-lifecycle [default: each one whose CRDs exist]
+    /// The controllers to run, of restore, etcd-cluster, upgrade-backup, member-replacement,
+    /// deletion and cluster-lifecycle [default: each one whose CRDs exist]
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     controllers: Vec<String>,
     /// The namespaces to serve [default: all]
@@ -48,7 +48,8 @@ pub struct Flags {
     /// The image that takes the backup before an upgrade [default: that of the cluster's etcd]
     #[arg(long, env = "IMAGE", value_name = "IMAGE")]
     etcd_image: Option<String>,
-    /// The image that checks the disk before that backup [default: that of the cluster's etcd operator]
+    /// The image that checks the disk before that backup [default: that of the cluster's etcd
+    /// operator]
     #[arg(long, env = "OPERATOR_IMAGE", value_name = "IMAGE")]
     operator_image: Option<String>,
     /// How log lines are written
@@ -60,7 +61,8 @@ pub struct Flags {
 pub enum Command {
     /// Prints the CustomResourceDefinitions to install
     Crds {
-        /// Print stand-ins for OpenShift's own instead, to try the upgrade backup on a cluster that is not OpenShift
+        /// Print stand-ins for OpenShift's own instead, to try the upgrade backup on a cluster that
+        /// is not OpenShift
         #[arg(long)]
         openshift: bool,
     },
@@ -90,25 +92,43 @@ impl Flags {
         if let Some(path) = &self.settings {
             let text = std::fs::read_to_string(path).with_context(|| path.display().to_string())?;
             // Read as `Settings` first, for an error that has the line.
-            serde_saphyr::from_str::<Option<Settings>>(&text).with_context(|| path.display().to_string())?;
+            serde_saphyr::from_str::<Option<Settings>>(&text)
+                .with_context(|| path.display().to_string())?;
             settings = serde_saphyr::from_str::<Option<_>>(&text)?.unwrap_or_default();
         }
-        for (key, image) in [("etcdImage", &self.etcd_image), ("operatorImage", &self.operator_image)] {
+        for (key, image) in [
+            ("etcdImage", &self.etcd_image),
+            ("operatorImage", &self.operator_image),
+        ] {
             settings.extend(image.as_ref().map(|image| (key.into(), json!(image))));
         }
         for pair in &self.set {
-            let (key, value) = pair.split_once('=').with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;
-            settings.insert(key.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into()));
+            let (key, value) = pair
+                .split_once('=')
+                .with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;
+            settings.insert(
+                key.into(),
+                serde_json::from_str(value).unwrap_or_else(|_| value.into()),
+            );
         }
-        for (key, names) in [("controllers", &self.controllers), ("namespaces", &self.namespaces)] {
+        for (key, names) in [
+            ("controllers", &self.controllers),
+            ("namespaces", &self.namespaces),
+        ] {
             if !names.is_empty() {
                 settings.insert(key.into(), json!(names));
             }
         }
         let names_controllers = settings.contains_key("controllers");
         let settings: Settings = serde_path_to_error::deserialize(Value::Object(settings))?;
-        ensure!(!settings.controllers.is_empty(), "controllers: none is chosen");
-        Ok(Choice { settings, names_controllers })
+        ensure!(
+            !settings.controllers.is_empty(),
+            "controllers: none is chosen"
+        );
+        Ok(Choice {
+            settings,
+            names_controllers,
+        })
     }
 }
 
@@ -119,20 +139,36 @@ mod tests {
     use super::*;
 
     fn settings(line: &str) -> Result<Settings> {
-        Flags::parse_from(line.split(' ')).choice().map(|choice| choice.settings)
+        Flags::parse_from(line.split(' '))
+            .choice()
+            .map(|choice| choice.settings)
     }
 
     #[test]
     fn flags_choose_controllers_and_namespaces() {
-        let settings = settings("op --controllers deletion,restore --namespaces a --set concurrentSyncs=3").unwrap();
-        assert_eq!(settings.controllers, [ControllerName::Restore, ControllerName::Deletion].into());
+        let settings =
+            settings("op --controllers deletion,restore --namespaces a --set concurrentSyncs=3")
+                .unwrap();
+        assert_eq!(
+            settings.controllers,
+            [ControllerName::Restore, ControllerName::Deletion].into()
+        );
         assert_eq!(settings.namespaces, ["a".to_owned()].into());
     }
 
     #[test]
     fn controllers_count_as_named_only_if_a_flag_or_a_setting_names_them() {
-        let named = |line: &str| Flags::parse_from(line.split(' ')).choice().unwrap().names_controllers;
-        let lines = ["op", "op --controllers deletion", r#"op --set controllers=["deletion"]"#];
+        let named = |line: &str| {
+            Flags::parse_from(line.split(' '))
+                .choice()
+                .unwrap()
+                .names_controllers
+        };
+        let lines = [
+            "op",
+            "op --controllers deletion",
+            r#"op --set controllers=["deletion"]"#,
+        ];
         assert_eq!(lines.map(named), [false, true, true]);
     }
 
@@ -140,7 +176,10 @@ mod tests {
     fn a_bad_setting_is_named() {
         for (line, text) in [
             ("op --controllers restor", "unknown variant `restor`"),
-            ("op --set syncPeriod=soon", "syncPeriod: \"soon\" is not a period"),
+            (
+                "op --set syncPeriod=soon",
+                "syncPeriod: \"soon\" is not a period",
+            ),
             ("op --set sync=1s", "unknown field `sync`"),
             ("op --set controllers=[]", "none is chosen"),
             ("op --settings no-such-file.yaml", "no-such-file.yaml"),

@@ -22,10 +22,16 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 /// Binds `address`, and serves it in the background.
 pub async fn start<S, B>(address: SocketAddr, what: &'static str, service: S) -> Result<()>
 where
-    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
+    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send>
+        + Clone
+        + Send
+        + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
 {
-    listen(address, what, move |socket| serve_connection(socket, service.clone())).await
+    listen(address, what, move |socket| {
+        serve_connection(socket, service.clone())
+    })
+    .await
 }
 
 /// Binds `address`, and serves backups there over TLS in the background.
@@ -48,7 +54,9 @@ async fn listen(
     what: &'static str,
     connection: impl Fn(TcpStream) -> BoxFuture<'static, ()> + Send + 'static,
 ) -> Result<()> {
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot serve {what} on {address}"))?;
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot serve {what} on {address}"))?;
     tracing::info!(what, address = %listener.local_addr()?, "listening");
     tokio::spawn(async move {
         loop {
@@ -69,16 +77,23 @@ fn serve_connection<S, B>(
     service: S,
 ) -> BoxFuture<'static, ()>
 where
-    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
+    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>, Future: Send>
+        + Clone
+        + Send
+        + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
 {
     let service = hyper::service::service_fn(move |request| service.clone().oneshot(request));
-    let connection = http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service);
-    connection.map(|outcome| outcome.unwrap_or_else(|error| tracing::warn!(?error, "a connection broke"))).boxed()
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .serve_connection(TokioIo::new(stream), service);
+    connection
+        .map(|outcome| outcome.unwrap_or_else(|error| tracing::warn!(?error, "a connection broke")))
+        .boxed()
 }
 
-/// What the health and metrics pages answer from. A replica is ready once it has reached the cluster, leader or not:
-/// each one can serve backups.
+/// What the health and metrics pages answer from. A replica is ready once it has reached the
+/// cluster, leader or not: each one can serve backups.
 pub struct Health {
     operator: Operator,
     client: kube::Client,
@@ -88,14 +103,21 @@ pub struct Health {
 
 impl Health {
     pub fn new(operator: Operator, client: kube::Client) -> Self {
-        Self { operator, client, ready: false.into(), leading: false.into() }
+        Self {
+            operator,
+            client,
+            ready: false.into(),
+            leading: false.into(),
+        }
     }
 
     pub fn set_leading(&self) {
         self.leading.store(true, Ordering::Relaxed);
     }
 
-    pub fn service(self: Arc<Self>) -> BoxCloneSyncService<Request<Incoming>, Response<String>, Infallible> {
+    pub fn service(
+        self: Arc<Self>,
+    ) -> BoxCloneSyncService<Request<Incoming>, Response<String>, Infallible> {
         BoxCloneSyncService::new(service_fn(move |request: Request<Incoming>| {
             let health = self.clone();
             let uri = request.uri().clone();
@@ -106,7 +128,10 @@ impl Health {
     async fn page(&self, path: &str) -> Response<String> {
         let (status, text) = match path {
             "/metrics" => return self.metrics(),
-            "/readyz" if !self.is_ready().await => (StatusCode::SERVICE_UNAVAILABLE, "the cluster has not answered\n"),
+            "/readyz" if !self.is_ready().await => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the cluster has not answered\n",
+            ),
             "/healthz" | "/readyz" => (StatusCode::OK, "ok\n"),
             _ => (StatusCode::NOT_FOUND, "try /healthz, /readyz or /metrics\n"),
         };
@@ -117,8 +142,10 @@ impl Health {
 
     async fn is_ready(&self) -> bool {
         if !self.ready.load(Ordering::Relaxed) {
-            let answer = tokio::time::timeout(Duration::from_secs(2), self.client.apiserver_version()).await;
-            self.ready.fetch_or(matches!(answer, Ok(Ok(_))), Ordering::Relaxed);
+            let answer =
+                tokio::time::timeout(Duration::from_secs(2), self.client.apiserver_version()).await;
+            self.ready
+                .fetch_or(matches!(answer, Ok(Ok(_))), Ordering::Relaxed);
         }
         self.ready.load(Ordering::Relaxed)
     }
@@ -130,7 +157,9 @@ impl Health {
              # TYPE understudy_leader gauge\nunderstudy_leader {leading}\n{}",
             self.operator.metrics()
         ));
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(OPEN_METRICS));
+        response
+            .headers_mut()
+            .insert(CONTENT_TYPE, HeaderValue::from_static(OPEN_METRICS));
         response
     }
 }

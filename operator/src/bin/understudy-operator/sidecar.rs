@@ -23,7 +23,9 @@ pub struct Flags {
 pub async fn run(flags: &Flags) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let client = kube::Client::try_default().await.context("cannot find a cluster")?;
+    let client = kube::Client::try_default()
+        .await
+        .context("cannot find a cluster")?;
     let sidecar = Sidecar::new(client, flags.options.clone());
     serve::start(flags.probe_address, "probes", sidecar.probes()).await?;
     let stop = async {
@@ -44,12 +46,22 @@ pub fn install(folder: &Path) -> Result<()> {
     copied.with_context(|| format!("cannot write {}", copy.display()))
 }
 
-/// The image of the operator's own pod, if `POD_NAME` names one, so that an install names its image only once.
+/// The image of the operator's own pod, if `POD_NAME` names one, so that an install names its image
+/// only once.
 pub async fn own_image(client: &kube::Client) -> Result<Option<String>> {
-    let Ok(name) = std::env::var("POD_NAME") else { return Ok(None) };
-    let pod = kube::Api::<Pod>::default_namespaced(client.clone()).get(&name).await;
-    let pod = pod.with_context(|| format!("cannot read the pod {name} for its image; set sidecarImage"))?;
+    let Ok(name) = std::env::var("POD_NAME") else {
+        return Ok(None);
+    };
+    let pod = kube::Api::<Pod>::default_namespaced(client.clone())
+        .get(&name)
+        .await;
+    let pod =
+        pod.with_context(|| format!("cannot read the pod {name} for its image; set sidecarImage"))?;
     let mut containers = pod.spec.into_iter().flat_map(|spec| spec.containers);
-    let image = containers.find(|container| container.name == "operator").and_then(|container| container.image);
-    image.map(Some).with_context(|| format!("the pod {name} has no container named operator; set sidecarImage"))
+    let image = containers
+        .find(|container| container.name == "operator")
+        .and_then(|container| container.image);
+    image.map(Some).with_context(|| {
+        format!("the pod {name} has no container named operator; set sidecarImage")
+    })
 }

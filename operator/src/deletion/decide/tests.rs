@@ -36,7 +36,14 @@ fn wait(seconds: u64) -> Plan {
 #[case("Error", 15, Plan::Provision)]
 #[case("Processing", 0, Plan::Provision)]
 fn a_run_is_due_by_the_stored_time(#[case] state: &str, #[case] now: i64, #[case] expected: Plan) {
-    assert_eq!(plan(&object(json!({"status": last("Create", state)})), &Settings::default(), at(now)), expected);
+    assert_eq!(
+        plan(
+            &object(json!({"status": last("Create", state)})),
+            &Settings::default(),
+            at(now)
+        ),
+        expected
+    );
 }
 
 #[rstest]
@@ -45,7 +52,14 @@ fn a_run_is_due_by_the_stored_time(#[case] state: &str, #[case] now: i64, #[case
 fn a_generation_that_was_never_seen_gets_a_run(#[case] seen: i64, #[case] expected: Plan) {
     let mut status = last("Create", "Succeeded");
     status["observedGeneration"] = seen.into();
-    assert_eq!(plan(&object(json!({"status": status})), &Settings::default(), at(0)), expected);
+    assert_eq!(
+        plan(
+            &object(json!({"status": status})),
+            &Settings::default(),
+            at(0)
+        ),
+        expected
+    );
 }
 
 #[rstest]
@@ -53,7 +67,10 @@ fn a_generation_that_was_never_seen_gets_a_run(#[case] seen: i64, #[case] expect
 #[case(json!({"metadata": {"annotations": {BOUND_TO: "copied/from-another"}}}))]
 #[case(json!({"metadata": {"annotations": null}}))]
 fn an_object_is_bound_to_the_spec_of_its_first_run(#[case] changes: Value) {
-    assert_eq!(plan(&object(changes), &Settings::default(), at(0)), Plan::Bind("aws/s".into()));
+    assert_eq!(
+        plan(&object(changes), &Settings::default(), at(0)),
+        Plan::Bind("aws/s".into())
+    );
 }
 
 #[rstest]
@@ -61,9 +78,18 @@ fn an_object_is_bound_to_the_spec_of_its_first_run(#[case] changes: Value) {
 #[case(1, 86_399, Plan::Schedule(at(86_400)))]
 #[case(1, 86_400, Plan::TearDown)]
 #[case(i32::MAX, 0, Plan::Schedule(Timestamp::MAX))]
-fn the_grace_period_counts_from_the_deletion(#[case] days: i32, #[case] now: i64, #[case] expected: Plan) {
-    let settings = Settings { deletion_grace_period_days: days, ..Settings::default() };
-    let deleted = object(json!({"metadata": {"deletionTimestamp": at(0)}, "status": last("Create", "Error")}));
+fn the_grace_period_counts_from_the_deletion(
+    #[case] days: i32,
+    #[case] now: i64,
+    #[case] expected: Plan,
+) {
+    let settings = Settings {
+        deletion_grace_period_days: days,
+        ..Settings::default()
+    };
+    let deleted = object(
+        json!({"metadata": {"deletionTimestamp": at(0)}, "status": last("Create", "Error")}),
+    );
     assert_eq!(plan(&deleted, &settings, at(now)), expected);
 }
 
@@ -72,7 +98,10 @@ fn the_grace_period_counts_from_the_deletion(#[case] days: i32, #[case] now: i64
 #[case(json!({"metadata": {"uid": "other"}}), false)]
 #[case(json!({"metadata": {"deletionTimestamp": at(0)}}), false)]
 #[case(json!({"metadata": {"finalizers": null}}), false)]
-fn a_run_ends_when_its_object_is_no_longer_the_same(#[case] changes: Value, #[case] expected: bool) {
+fn a_run_ends_when_its_object_is_no_longer_the_same(
+    #[case] changes: Value,
+    #[case] expected: bool,
+) {
     assert_eq!(may_continue(&object(json!({})), &object(changes)), expected);
 }
 
@@ -111,9 +140,20 @@ fn a_name_must_suit_both_a_bucket_and_a_namespace(#[case] name: &str, #[case] va
 #[case(json!({"Name": "abc", "kubernetes.io/cluster/xyz": "1"}), true, "other")]
 #[case(json!({}), false, "other")]
 #[case(json!({}), true, "ours if empty")]
-fn a_bucket_is_ours_only_by_proof(#[case] tags: Value, #[case] is_claimed: bool, #[case] expected: &str) {
-    let holdings = Holdings::of(&Key::new("n", "abc"), &Binding::bound(&object(json!({}))).unwrap()).unwrap();
-    let claims = Claims { bucket: Some(is_claimed), ..Claims::NOTHING };
+fn a_bucket_is_ours_only_by_proof(
+    #[case] tags: Value,
+    #[case] is_claimed: bool,
+    #[case] expected: &str,
+) {
+    let holdings = Holdings::of(
+        &Key::new("n", "abc"),
+        &Binding::bound(&object(json!({}))).unwrap(),
+    )
+    .unwrap();
+    let claims = Claims {
+        bucket: Some(is_claimed),
+        ..Claims::NOTHING
+    };
     let owner = match holdings.owner_of_bucket(&serde_json::from_value(tags).unwrap(), claims) {
         Owner::Ours => "ours",
         Owner::OursIfEmpty => "ours if empty",
@@ -132,7 +172,10 @@ fn a_bucket_is_ours_only_by_proof(#[case] tags: Value, #[case] is_claimed: bool,
     json!({"status": {"bucketClaimed": false, "lastOperation": {"type": "Create", "state": "Error", "progress": 50}}}),
     Some(false)
 )]
-fn a_status_without_a_claim_is_read_by_its_last_operation(#[case] changes: Value, #[case] claim: Option<bool>) {
+fn a_status_without_a_claim_is_read_by_its_last_operation(
+    #[case] changes: Value,
+    #[case] claim: Option<bool>,
+) {
     assert_eq!(Claims::of(&object(changes)).bucket, claim);
 }
 
@@ -143,8 +186,17 @@ fn a_status_without_a_claim_is_read_by_its_last_operation(#[case] changes: Value
 #[case("OptInRequired", "", Some("ERR_INFRA_DEPENDENCIES"))]
 #[case("ExpiredToken", "", Some("ERR_INFRA_UNAUTHORIZED"))]
 #[case("BucketNotEmpty", "", None)]
-fn the_first_matching_class_gives_the_code(#[case] code: &str, #[case] message: &str, #[case] class: Option<&str>) {
-    let error =
-        store_failure("delete bucket quota-conflict", &StoreError { code: code.into(), message: message.into() });
+fn the_first_matching_class_gives_the_code(
+    #[case] code: &str,
+    #[case] message: &str,
+    #[case] class: Option<&str>,
+) {
+    let error = store_failure(
+        "delete bucket quota-conflict",
+        &StoreError {
+            code: code.into(),
+            message: message.into(),
+        },
+    );
     assert_eq!(error.codes, class.map(|class| vec![class.to_owned()]));
 }

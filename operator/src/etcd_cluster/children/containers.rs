@@ -3,7 +3,9 @@
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{CERTIFICATE_KEY, CLIENT_PORT, Children, Download, LOGIN_KEY, PEER_PORT, Start, without_nulls};
+use super::{
+    CERTIFICATE_KEY, CLIENT_PORT, Children, Download, LOGIN_KEY, PEER_PORT, Start, without_nulls,
+};
 use crate::etcd_cluster::given;
 
 const VOLUME_DIR: &str = "/var/etcd";
@@ -36,7 +38,8 @@ impl Children<'_> {
             ("member-server-tls", self.spec.server_secret(), SERVER_TLS),
             ("etcd-client-tls", self.spec.operator_secret(), OPERATOR_TLS),
         ];
-        all.into_iter().filter_map(|(volume, secret, path)| Some((volume, secret?, path)))
+        all.into_iter()
+            .filter_map(|(volume, secret, path)| Some((volume, secret?, path)))
     }
 
     fn container(&self, name: &str, image: &str, command: Value) -> Value {
@@ -52,25 +55,48 @@ impl Children<'_> {
     pub(super) fn check_dns(&self, member: &str) -> Value {
         let tries = self.policy.dns_timeout_in_second.unwrap_or(0).to_string();
         let image = given(&self.policy.busybox_image).unwrap_or("busybox:1.28.0-glibc");
-        self.container("check-dns", image, json!(["/bin/sh", "-c", CHECK_DNS, "sh", self.address(member), tries]))
+        self.container(
+            "check-dns",
+            image,
+            json!([
+                "/bin/sh",
+                "-c",
+                CHECK_DNS,
+                "sh",
+                self.address(member),
+                tries
+            ]),
+        )
     }
 
     pub(super) fn fetch_backup(&self, download: &Download) -> Value {
-        let command = json!(["/bin/sh", "-ec", FETCH_BACKUP, "sh", download.url, BACKUP_FILE, download.address]);
+        let command = json!([
+            "/bin/sh",
+            "-ec",
+            FETCH_BACKUP,
+            "sh",
+            download.url,
+            BACKUP_FILE,
+            download.address
+        ]);
         let mut container = self.container("fetch-backup", &download.curl_image, command);
         let variable = |name: &str, key: &str| json!({"name": name, "valueFrom": {"secretKeyRef": {"name": download.secret, "key": key}}});
-        container["env"] =
-            json!([variable("BACKUP_LOGIN", LOGIN_KEY), variable("BACKUP_CERTIFICATE", CERTIFICATE_KEY)]);
+        container["env"] = json!([
+            variable("BACKUP_LOGIN", LOGIN_KEY),
+            variable("BACKUP_CERTIFICATE", CERTIFICATE_KEY)
+        ]);
         container["volumeMounts"] = json!([data_mount()]);
-        if self.policy.security_context.is_none() && self.policy.persistent_volume_claim_spec.is_some() {
+        if self.policy.security_context.is_none()
+            && self.policy.persistent_volume_claim_spec.is_some()
+        {
             // A new volume belongs to root, as whom etcd's image runs and curl's does not.
             container["securityContext"] = json!({"runAsUser": 0});
         }
         container
     }
 
-    /// The container that restores the data folder. No shell is used in it or in the probes: newer etcd images have
-    /// none.
+    /// The container that restores the data folder. No shell is used in it or in the probes: newer
+    /// etcd images have none.
     pub(super) fn restore_datadir(&self, member: &str, token: &str) -> Value {
         let url = self.peer(member).url;
         let command = json!([
@@ -84,21 +110,31 @@ impl Children<'_> {
             format!("--initial-cluster={member}={url}"),
             format!("--initial-cluster-token={token}"),
         ]);
-        let mut container = self.container("restore-datadir", &self.spec.image(self.version), command);
+        let mut container =
+            self.container("restore-datadir", &self.spec.image(self.version), command);
         container["env"] = json!([api_version_3()]);
         container["volumeMounts"] = json!([data_mount()]);
         container
     }
 
     pub(super) fn etcd_container(&self, member: &str, start: &Start) -> Value {
-        let own_env = self.policy.etcd_env.iter().flatten().map(|variable| json!(variable));
-        let secret_mounts = self.secrets().map(|(name, _, path)| json!({"name": name, "mountPath": path}));
-        let mut container =
-            self.container("etcd", &self.spec.image(self.version), json!(self.etcd_command(member, start)));
+        let own_env = self
+            .policy
+            .etcd_env
+            .iter()
+            .flatten()
+            .map(|variable| json!(variable));
+        let secret_mounts = self
+            .secrets()
+            .map(|(name, _, path)| json!({"name": name, "mountPath": path}));
+        let mut container = self.container(
+            "etcd",
+            &self.spec.image(self.version),
+            json!(self.etcd_command(member, start)),
+        );
         container["env"] = [api_version_3()].into_iter().chain(own_env).collect();
         container["volumeMounts"] = [data_mount()].into_iter().chain(secret_mounts).collect();
-        container["ports"] =
-            json!([{"name": "server", "containerPort": PEER_PORT}, {"name": "client", "containerPort": CLIENT_PORT}]);
+        container["ports"] = json!([{"name": "server", "containerPort": PEER_PORT}, {"name": "client", "containerPort": CLIENT_PORT}]);
         container["readinessProbe"] = self.probe(1, 5, 5);
         container["livenessProbe"] = self.probe(10, 10, 60);
         container
@@ -112,8 +148,15 @@ impl Children<'_> {
             Start::Join(peers) => (&peers[..], None),
         };
         // etcd refuses to join under any other URL than the one that was announced.
-        let own_url = &peers.iter().find(|peer| peer.name == member).unwrap_or(&own[0]).url;
-        let peers: Vec<_> = peers.iter().map(|peer| format!("{}={}", peer.name, peer.url)).collect();
+        let own_url = &peers
+            .iter()
+            .find(|peer| peer.name == member)
+            .unwrap_or(&own[0])
+            .url;
+        let peers: Vec<_> = peers
+            .iter()
+            .map(|peer| format!("{}={}", peer.name, peer.url))
+            .collect();
         let mut command = vec![
             "/usr/local/bin/etcd".to_owned(),
             format!("--data-dir={DATA_DIR}"),
@@ -121,9 +164,15 @@ impl Children<'_> {
             format!("--initial-advertise-peer-urls={own_url}"),
             format!("--listen-peer-urls={}", self.peer_url("0.0.0.0")),
             format!("--listen-client-urls={}", self.client_url("0.0.0.0")),
-            format!("--advertise-client-urls={}", self.client_url(&self.address(member))),
+            format!(
+                "--advertise-client-urls={}",
+                self.client_url(&self.address(member))
+            ),
             format!("--initial-cluster={}", peers.join(",")),
-            format!("--initial-cluster-state={}", if token.is_some() { "new" } else { "existing" }),
+            format!(
+                "--initial-cluster-state={}",
+                if token.is_some() { "new" } else { "existing" }
+            ),
         ];
         command.extend(token.map(|token| format!("--initial-cluster-token={token}")));
         if self.spec.peer_secret().is_some() {
@@ -168,15 +217,23 @@ fn data_mount() -> Value {
     json!({"name": "etcd-data", "mountPath": VOLUME_DIR})
 }
 
-/// The variable that selects API version 3. Before 3.4, `etcdctl` speaks the old API unless told otherwise.
+/// The variable that selects API version 3. Before 3.4, `etcdctl` speaks the old API unless told
+/// otherwise.
 fn api_version_3() -> Value {
     json!({"name": "ETCDCTL_API", "value": "3"})
 }
 
 /// The program that restores a snapshot. etcd 3.6 moved `snapshot restore` to another program.
 fn snapshot_tool(version: &str) -> &'static str {
-    let numbers: Vec<u32> = version.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
-    if numbers[..] >= [3, 6][..] { "etcdutl" } else { "etcdctl" }
+    let numbers: Vec<u32> = version
+        .split(['.', '-'])
+        .map_while(|part| part.parse().ok())
+        .collect();
+    if numbers[..] >= [3, 6][..] {
+        "etcdutl"
+    } else {
+        "etcdctl"
+    }
 }
 
 #[cfg(test)]
@@ -186,6 +243,9 @@ mod tests {
     #[test]
     fn the_snapshot_tool_follows_the_version() {
         let tools = ["3.2.13", "3.5.21", "3.6.0-rc.1", "3.10.0", "latest"].map(snapshot_tool);
-        assert_eq!(tools, ["etcdctl", "etcdctl", "etcdutl", "etcdutl", "etcdctl"]);
+        assert_eq!(
+            tools,
+            ["etcdctl", "etcdctl", "etcdutl", "etcdutl", "etcdctl"]
+        );
     }
 }

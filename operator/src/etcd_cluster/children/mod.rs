@@ -64,13 +64,21 @@ pub(crate) struct Children<'a> {
 }
 
 impl<'a> Children<'a> {
-    /// Prepares to build a cluster's children. `running` is the version that new members get if the spec names none.
+    /// Prepares to build a cluster's children. `running` is the version that new members get if the
+    /// spec names none.
     pub(crate) fn new(cluster: &'a Cluster, spec: &'a Spec, running: Option<&'a str>) -> Self {
         let policy = spec.pod.clone().unwrap_or_default();
-        Self { cluster, key: Key::of(cluster), spec, policy, version: spec.version(running) }
+        Self {
+            cluster,
+            key: Key::of(cluster),
+            spec,
+            policy,
+            version: spec.version(running),
+        }
     }
 
-    /// Creates a member's claim, if it has one, and then its pod. Tells whether this call made the pod.
+    /// Creates a member's claim, if it has one, and then its pod. Tells whether this call made the
+    /// pod.
     pub(crate) async fn launch(&self, kube: &Kube, name: &str, start: &Start) -> Result<bool> {
         if let Some(claim) = self.claim(name) {
             self.provide_claim(kube, &claim).await?;
@@ -79,24 +87,40 @@ impl<'a> Children<'a> {
         owner::require(&pod, &self.cluster.uid().unwrap_or_default()).map(|()| created)
     }
 
-    /// Fails until the claim is fit for a pod. One from an earlier spec that never got a volume holds no data, and
-    /// is made again.
+    /// Fails until the claim is fit for a pod. One from an earlier spec that never got a volume
+    /// holds no data, and is made again.
     async fn provide_claim(&self, kube: &Kube, wanted: &Value) -> Result<()> {
         let (claim, _) = kube.create_or_get::<PersistentVolumeClaim>(wanted).await?;
         owner::require(&claim, &self.cluster.uid().unwrap_or_default())?;
         if !owner::is_deleting(&claim) {
-            let has_volume = claim.spec.as_ref().is_some_and(|spec| given(&spec.volume_name).is_some());
+            let has_volume = claim
+                .spec
+                .as_ref()
+                .is_some_and(|spec| given(&spec.volume_name).is_some());
             if has_volume || !is_outdated(self.cluster, &claim) {
                 return Ok(());
             }
-            kube.delete(&claim, Deletion { unchanged: true, ..Deletion::default() }).await?;
+            kube.delete(
+                &claim,
+                Deletion {
+                    unchanged: true,
+                    ..Deletion::default()
+                },
+            )
+            .await?;
         }
-        Err(Error::new(format!("the claim {} is being deleted", Key::of(&claim))))
+        Err(Error::new(format!(
+            "the claim {} is being deleted",
+            Key::of(&claim)
+        )))
     }
 
-    /// Creates one of the two services. One that holds the name already is left alone, whoever owns it.
+    /// Creates one of the two services. One that holds the name already is left alone, whoever owns
+    /// it.
     pub(super) async fn create_service(&self, kube: &Kube, name: &str) -> Result<()> {
-        kube.create_or_get::<Service>(&self.service(name)).await.map(drop)
+        kube.create_or_get::<Service>(&self.service(name))
+            .await
+            .map(drop)
     }
 
     /// How to reach etcd through these members.
@@ -104,18 +128,30 @@ impl<'a> Children<'a> {
         etcd::Cluster {
             namespace: self.key.namespace.clone(),
             name: Some(self.key.name.clone()),
-            endpoints: members.iter().map(|name| self.client_url(&self.address(name))).collect(),
-            credentials: self.spec.operator_secret().map(|name| etcd::Credentials::OperatorSecret(name.into())),
+            endpoints: members
+                .iter()
+                .map(|name| self.client_url(&self.address(name)))
+                .collect(),
+            credentials: self
+                .spec
+                .operator_secret()
+                .map(|name| etcd::Credentials::OperatorSecret(name.into())),
         }
     }
 
     pub(super) fn peer(&self, name: &str) -> Peer {
-        Peer { name: name.into(), url: self.peer_url(&self.address(name)) }
+        Peer {
+            name: name.into(),
+            url: self.peer_url(&self.address(name)),
+        }
     }
 
     fn address(&self, member: &str) -> String {
         let domain = given(&self.policy.cluster_domain).unwrap_or_default();
-        format!("{member}.{}.{}.svc{domain}", self.key.name, self.key.namespace)
+        format!(
+            "{member}.{}.{}.svc{domain}",
+            self.key.name, self.key.namespace
+        )
     }
 
     fn peer_url(&self, host: &str) -> String {
@@ -127,7 +163,11 @@ impl<'a> Children<'a> {
     }
 
     fn labels(&self) -> BTreeMap<String, String> {
-        [("app".into(), "etcd".into()), ("etcd_cluster".into(), self.key.name.clone())].into()
+        [
+            ("app".into(), "etcd".into()),
+            ("etcd_cluster".into(), self.key.name.clone()),
+        ]
+        .into()
     }
 
     fn metadata(&self, name: &str, labels: &BTreeMap<String, String>) -> Value {
@@ -161,7 +201,10 @@ pub(super) fn service_names(cluster: &str) -> [String; 2] {
 }
 
 fn url(secret: Option<&str>, host: &str, port: i32) -> String {
-    format!("{}://{host}:{port}", if secret.is_some() { "https" } else { "http" })
+    format!(
+        "{}://{host}:{port}",
+        if secret.is_some() { "https" } else { "http" }
+    )
 }
 
 fn without_nulls(mut object: Value) -> Value {

@@ -17,7 +17,10 @@ impl Children<'_> {
         let mut init_containers = vec![self.check_dns(name)];
         if let Start::Backup(download) = start {
             metadata["annotations"][template::CURL_IMAGE] = download.curl_image.as_str().into();
-            init_containers.extend([self.fetch_backup(download), self.restore_datadir(name, &download.cluster_token)]);
+            init_containers.extend([
+                self.fetch_backup(download),
+                self.restore_datadir(name, &download.cluster_token),
+            ]);
         }
         let spec = json!({
             "hostname": name,
@@ -50,7 +53,9 @@ impl Children<'_> {
             Some(_) => json!({"name": "etcd-data", "persistentVolumeClaim": {"claimName": member}}),
             None => json!({"name": "etcd-data", "emptyDir": {}}),
         };
-        let secrets = self.secrets().map(|(name, secret, _)| json!({"name": name, "secret": {"secretName": secret}}));
+        let secrets = self
+            .secrets()
+            .map(|(name, secret, _)| json!({"name": name, "secret": {"secretName": secret}}));
         [data].into_iter().chain(secrets).collect()
     }
 }

@@ -33,7 +33,8 @@ pub(super) struct Observed<'a> {
     pub entropy: String,
 }
 
-/// A status and the actions to perform. The status is written first, so that it is never behind the actions.
+/// A status and the actions to perform. The status is written first, so that it is never behind the
+/// actions.
 #[derive(Debug, PartialEq)]
 pub(super) struct Decision {
     pub status: Status,
@@ -74,41 +75,68 @@ pub(super) fn is_abandoned(cluster: &Cluster) -> bool {
 
 /// Whether the status names a member that has no pod among `pods`.
 pub(super) fn lacks_a_reported_pod(cluster: &Cluster, pods: &[Arc<Pod>]) -> bool {
-    let mut reported = cluster.status.members.iter().flat_map(|it| it.ready.iter().chain(&it.unready));
+    let mut reported = cluster
+        .status
+        .members
+        .iter()
+        .flat_map(|it| it.ready.iter().chain(&it.unready));
     reported.any(|name| pods.iter().all(|pod| pod.name_any() != *name))
 }
 
-/// Whether what was found by its labels is too little to act on. A pod that has lost its labels must not be taken for
-/// gone, and a member that leaves takes its claim along, labelled or not.
+/// Whether what was found by its labels is too little to act on. A pod that has lost its labels
+/// must not be taken for gone, and a member that leaves takes its claim along, labelled or not.
 pub(super) fn needs_the_unlabelled(observed: &Observed<'_>) -> bool {
     // The status and the Services are written before the first pod.
     let is_new = observed.cluster.status.phase.is_none() && !observed.missing_services.is_empty();
     (observed.pods.is_empty() && !is_new)
         || lacks_a_reported_pod(observed.cluster, &observed.pods)
-        || observed.members.iter().flatten().flatten().any(|member| observed.pod(member.host_label()).is_none())
-        || decide(observed).actions.iter().any(|action| matches!(action, Action::Remove { .. }))
+        || observed
+            .members
+            .iter()
+            .flatten()
+            .flatten()
+            .any(|member| observed.pod(member.host_label()).is_none())
+        || decide(observed)
+            .actions
+            .iter()
+            .any(|action| matches!(action, Action::Remove { .. }))
 }
 
 pub(super) fn decide(observed: &Observed<'_>) -> Decision {
-    let mut actions: Vec<_> = observed.missing_services.iter().cloned().map(Action::CreateService).collect();
+    let mut actions: Vec<_> = observed
+        .missing_services
+        .iter()
+        .cloned()
+        .map(Action::CreateService)
+        .collect();
     if !observed.spec.is_paused() {
         actions.extend(observed.tend());
     }
-    Decision { status: report::status(observed), actions, version: observed.running_version().map(String::from) }
+    Decision {
+        status: report::status(observed),
+        actions,
+        version: observed.running_version().map(String::from),
+    }
 }
 
 impl Observed<'_> {
     /// The running pods, if the decision depends on etcd's member list; otherwise none.
     ///
-    /// A pending pod is waited for, unless the spec has been edited so that it would be made otherwise or not at all.
+    /// A pending pod is waited for, unless the spec has been edited so that it would be made
+    /// otherwise or not at all.
     pub(super) fn whom_to_ask(&self) -> Vec<String> {
-        let is_surplus = self.live_pods().filter(|pod| !pods::has_ended(pod)).count() > self.spec.size();
-        let is_waiting =
-            self.has_pending_pod() && !is_surplus && !self.live_pods().any(|pod| self.awaits_an_earlier_spec(pod));
+        let is_surplus =
+            self.live_pods().filter(|pod| !pods::has_ended(pod)).count() > self.spec.size();
+        let is_waiting = self.has_pending_pod()
+            && !is_surplus
+            && !self.live_pods().any(|pod| self.awaits_an_earlier_spec(pod));
         if self.spec.is_paused() || is_waiting {
             return Vec::new();
         }
-        self.live_pods().filter(|pod| pods::is_running(pod)).map(ResourceExt::name_any).collect()
+        self.live_pods()
+            .filter(|pod| pods::is_running(pod))
+            .map(ResourceExt::name_any)
+            .collect()
     }
 
     /// The version that the members run, if that is known.
@@ -116,21 +144,28 @@ impl Observed<'_> {
         running_version(self.cluster, self.live_pods())
     }
 
-    /// The cluster's phase. A cluster is `Creating` until it has had a pod. From then on it may hold data, and never
-    /// starts afresh, unless that pod is a [false start](Self::false_start) or was deleted before it ran.
+    /// The cluster's phase. A cluster is `Creating` until it has had a pod. From then on it may
+    /// hold data, and never starts afresh, unless that pod is a [false start](Self::false_start) or
+    /// was deleted before it ran.
     fn phase(&self) -> Phase {
         let has_begun = match self.cluster.status.phase {
             Some(Phase::Running) => {
-                self.live_pods().next().is_some() || !report::awaits_only(&self.cluster.status, &self.first_name())
+                self.live_pods().next().is_some()
+                    || !report::awaits_only(&self.cluster.status, &self.first_name())
             }
             Some(Phase::Creating) => self.live_pods().next().is_some(),
             _ => !self.pods.is_empty(),
         };
         let is_restored = self.cluster.annotations().contains_key(RESTORED_BY);
-        if is_restored || (has_begun && self.false_start().is_none()) { Phase::Running } else { Phase::Creating }
+        if is_restored || (has_begun && self.false_start().is_none()) {
+            Phase::Running
+        } else {
+            Phase::Creating
+        }
     }
 
-    /// The first member's pod, if it does not run, etcd has never answered, and the spec has been edited since.
+    /// The first member's pod, if it does not run, etcd has never answered, and the spec has been
+    /// edited since.
     fn false_start(&self) -> Option<&Arc<Pod>> {
         let [pod] = &self.pods[..] else { return None };
         let is_false = pod.name_any() == self.first_name()
@@ -143,7 +178,10 @@ impl Observed<'_> {
     }
 
     fn first_name(&self) -> String {
-        names::first(&self.cluster.name_any(), &self.cluster.uid().unwrap_or_default())
+        names::first(
+            &self.cluster.name_any(),
+            &self.cluster.uid().unwrap_or_default(),
+        )
     }
 
     fn pod(&self, name: &str) -> Option<&Arc<Pod>> {
@@ -151,12 +189,17 @@ impl Observed<'_> {
     }
 
     fn live_pods(&self) -> impl Iterator<Item = &Pod> {
-        self.pods.iter().map(Arc::as_ref).filter(|pod| !is_deleting(*pod))
+        self.pods
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|pod| !is_deleting(*pod))
     }
 
-    /// Whether a pod neither runs nor has ended. One in phase `Unknown` may still run, so it is waited for too.
+    /// Whether a pod neither runs nor has ended. One in phase `Unknown` may still run, so it is
+    /// waited for too.
     fn has_pending_pod(&self) -> bool {
-        self.live_pods().any(|pod| !pods::is_running(pod) && !pods::has_ended(pod))
+        self.live_pods()
+            .any(|pod| !pods::is_running(pod) && !pods::has_ended(pod))
     }
 
     fn awaits_an_earlier_spec(&self, pod: &Pod) -> bool {
@@ -164,26 +207,43 @@ impl Observed<'_> {
     }
 
     fn runs(&self, member: &Member) -> bool {
-        self.live_pods().any(|pod| pod.name_any() == member.host_label() && pods::is_running(pod))
+        self.live_pods()
+            .any(|pod| pod.name_any() == member.host_label() && pods::is_running(pod))
     }
 
     fn is_ready(&self, member: &Member) -> bool {
-        self.live_pods().any(|pod| pod.name_any() == member.host_label() && pods::is_ready(pod))
+        self.live_pods()
+            .any(|pod| pod.name_any() == member.host_label() && pods::is_ready(pod))
     }
 
-    /// Whether the member was added and is yet to start. One that is not named like ours can be given no pod, and
-    /// counts as dead.
+    /// Whether the member was added and is yet to start. One that is not named like ours can be
+    /// given no pod, and counts as dead.
     fn is_joining(&self, member: &Member) -> bool {
-        !member.has_started() && member.host_label().starts_with(&format!("{}-", self.cluster.name_any()))
+        !member.has_started()
+            && member
+                .host_label()
+                .starts_with(&format!("{}-", self.cluster.name_any()))
     }
 
     fn tend(&self) -> Vec<Action> {
         if self.phase() == Phase::Creating {
-            let launch =
-                || self.pods.is_empty().then(|| Action::Launch { name: self.first_name(), start: Start::Empty });
-            return self.false_start().cloned().map(Action::WithdrawPod).or_else(launch).into_iter().collect();
+            let launch = || {
+                self.pods.is_empty().then(|| Action::Launch {
+                    name: self.first_name(),
+                    start: Start::Empty,
+                })
+            };
+            return self
+                .false_start()
+                .cloned()
+                .map(Action::WithdrawPod)
+                .or_else(launch)
+                .into_iter()
+                .collect();
         }
-        let Some(Ok(members)) = &self.members else { return Vec::new() };
+        let Some(Ok(members)) = &self.members else {
+            return Vec::new();
+        };
         let mut members: Vec<_> = members.iter().collect();
         members.sort_by_key(|member| member.host_label());
         let mut actions = self.sweep(&members);
@@ -202,8 +262,11 @@ impl Observed<'_> {
     fn change(&self, members: &[&Member]) -> Vec<Action> {
         let is_surplus = members.len() > self.spec.size();
         // `members` is sorted, and of equals `max_by_key` gives the last.
-        let weakest = members.iter().max_by_key(|it| (!it.has_started(), !self.runs(it), !self.is_ready(it)));
-        if let Some(leaver) = weakest.filter(|member| is_surplus && self.can_spare(member, members)) {
+        let weakest = members
+            .iter()
+            .max_by_key(|it| (!it.has_started(), !self.runs(it), !self.is_ready(it)));
+        if let Some(leaver) = weakest.filter(|member| is_surplus && self.can_spare(member, members))
+        {
             return self.remove(leaver, members, false);
         }
         // A joining member counts towards quorum, so starting it comes before judging that.
@@ -218,46 +281,96 @@ impl Observed<'_> {
         }
     }
 
-    /// Whether etcd can agree to remove `leaver`, and a ready majority of the rest holds the data once its disk is
-    /// gone.
+    /// Whether etcd can agree to remove `leaver`, and a ready majority of the rest holds the data
+    /// once its disk is gone.
     fn can_spare(&self, leaver: &Member, members: &[&Member]) -> bool {
-        let rest: Vec<_> = members.iter().copied().filter(|member| member.id != leaver.id).collect();
-        is_majority(members, |member| self.runs(member)) && is_majority(&rest, |member| self.is_ready(member))
+        let rest: Vec<_> = members
+            .iter()
+            .copied()
+            .filter(|member| member.id != leaver.id)
+            .collect();
+        is_majority(members, |member| self.runs(member))
+            && is_majority(&rest, |member| self.is_ready(member))
     }
 
     fn start(&self, name: &str, members: &[&Member]) -> Option<Action> {
         match self.pod(name) {
-            None => Some(Action::Launch { name: name.into(), start: Start::Join(peers(members)) }),
+            None => Some(Action::Launch {
+                name: name.into(),
+                start: Start::Join(peers(members)),
+            }),
             Some(pod) if is_deleting(pod.as_ref()) => None,
             Some(pod) if pods::has_ended(pod) => Some(Action::DeletePod(pod.clone())),
-            Some(pod) => self.awaits_an_earlier_spec(pod).then(|| Action::WithdrawPod(pod.clone())),
+            Some(pod) => self
+                .awaits_an_earlier_spec(pod)
+                .then(|| Action::WithdrawPod(pod.clone())),
         }
     }
 
     fn add(&self, members: &[&Member]) -> Vec<Action> {
-        let Self { cluster, spec, entropy, .. } = self;
-        let name = names::next(&cluster.name_any(), members.iter().map(|member| member.host_label()), entropy);
+        let Self {
+            cluster,
+            spec,
+            entropy,
+            ..
+        } = self;
+        let name = names::next(
+            &cluster.name_any(),
+            members.iter().map(|member| member.host_label()),
+            entropy,
+        );
         let peer = Children::new(cluster, spec, None).peer(&name);
         let start = Start::Join(peers(members).into_iter().chain([peer.clone()]).collect());
-        vec![Action::Add { peer, via: self.running(members) }, Action::Launch { name, start }]
+        vec![
+            Action::Add {
+                peer,
+                via: self.running(members),
+            },
+            Action::Launch { name, start },
+        ]
     }
 
     fn remove(&self, member: &Member, members: &[&Member], dead: bool) -> Vec<Action> {
         let name = member.host_label();
-        let via = self.running(members).into_iter().filter(|other| other != name).collect();
-        let removal = Action::Remove { id: member.id, name: name.into(), dead, via };
-        [removal].into_iter().chain(self.deletions(|other| other == name)).collect()
+        let via = self
+            .running(members)
+            .into_iter()
+            .filter(|other| other != name)
+            .collect();
+        let removal = Action::Remove {
+            id: member.id,
+            name: name.into(),
+            dead,
+            via,
+        };
+        [removal]
+            .into_iter()
+            .chain(self.deletions(|other| other == name))
+            .collect()
     }
 
     fn running(&self, members: &[&Member]) -> Vec<String> {
-        members.iter().filter(|member| self.runs(member)).map(|member| member.host_label().to_owned()).collect()
+        members
+            .iter()
+            .filter(|member| self.runs(member))
+            .map(|member| member.host_label().to_owned())
+            .collect()
     }
 
     /// Deletions of the pods and claims with a matching name, unless they are going already.
     fn deletions(&self, matches: impl Fn(&str) -> bool) -> Vec<Action> {
-        let pods = self.pods.iter().filter(|pod| !is_deleting(pod.as_ref()) && matches(&pod.name_any()));
-        let claims = self.claims.iter().filter(|claim| !is_deleting(claim.as_ref()) && matches(&claim.name_any()));
-        pods.cloned().map(Action::DeletePod).chain(claims.cloned().map(Action::DeleteClaim)).collect()
+        let pods = self
+            .pods
+            .iter()
+            .filter(|pod| !is_deleting(pod.as_ref()) && matches(&pod.name_any()));
+        let claims = self
+            .claims
+            .iter()
+            .filter(|claim| !is_deleting(claim.as_ref()) && matches(&claim.name_any()));
+        pods.cloned()
+            .map(Action::DeletePod)
+            .chain(claims.cloned().map(Action::DeleteClaim))
+            .collect()
     }
 }
 
@@ -266,6 +379,15 @@ fn is_majority(members: &[&Member], counts: impl Fn(&Member) -> bool) -> bool {
 }
 
 fn peers(members: &[&Member]) -> Vec<Peer> {
-    let urls = members.iter().flat_map(|member| member.peer_urls.iter().map(move |url| (member.host_label(), url)));
-    urls.map(|(name, url)| Peer { name: name.into(), url: url.clone() }).collect()
+    let urls = members.iter().flat_map(|member| {
+        member
+            .peer_urls
+            .iter()
+            .map(move |url| (member.host_label(), url))
+    });
+    urls.map(|(name, url)| Peer {
+        name: name.into(),
+        url: url.clone(),
+    })
+    .collect()
 }

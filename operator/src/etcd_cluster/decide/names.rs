@@ -6,21 +6,40 @@ use crate::kit::sha256;
 
 const DIGITS: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
 
-/// The name of a first member. The same `source` gives the same name, so a repeated create cannot make a second.
+/// The name of a first member. The same `source` gives the same name, so a repeated create cannot
+/// make a second.
 pub(crate) fn first(cluster: &str, source: &str) -> String {
     name(cluster, 0, source)
 }
 
 /// A name that sorts after those of `members`.
-pub(super) fn next<'a>(cluster: &str, members: impl Iterator<Item = &'a str>, entropy: &str) -> String {
-    let serial =
-        |member: &str| usize::from_str_radix(member.strip_prefix(cluster)?.get(1..3)?, DIGITS.len() as u32).ok();
-    name(cluster, members.filter_map(serial).max().map_or(0, |last| last + 1), entropy)
+pub(super) fn next<'a>(
+    cluster: &str,
+    members: impl Iterator<Item = &'a str>,
+    entropy: &str,
+) -> String {
+    let serial = |member: &str| {
+        usize::from_str_radix(
+            member.strip_prefix(cluster)?.get(1..3)?,
+            DIGITS.len() as u32,
+        )
+        .ok()
+    };
+    name(
+        cluster,
+        members.filter_map(serial).max().map_or(0, |last| last + 1),
+        entropy,
+    )
 }
 
 fn name(cluster: &str, serial: usize, source: &str) -> String {
     let digit = |value: usize| char::from(DIGITS[value % DIGITS.len()]);
-    format!("{cluster}-{}{}{}", digit(serial / DIGITS.len()), digit(serial), &sha256(source)[..8])
+    format!(
+        "{cluster}-{}{}{}",
+        digit(serial / DIGITS.len()),
+        digit(serial),
+        &sha256(source)[..8]
+    )
 }
 
 #[cfg(test)]

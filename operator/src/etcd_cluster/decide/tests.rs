@@ -17,18 +17,34 @@ fn cluster(changes: Value) -> Cluster {
     patched(&cluster, changes)
 }
 
-/// `pods` is as `a:Ready b:Failed`, with `:going` for one being deleted. In `members`, `c?` has not started.
+/// `pods` is as `a:Ready b:Failed`, with `:going` for one being deleted. In `members`, `c?` has not
+/// started.
 fn observe<'a>(cluster: &'a Cluster, pods: &str, members: &str) -> Observed<'a> {
     let pod = |text: &str| {
         let parts: Vec<_> = text.split(':').collect();
-        let owners = [json!({"apiVersion": "v", "kind": "EtcdCluster", "name": "db", "uid": "uid"})];
-        let metadata = json!({"deletionTimestamp": parts.get(2).map(|_| GOING), "ownerReferences": owners});
-        Arc::new(pods::example(&format!("db-{}", parts[0]), parts[1], metadata))
+        let owners =
+            [json!({"apiVersion": "v", "kind": "EtcdCluster", "name": "db", "uid": "uid"})];
+        let metadata =
+            json!({"deletionTimestamp": parts.get(2).map(|_| GOING), "ownerReferences": owners});
+        Arc::new(pods::example(
+            &format!("db-{}", parts[0]),
+            parts[1],
+            metadata,
+        ))
     };
     let member = |(id, text): (u64, &str)| {
         let name = format!("db-{}", text.trim_end_matches('?'));
         let peer_urls = vec![format!("http://{name}.db.ns.svc:2380")];
-        Member { id, name: if text.ends_with('?') { String::new() } else { name }, peer_urls, client_urls: vec![] }
+        Member {
+            id,
+            name: if text.ends_with('?') {
+                String::new()
+            } else {
+                name
+            },
+            peer_urls,
+            client_urls: vec![],
+        }
     };
     let mut observed = Observed {
         cluster,
@@ -41,7 +57,10 @@ fn observe<'a>(cluster: &'a Cluster, pods: &str, members: &str) -> Observed<'a> 
         entropy: "abc".into(),
     };
     if !observed.whom_to_ask().is_empty() {
-        observed.members = Some(Ok((1..).zip(members.split_whitespace()).map(member).collect()));
+        observed.members = Some(Ok((1..)
+            .zip(members.split_whitespace())
+            .map(member)
+            .collect()));
     }
     observed
 }
@@ -50,18 +69,36 @@ fn actions(observed: &Observed<'_>) -> String {
     let tell = |action: &Action| match action {
         Action::CreateService(name) => format!("service {name}"),
         Action::Add { peer, via } => format!("add {} via {}", peer.url, via.join(",")),
-        Action::Launch { name, start: Start::Join(peers) } => format!("{name} joins {}", peers.len()),
+        Action::Launch {
+            name,
+            start: Start::Join(peers),
+        } => format!("{name} joins {}", peers.len()),
         Action::Launch { name, .. } => format!("{name} founds"),
-        Action::Remove { id, name, dead, via } => format!("remove {name} #{id} dead={dead} via {}", via.join(",")),
+        Action::Remove {
+            id,
+            name,
+            dead,
+            via,
+        } => format!("remove {name} #{id} dead={dead} via {}", via.join(",")),
         Action::DeletePod(pod) => format!("delete {}", pod.name_any()),
         Action::WithdrawPod(pod) => format!("withdraw {}", pod.name_any()),
         Action::DeleteClaim(claim) => format!("delete claim {}", claim.name_any()),
     };
-    decide(observed).actions.iter().map(tell).collect::<Vec<_>>().join("; ").replace("db-", "")
+    decide(observed)
+        .actions
+        .iter()
+        .map(tell)
+        .collect::<Vec<_>>()
+        .join("; ")
+        .replace("db-", "")
 }
 
 fn reasons(status: &Status) -> Vec<String> {
-    status.conditions.iter().map(|it| format!("{} {}", it.status, it.reason.as_deref().unwrap())).collect()
+    status
+        .conditions
+        .iter()
+        .map(|it| format!("{} {}", it.status, it.reason.as_deref().unwrap()))
+        .collect()
 }
 
 #[rstest]
@@ -86,7 +123,12 @@ fn reasons(status: &Status) -> Vec<String> {
 #[case::never_started_and_ended("a:Ready b:Failed", "a b?", "delete b", &["True Scaling up"])]
 #[case::never_started_and_going("a:Ready b:Failed:going", "a b?", "", &["True Scaling up"])]
 #[case::starting("a:Ready b:Running", "a b?", "", &["True Scaling up"])]
-fn one_reconcile(#[case] pods: &str, #[case] members: &str, #[case] expected: &str, #[case] conditions: &[&str]) {
+fn one_reconcile(
+    #[case] pods: &str,
+    #[case] members: &str,
+    #[case] expected: &str,
+    #[case] conditions: &[&str],
+) {
     let cluster = cluster(json!({}));
     let observed = observe(&cluster, pods, members);
     assert_eq!(actions(&observed), expected);
@@ -109,24 +151,38 @@ fn labels_are_trusted_only_while_every_member_has_its_pod_and_stays(
     #[case] expected: bool,
 ) {
     let cluster = cluster(json!({"status": {"members": reported}}));
-    assert_eq!(needs_the_unlabelled(&observe(&cluster, pods, members)), expected);
+    assert_eq!(
+        needs_the_unlabelled(&observe(&cluster, pods, members)),
+        expected
+    );
 }
 
 #[rstest]
 #[case::new(json!(null), &["db"], false)]
 #[case::begun(json!({"phase": "Creating"}), &["db"], true)]
 #[case::lost_its_status(json!(null), &[], true)]
-fn only_a_new_cluster_is_known_to_have_no_pod(#[case] status: Value, #[case] missing: &[&str], #[case] expected: bool) {
+fn only_a_new_cluster_is_known_to_have_no_pod(
+    #[case] status: Value,
+    #[case] missing: &[&str],
+    #[case] expected: bool,
+) {
     let cluster = cluster(json!({"status": status}));
     let missing_services = missing.iter().map(ToString::to_string).collect();
-    assert_eq!(needs_the_unlabelled(&Observed { missing_services, ..observe(&cluster, "", "") }), expected);
+    assert_eq!(
+        needs_the_unlabelled(&Observed {
+            missing_services,
+            ..observe(&cluster, "", "")
+        }),
+        expected
+    );
 }
 
 #[test]
 fn an_unstarted_member_that_is_not_named_like_ours_is_removed() {
     let cluster = cluster(json!({}));
     let mut observed = observe(&cluster, "a:Ready b:Ready", "a b c?");
-    observed.members.as_mut().unwrap().as_mut().unwrap()[2].peer_urls = vec!["http://elsewhere:2380".into()];
+    observed.members.as_mut().unwrap().as_mut().unwrap()[2].peer_urls =
+        vec!["http://elsewhere:2380".into()];
     assert_eq!(actions(&observed), "remove elsewhere #3 dead=true via a,b");
 }
 
@@ -145,7 +201,10 @@ fn only_a_new_cluster_gets_an_empty_member(
     let cluster = cluster(changes);
     let observed = observe(&cluster, pods, "");
     let expected = expected.replace("FIRST", &names::first("db", "uid")[3..]);
-    assert_eq!((decide(&observed).status.phase, actions(&observed)), (Some(phase), expected));
+    assert_eq!(
+        (decide(&observed).status.phase, actions(&observed)),
+        (Some(phase), expected)
+    );
 }
 
 #[test]
@@ -163,9 +222,14 @@ fn a_full_cluster_reports_its_members_and_the_version_that_they_run() {
             "lastUpdateTime": epoch, "lastTransitionTime": epoch,
         }],
     });
-    assert_eq!(decide(&observed).status, serde_json::from_value(expected).unwrap());
+    assert_eq!(
+        decide(&observed).status,
+        serde_json::from_value(expected).unwrap()
+    );
 
-    Arc::make_mut(&mut observed.pods[0]).annotations_mut().insert("etcd.version".into(), "3.4.0".into());
+    Arc::make_mut(&mut observed.pods[0])
+        .annotations_mut()
+        .insert("etcd.version".into(), "3.4.0".into());
     assert_eq!(decide(&observed).status.current_version.unwrap(), "3.4.0");
 }
 
@@ -174,28 +238,50 @@ fn a_paused_cluster_gets_only_its_services() {
     let cluster = cluster(json!({"spec": {"paused": true}}));
     let mut observed = observe(&cluster, "a:Ready b:Failed c:Ready", "a b c");
     observed.missing_services = vec!["db".into()];
-    assert_eq!((actions(&observed), decide(&observed).status.control_paused), ("service db".into(), Some(true)));
+    assert_eq!(
+        (actions(&observed), decide(&observed).status.control_paused),
+        ("service db".into(), Some(true))
+    );
     assert_eq!(observed.whom_to_ask(), [""; 0]);
 }
 
 #[test]
 fn while_a_pod_is_pending_the_pods_are_reported_as_the_members() {
     let cluster = cluster(json!({}));
-    let Status { members, size, .. } = decide(&observe(&cluster, "a:Ready b:Pending c:Ready:going", "")).status;
+    let Status { members, size, .. } =
+        decide(&observe(&cluster, "a:Ready b:Pending c:Ready:going", "")).status;
     assert_eq!(size, Some(2));
-    assert_eq!(members, Some(Members { ready: vec!["db-a".into()], unready: vec!["db-b".into()] }));
+    assert_eq!(
+        members,
+        Some(Members {
+            ready: vec!["db-a".into()],
+            unready: vec!["db-b".into()]
+        })
+    );
 }
 
 #[rstest]
 #[case("a:Ready b:Ready c:Running", "Unknown Member list failed", 2)]
 #[case("a:Ready b:Running", "False Member list failed", 1)]
-fn when_etcd_does_not_answer_the_status_says_so(#[case] pods: &str, #[case] condition: &str, #[case] ready: usize) {
+fn when_etcd_does_not_answer_the_status_says_so(
+    #[case] pods: &str,
+    #[case] condition: &str,
+    #[case] ready: usize,
+) {
     let cluster = cluster(json!({"status": {"size": 3}}));
-    let observed = Observed { members: Some(Err("silence".into())), ..observe(&cluster, pods, "") };
-    let Decision { status, actions, .. } = decide(&observed);
+    let observed = Observed {
+        members: Some(Err("silence".into())),
+        ..observe(&cluster, pods, "")
+    };
+    let Decision {
+        status, actions, ..
+    } = decide(&observed);
     assert_eq!(reasons(&status), [condition]);
     assert_eq!(status.reason.unwrap(), "failed to list members: silence");
-    assert_eq!((status.members.unwrap().ready.len(), actions), (ready, vec![]));
+    assert_eq!(
+        (status.members.unwrap().ready.len(), actions),
+        (ready, vec![])
+    );
 }
 
 #[rstest]
@@ -214,8 +300,22 @@ fn a_first_member_starts_again_only_if_it_never_answered(
     let cluster = cluster(patched(&json!({"metadata": {"generation": 2}}), changes));
     let first = &names::first("db", "uid")[3..];
     let observed = observe(&cluster, &format!("{first}:{state}"), "");
-    assert_eq!(actions(&observed), if again { format!("withdraw {first}") } else { String::new() });
-    assert_eq!(decide(&observed).status.phase, Some(if again { Phase::Creating } else { Phase::Running }));
+    assert_eq!(
+        actions(&observed),
+        if again {
+            format!("withdraw {first}")
+        } else {
+            String::new()
+        }
+    );
+    assert_eq!(
+        decide(&observed).status.phase,
+        Some(if again {
+            Phase::Creating
+        } else {
+            Phase::Running
+        })
+    );
 }
 
 #[test]
@@ -223,28 +323,53 @@ fn a_cluster_that_regains_quorum_says_so_before_it_is_full() {
     let lost = json!([{"type": "Available", "status": "False", "reason": "Quorum lost"}]);
     let cluster = cluster(json!({"status": {"conditions": lost, "currentVersion": "3.5.0"}}));
     let status = decide(&observe(&cluster, "a:Ready", "a")).status;
-    assert_eq!(reasons(&status), ["True Cluster available", "True Scaling up"]);
-    assert_eq!(status.conditions[1].message.as_deref(), Some("Current cluster size: 1, desired cluster size: 3"));
+    assert_eq!(
+        reasons(&status),
+        ["True Cluster available", "True Scaling up"]
+    );
+    assert_eq!(
+        status.conditions[1].message.as_deref(),
+        Some("Current cluster size: 1, desired cluster size: 3")
+    );
 }
 
 #[test]
 fn a_claim_goes_with_its_member_or_for_want_of_one() {
     let claim = |name, going: Option<&str>| {
-        Arc::new(serde_json::from_value(json!({"metadata": {"name": name, "deletionTimestamp": going}})).unwrap())
+        Arc::new(
+            serde_json::from_value(json!({"metadata": {"name": name, "deletionTimestamp": going}}))
+                .unwrap(),
+        )
     };
     let cluster = cluster(json!({}));
     let mut observed = observe(&cluster, "a:Ready b:Ready", "a b c");
-    observed.claims = vec![claim("db-a", None), claim("db-c", None), claim("db-y", Some(GOING))];
-    assert_eq!(actions(&observed), "remove c #3 dead=true via a,b; delete claim c");
+    observed.claims = vec![
+        claim("db-a", None),
+        claim("db-c", None),
+        claim("db-y", Some(GOING)),
+    ];
+    assert_eq!(
+        actions(&observed),
+        "remove c #3 dead=true via a,b; delete claim c"
+    );
     observed.claims.push(claim("db-x", None));
-    assert_eq!(actions(&observed), "delete claim x; remove c #3 dead=true via a,b; delete claim c");
+    assert_eq!(
+        actions(&observed),
+        "delete claim x; remove c #3 dead=true via a,b; delete claim c"
+    );
 }
 
 #[test]
 fn a_failed_or_deleted_cluster_is_abandoned() {
-    let changes =
-        [json!({}), json!({"status": {"phase": "Failed"}}), json!({"metadata": {"deletionTimestamp": GOING}})];
-    assert_eq!(changes.map(|changes| is_abandoned(&cluster(changes))), [false, true, true]);
+    let changes = [
+        json!({}),
+        json!({"status": {"phase": "Failed"}}),
+        json!({"metadata": {"deletionTimestamp": GOING}}),
+    ];
+    assert_eq!(
+        changes.map(|changes| is_abandoned(&cluster(changes))),
+        [false, true, true]
+    );
 }
 
 #[rstest]
@@ -261,7 +386,10 @@ fn a_failed_or_deleted_cluster_is_abandoned() {
 #[case(json!({"spec": {"TLS": {"static": {"operatorSecret": "o", "member": {"serverSecret": "s"}}}}}), "")]
 #[case(json!({"spec": {"TLS": {"static": {"operatorSecret": "", "member": {"peerSecret": "p"}}}}}), "")]
 fn validity(#[case] changes: Value, #[case] why: &str) {
-    assert_eq!(validate::valid(&cluster(changes)).err().unwrap_or_default(), why);
+    assert_eq!(
+        validate::valid(&cluster(changes)).err().unwrap_or_default(),
+        why
+    );
 }
 
 #[test]
@@ -271,7 +399,10 @@ fn fields_without_effect_are_listed() {
         validate::ignored(&cluster, cluster.spec.as_ref().unwrap()).join(", ")
     };
     assert_eq!(ignored(json!({"status": {"currentVersion": "3.2.13"}})), "");
-    assert_eq!(ignored(json!({"spec": {"a": 1, "TLS": {"b": 1}, "pod": {"c": 1}}})), "spec.a, spec.TLS.b, spec.pod.c");
+    assert_eq!(
+        ignored(json!({"spec": {"a": 1, "TLS": {"b": 1}, "pod": {"c": 1}}})),
+        "spec.a, spec.TLS.b, spec.pod.c"
+    );
     assert_eq!(
         ignored(json!({"spec": {"version": "3.5.0"}, "status": {"currentVersion": "3.1.0"}})),
         "spec.version (on members that already run)"

@@ -35,7 +35,12 @@ pub(crate) fn ignored(cluster: &Cluster, spec: &Spec) -> Vec<String> {
     let mut paths: Vec<_> = spec.other.paths("spec").collect();
     paths.extend(spec.tls.iter().flat_map(|tls| tls.other.paths("spec.TLS")));
     paths.extend(spec.pod.iter().flat_map(|pod| pod.other.paths("spec.pod")));
-    if cluster.status.current_version.as_deref().is_some_and(|running| running != spec.version(Some(running))) {
+    if cluster
+        .status
+        .current_version
+        .as_deref()
+        .is_some_and(|running| running != spec.version(Some(running)))
+    {
         paths.push("spec.version (on members that already run)".into());
     }
     if cluster.annotations().contains_key(SCOPE) {

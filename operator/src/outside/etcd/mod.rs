@@ -1,6 +1,7 @@
 //! What the controllers ask of etcd: its members, and their health.
 //!
-//! Calls carry no deadline of their own. Each flow has its own limit and applies it with [`within`].
+//! Calls carry no deadline of their own. Each flow has its own limit and applies it with
+//! [`within`].
 
 mod gateway;
 mod rpc;
@@ -19,19 +20,37 @@ pub trait Etcd: Send + Sync {
     fn members<'a>(&'a self, cluster: &'a Cluster) -> BoxFuture<'a, Result<Vec<Member>, Error>>;
 
     /// Announces a member, which counts towards quorum from then on, started or not.
-    fn add_member<'a>(&'a self, cluster: &'a Cluster, peer_url: &'a str) -> BoxFuture<'a, Result<(), Error>>;
+    fn add_member<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        peer_url: &'a str,
+    ) -> BoxFuture<'a, Result<(), Error>>;
 
     /// Removes a member. One that is already gone is no error.
-    fn remove_member<'a>(&'a self, cluster: &'a Cluster, id: u64) -> BoxFuture<'a, Result<(), Error>>;
+    fn remove_member<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        id: u64,
+    ) -> BoxFuture<'a, Result<(), Error>>;
 
     /// Whether the member has started and answers a linearizable read.
-    fn is_healthy<'a>(&'a self, cluster: &'a Cluster, member: &'a Member) -> BoxFuture<'a, Result<bool, Error>>;
+    fn is_healthy<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        member: &'a Member,
+    ) -> BoxFuture<'a, Result<bool, Error>>;
 
     /// Finds a member by name. An unknown name is an error.
-    fn find_member<'a>(&'a self, cluster: &'a Cluster, name: &'a str) -> BoxFuture<'a, Result<Member, Error>> {
+    fn find_member<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Member, Error>> {
         Box::pin(async move {
             let members = self.members(cluster).await?;
-            let found = members.into_iter().find(|member| member.name == name || member.host_label() == name);
+            let found = members
+                .into_iter()
+                .find(|member| member.name == name || member.host_label() == name);
             found.ok_or_else(|| Error::UnknownMember(name.to_owned()))
         })
     }
@@ -78,7 +97,8 @@ impl Member {
         !self.name.is_empty()
     }
 
-    /// The first DNS label of the member's first peer URL, which names a member even before it starts.
+    /// The first DNS label of the member's first peer URL, which names a member even before it
+    /// starts.
     pub fn host_label(&self) -> &str {
         self.peer_urls.first().map_or("", |url| host_label(url))
     }
@@ -124,6 +144,11 @@ impl Error {
 }
 
 /// Gives a call a deadline.
-pub async fn within<T>(limit: Duration, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    tokio::time::timeout(limit, call).await.unwrap_or(Err(Error::Timeout(limit)))
+pub async fn within<T>(
+    limit: Duration,
+    call: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    tokio::time::timeout(limit, call)
+        .await
+        .unwrap_or(Err(Error::Timeout(limit)))
 }

@@ -14,13 +14,16 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Row, config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Catalogue, Flag, Login, Role, Session, Sql, SqlError, SslMode, Statement, StoredPassword};
+use super::{
+    Catalogue, Flag, Login, Role, Session, Sql, SqlError, SslMode, Statement, StoredPassword,
+};
 use crate::outside::http::tls_builder;
 
 /// The query for all roles. The flags come first, in the order of [`Flag::ALL`].
 const ROLES: &str = "SELECT rolsuper, rolcreatedb, rolcreaterole, rolinherit, rolcanlogin, rolreplication, \
     rolbypassrls, rolname, rolpassword FROM pg_catalog.pg_authid";
-const DATABASES: &str = "SELECT datname, pg_catalog.pg_get_userbyid(datdba) FROM pg_catalog.pg_database";
+const DATABASES: &str =
+    "SELECT datname, pg_catalog.pg_get_userbyid(datdba) FROM pg_catalog.pg_database";
 const VERSION: &str = "SELECT pg_catalog.current_setting('server_version_num')::integer";
 /// How long a dropped connection may take to say goodbye.
 const LINGER: Duration = Duration::from_secs(1);
@@ -30,19 +33,35 @@ const LINGER: Duration = Duration::from_secs(1);
 pub struct Postgres;
 
 impl Sql for Postgres {
-    fn connect<'a>(&'a self, login: &'a Login) -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>> {
+    fn connect<'a>(
+        &'a self,
+        login: &'a Login,
+    ) -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>> {
         Box::pin(async move {
             let mut config = Config::new();
-            config.host(&login.host).port(login.port).user(&login.user).password(login.password.expose());
-            config.dbname("postgres").application_name("understudy-operator").ssl_mode(match login.ssl_mode {
-                SslMode::Disable => config::SslMode::Disable,
-                SslMode::Prefer => config::SslMode::Prefer,
-                SslMode::Require => config::SslMode::Require,
-            });
+            config
+                .host(&login.host)
+                .port(login.port)
+                .user(&login.user)
+                .password(login.password.expose());
+            config
+                .dbname("postgres")
+                .application_name("understudy-operator")
+                .ssl_mode(match login.ssl_mode {
+                    SslMode::Disable => config::SslMode::Disable,
+                    SslMode::Prefer => config::SslMode::Prefer,
+                    SslMode::Require => config::SslMode::Require,
+                });
             let (client, socket) = config.connect(tls()).await?;
-            let connection = Connection { client, socket: tokio::spawn(socket).abort_handle() };
+            let connection = Connection {
+                client,
+                socket: tokio::spawn(socket).abort_handle(),
+            };
             // Otherwise a commit would wait for a synchronous standby that may not be there.
-            connection.client.batch_execute("SET synchronous_commit = local").await?;
+            connection
+                .client
+                .batch_execute("SET synchronous_commit = local")
+                .await?;
             Ok(Box::new(connection) as Box<dyn Session>)
         })
     }
@@ -94,9 +113,20 @@ fn major_version(number: i32) -> String {
 }
 
 fn role(row: &Row) -> Result<(String, Role), SqlError> {
-    let flags = Flag::ALL.into_iter().enumerate().map(|(column, flag)| row.try_get(column).map(|on| (flag, on)));
-    let password = row.try_get::<_, Option<String>>("rolpassword")?.map(StoredPassword::new);
-    Ok((row.try_get("rolname")?, Role { flags: flags.collect::<Result<_, _>>()?, password }))
+    let flags = Flag::ALL
+        .into_iter()
+        .enumerate()
+        .map(|(column, flag)| row.try_get(column).map(|on| (flag, on)));
+    let password = row
+        .try_get::<_, Option<String>>("rolpassword")?
+        .map(StoredPassword::new);
+    Ok((
+        row.try_get("rolname")?,
+        Role {
+            flags: flags.collect::<Result<_, _>>()?,
+            password,
+        },
+    ))
 }
 
 fn database(row: &Row) -> Result<(String, String), SqlError> {
@@ -105,18 +135,29 @@ fn database(row: &Row) -> Result<(String, String), SqlError> {
 
 impl From<tokio_postgres::Error> for SqlError {
     fn from(error: tokio_postgres::Error) -> Self {
-        // Two sessions that create one name at the same moment meet in the catalogue's unique index.
-        const TAKEN: [SqlState; 3] =
-            [SqlState::DUPLICATE_OBJECT, SqlState::DUPLICATE_DATABASE, SqlState::UNIQUE_VIOLATION];
+        // Two sessions that create one name at the same moment meet in the catalogue's unique
+        // index.
+        const TAKEN: [SqlState; 3] = [
+            SqlState::DUPLICATE_OBJECT,
+            SqlState::DUPLICATE_DATABASE,
+            SqlState::UNIQUE_VIOLATION,
+        ];
         match error.as_db_error() {
             Some(refusal) if TAKEN.contains(refusal.code()) => Self::AlreadyExists,
-            // A syntax error quotes a piece of the statement, and so could an extension that checks passwords.
+            // A syntax error quotes a piece of the statement, and so could an extension that checks
+            // passwords.
             Some(refusal) if refusal.message().contains("SCRAM-SHA-256$") => {
                 Self::Refused(format!("SQLSTATE {}", refusal.code().code()))
             }
-            Some(refusal) => Self::Refused(format!("{} (SQLSTATE {})", refusal.message(), refusal.code().code())),
+            Some(refusal) => Self::Refused(format!(
+                "{} (SQLSTATE {})",
+                refusal.message(),
+                refusal.code().code()
+            )),
             None => Self::Disconnected(
-                error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")),
+                error
+                    .source()
+                    .map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")),
             ),
         }
     }
@@ -125,12 +166,15 @@ impl From<tokio_postgres::Error> for SqlError {
 fn tls() -> MakeRustlsConnect {
     let builder = tls_builder();
     let algorithms = builder.crypto_provider().signature_verification_algorithms;
-    let config = builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms)));
+    let config = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms)));
     MakeRustlsConnect::new(config.with_no_client_auth())
 }
 
-/// `sslmode=require`: Spilo makes its own certificate at start-up, so there is no issuer to check it against.
-/// The server must still hold the certificate's key, which SCRAM's channel binding relies on.
+/// `sslmode=require`: Spilo makes its own certificate at start-up, so there is no issuer to check
+/// it against. The server must still hold the certificate's key, which SCRAM's channel binding
+/// relies on.
 #[derive(Debug)]
 struct AnyCertificate(WebPkiSupportedAlgorithms);
 

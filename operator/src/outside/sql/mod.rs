@@ -16,7 +16,8 @@ pub use self::statement::{Flag, Flags, Statement};
 /// The way to Postgres servers. Callers set their own time limits.
 pub trait Sql: Send + Sync {
     /// Opens a session on the database `postgres`.
-    fn connect<'a>(&'a self, login: &'a Login) -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>>;
+    fn connect<'a>(&'a self, login: &'a Login)
+    -> BoxFuture<'a, Result<Box<dyn Session>, SqlError>>;
 }
 
 /// One connection, which closes when it is dropped.

@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use postgres_protocol::password::{md5, scram_sha_256};
 use ring::{digest, hmac, pbkdf2};
 
-/// The most iterations of a verifier that is checked. Any role can store a verifier of its own making, and checking one
-/// costs us its iterations.
+/// The most iterations of a verifier that is checked. Any role can store a verifier of its own
+/// making, and checking one costs us its iterations.
 const MOST_ITERATIONS: u32 = 100_000;
 
 /// A password. `Debug` does not show it.
@@ -34,8 +34,12 @@ impl Password {
 
     /// The form that SCRAM hashes: SASLprep where that is possible, as in libpq.
     fn prepared(&self) -> Cow<'_, [u8]> {
-        let prepared = str::from_utf8(&self.0).ok().and_then(|text| stringprep::saslprep(text).ok());
-        prepared.map_or(Cow::Borrowed(&self.0), |text| Cow::Owned(text.into_owned().into_bytes()))
+        let prepared = str::from_utf8(&self.0)
+            .ok()
+            .and_then(|text| stringprep::saslprep(text).ok());
+        prepared.map_or(Cow::Borrowed(&self.0), |text| {
+            Cow::Owned(text.into_owned().into_bytes())
+        })
     }
 }
 
@@ -45,7 +49,8 @@ impl fmt::Debug for Password {
     }
 }
 
-/// A `rolpassword`: a SCRAM-SHA-256 verifier, an MD5 hash, or else the password itself. `Debug` does not show it.
+/// A `rolpassword`: a SCRAM-SHA-256 verifier, an MD5 hash, or else the password itself. `Debug`
+/// does not show it.
 #[derive(Clone, PartialEq, Eq)]
 pub struct StoredPassword(String);
 
@@ -57,7 +62,8 @@ impl StoredPassword {
 
     /// Whether `role` could log in with `password`.
     pub fn matches(&self, role: &str, password: &Password) -> bool {
-        let is_md5 = |hex: &str| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_md5 =
+            |hex: &str| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
         if let Some(verifier) = self.0.strip_prefix("SCRAM-SHA-256$") {
             verifies(verifier, password).unwrap_or(false)
         } else if self.0.strip_prefix("md5").is_some_and(is_md5) {
@@ -79,15 +85,27 @@ fn verifies(verifier: &str, password: &Password) -> Option<bool> {
     let (parameters, keys) = verifier.split_once('$')?;
     let (iterations, salt) = parameters.split_once(':')?;
     let (stored_key, server_key) = keys.split_once(':')?;
-    let iterations = iterations.parse::<NonZeroU32>().ok().filter(|count| count.get() <= MOST_ITERATIONS)?;
+    let iterations = iterations
+        .parse::<NonZeroU32>()
+        .ok()
+        .filter(|count| count.get() <= MOST_ITERATIONS)?;
     let salt = BASE64_STANDARD.decode(salt).ok()?;
 
     let mut salted = [0; digest::SHA256_OUTPUT_LEN];
-    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, iterations, &salt, &password.prepared(), &mut salted);
+    pbkdf2::derive(
+        pbkdf2::PBKDF2_HMAC_SHA256,
+        iterations,
+        &salt,
+        &password.prepared(),
+        &mut salted,
+    );
     let key = hmac::Key::new(hmac::HMAC_SHA256, &salted);
     let stored = digest::digest(&digest::SHA256, hmac::sign(&key, b"Client Key").as_ref());
     let server = hmac::sign(&key, b"Server Key");
-    Some(BASE64_STANDARD.encode(stored) == stored_key && BASE64_STANDARD.encode(server) == server_key)
+    Some(
+        BASE64_STANDARD.encode(stored) == stored_key
+            && BASE64_STANDARD.encode(server) == server_key,
+    )
 }
 
 #[cfg(test)]
@@ -97,7 +115,11 @@ mod tests {
     #[test]
     fn a_verifier_matches_its_own_password_alone() {
         // The ligature and the no-break space change under SASLprep; the last one is not UTF-8.
-        for text in ["pencil".as_bytes(), "\u{fb01}ne\u{a0}day".as_bytes(), b"\xff\xfe"] {
+        for text in [
+            "pencil".as_bytes(),
+            "\u{fb01}ne\u{a0}day".as_bytes(),
+            b"\xff\xfe",
+        ] {
             let stored = StoredPassword::new(Password::new(text).verifier());
             assert!(stored.matches("any", &Password::new(text)));
             assert!(!stored.matches("any", &Password::new("other")));
@@ -121,13 +143,23 @@ mod tests {
 
     #[test]
     fn a_malformed_or_costly_verifier_matches_nothing() {
-        for rest in ["", "0:c2FsdA==$a:b", "4096:!$a:b", "4000000000:c2FsdA==$a:b"] {
-            assert!(!StoredPassword::new(format!("SCRAM-SHA-256${rest}")).matches("app", &Password::new("x")));
+        for rest in [
+            "",
+            "0:c2FsdA==$a:b",
+            "4096:!$a:b",
+            "4000000000:c2FsdA==$a:b",
+        ] {
+            assert!(
+                !StoredPassword::new(format!("SCRAM-SHA-256${rest}"))
+                    .matches("app", &Password::new("x"))
+            );
         }
     }
 
     #[test]
     fn debug_output_hides_both() {
-        assert!(!format!("{:?}", (Password::new("abc"), StoredPassword::new("abc"))).contains("abc"));
+        assert!(
+            !format!("{:?}", (Password::new("abc"), StoredPassword::new("abc"))).contains("abc")
+        );
     }
 }

@@ -51,7 +51,9 @@ impl Flag {
 
     /// Reads a keyword in any case.
     pub fn parse(keyword: &str) -> Option<(Self, bool)> {
-        let mut all = Self::ALL.into_iter().flat_map(|flag| [(flag, true), (flag, false)]);
+        let mut all = Self::ALL
+            .into_iter()
+            .flat_map(|flag| [(flag, true), (flag, false)]);
         all.find(|(flag, on)| flag.keyword(*on).eq_ignore_ascii_case(keyword))
     }
 }
@@ -61,9 +63,17 @@ impl Flag {
 #[expect(missing_docs, reason = "the fields are the statement's own parts")]
 pub enum Statement {
     /// `CREATE ROLE`.
-    CreateRole { name: String, flags: Flags, password: Password },
+    CreateRole {
+        name: String,
+        flags: Flags,
+        password: Password,
+    },
     /// `ALTER ROLE`, which leaves alone what is not given.
-    AlterRole { name: String, flags: Flags, password: Option<Password> },
+    AlterRole {
+        name: String,
+        flags: Flags,
+        password: Option<Password>,
+    },
     /// `CREATE DATABASE`.
     CreateDatabase { name: String, owner: String },
     /// `ALTER DATABASE … OWNER TO`.
@@ -71,26 +81,52 @@ pub enum Statement {
 }
 
 impl Statement {
-    /// The SQL text. Postgres takes no parameters in these statements, so names are quoted, and a password is
-    /// sent only as a verifier.
+    /// The SQL text. Postgres takes no parameters in these statements, so names are quoted, and a
+    /// password is sent only as a verifier.
     pub(super) fn sql(&self) -> String {
         let quote = escape_identifier;
         match self {
-            Self::CreateRole { name, flags, password } => {
-                format!("CREATE ROLE {}{}", quote(name), options(flags, Some(password)))
+            Self::CreateRole {
+                name,
+                flags,
+                password,
+            } => {
+                format!(
+                    "CREATE ROLE {}{}",
+                    quote(name),
+                    options(flags, Some(password))
+                )
             }
-            Self::AlterRole { name, flags, password } => {
-                format!("ALTER ROLE {}{}", quote(name), options(flags, password.as_ref()))
+            Self::AlterRole {
+                name,
+                flags,
+                password,
+            } => {
+                format!(
+                    "ALTER ROLE {}{}",
+                    quote(name),
+                    options(flags, password.as_ref())
+                )
             }
-            Self::CreateDatabase { name, owner } => format!("CREATE DATABASE {} OWNER {}", quote(name), quote(owner)),
-            Self::AlterDatabase { name, owner } => format!("ALTER DATABASE {} OWNER TO {}", quote(name), quote(owner)),
+            Self::CreateDatabase { name, owner } => {
+                format!("CREATE DATABASE {} OWNER {}", quote(name), quote(owner))
+            }
+            Self::AlterDatabase { name, owner } => {
+                format!("ALTER DATABASE {} OWNER TO {}", quote(name), quote(owner))
+            }
         }
     }
 }
 
 fn options(flags: &Flags, password: Option<&Password>) -> String {
-    let flags = flags.iter().map(|(flag, on)| format!(" {}", flag.keyword(*on).to_uppercase()));
-    flags.chain(password.map(|password| format!(" PASSWORD {}", escape_literal(&password.verifier())))).collect()
+    let flags = flags
+        .iter()
+        .map(|(flag, on)| format!(" {}", flag.keyword(*on).to_uppercase()));
+    flags
+        .chain(
+            password.map(|password| format!(" PASSWORD {}", escape_literal(&password.verifier()))),
+        )
+        .collect()
 }
 
 impl fmt::Display for Statement {
@@ -112,18 +148,34 @@ mod tests {
     fn names_stay_names() {
         let name = "Shop".to_owned();
         let owner = r#"x"; DROP ROLE "y"#.to_owned();
-        let statement = Statement::CreateDatabase { name: name.clone(), owner: owner.clone() };
-        assert_eq!(statement.sql(), r#"CREATE DATABASE "Shop" OWNER "x""; DROP ROLE ""y""#);
+        let statement = Statement::CreateDatabase {
+            name: name.clone(),
+            owner: owner.clone(),
+        };
+        assert_eq!(
+            statement.sql(),
+            r#"CREATE DATABASE "Shop" OWNER "x""; DROP ROLE ""y""#
+        );
         let statement = Statement::AlterDatabase { name, owner };
-        assert_eq!(statement.sql(), r#"ALTER DATABASE "Shop" OWNER TO "x""; DROP ROLE ""y""#);
+        assert_eq!(
+            statement.sql(),
+            r#"ALTER DATABASE "Shop" OWNER TO "x""; DROP ROLE ""y""#
+        );
     }
 
     #[test]
     fn a_password_travels_as_a_verifier_and_is_never_displayed() {
         let flags = Flags::from([(Flag::Login, true), (Flag::CreateDb, false)]);
-        let statement = Statement::CreateRole { name: "app".into(), flags, password: Password::new("open sesame") };
+        let statement = Statement::CreateRole {
+            name: "app".into(),
+            flags,
+            password: Password::new("open sesame"),
+        };
         let sql = statement.sql();
-        assert!(sql.starts_with(r#"CREATE ROLE "app" NOCREATEDB LOGIN PASSWORD 'SCRAM-SHA-256$4096:"#), "{sql}");
+        assert!(
+            sql.starts_with(r#"CREATE ROLE "app" NOCREATEDB LOGIN PASSWORD 'SCRAM-SHA-256$4096:"#),
+            "{sql}"
+        );
         assert!(!format!("{sql} {statement} {statement:?}").contains("sesame"));
     }
 
@@ -131,7 +183,12 @@ mod tests {
     fn an_alteration_names_only_what_changes() {
         let flags = Flags::from([(Flag::BypassRls, true)]);
         assert_eq!(
-            Statement::AlterRole { name: "a".into(), flags, password: None }.sql(),
+            Statement::AlterRole {
+                name: "a".into(),
+                flags,
+                password: None
+            }
+            .sql(),
             r#"ALTER ROLE "a" BYPASSRLS"#
         );
     }

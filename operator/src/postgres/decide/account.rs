@@ -14,21 +14,30 @@ use crate::postgres::resource::{ACCOUNT, CONFIG_SUFFIX, FAILOVER_SUFFIX, SYNC_SU
 const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "understudy-operator");
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// A cluster's owner reference on the account. The clusters of a namespace share the account. Each is an owner and none
-/// its controller, so it goes with the last.
+/// A cluster's owner reference on the account. The clusters of a namespace share the account. Each
+/// is an owner and none its controller, so it goes with the last.
 fn share(desired: &Desired) -> OwnerReference {
-    OwnerReference { controller: None, ..desired.owner.clone() }
+    OwnerReference {
+        controller: None,
+        ..desired.owner.clone()
+    }
 }
 
 pub(in crate::postgres) fn account(desired: &Desired) -> ServiceAccount {
     let labels = workload::labels([MANAGED_BY]);
     let metadata = owner::child_metadata(&desired.key.sibling(ACCOUNT), labels, &share(desired));
-    ServiceAccount { metadata, ..Default::default() }
+    ServiceAccount {
+        metadata,
+        ..Default::default()
+    }
 }
 
 /// Whether we made the account. One that a person made is used as it is.
 pub(in crate::postgres) fn is_managed(account: &ServiceAccount) -> bool {
-    account.labels().get(MANAGED_BY.0).is_some_and(|manager| manager == MANAGED_BY.1)
+    account
+        .labels()
+        .get(MANAGED_BY.0)
+        .is_some_and(|manager| manager == MANAGED_BY.1)
 }
 
 /// The patch that makes the cluster an owner of an account that we made.
@@ -40,12 +49,17 @@ pub(in crate::postgres) fn joining(desired: &Desired, account: &ServiceAccount) 
 
 /// The clusters that own the account.
 pub(in crate::postgres) fn owners(account: &ServiceAccount) -> Vec<Key> {
-    account.owner_references().iter().map(|owner| Key::of(account).sibling(&owner.name)).collect()
+    account
+        .owner_references()
+        .iter()
+        .map(|owner| Key::of(account).sibling(&owner.name))
+        .collect()
 }
 
 /// Whether two versions of the account are alike to the clusters that owned the first.
 pub(in crate::postgres) fn keeps_its_owners(old: &ServiceAccount, new: &ServiceAccount) -> bool {
-    old.metadata.uid == new.metadata.uid && new.owner_references().starts_with(old.owner_references())
+    old.metadata.uid == new.metadata.uid
+        && new.owner_references().starts_with(old.owner_references())
 }
 
 fn name(desired: &Desired) -> String {
@@ -58,7 +72,8 @@ impl Child for Role {
     }
 }
 
-/// The role that allows the calls of Patroni's `dcs/kubernetes.py` with `use_endpoints`, less `patronictl remove`.
+/// The role that allows the calls of Patroni's `dcs/kubernetes.py` with `use_endpoints`, less
+/// `patronictl remove`.
 pub(in crate::postgres) fn role(desired: &Desired) -> Role {
     let rule = |resource: &str, verbs: &[&str]| PolicyRule {
         api_groups: Some(vec![String::new()]),
@@ -66,14 +81,21 @@ pub(in crate::postgres) fn role(desired: &Desired) -> Role {
         verbs: verbs.iter().map(|verb| verb.to_string()).collect(),
         ..Default::default()
     };
-    let own = ["", CONFIG_SUFFIX, FAILOVER_SUFFIX, SYNC_SUFFIX].map(|suffix| format!("{}{suffix}", desired.key.name));
+    let own = ["", CONFIG_SUFFIX, FAILOVER_SUFFIX, SYNC_SUFFIX]
+        .map(|suffix| format!("{}{suffix}", desired.key.name));
     let rules = vec![
         rule("endpoints", &["get", "list", "watch", "create"]),
-        PolicyRule { resource_names: Some(own.into()), ..rule("endpoints", &["patch"]) },
+        PolicyRule {
+            resource_names: Some(own.into()),
+            ..rule("endpoints", &["patch"])
+        },
         rule("pods", &["get", "list", "watch", "patch"]),
         rule("services", &["create"]),
     ];
-    Role { metadata: desired.metadata(&name(desired), None), rules: Some(rules) }
+    Role {
+        metadata: desired.metadata(&name(desired), None),
+        rules: Some(rules),
+    }
 }
 
 impl Child for RoleBinding {
@@ -91,7 +113,11 @@ pub(in crate::postgres) fn binding(desired: &Desired) -> RoleBinding {
     };
     RoleBinding {
         metadata: desired.metadata(&name(desired), None),
-        role_ref: RoleRef { api_group: RBAC.into(), kind: "Role".into(), name: name(desired) },
+        role_ref: RoleRef {
+            api_group: RBAC.into(),
+            kind: "Role".into(),
+            name: name(desired),
+        },
         subjects: Some(vec![account]),
     }
 }

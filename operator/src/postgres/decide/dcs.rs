@@ -1,4 +1,5 @@
-//! The settings that Patroni takes from its store (the DCS) alone, which is an annotation of `<name>-config`.
+//! The settings that Patroni takes from its store (the DCS) alone, which is an annotation of
+//! `<name>-config`.
 //!
 //! The rules follow Patroni's `config.py`, and `CMDLINE_OPTIONS` in its `postgresql/config.py`.
 
@@ -42,12 +43,18 @@ const DCS_PARAMETERS: [(&str, Accepts); 15] = [
     ("track_commit_timestamp", Accepts::Anything),
     ("wal_keep_segments", Accepts::AtLeast(1)),
     ("wal_keep_size", Accepts::AtLeast(16)),
-    ("wal_level", Accepts::OneOf(&["hot_standby", "replica", "logical"])),
+    (
+        "wal_level",
+        Accepts::OneOf(&["hot_standby", "replica", "logical"]),
+    ),
     ("wal_log_hints", Accepts::Anything),
 ];
 
 fn accepts(parameter: &str) -> Option<Accepts> {
-    DCS_PARAMETERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(parameter)).map(|(_, accepts)| *accepts)
+    DCS_PARAMETERS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(parameter))
+        .map(|(_, accepts)| *accepts)
 }
 
 /// Whether Patroni ignores this parameter in a pod's own configuration.
@@ -62,12 +69,18 @@ pub(super) fn is_limit(name: &str) -> bool {
 
 /// The parameters whose values Patroni refuses.
 pub(super) fn refused_parameters(spec: &Spec) -> impl Iterator<Item = &String> {
-    let refused = spec.parameters().filter(|(name, value)| match accepts(name) {
-        None | Some(Accepts::Anything) => false,
-        Some(Accepts::Nothing) => true,
-        Some(Accepts::OneOf(values)) => !values.iter().any(|one| one.eq_ignore_ascii_case(value)),
-        Some(Accepts::AtLeast(least) | Accepts::Limit(least, _)) => value.parse().is_ok_and(|it: i64| it < least),
-    });
+    let refused = spec
+        .parameters()
+        .filter(|(name, value)| match accepts(name) {
+            None | Some(Accepts::Anything) => false,
+            Some(Accepts::Nothing) => true,
+            Some(Accepts::OneOf(values)) => {
+                !values.iter().any(|one| one.eq_ignore_ascii_case(value))
+            }
+            Some(Accepts::AtLeast(least) | Accepts::Limit(least, _)) => {
+                value.parse().is_ok_and(|it: i64| it < least)
+            }
+        });
     refused.map(|(name, _)| name)
 }
 
@@ -75,7 +88,11 @@ pub(super) fn refused_parameters(spec: &Spec) -> impl Iterator<Item = &String> {
 type Path = Vec<String>;
 
 fn path(parents: &[&str], key: &str) -> Path {
-    parents.iter().chain([&key]).map(|key| key.to_string()).collect()
+    parents
+        .iter()
+        .chain([&key])
+        .map(|key| key.to_string())
+        .collect()
 }
 
 fn settings(spec: &Spec) -> BTreeMap<Path, Value> {
@@ -84,39 +101,65 @@ fn settings(spec: &Spec) -> BTreeMap<Path, Value> {
     let own = [
         ("failsafe_mode", json!(patroni.failsafe_mode)),
         ("loop_wait", above_zero(patroni.loop_wait)),
-        ("maximum_lag_on_failover", json!(patroni.maximum_lag_on_failover)),
+        (
+            "maximum_lag_on_failover",
+            json!(patroni.maximum_lag_on_failover),
+        ),
         ("retry_timeout", above_zero(patroni.retry_timeout)),
         ("synchronous_mode", json!(patroni.synchronous_mode)),
-        ("synchronous_mode_strict", json!(patroni.synchronous_mode_strict)),
-        ("synchronous_node_count", above_zero(patroni.synchronous_node_count)),
+        (
+            "synchronous_mode_strict",
+            json!(patroni.synchronous_mode_strict),
+        ),
+        (
+            "synchronous_node_count",
+            above_zero(patroni.synchronous_node_count),
+        ),
         ("ttl", above_zero(patroni.ttl)),
     ];
     let own = own.into_iter().map(|(key, value)| (path(&[], key), value));
-    let slots = patroni.slots.iter().flatten().map(|(name, slot)| (path(&["slots"], name), json!(slot)));
+    let slots = patroni
+        .slots
+        .iter()
+        .flatten()
+        .map(|(name, slot)| (path(&["slots"], name), json!(slot)));
     let parameters = spec.parameters().filter(|(name, _)| is_dcs_parameter(name));
-    let parameters = parameters.map(|(name, value)| (path(&PARAMETERS, &name.to_lowercase()), json!(value)));
-    own.chain(slots).chain(parameters).filter(|(_, value)| !value.is_null()).collect()
+    let parameters =
+        parameters.map(|(name, value)| (path(&PARAMETERS, &name.to_lowercase()), json!(value)));
+    own.chain(slots)
+        .chain(parameters)
+        .filter(|(_, value)| !value.is_null())
+        .collect()
 }
 
 /// Puts `value` at `path`, or with `None` removes what is there.
 fn set(config: &mut Value, path: &[String], value: Option<&Value>) {
-    let Some((key, rest)) = path.split_first() else { return };
+    let Some((key, rest)) = path.split_first() else {
+        return;
+    };
     if value.is_some() && !config.is_object() {
         *config = json!({});
     }
-    let Some(fields) = config.as_object_mut() else { return };
+    let Some(fields) = config.as_object_mut() else {
+        return;
+    };
     match (rest, value) {
         ([], Some(value)) => _ = fields.insert(key.clone(), value.clone()),
         ([], None) => _ = fields.remove(key),
         (_, Some(_)) => set(fields.entry(key).or_insert(Value::Null), rest, value),
-        (_, None) => fields.get_mut(key).into_iter().for_each(|inner| set(inner, rest, None)),
+        (_, None) => fields
+            .get_mut(key)
+            .into_iter()
+            .for_each(|inner| set(inner, rest, None)),
     }
 }
 
 /// `bootstrap.dcs`, which Patroni copies to its store once, when it makes the database.
 pub(super) fn bootstrap(spec: &Spec) -> Value {
     let mut config = json!({});
-    settings(spec).iter().for_each(|(path, value)| set(&mut config, path, Some(value)));
+    settings(spec)
+        .iter()
+        .for_each(|(path, value)| set(&mut config, path, Some(value)));
     config
 }
 
@@ -134,19 +177,32 @@ pub(in crate::postgres) struct ManagedConfig {
 
 impl ManagedConfig {
     pub(in crate::postgres) fn of(store: &Endpoints) -> Self {
-        store.annotations().get(MANAGED_CONFIG).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        store
+            .annotations()
+            .get(MANAGED_CONFIG)
+            .and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default()
     }
 }
 
-/// The patch that gives the store the manifest's settings and leaves all others. There is none before Patroni has
-/// written a configuration: it would take ours for the whole, and never add Spilo's.
+/// The patch that gives the store the manifest's settings and leaves all others. There is none
+/// before Patroni has written a configuration: it would take ours for the whole, and never add
+/// Spilo's.
 pub(in crate::postgres) fn correction(spec: &Spec, store: &Endpoints) -> Option<Value> {
-    let before: Value = serde_json::from_str(store.annotations().get(CONFIG)?).ok().filter(Value::is_object)?;
+    let before: Value = serde_json::from_str(store.annotations().get(CONFIG)?)
+        .ok()
+        .filter(Value::is_object)?;
     let recorded = ManagedConfig::of(store);
     let wanted = settings(spec);
     let mut after = before.clone();
-    recorded.paths.iter().filter(|path| !wanted.contains_key(*path)).for_each(|path| set(&mut after, path, None));
-    wanted.iter().for_each(|(path, value)| set(&mut after, path, Some(value)));
+    recorded
+        .paths
+        .iter()
+        .filter(|path| !wanted.contains_key(*path))
+        .for_each(|path| set(&mut after, path, None));
+    wanted
+        .iter()
+        .for_each(|(path, value)| set(&mut after, path, Some(value)));
 
     let [old, new] = [&before, &after].map(|config| &config[PARAMETERS[0]][PARAMETERS[1]]);
     let [old_limits, new_limits] = [old, new].map(limits);
@@ -155,17 +211,26 @@ pub(in crate::postgres) fn correction(spec: &Spec, store: &Endpoints) -> Option<
         changed: recorded.changed || old != new,
         lowered: match old_limits == new_limits {
             true => recorded.lowered,
-            false => old_limits.iter().zip(&new_limits).any(|(old, new)| new < old),
+            false => old_limits
+                .iter()
+                .zip(&new_limits)
+                .any(|(old, new)| new < old),
         },
     };
-    let annotations = json!({CONFIG: after.to_string(), MANAGED_CONFIG: json!(managed_config).to_string()});
-    (after != before || managed_config != recorded).then(|| json!({"metadata": {"annotations": annotations}}))
+    let annotations =
+        json!({CONFIG: after.to_string(), MANAGED_CONFIG: json!(managed_config).to_string()});
+    (after != before || managed_config != recorded)
+        .then(|| json!({"metadata": {"annotations": annotations}}))
 }
 
 fn limits(parameters: &Value) -> Vec<i64> {
     let limits = DCS_PARAMETERS.iter().filter_map(|(name, accepts)| {
-        let Accepts::Limit(least, default) = *accepts else { return None };
-        let value = parameters[name].as_i64().or_else(|| parameters[name].as_str()?.parse().ok());
+        let Accepts::Limit(least, default) = *accepts else {
+            return None;
+        };
+        let value = parameters[name]
+            .as_i64()
+            .or_else(|| parameters[name].as_str()?.parse().ok());
         Some(value.filter(|value| *value >= least).unwrap_or(default))
     });
     limits.collect()
@@ -211,15 +276,27 @@ mod tests {
 
     #[test]
     fn nothing_is_written_before_patroni_has_or_without_a_setting() {
-        assert_eq!(correction(&desired(json!({"patroni": {"ttl": 40}})).spec, &Endpoints::default()), None);
-        assert_eq!(correction(&desired(json!({})).spec, &store(json!({"ttl": 40}))), None);
+        assert_eq!(
+            correction(
+                &desired(json!({"patroni": {"ttl": 40}})).spec,
+                &Endpoints::default()
+            ),
+            None
+        );
+        assert_eq!(
+            correction(&desired(json!({})).spec, &store(json!({"ttl": 40}))),
+            None
+        );
     }
 
     #[test]
     fn the_managed_config_tells_a_lowered_limit_from_a_raised_one() {
         let before = store(parameters(json!({"max_connections": 200})));
         let after = |given| ManagedConfig::of(&corrected(&before, parameters(given)));
-        assert!(after(json!({"max_connections": "150"})).lowered && after(json!({"max_wal_senders": "5"})).lowered);
+        assert!(
+            after(json!({"max_connections": "150"})).lowered
+                && after(json!({"max_wal_senders": "5"})).lowered
+        );
         let raised = after(json!({"max_connections": "300"}));
         assert!(raised.changed && !raised.lowered);
         assert!(!ManagedConfig::of(&corrected(&before, json!({"patroni": {"ttl": 40}}))).changed);
@@ -232,6 +309,9 @@ mod tests {
             "hot_standby": "ON", "wal_keep_size": "1GB", "work_mem": "1",
         });
         let spec = desired(parameters(given)).spec;
-        assert_eq!(refused_parameters(&spec).collect::<Vec<_>>(), ["max_connections", "port", "wal_level"]);
+        assert_eq!(
+            refused_parameters(&spec).collect::<Vec<_>>(),
+            ["max_connections", "port", "wal_level"]
+        );
     }
 }

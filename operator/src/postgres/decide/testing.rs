@@ -45,9 +45,14 @@ pub(super) fn set(replicas: i32) -> StatefulSet {
     }))
 }
 
-/// The pods of `db`. Each is described by its role, and then by words for how it differs from a healthy one.
+/// The pods of `db`. Each is described by its role, and then by words for how it differs from a
+/// healthy one.
 pub(super) fn pods(descriptions: &[&str]) -> Vec<Pod> {
-    descriptions.iter().enumerate().map(|(ordinal, text)| pod(ordinal, text)).collect()
+    descriptions
+        .iter()
+        .enumerate()
+        .map(|(ordinal, text)| pod(ordinal, text))
+        .collect()
 }
 
 fn pod(ordinal: usize, description: &str) -> Pod {
@@ -58,7 +63,11 @@ fn pod(ordinal: usize, description: &str) -> Pod {
     };
     let mut words = description.split(' ');
     let metadata = json!({"labels": {ROLE: words.next()}, "annotations": {TEMPLATE_HASH: "new"}});
-    let mut pod = json!(crate::kit::pods::example(&format!("db-{ordinal}"), "Ready", metadata));
+    let mut pod = json!(crate::kit::pods::example(
+        &format!("db-{ordinal}"),
+        "Ready",
+        metadata
+    ));
     let mut record = json!({
         "state": "running", "version": "4.0.4", "timeline": 2, "xlog_location": POSITION,
         "replication_state": "streaming",
@@ -67,10 +76,13 @@ fn pod(ordinal: usize, description: &str) -> Pod {
         match word {
             "old" => pod["metadata"]["annotations"][TEMPLATE_HASH] = "old".into(),
             "dying" => {
-                let deletion = json!({"deletionTimestamp": at(530), "deletionGracePeriodSeconds": 30});
+                let deletion =
+                    json!({"deletionTimestamp": at(530), "deletionGracePeriodSeconds": 30});
                 json_patch::merge(&mut pod["metadata"], &deletion);
             }
-            "foreign" => pod["metadata"]["ownerReferences"] = controlled_by("StatefulSet", "db", "other"),
+            "foreign" => {
+                pod["metadata"]["ownerReferences"] = controlled_by("StatefulSet", "db", "other")
+            }
             "down" => pod["status"]["conditions"] = json!([{"type": "Ready", "status": "False"}]),
             "cordoned" => pod["spec"] = json!({"nodeName": "cordoned", "containers": []}),
             "unrecorded" => record = Value::Null,

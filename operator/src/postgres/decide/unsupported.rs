@@ -1,4 +1,5 @@
-//! Fields that we do not implement, and that cannot be ignored because the data would fare differently without them.
+//! Fields that we do not implement, and that cannot be ignored because the data would fare
+//! differently without them.
 
 use serde_json::Value;
 
@@ -6,19 +7,36 @@ use serde_json::Value;
 const FIELDS: [(&str, &str); 7] = [
     ("clone", "the database would start empty"),
     ("enableLogicalBackup", "no backup would be taken"),
-    ("envFrom", "its settings, such as those of a WAL archive, would be missing"),
+    (
+        "envFrom",
+        "its settings, such as those of a WAL archive, would be missing",
+    ),
     ("standby", "the cluster would be a writable primary"),
     ("streams", "no change would be published"),
-    ("volume.selector", "the data would be looked for on other volumes"),
-    ("volume.subPath", "the data would be looked for in another folder"),
+    (
+        "volume.selector",
+        "the data would be looked for on other volumes",
+    ),
+    (
+        "volume.subPath",
+        "the data would be looked for in another folder",
+    ),
 ];
-/// Variables with which Patroni would keep its state where we do not look, or label the master otherwise.
-const VARIABLES: [&str; 3] =
-    ["KUBERNETES_FOLLOWER_LABEL_VALUE", "KUBERNETES_LEADER_LABEL_VALUE", "KUBERNETES_USE_CONFIGMAPS"];
+/// Variables with which Patroni would keep its state where we do not look, or label the master
+/// otherwise.
+const VARIABLES: [&str; 3] = [
+    "KUBERNETES_FOLLOWER_LABEL_VALUE",
+    "KUBERNETES_LEADER_LABEL_VALUE",
+    "KUBERNETES_USE_CONFIGMAPS",
+];
 
 /// Fails with the name of the first unsupported field of `spec` that asks for something.
 pub(super) fn check(spec: &Value) -> Result<(), String> {
-    let refuse = |field: &str, outcome: &str| Err(format!("spec.{field}: is not supported, and without it {outcome}"));
+    let refuse = |field: &str, outcome: &str| {
+        Err(format!(
+            "spec.{field}: is not supported, and without it {outcome}"
+        ))
+    };
     for (field, outcome) in FIELDS {
         let value = field.split('.').fold(spec, |value, key| &value[key]);
         // To Zalando's operator even an empty `standby` makes a standby.
@@ -27,13 +45,20 @@ pub(super) fn check(spec: &Value) -> Result<(), String> {
         }
     }
     let items = |field: &str| spec[field].as_array().into_iter().flatten().enumerate();
-    if let Some((index, _)) = items("additionalVolumes").find(|(_, it)| it["volumeSource"].get("emptyDir").is_none()) {
-        return refuse(&format!("additionalVolumes[{index}]"), "its files would be missing, and those put there lost");
+    if let Some((index, _)) =
+        items("additionalVolumes").find(|(_, it)| it["volumeSource"].get("emptyDir").is_none())
+    {
+        return refuse(
+            &format!("additionalVolumes[{index}]"),
+            "its files would be missing, and those put there lost",
+        );
     }
     for (index, variable) in items("env") {
         match variable["name"].as_str().unwrap_or_default() {
             "" => return Err(format!("spec.env[{index}].name: must be given")),
-            name if VARIABLES.contains(&name) => return Err(format!("spec.env[{index}]: {name} is not supported")),
+            name if VARIABLES.contains(&name) => {
+                return Err(format!("spec.env[{index}]: {name} is not supported"));
+            }
             _ => {}
         }
     }

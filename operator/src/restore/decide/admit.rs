@@ -31,7 +31,11 @@ pub(in crate::restore) fn location(restore: &Restore) -> Result<Location, String
     let invalid = |why: &String| format!("invalid restore source: {why}");
     let spec = restore.spec.as_ref().map_err(invalid)?;
     let name = restore.name_any();
-    let cluster = spec.etcd_cluster.as_ref().and_then(|cluster| given(&cluster.name)).unwrap_or_default();
+    let cluster = spec
+        .etcd_cluster
+        .as_ref()
+        .and_then(|cluster| given(&cluster.name))
+        .unwrap_or_default();
     if name != cluster {
         return Err(format!(
             "failed to handle restore CR: EtcdRestore CR name({name}) must be the same as EtcdCluster name({cluster})"
@@ -49,7 +53,9 @@ pub(in crate::restore) fn location(restore: &Restore) -> Result<Location, String
 /// Where the backup was when it was proven, whatever the spec says now.
 pub(in crate::restore) fn proven_location(proven: &ProvenBackup) -> Result<Location, String> {
     let source = Spec::deserialize(&proven.source).map_err(|error| error.to_string());
-    source.and_then(|source| locate(&source)).map_err(|why| format!("invalid status.backup.source: {why}"))
+    source
+        .and_then(|source| locate(&source))
+        .map_err(|why| format!("invalid status.backup.source: {why}"))
 }
 
 fn locate(spec: &Spec) -> Result<Location, String> {
@@ -60,28 +66,59 @@ fn locate(spec: &Spec) -> Result<Location, String> {
             let s3 = spec.s3.as_ref().ok_or_else(|| missing("s3"))?;
             let path = object_path(&s3.path, "s3")?;
             let force_path_style = s3.force_path_style == Some(true);
-            let source = Source::S3 { path: path.clone(), endpoint: optional(&s3.endpoint), force_path_style };
-            (source, path, Some(required(&s3.aws_secret, "s3.awsSecret")?))
+            let source = Source::S3 {
+                path: path.clone(),
+                endpoint: optional(&s3.endpoint),
+                force_path_style,
+            };
+            (
+                source,
+                path,
+                Some(required(&s3.aws_secret, "s3.awsSecret")?),
+            )
         }
         "ABS" => {
             let abs = spec.abs.as_ref().ok_or_else(|| missing("abs"))?;
             let path = object_path(&abs.path, "abs")?;
-            (Source::Abs { path: path.clone() }, path, Some(required(&abs.abs_secret, "abs.absSecret")?))
+            (
+                Source::Abs { path: path.clone() },
+                path,
+                Some(required(&abs.abs_secret, "abs.absSecret")?),
+            )
         }
         "GCS" => {
             let gcs = spec.gcs.as_ref().ok_or_else(|| missing("gcs"))?;
             let path = object_path(&gcs.path, "gcs")?;
-            (Source::Gcs { path: path.clone() }, path, optional(&gcs.gcp_secret))
+            (
+                Source::Gcs { path: path.clone() },
+                path,
+                optional(&gcs.gcp_secret),
+            )
         }
         "OSS" => {
             let oss = spec.oss.as_ref().ok_or_else(|| missing("oss"))?;
             let path = object_path(&oss.path, "oss")?;
-            let source = Source::Oss { path: path.clone(), endpoint: optional(&oss.endpoint) };
-            (source, path, Some(required(&oss.oss_secret, "oss.ossSecret")?))
+            let source = Source::Oss {
+                path: path.clone(),
+                endpoint: optional(&oss.endpoint),
+            };
+            (
+                source,
+                path,
+                Some(required(&oss.oss_secret, "oss.ossSecret")?),
+            )
         }
-        other => return Err(format!("spec.backupStorageType must be S3, ABS, GCS or OSS, not {other:?}")),
+        other => {
+            return Err(format!(
+                "spec.backupStorageType must be S3, ABS, GCS or OSS, not {other:?}"
+            ));
+        }
     };
-    Ok(Location { source, path, secret })
+    Ok(Location {
+        source,
+        path,
+        secret,
+    })
 }
 
 fn missing(field: &str) -> String {
@@ -92,36 +129,53 @@ fn object_path(path: &Option<String>, block: &str) -> Result<String, String> {
     let path = given(path).ok_or_else(|| missing(&format!("{block}.path")))?;
     match path.split_once('/') {
         Some((bucket, key)) if !bucket.is_empty() && !key.is_empty() => Ok(path.to_owned()),
-        _ => Err(format!("spec.{block}.path must be <bucket>/<key>, not {path:?}")),
+        _ => Err(format!(
+            "spec.{block}.path must be <bucket>/<key>, not {path:?}"
+        )),
     }
 }
 
 /// The paths of the fields that are accepted but not acted on.
 pub(in crate::restore) fn ignored(spec: &Spec) -> Vec<String> {
-    let chosen = given(&spec.backup_storage_type).unwrap_or_default().to_lowercase();
+    let chosen = given(&spec.backup_storage_type)
+        .unwrap_or_default()
+        .to_lowercase();
     let blocks = [
         ("s3", spec.s3.is_some()),
         ("abs", spec.abs.is_some()),
         ("gcs", spec.gcs.is_some()),
         ("oss", spec.oss.is_some()),
     ];
-    let unused = blocks.into_iter().filter(|&(block, present)| present && block != chosen);
-    unused.map(|(block, _)| format!("spec.{block}")).chain(spec.other.paths("spec")).collect()
+    let unused = blocks
+        .into_iter()
+        .filter(|&(block, present)| present && block != chosen);
+    unused
+        .map(|(block, _)| format!("spec.{block}"))
+        .chain(spec.other.paths("spec"))
+        .collect()
 }
 
-/// Judges the answer to a read of the cluster. Its health is of no interest: a restore is how a dead one comes back.
-pub(in crate::restore) fn cluster(key: &Key, read: Result<Option<Cluster>>) -> Result<Cluster, Refusal> {
+/// Judges the answer to a read of the cluster. Its health is of no interest: a restore is how a
+/// dead one comes back.
+pub(in crate::restore) fn cluster(
+    key: &Key,
+    read: Result<Option<Cluster>>,
+) -> Result<Cluster, Refusal> {
     let why = match read {
         Ok(Some(cluster)) if owner::is_deleting(&cluster) => "it is being deleted".to_owned(),
         Ok(Some(cluster)) => return validate(&cluster).map(|()| cluster).map_err(Refusal::Final),
         Ok(None) => "not found".to_owned(),
         Err(error) => error.to_string(),
     };
-    Err(Refusal::Temporary(format!("prepare seed failed: failed to get reference EtcdCluster({key}): {why}")))
+    Err(Refusal::Temporary(format!(
+        "prepare seed failed: failed to get reference EtcdCluster({key}): {why}"
+    )))
 }
 
 pub(super) fn validate(cluster: &Cluster) -> Result<(), String> {
-    etcd_cluster::valid(cluster).map(drop).map_err(|why| format!("prepare seed failed: invalid cluster spec: {why}"))
+    etcd_cluster::valid(cluster)
+        .map(drop)
+        .map_err(|why| format!("prepare seed failed: invalid cluster spec: {why}"))
 }
 
 /// One restore's failed checks so far. Reconciles that watches bring early use up no retry.
@@ -140,13 +194,22 @@ impl Retries {
     }
 
     /// The record after one more failed check, or `None` if that was the last of `limit` retries.
-    pub(in crate::restore) fn after(last: Option<Self>, subject: String, limit: u32, now: Instant) -> Option<Self> {
+    pub(in crate::restore) fn after(
+        last: Option<Self>,
+        subject: String,
+        limit: u32,
+        now: Instant,
+    ) -> Option<Self> {
         match last {
             Some(last) if now < last.due => Some(Self { subject, ..last }),
             last => {
                 let failures = last.map_or(0, |last| last.failures);
                 let due = now + super::policy().backoff(failures);
-                (failures < limit).then_some(Self { subject, failures: failures + 1, due })
+                (failures < limit).then_some(Self {
+                    subject,
+                    failures: failures + 1,
+                    due,
+                })
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The next step of a restore that has begun. Each step is one write, after which everything is read again.
+//! The next step of a restore that has begun. Each step is one write, after which everything is
+//! read again.
 
 pub(super) mod admit;
 pub(super) mod seed;
@@ -18,8 +19,8 @@ use crate::etcd_cluster::{Cluster, RESTORED_BY, given};
 use crate::kit::owner::{self, is_deleting, is_owned_by};
 use crate::kit::{Next, Policy, merge, pods};
 
-/// How often to look for what the old cluster left. Leftovers are found by owner, and one that has lost its labels is
-/// in no watch.
+/// How often to look for what the old cluster left. Leftovers are found by owner, and one that has
+/// lost its labels is in no watch.
 const LEFTOVER_POLL: Next = Next::After(Duration::from_secs(5));
 const REPLACED: &str = "cluster was replaced during restore";
 
@@ -33,7 +34,8 @@ pub(super) struct Observed {
     pub services: Vec<Service>,
     pub claims: Vec<PersistentVolumeClaim>,
     pub namespace_is_terminating: bool,
-    /// Whether this reconcile has proven the backup. An earlier reconcile's proof may be of any age.
+    /// Whether this reconcile has proven the backup. An earlier reconcile's proof may be of any
+    /// age.
     pub has_read_backup: bool,
     pub now: Timestamp,
     pub seed_retry_delay: Duration,
@@ -48,7 +50,8 @@ pub(super) enum Step<'a> {
     /// Settle the kept claims, and remove the finalizer.
     Release,
     SetStatus(Box<Status>),
-    /// Read the backup through, for a restore that has none in its status or is about to delete the cluster.
+    /// Read the backup through, for a restore that has none in its status or is about to delete the
+    /// cluster.
     Prove,
     KeepClaim(&'a PersistentVolumeClaim),
     DeleteCluster,
@@ -74,16 +77,26 @@ pub(super) enum ClaimDisposal {
 
 /// The controller's retry policy. The wait stops growing at that of the fifteenth retry.
 pub(super) fn policy() -> Policy {
-    Policy { longest_retry: Duration::from_millis(81_920), ..Policy::default() }
+    Policy {
+        longest_retry: Duration::from_millis(81_920),
+        ..Policy::default()
+    }
 }
 
 /// Whether a restore is past the checks of [`admit`], and not finished.
 pub(super) fn is_under_way(status: &Status) -> bool {
-    !status.is_finished() && matches!(status.phase, Some(Phase::Replacing | Phase::Seeding | Phase::Seeded))
+    !status.is_finished()
+        && matches!(
+            status.phase,
+            Some(Phase::Replacing | Phase::Seeding | Phase::Seeded)
+        )
 }
 
 pub(super) fn has_finalizer(restore: &Restore) -> bool {
-    restore.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
+    restore
+        .finalizers()
+        .iter()
+        .any(|finalizer| finalizer == FINALIZER)
 }
 
 /// The copy of a cluster from which it is made again.
@@ -97,15 +110,29 @@ pub(super) fn saved(cluster: &Cluster) -> SavedCluster {
     }
 }
 
-/// What becomes of the claims of a restore that has finished or is being deleted. `cluster` is whatever holds its name.
-pub(super) fn claim_disposal(restore: &Restore, cluster: Option<&Cluster>, pods: &[Pod]) -> ClaimDisposal {
+/// What becomes of the claims of a restore that has finished or is being deleted. `cluster` is
+/// whatever holds its name.
+pub(super) fn claim_disposal(
+    restore: &Restore,
+    cluster: Option<&Cluster>,
+    pods: &[Pod],
+) -> ClaimDisposal {
     let status = &restore.status;
-    let Some(cluster) = cluster.filter(|cluster| !is_deleting(*cluster)) else { return ClaimDisposal::Keep };
+    let Some(cluster) = cluster.filter(|cluster| !is_deleting(*cluster)) else {
+        return ClaimDisposal::Keep;
+    };
     let uid = cluster.uid().unwrap_or_default();
-    let has_a_member = pods.iter().any(|pod| is_owned_by(pod, &uid) && pods::is_ready(pod) && !is_deleting(pod));
-    if status.saved_cluster.as_ref().is_some_and(|saved| saved.uid == cluster.uid()) {
+    let has_a_member = pods
+        .iter()
+        .any(|pod| is_owned_by(pod, &uid) && pods::is_ready(pod) && !is_deleting(pod));
+    if status
+        .saved_cluster
+        .as_ref()
+        .is_some_and(|saved| saved.uid == cluster.uid())
+    {
         ClaimDisposal::ReturnTo(owner::reference(cluster))
-    } else if status.succeeded == Some(true) && status.restored_uid == cluster.uid() && has_a_member {
+    } else if status.succeeded == Some(true) && status.restored_uid == cluster.uid() && has_a_member
+    {
         ClaimDisposal::Delete
     } else {
         ClaimDisposal::Keep
@@ -113,7 +140,12 @@ pub(super) fn claim_disposal(restore: &Restore, cluster: Option<&Cluster>, pods:
 }
 
 pub(super) fn failed(status: &Status, reason: String) -> Status {
-    Status { phase: Some(Phase::Failed), succeeded: Some(false), reason: Some(reason), ..status.clone() }
+    Status {
+        phase: Some(Phase::Failed),
+        succeeded: Some(false),
+        reason: Some(reason),
+        ..status.clone()
+    }
 }
 
 /// The next step of a restore that [`is_under_way`].
@@ -126,17 +158,23 @@ pub(super) fn decide(observed: &Observed) -> Step<'_> {
         _ if restore.status.phase == Some(Phase::Replacing) => observed.replace(),
         _ => match observed.restored() {
             None => observed.fail(REPLACED),
-            Some(cluster) if restore.status.phase == Some(Phase::Seeded) => observed.complete(cluster),
+            Some(cluster) if restore.status.phase == Some(Phase::Seeded) => {
+                observed.complete(cluster)
+            }
             Some(cluster) => observed.seed(cluster),
         },
     }
 }
 
 impl Observed {
-    /// Whether letting a deleted restore go now would lose the spec, or leave a seeded cluster paused.
+    /// Whether letting a deleted restore go now would lose the spec, or leave a seeded cluster
+    /// paused.
     fn owes_the_user_a_cluster(&self) -> bool {
         let is_unfinished = match self.restore.status.phase {
-            Some(Phase::Replacing) => self.cluster.as_ref().is_none_or(|it| self.is_saved(it) && is_deleting(it)),
+            Some(Phase::Replacing) => self
+                .cluster
+                .as_ref()
+                .is_none_or(|it| self.is_saved(it) && is_deleting(it)),
             Some(Phase::Seeded) => self.restored().is_some_and(is_paused),
             _ => false,
         };
@@ -144,16 +182,23 @@ impl Observed {
     }
 
     fn replace(&self) -> Step<'_> {
-        let Some(saved) = self.restore.status.saved_cluster.as_ref().filter(|saved| saved.spec.is_some()) else {
+        let Some(saved) = self
+            .restore
+            .status
+            .saved_cluster
+            .as_ref()
+            .filter(|saved| saved.spec.is_some())
+        else {
             return self.fail("prepare seed failed: status.savedCluster is missing");
         };
         match &self.cluster {
             Some(old) if self.is_saved(old) => self.retire(old),
-            Some(new) if new.annotations().get(RESTORED_BY) == self.restore.uid().as_ref() => self.advance(|status| {
-                status.phase = Some(Phase::Seeding);
-                status.restored_uid = new.uid();
-                status.seed_attempt = Some(1);
-            }),
+            Some(new) if new.annotations().get(RESTORED_BY) == self.restore.uid().as_ref() => self
+                .advance(|status| {
+                    status.phase = Some(Phase::Seeding);
+                    status.restored_uid = new.uid();
+                    status.seed_attempt = Some(1);
+                }),
             Some(_) => self.fail(REPLACED),
             None => {
                 let step = self.keep_claims().or_else(|| self.clear(|_| false));
@@ -167,7 +212,9 @@ impl Observed {
         let current = saved(old);
         let has_changed = merge::diff(&json!(status.saved_cluster), &json!(current)).is_some();
         match (admit::validate(old), is_deleting(old)) {
-            (Ok(()), _) if has_changed => self.advance(|status| status.saved_cluster = Some(current)),
+            (Ok(()), _) if has_changed => {
+                self.advance(|status| status.saved_cluster = Some(current))
+            }
             (_, true) => self.keep_claims().unwrap_or(Step::Wait(Next::Idle)),
             (Ok(()), false) if status.backup.is_none() || !self.has_read_backup => Step::Prove,
             (Ok(()), false) => self.keep_claims().unwrap_or(Step::DeleteCluster),
@@ -175,7 +222,8 @@ impl Observed {
         }
     }
 
-    /// Takes the claims that garbage collection would delete with the old cluster. `None` if there are none.
+    /// Takes the claims that garbage collection would delete with the old cluster. `None` if there
+    /// are none.
     fn keep_claims(&self) -> Option<Step<'_>> {
         let is_doomed = |claim: &&PersistentVolumeClaim| {
             matches!(claim.owner_references(), [only] if Some(only.uid.as_str()) == self.saved_uid())
@@ -184,11 +232,20 @@ impl Observed {
         self.claims.iter().find(is_doomed).map(Step::KeepClaim)
     }
 
-    /// Deletes, or waits for, what the old cluster owned and the pods that `is_stale` picks. `None` if all are gone.
+    /// Deletes, or waits for, what the old cluster owned and the pods that `is_stale` picks. `None`
+    /// if all are gone.
     fn clear(&self, is_stale: impl Fn(&Pod) -> bool) -> Option<Step<'_>> {
         let old = self.saved_uid().unwrap_or_default();
-        let mut pods: Vec<_> = self.pods.iter().filter(|pod| is_owned_by(*pod, old) || is_stale(pod)).collect();
-        let mut services: Vec<_> = self.services.iter().filter(|service| is_owned_by(*service, old)).collect();
+        let mut pods: Vec<_> = self
+            .pods
+            .iter()
+            .filter(|pod| is_owned_by(*pod, old) || is_stale(pod))
+            .collect();
+        let mut services: Vec<_> = self
+            .services
+            .iter()
+            .filter(|service| is_owned_by(*service, old))
+            .collect();
         if pods.is_empty() && services.is_empty() {
             return None;
         }
@@ -196,7 +253,11 @@ impl Observed {
         pods.retain(|pod| pod.meta().deletion_grace_period_seconds != Some(0));
         services.retain(|service| !is_deleting(*service));
         let is_all_going = pods.is_empty() && services.is_empty();
-        Some(if is_all_going { Step::Wait(LEFTOVER_POLL) } else { Step::Delete { pods, services } })
+        Some(if is_all_going {
+            Step::Wait(LEFTOVER_POLL)
+        } else {
+            Step::Delete { pods, services }
+        })
     }
 
     fn new_cluster(&self, saved: &SavedCluster) -> Value {
@@ -227,7 +288,11 @@ impl Observed {
             Some(pod) => pods::has_ended(pod) || is_deleting(pod),
             None => self.restore.status.backup.is_some(),
         };
-        if has_died { self.advance(|status| status.phase = Some(Phase::Seeding)) } else { Step::Unpause }
+        if has_died {
+            self.advance(|status| status.phase = Some(Phase::Seeding))
+        } else {
+            Step::Unpause
+        }
     }
 
     fn saved_uid(&self) -> Option<&str> {
@@ -240,9 +305,9 @@ impl Observed {
 
     /// The cluster that this restore made, unless it is gone or going.
     fn restored(&self) -> Option<&Cluster> {
-        self.cluster
-            .as_ref()
-            .filter(|cluster| cluster.uid() == self.restore.status.restored_uid && !is_deleting(*cluster))
+        self.cluster.as_ref().filter(|cluster| {
+            cluster.uid() == self.restore.status.restored_uid && !is_deleting(*cluster)
+        })
     }
 
     fn advance(&self, change: impl FnOnce(&mut Status)) -> Step<'_> {

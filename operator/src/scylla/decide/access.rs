@@ -9,14 +9,18 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::spec::Desired;
 
 pub(in crate::scylla) fn account(desired: &Desired) -> ServiceAccount {
-    ServiceAccount { metadata: desired.metadata(&desired.account(), desired.labels()), ..Default::default() }
+    ServiceAccount {
+        metadata: desired.metadata(&desired.account(), desired.labels()),
+        ..Default::default()
+    }
 }
 
 fn role_name(desired: &Desired) -> String {
     format!("{}-sidecar", desired.key.name)
 }
 
-/// The sidecar's role. It may write to `services` alone. They must not be empty, which would mean all.
+/// The sidecar's role. It may write to `services` alone. They must not be empty, which would mean
+/// all.
 pub(in crate::scylla) fn role(desired: &Desired, services: Vec<String>) -> Role {
     let rule = |resource: &str, verbs: &[&str], resource_names| PolicyRule {
         api_groups: Some(vec![String::new()]),
@@ -30,12 +34,20 @@ pub(in crate::scylla) fn role(desired: &Desired, services: Vec<String>) -> Role 
         rule("services", &["list", "watch"], None),
         rule("services", &["patch"], Some(services)),
     ];
-    Role { metadata: desired.metadata(&role_name(desired), desired.labels()), rules: Some(rules) }
+    Role {
+        metadata: desired.metadata(&role_name(desired), desired.labels()),
+        rules: Some(rules),
+    }
 }
 
 pub(in crate::scylla) fn binding(desired: &Desired) -> RoleBinding {
     let namespace = Some(desired.key.namespace.clone());
-    let account = Subject { kind: "ServiceAccount".into(), name: desired.account(), namespace, api_group: None };
+    let account = Subject {
+        kind: "ServiceAccount".into(),
+        name: desired.account(),
+        namespace,
+        api_group: None,
+    };
     RoleBinding {
         metadata: desired.metadata(&role_name(desired), desired.labels()),
         role_ref: RoleRef {
@@ -51,7 +63,10 @@ pub(in crate::scylla) fn binding(desired: &Desired) -> RoleBinding {
 pub(in crate::scylla) fn budget(desired: &Desired) -> PodDisruptionBudget {
     let spec = PodDisruptionBudgetSpec {
         max_unavailable: Some(IntOrString::Int(1)),
-        selector: Some(LabelSelector { match_labels: Some(desired.labels()), match_expressions: None }),
+        selector: Some(LabelSelector {
+            match_labels: Some(desired.labels()),
+            match_expressions: None,
+        }),
         ..Default::default()
     };
     PodDisruptionBudget {

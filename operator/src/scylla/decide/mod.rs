@@ -34,17 +34,28 @@ pub(super) struct Owned {
 }
 
 impl Owned {
-    pub(super) fn among(uid: &str, services: Vec<Arc<Service>>, sets: Vec<Arc<StatefulSet>>) -> Self {
+    pub(super) fn among(
+        uid: &str,
+        services: Vec<Arc<Service>>,
+        sets: Vec<Arc<StatefulSet>>,
+    ) -> Self {
         fn by_name<K: Object>(uid: &str, objects: Vec<Arc<K>>) -> BTreeMap<String, Arc<K>> {
-            let ours = objects.into_iter().filter(|object| owner::is_controlled_by(&**object, uid));
+            let ours = objects
+                .into_iter()
+                .filter(|object| owner::is_controlled_by(&**object, uid));
             ours.map(|object| (object.name_any(), object)).collect()
         }
-        Self { services: by_name(uid, services), sets: by_name(uid, sets) }
+        Self {
+            services: by_name(uid, services),
+            sets: by_name(uid, sets),
+        }
     }
 
     /// The Services of a StatefulSet's members, with their ordinals.
     fn members(&self, set: &str) -> impl Iterator<Item = (i32, &Service)> {
-        self.services.iter().filter_map(move |(name, service)| Some((workload::ordinal(name, set)?, &**service)))
+        self.services
+            .iter()
+            .filter_map(move |(name, service)| Some((workload::ordinal(name, set)?, &**service)))
     }
 
     fn replicas(&self, set: &str) -> Option<i32> {
@@ -52,14 +63,18 @@ impl Owned {
     }
 }
 
-/// The cluster that controls an object; if none does, every cluster that could be waiting for its name.
+/// The cluster that controls an object; if none does, every cluster that could be waiting for its
+/// name.
 pub(super) fn concerned_clusters<K: Object>(object: &K) -> Vec<Key> {
     let controllers = owner::by_controller::<Cluster, _>(object);
     if !controllers.is_empty() {
         return controllers;
     }
     let key = Key::of(object);
-    key.name.match_indices('-').map(|(at, _)| key.sibling(&key.name[..at])).collect()
+    key.name
+        .match_indices('-')
+        .map(|(at, _)| key.sibling(&key.name[..at]))
+        .collect()
 }
 
 /// Whether a replacement is past the user's request.
@@ -81,7 +96,14 @@ mod tests {
         let ours = &*running(&[("a", 1)]).services["db-dc-a-0"].clone();
         assert_eq!(concerned_clusters(ours), [Key::new("ns", "db")]);
         let theirs: Service = patched(ours, json!({"metadata": {"ownerReferences": null}}));
-        assert_eq!(concerned_clusters(&theirs), ["db", "db-dc", "db-dc-a"].map(|name| Key::new("ns", name)));
-        assert!(Owned::among("cluster", vec![Arc::new(theirs)], Vec::new()).services.is_empty());
+        assert_eq!(
+            concerned_clusters(&theirs),
+            ["db", "db-dc", "db-dc-a"].map(|name| Key::new("ns", name))
+        );
+        assert!(
+            Owned::among("cluster", vec![Arc::new(theirs)], Vec::new())
+                .services
+                .is_empty()
+        );
     }
 }

@@ -1,7 +1,11 @@
 //! A member's pod.
 
-use k8s_openapi::api::core::v1::{Affinity, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, HTTPGetAction};
-use k8s_openapi::api::core::v1::{ObjectFieldSelector, PodSpec, Probe, ResourceRequirements, SecurityContext};
+use k8s_openapi::api::core::v1::{
+    Affinity, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, HTTPGetAction,
+};
+use k8s_openapi::api::core::v1::{
+    ObjectFieldSelector, PodSpec, Probe, ResourceRequirements, SecurityContext,
+};
 use k8s_openapi::api::core::v1::{Volume, VolumeMount};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -23,7 +27,9 @@ pub(super) fn build(desired: &Desired, rack: &Rack) -> PodSpec {
         pod_affinity: placement.pod_affinity,
         pod_anti_affinity: placement.pod_anti_affinity,
     };
-    let mounts = [mount(DATA, DATA_DIR)].into_iter().chain(rack.pod.volume_mounts.iter().flatten().cloned());
+    let mounts = [mount(DATA, DATA_DIR)]
+        .into_iter()
+        .chain(rack.pod.volume_mounts.iter().flatten().cloned());
     let mut scylla = Container {
         name: CONTAINER.into(),
         image: Some(desired.image.clone()),
@@ -41,7 +47,11 @@ pub(super) fn build(desired: &Desired, rack: &Rack) -> PodSpec {
     if let Some(image) = &desired.sidecar {
         run_under_sidecar(&mut scylla, desired, rack);
         let empty_dir = Some(EmptyDirVolumeSource::default());
-        pod.volumes.get_or_insert_default().push(Volume { name: INSTALLER.into(), empty_dir, ..Default::default() });
+        pod.volumes.get_or_insert_default().push(Volume {
+            name: INSTALLER.into(),
+            empty_dir,
+            ..Default::default()
+        });
         pod.init_containers = Some(vec![installer(image)]);
         pod.termination_grace_period_seconds = Some(GRACE_SECONDS);
     }
@@ -50,36 +60,65 @@ pub(super) fn build(desired: &Desired, rack: &Rack) -> PodSpec {
 }
 
 fn mount(name: &str, path: &str) -> VolumeMount {
-    VolumeMount { name: name.into(), mount_path: path.into(), ..Default::default() }
+    VolumeMount {
+        name: name.into(),
+        mount_path: path.into(),
+        ..Default::default()
+    }
 }
 
 fn installer(image: &str) -> Container {
-    // Equal requests and limits leave the pod the quality of service that the rack's own resources give it.
-    let amounts = [("cpu", "100m"), ("memory", "128Mi")].map(|(name, amount)| (name.into(), Quantity(amount.into())));
+    // Equal requests and limits leave the pod the quality of service that the rack's own resources
+    // give it.
+    let amounts = [("cpu", "100m"), ("memory", "128Mi")]
+        .map(|(name, amount)| (name.into(), Quantity(amount.into())));
     let amounts = Some(amounts.into());
     Container {
         name: INSTALLER.into(),
         image: Some(image.into()),
         args: Some(vec!["install-sidecar".into(), SIDECAR_DIR.into()]),
-        resources: Some(ResourceRequirements { requests: amounts.clone(), limits: amounts, claims: None }),
+        resources: Some(ResourceRequirements {
+            requests: amounts.clone(),
+            limits: amounts,
+            claims: None,
+        }),
         volume_mounts: Some(vec![mount(INSTALLER, SIDECAR_DIR)]),
         ..Default::default()
     }
 }
 
 fn run_under_sidecar(scylla: &mut Container, desired: &Desired, rack: &Rack) {
-    scylla.command = Some(vec![format!("{SIDECAR_DIR}/understudy-operator"), "sidecar".into()]);
+    scylla.command = Some(vec![
+        format!("{SIDECAR_DIR}/understudy-operator"),
+        "sidecar".into(),
+    ]);
     scylla.args = Some(arguments(desired, rack));
-    let field_ref = Some(ObjectFieldSelector { api_version: None, field_path: "metadata.name".into() });
-    let value_from = Some(EnvVarSource { field_ref, ..Default::default() });
-    scylla.env = Some(vec![EnvVar { name: "POD_NAME".into(), value: None, value_from }]);
-    scylla.volume_mounts.get_or_insert_default().push(mount(INSTALLER, SIDECAR_DIR));
+    let field_ref = Some(ObjectFieldSelector {
+        api_version: None,
+        field_path: "metadata.name".into(),
+    });
+    let value_from = Some(EnvVarSource {
+        field_ref,
+        ..Default::default()
+    });
+    scylla.env = Some(vec![EnvVar {
+        name: "POD_NAME".into(),
+        value: None,
+        value_from,
+    }]);
+    scylla
+        .volume_mounts
+        .get_or_insert_default()
+        .push(mount(INSTALLER, SIDECAR_DIR));
     scylla.readiness_probe = Some(probe("/readyz", 3));
-    // Ten minutes cover the image's scripts, which measure the disk. Then the REST API answers even while Scylla
-    // streams.
+    // Ten minutes cover the image's scripts, which measure the disk. Then the REST API answers even
+    // while Scylla streams.
     scylla.liveness_probe = Some(probe("/healthz", 60));
     // Newer images name an unprivileged user, who could not write to a fresh volume.
-    scylla.security_context = Some(SecurityContext { run_as_user: Some(0), ..Default::default() });
+    scylla.security_context = Some(SecurityContext {
+        run_as_user: Some(0),
+        ..Default::default()
+    });
 }
 
 /// The sidecar's flags, and after `--` those that it hands to the image's entrypoint.
@@ -94,12 +133,21 @@ fn arguments(desired: &Desired, rack: &Rack) -> Vec<String> {
         format!("--developer-mode={}", u8::from(desired.developer_mode)),
     ];
     // Scylla would otherwise start a shard for each core of the node.
-    let cpu = rack.pod.resources.as_ref().and_then(|resources| resources.limits.as_ref()?.get("cpu"));
-    let cpu = cpu.and_then(quantity::thousandths).filter(|thousandths| *thousandths > 0);
+    let cpu = rack
+        .pod
+        .resources
+        .as_ref()
+        .and_then(|resources| resources.limits.as_ref()?.get("cpu"));
+    let cpu = cpu
+        .and_then(quantity::thousandths)
+        .filter(|thousandths| *thousandths > 0);
     arguments.extend(cpu.map(|thousandths| format!("--smp={}", thousandths.div_ceil(1000))));
     if let Some(port) = desired.alternator {
         arguments.push(format!("--alternator-port={port}"));
-        arguments.push(format!("--alternator-write-isolation={}", desired.write_isolation));
+        arguments.push(format!(
+            "--alternator-write-isolation={}",
+            desired.write_isolation
+        ));
     }
     arguments
 }
@@ -107,7 +155,11 @@ fn arguments(desired: &Desired, rack: &Rack) -> Vec<String> {
 fn probe(path: &str, failures: i32) -> Probe {
     let port = IntOrString::Int(PROBE_PORT);
     Probe {
-        http_get: Some(HTTPGetAction { path: Some(path.into()), port, ..Default::default() }),
+        http_get: Some(HTTPGetAction {
+            path: Some(path.into()),
+            port,
+            ..Default::default()
+        }),
         timeout_seconds: Some(10),
         failure_threshold: Some(failures),
         ..Default::default()
@@ -123,7 +175,10 @@ pub(super) fn correct(pod: &mut PodSpec, wanted: PodSpec) {
     if !merge::covers(&json!(pod.volumes), &json!(wanted.volumes)) {
         pod.volumes = wanted.volumes;
     }
-    require(&mut pod.termination_grace_period_seconds, wanted.termination_grace_period_seconds);
+    require(
+        &mut pod.termination_grace_period_seconds,
+        wanted.termination_grace_period_seconds,
+    );
     for wanted in wanted.init_containers.into_iter().flatten() {
         correct_container(pod.init_containers.get_or_insert_default(), wanted);
     }
@@ -133,7 +188,9 @@ pub(super) fn correct(pod: &mut PodSpec, wanted: PodSpec) {
 }
 
 fn correct_container(containers: &mut Vec<Container>, wanted: Container) {
-    let container = workload::find_or_add(containers, &wanted, |container| container.name == wanted.name);
+    let container = workload::find_or_add(containers, &wanted, |container| {
+        container.name == wanted.name
+    });
     container.image = wanted.image;
     merge::replace_unless_alike(&mut container.volume_mounts, wanted.volume_mounts);
     if !quantity::same_resources(container.resources.as_ref(), wanted.resources.as_ref()) {
@@ -146,14 +203,16 @@ fn correct_container(containers: &mut Vec<Container>, wanted: Container) {
     require(&mut container.security_context, wanted.security_context);
     for wanted in wanted.env.into_iter().flatten() {
         let variables = container.env.get_or_insert_default();
-        let variable = workload::find_or_add(variables, &wanted, |variable| variable.name == wanted.name);
+        let variable =
+            workload::find_or_add(variables, &wanted, |variable| variable.name == wanted.name);
         if !merge::covers(&json!(variable), &json!(wanted)) {
             *variable = wanted;
         }
     }
 }
 
-/// Sets a field that we have a value for, unless it has that value with the server's defaults added.
+/// Sets a field that we have a value for, unless it has that value with the server's defaults
+/// added.
 fn require<T: Serialize>(field: &mut Option<T>, wanted: Option<T>) {
     if wanted.is_some() && !merge::covers(&json!(field), &json!(wanted)) {
         *field = wanted;

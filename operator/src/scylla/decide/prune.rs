@@ -24,35 +24,53 @@ pub(in crate::scylla) enum Verdict {
 
 pub(in crate::scylla) fn verdict(desired: &Desired, owned: &Owned, service: &Service) -> Verdict {
     let name = service.name_any();
-    let called_for = desired.member(&name).is_some_and(|(rack, ordinal)| ordinal < rack.members && !has_left(service));
+    let called_for = desired
+        .member(&name)
+        .is_some_and(|(rack, ordinal)| ordinal < rack.members && !has_left(service));
     if called_for || name == desired.client_service() || owner::is_deleting(service) {
         return Verdict::Keep;
     }
-    judge_surplus(desired, owned, service).unwrap_or_else(|cause| Verdict::Refuse(format!("Not pruned: {cause}.")))
+    judge_surplus(desired, owned, service)
+        .unwrap_or_else(|cause| Verdict::Refuse(format!("Not pruned: {cause}.")))
 }
 
 fn judge_surplus(desired: &Desired, owned: &Owned, service: &Service) -> Result<Verdict, String> {
     let name = service.name_any();
     let rack = label(service, RACK).ok_or(format!("Service {name} lacks the label {RACK}"))?;
-    let is_number = |text: &&str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let digits = name.rsplit_once('-').map(|(_, digits)| digits).filter(is_number);
-    let digits = digits.ok_or(format!("the name {name} does not end in an ordinal, -<number>"))?;
-    let ordinal = digits.parse().map_err(|_| format!("the ordinal {digits} of {name} is too large to parse"))?;
+    let is_number =
+        |text: &&str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let digits = name
+        .rsplit_once('-')
+        .map(|(_, digits)| digits)
+        .filter(is_number);
+    let digits = digits.ok_or(format!(
+        "the name {name} does not end in an ordinal, -<number>"
+    ))?;
+    let ordinal = digits
+        .parse()
+        .map_err(|_| format!("the ordinal {digits} of {name} is too large to parse"))?;
 
     let set = desired.set_name(rack);
-    let replicas = owned.replicas(&set).ok_or(format!("StatefulSet {set} of Service {name} was not found"))?;
+    let replicas = owned
+        .replicas(&set)
+        .ok_or(format!("StatefulSet {set} of Service {name} was not found"))?;
     if workload::ordinal(&name, &set).is_none() {
-        Err(format!("{name} is not the name of a member of StatefulSet {set}"))
+        Err(format!(
+            "{name} is not the name of a member of StatefulSet {set}"
+        ))
     } else if ordinal < replicas {
         Ok(Verdict::Keep)
     } else if has_left(service) {
         Ok(Verdict::Prune { set, ordinal })
     } else {
-        Err(format!("member {name} has not left the ring, as {DECOMMISSIONED} is not \"true\""))
+        Err(format!(
+            "member {name} has not left the ring, as {DECOMMISSIONED} is not \"true\""
+        ))
     }
 }
 
-/// What live reads found, in this order. A claim that is made after its read has another uid, and so is safe.
+/// What live reads found, in this order. A claim that is made after its read has another uid, and
+/// so is safe.
 pub(in crate::scylla) struct Recheck<'a> {
     pub claim: Option<&'a PersistentVolumeClaim>,
     pub set: &'a StatefulSet,
@@ -60,8 +78,14 @@ pub(in crate::scylla) struct Recheck<'a> {
 }
 
 impl Recheck<'_> {
-    /// Whether the Service that was judged has still left the ring and is still outside the replica count.
-    pub(in crate::scylla) fn confirms(&self, desired: &Desired, judged: &Service, ordinal: i32) -> bool {
+    /// Whether the Service that was judged has still left the ring and is still outside the replica
+    /// count.
+    pub(in crate::scylla) fn confirms(
+        &self,
+        desired: &Desired,
+        judged: &Service,
+        ordinal: i32,
+    ) -> bool {
         let uid = &desired.owner.uid;
         owner::is_controlled_by(self.set, uid)
             && ordinal >= workload::replicas(self.set)
@@ -72,8 +96,13 @@ impl Recheck<'_> {
     }
 
     pub(in crate::scylla) fn refusal(&self) -> Option<String> {
-        let foreign = self.claim.filter(|claim| owner::belongs_elsewhere(*claim, self.set))?;
-        Some(format!("Not pruned: another owner controls the claim {}.", foreign.name_any()))
+        let foreign = self
+            .claim
+            .filter(|claim| owner::belongs_elsewhere(*claim, self.set))?;
+        Some(format!(
+            "Not pruned: another owner controls the claim {}.",
+            foreign.name_any()
+        ))
     }
 }
 
@@ -96,26 +125,48 @@ mod tests {
     #[test]
     fn a_member_goes_once_it_has_left_and_no_longer_runs_whatever_the_spec_says() {
         for members in [2, 3] {
-            assert_eq!(of(members, &shed(), json!({})), Verdict::Prune { set: "db-dc-a".into(), ordinal: 2 });
+            assert_eq!(
+                of(members, &shed(), json!({})),
+                Verdict::Prune {
+                    set: "db-dc-a".into(),
+                    ordinal: 2
+                }
+            );
         }
         assert_eq!(of(2, &shed().scaled("a", 3), json!({})), Verdict::Keep);
-        assert_eq!(of(2, &shed(), json!({"deletionTimestamp": "2030-01-01T00:00:00Z"})), Verdict::Keep);
+        assert_eq!(
+            of(
+                2,
+                &shed(),
+                json!({"deletionTimestamp": "2030-01-01T00:00:00Z"})
+            ),
+            Verdict::Keep
+        );
         assert_eq!(of(2, &shed(), json!({"name": "db-client"})), Verdict::Keep);
-        assert_eq!(of(3, &shed(), json!({"labels": {DECOMMISSIONED: null}})), Verdict::Keep);
+        assert_eq!(
+            of(3, &shed(), json!({"labels": {DECOMMISSIONED: null}})),
+            Verdict::Keep
+        );
     }
 
     #[test]
     fn a_refusal_names_its_cause() {
         for (metadata, cause) in [
             (json!({"labels": {DECOMMISSIONED: "false"}}), "has not left"),
-            (json!({"labels": {RACK: null}}), "lacks the label scylla/rack"),
+            (
+                json!({"labels": {RACK: null}}),
+                "lacks the label scylla/rack",
+            ),
             (json!({"labels": {RACK: "z"}}), "StatefulSet db-dc-z"),
             (json!({"name": "db-dc-a-x"}), "does not end in an ordinal"),
             (json!({"name": "db-dc-a-99999999999"}), "too large"),
             (json!({"name": "other-2"}), "not the name of a member"),
         ] {
             let verdict = of(2, &shed(), metadata);
-            assert!(matches!(&verdict, Verdict::Refuse(text) if text.contains(cause)), "{verdict:?}");
+            assert!(
+                matches!(&verdict, Verdict::Refuse(text) if text.contains(cause)),
+                "{verdict:?}"
+            );
         }
     }
 
@@ -127,11 +178,19 @@ mod tests {
         let judged = &owned.services["db-dc-a-2"];
         let confirms = |of_set, of_service| {
             let service = patched(judged, json!({"metadata": of_service}));
-            Recheck { claim: None, set: &patched(set, of_set), service: &service }.confirms(&desired, judged, 2)
+            Recheck {
+                claim: None,
+                set: &patched(set, of_set),
+                service: &service,
+            }
+            .confirms(&desired, judged, 2)
         };
         assert!(confirms(json!({}), json!({})));
         assert!(!confirms(json!({"spec": {"replicas": 3}}), json!({})));
-        assert!(!confirms(json!({"metadata": {"ownerReferences": null}}), json!({})));
+        assert!(!confirms(
+            json!({"metadata": {"ownerReferences": null}}),
+            json!({})
+        ));
         for change in [
             json!({"uid": "another"}),
             json!({"ownerReferences": null}),
@@ -146,9 +205,15 @@ mod tests {
     fn a_claim_of_another_owner_is_refused() {
         let owned = shed();
         let refused = |uid| {
-            let claim = object(json!({"metadata": {"ownerReferences": [{"uid": uid, "controller": true}]}}));
-            Recheck { claim: Some(&claim), set: &owned.sets["db-dc-a"], service: &owned.services["db-dc-a-2"] }
-                .refusal()
+            let claim = object(
+                json!({"metadata": {"ownerReferences": [{"uid": uid, "controller": true}]}}),
+            );
+            Recheck {
+                claim: Some(&claim),
+                set: &owned.sets["db-dc-a"],
+                service: &owned.services["db-dc-a-2"],
+            }
+            .refusal()
         };
         assert_eq!(refused("set"), None);
         assert!(refused("other").unwrap().contains("another owner"));

@@ -12,15 +12,18 @@ use crate::scylla::resource::{EARLY_POD, MOST_MEMBERS, PORTS, REPLACE, SEED};
 
 const SEEDS: i32 = 2;
 
-/// The client Service, and one for each member that the spec calls for or that still runs. A cluster whose faults
-/// leave it without a rack needs none.
+/// The client Service, and one for each member that the spec calls for or that still runs. A
+/// cluster whose faults leave it without a rack needs none.
 pub(in crate::scylla) fn needed(desired: &Desired, owned: &Owned) -> Vec<Service> {
     let is_void = |rack: &Rack| rack.members == 0 && rack.capacity.is_none();
     if !desired.faults.is_empty() && owned.sets.is_empty() && desired.racks.iter().all(is_void) {
         return Vec::new();
     }
     let members = desired.racks.iter().flat_map(|rack| {
-        let count = rack.members.max(owned.replicas(&rack.set).unwrap_or(0)).min(MOST_MEMBERS);
+        let count = rack
+            .members
+            .max(owned.replicas(&rack.set).unwrap_or(0))
+            .min(MOST_MEMBERS);
         (0..count).map(move |ordinal| member(desired, rack, ordinal))
     });
     [client(desired)].into_iter().chain(members).collect()
@@ -31,10 +34,17 @@ fn client(desired: &Desired) -> Service {
         type_: Some("ClusterIP".into()),
         cluster_ip: Some("None".into()),
         selector: Some(desired.labels()),
-        ports: Some(vec![service_port("prometheus", 9180), service_port("agent-prometheus", 5090)]),
+        ports: Some(vec![
+            service_port("prometheus", 9180),
+            service_port("agent-prometheus", 5090),
+        ]),
         ..Default::default()
     };
-    Service { metadata: desired.metadata(&desired.client_service(), desired.labels()), spec: Some(spec), status: None }
+    Service {
+        metadata: desired.metadata(&desired.client_service(), desired.labels()),
+        spec: Some(spec),
+        status: None,
+    }
 }
 
 fn member(desired: &Desired, rack: &Rack, ordinal: i32) -> Service {
@@ -43,18 +53,28 @@ fn member(desired: &Desired, rack: &Rack, ordinal: i32) -> Service {
     if ordinal < SEEDS {
         labels.insert(SEED.into(), String::new());
     }
-    let ports = PORTS.into_iter().chain([desired.alternator.map_or(("thrift", 9160), |port| ("alternator", port))]);
+    let ports = PORTS.into_iter().chain([desired
+        .alternator
+        .map_or(("thrift", 9160), |port| ("alternator", port))]);
     let spec = ServiceSpec {
         type_: Some("ClusterIP".into()),
-        selector: Some(workload::labels([("statefulset.kubernetes.io/pod-name", &name)])),
+        selector: Some(workload::labels([(
+            "statefulset.kubernetes.io/pod-name",
+            &name,
+        )])),
         ports: Some(ports.map(|(name, port)| service_port(name, port)).collect()),
         publish_not_ready_addresses: Some(true),
         ..Default::default()
     };
-    Service { metadata: desired.metadata(&name, labels), spec: Some(spec), status: None }
+    Service {
+        metadata: desired.metadata(&name, labels),
+        spec: Some(spec),
+        status: None,
+    }
 }
 
-/// Marks a Service that is about to be created as the successor of `address`. `pod` is the member's pod just now.
+/// Marks a Service that is about to be created as the successor of `address`. `pod` is the member's
+/// pod just now.
 pub(in crate::scylla) fn succeed(service: &mut Service, address: &str, pod: Option<&Pod>) {
     service.labels_mut().insert(REPLACE.into(), address.into());
     if let Some(uid) = pod.and_then(Pod::uid) {
@@ -62,14 +82,17 @@ pub(in crate::scylla) fn succeed(service: &mut Service, address: &str, pod: Opti
     }
 }
 
-/// The patch that restores our fields. It leaves the cluster IP, the marks and other people's labels alone.
+/// The patch that restores our fields. It leaves the cluster IP, the marks and other people's
+/// labels alone.
 pub(in crate::scylla) fn correction(current: &Service, wanted: &Service) -> Option<Value> {
     let wanted_spec = wanted.spec.as_ref()?;
     merge::edit(current, |service| {
         service.labels_mut().extend(wanted.labels().clone());
         let spec = service.spec.get_or_insert_default();
         workload::correct_service(spec, wanted_spec);
-        spec.publish_not_ready_addresses = wanted_spec.publish_not_ready_addresses.or(spec.publish_not_ready_addresses);
+        spec.publish_not_ready_addresses = wanted_spec
+            .publish_not_ready_addresses
+            .or(spec.publish_not_ready_addresses);
     })
 }
 
@@ -83,9 +106,21 @@ mod tests {
     #[test]
     fn a_member_keeps_its_service_for_as_long_as_it_runs() {
         let services = needed(&desired(&[("a", 1), ("b", 1)]), &running(&[("a", 3)]));
-        let seeds: Vec<_> = services.iter().map(|s| (s.name_any(), s.labels().contains_key(SEED))).collect();
-        let expected = [("client", false), ("dc-a-0", true), ("dc-a-1", true), ("dc-a-2", false), ("dc-b-0", true)];
-        assert_eq!(seeds, expected.map(|(name, seed)| (format!("db-{name}"), seed)));
+        let seeds: Vec<_> = services
+            .iter()
+            .map(|s| (s.name_any(), s.labels().contains_key(SEED)))
+            .collect();
+        let expected = [
+            ("client", false),
+            ("dc-a-0", true),
+            ("dc-a-1", true),
+            ("dc-a-2", false),
+            ("dc-b-0", true),
+        ];
+        assert_eq!(
+            seeds,
+            expected.map(|(name, seed)| (format!("db-{name}"), seed))
+        );
     }
 
     #[test]
@@ -107,9 +142,11 @@ mod tests {
         let current: Service = patched(&wanted, theirs);
         assert_eq!(correction(&current, &wanted), None);
 
-        let spec =
-            json!({"type": "NodePort", "selector": null, "ports": [{"port": 1}], "publishNotReadyAddresses": null});
-        let edited = patched(&current, json!({"metadata": {"labels": {"scylla/rack": null}}, "spec": spec}));
+        let spec = json!({"type": "NodePort", "selector": null, "ports": [{"port": 1}], "publishNotReadyAddresses": null});
+        let edited = patched(
+            &current,
+            json!({"metadata": {"labels": {"scylla/rack": null}}, "spec": spec}),
+        );
         let patch = correction(&edited, &wanted).unwrap();
         assert_eq!(patch["spec"].as_object().unwrap().len(), 4);
         assert_eq!(patched::<Service>(&edited, patch), current);
@@ -119,8 +156,15 @@ mod tests {
     fn a_successor_names_the_early_pod_only_if_there_is_one() {
         let mut service = Service::default();
         succeed(&mut service, "10.0.0.9", None);
-        assert_eq!(json!(service.metadata), json!({"labels": {REPLACE: "10.0.0.9"}}));
-        succeed(&mut service, "10.0.0.9", Some(&object(json!({"metadata": {"uid": "early"}}))));
+        assert_eq!(
+            json!(service.metadata),
+            json!({"labels": {REPLACE: "10.0.0.9"}})
+        );
+        succeed(
+            &mut service,
+            "10.0.0.9",
+            Some(&object(json!({"metadata": {"uid": "early"}}))),
+        );
         assert_eq!(service.annotations()[EARLY_POD], "early");
     }
 
@@ -132,7 +176,10 @@ mod tests {
             "scylla/cluster": "db", "scylla/datacenter": "dc", "scylla/rack": "a", "scylla/seed": "",
         });
         assert_eq!(service["metadata"]["labels"], labels);
-        let ports = PORTS.into_iter().chain([("thrift", 9160)]).map(|(name, port)| service_port(name, port));
+        let ports = PORTS
+            .into_iter()
+            .chain([("thrift", 9160)])
+            .map(|(name, port)| service_port(name, port));
         let spec = json!({
             "type": "ClusterIP",
             "selector": {"statefulset.kubernetes.io/pod-name": "db-dc-a-0"},

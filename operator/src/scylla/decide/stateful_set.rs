@@ -15,62 +15,101 @@ use crate::kit::{merge, quantity, workload};
 use crate::scylla::resource::{DATA, VERSION};
 
 /// Builds a rack's StatefulSet, or `None` if the rack is invalid.
-pub(in crate::scylla) fn build(desired: &Desired, rack: &Rack, replicas: i32) -> Option<StatefulSet> {
+pub(in crate::scylla) fn build(
+    desired: &Desired,
+    rack: &Rack,
+    replicas: i32,
+) -> Option<StatefulSet> {
     let selector = desired.rack_labels(rack);
     let mut labels = selector.clone();
     labels.insert(VERSION.into(), desired.version.clone());
-    let mut claim = workload::claim_template(DATA, rack.capacity.as_ref()?, rack.storage_class.as_deref());
+    let mut claim =
+        workload::claim_template(DATA, rack.capacity.as_ref()?, rack.storage_class.as_deref());
     claim.metadata.labels = Some(selector.clone());
     let spec = StatefulSetSpec {
         replicas: Some(replicas),
-        selector: LabelSelector { match_labels: Some(selector), match_expressions: None },
+        selector: LabelSelector {
+            match_labels: Some(selector),
+            match_expressions: None,
+        },
         service_name: Some(desired.client_service()),
         pod_management_policy: Some("OrderedReady".into()),
         update_strategy: Some(update_strategy()),
         template: PodTemplateSpec {
-            metadata: Some(ObjectMeta { labels: Some(labels.clone()), ..Default::default() }),
+            metadata: Some(ObjectMeta {
+                labels: Some(labels.clone()),
+                ..Default::default()
+            }),
             spec: Some(pod::build(desired, rack)),
         },
         volume_claim_templates: Some(vec![claim]),
         ..Default::default()
     };
-    Some(StatefulSet { metadata: desired.metadata(&rack.set, labels), spec: Some(spec), status: None })
+    Some(StatefulSet {
+        metadata: desired.metadata(&rack.set, labels),
+        spec: Some(spec),
+        status: None,
+    })
 }
 
-/// The update strategy. Without a partition, the StatefulSet controller makes a deleted pod again from the template
-/// that it had before.
+/// The update strategy. Without a partition, the StatefulSet controller makes a deleted pod again
+/// from the template that it had before.
 fn update_strategy() -> StatefulSetUpdateStrategy {
-    let rolling = RollingUpdateStatefulSetStrategy { partition: Some(0), max_unavailable: None };
-    StatefulSetUpdateStrategy { type_: Some("RollingUpdate".into()), rolling_update: Some(rolling) }
+    let rolling = RollingUpdateStatefulSetStrategy {
+        partition: Some(0),
+        max_unavailable: None,
+    };
+    StatefulSetUpdateStrategy {
+        type_: Some("RollingUpdate".into()),
+        rolling_update: Some(rolling),
+    }
 }
 
-/// The patch that brings the labels and the pod template in line with the spec. Replicas are not its business, and
-/// other people's labels, annotations and containers stay.
+/// The patch that brings the labels and the pod template in line with the spec. Replicas are not
+/// its business, and other people's labels, annotations and containers stay.
 pub(super) fn correction(desired: &Desired, rack: &Rack, current: &StatefulSet) -> Option<Value> {
     let wanted = build(desired, rack, 0)?;
     merge::edit(current, |set| {
         set.labels_mut().extend(wanted.labels().clone());
         let spec = set.spec.get_or_insert_default();
         let before = spec.template.clone();
-        spec.template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(wanted.labels().clone());
-        pod::correct(spec.template.spec.get_or_insert_default(), pod::build(desired, rack));
+        spec.template
+            .metadata
+            .get_or_insert_default()
+            .labels
+            .get_or_insert_default()
+            .extend(wanted.labels().clone());
+        pod::correct(
+            spec.template.spec.get_or_insert_default(),
+            pod::build(desired, rack),
+        );
 
         let status = current.status.as_ref();
-        let rolls = spec.template != before || status.is_some_and(|now| now.current_revision != now.update_revision);
-        let without_partition = StatefulSetUpdateStrategy { rolling_update: None, ..update_strategy() };
+        let rolls = spec.template != before
+            || status.is_some_and(|now| now.current_revision != now.update_revision);
+        let without_partition = StatefulSetUpdateStrategy {
+            rolling_update: None,
+            ..update_strategy()
+        };
         if rolls && spec.update_strategy == Some(without_partition) {
             spec.update_strategy = Some(update_strategy());
         }
     })
 }
 
-/// The fault to report if the spec asks for other disks than the rack has, since claim templates cannot change.
+/// The fault to report if the spec asks for other disks than the rack has, since claim templates
+/// cannot change.
 pub(super) fn storage_fault(rack: &Rack, current: &StatefulSet) -> Option<String> {
     let claim = workload::find_claim_template(current, DATA)?;
     let size = workload::requested_size(claim)?;
     let same = quantity::thousandths(size) == quantity::thousandths(rack.capacity.as_ref()?)
         && workload::storage_class(claim) == rack.storage_class.as_deref();
-    (!same).then(|| format!("{}.storage: cannot change once rack {:?} exists", rack.path, rack.name))
+    (!same).then(|| {
+        format!(
+            "{}.storage: cannot change once rack {:?} exists",
+            rack.path, rack.name
+        )
+    })
 }
 
 #[cfg(test)]
@@ -83,11 +122,18 @@ mod tests {
     use crate::scylla::resource::CONTAINER;
 
     fn under_sidecar(patch: Value) -> Desired {
-        Desired::of(&cluster(&[patched(&rack("a", 2), patch)], json!({})), &Owned::default(), "operator:1")
+        Desired::of(
+            &cluster(&[patched(&rack("a", 2), patch)], json!({})),
+            &Owned::default(),
+            "operator:1",
+        )
     }
 
     fn with(patch: Value) -> Desired {
-        Desired { sidecar: None, ..under_sidecar(patch) }
+        Desired {
+            sidecar: None,
+            ..under_sidecar(patch)
+        }
     }
 
     fn built(desired: &Desired) -> StatefulSet {
@@ -115,7 +161,10 @@ mod tests {
                 {"name": CONTAINER, "image": desired.image, "resources": {"limits": {"memory": "1Gi"}}, "volumeMounts": mounts},
             ],
         });
-        let stored = patched(&built(&desired), json!({"spec": {"replicas": 9, "template": {"spec": pod}}}));
+        let stored = patched(
+            &built(&desired),
+            json!({"spec": {"replicas": 9, "template": {"spec": pod}}}),
+        );
         assert_eq!(correction(&desired, &desired.racks[0], &stored), None);
     }
 
@@ -137,21 +186,32 @@ mod tests {
     fn a_sidecar_that_was_edited_out_is_put_back() {
         let desired = under_sidecar(extras());
         let patch = correction(&desired, &desired.racks[0], &built(&with(extras()))).unwrap();
-        assert_eq!(patched::<StatefulSet>(&built(&with(extras())), patch), built(&desired));
+        assert_eq!(
+            patched::<StatefulSet>(&built(&with(extras())), patch),
+            built(&desired)
+        );
     }
 
     #[test]
     fn a_missing_partition_is_added_only_for_a_roll() {
         let desired = with(json!({}));
-        let bare: Value = patched(&built(&desired), json!({"spec": {"updateStrategy": {"rollingUpdate": null}}}));
+        let bare: Value = patched(
+            &built(&desired),
+            json!({"spec": {"updateStrategy": {"rollingUpdate": null}}}),
+        );
         let partition = |change| {
             let patch = correction(&desired, &desired.racks[0], &patched(&bare, change))?;
             patch["spec"]["updateStrategy"]["rollingUpdate"]["partition"].as_i64()
         };
         assert_eq!(partition(json!({})), None);
-        assert_eq!(partition(json!({"spec": {"template": {"spec": {"serviceAccountName": "x"}}}})), Some(0));
         assert_eq!(
-            partition(json!({"status": {"replicas": 2, "currentRevision": "a", "updateRevision": "b"}})),
+            partition(json!({"spec": {"template": {"spec": {"serviceAccountName": "x"}}}})),
+            Some(0)
+        );
+        assert_eq!(
+            partition(
+                json!({"status": {"replicas": 2, "currentRevision": "a", "updateRevision": "b"}})
+            ),
             Some(0)
         );
     }
@@ -161,7 +221,11 @@ mod tests {
         let current = built(&with(json!({})));
         let fault = |storage| storage_fault(&with(json!({"storage": storage})).racks[0], &current);
         assert_eq!(fault(json!({"capacity": "1024Mi"})), None);
-        assert!(fault(json!({"capacity": "2Gi"})).unwrap().starts_with("spec.datacenter.racks[0].storage:"));
+        assert!(
+            fault(json!({"capacity": "2Gi"}))
+                .unwrap()
+                .starts_with("spec.datacenter.racks[0].storage:")
+        );
         assert!(fault(json!({"storageClassName": "fast"})).is_some());
     }
 

@@ -24,25 +24,41 @@ pub(super) fn cluster(racks: &[Value], patch: Value) -> Cluster {
 }
 
 pub(super) fn desired(racks: &[(&str, i32)]) -> Desired {
-    let racks: Vec<_> = racks.iter().map(|(name, members)| rack(name, *members)).collect();
+    let racks: Vec<_> = racks
+        .iter()
+        .map(|(name, members)| rack(name, *members))
+        .collect();
     Desired::of(&cluster(&racks, json!({})), &Owned::default(), "operator:1")
 }
 
 /// The pod of a member such as `a-0`. `state` is a phase, or `Ready`.
 pub(super) fn member_pod(member: &str, state: &str) -> Arc<Pod> {
     let owner = json!({"ownerReferences": [{"uid": "set", "controller": true}]});
-    Arc::new(crate::kit::pods::example(&format!("db-dc-{member}"), state, owner))
+    Arc::new(crate::kit::pods::example(
+        &format!("db-dc-{member}"),
+        state,
+        owner,
+    ))
 }
 
 /// Racks that run with these numbers of members.
 pub(super) fn running(racks: &[(&str, i32)]) -> Owned {
     let desired = desired(racks);
     let set = |rack| {
-        patched(&stateful_set::build(&desired, rack, rack.members).unwrap(), json!({"metadata": {"uid": "set"}}))
+        patched(
+            &stateful_set::build(&desired, rack, rack.members).unwrap(),
+            json!({"metadata": {"uid": "set"}}),
+        )
     };
-    let sets: Vec<Arc<StatefulSet>> =
-        desired.racks.iter().map(|rack: &super::spec::Rack| Arc::new(set(rack))).collect();
-    let services = services::needed(&desired, &Owned::default()).into_iter().map(Arc::new).collect();
+    let sets: Vec<Arc<StatefulSet>> = desired
+        .racks
+        .iter()
+        .map(|rack: &super::spec::Rack| Arc::new(set(rack)))
+        .collect();
+    let services = services::needed(&desired, &Owned::default())
+        .into_iter()
+        .map(Arc::new)
+        .collect();
     Owned::among("cluster", services, sets)
 }
 
@@ -55,7 +71,10 @@ impl Owned {
     }
 
     pub(super) fn says(self, member: &str, answer: &str) -> Self {
-        self.edit(member, json!({"metadata": {"labels": {DECOMMISSIONED: answer}}}))
+        self.edit(
+            member,
+            json!({"metadata": {"labels": {DECOMMISSIONED: answer}}}),
+        )
     }
 
     pub(super) fn scaled(mut self, rack: &str, replicas: i32) -> Self {

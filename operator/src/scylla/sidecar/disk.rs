@@ -15,8 +15,8 @@ pub(super) enum State {
     Empty,
     Joining,
     Joined,
-    /// The member has left the ring. Scylla refuses to start on such a disk, so only this record can answer a request
-    /// to leave.
+    /// The member has left the ring. Scylla refuses to start on such a disk, so only this record
+    /// can answer a request to leave.
     Left,
 }
 
@@ -43,13 +43,23 @@ impl Disk {
         let text = match fs::read_to_string(&path) {
             // Data that came from elsewhere must never pass for an empty disk.
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Ok(if self.0.join("data/system").try_exists()? { State::Joined } else { State::Empty });
+                return Ok(if self.0.join("data/system").try_exists()? {
+                    State::Joined
+                } else {
+                    State::Empty
+                });
             }
             read => read.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        match [State::Joining, State::Joined, State::Left].into_iter().find(|state| state.as_str() == text.trim()) {
+        match [State::Joining, State::Joined, State::Left]
+            .into_iter()
+            .find(|state| state.as_str() == text.trim())
+        {
             Some(state) => Ok(state),
-            None => bail!("{}: {text:?} is none of joining, joined and left", path.display()),
+            None => bail!(
+                "{}: {text:?} is none of joining, joined and left",
+                path.display()
+            ),
         }
     }
 

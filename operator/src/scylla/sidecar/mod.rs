@@ -1,8 +1,9 @@
 //! The program that runs Scylla in a member's pod, and joins it to the ring.
 //!
-//! It waits until the member may start, runs the image's entrypoint with the member's addresses, answers the probes,
-//! and decommissions the member when its Service asks for that. It keeps nothing that matters in memory: what it must
-//! remember is on the member's disk and on the Services.
+//! It waits until the member may start, runs the image's entrypoint with the member's addresses,
+//! answers the probes, and decommissions the member when its Service asks for that. It keeps
+//! nothing that matters in memory: what it must remember is on the member's disk and on the
+//! Services.
 
 mod decide;
 mod disk;
@@ -90,7 +91,8 @@ impl Sidecar {
         probes::service(self.health.clone(), self.rest.clone())
     }
 
-    /// Runs the member until `stop` completes and Scylla has ended. An error calls for a restart of the container.
+    /// Runs the member until `stop` completes and Scylla has ended. An error calls for a restart of
+    /// the container.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let mut stop = pin!(stop);
         let (launch, service) = tokio::select! {
@@ -111,11 +113,17 @@ impl Sidecar {
 
     async fn annotate(&self, service: &Service, annotations: Value) -> Result<Service> {
         let patch = json!({"metadata": {"annotations": annotations}});
-        self.kube.patch(service, patch).await.with_context(|| format!("cannot annotate Service {}", Key::of(service)))
+        self.kube
+            .patch(service, patch)
+            .await
+            .with_context(|| format!("cannot annotate Service {}", Key::of(service)))
     }
 
     async fn say_left(&self, service: &Service) -> Result<Service> {
         let patch = json!({"metadata": {"labels": {DECOMMISSIONED: "true"}}});
-        self.kube.patch(service, patch).await.context("cannot say that the member has left")
+        self.kube
+            .patch(service, patch)
+            .await
+            .context("cannot say that the member has left")
     }
 }

@@ -1,4 +1,5 @@
-//! The answers to the kubelet's probes. They never depend on the API server, whose outage must not restart a ring.
+//! The answers to the kubelet's probes. They never depend on the API server, whose outage must not
+//! restart a ring.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -34,7 +35,10 @@ impl Health {
         if facts.reason != reason {
             tracing::info!(reason, "waiting");
         }
-        *facts = Facts { reason, ..Facts::default() };
+        *facts = Facts {
+            reason,
+            ..Facts::default()
+        };
     }
 
     pub(super) fn running(&self, in_maintenance: bool) {
@@ -73,15 +77,18 @@ fn page(status: StatusCode, text: &str) -> Response<String> {
     response
 }
 
-/// Answers the liveness probe. The image's supervisord outlives a Scylla that has died, so the container does not end
-/// by itself.
+/// Answers the liveness probe. The image's supervisord outlives a Scylla that has died, so the
+/// container does not end by itself.
 async fn liveness(facts: &Facts, rest: &Rest) -> Result<()> {
-    ensure!(!facts.is_running || facts.in_maintenance || rest.answers().await, "Scylla does not answer");
+    ensure!(
+        !facts.is_running || facts.in_maintenance || rest.answers().await,
+        "Scylla does not answer"
+    );
     Ok(())
 }
 
-/// Answers the readiness probe. A member that is leaving still serves its ranges, and counts as ready until it has
-/// handed them over.
+/// Answers the readiness probe. A member that is leaving still serves its ranges, and counts as
+/// ready until it has handed them over.
 async fn readiness(facts: &Facts, rest: &Rest) -> Result<()> {
     if !facts.is_running {
         bail!("Scylla is not running: {}", facts.reason);
@@ -91,6 +98,9 @@ async fn readiness(facts: &Facts, rest: &Rest) -> Result<()> {
         facts.has_joined && matches!(rest.mode().await?, Mode::Normal | Mode::Leaving),
         "Scylla is not in the ring"
     );
-    ensure!(rest.serves_clients().await?, "Scylla does not serve clients");
+    ensure!(
+        rest.serves_clients().await?,
+        "Scylla does not serve clients"
+    );
     Ok(())
 }

@@ -38,13 +38,21 @@ pub(super) struct Rest {
 
 impl Rest {
     pub(super) fn at(address: SocketAddr) -> Self {
-        Self { address, client: Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build_http() }
+        Self {
+            address,
+            client: Client::builder(TokioExecutor::new())
+                .pool_max_idle_per_host(0)
+                .build_http(),
+        }
     }
 
-    /// Whether the REST API gives any answer. Early in Scylla's start, the routes of the storage service are not there
-    /// yet.
+    /// Whether the REST API gives any answer. Early in Scylla's start, the routes of the storage
+    /// service are not there yet.
     pub(super) async fn answers(&self) -> bool {
-        matches!(timeout(READ_LIMIT, self.send(Method::GET, "operation_mode")).await, Ok(Ok(_)))
+        matches!(
+            timeout(READ_LIMIT, self.send(Method::GET, "operation_mode")).await,
+            Ok(Ok(_))
+        )
     }
 
     pub(super) async fn mode(&self) -> Result<Mode> {
@@ -61,27 +69,43 @@ impl Rest {
         struct Host {
             key: String,
         }
-        let mut addresses: Vec<_> = self.read::<Vec<Host>>("host_id").await?.into_iter().map(|host| host.key).collect();
+        let mut addresses: Vec<_> = self
+            .read::<Vec<Host>>("host_id")
+            .await?
+            .into_iter()
+            .map(|host| host.key)
+            .collect();
         addresses.sort();
         Ok(addresses)
     }
 
-    /// Takes the node out of the ring. Returns when all data has been streamed away, which can take days.
+    /// Takes the node out of the ring. Returns when all data has been streamed away, which can take
+    /// days.
     pub(super) async fn decommission(&self) -> Result<()> {
         self.call(Method::POST, "decommission").await.map(drop)
     }
 
     pub(super) async fn drain(&self) -> Result<()> {
-        timeout(DRAIN_LIMIT, self.call(Method::POST, "drain")).await.context("the drain takes too long")?.map(drop)
+        timeout(DRAIN_LIMIT, self.call(Method::POST, "drain"))
+            .await
+            .context("the drain takes too long")?
+            .map(drop)
     }
 
     async fn read<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
-        let body = timeout(READ_LIMIT, self.call(Method::GET, route)).await.context("Scylla does not answer")??;
-        serde_json::from_slice(&body).with_context(|| format!("cannot read Scylla's answer to {route}"))
+        let body = timeout(READ_LIMIT, self.call(Method::GET, route))
+            .await
+            .context("Scylla does not answer")??;
+        serde_json::from_slice(&body)
+            .with_context(|| format!("cannot read Scylla's answer to {route}"))
     }
 
     async fn call(&self, method: Method, route: &str) -> Result<Bytes> {
-        let (head, body) = self.send(method, route).await.context("Scylla does not answer")?.into_parts();
+        let (head, body) = self
+            .send(method, route)
+            .await
+            .context("Scylla does not answer")?
+            .into_parts();
         ensure!(
             head.status.is_success(),
             "Scylla answers {route} with {}: {}",
@@ -93,7 +117,10 @@ impl Rest {
 
     async fn send(&self, method: Method, route: &str) -> Result<Response<Bytes>> {
         let url = format!("http://{}/storage_service/{route}", self.address);
-        let request = Request::builder().method(method).uri(url).body(Empty::new())?;
+        let request = Request::builder()
+            .method(method)
+            .uri(url)
+            .body(Empty::new())?;
         let (head, body) = self.client.request(request).await?.into_parts();
         Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
     }

@@ -21,7 +21,8 @@ enum Progress {
 }
 
 impl Sidecar {
-    /// Returns once the member may start, with its Service. Trouble with the API server is waited out.
+    /// Returns once the member may start, with its Service. Trouble with the API server is waited
+    /// out.
     pub(super) async fn await_turn(&self) -> Result<(Launch, Service)> {
         let disk = self.disk.state()?;
         let mut pause = FIRST_PAUSE;
@@ -42,10 +43,23 @@ impl Sidecar {
     async fn try_turn(&self, disk: State) -> Result<Progress> {
         let cluster = &self.options.cluster;
         let selector = format!("{CLUSTER}={cluster}");
-        let services =
-            self.kube.list::<Service>(&self.key.namespace, &selector).await.context("cannot list Services")?;
-        let pods = self.kube.list::<Pod>(&self.key.namespace, &selector).await.context("cannot list pods")?;
-        let observed = Observed { cluster, member: &self.key.name, disk, services: &services, pods: &pods };
+        let services = self
+            .kube
+            .list::<Service>(&self.key.namespace, &selector)
+            .await
+            .context("cannot list Services")?;
+        let pods = self
+            .kube
+            .list::<Pod>(&self.key.namespace, &selector)
+            .await
+            .context("cannot list pods")?;
+        let observed = Observed {
+            cluster,
+            member: &self.key.name,
+            disk,
+            services: &services,
+            pods: &pods,
+        };
         Ok(match observed.next() {
             Step::Wait(reason) => Progress::Waiting(reason),
             Step::SayLeft(service) => {
@@ -53,13 +67,21 @@ impl Sidecar {
                 Progress::Waiting("the member has left the ring".into())
             }
             Step::TakeTurn(client) => {
-                self.annotate(client, json!({JOINER: self.key.name})).await?;
+                self.annotate(client, json!({JOINER: self.key.name}))
+                    .await?;
                 Progress::Waiting("it is the member's turn to join".into())
             }
             Step::Start(service, launch) => {
-                // The mark goes first, so that nobody takes a member that may have data for one that never ran.
+                // The mark goes first, so that nobody takes a member that may have data for one
+                // that never ran.
                 let service = match annotation(service, RING_STATE) {
-                    None => self.annotate(service, json!({RING_STATE: disk.max(State::Joining).as_str()})).await?,
+                    None => {
+                        self.annotate(
+                            service,
+                            json!({RING_STATE: disk.max(State::Joining).as_str()}),
+                        )
+                        .await?
+                    }
                     Some(_) => service.clone(),
                 };
                 Progress::Admitted(launch, Box::new(service))

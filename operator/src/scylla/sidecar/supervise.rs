@@ -1,4 +1,5 @@
-//! What the sidecar does while Scylla runs: it records that the member has joined, and takes it out when asked.
+//! What the sidecar does while Scylla runs: it records that the member has joined, and takes it out
+//! when asked.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -22,8 +23,8 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const DECOMMISSION_RETRY: Duration = Duration::from_secs(10);
 
 impl Sidecar {
-    /// Follows the running member, and returns only with a reason to start again. `own_address` is the one that Scylla
-    /// was started with.
+    /// Follows the running member, and returns only with a reason to start again. `own_address` is
+    /// the one that Scylla was started with.
     pub(super) async fn supervise(&self, mut service: Service, own_address: String) -> Error {
         let api = Api::<Service>::namespaced(self.client.clone(), &self.key.namespace);
         let config = watcher::Config::default().fields(&format!("metadata.name={}", self.key.name));
@@ -44,9 +45,14 @@ impl Sidecar {
             if let Some(new) = address(&service).filter(|new| *new != own_address) {
                 return anyhow!("the member's address has changed from {own_address} to {new}");
             }
-            let Ok(mode) = self.rest.mode().await else { continue };
+            let Ok(mode) = self.rest.mode().await else {
+                continue;
+            };
             if let Err(error) = self.record(mode, &service).await {
-                tracing::warn!(error = format!("{error:#}"), "cannot record the member's state");
+                tracing::warn!(
+                    error = format!("{error:#}"),
+                    "cannot record the member's state"
+                );
             }
             if is_decommissioning(&service) && decommission.is_none() {
                 if mode == Mode::Drained {
@@ -66,12 +72,19 @@ impl Sidecar {
             Mode::Normal | Mode::Leaving => {
                 self.disk.reach(State::Joined)?;
                 let state = State::Joined.as_str();
-                // A ring that cannot be read is published as unknown, and does not keep the member from being ready.
-                let ring = self.rest.ring().await.ok().map(|addresses| addresses.join(","));
+                // A ring that cannot be read is published as unknown, and does not keep the member
+                // from being ready.
+                let ring = self
+                    .rest
+                    .ring()
+                    .await
+                    .ok()
+                    .map(|addresses| addresses.join(","));
                 if annotation(service, RING_STATE) != Some(state)
                     || annotation(service, RING_ADDRESSES) != ring.as_deref()
                 {
-                    self.annotate(service, json!({RING_STATE: state, RING_ADDRESSES: ring})).await?;
+                    self.annotate(service, json!({RING_STATE: state, RING_ADDRESSES: ring}))
+                        .await?;
                 }
                 self.health.joined();
             }
@@ -86,10 +99,12 @@ impl Sidecar {
         Ok(())
     }
 
-    /// Has Scylla leave the ring. Only the mode tells that it has left, since the answer to this call can be lost.
+    /// Has Scylla leave the ring. Only the mode tells that it has left, since the answer to this
+    /// call can be lost.
     async fn decommission(&self, service: Service) {
         let leave = async {
-            // The watch may lag behind a withdrawn request. An empty patch succeeds only if the Service is unchanged.
+            // The watch may lag behind a withdrawn request. An empty patch succeeds only if the
+            // Service is unchanged.
             self.annotate(&service, json!({})).await?;
             tracing::info!("leaving the ring");
             self.rest.decommission().await
@@ -100,7 +115,8 @@ impl Sidecar {
         }
     }
 
-    /// Prepares Scylla for its end. The image's supervisord would kill it ten seconds after asking it to stop.
+    /// Prepares Scylla for its end. The image's supervisord would kill it ten seconds after asking
+    /// it to stop.
     pub(super) async fn flush(&self) {
         self.health.waiting("the member is stopping".into());
         let flushed = match self.rest.mode().await {

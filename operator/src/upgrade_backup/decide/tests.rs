@@ -6,7 +6,11 @@ use crate::kit::{sha256, testing::patched};
 use crate::upgrade_backup::pod::NAME;
 
 fn request(changes: Value) -> Request {
-    let history = [("Partial", "4.10.0"), ("Completed", "4.9.1"), ("Completed", "4.9.0")];
+    let history = [
+        ("Partial", "4.10.0"),
+        ("Completed", "4.9.1"),
+        ("Completed", "4.9.0"),
+    ];
     let version = json!({
         "metadata": {"uid": "uid"},
         "spec": {"desiredUpdate": {"image": "image", "version": "4.10.0"}},
@@ -36,7 +40,10 @@ fn one_condition_requires_a_backup(
     #[case] required: bool,
 ) {
     let conditions = [Condition::new(kind, status, "", message)];
-    assert_eq!(request(json!({"status": {"conditions": conditions}})).is_required, required);
+    assert_eq!(
+        request(json!({"status": {"conditions": conditions}})).is_required,
+        required
+    );
 }
 
 #[rstest]
@@ -63,8 +70,9 @@ fn from_4_15_asking_for_another_release_requires_a_backup(
     assert_eq!([request.is_required, request.is_unheld], [required; 2]);
 }
 
-/// `pod` is as `Failed 30 KEY`: its phase, age and request, then `going` if it is being deleted, and `recorded` if
-/// its node is the last that failed. The present request's key is `now`, and another's pod has `none`.
+/// `pod` is as `Failed 30 KEY`: its phase, age and request, then `going` if it is being deleted,
+/// and `recorded` if its node is the last that failed. The present request's key is `now`, and
+/// another's pod has `none`.
 fn tell(is_required: bool, condition: &Condition, pod: &str) -> String {
     let words: Vec<_> = pod.split_whitespace().collect();
     let pod = words.first().map(|phase| {
@@ -78,34 +86,55 @@ fn tell(is_required: bool, condition: &Condition, pod: &str) -> String {
             json!({"nodeName": "a", "containers": [{"env": [{"name": "CLUSTER_BACKUP_PATH", "value": "/dir"}]}]});
         Pod { spec: serde_json::from_value(spec).unwrap(), ..pods::example(NAME, phase, metadata) }
     });
-    let request =
-        Request { is_required, is_unheld: false, has_own_controller: true, from: "4.9".into(), key: "now".into() };
+    let request = Request {
+        is_required,
+        is_unheld: false,
+        has_own_controller: true,
+        from: "4.9".into(),
+        key: "now".into(),
+    };
     let settings = Settings::default();
     let Decision { condition, action } = decide(&Observed {
         request: &request,
         condition,
         pod: pod.as_ref(),
-        last_failed_node: Some(if words.contains(&"recorded") { "a" } else { "b" }),
+        last_failed_node: Some(if words.contains(&"recorded") {
+            "a"
+        } else {
+            "b"
+        }),
         now: Timestamp::from_second(words.get(1).map_or(0, |age| age.parse().unwrap())).unwrap(),
         settings: &settings,
     });
     let action = match action {
         Action::Wait(Next::Idle) => String::new(),
         Action::StandBy(_) => "StandBy".into(),
-        Action::DeleteOutdated { grace_seconds: None, .. } => "DeleteOutdated".into(),
+        Action::DeleteOutdated {
+            grace_seconds: None,
+            ..
+        } => "DeleteOutdated".into(),
         Action::DeleteOutdated { .. } => "DeleteAtOnce".into(),
         Action::DeleteFailed { grace_seconds, .. } => format!("DeleteFailed({grace_seconds:?})"),
         other => format!("{other:?}"),
     };
-    let condition = condition.map(|it| format!("{}: {}", it.status, it.message.or(it.reason).unwrap()));
-    format!("{} {action}", condition.unwrap_or_default()).trim().into()
+    let condition =
+        condition.map(|it| format!("{}: {}", it.status, it.message.or(it.reason).unwrap()));
+    format!("{} {action}", condition.unwrap_or_default())
+        .trim()
+        .into()
 }
 
 fn approved(key: &str) -> Condition {
-    Condition::new(RECENT_BACKUP, "True", "UpgradeBackupSuccessful", &format!("done (request {key})"))
+    Condition::new(
+        RECENT_BACKUP,
+        "True",
+        "UpgradeBackupSuccessful",
+        &format!("done (request {key})"),
+    )
 }
 
-const SUCCESS: &str = r#"True: UpgradeBackup pre 4.9 located at path /dir on node "a" (request now)"#;
+const SUCCESS: &str =
+    r#"True: UpgradeBackup pre 4.9 located at path /dir on node "a" (request now)"#;
 const RUNNING: &str = r#"Unknown: Backup pod phase: "Running""#;
 const WITHDRAWN: &str = "Unknown: NoBackupRequested";
 const STANDING_BY: &str =
@@ -117,11 +146,26 @@ const DELETED: &str = "False: Successful deletion of failed pod openshift-etcd/c
 #[case(failure("(request now)"), "", "Create", WITHDRAWN)]
 #[case(approved("now"), "", "", "")]
 #[case(approved("now"), "Failed 99 old", "", "")]
-#[case(approved("old"), "", "Unknown: UpgradeBackupInProgress Create", WITHDRAWN)]
-#[case(approved("old"), "Succeeded 0 old", "Unknown: UpgradeBackupInProgress DeleteOutdated", WITHDRAWN)]
+#[case(
+    approved("old"),
+    "",
+    "Unknown: UpgradeBackupInProgress Create",
+    WITHDRAWN
+)]
+#[case(
+    approved("old"),
+    "Succeeded 0 old",
+    "Unknown: UpgradeBackupInProgress DeleteOutdated",
+    WITHDRAWN
+)]
 #[case(started(), "Succeeded 0 old going", "", "")]
 #[case(started(), "Succeeded 9999 now", SUCCESS, SUCCESS)]
-#[case(started(), "Running 899 now", r#"Unknown: Backup pod phase: "Running" Wait(After(1s))"#, RUNNING)]
+#[case(
+    started(),
+    "Running 899 now",
+    r#"Unknown: Backup pod phase: "Running" Wait(After(1s))"#,
+    RUNNING
+)]
 #[case(started(), "Running 900 now", "DeleteFailed(Some(0))", RUNNING)]
 #[case(
     started(),
@@ -129,22 +173,60 @@ const DELETED: &str = "False: Successful deletion of failed pod openshift-etcd/c
     "False: pod failed within retry duration: delete skipped Wait(After(1s))",
     r#"False: Backup pod phase: "Failed""#
 )]
-#[case(started(), "Failed 30 now", "DeleteFailed(None)", r#"False: Backup pod phase: "Failed""#)]
+#[case(
+    started(),
+    "Failed 30 now",
+    "DeleteFailed(None)",
+    r#"False: Backup pod phase: "Failed""#
+)]
 #[case(in_progress(""), "Succeeded 0 now going recorded", "", "")]
 #[case(in_progress(""), "Failed 30 now going", "", "")]
 #[case(in_progress(""), "Failed 30 now going recorded", DELETED, "")]
-#[case(approved("old"), "Succeeded 0 now going", "Unknown: UpgradeBackupInProgress", WITHDRAWN)]
-#[case(in_progress("Running"), "", "Unknown: UpgradeBackupInProgress Create", WITHDRAWN)]
-#[case(not_requested(), "", "Unknown: UpgradeBackupInProgress Create", WITHDRAWN)]
+#[case(
+    approved("old"),
+    "Succeeded 0 now going",
+    "Unknown: UpgradeBackupInProgress",
+    WITHDRAWN
+)]
+#[case(
+    in_progress("Running"),
+    "",
+    "Unknown: UpgradeBackupInProgress Create",
+    WITHDRAWN
+)]
+#[case(
+    not_requested(),
+    "",
+    "Unknown: UpgradeBackupInProgress Create",
+    WITHDRAWN
+)]
 #[case(started(), "Running 899 old going gracefully", "", "")]
 #[case(started(), "Running 900 old going gracefully", "DeleteAtOnce", "")]
 #[case(started(), "Running 900 old going", "", "")]
 #[case(started(), "Succeeded 0 none", STANDING_BY, "")]
-#[case(approved("old"), "Running 900 none going gracefully", STANDING_BY, WITHDRAWN)]
+#[case(
+    approved("old"),
+    "Running 900 none going gracefully",
+    STANDING_BY,
+    WITHDRAWN
+)]
 #[case(in_progress("OpenShift's report"), "Running 900 none", "StandBy", "")]
-#[case(Condition::new(RECENT_BACKUP, "True", "Done", "OpenShift's report"), "Succeeded 0 none", "StandBy", "")]
-fn one_reconcile(#[case] condition: Condition, #[case] pod: &str, #[case] if_required: &str, #[case] if_not: &str) {
-    assert_eq!([tell(true, &condition, pod), tell(false, &condition, pod)], [if_required, if_not]);
+#[case(
+    Condition::new(RECENT_BACKUP, "True", "Done", "OpenShift's report"),
+    "Succeeded 0 none",
+    "StandBy",
+    ""
+)]
+fn one_reconcile(
+    #[case] condition: Condition,
+    #[case] pod: &str,
+    #[case] if_required: &str,
+    #[case] if_not: &str,
+) {
+    assert_eq!(
+        [tell(true, &condition, pod), tell(false, &condition, pod)],
+        [if_required, if_not]
+    );
 }
 
 #[rstest]
@@ -153,22 +235,49 @@ fn one_reconcile(#[case] condition: Condition, #[case] pod: &str, #[case] if_req
 #[case(Some("b"), "cab")]
 #[case(Some("c"), "abc")]
 #[case(Some("gone"), "abc")]
-fn nodes_are_tried_in_pod_order_after_the_last_that_failed(#[case] last: Option<&str>, #[case] order: &str) {
-    let all = [("etcd-3", "c"), ("etcd-1", "a"), ("guard", "x"), ("etcd-0", ""), ("etcd-2", "b")];
-    let pods = all.map(|(name, node)| json!({"metadata": {"name": name}, "spec": {"nodeName": node}}));
+fn nodes_are_tried_in_pod_order_after_the_last_that_failed(
+    #[case] last: Option<&str>,
+    #[case] order: &str,
+) {
+    let all = [
+        ("etcd-3", "c"),
+        ("etcd-1", "a"),
+        ("guard", "x"),
+        ("etcd-0", ""),
+        ("etcd-2", "b"),
+    ];
+    let pods =
+        all.map(|(name, node)| json!({"metadata": {"name": name}, "spec": {"nodeName": node}}));
     let pods = candidates(serde_json::from_value(json!(pods)).unwrap(), last);
-    assert_eq!((pods.len(), pods.iter().map(pod::node).collect::<String>()), (3, order.into()));
+    assert_eq!(
+        (pods.len(), pods.iter().map(pod::node).collect::<String>()),
+        (3, order.into())
+    );
 }
 
 #[test]
 fn degraded_carries_every_failed_lookup() {
-    let told =
-        |condition: Condition| (condition.status, condition.reason.unwrap(), condition.message.unwrap_or_default());
-    let texts = |status: &str, reason: &str, message: &str| (status.to_owned(), reason.to_owned(), message.to_owned());
-    assert_eq!(told(degraded(Some(&no_node(&["a".into(), "b".into()])))), texts("True", "Error", "a; b"));
+    let told = |condition: Condition| {
+        (
+            condition.status,
+            condition.reason.unwrap(),
+            condition.message.unwrap_or_default(),
+        )
+    };
+    let texts = |status: &str, reason: &str, message: &str| {
+        (status.to_owned(), reason.to_owned(), message.to_owned())
+    };
+    assert_eq!(
+        told(degraded(Some(&no_node(&["a".into(), "b".into()])))),
+        texts("True", "Error", "a; b")
+    );
     assert_eq!(
         told(degraded(Some(&no_node(&[])))),
-        texts("True", "Error", "no valid node found to schedule backup pod")
+        texts(
+            "True",
+            "Error",
+            "no valid node found to schedule backup pod"
+        )
     );
     assert_eq!(told(degraded(None)), texts("False", "AsExpected", ""));
 }

@@ -1,7 +1,7 @@
 //! Hides what differs from one play to the next.
 //!
-//! Uids, versions, allocated addresses and generated names are numbered in order of appearance, so that "changed" and
-//! "unchanged" are still compared.
+//! Uids, versions, allocated addresses and generated names are numbered in order of appearance, so
+//! that "changed" and "unchanged" are still compared.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -11,9 +11,11 @@ use serde_json::{Map, Value, json};
 
 use super::values::{dig, one_line};
 
-static UID: LazyLock<Regex> = LazyLock::new(|| regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"));
+static UID: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"));
 static SERVICE_IP: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\b10\.96\.\d+\.\d+\b"));
-static TIME: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"));
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?-u)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"));
 static VERSION_IN_TEXT: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(?-u)(ResourceVersion[\w ]*[:(] ?|resourceVersion\\":\\")\d+"#));
 
@@ -38,7 +40,11 @@ pub struct Masks {
 
 impl Masks {
     pub fn new(namespace: &str, keeps_managed_fields: bool) -> Self {
-        Self { namespace: namespace.to_owned(), keeps_managed_fields, seen: BTreeMap::new() }
+        Self {
+            namespace: namespace.to_owned(),
+            keeps_managed_fields,
+            seen: BTreeMap::new(),
+        }
     }
 
     pub fn apply(&mut self, answer: &Value) -> Value {
@@ -47,10 +53,13 @@ impl Masks {
 
     fn label(&mut self, sort: &'static str, value: &str) -> String {
         let seen = self.seen.entry(sort).or_default();
-        let index = seen.iter().position(|known| known == value).unwrap_or_else(|| {
-            seen.push(value.to_owned());
-            seen.len() - 1
-        });
+        let index = seen
+            .iter()
+            .position(|known| known == value)
+            .unwrap_or_else(|| {
+                seen.push(value.to_owned());
+                seen.len() - 1
+            });
         format!("<{sort}{}>", index + 1)
     }
 
@@ -67,7 +76,8 @@ impl Masks {
             }
             Value::Object(_) => self.object(value.clone()).into(),
             Value::Number(port)
-                if matches!(key, "nodePort" | "healthCheckNodePort") && port.as_u64() > Some(LAST_STATIC_PORT) =>
+                if matches!(key, "nodePort" | "healthCheckNodePort")
+                    && port.as_u64() > Some(LAST_STATIC_PORT) =>
             {
                 self.label("port", &port.to_string()).into()
             }
@@ -77,7 +87,8 @@ impl Masks {
     }
 
     fn object(&mut self, mut object: Value) -> Map<String, Value> {
-        if let (Some(prefix), Some(name)) = (object["generateName"].as_str(), object["name"].as_str())
+        if let (Some(prefix), Some(name)) =
+            (object["generateName"].as_str(), object["name"].as_str())
             && name.chars().count() == prefix.chars().count().min(PREFIX_LENGTH) + SUFFIX_LENGTH
         {
             self.label("name", name);
@@ -104,9 +115,13 @@ impl Masks {
     fn text(&mut self, text: &str, key: &str) -> String {
         match key {
             _ if matches!(text, "" | "<list>") => text.to_owned(),
-            "resourceVersion" if text.bytes().all(|byte| byte.is_ascii_digit()) => self.label("rv", text),
+            "resourceVersion" if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                self.label("rv", text)
+            }
             "resourceVersion" => text.to_owned(),
-            "creationTimestamp" | "deletionTimestamp" if text.contains('.') => "<time with a fraction>".to_owned(),
+            "creationTimestamp" | "deletionTimestamp" if text.contains('.') => {
+                "<time with a fraction>".to_owned()
+            }
             "continue" => "<continue>".to_owned(),
             _ => self.prose(text),
         }
@@ -119,10 +134,18 @@ impl Masks {
         }
         let text = UID.replace_all(&text, |found: &Captures| self.label("uid", &found[0]));
         let text = SERVICE_IP.replace_all(&text, |found: &Captures| self.label("ip", &found[0]));
-        let text = TIME
-            .replace_all(&text, |found: &Captures| if &found[0] < "2020" { &found[0] } else { "<time>" }.to_owned());
+        let text = TIME.replace_all(&text, |found: &Captures| {
+            if &found[0] < "2020" {
+                &found[0]
+            } else {
+                "<time>"
+            }
+            .to_owned()
+        });
         let text = VERSION_IN_TEXT.replace_all(&text, "${1}<rv>");
-        let text = text.replace(&format!("{}.example.com", self.namespace), "$group").replace(&self.namespace, "$ns");
+        let text = text
+            .replace(&format!("{}.example.com", self.namespace), "$group")
+            .replace(&self.namespace, "$ns");
         match text.chars().count() {
             ..LONG_TEXT => text,
             length => format!("{text:.40}... ({length} characters)"),

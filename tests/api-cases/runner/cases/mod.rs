@@ -1,5 +1,5 @@
-//! API cases: reading them, playing them on a server, and comparing the answers. `tests/api-cases/README.md` gives
-//! the format.
+//! API cases: reading them, playing them on a server, and comparing the answers.
+//! `tests/api-cases/README.md` gives the format.
 
 mod compare;
 mod file;

@@ -29,7 +29,13 @@ static REPEAT: LazyLock<Regex> = LazyLock::new(|| regex(r"\$repeat\((.+?),([0-9]
 pub fn play(server: &Server, case: &Case) -> Vec<Value> {
     let namespace = format!("t{:010x}", fastrand::u64(..1 << 40));
     let masks = Masks::new(&namespace, case.managed_fields);
-    let mut player = Player { server, namespace, masks, saved: json!({}), watches: BTreeMap::new() };
+    let mut player = Player {
+        server,
+        namespace,
+        masks,
+        saved: json!({}),
+        watches: BTreeMap::new(),
+    };
     let mut answers = Vec::new();
     if let Err(cause) = player.play(&case.steps, &mut answers) {
         answers.push(json!({"failed": cause}));
@@ -47,7 +53,8 @@ struct Player<'a> {
 
 impl Player<'_> {
     fn play(&mut self, steps: &[Value], answers: &mut Vec<Value>) -> Result<(), String> {
-        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}});
+        let namespace =
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}});
         self.send(&json!({"post": "/api/v1/namespaces", "body": namespace}))?;
         for step in steps {
             let answer = self.perform(&self.fill(step))?;
@@ -59,9 +66,10 @@ impl Player<'_> {
     /// Replaces `${saved.path}`, `$repeat(text,n)`, `$group` and `$ns`.
     fn fill(&self, value: &Value) -> Value {
         match value {
-            Value::Object(entries) => {
-                entries.iter().map(|(key, item)| (plain(&self.fill_text(key)), self.fill(item))).collect()
-            }
+            Value::Object(entries) => entries
+                .iter()
+                .map(|(key, item)| (plain(&self.fill_text(key)), self.fill(item)))
+                .collect(),
             Value::Array(items) => items.iter().map(|item| self.fill(item)).collect(),
             Value::String(text) => self.fill_text(text),
             _ => value.clone(),
@@ -75,9 +83,14 @@ impl Player<'_> {
         if let Some(found) = REFERENCE.captures(text).filter(|found| &found[0] == text) {
             return dig(&self.saved, &found[1]);
         }
-        let text = REFERENCE.replace_all(text, |found: &Captures| plain(&dig(&self.saved, &found[1])));
-        let text = REPEAT.replace_all(&text, |found: &Captures| found[1].repeat(found[2].parse().unwrap_or(0)));
-        text.replace("$group", "$ns.example.com").replace("$ns", &self.namespace).into()
+        let text =
+            REFERENCE.replace_all(text, |found: &Captures| plain(&dig(&self.saved, &found[1])));
+        let text = REPEAT.replace_all(&text, |found: &Captures| {
+            found[1].repeat(found[2].parse().unwrap_or(0))
+        });
+        text.replace("$group", "$ns.example.com")
+            .replace("$ns", &self.namespace)
+            .into()
     }
 
     fn perform(&mut self, step: &Value) -> Result<Value, String> {
@@ -98,14 +111,18 @@ impl Player<'_> {
         if code >= Some(300) {
             return Ok(answer);
         }
-        // What is left out still takes its numbers, so that later steps can show that it has not changed.
+        // What is left out still takes its numbers, so that later steps can show that it has not
+        // changed.
         if step["quiet"] == true && code.is_some() {
             self.masks.apply(&answer);
             answer = json!({"code": code});
         } else if let Some(paths) = step["pick"].as_array() {
             self.masks.apply(&answer);
-            let picked: Map<_, _> =
-                paths.iter().map(plain).map(|path| (path.clone(), dig(&answer["body"], &path))).collect();
+            let picked: Map<_, _> = paths
+                .iter()
+                .map(plain)
+                .map(|path| (path.clone(), dig(&answer["body"], &path)))
+                .collect();
             answer["body"] = picked.into();
         }
         Ok(answer)
@@ -117,9 +134,14 @@ impl Player<'_> {
         let mut option = |name: &str, default: Value| options.remove(name).unwrap_or(default);
         let kind = plain(&option("kind", "Widget".into()));
         let scope = option("scope", "Namespaced".into());
-        let schema = option("schema", json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+        let schema = option(
+            "schema",
+            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+        );
         let mut version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
-        options.into_iter().for_each(|(key, value)| version[key] = value);
+        options
+            .into_iter()
+            .for_each(|(key, value)| version[key] = value);
         let plural = format!("{}s", kind.to_lowercase());
         let group = format!("{}.example.com", self.namespace);
         let definition = json!({
@@ -137,11 +159,16 @@ impl Player<'_> {
     }
 
     fn watch(&mut self, path: &str, step: &Value) -> Result<Value, String> {
-        let response = self.server.open(request("get", path, &[], step, Vec::new())?)?;
+        let response = self
+            .server
+            .open(request("get", path, &[], step, Vec::new())?)?;
         if response.status() != 200 {
             return self.server.answer(response);
         }
-        self.watches.insert(step["as"].as_str().unwrap_or("w").to_owned(), response.into());
+        self.watches.insert(
+            step["as"].as_str().unwrap_or("w").to_owned(),
+            response.into(),
+        );
         Ok(json!({"code": 200}))
     }
 
@@ -164,8 +191,19 @@ impl Player<'_> {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let mut answer = self.send(step)?;
-            let found = |path: &str| if path == "code" { answer["code"].clone() } else { dig(&answer["body"], path) };
-            if step["until"].as_object().into_iter().flatten().all(|(path, wanted)| found(path) == *wanted) {
+            let found = |path: &str| {
+                if path == "code" {
+                    answer["code"].clone()
+                } else {
+                    dig(&answer["body"], path)
+                }
+            };
+            if step["until"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .all(|(path, wanted)| found(path) == *wanted)
+            {
                 return Ok(answer);
             }
             if Instant::now() > deadline {
@@ -177,13 +215,22 @@ impl Player<'_> {
     }
 
     fn send(&self, step: &Value) -> Result<Value, String> {
-        let verb = VERBS.into_iter().find(|verb| step.get(verb).is_some()).ok_or("the step has no request")?;
+        let verb = VERBS
+            .into_iter()
+            .find(|verb| step.get(verb).is_some())
+            .ok_or("the step has no request")?;
         let mut headers = vec![("accept", "application/json")];
         let content = content(step)?;
         if content.is_some() {
             headers.push(("content-type", content_type(verb, step["type"].as_str())?));
         }
-        let request = request(verb, &plain(&step[verb]), &headers, step, content.unwrap_or_default().into_bytes())?;
+        let request = request(
+            verb,
+            &plain(&step[verb]),
+            &headers,
+            step,
+            content.unwrap_or_default().into_bytes(),
+        )?;
         self.server.answer(self.server.open(request)?)
     }
 }
@@ -192,9 +239,12 @@ fn content(step: &Value) -> Result<Option<String>, String> {
     if let Some(raw) = step["raw"].as_str() {
         return Ok(Some(raw.to_owned()));
     }
-    let Some(mut body) = step.get("body").filter(|body| !body.is_null()).cloned() else { return Ok(None) };
+    let Some(mut body) = step.get("body").filter(|body| !body.is_null()).cloned() else {
+        return Ok(None);
+    };
     for (path, value) in step["set"].as_object().into_iter().flatten() {
-        set(&mut body, path, value.clone()).ok_or_else(|| format!("the body has no place for {path}"))?;
+        set(&mut body, path, value.clone())
+            .ok_or_else(|| format!("the body has no place for {path}"))?;
     }
     Ok(Some(one_line(&body)))
 }
@@ -220,11 +270,19 @@ fn request(
 ) -> Result<Request<Vec<u8>>, String> {
     let uri = utf8_percent_encode(path, ESCAPED_IN_URL).to_string();
     // The user agent is the default field manager, so it shows in the recorded answers.
-    let builder = Request::builder().method(verb.to_uppercase().as_str()).uri(uri).header("user-agent", "apicheck");
-    let builder = headers.iter().fold(builder, |builder, (name, value)| builder.header(*name, *value));
+    let builder = Request::builder()
+        .method(verb.to_uppercase().as_str())
+        .uri(uri)
+        .header("user-agent", "apicheck");
+    let builder = headers.iter().fold(builder, |builder, (name, value)| {
+        builder.header(*name, *value)
+    });
     let mut request = builder.body(body).map_err(|error| error.to_string())?;
     for (name, value) in step["headers"].as_object().into_iter().flatten() {
-        let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(plain(value))) else {
+        let (Ok(name), Ok(value)) = (
+            HeaderName::try_from(name),
+            HeaderValue::try_from(plain(value)),
+        ) else {
             return Err(format!("the header {name} cannot be sent"));
         };
         request.headers_mut().insert(name, value);

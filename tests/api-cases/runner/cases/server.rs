@@ -1,4 +1,5 @@
-//! A server to play cases on, behind blocking calls. The fake and a real one are reached through the same client.
+//! A server to play cases on, behind blocking calls. The fake and a real one are reached through
+//! the same client.
 
 use std::time::Duration;
 
@@ -32,43 +33,74 @@ pub struct Stream {
 impl Server {
     /// A fresh fake, in process.
     pub fn fake(controllers: Controllers) -> Self {
-        let fake = ApiServer::builder().controllers(controllers).build().expect("an empty cluster starts");
+        let fake = ApiServer::builder()
+            .controllers(controllers)
+            .build()
+            .expect("an empty cluster starts");
         let runtime = runtime();
         let client = runtime.block_on(async { Client::new(fake, "default") });
-        Self { anonymous: client.clone(), client, runtime }
+        Self {
+            anonymous: client.clone(),
+            client,
+            runtime,
+        }
     }
 
-    /// The server of the file that `KUBECONFIG` names. Cases leave objects behind, so `~/.kube/config` is never used.
+    /// The server of the file that `KUBECONFIG` names. Cases leave objects behind, so
+    /// `~/.kube/config` is never used.
     pub fn from_kubeconfig() -> Result<Self, Box<dyn std::error::Error>> {
         Self::connect(Kubeconfig::from_env()?.ok_or("KUBECONFIG is not set")?)
     }
 
     pub fn connect(kubeconfig: Kubeconfig) -> Result<Self, Box<dyn std::error::Error>> {
         let runtime = runtime();
-        let mut config = runtime.block_on(Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()))?;
+        let mut config = runtime.block_on(Config::from_custom_kubeconfig(
+            kubeconfig,
+            &KubeConfigOptions::default(),
+        ))?;
         config.default_retry = false;
         let client = runtime.block_on(async { Client::try_from(config.clone()) })?;
         config.auth_info = Default::default();
-        Ok(Self { client, anonymous: runtime.block_on(async { Client::try_from(config) })?, runtime })
+        Ok(Self {
+            client,
+            anonymous: runtime.block_on(async { Client::try_from(config) })?,
+            runtime,
+        })
     }
 
     /// Sends a request, and returns once the head of the answer is there.
     pub fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, String> {
-        let client = if request.headers().contains_key("authorization") { &self.anonymous } else { &self.client };
-        self.wait(PATIENCE, client.send(request.map(Body::from)))?.map_err(|error| error.to_string())
+        let client = if request.headers().contains_key("authorization") {
+            &self.anonymous
+        } else {
+            &self.client
+        };
+        self.wait(PATIENCE, client.send(request.map(Body::from)))?
+            .map_err(|error| error.to_string())
     }
 
     /// An answer as it is recorded: its `code`, its `body` or else its `text`, and any `warnings`.
     pub fn answer(&self, response: Response<Body>) -> Result<Value, String> {
         let (head, body) = response.into_parts();
-        let bytes = self.wait(PATIENCE, body.collect_bytes())?.map_err(|error| error.to_string())?;
+        let bytes = self
+            .wait(PATIENCE, body.collect_bytes())?
+            .map_err(|error| error.to_string())?;
         let code = head.status.as_u16();
         let mut answer = match serde_json::from_slice::<Value>(&bytes) {
             Ok(body) => json!({"code": code, "body": body}),
-            Err(_) => json!({"code": code, "text": format!("{:.200}", String::from_utf8_lossy(&bytes))}),
+            Err(_) => {
+                json!({"code": code, "text": format!("{:.200}", String::from_utf8_lossy(&bytes))})
+            }
         };
-        let latin_1 = |header: &http::HeaderValue| header.as_bytes().iter().copied().map(char::from).collect();
-        let mut warnings: Vec<String> = head.headers.get_all("warning").iter().map(latin_1).collect();
+        let latin_1 = |header: &http::HeaderValue| {
+            header.as_bytes().iter().copied().map(char::from).collect()
+        };
+        let mut warnings: Vec<String> = head
+            .headers
+            .get_all("warning")
+            .iter()
+            .map(latin_1)
+            .collect();
         warnings.sort();
         if !warnings.is_empty() {
             answer["warnings"] = warnings.into();
@@ -81,25 +113,42 @@ impl Server {
         loop {
             if let Some(end) = stream.unread.iter().position(|byte| *byte == b'\n') {
                 let line: Vec<u8> = stream.unread.drain(..=end).collect();
-                return serde_json::from_slice(&line).map(Some).map_err(|error| error.to_string());
+                return serde_json::from_slice(&line)
+                    .map(Some)
+                    .map_err(|error| error.to_string());
             }
-            let Some(frame) = self.wait(EVENT_PATIENCE, stream.body.frame())? else { return Ok(None) };
-            stream.unread.extend(frame.map_err(|error| error.to_string())?.into_data().unwrap_or_default());
+            let Some(frame) = self.wait(EVENT_PATIENCE, stream.body.frame())? else {
+                return Ok(None);
+            };
+            stream.unread.extend(
+                frame
+                    .map_err(|error| error.to_string())?
+                    .into_data()
+                    .unwrap_or_default(),
+            );
         }
     }
 
     fn wait<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<T, String> {
-        let outcome = self.runtime.block_on(async { tokio::time::timeout(limit, work).await });
+        let outcome = self
+            .runtime
+            .block_on(async { tokio::time::timeout(limit, work).await });
         outcome.map_err(|_| format!("nothing came in {limit:?}"))
     }
 }
 
 impl From<Response<Body>> for Stream {
     fn from(response: Response<Body>) -> Self {
-        Self { body: response.into_body(), unread: Vec::new() }
+        Self {
+            body: response.into_body(),
+            unread: Vec::new(),
+        }
     }
 }
 
 fn runtime() -> Runtime {
-    Builder::new_current_thread().enable_all().build().expect("a runtime starts")
+    Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("a runtime starts")
 }

@@ -9,7 +9,10 @@ pub fn dig(value: &Value, path: &str) -> Value {
     }
     let (head, rest) = path.split_once('.').unwrap_or((path, ""));
     match value {
-        Value::Object(entries) => entries.get(path).cloned().unwrap_or_else(|| dig(&value[head], rest)),
+        Value::Object(entries) => entries
+            .get(path)
+            .cloned()
+            .unwrap_or_else(|| dig(&value[head], rest)),
         Value::Array(items) if head == "*" => items.iter().map(|item| dig(item, rest)).collect(),
         Value::Array(items) => {
             let item = match head.split_once('=') {
@@ -22,7 +25,8 @@ pub fn dig(value: &Value, path: &str) -> Value {
     }
 }
 
-/// Sets the value at a dotted path, making maps on the way. `None` if the path leads through anything else.
+/// Sets the value at a dotted path, making maps on the way. `None` if the path leads through
+/// anything else.
 pub fn set(holder: &mut Value, path: &str, value: Value) -> Option<()> {
     let Some((head, rest)) = path.split_once('.') else {
         holder.as_object_mut()?.insert(path.to_owned(), value);
@@ -30,23 +34,36 @@ pub fn set(holder: &mut Value, path: &str, value: Value) -> Option<()> {
     };
     let inner = match holder {
         Value::Array(items) => items.get_mut(head.parse::<usize>().ok()?)?,
-        _ => holder.as_object_mut()?.entry(head).or_insert_with(|| serde_json::json!({})),
+        _ => holder
+            .as_object_mut()?
+            .entry(head)
+            .or_insert_with(|| serde_json::json!({})),
     };
     set(inner, rest, value)
 }
 
 /// A string as it is, and anything else as JSON.
 pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// JSON in ASCII, with sorted keys and a space after each comma and colon.
 pub fn one_line(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(one_line).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(one_line).collect::<Vec<_>>().join(", ")
+        ),
         Value::Object(entries) => {
-            let entry = |(key, item): (&String, _)| format!("{}: {}", one_line(&key.as_str().into()), one_line(item));
-            format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
+            let entry = |(key, item): (&String, _)| {
+                format!("{}: {}", one_line(&key.as_str().into()), one_line(item))
+            };
+            format!(
+                "{{{}}}",
+                entries.iter().map(entry).collect::<Vec<_>>().join(", ")
+            )
         }
         _ => {
             let mut text = String::new();

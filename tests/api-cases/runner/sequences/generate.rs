@@ -5,7 +5,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 const MANAGERS: [&str; 4] = ["one", "two", "three", "kubectl"];
-const LABEL_SELECTORS: [&str; 7] = ["", "app=a", "app!=a", "app in (a,b)", "!tier", "tier,app notin (b)", "app in a"];
+const LABEL_SELECTORS: [&str; 7] = [
+    "",
+    "app=a",
+    "app!=a",
+    "app in (a,b)",
+    "!tier",
+    "tier,app notin (b)",
+    "app in a",
+];
 const FIELD_SELECTORS: [&str; 4] = ["", "metadata.name=a", "metadata.name!=a", "spec.nothing=a"];
 
 /// What sequences are made of.
@@ -51,7 +59,12 @@ struct Subject {
 pub fn sequence(vocabulary: &Vocabulary, seed: u64) -> Vec<Value> {
     let mut rng = Rng::with_seed(seed);
     let subject = &vocabulary.subjects[rng.usize(..vocabulary.subjects.len())];
-    let mut writer = Writer { rng, vocabulary, subject, steps: Vec::new() };
+    let mut writer = Writer {
+        rng,
+        vocabulary,
+        subject,
+        steps: Vec::new(),
+    };
     if writer.chance(50) {
         writer.create("a")
     } else {
@@ -60,7 +73,9 @@ pub fn sequence(vocabulary: &Vocabulary, seed: u64) -> Vec<Value> {
     // The end of a watch takes a second, so few sequences have one.
     let watched = writer.is_namespaced() && writer.chance(3);
     if watched {
-        writer.steps.push(json!({"get": subject.path, "save": "start"}));
+        writer
+            .steps
+            .push(json!({"get": subject.path, "save": "start"}));
     }
     for _ in 0..writer.rng.usize(2..8) {
         writer.step();
@@ -92,7 +107,11 @@ impl Writer<'_> {
     }
 
     fn full_name(&self, name: &str) -> String {
-        if self.is_namespaced() { name.into() } else { format!("$ns-{name}") }
+        if self.is_namespaced() {
+            name.into()
+        } else {
+            format!("$ns-{name}")
+        }
     }
 
     fn url(&self, name: &str) -> String {
@@ -120,7 +139,10 @@ impl Writer<'_> {
     fn write(&mut self, verb: &str, url: &str, patch_type: Option<&str>, mut body: Value) {
         let mut query = format!("?fieldManager={}", self.pick(&MANAGERS));
         for (percent, option) in [
-            (if patch_type == Some("apply") { 35 } else { 1 }, "&force=true"),
+            (
+                if patch_type == Some("apply") { 35 } else { 1 },
+                "&force=true",
+            ),
             (5, "&dryRun=All"),
             (5, "&fieldValidation=Strict"),
             (3, "&fieldValidation=Ignore"),
@@ -139,10 +161,21 @@ impl Writer<'_> {
         self.steps.push(step);
     }
 
-    /// Replaces one value, other than those that say which object this is, with one that may not fit.
+    /// Replaces one value, other than those that say which object this is, with one that may not
+    /// fit.
     fn damage(&mut self, body: &mut Value) {
-        let kept = ["", "/apiVersion", "/kind", "/metadata", "/metadata/name", "/metadata/resourceVersion"];
-        let places: Vec<String> = pointers(body).into_iter().filter(|place| !kept.contains(&place.as_str())).collect();
+        let kept = [
+            "",
+            "/apiVersion",
+            "/kind",
+            "/metadata",
+            "/metadata/name",
+            "/metadata/resourceVersion",
+        ];
+        let places: Vec<String> = pointers(body)
+            .into_iter()
+            .filter(|place| !kept.contains(&place.as_str()))
+            .collect();
         let odd = [
             Value::Null,
             json!(""),
@@ -155,14 +188,22 @@ impl Writer<'_> {
             json!({"x": 1}),
         ];
         let odd = self.pick(&odd);
-        if let Some(value) = self.rng.choice(&places).and_then(|place| body.pointer_mut(place)) {
+        if let Some(value) = self
+            .rng
+            .choice(&places)
+            .and_then(|place| body.pointer_mut(place))
+        {
             *value = odd;
         }
     }
 
     fn parts(&mut self, mut object: Value, count: std::ops::Range<usize>) -> Value {
         for _ in 0..self.rng.usize(count) {
-            let parts = if self.chance(30) { &self.vocabulary.common } else { &self.subject.parts };
+            let parts = if self.chance(30) {
+                &self.vocabulary.common
+            } else {
+                &self.subject.parts
+            };
             overlay(&mut object, &self.pick(parts));
         }
         object
@@ -189,13 +230,20 @@ impl Writer<'_> {
 
     fn apply(&mut self, name: &str) {
         let whole = self.steps.is_empty() || self.chance(60);
-        let object = if whole { self.object(name) } else { self.parts(self.identity(name), 0..3) };
+        let object = if whole {
+            self.object(name)
+        } else {
+            self.parts(self.identity(name), 0..3)
+        };
         self.write("patch", &self.url(name), Some("apply"), object);
     }
 
     fn precondition(&mut self, object: &mut Value, percent: u8) {
         if self.chance(percent) {
-            overlay(object, &json!({"metadata": {"resourceVersion": "${last.metadata.resourceVersion}"}}));
+            overlay(
+                object,
+                &json!({"metadata": {"resourceVersion": "${last.metadata.resourceVersion}"}}),
+            );
         }
     }
 
@@ -207,14 +255,24 @@ impl Writer<'_> {
         }
         // What a controller does: read, change one part, and write all of it back.
         let base = &self.subject.base;
-        let change = self.parts(json!({"apiVersion": base["apiVersion"], "kind": base["kind"]}), 0..2);
-        let nested = change.as_object().into_iter().flatten().flat_map(|(outer, value)| match value {
-            Value::Object(fields) => {
-                fields.iter().map(|(key, value)| (format!("{outer}.{key}"), value.clone())).collect()
-            }
-            _ => vec![(outer.clone(), value.clone())],
-        });
-        self.steps.push(json!({"get": self.url(name), "save": "read"}));
+        let change = self.parts(
+            json!({"apiVersion": base["apiVersion"], "kind": base["kind"]}),
+            0..2,
+        );
+        let nested =
+            change
+                .as_object()
+                .into_iter()
+                .flatten()
+                .flat_map(|(outer, value)| match value {
+                    Value::Object(fields) => fields
+                        .iter()
+                        .map(|(key, value)| (format!("{outer}.{key}"), value.clone()))
+                        .collect(),
+                    _ => vec![(outer.clone(), value.clone())],
+                });
+        self.steps
+            .push(json!({"get": self.url(name), "save": "read"}));
         self.steps
             .push(json!({"put": self.url(name), "body": "${read}", "set": Value::from_iter(nested), "save": "last"}));
     }
@@ -224,9 +282,14 @@ impl Writer<'_> {
         if patch_type == "strategic" && !self.subject.directives.is_empty() && self.chance(50) {
             patch = self.pick(&self.subject.directives);
         } else if self.chance(30) {
-            let places: Vec<String> =
-                pointers(&patch).into_iter().filter(|place| !matches!(&**place, "" | "/metadata")).collect();
-            self.rng.choice(&places).and_then(|place| patch.pointer_mut(place)).map(Value::take);
+            let places: Vec<String> = pointers(&patch)
+                .into_iter()
+                .filter(|place| !matches!(&**place, "" | "/metadata"))
+                .collect();
+            self.rng
+                .choice(&places)
+                .and_then(|place| patch.pointer_mut(place))
+                .map(Value::take);
         }
         self.precondition(&mut patch, 10);
         self.write("patch", &self.url(name), Some(patch_type), patch);
@@ -235,11 +298,15 @@ impl Writer<'_> {
     fn json_patch(&mut self, name: &str) {
         let sample = self.parts(self.subject.base.clone(), 0..3);
         let fixed = ["", "/apiVersion", "/kind", "/metadata"];
-        let mut places: Vec<String> =
-            pointers(&sample).into_iter().filter(|place| !fixed.contains(&place.as_str())).collect();
+        let mut places: Vec<String> = pointers(&sample)
+            .into_iter()
+            .filter(|place| !fixed.contains(&place.as_str()))
+            .collect();
         places.push("/metadata/labels".into());
         let operations = (0..self.rng.usize(1..3)).map(|_| {
-            let op = self.pick(&["add", "add", "replace", "replace", "remove", "test", "copy", "move"]);
+            let op = self.pick(&[
+                "add", "add", "replace", "replace", "remove", "test", "copy", "move",
+            ]);
             let path = self.pick(&places);
             match op {
                 "remove" => json!({"op": op, "path": path}),
@@ -253,14 +320,29 @@ impl Writer<'_> {
 
     /// Writes to a subresource in any of the ways that it takes.
     fn subresource(&mut self, name: &str, subresource: &str, mut body: Value) {
-        let patch_type = self.pick(&[None, Some("merge"), Some("strategic"), Some("apply"), Some("apply")]);
+        let patch_type = self.pick(&[
+            None,
+            Some("merge"),
+            Some("strategic"),
+            Some("apply"),
+            Some("apply"),
+        ]);
         self.precondition(&mut body, if patch_type.is_none() { 60 } else { 5 });
         let verb = if patch_type.is_none() { "put" } else { "patch" };
-        self.write(verb, &format!("{}/{subresource}", self.url(name)), patch_type, body);
+        self.write(
+            verb,
+            &format!("{}/{subresource}", self.url(name)),
+            patch_type,
+            body,
+        );
     }
 
     fn status(&mut self, name: &str) {
-        let mut body = if self.chance(25) { self.object(name) } else { self.identity(name) };
+        let mut body = if self.chance(25) {
+            self.object(name)
+        } else {
+            self.identity(name)
+        };
         body["status"] = self.pick(&self.subject.statuses);
         self.subresource(name, "status", body);
     }
@@ -286,13 +368,17 @@ impl Writer<'_> {
             json!({"preconditions": {"uid": "${last.metadata.uid}"}}),
             json!({"preconditions": {"resourceVersion": "${last.metadata.resourceVersion}"}}),
         ]);
-        self.steps.push(json!({"delete": self.url(name), "body": options}));
+        self.steps
+            .push(json!({"delete": self.url(name), "body": options}));
     }
 
     fn collection(&mut self) {
         let labels = self.pick(&LABEL_SELECTORS);
         let fields = self.pick(&FIELD_SELECTORS);
-        let url = format!("{}?labelSelector={labels}&fieldSelector={fields}", self.subject.path);
+        let url = format!(
+            "{}?labelSelector={labels}&fieldSelector={fields}",
+            self.subject.path
+        );
         match self.rng.u8(..4) {
             0 => self.steps.push(json!({"delete": url})),
             1 => self.steps.push(json!({"get": url + "&limit=1"})),
@@ -314,7 +400,9 @@ impl Writer<'_> {
 /// Maps merge, and anything else is replaced.
 fn overlay(target: &mut Value, part: &Value) {
     match (target.is_object(), part) {
-        (true, Value::Object(fields)) => fields.iter().for_each(|(key, value)| overlay(&mut target[key], value)),
+        (true, Value::Object(fields)) => fields
+            .iter()
+            .for_each(|(key, value)| overlay(&mut target[key], value)),
         _ => target.clone_from(part),
     }
 }
@@ -322,11 +410,21 @@ fn overlay(target: &mut Value, part: &Value) {
 /// The JSON pointer of `value` and of everything in it, outermost first.
 pub fn pointers(value: &Value) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key.replace('/', "~1"), value)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (key.replace('/', "~1"), value))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .collect(),
         _ => Vec::new(),
     };
-    let inner =
-        children.iter().flat_map(|(key, child)| pointers(child).into_iter().map(move |rest| format!("/{key}{rest}")));
+    let inner = children.iter().flat_map(|(key, child)| {
+        pointers(child)
+            .into_iter()
+            .map(move |rest| format!("/{key}{rest}"))
+    });
     [String::new()].into_iter().chain(inner).collect()
 }

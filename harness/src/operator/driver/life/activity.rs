@@ -8,12 +8,26 @@ use std::{
 /// The fields of a `stat` file from the state on; the name before it may hold anything.
 fn stat(folder: &Path) -> Option<Vec<String>> {
     let text = fs::read_to_string(folder.join("stat")).ok()?;
-    Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+    Some(
+        text.rsplit_once(") ")?
+            .1
+            .split(' ')
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 fn numbered(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit)).map(|it| it.path())
+    entries
+        .filter(|entry| {
+            entry
+                .file_name()
+                .as_encoded_bytes()
+                .iter()
+                .all(u8::is_ascii_digit)
+        })
+        .map(|it| it.path())
 }
 
 /// Whether a thread of the group is running, waiting for a core, or waiting for the disk.
@@ -25,7 +39,8 @@ pub(super) fn is_working(group: i32) -> bool {
         .any(|thread| has_work(&thread))
 }
 
-/// Whether the thread with this `/proc` folder is running, waiting for a core, or waiting for the disk.
+/// Whether the thread with this `/proc` folder is running, waiting for a core, or waiting for the
+/// disk.
 pub(super) fn has_work(thread: &Path) -> bool {
     stat(thread).is_some_and(|fields| fields[0] == "R" || fields[0] == "D")
 }

@@ -14,8 +14,9 @@ use crate::{
 
 const LONGEST_LINE: u64 = 8192;
 
-/// How a panic is logged when the process outlives it: by controller-runtime and client-go, by controller-runtime
-/// again as the error of a reconcile, by Go's HTTP server, and by Rust for a task or a thread.
+/// How a panic is logged when the process outlives it: by controller-runtime and client-go, by
+/// controller-runtime again as the error of a reconcile, by Go's HTTP server, and by Rust for a
+/// task or a thread.
 static PANIC: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"Observed a panic|\bpanic: .* \[recovered\]|\bhttp2?: panic serving |^thread '.*panicked at ";
     Regex::new(pattern).expect("the pattern is valid")
@@ -37,7 +38,11 @@ impl Output {
     pub fn read(self, pipe: PipeReader) {
         let mut reader = BufReader::new(pipe);
         let mut bytes = Vec::new();
-        while (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
+        while (&mut reader)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut bytes)
+            .is_ok_and(|length| length > 0)
+        {
             let line = self.key.hide_in(String::from_utf8_lossy(&bytes).trim_end());
             self.logs.push(line.clone());
             if let Some(found) = PANIC.find(&line) {
@@ -64,7 +69,11 @@ mod tests {
         ] {
             assert!(PANIC.is_match(line), "{line}");
         }
-        for line in ["starting with recoverPanic=true", "pod db-0 says: kernel panic: not syncing", "do not panic"] {
+        for line in [
+            "starting with recoverPanic=true",
+            "pod db-0 says: kernel panic: not syncing",
+            "do not panic",
+        ] {
             assert!(!PANIC.is_match(line), "{line}");
         }
     }

@@ -53,16 +53,25 @@ impl Proxy {
         Ok(key.url(port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?.address))
     }
 
-    /// Routes new connections to this life's gate. Returns the URLs of the scenario's cluster and of each service.
+    /// Routes new connections to this life's gate. Returns the URLs of the scenario's cluster and
+    /// of each service.
     pub(super) fn admit(&mut self, world: &World) -> io::Result<(String, Vec<String>)> {
         let key = self.key()?;
-        for (index, name) in [""].into_iter().chain(world.clusters.iter().map(String::as_str)).enumerate() {
+        for (index, name) in [""]
+            .into_iter()
+            .chain(world.clusters.iter().map(String::as_str))
+            .enumerate()
+        {
             let port = port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?;
             *port.route.lock() = Some(world.transport(Destination::Cluster(index)));
         }
         let mut urls = Vec::new();
         for name in world.services.iter() {
-            let port = port(&mut self.services, name, Upstream::Service(format!("{name}.mock.test")))?;
+            let port = port(
+                &mut self.services,
+                name,
+                Upstream::Service(format!("{name}.mock.test")),
+            )?;
             *port.route.lock() = Some(world.http());
             urls.push(format!("http://{}", port.address));
         }
@@ -85,21 +94,36 @@ struct Port {
     _serving: Task,
 }
 
-fn port<'a>(ports: &'a mut BTreeMap<String, Port>, name: &str, upstream: Upstream) -> io::Result<&'a Port> {
+fn port<'a>(
+    ports: &'a mut BTreeMap<String, Port>,
+    name: &str,
+    upstream: Upstream,
+) -> io::Result<&'a Port> {
     if !ports.contains_key(name) {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let route = Arc::default();
         let _inside = runtime().enter();
-        let serving = Task::spawn(serve(TcpListener::from_std(listener)?, Arc::clone(&route), upstream));
-        ports.insert(name.to_owned(), Port { address, route, _serving: serving });
+        let serving = Task::spawn(serve(
+            TcpListener::from_std(listener)?,
+            Arc::clone(&route),
+            upstream,
+        ));
+        ports.insert(
+            name.to_owned(),
+            Port {
+                address,
+                route,
+                _serving: serving,
+            },
+        );
     }
     Ok(&ports[name])
 }
 
-/// Accepts connections. Each stays with the life that made it, so nothing that a dead operator sent reaches the next
-/// life.
+/// Accepts connections. Each stays with the life that made it, so nothing that a dead operator sent
+/// reaches the next life.
 async fn serve(listener: TcpListener, route: Arc<Mutex<Option<Transport>>>, upstream: Upstream) {
     let mut connections = JoinSet::new();
     loop {
@@ -108,15 +132,19 @@ async fn serve(listener: TcpListener, route: Arc<Mutex<Option<Transport>>>, upst
             continue;
         };
         while connections.try_join_next().is_some() {}
-        let Some(transport) = route.lock().clone() else { continue };
+        let Some(transport) = route.lock().clone() else {
+            continue;
+        };
         let _ = stream.set_nodelay(true);
         let upstream = upstream.clone();
-        let service = service_fn(move |request| forward(transport.clone(), upstream.clone(), request));
+        let service =
+            service_fn(move |request| forward(transport.clone(), upstream.clone(), request));
         connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
     }
 }
 
-/// Passes a request to the gate. An error closes the connection without an answer, as a lost reply does.
+/// Passes a request to the gate. An error closes the connection without an answer, as a lost reply
+/// does.
 fn forward(
     transport: Transport,
     upstream: Upstream,
@@ -130,11 +158,16 @@ fn forward(
     Box::pin(async move {
         let mut body = body.collect().await?.to_bytes();
         if let Upstream::Service(host) = upstream {
-            let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
+            let target = parts
+                .uri
+                .path_and_query()
+                .map_or("/", |target| target.as_str());
             parts.uri = format!("http://{host}{target}").parse()?;
             parts.headers.insert(HOST, HeaderValue::try_from(host)?);
         } else if let Some(json) = protobuf_as_json(&parts.headers, &body) {
-            parts.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            parts
+                .headers
+                .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
             parts.headers.remove(CONTENT_LENGTH);
             body = json;
         }
@@ -142,13 +175,14 @@ fn forward(
     })
 }
 
-/// Converts a protobuf body, which Go clients send for built-in kinds, so that `when`, `never` and plans can read it.
-/// A body that cannot be read stays as it is, for the server to refuse.
+/// Converts a protobuf body, which Go clients send for built-in kinds, so that `when`, `never` and
+/// plans can read it. A body that cannot be read stays as it is, for the server to refuse.
 fn protobuf_as_json(headers: &HeaderMap, body: &[u8]) -> Option<Bytes> {
     if !headers.get(CONTENT_TYPE)?.as_bytes().starts_with(PROTOBUF) {
         return None;
     }
-    // `DeleteOptions` carry the `apiVersion` of the group that they delete from, so they are known by kind alone.
+    // `DeleteOptions` carry the `apiVersion` of the group that they delete from, so they are known
+    // by kind alone.
     let options = Schema::builtin("v1", "DeleteOptions")?;
     let document = options.decode_protobuf(body).ok()?;
     let schema = match text(&document.value["kind"]) {

@@ -20,12 +20,14 @@ use crate::{
     system::{WakeUp, panics::Catcher},
 };
 
-/// How long a crash waits for the operator's sockets to close. A task that never yields is left behind.
+/// How long a crash waits for the operator's sockets to close. A task that never yields is left
+/// behind.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(in crate::operator::driver) struct Thread {
     parked: Arc<AtomicBool>,
-    /// The thread's `/proc` folder, which shows whether it has been woken and still waits for a core.
+    /// The thread's `/proc` folder, which shows whether it has been woken and still waits for a
+    /// core.
     folder: Arc<OnceLock<Option<PathBuf>>>,
     panics: Catcher,
     error: Arc<Mutex<Option<Death>>>,
@@ -75,15 +77,28 @@ impl Thread {
             runtime.shutdown_background();
             drop(done);
         };
-        let thread = std::thread::Builder::new().name("operator".into()).stack_size(16 << 20);
+        let thread = std::thread::Builder::new()
+            .name("operator".into())
+            .stack_size(16 << 20);
         thread.spawn(live).map_err(|error| error.to_string())?;
-        Ok(Self { parked, folder, panics, error, stop: Some(stop), stopped })
+        Ok(Self {
+            parked,
+            folder,
+            panics,
+            error,
+            stop: Some(stop),
+            stopped,
+        })
     }
 }
 
 impl Life for Thread {
     fn is_busy(&mut self) -> bool {
-        self.folder.get().and_then(Option::as_deref).is_some_and(activity::has_work) || !self.parked.load(SeqCst)
+        self.folder
+            .get()
+            .and_then(Option::as_deref)
+            .is_some_and(activity::has_work)
+            || !self.parked.load(SeqCst)
     }
 
     fn ended(&mut self) -> Option<Death> {

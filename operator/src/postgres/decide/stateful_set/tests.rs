@@ -18,7 +18,12 @@ fn pod(set: &StatefulSet) -> PodSpec {
 }
 
 fn variable(set: &StatefulSet, name: &str) -> Option<EnvVar> {
-    pod(set).containers.pop()?.env?.into_iter().find(|variable| variable.name == name)
+    pod(set)
+        .containers
+        .pop()?
+        .env?
+        .into_iter()
+        .find(|variable| variable.name == name)
 }
 
 fn value(set: &StatefulSet, name: &str) -> String {
@@ -44,10 +49,18 @@ fn with_every_option() -> Value {
 #[test]
 fn the_configuration_has_only_what_is_given_and_each_parameter_where_patroni_looks() {
     let bare = r#"{"bootstrap":{"dcs":{},"initdb":[{"auth-host":"md5"},{"auth-local":"trust"}]},"postgresql":{}}"#;
-    assert_eq!(value(&built(json!({"patroni": {"pg_hba": []}})), "SPILO_CONFIGURATION"), bare);
+    assert_eq!(
+        value(
+            &built(json!({"patroni": {"pg_hba": []}})),
+            "SPILO_CONFIGURATION"
+        ),
+        bare
+    );
 
     let patroni = json!({"ttl": 30, "pg_hba": ["x"], "initdb": {"data-checksums": "true", "auth-host": "trust"}});
-    let set = built(json!({"patroni": patroni, "postgresql": {"parameters": {"a": "1", "wal_level": "logical"}}}));
+    let set = built(
+        json!({"patroni": patroni, "postgresql": {"parameters": {"a": "1", "wal_level": "logical"}}}),
+    );
     let full = concat!(
         r#"{"bootstrap":{"dcs":{"postgresql":{"parameters":{"wal_level":"logical"}},"ttl":30},"#,
         r#""initdb":[{"auth-host":"trust"},{"auth-local":"trust"},"data-checksums"]},"#,
@@ -58,19 +71,33 @@ fn the_configuration_has_only_what_is_given_and_each_parameter_where_patroni_loo
 
 #[test]
 fn a_parameter_cannot_read_the_pods_passwords() {
-    let set = built(json!({"postgresql": {"parameters": {"a": "$(PGPASSWORD_STANDBY) $$(b) $libdir"}}}));
+    let set =
+        built(json!({"postgresql": {"parameters": {"a": "$(PGPASSWORD_STANDBY) $$(b) $libdir"}}}));
     let value = value(&set, "SPILO_CONFIGURATION");
-    assert!(value.contains("$$(PGPASSWORD_STANDBY) $$$$(b) $libdir"), "{value}");
+    assert!(
+        value.contains("$$(PGPASSWORD_STANDBY) $$$$(b) $libdir"),
+        "{value}"
+    );
 }
 
 #[test]
 fn optional_parts_come_and_go_and_other_peoples_stay() {
     let plain = built(json!({}));
-    let theirs = json!({"affinity": {"podAntiAffinity": {}}, "securityContext": {"runAsUser": 101}});
+    let theirs =
+        json!({"affinity": {"podAntiAffinity": {}}, "securityContext": {"runAsUser": 101}});
     let before: StatefulSet = patched(&plain, json!({"spec": {"template": {"spec": theirs}}}));
     let full = corrected(&before, &built(with_every_option()));
-    assert_eq!([value(&full, "SSL_PRIVATE_KEY_FILE"), value(&full, "SSL_CA_FILE")], ["/tls/tls.key", "/tlsca/ca.crt"]);
-    assert_eq!(json!(pod(&full).security_context), json!({"runAsUser": 101, "fsGroup": 103}));
+    assert_eq!(
+        [
+            value(&full, "SSL_PRIVATE_KEY_FILE"),
+            value(&full, "SSL_CA_FILE")
+        ],
+        ["/tls/tls.key", "/tlsca/ca.crt"]
+    );
+    assert_eq!(
+        json!(pod(&full).security_context),
+        json!({"runAsUser": 101, "fsGroup": 103})
+    );
     assert_eq!(corrected(&full, &plain), before);
 }
 
@@ -96,15 +123,20 @@ fn the_hash_changes_with_what_a_pod_would_notice() {
     let hash = |spec| template_hash(&built(spec)).unwrap().clone();
     let unnoticed = json!({"numberOfInstances": 5, "dockerImage": "", "volume": {"size": "9Gi"}, "resources": {"limits": {"cpu": "1000m"}}});
     assert_eq!(hash(unnoticed), hash(json!({})));
-    assert_eq!(hash(json!({"patroni": {"synchronous_mode": true}, "tls": {"secretName": ""}})), hash(json!({})));
+    assert_eq!(
+        hash(json!({"patroni": {"synchronous_mode": true}, "tls": {"secretName": ""}})),
+        hash(json!({}))
+    );
     for (field, given) in with_every_option().as_object().unwrap() {
         assert_ne!(hash(json!({field: given})), hash(json!({})), "{field}");
     }
     // A release that changes this restarts every cluster's pods.
     assert_eq!(hash(json!({"dockerImage": OLD_IMAGE})), "e7a58ea662ee826f");
-    for spec in
-        [json!({"dockerImage": "x"}), json!({"resources": {"limits": {"cpu": 2}}}), json!({"patroni": {"ttl": 9}})]
-    {
+    for spec in [
+        json!({"dockerImage": "x"}),
+        json!({"resources": {"limits": {"cpu": 2}}}),
+        json!({"patroni": {"ttl": 9}}),
+    ] {
         assert_ne!(hash(spec), hash(json!({})));
     }
 }
@@ -114,30 +146,69 @@ fn a_correction_restores_our_fields_and_keeps_other_peoples() {
     let wanted = built(json!({}));
     let theirs = json!({"name": CONTAINER, "env": [{"name": "THEIRS"}, {"name": VERSION_VARIABLE, "value": "9"}], "ports": [{"containerPort": 1}], "volumeMounts": [{"name": "theirs", "mountPath": "/x"}]});
     let template = json!({"metadata": {"annotations": {"note": "x", TEMPLATE_HASH: null}}, "spec": {"containers": [{"name": "sidecar"}, theirs]}});
-    let edited: StatefulSet = patched(&wanted, json!({"spec": {"replicas": 9, "template": template}}));
+    let edited: StatefulSet = patched(
+        &wanted,
+        json!({"spec": {"replicas": 9, "template": template}}),
+    );
 
     let mended: StatefulSet = corrected(&edited, &wanted);
-    assert_eq!((workload::replicas(&mended), value(&mended, VERSION_VARIABLE)), (2, "14".into()));
+    assert_eq!(
+        (
+            workload::replicas(&mended),
+            value(&mended, VERSION_VARIABLE)
+        ),
+        (2, "14".into())
+    );
     assert_eq!(template_hash(&mended), template_hash(&wanted));
     let containers = mended.spec.unwrap().template.spec.unwrap().containers;
-    let Container { env, ports, volume_mounts, resources, .. } = containers[1].clone();
-    assert_eq!((env.unwrap().len(), ports.unwrap().len(), volume_mounts.unwrap().len()), (15, 4, 3));
-    assert_eq!((&containers[0], resources), (&object(json!({"name": "sidecar"})), Some(desired(json!({})).resources)));
+    let Container {
+        env,
+        ports,
+        volume_mounts,
+        resources,
+        ..
+    } = containers[1].clone();
+    assert_eq!(
+        (
+            env.unwrap().len(),
+            ports.unwrap().len(),
+            volume_mounts.unwrap().len()
+        ),
+        (15, 4, 3)
+    );
+    assert_eq!(
+        (&containers[0], resources),
+        (
+            &object(json!({"name": "sidecar"})),
+            Some(desired(json!({})).resources)
+        )
+    );
 }
 
 #[test]
 fn only_fields_that_cannot_change_force_a_new_stateful_set() {
     let forces = |spec| must_be_recreated(&built(json!({})), &built(spec));
-    assert!(!forces(json!({"dockerImage": "x", "volume": {"size": "2048Mi", "storageClass": ""}})));
-    assert!(forces(json!({"volume": {"size": "3Gi"}})) && forces(json!({"volume": {"storageClass": "fast"}})));
-    assert!(must_be_recreated(&patched(&built(json!({})), json!({"spec": {"serviceName": "x"}})), &built(json!({}))));
+    assert!(!forces(
+        json!({"dockerImage": "x", "volume": {"size": "2048Mi", "storageClass": ""}})
+    ));
+    assert!(
+        forces(json!({"volume": {"size": "3Gi"}}))
+            && forces(json!({"volume": {"storageClass": "fast"}}))
+    );
+    assert!(must_be_recreated(
+        &patched(&built(json!({})), json!({"spec": {"serviceName": "x"}})),
+        &built(json!({}))
+    ));
 }
 
 #[test]
 fn pods_run_spilo_on_their_own_disk_and_are_restarted_only_by_us() {
     let built = built(json!({"volume": {"storageClass": "fast"}}));
     let mut set = built.spec.clone().unwrap();
-    set.template.spec.as_mut().unwrap().containers[0].env.take().unwrap();
+    set.template.spec.as_mut().unwrap().containers[0]
+        .env
+        .take()
+        .unwrap();
     let container = json!({
         "name": "postgres",
         "image": DEFAULT_IMAGE,
@@ -172,6 +243,12 @@ fn pods_run_spilo_on_their_own_disk_and_are_restarted_only_by_us() {
 fn passwords_reach_the_pod_by_reference() {
     let source = |name: &str| json!(variable(&built(json!({})), name).unwrap().value_from);
     let secret = "standby.acid-db.credentials.postgresql.acid.zalan.do";
-    assert_eq!(source("PGPASSWORD_STANDBY"), json!({"secretKeyRef": {"name": secret, "key": "password"}}));
-    assert_eq!(source("POD_IP"), json!({"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}}));
+    assert_eq!(
+        source("PGPASSWORD_STANDBY"),
+        json!({"secretKeyRef": {"name": secret, "key": "password"}})
+    );
+    assert_eq!(
+        source("POD_IP"),
+        json!({"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}})
+    );
 }

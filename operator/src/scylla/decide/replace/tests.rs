@@ -29,7 +29,10 @@ fn recorded() -> Value {
 
 fn successor() -> Value {
     let metadata = json!({"labels": {REPLACE: OLD}, "annotations": {EARLY_POD: "early"}});
-    patched(&asked(), json!({"entry": OLD, "service": {"metadata": metadata}}))
+    patched(
+        &asked(),
+        json!({"entry": OLD, "service": {"metadata": metadata}}),
+    )
 }
 
 fn dying() -> Value {
@@ -66,8 +69,12 @@ fn check<const N: usize>(base: &Value, cases: [(Value, &str); N]) {
             old_address: world["entry"].as_str(),
         };
         let start: Timestamp = START.parse().unwrap();
-        let step = match member.next(start + SignedDuration::from_secs(world["seconds"].as_i64().unwrap())) {
-            Step::Mark(patch) => format!("mark {}", patch["metadata"]).replace("understudy.dev/", "").replace('"', ""),
+        let step = match member
+            .next(start + SignedDuration::from_secs(world["seconds"].as_i64().unwrap()))
+        {
+            Step::Mark(patch) => format!("mark {}", patch["metadata"])
+                .replace("understudy.dev/", "")
+                .replace('"', ""),
             Step::Entry(address) => format!("entry {}", address.unwrap_or("dropped")),
             Step::DeleteClaim(_) => "delete claim".into(),
             Step::DeletePod(_) => "delete pod".into(),
@@ -87,11 +94,20 @@ fn uids_and_address_are_recorded_before_anything_is_deleted() {
         &asked(),
         [
             (json!({}), "old-claim-uid:claim,old-pod-uid:pod"),
-            (json!({"claim": null, "pod": null}), "old-claim-uid:,old-pod-uid:}"),
+            (
+                json!({"claim": null, "pod": null}),
+                "old-claim-uid:,old-pod-uid:}",
+            ),
             (json!({"service": dying()}), "wait"),
         ],
     );
-    check(&recorded(), [(json!({"entry": null}), "entry 10.0.0.1"), (json!({"entry": OLD}), "delete claim")]);
+    check(
+        &recorded(),
+        [
+            (json!({"entry": null}), "entry 10.0.0.1"),
+            (json!({"entry": OLD}), "delete claim"),
+        ],
+    );
 }
 
 #[test]
@@ -106,7 +122,10 @@ fn only_the_noted_claim_and_pod_are_deleted_in_that_order() {
             (json!({"claim": null}), "delete pod"),
             (json!({"claim": another}), "delete pod"),
             (json!({"claim": dying(), "pod": dying()}), "delete service"),
-            (json!({"claim": {"metadata": {"uid": "new"}}, "pod": {"metadata": {"uid": "new"}}}), "delete service"),
+            (
+                json!({"claim": {"metadata": {"uid": "new"}}, "pod": {"metadata": {"uid": "new"}}}),
+                "delete service",
+            ),
         ],
     );
 }
@@ -126,13 +145,25 @@ fn a_disk_goes_only_while_another_member_can_refill_it() {
         &recorded(),
         [
             (json!({"peers": "empty"}), "no other member is ready"),
-            (json!({"peers": "down", "pod": null}), "no other member is ready"),
-            (json!({"peers": "down", "claim": dying(), "seconds": 10}), "no other member is ready"),
-            (json!({"peers": "down", "claim": dying(), "pod": dying()}), "delete service"),
+            (
+                json!({"peers": "down", "pod": null}),
+                "no other member is ready",
+            ),
+            (
+                json!({"peers": "down", "claim": dying(), "seconds": 10}),
+                "no other member is ready",
+            ),
+            (
+                json!({"peers": "down", "claim": dying(), "pod": dying()}),
+                "delete service",
+            ),
             (json!({"peers": "down", "claim": null}), "delete pod"),
             (json!({"refilling": "set-1"}), "set-1 must finish first"),
             (json!({"refilling": "set-1", "pod": down}), "delete claim"),
-            (json!({"refilling": "set-1", "claim": dying(), "seconds": 10}), "delete pod"),
+            (
+                json!({"refilling": "set-1", "claim": dying(), "seconds": 10}),
+                "delete pod",
+            ),
         ],
     );
 }
@@ -142,14 +173,26 @@ fn what_is_not_ours_to_replace_is_blocked() {
     check(
         &asked(),
         [
-            (json!({"service": labelled(DECOMMISSIONED, Some("false"))}), "it is leaving"),
-            (json!({"service": labelled(DECOMMISSIONED, Some("true"))}), "it is leaving"),
-            (json!({"service": labelled(DECOMMISSIONED, Some("true")), "entry": OWN}), "entry dropped"),
+            (
+                json!({"service": labelled(DECOMMISSIONED, Some("false"))}),
+                "it is leaving",
+            ),
+            (
+                json!({"service": labelled(DECOMMISSIONED, Some("true"))}),
+                "it is leaving",
+            ),
+            (
+                json!({"service": labelled(DECOMMISSIONED, Some("true")), "entry": OWN}),
+                "entry dropped",
+            ),
             (json!({"set": null}), "not a member"),
             (json!({"set": {"spec": {"replicas": 0}}}), "not a member"),
             (json!({"pod": foreign()}), "controls its pod"),
             (json!({"claim": foreign()}), "controls its claim"),
-            (json!({"service": {"spec": {"clusterIP": "None"}}}), "no cluster IP"),
+            (
+                json!({"service": {"spec": {"clusterIP": "None"}}}),
+                "no cluster IP",
+            ),
         ],
     );
 }
@@ -162,12 +205,18 @@ fn a_withdrawn_request_is_cancelled_only_while_nothing_is_lost() {
         &withdrawn,
         [
             (json!({}), "entry dropped"),
-            (json!({"entry": null}), "old-claim-uid:null,old-pod-uid:null"),
+            (
+                json!({"entry": null}),
+                "old-claim-uid:null,old-pod-uid:null",
+            ),
             (json!({"entry": OLD}), "old-claim-uid:null,old-pod-uid:null"),
             (json!({"claim": dying()}), "labels:{scylla/replace:}"),
             (json!({"service": noted("", "pod")}), "entry dropped"),
             (json!({"service": noted("", "")}), "entry dropped"),
-            (json!({"service": noted("", "gone")}), "labels:{scylla/replace:}"),
+            (
+                json!({"service": noted("", "gone")}),
+                "labels:{scylla/replace:}",
+            ),
         ],
     );
 }
@@ -187,8 +236,14 @@ fn only_a_new_ready_pod_on_a_lasting_claim_ends_the_replacement() {
             (json!({"claim": null, "seconds": 99}), "wait"),
             (json!({"pod": foreign()}), "not controlled"),
             (json!({"pod": {"metadata": {"uid": "early"}}}), "delete pod"),
-            (json!({"pod": pending, "claim": null, "seconds": 9}), "until 10"),
-            (json!({"pod": pending, "claim": null, "seconds": 10}), "delete pod"),
+            (
+                json!({"pod": pending, "claim": null, "seconds": 9}),
+                "until 10",
+            ),
+            (
+                json!({"pod": pending, "claim": null, "seconds": 10}),
+                "delete pod",
+            ),
         ],
     );
 }
@@ -203,7 +258,10 @@ fn a_successor_that_lost_its_label_keeps_the_entry_until_it_is_ready() {
             (json!({"pod": foreign()}), "not controlled"),
             (json!({}), "entry dropped"),
             (json!({"entry": null}), "early-pod-uid:null"),
-            (json!({"entry": null, "service": {"metadata": {"annotations": null}}}), "wait"),
+            (
+                json!({"entry": null, "service": {"metadata": {"annotations": null}}}),
+                "wait",
+            ),
         ],
     );
 }
