@@ -1,4 +1,4 @@
-description: A child that cannot be created stops the pass with CreateFailed, and a later success clears the message.
+description: A child that cannot be created stops the reconcile with CreateFailed, and a later success clears the message.
 tags: [cluster-lifecycle, P4]
 include: [_base.yaml]
 steps:

@@ -1,4 +1,4 @@
-description: A pass that waits for a terminating Service does not leave a cluster without a master at Running.
+description: A reconcile that waits for a terminating Service does not leave a cluster without a master at Running.
 tags: [cluster-lifecycle, P46]
 include: [_running.yaml]
 steps:

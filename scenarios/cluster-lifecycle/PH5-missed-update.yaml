@@ -1,4 +1,4 @@
-description: An edit that the watch never delivered is applied by the next pass, whatever starts it.
+description: An edit that the watch never delivered is applied by the next reconcile, whatever starts it.
 tags: [cluster-lifecycle, PH5]
 include: [_running.yaml]
 steps:

@@ -1,4 +1,4 @@
-description: Edits that arrive during a pass start no second one beside it, and the last of them wins.
+description: Edits that arrive during a reconcile start no second one beside it, and the last of them wins.
 tags: [cluster-lifecycle, PH6]
 include: [_running.yaml]
 steps:

@@ -1,4 +1,4 @@
-description: A claim that is made again between the recheck and the delete survives, and the next pass decides afresh.
+description: A claim that is made again between the recheck and the delete survives, and the next reconcile decides afresh.
 tags: [member-replacement, MH3]
 include: [_running.yaml]
 steps:

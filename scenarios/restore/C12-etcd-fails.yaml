@@ -1,4 +1,4 @@
-description: While etcd is silent or refuses the change, no pod is made; the next pass after that goes on.
+description: While etcd is silent or refuses the change, no pod is made; the next reconcile after that goes on.
 tags: [restore, C12]
 include: [_running.yaml]
 steps:

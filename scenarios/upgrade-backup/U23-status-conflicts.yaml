@@ -1,4 +1,4 @@
-description: Three conflicts are ridden out within the pass. A fourth fails it with a warning, and the next pass succeeds.
+description: Three conflicts are ridden out within the reconcile. A fourth fails it with a warning, and the next reconcile succeeds.
 tags: [upgrade-backup, U23]
 include: [_pending.yaml]
 steps:

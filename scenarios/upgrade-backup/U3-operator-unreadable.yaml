@@ -1,4 +1,4 @@
-description: A ClusterOperator that cannot be read gets a warning, and the pass is tried again.
+description: A ClusterOperator that cannot be read gets a warning, and the reconcile is tried again.
 tags: [upgrade-backup, U3]
 include: [_idle.yaml]
 steps:

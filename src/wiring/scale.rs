@@ -87,7 +87,7 @@ impl Fleet {
         steps.extend(sidecar.iter().cloned());
         steps.extend([
             json!({"expect": kind, "to": {"status": ready}, "count": count, "within": "1m"}),
-            // A restart and then a whole period: each gives every cluster a pass.
+            // A restart and then a whole period: each reconciles every cluster.
             json!({"restart": "operator"}),
             json!({"expect": "requests", "when": {"verb": "write"}, "count": 0, "for": "11s"}),
         ]);
