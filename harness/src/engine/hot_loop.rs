@@ -61,7 +61,7 @@ impl HotLoopDetector {
         };
         let count = self.by_object.entry(object()).or_default();
         *count += 1;
-        self.total = self.total + 1;
+        self.total += 1;
         self.longest = self.longest.max(*count);
         let allowance = objects * PER_OBJECT;
         // Calls to different servers of one service share a key, so they get the allowance too.

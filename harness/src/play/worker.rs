@@ -160,12 +160,11 @@ fn skip_reason(job: &Job) -> Option<String> {
             .any(|step| matches!(step.action, Action::Call(_)))
     {
         Some("`call` needs an operator in process".to_owned())
-    } else if let Some(limit) = job.timing().wait_limit.filter(|&limit| wait > limit) {
+    } else {
+        let limit = job.timing().wait_limit.filter(|&limit| wait > limit)?;
         Some(format!(
             "it waits {wait:?} on real time, and the limit is {limit:?}"
         ))
-    } else {
-        None
     }
 }
 

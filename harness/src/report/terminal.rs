@@ -257,7 +257,7 @@ impl Text {
                     || (failure.mismatches.is_empty() && (key == "metadata" || key == "status"))
             });
             if !part.is_empty() {
-                title = title + " (in part)";
+                title += " (in part)";
                 text = super::yaml(&part.into());
             }
         }

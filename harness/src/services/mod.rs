@@ -137,7 +137,7 @@ impl Services {
             if state != seen.state {
                 seen.state = state;
                 seen.for_cel = None;
-                seen.version = seen.version + 1;
+                seen.version += 1;
             }
         }
         Ok(read(seen))

@@ -33,7 +33,7 @@ impl Catcher {
             panic::set_hook(Box::new(move |info| {
                 match CATCHER.try_with(|catcher| catcher.borrow().clone()) {
                     Ok(Some(catcher)) => {
-                        drop(catcher.0.lock().get_or_insert_with(|| describe(info)))
+                        catcher.0.lock().get_or_insert_with(|| describe(info));
                     }
                     _ => previous(info),
                 }

@@ -189,7 +189,7 @@ fn a_test_whose_scenarios_are_all_skipped_fails() {
 fn a_hot_loop_in_one_plan_does_not_condemn_hard_work_in_another() {
     let harness = Harness::new(|world| async move {
         let configs = Objects::of(&world, "ConfigMap");
-        while !configs.create("a", json!({})).await && !configs.exists("a").await {
+        if !configs.create("a", json!({})).await && !configs.exists("a").await {
             // The plans of the first write loop for ever.
             loop {
                 configs.exists("a").await;

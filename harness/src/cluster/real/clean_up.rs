@@ -297,7 +297,8 @@ impl CleanUp {
                     }
                 }
             }
-            if !has_failed && !(pending.is_empty() && left.is_empty()) {
+            let had_work = !pending.is_empty() || !left.is_empty();
+            if had_work && !has_failed {
                 *self.failing_since.lock() = None;
             }
             pending.is_empty() || self.is_down()
