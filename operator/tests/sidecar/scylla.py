@@ -37,7 +37,13 @@ class Refusal(Exception):
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    for flag in ["seeds", "cluster-name", "endpoint-snitch", "replace-address-first-boot", "alternator-write-isolation"]:
+    for flag in [
+        "seeds",
+        "cluster-name",
+        "endpoint-snitch",
+        "replace-address-first-boot",
+        "alternator-write-isolation",
+    ]:
         parser.add_argument(f"--{flag}")
     for flag in ["listen", "broadcast", "broadcast-rpc"]:
         parser.add_argument(f"--{flag}-address")

@@ -1,5 +1,7 @@
 """Comes before each test's program."""
 
+# ruff: noqa: F401, I001
+# The imports are for those programs.
 import ctypes, errno, os, select, signal, socket, struct, sys, threading, time
 from collections.abc import Callable
 
