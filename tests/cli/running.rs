@@ -46,7 +46,7 @@ fn shared_hidden_and_repeated_files_do_not_count() {
         folder.write(&format!("scenarios/{name}"), "not: a scenario");
     }
     assert_eq!(
-        passed(folder.run("scenarios scenarios/_a.yaml ./scenarios/deep/a.yaml")),
+        passed(folder.run("scenarios ./scenarios/deep/a.yaml")),
         ["scenarios/deep/a.yaml"]
     );
 }

@@ -215,8 +215,11 @@ impl Driver for Simulation {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
-        // A real crash runs no destructors, so a panic in one is not the operator's failure.
-        self.panics.take();
+        // A real crash runs no destructors, so a panic in one is not the operator's failure. If the
+        // run itself is unwinding, the panic that was caught is its cause, and is kept.
+        if !std::thread::panicking() {
+            self.panics.take();
+        }
     }
 
     fn died(&mut self) -> Option<Death> {
