@@ -77,6 +77,10 @@ fn a_rule_must_be_able_to_match() {
         {service: billing, path: "/a?b=c"} => a path has no query
         {cel: "request.verb == 'delte'"} => did you mean `delete`?
         {cel: "request.resource == 'Secret'"} => did you mean `secrets`?
+        {cel: "request.group == 'core'"} => the empty string
+        {cel: "request.group in ['', 'apps']"}
+        {resource: secrets, verb: create, cel: "request.body.kind == 'secret'"} => did you mean `Secret`?
+        {resource: secrets, verb: create, cel: "request.body.kind == 'Secret'"}
         {cel: "has(request.nam)"} => did you mean `name`?
         {resource: pods, cel: "has(request.body.spec.nodename)"} => did you mean `nodeName`?
         {resource: pods, cel: "has(old.status.phse)"} => did you mean `phase`?
@@ -141,6 +145,10 @@ fn a_step_must_fit_the_schema() {
         expect: events, to: {involvedObject: {kind: pod}}, count: 0 => did you mean `Pod`?
         expect: pods, to: {metadata: {ownerReferences: [{kind: widgets}]}}, count: 0 => did you mean `Widget`?
         expect: pods, to: {metadata: {ownerReferences: [{kind: Widget}, {kind: postgresql}]}}
+        expect: deployments, to: {apiVersion: v1}, count: 0 => it matches `^apps/`
+        expect: deployments, to: {apiVersion: apps/v1}, count: 0
+        expect: pods, cel: "self.apiVersion != 'core/v1'" => it matches `^v1$`
+        expect: pods, cel: "self.apiVersion == 'v1' && self.apiVersion.startsWith('v')"
         expect: pvc, to: {spec: {accessModes: [RWO]}}, count: 0 => the value is never
         absent: pod/Web => no Pod can have the name
         absent: Team/pod/a => no namespace can have the name

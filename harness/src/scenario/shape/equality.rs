@@ -181,6 +181,11 @@ impl Scalar {
                 None => Ok(()),
             },
             Type::Name(rule) => name(rule),
+            Type::Group if matches!(text, "core" | "v1") => {
+                Err(Misfit::new(format!("no request's group is `{text}`"))
+                    .help("the core group is the empty string"))
+            }
+            Type::Group => name(NameRule::Subdomain),
             Type::Namespace => name(NameRule::Label),
             Type::Quantity | Type::CanonicalQuantity if quantity(value).is_none() => {
                 Err(Misfit::new(format!("a quantity never equals {value}")))

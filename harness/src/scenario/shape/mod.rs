@@ -61,6 +61,8 @@ pub(crate) enum Type {
     LabelValue,
     /// The `kind` in a reference to an object.
     Kind,
+    /// The API group in a request's path.
+    Group,
     /// The plural in a request's path.
     Resource,
     /// A number or a text, as somebody wrote it.

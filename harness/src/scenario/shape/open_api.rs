@@ -99,7 +99,12 @@ impl Shape {
         );
         root.replace(&["metadata", "ownerReferences", "kind"], Type::Kind.into());
         if side == Side::Sent {
+            root.replace(&["kind"], Type::Kind.into());
             return root;
+        }
+        // An Event is served in two groups.
+        if kind.kind != "Event" {
+            root.replace(&["apiVersion"], Self::of_api_versions(&kind.group));
         }
         root.replace(&["kind"], Self::of_words([kind.kind.as_str()]));
         root.replace(
@@ -141,6 +146,20 @@ impl Shape {
             _ => {}
         }
         root
+    }
+
+    /// The `apiVersion` of a group's objects, in any version.
+    fn of_api_versions(group: &str) -> Self {
+        let pattern = match group {
+            "" => "^v1$".to_owned(),
+            _ => format!("^{}/", regex::escape(group)),
+        };
+        Self::Scalar(Scalar {
+            of: Type::Text,
+            allowed: Arc::default(),
+            pattern: Some(pattern.into()),
+            omits_zero: false,
+        })
     }
 
     /// Gives the field at `path` another shape, if there is such a field. Lists on the way are

@@ -66,7 +66,7 @@ impl Shape {
                     .as_ref()
                     .map_or(Self::Any, |kind| Self::of_body(rule, kind, kinds)),
             ),
-            ("group", Type::Name(NameRule::Subdomain).into()),
+            ("group", Type::Group.into()),
             (
                 "method",
                 if is_call {
