@@ -24,7 +24,8 @@ steps:
   - {expect: pg/team-db, to: {status: {PostgresClusterStatus: Running}}, within: 30s}
   - {patch: pg/team-db, with: {spec: {dockerImage: "example.com/spilo:typo"}}}
   - {expect: pod/team-db-1, to: {spec: {containers: [{image: "example.com/spilo:typo"}]}, status: {phase: Pending}}, within: 1m}
-  - {expect: pg/team-db, to: {status: {PostgresClusterStatus: UpdateFailed}}, within: 12m}
+  - advance: 9m
+  - {expect: pg/team-db, to: {status: {PostgresClusterStatus: UpdateFailed}}, within: 3m}
   - {patch: pg/team-db, with: {spec: {dockerImage: "example.com/spilo:1"}}}
   - {expect: pod/team-db-1, to: {spec: {containers: [{image: "example.com/spilo:1"}]}}, within: 1h}
   - {pod: team-db-1, becomes: ready}

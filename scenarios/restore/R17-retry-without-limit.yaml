@@ -8,6 +8,7 @@ steps:
     when: {verb: create, resource: etcdclusters}
     times: 25
   - apply: fixtures/restore.yaml
+  - advance: 10m
   - expect: etcdrestore/example
     to: {status: {succeeded: true}}
-    within: 17m
+    within: 7m

@@ -7,6 +7,7 @@ never:
 steps:
   - pod: cluster-backup
     becomes: ready
+  - advance: 14m
   - expect: pod/cluster-backup
     cel: self.metadata.uid != first.metadata.uid
-    within: 15m5s
+    within: 1m5s

@@ -8,6 +8,7 @@ steps:
   - status: node/master-0
     with: {conditions: [{type: Ready, status: Unknown}]}
   - delete: pod/cluster-backup
+  - advance: 10m
   - expect: pod/cluster-backup
     cel: self.metadata.uid != first.metadata.uid
-    within: 21m
+    within: 11m
