@@ -7,7 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{Method, Request, header};
+use http::{Method, Request};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use understudy_apiserver::Status;
@@ -241,20 +241,7 @@ pub(super) fn request(
     path: &str,
     body: Option<&Value>,
 ) -> Result<Request<Bytes>, Status> {
-    let content_type = if method == Method::PATCH {
-        "application/merge-patch+json"
-    } else {
-        "application/json"
-    };
-    let request = Request::builder()
-        .method(method)
-        .uri(path)
-        .header(header::USER_AGENT, "scenario");
-    let body = body.map(Value::to_string).unwrap_or_default();
-    request
-        .header(header::CONTENT_TYPE, content_type)
-        .body(body.into())
-        .map_err(Status::bad_request)
+    crate::model::json_request("scenario", method, path, body).map_err(Status::bad_request)
 }
 
 /// The key of a kind's index. Both APIs for Events share one, since they serve the same objects.

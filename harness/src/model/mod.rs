@@ -23,4 +23,7 @@ pub use self::{
     fault::Fault,
     location::{Located, Location},
 };
-pub(crate) use self::{exchange::Exchange, request::RequestSummary};
+pub(crate) use self::{
+    exchange::Exchange,
+    request::{RequestSummary, json_request},
+};

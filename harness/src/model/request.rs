@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use http::{Method, Request};
+use http::{Method, Request, header};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use understudy_cel::Val;
@@ -13,6 +13,26 @@ use super::{
     json::{self, items, meta},
     stand_in::Call,
 };
+
+/// A request of the harness's own to a cluster. A `PATCH` is sent as a merge patch.
+pub(crate) fn json_request(
+    user_agent: &str,
+    method: Method,
+    path: &str,
+    body: Option<&Value>,
+) -> http::Result<Request<Bytes>> {
+    let content_type = if method == Method::PATCH {
+        "application/merge-patch+json"
+    } else {
+        "application/json"
+    };
+    Request::builder()
+        .method(method)
+        .uri(path)
+        .header(header::USER_AGENT, user_agent)
+        .header(header::CONTENT_TYPE, content_type)
+        .body(body.map(Value::to_string).unwrap_or_default().into())
+}
 
 /// A request to a cluster, or a call to a service.
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, Request, Response, header};
+use http::{Method, Request, Response};
 use http_body_util::BodyExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
@@ -11,7 +11,7 @@ use understudy_apiserver::Status;
 
 use crate::{
     cluster::kubeconfig::causes,
-    model::{Body, BoxError, json},
+    model::{Body, BoxError, json, json_request},
     system::io::wait_for,
 };
 
@@ -126,22 +126,6 @@ impl Connection {
 }
 
 pub(super) fn request(method: Method, path: &str, body: &Value) -> Result<Request<Bytes>, String> {
-    let content = if method == Method::PATCH {
-        "application/merge-patch+json"
-    } else {
-        "application/json"
-    };
-    let request = Request::builder()
-        .method(method)
-        .uri(path)
-        .header(header::USER_AGENT, "understudy");
-    let body = if body.is_null() {
-        Bytes::new()
-    } else {
-        body.to_string().into()
-    };
-    request
-        .header(header::CONTENT_TYPE, content)
-        .body(body)
-        .map_err(|error| error.to_string())
+    let body = Some(body).filter(|body| !body.is_null());
+    json_request("understudy", method, path, body).map_err(|error| error.to_string())
 }

@@ -456,15 +456,7 @@ mod tests {
 
     use super::*;
 
-    /// Three members with random names, of which the last is not ready, and their sorted list.
-    fn cluster(mut names: [&str; 3], uid: &str) -> String {
-        let member = |name: &&str| json!({"kind": "Member", "metadata": {"name": name, "generateName": "m-", "uid": format!("{}{uid}", name.len())}});
-        let mut objects: Vec<_> = names.iter().map(member).collect();
-        let unready = names[2];
-        names.sort_unstable();
-        let spec = json!({"all": names, "flag": format!("--peers={}", names.join(",")), "unready": unready, "token": uid});
-        objects
-            .push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s", "uid": uid}, "spec": spec}));
+    fn masked(objects: &[Value]) -> String {
         let mut drawn = Drawn::default();
         objects.iter().for_each(|object| drawn.learn(object));
         let documents = objects
@@ -474,6 +466,18 @@ mod tests {
         Masker::new(Purpose::Comparison, Vec::new(), &drawn, &Secrets::default())
             .label(documents)
             .to_yaml()
+    }
+
+    /// Three members with random names, of which the last is not ready, and their sorted list.
+    fn cluster(mut names: [&str; 3], uid: &str) -> String {
+        let member = |name: &&str| json!({"kind": "Member", "metadata": {"name": name, "generateName": "m-", "uid": format!("{}{uid}", name.len())}});
+        let mut objects: Vec<_> = names.iter().map(member).collect();
+        let unready = names[2];
+        names.sort_unstable();
+        let spec = json!({"all": names, "flag": format!("--peers={}", names.join(",")), "unready": unready, "token": uid});
+        objects
+            .push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s", "uid": uid}, "spec": spec}));
+        masked(&objects)
     }
 
     #[test]
@@ -519,15 +523,7 @@ mod tests {
                 .map(|(name, ip)| json!({"name": name, "ip": ip}))
                 .collect();
             objects.push(json!({"apiVersion": "a.b/v1", "kind": "Set", "metadata": {"name": "s"}, "spec": members}));
-            let mut drawn = Drawn::default();
-            objects.iter().for_each(|object| drawn.learn(object));
-            let documents = objects
-                .iter()
-                .map(|object| Document::of_object("", object, "", &drawn))
-                .collect();
-            Masker::new(Purpose::Comparison, Vec::new(), &drawn, &Secrets::default())
-                .label(documents)
-                .to_yaml()
+            masked(&objects)
         };
         let one = snapshot(1);
         assert!(
