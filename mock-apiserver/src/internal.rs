@@ -4,6 +4,7 @@
 //! The feature `internal` also adds the methods in `server/internal.rs` to
 //! [`ApiServer`](crate::ApiServer).
 
+pub use crate::cluster::webhooks::{WebhookCall, WebhookNetwork, WebhookPhase, WebhookService};
 pub use crate::meta::clock::format_time;
 pub use crate::meta::quantity::{Quantity, canonical as canonical_quantity};
 pub use crate::meta::request_info::RequestInfo;

@@ -31,7 +31,10 @@ mod cluster;
 // Authentication and RBAC.
 mod auth;
 
-// Webhooks and validating policies.
+// The client that calls webhooks.
+mod webhook;
+
+// Admission webhooks and validating policies.
 mod admission;
 
 // From an HTTP request to its answer.

@@ -3,7 +3,6 @@
 //! Follows `k8s.io/apiserver/pkg/admission/plugin/webhook/mutating/dispatcher.go` and
 //! `k8s.io/apiserver/pkg/admission/plugin/webhook/validating/dispatcher.go`.
 
-mod client;
 mod hook;
 mod policy;
 
@@ -14,12 +13,14 @@ use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
 use crate::cluster::registry::Target;
+use crate::cluster::webhooks::WebhookPhase;
 use crate::meta::json::Json;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::schema::patch::operations;
 use crate::schema::{Document, Schema};
 use crate::store::Collection;
 use crate::strategy::Context;
+use crate::webhook;
 
 const GROUP: &str = "admissionregistration.k8s.io";
 const MUTATING: Qualified<'_> = Qualified::new(GROUP, "mutatingwebhookconfigurations");
@@ -187,7 +188,7 @@ fn call_webhook(hook: &Hook<'_>, object: &Value, may_patch: bool) -> Result<Opti
         .find(|version| matches!(*version, "v1" | "v1beta1"))
         .unwrap_or("v1");
     let review = json!({"apiVersion": format!("admission.k8s.io/{version}"), "kind": "AdmissionReview", "request": request});
-    let answer = client::post(hook.admission, hook.config, &review).and_then(|answer| {
+    let answer = post(hook, &review, may_patch).and_then(|answer| {
         check_answer(&answer, &review, may_patch)
             .map_err(|why| format!("received invalid webhook response: {why}"))?;
         Ok(answer)
@@ -205,6 +206,27 @@ fn call_webhook(hook: &Hook<'_>, object: &Value, may_patch: bool) -> Result<Opti
     } else {
         Err(denial(hook.name(), &response["status"]))
     }
+}
+
+fn post(hook: &Hook<'_>, review: &Value, may_patch: bool) -> Result<Value, String> {
+    let Admission { cluster, cx, .. } = hook.admission;
+    let phase = if may_patch {
+        WebhookPhase::Mutating
+    } else {
+        WebhookPhase::Validating
+    };
+    let seconds = hook.config["timeoutSeconds"].as_u64().unwrap_or(10).min(30);
+    let config = &hook.config["clientConfig"];
+    webhook::post(cluster, (phase, hook.name()), config, seconds, review).map_err(|failure| {
+        // Under `failurePolicy: Ignore` this is the only sign that a webhook was passed over.
+        if let Some(why) = failure.unreachable {
+            cx.warn(format!(
+                "webhook {} was not called: {why}",
+                quote(hook.name())
+            ));
+        }
+        format!("failed to call webhook: {}", failure.message)
+    })
 }
 
 fn check_answer(answer: &Value, review: &Value, may_patch: bool) -> Result<(), String> {

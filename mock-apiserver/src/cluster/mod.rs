@@ -2,9 +2,9 @@
 
 mod bootstrap;
 pub(crate) mod registry;
+pub(crate) mod webhooks;
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, ReentrantMutex, RwLock, RwLockReadGuard};
 
 use self::registry::Registry;
+use self::webhooks::WebhookNetwork;
 use crate::meta::clock::Clock;
 use crate::meta::random::Random;
 use crate::meta::status::Qualified;
@@ -22,9 +23,6 @@ use crate::store::{Object, Store};
 
 /// The user of each fixed bearer token.
 pub(crate) type Tokens = BTreeMap<String, User>;
-
-/// Where the Service of a namespace and name listens.
-pub(crate) type ServiceMap = BTreeMap<(String, String), SocketAddr>;
 
 /// A handle of a cluster. Clones are cheap and share its state.
 #[derive(Clone)]
@@ -45,7 +43,7 @@ pub(crate) struct Shared {
     /// Part of the key that signs service account tokens, once the server is open to other
     /// processes.
     pub secret: OnceLock<String>,
-    pub services: ServiceMap,
+    pub webhooks: Arc<dyn WebhookNetwork>,
     /// The lock that a kind which allocates holds from allocation to commit.
     pub allocating: ReentrantMutex<()>,
     /// The lock that is held while the registry is brought in line with the stored definitions.
@@ -83,7 +81,7 @@ impl Cluster {
         clock: Arc<dyn Clock>,
         random: Random,
         tokens: Tokens,
-        services: ServiceMap,
+        webhooks: Arc<dyn WebhookNetwork>,
     ) -> Self {
         let shared = Shared {
             state: RwLock::new(state),
@@ -91,7 +89,7 @@ impl Cluster {
             random,
             tokens: RwLock::new(tokens),
             secret: OnceLock::new(),
-            services,
+            webhooks,
             allocating: ReentrantMutex::new(()),
             defining: Mutex::new(()),
         };

@@ -14,7 +14,8 @@ use serde_json::Value;
 
 use super::ApiServer;
 use super::controller_loop::ControllerLoop;
-use crate::cluster::{Cluster, ServiceMap, State, Tokens};
+use crate::cluster::webhooks::{ServiceMap, WebhookNetwork};
+use crate::cluster::{Cluster, State, Tokens};
 use crate::controllers::{Kubelet, Roles};
 use crate::meta::clock::{self, Clock};
 use crate::meta::random::Random;
@@ -86,6 +87,7 @@ pub struct Builder {
     objects: Vec<Arc<Value>>,
     tokens: Tokens,
     services: ServiceMap,
+    network: Option<Arc<dyn WebhookNetwork>>,
 }
 
 /// All that a template depends on.
@@ -139,10 +141,19 @@ impl Builder {
         self
     }
 
-    /// Calls the admission webhooks that name this Service at `address`, which must be on loopback.
+    /// Calls the webhooks that name this Service at `address`, which must be on loopback.
     pub fn webhook_service(mut self, namespace: &str, name: &str, address: SocketAddr) -> Self {
         self.services
             .insert((namespace.into(), name.into()), address);
+        self
+    }
+
+    /// Reaches Services through `network`, in place of the addresses of
+    /// [`webhook_service`](Self::webhook_service), and shows it every call of a webhook.
+    #[cfg(feature = "internal")]
+    #[doc(hidden)]
+    pub fn webhook_network(mut self, network: Arc<dyn WebhookNetwork>) -> Self {
+        self.network = Some(network);
         self
     }
 
@@ -168,8 +179,9 @@ impl Builder {
             .map(|driver| Arc::new(driver.fork(&mut state.store)));
         let clock = self.clock.unwrap_or_else(|| Arc::new(clock::system_time));
         let random = template.cluster.shared.random.fork(self.seed);
+        let network = self.network.unwrap_or_else(|| Arc::new(self.services));
         Ok(ApiServer {
-            cluster: Cluster::new(state, clock, random, self.tokens, self.services),
+            cluster: Cluster::new(state, clock, random, self.tokens, network),
             driver,
         })
     }
@@ -189,7 +201,7 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
         Arc::new(move || now),
         Random::new(0),
         Tokens::new(),
-        ServiceMap::new(),
+        Arc::new(ServiceMap::new()),
     );
     let template = ApiServer { cluster, driver };
     for object in &key.objects {

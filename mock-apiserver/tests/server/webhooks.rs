@@ -93,6 +93,21 @@ impl Webhook {
 
 async fn serve(socket: TcpListener, tls: TlsAcceptor, decide: Decide) {
     let review = async |request: http::Request<Incoming>| {
+        let redirect = match request.uri().path() {
+            "/review" if request.method() == Method::POST => None,
+            "/moved/away" => Some((307, "../again?from=away")),
+            "/again" => Some((308, "/review")),
+            "/get" => Some((302, "/review")),
+            "/loop" => Some((307, "/loop")),
+            "/out" => Some((307, "https://hooks.invalid/review")),
+            _ => Some((404, "")),
+        };
+        if let Some((code, location)) = redirect {
+            let response = http::Response::builder()
+                .status(code)
+                .header("location", location);
+            return Ok(response.body(Full::default()).unwrap());
+        }
         let mut review: Value =
             serde_json::from_slice(&request.into_body().collect().await.unwrap().to_bytes())
                 .unwrap();
@@ -274,6 +289,32 @@ fn a_service_is_called_where_it_is_mapped() {
     );
     post(&mapped, MAPS, named("mapped")).unwrap();
     assert_eq!(hook.saw("/name"), json!(["mapped"]));
+}
+
+#[test]
+fn paths_are_cleaned_and_redirects_followed() {
+    let hook = Webhook::start(allow);
+    let paths = [
+        ("//review", ""),
+        ("/a/../review/", ""),
+        ("/moved/away", ""),
+        ("/get", "the server could not find the requested resource"),
+        ("/loop", "stopped after 10 redirects"),
+        ("/out", "not on loopback"),
+    ];
+    for (path, cause) in paths {
+        let server = api_only();
+        let url = json!({"clientConfig": {"url": format!("https://{}{path}", hook.address)}});
+        register(&server, "Validating", &[hook.entry("path", url)]);
+        match post(&server, MAPS, named("a")) {
+            Ok(_) => assert_eq!(cause, "", "{path}"),
+            Err(refusal) => assert!(
+                !cause.is_empty() && refusal.message.contains(cause),
+                "{path}: {refusal}"
+            ),
+        }
+    }
+    assert_eq!(hook.saw("/name"), json!(["a", "a", "a"]));
 }
 
 #[test]
