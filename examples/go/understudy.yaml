@@ -1,0 +1,3 @@
+operator: ./sandbox-controller
+crds: crd.yaml
+role: role.yaml
