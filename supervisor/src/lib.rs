@@ -74,6 +74,11 @@
 //! While a socket to the outside or one with a timeout option is open, every system call stops,
 //! which is slower.
 //!
+//! # Keeping runs apart
+//!
+//! [`Supervisor::isolate_network`] gives the trees TCP ports of their own, and [`PrivatePorts`] does
+//! so for a command that is not traced. A [`Sandbox`] gives either files of its own.
+//!
 //! # Processes
 //!
 //! Each supervisor has a thread that answers its tracees at all times, and reaps nothing else. Any
@@ -96,11 +101,15 @@ mod own_cluster;
     path = "unsupported.rs"
 )]
 mod platform;
+mod private_ports;
 mod report;
+mod sandbox;
 mod supervisor;
 
 pub use clock::Clock;
 pub use error::{SpawnError, Unavailable};
 pub use own_cluster::OwnClusterHidden;
+pub use private_ports::PrivatePorts;
 pub use report::{Caveat, Outcome, Patience, Tree};
-pub use supervisor::{OwnThread, Supervisor};
+pub use sandbox::{Layout, Mount, Sandbox};
+pub use supervisor::{OwnThread, Remote, Supervisor};

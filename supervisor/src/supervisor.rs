@@ -2,7 +2,7 @@
 //! is done there.
 
 use std::{
-    net::SocketAddr,
+    net::{IpAddr, SocketAddr},
     process::{Command, ExitStatus},
     task::Waker,
     time::Duration,
@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     Caveat, Clock, Outcome, Patience, SpawnError, Tree, Unavailable,
-    platform::{ThreadId, TracerThread},
+    platform::{Jobs, ThreadId, TracerThread},
 };
 
 /// Runs commands on a virtual clock, and knows when they are at rest. Dropping it kills them all.
@@ -115,6 +115,21 @@ impl Supervisor {
         self.tracer.call(move |tracer| tracer.declare_port(port));
     }
 
+    /// Gives the trees TCP ports of their own, so that they collide with no other program's.
+    ///
+    /// A tree that binds a fixed port gets a free one on loopback, which its own connections to the
+    /// fixed port reach and [`Remote::listener`] tells. Connections and datagrams to an address for
+    /// which `is_unreachable` holds are refused.
+    pub fn isolate_network(&mut self, is_unreachable: fn(IpAddr) -> bool) {
+        self.tracer
+            .call(move |tracer| tracer.isolate_network(is_unreachable));
+    }
+
+    /// A handle for the threads that call into the trees.
+    pub fn remote(&self) -> Remote {
+        Remote(self.tracer.jobs())
+    }
+
     /// Makes rest wait for a thread of this process, until that thread ends.
     ///
     /// The thread is at rest only while it waits for a descriptor: in `epoll`, `poll`, `select`,
@@ -142,6 +157,24 @@ impl Supervisor {
     pub fn is_untraced_client(&mut self, client: SocketAddr, server: SocketAddr) -> bool {
         self.tracer
             .call(move |tracer| tracer.is_untraced_client(client, server))
+    }
+}
+
+/// What any thread may ask of a [`Supervisor`]. A call waits while the supervisor's own caller is
+/// in one, and does nothing once the supervisor is dropped.
+#[derive(Clone)]
+pub struct Remote(Jobs);
+
+impl Remote {
+    /// Where the trees listen in place of a fixed port, if their network is
+    /// [isolated](Supervisor::isolate_network).
+    pub fn listener(&self, port: u16) -> Option<SocketAddr> {
+        self.0.call(move |tracer| tracer.listener(port))?
+    }
+
+    /// Moves the clock on at once.
+    pub fn pass(&self, duration: Duration) {
+        self.0.call(move |tracer| tracer.pass(duration));
     }
 }
 

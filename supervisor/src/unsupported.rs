@@ -1,15 +1,16 @@
-//! Stands in for the tracer where there is none. Both constructors fail, so no other method can be
+//! Stands in for the tracer where there is none. The constructors fail, so no other method can be
 //! reached.
 
 use std::{
-    net::SocketAddr,
+    io,
+    net::{IpAddr, SocketAddr},
     process::{Command, ExitStatus},
     sync::Arc,
     task::Waker,
     time::Duration,
 };
 
-use crate::{Caveat, Outcome, Patience, SpawnError, Tree, Unavailable};
+use crate::{Caveat, Layout, Outcome, Patience, SpawnError, Tree, Unavailable};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ThreadId;
@@ -46,6 +47,53 @@ impl TracerThread {
     pub fn waker(&self) -> Waker {
         match *self {}
     }
+
+    pub fn jobs(&self) -> Jobs {
+        match *self {}
+    }
+}
+
+#[derive(Clone)]
+pub enum Jobs {}
+
+impl Jobs {
+    pub fn call<T>(&self, _: impl FnOnce(&mut Tracer) -> T) -> Option<T> {
+        match *self {}
+    }
+}
+
+pub enum Notified {}
+
+impl Notified {
+    pub fn new(_: fn(IpAddr) -> bool) -> Result<Self, Unavailable> {
+        Err(Unavailable::Refused {
+            what: "seccomp notifications",
+            cause: io::Error::other("they need Linux on x86-64"),
+        })
+    }
+
+    pub fn spawn(self: Arc<Self>, _: &mut Command) -> io::Result<std::process::Child> {
+        match *self {}
+    }
+
+    pub fn listener(&self, _: u16) -> Option<SocketAddr> {
+        match *self {}
+    }
+}
+
+pub enum Namespaces {}
+
+impl Namespaces {
+    pub fn open(_: &Layout, _: Option<&Page>) -> Result<Self, Unavailable> {
+        Err(Unavailable::Refused {
+            what: "a mount namespace",
+            cause: io::Error::other("it needs Linux on x86-64"),
+        })
+    }
+
+    pub fn enclose(&self, _: &mut Command) -> io::Result<()> {
+        match *self {}
+    }
 }
 
 pub enum Tracer {}
@@ -68,6 +116,9 @@ unreachable_methods! {
     next_deadline() -> Option<Duration>;
     follow_real_time(bool);
     declare_port(u16);
+    isolate_network(fn(IpAddr) -> bool);
+    listener(u16) -> Option<SocketAddr>;
+    pass(Duration);
     enlist(ThreadId);
     set_patience(Patience);
     caveats() -> Vec<Caveat>;

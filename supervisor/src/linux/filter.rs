@@ -133,6 +133,28 @@ pub fn program() -> Vec<sock_filter> {
     program
 }
 
+/// The filter for a command that is not traced. It notifies of the calls that name an address.
+pub fn addresses() -> Vec<sock_filter> {
+    let notify = statement(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
+    let mut program = vec![
+        load(4),
+        jump(BPF_JEQ, arch::AUDIT_ARCH, 1, 0),
+        PASS,
+        load(0),
+        jump(BPF_JEQ, libc::SYS_sendto as u32, 0, 4),
+        argument(5),
+        jump(BPF_JEQ, 0, 1, 0),
+        notify,
+        PASS,
+    ];
+    program.extend(pass_unless(&[
+        libc::SYS_bind as i32,
+        libc::SYS_connect as i32,
+    ]));
+    program.push(notify);
+    program
+}
+
 /// Lets the call pass unless the loaded word is one of `values`.
 fn pass_unless(values: &[i32]) -> Vec<sock_filter> {
     let tests = values.iter().zip((1..=values.len() as u8).rev());

@@ -21,6 +21,7 @@ use super::{
     filter::RECEIVE_TIMEOUT,
     outside::{Direction, Event, Outside},
     page::{Layout::Timeval, Page},
+    ports::Ports,
     proc::{self, Inode},
     sys::{self, Call, Pid, failure},
     waits::Wait,
@@ -50,6 +51,8 @@ enum UnixName {
 pub struct Sockets {
     diag: Diag,
     pub declared_ports: BTreeSet<u16>,
+    /// The trees' own ports, if they have been given any.
+    pub ports: Option<Ports>,
     listeners: BTreeSet<Inode>,
     unix_names: BTreeSet<UnixName>,
     connections: Connections,
@@ -64,6 +67,7 @@ impl Sockets {
         Ok(Self {
             diag: Diag::open()?,
             declared_ports: BTreeSet::new(),
+            ports: None,
             listeners: BTreeSet::new(),
             unix_names: BTreeSet::new(),
             connections: Connections::default(),
@@ -104,6 +108,19 @@ impl Sockets {
             timeout => self.timeouts.insert(key, timeout),
         };
         Some(0)
+    }
+
+    /// Leads a call to the trees' own ports. Returns its result if it must not run.
+    pub fn redirect(&mut self, pid: Pid, tid: Pid, call: &Call) -> Option<i64> {
+        let is_datagram = |inode| self.outside.is_datagram(inode);
+        let ports = self.ports.as_mut()?;
+        ports.enter((pid, tid), call, is_datagram, &mut self.diag)
+    }
+
+    /// Where the trees listen in place of a fixed port.
+    pub fn listener(&mut self, port: u16) -> Option<SocketAddr> {
+        let listeners = self.ports.as_ref()?.listeners(port, &mut self.diag);
+        listeners.into_iter().min()
     }
 
     /// The wait that a call is, if its socket has a timeout.

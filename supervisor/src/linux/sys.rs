@@ -349,3 +349,20 @@ pub fn set_timerfd_ticks(timer: &OwnedFd, ticks: u64) -> bool {
     // SAFETY: The kernel only reads one `u64`.
     unsafe { libc::ioctl(timer.as_raw_fd(), TFD_IOC_SET_TICKS as _, &raw const ticks) == 0 }
 }
+
+/// Whether an IPv6 socket takes no IPv4 connections.
+pub fn is_ipv6_only(socket: &OwnedFd) -> bool {
+    let mut value: c_int = 0;
+    let mut length = size_of::<c_int>() as libc::socklen_t;
+    // SAFETY: The kernel writes at most `length` bytes into `value`.
+    unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::IPPROTO_IPV6,
+            libc::IPV6_V6ONLY,
+            (&raw mut value).cast(),
+            &raw mut length,
+        );
+    }
+    value != 0
+}

@@ -22,9 +22,15 @@ const GONE: &str = "the tracer's thread has panicked";
 /// Something to do on the tracer's thread, or nothing, to end it.
 type Job = Option<Box<dyn FnOnce(&mut Tracer) + Send>>;
 
-pub struct TracerThread {
-    jobs: mpsc::Sender<Job>,
+/// The way to the tracer's thread.
+#[derive(Clone)]
+pub struct Jobs {
+    queue: mpsc::Sender<Job>,
     signals: Arc<Signals>,
+}
+
+pub struct TracerThread {
+    jobs: Jobs,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -46,8 +52,10 @@ impl TracerThread {
             cause,
         })?;
         Ok(Self {
-            jobs,
-            signals: start.recv().expect(GONE)?,
+            jobs: Jobs {
+                queue: jobs,
+                signals: start.recv().expect(GONE)?,
+            },
             thread: Some(thread),
         })
     }
@@ -56,24 +64,39 @@ impl TracerThread {
         &self,
         job: impl FnOnce(&mut Tracer) -> T + Send + 'static,
     ) -> T {
-        let (reply, result) = mpsc::sync_channel(1);
-        self.send(Some(Box::new(move |tracer| drop(reply.send(job(tracer))))));
-        result.recv().expect(GONE)
+        self.jobs.call(job).expect(GONE)
     }
 
     pub fn waker(&self) -> Waker {
-        self.signals.clone().into()
+        self.jobs.signals.clone().into()
+    }
+
+    pub fn jobs(&self) -> Jobs {
+        self.jobs.clone()
+    }
+}
+
+impl Jobs {
+    /// Returns nothing if the thread has ended.
+    pub fn call<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Tracer) -> T + Send + 'static,
+    ) -> Option<T> {
+        let (reply, result) = mpsc::sync_channel(1);
+        self.send(Some(Box::new(move |tracer| drop(reply.send(job(tracer))))));
+        result.recv().ok()
     }
 
     fn send(&self, job: Job) {
-        let _ = self.jobs.send(job);
-        self.signals.alarm.set(Some(Duration::ZERO));
+        if self.queue.send(job).is_ok() {
+            self.signals.alarm.set(Some(Duration::ZERO));
+        }
     }
 }
 
 impl Drop for TracerThread {
     fn drop(&mut self) {
-        self.send(None);
+        self.jobs.send(None);
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }

@@ -321,7 +321,8 @@ impl Tracees {
                     .map_err(|caveat| caveats.push(caveat))
                     .ok()
             })
-            .or_else(|| self.sockets.answer(tid, &call));
+            .or_else(|| self.sockets.answer(tid, &call))
+            .or_else(|| self.sockets.redirect(pid, tid, &call));
         if let Some(result) = answer {
             registers.finish(result);
             registers.store(tid);
@@ -368,7 +369,8 @@ impl Tracees {
                 self.doubt(Caveat::Unreadable(proc::program(tid)));
             }
             Task::BeginInstallation => {
-                thread.install(Installation::begin(tid, registers, &self.page.path()))
+                let path = super::namespaces::clock_path(tid, &self.page);
+                thread.install(Installation::begin(tid, registers, &path))
             }
             Task::Install(installation) => thread.install(installation.proceed(tid, result)),
             Task::Note(call) if call.number == libc::SYS_timer_create && result == 0 => {
@@ -380,6 +382,9 @@ impl Tracees {
                     end_wait(tid, &mut registers, &call, &wait, self.page.elapsed());
                 self.sockets.leave(pid, tid, &call, result);
             }
+        }
+        if let Some(ports) = &mut self.sockets.ports {
+            ports.leave(tid);
         }
         if is_nudged {
             self.on_interruption(tid, None);

@@ -1,7 +1,7 @@
 //! Runs the trees and moves their clock.
 
 use std::{
-    net::SocketAddr,
+    net::{IpAddr, SocketAddr},
     process::{Command, ExitStatus},
     sync::{
         Arc,
@@ -14,6 +14,7 @@ use std::{
 use super::{
     alarm::Alarm,
     page::{END_OF_TIME, Page},
+    ports::Ports,
     proc,
     rest::{self, Enlisted, ThreadId},
     spawn, sys,
@@ -278,6 +279,18 @@ impl Tracer {
 
     pub fn declare_port(&mut self, port: u16) {
         self.tracees.sockets.declared_ports.insert(port);
+    }
+
+    pub fn isolate_network(&mut self, is_unreachable: fn(IpAddr) -> bool) {
+        self.tracees.sockets.ports = Some(Ports::new(is_unreachable));
+    }
+
+    pub fn listener(&mut self, port: u16) -> Option<SocketAddr> {
+        self.tracees.sockets.listener(port)
+    }
+
+    pub fn pass(&mut self, duration: Duration) {
+        self.jump_to(self.tracees.page.elapsed() + duration);
     }
 
     pub fn enlist(&mut self, thread: ThreadId) {

@@ -3,6 +3,7 @@
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[path = "."]
 mod linux {
+    mod isolation;
     mod network;
     mod processes;
     mod rest;
