@@ -231,7 +231,7 @@ impl Session<'_> {
                 let case = || Case::of(scenario, || run(index, &scenarios[index]));
                 interrupt::exit_code()
                     .is_none()
-                    .then(|| progress.track(&scenario.path.to_string_lossy(), case))
+                    .then(|| progress.track(&scenario.id().to_string_lossy(), case))
             };
             suite::in_order(scenarios, jobs, work, |case| {
                 let Some(mut case) = case.filter(|_| interrupt::exit_code().is_none()) else {
@@ -292,9 +292,10 @@ impl Session<'_> {
 fn not_replayed(input: &Input, scenario: &Scenario) -> Option<Problem> {
     let replayed = scenario.path.canonicalize().unwrap_or_default();
     let path = input.paths.iter().find(|path| {
-        !path
-            .canonicalize()
-            .is_ok_and(|path| replayed.starts_with(path))
+        **path != scenario.id()
+            && !path
+                .canonicalize()
+                .is_ok_and(|path| replayed.starts_with(path))
     });
     let tag = input.tags.iter().find(|tag| {
         !scenario
@@ -307,7 +308,7 @@ fn not_replayed(input: &Input, scenario: &Scenario) -> Option<Problem> {
         .or(tag.map(|tag| format!("the tag `{tag}`")))?;
     Some(refusal(format!(
         "{asked} was not run: the plan is for {}",
-        scenario.path.display()
+        scenario.id().display()
     )))
 }
 

@@ -219,8 +219,8 @@ impl Stage {
     /// alone.
     ///
     /// # Panics
-    /// Unless the fault is `Conflict`, `Error`, `Throttle`, `Timeout` or `LostReply`. The others
-    /// need a scenario.
+    /// Unless the fault is `Conflict`, `Error`, `Forbidden`, `Throttle`, `Timeout` or `LostReply`.
+    /// The others need a scenario.
     #[track_caller]
     pub fn fault(&self, fault: Fault, verb: &str, resource: &str) {
         assert!(

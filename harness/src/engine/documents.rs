@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use understudy_apiserver::internal::LabelSelector;
 
 use super::Engine;
 use crate::{
@@ -83,27 +82,14 @@ impl Engine<'_> {
             .masks
             .iter()
             .chain(&self.scenario.masks)
+            .chain(&self.lives.address_masks)
             .collect();
         Masker::new(purpose, masks, &self.history.drawn, &self.history.secrets)
     }
 
     /// Whether an `allow` is about this object, which need no longer exist.
     pub fn covers(&self, allow: &Allow, object: &Value) -> bool {
-        let Subject::Objects(target) = &allow.target else {
-            return false;
-        };
-        let labels = &object["metadata"]["labels"];
-        let selects = |selector: &str| {
-            LabelSelector::parse(selector)
-                .is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()))
-        };
-        object["kind"] == target.kind.kind
-            && target.names(
-                meta(object, "namespace"),
-                meta(object, "name"),
-                &self.scenario.namespace,
-            )
-            && target.selector.as_deref().is_none_or(selects)
+        matches!(&allow.target, Subject::Objects(target) if target.selects(object, &self.scenario.namespace))
     }
 
     fn shows(&self, object: &Value) -> bool {

@@ -39,7 +39,7 @@ impl Engine<'_> {
                 if interrupt(self)? {
                     return Ok(true);
                 }
-            } else if self.driver.at_rest() && !self.release_deferred() {
+            } else if self.driver.at_rest() && !self.release_deferred() && !self.offer_rest()? {
                 return Ok(false);
             }
             if let Some(limit) = self
@@ -54,6 +54,17 @@ impl Engine<'_> {
                 return Err(self.failure(FailureKind::Restless, message).into());
             }
         }
+    }
+
+    /// Lets the interceptors act on a run at rest. Returns whether one did.
+    fn offer_rest(&mut self) -> Flow<bool> {
+        self.now = self.driver.elapsed().saturating_sub(self.origin);
+        for interceptor in self.interceptors.clone().iter() {
+            if interceptor.on_rest(self)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Lets up to `limit` pass until `done` holds with the run at rest. Returns whether `done` came
@@ -117,6 +128,7 @@ impl Engine<'_> {
         let next = controllers
             .chain(answers)
             .chain(stalls)
+            .chain(self.interceptors.iter().filter_map(|one| one.next_due()))
             .fold(until, Duration::min);
         self.driver.wait(
             self.origin

@@ -1,6 +1,6 @@
 //! How a scenario's faults, holds and checks, and the faults of a plan, take part in a run.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{Engine, Flow, relay::Disruption};
 use crate::model::{Change, Exchange, Fault, RequestSummary, outcome::Actor};
@@ -63,6 +63,16 @@ pub(crate) trait Interceptor {
     /// Sees each change to an object, in order.
     fn on_change(&self, _engine: &Engine<'_>, _actor: Actor, _change: &Change) -> Flow {
         Ok(())
+    }
+
+    /// Acts on a run that would otherwise be at rest. Returns whether it did anything.
+    fn on_rest(&self, _engine: &mut Engine<'_>) -> Flow<bool> {
+        Ok(false)
+    }
+
+    /// When [`on_rest`](Self::on_rest) will next have something to do if only time passes.
+    fn next_due(&self) -> Option<Duration> {
+        None
     }
 
     /// Sees whether the clusters' controllers changed anything in the pass that has just ended.

@@ -1,7 +1,8 @@
 //! Starts and kills the operator.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::{Engine, Flow};
@@ -12,8 +13,9 @@ use crate::{
         driver::{Driver, Program},
         gate::Gate,
         logs::Logs,
+        world,
     },
-    scenario::Scenario,
+    scenario::{Mask, Scenario},
 };
 
 /// The operator's present life, and what lasts from one life to the next.
@@ -27,11 +29,29 @@ pub(crate) struct Lives {
     pub logs: Logs,
     /// The URL at which the operator reaches each further cluster.
     pub server_urls: Vec<String>,
+    /// The URL at which the operator reaches each mock and stand-in.
+    pub service_urls: BTreeMap<String, String>,
+    /// Masks for those of them that differ from run to run.
+    pub(super) address_masks: Vec<Mask>,
 }
 
 impl Lives {
-    pub(super) fn new(scenario: &Scenario, driver: &mut dyn Driver) -> Self {
+    pub(super) fn new(scenario: &Scenario, services: &[String], driver: &mut dyn Driver) -> Self {
+        let url = |name: &String| (name.clone(), driver.service_url(name));
+        let service_urls: BTreeMap<_, _> = services.iter().map(url).collect();
+        let mask = |(name, url): (&String, &String)| {
+            let address = url.strip_prefix("http://")?;
+            Some(Mask {
+                pattern: Regex::new(&format!(r"{}\b", regex::escape(address))).ok()?,
+                label: name.clone(),
+            })
+        };
+        let drawn = service_urls
+            .iter()
+            .filter(|(name, url)| **url != world::service_url(name));
         Self {
+            address_masks: drawn.filter_map(mask).collect(),
+            service_urls,
             world: None,
             count: 0,
             settings: Arc::new(scenario.settings.clone()),

@@ -105,7 +105,7 @@ impl<'a> Engine<'a> {
                 step: None,
                 at: &scenario.at,
             },
-            lives: Lives::new(scenario, &mut *driver),
+            lives: Lives::new(scenario, &services.names(), &mut *driver),
             origin: driver.elapsed(),
             driver,
             wake_up,

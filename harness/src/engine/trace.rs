@@ -109,7 +109,7 @@ impl Engine<'_> {
             ("request", sent),
             ("resource", json!(request.resource)),
             ("response", answered),
-            ("scenario", json!(self.scenario.path.to_string_lossy())),
+            ("scenario", json!(self.scenario.id().to_string_lossy())),
             ("service", json!(request.service)),
             ("step", json!(step.map_or(0, |index| index + 1))),
             ("subresource", json!(request.subresource)),

@@ -158,11 +158,11 @@ pub(super) fn masked_title(engine: &Engine<'_>, object: &Value) -> String {
         .blank(&json::title(object, &engine.scenario.namespace))
 }
 
-/// Whether a condition means the same under a plan. Events and request counts differ whenever
+/// Whether a condition means the same under a plan. Events, requests and log lines differ whenever
 /// something is tried again.
 pub(super) fn survives_faults(condition: &Condition) -> bool {
     match condition {
-        Condition::Requests { .. } => false,
+        Condition::Requests { .. } | Condition::Order(_) | Condition::Logs { .. } => false,
         Condition::Objects { target, .. } | Condition::Absent(target) => {
             target.kind.kind != "Event"
         }

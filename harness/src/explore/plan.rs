@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use understudy_yaml as yaml;
 
-use crate::{model::Fault, snapshot::write_atomically};
+use crate::{model::Fault, scenario::split_id, snapshot::write_atomically};
 
 /// The version of the replay format that this release writes. Later releases keep reading it.
 const VERSION: u32 = 1;
@@ -68,6 +68,7 @@ impl fmt::Display for Injection {
             Fault::CrashBefore => write!(f, "the operator crashes before {request}"),
             Fault::Crash => write!(f, "the operator crashes after {request}"),
             Fault::Error => write!(f, "{request} fails with 500"),
+            Fault::Forbidden => write!(f, "{request} fails with 403"),
             Fault::Throttle => write!(f, "{request} is throttled with 429"),
             Fault::LostReply => write!(f, "{request} is applied, but its reply is lost"),
             Fault::Timeout => write!(f, "{request} gets no answer"),
@@ -181,7 +182,7 @@ impl Replay {
         let folders = [Path::new("")].into_iter().chain(whole.ancestors().skip(1));
         let found = folders
             .map(|folder| folder.join(&replay.scenario))
-            .find(|scenario| scenario.is_file());
+            .find(|scenario| split_id(scenario).0.is_file());
         replay.scenario = found.ok_or_else(|| {
             unusable(&format!(
                 "its scenario {} is missing",

@@ -319,7 +319,7 @@ impl Explorer {
             ""
         };
         let replay = Replay::new(
-            &self.job.scenario.path,
+            &self.job.scenario.id(),
             self.job.options.seed,
             message,
             &faults,

@@ -17,6 +17,8 @@ pub enum Fault {
     Conflict,
     /// The request is answered 500, and not applied.
     Error,
+    /// The request is answered 403, and not applied.
+    Forbidden,
     /// The request is answered 429, and not applied.
     Throttle,
     /// The request times out, and is not applied.
@@ -50,6 +52,7 @@ impl Fault {
     pub(crate) const WORDS: &[(&str, Self)] = &[
         ("conflict", Self::Conflict),
         ("error", Self::Error),
+        ("forbidden", Self::Forbidden),
         ("throttle", Self::Throttle),
         ("timeout", Self::Timeout),
         ("lost-reply", Self::LostReply),
@@ -94,6 +97,11 @@ pub(crate) fn refusal(fault: Fault, request: &RequestSummary) -> Option<Status> 
             &request.name,
         ),
         Fault::Error => Status::internal("injected fault"),
+        Fault::Forbidden => Status::forbidden(
+            Qualified::new(&request.group, &request.resource),
+            &request.name,
+            "injected fault",
+        ),
         Fault::Throttle => Status::new(
             429,
             "TooManyRequests",

@@ -50,9 +50,13 @@ pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> A
     let body = request.body();
     let head = format!("{cluster} {name} {} {}", request.method(), request.uri());
     if body.len() > LARGEST {
-        read()
+        return read();
+    }
+    let known = recall(&SUMMARIES, ((body.len(), body.clone()), head), read);
+    if known.headers == *request.headers() {
+        known
     } else {
-        recall(&SUMMARIES, ((body.len(), body.clone()), head), read)
+        read()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use http::{Method, Request, header};
+use http::{HeaderMap, Method, Request, header};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use understudy_cel::Val;
@@ -53,6 +53,7 @@ pub(crate) struct RequestSummary {
     pub method: String,
     pub path: String,
     pub query: String,
+    pub headers: HeaderMap,
     pub body: Value,
     pub writes: bool,
     pub for_cel: OnceLock<Val>,
@@ -121,6 +122,7 @@ impl RequestSummary {
             method: request.method().as_str().into(),
             path: request.uri().path().into(),
             query: request.uri().query().unwrap_or_default().into(),
+            headers: request.headers().clone(),
             ..Self::default()
         }
     }
@@ -185,9 +187,17 @@ impl RequestSummary {
         let query: serde_json::Map<_, _> = form_urlencoded::parse(self.query.as_bytes())
             .map(|(key, value)| (key.into(), value.into()))
             .collect();
+        let headers = self.headers.keys().map(|name| {
+            let values = self.headers.get_all(name).iter();
+            let values: Vec<_> = values
+                .map(|value| String::from_utf8_lossy(value.as_bytes()))
+                .collect();
+            (name.as_str(), values.join(", "))
+        });
         json!({
             "body": if self.body.is_null() { json!({}) } else { self.body.clone() },
             "group": self.group,
+            "headers": headers.collect::<Value>(),
             "method": self.method,
             "name": self.name,
             "namespace": self.namespace,

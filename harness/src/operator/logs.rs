@@ -1,4 +1,4 @@
-//! The operator's log lines, kept for the report of a failure.
+//! The operator's log lines, kept for the report of a failure and for `expect: logs`.
 
 use std::{
     cell::RefCell,
@@ -16,7 +16,7 @@ use tracing::{
     span::{Attributes, Id, Record},
 };
 
-use crate::model::WallClock;
+use crate::{model::WallClock, system::WakeUp};
 
 const KEPT: usize = 500;
 
@@ -24,19 +24,40 @@ const KEPT: usize = 500;
 #[derive(Clone)]
 pub(crate) struct Logs {
     lines: Arc<Mutex<VecDeque<(jiff::Timestamp, String)>>>,
+    window: Arc<Mutex<Option<Window>>>,
     clock: WallClock,
+}
+
+/// Every line since some moment.
+#[derive(Default)]
+struct Window {
+    lines: Vec<String>,
+    /// The parts of the next line that is to wake the engine.
+    awaited: Option<(Vec<String>, WakeUp)>,
+}
+
+/// Whether a line holds each of `parts`.
+pub(crate) fn holds_all(line: &str, parts: &[String]) -> bool {
+    parts.iter().all(|part| line.contains(part))
 }
 
 impl Logs {
     pub fn new(clock: WallClock) -> Self {
         Self {
             lines: Arc::default(),
+            window: Arc::default(),
             clock,
         }
     }
 
     pub fn push(&self, line: String) {
         let at = self.clock.now();
+        if let Some(Window { lines, awaited }) = &mut *self.window.lock() {
+            lines.push(line.clone());
+            if let Some((_, wake_up)) = awaited.take_if(|(parts, _)| holds_all(&line, parts)) {
+                wake_up.signal();
+            }
+        }
         let mut lines = self.lines.lock();
         if lines.len() == KEPT {
             lines.pop_front();
@@ -46,6 +67,20 @@ impl Logs {
 
     pub fn lines(&self) -> Vec<(jiff::Timestamp, String)> {
         self.lines.lock().iter().cloned().collect()
+    }
+
+    /// Starts an empty window, which keeps all lines from now on.
+    pub fn open_window(&self) {
+        *self.window.lock() = Some(Window::default());
+    }
+
+    /// How many lines of the window hold each of `parts`. The next such line gives a wake-up.
+    pub fn count_in_window(&self, parts: &[String], wake_up: &WakeUp) -> usize {
+        self.window.lock().as_mut().map_or(0, |window| {
+            window.awaited = Some((parts.to_vec(), wake_up.clone()));
+            let lines = window.lines.iter();
+            lines.filter(|line| holds_all(line, parts)).count()
+        })
     }
 
     /// Collects this thread's `tracing` events of level INFO and above, until the guard is dropped.

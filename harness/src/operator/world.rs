@@ -127,6 +127,11 @@ pub(crate) fn server_url(cluster: &str) -> String {
     format!("https://{cluster}.cluster.test")
 }
 
+/// Where an in-process operator finds a mock or a stand-in.
+pub(crate) fn service_url(service: &str) -> String {
+    format!("http://{service}.mock.test")
+}
+
 /// A seeded source of random numbers. Its clones draw from one sequence.
 #[derive(Clone)]
 pub struct Random(Arc<Mutex<fastrand::Rng>>);

@@ -2,17 +2,21 @@
 
 use std::cell::RefCell;
 
+use serde_json::Value;
 use understudy_cel::{Failure as CelFailure, Program, Scope, Val};
 
 use super::Inspector;
 use crate::{
+    engine::Flow,
     model::{
-        Location,
+        Located, Location,
         outcome::{Cause, Failure, FailureKind, Mismatch},
     },
     scenario::{Cel, Kind},
     system::access,
 };
+
+type Evaluate<'a> = dyn FnMut(&str) -> Result<Value, String> + 'a;
 
 /// Something that an expression looked at.
 #[derive(Clone, PartialEq)]
@@ -52,6 +56,23 @@ impl<'r> Env<'r> {
         Program::compile(source)
             .map_err(|error| CelFailure::Error(error.message))?
             .eval(self)
+    }
+
+    /// Calls `resolve` with the function that gives the value of a `${CEL}`.
+    pub fn fill<T>(
+        &self,
+        resolve: impl FnOnce(&mut Evaluate<'_>) -> Result<T, Located<String>>,
+    ) -> Flow<T> {
+        let mut failure = None;
+        let resolved = resolve(&mut |source: &str| {
+            self.evaluate(source)
+                .map(|value| value.to_json())
+                .map_err(|why| failure.insert(why).to_string())
+        });
+        resolved.map_err(|problem| {
+            let why = failure.unwrap_or(CelFailure::Error(problem.value));
+            unusable(&problem.at, &why).into()
+        })
     }
 
     pub fn test(&self, cel: &Cel) -> Result<bool, Box<Failure>> {
@@ -163,7 +184,7 @@ impl Scope for Env<'_> {
     }
 
     fn call(&self, name: &str, arguments: &[Val]) -> Option<Result<Val, String>> {
-        if !matches!(name, "objects" | "service" | "kubeconfig" | "now") {
+        if !matches!(name, "objects" | "service" | "kubeconfig" | "mock" | "now") {
             return None;
         }
         let strings: Option<Vec<&str>> = arguments.iter().map(Val::as_str).collect();
@@ -177,6 +198,11 @@ impl Scope for Env<'_> {
                 self.inspector.engine.services.for_cel(service)
             }
             ("kubeconfig", Some([cluster])) => self.kubeconfig(cluster),
+            ("mock", Some([service])) => {
+                let url = self.inspector.engine.lives.service_urls.get(*service);
+                url.map(|url| url.clone().into())
+                    .ok_or_else(|| format!("`mocks` has no `{service}`"))
+            }
             ("now", Some([])) => {
                 self.reads(Source::Clock);
                 Ok(Val::from(self.inspector.engine.driver.wall().now()))

@@ -7,19 +7,20 @@ use serde_json::Value;
 use super::{
     Inspector,
     cel::{Env, Source},
-    matching::{matches, misses},
-    rules::may_fit,
 };
 use crate::{
     engine::Flow,
     model::{
-        Located, election,
+        Located,
         json::{self, meta, show},
         memo,
         outcome::{Failure, FailureKind, Mismatch},
         secrets::MASK,
     },
-    scenario::{Condition, Matcher, Requests, Target},
+    scenario::{
+        Condition, Count, Matcher, Target,
+        matching::{matches, misses},
+    },
 };
 
 /// Why a condition does not hold, or `None` if it does.
@@ -68,6 +69,11 @@ impl Inspector<'_> {
                 sources.push(Source::Requests);
                 self.look_at_requests(when, count.as_ref(), cluster)
             }
+            Condition::Order(rules) => {
+                sources.push(Source::Requests);
+                self.look_at_order(rules, cluster)
+            }
+            Condition::Logs { parts, count } => Ok(self.look_at_logs(parts, count.as_ref())),
             Condition::Service { name, matcher } => {
                 sources.push(Source::Service(name.clone()));
                 let state = self
@@ -89,7 +95,7 @@ impl Inspector<'_> {
     fn look_at_objects(
         &self,
         target: &Target,
-        count: Option<&Located<usize>>,
+        count: Option<&Located<Count>>,
         matcher: &Matcher,
         cluster: usize,
         sources: &mut Vec<Source>,
@@ -112,7 +118,7 @@ impl Inspector<'_> {
         Ok(match count {
             None if objects.is_empty() => Some(self.nothing_there(target, cluster)),
             None => nearest,
-            Some(count) if count.value == matching => None,
+            Some(count) if count.admits(matching) => None,
             Some(count) => {
                 let message = match objects.len() {
                     all if all == matching => {
@@ -122,7 +128,7 @@ impl Inspector<'_> {
                 };
                 let mut failure = Failure::new(FailureKind::Expectation, &count.at, message);
                 failure.actual = (!objects.is_empty()).then(|| objects.iter().map(title).collect());
-                if let Some(nearest) = nearest.filter(|_| matching < count.value) {
+                if let Some(nearest) = nearest.filter(|_| matching < count.min) {
                     *failure = Failure {
                         message: failure.message,
                         at: failure.at,
@@ -218,59 +224,5 @@ impl Inspector<'_> {
         failure.object = Some(title());
         failure.actual = Some(Value::clone(actual));
         Some(failure)
-    }
-
-    fn count_sent(&self, when: &Requests, cluster: Option<usize>) -> Flow<usize> {
-        let mut count: usize = 0;
-        for (request, old) in self.script.sent().iter() {
-            let here = cluster.is_none_or(|cluster| cluster == request.cluster);
-            let wanted = when.resource.is_some() || !election::is_request(request);
-            count += usize::from(here && wanted && self.admits(when, request, || Ok(old.clone()))?);
-        }
-        Ok(count.saturating_sub(when.skip))
-    }
-
-    pub(super) fn has_sent_too_many(
-        &self,
-        condition: &Condition,
-        cluster: Option<usize>,
-    ) -> Flow<bool> {
-        let Condition::Requests {
-            when,
-            count: Some(count),
-        } = condition
-        else {
-            return Ok(false);
-        };
-        Ok(self.count_sent(when, cluster)? > count.value)
-    }
-
-    fn look_at_requests(
-        &self,
-        when: &Requests,
-        count: Option<&Located<usize>>,
-        cluster: Option<usize>,
-    ) -> Flow<Unmet> {
-        let sent = self.count_sent(when, cluster)?;
-        if count.map_or(sent > 0, |count| count.value == sent) {
-            return Ok(None);
-        }
-        let wanted = count.map_or_else(|| "at least 1".to_owned(), |count| count.value.to_string());
-        let message = format!("the operator sent {sent} such requests, not {wanted},");
-        let mut failure = Failure::new(
-            FailureKind::Expectation,
-            count.map_or(&when.at, |count| &count.at),
-            message,
-        );
-        let requests = self.script.sent();
-        let fitting = requests
-            .iter()
-            .filter(|(request, _)| may_fit(when, request));
-        let words: Vec<_> = fitting
-            .take(10)
-            .map(|(request, _)| request.words(&self.engine.scenario.namespace))
-            .collect();
-        failure.actual = (!words.is_empty()).then(|| words.into());
-        Ok(Some(failure))
     }
 }

@@ -25,7 +25,9 @@ impl Observer<'_> {
             let mut sources = Vec::new();
             self.unmet = inspector.look(self.condition, self.cluster, &mut sources)?;
             let version = inspector.version_of(&sources);
-            self.read = Some((sources, version));
+            // Another thread may add to the operator's output at any time.
+            let is_live = matches!(self.condition, Condition::Logs { .. });
+            self.read = (!is_live).then_some((sources, version));
         }
         Ok(self.unmet.is_none())
     }
@@ -76,7 +78,7 @@ impl Player<'_> {
         let cluster = observer.cluster;
         let pacing = self.pacing.clone();
         let mut is_decided = |inspector: Inspector<'_>| {
-            let has_too_many = || inspector.has_sent_too_many(&expect.condition, cluster);
+            let has_too_many = || inspector.has_too_many(&expect.condition, cluster);
             let decided = observer
                 .holds(inspector)
                 .and_then(|holds| Ok(holds || has_too_many()?));

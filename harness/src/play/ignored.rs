@@ -2,17 +2,16 @@
 
 use serde_json::Value;
 
-use super::matching::is_same_scalar;
 use crate::{
-    engine::Flow,
+    engine::{Engine, Flow},
     model::{
         Location,
         json::{self, join, sorted, text},
         outcome::{Failure, FailureKind},
     },
-    play::Player,
     scenario::{
         Kind,
+        matching::is_same_scalar,
         shape::{Shape, Side, Type, is_zero},
     },
 };
@@ -47,26 +46,26 @@ pub(super) struct Write<'a> {
     pub after: &'a Value,
 }
 
-impl Player<'_> {
+impl Write<'_> {
     /// Fails if the cluster ignored a field of a write. A write that asks for what is already there
     /// passes.
-    pub(super) fn check_effect(&self, write: &Write<'_>, at: &Location) -> Flow {
-        let shape = self.engine.scenario.kinds.shape(write.kind, Side::Stored);
+    pub(super) fn check_effect(&self, engine: &Engine<'_>, at: &Location) -> Flow {
+        let shape = engine.scenario.kinds.shape(self.kind, Side::Stored);
         let Some((path, asked)) =
-            write.first_ignored("", [write.asked, write.before, write.after], &shape)
+            self.first_ignored("", [self.asked, self.before, self.after], &shape)
         else {
             return Ok(());
         };
         let is_status = is_in_status(&path);
         // A mutating webhook or policy may undo on purpose what a user asks for.
         if !is_status
-            && self.engine.clusters[write.cluster]
+            && engine.clusters[self.cluster]
                 .objects()
                 .any(|object| text(&object["kind"]).starts_with("Mutating"))
         {
             return Ok(());
         }
-        let title = json::title(write.after, &self.engine.scenario.namespace);
+        let title = json::title(self.after, &engine.scenario.namespace);
         let message = format!("the cluster ignored `{path}` in this write to {title}");
         let help = if asked.is_object() {
             "an empty map in a merge patch changes nothing; `null` removes a field"
@@ -79,13 +78,7 @@ impl Player<'_> {
             .with_help(help)
             .into())
     }
-}
 
-fn is_in_status(path: &str) -> bool {
-    path.split('.').next() == Some("status")
-}
-
-impl Write<'_> {
     /// The path of the first field that did not become what was asked, and what that was.
     ///
     /// The server may amend a value, so only a field that stays as it was counts, or the status
@@ -128,6 +121,10 @@ impl Write<'_> {
         };
         is_ignored.then(|| (path.to_owned(), asked))
     }
+}
+
+fn is_in_status(path: &str) -> bool {
+    path.split('.').next() == Some("status")
 }
 
 /// The fields of a manifest that the `last` one for its object did not ask for already.

@@ -1,6 +1,6 @@
-//! The scenario's own writes: `given`, `apply`, and the requests under the other steps.
+//! The scenario's writes of whole objects: `given` and `apply`.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use http::Method;
 use serde_json::{Map, Value, json};
@@ -9,6 +9,7 @@ use understudy_apiserver::Status;
 use super::{
     Player,
     ignored::{Write, newly_asked},
+    writes::write_status,
 };
 use crate::{
     engine::{Flow, Written, path_of},
@@ -20,20 +21,6 @@ use crate::{
 };
 
 impl Player<'_> {
-    /// Merge-patches `status`, through the subresource if the kind has one.
-    pub(super) fn write_status(&mut self, cluster: usize, path: &str, status: &Value) -> Written {
-        let patch = json!({ "status": status });
-        match self
-            .engine
-            .write(cluster, Method::PATCH, &format!("{path}/status"), &patch)?
-        {
-            Err(refusal) if refusal.code == 404 => {
-                self.engine.write(cluster, Method::PATCH, path, &patch)
-            }
-            written => Ok(written),
-        }
-    }
-
     /// Makes the `given` objects, owners first. The cluster's controllers see none of them until
     /// all are there.
     pub(super) fn load_given(&mut self) -> Flow {
@@ -98,7 +85,9 @@ impl Player<'_> {
         let deleting = object["metadata"]
             .as_object_mut()
             .and_then(|metadata| metadata.remove("deletionTimestamp"));
-        let stored = self.put(manifest, object, cluster)?;
+        let stored = self
+            .put(manifest, object, cluster)?
+            .map_err(|status| rejected(manifest, &status))?;
         uids.extend(
             manifest
                 .former_uid
@@ -111,7 +100,7 @@ impl Player<'_> {
             meta(&stored, "name"),
         );
         if !status.is_null() && !contains(&stored["status"], status) {
-            self.write_status(cluster, &path, status)?
+            write_status(&mut self.engine, cluster, &path, status)?
                 .map_err(|status| rejected(manifest, &status))?;
         }
         if deleting.is_some_and(|time| !time.is_null()) {
@@ -122,12 +111,17 @@ impl Player<'_> {
         Ok(())
     }
 
-    pub(super) fn apply(&mut self, manifest: &Manifest, cluster: usize) -> Flow {
+    /// Makes the namespace of a manifest if it is missing, and returns its name.
+    pub(super) fn prepare_for(&mut self, manifest: &Manifest, cluster: usize) -> Flow<String> {
         let namespace = self.namespace_for(manifest).to_owned();
-        let made_namespace = self.ensure_namespace(cluster, &namespace)?;
-        if made_namespace {
+        if self.ensure_namespace(cluster, &namespace)? {
             self.engine.run_cluster_controllers()?;
         }
+        Ok(namespace)
+    }
+
+    pub(super) fn apply(&mut self, manifest: &Manifest, cluster: usize) -> Flow {
+        let namespace = self.prepare_for(manifest, cluster)?;
         let name = meta(&manifest.object, "name");
         let before = self.engine.clusters[cluster]
             .stored(&manifest.kind, &namespace, name)
@@ -144,7 +138,9 @@ impl Player<'_> {
             &manifest.object,
             last.filter(|_| !before.is_null()).unwrap_or(&Value::Null),
         );
-        let after = self.put(manifest, manifest.object.clone(), cluster)?;
+        let after = self
+            .put(manifest, manifest.object.clone(), cluster)?
+            .map_err(|status| rejected(manifest, &status))?;
         // A file saved from a cluster holds what that cluster wrote, beside what its user asks for.
         if manifest.former_uid.is_none() {
             for key in ["status", "stringData"] {
@@ -156,17 +152,15 @@ impl Player<'_> {
             {
                 asked["status"] = json!({});
             }
-            self.check_effect(
-                &Write {
-                    kind: &manifest.kind,
-                    cluster,
-                    asked: &asked,
-                    is_patch: false,
-                    before: &before,
-                    after: &after,
-                },
-                &manifest.at,
-            )?;
+            let write = Write {
+                kind: &manifest.kind,
+                cluster,
+                asked: &asked,
+                is_patch: false,
+                before: &before,
+                after: &after,
+            };
+            write.check_effect(&self.engine, &manifest.at)?;
         }
         if manifest.kind.plural == "namespaces" {
             // Pods that follow in the same step need its default service account.
@@ -176,7 +170,12 @@ impl Player<'_> {
     }
 
     /// Creates the object, or else updates it as `kubectl apply` would.
-    fn put(&mut self, manifest: &Manifest, mut object: Value, cluster: usize) -> Flow<Arc<Value>> {
+    pub(super) fn put(
+        &mut self,
+        manifest: &Manifest,
+        mut object: Value,
+        cluster: usize,
+    ) -> Written {
         let kind = &manifest.kind;
         let namespace = self.namespace_for(manifest).to_owned();
         if kind.namespaced {
@@ -208,7 +207,9 @@ impl Player<'_> {
                 self.engine.write(cluster, Method::PATCH, &path, &patch)?
             }
         };
-        let stored = written.map_err(|status| rejected(manifest, &status))?;
+        let Ok(stored) = &written else {
+            return Ok(written);
+        };
         if kind.plural == "namespaces" {
             self.engine
                 .history
@@ -218,12 +219,12 @@ impl Player<'_> {
         self.engine
             .history
             .made
-            .insert(meta(&stored, "uid").to_owned());
+            .insert(meta(stored, "uid").to_owned());
         self.engine
             .history
             .manifests
             .insert((cluster, path), object);
-        Ok(stored)
+        Ok(written)
     }
 
     /// Gives each owner reference without a uid that of the object with its kind and name.

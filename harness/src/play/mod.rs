@@ -12,15 +12,17 @@ mod expect;
 mod ignored;
 mod invariants;
 mod manifests;
-mod matching;
 mod namespaces;
 mod pacing;
 mod pause;
+mod reactions;
 mod reads;
 mod rules;
 mod script;
 mod steps;
+mod traffic;
 mod worker;
+mod writes;
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
@@ -107,6 +109,7 @@ impl<'a> Player<'a> {
         let scenario = self.engine.scenario;
         let pacing = self.pacing.clone();
         let _logs = self.engine.lives.logs.capture();
+        self.forget_traffic();
         self.load_given()?;
         self.script.adopt_invariants(scenario);
         if !scenario.given.is_empty() {
@@ -142,6 +145,8 @@ impl<'a> Player<'a> {
         self.script.check_all_fired()?;
         self.check_namespaces()?;
         self.engine.services.check_calls()?;
+        let idle = self.inspect().idle_reactions();
+        self.outcome.notes.extend(idle);
         self.snapshot(None);
         Ok(())
     }
@@ -177,7 +182,7 @@ impl<'a> Player<'a> {
         if !self.pacing.takes_snapshots() || job.options.snapshots == SnapshotMode::Skip {
             return;
         }
-        let path = snapshot::path(&scenario.path, name);
+        let path = snapshot::path(&scenario.id(), name);
         match self.engine.take_snapshot().settle(
             &path,
             scenario,

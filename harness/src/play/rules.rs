@@ -41,6 +41,8 @@ fn fits(when: &Requests, request: &RequestSummary) -> bool {
         && same(&when.subresource, &request.subresource)
         && same(&when.method, &request.method)
         && alike(&when.path, &request.path)
+        && when.content.admits_headers(&request.headers)
+        && when.content.admits_body(&request.body)
 }
 
 /// For a create with `generateName`, the name with `?` for the part that the server draws.

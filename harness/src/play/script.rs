@@ -5,19 +5,20 @@ use std::{
     cell::{Cell, OnceCell, Ref, RefCell},
     collections::BTreeMap,
     sync::Arc,
+    time::Duration,
 };
 
 use serde_json::Value;
 use understudy_cel::Val;
 
-use super::{Inspector, invariants::Invariant};
+use super::{Inspector, invariants::Invariant, reactions::Reactions};
 use crate::{
     engine::{Decision, Engine, Flow, HoldId, Interceptor},
     model::{
         Change, Exchange, Fault, Location, RequestSummary, json,
         outcome::{Actor, Failure, FailureKind},
     },
-    scenario::{Action, Condition, Expect, Requests, Scenario},
+    scenario::{Action, CASE, Condition, Requests, Scenario},
 };
 
 /// A step's `when`, waiting for requests.
@@ -35,7 +36,15 @@ pub(super) struct ArmedFault {
     pub trigger: Trigger,
     pub fault: Fault,
     pub times: usize,
+    /// When the step's `for` ends.
+    pub until: Option<Duration>,
     pub fired: Cell<usize>,
+}
+
+impl ArmedFault {
+    fn is_armed(&self, now: Duration) -> bool {
+        self.fired.get() < self.times && self.until.is_none_or(|until| now < until)
+    }
 }
 
 /// What a `hold` step has set up.
@@ -56,9 +65,12 @@ pub(crate) struct Script {
     /// Whether the scenario has an `expect: requests`, for which requests are kept in `sent`.
     counts_requests: bool,
     pub(super) sent: RefCell<Vec<Sent>>,
+    /// Whether the scenario has an `expect: logs`, for which all of the output is kept.
+    pub(super) reads_logs: bool,
+    pub(super) reactions: RefCell<Reactions>,
     /// How many requests have matched each `never`.
     pub(super) forbidden: Vec<Cell<usize>>,
-    /// What `remember` steps kept.
+    /// What `remember` steps kept, and `case`.
     pub(super) variables: RefCell<BTreeMap<String, Val>>,
     /// The `always` expressions. They are unset until all `given` objects exist.
     pub(super) invariants: OnceCell<Vec<Invariant>>,
@@ -69,17 +81,22 @@ pub(crate) struct Script {
 
 impl Script {
     pub(super) fn new(scenario: &Scenario) -> Self {
-        let counts = |action: &Action| {
-            matches!(
-                action,
-                Action::Expect(Expect {
-                    condition: Condition::Requests { .. },
-                    ..
-                })
-            )
+        let conditions = || {
+            scenario.actions().filter_map(|action| match action {
+                Action::Expect(expect) => Some(&expect.condition),
+                _ => None,
+            })
         };
+        let case = scenario.case.iter();
         Self {
-            counts_requests: scenario.steps.iter().any(|step| counts(&step.action)),
+            counts_requests: conditions()
+                .any(|it| matches!(it, Condition::Requests { .. } | Condition::Order(_))),
+            reads_logs: conditions().any(|it| matches!(it, Condition::Logs { .. })),
+            reactions: Reactions::new(scenario).into(),
+            variables: RefCell::new(
+                case.map(|case| (CASE.to_owned(), Val::from(&case.values)))
+                    .collect(),
+            ),
             forbidden: vec![Cell::new(0); scenario.never.len()],
             ..Self::default()
         }
@@ -211,11 +228,20 @@ impl Interceptor for Script {
                 json::title(change.object(), &engine.scenario.namespace)
             )
         };
-        Inspector {
+        let inspector = Inspector {
             engine,
             script: self,
-        }
-        .check_invariants(moment)
+        };
+        inspector.check_invariants(moment)?;
+        inspector.observe_for_reactions()
+    }
+
+    fn on_rest(&self, engine: &mut Engine<'_>) -> Flow<bool> {
+        self.react(engine)
+    }
+
+    fn next_due(&self) -> Option<Duration> {
+        self.reactions.borrow().next_due()
     }
 }
 
@@ -253,7 +279,7 @@ impl Inspector<'_> {
             .faults
             .borrow()
             .iter()
-            .filter(|armed| armed.fired.get() < armed.times)
+            .filter(|armed| armed.is_armed(self.engine.now))
         {
             if armed.trigger.is_due() && self.matches(&armed.trigger, request)? {
                 return Ok(!armed.fault.is_applied());
@@ -271,7 +297,7 @@ impl Inspector<'_> {
             .faults
             .borrow()
             .iter()
-            .filter(|armed| armed.fired.get() < armed.times)
+            .filter(|armed| armed.is_armed(self.engine.now))
         {
             if self.matches(&armed.trigger, request)? && armed.trigger.count() && fault.is_none() {
                 armed.fired.update(|fired| fired + 1);

@@ -2,26 +2,24 @@
 
 use std::{borrow::Cow, cell::Cell, sync::Arc};
 
-use http::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 use understudy_apiserver::internal::controllers::{self, PodStep};
-use understudy_cel::{Failure as CelFailure, Val};
+use understudy_cel::Val;
 
 use super::{
     Inspector, Player,
-    cel::{Env, unusable},
-    ignored::Write,
+    cel::Env,
     script::{ArmedFault, Hold, Trigger},
 };
 use crate::{
-    engine::{Flow, Written, path_of},
+    engine::Flow,
     model::{
         Located,
         json::meta,
         memo,
         outcome::{Actor, EntryKind, Failure, FailureKind},
     },
-    scenario::{Action, Cascade, DEFAULT_WITHIN, PodState, Requests, Step, Target},
+    scenario::{Action, DEFAULT_WITHIN, PodState, Requests, Step, Target},
 };
 
 impl Inspector<'_> {
@@ -35,19 +33,7 @@ impl Inspector<'_> {
     /// What a step does, with the present values of its `${CEL}`.
     pub fn resolve<'s>(&self, step: &'s Step) -> Flow<Cow<'s, Action>> {
         let env = Env::new(*self, self.cluster_of(step).unwrap_or(0));
-        let mut failure = None;
-        let mut evaluate = |source: &str| {
-            env.evaluate(source)
-                .map(|value| value.to_json())
-                .map_err(|why| failure.insert(why).to_string())
-        };
-        let action = step.resolve(&mut evaluate);
-        Ok(action.map_err(|problem| {
-            unusable(
-                &problem.at,
-                &failure.unwrap_or(CelFailure::Error(problem.value)),
-            )
-        })?)
+        env.fill(|evaluate| step.resolve(evaluate))
     }
 }
 
@@ -62,7 +48,7 @@ impl Player<'_> {
         let action = self.inspect().resolve(step)?;
         if self.resets_request_count(&action) {
             self.engine.queue.hot_loop = Default::default();
-            self.script.sent.borrow_mut().clear();
+            self.forget_traffic();
         }
         let trigger = |when: &Requests| Trigger {
             when: when.clone(),
@@ -74,25 +60,10 @@ impl Player<'_> {
             Action::Apply(manifests) => manifests
                 .iter()
                 .try_for_each(|manifest| self.apply(manifest, cluster))?,
-            Action::Patch { target, with } => {
-                self.write_each(target, cluster, with, |player, path| {
-                    player.engine.write(cluster, Method::PATCH, path, with)
-                })?;
-            }
-            Action::Status { target, with } => {
-                self.write_each(
-                    target,
-                    cluster,
-                    &json!({ "status": with }),
-                    |player, path| player.write_status(cluster, path, with),
-                )?;
-            }
-            Action::Delete { target, cascade } => {
-                let options = options(*cascade);
-                self.write_each(target, cluster, &json!({}), |player, path| {
-                    player.engine.write(cluster, Method::DELETE, path, &options)
-                })?;
-            }
+            Action::Patch { target, .. }
+            | Action::Status { target, .. }
+            | Action::Delete { target, .. } => self.write_each(&action, target, cluster)?,
+            Action::Refused { write, refusal } => self.expect_refusal(write, refusal, cluster)?,
             Action::Expect(expect) => return self.expect(expect, named_cluster),
             Action::Remember { target, name } => return self.remember(target, cluster, name),
             Action::Advance(duration) => {
@@ -100,11 +71,17 @@ impl Player<'_> {
                     .engine
                     .pass_time(self.pacing.advance(&self.engine, *duration));
             }
-            Action::Fault { kind, when, times } => {
+            Action::Fault {
+                kind,
+                when,
+                times,
+                lasting,
+            } => {
                 let armed = ArmedFault {
                     trigger: trigger(when),
                     fault: *kind,
                     times: *times,
+                    until: lasting.map(|lasting| self.engine.now.saturating_add(lasting)),
                     fired: Cell::new(0),
                 };
                 self.script.faults.borrow_mut().push(armed);
@@ -147,8 +124,8 @@ impl Player<'_> {
         self.engine.settle()
     }
 
-    /// Whether `expect: requests` counts from this step on. An `advance` belongs to a change just
-    /// before it.
+    /// Whether `expect: requests` and `expect: logs` count from this step on. An `advance` belongs
+    /// to a change just before it.
     fn resets_request_count(&self, action: &Action) -> bool {
         let earlier = &self.engine.scenario.steps[..self.engine.position.step.unwrap_or(0)];
         let follows_a_check = earlier.last().is_some_and(|step| {
@@ -173,7 +150,7 @@ impl Player<'_> {
     }
 
     /// The objects that a step acts on; there must be one.
-    fn existing(&mut self, target: &Target, cluster: usize) -> Flow<Vec<Arc<Value>>> {
+    pub(super) fn existing(&mut self, target: &Target, cluster: usize) -> Flow<Vec<Arc<Value>>> {
         let mut objects = self.engine.select(target, cluster)?;
         if objects.is_empty() {
             self.wait_for_step(&mut |inspector| {
@@ -189,36 +166,6 @@ impl Player<'_> {
             .into());
         }
         Ok(objects)
-    }
-
-    /// Writes each object of a target. `asked` holds the fields that the write is to set.
-    fn write_each(
-        &mut self,
-        target: &Target,
-        cluster: usize,
-        asked: &Value,
-        write: impl Fn(&mut Self, &str) -> Written,
-    ) -> Flow {
-        for object in self.existing(target, cluster)? {
-            let path = path_of(
-                &target.kind,
-                meta(&object, "namespace"),
-                meta(&object, "name"),
-            );
-            let stored = write(self, &path)?.map_err(|status| self.engine.refused(&status))?;
-            self.check_effect(
-                &Write {
-                    kind: &target.kind,
-                    cluster,
-                    asked,
-                    is_patch: true,
-                    before: &object,
-                    after: &stored,
-                },
-                self.engine.position.at,
-            )?;
-        }
-        Ok(())
     }
 
     fn remember(&mut self, target: &Target, cluster: usize, name: &str) -> Flow {
@@ -319,13 +266,4 @@ fn pod_state(state: PodState) -> controllers::PodState {
         PodState::Succeeded => controllers::PodState::Succeeded,
         PodState::Failed => controllers::PodState::Failed,
     }
-}
-
-fn options(cascade: Cascade) -> Value {
-    let policy = match cascade {
-        Cascade::Background => "Background",
-        Cascade::Foreground => "Foreground",
-        Cascade::Orphan => "Orphan",
-    };
-    json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": policy})
 }

@@ -74,14 +74,16 @@ pub fn conformance(results: &Results) -> String {
     let mut table = format!("{HEADER}\n|---|---|---|---|\n");
     for row in rows(&results.cases) {
         let names = row.cases.iter().map(|case| {
-            markdown(
-                &case
-                    .scenario
-                    .path
-                    .file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy(),
-            )
+            let scenario = &case.scenario;
+            let stem = scenario
+                .path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy();
+            match &scenario.case {
+                Some(case) => markdown(&format!("{stem}#{}", case.name)),
+                None => markdown(&stem),
+            }
         });
         table += &format!(
             "| {} | {} | {} | {} |\n",

@@ -38,10 +38,10 @@ impl Case {
         }
     }
 
-    /// The scenario's path, with forward slashes.
+    /// The scenario's id, with forward slashes.
     pub fn name(&self) -> String {
         self.scenario
-            .path
+            .id()
             .to_string_lossy()
             .replace(std::path::MAIN_SEPARATOR, "/")
     }

@@ -2,28 +2,31 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use understudy_yaml::Entry;
 
 use super::{
-    Action, Cascade, Condition, DEFAULT_WITHIN, Expect, Parsed, PodState, Problem, Step, Subject,
-    Target,
-    context::{self, Context},
-    item::Item,
+    Action, Condition, Parsed, PodState, Problem, Step, Target,
+    context::Context,
+    expectations::expectation,
+    item::{Item, is_identifier},
     names,
-    shape::{Shape, Side},
-    step::Template,
-    template::{self, PENDING},
+    template::Template,
     traffic,
 };
-use crate::model::Fault;
 
 /// Each step's leading key, with the keys that may follow it.
 pub(super) const STEPS: &[(&str, &[&str])] = &[
-    ("apply", &["in"]),
-    ("patch", &["with", "selector", "namespace", "in"]),
-    ("status", &["with", "selector", "namespace", "in"]),
-    ("delete", &["cascade", "selector", "namespace", "in"]),
+    ("apply", &["refused", "in"]),
+    ("patch", &["with", "refused", "selector", "namespace", "in"]),
+    (
+        "status",
+        &["with", "refused", "selector", "namespace", "in"],
+    ),
+    (
+        "delete",
+        &["cascade", "refused", "selector", "namespace", "in"],
+    ),
     (
         "expect",
         &[
@@ -31,6 +34,8 @@ pub(super) const STEPS: &[(&str, &[&str])] = &[
             "cel",
             "count",
             "when",
+            "inOrder",
+            "contains",
             "within",
             "for",
             "selector",
@@ -41,7 +46,7 @@ pub(super) const STEPS: &[(&str, &[&str])] = &[
     ("absent", &["within", "for", "selector", "namespace", "in"]),
     ("remember", &["as", "selector", "namespace", "in"]),
     ("advance", &[]),
-    ("fault", &["when", "times", "in"]),
+    ("fault", &["when", "times", "for", "in"]),
     ("hold", &["when", "in"]),
     ("release", &["in"]),
     ("call", &["path", "method", "headers", "body", "to", "cel"]),
@@ -68,22 +73,7 @@ pub(super) const STEPS: &[(&str, &[&str])] = &[
 impl Context {
     pub fn step(self: &Arc<Self>, item: Item<'_>) -> Parsed<Step> {
         let lead = leading_entry(item)?;
-        let (action, template) = if template::occurs(item.node) {
-            let mut node = item.node.clone();
-            let mut expressions = Vec::new();
-            template::fill(&mut node, item.file, &mut |cel| {
-                expressions.push(cel);
-                Ok(PENDING.to_string().into())
-            })?;
-            let template = Template {
-                node: item.node.clone(),
-                expressions,
-                context: self.clone(),
-            };
-            (self.action(item.child(&node))?, Some(template))
-        } else {
-            (self.action(item)?, None)
-        };
+        let (action, template) = Template::read(self, item, |step| self.action(step))?;
         let is_short = !item.child(&lead.value).at().text().contains('\n');
         let end = if is_short {
             lead.value.span.end.max(lead.key_span.end)
@@ -106,39 +96,7 @@ impl Context {
         let settings =
             || operator(value).and_then(|()| step.optional("with", |with| self.settings(with)));
         Ok(match lead.key.as_str() {
-            "apply" => Action::Apply(
-                value
-                    .items()
-                    .map(|item| self.manifests(item))
-                    .collect::<Parsed<Vec<_>>>()?
-                    .concat(),
-            ),
-            "patch" => {
-                let target = self.changed(value, step)?;
-                let with = step.need("with")?;
-                self.check_fields(&target.kind, &with.json(), with, 0)?;
-                self.refuse_status(&target, with)?;
-                Action::Patch {
-                    target,
-                    with: with.object()?,
-                }
-            }
-            "status" => {
-                let target = self.changed(value, step)?;
-                let with = step.need("with")?;
-                self.refuse_whole_object(&target, with)?;
-                self.check_fields(&target.kind, &json!({ "status": with.json() }), with, 1)?;
-                Action::Status {
-                    target,
-                    with: with.object()?,
-                }
-            }
-            "delete" => Action::Delete {
-                target: self.changed(value, step)?,
-                cascade: step
-                    .optional("cascade", |item| item.word("cascade", Cascade::WORDS))?
-                    .unwrap_or(Cascade::Background),
-            },
+            "apply" | "patch" | "status" | "delete" => self.write(&lead.key, value, step)?,
             "expect" => expectation(self.condition(value, step)?, step)?,
             "absent" => expectation(Condition::Absent(self.target(value, step)?), step)?,
             "remember" => Action::Remember {
@@ -146,11 +104,7 @@ impl Context {
                 name: variable(step.need("as")?)?,
             },
             "advance" => Action::Advance(value.duration()?),
-            "fault" => Action::Fault {
-                kind: value.word("fault", Fault::WORDS)?,
-                when: self.when(step)?,
-                times: step.optional("times", Item::times)?.unwrap_or(1),
-            },
+            "fault" => self.fault(value, step)?,
             "hold" => Action::Hold {
                 name: value.text()?,
                 when: self.when(step)?,
@@ -179,118 +133,6 @@ impl Context {
                 name: value.name()?,
             },
         })
-    }
-
-    /// The target of a write, which must say which objects it means.
-    fn changed(&self, item: Item<'_>, step: Item<'_>) -> Parsed<Target> {
-        let target = self.target(item, step)?;
-        if target.name.is_none() && target.selector.is_none() {
-            return Err(item
-                .problem(format!("which {}?", target.kind.plural))
-                .help("write `kind/name`, or add a `selector`; `selector: {}` selects them all"));
-        }
-        Ok(target)
-    }
-
-    /// Refuses `status` in a patch of a kind that has the subresource, since the server would drop
-    /// it.
-    fn refuse_status(&self, target: &Target, with: Item<'_>) -> Parsed<()> {
-        match with
-            .node
-            .entry("status")
-            .filter(|_| self.kinds.keeps_status_apart(&target.kind))
-        {
-            Some(entry) => {
-                let message = format!(
-                    "the cluster ignores `status` in a patch of a {}",
-                    target.kind.kind
-                );
-                Err(Problem::new(&with.key_at(entry), message)
-                    .help("write it with a `status` step"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Refuses a whole object in a `status` step. A status that keeps unknown fields would take
-    /// `spec` for one of its own.
-    fn refuse_whole_object(&self, target: &Target, with: Item<'_>) -> Parsed<()> {
-        let shape = self.kinds.shape(&target.kind, Side::Stored);
-        let is_declared = |key: &str| {
-            shape
-                .under("status")
-                .variants()
-                .iter()
-                .any(|status| match status {
-                    Shape::Object(status) => status.fields.contains_key(key),
-                    other => matches!(other, Shape::Map(..)),
-                })
-        };
-        let mut misplaced = ["spec", "metadata"]
-            .into_iter()
-            .filter(|key| !is_declared(key))
-            .filter_map(|key| with.node.entry(key));
-        let nested = with
-            .node
-            .entry("status")
-            .filter(|entry| with.child(&entry.value).is_map() && !is_declared("status"));
-        match misplaced.next().or(nested) {
-            Some(entry) => Err(Problem::new(
-                &with.key_at(entry),
-                format!("a `status` step cannot write `{}`", entry.key),
-            )
-            .help("its `with` is the content of `status`; a `patch` step writes the rest")),
-            None => Ok(()),
-        }
-    }
-
-    fn condition(&self, item: Item<'_>, step: Item<'_>) -> Parsed<Condition> {
-        if item.node.as_str() == Some("requests") {
-            refuse(
-                step,
-                &["to", "cel", "selector", "namespace"],
-                "`expect: requests` takes `when` and `count`",
-            )?;
-            return Ok(Condition::Requests {
-                when: self.when(step)?,
-                count: context::count(step)?,
-            });
-        }
-        let subject = self.subject(item, step)?;
-        refuse(step, &["when"], "`when` goes with `expect: requests`")?;
-        let shape = match &subject {
-            Subject::Service(name) => self.state(name),
-            Subject::Objects(target) => self.kinds.shape(&target.kind, Side::Stored),
-        };
-        if let (Subject::Objects(target), Some(to)) = (&subject, step.get("to")) {
-            self.check_fields(&target.kind, &to.json(), to, 0)?;
-        }
-        let matcher = self.matcher(step, shape)?;
-        match subject {
-            Subject::Service(_)
-                if matcher.cel.is_empty()
-                    && matcher.to.as_ref().is_none_or(|to| to.value == json!({})) =>
-            {
-                Err(item
-                    .problem("this check cannot fail")
-                    .help("say in `to` or `cel` what the state must be"))
-            }
-            Subject::Service(name) => Ok(Condition::Service { name, matcher }),
-            Subject::Objects(target) => {
-                if target.is_one() && !item.is_pending() {
-                    refuse(
-                        step,
-                        &["count"],
-                        "`count` goes with a kind, not with one object",
-                    )?;
-                }
-                Ok(Condition::Objects {
-                    target: *target,
-                    count: context::count(step)?,
-                    matcher,
-                })
-            }
-        }
     }
 
     /// Reads the target of a `pod` step: `NAME`, `NAMESPACE/NAME`, a target, or `pods` with a
@@ -379,40 +221,9 @@ fn leading_entry(step: Item<'_>) -> Parsed<&Entry> {
         )
         .help("start each step with `-`; fields of an object go under `to` or `with`"));
     }
-    step.with_keys(&[&[lead.key.as_str()], options, &["description"]].concat())?;
-    // An option left empty would silently weaken its step.
-    match step.entries()?.find(|(_, value)| value.is_null()) {
-        Some((entry, _)) => Err(Problem::new(
-            &step.key_at(entry),
-            format!("`{}` has no value", entry.key),
-        )
-        .help(
-            "check the indentation below it, and put a value that starts with `!` or `#` in quotes",
-        )),
-        None => Ok(lead),
-    }
-}
-
-fn refuse(step: Item<'_>, keys: &[&str], help: &str) -> Parsed<()> {
-    match keys.iter().find_map(|key| step.node.entry(key)) {
-        Some(entry) => Err(Problem::new(
-            &step.key_at(entry),
-            format!("`{}` has no meaning here", entry.key),
-        )
-        .help(help)),
-        None => Ok(()),
-    }
-}
-
-fn expectation(condition: Condition, step: Item<'_>) -> Parsed<Action> {
-    let within = step
-        .optional("within", Item::duration)?
-        .unwrap_or(DEFAULT_WITHIN);
-    Ok(Action::Expect(Expect {
-        condition,
-        within,
-        lasting: step.optional("for", Item::duration)?,
-    }))
+    step.with_keys(&[&[lead.key.as_str()], options, &["description"]].concat())?
+        .with_values()?;
+    Ok(lead)
 }
 
 fn operator(item: Item<'_>) -> Parsed<()> {
@@ -426,9 +237,7 @@ fn operator(item: Item<'_>) -> Parsed<()> {
 /// The name under which an object is remembered.
 fn variable(item: Item<'_>) -> Parsed<String> {
     let name = item.text()?;
-    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_identifier {
+    if !is_identifier(&name) {
         Err(item.expected("a name that CEL can use: letters, digits and `_`"))
     } else if ["self", "true", "false", "null", "in"].contains(&name.as_str()) {
         Err(item.problem(format!("`{name}` already has a meaning in CEL")))

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use understudy_cel::Program;
 
 use super::{
-    Action, Cel, Condition, Expect, Kubelet, Matcher, NamedNamespace, Parsed, Problem, Problems,
-    Requests, Scenario, Step, Target, constant,
+    Action, CASE, Cel, Condition, Expect, Kubelet, Matcher, NamedNamespace, Parsed, Problem,
+    Problems, Reaction, Requests, Scenario, Step, Target, constant,
     context::Context,
     is_pattern,
     shape::{Shape, Side},
@@ -17,7 +17,7 @@ use super::{
 use crate::model::{Located, Location};
 
 /// The functions that the harness adds to CEL's own.
-const FUNCTIONS: [&str; 4] = ["objects", "service", "now", "kubeconfig"];
+const FUNCTIONS: [&str; 5] = ["objects", "service", "now", "kubeconfig", "mock"];
 const ABOUT_A_REQUEST: &[&str] = &["request", "old"];
 
 /// Checks a scenario, and returns the namespaces that must exist in the run for its checks to mean
@@ -30,9 +30,12 @@ pub(super) fn scenario(
     let mut checker = Checker {
         scenario,
         context,
-        remembered: BTreeSet::new(),
+        remembered: scenario.case.iter().map(|_| CASE).collect(),
         open: BTreeSet::new(),
     };
+    for reaction in &scenario.reactions {
+        problems.keep(checker.reaction(reaction));
+    }
     for step in &scenario.steps {
         problems.keep(checker.expressions(step));
         problems.keep(checker.order(step));
@@ -76,6 +79,20 @@ fn check_shapes(
         return Vec::new();
     }
     let mut typing = Typing::new(context);
+    if let Some(case) = &scenario.case {
+        let shape = Shape::of_names(&case.names);
+        typing.variables.push((CASE.into(), shape));
+    }
+    for reaction in &scenario.reactions {
+        let shape = context.kinds.shape(&reaction.target.kind, Side::Stored);
+        let locals = [("self", shape)];
+        for cel in &reaction.cel {
+            problems.keep(typing.condition(cel, &locals));
+        }
+        for cel in reaction.template.iter().flat_map(|it| &it.expressions) {
+            problems.keep(typing.value(cel, &locals));
+        }
+    }
     for step in &scenario.steps {
         for cel in step
             .template
@@ -153,7 +170,7 @@ fn named_namespaces(
                 Condition::Requests {
                     when,
                     count: Some(count),
-                } if count.value == 0 => in_rules.extend(of_rule(when)),
+                } if count.admits(0) => in_rules.extend(of_rule(when)),
                 _ => {}
             },
             _ => {}
@@ -179,11 +196,12 @@ fn named_namespaces(
 }
 
 fn has_expectation(scenario: &Scenario) -> bool {
-    scenario
-        .steps
-        .iter()
-        .any(|step| matches!(step.action, Action::Expect(_) | Action::Call(_)))
-        || !scenario.always.is_empty()
+    scenario.steps.iter().any(|step| {
+        matches!(
+            step.action,
+            Action::Expect(_) | Action::Call(_) | Action::Refused { .. }
+        )
+    }) || !scenario.always.is_empty()
         || !scenario.never.is_empty()
         || scenario
             .mocks
@@ -227,12 +245,14 @@ impl<'a> Checker<'a> {
                     matcher,
                     count: Some(count),
                     ..
-                } if count.value == 0 => self.none_match(matcher),
+                } if count.admits(0) => self.none_match(matcher),
                 Condition::Objects { matcher: to, .. } | Condition::Service { matcher: to, .. } => {
                     matcher(to)
                 }
-                Condition::Requests { when, .. } => self.requests(when),
-                Condition::Absent(_) => Ok(()),
+                other => other
+                    .rules()
+                    .iter()
+                    .try_for_each(|rule| self.requests(rule)),
             },
             Action::Call(call) => matcher(&call.matcher),
             Action::Fault { when, .. } | Action::Hold { when, .. } => self.requests(when),
@@ -240,9 +260,36 @@ impl<'a> Checker<'a> {
         }
     }
 
+    fn reaction(&self, reaction: &Reaction) -> Parsed<()> {
+        for cel in reaction.template.iter().flat_map(|it| &it.expressions) {
+            self.compile(cel, &["self"])?;
+        }
+        for cel in &reaction.cel {
+            let Some(program) = self.compile(cel, &["self"])? else {
+                continue;
+            };
+            if constant::value(&program) == Some(false) {
+                return Err(Problem::new(&cel.at, "this reaction can never act")
+                    .help("its `cel` is false for every object"));
+            } else if program.undefined_functions().contains(&"now".into()) {
+                return Err(Problem::new(
+                    &cel.at.narrow("now"),
+                    "a reaction does not watch the clock",
+                )
+                .help("`after` makes it wait"));
+            }
+        }
+        Ok(())
+    }
+
     fn order(&mut self, step: &'a Step) -> Parsed<()> {
         let refuse = |message: String| Err(Problem::new(&step.at, message));
         match &step.action {
+            Action::Remember { name, .. } if name == CASE && self.scenario.case.is_some() => {
+                return refuse(format!(
+                    "with `cases`, `{CASE}` already has a meaning in CEL"
+                ));
+            }
             Action::Remember { name, .. } => drop(self.remembered.insert(name)),
             Action::Hold { name, .. } if !self.open.insert(("hold", name)) => {
                 return refuse(format!("`{name}` is still held"));
@@ -331,8 +378,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Refuses a `cel` that is false for every object in a step with `count: 0`, which then could
-    /// not fail.
+    /// Refuses a `cel` that is false for every object in a step whose `count` admits 0, which then
+    /// could not fail.
     fn none_match(&self, matcher: &Matcher) -> Parsed<()> {
         matcher
             .cel
@@ -374,7 +421,11 @@ impl<'a> Checker<'a> {
             .find(|name| !known.contains(&name.as_str()))
         {
             let problem = Problem::unknown(&cel.at.narrow(&name), "name in CEL:", &name, known);
-            return Err(problem.help("`remember` with `as` makes a name for the steps after it"));
+            return Err(if name == CASE {
+                Problem::new(&problem.at, "there is no `case`").help("the scenario has no `cases`")
+            } else {
+                problem.help("`remember` with `as` makes a name for the steps after it")
+            });
         }
         if let Some(name) = program
             .undefined_functions()
@@ -411,6 +462,16 @@ impl<'a> Checker<'a> {
         }
         for name in program.literal_arguments("service") {
             self.context.stand_in(&name, &at.narrow(&name))?;
+        }
+        for name in program.literal_arguments("mock") {
+            let at = at.narrow(&name);
+            self.context.service_named(&name, &at)?;
+            if !self.context.speaks_http(&name) {
+                return Err(Problem::new(
+                    &at,
+                    format!("`{name}` is not called over HTTP"),
+                ));
+            }
         }
         for name in program.literal_arguments("kubeconfig") {
             self.context.cluster(&name, &at.narrow(&name))?;

@@ -13,7 +13,7 @@ use super::{
     Cel, CheckSettings, Kind, Kinds, Manifest, Parsed, Problem, Subject, Target, files::Files,
     item::Item, names, selector::selector, shape::Shape, template::PENDING,
 };
-use crate::model::{Located, Location, stand_in::Registration};
+use crate::model::{Location, stand_in::Registration};
 
 pub(super) struct Context {
     pub kinds: Arc<Kinds>,
@@ -126,17 +126,20 @@ impl Context {
 
     /// The name of a mock or a stand-in.
     pub fn service(&self, item: Item<'_>) -> Parsed<String> {
-        let name = item.text()?;
-        if self.mocks.contains(&name) || self.stand_ins.contains_key(&name) || item.is_pending() {
-            return Ok(name);
+        self.service_named(&item.text()?, &item.at())
+    }
+
+    pub fn service_named(&self, name: &str, at: &Location) -> Parsed<String> {
+        if self.mocks.contains(name) || self.stand_ins.contains_key(name) || name.contains(PENDING)
+        {
+            return Ok(name.into());
         }
         let known = self
             .mocks
             .iter()
             .chain(self.stand_ins.keys())
             .map(String::as_str);
-        Err(Problem::unknown(&item.at(), "service", &name, known)
-            .help("name it under `mocks` first"))
+        Err(Problem::unknown(at, "service", name, known).help("name it under `mocks` first"))
     }
 
     /// A target, with the `selector` and `namespace` of the map that it stands in.
@@ -359,9 +362,4 @@ fn swallowed_negation(item: Item<'_>) -> Option<Location> {
     let word = before.rsplit([' ', '\n', '[']).next()?;
     (word.starts_with('!') && word != "!!str")
         .then(|| item.file.with_range(before.len() - word.len()..span.end))
-}
-
-/// The `count` of a step.
-pub(super) fn count(step: Item<'_>) -> Parsed<Option<Located<usize>>> {
-    step.optional("count", |item| Ok(item.located(item.count()?)))
 }

@@ -32,6 +32,14 @@ impl File {
         })
     }
 
+    /// The same file with other content.
+    pub fn with_documents(&self, nodes: Vec<Node>) -> Self {
+        Self {
+            start: self.start.clone(),
+            nodes,
+        }
+    }
+
     /// Reads a scenario. A file that cannot be opened is reported at `named_at`.
     pub fn scenario(path: &Path, named_at: &Location) -> Parsed<Self> {
         Self::read(path, MAX_SCENARIO_BYTES, named_at)

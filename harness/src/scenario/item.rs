@@ -12,6 +12,12 @@ use understudy_yaml::{Content, Entry, Node};
 use super::{Parsed, Problem, parse_duration, template::PENDING};
 use crate::model::{Located, Location};
 
+/// Whether CEL can use a text as a name.
+pub(super) fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 /// A node of a file.
 #[derive(Clone, Copy)]
 pub(super) struct Item<'a> {
@@ -137,6 +143,41 @@ impl<'a> Item<'a> {
             )),
             None => Ok(self),
         }
+    }
+
+    /// Refuses any of `keys` in a map. `help` says where they belong.
+    pub fn refuse(self, keys: &[&str], help: &str) -> Parsed<()> {
+        match keys.iter().find_map(|key| self.node.entry(key)) {
+            Some(entry) => Err(Problem::new(
+                &self.key_at(entry),
+                format!("`{}` has no meaning here", entry.key),
+            )
+            .help(help)),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a key that is left empty, which would silently weaken its map.
+    pub fn with_values(self) -> Parsed<Self> {
+        match self.entries()?.find(|(_, value)| value.is_null()) {
+            Some((entry, _)) => Err(Problem::new(
+                &self.key_at(entry),
+                format!("`{}` has no value", entry.key),
+            )
+            .help(
+                "check the indentation below it, and put a value that starts with `!` or `#` in quotes",
+            )),
+            None => Ok(self),
+        }
+    }
+
+    /// Text to look for within another. The empty text is refused, since it is always there.
+    pub fn part(self) -> Parsed<String> {
+        let text = self.text()?;
+        if text.is_empty() {
+            return Err(self.problem("every text holds the empty one"));
+        }
+        Ok(text)
     }
 
     /// A scalar as it was written, so that `as: n` and `tags: [1.10]` mean what they say.

@@ -10,18 +10,23 @@ use std::{
 
 use regex::Regex;
 use serde_json::Value;
+use understudy_apiserver::internal::LabelSelector;
 
-use super::{Kind, Kinds, Step, is_pattern, name_matches};
-use crate::model::{Located, Location};
+use super::{Action, Content, Kind, Kinds, Reaction, Step, cases, is_pattern, name_matches};
+use crate::model::{
+    Located, Location,
+    json::{self, meta},
+};
 
 /// The source of a CEL expression that is known to parse.
 pub type Cel = Located<String>;
 
-/// One scenario file with all that it includes.
+/// One scenario file, or one of its cases, with all that it includes.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     /// The file, as the user named it.
     pub path: PathBuf,
+    pub case: Option<ScenarioCase>,
     /// The place of the `description` key, for failures that belong to no step.
     pub at: Location,
     pub description: String,
@@ -42,6 +47,7 @@ pub struct Scenario {
     pub mocks: BTreeMap<String, Vec<Mock>>,
     /// The starting state of stand-ins, by service name.
     pub services: BTreeMap<String, Located<Value>>,
+    pub reactions: Vec<Reaction>,
     pub always: Vec<Cel>,
     pub never: Vec<Requests>,
     pub masks: Vec<Mask>,
@@ -52,6 +58,33 @@ pub struct Scenario {
     pub namespaces: Vec<NamedNamespace>,
     /// Every file that was read, the scenario's own included.
     pub files: BTreeSet<PathBuf>,
+}
+
+impl Scenario {
+    /// What names the scenario in reports and on the command line: its path, and `#CASE` for a
+    /// case.
+    pub fn id(&self) -> PathBuf {
+        match &self.case {
+            Some(case) => cases::id(&self.path, &case.name),
+            None => self.path.clone(),
+        }
+    }
+
+    /// All that the reactions and the steps do or attempt.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        let of_reactions = self.reactions.iter().flat_map(|reaction| &reaction.writes);
+        of_reactions.chain(self.steps.iter().map(|step| step.action.attempt()))
+    }
+}
+
+/// One entry of `cases`.
+#[derive(Clone, Debug)]
+pub struct ScenarioCase {
+    pub name: String,
+    /// The map that is `case` in CEL.
+    pub values: Value,
+    /// The variables of all cases of the file.
+    pub(super) names: BTreeSet<String>,
 }
 
 /// A namespace, or a pattern of them, that a check names.
@@ -129,6 +162,20 @@ impl Target {
                 .as_deref()
                 .is_none_or(|pattern| name_matches(pattern, name))
     }
+
+    /// Whether the target selects this object, in whatever version it is.
+    pub fn selects(&self, object: &Value, home: &str) -> bool {
+        let labels = &object["metadata"]["labels"];
+        let has_labels = |selector: &str| {
+            LabelSelector::parse(selector)
+                .is_ok_and(|selector| selector.matches(&|key| labels[key].as_str()))
+        };
+        object["kind"] == self.kind.kind
+            // Two groups serve the same Events.
+            && (json::group(object) == self.kind.group || self.kind.plural == "events")
+            && self.names(meta(object, "namespace"), meta(object, "name"), home)
+            && self.selector.as_deref().is_none_or(has_labels)
+    }
 }
 
 impl fmt::Display for Target {
@@ -162,6 +209,7 @@ pub struct Requests {
     pub method: Option<String>,
     /// The path of a call to a service, without the query.
     pub path: Option<String>,
+    pub content: Content,
     pub cel: Option<Cel>,
     /// How many matching requests pass first.
     pub skip: usize,
@@ -177,6 +225,7 @@ pub struct Mock {
     pub path: Option<String>,
     /// Parameters that the request must have.
     pub query: BTreeMap<String, String>,
+    pub content: Content,
     pub reply: Reply,
     /// How many requests the rule answers before it is used up.
     pub times: Option<u64>,

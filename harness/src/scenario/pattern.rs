@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use understudy_yaml::{Content, Node};
 
 use super::{
-    Matcher, Parsed, Pattern, Problem,
+    Count, Matcher, Parsed, Pattern, Problem,
     context::{self, Context},
     item::Item,
     shape::{Comparison, Misfit, Shape},
@@ -19,7 +19,7 @@ use crate::model::{
 impl Context {
     /// The `to` and `cel` of a step that looks at values of this shape.
     pub fn matcher(&self, step: Item<'_>, shape: Shape) -> Parsed<Matcher> {
-        let wants_none = step.get("count").is_some_and(|count| count.json() == 0);
+        let wants_none = Count::of_step(step)?.is_some_and(|count| count.admits(0));
         let pattern = |item: Item<'_>| {
             let value = item.object()?;
             self.check_pattern(item, &shape, "", wants_none)?;
@@ -41,7 +41,7 @@ impl Context {
 
     /// Refuses a pattern that `shape` rules out. With `wants_none`, the step passes if nothing
     /// matches the pattern.
-    fn check_pattern(
+    pub fn check_pattern(
         &self,
         item: Item<'_>,
         shape: &Shape,

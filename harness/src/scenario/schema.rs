@@ -15,7 +15,9 @@ mod tests {
     use super::*;
     use crate::{
         model::Fault,
-        scenario::{Cascade, PodState, actions::STEPS, load, traffic},
+        scenario::{
+            Cascade, PodState, actions::STEPS, count, load, reaction, sections, traffic, writes,
+        },
     };
 
     fn keys(schema: &Value) -> BTreeSet<&str> {
@@ -47,9 +49,12 @@ mod tests {
         let definitions = &schema["definitions"];
         for (part, expected) in [
             (&schema, load::KEYS),
-            (&schema["properties"]["explore"], load::EXPLORE_KEYS),
-            (&definitions["allow"], load::ALLOW_KEYS),
-            (&definitions["mask"], load::MASK_KEYS),
+            (&schema["properties"]["explore"], sections::EXPLORE_KEYS),
+            (&definitions["allow"], sections::ALLOW_KEYS),
+            (&definitions["mask"], sections::MASK_KEYS),
+            (&definitions["range"], count::RANGE_KEYS),
+            (&definitions["reaction"], reaction::REACTION_KEYS),
+            (&definitions["refusal"], writes::REFUSAL_KEYS),
             (&definitions["requests"], traffic::REQUEST_KEYS),
             (&definitions["mock"], traffic::MOCK_KEYS),
             (

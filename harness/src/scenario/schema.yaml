@@ -12,6 +12,11 @@ properties:
     type: [array, string]
     items: &text {type: [string, number, boolean]}
   namespace: {type: string, default: default, description: For objects that name none. It is made if missing.}
+  cases:
+    description: "One run for each name. `${case.VARIABLE}` stands for its value."
+    type: object
+    minProperties: 1
+    additionalProperties: {type: object}
   include:
     description: Files of shared parts, relative to this one.
     <<: &strings {type: [array, string], items: {type: string}}
@@ -30,6 +35,9 @@ properties:
     additionalProperties:
       anyOf: [{type: [array, "null"], items: {$ref: "#/definitions/mock"}}, {$ref: "#/definitions/mock"}]
   services: {type: object, description: "The starting state of stand-ins, by name; see `understudy stand-ins`."}
+  reactions:
+    description: Writes that play somebody else's controller, or a sidecar.
+    anyOf: [{type: array, items: {$ref: "#/definitions/reaction"}}, {$ref: "#/definitions/reaction"}]
   always: {<<: *strings, description: CEL that must hold after every write.}
   never:
     description: Requests that the operator must not send.
@@ -48,7 +56,9 @@ properties:
       recreate: {<<: *strings, description: Objects that plans may delete and make again under the same name.}
   steps:
     description: The story. The world settles after each step.
-    anyOf: [{type: array, items: {$ref: "#/definitions/step"}}, {$ref: "#/definitions/step"}]
+    anyOf:
+      - {type: array, items: {anyOf: [{$ref: "#/definitions/step"}, {$ref: "#/definitions/computed"}]}}
+      - $ref: "#/definitions/step"
 
 definitions:
   computed: {type: string, pattern: "\\$\\{", description: "`${CEL}`, evaluated when the step runs."}
@@ -58,6 +68,7 @@ definitions:
       - {const: 0}
       - &later {$ref: "#/definitions/computed"}
   count: &count {anyOf: [{type: integer, minimum: 0}, *later]}
+  range: {type: object, additionalProperties: false, minProperties: 1, properties: {min: *count, max: *count}}
   times: &times {anyOf: [{type: integer, minimum: 1}, *later]}
   map: &map {anyOf: [{type: object}, *later]}
   texts: &texts {type: object, additionalProperties: *text}
@@ -90,6 +101,8 @@ definitions:
       service: {type: string, description: "A mock or a stand-in. Without it, only Kubernetes requests match."}
       method: &method {type: string, examples: [GET, HEAD, POST, PUT, PATCH, DELETE]}
       path: {type: string, description: The path of an HTTP call to the service.}
+      headers: &headers {<<: *texts, description: "Headers that the request has. In a value, `*` stands for any text."}
+      body: &sent {description: "A partial object as in `to`, or a text in which `*` stands for any text."}
       cel: {type: string, description: "Sees `request`, with its `body`, and the stored object as `old`."}
       skip: {<<: *count, description: How many matching requests pass first.}
   mock:
@@ -99,7 +112,7 @@ definitions:
       when:
         type: object
         additionalProperties: false
-        properties: {method: *method, path: {type: string}, query: *texts}
+        properties: {method: *method, path: {type: string}, query: *texts, headers: *headers, body: *sent}
       reply:
         type: object
         additionalProperties: false
@@ -110,6 +123,27 @@ definitions:
           delay: *duration
       times: {<<: *times, description: How many requests it answers before it is used up.}
       calls: {<<: *count, description: How many requests it must have answered by the end.}
+  reaction:
+    type: object
+    required: [to]
+    anyOf: [{required: [patch]}, {required: [status]}]
+    additionalProperties: false
+    properties:
+      description: {type: string, description: Whom the reaction plays.}
+      to: {type: string, description: "A kind or a target. It acts once for each time that an object comes to match."}
+      selector: *selector
+      namespace: *text
+      in: {type: string, description: One of `clusters`.}
+      cel: {<<: *strings, description: CEL that the object must meet as `self`.}
+      after: {<<: *duration, description: How long the object must have matched.}
+      patch: {<<: *map, description: "A merge patch of the object, which is `self` in `${CEL}`."}
+      status: {<<: *map, description: A merge patch of its status.}
+  refusal:
+    type: object
+    additionalProperties: false
+    properties:
+      code: {anyOf: [{type: integer, minimum: 400, maximum: 599}, *later]}
+      message: {<<: *text, description: A part of the server's message.}
   mask:
     type: object
     required: [pattern, as]
@@ -135,6 +169,9 @@ definitions:
           <<: &anywhere
             <<: &described {description: {type: string, description: What the step is for.}}
             in: {type: string, description: One of `clusters`.}
+          refused: &refused
+            description: The cluster must refuse the write.
+            anyOf: [{$ref: "#/definitions/refusal"}, {type: boolean}, *later]
           apply:
             description: Creates or updates objects, as a user would.
             anyOf: [{type: array, items: {$ref: "#/definitions/manifest"}}, {$ref: "#/definitions/manifest"}]
@@ -142,18 +179,21 @@ definitions:
         additionalProperties: false
         properties:
           <<: &targeted {<<: *anywhere, selector: *selector, namespace: *text}
+          refused: *refused
           patch: {type: string, description: Merge-patches a target.}
           with: *map
       - required: [status, with]
         additionalProperties: false
         properties:
           <<: *targeted
+          refused: *refused
           status: {type: string, description: Merge-patches the status of a target.}
           with: {<<: *map, description: The content of `status`.}
       - required: [delete]
         additionalProperties: false
         properties:
           <<: *targeted
+          refused: *refused
           delete: {type: string, description: Asks for the deletion of a target.}
           cascade: {anyOf: [{enum: [background, foreground, orphan]}, *later]}
       - required: [expect]
@@ -163,11 +203,15 @@ definitions:
             <<: *targeted
             within: {<<: *duration, default: 10s, description: How long it may take.}
             for: {<<: *duration, description: How long it must then stay true.}
-          expect: {type: string, description: "kind/name, namespace/kind/name, a kind, a stand-in, or `requests`."}
+          expect: {type: string, description: "kind/name, namespace/kind/name, a kind, a stand-in, `requests` or `logs`."}
           to: {<<: *map, description: "A partial object: null means unset, and each listed item must match some item."}
           cel: &cel {<<: *strings, description: CEL in which `self` is what is being checked.}
-          count: {<<: *count, description: How many must match.}
+          count: {anyOf: [*count, {$ref: "#/definitions/range"}], description: How many must match.}
           when: &when {$ref: "#/definitions/requests"}
+          inOrder:
+            description: Such requests were sent in this order, whatever came between.
+            anyOf: [{type: array, minItems: 2, items: *when}, *later]
+          contains: {type: [array, string, number], items: *text, description: What a line of the operator's output holds.}
       - required: [absent]
         additionalProperties: false
         properties: {<<: *waiting, absent: {type: string, description: The target does not exist.}}
@@ -186,9 +230,10 @@ definitions:
           <<: *anywhere
           fault:
             description: What the next matching requests of the operator meet.
-            anyOf: [{enum: [conflict, error, throttle, timeout, lost-reply, crash, crash-before]}, *later]
+            anyOf: [{enum: [conflict, error, forbidden, throttle, timeout, lost-reply, crash, crash-before]}, *later]
           when: *when
           times: {<<: *times, default: 1}
+          for: {<<: *duration, description: Every matching request meets it for this long.}
       - required: [hold]
         additionalProperties: false
         properties:

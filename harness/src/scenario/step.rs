@@ -1,13 +1,12 @@
 //! The steps of a scenario.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use serde_json::Value;
-use understudy_yaml::Node;
 
 use super::{
-    Cel, Kind, Manifest, Mock, Problem, Requests, Target, context::Context, item::Item,
-    shape::Shape, template, typing::Typing,
+    Cel, Count, Kind, Manifest, Mock, Requests, Target, shape::Shape, template::Template,
+    typing::Typing,
 };
 use crate::model::Fault;
 use crate::model::{Located, Location};
@@ -32,38 +31,20 @@ pub struct Step {
     pub(super) template: Option<Template>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Template {
-    pub node: Node,
-    pub expressions: Vec<Cel>,
-    pub context: Arc<Context>,
-}
-
 impl Step {
     /// The action with every `${CEL}` replaced by what `evaluate` makes of it.
     pub fn resolve(
         &self,
         evaluate: &mut dyn FnMut(&str) -> Result<Value, String>,
     ) -> Result<Cow<'_, Action>, Located<String>> {
-        let Some(Template { node, context, .. }) = &self.template else {
+        let Some(template) = &self.template else {
             return Ok(Cow::Borrowed(&self.action));
         };
-        let mut node = node.clone();
-        let mut evaluate =
-            |cel: Cel| evaluate(&cel).map_err(|message| Problem::new(&cel.at, message));
-        template::fill(&mut node, &self.at, &mut evaluate)
-            .and_then(|()| {
-                context.action(Item {
-                    node: &node,
-                    file: &self.at,
-                })
-            })
-            .and_then(|action| Typing::new(context).action(&action).map(|()| action))
-            .map(Cow::Owned)
-            .map_err(|problem| Located {
-                value: problem.message,
-                at: problem.at,
-            })
+        template.resolve(evaluate, |context, step| {
+            let action = context.action(step)?;
+            Typing::new(context).action(&action)?;
+            Ok(Cow::Owned(action))
+        })
     }
 }
 
@@ -84,6 +65,11 @@ pub enum Action {
         target: Target,
         cascade: Cascade,
     },
+    /// One of the four writes above, with `refused`.
+    Refused {
+        write: Box<Action>,
+        refusal: Refusal,
+    },
     /// `expect` and `absent`.
     Expect(Expect),
     /// A `remember` step. A target that can name several objects is remembered as a list.
@@ -96,6 +82,8 @@ pub enum Action {
         kind: Fault,
         when: Requests,
         times: usize,
+        /// The `for` key: how long the fault stays armed.
+        lasting: Option<Duration>,
     },
     Hold {
         name: String,
@@ -137,9 +125,17 @@ pub enum Action {
 }
 
 impl Action {
+    /// What the step sends, whether or not the cluster is to refuse it.
+    pub fn attempt(&self) -> &Self {
+        match self {
+            Self::Refused { write, .. } => write,
+            other => other,
+        }
+    }
+
     /// The objects that the step acts on, which must exist.
     pub fn target(&self) -> Option<&Target> {
-        match self {
+        match self.attempt() {
             Self::Patch { target, .. }
             | Self::Status { target, .. }
             | Self::Delete { target, .. }
@@ -162,6 +158,15 @@ impl Action {
     }
 }
 
+/// The `refused` key: how the cluster must answer a write.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub code: Option<Located<u16>>,
+    /// A part of the server's message.
+    pub message: Option<Located<String>>,
+    pub at: Location,
+}
+
 /// A condition to wait for.
 #[derive(Clone, Debug)]
 pub struct Expect {
@@ -178,19 +183,38 @@ pub enum Condition {
     /// match.
     Objects {
         target: Target,
-        count: Option<Located<usize>>,
+        count: Option<Located<Count>>,
         matcher: Matcher,
     },
     /// Nothing is selected.
     Absent(Target),
-    /// The requests since the last step that changed something: exactly `count`, or without it at
+    /// The requests since the last step that changed something: `count` of them, or without it at
     /// least one.
     Requests {
         when: Requests,
-        count: Option<Located<usize>>,
+        count: Option<Located<Count>>,
+    },
+    /// `inOrder`: the same requests hold one for each rule, in this order.
+    Order(Vec<Requests>),
+    /// The lines of the operator's output over the same time that hold each of `parts`: `count` of
+    /// them, or without it at least one.
+    Logs {
+        parts: Located<Vec<String>>,
+        count: Option<Located<Count>>,
     },
     /// The state of a stand-in, which is `self` in CEL.
     Service { name: String, matcher: Matcher },
+}
+
+impl Condition {
+    /// The rules by which the condition picks requests.
+    pub fn rules(&self) -> &[Requests] {
+        match self {
+            Self::Requests { when, .. } => std::slice::from_ref(when),
+            Self::Order(rules) => rules,
+            _ => &[],
+        }
+    }
 }
 
 /// The `to` and `cel` keys; all must hold.

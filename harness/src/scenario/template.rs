@@ -1,15 +1,70 @@
-//! `${CEL}` in the strings of a step.
+//! `${CEL}` in the strings of a step or a reaction.
+
+use std::sync::Arc;
 
 use serde_json::Value;
 use understudy_yaml::{Content, Node};
 
-use super::{Cel, Parsed, Problem};
-use crate::model::Location;
+use super::{Cel, Parsed, Problem, context::Context, item::Item};
+use crate::model::{Located, Location};
 
 /// What a `${CEL}` is replaced by while a step is checked, before its value is known.
 pub(super) const PENDING: char = '\u{e000}';
 
-pub(super) type Evaluate<'a> = dyn FnMut(Cel) -> Parsed<Value> + 'a;
+type Evaluate<'a> = dyn FnMut(Cel) -> Parsed<Value> + 'a;
+
+/// A part of a file that has a `${CEL}`, and so is read again each time that it is used.
+#[derive(Clone, Debug)]
+pub(super) struct Template {
+    node: Node,
+    file: Location,
+    pub expressions: Vec<Cel>,
+    context: Arc<Context>,
+}
+
+impl Template {
+    /// Reads an item with placeholders for its `${CEL}`. If it has any, also returns its template.
+    pub fn read<T>(
+        context: &Arc<Context>,
+        item: Item<'_>,
+        read: impl FnOnce(Item<'_>) -> Parsed<T>,
+    ) -> Parsed<(T, Option<Self>)> {
+        if !occurs(item.node) {
+            return Ok((read(item)?, None));
+        }
+        let mut node = item.node.clone();
+        let mut expressions = Vec::new();
+        fill(&mut node, item.file, &mut |cel| {
+            expressions.push(cel);
+            Ok(PENDING.to_string().into())
+        })?;
+        let template = Self {
+            node: item.node.clone(),
+            file: item.file.clone(),
+            expressions,
+            context: context.clone(),
+        };
+        Ok((read(item.child(&node))?, Some(template)))
+    }
+
+    /// Reads the item with every `${CEL}` replaced by what `evaluate` makes of it.
+    pub fn resolve<T>(
+        &self,
+        evaluate: &mut dyn FnMut(&str) -> Result<Value, String>,
+        read: impl FnOnce(&Context, Item<'_>) -> Parsed<T>,
+    ) -> Result<T, Located<String>> {
+        let mut node = self.node.clone();
+        let mut evaluate =
+            |cel: Cel| evaluate(&cel).map_err(|message| Problem::new(&cel.at, message));
+        let file = &self.file;
+        fill(&mut node, file, &mut evaluate)
+            .and_then(|()| read(&self.context, Item { node: &node, file }))
+            .map_err(|problem| Located {
+                value: problem.message,
+                at: problem.at,
+            })
+    }
+}
 
 /// Whether any string or key has a `${`.
 pub(super) fn occurs(node: &Node) -> bool {
@@ -22,7 +77,7 @@ pub(super) fn occurs(node: &Node) -> bool {
 }
 
 /// Replaces each `${CEL}`. A string that is nothing but one takes the value with its type.
-pub(super) fn fill(node: &mut Node, file: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<()> {
+fn fill(node: &mut Node, file: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<()> {
     match &mut node.content {
         Content::String(text) if text.contains("${") => {
             let value = fill_text(text, &file.with_range(node.span.clone()), evaluate)?;
@@ -73,7 +128,7 @@ fn fill_text(text: &str, at: &Location, evaluate: &mut Evaluate<'_>) -> Parsed<V
     Ok(Value::String(filled + rest))
 }
 
-fn to_text(value: Value) -> String {
+pub(super) fn to_text(value: Value) -> String {
     if let Value::String(text) = value {
         text
     } else {
@@ -82,7 +137,7 @@ fn to_text(value: Value) -> String {
 }
 
 /// The offset of the `}` that ends an expression, past those of its maps and strings.
-fn closing_brace(source: &str) -> Option<usize> {
+pub(super) fn closing_brace(source: &str) -> Option<usize> {
     let mut depth = 0;
     let mut quote = None;
     let mut characters = source.char_indices();

@@ -3,7 +3,7 @@
 use understudy_apiserver::internal::schema;
 
 use super::{
-    Call, Mock, Parsed, Problem, Reply, Requests,
+    Call, Content, Mock, Parsed, Problem, Reply, Requests,
     context::{self, Context},
     endpoints::{VERBS, unless_any},
     item::Item,
@@ -21,11 +21,13 @@ pub(super) const REQUEST_KEYS: &[&str] = &[
     "service",
     "method",
     "path",
+    "headers",
+    "body",
     "cel",
     "skip",
 ];
 pub(super) const MOCK_KEYS: &[&str] = &["when", "reply", "times", "calls"];
-pub(super) const MOCK_WHEN_KEYS: &[&str] = &["method", "path", "query"];
+pub(super) const MOCK_WHEN_KEYS: &[&str] = &["method", "path", "query", "headers", "body"];
 pub(super) const REPLY_KEYS: &[&str] = &["status", "headers", "body", "delay"];
 pub(super) const ANSWER_KEYS: &[&str] = &["status", "headers", "body", "broken"];
 
@@ -43,6 +45,7 @@ impl Requests {
             service: None,
             method: None,
             path: None,
+            content: Content::default(),
             cel: None,
             skip: 0,
             at,
@@ -105,7 +108,29 @@ impl Context {
                 .help("a path has no query; `cel` sees `request.query`"));
         }
         self.check_rule(&requests, item)?;
+        requests.content = self.content(&requests, item)?;
         Ok(requests)
+    }
+
+    /// The `headers` and `body` of a rule, which some request that it admits must be able to have.
+    fn content(&self, rule: &Requests, item: Item<'_>) -> Parsed<Content> {
+        if let Some(service) = rule.service.as_ref().filter(|name| !self.speaks_http(name)) {
+            item.refuse(
+                &["headers"],
+                &format!("`{service}` is not called over HTTP"),
+            )?;
+        }
+        let mut shape = Shape::Any;
+        if let Some(body) = item
+            .get("body")
+            .filter(|body| body.is_map() || body.is_list())
+        {
+            shape = Shape::of_request(rule, &self.kinds, &[])
+                .under("body")
+                .clone();
+            self.check_pattern(body, &shape, "body", true)?;
+        }
+        Content::read(item, shape)
     }
 
     /// A kind, RBAC's `kind/subresource`, or the name of a service.
@@ -223,7 +248,7 @@ fn url_path(item: Item<'_>) -> Parsed<String> {
     }
 }
 
-fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>> {
+pub(super) fn headers(item: Item<'_>) -> Parsed<std::collections::BTreeMap<String, String>> {
     for (entry, value) in item.entries()? {
         let is_valid = value.is_pending() || http::HeaderValue::try_from(value.text()?).is_ok();
         if http::HeaderName::try_from(&entry.key).is_err() || !is_valid {
@@ -248,6 +273,7 @@ fn mock(item: Item<'_>) -> Parsed<Mock> {
     let when = item
         .with_keys(MOCK_KEYS)?
         .optional("when", |when| when.with_keys(MOCK_WHEN_KEYS))?;
+    let content = when.map(|when| Content::read(when, Shape::Any));
     let when = |key| when.and_then(|when| when.get(key));
     let mut query = when("query")
         .map(Item::texts)
@@ -266,6 +292,7 @@ fn mock(item: Item<'_>) -> Parsed<Mock> {
         method: when("method").map(method).transpose()?,
         path,
         query,
+        content: content.transpose()?.unwrap_or_default(),
         reply: reply(item.optional("reply", |reply| reply.with_keys(REPLY_KEYS))?)?,
         times: item.optional("times", Item::times)?,
         calls: item.optional("calls", |calls| Ok(calls.located(calls.count()?)))?,

@@ -41,8 +41,7 @@ impl<'a> Typing<'a> {
                 Condition::Objects { matcher, .. } | Condition::Service { matcher, .. } => {
                     self.matcher(matcher)
                 }
-                Condition::Requests { when, .. } => self.rule(when),
-                Condition::Absent(_) => Ok(()),
+                other => other.rules().iter().try_for_each(|rule| self.rule(rule)),
             },
             Action::Call(call) => self.matcher(&call.matcher),
             Action::Fault { when, .. } | Action::Hold { when, .. } => self.rule(when),
@@ -291,7 +290,7 @@ impl Walk<'_> {
             ("service", [Shape::Literal(service)]) => {
                 Ok(self.context.state(service.as_str().unwrap_or_default()))
             }
-            ("kubeconfig", _) => Ok(text()),
+            ("kubeconfig" | "mock", _) => Ok(text()),
             ("now", _) => Ok(Type::Cel("timestamp").into()),
             _ => Ok(result_of(name)),
         };

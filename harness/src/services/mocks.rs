@@ -77,6 +77,8 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
             is_path(wanted) || after_host(wanted, request).is_some_and(is_path)
         })
         && mock.query.iter().all(has)
+        && mock.content.admits_headers(request.headers())
+        && mock.content.admits_body(&json::body_value(request.body()))
 }
 
 /// The rest of `wanted`, if its first segment is in the request's host, where S3 clients put a

@@ -5,9 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// The final snapshot of a scenario. An extra one has `@NAME` before the `.snap`.
-pub fn snapshot_path(scenario: &Path) -> PathBuf {
+use crate::scenario::split_id;
+
+/// The final snapshot of the scenario with this id. A case has `@CASE` before the `.snap`, and an
+/// extra snapshot has `@NAME` after that.
+pub fn snapshot_path(id: &Path) -> PathBuf {
+    let (scenario, case) = split_id(id);
     let mut name = scenario.file_stem().unwrap_or_default().to_owned();
+    if let Some(case) = case {
+        name.push(format!("@{case}"));
+    }
     name.push(".snap");
     snapshot_folder(scenario.parent().unwrap_or(Path::new(""))).join(name)
 }

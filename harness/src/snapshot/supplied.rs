@@ -66,8 +66,8 @@ impl Supplied {
         );
         values.extend(scenario.services.values().map(|state| state.value.clone()));
         values.extend(scenario.mocks.values().flat_map(|mocks| replies(mocks)));
-        for step in &scenario.steps {
-            match &step.action {
+        for action in scenario.actions() {
+            match action {
                 Action::Apply(manifests) => {
                     values.extend(manifests.iter().map(|manifest| manifest.object.clone()))
                 }
@@ -106,8 +106,8 @@ impl Supplied {
 
     fn note_writes(&mut self, scenario: &Scenario) {
         let mut manifests: Vec<_> = scenario.given.iter().map(|given| &given.manifest).collect();
-        for step in &scenario.steps {
-            match &step.action {
+        for action in scenario.actions() {
+            match action {
                 Action::Apply(applied) => manifests.extend(applied),
                 Action::Patch { target, with } => self.note_write(&target.kind.kind, "", with),
                 Action::Status { target, with } => {

@@ -14,7 +14,7 @@ use understudy_yaml as yaml;
 use super::in_order;
 use crate::{
     model::Location,
-    scenario::{Loader, Problem, Project, Scenario, missing, nearest},
+    scenario::{Loader, Problem, Project, Scenario, ids_in, missing, nearest, split_id},
     snapshot::snapshot_path,
 };
 
@@ -49,11 +49,13 @@ fn has_description(file: &Path) -> bool {
         .any(|document| document.get("description").is_some())
 }
 
-/// The scenario files at some paths: in the order of the paths, sorted within a folder, each once.
+/// The ids of the scenarios at some paths: in the order of the paths, sorted within a folder, each
+/// once. A file with `cases` has an id for each, and a path may be one such id.
 pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
     let mut files = Vec::new();
     let mut seen = BTreeSet::new();
-    for path in paths {
+    for id in paths {
+        let (path, case) = split_id(id);
         if !path.exists() {
             let problem = missing(path, &Location::file(path));
             let is_default = path.ends_with("scenarios");
@@ -63,10 +65,17 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
                 problem
             });
         }
-        if path.is_dir() || is_scenario(path) {
+        if case.is_some() && is_scenario(path) {
+            files.push(id.strip_prefix(".").unwrap_or(id).into());
+        } else if path.is_dir() || is_scenario(path) {
             walk(path, &mut files, &mut seen)?;
         }
     }
+    let mut cases = BTreeSet::new();
+    files.retain(|id| match split_id(id) {
+        (path, Some(case)) => cases.insert((path.canonicalize().ok(), case.to_owned())),
+        (_, None) => true,
+    });
     Ok(files)
 }
 
@@ -79,7 +88,7 @@ fn walk(
         return Ok(());
     }
     if !path.is_dir() {
-        files.push(path.strip_prefix(".").unwrap_or(path).into());
+        files.extend(ids_in(path.strip_prefix(".").unwrap_or(path)));
         return Ok(());
     }
     let children: io::Result<BTreeSet<_>> =
@@ -155,7 +164,8 @@ impl Selection {
         let mut files = discover(&self.paths).map_err(|problem| vec![problem])?;
         files.retain(|file| {
             ignored.is_empty()
-                || !file
+                || !split_id(file)
+                    .0
                     .canonicalize()
                     .is_ok_and(|file| ignored.contains(&file))
         });

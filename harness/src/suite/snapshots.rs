@@ -13,7 +13,8 @@ use understudy_yaml as yaml;
 use crate::{
     model::outcome::Verdict,
     report::Case,
-    snapshot::{self, SnapshotMode, snapshot_folder},
+    scenario::ids_in,
+    snapshot::{self, SnapshotMode, snapshot_folder, snapshot_path},
 };
 
 impl SnapshotMode {
@@ -90,7 +91,8 @@ pub fn orphans(paths: &[PathBuf], cases: &[Case]) -> Vec<PathBuf> {
 fn without_scenario(scenarios: &Path, snapshots: &Path, found: &mut BTreeSet<PathBuf>) {
     let files = children(scenarios).filter(|file| yaml::is_yaml(file));
     let stems: BTreeSet<_> = files
-        .filter_map(|file| Some(file.file_stem()?.to_str()?.to_owned()))
+        .flat_map(|file| ids_in(&file))
+        .filter_map(|id| Some(snapshot_path(&id).file_stem()?.to_str()?.to_owned()))
         .collect();
     for path in children(snapshots) {
         if path.is_dir() && !path.is_symlink() {

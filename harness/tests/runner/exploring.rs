@@ -332,3 +332,27 @@ fn an_unusable_replay_file_is_refused_with_the_cause() {
         assert!(refusal.contains(cause), "{refusal}");
     }
 }
+
+#[test]
+fn reactions_go_on_acting_under_a_plan() {
+    let harness = mirror::harness();
+    let written = write(
+        &harness,
+        "
+description: The source changes in answer to its copy, and each new check is made on the way.
+reactions:
+  - {to: cm/a-copy, after: 2s, patch: {metadata: {labels: {seen: x}}}}
+  - to: cm/a
+    cel: objects('cm').exists(c, 'seen' in c.metadata.labels)
+    patch: {data: {n1: two}}
+steps:
+  - {fault: forbidden, when: {verb: create}, for: 3s}
+  - apply: a.yaml
+  - {expect: logs, contains: is forbidden, count: 1}
+  - {expect: cm/a-copy, to: {data: {n1: two}}}
+  - {expect: requests, inOrder: [{verb: create}, {verb: update}]}
+  - {patch: cm/a, with: {data: {'a b': c}}, refused: {code: 422}}
+",
+    );
+    passes(&written, explore(&harness, &written, |_| {}));
+}

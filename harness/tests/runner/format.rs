@@ -1,7 +1,8 @@
 //! Every key and step of the scenario format, in passing and in failing use.
 //!
 //! A file in `cases/` holds scenarios between lines of `---`. Each must pass, unless it has
-//! `x-fails`, `x-refused` or `x-skipped`: a list of texts that its report must hold.
+//! `x-fails`, `x-refused` or `x-skipped`: a list of texts that its report must hold. `x-notes` lists
+//! all of its notes but that about its snapshot.
 
 use rstest::rstest;
 use understudy_harness::{internal::report::CaseResult, manifests};
@@ -19,7 +20,10 @@ fn each_case_ends_as_it_says(
         "faults",
         "operator",
         "services",
-        "pods"
+        "pods",
+        "refusals",
+        "traffic",
+        "reactions"
     )]
     topic: &str,
 ) {
@@ -39,6 +43,10 @@ fn each_case_ends_as_it_says(
             .find(|(key, _)| !keys[key].is_null())
             .unwrap_or(("", "passed"));
         let outcome = written.run(&harness, |_| {});
+        if let Some(notes) = keys["x-notes"].as_array() {
+            let own = outcome.notes.iter().filter(|it| !it.contains("snapshot"));
+            assert_eq!(*notes, own.map(String::as_str).collect::<Vec<_>>());
+        }
         let (word, report) = (
             outcome.verdict.word(),
             written.report(CaseResult::Plain(outcome)),

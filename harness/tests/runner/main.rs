@@ -10,6 +10,7 @@ mod refusing;
 mod repeating;
 mod snapshots;
 mod stage;
+mod variables;
 mod verdicts;
 
 use std::{fs, sync::Arc};

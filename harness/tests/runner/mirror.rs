@@ -151,10 +151,14 @@ async fn mirror(source: &ConfigMap, world: &World) -> Result<(), BoxError> {
     Ok(())
 }
 
+/// Asks for a URL, or posts to it what follows it after a space.
 async fn get(world: &World, url: &str) -> Result<String, BoxError> {
-    let request = Request::get(url)
+    let (url, body) = url.split_once(' ').unwrap_or((url, ""));
+    let request = Request::builder()
+        .method(if body.is_empty() { "GET" } else { "POST" })
+        .uri(url)
         .header("authorization", "Bearer hunter2-hunter2")
-        .body(Bytes::new())?;
+        .body(Bytes::from(body.to_owned()))?;
     let (head, body) = world.http().send(request).await?.into_parts();
     if !head.status.is_success() {
         return Err(format!("{url} answers {}", head.status).into());

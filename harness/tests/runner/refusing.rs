@@ -99,10 +99,75 @@ fn a_rule_must_be_able_to_match() {
         {resource: events, cel: "has(request.body.note) || has(request.body.message)"}
         {cel: "old != null && request.resource == 'servicemonitors'"}
         {service: billing, verb: write, method: POST, path: /charges/*}
+        {resource: pods, body: {spec: {nodename: a}}} => did you mean `nodeName`?
+        {resource: pods, verb: get, body: {spec: {}}} => unknown field `spec`
+        {resource: pods, verb: create, body: {spec: {priority: "1"}}} => an integer never equals a string
+        {headers: {"a b": c}} => not a valid HTTP header
+        {resource: pods, verb: patch, body: [{op: remove}]}
+        {service: billing, headers: {X-Id: 7}, body: {anything: 1}}
     "#;
     judge("never: [@]", table);
     judge("steps: [{fault: error, when: @}]", table);
     judge("steps: [{expect: requests, when: @, count: 0}]", table);
+}
+
+#[test]
+fn counts_orders_logs_refusals_and_faults_must_say_something() {
+    judge(
+        "steps: [{@}]",
+        r#"
+        expect: pods, count: {} => cannot fail
+        expect: pods, count: {min: 0} => cannot fail
+        expect: pods, count: {min: 2, max: 1} => `min` is greater than `max`
+        expect: pods, count: {mx: 1} => did you mean `max`?
+        expect: pods, count: [1, 2] => `{min, max}`
+        expect: pods, count: {max: 1}, cel: "1 == 2" => false for every object
+        expect: gadgets, to: {spec: {color: Red}}, count: {max: 2} => did you mean `colour`?
+        expect: pods, count: {min: 3, max: "${4}"}
+        expect: requests, inOrder: [{verb: get}] => two requests or more
+        expect: requests, inOrder: [{}, {}], count: 1 => `count` has no meaning here
+        expect: requests, inOrder: [{}, {cel: "has(request.nam)"}] => did you mean `name`?
+        expect: pods, inOrder: [{}, {}] => goes with `expect: requests`
+        expect: pods, contains: a => goes with `expect: logs`
+        expect: logs => `contains` is missing
+        expect: logs, contains: "" => every text holds
+        expect: logs, contains: "a\nb", count: 0 => within one line
+        expect: logs, contains: a, cel: "true" => takes `contains` and `count`
+        delete: pod/a, refused: {code: 200} => from 400 to 599
+        delete: pod/a, refused: {mesage: a} => did you mean `message`?
+        delete: pod/a, refused: {message: null} => has no value
+        delete: pod/a, refused: 403 => expected `{code, message}`
+        apply: [], refused: {} => cannot fail
+        fault: error, for: 1m, times: 2 => `times` has no meaning here
+        fault: error, for: 0 => never happens
+        fault: crash, for: 1m => a crash cannot last
+        patch: cm/a, with: {data: {a: "${mock('biling')}"}} => did you mean `billing`?
+        patch: cm/a, with: {data: {a: "${case.a}"}} => has no `cases`
+        "#,
+    );
+    let literal = r#"{url: "${mock('billing')}"} => only in steps"#;
+    judge("settings: @", literal);
+}
+
+#[test]
+fn a_reaction_must_be_able_to_act() {
+    judge(
+        "reactions: [{@}]",
+        r#"
+        to: pods => does nothing
+        patch: {} => `to` is missing
+        to: pods, status: {phse: Failed} => did you mean `phase`?
+        to: pods, patch: {status: {phase: Failed}} => ignores `status`
+        to: pods, patch: {}, cel: "has(self.spec.nodename)" => did you mean `nodeName`?
+        to: pods, patch: {}, cel: "1 == 2" => can never act
+        to: pods, patch: {}, cel: null => has no value
+        to: pods, patch: {}, cel: "timestamp(self.metadata.creationTimestamp) < now()" => `after`
+        to: pods, status: {reason: "${self.spec.nodename}"} => did you mean `nodeName`?
+        to: "pod/${'a'}", patch: {} => only its `patch` and its `status`
+        to: pods, selector: "a=b,a=c", patch: {} => no value of `a`
+        to: pod/web-*, after: 1m, status: {reason: "${self.spec.nodeName} ${now()}"}
+        "#,
+    );
 }
 
 #[test]

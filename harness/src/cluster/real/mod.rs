@@ -296,7 +296,7 @@ fn races_manager(scenario: &Scenario) -> bool {
 
 /// The cluster-wide things that a run needs. `own` is a form that no other run wants.
 fn wants(scenario: &Scenario, crds: &[&Value], own: &str) -> Wants {
-    let applied = scenario.steps.iter().flat_map(|step| match &step.action {
+    let applied = scenario.actions().flat_map(|action| match action {
         Action::Apply(manifests) => manifests.as_slice(),
         _ => &[],
     });

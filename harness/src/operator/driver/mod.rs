@@ -137,4 +137,9 @@ pub(crate) trait Driver {
     fn server_url(&mut self, cluster: &str) -> String {
         world::server_url(cluster)
     }
+
+    /// The value of `mock(NAME)`, on the same terms as [`server_url`](Self::server_url).
+    fn service_url(&mut self, service: &str) -> String {
+        world::service_url(service)
+    }
 }

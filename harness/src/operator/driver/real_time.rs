@@ -298,4 +298,11 @@ impl Driver for RealTime {
             _ => crate::operator::world::server_url(cluster),
         }
     }
+
+    fn service_url(&mut self, service: &str) -> String {
+        match &self.operator {
+            Program::Command(_) => self.proxy.service_url(service).unwrap_or_default(),
+            _ => crate::operator::world::service_url(service),
+        }
+    }
 }

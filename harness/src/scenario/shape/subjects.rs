@@ -36,6 +36,18 @@ impl Shape {
         })
     }
 
+    /// A map with these fields, of any value, and no others.
+    pub(in crate::scenario) fn of_names<'n>(names: impl IntoIterator<Item = &'n String>) -> Self {
+        let fields = names.into_iter().map(|name| (name.clone(), Self::Any));
+        Self::Object(
+            Object {
+                fields: fields.collect(),
+                others: Others::None,
+            }
+            .into(),
+        )
+    }
+
     /// What a `call` step sees.
     pub(in crate::scenario) fn of_answer() -> Self {
         Self::of_fields([
@@ -67,6 +79,7 @@ impl Shape {
                     .map_or(Self::Any, |kind| Self::of_body(rule, kind, kinds)),
             ),
             ("group", Type::Group.into()),
+            ("headers", Self::Map(Keys::Headers, text().into())),
             (
                 "method",
                 if is_call {

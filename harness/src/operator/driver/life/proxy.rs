@@ -53,6 +53,15 @@ impl Proxy {
         Ok(key.url(port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?.address))
     }
 
+    pub fn service_url(&mut self, name: &str) -> io::Result<String> {
+        Ok(format!("http://{}", self.service_port(name)?.address))
+    }
+
+    fn service_port(&mut self, name: &str) -> io::Result<&Port> {
+        let upstream = Upstream::Service(format!("{name}.mock.test"));
+        port(&mut self.services, name, upstream)
+    }
+
     /// Routes new connections to this life's gate. Returns the URLs of the scenario's cluster and
     /// of each service.
     pub(super) fn admit(&mut self, world: &World) -> io::Result<(String, Vec<String>)> {
@@ -67,13 +76,8 @@ impl Proxy {
         }
         let mut urls = Vec::new();
         for name in world.services.iter() {
-            let port = port(
-                &mut self.services,
-                name,
-                Upstream::Service(format!("{name}.mock.test")),
-            )?;
-            *port.route.lock() = Some(world.http());
-            urls.push(format!("http://{}", port.address));
+            *self.service_port(name)?.route.lock() = Some(world.http());
+            urls.push(self.service_url(name)?);
         }
         Ok((self.cluster_url("")?, urls))
     }

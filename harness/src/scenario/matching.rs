@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, VecDeque, btree_map::Entry};
 
 use serde_json::Value;
 
-use crate::{
-    model::json::{join, sorted, text},
-    scenario::{
-        name_matches,
-        shape::{Shape, Type, is_zero, quantity},
-    },
+use super::{
+    name_matches,
+    shape::{Shape, Type, is_zero, quantity},
 };
+use crate::model::json::{join, sorted, text};
 
 /// A field of the pattern that the value does not satisfy.
 #[derive(Debug, PartialEq)]
-pub(super) struct Miss<'v> {
+pub(crate) struct Miss<'v> {
     /// The field's path in the value, such as `status.conditions[2].reason`.
     pub path: String,
     /// The field's place in the pattern, as a JSON pointer.
@@ -65,7 +63,7 @@ impl<'a> Place<'a> {
 
 /// Whether `actual`, a value of this shape, satisfies a pattern. The rules are those of
 /// docs/scenarios.md.
-pub(super) fn matches(pattern: &Value, actual: &Value, shape: &Shape) -> bool {
+pub(crate) fn matches(pattern: &Value, actual: &Value, shape: &Shape) -> bool {
     matches_at(pattern, actual, Place { key: "", shape })
 }
 
@@ -114,7 +112,7 @@ fn follow_in_order(wanted: &[Value], items: &[Value], place: Place<'_>) -> bool 
     })
 }
 
-pub(super) fn is_same_scalar(pattern: &Value, actual: &Value, shape: &Shape) -> bool {
+pub(crate) fn is_same_scalar(pattern: &Value, actual: &Value, shape: &Shape) -> bool {
     match (pattern, actual, shape.scalar()) {
         _ if pattern == actual => true,
         (_, Value::Null, scalar) => {
@@ -175,7 +173,7 @@ fn pair(wanted: &[Value], items: &[Value], place: Place<'_>) -> Vec<Option<usize
 }
 
 /// Why `actual` does not match. A listed item is compared with the item that comes nearest.
-pub(super) fn misses<'v>(pattern: &'v Value, actual: &'v Value, shape: &Shape) -> Vec<Miss<'v>> {
+pub(crate) fn misses<'v>(pattern: &'v Value, actual: &'v Value, shape: &Shape) -> Vec<Miss<'v>> {
     misses_at(
         Miss {
             path: String::new(),
