@@ -13,7 +13,7 @@ use crate::{
 /// How to run a scenario.
 pub mod options {
     pub use crate::{
-        explore::Search,
+        explore::{PlanCount, Search},
         job::{DEFAULT_SEED, Options, PauseAt},
         snapshot::SnapshotMode,
     };

@@ -3,14 +3,17 @@
 use std::{
     collections::BTreeSet,
     io::{IsTerminal, Write},
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::Duration,
 };
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
-use understudy_harness::internal::report;
+use understudy_harness::internal::{options::PlanCount, report};
 
 pub fn out(styled: &str) {
     let _ = anstream::stdout().write_all(without_ci_commands(styled).as_bytes());
@@ -30,13 +33,22 @@ fn without_ci_commands(text: &str) -> String {
 pub struct Progress {
     bar: ProgressBar,
     running: Mutex<BTreeSet<String>>,
+    /// The plans of the searches, if there are any.
+    pub plans: Arc<PlanCount>,
+    /// The real time after which no plan starts.
+    budget: Option<Duration>,
 }
 
 impl Progress {
     const HEARTBEAT: Duration = Duration::from_secs(30);
 
     /// Shows the progress of `total` scenarios while `work` runs, unless `hidden`.
-    pub fn during<T>(total: usize, hidden: bool, work: impl FnOnce(&Self) -> T) -> T {
+    pub fn during<T>(
+        total: usize,
+        hidden: bool,
+        budget: Option<Duration>,
+        work: impl FnOnce(&Self) -> T,
+    ) -> T {
         let on_terminal = std::io::stderr().is_terminal();
         let bar = if hidden || !on_terminal {
             ProgressBar::hidden()
@@ -49,6 +61,8 @@ impl Progress {
         let progress = &Self {
             bar,
             running: Mutex::default(),
+            plans: Arc::default(),
+            budget,
         };
         let (done, ticks) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -70,13 +84,15 @@ impl Progress {
 
     fn tick(&self, on_terminal: bool) {
         let running = Vec::from_iter(self.running.lock().iter().cloned()).join(", ");
+        let scenarios = self.bar.length().unwrap_or_default();
+        let (done, all) = self.plans.done_of(scenarios as usize);
+        let plans = plans_and_time_left(done, all, self.bar.elapsed(), self.budget);
         if on_terminal {
-            self.bar.set_message(running);
+            self.bar.set_message(plans + &running);
         } else {
             err(&format!(
-                "{}/{} done; running {running}\n",
-                self.bar.position(),
-                self.bar.length().unwrap_or_default()
+                "{}/{scenarios} done; {plans}running {running}\n",
+                self.bar.position()
             ));
         }
     }
@@ -94,5 +110,46 @@ impl Progress {
     /// Prints a line above the bar.
     pub fn println(&self, styled: &str) {
         self.bar.suspend(|| out(&format!("{styled}\n")));
+    }
+}
+
+/// The start of a progress line, such as `40/160 plans, about 3 minutes left; `. It is empty while
+/// no plan is known.
+fn plans_and_time_left(
+    done: usize,
+    all: usize,
+    elapsed: Duration,
+    budget: Option<Duration>,
+) -> String {
+    if all == 0 {
+        return String::new();
+    }
+    let at_this_pace = (done > 0).then(|| elapsed.mul_f64((all - done) as f64 / done as f64));
+    let of_the_budget = budget.map(|budget| budget.saturating_sub(elapsed));
+    let left = at_this_pace.into_iter().chain(of_the_budget).min();
+    let left = left.map(|left| format!(", about {} left", HumanDuration(left)));
+    format!("{done}/{all} plans{}; ", left.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_follows_from_the_pace_and_ends_with_the_budget() {
+        let minutes = Duration::from_mins;
+        for (done, all, budget, line) in [
+            (0, 0, None, ""),
+            (0, 160, None, "0/160 plans; "),
+            (40, 160, None, "40/160 plans, about 6 minutes left; "),
+            (
+                40,
+                160,
+                Some(minutes(5)),
+                "40/160 plans, about 3 minutes left; ",
+            ),
+        ] {
+            assert_eq!(plans_and_time_left(done, all, minutes(2), budget), line);
+        }
     }
 }

@@ -215,37 +215,44 @@ impl Session<'_> {
         };
         let start = Instant::now();
         let mut traced = Ok(());
-        let run = |index: usize, scenario| match self.search {
+        let run = |index: usize, scenario, progress: &Progress| match self.search {
             Some(args) => CaseResult::Explored(setup.harness.search(
                 scenario,
                 options,
                 &Search {
                     is_share: scenarios.len() > 1,
+                    progress: progress.plans.clone(),
                     ..share(args, start, jobs, scenarios.len() - index)
                 },
             )),
             None => CaseResult::Plain(setup.harness.run(scenario, options)),
         };
-        Progress::during(scenarios.len(), self.args.pause.is_some(), |progress| {
-            let work = |index, scenario: &Arc<Scenario>| {
-                let case = || Case::of(scenario, || run(index, &scenarios[index]));
-                interrupt::exit_code()
-                    .is_none()
-                    .then(|| progress.track(&scenario.id().to_string_lossy(), case))
-            };
-            suite::in_order(scenarios, jobs, work, |case| {
-                let Some(mut case) = case.filter(|_| interrupt::exit_code().is_none()) else {
-                    return;
+        let budget = self.search.and_then(|search| search.budget);
+        Progress::during(
+            scenarios.len(),
+            self.args.pause.is_some(),
+            budget,
+            |progress| {
+                let work = |index, scenario: &Arc<Scenario>| {
+                    let case = || Case::of(scenario, || run(index, &scenarios[index], progress));
+                    interrupt::exit_code()
+                        .is_none()
+                        .then(|| progress.track(&scenario.id().to_string_lossy(), case))
                 };
-                let lines = std::mem::take(&mut case.baseline_mut().trace);
-                if let (Some(trace), Ok(())) = (&mut trace, &traced) {
-                    traced = trace.write(&lines);
-                }
-                results
-                    .cases
-                    .push(self.finish(case, |line| progress.println(line)));
-            });
-        });
+                suite::in_order(scenarios, jobs, work, |case| {
+                    let Some(mut case) = case.filter(|_| interrupt::exit_code().is_none()) else {
+                        return;
+                    };
+                    let lines = std::mem::take(&mut case.baseline_mut().trace);
+                    if let (Some(trace), Ok(())) = (&mut trace, &traced) {
+                        traced = trace.write(&lines);
+                    }
+                    results
+                        .cases
+                        .push(self.finish(case, |line| progress.println(line)));
+                });
+            },
+        );
         traced
     }
 

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::{
     baseline::Baseline,
     end_state::{EndState, SecretValues},
+    naming::{Namer, Place},
     plan::Injection,
     randomness,
     streams::Streams,
@@ -47,6 +48,10 @@ pub(super) struct RequestName {
     masked: String,
 }
 
+/// After so many tries of a request that met a fault, an operator is not slow to retry, whatever
+/// the answers were.
+const ENOUGH_TRIES: usize = 4;
+
 /// The faults that could follow the plan, as they are found.
 #[derive(Default)]
 struct Survey {
@@ -77,6 +82,12 @@ pub(super) struct Injector {
     request_count: Cell<usize>,
     /// How many requests there were of each masked name.
     counts: RefCell<BTreeMap<String, usize>>,
+    pub namer: RefCell<Namer>,
+    /// Whether the last step has run.
+    pub is_at_the_end: Cell<bool>,
+    /// On real time, the requests that met a fault and have not got through since, each with how
+    /// often it was tried.
+    unretried: RefCell<BTreeMap<String, usize>>,
     pub streams: RefCell<Streams>,
     secret_values: RefCell<SecretValues>,
     fingerprint: RefCell<DefaultHasher>,
@@ -122,6 +133,49 @@ impl Injector {
         self.surveys.get() && self.waiting.borrow().is_empty()
     }
 
+    /// The last step that changed something, counted from 1, or 0 before the first.
+    pub fn since(&self, engine: &Engine<'_>) -> usize {
+        let steps = &engine.scenario.steps;
+        let begun = match engine.position.step {
+            Some(index) => index + 1,
+            None if self.is_at_the_end.get() => steps.len(),
+            None => 0,
+        };
+        steps[..begun]
+            .iter()
+            .rposition(|step| step.action.changes_something())
+            .map_or(0, |index| index + 1)
+    }
+
+    /// Whether the requests or events at `at` need their full names for now.
+    pub fn needs_names(&self, at: &str, since: usize) -> bool {
+        let is_there = |one: &Injection| one.at == at && one.since == Some(since);
+        self.surveys.get() || self.waiting.borrow().iter().any(is_there)
+    }
+
+    /// A request that met a fault on real time, and that the operator has yet to try again.
+    pub fn unretried(&self) -> Option<String> {
+        self.unretried.borrow().keys().next().cloned()
+    }
+
+    fn note_try(&self, engine: &Engine<'_>, exchange: &Exchange) {
+        let unretried = &mut *self.unretried.borrow_mut();
+        if unretried.is_empty() {
+            return;
+        }
+        let words = exchange.request.words(&engine.scenario.namespace);
+        let at = engine.masker().blank(&words);
+        let Some(tries) = unretried.get_mut(&at) else {
+            return;
+        };
+        *tries += 1;
+        let got_through =
+            exchange.fault.is_none() && !matches!(exchange.code, 0 | 409 | 429 | 500..);
+        if got_through || *tries >= ENOUGH_TRIES {
+            unretried.remove(&at);
+        }
+    }
+
     pub fn offer(&self, injection: Injection) {
         self.survey.borrow_mut().candidates.push(Candidate {
             injection,
@@ -147,14 +201,21 @@ impl Injector {
     pub fn fire(
         &self,
         engine: &mut Engine<'_>,
-        is_due: impl Fn(&Injection) -> bool,
+        is_due: impl Fn(&Engine<'_>, &Injection) -> bool,
     ) -> Option<Injection> {
-        let index = self.waiting.borrow().iter().position(is_due)?;
+        let index = self
+            .waiting
+            .borrow()
+            .iter()
+            .position(|one| is_due(engine, one))?;
         let injection = self.waiting.borrow_mut().remove(index);
         if !injection.fault.replaces_the_answer() {
             injection.hash(&mut *self.fingerprint.borrow_mut());
         }
         self.fired.borrow_mut().push((injection.fault, engine.now));
+        if engine.timing.wait_limit.is_some() && injection.fault.invites_a_retry() {
+            self.unretried.borrow_mut().insert(injection.at.clone(), 0);
+        }
         self.script.repeats_baseline.set(false);
         // A request that is tried again must not find the mock's answer used up.
         engine.services.reuses_rules = true;
@@ -202,9 +263,15 @@ impl Injector {
         Ok((masked, count))
     }
 
-    fn survey_request(&self, engine: &Engine<'_>, request: &RequestSummary, at: &str, nth: usize) {
+    fn survey_request(
+        &self,
+        engine: &Engine<'_>,
+        request: &RequestSummary,
+        at: &str,
+        place: &Place,
+    ) {
         let survey = &mut *self.survey.borrow_mut();
-        let injection = |fault| Injection::new(fault, at, nth);
+        let injection = |fault| place.injection(fault);
         let mut offer = |injection, redundant| {
             survey.candidates.push(Candidate {
                 injection,
@@ -242,18 +309,13 @@ impl Injector {
         for (fault, _) in extras.into_iter().filter(|(_, applies)| *applies) {
             offer(injection(fault), false);
         }
-        let exists = |target: &&Target| {
-            engine
-                .select(target, 0)
-                .is_ok_and(|objects| !objects.is_empty())
-        };
         let targets = engine
             .scenario
             .explore
             .recreate
             .iter()
             .filter(|_| request.writes && !request.is_event());
-        for target in targets.filter(exists) {
+        for target in targets.filter(|target| exists(engine, target)) {
             offer(
                 Injection {
                     object: Some(target.to_string()),
@@ -271,30 +333,38 @@ impl Interceptor for Injector {
         if is_done || election::is_request(request) {
             return Ok(Decision::Pass);
         }
-        let (at, nth) = self.name(engine, request)?;
+        let (at, total) = self.name(engine, request)?;
+        let since = self.since(engine);
+        let place = self
+            .needs_names(&at, since)
+            .then(|| self.namer.borrow_mut().request(engine, request, &at, since));
         // No fault is offered for a request that the scenario holds, since applying it would defeat
         // the hold.
-        if self.is_surveying()
+        if let Some(place) = &place
+            && self.is_surveying()
             && !(Inspector {
                 engine,
                 script: &self.script,
             })
             .is_to_be_held(request)?
         {
-            self.survey_request(engine, request, &at, nth);
+            self.survey_request(engine, request, &at, place);
         }
-        let is_at_a_request = |fault: Fault| !fault.is_at_an_event() && fault != Fault::Rewind;
-        let is_due = |one: &Injection| one.at == at && one.nth == nth && is_at_a_request(one.fault);
+        // A fault that would have no effect here has not been reached.
+        let is_due = |engine: &Engine<'_>, one: &Injection| {
+            one.is_at(&at, total, place.as_ref())
+                && match one.fault {
+                    Fault::Recreate => target_of(engine, one).is_some(),
+                    Fault::ConcurrentWrite => engine.stored_for(request).is_some(),
+                    fault => !fault.is_at_an_event() && fault != Fault::Rewind,
+                }
+        };
         let Some(injection) = self.fire(engine, is_due) else {
             return Ok(Decision::Pass);
         };
-        let mut targets = engine
-            .scenario
-            .explore
-            .recreate
-            .iter()
-            .filter(|_| injection.fault == Fault::Recreate);
-        if let Some(target) = targets.find(|target| Some(target.to_string()) == injection.object) {
+        if injection.fault == Fault::Recreate
+            && let Some(target) = target_of(engine, &injection)
+        {
             recreate(engine, target)?;
         }
         Ok(Decision::Fault(injection.fault))
@@ -319,6 +389,10 @@ impl Interceptor for Injector {
 
     fn on_exchange(&self, engine: &Engine<'_>, actor: Actor, exchange: &Exchange) -> Flow {
         let Exchange { request, fault, .. } = exchange;
+        if actor == Actor::Operator {
+            self.namer.borrow_mut().answered(exchange);
+            self.note_try(engine, exchange);
+        }
         let fingerprint = &mut *self.fingerprint.borrow_mut();
         if actor == Actor::Operator
             && (request.writes || fault.is_some())
@@ -359,6 +433,18 @@ impl Interceptor for Injector {
             self.offer(injection);
         }
     }
+}
+
+fn exists(engine: &Engine<'_>, target: &Target) -> bool {
+    engine
+        .select(target, 0)
+        .is_ok_and(|objects| !objects.is_empty())
+}
+
+/// The target of a `recreate`, if the scenario has it and it exists.
+fn target_of<'a>(engine: &Engine<'a>, injection: &Injection) -> Option<&'a Target> {
+    let mut targets = engine.scenario.explore.recreate.iter();
+    targets.find(|target| Some(target.to_string()) == injection.object && exists(engine, target))
 }
 
 /// Removes the objects whatever their finalizers say, and makes them again from their manifests.

@@ -2,15 +2,18 @@
 //! faults.
 //!
 //! `baseline` plays that run and keeps what it did. `injector` is the interceptor that fires a
-//! plan's faults and notes where further ones could go. `recovery` paces the run under a plan.
+//! plan's faults and notes where further ones could go, by the names that `naming` gives. `recovery` paces the run under a plan.
 //! `judge` turns what happened into a verdict, and `search` goes through the plans.
 
 mod baseline;
+mod content;
 mod end_state;
 mod fate;
 mod injector;
 mod judge;
+mod naming;
 mod plan;
+mod progress;
 mod randomness;
 mod recovery;
 mod search;
@@ -25,6 +28,7 @@ use std::{
 
 use understudy_supervisor::OwnClusterHidden;
 
+pub use self::progress::PlanCount;
 use self::{plan::Replay, search::Explorer};
 use crate::{
     job::{Job, Options, Wiring},
@@ -49,6 +53,8 @@ pub struct Search {
     pub jobs: usize,
     /// The folder for the files of failing plans.
     pub replays: PathBuf,
+    /// Where the search counts its plans as it goes.
+    pub progress: Arc<PlanCount>,
 }
 
 impl Default for Search {
@@ -59,6 +65,7 @@ impl Default for Search {
             is_share: false,
             jobs: 1,
             replays: PathBuf::from("replays"),
+            progress: Arc::default(),
         }
     }
 }
@@ -109,8 +116,10 @@ pub(crate) fn search(job: &Arc<Job>, search: &Search) -> Exploration {
         inconclusive: Vec::new(),
         coverage: Vec::new(),
     };
-    if matches!(found.baseline.verdict, Verdict::Passed) {
-        match Explorer::new(job) {
+    let explorer = matches!(found.baseline.verdict, Verdict::Passed).then(|| Explorer::new(job));
+    search.progress.add_scenario();
+    if let Some(explorer) = explorer {
+        match explorer {
             Ok((explorer, candidates, note)) => {
                 found.baseline.notes.extend(note);
                 explorer.search(candidates, search, deadline, &mut found);
@@ -168,6 +177,10 @@ fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> 
         0 => (
             "there is no plan to run: the operator sent nothing that a fault can meet",
             "leave this scenario to `run`",
+        ),
+        plans if plans == found.unreached() => (
+            "no run came to the fault of its plan",
+            "declare `masks` for the names that the operator draws at random",
         ),
         _ => ("every plan was inconclusive", "expect a state that lasts"),
     };

@@ -3,6 +3,7 @@
 use std::{
     fmt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
@@ -12,20 +13,43 @@ use understudy_yaml as yaml;
 use crate::{model::Fault, scenario::split_id, snapshot::write_atomically};
 
 /// The version of the replay format that this release writes. Later releases keep reading it.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+
+/// How many changes the words of a plan show.
+const SHOWN_CHANGES: usize = 3;
 
 /// One fault of a plan, with the request or event at which it fires.
 ///
-/// The place is named by content and not by position, so it keeps its meaning when an earlier fault
-/// is removed.
+/// The place is named by step and content, as [`naming`](super::naming) describes. So it keeps its
+/// meaning in a run that differs elsewhere, and when an earlier fault is removed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Injection {
     pub fault: Fault,
     /// The request, or what the watch selects.
     pub at: String,
-    /// Which such request, or which event of the watch, counted from 1.
+    /// The last step that changed something, counted from 1, or 0 before the first. Without it, as
+    /// in version 1 of the format, `nth` counts all that `at` names in the whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<usize>,
+    /// For a fault of a watch, the event's type and object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    /// What the write or the event changes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: Arc<[String]>,
+    /// The paths that `changes` leaves out, because the operator fills them at random.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub varies: Arc<[String]>,
+    /// Whether the write is one that the server refuses, because its object exists already, is gone
+    /// or has changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refused: bool,
+    /// Which such request or event, counted from 1. For a `rewind`, 0 is the present state.
     pub nth: usize,
+    /// How many tries of the write the server has refused just before, for another reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry: usize,
     /// For `rewind`, how many steps have run. For `merge`, the step that it may last through,
     /// counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,11 +64,55 @@ impl Injection {
         Self {
             fault,
             at: at.to_owned(),
+            since: None,
+            event: None,
+            changes: Arc::default(),
+            varies: Arc::default(),
+            refused: false,
             nth,
+            retry: 0,
             step: None,
             object: None,
         }
     }
+
+    /// The request or the event in words, such as `` `patch apps/a` (step 2: spec.size=3) ``.
+    fn place(&self) -> String {
+        let mut words = match &self.event {
+            None if self.fault.is_at_an_event() || self.fault == Fault::Rewind => {
+                return format!("event {}", self.nth);
+            }
+            None => format!("`{}`", self.at),
+            Some(event) => format!("event `{event}`"),
+        };
+        if self.nth != 1 {
+            words += &format!(" number {}", self.nth);
+        }
+        let mut details: Vec<_> = self.changes.iter().take(SHOWN_CHANGES).cloned().collect();
+        let more = self.changes.len() - details.len();
+        details.extend((more > 0).then(|| format!("{more} more")));
+        details.extend(self.refused.then(|| "out of date".to_owned()));
+        details.extend((self.retry > 0).then(|| format!("retry {}", self.retry)));
+        let step = self.since.filter(|&step| step > 0);
+        let parts = [
+            step.map(|step| format!("step {step}")),
+            Some(details.join(", ")),
+        ];
+        let parts: Vec<_> = parts
+            .into_iter()
+            .flatten()
+            .filter(|part| !part.is_empty())
+            .collect();
+        if parts.is_empty() {
+            words
+        } else {
+            format!("{words} ({})", parts.join(": "))
+        }
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl fmt::Display for Injection {
@@ -55,12 +123,9 @@ impl fmt::Display for Injection {
             nth,
             step,
             object,
+            ..
         } = self;
-        let request = if *nth == 1 {
-            format!("`{at}`")
-        } else {
-            format!("`{at}` number {nth}")
-        };
+        let request = self.place();
         let step = step.unwrap_or_default();
         let object = object.as_deref().unwrap_or_default();
         match fault {
@@ -83,18 +148,21 @@ impl fmt::Display for Injection {
             Fault::SlowCluster => {
                 write!(f, "the cluster's controllers are slow to act on {request}")
             }
-            Fault::Delay => write!(f, "the watch of {at} lags from its event {nth}"),
+            Fault::Delay => write!(f, "the watch of {at} lags from its {request}"),
             Fault::Cut => write!(
                 f,
-                "the watch of {at} is cut with 410 in place of its event {nth}"
+                "the watch of {at} is cut with 410 in place of its {request}"
             ),
             Fault::Merge => write!(
                 f,
-                "event {nth} of the watch of {at} is merged with the next for its object"
+                "{request} of the watch of {at} is merged with the next for its object"
             ),
+            Fault::Rewind if *nth == 0 => {
+                write!(f, "after step {step}, the watch of {at} restarts")
+            }
             Fault::Rewind => write!(
                 f,
-                "after step {step}, the watch of {at} restarts from before its event {nth}"
+                "after step {step}, the watch of {at} restarts from before its {request}"
             ),
         }
     }
@@ -139,7 +207,7 @@ impl Replay {
             "{} {} {}",
             self.scenario.display(),
             self.seed,
-            words(&self.faults)
+            serde_json::json!(self.faults)
         ));
         let id: String = digest
             .iter()

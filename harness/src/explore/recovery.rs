@@ -17,10 +17,7 @@ use super::{
 };
 use crate::{
     engine::{Engine, Flow},
-    model::{
-        Fault,
-        outcome::{Failure, FailureKind, Mismatch, Verdict},
-    },
+    model::outcome::{Failure, FailureKind, Mismatch, Verdict},
     play::{Pacing, Player},
     scenario::{Action, Condition, Step},
 };
@@ -185,7 +182,16 @@ impl Recovery {
     pub fn take_run(&self) -> PlanRun {
         PlanRun {
             has_fired: self.injector.has_fired(),
-            has_unfired: !self.injector.waiting.borrow().is_empty(),
+            unfired: self
+                .injector
+                .waiting
+                .borrow()
+                .first()
+                .map(ToString::to_string),
+            unretried: self
+                .injector
+                .unretried()
+                .map(|at| (at, self.baseline.recovery)),
             has_recreated: self.injector.has_recreated(),
             doubt: self.late_break.take().or(self.skipped_state.take()),
             miss: self.miss.get(),
@@ -275,9 +281,7 @@ impl Recovery {
             return Ok(());
         };
         engine.pass_time((at + engine.timing.aftermath).saturating_sub(engine.now))?;
-        let invites_a_retry =
-            (fault.replaces_the_answer() && !fault.is_crash()) || fault == Fault::ConcurrentWrite;
-        if let Some(limit) = engine.timing.retry.filter(|_| invites_a_retry) {
+        if let Some(limit) = engine.timing.retry.filter(|_| fault.invites_a_retry()) {
             engine.wait_for(limit, &mut |engine| Ok(engine.queue.last_request > at))?;
         }
         Ok(())

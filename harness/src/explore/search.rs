@@ -1,7 +1,7 @@
 //! The search through plans, depth by depth, and the shrinking and saving of those that fail.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     rc::Rc,
     sync::{
         Arc,
@@ -18,6 +18,7 @@ use super::{
     fate::{self, Fate, Fates, Miss},
     injector::{Candidate, Injector},
     judge::{Judgement, Signature, judge},
+    naming,
     plan::{self, Injection, Replay},
     quiet, randomness,
     recovery::Recovery,
@@ -32,6 +33,13 @@ use crate::{
 
 /// The most plans that are kept for the next depth. Any more count as not reached.
 const MOST_KEPT_PLANS: usize = 500_000;
+
+/// How often a search, and a replay, try to come to the faults of a plan if runs do not repeat.
+const SEARCH_TRIES: usize = 3;
+const REPLAY_TRIES: usize = 10;
+
+/// How often a replay must pass if runs do not repeat, since a flaw need not show in each.
+const REPLAY_PASSES: usize = 3;
 
 /// The faults of a plan that passed, and one more.
 type Plan = (Arc<[Injection]>, Injection);
@@ -66,6 +74,7 @@ struct Tried {
 pub(super) struct Explorer {
     job: Arc<Job>,
     baseline: Arc<Baseline>,
+    varying: Arc<naming::Varying>,
     fates: Fates,
 }
 
@@ -75,7 +84,7 @@ impl Explorer {
     pub fn new(job: &Job) -> Result<(Self, Vec<Candidate>, Option<String>), Box<Outcome>> {
         let traced = quiet(job, job.timing().repeats);
         let (first, recorded) = baseline::record(&traced);
-        let Some((baseline, candidates)) = recorded else {
+        let Some((baseline, mut candidates)) = recorded else {
             return Err(first.into());
         };
         let clusters = if job.timing().repeats {
@@ -90,20 +99,38 @@ impl Explorer {
             histories,
             ..Job::clone(&quiet(job, false))
         });
-        let explorer = Self {
+        let mut explorer = Self {
             job: cached,
             baseline: Arc::new(baseline),
+            varying: Arc::default(),
             fates: Fates::default(),
         };
-        let mut second = explorer.run_in(&traced, &[], false, true).outcome;
+        let (second, mut again) = explorer.survey(&traced)?;
+        let varying = naming::varying(
+            candidates.iter().map(|candidate| &candidate.injection),
+            again.iter().map(|candidate| &candidate.injection),
+        );
+        if !varying.is_empty() {
+            explorer.varying = varying.into();
+            (_, candidates) = explorer.survey(&explorer.job)?;
+            (_, again) = explorer.survey(&explorer.job)?;
+        }
+        if !job.timing().repeats {
+            candidates = combined(candidates, again);
+        }
+        let note = randomness::note(&first.trace, &second.trace);
+        Ok((explorer, candidates, note))
+    }
+
+    /// Runs without faults once more, and returns the plans that this run offers.
+    fn survey(&self, job: &Arc<Job>) -> Result<(Outcome, Vec<Candidate>), Box<Outcome>> {
+        let Tried {
+            outcome: mut second,
+            follow_up,
+            ..
+        } = self.run_in(job, &[], true, true);
         match &mut second.verdict {
-            Verdict::Passed => {
-                return Ok((
-                    explorer,
-                    candidates,
-                    randomness::note(&first.trace, &second.trace),
-                ));
-            }
+            Verdict::Passed => return Ok((second, follow_up.unwrap_or_default().1)),
             Verdict::Failed(failure) if failure.kind == FailureKind::EndState => {
                 let told = randomness::failure(
                     &job.scenario,
@@ -122,7 +149,22 @@ impl Explorer {
 
     fn run(&self, faults: &[Injection], surveys: bool) -> Tried {
         // A repeatable run needs no details now, since it can be made again for its report.
-        self.run_in(&self.job, faults, surveys, !self.job.timing().repeats)
+        let with_details = !self.job.timing().repeats;
+        self.reach(SEARCH_TRIES, || {
+            self.run_in(&self.job, faults, surveys, with_details)
+        })
+    }
+
+    /// Makes a run up to `tries` times until it comes to its faults, or once if runs repeat.
+    fn reach(&self, tries: usize, run: impl Fn() -> Tried) -> Tried {
+        let mut tried = run();
+        for _ in 1..tries {
+            if self.job.timing().repeats || !tried.judgement.is_unreached() {
+                break;
+            }
+            tried = run();
+        }
+        tried
     }
 
     /// Runs a plan and judges it. If the run ends at a miss whose fate is unknown, finds the fate,
@@ -138,8 +180,10 @@ impl Explorer {
             let plan = faults.to_vec();
             let baseline = self.baseline.clone();
             let fates = self.fates.clone();
+            let namer = naming::Namer::new(naming::Varying::clone(&self.varying), &plan);
             let (outcome, rest) = execute(job, move |mut player| {
                 let injector = Injector::new(&mut player, plan, Some(baseline.clone()), surveys);
+                injector.namer.replace(namer);
                 let recovery = Rc::new(Recovery::new(injector.clone(), baseline, fates));
                 let outcome = player
                     .under(injector.clone(), recovery.clone())
@@ -201,7 +245,9 @@ impl Explorer {
                 // it.
                 fastrand::Rng::with_seed(self.job.options.seed).shuffle(&mut plans);
             }
+            search.progress.add_known(plans.len());
             let mut level = self.run_level(&plans, coverage.depth, search, deadline);
+            search.progress.give_up(plans.len() - level.run);
             found.plans += level.run;
             found.coverage.push(Coverage {
                 run: level.run,
@@ -259,6 +305,7 @@ impl Explorer {
                 let Some(plan) = plans.get(index) else { return };
                 let tried = self.run(&faults_of(plan), surveys);
                 level.lock().add(index, tried);
+                search.progress.add_done(1);
             }
         };
         std::thread::scope(|scope| {
@@ -305,7 +352,7 @@ impl Explorer {
             judgement,
             outcome: again,
             ..
-        } = self.run_in(&afresh, &faults, false, true);
+        } = self.reach(REPLAY_TRIES, || self.run_in(&afresh, &faults, false, true));
         let is_confirmed =
             matches!(judgement, Judgement::Failed) && signature_of(&again).as_ref() == Some(wanted);
         if is_confirmed {
@@ -336,11 +383,22 @@ impl Explorer {
 
     /// Runs one plan for `run --replay`. An inconclusive plan is refused.
     pub fn replay(&self, job: &Arc<Job>, faults: &[Injection]) -> Outcome {
+        let run = || self.reach(REPLAY_TRIES, || self.run_in(job, faults, false, true));
+        let mut tried = run();
+        if !job.timing().repeats
+            && job.options.pause.is_none()
+            && matches!(tried.judgement, Judgement::Passed)
+        {
+            let mut further = (1..REPLAY_PASSES).map(|_| run());
+            tried = further
+                .find(|one| matches!(one.judgement, Judgement::Failed))
+                .unwrap_or(tried);
+        }
         let Tried {
             judgement,
             mut outcome,
             ..
-        } = self.run_in(job, faults, false, true);
+        } = tried;
         match judgement {
             Judgement::Failed => {}
             Judgement::Passed => outcome.verdict = Verdict::Passed,
@@ -401,6 +459,24 @@ impl DepthResults {
             }
         }
     }
+}
+
+/// The plans of two runs of an operator that does not repeat. A write that is out of date in only
+/// one of them lost a race, which a plan cannot count on.
+fn combined(one: Vec<Candidate>, other: Vec<Candidate>) -> Vec<Candidate> {
+    let faults = |run: &[Candidate]| -> HashSet<_> {
+        run.iter()
+            .map(|candidate| candidate.injection.clone())
+            .collect()
+    };
+    let (in_one, in_other) = (faults(&one), faults(&other));
+    let one = one
+        .into_iter()
+        .filter(|one| !one.injection.refused || in_other.contains(&one.injection));
+    let other = other
+        .into_iter()
+        .filter(|other| !other.injection.refused && !in_one.contains(&other.injection));
+    one.chain(other).collect()
 }
 
 /// The plans of the next depth. Of plans that made the same history, only the first is taken

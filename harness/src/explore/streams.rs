@@ -3,13 +3,15 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{injector::Injector, plan::Injection};
+use bytes::Bytes;
+
+use super::{content, injector::Injector, naming::Place, plan::Injection};
 use crate::{
     engine::{
         Engine, Flow,
         relay::{Disruption, Watch, WatchEvent},
     },
-    model::{Fault, election},
+    model::{Fault, election, memo},
 };
 
 /// How long a delayed watch lags: longer than an operator's quick retries, and shorter than its
@@ -24,6 +26,8 @@ struct SeenEvent {
     revision: u64,
     /// The namespace and the name of the event's object.
     object: String,
+    /// The event's name, if a survey or the plan needs it.
+    place: Option<Place>,
     /// Whether the event was the first of those that arrived together.
     leads: bool,
     /// When the event came, and after how many steps that changed something.
@@ -34,6 +38,8 @@ struct SeenEvent {
 #[derive(Default)]
 struct Stream {
     events: Vec<SeenEvent>,
+    /// The last event for each object, as it was sent.
+    latest: BTreeMap<String, Bytes>,
     /// The query of the last list.
     listed: Option<String>,
     /// The query of the list that the watch follows, which tells a relist from the operator's other
@@ -73,6 +79,20 @@ impl Streams {
         })
     }
 
+    /// The older revision that a rewind goes back to, or `Some(None)` if it only lists again.
+    /// `None` if the run has not had the rewind's event.
+    fn target_of(&self, rewind: &Injection) -> Option<Option<u64>> {
+        let events = &self.by_selection.get(&rewind.at)?.events;
+        // Version 1 of the replay format names the present state as the event that is yet to come.
+        if rewind.since.is_none() && (rewind.nth == 0 || rewind.nth == events.len() + 1) {
+            return Some(None);
+        }
+        let mut numbered = events.iter().zip(1..);
+        let (event, _) = numbered
+            .find(|(event, total)| rewind.is_at(&rewind.at, *total, event.place.as_ref()))?;
+        Some(Some(event.revision.saturating_sub(1)))
+    }
+
     /// Notes a list, and returns the older revision that it is to see if it is the relist of a
     /// rewound watch.
     pub fn listed(&mut self, selection: String, query: &str) -> Option<u64> {
@@ -103,13 +123,16 @@ impl Injector {
         }
         let selection = watch.selection.clone();
         let lines = watch.queue.range(watch.queue.len() - fresh..);
-        let events: Vec<_> = lines.filter_map(|line| WatchEvent::parse(line)).collect();
-        for (place, event) in events.iter().enumerate() {
-            let Some(nth) = self.note_event(engine, &selection, event, place == 0) else {
+        let events: Vec<_> = lines
+            .filter_map(|line| Some((WatchEvent::parse(line)?, line.clone())))
+            .collect();
+        for (index, (event, line)) in events.iter().enumerate() {
+            let Some((total, place)) = self.note_event(engine, &selection, event, line, index == 0)
+            else {
                 continue;
             };
-            let is_due = |one: &Injection| {
-                one.at == selection && one.nth == nth && one.fault.is_at_an_event()
+            let is_due = |_: &Engine<'_>, one: &Injection| {
+                one.fault.is_at_an_event() && one.is_at(&selection, total, place.as_ref())
             };
             let Some(injection) = self.fire(engine, is_due) else {
                 continue;
@@ -128,32 +151,36 @@ impl Injector {
         }
     }
 
-    /// Returns the event's number in its stream, unless another watch or an earlier life has had
-    /// it.
+    /// Returns the event's number in its stream and its name, unless another watch or an earlier
+    /// life has had it.
     fn note_event(
         &self,
         engine: &Engine<'_>,
         selection: &str,
         event: &WatchEvent,
+        line: &Bytes,
         leads: bool,
-    ) -> Option<usize> {
+    ) -> Option<(usize, Option<Place>)> {
         let streams = &mut *self.streams.borrow_mut();
         let surveyed = self.is_surveying();
         let moment = (engine.now, streams.changes);
-        let events = &mut streams.by_selection.get_mut(selection)?.events;
+        let Stream { events, latest, .. } = streams.by_selection.get_mut(selection)?;
+        if events
+            .last()
+            .is_some_and(|last| last.revision >= event.revision())
+        {
+            return None;
+        }
+        let before = latest.insert(event.key(), line.clone());
+        let place = self.name_event(engine, selection, event, before.as_ref(), line);
         let seen = SeenEvent {
             revision: event.revision(),
             object: event.key(),
+            place: place.clone(),
             leads,
             moment,
             surveyed,
         };
-        if events
-            .last()
-            .is_some_and(|last| last.revision >= seen.revision)
-        {
-            return None;
-        }
         let can_wait = |earlier: &SeenEvent| {
             earlier.surveyed
                 && engine.now < earlier.moment.0 + LAG
@@ -164,19 +191,47 @@ impl Injector {
             .rposition(|earlier| earlier.object == seen.object)
             .filter(|&at| can_wait(&events[at]));
         events.push(seen);
-        let nth = events.len();
-        if surveyed && leads {
-            self.offer(Injection::new(Fault::Delay, selection, nth));
-            self.offer(Injection::new(Fault::Cut, selection, nth));
-            if let Some(earlier) = mergeable {
+        if let Some(place) = place.as_ref().filter(|_| surveyed && leads) {
+            self.offer(place.injection(Fault::Delay));
+            self.offer(place.injection(Fault::Cut));
+            if let Some(earlier) = mergeable.and_then(|at| events[at].place.as_ref()) {
                 let step = Some(engine.position.step.map_or(0, |step| step + 1));
                 self.offer(Injection {
                     step,
-                    ..Injection::new(Fault::Merge, selection, earlier + 1)
+                    ..earlier.injection(Fault::Merge)
                 });
             }
         }
-        Some(nth)
+        Some((events.len(), place))
+    }
+
+    /// Names an event, if that is needed. `before` is the previous event for its object.
+    fn name_event(
+        &self,
+        engine: &Engine<'_>,
+        selection: &str,
+        event: &WatchEvent,
+        before: Option<&Bytes>,
+        line: &Bytes,
+    ) -> Option<Place> {
+        let since = self.since(engine);
+        if !self.needs_names(selection, since) {
+            return None;
+        }
+        let changes = before.filter(|_| event.kind == "MODIFIED").map(|before| {
+            let [old, new] = [before, line].map(memo::parsed);
+            content::of_change(engine, &old["object"], &new["object"])
+        });
+        let key = event.key();
+        let object = key
+            .strip_prefix(engine.scenario.namespace.as_str())
+            .unwrap_or(&key);
+        let object = engine
+            .masker()
+            .blank(object.strip_prefix('/').unwrap_or(&key));
+        let words = format!("{} {object}", event.kind);
+        let namer = &mut *self.namer.borrow_mut();
+        Some(namer.event(selection, since, words, changes.unwrap_or_default()))
     }
 
     /// Disrupts every watch of `selection`. With `stale`, the relists after a cut see that
@@ -203,6 +258,7 @@ impl Injector {
     /// A scenario is written for an operator that has seen its earlier steps, so a watch catches up
     /// first. Only a merge lasts through a step: the one that makes the event that it waits for.
     pub(super) fn between_changes(&self, engine: &mut Engine<'_>, done: usize) -> Flow {
+        self.is_at_the_end.set(done == engine.scenario.steps.len());
         let mut released = false;
         for watch in &mut engine.watches.open {
             let ends = |disruption: &mut Disruption| match disruption {
@@ -221,21 +277,18 @@ impl Injector {
         if self.is_surveying() {
             self.survey_rewinds(engine, done);
         }
-        if let Some(rewind) = self.fire(engine, |one| {
-            one.fault == Fault::Rewind && one.step == Some(done)
-        }) {
-            let revision_before = |stream: &Stream| {
-                stream
-                    .events
-                    .get(rewind.nth.wrapping_sub(1))
-                    .map(|event| event.revision.saturating_sub(1))
-            };
-            let stale = self
-                .streams
-                .borrow()
-                .by_selection
-                .get(&rewind.at)
-                .and_then(revision_before);
+        let is_due = |engine: &Engine<'_>, one: &Injection| {
+            one.fault == Fault::Rewind
+                && one.step == Some(done)
+                && engine
+                    .watches
+                    .open
+                    .iter()
+                    .any(|watch| watch.selection == one.at)
+                && self.streams.borrow().target_of(one).is_some()
+        };
+        if let Some(rewind) = self.fire(engine, is_due) {
+            let stale = self.streams.borrow().target_of(&rewind).flatten();
             self.disrupt(engine, &rewind.at, &Disruption::Cut { from: 0 }, stale);
             self.await_watches(engine)?;
         }
@@ -285,19 +338,17 @@ impl Injector {
             {
                 continue;
             }
-            let numbered = stream
+            let targets = stream
                 .events
                 .iter()
-                .zip(1..)
-                .filter(|(event, _)| event.leads && stream.relist.is_some());
-            let targets = numbered.filter(|(event, _)| at_end || event.moment.1 == streams.changes);
-            let targets = targets
-                .map(|(_, nth)| nth)
-                .chain(at_end.then_some(stream.events.len() + 1));
-            for nth in targets.take(if at_end { usize::MAX } else { 1 }) {
+                .filter(|event| event.leads && stream.relist.is_some())
+                .filter(|event| at_end || event.moment.1 == streams.changes)
+                .filter_map(|event| Some(event.place.as_ref()?.injection(Fault::Rewind)))
+                .chain(at_end.then(|| Injection::new(Fault::Rewind, selection, 0)));
+            for target in targets.take(if at_end { usize::MAX } else { 1 }) {
                 self.offer(Injection {
                     step: Some(done),
-                    ..Injection::new(Fault::Rewind, selection, nth)
+                    ..target
                 });
             }
         }

@@ -81,6 +81,11 @@ impl Fault {
         matches!(self, Self::Crash | Self::CrashBefore)
     }
 
+    /// Whether the operator sees its request fail, and has to send it again.
+    pub(crate) fn invites_a_retry(self) -> bool {
+        (self.replaces_the_answer() && !self.is_crash()) || self == Self::ConcurrentWrite
+    }
+
     pub(crate) fn is_at_an_event(self) -> bool {
         matches!(self, Self::Delay | Self::Cut | Self::Merge)
     }

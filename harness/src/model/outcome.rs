@@ -192,6 +192,8 @@ pub enum FailureKind {
     EndState,
     /// Under a plan: something was deleted that the run without faults left alone.
     Deletion,
+    /// Under a plan: the run never came to one of its faults.
+    Unreached,
     /// A search or a replay in which no plan came to a verdict.
     Unexplored,
 }
@@ -261,6 +263,12 @@ pub struct Exploration {
 }
 
 impl Exploration {
+    /// How many of the inconclusive plans never came to a fault.
+    pub fn unreached(&self) -> usize {
+        let is_unreached = |(_, why): &&(String, Box<Failure>)| why.kind == FailureKind::Unreached;
+        self.inconclusive.iter().filter(is_unreached).count()
+    }
+
     /// The baseline's verdict, or else the failure of the first finding.
     pub fn verdict(&self) -> &Verdict {
         self.findings

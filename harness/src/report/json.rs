@@ -87,6 +87,7 @@ fn kind(kind: FailureKind) -> &'static str {
         FailureKind::Randomness => "randomness",
         FailureKind::EndState => "end-state",
         FailureKind::Deletion => "deletion",
+        FailureKind::Unreached => "unreached",
         FailureKind::Unexplored => "unexplored",
     }
 }
@@ -112,6 +113,7 @@ fn exploration(exploration: &Exploration) -> Value {
         "plans": exploration.plans,
         "findings": exploration.findings.iter().map(finding).collect::<Value>(),
         "inconclusive": inconclusive.collect::<Value>(),
+        "unreached": exploration.unreached(),
         "coverage": coverage.collect::<Value>(),
     })
 }

@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Case, Results, counted, duration, one_line, shell_word, snippet};
 use crate::model::outcome::{
-    Actor, Entry, EntryKind, Exploration, Failure, Finding, Outcome, Verdict,
+    Actor, Entry, EntryKind, Exploration, Failure, FailureKind, Finding, Outcome, Verdict,
 };
 
 const BOLD: Style = Style::new().bold();
@@ -154,6 +154,10 @@ pub fn summary(results: &Results, explored: bool) -> String {
                 "{inconclusive} inconclusive ({:.1}%)",
                 100.0 * inconclusive as f64 / plans.max(1) as f64
             ));
+        }
+        let unreached: usize = explorations().map(Exploration::unreached).sum();
+        if unreached > 0 {
+            text.line(format_args!("{unreached} of those never came to a fault"));
         }
         text.line(format_args!("{plans} plans"));
     }
@@ -339,13 +343,24 @@ impl Text {
         let lines = exploration
             .inconclusive
             .iter()
-            .map(|(plan, missed)| (PLAIN, format!("{plan}: misses line {}", missed.at.line())));
+            .map(|(plan, missed)| match missed.kind {
+                FailureKind::Unreached => (PLAIN, format!("{plan}: not reached")),
+                _ => (PLAIN, format!("{plan}: misses line {}", missed.at.line())),
+            });
+        let helps = exploration
+            .inconclusive
+            .iter()
+            .filter_map(|(_, why)| why.help.as_ref());
+        let helps = helps
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|help| (YELLOW, format!("help: {help}")));
         let title = format!(
             "{}: {}",
             case.name(),
             counted(exploration.inconclusive.len(), "inconclusive plan")
         );
-        self.section(&title, first(lines, LATEST));
+        self.section(&title, first(lines, LATEST).into_iter().chain(helps));
     }
 
     fn repeat(&mut self, case: &Case, argument: &str) {

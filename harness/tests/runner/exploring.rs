@@ -315,7 +315,7 @@ fn an_unusable_replay_file_is_refused_with_the_cause() {
     let fault = r#"{"fault": "error", "at": "x", "nth": 1}"#;
     for (text, cause) in [
         ("steps: []".to_owned(), "not a replay file"),
-        (r#"{"version": 2}"#.to_owned(), "needs a later release"),
+        (r#"{"version": 3}"#.to_owned(), "needs a later release"),
         (
             r#"{"version": 1, "scenario": "a.yaml", "seed": 0, "faults": []}"#.to_owned(),
             "no faults",

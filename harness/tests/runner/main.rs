@@ -4,6 +4,7 @@ mod exploring;
 mod format;
 mod meaning;
 mod mirror;
+mod naming;
 mod own_cluster;
 mod real_time;
 mod refusing;
