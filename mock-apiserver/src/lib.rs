@@ -34,6 +34,9 @@ mod auth;
 // The client that calls webhooks.
 mod webhook;
 
+// Objects in other versions than the stored one.
+mod conversion;
+
 // Admission webhooks and validating policies.
 mod admission;
 

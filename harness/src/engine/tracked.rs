@@ -38,6 +38,9 @@ struct KindIndex {
     /// The change that `version` last rose for.
     last: Option<Change>,
     for_cel: OnceCell<Val>,
+    /// The objects in other versions than the stored one, by `apiVersion`. They are kept until one
+    /// changes, since their conversion webhook is down whenever the operator is.
+    converted: RefCell<BTreeMap<String, Val>>,
 }
 
 pub(crate) struct TrackedCluster {
@@ -82,6 +85,7 @@ impl TrackedCluster {
         }
         index.version += 1;
         index.for_cel.take();
+        index.converted.take();
         let old = match change.new.clone() {
             Some(object) => index.objects.insert(
                 key,
@@ -138,17 +142,21 @@ impl TrackedCluster {
             return Ok(Val::list([]));
         };
         let stored = index.objects.values().filter(|stored| !stored.is_implicit);
+        let api_version = kind.api_version();
         if stored
             .clone()
-            .next()
-            .is_some_and(|stored| stored.object["apiVersion"] != kind.api_version())
+            .any(|stored| stored.object["apiVersion"] != api_version)
         {
-            return Ok(Val::list(
-                self.list(kind, "", None)
-                    .map_err(|status| status.message)?
-                    .iter()
-                    .map(memo::for_cel),
-            ));
+            if let Some(objects) = index.converted.borrow().get(&api_version) {
+                return Ok(objects.clone());
+            }
+            let listed = self.list(kind, "", None).map_err(|status| status.message)?;
+            let objects = Val::list(listed.iter().map(memo::for_cel));
+            index
+                .converted
+                .borrow_mut()
+                .insert(api_version, objects.clone());
+            return Ok(objects);
         }
         let items = stored.map(|stored| {
             stored

@@ -9,6 +9,7 @@ use understudy_cel::{Program, Val};
 
 use super::Admission;
 use crate::cluster::registry::{NAMESPACES, Target};
+use crate::conversion::Converter;
 use crate::kinds::metadata::selects;
 use crate::meta::json::{Json, meta, without_empty};
 use crate::meta::status::{Result, Status, aggregate, quote};
@@ -160,7 +161,10 @@ impl<'a> Hook<'a> {
     pub fn shown(&self, object: &Value) -> Result<Value> {
         let mut object = object.clone();
         if self.shows_resource() && !object.is_null() {
-            self.admission.target.convert(&mut object, &self.target)?;
+            let Admission {
+                cluster, target, ..
+            } = self.admission;
+            Converter { cluster, target }.convert(&mut object, &self.target)?;
         }
         Ok(object)
     }

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::cluster::Cluster;
 use crate::cluster::registry::Target;
 use crate::cluster::webhooks::WebhookPhase;
+use crate::conversion::Converter;
 use crate::meta::json::Json;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::schema::patch::operations;
@@ -154,23 +155,32 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
 }
 
 /// Reads a patched object back into the version of the request.
-fn decode(hook: &Hook<'_>, patched: Value, before: &Value) -> Result<Value> {
+fn decode(hook: &Hook<'_>, mut patched: Value, before: &Value) -> Result<Value> {
     let target = hook.admission.target;
     let whole = hook.shows_resource();
     let own_schema = || {
         Schema::builtin(before.str("apiVersion"), before.str("kind")).unwrap_or_else(Schema::open)
     };
-    let schema = if whole {
-        hook.target.resource.schema.clone()
-    } else {
-        own_schema()
+    let converter = Converter {
+        cluster: hook.admission.cluster,
+        target: &hook.target,
+    };
+    let schema = match &target.versions {
+        _ if !whole => own_schema(),
+        // A custom resource is not pruned as the webhook's version.
+        Some(versions) if hook.target.api_version != target.api_version => {
+            versions.default(&mut patched)?;
+            converter.convert(&mut patched, target)?;
+            target.resource.schema.clone()
+        }
+        _ => hook.target.resource.schema.clone(),
     };
     let mut object = schema
         .decode(patched.into())
         .map_err(Status::internal)?
         .object;
-    if whole {
-        hook.target.convert(&mut object, target)?;
+    if whole && !target.resource.custom {
+        converter.convert(&mut object, target)?;
         target.default(&mut object);
     }
     Ok(object)

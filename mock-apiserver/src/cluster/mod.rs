@@ -1,16 +1,19 @@
 //! The state of one cluster: its store, the resources that it serves, its clock and its secrets.
 
 mod bootstrap;
+mod converted;
 pub(crate) mod registry;
 pub(crate) mod webhooks;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, ReentrantMutex, RwLock, RwLockReadGuard};
 
+use self::converted::Converted;
 use self::registry::Registry;
 use self::webhooks::WebhookNetwork;
 use crate::meta::clock::Clock;
@@ -44,6 +47,9 @@ pub(crate) struct Shared {
     /// processes.
     pub secret: OnceLock<String>,
     pub webhooks: Arc<dyn WebhookNetwork>,
+    /// How often a webhook has been called.
+    pub webhook_calls: AtomicU64,
+    pub converted: Converted,
     /// The lock that a kind which allocates holds from allocation to commit.
     pub allocating: ReentrantMutex<()>,
     /// The lock that is held while the registry is brought in line with the stored definitions.
@@ -90,6 +96,8 @@ impl Cluster {
             tokens: RwLock::new(tokens),
             secret: OnceLock::new(),
             webhooks,
+            webhook_calls: AtomicU64::new(0),
+            converted: Converted::default(),
             allocating: ReentrantMutex::new(()),
             defining: Mutex::new(()),
         };

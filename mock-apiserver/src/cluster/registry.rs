@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use crate::meta::status::{Qualified, Result};
+use crate::meta::status::Qualified;
 use crate::store::resource::{Resource, Subresource};
 use crate::store::{ByResource, Object};
 use crate::strategy::{Rules, Strategy};
@@ -22,7 +22,8 @@ pub(crate) struct Target {
     pub rules: Arc<dyn Rules>,
     /// The version of the resource in which objects are stored.
     pub storage: Arc<Resource>,
-    pub storage_rules: Arc<dyn Rules>,
+    /// The versions of a custom resource.
+    pub versions: Option<Arc<crd::Versions>>,
     pub api_version: Arc<str>,
     /// The revision of the resource's definition. What was stored earlier may lack that
     /// definition's defaults.
@@ -37,7 +38,7 @@ impl Target {
             resource: served.resource.clone(),
             rules: served.rules.clone(),
             storage: stored.resource.clone(),
-            storage_rules: stored.rules.clone(),
+            versions: None,
             api_version: served.resource.api_version().into(),
             defined: 0,
             terminating: false,
@@ -50,56 +51,21 @@ impl Target {
         self.resource.schema.normalize(object);
     }
 
-    /// Whether the stored JSON is what this version serves.
+    /// Whether the object's JSON is what this version serves.
     pub fn serves_verbatim(&self, object: &Object) -> bool {
         let current = if self.resource.custom {
             object.revision > self.defined
         } else {
             !self.rules.converts()
         };
-        current && object.has_api_version(&self.api_version)
+        (current || object.converted) && object.has_api_version(&self.api_version)
     }
 
-    /// A stored object in this version.
-    pub fn read(&self, object: &Object) -> Result<Value> {
-        let mut value = object.value();
-        if !self.serves_verbatim(object) {
-            self.leave_storage(&mut value)?;
-        }
-        Ok(value)
-    }
-
-    /// Rewrites an object of this version as another version of the same resource.
-    pub fn convert(&self, object: &mut Value, other: &Target) -> Result<()> {
-        if self.api_version == other.api_version {
-            return Ok(());
-        }
-        self.enter_storage(object)?;
-        other.leave_storage(object)
-    }
-
-    fn leave_storage(&self, object: &mut Value) -> Result<()> {
-        if self.rules.converts() {
-            self.rules.convert_from_storage(object)?;
-        }
-        object["apiVersion"] = (*self.api_version).into();
-        object["kind"] = self.resource.kind.as_str().into();
-        Ok(())
-    }
-
-    /// Turns an object of this version into the stored one.
-    pub fn enter_storage(&self, object: &mut Value) -> Result<()> {
-        if self.rules.converts() {
-            self.rules.convert_to_storage(object)?;
-        }
-        object["apiVersion"] = self.storage.api_version().into();
-        object["kind"] = self.storage.kind.as_str().into();
-        // A custom resource is defaulted when it is read. Doing that now lets reads serve the
-        // stored JSON.
-        if self.storage.custom && self.storage_rules.converts() {
-            self.storage_rules.convert_from_storage(object)?;
-        }
-        Ok(())
+    /// Whether a webhook converts the resource's objects. It may change their labels too.
+    pub fn has_conversion_webhook(&self) -> bool {
+        self.versions
+            .as_ref()
+            .is_some_and(|versions| versions.webhook.is_some())
     }
 }
 

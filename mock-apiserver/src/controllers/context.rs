@@ -241,11 +241,20 @@ impl<'a> Context<'a> {
         self.write(Method::PUT, &(object.path() + "/status"), &value)
     }
 
+    /// The path of an object of any kind, in the version that the real controllers would use.
+    fn served_path(&self, object: &Object) -> String {
+        let mut kind = object.kind.clone();
+        if let Some(preferred) = self.api.preferred_version(kind.group(), &kind.plural) {
+            kind.api_version = preferred.into();
+        }
+        kind.path(&object.meta.namespace, &object.meta.name)
+    }
+
     /// Replaces one field of the metadata, on the condition that the object has not changed.
     pub fn set_metadata(&mut self, object: &Object, field: &str, value: Value) -> Result {
         let patch =
             json!({"metadata": {"resourceVersion": object.meta.resource_version, field: value}});
-        gone_is_fine(self.write(Method::PATCH, &object.path(), &patch))
+        gone_is_fine(self.write(Method::PATCH, &self.served_path(object), &patch))
     }
 
     pub fn set_finalizer(&mut self, object: &Object, finalizer: &str, present: bool) -> Result {
@@ -286,7 +295,7 @@ impl<'a> Context<'a> {
     /// Deletes this very object, never a later one of its name.
     pub fn delete_with(&mut self, object: &Object, mut options: Value) -> Result {
         options["preconditions"] = json!({"uid": object.meta.uid});
-        gone_is_fine(self.write(Method::DELETE, &object.path(), &options))
+        gone_is_fine(self.write(Method::DELETE, &self.served_path(object), &options))
     }
 
     /// Records a Warning event, once for each object and reason.

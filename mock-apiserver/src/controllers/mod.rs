@@ -53,6 +53,12 @@ pub trait Api {
     /// The commits since the last call, oldest first. The first call also brings the objects that
     /// exist already. A write shows here as soon as [`send`](Self::send) has returned.
     fn changes(&mut self) -> Vec<Change>;
+
+    /// The `apiVersion` that discovery prefers for a custom resource, which may not be the stored
+    /// one.
+    fn preferred_version(&self, _group: &str, _plural: &str) -> Option<String> {
+        None
+    }
 }
 
 /// One commit.

@@ -55,7 +55,13 @@ pub(super) fn sync(cx: &mut Context, namespace: &Arc<Object>) -> Result {
             .and(outcome);
     }
     let outcome = delete_all(cx, &cx.cache.contents(name));
-    let remaining = cx.cache.contents(name);
+    let mut remaining = cx.cache.contents(name);
+    if outcome.is_err() {
+        // The real controller does not count the objects of a resource that it failed to delete.
+        let standing = remaining.iter().filter(|object| !object.terminating());
+        let failed: Vec<_> = standing.map(|object| object.kind.clone()).collect();
+        remaining.retain(|object| !failed.iter().any(|kind| object.is(kind)));
+    }
     let failure = outcome
         .as_ref()
         .err()

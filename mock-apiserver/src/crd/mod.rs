@@ -5,4 +5,4 @@ mod field_path;
 mod object;
 
 pub(crate) use definition::{establish, rules};
-pub(crate) use object::resources;
+pub(crate) use object::{Versions, resources};

@@ -27,6 +27,14 @@ impl Body {
         }
     }
 
+    /// Makes a watch call its conversion webhook on another thread than the one that polls it.
+    pub(crate) fn never_blocking(mut self) -> Self {
+        if let Content::Watch(watch) = &mut self.0 {
+            watch.blocks = false;
+        }
+        self
+    }
+
     pub(crate) fn whole(bytes: impl Into<Bytes>) -> Self {
         Self(Content::Whole(bytes.into()))
     }

@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::endpoints::body::Body;
 use crate::endpoints::request::media::{JSON, Syntax, YAML};
 use crate::meta::status::Status;
+use crate::schema::encode;
 
 /// The most characters of warnings in one answer. Past it, each warning is cut short and the rest
 /// are left out.
@@ -27,12 +28,18 @@ pub(crate) fn with_type(code: u16, media_type: &'static str, body: Body) -> Resp
     response
 }
 
+/// Ends JSON text with a newline, as Go's encoder does.
+pub(crate) fn document(mut json: Vec<u8>) -> Bytes {
+    json.push(b'\n');
+    json.into()
+}
+
 /// Answers with JSON text, rewritten if another syntax is wanted.
 pub(crate) fn encoded(code: u16, syntax: Syntax, json: Bytes) -> Response<Body> {
     let value = || serde_json::from_slice::<Value>(&json).unwrap_or_default();
     match syntax {
         Syntax::Json => with_type(code, JSON, Body::whole(json)),
-        Syntax::PrettyJson => with_type(code, JSON, Body::whole(format!("{:#}\n", value()))),
+        Syntax::PrettyJson => with_type(code, JSON, Body::whole(encode::indented(&json))),
         Syntax::Yaml => match serde_saphyr::to_string(&value()) {
             Ok(yaml) => with_type(code, YAML, Body::whole(yaml)),
             Err(error) => failure(&Status::internal(error)),
@@ -57,7 +64,7 @@ pub(crate) fn failure_in(syntax: Syntax, status: &Status) -> Response<Body> {
     let mut response = encoded(
         status.code,
         syntax,
-        format!("{}\n", status.to_json()).into(),
+        document(encode::object(&status.to_json())),
     );
     if let Some(details) = status
         .details

@@ -1,7 +1,7 @@
 //! Watches.
 //!
 //! A watch is a cursor into its resource's history, moved on by whoever polls the response body. It
-//! needs no task.
+//! needs no task, and a thread only while a conversion webhook is called.
 //!
 //! Follows `k8s.io/apiserver/pkg/endpoints/handlers/watch.go` and
 //! `k8s.io/apiserver/pkg/storage/cacher/cache_watcher.go`.
@@ -14,11 +14,14 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::channel::oneshot;
 use http::Response;
 use jiff::Timestamp;
 use serde_json::json;
 
 use crate::cluster::Cluster;
+use crate::cluster::registry::Target;
+use crate::conversion::Converter;
 use crate::endpoints::body::Body;
 use crate::endpoints::pipeline::view::Presenter;
 use crate::endpoints::pipeline::{Filter, Operation, too_new};
@@ -28,6 +31,7 @@ use crate::endpoints::request::options::{ListOptions, requested_revision};
 use crate::endpoints::respond;
 use crate::meta::selector::FieldSelector;
 use crate::meta::status::{Result, Status};
+use crate::schema::encode;
 use crate::store::{Change, Commit, Cursor, Object};
 
 /// The shortest that the real server keeps a watch that names no timeout.
@@ -38,9 +42,22 @@ const LAST_BOOKMARK: Duration = Duration::from_secs(2);
 /// How many commits a watch takes from the history at once.
 const BATCH: usize = 64;
 
+/// A change to an object, or its presence when the watch opened.
+struct Transition {
+    old: Option<Arc<Object>>,
+    object: Arc<Object>,
+    exists: bool,
+}
+
 enum Event {
     Object(&'static str, Arc<Object>),
-    Bookmark { revision: u64, ends_initial: bool },
+    Unconverted(Transition),
+    /// Another thread is calling the conversion webhook.
+    Converting(oneshot::Receiver<Result<Option<Event>>>),
+    Bookmark {
+        revision: u64,
+        ends_initial: bool,
+    },
 }
 
 pub(crate) struct Watch {
@@ -55,6 +72,8 @@ pub(crate) struct Watch {
     told: u64,
     timer: Timer,
     ended: bool,
+    /// Whether a poll may wait for a conversion webhook.
+    pub blocks: bool,
 }
 
 pub(crate) fn open(
@@ -130,11 +149,12 @@ impl Watch {
             }
             if let Some(collection) = store.collection(resource).filter(|_| initial) {
                 filter.visit(collection, start, "", &mut |object| {
-                    queue.extend(
-                        filter
-                            .selects(object)
-                            .then(|| Event::Object("ADDED", object.clone())),
-                    );
+                    let found = Transition {
+                        old: None,
+                        object: object.clone(),
+                        exists: true,
+                    };
+                    queue.extend(found.event(&filter, operation.target));
                     true
                 });
             }
@@ -157,17 +177,21 @@ impl Watch {
             told: start,
             timer,
             ended: false,
+            blocks: true,
         })
     }
 
     pub fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
         loop {
-            if let Some(event) = self.queue.pop_front() {
-                return Poll::Ready(Some(self.encode(event).unwrap_or_else(|status| {
+            match self.poll_queue(cx) {
+                Poll::Ready(Ok(None)) => {}
+                Poll::Ready(Ok(line)) => return Poll::Ready(line),
+                Poll::Ready(Err(status)) => {
                     self.queue = VecDeque::new();
                     self.ended = true;
-                    error_event(&status)
-                })));
+                    return Poll::Ready(Some(error_event(&status)));
+                }
+                Poll::Pending => return Poll::Pending,
             }
             if self.ended {
                 return Poll::Ready(None);
@@ -222,32 +246,70 @@ impl Watch {
         let fresh = commits
             .iter()
             .filter(|commit| commit.object.revision > self.start);
+        let target = &self.presenter.target;
         self.queue
-            .extend(fresh.filter_map(|commit| event(&self.filter, commit)));
+            .extend(fresh.filter_map(|commit| Transition::of(commit).event(&self.filter, target)));
         caught_up
     }
 
-    fn encode(&mut self, event: Event) -> Result<Bytes> {
-        let now = self.cluster.now();
-        let (kind, json) = match event {
-            Event::Object(kind, object) => {
-                self.told = self.told.max(object.revision);
-                (kind, self.presenter.object(&object, now)?)
-            }
-            Event::Bookmark {
-                revision,
-                ends_initial,
-            } => {
-                self.told = revision;
-                (
-                    "BOOKMARK",
-                    self.presenter
-                        .value(self.bookmark(revision, ends_initial), now)?,
-                )
+    /// The line of the first queued event, or `None` if the queue is empty.
+    fn poll_queue(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
+        let (kind, json) = loop {
+            let next = match self.queue.pop_front() {
+                None => return Poll::Ready(Ok(None)),
+                Some(Event::Object(kind, object)) => {
+                    self.told = self.told.max(object.revision);
+                    break (kind, self.presenter.object(&object, self.cluster.now())?);
+                }
+                Some(Event::Bookmark {
+                    revision,
+                    ends_initial,
+                }) => {
+                    self.told = revision;
+                    let bookmark = self.bookmark(revision, ends_initial);
+                    break (
+                        "BOOKMARK",
+                        self.presenter.value(bookmark, self.cluster.now())?,
+                    );
+                }
+                Some(Event::Unconverted(transition)) => self.convert(transition)?,
+                Some(Event::Converting(mut receiver)) => match Pin::new(&mut receiver).poll(cx) {
+                    Poll::Ready(converted) => converted.map_err(Status::internal)??,
+                    Poll::Pending => {
+                        self.queue.push_front(Event::Converting(receiver));
+                        return Poll::Pending;
+                    }
+                },
+            };
+            if let Some(event) = next {
+                self.queue.push_front(event);
             }
         };
         self.presenter.columns = false;
-        Ok(line(kind, &json))
+        Poll::Ready(Ok(Some(line(kind, &json))))
+    }
+
+    fn convert(&self, transition: Transition) -> Result<Option<Event>> {
+        let cluster = self.cluster.clone();
+        let target = self.presenter.target.clone();
+        let filter = self.filter.clone();
+        let convert = move || {
+            transition.convert(
+                Converter {
+                    cluster: &cluster,
+                    target: &target,
+                },
+                &filter,
+            )
+        };
+        if self.blocks {
+            return convert();
+        }
+        let (sender, receiver) = oneshot::channel();
+        std::thread::Builder::new()
+            .spawn(move || _ = sender.send(convert()))
+            .map_err(Status::internal)?;
+        Ok(Some(Event::Converting(receiver)))
     }
 
     fn bookmark(&self, revision: u64, ends_initial: bool) -> serde_json::Value {
@@ -275,20 +337,59 @@ impl Drop for Watch {
     }
 }
 
-/// What a commit means to a watch: an object that enters its selector is added, one that leaves it
-/// deleted.
-fn event(filter: &Filter, commit: &Commit) -> Option<Event> {
-    let before = commit.old.as_ref().filter(|old| filter.selects(old));
-    let exists = commit.change != Change::Deleted;
-    match (before, exists && filter.selects(&commit.object)) {
-        (None, false) => None,
-        (None, true) => Some(Event::Object("ADDED", commit.object.clone())),
-        (Some(_), true) => Some(Event::Object("MODIFIED", commit.object.clone())),
-        (Some(old), false) if exists => Some(Event::Object(
-            "DELETED",
-            Arc::new(old.at(commit.object.revision)),
-        )),
-        (Some(_), false) => Some(Event::Object("DELETED", commit.object.clone())),
+impl Transition {
+    fn of(commit: &Commit) -> Self {
+        Self {
+            old: commit.old.clone(),
+            object: commit.object.clone(),
+            exists: commit.change != Change::Deleted,
+        }
+    }
+
+    /// What this means to a watch: an object that enters its selector is added, one that leaves it
+    /// deleted.
+    fn select(self, filter: &Filter) -> Option<Event> {
+        let Self {
+            old,
+            object,
+            exists,
+        } = self;
+        match (
+            old.filter(|old| filter.selects(old)),
+            exists && filter.selects(&object),
+        ) {
+            (None, false) => None,
+            (None, true) => Some(Event::Object("ADDED", object)),
+            (Some(_), true) => Some(Event::Object("MODIFIED", object)),
+            (Some(old), false) if exists => {
+                Some(Event::Object("DELETED", Arc::new(old.at(object.revision))))
+            }
+            (Some(_), false) => Some(Event::Object("DELETED", object)),
+        }
+    }
+
+    /// The event to queue. Where a webhook converts the objects, selectors have to wait for it.
+    fn event(self, filter: &Filter, target: &Target) -> Option<Event> {
+        let is_ready = || {
+            self.old
+                .iter()
+                .chain([&self.object])
+                .all(|it| target.serves_verbatim(it))
+        };
+        if !target.has_conversion_webhook() || is_ready() {
+            return self.select(filter);
+        }
+        filter
+            .reaches(&self.object)
+            .then_some(Event::Unconverted(self))
+    }
+
+    fn convert(mut self, converter: Converter<'_>, filter: &Filter) -> Result<Option<Event>> {
+        self.object = converter.cached(&self.object)?;
+        if let Some(old) = self.old.as_mut().filter(|_| !filter.is_empty()) {
+            *old = converter.cached(old)?;
+        }
+        Ok(self.select(filter))
     }
 }
 
@@ -297,7 +398,7 @@ fn line(kind: &str, object: &[u8]) -> Bytes {
         br#"{"type":""#,
         kind.as_bytes(),
         br#"","object":"#,
-        object,
+        object.trim_ascii_end(),
         b"}\n",
     ]
     .concat()
@@ -305,7 +406,7 @@ fn line(kind: &str, object: &[u8]) -> Bytes {
 }
 
 fn error_event(status: &Status) -> Bytes {
-    line("ERROR", status.to_json().to_string().as_bytes())
+    line("ERROR", &encode::object(&status.to_json()))
 }
 
 enum Alarm {

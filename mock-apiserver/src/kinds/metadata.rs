@@ -35,6 +35,16 @@ pub(crate) fn validate_update(object: &Value, old: &Value) -> Vec<FieldError> {
     })
 }
 
+/// The check of the `labels` or `annotations` that a conversion webhook changed.
+pub(crate) fn validate_converted(field: &str, map: &Value) -> Vec<FieldError> {
+    // The real server spells the second path so.
+    let object = serde_json::json!({"metadata": {"labels": map, "annotation": map}});
+    errors(&object, |object| match field {
+        "labels" => labels(object.child("metadata.labels")),
+        _ => annotations(object.child("metadata.annotation")),
+    })
+}
+
 /// A built-in kind's own check of its metadata. The pipeline has settled the namespace by then.
 pub(super) fn check(object: Field, name: Syntax) {
     let metadata = object.child("metadata");

@@ -5,6 +5,7 @@
 
 pub(crate) mod defaults;
 mod document;
+pub(crate) mod encode;
 pub(crate) mod go;
 pub(crate) mod managed_fields;
 mod order;

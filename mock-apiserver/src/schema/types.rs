@@ -216,14 +216,17 @@ impl Object {
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Field> {
+        self.position(name).map(|index| &self.fields[index])
+    }
+
+    /// The index of a field in `fields`.
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
         let found = self
             .by_name
             .binary_search_by_key(&(name.len(), name), |&index| {
                 self.fields[index].search_key()
             });
-        found
-            .ok()
-            .map(|position| &self.fields[self.by_name[position]])
+        found.ok().map(|position| self.by_name[position])
     }
 
     /// The type of a field or of a map's value.

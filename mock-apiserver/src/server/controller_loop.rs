@@ -13,6 +13,7 @@ use super::ApiServer;
 use crate::cluster::Cluster;
 use crate::controllers::{Api, Change, Controllers, Roles};
 use crate::endpoints::router;
+use crate::meta::status::Qualified;
 use crate::meta::user::User;
 use crate::store::resource::Resource;
 use crate::store::{self, Feed, Object, Store};
@@ -192,6 +193,10 @@ impl Api for ControllerApi {
     fn changes(&mut self) -> Vec<Change> {
         self.api().changes()
     }
+
+    fn preferred_version(&self, group: &str, plural: &str) -> Option<String> {
+        preferred_version(&self.cluster, group, plural)
+    }
 }
 
 struct InProcessApi<'a> {
@@ -216,6 +221,16 @@ impl Api for InProcessApi<'_> {
         }
         changes
     }
+
+    fn preferred_version(&self, group: &str, plural: &str) -> Option<String> {
+        preferred_version(self.cluster, group, plural)
+    }
+}
+
+fn preferred_version(cluster: &Cluster, group: &str, plural: &str) -> Option<String> {
+    let state = cluster.state();
+    let definition = state.registry.custom.get(Qualified::new(group, plural))?;
+    Some(definition.served.first()?.api_version.to_string())
 }
 
 fn existing(store: &Store) -> Vec<Change> {

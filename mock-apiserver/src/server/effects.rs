@@ -2,6 +2,7 @@
 //! again.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::ApiServer;
 use crate::meta::random::DrawCounts;
@@ -13,6 +14,7 @@ pub struct Effects {
     pub commits: Vec<Arc<Commit>>,
     /// The random source afterwards, if it was drawn from.
     draw_counts: Option<DrawCounts>,
+    called_webhook: bool,
 }
 
 impl Effects {
@@ -29,10 +31,11 @@ impl Effects {
                 "apiextensions.k8s.io" | "admissionregistration.k8s.io"
             )
         };
-        !self
-            .commits
-            .iter()
-            .any(|commit| reaches_out(&commit.resource.group))
+        !self.called_webhook
+            && !self
+                .commits
+                .iter()
+                .any(|commit| reaches_out(&commit.resource.group))
     }
 }
 
@@ -42,6 +45,8 @@ impl ApiServer {
     /// must be empty.
     pub fn record<T>(&self, feed: &Feed, work: impl FnOnce() -> T) -> (T, Effects) {
         let before = self.cluster.shared.random.draw_counts.lock().clone();
+        let calls = || self.cluster.shared.webhook_calls.load(Ordering::Relaxed);
+        let calls_before = calls();
         let result = work();
         let after = self.cluster.shared.random.draw_counts.lock().clone();
         (
@@ -49,6 +54,7 @@ impl ApiServer {
             Effects {
                 commits: feed.take(),
                 draw_counts: (!Arc::ptr_eq(&before, &after)).then_some(after),
+                called_webhook: calls() != calls_before,
             },
         )
     }

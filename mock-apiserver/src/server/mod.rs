@@ -99,8 +99,8 @@ impl ApiServer {
         }
     }
 
-    /// Answers a request at once, with no runtime. It blocks only while an admission webhook is
-    /// called.
+    /// Answers a request at once, with no runtime. It blocks only while a webhook is called, and so
+    /// does a poll of the watch that it returns.
     ///
     /// A request with no token acts as this handle's user. So unless that user is anonymous, a
     /// request gets 403 if its `Host` is not loopback or its `Origin` is not the server itself,

@@ -54,14 +54,29 @@ impl ApiServer {
         };
         // A webhook may be served by the runtime that polls this future, so it must not be waited
         // for here.
-        if request.method() == Method::GET || !admission::any_configured(&self.cluster) {
+        if !self.may_call_webhook(&request) {
             return self.handle(request);
         }
-        let answer = off_thread(move || self.handle(request)).await;
+        let answer = off_thread(move || self.handle(request).map(Body::never_blocking)).await;
         answer.unwrap_or_else(|| {
             respond::failure(&Status::internal(
                 "the request's thread ended without an answer",
             ))
+        })
+    }
+
+    fn may_call_webhook(&self, request: &Request<Bytes>) -> bool {
+        let writes = request.method() != Method::GET;
+        if writes && admission::any_configured(&self.cluster) {
+            return true;
+        }
+        let group = request.uri().path().split('/').nth(2);
+        let state = self.cluster.state();
+        let mut definitions = state.registry.custom.values();
+        // Any write may wake a controller that deletes a custom resource.
+        definitions.any(|definition| {
+            let target = &definition.storage;
+            target.has_conversion_webhook() && (writes || group == Some(&target.storage.group))
         })
     }
 }

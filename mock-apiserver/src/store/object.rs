@@ -5,7 +5,11 @@ use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use serde_json::{Map, Value};
+use serde_json::Value;
+
+use crate::meta::json::{Json, set_meta};
+use crate::schema::Schema;
+use crate::schema::encode::{self, Encoder};
 
 type Labels = Arc<[(Box<str>, Box<str>)]>;
 
@@ -24,25 +28,32 @@ pub struct Object {
     pub labels: Labels,
     /// Whether the object has a deletionTimestamp.
     pub deleting: bool,
-    /// The object's JSON in the storage version, with `apiVersion` and `kind`.
+    /// The object's JSON in the storage version, as the answer to a get: with `apiVersion` and
+    /// `kind`, and a newline at the end.
     pub json: Bytes,
+    /// Whether this is not the stored object, but what one version serves in its place.
+    pub(crate) converted: bool,
     incomplete: bool,
+    unstored_defaults: u32,
     layout: Layout,
-    metadata_end: u32,
+    version_end: u32,
     derived: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
-/// Offsets into `{"apiVersion":…,"kind":…,"metadata":{…,"resourceVersion":…},…}`.
-#[derive(Clone, Copy, Debug)]
+/// Offsets into the JSON. All that they point at comes before the resourceVersion.
+#[derive(Clone, Copy, Debug, Default)]
 struct Layout {
-    /// Where `"metadata"` starts.
+    /// Where the value of `apiVersion` starts.
+    api_version: u32,
+    /// Where the value of `metadata` starts.
     metadata: u32,
     /// Where the resourceVersion is spliced in.
     version: u32,
+    /// How many bytes of the metadata follow the resourceVersion.
+    metadata_rest: u32,
 }
 
-const API_VERSION: &[u8] = b"{\"apiVersion\":";
-const METADATA: &[u8] = b"\"metadata\":";
+const METADATA: &str = "\"metadata\":";
 
 /// An object that is serialized but for its resourceVersion, so that the commit has only to copy
 /// it.
@@ -54,54 +65,72 @@ pub(crate) struct Draft {
     labels: Labels,
     deleting: bool,
     json: Vec<u8>,
+    /// Roughly the bytes that etcd would hold.
+    pub size: usize,
     /// Whether the real server would store other bytes than a read shows. No write of or over such
     /// an object is a no-op.
     pub incomplete: bool,
+    /// The bytes of defaults that the real server would not store, since the write came in another
+    /// version. A write that leaves out as much can be a no-op.
+    pub unstored_defaults: u32,
     layout: Layout,
 }
 
 impl Draft {
-    pub fn new(object: &mut Value) -> Self {
-        object.sort_all_objects();
-        let metadata = &object["metadata"];
-        let mut json = Vec::with_capacity(2048);
-        json.extend(API_VERSION);
-        push(&mut json, &object["apiVersion"]);
-        json.extend(b",\"kind\":");
-        push(&mut json, &object["kind"]);
-        json.push(b',');
-        let start = json.len() as u32;
-        json.extend(METADATA);
-        json.extend(b"{\"name\":");
-        push(&mut json, &metadata["name"]);
-        push_fields(
-            &mut json,
-            metadata.as_object(),
-            &["name", "resourceVersion"],
-        );
-        let layout = Layout {
-            metadata: start,
-            version: json.len() as u32,
+    pub fn new(schema: &Schema, object: &mut Value) -> Self {
+        // The name comes first in either order, so the resourceVersion always follows a comma.
+        object.fill("metadata.name", "");
+        set_meta(object, "resourceVersion", "0");
+        let mut layout = Layout::default();
+        let mut encoder = Encoder {
+            json: Vec::with_capacity(2048),
+            padding: 0,
         };
-        push_fields(
-            &mut json,
-            object.as_object(),
-            &["apiVersion", "kind", "metadata"],
-        );
-        json.push(b'}');
+        let offset = |encoder: &Encoder| encoder.json.len() as u32;
+        encoder.json.push(b'{');
+        for (key, value, of) in encode::entries(schema.encoded_as(), object.map("")) {
+            encoder.key(key);
+            if key == "apiVersion" {
+                layout.api_version = offset(&encoder);
+            }
+            if key != "metadata" {
+                encoder.value(of, value);
+                continue;
+            }
+            layout.metadata = offset(&encoder);
+            encoder.json.push(b'{');
+            for (key, value, of) in encode::entries(of, value.map("")) {
+                if key == "resourceVersion" {
+                    layout.version = offset(&encoder);
+                } else {
+                    encoder.key(key);
+                    encoder.value(of, value);
+                }
+            }
+            encoder.json.push(b'}');
+            layout.metadata_rest = offset(&encoder) - layout.version;
+        }
+        encoder.json.extend(b"}\n");
+        let Encoder { json, padding } = encoder;
 
+        let metadata = &object["metadata"];
         let text = |value: &Value| Box::from(value.as_str().unwrap_or_default());
         let labels = metadata["labels"].as_object().into_iter().flatten();
+        let mut labels: Vec<_> = labels
+            .map(|(key, value)| (Box::<str>::from(key.as_str()), text(value)))
+            .collect();
+        labels.sort();
         Self {
+            // A built-in kind is stored as protobuf, which escapes nothing.
+            size: json.len() - if schema.is_custom() { 0 } else { padding },
             namespace: text(&metadata["namespace"]),
             name: text(&metadata["name"]),
             uid: text(&metadata["uid"]),
-            labels: labels
-                .map(|(key, value)| (key.as_str().into(), text(value)))
-                .collect(),
+            labels: labels.into(),
             deleting: metadata["deletionTimestamp"].is_string(),
             json,
             incomplete: false,
+            unstored_defaults: 0,
             layout,
         }
     }
@@ -110,20 +139,17 @@ impl Draft {
         key(&self.namespace, &self.name)
     }
 
-    pub fn size(&self) -> usize {
-        self.json.len()
-    }
-
     /// Whether storing this would change nothing but the resourceVersion.
     pub fn repeats(&self, stored: &Object) -> bool {
         !self.incomplete
             && !stored.incomplete
+            && self.unstored_defaults == stored.unstored_defaults
             && self.json.split_at(self.layout.version as usize) == stored.around_version()
     }
 
     /// The object under this resourceVersion; 0 leaves it without one.
     pub fn into_object(self, revision: u64) -> Object {
-        let (json, metadata_end) =
+        let (json, version_end) =
             splice(self.json.split_at(self.layout.version as usize), revision);
         let Self {
             namespace,
@@ -132,6 +158,7 @@ impl Draft {
             labels,
             deleting,
             incomplete,
+            unstored_defaults,
             layout,
             ..
         } = self;
@@ -143,10 +170,20 @@ impl Draft {
             labels,
             deleting,
             json,
+            converted: false,
             incomplete,
+            unstored_defaults,
             layout,
-            metadata_end,
+            version_end,
             derived: OnceLock::new(),
+        }
+    }
+
+    /// What is served in place of the stored object of this resourceVersion.
+    pub fn into_converted(self, revision: u64) -> Object {
+        Object {
+            converted: true,
+            ..self.into_object(revision)
         }
     }
 }
@@ -171,20 +208,21 @@ impl Object {
 
     /// The JSON of `metadata`.
     pub fn metadata(&self) -> &[u8] {
-        &self.json[self.layout.metadata as usize + METADATA.len()..self.metadata_end as usize]
+        let end = self.version_end + self.layout.metadata_rest;
+        &self.json[self.layout.metadata as usize..end as usize]
     }
 
     pub(crate) fn key(&self) -> String {
         key(&self.namespace, &self.name)
     }
 
-    /// The JSON after the opening brace, `apiVersion` and `kind`.
+    /// A built-in object's JSON after the opening brace, `kind` and `apiVersion`.
     pub(crate) fn untyped(&self) -> &[u8] {
-        &self.json[self.layout.metadata as usize..]
+        self.json[self.layout.metadata as usize - METADATA.len()..].trim_ascii_end()
     }
 
     pub(crate) fn has_api_version(&self, api_version: &str) -> bool {
-        let stored = self.json.get(API_VERSION.len() + 1..).unwrap_or_default();
+        let stored = &self.json[self.layout.api_version as usize + 1..];
         stored
             .strip_prefix(api_version.as_bytes())
             .is_some_and(|rest| rest.starts_with(b"\""))
@@ -192,7 +230,7 @@ impl Object {
 
     /// The same content under another resourceVersion.
     pub(crate) fn at(&self, revision: u64) -> Self {
-        let (json, metadata_end) = splice(self.around_version(), revision);
+        let (json, version_end) = splice(self.around_version(), revision);
         Self {
             namespace: self.namespace.clone(),
             name: self.name.clone(),
@@ -201,7 +239,7 @@ impl Object {
             derived: OnceLock::new(),
             revision,
             json,
-            metadata_end,
+            version_end,
             ..*self
         }
     }
@@ -218,7 +256,7 @@ impl Object {
     fn around_version(&self) -> (&[u8], &[u8]) {
         (
             &self.json[..self.layout.version as usize],
-            &self.json[self.metadata_end as usize..],
+            &self.json[self.version_end as usize..],
         )
     }
 }
@@ -232,38 +270,20 @@ pub(crate) fn key(namespace: &str, name: &str) -> String {
     }
 }
 
-/// Closes the metadata with a resourceVersion. Returns the JSON, and where the metadata ends.
+/// Puts a resourceVersion between two halves. Returns the JSON, and where the second half starts.
 fn splice((head, tail): (&[u8], &[u8]), revision: u64) -> (Bytes, u32) {
     const FIELD: &str = ",\"resourceVersion\":\"";
     let version = revision
         .checked_ilog10()
         .map_or(0, |log| FIELD.len() + log as usize + 2);
-    let mut json = Vec::with_capacity(head.len() + version + 1 + tail.len());
+    let mut json = Vec::with_capacity(head.len() + version + tail.len());
     json.extend(head);
     if revision > 0 {
         _ = write!(json, "{FIELD}{revision}\"");
     }
-    json.push(b'}');
     let end = json.len() as u32;
     json.extend(tail);
     (json.into(), end)
-}
-
-fn push(json: &mut Vec<u8>, value: &Value) {
-    _ = serde_json::to_writer(json, value);
-}
-
-fn push_fields(json: &mut Vec<u8>, fields: Option<&Map<String, Value>>, except: &[&str]) {
-    for (key, value) in fields
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !except.contains(&key.as_str()))
-    {
-        json.push(b',');
-        _ = serde_json::to_writer(&mut *json, key);
-        json.push(b':');
-        push(json, value);
-    }
 }
 
 #[cfg(test)]
@@ -278,7 +298,7 @@ mod tests {
 
     #[test]
     fn a_sealed_draft_is_the_object_under_the_new_version() {
-        let object = Draft::new(&mut sample()).into_object(100);
+        let object = Draft::new(&Schema::open(), &mut sample()).into_object(100);
         let mut expected = sample();
         expected["metadata"]["resourceVersion"] = "100".into();
         assert_eq!(object.value(), expected);
@@ -292,10 +312,12 @@ mod tests {
 
     #[test]
     fn only_the_version_may_differ_in_a_repeat() {
-        let stored = Draft::new(&mut sample()).into_object(9).at(10);
-        assert!(Draft::new(&mut sample()).repeats(&stored));
+        let stored = Draft::new(&Schema::open(), &mut sample())
+            .into_object(9)
+            .at(10);
+        assert!(Draft::new(&Schema::open(), &mut sample()).repeats(&stored));
         let mut changed = sample();
         changed["data"]["k"] = "other".into();
-        assert!(!Draft::new(&mut changed).repeats(&stored));
+        assert!(!Draft::new(&Schema::open(), &mut changed).repeats(&stored));
     }
 }

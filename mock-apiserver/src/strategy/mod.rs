@@ -164,7 +164,7 @@ pub trait Rules: Send + Sync {
         }
     }
 
-    /// Whether stored objects must pass through [`Rules::convert_from_storage`] before they are
+    /// Whether stored objects of a built-in kind must pass through [`Rules::convert_from_storage`] before they are
     /// served.
     fn converts(&self) -> bool {
         false
@@ -195,11 +195,6 @@ pub trait Rules: Send + Sync {
     /// plain update.
     fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
         Err(Status::generic(404))
-    }
-
-    /// The dotted path of the field that the scale subresource writes.
-    fn replicas_path(&self) -> &str {
-        "spec.replicas"
     }
 
     /// Serves a POST that stores nothing of its own (`eviction`, `binding`), and returns the body

@@ -5,6 +5,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use base64::Engine;
@@ -83,6 +84,7 @@ pub(crate) fn post(
         std::thread::scope(|scope| scope.spawn(|| client.send(review)).join())
             .unwrap_or_else(|_| Err("the call panicked".into()))
     };
+    cluster.shared.webhook_calls.fetch_add(1, Ordering::Relaxed);
     let answer = client.network.call(&call, &send);
     answer.map_err(|message| Failure {
         message,

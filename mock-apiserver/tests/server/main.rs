@@ -5,11 +5,13 @@ mod bad_input;
 #[cfg(unix)]
 mod binary;
 mod clusters;
+mod conversion;
 mod expansion;
 mod fuzz;
 mod sockets;
 #[path = "../support/mod.rs"]
 mod support;
+mod text;
 mod watches;
 mod web_pages;
 mod webhooks;

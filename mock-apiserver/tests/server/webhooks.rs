@@ -24,15 +24,15 @@ use crate::{MAPS, api_only, get, named, patch, post};
 /// Makes the `response` to a `request`.
 type Decide = Arc<dyn Fn(&Value) -> Value + Send + Sync>;
 
-struct Webhook {
-    address: SocketAddr,
-    bundle: String,
+pub struct Webhook {
+    pub address: SocketAddr,
+    pub bundle: String,
     requests: Arc<Mutex<Vec<Value>>>,
-    runtime: Runtime,
+    pub runtime: Runtime,
 }
 
 impl Webhook {
-    fn start(decide: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
+    pub fn start(decide: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
         let identity = rcgen::generate_simple_self_signed([
             "127.0.0.1".to_owned(),
             "hooks.system.svc".to_owned(),
@@ -81,7 +81,7 @@ impl Webhook {
         entry
     }
 
-    fn saw(&self, pointer: &str) -> Value {
+    pub fn saw(&self, pointer: &str) -> Value {
         self.requests
             .lock()
             .unwrap()

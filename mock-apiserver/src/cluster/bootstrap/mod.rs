@@ -45,7 +45,7 @@ pub(crate) fn fill(state: &mut State, now: Timestamp) {
         set_meta(&mut object, "creationTimestamp", time.as_str());
         state.store.commit(
             &resource,
-            Mutation::Create(Draft::new(&mut object)),
+            Mutation::Create(Draft::new(&resource.schema, &mut object)),
             (&user, now),
             &mut Vec::new(),
         );

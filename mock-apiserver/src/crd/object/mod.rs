@@ -11,8 +11,8 @@ mod old;
 pub(super) mod openapi;
 pub(super) mod rules;
 mod scale;
+mod versions;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -20,26 +20,17 @@ use serde_json::Value;
 
 use self::old::Old;
 use self::scale::Scale;
+pub(crate) use self::versions::Versions;
 use crate::kinds::{charge_quotas, metadata};
 use crate::meta::json::Json;
 use crate::meta::names;
 use crate::meta::status::{FieldError, Result, Status, quote};
 use crate::meta::version::api_version;
-use crate::schema::structural::Node;
-use crate::schema::{FieldPath, Schema, defaults, prune};
+use crate::schema::{FieldPath, Schema};
 use crate::store::resource::{ALL_VERBS, Resource, Subresource};
 use crate::strategy::{Context, Rules, Strategy};
 
-/// What the versions of one definition share.
-struct SharedByVersions {
-    /// The schema of each version, by `apiVersion`.
-    schemas: BTreeMap<String, Schema>,
-    stored_as: String,
-    converted_by_webhook: bool,
-}
-
 struct Custom {
-    shared: Arc<SharedByVersions>,
     api_version: String,
     schema: Schema,
     has_status: bool,
@@ -49,7 +40,7 @@ struct Custom {
 }
 
 /// Every version of an established definition, served or not.
-pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
+pub(crate) fn resources(definition: &Value) -> (Vec<Strategy>, Versions) {
     let spec = &definition["spec"];
     let accepted = definition.at("status.acceptedNames");
     let group = spec.str("group");
@@ -58,17 +49,7 @@ pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
         .iter()
         .find(|version| version.flag("storage"))
         .map_or("", |version| version.str("name"));
-    let schema = |version: &Value| {
-        (
-            api_version(group, version.str("name")),
-            Schema::custom(version.at("schema.openAPIV3Schema")),
-        )
-    };
-    let shared = Arc::new(SharedByVersions {
-        schemas: versions.iter().map(schema).collect(),
-        stored_as: api_version(group, storage),
-        converted_by_webhook: spec.str("conversion.strategy") == "Webhook",
-    });
+    let shared = Versions::new(spec);
     let owned = |path: &str| accepted.strs(path).into_iter().map(str::to_owned).collect();
     let resource = |version: &Value| {
         let rules = Custom::new(&shared, api_version(group, version.str("name")), version);
@@ -99,7 +80,7 @@ pub(crate) fn resources(definition: &Value) -> Vec<Strategy> {
         };
         Strategy::new(resource, Arc::new(rules))
     };
-    versions.iter().map(resource).collect()
+    (versions.iter().map(resource).collect(), shared)
 }
 
 /// The warning for a deprecated version. Unless it has a warning of its own, a deprecated version
@@ -131,27 +112,14 @@ fn deprecation(spec: &Value, version: &Value) -> Option<String> {
     ))
 }
 
-impl SharedByVersions {
-    fn check_conversion(&self, from: &str, to: &str) -> Result<()> {
-        if self.converted_by_webhook && from != to {
-            return Err(Status::unimplemented(format!(
-                "calling a conversion webhook (from {from} to {to})"
-            )));
-        }
-        Ok(())
-    }
-
-    fn root(&self, api_version: &str) -> Option<&Node> {
-        self.schemas.get(api_version)?.structural()
-    }
-}
-
 impl Custom {
-    fn new(shared: &Arc<SharedByVersions>, api_version: String, version: &Value) -> Custom {
+    fn new(shared: &Versions, api_version: String, version: &Value) -> Custom {
         let selectable = version.list("selectableFields").iter();
         Custom {
-            shared: shared.clone(),
-            schema: shared.schemas[&api_version].clone(),
+            schema: shared
+                .schema(&api_version)
+                .cloned()
+                .unwrap_or_else(Schema::open),
             api_version,
             has_status: version.has("subresources.status"),
             scale: Scale::new(version.at("subresources.scale")),
@@ -332,42 +300,6 @@ impl Rules for Custom {
         self.selectable.iter().any(|field| field == label)
     }
 
-    fn converts(&self) -> bool {
-        true
-    }
-
-    /// An object is pruned and defaulted as the version that it was stored in, and then pruned as
-    /// this one.
-    fn convert_from_storage(&self, object: &mut Value) -> Result<()> {
-        let stored_as = object.str("apiVersion");
-        self.shared.check_conversion(stored_as, &self.api_version)?;
-        let other = self
-            .shared
-            .root(&self.api_version)
-            .filter(|_| stored_as != self.api_version);
-        if let Some(stored) = self.shared.root(stored_as) {
-            prune::fields(stored, object);
-            defaults::apply(stored, object).map_err(Status::too_large)?;
-        }
-        if let Some(root) = other {
-            prune::fields(root, object);
-        }
-        Ok(())
-    }
-
-    fn convert_to_storage(&self, object: &mut Value) -> Result<()> {
-        let stored_as = &self.shared.stored_as;
-        self.shared.check_conversion(&self.api_version, stored_as)?;
-        if let Some(root) = self
-            .shared
-            .root(stored_as)
-            .filter(|_| *stored_as != self.api_version)
-        {
-            prune::fields(root, object);
-        }
-        Ok(())
-    }
-
     fn scale(&self, object: &Value) -> Result<Value> {
         self.scale_paths()?.read(object)
     }
@@ -378,10 +310,6 @@ impl Rules for Custom {
 
     fn set_scale(&self, object: &mut Value, scale: &Value) -> Result<()> {
         self.scale_paths()?.write(object, scale)
-    }
-
-    fn replicas_path(&self) -> &str {
-        self.scale.as_ref().map_or("", Scale::replicas_path)
     }
 }
 

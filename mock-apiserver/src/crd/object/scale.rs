@@ -33,10 +33,6 @@ impl Scale {
         })
     }
 
-    pub(super) fn replicas_path(&self) -> &str {
-        &self.wanted[1..]
-    }
-
     pub(super) fn check_spec(&self, object: &Value) -> Option<FieldError> {
         check_count(object, &self.wanted)
     }
@@ -99,7 +95,7 @@ impl Scale {
                 quote(&self.wanted)
             ))),
             replicas => {
-                object.put(self.replicas_path(), replicas);
+                object.put(&self.wanted[1..], replicas);
                 Ok(())
             }
         }

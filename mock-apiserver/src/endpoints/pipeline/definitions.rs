@@ -162,13 +162,15 @@ fn compile(definition: &Value) -> Option<Definition> {
     if !holds("Established") {
         return None;
     }
-    let versions = crd::resources(definition);
+    let (versions, shared) = crd::resources(definition);
+    let shared = Arc::new(shared);
     let storage = versions
         .iter()
         .find(|version| version.resource.version == version.resource.storage_version)?;
     let target = |version: &Strategy| Target {
         defined: meta(definition, "resourceVersion").parse().unwrap_or(0),
         terminating: !meta(definition, "deletionTimestamp").is_empty(),
+        versions: Some(shared.clone()),
         ..Target::new(version, storage)
     };
     let is_served = |version: &&Strategy| {

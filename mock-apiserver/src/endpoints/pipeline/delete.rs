@@ -91,7 +91,7 @@ impl Operation<'_> {
         loop {
             let mut stored = self.stored().ok_or_else(|| self.not_found())?;
             self.check_preconditions(&options, &stored)?;
-            let old = self.target.read(&stored)?;
+            let old = self.converter().read(&stored)?;
             let mut object = old.clone();
             let plan = self.plan(&mut object, &mut options);
             if plan == Plan::Leave {

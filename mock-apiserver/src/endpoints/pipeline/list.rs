@@ -67,9 +67,19 @@ impl Filter {
         })
     }
 
+    /// Whether the object lies in the namespace and has the name, which no conversion changes.
+    pub fn reaches(&self, object: &Object) -> bool {
+        let name = self.fields.required("metadata.name");
+        self.is_in_namespace(object) && name.is_none_or(|name| *object.name == *name)
+    }
+
+    fn is_in_namespace(&self, object: &Object) -> bool {
+        self.namespace.is_empty() || *self.namespace == *object.namespace
+    }
+
     pub fn selects(&self, object: &Object) -> bool {
         let mut parsed = None;
-        (self.namespace.is_empty() || *self.namespace == *object.namespace)
+        self.is_in_namespace(object)
             && self.labels.matches(&|key| object.label(key))
             && self.fields.matches(&mut |label, wanted| match label {
                 "metadata.name" => *object.name == *wanted,
@@ -103,7 +113,7 @@ impl Filter {
         }
     }
 
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.fields.is_empty()
     }
 }
@@ -264,11 +274,14 @@ impl Operation<'_> {
             .and_then(|collection| collection.get_at(revision, &key))
             .cloned();
         drop(state);
-        let object = object.ok_or_else(|| self.not_found())?;
+        let mut object = object.ok_or_else(|| self.not_found())?;
+        if !call.query.text("resourceVersion").is_empty() {
+            object = self.converter().cached(&object)?;
+        }
         match self.cx.subresource {
             "scale" => self
                 .rules()
-                .scale(&self.target.read(&object)?)
+                .scale(&self.converter().read(&object)?)
                 .map(Answer::Value),
             _ => Ok(Answer::Stored(object)),
         }
@@ -304,7 +317,9 @@ impl Operation<'_> {
         } else {
             options.limit as usize
         };
+        let converts = self.target.has_conversion_webhook();
         if token.is_none()
+            && !converts
             && let Some(mut objects) =
                 collection.labelled(revision, &filter.namespace, &filter.labels.required())
         {
@@ -316,20 +331,38 @@ impl Operation<'_> {
         }
         let token = token.unwrap_or_default();
         let mut beyond = 0;
-        filter.visit(
-            collection,
-            revision,
-            &key(&filter.namespace, &token.start),
-            &mut |object| {
-                if page.objects.len() < limit {
-                    page.objects
-                        .extend(filter.selects(object).then(|| object.clone()));
-                    return true;
+        let start = key(&filter.namespace, &token.start);
+        let mut take = |objects: &mut Vec<Arc<Object>>, object: &Arc<Object>| {
+            if objects.len() < limit {
+                objects.extend(filter.selects(object).then(|| object.clone()));
+                return true;
+            }
+            beyond += 1;
+            filter.is_empty() && token.left.is_none()
+        };
+        if converts {
+            // Selectors see what the webhook makes of an object, and it may call the server.
+            let mut stored = Vec::new();
+            filter.visit(collection, revision, &start, &mut |object| {
+                stored.push(object.clone());
+                true
+            });
+            drop(state);
+            for object in stored {
+                let object = match options.resource_version {
+                    _ if page.objects.len() == limit => object,
+                    "" => self.converter().served(&object)?,
+                    _ => self.converter().cached(&object)?,
+                };
+                if !take(&mut page.objects, &object) {
+                    break;
                 }
-                beyond += 1;
-                filter.is_empty() && token.left.is_none()
-            },
-        );
+            }
+        } else {
+            filter.visit(collection, revision, &start, &mut |object| {
+                take(&mut page.objects, object)
+            });
+        }
         if let Some(last) = page.objects.last().filter(|_| beyond > 0) {
             page.remaining = filter
                 .is_empty()

@@ -18,6 +18,7 @@ mod patch;
 mod raw_body;
 mod scale;
 mod update;
+mod versions;
 pub(crate) mod view;
 
 use std::cell::RefCell;
@@ -180,7 +181,7 @@ impl<'a> Operation<'a> {
         Status::not_found(self.qualified(), self.cx.name)
     }
 
-    fn field_writer(&self) -> managed_fields::Writer<'a> {
+    fn field_writer(&self) -> managed_fields::Writer<'_> {
         managed_fields::Writer {
             schema: &self.cx.resource.schema,
             api_version: &self.target.api_version,
@@ -189,6 +190,7 @@ impl<'a> Operation<'a> {
             subresource: self.cx.subresource,
             now: self.cx.now,
             ignored: self.rules().reset_fields(self.cx.subresource),
+            versions: self.cx.resource.custom.then_some(self),
         }
     }
 
@@ -243,14 +245,19 @@ impl<'a> Operation<'a> {
             ));
             return Err(Status::bad_request(why));
         }
-        self.target.enter_storage(&mut object)?;
-        let draft = Draft::new(&mut object);
-        if draft.size() <= STORAGE_LIMIT || self.cx.dry_run {
+        let unstored_defaults = self.converter().enter_storage(&mut object)?;
+        let serialize = |object: &mut Value| {
+            let mut draft = Draft::new(&self.target.storage.schema, object);
+            draft.unstored_defaults = unstored_defaults as u32;
+            draft
+        };
+        let draft = serialize(&mut object);
+        if draft.size <= STORAGE_LIMIT || self.cx.dry_run {
             return Ok(draft);
         }
         set_meta(&mut object, "managedFields", Value::Null);
-        let draft = Draft::new(&mut object);
-        match draft.size() {
+        let draft = serialize(&mut object);
+        match draft.size {
             ..=STORAGE_LIMIT => Ok(draft),
             size if size <= MESSAGE_LIMIT => {
                 Err(Status::untyped("etcdserver: request is too large"))
@@ -299,7 +306,7 @@ impl<'a> Operation<'a> {
     fn modify(&self, change: &mut dyn FnMut(&mut Value) -> Result<()>) -> Result<Arc<Object>> {
         loop {
             let stored = self.stored().ok_or_else(|| self.not_found())?;
-            let mut object = self.target.read(&stored)?;
+            let mut object = self.converter().read(&stored)?;
             change(&mut object)?;
             self.cx.resource.schema.normalize(&mut object);
             if let Some(committed) = self.commit(Mutation::Update(&stored, self.draft(object)?))? {
@@ -358,6 +365,6 @@ pub(crate) fn modify(
     change: &mut dyn FnMut(&mut Value) -> Result<()>,
 ) -> Result<Value> {
     with_internal_operation(cluster, resource, place, dry_run, &mut |operation| {
-        operation.target.read(&*operation.modify(change)?)
+        operation.converter().read(&*operation.modify(change)?)
     })
 }

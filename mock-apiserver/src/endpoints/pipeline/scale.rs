@@ -62,10 +62,11 @@ impl Operation<'_> {
             api_version,
             kind,
             ignored: &[],
+            versions: None,
             ..self.field_writer()
         };
         let rules = self.rules();
-        let path = self.rules().replicas_path();
+        let path = &|api_version: &str| self.replicas_path(api_version);
         // Webhooks are shown the Scale, and the kind's rules a plain update.
         let parent = Operation {
             cx: Context {
@@ -96,7 +97,7 @@ impl Operation<'_> {
             Ok(object)
         })?;
         let object = match answer {
-            Answer::Stored(stored) => self.target.read(&stored)?,
+            Answer::Stored(stored) => self.converter().read(&stored)?,
             Answer::Value(object) => object,
             list @ Answer::List(_) => return Ok((code, list)),
         };

@@ -72,7 +72,7 @@ impl Operation<'_> {
     fn replace(&self, stored: &Arc<Object>, make_object: MakeObject<'_>) -> Result<Option<Answer>> {
         let cx = &self.cx;
         let rules = self.rules();
-        let old = self.target.read(stored)?;
+        let old = self.converter().read(&*self.converter().cached(stored)?)?;
         let mut object = make_object(Some(&old))?;
         self.check_version(&mut object, stored)?;
         self.set_namespace(&mut object)?;

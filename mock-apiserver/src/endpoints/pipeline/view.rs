@@ -2,7 +2,9 @@
 //!
 //! Follows `k8s.io/apiserver/pkg/endpoints/handlers/response.go`.
 
+use std::borrow::Cow;
 use std::io::Write;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -10,12 +12,16 @@ use serde_json::{Value, json};
 
 use super::Answer;
 use super::list::Page;
+use crate::cluster::Cluster;
 use crate::cluster::registry::Target;
+use crate::conversion::Converter;
 use crate::endpoints::request::Call;
 use crate::endpoints::request::media::{View, not_acceptable};
+use crate::endpoints::respond::document;
 use crate::kinds;
 use crate::meta::json::without_nulls;
 use crate::meta::status::{FieldError, Result, Status};
+use crate::schema::encode;
 use crate::store::Object;
 
 /// What each row of a Table carries of its object.
@@ -28,6 +34,7 @@ enum Include {
 
 #[derive(Clone)]
 pub(crate) struct Presenter {
+    cluster: Cluster,
     pub target: Target,
     view: View,
     include: Include,
@@ -53,6 +60,7 @@ impl Presenter {
             _ => Include::Metadata,
         };
         Ok(Self {
+            cluster: call.cluster.clone(),
             target: target.clone(),
             view,
             include,
@@ -60,33 +68,49 @@ impl Presenter {
         })
     }
 
+    fn converter(&self) -> Converter<'_> {
+        Converter {
+            cluster: &self.cluster,
+            target: &self.target,
+        }
+    }
+
     pub fn answer(&self, answer: Answer, now: Timestamp) -> Result<Bytes> {
         match answer {
             Answer::Stored(object) => self.object(&object, now),
             Answer::Value(status) if status["kind"] == "Status" && status["apiVersion"] == "v1" => {
-                Ok(encode(&status))
+                Ok(encoded(&status))
             }
             Answer::Value(object) => self.value(object, now),
             Answer::List(page) => self.list(&page, now),
         }
     }
 
-    pub fn object(&self, object: &Object, now: Timestamp) -> Result<Bytes> {
+    pub fn object(&self, object: &Arc<Object>, now: Timestamp) -> Result<Bytes> {
+        let object = &self.converter().served(object)?;
         match self.view {
-            View::Whole if self.target.serves_verbatim(object) => Ok(object.json.clone()),
+            View::Whole => Ok(object.json.clone()),
             View::Metadata(api_version) => {
                 let mut json = Vec::new();
-                push_metadata(&mut json, api_version, object);
-                Ok(json.into())
+                push_metadata(&mut json, api_version, &self.metadata(object));
+                Ok(document(json))
             }
-            _ => self.value(self.target.read(object)?, now),
+            _ => self.value(object.value(), now),
         }
     }
 
     pub fn value(&self, object: Value, now: Timestamp) -> Result<Bytes> {
         match self.view {
-            View::Whole => Ok(encode(&object)),
-            View::Metadata(api_version) => Ok(encode(&metadata_of(&object, api_version))),
+            View::Whole => Ok(encoded(&object)),
+            View::Metadata(api_version) => {
+                let mut json = Vec::new();
+                push_metadata(
+                    &mut json,
+                    api_version,
+                    &encode::metadata(&object["metadata"]),
+                );
+                Ok(document(json))
+            }
             View::MetadataList(_) => Err(not_acceptable(format!(
                 "you requested PartialObjectMetadataList, but the requested object is not a list ({})",
                 self.go_type("")
@@ -102,9 +126,6 @@ impl Presenter {
 
     fn list(&self, page: &Page, now: Timestamp) -> Result<Bytes> {
         let resource = &self.target.resource;
-        let mut metadata = without_nulls(json!({
-            "resourceVersion": page.revision.to_string(), "continue": page.next, "remainingItemCount": page.remaining,
-        }));
         let (kind, api_version) = match self.view {
             View::Whole => (resource.list_kind.as_str(), &*self.target.api_version),
             View::MetadataList(api_version) => ("PartialObjectMetadataList", api_version),
@@ -116,63 +137,69 @@ impl Presenter {
                 let objects = page
                     .objects
                     .iter()
-                    .map(|object| self.target.read(object))
+                    .map(|object| self.converter().read(object))
                     .collect::<Result<_>>()?;
+                let metadata = without_nulls(json!({
+                    "resourceVersion": page.revision.to_string(), "continue": page.next, "remainingItemCount": page.remaining,
+                }));
                 return self.table(api_version, metadata, objects, now);
             }
         };
-        if resource.custom && self.view == View::Whole {
-            metadata["continue"] = page.next.as_deref().unwrap_or_default().into();
-        }
-        let mut json = Vec::with_capacity(
-            page.objects
-                .iter()
-                .map(|object| object.json.len() + 1)
-                .sum::<usize>()
-                + 512,
-        );
-        _ = write!(
-            json,
-            r#"{{"kind":{},"apiVersion":"{api_version}","metadata":{metadata},"items":"#,
-            Value::from(kind)
-        );
+        let size: usize = page.objects.iter().map(|object| object.json.len()).sum();
+        let mut json = Vec::with_capacity(size + 512);
+        let kind = Value::from(kind);
+        // A list of custom resources is a map, whose keys are sorted.
+        let is_map = resource.custom && self.view == View::Whole;
+        let metadata = list_metadata(page, is_map);
+        _ = if is_map {
+            write!(json, r#"{{"apiVersion":"{api_version}","items":"#)
+        } else {
+            write!(
+                json,
+                r#"{{"kind":{kind},"apiVersion":"{api_version}","metadata":{metadata},"items":"#
+            )
+        };
         if page.objects.is_empty() && self.view != View::Whole {
-            json.extend(b"null}");
-            return Ok(json.into());
+            json.extend(b"null");
+        } else {
+            json.push(b'[');
+            for object in &page.objects {
+                self.push_item(&mut json, &*self.converter().served(object)?);
+                json.push(b',');
+            }
+            json.pop_if(|last| *last == b',');
+            json.push(b']');
         }
-        json.push(b'[');
-        for object in &page.objects {
-            self.push_item(&mut json, object)?;
-            json.push(b',');
+        if is_map {
+            _ = write!(json, r#","kind":{kind},"metadata":{metadata}"#);
         }
-        json.pop_if(|last| *last == b',');
-        json.extend(b"]}");
-        Ok(json.into())
+        json.push(b'}');
+        Ok(document(json))
     }
 
     /// Appends an item of a list. Those of a built-in kind go without their `apiVersion` and
     /// `kind`.
-    fn push_item(&self, json: &mut Vec<u8>, object: &Object) -> Result<()> {
-        match (
-            self.view,
-            self.target.serves_verbatim(object),
-            self.target.resource.custom,
-        ) {
-            (View::MetadataList(api_version), ..) => push_metadata(json, api_version, object),
-            (_, true, true) => json.extend_from_slice(&object.json),
-            (_, true, false) => {
+    fn push_item(&self, json: &mut Vec<u8>, object: &Object) {
+        match self.view {
+            View::MetadataList(api_version) => {
+                push_metadata(json, api_version, &self.metadata(object))
+            }
+            _ if self.target.resource.custom => {
+                json.extend_from_slice(object.json.trim_ascii_end())
+            }
+            _ => {
                 json.push(b'{');
                 json.extend_from_slice(object.untyped());
             }
-            (_, false, custom) => {
-                let mut value = self.target.read(object)?;
-                if let Some(fields) = value.as_object_mut().filter(|_| !custom) {
-                    fields.retain(|key, _| key != "apiVersion" && key != "kind");
-                }
-                json.extend_from_slice(&encode(&value));
-            }
         }
-        Ok(())
+    }
+
+    /// The text of an object's metadata as a struct, which a custom resource holds as a map.
+    fn metadata<'o>(&self, object: &'o Object) -> Cow<'o, [u8]> {
+        if !self.target.resource.custom {
+            return object.metadata().into();
+        }
+        encode::metadata(&serde_json::from_slice(object.metadata()).unwrap_or_default()).into()
     }
 
     fn table(
@@ -194,7 +221,7 @@ impl Presenter {
         let mut table = json!({"kind": "Table", "apiVersion": api_version, "metadata": metadata});
         table["columnDefinitions"] = if self.columns { columns } else { Value::Null };
         table["rows"] = rows.into();
-        Ok(encode(&table))
+        Ok(encoded(&table))
     }
 
     fn go_type(&self, suffix: &str) -> String {
@@ -207,19 +234,34 @@ impl Presenter {
     }
 }
 
-fn encode(value: &Value) -> Bytes {
-    value.to_string().into()
+fn encoded(object: &Value) -> Bytes {
+    document(encode::object(object))
 }
 
 fn metadata_of(object: &Value, api_version: &str) -> Value {
     json!({"kind": "PartialObjectMetadata", "apiVersion": api_version, "metadata": object["metadata"]})
 }
 
-fn push_metadata(json: &mut Vec<u8>, api_version: &str, object: &Object) {
+fn push_metadata(json: &mut Vec<u8>, api_version: &str, metadata: &[u8]) {
     _ = write!(
         json,
         r#"{{"kind":"PartialObjectMetadata","apiVersion":"{api_version}","metadata":"#
     );
-    json.extend_from_slice(object.metadata());
+    json.extend_from_slice(metadata);
     json.push(b'}');
+}
+
+fn list_metadata(page: &Page, is_map: bool) -> String {
+    let next = page.next.as_deref().or(is_map.then_some(""));
+    let mut fields = [
+        Some(format!(r#""resourceVersion":"{}""#, page.revision)),
+        next.map(|token| format!(r#""continue":"{token}""#)),
+        page.remaining
+            .map(|count| format!(r#""remainingItemCount":{count}"#)),
+    ];
+    if is_map {
+        fields.sort();
+    }
+    let fields: Vec<String> = fields.into_iter().flatten().collect();
+    format!("{{{}}}", fields.join(","))
 }

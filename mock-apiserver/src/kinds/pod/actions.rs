@@ -182,6 +182,7 @@ fn consult_budget(cx: &Context<'_>, pod: &Value) -> Result<()> {
         subresource,
         now: cx.now,
         ignored: &[],
+        versions: None,
     };
     let mut charge = |budget: &mut Value| -> Result<()> {
         let old = budget.clone();

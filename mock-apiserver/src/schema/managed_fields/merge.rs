@@ -13,6 +13,17 @@ use super::walk::{Parts, identify, parts, type_of};
 use crate::schema::go;
 use crate::schema::types::{List, Scalar, Type};
 
+/// Fails with all that the schema does not allow in a value.
+pub(super) fn verdict(of: &Type, value: &Value) -> Result<(), String> {
+    let mut errors = Vec::new();
+    check(of, value, &mut Vec::new(), &mut errors);
+    match &errors[..] {
+        [] => Ok(()),
+        [only] => Err(only.clone()),
+        _ => Err(format!("errors:\n  {}", errors.join("\n  "))),
+    }
+}
+
 /// Adds a `PATH: cause` to `errors` for each value that the schema does not allow.
 pub(super) fn check(of: &Type, value: &Value, path: &mut Vec<String>, errors: &mut Vec<String>) {
     let problem = match (of, of.object(), value) {

@@ -7,7 +7,10 @@ mod managers;
 mod merge;
 mod scale;
 mod set;
+mod versions;
 mod walk;
+
+use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -19,6 +22,8 @@ use crate::schema::{Schema, go, typed};
 use managers::Entry;
 pub use scale::{from_scale, to_scale};
 use set::Set;
+use versions::Differences;
+pub use versions::OtherVersions;
 use walk::Difference;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -45,6 +50,8 @@ pub struct Writer<'a> {
     pub now: Timestamp,
     /// Dotted paths that this write cannot change, and so does not come to own.
     pub ignored: &'a [&'a str],
+    /// The versions of a custom resource, in which other owners may have written.
+    pub versions: Option<&'a dyn OtherVersions>,
 }
 
 impl Writer<'_> {
@@ -68,14 +75,15 @@ impl Writer<'_> {
         };
         // An object whose ownership was forgotten is not tracked again until someone applies to it.
         if old.is_none() || !entries.is_empty() {
-            let difference = match old {
-                Some(old) => self.compare(old, new),
-                None => self.compare(&self.empty(), new),
-            };
-            if difference.unkeyed {
-                entries.clear()
-            } else {
-                self.record_update(&mut entries, difference)
+            let old = old.map_or_else(|| Cow::Owned(self.empty()), Cow::Borrowed);
+            let differences = self
+                .in_other_versions(&old, &entries)
+                .and_then(|elsewhere| self.differences((&old, &elsewhere), new, &entries));
+            match differences {
+                Ok(differences) if !differences.own.unkeyed => {
+                    self.record_update(&mut entries, differences)
+                }
+                _ => entries.clear(),
             }
         }
         managers::write(entries, new);
@@ -103,6 +111,9 @@ impl Writer<'_> {
                 ..before
             });
         }
+        let elsewhere = self
+            .in_other_versions(&live, &entries)
+            .map_err(Status::untyped)?;
         let of = self.schema.root();
         let mut own = Entry {
             fields: walk::owned(of, &applied),
@@ -112,13 +123,17 @@ impl Writer<'_> {
         let previous = managers::take(&mut entries, &own).unwrap_or_default();
         let mut merged = merge::merge(of, &live, &applied);
         if !previous.fields.is_empty() {
-            merged = self.prune(&merged, previous.fields, entries.iter().chain([&own]));
+            merged = self
+                .prune(&merged, &previous, entries.iter().chain([&own]))
+                .map_err(|why| Status::untyped(format!("failed to prune fields: {why}")))?;
         }
-        let difference = self.compare(&live, &merged);
+        let differences = self
+            .differences((&live, &elsewhere), &merged, &entries)
+            .map_err(Status::untyped)?;
         if !force {
-            self.refuse_conflicts(&entries, &difference.changed, &live)?;
+            self.refuse_conflicts(&entries, &differences, &live)?;
         }
-        yield_fields(&mut entries, &difference);
+        yield_fields(&mut entries, &differences);
         strip_unowned(&mut own.fields);
         entries.push(if merged == live {
             Entry {
@@ -157,7 +172,7 @@ impl Writer<'_> {
         if self.schema.is_custom() {
             entries
                 .iter_mut()
-                .for_each(|entry| entry.fields.follow_schema(self.schema.root()));
+                .for_each(|entry| entry.fields.follow_schema(self.root(&entry.api_version)));
         }
         Some(entries)
     }
@@ -179,8 +194,9 @@ impl Writer<'_> {
         difference
     }
 
-    fn record_update(&self, entries: &mut Vec<Entry>, difference: Difference) {
-        yield_fields(entries, &difference);
+    fn record_update(&self, entries: &mut Vec<Entry>, differences: Differences) {
+        yield_fields(entries, &differences);
+        let difference = differences.own;
         if !difference.changed.is_empty() {
             let mut own = self.entry(false);
             own.fields = managers::take(entries, &own).unwrap_or_default().fields;
@@ -200,17 +216,12 @@ impl Writer<'_> {
         if applied["metadata"]["managedFields"].is_array() {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
-        let mut errors = Vec::new();
-        merge::check(self.schema.root(), applied, &mut Vec::new(), &mut errors);
-        let why = match &errors[..] {
-            [] => return Ok(()),
-            [only] => only.clone(),
-            _ => format!("errors:\n  {}", errors.join("\n  ")),
-        };
-        Err(Status::untyped(format!(
-            "failed to create typed patch object ({}): {why}",
-            identify(applied, applied)
-        )))
+        merge::verdict(self.schema.root(), applied).map_err(|why| {
+            Status::untyped(format!(
+                "failed to create typed patch object ({}): {why}",
+                identify(applied, applied)
+            ))
+        })
     }
 
     /// Refuses an apply to an object that lost its owners to an item without keys, while it has
@@ -249,30 +260,12 @@ impl Writer<'_> {
         ))
     }
 
-    /// Removes what the manager applied last time, unless someone still owns it.
-    fn prune<'e>(
+    fn refuse_conflicts(
         &self,
-        merged: &Value,
-        previous: Set,
-        owners: impl Iterator<Item = &'e Entry>,
-    ) -> Value {
-        let of = self.schema.root();
-        let present = |value: &Value| walk::owned(of, value).with_structs(of);
-        let previous = previous.with_structs(of);
-        let all = present(merged);
-        let mut needed = Set::default();
-        owners.for_each(|owner| needed.add(owner.fields.clone()));
-        let mut unwanted = all.clone();
-        unwanted.subtract(&present(&walk::without(of, merged, &previous)));
-        unwanted.subtract(&needed.with_structs(of));
-        // Of that, defaults and other fields that nobody applied go only with the item that holds
-        // them.
-        let mut gone = all;
-        gone.subtract(&present(&walk::without(of, merged, &unwanted)));
-        walk::without(of, merged, &gone.intersection(&previous))
-    }
-
-    fn refuse_conflicts(&self, entries: &[Entry], changed: &Set, live: &Value) -> Result<()> {
+        entries: &[Entry],
+        differences: &Differences,
+        live: &Value,
+    ) -> Result<()> {
         let allowed = if self.manager == "kubectl" {
             self.applied_by_client(live)
         } else {
@@ -280,7 +273,9 @@ impl Writer<'_> {
         }
         .unwrap_or_default();
         let contested = |entry: &Entry| {
-            let mut fields = entry.fields.intersection(changed);
+            let mut fields = entry
+                .fields
+                .intersection(&differences.seen_by(entry).changed);
             fields.subtract(&allowed);
             (!fields.is_empty()).then(|| Entry {
                 fields,
@@ -310,8 +305,9 @@ impl Writer<'_> {
 }
 
 /// Takes changed and removed fields from their owners.
-fn yield_fields(entries: &mut Vec<Entry>, difference: &Difference) {
+fn yield_fields(entries: &mut Vec<Entry>, differences: &Differences) {
     entries.retain_mut(|entry| {
+        let difference = differences.seen_by(entry);
         entry.fields.subtract(&difference.changed);
         entry.fields.subtract(&difference.removed);
         !entry.fields.is_empty()

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::managers::{self, Entry};
 use super::set::Set;
+use crate::meta::json::Json;
 
 const REPLICAS: &str = "spec.replicas";
 
@@ -13,44 +14,48 @@ fn entries(object: &Value) -> Vec<Entry> {
     managers::read(&object["metadata"]["managedFields"]).unwrap_or_default()
 }
 
-/// The entries of `from` that own the path `own`, as owners of just the path `as_path` in `to`.
-fn owners(from: &Value, own: &str, as_path: &str, to: &Value) -> Vec<Entry> {
-    let api_version = to["apiVersion"].as_str().unwrap_or_default();
-    let owners = entries(from)
-        .into_iter()
-        .filter(|entry| !entry.fields.intersection(&Set::path(own)).is_empty());
-    owners
-        .map(|entry| Entry {
-            api_version: api_version.into(),
-            fields: Set::path(as_path),
-            ..entry
-        })
-        .collect()
+fn owns(entry: &Entry, path: &str) -> bool {
+    !entry.fields.intersection(&Set::path(path)).is_empty()
 }
 
-/// Gives `scale` the `managedFields` that its parent has for the replicas.
-pub fn to_scale(parent: &Value, replicas_path: &str, scale: &mut Value) {
-    let mut shown = owners(parent, replicas_path, REPLICAS, scale);
-    // Conflicts name an updater by the version in which it wrote.
-    for entry in shown.iter_mut().filter(|entry| !entry.applies) {
-        entry.api_version = parent["apiVersion"].as_str().unwrap_or_default().into();
+/// Gives `scale` the `managedFields` that its parent has for the replicas. `path_in` gives their
+/// dotted path in the version of an `apiVersion`, if that can be scaled.
+pub fn to_scale<'p>(parent: &Value, path_in: &dyn Fn(&str) -> Option<&'p str>, scale: &mut Value) {
+    let mut shown = entries(parent);
+    shown.retain(|entry| path_in(&entry.api_version).is_some_and(|path| owns(entry, path)));
+    for entry in &mut shown {
+        entry.fields = Set::path(REPLICAS);
+        // Conflicts name an updater by the version in which it wrote.
+        if entry.applies {
+            entry.api_version = scale.str("apiVersion").into();
+        }
     }
     managers::write(shown, scale);
 }
 
 /// Carries the `managedFields` of a written `scale` back to its parent.
-pub fn from_scale(scale: &Value, replicas_path: &str, parent: &mut Value) {
+pub fn from_scale<'p>(
+    scale: &Value,
+    path_in: &dyn Fn(&str) -> Option<&'p str>,
+    parent: &mut Value,
+) {
+    let replicas = |api_version: &str| path_in(api_version).map(Set::path).unwrap_or_default();
     let mut all = entries(parent);
-    let replicas = Set::path(replicas_path);
-    let mut owners = owners(scale, REPLICAS, replicas_path, parent);
+    let mut owners = entries(scale);
+    owners.retain(|owner| owns(owner, REPLICAS));
     for entry in &mut all {
         // The real server recognizes only appliers. An updater's share comes back as an entry of
         // its own.
         if !entry.applies || managers::take(&mut owners, entry).is_none() {
-            entry.fields.subtract(&replicas);
+            entry.fields.subtract(&replicas(&entry.api_version));
         }
     }
-    owners.iter_mut().for_each(|owner| owner.time.clear());
-    all.extend(owners);
+    let api_version = parent.str("apiVersion");
+    all.extend(owners.into_iter().map(|owner| Entry {
+        api_version: api_version.into(),
+        fields: replicas(api_version),
+        time: String::new(),
+        ..owner
+    }));
     managers::write(all, parent);
 }
