@@ -15,6 +15,7 @@ pub mod options {
     pub use crate::{
         explore::{PlanCount, Search},
         job::{DEFAULT_SEED, Options, PauseAt},
+        model::Time,
         snapshot::SnapshotMode,
     };
 }

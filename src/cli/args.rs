@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueHint, builder::FalseyValueParser};
 use understudy_harness::internal::{
-    options::{DEFAULT_SEED, PauseAt, SnapshotMode},
+    options::{DEFAULT_SEED, PauseAt, SnapshotMode, Time},
     scenario::parse_duration,
     suite::{Shard, pause},
 };
@@ -115,6 +115,9 @@ pub struct ClusterArgs {
     /// Go on although the cluster holds others' objects of the kinds under test
     #[arg(long, env = "UNDERSTUDY_SHARED_CLUSTER", value_parser = FalseyValueParser::new())]
     pub shared_cluster: bool,
+    /// The operator's clock [default: virtual where that is sound, else real with a note]
+    #[arg(long, value_name = "virtual|real", value_parser = Time::parse)]
+    pub time: Option<Time>,
     /// On real time, skip a scenario that must wait longer than this [default: 60s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub wait_limit: Option<Duration>,

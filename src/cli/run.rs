@@ -9,7 +9,7 @@ use std::{
 };
 
 use understudy_harness::internal::{
-    options::{DEFAULT_SEED, Options, PauseAt, Search, SnapshotMode},
+    options::{DEFAULT_SEED, Options, PauseAt, Search, SnapshotMode, Time},
     outcome::Verdict,
     report::{self, Case, CaseResult, Results, shell_word},
     scenario::{Problem, Scenario},
@@ -181,6 +181,7 @@ impl Session<'_> {
         let mut options = Options::default();
         options.seed = args.seed;
         options.trace = args.reports.trace.is_some();
+        options.time = args.cluster.time.or(setup.project.time);
         options.wait_limit = args
             .cluster
             .wait_limit
@@ -363,6 +364,11 @@ fn repeat_command(args: &RunArgs) -> String {
         .wait_limit
         .iter()
         .for_each(|limit| flag("wait-limit", &format!("{}s", limit.as_secs_f64())));
+    match args.cluster.time {
+        Some(Time::Virtual) => flag("time", "virtual"),
+        Some(Time::Real) => flag("time", "real"),
+        None => {}
+    }
     if args.seed != DEFAULT_SEED {
         flag("seed", &args.seed.to_string());
     }

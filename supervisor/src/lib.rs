@@ -26,9 +26,11 @@
 //! semaphores, message queues, asynchronous I/O and sockets, and timerfds, POSIX timers,
 //! `setitimer` and `alarm`. `io_uring` is refused, as by an old kernel. No timeout ends early.
 //!
-//! The clock moves when the caller moves it, and by itself in two small ways. Each reading by a
+//! The clock moves when the caller moves it, and by itself in three small ways. Each reading by a
 //! traced program adds 100 ns, so that a spin on the clock ends. Each 50 ms of processor time
 //! without rest adds 10 ms while the caller waits, so that a runtime can preempt a task that spins.
+//! Between two calls, waits of a millisecond or less end at real speed, for up to 5 ms in all, so
+//! that a runtime can answer a caller that is blocked on it.
 //!
 //! The times of files, `/proc/uptime`, the processor's cycle counter and TCP's own timers stay
 //! real.

@@ -78,6 +78,20 @@ impl Supervisor {
         self.advance_to(Duration::ZERO, Duration::ZERO, limit)
     }
 
+    /// Like [`run_until_rest`](Self::run_until_rest), but also lets waits of a millisecond or less
+    /// end, for up to 5 ms in all. Runtimes make those in the middle of their work.
+    pub fn run_until_idle(&mut self, limit: Duration) -> Outcome {
+        self.tracer.call(move |tracer| tracer.run_until_idle(limit))
+    }
+
+    /// [Runs until idle](Self::run_until_idle), and returns what that found. Then it moves the clock
+    /// once, no further than `until`: at rest to `slack` after the next deadline, and while a peer
+    /// outside the run may answer, a little at the real one's speed.
+    pub fn step(&mut self, until: Duration, slack: Duration, limit: Duration) -> Outcome {
+        self.tracer
+            .call(move |tracer| tracer.step(until, slack, limit))
+    }
+
     /// Moves the clock from deadline to deadline, each time at rest, until it shows `time` and
     /// nothing runs. Takes at most `limit` of real time.
     ///

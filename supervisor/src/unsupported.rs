@@ -112,6 +112,8 @@ unreachable_methods! {
     signal(Tree, i32);
     exit_status(Tree) -> Option<ExitStatus>;
     advance_to(Duration, Duration, Duration) -> Outcome;
+    run_until_idle(Duration) -> Outcome;
+    step(Duration, Duration, Duration) -> Outcome;
     jump_to(Duration);
     next_deadline() -> Option<Duration>;
     follow_real_time(bool);

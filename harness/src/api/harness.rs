@@ -71,7 +71,7 @@ impl Harness {
     }
 
     /// A harness for an operator in another process, which the shell starts with `KUBECONFIG` set.
-    /// Time is real.
+    /// It runs on virtual time where it can be traced. Otherwise time is real, and a note says why.
     pub fn command(command: impl Into<String>) -> Self {
         Self::of(Program::Command(command.into()))
     }
@@ -146,7 +146,8 @@ impl Harness {
         self
     }
 
-    /// Runs the operator on real time, for one that uses sockets, threads or the system clock.
+    /// Runs the operator on real time. One in process needs that if it uses sockets, threads or the
+    /// system clock.
     #[must_use]
     pub fn real_time(mut self) -> Self {
         self.wiring.needs_real_time = true;

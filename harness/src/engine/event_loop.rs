@@ -12,9 +12,6 @@ use crate::{
     operator::driver::Watchdog,
 };
 
-/// On real time, an operator may stay busy for this long, or for the wait limit if that is longer.
-const LONGEST_BUSY: Duration = Duration::from_secs(60);
-
 /// A run fails if the cluster's controllers make this many writes at once and the history has
 /// reached [`LONGEST_HISTORY`].
 const LONGEST_WRITE_BURST: u64 = 5_000;
@@ -44,13 +41,11 @@ impl Engine<'_> {
             }
             if let Some(limit) = self
                 .timing
-                .wait_limit
-                .filter(|&limit| self.driver.elapsed() - began > limit.max(LONGEST_BUSY))
+                .longest_busy
+                .filter(|&limit| self.driver.elapsed() - began > limit)
             {
-                let message = format!(
-                    "the operator never comes to rest: it was still busy after {:?}",
-                    limit.max(LONGEST_BUSY)
-                );
+                let message =
+                    format!("the operator never comes to rest: it was still busy after {limit:?}");
                 return Err(self.failure(FailureKind::Restless, message).into());
             }
         }
@@ -123,7 +118,7 @@ impl Engine<'_> {
             .watches
             .open
             .iter()
-            .filter_map(|watch| watch.due())
+            .flat_map(|watch| watch.due())
             .filter(|due| *due > self.now);
         let next = controllers
             .chain(answers)
@@ -166,7 +161,10 @@ impl Engine<'_> {
             return Err(never_pauses(self.position.at).into());
         }
         let Some(death) = self.driver.died() else {
-            return Ok(());
+            return self
+                .driver
+                .given_up()
+                .map_or(Ok(()), |why| Err(Verdict::Skipped(why)));
         };
         let failure = death.into_failure("the operator", self.position.at);
         Err(if self.driver.is_unusable() {
@@ -237,6 +235,9 @@ impl Engine<'_> {
             }
             if election::is_renewal(&change) && author != Actor::Scenario {
                 self.history.renewals += 1;
+                if let (Actor::Operator, Some(lease)) = (author, election::term(&change)) {
+                    self.driver.note_lead(lease);
+                }
             } else {
                 self.driver.note_activity();
             }

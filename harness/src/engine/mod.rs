@@ -18,6 +18,7 @@ mod serve;
 mod timeline;
 mod trace;
 mod tracked;
+mod watch_body;
 mod watches;
 
 use std::{rc::Rc, sync::Arc, time::Duration};
@@ -87,12 +88,21 @@ impl<'a> Engine<'a> {
         let services =
             Services::start(&job.wiring.catalogue, scenario).map_err(Verdict::Refused)?;
         let wake_up = WakeUp::default();
-        let mut driver = job.driver().open(
-            &job.wiring.program,
-            wake_up.clone(),
-            watchdog.clone(),
-            panics,
-        );
+        let mut driver = job
+            .driver()
+            .and_then(|kind| {
+                kind.open(
+                    &job.wiring.program,
+                    wake_up.clone(),
+                    watchdog.clone(),
+                    panics,
+                )
+            })
+            .map_err(|why| {
+                let message = format!("the run cannot have virtual time: {why}");
+                let failure = Failure::new(FailureKind::Setup, &scenario.at, message);
+                Verdict::Refused(failure.with_help("`--time real` runs it on the system's clock"))
+            })?;
         let open = |index| open_cluster(job, index, &*driver, &wake_up).map(TrackedCluster::new);
         let clusters = (0..=scenario.clusters.len())
             .map(open)

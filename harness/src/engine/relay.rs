@@ -8,20 +8,15 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-use http_body::{Body as _, Frame};
+use http_body::Body as _;
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::{
-    sync::mpsc,
-    time::{Instant, Sleep},
-};
+use tokio::sync::mpsc;
 use understudy_apiserver::Status;
 
-use crate::model::{Body, BoxError, RequestSummary, json};
-
-/// The watch timeout that kube-rs asks for by default.
-const USUAL_TIMEOUT: Duration = Duration::from_secs(290);
+use super::watch_body::{Message, Timeout, WatchBody, line};
+use crate::model::{Body, RequestSummary, json};
 
 /// What a fault does to the events of a watch, from the revision `from` on.
 #[derive(Clone)]
@@ -48,37 +43,27 @@ pub(crate) struct Watch {
     pub disruption: Option<Disruption>,
     upstream: Option<Body>,
     partial: BytesMut,
-    sender: mpsc::UnboundedSender<Bytes>,
+    sender: mpsc::UnboundedSender<Message>,
+    /// The watch's timeout and when it next runs out, if the engine measures it.
+    timer: Option<(Duration, Duration)>,
 }
 
 impl Watch {
-    /// Returns the engine's and the operator's end of a watch. With `keeps_time`, the latter
-    /// applies the watch's timeout.
-    pub fn open(
+    /// Returns the engine's and the operator's end of a watch. The engine measures the timeout from
+    /// `timed_from`; without that, the operator's end does.
+    pub(super) fn open(
         request: RequestSummary,
         selection: String,
         upstream: Body,
-        keeps_time: bool,
+        timeout: Option<Timeout>,
+        timed_from: Option<Duration>,
     ) -> (Self, Body) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        let seconds = request
-            .parameter("timeoutSeconds")
-            .and_then(|seconds| seconds.parse::<u32>().ok());
-        let timeout = seconds
-            .filter(|&seconds| keeps_time && seconds > 0)
-            .map(|s| Duration::from_secs(s.into()));
-        let renewable =
-            timeout >= Some(USUAL_TIMEOUT) && request.parameter("allowWatchBookmarks").is_some();
-        let start = request.parameter("resourceVersion");
-        let events = Events {
-            receiver,
-            timeout,
-            timer: None,
-            renewable,
-            start,
-            last: None,
-            bookmark: None,
-        };
+        let timer = timeout
+            .as_ref()
+            .zip(timed_from)
+            .map(|(timeout, now)| (timeout.after, now + timeout.after));
+        let events = WatchBody::new(receiver, timeout, timed_from.is_none());
         (
             Self {
                 request,
@@ -88,6 +73,7 @@ impl Watch {
                 upstream: Some(upstream),
                 partial: BytesMut::new(),
                 sender,
+                timer,
             },
             events.boxed_unsync(),
         )
@@ -157,7 +143,7 @@ impl Watch {
         let count = count.min(self.queue.len());
         self.queue
             .drain(..count)
-            .for_each(|line| drop(self.sender.send(line)));
+            .for_each(|line| drop(self.sender.send(Message::Event(line))));
         count > 0
     }
 
@@ -190,22 +176,27 @@ impl Watch {
         true
     }
 
-    /// When the delayed events are due, if the watch lags.
-    pub fn due(&self) -> Option<Duration> {
-        if let Some(Disruption::Lag { until, .. }) = &self.disruption {
-            Some(*until)
-        } else {
-            None
-        }
+    /// Tells the operator's end if its timeout has run out. Returns whether it has.
+    pub(super) fn time_out(&mut self, now: Duration) -> bool {
+        let Some((timeout, due)) = self.timer.as_mut().filter(|(_, due)| *due <= now) else {
+            return false;
+        };
+        *due = now + *timeout;
+        self.sender.send(Message::TimedOut).is_ok()
+    }
+
+    /// When the delayed events are due, if the watch lags, and when its timeout is.
+    pub fn due(&self) -> impl Iterator<Item = Duration> {
+        let lag = match &self.disruption {
+            Some(Disruption::Lag { until, .. }) => Some(*until),
+            _ => None,
+        };
+        lag.into_iter().chain(self.timer.map(|(_, due)| due))
     }
 
     pub fn is_over(&self) -> bool {
         self.sender.is_closed() || (self.upstream.is_none() && self.queue.is_empty())
     }
-}
-
-pub(crate) fn line(event: &Value) -> Bytes {
-    format!("{event}\n").into()
 }
 
 /// What identifies a watch event.
@@ -250,65 +241,5 @@ impl WatchEvent {
             "{}/{}",
             self.object.metadata.namespace, self.object.metadata.name
         )
-    }
-}
-
-/// The operator's end of a watch.
-///
-/// On virtual time, a watch with the usual timeout is kept open by a bookmark where a server would
-/// end it. Otherwise a scenario that lets a week pass would spend its time on two thousand
-/// reconnects for each watch.
-struct Events {
-    receiver: mpsc::UnboundedReceiver<Bytes>,
-    timeout: Option<Duration>,
-    timer: Option<Pin<Box<Sleep>>>,
-    renewable: bool,
-    /// The resourceVersion that the watch started from.
-    start: Option<String>,
-    last: Option<Bytes>,
-    bookmark: Option<Bytes>,
-}
-
-impl Events {
-    fn bookmark(&mut self) -> Option<Bytes> {
-        if self.bookmark.is_none() && self.renewable {
-            let last = self
-                .last
-                .as_deref()
-                .and_then(json::parse)
-                .unwrap_or_default();
-            let version = last["object"]["metadata"]["resourceVersion"]
-                .as_str()
-                .or(self.start.as_deref())?;
-            let object = json!({"apiVersion": "v1", "kind": "Bookmark", "metadata": {"resourceVersion": version}});
-            self.bookmark = Some(line(&json!({"type": "BOOKMARK", "object": object})));
-        }
-        self.bookmark.clone()
-    }
-}
-
-impl http_body::Body for Events {
-    type Data = Bytes;
-    type Error = BoxError;
-
-    fn poll_frame(
-        self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
-        let this = self.get_mut();
-        if let Poll::Ready(line) = this.receiver.poll_recv(context) {
-            this.last = line.clone();
-            this.bookmark = None;
-            return Poll::Ready(line.map(|line| Ok(Frame::data(line))));
-        }
-        let Some(timeout) = this.timeout else {
-            return Poll::Pending;
-        };
-        let timer = this
-            .timer
-            .get_or_insert_with(|| Box::pin(tokio::time::sleep(timeout)));
-        std::task::ready!(timer.as_mut().poll(context));
-        timer.as_mut().reset(Instant::now() + timeout);
-        Poll::Ready(this.bookmark().map(|line| Ok(Frame::data(line))))
     }
 }

@@ -10,10 +10,13 @@ use serde_json::{Value, json};
 use super::{Decision, Engine, Flow, HoldId, path_of, queue::Pending};
 use crate::{
     model::{
-        Exchange, Fault, RequestSummary, election, json, memo,
+        Exchange, Fault, RequestSummary, election, is_from_go, json, memo,
         outcome::{Actor, EntryKind, FailureKind},
     },
-    operator::gate::{Arrival, Destination, Invocation},
+    operator::{
+        driver::Sent,
+        gate::{Arrival, Destination, Invocation},
+    },
 };
 
 impl Engine<'_> {
@@ -89,7 +92,7 @@ impl Engine<'_> {
     fn serve(&mut self, mut pending: Pending) -> Flow {
         let request = pending.request.clone();
         if pending.asked == 0 {
-            self.count_request(&request)?;
+            self.count_request(&pending)?;
         }
         while let Some(interceptor) = self.interceptors.get(pending.asked).cloned() {
             pending.asked += 1;
@@ -173,9 +176,13 @@ impl Engine<'_> {
     }
 
     /// Tells the driver of a request, and fails the run if the operator is in a hot loop.
-    fn count_request(&mut self, request: &RequestSummary) -> Flow {
-        self.driver
-            .note_request(request, self.history.version_without_election());
+    fn count_request(&mut self, pending: &Pending) -> Flow {
+        let request = &*pending.request;
+        self.driver.note_request(&Sent {
+            request,
+            version: self.history.version_without_election(),
+            is_from_go: matches!(&pending.arrival, Arrival::Http { request, .. } if is_from_go(request)),
+        });
         if election::is_request(request) {
             return Ok(());
         }

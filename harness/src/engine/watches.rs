@@ -8,9 +8,11 @@ use http::{Request, Response, Uri};
 use super::{
     Engine,
     relay::{Disruption, Watch},
+    watch_body::Timeout,
 };
 use crate::{
-    model::{Body, RequestSummary, election},
+    model::{Body, RequestSummary, election, is_from_go},
+    operator::driver::WatchTimer,
     scenario::Kind,
 };
 
@@ -68,8 +70,12 @@ impl Engine<'_> {
         summary: &RequestSummary,
         mut request: Request<Bytes>,
     ) -> Result<Response<Body>, String> {
-        let keeps_time = self.timing.times_watches;
-        if keeps_time {
+        let timer = self.timing.watch_timer;
+        let timeout = Timeout::of(summary, self.kind_of(summary))
+            .filter(|_| timer != WatchTimer::Cluster)
+            // client-go waits on a silent watch for ever, so it needs no bookmarks.
+            .filter(|timeout| !(timeout.is_renewable() && is_from_go(&request)));
+        if timer != WatchTimer::Cluster {
             replace_parameters(&mut request, &["timeoutSeconds", "timeout"], FOREVER);
         }
         let response = self.clusters[summary.cluster].backend().watch(request)?;
@@ -82,7 +88,13 @@ impl Engine<'_> {
             .iter()
             .find_map(|interceptor| interceptor.on_watch(self, &selection));
         Ok(response.map(|upstream| {
-            let (mut watch, body) = Watch::open(summary.clone(), selection, upstream, keeps_time);
+            let (mut watch, body) = Watch::open(
+                summary.clone(),
+                selection,
+                upstream,
+                timeout,
+                (timer == WatchTimer::Engine).then_some(self.now),
+            );
             watch.disruption = disruption;
             self.watches.open.push(watch);
             body
@@ -95,6 +107,7 @@ impl Engine<'_> {
         let waker = self.wake_up.waker();
         let mut delivered = false;
         for index in 0..self.watches.open.len() {
+            delivered |= self.watches.open[index].time_out(self.now);
             let fresh = self.watches.open[index].receive(&waker);
             let watch = &self.watches.open[index];
             if (watch.queue.is_empty() && watch.disruption.is_none())

@@ -78,6 +78,10 @@ pub enum ReplayError {
 
 /// Runs one scenario. Never panics, and may be called from any thread.
 pub(crate) fn run(job: &Arc<Job>) -> Outcome {
+    job.on_best_time(run_once, |outcome| outcome)
+}
+
+fn run_once(job: &Arc<Job>) -> Outcome {
     let _hidden = hide_own_cluster(&job.wiring);
     let options = &job.options;
     let mut outcome = play(job);
@@ -104,6 +108,10 @@ pub(crate) fn run(job: &Arc<Job>) -> Outcome {
 
 /// Runs one scenario without faults, then under each plan.
 pub(crate) fn search(job: &Arc<Job>, search: &Search) -> Exploration {
+    job.on_best_time(|job| search_once(job, search), |found| &mut found.baseline)
+}
+
+fn search_once(job: &Arc<Job>, search: &Search) -> Exploration {
     let _hidden = hide_own_cluster(&job.wiring);
     let deadline = search
         .budget
@@ -152,10 +160,13 @@ pub(crate) fn replay(
             ..options.clone()
         },
     );
-    let outcome = Explorer::new(&job).map_or_else(
-        |outcome| *outcome,
-        |(explorer, ..)| explorer.replay(&job, &replay.faults),
-    );
+    let run = |job: &Arc<Job>| {
+        Explorer::new(job).map_or_else(
+            |outcome| *outcome,
+            |(explorer, ..)| explorer.replay(job, &replay.faults),
+        )
+    };
+    let outcome = job.on_best_time(run, |outcome| outcome);
     Ok((scenario, outcome))
 }
 

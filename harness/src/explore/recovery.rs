@@ -203,7 +203,7 @@ impl Recovery {
         let step = engine
             .position
             .step
-            .filter(|_| self.injector.has_fired() && engine.timing.repeats)?;
+            .filter(|_| self.injector.has_fired() && engine.timing.keeps_schedule)?;
         Some(self.baseline.marks.get(step + 1)?.at)
     }
 

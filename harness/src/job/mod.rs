@@ -1,15 +1,16 @@
 //! What to run: an operator's wiring, a scenario, and the options of the run.
 
 mod options;
+mod time;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
 use serde_json::Value;
 
 pub use self::options::{DEFAULT_SEED, Options, Pause, PauseAt, Paused};
 use crate::{
     cluster::HistoryId,
-    operator::driver::{DriverKind, Program, Timing},
+    operator::driver::Program,
     scenario::{Catalogue, Mask, Scenario},
 };
 
@@ -36,6 +37,9 @@ pub(crate) struct Job {
     /// The starting history of each cluster, if runs of this job may use the commit cache.
     /// Otherwise it is empty.
     pub histories: Vec<HistoryId>,
+    /// The time of day at which a command's virtual clock starts, in every run of this job.
+    /// Certificates and outside services keep the real date, so it is the real one.
+    pub start: SystemTime,
 }
 
 impl Job {
@@ -45,19 +49,7 @@ impl Job {
             scenario: scenario.clone(),
             options: options.clone(),
             histories: Vec::new(),
+            start: time::next_whole_second(),
         })
-    }
-
-    pub fn driver(&self) -> DriverKind {
-        let needs_real_time = self.wiring.needs_real_time || self.options.cluster.is_some();
-        DriverKind::choose(
-            &self.wiring.program,
-            needs_real_time,
-            self.options.wait_limit,
-        )
-    }
-
-    pub fn timing(&self) -> Timing {
-        self.driver().timing()
     }
 }

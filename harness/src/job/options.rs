@@ -3,7 +3,11 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use crate::{cluster::Provider, model::outcome::Failure, snapshot::SnapshotMode};
+use crate::{
+    cluster::Provider,
+    model::{Time, outcome::Failure},
+    snapshot::SnapshotMode,
+};
 
 /// The seed under which the writes part of a snapshot is compared.
 pub const DEFAULT_SEED: u64 = 0;
@@ -15,6 +19,8 @@ pub struct Options {
     pub snapshots: SnapshotMode,
     /// Whether to fill [`Outcome::trace`](crate::model::outcome::Outcome::trace).
     pub trace: bool,
+    /// The kind of time, or `None` for virtual time where that is sound.
+    pub time: Option<Time>,
     /// The longest wait that a scenario may ask for on real time.
     pub wait_limit: Duration,
     pub pause: Option<Pause>,
@@ -28,6 +34,7 @@ impl Default for Options {
             seed: DEFAULT_SEED,
             snapshots: SnapshotMode::default(),
             trace: false,
+            time: None,
             wait_limit: Duration::from_secs(60),
             pause: None,
             cluster: None,

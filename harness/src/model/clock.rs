@@ -18,3 +18,23 @@ impl WallClock {
         (self.0)()
     }
 }
+
+/// The kind of time that a run is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Time {
+    /// Time passes only while everything waits, and waiting costs nothing.
+    Virtual,
+    /// The system's clock.
+    Real,
+}
+
+impl Time {
+    /// Reads `virtual` or `real`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match text {
+            "virtual" => Ok(Self::Virtual),
+            "real" => Ok(Self::Real),
+            _ => Err("expected `virtual` or `real`".into()),
+        }
+    }
+}

@@ -4,6 +4,8 @@
 //! test for rest. Any other use of a Lease, and any kind of another group that is called `Lease`,
 //! is work like the rest.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::{
@@ -70,6 +72,13 @@ pub(crate) fn is_lock(object: &Value) -> bool {
 /// of an election.
 pub(crate) fn is_renewal(change: &Change) -> bool {
     change.new.as_deref().is_some_and(is_lock)
+}
+
+/// For how long a change to a Lease makes its holder the leader, if it has one.
+pub(crate) fn term(change: &Change) -> Option<Duration> {
+    let spec = &change.new.as_deref()?["spec"];
+    let seconds = u32::try_from(spec["leaseDurationSeconds"].as_u64()?).ok()?;
+    (!text(&spec["holderIdentity"]).is_empty()).then(|| Duration::from_secs(seconds.into()))
 }
 
 /// Whether a Lease names a leader. One that a controller owns is that controller's child, and does

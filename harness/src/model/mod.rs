@@ -19,11 +19,11 @@ pub(crate) mod stand_in;
 pub use self::{
     body::{Body, BoxError},
     change::Change,
-    clock::WallClock,
+    clock::{Time, WallClock},
     fault::Fault,
     location::{Located, Location},
 };
 pub(crate) use self::{
     exchange::Exchange,
-    request::{RequestSummary, json_request},
+    request::{RequestSummary, is_from_go, json_request},
 };

@@ -107,6 +107,8 @@ pub enum Cause {
     Exit(i32),
     /// The operator's process was killed by this signal.
     Signal(i32),
+    /// The operator's command cannot be kept on virtual time, for this reason.
+    Untraceable(String),
     /// CEL selected this key from a map that lacks it.
     MissingKey(String),
 }

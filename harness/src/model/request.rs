@@ -34,6 +34,14 @@ pub(crate) fn json_request(
         .body(body.map(Value::to_string).unwrap_or_default().into())
 }
 
+/// Whether a request comes from client-go, which names Go's platform in its user agent.
+pub(crate) fn is_from_go(request: &Request<Bytes>) -> bool {
+    let agent = request.headers().get(header::USER_AGENT);
+    agent
+        .and_then(|agent| agent.to_str().ok())
+        .is_some_and(|agent| agent.contains(" (linux/amd64) "))
+}
+
 /// A request to a cluster, or a call to a service.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RequestSummary {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Parsed, Problem, files::File, item::Item};
-use crate::model::Location;
+use crate::model::{Location, Time};
 
 /// The content of `understudy.yaml`. Its paths are ready to use from the current folder.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,7 @@ pub struct Project {
     pub crds: Vec<PathBuf>,
     pub role: Vec<PathBuf>,
     pub scenarios: Vec<PathBuf>,
+    pub time: Option<Time>,
     pub wait_limit: Option<Duration>,
 }
 
@@ -61,7 +62,14 @@ impl Project {
                 ..Self::default()
             });
         };
-        root.with_keys(&["operator", "crds", "role", "scenarios", "wait-limit"])?;
+        root.with_keys(&[
+            "operator",
+            "crds",
+            "role",
+            "scenarios",
+            "time",
+            "wait-limit",
+        ])?;
         let paths = |key| root.list(key).map(existing).collect::<Parsed<_>>();
         Ok(Self {
             folder,
@@ -69,6 +77,7 @@ impl Project {
             crds: paths("crds")?,
             role: paths("role")?,
             scenarios: paths("scenarios")?,
+            time: root.optional("time", time)?,
             wait_limit: root.optional("wait-limit", Item::duration)?,
         })
     }
@@ -93,6 +102,10 @@ fn check_owner(path: &Path) -> Result<(), Problem> {
         ),
     )
     .help("if you trust it, name it with `--project`"))
+}
+
+fn time(item: Item<'_>) -> Parsed<Time> {
+    Time::parse(&item.text()?).map_err(|why| Problem::new(&item.at(), why))
 }
 
 fn existing(item: Item<'_>) -> Parsed<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::{cluster, job::Options, snapshot::SnapshotMode};
+use crate::{cluster, job::Options, model::Time, snapshot::SnapshotMode};
 
 impl Options {
     /// Reads the options from the `UNDERSTUDY_*` environment variables.
@@ -15,6 +15,7 @@ impl Options {
         }
         options.snapshots =
             variable("UNDERSTUDY_SNAPSHOTS", SnapshotMode::parse)?.unwrap_or(options.snapshots);
+        options.time = variable("UNDERSTUDY_TIME", Time::parse)?;
         options.pause =
             variable("UNDERSTUDY_PAUSE", super::pause::parse)?.map(super::pause::at_terminal);
         options.cluster = variable("UNDERSTUDY_CLUSTER", cluster::connect_for_tests)?.flatten();

@@ -1,15 +1,22 @@
-//! The one runtime that does all real I/O, and how synchronous code waits for it.
+//! The runtimes that do real I/O, and how synchronous code waits for them.
 
 use std::{
     hash::{BuildHasher, RandomState},
+    io,
     sync::{LazyLock, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use regex::Regex;
-use tokio::{runtime::Runtime, task::AbortHandle};
+use tokio::{
+    runtime::{Handle, Runtime},
+    sync::oneshot,
+    task::AbortHandle,
+};
+use understudy_supervisor::OwnThread;
 
+/// The runtime that all runs share.
 pub(crate) fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -21,6 +28,35 @@ pub(crate) fn runtime() -> &'static Runtime {
             .expect("threads can be started")
     });
     &RUNTIME
+}
+
+/// A runtime on one thread of its own. Its tasks end when this is dropped.
+pub(crate) struct IoThread {
+    pub runtime: Handle,
+    pub thread: OwnThread,
+    _alive: oneshot::Sender<()>,
+}
+
+impl IoThread {
+    pub fn start() -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let handle = runtime.handle().clone();
+        let (alive, dropped) = oneshot::channel();
+        let (started, start) = mpsc::channel();
+        thread::Builder::new()
+            .name("understudy-ports".into())
+            .spawn(move || {
+                let _ = started.send(OwnThread::current());
+                let _ = runtime.block_on(dropped);
+            })?;
+        Ok(Self {
+            runtime: handle,
+            thread: start.recv().map_err(io::Error::other)?,
+            _alive: alive,
+        })
+    }
 }
 
 /// Runs a future on the I/O runtime. Unlike `block_on`, this may be called from within another

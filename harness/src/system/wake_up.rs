@@ -1,7 +1,7 @@
 //! Tells the engine that there is work for it, whether it waits on a thread or in a runtime.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, OnceLock},
     task::{Context, Poll, Wake, Waker},
     time::Duration,
 };
@@ -19,12 +19,18 @@ struct Inner {
     is_set: Mutex<bool>,
     thread: Condvar,
     task: AtomicWaker,
+    supervisor: OnceLock<Waker>,
 }
 
 impl WakeUp {
     /// Wakes the engine.
     pub fn signal(&self) {
         self.0.wake_by_ref();
+    }
+
+    /// Passes every signal on to the supervisor in which the engine may be waiting.
+    pub fn forward_to(&self, supervisor: Waker) {
+        let _ = self.0.supervisor.set(supervisor);
     }
 
     /// Blocks until a signal comes or `limit` has passed in real time. Returns whether one came,
@@ -66,5 +72,8 @@ impl Wake for Inner {
         *self.is_set.lock() = true;
         self.thread.notify_all();
         self.task.wake();
+        if let Some(supervisor) = self.supervisor.get() {
+            supervisor.wake_by_ref();
+        }
     }
 }

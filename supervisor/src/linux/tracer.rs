@@ -32,6 +32,12 @@ const REAL_STEP: Duration = Duration::from_millis(2);
 /// what spins.
 const WORK_PER_CREEP: Duration = Duration::from_millis(50);
 const CREEP: Duration = Duration::from_millis(10);
+/// A wait that ends this soon is taken for a pause within a runtime's work, as Go makes them.
+const SHORT_WAIT: Duration = Duration::from_millis(1);
+/// The most time that short waits may take in a row, since a program may also tick that fast.
+const SHORT_WAITS: Duration = Duration::from_millis(5);
+/// The longest step of the clock while a peer outside the run may answer.
+const OUTSIDE_STEP: Duration = Duration::from_millis(20);
 /// So many stops are answered in a row, so that a tree that never ceases to make them cannot hold
 /// up the caller.
 const STOPS_IN_A_ROW: usize = 64;
@@ -92,12 +98,21 @@ impl Tracer {
     /// Answers stops until `job` gives something. Whoever makes it do so must then set off the
     /// alarm.
     pub(super) fn idle_until<T>(&mut self, mut job: impl FnMut() -> Option<T>) -> T {
+        let end = self.tracees.page.elapsed() + SHORT_WAITS;
         loop {
-            self.signals.alarm.set(self.following.map(|_| REAL_STEP));
+            let short = self.short_deadline(end);
+            let following = self.following.map(|_| REAL_STEP);
+            let began = Instant::now();
+            self.signals
+                .alarm
+                .set(short.map(|_| SHORT_WAIT).or(following));
             if let Some(job) = job() {
                 return job;
             }
             self.answer_stop(true);
+            if let Some(deadline) = short.filter(|_| began.elapsed() >= SHORT_WAIT) {
+                self.tracees.page.move_to(deadline);
+            }
             if let Some(last) = &mut self.following {
                 let passed = std::mem::replace(last, Instant::now()).elapsed();
                 self.tracees
@@ -183,6 +198,43 @@ impl Tracer {
                 return Outcome::Busy;
             }
         }
+    }
+
+    pub fn run_until_idle(&mut self, limit: Duration) -> Outcome {
+        let end = self.tracees.page.elapsed() + SHORT_WAITS;
+        let mut outcome = self.advance_to(Duration::ZERO, Duration::ZERO, limit);
+        while matches!(outcome, Outcome::Rest | Outcome::Outside(_))
+            && let Some(deadline) = self.short_deadline(end)
+        {
+            if outcome == Outcome::Rest {
+                self.jump_to(deadline);
+            }
+            outcome = self.advance_to(deadline, Duration::ZERO, limit);
+        }
+        outcome
+    }
+
+    pub fn step(&mut self, until: Duration, slack: Duration, limit: Duration) -> Outcome {
+        let outcome = self.run_until_idle(limit);
+        let until = until.min(END_OF_TIME);
+        let deadline = self.next_deadline().unwrap_or(until);
+        match outcome {
+            Outcome::Rest => self.jump_to(deadline.saturating_add(slack).min(until)),
+            Outcome::Outside(_) => {
+                let now = self.tracees.page.elapsed();
+                let paused = Instant::now();
+                self.pause(deadline.min(until).saturating_sub(now).min(OUTSIDE_STEP));
+                self.jump_to((now + paused.elapsed()).min(until));
+            }
+            _ => {}
+        }
+        outcome
+    }
+
+    /// The next deadline, if it is that of a short wait and comes by `end`.
+    fn short_deadline(&mut self, end: Duration) -> Option<Duration> {
+        let soon = end.min(self.tracees.page.elapsed() + SHORT_WAIT);
+        self.next_deadline().filter(|&deadline| deadline <= soon)
     }
 
     /// Lets the trees run until nothing does, or there is something else to report.

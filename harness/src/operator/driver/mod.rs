@@ -4,20 +4,28 @@
 //! It alone knows whether that time is virtual; the other layers get what follows from it as a
 //! [`Timing`]. To add a way to run an operator, implement [`Driver`] and add a [`DriverKind`].
 
+mod command;
 mod life;
+mod patience;
 mod polls;
 mod real_time;
 mod simulated;
+mod slack;
+mod startup;
 mod timing;
+mod traced;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use futures::future::BoxFuture;
 
-use self::{real_time::RealTime, simulated::Simulation};
+use self::{real_time::RealTime, simulated::Simulation, traced::Traced};
 pub(crate) use self::{
     simulated::{EPOCH, Watchdog},
-    timing::Timing,
+    timing::{Timing, WatchTimer},
 };
 use super::{World, world};
 use crate::{
@@ -39,11 +47,25 @@ pub(crate) enum Program {
     Command(String),
 }
 
+impl Program {
+    /// Why this machine cannot run the program on virtual time, if it cannot.
+    pub fn obstacle_to_virtual_time(&self) -> Option<&'static str> {
+        matches!(self, Self::Command(_))
+            .then(traced::obstacle)
+            .flatten()
+    }
+}
+
 /// The driver that a run gets.
 #[derive(Clone, Copy)]
 pub(crate) enum DriverKind {
     /// A paused Tokio runtime, for an operator in process.
     Simulated,
+    /// A command under the supervisor, whose clock begins at `start`.
+    Traced {
+        start: SystemTime,
+        wait_limit: Duration,
+    },
     /// A thread or a process on the system's clock.
     RealTime { wait_limit: Duration },
 }
@@ -51,17 +73,23 @@ pub(crate) enum DriverKind {
 impl DriverKind {
     /// The fastest driver for a program. `needs_real_time` says that something in the run keeps to
     /// the system's clock.
-    pub fn choose(program: &Program, needs_real_time: bool, wait_limit: Duration) -> Self {
-        if needs_real_time || matches!(program, Program::Command(_)) {
-            Self::RealTime { wait_limit }
-        } else {
-            Self::Simulated
+    pub fn choose(
+        program: &Program,
+        needs_real_time: bool,
+        start: SystemTime,
+        wait_limit: Duration,
+    ) -> Self {
+        match program {
+            _ if needs_real_time => Self::RealTime { wait_limit },
+            Program::Command(_) => Self::Traced { start, wait_limit },
+            Program::InProcess(_) | Program::None => Self::Simulated,
         }
     }
 
     pub fn timing(self) -> Timing {
         match self {
             Self::Simulated => Timing::SIMULATED,
+            Self::Traced { .. } => Timing::TRACED,
             Self::RealTime { wait_limit } => Timing::real(wait_limit),
         }
     }
@@ -73,18 +101,31 @@ impl DriverKind {
         wake_up: WakeUp,
         watchdog: Arc<Watchdog>,
         panics: Catcher,
-    ) -> Box<dyn Driver> {
-        match (self, program) {
-            (Self::RealTime { .. }, _) => Box::new(RealTime::new(program, wake_up)),
-            (Self::Simulated, Program::InProcess(launch)) => Box::new(Simulation::new(
+    ) -> Result<Box<dyn Driver>, String> {
+        Ok(match (self, program) {
+            (Self::RealTime { wait_limit }, _) => {
+                Box::new(RealTime::new(program, wait_limit, wake_up))
+            }
+            (Self::Traced { start, wait_limit }, Program::Command(command)) => {
+                Box::new(Traced::new(command, start, wait_limit, wake_up)?)
+            }
+            (_, Program::InProcess(launch)) => Box::new(Simulation::new(
                 Some(launch.clone()),
                 wake_up,
                 watchdog,
                 panics,
             )),
-            (Self::Simulated, _) => Box::new(Simulation::new(None, wake_up, watchdog, panics)),
-        }
+            _ => Box::new(Simulation::new(None, wake_up, watchdog, panics)),
+        })
     }
+}
+
+/// A request of the operator, as its driver is told of it.
+pub(crate) struct Sent<'a> {
+    pub request: &'a RequestSummary,
+    /// A number that rises whenever an answer may have changed.
+    pub version: u64,
+    pub is_from_go: bool,
 }
 
 /// The operator of one run, with its clock. The engine calls it from a thread of its own, outside
@@ -110,8 +151,11 @@ pub(crate) trait Driver {
     /// Says that something happened which the operator may act on. Leader election does not count.
     fn note_activity(&mut self) {}
 
-    /// Says that the operator sent a request. `version` rises whenever an answer may have changed.
-    fn note_request(&mut self, _request: &RequestSummary, _version: u64) {}
+    /// Says that the operator sent a request.
+    fn note_request(&mut self, _sent: &Sent<'_>) {}
+
+    /// Says that the operator has taken or renewed a Lease that lasts this long.
+    fn note_lead(&mut self, _lease: Duration) {}
 
     /// Says that a request met a fault, so that sending it again is work and not polling.
     fn note_fault(&mut self) {}
@@ -126,8 +170,13 @@ pub(crate) trait Driver {
     /// How the operator ended by itself, if it has.
     fn died(&mut self) -> Option<Death>;
 
-    /// Whether the operator is a command that has never connected, so that its death says nothing
-    /// of the scenario.
+    /// Why the driver will not wait any longer, although the operator is not to blame.
+    fn given_up(&mut self) -> Option<String> {
+        None
+    }
+
+    /// Whether the operator is a command that has never connected or cannot run on this driver, so
+    /// that its death says nothing of the scenario.
     fn is_unusable(&self) -> bool {
         false
     }

@@ -13,67 +13,32 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::{
-    Driver, Program,
-    life::{Life, LoggedPanic, Process, Proxy, Thread},
+    Driver, Program, Sent,
+    command::{LoggedPanic, Prepared, Proxy},
+    life::{Life, Process, Thread},
+    patience::{self, LONGEST_START},
     polls::Polls,
+    startup::{Progress, Startup, WITHOUT_WATCH},
 };
 use crate::{
-    model::{
-        RequestSummary, WallClock, election,
-        outcome::{Cause, Death},
-    },
+    model::{WallClock, election, outcome::Death},
     operator::World,
-    system::{
-        WakeUp,
-        undo::{self, INTERRUPTED},
-    },
+    system::WakeUp,
 };
 
 /// How often the driver checks whether the operator is still busy.
 const BUSY_CHECK_PERIOD: Duration = Duration::from_millis(25);
 /// An operator that computes for this long without a request counts as at rest after all.
 const LONGEST_BUSY: Duration = Duration::from_secs(10);
-/// An operator that has made requests but opened no watch counts as started after this much
-/// silence.
-const WITHOUT_WATCH: Duration = Duration::from_secs(2);
-/// How long an operator that only asks for a Lease may wait to lead. The Lease of its former life
-/// may have to expire.
-const ELECTION: Duration = Duration::from_secs(30);
 /// An operator that has not connected is given up on when it has been idle for this long.
 const NEVER_CONNECTS: Duration = Duration::from_secs(8);
 /// Replaces [`NEVER_CONNECTS`] for a command that was given up on before, so that a suite does not
 /// wait for each scenario.
 const STILL_NEVER_CONNECTS: Duration = Duration::from_secs(1);
-/// How long a busy operator may take to connect, as when `cargo run` compiles it.
-const LONGEST_START: Duration = Duration::from_secs(600);
 
 /// For each command that has connected or been given up on, whether it ever connected. One that did
 /// always gets the full time, so that no run's verdict depends on an earlier run.
 static CONNECTS: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
-
-fn duration_in(variable: &str) -> Option<u64> {
-    std::env::var(variable)
-        .ok()?
-        .parse::<u32>()
-        .ok()
-        .map(u64::from)
-}
-
-/// The progress of a life that is still starting.
-struct Start {
-    at: Instant,
-    last_busy: Instant,
-    contact: Contact,
-}
-
-/// The furthest that a starting operator has come, judged by its requests.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Contact {
-    Nothing,
-    Lease,
-    Request,
-    Watch,
-}
 
 pub(super) struct RealTime {
     operator: Program,
@@ -84,26 +49,20 @@ pub(super) struct RealTime {
     began: Instant,
     /// When the engine last finished work other than polling and leader election.
     last_active: Instant,
+    last_busy: Instant,
     is_newly_active: bool,
     life: Option<Box<dyn Life>>,
-    start: Option<Start>,
-    /// Whether the operator has connected in any of its lives.
-    has_connected: bool,
+    startup: Startup,
     failure: Option<Death>,
     panic: LoggedPanic,
     proxy: Proxy,
 }
 
 impl RealTime {
-    pub fn new(operator: &Program, wake_up: WakeUp) -> Self {
+    pub fn new(operator: &Program, wait_limit: Duration, wake_up: WakeUp) -> Self {
         let now = Instant::now();
-        let quiet = Duration::from_millis(if matches!(operator, Program::Command(_)) {
-            300
-        } else {
-            150
-        });
         let was_silent = matches!(operator, Program::Command(command) if CONNECTS.lock().get(command) == Some(&false));
-        let patience = if was_silent {
+        let usual_patience = if was_silent {
             STILL_NEVER_CONNECTS
         } else {
             NEVER_CONNECTS
@@ -112,15 +71,14 @@ impl RealTime {
             operator: operator.clone(),
             wake_up,
             polls: Polls::default(),
-            quiet: duration_in("UNDERSTUDY_QUIET_MS").map_or(quiet, Duration::from_millis),
-            patience: duration_in("UNDERSTUDY_CONNECT_SECONDS")
-                .map_or(patience, Duration::from_secs),
+            quiet: patience::quiet(matches!(operator, Program::Command(_))),
+            patience: patience::to_connect().unwrap_or(usual_patience),
             began: now,
             last_active: now,
+            last_busy: now,
             is_newly_active: false,
             life: None,
-            start: None,
-            has_connected: false,
+            startup: Startup::new(wait_limit / 2),
             failure: None,
             panic: LoggedPanic::default(),
             proxy: Proxy::default(),
@@ -129,27 +87,19 @@ impl RealTime {
 
     /// Whether the operator has finished starting. Sets `failure` if it never will.
     fn is_up(&mut self, busy: bool) -> bool {
-        let (Some(start), Some(life)) = (&mut self.start, &self.life) else {
+        let Some(life) = &self.life else {
             return true;
         };
         if busy {
-            start.last_busy = Instant::now();
+            self.last_busy = Instant::now();
         }
-        let age = start.at.elapsed();
-        let idle = start.last_busy.elapsed();
-        let up = match start.contact {
-            Contact::Watch => true,
-            Contact::Request => self.last_active.elapsed() >= WITHOUT_WATCH,
-            Contact::Lease => age >= ELECTION,
-            Contact::Nothing if life.must_connect() => {
-                if idle >= self.patience || age >= LONGEST_START {
-                    let seconds = age.as_secs();
-                    self.failure = Some(Death::new(
-                        Cause::Unspecified,
-                        format!(
-                            "was still running after {seconds}s, but never connected to $KUBECONFIG"
-                        ),
-                    ));
+        let now = self.elapsed();
+        let idle = self.last_busy.elapsed();
+        let up = match self.startup.progress(self.last_active - self.began) {
+            Progress::UpAt(time) => now >= time,
+            Progress::Silent(since) if life.must_connect() => {
+                if idle >= self.patience || now - since >= LONGEST_START {
+                    self.failure = Some(patience::never_connected(now - since));
                     if let Program::Command(command) = &self.operator {
                         CONNECTS.lock().entry(command.clone()).or_insert(false);
                     }
@@ -157,10 +107,10 @@ impl RealTime {
                 }
                 false
             }
-            Contact::Nothing => idle >= WITHOUT_WATCH || age >= LONGEST_BUSY,
+            Progress::Silent(since) => idle >= WITHOUT_WATCH || now - since >= LONGEST_BUSY,
         };
         if up {
-            self.start = None;
+            self.startup.finish();
         }
         up
     }
@@ -213,21 +163,22 @@ impl Driver for RealTime {
         self.polls.forget();
     }
 
-    fn note_request(&mut self, request: &RequestSummary, version: u64) {
-        if !election::is_request(request) && !self.polls.repeats(request, version, self.elapsed()) {
+    fn note_request(&mut self, sent: &Sent<'_>) {
+        let request = sent.request;
+        if !election::is_request(request)
+            && !self.polls.repeats(request, sent.version, self.elapsed())
+        {
             self.note_activity();
         }
-        let contact = match request.verb.as_str() {
-            _ if election::is_for_leases(request) => Contact::Lease,
-            "watch" => Contact::Watch,
-            _ => Contact::Request,
-        };
-        if let Some(start) = &mut self.start {
-            if let Program::Command(command) = &self.operator {
-                CONNECTS.lock().insert(command.clone(), true);
-            }
-            self.has_connected = true;
-            start.contact = start.contact.max(contact);
+        if let (Program::Command(command), false) = (&self.operator, self.startup.has_connected) {
+            CONNECTS.lock().insert(command.clone(), true);
+        }
+        self.startup.note_request(request);
+    }
+
+    fn note_lead(&mut self, lease: Duration) {
+        if self.startup.note_lead(lease, self.elapsed()) {
+            self.note_activity();
         }
     }
 
@@ -239,56 +190,37 @@ impl Driver for RealTime {
             Program::None => return Ok(()),
             Program::InProcess(launch) => Box::new(Thread::start(launch.clone(), world, wake_up)?),
             Program::Command(command) => {
-                let started = Process::start(
-                    command,
-                    &world,
-                    &mut self.proxy,
-                    self.panic.clone(),
-                    wake_up,
-                );
+                let started =
+                    Prepared::new(&world, &mut self.proxy, self.panic.clone(), wake_up.clone())
+                        .and_then(|prepared| Process::start(command, prepared, wake_up));
                 Box::new(
                     started.map_err(|error| format!("`{command}` cannot be started: {error}"))?,
                 )
             }
         });
         self.last_active = Instant::now();
-        self.start = Some(Start {
-            at: self.last_active,
-            last_busy: self.last_active,
-            contact: Contact::Nothing,
-        });
+        self.last_busy = self.last_active;
+        self.startup.begin(self.elapsed());
         Ok(())
     }
 
     fn kill(&mut self) {
         self.life = None;
-        self.start = None;
+        self.startup.finish();
         self.failure = None;
     }
 
     fn died(&mut self) -> Option<Death> {
-        if undo::is_stopping() {
-            return Some(Death::new(
-                Cause::Unspecified,
-                format!("was stopped: {INTERRUPTED}"),
-            ));
-        }
-        let ended = self
-            .life
-            .as_mut()
-            .and_then(|life| life.ended())
-            .or_else(|| self.failure.take());
-        ended.or_else(|| {
-            self.panic
-                .get()
-                .map(|line| Death::new(Cause::LoggedPanic, format!("logged a panic: {line}")))
-        })
+        patience::interruption()
+            .or_else(|| self.life.as_mut()?.ended())
+            .or_else(|| self.failure.take())
+            .or_else(|| self.panic.death())
     }
 
     fn is_unusable(&self) -> bool {
         matches!(self.operator, Program::Command(_))
-            && !self.has_connected
-            && self.panic.get().is_none()
+            && !self.startup.has_connected
+            && self.panic.death().is_none()
     }
 
     fn server_url(&mut self, cluster: &str) -> String {

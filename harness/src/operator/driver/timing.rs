@@ -4,18 +4,30 @@ use std::time::Duration;
 
 use jiff::Unit;
 
+/// What ends a watch at its timeout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WatchTimer {
+    /// The cluster, whose timers are real.
+    Cluster,
+    /// A timer of the operator's own runtime.
+    Runtime,
+    Engine,
+}
+
 /// The limits and guarantees that come with a driver.
 #[derive(Clone, Copy)]
 pub(crate) struct Timing {
     /// Whether a run is a function of its scenario and its seed, down to the time of each request.
     pub repeats: bool,
+    /// Whether the times of two runs can be compared, because work takes next to none.
+    pub keeps_schedule: bool,
+    /// How long the operator may work without a rest, where work takes time.
+    pub longest_busy: Option<Duration>,
     /// The longest that a scenario may ask to wait.
     pub wait_limit: Option<Duration>,
     /// Requests that follow one another more closely than this leave no rest between them.
     pub shortest_rest: Duration,
-    /// Whether the engine applies the timeouts of watches, because the cluster's timers do not
-    /// follow this clock.
-    pub times_watches: bool,
+    pub watch_timer: WatchTimer,
     /// The steps in which a fake cluster's clock moves. Whole seconds, like the timestamps that it
     /// writes, give runs that are milliseconds apart one history.
     pub cluster_tick: Unit,
@@ -37,9 +49,11 @@ impl Timing {
     /// The timing of virtual time, where waiting costs nothing and so every wait is generous.
     pub(super) const SIMULATED: Self = Self {
         repeats: true,
+        keeps_schedule: true,
+        longest_busy: None,
         wait_limit: None,
         shortest_rest: Duration::from_millis(10),
-        times_watches: true,
+        watch_timer: WatchTimer::Runtime,
         cluster_tick: Unit::Second,
         recovery: Duration::from_mins(10),
         idle_recovery: Some(Duration::from_hours(2)),
@@ -48,12 +62,23 @@ impl Timing {
         sequel: Duration::from_mins(10),
     };
 
+    /// The timing of a command on virtual time. Its threads and its random numbers are its own, so
+    /// its runs do not repeat.
+    pub(super) const TRACED: Self = Self {
+        repeats: false,
+        longest_busy: Some(Duration::from_mins(10)),
+        watch_timer: WatchTimer::Engine,
+        ..Self::SIMULATED
+    };
+
     pub(super) fn real(wait_limit: Duration) -> Self {
         Self {
             repeats: false,
+            keeps_schedule: false,
+            longest_busy: Some(wait_limit.max(Duration::from_mins(1))),
             wait_limit: Some(wait_limit),
             shortest_rest: Duration::from_millis(250),
-            times_watches: false,
+            watch_timer: WatchTimer::Cluster,
             cluster_tick: Unit::Nanosecond,
             recovery: wait_limit / 3,
             idle_recovery: None,

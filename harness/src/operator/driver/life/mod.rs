@@ -1,14 +1,10 @@
 //! One life of an operator on real time. Dropping a [`Life`] kills the operator.
 
 mod activity;
-mod output;
 mod process;
-mod proxy;
 mod thread;
 
-pub(super) use output::LoggedPanic;
 pub(super) use process::Process;
-pub(super) use proxy::Proxy;
 pub(super) use thread::Thread;
 
 use crate::model::outcome::Death;

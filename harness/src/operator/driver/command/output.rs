@@ -1,16 +1,24 @@
 //! What an operator in another process prints.
 
 use std::{
-    io::{BufRead, BufReader, PipeReader, Read},
-    sync::{Arc, LazyLock, OnceLock},
+    io::{self, BufRead, BufReader, PipeReader, Read},
+    sync::{Arc, LazyLock, OnceLock, mpsc},
+    thread,
+    time::Duration,
 };
 
 use regex::Regex;
+use understudy_supervisor::OwnThread;
 
 use crate::{
+    model::outcome::{Cause, Death},
     operator::logs::Logs,
     system::{WakeUp, access::AccessKey},
 };
+
+/// How long the last output may take to arrive. A process that left the group could hold the pipe
+/// for ever.
+const OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 
 const LONGEST_LINE: u64 = 8192;
 
@@ -23,7 +31,29 @@ static PANIC: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The first line in which any life of the operator logged a panic.
-pub(in crate::operator::driver) type LoggedPanic = Arc<OnceLock<String>>;
+#[derive(Clone, Default)]
+pub(in crate::operator::driver) struct LoggedPanic(Arc<OnceLock<String>>);
+
+impl LoggedPanic {
+    pub fn death(&self) -> Option<Death> {
+        let words = format!("logged a panic: {}", self.0.get()?);
+        Some(Death::new(Cause::LoggedPanic, words))
+    }
+}
+
+/// The thread that reads the output of one life.
+pub(in crate::operator::driver) struct Reader {
+    pub thread: OwnThread,
+    /// Disconnects when the thread ends.
+    ended: mpsc::Receiver<OwnThread>,
+}
+
+impl Reader {
+    /// Waits for the last lines of a life that has ended.
+    pub fn finish(&self) {
+        let _ = self.ended.recv_timeout(OUTPUT_TIMEOUT);
+    }
+}
 
 /// Where the lines of one life go.
 pub(super) struct Output {
@@ -34,8 +64,20 @@ pub(super) struct Output {
 }
 
 impl Output {
-    /// Reads until every writer has closed the pipe.
-    pub fn read(self, pipe: PipeReader) {
+    /// Starts a thread that reads until every writer has closed the pipe.
+    pub fn read_on_a_thread(self, pipe: PipeReader) -> io::Result<Reader> {
+        let (alive, ended) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            let _ = alive.send(OwnThread::current());
+            self.read(pipe);
+        })?;
+        Ok(Reader {
+            thread: ended.recv().map_err(io::Error::other)?,
+            ended,
+        })
+    }
+
+    fn read(self, pipe: PipeReader) {
         let mut reader = BufReader::new(pipe);
         let mut bytes = Vec::new();
         while (&mut reader)
@@ -46,7 +88,9 @@ impl Output {
             let line = self.key.hide_in(String::from_utf8_lossy(&bytes).trim_end());
             self.logs.push(line.clone());
             if let Some(found) = PANIC.find(&line) {
-                self.panic.get_or_init(|| line[found.start()..].to_owned());
+                self.panic
+                    .0
+                    .get_or_init(|| line[found.start()..].to_owned());
                 self.wake_up.signal();
             }
             bytes.clear();

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     io,
     net::{Ipv4Addr, SocketAddr},
-    sync::Arc,
+    sync::{Arc, mpsc},
     time::Duration,
 };
 
@@ -19,18 +19,22 @@ use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::JoinSet};
 use understudy_apiserver::internal::schema::Schema;
+use understudy_supervisor::OwnThread;
 
 use crate::{
     model::{Body, BoxError, json::text},
     operator::{Transport, World, gate::Destination},
     system::{
         access::{self, AccessKey},
-        io::{Task, runtime},
+        io::IoThread,
     },
 };
 
 const LARGEST_BODY: usize = 256 << 20;
 const PROTOBUF: &[u8] = b"application/vnd.kubernetes.protobuf";
+
+/// The two ends of a connection to a port: the client's, then the port's.
+type Ends = (SocketAddr, SocketAddr);
 
 /// A run's ports. They stay the same from one life of the operator to the next.
 #[derive(Default)]
@@ -40,17 +44,40 @@ pub(in crate::operator::driver) struct Proxy {
     /// The clusters' ports, by name. The scenario's own cluster has the empty name.
     clusters: BTreeMap<String, Port>,
     services: BTreeMap<String, Port>,
+    /// The thread that serves these ports and nothing else, so that it is idle when the run is.
+    server: Option<IoThread>,
+    accepted: Option<mpsc::Sender<Ends>>,
 }
 
 impl Proxy {
+    /// A proxy that reports each connection that it accepts.
+    pub fn reporting() -> (Self, mpsc::Receiver<Ends>) {
+        let (sender, receiver) = mpsc::channel();
+        let proxy = Self {
+            accepted: Some(sender),
+            ..Self::default()
+        };
+        (proxy, receiver)
+    }
+
     pub(super) fn key(&mut self) -> io::Result<AccessKey> {
         let key = self.key.take().map_or_else(AccessKey::new, Ok)?;
         Ok(self.key.insert(key).clone())
     }
 
+    /// The thread that serves the ports.
+    pub fn thread(&mut self) -> io::Result<OwnThread> {
+        Ok(self.server()?.thread)
+    }
+
+    /// The numbers of the ports that are open.
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        let ports = self.clusters.values().chain(self.services.values());
+        ports.map(|port| port.address.port())
+    }
+
     pub fn cluster_url(&mut self, name: &str) -> io::Result<String> {
-        let key = self.key()?;
-        Ok(key.url(port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?.address))
+        Ok(self.key()?.url(self.cluster_port(name)?.address))
     }
 
     pub fn service_url(&mut self, name: &str) -> io::Result<String> {
@@ -58,21 +85,23 @@ impl Proxy {
     }
 
     fn service_port(&mut self, name: &str) -> io::Result<&Port> {
-        let upstream = Upstream::Service(format!("{name}.mock.test"));
-        port(&mut self.services, name, upstream)
+        if !self.services.contains_key(name) {
+            let port = self.open(Upstream::Service(format!("{name}.mock.test")))?;
+            self.services.insert(name.to_owned(), port);
+        }
+        Ok(&self.services[name])
     }
 
     /// Routes new connections to this life's gate. Returns the URLs of the scenario's cluster and
     /// of each service.
     pub(super) fn admit(&mut self, world: &World) -> io::Result<(String, Vec<String>)> {
-        let key = self.key()?;
         for (index, name) in [""]
             .into_iter()
             .chain(world.clusters.iter().map(String::as_str))
             .enumerate()
         {
-            let port = port(&mut self.clusters, name, Upstream::Cluster(key.clone()))?;
-            *port.route.lock() = Some(world.transport(Destination::Cluster(index)));
+            let transport = world.transport(Destination::Cluster(index));
+            *self.cluster_port(name)?.route.lock() = Some(transport);
         }
         let mut urls = Vec::new();
         for name in world.services.iter() {
@@ -80,6 +109,34 @@ impl Proxy {
             urls.push(self.service_url(name)?);
         }
         Ok((self.cluster_url("")?, urls))
+    }
+
+    fn server(&mut self) -> io::Result<&IoThread> {
+        let server = self.server.take().map_or_else(IoThread::start, Ok)?;
+        Ok(self.server.insert(server))
+    }
+
+    fn cluster_port(&mut self, name: &str) -> io::Result<&Port> {
+        if !self.clusters.contains_key(name) {
+            let key = self.key()?;
+            let port = self.open(Upstream::Cluster(key))?;
+            self.clusters.insert(name.to_owned(), port);
+        }
+        Ok(&self.clusters[name])
+    }
+
+    fn open(&mut self, upstream: Upstream) -> io::Result<Port> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let port = Port {
+            address: listener.local_addr()?,
+            route: Arc::default(),
+        };
+        let accepted = self.accepted.clone();
+        let _inside = self.server()?.runtime.enter();
+        let listener = TcpListener::from_std(listener)?;
+        tokio::spawn(serve(listener, port.clone(), upstream, accepted));
+        Ok(port)
     }
 }
 
@@ -92,53 +149,33 @@ enum Upstream {
     Service(String),
 }
 
+#[derive(Clone)]
 struct Port {
     address: SocketAddr,
     route: Arc<Mutex<Option<Transport>>>,
-    _serving: Task,
-}
-
-fn port<'a>(
-    ports: &'a mut BTreeMap<String, Port>,
-    name: &str,
-    upstream: Upstream,
-) -> io::Result<&'a Port> {
-    if !ports.contains_key(name) {
-        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        listener.set_nonblocking(true)?;
-        let address = listener.local_addr()?;
-        let route = Arc::default();
-        let _inside = runtime().enter();
-        let serving = Task::spawn(serve(
-            TcpListener::from_std(listener)?,
-            Arc::clone(&route),
-            upstream,
-        ));
-        ports.insert(
-            name.to_owned(),
-            Port {
-                address,
-                route,
-                _serving: serving,
-            },
-        );
-    }
-    Ok(&ports[name])
 }
 
 /// Accepts connections. Each stays with the life that made it, so nothing that a dead operator sent
 /// reaches the next life.
-async fn serve(listener: TcpListener, route: Arc<Mutex<Option<Transport>>>, upstream: Upstream) {
+async fn serve(
+    listener: TcpListener,
+    port: Port,
+    upstream: Upstream,
+    accepted: Option<mpsc::Sender<Ends>>,
+) {
     let mut connections = JoinSet::new();
     loop {
-        let Ok((stream, _)) = listener.accept().await else {
+        let Ok((stream, client)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
         while connections.try_join_next().is_some() {}
-        let Some(transport) = route.lock().clone() else {
+        let Some(transport) = port.route.lock().clone() else {
             continue;
         };
+        if let Some(accepted) = &accepted {
+            let _ = accepted.send((client, port.address));
+        }
         let _ = stream.set_nodelay(true);
         let upstream = upstream.clone();
         let service =

@@ -1,0 +1,114 @@
+//! What an operator in another process gets on any kind of time: its ports, its environment and a
+//! reader for its output.
+
+mod output;
+mod proxy;
+
+use std::{
+    io,
+    os::unix::process::{CommandExt, ExitStatusExt},
+    path::Path,
+    process::{Command, ExitStatus},
+};
+
+use tempfile::NamedTempFile;
+
+use self::output::Output;
+pub(super) use self::{
+    output::{LoggedPanic, Reader},
+    proxy::Proxy,
+};
+use crate::{
+    model::outcome::{Cause, Death},
+    operator::World,
+    system::WakeUp,
+};
+
+/// One life of a command, ready to start.
+pub(super) struct Prepared {
+    /// A shell in a process group of its own, without arguments. The reader ends only after this is
+    /// dropped.
+    pub shell: Command,
+    pub kubeconfig: NamedTempFile,
+    pub reader: Reader,
+}
+
+impl Prepared {
+    pub fn new(
+        world: &World,
+        proxy: &mut Proxy,
+        panic: LoggedPanic,
+        wake_up: WakeUp,
+    ) -> io::Result<Self> {
+        let key = proxy.key()?;
+        let (server, mocks) = proxy.admit(world)?;
+        let kubeconfig = key.write_kubeconfig(&server, &world.namespace)?;
+        let mut shell = environment(world, kubeconfig.path(), mocks);
+        let (pipe, writer) = io::pipe()?;
+        shell
+            .process_group(0)
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        let output = Output {
+            logs: world.logs.clone(),
+            key,
+            panic,
+            wake_up,
+        };
+        Ok(Self {
+            shell,
+            kubeconfig,
+            reader: output.read_on_a_thread(pipe)?,
+        })
+    }
+}
+
+/// A shell whose only cluster and mocks are the scenario's.
+fn environment(world: &World, kubeconfig: &Path, mocks: Vec<String>) -> Command {
+    let mut shell = Command::new("sh");
+    shell
+        .env("KUBECONFIG", kubeconfig)
+        .env("UNDERSTUDY_SETTINGS", world.settings.to_string());
+    // Inside a pod, clients would prefer the cluster that these name.
+    shell
+        .env_remove("KUBERNETES_SERVICE_HOST")
+        .env_remove("KUBERNETES_SERVICE_PORT");
+    // A killed Python loses what it has buffered.
+    shell.env("PYTHONUNBUFFERED", "1");
+    for variable in ["NO_PROXY", "no_proxy"] {
+        let direct = std::env::var(variable).unwrap_or_default();
+        if direct != "*" {
+            shell.env(
+                variable,
+                format!("127.0.0.1,{direct}").trim_end_matches(','),
+            );
+        }
+    }
+    for (name, url) in world.services.iter().zip(mocks) {
+        let name = name
+            .to_ascii_uppercase()
+            .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        shell.env(format!("UNDERSTUDY_MOCK_{name}"), url);
+    }
+    shell
+}
+
+/// How a command that ended with this status died.
+pub(super) fn death(status: ExitStatus) -> Death {
+    let Some(code) = status.code() else {
+        let signal = status.signal().unwrap_or_default();
+        return Death::new(
+            Cause::Signal(signal),
+            format!("was killed by signal {signal}"),
+        );
+    };
+    let meaning = match code {
+        127 => " (command not found)",
+        126 => " (command not executable)",
+        _ => "",
+    };
+    Death::new(
+        Cause::Exit(code),
+        format!("exited with status {code}{meaning}"),
+    )
+}
