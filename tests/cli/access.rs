@@ -48,7 +48,7 @@ fn the_port_of_a_run_needs_its_kubeconfig(#[values("--pause", "--operator")] fla
                 .to_owned(),
         )
     } else {
-        let running = Running::start(&folder, &["run", "a.yaml", flag, operator]);
+        let running = Running::start(&folder, &["run", "a.yaml", "--time=real", flag, operator]);
         eventually(|| folder.path("named").exists());
         (running, folder.read("named"))
     };

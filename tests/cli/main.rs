@@ -15,3 +15,5 @@ mod running;
 mod saved_files;
 mod signals;
 mod tutorial;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod virtual_time;

@@ -48,12 +48,15 @@ fn it_gets_its_namespace_settings_and_mocks() {
 }
 
 #[rstest]
-fn one_that_polls_comes_to_rest(#[values(false, true)] lease: bool) {
+fn one_that_polls_comes_to_rest(
+    #[values(false, true)] lease: bool,
+    #[values("run", "run --time real")] run: &str,
+) {
     understudy(
         &with_copier(&format!(
             "settings: {{poll: true, lease: {lease}}}\n{COPIES}"
         )),
-        "run",
+        run,
         COPIER,
     )
     .exits(0);
@@ -109,15 +112,18 @@ fn a_crash_kills_its_whole_group_and_starts_it_again() {
     eventually(|| children.lines().all(has_ended));
 }
 
-#[test]
-fn it_does_not_outlive_a_harness_that_is_killed() {
-    let folder = with_copier(&before_the_steps("advance: 50s"));
+#[cfg(target_os = "linux")]
+#[rstest]
+fn it_does_not_outlive_a_harness_that_is_killed(#[values("real", "virtual")] time: &str) {
+    let folder = with_copier(COPIES);
     let running = Running::start(
         &folder,
         &[
             "run",
+            &format!("--time={time}"),
             "--operator",
-            &format!("echo $$ > new; mv new pid; exec {COPIER}"),
+            // Nobody ever opens the pipe for writing, and until then no clock hurries.
+            "mkfifo pipe; echo $$ > new; mv new pid; exec cat pipe",
         ],
     );
     eventually(|| folder.path("pid").exists());
@@ -192,7 +198,7 @@ fn a_useless_command_gives_its_status_and_output(
 #[test]
 fn a_wait_past_the_limit_is_skipped() {
     let folder = with_copier(&before_the_steps("advance: 2m"));
-    understudy(&folder, "run", COPIER)
+    understudy(&folder, "run --time real", COPIER)
         .exits(2)
         .says("the limit is")
         .ends_with("0 passed, 0 failed, 1 skipped");
@@ -272,7 +278,7 @@ fn a_setting_that_is_no_number_is_refused() {
 #[test]
 fn an_expectation_that_outlasts_the_wait_limit_fails() {
     let folder = with_copier("{description: Never., steps: [{expect: cm/never-made, within: 2m}]}");
-    understudy(&folder, "run --wait-limit 1s", COPIER)
+    understudy(&folder, "run --time real --wait-limit 1s", COPIER)
         .exits(1)
         .says("does not exist")
         .says("--wait-limit");

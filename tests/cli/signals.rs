@@ -182,7 +182,7 @@ fn an_interrupt_ends_the_operators_processes() {
             "run",
             "a.yaml",
             "--operator",
-            "sleep 600 & echo $! > new; mv new pid; wait",
+            "mkfifo pipe; cat pipe & echo $! > new; mv new pid; wait",
         ],
     );
     eventually(|| folder.path("pid").exists());

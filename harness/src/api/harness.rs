@@ -1,6 +1,6 @@
 //! The wiring of one operator to the harness.
 
-use std::{fmt::Display, sync::Arc};
+use std::{fmt::Display, path::Path, sync::Arc};
 
 use futures::FutureExt;
 use kube::CustomResourceExt;
@@ -18,6 +18,7 @@ use crate::{
         World,
         driver::{Launch, Program},
     },
+    report::shell_word,
     scenario::Mask,
 };
 
@@ -72,8 +73,16 @@ impl Harness {
 
     /// A harness for an operator in another process, which the shell starts with `KUBECONFIG` set.
     /// It runs on virtual time where it can be traced. Otherwise time is real, and a note says why.
+    ///
+    /// The path of a program, such as `env!("CARGO_BIN_EXE_name")`, needs no quotes.
     pub fn command(command: impl Into<String>) -> Self {
-        Self::of(Program::Command(command.into()))
+        let command = command.into();
+        let is_a_path = command.starts_with('/') && Path::new(&command).is_file();
+        Self::of(Program::Command(if is_a_path {
+            shell_word(&command)
+        } else {
+            command
+        }))
     }
 
     /// Installs the CRD of a `#[derive(CustomResource)]` type.

@@ -17,7 +17,7 @@ const SHARE: u32 = 64;
 const USUAL_LIMIT: Duration = Duration::from_secs(30);
 
 /// A timer may always be late by this fraction, which keeps a wait of months short.
-const LEAST_SHARE: u32 = 1000;
+const LEAST_SHARE: u32 = 500;
 
 #[derive(Default)]
 pub(super) struct Slack {
@@ -80,7 +80,7 @@ mod tests {
         assert_eq!(tick(Duration::from_hours(1), day), (24, Duration::ZERO));
         let (steps, late) = tick(Duration::from_millis(50), day * 365);
         assert!(steps < 10_000, "{steps}");
-        assert!(late < day * 365 / 1000);
+        assert!(late < day * 365 / 500);
     }
 
     #[test]

@@ -5,6 +5,7 @@
 //! within a quiet period after the last work.
 
 use std::{
+    env,
     net::SocketAddr,
     process::Stdio,
     sync::{LazyLock, mpsc},
@@ -45,6 +46,7 @@ const LONGEST_OUTSIDE: Duration = Duration::from_secs(10);
 /// A leader may count the time since it last renewed, so slack stays below this fraction of its
 /// Lease.
 const LEASE_SHARE: u32 = 10;
+const GO_MEMORY: [(&str, &str); 2] = [("GOGC", "off"), ("GOMEMLIMIT", "512MiB")];
 
 /// Why no command can be traced on this machine, if none can.
 pub(super) fn obstacle() -> Option<&'static str> {
@@ -253,8 +255,13 @@ impl Driver for Traced {
                 continue;
             }
             let now = self.elapsed();
+            let outside = self
+                .outside_since
+                .map_or(Duration::ZERO, |since| since.elapsed());
             let until = match self.startup.progress(self.last_active) {
-                Progress::Silent(since) if now < since + LONGEST_WAIT_TO_START => {
+                Progress::Silent(since)
+                    if now < since + LONGEST_WAIT_TO_START && outside < self.wait_limit =>
+                {
                     let _ = self.step(since + LONGEST_WAIT_TO_START);
                     continue;
                 }
@@ -264,10 +271,7 @@ impl Driver for Traced {
                 }
                 Progress::UpAt(time) => time.max(self.last_active + self.quiet),
             };
-            if self
-                .outside_since
-                .is_some_and(|since| since.elapsed() < LONGEST_OUTSIDE)
-            {
+            if self.outside_since.is_some() && outside < LONGEST_OUTSIDE {
                 let _ = self.step(now + SLICE);
             } else if self
                 .supervisor
@@ -332,6 +336,14 @@ impl Driver for Traced {
         }
         // At rest, every line that the command has printed is then in the logs.
         self.supervisor.enlist(reader.thread);
+        // Go collects garbage every two minutes of virtual time, which would be most of the cost of
+        // a long wait. With these it collects only when its heap is large.
+        if GO_MEMORY
+            .iter()
+            .all(|(name, _)| env::var_os(name).is_none())
+        {
+            shell.envs(GO_MEMORY);
+        }
         shell.args(["-c", &command]).stdin(Stdio::null());
         match self.supervisor.spawn(shell) {
             Ok(tree) => {
