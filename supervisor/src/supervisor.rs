@@ -103,6 +103,15 @@ impl Supervisor {
             .call(move |tracer| tracer.advance_to(time, slack, limit))
     }
 
+    /// Moves the clock from deadline to deadline with no end, as [`advance_to`](Self::advance_to)
+    /// does, until there is something to report.
+    ///
+    /// [`Outcome::Outside`], and [`Outcome::Rest`] where no timer is set, mean that a little real
+    /// time has passed, and the clock with it.
+    pub fn run_on(&mut self, slack: Duration) -> Outcome {
+        self.tracer.call(move |tracer| tracer.run_on(slack))
+    }
+
     /// Sets the clock to `time` at once, whatever the trees are doing or waiting for. The clock
     /// never goes back.
     pub fn jump_to(&mut self, time: Duration) {
@@ -152,6 +161,12 @@ impl Supervisor {
     /// anything.
     pub fn enlist(&mut self, thread: OwnThread) {
         self.tracer.call(move |tracer| tracer.enlist(thread.0));
+    }
+
+    /// Takes whoever writes a command's standard input for a peer outside the run, while a thread
+    /// is blocked in reading it.
+    pub fn await_input(&mut self) {
+        self.tracer.call(|tracer| tracer.await_input());
     }
 
     /// Sets how long peers outside the run are waited for.

@@ -114,6 +114,7 @@ unreachable_methods! {
     advance_to(Duration, Duration, Duration) -> Outcome;
     run_until_idle(Duration) -> Outcome;
     step(Duration, Duration, Duration) -> Outcome;
+    run_on(Duration) -> Outcome;
     jump_to(Duration);
     next_deadline() -> Option<Duration>;
     follow_real_time(bool);
@@ -122,6 +123,7 @@ unreachable_methods! {
     listener(u16) -> Option<SocketAddr>;
     pass(Duration);
     enlist(ThreadId);
+    await_input();
     set_patience(Patience);
     caveats() -> Vec<Caveat>;
     is_untraced_client(SocketAddr, SocketAddr) -> bool;

@@ -141,8 +141,8 @@ fn thread_rest(tracees: &Tracees, tid: Pid, thread: &Thread) -> Option<Option<St
             ..
         }) => Some(Some("a named pipe".into())),
         Activity::Blocked(call) => {
-            let Some((direction, file)) = Direction::of(&call).zip(proc::target(tid, call.int(0)))
-            else {
+            let with_file = |direction| Some((direction, proc::target(tid, call.int(0))?));
+            let Some((direction, file)) = Direction::of(&call).and_then(with_file) else {
                 return Some(None);
             };
             // Whoever reads the command's output is behind, and will catch up without the clock.
@@ -153,6 +153,13 @@ fn thread_rest(tracees: &Tracees, tid: Pid, thread: &Thread) -> Option<Option<St
                     .any(|root| root.outputs.contains(&file))
             {
                 return None;
+            }
+            let mut inputs = tracees.roots.iter().flat_map(|root| &root.input);
+            if tracees.awaits_input
+                && direction == Direction::Receive
+                && inputs.any(|input| *input == file)
+            {
+                return Some(Some("standard input".into()));
             }
             let is_named_pipe = file.is_absolute()
                 && proc::metadata(tid, call.int(0)).is_some_and(|file| file.file_type().is_fifo());

@@ -43,6 +43,8 @@ pub struct Root {
     pub is_killed: bool,
     /// What its standard output and error are, which somebody outside the trees reads.
     pub outputs: Vec<PathBuf>,
+    /// What its standard input is, which somebody outside the trees writes.
+    pub input: Option<PathBuf>,
 }
 
 pub struct Process {
@@ -97,6 +99,8 @@ pub struct Tracees {
     /// The threads that are likeliest to be running: those that were resumed, and not seen blocked
     /// since.
     pub active: BTreeSet<Pid>,
+    /// Whether a read of a command's standard input is a wait for the outside.
+    pub awaits_input: bool,
     timerfds: Timerfds,
     /// The tree of the process that died last. A new process whose parent is gone belongs to it.
     last_bereaved: Tree,
@@ -113,6 +117,7 @@ impl Tracees {
             caveats: Vec::new(),
             exited: VecDeque::new(),
             active: BTreeSet::new(),
+            awaits_input: false,
             timerfds: Timerfds::default(),
             last_bereaved: Tree(0),
         })
@@ -130,6 +135,7 @@ impl Tracees {
             status: None,
             is_killed: false,
             outputs,
+            input: proc::target(pid, 0),
         });
         self.processes.insert(
             pid,

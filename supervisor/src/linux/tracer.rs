@@ -190,9 +190,7 @@ impl Tracer {
             if outcome == Outcome::Rest {
                 self.jump_to(deadline.saturating_add(slack).min(time));
             } else {
-                let paused = Instant::now();
-                self.pause(deadline.min(time).saturating_sub(now).min(REAL_STEP));
-                self.jump_to((now + paused.elapsed()).min(time));
+                self.real_step(deadline, time);
             }
             if began.elapsed() >= limit {
                 return Outcome::Busy;
@@ -235,6 +233,28 @@ impl Tracer {
     fn short_deadline(&mut self, end: Duration) -> Option<Duration> {
         let soon = end.min(self.tracees.page.elapsed() + SHORT_WAIT);
         self.next_deadline().filter(|&deadline| deadline <= soon)
+    }
+
+    pub fn run_on(&mut self, slack: Duration) -> Outcome {
+        loop {
+            let outcome = self.settle(Instant::now(), Duration::MAX);
+            match (&outcome, self.next_deadline()) {
+                (Outcome::Rest, Some(deadline)) => self.jump_to(deadline.saturating_add(slack)),
+                (Outcome::Rest | Outcome::Outside(_), deadline) => {
+                    self.real_step(deadline.unwrap_or(END_OF_TIME), END_OF_TIME);
+                    return outcome;
+                }
+                _ => return outcome,
+            }
+        }
+    }
+
+    /// Waits a little, at most until `deadline`, and moves the clock as far, but not past `end`.
+    fn real_step(&mut self, deadline: Duration, end: Duration) {
+        let now = self.tracees.page.elapsed();
+        let paused = Instant::now();
+        self.pause(deadline.min(end).saturating_sub(now).min(REAL_STEP));
+        self.jump_to((now + paused.elapsed()).min(end));
     }
 
     /// Lets the trees run until nothing does, or there is something else to report.
@@ -347,6 +367,10 @@ impl Tracer {
 
     pub fn enlist(&mut self, thread: ThreadId) {
         self.enlisted.extend(Enlisted::new(thread));
+    }
+
+    pub fn await_input(&mut self) {
+        self.tracees.awaits_input = true;
     }
 
     pub fn set_patience(&mut self, patience: Patience) {
