@@ -16,6 +16,17 @@ pub use crate::server::{ControllerApi, Effects};
 pub use crate::store::resource::Resource;
 pub use crate::store::{Change, Commit, Feed, Object};
 
+/// What a real server's flags decide.
+pub mod flags {
+    pub use crate::auth::ClientAuthorities;
+    pub use crate::auth::tls::{ServingCertificate, new_certificate};
+    pub use crate::meta::account_keys::AccountKeys;
+    pub use crate::meta::cidr::Cidr;
+    pub use crate::meta::settings::{Plugin, Settings};
+    pub use crate::meta::time::duration;
+    pub use crate::server::Serving;
+}
+
 /// Reading JSON with Go's zero values for what is absent.
 pub mod json {
     pub use crate::meta::json::{Json, items, meta, text};

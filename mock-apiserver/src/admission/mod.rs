@@ -16,6 +16,7 @@ use crate::cluster::registry::Target;
 use crate::cluster::webhooks::WebhookPhase;
 use crate::conversion::Converter;
 use crate::meta::json::Json;
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::schema::patch::operations;
 use crate::schema::{Document, Schema};
@@ -61,8 +62,13 @@ fn with_hooks<T>(
     each: impl FnOnce(&[&Value]) -> T,
 ) -> T {
     let cx = admission.cx;
+    let plugin = if sort == MUTATING {
+        Plugin::MutatingAdmissionWebhook
+    } else {
+        Plugin::ValidatingAdmissionWebhook
+    };
     // No webhook can guard the objects that would remove it.
-    let configurations = if cx.resource.group == GROUP {
+    let configurations = if cx.resource.group == GROUP || !cx.runs(plugin) {
         Vec::new()
     } else {
         cx.list(sort, "")

@@ -14,6 +14,7 @@ use super::{Admission, GROUP};
 use crate::cluster::registry::NAMESPACES;
 use crate::kinds::metadata::selects;
 use crate::meta::json::Json;
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, aggregate};
 
 const POLICIES: Qualified<'_> = Qualified::new(GROUP, "validatingadmissionpolicies");
@@ -27,7 +28,9 @@ struct Violation {
 
 pub(super) fn enforce(admission: &Admission<'_>, object: &Value) -> Result<()> {
     let cx = admission.cx;
-    if [POLICIES, BINDINGS].contains(&cx.resource.qualified()) {
+    if [POLICIES, BINDINGS].contains(&cx.resource.qualified())
+        || !cx.runs(Plugin::ValidatingAdmissionPolicy)
+    {
         return Ok(());
     }
     let mut verdict = Ok(());

@@ -3,15 +3,20 @@
 //! Follows `k8s.io/apiserver/pkg/endpoints/filters/impersonation.go` and
 //! `k8s.io/apiserver/pkg/endpoints/filters/authorization.go`.
 
+mod certificates;
 mod escalation;
+mod owners;
 mod rbac;
 mod reviews;
 pub(crate) mod tls;
 mod tokens;
 
+pub use certificates::ClientAuthorities;
+pub(crate) use certificates::Peer;
 pub(crate) use escalation::check_escalation;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
+pub(crate) use owners::check_owners;
 use percent_encoding::percent_decode_str;
 pub(crate) use reviews::review;
 pub(crate) use tokens::issue_token;
@@ -35,22 +40,34 @@ struct Access<'a> {
     path: Option<&'a str>,
 }
 
-/// Who a request comes from: the user of its token or else of the handle, or whom that user
-/// impersonates.
-pub(crate) fn identify(cluster: &Cluster, headers: &HeaderMap) -> Result<User> {
-    let user = match headers
+/// Who a request comes from: the user of its certificate, of its token or else of the handle, or
+/// whom that user impersonates.
+pub(crate) fn identify(
+    cluster: &Cluster,
+    peer: Option<&Peer>,
+    headers: &HeaderMap,
+) -> Result<User> {
+    let unauthorized = || Status::new(401, "Unauthorized", "Unauthorized");
+    let credentials = headers
         .get(AUTHORIZATION)
-        .map(|value| String::from_utf8_lossy(value.as_bytes()))
-    {
-        None => cluster.user.clone(),
-        Some(credentials) => match credentials.trim().split_once(' ') {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                tokens::authenticate(cluster, token, &[])
-                    .map_err(|_| Status::new(401, "Unauthorized", "Unauthorized"))?
-                    .0
-            }
-            _ => User::anonymous(),
-        },
+        .map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let token = credentials
+        .as_ref()
+        .and_then(|credentials| credentials.trim().split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let user = match (peer, token) {
+        (Some(Peer::Certified(user)), _) => user.clone(),
+        (_, Some((_, token))) => {
+            tokens::authenticate(cluster, token, &[])
+                .map_err(|_| unauthorized())?
+                .0
+        }
+        (Some(Peer::Rejected), None) => return Err(unauthorized()),
+        _ if !cluster.shared.settings.anonymous_auth && peer.is_some() => {
+            return Err(unauthorized());
+        }
+        _ if credentials.is_some() => User::anonymous(),
+        _ => cluster.user.clone(),
     };
     if headers
         .keys()

@@ -11,17 +11,21 @@ use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+/// The name of HTTP/2 in a handshake.
+pub(crate) const HTTP2: &[u8] = b"h2";
+
+pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 #[allow(
     deprecated,
     reason = "ring has no post-quantum key exchange, which a test server can do without"
 )]
-fn provider() -> Arc<CryptoProvider> {
+pub(super) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
@@ -35,9 +39,17 @@ pub(crate) fn secret() -> Result<String, Failure> {
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
-/// A configuration with a new certificate for loopback and `ip`, and the PEM of the authority that
-/// signed it.
-pub(crate) fn server_config(ip: IpAddr) -> Result<(Arc<ServerConfig>, String), Failure> {
+/// What a server shows in a handshake, as PEM.
+#[derive(Clone, Debug)]
+pub struct ServingCertificate {
+    /// The server's certificate, and then those of its authorities.
+    pub chain: String,
+    /// The private key.
+    pub key: String,
+}
+
+/// A new certificate for loopback and `ip`, and the PEM of the authority that signed it.
+pub fn new_certificate(ip: IpAddr) -> Result<(ServingCertificate, String), Failure> {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.key_usages = vec![
@@ -63,12 +75,31 @@ pub(crate) fn server_config(ip: IpAddr) -> Result<(Arc<ServerConfig>, String), F
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
-    let chain = vec![params.signed_by(&key, &authority)?.der().clone()];
-    let config = ServerConfig::builder_with_provider(provider())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-    Ok((Arc::new(config), authority.pem()))
+    let certificate = ServingCertificate {
+        chain: params.signed_by(&key, &authority)?.pem(),
+        key: key.serialize_pem(),
+    };
+    Ok((certificate, authority.pem()))
+}
+
+pub(crate) fn server_config(
+    certificate: &ServingCertificate,
+    clients: Option<Arc<dyn ClientCertVerifier>>,
+    http2: bool,
+) -> Result<Arc<ServerConfig>, Failure> {
+    let chain = CertificateDer::pem_slice_iter(certificate.chain.as_bytes());
+    let key = PrivateKeyDer::from_pem_slice(certificate.key.as_bytes())?;
+    let builder =
+        ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    let builder = match clients {
+        Some(clients) => builder.with_client_cert_verifier(clients),
+        None => builder.with_no_client_auth(),
+    };
+    let mut config = builder.with_single_cert(chain.collect::<Result<_, _>>()?, key)?;
+    if http2 {
+        config.alpn_protocols = vec![HTTP2.into(), b"http/1.1".into()];
+    }
+    Ok(Arc::new(config))
 }
 
 /// A configuration that trusts the certificates of a PEM bundle, and no others.

@@ -14,13 +14,13 @@ use sha2::Sha256;
 
 use super::go_list;
 use crate::cluster::Cluster;
+use crate::meta::account_keys::AccountKeys;
 use crate::meta::clock::format_time;
 use crate::meta::json::{Json, meta, set_meta};
 use crate::meta::status::{FieldError, Qualified, Result, Status, quote};
 use crate::meta::user::{Identity, User};
 use crate::strategy::Context;
 
-const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 const ACCOUNTS: Qualified<'_> = Qualified::new("", "serviceaccounts");
 /// The kinds that a token can be bound to, with their claim and resource.
 const BINDABLE: [(&str, &str, &str); 3] = [
@@ -32,23 +32,26 @@ const BINDABLE: [(&str, &str, &str); 3] = [
 /// Whose token this is, and which of `audiences` it is meant for. No audiences means the API
 /// server.
 pub(super) fn authenticate<'a>(
-    cluster: &Cluster,
+    cluster: &'a Cluster,
     token: &str,
     audiences: &[&'a str],
 ) -> Result<(User, Vec<&'a str>), String> {
+    let own = cluster.shared.settings.audiences.iter().map(String::as_str);
+    let own: Vec<&str> = own.collect();
     let audiences = if audiences.is_empty() {
-        &[ISSUER]
+        &own
     } else {
         audiences
     };
-    if let Some(user) = cluster
-        .shared
-        .tokens
-        .read()
-        .get(token)
-        .filter(|_| audiences.contains(&ISSUER))
+    let among = |meant: &[&str]| -> Vec<&'a str> {
+        let wanted = audiences.iter().copied();
+        wanted.filter(|audience| meant.contains(audience)).collect()
+    };
+    if let Some(user) = cluster.shared.tokens.read().get(token)
+        && let common = among(&own)
+        && !common.is_empty()
     {
-        return Ok((user.clone(), vec![ISSUER]));
+        return Ok((user.clone(), common));
     }
     let claims = verified_claims(cluster, token).ok_or("invalid bearer token")?;
     let invalid = |why: &str| format!("[invalid bearer token, {why}]");
@@ -56,11 +59,7 @@ pub(super) fn authenticate<'a>(
         return Err(invalid("service account token has expired"));
     }
     let meant = claims.strs("aud");
-    let common: Vec<&str> = audiences
-        .iter()
-        .copied()
-        .filter(|audience| meant.contains(audience))
-        .collect();
+    let common = among(&meant);
     if common.is_empty() {
         let meant = go_list(&meant);
         let wanted = go_list(audiences);
@@ -111,10 +110,31 @@ fn account_of(cluster: &Cluster, claims: &Value) -> Option<User> {
 
 fn verified_claims(cluster: &Cluster, token: &str) -> Option<Value> {
     let (signed, signature) = token.rsplit_once('.')?;
-    mac(cluster, signed)?
-        .verify_slice(&BASE64.decode(signature).ok()?)
-        .ok()?;
-    serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
+    let signature = BASE64.decode(signature).ok()?;
+    let settings = &cluster.shared.settings;
+    match &settings.account_keys {
+        Some(keys) => keys.verifies(signed, &signature).then_some(())?,
+        None => mac(cluster, signed)?.verify_slice(&signature).ok()?,
+    }
+    let claims: Value =
+        serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()?;
+    let mut issuers = settings.former_issuers.iter().chain([&settings.issuer]);
+    issuers
+        .any(|issuer| issuer == claims.str("iss"))
+        .then_some(claims)
+}
+
+fn sign(cluster: &Cluster, claims: &Value) -> Option<String> {
+    let keys = cluster.shared.settings.account_keys.as_ref();
+    let header = keys.map_or_else(|| json!({"alg": "HS256"}), AccountKeys::header);
+    let signed = [&header, claims]
+        .map(|part| BASE64.encode(part.to_string()))
+        .join(".");
+    let signature = match keys {
+        Some(keys) => keys.sign(&signed)?,
+        None => mac(cluster, &signed)?.finalize().into_bytes().to_vec(),
+    };
+    Some(format!("{signed}.{}", BASE64.encode(signature)))
 }
 
 /// The signature of a token. The key follows from the seed, so that runs repeat, and from the
@@ -153,10 +173,17 @@ pub(crate) fn issue_token(
     let account = cx
         .get(ACCOUNTS, cx.namespace, cx.name)
         .ok_or_else(|| Status::not_found(ACCOUNTS, cx.name))?;
-    let seconds = lifetime(&request["spec"])?;
+    let settings = &cluster.shared.settings;
+    let mut seconds = lifetime(&request["spec"])?;
+    if let Some(longest) = settings.longest_token_seconds.filter(|&it| it < seconds) {
+        cx.warn(format!(
+            "requested expiration of {seconds} seconds shortened to {longest} seconds"
+        ));
+        seconds = longest;
+    }
     request["spec"]["expirationSeconds"] = seconds.into();
     if request.list("spec.audiences").is_empty() {
-        request["spec"]["audiences"] = json!([ISSUER]);
+        request["spec"]["audiences"] = json!(settings.audiences);
     }
     let mut private =
         json!({"namespace": cx.namespace, "serviceaccount": {"name": cx.name, "uid": account.uid}});
@@ -167,20 +194,12 @@ pub(crate) fn issue_token(
     let now = cx.now.as_second();
     let subject = User::service_account(cx.namespace, cx.name);
     let claims = json!({
-        "iss": ISSUER, "sub": subject.name(), "aud": request["spec"]["audiences"], "kubernetes.io": private,
+        "iss": settings.issuer, "sub": subject.name(), "aud": request["spec"]["audiences"], "kubernetes.io": private,
         "iat": now, "nbf": now, "exp": now + seconds, "jti": cluster.shared.random.uid(&["token", subject.name()]),
     });
-    let signed = format!(
-        "{}.{}",
-        BASE64.encode(r#"{"alg":"HS256"}"#),
-        BASE64.encode(claims.to_string())
-    );
-    let signature = mac(cluster, &signed)
-        .ok_or_else(|| Status::internal("no signing key"))?
-        .finalize()
-        .into_bytes();
+    let token = sign(cluster, &claims).ok_or_else(|| Status::internal("no signing key"))?;
     let expiry = format_time(Timestamp::from_second(now + seconds).unwrap_or(Timestamp::MAX));
-    request["status"] = json!({"token": format!("{signed}.{}", BASE64.encode(signature)), "expirationTimestamp": expiry});
+    request["status"] = json!({"token": token, "expirationTimestamp": expiry});
     set_meta(&mut request, "name", cx.name);
     set_meta(&mut request, "uid", &*account.uid);
     set_meta(&mut request, "creationTimestamp", format_time(cx.now));

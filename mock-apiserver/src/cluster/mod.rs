@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, ReentrantMutex, RwLock, RwLockReadGuard};
@@ -16,8 +17,10 @@ use parking_lot::{Mutex, ReentrantMutex, RwLock, RwLockReadGuard};
 use self::converted::Converted;
 use self::registry::Registry;
 use self::webhooks::WebhookNetwork;
+use crate::meta::cidr::Cidr;
 use crate::meta::clock::Clock;
 use crate::meta::random::Random;
+use crate::meta::settings::Settings;
 use crate::meta::status::Qualified;
 use crate::meta::user::User;
 use crate::meta::version::split_api_version;
@@ -35,6 +38,8 @@ pub(crate) struct Cluster {
     pub user: User,
     /// The revision that reads see, if it is not the latest.
     pub as_of: Option<u64>,
+    /// For how long each commit blocks its thread first.
+    pub commit_delay: Option<Duration>,
 }
 
 /// What all the handles of a cluster share.
@@ -42,6 +47,7 @@ pub(crate) struct Shared {
     state: RwLock<State>,
     pub clock: Arc<dyn Clock>,
     pub random: Random,
+    pub settings: Settings,
     pub tokens: RwLock<Tokens>,
     /// Part of the key that signs service account tokens, once the server is open to other
     /// processes.
@@ -65,9 +71,9 @@ pub(crate) struct State {
 
 impl State {
     /// The state of a new cluster, with the objects that an API server makes for itself.
-    pub fn bootstrapped(now: Timestamp) -> Self {
+    pub fn bootstrapped(now: Timestamp, service_range: Cidr) -> Self {
         let mut state = Self::default();
-        bootstrap::fill(&mut state, now);
+        bootstrap::fill(&mut state, now, service_range);
         state
     }
 
@@ -86,6 +92,7 @@ impl Cluster {
         state: State,
         clock: Arc<dyn Clock>,
         random: Random,
+        settings: Settings,
         tokens: Tokens,
         webhooks: Arc<dyn WebhookNetwork>,
     ) -> Self {
@@ -93,6 +100,7 @@ impl Cluster {
             state: RwLock::new(state),
             clock,
             random,
+            settings,
             tokens: RwLock::new(tokens),
             secret: OnceLock::new(),
             webhooks,
@@ -105,14 +113,14 @@ impl Cluster {
             shared: Arc::new(shared),
             user: User::admin(),
             as_of: None,
+            commit_delay: None,
         }
     }
 
     pub fn as_user(&self, user: User) -> Self {
         Self {
-            shared: self.shared.clone(),
             user,
-            as_of: self.as_of,
+            ..self.clone()
         }
     }
 

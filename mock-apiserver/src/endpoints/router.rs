@@ -24,7 +24,7 @@ pub(crate) fn answer(cluster: &Cluster, request: &Request<Bytes>) -> Response<Bo
     let query = Query::of(request.uri());
     let info = RequestInfo::with_query(request.method(), request.uri(), &query);
     let user = match check_timeout(&info, &query)
-        .and_then(|()| auth::identify(cluster, request.headers()))
+        .and_then(|()| auth::identify(cluster, request.extensions().get(), request.headers()))
     {
         Ok(user) => user,
         // The real server has no Status for a malformed impersonation.

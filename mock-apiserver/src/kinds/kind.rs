@@ -237,9 +237,12 @@ impl Rules for &'static Kind {
         Ok(())
     }
 
-    fn validate_create(&self, _: &Context<'_>, object: &Value) -> Vec<FieldError> {
+    fn validate_create(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
         self.stored(object, |object| {
-            field::errors(object, |object| self.check(object))
+            field::errors(object, |object| {
+                self.check(object);
+                super::pod::check_privileges(cx, object);
+            })
         })
     }
 
@@ -247,7 +250,8 @@ impl Rules for &'static Kind {
         self.stored(object, |object| {
             self.stored(old, |old| {
                 field::errors(object, |object| {
-                    self.check_update(cx.subresource, object, old)
+                    self.check_update(cx.subresource, object, old);
+                    super::pod::check_privileges(cx, object);
                 })
             })
         })

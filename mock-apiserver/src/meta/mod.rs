@@ -1,11 +1,13 @@
 //! What every layer shares: statuses, JSON, names, quantities, selectors, users and the clock.
 
+pub mod account_keys;
 pub mod clock;
 pub mod json;
 pub mod query;
 pub mod random;
 pub mod request_info;
 pub mod selector;
+pub mod settings;
 pub mod status;
 pub mod user;
 pub mod version;

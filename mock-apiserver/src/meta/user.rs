@@ -47,11 +47,7 @@ impl User {
 
     /// `admin`, who may do anything.
     pub fn admin() -> Self {
-        let admin = Self::new("admin", &[MASTERS]);
-        Self(Arc::new(Identity {
-            uid: "admin".into(),
-            ..(*admin.0).clone()
-        }))
+        Self::new("admin", &[MASTERS]).with_uid("admin")
     }
 
     /// A service account. It needs role bindings, but no ServiceAccount object.
@@ -64,6 +60,15 @@ impl User {
             &format!("system:serviceaccount:{namespace}:{name}"),
             &groups,
         )
+    }
+
+    /// The same user with a uid.
+    #[must_use]
+    pub fn with_uid(&self, uid: &str) -> Self {
+        Self(Arc::new(Identity {
+            uid: uid.into(),
+            ..(*self.0).clone()
+        }))
     }
 
     pub(crate) fn anonymous() -> Self {

@@ -17,8 +17,10 @@ use super::controller_loop::ControllerLoop;
 use crate::cluster::webhooks::{ServiceMap, WebhookNetwork};
 use crate::cluster::{Cluster, State, Tokens};
 use crate::controllers::{Kubelet, Roles};
+use crate::meta::cidr::Cidr;
 use crate::meta::clock::{self, Clock};
 use crate::meta::random::Random;
+use crate::meta::settings::Settings;
 use crate::meta::status::Result;
 use crate::meta::user::User;
 
@@ -85,6 +87,7 @@ pub struct Builder {
     clock: Option<Arc<dyn Clock>>,
     controllers: Controllers,
     objects: Vec<Arc<Value>>,
+    settings: Settings,
     tokens: Tokens,
     services: ServiceMap,
     network: Option<Arc<dyn WebhookNetwork>>,
@@ -97,6 +100,7 @@ struct TemplateKey {
     /// earlier will do.
     second: Option<i64>,
     controllers: Controllers,
+    service_range: Cidr,
     objects: Vec<Arc<Value>>,
 }
 
@@ -157,6 +161,34 @@ impl Builder {
         self
     }
 
+    /// Changes what a real server's flags would.
+    #[cfg(feature = "internal")]
+    #[doc(hidden)]
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Starts the server with the objects that [`ApiServer::save`] gave, and no others.
+    #[cfg(feature = "internal")]
+    #[doc(hidden)]
+    pub fn restore(self, saved: &str) -> Result<ApiServer> {
+        let cluster = Cluster::new(
+            State::default(),
+            self.clock.unwrap_or_else(|| Arc::new(clock::system_time)),
+            Random::new(self.seed),
+            self.settings,
+            self.tokens,
+            self.network.unwrap_or_else(|| Arc::new(self.services)),
+        );
+        super::saved::restore(&cluster, saved)?;
+        let driver = self.controllers.roles().map(|roles| {
+            Arc::new(cluster.change(|state, _| ControllerLoop::new(roles, &mut state.store)))
+        });
+        let server = ApiServer { cluster, driver };
+        server.tick();
+        Ok(server)
+    }
+
     /// Starts the server. Fails if a definition or an object is refused.
     pub fn build(self) -> Result<ApiServer> {
         let now = self
@@ -168,6 +200,7 @@ impl Builder {
             TemplateKey {
                 second,
                 controllers: self.controllers,
+                service_range: self.settings.service_range,
                 objects: self.objects,
             },
             now,
@@ -181,7 +214,7 @@ impl Builder {
         let random = template.cluster.shared.random.fork(self.seed);
         let network = self.network.unwrap_or_else(|| Arc::new(self.services));
         Ok(ApiServer {
-            cluster: Cluster::new(state, clock, random, self.tokens, network),
+            cluster: Cluster::new(state, clock, random, self.settings, self.tokens, network),
             driver,
         })
     }
@@ -191,7 +224,7 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
     if let Some((_, template)) = TEMPLATES.lock().iter().find(|(known, _)| *known == key) {
         return Ok(template.clone());
     }
-    let mut state = State::bootstrapped(now);
+    let mut state = State::bootstrapped(now, key.service_range);
     let driver = key
         .controllers
         .roles()
@@ -200,6 +233,10 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
         state,
         Arc::new(move || now),
         Random::new(0),
+        Settings {
+            service_range: key.service_range,
+            ..Settings::default()
+        },
         Tokens::new(),
         Arc::new(ServiceMap::new()),
     );

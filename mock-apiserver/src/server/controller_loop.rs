@@ -64,6 +64,7 @@ impl ControllerLoop {
                 shared: cluster.shared.clone(),
                 user: User::admin(),
                 as_of: None,
+                commit_delay: None,
             };
             controllers.run(
                 &mut InProcessApi {

@@ -1,22 +1,20 @@
 //! Serving over a socket.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
-use tokio_rustls::TlsAcceptor;
 
 use super::ApiServer;
-use crate::auth::tls;
+use super::connection::Endpoint;
+use crate::auth::ClientAuthorities;
+use crate::auth::tls::{self, ServingCertificate};
 use crate::meta::user::User;
 
 /// An [`ApiServer`] bound to a socket.
@@ -33,12 +31,25 @@ use crate::meta::user::User;
 /// # std::io::Result::Ok(())
 /// ```
 pub struct Listener {
-    server: ApiServer,
+    endpoint: Endpoint,
     socket: TcpListener,
     address: SocketAddr,
     token: String,
-    /// The TLS acceptor, with the PEM of the authority that signed its certificate.
-    tls: Option<(TlsAcceptor, String)>,
+    /// The PEM of the authority that signed the certificate, if the server made it.
+    authority: Option<String>,
+}
+
+/// How HTTPS is served.
+#[derive(Debug)]
+pub struct Serving {
+    /// The server's certificate.
+    pub certificate: ServingCertificate,
+    /// The authorities of client certificates. Without any, none is asked for.
+    pub clients: Option<ClientAuthorities>,
+    /// Whether HTTP/2 is offered.
+    pub http2: bool,
+    /// Whether requests take as long as on a real server.
+    pub latency: bool,
 }
 
 impl ApiServer {
@@ -55,11 +66,35 @@ impl ApiServer {
     /// Binds HTTPS with a new certificate. A request without a token is anonymous; the kubeconfig's
     /// token is this handle's user.
     pub async fn listen_tls(&self, address: SocketAddr) -> io::Result<Listener> {
-        let (config, authority) = tls::server_config(address.ip()).map_err(io::Error::other)?;
-        let tls = Some((config.into(), authority));
+        let (certificate, authority) =
+            tls::new_certificate(address.ip()).map_err(io::Error::other)?;
+        let serving = Serving {
+            certificate,
+            clients: None,
+            http2: false,
+            latency: false,
+        };
         Ok(Listener {
+            authority: Some(authority),
+            ..self.listen_as(address, serving).await?
+        })
+    }
+
+    /// Binds HTTPS as a real server's flags would have it.
+    #[doc(hidden)]
+    pub async fn listen_as(&self, address: SocketAddr, serving: Serving) -> io::Result<Listener> {
+        let clients = serving.clients.map(Arc::new);
+        let verifier = clients.clone().map(|clients| clients as _);
+        let config = tls::server_config(&serving.certificate, verifier, serving.http2)
+            .map_err(|why| io::Error::other(format!("the serving certificate: {why}")))?;
+        let endpoint = Endpoint {
             server: self.as_user(User::anonymous()),
-            tls,
+            tls: Some(config.into()),
+            clients,
+            latency: serving.latency,
+        };
+        Ok(Listener {
+            endpoint,
             ..self.bind(address).await?
         })
     }
@@ -74,11 +109,16 @@ impl ApiServer {
             .write()
             .insert(token.clone(), self.cluster.user.clone());
         Ok(Listener {
-            server: self.clone(),
+            endpoint: Endpoint {
+                server: self.clone(),
+                tls: None,
+                clients: None,
+                latency: false,
+            },
             address: socket.local_addr()?,
             socket,
             token,
-            tls: None,
+            authority: None,
         })
     }
 }
@@ -93,7 +133,7 @@ impl Listener {
         };
         format!(
             "http{}://{}",
-            if self.tls.is_some() { "s" } else { "" },
+            if self.endpoint.tls.is_some() { "s" } else { "" },
             SocketAddr::new(ip, self.address.port())
         )
     }
@@ -103,7 +143,7 @@ impl Listener {
     pub fn kubeconfig(&self) -> String {
         const NAME: &str = "mock-apiserver";
         let mut cluster = json!({"server": self.url()});
-        if let Some((_, authority)) = &self.tls {
+        if let Some(authority) = &self.authority {
             cluster["certificate-authority-data"] = BASE64_STANDARD.encode(authority).into();
         }
         let config = json!({
@@ -120,17 +160,13 @@ impl Listener {
     /// Serves until the future is dropped, which closes every connection.
     pub async fn serve(self) {
         let mut tasks = JoinSet::new();
-        let server = self.server.clone();
+        let server = self.endpoint.server.clone();
         tasks.spawn(async move { server.keep_ticking().await });
         loop {
             while tasks.try_join_next().is_some() {}
             match self.socket.accept().await {
                 Ok((stream, _)) => {
-                    tasks.spawn(connect(
-                        self.server.clone(),
-                        stream,
-                        self.tls.as_ref().map(|(acceptor, _)| acceptor.clone()),
-                    ));
+                    tasks.spawn(self.endpoint.clone().serve(stream));
                 }
                 // Out of file descriptors, most likely: connections that end will free some.
                 Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
@@ -145,27 +181,4 @@ impl std::fmt::Debug for Listener {
             .field("url", &self.url())
             .finish_non_exhaustive()
     }
-}
-
-async fn connect(server: ApiServer, stream: TcpStream, tls: Option<TlsAcceptor>) {
-    _ = stream.set_nodelay(true);
-    match tls {
-        None => serve_http(server, stream).await,
-        Some(acceptor) => {
-            if let Ok(stream) = acceptor.accept(stream).await {
-                serve_http(server, stream).await;
-            }
-        }
-    }
-}
-
-async fn serve_http(server: ApiServer, stream: impl AsyncRead + AsyncWrite + Unpin) {
-    let service = service_fn(|request| {
-        let server = server.clone();
-        async move { Ok::<_, Infallible>(server.answer(request).await) }
-    });
-    // An error here is a client that went away or does not speak HTTP.
-    _ = hyper::server::conn::http1::Builder::new()
-        .serve_connection(TokioIo::new(stream), service)
-        .await;
 }

@@ -1,14 +1,18 @@
 //! The public handle of a server.
 
 mod builder;
+mod connection;
 mod controller_loop;
 #[cfg(feature = "internal")]
 mod effects;
 #[cfg(feature = "internal")]
 mod internal;
+mod latency;
 mod listener;
 mod load;
 mod origin;
+#[cfg(feature = "internal")]
+mod saved;
 mod service;
 
 use std::sync::Arc;
@@ -22,7 +26,7 @@ use controller_loop::ControllerLoop;
 pub use effects::Effects;
 use http::header::CONTENT_TYPE;
 use http::{Method, Request, Response};
-pub use listener::Listener;
+pub use listener::{Listener, Serving};
 use serde_json::Value;
 
 use crate::cluster::Cluster;

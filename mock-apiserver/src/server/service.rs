@@ -53,8 +53,8 @@ impl ApiServer {
             Err(status) => return respond::failure(&status),
         };
         // A webhook may be served by the runtime that polls this future, so it must not be waited
-        // for here.
-        if !self.may_call_webhook(&request) {
+        // for here. Nor must a slow commit, whose watch events that runtime sends.
+        if !self.may_call_webhook(&request) && self.cluster.commit_delay.is_none() {
             return self.handle(request);
         }
         let answer = off_thread(move || self.handle(request).map(Body::never_blocking)).await;

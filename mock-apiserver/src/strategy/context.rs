@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::meta::random::Random;
+use crate::meta::settings::{Plugin, Settings};
 use crate::meta::status::{Qualified, Result};
 use crate::meta::user::User;
 use crate::store::Object;
@@ -22,6 +23,8 @@ pub trait ClusterView {
     fn is_allocated(&self, resource: Qualified<'_>, value: &str) -> bool;
 
     fn random(&self) -> &Random;
+
+    fn settings(&self) -> &Settings;
 
     fn modify(
         &self,
@@ -55,6 +58,11 @@ impl Context<'_> {
     /// Adds a `Warning` header to the answer, whether or not the request succeeds.
     pub fn warn(&self, text: impl Into<String>) {
         self.warnings.borrow_mut().push(text.into());
+    }
+
+    /// Whether an admission plugin is on.
+    pub fn runs(&self, plugin: Plugin) -> bool {
+        self.cluster.settings().plugins.contains(&plugin)
     }
 
     /// A random number that is a function of the seed, the resource, the namespace and `salt`.

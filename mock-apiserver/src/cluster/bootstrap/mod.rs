@@ -2,12 +2,14 @@
 //! and the like.
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::cluster::State;
+use crate::meta::cidr::Cidr;
 use crate::meta::clock::format_time;
-use crate::meta::json::{meta, set_meta};
+use crate::meta::json::{Json, meta, set_meta};
 use crate::meta::random::Random;
+use crate::meta::settings::address_in;
 use crate::meta::user::User;
 use crate::meta::version::split_api_version;
 use crate::store::{Draft, Mutation};
@@ -16,7 +18,7 @@ use crate::store::{Draft, Mutation};
 /// server.
 const OBJECTS: &str = include_str!("objects.jsonl");
 
-pub(crate) fn fill(state: &mut State, now: Timestamp) {
+pub(crate) fn fill(state: &mut State, now: Timestamp, service_range: Cidr) {
     let user = User::new("system:apiserver", &[]);
     let random = Random::new(0);
     let time = format_time(now);
@@ -35,6 +37,18 @@ pub(crate) fn fill(state: &mut State, now: Timestamp) {
             continue;
         };
         let resource = target.storage.clone();
+        match &*resource.kind {
+            "Service" => {
+                let address = address_in(service_range, 1).to_string();
+                object.put("spec.clusterIPs", json!([address]));
+                object.put("spec.clusterIP", address);
+            }
+            "ServiceCIDR" => {
+                let Cidr { ip, prefix } = service_range;
+                object.put("spec.cidrs", json!([format!("{ip}/{prefix}")]));
+            }
+            _ => {}
+        }
         let uid = random.uid(&[
             "bootstrap",
             &resource.plural,

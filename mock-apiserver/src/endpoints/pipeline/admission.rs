@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 
 use super::Operation;
 use crate::admission::{self, Admission};
+use crate::auth;
 use crate::cluster::registry::NAMESPACES;
 use crate::endpoints::request::options::DeleteOptions;
 use crate::meta::json::{Json, meta, set_meta, without_nulls};
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status};
 
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
@@ -39,6 +41,7 @@ impl Operation<'_> {
 
     /// Runs the validating phase of admission.
     pub(super) fn admit_validating(&self, object: &Value, old: Option<&Value>) -> Result<()> {
+        auth::check_owners(self.cluster, &self.cx, object, old)?;
         self.rules().review(&self.cx, object, old)?;
         self.call_validators(object, old)
     }
@@ -58,7 +61,10 @@ impl Operation<'_> {
     }
 
     pub(super) fn admit_deletion(&self, old: &Value, options: &DeleteOptions) -> Result<()> {
-        if self.qualified() == NAMESPACES && IMMORTAL_NAMESPACES.contains(&self.cx.name) {
+        if self.qualified() == NAMESPACES
+            && IMMORTAL_NAMESPACES.contains(&self.cx.name)
+            && self.cx.runs(Plugin::NamespaceLifecycle)
+        {
             return Err(Status::forbidden(
                 NAMESPACES,
                 self.cx.name,
@@ -108,7 +114,7 @@ impl Operation<'_> {
 
     pub(super) fn check_namespace(&self, object: &Value, creating: bool) -> Result<()> {
         let name = self.cx.namespace;
-        if name.is_empty() {
+        if name.is_empty() || !self.cx.runs(Plugin::NamespaceLifecycle) {
             return Ok(());
         }
         let deleting = self

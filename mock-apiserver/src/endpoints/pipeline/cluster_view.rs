@@ -8,6 +8,7 @@ use super::{modify, with_internal_operation};
 use crate::cluster::Cluster;
 use crate::endpoints::request::options::DeleteOptions;
 use crate::meta::random::Random;
+use crate::meta::settings::Settings;
 use crate::meta::status::{Qualified, Result};
 use crate::store::Object;
 use crate::strategy::{ClusterView, Context};
@@ -30,6 +31,10 @@ impl ClusterView for Cluster {
 
     fn random(&self) -> &Random {
         &self.shared.random
+    }
+
+    fn settings(&self) -> &Settings {
+        &self.shared.settings
     }
 
     fn modify(

@@ -46,6 +46,13 @@ pub(super) fn after_write(cluster: &Cluster, target: &Target, written: &str) {
     }) {}
 }
 
+/// Serves the stored definitions of a cluster that was restored.
+pub(crate) fn establish_definitions(cluster: &Cluster) {
+    for definition in cluster.objects(DEFINITIONS, "") {
+        _ = establish(cluster, &definition);
+    }
+}
+
 /// Establishes and terminates definitions, and returns whether one went. An error means that a
 /// request changed one meanwhile; that request will reconcile too.
 fn reconcile(cluster: &Cluster, concerned: &dyn Fn(Qualified<'_>) -> bool) -> bool {

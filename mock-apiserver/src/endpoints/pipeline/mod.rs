@@ -24,6 +24,7 @@ pub(crate) mod view;
 use std::cell::RefCell;
 use std::sync::Arc;
 
+pub(crate) use definitions::establish_definitions;
 use http::Response;
 pub(crate) use list::{Filter, too_new};
 use serde_json::Value;
@@ -290,16 +291,21 @@ impl<'a> Operation<'a> {
                     .is_some();
                 Ok((!taken).then(|| Arc::new(object)))
             }
-            mutation => self.cluster.change(|state, wakers| {
-                // The definition may have gone since the request was routed.
-                state
-                    .registry
-                    .stored(storage.qualified())
-                    .ok_or_else(|| Status::generic(404))?;
-                Ok(state
-                    .store
-                    .commit(storage, mutation, (cx.user, cx.now), wakers))
-            }),
+            mutation => {
+                if let Some(delay) = self.cluster.commit_delay {
+                    std::thread::sleep(delay);
+                }
+                self.cluster.change(|state, wakers| {
+                    // The definition may have gone since the request was routed.
+                    state
+                        .registry
+                        .stored(storage.qualified())
+                        .ok_or_else(|| Status::generic(404))?;
+                    Ok(state
+                        .store
+                        .commit(storage, mutation, (cx.user, cx.now), wakers))
+                })
+            }
         }
     }
 

@@ -7,13 +7,16 @@ use serde_json::{Value, json};
 use super::forbid;
 use crate::kinds::resources;
 use crate::meta::json::Json;
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, aggregate};
 use crate::schema::defaults::MAX_GROWTH;
 use crate::strategy::Context;
 
 fn ranges(cx: &Context<'_>) -> impl Iterator<Item = Value> {
+    let is_on = cx.runs(Plugin::LimitRanger);
     cx.list(Qualified::new("", "limitranges"), cx.namespace)
         .into_iter()
+        .filter(move |_| is_on)
         .map(|range| range.value())
 }
 

@@ -1,11 +1,11 @@
-//! What the admission plugins of a default cluster do. ServiceAccount admission is off, as in
-//! envtest.
+//! What the built-in admission plugins do, where the cluster's settings have them on.
 //!
 //! Follows `k8s.io/kubernetes/pkg/kubeapiserver/options/plugins.go`.
 
 mod limit_range;
 pub(super) mod quota;
 pub(super) mod security;
+mod service_account;
 mod standards;
 
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::network::ingress;
 use super::storage;
 use crate::meta::json::{Json, same};
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::strategy::Context;
 
@@ -59,7 +60,7 @@ fn default_class(cx: &Context<'_>, resource: Qualified<'_>, annotations: &[&str]
 }
 
 pub(super) fn default_storage_class(cx: &Context<'_>, claim: &mut Value) {
-    if storage::class_of(claim).is_none() {
+    if storage::class_of(claim).is_none() && cx.runs(Plugin::DefaultStorageClass) {
         claim.put(
             "spec.storageClassName",
             default_class(cx, STORAGE_CLASSES, &storage::DEFAULT_CLASS_ANNOTATIONS),
@@ -73,6 +74,7 @@ pub(super) fn default_ingress_class(
     old: Option<&Value>,
 ) -> Result<()> {
     if old.is_none()
+        && cx.runs(Plugin::DefaultIngressClass)
         && !ingress
             .map("metadata.annotations")
             .contains_key(ingress::CLASS_ANNOTATION)
@@ -94,18 +96,36 @@ pub(super) fn admit_pod(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) 
     if !cx.subresource.is_empty() {
         return Ok(());
     }
-    match old {
-        None => {
-            limit_range::apply_defaults(cx, pod)?;
-            priority(cx, pod)?;
+    if old.is_none() {
+        limit_range::apply_defaults(cx, pod)?;
+        if cx.runs(Plugin::ServiceAccount) {
+            service_account::admit(cx, pod)?;
         }
+    }
+    match old {
+        _ if !cx.runs(Plugin::Priority) => {}
+        None => priority(cx, pod)?,
         Some(old) => ["spec.priority", "spec.preemptionPolicy"]
             .iter()
             .for_each(|path| pod.fill(path, old.at(path).clone())),
     }
-    for key in [
-        "node.kubernetes.io/not-ready",
-        "node.kubernetes.io/unreachable",
+    if cx.runs(Plugin::DefaultTolerationSeconds) {
+        default_tolerations(cx, pod);
+    }
+    if old.is_none() && cx.runs(Plugin::RuntimeClass) {
+        runtime_class(cx, pod)?;
+    }
+    Ok(())
+}
+
+fn default_tolerations(cx: &Context<'_>, pod: &mut Value) {
+    let settings = cx.cluster.settings();
+    for (key, seconds) in [
+        ("node.kubernetes.io/not-ready", settings.not_ready_seconds),
+        (
+            "node.kubernetes.io/unreachable",
+            settings.unreachable_seconds,
+        ),
     ] {
         let covers = |one: &Value| {
             [key, ""].contains(&one.str("key")) && ["NoExecute", ""].contains(&one.str("effect"))
@@ -113,14 +133,9 @@ pub(super) fn admit_pod(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) 
         if !pod.list("spec.tolerations").iter().any(covers) {
             pod.push(
                 "spec.tolerations",
-                json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}),
+                json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}),
             );
         }
-    }
-    if old.is_none() {
-        runtime_class(cx, pod)
-    } else {
-        Ok(())
     }
 }
 
@@ -235,7 +250,7 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> 
         limit_range::review_pod(cx, pod)?;
     }
     security::review_pod(cx, pod, old)?;
-    if old.is_none() && pod.has("spec.overhead") {
+    if old.is_none() && pod.has("spec.overhead") && cx.runs(Plugin::RuntimeClass) {
         let class = cx.get(
             Qualified::new("node.k8s.io", "runtimeclasses"),
             "",
@@ -260,6 +275,7 @@ pub(super) fn review_claim(cx: &Context<'_>, claim: &Value, old: Option<&Value>)
     if !claim.has("metadata.deletionTimestamp") {
         limit_range::review_claim(cx, claim)?;
     }
+    let old = old.filter(|_| cx.runs(Plugin::PersistentVolumeClaimResize));
     let Some(old) = old.filter(|old| claim.quantity(SIZE) > old.quantity(SIZE)) else {
         return Ok(());
     };
@@ -281,7 +297,9 @@ pub(super) fn review_priority_class(
     _: Option<&Value>,
 ) -> Result<()> {
     match global_default(cx).filter(|other| {
-        class.flag("globalDefault") && other.at("metadata.name") != class.at("metadata.name")
+        cx.runs(Plugin::Priority)
+            && class.flag("globalDefault")
+            && other.at("metadata.name") != class.at("metadata.name")
     }) {
         Some(other) => {
             let name = other.str("metadata.name");

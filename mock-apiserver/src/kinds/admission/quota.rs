@@ -10,6 +10,7 @@ use crate::kinds::resources::{self, Amounts};
 use crate::kinds::storage;
 use crate::meta::json::Json;
 use crate::meta::quantity::Quantity;
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result};
 use crate::strategy::Context;
 
@@ -21,7 +22,7 @@ pub(crate) fn charge(cx: &Context<'_>, object: &Value, old: Option<&Value>) -> R
         (&*cx.resource.plural, cx.subresource),
         ("services" | "persistentvolumeclaims", "") | ("pods", "resize")
     );
-    if cx.namespace.is_empty() || old.is_some() && !grows {
+    if !cx.runs(Plugin::ResourceQuota) || cx.namespace.is_empty() || old.is_some() && !grows {
         return Ok(());
     }
     let quotas = cx

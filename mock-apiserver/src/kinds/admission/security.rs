@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{forbid, standards};
 use crate::kinds::field;
 use crate::meta::json::Json;
+use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::strategy::Context;
 
@@ -90,6 +91,9 @@ impl Policy {
 }
 
 pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> Result<()> {
+    if !cx.runs(Plugin::PodSecurity) {
+        return Ok(());
+    }
     let images = |pod: &Value| {
         standards::containers(&pod["spec"])
             .map(|one| one["image"].clone())
@@ -114,6 +118,9 @@ pub(in crate::kinds) fn review_template(
     object: &Value,
     _: Option<&Value>,
 ) -> Result<()> {
+    if !cx.runs(Plugin::PodSecurity) {
+        return Ok(());
+    }
     let template = [
         "spec.template",
         "spec.jobTemplate.spec.template",
@@ -135,7 +142,7 @@ pub(in crate::kinds) fn review_namespace(
     namespace: &Value,
     old: Option<&Value>,
 ) -> Result<()> {
-    if !cx.subresource.is_empty() {
+    if !cx.subresource.is_empty() || !cx.runs(Plugin::PodSecurity) {
         return Ok(());
     }
     let is_version = |text: &str| {

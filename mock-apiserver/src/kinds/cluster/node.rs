@@ -12,6 +12,7 @@ use crate::kinds::pod::{self, scheduling};
 use crate::kinds::{internal_types, net, resources};
 use crate::meta::json::Json;
 use crate::meta::names;
+use crate::meta::settings::Plugin;
 
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
@@ -27,12 +28,12 @@ pub(in crate::kinds) static NODE: Kind = Kind {
             "",
         );
     },
-    admit: |_, node, old| {
+    admit: |cx, node, old| {
         let tainted = node
             .list("spec.taints")
             .iter()
             .any(|taint| taint["key"] == NOT_READY && taint["effect"] == "NoSchedule");
-        if old.is_none() && !tainted {
+        if old.is_none() && !tainted && cx.runs(Plugin::TaintNodesByCondition) {
             node.push(
                 "spec.taints",
                 json!({"key": NOT_READY, "effect": "NoSchedule"}),

@@ -123,6 +123,26 @@ pub(super) fn containers<'a>(spec: &'a Field<'a>) -> impl Iterator<Item = Field<
         .flat_map(|list| spec.each(list))
 }
 
+/// Refuses privileged containers, in a pod or a template of one, where the cluster allows none.
+pub(super) fn check_privileges(cx: &Context<'_>, object: Field) {
+    if cx.cluster.settings().allow_privileged || cx.subresource == "status" {
+        return;
+    }
+    for path in [
+        "spec",
+        "template.spec",
+        "spec.template.spec",
+        "spec.jobTemplate.spec.template.spec",
+    ] {
+        let spec = object.child(path);
+        for container in containers(&spec).filter(|it| it.flag("securityContext.privileged")) {
+            container
+                .child("securityContext.privileged")
+                .forbidden("disallowed by cluster policy");
+        }
+    }
+}
+
 fn validate(pod: Field) {
     spec::pod(pod);
     pod.forbid("spec.ephemeralContainers", "cannot be set on create");

@@ -5,7 +5,6 @@
 //!
 //! Follows `k8s.io/kubernetes/pkg/registry/core/service/storage/alloc.go`.
 
-use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
@@ -14,15 +13,9 @@ use super::{has_cluster_ip, has_health_check, has_node_ports, is_balanced, node_
 use crate::kinds::field::{self, Field};
 use crate::kinds::net;
 use crate::meta::json::Json;
+use crate::meta::settings::address_in;
 use crate::meta::status::{Qualified, Result, Status};
 use crate::strategy::Context;
-
-const NETWORK: [u8; 2] = [10, 96];
-/// The hosts from which cluster IPs are drawn. The low end of the range is left to those who choose
-/// one themselves.
-const DRAWN_HOSTS: RangeInclusive<i64> = 257..=65534;
-const DRAWN_PORTS: RangeInclusive<i64> = 30086..=32767;
-const PORTS: RangeInclusive<i64> = 30000..=32767;
 
 /// Where a dry run's node ports start.
 const PLACEHOLDER_PORT: i64 = 32768;
@@ -74,6 +67,16 @@ pub(super) fn all(cx: &Context<'_>, service: &mut Value, old: Option<&Value>) ->
     Ok(())
 }
 
+/// How much of a range's low end is left to those who choose a value themselves, until the rest is
+/// used up.
+fn reserved(size: i64, share: i64, most: i64) -> i64 {
+    if size <= 16 {
+        0
+    } else {
+        (size / share).clamp(16, most)
+    }
+}
+
 struct Pool<'a> {
     cx: &'a Context<'a>,
     name: &'a str,
@@ -99,14 +102,15 @@ impl Pool<'_> {
 
     /// The values of `range`, from a place that depends on the uid: a Service that is made again
     /// gets new ones. Each update starts at a new place, so a Service does not get back what it
-    /// gave up.
+    /// gave up. The first `reserved` values come last.
     fn candidates(
         &self,
         range: RangeInclusive<i64>,
+        reserved: i64,
         salt: usize,
     ) -> impl Iterator<Item = i64> + use<> {
-        let first = *range.start();
-        let count = range.end() - range.start() + 1;
+        let first = range.start() + reserved;
+        let count = range.end() - first + 1;
         let draw = if self.updating {
             self.cx
                 .cluster
@@ -116,7 +120,9 @@ impl Pool<'_> {
             self.cx.draw(&format!("{}/{salt}", self.uid))
         };
         let start = (draw % count as u64) as i64;
-        (0..count).map(move |step| first + (start + step) % count)
+        (0..count)
+            .map(move |step| first + (start + step) % count)
+            .chain(*range.start()..first)
     }
 
     fn families(&self, service: &mut Value, old: &Value) -> Result<()> {
@@ -178,15 +184,15 @@ impl Pool<'_> {
     }
 
     fn cluster_ip(&self, service: &mut Value) -> Result<()> {
+        let range = self.cx.cluster.settings().service_range;
+        let addresses = 1 << (32 - range.prefix);
         let wanted = service.str("spec.clusterIP");
         if wanted.is_empty() {
-            let address = |host: i64| {
-                Ipv4Addr::new(NETWORK[0], NETWORK[1], (host >> 8) as u8, host as u8).to_string()
-            };
+            let address = |host: i64| address_in(range, host).to_string();
             let free = if self.cx.dry_run {
                 Some(address(0))
             } else {
-                self.candidates(DRAWN_HOSTS, 0)
+                self.candidates(1..=addresses - 2, reserved(addresses, 16, 256), 0)
                     .map(address)
                     .find(|ip| !self.cx.is_allocated(ip))
             };
@@ -199,12 +205,13 @@ impl Pool<'_> {
         let Some(std::net::IpAddr::V4(ip)) = net::parse_ip(wanted) else {
             return Ok(());
         };
-        let [a, b, c, d] = ip.octets();
-        let outside = [a, b] != NETWORK || [c, d] == [0, 0] || [c, d] == [255, 255];
+        let ends = [0, addresses - 1].map(|host| address_in(range, host));
+        let outside = !range.contains(ip.into()) || ends.contains(&ip);
         let why = match (outside, self.cx.dry_run) {
             (true, true) => {
                 format!(
-                    "the provided IP ({ip}) is not in the valid range. The range of valid IPs is 10.96.0.0/16"
+                    "the provided IP ({ip}) is not in the valid range. The range of valid IPs is {}/{}",
+                    range.ip, range.prefix
                 )
             }
             (true, false) => "the provided network does not match the current range".into(),
@@ -220,8 +227,9 @@ impl Pool<'_> {
     }
 
     fn claim_port(&mut self, port: i64) -> Result<i64, String> {
-        if !PORTS.contains(&port) && !self.cx.dry_run {
-            let (first, last) = PORTS.into_inner();
+        let ports = &self.cx.cluster.settings().node_ports;
+        if !ports.contains(&port) && !self.cx.dry_run {
+            let (first, last) = (ports.start(), ports.end());
             return Err(format!(
                 "provided port is not in the valid range. The range of valid ports is {first}-{last}"
             ));
@@ -238,7 +246,9 @@ impl Pool<'_> {
             let first = self.claimed.last().copied().unwrap_or(PLACEHOLDER_PORT);
             (first..first + 100).find_map(|port| self.claim_port(port).ok())
         } else {
-            self.candidates(DRAWN_PORTS, self.claimed.len() + 1)
+            let ports = self.cx.cluster.settings().node_ports.clone();
+            let reserved = reserved(ports.end() - ports.start() + 1, 32, 128);
+            self.candidates(ports, reserved, self.claimed.len() + 1)
                 .find_map(|port| self.claim_port(port).ok())
         };
         free.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))

@@ -19,7 +19,7 @@ pub(in crate::kinds) static CLAIM: Kind = Kind {
     admit: |cx, claim, old| {
         if old.is_none() {
             admission::default_storage_class(cx, claim);
-            super::add_finalizer(claim, "kubernetes.io/pvc-protection");
+            super::add_finalizer(cx, claim, "kubernetes.io/pvc-protection");
         }
         Ok(())
     },

@@ -45,9 +45,9 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
 };
 
 pub(in crate::kinds) static ATTRIBUTES_CLASS: Kind = Kind {
-    admit: |_, class, old| {
+    admit: |cx, class, old| {
         if old.is_none() {
-            super::add_finalizer(class, "kubernetes.io/vac-protection");
+            super::add_finalizer(cx, class, "kubernetes.io/vac-protection");
         }
         Ok(())
     },

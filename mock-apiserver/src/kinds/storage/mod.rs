@@ -11,6 +11,8 @@ use serde_json::Value;
 
 use super::field::Field;
 use crate::meta::json::Json;
+use crate::meta::settings::Plugin;
+use crate::strategy::Context;
 
 const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
 
@@ -49,8 +51,10 @@ fn non_negative(amount: Field) {
     }
 }
 
-fn add_finalizer(object: &mut Value, finalizer: &str) {
-    if !object.strs("metadata.finalizers").contains(&finalizer) {
+fn add_finalizer(cx: &Context<'_>, object: &mut Value, finalizer: &str) {
+    if cx.runs(Plugin::StorageObjectInUseProtection)
+        && !object.strs("metadata.finalizers").contains(&finalizer)
+    {
         object.push("metadata.finalizers", finalizer);
     }
 }

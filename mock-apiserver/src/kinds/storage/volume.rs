@@ -29,9 +29,9 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
         resources::round(spec, &["capacity"]);
         source::default(spec);
     },
-    admit: |_, volume, old| {
+    admit: |cx, volume, old| {
         if old.is_none() {
-            super::add_finalizer(volume, "kubernetes.io/pv-protection");
+            super::add_finalizer(cx, volume, "kubernetes.io/pv-protection");
         }
         Ok(())
     },

@@ -1,0 +1,84 @@
+//! One client's connection: TLS, then HTTP.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use http::header::HOST;
+use http::{HeaderValue, Request};
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+
+use super::ApiServer;
+use crate::auth::tls::HTTP2;
+use crate::auth::{ClientAuthorities, Peer};
+
+/// The most requests at once on an HTTP/2 connection, as on the real server. Each watch is one.
+const STREAMS: u32 = 1000;
+
+/// How a listener serves its connections.
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    pub server: ApiServer,
+    pub tls: Option<TlsAcceptor>,
+    pub clients: Option<Arc<ClientAuthorities>>,
+    pub latency: bool,
+}
+
+impl Endpoint {
+    pub async fn serve(self, stream: TcpStream) {
+        _ = stream.set_nodelay(true);
+        let Some(acceptor) = &self.tls else {
+            return self.serve_http(stream, None, false).await;
+        };
+        let Ok(stream) = acceptor.accept(stream).await else {
+            return;
+        };
+        let session = stream.get_ref().1;
+        let certified = self.clients.as_ref().zip(session.peer_certificates());
+        let peer = certified.map_or(Peer::Unnamed, |(clients, chain)| clients.identify(chain));
+        let is_http2 = session.alpn_protocol() == Some(HTTP2);
+        self.serve_http(stream, Some(peer), is_http2).await;
+    }
+
+    async fn serve_http(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: Option<Peer>,
+        is_http2: bool,
+    ) {
+        let service = service_fn(|mut request: Request<Incoming>| {
+            if let Some(peer) = &peer {
+                request.extensions_mut().insert(peer.clone());
+            }
+            let authority = request.uri().authority();
+            if let Some(host) = authority.and_then(|it| HeaderValue::from_str(it.as_str()).ok()) {
+                request.headers_mut().entry(HOST).or_insert(host);
+            }
+            let (mut server, latency) = (self.server.clone(), self.latency);
+            async move {
+                if latency {
+                    server = server.delay(request.method(), request.uri().path()).await;
+                }
+                Ok::<_, Infallible>(server.answer(request).await)
+            }
+        });
+        let stream = TokioIo::new(stream);
+        // An error here is a client that went away or does not speak HTTP.
+        _ = if is_http2 {
+            http2::Builder::new(TokioExecutor::new())
+                .max_concurrent_streams(STREAMS)
+                .max_pending_accept_reset_streams(STREAMS as usize)
+                .serve_connection(stream, service)
+                .await
+        } else {
+            http1::Builder::new()
+                .serve_connection(stream, service)
+                .await
+        };
+    }
+}
