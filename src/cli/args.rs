@@ -33,6 +33,8 @@ pub enum Command {
         #[command(flatten)]
         run: RunArgs,
     },
+    /// Run a Go envtest suite on the fake API and on virtual time
+    Envtest(super::envtest::Arguments),
     /// Validate scenarios without running them
     Check(Input),
     /// Write a scenario to start from

@@ -27,13 +27,13 @@ pub fn exit_code() -> Option<u8> {
         .map(|number| 128 + number as u8)
 }
 
-/// Whether SIGHUP is ignored, as under `nohup`. It can be found out only on Linux.
-fn ignores_hangup() -> bool {
+/// Whether a signal is ignored, as SIGHUP is under `nohup`. It can be found out only on Linux.
+pub fn is_ignored(signal: i32) -> bool {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status
         .lines()
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & 1 == 1)
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 /// Takes over SIGINT, SIGTERM and, unless it is ignored, SIGHUP.
@@ -42,7 +42,7 @@ pub fn install() -> std::io::Result<()> {
         .enable_io()
         .build()?;
     let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
-    if !ignores_hangup() {
+    if !is_ignored(SignalKind::hangup().as_raw_value()) {
         kinds.push(SignalKind::hangup());
     }
     let mut signals: Vec<Signal> =

@@ -3,6 +3,7 @@
 mod args;
 mod authoring;
 mod console;
+mod envtest;
 mod files;
 mod interrupt;
 mod run;
@@ -25,9 +26,13 @@ use understudy_harness::internal::{
 const UNUSABLE: u8 = 2;
 
 pub fn main() -> ExitCode {
+    if let Some(code) = envtest::stand_in() {
+        return code;
+    }
     let result = match Cli::parse().command {
         Command::Run(args) => run::main(&args, None),
         Command::Explore { run, search } => run::main(&run, Some(&search)),
+        Command::Envtest(args) => envtest::main(args),
         Command::Check(input) => authoring::check(&input),
         Command::New { name } => authoring::new(&name),
         Command::Schema => print(&format!(

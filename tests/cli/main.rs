@@ -5,6 +5,7 @@ mod authoring;
 mod bad_input;
 mod clean_up;
 mod documented_ids;
+mod envtest;
 mod folder;
 mod given_cluster;
 mod node_stand_ins;

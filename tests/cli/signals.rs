@@ -66,6 +66,12 @@ impl Running {
         self.signal(signal);
         self.child.wait().unwrap().code()
     }
+
+    /// As [`Self::end`], but the command reads no end of its input meanwhile.
+    pub fn end_with_input_open(mut self, signal: Signal) -> Option<i32> {
+        let _input = self.child.stdin.take();
+        self.end(signal)
+    }
 }
 
 impl Drop for Running {
