@@ -1,4 +1,4 @@
-//! The same three claims about each exhibit.
+//! The same claims about each exhibit.
 
 use std::{
     fs,
@@ -6,6 +6,7 @@ use std::{
     path::PathBuf,
 };
 
+use tempfile::TempDir;
 use understudy_harness::Harness;
 
 use crate::kit::{App, Cluster, controller};
@@ -20,11 +21,19 @@ macro_rules! exhibit {
             use super::*;
 
             #[test]
-            fn the_flaw_passes_its_scenario_and_is_caught_by_exploring() {
+            fn the_flaw_passes_its_scenario_and_is_caught_and_kept_as_steps() {
                 $flawed.assert(scenario(stringify!($name)));
                 // The panic prints the story.
                 let report = failure(|| $flawed.explore(scenario(stringify!($name))));
                 assert!(report.contains($says), "{report}");
+
+                for finding in report.split("keep it as steps\n").skip(1) {
+                    let kept = paste(stringify!($name), finding);
+                    let report = failure(|| $flawed.assert(kept.path()));
+                    assert!(!report.contains("never fired"), "{report}");
+                    controller(crate::$name::repaired).assert(kept.path());
+                }
+                assert!(report.contains("keep it as steps"), "{report}");
             }
 
             #[test]
@@ -68,6 +77,31 @@ fn watching() -> Harness {
 
 fn scenario(name: &str) -> String {
     format!("scenarios/{}.yaml", name.replace('_', "-"))
+}
+
+/// A folder with an exhibit's scenario, into which the steps of a finding are pasted where its
+/// comments say.
+fn paste(name: &str, finding: &str) -> TempDir {
+    let text = fs::read_to_string(scenario(name)).unwrap();
+    // The steps that go before each line, and those that follow the last.
+    let mut added = vec![String::new(); text.lines().count() + 1];
+    let mut place = 0;
+    for line in finding.lines().take_while(|line| !line.is_empty()) {
+        if let Some(step) = line.strip_prefix("  # before the step at ") {
+            let (_, number) = step.trim_end_matches(", add").rsplit_once(':').unwrap();
+            place = number.parse::<usize>().unwrap() - 1;
+        } else if line == "  # after the last step, add" {
+            place = added.len() - 1;
+        } else if !line.contains("time to recover") {
+            assert!(line.starts_with("  - "), "{line}");
+            added[place] += &format!("{line}\n");
+        }
+    }
+    let lines = added.iter().zip(text.lines().chain([""]));
+    let pasted: Vec<_> = lines.map(|(added, line)| added.clone() + line).collect();
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kept.yaml"), pasted.join("\n")).unwrap();
+    folder
 }
 
 /// These files were written by `explore`, and stay as they are: every later release must read them.

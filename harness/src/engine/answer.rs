@@ -48,10 +48,11 @@ impl Engine<'_> {
             let _ = reply.send(Ok(response));
             return self.record(Actor::Operator, exchange, None);
         }
-        let asked = self.interceptors.iter().filter(|_| summary.verb == "list");
-        if let Some(revision) = asked
-            .into_iter()
-            .find_map(|interceptor| interceptor.on_list(self, &summary))
+        if summary.verb == "list"
+            && let Some(revision) = self
+                .watches
+                .relists
+                .listed(summary.selection(&self.scenario.namespace), &summary.query)
         {
             let exact = format!("resourceVersion={revision}&resourceVersionMatch=Exact");
             replace_parameters(

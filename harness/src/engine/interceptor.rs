@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Engine, Flow, relay::Disruption};
+use super::{Engine, Flow};
 use crate::model::{Change, Exchange, Fault, RequestSummary, outcome::Actor};
 
 /// Names a held request, for [`Engine::release`]. The interceptor that holds the request chooses
@@ -39,16 +39,6 @@ pub(crate) trait Interceptor {
         fault: Option<Fault>,
     ) -> Flow<Option<Fault>> {
         Ok(fault)
-    }
-
-    /// Returns the older revision that a list is to be served from, if any.
-    fn on_list(&self, _engine: &Engine<'_>, _request: &RequestSummary) -> Option<u64> {
-        None
-    }
-
-    /// Returns the disruption that a new watch of `selection` starts under, if any.
-    fn on_watch(&self, _engine: &Engine<'_>, _selection: &str) -> Option<Disruption> {
-        None
     }
 
     /// Sees the `fresh` events at the end of the queue of the watch with this index, before they

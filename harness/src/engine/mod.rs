@@ -5,6 +5,7 @@
 //! they register an [`Interceptor`], which is asked about each request and told of each change.
 
 mod answer;
+mod disruptions;
 mod documents;
 mod event_loop;
 mod history;
@@ -24,6 +25,7 @@ mod watches;
 use std::{rc::Rc, sync::Arc, time::Duration};
 
 pub(crate) use self::{
+    disruptions::LAG,
     event_loop::never_pauses,
     hot_loop::HotLoopDetector,
     interceptor::{Decision, HoldId, Interceptor},

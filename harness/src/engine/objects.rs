@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
 use understudy_apiserver::Status;
 
 use super::{Engine, Flow, path_of, tracked};
@@ -62,6 +62,44 @@ impl<'a> Engine<'a> {
                 status.code, status.message
             ),
         )
+    }
+
+    /// Removes the objects whatever their finalizers say, and makes them again from their manifests.
+    pub fn recreate(&mut self, target: &Target, cluster: usize) -> Flow {
+        for object in self.select(target, cluster)? {
+            let namespace = meta(&object, "namespace");
+            let name = meta(&object, "name");
+            let path = path_of(&target.kind, namespace, name);
+            let manifest = self
+                .history
+                .manifests
+                .get(&(cluster, path.clone()))
+                .cloned()
+                .unwrap_or_else(|| {
+                    let metadata = ["name", "labels", "annotations"]
+                        .map(|field| (field, object["metadata"][field].clone()));
+                    let mut fresh = Value::clone(&object);
+                    fresh["metadata"] = metadata.into_iter().collect();
+                    fresh["status"] = Value::Null;
+                    fresh
+                });
+            let now = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
+            self.write(cluster, Method::DELETE, &path, &now)?
+                .map_err(|status| self.refused(&status))?;
+            if self.clusters[cluster]
+                .stored(&target.kind, namespace, name)
+                .is_some()
+            {
+                let patch = json!({"metadata": {"finalizers": null}});
+                self.write(cluster, Method::PATCH, &path, &patch)?
+                    .map_err(|status| self.refused(&status))?;
+            }
+            self.run_cluster_controllers()?;
+            let collection = path_of(&target.kind, namespace, "");
+            self.write(cluster, Method::POST, &collection, &manifest)?
+                .map_err(|status| self.refused(&status))?;
+        }
+        Ok(())
     }
 
     /// The objects that a target names.

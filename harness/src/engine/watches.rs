@@ -7,6 +7,7 @@ use http::{Request, Response, Uri};
 
 use super::{
     Engine,
+    disruptions::Relists,
     relay::{Disruption, Watch},
     watch_body::Timeout,
 };
@@ -22,6 +23,7 @@ const FOREVER: &str = "timeoutSeconds=2000000000";
 #[derive(Default)]
 pub(crate) struct Watches {
     pub open: Vec<Watch>,
+    pub(super) relists: Relists,
     /// The resources whose watches a `freeze` step has stopped, by cluster, group and plural.
     frozen: BTreeSet<(usize, String, String)>,
 }
@@ -34,17 +36,6 @@ impl Watches {
         } else {
             self.frozen.remove(&key)
         };
-    }
-
-    /// Disrupts every watch of a selection, and returns how many there are.
-    pub fn disrupt(&mut self, selection: &str, disruption: &Disruption) -> usize {
-        let watches = self
-            .open
-            .iter_mut()
-            .filter(|watch| watch.selection == selection);
-        watches
-            .map(|watch| watch.disruption = Some(disruption.clone()))
-            .count()
     }
 
     /// Lets every watch that lags catch up.
@@ -83,10 +74,7 @@ impl Engine<'_> {
             return Ok(response);
         }
         let selection = summary.selection(&self.scenario.namespace);
-        let disruption = self
-            .interceptors
-            .iter()
-            .find_map(|interceptor| interceptor.on_watch(self, &selection));
+        let disruption = self.watches.relists.watch_opened(&selection, self.now);
         Ok(response.map(|upstream| {
             let (mut watch, body) = Watch::open(
                 summary.clone(),

@@ -10,9 +10,6 @@ use std::{
     time::Duration,
 };
 
-use http::Method;
-use serde_json::{Value, json};
-
 use super::{
     baseline::Baseline,
     end_state::{EndState, SecretValues},
@@ -20,12 +17,12 @@ use super::{
     plan::Injection,
     randomness,
     streams::Streams,
+    transcript::Transcript,
 };
 use crate::{
-    engine::{Decision, Engine, Flow, Interceptor, path_of, relay::Disruption},
+    engine::{Decision, Engine, Flow, Interceptor},
     model::{
         Change, Exchange, Fault, RequestSummary, election,
-        json::meta,
         outcome::{Actor, EntryKind},
     },
     play::{Inspector, Player, Script},
@@ -89,6 +86,8 @@ pub(super) struct Injector {
     /// often it was tried.
     unretried: RefCell<BTreeMap<String, usize>>,
     pub streams: RefCell<Streams>,
+    /// The faults as steps, in the run that is made to write them down.
+    pub transcript: RefCell<Option<Transcript>>,
     secret_values: RefCell<SecretValues>,
     fingerprint: RefCell<DefaultHasher>,
 }
@@ -356,31 +355,19 @@ impl Interceptor for Injector {
                 && match one.fault {
                     Fault::Recreate => target_of(engine, one).is_some(),
                     Fault::ConcurrentWrite => engine.stored_for(request).is_some(),
-                    fault => !fault.is_at_an_event() && fault != Fault::Rewind,
+                    fault => !fault.is_of_a_watch(),
                 }
         };
         let Some(injection) = self.fire(engine, is_due) else {
             return Ok(Decision::Pass);
         };
+        self.transcribe(engine, |it| it.fault_at_request(&injection, request));
         if injection.fault == Fault::Recreate
             && let Some(target) = target_of(engine, &injection)
         {
-            recreate(engine, target)?;
+            engine.recreate(target, 0)?;
         }
         Ok(Decision::Fault(injection.fault))
-    }
-
-    fn on_list(&self, engine: &Engine<'_>, request: &RequestSummary) -> Option<u64> {
-        self.streams.borrow_mut().listed(
-            request.selection(&engine.scenario.namespace),
-            &request.query,
-        )
-    }
-
-    fn on_watch(&self, engine: &Engine<'_>, selection: &str) -> Option<Disruption> {
-        self.streams
-            .borrow_mut()
-            .watch_opened(selection, engine.now)
     }
 
     fn on_events(&self, engine: &mut Engine<'_>, watch: usize, fresh: usize) {
@@ -392,6 +379,7 @@ impl Interceptor for Injector {
         if actor == Actor::Operator {
             self.namer.borrow_mut().answered(exchange);
             self.note_try(engine, exchange);
+            self.transcribe(engine, |it| it.sent(request));
         }
         let fingerprint = &mut *self.fingerprint.borrow_mut();
         if actor == Actor::Operator
@@ -445,45 +433,4 @@ fn exists(engine: &Engine<'_>, target: &Target) -> bool {
 fn target_of<'a>(engine: &Engine<'a>, injection: &Injection) -> Option<&'a Target> {
     let mut targets = engine.scenario.explore.recreate.iter();
     targets.find(|target| Some(target.to_string()) == injection.object && exists(engine, target))
-}
-
-/// Removes the objects whatever their finalizers say, and makes them again from their manifests.
-fn recreate(engine: &mut Engine<'_>, target: &Target) -> Flow {
-    for object in engine.select(target, 0)? {
-        let namespace = meta(&object, "namespace");
-        let name = meta(&object, "name");
-        let path = path_of(&target.kind, namespace, name);
-        let manifest = engine
-            .history
-            .manifests
-            .get(&(0, path.clone()))
-            .cloned()
-            .unwrap_or_else(|| {
-                let metadata = ["name", "labels", "annotations"]
-                    .map(|field| (field, object["metadata"][field].clone()));
-                let mut fresh = Value::clone(&object);
-                fresh["metadata"] = metadata.into_iter().collect();
-                fresh["status"] = Value::Null;
-                fresh
-            });
-        let now = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
-        engine
-            .write(0, Method::DELETE, &path, &now)?
-            .map_err(|status| engine.refused(&status))?;
-        if engine.clusters[0]
-            .stored(&target.kind, namespace, name)
-            .is_some()
-        {
-            let patch = json!({"metadata": {"finalizers": null}});
-            engine
-                .write(0, Method::PATCH, &path, &patch)?
-                .map_err(|status| engine.refused(&status))?;
-        }
-        engine.run_cluster_controllers()?;
-        let collection = path_of(&target.kind, namespace, "");
-        engine
-            .write(0, Method::POST, &collection, &manifest)?
-            .map_err(|status| engine.refused(&status))?;
-    }
-    Ok(())
 }

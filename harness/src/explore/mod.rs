@@ -11,6 +11,7 @@ mod end_state;
 mod fate;
 mod injector;
 mod judge;
+mod keep;
 mod naming;
 mod plan;
 mod progress;
@@ -19,6 +20,7 @@ mod recovery;
 mod search;
 mod story;
 mod streams;
+mod transcript;
 
 use std::{
     path::{Path, PathBuf},

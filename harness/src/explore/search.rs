@@ -18,11 +18,12 @@ use super::{
     fate::{self, Fate, Fates, Miss},
     injector::{Candidate, Injector},
     judge::{Judgement, Signature, judge},
-    naming,
+    keep, naming,
     plan::{self, Injection, Replay},
     quiet, randomness,
     recovery::Recovery,
     story::story,
+    transcript::{Insertion, Transcript},
 };
 use crate::{
     cluster::HistoryId,
@@ -69,6 +70,8 @@ struct Tried {
     outcome: Outcome,
     /// The run's fingerprint, and the faults that could follow the plan.
     follow_up: Option<(u64, Vec<Candidate>)>,
+    /// The faults that fired, as steps, if the run kept its details.
+    steps: Vec<Insertion>,
 }
 
 pub(super) struct Explorer {
@@ -184,18 +187,18 @@ impl Explorer {
             let (outcome, rest) = execute(job, move |mut player| {
                 let injector = Injector::new(&mut player, plan, Some(baseline.clone()), surveys);
                 injector.namer.replace(namer);
+                injector
+                    .transcript
+                    .replace(with_details.then(Transcript::default));
                 let recovery = Rc::new(Recovery::new(injector.clone(), baseline, fates));
                 let outcome = player
                     .under(injector.clone(), recovery.clone())
                     .play(with_details);
-                (
-                    outcome,
-                    (
-                        recovery.take_run(),
-                        (injector.fingerprint(), injector.take_candidates()),
-                    ),
-                )
+                let follow_up = (injector.fingerprint(), injector.take_candidates());
+                let steps = injector.transcript.take().unwrap_or_default().insertions;
+                (outcome, ((recovery.take_run(), follow_up), steps))
             });
+            let (rest, steps) = rest.unzip();
             let (mut run, follow_up) = rest.unzip();
             if let Some(run) = &mut run
                 && let Some(Miss::AwaitsFate(step)) = run.miss
@@ -209,6 +212,7 @@ impl Explorer {
                 judgement: judge(&job.scenario, &outcome.verdict, run.as_ref()),
                 outcome,
                 follow_up,
+                steps: steps.unwrap_or_default(),
             };
         }
     }
@@ -351,6 +355,7 @@ impl Explorer {
         let Tried {
             judgement,
             outcome: again,
+            steps,
             ..
         } = self.reach(REPLAY_TRIES, || self.run_in(&afresh, &faults, false, true));
         let is_confirmed =
@@ -374,6 +379,11 @@ impl Explorer {
         .save(&search.replays);
         Finding {
             story: story(&faults, &outcome),
+            steps: if is_confirmed {
+                keep::instructions(&afresh, steps, &outcome)
+            } else {
+                Vec::new()
+            },
             outcome,
             plans: 0,
             is_confirmed,
@@ -431,6 +441,7 @@ impl DepthResults {
             judgement,
             outcome,
             follow_up,
+            ..
         }: Tried,
     ) {
         self.run += 1;

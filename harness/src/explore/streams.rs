@@ -1,25 +1,21 @@
 //! A plan's faults on watches. Watches that select the same objects count as one stream, across
 //! restarts too.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use bytes::Bytes;
 
 use super::{content, injector::Injector, naming::Place, plan::Injection};
 use crate::{
     engine::{
-        Engine, Flow,
-        relay::{Disruption, Watch, WatchEvent},
+        Engine, Flow, LAG,
+        relay::{Watch, WatchEvent},
     },
     model::{Fault, election, memo},
 };
-
-/// How long a delayed watch lags: longer than an operator's quick retries, and shorter than its
-/// usual timers.
-const LAG: Duration = Duration::from_secs(1);
-
-/// How long an operator may take to open a watch again.
-const RECONNECT: Duration = Duration::from_secs(60);
 
 /// An event that a stream has shown.
 struct SeenEvent {
@@ -40,16 +36,6 @@ struct Stream {
     events: Vec<SeenEvent>,
     /// The last event for each object, as it was sent.
     latest: BTreeMap<String, Bytes>,
-    /// The query of the last list.
-    listed: Option<String>,
-    /// The query of the list that the watch follows, which tells a relist from the operator's other
-    /// lists.
-    relist: Option<String>,
-    /// How many watches were cut and are not open again.
-    reconnecting: usize,
-    /// The older revision that the relists of a rewound watch get, and how many relists are still
-    /// to come.
-    stale: Option<(u64, usize)>,
 }
 
 #[derive(Default)]
@@ -60,29 +46,16 @@ pub(super) struct Streams {
 }
 
 impl Streams {
-    /// Notes a new watch, and returns the disruption that it starts under.
-    pub fn watch_opened(&mut self, selection: &str, now: Duration) -> Option<Disruption> {
-        let stream = self.by_selection.entry(selection.to_owned()).or_default();
-        if stream.relist.is_none() {
-            stream.relist = stream.listed.clone();
-        }
-        stream.reconnecting = stream.reconnecting.checked_sub(1)?;
-        let stale = if stream.reconnecting == 0 {
-            stream.stale.take()
-        } else {
-            stream.stale
-        };
-        stale.map(|_| Disruption::Lag {
-            from: 0,
-            until: now + LAG,
-            merge: None,
-        })
+    fn events(&self, selection: &str) -> &[SeenEvent] {
+        self.by_selection
+            .get(selection)
+            .map_or(&[], |it| &it.events)
     }
 
     /// The older revision that a rewind goes back to, or `Some(None)` if it only lists again.
     /// `None` if the run has not had the rewind's event.
     fn target_of(&self, rewind: &Injection) -> Option<Option<u64>> {
-        let events = &self.by_selection.get(&rewind.at)?.events;
+        let events = self.events(&rewind.at);
         // Version 1 of the replay format names the present state as the event that is yet to come.
         if rewind.since.is_none() && (rewind.nth == 0 || rewind.nth == events.len() + 1) {
             return Some(None);
@@ -91,19 +64,6 @@ impl Streams {
         let (event, _) = numbered
             .find(|(event, total)| rewind.is_at(&rewind.at, *total, event.place.as_ref()))?;
         Some(Some(event.revision.saturating_sub(1)))
-    }
-
-    /// Notes a list, and returns the older revision that it is to see if it is the relist of a
-    /// rewound watch.
-    pub fn listed(&mut self, selection: String, query: &str) -> Option<u64> {
-        let stream = self.by_selection.entry(selection).or_default();
-        stream.listed = Some(query.to_owned());
-        let (revision, left) = stream
-            .stale
-            .as_mut()
-            .filter(|_| stream.listed == stream.relist)?;
-        *left = left.checked_sub(1)?;
-        Some(*revision)
     }
 }
 
@@ -126,28 +86,20 @@ impl Injector {
         let events: Vec<_> = lines
             .filter_map(|line| Some((WatchEvent::parse(line)?, line.clone())))
             .collect();
-        for (index, (event, line)) in events.iter().enumerate() {
-            let Some((total, place)) = self.note_event(engine, &selection, event, line, index == 0)
+        for (number, (event, line)) in events.iter().enumerate() {
+            let Some((total, place)) =
+                self.note_event(engine, &selection, event, line, number == 0)
             else {
                 continue;
             };
             let is_due = |_: &Engine<'_>, one: &Injection| {
                 one.fault.is_at_an_event() && one.is_at(&selection, total, place.as_ref())
             };
-            let Some(injection) = self.fire(engine, is_due) else {
-                continue;
-            };
-            let from = event.revision();
-            let merge = injection.step.map(|step| (event.key(), step));
-            let disruption = match injection.fault {
-                Fault::Cut => Disruption::Cut { from },
-                _ => Disruption::Lag {
-                    from,
-                    until: engine.now + LAG,
-                    merge,
-                },
-            };
-            self.disrupt(engine, &selection, &disruption, None);
+            let injection = self.fire(engine, is_due);
+            self.transcribe(engine, |it| it.event(index, event, injection.as_ref()));
+            if let Some(Injection { fault, step, .. }) = injection {
+                engine.disrupt_at(&selection, event, fault, step.unwrap_or_default());
+            }
         }
     }
 
@@ -164,7 +116,10 @@ impl Injector {
         let streams = &mut *self.streams.borrow_mut();
         let surveyed = self.is_surveying();
         let moment = (engine.now, streams.changes);
-        let Stream { events, latest, .. } = streams.by_selection.get_mut(selection)?;
+        let Stream { events, latest, .. } = streams
+            .by_selection
+            .entry(selection.to_owned())
+            .or_default();
         if events
             .last()
             .is_some_and(|last| last.revision >= event.revision())
@@ -234,46 +189,11 @@ impl Injector {
         Some(namer.event(selection, since, words, changes.unwrap_or_default()))
     }
 
-    /// Disrupts every watch of `selection`. With `stale`, the relists after a cut see that
-    /// revision.
-    fn disrupt(
-        &self,
-        engine: &mut Engine<'_>,
-        selection: &str,
-        disruption: &Disruption,
-        stale: Option<u64>,
-    ) {
-        let count = engine.watches.disrupt(selection, disruption);
-        if let Disruption::Cut { .. } = disruption
-            && let Some(stream) = self.streams.borrow_mut().by_selection.get_mut(selection)
-        {
-            stream.reconnecting = count;
-            stream.stale = stale.map(|revision| (revision, count));
-        }
-    }
-
     /// Ends the disruptions of watches, and fires or surveys rewinds. Call it before each step that
     /// changes something and at the end; `done` is the number of steps that have run.
-    ///
-    /// A scenario is written for an operator that has seen its earlier steps, so a watch catches up
-    /// first. Only a merge lasts through a step: the one that makes the event that it waits for.
     pub(super) fn between_changes(&self, engine: &mut Engine<'_>, done: usize) -> Flow {
         self.is_at_the_end.set(done == engine.scenario.steps.len());
-        let mut released = false;
-        for watch in &mut engine.watches.open {
-            let ends = |disruption: &mut Disruption| match disruption {
-                Disruption::Lag {
-                    merge: Some((_, step)),
-                    ..
-                } => *step != done + 1,
-                _ => true,
-            };
-            released |= watch.disruption.take_if(ends).is_some();
-        }
-        if released {
-            engine.settle()?;
-        }
-        self.await_watches(engine)?;
+        engine.end_disruptions(done)?;
         if self.is_surveying() {
             self.survey_rewinds(engine, done);
         }
@@ -289,34 +209,11 @@ impl Injector {
         };
         if let Some(rewind) = self.fire(engine, is_due) {
             let stale = self.streams.borrow().target_of(&rewind).flatten();
-            self.disrupt(engine, &rewind.at, &Disruption::Cut { from: 0 }, stale);
-            self.await_watches(engine)?;
+            self.transcribe(engine, |it| it.rewind(&rewind.at, stale, done));
+            engine.watches.rewind(&rewind.at, stale);
+            engine.await_watches()?;
         }
         self.streams.borrow_mut().changes += 1;
-        Ok(())
-    }
-
-    /// Waits until the watches that were cut are open again and have caught up.
-    fn await_watches(&self, engine: &mut Engine<'_>) -> Flow {
-        let are_current = |engine: &Engine<'_>| {
-            let lags = |watch: &Watch| matches!(watch.disruption, Some(Disruption::Lag { from: 0, until, .. }) if until > engine.now);
-            let reconnects = self
-                .streams
-                .borrow()
-                .by_selection
-                .values()
-                .any(|stream| stream.reconnecting > 0);
-            !reconnects && !engine.watches.open.iter().any(lags)
-        };
-        if !are_current(engine) {
-            engine.wait_for(RECONNECT.min(engine.timing.recovery), &mut |engine| {
-                Ok(are_current(engine))
-            })?;
-        }
-        for stream in self.streams.borrow_mut().by_selection.values_mut() {
-            stream.reconnecting = 0;
-            stream.stale = None;
-        }
         Ok(())
     }
 
@@ -329,19 +226,12 @@ impl Injector {
         let is_live = |watch: &Watch| {
             !engine.watches.is_frozen(&watch.request) && !election::is_for_leases(&watch.request)
         };
-        for (selection, stream) in &streams.by_selection {
-            if !engine
-                .watches
-                .open
+        let live = engine.watches.open.iter().filter(|watch| is_live(watch));
+        for selection in live.map(|watch| &watch.selection).collect::<BTreeSet<_>>() {
+            let targets = streams
+                .events(selection)
                 .iter()
-                .any(|watch| watch.selection == *selection && is_live(watch))
-            {
-                continue;
-            }
-            let targets = stream
-                .events
-                .iter()
-                .filter(|event| event.leads && stream.relist.is_some())
+                .filter(|event| event.leads && engine.watches.follows_a_list(selection))
                 .filter(|event| at_end || event.moment.1 == streams.changes)
                 .filter_map(|event| Some(event.place.as_ref()?.injection(Fault::Rewind)))
                 .chain(at_end.then(|| Injection::new(Fault::Rewind, selection, 0)));

@@ -48,7 +48,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// The faults that replace a request's answer, each with its word in a `fault` step.
+    /// Each fault with its word in a `fault` step.
     pub(crate) const WORDS: &[(&str, Self)] = &[
         ("conflict", Self::Conflict),
         ("error", Self::Error),
@@ -58,9 +58,17 @@ impl Fault {
         ("lost-reply", Self::LostReply),
         ("crash", Self::Crash),
         ("crash-before", Self::CrashBefore),
+        ("concurrent-write", Self::ConcurrentWrite),
+        ("recreate", Self::Recreate),
+        ("overtaken", Self::Overtaken),
+        ("slow-cluster", Self::SlowCluster),
+        ("delay", Self::Delay),
+        ("cut", Self::Cut),
+        ("merge", Self::Merge),
+        ("rewind", Self::Rewind),
     ];
 
-    /// The word in a `fault` step, or the empty one for a fault that leaves the answer alone.
+    /// The word in a `fault` step.
     pub(crate) fn word(self) -> &'static str {
         Self::WORDS
             .iter()
@@ -69,7 +77,20 @@ impl Fault {
     }
 
     pub(crate) fn replaces_the_answer(self) -> bool {
-        !self.word().is_empty()
+        !self.precedes_the_request() && !self.is_of_a_watch()
+    }
+
+    /// Whether the fault changes what a request finds or when it is served, and leaves its answer
+    /// to the server.
+    pub(crate) fn precedes_the_request(self) -> bool {
+        matches!(
+            self,
+            Self::ConcurrentWrite | Self::Recreate | Self::Overtaken | Self::SlowCluster
+        )
+    }
+
+    pub(crate) fn is_of_a_watch(self) -> bool {
+        self.is_at_an_event() || self == Self::Rewind
     }
 
     /// Whether a request is carried out although this fault replaces its answer.

@@ -285,6 +285,8 @@ pub struct Finding {
     /// The faults and the writes that followed, a line each. What finally failed is in `outcome`.
     pub story: Vec<String>,
     pub outcome: Outcome,
+    /// The YAML that makes a plain run fail in the same way, with comments that say where it goes.
+    pub steps: Vec<String>,
     /// How many plans failed for this cause.
     pub plans: usize,
     /// Whether a second run of the plan failed for the same cause.

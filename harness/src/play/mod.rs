@@ -21,6 +21,7 @@ mod rules;
 mod script;
 mod steps;
 mod traffic;
+mod watch_faults;
 mod worker;
 mod writes;
 
@@ -32,7 +33,9 @@ use std::{
 
 pub(crate) use self::{
     pacing::Pacing,
+    rules::may_fit,
     script::Script,
+    watch_faults::as_request,
     worker::{execute, play},
 };
 use crate::{
@@ -116,11 +119,13 @@ impl<'a> Player<'a> {
             self.inspect()
                 .check_invariants(|| "with the `given` objects".to_owned())?;
         }
+        self.arm_faults_from_start();
         self.engine.start_operator()?;
         self.engine.settle()?;
         self.pause_after(0);
         for (index, step) in scenario.steps.iter().enumerate() {
             pacing.before_step(self, index)?;
+            self.end_disruptions(index)?;
             self.engine.position = Position {
                 step: Some(index),
                 at: &step.at,
@@ -140,6 +145,7 @@ impl<'a> Player<'a> {
 
     /// Makes the checks that need the whole run, and takes the last snapshot.
     fn check_the_end(&mut self) -> Flow {
+        self.end_disruptions(self.engine.scenario.steps.len())?;
         self.inspect()
             .check_invariants(|| "at the end".to_owned())?;
         self.script.check_all_fired()?;

@@ -16,7 +16,7 @@ use crate::{
 
 /// Whether a rule can admit a request, as far as that can be told without its CEL and the stored
 /// objects.
-pub(super) fn may_fit(rule: &Requests, request: &RequestSummary) -> bool {
+pub(crate) fn may_fit(rule: &Requests, request: &RequestSummary) -> bool {
     fits(rule, request) || (request.is_deletecollection() && fits(&for_a_collection(rule), request))
 }
 

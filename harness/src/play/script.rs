@@ -11,14 +11,14 @@ use std::{
 use serde_json::Value;
 use understudy_cel::Val;
 
-use super::{Inspector, invariants::Invariant, reactions::Reactions};
+use super::{Inspector, invariants::Invariant, reactions::Reactions, watch_faults::Streams};
 use crate::{
     engine::{Decision, Engine, Flow, HoldId, Interceptor},
     model::{
         Change, Exchange, Fault, Location, RequestSummary, json,
-        outcome::{Actor, Failure, FailureKind},
+        outcome::{Actor, EntryKind, Failure, FailureKind},
     },
-    scenario::{Action, CASE, Condition, Requests, Scenario},
+    scenario::{Action, CASE, Condition, Requests, Scenario, Target},
 };
 
 /// A step's `when`, waiting for requests.
@@ -38,12 +38,33 @@ pub(super) struct ArmedFault {
     pub times: usize,
     /// When the step's `for` ends.
     pub until: Option<Duration>,
+    /// What a `recreate` deletes and makes again.
+    pub target: Option<Box<Target>>,
     pub fired: Cell<usize>,
 }
 
 impl ArmedFault {
-    fn is_armed(&self, now: Duration) -> bool {
+    pub fn is_armed(&self, now: Duration) -> bool {
         self.fired.get() < self.times && self.until.is_none_or(|until| now < until)
+    }
+
+    fn never_met(&self) -> Box<Failure> {
+        let mut failure = self.trigger.never_met("fault");
+        if self.fault.is_at_an_event() {
+            failure.message = failure.message.replace("request", "watch event");
+        } else if self.fault.precedes_the_request()
+            && self.trigger.seen.get() > self.trigger.when.skip
+        {
+            failure.message += ", or its object did not exist";
+        }
+        failure
+    }
+
+    /// Counts a firing that shows in no answer, and notes it in the timeline.
+    pub fn fire(&self, engine: &mut Engine<'_>, place: &str) {
+        self.fired.update(|fired| fired + 1);
+        let note = format!("{}: {place}", self.fault.word());
+        engine.note(Actor::Operator, EntryKind::Fault, note);
     }
 }
 
@@ -68,6 +89,7 @@ pub(crate) struct Script {
     /// Whether the scenario has an `expect: logs`, for which all of the output is kept.
     pub(super) reads_logs: bool,
     pub(super) reactions: RefCell<Reactions>,
+    pub(super) streams: Streams,
     /// How many requests have matched each `never`.
     pub(super) forbidden: Vec<Cell<usize>>,
     /// What `remember` steps kept, and `case`.
@@ -93,6 +115,7 @@ impl Script {
                 .any(|it| matches!(it, Condition::Requests { .. } | Condition::Order(_))),
             reads_logs: conditions().any(|it| matches!(it, Condition::Logs { .. })),
             reactions: Reactions::new(scenario).into(),
+            streams: Streams::new(scenario),
             variables: RefCell::new(
                 case.map(|case| (CASE.to_owned(), Val::from(&case.values)))
                     .collect(),
@@ -116,6 +139,40 @@ impl Script {
             .count()
     }
 
+    /// Fires the earliest armed fault that comes before this request is served, if one is due.
+    fn fault_before(&self, engine: &mut Engine<'_>, request: &RequestSummary) -> Flow<Decision> {
+        let faults = self.faults.borrow();
+        let inspector = Inspector {
+            engine,
+            script: self,
+        };
+        let mut due = None;
+        for armed in faults.iter().filter(|it| it.fault.precedes_the_request()) {
+            let cluster = armed.trigger.cluster.unwrap_or(0);
+            if !armed.is_armed(engine.now)
+                || !inspector.matches(&armed.trigger, request)?
+                || !armed.trigger.count()
+            {
+                continue;
+            }
+            // A fault that would have no effect waits for the next request.
+            let has_effect = match (armed.fault, &armed.target) {
+                (Fault::ConcurrentWrite, _) => engine.stored_for(request).is_some(),
+                (_, Some(target)) => !engine.select(target, cluster)?.is_empty(),
+                _ => true,
+            };
+            due = due.or(has_effect.then_some((armed, cluster)));
+        }
+        let Some((armed, cluster)) = due else {
+            return Ok(Decision::Pass);
+        };
+        armed.fire(engine, &request.words(&engine.scenario.namespace));
+        if let Some(target) = &armed.target {
+            engine.recreate(target, cluster)?;
+        }
+        Ok(Decision::Fault(armed.fault))
+    }
+
     pub(super) fn check_all_fired(&self) -> Result<(), Box<Failure>> {
         if let Some(armed) = self
             .faults
@@ -123,7 +180,7 @@ impl Script {
             .iter()
             .find(|armed| armed.fired.get() == 0)
         {
-            return Err(armed.trigger.never_met("fault"));
+            return Err(armed.never_met());
         }
         let holds = self.holds.borrow();
         holds
@@ -152,7 +209,11 @@ impl Interceptor for Script {
                 return Ok(Decision::Hold(hold.id));
             }
         }
-        Ok(Decision::Pass)
+        self.fault_before(engine, request)
+    }
+
+    fn on_events(&self, engine: &mut Engine<'_>, watch: usize, fresh: usize) {
+        self.see_events(engine, watch, fresh);
     }
 
     fn on_send(
@@ -237,6 +298,7 @@ impl Interceptor for Script {
     }
 
     fn on_rest(&self, engine: &mut Engine<'_>) -> Flow<bool> {
+        self.streams.check()?;
         self.react(engine)
     }
 
@@ -246,7 +308,7 @@ impl Interceptor for Script {
 }
 
 impl Inspector<'_> {
-    fn matches(&self, trigger: &Trigger, request: &RequestSummary) -> Flow<bool> {
+    pub(super) fn matches(&self, trigger: &Trigger, request: &RequestSummary) -> Flow<bool> {
         Ok(trigger
             .cluster
             .is_none_or(|cluster| cluster == request.cluster)
@@ -274,12 +336,10 @@ impl Inspector<'_> {
 
     /// Whether the scenario's next fault for this request is one that keeps it from being applied.
     fn is_to_be_refused(&self, request: &RequestSummary) -> Flow<bool> {
-        for armed in self
-            .script
-            .faults
-            .borrow()
-            .iter()
-            .filter(|armed| armed.is_armed(self.engine.now))
+        for armed in
+            self.script.faults.borrow().iter().filter(|armed| {
+                armed.is_armed(self.engine.now) && armed.fault.replaces_the_answer()
+            })
         {
             if armed.trigger.is_due() && self.matches(&armed.trigger, request)? {
                 return Ok(!armed.fault.is_applied());
@@ -292,12 +352,10 @@ impl Inspector<'_> {
     /// `skip`.
     fn scripted_fault(&self, request: &RequestSummary) -> Flow<Option<Fault>> {
         let mut fault = None;
-        for armed in self
-            .script
-            .faults
-            .borrow()
-            .iter()
-            .filter(|armed| armed.is_armed(self.engine.now))
+        for armed in
+            self.script.faults.borrow().iter().filter(|armed| {
+                armed.is_armed(self.engine.now) && armed.fault.replaces_the_answer()
+            })
         {
             if self.matches(&armed.trigger, request)? && armed.trigger.count() && fault.is_none() {
                 armed.fired.update(|fired| fired + 1);
@@ -315,7 +373,7 @@ impl Trigger {
     }
 
     /// Counts a matching request, and returns whether it comes after those that `skip` lets pass.
-    fn count(&self) -> bool {
+    pub fn count(&self) -> bool {
         self.seen.update(|seen| seen + 1);
         self.seen.get() > self.when.skip
     }

@@ -50,12 +50,6 @@ impl Player<'_> {
             self.engine.queue.hot_loop = Default::default();
             self.forget_traffic();
         }
-        let trigger = |when: &Requests| Trigger {
-            when: when.clone(),
-            cluster: named_cluster,
-            seen: Cell::new(0),
-            at: step.at.clone(),
-        };
         match &*action {
             Action::Apply(manifests) => manifests
                 .iter()
@@ -72,24 +66,14 @@ impl Player<'_> {
                     .pass_time(self.pacing.advance(&self.engine, *duration));
             }
             Action::Fault {
-                kind,
-                when,
-                times,
-                lasting,
-            } => {
-                let armed = ArmedFault {
-                    trigger: trigger(when),
-                    fault: *kind,
-                    times: *times,
-                    until: lasting.map(|lasting| self.engine.now.saturating_add(lasting)),
-                    fired: Cell::new(0),
-                };
-                self.script.faults.borrow_mut().push(armed);
-            }
+                from_start: true, ..
+            } => {}
+            Action::Fault { .. } => self.arm(step, &action),
+            Action::Rewind { when, back } => self.rewind(&self.trigger(step, when), *back)?,
             Action::Hold { name, when } => {
                 let id = self.engine.position.step.unwrap_or_default();
                 let hold = Hold {
-                    trigger: trigger(when),
+                    trigger: self.trigger(step, when),
                     name: name.clone(),
                     id,
                     has_caught: Cell::new(false),
@@ -122,6 +106,49 @@ impl Player<'_> {
             Action::Snapshot { name } => self.snapshot(Some(name)),
         }
         self.engine.settle()
+    }
+
+    fn trigger(&self, step: &Step, when: &Requests) -> Trigger {
+        Trigger {
+            when: when.clone(),
+            cluster: self.inspect().cluster_of(step),
+            seen: Cell::new(0),
+            at: step.at.clone(),
+        }
+    }
+
+    /// Arms the fault of a `fault` step.
+    fn arm(&self, step: &Step, action: &Action) {
+        let Action::Fault {
+            kind,
+            when,
+            times,
+            lasting,
+            target,
+            ..
+        } = action
+        else {
+            return;
+        };
+        self.script.faults.borrow_mut().push(ArmedFault {
+            trigger: self.trigger(step, when),
+            fault: *kind,
+            times: *times,
+            until: lasting.map(|lasting| self.engine.now.saturating_add(lasting)),
+            target: target.clone(),
+            fired: Cell::new(0),
+        });
+    }
+
+    pub(super) fn arm_faults_from_start(&self) {
+        for step in &self.engine.scenario.steps {
+            if let Action::Fault {
+                from_start: true, ..
+            } = step.action
+            {
+                self.arm(step, &step.action);
+            }
+        }
     }
 
     /// Whether `expect: requests` and `expect: logs` count from this step on. An `advance` belongs

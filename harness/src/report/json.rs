@@ -96,6 +96,7 @@ fn exploration(exploration: &Exploration) -> Value {
     let finding = |finding: &Finding| {
         json!({
             "story": finding.story,
+            "steps": finding.steps,
             "failure": finding.outcome.verdict.failure().map(failure),
             "plans": finding.plans,
             "confirmed": finding.is_confirmed,

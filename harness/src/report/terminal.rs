@@ -323,6 +323,13 @@ impl Text {
         if !self.is_brief {
             self.logs(&finding.outcome);
         }
+        if !finding.steps.is_empty() {
+            self.line(format_args!("\n  {BOLD}keep it as steps{BOLD:#}"));
+        }
+        // These lines have no margin, so that they can be pasted.
+        for line in &finding.steps {
+            self.line(format_args!("  {}", one_line(line)));
+        }
         match &finding.replay {
             Ok(file) if case.command.is_some() => self.repeat(
                 case,

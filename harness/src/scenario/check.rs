@@ -255,7 +255,9 @@ impl<'a> Checker<'a> {
                     .try_for_each(|rule| self.requests(rule)),
             },
             Action::Call(call) => matcher(&call.matcher),
-            Action::Fault { when, .. } | Action::Hold { when, .. } => self.requests(when),
+            Action::Fault { when, .. }
+            | Action::Rewind { when, .. }
+            | Action::Hold { when, .. } => self.requests(when),
             _ => Ok(()),
         }
     }

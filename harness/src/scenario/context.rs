@@ -15,10 +15,11 @@ use super::{
 };
 use crate::model::{Location, stand_in::Registration};
 
+#[derive(Default)]
 pub(super) struct Context {
     pub kinds: Arc<Kinds>,
     pub stand_ins: Arc<BTreeMap<String, Registration>>,
-    pub check_settings: CheckSettings,
+    pub check_settings: Option<CheckSettings>,
     pub mocks: BTreeSet<String>,
     pub clusters: Vec<String>,
     pub files: Arc<Files>,
@@ -112,7 +113,8 @@ impl Context {
         let fields = settings.as_object().into_iter().flatten();
         let fixed = fields
             .filter(|(key, value)| !value.is_null() && !format!("{key}{value}").contains(PENDING));
-        match (self.check_settings)(
+        let check = self.check_settings.unwrap_or(|_| Ok(()));
+        match check(
             &fixed
                 .map(|(key, value)| (key.clone(), value.clone()))
                 .collect(),

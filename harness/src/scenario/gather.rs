@@ -77,7 +77,7 @@ impl Loader {
         Context {
             kinds: scenario.kinds.clone(),
             stand_ins: self.stand_ins.clone(),
-            check_settings: self.check_settings,
+            check_settings: Some(self.check_settings),
             mocks: entries("mocks").map(|entry| entry.key.clone()).collect(),
             clusters: scenario.clusters.clone(),
             files: self.files.clone(),

@@ -122,6 +122,7 @@ impl Loader {
         drop_overridden(&mut scenario);
         scenario.namespaces = check::scenario(&scenario, &context, &mut problems);
         problems.check()?;
+        scenario.context = context;
         scenario.files = files_read(&files, &scenario);
         Ok(Arc::new(scenario))
     }
@@ -273,6 +274,7 @@ fn headline(file: &File) -> Parsed<Scenario> {
         steps: Vec::new(),
         namespaces: Vec::new(),
         files: BTreeSet::new(),
+        context: Arc::default(),
     })
 }
 

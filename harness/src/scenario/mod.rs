@@ -13,6 +13,7 @@ mod context;
 mod count;
 mod crds;
 mod duration;
+mod edit;
 mod endpoints;
 mod expectations;
 mod faults;

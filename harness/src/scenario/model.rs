@@ -12,7 +12,9 @@ use regex::Regex;
 use serde_json::Value;
 use understudy_apiserver::internal::LabelSelector;
 
-use super::{Action, Content, Kind, Kinds, Reaction, Step, cases, is_pattern, name_matches};
+use super::{
+    Action, Content, Kind, Kinds, Reaction, Step, cases, context::Context, is_pattern, name_matches,
+};
 use crate::model::{
     Located, Location,
     json::{self, meta},
@@ -58,6 +60,7 @@ pub struct Scenario {
     pub namespaces: Vec<NamedNamespace>,
     /// Every file that was read, the scenario's own included.
     pub files: BTreeSet<PathBuf>,
+    pub(super) context: Arc<Context>,
 }
 
 impl Scenario {

@@ -229,8 +229,15 @@ definitions:
         properties:
           <<: *anywhere
           fault:
-            description: What the next matching requests of the operator meet.
-            anyOf: [{enum: [conflict, error, forbidden, throttle, timeout, lost-reply, crash, crash-before]}, *later]
+            description: What the next matching requests of the operator, or its watches, meet.
+            anyOf:
+              - enum: [conflict, error, forbidden, throttle, timeout, lost-reply, crash, crash-before,
+                  concurrent-write, recreate, overtaken, slow-cluster, delay, cut, merge, rewind]
+              - *later
+          fromStart: {type: boolean, description: "Arms it before the operator first starts, wherever the step stands."}
+          target: {type: string, description: What `recreate` deletes and makes again.}
+          selector: *selector
+          back: {<<: *count, default: 1, description: How many events `rewind` goes back.}
           when: *when
           times: {<<: *times, default: 1}
           for: {<<: *duration, description: Every matching request meets it for this long.}

@@ -32,6 +32,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether the step has a `${CEL}`.
+    pub fn has_expressions(&self) -> bool {
+        self.template.is_some()
+    }
+
     /// The action with every `${CEL}` replaced by what `evaluate` makes of it.
     pub fn resolve(
         &self,
@@ -84,6 +89,15 @@ pub enum Action {
         times: usize,
         /// The `for` key: how long the fault stays armed.
         lasting: Option<Duration>,
+        /// Whether the fault is armed before the operator first starts, wherever its step stands.
+        from_start: bool,
+        /// What a `recreate` deletes and makes again.
+        target: Option<Box<Target>>,
+    },
+    /// `fault: rewind`: the watches that `when` names go back by this many events.
+    Rewind {
+        when: Requests,
+        back: usize,
     },
     Hold {
         name: String,

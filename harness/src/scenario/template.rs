@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use understudy_yaml::{Content, Node};
+use understudy_yaml::{Content, Entry, Node};
 
 use super::{Cel, Parsed, Problem, context::Context, item::Item};
 use crate::model::{Located, Location};
@@ -45,6 +45,19 @@ impl Template {
             context: context.clone(),
         };
         Ok((read(item.child(&node))?, Some(template)))
+    }
+
+    /// Gives a key of the item another value.
+    pub fn set(&mut self, key: &str, value: &Value) {
+        let span = &self.node.span;
+        if let Content::Map(entries) = &mut self.node.content {
+            entries.retain(|entry| entry.key != key);
+            entries.push(Entry {
+                key: key.into(),
+                key_span: span.clone(),
+                value: Node::from_json(value, span),
+            });
+        }
     }
 
     /// Reads the item with every `${CEL}` replaced by what `evaluate` makes of it.

@@ -44,7 +44,9 @@ impl<'a> Typing<'a> {
                 other => other.rules().iter().try_for_each(|rule| self.rule(rule)),
             },
             Action::Call(call) => self.matcher(&call.matcher),
-            Action::Fault { when, .. } | Action::Hold { when, .. } => self.rule(when),
+            Action::Fault { when, .. }
+            | Action::Rewind { when, .. }
+            | Action::Hold { when, .. } => self.rule(when),
             _ => Ok(()),
         }
     }

@@ -2,6 +2,7 @@
 
 mod exploring;
 mod format;
+mod keeping;
 mod meaning;
 mod mirror;
 mod naming;

@@ -140,6 +140,15 @@ fn counts_orders_logs_refusals_and_faults_must_say_something() {
         apply: [], refused: {} => cannot fail
         fault: error, for: 1m, times: 2 => `times` has no meaning here
         fault: error, for: 0 => never happens
+        fault: cut => which watch?
+        fault: cut, when: {resource: pods, verb: watch} => names events
+        fault: delay, when: {resource: pods}, for: 1m => `freeze` and `thaw`
+        fault: rewind, when: {resource: pods, skip: 1} => `back` says how far
+        fault: error, back: 1 => goes with `fault: rewind`
+        fault: error, target: pod/a => goes with `fault: recreate`
+        fault: recreate => `target` is missing
+        fault: concurrent-write, when: {service: billing} => no request can match
+        fault: error, fromStart: true, when: {name: "${'a'}"} => before the operator starts
         fault: crash, for: 1m => a crash cannot last
         patch: cm/a, with: {data: {a: "${mock('biling')}"}} => did you mean `billing`?
         patch: cm/a, with: {data: {a: "${case.a}"}} => has no `cases`

@@ -73,3 +73,102 @@ steps:
   - {absent: cm/a-copy, for: 1h}
   - thaw: configmaps
   - {expect: cm/a-copy, within: 0s}
+---
+description: A fault from the start meets the work on the given objects, wherever its step stands.
+given: [a.yaml]
+steps:
+  - {absent: cm/a-copy, for: 4s}
+  - {fault: error, when: {verb: create}, fromStart: true}
+  - expect: cm/a-copy
+---
+description: A concurrent write makes a guarded write conflict, and waits for a request whose object exists.
+steps:
+  - {fault: concurrent-write, when: {verb: write}}
+  - apply: a.yaml
+  - {patch: cm/a, with: {data: {n1: two}}}
+  - {expect: logs, contains: has been modified, count: 1}
+  - {expect: cm/a-copy, to: {data: {n1: two}, metadata: {annotations: null}}}
+---
+description: An object is made again from its manifest just before a request.
+given: [a.yaml]
+steps:
+  - {remember: cm/a, as: first}
+  - {fault: recreate, target: cm/a, when: {verb: update}}
+  - {patch: cm/a, with: {data: {n1: two}}}
+  - {expect: cm/a, to: {data: {n1: one}}, cel: self.metadata.uid != first.metadata.uid}
+---
+description: A `recreate` of nothing never fires.
+x-fails: [this fault never fired, its object did not exist]
+steps: [{fault: recreate, target: cm/b}, {apply: a.yaml}, {expect: cm/a-copy}]
+---
+description: All other work goes ahead of an overtaken request.
+steps:
+  - {fault: overtaken, when: {verb: get, name: a-copy}}
+  - apply: [a.yaml, {apiVersion: v1, kind: ConfigMap, metadata: {name: b, labels: {source: x}}}]
+  - {expect: requests, inOrder: [{verb: create, name: b-copy}, {verb: get, name: a-copy}, {verb: create, name: a-copy}]}
+---
+description: A slow cluster collects garbage only once the operator is at rest.
+given:
+  - a.yaml
+  - {apiVersion: v1, kind: Secret, metadata: {name: s, labels: {old: "1"}}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: child, ownerReferences: [{kind: Secret, name: s}]}}
+steps:
+  - {fault: slow-cluster, when: {verb: deletecollection}}
+  - {patch: cm/a, with: {data: {sweep: old}}}
+  - {absent: cm/child, within: 0s}
+  - {expect: requests, when: {verb: update}}
+never: [{verb: update, cel: "!objects('cm').exists(c, c.metadata.name == 'child')"}]
+---
+description: A delayed event comes a second late, or before the next step that changes something.
+steps:
+  - {fault: delay, when: {resource: cm, name: a}}
+  - {fault: delay, when: {resource: cm, name: a, skip: 1}}
+  - apply: a.yaml
+  - {absent: cm/a-copy, for: 900ms}
+  - {expect: cm/a-copy, within: 200ms}
+  - {patch: cm/a, with: {data: {n1: two}}}
+  - {expect: cm/a-copy, to: {data: {n1: one}}, within: 0s}
+  - apply: secret.yaml
+  - {expect: cm/a-copy, to: {data: {n1: two}}, within: 0s}
+---
+description: A cut loses an event, and only its own watch lists again.
+steps:
+  - {fault: cut, when: {resource: cm, cel: "request.query.labelSelector == 'source'"}}
+  - apply: a.yaml
+  - {absent: cm/a-copy, within: 0s}
+  - expect: cm/a-copy
+  - {expect: requests, when: {verb: list}, count: 1, for: 1m}
+---
+description: A merge hides the state between two events.
+given: [a.yaml]
+never: [{verb: update, body: {data: {n1: two}}}]
+steps:
+  - {fault: merge, when: {resource: cm, name: a}}
+  - {patch: cm/a, with: {data: {n1: two}}}
+  - {patch: cm/a, with: {data: {n1: three}}}
+  - {expect: cm/a-copy, to: {data: {n1: three}}, within: 0s}
+---
+description: A rewind shows the operator an older state, and then the way back to the present.
+given: [a.yaml]
+steps:
+  - {patch: cm/a, with: {data: {n1: two}}}
+  - {patch: cm/a, with: {data: {n1: three}}}
+  - {fault: rewind, when: {resource: cm, cel: "request.query.labelSelector == 'source'"}, back: 2}
+  - expect: requests
+    inOrder: [{verb: list}, {verb: update, body: {data: {n1: one}}}, {verb: update, body: {data: {n1: three}}}]
+---
+description: A rewind of a watch that has had no event never fires.
+x-fails: [no event to go back from]
+steps: [{fault: rewind, when: {resource: cm}}, {absent: cm/a}]
+---
+description: Nor does one of a kind that is not watched.
+x-fails: [the operator has no such watch]
+steps: [{fault: rewind, when: {resource: pods}, back: 0}, {absent: cm/a}]
+---
+description: Nor does a fault that no event meets.
+x-fails: [no watch event of the operator matched]
+steps: [{fault: cut, when: {resource: cm, name: b}}, {apply: a.yaml}, {expect: cm/a-copy}]
+---
+description: CEL that cannot be evaluated for an event fails.
+x-fails: [cannot be evaluated]
+steps: [{fault: cut, when: {resource: cm, cel: request.query.missing == ''}}, {apply: a.yaml}, {expect: cm/a}]
