@@ -207,7 +207,7 @@ impl Engine<'_> {
             // A crashing operator gets no reply: on another thread, it could act even on a closed
             // connection.
             Some(Fault::Crash | Fault::CrashBefore) => self.queue.hanging.push(Box::new(send)),
-            _ if delay.is_zero() => send(),
+            _ if delay.is_zero() => self.outbox.answer(send),
             _ => self
                 .queue
                 .delayed

@@ -137,12 +137,15 @@ impl Engine<'_> {
         self.wake_up.clear();
         self.now = self.driver.elapsed().saturating_sub(self.origin);
         self.check_operator()?;
+        if self.outbox.deliver_next() {
+            return Ok(true);
+        }
         let now = self.now;
         let answers = self
             .queue
             .delayed
             .extract_if(.., |(due, _)| *due <= now)
-            .map(|(_, send)| send())
+            .map(|(_, send)| self.outbox.answer(send))
             .count();
         // A delivered answer or event may make the operator send more, which must be queued before
         // a request is chosen.

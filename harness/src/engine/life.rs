@@ -108,5 +108,6 @@ impl Engine<'_> {
         world.endpoints.lock().clear();
         self.queue.forget_operator();
         self.watches.open.clear();
+        self.outbox.clear();
     }
 }

@@ -13,6 +13,7 @@ mod hot_loop;
 mod interceptor;
 mod life;
 mod objects;
+mod outbox;
 mod queue;
 pub(crate) mod relay;
 mod serve;
@@ -33,7 +34,8 @@ pub(crate) use self::{
     tracked::{is_implicit, path_of},
 };
 use self::{
-    history::History, life::Lives, queue::Queue, tracked::TrackedCluster, watches::Watches,
+    history::History, life::Lives, outbox::Outbox, queue::Queue, tracked::TrackedCluster,
+    watches::Watches,
 };
 use crate::{
     cluster::{Cluster, Fake, Needs, Refusal},
@@ -78,6 +80,7 @@ pub(crate) struct Engine<'a> {
     pub lives: Lives,
     pub queue: Queue,
     pub watches: Watches,
+    outbox: Outbox,
     pub history: History,
     /// The interceptors, in the order in which they are asked.
     interceptors: Rc<[Rc<dyn Interceptor>]>,
@@ -127,6 +130,7 @@ impl<'a> Engine<'a> {
             services,
             queue: Queue::new(job.options.seed),
             watches: Watches::default(),
+            outbox: Outbox::new(job.timing().delivers_singly),
             history: History::new(&job.scenario),
             interceptors: Rc::new([]),
         })

@@ -15,7 +15,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use understudy_apiserver::Status;
 
-use super::watch_body::{Message, Timeout, WatchBody, line};
+use super::{
+    outbox::Outbox,
+    watch_body::{Message, Timeout, WatchBody, line},
+};
 use crate::model::{Body, RequestSummary, json};
 
 /// What a fault does to the events of a watch, from the revision `from` on.
@@ -44,6 +47,8 @@ pub(crate) struct Watch {
     upstream: Option<Body>,
     partial: BytesMut,
     sender: mpsc::UnboundedSender<Message>,
+    /// The highest revision among the events that the outbox has had to order.
+    revision: u64,
     /// The watch's timeout and when it next runs out, if the engine measures it.
     timer: Option<(Duration, Duration)>,
 }
@@ -73,6 +78,7 @@ impl Watch {
                 upstream: Some(upstream),
                 partial: BytesMut::new(),
                 sender,
+                revision: 0,
                 timer,
             },
             events.boxed_unsync(),
@@ -109,7 +115,7 @@ impl Watch {
     }
 
     /// Sends the operator the events that no disruption holds back. Returns whether there were any.
-    pub fn deliver(&mut self, now: Duration) -> bool {
+    pub(super) fn deliver(&mut self, now: Duration, outbox: &mut Outbox) -> bool {
         let before = |from: u64| {
             let hindered = |line: &Bytes| {
                 WatchEvent::parse(line).is_some_and(|event| event.revision() >= from)
@@ -141,9 +147,16 @@ impl Watch {
             _ => {}
         }
         let count = count.min(self.queue.len());
-        self.queue
-            .drain(..count)
-            .for_each(|line| drop(self.sender.send(Message::Event(line))));
+        for line in self.queue.drain(..count) {
+            let revision = || {
+                let own = WatchEvent::parse(&line).map_or(0, |event| event.revision());
+                self.revision = self.revision.max(own);
+                self.revision
+            };
+            let sender = self.sender.clone();
+            let event = Message::Event(line.clone());
+            outbox.event(revision, move || drop(sender.send(event)));
+        }
         count > 0
     }
 

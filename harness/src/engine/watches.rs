@@ -108,7 +108,7 @@ impl Engine<'_> {
                 .iter()
                 .for_each(|interceptor| interceptor.on_events(self, index, fresh));
             let watch = &mut self.watches.open[index];
-            let any = watch.deliver(self.now);
+            let any = watch.deliver(self.now, &mut self.outbox);
             if any && !election::is_for_leases(&watch.request) {
                 self.driver.note_activity();
             }

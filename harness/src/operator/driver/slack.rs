@@ -9,7 +9,11 @@ use std::time::Duration;
 /// An operator only ticks once it has woken this often without work.
 const FREE_TICKS: u32 = 32;
 
-/// Polling counts as work for this many requests in a row, and as ticking from then on.
+/// A request that only polls earns this many exact wake-ups, so that an operator that sleeps between
+/// its polls keeps their period.
+const TICKS_PER_POLL: u32 = 4;
+
+/// After this many polls in a row, polling is ticking too.
 const FREE_POLLS: u32 = 200;
 
 /// A timer may be late by this fraction of the time since the last work, up to [`USUAL_LIMIT`].
@@ -34,13 +38,10 @@ impl Slack {
         };
     }
 
-    pub fn note_poll(&mut self, now: Duration) {
+    pub fn note_poll(&mut self) {
         if self.polls < FREE_POLLS {
-            *self = Self {
-                last_work: now,
-                ticks: 0,
-                polls: self.polls + 1,
-            };
+            self.polls += 1;
+            self.ticks = self.ticks.min(FREE_TICKS - TICKS_PER_POLL);
         }
     }
 
@@ -88,10 +89,10 @@ mod tests {
         let mut slack = Slack::default();
         let late = |second| {
             let now = Duration::from_secs(second);
-            slack.note_poll(now);
+            slack.note_poll();
             slack.for_next_step(now)
         };
         let exact = (0..1000).map(late).take_while(Duration::is_zero).count();
-        assert_eq!(exact as u32, FREE_POLLS + FREE_TICKS - 1);
+        assert_eq!(exact as u32, FREE_POLLS + TICKS_PER_POLL - 1);
     }
 }

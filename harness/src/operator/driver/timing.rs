@@ -21,6 +21,9 @@ pub(crate) struct Timing {
     pub repeats: bool,
     /// Whether the times of two runs can be compared, because work takes next to none.
     pub keeps_schedule: bool,
+    /// Whether the operator gets one event or answer at a time, and runs until it is idle after
+    /// each.
+    pub delivers_singly: bool,
     /// How long the operator may work without a rest, where work takes time.
     pub longest_busy: Option<Duration>,
     /// The longest that a scenario may ask to wait.
@@ -50,6 +53,7 @@ impl Timing {
     pub(super) const SIMULATED: Self = Self {
         repeats: true,
         keeps_schedule: true,
+        delivers_singly: false,
         longest_busy: None,
         wait_limit: None,
         shortest_rest: Duration::from_millis(10),
@@ -66,6 +70,7 @@ impl Timing {
     /// its runs do not repeat.
     pub(super) const TRACED: Self = Self {
         repeats: false,
+        delivers_singly: true,
         longest_busy: Some(Duration::from_mins(10)),
         watch_timer: WatchTimer::Engine,
         ..Self::SIMULATED
@@ -75,6 +80,7 @@ impl Timing {
         Self {
             repeats: false,
             keeps_schedule: false,
+            delivers_singly: false,
             longest_busy: Some(wait_limit.max(Duration::from_mins(1))),
             wait_limit: Some(wait_limit),
             shortest_rest: Duration::from_millis(250),

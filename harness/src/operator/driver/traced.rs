@@ -299,7 +299,7 @@ impl Driver for Traced {
         } else if !self.polls.repeats(request, sent.version, self.elapsed()) {
             self.note_activity();
         } else if request.verb != "watch" {
-            self.slack.note_poll(self.elapsed());
+            self.slack.note_poll();
         }
     }
 
