@@ -1,0 +1,79 @@
+"""A client that prints each request with the text of its answer, less what differs from run to run."""
+
+import contextlib
+import json
+import re
+import ssl
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from plane import Plane, attempts
+from webhook import Json
+
+MASKS = [
+    (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "UID"),
+    (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
+    (r'"resourceVersion": ?"\d+"', '"resourceVersion":"N"'),
+    (r'"continue":"[\w-]+"', '"continue":"TOKEN"'),
+    (r"127\.0\.0\.1:\d+", "127.0.0.1:PORT"),
+    (r"10\.0\.0\.\d+", "10.0.0.N"),
+    (r'"caBundle":"[^"]+"', '"caBundle":"PEM"'),
+]
+MERGE = "application/merge-patch+json"
+APPLY = "application/apply-patch+yaml"
+
+
+def masked(text: str) -> str:
+    """Also sorts the entries of `managedFields`, whose order depends on when a second ends."""
+    head, *rests = text.split('"managedFields":[{')
+    for rest in rests:
+        entries, end = json.JSONDecoder().raw_decode("[{" + rest)
+        entries.sort(key=lambda entry: [entry.get(key, "") for key in ("manager", "apiVersion", "subresource")])
+        head += '"managedFields":' + json.dumps(entries, separators=(",", ":")) + rest[end - 2 :]
+    for pattern, mask in MASKS:
+        head = re.sub(pattern, mask, head)
+    return head
+
+
+@dataclass(frozen=True)
+class Client:
+    plane: Plane
+    user: ssl.SSLContext
+    manager: str = "suite"
+    accept: str = "application/json"
+
+    def managing_as(self, manager: str) -> "Client":
+        return replace(self, manager=manager)
+
+    def send(self, method: str, path: str, body: Json = None, events: int = 0) -> tuple[int, str]:
+        """The method APPLY is a server-side apply. Of a watch, this many `events` are read."""
+        media_type = {"PATCH": MERGE, "APPLY": APPLY}.get(method, "application/json")
+        headers = {"Content-Type": media_type, "Accept": self.accept, "User-Agent": self.manager}
+        if method == "APPLY":
+            method, path = "PATCH", f"{path}{'&' if '?' in path else '?'}fieldManager={self.manager}"
+        with contextlib.closing(self.plane.connect(self.user)) as connection:
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            response = connection.getresponse()
+            lines = [response.readline() for _ in range(events)] if events else [response.read()]
+            return response.status, b"".join(lines).decode()
+
+    def ask(self, code: int, method: str, path: str, body: Json = None, events: int = 0) -> Json:
+        """Prints the answer, which must have this code, and returns its JSON unless it is a watch."""
+        found, text = self.send(method, path, body, events)
+        request = masked(re.sub(r"(resourceVersion|continue)=[\w-]+", r"\1=N", f"{method} {path}"))
+        print(f"{request} by {self.manager}: {found}\n{masked(text)}", flush=True)
+        if found != code:
+            sys.exit(f"{request}: expected {code}, and got {found}: {text}")
+        return None if events else json.loads(text)
+
+    def until(self, holds: Callable[[int, str], bool], method: str, path: str, body: Json = None) -> str:
+        """Repeats a request in silence, while the real server's caches catch up."""
+        for _ in attempts(60):
+            code, text = self.send(method, path, body)
+            if holds(code, text):
+                return text
+        sys.exit(f"{method} {path} still answers {code}: {text}")
+
+    def ensure(self, method: str, path: str, body: Json = None) -> Json:
+        return json.loads(self.until(lambda code, _: code < 300, method, path, body))
