@@ -54,7 +54,9 @@ jobs:
           --junit reports/junit.xml --html reports/run.html --conformance "$GITHUB_STEP_SUMMARY"
 
       - name: Explore
-        run: understudy explore --shard "$SHARD" --budget 10m --html reports/explore.html --replays reports/replays
+        run: >
+          understudy explore --shard "$SHARD" --budget 10m
+          --json reports/explore.json --html reports/explore.html --replays reports/replays
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -15,7 +15,7 @@ pub mod options {
     pub use crate::{
         explore::{PlanCount, Search},
         job::{DEFAULT_SEED, Options, PauseAt},
-        model::Time,
+        model::{Shard, Time},
         snapshot::SnapshotMode,
     };
 }
@@ -28,8 +28,9 @@ pub mod outcome {
 /// Results for people and for CI systems.
 pub mod report {
     pub use crate::report::{
-        Case, CaseResult, Format, Results, annotations, conformance, counted, details, html, is_id,
-        json, junit, line, notes, plain, printable, problem, shell_word, summary,
+        Case, CaseResult, Format, Results, ShardSettings, annotations, conformance, counted,
+        coverage, details, html, is_id, json, junit, line, merge, notes, plain, printable, problem,
+        shell_word, summary,
     };
 }
 
@@ -44,8 +45,7 @@ pub mod scenario {
 /// Many scenarios at once.
 pub mod suite {
     pub use crate::suite::{
-        Selection, Shard, discover, in_order, is_scenario, orphans, pause, shut_down,
-        take_leftovers,
+        Selection, discover, in_order, is_scenario, orphans, pause, shut_down, take_leftovers,
     };
 }
 

@@ -4,9 +4,9 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueHint, builder::FalseyValueParser};
 use understudy_harness::internal::{
-    options::{DEFAULT_SEED, PauseAt, SnapshotMode, Time},
+    options::{DEFAULT_SEED, PauseAt, Shard, SnapshotMode, Time},
     scenario::parse_duration,
-    suite::{Shard, pause},
+    suite::pause,
 };
 
 /// Replays YAML scenarios against a Kubernetes operator on a fake API, and searches for crash and
@@ -35,6 +35,14 @@ pub enum Command {
     },
     /// Run a Go envtest suite on the fake API and on virtual time
     Envtest(super::envtest::Arguments),
+    /// Join the JSON reports of an exploration's shards into one verdict and report
+    Merge {
+        /// What `explore --shard K/N --json FILE` wrote, for every K
+        #[arg(value_name = "FILE", required = true)]
+        shards: Vec<PathBuf>,
+        #[command(flatten)]
+        reports: Reports,
+    },
     /// Validate scenarios without running them
     Check(Input),
     /// Write a scenario to start from
@@ -59,7 +67,7 @@ pub struct Input {
     /// Only scenarios with one of these tags
     #[arg(long = "tag", short, value_name = "T", value_delimiter = ',')]
     pub tags: Vec<String>,
-    /// Only every Nth scenario, starting with the Kth
+    /// Only the Kth of N parts: of the scenarios, or for `explore` of their plans
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
     /// The operator under test; a command runs through the shell with KUBECONFIG set [default:
@@ -146,6 +154,9 @@ pub struct Reports {
     /// Print GitHub annotations [default: when GITHUB_ACTIONS is true]
     #[arg(long)]
     pub github: bool,
+    /// Print all that the runs reached and did not reach
+    #[arg(long)]
+    pub coverage: bool,
     /// Print no line for a scenario that passes
     #[arg(long, short)]
     pub quiet: bool,
@@ -162,4 +173,7 @@ pub struct SearchArgs {
     /// The folder for the files of failing plans
     #[arg(long, value_name = "FOLDER", default_value = "replays")]
     pub replays: PathBuf,
+    /// Run every plan in full, without the commit cache and without skipping equivalent ones
+    #[arg(long)]
+    pub no_shortcuts: bool,
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    env,
     io::{IsTerminal, Write},
     sync::{
         Arc,
@@ -13,7 +14,12 @@ use std::{
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
-use understudy_harness::internal::{options::PlanCount, report};
+use understudy_harness::internal::{
+    options::PlanCount,
+    report::{self, Results},
+};
+
+use super::args::Reports;
 
 pub fn out(styled: &str) {
     let _ = anstream::stdout().write_all(without_ci_commands(styled).as_bytes());
@@ -21,6 +27,25 @@ pub fn out(styled: &str) {
 
 pub fn err(styled: &str) {
     let _ = anstream::stderr().write_all(without_ci_commands(styled).as_bytes());
+}
+
+/// Prints what follows the lines of the scenarios: failures, notes, coverage and the tally.
+pub fn print(results: &Results, flags: &Reports, explored: bool) {
+    let mut text: String = results.cases.iter().map(report::details).collect();
+    text += &report::notes(results);
+    // After a failure, its explanation is what should be on the screen.
+    if flags.coverage || (!flags.quiet && results.exit_code() == 0) {
+        text += &report::coverage(results, flags.coverage);
+    }
+    if flags.github || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        text += &report::annotations(results);
+    }
+    out(&text);
+    for problem in &results.problems {
+        err(&(report::problem(problem) + "\n"));
+    }
+    let gap = if results.cases.is_empty() { "" } else { "\n" };
+    out(&format!("{gap}{}", report::summary(results, explored)));
 }
 
 /// Breaks up `##[` and `##vso[`, which GitHub Actions and Azure Pipelines read as commands anywhere

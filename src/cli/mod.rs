@@ -6,6 +6,7 @@ mod console;
 mod envtest;
 mod files;
 mod interrupt;
+mod merge;
 mod run;
 mod setup;
 mod watch;
@@ -33,6 +34,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::main(&args, None),
         Command::Explore { run, search } => run::main(&run, Some(&search)),
         Command::Envtest(args) => envtest::main(args),
+        Command::Merge { shards, reports } => merge::main(&shards, &reports),
         Command::Check(input) => authoring::check(&input),
         Command::New { name } => authoring::new(&name),
         Command::Schema => print(&format!(

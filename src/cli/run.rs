@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    env,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Instant, SystemTime},
@@ -11,7 +10,7 @@ use std::{
 use understudy_harness::internal::{
     options::{DEFAULT_SEED, Options, PauseAt, Search, SnapshotMode, Time},
     outcome::Verdict,
-    report::{self, Case, CaseResult, Results, shell_word},
+    report::{self, Case, CaseResult, Results, ShardSettings, shell_word},
     scenario::{Problem, Scenario},
     suite::{self, pause},
 };
@@ -70,6 +69,14 @@ impl Session<'_> {
         let mut files = ReportFiles::create(&self.args.reports)?;
         let mut results = Results {
             seed: self.args.seed,
+            shard: self
+                .search
+                .zip(self.args.input.shard)
+                .map(|(search, shard)| ShardSettings {
+                    shard,
+                    depth: search.depth.get(),
+                    shortcuts: !search.no_shortcuts,
+                }),
             ..Results::default()
         };
         if let Err(problems) = self.fill(&mut results, changed, files.trace.as_mut()) {
@@ -92,7 +99,7 @@ impl Session<'_> {
             return Ok(code);
         }
         let written = files.write(&results);
-        self.print(&results);
+        console::print(&results, &self.args.reports, self.search.is_some());
         written.map(|()| results.exit_code())
     }
 
@@ -113,6 +120,10 @@ impl Session<'_> {
             return self
                 .replay(&setup, file, results, trace)
                 .map_err(|problem| vec![problem]);
+        }
+        if self.search.is_some() {
+            // Each shard of an exploration has a part of every scenario's plans.
+            setup.selection.shard = None;
         }
         let mut scenarios = setup.selection.load(&setup.harness.loader(), setup.jobs)?;
         let paths: Vec<_> = scenarios.iter().map(|scenario| &scenario.path).collect();
@@ -180,6 +191,7 @@ impl Session<'_> {
         let args = self.args;
         let mut options = Options::default();
         options.seed = args.seed;
+        options.shortcuts = self.search.is_none_or(|search| !search.no_shortcuts);
         options.trace = args.reports.trace.is_some();
         options.time = args.cluster.time.or(setup.project.time);
         options.wait_limit = args
@@ -223,6 +235,7 @@ impl Session<'_> {
                 &Search {
                     is_share: scenarios.len() > 1,
                     progress: progress.plans.clone(),
+                    shard: self.args.input.shard,
                     ..share(args, start, jobs, scenarios.len() - index)
                 },
             )),
@@ -273,26 +286,6 @@ impl Session<'_> {
             command: Some(repeat_command(self.args)),
             ..case
         }
-    }
-
-    fn print(&self, results: &Results) {
-        let mut text: String = results.cases.iter().map(report::details).collect();
-        text += &report::notes(results);
-        if self.args.reports.github
-            || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-        {
-            text += &report::annotations(results);
-        }
-        console::out(&text);
-        results
-            .problems
-            .iter()
-            .for_each(|problem| console::err(&(report::problem(problem) + "\n")));
-        let gap = if results.cases.is_empty() { "" } else { "\n" };
-        console::out(&format!(
-            "{gap}{}",
-            report::summary(results, self.search.is_some())
-        ));
     }
 }
 

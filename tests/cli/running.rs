@@ -253,3 +253,32 @@ fn a_failing_plan_is_repeated_by_the_command_that_is_printed() {
     );
     folder.understudy(command).exits(1).says("a.yaml:4:");
 }
+
+#[test]
+fn the_shards_of_one_scenario_merge_into_one_verdict() {
+    let scenario = "description: Each Service is made with one request.\n\
+                    settings: {controllers: [etcd-cluster]}\n\
+                    given: [{apiVersion: etcd.database.coreos.com/v1beta2, kind: EtcdCluster, metadata: {name: e}, spec: {size: 1}}]\n\
+                    never: [{verb: create, resource: services, skip: 2}]";
+    let folder = Folder::new().with("a.yaml", scenario);
+    for shard in 1..=2 {
+        folder
+            .understudy(&format!(
+                "explore a.yaml --shard {shard}/2 --json {shard}.json"
+            ))
+            .says("belong to other shards");
+    }
+    folder
+        .understudy("merge 2.json 1.json --junit all.xml --html all.html")
+        .exits(1)
+        .says("in a.yaml:4:")
+        .says("how it came about")
+        .ends_with("0 passed, 1 failed, 0 skipped");
+    assert!(folder.read("all.xml").contains("that it never may"));
+    assert!(folder.read("all.html").contains("plans by fault"));
+    folder.understudy("merge 1.json").exits(2).says("shard 2/2");
+    folder
+        .understudy("merge 1.json 2.json --json 1.json")
+        .exits(2)
+        .says("would be overwritten");
+}

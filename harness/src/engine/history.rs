@@ -34,6 +34,8 @@ pub(crate) struct HistoryEntry {
     pub step: Option<usize>,
     pub actor: Actor,
     pub event: Event,
+    /// For a request that a cluster refused, its answer.
+    pub refusal: Option<Bytes>,
 }
 
 #[derive(Default)]
@@ -148,6 +150,7 @@ impl Engine<'_> {
             step: self.position.step,
             actor,
             event,
+            refusal: None,
         }
     }
 
@@ -182,14 +185,18 @@ impl Engine<'_> {
             };
             verdict = self.absorb_changes(request.cluster, actor, &mut claim);
         }
+        let is_refused =
+            exchange.code >= 400 && exchange.fault.is_none() && request.service.is_none();
+        let refusal = answer.clone().filter(|_| is_refused);
         self.trace(actor, &exchange, answer);
         for interceptor in self.interceptors.iter() {
             verdict = verdict.and(interceptor.on_exchange(self, actor, &exchange));
         }
         if exchange.is_noteworthy() {
+            let entry = self.entry(actor, Event::Exchange(exchange));
             self.history
                 .entries
-                .insert(place, self.entry(actor, Event::Exchange(exchange)));
+                .insert(place, HistoryEntry { refusal, ..entry });
         }
         verdict
     }

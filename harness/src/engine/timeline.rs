@@ -116,11 +116,15 @@ impl Engine<'_> {
                     (_, Some(_)) => EntryKind::Call,
                     _ => EntryKind::Write,
                 };
-                (
-                    kind,
-                    describe::exchange(exchange, self.scenario, drawn, &mut scrub),
-                    exchange.change.as_ref(),
-                )
+                let mut line = describe::exchange(exchange, self.scenario, drawn, &mut scrub);
+                let status = entry.refusal.as_deref().and_then(json::parse);
+                if let Some(message) = status
+                    .as_ref()
+                    .and_then(|status| status["message"].as_str())
+                {
+                    line = format!("{line}: {}", scrub("", message));
+                }
+                (kind, line, exchange.change.as_ref())
             }
         };
         let side = |pick: fn(&Change) -> &Option<Arc<Value>>| {

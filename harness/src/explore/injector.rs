@@ -16,6 +16,7 @@ use super::{
     naming::{Namer, Place},
     plan::Injection,
     randomness,
+    same_state::States,
     streams::Streams,
     transcript::Transcript,
 };
@@ -35,6 +36,21 @@ pub(super) struct Candidate {
     pub injection: Injection,
     /// Whether another candidate of the same run is all but sure to have the same effect.
     pub redundant: bool,
+    /// For a crash, the state that it leaves. Crashes of one run with one number have one sequel.
+    pub state: Option<usize>,
+    /// The kind of request that the fault meets, such as `create pods`.
+    pub kind: Arc<str>,
+}
+
+impl Candidate {
+    fn new(injection: Injection, kind: &Arc<str>) -> Self {
+        Self {
+            redundant: injection.fault == Fault::Throttle,
+            injection,
+            state: None,
+            kind: kind.clone(),
+        }
+    }
 }
 
 /// The name by which plans refer to a request.
@@ -55,11 +71,12 @@ struct Survey {
     candidates: Vec<Candidate>,
     /// The reads that were surveyed, each with the version of the world and the step.
     reads: BTreeSet<(String, u64, Option<usize>)>,
-    /// The time and the step of the last write.
-    last_write: Option<(Duration, Option<usize>)>,
+    states: States,
+    /// The index of the candidate that crashes after the write that is being served.
+    crash_after: Option<usize>,
     /// A fault that becomes a candidate if the cluster's controllers act on the write that was just
     /// served.
-    slow_cluster: Option<Injection>,
+    slow_cluster: Option<Candidate>,
 }
 
 #[derive(Default)]
@@ -175,11 +192,12 @@ impl Injector {
         }
     }
 
+    /// Offers a fault of a watch.
     pub fn offer(&self, injection: Injection) {
-        self.survey.borrow_mut().candidates.push(Candidate {
-            injection,
-            redundant: false,
-        });
+        let object = injection.at.split(' ').next().unwrap_or_default();
+        let kind = format!("watch {}", object.rsplit('/').next().unwrap_or_default());
+        let candidate = Candidate::new(injection, &kind.into());
+        self.survey.borrow_mut().candidates.push(candidate);
     }
 
     pub fn take_candidates(&self) -> Vec<Candidate> {
@@ -270,23 +288,19 @@ impl Injector {
         place: &Place,
     ) {
         let survey = &mut *self.survey.borrow_mut();
-        let injection = |fault| place.injection(fault);
-        let mut offer = |injection, redundant| {
-            survey.candidates.push(Candidate {
-                injection,
-                redundant,
-            })
-        };
+        let kind = kind_of(request).into();
+        let candidate = |fault| Candidate::new(place.injection(fault), &kind);
+        let candidates = &mut survey.candidates;
         let step = engine.position.step;
         if request.writes {
-            let follows_a_write =
-                survey.last_write.replace((engine.now, step)) == Some((engine.now, step));
-            offer(injection(Fault::CrashBefore), follows_a_write);
-            offer(injection(Fault::Throttle), true);
-            for fault in [Fault::Crash, Fault::Error, Fault::LostReply] {
-                offer(injection(fault), false);
-            }
-            survey.slow_cluster = Some(injection(Fault::SlowCluster));
+            candidates.push(Candidate {
+                state: survey.states.present(),
+                ..candidate(Fault::CrashBefore)
+            });
+            candidates.push(candidate(Fault::Throttle));
+            survey.crash_after = Some(candidates.len());
+            candidates.extend([Fault::Crash, Fault::Error, Fault::LostReply].map(candidate));
+            survey.slow_cluster = Some(candidate(Fault::SlowCluster));
         } else if !survey.reads.insert((
             at.to_owned(),
             engine.history.version_without_election(),
@@ -295,7 +309,7 @@ impl Injector {
             // A repeated read of an unchanged world is polling, and gives no new candidate.
             return;
         } else if request.service.is_some() {
-            offer(injection(Fault::Error), false);
+            candidates.push(candidate(Fault::Error));
         }
         let extras = [
             (Fault::Timeout, request.service.is_some()),
@@ -306,7 +320,7 @@ impl Injector {
             (Fault::Overtaken, engine.queue.has_waiting_work()),
         ];
         for (fault, _) in extras.into_iter().filter(|(_, applies)| *applies) {
-            offer(injection(fault), false);
+            candidates.push(candidate(fault));
         }
         let targets = engine
             .scenario
@@ -315,19 +329,20 @@ impl Injector {
             .iter()
             .filter(|_| request.writes && !request.is_event());
         for target in targets.filter(|target| exists(engine, target)) {
-            offer(
-                Injection {
-                    object: Some(target.to_string()),
-                    ..injection(Fault::Recreate)
-                },
-                false,
-            );
+            let mut recreate = candidate(Fault::Recreate);
+            recreate.injection.object = Some(target.to_string());
+            candidates.push(recreate);
         }
     }
 }
 
 impl Interceptor for Injector {
     fn on_arrival(&self, engine: &mut Engine<'_>, request: &RequestSummary) -> Flow<Decision> {
+        if self.surveys.get() {
+            let survey = &mut *self.survey.borrow_mut();
+            survey.states.on_arrival(engine, &self.script);
+            survey.crash_after = None;
+        }
         let is_done = !self.surveys.get() && self.has_fired() && self.waiting.borrow().is_empty();
         if is_done || election::is_request(request) {
             return Ok(Decision::Pass);
@@ -376,6 +391,17 @@ impl Interceptor for Injector {
 
     fn on_exchange(&self, engine: &Engine<'_>, actor: Actor, exchange: &Exchange) -> Flow {
         let Exchange { request, fault, .. } = exchange;
+        if self.surveys.get() {
+            let survey = &mut *self.survey.borrow_mut();
+            survey.states.on_exchange(engine, actor, exchange);
+            if let Some(index) = survey
+                .crash_after
+                .take()
+                .filter(|_| actor == Actor::Operator)
+            {
+                survey.candidates[index].state = survey.states.present();
+            }
+        }
         if actor == Actor::Operator {
             self.namer.borrow_mut().answered(exchange);
             self.note_try(engine, exchange);
@@ -416,10 +442,25 @@ impl Interceptor for Injector {
     }
 
     fn on_controllers_ran(&self, changed: bool) {
-        let slow_cluster = self.survey.borrow_mut().slow_cluster.take();
-        if let Some(injection) = slow_cluster.filter(|_| changed) {
-            self.offer(injection);
-        }
+        let survey = &mut *self.survey.borrow_mut();
+        survey
+            .candidates
+            .extend(survey.slow_cluster.take().filter(|_| changed));
+    }
+
+    fn on_rest(&self, _: &mut Engine<'_>) -> Flow<bool> {
+        self.survey.borrow_mut().states.move_on();
+        Ok(false)
+    }
+}
+
+/// The kind of a request for the counts of a report, such as `patch widgets/status` or `s3 put`.
+fn kind_of(request: &RequestSummary) -> String {
+    match (&request.service, request.subresource.as_str()) {
+        (Some(service), _) => format!("{service} {}", request.verb),
+        _ if request.resource.is_empty() => "discovery".to_owned(),
+        (None, "") => format!("{} {}", request.verb, request.resource),
+        (None, subresource) => format!("{} {}/{subresource}", request.verb, request.resource),
     }
 }
 

@@ -3,10 +3,12 @@
 //!
 //! `baseline` plays that run and keeps what it did. `injector` is the interceptor that fires a
 //! plan's faults and notes where further ones could go, by the names that `naming` gives. `recovery` paces the run under a plan.
-//! `judge` turns what happened into a verdict, and `search` goes through the plans.
+//! `judge` turns what happened into a verdict, and `search` runs one plan, and
+//! `depths` goes through them all.
 
 mod baseline;
 mod content;
+mod depths;
 mod end_state;
 mod fate;
 mod injector;
@@ -17,6 +19,7 @@ mod plan;
 mod progress;
 mod randomness;
 mod recovery;
+mod same_state;
 mod search;
 mod story;
 mod streams;
@@ -34,12 +37,19 @@ pub use self::progress::PlanCount;
 use self::{plan::Replay, search::Explorer};
 use crate::{
     job::{Job, Options, Wiring},
-    model::outcome::{Exploration, Failure, FailureKind, Outcome, Verdict},
+    model::{
+        Shard,
+        outcome::{Exploration, Failure, FailureKind, Outcome, Verdict},
+    },
     operator::driver::Program,
     play::play,
     scenario::{Loader, Problems, Scenario},
     snapshot::SnapshotMode,
 };
+
+/// The note of a shard that leaves a scenario to the others.
+pub(crate) const NO_VERDICT_HERE: &str =
+    "no plan of this shard came to a verdict; `understudy merge` judges all shards together";
 
 /// How far to explore a scenario.
 #[derive(Clone, Debug)]
@@ -55,6 +65,8 @@ pub struct Search {
     pub jobs: usize,
     /// The folder for the files of failing plans.
     pub replays: PathBuf,
+    /// The part of the plans that is to run, if not all.
+    pub shard: Option<Shard>,
     /// Where the search counts its plans as it goes.
     pub progress: Arc<PlanCount>,
 }
@@ -67,6 +79,7 @@ impl Default for Search {
             is_share: false,
             jobs: 1,
             replays: PathBuf::from("replays"),
+            shard: None,
             progress: Arc::default(),
         }
     }
@@ -118,14 +131,7 @@ fn search_once(job: &Arc<Job>, search: &Search) -> Exploration {
     let deadline = search
         .budget
         .and_then(|budget| Instant::now().checked_add(budget));
-    let baseline = play(job);
-    let mut found = Exploration {
-        baseline,
-        plans: 0,
-        findings: Vec::new(),
-        inconclusive: Vec::new(),
-        coverage: Vec::new(),
-    };
+    let mut found = Exploration::of(play(job));
     let explorer = matches!(found.baseline.verdict, Verdict::Passed).then(|| Explorer::new(job));
     search.progress.add_scenario();
     if let Some(explorer) = explorer {
@@ -133,8 +139,16 @@ fn search_once(job: &Arc<Job>, search: &Search) -> Exploration {
             Ok((explorer, candidates, note)) => {
                 found.baseline.notes.extend(note);
                 explorer.search(candidates, search, deadline, &mut found);
-                if let Some(failure) = unexplored(&job.scenario, &found) {
-                    found.baseline.verdict = Verdict::Refused(failure);
+                found.baseline.reach.add(&explorer.reach.lock());
+                let first = found.coverage.first();
+                let others_may_judge =
+                    first.is_some_and(|depth| depth.elsewhere > 0 && depth.left == 0);
+                match unexplored(&job.scenario, &found).filter(|_| found.findings.is_empty()) {
+                    Some(_) if others_may_judge => {
+                        found.baseline.notes.push(NO_VERDICT_HERE.into())
+                    }
+                    Some(failure) => found.baseline.verdict = Verdict::Refused(failure),
+                    None => {}
                 }
             }
             Err(outcome) => found.baseline.verdict = outcome.verdict,
@@ -179,7 +193,7 @@ fn hide_own_cluster(wiring: &Wiring) -> Option<OwnClusterHidden> {
 }
 
 /// The failure for a search in which no plan came to a verdict.
-fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> {
+pub(crate) fn unexplored(scenario: &Scenario, found: &Exploration) -> Option<Box<Failure>> {
     let is_cut_short = found.coverage.iter().any(|depth| depth.left > 0);
     let (message, help) = match found.plans {
         plans if plans > found.inconclusive.len() => return None,

@@ -1,14 +1,6 @@
-//! The search through plans, depth by depth, and the shrinking and saving of those that fail.
+//! Runs and judges one plan, and shrinks and saves one that fails.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    rc::Rc,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    time::Instant,
-};
+use std::{collections::HashSet, rc::Rc, sync::Arc};
 
 use parking_lot::Mutex;
 
@@ -28,12 +20,12 @@ use super::{
 use crate::{
     cluster::HistoryId,
     job::Job,
-    model::outcome::{Coverage, Exploration, Failure, FailureKind, Finding, Outcome, Verdict},
+    model::{
+        outcome::{Failure, FailureKind, Finding, Outcome, Verdict},
+        reach::Reach,
+    },
     play::execute,
 };
-
-/// The most plans that are kept for the next depth. Any more count as not reached.
-const MOST_KEPT_PLANS: usize = 500_000;
 
 /// How often a search, and a replay, try to come to the faults of a plan if runs do not repeat.
 const SEARCH_TRIES: usize = 3;
@@ -42,41 +34,23 @@ const REPLAY_TRIES: usize = 10;
 /// How often a replay must pass if runs do not repeat, since a flaw need not show in each.
 const REPLAY_PASSES: usize = 3;
 
-/// The faults of a plan that passed, and one more.
-type Plan = (Arc<[Injection]>, Injection);
-
-fn faults_of((earlier, last): &Plan) -> Vec<Injection> {
-    earlier.iter().chain([last]).cloned().collect()
-}
-
-/// The results of the plans of one depth.
-#[derive(Default)]
-struct DepthResults {
-    run: usize,
-    /// The plans that failed, each as its index and its signature.
-    failed: Vec<(usize, Signature)>,
-    /// The outcome of the first plan that failed for each cause.
-    examples: Vec<(usize, Signature, Outcome)>,
-    inconclusive: Vec<(usize, Box<Failure>)>,
-    /// The plans that passed, each with its fingerprint and the faults that could follow it.
-    passed: Vec<(usize, u64, Vec<Candidate>)>,
-    kept: usize,
-    dropped: usize,
-}
-
 /// A plan that has run.
-struct Tried {
-    judgement: Judgement,
-    outcome: Outcome,
+pub(super) struct Tried {
+    pub judgement: Judgement,
+    pub outcome: Outcome,
     /// The run's fingerprint, and the faults that could follow the plan.
-    follow_up: Option<(u64, Vec<Candidate>)>,
+    pub follow_up: Option<(u64, Vec<Candidate>)>,
     /// The faults that fired, as steps, if the run kept its details.
     steps: Vec<Insertion>,
 }
 
 pub(super) struct Explorer {
-    job: Arc<Job>,
+    pub job: Arc<Job>,
+    /// What all runs so far have left untouched.
+    pub reach: Mutex<Reach>,
     baseline: Arc<Baseline>,
+    /// Whether every run without faults does exactly the same.
+    pub is_exact: bool,
     varying: Arc<naming::Varying>,
     fates: Fates,
 }
@@ -90,7 +64,7 @@ impl Explorer {
         let Some((baseline, mut candidates)) = recorded else {
             return Err(first.into());
         };
-        let clusters = if job.timing().repeats {
+        let clusters = if job.timing().repeats && job.options.shortcuts {
             1 + job.scenario.clusters.len()
         } else {
             0
@@ -104,7 +78,9 @@ impl Explorer {
         });
         let mut explorer = Self {
             job: cached,
+            reach: Mutex::default(),
             baseline: Arc::new(baseline),
+            is_exact: false,
             varying: Arc::default(),
             fates: Fates::default(),
         };
@@ -122,6 +98,7 @@ impl Explorer {
             candidates = combined(candidates, again);
         }
         let note = randomness::note(&first.trace, &second.trace);
+        explorer.is_exact = job.timing().repeats && note.is_none();
         Ok((explorer, candidates, note))
     }
 
@@ -150,16 +127,16 @@ impl Explorer {
         Err(second.into())
     }
 
-    fn run(&self, faults: &[Injection], surveys: bool) -> Tried {
+    pub fn run(&self, faults: &[Injection], surveys: bool) -> Tried {
         // A repeatable run needs no details now, since it can be made again for its report.
         let with_details = !self.job.timing().repeats;
-        self.reach(SEARCH_TRIES, || {
+        self.until_reached(SEARCH_TRIES, || {
             self.run_in(&self.job, faults, surveys, with_details)
         })
     }
 
     /// Makes a run up to `tries` times until it comes to its faults, or once if runs repeat.
-    fn reach(&self, tries: usize, run: impl Fn() -> Tried) -> Tried {
+    fn until_reached(&self, tries: usize, run: impl Fn() -> Tried) -> Tried {
         let mut tried = run();
         for _ in 1..tries {
             if self.job.timing().repeats || !tried.judgement.is_unreached() {
@@ -199,6 +176,7 @@ impl Explorer {
                 (outcome, ((recovery.take_run(), follow_up), steps))
             });
             let (rest, steps) = rest.unzip();
+            self.reach.lock().add(&outcome.reach);
             let (mut run, follow_up) = rest.unzip();
             if let Some(run) = &mut run
                 && let Some(Miss::AwaitsFate(step)) = run.miss
@@ -225,107 +203,9 @@ impl Explorer {
         self.fates.lock().entry(step).or_insert(fate.into()).clone()
     }
 
-    pub fn search(
-        &self,
-        candidates: Vec<Candidate>,
-        search: &Search,
-        deadline: Option<Instant>,
-        found: &mut Exploration,
-    ) {
-        let root: Arc<[Injection]> = Arc::new([]);
-        let mut plans: Vec<Plan> = candidates
-            .into_iter()
-            .map(|candidate| (root.clone(), candidate.injection))
-            .collect();
-        let mut coverage = Coverage {
-            depth: 1,
-            ..Coverage::default()
-        };
-        let mut causes = Vec::new();
-        let mut fingerprints = BTreeSet::new();
-        while coverage.depth <= search.depth {
-            if deadline.is_some() || coverage.depth > 1 {
-                // After shuffling, whatever part of a depth the budget allows is a fair sample of
-                // it.
-                fastrand::Rng::with_seed(self.job.options.seed).shuffle(&mut plans);
-            }
-            search.progress.add_known(plans.len());
-            let mut level = self.run_level(&plans, coverage.depth, search, deadline);
-            search.progress.give_up(plans.len() - level.run);
-            found.plans += level.run;
-            found.coverage.push(Coverage {
-                run: level.run,
-                left: coverage.left + plans.len() - level.run,
-                ..coverage
-            });
-            let doubts = level.inconclusive.drain(..);
-            found
-                .inconclusive
-                .extend(doubts.map(|(index, why)| (plan::words(&faults_of(&plans[index])), why)));
-            for (index, cause, outcome) in level.examples {
-                if !causes.contains(&cause) {
-                    found.findings.push(self.report(
-                        faults_of(&plans[index]),
-                        &cause,
-                        outcome,
-                        search,
-                    ));
-                    causes.push(cause);
-                }
-            }
-            for (finding, cause) in found.findings.iter_mut().zip(&causes) {
-                finding.plans += level
-                    .failed
-                    .iter()
-                    .filter(|(_, failed)| failed == cause)
-                    .count();
-            }
-            coverage = Coverage {
-                depth: coverage.depth + 1,
-                left: level.dropped,
-                ..Coverage::default()
-            };
-            plans = extend(&plans, level.passed, &mut fingerprints, &mut coverage);
-            if plans.is_empty() {
-                break;
-            }
-        }
-    }
-
-    fn run_level(
-        &self,
-        plans: &[Plan],
-        depth: usize,
-        search: &Search,
-        deadline: Option<Instant>,
-    ) -> DepthResults {
-        let surveys = depth < search.depth;
-        let next = AtomicUsize::new(0);
-        let level = Mutex::new(DepthResults::default());
-        let owes_a_verdict = || search.is_share && depth == 1 && !level.lock().has_verdict();
-        let work = || {
-            while deadline.is_none_or(|deadline| Instant::now() < deadline) || owes_a_verdict() {
-                let index = next.fetch_add(1, Relaxed);
-                let Some(plan) = plans.get(index) else { return };
-                let tried = self.run(&faults_of(plan), surveys);
-                level.lock().add(index, tried);
-                search.progress.add_done(1);
-            }
-        };
-        std::thread::scope(|scope| {
-            (1..search.jobs.min(plans.len())).for_each(|_| drop(scope.spawn(work)));
-            work();
-        });
-        let mut level = level.into_inner();
-        level.examples.sort_by_key(|(index, ..)| *index);
-        level.inconclusive.sort_by_key(|(index, _)| *index);
-        level.passed.sort_by_key(|(index, ..)| *index);
-        level
-    }
-
     /// Shrinks a failing plan to its fewest faults, runs it again without the commit cache, and
     /// saves it.
-    fn report(
+    pub fn report(
         &self,
         mut faults: Vec<Injection>,
         wanted: &Signature,
@@ -357,7 +237,7 @@ impl Explorer {
             outcome: again,
             steps,
             ..
-        } = self.reach(REPLAY_TRIES, || self.run_in(&afresh, &faults, false, true));
+        } = self.until_reached(REPLAY_TRIES, || self.run_in(&afresh, &faults, false, true));
         let is_confirmed =
             matches!(judgement, Judgement::Failed) && signature_of(&again).as_ref() == Some(wanted);
         if is_confirmed {
@@ -393,7 +273,7 @@ impl Explorer {
 
     /// Runs one plan for `run --replay`. An inconclusive plan is refused.
     pub fn replay(&self, job: &Arc<Job>, faults: &[Injection]) -> Outcome {
-        let run = || self.reach(REPLAY_TRIES, || self.run_in(job, faults, false, true));
+        let run = || self.until_reached(REPLAY_TRIES, || self.run_in(job, faults, false, true));
         let mut tried = run();
         if !job.timing().repeats
             && job.options.pause.is_none()
@@ -429,49 +309,6 @@ impl Explorer {
     }
 }
 
-impl DepthResults {
-    fn has_verdict(&self) -> bool {
-        self.run > self.inconclusive.len()
-    }
-
-    fn add(
-        &mut self,
-        index: usize,
-        Tried {
-            judgement,
-            outcome,
-            follow_up,
-            ..
-        }: Tried,
-    ) {
-        self.run += 1;
-        match (judgement, follow_up) {
-            (Judgement::Inconclusive(why), _) => self.inconclusive.push((index, why)),
-            (Judgement::Failed, _) => {
-                let Some(cause) = signature_of(&outcome) else {
-                    return;
-                };
-                self.failed.push((index, cause.clone()));
-                if !self
-                    .examples
-                    .iter()
-                    .any(|(other, known, _)| *known == cause && *other < index)
-                {
-                    self.examples.retain(|(_, known, _)| *known != cause);
-                    self.examples.push((index, cause, outcome));
-                }
-            }
-            (Judgement::Passed, Some((fingerprint, candidates))) if self.kept < MOST_KEPT_PLANS => {
-                self.kept += candidates.len();
-                self.passed.push((index, fingerprint, candidates));
-            }
-            (Judgement::Passed, follow_up) => {
-                self.dropped += follow_up.map_or(0, |(_, candidates)| candidates.len())
-            }
-        }
-    }
-}
-
 /// The plans of two runs of an operator that does not repeat. A write that is out of date in only
 /// one of them lost a race, which a plan cannot count on.
 fn combined(one: Vec<Candidate>, other: Vec<Candidate>) -> Vec<Candidate> {
@@ -490,34 +327,7 @@ fn combined(one: Vec<Candidate>, other: Vec<Candidate>) -> Vec<Candidate> {
     one.chain(other).collect()
 }
 
-/// The plans of the next depth. Of plans that made the same history, only the first is taken
-/// further.
-fn extend(
-    plans: &[Plan],
-    passed: Vec<(usize, u64, Vec<Candidate>)>,
-    fingerprints: &mut BTreeSet<u64>,
-    coverage: &mut Coverage,
-) -> Vec<Plan> {
-    let mut next = Vec::new();
-    for (index, fingerprint, candidates) in passed {
-        let is_new = fingerprints.insert(fingerprint);
-        let earlier: Arc<[Injection]> = faults_of(&plans[index]).into();
-        for Candidate {
-            injection,
-            redundant,
-        } in candidates
-        {
-            if is_new && !redundant {
-                next.push((earlier.clone(), injection))
-            } else {
-                coverage.equivalent += 1
-            }
-        }
-    }
-    next
-}
-
-fn signature_of(outcome: &Outcome) -> Option<Signature> {
+pub(super) fn signature_of(outcome: &Outcome) -> Option<Signature> {
     if let Verdict::Failed(failure) = &outcome.verdict {
         Some(Signature::of(failure))
     } else {

@@ -24,6 +24,8 @@ pub struct Options {
     /// The longest wait that a scenario may ask for on real time.
     pub wait_limit: Duration,
     pub pause: Option<Pause>,
+    /// Whether an exploration may save work that cannot change a verdict, and skip equivalent plans.
+    pub shortcuts: bool,
     /// A real cluster in place of the fake.
     pub(crate) cluster: Option<Arc<dyn Provider>>,
 }
@@ -37,6 +39,7 @@ impl Default for Options {
             time: None,
             wait_limit: Duration::from_secs(60),
             pause: None,
+            shortcuts: true,
             cluster: None,
         }
     }

@@ -76,6 +76,14 @@ impl Fault {
             .map_or("", |(word, _)| word)
     }
 
+    /// The name in replay files and reports.
+    pub(crate) fn name(self) -> String {
+        serde_json::json!(self)
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
     pub(crate) fn replaces_the_answer(self) -> bool {
         !self.precedes_the_request() && !self.is_of_a_watch()
     }

@@ -20,6 +20,14 @@ pub(crate) struct Source {
 pub struct Location {
     source: Arc<Source>,
     range: Range<usize>,
+    /// The line and the column, for a place that is known only from a report.
+    reported: Option<(u32, u32)>,
+}
+
+impl Default for Location {
+    fn default() -> Self {
+        Self::file("")
+    }
 }
 
 impl Location {
@@ -29,6 +37,7 @@ impl Location {
         Self {
             source,
             range: start..end,
+            reported: None,
         }
     }
 
@@ -43,6 +52,14 @@ impl Location {
         )
     }
 
+    /// A place in a file whose text is not at hand.
+    pub(crate) fn reported(path: &Path, line: u32, column: u32) -> Self {
+        Self {
+            reported: Some((line, column)),
+            ..Self::file(path)
+        }
+    }
+
     /// The file, as the user named it.
     pub fn path(&self) -> &Path {
         &self.source.path
@@ -50,11 +67,17 @@ impl Location {
 
     /// The first line, counted from 1.
     pub fn line(&self) -> usize {
+        if let Some((line, _)) = self.reported {
+            return line as usize;
+        }
         self.before().bytes().filter(|&byte| byte == b'\n').count() + 1
     }
 
     /// The first column in characters, counted from 1.
     pub fn column(&self) -> usize {
+        if let Some((_, column)) = self.reported {
+            return column as usize;
+        }
         self.before()
             .chars()
             .rev()
@@ -118,7 +141,7 @@ impl fmt::Debug for Location {
 
 impl PartialEq for Location {
     fn eq(&self, other: &Self) -> bool {
-        self.range == other.range && self.path() == other.path()
+        self.range == other.range && self.reported == other.reported && self.path() == other.path()
     }
 }
 

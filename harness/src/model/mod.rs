@@ -11,9 +11,11 @@ pub(crate) mod json;
 pub(crate) mod location;
 pub(crate) mod memo;
 pub mod outcome;
+pub(crate) mod reach;
 mod request;
 pub(crate) mod secrets;
 pub(crate) mod shapes;
+mod shard;
 pub(crate) mod stand_in;
 
 pub use self::{
@@ -22,6 +24,7 @@ pub use self::{
     clock::{Time, WallClock},
     fault::Fault,
     location::{Located, Location},
+    shard::Shard,
 };
 pub(crate) use self::{
     exchange::Exchange,

@@ -16,11 +16,12 @@
 //! for the plans themselves is in `explore/judge.rs`.
 #![allow(missing_docs, reason = "only the `internal` module exports these")]
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Location;
+use super::{Location, reach::Reach};
 
 /// The result of one run of one scenario.
 #[derive(Clone, Debug)]
@@ -40,6 +41,8 @@ pub struct Outcome {
     pub snapshots: Vec<PathBuf>,
     /// How long the run took, on its own clock.
     pub elapsed: Duration,
+    /// What the run left untouched. For the baseline of an exploration, what all its runs did.
+    pub reach: Reach,
 }
 
 impl From<Verdict> for Outcome {
@@ -53,6 +56,7 @@ impl From<Verdict> for Outcome {
             notes: Vec::new(),
             snapshots: Vec::new(),
             elapsed: Duration::ZERO,
+            reach: Reach::default(),
         }
     }
 }
@@ -168,7 +172,8 @@ impl Failure {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum FailureKind {
     /// The cluster, the operator or a stand-in could not be set up.
     Setup,
@@ -254,7 +259,7 @@ pub enum EntryKind {
 pub struct Exploration {
     /// The run without faults. Unless it passed, no plan ran.
     pub baseline: Outcome,
-    /// How many plans ran.
+    /// How many plans were judged.
     pub plans: usize,
     /// One finding for each cause of failure.
     pub findings: Vec<Finding>,
@@ -262,9 +267,26 @@ pub struct Exploration {
     pub inconclusive: Vec<(String, Box<Failure>)>,
     /// The coverage of each depth that was begun.
     pub coverage: Vec<Coverage>,
+    /// The plans by the name of their last fault.
+    pub by_fault: BTreeMap<String, usize>,
+    /// The plans by the kind of request that their last fault meets, such as `create pods`.
+    pub by_request: BTreeMap<String, usize>,
 }
 
 impl Exploration {
+    /// An exploration in which no plan has run yet.
+    pub(crate) fn of(baseline: Outcome) -> Self {
+        Self {
+            baseline,
+            plans: 0,
+            findings: Vec::new(),
+            inconclusive: Vec::new(),
+            coverage: Vec::new(),
+            by_fault: BTreeMap::new(),
+            by_request: BTreeMap::new(),
+        }
+    }
+
     /// How many of the inconclusive plans never came to a fault.
     pub fn unreached(&self) -> usize {
         let is_unreached = |(_, why): &&(String, Box<Failure>)| why.kind == FailureKind::Unreached;
@@ -296,14 +318,28 @@ pub struct Finding {
 }
 
 /// How much of one depth was searched.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
     pub depth: usize,
+    /// How many plans were judged.
     pub run: usize,
+    /// How many of those were judged by the run of another plan.
+    pub shared: usize,
     /// How many plans were left out as equivalent to one that ran.
     pub equivalent: usize,
-    /// How many known plans were not reached within the budget.
+    /// How many known plans were not begun within the budget.
     pub left: usize,
+    /// How many plans belong to other shards.
+    pub elsewhere: usize,
+    /// The sum of the digests of the plans that were judged, modulo [`Coverage::DIGESTS`].
+    pub digest: u64,
+    /// That sum for the plans of all shards, if every run of this search draws the same ones.
+    pub drawn: Option<u64>,
+}
+
+impl Coverage {
+    /// How many digests there are. A reader of JSON that takes numbers for floats keeps them exact.
+    pub(crate) const DIGESTS: u64 = 1 << 52;
 }
 
 impl Verdict {

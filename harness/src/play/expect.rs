@@ -44,6 +44,13 @@ impl Observer<'_> {
 
 impl Player<'_> {
     pub(super) fn expect(&mut self, expect: &Expect, cluster: Option<usize>) -> Flow {
+        if let Condition::Absent(target) = &expect.condition {
+            self.script
+                .occurred
+                .borrow_mut()
+                .absent
+                .push(target.clone());
+        }
         let mut observer = Observer {
             condition: &expect.condition,
             cluster,

@@ -98,8 +98,13 @@ impl Inspector<'_> {
             })
     }
 
+    /// Whether the run still repeats one that kept its invariants.
+    fn is_checked_already(&self) -> bool {
+        self.script.repeats_baseline.get() && self.engine.job.options.shortcuts
+    }
+
     pub(super) fn check_invariants(&self, moment: impl FnOnce() -> String) -> Flow {
-        if self.script.repeats_baseline.get() {
+        if self.is_checked_already() {
             return Ok(());
         }
         for invariant in self.script.invariants.get().into_iter().flatten() {
@@ -139,7 +144,7 @@ impl Inspector<'_> {
     pub(super) fn check_never(&self, request: &RequestSummary) -> Flow {
         for (index, never) in self.engine.scenario.never.iter().enumerate() {
             if !may_fit(never, request)
-                || (never.skip == 0 && self.script.repeats_baseline.get())
+                || (never.skip == 0 && self.is_checked_already())
                 || never
                     .cel
                     .as_ref()

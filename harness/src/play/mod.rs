@@ -15,6 +15,7 @@ mod manifests;
 mod namespaces;
 mod pacing;
 mod pause;
+mod reach;
 mod reactions;
 mod reads;
 mod rules;
@@ -100,6 +101,7 @@ impl<'a> Player<'a> {
         let mut outcome = Outcome {
             verdict,
             elapsed: self.engine.now,
+            reach: self.inspect().reach(),
             ..self.outcome
         };
         if with_details {

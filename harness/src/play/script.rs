@@ -90,6 +90,7 @@ pub(crate) struct Script {
     pub(super) reads_logs: bool,
     pub(super) reactions: RefCell<Reactions>,
     pub(super) streams: Streams,
+    pub(super) occurred: RefCell<super::reach::Occurred>,
     /// How many requests have matched each `never`.
     pub(super) forbidden: Vec<Cell<usize>>,
     /// What `remember` steps kept, and `case`.
@@ -128,6 +129,31 @@ impl Script {
     /// The requests that `expect: requests` counts.
     pub(super) fn sent(&self) -> Ref<'_, Vec<Sent>> {
         self.sent.borrow()
+    }
+
+    /// Whether a request that changes nothing leaves no mark on the rest of the scenario: no fault,
+    /// hold or `never` counts it, and no expectation that is yet to come looks at it.
+    pub fn overlooks_requests(&self, engine: &Engine<'_>) -> bool {
+        let scenario = engine.scenario;
+        let (begun, next) = engine.position.step.map_or((0, 0), |step| (step, step + 1));
+        let later = scenario.steps[next..]
+            .iter()
+            .take_while(|step| !step.action.changes_something());
+        let looks_at_traffic = scenario.steps[begun..next].iter().chain(later).any(|step| {
+            matches!(&step.action, Action::Expect(expect) if matches!(
+                expect.condition,
+                Condition::Requests { .. } | Condition::Order(_) | Condition::Logs { .. }
+            ))
+        });
+        !looks_at_traffic
+            && !self.streams.is_needed
+            && self.holds.borrow().is_empty()
+            && !self
+                .faults
+                .borrow()
+                .iter()
+                .any(|armed| armed.is_armed(engine.now))
+            && scenario.never.iter().all(|never| never.skip == 0)
     }
 
     /// How many holds have caught their request.
@@ -226,6 +252,7 @@ impl Interceptor for Script {
             engine,
             script: self,
         };
+        self.occurred.borrow_mut().note_request(request);
         inspector.check_never(request)?;
         if self.counts_requests {
             let touched = engine.touched_by(request)?;
@@ -283,6 +310,7 @@ impl Interceptor for Script {
     }
 
     fn on_change(&self, engine: &Engine<'_>, _: Actor, change: &Change) -> Flow {
+        self.occurred.borrow_mut().note_change(change);
         let moment = || {
             format!(
                 "after a write to {}",

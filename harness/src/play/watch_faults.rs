@@ -21,7 +21,7 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Streams {
     /// Whether the scenario has such a fault. If not, no event is looked at.
-    is_needed: bool,
+    pub is_needed: bool,
     /// The revisions of the events that each selection has shown.
     revisions: RefCell<BTreeMap<String, Vec<u64>>>,
     /// The failure of a `when` that could not be evaluated for an event.

@@ -5,7 +5,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Case, Results, conformance, counted, duration, printable};
+use super::{Case, Results, conformance, counted, coverage::SuiteCoverage, duration, printable};
 use crate::model::outcome::{Actor, Entry, EntryKind, Failure, Outcome, Verdict};
 
 const LANES: [&str; 4] = ["Scenario", "Operator", "Services", "Cluster"];
@@ -34,6 +34,7 @@ pub fn html(results: &Results) -> String {
                     p.note { "No scenario owns the snapshot " (printable(&orphan.to_string_lossy())) }
                 }
                 (conformance_table(&results.cases))
+                (coverage(results))
                 h2 { "Scenarios" }
                 @for (index, one) in cases.iter().enumerate() {
                     (case(one, index == 0))
@@ -89,6 +90,25 @@ fn conformance_table(cases: &[Case]) -> Markup {
                                 " "
                             }
                         }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn coverage(results: &Results) -> Markup {
+    let tables = SuiteCoverage::of(results).tables();
+    html! {
+        @if !tables.is_empty() {
+            h2 { "Coverage" }
+        }
+        @for table in tables {
+            details.more.coverage {
+                summary { (table.title) " (" (table.rows.len()) ")" }
+                table {
+                    @for (subject, remark) in &table.rows {
+                        tr { th { (printable(subject)) } td { (printable(remark)) } }
                     }
                 }
             }

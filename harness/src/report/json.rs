@@ -1,11 +1,12 @@
 //! The JSON report. Later releases may add keys; `version` changes only if one changes its meaning.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use super::{Case, Results, conformance};
+use super::{Case, Results, ShardSettings, conformance, coverage::SuiteCoverage};
 use crate::model::{
     Location,
-    outcome::{Exploration, Failure, FailureKind, Finding, Verdict},
+    outcome::{Exploration, Failure, Finding, Verdict},
 };
 
 /// The results as JSON.
@@ -35,9 +36,37 @@ pub fn json(results: &Results) -> String {
         "scenarios": results.cases.iter().map(scenario).collect::<Value>(),
         "problems": problems.collect::<Value>(),
         "conformance": rows.collect::<Value>(),
+        "coverage": SuiteCoverage::of(results).to_json(),
+        "shard": results.shard.map(|settings| shard(settings, &results.cases)),
         "orphanSnapshots": results.orphans.iter().map(|path| path.to_string_lossy()).collect::<Value>(),
     });
     format!("{report:#}\n")
+}
+
+/// What `merge` needs to tell that shards are of one search.
+fn shard(settings: ShardSettings, cases: &[Case]) -> Value {
+    let digest = |case: &Case| {
+        let files = case.scenario.files.iter();
+        let digests = files.map(|file| Sha256::digest(std::fs::read(file).unwrap_or_default()));
+        // The order of the files follows their paths, which differ between machines.
+        let digest = digests.fold(0u64, |sum, digest| {
+            sum.wrapping_add(
+                digest
+                    .iter()
+                    .take(8)
+                    .fold(0, |all, &byte| all << 8 | u64::from(byte)),
+            )
+        });
+        format!("{digest:016x}")
+    };
+    json!({
+        "number": settings.shard.number,
+        "total": settings.shard.total,
+        "depth": settings.depth,
+        "shortcuts": settings.shortcuts,
+        "release": env!("CARGO_PKG_VERSION"),
+        "scenarios": cases.iter().map(digest).collect::<Value>(),
+    })
 }
 
 fn scenario(case: &Case) -> Value {
@@ -60,7 +89,7 @@ fn failure(failure: &Failure) -> Value {
         |field| json!({ "path": field.path, "expected": field.expected, "actual": field.actual }),
     );
     let details = json!({
-        "kind": kind(failure.kind),
+        "kind": failure.kind,
         "message": failure.message,
         "step": failure.step.map(|index| index + 1),
         "object": failure.object,
@@ -69,27 +98,6 @@ fn failure(failure: &Failure) -> Value {
         "help": failure.help,
     });
     located(&failure.at, details)
-}
-
-fn kind(kind: FailureKind) -> &'static str {
-    match kind {
-        FailureKind::Setup => "setup",
-        FailureKind::Step => "step",
-        FailureKind::Expectation => "expectation",
-        FailureKind::Always => "always",
-        FailureKind::Never => "never",
-        FailureKind::Cel => "cel",
-        FailureKind::Unfired => "unfired",
-        FailureKind::Mock => "mock",
-        FailureKind::Died => "died",
-        FailureKind::Restless => "restless",
-        FailureKind::Snapshot => "snapshot",
-        FailureKind::Randomness => "randomness",
-        FailureKind::EndState => "end-state",
-        FailureKind::Deletion => "deletion",
-        FailureKind::Unreached => "unreached",
-        FailureKind::Unexplored => "unexplored",
-    }
 }
 
 fn exploration(exploration: &Exploration) -> Value {
@@ -107,19 +115,18 @@ fn exploration(exploration: &Exploration) -> Value {
         .inconclusive
         .iter()
         .map(|(plan, missed)| json!({ "plan": plan, "missed": failure(missed) }));
-    let coverage = exploration.coverage.iter().map(
-        |depth| json!({ "depth": depth.depth, "run": depth.run, "equivalent": depth.equivalent, "left": depth.left }),
-    );
     json!({
         "plans": exploration.plans,
         "findings": exploration.findings.iter().map(finding).collect::<Value>(),
         "inconclusive": inconclusive.collect::<Value>(),
         "unreached": exploration.unreached(),
-        "coverage": coverage.collect::<Value>(),
+        "coverage": exploration.coverage,
+        "plansByFault": exploration.by_fault,
+        "plansByRequest": exploration.by_request,
     })
 }
 
-fn located(at: &Location, mut object: Value) -> Value {
+pub(super) fn located(at: &Location, mut object: Value) -> Value {
     object["file"] = at.path().to_string_lossy().into();
     object["line"] = at.line().into();
     object["column"] = at.column().into();

@@ -5,12 +5,14 @@
 #![allow(missing_docs, reason = "only the `internal` module exports these")]
 
 mod conformance;
+mod coverage;
 mod format;
 mod github;
 mod hints;
 mod html;
 mod json;
 mod junit;
+mod merge;
 mod results;
 mod snippet;
 mod terminal;
@@ -23,9 +25,10 @@ pub use github::annotations;
 pub use html::html;
 pub use json::json;
 pub use junit::junit;
-pub use results::{Case, CaseResult, Results, Tally};
+pub use merge::merge;
+pub use results::{Case, CaseResult, Results, ShardSettings, Tally};
 pub use snippet::problem;
-pub use terminal::{details, line, notes, summary};
+pub use terminal::{coverage, details, line, notes, summary};
 
 use crate::model::outcome::{Actor, Entry, EntryKind, Failure, FailureKind};
 use crate::scenario::Problems;

@@ -3,7 +3,10 @@
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use crate::{
-    model::outcome::{Entry, Exploration, Failure, Outcome, Verdict},
+    model::{
+        Shard,
+        outcome::{Entry, Exploration, Failure, Outcome, Verdict},
+    },
     scenario::{Problem, Scenario},
     snapshot,
 };
@@ -108,6 +111,16 @@ pub struct Results {
     pub orphans: Vec<PathBuf>,
     pub seed: u64,
     pub took: Duration,
+    /// Set if the results are those of one shard of an exploration.
+    pub shard: Option<ShardSettings>,
+}
+
+/// Which shard of an exploration ran, and the settings that all of them must have in common.
+#[derive(Clone, Copy, Debug)]
+pub struct ShardSettings {
+    pub shard: Shard,
+    pub depth: usize,
+    pub shortcuts: bool,
 }
 
 impl Results {

@@ -129,8 +129,11 @@ fn render(
         .first()
         .filter(|(at, ..)| !message.contains(&*at.path().to_string_lossy()))
     {
-        group = group
-            .element(Level::NOTE.message(format!("in {}", one_line(&at.path().to_string_lossy()))));
+        let place = match at.line() {
+            1 => at.path().display().to_string(),
+            _ => at.to_string(),
+        };
+        group = group.element(Level::NOTE.message(format!("in {}", one_line(&place))));
     }
     group = group.elements(note.map(|note| Level::NOTE.message(one_line(note))));
     group = group.elements(help.map(|help| Level::HELP.message(lines(help))));

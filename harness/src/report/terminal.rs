@@ -7,7 +7,9 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Case, Results, counted, duration, one_line, shell_word, snippet};
+use super::{
+    Case, Results, counted, coverage::SuiteCoverage, duration, one_line, shell_word, snippet,
+};
 use crate::model::outcome::{
     Actor, Entry, EntryKind, Exploration, Failure, FailureKind, Finding, Outcome, Verdict,
 };
@@ -21,6 +23,10 @@ const PLAIN: Style = Style::new();
 
 /// How many of the latest writes and log lines are shown.
 const LATEST: usize = 15;
+/// How many rows a list of the coverage has, unless all are asked for.
+const FEW_ROWS: usize = 5;
+/// How many counts share a row.
+const COUNTS_IN_A_ROW: usize = 4;
 const LONGEST_OBJECT: usize = 40;
 const LONGEST_DIFF: usize = 200;
 
@@ -124,6 +130,39 @@ pub fn notes(results: &Results) -> String {
     }
 }
 
+/// What the runs reached and what they did not. Unless `in_full`, long lists are cut short.
+pub fn coverage(results: &Results, in_full: bool) -> String {
+    let mut text = Text::default();
+    for table in SuiteCoverage::of(results).tables() {
+        let (separator, width) = if table.counts {
+            (" ", COUNTS_IN_A_ROW)
+        } else {
+            (": ", 1)
+        };
+        let cells = table
+            .rows
+            .iter()
+            .map(|(subject, remark)| format!("{subject}{separator}{remark}"));
+        let cells: Vec<_> = cells.collect();
+        let shown = if in_full {
+            cells.len()
+        } else {
+            cells.len().min(FEW_ROWS * width)
+        };
+        let more = (shown < cells.len()).then(|| {
+            (
+                DIM,
+                format!("… {} more; `--coverage` lists all", cells.len() - shown),
+            )
+        });
+        let rows = cells[..shown]
+            .chunks(width)
+            .map(|row| (PLAIN, row.join(", ")));
+        text.section(table.title, rows.chain(more));
+    }
+    text.buffer
+}
+
 /// The lines that end a run. The last is the tally.
 pub fn summary(results: &Results, explored: bool) -> String {
     let mut text = Text::default();
@@ -158,6 +197,19 @@ pub fn summary(results: &Results, explored: bool) -> String {
         let unreached: usize = explorations().map(Exploration::unreached).sum();
         if unreached > 0 {
             text.line(format_args!("{unreached} of those never came to a fault"));
+        }
+        let shared: usize = coverage().map(|depth| depth.shared).sum();
+        if shared > 0 {
+            text.line(format_args!(
+                "{shared} judged by the run of another crash that leaves the same state"
+            ));
+        }
+        if let Some(settings) = results.shard {
+            let elsewhere: usize = coverage().map(|depth| depth.elsewhere).sum();
+            text.line(format_args!(
+                "shard {}: {elsewhere} more belong to other shards",
+                settings.shard
+            ));
         }
         text.line(format_args!("{plans} plans"));
     }
@@ -311,7 +363,7 @@ impl Text {
             self.failure(case, failure);
         }
         let title = match finding.plans {
-            1 => "how it came about".into(),
+            0 | 1 => "how it came about".into(),
             plans => {
                 format!("how it came about (the shortest of {plans} failing runs with this cause)")
             }

@@ -24,7 +24,7 @@ use crate::model::{
 pub type Cel = Located<String>;
 
 /// One scenario file, or one of its cases, with all that it includes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Scenario {
     /// The file, as the user named it.
     pub path: PathBuf,
@@ -64,6 +64,23 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// A scenario of which only what a report says is known. It has no steps.
+    pub(crate) fn outline(id: &std::path::Path, description: &str, tags: &[String]) -> Self {
+        let (path, case) = cases::split_id(id);
+        Self {
+            at: Location::file(&path),
+            path: path.into(),
+            case: case.map(|name| ScenarioCase {
+                name: name.into(),
+                values: Value::Null,
+                names: BTreeSet::new(),
+            }),
+            description: description.into(),
+            tags: tags.into(),
+            ..Self::default()
+        }
+    }
+
     /// What names the scenario in reports and on the command line: its path, and `#CASE` for a
     /// case.
     pub fn id(&self) -> PathBuf {

@@ -45,6 +45,11 @@ impl Rules {
         Some(&mock.reply)
     }
 
+    /// Each rule, with whether it has answered.
+    pub fn all(&self) -> impl Iterator<Item = (&Mock, bool)> {
+        self.rules.iter().map(|(mock, used)| (mock, *used > 0))
+    }
+
     pub fn check_calls(&self, service: &str) -> Result<(), Box<Failure>> {
         for (mock, used) in &self.rules {
             if let Some(calls) = mock.calls.as_ref().filter(|calls| calls.value != *used) {

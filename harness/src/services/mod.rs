@@ -249,6 +249,14 @@ impl Services {
         )
     }
 
+    /// Every rule that a mock has had, with its service and whether it has answered.
+    pub fn rules(&self) -> impl Iterator<Item = (&str, &Mock, bool)> {
+        self.by_name.iter().flat_map(|(name, service)| {
+            let rules = service.rules.all();
+            rules.map(move |(mock, has_answered)| (&**name, mock, has_answered))
+        })
+    }
+
     /// Fails for the first rule whose `calls` was not met.
     pub fn check_calls(&self) -> Result<(), Box<Failure>> {
         self.by_name

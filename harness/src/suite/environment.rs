@@ -15,6 +15,8 @@ impl Options {
         }
         options.snapshots =
             variable("UNDERSTUDY_SNAPSHOTS", SnapshotMode::parse)?.unwrap_or(options.snapshots);
+        let is_on = |text: &str| text.parse().map_err(|_| "expected true or false".into());
+        options.shortcuts = variable("UNDERSTUDY_SHORTCUTS", is_on)?.unwrap_or(true);
         options.time = variable("UNDERSTUDY_TIME", Time::parse)?;
         options.pause =
             variable("UNDERSTUDY_PAUSE", super::pause::parse)?.map(super::pause::at_terminal);

@@ -11,6 +11,6 @@ pub(crate) use self::select::{not_run, reads};
 pub use self::{
     cluster::{shut_down, take_leftovers},
     jobs::in_order,
-    select::{Selection, Shard, discover, is_scenario},
+    select::{Selection, discover, is_scenario},
     snapshots::orphans,
 };

@@ -5,7 +5,6 @@ use std::{
     fs, io,
     num::NonZeroUsize,
     path::{Path, PathBuf},
-    str::FromStr,
     sync::Arc,
 };
 
@@ -13,7 +12,7 @@ use understudy_yaml as yaml;
 
 use super::in_order;
 use crate::{
-    model::Location,
+    model::{Location, Shard},
     scenario::{Loader, Problem, Project, Scenario, ids_in, missing, nearest, split_id},
     snapshot::snapshot_path,
 };
@@ -111,27 +110,6 @@ fn walk(
         }
     }
     Ok(())
-}
-
-/// Every Nth scenario, starting with the Kth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    number: usize,
-    total: usize,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(k, n)| Some((k.parse().ok()?, n.parse().ok()?)));
-        let numbers = numbers.filter(|(number, total)| (1..=*total).contains(number));
-        numbers
-            .map(|(number, total)| Self { number, total })
-            .ok_or("expected K/N, with K from 1 to N, as in 2/4")
-    }
 }
 
 /// What the user asked to run.

@@ -136,7 +136,7 @@ fn each_kind_of_fault_can_be_replayed_and_does_what_it_says() {
 }
 
 /// Makes `a`, `b` and `c` in turn, and gives up at the second error.
-async fn impatient(world: World) {
+pub async fn impatient(world: World) {
     let (configs, mut errors) = (Api::<ConfigMap>::default_namespaced(world.client()), 0);
     for name in ["a", "b", "c"] {
         let mut config = ConfigMap::default();
@@ -217,7 +217,8 @@ fn a_share_of_a_budget_lasts_until_the_first_verdict() {
         search.is_share = true;
     };
     let found = explore(&harness, &write(&harness, EDITS), spent_share);
-    assert_eq!((found.verdict().word(), found.plans), ("passed", 1));
+    let runs = found.plans - found.coverage[0].shared;
+    assert_eq!((found.verdict().word(), runs), ("passed", 1));
 }
 
 /// Makes `a`, and notes in it whether that took more than one try.

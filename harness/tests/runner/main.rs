@@ -1,5 +1,6 @@
 //! Runs and explorations of a small operator, seen from outside the crate.
 
+mod coverage;
 mod exploring;
 mod format;
 mod keeping;
@@ -10,6 +11,7 @@ mod own_cluster;
 mod real_time;
 mod refusing;
 mod repeating;
+mod shards;
 mod snapshots;
 mod stage;
 mod variables;
