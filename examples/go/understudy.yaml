@@ -1,3 +1,3 @@
+build: go build
 operator: ./sandbox-controller
-crds: crd.yaml
-role: role.yaml
+manifests: [crd.yaml, role.yaml, deploy.yaml]

@@ -22,7 +22,7 @@ pub mod options {
 
 /// What a run or an exploration found.
 pub mod outcome {
-    pub use crate::model::outcome::{Exploration, FailureKind, Outcome, Verdict};
+    pub use crate::model::outcome::{Actor, Exploration, FailureKind, Outcome, Verdict};
 }
 
 /// Results for people and for CI systems.
@@ -42,6 +42,11 @@ pub mod scenario {
     };
 }
 
+/// What an operator is installed with.
+pub mod install {
+    pub use crate::install::{Choice, Installation, Manifests};
+}
+
 /// Many scenarios at once.
 pub mod suite {
     pub use crate::suite::{
@@ -54,6 +59,21 @@ impl Harness {
     #[doc(hidden)]
     pub fn loader(&self) -> Loader {
         Loader::new(&self.wiring.catalogue)
+    }
+
+    /// Installs the operator as its manifests do.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn installed(self, installation: install::Installation) -> Self {
+        self.with_installation(installation)
+    }
+
+    /// Adds a project file's `masks` and `explore.allow` to every scenario.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn sharing(mut self, project: &scenario::Project) -> Self {
+        self.wiring.catalogue.shared = project.shared.clone();
+        self
     }
 
     /// Runs one scenario. Never panics, and may be called from any thread.

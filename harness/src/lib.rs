@@ -45,6 +45,8 @@ mod snapshot;
 
 mod system;
 
+mod install;
+
 mod operator;
 
 mod cluster;

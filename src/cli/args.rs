@@ -45,6 +45,8 @@ pub enum Command {
     },
     /// Validate scenarios without running them
     Check(Input),
+    /// Write a project file and first scenarios for the operator in this folder
+    Init(InitArgs),
     /// Write a scenario to start from
     New {
         /// `NAME` makes scenarios/NAME.yaml; a name that ends in .yaml is a path
@@ -58,8 +60,24 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Which scenarios, for which operator.
 #[derive(Args)]
+pub struct InitArgs {
+    /// The command that starts the operator [default: worked out from the folder]
+    #[arg(long, value_name = "COMMAND", value_hint = ValueHint::CommandString)]
+    pub operator: Option<String>,
+    /// What the operator is installed with [default: worked out from the folder]
+    #[arg(long, value_name = "PATH")]
+    pub manifests: Vec<PathBuf>,
+    /// The operator's Deployment, if the manifests have several
+    #[arg(long, value_name = "NAME[/CONTAINER]")]
+    pub deployment: Option<String>,
+    /// Neither build nor run the operator, so that the scenarios expect nothing of it
+    #[arg(long)]
+    pub no_run: bool,
+}
+
+/// Which scenarios, for which operator.
+#[derive(Args, Default)]
 pub struct Input {
     /// Scenario files or folders [default: those of the project file, or ./scenarios]
     #[arg(value_name = "PATH")]
@@ -74,6 +92,15 @@ pub struct Input {
     /// builtin]
     #[arg(long, value_name = "builtin|none|COMMAND", value_hint = ValueHint::CommandString)]
     pub operator: Option<String>,
+    /// What the operator is installed with: a file, a folder, a kustomization or a Helm chart
+    #[arg(long, value_name = "PATH")]
+    pub manifests: Vec<PathBuf>,
+    /// The operator's Deployment, if the manifests have several
+    #[arg(long, value_name = "NAME[/CONTAINER]")]
+    pub deployment: Option<String>,
+    /// Leave a webhook of the manifests out; `*` stands for any text
+    #[arg(long = "skip-webhook", value_name = "NAME")]
+    pub skipped_webhooks: Vec<String>,
     /// A file or folder of CRDs to install
     #[arg(long, value_name = "PATH")]
     pub crds: Vec<PathBuf>,

@@ -5,6 +5,7 @@ mod authoring;
 mod console;
 mod envtest;
 mod files;
+mod init;
 mod interrupt;
 mod merge;
 mod run;
@@ -36,6 +37,7 @@ pub fn main() -> ExitCode {
         Command::Envtest(args) => envtest::main(args),
         Command::Merge { shards, reports } => merge::main(&shards, &reports),
         Command::Check(input) => authoring::check(&input),
+        Command::Init(args) => init::main(&args),
         Command::New { name } => authoring::new(&name),
         Command::Schema => print(&format!(
             "{:#}\n",

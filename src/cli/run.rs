@@ -20,7 +20,7 @@ use super::{
     console::{self, Progress},
     files::{Output, ReportFiles},
     interrupt, refusal,
-    setup::Setup,
+    setup::{self, Setup},
     watch,
 };
 
@@ -109,7 +109,12 @@ impl Session<'_> {
         changed: &BTreeSet<PathBuf>,
         trace: Option<&mut Output>,
     ) -> Result<(), Vec<Problem>> {
+        // A build in a later round would write the program, and so set off the next.
+        if changed.is_empty() {
+            setup::build(&self.args.input).map_err(|problem| vec![problem])?;
+        }
         let mut setup = Setup::new(&self.args.input).map_err(|problem| vec![problem])?;
+        setup.check_operator().map_err(|problem| vec![problem])?;
         setup
             .selection
             .ignored
@@ -339,6 +344,7 @@ fn repeat_command(args: &RunArgs) -> String {
         .for_each(|operator| flag("operator", operator));
     for (name, paths) in [
         ("project", input.project.as_slice()),
+        ("manifests", &input.manifests),
         ("crds", &input.crds),
         ("role", &input.role),
     ] {
@@ -346,6 +352,8 @@ fn repeat_command(args: &RunArgs) -> String {
             .iter()
             .for_each(|path| flag(name, &path.to_string_lossy()));
     }
+    (input.deployment.iter()).for_each(|name| flag("deployment", name));
+    (input.skipped_webhooks.iter()).for_each(|name| flag("skip-webhook", name));
     if args.cluster.cluster != "fake" {
         flag("cluster", &args.cluster.cluster);
     }

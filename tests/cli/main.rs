@@ -8,6 +8,8 @@ mod documented_ids;
 mod envtest;
 mod folder;
 mod given_cluster;
+mod init;
+mod manifests;
 mod node_stand_ins;
 mod nothing_dropped;
 mod outside_operator;

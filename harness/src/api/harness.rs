@@ -9,6 +9,7 @@ use serde_json::Value;
 use understudy_yaml as yaml;
 
 use crate::{
+    install::{Choice, Installation, Manifests},
     job::Wiring,
     model::{
         json::meta,
@@ -18,7 +19,7 @@ use crate::{
         World,
         driver::{Launch, Program},
     },
-    report::shell_word,
+    report::{self, shell_word},
     scenario::Mask,
 };
 
@@ -121,6 +122,27 @@ impl Harness {
             Arc::make_mut(&mut self.wiring.role).push(role);
         }
         self
+    }
+
+    /// Installs the operator as the manifests in a file or folder do. A kustomization or a Helm
+    /// chart is rendered first. The CRDs, roles and webhooks come from them, and a
+    /// [`command`](Self::command) runs as in the pod of their one Deployment.
+    ///
+    /// # Panics
+    /// If the manifests cannot be read or used.
+    #[must_use]
+    pub fn manifests(self, path: impl AsRef<Path>) -> Self {
+        let manifests = Manifests::read(&[path.as_ref().to_owned()]);
+        match manifests.and_then(|manifests| manifests.install(&Choice::default())) {
+            Ok(installation) => self.with_installation(installation),
+            Err(problem) => panic!("{}", report::plain(&report::problem(&problem))),
+        }
+    }
+
+    pub(crate) fn with_installation(self, installation: Installation) -> Self {
+        let mut harness = self.crds(installation.crds.iter().cloned());
+        harness.wiring.installation = Some(Arc::new(installation));
+        harness
     }
 
     /// Makes snapshots show `<LABEL-n>` for text that the operator draws at random: for the first

@@ -26,12 +26,15 @@ use crate::{
 
 const OPERATOR: &str = "operator";
 
+/// A fake's controllers, with their way to its API.
+pub(crate) type Crew = (Controllers, ControllerApi);
+
 pub(crate) struct Fake {
     server: ApiServer,
     as_operator: ApiServer,
     feed: Feed,
-    controllers: Controllers,
-    api: ControllerApi,
+    /// The controllers, unless they are lent to another thread.
+    crew: Option<Crew>,
     clock: RoundedClock,
     /// The cluster's history, for as long as the commit cache may answer in place of the server.
     history: Option<HistoryId>,
@@ -72,9 +75,13 @@ impl Fake {
             unit: needs.tick,
         };
         let ticks = clock.clone();
-        let builder = ApiServer::builder()
+        let mut builder = ApiServer::builder()
             .seed(needs.seed)
             .clock(move || ticks.now());
+        if let Some(webhooks) = &needs.webhooks {
+            builder = builder.webhook_network(webhooks.clone());
+        }
+        let installed = needs.installation.iter().flat_map(|one| &one.objects);
         let own_crds = needs
             .scenario
             .crds
@@ -90,16 +97,21 @@ impl Fake {
             .cloned()
             .chain(own_crds)
             .chain(own_roles)
+            .chain(installed.cloned())
             .fold(builder, Builder::object);
         let server = builder
             .controllers(understudy_apiserver::Controllers::None)
             .build();
-        let server = server
-            .map_err(|status| format!("a CRD or the role was refused: {}", status.message))?;
-        let as_operator = if needs.role.is_empty() {
-            server.clone()
-        } else {
-            server.as_user(User::new(OPERATOR, &[]))
+        let server = server.map_err(|status| {
+            format!(
+                "a CRD, a role or a manifest was refused: {}",
+                status.message
+            )
+        })?;
+        let as_operator = match needs.installation {
+            _ if !needs.role.is_empty() => server.as_user(User::new(OPERATOR, &[])),
+            Some(installation) => server.as_user(installation.user()),
+            None => server.clone(),
         };
         let kubelet = match needs.scenario.kubelet {
             Kubelet::Manual => controllers::Kubelet::Manual,
@@ -115,13 +127,21 @@ impl Fake {
             server,
             as_operator,
             feed,
-            controllers,
-            api,
+            crew: Some((controllers, api)),
             clock,
             history,
             changes: Vec::new(),
         };
         fake.run_controllers();
+        for configuration in needs
+            .installation
+            .iter()
+            .flat_map(|one| &one.configurations)
+        {
+            fake.server
+                .load(configuration)
+                .map_err(|status| status.message)?;
+        }
         fake.changes();
         Ok(fake)
     }
@@ -134,16 +154,17 @@ impl Fake {
         work: impl FnOnce(Parts<'_>) -> Output,
     ) -> Rc<CacheEntry> {
         let key = (history, self.clock.now(), input);
+        let (controllers, api) = self.crew.as_mut().expect("lending ends the history");
         let step = if let Some(step) = commit_cache::find(&key) {
             self.server.repeat(&step.effects);
             self.feed.take();
             if let Output::Controllers(delta, _) = &step.output {
-                self.controllers.repeat(delta);
-                self.api.skip_changes();
+                controllers.repeat(delta);
+                api.skip_changes();
             }
             step
         } else {
-            let parts = (&mut self.controllers, &mut self.api);
+            let parts = (controllers, api);
             let (output, effects) = self.server.record(&self.feed, || work(parts));
             let changes = effects
                 .commits
@@ -171,6 +192,18 @@ impl Fake {
         step
     }
 
+    fn server_as(&self, caller: Caller) -> ApiServer {
+        match caller {
+            Caller::Operator => self.as_operator.clone(),
+            Caller::Scenario => self.server.clone(),
+        }
+    }
+
+    fn has_work(&self, now: Timestamp) -> bool {
+        (self.crew.as_ref())
+            .is_some_and(|(controllers, api)| api.has_changes() || controllers.have_work(now))
+    }
+
     /// Lets the controllers do `work`.
     fn control(
         &mut self,
@@ -178,7 +211,8 @@ impl Fake {
         work: impl FnOnce(Parts<'_>) -> Result<(), String>,
     ) -> Result<(), String> {
         let Some(history) = self.history else {
-            return work((&mut self.controllers, &mut self.api));
+            let (controllers, api) = self.crew.as_mut().ok_or("the controllers are busy")?;
+            return work((controllers, api));
         };
         let step = self.step(history, input, |(controllers, api)| {
             let (result, delta) = controllers.record(|controllers| work((controllers, api)));
@@ -239,12 +273,7 @@ pub(crate) fn change_of(commit: &Commit) -> Change {
 
 impl Cluster for Fake {
     fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
-        let server = if caller == Caller::Operator {
-            &self.as_operator
-        } else {
-            &self.server
-        }
-        .clone();
+        let server = self.server_as(caller);
         let serve = |request| {
             server
                 .handle(request)
@@ -284,15 +313,32 @@ impl Cluster for Fake {
 
     fn run_controllers(&mut self) -> Option<Timestamp> {
         let now = self.clock.now();
-        if self.api.has_changes() || self.controllers.have_work(now) {
+        if self.has_work(now) {
             let _ = self.control(Input::RunControllers, |(controllers, api)| {
                 controllers.run(api, now);
                 Ok(())
             });
         }
-        self.controllers
+        let (controllers, _) = self.crew.as_ref()?;
+        controllers
             .deadline()
             .map(|deadline| self.clock.round(deadline, RoundMode::Ceil))
+    }
+
+    fn server_for(&mut self, caller: Caller) -> Option<ApiServer> {
+        self.history = None;
+        Some(self.server_as(caller))
+    }
+
+    fn lend_controllers(&mut self) -> Option<(Crew, Timestamp)> {
+        let now = self.clock.now();
+        self.history = None;
+        let crew = self.has_work(now).then(|| self.crew.take())??;
+        Some((crew, now))
+    }
+
+    fn return_controllers(&mut self, crew: Crew) {
+        self.crew = Some(crew);
     }
 
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
@@ -333,6 +379,8 @@ mod tests {
             clock,
             tick: Unit::Second,
             wake_up: WakeUp::default(),
+            installation: None,
+            webhooks: None,
         };
         let mut fake = Fake::open(&needs, &[], history).unwrap();
 

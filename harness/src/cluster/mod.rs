@@ -7,6 +7,9 @@ mod fake;
 mod kind;
 mod kubeconfig;
 mod real;
+pub(crate) mod webhooks;
+
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{Request, Response};
@@ -17,9 +20,10 @@ use understudy_apiserver::{ApiServer, internal::controllers::PodStep};
 pub(crate) use self::{
     commit_cache::HistoryId,
     connect::{Settings, connect, connect_for_tests},
-    fake::{Fake, change_of, grant},
+    fake::{Crew, Fake, change_of, grant},
 };
 use crate::{
+    install::Installation,
     model::{Body, Change, WallClock},
     scenario::Scenario,
     system::WakeUp,
@@ -59,6 +63,19 @@ pub(crate) trait Cluster {
     /// Carries out a `pod` step.
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String>;
 
+    /// A fake's server as the caller reaches it, for a request that another thread sends.
+    fn server_for(&mut self, _caller: Caller) -> Option<ApiServer> {
+        None
+    }
+
+    /// A fake's controllers and its time, if they have work, for another thread to run. None run
+    /// here until they are returned.
+    fn lend_controllers(&mut self) -> Option<(Crew, Timestamp)> {
+        None
+    }
+
+    fn return_controllers(&mut self, _crew: Crew) {}
+
     /// The fake behind this cluster, if it is one.
     fn fake(&self) -> Option<ApiServer> {
         None
@@ -77,6 +94,9 @@ pub(crate) struct Needs<'a> {
     /// The steps in which a fake's clock moves.
     pub tick: Unit,
     pub wake_up: WakeUp,
+    /// What the operator is installed with, beside its CRDs.
+    pub installation: Option<&'a Installation>,
+    pub webhooks: Option<Arc<webhooks::Webhooks>>,
 }
 
 /// Why a run does not take place.

@@ -66,9 +66,7 @@ impl Engine<'_> {
                 fault::response(fault, &summary)
             }
             _ => {
-                let answer = self.clusters[summary.cluster]
-                    .backend()
-                    .send(Caller::Operator, request);
+                let answer = self.ask_cluster(summary.cluster, Caller::Operator, request)?;
                 Some(answer.map_err(|why| unreachable(self, why))?)
             }
         };

@@ -7,7 +7,7 @@ use super::{Engine, Flow, history::Event};
 use crate::{
     model::{
         Change, Location, election,
-        outcome::{Actor, Failure, FailureKind, Verdict},
+        outcome::{Actor, Cause, Failure, FailureKind, Verdict},
     },
     operator::driver::Watchdog,
 };
@@ -29,15 +29,19 @@ impl Engine<'_> {
     /// Serves the operator until the run is at rest or `interrupt` holds. Returns whether it was
     /// interrupted.
     fn settle_unless(&mut self, interrupt: Check<'_>) -> Flow<bool> {
-        let began = self.driver.elapsed();
+        let mut began = self.driver.elapsed();
         loop {
             self.driver.run_until_idle();
             if self.work()? {
                 if interrupt(self)? {
                     return Ok(true);
                 }
-            } else if self.driver.at_rest() && !self.release_deferred() && !self.offer_rest()? {
-                return Ok(false);
+            } else if self.driver.at_rest() && !self.release_deferred() {
+                if self.await_webhooks()? {
+                    began = self.driver.elapsed();
+                } else if !self.offer_rest()? {
+                    return Ok(false);
+                }
             }
             if let Some(limit) = self
                 .timing
@@ -97,7 +101,7 @@ impl Engine<'_> {
     }
 
     /// Waits for the next thing to happen. Returns false if `until` has come.
-    fn sleep(&mut self, until: Duration) -> bool {
+    pub(super) fn sleep(&mut self, until: Duration) -> bool {
         if self.now >= until {
             return false;
         }
@@ -133,13 +137,14 @@ impl Engine<'_> {
     }
 
     /// Does one piece of work, and returns whether there was any.
-    fn work(&mut self) -> Flow<bool> {
+    pub(super) fn work(&mut self) -> Flow<bool> {
         self.wake_up.clear();
         self.now = self.driver.elapsed().saturating_sub(self.origin);
         self.check_operator()?;
         if self.outbox.deliver_next() {
             return Ok(true);
         }
+        self.note_webhook_calls();
         let now = self.now;
         let answers = self
             .queue
@@ -169,7 +174,13 @@ impl Engine<'_> {
                 .given_up()
                 .map_or(Ok(()), |why| Err(Verdict::Skipped(why)));
         };
-        let failure = death.into_failure("the operator", self.position.at);
+        let mut failure = death.into_failure("the operator", self.position.at);
+        if matches!(failure.cause, Cause::Exit(..126))
+            && self.position.step.is_none()
+            && self.lives.count == 1
+        {
+            failure.help = failure.help.take().or_else(|| self.advice_on_starting());
+        }
         Err(if self.driver.is_unusable() {
             Verdict::Refused(failure)
         } else {
@@ -190,8 +201,8 @@ impl Engine<'_> {
     pub fn run_cluster_controllers(&mut self) -> Flow<bool> {
         let version = self.history.version;
         for index in 0..self.clusters.len() {
-            if !self.queue.cluster_is_slow {
-                self.clusters[index].backend().run_controllers();
+            if !self.queue.cluster_is_slow && !self.queue.only_admits {
+                self.step_controllers(index)?;
             }
             self.absorb_changes(index, Actor::Cluster, &mut |_| false)?;
         }
@@ -235,6 +246,7 @@ impl Engine<'_> {
             self.history.learn(&change, author);
             if cluster == 0 {
                 self.services.observe(&change);
+                self.follow(&change)?;
             }
             if election::is_renewal(&change) && author != Actor::Scenario {
                 self.history.renewals += 1;

@@ -1,6 +1,6 @@
 //! Starts and kills the operator.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use regex::Regex;
 use serde_json::Value;
@@ -24,6 +24,9 @@ pub(crate) struct Lives {
     pub world: Option<World>,
     /// How many lives have begun.
     pub(super) count: u64,
+    /// Whether the present life has come to serve its webhooks, and since when that is waited for.
+    pub(super) serves_webhooks: bool,
+    pub(super) awaited_since: Option<Duration>,
     /// What the next life gets as its settings.
     pub settings: Arc<Value>,
     pub logs: Logs,
@@ -54,6 +57,8 @@ impl Lives {
             service_urls,
             world: None,
             count: 0,
+            serves_webhooks: false,
+            awaited_since: None,
             settings: Arc::new(scenario.settings.clone()),
             logs: Logs::new(driver.wall()),
             server_urls: scenario
@@ -69,6 +74,8 @@ impl Engine<'_> {
     /// Starts a new life of the operator, with no memory of an earlier one.
     pub fn start_operator(&mut self) -> Flow {
         self.lives.count += 1;
+        self.lives.serves_webhooks = false;
+        self.lives.awaited_since = None;
         let seed = self
             .job
             .options
@@ -80,6 +87,7 @@ impl Engine<'_> {
         let world = World {
             gate: Gate::new(self.wake_up.clone()),
             namespace: self.scenario.namespace.clone(),
+            container: self.container()?,
             settings: self.lives.settings.clone(),
             clock: self.driver.wall(),
             random: Random::with_seed(!seed),

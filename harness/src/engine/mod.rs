@@ -14,6 +14,7 @@ mod interceptor;
 mod life;
 mod objects;
 mod outbox;
+mod pod;
 mod queue;
 pub(crate) mod relay;
 mod serve;
@@ -22,6 +23,7 @@ mod trace;
 mod tracked;
 mod watch_body;
 mod watches;
+mod webhooks;
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
@@ -38,7 +40,8 @@ use self::{
     watches::Watches,
 };
 use crate::{
-    cluster::{Cluster, Fake, Needs, Refusal},
+    cluster::{Cluster, Fake, Needs, Refusal, webhooks::Webhooks},
+    install::Pod,
     job::Job,
     model::{
         Location,
@@ -78,6 +81,9 @@ pub(crate) struct Engine<'a> {
     pub clusters: Vec<TrackedCluster>,
     pub services: Services,
     pub lives: Lives,
+    /// The pod of a command that has manifests.
+    pod: Option<Pod>,
+    webhooks: Arc<Webhooks>,
     pub queue: Queue,
     pub watches: Watches,
     outbox: Outbox,
@@ -108,11 +114,20 @@ impl<'a> Engine<'a> {
                 let failure = Failure::new(FailureKind::Setup, &scenario.at, message);
                 Verdict::Refused(failure.with_help("`--time real` runs it on the system's clock"))
             })?;
-        let open = |index| open_cluster(job, index, &*driver, &wake_up).map(TrackedCluster::new);
+        let installation = &job.wiring.installation;
+        let ports = driver.open_ports(installation.is_some());
+        let webhooks = Arc::new(Webhooks::new(ports, installation.clone(), wake_up.clone()));
+        let open = |index| {
+            let cluster = open_cluster(job, index, &*driver, &wake_up, &webhooks)?;
+            Ok(TrackedCluster::new(
+                cluster,
+                installation.clone().filter(|_| index == 0),
+            ))
+        };
         let clusters = (0..=scenario.clusters.len())
             .map(open)
             .collect::<Flow<_>>()?;
-        Ok(Self {
+        let mut engine = Self {
             job,
             scenario,
             timing: job.timing(),
@@ -133,7 +148,11 @@ impl<'a> Engine<'a> {
             outbox: Outbox::new(job.timing().delivers_singly),
             history: History::new(&job.scenario),
             interceptors: Rc::new([]),
-        })
+            pod: None,
+            webhooks,
+        };
+        engine.open_pod()?;
+        Ok(engine)
     }
 
     /// Registers an interceptor, which is asked before those that were registered earlier.
@@ -178,6 +197,7 @@ fn open_cluster(
     index: usize,
     driver: &dyn Driver,
     wake_up: &WakeUp,
+    webhooks: &Arc<Webhooks>,
 ) -> Flow<Box<dyn Cluster>> {
     let needs = Needs {
         scenario: &job.scenario,
@@ -188,6 +208,8 @@ fn open_cluster(
         clock: driver.wall(),
         tick: job.timing().cluster_tick,
         wake_up: wake_up.clone(),
+        installation: job.wiring.installation.as_deref().filter(|_| index == 0),
+        webhooks: Some(webhooks.clone()),
     };
     let opened = match &job.options.cluster {
         Some(provider) => provider.open(&needs),

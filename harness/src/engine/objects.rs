@@ -30,10 +30,7 @@ impl<'a> Engine<'a> {
             Err(status) => return Ok(Err(status)),
         };
         let summary = self.summarize(cluster, &request);
-        let response = match self.clusters[cluster]
-            .backend()
-            .send(Caller::Scenario, request)
-        {
+        let response = match self.ask_cluster(cluster, Caller::Scenario, request)? {
             Ok(response) => response,
             Err(why) => return Ok(Err(Status::untyped(why))),
         };

@@ -34,6 +34,8 @@ pub(crate) struct Queue {
     pub(super) overtaken: Vec<Pending>,
     /// Whether the clusters' controllers are kept back until the operator is at rest.
     pub(super) cluster_is_slow: bool,
+    /// Whether the operator runs only to admit the `given` objects, and so may not write.
+    pub(super) only_admits: bool,
     /// Answers that are on their way, each with the time when it arrives.
     pub(super) delayed: Vec<(Duration, Box<dyn FnOnce()>)>,
     /// The reply channels of calls that never return.

@@ -20,19 +20,26 @@ use crate::{
 };
 
 impl Engine<'_> {
-    /// Serves the next request, and returns whether there was one.
-    pub(super) fn serve_next(&mut self) -> Flow<bool> {
+    /// Queues the requests that wait at the gate, and returns whether there were any.
+    pub(super) fn admit_arrivals(&mut self) -> bool {
         let arrivals = self
             .lives
             .world
             .as_ref()
             .map(|world| world.gate.take())
             .unwrap_or_default();
+        let any = !arrivals.is_empty();
         let batch = arrivals
             .into_iter()
             .map(|arrival| self.to_pending(arrival))
             .collect();
         self.queue.admit(batch);
+        any
+    }
+
+    /// Serves the next request, and returns whether there was one.
+    pub(super) fn serve_next(&mut self) -> Flow<bool> {
+        self.admit_arrivals();
         let group = self.queue.next();
         let life = self.lives.count;
         let any = !group.is_empty();
@@ -91,6 +98,11 @@ impl Engine<'_> {
 
     fn serve(&mut self, mut pending: Pending) -> Flow {
         let request = pending.request.clone();
+        let has_effect = request.writes && !request.resource.ends_with("reviews");
+        if self.queue.only_admits && has_effect && !election::is_request(&request) {
+            self.queue.hanging.push(Box::new(pending.arrival));
+            return Ok(());
+        }
         if pending.asked == 0 {
             self.count_request(&pending)?;
         }

@@ -101,7 +101,8 @@ impl Engine<'_> {
         let (kind, text, change) = match &entry.event {
             Event::Note(kind, text) => (*kind, scrub("", text), None),
             Event::Change(change)
-                if super::is_implicit(change.object()) || election::is_renewal(change) =>
+                if self.clusters[0].is_implicit(change.object())
+                    || election::is_renewal(change) =>
             {
                 return None;
             }

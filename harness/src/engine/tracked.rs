@@ -16,6 +16,7 @@ use understudy_cel::Val;
 
 use crate::{
     cluster::{Caller, Cluster},
+    install::Installation,
     model::{
         Change,
         json::{self, meta, text},
@@ -45,6 +46,8 @@ struct KindIndex {
 
 pub(crate) struct TrackedCluster {
     cluster: RefCell<Box<dyn Cluster>>,
+    /// The operator's installation, in the cluster that has it.
+    installation: Option<Arc<Installation>>,
     /// The objects, by kind and group.
     by_kind: BTreeMap<(String, String), KindIndex>,
     /// Every namespace that has existed during the run, or has held an object.
@@ -52,8 +55,9 @@ pub(crate) struct TrackedCluster {
 }
 
 impl TrackedCluster {
-    pub fn new(cluster: Box<dyn Cluster>) -> Self {
+    pub fn new(cluster: Box<dyn Cluster>, installation: Option<Arc<Installation>>) -> Self {
         Self {
+            installation,
             cluster: RefCell::new(cluster),
             by_kind: BTreeMap::new(),
             namespaces: BTreeSet::new(),
@@ -64,9 +68,17 @@ impl TrackedCluster {
         self.cluster.borrow_mut()
     }
 
+    /// Whether an object is no part of a scenario's result: the cluster made it by itself, or it
+    /// only serves to run the operator.
+    pub fn is_implicit(&self, object: &Value) -> bool {
+        let installation = self.installation.as_ref();
+        is_implicit(object) || installation.is_some_and(|installed| installed.is_plumbing(object))
+    }
+
     /// Applies a change to the copy, and fills in `change.old`.
     pub fn apply(&mut self, change: &mut Change) {
         let object = change.object();
+        let is_implicit = self.is_implicit(object);
         let index = self
             .by_kind
             .entry(kind_key(change.kind(), json::group(object)))
@@ -90,7 +102,7 @@ impl TrackedCluster {
             Some(object) => index.objects.insert(
                 key,
                 Stored {
-                    is_implicit: is_implicit(&object),
+                    is_implicit,
                     object,
                     for_cel: OnceCell::new(),
                 },
@@ -209,7 +221,7 @@ impl TrackedCluster {
         Ok(json::items(&list["items"])
             .iter()
             .filter_map(typed)
-            .filter(|item| !is_implicit(item))
+            .filter(|item| !self.is_implicit(item))
             .collect())
     }
 

@@ -6,6 +6,7 @@
 //! `judge` turns what happened into a verdict, and `search` runs one plan, and
 //! `depths` goes through them all.
 
+mod allowance;
 mod baseline;
 mod content;
 mod depths;

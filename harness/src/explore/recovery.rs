@@ -9,6 +9,7 @@ use std::{
 };
 
 use super::{
+    allowance,
     baseline::{self, Baseline, Mark, survives_faults},
     end_state::EndState,
     fate::{Fate, Fates, Miss, finds_its_state},
@@ -322,8 +323,9 @@ impl Recovery {
                     actual: count.to_string(),
                     at: None,
                 });
+                let help = allowance::advice([(title.as_str(), "")].into_iter());
                 failure.object = Some(title);
-                return Err(failure.into());
+                return Err(failure.with_help(help).into());
             }
         }
         Ok(())
@@ -343,11 +345,16 @@ impl Recovery {
         else {
             return failure;
         };
-        for (title, mismatch) in nearest.differences(&state).into_iter().take(10) {
+        let differences = nearest.differences(&state);
+        let help = allowance::advice(differences.iter().take(10).map(|(title, mismatch)| {
+            let path = mismatch.path.strip_prefix(title).unwrap_or_default();
+            (title.as_str(), path.trim_start())
+        }));
+        for (title, mismatch) in differences.into_iter().take(10) {
             failure.mismatches.push(mismatch);
             failure.object.get_or_insert(title);
         }
         failure.diff = nearest.diff(&state);
-        failure.with_help("if the difference is legitimate, name it under `explore: {allow: [{target, path, reason}]}`")
+        failure.with_help(help)
     }
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 pub use self::options::{DEFAULT_SEED, Options, Pause, PauseAt, Paused};
 use crate::{
     cluster::HistoryId,
+    install::Installation,
     operator::driver::Program,
     scenario::{Catalogue, Mask, Scenario},
 };
@@ -24,6 +25,7 @@ pub(crate) struct Wiring {
     /// objects share the work.
     pub preloaded: Vec<Arc<Value>>,
     pub masks: Vec<Mask>,
+    pub installation: Option<Arc<Installation>>,
     /// Whether the operator uses sockets, threads or the system's clock.
     pub needs_real_time: bool,
 }

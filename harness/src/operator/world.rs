@@ -32,6 +32,8 @@ pub(crate) struct Endpoint {
 pub struct World {
     pub(crate) gate: Arc<Gate>,
     pub(crate) namespace: String,
+    /// What a command that has manifests gets from its pod.
+    pub(crate) container: Option<Arc<crate::install::Container>>,
     pub(crate) settings: Arc<Value>,
     pub(crate) clock: WallClock,
     pub(crate) random: Random,

@@ -12,7 +12,7 @@ use super::{
     writes::write_status,
 };
 use crate::{
-    engine::{Flow, Written, path_of},
+    engine::{Engine, Flow, Written, path_of},
     model::{
         json::{self, items, meta, text},
         outcome::{Failure, FailureKind, Verdict},
@@ -22,7 +22,7 @@ use crate::{
 
 impl Player<'_> {
     /// Makes the `given` objects, owners first. The cluster's controllers see none of them until
-    /// all are there.
+    /// all are there. If a webhook of the operator must see one, the operator is started for that.
     pub(super) fn load_given(&mut self) -> Flow {
         let refuse = |verdict| match verdict {
             Verdict::Failed(failure) => Verdict::Refused(Box::new(Failure {
@@ -39,6 +39,15 @@ impl Player<'_> {
                 )
             });
         let mut uids = BTreeMap::new();
+        let is_admitted = |engine: &Engine<'_>, given: &Given| {
+            let kind = &given.manifest.kind;
+            given.cluster.is_none() && engine.has_webhook_for(&kind.group, &kind.plural)
+        };
+        if self.engine.has_webhook_for("", "namespaces")
+            || first.iter().any(|given| is_admitted(&self.engine, given))
+        {
+            self.engine.start_admitting()?;
+        }
         first
             .into_iter()
             .try_for_each(|given| self.create_given(given, &mut uids))
@@ -56,10 +65,24 @@ impl Player<'_> {
             .map_err(refuse)?;
         }
         self.engine.catch_up()?;
-        owners_first(&rest)
-            .into_iter()
-            .try_for_each(|given| self.create_given(given, &mut uids))
-            .map_err(refuse)?;
+        let mut rest = owners_first(&rest);
+        if rest.iter().any(|given| is_admitted(&self.engine, given)) {
+            // The operator may need these in order to start.
+            let is_configuration = |given: &mut &Given| {
+                ["secrets", "configmaps"].contains(&given.manifest.kind.plural.as_str())
+                    && given.manifest.object["metadata"]["ownerReferences"].is_null()
+                    && !is_admitted(&self.engine, given)
+            };
+            for given in Vec::from_iter(rest.extract_if(.., is_configuration)) {
+                self.create_given(given, &mut uids).map_err(refuse)?;
+            }
+            self.engine.start_admitting()?;
+        }
+        for given in rest {
+            self.create_given(given, &mut uids).map_err(refuse)?;
+            self.engine.inform_admitter()?;
+        }
+        self.engine.stop_admitting();
         self.engine.catch_up().map(drop)
     }
 

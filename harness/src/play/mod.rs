@@ -104,6 +104,7 @@ impl<'a> Player<'a> {
             reach: self.inspect().reach(),
             ..self.outcome
         };
+        outcome.notes.extend(self.engine.pod_notes());
         if with_details {
             self.engine.describe(&mut outcome);
         }

@@ -151,6 +151,8 @@ fn skip_reason(job: &Job) -> Option<String> {
     let wait = waits.fold(Duration::ZERO, Duration::saturating_add);
     if scenario.kubelet == Kubelet::Real && job.options.cluster.is_none() {
         Some("it needs a real kubelet".to_owned())
+    } else if job.options.cluster.is_some() && job.wiring.installation.is_some() {
+        Some("manifests need the fake; on a real cluster, use `--crds` and `--role`".to_owned())
     } else if job.options.cluster.is_some() && !scenario.clusters.is_empty() {
         Some("it needs a second cluster".to_owned())
     } else if matches!(job.wiring.program, Program::Command(_))

@@ -47,6 +47,18 @@ impl File {
 
     fn read(path: &Path, limit: u64, named_at: &Location) -> Parsed<Self> {
         let text = yaml::read_text(path, limit).map_err(|error| unreadable(&error, named_at))?;
+        Self::parse(path, text)
+    }
+
+    /// The same file with its lists unwrapped, as for manifests.
+    pub fn into_objects(self) -> Self {
+        Self {
+            start: self.start,
+            nodes: yaml::objects(self.nodes),
+        }
+    }
+
+    pub fn parse(path: &Path, text: String) -> Parsed<Self> {
         let start = Location::new(
             Arc::new(Source {
                 path: path.into(),
@@ -114,13 +126,8 @@ impl Files {
 
     /// A manifest file, or those of a folder.
     pub fn manifests(&self, path: &Path, named_at: &Location) -> Parsed<Vec<Arc<File>>> {
-        let read = |path: &Path| {
-            let file = File::read(path, yaml::MAX_FILE_BYTES, named_at)?;
-            Ok(File {
-                start: file.start,
-                nodes: yaml::objects(file.nodes),
-            })
-        };
+        let read =
+            |path: &Path| File::read(path, yaml::MAX_FILE_BYTES, named_at).map(File::into_objects);
         let paths = yaml::manifest_files(path).map_err(|error| unreadable(&error, named_at))?;
         paths
             .iter()

@@ -215,6 +215,14 @@ impl std::fmt::Debug for Kinds {
 const CRD_HELP: &str = "a custom kind needs its CRD: list it under `crds`, or pass `--crds`";
 
 impl Kinds {
+    /// The built-in kinds, and those of some CRDs.
+    pub(crate) fn of_crds(crds: &[Value]) -> Self {
+        Self {
+            custom: crds.iter().cloned().flat_map(Known::of_crd).collect(),
+            ..Self::default()
+        }
+    }
+
     fn all(&self) -> impl Iterator<Item = &Known> + Clone {
         BUILT_IN.iter().chain(self.custom.iter().map(Arc::as_ref))
     }

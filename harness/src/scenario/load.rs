@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    Action, Explore, Kubelet, Parsed, Problem, Problems, Scenario,
+    Action, Explore, Kubelet, Parsed, Problem, Problems, Scenario, SharedKeys,
     cases::{self, Chosen},
     check,
     context::{self, Context},
@@ -59,6 +59,7 @@ pub(crate) struct Catalogue {
     pub crds: Arc<Vec<Value>>,
     pub stand_ins: Arc<BTreeMap<String, Registration>>,
     pub check_settings: CheckSettings,
+    pub shared: SharedKeys,
 }
 
 impl Default for Catalogue {
@@ -67,6 +68,7 @@ impl Default for Catalogue {
             crds: Arc::default(),
             stand_ins: Arc::default(),
             check_settings: |_| Ok(()),
+            shared: SharedKeys::default(),
         }
     }
 }
@@ -78,6 +80,7 @@ pub struct Loader {
     pub(super) stand_ins: Arc<BTreeMap<String, Registration>>,
     pub(super) check_settings: CheckSettings,
     pub(super) files: Arc<Files>,
+    shared: SharedKeys,
 }
 
 impl Loader {
@@ -92,6 +95,7 @@ impl Loader {
             stand_ins: catalogue.stand_ins.clone(),
             check_settings: catalogue.check_settings,
             files: Arc::default(),
+            shared: catalogue.shared.clone(),
         }
     }
 
@@ -114,6 +118,7 @@ impl Loader {
         scenario.case = case.map(Chosen::finish).transpose()?;
         let context = Arc::new(self.context(&parts, &mut scenario, &mut problems));
         problems.check()?;
+        self.shared.add_to(&mut scenario, &context, &mut problems);
         for &part in &parts {
             read_setup(part, &context, &mut scenario, &mut problems);
             read_steps_and_checks(part, &context, &mut scenario, &mut problems);

@@ -3,23 +3,64 @@
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
-use super::{Parsed, Problem, files::File, item::Item};
-use crate::model::{Location, Time};
+use super::{
+    Parsed, Problem, Problems, Scenario,
+    context::Context,
+    files::File,
+    item::Item,
+    sections::{allow, mask},
+};
+use crate::model::{Located, Location, Time};
 
 /// The content of `understudy.yaml`. Its paths are ready to use from the current folder.
 #[derive(Clone, Debug, Default)]
 pub struct Project {
     /// The file's folder, in which the operator's command runs. Empty for the current one.
     pub folder: PathBuf,
+    /// A shell command that builds the operator.
+    pub build: Option<Located<String>>,
     pub operator: Option<String>,
+    pub manifests: Vec<PathBuf>,
+    pub deployment: Option<String>,
+    pub skipped_webhooks: Vec<String>,
     pub crds: Vec<PathBuf>,
     pub role: Vec<PathBuf>,
     pub scenarios: Vec<PathBuf>,
     pub time: Option<Time>,
     pub wait_limit: Option<Duration>,
+    pub shared: SharedKeys,
+}
+
+/// The `masks` and `explore.allow` of a project file. They are read with each scenario, whose kinds
+/// they may name.
+#[derive(Clone, Debug, Default)]
+pub struct SharedKeys(Option<Arc<File>>);
+
+impl SharedKeys {
+    pub(super) fn add_to(
+        &self,
+        scenario: &mut Scenario,
+        context: &Context,
+        problems: &mut Problems,
+    ) {
+        let Some(root) = self.0.as_ref().and_then(|file| file.items().next()) else {
+            return;
+        };
+        let masks = root.list("masks").map(mask);
+        scenario
+            .masks
+            .extend(masks.filter_map(|mask| problems.keep(mask)));
+        let allowed = root
+            .get("explore")
+            .into_iter()
+            .flat_map(|explore| explore.list("allow"));
+        let allowed = allowed.filter_map(|item| problems.keep(allow(item, context)));
+        scenario.explore.allow.extend(allowed);
+    }
 }
 
 impl Project {
@@ -54,7 +95,7 @@ impl Project {
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        let file = File::scenario(path, &Location::file(path))?;
+        let file = Arc::new(File::scenario(path, &Location::file(path))?);
         let folder = path.parent().unwrap_or(Path::new("")).into();
         let Some(root) = file.items().next() else {
             return Ok(Self {
@@ -63,22 +104,44 @@ impl Project {
             });
         };
         root.with_keys(&[
+            "build",
             "operator",
+            "manifests",
+            "deployment",
+            "skip-webhooks",
             "crds",
             "role",
             "scenarios",
             "time",
             "wait-limit",
+            "masks",
+            "explore",
         ])?;
+        root.optional("explore", |explore| explore.with_keys(&["allow"]))?;
         let paths = |key| root.list(key).map(existing).collect::<Parsed<_>>();
         Ok(Self {
             folder,
+            build: root.optional("build", |item| Ok(item.located(item.text()?)))?,
             operator: root.optional("operator", Item::text)?,
+            // The build may be what writes them.
+            manifests: match root.get("build") {
+                Some(_) => root
+                    .list("manifests")
+                    .map(Item::path)
+                    .collect::<Parsed<_>>()?,
+                None => paths("manifests")?,
+            },
+            deployment: root.optional("deployment", Item::text)?,
+            skipped_webhooks: root
+                .list("skip-webhooks")
+                .map(Item::text)
+                .collect::<Parsed<_>>()?,
             crds: paths("crds")?,
             role: paths("role")?,
             scenarios: paths("scenarios")?,
             time: root.optional("time", time)?,
             wait_limit: root.optional("wait-limit", Item::duration)?,
+            shared: SharedKeys(Some(file.clone())),
         })
     }
 }

@@ -34,6 +34,11 @@ impl AccessKey {
         format!("http://{address}/{}", self.0)
     }
 
+    /// The key as a bearer token.
+    pub fn token(&self) -> &str {
+        &self.0
+    }
+
     /// Takes the key out of a request, and returns whether it was there.
     pub fn admits<B>(&self, request: &mut Request<B>) -> bool {
         let header = request.headers_mut().remove(AUTHORIZATION);

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
@@ -102,8 +103,9 @@ pub(crate) fn server_config(
     Ok(Arc::new(config))
 }
 
-/// A configuration that trusts the certificates of a PEM bundle, and no others.
-pub(crate) fn client_config(bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure> {
+/// A configuration that trusts the certificates of a PEM bundle, and no others. One must be valid
+/// at `now` or on the system's clock, since it may have been issued by either.
+pub(crate) fn client_config(bundle: &[u8], now: SystemTime) -> Result<Arc<ClientConfig>, Failure> {
     let listed = CertificateDer::pem_slice_iter(bundle).collect::<Result<Vec<_>, _>>()?;
     let mut roots = RootCertStore::empty();
     if roots.add_parsable_certificates(listed.iter().cloned()).0 == 0 {
@@ -113,10 +115,15 @@ pub(crate) fn client_config(bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure>
         WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
     let builder =
         ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    let now = UnixTime::since_unix_epoch(now.duration_since(UNIX_EPOCH).unwrap_or_default());
     Ok(Arc::new(
         builder
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Bundle { listed, chains }))
+            .with_custom_certificate_verifier(Arc::new(Bundle {
+                listed,
+                chains,
+                now,
+            }))
             .with_no_client_auth(),
     ))
 }
@@ -127,6 +134,7 @@ pub(crate) fn client_config(bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure>
 struct Bundle {
     listed: Vec<CertificateDer<'static>>,
     chains: Arc<WebPkiServerVerifier>,
+    now: UnixTime,
 }
 
 impl ServerCertVerifier for Bundle {
@@ -139,9 +147,10 @@ impl ServerCertVerifier for Bundle {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if !self.listed.contains(certificate) {
-            return self
-                .chains
-                .verify_server_cert(certificate, intermediates, name, ocsp, now);
+            let verify = |time| {
+                (self.chains).verify_server_cert(certificate, intermediates, name, ocsp, time)
+            };
+            return verify(self.now).or_else(|_| verify(now));
         }
         rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
         Ok(ServerCertVerified::assertion())

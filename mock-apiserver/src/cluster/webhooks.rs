@@ -49,6 +49,11 @@ pub trait WebhookNetwork: Send + Sync {
     /// Opens a connection to a Service. TLS is spoken over it, under the name `NAME.NAMESPACE.svc`.
     fn connect(&self, service: &WebhookService) -> Result<TcpStream, String>;
 
+    /// Where the server of a `url` webhook listens in place of its loopback address.
+    fn locate(&self, address: SocketAddr) -> SocketAddr {
+        address
+    }
+
     /// Makes a call, on the thread of the request and with the store unlocked. `send` blocks until
     /// it has the review that the webhook answers with, or the timeout passes.
     fn call(

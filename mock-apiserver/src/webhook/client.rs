@@ -6,7 +6,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -46,6 +46,8 @@ struct Client<'a> {
     service: Option<&'a WebhookService>,
     config: &'a Value,
     timeout_seconds: u64,
+    /// The time on the cluster's clock.
+    now: SystemTime,
     unreachable: OnceLock<String>,
 }
 
@@ -71,6 +73,7 @@ pub(crate) fn post(
         service: service.as_ref(),
         config,
         timeout_seconds,
+        now: cluster.now().into(),
         unreachable: OnceLock::new(),
     };
     let call = WebhookCall {
@@ -142,7 +145,13 @@ impl Client<'_> {
         let place = |uri| (url::host(uri), url::port(uri));
         let stream = match self.service {
             Some(service) if place(uri) == place(first) => self.network.connect(service),
-            _ => dial(&addresses(uri), url::authority(uri)),
+            _ => {
+                let local = addresses(uri)
+                    .into_iter()
+                    .filter(|at| at.ip().is_loopback());
+                let located: Vec<_> = local.map(|at| self.network.locate(at)).collect();
+                dial(&located, url::authority(uri))
+            }
         };
         let stream = stream.inspect_err(|why| {
             if why.contains("this fake API server") {
@@ -159,7 +168,7 @@ impl Client<'_> {
         let bundle = BASE64_STANDARD
             .decode(self.config.str("caBundle"))
             .unwrap_or_default();
-        let trust = tls::client_config(&bundle)
+        let trust = tls::client_config(&bundle, self.now)
             .map_err(|why| format!("unable to load root certificates: {why}"))
             .inspect_err(|why| _ = self.unreachable.set(why.clone()))?;
         let name = url::host(if self.service.is_some() { first } else { uri });

@@ -8,6 +8,7 @@ mod command;
 mod life;
 mod patience;
 mod polls;
+mod ports;
 mod real_time;
 mod simulated;
 mod slack;
@@ -22,11 +23,12 @@ use std::{
 
 use futures::future::BoxFuture;
 
-use self::{real_time::RealTime, simulated::Simulation, traced::Traced};
 pub(crate) use self::{
+    ports::Ports,
     simulated::{EPOCH, Watchdog},
     timing::{Timing, WatchTimer},
 };
+use self::{real_time::RealTime, simulated::Simulation, traced::Traced};
 use super::{World, world};
 use crate::{
     model::{RequestSummary, WallClock, outcome::Death},
@@ -159,6 +161,12 @@ pub(crate) trait Driver {
 
     /// Says that a request met a fault, so that sending it again is work and not polling.
     fn note_fault(&mut self) {}
+
+    /// The ports on which a command listens. Call it once, before the first start. `has_pod` says
+    /// that the command has manifests.
+    fn open_ports(&mut self, _has_pod: bool) -> Ports {
+        Ports::Shared
+    }
 
     /// Starts a life. Must not wait for the operator's first request to be answered: the engine
     /// does that.

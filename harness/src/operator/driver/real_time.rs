@@ -11,6 +11,7 @@ use std::{
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use understudy_supervisor::PrivatePorts;
 
 use super::{
     Driver, Program, Sent,
@@ -18,6 +19,7 @@ use super::{
     life::{Life, Process, Thread},
     patience::{self, LONGEST_START},
     polls::Polls,
+    ports::{Ports, is_the_clusters},
     startup::{Progress, Startup, WITHOUT_WATCH},
 };
 use crate::{
@@ -56,6 +58,7 @@ pub(super) struct RealTime {
     failure: Option<Death>,
     panic: LoggedPanic,
     proxy: Proxy,
+    ports: Option<PrivatePorts>,
 }
 
 impl RealTime {
@@ -82,6 +85,7 @@ impl RealTime {
             failure: None,
             panic: LoggedPanic::default(),
             proxy: Proxy::default(),
+            ports: None,
         }
     }
 
@@ -182,6 +186,14 @@ impl Driver for RealTime {
         }
     }
 
+    fn open_ports(&mut self, has_pod: bool) -> Ports {
+        // Real time is also for commands that need `sudo` or the machine's own ports.
+        self.ports = has_pod
+            .then(|| PrivatePorts::new(is_the_clusters).ok())
+            .flatten();
+        self.ports.clone().map_or(Ports::Shared, Ports::Private)
+    }
+
     fn start(&mut self, world: World) -> Result<(), String> {
         self.kill();
         self.polls.forget();
@@ -190,9 +202,16 @@ impl Driver for RealTime {
             Program::None => return Ok(()),
             Program::InProcess(launch) => Box::new(Thread::start(launch.clone(), world, wake_up)?),
             Program::Command(command) => {
-                let started =
-                    Prepared::new(&world, &mut self.proxy, self.panic.clone(), wake_up.clone())
-                        .and_then(|prepared| Process::start(command, prepared, wake_up));
+                let panic = self.panic.clone();
+                let started = Prepared::new(
+                    command,
+                    None,
+                    &world,
+                    &mut self.proxy,
+                    panic,
+                    wake_up.clone(),
+                )
+                .and_then(|prepared| Process::start(prepared, self.ports.as_ref(), wake_up));
                 Box::new(
                     started.map_err(|error| format!("`{command}` cannot be started: {error}"))?,
                 )

@@ -20,6 +20,7 @@ use super::{
     command::{self, LoggedPanic, Prepared, Proxy, Reader},
     patience::{self, LONGEST_START},
     polls::Polls,
+    ports::{Ports, is_the_clusters},
     slack::Slack,
     startup::{Progress, Startup},
 };
@@ -58,7 +59,7 @@ pub(super) fn obstacle() -> Option<&'static str> {
 struct Life {
     tree: Tree,
     reader: Reader,
-    _kubeconfig: Undo,
+    _files: Undo,
 }
 
 pub(super) struct Traced {
@@ -314,6 +315,11 @@ impl Driver for Traced {
         self.note_activity();
     }
 
+    fn open_ports(&mut self, _has_pod: bool) -> Ports {
+        self.supervisor.isolate_network(is_the_clusters);
+        Ports::Traced(self.supervisor.remote())
+    }
+
     fn start(&mut self, world: World) -> Result<(), String> {
         self.kill();
         self.polls.forget();
@@ -321,16 +327,19 @@ impl Driver for Traced {
         let unstartable = |error| format!("`{command}` cannot be started: {error}");
         let Prepared {
             mut shell,
-            kubeconfig,
+            script,
+            files,
             reader,
         } = Prepared::new(
+            &command,
+            Some(&self.clock),
             &world,
             &mut self.proxy,
             self.panic.clone(),
             self.wake_up.clone(),
         )
         .map_err(unstartable)?;
-        let kubeconfig = Undo::new(move || drop(kubeconfig))?;
+        let files = Undo::new(move || drop(files))?;
         for port in self.proxy.ports() {
             self.supervisor.declare_port(port);
         }
@@ -344,13 +353,13 @@ impl Driver for Traced {
         {
             shell.envs(GO_MEMORY);
         }
-        shell.args(["-c", &command]).stdin(Stdio::null());
+        shell.args(["-c", &script]).stdin(Stdio::null());
         match self.supervisor.spawn(shell) {
             Ok(tree) => {
                 self.life = Some(Life {
                     tree,
                     reader,
-                    _kubeconfig: kubeconfig,
+                    _files: files,
                 });
                 self.startup.begin(self.elapsed());
                 self.note_activity();

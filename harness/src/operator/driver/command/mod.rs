@@ -12,13 +12,16 @@ use std::{
 };
 
 use tempfile::NamedTempFile;
+use understudy_supervisor::{Clock, Sandbox};
 
 use self::output::Output;
 pub(super) use self::{
     output::{LoggedPanic, Reader},
     proxy::Proxy,
 };
+use super::ports::CLUSTER_NETWORKS;
 use crate::{
+    install::Credentials,
     model::outcome::{Cause, Death},
     operator::World,
     system::WakeUp,
@@ -29,12 +32,23 @@ pub(super) struct Prepared {
     /// A shell in a process group of its own, without arguments. The reader ends only after this is
     /// dropped.
     pub shell: Command,
-    pub kubeconfig: NamedTempFile,
+    /// What the shell is to run.
+    pub script: String,
+    pub files: Files,
     pub reader: Reader,
 }
 
+/// The files of a life, which end when this is dropped.
+pub(super) struct Files {
+    _kubeconfig: NamedTempFile,
+    _sandbox: Option<Sandbox>,
+}
+
 impl Prepared {
+    /// `clock` is that of a command that will be traced.
     pub fn new(
+        command: &str,
+        clock: Option<&Clock>,
         world: &World,
         proxy: &mut Proxy,
         panic: LoggedPanic,
@@ -42,8 +56,20 @@ impl Prepared {
     ) -> io::Result<Self> {
         let key = proxy.key()?;
         let (server, mocks) = proxy.admit(world)?;
-        let kubeconfig = key.write_kubeconfig(&server, &world.namespace)?;
+        let container = world.container.as_deref();
+        let namespace = container.map_or(&world.namespace, |container| &container.namespace);
+        let kubeconfig = key.write_kubeconfig(&server, namespace)?;
         let mut shell = environment(world, kubeconfig.path(), mocks);
+        let (script, sandbox) = match container {
+            Some(container) => {
+                let credentials = Credentials {
+                    port: proxy.own_cluster_port()?,
+                    token: key.token(),
+                };
+                container.apply(&mut shell, command, &credentials, clock)?
+            }
+            None => (command.to_owned(), None),
+        };
         let (pipe, writer) = io::pipe()?;
         shell
             .process_group(0)
@@ -57,7 +83,11 @@ impl Prepared {
         };
         Ok(Self {
             shell,
-            kubeconfig,
+            script,
+            files: Files {
+                _kubeconfig: kubeconfig,
+                _sandbox: sandbox,
+            },
             reader: output.read_on_a_thread(pipe)?,
         })
     }
@@ -80,7 +110,7 @@ fn environment(world: &World, kubeconfig: &Path, mocks: Vec<String>) -> Command 
         if direct != "*" {
             shell.env(
                 variable,
-                format!("127.0.0.1,{direct}").trim_end_matches(','),
+                format!("127.0.0.1,{CLUSTER_NETWORKS},{direct}").trim_end_matches(','),
             );
         }
     }

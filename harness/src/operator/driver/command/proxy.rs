@@ -9,6 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures::TryFutureExt;
 use http::{
     HeaderMap, HeaderValue, Request, Response,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HOST},
@@ -17,11 +18,17 @@ use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
+use tokio_rustls::TlsAcceptor;
 use understudy_apiserver::internal::schema::Schema;
 use understudy_supervisor::OwnThread;
 
 use crate::{
+    install::api_server_tls,
     model::{Body, BoxError, json::text},
     operator::{Transport, World, gate::Destination},
     system::{
@@ -74,6 +81,10 @@ impl Proxy {
     pub fn ports(&self) -> impl Iterator<Item = u16> {
         let ports = self.clusters.values().chain(self.services.values());
         ports.map(|port| port.address.port())
+    }
+
+    pub(super) fn own_cluster_port(&mut self) -> io::Result<u16> {
+        Ok(self.cluster_port("")?.address.port())
     }
 
     pub fn cluster_url(&mut self, name: &str) -> io::Result<String> {
@@ -180,8 +191,27 @@ async fn serve(
         let upstream = upstream.clone();
         let service =
             service_fn(move |request| forward(transport.clone(), upstream.clone(), request));
-        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+        connections.spawn(with_tls_if_asked(stream).and_then(|stream| {
+            let served = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
+            served.err_into()
+        }));
     }
+}
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+/// Speaks TLS to a client that begins with it, as one with a pod's credentials does.
+async fn with_tls_if_asked(stream: TcpStream) -> Result<Box<dyn Stream>, BoxError> {
+    const HANDSHAKE: u8 = 0x16;
+    let mut first = [0];
+    stream.peek(&mut first).await?;
+    Ok(if first == [HANDSHAKE] {
+        Box::new(TlsAcceptor::from(api_server_tls()?).accept(stream).await?)
+    } else {
+        Box::new(stream)
+    })
 }
 
 /// Passes a request to the gate. An error closes the connection without an answer, as a lost reply

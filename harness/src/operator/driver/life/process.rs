@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::{Life, activity};
+use understudy_supervisor::PrivatePorts;
+
 use crate::{
     model::outcome::Death,
     operator::driver::command::{self, Prepared, Reader},
@@ -34,24 +36,33 @@ pub(in crate::operator::driver) struct Process {
 }
 
 impl Process {
-    pub fn start(command: &str, prepared: Prepared, wake_up: WakeUp) -> io::Result<Self> {
+    pub fn start(
+        prepared: Prepared,
+        ports: Option<&PrivatePorts>,
+        wake_up: WakeUp,
+    ) -> io::Result<Self> {
         let Prepared {
             mut shell,
-            kubeconfig,
+            script,
+            files,
             reader,
         } = prepared;
         let child = Arc::new(Mutex::new(None));
         let slot = child.clone();
         let undo = Undo::new(move || {
             end(&slot);
-            drop(kubeconfig);
+            drop(files);
         });
         let undo = undo.map_err(io::Error::other)?;
 
         shell
-            .args(["-c", GUARDED, "sh", command])
+            .args(["-c", GUARDED, "sh", &script])
             .stdin(Stdio::piped());
-        let group = Pid::from_child(child.lock().insert(shell.spawn()?));
+        let spawn = |shell: &mut _| match ports {
+            Some(ports) => ports.spawn(shell),
+            None => std::process::Command::spawn(shell),
+        };
+        let group = Pid::from_child(child.lock().insert(spawn(&mut shell)?));
         let (exit, exited) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             let wait = || {

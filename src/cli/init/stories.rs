@@ -1,0 +1,403 @@
+//! Writes the scenarios of a sample from what the operator is seen to do with it.
+//!
+//! Each scenario has passed once before it is written.
+
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use serde_json::Value;
+use understudy_apiserver::internal::json::{items, meta, text};
+use understudy_harness::{
+    Harness,
+    internal::{
+        options::{Options, SnapshotMode},
+        outcome::{Actor, FailureKind, Outcome, Verdict},
+        scenario::Problem,
+        suite,
+    },
+};
+
+use super::{Account, Setup, interrupt, samples::Sample, scalar};
+
+/// How many samples of one kind get scenarios, unless they are official, and how many are tried.
+const MOST_SAMPLES: usize = 2;
+const MOST_TRIES: usize = 8;
+const MOST_CHILDREN: usize = 12;
+/// How long the operator is watched, and how long the scenarios then give it.
+const WATCHED: &str = "  - advance: 30s\n";
+const WITHIN: &str = "    within: 1m\n";
+
+/// Why the operator cannot be watched, if it does not start.
+pub fn obstacle(setup: &Setup) -> Option<String> {
+    let writer = Writer::new(setup, true);
+    let started = writer.play("  - absent: configmap/no-such-thing\n");
+    started.err().map(|why| format!("it did not start: {why}"))
+}
+
+pub struct Writer {
+    harness: Harness,
+    options: Options,
+    has_operator: bool,
+    /// The one namespace that the operator watches, if it does not watch all.
+    namespace: Option<String>,
+}
+
+/// Objects that the operator made: one by name, or all that have one `generateName`.
+struct Child {
+    target: String,
+    uids: Vec<String>,
+    is_generated: bool,
+}
+
+impl Writer {
+    pub fn new(setup: &Setup, has_operator: bool) -> Self {
+        let mut options = Options::default();
+        options.snapshots = SnapshotMode::Skip;
+        options.time = setup.project.time;
+        let unconverted = setup.definitions.iter().cloned().map(|mut crd| {
+            crd["spec"]["conversion"] = Value::Null;
+            crd
+        });
+        Self {
+            harness: if has_operator {
+                setup.harness.clone()
+            } else {
+                Harness::without_operator().crds(unconverted)
+            },
+            options,
+            has_operator,
+            namespace: setup.watched_namespace.clone(),
+        }
+    }
+
+    /// Writes the scenarios of the first usable samples of one kind.
+    pub fn write(
+        &self,
+        samples: &[Sample],
+        folder: &Path,
+        account: &mut Account,
+    ) -> Result<(), Problem> {
+        let (mut used, mut tried) = (Vec::new(), 0);
+        let mut has_official = false;
+        for sample in samples {
+            let is_enough = has_official || used.len() >= MOST_SAMPLES || tried >= MOST_TRIES;
+            if is_enough && !sample.is_official() {
+                break;
+            }
+            tried += 1;
+            let stem = sample
+                .path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy();
+            let mut name = stem.trim_start_matches('_').to_owned();
+            if used.contains(&name) || Self::is_too_common(&name) {
+                let kind = text(&sample.resources[0]["kind"]).to_lowercase();
+                name = format!("{kind}-{name}-{tried}");
+            }
+            let source = sample.path.display();
+            match self.stories(sample, account) {
+                Ok(stories) => {
+                    let folder = folder.join(&name);
+                    let apply = apply(&way_from(&folder, &sample.path));
+                    for (file, description, steps) in stories {
+                        let text = self.scenario(&description, &format!("{apply}{steps}"));
+                        account.write(&folder.join(file), &text)?;
+                    }
+                    account.has_scenarios = true;
+                    has_official |= sample.is_official();
+                    used.push(name);
+                }
+                Err(why) => account.doubt(format!("{source} has no scenario: {why}")),
+            }
+        }
+        if let [next, rest @ ..] = &samples[tried..] {
+            let (next, more) = (next.path.display(), rest.len() + 1);
+            let kind = text(&samples[0].resources[0]["kind"]);
+            account.doubt(format!(
+                "{more} more of the files with a {kind} have no scenario, such as {next}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether the samples of other kinds are likely to have the same file name.
+    fn is_too_common(name: &str) -> bool {
+        [
+            "cr", "example", "sample", "simple", "basic", "minimal", "fixtures",
+        ]
+        .contains(&name)
+    }
+
+    /// The file name, the description and the steps after `apply` of each scenario.
+    fn stories(
+        &self,
+        sample: &Sample,
+        account: &mut Account,
+    ) -> Result<Vec<(&str, String, String)>, String> {
+        let apply = apply(&std::path::absolute(&sample.path).map_err(|error| error.to_string())?);
+        let play = |steps: &str| self.play(&format!("{apply}{steps}"));
+        let targets: Vec<_> = sample
+            .resources
+            .iter()
+            .map(|one| self.target(one, meta(one, "name")))
+            .collect();
+        let subject = targets.join(" and ");
+        let exists: String = targets
+            .iter()
+            .map(|target| step("expect", target))
+            .collect();
+        let watched = play(&format!("{WATCHED}{exists}"))?;
+        let objects = survivors(&watched);
+        let children = self.children(&watched, &objects);
+
+        let mut created: String = children.iter().map(Child::exists).collect();
+        for (resource, target) in sample.resources.iter().zip(&targets) {
+            let is_it = |one: &&Arc<Value>| self.target(one, meta(one, "name")) == *target;
+            let stored = objects.values().find(is_it).map_or(resource, |one| one);
+            created += &format!(
+                "{}{}{WITHIN}",
+                step("expect", target),
+                status(&stored["status"])
+            );
+        }
+        play(&created)?;
+        let description = format!("The operator sets up {subject}.");
+        let mut stories = vec![("create.yaml", description, created.clone())];
+
+        let mut repaired = created.clone();
+        let mut lost = Vec::new();
+        for (index, child) in children.iter().enumerate() {
+            let longer = format!("{repaired}{}", child.comes_back(index + 1));
+            match play(&longer) {
+                Ok(_) => repaired = longer,
+                Err(_) => lost.push(child.target.as_str()),
+            }
+        }
+        if repaired != created {
+            let description =
+                format!("What the operator made for {subject} comes back when it is deleted.");
+            stories.push(("repair.yaml", description, repaired));
+        }
+        if !lost.is_empty() {
+            let lost = lost.join(", ");
+            account.doubt(format!("of {subject}, these do not come back when deleted, so no scenario expects it: {lost}"));
+        }
+
+        let mut deleted = created;
+        deleted.extend(targets.iter().map(|target| step("delete", target)));
+        deleted.extend(targets.iter().map(|target| step("absent", target) + WITHIN));
+        match play(&format!("{deleted}{WATCHED}")) {
+            Ok(outcome) => {
+                let left = survivors(&outcome);
+                let gone = children.iter().filter(|child| {
+                    let is_of = |one: &Arc<Value>| self.child_target(one).0 == child.target;
+                    !left.values().any(is_of)
+                });
+                deleted.extend(gone.map(Child::is_gone));
+                stories.push((
+                    "delete.yaml",
+                    format!("Deleting {subject} cleans up."),
+                    deleted,
+                ));
+            }
+            Err(why) => account.doubt(format!("no scenario deletes {subject}: {why}")),
+        }
+        Ok(stories)
+    }
+
+    /// What the operator made during the steps, and that is still there.
+    fn children(&self, outcome: &Outcome, alive: &BTreeMap<&str, Arc<Value>>) -> Vec<Child> {
+        let made = outcome.timeline.iter().filter(|entry| {
+            self.has_operator
+                && entry.actor == Actor::Operator
+                && entry.step.is_some()
+                && entry.old.is_none()
+        });
+        let mut children = BTreeMap::new();
+        for object in made.filter_map(|entry| alive.get(meta(entry.new.as_ref()?, "uid"))) {
+            if !["Event", "Lease", "Namespace"].contains(&text(&object["kind"])) {
+                let (target, is_generated) = self.child_target(object);
+                let child = children.entry(target.clone()).or_insert(Child {
+                    target,
+                    uids: Vec::new(),
+                    is_generated,
+                });
+                child.uids.push(meta(object, "uid").to_owned());
+            }
+        }
+        children.into_values().take(MOST_CHILDREN).collect()
+    }
+
+    /// The target of a child in any run, and whether that is a pattern.
+    fn child_target(&self, object: &Value) -> (String, bool) {
+        match meta(object, "generateName") {
+            "" => (self.target(object, meta(object, "name")), false),
+            start => (self.target(object, &format!("{start}*")), true),
+        }
+    }
+
+    fn target(&self, object: &Value, name: &str) -> String {
+        let kind = text(&object["kind"]).to_lowercase();
+        let home = self.namespace.as_deref().unwrap_or("default");
+        match meta(object, "namespace") {
+            namespace if namespace.is_empty() || namespace == home => format!("{kind}/{name}"),
+            namespace => format!("{namespace}/{kind}/{name}"),
+        }
+    }
+
+    fn scenario(&self, description: &str, steps: &str) -> String {
+        let namespace = self.namespace.as_deref().map(scalar);
+        let namespace = namespace.map_or(String::new(), |name| format!("namespace: {name}\n"));
+        format!(
+            "description: {}\n{namespace}steps:\n{steps}",
+            scalar(description)
+        )
+    }
+
+    /// Runs some steps. The error says why they did not pass.
+    fn play(&self, steps: &str) -> Result<Outcome, String> {
+        let file = tempfile::Builder::new().suffix(".yaml").tempfile();
+        let file = file.map_err(|error| error.to_string())?;
+        std::fs::write(&file, self.scenario("A trial.", steps))
+            .map_err(|error| error.to_string())?;
+        let scenario = self.harness.loader().load(file.path());
+        drop(file);
+        let scenario = scenario.map_err(|problems| {
+            let first = problems.0.into_iter().next();
+            first.map(|problem| problem.message).unwrap_or_default()
+        })?;
+        let outcome = self.harness.run(&scenario, &self.options);
+        if interrupt::exit_code().is_some() {
+            suite::shut_down();
+            interrupt::exit();
+        }
+        match &outcome.verdict {
+            Verdict::Passed => Ok(outcome),
+            Verdict::Skipped(why) => Err(why.clone()),
+            Verdict::Failed(failure) | Verdict::Refused(failure) => {
+                let has_died = failure.kind == FailureKind::Died;
+                let last = outcome.logs.iter().rev().take(if has_died { 3 } else { 0 });
+                let last: Vec<_> = last.rev().map(|(_, line)| format!("\n| {line}")).collect();
+                let help = failure.help.iter().filter(|_| failure.step.is_none());
+                let help: String = help.map(|help| format!("; {help}")).collect();
+                Err(format!("{}{help}{}", failure.message, last.concat()))
+            }
+        }
+    }
+}
+
+impl Child {
+    fn exists(&self) -> String {
+        format!(
+            "{}{}{WITHIN}",
+            step("expect", &self.target),
+            self.count(self.uids.len())
+        )
+    }
+
+    fn is_gone(&self) -> String {
+        let key = if self.is_generated {
+            "expect"
+        } else {
+            "absent"
+        };
+        format!("{}{}{WITHIN}", step(key, &self.target), self.count(0))
+    }
+
+    /// The steps that delete the child, and expect another in its place.
+    fn comes_back(&self, number: usize) -> String {
+        let is_new = if self.is_generated {
+            format!("lost{number}.all(lost, lost.metadata.uid != self.metadata.uid)")
+        } else {
+            format!("self.metadata.uid != lost{number}.metadata.uid")
+        };
+        let [remember, delete, expect] =
+            ["remember", "delete", "expect"].map(|key| step(key, &self.target));
+        let count = self.count(self.uids.len());
+        format!(
+            "{remember}    as: lost{number}\n{delete}{expect}{count}    cel: {is_new}\n{WITHIN}"
+        )
+    }
+
+    fn count(&self, count: usize) -> String {
+        if self.is_generated {
+            format!("    count: {count}\n")
+        } else {
+            String::new()
+        }
+    }
+}
+
+fn step(key: &str, value: &str) -> String {
+    format!("  - {key}: {}\n", scalar(&value.replace("${", "$${")))
+}
+
+fn apply(path: &Path) -> String {
+    step("apply", &path.to_string_lossy())
+}
+
+/// The path of `file` from `folder`, both of which are given from the current folder.
+fn way_from(folder: &Path, file: &Path) -> PathBuf {
+    let is_below = |part: Component<'_>| matches!(part, Component::Normal(_));
+    if folder.components().all(is_below) {
+        let up: PathBuf = folder.components().map(|_| "..").collect();
+        up.join(file)
+    } else {
+        std::path::absolute(file).unwrap_or(file.to_owned())
+    }
+}
+
+/// The objects that were written during a run and are there at its end, by uid.
+fn survivors(outcome: &Outcome) -> BTreeMap<&str, Arc<Value>> {
+    let mut objects = BTreeMap::new();
+    for entry in &outcome.timeline {
+        match (&entry.old, &entry.new) {
+            (_, Some(new)) => objects.insert(meta(new, "uid"), new.clone()),
+            (Some(old), None) => objects.remove(meta(old, "uid")),
+            (None, None) => None,
+        };
+    }
+    objects
+}
+
+/// The `to` for the parts of a status that say how its object is doing.
+fn status(status: &Value) -> String {
+    let is_word = |value: &Value| {
+        let word = text(value);
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_alphanumeric() || " ./_-".contains(c))
+    };
+    let fields = status.as_object().into_iter().flatten();
+    let mut lines: String = fields
+        .filter(|(key, value)| {
+            let says_how = ["phase", "state", "status"].contains(&key.as_str()) && is_word(value);
+            says_how || (value.is_boolean() && key.chars().all(char::is_alphanumeric))
+        })
+        .map(|(key, value)| {
+            let value = value.as_str().map_or(value.to_string(), scalar);
+            format!("        {}: {value}\n", scalar(key))
+        })
+        .collect();
+    let conditions = items(&status["conditions"]).iter();
+    let conditions: String = conditions
+        .filter(|condition| is_word(&condition["type"]) && condition["status"] == "True")
+        .map(|condition| {
+            let name = scalar(text(&condition["type"]));
+            format!("          - {{type: {name}, status: \"True\"}}\n")
+        })
+        .collect();
+    if !conditions.is_empty() {
+        lines += &format!("        conditions:\n{conditions}");
+    }
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("    to:\n      status:\n{lines}")
+    }
+}

@@ -1,0 +1,121 @@
+//! `init`, on small repositories of each layout.
+
+use rstest::rstest;
+
+use crate::{
+    folder::{BINARY, CATS, Folder, Ran},
+    manifests::{MANIFESTS, OPERATOR},
+};
+
+const SAMPLE: &str = "{apiVersion: example.com/v1, kind: Cat, metadata: {name: felix}}";
+
+#[test]
+fn scenarios_expect_what_the_operator_is_seen_to_do() {
+    let folder = Folder::new()
+        .with("podded.py", OPERATOR)
+        .with("deploy/operator.yaml", MANIFESTS)
+        .with("crds/cat.yaml", CATS)
+        .with("examples/felix.yaml", SAMPLE)
+        .with("examples/dog.yaml", SAMPLE.replace("felix", "dog"));
+    let mut init = folder.command(BINARY);
+    init.args(["init", "--operator", "python3 -S podded.py"]);
+    Ran::from(init.output().unwrap())
+        .exits(0)
+        .says("do not come back when deleted, so no scenario expects it: secret/felix")
+        .says("examples/dog.yaml has no scenario")
+        .says("no dogs");
+    assert_eq!(
+        folder.read("understudy.yaml"),
+        "operator: python3 -S podded.py\nmanifests: deploy/operator.yaml\ncrds: crds/cat.yaml\n"
+    );
+    let repair = folder.read("scenarios/felix/repair.yaml");
+    assert!(repair.contains("delete: configmap/felix") && !repair.contains("delete: secret"));
+    assert!(
+        folder
+            .read("scenarios/felix/delete.yaml")
+            .contains("absent: secret/felix")
+    );
+    folder
+        .understudy("run")
+        .exits(0)
+        .ends_with("3 passed, 0 failed, 0 skipped");
+}
+
+#[rstest]
+#[case::kubebuilder(
+    &[("go.mod", "module a"), ("cmd/main.go", "package main\nfunc main() {}"), ("cmd/tool/main.go", "package main\nfunc main() {}")],
+    "build: go build -o .understudy/operator ./cmd\noperator: .understudy/operator\n"
+)]
+#[case::several_go_programs(
+    &[("go.mod", "module a"), ("cmd/agent/a.go", "package main\nfunc main() {}"), ("cmd/cat-operator/a.go", "package main\nfunc main() {}")],
+    "operator ./cmd/cat-operator\n"
+)]
+#[case::ansible(&[("PROJECT", "layout: [ansible.sdk.operatorframework.io/v1]")], "ansible-operator run")]
+#[case::kopf(
+    &[("src/my handlers.py", "@kopf.on.create"), ("tests/test_a.py", "@kopf.on.create")],
+    "operator: kopf run --standalone --all-namespaces 'src/my handlers.py'\n"
+)]
+#[case::no_program(&[], "# operator:")]
+fn a_layout_gives_its_command(#[case] files: &[(&str, &str)], #[case] expected: &str) {
+    let folder = Folder::new()
+        .with("config/crd/bases/cat.yaml", CATS)
+        .with("config/samples/cat.yaml", SAMPLE);
+    files
+        .iter()
+        .for_each(|(name, text)| folder.write(name, text));
+    folder
+        .understudy("init --no-run")
+        .exits(0)
+        .says("found no manifests");
+    let project = folder.read("understudy.yaml");
+    assert!(project.contains(expected), "{project}");
+    folder
+        .run("")
+        .exits(0)
+        .ends_with("2 passed, 0 failed, 0 skipped");
+}
+
+#[test]
+fn a_cargo_project_gives_its_binary() {
+    let folder = Folder::new()
+        .with(
+            "Cargo.toml",
+            "[package]\nname = 'cats'\nedition = '2021'\n[workspace]",
+        )
+        .with("src/main.rs", "")
+        .with("src/bin/crdgen.rs", "");
+    let mut init = folder.command(BINARY);
+    init.args(["init", "--no-run"]);
+    init.envs(std::env::vars().filter(|(name, _)| name == "HOME" || name.starts_with("RUSTUP_")));
+    Ran::from(init.output().unwrap())
+        .exits(0)
+        .says("found no CustomResourceDefinition");
+    assert_eq!(
+        folder.read("understudy.yaml"),
+        "build: cargo build --bin cats\noperator: target/debug/cats\n"
+    );
+}
+
+#[test]
+fn nothing_is_overwritten() {
+    let project = "crds: cat.yaml # mine\n";
+    let folder = Folder::new()
+        .with("understudy.yaml", project)
+        .with("cat.yaml", CATS)
+        .with("felix.yaml", SAMPLE)
+        .with("scenarios/felix/create.yaml", "mine");
+    folder
+        .understudy("init")
+        .exits(0)
+        .says("kept scenarios/felix/create.yaml")
+        .says("wrote scenarios/felix/delete.yaml");
+    assert_eq!(folder.read("understudy.yaml"), project);
+    assert_eq!(folder.read("scenarios/felix/create.yaml"), "mine");
+}
+
+#[test]
+fn a_folder_without_an_operator_is_left_alone() {
+    let folder = Folder::new().with("README.md", "");
+    folder.understudy("init").exits(2).says("found no operator");
+    assert!(!folder.path("understudy.yaml").exists());
+}

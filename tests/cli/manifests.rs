@@ -1,0 +1,204 @@
+//! `--manifests`, with `podded.py` as the operator.
+
+use rstest::rstest;
+
+use crate::folder::{CATS, Folder, PASSING};
+
+pub const MANIFESTS: &str = include_str!("podded.yaml");
+pub const OPERATOR: &str = include_str!("podded.py");
+
+const CREATES: &str = "\
+description: A cat passes the webhook, and gets its config.
+steps:
+  - apply: {apiVersion: example.com/v1, kind: Cat, metadata: {name: a}}
+  - {expect: cat/a, to: {metadata: {labels: {name: tom}}}}
+  - {expect: configmap/a, to: {data: {pod: cats, colour: red}}}
+";
+
+fn project(manifests: &str, scenario: &str) -> Folder {
+    Folder::new()
+        .with(
+            "understudy.yaml",
+            "operator: python3 -S podded.py\nmanifests: deploy",
+        )
+        .with("podded.py", OPERATOR)
+        .with("deploy/crd.yaml", CATS)
+        .with("deploy/operator.yaml", manifests)
+        .with("scenarios/a.yaml", scenario)
+}
+
+#[rstest]
+fn runs_with_one_fixed_port_go_side_by_side(#[values("run -j2", "run -j2 --time real")] run: &str) {
+    let folder = project(MANIFESTS, CREATES).with("scenarios/b.yaml", CREATES);
+    folder
+        .understudy(&format!("{run} --snapshots update --html a.html"))
+        .exits(0)
+        .ends_with("2 passed, 0 failed, 0 skipped");
+    assert!(
+        folder
+            .read("a.html")
+            .contains("webhook name.example.com: create cat/a: patched")
+    );
+    let snapshot = folder.read("snapshots/a.snap");
+    let titles = snapshot
+        .lines()
+        .filter(|line| line.contains('/') && line.ends_with([':', '}']));
+    let titles: Vec<_> = titles.filter_map(|line| line.split(':').next()).collect();
+    assert_eq!(titles, ["cat/a", "configmap/a", "secret/a"], "{snapshot}");
+}
+
+#[test]
+fn given_objects_pass_the_webhook_volumes_follow_and_a_stop_takes_the_webhook_down() {
+    let scenario = "\
+description: The pod's whole life.
+given: {apiVersion: example.com/v1, kind: Cat, metadata: {name: old}}
+steps:
+  - {expect: cat/old, to: {metadata: {labels: {name: tom}}}}
+  - {expect: requests, when: {verb: create, resource: configmaps}, count: 1}
+  - apply: {apiVersion: example.com/v1, kind: Cat, metadata: {name: dog}}
+    refused: {message: no dogs}
+  - {patch: cats/configmap/names, with: {data: {colour: blue}}}
+  - delete: configmap/old
+  - {expect: configmap/old, to: {data: {colour: blue}}}
+  - stop: operator
+  - apply: &new {apiVersion: example.com/v1, kind: Cat, metadata: {name: new}}
+    refused: {code: 500, message: no endpoints available}
+  - start: operator
+  - apply: *new
+";
+    project(MANIFESTS, scenario).understudy("run").exits(0);
+}
+
+#[test]
+fn the_operator_has_the_rights_of_its_service_account_alone() {
+    let unbound = MANIFESTS.replace(
+        "name: keeper, namespace: cats}]",
+        "name: other, namespace: cats}]",
+    );
+    project(&unbound, CREATES)
+        .understudy("run")
+        .exits(1)
+        .says("403");
+}
+
+#[test]
+#[ignore = "it needs unprivileged user namespaces, so ci/go runs it"]
+fn the_pod_has_credentials_and_leaves_no_file() {
+    let folder = project(
+        &MANIFESTS.replace("args: [", "args: [--in-cluster, "),
+        CREATES,
+    );
+    folder
+        .understudy("run")
+        .exits(0)
+        .never_says("no files of its own");
+    assert!(!folder.path("left-behind").exists());
+    assert!(!std::fs::exists("/etc/cats").unwrap());
+}
+
+#[rstest]
+#[case(
+    "apps/v1\nkind: Deployment",
+    "apps/v1\nkind: DaemonSet",
+    "no Deployment in deploy",
+    "`--crds`"
+)]
+#[case(
+    "---\n",
+    "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: b}}\n---\n",
+    "several Deployments in deploy: cat-operator, b",
+    "`--deployment NAME`"
+)]
+#[case(
+    "kube-rbac-proxy",
+    "helper",
+    "several containers: helper, main",
+    "`--deployment cat-operator/CONTAINER`"
+)]
+#[case(
+    "selector: {app: cats}",
+    "selector: {app: dogs}",
+    "Service cats/hook does not select",
+    "`--skip-webhook`"
+)]
+#[case(
+    "$(PORT)",
+    "0",
+    "name.example.com: the operator does not listen on port 19443",
+    "`--skip-webhook`"
+)]
+#[case(
+    "from: cats/hook",
+    "from: cats/other",
+    "it has no `caBundle`",
+    "`--skip-webhook`"
+)]
+#[case(
+    "--config=",
+    "--no-such-flag=",
+    "unrecognized arguments",
+    "`--operator`"
+)]
+#[case(
+    "value: \"19443\"",
+    "valueFrom: {secretKeyRef: {name: s, key: k}}",
+    "it needs the Secret s",
+    "`given`"
+)]
+#[case(
+    "port: 443,",
+    "port: 443, protocol: IPX,",
+    "the cluster refuses cats/service/hook",
+    "operator.yaml:"
+)]
+fn unusable_manifests_name_the_cause_and_a_way_out(
+    #[case] right: &str,
+    #[case] wrong: &str,
+    #[case] cause: &str,
+    #[case] way_out: &str,
+) {
+    let folder = project(&MANIFESTS.replacen(right, wrong, 1), CREATES);
+    folder.understudy("run").exits(2).says(cause).says(way_out);
+}
+
+#[test]
+fn a_webhook_can_be_skipped_by_a_name_that_exists() {
+    let folder = project(MANIFESTS, PASSING);
+    folder
+        .run("")
+        .exits(2)
+        .says("nobody serves the webhook name.example.com");
+    folder.run("--skip-webhook name.*").exits(0);
+    folder
+        .run("--skip-webhook name.example.org")
+        .exits(2)
+        .says("did you mean `name.example.com`?");
+}
+
+#[test]
+fn the_project_file_builds_masks_and_allows() {
+    let keys = "\
+build: echo built > log
+operator: none
+masks: {pattern: 'r[e]d', as: colour}
+explore: {allow: {target: configmap/a, reason: it may differ}}
+";
+    let folder = Folder::new()
+        .with("understudy.yaml", keys)
+        .with("scenarios/a.yaml", PASSING);
+    folder.understudy("run --snapshots update").exits(0);
+    assert_eq!(folder.read("log"), "built\n");
+    assert!(
+        folder
+            .read("snapshots/a.snap")
+            .contains("colour: <colour-1>")
+    );
+
+    folder.write("understudy.yaml", keys.replace("configmap/a", "confgmap/a"));
+    folder
+        .understudy("check")
+        .exits(2)
+        .says("understudy.yaml:4:");
+    folder.write("understudy.yaml", keys.replace("echo built", "exit 3"));
+    folder.understudy("run").exits(2).says("the build failed");
+}
