@@ -1,8 +1,7 @@
 description: The last member cannot leave, so its request is withdrawn when the spec calls for members again.
 tags: [member-replacement, M42]
-include: [_leaving.yaml]
+include: [_leaving.yaml, _sidecar.yaml]
 steps:
-  - {patch: service/db-dc-a-1, with: {metadata: {labels: {scylla/decommissioned: "true"}}}}
   - absent: service/db-dc-a-1
   - patch: scyllacluster/db
     with: {spec: {datacenter: {racks: [{name: a, members: 0, storage: {capacity: 1Gi}}]}}}
