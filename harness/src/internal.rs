@@ -55,6 +55,16 @@ pub mod suite {
 }
 
 impl Harness {
+    /// A harness for a command that runs in `folder`, as do the commands that steps name.
+    #[doc(hidden)]
+    pub fn command_in(folder: &Path, command: &str) -> Self {
+        let folder = crate::report::shell_word(&Path::new(".").join(folder).to_string_lossy());
+        let prelude = format!("cd {folder} || exit; ");
+        let mut harness = Self::command(format!("{prelude}{command}"));
+        harness.wiring.prelude = prelude;
+        harness
+    }
+
     /// A loader for this operator's scenarios.
     #[doc(hidden)]
     pub fn loader(&self) -> Loader {

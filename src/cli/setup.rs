@@ -12,7 +12,7 @@ use understudy_harness::{
     Harness,
     internal::{
         install::{Choice, Installation, Manifests},
-        report::{printable, shell_word},
+        report::printable,
         scenario::{Problem, Project, read_crds},
         suite::Selection,
     },
@@ -204,10 +204,7 @@ fn harness(operator: &str, folder: &Path) -> Result<Harness, Problem> {
         "builtin" => understudy::harness(),
         "none" => Harness::without_operator(),
         command if folder.as_os_str().is_empty() => Harness::command(command),
-        command => Harness::command(format!(
-            "cd {} || exit; {command}",
-            shell_word(&Path::new(".").join(folder).to_string_lossy())
-        )),
+        command => Harness::command_in(folder, command),
     })
 }
 

@@ -61,6 +61,17 @@ impl Supervisor {
         self.tracer.call(move |tracer| tracer.signal(tree, signal));
     }
 
+    /// Sends a signal to every process of a tree.
+    pub fn signal_all(&mut self, tree: Tree, signal: i32) {
+        self.tracer
+            .call(move |tracer| tracer.signal_all(tree, signal));
+    }
+
+    /// Whether any process of a tree is left. Its command may have ended.
+    pub fn is_alive(&mut self, tree: Tree) -> bool {
+        self.tracer.call(move |tracer| tracer.is_alive(tree))
+    }
+
     /// How a tree's command ended, if it has.
     pub fn exit_status(&mut self, tree: Tree) -> Option<ExitStatus> {
         self.tracer.call(move |tracer| tracer.exit_status(tree))

@@ -110,6 +110,8 @@ unreachable_methods! {
     spawn(Command) -> Result<Tree, SpawnError>;
     kill(Tree);
     signal(Tree, i32);
+    signal_all(Tree, i32);
+    is_alive(Tree) -> bool;
     exit_status(Tree) -> Option<ExitStatus>;
     advance_to(Duration, Duration, Duration) -> Outcome;
     run_until_idle(Duration) -> Outcome;

@@ -1,11 +1,14 @@
 """An operator that needs only Python's standard library: it copies each ConfigMap into a Secret.
 
 Settings: `flawed` lets the server name the Secret, `lease` renews a Lease all the time, `notify` tells the mock
-`audit-log` of each copy, and `poll` lists ten times a second in place of watching.
+`audit-log` of each copy, and `poll` lists ten times a second in place of watching. With an argument, it leaves a Secret of
+that name half a second after SIGTERM.
 """
 
 import json
 import os
+import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -42,6 +45,16 @@ def copy(source: Any) -> None:
     print("copied", name)
     if SETTINGS.get("notify"):
         create(os.environ["UNDERSTUDY_MOCK_AUDIT_LOG"] + "/entries", {"copied": name})
+
+
+def say_farewell(*_: object) -> None:
+    time.sleep(0.5)
+    create(f"{CORE}/secrets", {"metadata": {"name": sys.argv[1]}})
+    os._exit(3)
+
+
+if sys.argv[1:]:
+    signal.signal(signal.SIGTERM, say_farewell)
 
 
 def renew_lease() -> None:

@@ -300,3 +300,38 @@ fn a_panic_that_the_framework_recovers_from_fails_the_scenario() {
         .says("logged a panic: Observed a panic: nil map");
     ran.exits(1);
 }
+
+#[rstest]
+fn a_step_stops_it_gracefully_and_runs_another_command(#[values("virtual", "real")] time: &str) {
+    // The `; true` keeps a shell above the program, which the signal ends first.
+    let scenario = r#"
+description: Each command runs in the project's folder, and ends in its own way.
+mocks: {audit-log: []}
+steps:
+  - {restart: operator, command: python3 -S copier.py new; true, signal: term}
+  - {expect: secret/old, within: 0s}
+  - restart: operator
+  - {absent: secret/new, within: 0s}
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {url: "${mock('audit-log')}"}}, data: {colour: red}}
+  - {expect: logs, contains: copied a, count: 1}
+  - {restart: operator, command: default, signal: term}
+  - {expect: secret/new, within: 0s}
+  - delete: secret/old
+  - {stop: operator, signal: term}
+  - {expect: secret/old, within: 0s}
+"#;
+    let folder = Folder::new()
+        .with("project/copier.py", include_str!("copier.py"))
+        .with("project/understudy.yaml", format!("operator: {COPIER} old"))
+        .with("project/scenarios/a.yaml", scenario);
+    let flags = format!("run --project project/understudy.yaml --snapshots update --time {time}");
+    let ran: Ran = folder
+        .command(BINARY)
+        .args(flags.split(' '))
+        .output()
+        .unwrap()
+        .into();
+    ran.exits(0).never_says("grace period");
+    let snapshot = fs::read_to_string(folder.path("project/snapshots/a.snap")).unwrap();
+    assert!(snapshot.contains("http://<audit-log-1>"), "{snapshot}");
+}

@@ -54,7 +54,12 @@ impl Harness {
     where
         F: Future<Output: Exit> + Send + 'static,
     {
-        let launch: Launch = Arc::new(move |world| start(world).map(Exit::into_result).boxed());
+        let launch: Launch = Arc::new(move |world: World| {
+            let termination = world.termination.clone();
+            start(world)
+                .map(move |exit| termination.end(exit.into_result()))
+                .boxed()
+        });
         Self::of(Program::InProcess(launch))
     }
 

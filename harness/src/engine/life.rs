@@ -18,6 +18,10 @@ use crate::{
     scenario::{Mask, Scenario},
 };
 
+/// How long an operator may take to end after SIGTERM, as by default in a pod.
+const GRACE_PERIOD: Duration = Duration::from_secs(30);
+const EXIT_CHECK_PERIOD: Duration = Duration::from_millis(100);
+
 /// The operator's present life, and what lasts from one life to the next.
 pub(crate) struct Lives {
     /// The world of the present life, or `None` while the operator is stopped.
@@ -29,6 +33,8 @@ pub(crate) struct Lives {
     pub(super) awaited_since: Option<Duration>,
     /// What the next life gets as its settings.
     pub settings: Arc<Value>,
+    /// The command that the next life runs in place of the operator's own.
+    pub command: Option<Arc<str>>,
     pub logs: Logs,
     /// The URL at which the operator reaches each further cluster.
     pub server_urls: Vec<String>,
@@ -60,6 +66,7 @@ impl Lives {
             serves_webhooks: false,
             awaited_since: None,
             settings: Arc::new(scenario.settings.clone()),
+            command: None,
             logs: Logs::new(driver.wall()),
             server_urls: scenario
                 .clusters
@@ -95,6 +102,8 @@ impl Engine<'_> {
             services: self.services.names(),
             endpoints: Arc::default(),
             logs: self.lives.logs.clone(),
+            command: self.lives.command.clone(),
+            termination: Default::default(),
         };
         self.lives.world = Some(world.clone());
         if !matches!(self.job.wiring.program, Program::None) {
@@ -104,6 +113,32 @@ impl Engine<'_> {
         started.map_err(|why| {
             Verdict::Refused(self.failure(FailureKind::Setup, format!("the operator {why}")))
         })
+    }
+
+    /// Tells the operator to end, and serves it until it has or its grace period is over. Returns
+    /// false in that case. The caller then kills what is left.
+    pub fn terminate_operator(&mut self) -> Flow<bool> {
+        let Some(world) = self.lives.world.clone() else {
+            return Ok(true);
+        };
+        self.driver.terminate();
+        world.termination.signal();
+        self.driver.note_activity();
+        let life = self.lives.count;
+        let deadline = self.now + GRACE_PERIOD.min(self.timing.wait_limit.unwrap_or(Duration::MAX));
+        // A fault may crash the operator meanwhile, and then another life has begun.
+        while self.lives.count == life
+            && (world.termination.is_under_way() || self.driver.is_terminating())
+        {
+            if self.now >= deadline {
+                return Ok(false);
+            }
+            self.settle()?;
+            if world.termination.is_under_way() || self.driver.is_terminating() {
+                self.pass_time(EXIT_CHECK_PERIOD)?;
+            }
+        }
+        Ok(true)
     }
 
     /// Ends the operator's life, with the requests and watches that it had open.

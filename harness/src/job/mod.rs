@@ -19,6 +19,8 @@ use crate::{
 #[derive(Clone, Default)]
 pub(crate) struct Wiring {
     pub program: Program,
+    /// What the shell runs before a command that a step names, to reach the operator's folder.
+    pub prelude: String,
     pub catalogue: Catalogue,
     pub role: Arc<Vec<Value>>,
     /// The CRDs and the role as a fake starts with them. Fakes that start with the very same

@@ -5,6 +5,7 @@ pub(crate) mod driver;
 pub(crate) mod gate;
 pub(crate) mod logs;
 mod service;
+mod termination;
 pub(crate) mod world;
 
 pub use self::{

@@ -14,6 +14,7 @@ use super::{
     Service, Transport,
     gate::{Destination, Gate},
     logs::Logs,
+    termination::Termination,
 };
 use crate::model::{Body, BoxError, WallClock, stand_in::StandIn};
 
@@ -43,6 +44,9 @@ pub struct World {
     pub(crate) services: Arc<[String]>,
     pub(crate) endpoints: Arc<Mutex<BTreeMap<String, Endpoint>>>,
     pub(crate) logs: Logs,
+    /// The shell command that a step has put in place of the operator's own.
+    pub(crate) command: Option<Arc<str>>,
+    pub(crate) termination: Termination,
 }
 
 impl World {
@@ -78,6 +82,12 @@ impl World {
     /// Random numbers that follow from the seed, and differ in each life of the operator.
     pub fn random(&self) -> Random {
         self.random.clone()
+    }
+
+    /// A future that completes when a step stops the operator with `signal: term`. An operator that
+    /// has asked for it gets 30 s to end by itself. Any other is ended at once.
+    pub fn terminated(&self) -> impl Future<Output = ()> + Send + Sync + use<> {
+        self.termination.handle()
     }
 
     /// An HTTP transport to the mocks and stand-ins, each at `http://NAME.mock.test`.

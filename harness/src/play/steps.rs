@@ -12,14 +12,14 @@ use super::{
     script::{ArmedFault, Hold, Trigger},
 };
 use crate::{
-    engine::Flow,
+    engine::{Engine, Flow},
     model::{
         Located,
         json::meta,
         memo,
         outcome::{Actor, EntryKind, Failure, FailureKind},
     },
-    scenario::{Action, DEFAULT_WITHIN, PodState, Requests, Step, Target},
+    scenario::{Action, Command, DEFAULT_WITHIN, PodState, Requests, Signal, Step, Target},
 };
 
 impl Inspector<'_> {
@@ -84,9 +84,14 @@ impl Player<'_> {
             Action::Call(call) => return self.call(call),
             Action::Freeze(kind) => self.engine.watches.set_frozen(cluster, kind, true),
             Action::Thaw(kind) => self.engine.watches.set_frozen(cluster, kind, false),
-            Action::Stop => self.stop(),
-            Action::Start { settings } | Action::Restart { settings } => {
-                self.restart(settings.as_ref())?
+            Action::Stop(signal) => self.stop(*signal)?,
+            Action::Start {
+                signal,
+                settings,
+                command,
+            } => {
+                self.stop(*signal)?;
+                self.start(settings.as_ref(), command.as_ref())?;
             }
             Action::Pod {
                 target,
@@ -239,18 +244,37 @@ impl Player<'_> {
         self.engine.release(hold.id)
     }
 
-    fn stop(&mut self) {
-        if self.engine.lives.world.is_some() {
-            self.engine
-                .note(Actor::Operator, EntryKind::Life, "the operator stops");
+    fn stop(&mut self, signal: Signal) -> Flow {
+        if self.engine.lives.world.is_none() {
+            return Ok(());
         }
+        let note =
+            |engine: &mut Engine<'_>, text| engine.note(Actor::Operator, EntryKind::Life, text);
+        if signal == Signal::Term {
+            note(&mut self.engine, "the operator gets SIGTERM");
+            if !self.engine.terminate_operator()? {
+                let line = self.engine.position.at.line();
+                self.outcome.notes.push(format!(
+                    "the operator did not end within its grace period after the SIGTERM of line {line}, and was killed"
+                ));
+            }
+        }
+        note(&mut self.engine, "the operator stops");
         self.engine.kill_operator();
+        Ok(())
     }
 
-    fn restart(&mut self, settings: Option<&Value>) -> Flow {
-        self.stop();
+    fn start(&mut self, settings: Option<&Value>, command: Option<&Command>) -> Flow {
+        let Engine { lives, job, .. } = &mut self.engine;
         if let Some(settings) = settings {
-            self.engine.lives.settings = Arc::new(settings.clone());
+            lives.settings = Arc::new(settings.clone());
+        }
+        match command {
+            Some(Command::Shell(command)) => {
+                lives.command = Some(format!("{}{command}", job.wiring.prelude).into());
+            }
+            Some(Command::Default) => lives.command = None,
+            None => {}
         }
         self.engine.start_operator()
     }

@@ -162,6 +162,18 @@ fn skip_reason(job: &Job) -> Option<String> {
             .any(|step| matches!(step.action, Action::Call(_)))
     {
         Some("`call` needs an operator in process".to_owned())
+    } else if !matches!(job.wiring.program, Program::Command(_))
+        && scenario.actions().any(|action| {
+            matches!(
+                action,
+                Action::Start {
+                    command: Some(_),
+                    ..
+                }
+            )
+        })
+    {
+        Some("`command` needs an operator in another process".to_owned())
     } else {
         let limit = job.timing().wait_limit.filter(|&limit| wait > limit)?;
         Some(format!(

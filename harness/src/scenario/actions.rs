@@ -6,7 +6,7 @@ use serde_json::Value;
 use understudy_yaml::Entry;
 
 use super::{
-    Action, Condition, Parsed, PodState, Problem, Step, Target,
+    Action, Command, Condition, Parsed, PodState, Problem, Signal, Step, Target,
     context::Context,
     expectations::expectation,
     item::{Item, is_identifier},
@@ -64,9 +64,9 @@ pub(super) const STEPS: &[(&str, &[&str])] = &[
     ("call", &["path", "method", "headers", "body", "to", "cel"]),
     ("freeze", &["in"]),
     ("thaw", &["in"]),
-    ("stop", &[]),
-    ("start", &["with"]),
-    ("restart", &["with"]),
+    ("stop", &["signal"]),
+    ("start", &["with", "command"]),
+    ("restart", &["with", "command", "signal"]),
     (
         "pod",
         &[
@@ -105,8 +105,11 @@ impl Context {
     pub fn action(&self, step: Item<'_>) -> Parsed<Action> {
         let lead = leading_entry(step)?;
         let value = step.child(&lead.value);
-        let settings =
-            || operator(value).and_then(|()| step.optional("with", |with| self.settings(with)));
+        let signal = || -> Parsed<Signal> {
+            operator(value)?;
+            let signal = step.optional("signal", |item| item.word("signal", Signal::WORDS))?;
+            Ok(signal.unwrap_or(Signal::Kill))
+        };
         Ok(match lead.key.as_str() {
             "apply" | "patch" | "status" | "delete" => self.write(&lead.key, value, step)?,
             "expect" => expectation(self.condition(value, step)?, step)?,
@@ -127,12 +130,11 @@ impl Context {
             "call" => Action::Call(self.call(value, step)?),
             "freeze" => Action::Freeze(self.kind(&value.text()?, &value.at())?),
             "thaw" => Action::Thaw(self.kind(&value.text()?, &value.at())?),
-            "stop" => operator(value).map(|()| Action::Stop)?,
-            "start" => Action::Start {
-                settings: settings()?,
-            },
-            "restart" => Action::Restart {
-                settings: settings()?,
+            "stop" => Action::Stop(signal()?),
+            "start" | "restart" => Action::Start {
+                signal: signal()?,
+                settings: step.optional("with", |with| self.settings(with))?,
+                command: step.optional("command", command)?,
             },
             "pod" => Action::Pod {
                 target: self.pods(value, step)?,
@@ -243,6 +245,19 @@ fn operator(item: Item<'_>) -> Parsed<()> {
         Ok(())
     } else {
         Err(item.expected("`operator`"))
+    }
+}
+
+fn command(item: Item<'_>) -> Parsed<Command> {
+    let text = item.text().map_err(|_| item.expected("a shell command"))?;
+    match text.trim() {
+        "" => Err(item.problem("the command is empty")),
+        // The shell would run whatever text the cluster holds.
+        _ if item.is_pending() => Err(item
+            .problem("a `command` cannot have `${CEL}`")
+            .help("pass values under `with`; for the shell's own `${`, write `$${`")),
+        "default" => Ok(Command::Default),
+        _ => Ok(Command::Shell(text)),
     }
 }
 

@@ -16,7 +16,8 @@ mod tests {
     use crate::{
         model::Fault,
         scenario::{
-            Cascade, PodState, actions::STEPS, count, load, reaction, sections, traffic, writes,
+            Cascade, PodState, Signal, actions::STEPS, count, load, reaction, sections, traffic,
+            writes,
         },
     };
 
@@ -95,6 +96,7 @@ mod tests {
         );
         assert_eq!(listed("delete", "cascade"), words(Cascade::WORDS));
         assert_eq!(listed("fault", "fault"), words(Fault::WORDS));
+        assert_eq!(listed("stop", "signal"), words(Signal::WORDS));
         assert_eq!(listed("pod", "becomes"), words(PodState::WORDS));
     }
 }

@@ -272,19 +272,27 @@ definitions:
         properties: {<<: *anywhere, thaw: {type: string, description: Frozen watches of a kind catch up.}}
       - required: [stop]
         additionalProperties: false
-        properties: {<<: *described, stop: {const: operator, description: "Stops the operator, with its memory lost."}}
+        properties:
+          <<: *described
+          stop: {const: operator, description: "Stops the operator, with its memory lost."}
+          signal: &signal
+            description: With `term` the operator gets SIGTERM, and 30 s to end by itself.
+            anyOf: [{enum: [kill, term]}, *later]
       - required: [start]
         additionalProperties: false
         properties:
           <<: *described
           start: {const: operator, description: Starts the stopped operator.}
           with: &settings {<<: *map, description: New settings.}
+          command: &command {type: string, description: "The operator's shell command from here on, or `default`."}
       - required: [restart]
         additionalProperties: false
         properties:
           <<: *described
           restart: {const: operator, description: Stops the operator and starts it again.}
           with: *settings
+          command: *command
+          signal: *signal
       - required: [pod, becomes]
         additionalProperties: false
         properties:

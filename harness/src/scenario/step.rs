@@ -109,12 +109,12 @@ pub enum Action {
     Call(Call),
     Freeze(Kind),
     Thaw(Kind),
-    Stop,
+    Stop(Signal),
+    /// `start` and `restart`, which both stop an operator that is running.
     Start {
+        signal: Signal,
         settings: Option<Value>,
-    },
-    Restart {
-        settings: Option<Value>,
+        command: Option<Command>,
     },
     Pod {
         target: Target,
@@ -305,4 +305,17 @@ words! {
 words! {
     /// What a `pod` step turns a pod into.
     PodState { Ready = "ready", Unready = "unready", Succeeded = "succeeded", Failed = "failed" }
+}
+
+words! {
+    /// How a step stops the operator.
+    Signal { Kill = "kill", Term = "term" }
+}
+
+/// The `command` of a step: what the operator is from then on.
+#[derive(Clone, Debug)]
+pub enum Command {
+    /// The one that the run began with.
+    Default,
+    Shell(String),
 }

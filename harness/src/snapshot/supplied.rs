@@ -84,9 +84,7 @@ impl Supplied {
                     );
                 }
                 Action::Status { with, .. } => values.push(with.clone()),
-                Action::Start { settings } | Action::Restart { settings } => {
-                    values.extend(settings.clone())
-                }
+                Action::Start { settings, .. } => values.extend(settings.clone()),
                 Action::SetState { with, .. } => values.push(with.value.clone()),
                 Action::SetMocks { mocks, .. } => values.extend(replies(mocks)),
                 Action::Call(call) => values.extend(call.body.clone()),

@@ -3,6 +3,7 @@
 //!
 //! Keys of the source make it do more: `get` a URL, `tally` a word, `needs` another ConfigMap
 //! first, report every minute (`tick`), copy a Secret's value (`leak`), or go wrong (`do`).
+//! With the setting `farewell` it handles SIGTERM, and leaves a ConfigMap after so many seconds.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -65,16 +66,28 @@ async fn run(world: World) -> Result<(), &'static str> {
             .unwrap()
     });
     let configs = Api::<ConfigMap>::default_namespaced(world.client());
-    Controller::new(configs.clone(), Config::default().labels("source"))
-        .owns(configs, Config::default().labels("copy"))
+    let controller = Controller::new(configs.clone(), Config::default().labels("source"))
+        .owns(configs.clone(), Config::default().labels("copy"))
         .run(
             reconcile,
             |_, _, _| Action::requeue(Duration::from_secs(5)),
-            Arc::new(world),
+            Arc::new(world.clone()),
         )
-        .for_each(|_| async {})
-        .await;
-    Ok(())
+        .for_each(|_| async {});
+    let Some(seconds) = world.settings()["farewell"].as_u64() else {
+        controller.await;
+        return Ok(());
+    };
+    tokio::select! {
+        biased;
+        () = world.terminated() => {}
+        () = controller => {}
+    }
+    tokio::time::sleep(Duration::from_secs(seconds)).await;
+    let mut farewell = ConfigMap::default();
+    farewell.metadata.name = Some("farewell".into());
+    let _ = configs.create(&Default::default(), &farewell).await;
+    Err("it was told to end")
 }
 
 #[derive(Debug, thiserror::Error)]

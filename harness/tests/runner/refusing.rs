@@ -140,6 +140,11 @@ fn counts_orders_logs_refusals_and_faults_must_say_something() {
         apply: [], refused: {} => cannot fail
         fault: error, for: 1m, times: 2 => `times` has no meaning here
         fault: error, for: 0 => never happens
+        stop: operator, signal: hup => `kill` or `term`
+        start: operator, signal: term => unknown key `signal`
+        restart: operator, command: " " => is empty
+        restart: operator, command: "run ${objects('cm')[0].data.a}" => cannot have `${CEL}`
+        restart: operator, command: "run $${HOME}"
         fault: cut => which watch?
         fault: cut, when: {resource: pods, verb: watch} => names events
         fault: delay, when: {resource: pods}, for: 1m => `freeze` and `thaw`

@@ -133,24 +133,11 @@ impl Tracer {
             return;
         };
         root.is_killed = true;
-        // A process keeps its id until its tracer has taken its death, so no other can be hit.
-        for (&pid, _) in self
-            .tracees
-            .processes
-            .iter()
-            .filter(|(_, process)| process.tree == tree)
-        {
-            sys::kill(pid, libc::SIGKILL);
-        }
+        self.signal_all(tree, libc::SIGKILL);
         loop {
             // A child that was being forked shows itself only by its first stop.
             self.answer_stops();
-            if self
-                .tracees
-                .processes
-                .values()
-                .all(|process| process.tree != tree)
-            {
+            if !self.is_alive(tree) {
                 break;
             }
             self.answer_stop(true);
@@ -171,6 +158,19 @@ impl Tracer {
         {
             sys::kill(root.pid, signal);
         }
+    }
+
+    pub fn signal_all(&mut self, tree: Tree, signal: i32) {
+        // A process keeps its id until its tracer has taken its death, so no other can be hit.
+        let processes = self.tracees.processes.iter();
+        for (&pid, _) in processes.filter(|(_, process)| process.tree == tree) {
+            sys::kill(pid, signal);
+        }
+    }
+
+    pub fn is_alive(&mut self, tree: Tree) -> bool {
+        let mut processes = self.tracees.processes.values();
+        processes.any(|process| process.tree == tree)
     }
 
     pub fn exit_status(&mut self, tree: Tree) -> Option<ExitStatus> {

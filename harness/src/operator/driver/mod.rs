@@ -172,6 +172,14 @@ pub(crate) trait Driver {
     /// does that.
     fn start(&mut self, world: World) -> Result<(), String>;
 
+    /// Sends SIGTERM to every process of a command. From then on, its exit is no death.
+    fn terminate(&mut self) {}
+
+    /// Whether a command that was told to terminate still has a process.
+    fn is_terminating(&mut self) -> bool {
+        false
+    }
+
     /// Ends the life at once, with everything that it started. Does nothing when there is none.
     fn kill(&mut self);
 

@@ -202,6 +202,7 @@ impl Driver for RealTime {
             Program::None => return Ok(()),
             Program::InProcess(launch) => Box::new(Thread::start(launch.clone(), world, wake_up)?),
             Program::Command(command) => {
+                let command = world.command.as_deref().unwrap_or(command);
                 let panic = self.panic.clone();
                 let started = Prepared::new(
                     command,
@@ -221,6 +222,17 @@ impl Driver for RealTime {
         self.last_busy = self.last_active;
         self.startup.begin(self.elapsed());
         Ok(())
+    }
+
+    fn terminate(&mut self) {
+        if let Some(life) = &mut self.life {
+            life.terminate();
+            self.startup.finish();
+        }
+    }
+
+    fn is_terminating(&mut self) -> bool {
+        self.life.as_ref().is_some_and(|life| life.is_terminating())
     }
 
     fn kill(&mut self) {

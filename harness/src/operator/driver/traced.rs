@@ -13,6 +13,7 @@ use std::{
 };
 
 use jiff::Timestamp;
+use rustix::process::Signal;
 use understudy_supervisor::{Clock, Outcome, SpawnError, Supervisor, Tree};
 
 use super::{
@@ -59,6 +60,7 @@ pub(super) fn obstacle() -> Option<&'static str> {
 struct Life {
     tree: Tree,
     reader: Reader,
+    is_terminating: bool,
     _files: Undo,
 }
 
@@ -149,6 +151,8 @@ impl Traced {
     fn observe(&mut self, outcome: Outcome) -> Outcome {
         match &outcome {
             Outcome::Woken => {}
+            // A shell or a launcher may end before the program that it started.
+            Outcome::Exited(_) if self.life.as_ref().is_some_and(|life| life.is_terminating) => {}
             Outcome::Exited(tree) => {
                 let status = self.supervisor.exit_status(*tree);
                 self.end_life();
@@ -323,7 +327,7 @@ impl Driver for Traced {
     fn start(&mut self, world: World) -> Result<(), String> {
         self.kill();
         self.polls.forget();
-        let command = self.command.clone();
+        let command = world.command.as_deref().unwrap_or(&self.command).to_owned();
         let unstartable = |error| format!("`{command}` cannot be started: {error}");
         let Prepared {
             mut shell,
@@ -359,6 +363,7 @@ impl Driver for Traced {
                 self.life = Some(Life {
                     tree,
                     reader,
+                    is_terminating: false,
                     _files: files,
                 });
                 self.startup.begin(self.elapsed());
@@ -368,6 +373,19 @@ impl Driver for Traced {
             Err(SpawnError::Command(error)) => return Err(unstartable(error)),
         }
         Ok(())
+    }
+
+    fn terminate(&mut self) {
+        if let Some(life) = &mut self.life {
+            life.is_terminating = true;
+            self.supervisor.signal_all(life.tree, Signal::TERM.as_raw());
+            self.startup.finish();
+        }
+    }
+
+    fn is_terminating(&mut self) -> bool {
+        let life = self.life.as_ref().filter(|life| life.is_terminating);
+        life.is_some_and(|life| self.supervisor.is_alive(life.tree))
     }
 
     fn kill(&mut self) {

@@ -46,3 +46,31 @@ steps: [{call: echo, path: /other}]
 description: A stopped operator serves nothing.
 x-fails: [serves no endpoint `echo`]
 steps: [{stop: operator}, {call: echo}]
+---
+description: After SIGTERM the operator is served until it ends, and how it ends is no failure.
+x-notes: []
+settings: {farewell: 5}
+steps:
+  - restart: operator
+  - {absent: cm/farewell, for: 1m}
+  - {restart: operator, signal: term}
+  - {expect: cm/farewell, within: 0s}
+  - apply: a.yaml
+  - {expect: cm/a-copy, within: 0s}
+---
+description: An operator that takes too long is killed.
+x-notes: ["the operator did not end within its grace period after the SIGTERM of line 4, and was killed"]
+settings: {farewell: 31}
+steps: [{stop: operator, signal: term}, {absent: cm/farewell, for: 1m}]
+---
+description: One that does not handle the signal ends at once.
+x-notes: []
+steps:
+  - {stop: operator, signal: term}
+  - apply: a.yaml
+  - {expect: cm/a, cel: "now() == timestamp('2026-01-01T00:00:00Z')"}
+  - {absent: cm/a-copy, for: 1m}
+---
+description: Another command needs an operator that is one.
+x-skipped: [needs an operator in another process]
+steps: [{restart: operator, command: "true"}, {absent: cm/a}]

@@ -30,12 +30,24 @@ fn numbered(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(|it| it.path())
 }
 
+/// The folders of a group's processes, each with its state.
+fn members(group: i32) -> impl Iterator<Item = (PathBuf, String)> {
+    let group = group.to_string();
+    numbered(Path::new("/proc")).filter_map(move |process| {
+        let mut fields = stat(&process).filter(|fields| fields.get(2) == Some(&group))?;
+        Some((process, fields.swap_remove(0)))
+    })
+}
+
+/// How many processes of the group have not ended.
+pub(super) fn living(group: i32) -> usize {
+    members(group).filter(|(_, state)| state != "Z").count()
+}
+
 /// Whether a thread of the group is running, waiting for a core, or waiting for the disk.
 pub(super) fn is_working(group: i32) -> bool {
-    let group = group.to_string();
-    numbered(Path::new("/proc"))
-        .filter(|process| stat(process).is_some_and(|fields| fields.get(2) == Some(&group)))
-        .flat_map(|process| numbered(&process.join("task")))
+    members(group)
+        .flat_map(|(process, _)| numbered(&process.join("task")))
         .any(|thread| has_work(&thread))
 }
 

@@ -16,6 +16,13 @@ pub(super) trait Life {
     /// Why the operator ended by itself, if it has.
     fn ended(&mut self) -> Option<Death>;
 
+    /// Does what [`Driver::terminate`](super::Driver::terminate) says.
+    fn terminate(&mut self) {}
+
+    fn is_terminating(&self) -> bool {
+        false
+    }
+
     /// Whether an operator that sends no request must have been started wrongly.
     fn must_connect(&self) -> bool;
 }

@@ -32,6 +32,7 @@ pub(in crate::operator::driver) struct Process {
     child: Arc<Mutex<Option<Child>>>,
     exited: mpsc::Receiver<()>,
     reader: Reader,
+    is_told_to_end: bool,
     _undo: Undo,
 }
 
@@ -80,6 +81,7 @@ impl Process {
             child,
             exited,
             reader,
+            is_told_to_end: false,
             _undo: undo,
         })
     }
@@ -104,8 +106,26 @@ impl Life for Process {
     }
 
     fn ended(&mut self) -> Option<Death> {
+        if self.is_told_to_end {
+            return None;
+        }
         self.exited.try_recv().ok()?;
         self.finish().map(command::death)
+    }
+
+    fn terminate(&mut self) {
+        self.is_told_to_end = true;
+        // The group's id is safe to use only while the shell has not been reaped.
+        if self.child.lock().is_some() {
+            let _ = kill_process_group(self.group, Signal::TERM);
+        }
+    }
+
+    fn is_terminating(&self) -> bool {
+        let shell_runs = self.exited.try_recv() == Err(mpsc::TryRecvError::Empty);
+        // The guard outlives the signal. A shell or a launcher may end before its program.
+        self.is_told_to_end
+            && (shell_runs || activity::living(self.group.as_raw_nonzero().get()) > 1)
     }
 
     fn must_connect(&self) -> bool {
