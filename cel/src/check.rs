@@ -1,11 +1,13 @@
-//! Type checking and cost estimation, which decide whether a CRD's rule is accepted.
+//! Type checking and cost estimation, which decide whether a cluster stores an expression.
 //!
 //! Follows `github.com/google/cel-go/checker/checker.go` and
 //! `github.com/google/cel-go/checker/cost.go`.
 
+use std::collections::BTreeMap;
+
 use super::ast::{Access, Entry, Expr, Form, Kind, Macro};
 use super::types::{Bindings, Type, UNBOUNDED};
-use super::{SyntaxError, Val, estimate, operators, signatures};
+use super::{Program, SyntaxError, Val, estimate, library, operators, signatures};
 use crate::scalars::{pattern, time};
 
 const LIST_COST: u64 = 10;
@@ -20,32 +22,68 @@ pub struct Checked {
     pub cost: u64,
 }
 
-pub(super) fn check(expr: &Expr, variables: &[(&str, Type)]) -> Result<Checked, Vec<SyntaxError>> {
-    let mut checker = Checker {
-        variables: variables.to_vec(),
-        errors: Vec::new(),
-        cost: 0,
-        formatting: false,
-    };
-    let of = checker.expr(expr);
-    checker.errors.sort_by_key(|error| error.offset);
-    if checker.errors.is_empty() {
-        Ok(Checked {
-            of,
-            cost: checker.cost,
+/// What an expression that a cluster stores may use, beside Kubernetes' libraries.
+#[derive(Clone, Default)]
+pub struct Environment<'a> {
+    /// The variables and their types.
+    pub variables: Vec<(&'a str, Type)>,
+    /// Whether there is `cel.bind`, as in device selectors.
+    pub bind: bool,
+}
+
+impl Environment<'_> {
+    /// Parses and checks an expression. The error is Kubernetes' text about it.
+    pub fn compile(&self, source: &str) -> Result<Checked, String> {
+        let checked = Program::compile(source)
+            .map_err(|error| vec![error])
+            .and_then(|program| self.check(program.tree()));
+        checked.map_err(|errors| {
+            let errors: Vec<String> = errors.iter().map(|error| error.located(source)).collect();
+            format!("compilation failed: {}", errors.join("\n"))
         })
-    } else {
-        Err(checker.errors)
+    }
+
+    fn check(&self, expr: &Expr) -> Result<Checked, Vec<SyntaxError>> {
+        let mut checker = Checker {
+            variables: self.variables.clone(),
+            bind: self.bind,
+            errors: Vec::new(),
+            literal_errors: Vec::new(),
+            cost: 0,
+            formatting: false,
+            part_types: BTreeMap::new(),
+        };
+        let of = checker.expr(expr);
+        let mut errors = if checker.errors.is_empty() {
+            checker.literal_errors
+        } else {
+            checker.errors
+        };
+        errors.sort_by_key(|error| error.offset);
+        errors.truncate(MAX_ERRORS);
+        if errors.is_empty() {
+            Ok(Checked {
+                of,
+                cost: checker.cost,
+            })
+        } else {
+            Err(errors)
+        }
     }
 }
 
 struct Checker<'a> {
     variables: Vec<(&'a str, Type)>,
+    bind: bool,
     errors: Vec<SyntaxError>,
+    /// The faults of literals, which cel-go looks for only in an expression whose types are right.
+    literal_errors: Vec<SyntaxError>,
     cost: u64,
     /// Whether the checker is inside the arguments of `format`, which alone may be a list of
     /// several types.
     formatting: bool,
+    /// The names of the types of the values that are formatted, by offset.
+    part_types: BTreeMap<usize, &'static str>,
 }
 
 fn optional(of: Type) -> Type {
@@ -59,6 +97,10 @@ impl<'a> Checker<'a> {
             self.errors.push(SyntaxError { message, offset });
         }
         Type::named("dyn")
+    }
+
+    fn refuse_literal(&mut self, offset: usize, message: String) {
+        self.literal_errors.push(SyntaxError { message, offset });
     }
 
     fn spend(&mut self, cost: u64) {
@@ -132,7 +174,7 @@ impl<'a> Checker<'a> {
                 <[Type; 2]>::from(self.entries(entries, MAP_COST)).into(),
             )
             .within(entries.len() as u64),
-            Kind::Macro(call) if call.form == Form::Bind => {
+            Kind::Macro(call) if call.form == Form::Bind && !self.bind => {
                 self.absent_macro("cel.bind", call, expr.offset)
             }
             Kind::Macro(call) if call.form == Form::SortBy => {
@@ -199,6 +241,8 @@ impl<'a> Checker<'a> {
                 Some(of) => of.clone(),
                 None => return self.fail(offset, format!("undefined field '{field}'")),
             },
+            // Kubernetes knows the size of a device's attribute, and of no other map's field.
+            (_, "map") if holder.parameter(1).label.is_some() => holder.parameter(1),
             (_, "map" | "dyn" | "any") => holder.parameter(1).unbounded(),
             _ => {
                 return self.fail(
@@ -235,8 +279,11 @@ impl<'a> Checker<'a> {
                 _ => false,
             };
             if malformed {
-                self.fail(*offset, format!("invalid {name} argument"));
+                self.refuse_literal(*offset, format!("invalid {name} argument"));
             }
+        }
+        if name == "format" {
+            self.template(arguments, offset);
         }
         let result = self.resolve(name, member, &types, offset);
         let (cost, result) = estimate::call(name, &types, result);
@@ -245,6 +292,46 @@ impl<'a> Checker<'a> {
             self.part(result)
         } else {
             result
+        }
+    }
+
+    /// Checks a literal template of `format` against a literal list of values.
+    fn template(&mut self, arguments: &'a [Expr], offset: usize) {
+        let [template, list] = arguments else { return };
+        let (Kind::Literal(Val::String(template)), Kind::List(entries)) =
+            (&template.kind, &list.kind)
+        else {
+            return;
+        };
+        let mut place = offset;
+        let mut used = 0;
+        let checked = library::format::fill(template, entries.len(), |verb, precision, index| {
+            let value = &entries[index].value;
+            used += 1;
+            let sample = match self.part_types.get(&value.offset).copied() {
+                Some("string") if matches!(verb, 'f' | 'e') => return Ok(String::new()),
+                Some("string") => Val::from(""),
+                Some("int") => Val::Int(0),
+                Some("uint") => Val::Uint(0),
+                Some("double") => Val::Double(0.0),
+                Some("bool") => Val::Bool(false),
+                _ if "sdfeboxX".contains(verb) => return Ok(String::new()),
+                _ => Val::Null,
+            };
+            library::format::format_one(verb, precision, &sample).inspect_err(|_| {
+                if "sdfeboxX".contains(verb) {
+                    place = value.offset;
+                }
+            })
+        });
+        if let Err(why) = checked {
+            self.refuse_literal(place, why.to_string());
+        } else if used < entries.len() {
+            let given = entries.len();
+            let why = format!(
+                "too many arguments supplied to string.format (expected {used}, got {given})"
+            );
+            self.refuse_literal(offset, why);
         }
     }
 
@@ -289,31 +376,45 @@ impl<'a> Checker<'a> {
     /// The type of a literal's keys, and of its values.
     fn entries(&mut self, entries: &'a [Entry], cost: u64) -> (Type, Type) {
         self.spend(cost);
-        let mut keys = Type::named("any");
-        let mut values = Type::named("any");
+        let mut keys = Vec::new();
+        let mut values = Vec::new();
         for entry in entries {
             if let Some(key) = &entry.key {
-                let of = self.expr(key);
-                keys = self.expect(&keys, &of, key.offset);
+                keys.push((self.expr(key), key.offset));
             }
             let of = self.expr(&entry.value);
             let of = if entry.optional { of.parameter(0) } else { of };
-            values = if self.formatting {
-                Type::named("dyn")
-            } else {
-                self.expect(&values, &of, entry.value.offset)
-            };
+            if self.formatting {
+                self.part_types.insert(entry.value.offset, of.name);
+            }
+            values.push((of, entry.value.offset));
         }
-        (keys, values)
+        (self.common_type(&keys), self.common_type(&values))
+    }
+
+    /// The type that covers the parts of a literal, which must all be of the first one's type.
+    fn common_type(&mut self, parts: &[(Type, usize)]) -> Type {
+        if let Some((first, _)) = parts.first().filter(|_| !self.formatting)
+            && let Some((found, offset)) = parts.iter().find(|(of, _)| !first.equals(of))
+        {
+            self.refuse_literal(
+                *offset,
+                format!("expected type '{first}' but found '{found}'"),
+            );
+        }
+        parts.iter().fold(Type::named("any"), |all, (of, _)| {
+            all.join(of).unwrap_or_else(|| Type::named("dyn"))
+        })
     }
 
     /// Checks a macro. Its costs are those of the fold that cel-go rewrites it as.
     fn expand(&mut self, call: &'a Macro) -> Type {
         let range = self.expr(&call.range);
         let (rounds, bound) = match (call.form, range.name, call.variables.len()) {
+            (Form::Bind, ..) => (1, vec![range.clone()]),
             (Form::OptMap | Form::OptFlatMap, ..) => (1, vec![range.parameter(0)]),
             (_, "list", 2) => (range.size, vec![Type::named("int"), range.parameter(0)]),
-            (_, "list" | "map" | "dyn", _) => {
+            (_, "list" | "map" | "dyn", _) if range.label.is_none() => {
                 (range.size, vec![range.parameter(0), range.parameter(1)])
             }
             _ => {

@@ -26,6 +26,12 @@ pub trait Scope {
     fn call(&self, _name: &str, _arguments: &[Val]) -> Option<Result<Val, String>> {
         None
     }
+
+    /// The result of a function whose receiver is the first argument, or `None` if the scope has
+    /// none for it.
+    fn call_member(&self, _name: &str, _arguments: &[Val]) -> Option<Result<Val, String>> {
+        None
+    }
 }
 
 impl Scope for BTreeMap<String, Val> {
@@ -157,7 +163,7 @@ impl<'a> Evaluator<'a> {
             return result;
         }
         match if member {
-            None
+            self.scope.call_member(name, &values)
         } else {
             self.scope.call(name, &values)
         } {

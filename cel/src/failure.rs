@@ -12,6 +12,26 @@ pub struct SyntaxError {
     pub offset: usize,
 }
 
+impl SyntaxError {
+    /// The error as cel-go shows it, with its line and a mark under the place.
+    pub(super) fn located(&self, source: &str) -> String {
+        let before = &source[..source.floor_char_boundary(self.offset)];
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        let number = before.matches('\n').count() + 1;
+        let column = before[start..].chars().count();
+        let shown = column + usize::from(!source.is_empty());
+        let place = format!("ERROR: <input>:{number}:{shown}: {self}");
+        match source[start..].lines().next() {
+            Some(line) => format!(
+                "{place}\n | {}\n | {}^",
+                line.replace('\t', " "),
+                ".".repeat(column)
+            ),
+            None => place,
+        }
+    }
+}
+
 /// Why an evaluation gave no value.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {

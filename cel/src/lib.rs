@@ -30,7 +30,7 @@ mod tests;
 mod types;
 mod value;
 
-pub use check::Checked;
+pub use check::{Checked, Environment};
 pub use eval::Scope;
 pub use failure::{Failure, SyntaxError};
 pub use opaque::Opaque;

@@ -54,6 +54,13 @@ pub(super) fn parse(source: &str) -> Parsed {
     let expr = parser.expression()?;
     match parser.peek() {
         Token::End => Ok(expr),
+        _ if parser.at + 2 == parser.tokens.len() => Err(error(
+            parser.offset(),
+            &format!(
+                "Syntax error: extraneous input '{}' expecting <EOF>",
+                parser.found()
+            ),
+        )),
         _ => Err(parser.unexpected("<EOF>")),
     }
 }
@@ -248,9 +255,20 @@ impl<'a> Parser<'a> {
             Access::Plain
         };
         let Token::Name(name) = *self.peek() else {
-            return Err(self.unexpected("IDENTIFIER"));
+            let input = &self.source[offset..self.tokens[self.at].1.end];
+            return Err(error(
+                self.offset(),
+                &format!("Syntax error: no viable alternative at input '{input}'"),
+            ));
         };
         self.at += 1;
+        // The names of these two types have dots in them.
+        if matches!(name, "Duration" | "Timestamp") && is_protobuf_package(&operand) {
+            return node(
+                operand.offset,
+                Kind::Ident(format!("google.protobuf.{name}")),
+            );
+        }
         let open = self.offset();
         if access == Access::Plain && self.take("(") {
             return member_call(open, operand, name, self.arguments()?);
@@ -279,6 +297,10 @@ impl<'a> Parser<'a> {
     }
 
     fn primary(&mut self) -> Parsed {
+        // A leading dot names the root of all scopes, which is the only one.
+        if matches!(self.tokens.get(self.at + 1), Some((Token::Name(_), _))) {
+            self.take(".");
+        }
         let token = self.peek().clone();
         let offset = self.offset();
         if !matches!(
@@ -333,6 +355,11 @@ impl<'a> Parser<'a> {
         }
         Ok(entries)
     }
+}
+
+fn is_protobuf_package(expr: &Expr) -> bool {
+    matches!(&expr.kind, Kind::Select { operand, field, .. }
+        if field == "protobuf" && matches!(&operand.kind, Kind::Ident(name) if name == "google"))
 }
 
 fn integer(offset: usize, value: i128) -> Parsed {

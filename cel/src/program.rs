@@ -9,9 +9,8 @@ use parking_lot::Mutex;
 use crate::ast::{Expr, Kind};
 use crate::eval::{self, Scope};
 use crate::failure::{Failure, SyntaxError};
-use crate::types::Type;
 use crate::value::Val;
-use crate::{check, parser, signatures};
+use crate::{parser, signatures};
 
 /// What an expression outside a CRD may spend: twenty times the limit of a rule.
 const DEFAULT_COST_LIMIT: u64 = 20_000_000;
@@ -56,12 +55,6 @@ impl Program {
     /// cel-go's units.
     pub fn eval_within(&self, scope: &dyn Scope, limit: u64) -> (Result<Val, Failure>, u64) {
         eval::run(&self.0.1, scope, limit)
-    }
-
-    /// The expression's type and greatest cost as a rule of a CRD, given the types of its
-    /// variables.
-    pub fn check(&self, variables: &[(&str, Type)]) -> Result<check::Checked, Vec<SyntaxError>> {
-        check::check(&self.0.1, variables)
     }
 
     /// The names that the expression needs from its scope as variables, sorted.

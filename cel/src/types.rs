@@ -15,6 +15,8 @@ const SCALARS: [&str; 6] = ["bool", "int", "uint", "double", "timestamp", "durat
 pub struct Type {
     /// The type's name as signatures spell it, or `object`.
     pub(super) name: &'static str,
+    /// What messages call the type, where that is not its name.
+    pub(super) label: Option<&'static str>,
     pub(super) parameters: Vec<Type>,
     pub(super) fields: Option<Arc<BTreeMap<String, Type>>>,
     /// The most bytes, items or entries that a value of the type has.
@@ -34,6 +36,7 @@ impl Type {
     pub fn of(name: &'static str, parameters: Vec<Type>) -> Type {
         Type {
             name,
+            label: None,
             parameters,
             fields: None,
             size: if SCALARS.contains(&name) {
@@ -58,6 +61,52 @@ impl Type {
         Type { size, ..self }
     }
 
+    /// This type, which messages call `label`.
+    pub fn labelled(self, label: &'static str) -> Type {
+        Type {
+            label: Some(label),
+            ..self
+        }
+    }
+
+    /// The type of admission's `authorizer`, which also has the check of the request's own resource.
+    pub fn authorizer() -> Type {
+        let own = Type::named("ResourceCheck");
+        Type {
+            name: "Authorizer",
+            ..Type::object([("requestResource".into(), own)].into())
+        }
+    }
+
+    /// This type as Kubernetes declares a policy's variable of it: `dyn` for all but plain values
+    /// and their lists and maps.
+    pub fn declared(&self) -> Type {
+        match self.name {
+            "list" | "map" => Type::of(
+                self.name,
+                self.parameters.iter().map(Type::declared).collect(),
+            ),
+            "string" | "bytes" | "null" => Type::named(self.name),
+            name if SCALARS.contains(&name) => Type::named(name),
+            _ => Type::named("dyn"),
+        }
+    }
+
+    /// The type's name outside the checker's own messages.
+    pub fn go_name(&self) -> String {
+        match self.name {
+            "null" => "null_type".into(),
+            "timestamp" => "google.protobuf.Timestamp".into(),
+            "duration" => "google.protobuf.Duration".into(),
+            "dyn" if self.label.is_some() => "google.protobuf.Any".into(),
+            "list" | "map" => {
+                let parameters: Vec<String> = self.parameters.iter().map(Type::go_name).collect();
+                format!("{}({})", self.name, parameters.join(", "))
+            }
+            _ => self.to_string(),
+        }
+    }
+
     /// Whether the type has this name, whatever its parameters.
     pub fn is(&self, name: &str) -> bool {
         self.name == name
@@ -66,6 +115,7 @@ impl Type {
     /// The same type, with nothing known of sizes.
     pub(super) fn unbounded(&self) -> Type {
         Type {
+            label: self.label,
             fields: self.fields.clone(),
             ..Type::of(
                 self.name,
@@ -86,13 +136,15 @@ impl Type {
         let is_nullable = |of: &Type| {
             matches!(of.name, "object" | "optional" | "timestamp" | "duration")
                 || of.name.contains('.')
+                || of.name.starts_with(char::is_uppercase)
         };
         let same_fields =
             self.fields.as_ref().map(Arc::as_ptr) == other.fields.as_ref().map(Arc::as_ptr);
         let joined = match (self.name, other.name) {
             ("any", _) => return Some(other.clone()),
             (_, "any") => return Some(self.clone()),
-            ("dyn", _) | (_, "dyn") => Type::named("dyn"),
+            ("dyn", _) => self.unbounded(),
+            (_, "dyn") => other.unbounded(),
             ("null", _) if is_nullable(other) => other.clone(),
             (_, "null") if is_nullable(self) => self.clone(),
             (ours, theirs) if ours == theirs && same_fields => {
@@ -109,6 +161,15 @@ impl Type {
             _ => return None,
         };
         Some(joined.within(self.size.max(other.size)))
+    }
+
+    /// Whether the two are one type, as the items of a literal must be.
+    pub(super) fn equals(&self, other: &Type) -> bool {
+        let mut parameters = self.parameters.iter().zip(&other.parameters);
+        self.is("any")
+            || other.is("any")
+            || (self.name, self.label) == (other.name, other.label)
+                && parameters.all(|(ours, theirs)| ours.equals(theirs))
     }
 
     /// Whether a value of this type can be passed as `shape`.
@@ -156,6 +217,10 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parameters: Vec<String> = self.parameters.iter().map(Type::to_string).collect();
         match self.name {
+            _ if let Some(label) = self.label => f.write_str(label),
+            name if name.starts_with(char::is_uppercase) => {
+                write!(f, "kubernetes.authorization.{name}")
+            }
             "any" => f.write_str("dyn"),
             "optional" => write!(f, "optional_type({})", parameters.concat()),
             name if parameters.is_empty() => f.write_str(name),

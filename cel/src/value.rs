@@ -109,7 +109,12 @@ impl Val {
     }
 
     pub(super) fn type_named(name: &str) -> Option<Val> {
-        TYPES.contains(&name).then(|| Val::Type(name.into()))
+        (TYPES.contains(&name)
+            || matches!(
+                name,
+                "google.protobuf.Duration" | "google.protobuf.Timestamp"
+            ))
+        .then(|| Val::Type(name.into()))
     }
 
     /// The value of a boolean.

@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any
 
 TARGET = Path(__file__).parent.parent / "src/cluster/bootstrap/objects.jsonl"
-RESOURCES = "namespaces,services,servicecidrs,priorityclasses,clusterroles,clusterrolebindings,roles,rolebindings"
+RESOURCES = (
+    "namespaces,services,servicecidrs,priorityclasses,clusterroles,clusterrolebindings,roles,rolebindings,"
+    "configmaps,apiservices,flowschemas,prioritylevelconfigurations"
+)
 
 
 def portable(item: dict[str, Any]) -> dict[str, Any]:
@@ -21,6 +24,8 @@ def portable(item: dict[str, Any]) -> dict[str, Any]:
         condition["lastTransitionTime"] = "1970-01-01T00:00:00Z"
     if item["kind"] == "Service":
         item["spec"]["ports"][0]["targetPort"] = 6443
+    if item["kind"] == "ConfigMap":
+        item["data"]["since"] = "1970-01-01"
     return item
 
 

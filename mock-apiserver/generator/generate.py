@@ -96,22 +96,22 @@ def expression(of: Type) -> str:
     return of.kind + go_name
 
 
-def flattened(of: Type, numbers: list[str], embedded: list[str]) -> Iterator[tuple[Field, list[str], list[str]]]:
-    """The fields as JSON has them, each with its protobuf numbers and the embedded structs that lead to it."""
+def flattened(of: Type, numbers: list[str]) -> Iterator[tuple[Field, list[str]]]:
+    """The fields as JSON has them, each with its protobuf numbers."""
     for field in of.fields():
         path = numbers + field.tags.get("protobuf", "").split(",")[1:2]
         if field.embedded and not field.tags.get("json", "").split(",")[0]:
             # TypeMeta travels in protobuf's envelope, whatever its tags say.
-            yield from flattened(field.type, path if path != numbers else ["0"], [*embedded, field.name])
+            yield from flattened(field.type, path if path != numbers else ["0"])
         else:
-            yield field, path, embedded
+            yield field, path
 
 
 def describe(name: str, of: Type, published: dict[str, Any]) -> Iterator[str]:
     kinds = published.get("x-kubernetes-group-version-kind", [])
     kind = f"{kinds[0]['group']}/{kinds[0]['version']}".lstrip("/") if kinds else None
     yield f"{short(name)} {name}" + attributes(kind=kind, map=published.get("x-kubernetes-map-type"))
-    for field, numbers, embedded in flattened(of, [], []):
+    for field, numbers in flattened(of, []):
         key, *options = field.tags["json"].split(",")
         schema = published["properties"][key]
         default = schema.get("default", {})
@@ -121,7 +121,6 @@ def describe(name: str, of: Type, published: dict[str, Any]) -> Iterator[str]:
             always="omitempty" not in options,
             omitzero="omitzero" in options,
             required=key in published.get("required", []),
-            embedded=".".join(embedded),
             strategy=field.tags.get("patchStrategy"),
             mergekey=field.tags.get("patchMergeKey"),
             **{label: schema.get(f"x-kubernetes-{extension}") for extension, label in EXTENSIONS.items()},

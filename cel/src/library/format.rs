@@ -12,6 +12,18 @@ const MAX_PRECISION: usize = 1074;
 
 /// Fills the clauses of `template` with `values`, in order. Values that are left over are ignored.
 pub(super) fn format(template: &str, values: &[Val]) -> Outcome<String> {
+    fill(template, values.len(), |verb, precision, index| {
+        format_one(verb, precision, &values[index])
+    })
+}
+
+/// Replaces each clause with what `text_of` makes of its verb, its precision and the index of its
+/// value, of which there are `count`.
+pub(crate) fn fill(
+    template: &str,
+    count: usize,
+    mut text_of: impl FnMut(char, usize, usize) -> Outcome<String>,
+) -> Outcome<String> {
     let mut text = String::new();
     let mut rest = template;
     let mut used = 0;
@@ -22,15 +34,15 @@ pub(super) fn format(template: &str, values: &[Val]) -> Outcome<String> {
             rest = after;
             continue;
         }
-        let Some(value) = values.get(used) else {
+        if used == count {
             return fail(format!("index {used} out of range"));
-        };
+        }
         let (precision, clause) = split_precision(clause)?;
         let mut chars = clause.chars();
         let Some(verb) = chars.next() else {
             return fail("unexpected end of string");
         };
-        text.push_str(&format_one(verb, precision, value)?);
+        text.push_str(&text_of(verb, precision, used)?);
         rest = chars.as_str();
         used += 1;
     }
@@ -58,7 +70,7 @@ fn split_precision(clause: &str) -> Outcome<(usize, &str)> {
     }
 }
 
-fn format_one(verb: char, precision: usize, value: &Val) -> Outcome<String> {
+pub(crate) fn format_one(verb: char, precision: usize, value: &Val) -> Outcome<String> {
     let (text, rule) = match verb {
         's' => return plain(value),
         'd' => (

@@ -1,7 +1,7 @@
 //! The functions of the language. To add one, declare it in `signatures.txt` and implement it in
 //! one of these modules.
 
-mod format;
+pub(crate) mod format;
 mod named_formats;
 mod network;
 mod quantity;
@@ -82,6 +82,7 @@ pub(super) fn cost(name: &str, arguments: &[Val]) -> u64 {
         "sets.contains" | "sets.intersects" | "sets.equivalent" => {
             1 + weight(0).saturating_mul(length(1))
         }
+        "check" => 350_000,
         "distinct" => weight(0).saturating_mul(length(0)),
         "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "sort" | "flatten"
         | "reverse" | "slice"

@@ -249,19 +249,18 @@ fn flatten(items: &[Val], depth: i64) -> Vec<Val> {
 }
 
 fn of_time(name: &str, time: Timestamp, zone: &[Val]) -> Option<Outcome> {
-    let offset = match zone {
-        [] => Offset::UTC,
-        [Val::String(zone)] => match offset(zone) {
-            Some(offset) => offset,
-            None => {
-                return Some(fail(format!(
-                    "time zone {zone} is not implemented: use UTC or an offset such as +01:00"
-                )));
-            }
+    let zone = match zone {
+        [] => TimeZone::UTC,
+        [Val::String(name)] => match offset(name)
+            .map(TimeZone::fixed)
+            .or_else(|| time::zone(name))
+        {
+            Some(zone) => zone,
+            None => return Some(fail(format!("unknown time zone {name}"))),
         },
         _ => return None,
     };
-    let local = time.to_zoned(TimeZone::fixed(offset));
+    let local = time.to_zoned(zone);
     Some(Ok(Val::Int(match name {
         "getFullYear" => local.year().into(),
         "getMonth" => i64::from(local.month()) - 1,
@@ -278,7 +277,7 @@ fn of_time(name: &str, time: Timestamp, zone: &[Val]) -> Option<Outcome> {
 }
 
 fn offset(zone: &str) -> Option<Offset> {
-    if zone == "UTC" {
+    if matches!(zone, "" | "Local") {
         return Some(Offset::UTC);
     }
     let (hours, minutes) = zone.split_once(':')?;

@@ -320,24 +320,19 @@ pub fn as_prefix(prefix: &str, syntax: Syntax) -> Vec<String> {
     faults
 }
 
-/// Checks a key such as `example.com/controller`, whose domain is not optional.
-pub fn domain_prefixed_path(text: &str) -> Vec<String> {
-    let Some((domain, path)) = text
-        .split_once('/')
-        .filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
-    else {
-        return vec!["must be a domain-prefixed path (such as \"acme.io/foo\")".into()];
-    };
-    let mut faults = dns_subdomain(domain);
-    if !path
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte))
-    {
-        faults.push(
-            r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')".into(),
-        );
+/// Checks an identifier of the C language.
+pub fn c_identifier(text: &str) -> Vec<String> {
+    let word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    if is_bounded(text, word, b"") && !text.starts_with(|c: char| c.is_ascii_digit()) {
+        return Vec::new();
     }
-    faults
+    let rule = "a valid C identifier must start with alphabetic character or '_', followed by a string of \
+                alphanumeric characters or '_'";
+    vec![mismatch(
+        rule,
+        "[A-Za-z_][A-Za-z0-9_]*",
+        &["my_name", "MY_NAME", "MyName"],
+    )]
 }
 
 /// Checks a domain name of at least two labels.

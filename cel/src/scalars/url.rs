@@ -38,10 +38,9 @@ pub fn parse(text: &str) -> Result<Url, String> {
         // A URL such as `mailto:a` has neither host nor path.
         _ => ("", ""),
     };
-    let host = authority
-        .rsplit_once('@')
-        .map_or(authority, |(_, host)| host);
+    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     check_host(host)?;
+    check_user(user)?;
     check_escapes(path)?;
     Ok(Url {
         scheme: scheme.to_ascii_lowercase(),
@@ -76,6 +75,13 @@ fn check_host(host: &str) -> Result<(), String> {
             quote(&format!(":{port}"))
         ));
     }
+    // Only the bytes of other alphabets, and a zone's percent sign, may be escaped in a host.
+    let mut escapes = host
+        .match_indices('%')
+        .filter_map(|(at, _)| host.get(at..at + 3));
+    if let Some(escape) = escapes.find(|escape| *escape != "%25" && escape.as_bytes()[1] < b'8') {
+        return Err(format!("invalid URL escape {}", quote(escape)));
+    }
     match host.chars().find(|&c| " #/?@\\^`{|}".contains(c)) {
         Some(c) => Err(format!(
             "invalid character {} in host name",
@@ -83,6 +89,14 @@ fn check_host(host: &str) -> Result<(), String> {
         )),
         None => check_escapes(host),
     }
+}
+
+fn check_user(user: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(c);
+    if !user.chars().all(allowed) {
+        return Err("net/url: invalid userinfo".into());
+    }
+    check_escapes(user)
 }
 
 fn check_escapes(text: &str) -> Result<(), String> {

@@ -2,12 +2,11 @@
 //!
 //! Follows `k8s.io/apiserver/pkg/admission/plugin/webhook/generic/webhook.go`.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
-use understudy_cel::{Program, Val};
+use understudy_cel::Val;
 
 use super::Admission;
+use super::expression::Activation;
 use crate::cluster::registry::{NAMESPACES, Target};
 use crate::conversion::Converter;
 use crate::kinds::metadata::selects;
@@ -60,14 +59,15 @@ impl<'a> Hook<'a> {
     }
 
     /// What CEL sees of the request.
-    pub fn variables(&self, object: &Value) -> Result<BTreeMap<String, Val>> {
+    pub fn activation(&self, object: &Value) -> Result<Activation<'a>> {
         let mut request = self.request(object)?;
         let objects =
             ["object", "oldObject"].map(|name| (name.to_owned(), Val::from(&request[name].take())));
-        Ok(objects
-            .into_iter()
-            .chain([("request".to_owned(), Val::from(&request))])
-            .collect())
+        let request = ("request".to_owned(), Val::from(&request));
+        Ok(Activation {
+            admission: self.admission,
+            variables: objects.into_iter().chain([request]).collect(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -124,10 +124,10 @@ impl<'a> Hook<'a> {
         if conditions.is_empty() {
             return Ok(true);
         }
-        let variables = self.variables(object)?;
+        let activation = self.activation(object)?;
         let mut errors = Vec::new();
         for condition in conditions {
-            match evaluate(condition.str("expression"), &variables)? {
+            match activation.evaluate(condition.str("expression")) {
                 Ok(Val::Bool(true)) => {}
                 Ok(_) => return Ok(false),
                 Err(why) => errors.push(why),
@@ -259,27 +259,4 @@ fn rule_matches(rule: &Value, admission: &Admission<'_>, Target { resource, .. }
         && lists("apiGroups", &resource.group)
         && lists("apiVersions", &resource.version)
         && rule.strs("resources").into_iter().any(names_resource)
-}
-
-/// Evaluates an expression. The outer error is for an expression that the fake cannot evaluate, the
-/// inner one for one that fails.
-pub(super) fn evaluate(
-    expression: &str,
-    variables: &BTreeMap<String, Val>,
-) -> Result<Result<Val, String>> {
-    let program = Program::compile(expression).map_err(|error| error.to_string());
-    if program
-        .as_ref()
-        .is_ok_and(|program| program.variables().iter().any(|name| name == "authorizer"))
-    {
-        return Err(Status::unimplemented(
-            "`authorizer` in the expressions of admission",
-        ));
-    }
-    let result = program.and_then(|program| {
-        program
-            .eval(variables)
-            .map_err(|failure| failure.to_string())
-    });
-    Ok(result.map_err(|why| format!("expression '{expression}' resulted in error: {why}")))
 }

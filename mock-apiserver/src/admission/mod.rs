@@ -3,6 +3,7 @@
 //! Follows `k8s.io/apiserver/pkg/admission/plugin/webhook/mutating/dispatcher.go` and
 //! `k8s.io/apiserver/pkg/admission/plugin/webhook/validating/dispatcher.go`.
 
+mod expression;
 mod hook;
 mod policy;
 

@@ -3,13 +3,13 @@
 //!
 //! Follows `k8s.io/apiserver/pkg/admission/plugin/policy/validating/dispatcher.go`.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use understudy_cel::Val;
 
-use super::hook::{Hook, evaluate};
+use super::expression::Activation;
+use super::hook::Hook;
 use super::{Admission, GROUP};
 use crate::cluster::registry::NAMESPACES;
 use crate::kinds::metadata::selects;
@@ -89,18 +89,20 @@ fn violations(
             );
         }
     };
-    let mut scope = hook.variables(object)?;
+    let mut scope = hook.activation(object)?;
     let namespace = cx
         .get(NAMESPACES, "", cx.namespace)
         .map(|namespace| namespace.value());
-    scope.insert(
+    scope.variables.insert(
         "namespaceObject".into(),
         Val::from(&namespace.unwrap_or_default()),
     );
     let mut found = Vec::new();
     for parameters in all_parameters {
-        scope.insert("params".into(), Val::from(&parameters));
-        found.extend(check(policy, &mut scope)?);
+        scope
+            .variables
+            .insert("params".into(), Val::from(&parameters));
+        found.extend(check(policy, &mut scope));
     }
     Ok(found)
 }
@@ -144,46 +146,50 @@ fn parameters(hook: &Hook<'_>, policy: &Value, reference: &Value) -> Result<Vec<
     Ok(found)
 }
 
-fn check(policy: &Value, scope: &mut BTreeMap<String, Val>) -> Result<Vec<Violation>> {
+fn check(policy: &Value, scope: &mut Activation<'_>) -> Vec<Violation> {
     let mut errors = Vec::new();
     for condition in policy.list("matchConditions") {
-        match evaluate(condition.str("expression"), scope)? {
+        match scope.evaluate(condition.str("expression")) {
             Ok(Val::Bool(true)) => {}
-            Ok(_) => return Ok(Vec::new()),
+            Ok(_) => return Vec::new(),
             Err(why) => errors.push(why),
         }
     }
     if !errors.is_empty() {
-        return Ok(failure(policy, aggregate(errors)).into_iter().collect());
+        return failure(policy, aggregate(errors)).into_iter().collect();
     }
     // A variable that cannot be evaluated is left out, and so fails only the expressions that use
     // it.
     let mut variables: Vec<(Val, Val)> = Vec::new();
-    scope.insert("variables".into(), Val::from(&json!({})));
+    scope
+        .variables
+        .insert("variables".into(), Val::from(&json!({})));
     for variable in policy.list("variables") {
-        if let Ok(value) = evaluate(variable.str("expression"), scope)? {
+        if let Ok(value) = scope.evaluate(variable.str("expression")) {
             variables.push((Val::String(Arc::from(variable.str("name"))), value));
-            scope.insert("variables".into(), Val::map(variables.clone()));
+            scope
+                .variables
+                .insert("variables".into(), Val::map(variables.clone()));
         }
     }
     let mut found = Vec::new();
     for validation in policy.list("validations") {
-        match evaluate(validation.str("expression"), scope)? {
+        match scope.evaluate(validation.str("expression")) {
             Ok(Val::Bool(true)) => {}
             Ok(_) => found.push(Violation {
-                message: message(validation, scope)?,
+                message: message(validation, scope),
                 reason: validation.str("reason").into(),
             }),
             Err(why) => found.extend(failure(policy, why)),
         }
     }
-    Ok(found)
+    found
 }
 
-fn message(validation: &Value, scope: &BTreeMap<String, Val>) -> Result<String> {
+fn message(validation: &Value, scope: &Activation<'_>) -> String {
     let computed = match validation.str("messageExpression") {
         "" => None,
-        expression => evaluate(expression, scope)?.ok(),
+        expression => scope.evaluate(expression).ok(),
     };
     let texts = [
         computed.as_ref().and_then(Val::as_str).unwrap_or_default(),
@@ -193,10 +199,10 @@ fn message(validation: &Value, scope: &BTreeMap<String, Val>) -> Result<String> 
         .into_iter()
         .map(str::trim)
         .find(|text| !text.is_empty() && !text.contains('\n'));
-    Ok(text.map_or_else(
+    text.map_or_else(
         || format!("failed expression: {}", validation.str("expression").trim()),
         str::to_owned,
-    ))
+    )
 }
 
 /// The violation that an error counts as, unless the policy's `failurePolicy` ignores it.

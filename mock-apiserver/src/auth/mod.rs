@@ -8,6 +8,7 @@ mod escalation;
 mod owners;
 mod rbac;
 mod reviews;
+mod signers;
 pub(crate) mod tls;
 mod tokens;
 
@@ -18,7 +19,8 @@ use http::HeaderMap;
 use http::header::AUTHORIZATION;
 pub(crate) use owners::check_owners;
 use percent_encoding::percent_decode_str;
-pub(crate) use reviews::review;
+pub(crate) use reviews::{decide, review};
+pub(crate) use signers::check_signer;
 pub(crate) use tokens::issue_token;
 
 use crate::cluster::Cluster;

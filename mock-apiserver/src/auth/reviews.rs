@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Access, rbac, tokens};
 use crate::cluster::Cluster;
+use crate::kinds::metadata;
 use crate::meta::clock::format_time;
 use crate::meta::json::{Json, meta, without_empty};
 use crate::meta::status::{FieldError, Qualified, Result, Status, aggregate};
@@ -19,7 +20,7 @@ pub(crate) fn review(cluster: &Cluster, cx: &Context<'_>, mut body: Value) -> Re
             body["metadata"] = json!({"creationTimestamp": format_time(cx.now)});
             json!({"userInfo": cx.user.to_json()})
         }
-        "TokenReview" => review_token(cluster, &body["spec"])?,
+        "TokenReview" => review_token(cluster, &body)?,
         "SelfSubjectRulesReview" => {
             let status = review_rules(cluster, cx, body.str("spec.namespace"))?;
             body["metadata"] = json!({});
@@ -31,7 +32,8 @@ pub(crate) fn review(cluster: &Cluster, cx: &Context<'_>, mut body: Value) -> Re
     Ok(body)
 }
 
-fn review_token(cluster: &Cluster, spec: &Value) -> Result<Value> {
+fn review_token(cluster: &Cluster, body: &Value) -> Result<Value> {
+    let spec = &body["spec"];
     if spec.str("token").is_empty() {
         return Err(Status::bad_request(
             "token is required for TokenReview in authentication",
@@ -43,7 +45,12 @@ fn review_token(cluster: &Cluster, spec: &Value) -> Result<Value> {
             Ok((user, audiences)) => {
                 json!({"authenticated": true, "user": user.to_json(), "audiences": audiences})
             }
-            Err(why) => json!({"user": {}, "error": why}),
+            Err(why) => {
+                let mut sent = body["status"].clone();
+                sent.remove("authenticated");
+                sent.put("error", why);
+                sent
+            }
         },
     )
 }
@@ -83,7 +90,26 @@ fn review_access(cluster: &Cluster, cx: &Context<'_>, body: &Value) -> Result<Va
         ));
     }
     let spec = &body["spec"];
-    let asked = &body["spec"]["resourceAttributes"];
+    let groups = spec.strs("groups").into_iter().map(str::to_owned).collect();
+    let subject = User(
+        Identity {
+            name: spec.str("user").into(),
+            groups,
+            ..Identity::default()
+        }
+        .into(),
+    );
+    let subject = if cx.resource.kind.starts_with("Self") {
+        cx.user
+    } else {
+        &subject
+    };
+    Ok(decide(cluster, subject, spec))
+}
+
+/// The status of an access review with this `spec` about `subject`.
+pub(crate) fn decide(cluster: &Cluster, subject: &User, spec: &Value) -> Value {
+    let asked = &spec["resourceAttributes"];
     let access = match &spec["nonResourceAttributes"] {
         Value::Null => Access {
             verb: asked.str("verb"),
@@ -100,28 +126,14 @@ fn review_access(cluster: &Cluster, cx: &Context<'_>, body: &Value) -> Result<Va
             ..Access::default()
         },
     };
-    let groups = spec.strs("groups").into_iter().map(str::to_owned).collect();
-    let subject = User(
-        Identity {
-            name: spec.str("user").into(),
-            groups,
-            ..Identity::default()
-        }
-        .into(),
-    );
-    let subject = if cx.resource.kind.starts_with("Self") {
-        cx.user
-    } else {
-        &subject
-    };
-    Ok(without_empty(
+    without_empty(
         match rbac::decide(&cluster.state().store, subject, &access) {
             Ok(grant) => {
                 json!({"allowed": true, "reason": grant.map(|grant| format!("RBAC: allowed by {grant}"))})
             }
             Err(reason) => json!({"allowed": false, "reason": reason}),
         },
-    ))
+    )
 }
 
 fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
@@ -173,7 +185,10 @@ fn validate_access_review(cx: &Context<'_>, body: &Value) -> Vec<FieldError> {
         } else {
             "must be empty"
         };
-        errors.push(FieldError::invalid("metadata", &body["metadata"], why));
+        errors.push(
+            FieldError::invalid("metadata", "", why)
+                .with_text(metadata::printed(&body["metadata"])),
+        );
     }
     if local && !resource.is_null() && resource.str("namespace") != meta(body, "namespace") {
         let why = "must match metadata.namespace";

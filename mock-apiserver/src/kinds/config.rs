@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
+use super::certificates::x509;
 use super::field::Field;
 use super::kind::{Kind, Revalidation};
 use crate::meta::json::Json;
@@ -137,21 +138,11 @@ fn json_object_fault(bytes: &[u8]) -> Option<String> {
     ))
 }
 
-/// Warns of a TLS Secret that lacks its PEM blocks. What they hold is not checked.
 fn warn_of_key_pair(secret: Field, _: Option<&Value>) {
-    if secret["type"] != "kubernetes.io/tls" {
-        return;
-    }
-    let lacks_pem = |key: &str| {
-        let text = String::from_utf8_lossy(&decoded(&secret["data"][key])).into_owned();
-        !text.contains("-----BEGIN ") || !text.contains("-----END ")
-    };
-    if let Some((_, input)) = [("tls.crt", "certificate"), ("tls.key", "key")]
-        .iter()
-        .find(|(key, _)| lacks_pem(key))
+    let data = &secret["data"];
+    if secret["type"] == "kubernetes.io/tls"
+        && let Some(why) = x509::key_pair_fault(&data["tls.crt"], &data["tls.key"])
     {
-        secret.warn_plainly(format_args!(
-            "tls: failed to find any PEM data in {input} input"
-        ));
+        secret.warn_plainly(why);
     }
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::meta::json::{Json, NULL, is_zero, same};
-use crate::meta::names::Syntax;
+use crate::meta::names::{self, Syntax};
 use crate::meta::status::{FieldError, FieldErrorKind};
 
 pub(crate) const IMMUTABLE: &str = "field is immutable";
@@ -283,6 +283,28 @@ impl<'a> Field<'a> {
     pub fn required_syntax(&self, syntax: Syntax) {
         if self.check_present() {
             self.syntax(syntax);
+        }
+    }
+
+    /// Requires a key such as `example.com/controller`, whose domain is not optional.
+    pub fn domain_prefixed_path(&self) {
+        let parts = self.text().split_once('/');
+        let Some((domain, path)) =
+            parts.filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
+        else {
+            if self.check_present() {
+                self.invalid("must be a domain-prefixed path (such as \"acme.io/foo\")");
+            }
+            return;
+        };
+        self.syntax_of(domain, names::dns_subdomain);
+        let allowed =
+            |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte);
+        if !path.bytes().all(allowed) {
+            self.invalid_as(
+                path,
+                r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')",
+            );
         }
     }
 

@@ -76,10 +76,11 @@ impl Node {
                     .find(['#', '!', '*', ':', '+', '='])
                     .unwrap_or(field.len()),
             );
+            let (name, key) = name.split_once('/').unwrap_or((name, name));
             let found = holder
                 .map("")
                 .iter()
-                .find(|(key, _)| key.eq_ignore_ascii_case(name))
+                .find(|(given, _)| given.eq_ignore_ascii_case(key))
                 .map(|(_, value)| value);
             let value = found.unwrap_or(&Value::Null);
             let layout = shape.get(1..).unwrap_or_default();
@@ -90,6 +91,7 @@ impl Node {
                     continue;
                 }
                 (Some('='), _) if is_zero(value) => Self::Plain(layout.into()),
+                (Some('*'), Value::Bool(_)) => Self::new(layout, value),
                 _ if name.is_empty() || name.starts_with(char::is_lowercase) && is_zero(value) => {
                     continue;
                 }

@@ -18,6 +18,15 @@ pub(super) type Change = fn(&Context<'_>, &mut Value, Option<&Value>) -> Result<
 /// Validates an object against the old one.
 pub(super) type CheckUpdate = fn(Field<'_>, &Value);
 
+/// What a status write keeps in the kinds that let it change no metadata either.
+pub(super) const SPEC_AND_METADATA: &[&str] = &[
+    "spec",
+    "metadata.labels",
+    "metadata.annotations",
+    "metadata.finalizers",
+    "metadata.ownerReferences",
+];
+
 /// What becomes of the `status` that a client sends to the resource itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SentStatus {
@@ -43,7 +52,8 @@ pub(super) enum Revalidation {
     Never,
     First,
     Last,
-    Twice,
+    FirstAndLast,
+    TwiceFirst,
 }
 
 /// How a version differs from the stored one.
@@ -73,6 +83,8 @@ pub(super) struct Kind {
     /// alone.
     pub plain_metadata_update: Option<&'static str>,
     pub name: Syntax,
+    /// The checks that need other objects. They come before all others, in every kind of write.
+    pub validate_in_cluster: fn(&Context<'_>, Field<'_>, Option<&Value>),
     /// Validates everything but the metadata.
     pub validate: fn(Field<'_>),
     pub revalidation: Revalidation,
@@ -114,6 +126,7 @@ impl Kind {
         metadata: MetadataRules::Strict,
         plain_metadata_update: None,
         name: names::dns_subdomain,
+        validate_in_cluster: |_, _, _| {},
         validate: |_| {},
         revalidation: Revalidation::First,
         validate_update: |_, _| {},
@@ -184,13 +197,16 @@ impl Kind {
         {
             check(object, old);
         } else {
-            if matches!(self.revalidation, Revalidation::First | Revalidation::Twice) {
-                self.check(object);
-            }
+            let (before, after) = match self.revalidation {
+                Revalidation::Never => (0, 0),
+                Revalidation::First => (1, 0),
+                Revalidation::Last => (0, 1),
+                Revalidation::FirstAndLast => (1, 1),
+                Revalidation::TwiceFirst => (2, 0),
+            };
+            (0..before).for_each(|_| self.check(object));
             (self.validate_update)(object, old);
-            if matches!(self.revalidation, Revalidation::Last | Revalidation::Twice) {
-                self.check(object);
-            }
+            (0..after).for_each(|_| self.check(object));
         }
     }
 }
@@ -240,6 +256,7 @@ impl Rules for &'static Kind {
     fn validate_create(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
         self.stored(object, |object| {
             field::errors(object, |object| {
+                (self.validate_in_cluster)(cx, object, None);
                 self.check(object);
                 super::pod::check_privileges(cx, object);
             })
@@ -250,6 +267,7 @@ impl Rules for &'static Kind {
         self.stored(object, |object| {
             self.stored(old, |old| {
                 field::errors(object, |object| {
+                    (self.validate_in_cluster)(cx, object, Some(old));
                     self.check_update(cx.subresource, object, old);
                     super::pod::check_privileges(cx, object);
                 })

@@ -261,10 +261,10 @@ fn ordered(item: Field, name: &str) {
             .zip(amount(high))
             .filter(|(low, high)| low > high)
         {
-            let shown = if cited == "default" && high_name == "max" {
-                high
-            } else {
-                item[cited][name].quantity("")
+            let shown = match (cited, low_name, high_name) {
+                ("default", _, "max") => high,
+                ("default", "min", _) => low,
+                _ => item[cited][name].quantity(""),
             };
             item.key(cited, name).invalid_as(
                 shown.to_string(),

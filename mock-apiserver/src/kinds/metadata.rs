@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::field::{Field, IMMUTABLE, errors};
+use super::internal_types::dump;
 use crate::meta::json::Json;
 use crate::meta::names::{self, Syntax};
 use crate::meta::status::{FieldError, quote};
@@ -141,6 +142,24 @@ fn changeable(metadata: Field) {
     owners(metadata.child("ownerReferences"));
 }
 
+/// Metadata as the real server prints it in a message.
+pub(crate) fn printed(metadata: &Value) -> String {
+    dump("ObjectMeta", metadata)
+}
+
+/// Validates the metadata of a claim's template, which may hold only labels and annotations.
+pub(super) fn of_template(metadata: Field) {
+    const OTHERS: &str = "name generateName namespace selfLink uid resourceVersion generation creationTimestamp \
+        deletionTimestamp deletionGracePeriodSeconds ownerReferences finalizers managedFields";
+    annotations(metadata.child("annotations"));
+    labels(metadata.child("labels"));
+    for name in OTHERS.split(' ').filter(|name| metadata.has(name)) {
+        metadata
+            .child(if name == "uid" { "uID" } else { name })
+            .forbidden("cannot be set");
+    }
+}
+
 pub(super) fn labels(labels: Field) {
     for (key, value) in labels.sorted("") {
         labels.syntax_of(key, names::qualified_name);
@@ -181,7 +200,7 @@ fn owners(owners: Field) {
         }
         if (api_version, owner.str("kind")) == ("v1", "Event") {
             owners.invalid_text(
-                owner_text(owner),
+                dump("OwnerReference", owner),
                 "/v1, Kind=Event is disallowed from being an owner",
             );
         }
@@ -192,15 +211,7 @@ fn owners(owners: Field) {
         match &controller {
             None => controller = Some(this),
             Some(first) => owners.invalid_text(
-                format!(
-                    "[{}]",
-                    owners
-                        .list("")
-                        .iter()
-                        .map(owner_text)
-                        .collect::<Vec<_>>()
-                        .join(",")
-                ),
+                dump("OwnerReference", &owners),
                 format_args!(
                     "Only one reference can have Controller set to true. \
                      Found \"true\" in references for {first} and {this}"
@@ -208,23 +219,6 @@ fn owners(owners: Field) {
             ),
         }
     }
-}
-
-fn owner_text(owner: &Value) -> String {
-    let keys = [
-        "apiVersion",
-        "kind",
-        "name",
-        "uid",
-        "controller",
-        "blockOwnerDeletion",
-    ];
-    let fields: Vec<_> = keys
-        .iter()
-        .filter(|key| owner.has(key))
-        .map(|key| format!("\"{key}\":{}", owner[key]))
-        .collect();
-    format!("{{{}}}", fields.join(","))
 }
 
 fn managed_fields(metadata: Field) {

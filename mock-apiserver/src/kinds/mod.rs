@@ -9,22 +9,26 @@
 //! reads and changes objects by path, and [`field::Field`] reports faults under a path.
 
 mod admission;
+mod api_service;
 mod apps;
 mod autoscaling;
 mod batch;
+mod certificates;
 mod cluster;
 mod config;
+mod device;
 mod disruption_budget;
 mod event;
 mod field;
+mod flow_control;
 mod internal_types;
 mod kind;
 mod limits;
 pub(crate) mod metadata;
-mod minor_kinds;
 mod net;
 mod network;
 mod pod;
+mod policy;
 mod rbac;
 mod resources;
 mod service;
@@ -42,30 +46,30 @@ use crate::strategy::Rules;
 /// The rules of a built-in resource.
 pub(crate) fn rules_for(group: &str, version: &str, plural: &str) -> Arc<dyn Rules> {
     Arc::new(match plural {
-        "apiservices" => &minor_kinds::API_SERVICE,
+        "apiservices" => &api_service::API_SERVICE,
         "bindings" => &pod::BINDING,
-        "certificatesigningrequests" => &minor_kinds::SIGNING_REQUEST,
+        "certificatesigningrequests" => &certificates::SIGNING_REQUEST,
         "clusterrolebindings" | "rolebindings" => &rbac::BINDING,
         "clusterroles" | "roles" => &rbac::ROLE,
         "configmaps" => &config::CONFIG_MAP,
         "controllerrevisions" => &apps::REVISION,
         "cronjobs" => &batch::CRON_JOB,
-        "csidrivers" => &storage::class::DRIVER,
-        "csinodes" => &storage::class::CSI_NODE,
-        "csistoragecapacities" => &storage::class::CAPACITY,
+        "csidrivers" => &storage::csi::DRIVER,
+        "csinodes" => &storage::csi::NODE,
+        "csistoragecapacities" => &storage::csi::CAPACITY,
         "daemonsets" => &apps::daemon_set::DAEMON_SET,
         "deployments" => &apps::deployment::DEPLOYMENT,
-        "deviceclasses" => &minor_kinds::DEVICE_CLASS,
+        "deviceclasses" => &device::CLASS,
         "endpoints" => &service::endpoints::ENDPOINTS,
         "endpointslices" => &service::endpoints::SLICE,
         "events" if group.is_empty() => &event::CORE,
         "events" => &event::GROUPED,
-        "flowschemas" => &minor_kinds::FLOW_SCHEMA,
+        "flowschemas" => &flow_control::SCHEMA,
         "horizontalpodautoscalers" if version == "v1" => &autoscaling::V1,
         "horizontalpodautoscalers" => &autoscaling::V2,
         "ingressclasses" => &network::ingress::CLASS,
         "ingresses" => &network::ingress::INGRESS,
-        "ipaddresses" => &minor_kinds::IP_ADDRESS,
+        "ipaddresses" => &network::address::IP_ADDRESS,
         "jobs" => &batch::JOB,
         "leases" => &cluster::LEASE,
         "limitranges" => &limits::RANGE,
@@ -79,24 +83,24 @@ pub(crate) fn rules_for(group: &str, version: &str, plural: &str) -> Arc<dyn Rul
         "pods" => &pod::POD,
         "podtemplates" => &pod::TEMPLATE,
         "priorityclasses" => &cluster::classes::PRIORITY_CLASS,
-        "prioritylevelconfigurations" => &minor_kinds::PRIORITY_LEVEL,
+        "prioritylevelconfigurations" => &flow_control::LEVEL,
         "replicasets" => &apps::replica_set::REPLICA_SET,
         "replicationcontrollers" => &apps::replica_set::CONTROLLER,
-        "resourceclaims" => &minor_kinds::RESOURCE_CLAIM,
-        "resourceclaimtemplates" => &minor_kinds::RESOURCE_CLAIM_TEMPLATE,
+        "resourceclaims" => &device::claim::CLAIM,
+        "resourceclaimtemplates" => &device::claim::TEMPLATE,
         "resourcequotas" => &limits::QUOTA,
-        "resourceslices" => &minor_kinds::RESOURCE_SLICE,
+        "resourceslices" => &device::slice::SLICE,
         "runtimeclasses" => &cluster::classes::RUNTIME_CLASS,
         "secrets" => &config::SECRET,
         "serviceaccounts" => &cluster::SERVICE_ACCOUNT,
-        "servicecidrs" => &minor_kinds::SERVICE_CIDR,
+        "servicecidrs" => &network::address::SERVICE_CIDR,
         "services" => &service::SERVICE,
         "statefulsets" => &apps::stateful_set::STATEFUL_SET,
         "storageclasses" => &storage::class::CLASS,
-        "validatingadmissionpolicies" => &webhook::POLICY,
-        "validatingadmissionpolicybindings" => &webhook::POLICY_BINDING,
+        "validatingadmissionpolicies" => &policy::POLICY,
+        "validatingadmissionpolicybindings" => &policy::BINDING,
         "validatingwebhookconfigurations" => &webhook::VALIDATING,
-        "volumeattachments" => &storage::class::ATTACHMENT,
+        "volumeattachments" => &storage::csi::ATTACHMENT,
         "volumeattributesclasses" => &storage::class::ATTRIBUTES_CLASS,
         _ => &Kind::PLAIN,
     })

@@ -25,6 +25,55 @@ pub(super) fn cidr(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// Checks an address as the newer fields do, which take only its canonical form.
+pub(super) fn strict_ip(text: &str) -> Vec<String> {
+    match (parse_ip(text), text.parse::<IpAddr>()) {
+        (None, _) => ip(text),
+        (_, Err(_)) => vec!["must not have leading 0s".into()],
+        (Some(ip), Ok(written)) if ip != written => {
+            vec!["must not be an IPv4-mapped IPv6 address".into()]
+        }
+        (Some(ip), _) => canonical(text, &ip.to_string()),
+    }
+}
+
+/// Checks a network as the newer fields do.
+pub(super) fn strict_cidr(text: &str) -> Vec<String> {
+    let (address, bits) = text.split_once('/').unwrap_or_default();
+    let written = address.parse::<IpAddr>();
+    let is_mapped = written.as_ref().is_ok_and(|ip| *ip != ip.to_canonical());
+    let fault = match Cidr::parse(text) {
+        _ if is_mapped && bits.parse::<u8>().is_ok_and(|bits| bits <= 128) => {
+            "must not have an IPv4-mapped IPv6 address"
+        }
+        None => return cidr(text),
+        Some(cidr) if written.is_err() || bits != cidr.prefix.to_string() => {
+            "must not have leading 0s in IP or prefix length"
+        }
+        Some(cidr) if cidr.ip != cidr.network() => {
+            "must not have bits set beyond the prefix length"
+        }
+        Some(cidr) => return canonical(text, &format!("{}/{bits}", cidr.ip)),
+    };
+    vec![fault.into()]
+}
+
+/// Checks an address with the prefix length of its network.
+pub(super) fn interface_address(text: &str) -> Vec<String> {
+    match Cidr::parse(text) {
+        Some(cidr) => canonical(text, &format!("{}/{}", cidr.ip, cidr.prefix)),
+        None => vec![
+            "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)".into(),
+        ],
+    }
+}
+
+fn canonical(text: &str, proper: &str) -> Vec<String> {
+    Vec::from_iter(
+        (text != proper).then(|| format!("must be in canonical form ({})", quote(proper))),
+    )
+}
+
 /// Validates an address that traffic may be sent to.
 pub(super) fn routable_ip(field: Field) {
     let Some(ip) = parse_ip(field.text()) else {

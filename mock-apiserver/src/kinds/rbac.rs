@@ -13,7 +13,7 @@ use crate::meta::names;
 const GROUP: &str = "rbac.authorization.k8s.io";
 const RBAC: Kind = Kind {
     name: names::path_segment,
-    revalidation: Revalidation::Twice,
+    revalidation: Revalidation::TwiceFirst,
     creates_on_update: true,
     ..Kind::PLAIN
 };

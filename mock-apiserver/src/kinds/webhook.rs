@@ -1,4 +1,4 @@
-//! Webhook configurations and admission policies as objects.
+//! Webhook configurations as objects.
 //!
 //! Follows `k8s.io/kubernetes/pkg/apis/admissionregistration/validation/validation.go`.
 
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::field::{self, Field};
 use super::kind::{Kind, MetadataRules};
 use super::metadata;
+use super::policy::expression;
 use crate::meta::json::Json;
 use crate::meta::names;
 use crate::meta::status::FieldError;
@@ -48,27 +49,7 @@ pub(super) static MUTATING: Kind = Kind {
     ..CONFIGURATION
 };
 
-pub(super) static POLICY: Kind = Kind {
-    default: |policy| {
-        policy.fill("spec.failurePolicy", "Fail");
-        policy.edit("spec.matchConstraints", default_matching);
-    },
-    metadata: MetadataRules::Common,
-    validate: |policy| policy_spec(policy.child("spec")),
-    unconditional_update: false,
-    ..Kind::CONTROLLED
-};
-
-pub(super) static POLICY_BINDING: Kind = Kind {
-    default: |binding| binding.edit("spec.matchResources", default_matching),
-    generation: &["spec"],
-    metadata: MetadataRules::Common,
-    validate: |binding| binding_spec(binding.child("spec")),
-    unconditional_update: false,
-    ..Kind::PLAIN
-};
-
-fn default_matching(matching: &mut Value) {
+pub(super) fn default_matching(matching: &mut Value) {
     matching.fill("matchPolicy", "Equivalent");
     matching.fill("namespaceSelector", json!({}));
     matching.fill("objectSelector", json!({}));
@@ -118,109 +99,11 @@ fn webhook(webhook: Field, seen: &mut BTreeSet<String>) {
         .child("reinvocationPolicy")
         .optional_one_of(&["IfNeeded", "Never"]);
     client(webhook.child("clientConfig"));
-    let mut conditions = BTreeSet::new();
-    webhook.child("matchConditions").at_most_items(64);
-    for condition in webhook.each("matchConditions") {
-        condition.child("expression").require();
-        condition
-            .child("name")
-            .required_syntax(names::qualified_name);
-        condition.if_filled("name", |name| name.unique(&mut conditions));
-    }
+    expression::match_conditions(webhook, false);
     review_versions(webhook.child("admissionReviewVersions"));
     if !name.is_zero() {
         name.unique(seen);
     }
-}
-
-/// Validates a policy's spec. Its expressions are not compiled here.
-fn policy_spec(spec: Field) {
-    spec.child("failurePolicy").one_of(&["Fail", "Ignore"]);
-    spec.if_set("paramKind", |kind| {
-        kind.require_all(&["apiVersion", "kind"])
-    });
-    match spec.opt("matchConstraints") {
-        Some(constraints) => {
-            matching(constraints);
-            constraints.child("resourceRules").require();
-        }
-        None => spec.child("matchConstraints").required(""),
-    }
-    for variable in spec.each("variables") {
-        specified(variable, "name");
-        specified(variable, "expression");
-    }
-    if spec.list("validations").is_empty() && spec.list("auditAnnotations").is_empty() {
-        for name in ["validations", "auditAnnotations"] {
-            spec.child(name)
-                .required("validations or auditAnnotations must contain at least one item");
-        }
-    }
-    for validation in spec.each("validations") {
-        specified(validation, "expression");
-        // The message leaves out one reason that is accepted.
-        if validation.str("reason") != "Unauthorized" {
-            validation.child("reason").optional_one_of(&[
-                "Forbidden",
-                "Invalid",
-                "RequestEntityTooLarge",
-            ]);
-        }
-    }
-}
-
-fn specified(holder: Field, name: &str) {
-    if holder.str(name).trim().is_empty() {
-        holder
-            .child(name)
-            .required(format_args!("{name} is not specified"));
-    }
-}
-
-fn matching(matching: Field) {
-    matching
-        .child("matchPolicy")
-        .one_of(&["Equivalent", "Exact"]);
-    metadata::selector(matching.child("namespaceSelector"));
-    metadata::selector(matching.child("objectSelector"));
-    matching.each("resourceRules").for_each(rule);
-    matching.each("excludeResourceRules").for_each(rule);
-}
-
-fn binding_spec(spec: Field) {
-    spec.child("policyName")
-        .required_syntax(names::dns_subdomain);
-    spec.if_set("paramRef", parameters);
-    spec.if_set("matchResources", matching);
-    let actions = spec.child("validationActions");
-    let mut seen = BTreeSet::new();
-    for action in actions.each("") {
-        action.one_of(&["Audit", "Deny", "Warn"]);
-        action.unique(&mut seen);
-    }
-    if seen.contains("Deny") && seen.contains("Warn") {
-        actions.invalid(
-            "must not contain both Deny and Warn (repeating the same validation failure information in the API \
-             response and headers serves no purpose)",
-        );
-    }
-    if seen.is_empty() {
-        actions.required("at least one validation action is required");
-    }
-}
-
-fn parameters(reference: Field) {
-    match (reference.has("name"), reference.has("selector")) {
-        (true, true) => {
-            reference.forbid("name", "name and selector are mutually exclusive");
-            reference.forbid("selector", "name and selector are mutually exclusive");
-        }
-        (false, false) => reference.required("one of name or selector must be specified"),
-        _ => {}
-    }
-    reference
-        .child("parameterNotFoundAction")
-        .required_one_of(&["Deny", "Allow"]);
 }
 
 fn review_versions(versions: Field) {
@@ -240,7 +123,7 @@ fn review_versions(versions: Field) {
     }
 }
 
-fn rule(rule: Field) {
+pub(super) fn rule(rule: Field) {
     for (name, what) in [
         ("operations", "operations"),
         ("apiGroups", "API groups"),

@@ -12,7 +12,7 @@ pub mod status;
 pub mod user;
 pub mod version;
 
-pub use understudy_cel::scalars::{base64, cidr, formats, names, pattern, quantity, time};
+pub use understudy_cel::scalars::{base64, cidr, formats, names, pattern, quantity, semver, time};
 
 /// The largest body that the server reads.
 pub(crate) const BODY_LIMIT: usize = 3 << 20;

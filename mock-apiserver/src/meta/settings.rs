@@ -72,6 +72,9 @@ pub(crate) fn address_in(range: Cidr, offset: i64) -> Ipv4Addr {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "Kubernetes documents them under these names")]
 pub enum Plugin {
+    CertificateApproval,
+    CertificateSigning,
+    CertificateSubjectRestriction,
     DefaultIngressClass,
     DefaultStorageClass,
     DefaultTolerationSeconds,
@@ -93,7 +96,10 @@ pub enum Plugin {
 
 impl Plugin {
     /// Those that a real server runs unless it is told otherwise.
-    pub const ON_BY_DEFAULT: [Self; 16] = [
+    pub const ON_BY_DEFAULT: [Self; 19] = [
+        Self::CertificateApproval,
+        Self::CertificateSigning,
+        Self::CertificateSubjectRestriction,
         Self::DefaultIngressClass,
         Self::DefaultStorageClass,
         Self::DefaultTolerationSeconds,

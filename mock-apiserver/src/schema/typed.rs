@@ -288,10 +288,6 @@ impl Problem {
         self.holder
             .get_or_insert(object.go_name.rsplit('.').next().unwrap_or_default());
         self.fields.insert(0, field.name.to_string());
-        let embedded = field.attributes.text("embedded");
-        if !embedded.is_empty() {
-            self.fields.insert(0, embedded.into());
-        }
     }
 
     fn message(&self, literal: Option<&str>) -> String {

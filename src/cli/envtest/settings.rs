@@ -16,10 +16,7 @@ use super::flags::{Flags, boolean, refuse};
 const FEATURE_GATES: &str = include_str!("feature_gates.txt");
 
 /// Plugins that a real server runs by default and the fake lacks, whatever the flags say.
-const IDLE_PLUGINS: [&str; 6] = [
-    "CertificateApproval",
-    "CertificateSigning",
-    "CertificateSubjectRestriction",
+const IDLE_PLUGINS: [&str; 3] = [
     "ClusterTrustBundleAttest",
     "MutatingAdmissionPolicy",
     "PodTopologyLabels",

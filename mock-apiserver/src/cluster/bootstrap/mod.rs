@@ -56,6 +56,12 @@ pub(crate) fn fill(state: &mut State, now: Timestamp, service_range: Cidr) {
             meta(&object, "name"),
         ]);
         set_meta(&mut object, "uid", uid);
+        for condition in object.list_mut("status.conditions") {
+            condition.put("lastTransitionTime", time.as_str());
+        }
+        object.edit("data.since", |day| {
+            *day = now.strftime("%F").to_string().into()
+        });
         set_meta(&mut object, "creationTimestamp", time.as_str());
         state.store.commit(
             &resource,

@@ -3,7 +3,7 @@
 //! Follows `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/compilation.go` and
 //! `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation/cel_validation.go`.
 
-use understudy_cel::{ListType, Program, SyntaxError, Type};
+use understudy_cel::{Checked, Environment, ListType, Type};
 
 use super::declared;
 use crate::meta::BODY_LIMIT;
@@ -178,9 +178,12 @@ impl Compiler<'_> {
         } else {
             of.clone()
         };
-        let variables = [("self", of.clone()), ("oldSelf", old)];
-        let fault = match compile(&rule.rule, &variables) {
-            Ok((of, cost)) if of.is("bool") => {
+        let environment = Environment {
+            variables: vec![("self", of.clone()), ("oldSelf", old)],
+            bind: false,
+        };
+        let fault = match environment.compile(&rule.rule) {
+            Ok(Checked { of, cost }) if of.is("bool") => {
                 self.charge(
                     at("rule"),
                     "rule",
@@ -195,9 +198,9 @@ impl Compiler<'_> {
         self.errors.extend(fault.map(|why| invalid("rule", why)));
         let key = "messageExpression";
         match (compiles && !rule.message_expression.is_empty())
-            .then(|| compile(&rule.message_expression, &variables))
+            .then(|| environment.compile(&rule.message_expression))
         {
-            Some(Ok((of, cost))) if of.is("string") => self.charge(at(key), key, cost),
+            Some(Ok(Checked { of, cost })) if of.is("string") => self.charge(at(key), key, cost),
             Some(Ok(_)) => self
                 .errors
                 .push(invalid(key, format!("{key} must evaluate to a string"))),
@@ -238,33 +241,6 @@ impl Compiler<'_> {
         }
         self.costs.push((cost, path));
     }
-}
-
-/// An expression's type and its greatest cost.
-fn compile(source: &str, variables: &[(&str, Type)]) -> Result<(Type, u64), String> {
-    let checked = Program::compile(source)
-        .map_err(|error| vec![error])
-        .and_then(|program| program.check(variables));
-    checked
-        .map(|checked| (checked.of, checked.cost))
-        .map_err(|errors| {
-            let errors: Vec<String> = errors.iter().map(|error| located(error, source)).collect();
-            format!("compilation failed: {}", errors.join("\n"))
-        })
-}
-
-/// An error as cel-go shows it, with its line and a mark under the place.
-fn located(error: &SyntaxError, source: &str) -> String {
-    let before = &source[..source.floor_char_boundary(error.offset)];
-    let start = before.rfind('\n').map_or(0, |at| at + 1);
-    let number = before.matches('\n').count() + 1;
-    let column = before[start..].chars().count();
-    let line = source[start..].lines().next().unwrap_or_default();
-    format!(
-        "ERROR: <input>:{number}:{}: {error}\n | {line}\n | {}^",
-        column + 1,
-        ".".repeat(column)
-    )
 }
 
 fn internal_form(rule: &Rule) -> String {

@@ -213,6 +213,9 @@ impl Rules for Custom {
     fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
         if cx.subresource == "status" {
             let mut given = std::mem::replace(object, old.clone());
+            if !old.has("status") && !given.has("status") {
+                given.remove("status");
+            }
             object.put(
                 "metadata.managedFields",
                 given.remove("metadata.managedFields"),

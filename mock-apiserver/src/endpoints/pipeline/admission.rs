@@ -42,6 +42,7 @@ impl Operation<'_> {
     /// Runs the validating phase of admission.
     pub(super) fn admit_validating(&self, object: &Value, old: Option<&Value>) -> Result<()> {
         auth::check_owners(self.cluster, &self.cx, object, old)?;
+        auth::check_signer(self.cluster, &self.cx, object, old)?;
         self.rules().review(&self.cx, object, old)?;
         self.call_validators(object, old)
     }

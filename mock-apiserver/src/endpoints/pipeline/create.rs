@@ -13,6 +13,7 @@ use crate::endpoints::request::{Call, body};
 use crate::meta::clock::format_time;
 use crate::meta::json::{meta, set_meta};
 use crate::meta::status::{FieldError, Qualified, Result, Status};
+use crate::schema::defaults;
 use crate::store::{Mutation, Object};
 use crate::strategy::Context;
 use crate::{auth, kinds};
@@ -23,14 +24,7 @@ impl Operation<'_> {
     pub(super) fn create(&self, call: &Call<'_>) -> Result<Answer> {
         let mut object = body::object(call, self)?;
         self.target.default(&mut object);
-        for key in [
-            "creationTimestamp",
-            "uid",
-            "deletionTimestamp",
-            "deletionGracePeriodSeconds",
-        ] {
-            set_meta(&mut object, key, Value::Null);
-        }
+        clear_server_metadata(&mut object);
         self.set_namespace(&mut object)?;
         self.drop_repeated_owners(&mut object, "");
         self.track(&self.field_writer(), None, &mut object);
@@ -113,7 +107,7 @@ impl Operation<'_> {
             auth::authorize_create(self.cluster, cx)?;
         }
         self.admit_validating(&object, None)?;
-        let given = if by_update {
+        let given = if by_update && !cx.dry_run {
             0
         } else {
             parse_revision(meta(&object, "resourceVersion")).unwrap_or(0)
@@ -123,7 +117,9 @@ impl Operation<'_> {
                 "resourceVersion should not be set on objects to be created",
             ));
         }
-        let incomplete = rules.is_stored_incomplete(&object) || self.stores_empty_metadata(&object);
+        let incomplete = rules.is_stored_incomplete(&object)
+            || self.stores_empty_metadata(&object)
+            || self.lacks_stored_defaults(&object);
         let mut draft = self.draft(object)?;
         draft.incomplete = incomplete;
         let stored = self.commit(Mutation::Create(draft))?;
@@ -132,6 +128,18 @@ impl Operation<'_> {
         } else {
             stored.map(|shown| Arc::new(shown.at(given)))
         })
+    }
+
+    /// Whether the storage version has a default for a custom resource of another version. The
+    /// real server adds that on reading.
+    fn lacks_stored_defaults(&self, object: &Value) -> bool {
+        let storage = &self.target.storage;
+        let root = storage.schema.structural();
+        root.filter(|_| storage.version != self.cx.resource.version)
+            .is_some_and(|root| {
+                let mut defaulted = object.clone();
+                defaults::apply(root, &mut defaulted).is_ok() && defaulted != *object
+            })
     }
 
     pub(super) fn refuse(&self, object: &Value, errors: Vec<FieldError>) -> Result<()> {
@@ -153,6 +161,9 @@ impl Operation<'_> {
     /// Serves a POST that stores nothing: a review, a token request, an eviction or a binding.
     pub(super) fn act(&self, call: &Call<'_>) -> Result<Value> {
         let mut body = body::object(call, self)?;
+        if self.cx.subresource.is_empty() {
+            clear_server_metadata(&mut body);
+        }
         self.set_namespace(&mut body)?;
         if matches!(
             self.cx.resource.group.as_str(),
@@ -175,5 +186,17 @@ impl Operation<'_> {
             ),
             _ => self.rules().act(&self.cx, &body),
         }
+    }
+}
+
+fn clear_server_metadata(object: &mut Value) {
+    for key in [
+        "creationTimestamp",
+        "uid",
+        "selfLink",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+    ] {
+        set_meta(object, key, Value::Null);
     }
 }

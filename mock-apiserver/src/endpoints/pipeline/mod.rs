@@ -197,7 +197,11 @@ impl<'a> Operation<'a> {
 
     /// Records who owns what a create, update or patch changes.
     fn track(&self, writer: &managed_fields::Writer<'_>, old: Option<&Value>, object: &mut Value) {
-        match self.rules().with_late_defaults(object) {
+        let complete = self.rules().with_late_defaults(object);
+        match self
+            .with_sent_empty_lists(complete.as_ref().unwrap_or(object))
+            .or(complete)
+        {
             Some(mut complete) => {
                 writer.track(old, &mut complete);
                 set_meta(

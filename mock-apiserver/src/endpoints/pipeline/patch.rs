@@ -9,8 +9,8 @@ use super::{Answer, Operation};
 use crate::auth;
 use crate::endpoints::request::options::FieldValidation;
 use crate::endpoints::request::{Call, body, media};
-use crate::meta::json::meta;
-use crate::meta::status::{Result, Status};
+use crate::meta::json::{Json, meta};
+use crate::meta::status::{Result, Status, quote};
 use crate::schema::managed_fields::Writer;
 use crate::schema::patch::{Patch, PatchKind};
 use crate::schema::{Document, go};
@@ -80,6 +80,15 @@ impl Operation<'_> {
         if kind != PatchKind::Strategic && !writer.schema.is_custom() {
             body::check_patched(self, &decoded.object)
                 .map_err(|why| patch.refusal(writer.schema, current, &why))?;
+            // The real server reads such a result as its internal type, whose fields have other names.
+            if decoded.object.str("apiVersion").is_empty() {
+                let sent = current.sorted("").into_iter().map(|(key, _)| key);
+                decoded.strict = sent
+                    .filter(|key| !matches!(*key, "apiVersion" | "kind"))
+                    .map(|key| format!("unknown field {}", quote(key)))
+                    .collect();
+                decoded.object.remove("metadata.name");
+            }
         }
         if self.options.validation == FieldValidation::Warn {
             self.cx.warnings.borrow_mut().extend(decoded.strict);

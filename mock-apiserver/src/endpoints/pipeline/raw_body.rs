@@ -79,7 +79,36 @@ fn is_dropped_empty(sent: &Value, kept: &Value) -> bool {
     kept.is_null() && (is_empty_map || sent.as_array().is_some_and(Vec::is_empty))
 }
 
+/// Puts back the empty lists that were sent where the object now holds null.
+fn restore_empty_lists(sent: &Value, kept: &mut Value) {
+    match (sent, &mut *kept) {
+        (Value::Object(sent), Value::Object(map)) => {
+            for (key, kept) in map {
+                restore_empty_lists(sent.get(key).unwrap_or(&NULL), kept);
+            }
+        }
+        (Value::Array(sent), Value::Array(items)) => {
+            for (sent, kept) in sent.iter().zip(items) {
+                restore_empty_lists(sent, kept);
+            }
+        }
+        (Value::Array(items), Value::Null) if items.is_empty() => kept.clone_from(sent),
+        _ => {}
+    }
+}
+
 impl Operation<'_> {
+    /// A built-in object with the empty lists that its writer owns, if it may have any. They are
+    /// those that Go writes even when they are empty, such as a Role's `rules`.
+    pub(super) fn with_sent_empty_lists(&self, object: &Value) -> Option<Value> {
+        if self.cx.resource.custom || !str::from_utf8(self.sent.body).ok()?.contains("[]") {
+            return None;
+        }
+        let mut object = object.clone();
+        restore_empty_lists(&self.sent.value(), &mut object);
+        Some(object)
+    }
+
     /// Whether an update raises the generation even if it leaves the spec as it was.
     pub(super) fn forces_generation(&self, object: &Value) -> bool {
         if !self.cx.subresource.is_empty() {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Answer, Operation};
 use crate::endpoints::request::{Call, body};
-use crate::meta::json::{meta, set_meta};
+use crate::meta::json::{Json, meta, set_meta};
 use crate::meta::status::{Qualified, Result, Status};
 use crate::schema::Schema;
 use crate::schema::managed_fields::{self, Writer};
@@ -27,11 +27,35 @@ impl Operation<'_> {
 
     pub(super) fn patch_scale(&self, call: &Call<'_>) -> Result<(u16, Answer)> {
         self.rescale("", &|writer, current| {
+            if self.sent.applies && self.cx.resource.custom {
+                return Err(self.unappliable_scale(call, writer, current.clone()));
+            }
             let mut scale = self.patched(call, writer, Some(current), &|_| {})?;
             self.set_namespace(&mut scale)?;
             self.check_name(&scale)?;
             Ok(scale)
         })
+    }
+
+    /// The real server's answer to an apply to a custom resource's scale. It tries to convert the
+    /// Scale as if that were the resource.
+    fn unappliable_scale(&self, call: &Call<'_>, writer: &Writer<'_>, mut scale: Value) -> Status {
+        let step = if scale.has("metadata.managedFields") {
+            for owner in scale.list_mut("metadata.managedFields") {
+                owner.put("apiVersion", writer.api_version);
+            }
+            // A conflict with an owner is found first.
+            if let Err(refusal) = self.patched(call, writer, Some(&scale), &|_| {}) {
+                return refusal;
+            }
+            format!("failed to convert new object (/{}", self.cx.name)
+        } else {
+            "failed to create manager for existing fields: failed to convert live object (/".into()
+        };
+        Status::untyped(format!(
+            "{step}; autoscaling/v1, Kind=Scale) to proper version: request to convert CR to an invalid \
+             group/version: autoscaling/v1"
+        ))
     }
 
     fn check_scale_uid(&self, wanted: &str, found: &str) -> Result<()> {

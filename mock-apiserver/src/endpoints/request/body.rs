@@ -131,6 +131,13 @@ fn parse(call: &Call<'_>, schema: &Schema) -> Result<Result<(Document, Vec<Strin
     }))
 }
 
+fn is_unserved(api_version: &str, kind: &str) -> bool {
+    let mut lines = include_str!("unserved.txt")
+        .lines()
+        .map(|line| line.split(' '));
+    lines.any(|mut words| words.next() == Some(api_version) && words.any(|word| word == kind))
+}
+
 fn check_type_meta(value: &Value) -> Result<(), String> {
     if !value.is_object() && !value.is_null() {
         return Err(format!(
@@ -228,7 +235,7 @@ impl<'a> Expected<'a> {
         if kind == self.kind && self.accepts(api_version) {
             return Ok(());
         }
-        if Schema::builtin(api_version, kind).is_none() {
+        if Schema::builtin(api_version, kind).is_none() && !is_unserved(api_version, kind) {
             return Err(format!(
                 "no kind {} is registered for version {} in scheme \"{SCHEME}\"",
                 quote(kind),

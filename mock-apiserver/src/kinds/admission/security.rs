@@ -2,11 +2,13 @@
 //!
 //! Follows `k8s.io/pod-security-admission/admission/admission.go`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
 
 use serde_json::Value;
 
-use super::{forbid, standards};
+use super::forbid;
+use super::standards::{self, Level};
 use crate::kinds::field;
 use crate::meta::json::Json;
 use crate::meta::settings::Plugin;
@@ -14,15 +16,40 @@ use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::strategy::Context;
 
 const PREFIX: &str = "pod-security.kubernetes.io/";
-const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
+const LEVELS: [Level; 3] = [Level::Privileged, Level::Baseline, Level::Restricted];
 
 /// A level and a version, as in `restricted:latest`.
 struct Policy {
-    level: usize,
-    version: String,
+    level: Level,
+    /// The minor version, which is `None` for the latest.
+    version: Option<u64>,
+}
+
+fn parse_level(text: &str) -> Option<Level> {
+    LEVELS.into_iter().find(|level| level.name() == text)
+}
+
+fn parse_minor(text: &str) -> Option<u64> {
+    let minor: u64 = text.strip_prefix("v1.")?.parse().ok()?;
+    (text == format!("v1.{minor}")).then_some(minor)
 }
 
 impl Policy {
+    /// The policy that a namespace's labels set for a mode. The audit mode has no effect that a
+    /// client can see.
+    fn new<'a>(mode: &str, label: &impl Fn(&str) -> Option<&'a str>) -> Self {
+        let mut level = label(&format!("{PREFIX}{mode}"));
+        let mut version = label(&format!("{PREFIX}{mode}-version"));
+        if mode == "warn" && level.is_none() {
+            level = label(&format!("{PREFIX}enforce"));
+            version = version.or(label(&format!("{PREFIX}enforce-version")));
+        }
+        Self {
+            level: level.and_then(parse_level).unwrap_or(Level::Privileged),
+            version: version.and_then(parse_minor),
+        }
+    }
+
     /// The enforced policy and the one to warn of, if the namespace asks for any.
     fn of_namespace(cx: &Context<'_>) -> Option<[Self; 2]> {
         let namespace = cx.get(Qualified::new("", "namespaces"), "", cx.namespace)?;
@@ -30,41 +57,17 @@ impl Policy {
             .labels
             .iter()
             .find(|(key, _)| key.starts_with(PREFIX))?;
-        let read = |mode: &str| {
-            let level = namespace.label(&format!("{PREFIX}{mode}"))?;
-            let version = namespace
-                .label(&format!("{PREFIX}{mode}-version"))
-                .unwrap_or("latest");
-            Some(Self {
-                level: LEVELS.iter().position(|known| *known == level)?,
-                version: version.into(),
-            })
-        };
-        let open = || Self {
-            level: 0,
-            version: String::new(),
-        };
-        Some([
-            read("enforce").unwrap_or_else(open),
-            read("warn")
-                .or_else(|| read("enforce"))
-                .unwrap_or_else(open),
-        ])
+        Some(["enforce", "warn"].map(|mode| Self::new(mode, &|key| namespace.label(key))))
     }
 
     fn enforced_by(namespace: &Value) -> Self {
-        let labels = namespace.at("metadata.labels");
-        let level = labels[format!("{PREFIX}enforce")].as_str();
-        let version = labels[format!("{PREFIX}enforce-version")]
-            .as_str()
-            .unwrap_or("latest");
-        Self {
-            level: LEVELS
-                .iter()
-                .position(|known| level == Some(*known))
-                .unwrap_or(0),
-            version: version.into(),
-        }
+        Self::new("enforce", &|key| {
+            namespace.at("metadata.labels")[key].as_str()
+        })
+    }
+
+    fn faults(&self, pod: &Value) -> Vec<String> {
+        standards::faults(pod, self.level, self.version.unwrap_or(u64::MAX))
     }
 
     fn warn(&self, cx: &Context<'_>, pod: &Value) {
@@ -74,19 +77,17 @@ impl Policy {
     }
 
     fn breach(&self, pod: &Value) -> Option<String> {
-        let faults = if self.level == 0 {
-            Vec::new()
-        } else {
-            standards::faults(pod, self.level == 2)
-        };
-        (!faults.is_empty()).then(|| {
-            format!(
-                "PodSecurity \"{}:{}\": {}",
-                LEVELS[self.level],
-                self.version,
-                faults.join(", ")
-            )
-        })
+        let faults = self.faults(pod);
+        (!faults.is_empty()).then(|| format!("PodSecurity \"{self}\": {}", faults.join(", ")))
+    }
+}
+
+impl Display for Policy {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.version {
+            Some(minor) => write!(out, "{}:v1.{minor}", self.level.name()),
+            None => write!(out, "{}:latest", self.level.name()),
+        }
     }
 }
 
@@ -145,19 +146,14 @@ pub(in crate::kinds) fn review_namespace(
     if !cx.subresource.is_empty() || !cx.runs(Plugin::PodSecurity) {
         return Ok(());
     }
-    let is_version = |text: &str| {
-        text == "latest"
-            || text
-                .strip_prefix("v1.")
-                .is_some_and(|minor| minor.parse::<u32>().is_ok())
-    };
+    let is_version = |text: &str| text == "latest" || parse_minor(text).is_some();
     let errors = field::errors(namespace, |namespace| {
         for mode in ["enforce", "audit", "warn"] {
             let level = format!("{PREFIX}{mode}");
             let version = format!("{PREFIX}{mode}-version");
             let level = namespace.key("metadata.labels", &level);
             let version = namespace.key("metadata.labels", &version);
-            if !level.is_null() && !LEVELS.contains(&level.text()) {
+            if !level.is_null() && parse_level(level.text()).is_none() {
                 level.invalid("must be one of privileged, baseline, restricted");
             }
             if !version.is_null() && !is_version(version.text()) {
@@ -182,13 +178,13 @@ pub(in crate::kinds) fn review_namespace(
 fn warn_of_existing_pods(cx: &Context<'_>, namespace: &Value, old: &Value) {
     let policy = Policy::enforced_by(namespace);
     let before = Policy::enforced_by(old);
-    if policy.level == 0 || (policy.level <= before.level && policy.version == before.version) {
+    if policy.level <= before.level && policy.version == before.version {
         return;
     }
     let name = namespace.str("metadata.name");
     let mut offenders: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for pod in cx.list(Qualified::new("", "pods"), name) {
-        let faults = standards::faults(&pod.value(), policy.level == 2);
+        let faults = policy.faults(&pod.value());
         let reasons: Vec<&str> = faults
             .iter()
             .filter_map(|fault| fault.split(" (").next())
@@ -201,19 +197,19 @@ fn warn_of_existing_pods(cx: &Context<'_>, namespace: &Value, old: &Value) {
         }
     }
     if !offenders.is_empty() {
-        let name = quote(name);
-        let level = LEVELS[policy.level];
-        let version = &policy.version;
         cx.warn(format!(
-            "existing pods in namespace {name} violate the new PodSecurity enforce level \"{level}:{version}\""
+            "existing pods in namespace {} violate the new PodSecurity enforce level \"{policy}\"",
+            quote(name)
         ));
     }
-    for (reasons, pods) in offenders {
+    let describe = |(reasons, pods): (String, Vec<String>)| {
         let others = match pods.len() - 1 {
             0 => String::new(),
             1 => " (and 1 other pod)".to_owned(),
             count => format!(" (and {count} other pods)"),
         };
-        cx.warn(format!("{}{others}: {reasons}", pods[0]));
-    }
+        format!("{}{others}: {reasons}", pods[0])
+    };
+    let lines: BTreeSet<String> = offenders.into_iter().map(describe).collect();
+    lines.into_iter().for_each(|line| cx.warn(line));
 }

@@ -1,4 +1,4 @@
-//! The Pod Security Standards, in their latest version.
+//! The Pod Security Standards, in each of their versions.
 //!
 //! Follows `k8s.io/pod-security-admission/policy/registry.go`.
 
@@ -6,14 +6,25 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::kinds::pod::annotations::{APP_ARMOR_PREFIX, POD_SECCOMP, SECCOMP_PREFIX};
 use crate::meta::json::Json;
 use crate::meta::status::quote;
 
 const DEFAULT_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT";
-const SAFE_SYSCTLS: &str = "kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.tcp_syncookies \
-    net.ipv4.ping_group_range net.ipv4.ip_unprivileged_port_start net.ipv4.ip_local_reserved_ports \
-    net.ipv4.tcp_keepalive_time net.ipv4.tcp_fin_timeout net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes \
-    net.ipv4.tcp_rmem net.ipv4.tcp_wmem";
+/// The sysctls that are safe, by the minor version that made them so.
+const SAFE_SYSCTLS: [(u64, &str); 4] = [
+    (
+        0,
+        "kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.tcp_syncookies net.ipv4.ping_group_range \
+         net.ipv4.ip_unprivileged_port_start",
+    ),
+    (27, "net.ipv4.ip_local_reserved_ports"),
+    (
+        29,
+        "net.ipv4.tcp_keepalive_time net.ipv4.tcp_fin_timeout net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes",
+    ),
+    (32, "net.ipv4.tcp_rmem net.ipv4.tcp_wmem"),
+];
 const PLAIN_VOLUMES: &str = "name configMap csi downwardAPI emptyDir ephemeral image persistentVolumeClaim projected secret";
 const SECCOMP: &str = "securityContext.seccompProfile.type";
 
@@ -23,32 +34,59 @@ pub(super) fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
         .flat_map(|list| spec.list(list))
 }
 
-/// Says how a pod breaks one rule, if it does.
-type Check = fn(&Value) -> Option<String>;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Level {
+    Privileged,
+    Baseline,
+    Restricted,
+}
 
-/// Each broken rule as `reason (detail)`, in the real server's order.
-pub(super) fn faults(pod: &Value, restricted: bool) -> Vec<String> {
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Privileged => "privileged",
+            Self::Baseline => "baseline",
+            Self::Restricted => "restricted",
+        }
+    }
+}
+
+/// Says how a pod's spec breaks one rule, if it does.
+type Check<'a> = &'a dyn Fn(&Value) -> Option<String>;
+
+/// Each rule of a level in version 1.`minor` that a pod breaks, as `reason (detail)`, in the real
+/// server's order.
+pub(super) fn faults(pod: &Value, level: Level, minor: u64) -> Vec<String> {
+    if level == Level::Privileged {
+        return Vec::new();
+    }
     let spec = &pod["spec"];
-    let linux = spec.str("os.name") != "windows";
-    let checks: [(bool, Check); 16] = [
-        (true, app_armor),
-        (!restricted, added_capabilities),
-        (true, host_namespaces),
-        (!restricted, host_paths),
-        (true, host_ports),
-        (true, privileged),
-        (true, proc_mount),
-        (!restricted, |spec| {
+    let annotations = pod.at("metadata.annotations");
+    let restricted = |since: u64| level == Level::Restricted && minor >= since;
+    let linux = spec.str("os.name") != "windows" || minor < 25;
+    // A rule of the restricted level takes the place of the baseline's rule on its subject.
+    let checks: [(bool, Check); 19] = [
+        (true, &|spec| app_armor(spec, annotations)),
+        (!restricted(22), &added_capabilities),
+        (true, &host_namespaces),
+        (!restricted(0), &host_paths),
+        (true, &host_ports),
+        (minor >= 34, &probe_hosts),
+        (true, &privileged),
+        (true, &proc_mount),
+        (true, &|spec| se_linux(spec, minor)),
+        (minor < 19, &|spec| seccomp_annotations(spec, annotations)),
+        (minor >= 19 && !restricted(19), &|spec| {
             unconfined(spec).map(|detail| format!("seccompProfile ({detail})"))
         }),
-        (true, sysctls),
-        (true, host_process),
-        (restricted && linux, escalation),
-        (restricted && linux, dropped_capabilities),
-        (restricted, volume_types),
-        (restricted, non_root),
-        (restricted, root_user),
-        (restricted && linux, seccomp),
+        (true, &|spec| sysctls(spec, minor)),
+        (true, &host_process),
+        (restricted(8) && linux, &escalation),
+        (restricted(22) && linux, &dropped_capabilities),
+        (restricted(0), &volume_types),
+        (restricted(0), &non_root),
+        (restricted(23), &root_user),
+        (restricted(19) && linux, &seccomp),
     ];
     checks
         .iter()
@@ -100,13 +138,116 @@ fn setters(spec: &Value, offends: impl Fn(&Value) -> bool) -> Option<String> {
     (!all.is_empty()).then(|| all.join(" and "))
 }
 
-fn app_armor(spec: &Value) -> Option<String> {
-    let who = setters(spec, |one| {
+/// Those of the annotations that name no confining profile, as `key="value"`.
+fn unconfining<'a>(
+    annotations: impl Iterator<Item = (&'a str, &'a Value)>,
+    allowed: &[&str],
+) -> Vec<String> {
+    annotations
+        .map(|(key, value)| (key, value.str("")))
+        .filter(|(_, value)| !allowed.contains(value) && !value.starts_with("localhost/"))
+        .map(|(key, value)| format!("{key}={}", quote(value)))
+        .collect()
+}
+
+fn app_armor(spec: &Value, annotations: &Value) -> Option<String> {
+    let fields = setters(spec, |one| {
         one.str("securityContext.appArmorProfile.type") == "Unconfined"
+    });
+    let named = annotations.sorted("").into_iter();
+    let named = unconfining(
+        named.filter(|(key, _)| key.starts_with(APP_ARMOR_PREFIX)),
+        &["", "runtime/default"],
+    );
+    let values = fields.iter().map(|_| "Unconfined");
+    let values: Vec<&str> = values.chain(named.iter().map(String::as_str)).collect();
+    let noun = (!named.is_empty()).then(|| plural(named.len(), "annotation", "annotations"));
+    let who = Vec::from_iter(fields.as_deref().into_iter().chain(noun)).join(" and ");
+    (!values.is_empty()).then(|| {
+        format!(
+            "forbidden AppArmor {} ({who} must not set AppArmor profile type to \"{}\")",
+            plural(values.len(), "profile", "profiles"),
+            values.join("\", \"")
+        )
+    })
+}
+
+fn probe_hosts(spec: &Value) -> Option<String> {
+    const HANDLERS: &str =
+        "livenessProbe readinessProbe startupProbe lifecycle.postStart lifecycle.preStop";
+    let mut names = BTreeSet::new();
+    let mut hosts = BTreeSet::new();
+    for container in containers(spec) {
+        for handler in HANDLERS.split(' ').map(|path| container.at(path)) {
+            for path in ["httpGet.host", "tcpSocket.host"]
+                .into_iter()
+                .filter(|path| handler.has(path))
+            {
+                names.insert(container.str("name"));
+                hosts.insert(handler.str(path));
+            }
+        }
+    }
+    let who = plural(names.len(), "container", "containers");
+    let uses = plural(names.len(), "uses", "use");
+    let noun = plural(hosts.len(), "host", "hosts");
+    (!names.is_empty()).then(|| {
+        format!(
+            "probe or lifecycle host ({who} {} {uses} probe or lifecycle {noun} {})",
+            quoted(names),
+            quoted(hosts)
+        )
+    })
+}
+
+fn se_linux(spec: &Value, minor: u64) -> Option<String> {
+    const PATH: &str = "securityContext.seLinuxOptions";
+    let is_allowed = |kind: &str| {
+        matches!(
+            kind,
+            "" | "container_t" | "container_init_t" | "container_kvm_t"
+        ) || kind == "container_engine_t" && minor >= 31
+    };
+    let who = setters(spec, |one| {
+        let options = one.at(PATH);
+        options.has("user") || options.has("role") || !is_allowed(options.str("type"))
     })?;
+    let all = || {
+        [spec]
+            .into_iter()
+            .chain(containers(spec))
+            .map(|one| one.at(PATH))
+    };
+    let types = all().map(|options| options.str("type"));
+    let types: BTreeSet<_> = types.filter(|kind| !is_allowed(kind)).collect();
+    let noun = plural(types.len(), "type", "types");
+    let mut details =
+        Vec::from_iter((!types.is_empty()).then(|| format!("{noun} {}", quoted(types))));
+    for name in ["user", "role"] {
+        if all().any(|options| options.has(name)) {
+            details.push(format!("{name} may not be set"));
+        }
+    }
     Some(format!(
-        "forbidden AppArmor profile ({who} must not set AppArmor profile type to \"Unconfined\")"
+        "seLinuxOptions ({who} set forbidden {PATH}: {})",
+        details.join("; ")
     ))
+}
+
+fn seccomp_annotations(spec: &Value, annotations: &Value) -> Option<String> {
+    let applies = |key: &str| match key.strip_prefix(SECCOMP_PREFIX) {
+        Some(name) => containers(spec).any(|one| one["name"] == name),
+        None => key == POD_SECCOMP,
+    };
+    let named = unconfining(
+        annotations
+            .sorted("")
+            .into_iter()
+            .filter(|(key, _)| applies(key)),
+        &["runtime/default", "docker/default"],
+    );
+    let noun = plural(named.len(), "annotation", "annotations");
+    (!named.is_empty()).then(|| format!("seccompProfile (forbidden {noun} {})", named.join(", ")))
 }
 
 fn forbidden_capabilities(spec: &Value, allowed: &str) -> Option<String> {
@@ -250,12 +391,17 @@ fn seccomp(spec: &Value) -> Option<String> {
     ))
 }
 
-fn sysctls(spec: &Value) -> Option<String> {
+fn sysctls(spec: &Value, minor: u64) -> Option<String> {
+    let is_safe = |name: &str| {
+        SAFE_SYSCTLS
+            .iter()
+            .any(|(since, safe)| minor >= *since && listed(safe, name))
+    };
     let names = spec
         .list("securityContext.sysctls")
         .iter()
         .map(|one| one.str("name"));
-    let names: Vec<_> = names.filter(|name| !listed(SAFE_SYSCTLS, name)).collect();
+    let names: Vec<_> = names.filter(|name| !is_safe(name)).collect();
     (!names.is_empty()).then(|| format!("forbidden sysctls ({})", names.join(", ")))
 }
 

@@ -24,6 +24,7 @@ pub(super) static V2: Kind = AUTOSCALER;
 
 pub(super) static V1: Kind = Kind {
     default: v1::default,
+    prepare: v1::prepare,
     conversion: Some(Conversion {
         from_storage: v1::from_storage,
         to_storage: v1::to_storage,

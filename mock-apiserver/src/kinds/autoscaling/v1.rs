@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::{SOURCES, cpu_metric};
 use crate::kinds::internal_types;
 use crate::meta::json::{Json, is_zero};
+use crate::meta::status::Result;
+use crate::strategy::Context;
 
 const PREFIX: &str = "autoscaling.alpha.kubernetes.io/";
 
@@ -54,6 +56,25 @@ pub(super) fn default(scaler: &mut Value) {
     }
 }
 
+/// Treats the annotations as what they stand for: a write to the status keeps those of the spec,
+/// and any other write those of the status.
+pub(super) fn prepare(cx: &Context<'_>, scaler: &mut Value, old: Option<&Value>) -> Result<()> {
+    let kept = match cx.subresource {
+        "status" => ["metrics", "behavior"],
+        _ => ["current-metrics", "conditions"],
+    };
+    for key in kept.map(|name| format!("{PREFIX}{name}")) {
+        match old.and_then(|old| old.at("metadata.annotations").get(&key)) {
+            Some(value) => scaler.put_key("metadata.annotations", &key, value.clone()),
+            None if let Some(Value::Object(all)) = scaler.at_mut("metadata.annotations") => {
+                all.remove(&key);
+            }
+            None => {}
+        }
+    }
+    Ok(())
+}
+
 fn convert_metric(metric: &Value, to_v1: bool) -> Value {
     let mut converted = json!({"type": metric["type"]});
     for (_, name) in SOURCES.iter().filter(|(_, name)| metric.has(name)) {
@@ -66,6 +87,13 @@ fn convert_metric(metric: &Value, to_v1: bool) -> Value {
         for (_, v2, v1) in MOVES.iter().filter(|(source, ..)| *source == family) {
             let (from, to) = if to_v1 { (v2, v1) } else { (v1, v2) };
             source.fill(to, metric[name].at(from).clone());
+        }
+        // Version 1 has no pointers for these amounts, so it shows them even if they are not set.
+        match (to_v1, family, metric[name].has("current")) {
+            (true, "resource" | "pods", true) => source.fill("currentAverageValue", "0"),
+            (true, "object" | "external", true) => source.fill("currentValue", "0"),
+            (true, "object", false) => source.fill("targetValue", "0"),
+            _ => {}
         }
         if let Some(target) = source.at_mut("target").filter(|_| !to_v1) {
             let kinds = [

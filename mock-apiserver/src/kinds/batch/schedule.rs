@@ -24,10 +24,6 @@ const DESCRIPTORS: [&str; 7] = [
     "@midnight",
     "@hourly",
 ];
-/// The names in the IANA time zone database. They are built in, so that the fake answers alike on
-/// every machine.
-const ZONES: &str = include_str!("zones.txt");
-
 pub(super) fn fault(schedule: &str) -> Option<String> {
     let zoned = schedule
         .strip_prefix("TZ=")
@@ -133,7 +129,7 @@ fn duration_fault(text: &str) -> Option<String> {
 }
 
 fn is_zone(name: &str) -> bool {
-    ZONES.split_whitespace().any(|zone| zone == name)
+    crate::meta::time::zone(name).is_some()
 }
 
 pub(super) fn zone_fault(zone: &str) -> Option<String> {

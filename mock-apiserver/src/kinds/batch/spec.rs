@@ -35,7 +35,7 @@ pub(super) fn without_selector(spec: Field) {
             .required("when maxFailedIndexes is specified");
     }
     if let Some(manager) = spec.opt("managedBy") {
-        manager.required_syntax(names::domain_prefixed_path);
+        manager.domain_prefixed_path();
         manager.at_most_bytes(63);
     }
     spec.child("completionMode")
@@ -69,6 +69,9 @@ pub(super) fn without_selector(spec: Field) {
 
 fn indexes(spec: Field) {
     if spec["completionMode"] != "Indexed" {
+        if spec.has("completionMode") && spec["completionMode"] != "NonIndexed" {
+            return;
+        }
         let misplaced = ["backoffLimitPerIndex", "maxFailedIndexes"]
             .into_iter()
             .filter_map(|name| spec.opt(name));
@@ -93,12 +96,19 @@ fn indexes(spec: Field) {
         spec.child("maxFailedIndexes")
             .invalid("must be less than or equal to 100000");
     }
-    if spec.int("completions") > 100_000
-        && spec.has("backoffLimitPerIndex")
-        && !spec.has("maxFailedIndexes")
-    {
+    if spec.int("completions") <= 100_000 || !spec.has("backoffLimitPerIndex") {
+        return;
+    }
+    if !spec.has("maxFailedIndexes") {
         spec.child("maxFailedIndexes")
             .required("must be specified when completions is above 100000");
+    }
+    for name in ["parallelism", "maxFailedIndexes"] {
+        if spec.int(name) > 10_000 {
+            spec.child(name).invalid(
+                "must be less than or equal to 10000 when completions are above 100000 and used with backoff limit per index",
+            );
+        }
     }
 }
 

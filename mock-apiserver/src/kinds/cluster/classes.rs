@@ -76,7 +76,9 @@ pub(in crate::kinds) static RUNTIME_CLASS: Kind = Kind {
         metadata::labels(class.child("scheduling.nodeSelector"));
         let scheduling = class.child("scheduling");
         let all = class.list("scheduling.tolerations");
-        scheduling::tolerations(scheduling.named("tolerations", &scheduling));
+        scheduling::tolerations(
+            scheduling.named("tolerations.tolerations", &scheduling["tolerations"]),
+        );
         for (index, toleration) in scheduling.each("tolerations").enumerate() {
             if all[..index].contains(&toleration) {
                 toleration.duplicate_text(internal_types::dump("Toleration", &toleration));

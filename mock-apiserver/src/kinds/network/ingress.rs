@@ -164,9 +164,7 @@ fn reference(reference: Field) {
 
 fn class(class: Field) {
     class.child("spec.controller").at_most_bytes(250);
-    class
-        .child("spec.controller")
-        .required_syntax(names::domain_prefixed_path);
+    class.child("spec.controller").domain_prefixed_path();
     let Some(parameters) = class.opt("spec.parameters") else {
         return;
     };

@@ -3,6 +3,7 @@
 //! Follows `k8s.io/kubernetes/pkg/registry/core/pod/strategy.go`.
 
 mod actions;
+pub(super) mod annotations;
 mod container;
 pub(super) mod defaults;
 mod downward;
@@ -12,16 +13,17 @@ pub(super) mod spec;
 mod update;
 mod volume;
 pub(super) mod warnings;
+mod windows;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::scheduling::{PREFERRED, REQUIRED};
 use super::field::Field;
-use super::kind::{Kind, Revalidation};
+use super::kind::{Kind, Revalidation, SentStatus};
 use super::{admission, net, resources};
 use crate::meta::clock::format_time;
-use crate::meta::json::{Json, same};
+use crate::meta::json::Json;
 use crate::meta::names;
 use crate::meta::status::{Qualified, Result};
 use crate::strategy::Context;
@@ -31,6 +33,8 @@ pub(super) const PODS: Qualified = Qualified::new("", "pods");
 pub(super) static POD: Kind = Kind {
     default: defaults::pod,
     admit: admission::admit_pod,
+    // `prepare` resets all of a new pod's status but its class.
+    status: SentStatus::KeptOnCreate,
     status_keeps: &[
         "spec",
         "metadata.deletionTimestamp",
@@ -152,6 +156,7 @@ fn validate(pod: Field) {
             "cannot be set until all schedulingGates have been cleared",
         );
     }
+    annotations::match_fields(pod);
 }
 
 fn grace_period(pod: &Value, requested: Option<i64>) -> Option<i64> {
@@ -167,7 +172,10 @@ fn grace_period(pod: &Value, requested: Option<i64>) -> Option<i64> {
 
 fn prepare(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) -> Result<()> {
     match (cx.subresource, old) {
-        (_, None) => prepare_create(pod, cx.now),
+        (_, None) => {
+            prepare_create(pod, cx.now);
+            annotations::copy_app_armor(cx, pod);
+        }
         ("status", Some(old)) => {
             prepare_status(pod.slot("status"), &old["status"]);
             return Ok(());
@@ -185,10 +193,9 @@ fn prepare(cx: &Context<'_>, pod: &mut Value, old: Option<&Value>) -> Result<()>
 }
 
 fn prepare_create(pod: &mut Value, now: Timestamp) {
-    pod.put(
-        "status",
-        json!({"phase": "Pending", "qosClass": resources::qos_class(&pod["spec"])}),
-    );
+    let class = pod.remove("status.qosClass");
+    pod.put("status", json!({"phase": "Pending", "qosClass": class}));
+    pod.fill("status.qosClass", resources::qos_class(&pod["spec"]));
     if pod.has("spec.schedulingGates") {
         let message = "Scheduling is blocked due to non-empty scheduling gates";
         let condition = json!({"type": "PodScheduled", "status": "False", "reason": "SchedulingGated", "message": message});
@@ -211,7 +218,6 @@ fn prepare_create(pod: &mut Value, now: Timestamp) {
             .iter_mut()
             .for_each(|term| merge_label_keys(term, &labels));
     }
-    copy_app_armor_annotations(pod);
 }
 
 /// Turns `matchLabelKeys` and `mismatchLabelKeys` into requirements on the pod's own values.
@@ -226,35 +232,6 @@ fn merge_label_keys(term: &mut Value, labels: &Value) {
                     "labelSelector.matchExpressions",
                     json!({"key": key, "operator": operator, "values": [value]}),
                 );
-            }
-        }
-    }
-}
-
-fn copy_app_armor_annotations(pod: &mut Value) {
-    for (key, value) in pod.map("metadata.annotations").clone() {
-        let Some(name) = key.strip_prefix(spec::APP_ARMOR_PREFIX) else {
-            continue;
-        };
-        let profile = match (value.str(""), value.str("").strip_prefix("localhost/")) {
-            ("runtime/default", _) => json!({"type": "RuntimeDefault"}),
-            ("unconfined", _) => json!({"type": "Unconfined"}),
-            (_, Some(path)) if !path.is_empty() => {
-                json!({"type": "Localhost", "localhostProfile": path})
-            }
-            _ => continue,
-        };
-        if same(&profile, pod.at("spec.securityContext.appArmorProfile")) {
-            continue;
-        }
-        for list in defaults::CONTAINER_LISTS {
-            for container in pod
-                .slot("spec")
-                .list_mut(list)
-                .iter_mut()
-                .filter(|container| container["name"] == name)
-            {
-                container.fill("securityContext.appArmorProfile", profile.clone());
             }
         }
     }

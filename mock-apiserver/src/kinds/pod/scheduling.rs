@@ -174,8 +174,8 @@ pub(super) fn spread(spec: Field) {
     }
 }
 
-pub(in crate::kinds) fn tolerations(holder: Field) {
-    for toleration in holder.each("tolerations") {
+pub(in crate::kinds) fn tolerations(list: Field) {
+    for toleration in list.each("") {
         let operator = toleration.child("operator");
         let effect = toleration.child("effect");
         toleration

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{containers, volume};
+use super::{containers, volume, windows};
 use crate::kinds::field::Field;
 use crate::kinds::internal_types;
 use crate::meta::json::Json;
@@ -42,7 +42,7 @@ pub(super) fn container(context: Field, host_users: bool) {
             );
         }
     }
-    context.if_set("windowsOptions", windows_options);
+    context.if_set("windowsOptions", windows::options);
     context.if_set("appArmorProfile", app_armor);
 }
 
@@ -66,7 +66,7 @@ pub(super) fn pod(spec: Field) {
         .child("fsGroupChangePolicy")
         .optional_one_of(&["Always", "OnRootMismatch"]);
     context.if_set("seccompProfile", seccomp);
-    context.if_set("windowsOptions", windows_options);
+    context.if_set("windowsOptions", windows::options);
     context.if_set("appArmorProfile", app_armor);
     context
         .child("supplementalGroupsPolicy")
@@ -147,51 +147,6 @@ fn app_armor(profile: Field) {
         _ => profile
             .child("type")
             .one_of(&["Localhost", "RuntimeDefault", "Unconfined"]),
-    }
-}
-
-fn windows_options(options: Field) {
-    options.if_set("gmsaCredentialSpecName", |name| {
-        name.syntax(names::dns_subdomain)
-    });
-    if options["gmsaCredentialSpec"] == "" {
-        options
-            .child("gmsaCredentialSpec")
-            .invalid("gmsaCredentialSpec cannot be an empty string");
-    }
-    if options["runAsUserName"] == "" {
-        options
-            .child("runAsUserName")
-            .invalid("runAsUserName cannot be an empty string");
-    }
-}
-
-pub(super) fn host_process(spec: Field) {
-    const PATH: &str = "securityContext.windowsOptions.hostProcess";
-    let mut all = 0;
-    let mut hosted = 0;
-    for container in containers(&spec) {
-        if let Some(own) = container
-            .opt(PATH)
-            .filter(|own| spec.has(PATH) && own.value != spec.at(PATH))
-        {
-            let pods = spec.at(PATH);
-            own.invalid(format_args!(
-                "pod hostProcess value must be identical if both are specified, was {pods}"
-            ));
-        }
-        all += 1;
-        hosted += usize::from(container.at(PATH).as_bool().unwrap_or(spec.flag(PATH)));
-    }
-    if hosted > 0 && hosted != all {
-        let detail = "If pod contains any hostProcess containers then all containers must be HostProcess containers";
-        spec.invalid_as("", detail);
-    }
-    if hosted > 0 && !spec.flag("hostNetwork") {
-        spec.child("hostNetwork").invalid_as(
-            false,
-            "hostNetwork must be true if pod contains any hostProcess containers",
-        );
     }
 }
 

@@ -4,23 +4,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{container, containers, scheduling, security, volume};
+use super::{annotations, container, scheduling, security, volume, windows};
 use crate::kinds::field::Field;
 use crate::kinds::{internal_types, metadata, net, resources};
 use crate::meta::json::Json;
 use crate::meta::names;
-use crate::meta::status::quote;
-
-pub(super) const MIRROR: &str = "kubernetes.io/config.mirror";
-pub(super) const APP_ARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
-pub(super) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
-pub(super) const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
 
 /// Validates a `PodTemplateSpec`.
 pub(in crate::kinds) fn template(template: Field) {
     template_metadata(template);
     let spec = template.child("spec");
     self::spec(spec, "");
+    annotations::match_fields(template);
     if let Some(ephemeral) = spec.filled("ephemeralContainers") {
         ephemeral.forbidden("ephemeral containers not allowed in pod template");
     }
@@ -30,13 +25,13 @@ pub(in crate::kinds) fn template_metadata(template: Field) {
     let annotations = template.named("annotations", template.at("metadata.annotations"));
     metadata::labels(template.named("labels", template.at("metadata.labels")));
     metadata::annotations(annotations);
-    pod_annotations(annotations, template.child("spec"));
+    annotations::check(annotations, template.child("spec"));
 }
 
 /// Validates what is checked of a pod both when it is made and when it is changed.
 pub(super) fn pod(pod: Field) {
     let spec = pod.child("spec");
-    pod_annotations(pod.child("metadata.annotations"), spec);
+    annotations::check(pod.child("metadata.annotations"), spec);
     self::spec(spec, pod.str("metadata.name"));
     for volume in spec
         .each("volumes")
@@ -52,41 +47,6 @@ pub(super) fn pod(pod: Field) {
     spec.each("containers")
         .chain(spec.each("initContainers"))
         .for_each(container::unpadded_image);
-}
-
-pub(super) fn pod_annotations(annotations: Field, spec: Field) {
-    for (key, annotation) in annotations.entries("") {
-        let value = annotation.text();
-        if key == MIRROR && !spec.has("nodeName") {
-            annotation.invalid("must set spec.nodeName if mirror pod annotation is set");
-        } else if key == "controller.kubernetes.io/pod-deletion-cost" {
-            if value.parse::<i32>().is_err()
-                || value.starts_with('+')
-                || value.starts_with('0') && value != "0"
-            {
-                annotation.invalid("must be a 32bit integer");
-            }
-        } else if key == POD_SECCOMP || key.starts_with(SECCOMP_PREFIX) {
-            let field = annotations.named(key, &annotation);
-            match value.strip_prefix("localhost/") {
-                Some(path) => volume::descending_path(field.holding(&path.into())),
-                None if ["runtime/default", "docker/default", "unconfined"].contains(&value) => {}
-                None => field.invalid("must be a valid seccomp profile"),
-            }
-        } else if let Some(name) = key.strip_prefix(APP_ARMOR_PREFIX) {
-            if !containers(&spec).any(|container| container.str("name") == name) {
-                annotation.invalid_as(name, "container not found");
-            }
-            if !["", "runtime/default", "unconfined"].contains(&value)
-                && !value.starts_with("localhost/")
-            {
-                annotation.invalid(format_args!(
-                    "invalid AppArmor profile name: {}",
-                    quote(value)
-                ));
-            }
-        }
-    }
 }
 
 fn spec(spec: Field, pod_name: &str) {
@@ -117,7 +77,7 @@ fn spec(spec: Field, pod_name: &str) {
         gate.holding(&gate["name"]).unique(&mut gates);
     }
     scheduling::spread(spec);
-    security::host_process(spec);
+    windows::host_process(spec);
     security::host_users(spec);
     spec.child("serviceAccountName")
         .optional_syntax(names::dns_subdomain);
@@ -127,7 +87,7 @@ fn spec(spec: Field, pod_name: &str) {
     });
     spec.child("hostname").optional_syntax(names::dns_label);
     spec.child("subdomain").optional_syntax(names::dns_label);
-    scheduling::tolerations(spec);
+    scheduling::tolerations(spec.child("tolerations"));
     for alias in spec.each("hostAliases") {
         alias.child("ip").syntax(net::ip);
         alias

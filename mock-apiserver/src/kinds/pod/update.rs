@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::annotations::{self, APP_ARMOR_PREFIX, MIRROR};
 use super::scheduling::{self, REQUIRED};
 use super::security;
-use super::spec::{self, APP_ARMOR_PREFIX, MIRROR};
+use super::spec;
 use crate::kinds::field::Field;
 use crate::kinds::{internal_types, metadata, net, resources};
 use crate::meta::json::{Json, same};
@@ -34,7 +35,7 @@ pub(super) fn pod(pod: Field, old: &Value) {
     // Most updates change only metadata, and the stored spec is known to be valid.
     if pod["spec"] == old["spec"] {
         metadata::check(pod, names::dns_subdomain);
-        spec::pod_annotations(pod.child("metadata.annotations"), pod.child("spec"));
+        annotations::check(pod.child("metadata.annotations"), pod.child("spec"));
         return annotations(pod, old);
     }
     revalidation(pod);
@@ -132,7 +133,7 @@ fn tolerations(spec: Field, old: &Value) {
             .child("tolerations")
             .forbidden("existing toleration can not be modified except its tolerationSeconds");
     }
-    scheduling::tolerations(spec);
+    scheduling::tolerations(spec.child("tolerations"));
 }
 
 /// Validates a change of placement. A pod behind a scheduling gate may be confined to fewer nodes.
@@ -196,7 +197,7 @@ fn annotations(pod: Field, old: &Value) {
         .into_iter()
         .filter(|(key, _)| old[key].is_null())
         .for_each(|(key, _)| refuse(key, "add"));
-    spec::pod_annotations(annotations, pod.child("spec"));
+    annotations::check(annotations, pod.child("spec"));
 }
 
 pub(super) fn status(pod: Field, old: &Value) {
@@ -212,9 +213,6 @@ pub(super) fn status(pod: Field, old: &Value) {
                 .named("Type", &condition["type"])
                 .syntax(names::qualified_name);
         }
-        condition
-            .child("observedGeneration")
-            .at_least(0, "must be a non-negative integer");
     }
     status
         .child("nominatedNodeName")
@@ -222,6 +220,11 @@ pub(super) fn status(pod: Field, old: &Value) {
     status
         .child("observedGeneration")
         .at_least(0, "must be a non-negative integer");
+    for condition in status.each("conditions") {
+        condition
+            .child("observedGeneration")
+            .at_least(0, "must be a non-negative integer");
+    }
     status.immutable_text("qosClass", &old["status"]);
     let restarts = |state: &Value| match spec.str("restartPolicy") {
         "OnFailure" => state.int("state.terminated.exitCode") != 0,

@@ -104,12 +104,19 @@ fn source(volume: Field) {
             }
         }
         "ephemeral" => ephemeral(source),
-        _ => storage::source::check(name, source),
+        _ => storage::source::check(volume, name, None),
     }
-    for (name, _) in given {
+    let check_portal = |name: &str, source: Field| {
+        if name == "iscsi" && storage::plugins::has_long_portal(source, volume.str("name")) {
+            volume.child("name").invalid(storage::plugins::LONG_PORTAL);
+        }
+    };
+    check_portal(name, source);
+    for (name, source) in given {
         volume
             .child(storage::source::cited_as(name))
             .forbidden("may not specify more than 1 volume type");
+        check_portal(name, source);
     }
 }
 
@@ -117,16 +124,7 @@ fn ephemeral(source: Field) {
     let Some(template) = source.opt("volumeClaimTemplate") else {
         return source.child("volumeClaimTemplate").required("");
     };
-    let metadata = template.child("metadata");
-    metadata::annotations(metadata.child("annotations"));
-    metadata::labels(metadata.child("labels"));
-    for (name, _) in metadata
-        .sorted("")
-        .into_iter()
-        .filter(|(name, _)| !matches!(*name, "annotations" | "labels"))
-    {
-        metadata.forbid(name, "cannot be set");
-    }
+    metadata::of_template(template.child("metadata"));
     storage::claim::check_spec(template.child("spec"));
 }
 
@@ -203,11 +201,7 @@ fn projected(volume: Field) {
             claim(file, file.str("path"));
         }
         if let Some(token) = source.opt("serviceAccountToken") {
-            let seconds = token.child("expirationSeconds");
-            seconds.at_least(600, "may not specify a duration less than 10 minutes");
-            if seconds.number() > 1 << 32 {
-                seconds.invalid("may not specify a duration larger than 2^32 seconds");
-            }
+            storage::source::token_lifetime(token.child("expirationSeconds"));
             match token.filled("path") {
                 None => volume.child("path").required(""),
                 Some(path) => file_path(volume.named("path", &path)),

@@ -2,13 +2,13 @@
 //!
 //! Follows `k8s.io/kubernetes/pkg/api/pod/warnings.go`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::annotations::{self, POD_SECCOMP};
 use super::containers;
 use super::scheduling::{PREFERRED, REQUIRED};
-use super::spec::{APP_ARMOR_PREFIX, POD_SECCOMP, SECCOMP_PREFIX};
 use crate::kinds::field::Field;
 use crate::kinds::{internal_types, net, resources, storage};
 use crate::meta::json::Json;
@@ -67,12 +67,17 @@ pub(in crate::kinds) fn node_term(term: Field) {
 pub(in crate::kinds) fn template(pod: Field) {
     let spec = pod.child("spec");
     placement(spec);
-    annotations(pod);
+    for (key, why) in OLD_ANNOTATIONS {
+        let annotation = pod.key("metadata.annotations", key);
+        if !annotation.is_null() {
+            annotation.warn(why);
+        }
+    }
     for volume in spec.each("volumes") {
         storage::source::warn(volume);
         storage::claim::warn_of_spec(volume.child("ephemeral.volumeClaimTemplate.spec"));
-        overlapping_paths(volume);
     }
+    spec.each("volumes").for_each(overlapping_paths);
     let mut ips = BTreeSet::new();
     for alias in spec
         .each("hostAliases")
@@ -89,20 +94,33 @@ pub(in crate::kinds) fn template(pod: Field) {
                 .child("name")
                 .warn(format_args!("duplicate name {}", quote(secret.str("name"))));
         }
+    }
+    for secret in spec.each("imagePullSecrets") {
         if !secret.has("name") {
             secret.child("name").warn("invalid empty name \"\"");
         }
     }
     bytes(spec, "overhead");
+    annotations::warn_of_seccomp(pod, &spec, POD_SECCOMP);
     for container in containers(&spec) {
+        annotations::warn_of_container(pod, &container);
         bytes(container, "resources.limits");
         bytes(container, "resources.requests");
         hidden_variables(container);
     }
     ports(spec);
+    port_names(spec);
     if spec.int("terminationGracePeriodSeconds") < 0 {
         spec.child("terminationGracePeriodSeconds")
             .warn("must be >= 0; negative values are invalid and will be treated as 1");
+    }
+    for side in [
+        spec.child("affinity.podAffinity"),
+        spec.child("affinity.podAntiAffinity"),
+    ] {
+        side.each(REQUIRED).for_each(null_selector);
+        side.each(PREFERRED)
+            .for_each(|term| null_selector(term.child("podAffinityTerm")));
     }
     spec.each("dnsConfig.nameservers").for_each(net::warn_of_ip);
     spec.each("hostAliases")
@@ -124,14 +142,7 @@ fn placement(spec: Field) {
             label.warn(why);
         }
     }
-    for constraint in spec.each("topologySpreadConstraints") {
-        node_label_key(constraint.child("topologyKey"));
-        null_selector(constraint);
-    }
-    let Some(affinity) = spec.opt("affinity") else {
-        return;
-    };
-    let node = affinity.child("nodeAffinity");
+    let node = spec.child("affinity.nodeAffinity");
     node.child(REQUIRED)
         .each("nodeSelectorTerms")
         .for_each(node_term);
@@ -145,42 +156,15 @@ fn placement(spec: Field) {
             }
         }
     }
-    for side in [
-        affinity.child("podAffinity"),
-        affinity.child("podAntiAffinity"),
-    ] {
-        side.each(REQUIRED).for_each(null_selector);
-        side.each(PREFERRED)
-            .for_each(|term| null_selector(term.child("podAffinityTerm")));
+    for constraint in spec.each("topologySpreadConstraints") {
+        node_label_key(constraint.child("topologyKey"));
+        null_selector(constraint);
     }
 }
 
 fn null_selector(term: Field) {
     if !term.has("labelSelector") {
         term.child("labelSelector").warn(NO_SELECTOR);
-    }
-}
-
-fn annotations(pod: Field) {
-    for (key, annotation) in pod.entries("metadata.annotations") {
-        let container = |prefix: &str| {
-            key.strip_prefix(prefix)
-                .map(|name| pod.find("spec.containers", "name", name))
-        };
-        let lacks = |holder: &Value, field: &str| {
-            !holder.is_null() && !holder["securityContext"].has(field)
-        };
-        if let Some((_, why)) = OLD_ANNOTATIONS.iter().find(|(old, _)| *old == key) {
-            annotation.warn(why);
-        } else if key == POD_SECCOMP && lacks(&pod["spec"], "seccompProfile")
-            || container(SECCOMP_PREFIX).is_some_and(|container| lacks(container, "seccompProfile"))
-        {
-            annotation.warn("non-functional in v1.27+; use the \"seccompProfile\" field instead");
-        } else if container(APP_ARMOR_PREFIX)
-            .is_some_and(|container| lacks(container, "appArmorProfile"))
-        {
-            annotation.warn("deprecated since v1.30; use the \"appArmorProfile\" field instead");
-        }
     }
 }
 
@@ -214,13 +198,6 @@ fn ports(spec: Field) {
             }
             for (path, other) in &seen {
                 let alike = |key: &str| value[key] == other[key];
-                if port.has("name") && alike("name") {
-                    port.warn(format_args!(
-                        "duplicate port name {} with {path}, \
-                         services and probes that select ports by name will use {path}",
-                        quote(port.str("name"))
-                    ));
-                }
                 if !alike("containerPort") || !alike("protocol") {
                     continue;
                 }
@@ -239,6 +216,22 @@ fn ports(spec: Field) {
     }
 }
 
+fn port_names(spec: Field) {
+    let mut first: BTreeMap<&str, String> = BTreeMap::new();
+    for container in containers(&spec) {
+        for (port, value) in container.each("ports").zip(container.value.list("ports")) {
+            match first.get(value.str("name")) {
+                _ if !port.has("name") => {}
+                Some(path) => port.warn(format_args!(
+                    "duplicate port name {} with {path}, services and probes that select ports by name will use {path}",
+                    quote(port.str("name"))
+                )),
+                None => _ = first.insert(value.str("name"), port.to_string()),
+            }
+        }
+    }
+}
+
 /// Warns of files of one volume that would be written over each other.
 fn overlapping_paths(volume: Field) {
     let name = quote(volume.str("name"));
@@ -246,7 +239,12 @@ fn overlapping_paths(volume: Field) {
         source
             .list("items")
             .iter()
-            .map(|item| (String::new(), item.str("path").to_owned()))
+            .map(|item| {
+                (
+                    String::new(),
+                    item.str("path").trim_end_matches('/').to_owned(),
+                )
+            })
             .collect()
     };
     let report = |what: String, paths: Vec<(String, String)>| {
@@ -312,11 +310,12 @@ fn overlapping_paths(volume: Field) {
                     )
                 }
             };
-            all.extend(
-                files
-                    .iter()
-                    .map(|file| (label.clone(), file.str("path").to_owned())),
-            );
+            all.extend(files.iter().map(|file| {
+                (
+                    label.clone(),
+                    file.str("path").trim_end_matches('/').to_owned(),
+                )
+            }));
         }
         report("Projected".into(), all);
     }

@@ -26,7 +26,7 @@ pub(in crate::kinds) static CLAIM: Kind = Kind {
     status: SentStatus::Ignored,
     prepare,
     validate: |claim| check_spec(claim.child("spec")),
-    revalidation: Revalidation::Twice,
+    revalidation: Revalidation::TwiceFirst,
     validate_update: update,
     validate_status: status,
     warn: |claim, _| {
@@ -61,7 +61,8 @@ fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<(
         return Ok(());
     }
     let spec = claim.slot("spec");
-    if !spec.str("dataSourceRef.namespace").is_empty() {
+    let had_reference = old.is_some_and(|old| old.has("spec.dataSourceRef"));
+    if !spec.str("dataSourceRef.namespace").is_empty() && !had_reference {
         spec.remove("dataSourceRef");
     }
     let source = (spec.str("dataSource.apiGroup"), spec.str("dataSource.kind"));
@@ -73,7 +74,7 @@ fn prepare(cx: &Context<'_>, claim: &mut Value, old: Option<&Value>) -> Result<(
         spec.remove("dataSource");
     }
     spec.fill("dataSourceRef", spec.at("dataSource").clone());
-    if !spec.has("dataSource") {
+    if !spec.has("dataSource") && spec.str("dataSourceRef.namespace").is_empty() {
         spec.put("dataSource", spec.at("dataSourceRef").clone());
         spec.remove("dataSource.namespace");
     }
@@ -108,9 +109,15 @@ pub(in crate::kinds) fn check_spec(spec: Field) {
             );
         }
         source.if_filled("apiGroup", |group| group.syntax(names::dns_subdomain));
+        source.child("namespace").optional_syntax(names::dns_label);
     }
     let differs = |key: &&str| spec["dataSource"][key] != spec["dataSourceRef"][key];
-    if spec.has("dataSource")
+    if spec.has("dataSource") && !spec.str("dataSourceRef.namespace").is_empty() {
+        spec.invalid_as(
+            json!({}),
+            "may not be specified when dataSourceRef.namespace is specified",
+        );
+    } else if spec.has("dataSource")
         && spec.has("dataSourceRef")
         && ["apiGroup", "kind", "name"].iter().any(differs)
     {

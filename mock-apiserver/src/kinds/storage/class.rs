@@ -1,17 +1,15 @@
-//! StorageClasses and the other kinds of `storage.k8s.io`.
+//! StorageClasses and VolumeAttributesClasses.
 //!
 //! Follows `k8s.io/kubernetes/pkg/apis/storage/validation/validation.go`.
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
 use crate::kinds::field::Field;
-use crate::kinds::internal_types;
-use crate::kinds::kind::{Kind, SentStatus};
+use crate::kinds::kind::{Kind, Revalidation};
 use crate::kinds::pod::warnings;
 use crate::meta::json::Json;
 use crate::meta::names;
+use crate::meta::status::FieldError;
 
 pub(in crate::kinds) static CLASS: Kind = Kind {
     default: |class| {
@@ -60,6 +58,7 @@ pub(in crate::kinds) static ATTRIBUTES_CLASS: Kind = Kind {
         }
         parameters(class.child("parameters"));
     },
+    revalidation: Revalidation::FirstAndLast,
     validate_update: |class, old| {
         for name in ["driverName", "parameters"]
             .into_iter()
@@ -74,84 +73,6 @@ pub(in crate::kinds) static ATTRIBUTES_CLASS: Kind = Kind {
     ..Kind::PLAIN
 };
 
-pub(in crate::kinds) static DRIVER: Kind = Kind {
-    default: |driver| {
-        let spec = driver.slot("spec");
-        spec.fill("attachRequired", true);
-        [
-            "podInfoOnMount",
-            "storageCapacity",
-            "requiresRepublish",
-            "seLinuxMount",
-        ]
-        .iter()
-        .for_each(|name| spec.fill(name, false));
-        spec.fill("fsGroupPolicy", "ReadWriteOnceWithFSType");
-        spec.fill("volumeLifecycleModes", json!(["Persistent"]));
-    },
-    prepare: |_, driver, old| {
-        if let Some(old) = old.filter(|old| old["spec"] != driver["spec"]) {
-            driver.put(
-                "metadata.generation",
-                old.int("metadata.generation").saturating_add(1),
-            );
-        }
-        Ok(())
-    },
-    validate: |driver| {
-        driver
-            .child("spec.fsGroupPolicy")
-            .one_of(&["File", "None", "ReadWriteOnceWithFSType"]);
-        for mode in driver.list("spec.volumeLifecycleModes") {
-            driver
-                .named("spec.volumeLifecycleModes", mode)
-                .one_of(&["Persistent", "Ephemeral"]);
-        }
-    },
-    validate_update: |driver, old| {
-        if driver.at("spec.attachRequired") != old.at("spec.attachRequired") {
-            driver
-                .named("spec.attachedRequired", driver.at("spec.attachRequired"))
-                .invalid("field is immutable");
-        }
-        driver.immutable("spec.volumeLifecycleModes", old);
-    },
-    ..VERSIONED
-};
-
-pub(in crate::kinds) static ATTACHMENT: Kind = Kind {
-    status: SentStatus::Ignored,
-    validate: |attachment| {
-        attachment.child("spec.attacher").require();
-        attachment
-            .child("spec.nodeName")
-            .syntax(names::dns_subdomain);
-    },
-    validate_update: |attachment, old: &Value| {
-        internal_types::immutable(attachment, "spec", old, "VolumeAttachmentSpec")
-    },
-    ..VERSIONED
-};
-
-pub(in crate::kinds) static CSI_NODE: Kind = VERSIONED;
-
-pub(in crate::kinds) static CAPACITY: Kind = Kind {
-    validate: |capacity| {
-        capacity
-            .child("storageClassName")
-            .syntax(names::dns_subdomain)
-    },
-    validate_update: |capacity, old| capacity.immutable_text("storageClassName", old),
-    returns_deleted_object: false,
-    ..VERSIONED
-};
-
-const VERSIONED: Kind = Kind {
-    unconditional_update: false,
-    returns_deleted_object: true,
-    ..Kind::PLAIN
-};
-
 fn provisioner(name: Field) {
     if name.check_present() {
         name.syntax_of(&name.text().to_lowercase(), names::qualified_name);
@@ -159,9 +80,14 @@ fn provisioner(name: Field) {
 }
 
 fn parameters(parameters: Field) {
-    if parameters.map("").contains_key("") {
+    let entries = parameters.map("");
+    if entries.len() > 512 {
+        return parameters.report(FieldError::too_long(parameters, 512));
+    }
+    if entries.contains_key("") {
         parameters.invalid_as("", "field can not be empty.");
     }
+    super::at_most_256_kib(parameters);
 }
 
 fn class(class: Field) {
@@ -185,7 +111,14 @@ fn class(class: Field) {
             requirement.child("key").syntax(names::qualified_name);
             requirement.child("key").unique(&mut keys);
         }
-        if terms[..index].contains(&term) {
+        // A term without requirements equals those that the real server has not looked at yet.
+        let repeats = if term.is_zero() {
+            terms.len() - index
+        } else {
+            0
+        };
+        let earlier = terms[..index].iter().filter(|other| *other == term.value);
+        for _ in 0..earlier.count() + repeats {
             term.child("matchLabelExpressions").duplicate("");
         }
     }

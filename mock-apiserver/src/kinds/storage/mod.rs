@@ -4,6 +4,8 @@
 
 pub(super) mod claim;
 pub(super) mod class;
+pub(super) mod csi;
+pub(super) mod plugins;
 pub(super) mod source;
 pub(super) mod volume;
 
@@ -12,6 +14,7 @@ use serde_json::Value;
 use super::field::Field;
 use crate::meta::json::Json;
 use crate::meta::settings::Plugin;
+use crate::meta::status::FieldError;
 use crate::strategy::Context;
 
 const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
@@ -48,6 +51,18 @@ fn non_negative(amount: Field) {
             amount.quantity("").units(),
             "must be a valid resource quantity",
         );
+    }
+}
+
+/// Limits the size of a map's keys and values together.
+fn at_most_256_kib(map: Field) {
+    const LIMIT: usize = 256 * 1024;
+    let sizes = map
+        .map("")
+        .iter()
+        .map(|(key, value)| key.len() + value.str("").len());
+    if sizes.sum::<usize>() > LIMIT {
+        map.report(FieldError::too_long(map, LIMIT));
     }
 }
 

@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use super::plugins;
 use crate::kinds::field::Field;
 use crate::meta::json::Json;
 use crate::meta::names;
@@ -74,56 +75,46 @@ pub(in crate::kinds) fn driver_name(name: Field) {
     name.invalid_each(names::dns_subdomain(&name.text().to_lowercase()));
 }
 
-/// Validates a volume's source. Of the in-tree plugins that no longer run, only the required fields
-/// are checked.
-pub(in crate::kinds) fn check(name: &str, source: Field) {
-    let required = match name {
+/// Validates the lifetime of a token that a volume asks for.
+pub(in crate::kinds) fn token_lifetime(seconds: Field) {
+    seconds.at_least(600, "may not specify a duration less than 10 minutes");
+    if seconds.number() > 1 << 32 {
+        seconds.invalid("may not specify a duration larger than 2^32 seconds");
+    }
+}
+
+/// Validates the source `name` of a volume. `persistent` is the name of a PersistentVolume, and
+/// `None` for a pod's volume.
+pub(in crate::kinds) fn check(volume: Field, name: &str, persistent: Option<&str>) {
+    let source = volume.child(name);
+    match name {
         "hostPath" | "local" => {
             if source.child("path").check_present() {
                 no_backsteps(source.child("path"));
                 source.child("type").optional_one_of(&HOST_PATH_TYPES);
             }
-            return;
         }
         "nfs" => {
             source.require_all(&["server", "path"]);
             if !source.str("path").starts_with('/') {
                 source.child("path").invalid("must be an absolute path");
             }
-            return;
         }
-        "fc" if source.has("targetWWNs") == source.has("wwids") => {
-            return source
-                .child("targetWWNs")
-                .required("must specify either targetWWNs or wwids, but not both");
+        "gcePersistentDisk" => {
+            plugins::check(name, volume.named("persistentDisk", &source), persistent)
         }
-        "flocker" if source.is_zero() => {
-            return source.required("one of datasetName and datasetUUID is required");
-        }
-        "gcePersistentDisk" => "pdName",
-        "awsElasticBlockStore" | "cinder" | "portworxVolume" => "volumeID",
-        "iscsi" => "targetPortal iqn",
-        "glusterfs" => "endpoints path",
-        "rbd" => "monitors image",
-        "cephfs" => "monitors",
-        "quobyte" => "registry volume",
-        "flexVolume" => "driver",
-        "azureFile" => "secretName shareName",
-        "azureDisk" => "diskName diskURI",
-        "vsphereVolume" => "volumePath",
-        "photonPersistentDisk" => "pdID",
-        "scaleIO" => "gateway system volumeName",
-        "storageos" => "volumeName",
-        _ => "",
-    };
-    required
-        .split_whitespace()
-        .for_each(|name| source.child(name).require());
+        _ => plugins::check(name, source, persistent),
+    }
 }
 
 pub(in crate::kinds) fn warn(holder: Field) {
     for name in holder.map("").keys() {
-        holder.child(name).warn(match name.as_str() {
+        let cited = if name == "storageos" {
+            "storageOS"
+        } else {
+            name
+        };
+        holder.child(cited).warn(match name.as_str() {
             "photonPersistentDisk" => "deprecated in v1.11, non-functional in v1.16+",
             "gitRepo" => "deprecated in v1.11, and disabled by default in v1.33+",
             "scaleIO" => "deprecated in v1.16, non-functional in v1.22+",

@@ -26,8 +26,7 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
         let spec = volume.slot("spec");
         spec.fill_zero("persistentVolumeReclaimPolicy", "Retain");
         spec.fill("volumeMode", "Filesystem");
-        resources::round(spec, &["capacity"]);
-        source::default(spec);
+        default_sources(spec);
     },
     admit: |cx, volume, old| {
         if old.is_none() {
@@ -37,14 +36,20 @@ pub(in crate::kinds) static VOLUME: Kind = Kind {
     },
     status: SentStatus::Ignored,
     prepare,
-    validate: |volume| spec(volume.child("spec")),
+    validate: |volume| spec(volume.child("spec"), volume.str("metadata.name")),
     plain_metadata_update: Some(""),
-    revalidation: Revalidation::Twice,
+    revalidation: Revalidation::TwiceFirst,
     validate_update: update,
     warn,
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
+
+/// Fills in the defaults that a VolumeAttachment's inline volume gets too.
+pub(super) fn default_sources(spec: &mut Value) {
+    resources::round(spec, &["capacity"]);
+    source::default(spec);
+}
 
 fn prepare(cx: &Context<'_>, volume: &mut Value, old: Option<&Value>) -> Result<()> {
     match old {
@@ -63,7 +68,7 @@ fn prepare(cx: &Context<'_>, volume: &mut Value, old: Option<&Value>) -> Result<
     Ok(())
 }
 
-fn spec(spec: Field) {
+fn spec(spec: Field, name: &str) {
     spec.child("accessModes").require();
     super::access_modes(spec);
     let capacity = spec.child("capacity");
@@ -89,7 +94,7 @@ fn spec(spec: Field) {
                 .required("must specify required node constraints"),
         }
     }
-    sources(spec);
+    sources(spec, name);
     if policy.text() == "Recycle"
         && spec.has("hostPath")
         && spec.str("hostPath.path").trim_matches('/').is_empty()
@@ -99,6 +104,39 @@ fn spec(spec: Field) {
     spec.child("storageClassName")
         .optional_syntax(names::dns_subdomain);
     spec.child("volumeMode").one_of(&VOLUME_MODES);
+    attributes_class(spec);
+}
+
+/// Validates the volume that a VolumeAttachment holds in place of a name.
+pub(super) fn inline_spec(spec: Field) {
+    const CONTEXT: &str = "in the context of inline volumes";
+    let forbid = |name| spec.forbid(name, format_args!("may not be specified {CONTEXT}"));
+    forbid("claimRef");
+    forbid("capacity");
+    if !spec.has("csi") {
+        spec.child("csi")
+            .required(format_args!("has to be specified {CONTEXT}"));
+    }
+    spec.child("accessModes").require();
+    super::access_modes(spec);
+    if spec["persistentVolumeReclaimPolicy"] != "Retain" {
+        spec.forbid(
+            "persistentVolumeReclaimPolicy",
+            format_args!("may only be Retain {CONTEXT}"),
+        );
+    }
+    forbid("nodeAffinity");
+    sources(spec, "");
+    forbid("storageClassName");
+    if spec["volumeMode"] != "Filesystem" {
+        spec.forbid(
+            "volumeMode",
+            format_args!("may not specify volumeMode other than Filesystem {CONTEXT}"),
+        );
+    }
+}
+
+fn attributes_class(spec: Field) {
     if let Some(class) = spec.opt("volumeAttributesClassName") {
         if class.is_zero() {
             class.required("an empty string is disallowed")
@@ -112,38 +150,40 @@ fn spec(spec: Field) {
     }
 }
 
-fn sources(spec: Field) {
-    let mut given = SOURCES
-        .split(' ')
-        .filter_map(|name| Some((name, spec.opt(name)?)));
-    match given.next() {
-        None => spec.required("must specify a volume type"),
-        Some(("csi", csi)) => {
-            source::driver_name(csi.child("driver"));
-            csi.child("volumeHandle").require();
-            let secrets = [
-                "controllerPublishSecretRef",
-                "controllerExpandSecretRef",
-                "nodePublishSecretRef",
-                "nodeExpandSecretRef",
-            ];
-            for secret in secrets.into_iter().filter_map(|name| csi.opt(name)) {
-                secret.child("name").required_syntax(names::dns_subdomain);
-                secret.child("namespace").required_syntax(names::dns_label);
-            }
-        }
-        Some((name, field)) => {
-            source::check(name, field);
+fn sources(spec: Field, volume: &str) {
+    if !SOURCES.split(' ').any(|name| spec.has(name)) {
+        spec.required("must specify a volume type");
+    }
+    for (index, name) in SOURCES.split(' ').filter(|name| spec.has(name)).enumerate() {
+        // The real server accepts a flexVolume beside an earlier source.
+        if index > 0 && name != "flexVolume" {
+            spec.child(source::cited_as(name))
+                .forbidden("may not specify more than 1 volume type");
+        } else if name == "csi" {
+            csi(spec.child(name));
+        } else {
+            source::check(spec, name, Some(volume));
             if name == "local" && !spec.has("nodeAffinity") {
                 spec.child("nodeAffinity")
                     .required("Local volume requires node affinity");
             }
         }
     }
-    given.for_each(|(name, _)| {
-        spec.child(source::cited_as(name))
-            .forbidden("may not specify more than 1 volume type")
-    });
+}
+
+fn csi(csi: Field) {
+    source::driver_name(csi.child("driver"));
+    csi.child("volumeHandle").require();
+    let secrets = [
+        "controllerPublishSecretRef",
+        "controllerExpandSecretRef",
+        "nodePublishSecretRef",
+        "nodeExpandSecretRef",
+    ];
+    for secret in secrets.into_iter().filter_map(|name| csi.opt(name)) {
+        secret.child("name").required_syntax(names::dns_subdomain);
+        secret.child("namespace").required_syntax(names::dns_label);
+    }
 }
 
 fn update(volume: Field, old: &Value) {
@@ -160,7 +200,7 @@ fn update(volume: Field, old: &Value) {
     }
     let top = volume.holding(&spec);
     top.immutable("volumeMode", old);
-    if old.has("nodeAffinity") && !same(&spec["nodeAffinity"], &old["nodeAffinity"]) {
+    if old.has("nodeAffinity") && !is_renamed(&spec["nodeAffinity"], &old["nodeAffinity"]) {
         let shown = internal_types::dump("VolumeNodeAffinity", &spec["nodeAffinity"]);
         top.child("nodeAffinity").invalid_text(
             shown,
@@ -171,6 +211,29 @@ fn update(volume: Field, old: &Value) {
         spec.child("volumeAttributesClassName")
             .forbidden("update from non-nil value to nil is forbidden");
     }
+}
+
+/// Whether an affinity is the old one, but for beta labels that now have their final names.
+fn is_renamed(affinity: &Value, old: &Value) -> bool {
+    const TERMS: &str = "required.nodeSelectorTerms";
+    let mut renamed = old.clone();
+    for (before, term) in renamed.list_mut(TERMS).iter_mut().zip(affinity.list(TERMS)) {
+        let requirements = before.list_mut("matchExpressions").iter_mut();
+        for (before, requirement) in requirements.zip(term.list("matchExpressions")) {
+            let successor = match before.str("key") {
+                "beta.kubernetes.io/arch" => "kubernetes.io/arch",
+                "beta.kubernetes.io/os" => "kubernetes.io/os",
+                "beta.kubernetes.io/instance-type" => "node.kubernetes.io/instance-type",
+                "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
+                "failure-domain.beta.kubernetes.io/zone" => "topology.kubernetes.io/zone",
+                _ => continue,
+            };
+            if requirement["key"] == successor {
+                before.put("key", successor);
+            }
+        }
+    }
+    same(affinity, &renamed)
 }
 
 fn warn(volume: Field, _: Option<&Value>) {

@@ -75,18 +75,54 @@ impl Writer<'_> {
         };
         // An object whose ownership was forgotten is not tracked again until someone applies to it.
         if old.is_none() || !entries.is_empty() {
+            let is_untyped = self.ignores_wrong_type(old, new)
+                || old.is_some_and(|old| {
+                    !entries.is_empty() && self.check_live(old, &entries).is_err()
+                });
+            self.forget_other_group(&mut entries);
             let old = old.map_or_else(|| Cow::Owned(self.empty()), Cow::Borrowed);
             let differences = self
                 .in_other_versions(&old, &entries)
                 .and_then(|elsewhere| self.differences((&old, &elsewhere), new, &entries));
             match differences {
-                Ok(differences) if !differences.own.unkeyed => {
+                Ok(differences) if !differences.own.unkeyed && !is_untyped => {
                     self.record_update(&mut entries, differences)
                 }
                 _ => entries.clear(),
             }
         }
         managers::write(entries, new);
+    }
+
+    /// Whether a part of a custom resource that the write ignores has a value of the wrong type.
+    /// No validation sees it, but it keeps the real server from tracking the object.
+    fn ignores_wrong_type(&self, old: Option<&Value>, new: &Value) -> bool {
+        let Some(root) = self
+            .schema
+            .root()
+            .object()
+            .filter(|_| self.schema.is_custom())
+        else {
+            return false;
+        };
+        let mut errors = Vec::new();
+        for &name in self.ignored.iter().filter(|name| **name != "metadata") {
+            if let Some(of) = root
+                .child(name)
+                .filter(|_| old.is_none_or(|old| old[name] != new[name]))
+            {
+                merge::check(of, &new[name], &mut Vec::new(), &mut errors);
+            }
+        }
+        errors.iter().any(|error| error.contains(": expected "))
+    }
+
+    /// Drops the owners that wrote an Event through its other API group. The real server takes
+    /// their version for one that is gone.
+    fn forget_other_group(&self, entries: &mut Vec<Entry>) {
+        if self.kind == "Event" && !self.schema.is_custom() {
+            entries.retain(|entry| entry.api_version == self.api_version);
+        }
     }
 
     /// Merges an applied configuration into `live`. The result is decoded, but lacks the kind's
@@ -100,8 +136,8 @@ impl Writer<'_> {
         self.check(&applied)?;
         let mut live = live.cloned().unwrap_or_else(|| self.empty());
         let mut entries = self.read(&managers::detach(&mut live)).unwrap_or_default();
+        self.check_live(&live, &entries)?;
         if entries.is_empty() {
-            self.check_live(&live)?;
             let before = Entry {
                 manager: "before-first-apply".into(),
                 ..self.entry(false)
@@ -111,6 +147,7 @@ impl Writer<'_> {
                 ..before
             });
         }
+        self.forget_other_group(&mut entries);
         let elsewhere = self
             .in_other_versions(&live, &entries)
             .map_err(Status::untyped)?;
@@ -224,9 +261,17 @@ impl Writer<'_> {
         })
     }
 
-    /// Refuses an apply to an object that lost its owners to an item without keys, while it has
-    /// that item.
-    fn check_live(&self, live: &Value) -> Result<()> {
+    /// Fails on an object that has an item without keys. Only an apply of a null key stores one and
+    /// leaves the owners in place.
+    fn check_live(&self, live: &Value, entries: &[Entry]) -> Result<()> {
+        let is_unowned = entries.is_empty();
+        if !is_unowned
+            && !entries
+                .iter()
+                .any(|entry| entry.applies && entry.fields.has_null_key())
+        {
+            return Ok(());
+        }
         let mut errors = Vec::new();
         merge::check(self.schema.root(), live, &mut Vec::new(), &mut errors);
         let Some(why) = errors
@@ -235,10 +280,14 @@ impl Writer<'_> {
         else {
             return Ok(());
         };
-        Err(Status::untyped(format!(
-            "failed to create manager for existing fields: failed to convert new object ({}) to smd typed: {why}",
-            identify(live, live)
-        )))
+        let object = identify(live, live);
+        Err(Status::untyped(if is_unowned {
+            format!(
+                "failed to create manager for existing fields: failed to convert new object ({object}) to smd typed: {why}"
+            )
+        } else {
+            format!("failed to create typed live object ({object}): {why}")
+        }))
     }
 
     fn unconvertible(&self, live: &Value, applied: &Value, why: &str) -> Status {

@@ -40,6 +40,12 @@ impl Set {
         !self.member && self.children.is_empty()
     }
 
+    /// Whether a path may lead through a list item that has null for a key.
+    pub(super) fn has_null_key(&self) -> bool {
+        let mut children = self.children.iter();
+        children.any(|(element, child)| element.contains(":null") || child.has_null_key())
+    }
+
     pub(super) fn child(&self, element: &str) -> Option<&Set> {
         self.children.get(element)
     }

@@ -3,10 +3,6 @@
 known:
   - name: an empty list or map in the applied metadata of a custom resource
     patterns: [widgets, '"metadata":\{.*("\w+":(\[\]|\{\}|null|"")).*"type":"apply"', '# \.body\.metadata\.resourceVersion']
-  - name: an apply to the scale of a custom resource whose replicas have no owner
-    patterns: ['request to convert CR to an invalid group/version: autoscaling/v1']
-  - name: a value of the wrong type in a part of a custom resource that the write ignores
-    patterns: [widgets, '"status":', '# \.body\.metadata\.managedFields: real null']
   - name: an explicit empty map sent to an immutable ConfigMap or Secret
     patterns: ['"immutable":true', '"(data|binaryData|stringData)":\{\}', 'field is immutable when']
   - name: an update that changes nothing, after a write that left a Job without labels
@@ -15,18 +11,10 @@ known:
     patterns: [ExternalName, '# \.body\..*internalTrafficPolicy']
   - name: a Service that is made by a write to its status
     patterns: ['"put":"[^"]*/services/\w+/status', '# \.body\.spec\.clusterIP: real null']
-  - name: a dry run of an update that creates, with a resourceVersion
-    patterns: ['"resourceVersion":.*"put":.*dryRun=All', '# \.body\.metadata\.resourceVersion: real "<rv\d+>", fake null']
   - name: the labels that a Job takes from its template
     patterns: [/jobs/, '# \.body\.metadata\..*controller-uid']
-  - name: the owner of a Role's empty rules
-    patterns: ['"rules":\[\]', '# \.body\.metadata\.managedFields.*f:rules']
-  - name: an apply of a null status to a custom resource
-    patterns: ['"status":null.*widgets/\w+/status.*"type":"apply"', '# code 422 for 200']
   - name: a strategic patch whose merge key is a list
     patterns: ['"name":\[\].*"type":"strategic"', '# code 422 for null']
-  - name: an apply to an object that an earlier apply left with an item without keys
-    patterns: ['failed to create typed live object.*omits all key fields']
 
 common:
   - {metadata: {labels: {app: a}}}
