@@ -13,7 +13,7 @@ use crate::endpoints::request::{Call, body};
 use crate::meta::clock::format_time;
 use crate::meta::json::{meta, set_meta};
 use crate::meta::status::{FieldError, Qualified, Result, Status};
-use crate::schema::defaults;
+use crate::schema::{defaults, prune};
 use crate::store::{Mutation, Object};
 use crate::strategy::Context;
 use crate::{auth, kinds};
@@ -130,16 +130,18 @@ impl Operation<'_> {
         })
     }
 
-    /// Whether the storage version has a default for a custom resource of another version. The
-    /// real server adds that on reading.
+    /// Whether the storage version has a default that a custom resource lacks, and that its own
+    /// version would show. The real server adds that on reading.
     fn lacks_stored_defaults(&self, object: &Value) -> bool {
-        let storage = &self.target.storage;
-        let root = storage.schema.structural();
-        root.filter(|_| storage.version != self.cx.resource.version)
-            .is_some_and(|root| {
-                let mut defaulted = object.clone();
-                defaults::apply(root, &mut defaulted).is_ok() && defaulted != *object
-            })
+        let (storage, own) = (&self.target.storage, self.cx.resource);
+        let roots = storage.schema.structural().zip(own.schema.structural());
+        let Some((stored, shown)) = roots.filter(|_| storage.version != own.version) else {
+            return false;
+        };
+        let mut read = object.clone();
+        let fits = defaults::apply(stored, &mut read).is_ok();
+        prune::fields(shown, &mut read);
+        fits && read != *object
     }
 
     pub(super) fn refuse(&self, object: &Value, errors: Vec<FieldError>) -> Result<()> {
