@@ -189,7 +189,11 @@ fn installation(
 /// Refuses an environment variable that the harness could not read, and would silently replace by
 /// its default.
 fn check_variables() -> Result<(), Problem> {
-    for name in ["UNDERSTUDY_QUIET_MS", "UNDERSTUDY_CONNECT_SECONDS"] {
+    for name in [
+        "UNDERSTUDY_QUIET_MS",
+        "UNDERSTUDY_CONNECT_SECONDS",
+        "UNDERSTUDY_EXACT_WAKEUPS",
+    ] {
         let value = env::var(name).unwrap_or_default();
         if !value.is_empty() && value.parse::<u32>().is_err() {
             return Err(refusal(format!("{name}={value}: expected a whole number")));

@@ -3,6 +3,7 @@
 For a ConfigMap with `after: SECONDS` it waits that long, then makes a Secret of that name, with its own time in an
 annotation. Settings: `tick` wakes for nothing that often, `elect` waits to lead behind a 15 s Lease, `pause` sleeps
 between the requests of a burst, `ask` calls a URL first and gives up after ten seconds, and `timeout` ends each watch.
+With `count` it waits second by second, and with `count: polling` it also reads the ConfigMap each time.
 """
 
 import json
@@ -33,14 +34,22 @@ def background(work, *arguments):
 
 def ring(name, after):
     leads.wait()
-    time.sleep(after)
+    for _ in range(int(after) if "count" in SETTINGS else 0):
+        time.sleep(1)
+        if SETTINGS["count"] == "polling":
+            send("GET", f"{CORE}/configmaps/{name}")
+    time.sleep(0 if "count" in SETTINGS else after)
     if "ask" in SETTINGS:
         urlopen(SETTINGS["ask"], timeout=10).read()
     for _ in range(5 if "pause" in SETTINGS else 0):
         send("POST", f"{CORE}/secrets", {"metadata": {"generateName": "burst-"}})
         time.sleep(SETTINGS["pause"])
     now = datetime.now(timezone.utc).isoformat()
-    send("POST", f"{CORE}/secrets", {"metadata": {"name": name, "annotations": {"at": now}}})
+    while True:
+        try:
+            return send("POST", f"{CORE}/secrets", {"metadata": {"name": name, "annotations": {"at": now}}})
+        except HTTPError:
+            time.sleep(0.25)
 
 
 def tick():

@@ -60,6 +60,39 @@ fn a_deadline_that_is_missed_fails() {
 }
 
 #[test]
+fn a_loop_that_counts_seconds_is_exact() {
+    let steps = "- {absent: secret/a, for: 9m59s}\n- {expect: secret/a, within: 2s}\n";
+    run(&alarm("{count: silently}", 600, steps), "", ALARM).exits(0);
+}
+
+#[rstest]
+#[case(
+    "{expect: requests, when: {verb: get}, count: {min: 199}, within: 200s}",
+    0
+)]
+#[case("{expect: secret/a, within: 301s}", 1)]
+fn past_the_reserve_only_polls_that_are_counted_stay_exact(#[case] step: &str, #[case] code: i32) {
+    let folder = alarm("{count: polling}", 300, &format!("- {step}\n"));
+    let mut command = folder.command(BINARY);
+    command
+        .args(["run", "--operator", ALARM])
+        .env("UNDERSTUDY_EXACT_WAKEUPS", "0");
+    let ran = Ran::from(command.output().unwrap()).exits(code);
+    assert_eq!(ran.text.contains("UNDERSTUDY_EXACT_WAKEUPS"), code == 1);
+}
+
+#[test]
+fn the_steps_go_on_during_a_fault_that_lasts() {
+    let steps = "\
+- {fault: error, when: {verb: create, resource: secrets}, for: 20s}
+- advance: 2s
+- {absent: secret/a, for: 15s}
+- {expect: secret/a, within: 5s}
+";
+    run(&alarm("{}", 1, steps), "", ALARM).exits(0);
+}
+
+#[test]
 fn a_rate_limiter_is_not_rest() {
     let folder = alarm(
         "{pause: 0.2}",
@@ -148,6 +181,17 @@ fn a_command_that_hands_over_to_a_daemon_runs_on_real_time() {
     daemon.wait().unwrap();
     by_default.exits(0).says("time is real, because");
     on_demand.exits(2);
+}
+
+#[test]
+fn the_successor_of_a_crashed_leader_finishes_the_step() {
+    let folder = alarm("{elect: true}", 0, "- expect: secret/a\n");
+    let crash = "- {fault: crash-before, when: {verb: create, resource: secrets}}\n- apply";
+    folder.write(
+        "scenarios/a.yaml",
+        folder.read("scenarios/a.yaml").replace("- apply", crash),
+    );
+    run(&folder, "", ALARM).exits(0);
 }
 
 #[test]

@@ -41,6 +41,14 @@ impl Job {
         outcome: fn(&mut T) -> &mut Outcome,
     ) -> T {
         let mut result = run(self);
+        let first = outcome(&mut result);
+        if self.options.time == Some(Time::Virtual)
+            && unusable_command(first)
+                .is_some_and(|failure| !matches!(failure.cause, Cause::Untraceable(_)))
+        {
+            let hint = "a command that cannot be traced, such as a debugger or `sudo`, needs `--time real`";
+            first.notes.push(hint.into());
+        }
         if self.options.time.is_some() || self.keeps_real_time().is_some() {
             return result;
         }

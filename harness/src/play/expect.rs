@@ -1,5 +1,7 @@
 //! The steps `expect` and `absent`: waiting for a condition, and then for it to last.
 
+use std::time::Duration;
+
 use super::{Inspector, Player, cel::Source, conditions::Unmet};
 use crate::{
     engine::Flow,
@@ -123,6 +125,7 @@ impl Player<'_> {
             was_decided = self.wait_for(recovery, &mut is_decided)?;
         }
         let waited = within.min(self.engine.now - began);
+        let waited = waited - Duration::from_nanos((waited.subsec_nanos() % 1_000_000).into());
         let Some(failure) = observer.take_failure(&format!("after {waited:?}")) else {
             return Ok(());
         };

@@ -105,6 +105,9 @@ impl<'a> Player<'a> {
             ..self.outcome
         };
         outcome.notes.extend(self.engine.pod_notes());
+        if matches!(outcome.verdict, Verdict::Failed(_)) {
+            outcome.notes.extend(self.engine.driver.doubts());
+        }
         if with_details {
             self.engine.describe(&mut outcome);
         }

@@ -10,14 +10,38 @@ use understudy_cel::{Program, Val};
 use super::{Inspector, cel::Env};
 use crate::{
     engine::Flow,
-    model::{RequestSummary, json::meta, memo},
-    scenario::{Requests, name_matches},
+    model::{RequestSummary, election, json::meta, memo},
+    scenario::{Action, Condition, Requests, Scenario, name_matches},
 };
 
 /// Whether a rule can admit a request, as far as that can be told without its CEL and the stored
 /// objects.
 pub(crate) fn may_fit(rule: &Requests, request: &RequestSummary) -> bool {
     fits(rule, request) || (request.is_deletecollection() && fits(&for_a_collection(rule), request))
+}
+
+/// Whether the present step or a later one may count a request.
+pub(super) fn is_counted(
+    scenario: &Scenario,
+    step: Option<usize>,
+    request: &RequestSummary,
+) -> bool {
+    let counts = |action: &Action| match action {
+        Action::Expect(expect) => matches!(
+            &expect.condition,
+            Condition::Requests { when, count: Some(_) } if may_fit(when, request)
+        ),
+        _ => false,
+    };
+    // A step that changes something starts the count again.
+    let mut steps = step.into_iter().flat_map(|step| &scenario.steps[step..]);
+    let present = steps.next();
+    let later = steps.take_while(|step| !step.action.changes_something());
+    !election::is_request(request)
+        && present
+            .into_iter()
+            .chain(later)
+            .any(|step| counts(&step.action))
 }
 
 /// Whether the parts of `when` other than its `cel` admit a request.

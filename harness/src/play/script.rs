@@ -218,6 +218,9 @@ impl Script {
 
 impl Interceptor for Script {
     fn on_arrival(&self, engine: &mut Engine<'_>, request: &RequestSummary) -> Flow<Decision> {
+        if super::rules::is_counted(engine.scenario, engine.position.step, request) {
+            engine.driver.note_counted();
+        }
         let holds = self.holds.borrow();
         if let Some(hold) = holds
             .iter()

@@ -168,6 +168,14 @@ pub(crate) trait Driver {
         Ports::Shared
     }
 
+    /// Says that the scenario counts such requests as the last one, so that their period matters.
+    fn note_counted(&mut self) {}
+
+    /// What about the run's time may explain a failure, a sentence each.
+    fn doubts(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Starts a life. Must not wait for the operator's first request to be answered: the engine
     /// does that.
     fn start(&mut self, world: World) -> Result<(), String>;

@@ -14,17 +14,21 @@ pub(super) const LONGEST_START: Duration = Duration::from_secs(600);
 /// How long nothing must happen before an operator counts as at rest.
 pub(super) fn quiet(is_command: bool) -> Duration {
     let usual = if is_command { 300 } else { 150 };
-    Duration::from_millis(number_in("UNDERSTUDY_QUIET_MS").unwrap_or(usual))
+    Duration::from_millis(number_in("UNDERSTUDY_QUIET_MS").unwrap_or(usual).into())
+}
+
+/// How often a traced operator may wake without work before its timers become coarse.
+pub(super) fn exact_wake_ups() -> u32 {
+    number_in("UNDERSTUDY_EXACT_WAKEUPS").unwrap_or(8000)
 }
 
 /// How long an idle operator may take to connect on real time, if the user has said so.
 pub(super) fn to_connect() -> Option<Duration> {
-    number_in("UNDERSTUDY_CONNECT_SECONDS").map(Duration::from_secs)
+    number_in("UNDERSTUDY_CONNECT_SECONDS").map(|seconds| Duration::from_secs(seconds.into()))
 }
 
-fn number_in(variable: &str) -> Option<u64> {
-    let number: u32 = std::env::var(variable).ok()?.parse().ok()?;
-    Some(number.into())
+fn number_in(variable: &str) -> Option<u32> {
+    std::env::var(variable).ok()?.parse().ok()
 }
 
 pub(super) fn never_connected(age: Duration) -> Death {

@@ -1,20 +1,17 @@
 //! How late the timers of a traced command may fire.
 //!
-//! Runtimes wake several times a second with nothing to do, and each wake-up costs real time. So
-//! timers are exact while the operator works or sleeps, and are fired together, ever more coarsely,
-//! while it only ticks. The end of a step's wait is never late.
+//! Runtimes wake several times a second with nothing to do, and each wake-up costs real time. But
+//! that cannot be told from a loop that counts seconds. So each stretch without work begins with
+//! many exact wake-ups, and only then are timers fired together, ever more coarsely. The end of a
+//! step's wait is never late.
 
 use std::time::Duration;
 
-/// An operator only ticks once it has woken this often without work.
+/// Every stretch without work has this many exact wake-ups, beside its share of the run's reserve.
 const FREE_TICKS: u32 = 32;
 
-/// A request that only polls earns this many exact wake-ups, so that an operator that sleeps between
-/// its polls keeps their period.
-const TICKS_PER_POLL: u32 = 4;
-
-/// After this many polls in a row, polling is ticking too.
-const FREE_POLLS: u32 = 200;
+/// A request that is no work costs as much as this many wake-ups.
+const TICKS_PER_REQUEST: u32 = 4;
 
 /// A timer may be late by this fraction of the time since the last work, up to [`USUAL_LIMIT`].
 const SHARE: u32 = 64;
@@ -23,36 +20,51 @@ const USUAL_LIMIT: Duration = Duration::from_secs(30);
 /// A timer may always be late by this fraction, which keeps a wait of months short.
 const LEAST_SHARE: u32 = 500;
 
-#[derive(Default)]
 pub(super) struct Slack {
+    /// The run's remaining exact wake-ups. A stretch may use half of them.
+    reserve: u32,
     last_work: Duration,
+    /// The exact wake-ups of this stretch.
     ticks: u32,
-    polls: u32,
+    /// The most that a timer may have been late.
+    pub greatest: Duration,
 }
 
 impl Slack {
-    pub fn note_work(&mut self, now: Duration) {
-        *self = Self {
-            last_work: now,
-            ..Self::default()
-        };
-    }
-
-    pub fn note_poll(&mut self) {
-        if self.polls < FREE_POLLS {
-            self.polls += 1;
-            self.ticks = self.ticks.min(FREE_TICKS - TICKS_PER_POLL);
+    pub fn new(reserve: u32) -> Self {
+        Self {
+            reserve,
+            last_work: Duration::ZERO,
+            ticks: 0,
+            greatest: Duration::ZERO,
         }
     }
 
-    /// Counts a step of the clock, and returns its slack.
-    pub fn for_next_step(&mut self, now: Duration) -> Duration {
-        if self.ticks < FREE_TICKS {
+    pub fn note_work(&mut self, now: Duration) {
+        self.reserve -= self.ticks.saturating_sub(FREE_TICKS);
+        self.last_work = now;
+        self.ticks = 0;
+    }
+
+    /// Counts polling or leader election.
+    pub fn note_idle_request(&mut self) {
+        self.ticks = self.allowance().min(self.ticks + TICKS_PER_REQUEST);
+    }
+
+    /// Counts a step of the clock, and returns its slack, which is at most `limit`.
+    pub fn for_next_step(&mut self, now: Duration, limit: Duration) -> Duration {
+        if self.ticks < self.allowance() {
             self.ticks += 1;
             return Duration::ZERO;
         }
         let idle = now.saturating_sub(self.last_work);
-        (idle / SHARE).min(USUAL_LIMIT).max(idle / LEAST_SHARE)
+        let slack = (idle / SHARE).min(USUAL_LIMIT).max(idle / LEAST_SHARE);
+        self.greatest = self.greatest.max(slack.min(limit));
+        slack.min(limit)
+    }
+
+    fn allowance(&self) -> u32 {
+        FREE_TICKS + self.reserve / 2
     }
 }
 
@@ -60,39 +72,38 @@ impl Slack {
 mod tests {
     use super::*;
 
-    /// The steps that a program with this period needs for `span`, and the last one's slack.
-    fn tick(period: Duration, span: Duration) -> (u32, Duration) {
-        let mut slack = Slack::default();
-        let mut now = Duration::ZERO;
+    /// Lets a program tick from `now` for `span`, and returns how many steps that took.
+    fn tick(slack: &mut Slack, now: Duration, period: Duration, span: Duration) -> u32 {
+        slack.note_work(now);
+        let mut passed = Duration::ZERO;
         let mut steps = 0;
-        loop {
-            let late = slack.for_next_step(now);
-            now += period + late;
+        while passed < span {
+            passed += period + slack.for_next_step(now + passed, Duration::MAX);
             steps += 1;
-            if now >= span {
-                return (steps, late);
-            }
         }
+        steps
     }
 
     #[test]
-    fn a_program_that_sleeps_is_exact_and_one_that_ticks_is_cheap() {
-        let day = Duration::from_hours(24);
-        assert_eq!(tick(Duration::from_hours(1), day), (24, Duration::ZERO));
-        let (steps, late) = tick(Duration::from_millis(50), day * 365);
+    fn an_hour_of_seconds_is_exact_and_a_year_is_cheap() {
+        let second = Duration::from_secs(1);
+        let year = Duration::from_hours(24 * 365);
+        let mut slack = Slack::new(8000);
+        assert_eq!(
+            tick(&mut slack, Duration::ZERO, second, second * 3600),
+            3600
+        );
+        assert_eq!(slack.greatest, Duration::ZERO);
+        let steps = tick(&mut slack, second * 3600, second / 20, year);
         assert!(steps < 10_000, "{steps}");
-        assert!(late < day * 365 / 500);
+        assert!(slack.greatest < year / LEAST_SHARE);
     }
 
     #[test]
-    fn endless_polling_is_ticking() {
-        let mut slack = Slack::default();
-        let late = |second| {
-            let now = Duration::from_secs(second);
-            slack.note_poll();
-            slack.for_next_step(now)
-        };
-        let exact = (0..1000).map(late).take_while(Duration::is_zero).count();
-        assert_eq!(exact as u32, FREE_POLLS + TICKS_PER_POLL - 1);
+    fn many_stretches_share_one_reserve() {
+        let hour = Duration::from_hours(1);
+        let mut slack = Slack::new(8000);
+        let hours = (0..100).map(|count| tick(&mut slack, hour * count, hour / 36_000, hour));
+        assert!(hours.sum::<u32>() < 8000 + 100 * 500);
     }
 }

@@ -47,7 +47,7 @@ const LONGEST_BUSY: Duration = Duration::from_secs(20);
 const LONGEST_OUTSIDE: Duration = Duration::from_secs(10);
 /// A leader may count the time since it last renewed, so slack stays below this fraction of its
 /// Lease.
-const LEASE_SHARE: u32 = 10;
+const LEASE_SHARE: u32 = 5;
 const GO_MEMORY: [(&str, &str); 2] = [("GOGC", "off"), ("GOMEMLIMIT", "512MiB")];
 
 /// Why no command can be traced on this machine, if none can.
@@ -86,6 +86,8 @@ pub(super) struct Traced {
     busy_since: Option<Instant>,
     /// Since when a peer outside the run may be answering.
     outside_since: Option<Instant>,
+    /// The last peer outside the run that was waited for.
+    outside_peer: Option<String>,
     /// The real time for which waits may still follow a peer outside the run.
     real_time_left: Duration,
     wait_limit: Duration,
@@ -118,7 +120,8 @@ impl Traced {
             life: None,
             startup: Startup::new(LONGEST_WAIT_TO_START),
             polls: Polls::default(),
-            slack: Slack::default(),
+            slack: Slack::new(patience::exact_wake_ups()),
+            outside_peer: None,
             quiet: patience::quiet(true),
             last_active: Duration::ZERO,
             has_strict_elector: false,
@@ -136,8 +139,8 @@ impl Traced {
     /// Moves the clock to the next timer, or to `until` if that is sooner.
     fn step(&mut self, until: Duration) -> Outcome {
         let lease = self.startup.lease.filter(|_| self.has_strict_elector);
-        let slack = self.slack.for_next_step(self.elapsed());
-        let slack = lease.map_or(slack, |lease| slack.min(lease / LEASE_SHARE));
+        let limit = lease.map_or(Duration::MAX, |lease| lease / LEASE_SHARE);
+        let slack = self.slack.for_next_step(self.elapsed(), limit);
         let outcome = self.supervisor.step(until, slack, SLICE);
         self.observe(outcome)
     }
@@ -162,7 +165,8 @@ impl Traced {
                 self.busy_since = None;
                 self.outside_since = None;
             }
-            Outcome::Outside(_) => {
+            Outcome::Outside(peer) => {
+                self.outside_peer = Some(peer.clone());
                 self.busy_since = None;
                 self.outside_since.get_or_insert_with(Instant::now);
             }
@@ -301,10 +305,11 @@ impl Driver for Traced {
         self.startup.note_request(request);
         if election::is_request(request) {
             self.has_strict_elector |= !sent.is_from_go;
+            self.slack.note_idle_request();
         } else if !self.polls.repeats(request, sent.version, self.elapsed()) {
             self.note_activity();
-        } else if request.verb != "watch" {
-            self.slack.note_poll();
+        } else {
+            self.slack.note_idle_request();
         }
     }
 
@@ -315,8 +320,30 @@ impl Driver for Traced {
     }
 
     fn note_fault(&mut self) {
-        self.polls.forget();
-        self.note_activity();
+        // Retries are timed exactly, but do not hold up the next step, which may be meant for the
+        // time of the fault.
+        self.note_counted();
+    }
+
+    fn note_counted(&mut self) {
+        self.slack.note_work(self.elapsed());
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        let late = self.slack.greatest.as_secs_f64();
+        let ticking = (late > 0.0).then(|| {
+            format!(
+                "the operator woke thousands of times without work, so its timers then fired up to \
+                 {late:.1}s late; a larger UNDERSTUDY_EXACT_WAKEUPS keeps them exact"
+            )
+        });
+        let outside = self.outside_peer.as_ref().map(|peer| {
+            format!(
+                "the operator talked to {peer}, which is outside the run; if a timeout came too \
+                 early, use `--time real`"
+            )
+        });
+        ticking.into_iter().chain(outside).collect()
     }
 
     fn open_ports(&mut self, _has_pod: bool) -> Ports {
