@@ -40,7 +40,8 @@ pub mod schema {
 /// The cluster's own controllers, for a caller that steps them itself.
 pub mod controllers {
     pub use crate::controllers::{
-        Api, COLLECTOR_AGENT, Change, ControllerDelta, Controllers, Kubelet, NODE_PREFIX, PodState,
-        PodStep, Roles, STAND_IN_LABEL,
+        AGGREGATION_MANAGER, Api, COLLECTOR_AGENT, Change, ControllerDelta, Controllers, Deferred,
+        Kubelet, NODE_PREFIX, PodState, PodStep, Roles, STAND_IN_LABEL, Scripted, Setup,
+        UPKEEP_AGENT,
     };
 }

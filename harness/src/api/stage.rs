@@ -273,6 +273,7 @@ impl Stage {
         let shows = |object: &&Arc<Value>| {
             !is_implicit(object)
                 && !is_bookkeeping(object)
+                && !drawn.is_scheduled(object)
                 && object["kind"] != "CustomResourceDefinition"
         };
         let documents = by_uid

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use jiff::Timestamp;
 use understudy_apiserver::internal::Effects;
-use understudy_apiserver::internal::controllers::ControllerDelta;
+use understudy_apiserver::internal::controllers::{ControllerDelta, Deferred};
 
 use super::Caller;
 use crate::model::Change;
@@ -44,6 +44,7 @@ impl HistoryId {
 pub(super) enum Input {
     RunControllers,
     MovePod(String),
+    Provide(Deferred),
     Send { head: Vec<u8>, body: Bytes },
 }
 

@@ -7,13 +7,14 @@ use http::{Request, Response};
 use http_body_util::BodyExt;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use serde_json::{Value, json};
-use understudy_apiserver::internal::controllers::{self, Controllers, PodStep, Roles};
+use understudy_apiserver::internal::controllers::{self, Controllers, Deferred, PodStep};
 use understudy_apiserver::internal::{self, Commit, ControllerApi, Feed};
 use understudy_apiserver::{ApiServer, Builder, User};
 
 use super::{
     Caller, Cluster, Needs,
     commit_cache::{self, CacheEntry, HistoryId, Input, Output},
+    scripted,
 };
 use crate::{
     model::{
@@ -35,6 +36,8 @@ pub(crate) struct Fake {
     feed: Feed,
     /// The controllers, unless they are lent to another thread.
     crew: Option<Crew>,
+    /// The deferred objects that were asked for while the controllers were lent.
+    awaited: Vec<Deferred>,
     clock: RoundedClock,
     /// The cluster's history, for as long as the commit cache may answer in place of the server.
     history: Option<HistoryId>,
@@ -100,14 +103,15 @@ impl Fake {
             .chain(installed.cloned())
             .fold(builder, Builder::object);
         let server = builder
-            .controllers(understudy_apiserver::Controllers::None)
+            .controllers(understudy_apiserver::Controllers::ControlPlane)
             .build();
-        let server = server.map_err(|status| {
+        let mut server = server.map_err(|status| {
             format!(
                 "a CRD, a role or a manifest was refused: {}",
                 status.message
             )
         })?;
+        let (mut controllers, api) = server.take_controllers().ok_or("the fake has no controllers")?;
         let as_operator = match needs.installation {
             _ if !needs.role.is_empty() => server.as_user(User::new(OPERATOR, &[])),
             Some(installation) => server.as_user(installation.user()),
@@ -117,21 +121,22 @@ impl Fake {
             Kubelet::Manual => controllers::Kubelet::Manual,
             _ => controllers::Kubelet::Auto,
         };
-        let controllers = Controllers::new(Roles {
-            control_plane: true,
-            kubelet,
-        });
+        controllers.configure(kubelet, scripted::setup(needs.scenario));
+        controllers.defer(&Deferred::Endpoints);
+        controllers.defer(&Deferred::Slices);
         let feed = server.feed();
-        let api = server.controller_api();
         let mut fake = Self {
             server,
             as_operator,
             feed,
             crew: Some((controllers, api)),
+            awaited: Vec::new(),
             clock,
             history,
             changes: Vec::new(),
         };
+        // An operator that is installed as in a cluster may look for the root CA in its cache.
+        fake.provide(needs.installation.map(|_| Deferred::RootCa(String::new())));
         fake.run_controllers();
         for configuration in needs
             .installation
@@ -204,6 +209,20 @@ impl Fake {
             .is_some_and(|(controllers, api)| api.has_changes() || controllers.have_work(now))
     }
 
+    /// Has the controllers make some objects, if they have put that off until now.
+    fn provide(&mut self, what: Option<Deferred>) {
+        let Some((controllers, _)) = &self.crew else {
+            return self.awaited.extend(what);
+        };
+        if let Some(what) = what.filter(|what| controllers.lack(what)) {
+            let now = self.clock.now();
+            let _ = self.control(Input::Provide(what.clone()), |(controllers, api)| {
+                controllers.provide(api, now, &what);
+                Ok(())
+            });
+        }
+    }
+
     /// Lets the controllers do `work`.
     fn control(
         &mut self,
@@ -273,6 +292,7 @@ pub(crate) fn change_of(commit: &Commit) -> Change {
 
 impl Cluster for Fake {
     fn send(&mut self, caller: Caller, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        self.provide(Deferred::asked_by(request.uri()));
         let server = self.server_as(caller);
         let serve = |request| {
             server
@@ -294,6 +314,7 @@ impl Cluster for Fake {
     }
 
     fn watch(&mut self, request: Request<Bytes>) -> Result<Response<Body>, String> {
+        self.provide(Deferred::asked_by(request.uri()));
         Ok(self
             .as_operator
             .handle(request)
@@ -339,6 +360,9 @@ impl Cluster for Fake {
 
     fn return_controllers(&mut self, crew: Crew) {
         self.crew = Some(crew);
+        for what in std::mem::take(&mut self.awaited) {
+ self.provide(Some(what));
+}
     }
 
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {
@@ -349,7 +373,9 @@ impl Cluster for Fake {
         })
     }
 
-    fn fake(&self) -> Option<ApiServer> {
+    fn fake(&mut self) -> Option<ApiServer> {
+        self.provide(Some(Deferred::Endpoints));
+        self.provide(Some(Deferred::Slices));
         Some(self.server.clone())
     }
 }
@@ -388,6 +414,7 @@ mod tests {
         let maps = "/api/v1/namespaces/default/configmaps";
         let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "i"}]}});
         let job = json!({"metadata": {"name": "j"}, "spec": {"template": pod}});
+        let service = json!({"metadata": {"name": "s"}, "spec": {"clusterIP": "None", "selector": {"job-name": "j"}}});
         let names = json!({"kind": "Widget", "plural": "widgets"});
         let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
         let crd = json!({
@@ -406,6 +433,13 @@ mod tests {
                 "POST",
                 "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
                 crd,
+            ),
+            ("POST", "/api/v1/namespaces/default/services", service),
+            ("GET", "/api/v1/endpoints", Value::Null),
+            (
+                "GET",
+                "/apis/discovery.k8s.io/v1/endpointslices",
+                Value::Null,
             ),
         ];
         let fails = PodStep {
@@ -428,9 +462,9 @@ mod tests {
                     );
                     seen.push(format!("{answer:?}"));
                 }
-                None if choice == 8 => _ = elapsed.fetch_add(400, Relaxed),
-                None if choice == 9 => _ = elapsed.fetch_add(10_000, Relaxed),
-                None if choice == 10 => {
+                None if choice == 11 => _ = elapsed.fetch_add(400, Relaxed),
+                None if choice == 12 => _ = elapsed.fetch_add(10_000, Relaxed),
+                None if choice == 13 => {
                     seen.push(format!("{:?}", fake.move_pod("default", &pod, &fails)))
                 }
                 None => seen.push(format!("{:?}", fake.run_controllers())),
@@ -450,10 +484,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..8 {
             let history = HistoryId::unique();
-            let story: Vec<_> = (0..40).map(|_| random.u8(..14)).collect();
+            let story: Vec<_> = (0..40).map(|_| random.u8(..17)).collect();
             for _ in 0..10 {
                 let mut variant = story.clone();
-                variant.insert(random.usize(..story.len()), random.u8(..14));
+                variant.insert(random.usize(..story.len()), random.u8(..17));
                 assert_eq!(
                     play(&variant, Some(history)),
                     play(&variant, None),
@@ -466,11 +500,11 @@ mod tests {
     #[test]
     fn a_run_that_is_only_milliseconds_later_works_nothing_out_again() {
         let history = Some(HistoryId::unique());
-        play(&[0, 11, 2], history);
+        play(&[0, 14, 2], history);
         let known = commit_cache::len();
-        play(&[0, 8, 11, 2], history);
-        assert_eq!((commit_cache::len(), known >= 4), (known, true));
-        play(&[0, 9, 11, 2], history);
+        play(&[0, 11, 14, 2], history);
+        assert_eq!((commit_cache::len(), known >= 3), (known, true));
+        play(&[0, 12, 14, 2], history);
         assert!(commit_cache::len() > known);
     }
 }

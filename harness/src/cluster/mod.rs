@@ -7,6 +7,7 @@ mod fake;
 mod kind;
 mod kubeconfig;
 mod real;
+mod scripted;
 pub(crate) mod webhooks;
 
 use std::sync::Arc;
@@ -77,7 +78,7 @@ pub(crate) trait Cluster {
     fn return_controllers(&mut self, _crew: Crew) {}
 
     /// The fake behind this cluster, if it is one.
-    fn fake(&self) -> Option<ApiServer> {
+    fn fake(&mut self) -> Option<ApiServer> {
         None
     }
 }

@@ -94,7 +94,9 @@ impl Engine<'_> {
 
     fn shows(&self, object: &Value) -> bool {
         let uid = meta(object, "uid");
-        let incidental = snapshot::is_bookkeeping(object) || self.history.scaffolding.contains(uid);
+        let incidental = snapshot::is_bookkeeping(object)
+            || self.history.scaffolding.contains(uid)
+            || self.history.drawn.is_scheduled(object);
         !incidental || (self.history.made.contains(uid) && object["kind"] != "Event")
     }
 }

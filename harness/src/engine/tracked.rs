@@ -25,6 +25,14 @@ use crate::{
     scenario::Kind,
 };
 
+/// The labels that mark the Endpoints, EndpointSlices, Nodes and volumes which a cluster makes by itself.
+const MARKS: [&str; 4] = [
+    "kubernetes.io/service-name",
+    "endpoints.kubernetes.io/managed-by",
+    "endpointslice.kubernetes.io/managed-by",
+    STAND_IN_LABEL,
+];
+
 struct Stored {
     object: Arc<Value>,
     is_implicit: bool,
@@ -192,13 +200,16 @@ impl TrackedCluster {
         }
     }
 
-    /// Lists objects through the API, except those that a cluster makes by itself.
+    /// Lists objects through the API. Those that a cluster makes by itself are left out, unless the
+    /// selector names one of the labels that mark them.
     pub fn list(
         &self,
         kind: &Kind,
         namespace: &str,
         selector: Option<&str>,
     ) -> Result<Vec<Arc<Value>>, Status> {
+        let wants_implicit =
+            selector.is_some_and(|selector| MARKS.iter().any(|mark| selector.contains(mark)));
         let selector = utf8_percent_encode(selector.unwrap_or_default(), ESCAPED);
         let list = self.send(
             Method::GET,
@@ -207,11 +218,15 @@ impl TrackedCluster {
         )?;
         let api_version = kind.api_version();
         let typed = |item: &Value| {
-            let stored = self.stored(kind, meta(item, "namespace"), meta(item, "name"))?;
-            if stored["apiVersion"] == api_version
-                && meta(stored, "resourceVersion") == meta(item, "resourceVersion")
-            {
+            let stored = self.stored(kind, meta(item, "namespace"), meta(item, "name"));
+            let is_current = |stored: &&Arc<Value>| {
+                stored["apiVersion"] == api_version
+                    && meta(stored, "resourceVersion") == meta(item, "resourceVersion")
+            };
+            if let Some(stored) = stored.filter(is_current) {
                 return Some(stored.clone());
+            } else if stored.is_none() && !wants_implicit {
+                return None;
             }
             let mut item = item.clone();
             item["apiVersion"] = api_version.clone().into();
@@ -221,7 +236,7 @@ impl TrackedCluster {
         Ok(json::items(&list["items"])
             .iter()
             .filter_map(typed)
-            .filter(|item| !self.is_implicit(item))
+            .filter(|item| wants_implicit || !self.is_implicit(item))
             .collect())
     }
 

@@ -316,5 +316,7 @@ fn pod_state(state: PodState) -> controllers::PodState {
         PodState::Unready => controllers::PodState::Unready,
         PodState::Succeeded => controllers::PodState::Succeeded,
         PodState::Failed => controllers::PodState::Failed,
+        PodState::CrashLooping => controllers::PodState::CrashLooping,
+        PodState::ImagePullFailed => controllers::PodState::ImagePullFailed,
     }
 }

@@ -298,8 +298,8 @@ definitions:
         properties:
           <<: *targeted
           pod: {type: string, description: "The name of a pod to move, or `pods` with a selector."}
-          becomes: {anyOf: [{enum: [ready, unready, succeeded, failed]}, *later]}
-          message: {<<: *text, description: The termination message.}
+          becomes: {anyOf: [{enum: [ready, unready, succeeded, failed, crash-looping, image-pull-failed]}, *later]}
+          message: {<<: *text, description: "The termination message, or why the image cannot be pulled."}
           container: {type: string, description: The container that fails.}
       - required: [set, with]
         additionalProperties: false

@@ -304,7 +304,10 @@ words! {
 
 words! {
     /// What a `pod` step turns a pod into.
-    PodState { Ready = "ready", Unready = "unready", Succeeded = "succeeded", Failed = "failed" }
+    PodState {
+        Ready = "ready", Unready = "unready", Succeeded = "succeeded", Failed = "failed",
+        CrashLooping = "crash-looping", ImagePullFailed = "image-pull-failed"
+    }
 }
 
 words! {

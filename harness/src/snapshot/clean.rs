@@ -2,6 +2,7 @@
 //! and a real one.
 
 use serde_json::{Value, json};
+use understudy_apiserver::internal::controllers::AGGREGATION_MANAGER;
 
 use super::{
     Drawn,
@@ -165,6 +166,9 @@ const OPEN_TO_USERS: &[&str] = &[
     "volume.kubernetes.io/selected-node",
 ];
 
+/// The key of the taint that the server puts on every new Node.
+pub(crate) const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
+
 /// Whether snapshots leave out such an object unless the scenario made it.
 pub(crate) fn is_bookkeeping(object: &Value) -> bool {
     match (json::group(object), text(&object["kind"])) {
@@ -279,6 +283,17 @@ fn built_in(object: &Value, body: &mut Value, drawn: &Drawn) {
         {
             remove_path(body, "spec.volumeName");
         }
+        "Node" if !drawn.supplied.has_field("key", NOT_READY_TAINT) => {
+            retain(body.pointer_mut("/spec/taints"), |taint| {
+                taint["key"] != NOT_READY_TAINT || taint["effect"] != "NoSchedule"
+            });
+        }
+        "ClusterRole" if is_managed_by(object, AGGREGATION_MANAGER, "f:rules") => {
+            remove_path(body, "rules")
+        }
+        "CronJob" if is_managed_by(object, "kube-controller-manager", "f:status") => {
+            remove_path(body, "status")
+        }
         "Namespace" => retain(body.pointer_mut("/spec/finalizers"), |finalizer| {
             finalizer != "kubernetes"
         }),
@@ -290,6 +305,12 @@ fn built_in(object: &Value, body: &mut Value, drawn: &Drawn) {
         }
         _ => {}
     }
+}
+
+/// Whether this manager owns something within a top-level field.
+fn is_managed_by(object: &Value, manager: &str, field: &str) -> bool {
+    let mut entries = items(&object["metadata"]["managedFields"]).iter();
+    entries.any(|entry| entry["manager"] == manager && entry["fieldsV1"][field].is_object())
 }
 
 fn retain(list: Option<&mut Value>, keep: impl Fn(&Value) -> bool) {

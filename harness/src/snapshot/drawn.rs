@@ -30,6 +30,8 @@ pub(crate) struct Drawn {
     node_ports: BTreeMap<u64, bool>,
     /// The names, cluster IPs and node ports that requests have asked for.
     requested: BTreeSet<String>,
+    /// The uids of the pods and Jobs that the cluster made for DaemonSets and CronJobs.
+    scheduled: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,11 +92,23 @@ impl Drawn {
             self.learn_name(object);
         }
         self.learn_hashes(object);
+        self.learn_owners(object);
         match kind {
             "Service" => self.learn_service(object),
             "Pod" => {
                 for key in ["podIP", "hostIP"] {
                     self.add(key, text(&object["status"][key]), "ip", 0, Origin::Cluster);
+                }
+                let lists = ["initContainerStatuses", "containerStatuses"];
+                for status in lists.iter().flat_map(|list| items(&object["status"][list])) {
+                    let id = text(&status["containerID"]);
+                    // Operators often keep the id without the runtime's name.
+                    if let Some((_, id)) = id
+                        .split_once("://")
+                        .filter(|_| !self.supplied.has_field("containerID", id))
+                    {
+                        self.add("containerID", id, "container", 0, Origin::Cluster);
+                    }
                 }
             }
             _ => {}
@@ -105,6 +119,27 @@ impl Drawn {
         for name in volumes.filter(|name| name.starts_with(TOKEN_VOLUME)) {
             self.add("name", name, "name", TOKEN_VOLUME.len(), Origin::Cluster);
         }
+    }
+
+    fn learn_owners(&mut self, object: &Value) {
+        let schedules = |owner: &Value| {
+            let kind = (text(&owner["apiVersion"]), text(&owner["kind"]));
+            matches!(kind, ("apps/v1", "DaemonSet") | ("batch/v1", "CronJob"))
+                || self.scheduled.contains(text(&owner["uid"]))
+        };
+        if items(&object["metadata"]["ownerReferences"])
+            .iter()
+            .any(schedules)
+            && managers(object, &[]).any(|it| it["manager"] == "kube-controller-manager")
+        {
+            self.scheduled.insert(meta(object, "uid").to_owned());
+        }
+    }
+
+    /// Whether the cluster made the object for a DaemonSet or a CronJob. Such objects follow the
+    /// cluster's Nodes and the time of day, so snapshots leave them out.
+    pub fn is_scheduled(&self, object: &Value) -> bool {
+        self.scheduled.contains(meta(object, "uid"))
     }
 
     fn learn_name(&mut self, object: &Value) {

@@ -7,6 +7,7 @@ use std::{
     path::Path,
 };
 
+use super::{older, supplied::Supplied};
 use crate::{
     model::{
         Location,
@@ -94,7 +95,16 @@ impl Taken {
         }
         let pending = path.with_extension("snap.new");
         let body = self.body();
-        let same = stored.as_ref().is_some_and(|stored| stored.body() == body);
+        let is_older_form = |stored: &Self| {
+            let upgraded = Self {
+                objects: older::upgraded(&stored.objects, &Supplied::of(scenario)),
+                writes: stored.writes.clone(),
+            };
+            upgraded.body() == body
+        };
+        let same = stored.as_ref().is_some_and(|stored| {
+            stored.body() == body || mode != SnapshotMode::Update && is_older_form(stored)
+        });
         if same || mode == SnapshotMode::Update {
             if !same {
                 write_atomically(path, &with_header(&body, &scenario.path)).map_err(unusable)?;

@@ -11,6 +11,7 @@ mod diff;
 mod drawn;
 mod file;
 mod mask;
+mod older;
 mod paths;
 mod status;
 pub(crate) mod supplied;
@@ -22,7 +23,7 @@ use serde_json::Value;
 
 pub use self::file::SnapshotMode;
 pub(crate) use self::{
-    clean::{is_bookkeeping, remove_path},
+    clean::{NOT_READY_TAINT, is_bookkeeping, remove_path},
     clock::Clocks,
     diff::diff,
     drawn::Drawn,

@@ -73,6 +73,10 @@ pub(super) fn of_built_in(object: &Value, supplied: &Supplied) -> Value {
             let ready = items(&status["conditions"])
                 .iter()
                 .any(|one| one["type"] == "Ready" && one["status"] == "True");
+            // When a terminating pod stops being ready is a matter of timing.
+            let ready = meta(object, "deletionTimestamp")
+                .is_empty()
+                .then_some(ready);
             let mut shown = json!({"phase": status["phase"], "ready": ready});
             for key in ["hostIP", "message", "nominatedNodeName", "podIP", "reason"] {
                 if status[key]

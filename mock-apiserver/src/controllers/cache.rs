@@ -7,10 +7,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::object::{
-    BUDGET, CLAIM, DEPLOYMENT, JOB, Key, Kind, Object, POD, REPLICA_SET, REVISION, STATEFUL_SET,
-    VOLUME,
+    BUDGET, CLAIM, CLUSTER_ROLE, DAEMON_SET, DEPLOYMENT, JOB, Key, Kind, Object, POD, REPLICA_SET,
+    REVISION, SERVICE, SERVICE_NAME, SLICE, STATEFUL_SET, VOLUME,
 };
-use super::selector::selects;
+use super::selector::{has_all, selects};
 use crate::meta::json::Json;
 
 /// A way to look objects up.
@@ -33,6 +33,11 @@ pub(super) enum Index<'a> {
     /// Some of the objects of a namespace whose selector requires this label. Each is filed under
     /// one label only.
     Requiring(&'a str, &'a str, &'a str),
+    /// The EndpointSlices of a Service, by its namespace and name.
+    SliceOf(&'a str, &'a str),
+    DaemonSets,
+    /// The ClusterRoles that may have an aggregation rule.
+    Aggregating,
 }
 
 impl Index<'_> {
@@ -44,6 +49,9 @@ impl Index<'_> {
             Self::OnNode(node) => ["n", node].concat(),
             Self::PodIp(ip) => ["i", ip].concat(),
             Self::Waiting => "w".to_owned(),
+            Self::DaemonSets => "d".to_owned(),
+            Self::Aggregating => "a".to_owned(),
+            Self::SliceOf(namespace, service) => ["s", namespace, "/", service].concat(),
             Self::ReservedFor(namespace, claim) => ["v", namespace, "/", claim].concat(),
             Self::Labelled(namespace, key, value) => {
                 ["l", namespace, "/", key, "=", value].concat()
@@ -78,9 +86,27 @@ pub(super) fn is_selectable(object: &Object) -> bool {
 }
 
 fn has_selector(object: &Object) -> bool {
-    [&STATEFUL_SET, &DEPLOYMENT, &REPLICA_SET, &JOB, &BUDGET]
-        .iter()
-        .any(|kind| object.is(kind))
+    [
+        &STATEFUL_SET,
+        &DEPLOYMENT,
+        &REPLICA_SET,
+        &DAEMON_SET,
+        &JOB,
+        &BUDGET,
+        &SERVICE,
+    ]
+    .iter()
+    .any(|kind| object.is(kind))
+}
+
+/// The labels that an object's selector asks for by value.
+fn required_labels(object: &Object) -> &Value {
+    let selector = &object.spec()["selector"];
+    if object.is(&SERVICE) {
+        selector
+    } else {
+        &selector["matchLabels"]
+    }
 }
 
 impl Cache {
@@ -130,8 +156,8 @@ impl Cache {
         self.entries.insert(key.clone(), entry.clone());
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.entries.values().map(|entry| &entry.object)
     }
 
     pub fn remove(&mut self, object: &Object) {
@@ -211,8 +237,19 @@ impl Cache {
                     .map(|(key, value)| Index::Labelled(namespace, key, value)),
             );
         }
-        if has_selector(object) {
-            let required = object.spec().map("selector.matchLabels").iter();
+        if object.is(&DAEMON_SET) {
+            indexes.push(Index::DaemonSets);
+        } else if object.is(&SLICE) {
+            indexes.extend(
+                object
+                    .label(SERVICE_NAME)
+                    .map(|it| Index::SliceOf(namespace, it)),
+            );
+        } else if object.is(&CLUSTER_ROLE) && object.mentions("\"aggregationRule\"") {
+            indexes.push(Index::Aggregating);
+        }
+        if has_selector(object) && object.spec().has("selector") {
+            let required = required_labels(object).map("").iter();
             let rarest = self.rarest(
                 required.map(|(key, value)| Index::Requiring(namespace, key, value.str(""))),
             );
@@ -287,7 +324,7 @@ impl Cache {
         found
     }
 
-    /// The workloads and disruption budgets whose selector selects an object.
+    /// The workloads, Services and disruption budgets whose selector selects an object.
     pub fn selecting<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = &'a Arc<Object>> {
         let labels = object
             .meta
@@ -299,7 +336,13 @@ impl Cache {
             .flat_map(|(key, value)| {
                 self.find(Index::Requiring(&object.meta.namespace, key, value))
             })
-            .filter(|selecting| selects(&selecting.spec()["selector"], &object.meta.labels))
+            .filter(|selecting| {
+                if selecting.is(&SERVICE) {
+                    has_all(required_labels(selecting), &object.meta.labels)
+                } else {
+                    selects(&selecting.spec()["selector"], &object.meta.labels)
+                }
+            })
     }
 
     /// The object that controls this one.

@@ -10,14 +10,19 @@ use serde_json::{Value, json};
 
 use super::cache::Cache;
 use super::conditions::{equivalent, stamp};
-use super::node::{kubelet, scheduler, volumes};
-use super::object::{EVENT, Key, Kind, Object};
+use super::node::{kubelet, nodes, scheduler, volumes};
+use super::object::{EVENT, Key, Kind, NAMESPACE, Object};
 use super::queue::{Queue, Worker};
 use super::{
-    Api, COLLECTOR_AGENT, CacheChange, Controllers, Roles, deployment, disruption, garbage, job,
-    namespace, protection, replicaset, statefulset, triggers, workload,
+    Api, COLLECTOR_AGENT, CacheChange, Controllers, Roles, Setup, UPKEEP_AGENT, aggregation,
+    cronjob, daemonset, deployment, disruption, endpoints, garbage, job, namespace,
+    namespace_defaults, protection, replicaset, statefulset, triggers, workload,
 };
 use crate::meta::json::Json;
+
+const JSON: &str = "application/json";
+/// How much of its subject's name fits into an Event's.
+const LONGEST_EVENT_STEM: usize = 242;
 
 /// Why a controller could not finish. It tries again later.
 #[derive(Debug)]
@@ -44,6 +49,7 @@ pub(super) type Result<T = ()> = std::result::Result<T, Refusal>;
 /// What a controller works with during one run. After each write the cache holds its result.
 pub(super) struct Context<'a> {
     pub roles: Roles,
+    pub setup: &'a Setup,
     pub cache: &'a mut Cache,
     pub queue: &'a mut Queue,
     pub job_failures: &'a mut job::Failures,
@@ -59,6 +65,7 @@ impl<'a> Context<'a> {
     pub fn new(controllers: &'a mut Controllers, api: &'a mut dyn Api, now: Timestamp) -> Self {
         let Controllers {
             roles,
+            setup,
             cache,
             queue,
             job_failures,
@@ -68,6 +75,7 @@ impl<'a> Context<'a> {
         let recorded = recorded.as_mut();
         let mut cx = Self {
             roles,
+            setup,
             cache,
             queue,
             job_failures,
@@ -84,7 +92,16 @@ impl<'a> Context<'a> {
     pub fn work(&mut self, worker: Worker, key: &Key) {
         self.manager = match worker {
             Worker::Scheduler => "kube-scheduler",
-            Worker::Kubelet => "kubelet",
+            Worker::Kubelet | Worker::DaemonNode => "kubelet",
+            Worker::DaemonSet
+            | Worker::Aggregation
+            | Worker::Account
+            | Worker::RootCa
+            | Worker::RootCaRepair
+            | Worker::StrayEndpoints
+            | Worker::Endpoints
+            | Worker::Slices
+            | Worker::Mirror => UPKEEP_AGENT,
             Worker::Collector | Worker::DeletedOwner => COLLECTOR_AGENT,
             _ => "kube-controller-manager",
         };
@@ -99,6 +116,18 @@ impl<'a> Context<'a> {
             Worker::Job => job::sync,
             Worker::JobPod => job::release_stray_pod,
             Worker::Budget => disruption::sync,
+            Worker::DaemonSet => daemonset::sync,
+            Worker::CronJob => cronjob::sync,
+            Worker::JobTtl => job::ttl::sync,
+            Worker::Aggregation => aggregation::sync,
+            Worker::Account => namespace_defaults::ensure_account,
+            Worker::RootCa | Worker::RootCaRepair => namespace_defaults::publish_root_ca,
+            Worker::StrayEndpoints => endpoints::subsets::delete_stray,
+            Worker::Endpoints => endpoints::subsets::sync,
+            Worker::Slices => endpoints::slices::sync,
+            Worker::Mirror => endpoints::mirror::sync,
+            Worker::Node => nodes::sync,
+            Worker::DaemonNode => scheduler::provide_node,
             Worker::Scheduler => scheduler::sync,
             Worker::Kubelet => kubelet::sync,
             Worker::Claim => volumes::sync_claim,
@@ -173,28 +202,50 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// Whether a namespace is being deleted, and so takes no new objects.
+    pub fn is_closing(&self, namespace: &str) -> bool {
+        let namespace = self.cache.get(&NAMESPACE, "", namespace);
+        namespace.is_some_and(|namespace| namespace.terminating())
+    }
+
     pub fn read(&mut self, path: &str) -> Result<Value> {
-        let body = self.send(Method::GET, path, Bytes::new())?;
+        let body = self.send(Method::GET, path, JSON, Bytes::new())?;
         serde_json::from_slice(&body).map_err(|error| Refusal::because(error.to_string()))
     }
 
+    /// Sends a write. A PATCH is a merge patch.
     pub fn write(&mut self, method: Method, path: &str, body: &Value) -> Result {
-        let answer = self.send(
-            method,
-            path,
-            serde_json::to_vec(body).unwrap_or_default().into(),
-        );
+        let content = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            JSON
+        };
+        self.write_as(method, path, content, body)
+    }
+
+    /// Applies fields to a cluster-scoped object, and takes them from any other manager.
+    pub fn apply(&mut self, object: &Object, manager: &str, mut fields: Value) -> Result {
+        fields["apiVersion"] = object.kind.api_version.as_ref().into();
+        fields["kind"] = object.kind.name.as_ref().into();
+        fields["metadata"]["name"] = object.meta.name.as_str().into();
+        let path = format!("{}?fieldManager={manager}&force=true", object.path());
+        self.write_as(
+            Method::PATCH,
+            &path,
+            "application/apply-patch+yaml",
+            &fields,
+        )
+    }
+
+    fn write_as(&mut self, method: Method, path: &str, content: &str, body: &Value) -> Result {
+        let body = serde_json::to_vec(body).unwrap_or_default();
+        let answer = self.send(method, path, content, body.into());
         self.writes += usize::from(answer.is_ok());
         self.catch_up();
         answer.map(drop)
     }
 
-    fn send(&mut self, method: Method, path: &str, body: Bytes) -> Result<Bytes> {
-        let content = if method == Method::PATCH {
-            "application/merge-patch+json"
-        } else {
-            "application/json"
-        };
+    fn send(&mut self, method: Method, path: &str, content: &str, body: Bytes) -> Result<Bytes> {
         let request = http::Request::builder().method(method).uri(path);
         let request = request
             .header(CONTENT_TYPE, content)
@@ -298,18 +349,26 @@ impl<'a> Context<'a> {
         gone_is_fine(self.write(Method::DELETE, &self.served_path(object), &options))
     }
 
-    /// Records a Warning event, once for each object and reason.
+    /// Records a Warning event, once for each object, reason and message.
     pub fn warn(&mut self, object: &Object, source: &str, reason: &str, message: &str) {
+        // Each refusal of a pod names another one, and the tries never end.
+        let distinction = if reason == "FailedCreate" {
+            ""
+        } else {
+            message
+        };
+        let hash = workload::hash(&[&object.meta.uid, reason, distinction]);
+        let stem = object.meta.name.get(..LONGEST_EVENT_STEM);
         let name = format!(
-            "{}.{}",
-            object.meta.name,
-            workload::hash(&[&object.meta.uid, reason])
+            "{}.{hash}",
+            stem.unwrap_or(&object.meta.name)
+                .trim_end_matches(['.', '-'])
         );
-        if self
-            .cache
-            .get(&EVENT, &object.meta.namespace, &name)
-            .is_some()
-        {
+        let namespace = match object.meta.namespace.as_str() {
+            "" => "default",
+            namespace => namespace,
+        };
+        if self.cache.get(&EVENT, namespace, &name).is_some() {
             return;
         }
         let event = json!({
@@ -318,7 +377,7 @@ impl<'a> Context<'a> {
             "firstTimestamp": stamp(self.now), "lastTimestamp": stamp(self.now),
         });
         // Like the real controllers, carry on without an event that cannot be stored.
-        let _ = self.create(&EVENT, &object.meta.namespace, event);
+        let _ = self.create(&EVENT, namespace, event);
     }
 }
 

@@ -15,6 +15,7 @@ use super::queue::Worker;
 use super::workload::count;
 use crate::meta::json::Json;
 
+const SOURCE: &str = "controllermanager";
 const ALLOWED: &str = "DisruptionAllowed";
 /// How long an evicted pod that has not begun to terminate counts as disrupted.
 const EVICTION_SECONDS: i64 = 120;
@@ -26,6 +27,11 @@ pub(super) fn sync(cx: &mut Context, budget: &Arc<Object>) -> Result {
     let (mut status, mut condition) = match expectations(cx, budget.spec(), &pods) {
         Ok((expected, desired)) => measure(cx, budget, &pods, expected, desired),
         Err(refusal) => {
+            let message = format!(
+                "Failed to calculate the number of expected pods: {}",
+                refusal.message
+            );
+            cx.warn(budget, SOURCE, "CalculateExpectedPodCountFailed", &message);
             let mut status = budget.status().clone();
             status["disruptionsAllowed"] = 0.into();
             (
@@ -46,6 +52,7 @@ fn measure(
     expected: i64,
     desired: i64,
 ) -> (Value, Value) {
+    warn_of_unmanaged_pods(cx, budget, pods);
     let mut disrupted = Map::new();
     for pod in pods.iter().filter(|pod| !pod.terminating()) {
         let evicted = &budget.status()["disruptedPods"][&pod.meta.name];
@@ -78,6 +85,40 @@ fn measure(
         status,
         new_condition(ALLOWED, truth(allowed > 0), reason, "", cx.now),
     )
+}
+
+/// Warns of pods without a controller, where the budget counts by their controllers' replicas.
+fn warn_of_unmanaged_pods(cx: &mut Context, budget: &Object, pods: &[Arc<Object>]) {
+    let spec = budget.spec();
+    let counts_replicas = spec.has("maxUnavailable") || spec["minAvailable"].is_string();
+    if !counts_replicas || pods.iter().all(|pod| pod.controller().is_some()) {
+        return;
+    }
+    let selector = &spec["selector"];
+    let labels = selector.sorted("matchLabels").into_iter();
+    let labels: String = labels
+        .map(|(key, value)| [key, ": ", value.str(""), ","].concat())
+        .collect();
+    let requirement = |it: &Value| {
+        let (key, operator, values) = (
+            it.str("key"),
+            it.str("operator"),
+            it.strs("values").join(" "),
+        );
+        format!("LabelSelectorRequirement{{Key:{key},Operator:{operator},Values:[{values}],}},")
+    };
+    let requirements: String = selector
+        .list("matchExpressions")
+        .iter()
+        .map(requirement)
+        .collect();
+    let message = format!(
+        "Pods selected by this PodDisruptionBudget (selector: &LabelSelector{{MatchLabels:map[string]string{{{labels}}},\
+         MatchExpressions:[]LabelSelectorRequirement{{{requirements}}},}}) were found to be unmanaged. As a result, the \
+         status of the PDB cannot be calculated correctly, which may result in undefined behavior. To account for \
+         these pods please set \".spec.minAvailable\" field of the PDB to an integer value."
+    );
+    cx.warn(budget, SOURCE, "UnmanagedPods", &message);
 }
 
 /// How many pods there should be, and how many of them must be healthy.

@@ -119,6 +119,24 @@ fn owner_state(cx: &mut Context, dependent: &Object, reference: &Owner) -> Resul
         let in_reach = owner.meta.namespace.is_empty() || owner.meta.namespace == namespace;
         reference.is(&owner.kind) && owner.meta.name == reference.name && in_reach
     });
+    let elsewhere = cx
+        .cache
+        .by_uid(&reference.uid)
+        .filter(|owner| !owner.meta.namespace.is_empty() && owner.meta.namespace != namespace);
+    if elsewhere.is_some() {
+        let Owner {
+            api_version,
+            kind,
+            name,
+            uid,
+            ..
+        } = reference;
+        let message = format!(
+            "ownerRef [{api_version}/{kind}, namespace: {namespace}, name: {name}, uid: {uid}] does not exist in namespace {namespace:?}"
+        );
+        let source = "garbage-collector-controller";
+        cx.warn(dependent, source, "OwnerRefInvalidNamespace", &message);
+    }
     Ok(match owner {
         Some(owner) if waits_for_dependents(&owner) => OwnerState::Waiting,
         Some(_) => OwnerState::Present,

@@ -4,20 +4,28 @@
 //! so the same code acts on the fake and on a real cluster, and outlives any crash of the operator
 //! under test.
 
+mod aggregation;
 mod cache;
 mod conditions;
 mod context;
+mod cronjob;
+mod daemonset;
+mod deferred;
 mod deployment;
 mod disruption;
+mod endpoints;
 mod garbage;
 mod job;
 mod namespace;
+mod namespace_defaults;
 mod node;
 mod object;
 mod protection;
 mod queue;
 mod replicaset;
+mod revisions;
 mod selector;
+mod setup;
 mod statefulset;
 mod triggers;
 mod workload;
@@ -27,10 +35,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::aggregation::AGGREGATION_MANAGER;
 use self::cache::Cache;
 use self::context::Context;
-use self::object::Object;
-use self::queue::Queue;
+pub use self::deferred::Deferred;
+use self::object::{NAMESPACE, Object};
+use self::queue::{Queue, Worker};
+pub use self::setup::{Scripted, Setup};
 
 /// A run that has written this often leaves the rest for a second later, so that a set with a
 /// billion replicas cannot hold up its caller.
@@ -44,6 +55,10 @@ pub const NODE_PREFIX: &str = "understudy-node-";
 
 /// The `User-Agent` of the garbage collector's requests.
 pub const COLLECTOR_AGENT: &str = "kube-controller-manager/generic-garbage-collector";
+
+/// The `User-Agent` of the controllers that need to see more than workloads and their pods: those of
+/// DaemonSets, endpoints, aggregated roles and what every namespace holds.
+pub const UPKEEP_AGENT: &str = "kube-controller-manager/upkeep";
 
 /// The cluster, as the controllers reach it.
 pub trait Api {
@@ -105,6 +120,10 @@ pub enum PodState {
     Succeeded,
     /// A container exited with an error.
     Failed,
+    /// A container keeps exiting with an error, and is restarted after ever longer waits.
+    CrashLooping,
+    /// A container's image cannot be pulled.
+    ImagePullFailed,
 }
 
 /// An order to the kubelet stand-in.
@@ -112,7 +131,7 @@ pub enum PodState {
 pub struct PodStep {
     /// The state, which holds until the next step for the same pod.
     pub becomes: PodState,
-    /// The termination message, or the reason given for not being ready.
+    /// The termination message, or why a container is not ready or its image cannot be pulled.
     pub message: Option<String>,
     /// The container or init container that fails or is not ready. By default, the first container.
     pub container: Option<String>,
@@ -122,6 +141,7 @@ pub struct PodStep {
 #[derive(Clone, Debug)]
 pub struct Controllers {
     roles: Roles,
+    setup: Setup,
     cache: Cache,
     queue: Queue,
     job_failures: job::Failures,
@@ -134,8 +154,6 @@ pub struct Controllers {
 enum CacheChange {
     Stored(cache::Entry),
     Gone(Arc<Object>),
-    /// The whole cache, which stands for all the changes to one that was empty.
-    Filled(Cache),
 }
 
 /// What some work changed in the controllers: their cache, and what they have left to do.
@@ -151,6 +169,7 @@ impl Controllers {
         let (cache, queue, job_failures) = Default::default();
         Self {
             roles,
+            setup: Setup::default(),
             cache,
             queue,
             job_failures,
@@ -158,13 +177,25 @@ impl Controllers {
         }
     }
 
+    /// Changes the stand-ins' role and the setup, for the work that is yet to be done.
+    pub fn configure(&mut self, kubelet: Kubelet, setup: Setup) {
+        self.roles.kubelet = kubelet;
+        self.setup = setup;
+    }
+
+    /// Publishes this PEM as the root CA of every namespace.
+    pub fn set_root_ca(&mut self, pem: &str) {
+        self.setup.root_ca = Some(pem.to_owned());
+        for namespace in self.cache.list(&NAMESPACE, "") {
+            self.queue.add(Worker::RootCa, &namespace.key);
+        }
+    }
+
     /// Does `work`, and notes what it changes in the controllers.
     pub fn record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, ControllerDelta) {
         self.recorded = Some(Vec::new());
-        let was_empty = self.cache.is_empty();
         let result = work(self);
-        let recorded = self.recorded.take().filter(|_| !was_empty);
-        let recorded = recorded.unwrap_or_else(|| vec![CacheChange::Filled(self.cache.clone())]);
+        let recorded = self.recorded.take().unwrap_or_default();
         (
             result,
             ControllerDelta {
@@ -181,7 +212,6 @@ impl Controllers {
             match change {
                 CacheChange::Stored(entry) => self.cache.enter(entry),
                 CacheChange::Gone(object) => self.cache.remove(object),
-                CacheChange::Filled(cache) => self.cache.clone_from(cache),
             }
         }
         self.queue.clone_from(&delta.queue);

@@ -17,6 +17,9 @@ use crate::meta::json::Json;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
+/// The label that ties an EndpointSlice to its Service.
+pub(super) const SERVICE_NAME: &str = "kubernetes.io/service-name";
+
 /// An object's key, `namespace/plural.group/name`. A namespace, and a resource within it, is a
 /// range of keys.
 pub(super) type Key = Arc<str>;
@@ -44,6 +47,18 @@ pub(super) static REPLICA_SET: Kind = Kind::of("apps/v1", "ReplicaSet", "replica
 pub(super) static JOB: Kind = Kind::of("batch/v1", "Job", "jobs");
 pub(super) static BUDGET: Kind =
     Kind::of("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+pub(super) static DAEMON_SET: Kind = Kind::of("apps/v1", "DaemonSet", "daemonsets");
+pub(super) static CRON_JOB: Kind = Kind::of("batch/v1", "CronJob", "cronjobs");
+pub(super) static SERVICE: Kind = Kind::of("v1", "Service", "services");
+pub(super) static ENDPOINTS: Kind = Kind::of("v1", "Endpoints", "endpoints");
+pub(super) static SLICE: Kind = Kind::of("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
+pub(super) static ACCOUNT: Kind = Kind::of("v1", "ServiceAccount", "serviceaccounts");
+pub(super) static CONFIG_MAP: Kind = Kind::of("v1", "ConfigMap", "configmaps");
+pub(super) static CLUSTER_ROLE: Kind = Kind::of(
+    "rbac.authorization.k8s.io/v1",
+    "ClusterRole",
+    "clusterroles",
+);
 
 pub(super) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
@@ -152,6 +167,8 @@ pub(super) enum Phase {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     node_name: String,
+    hostname: String,
+    subdomain: String,
     volumes: Vec<Volume>,
     readiness_gates: Vec<IgnoredAny>,
 }
@@ -192,6 +209,8 @@ struct Condition {
 #[derive(Debug, Default)]
 pub(super) struct PodFacts {
     pub node: String,
+    pub hostname: String,
+    pub subdomain: String,
     pub claims: Vec<String>,
     pub phase: Phase,
     pub ready: bool,
@@ -218,6 +237,8 @@ impl PodFacts {
             .filter_map(|volume| volume.persistent_volume_claim);
         Self {
             node: spec.node_name,
+            hostname: spec.hostname,
+            subdomain: spec.subdomain,
             claims: claims.map(|source| source.claim_name).collect(),
             phase: status.phase,
             ready: find("Ready").is_some_and(|ready| ready.status == "True"),
@@ -339,6 +360,11 @@ impl Object {
         }
         let value = self.to_value();
         self.body.get_or_init(|| value)
+    }
+
+    /// Whether the object's JSON holds this text. It is far cheaper than parsing the object.
+    pub fn mentions(&self, text: &str) -> bool {
+        str::from_utf8(&self.json).is_ok_and(|json| json.contains(text))
     }
 
     pub fn spec(&self) -> &Value {

@@ -14,6 +14,7 @@ const LONGEST_RETRY: SignedDuration = SignedDuration::from_secs(1000);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Worker {
     Collector,
+    Node,
     Volume,
     Claim,
     Scheduler,
@@ -23,8 +24,21 @@ pub(super) enum Worker {
     ReplicaSet,
     Deployment,
     StatefulSet,
+    DaemonNode,
+    DaemonSet,
     Job,
+    CronJob,
+    JobTtl,
     Budget,
+    Aggregation,
+    Account,
+    RootCa,
+    /// As `RootCa`, for a ConfigMap that has changed. It is never paused.
+    RootCaRepair,
+    StrayEndpoints,
+    Endpoints,
+    Slices,
+    Mirror,
     DeletedOwner,
     Namespace,
 }
@@ -37,11 +51,15 @@ pub(super) struct Queue {
     timers: BTreeSet<(Timestamp, Task)>,
     due: BTreeMap<Task, Timestamp>,
     failures: BTreeMap<Task, u32>,
+    /// The workers that are given no tasks.
+    pub paused: BTreeSet<Worker>,
 }
 
 impl Queue {
     pub fn add(&mut self, worker: Worker, key: &Key) {
-        self.ready.insert((worker, key.clone()));
+        if !self.paused.contains(&worker) {
+            self.ready.insert((worker, key.clone()));
+        }
     }
 
     /// Schedules a task. Of several times for one task, the earliest is kept.

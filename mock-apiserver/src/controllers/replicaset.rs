@@ -66,7 +66,7 @@ fn scale(cx: &mut Context, set: &Object, mut pods: Vec<Arc<Object>>, wanted: usi
         workload::sort_for_deletion(&mut pods);
         pods.iter()
             .take((pods.len() - wanted).min(BURST))
-            .try_for_each(|pod| cx.delete(pod))?;
+            .try_for_each(|pod| workload::delete_pod(cx, set, pod))?;
     }
     Ok(())
 }

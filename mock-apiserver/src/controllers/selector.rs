@@ -1,4 +1,4 @@
-//! Label and node selectors, in the structured form that objects carry.
+//! Label selectors, node selectors and tolerations, in the structured form that objects carry.
 //!
 //! Follows `k8s.io/component-helpers/scheduling/corev1/nodeaffinity/nodeaffinity.go`.
 
@@ -34,6 +34,17 @@ pub(super) fn admits_node(selector: &Value, name: &str, labels: &Labels) -> bool
                     .iter()
                     .all(|requirement| is_met(requirement, Some(name)))
         })
+}
+
+/// Whether a pod's spec tolerates a taint.
+pub(super) fn tolerates(spec: &Value, taint: &Value) -> bool {
+    spec.list("tolerations").iter().any(|toleration| {
+        let covers =
+            |field: &str| toleration[field].str("").is_empty() || toleration[field] == taint[field];
+        let value_fits =
+            toleration["operator"] == "Exists" || toleration.str("value") == taint.str("value");
+        covers("key") && covers("effect") && value_fits
+    })
 }
 
 fn meets(requirements: &Value, labels: &Labels) -> bool {

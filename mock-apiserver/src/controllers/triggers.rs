@@ -2,9 +2,11 @@
 
 use super::cache::{Index, is_selectable};
 use super::context::Context;
+use super::namespace_defaults::{DEFAULT_ACCOUNT, ROOT_CA_MAP};
 use super::object::{
-    BUDGET, CLAIM, DEPLOYMENT, JOB, NAMESPACE, NODE, Object, POD, REPLICA_SET, STATEFUL_SET,
-    STORAGE_CLASS, VOLUME,
+    ACCOUNT, BUDGET, CLAIM, CLUSTER_ROLE, CONFIG_MAP, CRON_JOB, DAEMON_SET, DEPLOYMENT, ENDPOINTS,
+    JOB, Kind, NAMESPACE, NODE, Object, POD, REPLICA_SET, SERVICE, SERVICE_NAME, SLICE,
+    STATEFUL_SET, STORAGE_CLASS, VOLUME,
 };
 use super::queue::Worker;
 use super::{Kubelet, garbage, job};
@@ -22,6 +24,8 @@ pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Objec
         for_the_collector(cx, old, new);
         for_protection(cx, object, new.is_none());
         for_workloads(cx, object, old, new);
+        for_endpoints(cx, object, old, new);
+        for_upkeep(cx, object);
         if !object.meta.namespace.is_empty() && object.terminating() || new.is_none() {
             let namespace = cx.cache.get(&NAMESPACE, "", &object.meta.namespace);
             namespace
@@ -40,6 +44,66 @@ pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Objec
 fn wake(cx: &mut Context, worker: Worker, index: Index) {
     for object in cx.cache.find(index) {
         cx.queue.add(worker, &object.key);
+    }
+}
+
+/// Wakes a worker for an object, if that exists.
+fn wake_named(cx: &mut Context, worker: Worker, kind: &Kind, namespace: &str, name: &str) {
+    if let Some(object) = cx.cache.get(kind, namespace, name) {
+        cx.queue.add(worker, &object.key);
+    }
+}
+
+fn for_upkeep(cx: &mut Context, object: &Object) {
+    if object.is(&CLUSTER_ROLE) {
+        wake(cx, Worker::Aggregation, Index::Aggregating);
+    } else if object.is(&NAMESPACE) {
+        cx.queue.add(Worker::Account, &object.key);
+        cx.queue.add(Worker::RootCa, &object.key);
+    } else if object.meta.name == DEFAULT_ACCOUNT && object.is(&ACCOUNT) {
+        wake_named(cx, Worker::Account, &NAMESPACE, "", &object.meta.namespace);
+    } else if object.meta.name == ROOT_CA_MAP && object.is(&CONFIG_MAP) {
+        wake_named(
+            cx,
+            Worker::RootCaRepair,
+            &NAMESPACE,
+            "",
+            &object.meta.namespace,
+        );
+    }
+}
+
+fn for_endpoints(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
+    let (namespace, name) = (&object.meta.namespace, &object.meta.name);
+    if object.is(&SERVICE) {
+        cx.queue.add(Worker::Endpoints, &object.key);
+        cx.queue.add(Worker::Slices, &object.key);
+        wake_named(cx, Worker::Mirror, &ENDPOINTS, namespace, name);
+        if new.is_none() {
+            wake_named(cx, Worker::StrayEndpoints, &ENDPOINTS, namespace, name);
+        }
+    } else if object.is(&ENDPOINTS) {
+        cx.queue.add(Worker::Mirror, &object.key);
+        // The real controller does not notice an edit until the Service or a pod changes.
+        if new.is_none() {
+            wake_named(cx, Worker::Endpoints, &SERVICE, namespace, name);
+        }
+    } else if object.is(&SLICE) {
+        for service in old
+            .into_iter()
+            .chain(new)
+            .filter_map(|slice| slice.label(SERVICE_NAME))
+        {
+            wake_named(cx, Worker::Slices, &SERVICE, namespace, service);
+            wake_named(cx, Worker::Mirror, &ENDPOINTS, namespace, service);
+        }
+    } else if object.is(&NODE) && old.is_none() {
+        let pods = cx.cache.find(Index::OnNode(name));
+        for selecting in pods.flat_map(|pod| cx.cache.selecting(pod)) {
+            if selecting.is(&SERVICE) {
+                cx.queue.add(Worker::Slices, &selecting.key);
+            }
+        }
     }
 }
 
@@ -90,7 +154,9 @@ fn worker_of(object: &Object) -> Option<Worker> {
         (&STATEFUL_SET, Worker::StatefulSet),
         (&DEPLOYMENT, Worker::Deployment),
         (&REPLICA_SET, Worker::ReplicaSet),
+        (&DAEMON_SET, Worker::DaemonSet),
         (&JOB, Worker::Job),
+        (&CRON_JOB, Worker::CronJob),
         (&BUDGET, Worker::Budget),
     ];
     workers
@@ -102,6 +168,19 @@ fn worker_of(object: &Object) -> Option<Worker> {
 fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
     if let Some(worker) = worker_of(object) {
         cx.queue.add(worker, &object.key);
+    }
+    if object.is(&NODE) {
+        wake(cx, Worker::DaemonSet, Index::DaemonSets);
+    }
+    if object.is(&JOB) {
+        cx.queue.add(Worker::JobTtl, &object.key);
+        let owners = old
+            .into_iter()
+            .chain(new)
+            .filter_map(|job| cx.cache.controller_of(job));
+        for owner in owners.filter(|owner| owner.is(&CRON_JOB)) {
+            cx.queue.add(Worker::CronJob, &owner.key);
+        }
     }
     if object.is(&JOB) && new.is_none() {
         cx.job_failures.remove(&object.meta.uid);
@@ -124,7 +203,7 @@ fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
             .filter(|_| !object.active() || new.is_none());
         let above = above.and_then(|controller| cx.cache.controller_of(controller));
         let interested = |selecting: &&std::sync::Arc<Object>| {
-            selecting.is(&BUDGET) || state.controller().is_none()
+            selecting.is(&BUDGET) || selecting.is(&SERVICE) || state.controller().is_none()
         };
         for concerned in cx
             .cache
@@ -134,6 +213,10 @@ fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
             .chain(&above)
         {
             worker_of(concerned).inspect(|worker| cx.queue.add(*worker, &concerned.key));
+            if concerned.is(&SERVICE) && !state.pod.ip.is_empty() {
+                cx.queue.add(Worker::Endpoints, &concerned.key);
+                cx.queue.add(Worker::Slices, &concerned.key);
+            }
         }
     }
 }
@@ -165,15 +248,24 @@ fn for_stand_ins(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
     if object.is(&POD) {
         let unplaced = object.pod.node.is_empty();
         let edited = old.is_some_and(|old| old.meta.generation != object.meta.generation);
+        // The kubelet stops a pod once, so that a later step on one that finalizers hold has effect.
+        let was_stopped = old.is_some_and(|old| old.meta.deletion_grace_period_seconds == Some(0))
+            && !object.has_finalizer(job::TRACKING);
+        let is_to_stop = object.terminating() && !was_stopped;
         if unplaced {
             cx.queue.add(Worker::Scheduler, &object.key);
-        } else if !object.pod.reported || object.terminating() || object.pod.gated || edited {
+        } else if !object.pod.reported || is_to_stop || object.pod.gated || edited {
             cx.queue.add(Worker::Kubelet, &object.key);
         }
         frees_the_waiting =
             !unplaced && (new.is_none() || old.is_none_or(|old| old.pod.node.is_empty()));
     } else if object.is(&NODE) {
+        cx.queue.add(Worker::Node, &object.key);
         wake(cx, Worker::Kubelet, Index::OnNode(name));
+    } else if object.is(&DAEMON_SET) {
+        if old.is_none_or(|old| old.meta.generation != object.meta.generation) {
+            cx.queue.add(Worker::DaemonNode, &object.key);
+        }
     } else if object.is(&CLAIM) {
         cx.queue.add(Worker::Claim, &object.key);
         wake(cx, Worker::Volume, Index::ReservedFor(namespace, name));

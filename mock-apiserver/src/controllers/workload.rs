@@ -84,14 +84,22 @@ pub(super) fn pod_from(template: &Value, owner: &Object) -> Value {
 pub(super) fn create_pod(cx: &mut Context, owner: &Object, pod: Value) -> Result {
     cx.create(&POD, &owner.meta.namespace, pod)
         .inspect_err(|refusal| {
-            let source = format!("{}-controller", owner.kind.name.to_lowercase());
-            cx.warn(
-                owner,
-                &source,
-                "FailedCreate",
-                &format!("Error creating: {}", refusal.message),
-            );
+            let message = format!("Error creating: {}", refusal.message);
+            cx.warn(owner, &source_of(owner), "FailedCreate", &message);
         })
+}
+
+/// Deletes a pod, and tells of a refusal in an event on its owner.
+pub(super) fn delete_pod(cx: &mut Context, owner: &Object, pod: &Object) -> Result {
+    cx.delete(pod).inspect_err(|refusal| {
+        let message = format!("Error deleting: {}", refusal.message);
+        cx.warn(owner, &source_of(owner), "FailedDelete", &message);
+    })
+}
+
+/// The name under which a workload's controller records events.
+pub(super) fn source_of(owner: &Object) -> String {
+    format!("{}-controller", owner.kind.name.to_lowercase())
 }
 
 /// Whether a pod has been ready for the owner's `minReadySeconds`. If it will be, the owner is

@@ -2,6 +2,7 @@
 
 pub mod account_keys;
 pub mod clock;
+pub mod cron;
 pub mod json;
 pub mod query;
 pub mod random;

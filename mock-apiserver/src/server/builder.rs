@@ -241,6 +241,7 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
         Arc::new(ServiceMap::new()),
     );
     let template = ApiServer { cluster, driver };
+    template.tick();
     for object in &key.objects {
         template.load(object)?;
     }

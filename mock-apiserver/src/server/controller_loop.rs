@@ -1,17 +1,19 @@
 //! Running the cluster's own controllers on top of the API.
 
+#[cfg(feature = "internal")]
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Request, Response};
+use http::{Request, Response, Uri};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::ApiServer;
 use crate::cluster::Cluster;
-use crate::controllers::{Api, Change, Controllers, Roles};
+use crate::controllers::{Api, Change, Controllers, Deferred, Kubelet, Roles};
 use crate::endpoints::router;
 use crate::meta::status::Qualified;
 use crate::meta::user::User;
@@ -31,7 +33,11 @@ pub(super) struct ControllerLoop {
 
 impl ControllerLoop {
     pub fn new(roles: Roles, store: &mut Store) -> Self {
-        Self::with((Controllers::new(roles), existing(store)), NEVER, store)
+        let mut controllers = Controllers::new(roles);
+        if roles.kubelet == Kubelet::Off {
+            controllers.defer(&Deferred::RootCa(String::new()));
+        }
+        Self::with((controllers, existing(store)), NEVER, store)
     }
 
     /// The same controllers for a fork of their store, which must be at rest.
@@ -70,7 +76,7 @@ impl ControllerLoop {
                 &mut InProcessApi {
                     cluster: &cluster,
                     feed: &self.feed,
-                    backlog,
+                    backlog: std::mem::take(backlog),
                 },
                 cluster.now(),
             );
@@ -142,18 +148,47 @@ impl ApiServer {
         }
     }
 
-    /// The cluster as controllers that the caller drives see it.
+    /// Has the controllers make the root CA that a request asks for, if they have put it off.
+    pub(super) fn provide_for(&self, uri: &Uri) {
+        let Some(driver) = &self.driver else { return };
+        // The wait is bounded, as the request may come from a webhook that the controllers wait for.
+        if let Some(what @ Deferred::RootCa(_)) = Deferred::asked_by(uri)
+            && let Some(mut guard) = driver.controllers.try_lock_for(Duration::from_secs(1))
+        {
+            let cluster = self.cluster.as_user(User::admin());
+            let mut api = InProcessApi {
+                cluster: &cluster,
+                feed: &driver.feed,
+                backlog: Vec::new(),
+            };
+            if guard.0.lack(&what) {
+                guard.0.provide(&mut api, cluster.now(), &what);
+            }
+            drop(guard);
+            driver.run(&self.cluster);
+        }
+    }
+
+    /// Has the controllers put this PEM into every namespace's `kube-root-ca.crt`.
+    pub(super) fn publish_root_ca(&self, pem: &str) {
+        if let Some(driver) = &self.driver {
+            driver.controllers.lock().0.set_root_ca(pem);
+            driver.run(&self.cluster);
+        }
+    }
+
+    /// Takes the controllers out of a server that has just been built, for the caller to step. They
+    /// keep what they did and learnt for its template. `None` if it has none, or has been cloned.
     #[cfg(feature = "internal")]
     #[doc(hidden)]
-    pub fn controller_api(&self) -> ControllerApi {
-        let (feed, backlog) = self
-            .cluster
-            .change(|state, _| (state.store.feed(), existing(&state.store)));
-        ControllerApi {
+    pub fn take_controllers(&mut self) -> Option<(Controllers, ControllerApi)> {
+        let driver = Arc::into_inner(self.driver.take()?)?;
+        let (controllers, _) = driver.controllers.into_inner();
+        let api = ControllerApi {
             cluster: self.cluster.clone(),
-            feed,
-            backlog,
-        }
+            feed: driver.feed,
+        };
+        Some((controllers, api))
     }
 }
 
@@ -162,18 +197,16 @@ impl ApiServer {
 pub struct ControllerApi {
     cluster: Cluster,
     feed: Feed,
-    backlog: Vec<Change>,
 }
 
 impl ControllerApi {
     /// Whether the controllers have changes to look at.
     pub fn has_changes(&self) -> bool {
-        !self.backlog.is_empty() || !self.feed.is_empty()
+        !self.feed.is_empty()
     }
 
     /// Drops the changes, for controllers that have been given them in another way.
     pub fn skip_changes(&mut self) {
-        self.backlog.clear();
         self.feed.take();
     }
 
@@ -181,7 +214,7 @@ impl ControllerApi {
         InProcessApi {
             cluster: &self.cluster,
             feed: &self.feed,
-            backlog: &mut self.backlog,
+            backlog: Vec::new(),
         }
     }
 }
@@ -203,7 +236,7 @@ impl Api for ControllerApi {
 struct InProcessApi<'a> {
     cluster: &'a Cluster,
     feed: &'a Feed,
-    backlog: &'a mut Vec<Change>,
+    backlog: Vec<Change>,
 }
 
 impl Api for InProcessApi<'_> {
@@ -212,7 +245,7 @@ impl Api for InProcessApi<'_> {
     }
 
     fn changes(&mut self) -> Vec<Change> {
-        let mut changes = std::mem::take(self.backlog);
+        let mut changes = std::mem::take(&mut self.backlog);
         for commit in self.feed.take() {
             changes.push(change(
                 &commit.resource,

@@ -68,6 +68,7 @@ impl ApiServer {
     pub async fn listen_tls(&self, address: SocketAddr) -> io::Result<Listener> {
         let (certificate, authority) =
             tls::new_certificate(address.ip()).map_err(io::Error::other)?;
+        self.publish_root_ca(&authority);
         let serving = Serving {
             certificate,
             clients: None,

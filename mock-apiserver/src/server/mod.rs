@@ -116,6 +116,7 @@ impl ApiServer {
             return respond::failure(&status);
         }
         self.catch_up();
+        self.provide_for(request.uri());
         let response = router::answer(&self.cluster, &request);
         if request.method() != Method::GET {
             self.drive();

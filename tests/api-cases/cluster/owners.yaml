@@ -11,7 +11,7 @@
     - {get: &c /api/v1/namespaces/$ns/configmaps/child, pick: *state}
     - {get: *o, pick: *state}
     - {patch: *g, body: {metadata: {finalizers: null}}, quiet: true}
-    - &none-left {get: *cms, until: {items: []}, pick: &names [items.*.metadata.name]}
+    - &none-left {get: "/api/v1/namespaces/$ns/configmaps?fieldSelector=metadata.name!=kube-root-ca.crt", until: {items: []}, pick: &names [items.*.metadata.name]}
 
 - name: foreground-deletion-spares-a-dependent-with-another-owner
   why: A blocking dependent that has a living owner only loses its reference.

@@ -80,5 +80,9 @@ pub(super) fn workloads() -> Vec<Collection> {
     ];
     core.into_iter()
         .chain(apps.map(|plural| Collection::new("apps/v1", plural)))
+        .chain([
+            Collection::new("batch/v1", "jobs"),
+            Collection::new("discovery.k8s.io/v1", "endpointslices"),
+        ])
         .collect()
 }

@@ -30,7 +30,7 @@ use std::{
 use kube::config::Kubeconfig;
 use parking_lot::Mutex;
 use serde_json::Value;
-use understudy_apiserver::internal::controllers::{self, Controllers, Roles};
+use understudy_apiserver::internal::controllers::{self, Controllers, Roles, STAND_IN_LABEL};
 
 use self::{
     clean_up::CleanUp,
@@ -46,7 +46,7 @@ use self::{
     tenant::{Tenant, lock_name},
     view::View,
 };
-use super::{Cluster, Needs, Provider, Refusal};
+use super::{Cluster, Needs, Provider, Refusal, scripted};
 use crate::{
     model::json::{items, meta},
     scenario::{Action, Kubelet, Manifest, Scenario},
@@ -78,6 +78,8 @@ struct Capabilities {
     has_manager: bool,
     has_kubelet: bool,
     makes_accounts: bool,
+    /// Whether a scheduler and a node controller run, as in a whole control plane and not in a bare one.
+    has_node_managers: bool,
 }
 
 impl Capabilities {
@@ -92,6 +94,7 @@ impl Capabilities {
                 .iter()
                 .any(|it| it["type"] == "Ready" && it["status"] == "True");
             ready
+                && node["metadata"]["labels"][STAND_IN_LABEL].is_null()
                 && status["nodeInfo"]["kubeletVersion"]
                     .as_str()
                     .is_some_and(|version| !version.is_empty())
@@ -100,9 +103,15 @@ impl Capabilities {
             .connection
             .find("/api/v1/namespaces/default/serviceaccounts/default");
         let makes_accounts = makes_accounts.map_err(|status| status.message)?.is_some();
+        let lease = created
+            .connection
+            .find(&locks::LEASES.path("kube-system", "kube-controller-manager"));
+        let elects_manager = lease.map_err(|status| status.message)?.is_some();
+        let has_kubelet = items(&nodes["items"]).iter().any(runs_pods);
         Ok(Self {
             has_manager: makes_accounts || install::has_manager(created, suite)?,
-            has_kubelet: items(&nodes["items"]).iter().any(runs_pods),
+            has_kubelet,
+            has_node_managers: has_kubelet || elects_manager,
             makes_accounts,
         })
     }
@@ -180,8 +189,9 @@ impl RealCluster {
         let scenario = needs.scenario;
         let Capabilities {
             has_manager,
-            has_kubelet,
+            has_node_managers,
             makes_accounts,
+            ..
         } = self.capabilities;
         let prefix = format!("{}{}-", self.suite, self.runs.fetch_add(1, Relaxed));
         let crds = needs
@@ -238,16 +248,19 @@ impl RealCluster {
             Kubelet::Manual => Some(controllers::Kubelet::Manual),
             Kubelet::Real => None,
         };
-        // A whole control plane, unlike a bare one, has a scheduler and a node controller.
-        let has_node_managers = (has_kubelet || makes_accounts) && kubelet.is_some();
+        let has_node_managers = has_node_managers && kubelet.is_some();
         Ok(Session {
             view,
             operator,
             controllers: kubelet.map(|kubelet| {
-                Controllers::new(Roles {
+                let mut controllers = Controllers::new(Roles {
                     control_plane: !has_manager,
                     kubelet,
-                })
+                });
+                let mut setup = scripted::setup(scenario);
+                setup.has_real_scheduler = has_node_managers;
+                controllers.configure(kubelet, setup);
+                controllers
             }),
             manager: has_manager.then(|| Manager::new(discovered)),
             heartbeats: has_node_managers.then(BTreeMap::new),
@@ -285,13 +298,18 @@ fn races_manager(scenario: &Scenario) -> bool {
             .iter()
             .any(|it| plurals.contains(&it.manifest.kind.plural.as_str()))
     };
-    given(&["statefulsets", "deployments", "replicasets", "jobs"])
-        && given(&[
-            "pods",
-            "persistentvolumeclaims",
-            "replicasets",
-            "controllerrevisions",
-        ])
+    given(&[
+        "statefulsets",
+        "deployments",
+        "replicasets",
+        "daemonsets",
+        "jobs",
+    ]) && given(&[
+        "pods",
+        "persistentvolumeclaims",
+        "replicasets",
+        "controllerrevisions",
+    ])
 }
 
 /// The cluster-wide things that a run needs. `own` is a form that no other run wants.

@@ -11,7 +11,7 @@ use http::{Method, Request, Response, header::USER_AGENT};
 use jiff::Timestamp;
 use understudy_apiserver::Status;
 use understudy_apiserver::internal::controllers::{
-    Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles,
+    Api, COLLECTOR_AGENT, Change, Controllers, Kubelet, Roles, UPKEEP_AGENT,
 };
 
 use super::{connection::Connection, view::View};
@@ -55,6 +55,14 @@ impl Api for WriteRecorder<'_> {
         let refusal = || crate::model::body::of_status(&Status::generic(503));
         if request.method() == Method::GET {
             return self.connection.send(request).unwrap_or_else(|_| refusal());
+        }
+        // These controllers act on objects that a run does not see, so their writes cannot be foretold.
+        if request
+            .headers()
+            .get(USER_AGENT)
+            .is_some_and(|agent| agent == UPKEEP_AGENT)
+        {
+            return refusal();
         }
         // When a Job's next pod is due is known only to the controller that saw the last one fail.
         let for_a_job =

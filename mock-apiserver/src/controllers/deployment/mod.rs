@@ -186,6 +186,8 @@ impl Rollout<'_> {
                 refusal.message
             );
             self.set_progress("False", "ReplicaSetCreateError", &message, cx.now);
+            let source = workload::source_of(self.object);
+            cx.warn(self.object, &source, "ReplicaSetCreateError", &message);
             return Err(refusal);
         }
         self.set_progress(

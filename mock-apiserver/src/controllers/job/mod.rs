@@ -8,6 +8,7 @@
 
 mod indexes;
 mod pods;
+pub(super) mod ttl;
 mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,7 +50,7 @@ fn is_ours(job: &Object) -> bool {
     )
 }
 
-fn is_finished(job: &Object) -> bool {
+pub(super) fn is_finished(job: &Object) -> bool {
     holds(job.status(), "Complete") || holds(job.status(), "Failed")
 }
 
@@ -88,7 +89,16 @@ pub(super) fn sync(cx: &mut Context, job: &Arc<Object>) -> Result {
         None => pass.manage_pods(cx),
     };
     pass.report(cx, verdict.as_ref());
+    let has_failed = holds(&pass.status, "Failed");
     cx.set_status(job, pass.status)?;
+    if let Some(verdict) = verdict.filter(|_| has_failed) {
+        cx.warn(
+            job,
+            &workload::source_of(job),
+            &verdict.reason,
+            &verdict.message,
+        );
+    }
     for pod in countable
         .iter()
         .filter_map(|pod| cx.latest(pod).ok())
@@ -270,7 +280,7 @@ impl Reconcile<'_> {
             .filter(|pod| !pod.pod.finished())
         {
             if !pod.terminating() {
-                cx.delete(&pod)?;
+                workload::delete_pod(cx, self.job, &pod)?;
             }
             if pod.has_finalizer(TRACKING) && !self.has_failed(&pod) {
                 if !verdict.success && !self.is_noted(&pod) {

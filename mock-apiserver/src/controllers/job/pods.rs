@@ -90,7 +90,7 @@ impl Reconcile<'_> {
         for pod in surplus.iter().take(BURST) {
             // Without the finalizer, the pod is not taken for a failure.
             cx.set_finalizer(pod, TRACKING, false)?;
-            cx.delete(pod)?;
+            workload::delete_pod(cx, self.job, pod)?;
         }
         let in_place =
             |pod: &&Arc<Object>| pod.active() || self.awaits_termination() && !pod.pod.finished();

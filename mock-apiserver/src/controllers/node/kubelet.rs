@@ -1,7 +1,7 @@
 //! Starts pods, carries out `pod` steps, and lets deleted pods go.
 //!
 //! Unasked, it starts only a pod on which nobody has reported. So a state that a scenario gave or
-//! set stays.
+//! set stays, except that a crash loop goes on counting restarts.
 
 use std::sync::Arc;
 
@@ -12,11 +12,16 @@ use super::{is_down, scheduler, volumes};
 use crate::controllers::cache::Index;
 use crate::controllers::context::{Context, Refusal, Result};
 use crate::controllers::object::{CLAIM, NODE, Object, POD};
+use crate::controllers::queue::Worker;
 use crate::controllers::workload::fnv;
 use crate::controllers::{Kubelet, PodState, PodStep, job};
+use crate::meta::json::Json;
 
 /// How many addresses pods can get, in 10.244.0.0/14.
 const ADDRESSES: u32 = 1 << 18;
+/// How long a deleted pod that finalizers hold stays ready. Under a real kubelet, too, readiness
+/// outlasts the deletion until the containers stop answering.
+const SHUTDOWN_SECONDS: i64 = 5;
 
 pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Result {
     if pod.pod.node.is_empty()
@@ -42,8 +47,25 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
             },
         );
     }
-    if auto && pod.pod.reported && !pod.pod.finished() {
-        return cx.set_status(pod, pod_status::follow(&pod.to_value(), cx.now));
+    if !pod.pod.reported || pod.pod.finished() {
+        return Ok(());
+    }
+    let body = pod.to_value();
+    for container in pod_status::containers(&body) {
+        if let Some((crashed, seconds)) = container.back_off()
+            && cx.waited(crashed, seconds, Worker::Kubelet, pod)
+        {
+            let message = container.reported().at("lastState.terminated.message");
+            let step = PodStep {
+                becomes: PodState::CrashLooping,
+                message: message.as_str().map(str::to_owned),
+                container: Some(container.spec.str("name").to_owned()),
+            };
+            return report(cx, pod, &step);
+        }
+    }
+    if auto {
+        cx.set_status(pod, pod_status::follow(&body, cx.now))?;
     }
     Ok(())
 }
@@ -79,10 +101,14 @@ fn stop(cx: &mut Context, pod: &Object) -> Result {
             },
         );
     }
-    if pod.meta.deletion_grace_period_seconds == Some(0) {
-        return Ok(());
+    if pod.meta.deletion_grace_period_seconds != Some(0) {
+        return cx.delete_with(pod, json!({"gracePeriodSeconds": 0}));
     }
-    cx.delete_with(pod, json!({"gracePeriodSeconds": 0}))
+    let deleted = pod.meta.deletion_timestamp.unwrap_or(cx.now);
+    if pod.pod.ready && cx.waited(deleted, SHUTDOWN_SECONDS, Worker::Kubelet, pod) {
+        cx.set_status(pod, pod_status::stopping(&pod.to_value(), cx.now))?;
+    }
+    Ok(())
 }
 
 /// Binds a pod's claims, and returns whether they all have volumes.
@@ -109,7 +135,14 @@ fn report(cx: &mut Context, pod: &Object, step: &PodStep) -> Result {
         ip: &ip,
         now: cx.now,
     };
-    cx.set_status(pod, report.status().map_err(Refusal::because)?)
+    cx.set_status(pod, report.status().map_err(Refusal::because)?)?;
+    if let Some((reason, message)) = report.warning() {
+        cx.warn(pod, "kubelet", reason, &message);
+    }
+    if step.becomes == PodState::CrashLooping {
+        cx.queue.add(Worker::Kubelet, &pod.key);
+    }
+    Ok(())
 }
 
 /// An unused address for a pod. It is drawn from the uid, so it does not depend on when other pods

@@ -9,17 +9,17 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::{Value, json};
 
+use super::nodes::{self, NOT_READY};
 use super::{HOSTNAME, is_down, volumes};
-use crate::controllers::conditions::{new_condition, set_condition, stamp};
+use crate::controllers::conditions::{new_condition, set_condition};
 use crate::controllers::context::{Context, Refusal, Result};
-use crate::controllers::object::{CLAIM, Labels, NODE, Object, POD};
-use crate::controllers::selector::{admits_node, has_all, selects};
+use crate::controllers::daemonset::pods::{self as daemon_pods, Fit};
+use crate::controllers::object::{CLAIM, DAEMON_SET, Labels, NODE, Object, POD};
+use crate::controllers::selector::{admits_node, has_all, selects, tolerates};
 use crate::controllers::{Kubelet, NODE_PREFIX, STAND_IN_LABEL};
 use crate::meta::json::Json;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-/// The taint that the server puts on every new Node. No node controller runs to take it off.
-const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Result {
     if cx.roles.kubelet != Kubelet::Auto || !pod.pod.node.is_empty() || !pod.active() {
@@ -42,7 +42,31 @@ pub(in crate::controllers) fn sync(cx: &mut Context, pod: &Arc<Object>) -> Resul
         &mut status,
         new_condition("PodScheduled", "False", "Unschedulable", &obstacle, cx.now),
     );
-    cx.set_status(pod, status)
+    cx.set_status(pod, status)?;
+    cx.warn(pod, "default-scheduler", "FailedScheduling", &obstacle);
+    Ok(())
+}
+
+/// Makes a Node for a DaemonSet that would have none, unless the cluster has Nodes of its own.
+pub(in crate::controllers) fn provide_node(cx: &mut Context, set: &Arc<Object>) -> Result {
+    let spec = daemon_pods::pod_spec(set);
+    let is_needless = set.terminating()
+        || spec.has("nodeName")
+        || cx.setup.leaves_alone(&DAEMON_SET, &set.meta.name)
+        || cx
+            .cache
+            .list(&NODE, "")
+            .iter()
+            .any(|node| daemon_pods::fit(&spec, node) == Fit::Wanted);
+    if is_needless {
+        return Ok(());
+    }
+    Request {
+        pod: set,
+        spec: &spec,
+    }
+    .place(cx)
+    .map(drop)
 }
 
 /// Binds a pod that a step wants running: where it fits, or failing that to a Node of the
@@ -59,7 +83,7 @@ pub(super) fn force(cx: &mut Context, pod: &Object) -> Result {
         Err(_) => {
             let name = format!("{NODE_PREFIX}1");
             if cx.cache.get(&NODE, "", &name).is_none() {
-                add_node(cx, &name, &plain_labels(&name))?;
+                nodes::register(cx, &name, &plain_labels(&name))?;
             }
             name
         }
@@ -100,25 +124,6 @@ fn plain_labels(name: &str) -> Labels {
         .collect()
 }
 
-/// Makes a Node of the stand-in's own. Its taint keeps a real scheduler from putting real workloads
-/// on it.
-fn add_node(cx: &mut Context, name: &str, labels: &Labels) -> Result {
-    let mut ready = new_condition(
-        "Ready",
-        "True",
-        "KubeletReady",
-        "the kubelet stand-in is ready",
-        cx.now,
-    );
-    ready["lastHeartbeatTime"] = stamp(cx.now);
-    let node = json!({
-        "metadata": {"name": name, "labels": labels},
-        "spec": {"taints": [{"key": STAND_IN_LABEL, "effect": "NoSchedule"}]},
-        "status": {"conditions": [ready], "addresses": [{"type": "Hostname", "address": name}]},
-    });
-    cx.create(&NODE, "", node)
-}
-
 struct Request<'a> {
     pod: &'a Object,
     spec: &'a Value,
@@ -127,6 +132,16 @@ struct Request<'a> {
 impl Request<'_> {
     /// The name of a Node for the pod, or why there is none.
     fn place(&self, cx: &mut Context) -> Result<std::result::Result<String, String>> {
+        let is_daemon = self
+            .pod
+            .controller()
+            .is_some_and(|owner| owner.is(&DAEMON_SET));
+        if let Some(name) = is_daemon
+            .then(|| daemon_pods::target_node(self.pod))
+            .flatten()
+        {
+            return Ok(self.choose(cx, cx.cache.get(&NODE, "", &name).as_slice()));
+        }
         let (own, given): (Vec<_>, Vec<_>) = cx
             .cache
             .list(&NODE, "")
@@ -147,7 +162,7 @@ impl Request<'_> {
         let labels = self.labels_to_fit(&name);
         match self.mismatch(cx, &name, &labels) {
             Some(obstacle) => Ok(Err(format!("no node is available: node(s) {obstacle}."))),
-            None => add_node(cx, &name, &labels).map(|()| Ok(name)),
+            None => nodes::register(cx, &name, &labels).map(|()| Ok(name)),
         }
     }
 
@@ -186,10 +201,10 @@ impl Request<'_> {
         let repels = |taint: &Value| {
             ![NOT_READY, STAND_IN_LABEL].contains(&taint.str("key"))
                 && taint["effect"] != "PreferNoSchedule"
-                && !self.tolerates(taint)
+                && !tolerates(self.spec, taint)
         };
         let cordon = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"});
-        if node.spec()["unschedulable"] == true && !self.tolerates(&cordon) {
+        if node.spec()["unschedulable"] == true && !tolerates(self.spec, &cordon) {
             Some("were unschedulable")
         } else if is_down(node) || node.terminating() {
             Some("were not ready")
@@ -198,17 +213,6 @@ impl Request<'_> {
         } else {
             self.mismatch(cx, &node.meta.name, &node.meta.labels)
         }
-    }
-
-    fn tolerates(&self, taint: &Value) -> bool {
-        self.spec.list("tolerations").iter().any(|toleration| {
-            let covers = |field: &str| {
-                toleration[field].str("").is_empty() || toleration[field] == taint[field]
-            };
-            let value_fits =
-                toleration["operator"] == "Exists" || toleration.str("value") == taint.str("value");
-            covers("key") && covers("effect") && value_fits
-        })
     }
 
     fn terms(&self, affinity: &str) -> &[Value] {

@@ -3,7 +3,6 @@
 //! Follows `k8s.io/kubernetes/pkg/controller/statefulset/stateful_set_control.go`.
 
 mod claims;
-mod revisions;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,10 +10,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use self::revisions::{History, REVISION_LABEL};
-use super::context::{Context, Result};
+use super::context::{Context, Refusal, Result};
 use super::object::{Object, POD, Phase, REVISION};
 use super::queue::Worker;
+use super::revisions::{History, REVISION_LABEL};
 use super::workload::{self, BURST, count};
 use crate::meta::json::Json;
 
@@ -163,19 +162,27 @@ impl Set<'_> {
         let made = claims::create_missing(cx, self, ordinal);
         made.and_then(|()| cx.create(&POD, &self.object.meta.namespace, pod))
             .inspect_err(|refusal| {
-                let set = &self.object.meta.name;
-                let cause = &refusal.message;
-                let message =
-                    format!("create Pod {name} in StatefulSet {set} failed error: {cause}");
-                if !refusal.is_conflict() {
-                    cx.warn(
-                        self.object,
-                        "statefulset-controller",
-                        "FailedCreate",
-                        &message,
-                    );
-                }
+                self.warn(cx, "FailedCreate", &format!("create Pod {name}"), refusal)
             })
+    }
+
+    fn delete(&self, cx: &mut Context, pod: &Object) -> Result {
+        cx.delete(pod).inspect_err(|refusal| {
+            self.warn(
+                cx,
+                "FailedDelete",
+                &format!("delete Pod {}", pod.meta.name),
+                refusal,
+            )
+        })
+    }
+
+    fn warn(&self, cx: &mut Context, reason: &str, attempt: &str, refusal: &Refusal) {
+        if !refusal.is_conflict() {
+            let (set, cause) = (&self.object.meta.name, &refusal.message);
+            let message = format!("{attempt} in StatefulSet {set} failed error: {cause}");
+            cx.warn(self.object, "statefulset-controller", reason, &message);
+        }
     }
 
     /// Reconciles one of the pods that the set wants.
@@ -184,7 +191,7 @@ impl Set<'_> {
             return if pod.terminating() {
                 Ok(())
             } else {
-                cx.delete(pod)
+                self.delete(cx, pod)
             }
             .map(|()| Flow::Wait);
         }
@@ -216,7 +223,7 @@ impl Set<'_> {
         if !self.ordered {
             let mut standing = surplus.iter().rev().filter(|(_, pod)| !pod.terminating());
             return standing
-                .try_for_each(|(_, pod)| cx.delete(pod))
+                .try_for_each(|(_, pod)| self.delete(cx, pod))
                 .map(|()| Flow::Go);
         }
         let Some(((_, last), lower)) = surplus.split_last() else {
@@ -226,7 +233,7 @@ impl Set<'_> {
         let may_go =
             self.is_available(cx, last) || lower.iter().all(|(_, pod)| self.is_healthy(cx, pod));
         if may_go && !last.terminating() {
-            cx.delete(last)?;
+            self.delete(cx, last)?;
         }
         Ok(Flow::Wait)
     }
@@ -239,7 +246,7 @@ impl Set<'_> {
                 break;
             };
             if pod.label(REVISION_LABEL) != Some(&self.history.update.meta.name) {
-                return cx.delete(pod);
+                return self.delete(cx, pod);
             }
             if !self.is_healthy(cx, pod) {
                 break;

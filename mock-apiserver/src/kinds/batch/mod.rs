@@ -3,7 +3,6 @@
 //! Follows `k8s.io/kubernetes/pkg/registry/batch/job/strategy.go` and
 //! `k8s.io/kubernetes/pkg/registry/batch/cronjob/strategy.go`.
 
-mod schedule;
 mod spec;
 mod status;
 
@@ -14,8 +13,8 @@ use super::field::Field;
 use super::kind::{Kind, Revalidation};
 use super::{internal_types, metadata, pod};
 use crate::meta::json::{Json, same};
-use crate::meta::names;
 use crate::meta::status::{FieldError, Result};
+use crate::meta::{cron, names};
 use crate::strategy::Context;
 
 const TEMPLATE_LABELS: &str = "spec.template.metadata.labels";
@@ -265,14 +264,14 @@ fn template_update(template: Field, old: &Value, movable: bool) {
 fn cron_spec(spec: Field) {
     let schedule = spec.child("schedule");
     if schedule.check_present() {
-        schedule.invalid_each(schedule::fault(schedule.text()));
+        schedule.invalid_each(cron::Schedule::parse(schedule.text()).err());
         if schedule.text().contains("TZ") {
             schedule.invalid("cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
         }
     }
     spec.child("startingDeadlineSeconds").non_negative();
     if let Some(zone) = spec.opt("timeZone") {
-        zone.invalid_each(schedule::zone_fault(zone.text()));
+        zone.invalid_each(cron::zone_fault(zone.text()));
     }
     spec.child("concurrencyPolicy")
         .one_of(&["Allow", "Forbid", "Replace"]);

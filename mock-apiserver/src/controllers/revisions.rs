@@ -1,4 +1,4 @@
-//! The ControllerRevisions that record a StatefulSet's templates.
+//! The ControllerRevisions that record the templates of a StatefulSet or a DaemonSet.
 //!
 //! Follows `k8s.io/kubernetes/pkg/controller/history/controller_history.go`.
 
@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::controllers::conditions::go_json;
-use crate::controllers::context::{Context, Refusal, Result};
-use crate::controllers::object::{Object, REVISION};
-use crate::controllers::workload;
+use super::conditions::go_json;
+use super::context::{Context, Refusal, Result};
+use super::object::{DAEMON_SET, Object, REVISION};
+use super::workload;
 use crate::meta::json::Json;
 
 pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
@@ -64,6 +64,14 @@ impl History {
         }))
     }
 
+    /// The [`REVISION_LABEL`] of the pods that a set makes from a revision.
+    pub fn pod_label<'a>(set: &Object, revision: &'a Object) -> &'a str {
+        let hash = revision
+            .label(REVISION_LABEL)
+            .filter(|_| set.is(&DAEMON_SET));
+        hash.unwrap_or(&revision.meta.name)
+    }
+
     /// Deletes the oldest unused revisions beyond the set's limit.
     pub fn truncate<'a>(
         &self,
@@ -72,17 +80,23 @@ impl History {
         pods: impl Iterator<Item = &'a Arc<Object>>,
     ) -> Result {
         let mut used: Vec<&str> = pods.filter_map(|pod| pod.label(REVISION_LABEL)).collect();
-        used.extend([
-            self.current.meta.name.as_str(),
-            self.update.meta.name.as_str(),
-        ]);
+        used.extend([&self.current, &self.update].map(|it| Self::pod_label(set, it)));
         let unused: Vec<_> = self
             .all
             .iter()
-            .filter(|revision| !used.contains(&revision.meta.name.as_str()))
+            .filter(|revision| !used.contains(&Self::pod_label(set, revision)))
             .collect();
         let limit = usize::try_from(set.spec().int("revisionHistoryLimit")).unwrap_or(usize::MAX);
-        let surplus = unused.iter().take(unused.len().saturating_sub(limit));
+        // A DaemonSet's limit also counts the old revisions that are in use.
+        let counted = if set.is(&DAEMON_SET) {
+            self.all
+                .iter()
+                .filter(|it| it.key != self.update.key)
+                .count()
+        } else {
+            unused.len()
+        };
+        let surplus = unused.iter().take(counted.saturating_sub(limit));
         surplus
             .filter(|revision| !revision.terminating())
             .try_for_each(|revision| cx.delete(revision))
@@ -111,7 +125,12 @@ fn record(
             Some(_) => *collisions += 1,
             None => {
                 let mut labels = set.spec()["template"]["metadata"]["labels"].clone();
-                labels[HASH_LABEL] = hash.into();
+                let key = if set.is(&DAEMON_SET) {
+                    REVISION_LABEL
+                } else {
+                    HASH_LABEL
+                };
+                labels[key] = hash.into();
                 let metadata = json!({
                     "name": name, "labels": labels, "annotations": set.body()["metadata"]["annotations"],
                     "ownerReferences": [set.as_controller()],
