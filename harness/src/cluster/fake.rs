@@ -111,7 +111,9 @@ impl Fake {
                 status.message
             )
         })?;
-        let (mut controllers, api) = server.take_controllers().ok_or("the fake has no controllers")?;
+        let (mut controllers, api) = server
+            .take_controllers()
+            .ok_or("the fake has no controllers")?;
         let as_operator = match needs.installation {
             _ if !needs.role.is_empty() => server.as_user(User::new(OPERATOR, &[])),
             Some(installation) => server.as_user(installation.user()),
@@ -361,8 +363,8 @@ impl Cluster for Fake {
     fn return_controllers(&mut self, crew: Crew) {
         self.crew = Some(crew);
         for what in std::mem::take(&mut self.awaited) {
- self.provide(Some(what));
-}
+            self.provide(Some(what));
+        }
     }
 
     fn move_pod(&mut self, namespace: &str, name: &str, step: &PodStep) -> Result<(), String> {

@@ -65,6 +65,12 @@ impl Engine<'_> {
             Some(fault) if !fault.is_applied() || summary.verb == "watch" => {
                 fault::response(fault, &summary)
             }
+            _ if summary.reaches_a_container() => {
+                let response = self.ask_container(&summary, request)?;
+                exchange.code = response.status().as_u16();
+                self.reply(reply, exchange.fault, Some(response), Duration::ZERO);
+                return self.record(Actor::Operator, exchange, None);
+            }
             _ => {
                 let answer = self.ask_cluster(summary.cluster, Caller::Operator, request)?;
                 Some(answer.map_err(|why| unreachable(self, why))?)

@@ -241,6 +241,7 @@ impl Engine<'_> {
         }
         for mut change in changes {
             self.clusters[cluster].apply(&mut change);
+            self.followers.retain(|log| log.outlasts(&change));
             let claimed = claim(&change);
             let author = if claimed { actor } else { Actor::Cluster };
             self.history.learn(&change, author);

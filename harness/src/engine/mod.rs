@@ -5,6 +5,7 @@
 //! they register an [`Interceptor`], which is asked about each request and told of each change.
 
 mod answer;
+mod containers;
 mod disruptions;
 mod documents;
 mod event_loop;
@@ -86,6 +87,8 @@ pub(crate) struct Engine<'a> {
     webhooks: Arc<Webhooks>,
     pub queue: Queue,
     pub watches: Watches,
+    /// The logs that the operator follows.
+    followers: Vec<containers::Follower>,
     outbox: Outbox,
     pub history: History,
     /// The interceptors, in the order in which they are asked.
@@ -145,6 +148,7 @@ impl<'a> Engine<'a> {
             services,
             queue: Queue::new(job.options.seed),
             watches: Watches::default(),
+            followers: Vec::new(),
             outbox: Outbox::new(job.timing().delivers_singly),
             history: History::new(&job.scenario),
             interceptors: Rc::new([]),

@@ -6,6 +6,7 @@ mod change;
 mod clock;
 pub(crate) mod election;
 mod exchange;
+mod exec;
 pub(crate) mod fault;
 pub(crate) mod json;
 pub(crate) mod location;
@@ -28,5 +29,6 @@ pub use self::{
 };
 pub(crate) use self::{
     exchange::Exchange,
+    exec::ExecResult,
     request::{RequestSummary, is_from_go, json_request},
 };

@@ -106,7 +106,23 @@ impl RequestSummary {
         }
         // A review changes nothing, though it is sent with POST.
         summary.writes = request.method() != Method::GET && !summary.resource.ends_with("reviews");
+        if summary.is_exec() {
+            summary.read_exec_options();
+        }
         summary
+    }
+
+    /// Makes an `exec` the same `create` in either protocol, with its options as the body.
+    fn read_exec_options(&mut self) {
+        let query = form_urlencoded::parse(self.query.as_bytes());
+        let command: Vec<_> = query
+            .filter(|(key, _)| key == "command")
+            .map(|(_, word)| word)
+            .collect();
+        let container = self.parameter("container").unwrap_or_default();
+        self.body = json!({"command": command, "container": container});
+        self.verb = "create".into();
+        self.writes = true;
     }
 
     pub fn of_call(service: Arc<str>, call: Call, request: Option<&Request<Bytes>>) -> Self {
@@ -144,12 +160,7 @@ impl RequestSummary {
             Method::DELETE if collection => "deletecollection",
             Method::DELETE => "delete",
             _ if !collection => "get",
-            _ if self
-                .parameter("watch")
-                .is_some_and(|on| on != "0" && !on.eq_ignore_ascii_case("false")) =>
-            {
-                "watch"
-            }
+            _ if self.flag("watch") => "watch",
             _ => "list",
         }
     }
@@ -158,6 +169,23 @@ impl RequestSummary {
         form_urlencoded::parse(self.query.as_bytes())
             .find(|(key, _)| key == name)
             .map(|(_, value)| value.into())
+    }
+
+    /// Whether a boolean parameter is on.
+    pub fn flag(&self, name: &str) -> bool {
+        self.parameter(name)
+            .is_some_and(|on| on != "0" && !on.eq_ignore_ascii_case("false"))
+    }
+
+    pub fn is_exec(&self) -> bool {
+        self.reaches_a_container() && self.subresource == "exec"
+    }
+
+    /// Whether the request is an `exec`, or for a pod's log.
+    pub fn reaches_a_container(&self) -> bool {
+        matches!(self.subresource.as_str(), "exec" | "log")
+            && self.resource == "pods"
+            && self.group.is_empty()
     }
 
     pub fn is_event(&self) -> bool {
@@ -181,6 +209,7 @@ impl RequestSummary {
     pub fn has_verb(&self, verb: &str) -> bool {
         verb == self.verb
             || (verb == "write" && self.writes)
+            || (verb == "get" && self.method == "GET" && self.is_exec())
             || (self.service.is_some() && verb.eq_ignore_ascii_case(&self.method))
     }
 

@@ -29,6 +29,7 @@ use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::exec::Upgrade;
 use crate::{
     model::{
         Body, BoxError,
@@ -120,21 +121,26 @@ pub struct Transport {
 
 impl Transport {
     /// Sends a request whose body is at hand.
-    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+    pub async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         if self.to == Destination::Nowhere {
             return Err(Box::new(std::io::Error::from(
                 std::io::ErrorKind::ConnectionRefused,
             )));
         }
+        let upgrade = Upgrade::take(&mut request);
         let (reply, answer) = oneshot::channel();
         self.gate.arrive(Arrival::Http {
             to: self.to,
             request,
             reply,
         });
-        answer
+        let answer = answer
             .await
-            .unwrap_or_else(|_| Err(connection_closed("connection closed")))
+            .unwrap_or_else(|_| Err(connection_closed("connection closed")))?;
+        match upgrade {
+            Some(upgrade) => upgrade.answer(answer).await,
+            None => Ok(answer),
+        }
     }
 }
 

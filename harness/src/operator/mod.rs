@@ -2,6 +2,7 @@
 //! driver for each way to run it.
 
 pub(crate) mod driver;
+mod exec;
 pub(crate) mod gate;
 pub(crate) mod logs;
 mod service;

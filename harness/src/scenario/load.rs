@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{
     Action, Explore, Kubelet, Parsed, Problem, Problems, Scenario, SharedKeys,
     cases::{self, Chosen},
-    check,
+    check, containers,
     context::{self, Context},
     files::{File, Files},
     item::Item,
@@ -37,6 +37,7 @@ pub(super) const KEYS: &[&str] = &[
     "mocks",
     "services",
     "reactions",
+    "containers",
     "always",
     "never",
     "masks",
@@ -272,6 +273,7 @@ fn headline(file: &File) -> Parsed<Scenario> {
         mocks: BTreeMap::new(),
         services: BTreeMap::new(),
         reactions: Vec::new(),
+        containers: Vec::new(),
         always: Vec::new(),
         never: Vec::new(),
         masks: Vec::new(),
@@ -321,6 +323,10 @@ fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, proble
         read_services(services, context, scenario)
     }));
     problems.keep(part.optional("mocks", |mocks| read_mocks(mocks, scenario)));
+    let rules = problems.keep(part.optional("containers", containers::rules));
+    scenario
+        .containers
+        .splice(..0, rules.flatten().unwrap_or_default());
     scenario.masks.extend(
         part.list("masks")
             .filter_map(|item| problems.keep(mask(item))),

@@ -8,6 +8,7 @@ mod actions;
 mod cases;
 mod check;
 mod constant;
+mod containers;
 mod content;
 mod context;
 mod count;
@@ -42,6 +43,7 @@ mod typing;
 mod writes;
 
 pub(crate) use cases::{CASE, ids_in, split_id};
+pub use containers::ContainerRule;
 pub use content::Content;
 pub use count::Count;
 pub use crds::read_crds;

@@ -13,7 +13,8 @@ use serde_json::Value;
 use understudy_apiserver::internal::LabelSelector;
 
 use super::{
-    Action, Content, Kind, Kinds, Reaction, Step, cases, context::Context, is_pattern, name_matches,
+    Action, ContainerRule, Content, Kind, Kinds, Reaction, Step, cases, context::Context,
+    is_pattern, name_matches,
 };
 use crate::model::{
     Located, Location,
@@ -50,6 +51,8 @@ pub struct Scenario {
     /// The starting state of stand-ins, by service name.
     pub services: BTreeMap<String, Located<Value>>,
     pub reactions: Vec<Reaction>,
+    /// The answers to `exec` and `log`. The first rule that matches answers.
+    pub containers: Vec<ContainerRule>,
     pub always: Vec<Cel>,
     pub never: Vec<Requests>,
     pub masks: Vec<Mask>,

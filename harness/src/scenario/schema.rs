@@ -16,8 +16,8 @@ mod tests {
     use crate::{
         model::Fault,
         scenario::{
-            Cascade, PodState, Signal, actions::STEPS, count, load, reaction, sections, traffic,
-            writes,
+            Cascade, PodState, Signal, actions::STEPS, containers, count, load, reaction, sections,
+            traffic, writes,
         },
     };
 
@@ -54,6 +54,7 @@ mod tests {
             (&definitions["allow"], sections::ALLOW_KEYS),
             (&definitions["mask"], sections::MASK_KEYS),
             (&definitions["range"], count::RANGE_KEYS),
+            (&definitions["container"], containers::CONTAINER_KEYS),
             (&definitions["reaction"], reaction::REACTION_KEYS),
             (&definitions["refusal"], writes::REFUSAL_KEYS),
             (&definitions["requests"], traffic::REQUEST_KEYS),

@@ -38,6 +38,9 @@ properties:
   reactions:
     description: Writes that play somebody else's controller, or a sidecar.
     anyOf: [{type: array, items: {$ref: "#/definitions/reaction"}}, {$ref: "#/definitions/reaction"}]
+  containers:
+    description: The answers to `exec` and `log`. The first rule that matches answers.
+    anyOf: [{type: array, items: {$ref: "#/definitions/container"}}, {$ref: "#/definitions/container"}]
   always: {<<: *strings, description: CEL that must hold after every write.}
   never:
     description: Requests that the operator must not send.
@@ -123,6 +126,24 @@ definitions:
           delay: *duration
       times: {<<: *times, description: How many requests it answers before it is used up.}
       calls: {<<: *count, description: How many requests it must have answered by the end.}
+  container:
+    type: object
+    anyOf: [{required: [pod]}, {required: [selector]}]
+    additionalProperties: false
+    properties:
+      description: {type: string, description: What the rule stands for.}
+      pod: {<<: *text, description: "The pod's name, in which `*` stands for any text."}
+      selector: *selector
+      namespace: {<<: *text, description: Any unless given.}
+      container: {<<: *text, description: Any unless given.}
+      command:
+        description: "The arguments as a list, or joined by spaces; `*` stands for any text. Any command unless given."
+        type: [array, string, number, boolean]
+        items: *text
+      stdout: &printed {description: "A scalar is printed as it is, anything else as JSON."}
+      stderr: *printed
+      exit: {type: integer, minimum: 0, maximum: 255, default: 0}
+      log: *printed
   reaction:
     type: object
     required: [to]

@@ -133,6 +133,10 @@ pub(crate) fn exchange(
             |change| fields(change, drawn, mask),
         );
     }
+    if request.is_exec() {
+        let command: Vec<_> = items(&request.body["command"]).iter().map(text).collect();
+        line += &format!(": {}", mask("", &command.join(" ")));
+    }
     match (code, fault) {
         (0, Some(Fault::CrashBefore | Fault::Timeout)) | (200..300, _) => {}
         (0, _) => line += " -> no answer",

@@ -65,6 +65,8 @@ impl Supplied {
                 .map(|given| given.manifest.object.clone()),
         );
         values.extend(scenario.services.values().map(|state| state.value.clone()));
+        let printed = scenario.containers.iter().flat_map(|rule| rule.texts());
+        values.extend(printed.map(Value::from));
         values.extend(scenario.mocks.values().flat_map(|mocks| replies(mocks)));
         for action in scenario.actions() {
             match action {

@@ -1,5 +1,6 @@
 //! Runs and explorations of a small operator, seen from outside the crate.
 
+mod containers;
 mod coverage;
 mod exploring;
 mod format;

@@ -262,3 +262,54 @@ fn failed_cel_shows_no_value_of_a_secret(
         r#"{"user":"<secret>"}"#
     );
 }
+
+#[test]
+fn a_snapshot_leaves_out_what_the_cluster_makes_unasked() {
+    let scenario = "
+x-pod: &pod {metadata: {labels: {app: a}}, spec: {containers: &containers [{name: c, image: i}]}}
+given:
+  - {apiVersion: v1, kind: Node, metadata: {name: a}}
+  - {apiVersion: v1, kind: Namespace, metadata: {name: other}}
+  - {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {selector: {app: a}, clusterIP: None}}
+  - {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: a}, spec: {selector: {matchLabels: {app: a}}, template: *pod}}
+  - apiVersion: batch/v1
+    kind: CronJob
+    metadata: {name: a}
+    spec: {schedule: '@hourly', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: *containers}}}}}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: a}
+    aggregationRule: {clusterRoleSelectors: [{matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}]}
+steps:
+  - {expect: pods, count: 2, within: 1h}
+  - {expect: endpoints/a, to: {subsets: [{}]}}
+  - {expect: endpointslices, selector: kubernetes.io/service-name=a}
+  - {expect: other/serviceaccount/default}
+  - {expect: other/configmap/kube-root-ca.crt}
+  - {expect: clusterrole/a, cel: size(self.rules) > 0}
+";
+    let text = snapshot(&Harness::without_operator(), scenario, 0);
+    let titles: Vec<_> = text
+        .lines()
+        .filter(|line| !line.starts_with([' ', '#']) && line.contains('/'))
+        .collect();
+    let mut titles: Vec<_> = titles
+        .iter()
+        .filter_map(|line| line.split(':').next())
+        .collect();
+    titles.sort_unstable();
+    assert_eq!(
+        titles,
+        [
+            "clusterrole/a",
+            "cronjob/a",
+            "daemonset/a",
+            "namespace/other",
+            "node/a",
+            "service/a"
+        ]
+    );
+    for filled_in in ["status:", "rules:", "taints:"] {
+        assert!(!text.contains(filled_in), "{text}");
+    }
+}

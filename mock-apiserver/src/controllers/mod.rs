@@ -39,7 +39,7 @@ pub use self::aggregation::AGGREGATION_MANAGER;
 use self::cache::Cache;
 use self::context::Context;
 pub use self::deferred::Deferred;
-use self::object::{NAMESPACE, Object};
+use self::object::{CLAIM, NAMESPACE, NODE, Object, POD, VOLUME};
 use self::queue::{Queue, Worker};
 pub use self::setup::{Scripted, Setup};
 
@@ -177,8 +177,22 @@ impl Controllers {
         }
     }
 
-    /// Changes the stand-ins' role and the setup, for the work that is yet to be done.
+    /// Changes the stand-ins' role and the setup. Stand-ins that were off take up what exists.
     pub fn configure(&mut self, kubelet: Kubelet, setup: Setup) {
+        if self.roles.kubelet == Kubelet::Off && kubelet != Kubelet::Off {
+            let duties = [
+                (&NODE, Worker::Node),
+                (&POD, Worker::Scheduler),
+                (&POD, Worker::Kubelet),
+                (&CLAIM, Worker::Claim),
+                (&VOLUME, Worker::Volume),
+            ];
+            for (kind, worker) in duties {
+                for object in self.cache.all().filter(|object| object.is(kind)) {
+                    self.queue.add(worker, &object.key);
+                }
+            }
+        }
         self.roles.kubelet = kubelet;
         self.setup = setup;
     }

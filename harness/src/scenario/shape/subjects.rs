@@ -123,12 +123,17 @@ impl Shape {
         let mut has_object = false;
         for endpoint in endpoints {
             let admits = |verb| endpoint.verbs.contains(&verb) && rule.has_verb(verb);
-            if ["create", "update", "patch"].into_iter().any(admits) {
+            let is_exec_by_websocket = endpoint.subresource == "exec" && admits("get");
+            if is_exec_by_websocket || ["create", "update", "patch"].into_iter().any(admits) {
                 match endpoint.subresource {
                     "scale" => bodies.push(built_in("autoscaling/v1", "Scale")),
                     "eviction" => bodies.push(built_in("policy/v1", "Eviction")),
                     "binding" => bodies.push(built_in("v1", "Binding")),
                     "token" => bodies.push(built_in("authentication.k8s.io/v1", "TokenRequest")),
+                    "exec" => bodies.push(Self::of_fields([
+                        ("command", Self::list(Type::Text.into())),
+                        ("container", Type::Text.into()),
+                    ])),
                     "proxy" if rule.subresource.is_some() => return Self::Any,
                     _ => has_object = true,
                 }

@@ -1,7 +1,8 @@
 //! The subresources that reach a kubelet or a container. Only what the API server answers by itself
 //! is served.
 //!
-//! Follows `k8s.io/kubernetes/pkg/registry/core/pod/rest/log.go`.
+//! Follows `k8s.io/kubernetes/pkg/registry/core/pod/rest/log.go` and
+//! `k8s.io/kubernetes/pkg/registry/core/pod/strategy.go`.
 
 use http::Response;
 use serde_json::Value;
@@ -32,6 +33,16 @@ pub(super) fn answer(call: &Call<'_>, resource: &Resource) -> Result<Response<Bo
             check_container(&pod, call.query.text("container"))?;
             if !pod.has("spec.nodeName") {
                 return Ok(respond::text(204, ""));
+            }
+        }
+        Some(stored) if info.subresource == "exec" => {
+            let pod = stored.value();
+            check_container(&pod, call.query.text("container"))?;
+            if !pod.has("spec.nodeName") {
+                return Err(Status::bad_request(format!(
+                    "pod {} does not have a host assigned",
+                    info.name
+                )));
             }
         }
         _ => {}

@@ -193,7 +193,7 @@ async fn serve(
             service_fn(move |request| forward(transport.clone(), upstream.clone(), request));
         connections.spawn(with_tls_if_asked(stream).and_then(|stream| {
             let served = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
-            served.err_into()
+            served.with_upgrades().err_into()
         }));
     }
 }
