@@ -38,7 +38,9 @@ pub mod report {
 pub mod scenario {
     pub use crate::{
         model::{Located, Location},
-        scenario::{Loader, Problem, Project, Scenario, json_schema, parse_duration, read_crds},
+        scenario::{
+            Kinds, Loader, Problem, Project, Scenario, json_schema, parse_duration, read_crds,
+        },
     };
 }
 

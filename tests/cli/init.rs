@@ -97,6 +97,26 @@ fn a_cargo_project_gives_its_binary() {
 }
 
 #[test]
+fn a_sample_is_found_although_its_kind_has_a_built_in_name_and_no_namespace() {
+    let rename = |text: &str| text.replace("Cat", "CronJob").replace("cats", "cronjobs");
+    let folder = Folder::new()
+        .with("crd.yaml", rename(CATS).replace("Namespaced", "Cluster"))
+        .with(
+            "a.yaml",
+            rename(SAMPLE).replace("felix", "felix, namespace: other"),
+        );
+    folder
+        .understudy("init")
+        .exits(0)
+        .never_says("has no scenario");
+    assert!(
+        folder
+            .read("scenarios/a/create.yaml")
+            .contains("expect: cronjob.example.com/felix")
+    );
+}
+
+#[test]
 fn nothing_is_overwritten() {
     let project = "crds: cat.yaml # mine\n";
     let folder = Folder::new()

@@ -161,6 +161,26 @@ fn unusable_manifests_name_the_cause_and_a_way_out(
     folder.understudy("run").exits(2).says(cause).says(way_out);
 }
 
+#[rstest]
+fn a_conversion_webhook_needs_a_server_only_with_two_versions(#[values(1, 2)] versions: usize) {
+    let second = "versions: [{name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}, ";
+    let conversion = "  conversion:
+    strategy: Webhook
+    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: cats, name: gone}}}";
+    let crd = CATS.replace("versions: [", ["versions: [", second][versions - 1]) + conversion;
+    let folder = project(MANIFESTS, PASSING).with("deploy/crd.yaml", crd);
+    let ran = folder.understudy("check");
+    if versions == 1 {
+        ran.exits(0);
+    } else {
+        ran.exits(2)
+            .says("cats.example.com: its Service cats/gone is not in the manifests");
+        folder
+            .understudy("check --skip-webhook cats.example.com")
+            .exits(0);
+    }
+}
+
 #[test]
 fn a_webhook_can_be_skipped_by_a_name_that_exists() {
     let folder = project(MANIFESTS, PASSING);

@@ -119,7 +119,7 @@ pub(super) fn skip(objects: &mut [Located<Value>], patterns: &[String]) -> Resul
     Ok(())
 }
 
-/// Where each webhook that names a Service leads.
+/// Where each webhook that names a Service, and can be called, leads.
 pub(super) fn routes<'a>(
     objects: &'a [Located<Value>],
     workload: &'a Workload,
@@ -154,7 +154,9 @@ pub(super) fn routes<'a>(
             },
         })
     };
-    objects.iter().flat_map(move |owner| {
+    // A CRD with one version has nothing to convert, whatever its scaffold says.
+    let is_called = |owner: &&Located<Value>| items(&owner["spec"]["versions"]).len() != 1;
+    objects.iter().filter(is_called).flat_map(move |owner| {
         hooks(owner)
             .filter(|(_, hook)| hook["clientConfig"]["service"].is_object())
             .map(move |(name, hook)| route(owner, name, hook))

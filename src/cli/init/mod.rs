@@ -7,6 +7,7 @@ mod samples;
 mod stories;
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
@@ -31,7 +32,8 @@ use super::{
 #[derive(Default)]
 struct Account {
     doubts: Vec<String>,
-    has_scenarios: bool,
+    /// The names of the folders of scenarios.
+    folders: BTreeSet<String>,
 }
 
 impl Account {
@@ -83,10 +85,10 @@ pub fn main(args: &InitArgs) -> Result<u8, Problem> {
         }
     }
     scenarios?;
-    say(if account.has_scenarios {
-        "\nnext: understudy run, then understudy explore"
-    } else {
+    say(if account.folders.is_empty() {
         "\nnext: understudy new NAME"
+    } else {
+        "\nnext: understudy run, then understudy explore"
     });
     Ok(0)
 }

@@ -138,10 +138,9 @@ pub fn is_under(path: &Path, words: &[&str]) -> bool {
 
 /// Whether a file belongs to the tests, the samples or the documentation.
 pub fn is_aside(path: &Path) -> bool {
-    is_under(
-        path,
-        &[
-            "test", "e2e", "hack", "example", "sample", "doc", "site", "website",
-        ],
-    )
+    let names = [
+        "test", "e2e", "hack", "example", "sample", "doc", "site", "website",
+    ];
+    let mut folders = path.parent().into_iter().flatten();
+    folders.any(|folder| names.contains(&folder.to_string_lossy().trim_end_matches('s')))
 }

@@ -3,7 +3,7 @@
 //! Each scenario has passed once before it is written.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Component, Path, PathBuf},
     sync::Arc,
 };
@@ -15,7 +15,8 @@ use understudy_harness::{
     internal::{
         options::{Options, SnapshotMode},
         outcome::{Actor, FailureKind, Outcome, Verdict},
-        scenario::Problem,
+        report::counted,
+        scenario::{Kinds, Problem},
         suite,
     },
 };
@@ -37,7 +38,8 @@ pub fn obstacle(setup: &Setup) -> Option<String> {
     started.err().map(|why| format!("it did not start: {why}"))
 }
 
-pub struct Writer {
+pub struct Writer<'a> {
+    definitions: &'a [Value],
     harness: Harness,
     options: Options,
     has_operator: bool,
@@ -52,8 +54,8 @@ struct Child {
     is_generated: bool,
 }
 
-impl Writer {
-    pub fn new(setup: &Setup, has_operator: bool) -> Self {
+impl<'a> Writer<'a> {
+    pub fn new(setup: &'a Setup, has_operator: bool) -> Self {
         let mut options = Options::default();
         options.snapshots = SnapshotMode::Skip;
         options.time = setup.project.time;
@@ -67,6 +69,7 @@ impl Writer {
             } else {
                 Harness::without_operator().crds(unconverted)
             },
+            definitions: &setup.definitions,
             options,
             has_operator,
             namespace: setup.watched_namespace.clone(),
@@ -80,56 +83,39 @@ impl Writer {
         folder: &Path,
         account: &mut Account,
     ) -> Result<(), Problem> {
-        let (mut used, mut tried) = (Vec::new(), 0);
-        let mut has_official = false;
+        let (mut used, mut tried) = (0, 0);
         for sample in samples {
-            let is_enough = has_official || used.len() >= MOST_SAMPLES || tried >= MOST_TRIES;
-            if is_enough && !sample.is_official() {
+            if (used >= MOST_SAMPLES || tried >= MOST_TRIES) && !sample.is_official() {
                 break;
             }
             tried += 1;
-            let stem = sample
-                .path
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy();
-            let mut name = stem.trim_start_matches('_').to_owned();
-            if used.contains(&name) || Self::is_too_common(&name) {
-                let kind = text(&sample.resources[0]["kind"]).to_lowercase();
-                name = format!("{kind}-{name}-{tried}");
-            }
-            let source = sample.path.display();
-            match self.stories(sample, account) {
-                Ok(stories) => {
-                    let folder = folder.join(&name);
-                    let apply = apply(&way_from(&folder, &sample.path));
-                    for (file, description, steps) in stories {
-                        let text = self.scenario(&description, &format!("{apply}{steps}"));
-                        account.write(&folder.join(file), &text)?;
-                    }
-                    account.has_scenarios = true;
-                    has_official |= sample.is_official();
-                    used.push(name);
+            let stories = match self.stories(sample, account) {
+                Ok(stories) => stories,
+                Err(why) => {
+                    account.doubt(format!("{} has no scenario: {why}", sample.path.display()));
+                    continue;
                 }
-                Err(why) => account.doubt(format!("{source} has no scenario: {why}")),
+            };
+            let folder = folder.join(folder_name(sample, &mut account.folders));
+            let apply = apply(&way_from(&folder, &sample.path));
+            for (file, description, steps) in stories {
+                let text = self.scenario(&description, &format!("{apply}{steps}"));
+                account.write(&folder.join(file), &text)?;
             }
+            // A scaffold's sample is often left empty, and then says little of the operator.
+            let spec = sample.resources[0]["spec"].as_object();
+            let is_enough = sample.is_official() && spec.is_some_and(|spec| !spec.is_empty());
+            used += if is_enough { MOST_SAMPLES } else { 1 };
         }
         if let [next, rest @ ..] = &samples[tried..] {
-            let (next, more) = (next.path.display(), rest.len() + 1);
-            let kind = text(&samples[0].resources[0]["kind"]);
+            let kind = text(&next.resources[0]["kind"]);
+            let more = counted(rest.len() + 1, "more sample");
             account.doubt(format!(
-                "{more} more of the files with a {kind} have no scenario, such as {next}"
+                "there is no scenario for {more} of {kind}, such as {}",
+                next.path.display()
             ));
         }
         Ok(())
-    }
-
-    /// Whether the samples of other kinds are likely to have the same file name.
-    fn is_too_common(name: &str) -> bool {
-        [
-            "cr", "example", "sample", "simple", "basic", "minimal", "fixtures",
-        ]
-        .contains(&name)
     }
 
     /// The file name, the description and the steps after `apply` of each scenario.
@@ -241,9 +227,22 @@ impl Writer {
     }
 
     fn target(&self, object: &Value, name: &str) -> String {
-        let kind = text(&object["kind"]).to_lowercase();
+        let mut kind = text(&object["kind"]).to_lowercase();
+        let group = text(&object["apiVersion"])
+            .split('/')
+            .next()
+            .unwrap_or_default();
+        let namesakes = self.definitions.iter().map(|crd| &crd["spec"]);
+        let namesakes: Vec<_> = namesakes
+            .filter(|crd| crd["names"]["kind"] == object["kind"])
+            .collect();
+        let own = namesakes.iter().find(|crd| crd["group"] == group);
+        if own.is_some() && (namesakes.len() > 1 || Kinds::default().resolve(&kind).is_some()) {
+            kind = format!("{kind}.{group}");
+        }
         let home = self.namespace.as_deref().unwrap_or("default");
         match meta(object, "namespace") {
+            _ if own.is_some_and(|crd| crd["scope"] == "Cluster") => format!("{kind}/{name}"),
             namespace if namespace.is_empty() || namespace == home => format!("{kind}/{name}"),
             namespace => format!("{namespace}/{kind}/{name}"),
         }
@@ -330,6 +329,26 @@ impl Child {
             String::new()
         }
     }
+}
+
+/// A name for a sample's folder that is not yet `taken`, and that does not hide its scenarios.
+fn folder_name(sample: &Sample, taken: &mut BTreeSet<String>) -> String {
+    let stem = sample
+        .path
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let kind = text(&sample.resources[0]["kind"]).to_lowercase();
+    let numbered = (2..).map(|number| format!("{kind}-{stem}-{number}"));
+    let mut names = [stem.to_string(), format!("{kind}-{stem}")]
+        .into_iter()
+        .chain(numbered);
+    let is_free = |name: &String| {
+        let is_special =
+            name.starts_with('_') || ["fixtures", "snapshots", "replays"].contains(&name.as_str());
+        !is_special && taken.insert(name.clone())
+    };
+    names.find(is_free).unwrap_or(kind.clone())
 }
 
 fn step(key: &str, value: &str) -> String {
