@@ -66,7 +66,7 @@ fn batches(earlier: &Arc<[Injection]>, candidates: Vec<Candidate>) -> Vec<Batch>
         let digest = bytes
             .iter()
             .take(8)
-            .fold(0, |all, &byte| all << 8 | u64::from(byte));
+            .fold(0, |all, &byte| (all << 8) | u64::from(byte));
         batches.resize_with(batches.len().max(index + 1), Vec::new);
         batches[index].push(Plan {
             earlier: earlier.clone(),

@@ -17,11 +17,14 @@ use crate::{
     scenario::{Kind, Mock, Requests, Target, name_matches},
 };
 
+/// A request's service, and its verb, path and name.
+type RequestKey = (Option<Arc<str>>, [String; 3]);
+
 /// What has occurred in a run.
 #[derive(Default)]
 pub(super) struct Occurred {
-    /// One request of the operator for each service, verb, path and name.
-    requests: BTreeMap<(Option<Arc<str>>, [String; 3]), Arc<RequestSummary>>,
+    /// The operator's first request with each key.
+    requests: BTreeMap<RequestKey, Arc<RequestSummary>>,
     /// Every version of every object.
     objects: Vec<Arc<Value>>,
     /// The targets of the `absent` steps that have run.
@@ -138,10 +141,14 @@ impl Occurred {
     }
 }
 
-/// Whether a request may need the permission for `verb`. An apply creates what does not exist.
+/// Whether a request may need the permission for `verb`. An apply creates what does not exist, and a
+/// client that streams its list falls back to a plain one on a server that cannot.
 fn needs(request: &RequestSummary, verb: &str) -> bool {
-    request.verb == verb
-        || (verb == "create" && request.verb == "patch" && request.body["kind"].is_string())
+    match (request.verb.as_str(), verb) {
+        ("patch", "create") => request.body["kind"].is_string(),
+        ("watch", "list") => request.parameter("sendInitialEvents").is_some(),
+        (sent, granted) => sent == granted,
+    }
 }
 
 impl Inspector<'_> {

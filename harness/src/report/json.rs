@@ -54,7 +54,7 @@ fn shard(settings: ShardSettings, cases: &[Case]) -> Value {
                 digest
                     .iter()
                     .take(8)
-                    .fold(0, |all, &byte| all << 8 | u64::from(byte)),
+                    .fold(0, |all, &byte| (all << 8) | u64::from(byte)),
             )
         });
         format!("{digest:016x}")

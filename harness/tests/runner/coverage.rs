@@ -1,9 +1,11 @@
 //! What reports say that a run reached, and the shortcuts of a search.
 
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, api::WatchParams};
 use rstest::rstest;
 use serde_json::{Value, json};
 use understudy_harness::{
-    Harness,
+    Harness, World,
     internal::{
         options::{Options, Search},
         report::{self, Case, CaseResult, Results},
@@ -56,6 +58,27 @@ fn plans_are_counted_and_a_permission_is_used_if_any_plan_uses_it() {
             assert!(text.contains(part), "{part}: {text}");
         }
     }
+}
+
+#[test]
+fn a_streamed_list_uses_the_permission_to_list() {
+    let rule =
+        json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list", "watch"]});
+    let harness = Harness::new(|world: World| async move {
+        let configs = Api::<ConfigMap>::default_namespaced(world.client());
+        configs
+            .watch(&WatchParams::streaming_lists(), "")
+            .await
+            .map(drop)
+    })
+    .role([json!({"kind": "ClusterRole", "metadata": {"name": "r"}, "rules": [rule]})]);
+    let written = write(
+        &harness,
+        "{description: A., steps: [{expect: namespace/default}]}",
+    );
+    let results = results(&written, CaseResult::Plain(written.run(&harness, |_| {})));
+    let unused = json!([{"group": "", "resource": "configmaps", "names": [], "verb": "get"}]);
+    assert_eq!(coverage(&results)["unusedPermissions"], unused);
 }
 
 #[test]
