@@ -91,6 +91,8 @@ pub(super) struct Kind {
     pub validate_update: CheckUpdate,
     /// The top-level map that may not change, as [`Rules::frozen_map`] gives it.
     pub frozen_map: fn(&Value) -> Option<(&'static str, &'static str)>,
+    /// The lists that may not be sent empty, as [`Rules::filled_lists`] gives them.
+    pub filled_lists: &'static [(&'static str, &'static str)],
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.
     pub validate_subresource: &'static [(&'static str, CheckUpdate)],
@@ -131,6 +133,7 @@ impl Kind {
         revalidation: Revalidation::First,
         validate_update: |_, _| {},
         frozen_map: |_| None,
+        filled_lists: &[],
         validate_status: |_, _| {},
         validate_subresource: &[],
         warn: |_, _| {},
@@ -302,6 +305,10 @@ impl Rules for &'static Kind {
 
     fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
         (self.frozen_map)(old)
+    }
+
+    fn filled_lists(&self) -> &[(&str, &str)] {
+        self.filled_lists
     }
 
     fn creates_on_update(&self) -> bool {

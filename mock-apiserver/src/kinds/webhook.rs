@@ -12,7 +12,7 @@ use super::metadata;
 use super::policy::expression;
 use crate::meta::json::Json;
 use crate::meta::names;
-use crate::meta::status::FieldError;
+use crate::meta::status::{FieldError, quote};
 
 const CONFIGURATION: Kind = Kind {
     generation: &["webhooks"],
@@ -234,25 +234,42 @@ fn url(url: Field) {
     const FORM: &str = "; desired format: https://host[/path]";
     let (rest, fragment) = url.text().split_once('#').unwrap_or((url.text(), ""));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (scheme, rest) = rest.split_once("://").unwrap_or_default();
-    let authority = rest.split('/').next().unwrap_or_default();
-    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-    if scheme != "https" {
+    let (scheme, rest) = rest
+        .split_once(':')
+        .filter(|(scheme, _)| !scheme.contains('/'))
+        .unwrap_or(("", rest));
+    let authority = rest
+        .strip_prefix("//")
+        .and_then(|rest| rest.split('/').next());
+    let parsed = match authority {
+        _ if url.text().starts_with(':') => Err("missing protocol scheme".into()),
+        Some(_) => crate::meta::url::parse(&format!("https:{rest}")).map(|parsed| parsed.host),
+        None => Ok(String::new()),
+    };
+    let host = match parsed {
+        Ok(host) => host,
+        Err(why) => {
+            return url.required(format_args!(
+                "url must be a valid URL: parse {}: {why}{FORM}",
+                quote(url.text())
+            ));
+        }
+    };
+    if !scheme.eq_ignore_ascii_case("https") {
         url.invalid_as(
-            scheme,
+            scheme.to_lowercase(),
             format_args!("'https' is the only allowed URL scheme{FORM}"),
         );
     }
     if host.is_empty() {
         url.invalid_as("", format_args!("host must be specified{FORM}"));
     }
-    for (part, what) in [
-        (user, "user information is"),
-        (fragment, "fragments are"),
-        (query, "query parameters are"),
-    ] {
+    if let Some((user, _)) = authority.and_then(|authority| authority.rsplit_once('@')) {
+        url.invalid_as(user, "user information is not permitted in the URL");
+    }
+    for (part, what) in [(fragment, "fragments"), (query, "query parameters")] {
         if !part.is_empty() {
-            url.invalid_as(part, format_args!("{what} not permitted in the URL"));
+            url.invalid_as(part, format_args!("{what} are not permitted in the URL"));
         }
     }
 }

@@ -13,7 +13,9 @@ pub mod status;
 pub mod user;
 pub mod version;
 
-pub use understudy_cel::scalars::{base64, cidr, formats, names, pattern, quantity, semver, time};
+pub use understudy_cel::scalars::{
+    base64, cidr, formats, names, pattern, quantity, semver, time, url,
+};
 
 /// The largest body that the server reads.
 pub(crate) const BODY_LIMIT: usize = 3 << 20;

@@ -113,6 +113,12 @@ pub trait Rules: Send + Sync {
         None
     }
 
+    /// The lists that get a default when they are absent and may not be sent empty, each with the
+    /// text that says so.
+    fn filled_lists(&self) -> &[(&str, &str)] {
+        &[]
+    }
+
     /// Whether a PUT creates a missing object.
     fn creates_on_update(&self) -> bool {
         false

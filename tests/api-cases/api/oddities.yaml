@@ -82,3 +82,54 @@
     - {post: "/api/v1/namespaces/$ns/events?fieldManager=a", body: {metadata: {name: a}, involvedObject: {namespace: $ns}, reason: A}, quiet: true}
     - {patch: "/apis/events.k8s.io/v1/namespaces/$ns/events/a?fieldManager=b", body: {metadata: {labels: {a: b}}}, pick: [metadata.managedFields]}
     - {patch: "/api/v1/namespaces/$ns/events/a?fieldManager=c", body: {reason: B}, pick: [metadata.managedFields]}
+
+- name: annotations-that-stand-for-fields
+  why: Some annotations are dropped in conversion, and others are validated like the fields that replaced them.
+  steps:
+    - post: /api/v1/namespaces/$ns/pods?dryRun=All
+      body: {metadata: {name: a, annotations: {pod.beta.kubernetes.io/init-containers: "[]", a: b}}, spec: {containers: [{name: c, image: x}]}}
+      pick: [metadata.annotations]
+    - post: /api/v1/nodes?dryRun=All
+      body:
+        metadata:
+          name: $ns
+          annotations: {scheduler.alpha.kubernetes.io/taints: '[{"key":"a"}]', scheduler.alpha.kubernetes.io/preferAvoidPods: '{"preferAvoidPods":[{}]}'}
+    - post: /api/v1/namespaces/$ns/services?dryRun=All
+      body:
+        metadata: {name: a, annotations: {service.kubernetes.io/topology-aware-hints: a, service.kubernetes.io/topology-mode: b}}
+        spec: {ports: [{port: 1}]}
+    - post: &scalers /apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers?dryRun=All
+      body:
+        metadata: {name: a, annotations: {autoscaling.alpha.kubernetes.io/conditions: "[]", a: b}}
+        spec: &scaler {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}
+      pick: [metadata.annotations]
+    - post: &old-scalers /apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers?dryRun=All
+      body: {metadata: {name: a, annotations: {autoscaling.alpha.kubernetes.io/behavior: '{"ScaleUp":{"SelectPolicy":"Min"}}'}}, spec: *scaler}
+      pick: [metadata.annotations]
+    - post: *old-scalers
+      body: {metadata: {name: a, annotations: {autoscaling.alpha.kubernetes.io/metrics: '[{"type":"Pods","pods":{"metricName":"m"}}]'}}, spec: *scaler}
+
+- name: autoscaler-with-an-empty-list-of-policies
+  why: Only absent policies get the default, so an empty list is refused.
+  steps:
+    - {post: *scalers, body: {metadata: {name: a}, spec: {<<: *scaler, behavior: {scaleDown: {policies: []}}}}}
+
+- name: pull-policy-follows-the-grammar-of-references
+  why: An image without a tag is always pulled, but only if its name can be parsed.
+  steps:
+    - post: /api/v1/namespaces/$ns/pods?dryRun=All
+      body: {metadata: {name: a}, spec: {containers: [{name: a, image: a__b}, {name: b, image: a___b}, {name: c, image: REG/a}, {name: d, image: a.-b}, {name: e, image: "$repeat(a,64)"}]}}
+      pick: [spec.containers.*.imagePullPolicy]
+
+- name: webhook-url-is-parsed-as-go-does
+  why: A URL that Go cannot parse is refused with Go's reason, and a scheme may have capitals.
+  steps:
+    - post: /apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations?dryRun=All
+      body:
+        metadata: {name: $ns}
+        webhooks:
+          - &hook {name: a.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: "https://localhost:x/"}}
+          - {<<: *hook, name: b.example.com, clientConfig: {url: "HTTPS://localhost:1"}}
+          - {<<: *hook, name: c.example.com, clientConfig: {url: "https://@localhost:1"}}
+          - {<<: *hook, name: d.example.com, clientConfig: {url: "//localhost:1"}}
+          - {<<: *hook, name: e.example.com, clientConfig: {url: "https:a"}}

@@ -1,4 +1,4 @@
-# A pod's security profiles and Windows options.
+# A pod's security profiles, and static and Windows pods.
 
 - name: profile-annotations-must-match-the-fields
   why: Where an annotation and a field both name a profile, they must name the same one, also in a template.
@@ -41,3 +41,15 @@
             - {name: a, image: x, securityContext: {windowsOptions: {runAsUserName: 'a\b\c'}}}
             - {name: b, image: x, securityContext: {windowsOptions: {runAsUserName: '.a\b@c'}}}
             - {name: c, image: x, securityContext: {windowsOptions: {runAsUserName: 'corp.example.com\. '}}}
+
+- name: static-and-windows-pods-have-limits
+  why: A static pod takes no resource claims, and neither it nor a Windows pod can be resized.
+  steps:
+    - post: *pods
+      body:
+        metadata: &static {name: a, annotations: {kubernetes.io/config.mirror: a}}
+        spec: {nodeName: a, containers: &containers [{name: c, image: x}], resourceClaims: [{name: a, resourceClaimName: b}]}
+    - {post: /api/v1/namespaces/$ns/pods, body: {metadata: *static, spec: {nodeName: a, containers: *containers}}, quiet: true}
+    - {patch: /api/v1/namespaces/$ns/pods/a/resize, body: {}}
+    - {post: /api/v1/namespaces/$ns/pods, body: {metadata: {name: b}, spec: {os: {name: windows}, containers: *containers}}, quiet: true}
+    - {patch: /api/v1/namespaces/$ns/pods/b/resize, body: {}}

@@ -96,7 +96,9 @@ impl Operation<'_> {
             .then(|| self.cluster.shared.allocating.lock());
         rules.prepare_create(cx, &mut object)?;
         cx.resource.schema.normalize(&mut object);
-        self.refuse(&object, rules.validate_create(cx, &object))?;
+        let mut errors = rules.validate_create(cx, &object);
+        errors.extend(self.empty_list_faults());
+        self.refuse(&object, errors)?;
         self.refuse(
             &object,
             kinds::metadata::validate(&object, cx.resource.namespaced),

@@ -147,6 +147,22 @@ impl Operation<'_> {
         emptied.then(|| FieldError::forbidden(name, detail))
     }
 
+    /// The faults of the lists that were sent empty, and must not have got their defaults.
+    pub(super) fn empty_list_faults(&self) -> Vec<FieldError> {
+        let lists = self.rules().filled_lists().iter();
+        let is_empty = |path: &str| {
+            self.sent
+                .value()
+                .at(path)
+                .as_array()
+                .is_some_and(Vec::is_empty)
+        };
+        lists
+            .filter(|(path, _)| self.cx.subresource.is_empty() && is_empty(path))
+            .map(|(path, detail)| FieldError::required(path, detail))
+            .collect()
+    }
+
     /// Whether an apply stores an empty or null list or map in a custom resource's metadata, which
     /// no read then shows.
     pub(super) fn stores_empty_metadata(&self, object: &Value) -> bool {

@@ -97,6 +97,7 @@ impl Operation<'_> {
         let mut errors = kinds::metadata::validate(&object, cx.resource.namespaced);
         errors.extend(kinds::metadata::validate_update(&object, &old));
         errors.extend(rules.validate_update(cx, &object, &old));
+        errors.extend(self.empty_list_faults());
         errors.extend(self.frozen_map_fault(&object, &old));
         self.refuse(&object, errors)?;
         let warnings = rules.warnings(cx, &object, Some(&old));

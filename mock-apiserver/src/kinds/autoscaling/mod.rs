@@ -20,7 +20,19 @@ const SOURCES: [(&str, &str); 5] = [
     ("ContainerResource", "containerResource"),
 ];
 
-pub(super) static V2: Kind = AUTOSCALER;
+const NO_POLICY: &str = "must specify at least one Policy";
+
+pub(super) static V2: Kind = Kind {
+    default: |scaler| {
+        default(scaler);
+        v1::take_annotations(scaler);
+    },
+    filled_lists: &[
+        ("spec.behavior.scaleUp.policies", NO_POLICY),
+        ("spec.behavior.scaleDown.policies", NO_POLICY),
+    ],
+    ..AUTOSCALER
+};
 
 pub(super) static V1: Kind = Kind {
     default: v1::default,
@@ -33,7 +45,6 @@ pub(super) static V1: Kind = Kind {
 };
 
 const AUTOSCALER: Kind = Kind {
-    default,
     status: SentStatus::Ignored,
     validate: |scaler| spec(scaler.child("spec")),
     revalidation: Revalidation::Never,
@@ -250,6 +261,9 @@ fn scaling_rules(rules: Field) {
     rules
         .child("selectPolicy")
         .optional_one_of(&["Disabled", "Max", "Min"]);
+    if !rules.has("policies") {
+        rules.child("policies").required(NO_POLICY);
+    }
     for policy in rules.each("policies") {
         policy.child("type").one_of(&["Percent", "Pods"]);
         policy

@@ -93,6 +93,8 @@ fn convert_metric(metric: &Value, to_v1: bool) -> Value {
             (true, "resource" | "pods", true) => source.fill("currentAverageValue", "0"),
             (true, "object" | "external", true) => source.fill("currentValue", "0"),
             (true, "object", false) => source.fill("targetValue", "0"),
+            (false, "pods", _) if !source.has("current") => source.fill("target.averageValue", "0"),
+            (false, "object", _) if !source.has("current") => source.fill("target.value", "0"),
             _ => {}
         }
         if let Some(target) = source.at_mut("target").filter(|_| !to_v1) {
@@ -171,7 +173,9 @@ pub(super) fn from_storage(scaler: &mut Value) {
     }
 }
 
-pub(super) fn to_storage(scaler: &mut Value) {
+/// Removes and parses the annotations of the metrics, the current metrics, the behavior and the
+/// conditions.
+pub(super) fn take_annotations(scaler: &mut Value) -> [Value; 4] {
     let mut take = |name: &str| {
         let annotations = scaler
             .at_mut("metadata.annotations")
@@ -181,11 +185,15 @@ pub(super) fn to_storage(scaler: &mut Value) {
         text.and_then(|text| serde_json::from_str(text.str("")).ok())
             .unwrap_or(Value::Null)
     };
-    let [metrics, current, behavior, conditions] =
-        ["metrics", "current-metrics", "behavior", "conditions"].map(&mut take);
+    let taken = ["metrics", "current-metrics", "behavior", "conditions"].map(&mut take);
     if scaler.map("metadata.annotations").is_empty() {
         scaler.remove("metadata.annotations");
     }
+    taken
+}
+
+pub(super) fn to_storage(scaler: &mut Value) {
+    let [metrics, current, behavior, conditions] = take_annotations(scaler);
     let convert = |metrics: &Value| -> Vec<_> {
         metrics
             .list("")
@@ -201,9 +209,6 @@ pub(super) fn to_storage(scaler: &mut Value) {
             .as_i64()
             .map(cpu_metric),
     );
-    if metrics.is_empty() {
-        metrics.push(cpu_metric(80));
-    }
     if let Some(share) = scaler
         .remove("status.currentCPUUtilizationPercentage")
         .as_i64()
@@ -212,8 +217,16 @@ pub(super) fn to_storage(scaler: &mut Value) {
         current
             .push(json!({"type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": share}}}));
     }
-    scaler.put("spec.metrics", metrics);
+    scaler.put("spec.metrics", Some(metrics).filter(|all| !all.is_empty()));
     scaler.put("spec.behavior", lower_keys(behavior));
+    // The real server adds the defaults after validation, which refuses a direction without policies.
+    if scaler
+        .map("spec.behavior")
+        .values()
+        .all(|rules| rules.has("policies"))
+    {
+        super::default(scaler);
+    }
     scaler.put("status.conditions", conditions.as_array().cloned());
     *scaler.slot("status.currentMetrics") = if current.is_empty() {
         Value::Null

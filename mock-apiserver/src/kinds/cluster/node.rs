@@ -13,6 +13,7 @@ use crate::kinds::{internal_types, net, resources};
 use crate::meta::json::Json;
 use crate::meta::names;
 use crate::meta::settings::Plugin;
+use crate::schema::Document;
 
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
@@ -62,21 +63,14 @@ pub(in crate::kinds) static NODE: Kind = Kind {
 };
 
 fn validate(node: Field) {
-    let mut seen = BTreeSet::new();
-    for taint in node.named("metadata", &node["spec"]).each("taints") {
-        taint.child("key").syntax(names::qualified_name);
-        let faults = names::label_value(taint.str("value"));
-        if !faults.is_empty() {
-            taint.child("value").invalid(faults.join(";"));
-        }
-        taint.child("effect").required_one_of(&scheduling::EFFECTS);
-        if !seen.insert((taint.str("key").to_owned(), taint.str("effect").to_owned())) {
-            taint.duplicate_text(
-                internal_types::dump("Taint", &taint)
-                    + ": taints must be unique by key and effect pair",
-            );
-        }
-    }
+    let annotations = node.child("metadata.annotations");
+    annotation(annotations, "scheduler.alpha.kubernetes.io/taints", taints);
+    annotation(
+        annotations,
+        "scheduler.alpha.kubernetes.io/preferAvoidPods",
+        avoided_pods,
+    );
+    taints(node.named("metadata.taints", node.at("spec.taints")));
     for list in [
         node.child("status.capacity"),
         node.child("status.allocatable"),
@@ -89,6 +83,46 @@ fn validate(node: Field) {
     cidrs.each("").for_each(|cidr| cidr.syntax(net::cidr));
     if cidrs.list("").len() > 1 && !net::is_dual_stack(&cidrs.strs("")) {
         cidrs.invalid("may specify no more than one CIDR for each IP family");
+    }
+}
+
+/// Validates the JSON in an annotation, unless that is empty.
+fn annotation(annotations: Field, key: &str, check: fn(Field)) {
+    let text = annotations[key].str("");
+    match Document::parse(text.as_bytes()) {
+        _ if text.is_empty() => {}
+        Ok(parsed) => check(annotations.named(key, &parsed.value)),
+        Err(why) => annotations.invalid_as(key, why),
+    }
+}
+
+fn avoided_pods(annotation: Field) {
+    for entry in annotation.holding(&annotation["preferAvoidPods"]).each("") {
+        if !entry.has("podSignature.podController") {
+            entry.child("PodSignature").required("");
+        } else if !entry.flag("podSignature.podController.controller") {
+            entry
+                .child("PodSignature.PodController.Controller")
+                .invalid_as(false, "must point to a controller");
+        }
+    }
+}
+
+fn taints(taints: Field) {
+    let mut seen = BTreeSet::new();
+    for taint in taints.each("") {
+        taint.child("key").syntax(names::qualified_name);
+        let faults = names::label_value(taint.str("value"));
+        if !faults.is_empty() {
+            taint.child("value").invalid(faults.join(";"));
+        }
+        taint.child("effect").required_one_of(&scheduling::EFFECTS);
+        if !seen.insert((taint.str("key").to_owned(), taint.str("effect").to_owned())) {
+            taint.duplicate_text(
+                internal_types::dump("Taint", &taint)
+                    + ": taints must be unique by key and effect pair",
+            );
+        }
     }
 }
 

@@ -11,8 +11,19 @@ pub(super) const CONTAINER_LISTS: [&str; 3] =
     ["initContainers", "containers", "ephemeralContainers"];
 pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
+/// The annotations that once held init containers, and that the real server drops from a pod.
+const RETIRED_ANNOTATIONS: [&str; 4] = [
+    "pod.alpha.kubernetes.io/init-containers",
+    "pod.alpha.kubernetes.io/init-container-statuses",
+    "pod.beta.kubernetes.io/init-containers",
+    "pod.beta.kubernetes.io/init-container-statuses",
+];
+
 /// Fills in the defaults that a pod gets beyond those of a template.
 pub(super) fn pod(pod: &mut Value) {
+    if let Some(Value::Object(annotations)) = pod.at_mut("metadata.annotations") {
+        annotations.retain(|key, _| !RETIRED_ANNOTATIONS.contains(&key.as_str()));
+    }
     let spec = pod.slot("spec");
     self::spec(spec);
     spec.fill("enableServiceLinks", true);
@@ -144,16 +155,22 @@ fn is_latest(image: &str) -> bool {
         .unzip();
     let path = path.unwrap_or(named);
     let repository = match path.split_once('/') {
-        Some((host, rest)) if host.contains(['.', ':']) => rest,
+        Some((host, rest)) if host.contains(['.', ':']) || host.contains(char::is_uppercase) => {
+            rest
+        }
         _ => path,
     };
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let component = |part: &str| {
         part.starts_with(plain)
             && part.ends_with(plain)
-            && part.chars().all(|c| plain(c) || "._-".contains(c))
+            && part
+                .split(plain)
+                .all(|gap| matches!(gap, "." | "_" | "__") || gap.bytes().all(|byte| byte == b'-'))
     };
-    tag.map_or(!digest, |tag| tag == "latest")
+    let is_id = image.len() == 64 && image.bytes().all(|byte| byte.is_ascii_hexdigit());
+    !is_id
+        && tag.map_or(!digest, |tag| tag == "latest")
         && path.len() <= 255
         && repository.split('/').all(component)
 }

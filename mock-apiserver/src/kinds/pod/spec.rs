@@ -32,6 +32,15 @@ pub(in crate::kinds) fn template_metadata(template: Field) {
 pub(super) fn pod(pod: Field) {
     let spec = pod.child("spec");
     annotations::check(pod.child("metadata.annotations"), spec);
+    if pod
+        .map("metadata.annotations")
+        .contains_key(annotations::MIRROR)
+    {
+        for _ in spec.list("resourceClaims") {
+            pod.rooted("[]")
+                .forbidden("static pods do not support resource claims");
+        }
+    }
     self::spec(spec, pod.str("metadata.name"));
     for volume in spec
         .each("volumes")

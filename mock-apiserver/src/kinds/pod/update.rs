@@ -336,10 +336,18 @@ pub(super) fn ephemeral_containers(pod: Field, old: &Value) {
 }
 
 pub(super) fn resize(pod: Field, old: &Value) {
-    if old.has("spec.resources") {
+    let fixed = [
+        (
+            old.map("metadata.annotations").contains_key(MIRROR),
+            "static pods",
+        ),
+        (old.str("spec.os.name") == "windows", "windows pods"),
+        (old.has("spec.resources"), "pods with pod-level resources"),
+    ];
+    if let Some((_, pods)) = fixed.iter().find(|(applies, _)| *applies) {
         return pod
             .rooted("[]")
-            .forbidden("pods with pod-level resources cannot be resized");
+            .forbidden(format_args!("{pods} cannot be resized"));
     }
     revalidation(pod);
     let spec = pod.child("spec");

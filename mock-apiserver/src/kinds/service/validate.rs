@@ -17,6 +17,17 @@ const BALANCER_ONLY: &str = "may only be used when `type` is 'LoadBalancer'";
 const SET_ONCE: &str = "may not change once set";
 
 pub(super) fn service(service: Field) {
+    const HINTS: &str = "service.kubernetes.io/topology-aware-hints";
+    let mode = service.key(
+        "metadata.annotations",
+        "service.kubernetes.io/topology-mode",
+    );
+    let hints = &service.at("metadata.annotations")[HINTS];
+    if !mode.is_null() && !hints.is_null() && mode.value != hints {
+        mode.invalid(format_args!(
+            "must match annotations[{HINTS}] when both are specified"
+        ));
+    }
     let spec = service.child("spec");
     if !spec.has("ports") && !is_headless(&spec) && has_cluster_ip(&spec) {
         spec.child("ports").required("");
