@@ -53,6 +53,19 @@ pub(crate) fn check_owners(
             "cannot set an ownerRef on a resource you can't delete",
         )?;
     }
+    let finalize = Access {
+        verb: "update",
+        group: "*",
+        resource: "*",
+        subresource: "finalizers",
+        namespace: cx.namespace,
+        name: "*",
+        path: None,
+    };
+    // Whoever may set any finalizer may name an owner of an unknown kind.
+    if require(finalize, "").is_ok() {
+        return Ok(());
+    }
     let blocks = |owner: &&Value| owner.flag("blockOwnerDeletion");
     let is_new = |owner: &&Value| {
         !before
@@ -71,17 +84,15 @@ pub(crate) fn check_owners(
             ))
         })?;
         let access = Access {
-            verb: "update",
             group: split_api_version(api_version).0,
             resource: &resource.plural,
-            subresource: "finalizers",
             namespace: if resource.namespaced {
                 cx.namespace
             } else {
                 ""
             },
             name: owner.str("name"),
-            path: None,
+            ..finalize
         };
         require(
             access,
