@@ -24,7 +24,7 @@ pub mod flags {
     pub use crate::meta::cidr::Cidr;
     pub use crate::meta::settings::{Plugin, Settings};
     pub use crate::meta::time::duration;
-    pub use crate::server::Serving;
+    pub use crate::server::{BeforeHandshake, Serving};
 }
 
 /// Reading JSON with Go's zero values for what is absent.

@@ -129,6 +129,13 @@ impl Supervisor {
         self.tracer.call(move |tracer| tracer.jump_to(time));
     }
 
+    /// Makes the trees' time of day lag behind the clock's by so much, in place of any earlier lag.
+    /// Their monotonic clocks, and the timers that are set, are not affected.
+    pub fn set_time_of_day_back(&mut self, lag: Duration) {
+        self.tracer
+            .call(move |tracer| tracer.set_time_of_day_back(lag));
+    }
+
     /// The earliest time at which a wait ends or a timer fires.
     pub fn next_deadline(&mut self) -> Option<Duration> {
         self.tracer.call(|tracer| tracer.next_deadline())

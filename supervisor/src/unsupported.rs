@@ -118,6 +118,7 @@ unreachable_methods! {
     step(Duration, Duration, Duration) -> Outcome;
     run_on(Duration) -> Outcome;
     jump_to(Duration);
+    set_time_of_day_back(Duration);
     next_deadline() -> Option<Duration>;
     follow_real_time(bool);
     declare_port(u16);

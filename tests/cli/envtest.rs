@@ -43,6 +43,12 @@ fn authority() -> Authority {
     .unwrap()
 }
 
+fn this_year() -> i16 {
+    jiff::Timestamp::now()
+        .to_zoned(jiff::tz::TimeZone::UTC)
+        .year()
+}
+
 fn free_port() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.local_addr().unwrap().port()
@@ -67,7 +73,11 @@ struct Plane {
 impl Plane {
     fn new() -> Self {
         let (authority, key) = (authority(), KeyPair::generate().unwrap());
-        let serving = CertificateParams::new(["localhost".to_owned()]).unwrap();
+        let mut serving = CertificateParams::new(["localhost".to_owned()]).unwrap();
+        serving
+            .distinguished_name
+            .push(DnType::CommonName, "localhost");
+        serving.not_after = rcgen::date_time_ymd((this_year() + 2).into(), 1, 1);
         let accounts = self::authority();
         let folder = Folder::new()
             .with(
@@ -366,6 +376,14 @@ fn flags_shape_the_cluster() {
             .contains("can't set finalizers on")
     );
     jane.create(PODS, owned(false));
+    let mut strange = owned(true);
+    strange["metadata"]["name"] = "d".into();
+    strange["metadata"]["ownerReferences"][0]["kind"] = "Unknown".into();
+    assert!(
+        jane.refusal(PODS, strange.clone())
+            .contains("cannot find RESTMapping")
+    );
+    admin.create(PODS, strange);
 }
 
 #[rstest]
@@ -530,15 +548,27 @@ fn time_is_virtual_where_it_can_be_had() {
 }
 
 #[test]
-fn a_client_certificate_outlasts_a_long_wait() {
+fn certificates_outlast_a_long_wait() {
     if !has_virtual_time() {
         return;
     }
     let mut plane = Plane::new();
+    // Unlike this test, the program checks the serving certificate by the virtual clock.
+    let program = format!(
+        "import http.client, ssl, time
+time.sleep(3 * 366 * 86400)
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+tls.load_verify_locations('clients.crt')
+server = http.client.HTTPSConnection('localhost', {}, context=tls)
+server.request('GET', '/healthz')
+print(server.getresponse().status, time.gmtime().tm_year >= {})",
+        plane.port,
+        this_year() + 3
+    );
+    plane.folder.write("later.py", program);
     let script = format!(
-        "\"$KUBEBUILDER_ASSETS/kube-apiserver\" {} & read line; sleep {}; echo later; read line",
-        plane.flags(""),
-        3 * 366 * 86_400
+        "\"$KUBEBUILDER_ASSETS/kube-apiserver\" {} & read line; python3 -S later.py || echo failed; read line",
+        plane.flags("")
     );
     let mut command = plane.folder.command(BINARY);
     command.args(["envtest", "--", "sh", "-c", &script]);
@@ -553,12 +583,10 @@ fn a_client_certificate_outlasts_a_long_wait() {
     writeln!(input).unwrap();
     assert_eq!(
         BufReader::new(output).lines().next().unwrap().unwrap(),
-        "later"
+        "200 True"
     );
 
-    let year = jiff::Timestamp::now()
-        .to_zoned(jiff::tz::TimeZone::UTC)
-        .year();
+    let year = this_year();
     let until =
         |year: i16| plane.client(Some((&plane.authority, "a", "system:masters", year.into())));
     let account = until(year + 2).create(ACCOUNTS, json!({"metadata": {"name": "a"}}));

@@ -16,6 +16,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
+use x509_cert::Certificate;
+use x509_cert::der::Decode;
 
 /// The name of HTTP/2 in a handshake.
 pub(crate) const HTTP2: &[u8] = b"h2";
@@ -47,6 +49,15 @@ pub struct ServingCertificate {
     pub chain: String,
     /// The private key.
     pub key: String,
+}
+
+impl ServingCertificate {
+    /// When the server's certificate runs out.
+    pub fn not_after(&self) -> Option<SystemTime> {
+        let first = CertificateDer::from_pem_slice(self.chain.as_bytes()).ok()?;
+        let validity = Certificate::from_der(&first).ok()?.tbs_certificate.validity;
+        Some(validity.not_after.to_system_time())
+    }
 }
 
 /// A new certificate for loopback and `ip`, and the PEM of the authority that signed it.

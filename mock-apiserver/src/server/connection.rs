@@ -2,7 +2,9 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::future::{BoxFuture, OptionFuture};
 use http::header::HOST;
 use http::{HeaderValue, Request};
 use hyper::body::Incoming;
@@ -20,12 +22,17 @@ use crate::auth::{ClientAuthorities, Peer};
 /// The most requests at once on an HTTP/2 connection, as on the real server. Each watch is one.
 const STREAMS: u32 = 1000;
 
+/// Gives what a handshake has to wait for, if anything. That may falsify the time of day until the
+/// clock next moves, so the connection is then served only after a pause.
+pub type BeforeHandshake = Arc<dyn Fn() -> Option<BoxFuture<'static, ()>> + Send + Sync>;
+
 /// How a listener serves its connections.
 #[derive(Clone)]
 pub(super) struct Endpoint {
     pub server: ApiServer,
     pub tls: Option<TlsAcceptor>,
     pub clients: Option<Arc<ClientAuthorities>>,
+    pub before_handshake: Option<BeforeHandshake>,
     pub latency: bool,
 }
 
@@ -35,9 +42,14 @@ impl Endpoint {
         let Some(acceptor) = &self.tls else {
             return self.serve_http(stream, None, false).await;
         };
+        let wait = self.before_handshake.as_ref().and_then(|ask| ask());
+        let has_waited = OptionFuture::from(wait).await.is_some();
         let Ok(stream) = acceptor.accept(stream).await else {
             return;
         };
+        if has_waited {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
         let session = stream.get_ref().1;
         let certified = self.clients.as_ref().zip(session.peer_certificates());
         let peer = certified.map_or(Peer::Unnamed, |(clients, chain)| clients.identify(chain));

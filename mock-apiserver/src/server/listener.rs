@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::ApiServer;
-use super::connection::Endpoint;
+use super::connection::{BeforeHandshake, Endpoint};
 use crate::auth::ClientAuthorities;
 use crate::auth::tls::{self, ServingCertificate};
 use crate::meta::user::User;
@@ -40,12 +40,13 @@ pub struct Listener {
 }
 
 /// How HTTPS is served.
-#[derive(Debug)]
 pub struct Serving {
     /// The server's certificate.
     pub certificate: ServingCertificate,
     /// The authorities of client certificates. Without any, none is asked for.
     pub clients: Option<ClientAuthorities>,
+    /// What handshakes wait for.
+    pub before_handshake: Option<BeforeHandshake>,
     /// Whether HTTP/2 is offered.
     pub http2: bool,
     /// Whether requests take as long as on a real server.
@@ -72,6 +73,7 @@ impl ApiServer {
         let serving = Serving {
             certificate,
             clients: None,
+            before_handshake: None,
             http2: false,
             latency: false,
         };
@@ -92,6 +94,7 @@ impl ApiServer {
             server: self.as_user(User::anonymous()),
             tls: Some(config.into()),
             clients,
+            before_handshake: serving.before_handshake,
             latency: serving.latency,
         };
         Ok(Listener {
@@ -114,6 +117,7 @@ impl ApiServer {
                 server: self.clone(),
                 tls: None,
                 clients: None,
+                before_handshake: None,
                 latency: false,
             },
             address: socket.local_addr()?,

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 pub use builder::{Builder, Controllers};
 use bytes::Bytes;
+pub use connection::BeforeHandshake;
 #[cfg(feature = "internal")]
 pub use controller_loop::ControllerApi;
 use controller_loop::ControllerLoop;

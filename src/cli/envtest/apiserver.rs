@@ -20,6 +20,7 @@ use understudy_apiserver::{
 use super::{
     Controllers,
     assets::{API_SERVER, Folder, Options},
+    expiry,
     flags::{Accepted, Flags, refuse},
     settings,
     storage::Storage,
@@ -58,18 +59,20 @@ pub fn main(folder: &Folder, arguments: Vec<OsString>) -> Result<()> {
         folder.exit_with_run();
     }
     // Deep objects need a deep stack, which the main thread may not have.
-    let serving = std::thread::Builder::new()
-        .stack_size(16 << 20)
-        .spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()?;
-            runtime.block_on(serve(&flags, &options))
-        })?;
-    serving.join().map_err(|_| anyhow!("the server panicked"))?
+    std::thread::scope(|scope| {
+        let serving = std::thread::Builder::new()
+            .stack_size(16 << 20)
+            .spawn_scoped(scope, || {
+                let runtime = tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()?;
+                runtime.block_on(serve(folder, &flags, &options))
+            })?;
+        serving.join().map_err(|_| anyhow!("the server panicked"))?
+    })
 }
 
-async fn serve(flags: &Flags, options: &Options) -> Result<()> {
+async fn serve(folder: &Folder, flags: &Flags, options: &Options) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut builder = ApiServer::builder()
@@ -89,8 +92,10 @@ async fn serve(flags: &Flags, options: &Options) -> Result<()> {
         ip.unwrap_or(Ipv4Addr::LOCALHOST.into()),
         flags.parsed("secure-port")?.unwrap_or(6443),
     );
+    let certificate = certificate(flags, address.ip())?;
     let serving = Serving {
-        certificate: certificate(flags, address.ip())?,
+        before_handshake: expiry::hold_off(folder, &certificate).filter(|_| options.is_virtual),
+        certificate,
         clients: client_authorities(flags, options)?,
         http2: flags.switch("disable-http2-serving")? != Some(true),
         latency: true,

@@ -7,6 +7,7 @@
 mod apiserver;
 mod assets;
 mod etcd;
+mod expiry;
 mod flags;
 mod kubectl;
 mod settings;

@@ -23,7 +23,10 @@ use signal_hook::{
 use understudy_harness::internal::options::Time;
 use understudy_supervisor::{Clock, Outcome, SpawnError, Supervisor};
 
-use super::assets::{self, Folder, Options};
+use super::{
+    assets::{self, Folder, Options},
+    expiry,
+};
 use crate::cli::{console, interrupt};
 
 /// How late a timer may fire, so that a runtime's many short sleeps take one step of the clock.
@@ -63,7 +66,7 @@ pub fn run(
         let folder = Folder::temporary(&options)?;
         let command = command(program, arguments, &folder);
         let result = if options.is_virtual {
-            on_virtual_time(command, &mut signals)
+            on_virtual_time(command, &folder, &mut signals)
         } else {
             on_real_time(command, &mut signals).map_err(SpawnError::Command)
         };
@@ -109,10 +112,15 @@ fn command(program: &OsStr, arguments: &[OsString], folder: &Folder) -> Command 
     command
 }
 
-fn on_virtual_time(command: Command, signals: &mut Signals) -> Result<End, SpawnError> {
+fn on_virtual_time(
+    command: Command,
+    folder: &Folder,
+    signals: &mut Signals,
+) -> Result<End, SpawnError> {
     let clock = Clock::starting_at(SystemTime::now()).map_err(SpawnError::Unavailable)?;
     let mut supervisor = Supervisor::new(&clock).map_err(SpawnError::Unavailable)?;
     supervisor.await_input();
+    let mut handshakes = expiry::Requests::listen(folder);
     let tree = supervisor.spawn(command)?;
     let (sender, received) = mpsc::channel();
     let (waker, listening) = (supervisor.waker(), signals.handle());
@@ -126,17 +134,18 @@ fn on_virtual_time(command: Command, signals: &mut Signals) -> Result<End, Spawn
         });
         let status = loop {
             let step = Instant::now();
-            match supervisor.run_on(SLACK) {
-                Outcome::Exited(_) if let Some(status) = supervisor.exit_status(tree) => {
-                    break status;
+            if let Outcome::Outside(peer) = supervisor.run_on(SLACK) {
+                // A long step was mostly the command's own work.
+                *waited.entry(peer).or_default() += step.elapsed().min(NOTABLE / 100);
+                if let Some(handshakes) = &mut handshakes {
+                    handshakes.serve(&mut supervisor, &clock);
                 }
-                Outcome::Outside(peer) => {
-                    // A long step was mostly the command's own work.
-                    *waited.entry(peer).or_default() += step.elapsed().min(NOTABLE / 100);
-                }
-                _ => received
-                    .try_iter()
-                    .for_each(|signal| supervisor.signal(tree, signal)),
+            }
+            for signal in received.try_iter() {
+                supervisor.signal(tree, signal);
+            }
+            if let Some(status) = supervisor.exit_status(tree) {
+                break status;
             }
         };
         listening.close();

@@ -82,6 +82,19 @@ impl Page {
         unsafe { &*self.monotonic }
     }
 
+    /// By how many nanoseconds the wall clock is ahead of the monotonic one.
+    fn lead(&self) -> &AtomicU64 {
+        // SAFETY: As for `monotonic`, of which this is the next word in the page.
+        unsafe { &*self.monotonic.add(1) }
+    }
+
+    /// Sets the wall clock to where it would be had it started `lag` earlier.
+    pub(super) fn set_lag(&self, lag: Duration) {
+        let start = self.start.saturating_sub(lag).as_nanos() as u64;
+        self.lead()
+            .store(start.wrapping_sub(UPTIME.as_nanos() as u64), SeqCst);
+    }
+
     pub fn elapsed(&self) -> Duration {
         Duration::from_nanos(self.monotonic().load(SeqCst)).saturating_sub(UPTIME)
     }
@@ -108,7 +121,11 @@ impl Page {
 
     fn origin(&self, scale: Scale) -> Duration {
         match scale {
-            Scale::Wall => self.start,
+            Scale::Wall => Duration::from_nanos(
+                self.lead()
+                    .load(SeqCst)
+                    .wrapping_add(UPTIME.as_nanos() as u64),
+            ),
             Scale::Monotonic => UPTIME,
         }
     }

@@ -341,6 +341,10 @@ impl Tracer {
         self.tracees.fire();
     }
 
+    pub fn set_time_of_day_back(&mut self, lag: Duration) {
+        self.tracees.page.set_lag(lag);
+    }
+
     pub fn next_deadline(&mut self) -> Option<Duration> {
         self.tracees.next_deadline()
     }
