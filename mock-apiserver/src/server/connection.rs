@@ -74,7 +74,9 @@ impl Endpoint {
             let (mut server, latency) = (self.server.clone(), self.latency);
             async move {
                 if latency {
-                    server = server.delay(request.method(), request.uri().path()).await;
+                    let (head, body) = request.into_parts();
+                    server = server.delay(&head).await;
+                    request = Request::from_parts(head, body);
                 }
                 Ok::<_, Infallible>(server.answer(request).await)
             }
