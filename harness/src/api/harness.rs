@@ -3,7 +3,6 @@
 use std::{fmt::Display, path::Path, sync::Arc};
 
 use futures::FutureExt;
-use kube::CustomResourceExt;
 use regex::Regex;
 use serde_json::Value;
 use understudy_yaml as yaml;
@@ -91,9 +90,11 @@ impl Harness {
         }))
     }
 
-    /// Installs the CRD of a `#[derive(CustomResource)]` type.
+    /// Installs the CRD of a `#[derive(CustomResource)]` type. With another version of kube, pass
+    /// `[serde_json::json!(K::crd())]` to [`crds`](Self::crds).
+    #[cfg(feature = "kube")]
     #[must_use]
-    pub fn crd<K: CustomResourceExt>(self) -> Self {
+    pub fn crd<K: kube::CustomResourceExt>(self) -> Self {
         self.crds([serde_json::json!(K::crd())])
     }
 

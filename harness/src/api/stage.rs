@@ -6,7 +6,6 @@ use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use jiff::Timestamp;
-use kube::CustomResourceExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
@@ -15,7 +14,7 @@ use tokio::{
     task::JoinHandle,
     time::{Instant, sleep, timeout},
 };
-use tower::ServiceExt;
+use tower::{ServiceExt, util::BoxCloneService};
 use understudy_apiserver::{ApiServer, internal::Feed};
 use understudy_supervisor::OwnClusterHidden;
 
@@ -164,13 +163,15 @@ impl Stage {
         }
     }
 
-    /// Installs the CRD of a `#[derive(CustomResource)]` type.
+    /// Installs the CRD of a `#[derive(CustomResource)]` type. With another version of kube, pass
+    /// `serde_json::json!(K::crd())` to [`given`](Self::given).
     ///
     /// # Panics
     /// If the cluster refuses it.
+    #[cfg(feature = "kube")]
     #[must_use]
     #[track_caller]
-    pub fn crd<K: CustomResourceExt>(self) -> Self {
+    pub fn crd<K: kube::CustomResourceExt>(self) -> Self {
         self.given(json!(K::crd()));
         self
     }
@@ -192,21 +193,48 @@ impl Stage {
     }
 
     /// A client for the code under test. Its requests meet the faults, and its writes are recorded.
+    #[cfg(feature = "kube")]
     pub fn client(&self) -> kube::Client {
-        self.connect(true)
+        kube::Client::new(self.api(), NAMESPACE)
     }
 
     /// A client for the test itself, which meets no fault and is not recorded.
+    #[cfg(feature = "kube")]
     pub fn user_client(&self) -> kube::Client {
+        kube::Client::new(self.user_api(), NAMESPACE)
+    }
+
+    /// The cluster as a tower service for the code under test, from which any version of kube makes
+    /// a client: `Client::new(stage.api(), "default")`.
+    pub fn api<B>(&self) -> BoxCloneService<Request<B>, Response<Body>, BoxError>
+    where
+        B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
+    {
+        self.connect(true)
+    }
+
+    /// The cluster as a tower service for the test itself, which meets no fault and is not recorded.
+    pub fn user_api<B>(&self) -> BoxCloneService<Request<B>, Response<Body>, BoxError>
+    where
+        B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
+    {
         self.connect(false)
     }
 
-    fn connect(&self, under_test: bool) -> kube::Client {
+    fn connect<B>(&self, under_test: bool) -> BoxCloneService<Request<B>, Response<Body>, BoxError>
+    where
+        B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
+    {
         let shared = self.shared.clone();
-        kube::Client::new(
-            tower::service_fn(move |request| shared.clone().answer(request, under_test)),
-            NAMESPACE,
-        )
+        BoxCloneService::new(tower::service_fn(move |request: Request<B>| {
+            let shared = shared.clone();
+            async move {
+                let (head, body) = request.into_parts();
+                let body = body.collect().await.map_err(Into::<BoxError>::into)?;
+                let request = Request::from_parts(head, body.to_bytes());
+                shared.answer(request, under_test).await
+            }
+        }))
     }
 
     /// The time of day in the cluster, for code that takes its clock from its caller.
@@ -318,11 +346,9 @@ impl Shared {
 
     async fn answer(
         self: Arc<Self>,
-        request: Request<kube::client::Body>,
+        request: Request<Bytes>,
         under_test: bool,
     ) -> Result<Response<Body>, BoxError> {
-        let (head, body) = request.into_parts();
-        let request = Request::from_parts(head, body.collect().await?.to_bytes());
         let summary = RequestSummary::of_api(0, &request);
         if under_test && self.traffic.lock().loops(&summary, self.clock.now()) {
             // Blocking the request stops the loop, so that time can pass and the test can fail.

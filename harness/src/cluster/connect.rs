@@ -9,7 +9,9 @@ use std::{
 use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Provider, kubeconfig, real::RealCluster};
+use super::Provider;
+#[cfg(feature = "kube")]
+use super::{kubeconfig, real::RealCluster};
 use crate::system::{io, leftovers, undo::shut_down};
 
 /// How to get and use a real cluster.
@@ -24,6 +26,7 @@ pub(crate) struct Settings {
 
 /// The cluster that `--cluster` names: `fake` (which is `None`), `kind`, or a kubeconfig file.
 /// Dropping it removes all that it made.
+#[cfg(feature = "kube")]
 pub(crate) fn connect(
     choice: &str,
     settings: &Settings,
@@ -35,6 +38,18 @@ pub(crate) fn connect(
             .map_err(|cause| format!("the cluster of {file} cannot be used: {cause}"))?,
     };
     Ok(Some(Arc::new(cluster)))
+}
+
+#[cfg(not(feature = "kube"))]
+pub(crate) fn connect(choice: &str, _: &Settings) -> Result<Option<Arc<dyn Provider>>, String> {
+    match choice {
+        "fake" => Ok(None),
+        _ => Err(
+            "this build cannot use a real cluster: enable the `kube` feature of \
+            understudy-harness, or run the operator's binary with `understudy run --cluster`"
+                .into(),
+        ),
+    }
 }
 
 #[cfg(feature = "kind")]
@@ -49,7 +64,7 @@ fn start_kind(settings: &Settings) -> Result<RealCluster, String> {
         .map_err(|cause| format!("kind cannot be used: {cause}"))
 }
 
-#[cfg(not(feature = "kind"))]
+#[cfg(all(feature = "kube", not(feature = "kind")))]
 fn start_kind(_: &Settings) -> Result<RealCluster, String> {
     Err("this build cannot start kind: enable the `kind` feature".into())
 }

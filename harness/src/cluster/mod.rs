@@ -5,7 +5,9 @@ mod connect;
 mod fake;
 #[cfg(feature = "kind")]
 mod kind;
+#[cfg(feature = "kube")]
 mod kubeconfig;
+#[cfg(feature = "kube")]
 mod real;
 mod scripted;
 pub(crate) mod webhooks;

@@ -51,13 +51,32 @@ pub struct World {
 
 impl World {
     /// A client for the cluster, whose default namespace is the scenario's.
+    #[cfg(feature = "kube")]
     pub fn client(&self) -> kube::Client {
-        kube::Client::new(self.transport(Destination::Cluster(0)), &self.namespace)
+        kube::Client::new(self.api(), self.namespace())
     }
 
     /// A client for the API server at `server`, a URL from one of CEL's `kubeconfig(NAME)`.
     /// With any other URL, every request fails to connect.
+    #[cfg(feature = "kube")]
     pub fn client_for(&self, server: &str) -> kube::Client {
+        kube::Client::new(self.api_for(server), "default")
+    }
+
+    /// The cluster as a tower service, from which any version of kube makes a client:
+    /// `Client::new(world.api(), world.namespace())`.
+    pub fn api(&self) -> Transport {
+        self.transport(Destination::Cluster(0))
+    }
+
+    /// The scenario's namespace.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// The API server at `server`, a URL from one of CEL's `kubeconfig(NAME)`, as a tower service.
+    /// With any other URL, every request fails to connect.
+    pub fn api_for(&self, server: &str) -> Transport {
         let known = self
             .clusters
             .iter()
@@ -65,7 +84,7 @@ impl World {
         let to = known.map_or(Destination::Nowhere, |index| {
             Destination::Cluster(index + 1)
         });
-        kube::Client::new(self.transport(to), "default")
+        self.transport(to)
     }
 
     /// The scenario's `settings`, or the `with` of the step that started the operator. `{}` when
