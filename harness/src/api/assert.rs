@@ -5,15 +5,19 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
+    time::Instant,
 };
 
-use super::Harness;
+use super::{Harness, system_clock};
 use crate::{
     explore::{self, ReplayError, Search},
     job::{Job, Options},
-    model::outcome::{FailureKind, Outcome, Verdict},
-    report::{self, Case, CaseResult},
-    scenario::{Loader, Problems, Scenario},
+    model::{
+        Location,
+        outcome::{FailureKind, Outcome, Verdict},
+    },
+    report::{self, Case, CaseResult, Results},
+    scenario::{Loader, Problem, Problems, Scenario},
     suite::{discover, not_run, reads},
     system::leftovers,
 };
@@ -23,7 +27,8 @@ impl Harness {
     /// scenarios share.
     ///
     /// These environment variables do what the command's flags of the same name do:
-    /// `UNDERSTUDY_SEED`, `UNDERSTUDY_SNAPSHOTS`, `UNDERSTUDY_CLUSTER` and `UNDERSTUDY_PAUSE`.
+    /// `UNDERSTUDY_SEED`, `UNDERSTUDY_SNAPSHOTS`, `UNDERSTUDY_TIME`, `UNDERSTUDY_CLUSTER` and
+    /// `UNDERSTUDY_PAUSE`.
     ///
     /// # Panics
     /// If a scenario is refused or fails, if none ran, or if something is left in a real cluster,
@@ -69,16 +74,24 @@ impl Harness {
     /// If the plan fails, if it is inconclusive, or if its file or its scenario is unusable.
     #[track_caller]
     pub fn assert_replay(&self, file: impl AsRef<Path>) {
-        let replayed =
-            Options::from_env().and_then(|options| self.replay_file(file.as_ref(), &options));
-        let (scenario, outcome) = replayed.unwrap_or_else(|refusal| panic!("\n{refusal}"));
-        let case = Case::of(&scenario, || CaseResult::Plain(outcome));
-        let text = report::plain(&(report::line(&case) + "\n" + &report::details(&case)));
-        let left = leftovers::take_abandoned().unwrap_or_default();
-        assert!(
-            matches!(case.verdict(), Verdict::Passed) && left.is_empty(),
-            "\n{text}{left}"
-        );
+        self.assert_reported(|results| {
+            let options = Options::from_env().map_err(refusal)?;
+            results.seed = options.seed;
+            let began = Instant::now();
+            let (scenario, outcome) = explore::replay(&self.wiring, file.as_ref(), &options)
+                .map_err(|error| match error {
+                    ReplayError::File(why) => refusal(why),
+                    ReplayError::Scenario(problems) => problems,
+                })?;
+            let case = Case {
+                took: began.elapsed(),
+                ..Case::of(&scenario, || CaseResult::Plain(outcome))
+            };
+            let text = report::plain(&(report::line(&case) + "\n" + &report::details(&case)));
+            let has_passed = matches!(case.verdict(), Verdict::Passed);
+            results.cases.push(case);
+            Ok(if has_passed { Vec::new() } else { vec![text] })
+        });
     }
 
     /// Runs a saved plan. The error says why the file or its scenario is unusable.
@@ -95,42 +108,69 @@ impl Harness {
 
     #[track_caller]
     fn assert_each(&self, path: &Path, run: &dyn Fn(&Arc<Job>) -> CaseResult) {
-        let mut failures = self
-            .failures(path, run)
-            .unwrap_or_else(|refusal| vec![refusal]);
+        self.assert_reported(|results| self.failures(path, run, results));
+    }
+
+    /// Reports what `run` has put in the results, then panics with the failures that it returns.
+    #[track_caller]
+    fn assert_reported(&self, run: impl FnOnce(&mut Results) -> Result<Vec<String>, Problems>) {
+        if let Err(why) = self.open_reports() {
+            panic!("\n{why}");
+        }
+        let began = Instant::now();
+        let mut results = Results::default();
+        let mut failures = run(&mut results).unwrap_or_else(|problems| {
+            let text = problems.to_string();
+            results.problems = problems.0;
+            vec![text]
+        });
+        results.took = began.elapsed();
+        print!("{}", report::plain(&report::notes(&results)));
+        failures.extend(self.add_to_reports(&results).err());
         failures.extend(leftovers::take_abandoned());
         assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+    }
+
+    /// Runs one scenario with `run`, and looks into whether its operator reads the system clock.
+    pub(super) fn case(
+        &self,
+        scenario: &Arc<Scenario>,
+        options: &Options,
+        run: &dyn Fn(&Arc<Job>) -> CaseResult,
+    ) -> Case {
+        let job = Job::new(&self.wiring, scenario, options);
+        let mut case = Case::of(scenario, || run(&job));
+        system_clock::explain(&job, &mut case.result);
+        case
     }
 
     fn failures(
         &self,
         path: &Path,
         run: &dyn Fn(&Arc<Job>) -> CaseResult,
-    ) -> Result<Vec<String>, String> {
+        results: &mut Results,
+    ) -> Result<Vec<String>, Problems> {
         let loader = Loader::new(&self.wiring.catalogue);
-        let files = discover(&[PathBuf::from(path)])
-            .map_err(|problem| Problems::from(problem).to_string())?;
+        let files = discover(&[PathBuf::from(path)])?;
         if files.is_empty() {
             return match is_shared_part(path, &loader) {
                 true => Ok(Vec::new()),
-                false if path.is_dir() => {
-                    Err(format!("there is no scenario in {}", path.display()))
-                }
-                false => Err(Problems::from(not_run(path)).to_string()),
+                false if path.is_dir() => Err(refusal(format!(
+                    "there is no scenario in {}",
+                    path.display()
+                ))),
+                false => Err(not_run(path).into()),
             };
         }
-        let mut options = Options::from_env()?;
+        let mut options = Options::from_env().map_err(refusal)?;
         options.snapshots = options.snapshots.for_suite(&files);
+        results.seed = options.seed;
         let here = env::current_dir().unwrap_or_default();
         let mut failures = Vec::new();
         let mut skipped = Vec::new();
         for file in &files {
-            let scenario = loader
-                .load(file.strip_prefix(&here).unwrap_or(file))
-                .map_err(|problems| problems.to_string())?;
-            let case = Case::of(&scenario, || {
-                run(&Job::new(&self.wiring, &scenario, &options))
-            });
+            let scenario = loader.load(file.strip_prefix(&here).unwrap_or(file))?;
+            let case = self.case(&scenario, &options, run);
             let text = report::plain(&report::details(&case));
             match case.verdict() {
                 Verdict::Failed(_) if case.awaits_review() => println!("{text}"),
@@ -138,9 +178,10 @@ impl Harness {
                 Verdict::Skipped(_) => skipped.push(report::plain(&report::line(&case))),
                 Verdict::Passed => println!("{}\n{text}", report::plain(&report::line(&case))),
             }
+            results.cases.push(case);
         }
         if skipped.len() == files.len() {
-            return Err(format!("nothing ran\n{}", skipped.join("\n")));
+            return Ok(vec![format!("nothing ran\n{}", skipped.join("\n"))]);
         }
         // libtest cannot skip a running test, and would hide `eprintln!`.
         skipped
@@ -148,6 +189,11 @@ impl Harness {
             .for_each(|line| drop(writeln!(io::stderr(), "{line}")));
         Ok(failures)
     }
+}
+
+/// Unusable input that has no place in a file.
+fn refusal(message: String) -> Problems {
+    Problem::new(&Location::file(""), message).into()
 }
 
 /// Whether a file is part of a scenario beside or above it, and so runs with that one.

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 use understudy_yaml as yaml;
 
+use super::reports::ReportFile;
 use crate::{
     install::{Choice, Installation, Manifests},
     job::Wiring,
@@ -26,6 +27,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Harness {
     pub(crate) wiring: Wiring,
+    pub(super) reports: Vec<ReportFile>,
 }
 
 /// What an operator's future may end with: `()`, or a `Result` whose error fails the scenario.
@@ -73,6 +75,7 @@ impl Harness {
                 program,
                 ..Wiring::default()
             },
+            reports: Vec::new(),
         }
     }
 
@@ -184,7 +187,7 @@ impl Harness {
     }
 
     /// Runs the operator on real time. One in process needs that if it uses sockets, threads or the
-    /// system clock.
+    /// system clock. As a [`command`](Self::command), it has all of these on virtual time.
     #[must_use]
     pub fn real_time(mut self) -> Self {
         self.wiring.needs_real_time = true;

@@ -3,7 +3,9 @@
 
 mod assert;
 mod harness;
+mod reports;
 mod stage;
+mod system_clock;
 #[cfg(feature = "test-runner")]
 mod test_runner;
 

@@ -5,17 +5,19 @@ use std::{
     path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
+    time::Instant,
 };
 
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use parking_lot::Mutex;
 
 use super::Harness;
 use crate::{
     explore,
-    job::{Job, Options},
+    job::Options,
     model::outcome::Verdict,
-    report::{self, Case, CaseResult},
+    report::{self, CaseResult, Results},
     scenario::{Loader, Problems},
     snapshot::SnapshotMode,
     suite,
@@ -70,12 +72,7 @@ impl TestRunner {
         } else {
             Options::from_env()
         };
-        let concluded = options
-            .and_then(|options| self.trials(options))
-            .map(|mut trials| {
-                trials.retain(|trial| command_line.selects(trial.name()));
-                libtest_mimic::run(&command_line.arguments, trials).exit_code()
-            });
+        let concluded = options.and_then(|options| self.run_trials(&command_line, options));
         match (concluded, leftovers::take_all()) {
             (Ok(code), None) => code,
             (concluded, left) => {
@@ -89,7 +86,36 @@ impl TestRunner {
         }
     }
 
-    fn trials(self, mut options: Options) -> Result<Vec<Trial>, String> {
+    fn run_trials(
+        mut self,
+        command_line: &CommandLine,
+        options: Options,
+    ) -> Result<ExitCode, String> {
+        if command_line.arguments.list {
+            self.harness.reports.clear();
+        }
+        let harness = self.harness.clone();
+        harness.open_reports()?;
+        let began = Instant::now();
+        let results = Arc::new(Mutex::new(Results {
+            seed: options.seed,
+            ..Results::default()
+        }));
+        let mut trials = self.trials(options, &results)?;
+        trials.retain(|trial| command_line.selects(trial.name()));
+        let code = libtest_mimic::run(&command_line.arguments, trials).exit_code();
+        let mut results = results.lock();
+        results.took = began.elapsed();
+        eprint!("{}", report::plain(&report::notes(&results)));
+        harness.add_to_reports(&results)?;
+        Ok(code)
+    }
+
+    fn trials(
+        self,
+        mut options: Options,
+        results: &Arc<Mutex<Results>>,
+    ) -> Result<Vec<Trial>, String> {
         let paths = [self.folder];
         let files =
             suite::discover(&paths).map_err(|problem| Problems::from(problem).to_string())?;
@@ -105,6 +131,7 @@ impl TestRunner {
             harness: self.harness,
             loader,
             options,
+            results: results.clone(),
         });
         let trial = |file: PathBuf| {
             let shared = shared.clone();
@@ -129,13 +156,18 @@ struct Shared {
     harness: Harness,
     loader: Loader,
     options: Options,
+    results: Arc<Mutex<Results>>,
 }
 
 impl Shared {
     fn test(&self, file: &Path) -> Result<Completion, Failed> {
-        let scenario = self.loader.load(file)?;
-        let job = Job::new(&self.harness.wiring, &scenario, &self.options);
-        let case = Case::of(&scenario, || CaseResult::Plain(explore::run(&job)));
+        let scenario = self.loader.load(file).inspect_err(|problems| {
+            self.results.lock().problems.extend_from_slice(&problems.0);
+        })?;
+        let case = self.harness.case(&scenario, &self.options, &|job| {
+            CaseResult::Plain(explore::run(job))
+        });
+        self.results.lock().cases.push(case.clone());
         match case.verdict() {
             Verdict::Passed => Ok(Completion::Completed),
             Verdict::Failed(_) if case.awaits_review() => Ok(Completion::Completed),

@@ -3,11 +3,15 @@
 //! Each life has a paused single-threaded runtime of its own, which runs only when the engine calls
 //! the driver. A crash drops that runtime, and with it every task that the operator spawned.
 
+mod signals;
+mod sockets;
+
 use std::{
     future::poll_fn,
+    io,
     pin::pin,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     task::Poll,
@@ -22,15 +26,22 @@ use tokio::{
     time::Instant,
 };
 
+use self::{signals::FatalSignals, sockets::Sockets};
 use super::{Driver, Launch};
 use crate::{
-    model::{WallClock, outcome::Death},
+    model::{
+        WallClock,
+        outcome::{Cause, Death},
+    },
     operator::World,
     system::{WakeUp, panics::Catcher},
 };
 
 /// When every virtual run starts: 2026-01-01T00:00:00Z.
 pub(crate) const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
+
+const NEEDS_REAL_IO: &str = "run its binary with `Harness::command`, which keeps virtual time, or \
+    use `Harness::real_time`";
 
 /// Lets another thread see that the operator blocks the engine's thread, and interrupt it.
 #[derive(Default)]
@@ -91,6 +102,9 @@ pub(super) struct Simulation {
     awaiting_idle: Arc<AtomicBool>,
     panics: Catcher,
     error: Arc<Mutex<Option<Death>>>,
+    signals: FatalSignals,
+    /// Whether the present life has been idle, and so has had time to install its signal handlers.
+    has_started_up: bool,
 }
 
 impl Simulation {
@@ -109,7 +123,40 @@ impl Simulation {
             awaiting_idle: Arc::default(),
             panics,
             error: Arc::default(),
+            signals: FatalSignals::default(),
+            has_started_up: false,
         }
+    }
+
+    /// A paused runtime for one life. It has I/O, which signal handlers need, only where the life
+    /// can be ended for using a socket.
+    fn build_runtime(&self) -> io::Result<Runtime> {
+        let watchdog = self.watchdog.clone();
+        let awaiting_idle = self.awaiting_idle.clone();
+        let error = self.error.clone();
+        let wake_up = self.wake_up.clone();
+        let sockets = Arc::new(OnceLock::new());
+        let watched = sockets.clone();
+        let mut builder = Builder::new_current_thread();
+        builder
+            .enable_time()
+            .start_paused(true)
+            .on_thread_park(move || {
+                watchdog.beats.fetch_add(1, Relaxed);
+                if watched.get().is_some_and(Sockets::any) {
+                    error.lock().get_or_insert_with(death_by_socket);
+                    wake_up.signal();
+                }
+                if awaiting_idle.swap(false, Relaxed) {
+                    watchdog.engine.wake();
+                }
+            });
+        if !Sockets::can_be_watched() {
+            return builder.build();
+        }
+        let runtime = builder.enable_io().max_io_events_per_tick(8).build()?;
+        let _ = sockets.set(Sockets::of(&runtime)?);
+        Ok(runtime)
     }
 
     /// Runs the operator until `done` completes.
@@ -169,6 +216,9 @@ impl Driver for Simulation {
             }
         });
         self.lend_thread(runtime, idle);
+        if !std::mem::replace(&mut self.has_started_up, true) {
+            self.signals.restore();
+        }
     }
 
     fn at_rest(&mut self) -> bool {
@@ -179,19 +229,11 @@ impl Driver for Simulation {
         let Some(launch) = self.launch.clone() else {
             return Ok(());
         };
-        let watchdog = self.watchdog.clone();
-        let awaiting_idle = self.awaiting_idle.clone();
-        let runtime = Builder::new_current_thread()
-            .enable_time()
-            .start_paused(true)
-            .on_thread_park(move || {
-                watchdog.beats.fetch_add(1, Relaxed);
-                if awaiting_idle.swap(false, Relaxed) {
-                    watchdog.engine.wake();
-                }
-            })
-            .build()
-            .map_err(|error| error.to_string())?;
+        let runtime = self
+            .build_runtime()
+            .map_err(|error| format!("cannot get a runtime: {error}"))?;
+        self.signals = FatalSignals::note();
+        self.has_started_up = false;
         let born = {
             let _inside = runtime.enter();
             Instant::now()
@@ -215,6 +257,7 @@ impl Driver for Simulation {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
+        self.signals = FatalSignals::default();
         // A real crash runs no destructors, so a panic in one is not the operator's failure. If the
         // run itself is unwinding, the panic that was caught is its cause, and is kept.
         if !std::thread::panicking() {
@@ -224,10 +267,19 @@ impl Driver for Simulation {
 
     fn died(&mut self) -> Option<Death> {
         let mut death = self.panics.take().or_else(|| self.error.lock().take())?;
-        // Tokio panics with this text when a runtime without I/O is asked for a socket.
+        // Tokio panics with this text when a runtime without I/O is asked for a socket or a signal.
         if death.words.contains("IO is disabled") {
-            death.help = Some("an operator that opens sockets needs `Harness::real_time`");
+            death.help = Some(NEEDS_REAL_IO);
         }
         Some(death)
+    }
+}
+
+fn death_by_socket() -> Death {
+    let words =
+        "opened a socket or started a process, which virtual time does not wait for in process";
+    Death {
+        help: Some(NEEDS_REAL_IO),
+        ..Death::new(Cause::Unspecified, words)
     }
 }
