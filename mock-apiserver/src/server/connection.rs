@@ -74,9 +74,7 @@ impl Endpoint {
             let (mut server, latency) = (self.server.clone(), self.latency);
             async move {
                 if latency {
-                    let (head, body) = request.into_parts();
-                    server = server.delay(&head).await;
-                    request = Request::from_parts(head, body);
+                    server = server.delay(request.method(), request.uri().path()).await;
                 }
                 Ok::<_, Infallible>(server.answer(request).await)
             }

@@ -8,17 +8,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use http::Method;
-use http::header::CONTENT_TYPE;
-use http::request::Parts;
 
 use super::ApiServer;
 
 const READ_MICROS: Range<u64> = 1_700..2_700;
 const WRITE_MICROS: Range<u64> = 2_800..5_600;
-/// Patches take one and a half times as long as other writes, and server-side applies twice. A
-/// suite that writes without a retry often wins its race with the controller only by that.
-const PATCH_MICROS: Range<u64> = 4_200..8_400;
-const APPLY_MICROS: Range<u64> = 5_600..11_200;
 /// Each commit of a deletion, which may make several: a pod is first marked and then removed.
 const COMMIT_MICROS: Range<u64> = 600..3_300;
 /// By how much the runtime's timer is late, since it counts whole milliseconds.
@@ -26,24 +20,15 @@ const TIMER_ROUNDING: Duration = Duration::from_millis(1);
 
 impl ApiServer {
     /// Waits for as long as a request would take, and gives the handle that is to answer it.
-    pub(super) async fn delay(mut self, head: &Parts) -> Self {
-        let (method, path) = (&head.method, head.uri.path());
+    pub(super) async fn delay(mut self, method: &Method, path: &str) -> Self {
         let random = &self.cluster.shared.random;
         let draw = |micros: Range<u64>| {
             let number = random.next(&["latency", method.as_str(), path]);
             Duration::from_micros(micros.start + number % (micros.end - micros.start))
         };
         let deletes = method == Method::DELETE || path.ends_with("/eviction");
-        let applies = head
-            .headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|media| media.as_bytes().starts_with(b"application/apply-patch"));
         let wait = draw(if deletes || method == Method::GET {
             READ_MICROS
-        } else if applies {
-            APPLY_MICROS
-        } else if method == Method::PATCH {
-            PATCH_MICROS
         } else {
             WRITE_MICROS
         });
