@@ -206,3 +206,22 @@ fn the_project_file_and_the_flag_choose_the_time() {
         .says("understudy.yaml:2")
         .says("expected `virtual` or `real`");
 }
+
+#[rstest]
+#[case(0.5, 0)]
+#[case(3600.0, 1)]
+fn a_loop_is_hot_unless_a_short_timer_ends_it(#[case] seconds: f64, #[case] code: i32) {
+    let operator = format!(
+        r#"
+import json, os, time, urllib.request
+server = json.load(open(os.environ["KUBECONFIG"]))["clusters"][0]["cluster"]["server"]
+end = time.monotonic() + {seconds}
+while time.monotonic() < end:
+    urllib.request.urlopen(server + "/api/v1/namespaces/default").read()
+urllib.request.urlopen(server + "/api/v1/secrets?watch=true").read()
+"#
+    );
+    let folder = alarm("{}", 1, "- expect: configmap/a").with("loop.py", operator);
+    let ran = run(&folder, "", "python3 -S loop.py").exits(code);
+    assert_eq!(ran.text.contains("hot loop"), code == 1, "{}", ran.text);
+}

@@ -212,6 +212,7 @@ impl Engine<'_> {
         if self.queue.hot_loop.is_long() {
             self.release_deferred();
             self.watches.end_lags();
+            self.driver.note_burst();
         }
         let Some(looping) = looping else {
             return Ok(());

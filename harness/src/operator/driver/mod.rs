@@ -162,6 +162,9 @@ pub(crate) trait Driver {
     /// Says that a request met a fault, so that sending it again is work and not polling.
     fn note_fault(&mut self) {}
 
+    /// Says that the operator's last request was one of very many without a rest.
+    fn note_burst(&mut self) {}
+
     /// The ports on which a command listens. Call it once, before the first start. `has_pod` says
     /// that the command has manifests.
     fn open_ports(&mut self, _has_pod: bool) -> Ports {

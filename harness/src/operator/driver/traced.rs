@@ -50,6 +50,10 @@ const LONGEST_OUTSIDE: Duration = Duration::from_secs(10);
 const LEASE_SHARE: u32 = 5;
 const GO_MEMORY: [(&str, &str); 2] = [("GOGC", "off"), ("GOMEMLIMIT", "512MiB")];
 
+/// What each request of a long burst takes. A loop may last only until a timer fires, as while an
+/// informer waits to list again. This is too short for a rest, so an endless loop is still found.
+const BURST_LATENCY: Duration = Duration::from_millis(4);
+
 /// Why no command can be traced on this machine, if none can.
 pub(super) fn obstacle() -> Option<&'static str> {
     static OBSTACLE: LazyLock<Option<String>> =
@@ -344,6 +348,10 @@ impl Driver for Traced {
             )
         });
         ticking.into_iter().chain(outside).collect()
+    }
+
+    fn note_burst(&mut self) {
+        self.supervisor.jump_to(self.elapsed() + BURST_LATENCY);
     }
 
     fn open_ports(&mut self, _has_pod: bool) -> Ports {
