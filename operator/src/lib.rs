@@ -16,6 +16,7 @@
 )]
 
 mod deletion;
+mod election;
 mod etcd_cluster;
 mod installed;
 mod kit;
@@ -29,6 +30,7 @@ mod settings;
 mod store;
 mod upgrade_backup;
 
+pub use election::Election;
 pub use installed::crds;
 pub use operator::Operator;
 pub use outside::Services;

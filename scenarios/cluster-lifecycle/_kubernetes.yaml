@@ -5,7 +5,8 @@ never:
   # No child is made before the finalizer is stored.
   - verb: create
     cel: >-
-      request.resource != 'events' && !objects('pg').exists(m, m.metadata.uid == request.body.metadata.ownerReferences[0].uid
+      !(request.resource in ['events', 'leases'])
+        && !objects('pg').exists(m, m.metadata.uid == request.body.metadata.ownerReferences[0].uid
         && 'postgres-operator.acid.zalan.do' in m.metadata.?finalizers.orValue([]))
   # The finalizer goes only after the last child.
   - verb: patch

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tower::{BoxError, ServiceExt, util::BoxCloneSyncService};
 use understudy_harness::{Harness, World, manifests};
-use understudy_operator::{Operator, ROLE, Services, Settings};
+use understudy_operator::{Election, Operator, ROLE, Services, Settings};
 
 /// The harness for the built-in operator, which runs under the role that it is deployed with.
 pub fn harness() -> Harness {
@@ -45,8 +45,24 @@ async fn run(world: World) -> anyhow::Result<()> {
             .oneshot(request)
             .map(|Ok(response)| response)
     });
+    if world.replica().is_some() {
+        return election(&world).lead(operator.run()).await;
+    }
     operator.run().await;
     Ok(())
+}
+
+/// The election as the operator is deployed with it.
+fn election(world: &World) -> Election {
+    let leases = kube::Api::namespaced(world.client(), "understudy-system");
+    let identity = format!("{:016x}", world.random().u64());
+    Election::new(
+        leases,
+        "understudy-operator".into(),
+        identity,
+        15,
+        services(world).clock,
+    )
 }
 
 /// The operator's outside services. Every one is replaced, so that no scenario can reach a network.

@@ -13,6 +13,7 @@ mod manifests;
 mod node_stand_ins;
 mod nothing_dropped;
 mod outside_operator;
+mod replicas;
 mod reports;
 mod running;
 mod saved_files;

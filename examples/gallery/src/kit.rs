@@ -15,8 +15,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use understudy_harness::Harness;
 
+use crate::election;
+
 /// The result of a request, or of a whole reconcile.
-pub type Result<T = ()> = kube::Result<T>;
+pub type Result<T = (), E = kube::Error> = std::result::Result<T, E>;
 
 /// What a user asks for.
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -158,12 +160,23 @@ pub async fn remove<K: Object>(api: &Api<K>, name: &str) -> Result {
 type Reconcile = Arc<dyn Fn(Arc<App>, Cluster) -> BoxFuture<'static, Result> + Send + Sync>;
 
 /// A harness for an ordinary kube-rs controller of apps and their pods, which tries again after an error.
+/// With two replicas, it works only while it leads.
 pub fn controller<F>(reconcile: fn(Arc<App>, Cluster) -> F) -> Harness
 where
     F: Future<Output = Result> + Send + 'static,
 {
     let reconcile: Reconcile = Arc::new(move |app, cluster| reconcile(app, cluster).boxed());
-    Harness::new(move |world| run(Cluster::new(world.client()), reconcile.clone())).crd::<App>()
+    Harness::new(move |world| {
+        let work = run(Cluster::new(world.client()), reconcile.clone());
+        async move {
+            if world.replica().is_some() {
+                return election::lead(&world, work).await;
+            }
+            work.await;
+            Ok(())
+        }
+    })
+    .crd::<App>()
 }
 
 async fn run(cluster: Cluster, reconcile: Reconcile) {

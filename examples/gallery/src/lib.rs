@@ -6,11 +6,13 @@
 pub mod dropped_retry;
 pub mod early_finalizer;
 pub mod early_status;
+mod election;
 pub mod hot_loop;
 pub mod kit;
 pub mod lost_spec;
 pub mod missed_deletion;
 pub mod stale_claim;
+pub mod stale_leader;
 pub mod stale_result;
 pub mod twin_child;
 pub mod wrong_object;

@@ -62,6 +62,7 @@ exhibit!(hot_loop, says "the operator is in a hot loop");
 exhibit!(lost_spec, says "configmap/a does not exist");
 exhibit!(missed_deletion, says "configmap/a exists", watching());
 exhibit!(stale_claim, says "persistentvolumeclaim/a-data is deleted more often");
+exhibit!(stale_leader, says "configmap/a-table does not match");
 exhibit!(stale_result, says "this invariant does not hold");
 exhibit!(twin_child, says "the number of configmaps is 2, not 1");
 exhibit!(wrong_object, says "this invariant does not hold");

@@ -40,7 +40,10 @@ impl Engine<'_> {
                 if self.await_webhooks()? {
                     began = self.driver.elapsed();
                 } else if !self.offer_rest()? {
-                    return Ok(false);
+                    if !self.await_succession()? {
+                        return Ok(false);
+                    }
+                    began = self.driver.elapsed();
                 }
             }
             if let Some(limit) = self
@@ -140,8 +143,7 @@ impl Engine<'_> {
     pub(super) fn work(&mut self) -> Flow<bool> {
         self.wake_up.clear();
         self.now = self.driver.elapsed().saturating_sub(self.origin);
-        self.check_operator()?;
-        if self.outbox.deliver_next() {
+        if self.check_operator()? || self.outbox.deliver_next() {
             return Ok(true);
         }
         self.note_webhook_calls();
@@ -164,24 +166,29 @@ impl Engine<'_> {
         Ok(served)
     }
 
-    fn check_operator(&mut self) -> Flow {
+    /// Fails if the operator has died. Returns whether it restarted a leader that had stepped down.
+    fn check_operator(&mut self) -> Flow<bool> {
         if self.watchdog.is_interrupted() {
             return Err(never_pauses(self.position.at).into());
         }
-        let Some(death) = self.driver.died() else {
+        let Some((replica, death)) = self.driver.died() else {
             return self
                 .driver
                 .given_up()
-                .map_or(Ok(()), |why| Err(Verdict::Skipped(why)));
+                .map_or(Ok(false), |why| Err(Verdict::Skipped(why)));
         };
+        if self.has_stepped_down(replica, &death) {
+            self.note_life(replica, "ends, having lost the lead");
+            return self.restart_replica(replica).map(|()| true);
+        }
         let mut failure = death.into_failure("the operator", self.position.at);
         if matches!(failure.cause, Cause::Exit(..126))
             && self.position.step.is_none()
-            && self.lives.count == 1
+            && self.lives.are_the_first()
         {
             failure.help = failure.help.take().or_else(|| self.advice_on_starting());
         }
-        Err(if self.driver.is_unusable() {
+        Err(if self.driver.of(replica).is_unusable() {
             Verdict::Refused(failure)
         } else {
             Verdict::Failed(failure)
@@ -252,7 +259,7 @@ impl Engine<'_> {
             if election::is_renewal(&change) && author != Actor::Scenario {
                 self.history.renewals += 1;
                 if let (Actor::Operator, Some(lease)) = (author, election::term(&change)) {
-                    self.driver.note_lead(lease);
+                    self.note_lead(&change, lease);
                 }
             } else {
                 self.driver.note_activity();

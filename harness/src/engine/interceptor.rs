@@ -30,6 +30,11 @@ pub(crate) trait Interceptor {
         Ok(Decision::Pass)
     }
 
+    /// Fails if the operator may not send this request now.
+    fn judge(&self, _engine: &Engine<'_>, _request: &Arc<RequestSummary>) -> Flow {
+        Ok(())
+    }
+
     /// Sees a request that is about to be sent with `fault`, and returns the fault that it is to be
     /// sent with.
     fn on_send(

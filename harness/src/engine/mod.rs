@@ -12,6 +12,7 @@ mod event_loop;
 mod history;
 mod hot_loop;
 mod interceptor;
+mod leadership;
 mod life;
 mod objects;
 mod outbox;
@@ -37,8 +38,8 @@ pub(crate) use self::{
     tracked::{is_implicit, path_of},
 };
 use self::{
-    history::History, life::Lives, outbox::Outbox, queue::Queue, tracked::TrackedCluster,
-    watches::Watches,
+    history::History, leadership::Leadership, life::Lives, outbox::Outbox, queue::Queue,
+    tracked::TrackedCluster, watches::Watches,
 };
 use crate::{
     cluster::{Cluster, Fake, Needs, Refusal, webhooks::Webhooks},
@@ -48,7 +49,7 @@ use crate::{
         Location,
         outcome::{Failure, FailureKind, Verdict},
     },
-    operator::driver::{Driver, Timing, Watchdog},
+    operator::driver::{Drivers, Timing, Watchdog},
     scenario::Scenario,
     services::Services,
     system::{WakeUp, panics::Catcher},
@@ -71,7 +72,7 @@ pub(crate) struct Engine<'a> {
     pub scenario: &'a Scenario,
     pub timing: Timing,
     pub position: Position<'a>,
-    pub driver: Box<dyn Driver>,
+    pub driver: Drivers,
     pub wake_up: WakeUp,
     watchdog: Arc<Watchdog>,
     /// The driver's time when the clusters were ready.
@@ -82,8 +83,9 @@ pub(crate) struct Engine<'a> {
     pub clusters: Vec<TrackedCluster>,
     pub services: Services,
     pub lives: Lives,
-    /// The pod of a command that has manifests.
-    pod: Option<Pod>,
+    leadership: Leadership,
+    /// The pod of each replica of a command that has manifests.
+    pods: Vec<Pod>,
     webhooks: Arc<Webhooks>,
     pub queue: Queue,
     pub watches: Watches,
@@ -97,7 +99,7 @@ pub(crate) struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     /// Makes the clusters and services of a job. The operator does not start yet.
-    pub fn open(job: &'a Job, watchdog: Arc<Watchdog>, panics: Catcher) -> Flow<Self> {
+    pub fn open(job: &'a Job, watchdog: Arc<Watchdog>, panics: &Catcher) -> Flow<Self> {
         let scenario = &*job.scenario;
         let services =
             Services::start(&job.wiring.catalogue, scenario).map_err(Verdict::Refused)?;
@@ -105,12 +107,8 @@ impl<'a> Engine<'a> {
         let mut driver = job
             .driver()
             .and_then(|kind| {
-                kind.open(
-                    &job.wiring.program,
-                    wake_up.clone(),
-                    watchdog.clone(),
-                    panics,
-                )
+                let (replicas, program) = (scenario.replicas, &job.wiring.program);
+                Drivers::open(kind, replicas, program, &wake_up, &watchdog, panics)
             })
             .map_err(|why| {
                 let message = format!("the run cannot have virtual time: {why}");
@@ -121,7 +119,7 @@ impl<'a> Engine<'a> {
         let ports = driver.open_ports(installation.is_some());
         let webhooks = Arc::new(Webhooks::new(ports, installation.clone(), wake_up.clone()));
         let open = |index| {
-            let cluster = open_cluster(job, index, &*driver, &wake_up, &webhooks)?;
+            let cluster = open_cluster(job, index, &driver, &wake_up, &webhooks)?;
             Ok(TrackedCluster::new(
                 cluster,
                 installation.clone().filter(|_| index == 0),
@@ -138,7 +136,7 @@ impl<'a> Engine<'a> {
                 step: None,
                 at: &scenario.at,
             },
-            lives: Lives::new(scenario, &services.names(), &mut *driver),
+            lives: Lives::new(scenario, &services.names(), driver.of(0)),
             origin: driver.elapsed(),
             driver,
             wake_up,
@@ -152,10 +150,11 @@ impl<'a> Engine<'a> {
             outbox: Outbox::new(job.timing().delivers_singly),
             history: History::new(&job.scenario),
             interceptors: Rc::new([]),
-            pod: None,
+            leadership: Leadership::default(),
+            pods: Vec::new(),
             webhooks,
         };
-        engine.open_pod()?;
+        engine.open_pods()?;
         Ok(engine)
     }
 
@@ -199,7 +198,7 @@ impl Drop for Engine<'_> {
 fn open_cluster(
     job: &Job,
     index: usize,
-    driver: &dyn Driver,
+    driver: &Drivers,
     wake_up: &WakeUp,
     webhooks: &Arc<Webhooks>,
 ) -> Flow<Box<dyn Cluster>> {

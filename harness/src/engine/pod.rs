@@ -17,8 +17,8 @@ use crate::{
 };
 
 impl Engine<'_> {
-    /// Makes the pod of a command that has manifests.
-    pub(super) fn open_pod(&mut self) -> Flow {
+    /// Makes the pods of a command that has manifests.
+    pub(super) fn open_pods(&mut self) -> Flow {
         let Some(installation) = &self.job.wiring.installation else {
             return Ok(());
         };
@@ -35,19 +35,32 @@ impl Engine<'_> {
             let path = format!("/api/v1/namespaces/{}/pods", workload.namespace());
             let pods = self.clusters[0].send(Method::GET, &path, None);
             let pods = pods.unwrap_or_default();
-            let made = items(&pods["items"])
+            let mut made = items(&pods["items"])
                 .iter()
-                .find(|pod| workload.includes(pod));
-            let object = made.cloned().unwrap_or_else(|| workload.unscheduled_pod());
-            let pod = Pod::new(installation.clone(), object);
-            self.pod = Some(pod.map_err(|error| self.unstartable(&error.to_string()))?);
+                .filter(|pod| workload.includes(pod));
+            let first = made
+                .next()
+                .cloned()
+                .unwrap_or_else(|| workload.unscheduled_pod());
+            let others = (1..self.scenario.replicas).map(|index| {
+                made.next().cloned().unwrap_or_else(|| {
+                    let mut copy = first.clone();
+                    let name = format!("{}-{}", meta(&first, "name"), index + 1);
+                    copy["metadata"]["name"] = name.into();
+                    copy
+                })
+            });
+            let objects = [first.clone()].into_iter().chain(others);
+            let pods = objects.map(|object| Pod::new(installation.clone(), object));
+            let pods: Result<_, _> = pods.collect();
+            self.pods = pods.map_err(|error| self.unstartable(&error.to_string()))?;
         }
         Ok(())
     }
 
     /// What the pod gives a life that starts now.
-    pub(super) fn container(&mut self) -> Flow<Option<Arc<Container>>> {
-        let Some(pod) = &mut self.pod else {
+    pub(super) fn container(&mut self, replica: usize) -> Flow<Option<Arc<Container>>> {
+        let Some(pod) = self.pods.get_mut(replica) else {
             return Ok(None);
         };
         let namespace = pod.installation.workload.namespace().to_owned();
@@ -61,7 +74,7 @@ impl Engine<'_> {
     /// Passes a change of the scenario's cluster on to the pod's volumes and to the webhooks' routes.
     pub(super) fn follow(&mut self, change: &Change) -> Flow {
         self.webhooks.observe(change);
-        let Some(pod) = &mut self.pod else {
+        let Some(pod) = self.pods.first() else {
             return Ok(());
         };
         let namespace = meta(change.object(), "namespace");
@@ -71,7 +84,9 @@ impl Engine<'_> {
         {
             return Ok(());
         }
-        let refreshed = pod.refresh(&|kind, name| find(&self.clusters[0], namespace, kind, name));
+        let refreshed = self.pods.iter_mut().try_for_each(|pod| {
+            pod.refresh(&|kind, name| find(&self.clusters[0], namespace, kind, name))
+        });
         refreshed.map_err(|error| {
             let message = format!("the operator's volumes cannot be written: {error}");
             Verdict::Refused(self.failure(FailureKind::Setup, message))
@@ -80,12 +95,12 @@ impl Engine<'_> {
 
     /// What the pod lacks on this machine, and how to do without.
     pub fn pod_notes(&self) -> Vec<String> {
-        let files = self.pod.as_ref().and_then(|_| sandbox_obstacle()).map(|why| {
+        let files = self.pods.first().and_then(|_| sandbox_obstacle()).map(|why| {
             format!(
                 "the operator has no files of its own, because {why}. It can write to the machine, and finds its volumes only through its arguments, its variables and $TMPDIR. Allow unprivileged user namespaces, or point it at those"
             )
         });
-        let shares_ports = self.pod.is_some() && matches!(self.webhooks.ports, Ports::Shared);
+        let shares_ports = !self.pods.is_empty() && matches!(self.webhooks.ports, Ports::Shared);
         let ports = shares_ports.then(|| {
             "the operator has no ports of its own, because this machine allows neither tracing nor seccomp notifications. It can dial the addresses of pods and Services, and fixed ports need `--jobs 1`".to_owned()
         });
@@ -97,7 +112,7 @@ impl Engine<'_> {
         if !matches!(self.job.wiring.program, Program::Command(_)) {
             return None;
         }
-        Some(match &self.pod {
+        Some(match self.pods.first() {
             Some(pod) => format!(
                 "it ran as in the pod of the Deployment {}; to replace the pod's arguments, give the command of `--operator` some of its own",
                 pod.installation.workload.name()

@@ -18,10 +18,24 @@ use crate::{
 pub(super) struct Pending {
     pub request: Arc<RequestSummary>,
     pub arrival: Arrival,
+    /// The life that sent it.
+    pub life: u64,
+    /// Whether its sender stalled, so that it arrives in another state than it was sent in.
+    pub is_late: bool,
     /// The key by which the queue is sorted. It is equal for requests that cannot be told apart.
     pub order: String,
     /// How many interceptors have been asked about the request.
     pub asked: usize,
+}
+
+impl Pending {
+    /// Whether the sender no longer waits for the answer.
+    pub fn is_abandoned(&self) -> bool {
+        match &self.arrival {
+            Arrival::Http { reply, .. } => reply.is_closed(),
+            Arrival::Call(call) => call.reply.is_closed(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -106,11 +120,15 @@ impl Queue {
             && held.name == request.name
     }
 
-    /// Drops what a dead operator was waiting for.
-    pub(super) fn forget_operator(&mut self) {
-        self.waiting.clear();
-        self.held.clear();
-        self.overtaken.clear();
+    /// Drops the requests of a life that has ended.
+    pub(super) fn forget_requests(&mut self, life: u64) {
+        self.waiting.retain(|pending| pending.life != life);
+        self.held.retain(|_, pending| pending.life != life);
+        self.overtaken.retain(|pending| pending.life != life);
+    }
+
+    /// Drops the answers that a dead operator was waiting for.
+    pub(super) fn forget_answers(&mut self) {
         self.delayed.clear();
         self.hanging.clear();
     }

@@ -22,17 +22,12 @@ use crate::{
 impl Engine<'_> {
     /// Queues the requests that wait at the gate, and returns whether there were any.
     pub(super) fn admit_arrivals(&mut self) -> bool {
-        let arrivals = self
-            .lives
-            .world
-            .as_ref()
-            .map(|world| world.gate.take())
-            .unwrap_or_default();
-        let any = !arrivals.is_empty();
-        let batch = arrivals
-            .into_iter()
-            .map(|arrival| self.to_pending(arrival))
-            .collect();
+        let mut batch = Vec::new();
+        for world in self.lives.worlds() {
+            let arrivals = world.gate.take().into_iter();
+            batch.extend(arrivals.map(|arrival| self.to_pending(arrival, world.life)));
+        }
+        let any = !batch.is_empty();
         self.queue.admit(batch);
         any
     }
@@ -41,17 +36,18 @@ impl Engine<'_> {
     pub(super) fn serve_next(&mut self) -> Flow<bool> {
         self.admit_arrivals();
         let group = self.queue.next();
-        let life = self.lives.count;
         let any = !group.is_empty();
         for pending in group {
-            if self.lives.count == life {
+            if self.lives.replica_of(pending.life).is_some()
+                && let Some(pending) = self.leadership.unless_stalled(pending)
+            {
                 self.serve(pending)?;
             }
         }
         Ok(any)
     }
 
-    fn to_pending(&self, mut arrival: Arrival) -> Pending {
+    fn to_pending(&self, mut arrival: Arrival, life: u64) -> Pending {
         let request = match &mut arrival {
             Arrival::Http {
                 to: Destination::Cluster(index),
@@ -83,6 +79,8 @@ impl Engine<'_> {
         Pending {
             request,
             arrival,
+            life,
+            is_late: false,
             order,
             asked: 0,
         }
@@ -96,7 +94,8 @@ impl Engine<'_> {
         memo::summary(cluster, self.cluster_name(cluster), request)
     }
 
-    fn serve(&mut self, mut pending: Pending) -> Flow {
+    pub(super) fn serve(&mut self, mut pending: Pending) -> Flow {
+        self.lives.sender = pending.life;
         let request = pending.request.clone();
         let has_effect = request.writes && !request.resource.ends_with("reviews");
         if self.queue.only_admits && has_effect && !election::is_request(&request) {
@@ -114,6 +113,11 @@ impl Engine<'_> {
                 }
                 Decision::Fault(Fault::Overtaken) => {
                     self.queue.overtaken.push(pending);
+                    return Ok(());
+                }
+                Decision::Fault(Fault::Stall) => {
+                    self.judge(&request)?;
+                    self.stall(pending);
                     return Ok(());
                 }
                 Decision::Fault(Fault::SlowCluster) => self.queue.cluster_is_slow = true,
@@ -139,10 +143,26 @@ impl Engine<'_> {
         self.catch_up().map(drop)
     }
 
+    fn judge(&self, request: &Arc<RequestSummary>) -> Flow {
+        let mut interceptors = self.interceptors.iter();
+        interceptors.try_for_each(|interceptor| interceptor.judge(self, request))
+    }
+
     fn send(&mut self, pending: Pending, mut fault: Option<Fault>) -> Flow {
         let Pending {
-            request, arrival, ..
+            request,
+            arrival,
+            life,
+            is_late,
+            ..
         } = pending;
+        self.lives.sender = life;
+        // A late request was judged as it was sent. Now it is wrong only if it takes effect.
+        let objection = match self.judge(&request) {
+            Err(verdict) if !is_late => return Err(verdict),
+            judged => judged,
+        };
+        let version = self.history.version;
         for interceptor in self.interceptors.iter() {
             fault = interceptor.on_send(self, &request, fault)?;
         }
@@ -164,11 +184,13 @@ impl Engine<'_> {
             Arrival::Http { request, reply, .. } => self.answer_http(exchange, request, reply),
             Arrival::Call(invocation) => self.answer_call(exchange, invocation),
         }?;
-        if fault.is_some_and(Fault::is_crash) {
-            self.kill_operator();
-            self.start_operator()?;
+        if self.history.version != version {
+            objection?;
         }
-        Ok(())
+        match self.lives.replica_of(life) {
+            Some(replica) if fault.is_some_and(Fault::is_crash) => self.restart_replica(replica),
+            _ => Ok(()),
+        }
     }
 
     /// Sets an annotation and takes it off again: the object gets a new resourceVersion, and ends
@@ -190,12 +212,18 @@ impl Engine<'_> {
     /// Tells the driver of a request, and fails the run if the operator is in a hot loop.
     fn count_request(&mut self, pending: &Pending) -> Flow {
         let request = &*pending.request;
-        self.driver.note_request(&Sent {
+        let Some(replica) = self.lives.replica_of(pending.life) else {
+            return Ok(());
+        };
+        self.driver.of(replica).note_request(&Sent {
             request,
             version: self.history.version_without_election(),
             is_from_go: matches!(&pending.arrival, Arrival::Http { request, .. } if is_from_go(request)),
         });
         if election::is_request(request) {
+            if self.is_standby(pending.life) {
+                self.driver.of(replica).note_standby();
+            }
             return Ok(());
         }
         if self.now
@@ -212,7 +240,7 @@ impl Engine<'_> {
         if self.queue.hot_loop.is_long() {
             self.release_deferred();
             self.watches.end_lags();
-            self.driver.note_burst();
+            self.driver.of(replica).note_burst();
         }
         let Some(looping) = looping else {
             return Ok(());

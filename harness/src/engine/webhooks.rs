@@ -73,6 +73,7 @@ impl Engine<'_> {
     /// webhook's answer.
     fn beside<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> Flow<T> {
         let (sender, calls) = mpsc::channel();
+        let life = self.lives.sender;
         let result = thread::scope(|scope| {
             let worker = thread::Builder::new().stack_size(STACK);
             let worker = worker
@@ -91,6 +92,7 @@ impl Engine<'_> {
             let result = worker.join().unwrap_or_else(|panic| resume_unwind(panic));
             served.map(|()| result)
         });
+        self.lives.sender = life;
         self.note_webhook_calls();
         result
     }
@@ -127,7 +129,7 @@ impl Engine<'_> {
     /// Lets a little time pass if the operator does not serve its webhooks yet. Returns whether it
     /// had to.
     pub(super) fn await_webhooks(&mut self) -> Flow<bool> {
-        let (Some(installation), Some(_)) = (&self.job.wiring.installation, &self.lives.world)
+        let (Some(installation), true) = (&self.job.wiring.installation, self.lives.is_running())
         else {
             return Ok(false);
         };
@@ -146,11 +148,11 @@ impl Engine<'_> {
         }
         let message = format!("nobody serves the webhook {}: {why}", hook.name);
         let help = format!("{SKIP_HELP} with its name");
-        Err(if self.lives.count > 1 {
+        Err(if self.lives.are_the_first() {
+            Verdict::Refused(self.failure(FailureKind::Setup, message).with_help(help))
+        } else {
             let message = format!("after a restart, {message}");
             self.failure(FailureKind::Died, message).into()
-        } else {
-            Verdict::Refused(self.failure(FailureKind::Setup, message).with_help(help))
         })
     }
 

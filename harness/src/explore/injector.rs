@@ -317,6 +317,7 @@ impl Injector {
                 Fault::ConcurrentWrite,
                 request.carries_resource_version() && engine.stored_for(request).is_some(),
             ),
+            (Fault::Stall, request.writes && engine.serves_a_leader()),
             (Fault::Overtaken, engine.queue.has_waiting_work()),
         ];
         for (fault, _) in extras.into_iter().filter(|(_, applies)| *applies) {
@@ -370,6 +371,7 @@ impl Interceptor for Injector {
                 && match one.fault {
                     Fault::Recreate => target_of(engine, one).is_some(),
                     Fault::ConcurrentWrite => engine.stored_for(request).is_some(),
+                    Fault::Stall => engine.serves_a_leader(),
                     fault => !fault.is_of_a_watch(),
                 }
         };

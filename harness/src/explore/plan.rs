@@ -148,6 +148,7 @@ impl fmt::Display for Injection {
             Fault::SlowCluster => {
                 write!(f, "the cluster's controllers are slow to act on {request}")
             }
+            Fault::Stall => write!(f, "the leader stalls past its Lease just before {request}"),
             Fault::Delay => write!(f, "the watch of {at} lags from its {request}"),
             Fault::Cut => write!(
                 f,

@@ -33,8 +33,10 @@ impl States {
 
     pub fn on_arrival(&mut self, engine: &Engine<'_>, script: &Script) {
         let options = &engine.job.options;
-        // Under another seed, each choice among waiting requests draws a random number.
+        // Under another seed, each choice among waiting requests draws a random number. A standby
+        // keeps its memory through the leader's crash.
         self.is_comparable = options.shortcuts
+            && engine.scenario.replicas == 1
             && engine.timing.repeats
             && options.seed == DEFAULT_SEED
             && script.overlooks_requests(engine);

@@ -45,6 +45,9 @@ pub enum Fault {
     Merge,
     /// A watch starts again from an older state.
     Rewind,
+    /// The replica that sends the request stalls until another leads, and only then does the
+    /// request arrive.
+    Stall,
 }
 
 impl Fault {
@@ -62,6 +65,7 @@ impl Fault {
         ("recreate", Self::Recreate),
         ("overtaken", Self::Overtaken),
         ("slow-cluster", Self::SlowCluster),
+        ("stall", Self::Stall),
         ("delay", Self::Delay),
         ("cut", Self::Cut),
         ("merge", Self::Merge),
@@ -93,7 +97,11 @@ impl Fault {
     pub(crate) fn precedes_the_request(self) -> bool {
         matches!(
             self,
-            Self::ConcurrentWrite | Self::Recreate | Self::Overtaken | Self::SlowCluster
+            Self::ConcurrentWrite
+                | Self::Recreate
+                | Self::Overtaken
+                | Self::SlowCluster
+                | Self::Stall
         )
     }
 

@@ -32,6 +32,9 @@ pub(crate) struct Endpoint {
 #[derive(Clone)]
 pub struct World {
     pub(crate) gate: Arc<Gate>,
+    /// The number of this life among all of the run, from 1.
+    pub(crate) life: u64,
+    pub(crate) replica: Option<usize>,
     pub(crate) namespace: String,
     /// What a command that has manifests gets from its pod.
     pub(crate) container: Option<Arc<crate::install::Container>>,
@@ -91,6 +94,12 @@ impl World {
     /// there are none.
     pub fn settings(&self) -> &Value {
         &self.settings
+    }
+
+    /// Which replica this is, from 1, if the scenario has `replicas: 2`. The operator must then
+    /// elect a leader on a Lease, and end with an error when it loses the lead.
+    pub fn replica(&self) -> Option<usize> {
+        self.replica
     }
 
     /// The time of day, which follows virtual time.

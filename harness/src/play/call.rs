@@ -39,9 +39,7 @@ impl Player<'_> {
     fn endpoint(&self, name: &str) -> Flow<Endpoint> {
         let endpoints = self
             .engine
-            .lives
-            .world
-            .as_ref()
+            .world()
             .map(|world| world.endpoints.lock().clone())
             .unwrap_or_default();
         endpoints.get(name).cloned().ok_or_else(|| {

@@ -197,6 +197,11 @@ impl Scope for Env<'_> {
                 self.reads(Source::Service((*service).to_owned()));
                 self.inspector.engine.services.for_cel(service)
             }
+            ("kubeconfig" | "mock", _) if self.inspector.engine.has_addresses_per_replica() => {
+                Err(format!(
+                    "each replica of a command has addresses of its own, so `{name}` has no single value"
+                ))
+            }
             ("kubeconfig", Some([cluster])) => self.kubeconfig(cluster),
             ("mock", Some([service])) => {
                 let url = self.inspector.engine.lives.service_urls.get(*service);

@@ -245,6 +245,15 @@ impl Interceptor for Script {
         self.see_events(engine, watch, fresh);
     }
 
+    fn judge(&self, engine: &Engine<'_>, request: &Arc<RequestSummary>) -> Flow {
+        self.occurred.borrow_mut().note_request(request);
+        let inspector = Inspector {
+            engine,
+            script: self,
+        };
+        inspector.check_never(request)
+    }
+
     fn on_send(
         &self,
         engine: &Engine<'_>,
@@ -255,8 +264,6 @@ impl Interceptor for Script {
             engine,
             script: self,
         };
-        self.occurred.borrow_mut().note_request(request);
-        inspector.check_never(request)?;
         if self.counts_requests {
             let touched = engine.touched_by(request)?;
             self.sent.borrow_mut().push((request.clone(), touched));

@@ -245,7 +245,7 @@ impl Player<'_> {
     }
 
     fn stop(&mut self, signal: Signal) -> Flow {
-        if self.engine.lives.world.is_none() {
+        if !self.engine.lives.is_running() {
             return Ok(());
         }
         let note =

@@ -116,7 +116,7 @@ fn run_here<T>(
     watchdog: Arc<Watchdog>,
 ) -> (Outcome, Option<T>) {
     let panics = Catcher::install();
-    let run = AssertUnwindSafe(|| match Engine::open(job, watchdog, panics.clone()) {
+    let run = AssertUnwindSafe(|| match Engine::open(job, watchdog, &panics) {
         Ok(engine) => {
             let (outcome, rest) = play(Player::new(engine));
             (outcome, Some(rest))

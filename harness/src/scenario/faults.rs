@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Action, Parsed, Requests, context::Context, item::Item, template};
+use super::{
+    Action, Parsed, Problem, Requests, Scenario, Step, context::Context, item::Item, template,
+};
 use crate::model::Fault;
 
 impl Context {
@@ -31,6 +33,27 @@ impl Context {
                 .transpose()?
                 .map(Box::new),
         })
+    }
+}
+
+/// Refuses a stall of an operator that has no second replica to take over.
+pub(super) fn check_stalls(scenario: &Scenario) -> Parsed<()> {
+    let is_stall = |step: &&Step| {
+        matches!(
+            step.action,
+            Action::Fault {
+                kind: Fault::Stall,
+                ..
+            }
+        )
+    };
+    match scenario.steps.iter().find(is_stall) {
+        Some(step) if scenario.replicas == 1 => Err(Problem::new(
+            &step.at,
+            "no replica could take over from a stalled one",
+        )
+        .help("add `replicas: 2`")),
+        _ => Ok(()),
     }
 }
 
@@ -81,6 +104,10 @@ fn lasting(kind: Fault, item: Item<'_>, step: Item<'_>) -> Parsed<Duration> {
         return Err(item.problem("a crash cannot last").help(
             "the operator restarts at once; for an outage, use `stop`, `advance` and `start`",
         ));
+    } else if kind == Fault::Stall {
+        return Err(item
+            .problem("a stall lasts until another replica leads")
+            .help("for a request that only comes late, use `hold` and `release`"));
     } else if kind == Fault::Recreate {
         return Err(item
             .problem("a `recreate` cannot last")

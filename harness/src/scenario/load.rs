@@ -33,6 +33,7 @@ pub(super) const KEYS: &[&str] = &[
     "crds",
     "given",
     "settings",
+    "replicas",
     "kubelet",
     "mocks",
     "services",
@@ -126,6 +127,7 @@ impl Loader {
         }
         problems.check()?;
         drop_overridden(&mut scenario);
+        problems.keep(super::faults::check_stalls(&scenario));
         scenario.namespaces = check::scenario(&scenario, &context, &mut problems);
         problems.check()?;
         scenario.context = context;
@@ -269,6 +271,7 @@ fn headline(file: &File) -> Parsed<Scenario> {
         kinds: Arc::default(),
         given: Vec::new(),
         settings: json!({}),
+        replicas: 1,
         kubelet: Kubelet::Auto,
         mocks: BTreeMap::new(),
         services: BTreeMap::new(),
@@ -298,6 +301,9 @@ fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, proble
     }
     if let Some(namespace) = problems.keep(part.optional("namespace", label)).flatten() {
         scenario.namespace = namespace;
+    }
+    if let Some(replicas) = problems.keep(part.optional("replicas", replicas)).flatten() {
+        scenario.replicas = replicas;
     }
     if let Some(kubelet) = problems
         .keep(part.optional("kubelet", |item| item.word("kubelet", KUBELETS)))
@@ -331,6 +337,14 @@ fn read_setup(part: Item<'_>, context: &Context, scenario: &mut Scenario, proble
         part.list("masks")
             .filter_map(|item| problems.keep(mask(item))),
     );
+}
+
+fn replicas(item: Item<'_>) -> Parsed<usize> {
+    match item.json().as_u64() {
+        Some(1) => Ok(1),
+        Some(2) => Ok(2),
+        _ => Err(item.expected("1 or 2")),
+    }
 }
 
 /// Reads the steps, the reactions, the invariants and `explore`.

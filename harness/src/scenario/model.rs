@@ -44,6 +44,8 @@ pub struct Scenario {
     pub given: Vec<Given>,
     /// The operator's settings, as a map that is empty if the scenario has none.
     pub settings: Value,
+    /// How many operators run at once.
+    pub replicas: usize,
     pub kubelet: Kubelet,
     /// The rules of each mock, by service name. The first rule that matches and is not used up
     /// answers.

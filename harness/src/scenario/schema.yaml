@@ -26,6 +26,7 @@ properties:
     description: Objects, or paths of manifests, that exist with their status before the operator starts.
     anyOf: [{type: array, items: {$ref: "#/definitions/given"}}, {$ref: "#/definitions/given"}]
   settings: {type: object, description: Handed to the operator as it starts.}
+  replicas: {description: "How many operators run at once, behind their own leader election.", anyOf: [{enum: [1, 2]}, {$ref: "#/definitions/computed"}]}
   kubelet:
     description: "What moves pods: the stand-in, only `pod` steps, or the cluster's own kubelet."
     enum: [auto, manual, real]
@@ -253,7 +254,7 @@ definitions:
             description: What the next matching requests of the operator, or its watches, meet.
             anyOf:
               - enum: [conflict, error, forbidden, throttle, timeout, lost-reply, crash, crash-before,
-                  concurrent-write, recreate, overtaken, slow-cluster, delay, cut, merge, rewind]
+                  concurrent-write, recreate, overtaken, slow-cluster, stall, delay, cut, merge, rewind]
               - *later
           fromStart: {type: boolean, description: "Arms it before the operator first starts, wherever the step stands."}
           target: {type: string, description: What `recreate` deletes and makes again.}

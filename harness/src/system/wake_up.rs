@@ -1,7 +1,7 @@
 //! Tells the engine that there is work for it, whether it waits on a thread or in a runtime.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::Arc,
     task::{Context, Poll, Wake, Waker},
     time::Duration,
 };
@@ -19,7 +19,7 @@ struct Inner {
     is_set: Mutex<bool>,
     thread: Condvar,
     task: AtomicWaker,
-    supervisor: OnceLock<Waker>,
+    supervisors: Mutex<Vec<Waker>>,
 }
 
 impl WakeUp {
@@ -28,9 +28,9 @@ impl WakeUp {
         self.0.wake_by_ref();
     }
 
-    /// Passes every signal on to the supervisor in which the engine may be waiting.
+    /// Passes every signal on to a supervisor in which the engine may be waiting.
     pub fn forward_to(&self, supervisor: Waker) {
-        let _ = self.0.supervisor.set(supervisor);
+        self.0.supervisors.lock().push(supervisor);
     }
 
     /// Blocks until a signal comes or `limit` has passed in real time. Returns whether one came,
@@ -72,8 +72,6 @@ impl Wake for Inner {
         *self.is_set.lock() = true;
         self.thread.notify_all();
         self.task.wake();
-        if let Some(supervisor) = self.supervisor.get() {
-            supervisor.wake_by_ref();
-        }
+        self.supervisors.lock().iter().for_each(Waker::wake_by_ref);
     }
 }

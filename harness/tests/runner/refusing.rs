@@ -155,6 +155,8 @@ fn counts_orders_logs_refusals_and_faults_must_say_something() {
         fault: concurrent-write, when: {service: billing} => no request can match
         fault: error, fromStart: true, when: {name: "${'a'}"} => before the operator starts
         fault: crash, for: 1m => a crash cannot last
+        fault: stall, for: 1m => until another replica leads
+        fault: stall => add `replicas: 2`
         patch: cm/a, with: {data: {a: "${mock('biling')}"}} => did you mean `billing`?
         patch: cm/a, with: {data: {a: "${case.a}"}} => has no `cases`
         "#,

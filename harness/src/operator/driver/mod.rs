@@ -10,6 +10,7 @@ mod patience;
 mod polls;
 mod ports;
 mod real_time;
+mod replicas;
 mod simulated;
 mod slack;
 mod startup;
@@ -25,6 +26,7 @@ use futures::future::BoxFuture;
 
 pub(crate) use self::{
     ports::Ports,
+    replicas::Drivers,
     simulated::{EPOCH, Watchdog},
     timing::{Timing, WatchTimer},
 };
@@ -96,8 +98,8 @@ impl DriverKind {
         }
     }
 
-    /// Makes the driver of one run. `panics` must watch the calling thread.
-    pub fn open(
+    /// Makes the driver of one replica. `panics` must watch the calling thread.
+    fn open(
         self,
         program: &Program,
         wake_up: WakeUp,
@@ -130,8 +132,8 @@ pub(crate) struct Sent<'a> {
     pub is_from_go: bool,
 }
 
-/// The operator of one run, with its clock. The engine calls it from a thread of its own, outside
-/// any runtime.
+/// One replica of the operator in one run, with its clock. The engine calls it from a thread of its
+/// own, outside any runtime.
 pub(crate) trait Driver {
     /// The time since the driver was made.
     fn elapsed(&self) -> Duration;
@@ -146,6 +148,11 @@ pub(crate) trait Driver {
     /// once.
     fn run_until_idle(&mut self) {}
 
+    /// The time until which the operator does nothing by itself, where that can be known.
+    fn idle_until(&mut self) -> Option<Duration> {
+        None
+    }
+
     /// Blocks until the run counts as at rest (true) or a wake-up comes (false). The engine calls
     /// it when it has no work.
     fn at_rest(&mut self) -> bool;
@@ -158,6 +165,9 @@ pub(crate) trait Driver {
 
     /// Says that the operator has taken or renewed a Lease that lasts this long.
     fn note_lead(&mut self, _lease: Duration) {}
+
+    /// Says that another replica leads, so that this one has started as far as it will.
+    fn note_standby(&mut self) {}
 
     /// Says that a request met a fault, so that sending it again is work and not polling.
     fn note_fault(&mut self) {}

@@ -163,6 +163,10 @@ impl Driver for RealTime {
         self.is_newly_active = true;
     }
 
+    fn note_standby(&mut self) {
+        self.startup.finish();
+    }
+
     fn note_fault(&mut self) {
         self.polls.forget();
     }

@@ -255,6 +255,11 @@ impl Driver for Traced {
         self.check_for_escape();
     }
 
+    fn idle_until(&mut self) -> Option<Duration> {
+        let is_idle = self.run_while_busy() == Outcome::Rest;
+        is_idle.then(|| self.supervisor.next_deadline().unwrap_or(Duration::MAX))
+    }
+
     fn at_rest(&mut self) -> bool {
         loop {
             let outcome = self.run_while_busy();
@@ -321,6 +326,10 @@ impl Driver for Traced {
         if self.startup.note_lead(lease, self.elapsed()) {
             self.note_activity();
         }
+    }
+
+    fn note_standby(&mut self) {
+        self.startup.finish();
     }
 
     fn note_fault(&mut self) {

@@ -1,6 +1,5 @@
 //! The operator as a program. `docs/operator.md` says how to deploy it.
 
-mod election;
 mod flags;
 mod serve;
 mod sidecar;
@@ -13,9 +12,8 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
-use understudy_operator::{ControllerName, Operator, Services};
+use understudy_operator::{ControllerName, Election, Operator, Services};
 
-use self::election::Election;
 use self::flags::{Choice, Command, Flags, LogFormat};
 use self::serve::Health;
 
@@ -78,6 +76,22 @@ fn start_logging(format: LogFormat) {
     }
 }
 
+fn election(client: kube::Client, flags: &Flags) -> Election {
+    let leases = match &flags.lease_namespace {
+        Some(namespace) => kube::Api::namespaced(client, namespace),
+        None => kube::Api::default_namespaced(client),
+    };
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "operator".into());
+    let identity = format!("{host}_{}_{:08x}", std::process::id(), fastrand::u32(..));
+    Election::new(
+        leases,
+        flags.lease_name.clone(),
+        identity,
+        flags.lease_seconds,
+        Services::real().clock,
+    )
+}
+
 async fn run(flags: &Flags, choice: Choice) -> Result<()> {
     let Choice {
         mut settings,
@@ -107,8 +121,9 @@ async fn run(flags: &Flags, choice: Choice) -> Result<()> {
         serve::start_backups(flags.backup_address, operator.backup_endpoint()).await?;
     }
 
-    let mut election = flags.leader_elect.then(|| Election::new(client, flags));
+    let mut election = flags.leader_elect.then(|| election(client, flags));
     let controllers = async {
+        health.set_leading();
         if names_controllers {
             operator.run().await
         } else {
@@ -117,17 +132,10 @@ async fn run(flags: &Flags, choice: Choice) -> Result<()> {
     };
     let work = async {
         let Some(election) = &mut election else {
-            health.set_leading();
             controllers.await;
             return Ok(());
         };
-        election.win().await;
-        health.set_leading();
-        tokio::select! {
-            biased;
-            lost = election.hold() => Err(lost),
-            () = controllers => Ok(()),
-        }
+        election.lead(controllers).await
     };
     tracing::info!(controllers = ?settings.controllers, namespaces = ?settings.namespaces, "started");
     tokio::select! {

@@ -99,6 +99,9 @@ fn environment(world: &World, kubeconfig: &Path, mocks: Vec<String>) -> Command 
     shell
         .env("KUBECONFIG", kubeconfig)
         .env("UNDERSTUDY_SETTINGS", world.settings.to_string());
+    if let Some(replica) = world.replica {
+        shell.env("UNDERSTUDY_REPLICA", replica.to_string());
+    }
     // Inside a pod, clients would prefer the cluster that these name.
     shell
         .env_remove("KUBERNETES_SERVICE_HOST")

@@ -13,9 +13,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{Api, ObjectMeta, PostParams};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::flags::Flags;
+use crate::outside::Clock;
 
+/// One replica's part in the election of a leader.
 pub struct Election {
+    clock: Clock,
     leases: Api<Lease>,
     name: String,
     identity: String,
@@ -27,24 +29,41 @@ pub struct Election {
 }
 
 impl Election {
-    pub fn new(client: kube::Client, flags: &Flags) -> Self {
-        let namespace = flags
-            .lease_namespace
-            .clone()
-            .unwrap_or_else(|| client.default_namespace().into());
-        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "operator".into());
+    /// A candidate for the Lease called `name`, whose term lasts `seconds`. No other candidate may
+    /// have its `identity`.
+    pub fn new(
+        leases: Api<Lease>,
+        name: String,
+        identity: String,
+        seconds: u16,
+        clock: Clock,
+    ) -> Self {
         Self {
-            leases: Api::namespaced(client, &namespace),
-            name: flags.lease_name.clone(),
-            identity: format!("{host}_{}_{:08x}", std::process::id(), fastrand::u32(..)),
-            seconds: flags.lease_seconds,
+            clock,
+            leases,
+            name,
+            identity,
+            seconds,
             seen: None,
             renewed: Instant::now(),
         }
     }
 
+    /// Does `work` once this replica leads.
+    ///
+    /// # Errors
+    /// When the lead is lost. `work` has been dropped by then.
+    pub async fn lead(&mut self, work: impl Future<Output = ()>) -> Result<()> {
+        self.win().await;
+        tokio::select! {
+            biased;
+            lost = self.hold() => Err(lost),
+            () = work => Ok(()),
+        }
+    }
+
     /// Returns once this process leads.
-    pub async fn win(&mut self) {
+    async fn win(&mut self) {
         while !matches!(timeout(self.share(3), self.claim()).await, Ok(Some(true))) {
             sleep(self.share(8)).await;
         }
@@ -52,7 +71,7 @@ impl Election {
     }
 
     /// Renews the Lease, and returns once the work must stop.
-    pub async fn hold(&mut self) -> anyhow::Error {
+    async fn hold(&mut self) -> anyhow::Error {
         loop {
             let deadline = self.renewed + self.share(3) * 2;
             let pause = self.share(8);
@@ -131,7 +150,7 @@ impl Election {
             since.elapsed(),
             &self.identity,
             self.seconds,
-            Timestamp::now(),
+            (self.clock)(),
         );
         if lease.spec.is_none() {
             return Ok(false);
