@@ -198,6 +198,7 @@ impl Session<'_> {
         options.seed = args.seed;
         options.shortcuts = self.search.is_none_or(|search| !search.no_shortcuts);
         options.trace = args.reports.trace.is_some();
+        options.describes_passes = args.reports.html.is_some() || self.search.is_some();
         options.time = args.cluster.time.or(setup.project.time);
         options.wait_limit = args
             .cluster

@@ -10,7 +10,7 @@ import json
 import os
 import threading
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -44,7 +44,7 @@ def ring(name, after):
     for _ in range(5 if "pause" in SETTINGS else 0):
         send("POST", f"{CORE}/secrets", {"metadata": {"generateName": "burst-"}})
         time.sleep(SETTINGS["pause"])
-    now = datetime.now(timezone.utc).isoformat()
+    now = datetime.now(UTC).isoformat()
     while True:
         try:
             return send("POST", f"{CORE}/secrets", {"metadata": {"name": name, "annotations": {"at": now}}})
@@ -70,7 +70,7 @@ def elect():
         if lease["metadata"]["resourceVersion"] != seen:
             seen, since = lease["metadata"]["resourceVersion"], time.monotonic()
         if lease["spec"]["holderIdentity"] == ME or time.monotonic() - since > 15:
-            record["renewTime"] = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            record["renewTime"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             send("PUT", f"{LEASES}/leader", lease | {"spec": record})
             since = time.monotonic()
             leads.set()

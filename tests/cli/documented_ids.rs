@@ -30,7 +30,9 @@ fn documented_ids_and_scenario_tags_agree() -> Result<(), Box<dyn Error>> {
         );
     }
     for file in suite::discover(&["scenarios".into()]).unwrap() {
-        let flow = file.iter().nth(1).unwrap_or_default().to_string_lossy();
+        // A file for all flows has a case for each, named after it.
+        let place = file.iter().nth(1).unwrap_or_default().to_string_lossy();
+        let flow = place.rsplit('#').next().unwrap_or_default();
         tagged.extend(
             loader
                 .load(&file)?

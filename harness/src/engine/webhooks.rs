@@ -112,7 +112,7 @@ impl Engine<'_> {
             is_needed |= self.admit_arrivals() || began.elapsed() >= STALLED;
             if is_needed && !call.is_answered() && self.work()? {
                 self.wake_up.signal();
-            } else if !is_woken && !(began.elapsed() >= STALLED && self.release_deferred()) {
+            } else if !(is_woken || (began.elapsed() >= STALLED && self.release_deferred())) {
                 pause = CLOCK_STEP;
                 self.webhooks.ports.let_time_pass(pause);
             }

@@ -19,6 +19,8 @@ pub struct Options {
     pub snapshots: SnapshotMode,
     /// Whether to fill [`Outcome::trace`](crate::model::outcome::Outcome::trace).
     pub trace: bool,
+    /// Whether a run that passes gets its timeline, logs and Events, which are costly to mask.
+    pub describes_passes: bool,
     /// The kind of time, or `None` for virtual time where that is sound.
     pub time: Option<Time>,
     /// The longest wait that a scenario may ask for on real time.
@@ -36,6 +38,7 @@ impl Default for Options {
             seed: DEFAULT_SEED,
             snapshots: SnapshotMode::default(),
             trace: false,
+            describes_passes: true,
             time: None,
             wait_limit: Duration::from_secs(60),
             pause: None,

@@ -108,7 +108,9 @@ impl<'a> Player<'a> {
         if matches!(outcome.verdict, Verdict::Failed(_)) {
             outcome.notes.extend(self.engine.driver.doubts());
         }
-        if with_details {
+        let options = &self.engine.job.options;
+        let has_passed = matches!(outcome.verdict, Verdict::Passed);
+        if with_details && (!has_passed || options.describes_passes || options.trace) {
             self.engine.describe(&mut outcome);
         }
         outcome

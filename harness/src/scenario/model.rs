@@ -73,7 +73,7 @@ impl Scenario {
     pub(crate) fn outline(id: &std::path::Path, description: &str, tags: &[String]) -> Self {
         let (path, case) = cases::split_id(id);
         Self {
-            at: Location::file(&path),
+            at: Location::file(path),
             path: path.into(),
             case: case.map(|name| ScenarioCase {
                 name: name.into(),

@@ -90,7 +90,10 @@ impl ClientAuthorities {
                 .filter(move |attribute| attribute.oid == wanted)
                 .filter_map(|attribute| str::from_utf8(attribute.value.value()).ok())
         };
-        let Some(name) = values(COMMON_NAME).last().filter(|name| !name.is_empty()) else {
+        let Some(name) = values(COMMON_NAME)
+            .next_back()
+            .filter(|name| !name.is_empty())
+        else {
             return Peer::Unnamed;
         };
         let user = User::new(name, &values(ORGANIZATION).collect::<Vec<_>>());
