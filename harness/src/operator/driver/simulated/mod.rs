@@ -221,6 +221,10 @@ impl Driver for Simulation {
         }
     }
 
+    fn idle_until(&mut self) -> Option<Duration> {
+        self.runtime.is_none().then_some(Duration::MAX)
+    }
+
     fn at_rest(&mut self) -> bool {
         true
     }
