@@ -231,3 +231,19 @@ fn check_refuses_a_crd_that_no_cluster_would_take() {
             .says("cat.yaml");
     }
 }
+
+#[test]
+fn an_error_quotes_no_case_variable_that_a_secret_reads() {
+    let scenario = "\
+description: A Secret is there.
+cases: {one: {word: hunter2-first, unused: 1}, two: {word: hunter2-second}}
+given: [{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {p: '${case.word}'}}]
+steps: [{expect: secret/a}]
+";
+    let folder = Folder::new().with("a.yaml", scenario);
+    folder
+        .run("a.yaml")
+        .exits(2)
+        .says("cases:")
+        .never_says("hunter2");
+}

@@ -335,3 +335,11 @@ steps:
     let snapshot = fs::read_to_string(folder.path("project/snapshots/a.snap")).unwrap();
     assert!(snapshot.contains("http://<audit-log-1>"), "{snapshot}");
 }
+
+#[test]
+fn colours_and_length_hide_no_line_of_its_output() {
+    let scenario =
+        "{description: Quiet., steps: [{expect: logs, contains: [ERROR boom, widget], count: 0}]}";
+    let operator = format!(r"printf '\033[31mERROR\033[0m boom %9000s\n' widget; exec {COPIER}");
+    understudy(&with_copier(scenario), "run", &operator).exits(1);
+}

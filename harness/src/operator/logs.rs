@@ -8,6 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use regex::Regex;
 use tracing::{
     Dispatch, Event, Level, Metadata, Subscriber,
     dispatcher::DefaultGuard,
@@ -36,9 +37,14 @@ struct Window {
     awaited: Option<(Vec<String>, WakeUp)>,
 }
 
-/// Whether a line holds each of `parts`.
+/// Whether a line holds each of `parts`, with its colours or without them.
 pub(crate) fn holds_all(line: &str, parts: &[String]) -> bool {
-    parts.iter().all(|part| line.contains(part))
+    static STYLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is valid"));
+    let plain = STYLE.replace_all(line, "");
+    parts
+        .iter()
+        .all(|part| line.contains(part) || plain.contains(part))
 }
 
 impl Logs {

@@ -284,7 +284,12 @@ impl Filler<'_> {
                     filled.push_str(&to_text(value));
                     rest = &after[source.len() + 1..];
                 }
-                (None, false) if !self.is_template && source.trim_start().starts_with("case.") => {
+                (None, false)
+                    if !self.is_template
+                        && ["case.", "cases."]
+                            .iter()
+                            .any(|start| source.trim_start().starts_with(start)) =>
+                {
                     return Err(
                         Problem::new(&at, "this cannot be evaluated as the file is read")
                             .help("outside steps, `${…}` is CEL that reads nothing but `case`"),

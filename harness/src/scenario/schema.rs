@@ -92,7 +92,7 @@ mod tests {
         let listed =
             |lead, key: &str| step(&schema, lead)["properties"][key]["anyOf"][0]["enum"].clone();
         assert_eq!(
-            schema["properties"]["kubelet"]["enum"],
+            schema["properties"]["kubelet"]["anyOf"][0]["enum"],
             words(load::KUBELETS)
         );
         assert_eq!(listed("delete", "cascade"), words(Cascade::WORDS));

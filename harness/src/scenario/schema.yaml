@@ -29,7 +29,7 @@ properties:
   replicas: {description: "How many operators run at once, behind their own leader election.", anyOf: [{enum: [1, 2]}, {$ref: "#/definitions/computed"}]}
   kubelet:
     description: "What moves pods: the stand-in, only `pod` steps, or the cluster's own kubelet."
-    enum: [auto, manual, real]
+    anyOf: [{enum: [auto, manual, real]}, {$ref: "#/definitions/computed"}]
   mocks:
     description: Scripted HTTP services, by name.
     type: object

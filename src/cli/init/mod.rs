@@ -67,6 +67,11 @@ pub fn main(args: &InitArgs) -> Result<u8, Problem> {
     let project = match names.find(|path| path.symlink_metadata().is_ok()) {
         Some(path) => {
             account.write(&path, "")?;
+            if !args.manifests.is_empty() || args.deployment.is_some() {
+                account.doubt(
+                    "`--manifests` and `--deployment` were not used: put them in the project file",
+                );
+            }
             // It names commands to run, so it must pass the check of its owner.
             Project::find()?.unwrap_or(path)
         }

@@ -16,6 +16,8 @@ const OPEN_FIELDS: &[&str] = &["apiVersion", "immutable", "kind", "metadata", "t
 pub(crate) struct Source<'t> {
     text: &'t str,
     values: Vec<Range<usize>>,
+    /// The values of Secrets that hold a `${…}`.
+    templates: Vec<String>,
     /// The secret values of the file, and those that were known before.
     pub secrets: Secrets,
 }
@@ -25,10 +27,14 @@ impl<'t> Source<'t> {
         let mut source = Self {
             text,
             values: Vec::new(),
+            templates: Vec::new(),
             secrets,
         };
         match yaml::parse(text) {
-            Ok(documents) => documents.iter().for_each(|document| source.visit(document)),
+            Ok(documents) => documents.iter().for_each(|document| {
+                source.visit(document);
+                source.hide_cases(document);
+            }),
             Err(_) => source.scan(),
         }
         source
@@ -103,8 +109,22 @@ impl<'t> Source<'t> {
         self.values.extend(copy.map(|copy| copy.span.clone()));
     }
 
+    /// Hides, in every case, the variables that a Secret reads.
+    fn hide_cases(&mut self, document: &Node) {
+        let cases = document.get("cases").into_iter().flat_map(Node::entries);
+        for variable in cases.flat_map(|case| case.value.entries()) {
+            let reads = ["case.", "case.?"].map(|start| format!("{start}{}", variable.key));
+            let is_read = |text: &String| reads.iter().any(|read| text.contains(read));
+            if self.templates.iter().any(is_read) {
+                self.hide("stringData", &variable.key, &variable.value);
+            }
+        }
+    }
+
     /// Hides the scalars in `node`, which stands under `key` within the Secret's `field`.
     fn hide(&mut self, field: &str, key: &str, node: &Node) {
+        let template = node.as_str().filter(|text| text.contains("${"));
+        self.templates.extend(template.map(String::from));
         match &node.content {
             Content::Null | Content::Bool(_) => {}
             Content::String(text)

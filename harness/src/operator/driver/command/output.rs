@@ -20,7 +20,8 @@ use crate::{
 /// for ever.
 const OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 
-const LONGEST_LINE: u64 = 8192;
+/// A longer line counts as several.
+const LONGEST_LINE: u64 = 256 << 10;
 
 /// How a panic is logged when the process outlives it: by controller-runtime and client-go, by
 /// controller-runtime again as the error of a reconcile, by Go's HTTP server, and by Rust for a
