@@ -247,3 +247,22 @@ steps: [{expect: secret/a}]
         .says("cases:")
         .never_says("hunter2");
 }
+
+#[test]
+fn an_error_quotes_no_case_variable_that_only_an_included_file_reads() {
+    let scenario = "\
+description: A Secret is there.
+cases: {one: {word: hunter2-first, unused: 1}}
+include: _secret.yaml
+steps: [{expect: secret/a}]
+";
+    let secret = "given: [{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {p: '${case.word}'}}]";
+    let folder = Folder::new()
+        .with("a.yaml", scenario)
+        .with("_secret.yaml", secret);
+    folder
+        .run("a.yaml")
+        .exits(2)
+        .says("cases:")
+        .never_says("hunter2");
+}

@@ -109,13 +109,15 @@ impl<'t> Source<'t> {
         self.values.extend(copy.map(|copy| copy.span.clone()));
     }
 
-    /// Hides, in every case, the variables that a Secret reads.
+    /// Hides, in every case, the variables that a Secret reads. One that only an included file
+    /// reads may stand in a Secret there.
     fn hide_cases(&mut self, document: &Node) {
         let cases = document.get("cases").into_iter().flat_map(Node::entries);
         for variable in cases.flat_map(|case| case.value.entries()) {
             let reads = ["case.", "case.?"].map(|start| format!("{start}{}", variable.key));
-            let is_read = |text: &String| reads.iter().any(|read| text.contains(read));
-            if self.templates.iter().any(is_read) {
+            let is_read = |text: &str| reads.iter().any(|read| text.contains(read));
+            let is_for_include = document.get("include").is_some() && !is_read(self.text);
+            if is_for_include || self.templates.iter().any(|text| is_read(text)) {
                 self.hide("stringData", &variable.key, &variable.value);
             }
         }
