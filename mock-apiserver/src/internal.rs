@@ -5,6 +5,7 @@
 //! [`ApiServer`](crate::ApiServer).
 
 pub use crate::cluster::webhooks::{WebhookCall, WebhookNetwork, WebhookPhase, WebhookService};
+pub use crate::endpoints::respond::Unanswered;
 pub use crate::meta::clock::format_time;
 pub use crate::meta::quantity::{Quantity, canonical as canonical_quantity};
 pub use crate::meta::request_info::RequestInfo;

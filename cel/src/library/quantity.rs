@@ -14,9 +14,9 @@ pub(super) fn call(name: &str, arguments: &[Val]) -> Option<Outcome> {
         ("quantity", [Val::String(text)]) => {
             Some(ScaledQuantity::parse(text).map(wrap).or_else(fail))
         }
-        (_, [one @ Val::Opaque(_)]) => of_one(name, quantity(one)?),
+        (_, [one @ Val::Opaque(_)]) => of_one(name, &quantity(one)?),
         (_, [one @ Val::Opaque(_), other]) => {
-            of_two(name, quantity(one)?, quantity(other)?).map(Ok)
+            of_two(name, &quantity(one)?, &quantity(other)?).map(Ok)
         }
         _ => None,
     }
@@ -29,12 +29,12 @@ fn wrap(quantity: ScaledQuantity) -> Val {
 fn quantity(value: &Val) -> Option<ScaledQuantity> {
     match value {
         Val::Int(units) => Some(ScaledQuantity::from_units(*units)),
-        Val::Opaque(opaque) if let Opaque::Quantity(quantity) = **opaque => Some(quantity),
+        Val::Opaque(opaque) if let Opaque::Quantity(quantity) = &**opaque => Some(quantity.clone()),
         _ => None,
     }
 }
 
-fn of_one(name: &str, quantity: ScaledQuantity) -> Option<Outcome> {
+fn of_one(name: &str, quantity: &ScaledQuantity) -> Option<Outcome> {
     Some(match name {
         "isInteger" => Ok(quantity.as_integer().is_some().into()),
         "asInteger" => quantity
@@ -42,12 +42,12 @@ fn of_one(name: &str, quantity: ScaledQuantity) -> Option<Outcome> {
             .map(Val::Int)
             .map_or_else(|| fail("cannot convert value to integer"), Ok),
         "asApproximateFloat" => Ok(Val::Double(quantity.amount.as_float())),
-        "sign" => Ok(Val::Int(quantity.amount.units().signum() as i64)),
+        "sign" => Ok(Val::Int(quantity.amount.signum())),
         _ => return None,
     })
 }
 
-fn of_two(name: &str, one: ScaledQuantity, other: ScaledQuantity) -> Option<Val> {
+fn of_two(name: &str, one: &ScaledQuantity, other: &ScaledQuantity) -> Option<Val> {
     match name {
         "add" => Some(wrap(one.combine(other, |one, other| one + other))),
         "sub" => Some(wrap(one.combine(other, |one, other| one - other))),

@@ -5,6 +5,7 @@ pub mod cidr;
 pub mod formats;
 pub mod go;
 pub mod names;
+mod nanos;
 pub mod pattern;
 pub mod quantity;
 pub mod semver;

@@ -8,7 +8,11 @@ use std::iter::Sum;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
+use super::nanos::Nanos;
+
 const NANO: i128 = 1_000_000_000;
+/// No request or stored object can hold a text with more digits.
+const MOST_DIGITS: usize = 3 << 20;
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// The decimal suffixes from 10⁻⁹ upwards, in steps of a thousand.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
@@ -39,12 +43,12 @@ enum Notation {
 
 /// An amount, rounded up to billionths, that remembers its notation. Comparison ignores the
 /// notation.
-///
-/// Amounts beyond about 10²⁹ saturate.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Quantity {
-    nanos: i128,
+    nanos: Nanos,
     notation: Notation,
+    /// Whether Go holds the amount as a big number, and not as 64 bits with a scale.
+    is_big: bool,
 }
 
 /// The text that the real server stores for `text`.
@@ -62,52 +66,124 @@ pub fn canonical(text: &str) -> Result<String, QuantityError> {
     })
 }
 
+/// The Go struct that a stored quantity is parsed into, as Kubernetes dumps it for a hash.
+pub fn go_struct(text: &str) -> String {
+    let parsed = Parts::split(text).and_then(|parts| Ok((parts.quantity()?, parts)));
+    let Ok((
+        Quantity {
+            nanos,
+            notation,
+            is_big,
+        },
+        parts,
+    )) = parsed
+    else {
+        return go_struct("0");
+    };
+    let (mut value, mut scale, mut decimal) = (0, 0, "<nil>".to_owned());
+    if is_big {
+        let size = nanos.exact().map_or(u128::MAX, i128::unsigned_abs);
+        let words = match size >> 64 {
+            0 => size.to_string(),
+            high => format!("{} {high}", size as u64),
+        };
+        decimal = format!(
+            "{{unscaled:(big.Int){{neg:(bool){} abs:(big.nat)[{words}]}} scale:(inf.Scale)9}}",
+            parts.negative
+        );
+    } else if notation == Notation::Binary {
+        value = nanos.exact().unwrap_or(0) / NANO;
+    } else {
+        let digits = [parts.whole, parts.fraction].concat();
+        value = digits.parse().unwrap_or(0) * i128::from(nanos.signum());
+        scale = parts.power - parts.fraction.len() as i64;
+    }
+    let kept = if text == "0" || parts.looks_canonical() {
+        text
+    } else {
+        ""
+    };
+    let format = match notation {
+        Notation::Decimal => "DecimalSI",
+        Notation::Binary => "BinarySI",
+        Notation::Exponent => "DecimalExponent",
+    };
+    format!(
+        "{{i:(resource.int64Amount){{value:(int64){value} scale:(resource.Scale){scale}}} \
+         d:(resource.infDecAmount){{Dec:(*inf.Dec){decimal}}} s:(string){kept} Format:(resource.Format){format}}}"
+    )
+}
+
 impl Quantity {
     /// A whole number of units.
     pub fn from_units(units: i64) -> Self {
         Self {
-            nanos: i128::from(units) * NANO,
-            notation: Notation::Decimal,
+            nanos: (i128::from(units) * NANO).into(),
+            ..Self::default()
         }
     }
 
-    /// The amount in thousandths, rounded away from zero.
-    pub fn millis(self) -> i128 {
-        divide_away_from_zero(self.nanos, 1_000_000)
+    /// The amount in thousandths, rounded away from zero. It overflows as in Go.
+    pub fn millis(&self) -> i64 {
+        self.counted_in(1_000_000)
     }
 
-    /// The amount in whole units, rounded away from zero.
-    pub fn units(self) -> i128 {
-        divide_away_from_zero(self.nanos, NANO)
+    /// The amount in whole units, rounded away from zero. It overflows as in Go.
+    pub fn units(&self) -> i64 {
+        self.counted_in(NANO)
+    }
+
+    /// Beyond 64 bits, Go wraps a big number and takes any other for 0.
+    fn counted_in(&self, step: i128) -> i64 {
+        if self.is_big || self.fits(step) {
+            self.nanos.wrapped(step as i64)
+        } else {
+            0
+        }
+    }
+
+    fn fits(&self, step: i128) -> bool {
+        let nanos = self.nanos.exact();
+        nanos.is_some_and(|nanos| i64::try_from(nanos / step).is_ok())
     }
 
     /// The quantity rounded up to thousandths, which is the precision of resource lists.
-    pub fn rounded_to_millis(self) -> Self {
+    pub fn rounded_to_millis(&self) -> Self {
         Self {
-            nanos: self.millis().saturating_mul(1_000_000),
-            ..self
+            nanos: self.nanos.rounded(1_000_000),
+            ..*self
         }
     }
 
     /// The amount, as near as a float comes.
-    pub fn as_float(self) -> f64 {
-        (self.nanos / NANO) as f64 + (self.nanos % NANO) as f64 / NANO as f64
+    pub fn as_float(&self) -> f64 {
+        if let Some(nanos) = self.nanos.exact() {
+            return (nanos / NANO) as f64 + (nanos % NANO) as f64 / NANO as f64;
+        }
+        let (digits, thousands) = self.nanos.digits(400);
+        let text = format!("{digits}e{}", thousands * 3 - 9);
+        text.parse().unwrap_or_default()
+    }
+
+    /// -1, 0 or 1, by the sign of the amount.
+    pub fn signum(&self) -> i64 {
+        self.nanos.signum()
     }
 
     /// Whether the amount is zero.
-    pub fn is_zero(self) -> bool {
-        self.nanos == 0
+    pub fn is_zero(&self) -> bool {
+        self.signum() == 0
     }
 
     /// Whether the amount is below zero.
-    pub fn is_negative(self) -> bool {
-        self.nanos < 0
+    pub fn is_negative(&self) -> bool {
+        self.signum() < 0
     }
 }
 
 /// A quantity that also remembers whether Go holds it as a 64-bit count of whole units. Only then
 /// does CEL take it for an integer, so `1k` is one and `1000m` is not.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct ScaledQuantity {
     /// The amount, which alone decides equality.
     pub amount: Quantity,
@@ -134,21 +210,17 @@ impl ScaledQuantity {
     }
 
     /// The number of units, if Go's `AsInt64` gives it.
-    pub fn as_integer(self) -> Option<i64> {
-        self.amount
-            .units()
-            .try_into()
-            .ok()
-            .filter(|_| self.counts_units)
+    pub fn as_integer(&self) -> Option<i64> {
+        (self.counts_units && self.amount.fits(NANO)).then(|| self.amount.units())
     }
 
     /// The sum or difference, at the finer scale of the terms that are not zero.
-    pub fn combine(self, other: Self, operation: fn(Quantity, Quantity) -> Quantity) -> Self {
+    pub fn combine(&self, other: &Self, operation: fn(&Quantity, &Quantity) -> Quantity) -> Self {
         let counts_units = [self, other]
             .iter()
             .all(|term| term.counts_units || term.amount.is_zero());
         Self {
-            amount: operation(self.amount, other.amount),
+            amount: operation(&self.amount, &other.amount),
             counts_units,
         }
     }
@@ -158,10 +230,6 @@ impl PartialEq for ScaledQuantity {
     fn eq(&self, other: &Self) -> bool {
         self.amount == other.amount
     }
-}
-
-fn divide_away_from_zero(value: i128, by: i128) -> i128 {
-    value / by + (value % by).signum()
 }
 
 /// A quantity's text, cut into its pieces.
@@ -259,23 +327,23 @@ impl<'a> Parts<'a> {
                 .len()
                 .saturating_sub(scale.min(0).unsigned_abs() as usize),
         );
-        let mut nanos = kept
-            .iter()
-            .fold(0_i128, |sum, digit| {
-                sum.saturating_mul(10).saturating_add(i128::from(*digit))
-            })
-            .saturating_mul(10_i128.saturating_pow(scale.clamp(0, 40) as u32))
-            .saturating_add(i128::from(dropped.iter().any(|digit| *digit != 0)));
+        let mut nanos = Nanos::from_digits(kept, scale.max(0));
+        if dropped.iter().any(|digit| *digit != 0) {
+            nanos = &nanos + &Nanos::from(1);
+        }
         let mut notation = self.notation;
         if notation == Notation::Binary {
-            nanos = nanos.min(i128::from(i64::MAX) * NANO);
-            if nanos > 0 && nanos < NANO {
-                notation = Notation::Decimal;
+            let most = i128::from(i64::MAX) * NANO;
+            match nanos.exact() {
+                Some(1..NANO) => notation = Notation::Decimal,
+                Some(exact) if exact <= most => {}
+                _ => nanos = most.into(),
             }
         }
         Ok(Quantity {
-            nanos: if self.negative { -nanos } else { nanos },
+            nanos: if self.negative { -&nanos } else { nanos },
             notation,
+            is_big: !self.is_small(),
         })
     }
 }
@@ -301,31 +369,23 @@ impl FromStr for Quantity {
 
 impl fmt::Display for Quantity {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.nanos == 0 {
+        if self.is_zero() {
             return out.write_str("0");
         }
-        let binary = self.notation == Notation::Binary
-            && self.nanos % NANO == 0
-            && (self.nanos / NANO).abs() >= 1024;
-        let (mut amount, base) = if binary {
-            (self.nanos / NANO, 1024)
-        } else {
-            (self.nanos, 1000)
-        };
-        let mut steps = 0;
-        while amount % base == 0 {
-            amount /= base;
-            steps += 1;
+        let nanos = self.nanos.exact().unwrap_or(0);
+        if self.notation == Notation::Binary && nanos % NANO == 0 && (nanos / NANO).abs() >= 1024 {
+            let units = nanos / NANO;
+            let steps = units.trailing_zeros() as usize / 10;
+            let suffix = BINARY_SUFFIXES.get(steps).unwrap_or(&"");
+            return write!(out, "{}{suffix}", units >> (10 * steps));
         }
-        match self.notation {
-            Notation::Exponent if steps != 3 => write!(out, "{amount}e{}", steps as i64 * 3 - 9),
-            _ if binary => write!(out, "{amount}{}", BINARY_SUFFIXES.get(steps).unwrap_or(&"")),
-            _ => write!(
-                out,
-                "{amount}{}",
-                DECIMAL_SUFFIXES.get(steps).unwrap_or(&"")
-            ),
+        let (digits, steps) = self.nanos.digits(MOST_DIGITS);
+        if self.notation == Notation::Exponent && steps != 3 {
+            return write!(out, "{digits}e{}", steps * 3 - 9);
         }
+        // Go has no suffix beyond `E`, and then writes none.
+        let suffix = DECIMAL_SUFFIXES.get(steps as usize).unwrap_or(&"");
+        write!(out, "{digits}{suffix}")
     }
 }
 
@@ -349,37 +409,33 @@ impl Ord for Quantity {
     }
 }
 
-impl Add for Quantity {
-    type Output = Self;
+impl Add for &Quantity {
+    type Output = Quantity;
 
     /// The sum keeps the notation of the first term that is not zero.
-    fn add(self, other: Self) -> Self {
-        let notation = if self.is_zero() {
-            other.notation
-        } else {
-            self.notation
-        };
-        Self {
-            nanos: self.nanos.saturating_add(other.nanos).max(-i128::MAX),
-            notation,
+    fn add(self, other: Self) -> Quantity {
+        Quantity {
+            nanos: &self.nanos + &other.nanos,
+            notation: if self.is_zero() { other } else { self }.notation,
+            is_big: self.is_big || other.is_big,
         }
     }
 }
 
-impl Sub for Quantity {
-    type Output = Self;
+impl Sub for &Quantity {
+    type Output = Quantity;
 
-    fn sub(self, other: Self) -> Self {
-        self + Self {
-            nanos: -other.nanos,
-            ..other
+    fn sub(self, other: Self) -> Quantity {
+        self + &Quantity {
+            nanos: -&other.nanos,
+            ..*other
         }
     }
 }
 
 impl Sum for Quantity {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
-        terms.fold(Self::default(), Add::add)
+        terms.fold(Self::default(), |sum, term| &sum + &term)
     }
 }
 
@@ -404,6 +460,7 @@ mod tests {
             ("16Ei", "9223372036854775807"),
             ("0Gi", "0"),
             ("+1", "+1"),
+            ("1e100", "10e99"),
         ] {
             assert_eq!(canonical(text).as_deref(), Ok(stored), "{text}");
         }
@@ -428,7 +485,7 @@ mod tests {
             if let Ok(quantity) = text.parse::<Quantity>() {
                 assert!(
                     canonical(
-                        &(quantity + quantity - quantity)
+                        &(&(&quantity + &quantity) - &quantity)
                             .rounded_to_millis()
                             .to_string()
                     )

@@ -8,6 +8,7 @@ use futures::stream;
 use http::{Request, Response};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
+use understudy_apiserver::internal::Unanswered;
 
 use super::{Engine, Flow, watches::replace_parameters};
 use crate::{
@@ -191,8 +192,8 @@ impl Engine<'_> {
         self.record(Actor::Operator, exchange, error)
     }
 
-    /// Sends `response` after `delay`. The connection closes instead if there is no response or the
-    /// fault loses it.
+    /// Sends `response` after `delay`. The connection closes instead if there is no response, the
+    /// server withholds it or the fault loses it.
     fn reply(
         &mut self,
         reply: Reply,
@@ -200,7 +201,9 @@ impl Engine<'_> {
         response: Option<Response<Body>>,
         delay: Duration,
     ) {
-        let answer = response.filter(|_| fault != Some(Fault::LostReply));
+        let answer = response.filter(|response| {
+            fault != Some(Fault::LostReply) && response.extensions().get::<Unanswered>().is_none()
+        });
         let answer =
             answer.ok_or_else(|| connection_closed("connection closed before message completed"));
         self.send_later(fault, delay, Box::new(move || drop(reply.send(answer))));

@@ -112,7 +112,9 @@ fn resource(pod: &Value, container: &Value, reference: &Value) -> String {
         let text = value
             .as_str()
             .map_or_else(|| value.to_string(), String::from);
-        text.parse::<Quantity>().ok().map(Quantity::millis)
+        text.parse::<Quantity>()
+            .ok()
+            .map(|amount| i128::from(amount.millis()))
     };
     let amount = millis(&resources[sort][name]).or_else(|| millis(&resources["limits"][name]));
     // Without a limit, a container may have all of its node.

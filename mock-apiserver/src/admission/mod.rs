@@ -182,10 +182,9 @@ fn decode(hook: &Hook<'_>, mut patched: Value, before: &Value) -> Result<Value> 
         }
         _ => hook.target.resource.schema.clone(),
     };
-    let mut object = schema
-        .decode(patched.into())
-        .map_err(Status::internal)?
-        .object;
+    let decoded = schema.decode(patched.into()).map_err(Status::internal)?;
+    hook.admission.cx.emptied.replace(decoded.emptied);
+    let mut object = decoded.object;
     if whole && !target.resource.custom {
         converter.convert(&mut object, target)?;
         target.default(&mut object);

@@ -18,6 +18,10 @@ use crate::schema::encode;
 const WARNINGS_LIMIT: usize = 4096;
 const WARNING_CUT: usize = 256;
 
+/// Marks an answer that is not to be sent: the client loses its connection, or in HTTP/2 its stream.
+#[derive(Clone, Copy, Debug)]
+pub struct Unanswered;
+
 pub(crate) fn with_type(code: u16, media_type: &'static str, body: Body) -> Response<Body> {
     let mut response = Response::new(body);
     *response.status_mut() =
@@ -74,6 +78,9 @@ pub(crate) fn failure_in(syntax: Syntax, status: &Status) -> Response<Body> {
         response
             .headers_mut()
             .insert(RETRY_AFTER, details.retry_after_seconds.into());
+    }
+    if status.is_panic() {
+        response.extensions_mut().insert(Unanswered);
     }
     response
 }

@@ -21,7 +21,6 @@ pub(super) static CONFIG_MAP: Kind = Kind {
     validate: config_map,
     revalidation: Revalidation::Last,
     validate_update: |config_map, old| frozen(config_map, old, &["data", "binaryData"]),
-    frozen_map: |old| old.flag("immutable").then_some(("binaryData", FROZEN)),
     ..Kind::PLAIN
 };
 
@@ -38,7 +37,6 @@ pub(super) static SECRET: Kind = Kind {
         secret.immutable_text("type", old);
         frozen(secret, old, &["data"]);
     },
-    frozen_map: |old| old.flag("immutable").then_some(("data", FROZEN)),
     warn: warn_of_key_pair,
     selectable: &[("type", "type", "")],
     ..Kind::PLAIN
@@ -71,12 +69,16 @@ fn config_map(config_map: Field) {
 }
 
 fn frozen(object: Field, old: &Value, maps: &[&str]) {
-    for name in ["immutable"]
-        .iter()
-        .chain(maps)
-        .filter(|name| old.flag("immutable") && object[name] != old[name])
-    {
-        object.child(name).forbidden(FROZEN);
+    if !old.flag("immutable") {
+        return;
+    }
+    for name in ["immutable"].iter().chain(maps) {
+        let field = object.child(name);
+        // A ConfigMap's `data` defaults to an empty map, so there it is the same as none.
+        let is_defaulted = *name == "data" && object["kind"] == "ConfigMap";
+        if *field != old[name] || !is_defaulted && field.is_sent() != old.has(name) {
+            field.forbidden(FROZEN);
+        }
     }
 }
 

@@ -14,6 +14,8 @@ use serde_json::Value;
 use crate::meta::json::{Json, NULL, is_zero, same};
 use crate::meta::names::{self, Syntax};
 use crate::meta::status::{FieldError, FieldErrorKind};
+use crate::schema::Emptied;
+use crate::strategy::Context;
 
 pub(crate) const IMMUTABLE: &str = "field is immutable";
 pub(crate) const NON_NEGATIVE: &str = "must be greater than or equal to 0";
@@ -22,6 +24,8 @@ pub(crate) const NON_NEGATIVE: &str = "must be greater than or equal to 0";
 struct Findings {
     errors: Vec<FieldError>,
     warnings: Vec<String>,
+    /// What the write under validation sent empty.
+    emptied: Emptied,
 }
 
 #[derive(Clone, Copy)]
@@ -42,8 +46,11 @@ pub(crate) struct Field<'a> {
     findings: &'a RefCell<Findings>,
 }
 
-fn inspect(object: &Value, check: impl FnOnce(Field<'_>)) -> Findings {
-    let findings = RefCell::default();
+fn inspect(object: &Value, emptied: Emptied, check: impl FnOnce(Field<'_>)) -> Findings {
+    let findings = RefCell::new(Findings {
+        emptied,
+        ..Findings::default()
+    });
     check(Field {
         value: object,
         parent: None,
@@ -56,12 +63,21 @@ fn inspect(object: &Value, check: impl FnOnce(Field<'_>)) -> Findings {
 
 /// The errors that `check` finds in `object`.
 pub(crate) fn errors(object: &Value, check: impl FnOnce(Field<'_>)) -> Vec<FieldError> {
-    inspect(object, check).errors
+    inspect(object, Emptied::default(), check).errors
+}
+
+/// The errors that `check` finds in the object of a write, knowing what that sent empty.
+pub(super) fn errors_of_write(
+    cx: &Context<'_>,
+    object: &Value,
+    check: impl FnOnce(Field<'_>),
+) -> Vec<FieldError> {
+    inspect(object, cx.emptied.borrow().clone(), check).errors
 }
 
 /// The warnings that `check` gives about `object`.
 pub(crate) fn warnings(object: &Value, check: impl FnOnce(Field<'_>)) -> Vec<String> {
-    inspect(object, check).warnings
+    inspect(object, Emptied::default(), check).warnings
 }
 
 impl<'a> Field<'a> {
@@ -171,8 +187,37 @@ impl<'a> Field<'a> {
         is_zero(self.value)
     }
 
-    pub fn report(&self, error: FieldError) {
-        self.findings.borrow_mut().errors.push(error);
+    /// The `[]` or `{}` that was sent for this list or map, though a default may have replaced it.
+    pub fn sent_empty(&self) -> Option<Value> {
+        let emptied = &self.findings.borrow().emptied;
+        let path = (!emptied.is_empty()).then(|| self.to_string())?;
+        emptied.at(&path).cloned()
+    }
+
+    /// Whether Go holds anything but nil here, as it does for an empty list or map.
+    pub fn is_sent(&self) -> bool {
+        !self.is_null() || self.sent_empty().is_some()
+    }
+
+    /// The value with the lists and maps that were sent empty.
+    pub fn as_sent(&self) -> Value {
+        if self.is_null() {
+            return self.sent_empty().unwrap_or_default();
+        }
+        let mut value = self.value.clone();
+        let emptied = &self.findings.borrow().emptied;
+        emptied.restore(&self.to_string(), &mut value);
+        value
+    }
+
+    pub fn report(&self, mut error: FieldError) {
+        let mut findings = self.findings.borrow_mut();
+        if let Some(shown) = error.value.as_mut().filter(|shown| *shown == "null")
+            && let Some(empty) = findings.emptied.at(&error.field)
+        {
+            *shown = empty.to_string();
+        }
+        findings.errors.push(error);
     }
 
     /// How many errors the whole object has so far.

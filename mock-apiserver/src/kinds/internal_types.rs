@@ -156,9 +156,8 @@ pub(super) fn diff(layout: &str, old: &Value, new: &Value) -> String {
 /// Requires a structure to be what it was, and shows it as the real server does if it is not.
 pub(super) fn immutable(holder: Field, name: &str, old: &Value, layout: &str) {
     if !same(holder.at(name), old.at(name)) {
-        holder
-            .child(name)
-            .invalid_text(dump(layout, holder.at(name)), IMMUTABLE);
+        let field = holder.child(name);
+        field.invalid_text(dump(layout, &field.as_sent()), IMMUTABLE);
     }
 }
 

@@ -71,6 +71,9 @@ pub(super) struct Kind {
     pub status: SentStatus,
     /// What a write to `status` leaves as it was.
     pub status_keeps: &'static [&'static str],
+    /// By subresource, the paths that a write does not come to own, where those are more than it
+    /// leaves as they were.
+    pub unowned: &'static [(&'static str, &'static [&'static str])],
     /// The paths whose change raises the generation; none if the kind has no generation.
     pub generation: &'static [&'static str],
     /// Whether an empty list or map in place of none also raises the generation.
@@ -89,10 +92,6 @@ pub(super) struct Kind {
     pub validate: fn(Field<'_>),
     pub revalidation: Revalidation,
     pub validate_update: CheckUpdate,
-    /// The top-level map that may not change, as [`Rules::frozen_map`] gives it.
-    pub frozen_map: fn(&Value) -> Option<(&'static str, &'static str)>,
-    /// The lists that may not be sent empty, as [`Rules::filled_lists`] gives them.
-    pub filled_lists: &'static [(&'static str, &'static str)],
     pub validate_status: CheckUpdate,
     /// Validates a write to the subresource of that name, other than `status`.
     pub validate_subresource: &'static [(&'static str, CheckUpdate)],
@@ -122,6 +121,7 @@ impl Kind {
         admit: |_, _, _| Ok(()),
         status: SentStatus::Absent,
         status_keeps: &["spec"],
+        unowned: &[],
         generation: &[],
         exact_generation: false,
         prepare: |_, _, _| Ok(()),
@@ -132,8 +132,6 @@ impl Kind {
         validate: |_| {},
         revalidation: Revalidation::First,
         validate_update: |_, _| {},
-        frozen_map: |_| None,
-        filled_lists: &[],
         validate_status: |_, _| {},
         validate_subresource: &[],
         warn: |_, _| {},
@@ -167,6 +165,15 @@ impl Kind {
         let mut object = object.clone();
         (conversion.to_storage)(&mut object);
         look(&object)
+    }
+
+    /// What a write to a subresource, or `""`, leaves as it was.
+    fn kept(&self, subresource: &str) -> &'static [&'static str] {
+        match (self.status, subresource) {
+            (SentStatus::Absent, _) => &[],
+            (_, "status" | "approval") => self.status_keeps,
+            _ => &["status"],
+        }
     }
 
     fn check(&self, object: Field<'_>) {
@@ -238,7 +245,7 @@ impl Rules for &'static Kind {
     }
 
     fn prepare_update(&self, cx: &Context<'_>, object: &mut Value, old: &Value) -> Result<()> {
-        self.reset_fields(cx.subresource)
+        self.kept(cx.subresource)
             .iter()
             .for_each(|path| object.copy_from(old, path));
         (self.prepare)(cx, object, Some(old))?;
@@ -258,7 +265,7 @@ impl Rules for &'static Kind {
 
     fn validate_create(&self, cx: &Context<'_>, object: &Value) -> Vec<FieldError> {
         self.stored(object, |object| {
-            field::errors(object, |object| {
+            field::errors_of_write(cx, object, |object| {
                 (self.validate_in_cluster)(cx, object, None);
                 self.check(object);
                 super::pod::check_privileges(cx, object);
@@ -269,7 +276,7 @@ impl Rules for &'static Kind {
     fn validate_update(&self, cx: &Context<'_>, object: &Value, old: &Value) -> Vec<FieldError> {
         self.stored(object, |object| {
             self.stored(old, |old| {
-                field::errors(object, |object| {
+                field::errors_of_write(cx, object, |object| {
                     (self.validate_in_cluster)(cx, object, Some(old));
                     self.check_update(cx.subresource, object, old);
                     super::pod::check_privileges(cx, object);
@@ -303,14 +310,6 @@ impl Rules for &'static Kind {
         }
     }
 
-    fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
-        (self.frozen_map)(old)
-    }
-
-    fn filled_lists(&self) -> &[(&str, &str)] {
-        self.filled_lists
-    }
-
     fn creates_on_update(&self) -> bool {
         self.creates_on_update
     }
@@ -336,11 +335,8 @@ impl Rules for &'static Kind {
     }
 
     fn reset_fields(&self, subresource: &str) -> &[&str] {
-        match (self.status, subresource) {
-            (SentStatus::Absent, _) => &[],
-            (_, "status" | "approval") => self.status_keeps,
-            _ => &["status"],
-        }
+        let unowned = self.unowned.iter().find(|(name, _)| *name == subresource);
+        unowned.map_or(self.kept(subresource), |(_, paths)| paths)
     }
 
     fn is_selectable(&self, label: &str) -> bool {

@@ -61,6 +61,14 @@ pub(super) static RANGE: Kind = Kind {
             .iter_mut()
             .for_each(default_item)
     },
+    // A range without a name is given a UUID as one.
+    prepare: |cx, range, _| {
+        if range.str("metadata.name").is_empty() {
+            let name = cx.cluster.random().uid(&["limit range name", cx.namespace]);
+            range.put("metadata.name", name);
+        }
+        Ok(())
+    },
     plain_metadata_update: Some(""),
     validate: |range| {
         let mut types = BTreeSet::new();
@@ -262,9 +270,9 @@ fn ordered(item: Field, name: &str) {
             .filter(|(low, high)| low > high)
         {
             let shown = match (cited, low_name, high_name) {
-                ("default", _, "max") => high,
-                ("default", "min", _) => low,
-                _ => item[cited][name].quantity(""),
+                ("default", _, "max") => &high,
+                ("default", "min", _) => &low,
+                _ => &item[cited][name].quantity(""),
             };
             item.key(cited, name).invalid_as(
                 shown.to_string(),
@@ -286,10 +294,13 @@ fn ordered(item: Field, name: &str) {
         if ratio < Quantity::from_units(1) {
             field.invalid(format_args!("ratio {ratio} is less than 1"));
         }
-        let widest = amount("max")
-            .zip(amount("min"))
-            .map(|(max, min)| max.millis() as f64 / min.millis() as f64);
-        if let Some(widest) = widest.filter(|widest| ratio.millis() as f64 > widest * 1000.0) {
+        let widest = amount("max").zip(amount("min")).and_then(|(max, min)| {
+            let [max, min, ratio, unit] =
+                resources::comparable([&max, &min, &ratio, &Quantity::from_units(1)]);
+            let widest = max as f64 / min as f64;
+            (ratio as f64 > widest * unit as f64).then_some(widest)
+        });
+        if let Some(widest) = widest {
             field.invalid(format_args!(
                 "ratio {ratio} is greater than max/min = {widest:.6}"
             ));

@@ -153,7 +153,10 @@ pub(super) fn of_template(metadata: Field) {
         deletionTimestamp deletionGracePeriodSeconds ownerReferences finalizers managedFields";
     annotations(metadata.child("annotations"));
     labels(metadata.child("labels"));
-    for name in OTHERS.split(' ').filter(|name| metadata.has(name)) {
+    for name in OTHERS
+        .split(' ')
+        .filter(|name| metadata.child(name).is_sent())
+    {
         metadata
             .child(if name == "uid" { "uID" } else { name })
             .forbidden("cannot be set");

@@ -34,6 +34,7 @@ mod resources;
 mod service;
 mod storage;
 pub(crate) mod table;
+pub(crate) mod usage;
 mod webhook;
 
 use std::sync::Arc;

@@ -14,7 +14,7 @@ use crate::meta::quantity::Quantity;
 use crate::meta::status::FieldError;
 
 /// Amounts by resource name.
-pub(super) type Amounts = BTreeMap<String, Quantity>;
+pub(crate) type Amounts = BTreeMap<String, Quantity>;
 
 const COMPUTE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const COUNTED: [&str; 9] = [
@@ -231,7 +231,10 @@ pub(super) fn pod_level(spec: Field) {
     if spec.str("os.name") == "windows" {
         return resources.forbidden("may not be set for a windows pod");
     }
-    resources.forbid("claims", "claims may not be set for Resources at pod-level");
+    let claims = resources.child("claims");
+    if claims.is_sent() {
+        claims.forbidden("claims may not be set for Resources at pod-level");
+    }
     requirements(resources, spec.list("resourceClaims"), |field, resource| {
         let before = field.error_count();
         name(field, resource);
@@ -278,7 +281,7 @@ pub(super) fn overhead(overhead: Field) {
 pub(super) fn add(sum: &mut Amounts, more: &Amounts) {
     for (name, amount) in more {
         let entry = sum.entry(name.clone()).or_default();
-        *entry = *entry + *amount;
+        *entry = &*entry + amount;
     }
 }
 
@@ -301,11 +304,27 @@ pub(super) fn total(spec: &Value, side: &str) -> Amounts {
             peaks.extend(peak);
         }
     }
-    for (name, amount) in peaks {
-        let entry = running.entry(name).or_insert(amount);
-        *entry = amount.max(*entry);
-    }
+    raise(&mut running, peaks);
     running
+}
+
+/// Makes each amount the greater of itself and the other of its name.
+pub(super) fn raise(amounts: &mut Amounts, others: impl IntoIterator<Item = (String, Quantity)>) {
+    for (name, other) in others {
+        if amounts.get(&name).is_none_or(|amount| other > *amount) {
+            amounts.insert(name, other);
+        }
+    }
+}
+
+/// Amounts as the integers that Kubernetes compares: thousandths, unless one is too large for that.
+pub(super) fn comparable<const N: usize>(amounts: [&Quantity; N]) -> [i64; N] {
+    let fit = amounts.iter().all(|it| it.units() <= i64::MAX / 1000);
+    amounts.map(if fit {
+        Quantity::millis
+    } else {
+        Quantity::units
+    })
 }
 
 /// A pod's quality of service class.
@@ -337,7 +356,7 @@ pub(super) fn qos_class(spec: &Value) -> &'static str {
             .iter()
             .all(|path| !positive(source, path).is_zero())
     };
-    if sums.iter().all(|sum| sum.is_zero()) {
+    if sums.iter().all(Quantity::is_zero) {
         "BestEffort"
     } else if sources.iter().all(limited) && sums[..2] == sums[2..] {
         "Guaranteed"

@@ -5,6 +5,7 @@
 
 pub(crate) mod defaults;
 mod document;
+mod emptied;
 pub(crate) mod encode;
 pub(crate) mod go;
 pub(crate) mod managed_fields;
@@ -26,6 +27,7 @@ use serde_json::Value;
 
 pub use document::Document;
 pub(crate) use document::MAX_DEPTH;
+pub use emptied::Emptied;
 pub(crate) use path::FieldPath;
 pub use path::Segment;
 use prune::Pruner;
@@ -57,6 +59,8 @@ pub struct Decoded {
     /// What `fieldValidation` warns of or refuses: `unknown field "spec.x"`,
     /// `duplicate field "data.k"`.
     pub strict: Vec<String>,
+    /// The lists and maps of a built-in object that were empty, and so are not in it.
+    pub emptied: Emptied,
 }
 
 /// A field that the server would drop.
@@ -121,15 +125,24 @@ impl Schema {
         mut document: Document,
     ) -> Result<Decoded, String> {
         let mut object = std::mem::take(&mut document.value);
+        let mut emptied = Emptied::default();
         let strict = match &self.0 {
-            Source::Builtin(named) => round_trip(decoder, named, &mut object).verdict(&document)?,
+            Source::Builtin(named) => {
+                let mut decoder = round_trip(decoder, named, &mut object);
+                emptied = std::mem::take(&mut decoder.emptied);
+                decoder.verdict(&document)?
+            }
             Source::Custom(custom) => {
                 let unknown = prune::coerce(&custom.root, &mut object, pruner).verdict()?;
                 defaults::apply(&custom.root, &mut object).map_err(|error| error.to_string())?;
                 document.duplicate_messages().chain(unknown).collect()
             }
         };
-        Ok(Decoded { object, strict })
+        Ok(Decoded {
+            object,
+            strict,
+            emptied,
+        })
     }
 
     /// Gives a built-in object that the server itself changed the form that Go would write: no

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::document::{Document, MAX_STRICT_ERRORS, strict_message};
 use super::path::{FieldPath, Segment};
 use super::types::{Field, Object, Scalar, Type};
-use super::{UnknownField, go};
+use super::{Emptied, UnknownField, go};
 use crate::meta::base64::{BASE64, decode_base64};
 use crate::meta::{quantity, time};
 
@@ -17,6 +17,7 @@ use crate::meta::{quantity, time};
 #[derive(Default)]
 pub(crate) struct Decoder {
     pub unknown: Vec<UnknownField>,
+    pub emptied: Emptied,
     problems: Vec<Problem>,
     /// Whether to act as Go's converter from generic maps, which patches use. It is laxer about
     /// numbers and has other errors.
@@ -166,7 +167,11 @@ impl Decoder {
             for problem in &mut self.problems[before..] {
                 problem.within(object, field);
             }
-            !is_unset(field, value)
+            let is_dropped = is_unset(field, value);
+            if is_dropped && (value.is_array() || value.is_object()) {
+                self.emptied.add(&trail, value.take());
+            }
+            !is_dropped
         });
         fill(object, map);
     }

@@ -1,6 +1,5 @@
 //! One client's connection: TLS, then HTTP.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +17,7 @@ use tokio_rustls::TlsAcceptor;
 use super::ApiServer;
 use crate::auth::tls::HTTP2;
 use crate::auth::{ClientAuthorities, Peer};
+use crate::endpoints::respond::Unanswered;
 
 /// The most requests at once on an HTTP/2 connection, as on the real server. Each watch is one.
 const STREAMS: u32 = 1000;
@@ -76,7 +76,11 @@ impl Endpoint {
                 if latency {
                     server = server.delay(request.method(), request.uri().path()).await;
                 }
-                Ok::<_, Infallible>(server.answer(request).await)
+                let response = server.answer(request).await;
+                match response.extensions().get::<Unanswered>() {
+                    Some(_) => Err("the request gets no answer"),
+                    None => Ok(response),
+                }
             }
         });
         let stream = TokioIo::new(stream);

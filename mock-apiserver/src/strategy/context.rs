@@ -10,6 +10,7 @@ use crate::meta::random::Random;
 use crate::meta::settings::{Plugin, Settings};
 use crate::meta::status::{Qualified, Result};
 use crate::meta::user::User;
+use crate::schema::Emptied;
 use crate::store::Object;
 use crate::store::resource::Resource;
 
@@ -52,6 +53,8 @@ pub struct Context<'a> {
     pub now: Timestamp,
     pub dry_run: bool,
     pub warnings: &'a RefCell<Vec<String>>,
+    /// What was empty in the object as it was last decoded.
+    pub emptied: &'a RefCell<Emptied>,
 }
 
 impl Context<'_> {

@@ -47,8 +47,8 @@ pub trait Rules: Send + Sync {
     /// Fills in defaults.
     fn default(&self, object: &mut Value) {}
 
-    /// The object with the defaults that wait for `prepare_*`, if it lacks any. The writer owns
-    /// them like the others.
+    /// The object with the defaults that a create leaves to `prepare_create`, if it lacks any. The
+    /// writer owns them like the others.
     fn with_late_defaults(&self, object: &Value) -> Option<Value> {
         None
     }
@@ -104,18 +104,6 @@ pub trait Rules: Send + Sync {
     /// The top-level fields in which an empty list or map, sent in place of none, raises the
     /// generation.
     fn compared_exactly(&self) -> &[&str] {
-        &[]
-    }
-
-    /// A top-level map that may not change from `old`, not even from absent to empty, and the text
-    /// that says so.
-    fn frozen_map(&self, old: &Value) -> Option<(&'static str, &'static str)> {
-        None
-    }
-
-    /// The lists that get a default when they are absent and may not be sent empty, each with the
-    /// text that says so.
-    fn filled_lists(&self) -> &[(&str, &str)] {
         &[]
     }
 

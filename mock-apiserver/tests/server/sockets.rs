@@ -2,11 +2,13 @@
 
 use std::net::SocketAddr;
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use understudy_apiserver::{ApiServer, Controllers, Listener, User};
 
 use crate::support::client::Endpoint;
 use crate::support::load;
-use crate::{MAPS, Result, api_only};
+use crate::{MAPS, Result, api_only, named, post};
 
 pub const LOOPBACK: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 0);
@@ -36,6 +38,27 @@ async fn over_tls_the_token_says_who_is_calling() -> Result {
         assert_eq!(answered, code);
         assert!(str::from_utf8(body)?.contains(text));
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_patch_on_which_the_real_server_panics_gets_no_answer() -> Result {
+    let server = api_only();
+    post(&server, MAPS, named("a"))?;
+    let listener = server.listen(LOOPBACK).await?;
+    let mut stream = TcpStream::connect(listener.url().trim_start_matches("http://")).await?;
+    let endpoint = serve(listener)?;
+    let body = r#"{"$retainKeys":[[]]}"#;
+    let head = "Host: localhost\r\nConnection: close\r\nContent-Type: application/strategic-merge-patch+json";
+    let request = format!(
+        "PATCH {MAPS}/a HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    stream.write_all(request.as_bytes()).await?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await?;
+    assert_eq!(answer, "");
+    endpoint.connect().await?.ok("GET", MAPS, "").await?;
     Ok(())
 }
 

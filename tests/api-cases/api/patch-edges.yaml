@@ -112,3 +112,18 @@
     - {post: *maps, headers: *protobuf, raw: "k8s\0\x12\x7f"}
     - {post: *maps, headers: *protobuf, raw: "{}"}
     - {delete: *a, headers: *protobuf, raw: "k8s\0\n\x13\n\x02v1\x12\x0dDeleteOptions\x12\x05\x12\x03\n\x01x"}
+
+- name: merge-keys-that-go-cannot-compare-drop-the-connection
+  why: The real server panics when it compares two lists or two maps as merge keys, or hashes one.
+  steps:
+    - {post: /api/v1/namespaces/$ns/pods, body: {metadata: {name: a, finalizers: [example.com/a]}, spec: {containers: [{name: a, image: app}]}}, quiet: true}
+    - &compound {patch: /api/v1/namespaces/$ns/pods/a, type: strategic, body: {spec: {containers: [{name: []}]}}, quiet: true}
+    - {<<: *compound, body: {spec: {containers: [{name: {a: 1}}, {name: b}]}}}
+    - {<<: *compound, body: {spec: {initContainers: [{name: []}]}}}
+    - {<<: *compound, body: {spec: {containers: [{name: [], $patch: delete}]}}}
+    - {<<: *compound, body: {spec: {containers: [{name: []}, {$patch: replace}]}}}
+    - {<<: *compound, body: {spec: {containers: [{name: []}, {name: b}, {$patch: replace}]}}}
+    - {<<: *compound, body: {spec: {$setElementOrder/containers: [{name: []}]}}}
+    - {<<: *compound, body: {spec: {$setElementOrder/initContainers: [{name: []}], initContainers: [{name: []}]}}}
+    - {<<: *compound, body: {metadata: {$setElementOrder/finalizers: [[]]}}}
+    - {<<: *compound, body: {spec: {$retainKeys: [[]]}}}

@@ -116,3 +116,28 @@
           request: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlHTE1EOENBUUF3RERFS01BZ0dBMVVFQXd3QllUQXFNQVVHQXl0bGNBTWhBRjluMFV6U3cyV0tOYnBPb2ZnbQpKbEpSc2FzL1MwdjRUNjJhSTI5UC84K0FvQUF3QlFZREsyVndBMEVBSXQxMG9xMzAzTHg2enBSNlgzZ1Zyd3lNCkJTci9rUmZMTy84aTY2MTB3WHFGT05XVUNBVTE1aS8xMkMySFp1am5zdXc3bEpnM01Gd3BqTndIdXZXcURBPT0KLS0tLS1FTkQgQ0VSVElGSUNBVEUgUkVRVUVTVC0tLS0tCg==
     - {patch: /apis/certificates.k8s.io/v1/certificatesigningrequests/$ns/approval, body: {status: {conditions: [{type: Approved, status: "True"}]}}, pick: [status]}
     - {patch: /apis/certificates.k8s.io/v1/certificatesigningrequests/$ns, body: {spec: {usages: [server auth]}}, pick: [spec.usages]}
+
+- name: quantities-have-no-upper-bound
+  why: Huge amounts are stored, compared and summed exactly, but overflow where Go wants them in 64 bits.
+  steps:
+    - &huge
+      post: /api/v1/namespaces/$ns/pods?dryRun=All
+      body: {metadata: {name: a}, spec: {containers: [{name: c, image: app, resources: {}}]}}
+      set: {spec.containers.0.resources.limits: {cpu: "1e100", memory: "123456789012345678901234567890123456789012345", example.com/a: "1e40"}}
+      pick: [spec.containers.0.resources, status.qosClass]
+    - {<<: *huge, set: {spec.containers.0.resources: {requests: {cpu: "2e60"}, limits: {cpu: "1e60"}}}}
+    - {<<: *huge, set: {spec.containers.0.resources: {limits: {cpu: "1000000000000000000000000000000000000000.0001", hugepages-2Mi: "1e42"}}}}
+    - <<: *huge
+      set:
+        spec.resources: {requests: {cpu: "1e51"}}
+        spec.containers: [{name: a, image: app, resources: {requests: {cpu: "1e51"}}}, {name: b, image: app, resources: {requests: {cpu: 1m}}}]
+    - {post: /api/v1/namespaces/$ns/limitranges, body: {metadata: {name: a}, spec: {limits: [{type: Container, max: {cpu: "2"}, min: {memory: 1Mi}}]}}, quiet: true}
+    - {<<: *huge, set: {spec.containers.0.resources: {limits: {cpu: "1e42", memory: "1e42"}}}}
+    - crd:
+        schema:
+          type: object
+          x-kubernetes-validations:
+            - rule: quantity('1e60').add(1).sub(quantity('1e60')) == quantity('1')
+            - rule: quantity('2e60').isGreaterThan(quantity('1e60')) && quantity('-1e60').compareTo(quantity('-1e61')) == 1
+            - rule: quantity('1e60').asApproximateFloat() > 9e59 && !quantity('1e60').isInteger()
+    - {post: /apis/$group/v1/namespaces/$ns/widgets, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}}, quiet: true}

@@ -93,3 +93,23 @@
     - {post: /api/v1/namespaces/$ns/configmaps, body: {metadata: {name: a}, immutable: true}}
     - {patch: /api/v1/namespaces/$ns/configmaps/a, type: strategic, body: {binaryData: {c: null}}}
     - {patch: /api/v1/namespaces/$ns/configmaps/a, type: merge, body: {binaryData: {c: null}, data: {a: "1"}}}
+
+- name: a-status-write-can-store-a-job-without-labels
+  why: The labels come back from the template on reading, so the next update is a write. A Job that the write removes has none.
+  managedFields: true
+  steps:
+    - &unlabelled
+      post: /apis/batch/v1/namespaces/$ns/jobs
+      body: {metadata: {name: a, labels: {a: b}, finalizers: [example.com/a]}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: app}]}}}}
+      quiet: true
+    - &bare {put: /apis/batch/v1/namespaces/$ns/jobs/a/status, body: {metadata: {name: a, finalizers: [example.com/a]}}, pick: &stamp [metadata.resourceVersion, metadata.labels]}
+    - &idle {patch: /apis/batch/v1/namespaces/$ns/jobs/a, body: {}, pick: *stamp}
+    - *idle
+    - {delete: "/apis/batch/v1/namespaces/$ns/jobs/a?propagationPolicy=Background", quiet: true}
+    - {<<: *bare, body: {metadata: {name: a}}}
+
+- name: a-job-with-its-own-selector-is-stored-with-its-labels
+  why: Its labels are defaulted before it is stored, so its first update may be no write.
+  steps:
+    - {<<: *unlabelled, set: {metadata.labels: null, spec.manualSelector: true, spec.selector: {matchLabels: {a: b}}, spec.template.metadata: {labels: {a: b, c: d, e: f, g: h}}}}
+    - *idle

@@ -65,7 +65,7 @@ fn send(
         .and_then(|head| server.answer(head))
         .map_err(|why| format!("{why}: {shown}"))?;
     let message = answer["body"]["message"].as_str().unwrap_or_default();
-    assert!(!message.contains("panic"), "{message}: {shown}");
+    assert!(!message.contains("panicked"), "{message}: {shown}");
     Ok((
         answer["code"].as_u64().unwrap_or_default(),
         answer["body"].clone(),

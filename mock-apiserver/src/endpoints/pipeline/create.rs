@@ -96,9 +96,7 @@ impl Operation<'_> {
             .then(|| self.cluster.shared.allocating.lock());
         rules.prepare_create(cx, &mut object)?;
         cx.resource.schema.normalize(&mut object);
-        let mut errors = rules.validate_create(cx, &object);
-        errors.extend(self.empty_list_faults());
-        self.refuse(&object, errors)?;
+        self.refuse(&object, rules.validate_create(cx, &object))?;
         self.refuse(
             &object,
             kinds::metadata::validate(&object, cx.resource.namespaced),
@@ -119,7 +117,8 @@ impl Operation<'_> {
                 "resourceVersion should not be set on objects to be created",
             ));
         }
-        let incomplete = rules.is_stored_incomplete(&object)
+        let incomplete = self.complete(&mut object)
+            || rules.is_stored_incomplete(&object)
             || self.stores_empty_metadata(&object)
             || self.lacks_stored_defaults(&object);
         let mut draft = self.draft(object)?;
@@ -130,6 +129,13 @@ impl Operation<'_> {
         } else {
             stored.map(|shown| Arc::new(shown.at(given)))
         })
+    }
+
+    /// Adds the defaults that a built-in object still lacks as it is stored, and tells whether there
+    /// were any. The real server adds them on reading, so the next update is a write in any case.
+    pub(super) fn complete(&self, object: &mut Value) -> bool {
+        let complete = self.rules().with_late_defaults(object);
+        complete.map(|complete| *object = complete).is_some()
     }
 
     /// Whether the storage version has a default that a custom resource lacks, and that its own

@@ -111,6 +111,7 @@ impl<'a> Operation<'a> {
             now: call.cluster.now(),
             dry_run: options.dry_run,
             warnings: call.warnings,
+            emptied: &RefCell::default(),
         };
         let presenter = view::Presenter::new(call, target, view)?;
         let sent = raw_body::RawBody {
@@ -353,6 +354,7 @@ fn with_internal_operation<T>(
         now,
         dry_run,
         warnings,
+        emptied: &RefCell::default(),
     };
     let sent = raw_body::RawBody::default();
     work(&Operation {

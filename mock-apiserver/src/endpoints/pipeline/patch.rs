@@ -67,8 +67,9 @@ impl Operation<'_> {
             MERGE => PatchKind::Merge,
             STRATEGIC => PatchKind::Strategic,
             _ => {
-                let mut object =
+                let (mut object, emptied) =
                     writer.apply(current, self.apply_configuration(call)?, self.options.force)?;
+                self.cx.emptied.replace(emptied);
                 default(&mut object);
                 return Ok(object);
             }
@@ -93,6 +94,7 @@ impl Operation<'_> {
         if self.options.validation == FieldValidation::Warn {
             self.cx.warnings.borrow_mut().extend(decoded.strict);
         }
+        self.cx.emptied.replace(decoded.emptied);
         default(&mut decoded.object);
         self.track(writer, Some(current), &mut decoded.object);
         Ok(decoded.object)

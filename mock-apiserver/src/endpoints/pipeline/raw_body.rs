@@ -1,14 +1,14 @@
 //! Writes that the real server takes for changes, though they store what it had.
 //!
 //! It compares Go values, in which `1.0` is not `1` and an empty list is not a missing one.
-//! Decoding here drops both differences, so they are looked for in the body. An operator that sends
+//! Decoding here drops both differences, so they are looked for in the body
+//! or among what decoding has dropped. An operator that sends
 //! them can wake itself for ever.
 
 use serde_json::Value;
 
 use super::Operation;
 use crate::meta::json::{Json, NULL};
-use crate::meta::status::FieldError;
 use crate::schema::Document;
 
 const METADATA_COLLECTIONS: [&str; 4] = ["labels", "annotations", "finalizers", "ownerReferences"];
@@ -70,43 +70,13 @@ fn is_whole_float(sent: &Value, kept: &Value) -> bool {
     sent.is_f64() && kept.is_i64()
 }
 
-/// Whether an empty list or map was sent and dropped. A patch that only removes keys leaves an
-/// empty map too.
-fn is_dropped_empty(sent: &Value, kept: &Value) -> bool {
-    let is_empty_map = sent
-        .as_object()
-        .is_some_and(|map| map.values().all(Value::is_null));
-    kept.is_null() && (is_empty_map || sent.as_array().is_some_and(Vec::is_empty))
-}
-
-/// Puts back the empty lists that were sent where the object now holds null.
-fn restore_empty_lists(sent: &Value, kept: &mut Value) {
-    match (sent, &mut *kept) {
-        (Value::Object(sent), Value::Object(map)) => {
-            for (key, kept) in map {
-                restore_empty_lists(sent.get(key).unwrap_or(&NULL), kept);
-            }
-        }
-        (Value::Array(sent), Value::Array(items)) => {
-            for (sent, kept) in sent.iter().zip(items) {
-                restore_empty_lists(sent, kept);
-            }
-        }
-        (Value::Array(items), Value::Null) if items.is_empty() => kept.clone_from(sent),
-        _ => {}
-    }
-}
-
 impl Operation<'_> {
     /// A built-in object with the empty lists that its writer owns, if it may have any. They are
     /// those that Go writes even when they are empty, such as a Role's `rules`.
     pub(super) fn with_sent_empty_lists(&self, object: &Value) -> Option<Value> {
-        if self.cx.resource.custom || !str::from_utf8(self.sent.body).ok()?.contains("[]") {
-            return None;
-        }
-        let mut object = object.clone();
-        restore_empty_lists(&self.sent.value(), &mut object);
-        Some(object)
+        let emptied = self.cx.emptied.borrow();
+        let mut object = (!emptied.is_empty()).then(|| object.clone())?;
+        emptied.restore_written(&mut object).then_some(object)
     }
 
     /// Whether an update raises the generation even if it leaves the spec as it was.
@@ -115,11 +85,12 @@ impl Operation<'_> {
             return false;
         }
         if !self.cx.resource.custom {
-            let exact = self.rules().compared_exactly();
-            return !exact.is_empty()
-                && self
-                    .sent
-                    .differs(object, &|key: &str| exact.contains(&key), is_dropped_empty);
+            let emptied = self.cx.emptied.borrow();
+            let has_empty = |key: &&str| {
+                emptied.at(key).is_some() && object[key].is_null()
+                    || emptied.restore(key, &mut object[key].clone())
+            };
+            return !emptied.is_empty() && self.rules().compared_exactly().iter().any(has_empty);
         }
         let ignored = self.rules().reset_fields("");
         // The scan spares most bodies a second parse.
@@ -134,33 +105,6 @@ impl Operation<'_> {
                 &|key: &str| key != "metadata" && !ignored.contains(&key),
                 is_whole_float,
             )
-    }
-
-    /// The fault of an update that sends an empty map in place of an absent one that may not
-    /// change.
-    pub(super) fn frozen_map_fault(&self, object: &Value, old: &Value) -> Option<FieldError> {
-        let (name, detail) = self.rules().frozen_map(old)?;
-        let emptied = old[name].is_null()
-            && self
-                .sent
-                .differs(object, &|key: &str| key == name, is_dropped_empty);
-        emptied.then(|| FieldError::forbidden(name, detail))
-    }
-
-    /// The faults of the lists that were sent empty, and must not have got their defaults.
-    pub(super) fn empty_list_faults(&self) -> Vec<FieldError> {
-        let lists = self.rules().filled_lists().iter();
-        let is_empty = |path: &str| {
-            self.sent
-                .value()
-                .at(path)
-                .as_array()
-                .is_some_and(Vec::is_empty)
-        };
-        lists
-            .filter(|(path, _)| self.cx.subresource.is_empty() && is_empty(path))
-            .map(|(path, detail)| FieldError::required(path, detail))
-            .collect()
     }
 
     /// Whether an apply stores an empty or null list or map in a custom resource's metadata, which

@@ -74,6 +74,7 @@ impl Operation<'_> {
         let rules = self.rules();
         let old = self.converter().read(&*self.converter().cached(stored)?)?;
         let mut object = make_object(Some(&old))?;
+        object = rules.with_late_defaults(&object).unwrap_or(object);
         self.check_version(&mut object, stored)?;
         self.set_namespace(&mut object)?;
 
@@ -97,8 +98,6 @@ impl Operation<'_> {
         let mut errors = kinds::metadata::validate(&object, cx.resource.namespaced);
         errors.extend(kinds::metadata::validate_update(&object, &old));
         errors.extend(rules.validate_update(cx, &object, &old));
-        errors.extend(self.empty_list_faults());
-        errors.extend(self.frozen_map_fault(&object, &old));
         self.refuse(&object, errors)?;
         let warnings = rules.warnings(cx, &object, Some(&old));
         cx.warnings.borrow_mut().extend(warnings);
@@ -108,7 +107,7 @@ impl Operation<'_> {
         if stored.deleting && self.is_finalized(&object, &old) {
             return Ok(self.remove(stored)?.map(|_| Answer::Value(object)));
         }
-        let incomplete = self.stores_empty_metadata(&object);
+        let incomplete = self.complete(&mut object) || self.stores_empty_metadata(&object);
         let mut draft = self.draft(object)?;
         draft.incomplete = incomplete;
         Ok(self
@@ -162,8 +161,9 @@ impl Operation<'_> {
             (_, plural) => plural.to_owned(),
         };
         let key = crate::store::key(self.cx.namespace, self.cx.name);
+        let root = if self.cx.dry_run { "" } else { "/registry" };
         let why = format!(
-            "StorageError: invalid object, Code: 4, Key: /registry/{folder}/{key}, ResourceVersion: 0, \
+            "StorageError: invalid object, Code: 4, Key: {root}/{folder}/{key}, ResourceVersion: 0, \
              AdditionalErrorMsg: Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}"
         );
         Status::conflict(self.qualified(), self.cx.name, why)

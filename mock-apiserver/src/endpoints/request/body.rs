@@ -74,6 +74,7 @@ pub(crate) fn object(call: &Call<'_>, operation: &Operation<'_>) -> Result<Value
             expected.api_version
         )));
     }
+    operation.cx.emptied.replace(decoded.emptied);
     decoded.object["apiVersion"] = expected.api_version.into();
     decoded.object["kind"] = given_kind.into();
     Ok(decoded.object)

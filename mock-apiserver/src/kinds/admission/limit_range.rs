@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::forbid;
 use crate::kinds::resources;
 use crate::meta::json::Json;
+use crate::meta::quantity::Quantity;
 use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, aggregate};
 use crate::schema::defaults::MAX_GROWTH;
@@ -128,24 +129,27 @@ fn faults(item: &Value, resources: &Value) -> Vec<String> {
             let limit = amount("limits");
             let enforced = enforced.quantity("");
             let needs_limit = kind != "PersistentVolumeClaim";
-            let fault = match (bound, request, limit) {
+            let zero = Quantity::default();
+            let [requested, limited] = [&request, &limit].map(|it| it.as_ref().unwrap_or(&zero));
+            let [requested, limited, bounded] =
+                resources::comparable([requested, limited, &enforced]);
+            let fault = match (bound, &request, &limit) {
                 ("min", None, _) => ".  No request is specified".into(),
-                ("min", Some(request), _) if request < enforced => {
+                ("min", Some(request), _) if requested < bounded => {
                     format!(", but request is {request}")
                 }
-                ("min", _, Some(limit)) if limit < enforced => format!(", but limit is {limit}"),
+                ("min", _, Some(limit)) if limited < bounded => format!(", but limit is {limit}"),
                 ("max", _, None) if needs_limit => ".  No limit is specified".into(),
-                ("max", _, Some(limit)) if limit > enforced => format!(", but limit is {limit}"),
-                ("max", Some(request), _) if request > enforced => {
+                ("max", _, Some(limit)) if limited > bounded => format!(", but limit is {limit}"),
+                ("max", Some(request), _) if requested > bounded => {
                     format!(", but request is {request}")
                 }
                 ("min" | "max", ..) => continue,
-                _ if request.is_none_or(|request| request.is_zero()) => {
-                    ", but no request is specified or request is 0".into()
-                }
-                (_, Some(request), Some(limit)) if !limit.is_zero() => {
-                    let ratio = limit.millis() as f64 / request.millis() as f64;
-                    if ratio * 1000.0 <= enforced.millis() as f64 {
+                _ if requested == 0 => ", but no request is specified or request is 0".into(),
+                _ if limited != 0 => {
+                    let ratio = limited as f64 / requested as f64;
+                    let [most, unit] = resources::comparable([&enforced, &Quantity::from_units(1)]);
+                    if ratio * unit as f64 <= most as f64 {
                         continue;
                     }
                     format!(", but provided ratio is {ratio:.6}")

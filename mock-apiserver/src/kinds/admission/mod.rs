@@ -250,7 +250,9 @@ pub(super) fn review_pod(cx: &Context<'_>, pod: &Value, old: Option<&Value>) -> 
         limit_range::review_pod(cx, pod)?;
     }
     security::review_pod(cx, pod, old)?;
-    if old.is_none() && pod.has("spec.overhead") && cx.runs(Plugin::RuntimeClass) {
+    let has_overhead =
+        pod.has("spec.overhead") || cx.emptied.borrow().at("spec.overhead").is_some();
+    if old.is_none() && has_overhead && cx.runs(Plugin::RuntimeClass) {
         let class = cx.get(
             Qualified::new("node.k8s.io", "runtimeclasses"),
             "",

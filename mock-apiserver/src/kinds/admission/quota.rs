@@ -1,5 +1,5 @@
-//! The ResourceQuota plugin. Like the real one it goes by a quota's `status`, which a controller or
-//! a test fills in.
+//! The ResourceQuota plugin. Like the real one it goes by a quota's `status`, which the controller
+//! or a test fills in.
 //!
 //! Follows `k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go`.
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::forbid;
 use crate::kinds::resources::{self, Amounts};
-use crate::kinds::storage;
+use crate::kinds::usage;
 use crate::meta::json::Json;
 use crate::meta::quantity::Quantity;
 use crate::meta::settings::Plugin;
@@ -29,15 +29,19 @@ pub(crate) fn charge(cx: &Context<'_>, object: &Value, old: Option<&Value>) -> R
         .list(QUOTAS, cx.namespace)
         .into_iter()
         .map(|quota| quota.value());
-    let quotas: Vec<_> = quotas.filter(|quota| in_scope(quota, object)).collect();
+    let resource = cx.resource.qualified();
+    let quotas: Vec<_> = quotas
+        .filter(|quota| quota.has("status.hard") && usage::is_in_scope(quota, resource, object))
+        .collect();
     if quotas.is_empty() {
         return Ok(());
     }
-    let mut wanted = usage(cx, object);
-    for (name, before) in old.map(|old| usage(cx, old)).unwrap_or_default() {
+    let usage = |object| usage::of(resource, object, cx.now);
+    let mut wanted = usage(object);
+    for (name, before) in old.map(usage).unwrap_or_default() {
         wanted
             .entry(name)
-            .and_modify(|amount| *amount = (*amount - before).max(Quantity::default()));
+            .and_modify(|amount| *amount = (&*amount - &before).max(Quantity::default()));
     }
     for quota in &quotas {
         add(cx, object, &mut quota.clone(), &wanted)?;
@@ -83,7 +87,7 @@ fn add(cx: &Context<'_>, object: &Value, quota: &mut Value, wanted: &Amounts) ->
             ),
         ));
     }
-    let total = |resource: &str| used[resource] + wanted[resource];
+    let total = |resource: &str| &used[resource] + &wanted[resource];
     let exceeded: Vec<_> = limited
         .iter()
         .filter(|resource| !wanted[**resource].is_zero() && total(resource) > hard[**resource])
@@ -130,97 +134,4 @@ fn unstated(pod: &Value, hard: &Amounts) -> Option<String> {
             .then(|| format!("{resource} for: {}", names.join(",")))
     });
     Some(open.collect::<Vec<_>>().join("; ")).filter(|open| !open.is_empty())
-}
-
-fn in_scope(quota: &Value, object: &Value) -> bool {
-    let is_pod = object["kind"] == "Pod";
-    let holds = |scope: &str, requirement: &Value| match scope {
-        "Terminating" | "NotTerminating" => {
-            is_pod && object.has("spec.activeDeadlineSeconds") == (scope == "Terminating")
-        }
-        "BestEffort" | "NotBestEffort" => {
-            is_pod
-                && (resources::qos_class(&object["spec"]) == "BestEffort")
-                    == (scope == "BestEffort")
-        }
-        "PriorityClass" if is_pod => {
-            let class = object.at("spec.priorityClassName");
-            match requirement.str("operator") {
-                "In" => requirement.list("values").contains(class),
-                "NotIn" => !requirement.list("values").contains(class),
-                operator => class.is_null() == (operator == "DoesNotExist"),
-            }
-        }
-        _ => false,
-    };
-    quota.has("status.hard")
-        && quota
-            .strs("spec.scopes")
-            .iter()
-            .all(|scope| holds(scope, &Value::Null))
-        && quota
-            .list("spec.scopeSelector.matchExpressions")
-            .iter()
-            .all(|one| holds(one.str("scopeName"), one))
-}
-
-fn usage(cx: &Context<'_>, object: &Value) -> Amounts {
-    let resource = cx.resource.qualified();
-    let spec = &object["spec"];
-    let one = Quantity::from_units(1);
-    let mut usage = Amounts::from([(format!("count/{resource}"), one)]);
-    if !resource.group.is_empty() {
-        return usage;
-    }
-    usage.insert(resource.name.into(), one);
-    match resource.name {
-        "pods" => {
-            for side in ["requests", "limits"] {
-                let mut total = resources::total(spec, side);
-                total.extend(resources::amounts(&spec["resources"][side]));
-                resources::add(&mut total, &resources::amounts(&spec["overhead"]));
-                usage.extend(
-                    total
-                        .iter()
-                        .map(|(name, amount)| (format!("{side}.{name}"), *amount)),
-                );
-                usage.extend(
-                    total
-                        .into_iter()
-                        .filter(|(name, _)| side == "requests" && !name.contains('/')),
-                );
-            }
-        }
-        "services" => {
-            let ports = spec
-                .list("ports")
-                .iter()
-                .filter(|port| port.has("nodePort"))
-                .count();
-            usage.insert(
-                "services.nodeports".into(),
-                Quantity::from_units(ports as i64),
-            );
-            usage.insert(
-                "services.loadbalancers".into(),
-                Quantity::from_units((spec["type"] == "LoadBalancer").into()),
-            );
-        }
-        "persistentvolumeclaims" => {
-            let size = spec.quantity("resources.requests.storage");
-            usage.insert("requests.storage".into(), size);
-            if let Some(class) = storage::class_of(object) {
-                usage.insert(
-                    format!("{class}.storageclass.storage.k8s.io/requests.storage"),
-                    size,
-                );
-                usage.insert(
-                    format!("{class}.storageclass.storage.k8s.io/persistentvolumeclaims"),
-                    one,
-                );
-            }
-        }
-        _ => {}
-    }
-    usage
 }

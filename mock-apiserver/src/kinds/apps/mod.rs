@@ -96,9 +96,10 @@ fn percentage(value: &Value) -> Option<i64> {
         .map(|text| text.trim_end_matches('%').parse().unwrap_or(i64::MAX))
 }
 
-/// The number in a count or a percentage.
+/// The number in a count, also one in quotes, or in a percentage.
 fn magnitude(value: &Value) -> i64 {
-    percentage(value).unwrap_or(value.int(""))
+    let spelt = || value.as_str()?.parse().ok();
+    percentage(value).or_else(spelt).unwrap_or(value.int(""))
 }
 
 pub(super) fn count_or_percentage(field: Field) {

@@ -20,17 +20,17 @@ const SOURCES: [(&str, &str); 5] = [
     ("ContainerResource", "containerResource"),
 ];
 
-const NO_POLICY: &str = "must specify at least one Policy";
-
 pub(super) static V2: Kind = Kind {
     default: |scaler| {
         default(scaler);
         v1::take_annotations(scaler);
     },
-    filled_lists: &[
-        ("spec.behavior.scaleUp.policies", NO_POLICY),
-        ("spec.behavior.scaleDown.policies", NO_POLICY),
-    ],
+    // The feature gate of `tolerance` is off.
+    prepare: |_, scaler, _| {
+        scaler.unset("spec.behavior.scaleUp.tolerance");
+        scaler.unset("spec.behavior.scaleDown.tolerance");
+        Ok(())
+    },
     ..AUTOSCALER
 };
 
@@ -78,7 +78,6 @@ fn default(scaler: &mut Value) {
     behavior.fill("scaleDown.policies", json!([policy("Percent", 100)]));
     for direction in ["scaleUp", "scaleDown"] {
         behavior[direction].fill("selectPolicy", "Max");
-        behavior[direction].remove("tolerance");
     }
 }
 
@@ -261,8 +260,10 @@ fn scaling_rules(rules: Field) {
     rules
         .child("selectPolicy")
         .optional_one_of(&["Disabled", "Max", "Min"]);
-    if !rules.has("policies") {
-        rules.child("policies").required(NO_POLICY);
+    let policies = rules.child("policies");
+    // Only an absent list gets the default.
+    if policies.is_null() || policies.sent_empty().is_some() {
+        policies.required("must specify at least one Policy");
     }
     for policy in rules.each("policies") {
         policy.child("type").one_of(&["Percent", "Pods"]);

@@ -34,11 +34,6 @@ pub(super) static JOB: Kind = Kind {
         }
         apps::warn_of_template(job, old);
     },
-    // A Job may lack the labels that it took from its template after they were generated.
-    stored_incomplete: |job| {
-        job.map("metadata.labels").len() == 4
-            && job.at("metadata.labels") == job.at(TEMPLATE_LABELS)
-    },
     orphans_by_default: true,
     selectable: &[("status.successful", "status.succeeded", "0")],
     ..WORKLOAD
@@ -136,16 +131,19 @@ fn generated_labels(job: &Value) -> [(&'static str, String); 4] {
     .map(|(key, value)| (key, value.to_owned()))
 }
 
-/// Prepares a Job. A job without labels takes its template's. Whether the generated ones are among
-/// them, and whether validation sees them, follows from when the real server copies the object.
-fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
+/// Prepares a Job. A new one without labels takes those that its template came with. Whether the
+/// generated ones join them follows from when the real server copies the object.
+fn prepare(cx: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> {
     pod::defaults::drop_gated(job.slot("spec.template.spec"));
-
-    let had_labels = job.has(TEMPLATE_LABELS);
+    if old.is_some() {
+        return Ok(());
+    }
+    let was_emptied = cx.emptied.borrow().at(TEMPLATE_LABELS).is_some();
+    let had_labels = job.has(TEMPLATE_LABELS) || was_emptied && !job.has("metadata.generateName");
     if job.has("metadata.generateName") {
         job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
     }
-    if old.is_none() && !job.flag("spec.manualSelector") {
+    if !job.flag("spec.manualSelector") {
         for (key, value) in generated_labels(job) {
             if key == UID_LABEL && job.at("spec.selector.matchLabels")[key].is_null() {
                 job.put_key("spec.selector.matchLabels", key, value.as_str());
@@ -155,7 +153,7 @@ fn prepare(_: &Context<'_>, job: &mut Value, old: Option<&Value>) -> Result<()> 
             }
         }
     }
-    if had_labels || names::label_value(job.str("metadata.name")).is_empty() {
+    if had_labels {
         job.fill("metadata.labels", job.at(TEMPLATE_LABELS).clone());
     }
     Ok(())
@@ -254,8 +252,16 @@ fn template_update(template: Field, old: &Value, movable: bool) {
         }
     }
     if !same(&template, &allowed) {
+        // The real server makes the lists of volumes and mounts anew, and so loses empty ones.
+        let mut shown = template.as_sent();
+        shown.copy_from(&template, "spec.volumes");
+        for list in ["spec.initContainers", "spec.containers"] {
+            for (shown, kept) in shown.list_mut(list).iter_mut().zip(template.list(list)) {
+                shown.copy_from(kept, "volumeMounts");
+            }
+        }
         template.invalid_text(
-            internal_types::dump("PodTemplateSpec", &template),
+            internal_types::dump("PodTemplateSpec", &shown),
             super::field::IMMUTABLE,
         );
     }

@@ -29,6 +29,11 @@ const CONDITIONS: &str = "status.conditions";
 
 pub(super) static SIGNING_REQUEST: Kind = Kind {
     status: SentStatus::Ignored,
+    unowned: &[
+        ("", &["spec", "status"]),
+        ("status", &["spec", CONDITIONS]),
+        ("approval", &["spec", "status.certificate"]),
+    ],
     prepare,
     name: |_| Vec::new(),
     validate: |request| spec(request.child("spec")),

@@ -82,7 +82,7 @@ fn host(host: Field) {
 fn spec(spec: Field) {
     if !spec.has("rules") && !spec.has("defaultBackend") {
         spec.invalid_as(
-            Value::Null,
+            spec.child("rules").as_sent(),
             "either `defaultBackend` or `rules` must be specified",
         );
     }

@@ -87,7 +87,8 @@ fn ephemeral(
     }
     let lists = ["ports", "resources", "resizePolicy"]
         .into_iter()
-        .filter_map(|name| container.filled(name));
+        .map(|name| container.child(name))
+        .filter(|field| !field.is_zero() || field.as_sent() != *field.value);
     let actions = PROBES
         .into_iter()
         .chain(["lifecycle"])

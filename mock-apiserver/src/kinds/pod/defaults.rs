@@ -4,6 +4,7 @@
 
 use serde_json::{Value, json};
 
+use super::image;
 use crate::kinds::{resources, storage};
 use crate::meta::json::Json;
 
@@ -107,7 +108,7 @@ pub(in crate::kinds) fn spec(spec: &mut Value) {
 
 fn container(container: &mut Value) {
     if container.str("imagePullPolicy").is_empty() {
-        let policy = if is_latest(container.str("image")) {
+        let policy = if image::is_latest(container.str("image")) {
             "Always"
         } else {
             "IfNotPresent"
@@ -142,37 +143,6 @@ fn container(container: &mut Value) {
     for path in ["lifecycle.postStart", "lifecycle.preStop"] {
         container.edit(path, handler);
     }
-}
-
-/// Whether a well-formed image reference has the tag `latest`, or neither a tag nor a digest.
-fn is_latest(image: &str) -> bool {
-    let (named, digest) = image
-        .split_once('@')
-        .map_or((image, false), |(named, _)| (named, true));
-    let (path, tag) = named
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .unzip();
-    let path = path.unwrap_or(named);
-    let repository = match path.split_once('/') {
-        Some((host, rest)) if host.contains(['.', ':']) || host.contains(char::is_uppercase) => {
-            rest
-        }
-        _ => path,
-    };
-    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let component = |part: &str| {
-        part.starts_with(plain)
-            && part.ends_with(plain)
-            && part
-                .split(plain)
-                .all(|gap| matches!(gap, "." | "_" | "__") || gap.bytes().all(|byte| byte == b'-'))
-    };
-    let is_id = image.len() == 64 && image.bytes().all(|byte| byte.is_ascii_hexdigit());
-    !is_id
-        && tag.map_or(!digest, |tag| tag == "latest")
-        && path.len() <= 255
-        && repository.split('/').all(component)
 }
 
 fn handler(handler: &mut Value) {

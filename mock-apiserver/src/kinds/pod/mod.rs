@@ -7,6 +7,7 @@ pub(super) mod annotations;
 mod container;
 pub(super) mod defaults;
 mod downward;
+mod image;
 pub(super) mod scheduling;
 mod security;
 pub(super) mod spec;

@@ -33,7 +33,7 @@ fn revalidation(pod: Field) {
 
 pub(super) fn pod(pod: Field, old: &Value) {
     // Most updates change only metadata, and the stored spec is known to be valid.
-    if pod["spec"] == old["spec"] {
+    if pod["spec"] == old["spec"] && !pod.child("spec.resources.claims").is_sent() {
         metadata::check(pod, names::dns_subdomain);
         annotations::check(pod.child("metadata.annotations"), pod.child("spec"));
         return annotations(pod, old);

@@ -17,7 +17,7 @@ use crate::meta::settings::address_in;
 use crate::meta::status::{Qualified, Result, Status};
 use crate::strategy::Context;
 
-/// Where a dry run's node ports start.
+/// A dry run's node ports count on from this one, unless it names one itself.
 const PLACEHOLDER_PORT: i64 = 32768;
 
 /// The cluster IP and the node ports of a Service.
@@ -243,8 +243,10 @@ impl Pool<'_> {
 
     fn draw_port(&mut self) -> Result<i64> {
         let free = if self.cx.dry_run {
-            let first = self.claimed.last().copied().unwrap_or(PLACEHOLDER_PORT);
-            (first..first + 100).find_map(|port| self.claim_port(port).ok())
+            let highest = self.claimed.iter().map(|port| (*port).max(0)).max();
+            let port = highest.unwrap_or(PLACEHOLDER_PORT) + 1;
+            self.claimed.push(port);
+            Some(port)
         } else {
             let ports = self.cx.cluster.settings().node_ports.clone();
             let reserved = reserved(ports.end() - ports.start() + 1, 32, 128);

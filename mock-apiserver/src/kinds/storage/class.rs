@@ -20,7 +20,7 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
     validate_update: |class, old| {
         for name in ["parameters", "provisioner", "reclaimPolicy"]
             .into_iter()
-            .filter(|name| class[name] != old[name])
+            .filter(|name| class.child(name).as_sent() != old[name])
         {
             class
                 .child(name)
@@ -28,7 +28,6 @@ pub(in crate::kinds) static CLASS: Kind = Kind {
         }
         class.immutable("volumeBindingMode", old);
     },
-    frozen_map: |_| Some(("parameters", "updates to parameters are forbidden.")),
     warn: |class, _| {
         for term in class.each("allowedTopologies") {
             for key in term.each("matchLabelExpressions") {
@@ -62,7 +61,7 @@ pub(in crate::kinds) static ATTRIBUTES_CLASS: Kind = Kind {
     validate_update: |class, old| {
         for name in ["driverName", "parameters"]
             .into_iter()
-            .filter(|name| class[name] != old[name])
+            .filter(|name| class.child(name).as_sent() != old[name])
         {
             class
                 .child(name)

@@ -40,7 +40,7 @@ fn access_modes(spec: Field) {
 }
 
 fn positive(amount: Field) {
-    if amount.quantity("").millis() <= 0 {
+    if amount.quantity("").signum() <= 0 {
         amount.invalid("must be greater than zero");
     }
 }

@@ -10,6 +10,8 @@ pub use field::{FieldError, FieldErrorKind, aggregate};
 use serde_json::{Map, Value};
 pub use understudy_cel::scalars::go::quote;
 
+const PANIC: &str = "This request caused apiserver to panic. Look in the logs for details.";
+
 /// The result of anything that the API may refuse.
 pub type Result<T, E = Status> = std::result::Result<T, E>;
 
@@ -108,6 +110,15 @@ impl Status {
     pub fn retry_after(mut self, seconds: u32) -> Self {
         self.details.get_or_insert_default().retry_after_seconds = seconds;
         self
+    }
+
+    /// For a request on which the real server panics. It drops the connection, and so does a listener.
+    pub(crate) fn panic() -> Self {
+        Self::new(500, "InternalError", PANIC)
+    }
+
+    pub(crate) fn is_panic(&self) -> bool {
+        self.code == 500 && self.message == PANIC
     }
 
     pub fn bad_request(message: impl Display) -> Self {

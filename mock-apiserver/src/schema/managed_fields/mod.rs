@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use crate::meta::clock::format_time;
 use crate::meta::status::{Result, Status};
 use crate::meta::version::split_api_version;
-use crate::schema::{Schema, go, typed};
+use crate::schema::{Decoded, Emptied, Schema, go, typed};
 use managers::Entry;
 pub use scale::{from_scale, to_scale};
 use set::Set;
@@ -127,7 +127,12 @@ impl Writer<'_> {
 
     /// Merges an applied configuration into `live`. The result is decoded, but lacks the kind's
     /// defaults.
-    pub fn apply(&self, live: Option<&Value>, mut applied: Value, force: bool) -> Result<Value> {
+    pub fn apply(
+        &self,
+        live: Option<&Value>,
+        mut applied: Value,
+        force: bool,
+    ) -> Result<(Value, Emptied)> {
         go::normalize_numbers(&mut applied);
         // Merging copies the defaults of list keys, long before the result is defaulted.
         if let Some(root) = self.schema.structural() {
@@ -181,16 +186,19 @@ impl Writer<'_> {
             own
         });
 
-        let mut object = self
+        let Decoded {
+            mut object,
+            emptied,
+            ..
+        } = self
             .schema
             .convert(merged)
-            .map_err(|why| self.unconvertible(&live, &applied, &why))?
-            .object;
+            .map_err(|why| self.unconvertible(&live, &applied, &why))?;
         if self.manager == "kubectl" {
             update_last_applied(&mut object, applied);
         }
         managers::write(entries, &mut object);
-        Ok(object)
+        Ok((object, emptied))
     }
 
     fn entry(&self, applies: bool) -> Entry {

@@ -4,6 +4,7 @@
 //! Follows `k8s.io/apimachinery/pkg/util/strategicpatch/patch.go`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::slice;
 
 use serde_json::{Map, Value};
 
@@ -115,12 +116,9 @@ fn retain_keys(original: &mut Fields, patch: &mut Fields) -> Result<()> {
         return Ok(());
     };
     let malformed = || Status::bad_request("invalid patch format of retainKeys");
-    let kept: BTreeSet<&str> = listed
-        .as_array()
-        .ok_or_else(malformed)?
-        .iter()
-        .filter_map(Value::as_str)
-        .collect();
+    let listed = listed.as_array().ok_or_else(malformed)?;
+    check_hashable(listed)?;
+    let kept: BTreeSet<&str> = listed.iter().filter_map(Value::as_str).collect();
     let is_exempt = |key: &str, value: &Value| {
         value.is_null() || key.starts_with(DELETE_FROM) || key.starts_with(SET_ORDER)
     };
@@ -131,6 +129,18 @@ fn retain_keys(original: &mut Fields, patch: &mut Fields) -> Result<()> {
         return Err(malformed());
     }
     original.retain(|key, _| kept.contains(key.as_str()));
+    Ok(())
+}
+
+fn is_compound(value: &Value) -> bool {
+    value.is_array() || value.is_object()
+}
+
+/// Go panics when a list or a map is made the key of a map.
+fn check_hashable(keys: &[Value]) -> Result<()> {
+    if keys.iter().any(is_compound) {
+        return Err(Status::panic());
+    }
     Ok(())
 }
 
@@ -247,6 +257,20 @@ impl<'a> Strategy<'a> {
         }
     }
 
+    /// Go panics when it compares two lists or two maps, as it does here if they are merge keys.
+    fn check_comparable(&self, items: &[Value], others: &[Value]) -> Result<()> {
+        let holds =
+            |items: &[Value], is: fn(&Value) -> bool| items.iter().any(|item| is(&item[self.key]));
+        let sorts = [Value::is_array, Value::is_object];
+        if sorts
+            .into_iter()
+            .any(|is| holds(items, is) && holds(others, is))
+        {
+            return Err(Status::panic());
+        }
+        Ok(())
+    }
+
     /// Where each identity first appears.
     fn positions(&self, items: &[Value]) -> Result<BTreeMap<String, usize>> {
         let mut positions = BTreeMap::new();
@@ -347,6 +371,13 @@ impl<'a> Strategy<'a> {
         order: &[Value],
         original: &[Value],
     ) -> Result<Vec<Value>> {
+        if self.key.is_empty() && items.iter().all(|item| !item.is_object()) {
+            check_hashable(order)?;
+        }
+        self.check_comparable(&items, order)?;
+        if items.len() > 1 {
+            self.check_comparable(&items, original)?;
+        }
         let order = self.positions(order)?;
         let original = self.positions(original)?;
         let mut named = Vec::new();
@@ -383,6 +414,7 @@ impl<'a> Strategy<'a> {
             .peekable();
         for listed in order {
             let Some(item) = wanted.peek() else { break };
+            self.check_comparable(slice::from_ref(*item), slice::from_ref(listed))?;
             if self.identity(item)? == self.identity(listed)? {
                 wanted.next();
             }

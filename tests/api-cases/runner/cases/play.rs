@@ -231,7 +231,7 @@ impl Player<'_> {
             step,
             content.unwrap_or_default().into_bytes(),
         )?;
-        self.server.answer(self.server.open(request)?)
+        self.server.exchange(request)
     }
 }
 

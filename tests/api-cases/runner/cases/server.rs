@@ -79,6 +79,21 @@ impl Server {
             .map_err(|error| error.to_string())
     }
 
+    /// The answer to a request, or `dropped` if the server closes the connection instead. In
+    /// process there is no connection, and the fake answers that it would have panicked.
+    pub fn exchange(&self, request: Request<Vec<u8>>) -> Result<Value, String> {
+        let dropped = Ok(json!({"dropped": true}));
+        let answer = match self.open(request) {
+            Err(error) if error.contains("(SendRequest)") => return dropped,
+            response => self.answer(response?)?,
+        };
+        let message = answer["body"]["message"].as_str().unwrap_or_default();
+        if message.starts_with("This request caused apiserver to panic") {
+            return dropped;
+        }
+        Ok(answer)
+    }
+
     /// An answer as it is recorded: its `code`, its `body` or else its `text`, and any `warnings`.
     pub fn answer(&self, response: Response<Body>) -> Result<Value, String> {
         let (head, body) = response.into_parts();

@@ -3,18 +3,10 @@
 known:
   - name: an empty list or map in the applied metadata of a custom resource
     patterns: [widgets, '"metadata":\{.*("\w+":(\[\]|\{\}|null|"")).*"type":"apply"', '# \.body\.metadata\.resourceVersion']
-  - name: an explicit empty map sent to an immutable ConfigMap or Secret
-    patterns: ['"immutable":true', '"(data|binaryData|stringData)":\{\}', 'field is immutable when']
-  - name: an update that changes nothing, after a write that left a Job without labels
-    patterns: [/jobs/, '# \.body\.metadata\.resourceVersion']
   - name: the former traffic policy of a Service that became an ExternalName
     patterns: [ExternalName, '# \.body\..*internalTrafficPolicy']
   - name: a Service that is made by a write to its status
     patterns: ['"put":"[^"]*/services/\w+/status', '# \.body\.spec\.clusterIP: real null']
-  - name: the labels that a Job takes from its template
-    patterns: [/jobs/, '# \.body\.metadata\..*controller-uid']
-  - name: a strategic patch whose merge key is a list
-    patterns: ['"name":\[\].*"type":"strategic"', '# code 422 for null']
 
 common:
   - {metadata: {labels: {app: a}}}
