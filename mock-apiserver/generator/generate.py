@@ -5,7 +5,7 @@
 
 KUBECONFIG must name a running server of that program, and kubectl must be on PATH. Discovery gives
 the resources and OpenAPI the list types and defaults. The program's own type information gives what
-neither publishes: pointers, omitempty, field order, patch strategies and protobuf numbers.
+neither publishes: pointers, omitempty, field order and names, patch strategies and protobuf numbers.
 """
 
 import argparse
@@ -32,6 +32,8 @@ SPECIAL = {
     "apiextensions.v1.JSONSchemaPropsOrBool": "schema-or-bool",
     "apiextensions.v1.JSONSchemaPropsOrStringArray": "schema-or-strings",
 }
+# The packages whose structs the controllers hash, by the Go names of their fields.
+HASHED = ("core.", "discovery.", "meta.")
 EXTENSIONS = {"list-type": "list", "list-map-keys": "keys", "map-type": "map"}
 
 
@@ -96,22 +98,23 @@ def expression(of: Type) -> str:
     return of.kind + go_name
 
 
-def flattened(of: Type, numbers: list[str]) -> Iterator[tuple[Field, list[str]]]:
-    """The fields as JSON has them, each with its protobuf numbers."""
+def flattened(of: Type, numbers: list[str], embedded: str = "") -> Iterator[tuple[Field, list[str], str]]:
+    """The fields as JSON has them, each with its protobuf numbers and the struct that it is promoted from."""
     for field in of.fields():
         path = numbers + field.tags.get("protobuf", "").split(",")[1:2]
         if field.embedded and not field.tags.get("json", "").split(",")[0]:
             # TypeMeta travels in protobuf's envelope, whatever its tags say.
-            yield from flattened(field.type, path if path != numbers else ["0"])
+            yield from flattened(field.type, path if path != numbers else ["0"], field.name)
         else:
-            yield field, path
+            yield field, path, embedded
 
 
 def describe(name: str, of: Type, published: dict[str, Any]) -> Iterator[str]:
     kinds = published.get("x-kubernetes-group-version-kind", [])
     kind = f"{kinds[0]['group']}/{kinds[0]['version']}".lstrip("/") if kinds else None
     yield f"{short(name)} {name}" + attributes(kind=kind, map=published.get("x-kubernetes-map-type"))
-    for field, numbers in flattened(of, []):
+    is_hashed = short(name).startswith(HASHED)
+    for field, numbers, embedded in flattened(of, []):
         key, *options = field.tags["json"].split(",")
         schema = published["properties"][key]
         default = schema.get("default", {})
@@ -126,6 +129,8 @@ def describe(name: str, of: Type, published: dict[str, Any]) -> Iterator[str]:
             **{label: schema.get(f"x-kubernetes-{extension}") for extension, label in EXTENSIONS.items()},
             enum=schema.get("enum"),
             default=json.dumps(default, separators=(",", ":")) if default != {} else None,
+            go=field.name if is_hashed and field.name != key[0].upper() + key[1:] else None,
+            embedded=embedded if is_hashed and embedded != "TypeMeta" else None,
         )
     yield ""
 

@@ -64,7 +64,7 @@ fn named(kind: &Kind, name: &str) -> Scripted {
 fn has_scripted_status(kind: &Kind) -> bool {
     matches!(
         (kind.group.as_str(), kind.plural.as_str()),
-        ("apps", "daemonsets") | ("batch", "cronjobs")
+        ("apps", "daemonsets") | ("batch", "cronjobs") | ("", "resourcequotas")
     )
 }
 

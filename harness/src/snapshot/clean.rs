@@ -291,7 +291,9 @@ fn built_in(object: &Value, body: &mut Value, drawn: &Drawn) {
         "ClusterRole" if is_managed_by(object, AGGREGATION_MANAGER, "f:rules") => {
             remove_path(body, "rules")
         }
-        "CronJob" if is_managed_by(object, "kube-controller-manager", "f:status") => {
+        "CronJob" | "ResourceQuota"
+            if is_managed_by(object, "kube-controller-manager", "f:status") =>
+        {
             remove_path(body, "status")
         }
         "Namespace" => retain(body.pointer_mut("/spec/finalizers"), |finalizer| {

@@ -100,7 +100,7 @@ impl Taken {
                 objects: older::upgraded(&stored.objects, &Supplied::of(scenario)),
                 writes: stored.writes.clone(),
             };
-            upgraded.body() == body
+            older::without_cut_hashes(&upgraded.body()) == older::without_cut_hashes(&body)
         };
         let same = stored.as_ref().is_some_and(|stored| {
             stored.body() == body || mode != SnapshotMode::Update && is_older_form(stored)

@@ -1,5 +1,9 @@
 //! Reads the snapshots that earlier releases stored.
 
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+
 use super::{NOT_READY_TAINT, supplied::Supplied};
 
 /// The objects part without the lines that snapshots no longer have.
@@ -10,6 +14,16 @@ pub(super) fn upgraded(objects: &str, supplied: &Supplied) -> String {
     } else {
         without_stale_taints(&objects)
     }
+}
+
+/// A snapshot without the template hashes in those names of pods that are long enough to cut them
+/// short. Such a piece is not masked, and earlier releases had other hashes.
+pub(super) fn without_cut_hashes(snapshot: &str) -> Cow<'_, str> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("([a-z0-9.-]{47,}-)(?:<hash-[0-9]+>-|[4-9bcdf]{1,10})(<name-)")
+            .expect("the pattern is valid")
+    });
+    NAME.replace_all(snapshot, "$1$2")
 }
 
 fn without_terminating_readiness(objects: &str) -> String {
@@ -61,6 +75,17 @@ fn without_stale_taints(objects: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_long_name_loses_its_hash() {
+        let pod = |length: usize, hash: &str| format!("pod/{}-{hash}<name-1>:", "a".repeat(length));
+        assert_eq!(without_cut_hashes(&pod(53, "7f9c")), pod(53, ""));
+        assert_eq!(without_cut_hashes(&pod(47, "<hash-1>-")), pod(47, ""));
+        assert_eq!(
+            without_cut_hashes(&pod(46, "<hash-1>-")),
+            pod(46, "<hash-1>-")
+        );
+    }
 
     #[test]
     fn only_a_terminating_pod_loses_its_readiness() {

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::object::{
-    BUDGET, CLAIM, CLUSTER_ROLE, DAEMON_SET, DEPLOYMENT, JOB, Key, Kind, Object, POD, REPLICA_SET,
-    REVISION, SERVICE, SERVICE_NAME, SLICE, STATEFUL_SET, VOLUME,
+    BUDGET, CLAIM, CLUSTER_ROLE, DAEMON_SET, DEPLOYMENT, JOB, Key, Kind, Object, POD, QUOTA,
+    REPLICA_SET, REVISION, SERVICE, SERVICE_NAME, SLICE, STATEFUL_SET, VOLUME,
 };
 use super::selector::{has_all, selects};
 use crate::meta::json::Json;
+use crate::meta::status::Qualified;
 
 /// A way to look objects up.
 #[derive(Clone, Copy)]
@@ -36,6 +37,9 @@ pub(super) enum Index<'a> {
     /// The EndpointSlices of a Service, by its namespace and name.
     SliceOf(&'a str, &'a str),
     DaemonSets,
+    Quotas,
+    /// The Services whose hints follow the capacity of the zones.
+    Balanced,
     /// The ClusterRoles that may have an aggregation rule.
     Aggregating,
 }
@@ -50,6 +54,8 @@ impl Index<'_> {
             Self::PodIp(ip) => ["i", ip].concat(),
             Self::Waiting => "w".to_owned(),
             Self::DaemonSets => "d".to_owned(),
+            Self::Quotas => "q".to_owned(),
+            Self::Balanced => "b".to_owned(),
             Self::Aggregating => "a".to_owned(),
             Self::SliceOf(namespace, service) => ["s", namespace, "/", service].concat(),
             Self::ReservedFor(namespace, claim) => ["v", namespace, "/", claim].concat(),
@@ -239,6 +245,10 @@ impl Cache {
         }
         if object.is(&DAEMON_SET) {
             indexes.push(Index::DaemonSets);
+        } else if object.is(&QUOTA) {
+            indexes.push(Index::Quotas);
+        } else if object.is(&SERVICE) && object.wants_balanced_zones() {
+            indexes.push(Index::Balanced);
         } else if object.is(&SLICE) {
             indexes.extend(
                 object
@@ -301,6 +311,14 @@ impl Cache {
 
     pub fn list(&self, kind: &Kind, namespace: &str) -> Vec<Arc<Object>> {
         self.under(kind.key(namespace, "")).cloned().collect()
+    }
+
+    /// The objects of a resource that is known only by its group and plural name.
+    pub fn list_resource(&self, resource: Qualified<'_>, namespace: &str) -> Vec<Arc<Object>> {
+        let Qualified { group, name } = resource;
+        self.under(format!("{namespace}/{name}.{group}/"))
+            .cloned()
+            .collect()
     }
 
     pub fn contents(&self, namespace: &str) -> Vec<Arc<Object>> {

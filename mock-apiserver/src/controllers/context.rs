@@ -10,13 +10,14 @@ use serde_json::{Value, json};
 
 use super::cache::Cache;
 use super::conditions::{equivalent, stamp};
+use super::memory::Memory;
 use super::node::{kubelet, nodes, scheduler, volumes};
 use super::object::{EVENT, Key, Kind, NAMESPACE, Object};
 use super::queue::{Queue, Worker};
 use super::{
     Api, COLLECTOR_AGENT, CacheChange, Controllers, Roles, Setup, UPKEEP_AGENT, aggregation,
     cronjob, daemonset, deployment, disruption, endpoints, garbage, job, namespace,
-    namespace_defaults, protection, replicaset, statefulset, triggers, workload,
+    namespace_defaults, protection, quota, replicaset, statefulset, triggers, workload,
 };
 use crate::meta::json::Json;
 
@@ -52,7 +53,7 @@ pub(super) struct Context<'a> {
     pub setup: &'a Setup,
     pub cache: &'a mut Cache,
     pub queue: &'a mut Queue,
-    pub job_failures: &'a mut job::Failures,
+    pub memory: &'a mut Memory,
     pub now: Timestamp,
     pub writes: usize,
     /// The field manager of the writes.
@@ -68,7 +69,7 @@ impl<'a> Context<'a> {
             setup,
             cache,
             queue,
-            job_failures,
+            memory,
             recorded,
         } = controllers;
         let roles = *roles;
@@ -78,7 +79,7 @@ impl<'a> Context<'a> {
             setup,
             cache,
             queue,
-            job_failures,
+            memory,
             now,
             writes: 0,
             manager: "kubelet",
@@ -94,6 +95,7 @@ impl<'a> Context<'a> {
             Worker::Scheduler => "kube-scheduler",
             Worker::Kubelet | Worker::DaemonNode => "kubelet",
             Worker::DaemonSet
+            | Worker::Quota
             | Worker::Aggregation
             | Worker::Account
             | Worker::RootCa
@@ -119,6 +121,7 @@ impl<'a> Context<'a> {
             Worker::DaemonSet => daemonset::sync,
             Worker::CronJob => cronjob::sync,
             Worker::JobTtl => job::ttl::sync,
+            Worker::Quota => quota::sync,
             Worker::Aggregation => aggregation::sync,
             Worker::Account => namespace_defaults::ensure_account,
             Worker::RootCa | Worker::RootCaRepair => namespace_defaults::publish_root_ca,

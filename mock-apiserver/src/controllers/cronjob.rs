@@ -109,7 +109,8 @@ impl Reconcile<'_> {
         let Ok(mut schedule) = Schedule::parse(self.spec.str("schedule")) else {
             return Ok(());
         };
-        if let Some(zone) = time::zone(self.spec.str("timeZone")) {
+        let named = time::zone(self.spec.str("timeZone"));
+        if let Some(zone) = named.clone().or_else(|| cx.setup.time_zone.clone()) {
             schedule.zone = zone;
         }
         let last = self.status.time("lastScheduleTime");
@@ -133,7 +134,7 @@ impl Reconcile<'_> {
             let message = "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew";
             cx.warn(self.object, SOURCE, "TooManyMissedTimes", message);
         }
-        self.start_job(cx, due, &schedule.zone)
+        self.start_job(cx, due, &named.unwrap_or(TimeZone::UTC))
     }
 
     fn start_job(&mut self, cx: &mut Context, due: Timestamp, zone: &TimeZone) -> Result {

@@ -16,12 +16,14 @@ mod disruption;
 mod endpoints;
 mod garbage;
 mod job;
+mod memory;
 mod namespace;
 mod namespace_defaults;
 mod node;
 mod object;
 mod protection;
 mod queue;
+mod quota;
 mod replicaset;
 mod revisions;
 mod selector;
@@ -33,13 +35,15 @@ mod workload;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::aggregation::AGGREGATION_MANAGER;
 use self::cache::Cache;
 use self::context::Context;
 pub use self::deferred::Deferred;
-use self::object::{CLAIM, NAMESPACE, NODE, Object, POD, VOLUME};
+use self::memory::Memory;
+use self::object::{CLAIM, CRON_JOB, NAMESPACE, NODE, Object, POD, VOLUME};
 use self::queue::{Queue, Worker};
 pub use self::setup::{Scripted, Setup};
 
@@ -57,7 +61,7 @@ pub const NODE_PREFIX: &str = "understudy-node-";
 pub const COLLECTOR_AGENT: &str = "kube-controller-manager/generic-garbage-collector";
 
 /// The `User-Agent` of the controllers that need to see more than workloads and their pods: those of
-/// DaemonSets, endpoints, aggregated roles and what every namespace holds.
+/// DaemonSets, endpoints, quotas, aggregated roles and what every namespace holds.
 pub const UPKEEP_AGENT: &str = "kube-controller-manager/upkeep";
 
 /// The cluster, as the controllers reach it.
@@ -144,7 +148,7 @@ pub struct Controllers {
     setup: Setup,
     cache: Cache,
     queue: Queue,
-    job_failures: job::Failures,
+    memory: Memory,
     /// The changes to the cache, kept only during [`record`](Self::record).
     recorded: Option<Vec<CacheChange>>,
 }
@@ -160,19 +164,19 @@ enum CacheChange {
 pub struct ControllerDelta {
     recorded: Vec<CacheChange>,
     queue: Queue,
-    job_failures: job::Failures,
+    memory: Memory,
 }
 
 impl Controllers {
     /// Controllers that have seen nothing yet.
     pub fn new(roles: Roles) -> Self {
-        let (cache, queue, job_failures) = Default::default();
+        let (cache, queue, memory) = Default::default();
         Self {
             roles,
             setup: Setup::default(),
             cache,
             queue,
-            job_failures,
+            memory,
             recorded: None,
         }
     }
@@ -205,6 +209,14 @@ impl Controllers {
         }
     }
 
+    /// Reads the schedules that name no zone in this one.
+    pub(crate) fn set_time_zone(&mut self, zone: TimeZone) {
+        self.setup.time_zone = Some(zone);
+        for schedule in self.cache.all().filter(|object| object.is(&CRON_JOB)) {
+            self.queue.add(Worker::CronJob, &schedule.key);
+        }
+    }
+
     /// Does `work`, and notes what it changes in the controllers.
     pub fn record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, ControllerDelta) {
         self.recorded = Some(Vec::new());
@@ -215,7 +227,7 @@ impl Controllers {
             ControllerDelta {
                 recorded,
                 queue: self.queue.clone(),
-                job_failures: self.job_failures.clone(),
+                memory: self.memory.clone(),
             },
         )
     }
@@ -229,7 +241,7 @@ impl Controllers {
             }
         }
         self.queue.clone_from(&delta.queue);
-        self.job_failures.clone_from(&delta.job_failures);
+        self.memory.clone_from(&delta.memory);
     }
 
     /// Works until nothing is left to do at `now`. Returns whether anything was written.

@@ -54,6 +54,12 @@ pub(super) static ENDPOINTS: Kind = Kind::of("v1", "Endpoints", "endpoints");
 pub(super) static SLICE: Kind = Kind::of("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
 pub(super) static ACCOUNT: Kind = Kind::of("v1", "ServiceAccount", "serviceaccounts");
 pub(super) static CONFIG_MAP: Kind = Kind::of("v1", "ConfigMap", "configmaps");
+pub(super) static QUOTA: Kind = Kind::of("v1", "ResourceQuota", "resourcequotas");
+pub(super) static DEFINITION: Kind = Kind::of(
+    "apiextensions.k8s.io/v1",
+    "CustomResourceDefinition",
+    "customresourcedefinitions",
+);
 pub(super) static CLUSTER_ROLE: Kind = Kind::of(
     "rbac.authorization.k8s.io/v1",
     "ClusterRole",
@@ -401,6 +407,15 @@ impl Object {
     /// Whether a pod is neither finished nor being deleted.
     pub fn active(&self) -> bool {
         !self.terminating() && !self.pod.finished()
+    }
+
+    /// Whether a Service asks for hints that share its endpoints out among the zones.
+    pub fn wants_balanced_zones(&self) -> bool {
+        let annotations = &self.body()["metadata"]["annotations"];
+        let mode = annotations
+            .get("service.kubernetes.io/topology-aware-hints")
+            .or_else(|| annotations.get("service.kubernetes.io/topology-mode"));
+        mode.is_some_and(|mode| mode == "Auto" || mode == "auto")
     }
 
     /// The reference by which this object controls another.

@@ -21,6 +21,8 @@ pub(super) enum Worker {
     Kubelet,
     Protection,
     JobPod,
+    /// It comes before the workloads, whose next pod may need the room of one that has gone.
+    Quota,
     ReplicaSet,
     Deployment,
     StatefulSet,

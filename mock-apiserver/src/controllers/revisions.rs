@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::conditions::go_json;
 use super::context::{Context, Refusal, Result};
-use super::object::{DAEMON_SET, Object, REVISION};
-use super::workload;
+use super::object::{DAEMON_SET, Object, POD, REVISION};
+use super::{garbage, workload};
 use crate::meta::json::Json;
 
 pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
@@ -33,8 +33,7 @@ fn number(revision: &Object) -> i64 {
 impl History {
     /// Reads the history, making the present template its newest revision.
     ///
-    /// A set that is being deleted gets no new one, which the garbage collector would only delete
-    /// again.
+    /// `None` for a set that is about to go, and whose new revision would go with it at once.
     pub fn of(cx: &mut Context, set: &Object) -> Result<Option<Self>> {
         let mut all = workload::claim(cx, set, &REVISION, |_| true)?;
         all.sort_by_key(|revision| (number(revision), revision.meta.creation_timestamp));
@@ -50,7 +49,7 @@ impl History {
         {
             Some(index) if index + 1 == all.len() => all[index].clone(),
             Some(index) => cx.update(&all[index], |revision| revision["revision"] = next.into())?,
-            None if set.terminating() => return Ok(None),
+            None if is_about_to_go(cx, set) => return Ok(None),
             None => record(cx, set, &data, next, &mut collisions)?,
         };
         let current = all
@@ -103,6 +102,11 @@ impl History {
     }
 }
 
+fn is_about_to_go(cx: &Context, set: &Object) -> bool {
+    set.terminating() && cx.is_closing(&set.meta.namespace)
+        || garbage::waits_for_dependents(set) && workload::controlled(cx, set, &POD).is_empty()
+}
+
 fn record(
     cx: &mut Context,
     set: &Object,
@@ -111,14 +115,18 @@ fn record(
     collisions: &mut i64,
 ) -> Result<Arc<Object>> {
     let namespace = &set.meta.namespace;
-    let text = go_json(data);
     let prefix = set
         .meta
         .name
         .get(..LONGEST_PREFIX)
         .unwrap_or(&set.meta.name);
     loop {
-        let hash = workload::hash(&[&text, &collisions.to_string()]);
+        let hash = if set.is(&DAEMON_SET) {
+            let counted = *collisions > 0 || set.status().has("collisionCount");
+            workload::template_hash(&set.spec()["template"], counted.then_some(*collisions))
+        } else {
+            workload::hash(&[&go_json(data), &collisions.to_string()])
+        };
         let name = format!("{prefix}-{hash}");
         match cx.cache.get(&REVISION, namespace, &name) {
             Some(taken) if taken.body()["data"] == *data => return Ok(taken),

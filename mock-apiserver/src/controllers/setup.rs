@@ -1,5 +1,7 @@
 //! How the controllers are fitted to the cluster that they run in.
 
+use jiff::tz::TimeZone;
+
 use super::object::Kind;
 
 /// What the controllers must know of their surroundings.
@@ -11,12 +13,15 @@ pub struct Setup {
     pub has_real_scheduler: bool,
     /// The PEM of the authority that signed the server's certificate, if it has one.
     pub root_ca: Option<String>,
+    /// The local zone of the controllers' machine, if that is not UTC.
+    pub time_zone: Option<TimeZone>,
 }
 
 /// Objects that the controllers leave as the caller writes them, in every namespace.
 ///
 /// It is heeded for Endpoints, the status and pods of a DaemonSet, the status and Jobs of a CronJob,
-/// `kube-root-ca.crt` and a Node's `not-ready` taint. EndpointSlices go by their Service's name.
+/// the status of a ResourceQuota, `kube-root-ca.crt` and a Node's `not-ready` taint. EndpointSlices
+/// go by their Service's name.
 #[derive(Clone, Debug)]
 pub struct Scripted {
     /// The plural name of the resource.

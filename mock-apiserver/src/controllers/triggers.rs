@@ -1,15 +1,17 @@
 //! Which controllers have to look at which objects after a commit.
 
+use std::sync::Arc;
+
 use super::cache::{Index, is_selectable};
 use super::context::Context;
 use super::namespace_defaults::{DEFAULT_ACCOUNT, ROOT_CA_MAP};
 use super::object::{
-    ACCOUNT, BUDGET, CLAIM, CLUSTER_ROLE, CONFIG_MAP, CRON_JOB, DAEMON_SET, DEPLOYMENT, ENDPOINTS,
-    JOB, Kind, NAMESPACE, NODE, Object, POD, REPLICA_SET, SERVICE, SERVICE_NAME, SLICE,
-    STATEFUL_SET, STORAGE_CLASS, VOLUME,
+    ACCOUNT, BUDGET, CLAIM, CLUSTER_ROLE, CONFIG_MAP, CRON_JOB, DAEMON_SET, DEFINITION, DEPLOYMENT,
+    ENDPOINTS, JOB, Kind, NAMESPACE, NODE, Object, POD, QUOTA, REPLICA_SET, REVISION, SERVICE,
+    SERVICE_NAME, SLICE, STATEFUL_SET, STORAGE_CLASS, VOLUME,
 };
 use super::queue::Worker;
-use super::{Kubelet, garbage, job};
+use super::{Kubelet, garbage, job, quota};
 use crate::meta::json::Json;
 
 pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Object>) {
@@ -26,6 +28,10 @@ pub(super) fn changed(cx: &mut Context, old: Option<&Object>, new: Option<&Objec
         for_workloads(cx, object, old, new);
         for_endpoints(cx, object, old, new);
         for_upkeep(cx, object);
+        for_quotas(cx, object, old, new);
+        if new.is_none() {
+            cx.memory.forget(&object.meta.uid);
+        }
         if !object.meta.namespace.is_empty() && object.terminating() || new.is_none() {
             let namespace = cx.cache.get(&NAMESPACE, "", &object.meta.namespace);
             namespace
@@ -73,6 +79,39 @@ fn for_upkeep(cx: &mut Context, object: &Object) {
     }
 }
 
+/// Admission adds to what a quota has used, so a recount is due only when that may have shrunk.
+fn for_quotas(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
+    if object.is(&QUOTA) && new.is_some() {
+        if old.is_none_or(|old| old.spec()["hard"] != object.spec()["hard"]) {
+            cx.queue.add(Worker::Quota, &object.key);
+        } else {
+            cx.queue
+                .add_at(Worker::Quota, &object.key, cx.after(quota::RESYNC));
+        }
+        return;
+    }
+    if object.is(&DEFINITION) {
+        return wake(cx, Worker::Quota, Index::Quotas);
+    }
+    let may_shrink = match old {
+        None => false,
+        Some(_) if new.is_none() => true,
+        Some(old) if object.is(&POD) => {
+            old.active() != object.active()
+                || old.pod.finished() != object.pod.finished()
+                || old.meta.generation != object.meta.generation
+        }
+        Some(_) => object.is(&SERVICE) || object.is(&CLAIM),
+    };
+    if may_shrink {
+        for quota in cx.cache.find(Index::Quotas) {
+            if quota.meta.namespace == object.meta.namespace {
+                cx.queue.add(Worker::Quota, &quota.key);
+            }
+        }
+    }
+}
+
 fn for_endpoints(cx: &mut Context, object: &Object, old: Option<&Object>, new: Option<&Object>) {
     let (namespace, name) = (&object.meta.namespace, &object.meta.name);
     if object.is(&SERVICE) {
@@ -97,7 +136,11 @@ fn for_endpoints(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
             wake_named(cx, Worker::Slices, &SERVICE, namespace, service);
             wake_named(cx, Worker::Mirror, &ENDPOINTS, namespace, service);
         }
-    } else if object.is(&NODE) && old.is_none() {
+    } else if object.is(&NODE) {
+        wake(cx, Worker::Slices, Index::Balanced);
+        if old.is_some() {
+            return;
+        }
         let pods = cx.cache.find(Index::OnNode(name));
         for selecting in pods.flat_map(|pod| cx.cache.selecting(pod)) {
             if selecting.is(&SERVICE) {
@@ -121,10 +164,18 @@ fn for_the_collector(cx: &mut Context, old: Option<&Object>, new: Option<&Object
         }
     }
     let Some(new) = new else {
-        old.inspect(|gone| wake(cx, Worker::Collector, Index::OwnedBy(&gone.meta.uid)));
+        let Some(gone) = old else { return };
+        wake(cx, Worker::Collector, Index::OwnedBy(&gone.meta.uid));
+        if let Some(set) = waiting_set(cx, gone, &POD) {
+            wake(cx, Worker::Collector, Index::OwnedBy(&set.meta.uid));
+        }
         return;
     };
-    if owners_before != owners_now && !owners_now.is_empty() {
+    // The revision that a waiting set makes again stays until one of the set's pods goes.
+    if owners_before != owners_now
+        && !owners_now.is_empty()
+        && waiting_set(cx, new, &REVISION).is_none()
+    {
         cx.queue.add(Worker::Collector, &new.key);
     }
     if garbage::waits_for_dependents(new) && !old.is_some_and(garbage::waits_for_dependents) {
@@ -133,6 +184,13 @@ fn for_the_collector(cx: &mut Context, old: Option<&Object>, new: Option<&Object
     if new.terminating() && !new.meta.finalizers.is_empty() {
         cx.queue.add(Worker::DeletedOwner, &new.key);
     }
+}
+
+/// The StatefulSet that controls an object of this kind, if it is being deleted in the foreground.
+fn waiting_set(cx: &Context, object: &Object, kind: &Kind) -> Option<Arc<Object>> {
+    let is_of_a_set = object.is(kind) && object.controller()?.is(&STATEFUL_SET);
+    let set = is_of_a_set.then(|| cx.cache.controller_of(object))??;
+    garbage::waits_for_dependents(&set).then_some(set)
 }
 
 fn for_protection(cx: &mut Context, object: &Object, gone: bool) {
@@ -183,7 +241,6 @@ fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
         }
     }
     if object.is(&JOB) && new.is_none() {
-        cx.job_failures.remove(&object.meta.uid);
         wake(cx, Worker::JobPod, Index::OwnedBy(&object.meta.uid));
     }
     if object.is(&POD) && object.has_finalizer(job::TRACKING) {
@@ -202,7 +259,7 @@ fn for_workloads(cx: &mut Context, object: &Object, old: Option<&Object>, new: O
             .as_ref()
             .filter(|_| !object.active() || new.is_none());
         let above = above.and_then(|controller| cx.cache.controller_of(controller));
-        let interested = |selecting: &&std::sync::Arc<Object>| {
+        let interested = |selecting: &&Arc<Object>| {
             selecting.is(&BUDGET) || selecting.is(&SERVICE) || state.controller().is_none()
         };
         for concerned in cx

@@ -14,6 +14,7 @@ use super::object::{Kind, Object, POD, Phase};
 use super::queue::Worker;
 use super::selector::selects;
 use crate::meta::json::Json;
+use crate::schema::spew;
 
 /// The most pods that one pass makes or deletes.
 pub(super) const BURST: usize = 500;
@@ -148,11 +149,28 @@ pub(super) fn fnv(parts: &[&str]) -> u32 {
     })
 }
 
-/// A hash spelt as Kubernetes spells those in names: its decimal digits, each turned into a safe
-/// character.
+/// The hash in the name of a StatefulSet's revision or of an Event.
 pub(super) fn hash(parts: &[&str]) -> String {
-    fnv(parts)
-        .to_string()
+    spelt(fnv(parts))
+}
+
+/// The hash by which a Deployment or a DaemonSet knows a pod template. It is 32-bit FNV-1a.
+pub(super) fn template_hash(template: &Value, collisions: Option<i64>) -> String {
+    let text = spew::dump("core.v1.PodTemplateSpec", template);
+    let count = collisions.into_iter().flat_map(i64::to_le_bytes);
+    spelt(
+        text.bytes()
+            .chain(count)
+            .fold(0x811c_9dc5, |hash: u32, byte| {
+                (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+            }),
+    )
+}
+
+/// A hash as Kubernetes spells those in names: its decimal digits, each turned into a safe
+/// character.
+fn spelt(hash: u32) -> String {
+    hash.to_string()
         .bytes()
         .map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')]))
         .collect()

@@ -16,6 +16,7 @@ mod path;
 mod protobuf;
 pub(crate) mod prune;
 mod resources;
+pub(crate) mod spew;
 pub(crate) mod structural;
 mod table;
 pub(crate) mod typed;

@@ -21,7 +21,8 @@ use crate::meta::cidr::Cidr;
 use crate::meta::clock::{self, Clock};
 use crate::meta::random::Random;
 use crate::meta::settings::Settings;
-use crate::meta::status::Result;
+use crate::meta::status::{Result, Status};
+use crate::meta::time;
 use crate::meta::user::User;
 
 const TEMPLATES_KEPT: usize = 32;
@@ -86,6 +87,7 @@ pub struct Builder {
     seed: u64,
     clock: Option<Arc<dyn Clock>>,
     controllers: Controllers,
+    time_zone: Option<String>,
     objects: Vec<Arc<Value>>,
     settings: Settings,
     tokens: Tokens,
@@ -124,6 +126,13 @@ impl Builder {
             controllers,
             ..self
         }
+    }
+
+    /// The local zone of kube-controller-manager, such as `Asia/Kolkata`; UTC unless set. A CronJob
+    /// without a `timeZone` runs in it.
+    pub fn time_zone(mut self, name: &str) -> Self {
+        self.time_zone = Some(name.to_owned());
+        self
     }
 
     /// Installs a CustomResourceDefinition.
@@ -189,7 +198,7 @@ impl Builder {
         Ok(server)
     }
 
-    /// Starts the server. Fails if a definition or an object is refused.
+    /// Starts the server. Fails if a definition or an object is refused, or the time zone is unknown.
     pub fn build(self) -> Result<ApiServer> {
         let now = self
             .clock
@@ -213,10 +222,15 @@ impl Builder {
         let clock = self.clock.unwrap_or_else(|| Arc::new(clock::system_time));
         let random = template.cluster.shared.random.fork(self.seed);
         let network = self.network.unwrap_or_else(|| Arc::new(self.services));
-        Ok(ApiServer {
+        let server = ApiServer {
             cluster: Cluster::new(state, clock, random, self.settings, self.tokens, network),
             driver,
-        })
+        };
+        if let Some(name) = &self.time_zone {
+            let unknown = || Status::bad_request(format!("unknown time zone {name:?}"));
+            server.set_time_zone(time::zone(name).ok_or_else(unknown)?);
+        }
+        Ok(server)
     }
 }
 

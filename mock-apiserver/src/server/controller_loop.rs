@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{Request, Response, Uri};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -173,6 +174,13 @@ impl ApiServer {
     pub(super) fn publish_root_ca(&self, pem: &str) {
         if let Some(driver) = &self.driver {
             driver.controllers.lock().0.set_root_ca(pem);
+            driver.run(&self.cluster);
+        }
+    }
+
+    pub(super) fn set_time_zone(&self, zone: TimeZone) {
+        if let Some(driver) = &self.driver {
+            driver.controllers.lock().0.set_time_zone(zone);
             driver.run(&self.cluster);
         }
     }

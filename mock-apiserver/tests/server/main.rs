@@ -5,6 +5,7 @@ mod bad_input;
 #[cfg(unix)]
 mod binary;
 mod clusters;
+mod controllers;
 mod conversion;
 mod expansion;
 mod fuzz;

@@ -109,3 +109,30 @@
       until: {items.0.reason: FailedDaemonPod}
       pick: [items.0.message, items.0.source, items.0.involvedObject.kind]
     - {get: *pods, until: {items.*.status.phase: [Pending]}, pick: [items.*.metadata.uid]}
+
+- name: a-pod-that-fails-again-is-replaced-after-a-wait
+  why: The second failure on a Node is under a back-off, which ends with no further write to wake the set.
+  steps:
+    - *node1
+    - *open1
+    - *set
+    - *placed
+    - *list
+    - &fail {<<: *ready, body: {status: {phase: Failed}}}
+    - &replaced {get: *pods, until: {items.*.status.phase: [Pending]}, save: first, pick: [items.*.metadata.uid]}
+    - *fail
+    - *replaced
+
+- name: the-pod-of-a-deleted-node-stays
+  why: The set no longer counts a pod that is bound to a Node which is gone, and leaves it to the pod collector.
+  steps:
+    - *node1
+    - *open1
+    - *set
+    - *placed
+    - *list
+    - {post: "/api/v1/namespaces/$ns/pods/${first.items.0.metadata.name}/binding", body: {metadata: {name: "${first.items.0.metadata.name}"}, target: {name: $ns-1}}, quiet: true}
+    - {delete: *one, quiet: true}
+    - {patch: *agent, body: {spec: {minReadySeconds: 1}}, quiet: true}
+    - {get: *agent, until: {status.observedGeneration: 2, status.desiredNumberScheduled: 0}, pick: [status]}
+    - {get: *pods, pick: [items.*.metadata.deletionTimestamp, items.*.status.phase]}

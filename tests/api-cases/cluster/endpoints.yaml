@@ -105,3 +105,84 @@
     - {post: /api/v1/namespaces/$ns/endpoints, body: {metadata: {name: web, labels: {own: a}}, subsets: [{addresses: [{ip: 10.1.0.9}]}]}, quiet: true}
     - *service
     - {<<: *exists, until: {subsets: null}}
+
+- name: the-trigger-time-is-that-of-a-pods-readiness
+  why: A write that a change of readiness causes carries its time, and a write with another cause carries none.
+  steps:
+    - *node
+    - *service
+    - {get: *endpoints, until: {code: 200}, pick: [metadata.annotations]}
+    - {<<: *sliced, pick: &noted [items.*.metadata.annotations]}
+    - *pod
+    - {<<: *start, set: {status.conditions: [{type: Ready, status: "True", lastTransitionTime: "2001-01-01T00:00:00Z"}]}}
+    - {<<: *serving, pick: [metadata.annotations]}
+    - {<<: *listed, pick: *noted}
+    - {patch: *web, body: {metadata: {labels: {tier: b}}}, quiet: true}
+    - {get: *endpoints, until: {metadata.labels.tier: b}, pick: [metadata.annotations]}
+    - {get: *slices, until: {items.*.metadata.labels.tier: [b]}, pick: *noted}
+
+- name: ports-and-subsets-are-in-the-order-of-their-hashes
+  why: Endpoints and slices do not list ports as the Service does, and subsets have no order of addresses.
+  steps:
+    - *node
+    - <<: *service
+      set:
+        spec.ports:
+          - {name: http, port: 80, targetPort: 8080}
+          - {name: https, port: 443, appProtocol: https}
+          - {name: dns, port: 53, protocol: UDP}
+          - {name: metrics, port: 9090}
+          - {name: grpc, port: 50051}
+          - {name: admin, port: 81}
+    - *pod
+    - {<<: *start, set: {status.conditions: *ready}}
+    - *serving
+    - *listed
+
+- name: an-endpoint-keeps-its-place-in-a-slice
+  why: A new endpoint goes after those that are there, whatever its address. Endpoints sort theirs.
+  steps:
+    - *node
+    - *service
+    - *pod
+    - {<<: *start, set: {status.conditions: *ready, status.podIP: 10.1.0.9}}
+    - *listed
+    - &second {<<: *pod, set: {metadata.name: b}}
+    - &started {patch: &b /api/v1/namespaces/$ns/pods/b/status, body: {status: {phase: Running, podIP: 10.1.0.2, conditions: *ready}}, quiet: true}
+    - {get: *slices, until: {items.0.endpoints.*.conditions.ready: [true, true]}, pick: [items.*.endpoints.*.addresses]}
+    - {get: *endpoints, until: {subsets.0.addresses.1.ip: 10.1.0.9}, pick: [subsets.*.addresses.*.ip]}
+
+- name: hints-follow-the-traffic-distribution
+  why: A ready endpoint is hinted for its own zone, or its Node too, and loses the hints with the setting.
+  steps:
+    - *node
+    - {<<: *service, set: {spec.trafficDistribution: PreferClose}}
+    - *pod
+    - *start
+    - {get: *slices, until: {items.*.endpoints.0.conditions.ready: [false]}, pick: &hints [items.*.endpoints.*.hints]}
+    - {patch: *a, body: {status: {conditions: *ready}}, quiet: true}
+    - {<<: *listed, pick: *hints}
+    - {patch: *web, body: {spec: {trafficDistribution: PreferSameNode}}, quiet: true}
+    - {get: *slices, until: {items.0.endpoints.0.hints.forNodes.0.name: $ns}, pick: *hints}
+    - {patch: *web, body: {spec: {trafficDistribution: null}}, quiet: true}
+    - {get: *slices, until: {items.0.endpoints.0.hints: null}, pick: *hints}
+
+# No other case has a ready Node, which would count here.
+- name: automatic-hints-share-endpoints-among-the-zones
+  why: With too few endpoints there is a warning. With enough, one serves the zone that has none.
+  steps:
+    - &worker
+      post: /api/v1/nodes
+      body: {metadata: {name: $ns, labels: {topology.kubernetes.io/zone: z1}}, status: {allocatable: {cpu: "2"}, conditions: *ready}}
+      quiet: true
+    - {<<: *worker, set: {metadata: {name: $ns-2, labels: {topology.kubernetes.io/zone: z2}}}}
+    - *pod
+    - {<<: *start, set: {status.conditions: *ready}}
+    - {<<: *service, set: {metadata.annotations: {service.kubernetes.io/topology-mode: Auto}}}
+    - {<<: *listed, pick: *hints}
+    - {get: "/api/v1/namespaces/$ns/events?fieldSelector=type=Warning", until: {items.0.type: Warning}, pick: [items.0.reason, items.0.message, items.0.source]}
+    - *second
+    - *started
+    - {get: *slices, until: {items.0.endpoints.*.conditions.ready: [true, true]}, pick: *hints}
+    - {delete: /api/v1/nodes/$ns, quiet: true}
+    - {delete: /api/v1/nodes/$ns-2, quiet: true}

@@ -194,3 +194,27 @@
     - {get: *db, until: {status.readyReplicas: 1}, pick: [status]}
     - {<<: *ready0, set: {status.conditions.0.lastTransitionTime: "2001-01-01T00:00:00Z"}}
     - {get: *db, until: {status.replicas: 2}, pick: [status]}
+
+- name: a-set-that-is-being-deleted-gets-a-revision
+  why: A finalizer holds the set, and its controller still records a new template, though it makes no pod of it.
+  steps:
+    - {<<: *set, set: {metadata.finalizers: [example.com/hold]}}
+    - *one
+    - {delete: *db, quiet: true}
+    - {patch: *db, body: {spec: {template: {metadata: {annotations: {a: b}}}}}, quiet: true}
+    - {get: *db, until: {status.observedGeneration: 3}, pick: [status]}
+    - {get: &history /apis/apps/v1/namespaces/$ns/controllerrevisions, pick: [items.*.metadata.name, items.*.revision]}
+    - {get: *pods, pick: [items.*.metadata.labels]}
+
+- name: a-set-that-waits-for-its-pods-makes-its-revision-again
+  why: The collector deletes the revision of a set in foreground deletion, the set makes it again, and both go with the pod.
+  steps:
+    - {<<: *set, set: {spec.template.metadata.finalizers: [example.com/hold]}}
+    - *one
+    - {delete: "/apis/apps/v1/namespaces/$ns/statefulsets/db?propagationPolicy=Foreground", quiet: true}
+    - {get: *db, until: {status.observedGeneration: 2, status.currentReplicas: null}, pick: [status]}
+    - {patch: *db0, body: {metadata: {annotations: {touched: "1"}}}, quiet: true}
+    - {get: *history, until: {items.*.revision: [1]}, pick: [items.*.metadata.name]}
+    - {patch: *db0, body: {metadata: {finalizers: null}}, quiet: true}
+    - {get: *db, until: {code: 404}}
+    - {get: *history, until: {items: []}, pick: [items]}

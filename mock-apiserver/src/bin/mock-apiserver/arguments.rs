@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Which of the cluster's own controllers run
     #[arg(long, value_enum, default_value_t)]
     pub controllers: Controllers,
+    /// The local zone of the controllers, in which a CronJob without a timeZone runs [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    pub time_zone: Option<String>,
     /// Install the CustomResourceDefinitions of a file or folder
     #[arg(long, value_name = "PATH")]
     pub crds: Vec<PathBuf>,

@@ -13,6 +13,9 @@ pub fn start(arguments: &Arguments) -> Result<ApiServer> {
     let mut builder = ApiServer::builder()
         .seed(arguments.seed)
         .controllers(arguments.controllers);
+    if let Some(zone) = &arguments.time_zone {
+        builder = builder.time_zone(zone);
+    }
     for (token, user) in &arguments.token {
         builder = builder.token(token, user.clone());
     }

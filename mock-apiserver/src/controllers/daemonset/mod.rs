@@ -4,6 +4,7 @@
 //! `k8s.io/kubernetes/pkg/controller/daemon/update.go`.
 
 pub(super) mod pods;
+mod troubles;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -114,6 +115,14 @@ impl Set<'_> {
     /// Makes and deletes pods until each Node has its own, and only then rolls the outdated ones.
     fn converge(&self, cx: &mut Context) -> Result {
         let placements = self.placements(cx);
+        let on_lost_nodes = placements
+            .iter()
+            .filter(|it| it.fit.is_none())
+            .flat_map(|it| &it.pods);
+        let stranded: Vec<_> = on_lost_nodes
+            .filter(|pod| !pod.pod.node.is_empty())
+            .collect();
+        troubles::collect(cx, self.object, &stranded)?;
         let mut changes = Changes::default();
         for placement in &placements {
             self.manage(cx, placement, &mut changes);
@@ -136,12 +145,20 @@ impl Set<'_> {
 
     fn manage<'p>(&self, cx: &mut Context, placement: &'p Placement, changes: &mut Changes<'p>) {
         let standing = placement.pods.iter().filter(|pod| !pod.terminating());
-        // The pods of a Node that is gone go too. In a real cluster, the pod collector sees to that.
-        if placement.fit.is_none_or(|fit| fit == Fit::Unwanted) {
-            return changes.delete.extend(standing);
+        match placement.fit {
+            None => {
+                return changes
+                    .delete
+                    .extend(standing.filter(|pod| pod.pod.node.is_empty()));
+            }
+            Some(Fit::Unwanted) => return changes.delete.extend(standing),
+            Some(_) => {}
         }
         for pod in standing.filter(|pod| pod.pod.finished()) {
             if pod.pod.phase == Phase::Failed {
+                if !troubles::may_replace(cx, self.object, &placement.node) {
+                    continue;
+                }
                 let message = format!(
                     "Found failed daemon pod {}/{} on node {}, will try to kill it",
                     pod.meta.namespace, pod.meta.name, placement.node

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::{Value, json};
 
-use super::conditions::{condition, equivalent, go_json};
+use super::conditions::{condition, equivalent};
 use super::context::{Context, Refusal, Result};
 use super::object::{Object, REPLICA_SET};
 use super::workload;
@@ -166,10 +166,9 @@ impl Rollout<'_> {
             return Ok(set.clone());
         }
         let namespace = &self.object.meta.namespace;
-        let template = go_json(&self.spec["template"]);
         let (name, hash) = loop {
-            let collisions = self.status.int("collisionCount");
-            let hash = workload::hash(&[&template, &collisions.to_string()]);
+            let collisions = self.status["collisionCount"].as_i64();
+            let hash = workload::template_hash(&self.spec["template"], collisions);
             let name = &self.object.meta.name;
             let name = format!(
                 "{}-{hash}",
@@ -178,7 +177,7 @@ impl Rollout<'_> {
             if cx.cache.get(&REPLICA_SET, namespace, &name).is_none() {
                 break (name, hash);
             }
-            self.status["collisionCount"] = (collisions + 1).into();
+            self.status["collisionCount"] = (collisions.unwrap_or_default() + 1).into();
         };
         if let Err(refusal) = cx.create(&REPLICA_SET, namespace, self.new_set(&name, &hash)) {
             let message = format!(

@@ -6,22 +6,27 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::slices::{Groups, Slices};
+use super::TRIGGER_TIME;
+use super::filling::Groups;
+use super::slices::Slices;
 use crate::controllers::context::{Context, Result};
-use crate::controllers::object::{Object, SERVICE};
+use crate::controllers::object::{Object, SERVICE, SLICE};
 use crate::meta::json::{Json, without_empty};
 
 const CONTROLLER: &str = "endpointslicemirroring-controller.k8s.io";
 const SKIP: &str = "endpointslice.kubernetes.io/skip-mirror";
 const LEADER: &str = "control-plane.alpha.kubernetes.io/leader";
 const NOT_COPIED: [&str; 2] = [
-    "endpoints.kubernetes.io/last-change-trigger-time",
+    TRIGGER_TIME,
     "kubectl.kubernetes.io/last-applied-configuration",
 ];
 const SLICE_SIZE: usize = 1000;
 
 pub(in crate::controllers) fn sync(cx: &mut Context, endpoints: &Arc<Object>) -> Result {
     let meta = &endpoints.meta;
+    if cx.setup.leaves_alone(&SLICE, &meta.name) {
+        return Ok(());
+    }
     let mut annotations = endpoints.body().map("metadata.annotations").clone();
     annotations.retain(|name, _| !NOT_COPIED.contains(&name.as_str()));
     let service = cx.cache.get(&SERVICE, &meta.namespace, &meta.name);
@@ -42,16 +47,12 @@ pub(in crate::controllers) fn sync(cx: &mut Context, endpoints: &Arc<Object>) ->
                     "addresses": [address["ip"]], "conditions": {"ready": ready}, "hostname": address["hostname"],
                     "nodeName": address["nodeName"], "targetRef": address["targetRef"],
                 }));
-                groups.add(family, subset.list("ports").to_vec(), endpoint);
+                groups.add(family, subset.list("ports").to_vec(), Some(endpoint));
             }
         }
     }
-    Slices {
-        controller: CONTROLLER,
-        owner: endpoints,
-        labels: json!(meta.labels),
-        annotations: Value::Object(annotations),
-        contents: groups.into_slices(SLICE_SIZE),
-    }
-    .write(cx)
+    let mut slices = Slices::new(CONTROLLER, endpoints, json!(meta.labels));
+    slices.annotations = Value::Object(annotations);
+    let (contents, spare) = slices.plan(cx, groups, SLICE_SIZE);
+    slices.write(cx, contents, spare)
 }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{backends, has_selector, identity, labels_of, ports_of};
+use super::{backends, has_selector, identity, labels_of, note_trigger, ports_of, sort_by_hash};
 use crate::controllers::conditions::equivalent;
 use crate::controllers::context::{Context, Result};
 use crate::controllers::object::{ENDPOINTS, Object, SERVICE};
+use crate::controllers::queue::Worker;
 use crate::meta::json::Json;
 
 const MANAGED_BY: &str = "endpoints.kubernetes.io/managed-by";
@@ -25,7 +26,7 @@ pub(in crate::controllers) fn sync(cx: &mut Context, service: &Arc<Object>) -> R
         return Ok(());
     }
     let takes_unready = service.spec().flag("publishNotReadyAddresses");
-    let mut pods = backends(cx, service);
+    let (mut pods, trigger) = backends(cx, Worker::Endpoints, service);
     pods.retain(|pod| takes_unready || !pod.terminating());
     let is_truncated = pods.len() > CAPACITY;
     if is_truncated {
@@ -44,6 +45,7 @@ pub(in crate::controllers) fn sync(cx: &mut Context, service: &Arc<Object>) -> R
     let fill = |endpoints: &mut Value| {
         endpoints["metadata"]["labels"] = labels;
         endpoints["subsets"] = subsets;
+        note_trigger(endpoints, trigger);
         let annotations = &mut endpoints["metadata"]["annotations"];
         if is_truncated {
             annotations[OVER_CAPACITY] = "truncated".into();
@@ -88,7 +90,8 @@ fn subsets(service: &Object, pods: &[Arc<Object>], takes_unready: bool) -> Value
     if service.spec().list("ports").is_empty() && !pods.is_empty() {
         by_pods.insert((0..pods.len()).collect(), Vec::new());
     }
-    let subset = |(serving, ports): (Vec<usize>, Vec<Value>)| {
+    let subset = |(serving, mut ports): (Vec<usize>, Vec<Value>)| {
+        sort_by_hash("core.v1.EndpointPort", &mut ports);
         let mut subset = json!({"ports": ports});
         for pod in serving.into_iter().map(|index| &pods[index]) {
             let mut address = identity(service, pod);
@@ -103,5 +106,7 @@ fn subsets(service: &Object, pods: &[Arc<Object>], takes_unready: bool) -> Value
         }
         subset
     };
-    by_pods.into_iter().map(subset).collect()
+    let mut subsets: Vec<_> = by_pods.into_iter().map(subset).collect();
+    sort_by_hash("core.v1.EndpointSubset", &mut subsets);
+    subsets.into()
 }

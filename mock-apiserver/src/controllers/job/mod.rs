@@ -11,7 +11,7 @@ mod pods;
 pub(super) mod ttl;
 mod verdict;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -26,10 +26,6 @@ use crate::meta::json::Json;
 
 pub(super) const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const UNCOUNTED: &str = "uncountedTerminatedPods";
-
-/// By the uid of a Job: how many of its pods have failed since one last succeeded, and when the
-/// last did.
-pub(super) type Failures = BTreeMap<String, (u32, Timestamp)>;
 
 /// One reconcile of a Job.
 struct Reconcile<'a> {
@@ -200,7 +196,7 @@ impl Reconcile<'_> {
     }
 
     fn count_success(&mut self, cx: &mut Context, pod: &Object) {
-        cx.job_failures.remove(&self.job.meta.uid);
+        cx.memory.job_failures.remove(&self.job.meta.uid);
         match self.index_of(pod) {
             Some(index) => drop(self.completed.insert(index)),
             None => self.note("succeeded", pod),
@@ -210,6 +206,7 @@ impl Reconcile<'_> {
     fn count_failure(&mut self, cx: &mut Context, pod: &Object) {
         let body = pod.to_value();
         let failures = cx
+            .memory
             .job_failures
             .entry(self.job.meta.uid.clone())
             .or_insert((0, Timestamp::MIN));

@@ -146,7 +146,7 @@ impl Reconcile<'_> {
     }
 
     fn is_backing_off(&self, cx: &mut Context) -> bool {
-        let failures = cx.job_failures.get(&self.job.meta.uid).copied();
+        let failures = cx.memory.job_failures.get(&self.job.meta.uid).copied();
         failures
             .filter(|_| self.spec["backoffLimitPerIndex"].is_null())
             .is_some_and(|(failures, last)| {
