@@ -28,11 +28,20 @@ pub(crate) struct HotLoopDetector {
     by_object: BTreeMap<String, usize>,
     total: usize,
     longest: usize,
+    /// The first hot loop that was described, and how many requests have looked like one.
+    suspicion: Option<(String, usize)>,
 }
 
 impl HotLoopDetector {
     pub fn is_long(&self) -> bool {
         self.longest >= LONG_BURST
+    }
+
+    /// Notes a hot loop, and gives the first one back once `grace` more requests have followed it.
+    pub fn confirm(&mut self, looping: String, grace: usize) -> Option<String> {
+        let (first, requests) = self.suspicion.get_or_insert((looping, 0));
+        *requests += 1;
+        (*requests > grace).then(|| first.clone())
     }
 
     /// Counts a request, and describes the hot loop if there is one. `objects` is how many objects

@@ -237,12 +237,17 @@ impl Engine<'_> {
                 .count(request, &self.scenario.namespace, self.history.made.len());
         // Requests take no virtual time, so a loop that lasts only while something is kept back
         // would never end.
-        if self.queue.hot_loop.is_long() {
+        let is_long = self.queue.hot_loop.is_long();
+        if is_long {
             self.release_deferred();
             self.watches.end_lags();
+        }
+        let grace = self.timing.loop_grace;
+        if looping.is_some() || (is_long && grace.is_none()) {
             self.driver.of(replica).note_burst();
         }
-        let Some(looping) = looping else {
+        let confirm = |looping| self.queue.hot_loop.confirm(looping, grace.unwrap_or(0));
+        let Some(looping) = looping.and_then(confirm) else {
             return Ok(());
         };
         let failure = self.failure(

@@ -236,6 +236,18 @@ async fn misbehave(
                 )
                 .await?;
         }
+        "hurry"
+            if configs
+                .get(&format!("{}-copy", source.name_any()))
+                .await?
+                .data
+                == source.data => {}
+        "hurry" => {
+            let end = tokio::time::Instant::now() + Duration::from_secs(1);
+            while tokio::time::Instant::now() < end {
+                configs.get(&source.name_any()).await?;
+            }
+        }
         "spin" => loop {
             tokio::task::yield_now().await;
         },

@@ -30,6 +30,9 @@ pub(crate) struct Timing {
     pub wait_limit: Option<Duration>,
     /// Requests that follow one another more closely than this leave no rest between them.
     pub shortest_rest: Duration,
+    /// If bursts take no time until they look like a hot loop, how many more requests such a loop
+    /// may send, which do take time. The times of all other runs then stay exact.
+    pub loop_grace: Option<usize>,
     pub watch_timer: WatchTimer,
     /// The steps in which a fake cluster's clock moves. Whole seconds, like the timestamps that it
     /// writes, give runs that are milliseconds apart one history.
@@ -57,6 +60,7 @@ impl Timing {
         longest_busy: None,
         wait_limit: None,
         shortest_rest: Duration::from_millis(10),
+        loop_grace: Some(950),
         watch_timer: WatchTimer::Runtime,
         cluster_tick: Unit::Second,
         recovery: Duration::from_mins(10),
@@ -72,6 +76,7 @@ impl Timing {
         repeats: false,
         delivers_singly: true,
         longest_busy: Some(Duration::from_mins(10)),
+        loop_grace: None,
         watch_timer: WatchTimer::Engine,
         ..Self::SIMULATED
     };
@@ -84,6 +89,7 @@ impl Timing {
             longest_busy: Some(wait_limit.max(Duration::from_mins(1))),
             wait_limit: Some(wait_limit),
             shortest_rest: Duration::from_millis(250),
+            loop_grace: None,
             watch_timer: WatchTimer::Cluster,
             cluster_tick: Unit::Nanosecond,
             recovery: wait_limit / 3,

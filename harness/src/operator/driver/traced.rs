@@ -17,8 +17,8 @@ use rustix::process::Signal;
 use understudy_supervisor::{Clock, Outcome, SpawnError, Supervisor, Tree};
 
 use super::{
-    Driver, Sent,
-    command::{self, LoggedPanic, Prepared, Proxy, Reader},
+    BURST_LATENCY, Driver, Sent,
+    command::{self, LoggedPanic, OwnTmp, Prepared, Proxy, Reader},
     patience::{self, LONGEST_START},
     polls::Polls,
     ports::{Ports, is_the_clusters},
@@ -49,10 +49,6 @@ const LONGEST_OUTSIDE: Duration = Duration::from_secs(10);
 /// Lease.
 const LEASE_SHARE: u32 = 5;
 const GO_MEMORY: [(&str, &str); 2] = [("GOGC", "off"), ("GOMEMLIMIT", "512MiB")];
-
-/// What each request of a long burst takes. A loop may last only until a timer fires, as while an
-/// informer waits to list again. This is too short for a rest, so an endless loop is still found.
-const BURST_LATENCY: Duration = Duration::from_millis(4);
 
 /// Why no command can be traced on this machine, if none can.
 pub(super) fn obstacle() -> Option<&'static str> {

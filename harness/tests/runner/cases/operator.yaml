@@ -29,6 +29,10 @@ x-fails: ["hot loop: 1000 requests for configmaps/a"]
 given: [a.yaml]
 steps: [{patch: cm/a, with: {data: {do: loop}}}, {expect: cm/a}]
 ---
+description: A loop that lasts only for a moment is not hot.
+given: [a.yaml]
+steps: [{patch: cm/a, with: {data: {do: hurry}}}, {expect: cm/a-copy, to: {data: {do: hurry}}}]
+---
 description: A call reaches the operator's endpoint.
 steps:
   - {call: echo, path: /}

@@ -27,7 +27,7 @@ use tokio::{
 };
 
 use self::{signals::FatalSignals, sockets::Sockets};
-use super::{Driver, Launch};
+use super::{BURST_LATENCY, Driver, Launch};
 use crate::{
     model::{
         WallClock,
@@ -227,6 +227,12 @@ impl Driver for Simulation {
 
     fn at_rest(&mut self) -> bool {
         true
+    }
+
+    fn note_burst(&mut self) {
+        if let Some(runtime) = &self.runtime {
+            self.lend_thread(runtime, tokio::time::advance(BURST_LATENCY));
+        }
     }
 
     fn start(&mut self, world: World) -> Result<(), String> {
