@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     fmt::{self, Write},
     sync::{Arc, LazyLock},
 };
@@ -24,15 +24,23 @@ const KEPT: usize = 500;
 /// The last lines that the operator logged or printed.
 #[derive(Clone)]
 pub(crate) struct Logs {
-    lines: Arc<Mutex<VecDeque<(jiff::Timestamp, String)>>>,
+    kept: Arc<Mutex<Kept>>,
     window: Arc<Mutex<Option<Window>>>,
     clock: WallClock,
 }
 
-/// Every line since some moment.
+#[derive(Default)]
+struct Kept {
+    lines: VecDeque<(jiff::Timestamp, String)>,
+    /// How many earlier lines were dropped.
+    dropped: usize,
+}
+
+/// Every line that was begun or continued since some moment.
 #[derive(Default)]
 struct Window {
-    lines: Vec<String>,
+    /// The lines, by their numbers.
+    lines: BTreeMap<usize, String>,
     /// The parts of the next line that is to wake the engine.
     awaited: Option<(Vec<String>, WakeUp)>,
 }
@@ -50,29 +58,51 @@ pub(crate) fn holds_all(line: &str, parts: &[String]) -> bool {
 impl Logs {
     pub fn new(clock: WallClock) -> Self {
         Self {
-            lines: Arc::default(),
+            kept: Arc::default(),
             window: Arc::default(),
             clock,
         }
     }
 
-    pub fn push(&self, line: String) {
+    /// Adds a line, and returns its number.
+    pub fn push(&self, line: String) -> usize {
         let at = self.clock.now();
+        let kept = &mut *self.kept.lock();
+        if kept.lines.len() == KEPT {
+            kept.lines.pop_front();
+            kept.dropped += 1;
+        }
+        let number = kept.dropped + kept.lines.len();
+        self.show(number, &line);
+        kept.lines.push_back((at, line));
+        number
+    }
+
+    /// Replaces a line that had not ended with a longer one.
+    pub fn lengthen(&self, number: usize, line: String) {
+        let kept = &mut *self.kept.lock();
+        let index = number.checked_sub(kept.dropped);
+        let old = index.and_then(|index| kept.lines.get_mut(index));
+        if old.as_ref().is_none_or(|(_, old)| *old != line) {
+            self.show(number, &line);
+        }
+        if let Some((_, old)) = old {
+            *old = line;
+        }
+    }
+
+    /// Puts a line into the window, if one is open.
+    fn show(&self, number: usize, line: &str) {
         if let Some(Window { lines, awaited }) = &mut *self.window.lock() {
-            lines.push(line.clone());
-            if let Some((_, wake_up)) = awaited.take_if(|(parts, _)| holds_all(&line, parts)) {
+            lines.insert(number, line.to_owned());
+            if let Some((_, wake_up)) = awaited.take_if(|(parts, _)| holds_all(line, parts)) {
                 wake_up.signal();
             }
         }
-        let mut lines = self.lines.lock();
-        if lines.len() == KEPT {
-            lines.pop_front();
-        }
-        lines.push_back((at, line));
     }
 
     pub fn lines(&self) -> Vec<(jiff::Timestamp, String)> {
-        self.lines.lock().iter().cloned().collect()
+        self.kept.lock().lines.iter().cloned().collect()
     }
 
     /// Starts an empty window, which keeps all lines from now on.
@@ -84,7 +114,7 @@ impl Logs {
     pub fn count_in_window(&self, parts: &[String], wake_up: &WakeUp) -> usize {
         self.window.lock().as_mut().map_or(0, |window| {
             window.awaited = Some((parts.to_vec(), wake_up.clone()));
-            let lines = window.lines.iter();
+            let lines = window.lines.values();
             lines.filter(|line| holds_all(line, parts)).count()
         })
     }

@@ -1,7 +1,7 @@
 //! What an operator in another process prints.
 
 use std::{
-    io::{self, BufRead, BufReader, PipeReader, Read},
+    io::{self, BufRead, BufReader, PipeReader},
     sync::{Arc, LazyLock, OnceLock, mpsc},
     thread,
     time::Duration,
@@ -21,7 +21,7 @@ use crate::{
 const OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A longer line counts as several.
-const LONGEST_LINE: u64 = 256 << 10;
+const LONGEST_LINE: usize = 256 << 10;
 
 /// How a panic is logged when the process outlives it: by controller-runtime and client-go, by
 /// controller-runtime again as the error of a reconcile, by Go's HTTP server, and by Rust for a
@@ -78,23 +78,44 @@ impl Output {
         })
     }
 
+    /// Passes each line on as far as it has come, since its end may never follow.
     fn read(self, pipe: PipeReader) {
         let mut reader = BufReader::new(pipe);
         let mut bytes = Vec::new();
-        while (&mut reader)
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut bytes)
-            .is_ok_and(|length| length > 0)
-        {
-            let line = self.key.hide_in(String::from_utf8_lossy(&bytes).trim_end());
-            self.logs.push(line.clone());
-            if let Some(found) = PANIC.find(&line) {
-                self.panic
-                    .0
-                    .get_or_init(|| line[found.start()..].to_owned());
-                self.wake_up.signal();
+        let mut begun = None;
+        loop {
+            let arrived = match reader.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Ok([]) | Err(_) => return self.look_for_panic(&self.text(&bytes)),
+                Ok(arrived) => &arrived[..arrived.len().min(LONGEST_LINE - bytes.len())],
+            };
+            let end = arrived.iter().position(|&byte| byte == b'\n');
+            let length = end.map_or(arrived.len(), |end| end + 1);
+            bytes.extend(&arrived[..length]);
+            reader.consume(length);
+            let line = self.text(&bytes);
+            match begun {
+                Some(number) => self.logs.lengthen(number, line.clone()),
+                None => begun = Some(self.logs.push(line.clone())),
             }
-            bytes.clear();
+            if end.is_some() || bytes.len() == LONGEST_LINE {
+                self.look_for_panic(&line);
+                bytes.clear();
+                begun = None;
+            }
+        }
+    }
+
+    fn text(&self, line: &[u8]) -> String {
+        self.key.hide_in(String::from_utf8_lossy(line).trim_end())
+    }
+
+    fn look_for_panic(&self, line: &str) {
+        if let Some(found) = PANIC.find(line) {
+            self.panic
+                .0
+                .get_or_init(|| line[found.start()..].to_owned());
+            self.wake_up.signal();
         }
     }
 }
