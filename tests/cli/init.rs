@@ -16,6 +16,12 @@ fn scenarios_expect_what_the_operator_is_seen_to_do() {
         .with("deploy/operator.yaml", MANIFESTS)
         .with("crds/cat.yaml", CATS)
         .with("examples/felix.yaml", SAMPLE)
+        .with("examples/thomas.yaml", SAMPLE.replace("felix", "thomas"))
+        .with(
+            "crds/owl.yaml",
+            CATS.replace("Cat", "Owl").replace("cats", "owls"),
+        )
+        .with("examples/owl.yaml", SAMPLE.replace("Cat", "Owl"))
         .with("examples/dog.yaml", SAMPLE.replace("felix", "dog"));
     let mut init = folder.command(BINARY);
     init.args(["init", "--operator", "python3 -S podded.py"]);
@@ -23,10 +29,12 @@ fn scenarios_expect_what_the_operator_is_seen_to_do() {
         .exits(0)
         .says("do not come back when deleted, so no scenario expects it: secret/felix")
         .says("examples/dog.yaml has no scenario")
-        .says("no dogs");
+        .says("no dogs")
+        .says("no scenario for 1 more sample of Cat, such as examples/thomas.yaml")
+        .says("does nothing for 1 sample of Owl");
     assert_eq!(
         folder.read("understudy.yaml"),
-        "operator: python3 -S podded.py\nmanifests: deploy/operator.yaml\ncrds: crds/cat.yaml\n"
+        "operator: python3 -S podded.py\nmanifests: deploy/operator.yaml\ncrds: crds\n"
     );
     let repair = folder.read("scenarios/felix/repair.yaml");
     assert!(repair.contains("delete: configmap/felix") && !repair.contains("delete: secret"));

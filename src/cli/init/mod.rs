@@ -186,7 +186,7 @@ fn write_scenarios(
     let folder = setup.project.scenarios.iter().find(|path| !path.is_file());
     let folder = folder.cloned().unwrap_or(DEFAULT_FOLDER.into());
     for samples in &kinds {
-        writer.write(samples, &folder, account)?;
+        writer.write(samples, kinds.len() == 1, &folder, account)?;
     }
     Ok(())
 }

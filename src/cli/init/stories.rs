@@ -80,22 +80,39 @@ impl<'a> Writer<'a> {
     pub fn write(
         &self,
         samples: &[Sample],
+        is_the_only_kind: bool,
         folder: &Path,
         account: &mut Account,
     ) -> Result<(), Problem> {
-        let (mut used, mut tried) = (0, 0);
-        for sample in samples {
-            if (used >= MOST_SAMPLES || tried >= MOST_TRIES) && !sample.is_official() {
-                break;
+        let mut used = 0;
+        let mut known = BTreeSet::new();
+        let (mut unused, mut ignored) = (Vec::new(), Vec::new());
+        for (index, sample) in samples.iter().enumerate() {
+            if (used >= MOST_SAMPLES || index >= MOST_TRIES) && !sample.is_official() {
+                unused.push(sample);
+                continue;
             }
-            tried += 1;
-            let stories = match self.stories(sample, account) {
+            let watched = self.watch(sample);
+            let work = watched.as_ref().ok().map(work);
+            // Exploration plays the operator's start again for each scenario, so each must add work.
+            if let Some(work) = work.as_ref().filter(|_| !sample.is_official()) {
+                if known.contains(work) {
+                    unused.push(sample);
+                    continue;
+                } else if work.is_empty() && self.has_operator && !is_the_only_kind {
+                    ignored.push(sample);
+                    continue;
+                }
+            }
+            let stories = match watched.and_then(|watched| self.stories(sample, &watched, account))
+            {
                 Ok(stories) => stories,
                 Err(why) => {
                     account.doubt(format!("{} has no scenario: {why}", sample.path.display()));
                     continue;
                 }
             };
+            known.extend(work);
             let folder = folder.join(folder_name(sample, &mut account.folders));
             let apply = apply(&way_from(&folder, &sample.path));
             for (file, description, steps) in stories {
@@ -107,7 +124,15 @@ impl<'a> Writer<'a> {
             let is_enough = sample.is_official() && spec.is_some_and(|spec| !spec.is_empty());
             used += if is_enough { MOST_SAMPLES } else { 1 };
         }
-        if let [next, rest @ ..] = &samples[tried..] {
+        if let [next, rest @ ..] = &ignored[..] {
+            let kind = text(&next.resources[0]["kind"]);
+            let these = counted(rest.len() + 1, "sample");
+            account.doubt(format!(
+                "the operator does nothing for {these} of {kind}, such as {}, so there is no scenario",
+                next.path.display()
+            ));
+        }
+        if let [next, rest @ ..] = &unused[..] {
             let kind = text(&next.resources[0]["kind"]);
             let more = counted(rest.len() + 1, "more sample");
             account.doubt(format!(
@@ -118,27 +143,37 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Applies a sample, and lets the operator work.
+    fn watch(&self, sample: &Sample) -> Result<Outcome, String> {
+        let targets = self.targets(sample);
+        let exists = String::from_iter(targets.iter().map(|target| step("expect", target)));
+        self.play_on(sample, &format!("{WATCHED}{exists}"))
+    }
+
+    fn play_on(&self, sample: &Sample, steps: &str) -> Result<Outcome, String> {
+        let path = std::path::absolute(&sample.path).map_err(|error| error.to_string())?;
+        self.play(&format!("{}{steps}", apply(&path)))
+    }
+
+    fn targets(&self, sample: &Sample) -> Vec<String> {
+        let resources = sample.resources.iter();
+        resources
+            .map(|one| self.target(one, meta(one, "name")))
+            .collect()
+    }
+
     /// The file name, the description and the steps after `apply` of each scenario.
     fn stories(
         &self,
         sample: &Sample,
+        watched: &Outcome,
         account: &mut Account,
     ) -> Result<Vec<(&str, String, String)>, String> {
-        let apply = apply(&std::path::absolute(&sample.path).map_err(|error| error.to_string())?);
-        let play = |steps: &str| self.play(&format!("{apply}{steps}"));
-        let targets: Vec<_> = sample
-            .resources
-            .iter()
-            .map(|one| self.target(one, meta(one, "name")))
-            .collect();
+        let play = |steps: &str| self.play_on(sample, steps);
+        let targets = self.targets(sample);
         let subject = targets.join(" and ");
-        let exists: String = targets
-            .iter()
-            .map(|target| step("expect", target))
-            .collect();
-        let watched = play(&format!("{WATCHED}{exists}"))?;
-        let objects = survivors(&watched);
-        let children = self.children(&watched, &objects);
+        let objects = survivors(watched);
+        let children = self.children(watched, &objects);
 
         let mut created: String = children.iter().map(Child::exists).collect();
         for (resource, target) in sample.resources.iter().zip(&targets) {
@@ -368,6 +403,15 @@ fn way_from(folder: &Path, file: &Path) -> PathBuf {
     } else {
         std::path::absolute(file).unwrap_or(file.to_owned())
     }
+}
+
+/// The kinds that the operator wrote during the steps of a run.
+fn work(outcome: &Outcome) -> BTreeSet<String> {
+    let entries = outcome.timeline.iter();
+    let own = entries.filter(|entry| entry.actor == Actor::Operator && entry.step.is_some());
+    let written = own.filter_map(|entry| entry.new.as_ref().or(entry.old.as_ref()));
+    let kinds = written.map(|object| text(&object["kind"]).to_owned());
+    kinds.filter(|kind| kind != "Lease").collect()
 }
 
 /// The objects that were written during a run and are there at its end, by uid.
