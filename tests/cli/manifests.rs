@@ -181,6 +181,59 @@ fn a_conversion_webhook_needs_a_server_only_with_two_versions(#[values(1, 2)] ve
     }
 }
 
+#[rstest]
+fn the_operator_converts_what_it_and_the_steps_read_and_write(
+    #[values("virtual", "real")] time: &str,
+) {
+    let crd = "\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: cats.example.com, annotations: {cert-manager.io/inject-ca-from: cats/hook}}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Cat, plural: cats}
+  conversion:
+    strategy: Webhook
+    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: cats, name: hook}}}
+  versions:
+    - name: v1
+      served: true
+      storage: false
+      schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {colour: {type: string}}}}}}
+    - name: v2
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {color: {type: string}}}}}}
+";
+    let scenario = "\
+description: The operator reads v1, and v2 is stored.
+always: objects('cats.v1.example.com').all(cat, cat.spec.colour != 'pink')
+given: {apiVersion: example.com/v1, kind: Cat, metadata: {name: old}, spec: {colour: grey}}
+steps:
+  - {expect: cat/old, to: {spec: {color: grey}}}
+  - {expect: configmap/old, to: {data: {colour: grey}}}
+  - apply: {apiVersion: example.com/v2, kind: Cat, metadata: {name: new}, spec: {color: black}}
+  - {expect: configmap/new, to: {data: {colour: black}}}
+  - stop: operator
+  - apply: &white {apiVersion: example.com/v1, kind: Cat, metadata: {name: new}, spec: {colour: white}}
+    refused: {code: 500, message: conversion webhook}
+  - delete: cat/old
+  - absent: configmap/old
+  - start: operator
+  - apply: *white
+  - {expect: cat/new, to: {spec: {color: white}}}
+";
+    let folder = project(MANIFESTS, scenario).with("deploy/crd.yaml", crd);
+    let run = format!("run --time {time}");
+    folder.understudy(&run).exits(0);
+    folder.write("scenarios/a.yaml", scenario.replace("pink", "grey"));
+    folder
+        .understudy(&run)
+        .exits(1)
+        .says("this invariant does not hold");
+}
+
 #[test]
 fn a_webhook_can_be_skipped_by_a_name_that_exists() {
     let folder = project(MANIFESTS, PASSING);

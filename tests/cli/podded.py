@@ -1,6 +1,7 @@
 """An operator that runs as in a pod. It gives each Cat a ConfigMap and a Secret, and repairs only the first.
 
 Its webhook names a Cat after the ConfigMap `names`, which it asks the API for, and refuses a Cat that is called `dog`.
+It also converts between v1 of a Cat, which has a `colour`, and v2, which has a `color`.
 """
 
 import argparse
@@ -41,19 +42,30 @@ def send(path, body=None):
     return urllib.request.urlopen(request, context=trust)
 
 
+def convert(request: dict) -> dict:
+    version = request["desiredAPIVersion"]
+    key = "colour" if version.endswith("v1") else "color"
+    cats = [{**cat, "apiVersion": version, "spec": {key: cat["spec"].popitem()[1]}} for cat in request["objects"]]
+    return {"result": {"status": "Success"}, "convertedObjects": cats}
+
+
+def admit(request: dict) -> dict:
+    label = json.load(send("/api/v1/namespaces/cats/configmaps/names"))["data"]["name"]
+    patch = json.dumps([{"op": "add", "path": "/metadata/labels", "value": {"name": label}}])
+    return {
+        "allowed": request["name"] != "dog",
+        "status": {"message": "no dogs"},
+        "patchType": "JSONPatch",
+        "patch": base64.b64encode(patch.encode()).decode(),
+    }
+
+
 class Webhook(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
-        label = json.load(send("/api/v1/namespaces/cats/configmaps/names"))["data"]["name"]
-        patch = json.dumps([{"op": "add", "path": "/metadata/labels", "value": {"name": label}}])
-        review["response"] = {
-            "uid": request["uid"],
-            "allowed": request["name"] != "dog",
-            "status": {"message": "no dogs"},
-            "patchType": "JSONPatch",
-            "patch": base64.b64encode(patch.encode()).decode(),
-        }
+        answer = convert if review["kind"] == "ConversionReview" else admit
+        review["response"] = {"uid": request["uid"], **answer(request)}
         body = json.dumps(review).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -93,9 +105,18 @@ if flags.port:
 
     threading.Thread(target=serve, daemon=True).start()
 threading.Thread(target=repair, daemon=True).start()
+# Stored Cats cannot be read in another version until the webhook is up.
+while True:
+    try:
+        send(CATS)
+        break
+    except urllib.error.HTTPError as error:
+        if error.code != 500:
+            raise
+        time.sleep(0.25)
 for line in send(CATS + "?watch=true"):
     event = json.loads(line)
     if event["type"] == "ADDED":
-        make("configmaps", event["object"], data=settings())
+        make("configmaps", event["object"], data=settings() | event["object"].get("spec", {}))
         make("secrets", event["object"])
 time.sleep(3600)

@@ -179,6 +179,13 @@ impl Engine<'_> {
         webhooks.any(|hook| hook.covers(group, plural))
     }
 
+    /// Whether the operator has a conversion webhook that it does not serve at present.
+    pub fn lacks_conversion(&self) -> bool {
+        let installation = self.job.wiring.installation.iter();
+        let mut webhooks = installation.flat_map(|installation| &installation.webhooks);
+        !(self.lives.is_running() && self.lives.serves_webhooks) && webhooks.any(Webhook::converts)
+    }
+
     /// Starts a life that only serves webhooks. Once it is up, it can read but not write, and the
     /// cluster's controllers wait.
     pub fn start_admitting(&mut self) -> Flow {

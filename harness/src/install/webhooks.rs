@@ -26,6 +26,10 @@ pub(crate) struct Webhook {
 }
 
 impl Webhook {
+    pub fn converts(&self) -> bool {
+        self.owner.contains("/customresourcedefinitions/")
+    }
+
     /// Whether writing an object of this resource may call the webhook.
     pub fn covers(&self, group: &str, plural: &str) -> bool {
         let lists = |list: &Value, name: &str| {

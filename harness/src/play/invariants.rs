@@ -107,6 +107,7 @@ impl Inspector<'_> {
         if self.is_checked_already() {
             return Ok(());
         }
+        self.script.unjudged.take();
         for invariant in self.script.invariants.get().into_iter().flatten() {
             let Invariant {
                 cel,
@@ -124,7 +125,14 @@ impl Inspector<'_> {
             }
             read.take();
             let env = Env::new(*self, 0);
-            if !env.test(cel)? {
+            let holds = match env.test(cel) {
+                Err(failure) if self.engine.lacks_conversion() => {
+                    self.script.unjudged.replace(Some(failure.into()));
+                    continue;
+                }
+                tested => tested?,
+            };
+            if !holds {
                 let message = format!("this invariant does not hold {}", moment());
                 let mut failure = Failure::new(FailureKind::Always, &cel.at, message);
                 failure.mismatches.push(env.explain(cel));

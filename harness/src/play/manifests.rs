@@ -212,14 +212,16 @@ impl Player<'_> {
         } else {
             self.engine.clusters[cluster].get(kind, &namespace, name)
         };
-        let written = match live.map_err(|status| rejected(manifest, &status))? {
-            None => self.engine.write(
+        let written = match live {
+            // The read needs a conversion webhook, which may be down.
+            Err(status) => Err(status),
+            Ok(None) => self.engine.write(
                 cluster,
                 Method::POST,
                 &path_of(kind, &namespace, ""),
                 &object,
             )?,
-            Some(live) => {
+            Ok(Some(live)) => {
                 let last = self
                     .engine
                     .history

@@ -156,6 +156,7 @@ impl<'a> Player<'a> {
         self.end_disruptions(self.engine.scenario.steps.len())?;
         self.inspect()
             .check_invariants(|| "at the end".to_owned())?;
+        self.script.unjudged.take().map_or(Ok(()), Err)?;
         self.script.check_all_fired()?;
         self.check_namespaces()?;
         self.engine.services.check_calls()?;

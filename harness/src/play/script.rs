@@ -16,7 +16,7 @@ use crate::{
     engine::{Decision, Engine, Flow, HoldId, Interceptor},
     model::{
         Change, Exchange, Fault, Location, RequestSummary, json,
-        outcome::{Actor, EntryKind, Failure, FailureKind},
+        outcome::{Actor, EntryKind, Failure, FailureKind, Verdict},
     },
     scenario::{Action, CASE, Condition, Requests, Scenario, Target},
 };
@@ -97,6 +97,8 @@ pub(crate) struct Script {
     pub(super) variables: RefCell<BTreeMap<String, Val>>,
     /// The `always` expressions. They are unset until all `given` objects exist.
     pub(super) invariants: OnceCell<Vec<Invariant>>,
+    /// Why an invariant could not be evaluated while the operator's conversion webhook was down.
+    pub(super) unjudged: RefCell<Option<Verdict>>,
     /// Whether the run still repeats the baseline, which kept its invariants, so that they need no
     /// check.
     pub repeats_baseline: Cell<bool>,
@@ -337,6 +339,11 @@ impl Interceptor for Script {
 
     fn on_rest(&self, engine: &mut Engine<'_>) -> Flow<bool> {
         self.streams.check()?;
+        if self.unjudged.borrow().is_some() && !engine.lacks_conversion() {
+            let script = self;
+            Inspector { engine, script }
+                .check_invariants(|| "once the operator is up".to_owned())?;
+        }
         self.react(engine)
     }
 
