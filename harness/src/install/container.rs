@@ -14,6 +14,10 @@ use super::{certificates, environment::Variables};
 
 pub(super) const ACCOUNT_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
+/// What a cluster's DNS says of the API's Service. Operators ask it to learn the cluster's domain.
+const API_HOSTS: &str =
+    "10.96.0.1\tkubernetes.default.svc.cluster.local kubernetes.default.svc kubernetes.default";
+
 /// Variables of a pod that would lead the command away from this machine's programs, or from its
 /// cluster.
 const NOT_PASSED_ON: [&str; 4] = [
@@ -114,7 +118,7 @@ impl Container {
         let hosts = self.folder.join("hosts");
         let known = fs::read_to_string("/etc/hosts").unwrap_or_default();
         let name = &self.layout.hostname;
-        fs::write(&hosts, format!("{known}\n127.0.0.1\t{name}\n"))?;
+        fs::write(&hosts, format!("{known}\n127.0.0.1\t{name}\n{API_HOSTS}\n"))?;
         let files = [(account, ACCOUNT_FOLDER), (hosts, "/etc/hosts")];
         Ok(files.map(|(source, target)| Mount {
             source,
