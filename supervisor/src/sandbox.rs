@@ -1,4 +1,4 @@
-//! A view of the machine's files in which nothing that a command writes reaches them.
+//! A view of the machine's files that keeps a command's writes from them.
 
 use std::{io, path::PathBuf, process::Command};
 
@@ -7,13 +7,16 @@ use crate::{Clock, Unavailable, platform::Namespaces};
 /// What a [`Sandbox`] shows beside the machine's own files. All paths are absolute.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    /// The name of the machine, as the command sees it.
+    /// The name of the machine, as the command sees it. An empty one keeps the machine's.
     pub hostname: String,
     /// An empty folder on which the view is put together. Nothing is written to it.
     pub stage: PathBuf,
     /// Folders that the command may write to. Its changes are kept in memory, and end with the
     /// sandbox.
     pub scratch: Vec<PathBuf>,
+    /// Whether the machine's files stay writable. The sandbox then keeps only the entries that are
+    /// added to `/` and to the `scratch` folders.
+    pub is_machine_writable: bool,
     /// Files and folders to show at other places.
     pub mounts: Vec<Mount>,
 }

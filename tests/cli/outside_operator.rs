@@ -343,3 +343,38 @@ fn colours_and_length_hide_no_line_of_its_output() {
     let operator = format!(r"printf '\033[31mERROR\033[0m boom %9000s\n' widget; exec {COPIER}");
     understudy(&with_copier(scenario), "run", &operator).exits(1);
 }
+
+#[test]
+fn a_line_counts_before_it_ends_and_only_once() {
+    let scenario = "\
+description: A line comes in two parts, and never ends.
+steps:
+  - {expect: logs, contains: waiting, count: 1}
+  - {expect: logs, contains: waiting... done, within: 2m}
+  - {expect: logs, contains: waiting, count: 1}
+";
+    let operator = format!("(printf waiting...; sleep 60; printf ' done') & exec {COPIER}");
+    understudy(&with_copier(scenario), "run", &operator).exits(0);
+}
+
+#[test]
+#[ignore = "it needs unprivileged user namespaces, so ci/go runs it"]
+fn a_fixed_path_in_tmp_is_the_runs_own_and_a_given_one_is_the_machines() {
+    let given = tempfile::tempdir_in("/tmp").unwrap();
+    let given = given.path().display();
+    let scenario = before_the_steps("restart: operator");
+    let script = format!(
+        "echo life >>{given}.fixed; wc -l <{given}.fixed | tee -a lives >>{given}/lives; exec {COPIER}"
+    );
+    let folder =
+        (with_copier(&scenario).with("scenarios/b.yaml", &scenario)).with("operator.sh", script);
+    understudy(&folder, "run -j1", "sh operator.sh").exits(0);
+    assert!(!fs::exists(format!("{given}.fixed")).unwrap());
+    assert_eq!(folder.read("lives"), "1\n2\n1\n2\n");
+    let lives = fs::read_to_string(format!("{given}/lives")).unwrap();
+    assert_eq!(lives, folder.read("lives"));
+
+    let named = format!("touch {given}.named; exec {COPIER}");
+    understudy(&folder, "run scenarios/a.yaml", &named).exits(0);
+    fs::remove_file(format!("{given}.named")).unwrap();
+}

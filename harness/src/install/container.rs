@@ -49,6 +49,7 @@ pub(crate) fn sandbox_obstacle() -> Option<&'static str> {
     static OBSTACLE: LazyLock<Option<String>> = LazyLock::new(|| {
         let stage = tempfile::tempdir().ok()?;
         let layout = Layout {
+            hostname: "probe".into(),
             stage: stage.path().canonicalize().ok()?,
             ..Layout::default()
         };

@@ -107,7 +107,7 @@ impl Pod {
             hostname: hostname.unwrap_or(meta(&self.object, "name")).to_owned(),
             stage: self.folder.join("stage"),
             scratch: vec!["/tmp".into(), "/var/tmp".into(), env::temp_dir()],
-            mounts: Vec::new(),
+            ..Layout::default()
         };
         layout.scratch.extend(env::home_dir());
         layout.scratch.extend(env::current_dir());

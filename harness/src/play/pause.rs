@@ -56,6 +56,7 @@ impl Player<'_> {
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
         let key = AccessKey::new()?;
         let file = key.write_kubeconfig(
+            &std::env::temp_dir(),
             &key.url(listener.local_addr()?),
             &self.engine.scenario.namespace,
         )?;

@@ -7,6 +7,7 @@
 use std::{
     io::{self, Write},
     net::SocketAddr,
+    path::Path,
 };
 
 use http::{Request, Response, header::AUTHORIZATION};
@@ -73,11 +74,16 @@ impl AccessKey {
     }
 
     /// Writes a kubeconfig that only this user can read. It is removed when it is dropped.
-    pub fn write_kubeconfig(&self, server: &str, namespace: &str) -> io::Result<NamedTempFile> {
+    pub fn write_kubeconfig(
+        &self,
+        folder: &Path,
+        server: &str,
+        namespace: &str,
+    ) -> io::Result<NamedTempFile> {
         let mut file = tempfile::Builder::new()
             .prefix("understudy-")
             .suffix(".kubeconfig")
-            .tempfile()?;
+            .tempfile_in(folder)?;
         file.write_all(
             kubeconfig("understudy", server, namespace, &self.0)
                 .to_string()

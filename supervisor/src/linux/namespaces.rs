@@ -159,7 +159,9 @@ impl Setup {
         // SAFETY: The kernel only reads the strings, and is given the length of the one that has no
         // end mark.
         unsafe {
-            check(libc::sethostname(name.as_ptr().cast(), name.len().min(63)))?;
+            if !name.is_empty() {
+                check(libc::sethostname(name.as_ptr().cast(), name.len().min(63)))?;
+            }
             check(libc::chdir(self.view.root.as_ptr()))?;
             check(libc::syscall(libc::SYS_pivot_root, here, here))?;
             check(libc::umount2(here, libc::MNT_DETACH))

@@ -3,7 +3,8 @@
 //!
 //! The root is a file system in memory, with each of the machine's top folders bound into it
 //! read-only. A folder that must be writable gets an overlay. The kernel allows none on a folder
-//! with mounts below it, so such a folder is built like the root.
+//! with mounts below it, so such a folder is built like the root. So is each scratch folder of a
+//! machine that stays writable.
 
 use std::{
     collections::BTreeSet,
@@ -52,6 +53,7 @@ pub struct View {
 struct Builder<'a> {
     stage: &'a Path,
     root: PathBuf,
+    is_machine_writable: bool,
     mount_points: Vec<PathBuf>,
 }
 
@@ -60,6 +62,7 @@ impl View {
         let builder = Builder {
             stage: &layout.stage,
             root: layout.stage.join("root"),
+            is_machine_writable: layout.is_machine_writable,
             mount_points: mount_points(),
         };
         let mut scratch: BTreeSet<PathBuf> = (layout.scratch.iter())
@@ -85,9 +88,10 @@ impl View {
         let mut root = builder.rebuild(Path::new("/"));
         root.insert(1, Step::Unbindable(c_path(&builder.root)));
         steps.extend(root);
-        steps.push(optional(vec![Step::Memory(
-            builder.inside(Path::new("/dev/shm")),
-        )]));
+        if !layout.is_machine_writable {
+            let shared_memory = builder.inside(Path::new("/dev/shm"));
+            steps.push(optional(vec![Step::Memory(shared_memory)]));
+        }
         for (index, folder) in scratch.iter().enumerate() {
             steps.extend(builder.make_writable(index, folder));
         }
@@ -112,7 +116,7 @@ impl Builder<'_> {
         c_path(&self.root.join(path.strip_prefix("/").unwrap_or(path)))
     }
 
-    /// Makes a folder anew in memory, with what it holds on the machine read-only.
+    /// Makes a folder anew in memory, with what it holds on the machine bound into it.
     fn rebuild(&self, folder: &Path) -> Vec<Step> {
         let mut steps = vec![Step::Memory(self.inside(folder))];
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
@@ -120,7 +124,7 @@ impl Builder<'_> {
             let at = self.inside(&path);
             let place = match entry.file_type() {
                 Ok(kind) if kind.is_dir() => Step::Folder(at.clone()),
-                Ok(kind) if kind.is_file() => Step::File(at.clone()),
+                Ok(kind) if !kind.is_symlink() => Step::File(at.clone()),
                 _ => {
                     let link = fs::read_link(&path).ok();
                     steps.extend(link.map(|to| Step::Link {
@@ -137,7 +141,7 @@ impl Builder<'_> {
             steps.push(place);
             // An entry may be gone by now, or out of this user's reach.
             steps.push(optional(vec![bind]));
-            if !is_the_kernels(&path) {
+            if !self.is_machine_writable && !is_the_kernels(&path) {
                 steps.push(Step::ReadOnly {
                     target: at,
                     with_mounts_below: true,
@@ -149,7 +153,7 @@ impl Builder<'_> {
 
     fn make_writable(&self, index: usize, folder: &Path) -> Vec<Step> {
         let is_below = |point: &PathBuf| point != folder && point.starts_with(folder);
-        if self.mount_points.iter().any(is_below) {
+        if self.is_machine_writable || self.mount_points.iter().any(is_below) {
             return self.rebuild(folder);
         }
         let [upper, work] = ["upper", "work"].map(|name| self.stage.join(format!("{name}{index}")));

@@ -123,6 +123,7 @@ fn a_sandbox_shows_its_mounts_keeps_its_writes_and_has_the_clock() {
         hostname: "pod-a".into(),
         stage,
         scratch: vec![scratch.clone()],
+        is_machine_writable: false,
         mounts: vec![
             mount(volume.clone(), "/var/run/no-such-folder/volume"),
             mount(volume.join("key"), "/no-such-file"),

@@ -211,6 +211,7 @@ impl Driver for RealTime {
                 let started = Prepared::new(
                     command,
                     None,
+                    None,
                     &world,
                     &mut self.proxy,
                     panic,

@@ -73,6 +73,7 @@ pub(super) struct Traced {
     connections: mpsc::Receiver<(SocketAddr, SocketAddr)>,
     wake_up: WakeUp,
     life: Option<Life>,
+    own_tmp: Option<OwnTmp>,
     startup: Startup,
     polls: Polls,
     slack: Slack,
@@ -118,6 +119,7 @@ impl Traced {
             connections,
             wake_up,
             life: None,
+            own_tmp: None,
             startup: Startup::new(LONGEST_WAIT_TO_START),
             polls: Polls::default(),
             slack: Slack::new(patience::exact_wake_ups()),
@@ -369,6 +371,10 @@ impl Driver for Traced {
         self.polls.forget();
         let command = world.command.as_deref().unwrap_or(&self.command).to_owned();
         let unstartable = |error| format!("`{command}` cannot be started: {error}");
+        let has_own_tmp = OwnTmp::suits(&command, &world);
+        if has_own_tmp && self.own_tmp.is_none() {
+            self.own_tmp = Some(OwnTmp::open(&self.clock).map_err(unstartable)?);
+        }
         let Prepared {
             mut shell,
             script,
@@ -377,6 +383,7 @@ impl Driver for Traced {
         } = Prepared::new(
             &command,
             Some(&self.clock),
+            self.own_tmp.as_ref().filter(|_| has_own_tmp),
             &world,
             &mut self.proxy,
             self.panic.clone(),

@@ -2,6 +2,7 @@
 //! reader for its output.
 
 mod output;
+mod own_tmp;
 mod proxy;
 
 use std::{
@@ -17,6 +18,7 @@ use understudy_supervisor::{Clock, Sandbox};
 use self::output::Output;
 pub(super) use self::{
     output::{LoggedPanic, Reader},
+    own_tmp::OwnTmp,
     proxy::Proxy,
 };
 use super::ports::CLUSTER_NETWORKS;
@@ -49,6 +51,7 @@ impl Prepared {
     pub fn new(
         command: &str,
         clock: Option<&Clock>,
+        own_tmp: Option<&OwnTmp>,
         world: &World,
         proxy: &mut Proxy,
         panic: LoggedPanic,
@@ -58,8 +61,12 @@ impl Prepared {
         let (server, mocks) = proxy.admit(world)?;
         let container = world.container.as_deref();
         let namespace = container.map_or(&world.namespace, |container| &container.namespace);
-        let kubeconfig = key.write_kubeconfig(&server, namespace)?;
+        let folder = own_tmp.map_or_else(std::env::temp_dir, |own| own.folder.clone());
+        let kubeconfig = key.write_kubeconfig(&folder, &server, namespace)?;
         let mut shell = environment(world, kubeconfig.path(), mocks);
+        if let Some(own_tmp) = own_tmp {
+            own_tmp.enclose(&mut shell)?;
+        }
         let (script, sandbox) = match container {
             Some(container) => {
                 let credentials = Credentials {
