@@ -270,6 +270,10 @@ impl<'a> Field<'a> {
         self.report(FieldError::new(FieldErrorKind::Invalid, self, detail));
     }
 
+    pub fn internal(&self, detail: impl Display) {
+        self.report(FieldError::new(FieldErrorKind::Internal, self, detail));
+    }
+
     pub fn duplicate(&self, value: impl Serialize) {
         self.report(FieldError::duplicate(self, value));
     }

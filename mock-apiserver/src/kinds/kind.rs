@@ -221,6 +221,17 @@ impl Kind {
     }
 }
 
+/// Raises the generation if an update changes what is at `path`. It is for the kinds that compare
+/// before they drop fields.
+pub(super) fn raise_generation_for(path: &str, object: &mut Value, old: Option<&Value>) {
+    if let Some(old) = old.filter(|old| !same(object.at(path), old.at(path))) {
+        object.put(
+            "metadata.generation",
+            old.int("metadata.generation").saturating_add(1),
+        );
+    }
+}
+
 impl Rules for &'static Kind {
     fn default(&self, object: &mut Value) {
         (self.default)(object);
@@ -249,16 +260,10 @@ impl Rules for &'static Kind {
             .iter()
             .for_each(|path| object.copy_from(old, path));
         (self.prepare)(cx, object, Some(old))?;
-        if cx.subresource != "status"
-            && self
-                .generation
-                .iter()
-                .any(|path| !same(object.at(path), old.at(path)))
-        {
-            object.put(
-                "metadata.generation",
-                old.int("metadata.generation").saturating_add(1),
-            );
+        if cx.subresource != "status" {
+            for path in self.generation {
+                raise_generation_for(path, object, Some(old));
+            }
         }
         Ok(())
     }

@@ -244,6 +244,9 @@ fn url(url: Field) {
     let parsed = match authority {
         _ if url.text().starts_with(':') => Err("missing protocol scheme".into()),
         Some(_) => crate::meta::url::parse(&format!("https:{rest}")).map(|parsed| parsed.host),
+        None if scheme.is_empty() => {
+            crate::meta::url::parse(&format!("/{rest}")).map(|parsed| parsed.host)
+        }
         None => Ok(String::new()),
     };
     let host = match parsed {

@@ -75,3 +75,54 @@
   steps:
     - {post: /api/v1/namespaces/$ns/configmaps, body: {metadata: {name: a}}, quiet: true}
     - {put: "/api/v1/namespaces/$ns/configmaps/a?dryRun=All", body: {metadata: {name: a, uid: other}}}
+
+- name: a-pods-huge-pages-default-to-its-containers
+  why: A pod that states any resources of its own gets a limit, and then a request, for its containers' huge pages.
+  steps:
+    - &paged
+      post: /api/v1/namespaces/$ns/pods?dryRun=All
+      body: {metadata: {name: a}, spec: {containers: [{name: c, image: app, resources: {limits: {cpu: 1, hugepages-2Mi: 4Mi}}}]}}
+      set: {spec.resources: {limits: {cpu: 2}}}
+      pick: [spec.resources]
+    - {<<: *paged, set: {spec.resources: {requests: {cpu: 2}}}}
+    - {<<: *paged, set: {spec.resources: {requests: {cpu: 2, hugepages-2Mi: 4Mi}}}}
+    - {<<: *paged, set: {spec.resources: {}}}
+
+- name: names-that-are-empty-or-unfit-for-a-path
+  why: Such a runtime class is not even looked for, and block devices without names are no duplicates.
+  steps:
+    - {<<: *paged, set: {spec.runtimeClassName: ""}}
+    - {<<: *paged, set: {spec.runtimeClassName: a/b%}}
+    - {<<: *paged, set: {spec.containers.0.volumeDevices: [{devicePath: /a}, {devicePath: /b}]}}
+
+- name: duplicates-are-judged-by-meaning
+  why: Tolerations that differ only in their seconds are the same, and so are topology terms in another order.
+  steps:
+    - post: /apis/node.k8s.io/v1/runtimeclasses
+      body: {metadata: {name: $ns}, handler: a, scheduling: {tolerations: [{key: a, effect: NoExecute, tolerationSeconds: 1}, {key: a, effect: NoExecute}]}}
+    - &topologies
+      post: /apis/storage.k8s.io/v1/storageclasses
+      body: {metadata: {name: $ns}, provisioner: a, allowedTopologies: [{matchLabelExpressions: [{key: a, values: [b, c]}]}, {matchLabelExpressions: [{key: a, values: [c, b]}]}]}
+    - {<<: *topologies, set: {allowedTopologies: [{}, {}]}}
+
+- name: an-unreadable-address-among-two-fails-the-check-of-families
+  why: That is an internal error beside the others. A Node's update lists a bad range only once.
+  steps:
+    - {post: /api/v1/nodes, body: {metadata: {name: $ns}}, quiet: true}
+    - {patch: /api/v1/nodes/$ns, body: {spec: {podCIDR: 10.0.0.0/8, podCIDRs: [10.0.0.0/8, "b::"]}}}
+    - {<<: *paged, post: /api/v1/namespaces/$ns/pods}
+    - {patch: /api/v1/namespaces/$ns/pods/a/status, body: {status: {podIP: 10.0.0.1, podIPs: [{ip: 10.0.0.1}, {ip: x}]}}}
+
+- name: small-rules-of-several-kinds
+  why: Each step shows one fault, warning or generation that a neighbouring rule would give otherwise.
+  steps:
+    - {post: /api/v1/persistentvolumes, body: {metadata: {name: $ns}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], flocker: {datasetUUID: a}}}, pick: [metadata.name]}
+    - {post: /api/v1/persistentvolumes, body: {metadata: {name: $ns-2}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], quobyte: {registry: "a:1", volume: a}}}, pick: [metadata.name]}
+    - {post: /api/v1/namespaces/$ns/persistentvolumeclaims, body: {metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}, quiet: true}
+    - {patch: /api/v1/namespaces/$ns/persistentvolumeclaims/a/status, body: {status: {allocatedResources: {cpu: -1}}}}
+    - post: /apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations
+      body: {metadata: {name: $ns}, webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: a%}}]}
+    - {post: /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings, body: {metadata: {name: $ns}, spec: {policyName: $ns, validationActions: [Audit]}}, quiet: true}
+    - {patch: /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/$ns, body: {metadata: {labels: {a: "*"}}}}
+    - {post: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices, body: {metadata: {name: a}, addressType: IPv4, endpoints: [{addresses: [10.0.0.1]}]}, quiet: true}
+    - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/a, body: {endpoints: [{addresses: [10.0.0.1], deprecatedTopology: {a: b}}]}, pick: [metadata.generation, endpoints]}

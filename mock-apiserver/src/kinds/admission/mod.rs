@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::network::ingress;
 use super::storage;
 use crate::meta::json::{Json, same};
+use crate::meta::names;
 use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::strategy::Context;
@@ -196,6 +197,18 @@ fn runtime_class(cx: &Context<'_>, pod: &mut Value) -> Result<()> {
     let Some(name) = pod.at("spec.runtimeClassName").as_str() else {
         return Ok(());
     };
+    // The real server asks for a class that it does not know with a client, which refuses such names.
+    match &names::path_segment(name)[..] {
+        _ if name.is_empty() => return Err(Status::untyped("resource name may not be empty")),
+        [] => {}
+        faults => {
+            return Err(Status::untyped(format!(
+                "invalid resource name {}: [{}]",
+                quote(name),
+                faults.join(" ")
+            )));
+        }
+    }
     let missing = || {
         forbid(
             cx,

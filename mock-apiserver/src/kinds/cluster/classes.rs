@@ -80,7 +80,12 @@ pub(in crate::kinds) static RUNTIME_CLASS: Kind = Kind {
             scheduling.named("tolerations.tolerations", &scheduling["tolerations"]),
         );
         for (index, toleration) in scheduling.each("tolerations").enumerate() {
-            if all[..index].contains(&toleration) {
+            let repeats = |other: &serde_json::Value| {
+                ["key", "operator", "value", "effect"]
+                    .iter()
+                    .all(|it| other[it] == toleration[it])
+            };
+            if all[..index].iter().any(repeats) {
                 toleration.duplicate_text(internal_types::dump("Toleration", &toleration));
             }
         }

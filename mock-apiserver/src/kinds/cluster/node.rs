@@ -48,7 +48,10 @@ pub(in crate::kinds) static NODE: Kind = Kind {
         node.remove("status.config");
         Ok(())
     },
-    validate,
+    validate: |node| {
+        validate(node);
+        pod_cidrs(node.child("spec.podCIDRs"));
+    },
     validate_update: update,
     validate_status: update,
     warn: |node, _| {
@@ -79,9 +82,23 @@ fn validate(node: Field) {
             .into_iter()
             .for_each(|(name, amount)| resources::amount(list.named(name, amount), name));
     }
-    let cidrs = node.child("spec.podCIDRs");
+}
+
+fn pod_cidrs(cidrs: Field) {
     cidrs.each("").for_each(|cidr| cidr.syntax(net::cidr));
-    if cidrs.list("").len() > 1 && !net::is_dual_stack(&cidrs.strs("")) {
+    let all = cidrs.strs("");
+    if all.len() < 2 {
+        return;
+    }
+    let unreadable = all.iter().position(|text| !net::cidr(text).is_empty());
+    if let Some(index) = unreadable {
+        cidrs.internal(format_args!(
+            "invalid PodCIDRs. failed to check with dual stack with error:\
+             invalid CIDR[{index}]: <nil> (invalid CIDR address: {})",
+            all[index]
+        ));
+    }
+    if unreadable.is_some() || !net::is_dual_stack(&all) {
         cidrs.invalid("may specify no more than one CIDR for each IP family");
     }
 }

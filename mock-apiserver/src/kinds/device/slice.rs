@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::{ITEMS, RESOURCE, driver_name, pool_name, set};
 use crate::kinds::field::Field;
 use crate::kinds::internal_types;
-use crate::kinds::kind::{Kind, Revalidation};
+use crate::kinds::kind::{self, Kind, Revalidation};
 use crate::kinds::pod::scheduling;
-use crate::meta::json::{Json, same};
+use crate::meta::json::Json;
 use crate::meta::{names, semver};
 
 /// The fields of a device whose feature gates are off in a default cluster.
@@ -20,13 +20,7 @@ const GATED: &str = "taints consumesCounters nodeName nodeSelector allNodes bind
 pub(in crate::kinds) static SLICE: Kind = Kind {
     generation: &["spec"],
     prepare: |_, slice, old| {
-        // The generation is settled first, so even a field that is dropped raises it.
-        if let Some(old) = old.filter(|old| !same(&slice["spec"], &old["spec"])) {
-            slice.put(
-                "metadata.generation",
-                old.int("metadata.generation").saturating_add(1),
-            );
-        }
+        kind::raise_generation_for("spec", slice, old);
         drop_gated(slice.slot("spec"));
         Ok(())
     },

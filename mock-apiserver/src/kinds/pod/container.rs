@@ -284,7 +284,7 @@ fn devices(container: Field, pod: &Pod) {
         let name = device.child("name");
         let path = device.child("devicePath");
         name.require();
-        if !names.insert(device.value.str("name")) {
+        if !name.is_zero() && !names.insert(device.value.str("name")) {
             name.invalid("must be unique");
         }
         match pod.volume(name.text()) {

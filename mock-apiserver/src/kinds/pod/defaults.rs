@@ -44,6 +44,16 @@ pub(super) fn pod(pod: &mut Value) {
             }
         }
     }
+    if spec.has("resources.limits") || spec.has("resources.requests") {
+        for (name, total) in resources::total(spec, "limits") {
+            let is_stated = ["limits", "requests"]
+                .iter()
+                .any(|side| !spec["resources"][side][&name].is_null());
+            if resources::is_huge_pages(&name) && !is_stated {
+                spec.put_key("resources.limits", &name, total.to_string());
+            }
+        }
+    }
     if !spec.map("resources.limits").is_empty() {
         for (name, total) in resources::total(spec, "requests") {
             if matches!(&*name, "cpu" | "memory") && spec["resources"]["requests"][&name].is_null()

@@ -302,7 +302,17 @@ fn addresses(status: Field, list: &str, layout: &str) {
         .iter()
         .map(|address| address.str("ip"))
         .collect();
-    if ips.len() > 1 && !net::is_dual_stack(&ips) {
+    if ips.len() < 2 {
+        return;
+    }
+    let unreadable = ips.iter().position(|ip| net::parse_ip(ip).is_none());
+    if let Some(index) = unreadable {
+        status.child(list).internal(format_args!(
+            "failed to check for dual stack with error:invalid IP[{index}]: {}",
+            ips[index]
+        ));
+    }
+    if unreadable.is_some() || !net::is_dual_stack(&ips) {
         let shown = internal_types::dump(layout, &status[list]);
         status
             .child(list)

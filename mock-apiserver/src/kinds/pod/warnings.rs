@@ -74,7 +74,7 @@ pub(in crate::kinds) fn template(pod: Field) {
         }
     }
     for volume in spec.each("volumes") {
-        storage::source::warn(volume);
+        storage::source::warn(volume, &[]);
         storage::claim::warn_of_spec(volume.child("ephemeral.volumeClaimTemplate.spec"));
     }
     spec.each("volumes").for_each(overlapping_paths);

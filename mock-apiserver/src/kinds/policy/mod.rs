@@ -22,6 +22,7 @@ pub(super) static POLICY: Kind = Kind {
         policy.edit("spec.matchConstraints", default_matching);
     },
     metadata: MetadataRules::Common,
+    plain_metadata_update: Some(""),
     validate: |policy| policy_spec(policy.child("spec"), policy.str("metadata.name")),
     validate_status: |policy, _| {
         for warning in policy.each("status.typeChecking.expressionWarnings") {
@@ -37,6 +38,7 @@ pub(super) static BINDING: Kind = Kind {
     default: |binding| binding.edit("spec.matchResources", default_matching),
     generation: &["spec"],
     metadata: MetadataRules::Common,
+    plain_metadata_update: Some(""),
     validate: |binding| binding_spec(binding.child("spec")),
     unconditional_update: false,
     ..Kind::PLAIN

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::kinds::field::Field;
-use crate::kinds::kind::{Kind, Revalidation};
+use crate::kinds::kind::{self, Kind, Revalidation};
 use crate::kinds::{metadata, net};
 use crate::meta::json::Json;
 use crate::meta::names;
@@ -42,7 +42,8 @@ pub(in crate::kinds) static SLICE: Kind = Kind {
         }
     },
     generation: &["addressType", "endpoints", "ports", "metadata.labels"],
-    prepare: |_, slice, _| {
+    prepare: |_, slice, old| {
+        kind::raise_generation_for("endpoints", slice, old);
         slice
             .list_mut("endpoints")
             .iter_mut()

@@ -203,8 +203,11 @@ fn status(claim: Field, _: &Value) {
     let amounts = claim.child("status.allocatedResources");
     let states = claim.child("status.allocatedResourceStatuses");
     for (name, amount) in amounts.entries("") {
+        let before = claim.error_count();
         resource_name(amounts, name);
-        super::non_negative(amount);
+        if claim.error_count() == before {
+            super::non_negative(amount);
+        }
     }
     for (name, state) in states.entries("") {
         resource_name(states, name);

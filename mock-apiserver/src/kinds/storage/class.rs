@@ -2,7 +2,9 @@
 //!
 //! Follows `k8s.io/kubernetes/pkg/apis/storage/validation/validation.go`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
 
 use crate::kinds::field::Field;
 use crate::kinds::kind::{Kind, Revalidation};
@@ -89,6 +91,14 @@ fn parameters(parameters: Field) {
     super::at_most_256_kib(parameters);
 }
 
+/// The values that a topology term allows for each key.
+fn meaning(term: &Value) -> BTreeMap<&str, BTreeSet<&str>> {
+    let requirements = term.list("matchLabelExpressions").iter();
+    requirements
+        .map(|it| (it.str("key"), BTreeSet::from_iter(it.strs("values"))))
+        .collect()
+}
+
 fn class(class: Field) {
     provisioner(class.child("provisioner"));
     parameters(class.child("parameters"));
@@ -110,13 +120,11 @@ fn class(class: Field) {
             requirement.child("key").syntax(names::qualified_name);
             requirement.child("key").unique(&mut keys);
         }
-        // A term without requirements equals those that the real server has not looked at yet.
-        let repeats = if term.is_zero() {
-            terms.len() - index
-        } else {
-            0
-        };
-        let earlier = terms[..index].iter().filter(|other| *other == term.value);
+        // A term without requirements also equals the blank that the real server holds for each term.
+        let repeats = if term.is_zero() { terms.len() } else { 0 };
+        let earlier = terms[..index]
+            .iter()
+            .filter(|other| meaning(other) == meaning(term.value));
         for _ in 0..earlier.count() + repeats {
             term.child("matchLabelExpressions").duplicate("");
         }

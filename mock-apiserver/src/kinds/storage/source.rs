@@ -107,8 +107,13 @@ pub(in crate::kinds) fn check(volume: Field, name: &str, persistent: Option<&str
     }
 }
 
-pub(in crate::kinds) fn warn(holder: Field) {
-    for name in holder.map("").keys() {
+/// Warns of the deprecated sources in a volume, but for those that are `spared`.
+pub(in crate::kinds) fn warn(holder: Field, spared: &[&str]) {
+    for name in holder
+        .map("")
+        .keys()
+        .filter(|name| !spared.contains(&name.as_str()))
+    {
         let cited = if name == "storageos" {
             "storageOS"
         } else {

@@ -246,5 +246,5 @@ fn warn(volume: Field, _: Option<&Value>) {
     }
     spec.each("nodeAffinity.required.nodeSelectorTerms")
         .for_each(warnings::node_term);
-    source::warn(spec);
+    source::warn(spec, &["flocker", "quobyte"]);
 }
