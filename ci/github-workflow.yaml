@@ -24,6 +24,8 @@ jobs:
       matrix:
         # Add numbers to divide a long suite. Each shard needs at least one scenario.
         shard: [1]
+    outputs:
+      cache-key: ${{ steps.understudy.outputs.cache-key }}
     env:
       SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
     steps:
@@ -31,19 +33,28 @@ jobs:
 
       - name: Find Understudy's commit
         id: understudy
-        run: echo "commit=$(git ls-remote "${UNDERSTUDY_GIT:?set this repository variable}" HEAD | cut -f1)" >> "$GITHUB_OUTPUT"
+        run: |
+          commit=$(git ls-remote "${UNDERSTUDY_GIT:?set this repository variable}" HEAD | cut -f1)
+          echo "commit=$commit" >> "$GITHUB_OUTPUT"
+          echo "cache-key=understudy-$RUNNER_OS-$RUNNER_ARCH-$commit" >> "$GITHUB_OUTPUT"
 
-      - uses: actions/cache@v4
+      - uses: actions/cache/restore@v4
         id: cache
         with:
           path: ~/.cargo/bin/understudy
-          key: understudy-${{ runner.os }}-${{ runner.arch }}-${{ steps.understudy.outputs.commit }}
+          key: ${{ steps.understudy.outputs.cache-key }}
 
       - name: Install Understudy
         if: steps.cache.outputs.cache-hit != 'true'
         env:
           COMMIT: ${{ steps.understudy.outputs.commit }}
         run: cargo install --locked --git "$UNDERSTUDY_GIT" --rev "$COMMIT" understudy
+
+      - uses: actions/cache/save@v4
+        if: steps.cache.outputs.cache-hit != 'true'
+        with:
+          path: ~/.cargo/bin/understudy
+          key: ${{ steps.understudy.outputs.cache-key }}
 
       # Build or install your operator here, so that the command in understudy.yaml starts it.
 
@@ -56,10 +67,38 @@ jobs:
       - name: Explore
         run: >
           understudy explore --shard "$SHARD" --budget 10m
-          --json reports/explore.json --html reports/explore.html --replays reports/replays
+          --json "reports/explore-${SHARD%/*}.json" --replays reports/replays
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: understudy-${{ matrix.shard }}
           path: reports
+
+  # One verdict and one report for the shards' exploration. Make this job the required check.
+  verdict:
+    needs: scenarios
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/.cargo/bin/understudy
+          key: ${{ needs.scenarios.outputs.cache-key }}
+          fail-on-cache-miss: true
+
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: understudy-*
+          path: shards
+          merge-multiple: true
+
+      # A shard that failed before it explored has no report, and that fails the merge.
+      - name: Merge
+        run: understudy merge shards/explore-*.json --html explore.html
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: exploration
+          path: explore.html

@@ -248,21 +248,48 @@ steps: [{expect: secret/a}]
         .never_says("hunter2");
 }
 
-#[test]
-fn an_error_quotes_no_case_variable_that_only_an_included_file_reads() {
-    let scenario = "\
-description: A Secret is there.
-cases: {one: {word: hunter2-first, unused: 1}}
-include: _secret.yaml
-steps: [{expect: secret/a}]
-";
+#[rstest]
+#[case::only_the_included_file_reads_it("A Secret is there.", "_secret.yaml")]
+#[case::both_files_read_it("A Secret holds ${case.word}.", "_secret.yaml")]
+#[case::a_later_include_is_missing(
+    "A Secret holds ${case.word}.",
+    "[_secret.yaml, '${case.lost}']"
+)]
+fn an_error_quotes_no_case_variable_that_an_included_secret_reads(
+    #[case] description: &str,
+    #[case] include: &str,
+) {
+    let scenario = format!(
+        "{{description: '{description}', cases: {{one: {{word: hunter2-first, unused: 1}}}}, \
+         include: {include}, steps: [{{expect: secret/a}}]}}"
+    );
     let secret = "given: [{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {p: '${case.word}'}}]";
     let folder = Folder::new()
-        .with("a.yaml", scenario)
+        .with("a.yaml", &scenario)
         .with("_secret.yaml", secret);
     folder
         .run("a.yaml")
         .exits(2)
-        .says("cases:")
+        .says("a.yaml:1:")
         .never_says("hunter2");
+}
+
+#[test]
+fn a_case_variable_is_refused_where_there_are_no_cases_unless_it_is_escaped() {
+    let scenario = |value: &str| {
+        format!(
+            "description: A ConfigMap is there.
+given: [{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{p: '{value}'}}}}]
+steps: [{{expect: configmap/a, cel: \"self.data.p == '$' + '{{case.word}}'\"}}]"
+        )
+    };
+    let folder = Folder::new()
+        .with("a.yaml", &scenario("${case.word}"))
+        .with("b.yaml", &scenario("$${case.word}"));
+    folder
+        .run("a.yaml")
+        .exits(2)
+        .says("the scenario has no `cases`")
+        .says("a.yaml:2:");
+    folder.run("b.yaml").exits(0);
 }

@@ -4,14 +4,16 @@ use std::{
     fmt,
     ops::{Deref, Range},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 /// A file's name and its decoded text.
 #[derive(Debug)]
-pub(crate) struct Source {
-    pub path: PathBuf,
-    pub text: String,
+struct Source {
+    path: PathBuf,
+    text: String,
+    /// For a scenario, the files that it includes, once all of them have been read.
+    included: OnceLock<Vec<Location>>,
 }
 
 /// A range of a file. It keeps the text, so a report shows what ran even if the file has changed
@@ -31,7 +33,7 @@ impl Default for Location {
 }
 
 impl Location {
-    pub(crate) fn new(source: Arc<Source>, range: Range<usize>) -> Self {
+    fn new(source: Arc<Source>, range: Range<usize>) -> Self {
         let end = source.text.ceil_char_boundary(range.end);
         let start = source.text.floor_char_boundary(range.start.min(end));
         Self {
@@ -41,15 +43,19 @@ impl Location {
         }
     }
 
+    /// The start of a file.
+    pub(crate) fn start_of(path: impl Into<PathBuf>, text: String) -> Self {
+        let source = Source {
+            path: path.into(),
+            text,
+            included: OnceLock::new(),
+        };
+        Self::new(Arc::new(source), 0..0)
+    }
+
     /// The start of a file whose text is not at hand.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self::new(
-            Arc::new(Source {
-                path: path.into(),
-                text: String::new(),
-            }),
-            0..0,
-        )
+        Self::start_of(path, String::new())
     }
 
     /// A place in a file whose text is not at hand.
@@ -94,6 +100,15 @@ impl Location {
     /// The text of the whole file.
     pub fn file_text(&self) -> &str {
         &self.source.text
+    }
+
+    /// The files that this scenario includes, unless the loader failed before it had read them all.
+    pub(crate) fn included(&self) -> Option<&[Self]> {
+        self.source.included.get().map(Vec::as_slice)
+    }
+
+    pub(crate) fn set_included(&self, files: Vec<Self>) {
+        self.source.included.get_or_init(|| files);
     }
 
     /// The range in bytes of [`file_text`](Self::file_text).

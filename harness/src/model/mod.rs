@@ -9,7 +9,7 @@ mod exchange;
 mod exec;
 pub(crate) mod fault;
 pub(crate) mod json;
-pub(crate) mod location;
+mod location;
 pub(crate) mod memo;
 pub mod outcome;
 pub(crate) mod reach;

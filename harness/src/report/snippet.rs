@@ -29,7 +29,7 @@ pub fn problem(problem: &Problem) -> String {
 
 /// The problem, with the values of its file's Secrets masked where its words quote them.
 pub(super) fn without_secrets(problem: &Problem) -> Problem {
-    let secrets = Source::read(problem.at.file_text(), Secrets::default()).secrets;
+    let secrets = Source::read(&problem.at, Secrets::default()).secrets;
     let scrub = |text: &String| secrets.scrub(text).into_owned();
     Problem {
         message: scrub(&problem.message),
@@ -113,7 +113,7 @@ fn render(
 ) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(lines(message.trim_end())));
     if let Some((first, ..)) = marks.first().filter(|(at, ..)| !at.file_text().is_empty()) {
-        let hidden = Source::read(first.file_text(), secrets).hidden();
+        let hidden = Source::read(first, secrets).hidden();
         let annotations = marks.iter().map(|(at, kind, label)| {
             kind.span(shifted(first_line(at), &hidden))
                 .label(label.clone())

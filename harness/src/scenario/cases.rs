@@ -109,6 +109,45 @@ fn restore_keys(node: &mut Node, file: &Location, levels: usize) {
     }
 }
 
+/// A file of a scenario that has no cases. Refuses a `${case.VARIABLE}` that would stay plain text.
+pub(super) fn without_a_case(file: Arc<File>) -> Parsed<Arc<File>> {
+    if !file.start.file_text().contains("${case.") {
+        return Ok(file);
+    }
+    let none = Filler {
+        case: None,
+        file: &file.start,
+        is_template: false,
+    };
+    // In steps and reactions, `case` can be a remembered name, and the CEL is checked later.
+    filled(&file, |key, value| {
+        if is_template(key) {
+            Ok(())
+        } else {
+            none.section(value)
+        }
+    })
+}
+
+fn is_template(key: &str) -> bool {
+    matches!(key, "steps" | "reactions")
+}
+
+/// A copy of a file in which `fill` has changed the value of each top-level key that the loader reads.
+fn filled(file: &File, fill: impl Fn(&str, &mut Node) -> Parsed<()>) -> Parsed<Arc<File>> {
+    let mut nodes: Vec<_> = file.items().map(|item| item.node.clone()).collect();
+    for node in &mut nodes {
+        let Content::Map(entries) = &mut node.content else {
+            continue;
+        };
+        let is_read = |entry: &&mut Entry| entry.key != "cases" && !entry.key.starts_with("x-");
+        for entry in entries.iter_mut().filter(is_read) {
+            fill(&entry.key, &mut entry.value)?;
+        }
+    }
+    Ok(Arc::new(file.with_documents(nodes)))
+}
+
 /// The case that is being loaded.
 pub(super) struct Chosen {
     entry: Entry,
@@ -148,22 +187,14 @@ impl Chosen {
 
     /// A file of the scenario, with the value of each `${…}` that reads nothing but the case.
     pub fn fill(&self, file: &File) -> Parsed<Arc<File>> {
-        let mut nodes: Vec<_> = file.items().map(|item| item.node.clone()).collect();
-        for node in &mut nodes {
-            let Content::Map(entries) = &mut node.content else {
-                continue;
+        filled(file, |key, value| {
+            let filler = Filler {
+                case: Some(self),
+                file: &file.start,
+                is_template: is_template(key),
             };
-            let is_read = |entry: &&mut Entry| entry.key != "cases" && !entry.key.starts_with("x-");
-            for entry in entries.iter_mut().filter(is_read) {
-                let filler = Filler {
-                    case: self,
-                    file: &file.start,
-                    is_template: matches!(entry.key.as_str(), "steps" | "reactions"),
-                };
-                filler.section(&mut entry.value)?;
-            }
-        }
-        Ok(Arc::new(file.with_documents(nodes)))
+            filler.section(value)
+        })
     }
 
     /// The case, once all files are filled. Refuses a variable that none of them reads, since the
@@ -208,7 +239,7 @@ impl Chosen {
 
 /// Puts a case's values into one top-level key of a file.
 struct Filler<'a> {
-    case: &'a Chosen,
+    case: Option<&'a Chosen>,
     file: &'a Location,
     /// Whether the other `${CEL}` here are evaluated later, and the escapes undone then.
     is_template: bool,
@@ -257,13 +288,16 @@ impl Filler<'_> {
     /// reports point into the case.
     fn original(&self, text: &str) -> Option<&Node> {
         let name = text.strip_prefix("${case.")?.strip_suffix('}')?;
-        let node = self.case.entry.value.get(name)?;
+        let case = self.case?;
+        let node = case.entry.value.get(name)?;
         let has_parts = matches!(node.content, Content::Map(_) | Content::List(_));
-        (has_parts && self.file.path() == self.case.file.path()).then_some(node)
+        (has_parts && self.file.path() == case.file.path()).then_some(node)
     }
 
     fn text(&self, text: &str, at: &Location) -> Parsed<Value> {
-        self.case.mentions.borrow_mut().push(text.to_owned());
+        if let Some(case) = self.case {
+            case.mentions.borrow_mut().push(text.to_owned());
+        }
         let mut filled = String::new();
         let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
@@ -302,10 +336,14 @@ impl Filler<'_> {
     }
 
     fn evaluate(&self, program: &Program, at: &Location) -> Parsed<Value> {
-        match program.eval(&self.case.scope) {
+        let Some(case) = self.case else {
+            return Err(Problem::new(at, "the scenario has no `cases`")
+                .help("add them, or write `$${` for the plain text `${`"));
+        };
+        match program.eval(&case.scope) {
             Ok(value) => Ok(value.to_json()),
             Err(CelFailure::MissingKey(name)) => {
-                let variables = self.case.entry.value.entries().iter();
+                let variables = case.entry.value.entries().iter();
                 let known = variables.map(|variable| variable.key.as_str());
                 Err(Problem::unknown(at, "variable", &name, known))
             }

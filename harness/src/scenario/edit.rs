@@ -1,11 +1,11 @@
 //! Changes to a scenario that is loaded already, to try steps before a report suggests them.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use understudy_yaml as yaml;
 
 use super::{Action, Parsed, Problem, Requests, Scenario, Step, item::Item};
-use crate::model::{Location, location::Source};
+use crate::model::Location;
 
 impl Scenario {
     /// Reads a step as if it stood in the scenario's file.
@@ -32,11 +32,7 @@ impl Step {
 }
 
 fn read<T>(text: &str, read: impl FnOnce(Item<'_>) -> Parsed<T>) -> Parsed<T> {
-    let source = Source {
-        path: "a suggested step".into(),
-        text: text.into(),
-    };
-    let file = &Location::new(Arc::new(source), 0..0);
+    let file = &Location::start_of("a suggested step", text.into());
     let nodes = yaml::parse(text).map_err(|error| Problem::new(file, error.message))?;
     let node = nodes
         .first()

@@ -11,7 +11,7 @@ use understudy_yaml as yaml;
 use understudy_yaml::Node;
 
 use super::{Parsed, Problem, item::Item, nearest};
-use crate::model::{Location, location::Source};
+use crate::model::Location;
 
 /// The largest scenario or included file.
 const MAX_SCENARIO_BYTES: u64 = 2 << 20;
@@ -59,13 +59,7 @@ impl File {
     }
 
     pub fn parse(path: &Path, text: String) -> Parsed<Self> {
-        let start = Location::new(
-            Arc::new(Source {
-                path: path.into(),
-                text,
-            }),
-            0..0,
-        );
+        let start = Location::start_of(path, text);
         match yaml::parse(start.file_text()) {
             Ok(nodes) => Ok(Self { start, nodes }),
             Err(error) => Err(Problem {

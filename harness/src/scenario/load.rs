@@ -114,9 +114,12 @@ impl Loader {
         let mut files = Vec::new();
         let mut problems = Problems::default();
         self.include(file, case, &mut Vec::new(), &mut files, &mut problems)?;
+        let (own, included) = files.split_last().expect("a file includes itself last");
+        own.start
+            .set_included(included.iter().map(|file| file.start.clone()).collect());
         problems.check()?;
         let parts: Vec<_> = files.iter().flat_map(|file| file.items()).collect();
-        let mut scenario = headline(&files[files.len() - 1])?;
+        let mut scenario = headline(own)?;
         scenario.case = case.map(Chosen::finish).transpose()?;
         let context = Arc::new(self.context(&parts, &mut scenario, &mut problems));
         problems.check()?;
@@ -151,7 +154,10 @@ impl Loader {
                 .canonicalize()
                 .unwrap_or_else(|_| file.start.path().into())
         };
-        let file = case.map_or(Ok(file.clone()), |case| case.fill(&file))?;
+        let file = match case {
+            Some(case) => case.fill(&file)?,
+            None => cases::without_a_case(file)?,
+        };
         let root = root(&file, problems)?;
         if let Some(entry) = root.node.entry("cases").filter(|_| !open.is_empty()) {
             return Err(

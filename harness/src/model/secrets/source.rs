@@ -8,6 +8,7 @@ use serde_json::json;
 use understudy_yaml::{self as yaml, Content, Node};
 
 use super::{Secrets, merged, needle::names_a_secret};
+use crate::model::Location;
 
 /// The fields of a Secret that hold no values. Any other may be a misspelt `stringData`.
 const OPEN_FIELDS: &[&str] = &["apiVersion", "immutable", "kind", "metadata", "type"];
@@ -18,22 +19,29 @@ pub(crate) struct Source<'t> {
     values: Vec<Range<usize>>,
     /// The values of Secrets that hold a `${…}`.
     templates: Vec<String>,
+    /// What the file has under `include`.
+    includes: String,
     /// The secret values of the file, and those that were known before.
     pub secrets: Secrets,
 }
 
 impl<'t> Source<'t> {
-    pub fn read(text: &'t str, secrets: Secrets) -> Self {
+    pub fn read(file: &'t Location, secrets: Secrets) -> Self {
         let mut source = Self {
-            text,
+            text: file.file_text(),
             values: Vec::new(),
             templates: Vec::new(),
+            includes: String::new(),
             secrets,
         };
-        match yaml::parse(text) {
+        match yaml::parse(source.text) {
             Ok(documents) => documents.iter().for_each(|document| {
+                let include = document.get("include");
+                source
+                    .includes
+                    .extend(include.map(|node| node.to_json().to_string()));
                 source.visit(document);
-                source.hide_cases(document);
+                source.hide_cases(document, file.included());
             }),
             Err(_) => source.scan(),
         }
@@ -109,15 +117,26 @@ impl<'t> Source<'t> {
         self.values.extend(copy.map(|copy| copy.span.clone()));
     }
 
-    /// Hides, in every case, the variables that a Secret reads. One that only an included file
-    /// reads may stand in a Secret there.
-    fn hide_cases(&mut self, document: &Node) {
-        let cases = document.get("cases").into_iter().flat_map(Node::entries);
-        for variable in cases.flat_map(|case| case.value.entries()) {
-            let reads = ["case.", "case.?"].map(|start| format!("{start}{}", variable.key));
-            let is_read = |text: &str| reads.iter().any(|read| text.contains(read));
-            let is_for_include = document.get("include").is_some() && !is_read(self.text);
-            if is_for_include || self.templates.iter().any(|text| is_read(text)) {
+    /// Hides, in every case, the variables that a Secret reads, here or in an included file. Where
+    /// some case may include other files than those at hand, only the variables that name the files show.
+    fn hide_cases(&mut self, document: &Node, included: Option<&[Location]>) {
+        let Some(cases) = document.get("cases") else {
+            return;
+        };
+        let (mut templates, mut includes) = (self.templates.clone(), self.includes.clone());
+        for file in included.unwrap_or_default() {
+            let source = Source::read(file, Secrets::default());
+            templates.extend(source.templates);
+            includes += &source.includes;
+        }
+        let lacks_files = !includes.is_empty() && (included.is_none() || includes.contains("${"));
+        for variable in cases.entries().iter().flat_map(|case| case.value.entries()) {
+            let is_read = |text: &String| {
+                let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+                text.contains("${case}") || words.any(|word| word == variable.key)
+            };
+            let mut about_the_case = templates.iter().filter(|text| text.contains("case"));
+            if about_the_case.any(is_read) || (lacks_files && !is_read(&includes)) {
                 self.hide("stringData", &variable.key, &variable.value);
             }
         }

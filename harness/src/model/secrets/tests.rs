@@ -254,7 +254,11 @@ fn many_values_are_searched_in_few_passes() {
 fn a_quoted_file_shows_no_value(#[case] text: &str) {
     let shown = replace(
         text,
-        Source::read(text, Secrets::default()).hidden(),
+        Source::read(
+            &crate::model::Location::start_of("", text.into()),
+            Secrets::default(),
+        )
+        .hidden(),
         |_| MASK.into(),
     );
     assert!(
