@@ -6,7 +6,6 @@
 
 use std::{
     cell::RefCell,
-    collections::BTreeMap,
     rc::Rc,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
@@ -14,8 +13,9 @@ use std::{
 use bytes::Bytes;
 use http::{Request, Response};
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 use understudy_apiserver::internal::Effects;
-use understudy_apiserver::internal::controllers::{ControllerDelta, Deferred};
+use understudy_apiserver::internal::controllers::ControllerDelta;
 
 use super::Caller;
 use crate::model::Change;
@@ -28,7 +28,7 @@ const CAPACITY: usize = 32 << 20;
 const OVERHEAD: usize = 512;
 
 /// Identifies a cluster's whole history: how it started, and each input that changed it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct HistoryId(u64);
 
 impl HistoryId {
@@ -40,11 +40,11 @@ impl HistoryId {
 }
 
 /// Something that is asked of the fake.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, Hash)]
 pub(super) enum Input {
     RunControllers,
     MovePod(String),
-    Provide(Deferred),
+    Provide(String),
     Send { head: Vec<u8>, body: Bytes },
 }
 
@@ -93,7 +93,7 @@ pub(super) type CacheKey = (HistoryId, Timestamp, Input);
 
 #[derive(Default)]
 struct Cache {
-    steps: BTreeMap<CacheKey, Rc<CacheEntry>>,
+    steps: FxHashMap<CacheKey, Rc<CacheEntry>>,
     bytes: usize,
 }
 

@@ -218,7 +218,7 @@ impl Fake {
         };
         if let Some(what) = what.filter(|what| controllers.lack(what)) {
             let now = self.clock.now();
-            let _ = self.control(Input::Provide(what.clone()), |(controllers, api)| {
+            let _ = self.control(Input::Provide(format!("{what:?}")), |(controllers, api)| {
                 controllers.provide(api, now, &what);
                 Ok(())
             });

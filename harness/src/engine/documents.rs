@@ -1,12 +1,14 @@
 //! The objects and stand-ins of a run, in the form of a snapshot.
 
+use std::hash::{Hash, Hasher};
+
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Engine;
 use crate::{
     job::DEFAULT_SEED,
-    model::json::meta,
+    model::{json::meta, memo},
     scenario::{Allow, Subject},
     snapshot::{self, Clocks, Document, Masker, Purpose, Taken, describe},
 };
@@ -68,6 +70,16 @@ impl Engine<'_> {
             );
         }
         documents
+    }
+
+    /// Hashes all that the documents are made from, unmasked, but for resourceVersions.
+    pub fn hash_documents(&self, hasher: &mut impl Hasher) {
+        for (index, tracked) in self.clusters.iter().enumerate() {
+            for object in tracked.objects().filter(|object| self.shows(object)) {
+                (index, memo::digest(object)).hash(hasher);
+            }
+        }
+        self.services.snapshots().hash(hasher);
     }
 
     /// A masker for text that is compared between runs.

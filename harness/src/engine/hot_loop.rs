@@ -1,6 +1,8 @@
 //! Detects hot loops: an operator that sends requests without end while no time passes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, hash::BuildHasher};
+
+use rustc_hash::FxBuildHasher;
 
 use crate::model::{
     RequestSummary,
@@ -25,7 +27,7 @@ const LONG_BURST: usize = 50;
 /// Counts the operator's requests since the last rest.
 #[derive(Default)]
 pub(crate) struct HotLoopDetector {
-    by_object: BTreeMap<String, usize>,
+    by_object: BTreeMap<u64, usize>,
     total: usize,
     longest: usize,
     /// The first hot loop that was described, and how many requests have looked like one.
@@ -52,7 +54,7 @@ impl HotLoopDetector {
         home: &str,
         objects: usize,
     ) -> Option<String> {
-        let object = || match request.service {
+        let object = |home| match request.service {
             Some(_) => request.words(home),
             // Only a whole Event names the object that it is about. A read or a patch has just the
             // Event's name.
@@ -68,7 +70,8 @@ impl HotLoopDetector {
                 .trim_end_matches("/status")
                 .to_owned(),
         };
-        let count = self.by_object.entry(object()).or_default();
+        let subject = (request.derived.subject).get_or_init(|| FxBuildHasher.hash_one(object("")));
+        let count = self.by_object.entry(*subject).or_default();
         *count += 1;
         self.total += 1;
         self.longest = self.longest.max(*count);
@@ -76,7 +79,7 @@ impl HotLoopDetector {
         // Calls to different servers of one service share a key, so they get the allowance too.
         let is_for_one = !request.name.is_empty() && request.service.is_none();
         if *count >= OBJECT_LIMIT + if is_for_one { 0 } else { allowance } {
-            Some(format!("{count} requests for {}", object()))
+            Some(format!("{count} requests for {}", object(home)))
         } else {
             (self.total >= TOTAL_LIMIT + allowance).then(|| format!("{} requests", self.total))
         }

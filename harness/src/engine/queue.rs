@@ -10,7 +10,7 @@ use std::{
 use super::{HoldId, HotLoopDetector};
 use crate::{
     job::DEFAULT_SEED,
-    model::{RequestSummary, election},
+    model::{RequestSummary, election, json},
     operator::gate::{Arrival, Destination},
 };
 
@@ -22,13 +22,29 @@ pub(super) struct Pending {
     pub life: u64,
     /// Whether its sender stalled, so that it arrives in another state than it was sent in.
     pub is_late: bool,
-    /// The key by which the queue is sorted. It is equal for requests that cannot be told apart.
-    pub order: String,
     /// How many interceptors have been asked about the request.
     pub asked: usize,
 }
 
 impl Pending {
+    /// The key by which the queue is sorted. It is equal for requests that cannot be told apart.
+    fn order(&self) -> &str {
+        let request = &self.request;
+        request.derived.order.get_or_init(|| {
+            let detail = match &self.arrival {
+                _ if request.is_event() && request.writes => {
+                    json::event_gist(&request.body).to_string()
+                }
+                Arrival::Http { request: raw, .. } => match str::from_utf8(raw.body()) {
+                    Ok(body) => format!("{} {body}", raw.uri()),
+                    Err(_) => format!("{} {:?}", raw.uri(), raw.body()),
+                },
+                Arrival::Call(_) => request.body.to_string(),
+            };
+            format!("{} {detail}", request.words(""))
+        })
+    }
+
     /// Whether the sender no longer waits for the answer.
     pub fn is_abandoned(&self) -> bool {
         match &self.arrival {
@@ -70,7 +86,7 @@ impl Queue {
     /// Queues requests that arrived together, sorted by content so that their order of arrival does
     /// not matter.
     pub(super) fn admit(&mut self, mut batch: Vec<Pending>) {
-        batch.sort_by(|a, b| a.order.cmp(&b.order));
+        batch.sort_by(|a, b| a.order().cmp(b.order()));
         self.waiting.extend(batch);
     }
 
@@ -85,7 +101,7 @@ impl Queue {
         while let Some(twin) = self
             .waiting
             .iter()
-            .position(|other| other.order == group[0].order)
+            .position(|other| other.order() == group[0].order())
         {
             group.extend(self.waiting.remove(twin));
         }

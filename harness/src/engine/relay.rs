@@ -11,7 +11,6 @@ use bytes::{Bytes, BytesMut};
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use understudy_apiserver::Status;
 
@@ -130,8 +129,7 @@ impl Watch {
             Some(Disruption::Cut { from }) => {
                 self.queue.truncate(before(from));
                 let status = Status::expired("too old resource version").to_json();
-                self.queue
-                    .push_back(line(&json!({"type": "ERROR", "object": status})));
+                self.queue.push_back(line("ERROR", &status));
                 self.upstream = None;
             }
             Some(Disruption::Lag { from, until, merge }) if now < until => {
@@ -172,15 +170,17 @@ impl Watch {
         let [(_, first), .., (end, last)] = events.as_slice() else {
             return false;
         };
-        let mut merged = json::parse(&self.queue[*end]).unwrap_or_default();
-        merged["type"] = match (first == "ADDED", last == "DELETED") {
-            (true, true) => Value::Null,
-            (true, false) => "ADDED".into(),
-            (false, true) => "DELETED".into(),
-            (false, false) => "MODIFIED".into(),
+        let kind = match (first == "ADDED", last == "DELETED") {
+            (true, true) => None,
+            (true, false) => Some("ADDED"),
+            (false, true) => Some("DELETED"),
+            (false, false) => Some("MODIFIED"),
         };
-        self.queue[*end] = line(&merged);
-        let kept = usize::from(!merged["type"].is_null());
+        if let Some(kind) = kind {
+            let event = json::parse(&self.queue[*end]).unwrap_or_default();
+            self.queue[*end] = line(kind, &event["object"]);
+        }
+        let kept = usize::from(kind.is_some());
         events
             .iter()
             .rev()

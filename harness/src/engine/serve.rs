@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Decision, Engine, Flow, HoldId, path_of, queue::Pending};
 use crate::{
     model::{
-        Exchange, Fault, RequestSummary, election, is_from_go, json, memo,
+        Exchange, Fault, RequestSummary, election, is_from_go, memo,
         outcome::{Actor, EntryKind, FailureKind},
     },
     operator::{
@@ -65,23 +65,11 @@ impl Engine<'_> {
                 RequestSummary::of_call(service.clone(), std::mem::take(call), None).into()
             }
         };
-        let detail = match &arrival {
-            _ if request.is_event() && request.writes => {
-                json::event_gist(&request.body).to_string()
-            }
-            Arrival::Http { request: raw, .. } => match str::from_utf8(raw.body()) {
-                Ok(body) => format!("{} {body}", raw.uri()),
-                Err(_) => format!("{} {:?}", raw.uri(), raw.body()),
-            },
-            Arrival::Call(_) => request.body.to_string(),
-        };
-        let order = format!("{} {detail}", request.words(""));
         Pending {
             request,
             arrival,
             life,
             is_late: false,
-            order,
             asked: 0,
         }
     }

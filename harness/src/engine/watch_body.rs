@@ -100,7 +100,7 @@ impl WatchBody {
                     last["object"]["metadata"]["resourceVersion"].clone();
             }
             object["metadata"]["resourceVersion"].as_str()?;
-            self.bookmark = Some(line(&json!({"type": "BOOKMARK", "object": object})));
+            self.bookmark = Some(line("BOOKMARK", &object));
         }
         self.bookmark.clone()
     }
@@ -143,6 +143,7 @@ impl http_body::Body for WatchBody {
     }
 }
 
-pub(super) fn line(event: &Value) -> Bytes {
-    format!("{event}\n").into()
+/// An event as the real server writes it, with its type first.
+pub(super) fn line(kind: &str, object: &Value) -> Bytes {
+    format!("{{\"type\":\"{kind}\",\"object\":{object}}}\n").into()
 }

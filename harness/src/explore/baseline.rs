@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc, time::Duratio
 use serde_json::Value;
 
 use super::{
-    end_state::EndState,
+    end_state::{Comparisons, EndState},
     injector::{Candidate, Injector, RequestName},
     judge::Signature,
 };
@@ -15,6 +15,7 @@ use crate::{
     model::{
         json,
         outcome::{Outcome, Verdict},
+        reach::Reach,
     },
     play::{Inspector, Pacing, Player, execute},
     scenario::{Action, Condition, Step},
@@ -36,6 +37,8 @@ pub(super) struct Baseline {
     /// The failure that came when time went on after the last step. A plan is not blamed for the
     /// same one.
     pub late_failure: Option<Signature>,
+    pub reach: Arc<Reach>,
+    pub comparisons: Comparisons,
 }
 
 /// Where the run without faults was between two steps.
@@ -58,6 +61,7 @@ pub(super) fn record(job: &Arc<Job>) -> (Outcome, Option<(Baseline, Vec<Candidat
         let outcome = player.under(injector.clone(), recorder.clone()).play(true);
         let baseline = Baseline {
             requests: injector.names.take(),
+            reach: outcome.reach.clone().into(),
             ..recorder.baseline.take()
         };
         (outcome, (baseline, injector.take_candidates()))

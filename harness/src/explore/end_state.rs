@@ -4,8 +4,12 @@
 //! snapshot hides the values of Secrets, and an operator may draw those at random, so they are
 //! compared by where they came from.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
@@ -68,7 +72,7 @@ impl SecretValue {
 }
 
 /// Where the values of a run's Secrets came from.
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub(super) struct SecretValues {
     /// The values that the scenario wrote, each with its number.
     supplied: BTreeMap<String, usize>,
@@ -122,6 +126,40 @@ fn entries(secret: &Value) -> impl Iterator<Item = (&str, &str)> {
         .into_iter()
         .flatten()
         .map(|(key, value)| (key.as_str(), text(value)))
+}
+
+/// The comparisons that the plans of a scenario have made. Most plans end with the very same objects,
+/// and masking them costs far more than recognising them.
+#[derive(Default)]
+pub(super) struct Comparisons(Mutex<BTreeMap<u64, bool>>);
+
+impl Comparisons {
+    const CAPACITY: usize = 1 << 16;
+
+    /// What `compare` returns for the present state. `wanted` is known by its address, so it must
+    /// last as long as `self`.
+    pub fn recall(
+        &self,
+        engine: &Engine<'_>,
+        secret_values: &SecretValues,
+        wanted: &[EndState],
+        compare: impl FnOnce() -> bool,
+    ) -> bool {
+        let mut hasher = DefaultHasher::new();
+        (wanted.as_ptr_range(), secret_values).hash(&mut hasher);
+        engine.hash_documents(&mut hasher);
+        let key = hasher.finish();
+        if let Some(&known) = self.0.lock().get(&key) {
+            return known;
+        }
+        let result = compare();
+        let known = &mut *self.0.lock();
+        if known.len() >= Self::CAPACITY {
+            known.clear();
+        }
+        known.insert(key, result);
+        result
+    }
 }
 
 impl EndState {

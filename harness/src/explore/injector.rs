@@ -123,6 +123,9 @@ impl Injector {
             .repeats_baseline
             .set(baseline.is_some() && player.engine.timing.repeats);
         let script = player.script.clone();
+        if let Some(baseline) = &baseline {
+            script.build_on(baseline.reach.clone());
+        }
         Rc::new(Self {
             script,
             baseline,
@@ -212,6 +215,23 @@ impl Injector {
 
     pub fn end_state(&self, engine: &Engine<'_>) -> EndState {
         EndState::of(engine, &self.secret_values.borrow())
+    }
+
+    /// Whether one of `wanted`, which belongs to the baseline or to a fate, admits the present state.
+    pub fn is_in_one_of(&self, engine: &Engine<'_>, wanted: &[EndState]) -> bool {
+        let compare = || {
+            let state = self.end_state(engine);
+            wanted.iter().any(|wanted| wanted.admits(&state))
+        };
+        match &self.baseline {
+            Some(baseline) if !engine.job.histories.is_empty() => {
+                let secret_values = self.secret_values.borrow();
+                baseline
+                    .comparisons
+                    .recall(engine, &secret_values, wanted, compare)
+            }
+            _ => compare(),
+        }
     }
 
     /// Takes the first waiting fault that `is_due`, and writes it into the history.

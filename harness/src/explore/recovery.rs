@@ -254,8 +254,7 @@ impl Recovery {
         let mut looked_at = None;
         player.engine.wait_for(limit, &mut |engine| {
             let is_new = looked_at.replace(engine.history.version) != Some(engine.history.version);
-            let state = is_new.then(|| self.injector.end_state(engine));
-            Ok(state.is_some_and(|state| wanted.iter().any(|wanted| wanted.admits(&state))))
+            Ok(is_new && self.injector.is_in_one_of(engine, wanted))
         })
     }
 

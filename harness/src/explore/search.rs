@@ -46,6 +46,8 @@ pub(super) struct Tried {
 
 pub(super) struct Explorer {
     pub job: Arc<Job>,
+    /// `job` with a runtime that has no I/O, until a run shows that the operator needs it.
+    without_io: Mutex<Option<Arc<Job>>>,
     /// What all runs so far have left untouched.
     pub reach: Mutex<Reach>,
     baseline: Arc<Baseline>,
@@ -76,9 +78,14 @@ impl Explorer {
             histories,
             ..Job::clone(&quiet(job, false))
         });
+        let without_io = (clusters > 0).then(|| Job {
+            has_io: false,
+            ..Job::clone(&cached)
+        });
         let mut explorer = Self {
             job: cached,
-            reach: Mutex::default(),
+            without_io: Mutex::new(without_io.map(Arc::new)),
+            reach: Mutex::new(first.reach.clone()),
             baseline: Arc::new(baseline),
             is_exact: false,
             varying: Arc::default(),
@@ -130,9 +137,23 @@ impl Explorer {
     pub fn run(&self, faults: &[Injection], surveys: bool) -> Tried {
         // A repeatable run needs no details now, since it can be made again for its report.
         let with_details = !self.job.timing().repeats;
-        self.until_reached(SEARCH_TRIES, || {
-            self.run_in(&self.job, faults, surveys, with_details)
-        })
+        let run = |job| self.run_in(job, faults, surveys, with_details);
+        let has_died = |tried: &Tried| {
+            let failure = tried.outcome.verdict.failure();
+            failure.is_some_and(|failure| failure.kind == FailureKind::Died)
+        };
+        let Some(without_io) = self.without_io.lock().clone() else {
+            return self.until_reached(SEARCH_TRIES, || run(&self.job));
+        };
+        let tried = run(&without_io);
+        if !has_died(&tried) {
+            return tried;
+        }
+        let tried = run(&self.job);
+        if !has_died(&tried) {
+            self.without_io.lock().take();
+        }
+        tried
     }
 
     /// Makes a run up to `tries` times until it comes to its faults, or once if runs repeat.

@@ -41,6 +41,8 @@ pub(crate) struct Job {
     /// The starting history of each cluster, if runs of this job may use the commit cache.
     /// Otherwise it is empty.
     pub histories: Vec<HistoryId>,
+    /// Whether an operator in process gets a runtime with I/O, which signal handlers need.
+    pub has_io: bool,
     /// The time of day at which a command's virtual clock starts, in every run of this job.
     /// Certificates and outside services keep the real date, so it is the real one.
     pub start: SystemTime,
@@ -53,6 +55,7 @@ impl Job {
             scenario: scenario.clone(),
             options: options.clone(),
             histories: Vec::new(),
+            has_io: true,
             start: time::next_whole_second(),
         })
     }

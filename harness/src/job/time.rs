@@ -79,7 +79,13 @@ impl Job {
         let is_real =
             self.options.time == Some(Time::Real) || self.obstacle_to_virtual_time().is_some();
         let program = &self.wiring.program;
-        DriverKind::choose(program, is_real, self.start, self.options.wait_limit)
+        DriverKind::choose(
+            program,
+            is_real,
+            self.has_io,
+            self.start,
+            self.options.wait_limit,
+        )
     }
 
     /// What the user has chosen that keeps to the system's clock, if anything.

@@ -1,10 +1,17 @@
 //! Per-thread caches of parsed objects and requests, since the plans of a scenario mostly meet the
 //! same ones.
 
-use std::{cell::RefCell, collections::BTreeMap, sync::Arc, thread::LocalKey};
+use std::{
+    cell::RefCell,
+    hash::{BuildHasher, DefaultHasher, Hash, Hasher},
+    rc::Rc,
+    sync::Arc,
+    thread::LocalKey,
+};
 
 use bytes::Bytes;
-use http::Request;
+use http::{Request, Uri};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::Value;
 use understudy_cel::Val;
 
@@ -16,17 +23,19 @@ const CAPACITY: usize = 2048;
 /// The size in bytes of the largest text that is cached.
 const LARGEST: usize = 32 << 10;
 
-type Memo<K, V> = RefCell<BTreeMap<K, V>>;
+type Memo<K, V> = RefCell<FxHashMap<K, V>>;
 
-/// A text as a key. Its length comes first, which tells most texts apart without reading them.
-type Text = (usize, Bytes);
+/// Values by the address of their object, which cannot be reused while the object is held here.
+type ByObject<V> = Memo<*const Value, (Arc<Value>, V)>;
+
+/// A summary, with the parts of its request that it does not keep as they were.
+type Summarized = Rc<(Uri, Bytes, Arc<RequestSummary>)>;
 
 thread_local! {
-    static PARSED: Memo<Text, Arc<Value>> = RefCell::default();
-    static SUMMARIES: Memo<(Text, String), Arc<RequestSummary>> = RefCell::default();
-    /// CEL values by the address of their object, which cannot be reused while the object is held
-    /// here.
-    static FOR_CEL: Memo<*const Value, (Arc<Value>, Val)> = RefCell::default();
+    static PARSED: Memo<Bytes, Arc<Value>> = RefCell::default();
+    static SUMMARIES: Memo<u64, Summarized> = RefCell::default();
+    static FOR_CEL: ByObject<Val> = RefCell::default();
+    static DIGESTS: ByObject<u64> = RefCell::default();
 }
 
 /// The parsed value of `json`, or null if it is not JSON.
@@ -35,7 +44,7 @@ pub(crate) fn parsed(json: &Bytes) -> Arc<Value> {
     if json.len() > LARGEST {
         parse()
     } else {
-        recall(&PARSED, (json.len(), json.clone()), parse)
+        recall(&PARSED, json.clone(), parse)
     }
 }
 
@@ -47,17 +56,19 @@ pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> A
             ..RequestSummary::of_api(cluster, request)
         })
     };
-    let body = request.body();
-    let head = format!("{cluster} {name} {} {}", request.method(), request.uri());
+    let (method, uri, body) = (request.method().as_str(), request.uri(), request.body());
     if body.len() > LARGEST {
         return read();
     }
-    let known = recall(&SUMMARIES, ((body.len(), body.clone()), head), read);
-    if known.headers == *request.headers() {
-        known
-    } else {
-        read()
-    }
+    let hash = FxBuildHasher.hash_one((cluster, name, method, uri.path(), uri.query(), body));
+    let known = recall(&SUMMARIES, hash, || {
+        Rc::new((uri.clone(), body.clone(), read()))
+    });
+    let summary = &known.2;
+    let is_the_same = (&known.0, &known.1) == (uri, body)
+        && (summary.cluster, &*summary.cluster_name) == (cluster, name)
+        && (&*summary.method, &summary.headers) == (method, request.headers());
+    if is_the_same { summary.clone() } else { read() }
 }
 
 /// An object as CEL sees it.
@@ -68,7 +79,24 @@ pub(crate) fn for_cel(object: &Arc<Value>) -> Val {
     .1
 }
 
-fn recall<K: Ord, V: Clone>(
+/// A hash of an object without its resourceVersion.
+pub(crate) fn digest(object: &Arc<Value>) -> u64 {
+    let work_out = || {
+        let mut hasher = DefaultHasher::new();
+        for (part, left_out) in [
+            (&**object, "metadata"),
+            (&object["metadata"], "resourceVersion"),
+        ] {
+            let fields = part.as_object().into_iter().flatten();
+            let fields: Vec<_> = fields.filter(|(key, _)| *key != left_out).collect();
+            fields.hash(&mut hasher);
+        }
+        (object.clone(), hasher.finish())
+    };
+    recall(&DIGESTS, Arc::as_ptr(object), work_out).1
+}
+
+fn recall<K: Eq + Hash, V: Clone>(
     memo: &'static LocalKey<Memo<K, V>>,
     key: K,
     work_out: impl FnOnce() -> V,

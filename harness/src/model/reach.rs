@@ -51,6 +51,11 @@ impl Reach {
         }
     }
 
+    pub(crate) fn has_met(&self, check: &Location) -> bool {
+        let key = (check.path().to_owned(), check.range().start);
+        matches!(self.checks.get(&key), Some(None))
+    }
+
     /// Takes in what another run reached.
     pub(crate) fn add(&mut self, other: &Self) {
         match (&mut self.unused, &other.unused) {

@@ -64,7 +64,23 @@ pub(crate) struct RequestSummary {
     pub headers: HeaderMap,
     pub body: Value,
     pub writes: bool,
-    pub for_cel: OnceLock<Val>,
+    pub derived: Derived,
+}
+
+/// What is worked out from a request at most once. A clone starts without it, since it may be changed.
+#[derive(Debug, Default)]
+pub(crate) struct Derived {
+    for_cel: OnceLock<Val>,
+    /// The key by which waiting requests are sorted.
+    pub order: OnceLock<String>,
+    /// A hash of what the request is counted for in the search for a hot loop.
+    pub subject: OnceLock<u64>,
+}
+
+impl Clone for Derived {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl RequestSummary {
@@ -215,7 +231,8 @@ impl RequestSummary {
 
     /// The request as CEL sees it.
     pub fn for_cel(&self) -> Val {
-        self.for_cel
+        self.derived
+            .for_cel
             .get_or_init(|| Val::from(&self.to_json()))
             .clone()
     }

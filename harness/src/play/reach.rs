@@ -2,12 +2,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    hash::BuildHasher,
     sync::Arc,
 };
 
+use rustc_hash::FxBuildHasher;
 use serde_json::Value;
 
-use super::Inspector;
+use super::{Inspector, Script};
 use crate::{
     model::{
         Change, Location, RequestSummary,
@@ -17,25 +19,29 @@ use crate::{
     scenario::{Kind, Mock, Requests, Target, name_matches},
 };
 
-/// A request's service, and its verb, path and name.
-type RequestKey = (Option<Arc<str>>, [String; 3]);
-
 /// What has occurred in a run.
 #[derive(Default)]
 pub(super) struct Occurred {
-    /// The operator's first request with each key.
-    requests: BTreeMap<RequestKey, Arc<RequestSummary>>,
+    /// The operator's first request for each service, verb, path and name, by a hash of those.
+    requests: BTreeMap<u64, Arc<RequestSummary>>,
     /// Every version of every object.
     objects: Vec<Arc<Value>>,
     /// The targets of the `absent` steps that have run.
     pub absent: Vec<Target>,
+    /// What another run of the scenario reached, which this one need not work out again.
+    pub known: Option<Arc<Reach>>,
 }
 
 impl Occurred {
     pub fn note_request(&mut self, request: &Arc<RequestSummary>) {
-        let key = [&request.verb, &request.path, &request.name].map(String::clone);
+        let key = (
+            &request.service,
+            &request.verb,
+            &request.path,
+            &request.name,
+        );
         self.requests
-            .entry((request.service.clone(), key))
+            .entry(FxBuildHasher.hash_one(key))
             .or_insert_with(|| request.clone());
     }
 
@@ -54,43 +60,21 @@ impl Occurred {
         objects.filter(|object| object["kind"] == kind.kind)
     }
 
-    /// The permissions of `role` that no request needed.
-    fn unused(&self, role: &[Value]) -> BTreeSet<Permission> {
-        let mut unused = BTreeSet::new();
-        for rule in role.iter().flat_map(|role| items(&role["rules"])) {
-            let listed = |key: &str| items(&rule[key]).iter().map(text);
-            let names: Vec<_> = listed("resourceNames").map(str::to_owned).collect();
-            for (group, resource) in listed("apiGroups")
-                .flat_map(|group| listed("resources").map(move |resource| (group, resource)))
-            {
-                let (plural, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-                let used: Vec<_> = self
-                    .sent_to(None)
-                    .filter(|request| {
-                        !request.resource.is_empty()
-                            && (plural == "*" || plural == request.resource)
-                            && (resource == "*" || subresource == request.subresource)
-                            && (group == "*" || group == request.group)
-                            && (names.is_empty()
-                                || request.name.is_empty()
-                                || names.contains(&request.name))
-                    })
-                    .collect();
-                let is_used = |verb: &str| {
-                    used.iter()
-                        .any(|request| verb == "*" || needs(request, verb))
-                };
-                unused.extend(listed("verbs").filter(|verb| !is_used(verb)).map(|verb| {
-                    Permission {
-                        group: group.into(),
-                        resource: resource.into(),
-                        names: names.clone(),
-                        verb: verb.into(),
-                    }
-                }));
-            }
+    /// The permissions of `role` that no request needed, or `None` if that adds nothing to `known`.
+    fn unused(&self, role: &[Value]) -> Option<BTreeSet<Permission>> {
+        let sent: Vec<_> = self.sent_to(None).collect();
+        let is_used = |permission: &Permission| {
+            let resource = &permission.resource;
+            let parts = resource.split_once('/').unwrap_or((resource, ""));
+            sent.iter().any(|request| uses(request, permission, parts))
+        };
+        let known = self.known.as_ref().and_then(|known| known.unused.as_ref());
+        if known.is_some_and(|unused| !unused.iter().any(is_used)) {
+            return None;
         }
-        unused
+        let mut unused = permissions(role);
+        unused.retain(|permission| !is_used(permission));
+        Some(unused)
     }
 
     /// Whether anything occurred that a `never` names, whatever its verb and its conditions. If not,
@@ -141,6 +125,43 @@ impl Occurred {
     }
 }
 
+fn permissions(role: &[Value]) -> BTreeSet<Permission> {
+    let mut all = BTreeSet::new();
+    for rule in role.iter().flat_map(|role| items(&role["rules"])) {
+        let listed = |key: &str| items(&rule[key]).iter().map(text);
+        for group in listed("apiGroups") {
+            for resource in listed("resources") {
+                all.extend(listed("verbs").map(|verb| Permission {
+                    group: group.into(),
+                    resource: resource.into(),
+                    names: listed("resourceNames").map(str::to_owned).collect(),
+                    verb: verb.into(),
+                }));
+            }
+        }
+    }
+    all
+}
+
+/// Whether a request uses a permission, whose resource is given as its plural and its subresource.
+fn uses(
+    request: &RequestSummary,
+    permission: &Permission,
+    (plural, subresource): (&str, &str),
+) -> bool {
+    let Permission {
+        group,
+        resource,
+        names,
+        verb,
+    } = permission;
+    (plural == request.resource || (plural == "*" && !request.resource.is_empty()))
+        && (resource == "*" || subresource == request.subresource)
+        && (group == "*" || *group == request.group)
+        && (names.is_empty() || request.name.is_empty() || names.contains(&request.name))
+        && (verb == "*" || needs(request, verb))
+}
+
 /// Whether a request may need the permission for `verb`. An apply creates what does not exist, and a
 /// client that streams its list falls back to a plain one on a server that cannot.
 fn needs(request: &RequestSummary, verb: &str) -> bool {
@@ -151,6 +172,13 @@ fn needs(request: &RequestSummary, verb: &str) -> bool {
     }
 }
 
+impl Script {
+    /// Leaves out of this run's reach what another run of the scenario has reached already.
+    pub fn build_on(&self, known: Arc<Reach>) {
+        self.occurred.borrow_mut().known = Some(known);
+    }
+}
+
 impl Inspector<'_> {
     /// What the run has left untouched so far.
     pub(super) fn reach(&self) -> Reach {
@@ -158,7 +186,8 @@ impl Inspector<'_> {
         let occurred = script.occurred.borrow();
         let home = &engine.scenario.namespace;
         let mut reach = Reach::default();
-        reach.unused = Some(occurred.unused(&engine.job.wiring.role));
+        reach.unused = occurred.unused(&engine.job.wiring.role);
+        let is_open = |at: &Location| !occurred.known.iter().any(|known| known.has_met(at));
         let mut note = |at: &Location, check: &str, name: &str, others: Option<Vec<String>>| {
             let scrub = |text: &str| engine.history.secrets.scrub(text).into_owned();
             let idle = others.map(|others| {
@@ -174,7 +203,7 @@ impl Inspector<'_> {
             });
             reach.note_check(at, idle);
         };
-        for never in &engine.scenario.never {
+        for never in engine.scenario.never.iter().filter(|it| is_open(&it.at)) {
             let resource = never.resource.as_ref().map(|kind| kind.plural.as_str());
             let subject = resource.or(never.service.as_deref()).unwrap_or_default();
             let name = never
@@ -190,14 +219,16 @@ impl Inspector<'_> {
                 occurred.unlike_never(never),
             );
         }
-        for target in &occurred.absent {
+        for target in occurred.absent.iter().filter(|it| is_open(&it.at)) {
             let kin = || occurred.of_kind(&target.kind);
             let has_met = kin().any(|object| target.selects(object, home));
             let others =
                 (!has_met).then(|| kin().map(|object| json::title(object, home)).collect());
             note(&target.at, "absent:", &target.to_string(), others);
         }
-        for (service, rule, has_answered) in engine.services.rules() {
+        for (service, rule, has_answered) in
+            engine.services.rules().filter(|(_, it, _)| is_open(&it.at))
+        {
             let parts = [&rule.method, &rule.path].into_iter().flatten();
             let name = parts.map(String::as_str).collect::<Vec<_>>().join(" ");
             let others = if has_answered {

@@ -2,7 +2,7 @@
 //!
 //! A `deletecollection` is admitted as itself, or as the `delete` of any object that it removes.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::Value;
 use understudy_cel::{Program, Val};
@@ -115,7 +115,6 @@ impl Inspector<'_> {
             let name = meta(&object, "name").to_owned();
             let named = RequestSummary {
                 name,
-                for_cel: OnceLock::new(),
                 ..request.clone()
             };
             let single = RequestSummary {

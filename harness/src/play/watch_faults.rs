@@ -5,7 +5,6 @@
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
-    sync::OnceLock,
 };
 
 use super::{Inspector, Player, Script, script::Trigger};
@@ -60,7 +59,6 @@ pub(crate) fn as_request(watch: &RequestSummary, event: &WatchEvent) -> RequestS
     RequestSummary {
         namespace: event.object.metadata.namespace.clone(),
         name: event.object.metadata.name.clone(),
-        for_cel: OnceLock::new(),
         ..watch.clone()
     }
 }

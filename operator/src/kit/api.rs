@@ -8,10 +8,10 @@ use kube::api::{Preconditions, PropagationPolicy};
 use kube::core::Request;
 use kube::core::object::{HasSpec, HasStatus};
 use kube::{Resource, ResourceExt};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::managed_fields::{List, WithoutManagedFields};
+use super::raw::Raw;
 use super::{Custom, Error, Result, merge};
 
 /// The field manager of every write.
@@ -115,22 +115,19 @@ impl Kube {
             label_selector: (!labels.is_empty()).then(|| labels.into()),
             ..Default::default()
         };
-        let List { items } = self.send_for(at::<K>(namespace).list(&params)?).await?;
-        items
-            .into_iter()
-            .flatten()
-            .map(|WithoutManagedFields(item)| decode(item))
-            .collect()
+        let text = self.send(at::<K>(namespace).list(&params)?).await?;
+        let List { items } = serde_json::from_str(&text)?;
+        items.iter().flatten().map(Raw::decode).collect()
     }
 
     /// Whether discovery lists the resource `plural` in a named group's `api_version`.
     pub(crate) async fn serves(&self, api_version: &str, plural: &str) -> Result<bool> {
         let request = http::Request::get(format!("/apis/{api_version}")).body(Vec::new());
-        let list = found(
-            self.send(request.map_err(|error| Error::new(error.to_string()))?)
-                .await,
-        )?
-        .unwrap_or_default();
+        let request = request.map_err(|error| Error::new(error.to_string()))?;
+        let Some(text) = found(self.send(request).await)? else {
+            return Ok(false);
+        };
+        let list: Value = text.parse()?;
         Ok(list["resources"]
             .as_array()
             .into_iter()
@@ -267,18 +264,16 @@ impl Kube {
         .is_some())
     }
 
-    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
-        self.send_for(request)
-            .await
-            .map(|WithoutManagedFields(answer)| answer)
-    }
-
-    async fn send_for<T: DeserializeOwned>(&self, request: http::Request<Vec<u8>>) -> Result<T> {
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<String> {
         let answer = tokio::time::timeout(TIME_LIMIT, self.client.request_text(request)).await;
-        Ok(serde_json::from_str(&answer.map_err(|_| {
-            Error::new("the API server did not answer")
-        })??)?)
+        Ok(answer.map_err(|_| Error::new("the API server did not answer"))??)
     }
+}
+
+/// The answer to a list request.
+#[derive(Deserialize)]
+struct List {
+    items: Option<Vec<Raw>>,
 }
 
 fn at<K: Object>(namespace: &str) -> Request {
@@ -308,11 +303,8 @@ fn found<T>(answer: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Decodes an object. Every kind is decoded from a `Value`, so that its large `Deserialize` is
-/// compiled once.
-pub(super) fn decode<K: Object>(value: Value) -> Result<K> {
-    serde_json::from_value(value)
-        .map_err(|error| Error::from(error).during(format!("cannot read a {}", K::kind(&()))))
+fn decode<K: Object>(answer: String) -> Result<K> {
+    Raw::parse(answer)?.decode()
 }
 
 #[cfg(test)]

@@ -10,9 +10,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::Resource;
 use kube::api::ObjectMeta;
 use kube::core::object::{HasSpec, HasStatus};
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// A `K` whose spec may be undecodable.
 pub(crate) struct Custom<K: HasSpec + HasStatus> {
@@ -22,8 +23,16 @@ pub(crate) struct Custom<K: HasSpec + HasStatus> {
     pub spec: Result<K::Spec, String>,
     /// The status, or the default if it is absent or undecodable.
     pub status: K::Status,
-    /// The whole object, with the fields that `K` does not model.
-    pub raw: Arc<Value>,
+    spec_text: Option<Arc<RawValue>>,
+}
+
+impl<K: HasSpec + HasStatus> Custom<K> {
+    /// The spec with the fields that `K` does not model, or null if there is none.
+    pub(crate) fn raw_spec(&self) -> Value {
+        let text = self.spec_text.as_deref();
+        text.and_then(|text| text.get().parse().ok())
+            .unwrap_or_default()
+    }
 }
 
 impl<K: HasSpec<Spec: Clone> + HasStatus<Status: Clone>> Clone for Custom<K> {
@@ -32,13 +41,13 @@ impl<K: HasSpec<Spec: Clone> + HasStatus<Status: Clone>> Clone for Custom<K> {
             metadata,
             spec,
             status,
-            raw,
+            spec_text,
         } = self;
         Self {
             metadata: metadata.clone(),
             spec: spec.clone(),
             status: status.clone(),
-            raw: raw.clone(),
+            spec_text: spec_text.clone(),
         }
     }
 }
@@ -48,19 +57,36 @@ where
     K: HasSpec<Spec: DeserializeOwned> + HasStatus<Status: DeserializeOwned + Default>,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let raw = Value::deserialize(deserializer)?;
-        let empty = json!({});
-        let spec = serde_path_to_error::deserialize(raw.get("spec").unwrap_or(&empty));
+        let parts = Parts::deserialize(deserializer)?;
+        let spec = parts.spec.as_deref().map_or("{}", RawValue::get);
+        let status = parts
+            .status
+            .and_then(|text| serde_json::from_str(text.get()).ok());
         Ok(Self {
-            metadata: ObjectMeta::deserialize(&raw["metadata"]).map_err(D::Error::custom)?,
-            spec: spec.map_err(|error| match error.path().to_string().as_str() {
-                "." => format!("spec: {}", error.inner()),
-                path => format!("spec.{path}: {}", error.inner()),
-            }),
-            status: K::Status::deserialize(&raw["status"]).unwrap_or_default(),
-            raw: Arc::new(raw),
+            metadata: parts.metadata,
+            spec: serde_json::from_str(spec).or_else(|_| decode_with_path(spec)),
+            status: status.unwrap_or_default(),
+            spec_text: parts.spec.map(Arc::from),
         })
     }
+}
+
+#[derive(Deserialize)]
+struct Parts {
+    metadata: ObjectMeta,
+    spec: Option<Box<RawValue>>,
+    status: Option<Box<RawValue>>,
+}
+
+/// Decodes a spec the slow way, whose error names the field and not a column.
+fn decode_with_path<S: DeserializeOwned>(spec: &str) -> Result<S, String> {
+    let spec: Value = spec.parse().unwrap_or_default();
+    serde_path_to_error::deserialize(&spec).map_err(|error| {
+        match error.path().to_string().as_str() {
+            "." => format!("spec: {}", error.inner()),
+            path => format!("spec.{path}: {}", error.inner()),
+        }
+    })
 }
 
 impl<K: Resource<DynamicType = ()> + HasSpec + HasStatus> Resource for Custom<K> {

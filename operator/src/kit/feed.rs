@@ -1,23 +1,19 @@
 //! One list-and-watch, as a stream of changes to single objects.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::mem::take;
 
 use futures::stream::{self, BoxStream, StreamExt};
-use kube::api::{ApiResource, ObjectMeta};
-use kube::core::DynamicResourceScope;
+use kube::Api;
+use kube::api::ApiResource;
 use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Resource};
-use serde::{Deserialize, Deserializer, de::Error as _};
-use serde_json::Value;
 
-use super::managed_fields::WithoutManagedFields;
+use super::raw::Raw;
 use super::{Context, Key};
 
 pub(super) enum Change {
     /// The object's new form, or `None` if it is gone.
-    Set(Key, Option<Value>),
+    Set(Key, Option<Box<Raw>>),
     /// The first list is complete. Sent once.
     Listed,
 }
@@ -60,7 +56,7 @@ impl Seen {
     fn follow(&mut self, event: watcher::Event<Raw>) -> Vec<Change> {
         match event {
             watcher::Event::Apply(object) => {
-                return vec![self.set(Key::of(&object), Some(object.value))];
+                return vec![self.set(Key::of(&object), Some(object.into()))];
             }
             watcher::Event::Delete(object) => return vec![self.set(Key::of(&object), None)],
             watcher::Event::InitDone => return self.finish_list(),
@@ -75,7 +71,7 @@ impl Seen {
         let objects = take(&mut self.relist);
         let mut changes: Vec<_> = objects
             .into_iter()
-            .map(|raw| self.set(Key::of(&raw), Some(raw.value)))
+            .map(|raw| self.set(Key::of(&raw), Some(raw.into())))
             .collect();
         changes.extend(
             before
@@ -88,69 +84,11 @@ impl Seen {
         changes
     }
 
-    fn set(&mut self, key: Key, value: Option<Value>) -> Change {
+    fn set(&mut self, key: Key, value: Option<Box<Raw>>) -> Change {
         match value {
             Some(_) => self.present.insert(key.clone()),
             None => self.present.remove(&key),
         };
         Change::Set(key, value)
-    }
-}
-
-/// Any object, with only what the watcher needs decoded.
-#[derive(Clone, Debug)]
-struct Raw {
-    meta: ObjectMeta,
-    value: Value,
-}
-
-impl<'de> Deserialize<'de> for Raw {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let WithoutManagedFields(value) = WithoutManagedFields::deserialize(deserializer)?;
-        let meta = value
-            .get("metadata")
-            .ok_or_else(|| D::Error::missing_field("metadata"))?;
-        let text = |field: &str| meta.get(field).and_then(Value::as_str).map(String::from);
-        let name = text("name");
-        let namespace = text("namespace");
-        let resource_version = text("resourceVersion");
-        Ok(Self {
-            meta: ObjectMeta {
-                name,
-                namespace,
-                resource_version,
-                ..Default::default()
-            },
-            value,
-        })
-    }
-}
-
-impl Resource for Raw {
-    type DynamicType = ApiResource;
-    type Scope = DynamicResourceScope;
-
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
-        Cow::from(&resource.kind)
-    }
-
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
-        Cow::from(&resource.group)
-    }
-
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
-        Cow::from(&resource.version)
-    }
-
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
-        Cow::from(&resource.plural)
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
     }
 }

@@ -16,11 +16,11 @@ mod custom;
 mod error;
 mod events;
 mod feed;
-mod managed_fields;
 pub(crate) mod merge;
 pub(crate) mod owner;
 pub(crate) mod pods;
 pub(crate) mod quantity;
+mod raw;
 mod retry;
 #[cfg(test)]
 pub(crate) mod testing;

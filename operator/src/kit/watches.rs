@@ -29,7 +29,6 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 
-use super::api::decode;
 use super::feed::{self, Change};
 use super::{Cache, Context, Error, Key, Next, Object, Policy, Result};
 
@@ -229,7 +228,7 @@ fn apply<K: Object>(
     let Change::Set(key, value) = change else {
         return vec![Signal::Listed];
     };
-    let decoded = value.map(decode::<K>).transpose();
+    let decoded = value.map(|raw| raw.decode::<K>()).transpose();
     let object = decoded
         .inspect_err(|error| tracing::warn!(object = %key, %error, "left out of the cache"))
         .ok()

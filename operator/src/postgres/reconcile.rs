@@ -5,13 +5,14 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
+use kube::core::PartialObjectMeta;
 
 use super::decide::image::Software;
 use super::decide::pods;
 use super::decide::spec::Desired;
 use super::decide::sql::Passwords;
 use super::decide::status::{self, Kind, Outcome};
-use super::resource::{FINALIZER, Manifest, Status, selector};
+use super::resource::{FINALIZER, Manifest, Postgresql, Status, selector};
 use super::{Caches, removal};
 use crate::kit::{Context, Error, Event, Next, ReconcileRequest, Result, owner};
 
@@ -216,7 +217,8 @@ impl<'a> Reconcile<'a> {
     /// manifest that is gone, going or edited.
     pub(super) async fn confirm_manifest(&self) -> Result<(), Halt> {
         let ours = &self.manifest.metadata;
-        let live = self.context.kube.get::<Manifest>(&self.desired.key).await?;
+        let live: Option<PartialObjectMeta<Postgresql>> =
+            self.context.kube.get(&self.desired.key).await?;
         let same = live.filter(|live| {
             live.metadata.uid == ours.uid && live.metadata.generation == ours.generation
         });

@@ -41,7 +41,7 @@ pub(super) async fn prove(
     }
     let Identity { size, hash } = identify(&backup, location).await?;
     Ok(ProvenBackup {
-        source: restore.raw["spec"].clone(),
+        source: restore.raw_spec(),
         size,
         hash,
     })

@@ -67,8 +67,9 @@ impl Program {
 /// The driver that a run gets.
 #[derive(Clone, Copy)]
 pub(crate) enum DriverKind {
-    /// A paused Tokio runtime, for an operator in process.
-    Simulated,
+    /// A paused Tokio runtime, for an operator in process. Without I/O it is cheaper, and an
+    /// operator that installs a signal handler dies.
+    Simulated { has_io: bool },
     /// A command under the supervisor, whose clock begins at `start`.
     Traced {
         start: SystemTime,
@@ -84,19 +85,20 @@ impl DriverKind {
     pub fn choose(
         program: &Program,
         needs_real_time: bool,
+        has_io: bool,
         start: SystemTime,
         wait_limit: Duration,
     ) -> Self {
         match program {
             _ if needs_real_time => Self::RealTime { wait_limit },
             Program::Command(_) => Self::Traced { start, wait_limit },
-            Program::InProcess(_) | Program::None => Self::Simulated,
+            Program::InProcess(_) | Program::None => Self::Simulated { has_io },
         }
     }
 
     pub fn timing(self) -> Timing {
         match self {
-            Self::Simulated => Timing::SIMULATED,
+            Self::Simulated { .. } => Timing::SIMULATED,
             Self::Traced { .. } => Timing::TRACED,
             Self::RealTime { wait_limit } => Timing::real(wait_limit),
         }
@@ -117,13 +119,14 @@ impl DriverKind {
             (Self::Traced { start, wait_limit }, Program::Command(command)) => {
                 Box::new(Traced::new(command, start, wait_limit, wake_up)?)
             }
-            (_, Program::InProcess(launch)) => Box::new(Simulation::new(
+            (Self::Simulated { has_io }, Program::InProcess(launch)) => Box::new(Simulation::new(
                 Some(launch.clone()),
+                has_io,
                 wake_up,
                 watchdog,
                 panics,
             )),
-            _ => Box::new(Simulation::new(None, wake_up, watchdog, panics)),
+            _ => Box::new(Simulation::new(None, false, wake_up, watchdog, panics)),
         })
     }
 }

@@ -49,7 +49,7 @@ impl Desired {
         let spec = manifest.spec.clone()?;
         let team = spec.team_id.clone().unwrap_or_default();
         check_name(&key.name, &team)?;
-        unsupported::check(&manifest.raw["spec"])?;
+        unsupported::check(&manifest.raw_spec())?;
         let instances = spec.number_of_instances.filter(|count| *count >= 0);
         let version = spec
             .postgresql

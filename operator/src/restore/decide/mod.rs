@@ -106,7 +106,7 @@ pub(super) fn saved(cluster: &Cluster) -> SavedCluster {
         labels: cluster.metadata.labels.clone(),
         annotations: cluster.metadata.annotations.clone(),
         owner_references: cluster.metadata.owner_references.clone(),
-        spec: cluster.raw.get("spec").cloned(),
+        spec: Some(cluster.raw_spec()).filter(|spec| !spec.is_null()),
     }
 }
 
@@ -322,5 +322,5 @@ impl Observed {
 }
 
 fn is_paused(cluster: &Cluster) -> bool {
-    cluster.raw["spec"]["paused"] == true
+    cluster.raw_spec()["paused"] == true
 }

@@ -94,6 +94,7 @@ impl Time {
 
 pub(super) struct Simulation {
     launch: Option<Launch>,
+    has_io: bool,
     runtime: Option<Runtime>,
     time: Arc<Mutex<Time>>,
     wake_up: WakeUp,
@@ -110,12 +111,14 @@ pub(super) struct Simulation {
 impl Simulation {
     pub fn new(
         launch: Option<Launch>,
+        has_io: bool,
         wake_up: WakeUp,
         watchdog: Arc<Watchdog>,
         panics: Catcher,
     ) -> Self {
         Self {
             launch,
+            has_io: has_io && Sockets::can_be_watched(),
             runtime: None,
             time: Arc::default(),
             wake_up,
@@ -151,7 +154,7 @@ impl Simulation {
                     watchdog.engine.wake();
                 }
             });
-        if !Sockets::can_be_watched() {
+        if !self.has_io {
             return builder.build();
         }
         let runtime = builder.enable_io().max_io_events_per_tick(8).build()?;
@@ -242,7 +245,9 @@ impl Driver for Simulation {
         let runtime = self
             .build_runtime()
             .map_err(|error| format!("cannot get a runtime: {error}"))?;
-        self.signals = FatalSignals::note();
+        if self.has_io {
+            self.signals = FatalSignals::note();
+        }
         self.has_started_up = false;
         let born = {
             let _inside = runtime.enter();
