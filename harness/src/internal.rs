@@ -105,6 +105,12 @@ impl Harness {
         explore::search(&Job::new(&self.wiring, scenario, options), search)
     }
 
+    /// The items of `explore.allow` that a scenario needs because its runs end differently.
+    #[doc(hidden)]
+    pub fn allowances(&self, scenario: &Arc<Scenario>, options: &options::Options) -> Vec<String> {
+        explore::allowances(&Job::new(&self.wiring, scenario, options))
+    }
+
     /// Runs the plan in a replay file. The error says why the file or its scenario is unusable.
     #[doc(hidden)]
     pub fn replay(

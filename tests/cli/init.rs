@@ -49,6 +49,40 @@ fn scenarios_expect_what_the_operator_is_seen_to_do() {
         .ends_with("3 passed, 0 failed, 0 skipped");
 }
 
+#[test]
+fn what_differs_between_runs_is_allowed_and_a_uid_in_a_name_is_a_pattern() {
+    let operator = OPERATOR
+        .replace(r#"{"pod": "#, r#"{"salt": os.urandom(8).hex(), "pod": "#)
+        .replace(
+            r#"{"name": owner["name"], "#,
+            r#"{"name": "of-" + owner["uid"], "#,
+        );
+    let folder = Folder::new()
+        .with("podded.py", operator)
+        .with("deploy/operator.yaml", MANIFESTS)
+        .with("cat.yaml", CATS)
+        .with("felix.yaml", SAMPLE);
+    let mut init = folder.command(BINARY);
+    init.args(["init", "--operator", "python3 -S podded.py"]);
+    Ran::from(init.output().unwrap()).exits(0);
+    let created = folder.read("scenarios/felix/create.yaml");
+    assert!(created.contains("expect: configmap/of-*"), "{created}");
+    let (steps, allowed) = created.split_once("explore:").unwrap();
+    assert!(
+        allowed.contains("path: data.salt, reason: it differs"),
+        "{allowed}"
+    );
+    assert_eq!(allowed.matches("target").count(), 1, "{allowed}");
+    folder.understudy("check").exits(0);
+
+    folder.write("scenarios/felix/create.yaml", steps);
+    folder
+        .understudy("explore scenarios/felix/create.yaml")
+        .exits(1)
+        .says("two runs without faults end in different states")
+        .says("path: data.salt, reason: SAY WHY");
+}
+
 #[rstest]
 #[case::kubebuilder(
     &[("go.mod", "module a"), ("cmd/main.go", "package main\nfunc main() {}"), ("cmd/tool/main.go", "package main\nfunc main() {}")],

@@ -9,7 +9,8 @@ use serde_json::Value;
 /// stands for the whole object.
 pub(super) fn advice<'a>(differences: impl Iterator<Item = (&'a str, &'a str)>) -> String {
     let mut lines = Vec::new();
-    for line in differences.map(|(title, path)| entry(title, path)) {
+    for line in differences.map(|(title, path)| format!("    - {}", entry(title, path, "SAY WHY")))
+    {
         if !lines.contains(&line) {
             lines.push(line);
         }
@@ -20,7 +21,8 @@ pub(super) fn advice<'a>(differences: impl Iterator<Item = (&'a str, &'a str)>) 
     )
 }
 
-fn entry(title: &str, path: &str) -> String {
+/// One item of `allow`.
+pub(super) fn entry(title: &str, path: &str, reason: &str) -> String {
     static MASKED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(<[^<>]*>-?)*<[^<>]*>").expect("the pattern is valid"));
     static INDEX: LazyLock<Regex> =
@@ -35,10 +37,7 @@ fn entry(title: &str, path: &str) -> String {
         path if path.is_empty() => path,
         path => format!("path: {}, ", quoted(&path)),
     };
-    format!(
-        "    - {{target: {}, {path}reason: SAY WHY}}",
-        quoted(target)
-    )
+    format!("{{target: {}, {path}reason: {reason}}}", quoted(target))
 }
 
 fn quoted(text: &str) -> String {

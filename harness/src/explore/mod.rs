@@ -10,6 +10,7 @@ mod allowance;
 mod baseline;
 mod content;
 mod depths;
+mod drawn_fields;
 mod end_state;
 mod fate;
 mod injector;
@@ -34,6 +35,7 @@ use std::{
 
 use understudy_supervisor::OwnClusterHidden;
 
+pub(crate) use self::drawn_fields::allowances;
 pub use self::progress::PlanCount;
 use self::{plan::Replay, search::Explorer};
 use crate::{

@@ -125,7 +125,9 @@ impl Explorer {
                 );
                 failure.kind = told.kind;
                 failure.message = told.message;
-                failure.help = told.help.map(|advice| {
+                // The advice on making runs repeat is for an operator in process.
+                let advice = told.help.filter(|_| job.timing().repeats);
+                failure.help = advice.or(failure.help.take()).map(|advice| {
                     format!("declare `masks` for what it draws at random, or {advice}")
                 });
             }

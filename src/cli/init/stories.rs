@@ -16,7 +16,7 @@ use understudy_harness::{
         options::{Options, SnapshotMode},
         outcome::{Actor, FailureKind, Outcome, Verdict},
         report::counted,
-        scenario::{Kinds, Problem},
+        scenario::{Kinds, Problem, Scenario},
         suite,
     },
 };
@@ -47,7 +47,7 @@ pub struct Writer<'a> {
     namespace: Option<String>,
 }
 
-/// Objects that the operator made: one by name, or all that have one `generateName`.
+/// Objects that the operator made: one by name, or all whose names fit one pattern.
 struct Child {
     target: String,
     uids: Vec<String>,
@@ -116,7 +116,8 @@ impl<'a> Writer<'a> {
             let folder = folder.join(folder_name(sample, &mut account.folders));
             let apply = apply(&way_from(&folder, &sample.path));
             for (file, description, steps) in stories {
-                let text = self.scenario(&description, &format!("{apply}{steps}"));
+                let text = self.scenario(&description, &format!("{apply}{steps}"))
+                    + &self.allowances(sample, &steps);
                 account.write(&folder.join(file), &text)?;
             }
             // A scaffold's sample is often left empty, and then says little of the operator.
@@ -151,8 +152,19 @@ impl<'a> Writer<'a> {
     }
 
     fn play_on(&self, sample: &Sample, steps: &str) -> Result<Outcome, String> {
-        let path = std::path::absolute(&sample.path).map_err(|error| error.to_string())?;
-        self.play(&format!("{}{steps}", apply(&path)))
+        self.play(&after_applying(sample, steps))
+    }
+
+    /// The `explore` key for the fields that differ between two runs of some steps, if any do.
+    fn allowances(&self, sample: &Sample, steps: &str) -> String {
+        let scenario = self.load(&after_applying(sample, steps)).ok();
+        let scenario = scenario.filter(|_| self.has_operator);
+        let items = scenario.map(|scenario| self.harness.allowances(&scenario, &self.options));
+        end_if_interrupted();
+        match items.unwrap_or_default().join("\n    - ") {
+            items if items.is_empty() => items,
+            items => format!("explore:\n  allow:\n    - {items}\n"),
+        }
     }
 
     fn targets(&self, sample: &Sample) -> Vec<String> {
@@ -191,7 +203,16 @@ impl<'a> Writer<'a> {
 
         let mut repaired = created.clone();
         let mut lost = Vec::new();
-        for (index, child) in children.iter().enumerate() {
+        let repairs = children.iter().zip(1..);
+        let all = String::from_iter(repairs.map(|(child, number)| child.comes_back(number)));
+        let one_by_one: &[Child] = if children.len() > 1 && play(&format!("{created}{all}")).is_ok()
+        {
+            repaired += &all;
+            &[]
+        } else {
+            &children[..]
+        };
+        for (index, child) in one_by_one.iter().enumerate() {
             let longer = format!("{repaired}{}", child.comes_back(index + 1));
             match play(&longer) {
                 Ok(_) => repaired = longer,
@@ -255,10 +276,13 @@ impl<'a> Writer<'a> {
 
     /// The target of a child in any run, and whether that is a pattern.
     fn child_target(&self, object: &Value) -> (String, bool) {
-        match meta(object, "generateName") {
-            "" => (self.target(object, meta(object, "name")), false),
-            start => (self.target(object, &format!("{start}*")), true),
-        }
+        let name = meta(object, "name");
+        let pattern = match meta(object, "generateName") {
+            "" => without_uid(name),
+            start => Some(format!("{start}*")),
+        };
+        let target = self.target(object, pattern.as_deref().unwrap_or(name));
+        (target, pattern.is_some())
     }
 
     fn target(&self, object: &Value, name: &str) -> String {
@@ -292,23 +316,22 @@ impl<'a> Writer<'a> {
         )
     }
 
-    /// Runs some steps. The error says why they did not pass.
-    fn play(&self, steps: &str) -> Result<Outcome, String> {
+    fn load(&self, steps: &str) -> Result<Arc<Scenario>, String> {
         let file = tempfile::Builder::new().suffix(".yaml").tempfile();
         let file = file.map_err(|error| error.to_string())?;
         std::fs::write(&file, self.scenario("A trial.", steps))
             .map_err(|error| error.to_string())?;
         let scenario = self.harness.loader().load(file.path());
-        drop(file);
-        let scenario = scenario.map_err(|problems| {
+        scenario.map_err(|problems| {
             let first = problems.0.into_iter().next();
             first.map(|problem| problem.message).unwrap_or_default()
-        })?;
-        let outcome = self.harness.run(&scenario, &self.options);
-        if interrupt::exit_code().is_some() {
-            suite::shut_down();
-            interrupt::exit();
-        }
+        })
+    }
+
+    /// Runs some steps. The error says why they did not pass.
+    fn play(&self, steps: &str) -> Result<Outcome, String> {
+        let outcome = self.harness.run(&self.load(steps)?, &self.options);
+        end_if_interrupted();
         match &outcome.verdict {
             Verdict::Passed => Ok(outcome),
             Verdict::Skipped(why) => Err(why.clone()),
@@ -366,6 +389,26 @@ impl Child {
     }
 }
 
+fn end_if_interrupted() {
+    if interrupt::exit_code().is_some() {
+        suite::shut_down();
+        interrupt::exit();
+    }
+}
+
+/// The pattern for a name that holds a uid, since the object of that uid may be made again.
+fn without_uid(name: &str) -> Option<String> {
+    const LENGTH: usize = 36;
+    let is_uid = |window: &[u8]| {
+        window.iter().enumerate().all(|(index, byte)| match index {
+            8 | 13 | 18 | 23 => *byte == b'-',
+            _ => byte.is_ascii_hexdigit(),
+        })
+    };
+    let start = name.as_bytes().windows(LENGTH).position(is_uid)?;
+    Some(format!("{}*{}", &name[..start], &name[start + LENGTH..]))
+}
+
 /// A name for a sample's folder that is not yet `taken`, and that does not hide its scenarios.
 fn folder_name(sample: &Sample, taken: &mut BTreeSet<String>) -> String {
     let stem = sample
@@ -392,6 +435,12 @@ fn step(key: &str, value: &str) -> String {
 
 fn apply(path: &Path) -> String {
     step("apply", &path.to_string_lossy())
+}
+
+/// The steps of a trial, which lies in another folder than the sample.
+fn after_applying(sample: &Sample, steps: &str) -> String {
+    let path = std::path::absolute(&sample.path).unwrap_or(sample.path.clone());
+    apply(&path) + steps
 }
 
 /// The path of `file` from `folder`, both of which are given from the current folder.
