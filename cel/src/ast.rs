@@ -7,9 +7,11 @@ pub struct Expr {
     pub kind: Kind,
     /// Where errors point, in bytes.
     pub offset: usize,
-    /// The depth of the tree below this expression. The parser bounds it, so that walks can
-    /// recurse.
+    /// The depth of the tree below this expression.
     pub height: usize,
+    /// That depth as cel-go counts and bounds it: in selections, member calls and operators other
+    /// than the logical and unary ones.
+    pub(super) chain: usize,
 }
 
 pub enum Kind {

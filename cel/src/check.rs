@@ -36,7 +36,7 @@ impl Environment<'_> {
     pub fn compile(&self, source: &str) -> Result<Checked, String> {
         let checked = Program::compile(source)
             .map_err(|error| vec![error])
-            .and_then(|program| self.check(program.tree()));
+            .and_then(|program| program.with_tree(|tree| self.check(tree)));
         checked.map_err(|errors| {
             let errors: Vec<String> = errors.iter().map(|error| error.located(source)).collect();
             format!("compilation failed: {}", errors.join("\n"))

@@ -120,6 +120,11 @@ impl<'a> Evaluator<'a> {
             Kind::Map(entries) => self.entries(MAP_COST, entries).and_then(operators::map),
             Kind::Macro(call) => self.expand(call),
         }?;
+        if let Val::Opaque(_) = value
+            && let Some(why) = value.unreadable()
+        {
+            return fail(why);
+        }
         if value.weight() > MAX_WEIGHT {
             Err(Failure::TooCostly)
         } else {

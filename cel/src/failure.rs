@@ -2,19 +2,26 @@
 
 use crate::value::Val;
 
+/// The offset of an error that has no place.
+pub(super) const NOWHERE: usize = usize::MAX;
+
 /// Why a text is not an expression.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct SyntaxError {
     /// The cause.
     pub message: String,
-    /// Where the error is, in bytes from the start of the text.
+    /// Where the error is, in bytes from the start of the text. It lies past the end if the error
+    /// is about the whole.
     pub offset: usize,
 }
 
 impl SyntaxError {
     /// The error as cel-go shows it, with its line and a mark under the place.
     pub(super) fn located(&self, source: &str) -> String {
+        if self.offset == NOWHERE {
+            return format!("ERROR: <input>:-1:0: {self}");
+        }
         let before = &source[..source.floor_char_boundary(self.offset)];
         let start = before.rfind('\n').map_or(0, |at| at + 1);
         let number = before.matches('\n').count() + 1;

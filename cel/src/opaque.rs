@@ -23,6 +23,8 @@ pub enum Opaque {
     Url(Url),
     /// The result of `format.named()`, which holds that name.
     Format(String),
+    /// Data that does not have the type of its schema. Using it fails with this text.
+    Unreadable(String),
 }
 
 impl Opaque {
@@ -35,6 +37,7 @@ impl Opaque {
             Self::Semver(_) => "kubernetes.Semver",
             Self::Url(_) => "kubernetes.URL",
             Self::Format(_) => "kubernetes.Format",
+            Self::Unreadable(_) => "error",
         }
     }
 }
@@ -47,7 +50,7 @@ impl fmt::Display for Opaque {
             Self::Quantity(quantity) => quantity.amount.fmt(f),
             Self::Semver(version) => version.fmt(f),
             Self::Url(url) => write!(f, "{url:?}"),
-            Self::Format(name) => f.write_str(name),
+            Self::Format(text) | Self::Unreadable(text) => f.write_str(text),
         }
     }
 }

@@ -17,7 +17,12 @@ pub(super) fn apply(name: &str, arguments: &[Val]) -> Option<Outcome> {
         a.order(b).map(|order| Ok(holds(order).into()))
     };
     let result = match (name, arguments) {
-        ("_==_", [a, b]) => Some(Ok((a == b).into())),
+        ("_==_", [a, b]) if a == b => Some(Ok(true.into())),
+        ("_==_", [a, b]) => Some(
+            a.unreadable()
+                .or(b.unreadable())
+                .map_or(Ok(false.into()), fail),
+        ),
         ("_!=_", [a, b]) => Some(Ok((a != b).into())),
         ("_<_", [a, b]) => compare(a, b, Ordering::is_lt),
         ("_<=_", [a, b]) => compare(a, b, Ordering::is_le),

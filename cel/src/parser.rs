@@ -1,14 +1,13 @@
 //! Tokens to expressions, by precedence climbing.
 
 use super::ast::{Access, Entry, Expr, Form, Kind, Macro};
+use super::failure::NOWHERE;
 use super::lexer::{self, Spanned, Token};
 use super::{SyntaxError, Val, signatures};
 
 const MAX_LENGTH: usize = 100_000;
-/// The greatest depth of brackets, and of the finished tree. It keeps recursion within a small
-/// stack.
-const MAX_NESTING: usize = 48;
-const MAX_HEIGHT: usize = 128;
+/// How deep each rule of the grammar may be within itself, and how long a chain may be.
+const MAX_RECURSION: usize = 250;
 /// The binary operators, from the loosest binding to the tightest.
 const BINARY: [&[&str]; 3] = [
     &["==", "!=", "<", "<=", ">", ">=", "in"],
@@ -49,9 +48,16 @@ pub(super) fn parse(source: &str) -> Parsed {
         source,
         tokens: lexer::tokens(source)?,
         at: 0,
-        nesting: 0,
+        nesting: [0; 3],
     };
-    let expr = parser.expression()?;
+    let opens = |(token, _): &&Spanned<'_>| matches!(token, Token::Symbol("(" | "[" | "{" | "?"));
+    let levels = parser
+        .tokens
+        .iter()
+        .filter(opens)
+        .count()
+        .min(MAX_RECURSION);
+    let expr = with_stack_for(levels, || parser.expression())?;
     match parser.peek() {
         Token::End => Ok(expr),
         _ if parser.at + 2 == parser.tokens.len() => Err(error(
@@ -73,21 +79,47 @@ fn error(offset: usize, message: &str) -> SyntaxError {
 }
 
 fn node(offset: usize, kind: Kind) -> Parsed {
-    let height = 1 + kind
-        .children()
-        .iter()
-        .map(|child| child.height)
-        .max()
-        .unwrap_or(0);
-    if height > MAX_HEIGHT {
-        Err(error(offset, "max recursion depth exceeded"))
-    } else {
-        Ok(Expr {
-            kind,
-            offset,
-            height,
-        })
+    let is_link = match &kind {
+        Kind::Select { .. } | Kind::Conditional(_) | Kind::Macro(_) => true,
+        Kind::Call { name, member, .. } => {
+            *member || name.starts_with(['_', '@']) || name.contains('.')
+        }
+        _ => false,
+    };
+    let children = kind.children();
+    let deepest =
+        |depth: fn(&Expr) -> usize| children.iter().map(|child| depth(child)).max().unwrap_or(0);
+    let height = deepest(|child| child.height) + 1;
+    let chain = deepest(|child| child.chain) + usize::from(is_link);
+    if chain > MAX_RECURSION {
+        return Err(error(NOWHERE, "max recursion depth exceeded"));
     }
+    Ok(Expr {
+        kind,
+        offset,
+        height,
+        chain,
+    })
+}
+
+/// Runs work that recurses this many levels deep, on a stack of its own if the caller's may be too
+/// small.
+pub(super) fn with_stack_for<T>(levels: usize, work: impl FnOnce() -> T) -> T {
+    const SHALLOW: usize = 64;
+    const BYTES_PER_LEVEL: usize = 64 << 10;
+    if levels <= SHALLOW {
+        work()
+    } else {
+        stacker::grow(levels * BYTES_PER_LEVEL, work)
+    }
+}
+
+/// The rules of the grammar that can nest the deepest.
+#[derive(Clone, Copy)]
+enum Rule {
+    Expression,
+    Relation,
+    Calculation,
 }
 
 fn operator(offset: usize, name: &str, arguments: Vec<Expr>) -> Parsed {
@@ -105,7 +137,8 @@ struct Parser<'a> {
     source: &'a str,
     tokens: Vec<Spanned<'a>>,
     at: usize,
-    nesting: usize,
+    /// How deep the parser is in each [`Rule`].
+    nesting: [usize; 3],
 }
 
 impl<'a> Parser<'a> {
@@ -151,11 +184,21 @@ impl<'a> Parser<'a> {
         ))
     }
 
-    fn expression(&mut self) -> Parsed {
-        if self.nesting == MAX_NESTING {
-            return Err(error(self.offset(), "max recursion depth exceeded"));
+    fn enter(&mut self, rule: Rule) -> Parsed<()> {
+        self.nesting[rule as usize] += 1;
+        if self.nesting[rule as usize] > MAX_RECURSION {
+            let why = format!("expression recursion limit exceeded: {MAX_RECURSION}");
+            return Err(error(NOWHERE, &why));
         }
-        self.nesting += 1;
+        Ok(())
+    }
+
+    fn leave(&mut self, rule: Rule) {
+        self.nesting[rule as usize] -= 1;
+    }
+
+    fn expression(&mut self) -> Parsed {
+        self.enter(Rule::Expression)?;
         let mut expr = self.logic(true)?;
         let offset = self.offset();
         if self.take("?") {
@@ -166,7 +209,7 @@ impl<'a> Parser<'a> {
                 Kind::Conditional(Box::new([expr, then, self.expression()?])),
             )?;
         }
-        self.nesting -= 1;
+        self.leave(Rule::Expression);
         Ok(expr)
     }
 
@@ -191,6 +234,12 @@ impl<'a> Parser<'a> {
     }
 
     fn binary(&mut self, loosest: usize) -> Parsed {
+        let rules: &[Rule] = match loosest {
+            0 => &[Rule::Relation, Rule::Calculation],
+            1 => &[Rule::Relation],
+            _ => &[Rule::Calculation],
+        };
+        rules.iter().try_for_each(|&rule| self.enter(rule))?;
         let mut left = self.unary()?;
         while let Token::Symbol(symbol) = *self.peek()
             && let Some(level) =
@@ -205,6 +254,7 @@ impl<'a> Parser<'a> {
             };
             left = operator(offset, &name, vec![left, self.binary(level + 1)?])?;
         }
+        rules.iter().for_each(|&rule| self.leave(rule));
         Ok(left)
     }
 

@@ -41,9 +41,9 @@ impl Program {
         &self.0.0
     }
 
-    /// The syntax tree of the expression.
-    pub fn tree(&self) -> &Expr {
-        &self.0.1
+    /// Shows `walk` the syntax tree, on a stack that has room for recursion through it.
+    pub fn with_tree<'a, T>(&'a self, walk: impl FnOnce(&'a Expr) -> T) -> T {
+        parser::with_stack_for(self.0.1.height, || walk(&self.0.1))
     }
 
     /// Evaluates the expression. Work is bounded, so a costly one is an error.
@@ -54,7 +54,7 @@ impl Program {
     /// Evaluates the expression within a cost limit. Returns the result, and what it cost in
     /// cel-go's units.
     pub fn eval_within(&self, scope: &dyn Scope, limit: u64) -> (Result<Val, Failure>, u64) {
-        eval::run(&self.0.1, scope, limit)
+        self.with_tree(|tree| eval::run(tree, scope, limit))
     }
 
     /// The names that the expression needs from its scope as variables, sorted.
@@ -94,9 +94,8 @@ impl Program {
 
     fn collect(&self, pick: impl Fn(&Expr, &[&str]) -> Option<String>) -> Vec<String> {
         let mut found = BTreeSet::new();
-        self.0.1.walk(&mut Vec::new(), &mut |expr, bound| {
-            found.extend(pick(expr, bound))
-        });
+        let visit = &mut |expr: &Expr, bound: &[&str]| found.extend(pick(expr, bound));
+        self.with_tree(|tree| tree.walk(&mut Vec::new(), visit));
         found.into_iter().collect()
     }
 }

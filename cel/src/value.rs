@@ -193,6 +193,20 @@ impl Val {
         }
     }
 
+    /// Why the value, or a part of it, cannot be used.
+    pub(super) fn unreadable(&self) -> Option<&str> {
+        match self {
+            Val::Opaque(opaque) => match &**opaque {
+                Opaque::Unreadable(why) => Some(why),
+                _ => None,
+            },
+            Val::List(list) => list.items.iter().find_map(Val::unreadable),
+            Val::Map(map) => map.entries.iter().find_map(|(_, value)| value.unreadable()),
+            Val::Optional(value) => value.as_ref()?.unreadable(),
+            _ => None,
+        }
+    }
+
     /// Roughly the work of visiting the whole value. Shared parts count each time.
     pub(super) fn weight(&self) -> u64 {
         match self {

@@ -30,7 +30,7 @@ impl Fields {
             paths: BTreeSet::new(),
             bound: Vec::new(),
         };
-        reader.consume(program.tree());
+        program.with_tree(|tree| reader.consume(tree));
         Self(reader.paths)
     }
 

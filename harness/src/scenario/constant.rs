@@ -12,7 +12,7 @@ pub(super) fn value(program: &Program) -> Option<bool> {
         .eval(&BTreeMap::new())
         .ok()
         .and_then(|value| value.as_bool())
-        .or_else(|| by_form(program.tree()))
+        .or_else(|| program.with_tree(by_form))
 }
 
 fn by_form(expr: &Expr) -> Option<bool> {

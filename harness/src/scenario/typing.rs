@@ -104,13 +104,13 @@ impl<'a> Typing<'a> {
                 .iter()
                 .map(|(name, shape)| ((*name).to_owned(), shape.clone())),
         );
-        Walk {
+        let mut walk = Walk {
             context: self.context,
             cel,
             variables,
             namespaces: &mut self.namespaces,
-        }
-        .expr(program.tree())
+        };
+        program.with_tree(|tree| walk.expr(tree))
     }
 }
 

@@ -98,3 +98,47 @@
     - {post: *maps, body: *map, set: {data.account: other}, quiet: true}
     - {post: *maps, body: *map, set: {data.account: Not_A_Name}}
     - {delete: /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/$ns, quiet: true}
+
+- name: expressions-nest-250-deep
+  why: Each rule of the grammar may be 250 deep within itself, and so may a chain of operators and selections.
+  steps:
+    - &deep
+      post: /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies?dryRun=All
+      body:
+        metadata: {name: $ns}
+        spec:
+          matchConstraints: {resourceRules: [{apiGroups: [$group], apiVersions: [v1], resources: [a], operations: [CREATE]}]}
+          validations:
+            - {expression: "$repeat((,249)true$repeat(),249)"}
+            - {expression: "$repeat(true==(,124)true$repeat(),124)"}
+            - {expression: "$repeat(1+2*(,83)1$repeat(),83)>0"}
+            - {expression: "$repeat(false?true:,249)true"}
+            - {expression: "1$repeat(+1,249)>0"}
+            - {expression: "object$repeat(.a,249)==1"}
+            - {expression: "$repeat(false||true&&!(,249)true$repeat(),249)"}
+      quiet: true
+    - <<: *deep
+      set:
+        spec.validations:
+          - {expression: "$repeat((,250)true$repeat(),250)"}
+          - {expression: "$repeat(true==(,125)true$repeat(),125)"}
+          - {expression: "$repeat(1+2*(,84)1$repeat(),84)>0"}
+          - {expression: "$repeat(false?true:,250)true"}
+          - {expression: "1$repeat(+1,250)>0"}
+          - {expression: "object$repeat(.a,250)==1"}
+
+- name: deep-rules-are-evaluated
+  why: A rule at the greatest depth gives its answer.
+  steps:
+    - crd:
+        schema:
+          type: object
+          properties:
+            a:
+              type: integer
+              x-kubernetes-validations:
+                - {rule: "$repeat(false||true&&!(,246)self>0$repeat(),246)", message: logic}
+                - {rule: "self$repeat(+1,249)>249", message: sum}
+                - {rule: "size($repeat([,240)self$repeat(],240))==self", message: lists}
+    - {post: "/apis/$group/v1/namespaces/$ns/widgets", body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}, a: 1}, quiet: true}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a", body: {a: 0}}
