@@ -19,6 +19,22 @@ from typing import Any
 from gotypes import Field, Program, Type
 
 TABLES = Path(__file__).resolve().parent.parent / "src/schema"
+# What the server writes or reads without publishing it, with the `apiVersion` of each.
+UNPUBLISHED = {
+    "admission.v1.AdmissionReview": "admission.k8s.io/v1",
+    "admission.v1beta1.AdmissionReview": "admission.k8s.io/v1beta1",
+    "apidiscovery.v2.APIGroupDiscoveryList": "apidiscovery.k8s.io/v2",
+    "apiextensions.v1.ConversionReview": "apiextensions.k8s.io/v1",
+    "apiextensions.v1beta1.ConversionReview": "apiextensions.k8s.io/v1beta1",
+    "meta.v1.APIGroup": "v1",
+    "meta.v1.APIGroupList": "v1",
+    "meta.v1.APIVersions": "v1",
+    "meta.v1.PartialObjectMetadata": "meta.k8s.io/v1",
+    "meta.v1.PartialObjectMetadataList": "meta.k8s.io/v1",
+    "meta.v1.Table": "meta.k8s.io/v1",
+    "meta.v1beta1.PartialObjectMetadataList": "meta.k8s.io/v1beta1",
+    "pkg.version.Info": None,
+}
 # Structs that write their own JSON.
 SPECIAL = {
     "meta.v1.Time": "time",
@@ -111,12 +127,12 @@ def flattened(of: Type, numbers: list[str], embedded: str = "") -> Iterator[tupl
 
 def describe(name: str, of: Type, published: dict[str, Any]) -> Iterator[str]:
     kinds = published.get("x-kubernetes-group-version-kind", [])
-    kind = f"{kinds[0]['group']}/{kinds[0]['version']}".lstrip("/") if kinds else None
+    kind = f"{kinds[0]['group']}/{kinds[0]['version']}".lstrip("/") if kinds else UNPUBLISHED.get(short(name))
     yield f"{short(name)} {name}" + attributes(kind=kind, map=published.get("x-kubernetes-map-type"))
     is_hashed = short(name).startswith(HASHED)
     for field, numbers, embedded in flattened(of, []):
         key, *options = field.tags["json"].split(",")
-        schema = published["properties"][key]
+        schema = published["properties"][key] if published else {}
         default = schema.get("default", {})
         yield f" {key} {expression(field.type)}" + attributes(
             proto=numbers if numbers[:1] != ["0"] else None,
@@ -135,11 +151,25 @@ def describe(name: str, of: Type, published: dict[str, Any]) -> Iterator[str]:
     yield ""
 
 
+def reachable(of: Type) -> Iterator[Type]:
+    """The structs that a type without cycles is made of."""
+    if of.kind in ("pointer", "slice", "map"):
+        yield from reachable(of.element)
+    elif of.kind == "struct" and short(published_name(of)) not in SPECIAL:
+        yield of
+        for field, *_ in flattened(of, []):
+            yield from reachable(field.type)
+
+
 def types(program: Program, served: list[str]) -> Iterator[str]:
     published: dict[str, Any] = {}
     for group_version in served:
         published |= get(f"/openapi/v3{root(group_version)}")["components"]["schemas"]
     structs = {published_name(of): of for of in program.structs()}
+    roots = [of for name, of in structs.items() if name.startswith("io.k8s.") and short(name) in UNPUBLISHED]
+    for part in [part for of in roots for part in reachable(of)]:
+        structs[published_name(part)] = part
+        published.setdefault(published_name(part), {})
     for name in sorted(published, key=short):
         if short(name) not in SPECIAL:
             yield from describe(name, structs[name], published[name])

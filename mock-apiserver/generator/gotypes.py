@@ -18,6 +18,7 @@ KINDS = {
     6: "int64",
     8: "uint8",
     14: "float64",
+    20: "interface",
     21: "map",
     22: "pointer",
     23: "slice",

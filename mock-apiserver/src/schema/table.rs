@@ -138,6 +138,7 @@ fn expression(text: &'static str, has: Attributes) -> Type {
             let map = Object::new(Vec::new(), Some(inner()), has.text("map") == "atomic");
             return Type::Object(Box::new(Object { go_name, ..map }));
         }
+        "interface" => return Type::Deduced,
         "bool" => Scalar::Bool,
         "int32" => Scalar::Int32,
         "int64" => Scalar::Int64,
