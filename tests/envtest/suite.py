@@ -4,70 +4,21 @@ import base64
 import contextlib
 from dataclasses import replace
 
+import failures
+import formats
+import mutation
+import spokes
 from plane import HOST, Plane, free_ports
 from transcript import Client
-from webhook import Json, Webhook
+from webhook import Webhook
+from widgets import Widgets
 
-CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 MUTATORS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 CORE = "/api/v1/namespaces/default"
 RBAC = "/apis/rbac.authorization.k8s.io/v1/namespaces/default"
 METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 FAULTS = """refusal no-result no-objects no-response review-uid empty name namespace uid kind apiVersion label
     label-type annotation 404 500"""
-
-
-def fields(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties}
-
-
-class Widgets:
-    """A kind that is stored as v1, and served as v1 and v2. Each part of the suite has a group of its own."""
-
-    def __init__(self, admin: Client, group: str, client_config: Json) -> None:
-        self.admin, self.group = admin, f"{group}.example.com"
-        self.definition = f"{CRDS}/widgets.{self.group}"
-        self.v1, self.v2 = (f"/apis/{self.group}/{version}/namespaces/default/widgets" for version in ("v1", "v2"))
-        webhook = {"clientConfig": client_config, "conversionReviewVersions": ["v1"]}
-        spec = {
-            "group": self.group,
-            "scope": "Namespaced",
-            "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": self.versions("v1"),
-            "conversion": {"strategy": "Webhook", "webhook": webhook} if client_config else {"strategy": "None"},
-        }
-        admin.ensure("POST", CRDS, {"metadata": {"name": f"widgets.{self.group}"}, "spec": spec})
-        self.settle()
-
-    @staticmethod
-    def versions(storage: str) -> list[Json]:
-        number, text = {"type": "integer"}, {"type": "string"}
-        specs = {
-            "v1": (fields(size=number, note=text, colour=text | {"default": "red"}), ".spec.size"),
-            "v2": (fields(scale=fields(count=number), note=text, colour=text), ".spec.scale.count"),
-        }
-        return [
-            {
-                "name": name,
-                "served": True,
-                "storage": name == storage,
-                "schema": {"openAPIV3Schema": fields(spec=spec, status=fields(ready=number))},
-                "selectableFields": [{"jsonPath": path}],
-                "subresources": {
-                    "status": {},
-                    "scale": {"specReplicasPath": path, "statusReplicasPath": ".status.ready"},
-                },
-            }
-            for name, (spec, path) in specs.items()
-        ]
-
-    def settle(self) -> None:
-        """Waits until the real server's watch caches are filled."""
-        for path in (self.v1, self.v2):
-            self.admin.ensure("GET", f"{path}?labelSelector=none")
-
-    def new(self, version: str, name: str, **spec: Json) -> Json:
-        return {"apiVersion": f"{self.group}/{version}", "kind": "Widget", "metadata": {"name": name}, "spec": spec}
 
 
 def client_certificates(plane: Plane, admin: Client) -> None:
@@ -142,7 +93,7 @@ def reads_and_writes(admin: Client, widgets: Widgets) -> None:
     admin.ask(200, "DELETE", f"{v2}/b")
     admin.ask(200, "GET", f"{v2}?watch=true&resourceVersion={start}", events=6)
     admin.ask(200, "GET", f"{v2}?watch=true&resourceVersion={start}&fieldSelector=spec.scale.count%3D2", events=5)
-    admin.ask(200, "GET", f"{v2}?watch=true", events=1)
+    admin.ask(200, "GET", f"{v2}?watch=true&resourceVersion=0", events=1)
     admin.ask(200, "DELETE", v2)
 
 
@@ -260,6 +211,10 @@ def play(plane: Plane, admin: Client) -> None:
     admission(admin, Widgets(admin, "admission", served), webhook, bundle)
     faulty_webhook(admin, Widgets(admin, "faulty", served), webhook)
     storage_version_change(admin, Widgets(admin, "storage", served), webhook)
+    spokes.play(plane, admin)
+    formats.play(admin, Widgets(admin, "formats", served))
+    mutation.play(plane, admin, Widgets(admin, "mutation", served))
+    failures.play(plane, admin)
     absent_webhook(admin, Widgets(admin, "absent", absent))
 
 

@@ -7,11 +7,12 @@ use understudy_cel::Val;
 
 use super::Admission;
 use super::expression::Activation;
+use super::shown::Shown;
 use crate::cluster::registry::{NAMESPACES, Target};
-use crate::conversion::Converter;
 use crate::kinds::metadata::selects;
 use crate::meta::json::{Json, meta, without_empty};
 use crate::meta::status::{Result, Status, aggregate, quote};
+use crate::schema::go;
 
 /// A webhook, or the resource rules of a policy or its binding, that matches a request.
 pub(super) struct Hook<'a> {
@@ -22,17 +23,6 @@ pub(super) struct Hook<'a> {
 }
 
 impl<'a> Hook<'a> {
-    pub fn matching(
-        config: &'a Value,
-        admission: &'a Admission<'a>,
-        object: &Value,
-    ) -> Result<Option<Self>> {
-        let Some(hook) = Self::selecting(config, admission, object) else {
-            return Ok(None);
-        };
-        Ok(hook.conditions_hold(object)?.then_some(hook))
-    }
-
     /// The hook, if its rules and selectors match the request. Its `matchConditions` are not
     /// evaluated.
     pub fn selecting(
@@ -59,15 +49,15 @@ impl<'a> Hook<'a> {
     }
 
     /// What CEL sees of the request.
-    pub fn activation(&self, object: &Value) -> Result<Activation<'a>> {
-        let mut request = self.request(object)?;
+    pub fn activation(&self, shown: &Shown) -> Activation<'a> {
+        let mut request = self.request(shown);
         let objects =
             ["object", "oldObject"].map(|name| (name.to_owned(), Val::from(&request[name].take())));
         let request = ("request".to_owned(), Val::from(&request));
-        Ok(Activation {
+        Activation {
             admission: self.admission,
             variables: objects.into_iter().chain([request]).collect(),
-        })
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -119,12 +109,12 @@ impl<'a> Hook<'a> {
             || objects.any(|object| selects(selector, &object["metadata"]["labels"]))
     }
 
-    fn conditions_hold(&self, object: &Value) -> Result<bool> {
+    pub fn conditions_hold(&self, shown: &Shown) -> Result<bool> {
         let conditions = self.config.list("matchConditions");
         if conditions.is_empty() {
             return Ok(true);
         }
-        let activation = self.activation(object)?;
+        let activation = self.activation(shown);
         let mut errors = Vec::new();
         for condition in conditions {
             match activation.evaluate(condition.str("expression")) {
@@ -138,7 +128,7 @@ impl<'a> Hook<'a> {
         }
         Err(Status::forbidden(
             self.target.resource.qualified(),
-            self.subject(object),
+            self.subject(&shown.object),
             aggregate(errors),
         ))
     }
@@ -147,41 +137,21 @@ impl<'a> Hook<'a> {
         subject(self.admission, object)
     }
 
-    /// The group, version and kind of the body, where it is not the resource's own.
-    fn body_kind(&self) -> Option<(&'static str, &'static str, &'static str)> {
-        let cx = self.admission.cx;
-        cx.resource.subresource(cx.subresource)?.body
-    }
-
-    pub fn shows_resource(&self) -> bool {
-        self.body_kind().is_none()
-    }
-
-    /// An object of the request in the version that the webhook wants.
-    pub fn shown(&self, object: &Value) -> Result<Value> {
-        let mut object = object.clone();
-        if self.shows_resource() && !object.is_null() {
-            let Admission {
-                cluster, target, ..
-            } = self.admission;
-            Converter { cluster, target }.convert(&mut object, &self.target)?;
-        }
-        Ok(object)
-    }
-
     /// The `request` of an AdmissionReview, but for its uid.
-    pub fn request(&self, object: &Value) -> Result<Value> {
+    pub fn request(&self, shown: &Shown) -> Value {
         let admission = self.admission;
         let cx = self.admission.cx;
         let kind = |target: &Target| {
             let resource = &target.resource;
-            let (group, version, kind) =
-                self.body_kind()
-                    .unwrap_or((&resource.group, &resource.version, &resource.kind));
+            let (group, version, kind) = admission.body_kind().unwrap_or((
+                &resource.group,
+                &resource.version,
+                &resource.kind,
+            ));
             json!({"group": group, "version": version, "kind": kind})
         };
         let resource = |Target { resource, .. }: &Target| json!({"group": resource.group, "version": resource.version, "resource": resource.plural});
-        let name = self.subject(object);
+        let name = self.subject(&shown.object);
         let mut request = without_empty(json!({
             "kind": kind(&self.target),
             "resource": resource(&self.target),
@@ -196,9 +166,10 @@ impl<'a> Hook<'a> {
             "dryRun": cx.dry_run,
             "options": (admission.options)(),
         }));
-        request["object"] = self.shown(object)?;
-        request["oldObject"] = self.shown(admission.old.unwrap_or(&Value::Null))?;
-        Ok(request)
+        request["object"] = shown.object.clone();
+        request["oldObject"] = shown.old.clone();
+        go::normalize_numbers(&mut request["object"]);
+        request
     }
 }
 

@@ -6,21 +6,25 @@
 mod expression;
 mod hook;
 mod policy;
+mod shown;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hook::Hook;
 use serde_json::{Value, json};
+use shown::Shown;
 
 use crate::cluster::Cluster;
 use crate::cluster::registry::Target;
 use crate::cluster::webhooks::WebhookPhase;
-use crate::conversion::Converter;
-use crate::meta::json::Json;
+use crate::meta::json::{Json, set_meta};
 use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status, quote};
 use crate::schema::patch::operations;
-use crate::schema::{Document, Schema};
+use crate::schema::{Document, go, managed_fields};
 use crate::store::Collection;
 use crate::strategy::Context;
 use crate::webhook;
@@ -84,47 +88,121 @@ fn with_hooks<T>(
     )
 }
 
-/// Calls the mutating webhooks, and tells whether any changed the object.
-pub(crate) fn mutate(admission: &Admission<'_>, object: &mut Value) -> Result<bool> {
+/// Runs the server's own mutating plugins and then the webhooks. If a webhook changes the object,
+/// the plugins run once more, and so does each webhook that asks for it and has not seen the result.
+pub(crate) fn mutate(
+    admission: &Admission<'_>,
+    object: &mut Value,
+    plugins: &dyn Fn(&mut Value) -> Result<()>,
+) -> Result<()> {
+    plugins(object)?;
     with_hooks(admission, MUTATING, |hooks| {
-        // A webhook that asks for it is called once more if another changed the object after it.
-        let mut called = Vec::new();
-        let mut again = Vec::new();
-        let mut changed = false;
-        for round in 0..2 {
-            for (index, &config) in hooks.iter().enumerate() {
-                if round == 1 && !again.contains(&index) {
-                    continue;
-                }
-                let Some(hook) = Hook::matching(config, admission, object)? else {
-                    continue;
-                };
-                if mutate_once(&hook, object)? {
-                    changed = true;
-                    again.append(&mut called);
-                }
-                called.extend((config["reinvocationPolicy"] == "IfNeeded").then_some(index));
+        if hooks.is_empty() {
+            return Ok(());
+        }
+        let owners = object["metadata"]["managedFields"].clone();
+        let mut rounds = Rounds::default();
+        if rounds.play(admission, hooks, object)? {
+            let before = object.clone();
+            plugins(object)?;
+            if *object != before {
+                rounds.outdated.append(&mut rounds.current);
+            }
+            rounds.is_second = true;
+            rounds.play(admission, hooks, object)?;
+            if let Err(why) = managed_fields::validate(&object["metadata"]["managedFields"]) {
+                admission.cx.warn(format!(
+                    ".metadata.managedFields was in an invalid state after admission; this could be caused by an \
+                     outdated mutating admission controller; please fix your requests: {why}"
+                ));
+                set_meta(object, "managedFields", owners);
             }
         }
-        Ok(changed)
+        Ok(())
     })
+}
+
+/// The webhooks that want to be called again after a change, by index.
+#[derive(Default)]
+struct Rounds {
+    /// Those that have seen the object as it is.
+    current: Vec<usize>,
+    outdated: Vec<usize>,
+    is_second: bool,
+}
+
+impl Rounds {
+    /// Calls the webhooks in turn, and tells whether any changed the object. It stays in a webhook's
+    /// version until one wants another.
+    fn play(
+        &mut self,
+        admission: &Admission<'_>,
+        hooks: &[&Value],
+        object: &mut Value,
+    ) -> Result<bool> {
+        let mut latest: Option<Shown> = None;
+        let mut changed = false;
+        for (index, &config) in hooks.iter().enumerate() {
+            if self.is_second && !self.outdated.contains(&index) {
+                continue;
+            }
+            let seen = latest.as_ref().map_or(&*object, |shown| &shown.object);
+            let Some(hook) = Hook::selecting(config, admission, seen) else {
+                continue;
+            };
+            if let Some(other) =
+                latest.take_if(|shown| shown.target.api_version != hook.target.api_version)
+            {
+                other.write_back(admission, object)?;
+            }
+            let shown = match &mut latest {
+                Some(shown) => shown,
+                none => none.insert(Shown::new(admission, &hook.target, object)?),
+            };
+            if !hook.conditions_hold(shown)? {
+                continue;
+            }
+            if mutate_once(&hook, shown)? {
+                changed = true;
+                self.outdated.append(&mut self.current);
+            }
+            self.current
+                .extend((config["reinvocationPolicy"] == "IfNeeded").then_some(index));
+        }
+        latest.map_or(Ok(()), |shown| shown.write_back(admission, object))?;
+        Ok(changed)
+    }
 }
 
 pub(crate) fn validate(admission: &Admission<'_>, object: &Value) -> Result<()> {
     policy::enforce(admission, object)?;
     with_hooks(admission, VALIDATING, |hooks| {
-        let mut verdict = Ok(());
-        for config in hooks {
-            if let Some(hook) = Hook::matching(config, admission, object)? {
-                verdict = verdict.and(call_webhook(&hook, object, false).map(drop));
+        let mut by_version = BTreeMap::new();
+        let mut concerned = Vec::new();
+        for hook in hooks
+            .iter()
+            .filter_map(|config| Hook::selecting(config, admission, object))
+        {
+            let shown = match by_version.entry(hook.target.api_version.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Shown::new(admission, &hook.target, object)?),
+            };
+            if hook.conditions_hold(shown)? {
+                concerned.push(hook);
             }
         }
-        verdict
+        let call =
+            |hook: &Hook<'_>| call_webhook(hook, &by_version[&hook.target.api_version], false);
+        // All are called, also after one has refused.
+        let verdicts: Vec<_> = concerned.iter().map(call).collect();
+        verdicts
+            .into_iter()
+            .try_for_each(|verdict| verdict.map(drop))
     })
 }
 
-fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
-    let Some(response) = call_webhook(hook, object, true)? else {
+fn mutate_once(hook: &Hook<'_>, shown: &mut Shown) -> Result<bool> {
+    let Some(response) = call_webhook(hook, shown, true)? else {
         return Ok(false);
     };
     let patch = BASE64_STANDARD
@@ -133,76 +211,54 @@ fn mutate_once(hook: &Hook<'_>, object: &mut Value) -> Result<bool> {
     if patch.is_empty() {
         return Ok(false);
     }
-    let patch = match Document::parse(&patch)
-        .and_then(|patch| operations::read(patch.value, &mut Vec::new()))
-    {
+    let fail = |why: String| hook.failed(&why).map(|()| false);
+    let patch =
+        Document::parse(&patch).and_then(|patch| operations::read(patch.value, &mut Vec::new()));
+    let patch = match patch {
+        Ok(patch) if patch.is_empty() => return Ok(false),
         Ok(patch) => patch,
-        Err(error) => {
-            return hook
-                .failed(&format!(
-                    "received undecodable patch in webhook response: {error}"
-                ))
-                .map(|()| false);
+        // Go reads a webhook's patch into other types than a client's.
+        Err(why) => {
+            let why = (why.replace("[]handlers.jsonPatchOp", "jsonpatch.Patch"))
+                .replace("handlers.jsonPatchOp", "jsonpatch.Operation");
+            return fail(format!(
+                "received undecodable patch in webhook response: {why}"
+            ));
         }
     };
-    if patch.is_empty() {
-        return Ok(false);
-    }
-    if object.is_null() {
+    if shown.object.is_null() {
         let why = "attempted to modify the object, which is not supported for this operation";
         return Err(Status::internal(format!(
             "admission webhook {} {why}",
             quote(hook.name())
         )));
     }
-    let mut patched = hook.shown(object)?;
+    if review_version(hook) == "v1" && response["patchType"] != "JSONPatch" {
+        return fail(format!(
+            "unsupported patch type {}",
+            quote(response.str("patchType"))
+        ));
+    }
+    let mut patched = shown.object.clone();
+    go::normalize_numbers(&mut patched);
     operations::apply(&patch, &mut patched).map_err(Status::internal)?;
-    let patched = decode(hook, patched, object)?;
-    Ok(std::mem::replace(object, patched) != *object)
+    shown.patch(hook.admission, patched)
 }
 
-/// Reads a patched object back into the version of the request.
-fn decode(hook: &Hook<'_>, mut patched: Value, before: &Value) -> Result<Value> {
-    let target = hook.admission.target;
-    let whole = hook.shows_resource();
-    let own_schema = || {
-        Schema::builtin(before.str("apiVersion"), before.str("kind")).unwrap_or_else(Schema::open)
-    };
-    let converter = Converter {
-        cluster: hook.admission.cluster,
-        target: &hook.target,
-    };
-    let schema = match &target.versions {
-        _ if !whole => own_schema(),
-        // A custom resource is not pruned as the webhook's version.
-        Some(versions) if hook.target.api_version != target.api_version => {
-            versions.default(&mut patched)?;
-            converter.convert(&mut patched, target)?;
-            target.resource.schema.clone()
-        }
-        _ => hook.target.resource.schema.clone(),
-    };
-    let decoded = schema.decode(patched.into()).map_err(Status::internal)?;
-    hook.admission.cx.emptied.replace(decoded.emptied);
-    let mut object = decoded.object;
-    if whole && !target.resource.custom {
-        converter.convert(&mut object, target)?;
-        target.default(&mut object);
-    }
-    Ok(object)
+fn review_version<'a>(hook: &Hook<'a>) -> &'a str {
+    let mut versions = hook.config.strs("admissionReviewVersions").into_iter();
+    versions
+        .find(|version| matches!(*version, "v1" | "v1beta1"))
+        .unwrap_or("v1")
 }
 
 /// The response of a webhook that allows the request; `None` if its failure is to be ignored.
-fn call_webhook(hook: &Hook<'_>, object: &Value, may_patch: bool) -> Result<Option<Value>> {
+fn call_webhook(hook: &Hook<'_>, shown: &Shown, may_patch: bool) -> Result<Option<Value>> {
     let cx = hook.admission.cx;
     let uid = cx.cluster.random().uid(&["webhook", hook.name()]);
-    let mut request = hook.request(object)?;
+    let mut request = hook.request(shown);
     request["uid"] = uid.as_str().into();
-    let versions = hook.config.strs("admissionReviewVersions");
-    let version = versions
-        .into_iter()
-        .find(|version| matches!(*version, "v1" | "v1beta1"))
-        .unwrap_or("v1");
+    let version = review_version(hook);
     let review = json!({"apiVersion": format!("admission.k8s.io/{version}"), "kind": "AdmissionReview", "request": request});
     let answer = post(hook, &review, may_patch).and_then(|answer| {
         check_answer(&answer, &review, may_patch)
@@ -241,7 +297,12 @@ fn post(hook: &Hook<'_>, review: &Value, may_patch: bool) -> Result<Value, Strin
                 quote(hook.name())
             ));
         }
-        format!("failed to call webhook: {}", failure.message)
+        let step = if failure.was_tried {
+            "failed to call webhook"
+        } else {
+            "could not get REST client"
+        };
+        format!("{step}: {}", failure.message)
     })
 }
 
@@ -281,6 +342,9 @@ fn check_answer(answer: &Value, review: &Value, may_patch: bool) -> Result<(), S
         }
         (true, false, true) => {
             Err("webhook returned response.patchType but not response.patch".into())
+        }
+        _ if response["patchType"] == "" => {
+            Err(r#"webhook returned invalid response.patchType of """#.into())
         }
         _ => Ok(()),
     }

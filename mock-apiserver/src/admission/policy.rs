@@ -10,6 +10,7 @@ use understudy_cel::Val;
 
 use super::expression::Activation;
 use super::hook::Hook;
+use super::shown::Shown;
 use super::{Admission, GROUP};
 use crate::cluster::registry::NAMESPACES;
 use crate::kinds::metadata::selects;
@@ -89,7 +90,7 @@ fn violations(
             );
         }
     };
-    let mut scope = hook.activation(object)?;
+    let mut scope = hook.activation(&Shown::new(hook.admission, &hook.target, object)?);
     let namespace = cx
         .get(NAMESPACES, "", cx.namespace)
         .map(|namespace| namespace.value());

@@ -16,11 +16,9 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::der::oid::ObjectIdentifier;
 
-use super::tls::{Failure, provider};
+use super::tls::{COMMON_NAME, Failure, ORGANIZATION, provider, subject_values};
 use crate::meta::user::{Identity, User};
 
-const COMMON_NAME: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.3");
-const ORGANIZATION: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.10");
 const UID: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.57683.2");
 
 /// What a TLS connection says of its client. Each of its requests carries this as an extension.
@@ -71,7 +69,7 @@ impl ClientAuthorities {
         let Ok(certificate) = Certificate::from_der(leaf) else {
             return Peer::Rejected;
         };
-        let signed = certificate.tbs_certificate;
+        let signed = &certificate.tbs_certificate;
         let issued = UnixTime::since_unix_epoch(signed.validity.not_before.to_unix_duration());
         let now = UnixTime::now();
         let at = self
@@ -84,12 +82,7 @@ impl ClientAuthorities {
         {
             return Peer::Rejected;
         }
-        let values = |wanted: ObjectIdentifier| {
-            let attributes = signed.subject.0.iter().flat_map(|set| set.0.iter());
-            attributes
-                .filter(move |attribute| attribute.oid == wanted)
-                .filter_map(|attribute| str::from_utf8(attribute.value.value()).ok())
-        };
+        let values = |wanted| subject_values(&certificate, wanted);
         let Some(name) = values(COMMON_NAME)
             .next_back()
             .filter(|name| !name.is_empty())

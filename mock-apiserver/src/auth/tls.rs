@@ -1,24 +1,24 @@
-//! Certificates: the server's own, and trust in a webhook's.
+//! The server's own certificate, and what all uses of TLS share.
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair,
 };
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::danger::ClientCertVerifier;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
+use x509_cert::der::oid::ObjectIdentifier;
 
+pub(crate) const COMMON_NAME: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.3");
+pub(crate) const ORGANIZATION: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.10");
 /// The name of HTTP/2 in a handshake.
 pub(crate) const HTTP2: &[u8] = b"h2";
 
@@ -28,7 +28,7 @@ pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
     deprecated,
     reason = "ring has no post-quantum key exchange, which a test server can do without"
 )]
-pub(super) fn provider() -> Arc<CryptoProvider> {
+pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
@@ -114,80 +114,13 @@ pub(crate) fn server_config(
     Ok(Arc::new(config))
 }
 
-/// A configuration that trusts the certificates of a PEM bundle, and no others. One must be valid
-/// at `now` or on the system's clock, since it may have been issued by either.
-pub(crate) fn client_config(bundle: &[u8], now: SystemTime) -> Result<Arc<ClientConfig>, Failure> {
-    let listed = CertificateDer::pem_slice_iter(bundle).collect::<Result<Vec<_>, _>>()?;
-    let mut roots = RootCertStore::empty();
-    if roots.add_parsable_certificates(listed.iter().cloned()).0 == 0 {
-        return Err("the caBundle holds no certificate".into());
-    }
-    let chains =
-        WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
-    let builder =
-        ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-    let now = UnixTime::since_unix_epoch(now.duration_since(UNIX_EPOCH).unwrap_or_default());
-    Ok(Arc::new(
-        builder
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Bundle {
-                listed,
-                chains,
-                now,
-            }))
-            .with_no_client_auth(),
-    ))
-}
-
-/// A verifier that, like Go's, also accepts an authority's own certificate from the server if the
-/// bundle lists it.
-#[derive(Debug)]
-struct Bundle {
-    listed: Vec<CertificateDer<'static>>,
-    chains: Arc<WebPkiServerVerifier>,
-    now: UnixTime,
-}
-
-impl ServerCertVerifier for Bundle {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if !self.listed.contains(certificate) {
-            let verify = |time| {
-                (self.chains).verify_server_cert(certificate, intermediates, name, ocsp, time)
-            };
-            return verify(self.now).or_else(|_| verify(now));
-        }
-        rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains
-            .verify_tls12_signature(message, certificate, signature)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains
-            .verify_tls13_signature(message, certificate, signature)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.chains.supported_verify_schemes()
-    }
+/// The values of one attribute in a certificate's subject.
+pub(crate) fn subject_values(
+    certificate: &Certificate,
+    wanted: ObjectIdentifier,
+) -> impl DoubleEndedIterator<Item = &str> {
+    let sets = certificate.tbs_certificate.subject.0.iter();
+    sets.flat_map(|set| set.0.iter())
+        .filter(move |attribute| attribute.oid == wanted)
+        .filter_map(|attribute| str::from_utf8(attribute.value.value()).ok())
 }

@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod converted;
+mod deadline;
 pub(crate) mod registry;
 pub(crate) mod webhooks;
 
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, ReentrantMutex, RwLock, RwLockReadGuard};
 
 use self::converted::Converted;
+pub(crate) use self::deadline::Deadline;
 use self::registry::Registry;
 use self::webhooks::WebhookNetwork;
 use crate::meta::cidr::Cidr;
@@ -40,6 +42,8 @@ pub(crate) struct Cluster {
     pub as_of: Option<u64>,
     /// For how long each commit blocks its thread first.
     pub commit_delay: Option<Duration>,
+    /// When the request that this handle serves has to end.
+    pub deadline: Option<Arc<Deadline>>,
 }
 
 /// What all the handles of a cluster share.
@@ -114,6 +118,7 @@ impl Cluster {
             user: User::admin(),
             as_of: None,
             commit_delay: None,
+            deadline: None,
         }
     }
 
@@ -122,6 +127,18 @@ impl Cluster {
             user,
             ..self.clone()
         }
+    }
+
+    /// A handle for work that may take this long, or any time.
+    pub fn within(&self, allowed: Option<Duration>) -> Self {
+        Self {
+            deadline: allowed.map(|allowed| Arc::new(Deadline::after(allowed))),
+            ..self.clone()
+        }
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.deadline.as_deref().is_some_and(Deadline::has_passed)
     }
 
     pub fn now(&self) -> Timestamp {

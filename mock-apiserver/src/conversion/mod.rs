@@ -15,6 +15,7 @@ use crate::cluster::registry::Target;
 use crate::crd::Versions;
 use crate::meta::json::{Json, set_meta};
 use crate::meta::status::{Result, Status};
+use crate::schema::{go, verbatim};
 use crate::store::{Draft, Object};
 
 /// Converts between the version of a request and the others. Where a webhook does that, each
@@ -25,10 +26,21 @@ pub(crate) struct Converter<'a> {
     pub target: &'a Target,
 }
 
+/// How what the real server would store differs from what is stored here.
+#[derive(Default)]
+pub(crate) struct Unstored {
+    /// The bytes of the defaults that only the stored version has.
+    pub defaults: usize,
+    /// Whether fields were pruned that the real server prunes only on reading. A webhook may add
+    /// such.
+    pub has_undeclared_fields: bool,
+}
+
 impl Converter<'_> {
     /// A stored object in the request's version.
     pub fn read(&self, object: &Object) -> Result<Value> {
         let mut value = object.value();
+        verbatim::normalize(self.target.storage.schema.encoded_as(), &mut value);
         if !self.target.serves_verbatim(object) {
             self.leave_storage(&mut value)?;
         }
@@ -59,9 +71,8 @@ impl Converter<'_> {
         known.map_or_else(|| self.served(object), Ok)
     }
 
-    /// Turns an object of the request's version into the stored one. Returns the bytes of the
-    /// defaults that only the stored version has.
-    pub fn enter_storage(&self, object: &mut Value) -> Result<usize> {
+    /// Turns an object of the request's version into the stored one.
+    pub fn enter_storage(&self, object: &mut Value) -> Result<Unstored> {
         let Target { rules, storage, .. } = self.target;
         let Some(versions) = &self.target.versions else {
             if rules.converts() {
@@ -69,21 +80,26 @@ impl Converter<'_> {
             }
             object["apiVersion"] = storage.api_version().into();
             object["kind"] = storage.kind.as_str().into();
-            return Ok(0);
+            return Ok(Unstored::default());
         };
         object["apiVersion"] = (*self.target.api_version).into();
         object["kind"] = storage.kind.as_str().into();
+        go::normalize_numbers(object);
         self.convert_stored(versions, object, &storage.api_version())?;
         // A custom resource is pruned and defaulted when it is read. Doing that now lets reads
         // serve the stored JSON.
-        versions.prune(object);
+        let was_pruned = versions.prune(object);
         let is_other = self.target.resource.version != storage.version;
-        let added = if is_other {
+        let defaults = if is_other {
             versions.missing_defaults(object)
         } else {
             0
         };
-        versions.default(object).map(|()| added)
+        versions.default(object)?;
+        Ok(Unstored {
+            defaults,
+            has_undeclared_fields: was_pruned && !is_other,
+        })
     }
 
     fn leave_storage(&self, object: &mut Value) -> Result<()> {
@@ -150,6 +166,7 @@ impl Converter<'_> {
             // The object that a create is compared with has nothing to convert.
             Some(webhook) if from != to && object.has("metadata") => {
                 let name = self.target.storage.qualified().to_string();
+                go::normalize_numbers(object);
                 *object = review::convert(self.cluster, &name, webhook, object, to)?;
             }
             _ => object["apiVersion"] = to.into(),

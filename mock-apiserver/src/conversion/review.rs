@@ -44,13 +44,19 @@ pub(super) fn convert(
         .and_then(|answer| check_answer(&answer, &review).map(|()| answer))
         .map_err(|why| fault(format!("failed: {why}")))?;
     let mut converted = match answer.list("response.convertedObjects") {
+        [Value::Null] => return Err("unexpected end of JSON input".into()),
+        [only] if !only.is_object() => {
+            let found = go::json_name(only);
+            return Err(format!(
+                "json: cannot unmarshal {found} into Go value of type map[string]interface {{}}"
+            ));
+        }
         [only] if only.str("kind").is_empty() => {
             return Err(format!("Object 'Kind' is missing in '{only}'"));
         }
         [only] => only.clone(),
         all => return Err(fault(format!("returned {} objects, expected 1", all.len()))),
     };
-    go::normalize_numbers(&mut converted);
     check_identity(object, &converted, to).map_err(fault)?;
     restore_metadata(object, &mut converted)
         .map_err(|why| fault(format!("returned invalid metadata: {why}")))?;

@@ -9,9 +9,9 @@ use http::{Response, StatusCode};
 use serde_json::Value;
 
 use crate::endpoints::body::Body;
-use crate::endpoints::request::media::{JSON, Syntax, YAML};
+use crate::endpoints::request::media::{JSON, PROTOBUF, Syntax, YAML};
 use crate::meta::status::Status;
-use crate::schema::encode;
+use crate::schema::{encode, protobuf};
 
 /// The most characters of warnings in one answer. Past it, each warning is cut short and the rest
 /// are left out.
@@ -44,6 +44,7 @@ pub(crate) fn encoded(code: u16, syntax: Syntax, json: Bytes) -> Response<Body> 
     match syntax {
         Syntax::Json => with_type(code, JSON, Body::whole(json)),
         Syntax::PrettyJson => with_type(code, JSON, Body::whole(encode::indented(&json))),
+        Syntax::Protobuf => with_type(code, PROTOBUF, Body::whole(protobuf::transcode(&json))),
         Syntax::Yaml => match serde_saphyr::to_string(&value()) {
             Ok(yaml) => with_type(code, YAML, Body::whole(yaml)),
             Err(error) => failure(&Status::internal(error)),
@@ -62,6 +63,16 @@ pub(crate) fn page_not_found() -> Response<Body> {
 
 pub(crate) fn failure(status: &Status) -> Response<Body> {
     failure_in(Syntax::Json, status)
+}
+
+/// The answer to a request whose time is up. It is written outside of the API, and has no kind.
+pub(crate) fn timed_out() -> Response<Body> {
+    const TEXT: &str = concat!(
+        r#"{"metadata":{},"status":"Failure","message":"Timeout: request did not complete within the "#,
+        r#"allotted timeout","reason":"Timeout","details":{},"code":504}"#,
+        "\n"
+    );
+    with_type(504, JSON, Body::whole(TEXT))
 }
 
 pub(crate) fn failure_in(syntax: Syntax, status: &Status) -> Response<Body> {

@@ -4,15 +4,16 @@
 //! `k8s.io/apiextensions-apiserver/pkg/apiserver/customresource_handler.go`.
 
 use std::cell::RefCell;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, Request, Response};
 
 use crate::auth;
-use crate::cluster::Cluster;
 use crate::cluster::registry::{NAMESPACES, Registry, Target};
+use crate::cluster::{Cluster, Deadline};
 use crate::endpoints::body::Body;
-use crate::endpoints::pipeline::Operation;
+use crate::endpoints::pipeline::{Operation, is_too_new};
 use crate::endpoints::request::{Call, media};
 use crate::endpoints::{discovery, respond};
 use crate::meta::query::Query;
@@ -20,49 +21,77 @@ use crate::meta::request_info::RequestInfo;
 use crate::meta::status::{Qualified, Result, Status, escape_html, quote};
 use crate::meta::time;
 
+/// The longest that a request may take, and that a write of one object may.
+const LONGEST_REQUEST: Duration = Duration::from_secs(60);
+const LONGEST_WRITE: Duration = Duration::from_secs(34);
+/// No real server answers sooner than this.
+const QUICKEST_ANSWER: Duration = Duration::from_micros(100);
+/// How long the real server waits for a resourceVersion that it has not seen yet.
+const WAIT_FOR_VERSION: Duration = Duration::from_secs(3);
+
 pub(crate) fn answer(cluster: &Cluster, request: &Request<Bytes>) -> Response<Body> {
     let query = Query::of(request.uri());
     let info = RequestInfo::with_query(request.method(), request.uri(), &query);
-    let user = match check_timeout(&info, &query)
-        .and_then(|()| auth::identify(cluster, request.extensions().get(), request.headers()))
-    {
+    let warnings = RefCell::default();
+    let call = Call {
+        cluster,
+        user: &cluster.user,
+        method: request.method(),
+        info: &info,
+        query: &query,
+        headers: request.headers(),
+        body: request.body(),
+        warnings: &warnings,
+    };
+    let refuse = |status: &Status| respond::failure_in(media::of_failure(&call), status);
+    let timeout = match timeout(&info, &query) {
+        Ok(timeout) if timeout < QUICKEST_ANSWER => return respond::timed_out(),
+        Ok(timeout) => timeout,
+        Err(status) => return refuse(&status),
+    };
+    let user = match auth::identify(cluster, request.extensions().get(), request.headers()) {
         Ok(user) => user,
         // The real server has no Status for a malformed impersonation.
         Err(status) if status.code == 500 => {
             let url = quote(&escape_html(&request.uri().to_string()));
             return respond::text(500, format!("Internal Server Error: {url}: {status}\n"));
         }
-        Err(status) => return respond::failure(&status),
+        Err(status) => return refuse(&status),
     };
-    let warnings = RefCell::default();
-    let method = request.method();
-    let headers = request.headers();
-    let body = request.body();
-    let call = Call {
+    let allowed = match info.verb.as_str() {
+        "watch" => None,
+        "create" | "update" | "patch" | "delete" => Some(timeout.min(LONGEST_WRITE)),
+        _ => Some(timeout),
+    };
+    let cluster = &cluster.within(allowed);
+    let user = &user;
+    let mut response = match route(&Call {
         cluster,
-        user: &user,
-        method,
-        info: &info,
-        query: &query,
-        headers,
-        body,
-        warnings: &warnings,
+        user,
+        ..call
+    }) {
+        _ if cluster.is_late() && allowed == Some(timeout) => return respond::timed_out(),
+        _ if cluster.is_late() => refuse(&Deadline::refusal()),
+        Err(status) if timeout < WAIT_FOR_VERSION && is_too_new(&status) => {
+            return respond::timed_out();
+        }
+        outcome => outcome.unwrap_or_else(|status| refuse(&status)),
     };
-    let mut response = route(&call).unwrap_or_else(|status| {
-        respond::failure_in(
-            media::negotiate(&call, false).unwrap_or_default().0,
-            &status,
-        )
-    });
     respond::add_warnings(&mut response, warnings.into_inner());
     response
 }
 
-/// Checks that a timeout is well formed. The fake answers at once, so none ever passes.
-fn check_timeout(info: &RequestInfo, query: &Query<'_>) -> Result<()> {
+/// The time that the client gives the request.
+fn timeout(info: &RequestInfo, query: &Query<'_>) -> Result<Duration> {
     let timeout = query.text("timeout");
-    if timeout.is_empty() || info.verb == "watch" || time::duration(timeout).is_some() {
-        return Ok(());
+    if timeout.is_empty() || info.verb == "watch" {
+        return Ok(LONGEST_REQUEST);
+    }
+    if let Some(given) = time::duration(timeout) {
+        let positive = Duration::try_from(given)
+            .ok()
+            .filter(|given| !given.is_zero());
+        return Ok(positive.map_or(LONGEST_REQUEST, |given| given.min(LONGEST_REQUEST)));
     }
     let why = if timeout.parse::<f64>().is_ok() {
         "missing unit in duration"

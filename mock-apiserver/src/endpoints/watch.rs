@@ -26,12 +26,12 @@ use crate::endpoints::body::Body;
 use crate::endpoints::pipeline::view::Presenter;
 use crate::endpoints::pipeline::{Filter, Operation, too_new};
 use crate::endpoints::request::Call;
-use crate::endpoints::request::media::{self, JSON, Syntax};
+use crate::endpoints::request::media::{self, JSON, PROTOBUF_STREAM, Syntax};
 use crate::endpoints::request::options::{ListOptions, requested_revision};
 use crate::endpoints::respond;
 use crate::meta::selector::FieldSelector;
 use crate::meta::status::{Result, Status};
-use crate::schema::encode;
+use crate::schema::{encode, protobuf};
 use crate::store::{Change, Commit, Cursor, Object};
 
 /// The shortest that the real server keeps a watch that names no timeout.
@@ -63,6 +63,7 @@ enum Event {
 pub(crate) struct Watch {
     cluster: Cluster,
     presenter: Presenter,
+    syntax: Syntax,
     filter: Filter,
     cursor: Arc<Cursor>,
     /// The revision at which the watch starts. Commits up to it are not sent.
@@ -94,16 +95,20 @@ pub(crate) fn open(
     }
     if syntax == Syntax::Yaml {
         return Err(media::not_acceptable(format!(
-            "only the following media types are accepted: {JSON};stream=watch, {};stream=watch",
-            media::PROTOBUF
+            "only the following media types are accepted: {JSON};stream=watch, {PROTOBUF_STREAM}"
         )));
     }
     let wanted = requested_revision(options.resource_version).map_err(Status::untyped)?;
-    let body = match Watch::new(operation, presenter, filter, &options, wanted) {
+    let body = match Watch::new(operation, (presenter, syntax), filter, &options, wanted) {
         Ok(watch) => Body::watch(watch),
-        Err(status) => Body::whole(error_event(&status)),
+        Err(status) => Body::whole(error_event(syntax, &status)),
     };
-    Ok(respond::with_type(200, JSON, body))
+    let media_type = if syntax == Syntax::Protobuf {
+        PROTOBUF_STREAM
+    } else {
+        JSON
+    };
+    Ok(respond::with_type(200, media_type, body))
 }
 
 /// The field selector, or the name in a path under `/watch/`.
@@ -122,7 +127,7 @@ fn fields(options: &ListOptions<'_>, name: &str) -> Result<FieldSelector> {
 impl Watch {
     fn new(
         operation: &Operation<'_>,
-        presenter: Presenter,
+        (presenter, syntax): (Presenter, Syntax),
         filter: Filter,
         options: &ListOptions<'_>,
         wanted: u64,
@@ -170,6 +175,7 @@ impl Watch {
         Ok(Self {
             cluster,
             presenter,
+            syntax,
             filter,
             cursor,
             start,
@@ -189,7 +195,7 @@ impl Watch {
                 Poll::Ready(Err(status)) => {
                     self.queue = VecDeque::new();
                     self.ended = true;
-                    return Poll::Ready(Some(error_event(&status)));
+                    return Poll::Ready(Some(error_event(self.syntax, &status)));
                 }
                 Poll::Pending => return Poll::Pending,
             }
@@ -252,7 +258,7 @@ impl Watch {
         caught_up
     }
 
-    /// The line of the first queued event, or `None` if the queue is empty.
+    /// The frame of the first queued event, or `None` if the queue is empty.
     fn poll_queue(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
         let (kind, json) = loop {
             let next = match self.queue.pop_front() {
@@ -286,7 +292,7 @@ impl Watch {
             }
         };
         self.presenter.columns = false;
-        Poll::Ready(Ok(Some(line(kind, &json))))
+        Poll::Ready(Ok(Some(frame(self.syntax, kind, &json))))
     }
 
     fn convert(&self, transition: Transition) -> Result<Option<Event>> {
@@ -318,6 +324,20 @@ impl Watch {
         let mut object = json!({"apiVersion": *target.api_version, "kind": target.resource.kind, "metadata": metadata});
         if ends_initial {
             object["metadata"]["annotations"] = json!({"k8s.io/initial-events-end": "true"});
+        }
+        // Go converts a zero object, in which these fields are no pointers.
+        match (
+            target.resource.group.as_str(),
+            target.resource.kind.as_str(),
+        ) {
+            ("apps", "Deployment" | "ReplicaSet" | "StatefulSet") => {
+                object["spec"]["replicas"] = 0.into()
+            }
+            ("apps", "DaemonSet") => {
+                object["metadata"]["annotations"]["deprecated.daemonset.template.generation"] =
+                    "0".into();
+            }
+            _ => {}
         }
         if !target.resource.custom {
             target.resource.schema.normalize(&mut object);
@@ -393,7 +413,10 @@ impl Transition {
     }
 }
 
-fn line(kind: &str, object: &[u8]) -> Bytes {
+fn frame(syntax: Syntax, kind: &str, object: &[u8]) -> Bytes {
+    if syntax == Syntax::Protobuf {
+        return protobuf::watch_frame(kind, object).into();
+    }
     [
         br#"{"type":""#,
         kind.as_bytes(),
@@ -405,8 +428,8 @@ fn line(kind: &str, object: &[u8]) -> Bytes {
     .into()
 }
 
-fn error_event(status: &Status) -> Bytes {
-    line("ERROR", &encode::object(&status.to_json()))
+fn error_event(syntax: Syntax, status: &Status) -> Bytes {
+    frame(syntax, "ERROR", &encode::object(&status.to_json()))
 }
 
 enum Alarm {

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use similar::TextDiff;
 
 use super::field::{Field, IMMUTABLE};
 use crate::meta::json::{Json, is_zero, same};
@@ -45,6 +44,7 @@ impl Node {
             }
             (Value::Object(_), Some(fields)) if layout == "PodSpec" => {
                 let mut spec = value.clone();
+                drop_empty_volumes(&mut spec);
                 HOST_SETTINGS
                     .iter()
                     .for_each(|name| spec.put_key("securityContext", name, value[name].clone()));
@@ -142,6 +142,21 @@ impl Node {
     }
 }
 
+/// The real server makes these lists anew, to leave out image volumes, and so has no empty ones.
+fn drop_empty_volumes(spec: &mut Value) {
+    let drop_empty = |holder: &mut Value, name: &str| {
+        if holder.list(name).is_empty() {
+            holder.remove(name);
+        }
+    };
+    drop_empty(spec, "volumes");
+    for list in ["containers", "initContainers", "ephemeralContainers"] {
+        for container in spec.list_mut(list) {
+            drop_empty(container, "volumeMounts");
+        }
+    }
+}
+
 /// `value`, or each of its items, as the type named `layout`.
 pub(super) fn dump(layout: &str, value: &Value) -> String {
     Node::new(layout, value).text(None)
@@ -149,8 +164,8 @@ pub(super) fn dump(layout: &str, value: &Value) -> String {
 
 /// A unified diff without file names.
 pub(super) fn diff(layout: &str, old: &Value, new: &Value) -> String {
-    let [old, new] = [old, new].map(|value| Node::new(layout, value).text(Some(0)) + "\n");
-    TextDiff::from_lines(&old, &new).unified_diff().to_string()
+    let [old, new] = [old, new].map(|value| Node::new(layout, value).text(Some(0)));
+    super::diff::unified(&old, &new)
 }
 
 /// Requires a structure to be what it was, and shows it as the real server does if it is not.

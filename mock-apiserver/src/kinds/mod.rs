@@ -17,6 +17,7 @@ mod certificates;
 mod cluster;
 mod config;
 mod device;
+mod diff;
 mod disruption_budget;
 mod event;
 mod field;

@@ -7,11 +7,13 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde_json::{Map, Number, Value};
 
+use super::go;
 use super::path::{FieldPath, Segment, dotted};
 
 /// The deepest JSON that is read. Go allows 10,000. Every later walk of an object is recursive, and
 /// this keeps them all within a thread's stack.
 pub(crate) const MAX_DEPTH: usize = 120;
+const TYPE_META: &str = r#"struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
 /// The most strict errors that Go reports.
 pub(super) const MAX_STRICT_ERRORS: usize = 100;
 
@@ -53,6 +55,27 @@ impl Document {
             duplicates: parser.duplicates,
             source: Some(Bytes::copy_from_slice(text)),
         })
+    }
+
+    /// Checks that an `apiVersion` and a `kind` could be read from the value.
+    pub(crate) fn check_type_meta(&self) -> Result<(), String> {
+        let value = &self.value;
+        if !value.is_object() && !value.is_null() {
+            return Err(format!(
+                "json: cannot unmarshal {} into Go value of type {TYPE_META}",
+                go::json_name(value)
+            ));
+        }
+        match ["apiVersion", "kind"]
+            .into_iter()
+            .find(|key| !value[key].is_string() && !value[key].is_null())
+        {
+            Some(key) => Err(format!(
+                "json: cannot unmarshal {} into Go struct field .{key} of type string",
+                go::json_name(&value[key])
+            )),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn duplicate_messages(&self) -> impl Iterator<Item = String> {

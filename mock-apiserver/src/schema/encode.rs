@@ -8,10 +8,11 @@ use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
-use super::Schema;
 use super::types::{Scalar, Type};
+use super::verbatim::Verbatim;
+use super::{Schema, table};
 
-static JSON_SCHEMA: LazyLock<Type> = LazyLock::new(Type::json_schema);
+pub(super) static JSON_SCHEMA: LazyLock<Type> = LazyLock::new(Type::json_schema);
 static OBJECT_META: LazyLock<Type> = LazyLock::new(Type::object_meta);
 
 /// A key of a map, with its value and the value's type.
@@ -23,6 +24,7 @@ pub(crate) struct Encoder {
     pub json: Vec<u8>,
     /// The bytes that escaping for HTML has added.
     pub padding: usize,
+    pub verbatim: Verbatim,
 }
 
 impl Schema {
@@ -38,16 +40,24 @@ impl Schema {
 
 /// The text of an object of any kind. One that is no built-in kind has its keys sorted.
 pub(crate) fn object(object: &Value) -> Vec<u8> {
-    let text = |key: &str| object[key].as_str().unwrap_or_default();
-    let schema = Schema::builtin(text("apiVersion"), text("kind"));
-    value(schema.as_ref().map_or(&Type::Deduced, Schema::root), object)
+    value(type_of(object), object)
+}
+
+/// The Go type of an answer. The core group's discovery documents have no `apiVersion`.
+pub(crate) fn type_of(object: &Value) -> &'static Type {
+    let api_version = object["apiVersion"].as_str().unwrap_or("v1");
+    let kind = object["kind"].as_str().unwrap_or_default();
+    let shared =
+        || table::kind("meta.k8s.io/v1", kind).filter(|_| api_version == "meta.k8s.io/v1beta1");
+    let named = table::kind(api_version, kind).or_else(shared);
+    named.map_or(&Type::Deduced, |named| &named.reference)
 }
 
 pub(crate) fn metadata(metadata: &Value) -> Vec<u8> {
     value(&OBJECT_META, metadata)
 }
 
-fn value(of: &Type, value: &Value) -> Vec<u8> {
+pub(crate) fn value(of: &Type, value: &Value) -> Vec<u8> {
     let mut encoder = Encoder::default();
     encoder.value(of, value);
     encoder.json
@@ -119,6 +129,11 @@ fn padded(element: &str) -> Vec<(usize, &str)> {
 
 impl Encoder {
     pub fn value(&mut self, of: &Type, value: &Value) {
+        if let Type::Scalar(Scalar::Raw, _) = of
+            && let Some(text) = self.verbatim.get(value)
+        {
+            return self.json.extend_from_slice(text.as_bytes());
+        }
         match value {
             Value::String(text) => self.string(text),
             Value::Object(map) if map.is_empty() => self.json.extend_from_slice(b"{}"),

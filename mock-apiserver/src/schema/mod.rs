@@ -13,7 +13,7 @@ mod order;
 mod outline;
 pub(crate) mod patch;
 mod path;
-mod protobuf;
+pub(crate) mod protobuf;
 pub(crate) mod prune;
 mod resources;
 pub(crate) mod spew;
@@ -21,6 +21,7 @@ pub(crate) mod structural;
 mod table;
 pub(crate) mod typed;
 pub(crate) mod types;
+pub(crate) mod verbatim;
 
 use std::sync::{Arc, OnceLock};
 

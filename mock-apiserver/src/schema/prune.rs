@@ -33,11 +33,22 @@ pub(crate) fn coerce(root: &Node, object: &mut Value, mut pruner: Pruner) -> Pru
     pruner
 }
 
-/// Prunes an object whose own metadata is known to be tidy.
-pub(crate) fn fields(root: &Node, object: &mut Value) {
+/// Prunes an object whose own metadata is known to be tidy, and tells whether it had unknown fields.
+pub(crate) fn fields(root: &Node, object: &mut Value) -> bool {
+    let mut pruner = Pruner::default();
     if let Value::Object(map) = object {
-        Pruner::default().object(root, map, true, root.preserves_unknown, &FieldPath::Root);
+        pruner.object(root, map, true, root.preserves_unknown, &FieldPath::Root);
     }
+    !pruner.unknown.is_empty()
+}
+
+/// Tidies an object's own metadata.
+pub(crate) fn metadata(object: &mut Value) -> Result<(), String> {
+    let mut pruner = Pruner::default();
+    if let Value::Object(map) = object {
+        pruner.metadata(map, &FieldPath::Root);
+    }
+    pruner.verdict().map(drop)
 }
 
 /// Whether pruning would leave a value of any schema as it is.

@@ -60,6 +60,7 @@ pub(crate) struct Object {
     pub(super) by_name: Vec<usize>,
     /// Positions of the fields that Go writes even when they are unset.
     pub(super) written: Vec<usize>,
+    pub(super) by_number: OnceLock<Vec<usize>>,
 }
 
 pub(crate) struct Field {
@@ -212,7 +213,19 @@ impl Object {
             overrides: "",
             by_name,
             written,
+            by_number: OnceLock::new(),
         }
+    }
+
+    /// Positions of the fields that protobuf has, sorted by their numbers.
+    pub(super) fn by_number(&self) -> &[usize] {
+        self.by_number.get_or_init(|| {
+            let numbers = |index: &usize| &self.fields[*index].proto;
+            let mut positions = Vec::from_iter(0..self.fields.len());
+            positions.retain(|index| !numbers(index).is_empty());
+            positions.sort_by_key(numbers);
+            positions
+        })
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Field> {

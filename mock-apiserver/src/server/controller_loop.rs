@@ -72,6 +72,7 @@ impl ControllerLoop {
                 user: User::admin(),
                 as_of: None,
                 commit_delay: None,
+                deadline: None,
             };
             controllers.run(
                 &mut InProcessApi {

@@ -64,17 +64,41 @@ impl ApiServer {
         self.bind(address).await
     }
 
-    /// Binds HTTPS with a new certificate. A request without a token is anonymous; the kubeconfig's
+    /// Binds HTTPS, also as HTTP/2, with a new certificate. A request without a token is anonymous; the kubeconfig's
     /// token is this handle's user.
     pub async fn listen_tls(&self, address: SocketAddr) -> io::Result<Listener> {
+        self.bind_tls(address, None).await
+    }
+
+    /// Binds HTTPS as [`listen_tls`](Self::listen_tls) does. A client certificate from an authority
+    /// of the PEM `bundle` signs in its common name, with its organizations as groups.
+    pub async fn listen_tls_with_client_ca(
+        &self,
+        address: SocketAddr,
+        bundle: &[u8],
+    ) -> io::Result<Listener> {
+        let clients = ClientAuthorities::new(bundle).map_err(|why| {
+            io::Error::new(
+                io::ErrorKind::InvalidInput,
+                format!("the client authorities: {why}"),
+            )
+        })?;
+        self.bind_tls(address, Some(clients)).await
+    }
+
+    async fn bind_tls(
+        &self,
+        address: SocketAddr,
+        clients: Option<ClientAuthorities>,
+    ) -> io::Result<Listener> {
         let (certificate, authority) =
             tls::new_certificate(address.ip()).map_err(io::Error::other)?;
         self.publish_root_ca(&authority);
         let serving = Serving {
             certificate,
-            clients: None,
+            clients,
             before_handshake: None,
-            http2: false,
+            http2: true,
             latency: false,
         };
         Ok(Listener {

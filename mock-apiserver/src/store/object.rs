@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::meta::json::{Json, set_meta};
 use crate::schema::Schema;
 use crate::schema::encode::{self, Encoder};
+use crate::schema::verbatim::Verbatim;
 
 type Labels = Arc<[(Box<str>, Box<str>)]>;
 
@@ -78,6 +79,11 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn new(schema: &Schema, object: &mut Value) -> Self {
+        Self::from_sources(schema, object, &[])
+    }
+
+    /// A draft whose raw fields have the text that they have in `sources`.
+    pub fn from_sources(schema: &Schema, object: &mut Value, sources: &[&[u8]]) -> Self {
         // The name comes first in either order, so the resourceVersion always follows a comma.
         object.fill("metadata.name", "");
         set_meta(object, "resourceVersion", "0");
@@ -85,6 +91,7 @@ impl Draft {
         let mut encoder = Encoder {
             json: Vec::with_capacity(2048),
             padding: 0,
+            verbatim: Verbatim::from_sources(schema.encoded_as(), object, sources),
         };
         let offset = |encoder: &Encoder| encoder.json.len() as u32;
         encoder.json.push(b'{');
@@ -111,7 +118,7 @@ impl Draft {
             layout.metadata_rest = offset(&encoder) - layout.version;
         }
         encoder.json.extend(b"}\n");
-        let Encoder { json, padding } = encoder;
+        let Encoder { json, padding, .. } = encoder;
 
         let metadata = &object["metadata"];
         let text = |value: &Value| Box::from(value.as_str().unwrap_or_default());

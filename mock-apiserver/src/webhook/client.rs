@@ -4,9 +4,9 @@
 //! `net/http/client.go`.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -15,44 +15,68 @@ use http::header::{ACCEPT, CONTENT_TYPE, HOST, LOCATION, USER_AGENT};
 use http::{Method, Request, Response, Uri};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_util::rt::TokioIo;
+use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 
-use super::url;
-use crate::auth::tls;
-use crate::cluster::Cluster;
+use super::faults::{self, Recorded};
+use super::trust::Bundle;
+use super::{answer, url};
 use crate::cluster::webhooks::{WebhookCall, WebhookNetwork, WebhookPhase, WebhookService, dial};
+use crate::cluster::{Cluster, Deadline};
 use crate::meta::json::Json;
-use crate::meta::status::{Status, quote};
 
 const ANSWER_LIMIT: usize = 16 << 20;
-/// The most of an answer that an error repeats.
-const QUOTE_LIMIT: usize = 2048;
 const REQUEST_LIMIT: usize = 10;
-
-type Error = Box<dyn std::error::Error + Send + Sync>;
+/// How often a call is repeated for a webhook that answers with `Retry-After`.
+const RETRIES: usize = 10;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const TOO_LATE: &str = "context deadline exceeded";
 
 /// Why a call brought no review back.
 pub(crate) struct Failure {
     pub message: String,
+    /// Whether the call was tried. It is not if the configuration is unusable.
+    pub was_tried: bool,
     /// The cause, if it may lie in how the fake is set up. A closed port does not count.
     pub unreachable: Option<String>,
+}
+
+/// What went wrong on the way.
+enum Fault {
+    /// No answer came, which is told with the URL.
+    Unanswered(String),
+    Unreadable(String),
+}
+
+impl<T: ToString> From<T> for Fault {
+    fn from(why: T) -> Self {
+        Self::Unanswered(why.to_string())
+    }
 }
 
 struct Client<'a> {
     network: &'a dyn WebhookNetwork,
     service: Option<&'a WebhookService>,
     config: &'a Value,
+    trust: Arc<ClientConfig>,
+    /// The timeout that the webhook is told of.
     timeout_seconds: u64,
-    /// The time on the cluster's clock.
-    now: SystemTime,
+    patience: Duration,
     unreachable: OnceLock<String>,
 }
 
-/// Sends a review to the webhook of a `clientConfig`, and blocks until it answers or the timeout
-/// passes, in real time.
+/// A connection, and its ends as errors name them.
+struct Connection {
+    stream: Box<dyn Stream>,
+    ends: String,
+}
+
+/// Sends a review to the webhook of a `clientConfig`, and blocks until it answers, or until the
+/// timeout or the request's deadline passes, in real time.
 pub(crate) fn post(
     cluster: &Cluster,
     (phase, name): (WebhookPhase, &str),
@@ -60,6 +84,7 @@ pub(crate) fn post(
     timeout_seconds: u64,
     review: &Value,
 ) -> Result<Value, Failure> {
+    cluster.shared.webhook_calls.fetch_add(1, Ordering::Relaxed);
     let service = config.has("service").then(|| WebhookService {
         namespace: config.str("service.namespace").into(),
         name: config.str("service.name").into(),
@@ -68,12 +93,31 @@ pub(crate) fn post(
             .and_then(|port| port.try_into().ok())
             .unwrap_or(443),
     });
+    let bundle = BASE64_STANDARD
+        .decode(config.str("caBundle"))
+        .unwrap_or_default();
+    let trust = Bundle::client_config(&bundle, cluster.now().into()).map_err(|why| Failure {
+        message: why.clone(),
+        was_tried: false,
+        unreachable: Some(why),
+    })?;
+    let time_left = || {
+        cluster
+            .deadline
+            .as_deref()
+            .map_or(Duration::MAX, Deadline::left)
+    };
+    let patience = time_left().min(Duration::from_secs(timeout_seconds));
     let client = Client {
         network: &*cluster.shared.webhooks,
         service: service.as_ref(),
         config,
-        timeout_seconds,
-        now: cluster.now().into(),
+        trust,
+        timeout_seconds: match phase {
+            WebhookPhase::Conversion => timeout_seconds,
+            _ => patience.as_secs_f64().ceil() as u64,
+        },
+        patience,
         unreachable: OnceLock::new(),
     };
     let call = WebhookCall {
@@ -87,10 +131,17 @@ pub(crate) fn post(
         std::thread::scope(|scope| scope.spawn(|| client.send(review)).join())
             .unwrap_or_else(|_| Err("the call panicked".into()))
     };
-    cluster.shared.webhook_calls.fetch_add(1, Ordering::Relaxed);
-    let answer = client.network.call(&call, &send);
+    let answer = match patience {
+        Duration::ZERO => Err(TOO_LATE.into()),
+        _ => client.network.call(&call, &send),
+    };
     answer.map_err(|message| Failure {
-        message,
+        message: if time_left().is_zero() {
+            TOO_LATE.into()
+        } else {
+            message
+        },
+        was_tried: true,
         unreachable: client.unreachable.into_inner(),
     })
 }
@@ -113,16 +164,32 @@ impl Client<'_> {
             .enable_all()
             .build()
             .map_err(|error| error.to_string())?;
-        let timeout = Duration::from_secs(self.timeout_seconds);
-        let answer = runtime.block_on(async {
-            tokio::time::timeout(timeout, self.follow(&mut uri, review.to_string().into())).await
-        });
-        let answer = answer.unwrap_or_else(|_| Err("context deadline exceeded".into()));
-        read(&answer.map_err(|why| format!("Post \"{uri}\": {why}"))?)
+        let body = review.to_string().into();
+        let answer =
+            runtime.block_on(async { timeout(self.patience, self.persist(&mut uri, body)).await });
+        match answer.unwrap_or_else(|_| Err(TOO_LATE.into())) {
+            Ok(answer) => answer::review(&answer, review),
+            Err(Fault::Unanswered(why)) => Err(format!("Post \"{uri}\": {why}")),
+            Err(Fault::Unreadable(why)) => Err(why),
+        }
+    }
+
+    /// Requests `uri`, and again when the webhook says so.
+    async fn persist(&self, uri: &mut Uri, review: Bytes) -> Result<Response<Bytes>, Fault> {
+        let first = uri.clone();
+        for _ in 0..RETRIES {
+            let answer = self.follow(uri, review.clone()).await?;
+            let Some(pause) = answer::retry_after(&answer) else {
+                return Ok(answer);
+            };
+            uri.clone_from(&first);
+            tokio::time::sleep(pause).await;
+        }
+        self.follow(uri, review).await
     }
 
     /// Requests `uri`, and moves it along the redirects.
-    async fn follow(&self, uri: &mut Uri, review: Bytes) -> Result<Response<Bytes>, Error> {
+    async fn follow(&self, uri: &mut Uri, review: Bytes) -> Result<Response<Bytes>, Fault> {
         let first = uri.clone();
         let mut body = Some(review);
         for _ in 0..REQUEST_LIMIT {
@@ -141,7 +208,7 @@ impl Client<'_> {
         Err(format!("stopped after {REQUEST_LIMIT} redirects").into())
     }
 
-    async fn open(&self, uri: &Uri, first: &Uri) -> Result<Box<dyn Stream>, Error> {
+    async fn open(&self, uri: &Uri, first: &Uri) -> Result<Connection, Fault> {
         let place = |uri| (url::host(uri), url::port(uri));
         let stream = match self.service {
             Some(service) if place(uri) == place(first) => self.network.connect(service),
@@ -158,23 +225,29 @@ impl Client<'_> {
                 _ = self.unreachable.set(why.clone());
             }
         })?;
-        // Only the speed depends on this, and a relay's socket may not be TCP.
+        // A relay's socket may not be TCP.
         _ = stream.set_nodelay(true);
+        let ends = [stream.local_addr(), stream.peer_addr()]
+            .map(|end| end.map(|address| address.to_string()).unwrap_or_default())
+            .join("->");
         stream.set_nonblocking(true)?;
         let stream = TcpStream::from_std(stream)?;
         if !url::is_secure(uri) {
-            return Ok(Box::new(stream));
+            let stream = Box::new(stream);
+            return Ok(Connection { stream, ends });
         }
-        let bundle = BASE64_STANDARD
-            .decode(self.config.str("caBundle"))
-            .unwrap_or_default();
-        let trust = tls::client_config(&bundle, self.now)
-            .map_err(|why| format!("unable to load root certificates: {why}"))
-            .inspect_err(|why| _ = self.unreachable.set(why.clone()))?;
+        if self.config.str("caBundle").is_empty() {
+            _ = self.unreachable.set("it has no caBundle".into());
+        }
         let name = url::host(if self.service.is_some() { first } else { uri });
         let name = ServerName::try_from(name.to_owned())?;
-        let connector = tokio_rustls::TlsConnector::from(trust);
-        Ok(Box::new(connector.connect(name, stream).await?))
+        let (stream, start) = Recorded::new(stream);
+        let handshake = tokio_rustls::TlsConnector::from(self.trust.clone()).connect(name, stream);
+        let stream = (timeout(HANDSHAKE_TIMEOUT, handshake).await)
+            .map_err(|_| "net/http: TLS handshake timeout")?
+            .map_err(|error| start.of_handshake(&error, &ends))?;
+        let stream = Box::new(stream);
+        Ok(Connection { stream, ends })
     }
 }
 
@@ -192,10 +265,11 @@ fn addresses(uri: &Uri) -> Vec<SocketAddr> {
 
 /// Sends a POST, or a GET if there is no body.
 async fn exchange(
-    stream: Box<dyn Stream>,
+    Connection { stream, ends }: Connection,
     uri: &Uri,
     body: Option<Bytes>,
-) -> Result<Response<Bytes>, Error> {
+) -> Result<Response<Bytes>, Fault> {
+    let (stream, start) = Recorded::new(stream);
     let (mut sender, connection) =
         hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection);
@@ -211,49 +285,13 @@ async fn exchange(
         .header(ACCEPT, "application/json, */*")
         .header(USER_AGENT, "kube-apiserver-admission")
         .body(Full::new(body.unwrap_or_default()))?;
-    let (head, body) = sender.send_request(request).await?.into_parts();
-    let body = Limited::new(body, ANSWER_LIMIT).collect().await?.to_bytes();
-    Ok(Response::from_parts(head, body))
-}
-
-/// The review in an answer, or what client-go says of one that has none.
-fn read(answer: &Response<Bytes>) -> Result<Value, String> {
-    let code = answer.status().as_u16();
-    let body = answer.body();
-    let media_type = answer.headers().get(CONTENT_TYPE);
-    let media_type = media_type.and_then(|value| value.to_str().ok());
-    let parsed = serde_json::from_slice::<Value>(body);
-    if let Ok(status) = &parsed
-        && status["kind"] == "Status"
-        && status["status"] == "Failure"
-    {
-        return Err(status.str("message").into());
-    }
-    if !(200..=206).contains(&code) {
-        let text = String::from_utf8_lossy(&body[..body.len().min(QUOTE_LIMIT)]);
-        let is_text = media_type.is_none_or(|media_type| media_type.starts_with("text/"));
-        return Err(refusal(code, if is_text { text.trim() } else { "unknown" }));
-    }
-    if body.is_empty() {
-        return Err(format!(
-            "0-length response with status code: {code} and content type: {}",
-            media_type.unwrap_or("application/json")
-        ));
-    }
-    parsed.map_err(|error| format!("couldn't get version/kind; json parse error: {error}"))
-}
-
-fn refusal(code: u16, text: &str) -> String {
-    match code {
-        400 | 404 | 405 | 422 | 503 => Status::generic(code).message,
-        401 => "the server has asked for the client to provide credentials".into(),
-        403 | 406 | 415 => text.into(),
-        409 => "the server reported a conflict".into(),
-        429 => "the server has received too many requests and has asked us to try again later".into(),
-        504 => "the server was unable to return a response in the time allotted, but may still be processing the request".into(),
-        500.. => format!("an error on the server ({}) has prevented the request from succeeding", quote(text)),
-        _ => format!("the server responded with the status code {code} but did not return more information"),
-    }
+    let answer = sender.send_request(request).await;
+    let (head, body) = answer
+        .map_err(|error| start.of_head(&error, &ends))?
+        .into_parts();
+    let body = Limited::new(body, ANSWER_LIMIT).collect().await;
+    let body = body.map_err(|error| Fault::Unreadable(faults::of_body(&*error, &ends)))?;
+    Ok(Response::from_parts(head, body.to_bytes()))
 }
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -1,7 +1,5 @@
 //! What is too large, too deep or not implemented is refused, and changes nothing.
 
-use bytes::Bytes;
-use http::Request;
 use serde_json::json;
 
 use crate::{MAPS, WIDGETS, api_only, get, named, post, raw, widget, widgets};
@@ -50,16 +48,6 @@ fn what_is_not_implemented_says_so() {
             "{refusal}"
         );
     }
-}
-
-#[test]
-fn a_client_that_takes_only_protobuf_is_told_to_take_json() {
-    let request = Request::get(MAPS)
-        .header("accept", "application/vnd.kubernetes.protobuf")
-        .body(Bytes::new());
-    let response = api_only().handle(request.unwrap());
-    assert_eq!(response.status(), 406);
-    assert!(format!("{:?}", response.body()).contains("accept application/json too"));
 }
 
 #[test]

@@ -1,12 +1,23 @@
 //! The server behind a socket: TLS, tokens, many clients and bad ones.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Empty};
+use hyper::client::conn::http2;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 use understudy_apiserver::{ApiServer, Controllers, Listener, User};
 
-use crate::support::client::Endpoint;
+use crate::support::client::{Endpoint, provider};
 use crate::support::load;
 use crate::{MAPS, Result, api_only, named, post};
 
@@ -59,6 +70,51 @@ async fn a_patch_on_which_the_real_server_panics_gets_no_answer() -> Result {
     stream.read_to_string(&mut answer).await?;
     assert_eq!(answer, "");
     endpoint.connect().await?.ok("GET", MAPS, "").await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_client_certificate_signs_its_user_in_over_http2() -> Result {
+    let mut params = CertificateParams::default();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, "jane");
+    let key = KeyPair::generate()?;
+    let certificate = params.signed_by(&key, &authority)?;
+
+    let listener =
+        (api_only().listen_tls_with_client_ca(LOOPBACK, authority.pem().as_bytes())).await?;
+    let url = listener.url();
+    let kubeconfig: Value = listener.kubeconfig().parse()?;
+    let trusted = kubeconfig["clusters"][0]["cluster"]["certificate-authority-data"].as_str();
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_slice(
+        &BASE64_STANDARD.decode(trusted.unwrap())?,
+    )?)?;
+    serve(listener)?;
+
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+    let mut config = rustls::ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_client_auth_cert(vec![certificate.der().clone()], key.into())?;
+    config.alpn_protocols = vec![b"h2".into()];
+    let socket = TcpStream::connect(url.trim_start_matches("https://")).await?;
+    let stream = TlsConnector::from(Arc::new(config)).connect(LOOPBACK.ip().into(), socket);
+    let (mut sender, connection) =
+        http2::handshake(TokioExecutor::new(), TokioIo::new(stream.await?)).await?;
+    tokio::spawn(connection);
+    let request = http::Request::get(url + MAPS).body(Empty::<Bytes>::new())?;
+    let answer = sender
+        .send_request(request)
+        .await?
+        .into_body()
+        .collect()
+        .await?;
+    let refusal: Value = serde_json::from_slice(&answer.to_bytes())?;
+    let message = refusal["message"].as_str().unwrap();
+    assert!(message.contains(r#"User "jane" cannot list"#), "{message}");
     Ok(())
 }
 

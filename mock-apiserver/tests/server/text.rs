@@ -1,10 +1,14 @@
 //! The text of answers, which recorded cases compare only as JSON. `ci/envtest` compares more of it
 //! with the real server.
 
+use bytes::Bytes;
+use http::Request;
 use serde_json::json;
 use understudy_apiserver::ApiServer;
 
 use crate::{MAPS, WIDGETS, api_only, get, post, raw, widget, widgets};
+
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
 fn text(server: &ApiServer, path: &str) -> String {
     raw(server, "GET", path, "", "").1
@@ -87,4 +91,49 @@ fn escapes_do_not_count_towards_the_size_of_a_built_in_object() {
         post(&api_only(), MAPS, page.clone()).unwrap()["data"],
         page["data"]
     );
+}
+
+fn in_protobuf(server: &ApiServer, path: &str) -> Bytes {
+    let request = Request::get(path).header("accept", format!("{PROTOBUF}, application/json"));
+    let response = server.handle(request.body(Bytes::new()).unwrap());
+    assert_eq!(response.headers()["content-type"], PROTOBUF);
+    response.body().bytes().unwrap().clone()
+}
+
+#[test]
+fn a_status_in_protobuf_has_the_real_servers_bytes() {
+    let expected = b"k8s\0\n\x0c\n\x02v1\x12\x06Status\x12\x49\n\x06\n\0\x12\0\x1a\0\x12\x07Failure\
+        \x1a\x15secrets \"a\" not found\x22\x08NotFound\x2a\x12\n\x01a\x12\0\x1a\x07secrets\x28\0\x32\0\
+        \x30\x94\x03\x1a\0\x22\0";
+    assert_eq!(
+        in_protobuf(&api_only(), "/api/v1/namespaces/default/secrets/a"),
+        expected[..]
+    );
+}
+
+#[test]
+fn raw_json_keeps_its_order_through_protobuf_and_patches() {
+    const REVISIONS: &str = "/apis/apps/v1/namespaces/default/controllerrevisions";
+    const DATA: &str = r#""data":{"z":1.0,"a":2}"#;
+    let path = format!("{REVISIONS}/a");
+    let first = api_only();
+    let body = format!(r#"{{"metadata":{{"name":"a"}},{DATA}}}"#);
+    raw(&first, "POST", REVISIONS, "application/json", body);
+    let (code, text) = raw(
+        &first,
+        "PATCH",
+        &path,
+        "application/merge-patch+json",
+        r#"{"revision":2}"#,
+    );
+    assert!(code == 200 && text.contains(DATA), "{text}");
+    let trial = format!("{REVISIONS}?dryRun=All");
+    let (code, text) = raw(
+        &api_only(),
+        "POST",
+        &trial,
+        PROTOBUF,
+        in_protobuf(&first, &path),
+    );
+    assert!(code == 201 && text.contains(DATA), "{text}");
 }

@@ -11,6 +11,9 @@ use understudy_apiserver::{ApiServer, Body, Controllers, Timestamp};
 
 use crate::{MAPS, api_only, named, patch, post};
 
+const STREAMING: &str =
+    "sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan";
+
 fn on_tokio_time() -> ApiServer {
     let start = Instant::now();
     ApiServer::builder()
@@ -34,17 +37,14 @@ async fn next(watch: &mut Body) -> Option<Value> {
     Some(serde_json::from_slice(watch.frame().await?.unwrap().data_ref()?).unwrap())
 }
 
-/// The reference server's etcd is too old to stream a list, so this follows Kubernetes'
-/// documentation.
+/// The etcd of the recorded cases is too old to stream a list. The streams here are those of
+/// kube-apiserver 1.34.3 on etcd 3.6.4.
 #[tokio::test(start_paused = true)]
 async fn a_streaming_list_marks_the_end_of_the_current_state() {
     let server = on_tokio_time();
     post(&server, MAPS, named("a")).unwrap();
     let listed = server.revision().to_string();
-    let mut watch = watch(
-        &server,
-        "sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan",
-    );
+    let mut watch = watch(&server, STREAMING);
     post(&server, MAPS, named("b")).unwrap();
 
     assert_eq!(
@@ -58,6 +58,53 @@ async fn a_streaming_list_marks_the_end_of_the_current_state() {
     assert_eq!(
         next(&mut watch).await.unwrap()["object"]["metadata"]["name"],
         "b"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_streaming_list_shows_the_present_whatever_version_it_names() {
+    let server = on_tokio_time();
+    let first = post(&server, MAPS, named("b")).unwrap()["metadata"]["resourceVersion"].take();
+    post(&server, MAPS, named("a")).unwrap();
+    for version in ["0", "1", first.as_str().unwrap()] {
+        let mut watch = watch(
+            &server,
+            &format!("{STREAMING}&limit=1&resourceVersion={version}"),
+        );
+        for name in [json!("a"), json!("b"), Value::Null] {
+            assert_eq!(
+                next(&mut watch).await.unwrap()["object"]["metadata"]["name"],
+                name
+            );
+        }
+    }
+    let mut watch = watch(&server, &format!("{STREAMING}&resourceVersion=99999"));
+    let event = next(&mut watch).await.unwrap();
+    assert_eq!(event["type"], "ERROR");
+    assert_eq!(
+        event["object"]["details"]["causes"][0]["reason"],
+        "ResourceVersionTooLarge"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bookmark_is_the_zero_object_of_its_kind() {
+    let server = on_tokio_time();
+    let bookmark = async |plural: &str| {
+        let request = Request::get(format!("/apis/apps/v1/{plural}?watch=true&{STREAMING}"));
+        let mut watch = server
+            .handle(request.body(Bytes::new()).unwrap())
+            .into_body();
+        next(&mut watch).await.unwrap()["object"].take()
+    };
+    let template = json!({"metadata": {}, "spec": {"containers": null}});
+    assert_eq!(
+        bookmark("deployments").await["spec"],
+        json!({"replicas": 0, "selector": null, "template": template, "strategy": {}})
+    );
+    assert_eq!(
+        bookmark("daemonsets").await["metadata"]["annotations"],
+        json!({"deprecated.daemonset.template.generation": "0", "k8s.io/initial-events-end": "true"})
     );
 }
 

@@ -354,6 +354,22 @@ fn a_call_that_fails_follows_the_failure_policy() {
     }
 }
 
+#[test]
+fn a_request_whose_time_runs_out_writes_nothing() {
+    let silent = std::net::TcpListener::bind(LOOPBACK).unwrap();
+    let url = format!("https://{}", silent.local_addr().unwrap());
+    let more = json!({"failurePolicy": "Ignore", "clientConfig": {"url": url}});
+    let server = api_only();
+    register(
+        &server,
+        "Validating",
+        &[Webhook::start(allow).entry("silent", more)],
+    );
+    let refusal = post(&server, &format!("{MAPS}?timeout=20ms"), named("a")).unwrap_err();
+    assert_eq!((refusal.code, refusal.reason.as_str()), (504, "Timeout"));
+    assert_eq!(get(&server, &format!("{MAPS}/a")).unwrap_err().code, 404);
+}
+
 /// Operators serve their webhooks from the runtime that also sends their requests, and call the API
 /// from them.
 #[test]

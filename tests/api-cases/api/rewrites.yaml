@@ -113,3 +113,75 @@
   steps:
     - {<<: *unlabelled, set: {metadata.labels: null, spec.manualSelector: true, spec.selector: {matchLabels: {a: b}}, spec.template.metadata: {labels: {a: b, c: d, e: f, g: h}}}}
     - *idle
+
+- name: every-spelling-of-a-whole-float-raises-the-generation
+  why: An exponent or more zeros make a float too, but not in YAML, and not inside a string.
+  steps:
+    - {crd: {}}
+    - {post: "/apis/$group/v1/namespaces/$ns/widgets", body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}, spec: {a: 100, l: [2], s: '"1.0'}}, quiet: true}
+    - {patch: &widget "/apis/$group/v1/namespaces/$ns/widgets/a", raw: '{"spec":{"a":1e2}}', pick: &generation [metadata.generation, spec]}
+    - {patch: *widget, raw: '{"spec":{"s":"\"1.0","a":100.00}}', pick: *generation}
+    - {patch: *widget, raw: '{"spec":{"s":"\"1.0","a":100}}', pick: *generation}
+    - {patch: *widget, type: json, raw: '[{"op":"remove","path":"/spec/l/0"},{"op":"add","path":"/spec/l/-","value":2E0}]', pick: *generation, save: x}
+    - {put: *widget, headers: {Content-Type: application/yaml}, raw: '{"apiVersion":"$group/v1","kind":"Widget","metadata":{"name":"a","resourceVersion":"${x.metadata.resourceVersion}"},"spec":{"a":100.0,"l":[2],"s":"\"1.0"}}', pick: *generation}
+
+- name: whole-floats-are-integers-to-all-but-rules
+  why: OpenAPI takes 1.0 for an integer, while a rule that reads it fails, and so does the scale subresource.
+  steps:
+    - crd:
+        subresources: {scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}}
+        schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              x-kubernetes-validations:
+                - {rule: "!has(self.read) || self.read > 0"}
+                - {rule: "!has(self.list) || self.list.all(item, item > 0)"}
+                - {rule: "!has(self.port) || self.port == 1"}
+              properties:
+                read: {type: integer}
+                unread: {type: integer, format: int32, maximum: 5, enum: [1, 9]}
+                own: {type: integer, x-kubernetes-validations: [{rule: self > 0}]}
+                list: {type: array, maxItems: 3, items: {type: integer}}
+                set: {type: array, x-kubernetes-list-type: set, items: {type: integer}}
+                port: {x-kubernetes-int-or-string: true}
+                replicas: {type: integer}
+                ratio: {type: number, x-kubernetes-validations: [{rule: self > 0.5}]}
+                text: {type: string}
+                fixed: {type: object, properties: {a: {type: integer}}, x-kubernetes-validations: [{rule: self == oldSelf}]}
+    - {post: "/apis/$group/v1/namespaces/$ns/widgets", raw: '{"apiVersion":"$group/v1","kind":"Widget","metadata":{"name":"a"},"spec":{"unread":1.0,"ratio":1.0,"fixed":{"a":1.0}}}', pick: [spec]}
+    - {post: "/apis/$group/v1/namespaces/$ns/widgets", raw: '{"apiVersion":"$group/v1","kind":"Widget","metadata":{"name":"b"},"spec":{"read":1.0}}'}
+    - {patch: *widget, raw: '{"spec":{"own":1e0}}'}
+    - {patch: *widget, raw: '{"spec":{"list":[1,2.0]}}'}
+    - {patch: *widget, raw: '{"spec":{"port":1.0}}'}
+    - {patch: *widget, raw: '{"spec":{"replicas":1.0}}'}
+    - {patch: *widget, raw: '{"spec":{"unread":9.0}}'}
+    - {patch: *widget, raw: '{"spec":{"unread":2.0}}'}
+    - {patch: *widget, raw: '{"spec":{"text":2.0}}'}
+    - {patch: *widget, raw: '{"spec":{"fixed":{"a":1.0}}}'}
+    - {patch: *widget, raw: '{"spec":{"set":[1.0,1.0]}}'}
+    - {patch: *widget, raw: '{"spec":{"set":[1,1.0]}}', pick: [spec.set]}
+    - {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, raw: '{"apiVersion":"$group/v1","kind":"Widget","metadata":{"name":"a"},"spec":{"read":1.0}}', pick: [spec.read]}
+
+- name: empty-metadata-in-applied-yaml-moves-the-version
+  why: An apply is read alike from YAML and from JSON.
+  steps:
+    - {crd: {}}
+    - &yaml {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, raw: "apiVersion: $group/v1\nkind: Widget\nmetadata:\n  name: a\n  annotations:\n", pick: [metadata.resourceVersion, metadata.generation]}
+    - &pause {watch: "/api/v1/namespaces/$ns/limitranges?watch=true&resourceVersion=0&timeoutSeconds=1", as: w}
+    - {read: w, count: 1}
+    - *yaml
+
+- name: empty-metadata-of-an-embedded-resource-raises-the-generation
+  why: The applied spec has what the stored one has lost on reading.
+  steps:
+    - {crd: {schema: {type: object, properties: {spec: {type: object, properties: {inner: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}}}}}}}
+    - &embedded {patch: "/apis/$group/v1/namespaces/$ns/widgets/a?fieldManager=m", type: apply, body: {apiVersion: $group/v1, kind: Widget, metadata: {name: a}, spec: {inner: {apiVersion: v1, kind: A, metadata: {name: b, labels: {}}}}}, pick: [metadata.resourceVersion, metadata.generation, spec]}
+    - *embedded
+    - {<<: *embedded, set: {spec.inner.metadata: {name: b, creationTimestamp: null}}}
+    - {<<: *embedded, set: {spec.inner.metadata: {name: b, namespace: ""}}}
+    - {<<: *embedded, set: {spec.inner.metadata: {name: b}}, pick: [metadata.generation, spec]}
+    - {<<: *embedded, set: {spec.inner.metadata: {name: b}}, pick: [metadata.generation, spec]}
+    - {<<: *embedded, set: {spec.inner.metadata: {name: b, deletionGracePeriodSeconds: 0}}, pick: [metadata.generation, spec]}
+    - {<<: *embedded, set: {spec.inner.metadata: {name: b, deletionGracePeriodSeconds: 0}}, pick: [metadata.generation, spec]}

@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Serve HTTPS with a generated certificate, and require a token
     #[arg(long)]
     pub tls: bool,
+    /// Accept client certificates from the authorities in this PEM file
+    #[arg(long, value_name = "FILE", requires = "tls")]
+    pub client_ca: Option<PathBuf>,
     /// Accept a bearer token as a user
     #[arg(long, value_name = "TOKEN=USER[,GROUP...]", value_parser = token)]
     pub token: Vec<(String, User)>,

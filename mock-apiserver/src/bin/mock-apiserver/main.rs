@@ -35,7 +35,12 @@ fn main() -> ExitCode {
 
 async fn run(arguments: Arguments) -> Result<ExitCode> {
     let server = cluster::start(&arguments)?;
-    let listener = if arguments.tls {
+    let listener = if let Some(path) = &arguments.client_ca {
+        let bundle = std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        server
+            .listen_tls_with_client_ca(arguments.listen, &bundle)
+            .await
+    } else if arguments.tls {
         server.listen_tls(arguments.listen).await
     } else {
         server.listen(arguments.listen).await

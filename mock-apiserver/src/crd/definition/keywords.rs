@@ -8,7 +8,7 @@ use std::ops::Deref;
 use serde_json::Value;
 
 use super::structure::{self, EMBEDDED, PRESERVES, wrong_type};
-use super::{defaults, expressions};
+use super::{defaults, expressions, quoted};
 use crate::crd::field_path;
 use crate::meta::json::Json;
 use crate::meta::status::FieldError;
@@ -100,7 +100,8 @@ fn beside_status(schema: &Value, path: &str) -> Option<FieldError> {
         ));
     }
     let why = format!("only [{BESIDE_STATUS}] fields are allowed {condition}");
-    (!schema.map("").keys().all(is_allowed)).then(|| FieldError::invalid(path, schema, why))
+    (!schema.map("").keys().all(is_allowed))
+        .then(|| FieldError::invalid(path, 0, why).with_text(quoted::schema(schema)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -296,6 +297,11 @@ impl Walk {
                 "items",
                 "must have a schema if x-kubernetes-list-type is map",
             );
+        }
+        if items.is_array() {
+            let why = "must only have a single schema if x-kubernetes-list-type is map";
+            let error = FieldError::invalid(format!("{path}.items"), 0, why);
+            return self.errors.push(error.with_text(quoted::items(items)));
         }
         if items["type"] != "object" {
             let why = "must be object if parent array's x-kubernetes-list-type is map";

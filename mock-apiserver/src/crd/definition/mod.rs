@@ -7,6 +7,7 @@ mod defaults;
 mod expressions;
 mod keywords;
 mod names;
+mod quoted;
 mod spec;
 mod structure;
 

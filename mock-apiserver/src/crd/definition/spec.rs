@@ -9,11 +9,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{keywords, names};
+use super::{keywords, names, quoted};
 use crate::crd::field_path;
 use crate::kinds::client_errors;
 use crate::meta::json::Json;
-use crate::meta::names::dns_subdomain;
+use crate::meta::names::{dns_1035_label, dns_subdomain};
 use crate::meta::status::FieldError;
 use crate::schema::MAX_DEPTH;
 use crate::schema::structural::Node;
@@ -148,7 +148,18 @@ fn versions(spec: &Value, old: Option<&Value>, errors: &mut Vec<FieldError>) {
         own.validate(&|key| !is_shared(spec, key), errors);
     }
     let mut invalid = |why: &str| {
-        errors.push(FieldError::invalid("spec.versions", 0, why).with_text(internal_form(versions)))
+        let parts = [
+            "schema",
+            "subresources",
+            "additionalPrinterColumns",
+            "selectableFields",
+        ];
+        let shared: Vec<_> = parts
+            .into_iter()
+            .filter(|key| is_shared(spec, key))
+            .collect();
+        let shown = quoted::versions(&spec["versions"], &shared);
+        errors.push(FieldError::invalid("spec.versions", 0, why).with_text(shown));
     };
     if versions
         .iter()
@@ -172,29 +183,6 @@ fn versions(spec: &Value, old: Option<&Value>, errors: &mut Vec<FieldError>) {
         .map(|version| version.str("name"))
         .filter(|name| !name.is_empty());
     errors.extend(first.and_then(|name| names::label("spec.version", name)));
-}
-
-/// The versions as errors show them, though always without their schemas, subresources and columns.
-fn internal_form(versions: &[Value]) -> String {
-    let shown = |version: &Value| {
-        format!(
-            r#"{{"Name":{},"Served":{},"Storage":{},"Deprecated":{},"DeprecationWarning":{},{}}}"#,
-            version["name"],
-            version["served"],
-            version["storage"],
-            version.flag("deprecated"),
-            version["deprecationWarning"],
-            r#""Schema":null,"Subresources":null,"AdditionalPrinterColumns":null,"SelectableFields":null"#
-        )
-    };
-    if versions.is_empty() {
-        "null".into()
-    } else {
-        format!(
-            "[{}]",
-            versions.iter().map(shown).collect::<Vec<_>>().join(",")
-        )
-    }
 }
 
 fn deprecation_fault(warning: &str, deprecated: bool) -> Option<String> {
@@ -401,6 +389,14 @@ fn conversion(spec: &Value, errors: &mut Vec<FieldError>) {
         ));
     } else {
         errors.extend(client_errors(client, CLIENT));
+    }
+    for (index, version) in versions.iter().enumerate() {
+        let faults = match versions[..index].contains(version) {
+            true => vec!["duplicate version".into()],
+            false => dns_1035_label(version),
+        };
+        let fault = |why| FieldError::invalid(format!("{VERSIONS}[{index}]"), version, why);
+        errors.extend(faults.into_iter().map(fault));
     }
     if versions.is_empty() {
         errors.push(FieldError::required(VERSIONS, ""));

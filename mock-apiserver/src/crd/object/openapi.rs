@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use super::old::Old;
 use crate::meta::formats;
@@ -32,6 +32,12 @@ pub(in crate::crd) fn validate(
         .errors
         .retain(|error| seen.insert(error.to_string()));
     validator.errors
+}
+
+/// Whether a float is an integer that JavaScript could hold.
+fn is_whole_float(number: &Number) -> bool {
+    let float = number.as_f64().filter(|_| number.is_f64());
+    float.is_some_and(|float| float.fract() == 0.0 && float.abs() < 2_f64.powi(53))
 }
 
 struct Validator<'a> {
@@ -108,6 +114,7 @@ impl Validator<'_> {
             Value::Null if node.nullable => return,
             Value::Null => ("null", None),
             Value::Bool(_) => ("boolean", Some("")),
+            Value::Number(number) if wanted.contains("integer") && is_whole_float(number) => return,
             Value::Number(number) if number.is_f64() => ("number", Some("float64")),
             Value::Number(_) if wanted == "number" => return,
             Value::Number(_) => ("integer", Some("int64")),
@@ -336,7 +343,10 @@ impl Validator<'_> {
     }
 
     fn allowed(&mut self, allowed: &[Value], value: &Value, trail: &FieldPath) {
-        if !allowed.is_empty() && !allowed.contains(value) {
+        let is_equal = |choice: &Value| {
+            choice == value || (value.is_f64() && choice.as_f64() == value.as_f64())
+        };
+        if !allowed.is_empty() && !allowed.iter().any(is_equal) {
             let text = |choice: &Value| {
                 choice
                     .as_str()

@@ -313,6 +313,10 @@ impl Evaluation {
     }
 }
 
+fn unreadable(expected: &str) -> Val {
+    understudy_cel::Opaque::Unreadable(format!("invalid data, expected {expected}")).into()
+}
+
 /// A value with the CEL types that its schema gives it. A null field counts as absent.
 fn typed(node: &Node, value: &Value) -> Val {
     let special = match value {
@@ -335,6 +339,12 @@ fn typed(node: &Node, value: &Value) -> Val {
             )
         }),
         Value::Number(number) if node.kind == "number" => number.as_f64().map(Val::Double),
+        Value::Number(number) if number.is_f64() && node.int_or_string => Some(unreadable(
+            "XIntOrString value to be either a string or integer",
+        )),
+        Value::Number(number) if number.is_f64() && node.kind == "integer" => {
+            Some(unreadable("int, got float64"))
+        }
         Value::String(text) if node.kind == "string" => match node.format.as_str() {
             "duration" => formats::duration(text).map(Val::Duration),
             "date" => formats::date(text).map(Val::Timestamp),

@@ -53,11 +53,10 @@ impl Versions {
         version.replicas_path.as_deref()
     }
 
-    /// Drops the fields that the object's version does not declare.
-    pub fn prune(&self, object: &mut Value) {
-        if let Some(root) = self.root(object) {
-            prune::fields(root, object);
-        }
+    /// Drops the fields that the object's version does not declare, and tells whether it had any.
+    pub fn prune(&self, object: &mut Value) -> bool {
+        self.root(object)
+            .is_some_and(|root| prune::fields(root, object))
     }
 
     /// Fills in the defaults of the object's version.

@@ -9,23 +9,24 @@ use serde_json::{Value, json};
 use super::groups;
 use crate::cluster::registry::{Registry, Target};
 use crate::endpoints::body::Body;
-use crate::endpoints::request::{Call, media};
+use crate::endpoints::request::Call;
+use crate::endpoints::request::media::{self, Clause};
 use crate::endpoints::respond;
 use crate::meta::json::without_empty;
+use crate::schema::{encode, protobuf};
 
-const MEDIA_TYPE: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+const JSON: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+const PROTOBUF: &str =
+    "application/vnd.kubernetes.protobuf;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 /// The answer to `/api` or `/apis`, if the client prefers the aggregated form.
 pub(super) fn answer(call: &Call<'_>, registry: &Registry, root: &str) -> Option<Response<Body>> {
     let clauses = media::accepted(call);
-    let forms = clauses
-        .iter()
-        .filter(|clause| clause.media_type != media::PROTOBUF);
-    let mut forms = forms.map(|clause| ["g", "v", "as"].map(|name| clause.parameter(name)));
+    let form = |clause: &Clause<'_>| ["g", "v", "as"].map(|name| clause.parameter(name).to_owned());
     let aggregated = ["apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList"];
-    if call.method != Method::GET
-        || forms.find(|form| *form == aggregated || *form == [""; 3]) != Some(aggregated)
-    {
+    let chosen =
+        (clauses.iter()).find(|clause| form(clause) == aggregated || form(clause) == [""; 3])?;
+    if call.method != Method::GET || form(chosen) != aggregated {
         return None;
     }
     let names = if root == "api" {
@@ -38,12 +39,19 @@ pub(super) fn answer(call: &Call<'_>, registry: &Registry, root: &str) -> Option
         .map(|name| group(registry, name))
         .collect();
     let list = json!({"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": items});
-    let text = list.to_string();
-    let tag = format!("\"{:016X}\"", call.cluster.shared.random.hash(&[&text]));
+    let json = respond::document(encode::object(&list));
+    let hash = call
+        .cluster
+        .shared
+        .random
+        .hash(&[&String::from_utf8_lossy(&json)]);
+    let tag = format!("\"{hash:016X}\"");
     let mut response = if call.header(IF_NONE_MATCH) == tag {
-        respond::with_type(304, MEDIA_TYPE, Body::whole(""))
+        respond::with_type(304, JSON, Body::whole(""))
+    } else if chosen.media_type == media::PROTOBUF {
+        respond::with_type(200, PROTOBUF, Body::whole(protobuf::transcode(&json)))
     } else {
-        respond::with_type(200, MEDIA_TYPE, Body::whole(text))
+        respond::with_type(200, JSON, Body::whole(json))
     };
     response.headers_mut().insert(ETAG, tag.parse().ok()?);
     response

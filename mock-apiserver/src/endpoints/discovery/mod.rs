@@ -9,9 +9,12 @@ use serde_json::{Value, json};
 
 use crate::cluster::registry::Registry;
 use crate::endpoints::body::Body;
-use crate::endpoints::request::{Call, media};
+use crate::endpoints::request::Call;
+use crate::endpoints::request::media::{self, Syntax};
 use crate::endpoints::respond;
 use crate::meta::status::{Result, Status};
+use crate::schema::encode;
+use crate::schema::types::Type;
 
 const HEALTH_CHECKS: [&str; 6] = [
     "ping",
@@ -65,11 +68,16 @@ pub(crate) fn answer(call: &Call<'_>) -> Result<Response<Body>> {
         return Err(Status::generic(405));
     }
     let (syntax, _) = media::negotiate(call, false)?;
-    Ok(respond::encoded(
-        200,
-        syntax,
-        format!("{document}\n").into(),
-    ))
+    let is_kind = document.get("kind").is_some();
+    let json = match segments[..] {
+        ["version"] => encode::value(&Type::well_known("pkg.version.Info"), &document),
+        _ => encode::object(&document),
+    };
+    let syntax = match syntax {
+        Syntax::Protobuf if !is_kind => Syntax::Json,
+        _ => syntax,
+    };
+    Ok(respond::encoded(200, syntax, respond::document(json)))
 }
 
 fn version() -> Value {

@@ -14,6 +14,7 @@ use crate::endpoints::request::options::DeleteOptions;
 use crate::meta::json::{Json, meta, set_meta, without_nulls};
 use crate::meta::settings::Plugin;
 use crate::meta::status::{Qualified, Result, Status};
+use crate::strategy::Context;
 
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
 const PRIORITY_CLASSES: Qualified<'_> = Qualified::new("scheduling.k8s.io", "priorityclasses");
@@ -31,10 +32,9 @@ impl Operation<'_> {
             ));
         }
         self.check_namespace(object, old.is_none())?;
-        self.rules().admit(&self.cx, object, old)?;
-        if self.call_mutators(object, old)? {
-            self.rules().admit(&self.cx, object, old)?;
-        }
+        self.mutate(object, old, &|object| {
+            self.rules().admit(&self.cx, object, old)
+        })?;
         self.drop_repeated_owners(object, " after mutating admission happens");
         Ok(())
     }
@@ -47,10 +47,24 @@ impl Operation<'_> {
         self.call_validators(object, old)
     }
 
-    /// Calls the mutating webhooks, and tells whether any changed the object.
-    pub(super) fn call_mutators(&self, object: &mut Value, old: Option<&Value>) -> Result<bool> {
-        Ok(self.webhooks
-            && admission::mutate(&self.admission(old, &|| self.write_options(old)), object)?)
+    pub(super) fn call_mutators(&self, object: &mut Value, old: Option<&Value>) -> Result<()> {
+        self.mutate(object, old, &|_| Ok(()))
+    }
+
+    fn mutate(
+        &self,
+        object: &mut Value,
+        old: Option<&Value>,
+        plugins: &dyn Fn(&mut Value) -> Result<()>,
+    ) -> Result<()> {
+        if !self.webhooks {
+            return plugins(object);
+        }
+        admission::mutate(
+            &self.admission(old, &|| self.write_options(old)),
+            object,
+            plugins,
+        )
     }
 
     pub(super) fn call_validators(&self, object: &Value, old: Option<&Value>) -> Result<()> {
@@ -80,11 +94,18 @@ impl Operation<'_> {
             return Ok(());
         }
         let options = || options.to_json();
+        // In the deletion of a collection, webhooks are not told the name.
+        let name = if self.sent.deletes_collection {
+            ""
+        } else {
+            self.cx.name
+        };
         let admission = Admission {
             verb: "DELETE",
+            cx: &Context { name, ..self.cx },
             ..self.admission(Some(old), &options)
         };
-        admission::mutate(&admission, &mut Value::Null)?;
+        admission::mutate(&admission, &mut Value::Null, &|_| Ok(()))?;
         admission::validate(&admission, &Value::Null)
     }
 

@@ -28,6 +28,7 @@ impl Operation<'_> {
         self.set_namespace(&mut object)?;
         self.drop_repeated_owners(&mut object, "");
         self.track(&self.field_writer(), None, &mut object);
+        self.restore_floats(&mut object);
         self.admit_mutating(&mut object, None)?;
         auth::check_escalation(self.cluster, &self.cx, &object, None)?;
         if meta(&object, "name").is_empty() && !meta(&object, "generateName").is_empty() {
@@ -96,7 +97,8 @@ impl Operation<'_> {
             .then(|| self.cluster.shared.allocating.lock());
         rules.prepare_create(cx, &mut object)?;
         cx.resource.schema.normalize(&mut object);
-        self.refuse(&object, rules.validate_create(cx, &object))?;
+        let errors = self.faults(&object, &|object| rules.validate_create(cx, object));
+        self.refuse(&object, errors)?;
         self.refuse(
             &object,
             kinds::metadata::validate(&object, cx.resource.namespaced),
@@ -121,8 +123,8 @@ impl Operation<'_> {
             || rules.is_stored_incomplete(&object)
             || self.stores_empty_metadata(&object)
             || self.lacks_stored_defaults(&object);
-        let mut draft = self.draft(object)?;
-        draft.incomplete = incomplete;
+        let mut draft = self.draft(object, None)?;
+        draft.incomplete |= incomplete;
         let stored = self.commit(Mutation::Create(draft))?;
         Ok(if given == 0 {
             stored
@@ -180,6 +182,8 @@ impl Operation<'_> {
             "authorization.k8s.io" | "authentication.k8s.io"
         ) {
             self.field_writer().track(None, &mut body);
+            self.call_mutators(&mut body, None)?;
+            self.call_validators(&body, None)?;
             return auth::review(self.cluster, &self.cx, body);
         }
         self.check_namespace(&body, true)?;

@@ -39,6 +39,7 @@ pub(super) fn after_write(cluster: &Cluster, target: &Target, written: &str) {
         name if target.storage.custom && terminating(name) => Some(name.group),
         _ => return,
     };
+    let cluster = &cluster.within(None);
     let _guard = cluster.shared.defining.lock();
     // A definition that goes may free the names that another one waits for.
     while reconcile(cluster, &|name| {

@@ -99,7 +99,10 @@ impl Operation<'_> {
             }
             self.admit_deletion(&old, &options)?;
             if plan != Plan::Remove {
-                let Some(marked) = self.commit(Mutation::Update(&stored, self.draft(object)?))?
+                let Some(marked) = self.commit(Mutation::Update(
+                    &stored,
+                    self.draft(object, Some(&stored))?,
+                ))?
                 else {
                     continue;
                 };

@@ -21,6 +21,7 @@ use crate::store::resource::Resource;
 use crate::store::{Collection, Object, Store, key};
 use crate::strategy::Rules;
 
+const TOO_NEW: &str = "ResourceVersionTooLarge";
 const TOKEN_VERSION: &str = "meta.k8s.io/v1";
 /// Go's `base64.RawURLEncoding`, which ignores stray bits at the end.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -240,8 +241,13 @@ pub(crate) fn too_new(wanted: u64, current: u64) -> Status {
         "Timeout",
         format!("Timeout: Too large resource version: {wanted}, current: {current}"),
     )
-    .with_cause("ResourceVersionTooLarge", "Too large resource version", "")
+    .with_cause(TOO_NEW, "Too large resource version", "")
     .retry_after(1)
+}
+
+pub(crate) fn is_too_new(status: &Status) -> bool {
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    causes.any(|cause| cause.reason == TOO_NEW)
 }
 
 impl Operation<'_> {

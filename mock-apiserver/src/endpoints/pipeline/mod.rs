@@ -26,11 +26,11 @@ use std::sync::Arc;
 
 pub(crate) use definitions::establish_definitions;
 use http::Response;
-pub(crate) use list::{Filter, too_new};
+pub(crate) use list::{Filter, is_too_new, too_new};
 use serde_json::Value;
 
-use crate::cluster::Cluster;
 use crate::cluster::registry::Target;
+use crate::cluster::{Cluster, Deadline};
 use crate::endpoints::body::Body;
 use crate::endpoints::request::options::{DeleteOptions, WriteOptions};
 use crate::endpoints::request::{Call, media};
@@ -117,6 +117,8 @@ impl<'a> Operation<'a> {
         let sent = raw_body::RawBody {
             body: call.body,
             applies: verb == "patch" && patch::is_apply(call, resource)?,
+            media_type: media::content_type(call),
+            deletes_collection: verb == "deletecollection",
         };
         let operation = Operation {
             cluster: call.cluster,
@@ -244,17 +246,19 @@ impl<'a> Operation<'a> {
 
     /// Serializes an object for the store. One that is too large goes without its managedFields, if
     /// that is enough.
-    fn draft(&self, mut object: Value) -> Result<Draft> {
+    fn draft(&self, mut object: Value, stored: Option<&Object>) -> Result<Draft> {
         if json::is_deeper_than(&object, DEPTH_LIMIT) {
             let why = Status::unimplemented(format!(
                 "storing an object of more than {DEPTH_LIMIT} levels"
             ));
             return Err(Status::bad_request(why));
         }
-        let unstored_defaults = self.converter().enter_storage(&mut object)?;
+        let unstored = self.converter().enter_storage(&mut object)?;
+        let sources = self.sources(stored);
         let serialize = |object: &mut Value| {
-            let mut draft = Draft::new(&self.target.storage.schema, object);
-            draft.unstored_defaults = unstored_defaults as u32;
+            let mut draft = Draft::from_sources(&self.target.storage.schema, object, &sources);
+            draft.unstored_defaults = unstored.defaults as u32;
+            draft.incomplete = unstored.has_undeclared_fields;
             draft
         };
         let draft = serialize(&mut object);
@@ -284,6 +288,7 @@ impl<'a> Operation<'a> {
         let cx = &self.cx;
         let storage = &self.target.storage;
         match mutation {
+            _ if self.cluster.is_late() => Err(Deadline::refusal()),
             Mutation::Update(old, draft) if draft.repeats(old) => Ok(Some(old.clone())),
             Mutation::Update(old, draft) if cx.dry_run => {
                 Ok(Some(Arc::new(draft.into_object(old.revision))))
@@ -320,7 +325,10 @@ impl<'a> Operation<'a> {
             let mut object = self.converter().read(&stored)?;
             change(&mut object)?;
             self.cx.resource.schema.normalize(&mut object);
-            if let Some(committed) = self.commit(Mutation::Update(&stored, self.draft(object)?))? {
+            if let Some(committed) = self.commit(Mutation::Update(
+                &stored,
+                self.draft(object, Some(&stored))?,
+            ))? {
                 return Ok(committed);
             }
         }

@@ -17,9 +17,9 @@ use crate::schema::{Document, go};
 use crate::store::resource::Resource;
 
 const JSON_PATCH: &str = "application/json-patch+json";
-const MERGE: &str = "application/merge-patch+json";
-const STRATEGIC: &str = "application/strategic-merge-patch+json";
-const APPLY: &str = "application/apply-patch+yaml";
+pub(super) const MERGE: &str = "application/merge-patch+json";
+pub(super) const STRATEGIC: &str = "application/strategic-merge-patch+json";
+pub(super) const APPLY: &str = "application/apply-patch+yaml";
 
 /// Whether the patch is a server-side apply; an error if the resource takes no patch of its type.
 pub(super) fn is_apply(call: &Call<'_>, resource: &Resource) -> Result<bool> {
@@ -48,6 +48,7 @@ impl Operation<'_> {
             }
             self.set_namespace(&mut object)?;
             self.check_name(&object)?;
+            self.restore_floats(&mut object);
             self.admit_mutating(&mut object, old)?;
             auth::check_escalation(self.cluster, &self.cx, &object, old)?;
             Ok(object)

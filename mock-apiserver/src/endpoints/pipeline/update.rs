@@ -13,7 +13,7 @@ use crate::endpoints::request::options::parse_revision;
 use crate::endpoints::request::{Call, body};
 use crate::meta::json::{Json, meta, set_meta};
 use crate::meta::status::{FieldError, Result, Status};
-use crate::schema::managed_fields;
+use crate::schema::{go, managed_fields};
 use crate::store::{Mutation, Object};
 use crate::{auth, kinds};
 
@@ -31,6 +31,7 @@ impl Operation<'_> {
         self.update(meta(&given, "uid"), false, &mut |old| {
             let mut object = given.clone();
             self.track(&self.field_writer(), old, &mut object);
+            self.restore_floats(&mut object);
             self.admit_mutating(&mut object, old)?;
             auth::check_escalation(self.cluster, &self.cx, &object, old)?;
             Ok(object)
@@ -97,7 +98,7 @@ impl Operation<'_> {
         }
         let mut errors = kinds::metadata::validate(&object, cx.resource.namespaced);
         errors.extend(kinds::metadata::validate_update(&object, &old));
-        errors.extend(rules.validate_update(cx, &object, &old));
+        errors.extend(self.faults(&object, &|object| rules.validate_update(cx, object, &old)));
         self.refuse(&object, errors)?;
         let warnings = rules.warnings(cx, &object, Some(&old));
         cx.warnings.borrow_mut().extend(warnings);
@@ -105,11 +106,12 @@ impl Operation<'_> {
         self.admit_validating(&object, Some(&old))?;
 
         if stored.deleting && self.is_finalized(&object, &old) {
+            go::normalize_numbers(&mut object);
             return Ok(self.remove(stored)?.map(|_| Answer::Value(object)));
         }
         let incomplete = self.complete(&mut object) || self.stores_empty_metadata(&object);
-        let mut draft = self.draft(object)?;
-        draft.incomplete = incomplete;
+        let mut draft = self.draft(object, Some(stored))?;
+        draft.incomplete |= incomplete;
         Ok(self
             .commit(Mutation::Update(stored, draft))?
             .map(Answer::Stored))

@@ -19,9 +19,9 @@ use crate::endpoints::request::Call;
 use crate::endpoints::request::media::{View, not_acceptable};
 use crate::endpoints::respond::document;
 use crate::kinds;
-use crate::meta::json::without_nulls;
+use crate::meta::json::{Json, without_nulls};
 use crate::meta::status::{FieldError, Result, Status};
-use crate::schema::encode;
+use crate::schema::encode::{self, Encoder};
 use crate::store::Object;
 
 /// What each row of a Table carries of its object.
@@ -95,6 +95,15 @@ impl Presenter {
                 push_metadata(&mut json, api_version, &self.metadata(object));
                 Ok(document(json))
             }
+            View::Table(api_version) if object.revision > 0 => {
+                let metadata = json!({"resourceVersion": object.revision.to_string()});
+                self.table(
+                    api_version,
+                    metadata,
+                    std::slice::from_ref(&object.json),
+                    now,
+                )
+            }
             _ => self.value(object.value(), now),
         }
     }
@@ -119,7 +128,7 @@ impl Presenter {
                 let metadata = without_nulls(
                     json!({"resourceVersion": object["metadata"]["resourceVersion"]}),
                 );
-                self.table(api_version, metadata, vec![object], now)
+                self.table(api_version, metadata, &[encoded(&object)], now)
             }
         }
     }
@@ -134,15 +143,15 @@ impl Presenter {
                 return Err(not_acceptable(format!("{why} ({})", self.go_type("List"))));
             }
             View::Table(api_version) => {
-                let objects = page
+                let objects: Vec<_> = page
                     .objects
                     .iter()
-                    .map(|object| self.converter().read(object))
+                    .map(|object| Ok(self.converter().served(object)?.json.clone()))
                     .collect::<Result<_>>()?;
                 let metadata = without_nulls(json!({
                     "resourceVersion": page.revision.to_string(), "continue": page.next, "remainingItemCount": page.remaining,
                 }));
-                return self.table(api_version, metadata, objects, now);
+                return self.table(api_version, metadata, &objects, now);
             }
         };
         let size: usize = page.objects.iter().map(|object| object.json.len()).sum();
@@ -206,22 +215,39 @@ impl Presenter {
         &self,
         api_version: &str,
         metadata: Value,
-        objects: Vec<Value>,
+        jsons: &[Bytes],
         now: Timestamp,
     ) -> Result<Bytes> {
+        let parse = |json: &Bytes| String::from_utf8_lossy(json).parse().unwrap_or_default();
+        let objects: Vec<Value> = jsons.iter().map(parse).collect();
         let (columns, mut rows) =
             kinds::table::render(&self.target.resource, &*self.target.rules, &objects, now)?;
-        for (row, object) in rows.iter_mut().zip(objects) {
-            row["object"] = match self.include {
-                Include::Nothing => Value::Null,
-                Include::Metadata => metadata_of(&object, api_version),
-                Include::Whole => object,
-            };
+        let mut texts = Vec::new();
+        for (row, (object, json)) in rows.iter_mut().zip(objects.iter().zip(jsons)) {
+            row["object"] = Value::Null;
+            let mut text = Vec::new();
+            match self.include {
+                Include::Nothing => text.extend(b"null"),
+                Include::Metadata => {
+                    push_metadata(
+                        &mut text,
+                        api_version,
+                        &encode::metadata(&object["metadata"]),
+                    );
+                }
+                Include::Whole => text.extend(json.trim_ascii_end()),
+            }
+            texts.push(String::from_utf8_lossy(&text).into_owned());
         }
         let mut table = json!({"kind": "Table", "apiVersion": api_version, "metadata": metadata});
         table["columnDefinitions"] = if self.columns { columns } else { Value::Null };
         table["rows"] = rows.into();
-        Ok(encoded(&table))
+        let mut encoder = Encoder::default();
+        for (row, text) in table.list("rows").iter().zip(texts) {
+            encoder.verbatim.insert(&row["object"], text);
+        }
+        encoder.value(encode::type_of(&table), &table);
+        Ok(document(encoder.json))
     }
 
     fn go_type(&self, suffix: &str) -> String {
@@ -236,10 +262,6 @@ impl Presenter {
 
 fn encoded(object: &Value) -> Bytes {
     document(encode::object(object))
-}
-
-fn metadata_of(object: &Value, api_version: &str) -> Value {
-    json!({"kind": "PartialObjectMetadata", "apiVersion": api_version, "metadata": object["metadata"]})
 }
 
 fn push_metadata(json: &mut Vec<u8>, api_version: &str, metadata: &[u8]) {

@@ -14,9 +14,8 @@ use super::options::FieldValidation;
 use crate::endpoints::pipeline::Operation;
 use crate::meta::status::{Result, Status, quote};
 use crate::meta::version::{api_version, split_api_version};
-use crate::schema::{Document, Schema, go};
+use crate::schema::{Document, Schema};
 
-const TYPE_META: &str = r#"struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
 const OPTIONS_SCHEME: &str = "pkg/apis/meta/internalversion/scheme/register.go:27";
 const SCHEME: &str = "pkg/api/legacyscheme/scheme.go:30";
 
@@ -126,7 +125,9 @@ fn parse(call: &Call<'_>, schema: &Schema) -> Result<Result<(Document, Vec<Strin
         _ => return Err(media::unsupported(&[JSON, YAML, PROTOBUF])),
     };
     Ok(parsed.and_then(|parsed| {
-        check_type_meta(&parsed.0.value)
+        parsed
+            .0
+            .check_type_meta()
             .map(|()| parsed)
             .map_err(unreadable)
     }))
@@ -137,25 +138,6 @@ fn is_unserved(api_version: &str, kind: &str) -> bool {
         .lines()
         .map(|line| line.split(' '));
     lines.any(|mut words| words.next() == Some(api_version) && words.any(|word| word == kind))
-}
-
-fn check_type_meta(value: &Value) -> Result<(), String> {
-    if !value.is_object() && !value.is_null() {
-        return Err(format!(
-            "json: cannot unmarshal {} into Go value of type {TYPE_META}",
-            go::json_name(value)
-        ));
-    }
-    match ["apiVersion", "kind"]
-        .into_iter()
-        .find(|key| !value[key].is_string() && !value[key].is_null())
-    {
-        Some(key) => Err(format!(
-            "json: cannot unmarshal {} into Go struct field .{key} of type string",
-            go::json_name(&value[key])
-        )),
-        None => Ok(()),
-    }
 }
 
 impl<'a> Expected<'a> {

@@ -10,6 +10,7 @@ use crate::meta::status::{Result, Status};
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const YAML: &str = "application/yaml";
 pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+pub(crate) const PROTOBUF_STREAM: &str = "application/vnd.kubernetes.protobuf;stream=watch";
 
 /// How an answer is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,6 +19,7 @@ pub(crate) enum Syntax {
     Json,
     PrettyJson,
     Yaml,
+    Protobuf,
 }
 
 /// What an answer shows of its objects. The text is the `apiVersion` asked for.
@@ -63,6 +65,7 @@ impl<'a> Clause<'a> {
             }
             JSON | "application/*" | "*/*" | "*" => Some(Syntax::Json),
             YAML => Some(Syntax::Yaml),
+            PROTOBUF => Some(Syntax::Protobuf),
             _ => None,
         }
     }
@@ -110,8 +113,7 @@ pub(crate) fn accepted<'a>(call: &'a Call<'_>) -> Vec<Clause<'a>> {
     clauses
 }
 
-/// Chooses the form of the answer. Protobuf is never chosen: every client that asks for it also
-/// takes JSON.
+/// Chooses the form of the answer. Tables and whole custom resources have none in protobuf.
 pub(crate) fn negotiate(call: &Call<'_>, custom: bool) -> Result<(Syntax, View)> {
     let clauses = accepted(call);
     // Built-in paths sit behind a router that first looks for a type that it knows.
@@ -120,7 +122,7 @@ pub(crate) fn negotiate(call: &Call<'_>, custom: bool) -> Result<(Syntax, View)>
             .iter()
             .any(|clause| matches!(clause.media_type, JSON | YAML | PROTOBUF | "*/*"))
     {
-        let streams = format!(", {JSON};stream=watch, {PROTOBUF};stream=watch");
+        let streams = format!(", {JSON};stream=watch, {PROTOBUF_STREAM}");
         let streams = if matches!(call.info.verb.as_str(), "list" | "watch") {
             &streams
         } else {
@@ -134,36 +136,35 @@ pub(crate) fn negotiate(call: &Call<'_>, custom: bool) -> Result<(Syntax, View)>
             ..not_acceptable(message)
         });
     }
-    let view = |clause: &Clause<'_>| {
-        clause
-            .view()
-            .filter(|&view| view == View::Whole || !call.info.resource.is_empty())
+    let is_offered = |syntax, view| match view {
+        View::Whole => !custom || syntax != Syntax::Protobuf,
+        _ if call.info.resource.is_empty() => false,
+        View::Table(_) => syntax != Syntax::Protobuf,
+        _ => true,
     };
-    if let Some((syntax, view)) = clauses
-        .iter()
-        .find_map(|clause| clause.syntax().zip(view(clause)))
-    {
-        return Ok((
-            if syntax == Syntax::Json && wants_pretty(call) {
-                Syntax::PrettyJson
-            } else {
-                syntax
-            },
-            view,
-        ));
+    choose(call, &clauses, is_offered).ok_or_else(|| {
+        not_acceptable(format!(
+            "only the following media types are accepted: {JSON}, {YAML}, {PROTOBUF}"
+        ))
+    })
+}
+
+/// How a refusal is written. It needs a clause that asks for no view.
+pub(crate) fn of_failure(call: &Call<'_>) -> Syntax {
+    let chosen = choose(call, &accepted(call), |_, view| view == View::Whole);
+    chosen.map_or(Syntax::PrettyJson, |(syntax, _)| syntax)
+}
+
+fn choose(
+    call: &Call<'_>,
+    clauses: &[Clause<'_>],
+    is_offered: impl Fn(Syntax, View) -> bool,
+) -> Option<(Syntax, View)> {
+    let mut forms = (clauses.iter()).filter_map(|clause| clause.syntax().zip(clause.view()));
+    match forms.find(|&(syntax, view)| is_offered(syntax, view))? {
+        (Syntax::Json, view) if wants_pretty(call) => Some((Syntax::PrettyJson, view)),
+        form => Some(form),
     }
-    let mut protobuf = clauses
-        .iter()
-        .filter(|clause| clause.media_type == PROTOBUF)
-        .filter_map(view);
-    if protobuf.any(|view| !custom || view != View::Whole) {
-        return Err(not_acceptable(Status::unimplemented(
-            "answering in protobuf (accept application/json too)",
-        )));
-    }
-    Err(not_acceptable(format!(
-        "only the following media types are accepted: {JSON}, {YAML}, {PROTOBUF}"
-    )))
 }
 
 pub(crate) fn not_acceptable(message: impl std::fmt::Display) -> Status {

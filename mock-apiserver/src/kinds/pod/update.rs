@@ -76,6 +76,13 @@ pub(super) fn pod(pod: Field, old: &Value) {
         narrow_placement(spec, old, &mut rest);
     }
     if !same(&rest, old) {
+        // Defaulting makes a map of requests beside any map of limits, even an empty one.
+        for list in ["containers", "initContainers"] {
+            let containers = rest.list_mut(list).iter_mut();
+            for container in containers.filter(|it| it.has("resources.limits")) {
+                container.fill("resources.requests", Value::Object(Default::default()));
+            }
+        }
         let diff = internal_types::diff("PodSpec", old, &rest);
         spec.forbidden(format_args!(
             "pod updates may not change fields other than {CHANGEABLE}\n{diff}"

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 use serde_json::Value;
-use understudy_cel::scalars::go::quote;
+use understudy_cel::scalars::go::{float_within, quote};
 
 /// What is wrong with a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -161,6 +161,9 @@ impl Display for FieldError {
 fn render(value: &Value) -> String {
     match value {
         Value::String(text) => quote(text),
+        Value::Number(number) if number.is_f64() => {
+            float_within(number.as_f64().unwrap_or_default(), 21)
+        }
         other => other
             .to_string()
             .replace('<', "\\u003c")

@@ -102,6 +102,27 @@ pub(super) fn read(entries: &Value) -> Option<Vec<Entry>> {
     Some(all)
 }
 
+/// Checks a list of `managedFields`. The error is Go's text.
+pub fn validate(entries: &Value) -> Result<(), String> {
+    for (index, entry) in entries.as_array().into_iter().flatten().enumerate() {
+        let text = |key: &str| entry[key].as_str().unwrap_or_default();
+        return Err(match text("fieldsType") {
+            _ if Entry::from_json(entry).is_some() => continue,
+            _ if !matches!(text("operation"), "Apply" | "Update") => {
+                "operation must be `Apply` or `Update`".into()
+            }
+            _ if text("apiVersion").is_empty() => "apiVersion must not be empty".into(),
+            "" => format!("missing fieldsType in managed fields entry {index}"),
+            "FieldsV1" => format!("error decoding versioned set from managed fields entry {index}"),
+            other => format!(
+                "invalid fieldsType {} in managed fields entry {index}",
+                quote(other)
+            ),
+        });
+    }
+    Ok(())
+}
+
 /// Removes the entry of the same manager as `like`.
 pub(super) fn take(entries: &mut Vec<Entry>, like: &Entry) -> Option<Entry> {
     entries

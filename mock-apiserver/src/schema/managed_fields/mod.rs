@@ -20,6 +20,7 @@ use crate::meta::status::{Result, Status};
 use crate::meta::version::split_api_version;
 use crate::schema::{Decoded, Emptied, Schema, go, typed};
 use managers::Entry;
+pub use managers::validate;
 pub use scale::{from_scale, to_scale};
 use set::Set;
 use versions::Differences;

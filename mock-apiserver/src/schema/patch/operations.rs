@@ -11,6 +11,7 @@ const MAX_OPERATIONS: usize = 10_000;
 /// The most bytes that one patch may copy. Without a limit, a few copies of the object into itself
 /// would fill the memory.
 const MAX_COPIED_BYTES: usize = 3 << 20;
+const MISSING: &str = "missing value";
 
 pub(crate) struct Operation {
     op: String,
@@ -72,8 +73,8 @@ pub(crate) enum Error {
     TooManyOperations(usize),
     #[error("the copies of a JSON patch add more than the limit of {MAX_COPIED_BYTES} bytes")]
     TooMuchCopied,
-    #[error("the {op} operation does not apply at {path:?}")]
-    Inapplicable { op: String, path: String },
+    #[error("{0}")]
+    Inapplicable(String),
 }
 
 impl From<Error> for Status {
@@ -95,13 +96,7 @@ pub(crate) fn apply(operations: &[Operation], object: &mut Value) -> Result<(), 
         if copied > MAX_COPIED_BYTES {
             return Err(Error::TooMuchCopied);
         }
-        if applied.is_none() {
-            let path = operation.path.clone().unwrap_or_default();
-            return Err(Error::Inapplicable {
-                op: operation.op.clone(),
-                path,
-            });
-        }
+        applied.map_err(Error::Inapplicable)?;
     }
     Ok(())
 }
@@ -127,26 +122,79 @@ pub(super) fn opened(operations: &[Operation]) -> Value {
 }
 
 impl Operation {
-    fn apply(&self, object: &mut Value, copied: &mut usize) -> Option<()> {
-        let path = self.path.as_deref()?;
-        match (self.op.as_str(), path) {
-            ("replace", "") => (self.value.is_object() || self.value.is_array())
-                .then(|| object.clone_from(&self.value)),
-            ("test", "") => (*object == self.value).then_some(()),
-            ("test", _) => (*Place::find(object, path)?.get()? == self.value).then_some(()),
-            ("add", _) => Place::find(object, path)?.add(self.value.clone()),
-            ("remove", _) => Place::find(object, path)?.remove().map(drop),
-            ("replace", _) => Place::find(object, path)?.replace(self.value.clone()),
-            ("move", _) => {
-                let value = Place::find(object, self.from.as_deref()?)?.remove()?;
-                Place::find(object, path)?.add(value)
+    /// The error is Go's text, which only a webhook's patch shows.
+    fn apply(&self, object: &mut Value, copied: &mut usize) -> Result<(), String> {
+        let op = self.op.as_str();
+        if !matches!(op, "add" | "remove" | "replace" | "move" | "copy" | "test") {
+            let kind = if op.is_empty() { "unknown" } else { op };
+            return Err(format!("Unexpected kind: {kind}"));
+        }
+        let path = self.path.as_deref().ok_or_else(|| match op {
+            "add" | "remove" | "copy" => format!("{op} operation failed to decode path: {MISSING}"),
+            _ => format!(
+                "{op} operation failed to decode path: operation missing path field: {MISSING}"
+            ),
+        })?;
+        let absent = |what: &str, path: &str| {
+            format!("{op} operation does not apply: {what}: {path}: {MISSING}")
+        };
+        let failed = |why: String| format!("error in {op} for path: '{path}': {why}");
+        let test = |holds: bool| {
+            holds
+                .then_some(())
+                .ok_or_else(|| format!("testing value {path} failed: test failed"))
+        };
+        match (op, path) {
+            ("replace", "") if self.value.is_object() || self.value.is_array() => {
+                object.clone_from(&self.value);
+                Ok(())
             }
-            ("copy", _) => {
-                let value = Place::find(object, self.from.as_deref()?)?.get()?.clone();
-                *copied += value.to_string().len();
-                Place::find(object, path)?.add(value)
+            ("test", "") => test(*object == self.value),
+            ("test", _) => {
+                let place =
+                    Place::find(object, path).ok_or_else(|| absent("is missing path", path))?;
+                test(*place.get().map_err(failed)? == self.value)
             }
-            _ => None,
+            ("replace", _) => {
+                let place =
+                    Place::find(object, path).ok_or_else(|| absent("doc is missing path", path))?;
+                place
+                    .get()
+                    .map_err(|_| absent("doc is missing key", path))?;
+                place.replace(self.value.clone()).map_err(failed)
+            }
+            ("add" | "remove", _) => {
+                let absent = || absent("doc is missing path", &format!("\"{path}\""));
+                let mut place = Place::find(object, path).ok_or_else(absent)?;
+                match op {
+                    "add" => place.add(self.value.clone()).map_err(failed),
+                    _ => place.remove().map(drop).map_err(failed),
+                }
+            }
+            _ => {
+                let from = self.from.as_deref().ok_or_else(|| {
+                    format!("{op} operation failed to decode from: operation, missing from field: {MISSING}")
+                })?;
+                let mut source = Place::find(object, from)
+                    .ok_or_else(|| absent("doc is missing from path", from))?;
+                let value = if op == "move" {
+                    let taken = source.remove();
+                    taken
+                        .map_err(|why| format!("error in move for path: '{}': {why}", source.key))?
+                } else {
+                    let value = source
+                        .get()
+                        .map_err(|why| format!("error in copy for from: '{from}': {why}"))?;
+                    *copied += value.to_string().len();
+                    value.clone()
+                };
+                let place = Place::find(object, path)
+                    .ok_or_else(|| absent("doc is missing destination path", path))?;
+                place.add(value).map_err(|why| match op {
+                    "move" => failed(why),
+                    _ => format!("error while adding value during copy: {why}"),
+                })
+            }
         }
     }
 }
@@ -203,36 +251,58 @@ impl<'a> Place<'a> {
         (index < length).then_some(index)
     }
 
+    /// That position, or why the key is none.
+    fn position(&self, growth: usize) -> Result<usize, String> {
+        let key = &self.key;
+        self.index(growth).ok_or_else(|| match key.parse::<i64>() {
+            Ok(index) => {
+                format!("Unable to access invalid index: {index}: invalid index referenced")
+            }
+            Err(_) => {
+                let why = format!("strconv.Atoi: parsing {}: invalid syntax", quote(key));
+                match growth {
+                    0 => why,
+                    _ => format!("value was not a proper array index: '{key}': {why}"),
+                }
+            }
+        })
+    }
+
     /// The value in this place. An absent key reads as null.
-    fn get(&self) -> Option<&Value> {
+    fn get(&self) -> Result<&Value, String> {
         if self.holder.is_object() {
-            Some(&self.holder[&self.key])
+            Ok(&self.holder[&self.key])
         } else {
-            self.holder.get(self.index(0)?)
+            Ok(&self.holder[self.position(0)?])
         }
     }
 
-    fn add(self, value: Value) -> Option<()> {
+    fn add(self, value: Value) -> Result<(), String> {
         if self.depth + go::height(&value) > MAX_DEPTH {
-            return None;
+            return Err("exceeded max depth".into());
         }
-        let index = self.index(1);
-        match self.holder {
-            Value::Object(map) => drop(map.insert(self.key, value)),
-            other => other.as_array_mut()?.insert(index?, value),
+        if let Value::Object(map) = self.holder {
+            map.insert(self.key, value);
+            return Ok(());
         }
-        Some(())
+        let index = self.position(1)?;
+        self.holder
+            .as_array_mut()
+            .ok_or(MISSING)?
+            .insert(index, value);
+        Ok(())
     }
 
-    fn remove(&mut self) -> Option<Value> {
-        let index = self.index(0);
-        match self.holder {
-            Value::Object(map) => map.remove(&self.key),
-            _ => Some(self.holder.as_array_mut()?.remove(index?)),
+    fn remove(&mut self) -> Result<Value, String> {
+        if let Value::Object(map) = self.holder {
+            let absent = || format!("Unable to remove nonexistent key: {}: {MISSING}", self.key);
+            return map.remove(&self.key).ok_or_else(absent);
         }
+        let index = self.position(0)?;
+        Ok(self.holder.as_array_mut().ok_or(MISSING)?.remove(index))
     }
 
-    fn replace(mut self, value: Value) -> Option<()> {
+    fn replace(mut self, value: Value) -> Result<(), String> {
         if self.holder.is_array() {
             self.remove()?;
         }

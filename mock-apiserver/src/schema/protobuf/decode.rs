@@ -1,23 +1,21 @@
-//! Request bodies in Kubernetes' protobuf encoding, read as the JSON that means the same.
-//!
-//! Follows `k8s.io/apimachinery/pkg/runtime/serializer/protobuf/protobuf.go`.
+//! Reading request bodies.
 
 use base64::Engine;
 use serde_json::{Map, Value, json};
 
-use super::typed::zero;
-use super::types::{List, Object, Scalar, Type};
-use super::{Document, MAX_DEPTH, go, table};
+use super::MAGIC;
 use crate::meta::base64::BASE64;
+use crate::schema::typed::zero;
+use crate::schema::types::{List, Object, Scalar, Type};
+use crate::schema::{Document, MAX_DEPTH, go, table};
 
-const MAGIC: &[u8] = b"k8s\0";
 const CUT_SHORT: &str = "unexpected EOF";
 const TOO_DEEP: &str = "proto: exceeded max depth";
 
 type Read<T = ()> = Result<T, String>;
 
 /// Reads the kind that the envelope names, or `expected` if the table has no such kind.
-pub(super) fn decode(expected: &Type, body: &[u8]) -> Read<Value> {
+pub(in crate::schema) fn decode(expected: &Type, body: &[u8]) -> Read<Value> {
     let envelope = match body.strip_prefix(MAGIC) {
         _ if body.is_empty() => return Err("empty data".into()),
         Some([]) => return Err("empty body".into()),
@@ -38,6 +36,22 @@ pub(super) fn decode(expected: &Type, body: &[u8]) -> Read<Value> {
     object["apiVersion"] = api_version.into();
     object["kind"] = kind.into();
     Ok(object)
+}
+
+/// The fields of a body, at any depth, that look like JSON.
+pub(in crate::schema) fn json_parts(body: &[u8]) -> Vec<String> {
+    let mut parts = Vec::new();
+    let mut unread = Vec::from_iter(body.strip_prefix(MAGIC));
+    while let Some(bytes) = unread.pop() {
+        match str::from_utf8(bytes) {
+            Ok(text) if text.starts_with(['{', '[']) => parts.push(text.to_owned()),
+            _ => {
+                let fields = Message(bytes).map_while(Result::ok);
+                unread.extend(fields.filter_map(|(_, wire)| Some(wire.message().ok()?.0)));
+            }
+        }
+    }
+    parts
 }
 
 /// Adds one occurrence of a field to what earlier ones left in `slot`.
