@@ -18,6 +18,12 @@ fn scenarios_pass() {
 }
 
 #[test]
+fn scenarios_pass_as_the_operator_is_installed() {
+    binary().manifests("deploy.yaml").assert("scenarios");
+    in_process().manifests("deploy.yaml").assert("scenarios");
+}
+
+#[test]
 fn no_single_fault_breaks_the_binary() {
     binary().explore("scenarios/recolour.yaml");
 }

@@ -135,17 +135,57 @@ impl Harness {
 
     /// Installs the operator as the manifests in a file or folder do. A kustomization or a Helm
     /// chart is rendered first. The CRDs, roles and webhooks come from them, and a
-    /// [`command`](Self::command) runs as in the pod of their one Deployment.
+    /// [`command`](Self::command) runs as in the pod of their one Deployment. An operator in process
+    /// has the rights of that pod, and nothing else of it.
     ///
     /// # Panics
     /// If the manifests cannot be read or used.
     #[must_use]
+    #[track_caller]
     pub fn manifests(self, path: impl AsRef<Path>) -> Self {
+        self.manifests_with(path, None, &[])
+    }
+
+    /// Does what [`manifests`](Self::manifests) does, with the choices of two flags. `deployment`
+    /// is the `NAME` or `NAME/CONTAINER` of `--deployment`, and `skipped_webhooks` are the names of
+    /// `--skip-webhook`, in which `*` stands for any text.
+    ///
+    /// # Panics
+    /// If the manifests cannot be read or used, or leave a webhook to an operator in process.
+    #[must_use]
+    #[track_caller]
+    pub fn manifests_with(
+        self,
+        path: impl AsRef<Path>,
+        deployment: Option<&str>,
+        skipped_webhooks: &[&str],
+    ) -> Self {
+        let choice = Choice {
+            deployment: deployment.map(str::to_owned),
+            skipped_webhooks: skipped_webhooks.iter().map(|&it| it.to_owned()).collect(),
+        };
         let manifests = Manifests::read(&[path.as_ref().to_owned()]);
-        match manifests.and_then(|manifests| manifests.install(&Choice::default())) {
-            Ok(installation) => self.with_installation(installation),
-            Err(problem) => panic!("{}", report::plain(&report::problem(&problem))),
+        let installation = match manifests.and_then(|manifests| manifests.install(&choice)) {
+            Ok(installation) => installation,
+            Err(mut problem) => {
+                if let Some(help) = &mut problem.help
+                    && (help.contains("--deployment") || help.contains("--skip-webhook"))
+                {
+                    help.push_str("; in Rust, that is an argument of `Harness::manifests_with`");
+                }
+                panic!("{}", report::plain(&report::problem(&problem)))
+            }
+        };
+        if let Some(webhook) = installation.webhooks.first()
+            && !matches!(self.wiring.program, Program::Command(_))
+        {
+            panic!(
+                "nobody serves the webhook {}: run the operator's binary with `Harness::command`, \
+                or skip the webhook with `Harness::manifests_with`",
+                webhook.name
+            );
         }
+        self.with_installation(installation)
     }
 
     pub(crate) fn with_installation(self, installation: Installation) -> Self {

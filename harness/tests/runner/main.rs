@@ -5,6 +5,7 @@ mod coverage;
 mod exploring;
 mod format;
 mod in_process;
+mod installed;
 mod keeping;
 mod meaning;
 mod mirror;
