@@ -192,6 +192,12 @@ impl Engine<'_> {
         Ok(true)
     }
 
+    /// Whether the operator runs in process and has not asked for the signal to end.
+    pub fn misses_termination(&self) -> bool {
+        matches!(self.job.wiring.program, Program::InProcess(_))
+            && !(self.lives.worlds()).any(|world| world.termination.is_handled())
+    }
+
     fn is_terminating(&mut self) -> bool {
         let is_under_way = |world: &World| world.termination.is_under_way();
         self.lives.worlds().any(is_under_way) || self.driver.is_terminating()

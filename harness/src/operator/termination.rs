@@ -42,8 +42,13 @@ impl Termination {
         }
     }
 
+    /// Whether the life has asked for the signal.
+    pub fn is_handled(&self) -> bool {
+        self.0.is_handled.load(SeqCst)
+    }
+
     /// Whether an operator that handles the signal has yet to end.
     pub fn is_under_way(&self) -> bool {
-        self.0.is_handled.load(SeqCst) && !self.0.has_ended.load(SeqCst)
+        self.is_handled() && !self.0.has_ended.load(SeqCst)
     }
 }

@@ -252,8 +252,13 @@ impl Player<'_> {
             |engine: &mut Engine<'_>, text| engine.note(Actor::Operator, EntryKind::Life, text);
         if signal == Signal::Term {
             note(&mut self.engine, "the operator gets SIGTERM");
+            let line = self.engine.position.at.line();
+            if self.engine.misses_termination() {
+                self.outcome.notes.push(format!(
+                    "the SIGTERM of line {line} ended the operator at once. In process it reaches neither `tokio::signal` nor `shutdown_on_signal`: to stop gracefully, wait for `world.terminated()`, or run the binary with `Harness::command`"
+                ));
+            }
             if !self.engine.terminate_operator()? {
-                let line = self.engine.position.at.line();
                 self.outcome.notes.push(format!(
                     "the operator did not end within its grace period after the SIGTERM of line {line}, and was killed"
                 ));

@@ -67,8 +67,8 @@ x-notes: ["the operator did not end within its grace period after the SIGTERM of
 settings: {farewell: 31}
 steps: [{stop: operator, signal: term}, {absent: cm/farewell, for: 1m}]
 ---
-description: One that does not handle the signal ends at once.
-x-notes: []
+description: One that has not asked for the signal ends at once, and is told how to get it.
+x-notes: ["the SIGTERM of line 4 ended the operator at once. In process it reaches neither `tokio::signal` nor `shutdown_on_signal`: to stop gracefully, wait for `world.terminated()`, or run the binary with `Harness::command`"]
 steps:
   - {stop: operator, signal: term}
   - apply: a.yaml
