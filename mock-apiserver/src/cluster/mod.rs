@@ -75,9 +75,9 @@ pub(crate) struct State {
 
 impl State {
     /// The state of a new cluster, with the objects that an API server makes for itself.
-    pub fn bootstrapped(now: Timestamp, service_range: Cidr) -> Self {
+    pub fn bootstrapped(now: Timestamp, service_range: Cidr, seed: u64) -> Self {
         let mut state = Self::default();
-        bootstrap::fill(&mut state, now, service_range);
+        bootstrap::fill(&mut state, now, service_range, seed);
         state
     }
 

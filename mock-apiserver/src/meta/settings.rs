@@ -33,6 +33,9 @@ pub struct Settings {
     pub longest_token_seconds: Option<i64>,
     /// The keys of service account tokens. Without them, a secret of the server's signs.
     pub account_keys: Option<AccountKeys>,
+    /// The seed of the uids of the objects that the cluster starts with. Operators tell clusters
+    /// apart by that of `kube-system`.
+    pub identity: u64,
 }
 
 impl Default for Settings {
@@ -56,6 +59,7 @@ impl Default for Settings {
             audiences: vec![issuer.into()],
             longest_token_seconds: None,
             account_keys: None,
+            identity: 0,
         }
     }
 }

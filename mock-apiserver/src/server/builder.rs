@@ -103,6 +103,7 @@ struct TemplateKey {
     second: Option<i64>,
     controllers: Controllers,
     service_range: Cidr,
+    identity: u64,
     objects: Vec<Arc<Value>>,
 }
 
@@ -210,6 +211,7 @@ impl Builder {
                 second,
                 controllers: self.controllers,
                 service_range: self.settings.service_range,
+                identity: self.settings.identity,
                 objects: self.objects,
             },
             now,
@@ -238,7 +240,7 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
     if let Some((_, template)) = TEMPLATES.lock().iter().find(|(known, _)| *known == key) {
         return Ok(template.clone());
     }
-    let mut state = State::bootstrapped(now, key.service_range);
+    let mut state = State::bootstrapped(now, key.service_range, key.identity);
     let driver = key
         .controllers
         .roles()
@@ -246,7 +248,7 @@ fn template(key: TemplateKey, now: Timestamp) -> Result<ApiServer> {
     let cluster = Cluster::new(
         state,
         Arc::new(move || now),
-        Random::new(0),
+        Random::new(key.identity),
         Settings {
             service_range: key.service_range,
             ..Settings::default()

@@ -75,9 +75,11 @@ pub fn main(folder: &Folder, arguments: Vec<OsString>) -> Result<()> {
 async fn serve(folder: &Folder, flags: &Flags, options: &Options) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // With one seed, a suite's clusters would give their objects the same uids and names.
+    let seed = options.seed ^ folder.number_server().reverse_bits();
     let mut builder = ApiServer::builder()
-        .seed(options.seed)
-        .settings(settings::read(flags)?)
+        .seed(seed)
+        .settings(settings::read(flags, seed)?)
         .controllers(match options.controllers {
             Controllers::None => fake::Controllers::None,
             Controllers::ControlPlane => fake::Controllers::ControlPlane,

@@ -5,7 +5,7 @@ use std::{
     env,
     fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, Seek, Write},
     os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
@@ -25,6 +25,8 @@ const OPTIONS: &str = "options.json";
 /// envtest throws its programs' output away, so they write here too. Only the folder of one run has
 /// this file, and the run keeps it locked.
 const REPORTS: &str = "reports";
+/// Grows by a byte for each API server of a run.
+const SERVERS: &str = "servers";
 
 /// What the stand-ins are told beyond envtest's flags.
 #[derive(Default, Deserialize, Serialize)]
@@ -48,6 +50,7 @@ impl Folder {
         let made = || -> io::Result<Self> {
             let folder = TempDir::with_prefix("understudy-envtest-")?;
             fill(folder.path(), options)?;
+            File::create(folder.path().join(SERVERS))?;
             let reports = File::create(folder.path().join(REPORTS))?;
             reports.lock()?;
             Ok(Self {
@@ -109,6 +112,17 @@ impl Folder {
             }
         };
         read().with_context(|| path.display().to_string())
+    }
+
+    /// A number that tells this API server from the others of its suite. In a run, that is how
+    /// many have started before it.
+    pub fn number_server(&self) -> u64 {
+        let count = || -> io::Result<u64> {
+            let mut file = File::options().append(true).open(self.path.join(SERVERS))?;
+            file.write_all(b".")?;
+            Ok(file.stream_position()? - 1)
+        };
+        count().unwrap_or_else(|_| std::process::id().into())
     }
 
     /// Says something on standard error, and to the run if there is one.

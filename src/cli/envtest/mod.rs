@@ -14,7 +14,7 @@ mod settings;
 mod storage;
 mod suite;
 
-use std::{env, ffi::OsString, path::Path, process::ExitCode};
+use std::{env, ffi::OsString, panic, path::Path, process::ExitCode};
 
 use assets::{Folder, Options};
 use clap::{Args, ValueEnum, ValueHint};
@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t)]
     controllers: Controllers,
     /// The seed of uids, generated names and latency
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "assets")]
     seed: u64,
     /// Print a folder for KUBEBUILDER_ASSETS, and run nothing
     #[arg(long, conflicts_with = "command")]
@@ -89,6 +89,11 @@ pub fn stand_in() -> Option<ExitCode> {
         _ => return None,
     };
     let folder = Folder::of(program);
+    // A suite sees a panic only as a request that fails.
+    let (reports, speaker) = (Folder::of(program), name.to_owned());
+    panic::set_hook(Box::new(move |panic| {
+        reports.report(&format!("{speaker}: {panic}"));
+    }));
     Some(match play(&folder, arguments.collect()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

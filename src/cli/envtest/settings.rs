@@ -37,7 +37,7 @@ const MISSING_PLUGINS: [&str; 12] = [
     "PodTolerationRestriction",
 ];
 
-pub fn read(flags: &Flags) -> Result<Settings> {
+pub fn read(flags: &Flags, identity: u64) -> Result<Settings> {
     check_feature_gates(flags)?;
     check_runtime_config(flags)?;
     if let Some(mode) = flags.list("authorization-mode").find(|&it| it != "RBAC") {
@@ -69,6 +69,7 @@ pub fn read(flags: &Flags) -> Result<Settings> {
         audiences,
         longest_token_seconds: longest_token_seconds(flags)?,
         account_keys: account_keys(flags)?,
+        identity,
     })
 }
 

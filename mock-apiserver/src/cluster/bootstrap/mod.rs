@@ -18,9 +18,9 @@ use crate::store::{Draft, Mutation};
 /// server.
 const OBJECTS: &str = include_str!("objects.jsonl");
 
-pub(crate) fn fill(state: &mut State, now: Timestamp, service_range: Cidr) {
+pub(crate) fn fill(state: &mut State, now: Timestamp, service_range: Cidr, seed: u64) {
     let user = User::new("system:apiserver", &[]);
-    let random = Random::new(0);
+    let random = Random::new(seed);
     let time = format_time(now);
     // etcd's first write is revision 2.
     state.store.revision = 1;
