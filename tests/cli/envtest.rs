@@ -443,6 +443,17 @@ fn help_lists_what_envtest_looks_for() {
 }
 
 #[test]
+fn two_clusters_share_no_uid() {
+    let mut plane = Plane::new();
+    let [first, second] = [(); 2].map(|()| {
+        plane.port = free_port();
+        plane.start("kube-apiserver", &plane.flags(""), plane.port);
+        plane.admin().get("/api/v1/namespaces/kube-system").1["metadata"]["uid"].take()
+    });
+    assert_ne!(first, second);
+}
+
+#[test]
 fn objects_outlive_a_restart_of_the_api_server() {
     const CAT_LIST: &str = "/apis/example.com/v1/namespaces/default/cats";
     let (mut plane, port) = (Plane::new(), free_port());
@@ -545,6 +556,49 @@ fn time_is_virtual_where_it_can_be_had() {
         .exits(2)
         .says("virtual time cannot be had")
         .never_says("ran\n");
+}
+
+#[test]
+fn a_list_waits_for_the_watch_cache() {
+    const PROGRAM: &str = r#"
+import http.client, ssl, sys, threading, time
+def took(method, path, body=None):
+    server = http.client.HTTPSConnection('localhost', int(sys.argv[1]), context=ssl._create_unverified_context())
+    began = time.monotonic()
+    headers = {'Authorization': 'Bearer t', 'Content-Type': 'application/json'}
+    server.request(method, '/api/v1/namespaces/default/' + path, body, headers)
+    assert server.getresponse().status < 300
+    return int((time.monotonic() - began) / 0.04)
+def create(resource):
+    took('POST', resource, '{"metadata": {"generateName": "a"}}')
+def after(written, listed):
+    create(written)
+    return took('GET', listed)
+time.sleep(1)
+print('first', after('configmaps', 'secrets'))
+print('again', after('configmaps', 'secrets'))
+print('no write', took('GET', 'secrets'))
+print('own write', after('secrets', 'secrets'))
+print('stale', after('configmaps', 'secrets?resourceVersion=0'))
+threading.Timer(0.05, create, ['secrets']).start()
+print('next event', took('GET', 'secrets'))
+"#;
+    if !has_virtual_time() {
+        return;
+    }
+    let plane = Plane::new();
+    plane.folder.write("lists.py", PROGRAM);
+    plane.folder.write("tokens", "t,a,1,system:masters");
+    let script = format!(
+        "\"$TEST_ASSET_KUBE_APISERVER\" {} & python3 -S lists.py {}",
+        plane.flags("--token-auth-file=tokens"),
+        plane.port
+    );
+    // The unit is 40 ms of virtual time.
+    assert_eq!(
+        envtest(&plane.folder, "", &script).exits(0).stdout,
+        "first 0\nagain 2\nno write 0\nown write 0\nstale 0\nnext event 1\n"
+    );
 }
 
 #[test]

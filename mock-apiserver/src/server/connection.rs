@@ -15,6 +15,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
 use super::ApiServer;
+use super::latency::Latency;
 use crate::auth::tls::HTTP2;
 use crate::auth::{ClientAuthorities, Peer};
 use crate::endpoints::respond::Unanswered;
@@ -33,7 +34,7 @@ pub(super) struct Endpoint {
     pub tls: Option<TlsAcceptor>,
     pub clients: Option<Arc<ClientAuthorities>>,
     pub before_handshake: Option<BeforeHandshake>,
-    pub latency: bool,
+    pub latency: Option<Arc<Latency>>,
 }
 
 impl Endpoint {
@@ -71,10 +72,10 @@ impl Endpoint {
             if let Some(host) = authority.and_then(|it| HeaderValue::from_str(it.as_str()).ok()) {
                 request.headers_mut().entry(HOST).or_insert(host);
             }
-            let (mut server, latency) = (self.server.clone(), self.latency);
+            let (mut server, latency) = (self.server.clone(), self.latency.clone());
             async move {
-                if latency {
-                    server = server.delay(request.method(), request.uri().path()).await;
+                if let Some(latency) = latency {
+                    server = latency.delay(server, request.method(), request.uri()).await;
                 }
                 let response = server.answer(request).await;
                 match response.extensions().get::<Unanswered>() {

@@ -119,7 +119,7 @@ impl ApiServer {
             tls: Some(config.into()),
             clients,
             before_handshake: serving.before_handshake,
-            latency: serving.latency,
+            latency: serving.latency.then(Arc::default),
         };
         Ok(Listener {
             endpoint,
@@ -142,7 +142,7 @@ impl ApiServer {
                 tls: None,
                 clients: None,
                 before_handshake: None,
-                latency: false,
+                latency: None,
             },
             address: socket.local_addr()?,
             socket,
