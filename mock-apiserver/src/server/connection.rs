@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, OptionFuture};
 use http::header::HOST;
 use http::{HeaderValue, Request};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -75,7 +75,9 @@ impl Endpoint {
             let (mut server, latency) = (self.server.clone(), self.latency.clone());
             async move {
                 if let Some(latency) = latency {
-                    server = latency.delay(server, request.method(), request.uri()).await;
+                    let (head, body) = request.into_parts();
+                    server = latency.delay(server, &head, body.size_hint().lower()).await;
+                    request = Request::from_parts(head, body);
                 }
                 let response = server.answer(request).await;
                 match response.extensions().get::<Unanswered>() {

@@ -9,7 +9,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use http::{Method, Uri};
+use http::Method;
+use http::request::Parts;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -21,8 +22,11 @@ use crate::meta::status::Qualified;
 use crate::store::ByResource;
 
 const READ_MICROS: Range<u64> = 1_700..2_700;
-/// Three reads. Most of it goes into tracking field owners, validating and encoding.
-const WRITE_MICROS: Range<u64> = 6_100..7_100;
+/// A write, before its body is counted.
+const WRITE_MICROS: Range<u64> = 2_600..3_400;
+/// Decoding, tracking field owners and validating grow with the body, up to that of a workload.
+const WRITE_TIME_PER_BYTE: Duration = Duration::from_nanos(2_400);
+const MOST_COUNTED_BYTES: u64 = 1_500;
 /// Each commit of a deletion, which may make several: a pod is first marked and then removed.
 const COMMIT_MICROS: Range<u64> = 1_500..2_500;
 /// By how much the runtime's timer is late, since it counts whole milliseconds.
@@ -45,7 +49,8 @@ struct Progress {
 
 impl Latency {
     /// Waits for as long as a request would take, and gives the handle that is to answer it.
-    pub async fn delay(&self, mut server: ApiServer, method: &Method, uri: &Uri) -> ApiServer {
+    pub async fn delay(&self, mut server: ApiServer, head: &Parts, body_size: u64) -> ApiServer {
+        let Parts { method, uri, .. } = head;
         let path = uri.path();
         let random = &server.cluster.shared.random;
         let draw = |micros: Range<u64>| {
@@ -53,11 +58,11 @@ impl Latency {
             Duration::from_micros(micros.start + number % (micros.end - micros.start))
         };
         let deletes = method == Method::DELETE || path.ends_with("/eviction");
-        let wait = draw(if deletes || method == Method::GET {
-            READ_MICROS
+        let wait = if deletes || method == Method::GET {
+            draw(READ_MICROS)
         } else {
-            WRITE_MICROS
-        });
+            draw(WRITE_MICROS) + WRITE_TIME_PER_BYTE * body_size.min(MOST_COUNTED_BYTES) as u32
+        };
         server.cluster.commit_delay = deletes.then(|| draw(COMMIT_MICROS));
         let query = Query::of(uri);
         let info = RequestInfo::with_query(method, uri, &query);
