@@ -1,6 +1,6 @@
 //! The objects and stand-ins of a run, in the form of a snapshot.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -72,14 +72,16 @@ impl Engine<'_> {
         documents
     }
 
-    /// Hashes all that the documents are made from, unmasked, but for resourceVersions.
-    pub fn hash_documents(&self, hasher: &mut impl Hasher) {
+    /// A hash of all that the documents are made from, unmasked, but for resourceVersions.
+    pub fn digest_of_documents(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
         for (index, tracked) in self.clusters.iter().enumerate() {
             for object in tracked.objects().filter(|object| self.shows(object)) {
-                (index, memo::digest(object)).hash(hasher);
+                (index, memo::digest(object)).hash(&mut hasher);
             }
         }
-        self.services.snapshots().hash(hasher);
+        self.services.snapshots().hash(&mut hasher);
+        hasher.finish()
     }
 
     /// A masker for text that is compared between runs.

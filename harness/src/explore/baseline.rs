@@ -1,6 +1,6 @@
 //! The run without faults, which plans are drawn from and judged against.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc, time::Duration};
+use std::{cell::RefCell, collections::BTreeMap, mem::replace, rc::Rc, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
@@ -136,9 +136,13 @@ pub(super) fn collect_states(
     look: &mut dyn FnMut(Inspector<'_>),
 ) -> Flow {
     let mut version = player.engine.history.version;
+    let mut digest = player.engine.digest_of_documents();
     let waited = player.wait_for(time, &mut |inspector| {
         let engine = inspector.engine;
-        if std::mem::replace(&mut version, engine.history.version) != engine.history.version {
+        // Most changes of an idle run, such as the renewal of a Lease, show in no document.
+        let is_new = replace(&mut version, engine.history.version) != version
+            && replace(&mut digest, engine.digest_of_documents()) != digest;
+        if is_new {
             states.extend(Some(injector.end_state(engine)).filter(|state| !states.contains(state)));
         }
         look(inspector);

@@ -146,8 +146,12 @@ impl Comparisons {
         compare: impl FnOnce() -> bool,
     ) -> bool {
         let mut hasher = DefaultHasher::new();
-        (wanted.as_ptr_range(), secret_values).hash(&mut hasher);
-        engine.hash_documents(&mut hasher);
+        (
+            wanted.as_ptr_range(),
+            secret_values,
+            engine.digest_of_documents(),
+        )
+            .hash(&mut hasher);
         let key = hasher.finish();
         if let Some(&known) = self.0.lock().get(&key) {
             return known;

@@ -114,7 +114,10 @@ mod on_linux {
     use rustix::process::{Signal, getpid, kill_process};
 
     use super::*;
-    use crate::write;
+    use crate::{
+        exploring::{explore, passes},
+        write,
+    };
 
     #[rstest]
     #[case::at_the_start(0)]
@@ -131,6 +134,41 @@ mod on_linux {
             message.contains("opened a socket") && message.contains("`Harness::command`"),
             "{message}"
         );
+    }
+
+    /// Makes a config map, and runs `react` whenever that fails.
+    fn reacts_to_failure<F>(react: fn() -> F) -> Harness
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        Harness::new(move |world| async move {
+            let client = Client::new(world.api(), world.namespace());
+            let api = Api::<ConfigMap>::default_namespaced(client);
+            let map = serde_json::from_value(json!({"metadata": {"name": "a"}})).unwrap();
+            while api.get_opt("a").await.unwrap().is_none() {
+                if api.create(&Default::default(), &map).await.is_err() {
+                    react().await;
+                }
+            }
+        })
+    }
+
+    #[test]
+    fn a_plan_may_install_a_signal_handler_but_may_not_open_a_socket() {
+        use tokio::signal::unix::{SignalKind, signal};
+        let scenario = "{description: A., steps: [{expect: cm/a}]}";
+        let harness = reacts_to_failure(|| async { drop(signal(SignalKind::window_change())) });
+        let written = write(&harness, scenario);
+        passes(&written, explore(&harness, &written, |_| {}));
+
+        let harness = reacts_to_failure(|| async {
+            let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
+            let listener = listener.unwrap();
+            let _ = tokio::time::timeout(Duration::from_secs(1), listener.accept()).await;
+        });
+        let found = explore(&harness, &write(&harness, scenario), |_| {});
+        let verdict = format!("{:?}", found.verdict());
+        assert!(verdict.contains("opened a socket"), "{verdict}");
     }
 
     /// Handlers belong to a whole process, so this test runs in a second one.
