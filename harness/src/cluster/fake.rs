@@ -78,7 +78,12 @@ impl Fake {
             unit: needs.tick,
         };
         let ticks = clock.clone();
+        let settings = internal::flags::Settings {
+            identity: needs.index as u64,
+            ..Default::default()
+        };
         let mut builder = ApiServer::builder()
+            .settings(settings)
             .seed(needs.seed)
             .clock(move || ticks.now());
         if let Some(webhooks) = &needs.webhooks {
@@ -403,6 +408,7 @@ mod tests {
             scenario: &scenario,
             crds: &[],
             role: &[],
+            index: 0,
             seed: 3,
             clock,
             tick: Unit::Second,

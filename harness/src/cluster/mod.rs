@@ -92,6 +92,8 @@ pub(crate) struct Needs<'a> {
     pub crds: &'a [Value],
     /// The RBAC objects whose rules the operator runs under. Empty means no limits.
     pub role: &'a [Value],
+    /// The cluster's number in its scenario, where the scenario's own is 0.
+    pub index: usize,
     pub seed: u64,
     pub clock: WallClock,
     /// The steps in which a fake's clock moves.

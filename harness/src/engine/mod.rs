@@ -207,6 +207,7 @@ fn open_cluster(
         crds: &job.wiring.catalogue.crds,
         // The operator reaches a further cluster with the rights of that cluster's kubeconfig.
         role: if index == 0 { &job.wiring.role } else { &[] },
+        index,
         seed: job.options.seed.wrapping_add((index as u64) << 32),
         clock: driver.wall(),
         tick: job.timing().cluster_tick,

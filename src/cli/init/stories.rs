@@ -271,7 +271,7 @@ impl<'a> Writer<'a> {
                 child.uids.push(meta(object, "uid").to_owned());
             }
         }
-        children.into_values().take(MOST_CHILDREN).collect()
+        of_each_kind_in_turn(children.into_values().collect())
     }
 
     /// The target of a child in any run, and whether that is a pattern.
@@ -511,5 +511,44 @@ fn status(status: &Value) -> String {
         lines
     } else {
         format!("    to:\n      status:\n{lines}")
+    }
+}
+
+/// At most [`MOST_CHILDREN`] of `children`, which are sorted by target, so that many of one kind do
+/// not crowd out the other kinds.
+fn of_each_kind_in_turn(children: Vec<Child>) -> Vec<Child> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    let rank = |child: Child| {
+        let kind = child.target.rsplit('/').nth(1).unwrap_or(&child.target);
+        let count = counts.entry(kind.to_owned()).or_default();
+        *count += 1;
+        (*count, child)
+    };
+    let mut ranked: Vec<_> = children.into_iter().map(rank).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.truncate(MOST_CHILDREN);
+    ranked.sort_by(|(_, one), (_, other)| one.target.cmp(&other.target));
+    ranked.into_iter().map(|(_, child)| child).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_children_of_one_kind_leave_room_for_the_others() {
+        let maps = (10..30).map(|number| format!("configmap/c{number}"));
+        let targets = maps.chain(["other/service/s".into(), "statefulset/s".into()]);
+        let child = |target| Child {
+            target,
+            uids: Vec::new(),
+            is_generated: false,
+        };
+        let chosen = of_each_kind_in_turn(targets.map(child).collect());
+        let targets: Vec<_> = chosen.iter().map(|child| child.target.as_str()).collect();
+        assert_eq!(
+            targets[MOST_CHILDREN - 3..],
+            ["configmap/c19", "other/service/s", "statefulset/s"]
+        );
     }
 }

@@ -54,6 +54,8 @@ steps:
   - {expect: cm/a, in: far, cel: "kubeconfig('far').contains('far')"}
   - {absent: cm/a, for: 10s}
   - {absent: cm/a-copy, in: far}
+  - {remember: namespace/kube-system, as: own}
+  - {expect: namespace/kube-system, in: far, cel: self.metadata.uid != own.metadata.uid}
 ---
 description: What is in one cluster is not in another.
 x-fails: [configmap/a does not exist]
