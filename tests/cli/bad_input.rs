@@ -284,8 +284,8 @@ steps: [{{expect: configmap/a, cel: \"self.data.p == '$' + '{{case.word}}'\"}}]"
         )
     };
     let folder = Folder::new()
-        .with("a.yaml", &scenario("${case.word}"))
-        .with("b.yaml", &scenario("$${case.word}"));
+        .with("a.yaml", scenario("${case.word}"))
+        .with("b.yaml", scenario("$${case.word}"));
     folder
         .run("a.yaml")
         .exits(2)

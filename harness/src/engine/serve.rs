@@ -7,7 +7,12 @@ use bytes::Bytes;
 use http::{HeaderValue, Method, Request, header};
 use serde_json::{Value, json};
 
-use super::{Decision, Engine, Flow, HoldId, path_of, queue::Pending};
+use super::{
+    Decision, Engine, Flow, HoldId,
+    history::{Event, HistoryEntry},
+    path_of,
+    queue::Pending,
+};
 use crate::{
     model::{
         Exchange, Fault, RequestSummary, election, is_from_go, memo,
@@ -18,6 +23,14 @@ use crate::{
         gate::{Arrival, Destination, Invocation},
     },
 };
+
+/// Where a run stood before a request was answered.
+struct Mark {
+    version: u64,
+    entries: usize,
+    /// The service that the request is for, with the version of its state.
+    service: Option<(Arc<str>, u64)>,
+}
 
 impl Engine<'_> {
     /// Queues the requests that wait at the gate, and returns whether there were any.
@@ -150,7 +163,7 @@ impl Engine<'_> {
             Err(verdict) if !is_late => return Err(verdict),
             judged => judged,
         };
-        let version = self.history.version;
+        let before = objection.is_err().then(|| self.mark_for(&request));
         for interceptor in self.interceptors.iter() {
             fault = interceptor.on_send(self, &request, fault)?;
         }
@@ -172,13 +185,35 @@ impl Engine<'_> {
             Arrival::Http { request, reply, .. } => self.answer_http(exchange, request, reply),
             Arrival::Call(invocation) => self.answer_call(exchange, invocation),
         }?;
-        if self.history.version != version {
+        if before.is_some_and(|before| self.has_taken_effect(&before)) {
             objection?;
         }
         match self.lives.replica_of(life) {
             Some(replica) if fault.is_some_and(Fault::is_crash) => self.restart_replica(replica),
             _ => Ok(()),
         }
+    }
+
+    fn mark_for(&self, request: &RequestSummary) -> Mark {
+        let state = |name: Arc<str>| (name.clone(), self.services.version(&name));
+        Mark {
+            version: self.history.version,
+            entries: self.history.entries.len(),
+            service: request.service.clone().map(state),
+        }
+    }
+
+    /// Whether the request that was answered since `before` changed anything. A write to a service
+    /// counts, unless the service refused it and has kept its state.
+    fn has_taken_effect(&self, before: &Mark) -> bool {
+        let is_refusal = |entry: &HistoryEntry| matches!(&entry.event, Event::Exchange(exchange) if (400..500).contains(&exchange.code));
+        let is_refused = before.service.as_ref().is_some_and(|(name, state)| {
+            self.services.version(name) == *state
+                && self.history.entries[before.entries..]
+                    .iter()
+                    .any(is_refusal)
+        });
+        self.history.version != before.version && !is_refused
     }
 
     /// Sets an annotation and takes it off again: the object gets a new resourceVersion, and ends
