@@ -119,6 +119,11 @@ impl Queue {
         self.held.contains_key(&id)
     }
 
+    /// How many held requests the operator no longer waits for.
+    pub fn abandoned_holds(&self) -> usize {
+        self.held.values().filter(|it| it.is_abandoned()).count()
+    }
+
     /// Whether the operator has given up on a held API request, and `request` is its next try.
     pub fn is_retry_of(&self, id: HoldId, request: &RequestSummary) -> bool {
         let Some(Pending {

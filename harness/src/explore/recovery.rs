@@ -40,6 +40,8 @@ pub(super) struct Recovery {
     /// through.
     skipped_state: RefCell<Option<Box<Failure>>>,
     miss: Cell<Option<Miss>>,
+    /// Whether a wait for recovery outlasted the operator's patience with a held request.
+    has_outwaited_a_hold: Cell<bool>,
 }
 
 impl Pacing for Recovery {
@@ -123,6 +125,9 @@ impl Pacing for Recovery {
         };
         if !is_miss {
             return Err(verdict);
+        } else if self.has_outwaited_a_hold.get() {
+            let why = "the operator gave up a held request while the run waited for it to recover";
+            return Err(player.engine.failure(FailureKind::Unfired, why).into());
         }
         let fate = self.fates.lock().get(&index).cloned();
         let miss = match fate.as_deref() {
@@ -176,6 +181,7 @@ impl Recovery {
             late_break: RefCell::default(),
             skipped_state: RefCell::default(),
             miss: Cell::new(None),
+            has_outwaited_a_hold: Cell::new(false),
         }
     }
 
@@ -235,11 +241,15 @@ impl Recovery {
         if let Some(state) = mark.state.as_ref().filter(|_| !merges)
             && self.recovered_from.replace(fired) < fired
         {
+            let abandoned = player.engine.queue.abandoned_holds();
             self.await_state(
                 player,
                 CATCH_UP_LIMIT.min(recovery / 4),
                 std::slice::from_ref(state),
             )?;
+            if player.engine.queue.abandoned_holds() > abandoned {
+                self.has_outwaited_a_hold.set(true);
+            }
         }
         Ok(())
     }

@@ -357,3 +357,50 @@ steps:
     );
     passes(&written, explore(&harness, &written, |_| {}));
 }
+
+#[test]
+fn a_miss_is_inconclusive_if_the_wait_for_recovery_made_a_held_request_time_out() {
+    let harness = Harness::new(|world: World| async move {
+        let api = kube::Api::<ConfigMap>::default_namespaced(world.client());
+        let create = async |name: &str| {
+            let map = serde_json::from_value(serde_json::json!({"metadata": {"name": name}}));
+            api.create(&Default::default(), &map.unwrap()).await.is_ok()
+        };
+        let exists = async |name: &str| api.get_opt(name).await.unwrap().is_some();
+        let second = std::time::Duration::from_secs(1);
+        while !exists("go").await {
+            tokio::time::sleep(second).await;
+        }
+        while !exists("a").await {
+            if !create("a").await {
+                create("trouble").await;
+            }
+        }
+        while !exists("b").await {
+            if tokio::time::timeout(30 * second, create("b"))
+                .await
+                .is_err()
+            {
+                create("gave-up").await;
+                return;
+            }
+        }
+        let _ = api.delete("trouble", &Default::default()).await;
+    });
+    let written = write(
+        &harness,
+        "
+description: A request is held for a moment.
+steps:
+  - {hold: slow, when: {verb: create, resource: configmaps, name: b}}
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: go}}
+  - advance: 2s
+  - release: slow
+  - absent: cm/gave-up
+",
+    );
+    let found = explore(&harness, &written, |_| {});
+    assert!(found.findings.is_empty(), "{:?}", found.verdict());
+    let mut doubts = found.inconclusive.iter().map(|(_, why)| &why.message);
+    assert!(doubts.any(|why| why.contains("gave up a held request")));
+}
