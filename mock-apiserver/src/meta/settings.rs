@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
+use std::time::SystemTime;
 
 use super::account_keys::AccountKeys;
 use super::cidr::Cidr;
@@ -36,6 +37,8 @@ pub struct Settings {
     /// The seed of the uids of the objects that the cluster starts with. Operators tell clusters
     /// apart by that of `kube-system`.
     pub identity: u64,
+    /// A webhook's certificate that was valid at this time or later never expires.
+    pub certificates_last_from: Option<SystemTime>,
 }
 
 impl Default for Settings {
@@ -60,6 +63,7 @@ impl Default for Settings {
             longest_token_seconds: None,
             account_keys: None,
             identity: 0,
+            certificates_last_from: None,
         }
     }
 }

@@ -96,7 +96,9 @@ pub(crate) fn post(
     let bundle = BASE64_STANDARD
         .decode(config.str("caBundle"))
         .unwrap_or_default();
-    let trust = Bundle::client_config(&bundle, cluster.now().into()).map_err(|why| Failure {
+    let lasting_from = cluster.shared.settings.certificates_last_from;
+    let trust = Bundle::client_config(&bundle, cluster.now().into(), lasting_from);
+    let trust = trust.map_err(|why| Failure {
         message: why.clone(),
         was_tried: false,
         unreachable: Some(why),

@@ -45,9 +45,10 @@ pub(super) struct Distrust(String);
 /// The certificates of a `caBundle`. No others are trusted, not even the system's.
 pub(super) struct Bundle {
     roots: Vec<Parsed>,
-    /// The time on the cluster's clock. A chain must be valid then or on the system's clock, since
-    /// it may have been issued by either.
+    /// The time on the cluster's clock.
     now: SystemTime,
+    /// A certificate that was valid at this time or later never expires.
+    lasting_from: Option<SystemTime>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -58,7 +59,11 @@ struct Parsed {
 
 impl Bundle {
     /// A configuration that trusts a PEM bundle, which may be empty.
-    pub fn client_config(pem: &[u8], now: SystemTime) -> Result<Arc<ClientConfig>, String> {
+    pub fn client_config(
+        pem: &[u8],
+        now: SystemTime,
+        lasting_from: Option<SystemTime>,
+    ) -> Result<Arc<ClientConfig>, String> {
         let blocks = CertificateDer::pem_slice_iter(pem).filter_map(Result::ok);
         let roots: Vec<_> = blocks.filter_map(|der| Parsed::new(&der)).collect();
         if roots.is_empty() && !pem.is_empty() {
@@ -69,6 +74,7 @@ impl Bundle {
         let bundle = Self {
             roots,
             now,
+            lasting_from,
             algorithms: provider.signature_verification_algorithms,
         };
         let builder = ClientConfig::builder_with_provider(provider)
@@ -314,7 +320,11 @@ impl ServerCertVerifier for Bundle {
                 time.duration_since(UNIX_EPOCH).unwrap_or_default(),
             )
         };
-        match verify(self.now).or_else(|_| verify(SystemTime::now())) {
+        let issued = (shown[0].certificate.tbs_certificate.validity.not_before).to_system_time();
+        let at = (self.lasting_from).map_or(self.now, |from| self.now.min(from.max(issued)));
+        // A cluster's clock may lag the system's, by which the chain may have been issued. One that
+        // has run ahead decides alone, or no certificate would expire on virtual time.
+        match verify(at).or_else(|_| verify(self.now.max(SystemTime::now()))) {
             Ok(()) => Ok(ServerCertVerified::assertion()),
             Err(why) => {
                 Err(rustls::CertificateError::Other(OtherError(Arc::new(Distrust(why)))).into())

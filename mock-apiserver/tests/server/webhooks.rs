@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
+use understudy_apiserver::internal::flags::Settings;
 use understudy_apiserver::{ApiServer, Controllers, Method};
 
 use crate::sockets::LOOPBACK;
@@ -33,18 +35,27 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn start(decide: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
-        let identity = rcgen::generate_simple_self_signed([
-            "127.0.0.1".to_owned(),
-            "hooks.system.svc".to_owned(),
-        ])
-        .unwrap();
-        let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+        Self::certified(1975..4096, decide)
+    }
+
+    /// A webhook whose certificate is valid for `years`.
+    fn certified(
+        years: Range<i32>,
+        decide: impl Fn(&Value) -> Value + Send + Sync + 'static,
+    ) -> Self {
+        let names = ["127.0.0.1", "hooks.system.svc"].map(String::from);
+        let mut params = rcgen::CertificateParams::new(names).unwrap();
+        params.not_before = rcgen::date_time_ymd(years.start, 1, 1);
+        params.not_after = rcgen::date_time_ymd(years.end, 1, 1);
+        let key = rcgen::KeyPair::generate().unwrap();
+        let certificate = params.self_signed(&key).unwrap();
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der());
         let tls = rustls::ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .unwrap();
         let tls = tls
             .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key.into())
+            .with_single_cert(vec![certificate.der().clone()], key.into())
             .unwrap();
         let requests = Arc::new(Mutex::new(Vec::new()));
         let seen = requests.clone();
@@ -62,7 +73,7 @@ impl Webhook {
         runtime.spawn(serve(socket, Arc::new(tls).into(), decide));
         Self {
             address,
-            bundle: BASE64_STANDARD.encode(identity.cert.pem()),
+            bundle: BASE64_STANDARD.encode(certificate.pem()),
             requests,
             runtime,
         }
@@ -351,6 +362,42 @@ fn a_call_that_fails_follows_the_failure_policy() {
         fault["failurePolicy"] = "Ignore".into();
         register(&server, "Validating", &[confused.entry("broken", fault)]);
         post(&server, MAPS, named("a")).unwrap();
+    }
+}
+
+#[test]
+fn a_certificate_expires_on_the_clusters_clock() {
+    let start_of =
+        |year: i32| -> jiff::Timestamp { format!("{year}-01-01T00:00Z").parse().unwrap() };
+    let cases = [
+        (2020..3000, 2999, None, true),
+        (2020..3000, 3001, None, false),
+        // The cluster's clock lags the system's, and either has issued the certificate.
+        (2020..3000, 2010, None, true),
+        (2009..2011, 2010, None, true),
+        (2005..2009, 2010, None, false),
+        // As under envtest, where only what had expired at the start does so.
+        (2020..3000, 3001, Some(2999), true),
+        (3002..3003, 3005, Some(3001), true),
+        (2020..3000, 3002, Some(3001), false),
+    ];
+    for (years, now, lasting_from, is_trusted) in cases {
+        let webhook = Webhook::certified(years.clone(), allow);
+        let settings = Settings {
+            certificates_last_from: lasting_from.map(|year| start_of(year).into()),
+            ..Settings::default()
+        };
+        let builder = ApiServer::builder().controllers(Controllers::None);
+        let builder = builder.settings(settings).clock(move || start_of(now));
+        let server = builder.build().unwrap();
+        register(&server, "Validating", &[webhook.entry("a", json!({}))]);
+        let refusal = post(&server, MAPS, named("a")).err();
+        let has_expired = refusal.map(|refusal| refusal.message.contains("has expired"));
+        assert_eq!(
+            has_expired,
+            (!is_trusted).then_some(true),
+            "{years:?} in {now}"
+        );
     }
 }
 

@@ -8,6 +8,7 @@ use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
     os::unix::fs::OpenOptionsExt,
     path::Path,
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -77,9 +78,11 @@ async fn serve(folder: &Folder, flags: &Flags, options: &Options) -> Result<()> 
     let mut interrupt = signal(SignalKind::interrupt())?;
     // With one seed, a suite's clusters would give their objects the same uids and names.
     let seed = options.seed ^ folder.number_server().reverse_bits();
+    let mut settings = settings::read(flags, seed)?;
+    settings.certificates_last_from = options.is_virtual.then(SystemTime::now);
     let mut builder = ApiServer::builder()
         .seed(seed)
-        .settings(settings::read(flags, seed)?)
+        .settings(settings)
         .controllers(match options.controllers {
             Controllers::None => fake::Controllers::None,
             Controllers::ControlPlane => fake::Controllers::ControlPlane,

@@ -70,6 +70,7 @@ pub fn read(flags: &Flags, identity: u64) -> Result<Settings> {
         longest_token_seconds: longest_token_seconds(flags)?,
         account_keys: account_keys(flags)?,
         identity,
+        certificates_last_from: None,
     })
 }
 
