@@ -8,6 +8,7 @@ use std::{
     collections::BTreeMap,
     net::{SocketAddr, TcpStream},
     os::fd::OwnedFd,
+    time::Duration,
 };
 
 use super::{
@@ -46,6 +47,8 @@ pub struct Connections {
     /// Sockets whose addresses have not been looked up yet.
     new: BTreeMap<Inode, Holder>,
     known: BTreeMap<Inode, Connection>,
+    /// The run's processor time when nothing was last in flight.
+    still_at: Option<Duration>,
 }
 
 impl Connections {
@@ -59,6 +62,7 @@ impl Connections {
 
     /// Looks up the new sockets. Returns those that were accepted from a client outside the run.
     pub fn identify(&mut self, diag: &mut Diag) -> Vec<(Inode, Ends)> {
+        self.still_at = None;
         let mut table = None;
         let mut accepted = Vec::new();
         for (inode, holder) in std::mem::take(&mut self.new) {
@@ -104,8 +108,10 @@ impl Connections {
         accepted
     }
 
-    /// Looks at every connection, and forgets those that are over.
-    pub fn traffic(&mut self, diag: &mut Diag) -> Traffic {
+    /// Looks at the connections, and forgets those that are over. `processor_time` is that of the
+    /// traced and the enlisted threads.
+    pub fn traffic(&mut self, diag: &mut Diag, processor_time: Duration) -> Traffic {
+        let has_run = self.still_at != Some(processor_time);
         let mut traffic = Traffic::Still;
         self.known.retain(
             |_,
@@ -114,6 +120,10 @@ impl Connections {
                  holder,
                  far_holder,
              }| {
+                // Only a connection from this process can have another writer than those threads.
+                if !has_run && !holder.accepted {
+                    return true;
+                }
                 let Some(near) = diag.find(ends) else {
                     return false;
                 };
@@ -144,6 +154,7 @@ impl Connections {
                 near.inode != 0 || near.unsent > 0
             },
         );
+        self.still_at = matches!(traffic, Traffic::Still).then_some(processor_time);
         traffic
     }
 }

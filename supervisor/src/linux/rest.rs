@@ -50,7 +50,14 @@ impl Enlisted {
 
 /// Gives [`Outcome::Rest`] or [`Outcome::Outside`] if nothing runs. That holds only if no stop is
 /// waiting afterwards.
-pub fn look(tracees: &mut Tracees, enlisted: &mut Vec<Enlisted>) -> Option<Outcome> {
+///
+/// Connections are the dearest part, as an operator has one for each watch. They are left out if
+/// the caller only wants to end a short wait, and will look again before it reports rest.
+pub fn look(
+    tracees: &mut Tracees,
+    enlisted: &mut Vec<Enlisted>,
+    is_short_wait: bool,
+) -> Option<Outcome> {
     // What is likeliest to be running comes first, to spare the full look.
     while let Some(&tid) = tracees.active.last() {
         if let Some(thread) = tracees.threads.get(&tid) {
@@ -75,10 +82,10 @@ pub fn look(tracees: &mut Tracees, enlisted: &mut Vec<Enlisted>) -> Option<Outco
             .sum::<Duration>()
     };
     let before = processor_time(tracees) + own_time(enlisted);
-    let connecting = match tracees.sockets.traffic() {
-        Traffic::InFlight => return None,
-        Traffic::Connecting(ends) => Some(ends.remote.to_string()),
-        Traffic::Still => None,
+    let connecting = match (!is_short_wait).then(|| tracees.sockets.traffic(before)) {
+        Some(Traffic::InFlight) => return None,
+        Some(Traffic::Connecting(ends)) => Some(ends.remote.to_string()),
+        Some(Traffic::Still) | None => None,
     };
     own_threads_rest(enlisted).then_some(())?;
     let pipe = threads_rest(tracees)?;

@@ -314,8 +314,8 @@ impl Sockets {
         }
     }
 
-    pub fn traffic(&mut self) -> Traffic {
-        self.connections.traffic(&mut self.diag)
+    pub fn traffic(&mut self, processor_time: Duration) -> Traffic {
+        self.connections.traffic(&mut self.diag, processor_time)
     }
 
     pub fn awaited(&mut self) -> Option<String> {

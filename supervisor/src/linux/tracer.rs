@@ -178,10 +178,21 @@ impl Tracer {
     }
 
     pub fn advance_to(&mut self, time: Duration, slack: Duration, limit: Duration) -> Outcome {
+        self.advance(time, slack, limit, None)
+    }
+
+    /// `short_waits_end` is the time until which the caller will end short waits.
+    fn advance(
+        &mut self,
+        time: Duration,
+        slack: Duration,
+        limit: Duration,
+        short_waits_end: Option<Duration>,
+    ) -> Outcome {
         let time = time.min(END_OF_TIME);
         let began = Instant::now();
         loop {
-            let outcome = self.settle(began, limit);
+            let outcome = self.settle(began, limit, short_waits_end);
             let now = self.tracees.page.elapsed();
             if now >= time || !matches!(outcome, Outcome::Rest | Outcome::Outside(_)) {
                 return outcome;
@@ -200,14 +211,14 @@ impl Tracer {
 
     pub fn run_until_idle(&mut self, limit: Duration) -> Outcome {
         let end = self.tracees.page.elapsed() + SHORT_WAITS;
-        let mut outcome = self.advance_to(Duration::ZERO, Duration::ZERO, limit);
+        let mut outcome = self.advance(Duration::ZERO, Duration::ZERO, limit, Some(end));
         while matches!(outcome, Outcome::Rest | Outcome::Outside(_))
             && let Some(deadline) = self.short_deadline(end)
         {
             if outcome == Outcome::Rest {
                 self.jump_to(deadline);
             }
-            outcome = self.advance_to(deadline, Duration::ZERO, limit);
+            outcome = self.advance(deadline, Duration::ZERO, limit, Some(end));
         }
         outcome
     }
@@ -237,7 +248,7 @@ impl Tracer {
 
     pub fn run_on(&mut self, slack: Duration) -> Outcome {
         loop {
-            let outcome = self.settle(Instant::now(), Duration::MAX);
+            let outcome = self.settle(Instant::now(), Duration::MAX, None);
             match (&outcome, self.next_deadline()) {
                 (Outcome::Rest, Some(deadline)) => self.jump_to(deadline.saturating_add(slack)),
                 (Outcome::Rest | Outcome::Outside(_), deadline) => {
@@ -258,11 +269,17 @@ impl Tracer {
     }
 
     /// Lets the trees run until nothing does, or there is something else to report.
-    fn settle(&mut self, began: Instant, limit: Duration) -> Outcome {
+    fn settle(
+        &mut self,
+        began: Instant,
+        limit: Duration,
+        short_waits_end: Option<Duration>,
+    ) -> Outcome {
         let mut pause = SHORTEST_PAUSE;
         loop {
             self.answer_stops();
-            let rest = rest::look(&mut self.tracees, &mut self.enlisted);
+            let short = short_waits_end.and_then(|end| self.short_deadline(end));
+            let rest = rest::look(&mut self.tracees, &mut self.enlisted, short.is_some());
             let is_stirred = rest.is_some() && self.answer_stops();
             // An enlisted thread wakes the caller before it blocks, so the flag is read after the
             // look.
