@@ -83,6 +83,21 @@ fn what_differs_between_runs_is_allowed_and_a_uid_in_a_name_is_a_pattern() {
         .says("path: data.salt, reason: SAY WHY");
 }
 
+#[test]
+fn what_is_drawn_from_the_clock_is_allowed() {
+    let salt = r#"{"salt": str(int(__import__("time").time()) % 1000), "pod": "#;
+    let folder = Folder::new()
+        .with("podded.py", OPERATOR.replace(r#"{"pod": "#, salt))
+        .with("deploy/operator.yaml", MANIFESTS)
+        .with("cat.yaml", CATS)
+        .with("felix.yaml", SAMPLE);
+    let mut init = folder.command(BINARY);
+    init.args(["init", "--operator", "python3 -S podded.py"]);
+    Ran::from(init.output().unwrap()).exits(0);
+    let created = folder.read("scenarios/felix/create.yaml");
+    assert!(created.contains("path: data.salt"), "{created}");
+}
+
 #[rstest]
 #[case::kubebuilder(
     &[("go.mod", "module a"), ("cmd/main.go", "package main\nfunc main() {}"), ("cmd/tool/main.go", "package main\nfunc main() {}")],
@@ -156,6 +171,94 @@ fn a_sample_is_found_although_its_kind_has_a_built_in_name_and_no_namespace() {
             .read("scenarios/a/create.yaml")
             .contains("expect: cronjob.example.com/felix")
     );
+}
+
+#[test]
+fn the_crds_of_others_that_the_role_covers_are_pointed_to() {
+    let of = |group: &str| CATS.replace("example.com", group);
+    let role = "{apiGroups: [example.com, zoo.io], resources";
+    let manifests = MANIFESTS.replace("{apiGroups: [example.com], resources", role);
+    Folder::new()
+        .with("deploy/operator.yaml", format!("{manifests}\n---\n{CATS}"))
+        .with("examples/zoo.yaml", of("zoo.io"))
+        .with("examples/farm.yaml", of("farm.io"))
+        .understudy("init --no-run")
+        .exits(0)
+        .says("covers kinds that examples/zoo.yaml defines")
+        .never_says("farm.yaml")
+        .never_says("deploy/operator.yaml defines");
+}
+
+#[test]
+fn the_webhooks_beside_a_file_are_taken_and_the_samples_in_a_folder_are_not() {
+    let (webhooks, rest): (Vec<_>, Vec<_>) = MANIFESTS
+        .split("---\n")
+        .partition(|text| text.contains("name: hook}"));
+    let init = |folder: Folder| {
+        folder.understudy("init --no-run").exits(0);
+        folder.read("understudy.yaml")
+    };
+    let project = init(
+        Folder::new()
+            .with("deploy/operator.yaml", rest.join("---\n"))
+            .with("deploy/webhook.yaml", webhooks.join("---\n")),
+    );
+    assert!(project.contains("- deploy/webhook.yaml"), "{project}");
+
+    let (deployment, rest) = MANIFESTS.split_once("---\n").unwrap();
+    let (rights, others): (Vec<_>, Vec<_>) =
+        rest.split("---\n").partition(|text| text.contains("rbac"));
+    let project = init(
+        Folder::new()
+            .with("deploy/operator.yaml", deployment)
+            .with("deploy/role.yaml", rights.join("---\n"))
+            .with("deploy/rest.yaml", others.join("---\n"))
+            .with("deploy/crds/cat_crd.yaml", CATS)
+            .with("deploy/crds/cat_cr.yaml", SAMPLE),
+    );
+    assert!(
+        project.contains("cat_crd.yaml") && !project.contains("cat_cr.yaml"),
+        "{project}"
+    );
+}
+
+#[test]
+fn the_container_and_the_watched_namespace_are_worked_out() {
+    let manifests = MANIFESTS
+        .replace("kube-rbac-proxy", "reloader")
+        .replace("name: main", "name: cat-controller")
+        .replace(
+            "env:\n",
+            "env:\n            - {name: WATCH_NAMESPACE, value: prod}\n",
+        );
+    let folder = Folder::new()
+        .with("deploy/operator.yaml", manifests)
+        .with("handlers.py", "@kopf.on.create('cats')");
+    folder.understudy("init --no-run").exits(0);
+    let project = folder.read("understudy.yaml");
+    assert!(
+        project.contains("deployment: cat-operator/cat-controller"),
+        "{project}"
+    );
+    assert!(
+        project.contains("--namespace prod handlers.py"),
+        "{project}"
+    );
+}
+
+#[test]
+fn an_operator_that_ignores_the_only_sample_is_told_of() {
+    let idle = OPERATOR.replace(r#"== "ADDED""#, r#"== "NEVER""#);
+    let folder = Folder::new()
+        .with("podded.py", idle)
+        .with("deploy/operator.yaml", MANIFESTS)
+        .with("cat.yaml", CATS)
+        .with("felix.yaml", SAMPLE);
+    let mut init = folder.command(BINARY);
+    init.args(["init", "--operator", "python3 -S podded.py"]);
+    Ran::from(init.output().unwrap())
+        .exits(0)
+        .says("the operator writes nothing for felix.yaml");
 }
 
 #[test]

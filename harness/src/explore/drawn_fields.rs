@@ -1,6 +1,6 @@
 //! Finds the fields that an operator fills with something else in each run.
 
-use std::{cell::Cell, rc::Rc, sync::Arc};
+use std::{cell::Cell, rc::Rc, sync::Arc, time::Duration};
 
 use super::{allowance, end_state::EndState, injector::Injector};
 use crate::{
@@ -14,8 +14,13 @@ const REASON: &str = "it differs between runs without faults";
 
 /// The items of `explore.allow` for the fields in which two runs without faults end differently.
 pub(crate) fn allowances(job: &Arc<Job>) -> Vec<String> {
-    let end = || job.on_best_time(end_state, |(outcome, _)| outcome).1;
-    let (Some(one), Some(other)) = (end(), end()) else {
+    // A random source that is seeded from the clock could draw the same in runs that start alike.
+    let later = Arc::new(Job {
+        start: job.start + Duration::from_secs(1),
+        ..Job::clone(job)
+    });
+    let end = |job: &Arc<Job>| job.on_best_time(end_state, |(outcome, _)| outcome).1;
+    let (Some(one), Some(other)) = (end(job), end(&later)) else {
         return Vec::new();
     };
     let mut items = Vec::new();

@@ -20,6 +20,10 @@ use super::{
 };
 
 const CRD: &str = "CustomResourceDefinition";
+const WEBHOOKS: [&str; 2] = [
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+];
 const KUBEBUILDER_ROLE: &str = "config/rbac/role.yaml";
 /// Rendering takes time, and a repository may keep a chart for each of its releases.
 const MOST_CANDIDATES: usize = 12;
@@ -32,6 +36,8 @@ pub struct Installed {
     pub role: Vec<PathBuf>,
     /// What the Deployment suggests that the program is called, the likeliest first.
     pub program_names: Vec<String>,
+    /// The one namespace that the operator watches, if it does not watch all.
+    pub namespace: Option<String>,
 }
 
 impl Installed {
@@ -70,11 +76,24 @@ impl Installed {
         } else if Path::new(KUBEBUILDER_ROLE).is_file() {
             installed.role.push(KUBEBUILDER_ROLE.into());
         }
-        // Manifests that have CRDs have the operator's own. Any others in the repository are not.
         if known.is_empty() {
             installed.crds = crds(repository, &groups);
             if installed.crds.is_empty() {
                 account.doubt("found no CustomResourceDefinition: generate them into a file, and name it under `crds`");
+            }
+        } else {
+            // The manifests have the operator's own CRDs. It may or may not need those of others.
+            let own = known.iter().filter_map(|name| name.split_once('.'));
+            for (_, group) in own {
+                groups.remove(group);
+            }
+            groups.remove("*");
+            let others = (!groups.is_empty()).then(|| crds(repository, &groups));
+            for path in others.unwrap_or_default() {
+                account.doubt(format!(
+                    "the operator's role covers kinds that {} defines: if it needs them, name that under `crds`, delete the scenarios and run `init` again",
+                    path.display()
+                ));
             }
         }
         Ok(installed)
@@ -116,14 +135,27 @@ impl Candidate {
             }
             choice.deployment = Some(name.to_owned());
         }
+        if let (Some(first), Err(_)) = (deployments.first(), objects.unserved_webhooks(&choice))
+            && wanted.is_none_or(|wanted| wanted == meta(first, "name"))
+            && let containers @ [_, _, ..] = items(&first["spec"]["template"]["spec"]["containers"])
+        {
+            let names = containers.iter().map(|container| text(&container["name"]));
+            let name = names.min_by_key(|name| Reverse(repository.likeness(name)));
+            let name = name.unwrap_or_default();
+            doubts.push(format!(
+                "took the container {name} for the operator's: see `deployment`"
+            ));
+            choice.deployment = Some(format!("{}/{name}", meta(first, "name")));
+        }
         for (name, why) in objects.unserved_webhooks(&choice)? {
             if !choice.skipped_webhooks.contains(&name) {
                 doubts.push(format!("the webhook {name} is skipped, because {why}"));
                 choice.skipped_webhooks.push(name);
             }
         }
-        objects.install(&choice)?;
+        let installation = objects.install(&choice)?;
         let installed = Installed {
+            namespace: installation.watched_namespace().map(String::from),
             manifests: paths,
             choice,
             program_names: deployments
@@ -182,7 +214,7 @@ fn search(
         .chain(plain.flatten());
     let mut first_failure = None;
     for path in paths.take(MOST_CANDIDATES) {
-        match Candidate::read(repository, vec![path.clone()], wanted) {
+        match Candidate::read(repository, completed(repository, &path), wanted) {
             Ok(candidate) if candidate.has_rights() => {
                 account.doubts.extend(first_failure);
                 return Some(candidate);
@@ -197,6 +229,49 @@ fn search(
     account.doubts.extend(first_failure);
     account.doubt("found no manifests with a Deployment and its roles, so the operator runs without its pod and its webhooks: see `manifests`");
     None
+}
+
+/// What installs the operator, given a likely file or folder. A file gets the files beside it that
+/// have its webhooks. A folder loses those that are samples, which a scenario is to apply.
+fn completed(repository: &Repository, path: &Path) -> Vec<PathBuf> {
+    let objects = |file: &Path| yaml::read_objects(file).unwrap_or_default();
+    let has = |file: &Path, kinds: &[&str]| {
+        let mut all = objects(file).into_iter();
+        all.any(|object| kinds.contains(&text(&object["kind"])))
+    };
+    let mut paths = vec![path.to_owned()];
+    if path.is_file() {
+        let beside = repository.files().filter(|file| {
+            yaml::is_yaml(file) && file.parent() == path.parent() && !has(file, &["Deployment"])
+        });
+        let beside: Vec<_> = beside.collect();
+        if !has(path, &WEBHOOKS) && beside.iter().any(|file| has(file, &WEBHOOKS)) {
+            let needed = [&WEBHOOKS[..], &["Service", "Certificate"]].concat();
+            let more = beside.into_iter().filter(|file| has(file, &needed));
+            paths.extend(more.map(Path::to_owned));
+        }
+        return paths;
+    }
+    let files = yaml::manifest_files(path).unwrap_or_default();
+    let is_rendered = |file: &PathBuf| {
+        let name = file.file_stem().unwrap_or_default();
+        name == "Chart" || name.eq_ignore_ascii_case("kustomization")
+    };
+    if files.iter().any(is_rendered) {
+        return paths;
+    }
+    let defined = files.iter().flat_map(|file| objects(file));
+    let kinds: Vec<_> = defined.filter(|object| object["kind"] == CRD).collect();
+    let is_custom = |object: &Value| {
+        kinds
+            .iter()
+            .any(|crd| crd["spec"]["names"]["kind"] == object["kind"])
+    };
+    let (samples, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| {
+        let objects = objects(file);
+        !objects.is_empty() && objects.iter().all(is_custom)
+    });
+    if samples.is_empty() { paths } else { others }
 }
 
 fn folder_of(file: &Path) -> PathBuf {
@@ -224,7 +299,14 @@ fn program_names(deployment: &Value) -> Vec<String> {
 
 /// Files and folders that hold each CRD once. Unless `groups` is empty, it limits the CRDs.
 fn crds(repository: &Repository, groups: &BTreeSet<String>) -> Vec<PathBuf> {
+    let is_wanted = |crd: &&Value| {
+        let group = text(&crd["spec"]["group"]);
+        crd["apiVersion"] == "apiextensions.k8s.io/v1"
+            && !items(&crd["spec"]["versions"]).is_empty()
+            && (groups.is_empty() || groups.contains(group) || groups.contains("*"))
+    };
     let mut files = repository.manifests_with(&[CRD]);
+    files.retain(|(_, objects)| objects.iter().any(|object| is_wanted(&object)));
     files.sort_by_key(|(path, _)| (!path.starts_with("config/crd/bases"), is_aside(path)));
     let has_own = files.first().is_some_and(|(path, _)| !is_aside(path));
     let mut known = BTreeSet::new();
@@ -233,12 +315,6 @@ fn crds(repository: &Repository, groups: &BTreeSet<String>) -> Vec<PathBuf> {
         .iter()
         .filter(|(path, _)| !(has_own && is_aside(path)))
     {
-        let is_wanted = |crd: &&Value| {
-            let group = text(&crd["spec"]["group"]);
-            crd["apiVersion"] == "apiextensions.k8s.io/v1"
-                && !items(&crd["spec"]["versions"]).is_empty()
-                && (groups.is_empty() || groups.contains(group) || groups.contains("*"))
-        };
         let wanted = objects.iter().filter(is_wanted);
         if wanted.filter(|crd| known.insert(meta(crd, "name"))).count() > 0 {
             chosen.push(path.to_path_buf());

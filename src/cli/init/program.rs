@@ -207,8 +207,12 @@ impl Search<'_> {
             shell_word(&format!("{guard}{path}"))
         });
         let files = Vec::from_iter(files).join(" ");
+        let scope = match &self.installed.namespace {
+            Some(namespace) => format!("--namespace {}", shell_word(namespace)),
+            None => "--all-namespaces".to_owned(),
+        };
         Some(Program::given(&format!(
-            "{kopf} run --standalone --all-namespaces {files}"
+            "{kopf} run --standalone {scope} {files}"
         )))
     }
 }

@@ -112,6 +112,12 @@ impl<'a> Writer<'a> {
                     continue;
                 }
             };
+            if self.has_operator && work.as_ref().is_some_and(BTreeSet::is_empty) {
+                account.doubt(format!(
+                    "the operator writes nothing for {}, so its scenarios check little; does it watch that namespace?",
+                    sample.path.display()
+                ));
+            }
             known.extend(work);
             let folder = folder.join(folder_name(sample, &mut account.folders));
             let apply = apply(&way_from(&folder, &sample.path));
