@@ -60,9 +60,10 @@ impl Harness {
     /// A harness for a command that runs in `folder`, as do the commands that steps name.
     #[doc(hidden)]
     pub fn command_in(folder: &Path, command: &str) -> Self {
-        let folder = crate::report::shell_word(&Path::new(".").join(folder).to_string_lossy());
-        let prelude = format!("cd {folder} || exit; ");
+        let word = crate::report::shell_word(&Path::new(".").join(folder).to_string_lossy());
+        let prelude = format!("cd {word} || exit; ");
         let mut harness = Self::command(format!("{prelude}{command}"));
+        harness.wiring.folder = folder.into();
         harness.wiring.prelude = prelude;
         harness
     }

@@ -151,6 +151,24 @@ fn the_pod_has_credentials_and_leaves_no_file() {
     "the cluster refuses cats/service/hook",
     "operator.yaml:"
 )]
+#[case(
+    "admissionregistration.k8s.io/v1",
+    "admissionregistration.k8s.io/v1beta1",
+    "no kind MutatingWebhookConfiguration in admissionregistration.k8s.io/v1beta1",
+    "operator.yaml:"
+)]
+#[case(
+    "---\n",
+    "---\n{apiVersion: example.com/v1, kind: Cat, metadata: {name: B}}\n---\n",
+    "the cluster refuses cats/cat/B",
+    "operator.yaml:"
+)]
+#[case(
+    "image: proxy}\n        - name: main\n          image: cats\n          command: [python3, /app/podded.py, --certs=/etc/cats/tls]\n          args: [--config=/etc/cats, --port=$(PORT)]\n          ports: [{name: https, containerPort: 19443}]",
+    "image: proxy, ports: [{name: https, containerPort: 1}]}\n        - name: main\n          image: cats",
+    "leads to the container kube-rbac-proxy",
+    "`--skip-webhook`"
+)]
 fn unusable_manifests_name_the_cause_and_a_way_out(
     #[case] right: &str,
     #[case] wrong: &str,
@@ -159,6 +177,75 @@ fn unusable_manifests_name_the_cause_and_a_way_out(
 ) {
     let folder = project(&MANIFESTS.replacen(right, wrong, 1), CREATES);
     folder.understudy("run").exits(2).says(cause).says(way_out);
+}
+
+#[test]
+fn a_webhook_whose_failures_are_ignored_must_answer_once() {
+    let manifests = MANIFESTS
+        .replace("[hook.cats.svc]", "[SERVICE_NAME.cats.svc]")
+        .replace(
+            "sideEffects: None",
+            "sideEffects: None\n    failurePolicy: Ignore",
+        );
+    let scenario = CREATES.replace(", to: {metadata: {labels: {name: tom}}}", "");
+    project(&manifests, &scenario)
+        .understudy("run")
+        .exits(2)
+        .says("nobody serves the webhook name.example.com: each call failed")
+        .says("certificate is valid for");
+}
+
+#[test]
+fn the_authority_of_a_secret_that_is_written_later_is_injected() {
+    let manifests = MANIFESTS.replace(
+        "inject-ca-from: cats/hook",
+        "inject-ca-from-secret: cats/own",
+    );
+    let operator = OPERATOR.replace(
+        "if flags.port:\n",
+        "authority = {'ca.crt': Path(flags.certs, 'ca.crt').read_text()}\n\
+         send('/api/v1/namespaces/cats/secrets', {'metadata': {'name': 'own'}, 'stringData': authority})\n\
+         if flags.port:\n",
+    );
+    let folder = project(&manifests, CREATES).with("podded.py", operator);
+    folder.understudy("run").exits(0);
+}
+
+#[test]
+fn a_variable_with_a_dot_and_the_mode_of_a_file_arrive() {
+    let manifests = MANIFESTS.replace("{name: POD,", "{name: my.pod,").replace(
+        "configMap: {name: names}",
+        "configMap: {name: names, defaultMode: 0755}",
+    );
+    let operator = OPERATOR.replace(
+        r#"os.environ["POD"]"#,
+        r#"os.access(Path(flags.config, "name"), os.X_OK) and os.environ["my.pod"]"#,
+    );
+    let folder = project(&manifests, CREATES).with("podded.py", operator);
+    folder.understudy("run").exits(0);
+}
+
+#[rstest]
+#[ignore = "it needs unprivileged user namespaces, so ci/go runs it"]
+fn the_pod_keeps_its_tmp_through_a_restart_only_in_a_volume(#[values("/tmp", "/else")] path: &str) {
+    let manifests = MANIFESTS
+        .replace(
+            "volumeMounts:\n",
+            &format!("volumeMounts:\n            - {{name: own, mountPath: {path}}}\n"),
+        )
+        .replace(
+            "volumes:\n",
+            "volumes:\n        - {name: own, emptyDir: {}}\n",
+        );
+    let operator = OPERATOR.replace(
+        "if flags.port:\n",
+        "open('/tmp/cats.lock', 'x')\nif flags.port:\n",
+    );
+    let scenario = format!("{CREATES}  - restart: operator\n  - expect: cat/a\n");
+    let folder = project(&manifests, &scenario).with("podded.py", operator);
+    let ran = folder.understudy("run").exits((path == "/tmp").into());
+    assert_eq!(ran.text.contains("FileExistsError"), path == "/tmp");
+    assert!(!std::fs::exists("/tmp/cats.lock").unwrap());
 }
 
 #[rstest]

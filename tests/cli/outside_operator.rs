@@ -301,6 +301,28 @@ fn a_panic_that_the_framework_recovers_from_fails_the_scenario() {
     ran.exits(1);
 }
 
+#[test]
+fn an_exit_tells_of_the_panic_before_it() {
+    let operator = "echo 'Observed a panic: nil map'; seq 100; exit 2";
+    understudy(&with_copier(COPIES), "run", operator)
+        .says("logged a panic: Observed a panic: nil map")
+        .exits(1);
+}
+
+#[test]
+fn only_an_exit_before_the_first_step_gets_advice_on_starting() {
+    // Only a plan ends its watch, and that plan's fault comes after the last step.
+    let ends_with_its_watch = include_str!("copier.py").replace(
+        "    except OSError",
+        "        sys.exit(3)\n    except OSError",
+    );
+    let folder = with_copier(COPIES).with("copier.py", ends_with_its_watch);
+    understudy(&folder, "explore", COPIER)
+        .says("exited with status 3")
+        .never_says("--manifests")
+        .exits(1);
+}
+
 #[rstest]
 fn a_step_stops_it_gracefully_and_runs_another_command(#[values("virtual", "real")] time: &str) {
     // The `; true` keeps a shell above the program, which the signal ends first.

@@ -43,6 +43,23 @@ fn the_standby_takes_over_from_a_leader_that_crashes(#[values("virtual", "real")
 }
 
 #[test]
+fn a_stalled_leader_may_give_up_long_before_its_lease_ends() {
+    let steps = "
+  - {fault: stall, when: {verb: update, resource: leases, skip: 2}, fromStart: true}
+  - advance: 10m";
+    let scenario = format!("settings: {{term: 60}}{HEAD}{steps}{NAMES_THE_LEADER}");
+    Folder::new()
+        .with(
+            "elected.py",
+            include_str!("elected.py").replace("0.75", "0.1"),
+        )
+        .with("understudy.yaml", "operator: python3 -S elected.py")
+        .with("scenarios/a.yaml", scenario)
+        .understudy("run")
+        .exits(0);
+}
+
+#[test]
 fn exploration_finds_the_write_of_a_stalled_leader() {
     understudy(240, "", "explore --time virtual")
         .says("the leader stalls past its Lease just before")

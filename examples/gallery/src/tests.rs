@@ -51,6 +51,13 @@ macro_rules! exhibit {
             fn the_twin_raises_no_alarm() {
                 controller(crate::$name::repaired).explore(scenario(stringify!($name)));
             }
+
+            #[test]
+            #[ignore = "slow; `ci/explore --gallery` runs it"]
+            fn the_twin_passes_every_plan_of_two_faults() {
+                let twin = controller(crate::$name::repaired);
+                twin.explore_to(scenario(stringify!($name)), 2, None);
+            }
         }
     };
 }

@@ -28,7 +28,7 @@ use crate::{
         json::meta,
         secrets::Secrets,
     },
-    operator::driver::EPOCH,
+    operator::driver::{BURST_LATENCY, EPOCH, Timing},
     snapshot::{Clocks, Document, Drawn, Masker, Purpose, is_bookkeeping},
 };
 
@@ -90,8 +90,18 @@ struct Traffic {
     faults: Vec<(Fault, String, String)>,
     writes: Vec<String>,
     detector: HotLoopDetector,
-    last_request: Timestamp,
+    /// Until when a request belongs to the same burst as the last one.
+    burst_ends: Timestamp,
     hot_loop: Option<String>,
+}
+
+/// How a request of the code under test is served.
+enum Pace {
+    AtOnce,
+    /// It takes time, since it is part of a loop that a short timer may yet end.
+    Slowly,
+    /// It is part of a hot loop. Blocking it lets time pass, so that the test can fail.
+    Never,
 }
 
 /// What has been made since the start.
@@ -262,12 +272,16 @@ impl Stage {
             .push((fault, verb.to_owned(), resource.to_owned()));
     }
 
-    /// Lets `duration` pass, and one more millisecond in which the tasks that are then due run.
+    /// Lets `duration` pass, and one more millisecond in which the tasks that are then due run. If
+    /// the code under test may be in a hot loop by then, time goes on until that is known.
     ///
     /// # Panics
     /// If the code under test is in a hot loop.
     pub async fn advance(&self, duration: Duration) {
         sleep(duration.saturating_add(Duration::from_millis(1))).await;
+        while self.shared.traffic.lock().burst_ends > self.shared.clock.now() {
+            sleep(BURST_LATENCY).await;
+        }
         if let Some(looping) = self.shared.traffic.lock().hot_loop.take() {
             panic!("the code under test is in a hot loop: {looping} without a rest");
         }
@@ -350,9 +364,11 @@ impl Shared {
         under_test: bool,
     ) -> Result<Response<Body>, BoxError> {
         let summary = RequestSummary::of_api(0, &request);
-        if under_test && self.traffic.lock().loops(&summary, self.clock.now()) {
-            // Blocking the request stops the loop, so that time can pass and the test can fail.
-            return std::future::pending().await;
+        let pace = under_test.then(|| self.traffic.lock().pace(&summary, self.clock.now()));
+        match pace {
+            None | Some(Pace::AtOnce) => {}
+            Some(Pace::Slowly) => sleep(BURST_LATENCY).await,
+            Some(Pace::Never) => return std::future::pending().await,
         }
         let fault = under_test
             .then(|| self.traffic.lock().take_fault(&summary))
@@ -391,15 +407,22 @@ impl Shared {
 }
 
 impl Traffic {
-    fn loops(&mut self, request: &RequestSummary, now: Timestamp) -> bool {
-        if std::mem::replace(&mut self.last_request, now) != now {
+    fn pace(&mut self, request: &RequestSummary, now: Timestamp) -> Pace {
+        if now > self.burst_ends {
             self.detector = HotLoopDetector::default();
+            self.burst_ends = now;
         }
         let Some(looping) = self.detector.count(request, NAMESPACE, 0) else {
-            return false;
+            return Pace::AtOnce;
+        };
+        let timing = Timing::SIMULATED;
+        self.burst_ends = now + timing.shortest_rest;
+        let grace = timing.loop_grace.unwrap_or(0);
+        let Some(looping) = self.detector.confirm(looping, grace) else {
+            return Pace::Slowly;
         };
         self.hot_loop = Some(looping);
-        true
+        Pace::Never
     }
 
     fn take_fault(&mut self, request: &RequestSummary) -> Option<Fault> {

@@ -52,6 +52,14 @@ impl Call {
     }
 }
 
+pub(crate) struct EndedCall {
+    pub webhook: String,
+    /// The call's line in the timeline.
+    pub line: String,
+    /// Why there was no answer, if there was none.
+    pub fault: Option<String>,
+}
+
 /// Does `work`, and sends each webhook call that it makes to `calls`.
 pub(crate) fn reporting_calls<T>(calls: Sender<Call>, work: impl FnOnce() -> T) -> T {
     CALLS.set(Some(calls));
@@ -66,7 +74,7 @@ pub(crate) struct Webhooks {
     /// The Services by namespace and name.
     services: Mutex<BTreeMap<(String, String), Arc<Value>>>,
     is_configured: AtomicBool,
-    lines: Mutex<Vec<String>>,
+    ended: Mutex<Vec<EndedCall>>,
     wake_up: WakeUp,
 }
 
@@ -82,7 +90,7 @@ impl Webhooks {
             services: Mutex::new(services.collect()),
             is_configured: installation.as_deref().is_some_and(has_any).into(),
             installation,
-            lines: Mutex::default(),
+            ended: Mutex::default(),
             wake_up,
         }
     }
@@ -108,9 +116,9 @@ impl Webhooks {
         self.is_configured.load(Relaxed)
     }
 
-    /// One line for each call since the last time.
-    pub fn take_lines(&self) -> Vec<String> {
-        std::mem::take(&mut self.lines.lock())
+    /// The calls since the last time.
+    pub fn take_calls(&self) -> Vec<EndedCall> {
+        std::mem::take(&mut self.ended.lock())
     }
 
     /// Waits for `send` where the engine cannot serve the operator, as within a check.
@@ -181,7 +189,11 @@ impl WebhookNetwork for Webhooks {
         } else {
             self.block_on(send)
         };
-        self.lines.lock().push(describe(call, &result));
+        self.ended.lock().push(EndedCall {
+            webhook: call.name.to_owned(),
+            line: describe(call, &result),
+            fault: result.as_ref().err().cloned(),
+        });
         result
     }
 }

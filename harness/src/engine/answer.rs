@@ -33,7 +33,7 @@ impl Engine<'_> {
         mut exchange: Exchange,
         mut request: Request<Bytes>,
         reply: Reply,
-    ) -> Flow {
+    ) -> Flow<u16> {
         let summary = exchange.request.clone();
         let unreachable = |run: &Self, why| {
             run.failure(
@@ -47,7 +47,7 @@ impl Engine<'_> {
                 .map_err(|why| unreachable(self, why))?;
             exchange.code = response.status().as_u16();
             let _ = reply.send(Ok(response));
-            return self.record(Actor::Operator, exchange, None);
+            return self.record_answer(exchange, None);
         }
         if summary.verb == "list"
             && let Some(revision) = self
@@ -70,7 +70,7 @@ impl Engine<'_> {
                 let response = self.ask_container(&summary, request)?;
                 exchange.code = response.status().as_u16();
                 self.reply(reply, exchange.fault, Some(response), Duration::ZERO);
-                return self.record(Actor::Operator, exchange, None);
+                return self.record_answer(exchange, None);
             }
             _ => {
                 let answer = self.ask_cluster(summary.cluster, Caller::Operator, request)?;
@@ -87,7 +87,7 @@ impl Engine<'_> {
             response.map(|response| response.map(full)),
             Duration::ZERO,
         );
-        self.record(Actor::Operator, exchange, answer)
+        self.record_answer(exchange, answer)
     }
 
     pub(super) fn answer_http(
@@ -95,7 +95,7 @@ impl Engine<'_> {
         mut exchange: Exchange,
         request: Request<Bytes>,
         reply: Reply,
-    ) -> Flow {
+    ) -> Flow<u16> {
         let summary = exchange.request.clone();
         let fault = exchange.fault;
         let (response, delay) = match fault {
@@ -128,7 +128,7 @@ impl Engine<'_> {
                 delay,
             ),
         }
-        self.record(Actor::Operator, exchange, None)
+        self.record_answer(exchange, None)
     }
 
     fn ask_service(&mut self, summary: &RequestSummary, request: Request<Bytes>) -> Flow<Answer> {
@@ -149,7 +149,11 @@ impl Engine<'_> {
         Err(failure.into())
     }
 
-    pub(super) fn answer_call(&mut self, mut exchange: Exchange, invocation: Invocation) -> Flow {
+    pub(super) fn answer_call(
+        &mut self,
+        mut exchange: Exchange,
+        invocation: Invocation,
+    ) -> Flow<u16> {
         let Invocation {
             service,
             action,
@@ -189,7 +193,14 @@ impl Engine<'_> {
             };
             self.send_later(fault, delay, Box::new(move || drop(reply.send(result))));
         }
-        self.record(Actor::Operator, exchange, error)
+        self.record_answer(exchange, error)
+    }
+
+    /// Records an exchange of the operator, and returns its status code.
+    fn record_answer(&mut self, exchange: Exchange, answer: Option<Bytes>) -> Flow<u16> {
+        let code = exchange.code;
+        self.record(Actor::Operator, exchange, answer)
+            .map(|()| code)
     }
 
     /// Sends `response` after `delay`. The connection closes instead if there is no response, the

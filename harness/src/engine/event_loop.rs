@@ -37,7 +37,7 @@ impl Engine<'_> {
                     return Ok(true);
                 }
             } else if self.driver.at_rest() && !self.release_deferred() {
-                if self.await_webhooks()? {
+                if self.inject_authorities()? || self.await_webhooks()? {
                     began = self.driver.elapsed();
                 } else if !self.offer_rest()? {
                     if !self.await_succession()? {
@@ -61,6 +61,7 @@ impl Engine<'_> {
     /// Lets the interceptors act on a run at rest. Returns whether one did.
     fn offer_rest(&mut self) -> Flow<bool> {
         self.now = self.driver.elapsed().saturating_sub(self.origin);
+        self.history.losses.on_rest();
         for interceptor in self.interceptors.clone().iter() {
             if interceptor.on_rest(self)? {
                 return Ok(true);
@@ -182,8 +183,13 @@ impl Engine<'_> {
             return self.restart_replica(replica).map(|()| true);
         }
         let mut failure = death.into_failure("the operator", self.position.at);
-        if matches!(failure.cause, Cause::Exit(..126))
+        if matches!(failure.cause, Cause::Exit(..126 | 255))
             && self.position.step.is_none()
+            && self
+                .history
+                .entries
+                .iter()
+                .all(|entry| entry.step.is_none())
             && self.lives.are_the_first()
         {
             failure.help = failure.help.take().or_else(|| self.advice_on_starting());

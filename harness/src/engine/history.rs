@@ -10,7 +10,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Engine, Flow, trace::Traced};
+use super::{Engine, Flow, losses::Losses, trace::Traced};
 use crate::{
     model::{
         Change, Exchange, RequestSummary,
@@ -55,9 +55,7 @@ pub(crate) struct History {
     pub made: BTreeSet<String>,
     /// The last manifest of each object that the scenario made, by cluster and path.
     pub manifests: BTreeMap<(usize, String), Value>,
-    /// The claims, Secrets and objects of the scenario that something other than the scenario
-    /// deleted.
-    pub losses: Vec<Arc<Value>>,
+    pub losses: Losses,
     /// The namespaces that are known to have existed, by cluster.
     pub namespaces: BTreeSet<(usize, String)>,
     /// The uids of the namespaces that the harness made because they were missing.
@@ -103,19 +101,8 @@ impl History {
                 self.secrets.learn(object);
             }
         }
-        let alive = |object: &&Arc<Value>| meta(object, "deletionTimestamp").is_empty();
-        let lost = change
-            .old
-            .as_ref()
-            .filter(alive)
-            .filter(|_| change.new.as_ref().filter(alive).is_none());
-        if let Some(object) = lost.filter(|_| actor != Actor::Scenario) {
-            let precious = json::group(object).is_empty()
-                && matches!(change.kind(), "Secret" | "PersistentVolumeClaim");
-            if precious || self.made.contains(meta(object, "uid")) {
-                self.losses.push(object.clone());
-            }
-        }
+        self.losses
+            .observe(change, actor == Actor::Scenario, &self.made);
     }
 
     /// A counter of all changes but those of leader election, which give an operator no reason to

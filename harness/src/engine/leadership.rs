@@ -4,13 +4,16 @@
 //! stalled is on its way all that time. It arrives after a successor has been at work, even if its
 //! sender has given up and ended.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::{Engine, Flow, queue::Pending};
 use crate::model::{
     Change,
     json::meta,
-    outcome::{Actor, Cause, Death, EntryKind},
+    outcome::{Actor, Cause, Death, EntryKind, FailureKind},
 };
 
 /// How long a successor works before a stalled request arrives.
@@ -25,6 +28,8 @@ struct Term {
     life: u64,
     renewed: Duration,
     lease: Duration,
+    /// Whether a stall or a fault has kept the life from renewing since.
+    is_hindered: bool,
 }
 
 impl Term {
@@ -48,6 +53,8 @@ pub(super) struct Leadership {
     terms: BTreeMap<(String, String), Term>,
     /// The last term of each life that has led.
     last_terms: BTreeMap<u64, Term>,
+    /// The lives that have been standbys.
+    standbys: BTreeSet<u64>,
     stalls: Vec<Stall>,
 }
 
@@ -66,6 +73,13 @@ impl Leadership {
         None
     }
 
+    /// Notes that a life could not renew its Lease. It may give up after a deadline of its own.
+    pub fn note_hindrance(&mut self, life: u64) {
+        if let Some(term) = self.last_terms.get_mut(&life) {
+            term.is_hindered = true;
+        }
+    }
+
     pub fn forget_stalls(&mut self) {
         self.stalls.clear();
     }
@@ -75,6 +89,16 @@ impl Engine<'_> {
     /// Whether the request that is being served comes from a leader with a standby.
     pub fn serves_a_leader(&self) -> bool {
         self.leadership.leads(self.lives.sender)
+    }
+
+    /// Fails if two replicas ran and neither ever led, so that no failover can have been tested.
+    pub fn check_election(&self) -> Flow {
+        if self.scenario.replicas == 1 || !self.leadership.last_terms.is_empty() {
+            return Ok(());
+        }
+        let failure = self.failure(FailureKind::Unfired, "neither replica took a Lease");
+        let help = "`replicas: 2` needs the operator's leader election; turn that on, as with `--leader-elect`";
+        Err(failure.with_help(help).into())
     }
 
     /// Notes that the request that is being served took or renewed a Lease.
@@ -91,6 +115,7 @@ impl Engine<'_> {
             life,
             renewed: self.now,
             lease,
+            is_hindered: false,
         };
         let [namespace, name] = ["namespace", "name"].map(|key| meta(change.object(), key).into());
         self.leadership.last_terms.insert(life, term);
@@ -107,10 +132,16 @@ impl Engine<'_> {
         self.note_life(replica, "takes the lead");
     }
 
-    /// Whether a running replica other than this life leads.
-    pub(super) fn is_standby(&self, life: u64) -> bool {
+    /// Notes that a replica asks for a Lease. It is up as a standby if another replica leads, or is
+    /// next to. Its driver would otherwise let its clock run ahead while it waits for the lead.
+    pub(super) fn note_candidate(&mut self, replica: usize, life: u64) {
+        let leadership = &self.leadership;
+        let is_ahead = |other: u64| leadership.leads(other) || leadership.standbys.contains(&other);
         let mut others = self.lives.worlds().filter(|world| world.life != life);
-        !self.leadership.leads(life) && others.any(|other| self.leadership.leads(other.life))
+        if !leadership.leads(life) && others.any(|other| is_ahead(other.life)) {
+            self.leadership.standbys.insert(life);
+            self.driver.of(replica).note_standby();
+        }
     }
 
     /// Whether a replica ended as a leader should once it has lost its Lease, or is about to.
@@ -120,13 +151,14 @@ impl Engine<'_> {
         matches!(death.cause, Cause::Error | Cause::Exit(_))
             && term.is_some_and(|term| {
                 let is_late = self.now >= term.renewed + term.lease / 2;
-                (is_late || !self.leadership.leads(term.life))
+                (is_late || term.is_hindered || !self.leadership.leads(term.life))
                     && self.now <= term.overdue_at(term.renewed) + HEAD_START
             })
     }
 
     /// Stalls the sender of a request, before that request arrives.
     pub(super) fn stall(&mut self, pending: Pending) {
+        self.leadership.note_hindrance(pending.life);
         let term = self.leadership.last_terms.get(&pending.life);
         let until = term.map_or(self.now + SUCCESSION, |term| term.overdue_at(self.now));
         if let Some(replica) = self.lives.replica_of(pending.life) {

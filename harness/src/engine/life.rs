@@ -32,6 +32,8 @@ pub(crate) struct Lives {
     pub(super) last_start: Duration,
     /// How many lives have begun.
     pub(super) count: u64,
+    /// How many of those only admitted the `given` objects.
+    pub(super) admitting: u64,
     /// Whether the present life has come to serve its webhooks, and since when that is waited for.
     pub(super) serves_webhooks: bool,
     pub(super) awaited_since: Option<Duration>,
@@ -69,6 +71,7 @@ impl Lives {
             sender: 0,
             last_start: Duration::ZERO,
             count: 0,
+            admitting: 0,
             serves_webhooks: false,
             awaited_since: None,
             settings: Arc::new(scenario.settings.clone()),
@@ -90,9 +93,9 @@ impl Lives {
         self.worlds().next().is_some()
     }
 
-    /// Whether no replica has been started twice.
+    /// Whether no replica has been started twice for its work.
     pub(super) fn are_the_first(&self) -> bool {
-        self.count <= self.replicas.len() as u64
+        self.count - self.admitting <= self.replicas.len() as u64
     }
 
     /// The replica that a life belongs to, unless it has ended.

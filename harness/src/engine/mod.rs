@@ -5,6 +5,7 @@
 //! they register an [`Interceptor`], which is asked about each request and told of each change.
 
 mod answer;
+mod authorities;
 mod containers;
 mod disruptions;
 mod documents;
@@ -14,6 +15,7 @@ mod hot_loop;
 mod interceptor;
 mod leadership;
 mod life;
+mod losses;
 mod objects;
 mod outbox;
 mod pod;
@@ -27,7 +29,7 @@ mod watch_body;
 mod watches;
 mod webhooks;
 
-use std::{rc::Rc, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc, time::Duration};
 
 pub(crate) use self::{
     disruptions::LAG,
@@ -87,6 +89,11 @@ pub(crate) struct Engine<'a> {
     /// The pod of each replica of a command that has manifests.
     pods: Vec<Pod>,
     webhooks: Arc<Webhooks>,
+    /// For each webhook that was called while the operator was up, why its first call failed, or
+    /// `None` once one was answered.
+    webhook_faults: BTreeMap<String, Option<String>>,
+    /// Whether a Secret has changed since authorities were last injected.
+    has_new_secrets: bool,
     pub queue: Queue,
     pub watches: Watches,
     /// The logs that the operator follows.
@@ -153,6 +160,8 @@ impl<'a> Engine<'a> {
             leadership: Leadership::default(),
             pods: Vec::new(),
             webhooks,
+            webhook_faults: BTreeMap::new(),
+            has_new_secrets: false,
         };
         engine.open_pods()?;
         Ok(engine)

@@ -51,7 +51,8 @@ impl Engine<'_> {
                 })
             });
             let objects = [first.clone()].into_iter().chain(others);
-            let pods = objects.map(|object| Pod::new(installation.clone(), object));
+            let pods = objects
+                .map(|object| Pod::new(installation.clone(), object, &self.job.wiring.folder));
             let pods: Result<_, _> = pods.collect();
             self.pods = pods.map_err(|error| self.unstartable(&error.to_string()))?;
         }
@@ -74,6 +75,7 @@ impl Engine<'_> {
     /// Passes a change of the scenario's cluster on to the pod's volumes and to the webhooks' routes.
     pub(super) fn follow(&mut self, change: &Change) -> Flow {
         self.webhooks.observe(change);
+        self.has_new_secrets |= change.kind() == "Secret";
         let Some(pod) = self.pods.first() else {
             return Ok(());
         };

@@ -7,12 +7,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Method, Request, header};
 use serde_json::{Value, json};
 
-use super::{
-    Decision, Engine, Flow, HoldId,
-    history::{Event, HistoryEntry},
-    path_of,
-    queue::Pending,
-};
+use super::{Decision, Engine, Flow, HoldId, path_of, queue::Pending};
 use crate::{
     model::{
         Exchange, Fault, RequestSummary, election, is_from_go, memo,
@@ -23,14 +18,6 @@ use crate::{
         gate::{Arrival, Destination, Invocation},
     },
 };
-
-/// Where a run stood before a request was answered.
-struct Mark {
-    version: u64,
-    entries: usize,
-    /// The service that the request is for, with the version of its state.
-    service: Option<(Arc<str>, u64)>,
-}
 
 impl Engine<'_> {
     /// Queues the requests that wait at the gate, and returns whether there were any.
@@ -163,20 +150,23 @@ impl Engine<'_> {
             Err(verdict) if !is_late => return Err(verdict),
             judged => judged,
         };
-        let before = objection.is_err().then(|| self.mark_for(&request));
+        let before = objection.is_err().then(|| self.versions_for(&request));
         for interceptor in self.interceptors.iter() {
             fault = interceptor.on_send(self, &request, fault)?;
         }
         if fault.is_some() {
             self.driver.note_fault();
+            if election::is_request(&request) {
+                self.leadership.note_hindrance(life);
+            }
         }
         let exchange = Exchange {
-            request,
+            request: request.clone(),
             code: 0,
             fault,
             change: None,
         };
-        match arrival {
+        let code = match arrival {
             Arrival::Http {
                 to: Destination::Cluster(_),
                 request,
@@ -185,7 +175,7 @@ impl Engine<'_> {
             Arrival::Http { request, reply, .. } => self.answer_http(exchange, request, reply),
             Arrival::Call(invocation) => self.answer_call(exchange, invocation),
         }?;
-        if before.is_some_and(|before| self.has_taken_effect(&before)) {
+        if before.is_some_and(|before| self.has_taken_effect(&request, code, before)) {
             objection?;
         }
         match self.lives.replica_of(life) {
@@ -194,26 +184,24 @@ impl Engine<'_> {
         }
     }
 
-    fn mark_for(&self, request: &RequestSummary) -> Mark {
-        let state = |name: Arc<str>| (name.clone(), self.services.version(&name));
-        Mark {
-            version: self.history.version,
-            entries: self.history.entries.len(),
-            service: request.service.clone().map(state),
-        }
+    /// The version of the world, and that of the service which the request is for, if any.
+    fn versions_for(&self, request: &RequestSummary) -> (u64, Option<u64>) {
+        let service = request.service.as_ref();
+        let state = service.map(|name| self.services.version(name));
+        (self.history.version, state)
     }
 
-    /// Whether the request that was answered since `before` changed anything. A write to a service
+    /// Whether a request that was just answered with `code` changed anything. A write to a service
     /// counts, unless the service refused it and has kept its state.
-    fn has_taken_effect(&self, before: &Mark) -> bool {
-        let is_refusal = |entry: &HistoryEntry| matches!(&entry.event, Event::Exchange(exchange) if (400..500).contains(&exchange.code));
-        let is_refused = before.service.as_ref().is_some_and(|(name, state)| {
-            self.services.version(name) == *state
-                && self.history.entries[before.entries..]
-                    .iter()
-                    .any(is_refusal)
-        });
-        self.history.version != before.version && !is_refused
+    fn has_taken_effect(
+        &self,
+        request: &RequestSummary,
+        code: u16,
+        before: (u64, Option<u64>),
+    ) -> bool {
+        let (world, service) = self.versions_for(request);
+        let is_refused = service.is_some() && service == before.1 && (400..500).contains(&code);
+        world != before.0 && !is_refused
     }
 
     /// Sets an annotation and takes it off again: the object gets a new resourceVersion, and ends
@@ -244,9 +232,7 @@ impl Engine<'_> {
             is_from_go: matches!(&pending.arrival, Arrival::Http { request, .. } if is_from_go(request)),
         });
         if election::is_request(request) {
-            if self.is_standby(pending.life) {
-                self.driver.of(replica).note_standby();
-            }
+            self.note_candidate(replica, pending.life);
             return Ok(());
         }
         if self.now

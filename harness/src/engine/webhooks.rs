@@ -18,7 +18,10 @@ use crate::{
         webhooks::{self, CLOCK_STEP, Call, PROMPT_ANSWER},
     },
     install::{SKIP_HELP, Webhook},
-    model::outcome::{Actor, EntryKind, FailureKind, Verdict},
+    model::{
+        json::{items, text},
+        outcome::{Actor, EntryKind, FailureKind, Verdict},
+    },
     operator::driver::Program,
 };
 
@@ -121,9 +124,39 @@ impl Engine<'_> {
     }
 
     pub(super) fn note_webhook_calls(&mut self) {
-        for line in self.webhooks.take_lines() {
-            self.note(Actor::Cluster, EntryKind::Call, line);
+        for call in self.webhooks.take_calls() {
+            self.note(Actor::Cluster, EntryKind::Call, call.line);
+            if call.fault.is_none() {
+                self.webhook_faults.insert(call.webhook, None);
+            } else if self.lives.is_running() && self.lives.serves_webhooks {
+                self.webhook_faults
+                    .entry(call.webhook)
+                    .or_insert(call.fault);
+            }
         }
+    }
+
+    /// Refuses a run in which a webhook of the manifests was called and never answered. Under
+    /// `failurePolicy: Ignore` nothing else would show that.
+    pub fn check_webhooks(&self) -> Flow {
+        let installed = self.job.wiring.installation.iter();
+        let configurations = installed.flat_map(|installed| &installed.configurations);
+        let hooks = configurations.flat_map(|one| items(&one["webhooks"]));
+        for name in hooks.map(|hook| text(&hook["name"])) {
+            if let Some(Some(why)) = self.webhook_faults.get(name) {
+                return Err(self.unserved(format!("{name}: each call failed: {why}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// `why` begins with the webhook's name.
+    fn unserved(&self, why: String) -> Verdict {
+        let failure = self.failure(
+            FailureKind::Setup,
+            format!("nobody serves the webhook {why}"),
+        );
+        Verdict::Refused(failure.with_help(format!("{SKIP_HELP} with its name")))
     }
 
     /// Lets a little time pass if the operator does not serve its webhooks yet. Returns whether it
@@ -146,12 +179,11 @@ impl Engine<'_> {
             self.sleep(self.now + START_CHECK_PERIOD);
             return Ok(true);
         }
-        let message = format!("nobody serves the webhook {}: {why}", hook.name);
-        let help = format!("{SKIP_HELP} with its name");
+        let why = format!("{}: {why}", hook.name);
         Err(if self.lives.are_the_first() {
-            Verdict::Refused(self.failure(FailureKind::Setup, message).with_help(help))
+            self.unserved(why)
         } else {
-            let message = format!("after a restart, {message}");
+            let message = format!("after a restart, nobody serves the webhook {why}");
             self.failure(FailureKind::Died, message).into()
         })
     }
@@ -211,8 +243,9 @@ impl Engine<'_> {
     pub fn stop_admitting(&mut self) {
         if std::mem::take(&mut self.queue.only_admits) {
             self.kill_operator();
-            let text = "the operator stops, having admitted the `given` objects";
-            self.note(Actor::Operator, EntryKind::Life, text);
+            self.lives.admitting = self.lives.count;
+            let words = "the operator stops, having admitted the `given` objects";
+            self.note(Actor::Operator, EntryKind::Life, words);
         }
     }
 }

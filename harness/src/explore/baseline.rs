@@ -14,7 +14,7 @@ use crate::{
     job::Job,
     model::{
         json,
-        outcome::{Outcome, Verdict},
+        outcome::{FailureKind, Outcome, Verdict},
         reach::Reach,
     },
     play::{Inspector, Pacing, Player, execute},
@@ -34,8 +34,8 @@ pub(super) struct Baseline {
     pub ends: Vec<EndState>,
     /// How often each claim, Secret or object of the scenario was deleted, by its title.
     pub losses: BTreeMap<String, usize>,
-    /// The failure that came when time went on after the last step. A plan is not blamed for the
-    /// same one.
+    /// The rule of the scenario that broke when time went on after the last step, such as a mock
+    /// that ran out. A plan is not blamed for the same one.
     pub late_failure: Option<Signature>,
     pub reach: Arc<Reach>,
     pub comparisons: Comparisons,
@@ -120,7 +120,15 @@ impl Pacing for Recorder {
         baseline.ends = ends;
         baseline.losses = losses(&player.engine);
         baseline.recovery = idle_recovery.unwrap_or(timing.recovery);
-        if let Err(Verdict::Failed(failure)) = went_on {
+        if let Err(Verdict::Failed(mut failure)) = went_on {
+            // Unlike the scenario's rules, that the operator lives and rests holds at all times.
+            if matches!(failure.kind, FailureKind::Died | FailureKind::Restless) {
+                let later = player.engine.now.saturating_sub(ended).as_secs() + 1;
+                failure.help = Some(format!(
+                    "this came after the last step, without any fault; to see it with `run`, add `advance: {later}s`"
+                ));
+                return Err(failure.into());
+            }
             baseline.late_failure = Some(Signature::of(&failure));
         }
         Ok(())
@@ -154,7 +162,7 @@ pub(super) fn collect_states(
 /// How often each claim, Secret or object of the scenario has been deleted, by its title.
 pub(super) fn losses(engine: &Engine<'_>) -> BTreeMap<String, usize> {
     let mut losses = BTreeMap::new();
-    for object in &engine.history.losses {
+    for object in &engine.history.losses.objects {
         *losses.entry(masked_title(engine, object)).or_default() += 1;
     }
     losses

@@ -5,7 +5,7 @@
 //! compared by where they came from.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     hash::{DefaultHasher, Hash, Hasher},
 };
 
@@ -26,6 +26,8 @@ use crate::{
 #[derive(PartialEq)]
 pub(super) struct EndState {
     objects: State,
+    /// `objects`, in the form that decides whether two states differ.
+    compared: State,
     /// The values of Secrets, by title and key. Secrets with generated names share a title.
     secrets: BTreeMap<(String, String), Vec<SecretValue>>,
 }
@@ -197,23 +199,25 @@ impl EndState {
                     .push(value);
             }
         }
+        let objects = engine.masker().label(documents);
         Self {
-            objects: engine.masker().label(documents),
+            compared: objects.with_sorted_conditions(),
+            objects,
             secrets,
         }
     }
 
     /// Whether a plan may end in `other` where the baseline ends in this state.
     pub fn admits(&self, other: &Self) -> bool {
-        self.objects == other.objects && self.secret_differences(other).next().is_none()
+        self.compared == other.compared && self.secret_differences(other).next().is_none()
     }
 
     /// Each field of `other` that this state does not admit, with the title of its object.
     pub fn differences(&self, other: &Self) -> Vec<(String, Mismatch)> {
-        let all = self
-            .objects
-            .differences(&other.objects)
-            .into_iter()
+        let decisive = self.compared.differences(&other.compared);
+        let decisive: BTreeSet<_> = decisive.iter().map(|it| (&it.0, &it.1)).collect();
+        let all = (self.objects.differences(&other.objects).into_iter())
+            .filter(|(title, path, ..)| decisive.contains(&(title, path)))
             .chain(self.secret_differences(other));
         let mismatch = |(title, path, expected, actual): (String, String, String, String)| {
             let path = format!("{title} {path}").trim_end().to_owned();

@@ -224,7 +224,7 @@ impl Injector {
             wanted.iter().any(|wanted| wanted.admits(&state))
         };
         match &self.baseline {
-            Some(baseline) if !engine.job.histories.is_empty() => {
+            Some(baseline) if engine.job.takes_shortcuts() => {
                 let secret_values = self.secret_values.borrow();
                 baseline
                     .comparisons

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     job::Job,
     model::{
-        json::{meta, qualified, text},
+        json::{items, meta, qualified, text},
         outcome::{EntryKind, Failure, FailureKind, Mismatch, Outcome, Verdict},
     },
     play::play,
@@ -33,15 +33,6 @@ const MOST_TRIES: usize = 8;
 
 /// How many differences of an end state are tried as checks.
 const MOST_CHECKS: usize = 3;
-
-/// The maps whose keys may hold dots.
-const OPEN_MAPS: [&str; 5] = [
-    "labels",
-    "annotations",
-    "data",
-    "matchLabels",
-    "nodeSelector",
-];
 
 /// What is added after the last step, or under `never`, to notice a failure.
 #[derive(Clone, Default)]
@@ -204,8 +195,7 @@ impl Keeper<'_> {
         }
         let job = Job {
             scenario: Arc::new(scenario),
-            histories: Vec::new(),
-            ..Job::clone(&self.job)
+            ..self.job.without_shortcuts()
         };
         Ok(play(&Arc::new(job)))
     }
@@ -241,18 +231,25 @@ impl Keeper<'_> {
                     ending(vec![advance(&sequel)], Some(rule.to_string()), true),
                 ]
             }
-            FailureKind::EndState => mismatches
-                .filter_map(|mismatch| expectation_for(title, mismatch))
-                .chain(self.counts_that_differ(found))
-                .map(|mut step| {
+            FailureKind::EndState => {
+                let Ok(sound) = self.play(&Edits::default()) else {
+                    return Vec::new();
+                };
+                let keys = dotted_keys([&sound, found]);
+                let checked = |mut step: Inline| {
                     let step = step.raw("within", words_for(timing.recovery)).to_string();
                     ending(
                         vec![advance(&words_for(timing.aftermath)), step],
                         None,
                         true,
                     )
-                })
-                .collect(),
+                };
+                mismatches
+                    .filter_map(|mismatch| expectation_for(title, mismatch, &keys))
+                    .chain(self.counts_that_differ(&sound, found))
+                    .map(checked)
+                    .collect()
+            }
             _ => vec![
                 Ending::default(),
                 ending(vec![advance(&sequel)], None, false),
@@ -262,11 +259,8 @@ impl Keeper<'_> {
 
     /// Steps that expect as many objects as a run without faults ends with, where `found` ends with
     /// another number. They notice objects whose names are drawn at random.
-    fn counts_that_differ(&self, found: &Outcome) -> Vec<Inline> {
-        let Ok(sound) = self.play(&Edits::default()) else {
-            return Vec::new();
-        };
-        let [sound, found] = [&sound, found].map(|run| census(run, &self.job.scenario.namespace));
+    fn counts_that_differ(&self, sound: &Outcome, found: &Outcome) -> Vec<Inline> {
+        let [sound, found] = [sound, found].map(|run| census(run, &self.job.scenario.namespace));
         let kinds: BTreeSet<_> = sound.keys().chain(found.keys()).collect();
         let step = |kind: &String| {
             let mut step = Inline::default();
@@ -289,7 +283,9 @@ impl Keeper<'_> {
                 step.at.line()
             )
         };
-        let mut lines = Vec::new();
+        let case = self.job.scenario.case.iter();
+        let only = |name| format!("# in a copy that keeps only the case `{name}`:");
+        let mut lines: Vec<_> = case.map(|case| only(&case.name)).collect();
         for index in 0..=steps.len() {
             let step = steps.get(index);
             let mut added = edits.added_before(index, steps.len()).peekable();
@@ -372,7 +368,7 @@ fn deletion_of(title: &str) -> Inline {
 }
 
 /// The step that expects what the run without faults has, where a plan's end differs from it.
-fn expectation_for(title: &str, mismatch: &Mismatch) -> Option<Inline> {
+fn expectation_for(title: &str, mismatch: &Mismatch, keys: &BTreeSet<&str>) -> Option<Inline> {
     let path = mismatch.path.strip_prefix(title)?.trim_start();
     let (subject, cluster) = title.split_once(" in ").unzip();
     let subject = as_pattern(subject.unwrap_or(title).trim_start_matches("stand-in "));
@@ -386,7 +382,7 @@ fn expectation_for(title: &str, mismatch: &Mismatch) -> Option<Inline> {
             } else {
                 expected.parse().ok()?
             };
-            let to = nested(path, value).to_string().replace("${", "$${");
+            let to = nested(path, value, keys).to_string().replace("${", "$${");
             step.text("expect", &subject).raw("to", to)
         }
     };
@@ -396,17 +392,47 @@ fn expectation_for(title: &str, mismatch: &Mismatch) -> Option<Inline> {
     Some(step)
 }
 
-/// The partial object that has `value` at a dotted path.
-fn nested(path: &str, value: Value) -> Value {
-    let (first, rest) = path.split_once('.').unzip();
-    let first = first.unwrap_or(path);
-    let (key, indexes) = first.split_once('[').unzip();
-    let key = key.unwrap_or(first);
-    let inner = match rest {
-        Some(rest) if OPEN_MAPS.contains(&first) => json!({ rest: value }),
-        Some(rest) => nested(rest, value),
-        None => value,
+/// The keys with a dot in any object of some runs.
+fn dotted_keys(runs: [&Outcome; 2]) -> BTreeSet<&str> {
+    let entries = runs.into_iter().flat_map(|run| &run.timeline);
+    let mut values: Vec<_> = entries.filter_map(|entry| entry.new.as_deref()).collect();
+    let mut keys = BTreeSet::new();
+    while let Some(value) = values.pop() {
+        values.extend(items(value));
+        for (key, field) in value.as_object().into_iter().flatten() {
+            keys.extend(key.contains('.').then_some(key.as_str()));
+            values.push(field);
+        }
+    }
+    keys
+}
+
+/// The partial object that has `value` at a dotted path, in which each of `keys` is one part.
+fn nested(path: &str, value: Value, keys: &BTreeSet<&str>) -> Value {
+    let mut ends = path
+        .match_indices(['.', '['])
+        .map(|(at, _)| at)
+        .chain([path.len()]);
+    let first = ends.next().unwrap_or_default();
+    let end = ends.rfind(|&end| keys.contains(&path[..end]));
+    let (key, rest) = path.split_at(end.unwrap_or(first));
+    let (indexes, inner) = match rest.split_once('.') {
+        Some((indexes, rest)) => (indexes, nested(rest, value, keys)),
+        None => (rest, value),
     };
-    let lists = indexes.map_or(0, |indexes| indexes.matches(']').count());
-    json!({ key: (0..lists).fold(inner, |item, _| json!([item])) })
+    json!({ key: indexes.matches(']').fold(inner, |item, _| json!([item])) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_with_dots_stays_whole() {
+        let keys = ["nvidia.com/gpu", "a.b"].into();
+        assert_eq!(
+            nested("a.b[0][1].limits.nvidia.com/gpu", 1.into(), &keys),
+            json!({"a.b": [[{"limits": {"nvidia.com/gpu": 1}}]]})
+        );
+    }
 }

@@ -304,6 +304,7 @@ impl Recovery {
             let mut lost = engine
                 .history
                 .losses
+                .objects
                 .iter()
                 .filter(|object| baseline::masked_title(engine, object) == title);
             let whole = || {

@@ -32,13 +32,11 @@ impl States {
     }
 
     pub fn on_arrival(&mut self, engine: &Engine<'_>, script: &Script) {
-        let options = &engine.job.options;
         // Under another seed, each choice among waiting requests draws a random number. A standby
         // keeps its memory through the leader's crash.
-        self.is_comparable = options.shortcuts
+        self.is_comparable = engine.job.takes_shortcuts()
             && engine.scenario.replicas == 1
-            && engine.timing.repeats
-            && options.seed == DEFAULT_SEED
+            && engine.job.options.seed == DEFAULT_SEED
             && script.overlooks_requests(engine);
         self.version = engine.history.version;
         let moment = (engine.now, engine.position.step);

@@ -66,19 +66,14 @@ impl Explorer {
         let Some((baseline, mut candidates)) = recorded else {
             return Err(first.into());
         };
-        let clusters = if job.timing().repeats && job.options.shortcuts {
-            1 + job.scenario.clusters.len()
-        } else {
-            0
-        };
-        let histories = std::iter::repeat_with(HistoryId::unique)
-            .take(clusters)
-            .collect();
+        let clusters = 0..=job.scenario.clusters.len();
+        let cached_clusters = clusters.filter(|_| job.takes_shortcuts());
+        let histories = cached_clusters.map(|_| HistoryId::unique()).collect();
         let cached = Arc::new(Job {
             histories,
             ..Job::clone(&quiet(job, false))
         });
-        let without_io = (clusters > 0).then(|| Job {
+        let without_io = job.takes_shortcuts().then(|| Job {
             has_io: false,
             ..Job::clone(&cached)
         });
@@ -226,7 +221,7 @@ impl Explorer {
         self.fates.lock().entry(step).or_insert(fate.into()).clone()
     }
 
-    /// Shrinks a failing plan to its fewest faults, runs it again without the commit cache, and
+    /// Shrinks a failing plan to its fewest faults, runs it again without shortcuts, and
     /// saves it.
     pub fn report(
         &self,
@@ -251,10 +246,7 @@ impl Explorer {
                 _ => index += 1,
             }
         }
-        let afresh = Arc::new(Job {
-            histories: Vec::new(),
-            ..Job::clone(&self.job)
-        });
+        let afresh = Arc::new(self.job.without_shortcuts());
         let Tried {
             judgement,
             outcome: again,

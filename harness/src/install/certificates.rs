@@ -50,7 +50,7 @@ fn certify(names: Vec<String>, subject: &str) -> Result<(rcgen::Certificate, Key
     Ok((params.signed_by(&key, authority()?)?, key))
 }
 
-pub(super) fn authority_pem() -> Result<String, String> {
+pub(crate) fn authority_pem() -> Result<String, String> {
     Ok(authority()?.pem())
 }
 
@@ -65,10 +65,11 @@ pub(crate) fn api_server_tls() -> Result<Arc<ServerConfig>, String> {
         let (certificate, key) = certify(names.map(String::from).into(), "kube-apiserver")?;
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ServerConfig::builder_with_provider(provider)
+        let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], key.into())?;
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(Arc::new(config))
     }
     static CONFIG: LazyLock<Result<Arc<ServerConfig>, String>> =
@@ -102,16 +103,29 @@ pub(super) fn issue(objects: &mut Vec<Located<Value>>) -> Result<(), Problem> {
                 let name = text(&certificate["spec"]["secretName"]);
                 format!("{}/{name}", meta(certificate, "namespace"))
             }
-            None => text(&annotations["cert-manager.io/inject-ca-from-secret"]).to_owned(),
+            None => injected_secret(&objects[index]).to_owned(),
         };
         let found = (objects.iter()).find(|one| one["kind"] == "Secret" && key(one) == secret);
-        if let Some(bundle) = found.map(|secret| secret["data"]["ca.crt"].clone()) {
-            for config in webhooks::client_configs(&mut objects[index].value) {
-                config["caBundle"] = bundle.clone();
-            }
+        if let Some(secret) = found.map(|secret| secret.value.clone()) {
+            inject(&mut objects[index].value, &secret);
         }
     }
     Ok(())
+}
+
+/// The `NAMESPACE/NAME` of the Secret whose authority a configuration or a CRD asks for, or nothing.
+pub(crate) fn injected_secret(owner: &Value) -> &str {
+    text(&owner["metadata"]["annotations"]["cert-manager.io/inject-ca-from-secret"])
+}
+
+/// Makes the webhooks of a configuration or a CRD trust the authority in a Secret, if it has one.
+pub(crate) fn inject(owner: &mut Value, secret: &Value) {
+    let bundle = text(&secret["data"]["ca.crt"]);
+    if !bundle.is_empty() {
+        for config in webhooks::client_configs(owner) {
+            config["caBundle"] = bundle.into();
+        }
+    }
 }
 
 fn key(object: &Value) -> String {

@@ -5,12 +5,16 @@ use std::{
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
-    sync::LazyLock,
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use understudy_supervisor::{Clock, Layout, Mount, Sandbox};
 
-use super::{certificates, environment::Variables};
+use super::{
+    certificates,
+    command_line::{script, with_variables},
+    environment::Variables,
+};
 
 pub(super) const ACCOUNT_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -33,9 +37,13 @@ pub(crate) struct Container {
     pub(super) arguments: Vec<String>,
     pub(super) variables: Variables,
     pub(super) layout: Layout,
+    pub(super) sandbox: KeptSandbox,
     /// The run's own folder.
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
 }
+
+/// A sandbox that is opened by the first life that needs it.
+pub(super) type KeptSandbox = Arc<OnceLock<Sandbox>>;
 
 /// How a pod reaches its cluster.
 pub(crate) struct Credentials<'a> {
@@ -62,48 +70,62 @@ pub(crate) fn sandbox_obstacle() -> Option<&'static str> {
 
 impl Container {
     /// Gives a shell the pod's environment and files. Returns the script to run in place of
-    /// `command`, and the sandbox, which must last as long as the life.
+    /// `command`. The container must last as long as the life.
     pub fn apply(
         &self,
         shell: &mut Command,
         command: &str,
         credentials: &Credentials<'_>,
         clock: Option<&Clock>,
-    ) -> io::Result<(String, Option<Sandbox>)> {
+    ) -> io::Result<String> {
         let is_enclosed = sandbox_obstacle().is_none();
+        let port = credentials.port.to_string();
+        let service = [
+            ("KUBERNETES_SERVICE_HOST", "127.0.0.1"),
+            ("KUBERNETES_SERVICE_PORT", &port),
+            ("KUBERNETES_SERVICE_PORT_HTTPS", &port),
+        ];
         let place = |text: &String| {
             if is_enclosed {
-                text.clone()
+                let expand = |text: String, (name, value): &(&str, &str)| {
+                    text.replace(&format!("$({name})"), value)
+                };
+                service.iter().fold(text.clone(), expand)
             } else {
                 self.relocated(text)
             }
         };
         shell.env("HOSTNAME", &self.layout.hostname);
+        let mut unusual = Vec::new();
         for (name, value) in &self.variables {
             if !NOT_PASSED_ON.contains(&name.as_str()) {
                 shell.env(name, place(value));
             }
+            if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                unusual.push(format!("{name}={}", place(value)));
+            }
         }
-        let script = script(command, self.arguments.iter().map(place));
+        let script = with_variables(script(command, self.arguments.iter().map(place)), &unusual);
         if !is_enclosed {
             shell.env("TMPDIR", self.temporary_folder()?);
-            return Ok((script, None));
+            return Ok(script);
         }
-        let port = credentials.port.to_string();
-        shell.envs([
-            ("KUBERNETES_SERVICE_HOST", "127.0.0.1"),
-            ("KUBERNETES_SERVICE_PORT", &port),
-            ("KUBERNETES_SERVICE_PORT_HTTPS", &port),
-        ]);
+        shell.envs(service);
         // A pod's temporary folder is `/tmp`, where controller-runtime looks for its certificate.
         if !self.variables.contains_key("TMPDIR") {
             shell.env_remove("TMPDIR");
         }
-        let mut layout = self.layout.clone();
-        layout.mounts.extend(self.kubelet_files(credentials)?);
-        let sandbox = Sandbox::open(&layout, clock).map_err(io::Error::other)?;
+        let sandbox = match self.sandbox.get() {
+            Some(kept) => kept,
+            None => {
+                let mut layout = self.layout.clone();
+                layout.mounts.extend(self.kubelet_files(credentials)?);
+                let sandbox = Sandbox::open(&layout, clock).map_err(io::Error::other)?;
+                self.sandbox.get_or_init(|| sandbox)
+            }
+        };
         sandbox.enclose(shell)?;
-        Ok((script, Some(sandbox)))
+        Ok(script)
     }
 
     /// Writes the files that the kubelet gives every pod.
@@ -160,90 +182,9 @@ impl Container {
     }
 }
 
-/// A script in which `"$@"` are the pod's arguments. They follow a command that has none.
-fn script(command: &str, arguments: impl Iterator<Item = String>) -> String {
-    let quoted: String = arguments
-        .map(|word| format!(" '{}'", word.replace('\'', r"'\''")))
-        .collect();
-    let command = command.trim();
-    let words = shlex::split(&command.replace([';', '\n'], " ; ")).unwrap_or_default();
-    let last = words.rsplit(|word| word == ";" || word == "&&").next();
-    let last = last.unwrap_or_default();
-    let tail = match program_length(last) {
-        Some(length) if length == last.len() && last.ends_with(&["--".into()]) => r#" "$@""#,
-        Some(length) if length == last.len() && last.starts_with(&["cargo".into()]) => {
-            r#" -- "$@""#
-        }
-        Some(length) if length == last.len() => r#" "$@""#,
-        _ => "",
-    };
-    format!("set --{quoted}; {command}{tail}")
-}
-
-/// How many words of a command name the program, with its interpreter. It has no answer for a
-/// script that is written out, as after `sh -c`.
-pub(super) fn program_length(words: &[String]) -> Option<usize> {
-    let is_prefix = |word: &&String| {
-        let name = word.split_once('=').map(|(name, _)| name);
-        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        ["exec", "env"].contains(&word.as_str()) || name.is_some_and(is_name)
-    };
-    let start = words.iter().take_while(is_prefix).count();
-    let (first, rest) = words[start..].split_first()?;
-    let name = first.rsplit('/').next().unwrap_or_default();
-    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let is_value = |word: &String| !word.starts_with('-');
-    let own = match name {
-        "sh" | "bash" | "python" | "node" | "ruby" | "perl" | "java" | "dotnet" => {
-            let script = rest.iter().position(is_value)?;
-            let is_written_out = |flag: &String| flag.len() <= 5 && flag.ends_with(['c', 'e']);
-            if rest[..script].iter().any(is_written_out) {
-                return None;
-            }
-            script + 1
-        }
-        "go" => rest.iter().skip(1).position(is_value)? + 2,
-        "cargo" => (rest.iter().position(|word| word == "--")).map_or(rest.len(), |at| at + 1),
-        _ => 0,
-    };
-    Some(start + 1 + own)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_command_without_arguments_gets_those_of_the_pod() {
-        let tail = |command: &str| {
-            let script = script(command, ["--a=it's".to_owned()].into_iter());
-            let start = format!(r"set -- '--a=it'\''s'; {command}");
-            script.strip_prefix(&start).unwrap().to_owned()
-        };
-        for command in [
-            "./manager",
-            "cd 'a b' || exit; LOG=1 exec bin/manager",
-            "python3.12 -u operator.py",
-            "python -m operator",
-            "java -Xmx1g -jar operator.jar",
-            "go run ./cmd",
-            "cargo run --bin operator --",
-        ] {
-            assert_eq!(tail(command), r#" "$@""#, "{command}");
-        }
-        assert_eq!(tail("cargo run --release"), r#" -- "$@""#);
-        for command in [
-            "./manager --leader-elect=false",
-            r#"./manager "$@" --verbose"#,
-            "kopf run handlers.py",
-            "python3 operator.py --fast",
-            "sh -c manager",
-            "./manager | tee",
-            "./manager;",
-        ] {
-            assert_eq!(tail(command), "", "{command}");
-        }
-    }
 
     #[test]
     fn without_a_sandbox_paths_lead_to_where_the_volumes_are() {
@@ -260,6 +201,7 @@ mod tests {
                 mounts: vec![mount("/run/a", "/etc/app"), mount("/run/b", "/etc/app/tls")],
                 ..Layout::default()
             },
+            sandbox: KeptSandbox::default(),
             folder: PathBuf::new(),
         };
         for (given, moved) in [

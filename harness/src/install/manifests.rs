@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use understudy_apiserver::{ApiServer, Controllers};
+use understudy_apiserver::{ApiServer, Builder, Controllers};
 
 use super::{Installation, Workload, certificates, render::render, webhooks};
 use crate::{
@@ -30,6 +30,9 @@ const NOT_RUN: [(&str, &str); 9] = [
     ("batch", "CronJob"),
     ("batch", "Job"),
 ];
+
+/// The groups without whose objects an operator would run unchecked, or not at all.
+const ESSENTIAL_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "rbac.authorization.k8s.io"];
 
 /// What the user has chosen among the manifests.
 #[derive(Clone, Debug, Default)]
@@ -106,7 +109,7 @@ impl Manifests {
                 webhooks::is_configuration(object),
             )
         });
-        try_built_in(&objects)?;
+        try_to_store(&crds, &objects)?;
         let (configurations, objects): (Vec<_>, Vec<_>) = (objects.into_iter())
             .map(|object| object.value)
             .partition(webhooks::is_configuration);
@@ -128,6 +131,7 @@ impl Manifests {
         let crds: Vec<_> = self.of_kind("CustomResourceDefinition").cloned().collect();
         let kinds = Kinds::of_crds(&crds);
         let mut objects = self.objects.clone();
+        (objects.iter()).try_for_each(|object| check_kind(object, &kinds))?;
         for Located { value, .. } in &mut objects {
             let kind = kinds.find(text(&value["apiVersion"]), text(&value["kind"]));
             if kind.is_some_and(|kind| !kind.namespaced) {
@@ -187,14 +191,33 @@ fn add_namespaces(objects: &mut Vec<Located<Value>>) {
     objects.extend(missing);
 }
 
-/// Stores the objects of built-in kinds in a fake, so that a refusal has its place in a file.
-fn try_built_in(objects: &[Located<Value>]) -> Result<(), Problem> {
-    let server = ApiServer::builder().controllers(Controllers::None).build();
+/// Refuses an essential object that would be left out for its kind or its version.
+fn check_kind(object: &Located<Value>, kinds: &Kinds) -> Result<(), Problem> {
+    let (version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+    let group = json::group(object);
+    if !ESSENTIAL_GROUPS.contains(&group) || kinds.find(version, kind).is_some() {
+        return Ok(());
+    }
+    let message = format!("the cluster has no kind {kind} in {version}");
+    let problem = Problem::new(&place(object), message);
+    Err(match kinds.resolve(&format!("{kind}.{group}")) {
+        Some(known) => problem.help(format!("it has {} in {}", known.kind, known.api_version())),
+        None => problem,
+    })
+}
+
+/// Stores the objects in a fake, so that a refusal has its place in a file.
+fn try_to_store(crds: &[Value], objects: &[Located<Value>]) -> Result<(), Problem> {
+    let is_used = |crd: &&Value| {
+        let kind = &crd["spec"]["names"]["kind"];
+        objects.iter().any(|object| object["kind"] == *kind)
+    };
+    let used = crds.iter().filter(is_used).cloned().map(Arc::new);
+    let builder = ApiServer::builder().controllers(Controllers::None);
+    let server = used.fold(builder, Builder::object).build();
     let server = server.map_err(|status| Problem::new(&Location::file(""), status.message))?;
-    let kinds = Kinds::default();
     for object in objects {
-        let kind = kinds.find(text(&object["apiVersion"]), text(&object["kind"]));
-        if let Some(Err(status)) = kind.map(|_| server.load(object)) {
+        if let Err(status) = server.load(object) {
             let title = json::title(object, "");
             let message = format!("the cluster refuses {title}: {}", status.message);
             return Err(Problem::new(&place(object), message));

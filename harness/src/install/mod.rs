@@ -5,7 +5,8 @@
 //! [`Container`].
 #![allow(missing_docs, reason = "only the `internal` module exports these")]
 
-mod certificates;
+pub(crate) mod certificates;
+mod command_line;
 mod container;
 mod environment;
 mod manifests;
@@ -51,15 +52,23 @@ impl Installation {
         &self.crds
     }
 
-    /// The operator's own namespace, if its rights or its variables confine it to that.
+    /// The one namespace that the operator watches, if its rights or its variables confine it.
     pub fn watched_namespace(&self) -> Option<&str> {
-        let mut variables = items(&self.workload.container()["env"]).iter();
-        let is_told = variables.any(|variable| {
-            text(&variable["name"]).contains("WATCH")
-                && variable["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace"
+        let variables = items(&self.workload.container()["env"]).iter();
+        let mut variables = variables.filter(|variable| text(&variable["name"]).contains("WATCH"));
+        let told = variables.find_map(|variable| {
+            if variable["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace" {
+                return Some(self.workload.namespace());
+            }
+            let first = text(&variable["value"]).split(',').next()?.trim();
+            let is_a_name = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+            let names_one = text(&variable["name"]).contains("NAMESPACE")
+                && !["", "true", "false", "all"].contains(&first)
+                && first.chars().all(is_a_name);
+            names_one.then_some(first)
         });
         let has = |kind: &str| self.objects.iter().any(|object| object["kind"] == kind);
-        (is_told || !has("ClusterRoleBinding")).then(|| self.workload.namespace())
+        told.or((!has("ClusterRoleBinding")).then(|| self.workload.namespace()))
     }
 
     /// The ServiceAccount that the operator runs as.

@@ -12,7 +12,8 @@ use understudy_supervisor::{Layout, Mount};
 
 use super::{
     Container, Installation, Lookup,
-    container::{ACCOUNT_FOLDER, program_length},
+    command_line::arguments,
+    container::{ACCOUNT_FOLDER, KeptSandbox},
     environment,
     volumes::{self, Files},
 };
@@ -29,11 +30,19 @@ pub(crate) struct Pod {
     /// What each volume holds, by its name.
     contents: BTreeMap<String, Files>,
     generation: u64,
+    /// The folder in which the command runs.
+    working_folder: PathBuf,
+    /// The sandbox that the lives share, if a volume lies over a folder of the machine.
+    sandbox: Option<KeptSandbox>,
     _removal: Undo,
 }
 
 impl Pod {
-    pub fn new(installation: Arc<Installation>, object: Value) -> io::Result<Self> {
+    pub fn new(
+        installation: Arc<Installation>,
+        object: Value,
+        working_folder: &Path,
+    ) -> io::Result<Self> {
         use std::os::unix::fs::PermissionsExt;
         let folder = tempfile::Builder::new()
             .prefix("understudy-pod-")
@@ -45,6 +54,8 @@ impl Pod {
             folder: folder.path().canonicalize()?,
             contents: BTreeMap::new(),
             generation: 0,
+            working_folder: env::current_dir().unwrap_or_default().join(working_folder),
+            sandbox: None,
             _removal: Undo::new(move || drop(folder)).map_err(io::Error::other)?,
         })
     }
@@ -61,6 +72,15 @@ impl Pod {
                 let old = old.cloned().unwrap_or_default();
                 volumes::write(&self.volume(name), self.generation, &old, &new)?;
                 self.contents.insert(name.to_owned(), new);
+                // A part of a volume is mounted as it is at the time, so the next life needs new mounts.
+                let mut mounts =
+                    items(&self.installation.workload.container()["volumeMounts"]).iter();
+                if mounts.any(|mount| {
+                    mount["name"] == name
+                        && mount.get("subPath").or(mount.get("subPathExpr")).is_some()
+                }) {
+                    self.sandbox = None;
+                }
             }
         }
         Ok(())
@@ -80,17 +100,12 @@ impl Pod {
                 .map(|word| environment::expand(text(word), &variables))
                 .collect()
         };
-        let command = words("command");
-        let own = if command.is_empty() {
-            Some(0)
-        } else {
-            program_length(&command)
-        };
-        let all = [command, words("args")].concat();
+        let arguments = arguments(words("command"), words("args"));
         Ok(Container {
             namespace: meta(&self.object, "namespace").to_owned(),
-            arguments: own.map_or(Vec::new(), |own| all[own.min(all.len())..].to_vec()),
+            arguments,
             layout: self.layout(&variables).map_err(unwritable)?,
+            sandbox: self.sandbox.clone().unwrap_or_default(),
             variables,
             folder: self.folder.clone(),
         })
@@ -100,7 +115,7 @@ impl Pod {
         self.folder.join("volumes").join(volumes::relative(name))
     }
 
-    fn layout(&self, variables: &environment::Variables) -> io::Result<Layout> {
+    fn layout(&mut self, variables: &environment::Variables) -> io::Result<Layout> {
         let workload = &self.installation.workload;
         let hostname = workload.spec()["hostname"].as_str();
         let mut layout = Layout {
@@ -110,7 +125,7 @@ impl Pod {
             ..Layout::default()
         };
         layout.scratch.extend(env::home_dir());
-        layout.scratch.extend(env::current_dir());
+        layout.scratch.push(self.working_folder.clone());
         fs::create_dir_all(&layout.stage)?;
         for mount in items(&workload.container()["volumeMounts"]) {
             let target = Path::new("/").join(volumes::relative(text(&mount["mountPath"])));
@@ -121,6 +136,7 @@ impl Pod {
             } else if !is_filled && target.is_dir() {
                 // An empty folder on `/tmp` or `/home` would hide the operator's own program.
                 layout.scratch.push(target);
+                self.sandbox.get_or_insert_default();
                 continue;
             }
             let expanded = environment::expand(text(&mount["subPathExpr"]), variables);

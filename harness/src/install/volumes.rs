@@ -5,16 +5,17 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
-    os::unix::fs::symlink,
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Component, Path, PathBuf},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Lookup, environment};
 use crate::model::json::{items, text};
 
-pub(super) type Files = BTreeMap<PathBuf, Vec<u8>>;
+/// The content and the mode of each file.
+pub(super) type Files = BTreeMap<PathBuf, (Vec<u8>, u32)>;
 
 const DATA: &str = "..data";
 
@@ -53,26 +54,33 @@ pub(super) fn is_filled(volume: &Value) -> bool {
 /// be the one to make it.
 pub(super) fn files(volume: &Value, pod: &Value, lookup: Lookup<'_>) -> Files {
     let mut files = Files::new();
-    let mut add = |path: &Value, content| files.insert(relative(text(path)), content);
+    let mut settings = volume.as_object().into_iter().flatten();
+    let usual = settings.find_map(|(_, settings)| settings["defaultMode"].as_u64());
+    let mut add = |item: &Value, content| {
+        let mode = item["mode"].as_u64().or(usual).unwrap_or(0o644);
+        // A pod may read the file as one of its group. The command is its owner.
+        let mode = (mode & 0o777) as u32 | 0o400;
+        files.insert(relative(text(&item["path"])), (content, mode))
+    };
     for source in sources(volume) {
         if let Some((kind, name, settings)) = object_of(source) {
             let entries = lookup(kind, name).map(|object| environment::entries(&object));
             for (key, content) in entries.unwrap_or_default() {
                 let chosen = items(&settings["items"]);
                 for item in chosen.iter().filter(|item| item["key"] == key) {
-                    add(&item["path"], content.clone());
+                    add(item, content.clone());
                 }
                 if chosen.is_empty() {
-                    add(&key.into(), content);
+                    add(&json!({"path": key}), content);
                 }
             }
         }
         for item in items(&source["downwardAPI"]["items"]) {
             let value = environment::downward(pod, &Value::Null, item);
-            add(&item["path"], value.into());
+            add(item, value.into());
         }
         if let Some(token) = source.get("serviceAccountToken") {
-            add(&token["path"], b"a-token-for-another-audience".into());
+            add(token, b"a-token-for-another-audience".into());
         }
     }
     files.remove(Path::new(""));
@@ -91,10 +99,11 @@ pub(super) fn relative(path: &str) -> PathBuf {
 pub(super) fn write(folder: &Path, generation: u64, old: &Files, new: &Files) -> io::Result<()> {
     let current = format!("..{generation}");
     fs::create_dir_all(folder.join(&current))?;
-    for (path, content) in new {
+    for (path, (content, mode)) in new {
         let path = folder.join(&current).join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        fs::write(path, content)?;
+        fs::write(&path, content)?;
+        fs::set_permissions(path, fs::Permissions::from_mode(*mode))?;
     }
     let former = fs::read_link(folder.join(DATA)).ok();
     symlink(&current, folder.join("..data_tmp"))?;

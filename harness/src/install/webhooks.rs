@@ -189,6 +189,15 @@ pub(crate) fn target_port(service: &Value, port: u64, workload: &Workload) -> Re
             .find(|port| port["name"] == name)
             .and_then(|port| port["containerPort"].as_u64()),
     };
+    let declares = |container: &&Value| {
+        let mut ports = items(&container["ports"]).iter();
+        ports.any(|port| number.is_some() && port["containerPort"].as_u64() == number)
+    };
+    let owner = items(&workload.spec()["containers"]).iter().find(declares);
+    if let Some(other) = owner.filter(|_| !declares(&workload.container())) {
+        let name = text(&other["name"]);
+        return Err(format!("leads to the container {name}, which does not run"));
+    }
     number
         .and_then(|number| number.try_into().ok())
         .ok_or_else(|| format!("leads to the port {target}, which the pod does not have"))

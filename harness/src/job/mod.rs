@@ -3,7 +3,7 @@
 mod options;
 mod time;
 
-use std::{sync::Arc, time::SystemTime};
+use std::{path::PathBuf, sync::Arc, time::SystemTime};
 
 use serde_json::Value;
 
@@ -19,7 +19,9 @@ use crate::{
 #[derive(Clone, Default)]
 pub(crate) struct Wiring {
     pub program: Program,
-    /// What the shell runs before a command that a step names, to reach the operator's folder.
+    /// The folder in which a command runs, from the current one.
+    pub folder: PathBuf,
+    /// What the shell runs before a command that a step names, to reach that folder.
     pub prelude: String,
     pub catalogue: Catalogue,
     pub role: Arc<Vec<Value>>,
@@ -58,5 +60,18 @@ impl Job {
             has_io: true,
             start: time::next_whole_second(),
         })
+    }
+
+    /// Whether a run may rely on what earlier runs of this job have worked out.
+    pub fn takes_shortcuts(&self) -> bool {
+        self.options.shortcuts && self.timing().repeats
+    }
+
+    /// This job with no shortcut, for a run that confirms a finding.
+    pub fn without_shortcuts(&self) -> Self {
+        let mut job = self.clone();
+        job.options.shortcuts = false;
+        job.histories.clear();
+        job
     }
 }

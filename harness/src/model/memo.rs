@@ -28,8 +28,8 @@ type Memo<K, V> = RefCell<FxHashMap<K, V>>;
 /// Values by the address of their object, which cannot be reused while the object is held here.
 type ByObject<V> = Memo<*const Value, (Arc<Value>, V)>;
 
-/// A summary, with the parts of its request that it does not keep as they were.
-type Summarized = Rc<(Uri, Bytes, Arc<RequestSummary>)>;
+/// A summary, with the URI of its request.
+type Summarized = Rc<(Uri, Arc<RequestSummary>)>;
 
 thread_local! {
     static PARSED: Memo<Bytes, Arc<Value>> = RefCell::default();
@@ -61,11 +61,9 @@ pub(crate) fn summary(cluster: usize, name: &str, request: &Request<Bytes>) -> A
         return read();
     }
     let hash = FxBuildHasher.hash_one((cluster, name, method, uri.path(), uri.query(), body));
-    let known = recall(&SUMMARIES, hash, || {
-        Rc::new((uri.clone(), body.clone(), read()))
-    });
-    let summary = &known.2;
-    let is_the_same = (&known.0, &known.1) == (uri, body)
+    let known = recall(&SUMMARIES, hash, || Rc::new((uri.clone(), read())));
+    let summary = &known.1;
+    let is_the_same = (&known.0, &summary.bytes) == (uri, body)
         && (summary.cluster, &*summary.cluster_name) == (cluster, name)
         && (&*summary.method, &summary.headers) == (method, request.headers());
     if is_the_same { summary.clone() } else { read() }

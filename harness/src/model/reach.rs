@@ -14,8 +14,19 @@ use super::Location;
 pub struct Reach {
     /// The permissions of the operator's role that no request used. `None` until a run has counted.
     pub(crate) unused: Option<BTreeSet<Permission>>,
-    /// Each check by its file and offset, or `None` for one that met something.
-    checks: BTreeMap<(PathBuf, usize), Option<IdleCheck>>,
+    /// Each check, or `None` for one that met something.
+    checks: BTreeMap<CheckKey, Option<IdleCheck>>,
+}
+
+/// A check's file and offset, and its case if it depends on that.
+type CheckKey = (PathBuf, usize, String);
+
+fn key_of(check: &Location, case: &str) -> CheckKey {
+    (
+        check.path().to_owned(),
+        check.range().start,
+        case.to_owned(),
+    )
 }
 
 /// One verb on one resource, as a role grants it. Each part may be `*`.
@@ -40,20 +51,19 @@ pub(crate) struct IdleCheck {
 
 impl Reach {
     /// Notes a check. It is idle only if it is so each time that it is noted.
-    pub(crate) fn note_check(&mut self, at: &Location, idle: Option<IdleCheck>) {
-        self.note((at.path().to_owned(), at.range().start), idle);
+    pub(crate) fn note_check(&mut self, at: &Location, case: &str, idle: Option<IdleCheck>) {
+        self.note(key_of(at, case), idle);
     }
 
-    fn note(&mut self, key: (PathBuf, usize), idle: Option<IdleCheck>) {
+    fn note(&mut self, key: CheckKey, idle: Option<IdleCheck>) {
         match (self.checks.entry(key).or_insert_with(|| idle.clone()), idle) {
             (Some(known), Some(idle)) => known.nearest = known.nearest.take().or(idle.nearest),
             (known, _) => *known = None,
         }
     }
 
-    pub(crate) fn has_met(&self, check: &Location) -> bool {
-        let key = (check.path().to_owned(), check.range().start);
-        matches!(self.checks.get(&key), Some(None))
+    pub(crate) fn has_met(&self, check: &Location, case: &str) -> bool {
+        matches!(self.checks.get(&key_of(check, case)), Some(None))
     }
 
     /// Takes in what another run reached.
@@ -70,8 +80,12 @@ impl Reach {
 
     /// The reach that a report states.
     pub(crate) fn reported(unused: BTreeSet<Permission>, idle: Vec<IdleCheck>) -> Self {
-        let keyed =
-            |(index, idle): (usize, IdleCheck)| ((idle.at.path().to_owned(), index), Some(idle));
+        let keyed = |(index, idle): (usize, IdleCheck)| {
+            (
+                (idle.at.path().to_owned(), index, String::new()),
+                Some(idle),
+            )
+        };
         Self {
             unused: Some(unused),
             checks: idle.into_iter().enumerate().map(keyed).collect(),

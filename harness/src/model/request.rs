@@ -63,6 +63,8 @@ pub(crate) struct RequestSummary {
     pub query: String,
     pub headers: HeaderMap,
     pub body: Value,
+    /// The body as it was sent, if the request came over HTTP.
+    pub bytes: Bytes,
     pub writes: bool,
     pub derived: Derived,
 }
@@ -163,6 +165,7 @@ impl RequestSummary {
             path: request.uri().path().into(),
             query: request.uri().query().unwrap_or_default().into(),
             headers: request.headers().clone(),
+            bytes: request.body().clone(),
             ..Self::default()
         }
     }

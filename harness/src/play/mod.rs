@@ -157,6 +157,8 @@ impl<'a> Player<'a> {
         self.inspect()
             .check_invariants(|| "at the end".to_owned())?;
         self.script.unjudged.take().map_or(Ok(()), Err)?;
+        self.engine.check_election()?;
+        self.engine.check_webhooks()?;
         self.script.check_all_fired()?;
         self.check_namespaces()?;
         self.engine.services.check_calls()?;

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use http::header::CONTENT_TYPE;
 use rustc_hash::FxBuildHasher;
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ use crate::{
         json::{self, items, meta, text},
         reach::{IdleCheck, Permission, Reach},
     },
-    scenario::{Kind, Mock, Requests, Target, name_matches},
+    scenario::{Kind, Mock, Requests, Target, path_matches},
 };
 
 /// What has occurred in a run.
@@ -98,7 +99,7 @@ impl Occurred {
             parts.all(|(wanted, part)| {
                 wanted
                     .as_deref()
-                    .is_none_or(|wanted| name_matches(wanted, part))
+                    .is_none_or(|wanted| path_matches(wanted, part))
             })
         };
         let shown = if never.path.is_some() {
@@ -116,7 +117,7 @@ impl Occurred {
         let has_its_path = |request: &RequestSummary| {
             rule.path
                 .as_deref()
-                .is_none_or(|path| name_matches(path, &request.path))
+                .is_none_or(|path| path_matches(path, &request.path))
         };
         let forbids = rule.calls.as_ref().is_some_and(|calls| calls.value == 0);
         let words = |request: &RequestSummary| format!("{} {}", request.method, request.path);
@@ -158,15 +159,25 @@ fn uses(
     (plural == request.resource || (plural == "*" && !request.resource.is_empty()))
         && (resource == "*" || subresource == request.subresource)
         && (group == "*" || *group == request.group)
-        && (names.is_empty() || request.name.is_empty() || names.contains(&request.name))
+        && (names.is_empty() || names.iter().any(|name| is_for(request, name)))
         && (verb == "*" || needs(request, verb))
+}
+
+/// Whether RBAC takes a request to be for the object of this name.
+fn is_for(request: &RequestSummary, name: &str) -> bool {
+    let selector = request.parameter("fieldSelector").unwrap_or_default();
+    let mut terms = selector
+        .split(',')
+        .filter_map(|term| term.strip_prefix("metadata.name="));
+    request.name == name || terms.any(|selected| selected.trim_start_matches('=') == name)
 }
 
 /// Whether a request may need the permission for `verb`. An apply creates what does not exist, and a
 /// client that streams its list falls back to a plain one on a server that cannot.
 fn needs(request: &RequestSummary, verb: &str) -> bool {
     match (request.verb.as_str(), verb) {
-        ("patch", "create") => request.body["kind"].is_string(),
+        ("patch", "create") => (request.headers.get(CONTENT_TYPE))
+            .is_some_and(|media| media.as_bytes().starts_with(b"application/apply-patch")),
         ("watch", "list") => request.parameter("sendInitialEvents").is_some(),
         (sent, granted) => sent == granted,
     }
@@ -187,7 +198,13 @@ impl Inspector<'_> {
         let home = &engine.scenario.namespace;
         let mut reach = Reach::default();
         reach.unused = occurred.unused(&engine.job.wiring.role);
-        let is_open = |at: &Location| !occurred.known.iter().any(|known| known.has_met(at));
+        // A check that reads its case is another one in each.
+        let case_of = |at: &Location| match &engine.scenario.case {
+            Some(case) if at.text().contains("${case") => case.name.as_str(),
+            _ => "",
+        };
+        let is_open =
+            |at: &Location| !(occurred.known.iter()).any(|known| known.has_met(at, case_of(at)));
         let mut note = |at: &Location, check: &str, name: &str, others: Option<Vec<String>>| {
             let scrub = |text: &str| engine.history.secrets.scrub(text).into_owned();
             let idle = others.map(|others| {
@@ -201,7 +218,7 @@ impl Inspector<'_> {
                     nearest: nearest.map(|nearest| scrub(nearest)),
                 }
             });
-            reach.note_check(at, idle);
+            reach.note_check(at, case_of(at), idle);
         };
         for never in engine.scenario.never.iter().filter(|it| is_open(&it.at)) {
             let resource = never.resource.as_ref().map(|kind| kind.plural.as_str());

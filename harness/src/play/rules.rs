@@ -11,7 +11,7 @@ use super::{Inspector, cel::Env};
 use crate::{
     engine::Flow,
     model::{RequestSummary, election, json::meta, memo},
-    scenario::{Action, Condition, Requests, Scenario, name_matches},
+    scenario::{Action, Condition, Payload, Requests, Scenario, name_matches, path_matches},
 };
 
 /// Whether a rule can admit a request, as far as that can be told without its CEL and the stored
@@ -64,9 +64,13 @@ fn fits(when: &Requests, request: &RequestSummary) -> bool {
         && alike(&when.namespace, &request.namespace)
         && same(&when.subresource, &request.subresource)
         && same(&when.method, &request.method)
-        && alike(&when.path, &request.path)
-        && when.content.admits_headers(&request.headers)
-        && when.content.admits_body(&request.body)
+        && (when.path.as_deref()).is_none_or(|wanted| path_matches(wanted, &request.path))
+        && when.content.admits(&Payload {
+            method: &request.method,
+            headers: &request.headers,
+            bytes: &request.bytes,
+            body: &request.body,
+        })
 }
 
 /// For a create with `generateName`, the name with `?` for the part that the server draws.

@@ -163,7 +163,15 @@ impl Player<'_> {
         let follows_a_check = earlier.last().is_some_and(|step| {
             !step.action.changes_something() && !matches!(step.action, Action::Advance(_))
         });
-        action.changes_something() || (matches!(action, Action::Advance(_)) && follows_a_check)
+        let is_armed_already = matches!(
+            action,
+            Action::Fault {
+                from_start: true,
+                ..
+            }
+        );
+        (action.changes_something() && !is_armed_already)
+            || (matches!(action, Action::Advance(_)) && follows_a_check)
     }
 
     /// Waits until `done` holds, for the default `within` plus the pacing's extra time. Returns

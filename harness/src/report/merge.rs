@@ -166,7 +166,12 @@ fn read(file: &Path) -> Result<Report, Problem> {
     let text = fs::read_to_string(file)
         .map_err(|error| refusal(file, &format!("cannot be read: {error}")))?;
     let report: Report = serde_json::from_str(&text).map_err(|error| {
-        refusal(file, &format!("is not the report of a shard: {error}"))
+        let whole = text.parse::<serde_json::Value>().unwrap_or_default();
+        let why = match whole.get("shard") {
+            Some(serde_json::Value::Null) => "it was written without `--shard`".to_owned(),
+            _ => error.to_string(),
+        };
+        refusal(file, &format!("is not the report of a shard: {why}"))
             .help("write one with `understudy explore --shard K/N --json FILE`, and let it finish")
     })?;
     if let Some(problem) = report.problems.first() {

@@ -203,8 +203,19 @@ impl Chosen {
         let mentions = self.mentions.borrow();
         let is_read = |name: &str| {
             mentions.iter().any(|text| {
-                let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-                text.contains("${case}") || words.any(|word| word == name)
+                let uses = text
+                    .match_indices(CASE)
+                    .map(|(at, _)| &text[at + CASE.len()..]);
+                let mut fields = uses.map(|rest| rest.trim_start().strip_prefix('.'));
+                let is_word = |c: char| c.is_alphanumeric() || c == '_';
+                let is_it = |field: &str| {
+                    field.trim_start_matches('?').split(|c| !is_word(c)).next() == Some(name)
+                };
+                text.contains("${case}")
+                    || ['\'', '"']
+                        .iter()
+                        .any(|quote| text.contains(&format!("{quote}{name}{quote}")))
+                    || fields.any(|field| field.is_some_and(is_it))
             })
         };
         let variables = Item {

@@ -106,12 +106,18 @@ fn logs(step: Item<'_>) -> Parsed<Condition> {
 }
 
 pub(super) fn expectation(condition: Condition, step: Item<'_>) -> Parsed<Action> {
-    let within = step
-        .optional("within", Item::duration)?
-        .unwrap_or(DEFAULT_WITHIN);
+    let within = step.optional("within", Item::duration)?;
+    let is_an_upper_limit = match &condition {
+        Condition::Requests { count, .. } | Condition::Logs { count, .. } => {
+            count.as_ref().is_some_and(|count| count.min == 0)
+        }
+        _ => false,
+    };
+    // Such a limit holds at once, so `within` can only mean how long it is watched.
+    let watched = within.filter(|within| is_an_upper_limit && !within.is_zero());
     Ok(Action::Expect(Expect {
         condition,
-        within,
-        lasting: step.optional("for", Item::duration)?,
+        within: within.unwrap_or(DEFAULT_WITHIN),
+        lasting: step.optional("for", Item::duration)?.or(watched),
     }))
 }

@@ -21,6 +21,12 @@ pub(crate) fn name_matches(pattern: &str, name: &str) -> bool {
     between.is_some_and(|between| middle.split('*').try_fold(between, after).is_some())
 }
 
+/// Whether the path of a URL is `pattern`, as it was sent or with its escapes undone.
+pub(crate) fn path_matches(pattern: &str, path: &str) -> bool {
+    let decoded = || percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    name_matches(pattern, path) || name_matches(pattern, &decoded())
+}
+
 /// What the API server demands of a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum NameRule {

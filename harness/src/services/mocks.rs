@@ -2,14 +2,13 @@
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response, StatusCode, header};
-use percent_encoding::percent_decode_str;
 
 use crate::{
     model::{
         json,
         outcome::{Failure, FailureKind},
     },
-    scenario::{Mock, Reply, name_matches},
+    scenario::{Mock, Payload, Reply, name_matches, path_matches},
 };
 
 /// Every rule that a service has had, each with how often it answered.
@@ -40,7 +39,12 @@ impl Rules {
                 .iter()
                 .rposition(|(mock, _)| reuse && matches(mock, request))
         })?;
-        let (mock, used) = &mut active[chosen];
+        let ((mock, used), later) = active[chosen..].split_first_mut()?;
+        // A rule that can never answer could otherwise not fail its `calls: 0`.
+        for (other, used) in later {
+            let forbids = other.calls.as_ref().is_some_and(|calls| calls.value == 0);
+            *used += u64::from(forbids && shadows(mock, other) && matches(other, request));
+        }
         *used += 1;
         Some(&mock.reply)
     }
@@ -69,12 +73,9 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
     let query = request.uri().query().unwrap_or_default();
     let has = |(key, value): (&String, &String)| {
         form_urlencoded::parse(query.as_bytes())
-            .any(|(name, given)| name == **key && given == **value)
+            .any(|(name, given)| name == **key && name_matches(value, &given))
     };
-    let is_path = |wanted: &str| {
-        name_matches(wanted, path)
-            || name_matches(wanted, &percent_decode_str(path).decode_utf8_lossy())
-    };
+    let is_path = |wanted: &str| path_matches(wanted, path);
     mock.method
         .as_deref()
         .is_none_or(|method| method == request.method())
@@ -82,8 +83,24 @@ fn matches(mock: &Mock, request: &Request<Bytes>) -> bool {
             is_path(wanted) || after_host(wanted, request).is_some_and(is_path)
         })
         && mock.query.iter().all(has)
-        && mock.content.admits_headers(request.headers())
-        && mock.content.admits_body(&json::body_value(request.body()))
+        && mock.content.admits(&Payload {
+            method: request.method().as_str(),
+            headers: request.headers(),
+            bytes: request.body(),
+            body: &json::body_value(request.body()),
+        })
+}
+
+/// Whether `broad` answers every request that `narrow` matches, for ever.
+fn shadows(broad: &Mock, narrow: &Mock) -> bool {
+    let covers = |pattern: &String, other: Option<&String>| {
+        name_matches(pattern, other.map_or("*", String::as_str))
+    };
+    broad.times.is_none()
+        && (broad.method.is_none() || broad.method == narrow.method)
+        && (broad.path.iter()).all(|path| covers(path, narrow.path.as_ref()))
+        && (broad.query.iter()).all(|(key, value)| narrow.query.get(key) == Some(value))
+        && broad.content.covers(&narrow.content)
 }
 
 /// The rest of `wanted`, if its first segment is in the request's host, where S3 clients put a

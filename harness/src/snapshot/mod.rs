@@ -91,6 +91,24 @@ impl State {
             .join("\n")
     }
 
+    /// The state with the parts of each condition's `reason` and `message` in one order. An operator
+    /// that sums up several conditions in one joins them in the order in which they arose.
+    pub fn with_sorted_conditions(&self) -> Self {
+        let mut sorted = self.clone();
+        let lists = (sorted.0.iter_mut())
+            .filter_map(|(_, body)| body.pointer_mut("/status/conditions")?.as_array_mut());
+        for condition in lists.flatten() {
+            for (field, separators) in [("reason", &[','][..]), ("message", &['\n', ';'])] {
+                if let Some(Value::String(text)) = condition.get_mut(field) {
+                    let mut parts: Vec<_> = text.split(separators).map(str::trim).collect();
+                    parts.sort_unstable();
+                    *text = parts.join("\n");
+                }
+            }
+        }
+        sorted
+    }
+
     /// Each field that differs: its document's title, its path (empty for the whole document), and
     /// both values.
     pub fn differences(&self, other: &Self) -> Vec<(String, String, String, String)> {

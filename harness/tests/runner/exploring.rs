@@ -3,8 +3,12 @@
 
 use std::{fs, time::Duration};
 
-use k8s_openapi::api::{coordination::v1::Lease, core::v1::ConfigMap};
-use kube::Api;
+use k8s_openapi::api::{
+    coordination::v1::Lease,
+    core::v1::{ConfigMap, Pod},
+};
+use kube::{Api, api::Patch};
+use serde_json::json;
 use understudy_harness::{
     Harness, World,
     internal::{
@@ -170,6 +174,22 @@ fn a_flaw_that_takes_two_faults_is_found_at_depth_two_and_told_once() {
 }
 
 #[test]
+fn an_operator_that_dies_after_the_last_step_fails_without_a_plan() {
+    let harness = Harness::new(|world| async {
+        tells_its_tries(world).await;
+        tokio::time::sleep(Duration::from_secs(15)).await;
+        Err::<(), _>("too late")
+    });
+    let written = write(&harness, "{description: late, steps: [{expect: cm/a}]}");
+    let found = explore(&harness, &written, |_| {});
+    let verdict = found.verdict();
+    let failure = verdict.failure().unwrap();
+    assert_eq!((verdict.word(), found.plans), ("failed", 0));
+    assert!(failure.message.contains("too late"), "{}", failure.message);
+    assert!(failure.help.as_ref().unwrap().contains("`advance: 16s`"));
+}
+
+#[test]
 fn a_lease_request_beside_another_yields_no_plan() {
     let plans = |leads: bool| {
         let harness = Harness::new(move |world: World| async move {
@@ -290,6 +310,35 @@ fn an_allow_covers_its_path_and_no_other() {
             .kind,
         FailureKind::EndState
     );
+}
+
+/// Makes the pod `a` with a condition whose parts are `first`, or `later` after a failed try.
+async fn sums_up(world: World, first: [&str; 2], later: [&str; 2]) {
+    let pods = Api::<Pod>::default_namespaced(world.client());
+    let pod = json!({"metadata": {"name": "a"}, "spec": {"schedulerName": "none", "containers": [{"name": "c", "image": "i"}]}});
+    let pod = serde_json::from_value(pod).unwrap();
+    while pods.create(&Default::default(), &pod).await.is_err() && pods.get("a").await.is_err() {}
+    for parts in [first, later] {
+        let condition = json!({"type": "Sum", "status": "True", "reason": parts.join(","), "message": parts.join("\n")});
+        let patch = Patch::Strategic(json!({"status": {"conditions": [condition]}}));
+        if (pods.patch_status("a", &Default::default(), &patch).await).is_ok() {
+            return;
+        }
+    }
+}
+
+#[test]
+fn the_parts_of_a_condition_may_come_in_any_order() {
+    let scenario = "{description: sum, kubelet: manual, steps: [{expect: pod/a}]}";
+    let harness = Harness::new(|world| sums_up(world, ["A", "B"], ["B", "A"]));
+    let written = write(&harness, scenario);
+    passes(&written, explore(&harness, &written, |_| {}));
+
+    let harness = Harness::new(|world| sums_up(world, ["B", "A"], ["B", "C"]));
+    let found = explore(&harness, &write(&harness, scenario), |_| {});
+    let verdict = found.verdict();
+    let mismatch = &verdict.failure().unwrap().mismatches[0];
+    assert_eq!(mismatch.expected, r#""B\nA""#);
 }
 
 #[test]

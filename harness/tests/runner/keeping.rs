@@ -65,6 +65,28 @@ steps:
 }
 
 #[test]
+fn the_steps_for_a_case_say_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.yaml");
+    let source =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: '${case.name}', labels: {source: x}}}";
+    let text = format!(
+        "{{description: A., cases: {{one: {{name: a}}}}, steps: [{{apply: {source}}}, {{expect: cm/a-copy}}]}}"
+    );
+    std::fs::write(&path, text).unwrap();
+    let harness = Harness::new(counting);
+    let scenario = harness
+        .loader()
+        .load(&path.with_extension("yaml#one"))
+        .unwrap();
+    let found = explore(&harness, &crate::Written { folder, scenario }, |_| {});
+    assert_eq!(
+        found.findings[0].steps[0],
+        "# in a copy that keeps only the case `one`:"
+    );
+}
+
+#[test]
 fn a_fault_before_the_scenarios_own_steps_is_armed_from_the_start() {
     let found = findings(
         &mirror::harness(),

@@ -70,6 +70,20 @@ async fn a_hot_loop_fails_the_test() {
 }
 
 #[tokio::test]
+async fn a_loop_that_a_short_timer_ends_is_not_hot() {
+    let stage = Stage::new();
+    let configs = Api::<ConfigMap>::default_namespaced(stage.client());
+    let task = tokio::spawn(async move {
+        let end = tokio::time::Instant::now() + Duration::from_secs(1);
+        while tokio::time::Instant::now() < end {
+            configs.get("a").await.unwrap_err();
+        }
+    });
+    stage.advance(Duration::ZERO).await;
+    assert!(task.is_finished());
+}
+
+#[tokio::test]
 #[should_panic(expected = "never fired: no request was `create configmap`")]
 async fn a_fault_that_never_fires_fails_the_test() {
     Stage::new().fault(Fault::Error, "create", "configmap");

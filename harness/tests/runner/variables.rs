@@ -130,6 +130,7 @@ fn faulty_cases_are_refused_at_their_place() {
         ("{x: 1}", steps, 2, "a map of variables"),
         ("{x: {a-b: x}}", steps, 2, "CEL cannot read `case.a-b`"),
         ("{x: {a: x, b: x}}", steps, 2, "nothing reads `b`"),
+        ("{x: {a: x, case: x}}", steps, 2, "nothing reads `case`"),
         ("{x: {a: x}, z: {}}", steps, 3, "`a` (in the case `z`)"),
         ("{x: {a: x}, z: {a: B}}", steps, 3, "(in the case `z`)"),
         ("{x: {}, z: {}}", "steps: [{absent: pds}]", 3, "`pds`"),

@@ -39,7 +39,7 @@ use crate::{
 
 /// What each request of a long burst takes. A loop may last only until a timer fires, as while an
 /// informer waits to list again. This is too short for a rest, so an endless loop is still found.
-const BURST_LATENCY: Duration = Duration::from_millis(4);
+pub(crate) const BURST_LATENCY: Duration = Duration::from_millis(4);
 
 /// Makes the future of one life of the operator. Call it inside the runtime that will poll that
 /// future.

@@ -247,10 +247,10 @@ impl Driver for RealTime {
     }
 
     fn died(&mut self) -> Option<Death> {
-        patience::interruption()
+        let ended = patience::interruption()
             .or_else(|| self.life.as_mut()?.ended())
-            .or_else(|| self.failure.take())
-            .or_else(|| self.panic.death())
+            .or_else(|| self.failure.take());
+        self.panic.explain(ended)
     }
 
     fn is_unusable(&self) -> bool {

@@ -53,7 +53,7 @@ pub(crate) struct Timing {
 
 impl Timing {
     /// The timing of virtual time, where waiting costs nothing and so every wait is generous.
-    pub(super) const SIMULATED: Self = Self {
+    pub const SIMULATED: Self = Self {
         repeats: true,
         keeps_schedule: true,
         delivers_singly: false,

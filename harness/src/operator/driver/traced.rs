@@ -440,9 +440,8 @@ impl Driver for Traced {
     }
 
     fn died(&mut self) -> Option<Death> {
-        patience::interruption()
-            .or_else(|| self.death.take())
-            .or_else(|| self.panic.death())
+        let ended = patience::interruption().or_else(|| self.death.take());
+        self.panic.explain(ended)
     }
 
     fn given_up(&mut self) -> Option<String> {

@@ -123,3 +123,43 @@ steps:
   - {expect: requests, when: {service: web, body: {size: 2}, headers: {authorization: Bearer *}}}
   - {patch: cm/a, with: {data: {get: "http://web.mock.test/ size=3"}}}
   - {expect: cm/a-copy, to: {data: {get: text}}}
+---
+description: An upper limit is watched for its `within`.
+x-fails: ["sent 2 such requests, not at most 1"]
+steps:
+  - {fault: error, when: {verb: create}}
+  - apply: a.yaml
+  - {expect: requests, when: {verb: create}, count: {max: 1}, within: 1m}
+---
+description: A fault that was armed at the start does not begin a new count.
+x-fails: ["sent 1 such requests, not 0"]
+steps:
+  - apply: a.yaml
+  - {fault: error, when: {verb: create}, fromStart: true}
+  - {expect: requests, when: {verb: create}, count: 0}
+---
+description: A path is matched as it reads, too.
+x-fails: [never]
+mocks: {web: [{reply: {body: hello}}]}
+never: {service: web, path: /a@b}
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {source: x}}, data: {get: "http://web.mock.test/a%40b"}}
+  - expect: cm/a-copy
+---
+description: A rule behind a broader one still counts its calls, and a star in its query stands for any text.
+x-fails: ["`calls` is 0"]
+mocks: {web: [{reply: {body: hello}}, {when: {query: {force: "*"}}, calls: 0}]}
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {source: x}}, data: {get: "http://web.mock.test/?force=1"}}
+  - expect: cm/a-copy
+---
+description: A rule behind a narrower one counts only what that leaves.
+mocks: {web: [{when: {query: {force: "1"}}, reply: {body: hello}}, {calls: 0}]}
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {source: x}}, data: {get: "http://web.mock.test/?force=1"}}
+  - expect: cm/a-copy
+---
+description: Two replicas that elect nobody test no failover.
+x-fails: [neither replica took a Lease]
+replicas: 2
+steps: [{expect: namespace/default}]

@@ -10,10 +10,11 @@ use std::{
     os::unix::process::{CommandExt, ExitStatusExt},
     path::Path,
     process::{Command, ExitStatus},
+    sync::Arc,
 };
 
 use tempfile::NamedTempFile;
-use understudy_supervisor::{Clock, Sandbox};
+use understudy_supervisor::Clock;
 
 use self::output::Output;
 pub(super) use self::{
@@ -23,7 +24,7 @@ pub(super) use self::{
 };
 use super::ports::CLUSTER_NETWORKS;
 use crate::{
-    install::Credentials,
+    install::{Container, Credentials},
     model::outcome::{Cause, Death},
     operator::World,
     system::WakeUp,
@@ -43,7 +44,7 @@ pub(super) struct Prepared {
 /// The files of a life, which end when this is dropped.
 pub(super) struct Files {
     _kubeconfig: NamedTempFile,
-    _sandbox: Option<Sandbox>,
+    _container: Option<Arc<Container>>,
 }
 
 impl Prepared {
@@ -61,13 +62,16 @@ impl Prepared {
         let (server, mocks) = proxy.admit(world)?;
         let container = world.container.as_deref();
         let namespace = container.map_or(&world.namespace, |container| &container.namespace);
-        let folder = own_tmp.map_or_else(std::env::temp_dir, |own| own.folder.clone());
+        // A sandbox that an earlier life opened need not show what is new in the temporary folder.
+        let folder =
+            (container.map(|container| &container.folder)).or(own_tmp.map(|own| &own.folder));
+        let folder = folder.map_or_else(std::env::temp_dir, Clone::clone);
         let kubeconfig = key.write_kubeconfig(&folder, &server, namespace)?;
         let mut shell = environment(world, kubeconfig.path(), mocks);
         if let Some(own_tmp) = own_tmp {
             own_tmp.enclose(&mut shell)?;
         }
-        let (script, sandbox) = match container {
+        let script = match container {
             Some(container) => {
                 let credentials = Credentials {
                     port: proxy.own_cluster_port()?,
@@ -75,7 +79,7 @@ impl Prepared {
                 };
                 container.apply(&mut shell, command, &credentials, clock)?
             }
-            None => (command.to_owned(), None),
+            None => command.to_owned(),
         };
         let (pipe, writer) = io::pipe()?;
         shell
@@ -93,7 +97,7 @@ impl Prepared {
             script,
             files: Files {
                 _kubeconfig: kubeconfig,
-                _sandbox: sandbox,
+                _container: world.container.clone(),
             },
             reader: output.read_on_a_thread(pipe)?,
         })

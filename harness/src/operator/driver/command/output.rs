@@ -40,6 +40,18 @@ impl LoggedPanic {
         let words = format!("logged a panic: {}", self.0.get()?);
         Some(Death::new(Cause::LoggedPanic, words))
     }
+
+    /// The death of an operator that has `ended` or has logged a panic. An exit tells of the panic
+    /// too, since a stack trace may push that out of the end of the log.
+    pub fn explain(&self, ended: Option<Death>) -> Option<Death> {
+        match (ended, self.death()) {
+            (Some(mut exit), Some(panic)) if matches!(exit.cause, Cause::Exit(_)) => {
+                exit.words = format!("{}, having {}", exit.words, panic.words);
+                Some(exit)
+            }
+            (ended, panic) => ended.or(panic),
+        }
+    }
 }
 
 /// The thread that reads the output of one life.

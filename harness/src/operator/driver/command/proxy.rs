@@ -9,14 +9,18 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures::TryFutureExt;
+use futures::{FutureExt, TryFutureExt};
 use http::{
     HeaderMap, HeaderValue, Request, Response,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HOST},
 };
 use http_body_util::{BodyExt, Limited};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
+use hyper::{
+    body::Incoming,
+    server::conn::{http1, http2},
+    service::service_fn,
+};
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -191,31 +195,49 @@ async fn serve(
         let upstream = upstream.clone();
         let service =
             service_fn(move |request| forward(transport.clone(), upstream.clone(), request));
-        connections.spawn(with_tls_if_asked(stream).and_then(|stream| {
-            let served = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
-            served.with_upgrades().err_into()
+        connections.spawn(with_tls_if_asked(stream).and_then(|(stream, is_http2)| {
+            let stream = TokioIo::new(stream);
+            let served = if is_http2 {
+                http2_server().serve_connection(stream, service).boxed()
+            } else {
+                let served = http1::Builder::new().serve_connection(stream, service);
+                served.with_upgrades().boxed()
+            };
+            served.err_into()
         }));
     }
+}
+
+/// By default a connection would close after many lost replies or abandoned requests.
+fn http2_server() -> http2::Builder<TokioExecutor> {
+    let mut server = http2::Builder::new(TokioExecutor::new());
+    server
+        .max_concurrent_streams(None)
+        .max_local_error_reset_streams(None)
+        .max_pending_accept_reset_streams(usize::MAX);
+    server
 }
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// Speaks TLS to a client that begins with it, as one with a pod's credentials does.
-async fn with_tls_if_asked(stream: TcpStream) -> Result<Box<dyn Stream>, BoxError> {
+/// Speaks TLS to a client that begins with it, as one with a pod's credentials does. Also returns
+/// whether the client chose HTTP/2. Its watches then share a connection, so rest is cheaper to tell.
+async fn with_tls_if_asked(stream: TcpStream) -> Result<(Box<dyn Stream>, bool), BoxError> {
     const HANDSHAKE: u8 = 0x16;
     let mut first = [0];
     stream.peek(&mut first).await?;
-    Ok(if first == [HANDSHAKE] {
-        Box::new(TlsAcceptor::from(api_server_tls()?).accept(stream).await?)
-    } else {
-        Box::new(stream)
-    })
+    if first != [HANDSHAKE] {
+        return Ok((Box::new(stream), false));
+    }
+    let stream = TlsAcceptor::from(api_server_tls()?).accept(stream).await?;
+    let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+    Ok((Box::new(stream), is_http2))
 }
 
-/// Passes a request to the gate. An error closes the connection without an answer, as a lost reply
-/// does.
+/// Passes a request to the gate. An error closes the connection, or the stream of HTTP/2, without an
+/// answer, as a lost reply does.
 fn forward(
     transport: Transport,
     upstream: Upstream,
@@ -261,4 +283,69 @@ fn protobuf_as_json(headers: &HeaderMap, body: &[u8]) -> Option<Bytes> {
         kind => Schema::builtin(text(&document.value["apiVersion"]), kind)?,
     };
     Some(schema.decode(document).ok()?.object.to_string().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use http_body_util::Empty;
+    use rustls::pki_types::{CertificateDer, pem::PemObject};
+    use tokio_rustls::TlsConnector;
+
+    use super::*;
+    use crate::{
+        install::certificates::authority_pem,
+        model::body::full,
+        operator::gate::{Arrival, Gate},
+        system::WakeUp,
+    };
+
+    #[tokio::test]
+    async fn over_http2_a_lost_reply_spares_the_other_requests_of_its_connection() {
+        let gate = Gate::new(WakeUp::default());
+        let mut proxy = Proxy::default();
+        let port = proxy.cluster_port("").unwrap().clone();
+        *port.route.lock() = Some(Transport {
+            gate: gate.clone(),
+            to: Destination::Cluster(0),
+        });
+
+        let mut roots = rustls::RootCertStore::empty();
+        let authority = CertificateDer::from_pem_slice(authority_pem().unwrap().as_bytes());
+        roots.add(authority.unwrap()).unwrap();
+        let provider = api_server_tls().unwrap().crypto_provider().clone();
+        let mut config = rustls::ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        config.alpn_protocols = vec![b"h2".into()];
+        let stream = TcpStream::connect(port.address).await.unwrap();
+        let tls = TlsConnector::from(Arc::new(config));
+        let stream = tls.connect("localhost".try_into().unwrap(), stream).await;
+        let stream = TokioIo::new(stream.unwrap());
+        let handshake = hyper::client::conn::http2::handshake(TokioExecutor::new(), stream);
+        let (mut client, connection) = handshake.await.unwrap();
+        tokio::spawn(connection);
+
+        let token = format!("Bearer {}", proxy.key().unwrap().token());
+        let [lost, answered] = ["lost", "answered"].map(|path| {
+            let request = Request::get(format!("https://localhost/{path}"));
+            let request = request.header("authorization", &token);
+            client.send_request(request.body(Empty::<Bytes>::new()).unwrap())
+        });
+        let mut replies = BTreeMap::new();
+        while replies.len() < 2 {
+            tokio::task::yield_now().await;
+            for arrival in gate.take() {
+                if let Arrival::Http { request, reply, .. } = arrival {
+                    replies.insert(request.uri().path().to_owned(), reply);
+                }
+            }
+        }
+        drop(replies.remove("/lost"));
+        assert!(lost.await.is_err());
+        let reply = replies.remove("/answered").unwrap();
+        assert!(reply.send(Ok(Response::new(full(Bytes::new())))).is_ok());
+        assert_eq!(answered.await.unwrap().status(), 200);
+    }
 }
