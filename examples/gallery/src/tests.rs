@@ -54,7 +54,9 @@ macro_rules! exhibit {
 
             #[test]
             #[ignore = "slow; `ci/explore --gallery` runs it"]
-            fn the_twin_passes_every_plan_of_two_faults() {
+            fn all_plans_of_two_faults_tell_the_flaw_from_its_twin() {
+                let report = failure(|| $flawed.explore_to(scenario(stringify!($name)), 2, None));
+                assert!(report.contains($says), "{report}");
                 let twin = controller(crate::$name::repaired);
                 twin.explore_to(scenario(stringify!($name)), 2, None);
             }

@@ -380,7 +380,7 @@ fn expectation_for(title: &str, mismatch: &Mismatch, keys: &BTreeSet<&str>) -> O
             let value = if expected == "unset" {
                 Value::Null
             } else {
-                expected.parse().ok()?
+                without_masks(expected.parse().ok()?)?
             };
             let to = nested(path, value, keys).to_string().replace("${", "$${");
             step.text("expect", &subject).raw("to", to)
@@ -390,6 +390,17 @@ fn expectation_for(title: &str, mismatch: &Mismatch, keys: &BTreeSet<&str>) -> O
         step.text("in", cluster);
     }
     Some(step)
+}
+
+/// A value without its masked texts, such as `<time>`, which no object has.
+fn without_masks(value: Value) -> Option<Value> {
+    let field = |(key, value)| Some((key, without_masks(value)?));
+    Some(match value {
+        Value::String(text) if as_pattern(&text) != text => return None,
+        Value::Array(items) => items.into_iter().filter_map(without_masks).collect(),
+        Value::Object(fields) => Value::Object(fields.into_iter().filter_map(field).collect()),
+        other => other,
+    })
 }
 
 /// The keys with a dot in any object of some runs.
@@ -426,6 +437,12 @@ fn nested(path: &str, value: Value, keys: &BTreeSet<&str>) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn masked_texts_are_not_expected() {
+        let conditions = json!([{"lastTransitionTime": "<time>", "status": "True"}, "on <node>"]);
+        assert_eq!(without_masks(conditions), Some(json!([{"status": "True"}])));
+    }
 
     #[test]
     fn a_key_with_dots_stays_whole() {
