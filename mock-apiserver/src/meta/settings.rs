@@ -37,7 +37,7 @@ pub struct Settings {
     /// The seed of the uids of the objects that the cluster starts with. Operators tell clusters
     /// apart by that of `kube-system`.
     pub identity: u64,
-    /// A webhook's certificate that was valid at this time or later never expires.
+    /// A webhook's certificate of a week or more that was valid at this time or later never expires.
     pub certificates_last_from: Option<SystemTime>,
 }
 

@@ -37,6 +37,9 @@ const UNKNOWN_AUTHORITY: &str = "certificate signed by unknown authority";
 /// The most signatures that are checked in the search for a chain.
 const SIGNATURE_CHECKS: usize = 100;
 
+/// envtest's certificates last a week. A suite that issues a shorter one may mean it to expire.
+const LASTING: Duration = Duration::from_hours(7 * 24);
+
 /// Why a certificate is not trusted.
 #[derive(Debug, thiserror::Error)]
 #[error("tls: failed to verify certificate: x509: {0}")]
@@ -47,7 +50,7 @@ pub(super) struct Bundle {
     roots: Vec<Parsed>,
     /// The time on the cluster's clock.
     now: SystemTime,
-    /// A certificate that was valid at this time or later never expires.
+    /// A certificate of at least [`LASTING`] that was valid at this time or later never expires.
     lasting_from: Option<SystemTime>,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -86,7 +89,7 @@ impl Bundle {
 
     fn verify(&self, shown: &[Parsed], name: &ServerName<'_>, at: Duration) -> Result<(), String> {
         let leaf = &shown[0];
-        leaf.check_time(at)?;
+        leaf.check_time(at, self.lasting_from)?;
         leaf.check_name(name)?;
         let mut chain = vec![leaf];
         if !self.roots.iter().any(|root| root.der == leaf.der) {
@@ -127,7 +130,7 @@ impl Bundle {
             let intermediates = chain.len() - 1;
             chain.push(parent);
             let outcome = (parent.check_signature(child, &self.algorithms))
-                .and_then(|()| parent.check_time(at))
+                .and_then(|()| parent.check_time(at, self.lasting_from))
                 .and_then(|()| parent.check_path_length(intermediates))
                 .and_then(|()| match index < self.roots.len() {
                     true => Ok(()),
@@ -176,12 +179,15 @@ impl Parsed {
         Some(self.certificate.tbs_certificate.get().ok()??.1)
     }
 
-    fn check_time(&self, at: Duration) -> Result<(), String> {
+    fn check_time(&self, at: Duration, lasting_from: Option<SystemTime>) -> Result<(), String> {
         let validity = self.certificate.tbs_certificate.validity;
+        let lasts = |first: Duration, last: Duration| {
+            last >= first + LASTING && lasting_from.is_some_and(|from| from <= UNIX_EPOCH + last)
+        };
         let (relation, bound) =
             match [validity.not_before, validity.not_after].map(|time| time.to_unix_duration()) {
                 [first, _] if at < first => ("before", first),
-                [_, last] if at > last => ("after", last),
+                [first, last] if at > last && !lasts(first, last) => ("after", last),
                 _ => return Ok(()),
             };
         let [at, bound] = [at, bound].map(|time| {
@@ -320,11 +326,9 @@ impl ServerCertVerifier for Bundle {
                 time.duration_since(UNIX_EPOCH).unwrap_or_default(),
             )
         };
-        let issued = (shown[0].certificate.tbs_certificate.validity.not_before).to_system_time();
-        let at = (self.lasting_from).map_or(self.now, |from| self.now.min(from.max(issued)));
         // A cluster's clock may lag the system's, by which the chain may have been issued. One that
         // has run ahead decides alone, or no certificate would expire on virtual time.
-        match verify(at).or_else(|_| verify(self.now.max(SystemTime::now()))) {
+        match verify(self.now).or_else(|_| verify(self.now.max(SystemTime::now()))) {
             Ok(()) => Ok(ServerCertVerified::assertion()),
             Err(why) => {
                 Err(rustls::CertificateError::Other(OtherError(Arc::new(Distrust(why)))).into())
