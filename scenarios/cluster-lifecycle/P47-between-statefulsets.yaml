@@ -10,4 +10,5 @@ steps:
   - absent: sts/acid-db
   - start: operator
   - {expect: sts/acid-db, to: {spec: {template: {spec: {containers: [{image: "registry.opensource.zalan.do/acid/spilo-14:2.1-p6"}]}}}, status: {readyReplicas: 1}}}
-  - {expect: pg/acid-db, to: {status: {PostgresClusterStatus: Running}}, for: 2s}
+  - advance: 2s
+  - {expect: pg/acid-db, to: {status: {PostgresClusterStatus: Running}}}

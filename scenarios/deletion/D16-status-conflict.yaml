@@ -3,7 +3,7 @@ tags: [deletion, D16]
 include: [_base.yaml]
 steps:
   - hold: parked
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 50"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 50"}
   - apply: fixtures/shoot.yaml
   - status: backupinfrastructure/shoot
     with: {note: theirs}

@@ -3,7 +3,7 @@ tags: [deletion, D18]
 include: [_base.yaml]
 steps:
   - fault: error
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 100"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 100"}
   - apply: fixtures/shoot.yaml
   - expect: backupinfrastructure/shoot
     to: {status: {lastOperation: {type: Create, state: Processing, progress: 50}}}

@@ -6,16 +6,16 @@ steps:
   - absent: backupinfrastructure/shoot
     within: 30s
   - expect: requests
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 1"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 1"}
     count: 1
   - expect: requests
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 33"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 33"}
     count: 1
   - expect: requests
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 66"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 66"}
     count: 1
   - expect: requests
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 100"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 100"}
     count: 1
   - expect: requests
     when: {verb: patch, resource: backupinfrastructures, cel: "'understudy.dev/bucket-deleted' in request.body.metadata.?annotations.orValue({})"}

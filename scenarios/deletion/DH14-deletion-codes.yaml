@@ -8,11 +8,11 @@ steps:
   - expect: backupinfrastructure/shoot
     to: {status: {lastOperation: {type: Delete, state: Error, progress: 1}, lastError: {codes: [ERR_INFRA_INSUFFICIENT_PRIVILEGES]}}}
   - fault: conflict
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 33"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 33"}
   - set: s3
     with: {refuse: null}
   - absent: backupinfrastructure/shoot
     within: 40s
   - expect: requests
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 33"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 33"}
     count: 2

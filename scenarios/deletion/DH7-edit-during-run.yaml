@@ -5,7 +5,7 @@ never:
   - verb: patch
     resource: backupinfrastructures
     subresource: status
-    cel: request.body.status.?observedGeneration.orValue(0) == 2 && request.body.status.lastOperation.?progress.orValue(0) == 100
+    cel: request.body.status.?observedGeneration.orValue(0) == 2 && request.body.status.?lastOperation.?progress.orValue(0) == 100
 explore:
   allow:
     - target: backupinfrastructure/shoot
@@ -13,7 +13,7 @@ explore:
       reason: if a fault ends the first run, the edit is seen before any creation has succeeded
 steps:
   - hold: parked
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 100"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 100"}
   - apply: fixtures/shoot.yaml
   - patch: backupinfrastructure/shoot
     with: {spec: {seed: gcp}}

@@ -11,5 +11,5 @@ steps:
     when: {verb: patch, resource: backupinfrastructures, cel: "has(request.body.metadata.finalizers)"}
     count: 2
   - expect: requests
-    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.lastOperation.?progress.orValue(0) == 33"}
+    when: {verb: patch, resource: backupinfrastructures, subresource: status, cel: "request.body.status.?lastOperation.?progress.orValue(0) == 33"}
     count: 1

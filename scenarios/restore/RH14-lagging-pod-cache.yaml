@@ -9,8 +9,10 @@ steps:
   - patch: etcdcluster/example
     with: {spec: {size: 4}}
   - expect: etcdcluster/example
-    cel: size(self.status.members.ready) == 4
+    to: {status: {size: 4}}
     for: 5s
   - thaw: pods
+  - expect: etcdcluster/example
+    cel: size(self.status.members.ready) == 4
   - expect: pods
     count: 4

@@ -9,6 +9,19 @@ use crate::{
 
 const SAMPLE: &str = "{apiVersion: example.com/v1, kind: Cat, metadata: {name: felix}}";
 
+/// Runs `init` on a repository with this operator and one sample.
+fn init_with(operator: String) -> (Folder, Ran) {
+    let folder = Folder::new()
+        .with("podded.py", operator)
+        .with("deploy/operator.yaml", MANIFESTS)
+        .with("cat.yaml", CATS)
+        .with("felix.yaml", SAMPLE);
+    let mut init = folder.command(BINARY);
+    init.args(["init", "--operator", "python3 -S podded.py"]);
+    let ran = Ran::from(init.output().unwrap()).exits(0);
+    (folder, ran)
+}
+
 #[test]
 fn scenarios_expect_what_the_operator_is_seen_to_do() {
     let folder = Folder::new()
@@ -57,14 +70,7 @@ fn what_differs_between_runs_is_allowed_and_a_uid_in_a_name_is_a_pattern() {
             r#"{"name": owner["name"], "#,
             r#"{"name": "of-" + owner["uid"], "#,
         );
-    let folder = Folder::new()
-        .with("podded.py", operator)
-        .with("deploy/operator.yaml", MANIFESTS)
-        .with("cat.yaml", CATS)
-        .with("felix.yaml", SAMPLE);
-    let mut init = folder.command(BINARY);
-    init.args(["init", "--operator", "python3 -S podded.py"]);
-    Ran::from(init.output().unwrap()).exits(0);
+    let (folder, _) = init_with(operator);
     let created = folder.read("scenarios/felix/create.yaml");
     assert!(created.contains("expect: configmap/of-*"), "{created}");
     let (steps, allowed) = created.split_once("explore:").unwrap();
@@ -86,14 +92,7 @@ fn what_differs_between_runs_is_allowed_and_a_uid_in_a_name_is_a_pattern() {
 #[test]
 fn what_is_drawn_from_the_clock_is_allowed() {
     let salt = r#"{"salt": str(int(__import__("time").time()) % 1000), "pod": "#;
-    let folder = Folder::new()
-        .with("podded.py", OPERATOR.replace(r#"{"pod": "#, salt))
-        .with("deploy/operator.yaml", MANIFESTS)
-        .with("cat.yaml", CATS)
-        .with("felix.yaml", SAMPLE);
-    let mut init = folder.command(BINARY);
-    init.args(["init", "--operator", "python3 -S podded.py"]);
-    Ran::from(init.output().unwrap()).exits(0);
+    let (folder, _) = init_with(OPERATOR.replace(r#"{"pod": "#, salt));
     let created = folder.read("scenarios/felix/create.yaml");
     assert!(created.contains("path: data.salt"), "{created}");
 }
@@ -249,15 +248,8 @@ fn the_container_and_the_watched_namespace_are_worked_out() {
 #[test]
 fn an_operator_that_ignores_the_only_sample_is_told_of() {
     let idle = OPERATOR.replace(r#"== "ADDED""#, r#"== "NEVER""#);
-    let folder = Folder::new()
-        .with("podded.py", idle)
-        .with("deploy/operator.yaml", MANIFESTS)
-        .with("cat.yaml", CATS)
-        .with("felix.yaml", SAMPLE);
-    let mut init = folder.command(BINARY);
-    init.args(["init", "--operator", "python3 -S podded.py"]);
-    Ran::from(init.output().unwrap())
-        .exits(0)
+    init_with(idle)
+        .1
         .says("the operator writes nothing for felix.yaml");
 }
 
