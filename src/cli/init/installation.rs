@@ -241,11 +241,14 @@ fn completed(repository: &Repository, path: &Path) -> Vec<PathBuf> {
     };
     let mut paths = vec![path.to_owned()];
     if path.is_file() {
+        if has(path, &WEBHOOKS) {
+            return paths;
+        }
         let beside = repository.files().filter(|file| {
             yaml::is_yaml(file) && file.parent() == path.parent() && !has(file, &["Deployment"])
         });
         let beside: Vec<_> = beside.collect();
-        if !has(path, &WEBHOOKS) && beside.iter().any(|file| has(file, &WEBHOOKS)) {
+        if beside.iter().any(|file| has(file, &WEBHOOKS)) {
             let needed = [&WEBHOOKS[..], &["Service", "Certificate"]].concat();
             let more = beside.into_iter().filter(|file| has(file, &needed));
             paths.extend(more.map(Path::to_owned));
